@@ -1,0 +1,159 @@
+//! What must hold in every state, and the first state.
+
+use super::conformance::Depth;
+use super::frame::{Frame, system};
+use super::types::Type;
+use super::{Checker, build};
+use crate::interpret;
+use crate::model::{
+    AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Footprint, InstanceTest, Invariant, Object, ObjectId,
+    Post, Primitive, SYSTEM_CLASS, Slot, State, Value,
+};
+use crate::source::Span;
+use crate::syntax::ast::{self, Declaration};
+
+/// The slot of the object that an invariant is about.
+const SUBJECT: Slot = Slot(0);
+
+impl Checker {
+    pub(super) fn invariants(&mut self, declarations: &[Declaration]) {
+        for attribute in (0..self.model.attributes.len()).map(AttributeId) {
+            let (owner, span) = (self.model[attribute].owner, self.model[attribute].span);
+            let checks = self.in_frame(Self::frame_of(Type::Class(owner)), |checker| checker.type_invariant(attribute));
+            if !checks.is_empty() {
+                self.add_invariant(owner, Post::Sequence(checks), span);
+            }
+        }
+        let written: Vec<_> = declarations.iter().filter_map(|declaration| match declaration {
+            Declaration::Invariant(invariant) => Some(invariant),
+            _ => None,
+        }).collect();
+        self.require_distinct(written.iter().map(|invariant| &invariant.name));
+        for ast::Invariant { name, class, condition } in written {
+            let Some(owner) = class.as_ref().map_or(Some(SYSTEM_CLASS), |class| self.class_named(class)) else { continue };
+            let frame = Self::frame_of(Type::Class(owner));
+            let (condition, slot) = self.in_frame(frame, |checker| (checker.expecting(condition, &Type::Boolean), checker.slot()));
+            let (span, name) = (condition.span, &name.text);
+            let holds = build::local(slot, span);
+            let undefined = Self::gate(holds.clone(), &format!("the invariant `{name}`")).undefined;
+            let help = "strengthen the `pre` or correct the post of the last operation, or weaken the invariant";
+            let broken = FaultSite::new(span, format!("the invariant `{name}` is broken"), help);
+            let culprit = class.as_ref().map(|_| build::local(SUBJECT, span));
+            let checks = vec![
+                Post::Let(slot, condition),
+                build::require(holds.clone().defined(), undefined, Some(holds.clone())),
+                build::require(holds, broken, culprit),
+            ];
+            self.add_invariant(owner, Post::Sequence(checks), span);
+        }
+    }
+
+    fn type_invariant(&mut self, attribute: AttributeId) -> Vec<Post> {
+        let (span, domain) = (self.model[attribute].span, self.model[attribute].domain.clone());
+        let name = format!("`{}.{}`", self.model[self.model[attribute].owner].name, self.model[attribute].name);
+        let subject = build::local(SUBJECT, span);
+        let value = subject.clone().read(attribute);
+        let mut checks = Vec::new();
+        if let Some(end) = self.attribute_entry(attribute).end.clone() {
+            let bound = |count| build::constant(Value::Integer(count), span);
+            let size = value.clone().with(Primitive::Size);
+            let limits = match self.is_single(attribute) {
+                true => vec![(!domain.is_optional()).then(|| value.clone().defined())],
+                false => vec![
+                    (!end.least.is_zero()).then(|| bound(end.least.clone()).at_most(size.clone())),
+                    end.most.clone().map(|most| size.at_most(bound(most))),
+                ],
+            };
+            let most = end.most.map_or("*".to_owned(), |most| most.to_string());
+            let message = format!("the multiplicity [{}..{most}] of {name} is broken", end.least);
+            let site = FaultSite::new(span, message, "set or clear the link in the same step, or widen the multiplicity");
+            checks.extend(build::all(limits.into_iter().flatten()).map(|test| build::require(test, site, Some(subject))));
+        }
+        if self.restriction(value.clone(), &domain, Depth::Stored).is_some() {
+            let site = if matches!(domain.bare(), Domain::Class(_)) {
+                FaultSite::new(span, format!("{name} holds a deleted object"), "delete its holder too, or make it optional with `[0..1]`")
+            } else {
+                let deleted = if domain.contains(&|part| matches!(part, Domain::Class(_))) { ", or holds a deleted object" } else { "" };
+                let message = format!("{name} is outside its type {}{deleted}", self.describe(&domain));
+                FaultSite::new(span, message, "strengthen the `pre` of the last operation, or widen the type")
+            };
+            checks.push(build::require(self.conforms(value.clone(), &domain, Depth::Stored), site, Some(value)));
+        }
+        checks
+    }
+
+    fn add_invariant(&mut self, owner: ClassId, body: Post, span: Span) {
+        let check = match owner {
+            SYSTEM_CLASS => Post::Sequence(vec![Post::Let(SUBJECT, system(span).code), body]),
+            _ => Post::ForAll { element: SUBJECT, source: Self::instances(owner, span), body: body.into() },
+        };
+        let mut reads = Footprint::default();
+        let mut note = |part: &Expr| match part.kind {
+            ExprKind::Attribute(_, attribute, _) => reads.add(attribute),
+            ExprKind::AllInstances(_) | ExprKind::IsInstance(_, InstanceTest::Alive) => reads.population = true,
+            ExprKind::Named(ObjectId(1..)) => reads.population = true,
+            _ => {}
+        };
+        check.walk(&mut |post| post.expressions().into_iter().for_each(|expr| self.model.walk_with_defs(expr, &mut note)));
+        self.model.invariants.push(Invariant { check, reads });
+    }
+
+    pub(super) fn initial_state(&mut self, objects: &[&ast::Object]) {
+        let text = self.model.system_name().clone();
+        let span = self.types.get(&text).map_or_else(Span::default, |entry| entry.1);
+        let name = ast::Ident { text, span };
+        let system = ast::Object { name: name.clone(), class: name, fields: Vec::new() };
+        let (mut state, mut pending) = (State::default(), Vec::new());
+        for (index, object) in std::iter::once(&system).chain(objects.iter().copied()).enumerate() {
+            let Some(class) = self.object_classes[index] else { continue };
+            if class == SYSTEM_CLASS && index > 0 {
+                let error = crate::diagnostic::Diagnostic::error(object.class.span, "there is only one system");
+                self.report(error.help("name a `class` or an `actor` here"));
+            }
+            let (given, posts) = self.initialisers(ObjectId(index), class, object);
+            pending.extend(posts);
+            let blank = |id: &AttributeId| self.blank(*id).filter(|_| !given.contains(id) || self.attribute_entry(*id).end.is_some());
+            let fields = self.model[class].attributes.iter().map(|id| blank(id).unwrap_or(Value::INVALID)).collect();
+            state.add(Object { class, alive: true, fields });
+        }
+        if self.has_errors() {
+            return;
+        }
+        // A value may read an attribute that is written further down, so what fails is tried again.
+        let mut faults = Vec::new();
+        loop {
+            let before = pending.len();
+            faults.clear();
+            pending.retain(|post| interpret::execute(&self.model, &mut state, post).map_err(|fault| faults.push(fault)).is_err());
+            if pending.len() == before {
+                break;
+            }
+        }
+        if faults.is_empty() {
+            let checks = self.model.invariants.iter().map(|invariant| interpret::check(&self.model, &state, [&invariant.check]));
+            faults.extend(checks.filter_map(Result::err));
+        }
+        for fault in faults {
+            self.report(fault.diagnostic().note("this is so in the initial state").help("correct the initial values"));
+        }
+        self.model.initial = state;
+    }
+
+    /// The attributes that are given, and one post for each that has a value or a default.
+    fn initialisers(&mut self, id: ObjectId, class: ClassId, written: &ast::Object) -> (Vec<AttributeId>, Vec<Post>) {
+        let object = Expr { kind: ExprKind::Named(id), span: written.name.span };
+        let (mut given, mut all) = (Vec::new(), Vec::new());
+        let frame: Frame = self.system_frame();
+        self.in_frame(frame, |checker| {
+            for (attribute, value) in checker.given_fields(class, &written.class, &written.fields) {
+                let (value, mut posts) = (checker.expression(value), Vec::new());
+                let value = checker.value_for(attribute, value, &mut posts);
+                posts.push(checker.assign(object.clone(), attribute, value, None));
+                all.push(Post::Sequence(posts));
+                given.push(attribute);
+            }
+            all.extend(checker.defaults(&object, class, &given));
+        });
+        (given, all)
+    }
+}

@@ -1,0 +1,140 @@
+//! One type for every error and warning, and its rendering for a terminal.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+use crate::source::{Sources, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    pub span: Option<Span>,
+    pub message: String,
+    pub related: Vec<(Span, String)>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn error(span: Span, message: impl Into<String>) -> Self {
+        Self { span: Some(span), ..Self::unplaced(message) }
+    }
+
+    pub fn warning(span: Span, message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(span, message) }
+    }
+
+    /// An error about the command or a whole file.
+    pub fn unplaced(message: impl Into<String>) -> Self {
+        Self {
+            severity: Severity::Error,
+            span: None,
+            message: message.into(),
+            related: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+        }
+    }
+
+    pub fn not_supported_yet(span: Span, feature: &str) -> Self {
+        Self::error(span, format!("{feature} is not supported yet"))
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = Some(help.into());
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.related.push((span, label.into()));
+        self
+    }
+
+    /// Offers the candidate nearest to a misspelt word, if any is near.
+    pub fn suggest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        match nearest(word, candidates) {
+            Some(near) if near.to_lowercase() == word.to_lowercase() => {
+                self.help(format!("did you mean `{near}`? Letter case matters"))
+            }
+            Some(near) => self.help(format!("did you mean `{near}`?")),
+            None => self,
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// The text holds colour codes, which the stream that prints it may strip.
+    pub fn render(&self, sources: &Sources) -> String {
+        let level = if self.is_error() { Level::ERROR } else { Level::WARNING };
+        let mut group = Group::with_title(level.primary_title(&self.message));
+        let primary = self.span.map(|span| (span, AnnotationKind::Primary, None));
+        let related = self.related.iter();
+        let related = related.map(|(span, label)| (*span, AnnotationKind::Context, Some(label)));
+        let marks: Vec<_> = primary.into_iter().chain(related).collect();
+        for marks in marks.chunk_by(|a, b| a.0.file == b.0.file) {
+            let spans = marks.iter().map(|mark| sources.lines_around(mark.0));
+            let Some(shown) = spans.reduce(|a, b| a.min(b).to(a.max(b))) else { continue };
+            let offset = shown.start as usize;
+            let annotations = marks.iter().map(|(span, kind, label)| {
+                kind.span(span.bytes().start - offset..span.bytes().end - offset).label(*label)
+            });
+            let snippet = Snippet::source(sources.text(shown))
+                .path(&sources.file(shown.file).path)
+                .line_start(sources.line(shown));
+            group = group.element(snippet.annotations(annotations));
+        }
+        group = group.elements(self.notes.iter().map(|note| Level::NOTE.message(note)));
+        group = group.elements(self.help.iter().map(|help| Level::HELP.message(help)));
+        Renderer::styled().render(&[group])
+    }
+}
+
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let lowered = word.to_lowercase();
+    let length = word.chars().count();
+    let tolerance = if length < 3 { 0 } else { (length / 3).min(3) };
+    candidates
+        .into_iter()
+        .filter(|candidate| *candidate != word && candidate.len().abs_diff(word.len()) <= 6)
+        .map(|candidate| (strsim::osa_distance(&lowered, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= tolerance)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// "a", "a or b", "a, b or c".
+pub fn listed<S: AsRef<str>>(items: &[S], conjunction: &str) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.as_ref().to_owned(),
+        [first @ .., last] => {
+            let first: Vec<&str> = first.iter().map(AsRef::as_ref).collect();
+            format!("{} {conjunction} {}", first.join(", "), last.as_ref())
+        }
+    }
+}
+
+/// "1 test", "2,678 tests".
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let digits = count.to_string();
+    format!("{} {noun}{}", grouped(&digits), if digits == "1" { "" } else { "s" })
+}
+
+/// A whole number with commas between its thousands.
+pub fn grouped(count: impl ToString) -> String {
+    let digits = count.to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    groups.collect::<Vec<_>>().join(",")
+}

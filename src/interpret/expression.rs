@@ -1,0 +1,257 @@
+//! Evaluates expressions.
+
+use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
+
+use super::{Excess, Faulty, Machine, primitive};
+use crate::limits;
+use crate::model::{
+    Collection, Connective, Decomposition, DefId, Expr, ExprKind, InstanceTest, Iteration, IteratorKind,
+    Kind, Outcome, State, Time, Value, Why,
+};
+use crate::source::Span;
+
+type Operands = SmallVec<[Value; 3]>;
+
+impl Machine<'_> {
+    pub(super) fn evaluate(&mut self, expr: &Expr) -> Faulty<Value> {
+        let span = expr.span;
+        self.charge(1, span)?;
+        Ok(match &expr.kind {
+            ExprKind::Constant(value) => value.clone(),
+            ExprKind::Local(slot) => self.slots[self.base + slot.0].clone(),
+            ExprKind::Alias(index) => self.alias(*index)?,
+            ExprKind::Sender => self.sender.map_or(Value::Null, Value::Object),
+            ExprKind::Result => {
+                self.output.result.clone().unwrap_or(Value::invalid(span, Why::NotYetThere))
+            }
+            ExprKind::Named(id) if self.before.is_alive(*id) => Value::Object(*id),
+            ExprKind::Named(_) => Value::invalid(span, Why::Deleted),
+            ExprKind::Attribute(object, attribute, time) => match self.evaluate(object)? {
+                Value::Object(id) => match self.view(*time).field(self.model, id, *attribute) {
+                    Some(value) if !value.is_invalid() => value.clone(),
+                    _ => Value::invalid(span, Why::NotYetThere),
+                },
+                undefined => spoilt(undefined, span),
+            },
+            ExprKind::AllInstances(class) => {
+                let state = self.view(Time::Current);
+                let instances = state.instances(self.model, *class).map(Value::Object);
+                let instances = Value::of_distinct(Kind::Set, instances);
+                let visited = self.state.objects().len();
+                self.charge(visited, span)?;
+                instances
+            }
+            ExprKind::IsInstance(object, test) => match self.evaluate(object)? {
+                undefined if undefined.is_undefined() => spoilt(undefined, span),
+                Value::Object(id) => Value::Boolean(self.state.object(id).is_some_and(|object| match test {
+                    InstanceTest::KindOf(class) => self.model.is_kind_of(object.class, *class),
+                    InstanceTest::TypeOf(class) => object.class == *class,
+                    InstanceTest::Alive => object.alive,
+                })),
+                _ => Value::Boolean(false),
+            },
+            ExprKind::Before(inner) => self.at(Time::Before, |machine| machine.evaluate(inner))?,
+            ExprKind::Call(def, arguments, time) => {
+                let arguments = self.operands(arguments)?;
+                self.at(*time, |machine| machine.call(*def, arguments, span))?
+            }
+            ExprKind::Let(slot, value, body) => {
+                let value = self.evaluate(value)?;
+                self.bind(*slot, value);
+                self.evaluate(body)?
+            }
+            ExprKind::Strict(bindings, body) => {
+                let mut spoiler = None;
+                for (slot, value) in bindings {
+                    match self.evaluate(value)? {
+                        invalid if invalid.is_invalid() => spoiler = spoiler.or(Some(invalid)),
+                        value => self.bind(*slot, value),
+                    }
+                }
+                spoiler.map_or_else(|| self.evaluate(body), Ok)?
+            }
+            ExprKind::If(parts) => match self.evaluate(&parts[0])? {
+                Value::Boolean(holds) => self.evaluate(&parts[if holds { 1 } else { 2 }])?,
+                undefined => spoilt(undefined, parts[0].span),
+            },
+            ExprKind::Logic(connective, operands) => match self.evaluate(&operands[0])? {
+                left if left == Value::Boolean(connective.settling()) => left,
+                left => connect(*connective, left, self.evaluate(&operands[1])?),
+            },
+            ExprKind::Decision(id, condition) => {
+                let value = self.evaluate(condition)?;
+                if self.splitting.splits_on(self.model[*id].kind) {
+                    let outcome = match value {
+                        Value::Boolean(true) => Outcome::True,
+                        Value::Boolean(false) => Outcome::False,
+                        _ => Outcome::Undefined,
+                    };
+                    self.trace.push((*id, outcome));
+                }
+                value
+            }
+            ExprKind::Apply(primitive, operands) => {
+                let operands = self.operands(operands)?;
+                let value = primitive::apply(primitive, &operands, span).map_err(|excess| excess.at(span))?;
+                self.charge(primitive::cost(primitive, &operands, &value), span)?;
+                value
+            }
+            ExprKind::Iterate(iteration) => self.iterate(iteration, span)?,
+        })
+    }
+
+    pub(super) fn operands(&mut self, operands: &[Expr]) -> Faulty<Operands> {
+        let mut values = Operands::new();
+        for operand in operands {
+            values.push(self.evaluate(operand)?);
+        }
+        Ok(values)
+    }
+
+    fn view(&self, time: Time) -> &State {
+        if self.reads_before || time == Time::Before { self.before } else { &self.state }
+    }
+
+    fn at<T>(&mut self, time: Time, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.reads_before;
+        self.reads_before |= time == Time::Before;
+        let outcome = work(self);
+        self.reads_before = outer;
+        outcome
+    }
+
+    fn alias(&mut self, index: usize) -> Faulty<Value> {
+        let records = usize::from(self.splitting != Decomposition::None);
+        if let Some(value) = self.alias_values[index][records..].iter().flatten().next() {
+            return Ok(value.clone());
+        }
+        let aliases = self.aliases;
+        let value = self.at(Time::Before, |machine| machine.evaluate(&aliases[index]))?;
+        self.alias_values[index][records] = Some(value.clone());
+        Ok(value)
+    }
+
+    fn call(&mut self, def: DefId, arguments: Operands, span: Span) -> Faulty<Value> {
+        if self.depth >= limits::RECURSION || limits::stack_is_nearly_full() {
+            return Err(Excess::Recursion.at(span));
+        }
+        let def = &self.model[def];
+        let outer = std::mem::replace(&mut self.base, self.slots.len());
+        self.slots.extend(arguments);
+        self.depth += 1;
+        let value = if def.is_recursive {
+            self.without_decisions(|machine| machine.evaluate(&def.body))
+        } else {
+            self.evaluate(&def.body)
+        };
+        self.depth -= 1;
+        self.slots.truncate(self.base);
+        self.base = outer;
+        value
+    }
+
+    fn iterate(&mut self, iteration: &Iteration, span: Span) -> Faulty<Value> {
+        let source = self.evaluate(&iteration.source)?;
+        let initial = match &iteration.iterator {
+            IteratorKind::Fold { initial, .. } => self.evaluate(initial)?,
+            _ => Value::Null,
+        };
+        match source {
+            Value::Collection(source) => {
+                self.without_decisions(|machine| machine.visit(iteration, &source, initial, span))
+            }
+            undefined => Ok(spoilt(undefined, span)),
+        }
+    }
+
+    fn body(&mut self, iteration: &Iteration, element: &Value) -> Faulty<Value> {
+        self.bind(iteration.element, element.clone());
+        self.evaluate(&iteration.body)
+    }
+
+    fn visit(&mut self, iteration: &Iteration, source: &Collection, initial: Value, span: Span) -> Faulty<Value> {
+        let items = source.items.iter();
+        match &iteration.iterator {
+            IteratorKind::Join(connective) => {
+                let mut joined = Value::Boolean(!connective.settling());
+                for item in items {
+                    joined = connect(*connective, joined, self.body(iteration, item)?);
+                    if joined == Value::Boolean(connective.settling()) {
+                        break;
+                    }
+                }
+                Ok(joined)
+            }
+            IteratorKind::Fold { accumulator, .. } => items.into_iter().try_fold(initial, |so_far, item| {
+                self.bind(*accumulator, so_far);
+                self.body(iteration, item)
+            }),
+            IteratorKind::Closure => self.closure(iteration, source, span),
+            IteratorKind::Select | IteratorKind::Collect(_) | IteratorKind::SortedBy => {
+                let results = items.map(|item| self.body(iteration, item));
+                let results = results.collect::<Faulty<Vec<_>>>()?;
+                Ok(arrange(&iteration.iterator, source, results, iteration.body.span))
+            }
+        }
+    }
+
+    fn closure(&mut self, iteration: &Iteration, source: &Collection, span: Span) -> Faulty<Value> {
+        let mut pending: Vec<Value> = source.items.iter().rev().cloned().collect();
+        let (mut seen, mut reached) = (FxHashSet::default(), Vec::new());
+        while let Some(item) = pending.pop() {
+            if !seen.insert(item.clone()) {
+                continue;
+            }
+            if reached.len() >= limits::COLLECTION_SIZE {
+                return Err(Excess::Size.at(span));
+            }
+            match self.body(iteration, &item)? {
+                Value::Collection(next) => {
+                    self.charge(next.items.len(), span)?;
+                    pending.extend(next.items.iter().rev().cloned());
+                }
+                undefined => return Ok(spoilt(undefined, span)),
+            }
+            reached.push(item);
+        }
+        let kind = if source.kind.is_ordered() { Kind::OrderedSet } else { Kind::Set };
+        Ok(Value::of_distinct(kind, reached))
+    }
+}
+
+/// What an iterator makes of its body's result for each element.
+fn arrange(iterator: &IteratorKind, source: &Collection, results: Vec<Value>, span: Span) -> Value {
+    let accepts_null = matches!(iterator, IteratorKind::Collect(_));
+    let spoils = |result: &&Value| result.is_invalid() || !accepts_null && result.is_undefined();
+    if let Some(undefined) = results.iter().find(spoils) {
+        return spoilt(undefined.clone(), span);
+    }
+    let paired = source.items.iter().cloned().zip(results);
+    match iterator {
+        IteratorKind::Collect(kind) => Value::of_distinct(*kind, paired.map(|pair| pair.1)),
+        IteratorKind::SortedBy => {
+            let mut paired: Vec<_> = paired.collect();
+            paired.sort_by(|a, b| a.1.compare(&b.1).unwrap_or(std::cmp::Ordering::Equal));
+            let kind = if source.kind.is_unique() { Kind::OrderedSet } else { Kind::Sequence };
+            Value::of_distinct(kind, paired.into_iter().map(|pair| pair.0))
+        }
+        _ => Value::of_distinct(source.kind, paired.filter(|pair| pair.1.is_true()).map(|pair| pair.0)),
+    }
+}
+
+/// OCL's four-valued `and` and `or`: a settling operand wins, then `invalid`, then `null`.
+fn connect(connective: Connective, left: Value, right: Value) -> Value {
+    let rank = |value: &Value| match value {
+        Value::Boolean(value) if *value == connective.settling() => 3,
+        Value::Invalid(_) => 2,
+        Value::Null => 1,
+        _ => 0,
+    };
+    if rank(&right) > rank(&left) { right } else { left }
+}
+
+/// The `invalid` that comes of using an undefined value.
+fn spoilt(undefined: Value, span: Span) -> Value {
+    if undefined.is_invalid() { undefined } else { Value::invalid(span, Why::Null) }
+}

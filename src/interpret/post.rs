@@ -1,0 +1,103 @@
+//! Carries out posts.
+
+use super::{Excess, Faulty, Machine, Sent};
+use crate::limits;
+use crate::model::{Expr, Object, ObjectId, Post, Send, Slot, Value};
+
+impl Machine<'_> {
+    pub(super) fn run(&mut self, post: &Post) -> Faulty<()> {
+        match post {
+            Post::Sequence(posts) => posts.iter().try_for_each(|post| self.run(post))?,
+            Post::Let(slot, value) => {
+                let value = self.evaluate(value)?;
+                self.bind(*slot, value);
+            }
+            Post::If(condition, then, otherwise) => {
+                let holds = self.evaluate(condition)?.is_true();
+                self.run(if holds { then } else { otherwise })?;
+            }
+            Post::ForAll { element, source, body } => self.for_all(*element, source, body)?,
+            Post::Create(slot, class, span) => {
+                if self.state.objects().len() >= limits::COLLECTION_SIZE {
+                    return Err(Excess::Size.at(*span));
+                }
+                let fields = vec![Value::INVALID; self.model[*class].attributes.len()];
+                let id = self.state.add(Object { class: *class, alive: true, fields });
+                self.written.population = true;
+                self.bind(*slot, Value::Object(id));
+            }
+            Post::Destroy(object) => {
+                if let Some(id) = self.object(object)? {
+                    self.state.object_mut(id).alive = false;
+                    self.written.population = true;
+                }
+            }
+            Post::Store(store) => {
+                let (object, value) = (self.object(&store.object)?, self.evaluate(&store.value)?);
+                if let Some(id) = object {
+                    self.state.object_mut(id).fields[self.model[store.attribute].position] = value;
+                    self.written.add(store.attribute);
+                }
+                self.output.source = self.output.source.or(store.equation);
+            }
+            Post::Return(value) => {
+                self.output.result = Some(self.evaluate(value)?);
+                if self.output.messages.is_empty() {
+                    self.output.source = Some(value.span);
+                }
+            }
+            Post::Send(send) => self.send(send)?,
+            Post::Condition(gate, unmet) => {
+                if !self.passes(Some(gate))? {
+                    return Err(self.fault(unmet, None));
+                }
+            }
+            Post::Require(requirement) => {
+                if !self.evaluate(&requirement.condition)?.is_true() {
+                    let culprit = requirement.culprit.as_ref().map(|expr| self.evaluate(expr));
+                    return Err(self.fault(&requirement.site, culprit.transpose()?));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn object(&mut self, expr: &Expr) -> Faulty<Option<ObjectId>> {
+        Ok(if let Value::Object(id) = self.evaluate(expr)? { Some(id) } else { None })
+    }
+
+    fn for_all(&mut self, element: Slot, source: &Expr, body: &Post) -> Faulty<()> {
+        let span = source.span;
+        let Value::Collection(source) = self.evaluate(source)? else { return Ok(()) };
+        self.charge(source.items.len(), span)?;
+        let first = self.output.messages.len();
+        self.without_decisions(|machine| {
+            source.items.iter().try_for_each(|item| {
+                machine.bind(element, item.clone());
+                machine.run(body)
+            })
+        })?;
+        let sent = first..self.output.messages.len();
+        if !source.kind.is_ordered() && source.items.len() > 1 && sent.len() > 1 {
+            self.output.any_order.retain(|inner| inner.start < first);
+            self.output.any_order.push(sent);
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, send: &Send) -> Faulty<()> {
+        let receiver = match &send.receiver {
+            Some(receiver) => self.object(receiver)?,
+            None => None,
+        };
+        let arguments = self.operands(&send.arguments)?.into_vec();
+        if self.output.messages.len() >= limits::COLLECTION_SIZE {
+            return Err(Excess::Size.at(send.span));
+        }
+        if self.output.messages.is_empty() {
+            self.output.source = Some(send.span);
+        }
+        self.output.messages.push(Sent { message: send.message, receiver, arguments });
+        Ok(())
+    }
+}

@@ -1,0 +1,216 @@
+//! The primitives, on concrete values.
+
+use std::mem::discriminant;
+
+use dashu_base::BitTest;
+use dashu_int::{IBig, UBig};
+use dashu_ratio::RBig;
+
+use super::Excess;
+use crate::limits;
+use crate::model::{Collection, Kind, Primitive, Value, Why, decimal};
+use crate::source::Span;
+
+enum Failure {
+    Invalid(Why),
+    Past(Excess),
+}
+
+impl From<Why> for Failure {
+    fn from(why: Why) -> Self {
+        Self::Invalid(why)
+    }
+}
+
+type Applied = Result<Value, Failure>;
+
+pub fn apply(primitive: &Primitive, operands: &[Value], span: Span) -> Result<Value, Excess> {
+    match primitive {
+        Primitive::IsUndefined => return Ok(Value::Boolean(operands[0].is_undefined())),
+        Primitive::IsInvalid => return Ok(Value::Boolean(operands[0].is_invalid())),
+        _ => {}
+    }
+    if let Some(invalid) = operands.iter().find(|operand| operand.is_invalid()) {
+        return Ok(invalid.clone());
+    }
+    match on_valid(primitive, operands) {
+        Ok(value) if is_too_large(&value) => Err(if value.as_rational().is_some() {
+            Excess::Integer
+        } else {
+            Excess::Size
+        }),
+        Ok(value) => Ok(value),
+        Err(Failure::Invalid(why)) => Ok(Value::invalid(span, why)),
+        Err(Failure::Past(excess)) => Err(excess),
+    }
+}
+
+/// Roughly the elements or words that applying a primitive has visited.
+pub fn cost(primitive: &Primitive, operands: &[Value], result: &Value) -> usize {
+    let size = |value: &Value| match value {
+        Value::Collection(collection) => collection.items.len(),
+        Value::String(text) => text.len() / 8,
+        Value::Integer(value) => value.bit_len() / 64,
+        _ => 0,
+    };
+    match primitive {
+        Primitive::Size | Primitive::IsEmpty | Primitive::First | Primitive::At => 0,
+        Primitive::OrEmpty(_) | Primitive::Retag(_) | Primitive::Field(_) => 0,
+        Primitive::IsUndefined | Primitive::IsInvalid | Primitive::Tuple(_) => 0,
+        _ => operands.iter().chain([result]).map(size).sum(),
+    }
+}
+
+fn is_too_large(value: &Value) -> bool {
+    match value {
+        Value::Integer(value) => value.bit_len() > limits::INTEGER_BITS,
+        Value::Fraction(value) => {
+            value.numerator().bit_len().max(value.denominator().bit_len()) > limits::INTEGER_BITS
+        }
+        Value::String(text) => text.len() > limits::COLLECTION_SIZE,
+        other => other.items().len() > limits::COLLECTION_SIZE,
+    }
+}
+
+fn on_valid(primitive: &Primitive, operands: &[Value]) -> Applied {
+    use Primitive as P;
+    use Value::{Boolean, Integer, Null};
+    Ok(match (primitive, operands) {
+        (P::Equal, [a, b]) => Boolean(a == b),
+        (P::Not, [Boolean(a)]) => Boolean(!a),
+        (P::Xor, [Boolean(a), Boolean(b)]) => Boolean(a != b),
+        (P::Not | P::Xor, _) => Null,
+        (P::OrEmpty(kind), [Null]) => Value::of_distinct(*kind, []),
+        (P::OrEmpty(_), [collection]) => collection.clone(),
+        (P::Tuple(names), fields) => Value::tuple(names.iter().cloned().zip(fields.iter().cloned())),
+        (P::Collection(kind), items) => Value::collection(*kind, items.iter().cloned()),
+        _ if operands.contains(&Null) => return Err(Why::Null.into()),
+        (P::IsLike(sample), [value]) => Boolean(discriminant(sample) == discriminant(value)),
+        (P::Field(name), [tuple]) => tuple.field(name).ok_or(Why::OtherClass)?.clone(),
+        (P::AtMost, [a, b]) | (P::AtLeast, [b, a]) => Boolean(a.compare(b).ok_or(Why::OtherClass)?.is_le()),
+        (P::Range, [Integer(low), Integer(high)]) => {
+            let length = usize::try_from((high - low + 1u8).max(IBig::ZERO)).unwrap_or(usize::MAX);
+            if length > limits::COLLECTION_SIZE {
+                return Err(Failure::Past(Excess::Size));
+            }
+            Value::of_distinct(Kind::Sequence, (0..length).map(|offset| Integer(low + offset)))
+        }
+        (_, [Value::String(text), rest @ ..]) => on_string(primitive, text, rest)?,
+        (_, [Value::Collection(_), ..]) => on_collection(primitive, operands)?,
+        _ => on_numbers(primitive, operands)?,
+    })
+}
+
+fn on_numbers(primitive: &Primitive, operands: &[Value]) -> Applied {
+    use Primitive as P;
+    use Value::Integer;
+    let number = |index: usize| operands[index].as_rational().ok_or(Why::OtherClass);
+    Ok(match (primitive, operands) {
+        (P::Divide | P::Quotient | P::Remainder, [_, Integer(divisor)]) if divisor.is_zero() => {
+            return Err(Why::DivisionByZero.into());
+        }
+        (P::Add, [Integer(a), Integer(b)]) => Integer(a + b),
+        (P::Subtract, [Integer(a), Integer(b)]) => Integer(a - b),
+        (P::Multiply, [Integer(a), Integer(b)]) => Integer(a * b),
+        (P::Quotient, [Integer(a), Integer(b)]) => Integer(a / b),
+        (P::Remainder, [Integer(a), Integer(b)]) => Integer(a % b),
+        (P::ShowInteger, [Integer(a)]) => Value::string(a.to_string()),
+        (P::Add, _) => Value::number(number(0)? + number(1)?),
+        (P::Subtract, _) => Value::number(number(0)? - number(1)?),
+        (P::Multiply, _) => Value::number(number(0)? * number(1)?),
+        (P::Divide, _) => Value::number(number(0)? / number(1)?),
+        (P::Floor, _) => Integer(number(0)?.floor()),
+        (P::ShowReal, _) => Value::string(show_real(&number(0)?)),
+        _ => return Err(Why::OtherClass.into()),
+    })
+}
+
+/// Exact if the number has a decimal form, and else as near as binary64 gets.
+pub fn show_real(number: &RBig) -> String {
+    decimal(number).unwrap_or_else(|| number.to_f64().value().to_string())
+}
+
+/// Digits with an optional minus sign and an optional fraction.
+pub fn parse_decimal(text: &str) -> Option<RBig> {
+    let (whole, fraction) = text.split_once('.').unwrap_or((text, "0"));
+    let are_digits = |part: &str| !part.is_empty() && part.bytes().all(|c| c.is_ascii_digit());
+    if !are_digits(whole.strip_prefix('-').unwrap_or(whole)) || !are_digits(fraction) {
+        return None;
+    }
+    let scale = UBig::from(10u8).pow(fraction.len());
+    Some(RBig::from_parts(format!("{whole}{fraction}").parse().ok()?, scale))
+}
+
+fn on_string(primitive: &Primitive, text: &str, rest: &[Value]) -> Applied {
+    use Primitive as P;
+    use Value::{Boolean, String};
+    Ok(match (primitive, rest) {
+        (P::Concat, [String(tail)]) => Value::string(format!("{text}{tail}")),
+        (P::Length, []) => Value::integer(text.chars().count()),
+        (P::Substring, [first, last]) => {
+            let length = text.chars().count();
+            let (first, last) = (position(first, length)?, position(last, length)?);
+            if first > last {
+                return Err(Why::OutOfRange.into());
+            }
+            Value::string(text.chars().take(last + 1).skip(first).collect::<std::string::String>())
+        }
+        (P::Find, [String(part)]) => Value::integer(match text.find(&**part) {
+            Some(at) if !text.is_empty() => text[..at].chars().count() + 1,
+            _ => 0,
+        }),
+        (P::StartsWith, [String(part)]) => Boolean(text.starts_with(&**part)),
+        (P::EndsWith, [String(part)]) => Boolean(text.ends_with(&**part)),
+        (P::Matches(regex), []) => Boolean(regex.matcher.is_match(text)),
+        (P::ToInteger, []) if text.contains('.') => return Err(Why::NotANumber.into()),
+        (P::ToInteger | P::ToReal, []) => Value::number(parse_decimal(text).ok_or(Why::NotANumber)?),
+        (P::ToUpperCase, []) => Value::string(text.to_uppercase()),
+        (P::ToLowerCase, []) => Value::string(text.to_lowercase()),
+        (P::Characters, []) => {
+            Value::of_distinct(Kind::Sequence, text.chars().map(|c| Value::string(c.to_string())))
+        }
+        _ => return Err(Why::OtherClass.into()),
+    })
+}
+
+/// The index from 0 of a position from 1.
+fn position(position: &Value, length: usize) -> Result<usize, Why> {
+    let index = position.as_integer().and_then(|position| usize::try_from(position - 1u8).ok());
+    index.filter(|index| *index < length).ok_or(Why::OutOfRange)
+}
+
+fn on_collection(primitive: &Primitive, operands: &[Value]) -> Applied {
+    use Primitive as P;
+    let source = operands[0].as_collection().ok_or(Why::OtherClass)?;
+    let items = &source.items;
+    Ok(match (primitive, &operands[1..]) {
+        (P::Convert(kind), []) => Value::collection(*kind, items.iter().cloned()),
+        (P::Retag(kind), []) => {
+            Value::Collection(Collection { kind: *kind, items: items.clone() })
+        }
+        (P::Join, [more]) => Value::of_distinct(Kind::Sequence, items.iter().chain(more.items()).cloned()),
+        (P::Flatten, []) if items.contains(&Value::Null) => return Err(Why::Null.into()),
+        (P::Flatten, []) => {
+            if items.iter().map(|item| item.items().len()).sum::<usize>() > limits::COLLECTION_SIZE {
+                return Err(Failure::Past(Excess::Size));
+            }
+            Value::of_distinct(Kind::Sequence, items.iter().flat_map(Value::items).cloned())
+        }
+        (P::Reverse, []) => Value::of_distinct(source.kind, items.iter().rev().cloned()),
+        (P::Size, []) => Value::integer(items.len()),
+        (P::IsEmpty, []) => Value::Boolean(items.is_empty()),
+        (P::First, []) => items.first().ok_or(Why::NoElement)?.clone(),
+        (P::At, [at]) => items[position(at, items.len())?].clone(),
+        (P::Slice, [Value::Integer(first), Value::Integer(last)]) => {
+            let clamp = |count: IBig| {
+                usize::try_from(count.clamp(IBig::ZERO, items.len().into())).unwrap_or_default()
+            };
+            let kept = items.iter().take(clamp(last.clone())).skip(clamp(first - 1u8));
+            Value::of_distinct(source.kind, kept.cloned())
+        }
+        (P::Sum, []) => items.iter().try_fold(Value::integer(0), |sum, item| {
+            on_valid(&P::Add, &[sum, item.clone()])
+        })?,
+        _ => return Err(Why::OtherClass.into()),
+    })
+}

@@ -1,0 +1,8 @@
+#![allow(dead_code)]
+mod diagnostic;
+mod limits;
+mod source;
+mod syntax;
+mod model;
+mod interpret;
+mod check;

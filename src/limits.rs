@@ -1,0 +1,28 @@
+//! The fixed limits. `docs/command-line.md` states each of them.
+
+pub const FILE_BYTES: u64 = 8 << 20;
+/// Brackets, `if`s and `let`s inside one another.
+pub const NESTING: usize = 200;
+/// Operators and calls chained in one expression.
+pub const EXPRESSION_DEPTH: usize = 5_000;
+/// Uses of effects or named patterns that one declaration expands to.
+pub const EXPANSIONS: usize = 10_000;
+/// Elements of a collection, bytes of a string, and objects of a state.
+pub const COLLECTION_SIZE: usize = 1_000_000;
+pub const INTEGER_BITS: usize = 65_536;
+pub const NUMBER_DIGITS: usize = 10_000;
+/// Calls of `def`s inside one another.
+pub const RECURSION: usize = 1_000;
+/// Expressions evaluated and elements visited in one step.
+pub const STEP_WORK: usize = 50_000_000;
+pub const TEST_EVENTS: usize = 10_000;
+
+/// Runs `work` on a stack that is deep enough for every recursion that these limits allow.
+pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(1 << 30, work)
+}
+
+/// Guards the evaluators, whose depth is the product of two limits.
+pub fn stack_is_nearly_full() -> bool {
+    stacker::remaining_stack().is_some_and(|bytes| bytes < 1 << 20)
+}

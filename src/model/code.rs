@@ -1,0 +1,325 @@
+//! The code of the model: expressions, and the posts that change the state.
+//!
+//! Most of OCL's library, associations, deletion and every fault of a spec are lowered to these
+//! few constructs, so that each evaluator implements no more than them.
+
+use std::sync::Arc;
+
+use super::{AttributeId, ClassId, DecisionId, DefId, Gate, Kind, MessageId, Name, ObjectId, Value};
+use crate::source::Span;
+
+/// A variable's place in the frame of the def or operation that holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot(pub usize);
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Constant(Value),
+    Local(Slot),
+    /// Evaluated on first use, in the state before the operation.
+    Alias(usize),
+    Sender,
+    Result,
+    /// An object of the initial state: `invalid` once the step that deleted it has ended.
+    Named(ObjectId),
+    Attribute(Box<Expr>, AttributeId, Time),
+    AllInstances(ClassId),
+    IsInstance(Box<Expr>, InstanceTest),
+    /// Evaluates the whole expression in the state before the operation.
+    Before(Box<Expr>),
+    Call(DefId, Vec<Expr>, Time),
+    Let(Slot, Box<Expr>, Box<Expr>),
+    /// Like `Let`, but `invalid` if a value is. It applies a function of the library.
+    Strict(Vec<(Slot, Expr)>, Box<Expr>),
+    If(Box<[Expr; 3]>),
+    /// The right operand is skipped if the left one settles the result.
+    Logic(Connective, Box<[Expr; 2]>),
+    /// A Boolean whose outcome may cut sub-domains.
+    Decision(DecisionId, Box<Expr>),
+    Apply(Primitive, Vec<Expr>),
+    Iterate(Box<Iteration>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Time {
+    /// The state that the enclosing expression reads.
+    Current,
+    Before,
+    /// Like `Current`, for a read that the user did not write. It never draws a warning.
+    Implied,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum InstanceTest {
+    KindOf(ClassId),
+    TypeOf(ClassId),
+    Alive,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Connective {
+    And,
+    Or,
+}
+
+#[derive(Clone, Debug)]
+pub struct Iteration {
+    pub iterator: IteratorKind,
+    pub source: Expr,
+    pub element: Slot,
+    pub body: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub enum IteratorKind {
+    Select,
+    /// Gives a collection of this kind. The checker vouches that the results suit it.
+    Collect(Kind),
+    /// `forAll` joins with `and`, `exists` with `or`.
+    Join(Connective),
+    SortedBy,
+    /// The body gives a collection of successors. The result is in depth-first preorder.
+    Closure,
+    Fold { accumulator: Slot, initial: Expr },
+}
+
+/// Unless noted, an `invalid` or `null` operand gives `invalid`. Positions count from 1.
+#[derive(Clone, Debug)]
+pub enum Primitive {
+    /// These two accept anything.
+    IsUndefined,
+    IsInvalid,
+    /// Accepts `null`.
+    Equal,
+    /// Gives `null` for `null`, as does `Xor`.
+    Not,
+    Xor,
+    /// Turns `null` into an empty collection.
+    OrEmpty(Kind),
+    /// Whether a value is of the same sort as the sample. Only a closed expression can mix sorts.
+    IsLike(Value),
+
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Quotient,
+    Remainder,
+    Floor,
+    /// These two compare numbers or strings.
+    AtMost,
+    AtLeast,
+
+    Concat,
+    Length,
+    /// From a first position to a last, both in the string.
+    Substring,
+    Find,
+    StartsWith,
+    EndsWith,
+    Matches(Arc<Regex>),
+    ToInteger,
+    ToReal,
+    ToUpperCase,
+    ToLowerCase,
+    ShowInteger,
+    ShowReal,
+    Characters,
+
+    /// The field names are sorted. Fields and elements may be `null`.
+    Tuple(Arc<[Name]>),
+    Field(Name),
+    Collection(Kind),
+    Range,
+    /// Drops the repeats that the kind does not allow.
+    Convert(Kind),
+    /// Like `Convert`, where the checker vouches that there are no such repeats.
+    Retag(Kind),
+    /// The elements of two collections, as a Sequence.
+    Join,
+    /// The elements of each element, as a Sequence.
+    Flatten,
+    Reverse,
+    Size,
+    IsEmpty,
+    First,
+    At,
+    /// The elements from a first position to a last, as far as there are any.
+    Slice,
+    Sum,
+}
+
+/// A pattern that must match a whole string.
+#[derive(Debug)]
+pub struct Regex {
+    pub source: Name,
+    pub matcher: regex::Regex,
+    pub syntax: regex_syntax::hir::Hir,
+}
+
+#[derive(Clone, Debug)]
+pub enum Post {
+    Sequence(Vec<Post>),
+    Let(Slot, Expr),
+    /// An undefined condition has been ruled out by a `Require`, as for all that follow.
+    If(Expr, Box<Post>, Box<Post>),
+    ForAll { element: Slot, source: Expr, body: Box<Post> },
+    /// Makes an object whose attributes are still to be stored.
+    Create(Slot, ClassId, Span),
+    Destroy(Expr),
+    Store(Store),
+    Return(Expr),
+    Send(Send),
+    Require(Requirement),
+    /// A Boolean that the user wrote, and the fault that it is for it to leave no outcome.
+    Condition(Gate, Arc<FaultSite>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub object: Expr,
+    pub attribute: AttributeId,
+    pub value: Expr,
+    /// Where the equation stands, if it is one. Only equations draw warnings.
+    pub equation: Option<Span>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Send {
+    pub receiver: Option<Expr>,
+    pub message: MessageId,
+    pub arguments: Vec<Expr>,
+    pub span: Span,
+}
+
+/// It is a fault of the spec for the condition to be anything but true.
+#[derive(Clone, Debug)]
+pub struct Requirement {
+    pub condition: Expr,
+    pub site: Arc<FaultSite>,
+    /// The value to show in the report.
+    pub culprit: Option<Expr>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct FaultSite {
+    pub span: Span,
+    pub message: String,
+    pub help: String,
+}
+
+impl FaultSite {
+    pub fn new(span: Span, message: impl Into<String>, help: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { span, message: message.into(), help: help.into() })
+    }
+}
+
+impl Connective {
+    /// The operand that settles the result by itself.
+    pub fn settling(self) -> bool {
+        self == Self::Or
+    }
+}
+
+impl Regex {
+    pub fn new(source: &str) -> Result<Self, String> {
+        let syntax = regex_syntax::parse(source).map_err(|error| match error {
+            regex_syntax::Error::Parse(error) => error.kind().to_string(),
+            other => other.to_string(),
+        })?;
+        // Printing the tree drops flags and comments, which could swallow the anchors.
+        let matcher = regex::Regex::new(&format!(r"\A(?:{syntax})\z"));
+        Ok(Self { source: source.into(), matcher: matcher.map_err(|e| e.to_string())?, syntax })
+    }
+}
+
+impl PartialEq for Regex {
+    fn eq(&self, other: &Self) -> bool {
+        self.source == other.source
+    }
+}
+
+impl Eq for Regex {}
+
+impl std::hash::Hash for Regex {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        self.source.hash(hasher);
+    }
+}
+
+impl Expr {
+    /// Calls `visit` on this expression and on each inside it.
+    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+        visit(self);
+        let mut walk = |inner: &Self| inner.walk(visit);
+        match &self.kind {
+            ExprKind::Constant(_)
+            | ExprKind::Local(_)
+            | ExprKind::Alias(_)
+            | ExprKind::Sender
+            | ExprKind::Result
+            | ExprKind::Named(_)
+            | ExprKind::AllInstances(_) => {}
+            ExprKind::Attribute(inner, ..)
+            | ExprKind::IsInstance(inner, _)
+            | ExprKind::Before(inner)
+            | ExprKind::Decision(_, inner) => walk(inner),
+            ExprKind::Call(_, operands, _) | ExprKind::Apply(_, operands) => {
+                operands.iter().for_each(walk);
+            }
+            ExprKind::Let(_, value, body) => [&**value, body].into_iter().for_each(walk),
+            ExprKind::Strict(bindings, body) => {
+                bindings.iter().map(|binding| &binding.1).chain([&**body]).for_each(walk);
+            }
+            ExprKind::If(parts) => parts.iter().for_each(walk),
+            ExprKind::Logic(_, operands) => operands.iter().for_each(walk),
+            ExprKind::Iterate(iteration) => {
+                walk(&iteration.source);
+                if let IteratorKind::Fold { initial, .. } = &iteration.iterator {
+                    walk(initial);
+                }
+                walk(&iteration.body);
+            }
+        }
+    }
+}
+
+impl Post {
+    pub const NOTHING: Self = Self::Sequence(Vec::new());
+
+    /// Calls `visit` on this post and on each inside it.
+    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+        visit(self);
+        match self {
+            Self::Sequence(posts) => posts.iter().for_each(|post| post.walk(visit)),
+            Self::If(_, then, otherwise) => {
+                then.walk(visit);
+                otherwise.walk(visit);
+            }
+            Self::ForAll { body, .. } => body.walk(visit),
+            _ => {}
+        }
+    }
+
+    /// The expressions that this post evaluates itself.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        match self {
+            Self::Sequence(_) | Self::Create(..) => Vec::new(),
+            Self::Let(_, expr)
+            | Self::If(expr, ..)
+            | Self::ForAll { source: expr, .. }
+            | Self::Destroy(expr)
+            | Self::Return(expr) => vec![expr],
+            Self::Store(store) => vec![&store.object, &store.value],
+            Self::Send(send) => send.receiver.iter().chain(&send.arguments).collect(),
+            Self::Require(requirement) => vec![&requirement.condition],
+            Self::Condition(gate, _) => vec![&gate.condition],
+        }
+    }
+}

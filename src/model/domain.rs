@@ -1,0 +1,92 @@
+//! Declared types. Unlike the checker's static types, they keep ranges, optionality and names.
+
+use std::sync::Arc;
+
+use dashu_int::IBig;
+
+use super::{ClassId, DefId, EnumId, Kind, Model, Name};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Domain {
+    /// Stands for a type with an error. A checked model has none.
+    Unknown,
+    Boolean,
+    Integer,
+    Range(IBig, IBig),
+    Real,
+    String,
+    Enum(EnumId),
+    Class(ClassId),
+    Optional(Arc<Domain>),
+    /// The element of a Map is a tuple of a `key` and a `value`.
+    Collection(Kind, Arc<Domain>),
+    /// The fields are in the order written.
+    Tuple(Arc<[(Name, Domain)]>),
+    Named(Arc<NamedDomain>),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct NamedDomain {
+    pub name: Name,
+    pub base: Domain,
+    pub predicate: Option<DefId>,
+}
+
+impl Domain {
+    pub fn map(key: Self, value: Self) -> Self {
+        let entry = Self::Tuple([("key".into(), key), ("value".into(), value)].into());
+        Self::Collection(Kind::Map, entry.into())
+    }
+
+    pub fn unnamed(&self) -> &Self {
+        if let Self::Named(named) = self { named.base.unnamed() } else { self }
+    }
+
+    /// Without names and optionality.
+    pub fn bare(&self) -> &Self {
+        match self.unnamed() {
+            Self::Optional(inner) => inner.bare(),
+            other => other,
+        }
+    }
+
+    pub fn is_optional(&self) -> bool {
+        matches!(self.unnamed(), Self::Optional(_))
+    }
+
+    /// The domains directly inside this one.
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Optional(inner) | Self::Collection(_, inner) => vec![inner],
+            Self::Tuple(fields) => fields.iter().map(|field| &field.1).collect(),
+            Self::Named(named) => vec![&named.base],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn contains(&self, wanted: &impl Fn(&Self) -> bool) -> bool {
+        wanted(self) || self.parts().into_iter().any(|part| part.contains(wanted))
+    }
+
+    /// An upper bound on the number of values, if they are finitely many. It saturates.
+    pub fn cardinality(&self, model: &Model) -> Option<usize> {
+        Some(match self {
+            Self::Unknown | Self::Integer | Self::Real | Self::String => return None,
+            Self::Boolean => 2,
+            Self::Range(low, high) => usize::try_from(high - low + 1).unwrap_or(usize::MAX),
+            Self::Enum(id) => model[*id].literals.len(),
+            Self::Class(class) => model.actors(*class).count(),
+            Self::Optional(inner) => inner.cardinality(model)?.saturating_add(1),
+            Self::Collection(kind, element) if kind.is_unique() => {
+                let elements = element.cardinality(model)?;
+                let exponent = u32::try_from(elements).unwrap_or(u32::MAX);
+                elements.saturating_add(1).saturating_pow(exponent)
+            }
+            Self::Collection(..) => return None,
+            Self::Tuple(fields) => fields.iter().try_fold(1, |product: usize, field| {
+                Some(product.saturating_mul(field.1.cardinality(model)?))
+            })?,
+            Self::Named(named) => named.base.cardinality(model)?,
+        })
+    }
+}

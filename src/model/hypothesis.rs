@@ -1,0 +1,230 @@
+//! Hypotheses, checked against a model.
+
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use super::{Decomposition, Domain, Expr, MessageId, Name, OperationId, Value};
+use crate::source::Span;
+
+/// One `tests` block.
+#[derive(Debug)]
+pub struct Block {
+    pub name: Name,
+    pub span: Span,
+    pub pattern: Arc<Pattern>,
+    pub variables: Vec<Variable>,
+    /// The conjuncts of `where`.
+    pub constraints: Vec<Formula>,
+    pub regularity: Regularity,
+    pub decomposition: Decomposition,
+    pub uniform: Vec<(VariableId, Span)>,
+    pub exhaustive: Vec<(VariableId, Span)>,
+    pub boundaries: Boundaries,
+    pub select_valid: bool,
+    pub select_invalid: bool,
+    pub observe: Observe,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VariableId(pub usize);
+
+#[derive(Debug)]
+pub struct Variable {
+    pub name: Name,
+    /// The type of the first place where it stands.
+    pub domain: Domain,
+    /// The types of all the places where it stands.
+    pub uses: Vec<Domain>,
+}
+
+#[derive(Debug, Default)]
+pub struct Regularity {
+    pub length: Interval,
+    pub counts: Vec<(OperationId, Interval)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Interval {
+    pub least: usize,
+    pub most: Option<usize>,
+}
+
+#[derive(Debug)]
+pub enum Boundaries {
+    All,
+    Of(Vec<VariableId>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Observe {
+    None,
+    End,
+    Each,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Pattern {
+    /// The empty list of events.
+    Empty,
+    Letter(Letter),
+    Either(Vec<Arc<Pattern>>),
+    Sequence(Arc<Pattern>, Arc<Pattern>),
+    Interleave(Arc<Pattern>, Arc<Pattern>),
+    Repeat(Arc<Pattern>, usize, Option<usize>),
+    /// A use of a named pattern, whose own variables are new each time it starts.
+    Scope(Vec<VariableId>, Arc<Pattern>),
+}
+
+/// One element of an alternative.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Letter {
+    Event(Arc<Event>),
+    Guard(Formula),
+    /// These two end an alternative.
+    Both(Vec<Arc<Pattern>>),
+    Not(Arc<Pattern>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Event {
+    pub operation: OperationId,
+    pub arguments: Vec<Argument>,
+    pub sender: Argument,
+    pub observation: Observation,
+    pub span: Unequal<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Argument {
+    Free,
+    Variable(VariableId),
+    Value(Value),
+    Formula(Formula),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Observation {
+    Refused,
+    Accepted { messages: Messages, result: Argument },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Messages {
+    Any,
+    Among(Expected),
+    Exactly(Vec<Expected>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Expected {
+    pub message: MessageId,
+    pub arguments: Vec<Argument>,
+}
+
+/// An expression over the state and some variables, which fill the first slots of its frame.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Formula {
+    pub text: Name,
+    pub variables: Vec<VariableId>,
+    pub code: Unequal<Arc<Expr>>,
+}
+
+/// A part that equality ignores, so that alternatives that read the same merge.
+#[derive(Clone, Debug)]
+pub struct Unequal<T>(pub T);
+
+impl<T> PartialEq for Unequal<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl<T> Eq for Unequal<T> {}
+
+impl<T> Hash for Unequal<T> {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
+}
+
+impl Interval {
+    pub fn contains(self, count: usize) -> bool {
+        count >= self.least && self.most.is_none_or(|most| count <= most)
+    }
+}
+
+impl Regularity {
+    pub fn is_stated(&self) -> bool {
+        self.length != Interval::default() || !self.counts.is_empty()
+    }
+}
+
+impl Event {
+    /// Every place where a variable may stand.
+    pub fn arguments_mut(&mut self) -> Vec<&mut Argument> {
+        let mut all: Vec<_> = self.arguments.iter_mut().chain([&mut self.sender]).collect();
+        if let Observation::Accepted { messages, result } = &mut self.observation {
+            let expected = match messages {
+                Messages::Any => &mut [],
+                Messages::Among(expected) => std::slice::from_mut(expected),
+                Messages::Exactly(expected) => expected.as_mut_slice(),
+            };
+            all.extend(expected.iter_mut().flat_map(|expected| &mut expected.arguments));
+            all.push(result);
+        }
+        all
+    }
+}
+
+impl Pattern {
+    pub fn sequence(first: Arc<Self>, second: Arc<Self>) -> Arc<Self> {
+        match (&*first, &*second) {
+            (Self::Empty, _) => second,
+            (_, Self::Empty) => first,
+            _ => Self::Sequence(first, second).into(),
+        }
+    }
+
+    pub fn interleave(left: Arc<Self>, right: Arc<Self>) -> Arc<Self> {
+        match (&*left, &*right) {
+            (Self::Empty, _) => right,
+            (_, Self::Empty) => left,
+            _ => Self::Interleave(left, right).into(),
+        }
+    }
+
+    pub fn repeat(body: Arc<Self>, least: usize, most: Option<usize>) -> Arc<Self> {
+        match (least, most) {
+            (_, Some(0)) => Self::Empty.into(),
+            (1, Some(1)) => body,
+            _ => Self::Repeat(body, least, most).into(),
+        }
+    }
+
+    /// Whether the pattern allows the empty list.
+    pub fn may_end(&self) -> bool {
+        match self {
+            Self::Empty => true,
+            Self::Letter(_) => false,
+            Self::Either(options) => options.iter().any(|option| option.may_end()),
+            Self::Sequence(a, b) | Self::Interleave(a, b) => a.may_end() && b.may_end(),
+            Self::Repeat(body, least, _) => *least == 0 || body.may_end(),
+            Self::Scope(_, body) => body.may_end(),
+        }
+    }
+
+    /// The fewest events in any alternative.
+    pub fn shortest(&self) -> usize {
+        match self {
+            Self::Empty | Self::Letter(Letter::Guard(_)) => 0,
+            Self::Letter(Letter::Event(_) | Letter::Not(_)) => 1,
+            Self::Letter(Letter::Both(branches)) => {
+                branches.iter().map(|branch| branch.shortest()).max().unwrap_or(0)
+            }
+            Self::Either(options) => {
+                options.iter().map(|option| option.shortest()).min().unwrap_or(usize::MAX)
+            }
+            Self::Sequence(a, b) | Self::Interleave(a, b) => a.shortest().saturating_add(b.shortest()),
+            Self::Repeat(body, least, _) => body.shortest().saturating_mul(*least),
+            Self::Scope(_, body) => body.shortest(),
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! The operational model: small, typed and resolved. Every notation lowers to it.
+
+mod code;
+mod domain;
+pub mod hypothesis;
+mod notation;
+mod state;
+mod value;
+
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use crate::source::Span;
+
+pub use code::*;
+pub use domain::{Domain, NamedDomain};
+pub use notation::{decimal, quoted, spelled};
+pub use state::{Object, State};
+pub use value::{Cause, Collection, Kind, Value, Why};
+
+pub type Name = Arc<str>;
+
+macro_rules! tables {
+    ($($(#[$doc:meta])* $id:ident => $table:ident: $item:ty;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $id(pub usize);
+
+        impl Index<$id> for Model {
+            type Output = $item;
+            fn index(&self, id: $id) -> &$item {
+                &self.$table[id.0]
+            }
+        }
+
+        impl IndexMut<$id> for Model {
+            fn index_mut(&mut self, id: $id) -> &mut $item {
+                &mut self.$table[id.0]
+            }
+        }
+    )*};
+}
+
+tables! {
+    ClassId => classes: Class;
+    AttributeId => attributes: Attribute;
+    EnumId => enums: Enum;
+    /// Literals are numbered across all enums, and those of one enum are adjacent.
+    LiteralId => literals: Literal;
+    MessageId => messages: Message;
+    DefId => defs: Def;
+    OperationId => operations: Operation;
+    DecisionId => decisions: Decision;
+}
+
+/// A position in a state. The system is the first object, and the named ones follow it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(pub usize);
+
+pub const SYSTEM: ObjectId = ObjectId(0);
+pub const SYSTEM_CLASS: ClassId = ClassId(0);
+
+#[derive(Debug, Default)]
+pub struct Model {
+    pub classes: Vec<Class>,
+    pub attributes: Vec<Attribute>,
+    pub enums: Vec<Enum>,
+    pub literals: Vec<Literal>,
+    pub messages: Vec<Message>,
+    pub defs: Vec<Def>,
+    pub operations: Vec<Operation>,
+    pub decisions: Vec<Decision>,
+    pub invariants: Vec<Invariant>,
+    pub constants: IndexMap<Name, (Domain, Value)>,
+    /// The name of each object of the initial state.
+    pub object_names: Vec<Name>,
+    pub initial: State,
+    /// The strings that the spec mentions, in the order written.
+    pub strings: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub struct Class {
+    pub name: Name,
+    pub base: Option<ClassId>,
+    pub is_actor: bool,
+    /// Inherited attributes come first, so that each has one position in all subclasses.
+    pub attributes: Vec<AttributeId>,
+}
+
+#[derive(Debug)]
+pub struct Attribute {
+    pub name: Name,
+    pub span: Span,
+    pub owner: ClassId,
+    pub position: usize,
+    pub domain: Domain,
+}
+
+#[derive(Debug)]
+pub struct Enum {
+    pub name: Name,
+    pub literals: std::ops::Range<usize>,
+}
+
+#[derive(Debug)]
+pub struct Literal {
+    pub name: Name,
+    pub owner: EnumId,
+}
+
+#[derive(Debug)]
+pub struct Message {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: Name,
+    pub domain: Domain,
+}
+
+/// The arguments of a def or an operation are the first slots of its frame.
+#[derive(Debug)]
+pub struct Def {
+    pub name: Name,
+    pub body: Expr,
+    pub is_recursive: bool,
+}
+
+#[derive(Debug)]
+pub struct Operation {
+    pub name: Name,
+    pub span: Span,
+    pub is_query: bool,
+    pub parameters: Vec<Parameter>,
+    pub result: Option<Domain>,
+    pub actor: Option<ClassId>,
+    pub documentation: Documentation,
+    pub aliases: Vec<Expr>,
+    /// For each parameter: whether its argument is one that a test may send.
+    pub admits: Vec<Expr>,
+    pub assume: Option<Gate>,
+    pub pre: Option<Gate>,
+    pub post: Post,
+    /// For a path that leaves the result open.
+    pub open_result: Option<Arc<FaultSite>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Documentation {
+    pub description: Option<Name>,
+    pub use_cases: Vec<Name>,
+    pub requirements: Vec<Name>,
+}
+
+/// A condition, and the fault that it is for it to be undefined.
+#[derive(Clone, Debug)]
+pub struct Gate {
+    pub condition: Expr,
+    pub undefined: Arc<FaultSite>,
+}
+
+#[derive(Debug)]
+pub struct Decision {
+    pub span: Span,
+    pub kind: DecisionKind,
+    /// The condition as written, on one line.
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DecisionKind {
+    Pre,
+    Branch,
+    /// An operand of `and`, `or` or `implies` in another decision.
+    Operand,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Outcome {
+    True,
+    False,
+    Undefined,
+}
+
+/// Which decisions cut sub-domains.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decomposition {
+    None,
+    Paths,
+    Conditions,
+}
+
+/// The decisions that one step took, in order.
+pub type Trace = Vec<(DecisionId, Outcome)>;
+
+/// Whatever must hold when a step ends: an invariant, a multiplicity or an attribute's type.
+#[derive(Debug)]
+pub struct Invariant {
+    pub check: Post,
+    /// It needs checking again only after a step that changed some of this.
+    pub reads: Footprint,
+}
+
+/// A part of the state.
+#[derive(Clone, Debug, Default)]
+pub struct Footprint {
+    pub attributes: smallvec::SmallVec<[AttributeId; 8]>,
+    /// Which objects exist.
+    pub population: bool,
+}
+
+impl Footprint {
+    pub fn add(&mut self, attribute: AttributeId) {
+        if !self.attributes.contains(&attribute) {
+            self.attributes.push(attribute);
+        }
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.population && other.population
+            || self.attributes.iter().any(|attribute| other.attributes.contains(attribute))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.population && self.attributes.is_empty()
+    }
+}
+
+impl Decomposition {
+    pub fn splits_on(self, kind: DecisionKind) -> bool {
+        match self {
+            Self::None => false,
+            Self::Paths => kind != DecisionKind::Operand,
+            Self::Conditions => true,
+        }
+    }
+}
+
+impl Model {
+    pub fn system_name(&self) -> &Name {
+        &self[SYSTEM_CLASS].name
+    }
+
+    /// The class and then its bases.
+    pub fn lineage(&self, class: ClassId) -> impl Iterator<Item = ClassId> {
+        std::iter::successors(Some(class), |class| self[*class].base)
+    }
+
+    pub fn is_kind_of(&self, class: ClassId, ancestor: ClassId) -> bool {
+        self.lineage(class).any(|each| each == ancestor)
+    }
+
+    /// Actors are never made, so these are all that may ever send an operation of this class.
+    pub fn actors(&self, class: ClassId) -> impl Iterator<Item = ObjectId> {
+        self.initial.instances(self, class)
+    }
+
+    /// Calls `visit` on each part of the expression, and of the defs that it may come to call.
+    pub fn walk_with_defs(&self, expr: &Expr, visit: &mut impl FnMut(&Expr)) {
+        let (mut pending, mut seen) = (vec![expr], rustc_hash::FxHashSet::default());
+        while let Some(expr) = pending.pop() {
+            expr.walk(&mut |part| {
+                visit(part);
+                if let ExprKind::Call(def, ..) = part.kind
+                    && seen.insert(def)
+                {
+                    pending.push(&self[def].body);
+                }
+            });
+        }
+    }
+
+    pub fn operation_ids(&self) -> impl Iterator<Item = OperationId> + use<> {
+        (0..self.operations.len()).map(OperationId)
+    }
+
+    pub fn attribute_named(&self, class: ClassId, name: &str) -> Option<AttributeId> {
+        self[class].attributes.iter().copied().find(|id| &*self[*id].name == name)
+    }
+
+    pub fn literal_named(&self, owner: EnumId, name: &str) -> Option<LiteralId> {
+        self[owner].literals.clone().map(LiteralId).find(|id| &*self[*id].name == name)
+    }
+}

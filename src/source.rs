@@ -1,0 +1,77 @@
+//! Source files and positions in them.
+
+use std::ops::Range;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FileId(u32);
+
+/// A range of bytes in one file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: FileId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(file: FileId, bytes: Range<usize>) -> Self {
+        Self { file, start: bytes.start as u32, end: bytes.end as u32 }
+    }
+
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Self) -> Self {
+        Self { end: last.end.max(self.end), ..self }
+    }
+
+    pub fn bytes(self) -> Range<usize> {
+        self.start as usize..self.end.max(self.start) as usize
+    }
+}
+
+pub struct SourceFile {
+    /// The path as the user gave it, for diagnostics.
+    pub path: String,
+    /// The name in generated files, which must not depend on the working directory.
+    pub stable_name: String,
+    pub text: String,
+    line_starts: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Sources {
+    files: Vec<SourceFile>,
+}
+
+impl Sources {
+    /// Line ends become `\n`, so that hashes and output are the same however a file was saved.
+    pub fn add(&mut self, path: &str, stable_name: &str, text: &str) -> FileId {
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
+        let line_starts = std::iter::once(0).chain(breaks).collect();
+        let (path, stable_name) = (path.to_owned(), stable_name.to_owned());
+        self.files.push(SourceFile { path, stable_name, text, line_starts });
+        FileId(self.files.len() as u32 - 1)
+    }
+
+    pub fn file(&self, id: FileId) -> &SourceFile {
+        &self.files[id.0 as usize]
+    }
+
+    pub fn text(&self, span: Span) -> &str {
+        self.file(span.file).text.get(span.bytes()).unwrap_or_default()
+    }
+
+    /// The line on which the span starts, counted from 1.
+    pub fn line(&self, span: Span) -> usize {
+        self.file(span.file).line_starts.partition_point(|&start| start <= span.start as usize)
+    }
+
+    /// The whole lines that the span touches.
+    pub fn lines_around(&self, span: Span) -> Span {
+        let file = self.file(span.file);
+        let start = file.line_starts[self.line(span) - 1];
+        let from = span.bytes().end;
+        let end = file.text[from..].find('\n').map_or(file.text.len(), |length| from + length);
+        Span::new(span.file, start..end)
+    }
+}

@@ -1,0 +1,367 @@
+//! What was written, with names unresolved.
+
+use std::sync::Arc;
+
+use dashu_int::IBig;
+use dashu_ratio::RBig;
+
+use crate::source::Span;
+
+pub type Name = Arc<str>;
+
+#[derive(Clone, Debug)]
+pub struct Ident {
+    pub text: Name,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Declaration {
+    Import(Ident),
+    Class(Class),
+    Constant(Definition),
+    Enum { name: Ident, literals: Vec<Ident> },
+    Type(NamedType),
+    Association { name: Ident, ends: Vec<Binding> },
+    Message { name: Ident, parameters: Vec<Binding> },
+    Objects(Vec<Object>),
+    Def(Definition),
+    Effect(Definition),
+    Invariant(Invariant),
+    Operation(Operation),
+    Property { name: Ident, claim: Claim },
+    Unsupported { feature: &'static str, span: Span },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ClassKind {
+    System,
+    Class,
+    Actor,
+}
+
+#[derive(Clone, Debug)]
+pub struct Class {
+    pub kind: ClassKind,
+    pub name: Ident,
+    pub base: Option<Ident>,
+    pub attributes: Vec<Binding>,
+}
+
+/// `name [: Type] [= expr]`: an attribute, parameter, alias, variable or field.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub name: Ident,
+    pub annotation: Option<Type>,
+    pub value: Option<Expr>,
+}
+
+/// A constant, def or effect.
+#[derive(Clone, Debug)]
+pub struct Definition {
+    pub name: Ident,
+    pub parameters: Vec<Binding>,
+    pub annotation: Option<Type>,
+    pub body: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct NamedType {
+    pub name: Ident,
+    pub base: Type,
+    pub predicate: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub name: Ident,
+    pub class: Ident,
+    pub fields: Vec<(Ident, Expr)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Invariant {
+    pub name: Ident,
+    pub class: Option<Ident>,
+    pub condition: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub is_query: bool,
+    pub name: Ident,
+    pub parameters: Vec<Binding>,
+    pub result: Option<Type>,
+    pub actor: Option<Ident>,
+    pub clauses: Vec<Clause>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Clause {
+    Description(Name),
+    UseCases(Vec<Name>),
+    Requirements(Vec<Name>),
+    Aliases(Vec<Binding>),
+    Messages(Vec<Ident>),
+    Assume(Expr),
+    Pre(Expr),
+    Post(Expr),
+    /// The `= expr` of a query.
+    Body(Expr),
+    Unreadable,
+}
+
+#[derive(Clone, Debug)]
+pub enum Claim {
+    Possibly(Expr),
+    Always(Expr),
+    Scenario(Pattern),
+}
+
+#[derive(Clone, Debug)]
+pub struct Type {
+    pub kind: TypeKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum TypeKind {
+    Named(Ident),
+    Range(Box<Expr>, Box<Expr>),
+    /// `Set(T)`, `Map(K, V)` and the like.
+    Applied(Ident, Vec<Type>),
+    Tuple(Vec<Binding>),
+    /// `T[least..most]`, where no `most` is `*`.
+    Counted { element: Box<Type>, least: IBig, most: Option<IBig> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: ExprKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum ExprKind {
+    Boolean(bool),
+    Integer(IBig),
+    Real(RBig),
+    String(Name),
+    Null,
+    Invalid,
+    SelfValue,
+    Sender,
+    Result,
+    EnumLiteral(Ident, Ident),
+    Group(Box<Expr>),
+    Member(Box<Member>),
+    /// `(…)@pre`: the whole expression in the state before.
+    AtPre(Box<Expr>),
+    Unary(UnaryOperator, Box<Expr>),
+    Binary(BinaryOperator, Box<Expr>, Box<Expr>),
+    If { branches: Vec<(Expr, Expr)>, otherwise: Option<Box<Expr>> },
+    Let(Vec<Binding>, Box<Expr>),
+    Choose,
+    /// Each item is an element, or the two ends of a range.
+    Collection { kind: Ident, element: Option<Box<Type>>, items: Vec<(Expr, Option<Expr>)> },
+    Map(Vec<(Expr, Expr)>),
+    Tuple(Vec<Binding>),
+    Send { receiver: Option<Box<Expr>>, message: Ident, arguments: Vec<Expr> },
+    New { class: Ident, fields: Vec<(Ident, Expr)> },
+    /// The argument of `oclIsKindOf` and the like.
+    Type(Box<Type>),
+}
+
+/// `name`, `source.name` or `source->name`, each with or without `@pre` and arguments.
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub source: Option<Expr>,
+    pub arrow: bool,
+    pub name: Ident,
+    pub at_pre: bool,
+    pub arguments: Option<Arguments>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Arguments {
+    pub binders: Binders,
+    pub values: Vec<Expr>,
+}
+
+/// What stands before the `|` of an iterator.
+#[derive(Clone, Debug, Default)]
+pub struct Binders {
+    pub variables: Vec<Binding>,
+    /// The `v` of `k <- v`.
+    pub map_value: Option<Ident>,
+    pub accumulator: Option<Box<Binding>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnaryOperator {
+    Not,
+    Minus,
+    Plus,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryOperator {
+    Times,
+    Divide,
+    Div,
+    Mod,
+    Plus,
+    Minus,
+    Less,
+    Greater,
+    LessOrEqual,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+    AddTo,
+    TakeFrom,
+    And,
+    Or,
+    Xor,
+    Implies,
+}
+
+impl BinaryOperator {
+    pub fn spelling(self) -> &'static str {
+        match self {
+            Self::Times => "*",
+            Self::Divide => "/",
+            Self::Div => "div",
+            Self::Mod => "mod",
+            Self::Plus => "+",
+            Self::Minus => "-",
+            Self::Less => "<",
+            Self::Greater => ">",
+            Self::LessOrEqual => "<=",
+            Self::GreaterOrEqual => ">=",
+            Self::Equal => "=",
+            Self::NotEqual => "<>",
+            Self::AddTo => "+=",
+            Self::TakeFrom => "-=",
+            Self::And => "and",
+            Self::Or => "or",
+            Self::Xor => "xor",
+            Self::Implies => "implies",
+        }
+    }
+}
+
+impl Expr {
+    /// The name, if the expression is nothing else.
+    pub fn as_name(&self) -> Option<&Ident> {
+        let ExprKind::Member(member) = &self.kind else { return None };
+        let bare = member.source.is_none() && member.arguments.is_none() && !member.at_pre;
+        bare.then_some(&member.name)
+    }
+
+    pub fn ungrouped(&self) -> &Self {
+        match &self.kind {
+            ExprKind::Group(inner) => inner.ungrouped(),
+            _ => self,
+        }
+    }
+
+    /// The operands of `a and b and c`. Parentheses are not opened.
+    pub fn chained_by(&self, operator: BinaryOperator) -> Vec<&Self> {
+        let (mut rest, mut operands) = (self, Vec::new());
+        while let ExprKind::Binary(found, left, right) = &rest.kind
+            && *found == operator
+        {
+            operands.push(&**right);
+            rest = left;
+        }
+        operands.push(rest);
+        operands.reverse();
+        operands
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Hypothesis {
+    Pattern(NamedPattern),
+    Tests { name: Ident, clauses: Vec<(Span, TestsClause)> },
+    Unsupported { feature: &'static str, span: Span },
+}
+
+#[derive(Clone, Debug)]
+pub struct NamedPattern {
+    pub name: Ident,
+    pub parameters: Vec<Ident>,
+    pub body: Pattern,
+}
+
+#[derive(Clone, Debug)]
+pub enum TestsClause {
+    Pattern(Pattern),
+    Where(Expr),
+    Regularity(Vec<Bound>),
+    Decompose(Ident),
+    Uniform(Vec<Ident>),
+    Exhaustive(Vec<Ident>),
+    Boundaries(Vec<Ident>),
+    Select(Ident),
+    Observe(Ident),
+    Cover,
+    Unreadable,
+}
+
+/// `length <= n`, or `count(operation) <= n`.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    pub operation: Option<Ident>,
+    pub comparison: BinaryOperator,
+    pub limit: Expr,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub kind: PatternKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum PatternKind {
+    /// An event, or the use of a named pattern.
+    Event(Box<Event>),
+    Guard(Box<Expr>),
+    Either(Vec<Pattern>),
+    Interleave(Vec<Pattern>),
+    Both(Vec<Pattern>),
+    Sequence(Vec<Pattern>),
+    Not(Box<Pattern>),
+    Repeat { body: Box<Pattern>, least: Box<Expr>, most: Option<Box<Expr>> },
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub call: Call,
+    /// The operations that `any except` leaves out.
+    pub except: Vec<Ident>,
+    pub sender: Option<Ident>,
+    pub observation: Observation,
+}
+
+/// An operation or a message in a pattern. Without arguments, they are free.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub name: Ident,
+    pub arguments: Option<Vec<Expr>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Observation {
+    Refused,
+    Accepted { messages: Option<Messages>, result: Option<Box<Expr>> },
+}
+
+#[derive(Clone, Debug)]
+pub enum Messages {
+    Among(Call),
+    Exactly(Vec<Call>),
+}

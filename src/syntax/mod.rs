@@ -1,0 +1,36 @@
+//! The trees of both languages, and the parsers that build them.
+//!
+//! A parser always returns a tree. What it could not read is left out and reported, and the names
+//! in the part it skipped are noted, so that the checker does not call them unknown as well.
+
+pub mod ast;
+mod expression;
+mod hypothesis;
+mod lexer;
+mod parser;
+mod pattern;
+mod spec;
+
+use crate::diagnostic::Diagnostic;
+use crate::source::{FileId, Sources};
+
+pub use lexer::{is_identifier, one_line};
+
+pub struct Parsed<T> {
+    pub tree: T,
+    pub errors: Vec<Diagnostic>,
+    /// The names in the text that was skipped after an error.
+    pub skipped_names: Vec<ast::Name>,
+}
+
+pub fn parse_spec(sources: &Sources, file: FileId) -> Parsed<Vec<ast::Declaration>> {
+    parser::parse::<spec::Spec>(sources, file)
+}
+
+pub fn parse_hypotheses(sources: &Sources, file: FileId) -> Parsed<Vec<ast::Hypothesis>> {
+    parser::parse::<hypothesis::Hypotheses>(sources, file)
+}
+
+pub fn parse_expression(sources: &Sources, file: FileId) -> Parsed<Option<ast::Expr>> {
+    parser::parse::<expression::Expression>(sources, file)
+}
