@@ -6,3 +6,6 @@ mod syntax;
 mod model;
 mod interpret;
 mod check;
+mod term;
+mod solver;
+mod symbolic;

@@ -148,6 +148,9 @@ impl Checker {
                 error.help(format!("declare it: `def {text}(…) : Type = …`")).suggest(text, names(&self.callables))
             };
         }
+        if &**text == "now" {
+            return Diagnostic::not_supported_yet(*span, "time, with `now` and `elapse`,").help("keep a clock as an attribute, and move it with an operation");
+        }
         let error = Diagnostic::error(*span, format!("there is no `{text}` here"));
         if let Some(literal) = self.model.literals.iter().find(|literal| literal.name == *text) {
             return error.help(format!("write `{}::{text}`", self.model[literal.owner].name));

@@ -94,6 +94,10 @@ impl Checker {
         if let Some((operation, _)) = self.operations.get(&name.text) {
             return Some(*operation);
         }
+        if &*name.text == "elapse" {
+            self.report(Diagnostic::not_supported_yet(name.span, "time, with `now` and `elapse`,"));
+            return None;
+        }
         let known: Vec<_> = names(&self.operations).collect();
         let help = match self.messages.contains_key(&name.text) {
             true => format!("it is a message: write `someOperation with {}`", name.text),

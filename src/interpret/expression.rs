@@ -38,8 +38,7 @@ impl Machine<'_> {
                 let state = self.view(Time::Current);
                 let instances = state.instances(self.model, *class).map(Value::Object);
                 let instances = Value::of_distinct(Kind::Set, instances);
-                let visited = self.state.objects().len();
-                self.charge(visited, span)?;
+                self.charge(self.state.count(), span)?;
                 instances
             }
             ExprKind::IsInstance(object, test) => match self.evaluate(object)? {

@@ -18,7 +18,7 @@ impl Machine<'_> {
             }
             Post::ForAll { element, source, body } => self.for_all(*element, source, body)?,
             Post::Create(slot, class, span) => {
-                if self.state.objects().len() >= limits::COLLECTION_SIZE {
+                if self.state.count() >= limits::COLLECTION_SIZE {
                     return Err(Excess::Size.at(*span));
                 }
                 let fields = vec![Value::INVALID; self.model[*class].attributes.len()];

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dashu_int::IBig;
 
-use super::{ClassId, DefId, EnumId, Kind, Model, Name};
+use super::{ClassId, DefId, EnumId, Kind, Model, Name, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Domain {
@@ -66,6 +66,23 @@ impl Domain {
 
     pub fn contains(&self, wanted: &impl Fn(&Self) -> bool) -> bool {
         wanted(self) || self.parts().into_iter().any(|part| part.contains(wanted))
+    }
+
+    /// Whether the value is of this sort. Ranges and predicates are left to `Operation::admits`.
+    pub fn suits(&self, value: &Value, model: &Model) -> bool {
+        match (self.bare(), value) {
+            (_, Value::Null) => self.is_optional(),
+            (Self::Boolean, Value::Boolean(_)) | (Self::String, Value::String(_)) => true,
+            (Self::Integer | Self::Range(..) | Self::Real, Value::Integer(_)) | (Self::Real, Value::Fraction(_)) => true,
+            (Self::Enum(id), Value::Literal(literal)) => model[*literal].owner == *id,
+            (Self::Collection(kind, element), Value::Collection(collection)) => {
+                *kind == collection.kind && collection.items.iter().all(|item| element.suits(item, model))
+            }
+            (Self::Tuple(fields), Value::Tuple(given)) => {
+                fields.len() == given.len() && fields.iter().all(|(name, field)| value.field(name).is_some_and(|value| field.suits(value, model)))
+            }
+            _ => false,
+        }
     }
 
     /// An upper bound on the number of values, if they are finitely many. It saturates.

@@ -18,7 +18,7 @@ pub use code::*;
 pub use domain::{Domain, NamedDomain};
 pub use notation::{decimal, quoted, spelled};
 pub use state::{Object, State};
-pub use value::{Cause, Collection, Kind, Value, Why};
+pub use value::{Collection, Kind, Value, Why};
 
 pub type Name = Arc<str>;
 

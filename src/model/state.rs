@@ -37,6 +37,11 @@ impl<V: Clone, Alive: Clone> State<V, Alive> {
         self.objects.iter().enumerate().map(|(index, object)| (ObjectId(index), &**object))
     }
 
+    /// Deleted objects count too.
+    pub fn count(&self) -> usize {
+        self.objects.len()
+    }
+
     pub fn add(&mut self, object: Object<V, Alive>) -> ObjectId {
         self.objects.push(Arc::new(object));
         ObjectId(self.objects.len() - 1)

@@ -1,0 +1,239 @@
+//! Selects the tests that hypotheses ask for: one for each sub-domain that some inputs reach.
+
+mod alternatives;
+mod conditions;
+mod explore;
+mod findings;
+mod node;
+mod observation;
+mod reals;
+mod replay;
+mod strings;
+mod values;
+mod variants;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use crate::diagnostic::{Diagnostic, counted};
+use crate::interpret::{Call, Response};
+use crate::model::hypothesis::{Block, Event};
+use crate::model::{Model, Name, State, Trace};
+use crate::solver::Solver;
+use crate::suite::{Step, Test};
+use crate::symbolic::{Algebra, Bounds, World};
+use crate::term::Terms;
+use conditions::Obstacle;
+use findings::{Death, Findings};
+use node::Node;
+use replay::SubDomain;
+
+/// A block may run so many steps for each test that `--max-tests` allows.
+const STEPS_PER_TEST: usize = 30;
+const LEAST_STEPS: usize = 1_000_000;
+/// Of a block's undecided sub-domains, so many are named in its warning.
+const LISTED_UNDECIDED: usize = 20;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub bounds: Bounds,
+    pub effort: u32,
+    pub max_tests: usize,
+}
+
+#[derive(Default)]
+pub struct Selection {
+    pub tests: Vec<Test>,
+    pub reductions: Vec<Reduction>,
+    /// If any is an error, there are no tests.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What one block's hypotheses made of the exhaustive test set.
+#[derive(Clone, Debug, Default)]
+pub struct Reduction {
+    pub set: Name,
+    /// There is no count if there are too many.
+    pub sequences: Option<u128>,
+    pub subdomains: usize,
+    /// The branches that were proved to have no inputs. Each cuts off all that would follow it.
+    pub infeasible: usize,
+    /// Each with the reason.
+    pub undecided: Vec<(String, &'static str)>,
+    pub tests: usize,
+}
+
+enum Halt {
+    Error(Box<Diagnostic>),
+    /// Going on would tell nothing more.
+    Enough,
+}
+
+type Halted<T> = Result<T, Halt>;
+
+/// The work on one block.
+struct Selector<'a> {
+    model: &'a Model,
+    terms: &'a Terms,
+    block: &'a Block,
+    options: Options,
+    solver: Solver<'a>,
+    progress: &'a dyn Fn(&Reduction),
+    initial: Rc<World>,
+    string_places: FxHashMap<&'a str, usize>,
+    findings: &'a mut Findings,
+    tests: &'a mut Vec<Test>,
+    reduction: Reduction,
+    steps: usize,
+    most_steps: usize,
+    events: IndexSet<Arc<Event>, FxBuildHasher>,
+    subdomains: FxHashSet<SubDomain>,
+    /// A sub-domain here may yet be reached along another path.
+    undecided: IndexMap<String, (Obstacle, Option<SubDomain>)>,
+    death: Option<Death>,
+    steps_seen: FxHashMap<(Call, Response, Trace), Arc<Step>>,
+    /// The last test, with the state after each step.
+    replayed: Vec<(Arc<Step>, State)>,
+}
+
+pub fn select(model: &Model, blocks: &[Block], options: Options, progress: &dyn Fn(&Reduction)) -> Selection {
+    let (mut selection, mut findings) = (Selection::default(), Findings::default());
+    for block in blocks {
+        let terms = Terms::default();
+        let mut selector = Selector::new(model, &terms, block, options, progress, &mut findings, &mut selection.tests);
+        match selector.run() {
+            Err(Halt::Error(error)) => {
+                selection.diagnostics.push(*error);
+                break;
+            }
+            Ok(()) | Err(Halt::Enough) if selector.findings.has_faults() => {}
+            Ok(()) | Err(Halt::Enough) => {
+                selection.diagnostics.extend(selector.shortfall());
+                selection.reductions.push(selector.reduction);
+            }
+        }
+    }
+    selection.diagnostics.splice(0..0, findings.into_diagnostics(model));
+    if selection.diagnostics.iter().any(Diagnostic::is_error) {
+        selection.tests.clear();
+    }
+    crate::suite::name_tests(model, &mut selection.tests);
+    selection
+}
+
+/// Seeks faults and surprises in the blocks, in order, until one takes more than so many steps.
+/// Also returns how many of the blocks were explored whole, with nothing left undecided.
+pub fn survey(model: &Model, blocks: &[Block], options: Options, most_steps: usize) -> (Vec<Diagnostic>, usize) {
+    let (mut findings, mut tests, terms) = (Findings::default(), Vec::new(), Terms::default());
+    let explored = blocks.iter().take_while(|block| {
+        let mut selector = Selector::new(model, &terms, block, options, &|_| {}, &mut findings, &mut tests);
+        selector.most_steps = most_steps;
+        let outcome = selector.explore(Node::root(model, block), &mut |selector, node, _| {
+            node.conditions.undecided.into_iter().for_each(|obstacle| selector.note_undecided(node, None, obstacle, ""));
+            Ok(())
+        });
+        outcome.is_ok() && selector.undecided.is_empty()
+    });
+    let explored = explored.count();
+    (findings.into_diagnostics(model), explored)
+}
+
+impl Reduction {
+    pub fn falls_short(&self) -> bool {
+        self.tests == 0 || !self.undecided.is_empty()
+    }
+}
+
+impl<'a> Selector<'a> {
+    fn new(
+        model: &'a Model,
+        terms: &'a Terms,
+        block: &'a Block,
+        options: Options,
+        progress: &'a dyn Fn(&Reduction),
+        findings: &'a mut Findings,
+        tests: &'a mut Vec<Test>,
+    ) -> Self {
+        Self {
+            model,
+            terms,
+            block,
+            options,
+            solver: Solver::new(terms, options.effort),
+            progress,
+            initial: World::initial(model).into(),
+            string_places: model.strings.iter().enumerate().map(|(place, text)| (&**text, place)).collect(),
+            findings,
+            tests,
+            reduction: Reduction { set: block.name.clone(), ..Reduction::default() },
+            steps: 0,
+            most_steps: options.max_tests.saturating_mul(STEPS_PER_TEST).max(LEAST_STEPS),
+            events: IndexSet::default(),
+            subdomains: FxHashSet::default(),
+            undecided: IndexMap::new(),
+            death: None,
+            steps_seen: FxHashMap::default(),
+            replayed: Vec::new(),
+        }
+    }
+
+    fn algebra(&self) -> Algebra<'a> {
+        Algebra::new(self.terms)
+    }
+
+    fn run(&mut self) -> Halted<()> {
+        let mut root = Node::root(self.model, self.block);
+        for (id, span) in &self.block.exhaustive {
+            self.require_finite(&root, *id, *span)?;
+        }
+        self.fix_uniform(&mut root)?;
+        self.explore(root, &mut Self::add_tests)?;
+        self.reduction.sequences = alternatives::count_sequences(self.block);
+        let open = self.undecided.iter().filter(|(_, (_, subdomain))| subdomain.as_ref().is_none_or(|each| !self.subdomains.contains(each)));
+        self.reduction.undecided = open.map(|(what, (obstacle, _))| (what.clone(), obstacle.explanation())).collect();
+        Ok(())
+    }
+
+    /// For a walk of the tree that yields no tests.
+    fn forget_exploration(&mut self) {
+        (self.steps, self.reduction.infeasible, self.death) = (0, 0, None);
+        self.undecided.clear();
+    }
+
+    fn shortfall(&mut self) -> Option<Diagnostic> {
+        let (block, undecided) = (self.block, &self.reduction.undecided);
+        if !undecided.is_empty() {
+            let message = format!("`{}` leaves {} undecided, and so untested", block.name, counted(undecided.len(), "sub-domain"));
+            let mut warning = Diagnostic::warning(block.span, message);
+            warning.notes.extend(undecided.iter().take(LISTED_UNDECIDED).map(|each| format!("undecided: {}", each.0)));
+            warning.notes.extend((undecided.len() > LISTED_UNDECIDED).then(|| "`--list` and the JSON suite name them all".to_owned()));
+            let reasons: IndexSet<_> = undecided.iter().map(|each| each.1).collect();
+            return Some(warning.help(Vec::from_iter(reasons).join("\n")));
+        }
+        let plainly = |why: &str| Diagnostic::warning(block.span, format!("`{}` yields no test: {why}", block.name));
+        match self.death.take() {
+            _ if self.reduction.tests > 0 => None,
+            _ if self.reduction.sequences == Some(0) => Some(plainly("its pattern has no sequence of events within its `regularity`")),
+            _ if !block.select_valid => Some(plainly("the model allows all of its pattern").help("select `valid` or `both`")),
+            Some(death) => Some(death.diagnostic.help("lead up to it with more events, or ask for the invalid tests with `select: both`")),
+            None => Some(plainly("its `where` never holds, or the model allows all that its `not` denies")),
+        }
+    }
+
+    fn too_many_tests(&self) -> Halt {
+        self.too_much(&format!("takes the suite past {}", counted(self.options.max_tests, "test")))
+    }
+
+    fn too_much(&self, what: &str) -> Halt {
+        let (block, mut ways) = (self.block, Vec::new());
+        ways.extend(block.regularity.length.most.map(|most| format!("lower `regularity: length <= {most}`")));
+        ways.extend((!block.exhaustive.is_empty()).then(|| "narrow the `exhaustive` variables with `where`".to_owned()));
+        ways.extend((block.decomposition == crate::model::Decomposition::Conditions).then(|| "use `decompose: paths`".to_owned()));
+        ways.extend(["repeat less in the pattern", "raise `--max-tests`"].map(str::to_owned));
+        let error = Diagnostic::error(block.span, format!("`{}` {what}", block.name));
+        Halt::Error(error.help(crate::diagnostic::listed(&ways, "or")).into())
+    }
+}

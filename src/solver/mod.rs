@@ -1,0 +1,198 @@
+//! Answers whether a condition can hold on a path: yes with a witness, no, or unknown.
+//!
+//! Z3 is the last resort. Before it come the path's own witness, the answers to earlier questions
+//! about the facts that share a variable with this one, and a few guesses. Every witness is
+//! checked by evaluation, so a "yes" does not rest on the encoding.
+
+mod encode;
+mod engine;
+mod guess;
+mod regex;
+
+use std::rc::Rc;
+
+use dashu_int::IBig;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::model::Value;
+use crate::term::{Operator, Sort, Term, Terms, Variable};
+use engine::Engine;
+
+/// Facts about some variables, with values that meet them all.
+#[derive(Clone, Default)]
+pub struct Path {
+    pub facts: Vec<Term>,
+    pub witness: Vec<Value>,
+}
+
+#[derive(Clone)]
+pub enum Answer {
+    /// The variables to change in the path's witness, by ordinal.
+    Yes(Rc<[(usize, Value)]>),
+    No,
+    Unknown,
+}
+
+pub struct Solver<'t> {
+    terms: &'t Terms,
+    engine: Engine<'t>,
+    answers: FxHashMap<Vec<Term>, Answer>,
+}
+
+impl Path {
+    pub fn new_variable(&mut self, terms: &Terms, sort: Sort, range: Option<(IBig, IBig)>) -> Term {
+        let ordinal = self.witness.len();
+        self.witness.push(match (sort, &range) {
+            (Sort::Boolean, _) => Value::Boolean(false),
+            (Sort::String, _) => Value::string(format!("s{ordinal}")),
+            (_, Some((low, high))) => Value::Integer(IBig::ONE.clamp(low.clone(), high.clone())),
+            (_, None) => Value::integer(1),
+        });
+        terms.variable(Variable { ordinal, sort, range })
+    }
+
+    /// The witness must meet the fact.
+    pub fn add(&mut self, terms: &Terms, fact: Term) {
+        for conjunct in terms.conjuncts(&fact) {
+            if *conjunct != Term::TRUE && !self.facts.contains(conjunct) {
+                self.facts.push(*conjunct);
+            }
+        }
+    }
+
+    pub fn adopt(&mut self, changes: &[(usize, Value)]) {
+        for (ordinal, value) in changes {
+            self.witness[*ordinal] = value.clone();
+        }
+    }
+
+    /// Fixes a variable at its value in the witness, and takes it out of the facts.
+    pub fn pin(&mut self, terms: &Terms, variable: Term) {
+        let value = terms.constant(terms.evaluate(variable, &self.witness));
+        if self.facts.iter().any(|fact| terms.mentions(*fact, variable)) {
+            terms.replace(&mut self.facts, variable, value);
+            let parts = self.facts.iter().flat_map(|fact| terms.conjuncts(fact));
+            self.facts = parts.copied().filter(|fact| *fact != Term::TRUE).collect();
+        }
+    }
+
+    /// The facts that share a variable with the term, directly or through one another.
+    pub fn facts_about(&self, terms: &Terms, term: Term) -> Vec<Term> {
+        let mut reached: FxHashSet<Term> = terms.variables(term).iter().copied().collect();
+        let mut is_taken = vec![false; self.facts.len()];
+        loop {
+            let known = reached.len();
+            for (fact, is_taken) in self.facts.iter().zip(&mut is_taken).rev() {
+                let variables = terms.variables(*fact);
+                if !*is_taken && variables.iter().any(|each| reached.contains(each)) {
+                    *is_taken = true;
+                    reached.extend(variables);
+                }
+            }
+            if reached.len() == known {
+                return self.facts.iter().zip(is_taken).filter(|pair| pair.1).map(|pair| *pair.0).collect();
+            }
+        }
+    }
+}
+
+impl<'t> Solver<'t> {
+    /// The effort bounds each question to Z3, in thousands of its own units of work.
+    pub fn new(terms: &'t Terms, effort: u32) -> Self {
+        Self { terms, engine: Engine::new(terms, effort), answers: FxHashMap::default() }
+    }
+
+    /// Adds the condition to the path, if it is known to be possible there.
+    pub fn assume(&mut self, path: &mut Path, condition: Term) -> Answer {
+        let answer = self.ask(path, condition);
+        if let Answer::Yes(changes) = &answer {
+            path.adopt(changes);
+            path.add(self.terms, condition);
+        }
+        answer
+    }
+
+    pub fn ask(&mut self, path: &Path, condition: Term) -> Answer {
+        let terms = self.terms;
+        if condition == Term::FALSE {
+            return Answer::No;
+        }
+        if terms.all_hold(&[condition], &path.witness) {
+            return Answer::Yes(Rc::default());
+        }
+        if terms.conjuncts(&condition).iter().any(|each| path.facts.contains(&terms.not(*each))) {
+            return Answer::No;
+        }
+        let mut question = path.facts_about(terms, condition);
+        question.push(condition);
+        if let Some(answer) = self.answers.get(&question) {
+            return answer.clone();
+        }
+        let answer = self.work_out(&question, &path.witness);
+        self.answers.insert(question, answer.clone());
+        answer
+    }
+
+    /// The witness meets all of the question but its last term.
+    fn work_out(&mut self, question: &[Term], witness: &[Value]) -> Answer {
+        let terms = self.terms;
+        let mut variables: Vec<Term> = question.iter().flat_map(|each| terms.variables(*each)).copied().collect();
+        variables.sort_unstable();
+        variables.dedup();
+        let mut trial = witness.to_vec();
+        if !guess::repair(terms, question, &mut trial) {
+            let Some(open) = without_pins(terms, question, &mut trial) else { return Answer::No };
+            match self.solve(&open, &mut trial) {
+                Answer::Yes(_) if terms.all_hold(question, &trial) => {}
+                Answer::No => return Answer::No,
+                Answer::Yes(_) | Answer::Unknown => return Answer::Unknown,
+            }
+        }
+        let ordinals = variables.iter().filter_map(|each| terms.as_variable(*each)).map(|each| each.ordinal);
+        Answer::Yes(ordinals.map(|ordinal| (ordinal, trial[ordinal].clone())).collect())
+    }
+
+    fn solve(&mut self, facts: &[Term], trial: &mut [Value]) -> Answer {
+        let terms = self.terms;
+        if terms.all_hold(facts, trial) {
+            return Answer::Yes(Rc::default());
+        }
+        let answer = self.answers.get(facts).cloned().unwrap_or_else(|| self.engine.check(facts));
+        self.answers.insert(facts.to_vec(), answer.clone());
+        if let Answer::Yes(values) = &answer {
+            values.iter().for_each(|(ordinal, value)| trial[*ordinal] = value.clone());
+        }
+        answer
+    }
+}
+
+/// Substitutes the variables that some fact fixes. There is nothing if that refutes a fact.
+fn without_pins(terms: &Terms, question: &[Term], trial: &mut [Value]) -> Option<Vec<Term>> {
+    let mut facts = question.to_vec();
+    loop {
+        let parts = facts.iter().flat_map(|fact| terms.conjuncts(fact));
+        facts = parts.copied().filter(|fact| *fact != Term::TRUE).collect();
+        if facts.contains(&Term::FALSE) {
+            return None;
+        }
+        let pin = facts.iter().find_map(|fact| {
+            let denied = terms.operands_of(*fact, &Operator::Not).map(|inner| (inner[0], Term::FALSE));
+            let (subject, value) = terms.as_pin(*fact).or(denied).unwrap_or((*fact, Term::TRUE));
+            Some((terms.as_variable(subject)?, subject, value))
+        });
+        let Some((variable, subject, value)) = pin else { return Some(facts) };
+        let known = terms.as_constant(value).filter(|known| variable.admits(known))?;
+        trial[variable.ordinal] = known.clone();
+        terms.replace(&mut facts, subject, value);
+    }
+}
+
+impl Variable {
+    fn admits(&self, value: &Value) -> bool {
+        match (self.sort, value) {
+            (Sort::Integer, Value::Integer(value)) => self.range.as_ref().is_none_or(|(low, high)| low <= value && value <= high),
+            (Sort::Real, Value::Integer(_) | Value::Fraction(_)) | (Sort::Boolean, Value::Boolean(_)) | (Sort::String, Value::String(_)) => true,
+            _ => false,
+        }
+    }
+}

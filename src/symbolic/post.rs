@@ -1,0 +1,147 @@
+//! Carries out posts on terms. What a post does under a guard is merged with what was there.
+
+use super::value::{Shape, Symbolic};
+use super::{Executor, Sent, Stop, Stopped};
+use crate::limits;
+use crate::model::{Expr, Object, Post, Send, Slot, Store, Value};
+use crate::term::Term;
+
+impl Executor<'_> {
+    pub(super) fn run(&mut self, post: &Post) -> Stopped<()> {
+        let terms = self.terms;
+        match post {
+            Post::Sequence(posts) => posts.iter().try_for_each(|post| self.run(post))?,
+            Post::Let(slot, value) => {
+                let value = self.doubted(value)?;
+                self.bind(*slot, value);
+            }
+            Post::If(condition, then, otherwise) => {
+                let (condition, doubt) = self.doubted(condition)?;
+                let holds = self.algebra.truth(&condition).holds;
+                self.doubt_effects(post, doubt);
+                self.under(holds, |executor| executor.run(then))?;
+                self.under(terms.not(holds), |executor| executor.run(otherwise))?;
+            }
+            Post::ForAll { element, source, body } => self.for_all(*element, source, body)?,
+            Post::Create(slot, class, _) => {
+                if self.world.objects.count() >= limits::COLLECTION_SIZE {
+                    return Err(Stop::TooLarge);
+                }
+                let fields = vec![Symbolic::INVALID; self.model[*class].attributes.len()];
+                let id = self.world.objects.add(Object { class: *class, alive: self.guard, fields });
+                self.written.population = true;
+                self.bind(*slot, (Symbolic::Known(Value::Object(id)), Term::FALSE));
+            }
+            Post::Destroy(object) => {
+                let (object, doubt) = self.doubted(object)?;
+                self.doubt_effects(post, doubt);
+                for (way, id) in self.algebra.objects(&object) {
+                    let alive = &mut self.world.objects.object_mut(id).alive;
+                    *alive = terms.and_not(*alive, terms.and(self.guard, way));
+                }
+                self.written.population = true;
+            }
+            Post::Store(store) => self.store(store)?,
+            Post::Return(value) => {
+                let value = self.emitted(value)?;
+                self.output.result = self.algebra.merge(self.guard, &value, &self.output.result);
+            }
+            Post::Send(send) => self.send(send)?,
+            Post::Condition(gate, _) => {
+                self.accesses.is_in_condition = true;
+                self.demand(&gate.condition)?;
+                self.accesses.is_in_condition = false;
+            }
+            Post::Require(requirement) => self.demand(&requirement.condition)?,
+        }
+        Ok(())
+    }
+
+    fn demand(&mut self, condition: &Expr) -> Stopped<()> {
+        let (value, _) = self.doubted(condition)?;
+        self.fault(self.terms.not(self.algebra.truth(&value).holds))
+    }
+
+    /// Past the bounds it is not known whether the post runs, so all that it could do is in doubt.
+    fn doubt_effects(&mut self, post: &Post, doubt: Term) {
+        let terms = self.terms;
+        if doubt == Term::FALSE {
+            return;
+        }
+        post.walk(&mut |part| match part {
+            Post::Store(store) => self.world.cast_doubt(terms, Some(store.attribute), doubt),
+            Post::Create(..) | Post::Destroy(_) => self.world.cast_doubt(terms, None, doubt),
+            Post::Send(_) | Post::Return(_) => self.output.doubt = terms.or(self.output.doubt, doubt),
+            _ => {}
+        });
+    }
+
+    fn store(&mut self, store: &Store) -> Stopped<()> {
+        let terms = self.terms;
+        let (object, value) = (self.doubted(&store.object)?, self.doubted(&store.value)?);
+        self.world.cast_doubt(terms, Some(store.attribute), terms.or(object.1, value.1));
+        let (objects, value) = (self.algebra.objects(&object.0), self.settled(&value.0, self.model[store.attribute].domain.is_optional()));
+        self.note_store(&objects, store);
+        let (position, is_only) = (self.model[store.attribute].position, objects.len() == 1);
+        for (way, id) in objects {
+            let object = self.world.objects.object_mut(id);
+            // An object that is made under this very guard has no value to keep elsewhere.
+            let is_blank = object.alive == self.guard && object.fields[position].invalid() == Term::TRUE;
+            let applies = terms.and(if is_blank { Term::TRUE } else { self.guard }, if is_only { Term::TRUE } else { way });
+            object.fields[position] = self.algebra.merge(applies, &value, &object.fields[position]);
+        }
+        self.written.add(store.attribute);
+        Ok(())
+    }
+
+    /// It is a fault for a stored or sent value to be undefined, and faults are sought apart.
+    /// Forgetting that case keeps later terms small.
+    fn settled(&self, value: &Symbolic, may_be_null: bool) -> Symbolic {
+        match value {
+            Symbolic::Open(open) if !may_be_null && open.null != Term::FALSE && !matches!(open.shape, Shape::Object(_) | Shape::Nothing) => {
+                self.algebra.defined(open.shape.clone())
+            }
+            _ => self.algebra.valid(value),
+        }
+    }
+
+    fn emitted(&mut self, expr: &Expr) -> Stopped<Symbolic> {
+        let (value, doubt) = self.doubted(expr)?;
+        self.output.doubt = self.terms.or(self.output.doubt, doubt);
+        Ok(self.settled(&value, true))
+    }
+
+    fn for_all(&mut self, element: Slot, source: &Expr, body: &Post) -> Stopped<()> {
+        let terms = self.terms;
+        let (source, doubt) = self.doubted(source)?;
+        let (open, undefined) = (self.algebra.open(&source), self.algebra.undefined(&source));
+        let Shape::List(list) = &open.shape else {
+            self.doubt_effects(body, doubt);
+            return Ok(());
+        };
+        self.doubt_effects(body, terms.or(doubt, terms.and(self.guard, list.goes_on)));
+        self.charge(list.items.len())?;
+        let first = self.output.messages.len();
+        self.without_decisions(|executor| {
+            list.items.iter().try_for_each(|(guard, item)| {
+                executor.bind(element, (item.clone(), doubt));
+                executor.under(terms.and_not(*guard, undefined), |executor| executor.run(body)).map(drop)
+            })
+        })?;
+        if !list.kind.is_ordered() && list.items.len() > 1 {
+            self.output.any_order.retain(|inner| inner.start < first);
+            self.output.any_order.push(first..self.output.messages.len());
+        }
+        Ok(())
+    }
+
+    fn send(&mut self, send: &Send) -> Stopped<()> {
+        let receiver = send.receiver.as_ref().map(|receiver| self.emitted(receiver)).transpose()?;
+        let arguments = send.arguments.iter().map(|argument| self.emitted(argument)).collect::<Stopped<_>>()?;
+        if self.output.messages.len() >= limits::COLLECTION_SIZE {
+            return Err(Stop::TooLarge);
+        }
+        self.output.messages.push(Sent { guard: self.guard, message: send.message, receiver, arguments });
+        Ok(())
+    }
+}

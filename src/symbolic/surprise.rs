@@ -1,0 +1,108 @@
+//! Finds where reading a post left to right could surprise someone who knows OCL.
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use super::Executor;
+use crate::diagnostic::Diagnostic;
+use crate::model::{AttributeId, Model, ObjectId, Store};
+use crate::source::Span;
+use crate::term::Term;
+
+/// Only so many earlier accesses of one attribute of one object are set against a later one.
+const REMEMBERED: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Surprise {
+    ReadBeforeSet { attribute: AttributeId, read: Span, set: Span },
+    SetTwice { attribute: AttributeId, first: Span, second: Span },
+    NeverSet { attribute: AttributeId, read: Span },
+}
+
+#[derive(Default)]
+pub struct Accesses {
+    /// Inside a call that the user did not write.
+    pub is_implied: bool,
+    pub is_in_condition: bool,
+    is_watching: bool,
+    places: IndexMap<(ObjectId, AttributeId), Place, FxBuildHasher>,
+}
+
+/// Each access comes with the condition under which it happened.
+#[derive(Default)]
+struct Place {
+    early_reads: Vec<(Term, Span)>,
+    condition_reads: Vec<(Term, Span)>,
+    equations: Vec<(Term, Span)>,
+    stores: Vec<Term>,
+}
+
+impl Accesses {
+    pub fn watching() -> Self {
+        Self { is_watching: true, ..Self::default() }
+    }
+}
+
+impl Executor<'_> {
+    pub(super) fn note_read(&mut self, objects: &[(Term, ObjectId)], attribute: AttributeId, span: Span) {
+        let terms = self.terms;
+        if !self.accesses.is_watching || self.accesses.is_implied {
+            return;
+        }
+        for (way, id) in objects {
+            let (happens, place) = (terms.and(self.guard, *way), self.accesses.places.entry((*id, attribute)).or_default());
+            if place.early_reads.len() < REMEMBERED {
+                let is_set = terms.any(place.equations.iter().map(|equation| equation.0));
+                place.early_reads.push((terms.and_not(happens, is_set), span));
+            }
+            if self.accesses.is_in_condition {
+                place.condition_reads.push((happens, span));
+            }
+        }
+    }
+
+    pub(super) fn note_store(&mut self, objects: &[(Term, ObjectId)], store: &Store) {
+        let (terms, attribute) = (self.terms, store.attribute);
+        for (way, id) in objects {
+            let (happens, place) = (terms.and(self.guard, *way), self.accesses.places.entry((*id, attribute)).or_default());
+            place.stores.push(happens);
+            let Some(set) = store.equation.filter(|_| place.equations.len() < REMEMBERED) else { continue };
+            let reads = place.early_reads.iter().map(|&(when, read)| (when, Surprise::ReadBeforeSet { attribute, read, set }));
+            let sets = place.equations.iter().map(|&(when, first)| (when, Surprise::SetTwice { attribute, first, second: set }));
+            self.surprises.extend(reads.chain(sets).map(|(when, surprise)| (terms.and(when, happens), surprise)));
+            place.equations.push((happens, set));
+        }
+    }
+
+    pub(super) fn close_accesses(&mut self) {
+        for ((_, attribute), place) in std::mem::take(&mut self.accesses).places {
+            for (happens, read) in place.condition_reads {
+                let is_set = self.terms.any(place.stores.iter().copied());
+                self.surprises.push((self.terms.and_not(happens, is_set), Surprise::NeverSet { attribute, read }));
+            }
+        }
+    }
+}
+
+impl Surprise {
+    pub fn diagnostic(self, model: &Model) -> Diagnostic {
+        match self {
+            Self::ReadBeforeSet { attribute, read, set } => {
+                let name = &model[attribute].name;
+                Diagnostic::warning(read, format!("`{name}` is read before the post sets it, so this is its old value"))
+                    .related(set, "set here")
+                    .help(format!("write `{name}@pre` for the old value, or move the equation ahead for the new one"))
+            }
+            Self::SetTwice { attribute, first, second } => {
+                let warning = Diagnostic::warning(second, format!("`{}` of one object is set twice, and the last value stands", model[attribute].name));
+                let warning = if first == second { warning } else { warning.related(first, "first set here") };
+                warning.help("rule the case out in `pre`, set it once, or add up changes with `+=` and `-=`")
+            }
+            Self::NeverSet { attribute, read } => {
+                let name = &model[attribute].name;
+                Diagnostic::warning(read, format!("this condition reads `{name}`, which the post never sets, so it changes nothing"))
+                    .help(format!("set it with `{name} = …`, or write `{name}@pre` if the old value is meant"))
+            }
+        }
+    }
+}
