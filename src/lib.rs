@@ -1,11 +1,23 @@
-#![allow(dead_code)]
-mod diagnostic;
-mod limits;
-mod source;
-mod syntax;
-mod model;
-mod interpret;
+//! A model-based test generator. The manual is in the repository's `docs/`.
+//!
+//! The library is the `mbtgen` command: see [`main`].
+
 mod check;
-mod term;
+mod cli;
+mod diagnostic;
+mod emit;
+mod interpret;
+mod limits;
+mod model;
+mod select;
 mod solver;
+mod source;
+mod suite;
 mod symbolic;
+mod syntax;
+mod term;
+
+/// Runs the `mbtgen` command on the arguments of this process.
+pub fn main() -> std::process::ExitCode {
+    cli::main()
+}

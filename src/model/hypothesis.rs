@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Decomposition, Domain, Expr, MessageId, Name, OperationId, Value};
+use super::{Decomposition, Domain, Expr, MessageId, Model, Name, OperationId, Value};
 use crate::source::Span;
 
 /// One `tests` block.
@@ -145,15 +145,38 @@ impl<T> Hash for Unequal<T> {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
-impl Interval {
-    pub fn contains(self, count: usize) -> bool {
-        count >= self.least && self.most.is_none_or(|most| count <= most)
+impl Block {
+    /// Every sequence of so many operations, queries included.
+    pub fn all_sequences(model: &Model, length: usize) -> Self {
+        let event = |operation: OperationId| Event {
+            operation,
+            arguments: vec![Argument::Free; model[operation].parameters.len()],
+            sender: Argument::Free,
+            observation: Observation::Accepted { messages: Messages::Any, result: Argument::Free },
+            span: Unequal(model[operation].span),
+        };
+        let events = model.operation_ids().map(|id| Pattern::Letter(Letter::Event(event(id).into())).into());
+        Self {
+            name: "all".into(),
+            span: Span::default(),
+            pattern: Pattern::repeat(Pattern::Either(events.collect()).into(), length, Some(length)),
+            variables: Vec::new(),
+            constraints: Vec::new(),
+            regularity: Regularity::default(),
+            decomposition: Decomposition::Paths,
+            uniform: Vec::new(),
+            exhaustive: Vec::new(),
+            boundaries: Boundaries::Of(Vec::new()),
+            select_valid: true,
+            select_invalid: false,
+            observe: Observe::None,
+        }
     }
 }
 
-impl Regularity {
-    pub fn is_stated(&self) -> bool {
-        self.length != Interval::default() || !self.counts.is_empty()
+impl Interval {
+    pub fn contains(self, count: usize) -> bool {
+        count >= self.least && self.most.is_none_or(|most| count <= most)
     }
 }
 

@@ -20,7 +20,10 @@ pub type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Selector<'a>, &Node, bool) -> Ha
 impl<'a> Selector<'a> {
     pub(super) fn explore(&mut self, mut root: Node, visit: Visit<'_, 'a>) -> Halted<()> {
         let mut pending = Vec::from_iter(self.constrain(&mut root).then_some(root));
-        while let Some(node) = pending.pop() {
+        // Each pending node's share of the tree, supposing that siblings have equal subtrees.
+        let mut shares = vec![1.0];
+        self.fraction_done = 0.0;
+        while let Some((node, share)) = pending.pop().zip(shares.pop()) {
             let first_child = pending.len();
             if let Some(holds) = node.aim.if_allowed.filter(|_| node.rest.may_end()) {
                 self.end(node.clone(), holds, &mut pending, visit)?;
@@ -39,6 +42,10 @@ impl<'a> Selector<'a> {
                 }
             }
             pending[first_child..].reverse();
+            match pending.len() - first_child {
+                0 => self.fraction_done += share,
+                children => shares.resize(pending.len(), share / children as f64),
+            }
         }
         Ok(())
     }
@@ -237,7 +244,7 @@ impl<'a> Selector<'a> {
     fn charge_step(&mut self) -> Halted<()> {
         self.steps += 1;
         if self.steps.is_multiple_of(256) {
-            (self.progress)(&self.reduction);
+            (self.progress)(&self.reduction, self.fraction_done);
         }
         if self.findings.is_done(self.steps) {
             return Err(Halt::Enough);

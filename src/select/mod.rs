@@ -72,6 +72,9 @@ enum Halt {
     Enough,
 }
 
+/// Takes the figures so far, and an estimate of the fraction of the block that is done.
+pub type Progress<'a> = &'a dyn Fn(&Reduction, f64);
+
 type Halted<T> = Result<T, Halt>;
 
 /// The work on one block.
@@ -81,12 +84,13 @@ struct Selector<'a> {
     block: &'a Block,
     options: Options,
     solver: Solver<'a>,
-    progress: &'a dyn Fn(&Reduction),
+    progress: Progress<'a>,
     initial: Rc<World>,
     string_places: FxHashMap<&'a str, usize>,
     findings: &'a mut Findings,
     tests: &'a mut Vec<Test>,
     reduction: Reduction,
+    fraction_done: f64,
     steps: usize,
     most_steps: usize,
     events: IndexSet<Arc<Event>, FxBuildHasher>,
@@ -99,7 +103,7 @@ struct Selector<'a> {
     replayed: Vec<(Arc<Step>, State)>,
 }
 
-pub fn select(model: &Model, blocks: &[Block], options: Options, progress: &dyn Fn(&Reduction)) -> Selection {
+pub fn select(model: &Model, blocks: &[Block], options: Options, progress: Progress) -> Selection {
     let (mut selection, mut findings) = (Selection::default(), Findings::default());
     for block in blocks {
         let terms = Terms::default();
@@ -120,7 +124,6 @@ pub fn select(model: &Model, blocks: &[Block], options: Options, progress: &dyn 
     if selection.diagnostics.iter().any(Diagnostic::is_error) {
         selection.tests.clear();
     }
-    crate::suite::name_tests(model, &mut selection.tests);
     selection
 }
 
@@ -129,7 +132,7 @@ pub fn select(model: &Model, blocks: &[Block], options: Options, progress: &dyn 
 pub fn survey(model: &Model, blocks: &[Block], options: Options, most_steps: usize) -> (Vec<Diagnostic>, usize) {
     let (mut findings, mut tests, terms) = (Findings::default(), Vec::new(), Terms::default());
     let explored = blocks.iter().take_while(|block| {
-        let mut selector = Selector::new(model, &terms, block, options, &|_| {}, &mut findings, &mut tests);
+        let mut selector = Selector::new(model, &terms, block, options, &|_, _| {}, &mut findings, &mut tests);
         selector.most_steps = most_steps;
         let outcome = selector.explore(Node::root(model, block), &mut |selector, node, _| {
             node.conditions.undecided.into_iter().for_each(|obstacle| selector.note_undecided(node, None, obstacle, ""));
@@ -153,7 +156,7 @@ impl<'a> Selector<'a> {
         terms: &'a Terms,
         block: &'a Block,
         options: Options,
-        progress: &'a dyn Fn(&Reduction),
+        progress: Progress<'a>,
         findings: &'a mut Findings,
         tests: &'a mut Vec<Test>,
     ) -> Self {
@@ -169,6 +172,7 @@ impl<'a> Selector<'a> {
             findings,
             tests,
             reduction: Reduction { set: block.name.clone(), ..Reduction::default() },
+            fraction_done: 0.0,
             steps: 0,
             most_steps: options.max_tests.saturating_mul(STEPS_PER_TEST).max(LEAST_STEPS),
             events: IndexSet::default(),

@@ -14,6 +14,7 @@ use crate::interpret::{self, Call, Response};
 use crate::limits;
 use crate::model::hypothesis::{Argument, Expected, Messages, Observation, Observe, VariableId};
 use crate::model::{Name, ObjectId, State, Value, spelled};
+use crate::suite::names::Draft;
 use crate::suite::{Step, Test, describe_call};
 
 /// An alternative, its decisions, and the values of the `exhaustive` variables.
@@ -70,8 +71,9 @@ impl Selector<'_> {
                 let (index, is_new) = sent.insert_full(calls);
                 if is_new && let Some(steps) = self.replay(run, &sent[index], &witness)? {
                     let formula = self.formula_text(node, run, &steps, &witness);
+                    let name = Draft::new(self.model, &self.block.name, valid, steps.iter().map(|step| &step.0), &labels);
                     let steps = self.with_observers(steps);
-                    self.tests.push(Test { name: String::new(), set: self.block.name.clone(), valid, formula, steps, labels: labels.clone() });
+                    self.tests.push(Test { name, set: self.block.name.clone(), valid, formula, steps });
                     self.reduction.tests += 1;
                     self.require_room()?;
                 }

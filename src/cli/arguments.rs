@@ -1,0 +1,150 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, value_parser};
+
+use crate::emit::Format;
+use crate::select::Options;
+use crate::symbolic::Bounds;
+
+/// Generates tests from a spec of what a system must do, and from test hypotheses.
+#[derive(Parser)]
+#[command(version, arg_required_else_help = true, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(after_help = "Exit status: 0 all is well; 1 files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided or untested.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub generate: Generate,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Report errors and warnings without generating
+    Check(Check),
+    /// Print the value of an OCL expression in the initial state
+    Eval(Eval),
+    /// Act as the system: answer the driver protocol on standard input and output
+    Simulate(Simulate),
+    #[command(hide = true)]
+    Run(Later),
+    #[command(hide = true)]
+    Verify(Later),
+    #[command(hide = true)]
+    Monitor(Later),
+    #[command(hide = true)]
+    Import(Later),
+    #[command(hide = true)]
+    Export(Later),
+    #[command(hide = true)]
+    Init(Later),
+}
+
+#[derive(Args)]
+pub struct Generate {
+    /// The spec
+    #[arg(long, value_name = "FILE", required = true)]
+    pub spec: Option<PathBuf>,
+    /// The hypotheses, whose stem names the output files
+    #[arg(long, value_name = "FILE")]
+    pub hyp: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// What to write
+    #[arg(long, value_name = "FORMATS", value_delimiter = ',', default_value = "rust,json")]
+    pub emit: Vec<Format>,
+    /// Where to write it
+    #[arg(long, value_name = "DIR", default_value = "generated-tests")]
+    pub out: PathBuf,
+    /// A folder of templates that replace the built-in ones of the same name
+    #[arg(long, value_name = "DIR")]
+    pub templates: Option<PathBuf>,
+    /// Print each test's events and path condition, and write nothing
+    #[arg(long, conflicts_with = "check")]
+    pub list: bool,
+    /// Write nothing, and exit 1 if the files on disk are stale
+    #[arg(long)]
+    pub check: bool,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// The spec
+    #[arg(long, value_name = "FILE")]
+    pub spec: PathBuf,
+    /// The hypotheses, along which to seek faults of the spec
+    #[arg(long, value_name = "FILE")]
+    pub hyp: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Eval {
+    /// The spec whose names the expression may use
+    #[arg(long, value_name = "FILE")]
+    pub spec: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// Print a JSON value
+    #[arg(long)]
+    pub json: bool,
+    #[arg(allow_hyphen_values = true)]
+    pub expression: String,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    /// The spec
+    #[arg(long, value_name = "FILE")]
+    pub spec: PathBuf,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+/// A command that is not supported yet, whatever its arguments.
+#[derive(Args)]
+pub struct Later {
+    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+    arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Settings {
+    /// Give a constant of the spec another value
+    #[arg(long, value_name = "NAME=EXPR")]
+    pub set: Vec<String>,
+    /// Recorded in the suite; no choice is random
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Bounds")]
+pub struct Limits {
+    /// Stop with an error past so many tests
+    #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = value_parser!(u32).range(1..))]
+    max_tests: u32,
+    /// The most elements of a collection that is an input
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u16).range(..=1_000))]
+    max_collection: u16,
+    /// How deep a recursion, or how long a range, may be where it depends on inputs
+    #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u16).range(1..=1_000))]
+    max_depth: u16,
+    /// The solver's work on one question, in thousands of Z3's resource units
+    #[arg(long, value_name = "N", default_value_t = 2_000, value_parser = value_parser!(u32).range(1..=4_000_000))]
+    effort: u32,
+}
+
+impl Limits {
+    pub fn options(&self) -> Options {
+        let bounds = Bounds { collection: self.max_collection.into(), depth: self.max_depth.into() };
+        Options { bounds, effort: self.effort, max_tests: self.max_tests as usize }
+    }
+}

@@ -1,0 +1,35 @@
+//! `mbtgen eval`: the value of an expression in the initial state.
+
+use super::arguments::Eval;
+use super::{Outcome, Status, Stop, load, print};
+use crate::check::Checker;
+use crate::diagnostic::Diagnostic;
+use crate::model::Value;
+use crate::suite::json;
+use crate::{interpret, syntax};
+
+pub fn run(checker: &mut Checker, arguments: &Eval) -> Outcome {
+    match &arguments.spec {
+        Some(path) => _ = load::spec(checker, path, &arguments.settings)?,
+        None if arguments.settings.set.is_empty() => {}
+        None => return Err(Diagnostic::unplaced("`--set` changes a constant of a spec, and there is no `--spec`").into()),
+    }
+    load::finish(checker)?;
+    let file = checker.sources.add("expression", "expression", &arguments.expression);
+    let written = checker.accept(syntax::parse_expression(&checker.sources, file));
+    let checked = written.map(|expr| checker.lone_expression(&expr));
+    load::finish(checker)?;
+    let ((code, domain), model) = (checked.ok_or(Stop::Reported)?, &checker.model);
+    let value = interpret::evaluate(model, &model.initial, &code, &[]).map_err(|fault| fault.diagnostic())?;
+    let text = if arguments.json {
+        let unwritable = |why| match &value {
+            Value::Invalid(cause) if let Some((span, reason)) = cause.0 => Diagnostic::error(code.span, why).related(span, reason.explanation()),
+            _ => Diagnostic::error(code.span, why),
+        };
+        json::write(model, &value, &domain).map_err(unwritable)?.to_string()
+    } else {
+        model.show_in(&value, &domain, &model.initial)
+    };
+    print(|out| writeln!(out, "{text}"))?;
+    Ok(Status::Well)
+}

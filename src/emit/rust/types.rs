@@ -1,0 +1,218 @@
+//! The Rust type of each place where a value crosses the interface, and literals of those types.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::text::{member_name, string_literal, type_name};
+use crate::model::Name;
+use crate::suite::format::{Fields, Json, Type};
+use crate::suite::names::Namespace;
+
+/// The types that the generated code names.
+const RESERVED: &[&str] = &["Actor", "Answer", "BigInteger", "Driver", "Message", "Option", "Real", "Refused", "Reply", "Result", "String", "System", "Test", "Unordered", "Vec"];
+
+pub enum RustType {
+    Bool,
+    /// It widens to hold each value that the suite puts here.
+    Integer(Cell<Width>),
+    Real,
+    String,
+    Enum(Rc<Enum>),
+    Option(Box<RustType>),
+    Vec(Box<RustType>),
+    Unordered(Box<RustType>),
+    Pair(Box<[RustType; 2]>),
+    Struct(Rc<Record>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Width {
+    I64,
+    I128,
+    Unbounded,
+}
+
+pub struct Enum {
+    pub name: String,
+    pub variants: Fields<String>,
+}
+
+/// A struct, a message, or the parameters of a method.
+pub struct Record {
+    pub name: String,
+    pub fields: Fields<(String, RustType)>,
+}
+
+/// The types that the interface declares.
+pub struct Declarations<'a> {
+    all_enums: &'a Fields<Vec<Name>>,
+    taken: Namespace,
+    pub enums: Fields<Rc<Enum>>,
+    pub structs: Vec<Rc<Record>>,
+    named_structs: IndexMap<Name, Rc<Record>>,
+    pub has_real: bool,
+    pub has_unordered: bool,
+}
+
+impl Enum {
+    pub fn new<'a>(name: String, variants: impl IntoIterator<Item = &'a Name>) -> Self {
+        let mut taken = Namespace::default();
+        Self { name, variants: variants.into_iter().map(|variant| (variant.clone(), type_name(variant, &[], &mut taken))).collect() }
+    }
+
+    pub fn literal(&self, variant: &str) -> String {
+        format!("{}::{}", self.name, self.variants[variant])
+    }
+}
+
+impl<'a> Declarations<'a> {
+    pub fn new(all_enums: &'a Fields<Vec<Name>>) -> Self {
+        Self { all_enums, taken: Namespace::default(), enums: Fields::new(), structs: Vec::new(), named_structs: IndexMap::new(), has_real: false, has_unordered: false }
+    }
+
+    /// A tuple that has no name of its own is named for its `place`.
+    pub fn resolve(&mut self, stored: &Type, place: &str) -> RustType {
+        match stored {
+            Type::Boolean => RustType::Bool,
+            Type::Integer => RustType::Integer(Width::I64.into()),
+            Type::Range { min, max } => RustType::Integer(Width::of(min).max(Width::of(max)).into()),
+            Type::Real => {
+                self.has_real = true;
+                RustType::Real
+            }
+            Type::String => RustType::String,
+            Type::Enum { name } => {
+                let declare = || Enum::new(type_name(name, RESERVED, &mut self.taken), &self.all_enums[name]).into();
+                RustType::Enum(self.enums.entry(name.clone()).or_insert_with(declare).clone())
+            }
+            Type::Optional { of } => RustType::Option(self.resolve(of, place).into()),
+            Type::Sequence { of } | Type::OrderedSet { of } => RustType::Vec(self.resolve(of, place).into()),
+            Type::Set { of } | Type::Bag { of } => {
+                self.has_unordered = true;
+                RustType::Unordered(self.resolve(of, place).into())
+            }
+            Type::Map { key, value } => {
+                self.has_unordered = true;
+                let pair = [self.resolve(key, &format!("{place} key")), self.resolve(value, place)];
+                RustType::Unordered(RustType::Pair(pair.into()).into())
+            }
+            Type::Tuple { name: Some(name), .. } if let Some(known) = self.named_structs.get(name) => RustType::Struct(known.clone()),
+            Type::Tuple { name, fields } => {
+                let place = name.as_deref().unwrap_or(place);
+                let rust_name = type_name(place, RESERVED, &mut self.taken);
+                let record = Rc::new(self.record(rust_name, fields, place, &mut Namespace::default()));
+                self.named_structs.extend(name.clone().map(|name| (name, record.clone())));
+                self.structs.push(record.clone());
+                RustType::Struct(record)
+            }
+        }
+    }
+
+    pub fn record(&mut self, name: String, fields: &Fields<Type>, place: &str, taken: &mut Namespace) -> Record {
+        let fields = fields.iter().map(|(name, stored)| (name.clone(), (member_name(name, taken), self.resolve(stored, &format!("{place} {name}")))));
+        Record { name, fields: fields.collect() }
+    }
+}
+
+impl Width {
+    fn of(integer: &Json) -> Self {
+        match integer.as_str().map(str::parse::<i128>) {
+            None => Self::I64,
+            Some(Ok(value)) if i64::try_from(value).is_ok() => Self::I64,
+            Some(Ok(_)) => Self::I128,
+            Some(Err(_)) => Self::Unbounded,
+        }
+    }
+}
+
+impl Record {
+    pub fn widen_for<'a>(&self, value: impl Fn(&str) -> &'a Json) {
+        self.fields.iter().for_each(|(name, (_, ty))| ty.widen_for(value(name)));
+    }
+
+    pub fn literal<'a>(&self, value: impl Fn(&str) -> &'a Json) -> String {
+        let fields: Vec<_> = self.fields.iter().map(|(name, (field, ty))| format!("{field}: {}", ty.literal(value(name)))).collect();
+        if fields.is_empty() { self.name.clone() } else { format!("{} {{ {} }}", self.name, fields.join(", ")) }
+    }
+
+    /// Each field as `name: Type`.
+    pub fn declared_fields(&self) -> Vec<String> {
+        self.fields.values().map(|(name, ty)| format!("{name}: {}", ty.name())).collect()
+    }
+}
+
+impl RustType {
+    pub fn widen_for(&self, value: &Json) {
+        match self {
+            _ if value.is_null() => {}
+            Self::Integer(width) => width.set(width.get().max(Width::of(value))),
+            Self::Option(inner) => inner.widen_for(value),
+            Self::Vec(element) | Self::Unordered(element) => items(value).iter().for_each(|item| element.widen_for(item)),
+            Self::Pair(parts) => parts.iter().zip(items(value)).for_each(|(part, item)| part.widen_for(item)),
+            Self::Struct(record) => record.widen_for(|name| &value[name]),
+            Self::Bool | Self::Real | Self::String | Self::Enum(_) => {}
+        }
+    }
+
+    /// Structs answer for themselves, as each is declared once.
+    pub fn has_big_integer(&self) -> bool {
+        match self {
+            Self::Integer(width) => width.get() == Width::Unbounded,
+            Self::Option(inner) | Self::Vec(inner) | Self::Unordered(inner) => inner.has_big_integer(),
+            Self::Pair(parts) => parts.iter().any(Self::has_big_integer),
+            Self::Bool | Self::Real | Self::String | Self::Enum(_) | Self::Struct(_) => false,
+        }
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Bool => "bool".to_owned(),
+            Self::Integer(width) => match width.get() {
+                Width::I64 => "i64".to_owned(),
+                Width::I128 => "i128".to_owned(),
+                Width::Unbounded => "BigInteger".to_owned(),
+            },
+            Self::Real => "Real".to_owned(),
+            Self::String => "String".to_owned(),
+            Self::Enum(declared) => declared.name.clone(),
+            Self::Option(inner) => format!("Option<{}>", inner.name()),
+            Self::Vec(element) => format!("Vec<{}>", element.name()),
+            Self::Unordered(element) => format!("Unordered<{}>", element.name()),
+            Self::Pair(parts) => format!("({}, {})", parts[0].name(), parts[1].name()),
+            Self::Struct(record) => record.name.clone(),
+        }
+    }
+
+    /// As a parameter or a constant, a string is borrowed.
+    pub fn borrowed_name(&self) -> String {
+        if let Self::String = self { "&str".to_owned() } else { self.name() }
+    }
+
+    pub fn borrowed_literal(&self, value: &Json) -> String {
+        if let Self::String = self { string_literal(value.as_str().unwrap_or_default()) } else { self.literal(value) }
+    }
+
+    pub fn literal(&self, value: &Json) -> String {
+        let joined = |element: &Self| items(value).iter().map(|item| element.literal(item)).collect::<Vec<_>>().join(", ");
+        let plain = || value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        match self {
+            Self::Integer(width) if width.get() == Width::Unbounded => format!("BigInteger({:?}.into())", plain()),
+            Self::Bool | Self::Integer(_) => plain(),
+            Self::Real => format!("Real({:?})", value.as_f64().unwrap_or_default()),
+            Self::String => format!("{}.into()", string_literal(&plain())),
+            Self::Enum(declared) => declared.literal(&plain()),
+            Self::Option(_) if value.is_null() => "None".to_owned(),
+            Self::Option(inner) => format!("Some({})", inner.literal(value)),
+            Self::Vec(element) => format!("vec![{}]", joined(element)),
+            Self::Unordered(element) => format!("Unordered(vec![{}])", joined(element)),
+            Self::Pair(parts) => format!("({}, {})", parts[0].literal(&value[0]), parts[1].literal(&value[1])),
+            Self::Struct(record) => record.literal(|name| &value[name]),
+        }
+    }
+}
+
+fn items(value: &Json) -> &[Json] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

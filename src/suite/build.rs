@@ -1,0 +1,159 @@
+//! Puts selected tests, and what a driver must know of the model, into the stored form.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::format::{self, Answer, Environment, Fields, Head, Initial, Json, Signatures, Suite, Type, Undecided};
+use super::{Step, Test, describe_trace, json, names};
+use crate::diagnostic::Diagnostic;
+use crate::interpret::{Response, Sent};
+use crate::model::{Domain, Kind, Model, Name, Object, ObjectId, Operation, Parameter, SYSTEM, Value};
+use crate::source::{Sources, Span};
+
+/// So much of a long line of the spec is kept.
+const LINE_BYTES: usize = 200;
+
+pub fn build(model: &Model, sources: &Sources, tests: Vec<Test>, undecided: Vec<Undecided>, environment: Environment) -> Result<Suite, Box<Diagnostic>> {
+    let (mut stored_steps, mut lines) = (FxHashMap::<*const Step, Arc<format::Step>>::default(), BTreeMap::new());
+    let mut stored_tests = Vec::with_capacity(tests.len());
+    // The steps stay alive to the end, so that no address is used twice.
+    for (test, name) in tests.iter().zip(names::settle(&tests)) {
+        let mut steps = Vec::with_capacity(test.steps.len());
+        for step in &test.steps {
+            let address = Arc::as_ptr(step);
+            if let std::collections::hash_map::Entry::Vacant(entry) = stored_steps.entry(address) {
+                let span = step.source(model);
+                let stored = stored_step(model, step, line_name(sources, span));
+                entry.insert(stored.map_err(|why| Diagnostic::error(span, format!("the test `{name}` cannot be stored: {why}")))?.into());
+                lines.insert((span.file, sources.line(span)), span);
+            }
+            steps.push(stored_steps[&address].clone());
+        }
+        stored_tests.push(format::Test { name, set: test.set.clone(), valid: test.valid, formula: test.formula.clone(), steps });
+    }
+    let head = Head {
+        format: format::FORMAT,
+        system: model.system_name().clone(),
+        environment,
+        signatures: signatures(model),
+        initial: initial(model).map_err(|why| Diagnostic::unplaced(format!("the initial state cannot be stored: {why}")))?,
+        oracle: format::Oracle::default(),
+        lines: lines.into_values().map(|span| (line_name(sources, span), line_text(sources, span))).collect(),
+        goals: Vec::new(),
+        undecided,
+    };
+    Ok(Suite { head, tests: stored_tests })
+}
+
+pub fn answer(model: &Model, operation: &Operation, response: &Response) -> Result<Answer, String> {
+    let Response::Accepted(output) = response else { return Ok(Answer::Refused { refused: true }) };
+    let message = |sent: &Sent| {
+        let message = &model[sent.message];
+        let args = arguments(model, &message.parameters, &sent.arguments)?;
+        Ok(format::Message { name: message.name.clone(), to: actor_name(model, sent.receiver), args })
+    };
+    let result = output.result.as_ref().zip(operation.result.as_ref()).map(|(value, domain)| json::write(model, value, domain));
+    Ok(Answer::Accepted { messages: output.messages.iter().map(message).collect::<Result<_, String>>()?, result: result.transpose()? })
+}
+
+pub fn initial(model: &Model) -> Result<Initial, String> {
+    let field = |name: &Name, value, domain| Ok((name.clone(), json::write(model, value, domain).map_err(|why| format!("in `{name}`, {why}"))?));
+    let constants = model.constants.iter().map(|(name, (domain, value))| field(name, value, domain));
+    let mut initial = Initial { constants: constants.collect::<Result<_, String>>()?, system: Fields::new(), objects: Fields::new() };
+    for (id, Object { class, fields, .. }) in model.initial.objects() {
+        let attributes = model[*class].attributes.iter().zip(fields).map(|(id, value)| field(&model[*id].name, value, &model[*id].domain));
+        let attributes = attributes.collect::<Result<_, String>>()?;
+        if id == SYSTEM {
+            initial.system = attributes;
+        } else {
+            initial.objects.insert(model.object_names[id.0].clone(), format::Object { class: model[*class].name.clone(), attributes });
+        }
+    }
+    Ok(initial)
+}
+
+fn stored_step(model: &Model, step: &Step, line: String) -> Result<format::Step, String> {
+    let operation = &model[step.call.operation];
+    let any_order = match &step.response {
+        Response::Accepted(output) => output.any_order.iter().map(|run| [run.start, run.end]).collect(),
+        Response::Refused | Response::Unassumed => Vec::new(),
+    };
+    Ok(format::Step {
+        op: operation.name.clone(),
+        from: actor_name(model, step.call.sender),
+        args: arguments(model, &operation.parameters, &step.call.arguments)?,
+        expect: answer(model, operation, &step.response)?,
+        any_order,
+        subdomain: describe_trace(model, &step.trace),
+        line,
+    })
+}
+
+fn arguments(model: &Model, parameters: &[Parameter], values: &[Value]) -> Result<Fields<Json>, String> {
+    parameters.iter().zip(values).map(|(parameter, value)| Ok((parameter.name.clone(), json::write(model, value, &parameter.domain)?))).collect()
+}
+
+fn actor_name(model: &Model, actor: Option<ObjectId>) -> Option<Name> {
+    model.object_names.get(actor?.0).cloned()
+}
+
+fn line_name(sources: &Sources, span: Span) -> String {
+    format!("{}:{}", sources.file(span.file).stable_name, sources.line(span))
+}
+
+fn line_text(sources: &Sources, span: Span) -> String {
+    let text = sources.text(sources.lines_around(Span { end: span.start, ..span })).trim();
+    if text.len() <= LINE_BYTES { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(LINE_BYTES)]) }
+}
+
+fn signatures(model: &Model) -> Signatures {
+    let types = |parameters: &[Parameter]| parameters.iter().map(|each| (each.name.clone(), stored_type(model, &each.domain))).collect();
+    let operations = model.operations.iter().map(|operation| {
+        let stored = format::Operation {
+            parameters: types(&operation.parameters),
+            result: operation.result.as_ref().map(|domain| stored_type(model, domain)),
+            from: operation.actor.map(|class| model[class].name.clone()),
+            query: operation.is_query,
+            description: operation.documentation.description.clone(),
+            use_cases: operation.documentation.use_cases.clone(),
+            requirements: operation.documentation.requirements.clone(),
+        };
+        (operation.name.clone(), stored)
+    });
+    let literals = |range: &std::ops::Range<usize>| model.literals[range.clone()].iter().map(|literal| literal.name.clone()).collect();
+    let actors = model.initial.objects().filter(|(_, object)| model[object.class].is_actor);
+    Signatures {
+        operations: operations.collect(),
+        messages: model.messages.iter().map(|message| (message.name.clone(), types(&message.parameters))).collect(),
+        enums: model.enums.iter().map(|each| (each.name.clone(), literals(&each.literals))).collect(),
+        actors: actors.map(|(id, object)| (model.object_names[id.0].clone(), model[object.class].name.clone())).collect(),
+        constants: model.constants.iter().map(|(name, (domain, _))| (name.clone(), stored_type(model, domain))).collect(),
+    }
+}
+
+fn stored_type(model: &Model, domain: &Domain) -> Type {
+    let inner = |domain: &Domain| Box::new(stored_type(model, domain));
+    match domain {
+        Domain::Boolean => Type::Boolean,
+        Domain::Integer => Type::Integer,
+        Domain::Range(low, high) => Type::Range { min: json::integer(low), max: json::integer(high) },
+        Domain::Real => Type::Real,
+        // An object is written as its name.
+        Domain::String | Domain::Class(_) | Domain::Unknown => Type::String,
+        Domain::Enum(id) => Type::Enum { name: model[*id].name.clone() },
+        Domain::Optional(of) if of.is_optional() => stored_type(model, of),
+        Domain::Optional(of) => Type::Optional { of: inner(of) },
+        Domain::Collection(Kind::Sequence, of) => Type::Sequence { of: inner(of) },
+        Domain::Collection(Kind::OrderedSet, of) => Type::OrderedSet { of: inner(of) },
+        Domain::Collection(Kind::Set, of) => Type::Set { of: inner(of) },
+        Domain::Collection(Kind::Bag, of) => Type::Bag { of: inner(of) },
+        Domain::Collection(Kind::Map, entry) => Type::Map { key: inner(entry.parts()[0]), value: inner(entry.parts()[1]) },
+        Domain::Tuple(fields) => Type::Tuple { name: None, fields: fields.iter().map(|(name, field)| (name.clone(), stored_type(model, field))).collect() },
+        Domain::Named(named) => match stored_type(model, &named.base) {
+            Type::Tuple { name: None, fields } => Type::Tuple { name: Some(named.name.clone()), fields },
+            other => other,
+        },
+    }
+}

@@ -1,0 +1,174 @@
+//! The stored form of a suite. `schema/suite.schema.json` describes it, and stored suites must
+//! stay readable: add to it, but change nothing.
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+pub use serde_json::Value as Json;
+
+use crate::model::Name;
+
+pub const FORMAT: &str = "mbtgen-suite/1";
+
+pub type Fields<T> = IndexMap<Name, T>;
+
+pub struct Suite {
+    pub head: Head,
+    pub tests: Vec<Test>,
+}
+
+/// All that is not a test.
+#[derive(Serialize)]
+pub struct Head {
+    pub format: &'static str,
+    pub system: Name,
+    pub environment: Environment,
+    pub signatures: Signatures,
+    pub initial: Initial,
+    pub oracle: Oracle,
+    /// The text of each line that a step names.
+    pub lines: IndexMap<String, String>,
+    pub goals: Vec<Json>,
+    pub undecided: Vec<Undecided>,
+}
+
+#[derive(Serialize)]
+pub struct Environment {
+    pub generator: &'static str,
+    pub spec: String,
+    pub spec_sha256: String,
+    pub hypotheses: String,
+    pub hypotheses_sha256: String,
+    pub seed: u64,
+    pub max_collection: usize,
+    pub max_depth: usize,
+    pub effort: u32,
+}
+
+#[derive(Serialize)]
+pub struct Signatures {
+    pub operations: Fields<Operation>,
+    pub messages: Fields<Fields<Type>>,
+    pub enums: Fields<Vec<Name>>,
+    /// The class of each.
+    pub actors: Fields<Name>,
+    pub constants: Fields<Type>,
+}
+
+#[derive(Serialize)]
+pub struct Operation {
+    pub parameters: Fields<Type>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Type>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<Name>,
+    pub query: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub description: Option<Name>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub use_cases: Vec<Name>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requirements: Vec<Name>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type")]
+pub enum Type {
+    Boolean,
+    Integer,
+    Range { min: Json, max: Json },
+    Real,
+    String,
+    Enum { name: Name },
+    Optional { of: Box<Type> },
+    Sequence { of: Box<Type> },
+    OrderedSet { of: Box<Type> },
+    Set { of: Box<Type> },
+    Bag { of: Box<Type> },
+    Map { key: Box<Type>, value: Box<Type> },
+    Tuple {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        name: Option<Name>,
+        fields: Fields<Type>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct Initial {
+    pub constants: Fields<Json>,
+    pub system: Fields<Json>,
+    pub objects: Fields<Object>,
+}
+
+#[derive(Serialize)]
+pub struct Object {
+    pub class: Name,
+    pub attributes: Fields<Json>,
+}
+
+#[derive(Serialize)]
+pub struct Oracle {
+    pub timeout_ms: u64,
+    pub late: &'static str,
+    pub tolerance: f64,
+    pub order: &'static str,
+    pub ignore: Vec<Name>,
+}
+
+#[derive(Serialize)]
+pub struct Undecided {
+    pub set: Name,
+    pub what: String,
+    pub why: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct Test {
+    pub name: String,
+    pub set: Name,
+    pub valid: bool,
+    pub formula: String,
+    /// Equal steps are shared, so that whoever writes them out can prepare each once.
+    #[serde(skip)]
+    pub steps: Vec<Arc<Step>>,
+}
+
+#[derive(Serialize)]
+pub struct Step {
+    pub op: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<Name>,
+    pub args: Fields<Json>,
+    pub expect: Answer,
+    /// Each is the first index and the one past the last of messages that may come in any order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub any_order: Vec<[usize; 2]>,
+    pub subdomain: Vec<String>,
+    pub line: String,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Answer {
+    Refused { refused: bool },
+    Accepted {
+        messages: Vec<Message>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        result: Option<Json>,
+    },
+}
+
+#[derive(Serialize)]
+pub struct Message {
+    pub name: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub to: Option<Name>,
+    pub args: Fields<Json>,
+}
+
+impl Default for Oracle {
+    fn default() -> Self {
+        Self { timeout_ms: 30_000, late: "fail", tolerance: 1e-9, order: "kept", ignore: Vec::new() }
+    }
+}

@@ -1,0 +1,95 @@
+//! Tests as selection makes them, and the versioned format that they are stored in.
+
+mod build;
+pub mod format;
+pub mod json;
+pub mod names;
+
+use std::sync::Arc;
+
+use crate::interpret::{Call, Response, Sent};
+use crate::model::{DecisionKind, Model, Name, Outcome, Trace, Value, spelled};
+use crate::source::Span;
+
+pub use build::{answer, build, initial};
+
+/// Tests share the steps that they have in common.
+pub struct Step {
+    pub call: Call,
+    pub response: Response,
+    pub trace: Trace,
+    /// The call and its response, in the notation of patterns.
+    pub event: String,
+    label: names::Label,
+}
+
+pub struct Test {
+    pub name: names::Draft,
+    pub set: Name,
+    pub valid: bool,
+    pub formula: String,
+    pub steps: Vec<Arc<Step>>,
+}
+
+impl Step {
+    pub fn new(model: &Model, call: Call, response: Response, trace: Trace) -> Self {
+        let event = describe_call(model, &call) + &describe_response(model, &call, &response);
+        let label = names::Label::new(model, &call, &response, &trace);
+        Self { call, response, trace, event, label }
+    }
+
+    /// The part of the spec that best accounts for the response.
+    fn source(&self, model: &Model) -> Span {
+        let operation = &model[self.call.operation];
+        let place = match &self.response {
+            Response::Accepted(output) => output.source,
+            Response::Refused | Response::Unassumed => {
+                let mut decisions = self.trace.iter().map(|(id, _)| &model[*id]);
+                let failed = decisions.rfind(|decision| decision.kind == DecisionKind::Pre);
+                failed.map(|decision| decision.span).or(operation.pre.as_ref().map(|pre| pre.condition.span))
+            }
+        };
+        place.unwrap_or(operation.span)
+    }
+}
+
+/// The sender is named only where another actor could have made the call.
+pub fn describe_call(model: &Model, call: &Call) -> String {
+    let operation = &model[call.operation];
+    let text = applied(model, &operation.name, &call.arguments);
+    match (call.sender, operation.actor) {
+        (Some(sender), Some(class)) if model.actors(class).nth(1).is_some() => format!("{text} from {}", model.show(&Value::Object(sender))),
+        _ => text,
+    }
+}
+
+/// The path condition of a step, in the words of the spec.
+pub fn describe_trace(model: &Model, trace: &Trace) -> Vec<String> {
+    let described = trace.iter().map(|(id, outcome)| {
+        let text = &model[*id].text;
+        match outcome {
+            Outcome::True => text.clone(),
+            Outcome::False => format!("not ({text})"),
+            Outcome::Undefined => format!("({text}).oclIsUndefined()"),
+        }
+    });
+    described.collect()
+}
+
+fn describe_response(model: &Model, call: &Call, response: &Response) -> String {
+    let Response::Accepted(output) = response else { return " refused".to_owned() };
+    let message = |sent: &Sent| applied(model, &model[sent.message].name, &sent.arguments);
+    let messages: Vec<_> = output.messages.iter().map(message).collect();
+    let mut text = format!(" with [{}]", messages.join(", "));
+    if let (Some(result), Some(domain)) = (&output.result, &model[call.operation].result) {
+        let shown = model.show_in(result, domain, &model.initial);
+        let is_literal = !matches!(result, Value::Fraction(_)) || !shown.contains('/');
+        text += &if is_literal { format!(" returns {shown}") } else { format!(" returns ({shown})") };
+    }
+    text
+}
+
+fn applied(model: &Model, name: &str, arguments: &[Value]) -> String {
+    let arguments: Vec<_> = arguments.iter().map(|argument| model.show(argument)).collect();
+    if arguments.is_empty() { spelled(name) } else { format!("{}({})", spelled(name), arguments.join(", ")) }
+}
