@@ -1,10 +1,10 @@
 //! The fixed limits. `docs/command-line.md` states each of them.
 
 pub const FILE_BYTES: u64 = 8 << 20;
-/// Brackets, `if`s and `let`s inside one another.
+/// Brackets and `if`s inside one another.
 pub const NESTING: usize = 200;
 /// Operators and calls chained in one expression.
-pub const EXPRESSION_DEPTH: usize = 5_000;
+pub const EXPRESSION_DEPTH: usize = 20_000;
 /// Uses of effects or named patterns that one declaration expands to.
 pub const EXPANSIONS: usize = 10_000;
 /// Elements of a collection, bytes of a string, and objects of a state.

@@ -105,7 +105,10 @@ impl Expr {
 
     pub(super) fn iterate(self, iterator: IteratorKind, element: Slot, body: Self) -> Self {
         let span = self.span;
-        Self { span, kind: ExprKind::Iterate(Iteration { iterator, source: self, element, body }.into()) }
+        Self {
+            span,
+            kind: ExprKind::Iterate(Iteration { iterator, source: self, element, body }.into()),
+        }
     }
 
     pub(super) fn for_all(self, element: Slot, body: Self) -> Self {

@@ -29,36 +29,61 @@ impl Checker {
     }
 
     /// What the type asks of a defined value beyond its static type, if anything.
-    pub(super) fn restriction(&mut self, value: Expr, domain: &Domain, depth: Depth) -> Option<Expr> {
+    pub(super) fn restriction(
+        &mut self,
+        value: Expr,
+        domain: &Domain,
+        depth: Depth,
+    ) -> Option<Expr> {
         let span = value.span;
         let between = |low: IBig, high: IBig| {
             let bound = |bound| build::constant(Value::Integer(bound), span);
             bound(low).at_most(value.clone()).and(value.clone().at_most(bound(high)))
         };
         match domain {
-            Domain::Integer if depth == Depth::Input => Some(between(i64::MIN.into(), i64::MAX.into())),
+            Domain::Integer if depth == Depth::Input => {
+                Some(between(i64::MIN.into(), i64::MAX.into()))
+            }
             Domain::Range(low, high) => Some(between(low.clone(), high.clone())),
-            Domain::Class(_) => Some(Expr { kind: ExprKind::IsInstance(value.into(), InstanceTest::Alive), span }),
+            Domain::Class(_) => {
+                Some(Expr { kind: ExprKind::IsInstance(value.into(), InstanceTest::Alive), span })
+            }
             Domain::Optional(inner) => self.restriction(value, inner, depth),
             Domain::Collection(_, element) => {
                 let slot = self.slot();
                 Some(value.for_all(slot, self.conforms(build::local(slot, span), element, depth)))
             }
-            Domain::Tuple(fields) => {
-                build::all(fields.iter().map(|(name, domain)| self.conforms(value.clone().field(name), domain, depth)))
-            }
+            Domain::Tuple(fields) => build::all(
+                fields
+                    .iter()
+                    .map(|(name, domain)| self.conforms(value.clone().field(name), domain, depth)),
+            ),
             Domain::Named(named) => {
                 let base = self.restriction(value.clone(), &named.base, depth);
-                let call = |def| Expr { kind: ExprKind::Call(def, vec![value.clone()], Time::Implied), span };
+                let call = |def| Expr {
+                    kind: ExprKind::Call(def, vec![value.clone()], Time::Implied),
+                    span,
+                };
                 build::all(base.into_iter().chain(named.predicate.map(call)))
             }
-            Domain::Unknown | Domain::Boolean | Domain::Integer | Domain::Real | Domain::String | Domain::Enum(_) => None,
+            Domain::Unknown
+            | Domain::Boolean
+            | Domain::Integer
+            | Domain::Real
+            | Domain::String
+            | Domain::Enum(_) => None,
         }
     }
 
     /// Evaluates a value once, and requires it not to be `invalid`, nor `null` unless it may be.
     /// Returns the code that reads it.
-    pub(super) fn held(&mut self, value: Expr, may_be_null: bool, subject: &str, posts: &mut Vec<Post>) -> Expr {
+    pub(super) fn held(
+        &mut self,
+        value: Expr,
+        may_be_null: bool,
+        subject: &str,
+        posts: &mut Vec<Post>,
+    ) -> Expr {
         let span = value.span;
         match &value.kind {
             ExprKind::Constant(known) if !known.is_undefined() => return value,
@@ -80,11 +105,21 @@ impl Checker {
     }
 
     /// Like `held`, for a value that leaves the system, and so must lie in its type at once.
-    pub(super) fn held_within(&mut self, value: Expr, domain: &Domain, subject: &str, posts: &mut Vec<Post>) -> Expr {
+    pub(super) fn held_within(
+        &mut self,
+        value: Expr,
+        domain: &Domain,
+        subject: &str,
+        posts: &mut Vec<Post>,
+    ) -> Expr {
         let value = self.held(value, domain.is_optional(), subject, posts);
         if self.restriction(value.clone(), domain, Depth::Stored).is_some() {
             let message = format!("{subject} can fall outside its type {}", self.describe(domain));
-            let site = FaultSite::new(value.span, message, "rule the case out in `pre`, or widen the type");
+            let site = FaultSite::new(
+                value.span,
+                message,
+                "rule the case out in `pre`, or widen the type",
+            );
             let test = self.conforms(value.clone(), domain, Depth::Stored);
             posts.push(build::require(test, site, Some(value.clone())));
         }

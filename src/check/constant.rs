@@ -20,23 +20,28 @@ impl Checker {
             {
                 std::rc::Rc::make_mut(written).body = body.clone();
             } else {
-                let error = Diagnostic::error(name.span, format!("the spec has no constant `{}`", name.text))
-                    .help("`--set` takes the name of a `const`")
-                    .suggest(&name.text, self.constant_names());
+                let error = Diagnostic::error(
+                    name.span,
+                    format!("the spec has no constant `{}`", name.text),
+                )
+                .help("`--set` takes the name of a `const`")
+                .suggest(&name.text, self.constant_names());
                 self.report_unknown(name, error);
             }
         }
     }
 
     pub(super) fn constant_names(&self) -> impl Iterator<Item = &str> {
-        let constants = self.values.iter().filter(|(_, (item, _))| matches!(item, ValueName::Constant(_)));
+        let constants =
+            self.values.iter().filter(|(_, (item, _))| matches!(item, ValueName::Constant(_)));
         constants.map(|(name, _)| &**name)
     }
 
     pub(super) fn resolve_constants(&mut self) {
         for (text, (item, span)) in self.values.clone() {
             if let ValueName::Constant(index) = item
-                && let Some(resolved) = self.constant(index, &ast::Ident { text: text.clone(), span })
+                && let Some(resolved) =
+                    self.constant(index, &ast::Ident { text: text.clone(), span })
             {
                 self.model.constants.insert(text, resolved);
             }
@@ -52,10 +57,14 @@ impl Checker {
             }
             Lazy::Waiting(written) => written,
         };
-        let domain = written.annotation.as_ref().map_or(Domain::Unknown, |annotation| self.domain(annotation));
+        let domain = written
+            .annotation
+            .as_ref()
+            .map_or(Domain::Unknown, |annotation| self.domain(annotation));
         let value = self.constant_value(&written.body, &Type::of(&domain));
         let subject = format!("the constant `{}`", name.text);
-        let value = value.filter(|value| self.require_within(value, &domain, &subject, written.body.span));
+        let value =
+            value.filter(|value| self.require_within(value, &domain, &subject, written.body.span));
         let resolved = value.map(|value| (domain, value));
         self.constants[index] = Lazy::Done(resolved.clone());
         resolved
@@ -65,7 +74,9 @@ impl Checker {
         match self.constant_value(expr, &Type::Integer)? {
             Value::Integer(value) => Some(value),
             _ => {
-                self.report(Diagnostic::error(expr.span, "this is `null`").help("write a whole number"));
+                self.report(
+                    Diagnostic::error(expr.span, "this is `null`").help("write a whole number"),
+                );
                 None
             }
         }
@@ -78,9 +89,14 @@ impl Checker {
             return None;
         }
         if let Some(read) = self.state_read(&code)? {
-            let error = Diagnostic::error(expr.span, "this must be constant, but it depends on the state")
-                .help("use literals and `const`s here, or make this a `def`");
-            self.report(if read == expr.span { error } else { error.related(read, "it reads this") });
+            let error =
+                Diagnostic::error(expr.span, "this must be constant, but it depends on the state")
+                    .help("use literals and `const`s here, or make this a `def`");
+            self.report(if read == expr.span {
+                error
+            } else {
+                error.related(read, "it reads this")
+            });
             return None;
         }
         self.run_closed(&code, &[])
@@ -90,8 +106,12 @@ impl Checker {
     pub(super) fn run_closed(&mut self, code: &Expr, arguments: &[Value]) -> Option<Value> {
         let error = match interpret::evaluate(&self.model, &State::default(), code, arguments) {
             Ok(Value::Invalid(cause)) => {
-                let error = Diagnostic::error(code.span, "this is `invalid`").help("a value is needed here");
-                cause.0.into_iter().fold(error, |error, (span, why)| error.related(span, why.explanation()))
+                let error = Diagnostic::error(code.span, "this is `invalid`")
+                    .help("a value is needed here");
+                cause
+                    .0
+                    .into_iter()
+                    .fold(error, |error, (span, why)| error.related(span, why.explanation()))
             }
             Ok(value) => return Some(value),
             Err(fault) => fault.diagnostic(),
@@ -128,18 +148,31 @@ impl Checker {
     }
 
     /// Reports a value that is outside its type. A type that reads the state is not checked.
-    pub(super) fn require_within(&mut self, value: &Value, domain: &Domain, subject: &str, span: Span) -> bool {
+    pub(super) fn require_within(
+        &mut self,
+        value: &Value,
+        domain: &Domain,
+        subject: &str,
+        span: Span,
+    ) -> bool {
         let frame = Self::frame_of(Type::of(domain));
-        let test = self.in_frame(frame, |checker| checker.conforms(build::local(Slot(0), span), domain, Depth::Stored));
+        let test = self.in_frame(frame, |checker| {
+            checker.conforms(build::local(Slot(0), span), domain, Depth::Stored)
+        });
         match self.state_read(&test) {
             None => return false,
             Some(Some(_)) => return true,
             Some(None) => {}
         }
-        let Some(verdict) = self.run_closed(&test, std::slice::from_ref(value)) else { return false };
+        let Some(verdict) = self.run_closed(&test, std::slice::from_ref(value)) else {
+            return false;
+        };
         if !verdict.is_true() {
             let (value, ty) = (self.model.show(value), self.describe(domain));
-            let error = Diagnostic::error(span, format!("{subject} is {value}, which is outside its type {ty}"));
+            let error = Diagnostic::error(
+                span,
+                format!("{subject} is {value}, which is outside its type {ty}"),
+            );
             self.report(error.help("change the value, or widen the type"));
         }
         verdict.is_true()

@@ -18,8 +18,18 @@ use crate::model::{
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{self, ClassKind, Declaration};
 
-const BUILT_IN_TYPES: &[&str] =
-    &["Boolean", "Integer", "Real", "String", "Set", "OrderedSet", "Bag", "Sequence", "Map", "Tuple"];
+const BUILT_IN_TYPES: &[&str] = &[
+    "Boolean",
+    "Integer",
+    "Real",
+    "String",
+    "Set",
+    "OrderedSet",
+    "Bag",
+    "Sequence",
+    "Map",
+    "Tuple",
+];
 
 /// An attribute or an association end, as written.
 struct Feature<'a> {
@@ -30,7 +40,12 @@ struct Feature<'a> {
 
 impl Checker {
     /// `overrides` replace the values of constants.
-    pub fn spec(&mut self, root: FileId, declarations: &[Declaration], overrides: &[(ast::Ident, ast::Expr)]) {
+    pub fn spec(
+        &mut self,
+        root: FileId,
+        declarations: &[Declaration],
+        overrides: &[(ast::Ident, ast::Expr)],
+    ) {
         let classes = self.declare_classes(root, declarations);
         let objects = self.declare_names(declarations, classes[0].name.clone());
         self.override_constants(overrides);
@@ -84,10 +99,15 @@ impl Checker {
             Declaration::Class(class) => Some(class.clone()),
             _ => None,
         });
-        let (mut systems, others): (Vec<_>, Vec<_>) = classes.partition(|class| class.kind == ClassKind::System);
+        let (mut systems, others): (Vec<_>, Vec<_>) =
+            classes.partition(|class| class.kind == ClassKind::System);
         for extra in systems.iter().skip(1) {
             let error = Diagnostic::error(extra.name.span, "a spec has exactly one `system`");
-            self.report(error.related(systems[0].name.span, "the first one").help("make this one a `class`"));
+            self.report(
+                error
+                    .related(systems[0].name.span, "the first one")
+                    .help("make this one a `class`"),
+            );
         }
         if systems.is_empty() {
             let name = ast::Ident { text: "system".into(), span: Span::new(root, 0..0) };
@@ -95,7 +115,12 @@ impl Checker {
             if !self.has_errors() {
                 self.report(error.help("start it with `system Name {}`"));
             }
-            systems.push(ast::Class { kind: ClassKind::System, name, base: None, attributes: Vec::new() });
+            systems.push(ast::Class {
+                kind: ClassKind::System,
+                name,
+                base: None,
+                attributes: Vec::new(),
+            });
         }
         systems.extend(others);
         for (index, class) in systems.iter().enumerate() {
@@ -106,7 +131,11 @@ impl Checker {
         systems
     }
 
-    fn declare_names<'a>(&mut self, declarations: &'a [Declaration], system: ast::Ident) -> Vec<&'a ast::Object> {
+    fn declare_names<'a>(
+        &mut self,
+        declarations: &'a [Declaration],
+        system: ast::Ident,
+    ) -> Vec<&'a ast::Object> {
         let (mut objects, mut operations) = (Vec::new(), 0);
         self.model.object_names.push(system.text);
         for declaration in declarations {
@@ -131,9 +160,13 @@ impl Checker {
                     }
                 }
                 Declaration::Def(def) => {
-                    let id = self.add_def(&def.name.text, build::constant(Value::INVALID, def.body.span));
+                    let id = self
+                        .add_def(&def.name.text, build::constant(Value::INVALID, def.body.span));
                     let written = Rc::new(def.clone());
-                    self.defs[id.0] = DefEntry { signature: Lazy::Waiting(written.clone()), body: Lazy::Waiting(written) };
+                    self.defs[id.0] = DefEntry {
+                        signature: Lazy::Waiting(written.clone()),
+                        body: Lazy::Waiting(written),
+                    };
                     entered.push(enter(&mut self.callables, &def.name, Callable::Def(id)));
                 }
                 Declaration::Effect(effect) => {
@@ -141,11 +174,21 @@ impl Checker {
                     entered.push(enter(&mut self.callables, &effect.name, item));
                 }
                 Declaration::Message { name, .. } => {
-                    entered.push(enter(&mut self.messages, name, MessageId(self.model.messages.len())));
-                    self.model.messages.push(Message { name: name.text.clone(), parameters: Vec::new() });
+                    entered.push(enter(
+                        &mut self.messages,
+                        name,
+                        MessageId(self.model.messages.len()),
+                    ));
+                    self.model
+                        .messages
+                        .push(Message { name: name.text.clone(), parameters: Vec::new() });
                 }
                 Declaration::Operation(operation) => {
-                    entered.push(enter(&mut self.operations, &operation.name, OperationId(operations)));
+                    entered.push(enter(
+                        &mut self.operations,
+                        &operation.name,
+                        OperationId(operations),
+                    ));
                     operations += 1;
                 }
                 _ => {}
@@ -160,11 +203,16 @@ impl Checker {
         self.enter_type(name, TypeName::Enum(owner));
         self.require_distinct(literals);
         if literals.is_empty() {
-            let error = Diagnostic::error(name.span, format!("the enum `{}` has no literal", name.text));
+            let error =
+                Diagnostic::error(name.span, format!("the enum `{}` has no literal", name.text));
             self.report(error.help("list its literals between the braces"));
         }
-        self.model.literals.extend(literals.iter().map(|literal| Literal { name: literal.text.clone(), owner }));
-        self.model.enums.push(Enum { name: name.text.clone(), literals: first..first + literals.len() });
+        self.model
+            .literals
+            .extend(literals.iter().map(|literal| Literal { name: literal.text.clone(), owner }));
+        self.model
+            .enums
+            .push(Enum { name: name.text.clone(), literals: first..first + literals.len() });
     }
 
     /// Adds a def whose body has been checked.
@@ -179,9 +227,10 @@ impl Checker {
             return Some(*class);
         }
         let classes = self.model.classes.iter().map(|class| &*class.name);
-        let error = Diagnostic::error(name.span, format!("there is no class or actor `{}`", name.text))
-            .help(format!("declare it: `class {} {{ … }}`", name.text))
-            .suggest(&name.text, classes);
+        let error =
+            Diagnostic::error(name.span, format!("there is no class or actor `{}`", name.text))
+                .help(format!("declare it: `class {} {{ … }}`", name.text))
+                .suggest(&name.text, classes);
         self.report_unknown(name, error);
         None
     }
@@ -189,7 +238,9 @@ impl Checker {
     fn link_bases(&mut self, classes: &[ast::Class]) {
         for (index, class) in classes.iter().enumerate() {
             let id = ClassId(index);
-            let Some((name, base)) = class.base.as_ref().and_then(|name| Some((name, self.class_named(name)?))) else {
+            let Some((name, base)) =
+                class.base.as_ref().and_then(|name| Some((name, self.class_named(name)?)))
+            else {
                 continue;
             };
             let problem = if id == SYSTEM_CLASS || base == SYSTEM_CLASS {
@@ -207,14 +258,22 @@ impl Checker {
     }
 
     /// Numbers the attributes. Their types come later, since those may depend on constants.
-    fn lay_out<'a>(&mut self, classes: &'a [ast::Class], declarations: &'a [Declaration]) -> Vec<Feature<'a>> {
-        let own = |class: &'a ast::Class| class.attributes.iter().map(|binding| Feature { binding, end: None }).collect();
+    fn lay_out<'a>(
+        &mut self,
+        classes: &'a [ast::Class],
+        declarations: &'a [Declaration],
+    ) -> Vec<Feature<'a>> {
+        let own = |class: &'a ast::Class| {
+            class.attributes.iter().map(|binding| Feature { binding, end: None }).collect()
+        };
         let mut declared: Vec<Vec<Feature<'a>>> = classes.iter().map(own).collect();
         for (number, declaration) in declarations.iter().enumerate() {
             let Declaration::Association { name, ends } = declaration else { continue };
             let [first, second] = &ends[..] else {
                 let error = Diagnostic::error(name.span, "an association has exactly two ends");
-                self.report(error.help("for example `{ holder : User[1]  accounts : Account[*] }`"));
+                self.report(
+                    error.help("for example `{ holder : User[1]  accounts : Account[*] }`"),
+                );
                 self.skipped_names.extend(ends.iter().map(|end| end.name.text.clone()));
                 continue;
             };
@@ -239,7 +298,13 @@ impl Checker {
                 }
                 let position = self.model[owner].attributes.len();
                 self.model[owner].attributes.push(AttributeId(features.len()));
-                self.model.attributes.push(Attribute { name, span, owner, position, domain: Domain::Unknown });
+                self.model.attributes.push(Attribute {
+                    name,
+                    span,
+                    owner,
+                    position,
+                    domain: Domain::Unknown,
+                });
                 self.attributes.push(AttributeEntry::default());
                 features.push(feature);
             }
@@ -248,14 +313,18 @@ impl Checker {
     }
 
     fn resolve_attributes(&mut self, features: &[Feature<'_>]) {
-        let ends: rustc_hash::FxHashMap<_, _> =
-            features.iter().enumerate().filter_map(|(index, feature)| Some((feature.end?, AttributeId(index)))).collect();
+        let ends: rustc_hash::FxHashMap<_, _> = features
+            .iter()
+            .enumerate()
+            .filter_map(|(index, feature)| Some((feature.end?, AttributeId(index))))
+            .collect();
         for (index, feature) in features.iter().enumerate() {
             self.model.attributes[index].domain = match feature.end {
                 None => self.annotated(feature.binding),
                 Some((association, side)) => {
                     let opposite = ends[&(association, 1 - side)];
-                    let (domain, least, most) = self.end_domain(feature.binding, self.model[opposite].owner);
+                    let (domain, least, most) =
+                        self.end_domain(feature.binding, self.model[opposite].owner);
                     self.attributes[index].end = Some(End { opposite, least, most });
                     domain
                 }
@@ -267,7 +336,8 @@ impl Checker {
         for (index, feature) in features.iter().enumerate() {
             let Some(default) = &feature.binding.value else { continue };
             let attribute = &self.model.attributes[index];
-            let (frame, wanted) = (Self::frame_of(Type::Class(attribute.owner)), Type::of(&attribute.domain));
+            let (frame, wanted) =
+                (Self::frame_of(Type::Class(attribute.owner)), Type::of(&attribute.domain));
             let body = self.in_frame(frame, |checker| checker.expecting(default, &wanted));
             self.attributes[index].default = Some(self.add_def(&feature.binding.name.text, body));
         }
@@ -306,8 +376,13 @@ impl Checker {
         };
         self.require_distinct(written.parameters.iter().map(|parameter| &parameter.name));
         let parameters = written.parameters.iter();
-        let parameters = parameters.map(|each| (each.name.text.clone(), Type::of(&self.annotated(each)))).collect();
-        let result = written.annotation.as_ref().map_or(Type::Unknown, |result| Type::of(&self.domain(result)));
+        let parameters = parameters
+            .map(|each| (each.name.text.clone(), Type::of(&self.annotated(each))))
+            .collect();
+        let result = written
+            .annotation
+            .as_ref()
+            .map_or(Type::Unknown, |result| Type::of(&self.domain(result)));
         let signature = Rc::new(Signature { this: None, parameters, result });
         self.defs[def.0].signature = Lazy::Done(signature.clone());
         Some(signature)
@@ -336,7 +411,9 @@ impl Checker {
 
     pub(super) fn report_cycle(&mut self, name: &str, span: Span) {
         let error = Diagnostic::error(span, format!("`{name}` is defined in terms of itself"));
-        self.report(error.help("break the cycle: one of the declarations in it must stand on its own"));
+        self.report(
+            error.help("break the cycle: one of the declarations in it must stand on its own"),
+        );
     }
 
     fn mark_recursive_defs(&mut self) {

@@ -8,13 +8,25 @@ use crate::diagnostic::Diagnostic;
 use crate::model::{ClassId, Domain, Kind, NamedDomain, Parameter, Value};
 use crate::syntax::ast::{self, TypeKind};
 
-const PRIMITIVES: [(&str, Domain); 4] =
-    [("Boolean", Domain::Boolean), ("Integer", Domain::Integer), ("Real", Domain::Real), ("String", Domain::String)];
+const PRIMITIVES: [(&str, Domain); 4] = [
+    ("Boolean", Domain::Boolean),
+    ("Integer", Domain::Integer),
+    ("Real", Domain::Real),
+    ("String", Domain::String),
+];
 
 /// What other languages call the primitive types.
 const FOREIGN: &[(&str, &str)] = &[
-    ("int", "Integer"), ("long", "Integer"), ("i32", "Integer"), ("i64", "Integer"), ("number", "Integer"),
-    ("bool", "Boolean"), ("str", "String"), ("float", "Real"), ("double", "Real"), ("f64", "Real"),
+    ("int", "Integer"),
+    ("long", "Integer"),
+    ("i32", "Integer"),
+    ("i64", "Integer"),
+    ("number", "Integer"),
+    ("bool", "Boolean"),
+    ("str", "String"),
+    ("float", "Real"),
+    ("double", "Real"),
+    ("f64", "Real"),
 ];
 
 impl Checker {
@@ -26,32 +38,52 @@ impl Checker {
         let span = written.span;
         match &written.kind {
             TypeKind::Named(name) => self.domain_named(name),
-            TypeKind::Range(low, high) => match [low, high].map(|bound| self.constant_integer(bound)) {
-                [Some(low), Some(high)] if low <= high => Domain::Range(low, high),
-                [Some(low), Some(high)] => self.no_domain(
-                    Diagnostic::error(span, format!("the range {low}..{high} is empty")).help("write the lower bound first"),
-                ),
-                _ => Domain::Unknown,
-            },
+            TypeKind::Range(low, high) => {
+                match [low, high].map(|bound| self.constant_integer(bound)) {
+                    [Some(low), Some(high)] if low <= high => Domain::Range(low, high),
+                    [Some(low), Some(high)] => self.no_domain(
+                        Diagnostic::error(span, format!("the range {low}..{high} is empty"))
+                            .help("write the lower bound first"),
+                    ),
+                    _ => Domain::Unknown,
+                }
+            }
             TypeKind::Applied(constructor, arguments) => {
-                let arguments: Vec<_> = arguments.iter().map(|argument| self.domain(argument)).collect();
+                let arguments: Vec<_> =
+                    arguments.iter().map(|argument| self.domain(argument)).collect();
                 match (Kind::named(&constructor.text), &arguments[..]) {
                     (Some(Kind::Map), [key, value]) => Domain::map(key.clone(), value.clone()),
-                    (Some(kind), [element]) if kind != Kind::Map => Domain::Collection(kind, element.clone().into()),
+                    (Some(kind), [element]) if kind != Kind::Map => {
+                        Domain::Collection(kind, element.clone().into())
+                    }
                     _ => self.no_domain(needs_arguments(constructor)),
                 }
             }
             TypeKind::Tuple(fields) => {
                 self.require_distinct(fields.iter().map(|field| &field.name));
-                Domain::Tuple(fields.iter().map(|field| (field.name.text.clone(), self.annotated(field))).collect())
+                Domain::Tuple(
+                    fields
+                        .iter()
+                        .map(|field| (field.name.text.clone(), self.annotated(field)))
+                        .collect(),
+                )
             }
             TypeKind::Counted { element, least, most } => match (self.domain(element), most) {
-                (inner, Some(most)) if most.is_one() && (least.is_one() || inner.is_optional()) => inner,
-                (inner, Some(most)) if most.is_one() && least.is_zero() => Domain::Optional(inner.into()),
+                (inner, Some(most)) if most.is_one() && (least.is_one() || inner.is_optional()) => {
+                    inner
+                }
+                (inner, Some(most)) if most.is_one() && least.is_zero() => {
+                    Domain::Optional(inner.into())
+                }
                 _ => {
                     let element = self.sources.text(element.span);
-                    let error = Diagnostic::error(span, "only the end of an association has such a multiplicity");
-                    self.no_domain(error.help(format!("write `Set({element})` or `Sequence({element})`")))
+                    let error = Diagnostic::error(
+                        span,
+                        "only the end of an association has such a multiplicity",
+                    );
+                    self.no_domain(
+                        error.help(format!("write `Set({element})` or `Sequence({element})`")),
+                    )
                 }
             },
         }
@@ -63,7 +95,8 @@ impl Checker {
     }
 
     fn domain_named(&mut self, name: &ast::Ident) -> Domain {
-        if let Some((_, primitive)) = PRIMITIVES.into_iter().find(|(word, _)| *word == &*name.text) {
+        if let Some((_, primitive)) = PRIMITIVES.into_iter().find(|(word, _)| *word == &*name.text)
+        {
             return primitive;
         }
         match self.types.get(&name.text).map(|entry| entry.0) {
@@ -73,11 +106,15 @@ impl Checker {
             None if Kind::named(&name.text).is_some() => self.no_domain(needs_arguments(name)),
             None => {
                 let known = names(&self.types).chain(PRIMITIVES.map(|primitive| primitive.0));
-                let error = Diagnostic::error(name.span, format!("there is no type `{}`", name.text))
-                    .help("declare it with `class`, `enum` or `type`")
-                    .suggest(&name.text, known);
-                let foreign = FOREIGN.iter().find(|(word, _)| word.eq_ignore_ascii_case(&name.text));
-                let error = foreign.into_iter().fold(error, |error, (_, ours)| error.help(format!("write `{ours}`")));
+                let error =
+                    Diagnostic::error(name.span, format!("there is no type `{}`", name.text))
+                        .help("declare it with `class`, `enum` or `type`")
+                        .suggest(&name.text, known);
+                let foreign =
+                    FOREIGN.iter().find(|(word, _)| word.eq_ignore_ascii_case(&name.text));
+                let error = foreign
+                    .into_iter()
+                    .fold(error, |error, (_, ours)| error.help(format!("write `{ours}`")));
                 self.report_unknown(name, error);
                 Domain::Unknown
             }
@@ -97,9 +134,21 @@ impl Checker {
         let predicate = written.predicate.clone().map(|body| {
             // It is checked later, since it may call a def that takes this very type.
             let def = self.add_def(&name.text, build::constant(Value::INVALID, body.span));
-            let signature = Signature { this: Some(Type::of(&base)), parameters: Vec::new(), result: Type::Boolean };
-            let written = ast::Definition { name: written.name.clone(), parameters: Vec::new(), annotation: None, body };
-            self.defs[def.0] = DefEntry { signature: Lazy::Done(signature.into()), body: Lazy::Waiting(written.into()) };
+            let signature = Signature {
+                this: Some(Type::of(&base)),
+                parameters: Vec::new(),
+                result: Type::Boolean,
+            };
+            let written = ast::Definition {
+                name: written.name.clone(),
+                parameters: Vec::new(),
+                annotation: None,
+                body,
+            };
+            self.defs[def.0] = DefEntry {
+                signature: Lazy::Done(signature.into()),
+                body: Lazy::Waiting(written.into()),
+            };
             def
         });
         let domain = Domain::Named(NamedDomain { name: name.text.clone(), base, predicate }.into());
@@ -112,7 +161,10 @@ impl Checker {
         self.require_distinct(bindings.iter().map(|binding| &binding.name));
         let parameter = |binding: &ast::Binding| Parameter {
             name: binding.name.text.clone(),
-            domain: binding.annotation.as_ref().map_or(Domain::Unknown, |written| self.value_domain(written)),
+            domain: binding
+                .annotation
+                .as_ref()
+                .map_or(Domain::Unknown, |written| self.value_domain(written)),
         };
         bindings.iter().map(parameter).collect()
     }
@@ -123,8 +175,13 @@ impl Checker {
         if !domain.contains(&|part| matches!(part, Domain::Class(_))) {
             return domain;
         }
-        let error = Diagnostic::error(written.span, "parameters, results and message arguments are values, never objects");
-        self.no_domain(error.help("pass what identifies the object, such as its name, and look it up with `->any(…)`"))
+        let error = Diagnostic::error(
+            written.span,
+            "parameters, results and message arguments are values, never objects",
+        );
+        self.no_domain(error.help(
+            "pass what identifies the object, such as its name, and look it up with `->any(…)`",
+        ))
     }
 
     /// The class at an association's end.
@@ -137,13 +194,18 @@ impl Checker {
         if let (TypeKind::Named(name), None) = (&element.kind, &end.value) {
             return self.class_named(name);
         }
-        let error = Diagnostic::error(written.span, "an association's end is a class and a multiplicity");
+        let error =
+            Diagnostic::error(written.span, "an association's end is a class and a multiplicity");
         self.report(error.help("for example `User[1]`, `Loan[0..1]` or `Account[*]`"));
         None
     }
 
     /// The type of an end, and the least and the most objects that it holds.
-    pub(super) fn end_domain(&mut self, end: &ast::Binding, class: ClassId) -> (Domain, IBig, Option<IBig>) {
+    pub(super) fn end_domain(
+        &mut self,
+        end: &ast::Binding,
+        class: ClassId,
+    ) -> (Domain, IBig, Option<IBig>) {
         let (least, most) = match end.annotation.as_ref().map(|written| &written.kind) {
             Some(TypeKind::Counted { least, most, .. }) => (least.clone(), most.clone()),
             _ => (IBig::ONE, Some(IBig::ONE)),

@@ -37,19 +37,28 @@ impl Checker {
             Written::AtPre(inner) => {
                 self.require_post_for_pre(span);
                 let inner = self.expression(inner);
-                Typed { code: Expr { kind: ExprKind::Before(inner.code.into()), span }, ty: inner.ty }
+                Typed {
+                    code: Expr { kind: ExprKind::Before(inner.code.into()), span },
+                    ty: inner.ty,
+                }
             }
             Written::Unary(operator, operand) => self.unary(*operator, operand, span),
             Written::Binary(operator, left, right) => self.binary(*operator, left, right, span),
-            Written::If { branches, otherwise } => self.conditional(branches, otherwise.as_deref(), span),
+            Written::If { branches, otherwise } => {
+                self.conditional(branches, otherwise.as_deref(), span)
+            }
             Written::Let(bindings, body) => self.nested(|checker| checker.binding(bindings, body)),
-            Written::Collection { kind, element, items } => self.collection(kind, element.as_deref(), items, span),
+            Written::Collection { kind, element, items } => {
+                self.collection(kind, element.as_deref(), items, span)
+            }
             Written::Map(entries) => self.map(entries, span),
             Written::Tuple(fields) => self.tuple(fields, span),
             Written::Choose => self.fail(Diagnostic::not_supported_yet(span, "`choose`")),
             Written::Send { .. } => self.misplaced("a message is sent", span),
             Written::New { .. } => self.misplaced("an object is made", span),
-            Written::Type(_) => self.fail(Diagnostic::error(span, "expected a value, found a type")),
+            Written::Type(_) => {
+                self.fail(Diagnostic::error(span, "expected a value, found a type"))
+            }
         };
         Typed { code: typed.code.at(span), ty: typed.ty }
     }
@@ -64,18 +73,29 @@ impl Checker {
             return typed.code;
         }
         let (found, expected) = (typed.ty.shown(&self.model), wanted.shown(&self.model));
-        let error = Diagnostic::error(typed.code.span, format!("expected {expected}, found {found}"));
+        let error =
+            Diagnostic::error(typed.code.span, format!("expected {expected}, found {found}"));
         let help = match (&typed.ty, wanted) {
-            (Type::Real, Type::Integer) => "divide with `div`, or round with `.floor()` or `.round()`".to_owned(),
-            (Type::Integer | Type::Real, Type::Boolean) => "compare the number with something, as in `… > 0`".to_owned(),
+            (Type::Real, Type::Integer) => {
+                "divide with `div`, or round with `.floor()` or `.round()`".to_owned()
+            }
+            (Type::Integer | Type::Real, Type::Boolean) => {
+                "compare the number with something, as in `… > 0`".to_owned()
+            }
             (Type::Class(_), Type::Boolean) => "test for an object with `.isDefined()`".to_owned(),
-            (Type::Integer | Type::Real | Type::Boolean, Type::String) => "convert it with `.toString()`".to_owned(),
+            (Type::Integer | Type::Real | Type::Boolean, Type::String) => {
+                "convert it with `.toString()`".to_owned()
+            }
             (Type::String, Type::Integer) => "convert it with `.toInteger()`".to_owned(),
-            (Type::String, Type::Enum(id)) => format!("write a literal as `{}::name`", self.model[*id].name),
+            (Type::String, Type::Enum(id)) => {
+                format!("write a literal as `{}::name`", self.model[*id].name)
+            }
             (Type::Class(a), Type::Class(b)) if self.model.is_kind_of(*b, *a) => {
                 format!("cast it with `.oclAsType({})`", self.model[*b].name)
             }
-            (Type::Collection(a, _), Type::Collection(b, _)) if a != b && ![*a, *b].contains(&Kind::Map) => {
+            (Type::Collection(a, _), Type::Collection(b, _))
+                if a != b && ![*a, *b].contains(&Kind::Map) =>
+            {
                 format!("convert it with `->as{}()`", b.name())
             }
             (Type::Collection(_, element), _) if element.conforms_to(wanted, &self.model) => {
@@ -87,8 +107,11 @@ impl Checker {
     }
 
     pub(super) fn misplaced(&mut self, what: &str, span: Span) -> Typed {
-        let error = Diagnostic::error(span, format!("{what} only by a post, not inside an expression"));
-        self.fail(error.help("join it to the rest of the post with `and`, or put it in a branch of the post's `if`"))
+        let error =
+            Diagnostic::error(span, format!("{what} only by a post, not inside an expression"));
+        self.fail(error.help(
+            "join it to the rest of the post with `and`, or put it in a branch of the post's `if`",
+        ))
     }
 
     pub(super) fn require_post_for_pre(&mut self, span: Span) {
@@ -121,7 +144,10 @@ impl Checker {
             return condition;
         }
         self.model.decisions.push(Decision { span, kind, text });
-        Expr { kind: ExprKind::Decision(DecisionId(self.model.decisions.len() - 1), condition.into()), span }
+        Expr {
+            kind: ExprKind::Decision(DecisionId(self.model.decisions.len() - 1), condition.into()),
+            span,
+        }
     }
 
     /// An operand of `and`, `or` or `implies`.
@@ -140,12 +166,17 @@ impl Checker {
         let typed = |kind, ty| Typed { code: Expr { kind, span }, ty };
         let (found, message, help) = match expr.kind {
             ast::ExprKind::Sender => (
-                schema.and_then(|schema| schema.sender.clone()).map(|ty| typed(ExprKind::Sender, ty)),
+                schema
+                    .and_then(|schema| schema.sender.clone())
+                    .map(|ty| typed(ExprKind::Sender, ty)),
                 "there is no `sender` here",
                 "declare the operation with `from SomeActor`; a def takes the sender as an argument",
             ),
             ast::ExprKind::Result => (
-                schema.and_then(|schema| schema.result.as_ref()).filter(|_| scope.in_post).map(|domain| typed(ExprKind::Result, Type::of(domain))),
+                schema
+                    .and_then(|schema| schema.result.as_ref())
+                    .filter(|_| scope.in_post)
+                    .map(|domain| typed(ExprKind::Result, Type::of(domain))),
                 "there is no `result` here",
                 "it stands in the post of an operation that has a result type: `operation name(…) : Type`",
             ),
@@ -170,12 +201,22 @@ impl Checker {
             return self.report_unknown(owner, error);
         };
         if let Some(literal) = self.model.literal_named(id, &name.text) {
-            return Typed { code: build::constant(Value::Literal(literal), name.span), ty: Type::Enum(id) };
+            return Typed {
+                code: build::constant(Value::Literal(literal), name.span),
+                ty: Type::Enum(id),
+            };
         }
-        let literals: Vec<&str> = self.model[id].literals.clone().map(|each| &*self.model[LiteralId(each)].name).collect();
-        let error = Diagnostic::error(name.span, format!("`{}` has no literal `{}`", owner.text, name.text))
-            .help(format!("its literals are {}", listed(&literals, "and")))
-            .suggest(&name.text, literals);
+        let literals: Vec<&str> = self.model[id]
+            .literals
+            .clone()
+            .map(|each| &*self.model[LiteralId(each)].name)
+            .collect();
+        let error = Diagnostic::error(
+            name.span,
+            format!("`{}` has no literal `{}`", owner.text, name.text),
+        )
+        .help(format!("its literals are {}", listed(&literals, "and")))
+        .suggest(&name.text, literals);
         self.fail(error)
     }
 
@@ -185,7 +226,10 @@ impl Checker {
             UnaryOperator::Not => {
                 let checked = self.expression(operand);
                 if !checked.ty.conforms_to(&Type::Boolean, &self.model) {
-                    let message = format!("`not` needs a `Boolean`, but this is {}", checked.ty.shown(&self.model));
+                    let message = format!(
+                        "`not` needs a `Boolean`, but this is {}",
+                        checked.ty.shown(&self.model)
+                    );
                     let help = "`not` binds tighter than a comparison: write `not (a = b)`";
                     return self.fail(Diagnostic::error(operand.span, message).help(help));
                 }
@@ -194,20 +238,35 @@ impl Checker {
             UnaryOperator::Minus | UnaryOperator::Plus => {
                 let operand = self.expression(operand);
                 let ty = if operand.ty == Type::Real { Type::Real } else { Type::Integer };
-                let primitive = if operator == UnaryOperator::Minus { Primitive::Subtract } else { Primitive::Add };
+                let primitive = if operator == UnaryOperator::Minus {
+                    Primitive::Subtract
+                } else {
+                    Primitive::Add
+                };
                 let operand = self.coerce(operand, &Type::Real);
-                Typed { code: build::constant(Value::integer(0), span).against(primitive, operand), ty }
+                Typed {
+                    code: build::constant(Value::integer(0), span).against(primitive, operand),
+                    ty,
+                }
             }
         }
     }
 
-    fn binary(&mut self, operator: BinaryOperator, left: &ast::Expr, right: &ast::Expr, span: Span) -> Typed {
+    fn binary(
+        &mut self,
+        operator: BinaryOperator,
+        left: &ast::Expr,
+        right: &ast::Expr,
+        span: Span,
+    ) -> Typed {
         use BinaryOperator as B;
         let code = match operator {
             B::And => self.operand(left).and(self.operand(right)),
             B::Or => self.operand(left).or(self.operand(right)),
             B::Implies => self.operand(left).negated().or(self.operand(right)),
-            B::Xor => self.expecting(left, &Type::Boolean).against(Primitive::Xor, self.expecting(right, &Type::Boolean)),
+            B::Xor => self
+                .expecting(left, &Type::Boolean)
+                .against(Primitive::Xor, self.expecting(right, &Type::Boolean)),
             B::AddTo | B::TakeFrom => return self.misplaced("an attribute is changed", span),
             B::Equal | B::NotEqual => {
                 let (left, right) = (self.expression(left), self.expression(right));
@@ -225,24 +284,40 @@ impl Checker {
 
     pub(super) fn warn_if_unrelated(&mut self, left: &Type, right: &Type, span: Span) {
         if left.join(right, &self.model).is_none() && self.frame.scope.library_call.is_none() {
-            let message = format!("{} is never equal to {}", left.shown(&self.model), right.shown(&self.model));
+            let message = format!(
+                "{} is never equal to {}",
+                left.shown(&self.model),
+                right.shown(&self.model)
+            );
             self.report(Diagnostic::warning(span, message).help("compare values of one type"));
         }
     }
 
-    fn arithmetic(&mut self, operator: BinaryOperator, left: Typed, right: Typed, span: Span) -> Typed {
+    fn arithmetic(
+        &mut self,
+        operator: BinaryOperator,
+        left: Typed,
+        right: Typed,
+        span: Span,
+    ) -> Typed {
         use BinaryOperator as B;
         if left.ty == Type::Unknown || right.ty == Type::Unknown {
             return self.poisoned(span);
         }
-        let both = |ty: Type| left.ty.conforms_to(&ty, &self.model) && right.ty.conforms_to(&ty, &self.model);
-        let (integers, numbers, strings) = (both(Type::Integer), both(Type::Real), both(Type::String));
+        let both = |ty: Type| {
+            left.ty.conforms_to(&ty, &self.model) && right.ty.conforms_to(&ty, &self.model)
+        };
+        let (integers, numbers, strings) =
+            (both(Type::Integer), both(Type::Real), both(Type::String));
         let number = if integers { Type::Integer } else { Type::Real };
         let (primitive, ty) = match operator {
             B::Plus if numbers => (Primitive::Add, number),
             B::Plus if strings => (Primitive::Concat, Type::String),
             B::Minus if numbers => (Primitive::Subtract, number),
-            B::Minus if left.ty.kind().is_some_and(|kind| kind != Kind::Map) && right.ty.kind().is_some() => {
+            B::Minus
+                if left.ty.kind().is_some_and(|kind| kind != Kind::Map)
+                    && right.ty.kind().is_some() =>
+            {
                 let name = ast::Ident { text: "excludingAll".into(), span };
                 return self.library_call(left, &name, vec![right], span);
             }
@@ -257,24 +332,43 @@ impl Checker {
         };
         let code = match operator {
             // The operands keep their order, since each may take decisions.
-            B::Less | B::GreaterOrEqual => build::apply(Primitive::AtLeast, vec![left.code, right.code], span),
+            B::Less | B::GreaterOrEqual => {
+                build::apply(Primitive::AtLeast, vec![left.code, right.code], span)
+            }
             _ => build::apply(primitive, vec![left.code, right.code], span),
         };
-        Typed { code: if matches!(operator, B::Less | B::Greater) { code.negated() } else { code }, ty }
+        Typed {
+            code: if matches!(operator, B::Less | B::Greater) { code.negated() } else { code },
+            ty,
+        }
     }
 
-    fn unsuited_operands(&self, operator: BinaryOperator, left: &Type, right: &Type, span: Span) -> Diagnostic {
+    fn unsuited_operands(
+        &self,
+        operator: BinaryOperator,
+        left: &Type,
+        right: &Type,
+        span: Span,
+    ) -> Diagnostic {
         use BinaryOperator as B;
         let help = match (operator, left, right) {
-            (B::Plus, Type::String, _) | (B::Plus, _, Type::String) => "convert the other operand with `.toString()`",
-            (B::Plus | B::Minus, Type::Collection(..), _) => "use `->including(…)`, `->excluding(…)` or `->union(…)`",
+            (B::Plus, Type::String, _) | (B::Plus, _, Type::String) => {
+                "convert the other operand with `.toString()`"
+            }
+            (B::Plus | B::Minus, Type::Collection(..), _) => {
+                "use `->including(…)`, `->excluding(…)` or `->union(…)`"
+            }
             (B::Div | B::Mod, ..) => "it takes two Integers; `/` divides Reals",
             (B::Plus | B::Minus | B::Times | B::Divide, ..) => "it takes two numbers",
             (_, Type::Boolean, _) => "comparisons do not chain: write `a < b and b < c`",
             _ => "it compares two numbers or two Strings",
         };
         let (left, right) = (left.shown(&self.model), right.shown(&self.model));
-        Diagnostic::error(span, format!("`{}` does not apply to {left} and {right}", operator.spelling())).help(help)
+        Diagnostic::error(
+            span,
+            format!("`{}` does not apply to {left} and {right}", operator.spelling()),
+        )
+        .help(help)
     }
 
     /// The type of a value that is one or the other.
@@ -285,25 +379,38 @@ impl Checker {
             None => {
                 let (expected, found) = (so_far.shown(&self.model), next.shown(&self.model));
                 let error = Diagnostic::error(span, format!("expected {expected}, found {found}"));
-                self.fail(error.help("the branches of an `if`, and the elements of a collection, have one type")).ty
+                self.fail(error.help(
+                    "the branches of an `if`, and the elements of a collection, have one type",
+                ))
+                .ty
             }
         }
     }
 
-    fn conditional(&mut self, branches: &[(ast::Expr, ast::Expr)], otherwise: Option<&ast::Expr>, span: Span) -> Typed {
+    fn conditional(
+        &mut self,
+        branches: &[(ast::Expr, ast::Expr)],
+        otherwise: Option<&ast::Expr>,
+        span: Span,
+    ) -> Typed {
         let mut ty = Type::Void;
         let mut value = |checker: &mut Self, expr: &ast::Expr| {
             let typed = checker.expression(expr);
             ty = checker.unite(&ty, &typed.ty, typed.code.span);
             typed.code
         };
-        let branches: Vec<_> = branches.iter().map(|(condition, then)| (self.branch_condition(condition), value(self, then))).collect();
+        let branches: Vec<_> = branches
+            .iter()
+            .map(|(condition, then)| (self.branch_condition(condition), value(self, then)))
+            .collect();
         let Some(otherwise) = otherwise else {
             let error = Diagnostic::error(span, "an `if` that gives a value needs an `else`");
             return self.fail(error.help("add `else …` before `endif`"));
         };
         let last = value(self, otherwise);
-        let code = branches.into_iter().rfold(last, |rest, (condition, then)| build::conditional(condition, then, rest));
+        let code = branches
+            .into_iter()
+            .rfold(last, |rest, (condition, then)| build::conditional(condition, then, rest));
         Typed { code, ty }
     }
 
@@ -347,7 +454,10 @@ impl Checker {
             let part = match last {
                 Some(last) => {
                     let bounds = [first, last].map(|bound| self.expecting(bound, &Type::Integer));
-                    Typed { code: build::apply(Primitive::Range, bounds.into(), span), ty: Type::Integer }
+                    Typed {
+                        code: build::apply(Primitive::Range, bounds.into(), span),
+                        ty: Type::Integer,
+                    }
                 }
                 None => self.expression(first),
             };
@@ -358,7 +468,11 @@ impl Checker {
                     part.code
                 }
             };
-            parts.push(if has_range && last.is_none() { code.with(Primitive::Collection(Kind::Sequence)) } else { code });
+            parts.push(if has_range && last.is_none() {
+                code.with(Primitive::Collection(Kind::Sequence))
+            } else {
+                code
+            });
         }
         let code = match has_range {
             false => build::apply(Primitive::Collection(kind), parts, span),
@@ -375,7 +489,10 @@ impl Checker {
             let (key, value) = (self.expression(key), self.expression(value));
             keys = self.unite(&keys, &key.ty, key.code.span);
             values = self.unite(&values, &value.ty, value.code.span);
-            items.push(build::tuple(vec![("key".into(), key.code), ("value".into(), value.code)], span));
+            items.push(build::tuple(
+                vec![("key".into(), key.code), ("value".into(), value.code)],
+                span,
+            ));
         }
         let ty = Type::collection(Kind::Map, Type::entry(keys, values));
         Typed { code: build::apply(Primitive::Collection(Kind::Map), items, span), ty }
@@ -392,14 +509,19 @@ impl Checker {
         // Fields are kept sorted by name, but they take their decisions in the order written.
         let locals = values.iter().map(|(name, slot, _)| (name.clone(), build::local(*slot, span)));
         let tuple = build::tuple(locals.collect(), span);
-        let code = values.into_iter().rfold(tuple, |body, (_, slot, value)| build::bind(slot, value, body));
+        let code = values
+            .into_iter()
+            .rfold(tuple, |body, (_, slot, value)| build::bind(slot, value, body));
         Typed { code, ty: Type::tuple(types) }
     }
 }
 
 fn is_connective(expr: &ast::Expr) -> bool {
     match &expr.ungrouped().kind {
-        ast::ExprKind::Binary(BinaryOperator::And | BinaryOperator::Or | BinaryOperator::Implies, ..) => true,
+        ast::ExprKind::Binary(
+            BinaryOperator::And | BinaryOperator::Or | BinaryOperator::Implies,
+            ..,
+        ) => true,
         ast::ExprKind::Unary(UnaryOperator::Not, inner) => is_connective(inner),
         _ => false,
     }

@@ -4,9 +4,7 @@ use std::rc::Rc;
 
 use super::types::Type;
 use super::{Checker, Lazy, Typed, build, declared_twice};
-use crate::model::{
-    ClassId, Domain, Expr, ExprKind, MessageId, Name, SYSTEM, SYSTEM_CLASS, Slot,
-};
+use crate::model::{ClassId, Domain, Expr, ExprKind, MessageId, Name, SYSTEM, SYSTEM_CLASS, Slot};
 use crate::source::Span;
 use crate::syntax::ast;
 
@@ -87,7 +85,8 @@ impl Checker {
 
     /// Forgets the variables that `work` declares.
     pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let (variables, implicit) = (self.frame.scope.variables.len(), self.frame.scope.implicit.len());
+        let (variables, implicit) =
+            (self.frame.scope.variables.len(), self.frame.scope.implicit.len());
         let outcome = work(self);
         self.frame.scope.variables.truncate(variables);
         self.frame.scope.implicit.truncate(implicit);

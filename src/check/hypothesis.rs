@@ -8,7 +8,9 @@ use super::types::Type;
 use super::{Checker, Table, enter};
 use crate::diagnostic::{Diagnostic, grouped, listed};
 use crate::limits;
-use crate::model::hypothesis::{Argument, Block, Boundaries, Interval, Letter, Observe, Pattern, Regularity, VariableId};
+use crate::model::hypothesis::{
+    Argument, Block, Boundaries, Interval, Letter, Observe, Pattern, Regularity, VariableId,
+};
 use crate::model::{Decomposition, OperationId};
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{self, BinaryOperator, Claim, Declaration, Hypothesis, TestsClause};
@@ -20,29 +22,45 @@ impl Checker {
             match hypothesis {
                 Hypothesis::Pattern(pattern) => self.declare_pattern(pattern, &mut named),
                 Hypothesis::Tests { name, clauses } => written.push((name, clauses)),
-                Hypothesis::Unsupported { feature, span } => self.report(Diagnostic::not_supported_yet(*span, feature)),
+                Hypothesis::Unsupported { feature, span } => {
+                    self.report(Diagnostic::not_supported_yet(*span, feature))
+                }
             }
         }
         self.require_distinct(written.iter().map(|block| block.0));
         if written.is_empty() && !self.has_errors() {
             let error = Diagnostic::error(Span::new(file, 0..0), "this file has no `tests` block");
-            self.report(error.help("add one: `tests short { pattern: any*  regularity: length <= 3 }`"));
+            self.report(
+                error.help("add one: `tests short { pattern: any*  regularity: length <= 3 }`"),
+            );
         }
-        let blocks = written.into_iter().map(|(name, clauses)| self.block(name, clauses, &named)).collect();
+        let blocks =
+            written.into_iter().map(|(name, clauses)| self.block(name, clauses, &named)).collect();
         for (pattern, _) in named.values() {
             if !self.used_patterns.contains(&pattern.name.text) && !self.has_errors() {
-                let warning = Diagnostic::warning(pattern.name.span, format!("no block uses the pattern `{}`, so it is not checked", pattern.name.text));
+                let warning = Diagnostic::warning(
+                    pattern.name.span,
+                    format!(
+                        "no block uses the pattern `{}`, so it is not checked",
+                        pattern.name.text
+                    ),
+                );
                 self.report(warning.help("use it in a `tests` block, or remove it"));
             }
         }
         blocks
     }
 
-    fn declare_pattern(&mut self, pattern: &ast::NamedPattern, named: &mut Table<Rc<ast::NamedPattern>>) {
+    fn declare_pattern(
+        &mut self,
+        pattern: &ast::NamedPattern,
+        named: &mut Table<Rc<ast::NamedPattern>>,
+    ) {
         let name = &pattern.name;
         self.require_distinct(&pattern.parameters);
         if self.operations.contains_key(&name.text) || &*name.text == "any" {
-            let error = Diagnostic::error(name.span, format!("`{}` already names an event", name.text));
+            let error =
+                Diagnostic::error(name.span, format!("`{}` already names an event", name.text));
             self.report(error.help("give the pattern another name"));
         } else if let Err(error) = enter(named, name, pattern.clone().into()) {
             self.report(*error);
@@ -58,17 +76,26 @@ impl Checker {
             match claim {
                 Claim::Scenario(pattern) => _ = self.expand(pattern, &Table::default()),
                 Claim::Possibly(condition) | Claim::Always(condition) => {
-                    self.in_frame(self.system_frame(), |checker| checker.expecting(condition, &Type::Boolean));
+                    self.in_frame(self.system_frame(), |checker| {
+                        checker.expecting(condition, &Type::Boolean)
+                    });
                 }
             }
         }
         self.require_distinct(names);
     }
 
-    fn block(&mut self, name: &ast::Ident, clauses: &[(Span, TestsClause)], named: &Table<Rc<ast::NamedPattern>>) -> Block {
+    fn block(
+        &mut self,
+        name: &ast::Ident,
+        clauses: &[(Span, TestsClause)],
+        named: &Table<Rc<ast::NamedPattern>>,
+    ) -> Block {
         let failures = self.failures;
         self.require_single_clauses(clauses);
-        let written = clauses.iter().find_map(|(_, clause)| if let TestsClause::Pattern(pattern) = clause { Some(pattern.clone()) } else { None });
+        let written = clauses.iter().find_map(|(_, clause)| {
+            if let TestsClause::Pattern(pattern) = clause { Some(pattern.clone()) } else { None }
+        });
         let written = written.unwrap_or_else(|| any_sequence(name.span));
         let (pattern, expansion) = self.expand(&written, named);
         let mut block = Block {
@@ -87,15 +114,25 @@ impl Checker {
             observe: Observe::None,
         };
         // After an error in the pattern, its variables may be missing.
-        let is_readable = self.failures == failures && !clauses.iter().any(|clause| matches!(clause.1, TestsClause::Unreadable));
+        let is_readable = self.failures == failures
+            && !clauses.iter().any(|clause| matches!(clause.1, TestsClause::Unreadable));
         for (span, clause) in clauses {
-            let names_variables = matches!(clause, TestsClause::Where(_) | TestsClause::Uniform(_) | TestsClause::Exhaustive(_) | TestsClause::Boundaries(_));
+            let names_variables = matches!(
+                clause,
+                TestsClause::Where(_)
+                    | TestsClause::Uniform(_)
+                    | TestsClause::Exhaustive(_)
+                    | TestsClause::Boundaries(_)
+            );
             if is_readable || !names_variables {
                 self.clause(*span, clause, &expansion, &mut block);
             }
         }
-        if let Some((_, span)) = block.uniform.iter().find(|one| block.exhaustive.iter().any(|every| every.0 == one.0)) {
-            let error = Diagnostic::error(*span, "a variable cannot be both `uniform` and `exhaustive`");
+        if let Some((_, span)) =
+            block.uniform.iter().find(|one| block.exhaustive.iter().any(|every| every.0 == one.0))
+        {
+            let error =
+                Diagnostic::error(*span, "a variable cannot be both `uniform` and `exhaustive`");
             self.report(error.help("remove it from one of the two clauses"));
         }
         if is_readable && self.failures == failures {
@@ -106,37 +143,68 @@ impl Checker {
 
     fn require_single_clauses(&mut self, clauses: &[(Span, TestsClause)]) {
         for (index, (span, clause)) in clauses.iter().enumerate() {
-            let is_single = matches!(clause, TestsClause::Pattern(_) | TestsClause::Decompose(_) | TestsClause::Select(_) | TestsClause::Observe(_));
+            let is_single = matches!(
+                clause,
+                TestsClause::Pattern(_)
+                    | TestsClause::Decompose(_)
+                    | TestsClause::Select(_)
+                    | TestsClause::Observe(_)
+            );
             let mut earlier = clauses[..index].iter().filter(|_| is_single);
-            if let Some((first, _)) = earlier.find(|other| discriminant(&other.1) == discriminant(clause)) {
-                let error = Diagnostic::error(*span, "this clause stands twice in the block").related(*first, "first here");
+            if let Some((first, _)) =
+                earlier.find(|other| discriminant(&other.1) == discriminant(clause))
+            {
+                let error = Diagnostic::error(*span, "this clause stands twice in the block")
+                    .related(*first, "first here");
                 self.report(error.help("keep one, or write a second `tests` block"));
             }
         }
     }
 
-    fn clause(&mut self, span: Span, clause: &TestsClause, expansion: &Expansion<'_>, block: &mut Block) {
+    fn clause(
+        &mut self,
+        span: Span,
+        clause: &TestsClause,
+        expansion: &Expansion<'_>,
+        block: &mut Block,
+    ) {
         match clause {
             TestsClause::Where(condition) => {
                 for conjunct in condition.ungrouped().chained_by(BinaryOperator::And) {
-                    block.constraints.extend(self.formula(conjunct, &Type::Boolean, expansion).map(|formula| formula.0));
+                    block.constraints.extend(
+                        self.formula(conjunct, &Type::Boolean, expansion).map(|formula| formula.0),
+                    );
                 }
             }
-            TestsClause::Regularity(bounds) => bounds.iter().for_each(|bound| self.bound(bound, &mut block.regularity)),
+            TestsClause::Regularity(bounds) => {
+                bounds.iter().for_each(|bound| self.bound(bound, &mut block.regularity))
+            }
             TestsClause::Decompose(word) => {
-                let options = [("paths", Decomposition::Paths), ("conditions", Decomposition::Conditions), ("none", Decomposition::None)];
+                let options = [
+                    ("paths", Decomposition::Paths),
+                    ("conditions", Decomposition::Conditions),
+                    ("none", Decomposition::None),
+                ];
                 block.decomposition = self.one_of(word, options);
             }
             TestsClause::Select(word) => {
-                let options = [("valid", (true, false)), ("invalid", (false, true)), ("both", (true, true))];
+                let options =
+                    [("valid", (true, false)), ("invalid", (false, true)), ("both", (true, true))];
                 (block.select_valid, block.select_invalid) = self.one_of(word, options);
             }
             TestsClause::Observe(word) => {
-                block.observe = self.one_of(word, [("none", Observe::None), ("end", Observe::End), ("each", Observe::Each)]);
+                block.observe = self.one_of(
+                    word,
+                    [("none", Observe::None), ("end", Observe::End), ("each", Observe::Each)],
+                );
             }
             TestsClause::Uniform(names) => block.uniform.extend(self.variables(names, expansion)),
-            TestsClause::Exhaustive(names) => block.exhaustive.extend(self.variables(names, expansion)),
-            TestsClause::Boundaries(names) if names.iter().any(|name| &*name.text == "all") => block.boundaries = Boundaries::All,
+            TestsClause::Exhaustive(names) => {
+                block.exhaustive.extend(self.variables(names, expansion))
+            }
+            TestsClause::Boundaries(names) if names.iter().any(|name| &*name.text == "all") => {
+                block.boundaries = Boundaries::All
+            }
             TestsClause::Boundaries(names) => {
                 let found = self.variables(names, expansion);
                 if let Boundaries::Of(variables) = &mut block.boundaries {
@@ -155,19 +223,34 @@ impl Checker {
         let found = options.iter().find(|option| option.0 == &*word.text);
         found.map(|option| option.1).unwrap_or_else(|| {
             let quoted = options.map(|option| format!("`{}`", option.0));
-            let error = Diagnostic::error(word.span, format!("expected {}, found `{}`", listed(&quoted, "or"), word.text));
+            let error = Diagnostic::error(
+                word.span,
+                format!("expected {}, found `{}`", listed(&quoted, "or"), word.text),
+            );
             self.report(error.suggest(&word.text, options.map(|option| option.0)));
             options[0].1
         })
     }
 
-    fn variables(&mut self, names: &[ast::Ident], expansion: &Expansion<'_>) -> Vec<(VariableId, Span)> {
+    fn variables(
+        &mut self,
+        names: &[ast::Ident],
+        expansion: &Expansion<'_>,
+    ) -> Vec<(VariableId, Span)> {
         let find = |name: &ast::Ident| match expansion.names.get(&name.text) {
-            Some((Argument::Variable(id), _)) if !expansion.variables[id.0].uses.is_empty() => Some((*id, name.span)),
+            Some((Argument::Variable(id), _)) if !expansion.variables[id.0].uses.is_empty() => {
+                Some((*id, name.span))
+            }
             _ => {
-                let error = Diagnostic::error(name.span, format!("the pattern has no variable `{}`", name.text))
-                    .help(format!("name the argument in the pattern, as in `someOperation({})`", name.text))
-                    .suggest(&name.text, expansion.names.keys().map(|name| &**name));
+                let error = Diagnostic::error(
+                    name.span,
+                    format!("the pattern has no variable `{}`", name.text),
+                )
+                .help(format!(
+                    "name the argument in the pattern, as in `someOperation({})`",
+                    name.text
+                ))
+                .suggest(&name.text, expansion.names.keys().map(|name| &**name));
                 self.report(error);
                 None
             }
@@ -196,20 +279,41 @@ impl Checker {
             BinaryOperator::GreaterOrEqual => (limit, None),
             _ => (limit, Some(limit)),
         };
-        *interval = Interval { least: interval.least.max(least), most: interval.most.into_iter().chain(most).min() };
+        *interval = Interval {
+            least: interval.least.max(least),
+            most: interval.most.into_iter().chain(most).min(),
+        };
         if !interval.contains(interval.least) {
-            self.report(Diagnostic::error(bound.limit.span, "no count meets these bounds").help("loosen one of them"));
+            self.report(
+                Diagnostic::error(bound.limit.span, "no count meets these bounds")
+                    .help("loosen one of them"),
+            );
         }
     }
 
     fn require_bounded(&mut self, block: &Block, span: Span) {
         let counts = &block.regularity.counts;
-        let is_counted = |operation| counts.iter().any(|count| count.0 == operation && count.1.most.is_some());
-        if block.regularity.length.most.is_none() && growth(&block.pattern, &is_counted).is_endless {
-            let error = Diagnostic::error(span, format!("the pattern of `{}` allows endless sequences", block.name));
-            self.report(error.help("add `regularity: length <= 4`, or bound the repetition as in `{1,3}`"));
-        } else if block.pattern.shortest() > limits::TEST_EVENTS && block.pattern.shortest() < usize::MAX {
-            let error = Diagnostic::error(span, format!("this is past the limit of {} events in a test", grouped(limits::TEST_EVENTS)));
+        let is_counted =
+            |operation| counts.iter().any(|count| count.0 == operation && count.1.most.is_some());
+        if block.regularity.length.most.is_none() && growth(&block.pattern, &is_counted).is_endless
+        {
+            let error = Diagnostic::error(
+                span,
+                format!("the pattern of `{}` allows endless sequences", block.name),
+            );
+            self.report(
+                error.help("add `regularity: length <= 4`, or bound the repetition as in `{1,3}`"),
+            );
+        } else if block.pattern.shortest() > limits::TEST_EVENTS
+            && block.pattern.shortest() < usize::MAX
+        {
+            let error = Diagnostic::error(
+                span,
+                format!(
+                    "this is past the limit of {} events in a test",
+                    grouped(limits::TEST_EVENTS)
+                ),
+            );
             self.report(error.help("lower the counts of its repetitions"));
         }
     }
@@ -232,17 +336,22 @@ fn growth(pattern: &Pattern, is_counted: &impl Fn(OperationId) -> bool) -> Growt
             let is_free = !is_counted(event.operation);
             Growth { can_be_uncounted: is_free, can_grow: is_free, is_endless: false }
         }
-        Pattern::Either(options) | Pattern::Letter(Letter::Both(options)) => {
-            options.iter().map(|option| growth(option, is_counted)).fold(Growth::default(), |a, b| Growth {
+        Pattern::Either(options) | Pattern::Letter(Letter::Both(options)) => options
+            .iter()
+            .map(|option| growth(option, is_counted))
+            .fold(Growth::default(), |a, b| Growth {
                 can_be_uncounted: a.can_be_uncounted || b.can_be_uncounted,
                 can_grow: a.can_grow || b.can_grow,
                 is_endless: a.is_endless || b.is_endless,
-            })
-        }
+            }),
         Pattern::Sequence(a, b) | Pattern::Interleave(a, b) => {
             let (a, b) = (growth(a, is_counted), growth(b, is_counted));
             let can_be_uncounted = a.can_be_uncounted && b.can_be_uncounted;
-            Growth { can_be_uncounted, can_grow: can_be_uncounted && (a.can_grow || b.can_grow), is_endless: a.is_endless || b.is_endless }
+            Growth {
+                can_be_uncounted,
+                can_grow: can_be_uncounted && (a.can_grow || b.can_grow),
+                is_endless: a.is_endless || b.is_endless,
+            }
         }
         Pattern::Repeat(body, least, most) => {
             let body = growth(body, is_counted);

@@ -6,8 +6,8 @@ use super::types::Type;
 use super::{Checker, build};
 use crate::interpret;
 use crate::model::{
-    AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Footprint, InstanceTest, Invariant, Object, ObjectId,
-    Post, Primitive, SYSTEM_CLASS, Slot, State, Value,
+    AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Footprint, InstanceTest, Invariant,
+    Object, ObjectId, Post, Primitive, SYSTEM_CLASS, Slot, State, Value,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Declaration};
@@ -19,20 +19,31 @@ impl Checker {
     pub(super) fn invariants(&mut self, declarations: &[Declaration]) {
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
             let (owner, span) = (self.model[attribute].owner, self.model[attribute].span);
-            let checks = self.in_frame(Self::frame_of(Type::Class(owner)), |checker| checker.type_invariant(attribute));
+            let checks = self.in_frame(Self::frame_of(Type::Class(owner)), |checker| {
+                checker.type_invariant(attribute)
+            });
             if !checks.is_empty() {
                 self.add_invariant(owner, Post::Sequence(checks), span);
             }
         }
-        let written: Vec<_> = declarations.iter().filter_map(|declaration| match declaration {
-            Declaration::Invariant(invariant) => Some(invariant),
-            _ => None,
-        }).collect();
+        let written: Vec<_> = declarations
+            .iter()
+            .filter_map(|declaration| match declaration {
+                Declaration::Invariant(invariant) => Some(invariant),
+                _ => None,
+            })
+            .collect();
         self.require_distinct(written.iter().map(|invariant| &invariant.name));
         for ast::Invariant { name, class, condition } in written {
-            let Some(owner) = class.as_ref().map_or(Some(SYSTEM_CLASS), |class| self.class_named(class)) else { continue };
+            let Some(owner) =
+                class.as_ref().map_or(Some(SYSTEM_CLASS), |class| self.class_named(class))
+            else {
+                continue;
+            };
             let frame = Self::frame_of(Type::Class(owner));
-            let (condition, slot) = self.in_frame(frame, |checker| (checker.expecting(condition, &Type::Boolean), checker.slot()));
+            let (condition, slot) = self.in_frame(frame, |checker| {
+                (checker.expecting(condition, &Type::Boolean), checker.slot())
+            });
             let (span, name) = (condition.span, &name.text);
             let holds = build::local(slot, span);
             let undefined = Self::gate(holds.clone(), &format!("the invariant `{name}`")).undefined;
@@ -50,7 +61,10 @@ impl Checker {
 
     fn type_invariant(&mut self, attribute: AttributeId) -> Vec<Post> {
         let (span, domain) = (self.model[attribute].span, self.model[attribute].domain.clone());
-        let name = format!("`{}.{}`", self.model[self.model[attribute].owner].name, self.model[attribute].name);
+        let name = format!(
+            "`{}.{}`",
+            self.model[self.model[attribute].owner].name, self.model[attribute].name
+        );
         let subject = build::local(SUBJECT, span);
         let value = subject.clone().read(attribute);
         let mut checks = Vec::new();
@@ -66,18 +80,42 @@ impl Checker {
             };
             let most = end.most.map_or("*".to_owned(), |most| most.to_string());
             let message = format!("the multiplicity [{}..{most}] of {name} is broken", end.least);
-            let site = FaultSite::new(span, message, "set or clear the link in the same step, or widen the multiplicity");
-            checks.extend(build::all(limits.into_iter().flatten()).map(|test| build::require(test, site, Some(subject))));
+            let site = FaultSite::new(
+                span,
+                message,
+                "set or clear the link in the same step, or widen the multiplicity",
+            );
+            checks.extend(
+                build::all(limits.into_iter().flatten())
+                    .map(|test| build::require(test, site, Some(subject))),
+            );
         }
         if self.restriction(value.clone(), &domain, Depth::Stored).is_some() {
             let site = if matches!(domain.bare(), Domain::Class(_)) {
-                FaultSite::new(span, format!("{name} holds a deleted object"), "delete its holder too, or make it optional with `[0..1]`")
+                FaultSite::new(
+                    span,
+                    format!("{name} holds a deleted object"),
+                    "delete its holder too, or make it optional with `[0..1]`",
+                )
             } else {
-                let deleted = if domain.contains(&|part| matches!(part, Domain::Class(_))) { ", or holds a deleted object" } else { "" };
-                let message = format!("{name} is outside its type {}{deleted}", self.describe(&domain));
-                FaultSite::new(span, message, "strengthen the `pre` of the last operation, or widen the type")
+                let deleted = if domain.contains(&|part| matches!(part, Domain::Class(_))) {
+                    ", or holds a deleted object"
+                } else {
+                    ""
+                };
+                let message =
+                    format!("{name} is outside its type {}{deleted}", self.describe(&domain));
+                FaultSite::new(
+                    span,
+                    message,
+                    "strengthen the `pre` of the last operation, or widen the type",
+                )
             };
-            checks.push(build::require(self.conforms(value.clone(), &domain, Depth::Stored), site, Some(value)));
+            checks.push(build::require(
+                self.conforms(value.clone(), &domain, Depth::Stored),
+                site,
+                Some(value),
+            ));
         }
         checks
     }
@@ -85,16 +123,26 @@ impl Checker {
     fn add_invariant(&mut self, owner: ClassId, body: Post, span: Span) {
         let check = match owner {
             SYSTEM_CLASS => Post::Sequence(vec![Post::Let(SUBJECT, system(span).code), body]),
-            _ => Post::ForAll { element: SUBJECT, source: Self::instances(owner, span), body: body.into() },
+            _ => Post::ForAll {
+                element: SUBJECT,
+                source: Self::instances(owner, span),
+                body: body.into(),
+            },
         };
         let mut reads = Footprint::default();
         let mut note = |part: &Expr| match part.kind {
             ExprKind::Attribute(_, attribute, _) => reads.add(attribute),
-            ExprKind::AllInstances(_) | ExprKind::IsInstance(_, InstanceTest::Alive) => reads.population = true,
+            ExprKind::AllInstances(_) | ExprKind::IsInstance(_, InstanceTest::Alive) => {
+                reads.population = true
+            }
             ExprKind::Named(ObjectId(1..)) => reads.population = true,
             _ => {}
         };
-        check.walk(&mut |post| post.expressions().into_iter().for_each(|expr| self.model.walk_with_defs(expr, &mut note)));
+        check.walk(&mut |post| {
+            post.expressions()
+                .into_iter()
+                .for_each(|expr| self.model.walk_with_defs(expr, &mut note))
+        });
         self.model.invariants.push(Invariant { check, reads });
     }
 
@@ -107,13 +155,23 @@ impl Checker {
         for (index, object) in std::iter::once(&system).chain(objects.iter().copied()).enumerate() {
             let Some(class) = self.object_classes[index] else { continue };
             if class == SYSTEM_CLASS && index > 0 {
-                let error = crate::diagnostic::Diagnostic::error(object.class.span, "there is only one system");
+                let error = crate::diagnostic::Diagnostic::error(
+                    object.class.span,
+                    "there is only one system",
+                );
                 self.report(error.help("name a `class` or an `actor` here"));
             }
             let (given, posts) = self.initialisers(ObjectId(index), class, object);
             pending.extend(posts);
-            let blank = |id: &AttributeId| self.blank(*id).filter(|_| !given.contains(id) || self.attribute_entry(*id).end.is_some());
-            let fields = self.model[class].attributes.iter().map(|id| blank(id).unwrap_or(Value::INVALID)).collect();
+            let blank = |id: &AttributeId| {
+                self.blank(*id)
+                    .filter(|_| !given.contains(id) || self.attribute_entry(*id).end.is_some())
+            };
+            let fields = self.model[class]
+                .attributes
+                .iter()
+                .map(|id| blank(id).unwrap_or(Value::INVALID))
+                .collect();
             state.add(Object { class, alive: true, fields });
         }
         if self.has_errors() {
@@ -124,23 +182,41 @@ impl Checker {
         loop {
             let before = pending.len();
             faults.clear();
-            pending.retain(|post| interpret::execute(&self.model, &mut state, post).map_err(|fault| faults.push(fault)).is_err());
+            pending.retain(|post| {
+                interpret::execute(&self.model, &mut state, post)
+                    .map_err(|fault| faults.push(fault))
+                    .is_err()
+            });
             if pending.len() == before {
                 break;
             }
         }
         if faults.is_empty() {
-            let checks = self.model.invariants.iter().map(|invariant| interpret::check(&self.model, &state, [&invariant.check]));
+            let checks = self
+                .model
+                .invariants
+                .iter()
+                .map(|invariant| interpret::check(&self.model, &state, [&invariant.check]));
             faults.extend(checks.filter_map(Result::err));
         }
         for fault in faults {
-            self.report(fault.diagnostic().note("this is so in the initial state").help("correct the initial values"));
+            self.report(
+                fault
+                    .diagnostic()
+                    .note("this is so in the initial state")
+                    .help("correct the initial values"),
+            );
         }
         self.model.initial = state;
     }
 
     /// The attributes that are given, and one post for each that has a value or a default.
-    fn initialisers(&mut self, id: ObjectId, class: ClassId, written: &ast::Object) -> (Vec<AttributeId>, Vec<Post>) {
+    fn initialisers(
+        &mut self,
+        id: ObjectId,
+        class: ClassId,
+        written: &ast::Object,
+    ) -> (Vec<AttributeId>, Vec<Post>) {
         let object = Expr { kind: ExprKind::Named(id), span: written.name.span };
         let (mut given, mut all) = (Vec::new(), Vec::new());
         let frame: Frame = self.system_frame();

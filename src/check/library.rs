@@ -86,7 +86,11 @@ pub fn is_private(name: &str) -> bool {
 
 pub fn names_for(receiver: &Type) -> impl Iterator<Item = &'static str> {
     let iterators = ITERATORS.iter().copied().filter(|_| receiver.kind().is_some());
-    PUBLIC.iter().filter(|function| function.1.admits(receiver)).map(|function| function.0).chain(iterators)
+    PUBLIC
+        .iter()
+        .filter(|function| function.1.admits(receiver))
+        .map(|function| function.0)
+        .chain(iterators)
 }
 
 impl On {
@@ -120,18 +124,31 @@ impl Takes {
             Self::Element | Self::Sought => "element",
             Self::Key | Self::SoughtKey => "key",
             Self::MapValue => "value",
-            Self::Elements | Self::UniqueElements | Self::AllSought | Self::AnyCollection => "collection",
+            Self::Elements | Self::UniqueElements | Self::AllSought | Self::AnyCollection => {
+                "collection"
+            }
         }
     }
 }
 
 impl Checker {
     /// The caller has seen that some function of this name applies to the receiver.
-    pub(super) fn library_call(&mut self, receiver: Typed, name: &ast::Ident, arguments: Vec<Typed>, span: Span) -> Typed {
-        let named = |function: &&Function| function.0 == &*name.text && function.1.admits(&receiver.ty);
-        let candidates: Vec<&'static Function> = PUBLIC.iter().chain(PRIVATE).filter(named).collect();
-        let is_unique = arguments.first().and_then(|argument| argument.ty.kind()).is_some_and(Kind::is_unique);
-        let suited = candidates.iter().find(|function| is_unique || !function.2.contains(&Takes::UniqueElements));
+    pub(super) fn library_call(
+        &mut self,
+        receiver: Typed,
+        name: &ast::Ident,
+        arguments: Vec<Typed>,
+        span: Span,
+    ) -> Typed {
+        let named =
+            |function: &&Function| function.0 == &*name.text && function.1.admits(&receiver.ty);
+        let candidates: Vec<&'static Function> =
+            PUBLIC.iter().chain(PRIVATE).filter(named).collect();
+        let is_unique =
+            arguments.first().and_then(|argument| argument.ty.kind()).is_some_and(Kind::is_unique);
+        let suited = candidates
+            .iter()
+            .find(|function| is_unique || !function.2.contains(&Takes::UniqueElements));
         let Some((_, _, parameters, body)) = suited.or(candidates.last()) else {
             let error = Diagnostic::error(name.span, format!("`{}` follows `->`", name.text));
             return self.fail(error.help(format!("write `->{}(…)`", name.text)));
@@ -139,14 +156,20 @@ impl Checker {
         let failures = self.failures;
         let placeholders: Vec<_> = parameters.iter().map(|takes| takes.placeholder()).collect();
         if self.require_arity(name, &placeholders, arguments.len()) {
-            parameters.iter().zip(&arguments).for_each(|(takes, argument)| self.check_argument(*takes, &receiver.ty, argument));
+            parameters
+                .iter()
+                .zip(&arguments)
+                .for_each(|(takes, argument)| self.check_argument(*takes, &receiver.ty, argument));
         }
-        if self.failures > failures || arguments.iter().any(|argument| argument.ty == Type::Unknown) {
+        if self.failures > failures || arguments.iter().any(|argument| argument.ty == Type::Unknown)
+        {
             return self.poisoned(span);
         }
         let kind = receiver.ty.kind().unwrap_or(Kind::Set);
         let (text, shape) = match body {
-            Body::Native(primitive, gives) => return self.native(primitive, *gives, receiver, arguments, span),
+            Body::Native(primitive, gives) => {
+                return self.native(primitive, *gives, receiver, arguments, span);
+            }
             Body::Special => return self.special(receiver, name, span),
             Body::Text(text) => return self.inline(text, receiver, arguments, span),
             Body::Converted(text) => (text, Primitive::Convert(kind)),
@@ -159,7 +182,9 @@ impl Checker {
     fn check_argument(&mut self, takes: Takes, receiver: &Type, argument: &Typed) {
         let (element, span) = (receiver.element(), argument.code.span);
         let part = |name| element.field(name).unwrap_or(Type::Unknown);
-        let is_collection = argument.ty.kind().is_some_and(|kind| kind != Kind::Map && (kind.is_unique() || takes != Takes::UniqueElements));
+        let is_collection = argument.ty.kind().is_some_and(|kind| {
+            kind != Kind::Map && (kind.is_unique() || takes != Takes::UniqueElements)
+        });
         match takes {
             Takes::Integer => _ = self.coerce(argument.clone(), &Type::Integer),
             Takes::Number => _ = self.coerce(argument.clone(), &Type::Real),
@@ -172,16 +197,30 @@ impl Checker {
             Takes::SoughtKey => self.warn_if_unrelated(&part("key"), &argument.ty, span),
             _ if !is_collection && argument.ty != Type::Unknown => {
                 let wanted = if takes == Takes::UniqueElements { "a Set" } else { "a collection" };
-                let error = Diagnostic::error(span, format!("expected {wanted}, found {}", argument.ty.shown(&self.model)));
-                self.report(error.help("write one element as `Set{…}`, or convert a collection with `->asSet()`"));
+                let error = Diagnostic::error(
+                    span,
+                    format!("expected {wanted}, found {}", argument.ty.shown(&self.model)),
+                );
+                self.report(error.help(
+                    "write one element as `Set{…}`, or convert a collection with `->asSet()`",
+                ));
             }
-            Takes::Elements | Takes::UniqueElements => _ = self.unite(&element, &argument.ty.element(), span),
+            Takes::Elements | Takes::UniqueElements => {
+                _ = self.unite(&element, &argument.ty.element(), span)
+            }
             Takes::AllSought => self.warn_if_unrelated(&element, &argument.ty.element(), span),
             Takes::AnyCollection => {}
         }
     }
 
-    fn native(&mut self, primitive: &Primitive, gives: Gives, receiver: Typed, arguments: Vec<Typed>, span: Span) -> Typed {
+    fn native(
+        &mut self,
+        primitive: &Primitive,
+        gives: Gives,
+        receiver: Typed,
+        arguments: Vec<Typed>,
+        span: Span,
+    ) -> Typed {
         let element = receiver.ty.element();
         let ty = match gives {
             Gives::Boolean => Type::Boolean,
@@ -192,12 +231,16 @@ impl Checker {
             Gives::Receiver => receiver.ty.clone(),
             Gives::Element => element,
             Gives::Collection(kind) => {
-                let all = arguments.iter().fold(element, |all, more| self.unite(&all, &more.ty.element(), span));
+                let all = arguments
+                    .iter()
+                    .fold(element, |all, more| self.unite(&all, &more.ty.element(), span));
                 Type::collection(kind, all)
             }
         };
         let primitive = match primitive {
-            Primitive::Convert(kind) if receiver.ty.kind().is_some_and(Kind::is_unique) => Primitive::Retag(*kind),
+            Primitive::Convert(kind) if receiver.ty.kind().is_some_and(Kind::is_unique) => {
+                Primitive::Retag(*kind)
+            }
             other => other.clone(),
         };
         let operands = std::iter::once(receiver).chain(arguments).map(|operand| operand.code);
@@ -211,8 +254,13 @@ impl Checker {
                 let (literals, slot) = (self.model[*id].literals.clone(), self.slot());
                 let undefined = build::constant(Value::invalid(span, Why::Null), span);
                 let name = literals.map(LiteralId).rfold(undefined, |rest, literal| {
-                    let is_this = build::local(slot, span).equals(build::constant(Value::Literal(literal), span));
-                    build::conditional(is_this, build::constant(Value::String(self.model[literal].name.clone()), span), rest)
+                    let is_this = build::local(slot, span)
+                        .equals(build::constant(Value::Literal(literal), span));
+                    build::conditional(
+                        is_this,
+                        build::constant(Value::String(self.model[literal].name.clone()), span),
+                        rest,
+                    )
                 });
                 Typed { code: build::bind(slot, receiver.code, name), ty: Type::String }
             }
@@ -220,7 +268,13 @@ impl Checker {
         }
     }
 
-    fn inline(&mut self, text: &'static str, receiver: Typed, arguments: Vec<Typed>, span: Span) -> Typed {
+    fn inline(
+        &mut self,
+        text: &'static str,
+        receiver: Typed,
+        arguments: Vec<Typed>,
+        span: Span,
+    ) -> Typed {
         let Some(definition) = self.definition(text) else { return self.poisoned(span) };
         let this = self.slot();
         let mut bindings = vec![(this, receiver.code)];
@@ -232,7 +286,10 @@ impl Checker {
             scope.variables.push(Variable { name: name.into(), slot, ty: argument.ty });
         }
         let body = self.in_scope(scope, |checker| checker.expression(&definition));
-        Typed { code: Expr { kind: ExprKind::Strict(bindings, body.code.into()), span }, ty: body.ty }
+        Typed {
+            code: Expr { kind: ExprKind::Strict(bindings, body.code.into()), span },
+            ty: body.ty,
+        }
     }
 
     fn definition(&mut self, text: &'static str) -> Option<Rc<ast::Expr>> {
@@ -251,10 +308,17 @@ impl Checker {
         self.strings.truncate(strings);
         let Some(source) = source else { return self.poisoned(span) };
         match source.as_str().map_or(Err("it is `null`".to_owned()), Regex::new) {
-            Ok(regex) => Typed { code: text.code.with(Primitive::Matches(regex.into())), ty: Type::Boolean },
+            Ok(regex) => {
+                Typed { code: text.code.with(Primitive::Matches(regex.into())), ty: Type::Boolean }
+            }
             Err(cause) => {
-                let error = Diagnostic::error(pattern.span, format!("this is not a regular expression: {cause}"));
-                self.fail(error.help("the syntax is that of Rust's `regex` crate; a backslash is written `\\\\`"))
+                let error = Diagnostic::error(
+                    pattern.span,
+                    format!("this is not a regular expression: {cause}"),
+                );
+                self.fail(error.help(
+                    "the syntax is that of Rust's `regex` crate; a backslash is written `\\\\`",
+                ))
             }
         }
     }

@@ -7,8 +7,8 @@ use super::types::Type;
 use super::{Callable, Checker, Lazy, TypeName, Typed, ValueName, build, library, names};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::model::{
-    DefId, Expr, ExprKind, InstanceTest, IteratorKind, Kind, LiteralId, Primitive, SYSTEM_CLASS, Time,
-    Value, Why,
+    DefId, Expr, ExprKind, InstanceTest, IteratorKind, Kind, LiteralId, Primitive, SYSTEM_CLASS,
+    Time, Value, Why,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Member};
@@ -28,7 +28,11 @@ impl Checker {
             return self.all_instances(class, member, span);
         }
         let source = self.expression(source);
-        if member.arrow { self.through_arrow(source, member, span) } else { self.through_dot(source, member, span) }
+        if member.arrow {
+            self.through_arrow(source, member, span)
+        } else {
+            self.through_dot(source, member, span)
+        }
     }
 
     fn unqualified(&mut self, member: &Member, span: Span) -> Typed {
@@ -46,7 +50,8 @@ impl Checker {
         let scope = &self.frame.scope;
         let mut receivers = scope.implicit.iter().rev().chain(&scope.this);
         if member.arguments.is_some()
-            && let Some(receiver) = receivers.find(|receiver| library::applies(&name.text, &receiver.ty))
+            && let Some(receiver) =
+                receivers.find(|receiver| library::applies(&name.text, &receiver.ty))
         {
             let receiver = Typed { code: receiver.code.clone().at(span), ty: receiver.ty.clone() };
             return self.method(receiver, member, span);
@@ -57,12 +62,22 @@ impl Checker {
 
     fn value_named(&mut self, member: &Member, span: Span) -> Option<Typed> {
         let name = &member.name;
-        let variable = self.frame.scope.variables.iter().rfind(|variable| variable.name == name.text);
-        let variable = variable.map(|variable| Typed { code: build::local(variable.slot, span), ty: variable.ty.clone() });
+        let variable =
+            self.frame.scope.variables.iter().rfind(|variable| variable.name == name.text);
+        let variable = variable.map(|variable| Typed {
+            code: build::local(variable.slot, span),
+            ty: variable.ty.clone(),
+        });
         if let Some(found) = variable.or_else(|| self.alias(name, span)) {
             if member.at_pre {
-                let error = Diagnostic::error(span, format!("`{}` is not an attribute, so it takes no `@pre`", name.text));
-                self.report(error.help(format!("put `@pre` on the attribute: `{0}.name@pre`, or `self.{0}@pre`", name.text)));
+                let error = Diagnostic::error(
+                    span,
+                    format!("`{}` is not an attribute, so it takes no `@pre`", name.text),
+                );
+                self.report(error.help(format!(
+                    "put `@pre` on the attribute: `{0}.name@pre`, or `self.{0}@pre`",
+                    name.text
+                )));
             }
             return Some(found);
         }
@@ -77,11 +92,16 @@ impl Checker {
             return feature;
         }
         let found = match self.values.get(&name.text).map(|entry| entry.0) {
-            Some(ValueName::Constant(index)) => self
-                .constant(index, name)
-                .map(|(domain, value)| Typed { code: build::constant(value, span), ty: Type::of(&domain) }),
-            Some(ValueName::Object(id)) => self.object_classes[id.0]
-                .map(|class| Typed { code: Expr { kind: ExprKind::Named(id), span }, ty: Type::Class(class) }),
+            Some(ValueName::Constant(index)) => {
+                self.constant(index, name).map(|(domain, value)| Typed {
+                    code: build::constant(value, span),
+                    ty: Type::of(&domain),
+                })
+            }
+            Some(ValueName::Object(id)) => self.object_classes[id.0].map(|class| Typed {
+                code: Expr { kind: ExprKind::Named(id), span },
+                ty: Type::Class(class),
+            }),
             None if self.frame.scope.implicit.iter().any(|each| each.ty == Type::Unknown) => None,
             None => return None,
         };
@@ -114,12 +134,19 @@ impl Checker {
             Type::Class(class) => {
                 let attribute = self.model.attribute_named(*class, name)?;
                 let kind = ExprKind::Attribute(source.code.clone().into(), attribute, time(member));
-                Some(Typed { code: Expr { kind, span }, ty: Type::of(&self.model[attribute].domain) })
+                Some(Typed {
+                    code: Expr { kind, span },
+                    ty: Type::of(&self.model[attribute].domain),
+                })
             }
             Type::Tuple(_) => {
                 let ty = source.ty.field(name)?;
                 let field = source.code.clone().at(span).field(name);
-                let code = if member.at_pre { Expr { kind: ExprKind::Before(field.into()), span } } else { field };
+                let code = if member.at_pre {
+                    Expr { kind: ExprKind::Before(field.into()), span }
+                } else {
+                    field
+                };
                 Some(Typed { code, ty })
             }
             _ => None,
@@ -128,7 +155,11 @@ impl Checker {
 
     pub(super) fn feature_names(&self, ty: &Type) -> Vec<String> {
         match ty {
-            Type::Class(class) => self.model[*class].attributes.iter().map(|id| self.model[*id].name.to_string()).collect(),
+            Type::Class(class) => self.model[*class]
+                .attributes
+                .iter()
+                .map(|id| self.model[*id].name.to_string())
+                .collect(),
             Type::Tuple(fields) => fields.iter().map(|field| field.0.to_string()).collect(),
             _ => Vec::new(),
         }
@@ -145,18 +176,22 @@ impl Checker {
             } else if library::has(text) {
                 error.help(format!("write `x.{text}(…)`, or `collection->{text}(…)`"))
             } else {
-                error.help(format!("declare it: `def {text}(…) : Type = …`")).suggest(text, names(&self.callables))
+                error
+                    .help(format!("declare it: `def {text}(…) : Type = …`"))
+                    .suggest(text, names(&self.callables))
             };
         }
         if &**text == "now" {
-            return Diagnostic::not_supported_yet(*span, "time, with `now` and `elapse`,").help("keep a clock as an attribute, and move it with an operation");
+            return Diagnostic::not_supported_yet(*span, "time, with `now` and `elapse`,")
+                .help("keep a clock as an attribute, and move it with an operation");
         }
         let error = Diagnostic::error(*span, format!("there is no `{text}` here"));
         if let Some(literal) = self.model.literals.iter().find(|literal| literal.name == *text) {
             return error.help(format!("write `{}::{text}`", self.model[literal.owner].name));
         }
         if self.types.contains_key(text) {
-            return error.help(format!("`{text}` is a type; its values are `{text}.allInstances()`"));
+            return error
+                .help(format!("`{text}` is a type; its values are `{text}.allInstances()`"));
         }
         if self.messages.contains_key(text) {
             return error.help(format!("send a message with `^{text}()`"));
@@ -165,7 +200,8 @@ impl Checker {
         let system = (!self.model.classes.is_empty()).then_some(Type::Class(SYSTEM_CLASS));
         let owners = scope.implicit.iter().chain(&scope.this).map(|owner| &owner.ty).chain(&system);
         let features: Vec<_> = owners.flat_map(|owner| self.feature_names(owner)).collect();
-        let aliases = self.frame.schema.iter().flat_map(|schema| &schema.aliases).map(|alias| &*alias.0);
+        let aliases =
+            self.frame.schema.iter().flat_map(|schema| &schema.aliases).map(|alias| &*alias.0);
         let known = (scope.variables.iter().map(|variable| &*variable.name))
             .chain(aliases)
             .chain(features.iter().map(String::as_str))
@@ -179,16 +215,28 @@ impl Checker {
     pub(super) fn plain_arguments<'a>(&mut self, member: &'a Member) -> &'a [ast::Expr] {
         let Some(arguments) = &member.arguments else { return &[] };
         if !arguments.binders.variables.is_empty() || arguments.binders.accumulator.is_some() {
-            let error = Diagnostic::error(member.name.span, format!("`{}` is not an iterator", member.name.text));
+            let error = Diagnostic::error(
+                member.name.span,
+                format!("`{}` is not an iterator", member.name.text),
+            );
             self.report(error.help("remove the `… |`, or use `->select`, `->exists` or the like"));
             return &[];
         }
         &arguments.values
     }
 
-    pub(super) fn require_arity(&mut self, name: &ast::Ident, parameters: &[&str], given: usize) -> bool {
+    pub(super) fn require_arity(
+        &mut self,
+        name: &ast::Ident,
+        parameters: &[&str],
+        given: usize,
+    ) -> bool {
         if parameters.len() != given {
-            let message = format!("`{}` takes {}, not {given}", name.text, counted(parameters.len(), "argument"));
+            let message = format!(
+                "`{}` takes {}, not {given}",
+                name.text,
+                counted(parameters.len(), "argument")
+            );
             let help = format!("write `{}({})`", name.text, parameters.join(", "));
             self.report(Diagnostic::error(name.span, message).help(help));
         }
@@ -198,24 +246,30 @@ impl Checker {
     fn call(&mut self, def: DefId, member: &Member, span: Span) -> Typed {
         let Some(signature) = self.signature(def, span) else { return self.poisoned(span) };
         let arguments = self.plain_arguments(member);
-        let parameters: Vec<_> = signature.parameters.iter().map(|parameter| &*parameter.0).collect();
+        let parameters: Vec<_> =
+            signature.parameters.iter().map(|parameter| &*parameter.0).collect();
         self.require_arity(&member.name, &parameters, arguments.len());
         let paired = arguments.iter().zip(&signature.parameters);
         let arguments = paired.map(|(argument, (_, ty))| self.expecting(argument, ty)).collect();
-        Typed { code: Expr { kind: ExprKind::Call(def, arguments, time(member)), span }, ty: signature.result.clone() }
+        Typed {
+            code: Expr { kind: ExprKind::Call(def, arguments, time(member)), span },
+            ty: signature.result.clone(),
+        }
     }
 
     fn all_instances(&mut self, name: &ast::Ident, member: &Member, span: Span) -> Typed {
         let given = self.plain_arguments(member).len();
         self.require_arity(&member.name, &[], given);
         if let Some((TypeName::Enum(id), _)) = self.types.get(&name.text) {
-            let literals = self.model[*id].literals.clone().map(|each| Value::Literal(LiteralId(each)));
+            let literals =
+                self.model[*id].literals.clone().map(|each| Value::Literal(LiteralId(each)));
             let code = build::constant(Value::of_distinct(Kind::Set, literals), span);
             return Typed { code, ty: Type::collection(Kind::Set, Type::Enum(*id)) };
         }
         let Some(class) = self.class_named(name) else { return self.poisoned(span) };
         let now = Self::instances(class, span);
-        let code = if member.at_pre { Expr { kind: ExprKind::Before(now.into()), span } } else { now };
+        let code =
+            if member.at_pre { Expr { kind: ExprKind::Before(now.into()), span } } else { now };
         Typed { code, ty: Type::collection(Kind::Set, Type::Class(class)) }
     }
 
@@ -232,14 +286,20 @@ impl Checker {
                 let suits_elements = library::applies(&name.text, element)
                     || element.kind().is_some()
                     || self.feature_names(element).iter().any(|feature| **feature == *name.text);
-                if *kind == Kind::Map || !suits_elements && library::applies(&name.text, &source.ty) {
-                    let error = Diagnostic::error(name.span, "`.` goes to each element of a collection");
-                    return self.fail(error.help(format!("for the collection itself, write `->{}(…)`", name.text)));
+                if *kind == Kind::Map || !suits_elements && library::applies(&name.text, &source.ty)
+                {
+                    let error =
+                        Diagnostic::error(name.span, "`.` goes to each element of a collection");
+                    return self.fail(
+                        error
+                            .help(format!("for the collection itself, write `->{}(…)`", name.text)),
+                    );
                 }
                 let slot = self.slot();
                 let each = Typed { code: build::local(slot, span), ty: (**element).clone() };
                 let body = self.through_dot(each, member, span);
-                let source = Typed { code: source.code.with(Primitive::OrEmpty(*kind)), ty: source.ty };
+                let source =
+                    Typed { code: source.code.with(Primitive::OrEmpty(*kind)), ty: source.ty };
                 self.collect(source, slot, body, true)
             }
             _ => self.method(source, member, span),
@@ -248,8 +308,13 @@ impl Checker {
 
     fn through_arrow(&mut self, source: Typed, member: &Member, span: Span) -> Typed {
         if source.ty == Type::String && matches!(&*member.name.text, "size" | "at" | "indexOf") {
-            let warning = Diagnostic::warning(member.name.span, "`->` treats a String as a Set of one element");
-            self.report(warning.help(format!("for its characters, write `.{}(…)`", member.name.text)));
+            let warning = Diagnostic::warning(
+                member.name.span,
+                "`->` treats a String as a Set of one element",
+            );
+            self.report(
+                warning.help(format!("for its characters, write `.{}(…)`", member.name.text)),
+            );
         }
         let source = self.as_collection(source, span);
         match self.iterator(&source, member, span) {
@@ -264,20 +329,30 @@ impl Checker {
         match source.ty {
             Type::Unknown => source,
             Type::Collection(..) if self.frame.scope.library_call.is_some() => source,
-            Type::Collection(kind, _) => Typed { code: source.code.with(Primitive::OrEmpty(kind)), ty: source.ty },
-            _ => self.library_call(source, &ast::Ident { text: "oclAsSet".into(), span }, Vec::new(), span),
+            Type::Collection(kind, _) => {
+                Typed { code: source.code.with(Primitive::OrEmpty(kind)), ty: source.ty }
+            }
+            _ => self.library_call(
+                source,
+                &ast::Ident { text: "oclAsSet".into(), span },
+                Vec::new(),
+                span,
+            ),
         }
     }
 
     fn method(&mut self, source: Typed, member: &Member, span: Span) -> Typed {
-        let is_private = self.frame.scope.library_call.is_some() && library::is_private(&member.name.text);
+        let is_private =
+            self.frame.scope.library_call.is_some() && library::is_private(&member.name.text);
         if !is_private && !library::applies(&member.name.text, &source.ty) {
             let error = self.unknown_member(&source.ty, member);
             return self.report_unknown(&member.name, error);
         }
         if member.at_pre {
             let error = Diagnostic::error(member.name.span, "`@pre` goes on an attribute or a def");
-            self.report(error.help(format!("move it to what `{}` is applied to", member.name.text)));
+            self.report(
+                error.help(format!("move it to what `{}` is applied to", member.name.text)),
+            );
         }
         let failures = self.failures;
         let arguments = self.plain_arguments(member);
@@ -300,27 +375,47 @@ impl Checker {
     fn unknown_member(&self, ty: &Type, member: &Member) -> Diagnostic {
         let (ast::Ident { text, span }, shown) = (&member.name, ty.shown(&self.model));
         let features = self.feature_names(ty);
-        let what = if member.arguments.is_none() && !features.is_empty() { "attribute" } else { "operation" };
+        let what = if member.arguments.is_none() && !features.is_empty() {
+            "attribute"
+        } else {
+            "operation"
+        };
         let error = Diagnostic::error(*span, format!("{shown} has no {what} `{text}`"));
         let in_subclass = self.model.attributes.iter().find(|attribute| {
             attribute.name == *text && matches!(ty, Type::Class(class) if self.model.is_kind_of(attribute.owner, *class))
         });
-        let element_has_it = member.arrow && (library::applies(text, &ty.element()) || self.feature_names(&ty.element()).iter().any(|name| **name == **text));
+        let element_has_it = member.arrow
+            && (library::applies(text, &ty.element())
+                || self.feature_names(&ty.element()).iter().any(|name| **name == **text));
         if features.iter().any(|name| **name == **text) {
             error.help("it is an attribute: leave out the parentheses")
         } else if let Some(attribute) = in_subclass {
-            error.help(format!("cast it first: `.oclAsType({}).{text}`", self.model[attribute.owner].name))
+            error.help(format!(
+                "cast it first: `.oclAsType({}).{text}`",
+                self.model[attribute.owner].name
+            ))
         } else if self.callables.contains_key(text) {
             error.help(format!("call a def as `{text}(…)`, with the value as an argument"))
         } else if element_has_it {
             error.help(format!("`->` is for collections: write `.{text}`"))
-        } else if ty.kind().is_some_and(|kind| kind != Kind::Map) && library::applies(text, &Type::collection(Kind::Sequence, ty.element())) {
-            error.help("only ordered collections have it: use `->asSequence()` or `->sortedBy(…)` first")
-        } else if ty.kind().is_none() && library::applies(text, &Type::collection(Kind::Set, ty.clone())) {
+        } else if ty.kind().is_some_and(|kind| kind != Kind::Map)
+            && library::applies(text, &Type::collection(Kind::Sequence, ty.element()))
+        {
+            error.help(
+                "only ordered collections have it: use `->asSequence()` or `->sortedBy(…)` first",
+            )
+        } else if ty.kind().is_none()
+            && library::applies(text, &Type::collection(Kind::Set, ty.clone()))
+        {
             error.help(format!("it is for collections: write `->{text}(…)`"))
         } else {
-            let known = features.iter().map(String::as_str).chain(library::names_for(ty).map(|name| -> &str { name }));
-            error.help("the manual of the spec language lists the operations of each type").suggest(text, known)
+            let known = features
+                .iter()
+                .map(String::as_str)
+                .chain(library::names_for(ty).map(|name| -> &str { name }));
+            error
+                .help("the manual of the spec language lists the operations of each type")
+                .suggest(text, known)
         }
     }
 
@@ -328,13 +423,15 @@ impl Checker {
     fn type_test(&mut self, source: Typed, name: &ast::Ident, wanted: Type, span: Span) -> Typed {
         let exact = matches!(&*name.text, "oclIsTypeOf" | "selectByType");
         let selects = name.text.starts_with("select");
-        let (slot, found) = (self.slot(), if selects { source.ty.element() } else { source.ty.clone() });
+        let (slot, found) =
+            (self.slot(), if selects { source.ty.element() } else { source.ty.clone() });
         let value = build::local(slot, span);
         let like = |sample| value.clone().with(Primitive::IsLike(sample));
         let half = || Value::number(dashu_ratio::RBig::ONE / dashu_ratio::RBig::from(2));
         let test = match (&found, &wanted) {
             (_, Type::Class(class)) => {
-                let test = if exact { InstanceTest::TypeOf(*class) } else { InstanceTest::KindOf(*class) };
+                let test =
+                    if exact { InstanceTest::TypeOf(*class) } else { InstanceTest::KindOf(*class) };
                 Expr { kind: ExprKind::IsInstance(value.clone().into(), test), span }
             }
             (Type::Any, Type::Boolean) => like(Value::Boolean(true)),
@@ -343,8 +440,10 @@ impl Checker {
             (Type::Any, Type::Real) if exact => like(half()),
             (Type::Any, Type::Real) => like(half()).or(like(Value::integer(0))),
             _ => {
-                let holds = if exact { found == wanted } else { found.conforms_to(&wanted, &self.model) };
-                let [undefined, known] = [Value::invalid(span, Why::Null), Value::Boolean(holds)].map(|each| build::constant(each, span));
+                let holds =
+                    if exact { found == wanted } else { found.conforms_to(&wanted, &self.model) };
+                let [undefined, known] = [Value::invalid(span, Why::Null), Value::Boolean(holds)]
+                    .map(|each| build::constant(each, span));
                 build::conditional(value.clone().undefined(), undefined, known)
             }
         };
@@ -353,7 +452,14 @@ impl Checker {
             return Typed { code, ty: Type::collection(kind, wanted) };
         }
         let (body, ty) = match &*name.text {
-            "oclAsType" => (build::conditional(test, value, build::constant(Value::invalid(span, Why::OtherClass), span)), wanted),
+            "oclAsType" => (
+                build::conditional(
+                    test,
+                    value,
+                    build::constant(Value::invalid(span, Why::OtherClass), span),
+                ),
+                wanted,
+            ),
             _ => (test, Type::Boolean),
         };
         Typed { code: build::bind(slot, source.code, body), ty }

@@ -172,7 +172,11 @@ impl Checker {
 
     /// The name may have been declared in text that the parser skipped, and then this is silent.
     fn report_unknown(&mut self, name: &ast::Ident, error: Diagnostic) -> Typed {
-        if self.skipped_names.contains(&name.text) { self.poisoned(name.span) } else { self.fail(error) }
+        if self.skipped_names.contains(&name.text) {
+            self.poisoned(name.span)
+        } else {
+            self.fail(error)
+        }
     }
 
     fn attribute_entry(&self, id: AttributeId) -> &AttributeEntry {

@@ -6,8 +6,8 @@ use super::types::Type;
 use super::{Checker, Typed, build};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::model::{
-    AttributeId, ClassId, Domain, Expr, ExprKind, IteratorKind, Kind, Post, Primitive, SYSTEM_CLASS, Slot, Store,
-    Time, Value,
+    AttributeId, ClassId, Domain, Expr, ExprKind, IteratorKind, Kind, Post, Primitive,
+    SYSTEM_CLASS, Slot, Store, Time, Value,
 };
 use crate::source::Span;
 use crate::syntax::ast;
@@ -23,7 +23,9 @@ pub struct End {
 impl Checker {
     /// A value in a post, which may be a new object.
     pub(super) fn value_or_new(&mut self, expr: &ast::Expr, posts: &mut Vec<Post>) -> Typed {
-        let ast::ExprKind::New { class: name, fields } = &expr.ungrouped().kind else { return self.expression(expr) };
+        let ast::ExprKind::New { class: name, fields } = &expr.ungrouped().kind else {
+            return self.expression(expr);
+        };
         let span = expr.span;
         self.forbid_in_query("makes an object", span);
         let Some(class) = self.class_named(name) else { return self.poisoned(span) };
@@ -40,7 +42,9 @@ impl Checker {
         let object = build::local(slot, span);
         posts.push(Post::Create(slot, class, span));
         for attribute in self.model[class].attributes.clone() {
-            posts.extend(self.blank(attribute).map(|blank| build::store(object.clone(), attribute, build::constant(blank, span))));
+            posts.extend(self.blank(attribute).map(|blank| {
+                build::store(object.clone(), attribute, build::constant(blank, span))
+            }));
         }
         for (attribute, value) in &given {
             posts.push(self.assign(object.clone(), *attribute, value.clone(), None));
@@ -65,9 +69,12 @@ impl Checker {
                 continue;
             }
             let known = self.feature_names(&Type::Class(class));
-            let error = Diagnostic::error(field.span, format!("`{}` has no attribute `{}`", name.text, field.text))
-                .help("add it to the class, or leave it out here")
-                .suggest(&field.text, known.iter().map(String::as_str));
+            let error = Diagnostic::error(
+                field.span,
+                format!("`{}` has no attribute `{}`", name.text, field.text),
+            )
+            .help("add it to the class, or leave it out here")
+            .suggest(&field.text, known.iter().map(String::as_str));
             self.report_unknown(field, error);
         }
         let is_missing = |id: &&AttributeId| {
@@ -76,9 +83,17 @@ impl Checker {
                 && *self.model[**id].domain.bare() != Domain::Unknown
                 && !given.iter().any(|field| field.0 == **id)
         };
-        let missing: Vec<_> = self.model[class].attributes.iter().filter(is_missing).map(|id| format!("`{}`", self.model[*id].name)).collect();
+        let missing: Vec<_> = self.model[class]
+            .attributes
+            .iter()
+            .filter(is_missing)
+            .map(|id| format!("`{}`", self.model[*id].name))
+            .collect();
         if !missing.is_empty() && self.failures == failures {
-            let error = Diagnostic::error(name.span, format!("`{}` needs a value for {}", name.text, listed(&missing, "and")));
+            let error = Diagnostic::error(
+                name.span,
+                format!("`{}` needs a value for {}", name.text, listed(&missing, "and")),
+            );
             self.report(error.help(match class {
                 SYSTEM_CLASS => "give each attribute its initial value: `name : Type = value`",
                 _ => "give it here as `(name = value)`, or give the attribute a default",
@@ -99,13 +114,25 @@ impl Checker {
     }
 
     /// One post for each default that applies.
-    pub(super) fn defaults(&mut self, object: &Expr, class: ClassId, given: &[AttributeId]) -> Vec<Post> {
+    pub(super) fn defaults(
+        &mut self,
+        object: &Expr,
+        class: ClassId,
+        given: &[AttributeId],
+    ) -> Vec<Post> {
         let mut all = Vec::new();
         for attribute in self.model[class].attributes.clone() {
-            let Some(def) = self.attribute_entry(attribute).default.filter(|_| !given.contains(&attribute)) else { continue };
+            let Some(def) =
+                self.attribute_entry(attribute).default.filter(|_| !given.contains(&attribute))
+            else {
+                continue;
+            };
             let code = match &self.model[def].body {
                 known @ Expr { kind: ExprKind::Constant(_), .. } => known.clone(),
-                body => Expr { kind: ExprKind::Call(def, vec![object.clone()], Time::Implied), span: body.span },
+                body => Expr {
+                    kind: ExprKind::Call(def, vec![object.clone()], Time::Implied),
+                    span: body.span,
+                },
             };
             let mut posts = Vec::new();
             let value = self.value_for(attribute, Typed { code, ty: Type::Unknown }, &mut posts);
@@ -116,16 +143,36 @@ impl Checker {
     }
 
     /// Evaluates a value that is to be stored. Its range is checked when the step ends.
-    pub(super) fn value_for(&mut self, attribute: AttributeId, value: Typed, posts: &mut Vec<Post>) -> Expr {
-        let (domain, name) = (self.model[attribute].domain.clone(), self.model[attribute].name.clone());
+    pub(super) fn value_for(
+        &mut self,
+        attribute: AttributeId,
+        value: Typed,
+        posts: &mut Vec<Post>,
+    ) -> Expr {
+        let (domain, name) =
+            (self.model[attribute].domain.clone(), self.model[attribute].name.clone());
         let value = self.coerce(value, &Type::of(&domain));
         self.held(value, domain.is_optional(), &format!("the value stored in `{name}`"), posts)
     }
 
     /// The object and the value are read several times, so they should be held.
-    pub(super) fn assign(&mut self, object: Expr, attribute: AttributeId, value: Expr, equation: Option<Span>) -> Post {
-        let store = Post::Store(Store { object: object.clone(), attribute, value: value.clone(), equation });
-        let Some(opposite) = self.attribute_entry(attribute).end.as_ref().map(|end| end.opposite) else { return store };
+    pub(super) fn assign(
+        &mut self,
+        object: Expr,
+        attribute: AttributeId,
+        value: Expr,
+        equation: Option<Span>,
+    ) -> Post {
+        let store = Post::Store(Store {
+            object: object.clone(),
+            attribute,
+            value: value.clone(),
+            equation,
+        });
+        let Some(opposite) = self.attribute_entry(attribute).end.as_ref().map(|end| end.opposite)
+        else {
+            return store;
+        };
         let span = value.span;
         let [before, partner, rival] = [(); 3].map(|()| self.slot());
         let [old, each, other] = [before, partner, rival].map(|slot| build::local(slot, span));
@@ -140,11 +187,17 @@ impl Checker {
         }
         let leaves = self.is_linked(attribute, value.clone(), each.clone()).negated();
         let unlink = build::when(leaves, self.unlink(each.clone(), opposite, object.clone()));
-        let joins = each.clone().defined().and(self.is_linked(attribute, old.clone(), each).negated());
+        let joins =
+            each.clone().defined().and(self.is_linked(attribute, old.clone(), each).negated());
         Post::Sequence(vec![
             Post::Let(before, object.read(attribute)),
             self.for_each_linked(attribute, old, partner, unlink),
-            self.for_each_linked(attribute, value, partner, build::when(joins, Post::Sequence(link))),
+            self.for_each_linked(
+                attribute,
+                value,
+                partner,
+                build::when(joins, Post::Sequence(link)),
+            ),
             store,
         ])
     }
@@ -176,22 +229,34 @@ impl Checker {
     pub(super) fn deletion(&mut self, target: &ast::Expr, span: Span, posts: &mut Vec<Post>) {
         self.forbid_in_query("deletes an object", span);
         let typed = self.expression(target);
-        let class = match typed.ty {
-            Type::Class(class) if class != SYSTEM_CLASS => class,
-            Type::Unknown => return,
-            other => {
-                let error = Diagnostic::error(target.span, format!("`delete` takes an object, not {}", other.shown(&self.model)));
-                return self.report(error.help("delete several with `->forAll(each | delete each)`; the system stays"));
-            }
-        };
+        let class =
+            match typed.ty {
+                Type::Class(class) if class != SYSTEM_CLASS => class,
+                Type::Unknown => return,
+                other => {
+                    let error = Diagnostic::error(
+                        target.span,
+                        format!("`delete` takes an object, not {}", other.shown(&self.model)),
+                    );
+                    return self.report(error.help(
+                        "delete several with `->forAll(each | delete each)`; the system stays",
+                    ));
+                }
+            };
         let victim = self.held(typed.code, false, "the object to delete", posts);
         posts.push(Post::Destroy(victim.clone()));
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
             let (element, domain) = (self.slot(), self.model[attribute].domain.clone());
             let holder = build::local(element, span);
-            if let Some(rest) = self.scrubbed(holder.clone().read(attribute), &domain, &victim, class) {
+            if let Some(rest) =
+                self.scrubbed(holder.clone().read(attribute), &domain, &victim, class)
+            {
                 let source = Self::instances(self.model[attribute].owner, span);
-                posts.push(Post::ForAll { element, source, body: build::store(holder, attribute, rest).into() });
+                posts.push(Post::ForAll {
+                    element,
+                    source,
+                    body: build::store(holder, attribute, rest).into(),
+                });
             }
         }
     }
@@ -201,7 +266,13 @@ impl Checker {
     }
 
     /// The value without the deleted object, if its type gives a way to drop it.
-    fn scrubbed(&mut self, value: Expr, domain: &Domain, victim: &Expr, class: ClassId) -> Option<Expr> {
+    fn scrubbed(
+        &mut self,
+        value: Expr,
+        domain: &Domain,
+        victim: &Expr,
+        class: ClassId,
+    ) -> Option<Expr> {
         let span = value.span;
         let null = build::constant(Value::Null, span);
         match domain.unnamed() {
@@ -212,16 +283,27 @@ impl Checker {
                 let rest = self.scrubbed(value.clone(), inner, victim, class)?;
                 Some(build::conditional(value.undefined(), null, rest))
             }
-            Domain::Collection(_, element) if self.may_be(element, class) => Some(value.without(self.slot(), victim.clone())),
+            Domain::Collection(_, element) if self.may_be(element, class) => {
+                Some(value.without(self.slot(), victim.clone()))
+            }
             Domain::Collection(kind, element) => {
                 let slot = self.slot();
                 let each = build::local(slot, span);
                 let sides = ["key", "value"].into_iter().zip(element.parts());
-                let sides = sides.filter(|(_, side)| *kind == Kind::Map && self.may_be(side, class));
-                let stays = build::all(sides.map(|(name, _)| each.clone().field(name).equals(victim.clone()).negated()));
-                let kept = stays.map(|stays| value.clone().iterate(IteratorKind::Select, slot, stays));
+                let sides =
+                    sides.filter(|(_, side)| *kind == Kind::Map && self.may_be(side, class));
+                let stays =
+                    build::all(sides.map(|(name, _)| {
+                        each.clone().field(name).equals(victim.clone()).negated()
+                    }));
+                let kept =
+                    stays.map(|stays| value.clone().iterate(IteratorKind::Select, slot, stays));
                 let Some(inner) = self.scrubbed(each, element, victim, class) else { return kept };
-                let each_scrubbed = kept.unwrap_or(value).iterate(IteratorKind::Collect(Kind::Sequence), slot, inner);
+                let each_scrubbed = kept.unwrap_or(value).iterate(
+                    IteratorKind::Collect(Kind::Sequence),
+                    slot,
+                    inner,
+                );
                 Some(each_scrubbed.with(Primitive::Convert(*kind)))
             }
             Domain::Tuple(fields) => {

@@ -31,11 +31,30 @@ impl Checker {
             let post = checker.posts(written, result.as_ref());
             let open_result = result.as_ref().map(|_| {
                 let message = format!("{OPEN_RESULT} is not supported yet");
-                FaultSite::new(written.name.span, message, "set `result = …` in every branch of the post")
+                FaultSite::new(
+                    written.name.span,
+                    message,
+                    "set `result = …` in every branch of the post",
+                )
             });
-            let (name, span, is_query) = (written.name.text.clone(), written.name.span, written.is_query);
+            let (name, span, is_query) =
+                (written.name.text.clone(), written.name.span, written.is_query);
             let documentation = documentation(written);
-            Operation { name, span, is_query, parameters, result, actor, documentation, aliases, admits, assume, pre, post, open_result }
+            Operation {
+                name,
+                span,
+                is_query,
+                parameters,
+                result,
+                actor,
+                documentation,
+                aliases,
+                admits,
+                assume,
+                pre,
+                post,
+                open_result,
+            }
         });
         self.model.operations.push(operation);
     }
@@ -45,29 +64,53 @@ impl Checker {
         if !self.model[class].is_actor {
             let error = Diagnostic::error(name.span, format!("`{}` is not an actor", name.text));
             self.report(error.help(format!("declare it as `actor {} {{ … }}`", name.text)));
-        } else if !self.object_classes.iter().any(|each| each.is_none_or(|each| self.model.is_kind_of(each, class))) {
-            let error = Diagnostic::error(name.span, format!("there is no `{}` to send this operation", name.text));
-            self.report_unknown(name, error.help(format!("add one: `objects {{ someone : {} }}`", name.text)));
+        } else if !self
+            .object_classes
+            .iter()
+            .any(|each| each.is_none_or(|each| self.model.is_kind_of(each, class)))
+        {
+            let error = Diagnostic::error(
+                name.span,
+                format!("there is no `{}` to send this operation", name.text),
+            );
+            self.report_unknown(
+                name,
+                error.help(format!("add one: `objects {{ someone : {} }}`", name.text)),
+            );
         }
         Some(class)
     }
 
-    fn schema_frame(&mut self, written: &ast::Operation, parameters: &[Parameter], result: Option<Domain>, actor: Option<ClassId>) -> Frame {
+    fn schema_frame(
+        &mut self,
+        written: &ast::Operation,
+        parameters: &[Parameter],
+        result: Option<Domain>,
+        actor: Option<ClassId>,
+    ) -> Frame {
         let variables = parameters.iter().enumerate().map(|(index, parameter)| Variable {
             name: parameter.name.clone(),
             slot: crate::model::Slot(index),
             ty: Type::of(&parameter.domain),
         });
-        let scope = Scope { variables: variables.collect(), sees_aliases: true, ..self.system_frame().scope };
+        let scope = Scope {
+            variables: variables.collect(),
+            sees_aliases: true,
+            ..self.system_frame().scope
+        };
         let mut messages: Option<Vec<_>> = None;
         for clause in &written.clauses {
             if let Clause::Messages(names) = clause {
-                messages.get_or_insert_default().extend(names.iter().map(|name| self.message_named(name)));
+                messages
+                    .get_or_insert_default()
+                    .extend(names.iter().map(|name| self.message_named(name)));
             }
         }
         // A list with a mistyped name would also fail the post that spells it right.
         let messages = messages.and_then(|listed| listed.into_iter().collect::<Option<Vec<_>>>());
-        self.require_distinct(written.parameters.iter().chain(alias_bindings(written)).map(|binding| &binding.name));
+        self.require_distinct(
+            written.parameters.iter().chain(alias_bindings(written)).map(|binding| &binding.name),
+        );
         let schema = Schema {
             name: written.name.text.clone(),
             is_query: written.is_query,
@@ -75,7 +118,9 @@ impl Checker {
             result,
             messages: messages.map(|listed| (listed, written.name.span)),
             outermost: scope.clone(),
-            aliases: alias_bindings(written).map(|alias| (alias.name.text.clone(), Lazy::Waiting(alias.clone().into()))).collect(),
+            aliases: alias_bindings(written)
+                .map(|alias| (alias.name.text.clone(), Lazy::Waiting(alias.clone().into())))
+                .collect(),
         };
         Frame { scope, slots: parameters.len(), schema: Some(schema), ..Frame::default() }
     }
@@ -93,7 +138,11 @@ impl Checker {
     fn aliases(&mut self, written: &ast::Operation) -> Vec<Expr> {
         alias_bindings(written).for_each(|alias| _ = self.alias(&alias.name, alias.name.span));
         let aliases = self.frame.schema.iter().flat_map(|schema| &schema.aliases);
-        aliases.filter_map(|alias| if let Lazy::Done(typed) = &alias.1 { Some(typed.code.clone()) } else { None }).collect()
+        aliases
+            .filter_map(|alias| {
+                if let Lazy::Done(typed) = &alias.1 { Some(typed.code.clone()) } else { None }
+            })
+            .collect()
     }
 
     /// All the `pre` clauses, or all the `assume` clauses, as one condition.
@@ -105,14 +154,19 @@ impl Checker {
         });
         let clauses: Vec<_> = clauses.collect();
         if !is_pre {
-            let condition = build::all(clauses.iter().map(|clause| self.expecting(clause, &Type::Boolean)))?;
+            let condition =
+                build::all(clauses.iter().map(|clause| self.expecting(clause, &Type::Boolean)))?;
             return Some(Self::gate(condition, "this `assume`"));
         }
         let (condition, text) = self.deciding(|checker| match clauses[..] {
             [only] => (Some(checker.expecting(only, &Type::Boolean)), checker.text_of(only)),
             _ => {
-                let texts: Vec<_> = clauses.iter().map(|clause| format!("({})", checker.text_of(clause))).collect();
-                (build::all(clauses.iter().map(|clause| checker.operand(clause))), texts.join(" and "))
+                let texts: Vec<_> =
+                    clauses.iter().map(|clause| format!("({})", checker.text_of(clause))).collect();
+                (
+                    build::all(clauses.iter().map(|clause| checker.operand(clause))),
+                    texts.join(" and "),
+                )
             }
         });
         Some(Self::gate(self.decision(DecisionKind::Pre, text, condition?), "this `pre`"))
@@ -146,7 +200,10 @@ impl Checker {
     /// An effect is checked at each use. One without a use is checked for any operation.
     pub(super) fn unused_effects(&mut self) {
         for (name, (callable, _)) in self.callables.clone() {
-            let (Callable::Effect(effect), false) = (callable, self.used_effects.contains(&name)) else { continue };
+            let (Callable::Effect(effect), false) = (callable, self.used_effects.contains(&name))
+            else {
+                continue;
+            };
             let schema = Schema {
                 name,
                 is_query: false,

@@ -8,7 +8,8 @@ use super::{Callable, Checker, Typed, build};
 use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::{
-    AttributeId, Domain, Expr, ExprKind, FaultSite, Gate, Kind, Post, Primitive, SYSTEM_CLASS, Send, Time,
+    AttributeId, Domain, Expr, ExprKind, FaultSite, Gate, Kind, Post, Primitive, SYSTEM_CLASS,
+    Send, Time,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, BinaryOperator, Member, UnaryOperator};
@@ -33,7 +34,8 @@ impl Checker {
         let mut previous: Option<(&ast::Expr, Reading)> = None;
         for conjunct in expr.chained_by(BinaryOperator::And) {
             let reading = self.conjunct(conjunct, &mut posts);
-            let is_bare = reading == Reading::Condition && !matches!(conjunct.kind, ast::ExprKind::Group(_));
+            let is_bare =
+                reading == Reading::Condition && !matches!(conjunct.kind, ast::ExprKind::Group(_));
             if let (Some((equation, Reading::BooleanEquation)), true) = (previous, is_bare) {
                 self.report_loose_equation(equation, "and", conjunct);
             }
@@ -42,12 +44,21 @@ impl Checker {
         Post::Sequence(posts)
     }
 
-    fn report_loose_equation(&mut self, equation: &ast::Expr, operator: &str, condition: &ast::Expr) {
+    fn report_loose_equation(
+        &mut self,
+        equation: &ast::Expr,
+        operator: &str,
+        condition: &ast::Expr,
+    ) {
         let ast::ExprKind::Binary(_, target, value) = &equation.kind else { return };
         let [target, value, rest] = [target, value, condition].map(|part| self.text_of(part));
-        let message = format!("`=` binds tighter than `{operator}`, so this sets `{target}` to `{value}` alone");
+        let message = format!(
+            "`=` binds tighter than `{operator}`, so this sets `{target}` to `{value}` alone"
+        );
         let error = Diagnostic::error(equation.span.to(condition.span), message);
-        self.report(error.help(format!("add parentheses: `{target} = ({value} {operator} {rest})`")));
+        self.report(
+            error.help(format!("add parentheses: `{target} = ({value} {operator} {rest})`")),
+        );
     }
 
     fn conjunct(&mut self, expr: &ast::Expr, posts: &mut Vec<Post>) -> Reading {
@@ -56,25 +67,42 @@ impl Checker {
         match &expr.kind {
             Written::Boolean(true) => {}
             Written::Group(inner) => posts.push(self.post(inner)),
-            Written::Binary(BinaryOperator::Equal, target, value) => return self.equation(expr, target, value, posts),
-            Written::Binary(operator @ (BinaryOperator::AddTo | BinaryOperator::TakeFrom), target, amount) => {
+            Written::Binary(BinaryOperator::Equal, target, value) => {
+                return self.equation(expr, target, value, posts);
+            }
+            Written::Binary(
+                operator @ (BinaryOperator::AddTo | BinaryOperator::TakeFrom),
+                target,
+                amount,
+            ) => {
                 self.increment(*operator, target, amount, span, posts);
             }
             Written::Binary(BinaryOperator::Implies, condition, then) => {
                 self.require_parentheses(condition, then);
                 posts.push(self.branches(&[((**condition).clone(), (**then).clone())], None));
             }
-            Written::Binary(BinaryOperator::Or, left, right) if self.acts(expr) => self.alternatives(left, right, span),
-            Written::If { branches, otherwise } => posts.push(self.branches(branches, otherwise.as_deref())),
+            Written::Binary(BinaryOperator::Or, left, right) if self.acts(expr) => {
+                self.alternatives(left, right, span)
+            }
+            Written::If { branches, otherwise } => {
+                posts.push(self.branches(branches, otherwise.as_deref()))
+            }
             Written::Let(bindings, body) => self.nested(|checker| {
-                for (binding, value) in bindings.iter().filter_map(|binding| Some((binding, binding.value.as_ref()?))) {
+                for (binding, value) in
+                    bindings.iter().filter_map(|binding| Some((binding, binding.value.as_ref()?)))
+                {
                     let value = checker.value_or_new(value, posts);
                     let value = checker.as_annotated(value, binding);
-                    posts.push(Post::Let(checker.declare_variable(&binding.name.text, value.ty), value.code));
+                    posts.push(Post::Let(
+                        checker.declare_variable(&binding.name.text, value.ty),
+                        value.code,
+                    ));
                 }
                 posts.push(checker.post(body));
             }),
-            Written::Send { receiver, message, arguments } => self.send(receiver.as_deref(), message, arguments, span, posts),
+            Written::Send { receiver, message, arguments } => {
+                self.send(receiver.as_deref(), message, arguments, span, posts)
+            }
             Written::New { .. } => _ = self.value_or_new(expr, posts),
             Written::Unary(UnaryOperator::Delete, object) => self.deletion(object, span, posts),
             Written::Member(member) => return self.member_post(expr, member, posts),
@@ -88,14 +116,19 @@ impl Checker {
         let condition = self.expecting(expr, &Type::Boolean);
         let help = "only an equation sets something: write `name = value`. \
                     A value that the system picks is written with `choose`";
-        let unmet = FaultSite::new(expr.span, "this condition can be false, which leaves the post no outcome", help);
+        let unmet = FaultSite::new(
+            expr.span,
+            "this condition can be false, which leaves the post no outcome",
+            help,
+        );
         posts.push(Post::Condition(Self::gate(condition, "this condition"), unmet));
         if self.failures > failures { Reading::Other } else { Reading::Condition }
     }
 
     pub(super) fn gate(condition: Expr, subject: &str) -> Gate {
         let help = "test first what it depends on, as in `x.isDefined() and …`";
-        let undefined = FaultSite::new(condition.span, format!("{subject} can be `null` or `invalid`"), help);
+        let undefined =
+            FaultSite::new(condition.span, format!("{subject} can be `null` or `invalid`"), help);
         Gate { condition, undefined }
     }
 
@@ -103,55 +136,96 @@ impl Checker {
     fn acts(&self, expr: &ast::Expr) -> bool {
         use ast::ExprKind as Written;
         match &expr.ungrouped().kind {
-            Written::Binary(BinaryOperator::And | BinaryOperator::Or, left, right) => self.acts(left) || self.acts(right),
+            Written::Binary(BinaryOperator::And | BinaryOperator::Or, left, right) => {
+                self.acts(left) || self.acts(right)
+            }
             Written::Binary(BinaryOperator::Implies, _, then) => self.acts(then),
             Written::Binary(BinaryOperator::Equal, target, _) => match &target.ungrouped().kind {
                 Written::Member(member) if member.source.is_none() => {
-                    !member.at_pre && !self.frame.scope.variables.iter().any(|variable| variable.name == member.name.text)
+                    !member.at_pre
+                        && !self
+                            .frame
+                            .scope
+                            .variables
+                            .iter()
+                            .any(|variable| variable.name == member.name.text)
                 }
-                Written::Member(member) => !member.at_pre && !member.arrow && member.arguments.is_none(),
+                Written::Member(member) => {
+                    !member.at_pre && !member.arrow && member.arguments.is_none()
+                }
                 other => matches!(other, Written::Result),
             },
             Written::Member(member) => {
                 matches!(self.callables.get(&member.name.text), Some((Callable::Effect(_), _)))
-                    || member.arrow && matches!(&*member.name.text, "includes" | "excludes" | "forAll")
+                    || member.arrow
+                        && matches!(&*member.name.text, "includes" | "excludes" | "forAll")
             }
-            Written::Binary(operator, ..) => matches!(operator, BinaryOperator::AddTo | BinaryOperator::TakeFrom),
+            Written::Binary(operator, ..) => {
+                matches!(operator, BinaryOperator::AddTo | BinaryOperator::TakeFrom)
+            }
             Written::Unary(operator, _) => *operator == UnaryOperator::Delete,
-            other => matches!(other, Written::Send { .. } | Written::New { .. } | Written::If { .. } | Written::Let(..) | Written::Choose),
+            other => matches!(
+                other,
+                Written::Send { .. }
+                    | Written::New { .. }
+                    | Written::If { .. }
+                    | Written::Let(..)
+                    | Written::Choose
+            ),
         }
     }
 
     fn alternatives(&mut self, left: &ast::Expr, right: &ast::Expr, span: Span) {
         let first = left.chained_by(BinaryOperator::Or)[0];
         let equation = first.chained_by(BinaryOperator::And).pop().unwrap_or(first);
-        if !self.acts(right) && self.conjunct(equation, &mut Vec::new()) == Reading::BooleanEquation {
+        if !self.acts(right) && self.conjunct(equation, &mut Vec::new()) == Reading::BooleanEquation
+        {
             return self.report_loose_equation(equation, "or", right);
         }
-        let error = Diagnostic::not_supported_yet(span, "an `or` between posts, which lets the system choose,");
+        let error = Diagnostic::not_supported_yet(
+            span,
+            "an `or` between posts, which lets the system choose,",
+        );
         self.report(error.help("decide between them with `if … then … else … endif`"));
     }
 
     fn require_parentheses(&mut self, condition: &ast::Expr, then: &ast::Expr) {
-        let ast::ExprKind::Binary(operator @ (BinaryOperator::And | BinaryOperator::Implies), first, last) = &condition.kind else {
+        let ast::ExprKind::Binary(
+            operator @ (BinaryOperator::And | BinaryOperator::Implies),
+            first,
+            last,
+        ) = &condition.kind
+        else {
             return;
         };
-        let [whole, first, last, then] = [condition, first, last, then].map(|part| self.text_of(part));
+        let [whole, first, last, then] =
+            [condition, first, last, then].map(|part| self.text_of(part));
         let operator = operator.spelling();
-        let error = Diagnostic::error(condition.span, format!("all of this `{operator}` is the condition of the `implies` after it"));
+        let error = Diagnostic::error(
+            condition.span,
+            format!("all of this `{operator}` is the condition of the `implies` after it"),
+        );
         self.report(error.help(format!(
             "add parentheses: `({whole}) implies {then}` if that is meant, or else `{first} {operator} ({last} implies {then})`"
         )));
     }
 
-    fn branches(&mut self, branches: &[(ast::Expr, ast::Expr)], otherwise: Option<&ast::Expr>) -> Post {
+    fn branches(
+        &mut self,
+        branches: &[(ast::Expr, ast::Expr)],
+        otherwise: Option<&ast::Expr>,
+    ) -> Post {
         let Some(((condition, then), rest)) = branches.split_first() else {
             return otherwise.map_or(Post::NOTHING, |otherwise| self.post(otherwise));
         };
         let mut posts = Vec::new();
         let condition = self.branch_condition(condition);
         let condition = self.held(condition, false, "this condition", &mut posts);
-        posts.push(Post::If(condition, self.post(then).into(), self.branches(rest, otherwise).into()));
+        posts.push(Post::If(
+            condition,
+            self.post(then).into(),
+            self.branches(rest, otherwise).into(),
+        ));
         Post::Sequence(posts)
     }
 
@@ -162,16 +236,29 @@ impl Checker {
             return None;
         }
         match self.expression(target).code.kind {
-            ExprKind::Attribute(object, attribute, Time::Current) => Some(Place { object: *object, attribute }),
+            ExprKind::Attribute(object, attribute, Time::Current) => {
+                Some(Place { object: *object, attribute })
+            }
             _ => None,
         }
     }
 
-    fn equation(&mut self, whole: &ast::Expr, target: &ast::Expr, value: &ast::Expr, posts: &mut Vec<Post>) -> Reading {
+    fn equation(
+        &mut self,
+        whole: &ast::Expr,
+        target: &ast::Expr,
+        value: &ast::Expr,
+        posts: &mut Vec<Post>,
+    ) -> Reading {
         let failures = self.failures;
         let domain = if let ast::ExprKind::Result = target.ungrouped().kind {
             self.expression(target);
-            let domain = self.frame.schema.as_ref().and_then(|schema| schema.result.clone()).unwrap_or(Domain::Unknown);
+            let domain = self
+                .frame
+                .schema
+                .as_ref()
+                .and_then(|schema| schema.result.clone())
+                .unwrap_or(Domain::Unknown);
             self.set_result(value, &domain, posts);
             domain
         } else if let Some(Place { object, attribute }) = self.place(target) {
@@ -197,15 +284,25 @@ impl Checker {
     }
 
     /// An `=` whose left side is nothing that can be set.
-    fn comparison(&mut self, whole: &ast::Expr, target: &ast::Expr, value: &ast::Expr, posts: &mut Vec<Post>) -> Reading {
+    fn comparison(
+        &mut self,
+        whole: &ast::Expr,
+        target: &ast::Expr,
+        value: &ast::Expr,
+        posts: &mut Vec<Post>,
+    ) -> Reading {
         if let ast::ExprKind::Binary(BinaryOperator::Equal, inner, first) = &target.kind {
             let [inner, first, second] = [inner, first, value].map(|part| self.text_of(part));
-            let error = Diagnostic::error(whole.span, "`=` groups to the left, so this sets nothing");
+            let error =
+                Diagnostic::error(whole.span, "`=` groups to the left, so this sets nothing");
             self.report(error.help(format!("add parentheses: `{inner} = ({first} = {second})`")));
             return Reading::Other;
         }
         if let Some(name) = target.as_name() {
-            let message = format!("`{}` is not an attribute here, so this is a condition and sets nothing", name.text);
+            let message = format!(
+                "`{}` is not an attribute here, so this is a condition and sets nothing",
+                name.text
+            );
             let help = match self.model.attribute_named(SYSTEM_CLASS, &name.text) {
                 Some(_) => format!("for the system's attribute, write `self.{} = …`", name.text),
                 None => "put what is set on the left, or move the condition to `pre`".to_owned(),
@@ -215,21 +312,37 @@ impl Checker {
         self.condition(whole, posts)
     }
 
-    fn increment(&mut self, operator: BinaryOperator, target: &ast::Expr, amount: &ast::Expr, span: Span, posts: &mut Vec<Post>) {
+    fn increment(
+        &mut self,
+        operator: BinaryOperator,
+        target: &ast::Expr,
+        amount: &ast::Expr,
+        span: Span,
+        posts: &mut Vec<Post>,
+    ) {
         self.forbid_in_query("sets an attribute", span);
         let failures = self.failures;
-        let place = self.place(target).filter(|place| Type::of(&self.model[place.attribute].domain).is_number());
+        let place = self
+            .place(target)
+            .filter(|place| Type::of(&self.model[place.attribute].domain).is_number());
         let Some(Place { object, attribute }) = place else {
             if self.failures == failures {
-                let error = Diagnostic::error(target.span, format!("`{}` needs an attribute that is a number", operator.spelling()));
-                self.report(error.help("write it without `@pre`; a collection grows by `attribute->includes(…)`"));
+                let error = Diagnostic::error(
+                    target.span,
+                    format!("`{}` needs an attribute that is a number", operator.spelling()),
+                );
+                self.report(error.help(
+                    "write it without `@pre`; a collection grows by `attribute->includes(…)`",
+                ));
             }
             return;
         };
         let ty = Type::of(&self.model[attribute].domain);
         let object = self.held(object, false, "the object whose attribute is set", posts);
-        let primitive = if operator == BinaryOperator::AddTo { Primitive::Add } else { Primitive::Subtract };
-        let code = object.clone().read(attribute).against(primitive, self.expecting(amount, &ty)).at(span);
+        let primitive =
+            if operator == BinaryOperator::AddTo { Primitive::Add } else { Primitive::Subtract };
+        let code =
+            object.clone().read(attribute).against(primitive, self.expecting(amount, &ty)).at(span);
         let value = self.value_for(attribute, Typed { code, ty }, posts);
         posts.push(self.assign(object, attribute, value, None));
     }
@@ -237,10 +350,16 @@ impl Checker {
     fn member_post(&mut self, expr: &ast::Expr, member: &Member, posts: &mut Vec<Post>) -> Reading {
         let name = &*member.name.text;
         match (&member.source, self.callables.get(name)) {
-            (None, Some((Callable::Effect(effect), _))) => self.effect(&effect.clone(), member, expr.span, posts),
-            (Some(source), _) if member.arrow && name == "forAll" => self.nested(|checker| checker.for_all(source, member, posts)),
+            (None, Some((Callable::Effect(effect), _))) => {
+                self.effect(&effect.clone(), member, expr.span, posts)
+            }
+            (Some(source), _) if member.arrow && name == "forAll" => {
+                self.nested(|checker| checker.for_all(source, member, posts))
+            }
             (Some(source), _) if member.arrow && matches!(name, "includes" | "excludes") => {
-                let kind = |checker: &Self, place: &Place| Type::of(&checker.model[place.attribute].domain).kind();
+                let kind = |checker: &Self, place: &Place| {
+                    Type::of(&checker.model[place.attribute].domain).kind()
+                };
                 let place = self.place(source).and_then(|place| Some((kind(self, &place)?, place)));
                 match (place, self.plain_arguments(member)) {
                     (Some((kind, place)), [item]) if kind != Kind::Map => {
@@ -254,11 +373,19 @@ impl Checker {
         Reading::Other
     }
 
-    fn membership(&mut self, place: Place, kind: Kind, item: &ast::Expr, adds: bool, posts: &mut Vec<Post>) {
+    fn membership(
+        &mut self,
+        place: Place,
+        kind: Kind,
+        item: &ast::Expr,
+        adds: bool,
+        posts: &mut Vec<Post>,
+    ) {
         let (span, attribute) = (item.span, place.attribute);
         self.forbid_in_query("changes a collection", span);
         let domain = self.model[attribute].domain.clone();
-        let element = domain.bare().parts().first().map_or(Domain::Unknown, |element| (*element).clone());
+        let element =
+            domain.bare().parts().first().map_or(Domain::Unknown, |element| (*element).clone());
         let object = self.held(place.object, false, "the object whose attribute is set", posts);
         let item = self.value_or_new(item, posts);
         let item = self.coerce(item, &Type::of(&element));
@@ -267,7 +394,11 @@ impl Checker {
         let (each, slot) = (self.slot(), self.slot());
         let new = if adds {
             let missing = old.clone().holds(each, item.clone()).negated();
-            let added = item.with(Primitive::Collection(Kind::Sequence)).iterate(crate::model::IteratorKind::Select, self.slot(), missing);
+            let added = item.with(Primitive::Collection(Kind::Sequence)).iterate(
+                crate::model::IteratorKind::Select,
+                self.slot(),
+                missing,
+            );
             old.against(Primitive::Join, added).with(Primitive::Retag(kind))
         } else {
             old.without(each, item)
@@ -290,7 +421,14 @@ impl Checker {
         }));
     }
 
-    fn send(&mut self, receiver: Option<&ast::Expr>, name: &ast::Ident, arguments: &[ast::Expr], span: Span, posts: &mut Vec<Post>) {
+    fn send(
+        &mut self,
+        receiver: Option<&ast::Expr>,
+        name: &ast::Ident,
+        arguments: &[ast::Expr],
+        span: Span,
+        posts: &mut Vec<Post>,
+    ) {
         let receiver = receiver.map(|receiver| {
             let typed = self.expression(receiver);
             if !matches!(typed.ty, Type::Class(class) if self.model[class].is_actor) && typed.ty != Type::Unknown {
@@ -301,10 +439,14 @@ impl Checker {
             self.held(typed.code, false, "the receiver", posts)
         });
         let Some(message) = self.message_named(name) else { return };
-        if let Some((listed, clause)) = self.frame.schema.as_ref().and_then(|schema| schema.messages.as_ref())
+        if let Some((listed, clause)) =
+            self.frame.schema.as_ref().and_then(|schema| schema.messages.as_ref())
             && !listed.contains(&message)
         {
-            let error = Diagnostic::error(name.span, format!("`{}` is not among the operation's `messages`", name.text));
+            let error = Diagnostic::error(
+                name.span,
+                format!("`{}` is not among the operation's `messages`", name.text),
+            );
             self.report(error.related(*clause, "in this operation").help("add it to the list"));
         }
         let parameters = self.model[message].parameters.clone();
@@ -312,26 +454,43 @@ impl Checker {
         self.require_arity(name, &names, arguments.len());
         let arguments = arguments.iter().zip(&parameters).map(|(argument, parameter)| {
             let value = self.expecting(argument, &Type::of(&parameter.domain));
-            self.held_within(value, &parameter.domain, &format!("`{}` of `{}`", parameter.name, name.text), posts)
+            self.held_within(
+                value,
+                &parameter.domain,
+                &format!("`{}` of `{}`", parameter.name, name.text),
+                posts,
+            )
         });
         let arguments = arguments.collect();
         posts.push(Post::Send(Send { receiver, message, arguments, span }));
     }
 
-    fn effect(&mut self, effect: &Rc<ast::Definition>, member: &Member, span: Span, posts: &mut Vec<Post>) {
+    fn effect(
+        &mut self,
+        effect: &Rc<ast::Definition>,
+        member: &Member,
+        span: Span,
+        posts: &mut Vec<Post>,
+    ) {
         let name = &effect.name.text;
         self.used_effects.insert(name.clone());
         self.frame.expansions += 1;
         if self.frame.effects.contains(name) {
             let error = Diagnostic::error(span, format!("the effect `{name}` uses itself"));
-            return self.report(error.help("an effect does not recurse: repeat it with `->forAll(…)`"));
+            return self
+                .report(error.help("an effect does not recurse: repeat it with `->forAll(…)`"));
         }
         if self.frame.expansions > limits::EXPANSIONS {
-            let message = format!("effects expand past the limit of {} uses", grouped(limits::EXPANSIONS));
-            return self.report(Diagnostic::error(effect.name.span, message).help("repeat an effect with `->forAll(…)`"));
+            let message =
+                format!("effects expand past the limit of {} uses", grouped(limits::EXPANSIONS));
+            return self.report(
+                Diagnostic::error(effect.name.span, message)
+                    .help("repeat an effect with `->forAll(…)`"),
+            );
         }
         let arguments = self.plain_arguments(member);
-        let names: Vec<_> = effect.parameters.iter().map(|parameter| &*parameter.name.text).collect();
+        let names: Vec<_> =
+            effect.parameters.iter().map(|parameter| &*parameter.name.text).collect();
         if !self.require_arity(&member.name, &names, arguments.len()) {
             return;
         }
@@ -344,7 +503,11 @@ impl Checker {
         posts.push(self.effect_body(effect, variables));
     }
 
-    pub(super) fn effect_body(&mut self, effect: &ast::Definition, variables: Vec<Variable>) -> Post {
+    pub(super) fn effect_body(
+        &mut self,
+        effect: &ast::Definition,
+        variables: Vec<Variable>,
+    ) -> Post {
         self.require_distinct(effect.parameters.iter().map(|parameter| &parameter.name));
         self.frame.effects.push(effect.name.text.clone());
         let scope = Scope { variables, in_post: true, ..self.system_frame().scope };

@@ -95,7 +95,9 @@ impl Type {
 
     pub fn field(&self, name: &str) -> Option<Self> {
         match self {
-            Self::Tuple(fields) => fields.iter().find(|field| &*field.0 == name).map(|field| field.1.clone()),
+            Self::Tuple(fields) => {
+                fields.iter().find(|field| &*field.0 == name).map(|field| field.1.clone())
+            }
             bottom if bottom.is_bottom() => Some(bottom.clone()),
             _ => None,
         }
@@ -111,7 +113,9 @@ impl Type {
             }
             (Self::Tuple(a), Self::Tuple(b)) => {
                 a.len() == b.len()
-                    && a.iter().zip(b.iter()).all(|(a, b)| a.0 == b.0 && a.1.conforms_to(&b.1, model))
+                    && a.iter()
+                        .zip(b.iter())
+                        .all(|(a, b)| a.0 == b.0 && a.1.conforms_to(&b.1, model))
             }
             _ => self == wanted,
         }
@@ -130,8 +134,13 @@ impl Type {
             (Self::Collection(a, x), Self::Collection(b, y)) if a == b => {
                 Self::collection(*a, x.join(y, model)?)
             }
-            (Self::Tuple(a), Self::Tuple(b)) if a.iter().map(|f| &f.0).eq(b.iter().map(|f| &f.0)) => {
-                let fields = a.iter().zip(b.iter()).map(|(a, b)| Some((a.0.clone(), a.1.join(&b.1, model)?)));
+            (Self::Tuple(a), Self::Tuple(b))
+                if a.iter().map(|f| &f.0).eq(b.iter().map(|f| &f.0)) =>
+            {
+                let fields = a
+                    .iter()
+                    .zip(b.iter())
+                    .map(|(a, b)| Some((a.0.clone(), a.1.join(&b.1, model)?)));
                 Self::Tuple(fields.collect::<Option<_>>()?)
             }
             (a, b) if a == b => a.clone(),
@@ -141,6 +150,10 @@ impl Type {
 
     /// The type's name between backticks.
     pub fn shown(&self, model: &Model) -> String {
-        if *self == Self::Void { "`null`".to_owned() } else { format!("`{}`", model.show_domain(&self.domain())) }
+        if *self == Self::Void {
+            "`null`".to_owned()
+        } else {
+            format!("`{}`", model.show_domain(&self.domain()))
+        }
     }
 }

@@ -11,8 +11,15 @@ use crate::symbolic::Bounds;
 
 /// Generates tests from a spec of what a system must do, and from test hypotheses.
 #[derive(Parser)]
-#[command(version, arg_required_else_help = true, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
-#[command(after_help = "Exit status: 0 all is well; 1 files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided or untested.")]
+#[command(
+    version,
+    arg_required_else_help = true,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true
+)]
+#[command(
+    after_help = "Exit status: 0 all is well; 1 files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided or untested."
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -144,7 +151,8 @@ pub struct Limits {
 
 impl Limits {
     pub fn options(&self) -> Options {
-        let bounds = Bounds { collection: self.max_collection.into(), depth: self.max_depth.into() };
+        let bounds =
+            Bounds { collection: self.max_collection.into(), depth: self.max_depth.into() };
         Options { bounds, effort: self.effort, max_tests: self.max_tests as usize }
     }
 }

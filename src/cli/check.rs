@@ -19,16 +19,35 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     if let Some((blocks, _)) = blocks {
         let selection = report::select_with_progress(model, &blocks, options);
         require_no_errors(checker, &selection.diagnostics)?;
-        let subdomains: usize = selection.reductions.iter().map(|reduction| reduction.subdomains).sum();
-        print(|out| writeln!(out, "no errors; no fault of the spec in the {} of the hypotheses", counted(subdomains, "sub-domain")))?;
-        return Ok(if selection.reductions.iter().any(Reduction::falls_short) { Status::Inconclusive } else { Status::Well });
+        let subdomains: usize =
+            selection.reductions.iter().map(|reduction| reduction.subdomains).sum();
+        print(|out| {
+            writeln!(
+                out,
+                "no errors; no fault of the spec in the {} of the hypotheses",
+                counted(subdomains, "sub-domain")
+            )
+        })?;
+        return Ok(if selection.reductions.iter().any(Reduction::falls_short) {
+            Status::Inconclusive
+        } else {
+            Status::Well
+        });
     }
-    let blocks: Vec<_> = (1..=SURVEYED_LENGTH).map(|length| Block::all_sequences(model, length)).collect();
+    let blocks: Vec<_> =
+        (1..=SURVEYED_LENGTH).map(|length| Block::all_sequences(model, length)).collect();
     let (diagnostics, length) = select::survey(model, &blocks, options, SURVEYED_STEPS);
     require_no_errors(checker, &diagnostics)?;
     print(|out| match length {
-        0 => writeln!(out, "no errors; the search for faults of the spec was cut short at the first step, so pass `--hyp` to direct it"),
-        _ => writeln!(out, "no errors; no fault of the spec in any sequence of up to {}; `--hyp` seeks further", counted(length, "operation")),
+        0 => writeln!(
+            out,
+            "no errors; the search for faults of the spec was cut short at the first step, so pass `--hyp` to direct it"
+        ),
+        _ => writeln!(
+            out,
+            "no errors; no fault of the spec in any sequence of up to {}; `--hyp` seeks further",
+            counted(length, "operation")
+        ),
     })?;
     Ok(Status::Well)
 }

@@ -12,7 +12,12 @@ pub fn run(checker: &mut Checker, arguments: &Eval) -> Outcome {
     match &arguments.spec {
         Some(path) => _ = load::spec(checker, path, &arguments.settings)?,
         None if arguments.settings.set.is_empty() => {}
-        None => return Err(Diagnostic::unplaced("`--set` changes a constant of a spec, and there is no `--spec`").into()),
+        None => {
+            return Err(Diagnostic::unplaced(
+                "`--set` changes a constant of a spec, and there is no `--spec`",
+            )
+            .into());
+        }
     }
     load::finish(checker)?;
     let file = checker.sources.add("expression", "expression", &arguments.expression);
@@ -20,10 +25,13 @@ pub fn run(checker: &mut Checker, arguments: &Eval) -> Outcome {
     let checked = written.map(|expr| checker.lone_expression(&expr));
     load::finish(checker)?;
     let ((code, domain), model) = (checked.ok_or(Stop::Reported)?, &checker.model);
-    let value = interpret::evaluate(model, &model.initial, &code, &[]).map_err(|fault| fault.diagnostic())?;
+    let value = interpret::evaluate(model, &model.initial, &code, &[])
+        .map_err(|fault| fault.diagnostic())?;
     let text = if arguments.json {
         let unwritable = |why| match &value {
-            Value::Invalid(cause) if let Some((span, reason)) = cause.0 => Diagnostic::error(code.span, why).related(span, reason.explanation()),
+            Value::Invalid(cause) if let Some((span, reason)) = cause.0 => {
+                Diagnostic::error(code.span, why).related(span, reason.explanation())
+            }
             _ => Diagnostic::error(code.span, why),
         };
         json::write(model, &value, &domain).map_err(unwritable)?.to_string()

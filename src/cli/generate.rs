@@ -8,7 +8,8 @@ use crate::select::Reduction;
 use crate::suite::{self, format};
 
 pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
-    let spec = load::spec(checker, arguments.spec.as_deref().unwrap_or("".as_ref()), &arguments.settings)?;
+    let spec =
+        load::spec(checker, arguments.spec.as_deref().unwrap_or("".as_ref()), &arguments.settings)?;
     let Some(path) = &arguments.hyp else {
         load::finish(checker)?;
         let error = Diagnostic::unplaced("generating without `--hyp` is not supported yet");
@@ -20,7 +21,11 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     let options = arguments.limits.options();
     let selection = report::select_with_progress(&checker.model, &blocks, options);
     require_no_errors(checker, &selection.diagnostics)?;
-    let status = if selection.reductions.iter().any(Reduction::falls_short) { Status::Inconclusive } else { Status::Well };
+    let status = if selection.reductions.iter().any(Reduction::falls_short) {
+        Status::Inconclusive
+    } else {
+        Status::Well
+    };
     if arguments.list {
         print(|out| report::list(out, &checker.model, &selection))?;
     }
@@ -40,13 +45,31 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
         effort: options.effort,
     };
     let undecided = selection.reductions.iter().flat_map(|reduction| {
-        reduction.undecided.iter().map(|(what, why)| format::Undecided { set: reduction.set.clone(), what: what.clone(), why })
+        reduction.undecided.iter().map(|(what, why)| format::Undecided {
+            set: reduction.set.clone(),
+            what: what.clone(),
+            why,
+        })
     });
-    let suite = suite::build(&checker.model, &checker.sources, selection.tests, undecided.collect(), environment)?;
-    let rendering = templates.prepare(&suite, &path.file_stem().unwrap_or_default().to_string_lossy(), &arguments.emit);
+    let suite = suite::build(
+        &checker.model,
+        &checker.sources,
+        selection.tests,
+        undecided.collect(),
+        environment,
+    )?;
+    let rendering = templates.prepare(
+        &suite,
+        &path.file_stem().unwrap_or_default().to_string_lossy(),
+        &arguments.emit,
+    );
     drop(suite);
     if arguments.check {
-        return Ok(if output::is_fresh(&rendering, &arguments.out)? { status } else { Status::Failed });
+        return Ok(if output::is_fresh(&rendering, &arguments.out)? {
+            status
+        } else {
+            Status::Failed
+        });
     }
     output::write(&rendering, &arguments.out)?;
     Ok(status)

@@ -26,19 +26,32 @@ impl Origin {
     }
 
     pub fn sha256(&self, checker: &Checker) -> String {
-        let digest = self.0.iter().fold(Sha256::new(), |digest, file| digest.chain_update(&checker.sources.file(*file).text));
+        let digest = self.0.iter().fold(Sha256::new(), |digest, file| {
+            digest.chain_update(&checker.sources.file(*file).text)
+        });
         digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 }
 
 pub fn spec(checker: &mut Checker, path: &Path, settings: &Settings) -> Outcome<Origin> {
     if path.extension().is_some_and(|extension| extension == "hyp") {
-        return Err(Diagnostic::unplaced(format!("`{}` is named like hypotheses, not a spec", path.display())).help("pass it with `--hyp`").into());
+        return Err(Diagnostic::unplaced(format!(
+            "`{}` is named like hypotheses, not a spec",
+            path.display()
+        ))
+        .help("pass it with `--hyp`")
+        .into());
     }
     let root = add_file(checker, path, &file_name(path))?;
-    let mut reader = SpecReader { files: vec![root], seen: FxHashSet::from_iter(path.canonicalize()), declarations: Vec::new(), lacks_a_file: false };
+    let mut reader = SpecReader {
+        files: vec![root],
+        seen: FxHashSet::from_iter(path.canonicalize()),
+        declarations: Vec::new(),
+        lacks_a_file: false,
+    };
     reader.read(checker, root, path, Path::new(""));
-    let overrides: Vec<_> = settings.set.iter().filter_map(|text| parse_override(checker, text)).collect();
+    let overrides: Vec<_> =
+        settings.set.iter().filter_map(|text| parse_override(checker, text)).collect();
     // Every name that the missing file declares would be an error too.
     if !reader.lacks_a_file {
         checker.spec(root, &reader.declarations, &overrides);
@@ -48,7 +61,9 @@ pub fn spec(checker: &mut Checker, path: &Path, settings: &Settings) -> Outcome<
 
 pub fn hypotheses(checker: &mut Checker, path: &Path) -> Outcome<(Vec<Block>, Origin)> {
     let file = if path.extension().is_some_and(|extension| extension == "pl") {
-        Err(Diagnostic::unplaced("hypotheses in Prolog are not supported yet").help("write them as a `.hyp` file").into())
+        Err(Diagnostic::unplaced("hypotheses in Prolog are not supported yet")
+            .help("write them as a `.hyp` file")
+            .into())
     } else {
         add_file(checker, path, &file_name(path))
     };
@@ -58,7 +73,11 @@ pub fn hypotheses(checker: &mut Checker, path: &Path) -> Outcome<(Vec<Block>, Or
     })?;
     let written = checker.accept(syntax::parse_hypotheses(&checker.sources, file));
     // Without a system there is nothing to check them against.
-    let blocks = if checker.model.classes.is_empty() { Vec::new() } else { checker.hypotheses(file, &written) };
+    let blocks = if checker.model.classes.is_empty() {
+        Vec::new()
+    } else {
+        checker.hypotheses(file, &written)
+    };
     Ok((blocks, Origin(vec![file])))
 }
 
@@ -71,9 +90,14 @@ pub fn finish(checker: &mut Checker) -> Outcome<()> {
 pub fn templates(folder: Option<&Path>) -> Outcome<Templates> {
     let mut overrides = Vec::new();
     if let Some(folder) = folder {
-        let paths = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>());
+        let paths = std::fs::read_dir(folder).and_then(|entries| {
+            entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>()
+        });
         let mut paths = paths.map_err(|error| unreadable(folder, &error))?;
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "tera") && !file_name(path).starts_with('.'));
+        paths.retain(|path| {
+            path.extension().is_some_and(|extension| extension == "tera")
+                && !file_name(path).starts_with('.')
+        });
         paths.sort();
         for path in paths {
             overrides.push((file_name(&path), read_text(&path)?.replace("\r\n", "\n")));
@@ -98,11 +122,16 @@ impl SpecReader {
                 self.declarations.push(declaration);
                 continue;
             };
-            let (imported, relative) = (path.with_file_name(&*import.text), folder.join(&*import.text));
+            let (imported, relative) =
+                (path.with_file_name(&*import.text), folder.join(&*import.text));
             if imported.canonicalize().is_ok_and(|real| !self.seen.insert(real)) {
                 continue;
             }
-            match add_file(checker, &imported, &relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")) {
+            match add_file(
+                checker,
+                &imported,
+                &relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+            ) {
                 Ok(file) => {
                     self.files.push(file);
                     self.read(checker, file, &imported, relative.parent().unwrap_or(folder));
@@ -118,7 +147,10 @@ impl SpecReader {
 
 fn parse_override(checker: &mut Checker, text: &str) -> Option<(ast::Ident, ast::Expr)> {
     let Some((name, value)) = text.split_once('=') else {
-        checker.report(Diagnostic::unplaced(format!("`--set {text}` gives no value")).help("write `--set Name=expr`"));
+        checker.report(
+            Diagnostic::unplaced(format!("`--set {text}` gives no value"))
+                .help("write `--set Name=expr`"),
+        );
         return None;
     };
     let name_file = checker.sources.add("--set", "--set", name.trim());
@@ -128,21 +160,40 @@ fn parse_override(checker: &mut Checker, text: &str) -> Option<(ast::Ident, ast:
     Some((name, checker.accept(syntax::parse_expression(&checker.sources, value_file))?))
 }
 
-fn add_file(checker: &mut Checker, path: &Path, stable_name: &str) -> Result<FileId, Box<Diagnostic>> {
+fn add_file(
+    checker: &mut Checker,
+    path: &Path,
+    stable_name: &str,
+) -> Result<FileId, Box<Diagnostic>> {
     Ok(checker.sources.add(&path.to_string_lossy(), stable_name, &read_text(path)?))
 }
 
 fn read_text(path: &Path) -> Result<String, Box<Diagnostic>> {
     let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)).map_err(|error| unreadable(path, &error))?;
+    File::open(path)
+        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(path, &error))?;
     if bytes.len() as u64 > limits::FILE_BYTES {
-        return Err(Diagnostic::unplaced(format!("`{}` is past the limit of {} bytes", path.display(), grouped(limits::FILE_BYTES))).into());
+        return Err(Diagnostic::unplaced(format!(
+            "`{}` is past the limit of {} bytes",
+            path.display(),
+            grouped(limits::FILE_BYTES)
+        ))
+        .into());
     }
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
         let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-        let (line, column) = (before.split('\n').count(), before.chars().rev().take_while(|c| *c != '\n').count() + 1);
-        return Err(Diagnostic::unplaced(format!("{}:{line}:{column}: this text is not UTF-8", path.display())).help("save the file as UTF-8").into());
+        let (line, column) = (
+            before.split('\n').count(),
+            before.chars().rev().take_while(|c| *c != '\n').count() + 1,
+        );
+        return Err(Diagnostic::unplaced(format!(
+            "{}:{line}:{column}: this text is not UTF-8",
+            path.display()
+        ))
+        .help("save the file as UTF-8")
+        .into());
     }
     Ok(text.into_owned())
 }

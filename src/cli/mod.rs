@@ -54,7 +54,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
-    let later = |name: &str| Err(Diagnostic::unplaced(format!("`mbtgen {name}` is not supported yet")).into());
+    let later = |name: &str| {
+        Err(Diagnostic::unplaced(format!("`mbtgen {name}` is not supported yet")).into())
+    };
     match &arguments.command {
         None => generate::run(checker, &arguments.generate),
         Some(Command::Check(arguments)) => check::run(checker, arguments),
@@ -95,7 +97,9 @@ fn print_diagnostics(checker: &Checker, diagnostics: &[Diagnostic]) {
 fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Outcome<()> {
     let mut stream = std::io::BufWriter::new(std::io::stdout().lock());
     match write(&mut stream).and_then(|()| stream.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Diagnostic::unplaced(format!("cannot write to standard output: {error}")).into()),
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::unplaced(format!("cannot write to standard output: {error}")).into())
+        }
         _ => Ok(()),
     }
 }

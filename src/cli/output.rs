@@ -37,8 +37,14 @@ pub fn write(rendering: &Rendering, folder: &Path) -> Outcome<()> {
             continue;
         }
         let existing = Summary::of_file(&path)?;
-        if existing.as_ref().is_some_and(|existing| !existing.is_marked() && !existing.start.is_empty()) {
-            let error = Diagnostic::unplaced(format!("`{}` was not written by mbtgen, so nothing was written", path.display()));
+        if existing
+            .as_ref()
+            .is_some_and(|existing| !existing.is_marked() && !existing.start.is_empty())
+        {
+            let error = Diagnostic::unplaced(format!(
+                "`{}` was not written by mbtgen, so nothing was written",
+                path.display()
+            ));
             return Err(error.help("move that file, or choose another folder with `--out`").into());
         }
         wanted.push((artifact, path, existing));
@@ -57,10 +63,18 @@ pub fn write(rendering: &Rendering, folder: &Path) -> Outcome<()> {
     for (artifact, path, change) in staged {
         let verb = if change.is_some() { "wrote" } else { "unchanged" };
         if let Some((file, target)) = change {
-            let persisted = if artifact.is_skeleton { file.persist_noclobber(target) } else { file.persist(target) };
+            let persisted = if artifact.is_skeleton {
+                file.persist_noclobber(target)
+            } else {
+                file.persist(target)
+            };
             persisted.map_err(|error| unwritable(&path, &error.error))?;
         }
-        lines.push(format!("{verb} {}{}", path.display(), if artifact.is_skeleton { ", the driver for you to fill in" } else { "" }));
+        lines.push(format!(
+            "{verb} {}{}",
+            path.display(),
+            if artifact.is_skeleton { ", the driver for you to fill in" } else { "" }
+        ));
     }
     print(|out| writeln!(out, "\n{}", lines.join("\n")))
 }
@@ -79,12 +93,21 @@ pub fn is_fresh(rendering: &Rendering, folder: &Path) -> Outcome<bool> {
     }
     print(|out| match &stale[..] {
         [] => writeln!(out, "\nthe files in {} are up to date", folder.display()),
-        _ => writeln!(out, "\n{}\nrun the same command without `--check` to update the files", stale.join("\n")),
+        _ => writeln!(
+            out,
+            "\n{}\nrun the same command without `--check` to update the files",
+            stale.join("\n")
+        ),
     })?;
     Ok(stale.is_empty())
 }
 
-fn render(rendering: &Rendering, artifact: &Artifact, path: &Path, out: impl Write) -> Outcome<Summary> {
+fn render(
+    rendering: &Rendering,
+    artifact: &Artifact,
+    path: &Path,
+    out: impl Write,
+) -> Outcome<Summary> {
     let mut summarizing = Summarizing { summary: Summary::default(), out, error: None };
     let mut buffered = BufWriter::with_capacity(1 << 16, &mut summarizing);
     let (rendered, flushed) = (rendering.render(artifact, &mut buffered), buffered.flush());
@@ -94,7 +117,10 @@ fn render(rendering: &Rendering, artifact: &Artifact, path: &Path, out: impl Wri
     }
     rendered?;
     if !artifact.is_skeleton && !summarizing.summary.is_marked() {
-        let error = Diagnostic::unplaced(format!("the template `{}` does not mark its output as mbtgen's", artifact.template));
+        let error = Diagnostic::unplaced(format!(
+            "the template `{}` does not mark its output as mbtgen's",
+            artifact.template
+        ));
         return Err(error.help(format!("put `{}` in the first {MARK_BYTES} bytes, so that the next run may replace the file", MARKS[0])).into());
     }
     Ok(summarizing.summary)
@@ -113,8 +139,10 @@ fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
 
 impl Summary {
     fn of_file(path: &Path) -> Outcome<Option<Self>> {
-        let mut summarizing = Summarizing { summary: Self::default(), out: io::sink(), error: None };
-        let read = |file: File| io::copy(&mut (&file).take(file.metadata()?.len()), &mut summarizing);
+        let mut summarizing =
+            Summarizing { summary: Self::default(), out: io::sink(), error: None };
+        let read =
+            |file: File| io::copy(&mut (&file).take(file.metadata()?.len()), &mut summarizing);
         match File::open(path).and_then(read) {
             Ok(_) => Ok(Some(summarizing.summary)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
@@ -142,7 +170,10 @@ impl<W: Write> Write for Summarizing<W> {
         } else {
             digest.update(bytes);
         }
-        self.out.write_all(bytes).map(|()| bytes.len()).map_err(|error| self.error.insert(error).kind().into())
+        self.out
+            .write_all(bytes)
+            .map(|()| bytes.len())
+            .map_err(|error| self.error.insert(error).kind().into())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -16,8 +16,10 @@ const BAR_UNITS: f64 = 1_000.0;
 
 /// The bar shows only on a terminal.
 pub fn select_with_progress(model: &Model, blocks: &[Block], options: Options) -> Selection {
-    let style = ProgressStyle::with_template("{spinner} [{bar:30}] {elapsed} {wide_msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(blocks.len() as u64 * BAR_UNITS as u64).with_style(style.progress_chars("=> "));
+    let style = ProgressStyle::with_template("{spinner} [{bar:30}] {elapsed} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(blocks.len() as u64 * BAR_UNITS as u64)
+        .with_style(style.progress_chars("=> "));
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
@@ -25,7 +27,11 @@ pub fn select_with_progress(model: &Model, blocks: &[Block], options: Options) -
         if !bar.is_hidden() {
             let done = blocks.iter().take_while(|block| block.name != reduction.set).count();
             bar.set_position(((done as f64 + fraction) * BAR_UNITS) as u64);
-            bar.set_message(format!("{}: {}", reduction.set.escape_debug(), counted(reduction.tests, "test")));
+            bar.set_message(format!(
+                "{}: {}",
+                reduction.set.escape_debug(),
+                counted(reduction.tests, "test")
+            ));
         }
     });
     bar.finish_and_clear();
@@ -33,20 +39,34 @@ pub fn select_with_progress(model: &Model, blocks: &[Block], options: Options) -
 }
 
 pub fn reductions(out: &mut dyn Write, reductions: &[Reduction]) -> io::Result<()> {
-    let mut rows = vec![["hypothesis", "sequences", "sub-domains", "infeasible", "undecided", "tests"].map(str::to_owned)];
+    let mut rows = vec![
+        ["hypothesis", "sequences", "sub-domains", "infeasible", "undecided", "tests"]
+            .map(str::to_owned),
+    ];
     for each in reductions {
         let sequences = match each.sequences {
             Some(count) if count < 1_000_000_000_000 => grouped(count),
             Some(count) => format!("{:.1e}", count as f64),
             None => "uncounted".to_owned(),
         };
-        rows.push([crate::model::spelled(&each.set), sequences, grouped(each.subdomains), grouped(each.infeasible), grouped(each.undecided.len()), grouped(each.tests)]);
+        rows.push([
+            crate::model::spelled(&each.set),
+            sequences,
+            grouped(each.subdomains),
+            grouped(each.infeasible),
+            grouped(each.undecided.len()),
+            grouped(each.tests),
+        ]);
     }
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: [usize; 6] = std::array::from_fn(width);
     for row in &rows {
         write!(out, "{:1$}", row[0], widths[0])?;
-        row.iter().zip(widths).skip(1).try_for_each(|(cell, width)| write!(out, "  {cell:>width$}"))?;
+        row.iter()
+            .zip(widths)
+            .skip(1)
+            .try_for_each(|(cell, width)| write!(out, "  {cell:>width$}"))?;
         writeln!(out)?;
     }
     Ok(())
@@ -57,12 +77,16 @@ pub fn list(out: &mut dyn Write, model: &Model, selection: &Selection) -> io::Re
         writeln!(out, "{name}{}", if test.valid { "" } else { " (invalid)" })?;
         for step in &test.steps {
             writeln!(out, "  {}", step.event)?;
-            describe_trace(model, &step.trace).iter().try_for_each(|condition| writeln!(out, "    | {condition}"))?;
+            describe_trace(model, &step.trace)
+                .iter()
+                .try_for_each(|condition| writeln!(out, "    | {condition}"))?;
         }
         writeln!(out)?;
     }
     for reduction in &selection.reductions {
-        reduction.undecided.iter().try_for_each(|(what, why)| writeln!(out, "undecided in {}: {what}\n  {why}\n", reduction.set))?;
+        reduction.undecided.iter().try_for_each(|(what, why)| {
+            writeln!(out, "undecided in {}: {what}\n  {why}\n", reduction.set)
+        })?;
     }
     Ok(())
 }

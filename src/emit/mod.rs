@@ -53,7 +53,9 @@ impl Templates {
     pub fn new(overrides: &[(String, String)]) -> Result<Self, Box<Diagnostic>> {
         let mut tera = Tera::new();
         tera.register_filter("json", json_filter);
-        tera.register_filter("rust_string", |text: &str, _: Kwargs, _: &State| rust::string_literal(text));
+        tera.register_filter("rust_string", |text: &str, _: Kwargs, _: &State| {
+            rust::string_literal(text)
+        });
         tera.register_filter("comment", |text: &str, _: Kwargs, _: &State| rust::comment(text));
         let mut all = IndexMap::from(BUILT_IN);
         all.extend(overrides.iter().map(|(name, text)| (name.as_str(), text.as_str())));
@@ -61,7 +63,10 @@ impl Templates {
         Ok(Self { tera })
     }
 
-    pub fn require_an_override(folder: &Path, overrides: &[(String, String)]) -> Result<(), Box<Diagnostic>> {
+    pub fn require_an_override(
+        folder: &Path,
+        overrides: &[(String, String)],
+    ) -> Result<(), Box<Diagnostic>> {
         let names = BUILT_IN.map(|template| template.0);
         if overrides.iter().any(|(name, _)| names.contains(&name.as_str())) {
             return Ok(());
@@ -72,8 +77,11 @@ impl Templates {
 
     pub fn prepare(&self, suite: &Suite, stem: &str, formats: &[Format]) -> Rendering<'_> {
         let (mut context, mut artifacts) = (Context::new(), Vec::new());
-        let mut add = |path: String, template, is_skeleton| artifacts.push(Artifact { path: path.into(), template, is_skeleton });
-        context.insert_value("suite", with_tests(&suite.head, &suite.tests, Value::from_serializable));
+        let mut add = |path: String, template, is_skeleton| {
+            artifacts.push(Artifact { path: path.into(), template, is_skeleton })
+        };
+        context
+            .insert_value("suite", with_tests(&suite.head, &suite.tests, Value::from_serializable));
         if formats.contains(&Format::Rust) {
             let bindings = rust::Bindings::new(suite, stem);
             let files = &bindings.interface.files;
@@ -81,7 +89,12 @@ impl Templates {
             add(files.interface.clone(), "interface.rs.tera", false);
             add(files.oracle.clone(), "oracle.rs.tera", false);
             add(files.driver.clone(), "driver.rs.tera", true);
-            context.insert_value("rust", with_tests(&bindings.interface, &suite.tests, |step| Value::from_serializable(&bindings.step(step))));
+            context.insert_value(
+                "rust",
+                with_tests(&bindings.interface, &suite.tests, |step| {
+                    Value::from_serializable(&bindings.step(step))
+                }),
+            );
         }
         if formats.contains(&Format::Json) {
             add(format!("{stem}.json"), "suite.json.tera", false);
@@ -100,7 +113,9 @@ impl Rendering<'_> {
 fn with_tests(head: &impl Serialize, tests: &[Test], convert: impl Fn(&Step) -> Value) -> Value {
     let mut converted = FxHashMap::default();
     let tests = tests.iter().map(|test| {
-        let steps = test.steps.iter().map(|step| converted.entry(Arc::as_ptr(step)).or_insert_with(|| convert(step)).clone());
+        let steps = test.steps.iter().map(|step| {
+            converted.entry(Arc::as_ptr(step)).or_insert_with(|| convert(step)).clone()
+        });
         extended(test, "steps", steps.collect())
     });
     extended(head, "tests", tests.collect())
@@ -115,14 +130,24 @@ fn extended(fields: &impl Serialize, name: &'static str, items: Vec<Value>) -> V
 /// With `depth`, so many levels are spread over lines, for a value that starts at `indent`.
 fn json_filter(value: &Value, options: Kwargs, _: &State) -> TeraResult<String> {
     let mut text = String::new();
-    write_json(&mut text, value, options.get("depth")?.unwrap_or(0), options.get("indent")?.unwrap_or(0)).map_err(tera::Error::message)?;
+    write_json(
+        &mut text,
+        value,
+        options.get("depth")?.unwrap_or(0),
+        options.get("indent")?.unwrap_or(0),
+    )
+    .map_err(tera::Error::message)?;
     Ok(text)
 }
 
 fn write_json(text: &mut String, value: &Value, depth: u8, indent: u8) -> serde_json::Result<()> {
     let (parts, brackets): (Vec<_>, _) = match (value.as_map(), value.as_array()) {
-        (Some(map), _) if depth > 0 && !map.is_empty() => (map.iter().map(|(key, part)| (Some(key), part)).collect(), ['{', '}']),
-        (_, Some(items)) if depth > 0 && !items.is_empty() => (items.iter().map(|item| (None, item)).collect(), ['[', ']']),
+        (Some(map), _) if depth > 0 && !map.is_empty() => {
+            (map.iter().map(|(key, part)| (Some(key), part)).collect(), ['{', '}'])
+        }
+        (_, Some(items)) if depth > 0 && !items.is_empty() => {
+            (items.iter().map(|item| (None, item)).collect(), ['[', ']'])
+        }
         _ => return serde_json::to_string(value).map(|compact| text.push_str(&compact)),
     };
     let margin = " ".repeat(indent.into());
@@ -142,7 +167,10 @@ fn write_json(text: &mut String, value: &Value, depth: u8, indent: u8) -> serde_
 fn template_error(error: tera::Error) -> Box<Diagnostic> {
     let report = error.to_string();
     let (first, rest) = report.trim_end().split_once('\n').unwrap_or((&report, ""));
-    let mut diagnostic = Diagnostic::unplaced(format!("cannot render the templates: {}", first.trim_start_matches("error: ")));
+    let mut diagnostic = Diagnostic::unplaced(format!(
+        "cannot render the templates: {}",
+        first.trim_start_matches("error: ")
+    ));
     diagnostic.notes.extend((!rest.is_empty()).then(|| rest.to_owned()));
     diagnostic.into()
 }

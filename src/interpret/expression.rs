@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::{Excess, Faulty, Machine, primitive};
 use crate::limits;
 use crate::model::{
-    Collection, Connective, Decomposition, DefId, Expr, ExprKind, InstanceTest, Iteration, IteratorKind,
-    Kind, Outcome, State, Time, Value, Why,
+    Collection, Connective, Decomposition, DefId, Expr, ExprKind, InstanceTest, Iteration,
+    IteratorKind, Kind, Outcome, State, Time, Value, Why,
 };
 use crate::source::Span;
 
@@ -43,11 +43,13 @@ impl Machine<'_> {
             }
             ExprKind::IsInstance(object, test) => match self.evaluate(object)? {
                 undefined if undefined.is_undefined() => spoilt(undefined, span),
-                Value::Object(id) => Value::Boolean(self.state.object(id).is_some_and(|object| match test {
-                    InstanceTest::KindOf(class) => self.model.is_kind_of(object.class, *class),
-                    InstanceTest::TypeOf(class) => object.class == *class,
-                    InstanceTest::Alive => object.alive,
-                })),
+                Value::Object(id) => {
+                    Value::Boolean(self.state.object(id).is_some_and(|object| match test {
+                        InstanceTest::KindOf(class) => self.model.is_kind_of(object.class, *class),
+                        InstanceTest::TypeOf(class) => object.class == *class,
+                        InstanceTest::Alive => object.alive,
+                    }))
+                }
                 _ => Value::Boolean(false),
             },
             ExprKind::Before(inner) => self.at(Time::Before, |machine| machine.evaluate(inner))?,
@@ -92,7 +94,8 @@ impl Machine<'_> {
             }
             ExprKind::Apply(primitive, operands) => {
                 let operands = self.operands(operands)?;
-                let value = primitive::apply(primitive, &operands, span).map_err(|excess| excess.at(span))?;
+                let value = primitive::apply(primitive, &operands, span)
+                    .map_err(|excess| excess.at(span))?;
                 self.charge(primitive::cost(primitive, &operands, &value), span)?;
                 value
             }
@@ -169,7 +172,13 @@ impl Machine<'_> {
         self.evaluate(&iteration.body)
     }
 
-    fn visit(&mut self, iteration: &Iteration, source: &Collection, initial: Value, span: Span) -> Faulty<Value> {
+    fn visit(
+        &mut self,
+        iteration: &Iteration,
+        source: &Collection,
+        initial: Value,
+        span: Span,
+    ) -> Faulty<Value> {
         let items = source.items.iter();
         match &iteration.iterator {
             IteratorKind::Join(connective) => {
@@ -182,10 +191,12 @@ impl Machine<'_> {
                 }
                 Ok(joined)
             }
-            IteratorKind::Fold { accumulator, .. } => items.into_iter().try_fold(initial, |so_far, item| {
-                self.bind(*accumulator, so_far);
-                self.body(iteration, item)
-            }),
+            IteratorKind::Fold { accumulator, .. } => {
+                items.into_iter().try_fold(initial, |so_far, item| {
+                    self.bind(*accumulator, so_far);
+                    self.body(iteration, item)
+                })
+            }
             IteratorKind::Closure => self.closure(iteration, source, span),
             IteratorKind::Select | IteratorKind::Collect(_) | IteratorKind::SortedBy => {
                 let results = items.map(|item| self.body(iteration, item));
@@ -235,7 +246,10 @@ fn arrange(iterator: &IteratorKind, source: &Collection, results: Vec<Value>, sp
             let kind = if source.kind.is_unique() { Kind::OrderedSet } else { Kind::Sequence };
             Value::of_distinct(kind, paired.into_iter().map(|pair| pair.0))
         }
-        _ => Value::of_distinct(source.kind, paired.filter(|pair| pair.1.is_true()).map(|pair| pair.0)),
+        _ => Value::of_distinct(
+            source.kind,
+            paired.filter(|pair| pair.1.is_true()).map(|pair| pair.0),
+        ),
     }
 }
 

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::{
-    Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Model, ObjectId, OperationId, Post,
-    Slot, State, Trace, Value,
+    Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Model, ObjectId,
+    OperationId, Post, Slot, State, Trace, Value,
 };
 use crate::source::Span;
 
@@ -145,7 +145,10 @@ impl Excess {
     pub fn site(self, span: Span) -> Arc<FaultSite> {
         let (message, help) = match self {
             Self::Recursion => (
-                format!("this recursion goes past the limit of {} calls", grouped(limits::RECURSION)),
+                format!(
+                    "this recursion goes past the limit of {} calls",
+                    grouped(limits::RECURSION)
+                ),
                 "give the def a case that ends it, or bound its arguments",
             ),
             Self::Work => (
@@ -153,11 +156,17 @@ impl Excess {
                 "look for a recursion that branches, or for nested iterators over large collections",
             ),
             Self::Size => (
-                format!("this grows past the limit of {} elements", grouped(limits::COLLECTION_SIZE)),
+                format!(
+                    "this grows past the limit of {} elements",
+                    grouped(limits::COLLECTION_SIZE)
+                ),
                 "model less data: a few elements show the same behaviour",
             ),
             Self::Integer => (
-                format!("this number grows past the limit of {} bits", grouped(limits::INTEGER_BITS)),
+                format!(
+                    "this number grows past the limit of {} bits",
+                    grouped(limits::INTEGER_BITS)
+                ),
                 "bound the inputs that it comes from",
             ),
         };

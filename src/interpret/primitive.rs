@@ -34,11 +34,9 @@ pub fn apply(primitive: &Primitive, operands: &[Value], span: Span) -> Result<Va
         return Ok(invalid.clone());
     }
     match on_valid(primitive, operands) {
-        Ok(value) if is_too_large(&value) => Err(if value.as_rational().is_some() {
-            Excess::Integer
-        } else {
-            Excess::Size
-        }),
+        Ok(value) if is_too_large(&value) => {
+            Err(if value.as_rational().is_some() { Excess::Integer } else { Excess::Size })
+        }
         Ok(value) => Ok(value),
         Err(Failure::Invalid(why)) => Ok(Value::invalid(span, why)),
         Err(Failure::Past(excess)) => Err(excess),
@@ -82,12 +80,16 @@ fn on_valid(primitive: &Primitive, operands: &[Value]) -> Applied {
         (P::Not | P::Xor, _) => Null,
         (P::OrEmpty(kind), [Null]) => Value::of_distinct(*kind, []),
         (P::OrEmpty(_), [collection]) => collection.clone(),
-        (P::Tuple(names), fields) => Value::tuple(names.iter().cloned().zip(fields.iter().cloned())),
+        (P::Tuple(names), fields) => {
+            Value::tuple(names.iter().cloned().zip(fields.iter().cloned()))
+        }
         (P::Collection(kind), items) => Value::collection(*kind, items.iter().cloned()),
         _ if operands.contains(&Null) => return Err(Why::Null.into()),
         (P::IsLike(sample), [value]) => Boolean(discriminant(sample) == discriminant(value)),
         (P::Field(name), [tuple]) => tuple.field(name).ok_or(Why::OtherClass)?.clone(),
-        (P::AtMost, [a, b]) | (P::AtLeast, [b, a]) => Boolean(a.compare(b).ok_or(Why::OtherClass)?.is_le()),
+        (P::AtMost, [a, b]) | (P::AtLeast, [b, a]) => {
+            Boolean(a.compare(b).ok_or(Why::OtherClass)?.is_le())
+        }
         (P::Range, [Integer(low), Integer(high)]) => {
             let length = usize::try_from((high - low + 1u8).max(IBig::ZERO)).unwrap_or(usize::MAX);
             if length > limits::COLLECTION_SIZE {
@@ -163,7 +165,9 @@ fn on_string(primitive: &Primitive, text: &str, rest: &[Value]) -> Applied {
         (P::EndsWith, [String(part)]) => Boolean(text.ends_with(&**part)),
         (P::Matches(regex), []) => Boolean(regex.matcher.is_match(text)),
         (P::ToInteger, []) if text.contains('.') => return Err(Why::NotANumber.into()),
-        (P::ToInteger | P::ToReal, []) => Value::number(parse_decimal(text).ok_or(Why::NotANumber)?),
+        (P::ToInteger | P::ToReal, []) => {
+            Value::number(parse_decimal(text).ok_or(Why::NotANumber)?)
+        }
         (P::ToUpperCase, []) => Value::string(text.to_uppercase()),
         (P::ToLowerCase, []) => Value::string(text.to_lowercase()),
         (P::Characters, []) => {
@@ -185,13 +189,14 @@ fn on_collection(primitive: &Primitive, operands: &[Value]) -> Applied {
     let items = &source.items;
     Ok(match (primitive, &operands[1..]) {
         (P::Convert(kind), []) => Value::collection(*kind, items.iter().cloned()),
-        (P::Retag(kind), []) => {
-            Value::Collection(Collection { kind: *kind, items: items.clone() })
+        (P::Retag(kind), []) => Value::Collection(Collection { kind: *kind, items: items.clone() }),
+        (P::Join, [more]) => {
+            Value::of_distinct(Kind::Sequence, items.iter().chain(more.items()).cloned())
         }
-        (P::Join, [more]) => Value::of_distinct(Kind::Sequence, items.iter().chain(more.items()).cloned()),
         (P::Flatten, []) if items.contains(&Value::Null) => return Err(Why::Null.into()),
         (P::Flatten, []) => {
-            if items.iter().map(|item| item.items().len()).sum::<usize>() > limits::COLLECTION_SIZE {
+            if items.iter().map(|item| item.items().len()).sum::<usize>() > limits::COLLECTION_SIZE
+            {
                 return Err(Failure::Past(Excess::Size));
             }
             Value::of_distinct(Kind::Sequence, items.iter().flat_map(Value::items).cloned())
@@ -208,9 +213,9 @@ fn on_collection(primitive: &Primitive, operands: &[Value]) -> Applied {
             let kept = items.iter().take(clamp(last.clone())).skip(clamp(first - 1u8));
             Value::of_distinct(source.kind, kept.cloned())
         }
-        (P::Sum, []) => items.iter().try_fold(Value::integer(0), |sum, item| {
-            on_valid(&P::Add, &[sum, item.clone()])
-        })?,
+        (P::Sum, []) => items
+            .iter()
+            .try_fold(Value::integer(0), |sum, item| on_valid(&P::Add, &[sum, item.clone()]))?,
         _ => return Err(Why::OtherClass.into()),
     })
 }

@@ -5,7 +5,9 @@
 
 use std::sync::Arc;
 
-use super::{AttributeId, ClassId, DecisionId, DefId, Gate, Kind, MessageId, Name, ObjectId, Value};
+use super::{
+    AttributeId, ClassId, DecisionId, DefId, Gate, Kind, MessageId, Name, ObjectId, Value,
+};
 use crate::source::Span;
 
 /// A variable's place in the frame of the def or operation that holds it.
@@ -86,7 +88,10 @@ pub enum IteratorKind {
     SortedBy,
     /// The body gives a collection of successors. The result is in depth-first preorder.
     Closure,
-    Fold { accumulator: Slot, initial: Expr },
+    Fold {
+        accumulator: Slot,
+        initial: Expr,
+    },
 }
 
 /// Unless noted, an `invalid` or `null` operand gives `invalid`. Positions count from 1.
@@ -169,7 +174,11 @@ pub enum Post {
     Let(Slot, Expr),
     /// An undefined condition has been ruled out by a `Require`, as for all that follow.
     If(Expr, Box<Post>, Box<Post>),
-    ForAll { element: Slot, source: Expr, body: Box<Post> },
+    ForAll {
+        element: Slot,
+        source: Expr,
+        body: Box<Post>,
+    },
     /// Makes an object whose attributes are still to be stored.
     Create(Slot, ClassId, Span),
     Destroy(Expr),

@@ -73,13 +73,18 @@ impl Domain {
         match (self.bare(), value) {
             (_, Value::Null) => self.is_optional(),
             (Self::Boolean, Value::Boolean(_)) | (Self::String, Value::String(_)) => true,
-            (Self::Integer | Self::Range(..) | Self::Real, Value::Integer(_)) | (Self::Real, Value::Fraction(_)) => true,
+            (Self::Integer | Self::Range(..) | Self::Real, Value::Integer(_))
+            | (Self::Real, Value::Fraction(_)) => true,
             (Self::Enum(id), Value::Literal(literal)) => model[*literal].owner == *id,
             (Self::Collection(kind, element), Value::Collection(collection)) => {
-                *kind == collection.kind && collection.items.iter().all(|item| element.suits(item, model))
+                *kind == collection.kind
+                    && collection.items.iter().all(|item| element.suits(item, model))
             }
             (Self::Tuple(fields), Value::Tuple(given)) => {
-                fields.len() == given.len() && fields.iter().all(|(name, field)| value.field(name).is_some_and(|value| field.suits(value, model)))
+                fields.len() == given.len()
+                    && fields.iter().all(|(name, field)| {
+                        value.field(name).is_some_and(|value| field.suits(value, model))
+                    })
             }
             _ => false,
         }

@@ -155,11 +155,16 @@ impl Block {
             observation: Observation::Accepted { messages: Messages::Any, result: Argument::Free },
             span: Unequal(model[operation].span),
         };
-        let events = model.operation_ids().map(|id| Pattern::Letter(Letter::Event(event(id).into())).into());
+        let events =
+            model.operation_ids().map(|id| Pattern::Letter(Letter::Event(event(id).into())).into());
         Self {
             name: "all".into(),
             span: Span::default(),
-            pattern: Pattern::repeat(Pattern::Either(events.collect()).into(), length, Some(length)),
+            pattern: Pattern::repeat(
+                Pattern::Either(events.collect()).into(),
+                length,
+                Some(length),
+            ),
             variables: Vec::new(),
             constraints: Vec::new(),
             regularity: Regularity::default(),
@@ -245,7 +250,9 @@ impl Pattern {
             Self::Either(options) => {
                 options.iter().map(|option| option.shortest()).min().unwrap_or(usize::MAX)
             }
-            Self::Sequence(a, b) | Self::Interleave(a, b) => a.shortest().saturating_add(b.shortest()),
+            Self::Sequence(a, b) | Self::Interleave(a, b) => {
+                a.shortest().saturating_add(b.shortest())
+            }
             Self::Repeat(body, least, _) => body.shortest().saturating_mul(*least),
             Self::Scope(_, body) => body.shortest(),
         }

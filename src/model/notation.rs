@@ -83,11 +83,18 @@ impl Model {
         }
     }
 
-    fn show_fields<'a>(&self, tuple: &'a Value, domain: &'a Domain, state: &State) -> Vec<(&'a str, String)> {
+    fn show_fields<'a>(
+        &self,
+        tuple: &'a Value,
+        domain: &'a Domain,
+        state: &State,
+    ) -> Vec<(&'a str, String)> {
         match (tuple, domain) {
             (_, Domain::Tuple(fields)) => fields
                 .iter()
-                .filter_map(|(name, domain)| Some((&**name, self.show_in(tuple.field(name)?, domain, state))))
+                .filter_map(|(name, domain)| {
+                    Some((&**name, self.show_in(tuple.field(name)?, domain, state)))
+                })
                 .collect(),
             (Value::Tuple(fields), _) => fields
                 .iter()
@@ -125,7 +132,8 @@ impl Model {
                 let mut shown = String::new();
                 for (name, domain) in fields.iter() {
                     let comma = if shown.is_empty() { "" } else { ", " };
-                    let _ = write!(shown, "{comma}{} : {}", spelled(name), self.show_domain(domain));
+                    let _ =
+                        write!(shown, "{comma}{} : {}", spelled(name), self.show_domain(domain));
                 }
                 format!("Tuple({shown})")
             }

@@ -74,7 +74,11 @@ impl Value {
     }
 
     pub fn number(value: RBig) -> Self {
-        if value.is_int() { Self::Integer(value.into_parts().0) } else { Self::Fraction(value.into()) }
+        if value.is_int() {
+            Self::Integer(value.into_parts().0)
+        } else {
+            Self::Fraction(value.into())
+        }
     }
 
     pub fn string(text: impl Into<Name>) -> Self {

@@ -39,7 +39,8 @@ impl Counts {
 
     pub fn meet(&self, regularity: &Regularity) -> bool {
         let mut counts = self.of_operations.iter().zip(&regularity.counts);
-        regularity.length.contains(self.length) && counts.all(|(count, bounds)| bounds.1.contains(*count))
+        regularity.length.contains(self.length)
+            && counts.all(|(count, bounds)| bounds.1.contains(*count))
     }
 }
 
@@ -64,11 +65,20 @@ fn either(mut options: IndexSet<Arc<Pattern>, FxBuildHasher>) -> Arc<Pattern> {
     }
 }
 
-fn derive(pattern: &Arc<Pattern>, offset: usize, wrap: &dyn Fn(Arc<Pattern>) -> Arc<Pattern>, rests: &mut Rests) {
+fn derive(
+    pattern: &Arc<Pattern>,
+    offset: usize,
+    wrap: &dyn Fn(Arc<Pattern>) -> Arc<Pattern>,
+    rests: &mut Rests,
+) {
     match &**pattern {
         Pattern::Empty => {}
-        Pattern::Letter(letter) => _ = rests.entry(letter.clone()).or_default().insert(wrap(Pattern::Empty.into())),
-        Pattern::Either(options) => options.iter().for_each(|option| derive(option, offset, wrap, rests)),
+        Pattern::Letter(letter) => {
+            _ = rests.entry(letter.clone()).or_default().insert(wrap(Pattern::Empty.into()))
+        }
+        Pattern::Either(options) => {
+            options.iter().for_each(|option| derive(option, offset, wrap, rests))
+        }
         Pattern::Sequence(first, second) => {
             derive(first, offset, &|rest| wrap(Pattern::sequence(rest, second.clone())), rests);
             if first.may_end() {
@@ -80,11 +90,13 @@ fn derive(pattern: &Arc<Pattern>, offset: usize, wrap: &dyn Fn(Arc<Pattern>) -> 
             derive(right, offset, &|rest| wrap(Pattern::interleave(left.clone(), rest)), rests);
         }
         Pattern::Repeat(body, least, most) => {
-            let again = Pattern::repeat(body.clone(), least.saturating_sub(1), most.map(|most| most - 1));
+            let again =
+                Pattern::repeat(body.clone(), least.saturating_sub(1), most.map(|most| most - 1));
             derive(body, offset, &|rest| wrap(Pattern::sequence(rest, again.clone())), rests);
         }
         Pattern::Scope(own, body) => {
-            let fresh = |id: VariableId| if own.contains(&id) { VariableId(id.0 + offset) } else { id };
+            let fresh =
+                |id: VariableId| if own.contains(&id) { VariableId(id.0 + offset) } else { id };
             derive(&renamed(body, &fresh), offset, wrap, rests);
         }
     }
@@ -117,7 +129,9 @@ pub fn renamed_event(event: &Event, mut rename: impl FnMut(VariableId) -> Variab
     for argument in event.arguments_mut() {
         match argument {
             Argument::Variable(id) => *id = rename(*id),
-            Argument::Formula(formula) => formula.variables.iter_mut().for_each(|id| *id = rename(*id)),
+            Argument::Formula(formula) => {
+                formula.variables.iter_mut().for_each(|id| *id = rename(*id))
+            }
             Argument::Free | Argument::Value(_) => {}
         }
     }
@@ -130,13 +144,19 @@ pub fn count_sequences(block: &Block) -> Option<u128> {
     count(block, &block.pattern, &counts, &mut FxHashMap::default())
 }
 
-fn count(block: &Block, pattern: &Arc<Pattern>, counts: &Counts, known: &mut FxHashMap<(Arc<Pattern>, Counts), u128>) -> Option<u128> {
+fn count(
+    block: &Block,
+    pattern: &Arc<Pattern>,
+    counts: &Counts,
+    known: &mut FxHashMap<(Arc<Pattern>, Counts), u128>,
+) -> Option<u128> {
     let key = (pattern.clone(), counts.clone());
     if let Some(total) = known.get(&key) {
         return Some(*total);
     }
     // What is not an event is looked through.
-    let (mut reached, mut events) = (IndexSet::<_, FxBuildHasher>::from_iter([pattern.clone()]), Rests::default());
+    let (mut reached, mut events) =
+        (IndexSet::<_, FxBuildHasher>::from_iter([pattern.clone()]), Rests::default());
     let mut next = 0;
     while let Some(pattern) = reached.get_index(next).cloned() {
         for (letter, rest) in first_letters(&pattern, 0) {
@@ -149,13 +169,16 @@ fn count(block: &Block, pattern: &Arc<Pattern>, counts: &Counts, known: &mut FxH
         }
         next += 1;
     }
-    let ends = counts.length > 0 && counts.meet(&block.regularity) && reached.iter().any(|each| each.may_end());
+    let ends = counts.length > 0
+        && counts.meet(&block.regularity)
+        && reached.iter().any(|each| each.may_end());
     let mut total = u128::from(ends);
     for (letter, rests) in events {
         if let Letter::Event(event) = letter
             && let Some(counts) = counts.after(event.operation, &block.regularity)
         {
-            (known.len() < COUNTED_STATES && counts.length <= crate::limits::TEST_EVENTS).then_some(())?;
+            (known.len() < COUNTED_STATES && counts.length <= crate::limits::TEST_EVENTS)
+                .then_some(())?;
             total = total.checked_add(count(block, &either(rests), &counts, known)?)?;
         }
     }

@@ -28,7 +28,13 @@ pub enum Obstacle {
 
 impl Conditions {
     /// These conditions and one more, unless that is proved impossible.
-    pub fn with(&self, terms: &Terms, solver: &mut Solver<'_>, condition: Term, doubt: Term) -> Option<Self> {
+    pub fn with(
+        &self,
+        terms: &Terms,
+        solver: &mut Solver<'_>,
+        condition: Term,
+        doubt: Term,
+    ) -> Option<Self> {
         let loosely = terms.or(condition, doubt);
         if loosely == Term::FALSE {
             return None;
@@ -39,11 +45,15 @@ impl Conditions {
                 let mut next = self.clone();
                 next.path.adopt(&changes);
                 next.path.add(terms, asked);
-                next.unbounded.iter_mut().for_each(|unbounded| unbounded.1.extend(terms.conjuncts(&loosely)));
+                next.unbounded
+                    .iter_mut()
+                    .for_each(|unbounded| unbounded.1.extend(terms.conjuncts(&loosely)));
                 return Some(next);
             }
             (Answer::No, None) if asked == loosely => return None,
-            (Answer::No, bound) => bound.as_ref().map_or(Obstacle::CollectionOrDepth, |bound| bound.0),
+            (Answer::No, bound) => {
+                bound.as_ref().map_or(Obstacle::CollectionOrDepth, |bound| bound.0)
+            }
             (Answer::Unknown, _) => Obstacle::Effort,
         };
         let mut next = self.given_up(obstacle);
@@ -103,7 +113,16 @@ impl Fork {
 impl<'s, 't> Forker<'s, 't> {
     pub fn new(terms: &'t Terms, solver: &'s mut Solver<'t>, fork: Fork) -> Self {
         let Fork { script, conditions } = fork;
-        Self { terms, solver, script, position: 0, conditions, others: Vec::new(), infeasible: 0, suspects: Vec::new() }
+        Self {
+            terms,
+            solver,
+            script,
+            position: 0,
+            conditions,
+            others: Vec::new(),
+            infeasible: 0,
+            suspects: Vec::new(),
+        }
     }
 
     fn scripted(&mut self) -> Option<usize> {
@@ -131,7 +150,10 @@ impl Chooser for Forker<'_, '_> {
         let (choice, next) = possible.next().ok_or(Stop::DeadEnd)?;
         for (index, conditions) in possible.rev() {
             let script = self.script.iter().copied().chain([index]).collect();
-            self.others.push(Fork { script, conditions: conditions.unwrap_or_else(|| self.conditions.clone()) });
+            self.others.push(Fork {
+                script,
+                conditions: conditions.unwrap_or_else(|| self.conditions.clone()),
+            });
         }
         if let Some(next) = next {
             self.conditions = next;
@@ -147,7 +169,12 @@ impl Chooser for Forker<'_, '_> {
         }
         let answer = match self.conditions.with(self.terms, self.solver, condition, Term::FALSE) {
             None => Reach::Never,
-            Some(next) if next.undecided == self.conditions.undecided || next.undecided == Some(Obstacle::Effort) => Reach::Maybe,
+            Some(next)
+                if next.undecided == self.conditions.undecided
+                    || next.undecided == Some(Obstacle::Effort) =>
+            {
+                Reach::Maybe
+            }
             Some(_) => Reach::OnlyPastBounds,
         };
         self.script.extend(ANSWERS.iter().position(|each| *each == answer));

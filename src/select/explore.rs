@@ -9,7 +9,9 @@ use super::node::{Aim, Conjunction, NamedInput, Node, Planned, Token};
 use super::{Halt, Halted, Selector};
 use crate::diagnostic::grouped;
 use crate::limits;
-use crate::model::hypothesis::{Argument, Event, Formula, Letter, Observation, Pattern, VariableId};
+use crate::model::hypothesis::{
+    Argument, Event, Formula, Letter, Observation, Pattern, VariableId,
+};
 use crate::model::{Domain, Expr, Name};
 use crate::symbolic::{Call, Doubted, Executor, Input, Stop, Symbolic, World};
 use crate::term::Term;
@@ -28,13 +30,20 @@ impl<'a> Selector<'a> {
             if let Some(holds) = node.aim.if_allowed.filter(|_| node.rest.may_end()) {
                 self.end(node.clone(), holds, &mut pending, visit)?;
             }
-            for (letter, rest) in first_letters(&node.rest, offset(self.block, &node.place.counts)) {
+            for (letter, rest) in first_letters(&node.rest, offset(self.block, &node.place.counts))
+            {
                 match letter {
-                    Letter::Event(event) => self.event(&node, &event, &rest, &mut pending, visit)?,
+                    Letter::Event(event) => {
+                        self.event(&node, &event, &rest, &mut pending, visit)?
+                    }
                     Letter::Guard(formula) => pending.extend(self.guard(&node, formula, rest)),
                     Letter::Both(branches) => both(&node, &branches, &mut pending),
                     Letter::Not(body) => {
-                        let aim = Aim { if_allowed: node.aim.if_disallowed, if_disallowed: node.aim.if_allowed, then: node.aim.then.clone() };
+                        let aim = Aim {
+                            if_allowed: node.aim.if_disallowed,
+                            if_disallowed: node.aim.if_allowed,
+                            then: node.aim.then.clone(),
+                        };
                         let mut child = Node { rest: body, aim, ..node.clone() };
                         child.formula.push(Token::Text("not "));
                         pending.push(child);
@@ -51,7 +60,13 @@ impl<'a> Selector<'a> {
     }
 
     /// One run is over. The next branch of an `and` starts, if there is one.
-    fn end(&mut self, mut node: Node, holds: bool, pending: &mut Vec<Node>, visit: Visit<'_, 'a>) -> Halted<()> {
+    fn end(
+        &mut self,
+        mut node: Node,
+        holds: bool,
+        pending: &mut Vec<Node>,
+        visit: Visit<'_, 'a>,
+    ) -> Halted<()> {
         let is_whole = !holds || node.place.counts.meet(&self.block.regularity);
         node.formula.push(Token::Text("T"));
         let mut then = node.aim.then.take();
@@ -62,13 +77,26 @@ impl<'a> Selector<'a> {
                 continue;
             };
             let start = conjunction.start.clone();
-            let then = Some(Rc::new(Conjunction { start: start.clone(), branches: later.to_vec(), then: conjunction.then.clone() }));
+            let then = Some(Rc::new(Conjunction {
+                start: start.clone(),
+                branches: later.to_vec(),
+                then: conjunction.then.clone(),
+            }));
             node.finished.push(std::mem::replace(&mut node.place, start).run);
             node.formula.push(Token::Text(" and "));
-            pending.push(Node { rest: branch.clone(), aim: Aim { if_allowed: Some(holds), if_disallowed: None, then }, guards: Vec::new(), ..node });
+            pending.push(Node {
+                rest: branch.clone(),
+                aim: Aim { if_allowed: Some(holds), if_disallowed: None, then },
+                guards: Vec::new(),
+                ..node
+            });
             return Ok(());
         }
-        if is_whole && node.runs().any(|run| !run.is_empty()) { visit(self, &node, holds) } else { Ok(()) }
+        if is_whole && node.runs().any(|run| !run.is_empty()) {
+            visit(self, &node, holds)
+        } else {
+            Ok(())
+        }
     }
 
     fn guard(&mut self, node: &Node, formula: Formula, rest: Arc<Pattern>) -> Option<Node> {
@@ -77,7 +105,9 @@ impl<'a> Selector<'a> {
             return None;
         }
         let mut child = Node { rest: passed.1.clone(), ..node.clone() };
-        if !self.require_formula(&mut child, &passed.0, &node.place.world) || !self.constrain(&mut child) {
+        if !self.require_formula(&mut child, &passed.0, &node.place.world)
+            || !self.constrain(&mut child)
+        {
             self.note_death(node, passed.0.code.0.span, || "this never holds".to_owned());
             return None;
         }
@@ -85,34 +115,61 @@ impl<'a> Selector<'a> {
         Some(child)
     }
 
-    fn event(&mut self, node: &Node, event: &Arc<Event>, rest: &Arc<Pattern>, pending: &mut Vec<Node>, visit: Visit<'_, 'a>) -> Halted<()> {
+    fn event(
+        &mut self,
+        node: &Node,
+        event: &Arc<Event>,
+        rest: &Arc<Pattern>,
+        pending: &mut Vec<Node>,
+        visit: Visit<'_, 'a>,
+    ) -> Halted<()> {
         let (regularity, name) = (&self.block.regularity, &self.model[event.operation].name);
-        let can_finish = |length: usize| regularity.length.most.is_none_or(|most| length.saturating_add(rest.shortest()) <= most);
+        let can_finish = |length: usize| {
+            regularity.length.most.is_none_or(|most| length.saturating_add(rest.shortest()) <= most)
+        };
         let counts = node.place.counts.after(event.operation, regularity);
-        let Some(counts) = counts.filter(|counts| node.aim.if_disallowed.is_some() || can_finish(counts.length)) else { return Ok(()) };
+        let Some(counts) =
+            counts.filter(|counts| node.aim.if_disallowed.is_some() || can_finish(counts.length))
+        else {
+            return Ok(());
+        };
         if counts.length > self.findings.length_worth_exploring() {
             return Ok(());
         }
         if counts.length > limits::TEST_EVENTS {
-            return Err(self.too_much(&format!("has a test past the limit of {} events", grouped(limits::TEST_EVENTS))));
+            return Err(self.too_much(&format!(
+                "has a test past the limit of {} events",
+                grouped(limits::TEST_EVENTS)
+            )));
         }
         self.charge_step()?;
         let mut base = Node { rest: rest.clone(), guards: Vec::new(), ..node.clone() };
         base.place.counts = counts;
-        let (mut death, first_child) = (format!("no call of `{name}` meets its types, its `assume` and the `where`"), pending.len());
+        let (mut death, first_child) = (
+            format!("no call of `{name}` meets its types, its `assume` and the `where`"),
+            pending.len(),
+        );
         let call = self.call(&mut base, event).filter(|_| self.constrain(&mut base));
-        let mut forks = Vec::from_iter(call.is_some().then(|| Fork::first(std::mem::take(&mut base.conditions))));
+        let mut forks = Vec::from_iter(
+            call.is_some().then(|| Fork::first(std::mem::take(&mut base.conditions))),
+        );
         while let (Some(fork), Some(call)) = (forks.pop(), &call) {
-            let Some((child, planned)) = self.follow(&base, fork, event, call, &mut forks)? else { continue };
+            let Some((child, planned)) = self.follow(&base, fork, event, call, &mut forks)? else {
+                continue;
+            };
             let (allowed, disallowed) = match (&event.observation, &planned.output) {
                 (Observation::Refused, None) => (Some(child), None),
-                (Observation::Accepted { messages, result }, Some(output)) => self.observe(child, messages, result, output),
+                (Observation::Accepted { messages, result }, Some(output)) => {
+                    self.observe(child, messages, result, output)
+                }
                 _ => (None, Some(child)),
             };
             if allowed.is_none() && pending.len() == first_child && self.wants_death(node) {
                 death = match (&event.observation, &planned.output) {
                     (Observation::Refused, _) => format!("the model never refuses `{name}`"),
-                    (_, None) if !death.contains("answers") => format!("the model refuses `{name}`"),
+                    (_, None) if !death.contains("answers") => {
+                        format!("the model refuses `{name}`")
+                    }
                     _ => format!("the model never answers `{name}` in this way"),
                 };
             }
@@ -133,22 +190,45 @@ impl<'a> Selector<'a> {
     }
 
     /// Runs one path through a step, and queues those that branch off it.
-    fn follow(&mut self, base: &Node, fork: Fork, event: &Arc<Event>, call: &Call, forks: &mut Vec<Fork>) -> Halted<Option<(Node, Rc<Planned>)>> {
+    fn follow(
+        &mut self,
+        base: &Node,
+        fork: Fork,
+        event: &Arc<Event>,
+        call: &Call,
+        forks: &mut Vec<Fork>,
+    ) -> Halted<Option<(Node, Rc<Planned>)>> {
         let mut forker = Forker::new(self.terms, &mut self.solver, fork);
-        let mut executor = Executor::new(self.model, self.terms, self.options.bounds, &base.place.world, &mut forker);
+        let mut executor = Executor::new(
+            self.model,
+            self.terms,
+            self.options.bounds,
+            &base.place.world,
+            &mut forker,
+        );
         let outcome = executor.step(call, self.block.decomposition);
         let Executor { world, trace, faults, surprises, .. } = executor;
         let Forker { conditions, mut others, infeasible, suspects, .. } = forker;
         forks.append(&mut others);
         self.reduction.infeasible += infeasible;
-        let is_refusal_of_interest = event.observation == Observation::Refused || base.aim.if_disallowed.is_some();
+        let is_refusal_of_interest =
+            event.observation == Observation::Refused || base.aim.if_disallowed.is_some();
         let mut child = match outcome {
-            Ok(None) if !is_refusal_of_interest && faults.is_empty() && suspects.is_empty() && !self.wants_death(base) => return Ok(None),
+            Ok(None)
+                if !is_refusal_of_interest
+                    && faults.is_empty()
+                    && suspects.is_empty()
+                    && !self.wants_death(base) =>
+            {
+                return Ok(None);
+            }
             _ => Node { conditions, ..base.clone() },
         };
-        let fault = if matches!(outcome, Err(Stop::Fault)) { Term::TRUE } else { self.terms.any(faults) };
+        let fault =
+            if matches!(outcome, Err(Stop::Fault)) { Term::TRUE } else { self.terms.any(faults) };
         let is_too_large = matches!(outcome, Err(Stop::TooLarge));
-        let suspects = suspects.iter().chain(is_too_large.then_some(&child.conditions.path.witness));
+        let suspects =
+            suspects.iter().chain(is_too_large.then_some(&child.conditions.path.witness));
         if self.seek_fault(&child, call, fault, suspects)? {
             return Ok(None);
         }
@@ -160,22 +240,47 @@ impl<'a> Selector<'a> {
         if output.is_some() {
             child.place.world = world.into();
         }
-        Ok(Some((child, Planned { event: event.clone(), call: call.clone(), trace, output }.into())))
+        Ok(Some((
+            child,
+            Planned { event: event.clone(), call: call.clone(), trace, output }.into(),
+        )))
     }
 
     fn call(&mut self, node: &mut Node, event: &Event) -> Option<Call> {
         let (operation, world) = (&self.model[event.operation], node.place.world.clone());
         let sender = match operation.actor {
-            Some(class) => Some(self.argument(node, &event.sender, &self.model[class].name, &Domain::Class(class), &world)?.0),
+            Some(class) => Some(
+                self.argument(
+                    node,
+                    &event.sender,
+                    &self.model[class].name,
+                    &Domain::Class(class),
+                    &world,
+                )?
+                .0,
+            ),
             None => None,
         };
         let arguments = event.arguments.iter().zip(&operation.parameters);
-        let arguments = arguments.map(|(argument, parameter)| self.argument(node, argument, &parameter.name, &parameter.domain, &world));
-        Some(Call { operation: event.operation, sender, arguments: arguments.collect::<Option<_>>()? })
+        let arguments = arguments.map(|(argument, parameter)| {
+            self.argument(node, argument, &parameter.name, &parameter.domain, &world)
+        });
+        Some(Call {
+            operation: event.operation,
+            sender,
+            arguments: arguments.collect::<Option<_>>()?,
+        })
     }
 
     /// There is none if no input can meet it.
-    fn argument(&mut self, node: &mut Node, argument: &Argument, name: &Name, domain: &Domain, world: &World) -> Option<Doubted> {
+    fn argument(
+        &mut self,
+        node: &mut Node,
+        argument: &Argument,
+        name: &Name,
+        domain: &Domain,
+        world: &World,
+    ) -> Option<Doubted> {
         match argument {
             Argument::Free => self.input(node, name, domain, None),
             Argument::Variable(id) => self.variable(node, *id),
@@ -194,48 +299,96 @@ impl<'a> Selector<'a> {
         Some(value)
     }
 
-    fn input(&mut self, node: &mut Node, name: &Name, domain: &Domain, variable: Option<VariableId>) -> Option<Doubted> {
+    fn input(
+        &mut self,
+        node: &mut Node,
+        name: &Name,
+        domain: &Domain,
+        variable: Option<VariableId>,
+    ) -> Option<Doubted> {
         let (terms, path) = (self.terms, &mut node.conditions.path);
         let mut new_variable = |sort, range| path.new_variable(terms, sort, range);
-        let Input { value, leaves, demands, is_within_bound } = Input::new(self.model, terms, domain, self.options.bounds.collection, &mut new_variable);
+        let Input { value, leaves, demands, is_within_bound } = Input::new(
+            self.model,
+            terms,
+            domain,
+            self.options.bounds.collection,
+            &mut new_variable,
+        );
         if !leaves.is_empty() {
-            node.inputs.push(NamedInput { name: name.clone(), variable, leaves, is_within_bound }.into());
+            node.inputs
+                .push(NamedInput { name: name.clone(), variable, leaves, is_within_bound }.into());
         }
         node.conditions.bound(&mut self.solver, is_within_bound, Obstacle::Collection);
         self.require(node, demands, Term::FALSE).then_some((value, Term::FALSE))
     }
 
     pub(super) fn require(&mut self, node: &mut Node, condition: Term, doubt: Term) -> bool {
-        condition == Term::TRUE || node.conditions.with(self.terms, &mut self.solver, condition, doubt).map(|next| node.conditions = next).is_some()
+        condition == Term::TRUE
+            || node
+                .conditions
+                .with(self.terms, &mut self.solver, condition, doubt)
+                .map(|next| node.conditions = next)
+                .is_some()
     }
 
-    pub(super) fn formula(&mut self, node: &mut Node, formula: &Formula, world: &World) -> Option<Doubted> {
-        let arguments = formula.variables.iter().map(|id| self.variable(node, *id)).collect::<Option<_>>()?;
+    pub(super) fn formula(
+        &mut self,
+        node: &mut Node,
+        formula: &Formula,
+        world: &World,
+    ) -> Option<Doubted> {
+        let arguments =
+            formula.variables.iter().map(|id| self.variable(node, *id)).collect::<Option<_>>()?;
         self.evaluate(node, &formula.code.0, arguments, world)
     }
 
-    pub(super) fn evaluate(&mut self, node: &mut Node, code: &Expr, arguments: Vec<Doubted>, world: &World) -> Option<Doubted> {
-        let mut forker = Forker::new(self.terms, &mut self.solver, Fork::first(std::mem::take(&mut node.conditions)));
-        let mut executor = Executor::new(self.model, self.terms, self.options.bounds, world, &mut forker);
+    pub(super) fn evaluate(
+        &mut self,
+        node: &mut Node,
+        code: &Expr,
+        arguments: Vec<Doubted>,
+        world: &World,
+    ) -> Option<Doubted> {
+        let mut forker = Forker::new(
+            self.terms,
+            &mut self.solver,
+            Fork::first(std::mem::take(&mut node.conditions)),
+        );
+        let mut executor =
+            Executor::new(self.model, self.terms, self.options.bounds, world, &mut forker);
         let (value, faults) = (executor.formula(code, arguments), executor.faults);
         node.conditions = forker.conditions;
         // A formula has no faults but a limit that it goes past.
         let is_past_limit = self.terms.any(faults);
-        if value.is_err() || node.conditions.with(self.terms, &mut self.solver, is_past_limit, Term::FALSE).is_some() {
+        if value.is_err()
+            || node
+                .conditions
+                .with(self.terms, &mut self.solver, is_past_limit, Term::FALSE)
+                .is_some()
+        {
             self.note_undecided(node, None, Obstacle::Size, "");
             return None;
         }
         value.ok()
     }
 
-    pub(super) fn require_formula(&mut self, node: &mut Node, formula: &Formula, world: &World) -> bool {
-        self.formula(node, formula, world).is_some_and(|(value, doubt)| self.require(node, self.algebra().truth(&value).holds, doubt))
+    pub(super) fn require_formula(
+        &mut self,
+        node: &mut Node,
+        formula: &Formula,
+        world: &World,
+    ) -> bool {
+        self.formula(node, formula, world).is_some_and(|(value, doubt)| {
+            self.require(node, self.algebra().truth(&value).holds, doubt)
+        })
     }
 
     /// Assumes each conjunct of `where` as soon as its variables have values.
     pub(super) fn constrain(&mut self, node: &mut Node) -> bool {
         self.block.constraints.iter().enumerate().all(|(index, constraint)| {
-            let is_due = !node.is_constrained[index] && constraint.variables.iter().all(|id| node.binding(*id).is_some());
+            let is_due = !node.is_constrained[index]
+                && constraint.variables.iter().all(|id| node.binding(*id).is_some());
             node.is_constrained[index] |= is_due;
             !is_due || self.require_formula(node, constraint, &self.initial.clone())
         })
@@ -250,7 +403,10 @@ impl<'a> Selector<'a> {
             return Err(Halt::Enough);
         }
         if self.steps > self.most_steps {
-            return Err(self.too_much(&format!("takes more than {} steps to explore", grouped(self.most_steps))));
+            return Err(self.too_much(&format!(
+                "takes more than {} steps to explore",
+                grouped(self.most_steps)
+            )));
         }
         Ok(())
     }
@@ -259,14 +415,26 @@ impl<'a> Selector<'a> {
 /// All the branches hold together, with shared values. Any one of them fails by itself.
 fn both(node: &Node, branches: &[Arc<Pattern>], pending: &mut Vec<Node>) {
     if let (Some(_), Some((first, later))) = (node.aim.if_allowed, branches.split_first()) {
-        let conjunction = Conjunction { start: node.place.clone(), branches: later.to_vec(), then: node.aim.then.clone() };
-        let aim = Aim { if_allowed: node.aim.if_allowed, if_disallowed: None, then: Some(conjunction.into()) };
+        let conjunction = Conjunction {
+            start: node.place.clone(),
+            branches: later.to_vec(),
+            then: node.aim.then.clone(),
+        };
+        let aim = Aim {
+            if_allowed: node.aim.if_allowed,
+            if_disallowed: None,
+            then: Some(conjunction.into()),
+        };
         let mut child = Node { rest: first.clone(), aim, ..node.clone() };
         child.formula.push(Token::Text("("));
         pending.push(child);
     }
     if node.aim.if_disallowed.is_some() {
         let aim = Aim { if_allowed: None, ..node.aim.clone() };
-        pending.extend(branches.iter().map(|branch| Node { rest: branch.clone(), aim: aim.clone(), ..node.clone() }));
+        pending.extend(branches.iter().map(|branch| Node {
+            rest: branch.clone(),
+            aim: aim.clone(),
+            ..node.clone()
+        }));
     }
 }

@@ -43,17 +43,25 @@ impl Findings {
     }
 
     pub fn is_done(&mut self, steps: usize) -> bool {
-        self.has_faults() && steps.abs_diff(*self.steps_at_first_fault.get_or_insert(steps)) > STEPS_AFTER_FAULT
+        self.has_faults()
+            && steps.abs_diff(*self.steps_at_first_fault.get_or_insert(steps)) > STEPS_AFTER_FAULT
     }
 
     /// The last of the calls shows the fault.
-    pub fn add_fault(&mut self, model: &Model, mut calls: Vec<interpret::Call>, mut fault: Box<Fault>) {
+    pub fn add_fault(
+        &mut self,
+        model: &Model,
+        mut calls: Vec<interpret::Call>,
+        mut fault: Box<Fault>,
+    ) {
         let mut index = if calls.len() <= SHOWN_CALLS { calls.len() - 1 } else { 0 };
         while let Some(dropped) = index.checked_sub(1) {
             let mut fewer = calls.clone();
             fewer.remove(dropped);
             index = dropped;
-            if let Some((shorter, same)) = first_fault(model, fewer).filter(|found| found.1.site == fault.site) {
+            if let Some((shorter, same)) =
+                first_fault(model, fewer).filter(|found| found.1.site == fault.site)
+            {
                 (index, calls, fault) = (shorter.len() - 1, shorter, same);
             }
         }
@@ -63,11 +71,16 @@ impl Findings {
     }
 
     fn is_news(&self, calls: &[interpret::Call], fault: &Fault) -> bool {
-        self.faults.get(&(fault.site.span, fault.site.message.clone())).is_none_or(|known| calls.len() < known.0.len())
+        self.faults
+            .get(&(fault.site.span, fault.site.message.clone()))
+            .is_none_or(|known| calls.len() < known.0.len())
     }
 
     pub fn into_diagnostics(self, model: &Model) -> Vec<Diagnostic> {
-        let faults = self.faults.into_values().map(|(calls, fault)| fault.diagnostic().note(shown_by(model, &calls)));
+        let faults = self
+            .faults
+            .into_values()
+            .map(|(calls, fault)| fault.diagnostic().note(shown_by(model, &calls)));
         let mut diagnostics: Vec<_> = self.surprises.into_values().chain(faults).collect();
         diagnostics.sort_by_key(|diagnostic| (diagnostic.is_error(), diagnostic.span));
         diagnostics
@@ -75,7 +88,10 @@ impl Findings {
 }
 
 /// The calls up to the first that shows a fault. Calls that no test may make show none.
-fn first_fault(model: &Model, mut calls: Vec<interpret::Call>) -> Option<(Vec<interpret::Call>, Box<Fault>)> {
+fn first_fault(
+    model: &Model,
+    mut calls: Vec<interpret::Call>,
+) -> Option<(Vec<interpret::Call>, Box<Fault>)> {
     let mut state = model.initial.clone();
     for (index, call) in calls.iter().enumerate() {
         match interpret::step(model, &state, call, Decomposition::None) {
@@ -105,11 +121,23 @@ fn abridged(mut events: Vec<String>) -> String {
 
 impl Selector<'_> {
     fn calls(&self, node: &Node, last: &Call, witness: &[Value]) -> Vec<interpret::Call> {
-        node.place.run.iter().map(|planned| &planned.call).chain([last]).map(|call| concrete(call, self.terms, witness)).collect()
+        node.place
+            .run
+            .iter()
+            .map(|planned| &planned.call)
+            .chain([last])
+            .map(|call| concrete(call, self.terms, witness))
+            .collect()
     }
 
     /// Whether the call can show a fault here. Only what the interpreter confirms counts.
-    pub(super) fn seek_fault<'w>(&mut self, node: &Node, call: &Call, fault: Term, suspects: impl Iterator<Item = &'w Vec<Value>>) -> Halted<bool> {
+    pub(super) fn seek_fault<'w>(
+        &mut self,
+        node: &Node,
+        call: &Call,
+        fault: Term,
+        suspects: impl Iterator<Item = &'w Vec<Value>>,
+    ) -> Halted<bool> {
         for witness in suspects {
             if let Some((calls, fault)) = first_fault(self.model, self.calls(node, call, witness)) {
                 self.findings.add_fault(self.model, calls, fault);
@@ -123,37 +151,61 @@ impl Selector<'_> {
         let found = match self.solver.assume(&mut path, fault) {
             Answer::No => return Ok(false),
             Answer::Unknown => None,
-            Answer::Yes(_) => match first_fault(self.model, self.calls(node, call, &path.witness)) {
-                None if node.conditions.undecided.is_none() => {
-                    return Err(internal_error(&format!("the interpreter finds no fault where the solver does, {}", shown_by(self.model, &self.calls(node, call, &path.witness)))));
+            Answer::Yes(_) => {
+                match first_fault(self.model, self.calls(node, call, &path.witness)) {
+                    None if node.conditions.undecided.is_none() => {
+                        return Err(internal_error(&format!(
+                            "the interpreter finds no fault where the solver does, {}",
+                            shown_by(self.model, &self.calls(node, call, &path.witness))
+                        )));
+                    }
+                    found => found,
                 }
-                found => found,
-            },
+            }
         };
         let Some(found) = found else {
             // An undecided sequence is listed in any case.
-            if node.conditions.undecided.is_none() || fault == Term::TRUE && node.conditions.undecided == Some(Obstacle::Effort) {
-                self.note_undecided(node, Some(call), Obstacle::Effort, "whether the spec has a fault in ");
+            if node.conditions.undecided.is_none()
+                || fault == Term::TRUE && node.conditions.undecided == Some(Obstacle::Effort)
+            {
+                self.note_undecided(
+                    node,
+                    Some(call),
+                    Obstacle::Effort,
+                    "whether the spec has a fault in ",
+                );
             }
             return Ok(false);
         };
         if self.findings.is_news(&found.0, &found.1) {
-            let simpler = self.simplest(node, path, None).and_then(|witness| first_fault(self.model, self.calls(node, call, &witness)));
+            let simpler = self
+                .simplest(node, path, None)
+                .and_then(|witness| first_fault(self.model, self.calls(node, call, &witness)));
             let (calls, fault) = simpler.unwrap_or(found);
             self.findings.add_fault(self.model, calls, fault);
         }
         Ok(true)
     }
 
-    pub(super) fn seek_surprises(&mut self, node: &Node, call: &Call, surprises: &[(Term, Surprise)]) {
+    pub(super) fn seek_surprises(
+        &mut self,
+        node: &Node,
+        call: &Call,
+        surprises: &[(Term, Surprise)],
+    ) {
         for (condition, surprise) in surprises {
-            if *condition == Term::FALSE || node.conditions.undecided.is_some() || self.findings.surprises.contains_key(surprise) {
+            if *condition == Term::FALSE
+                || node.conditions.undecided.is_some()
+                || self.findings.surprises.contains_key(surprise)
+            {
                 continue;
             }
             let mut path = node.conditions.path.clone();
             if let Answer::Yes(_) = self.solver.assume(&mut path, *condition) {
                 let witness = self.simplest(node, path.clone(), None).unwrap_or(path.witness);
-                let warning = surprise.diagnostic(self.model).note(shown_by(self.model, &self.calls(node, call, &witness)));
+                let warning = surprise
+                    .diagnostic(self.model)
+                    .note(shown_by(self.model, &self.calls(node, call, &witness)));
                 self.findings.surprises.insert(*surprise, warning);
             }
         }
@@ -161,19 +213,40 @@ impl Selector<'_> {
 
     pub(super) fn describe_run(&self, run: &Run, last: Option<&Call>) -> String {
         let events = run.iter().map(|planned| {
-            let (name, decisions) = (&self.model[planned.call.operation].name, describe_trace(self.model, &planned.trace));
-            if decisions.is_empty() { name.to_string() } else { format!("{name} [{}]", decisions.join(", ")) }
+            let (name, decisions) = (
+                &self.model[planned.call.operation].name,
+                describe_trace(self.model, &planned.trace),
+            );
+            if decisions.is_empty() {
+                name.to_string()
+            } else {
+                format!("{name} [{}]", decisions.join(", "))
+            }
         });
-        abridged(events.chain(last.map(|call| self.model[call.operation].name.to_string())).collect())
+        abridged(
+            events.chain(last.map(|call| self.model[call.operation].name.to_string())).collect(),
+        )
     }
 
-    pub(super) fn note_undecided(&mut self, node: &Node, last: Option<&Call>, obstacle: Obstacle, what: &str) {
+    pub(super) fn note_undecided(
+        &mut self,
+        node: &Node,
+        last: Option<&Call>,
+        obstacle: Obstacle,
+        what: &str,
+    ) {
         let run = self.describe_run(&node.place.run, last);
-        self.undecided.entry(format!("{what}{}", if run.is_empty() { "the start of the pattern" } else { &run })).or_insert((obstacle, None));
+        self.undecided
+            .entry(format!(
+                "{what}{}",
+                if run.is_empty() { "the start of the pattern" } else { &run }
+            ))
+            .or_insert((obstacle, None));
     }
 
     pub(super) fn wants_death(&self, node: &Node) -> bool {
-        self.reduction.subdomains == 0 && self.death.as_ref().is_none_or(|death| node.place.run.len() > death.length)
+        self.reduction.subdomains == 0
+            && self.death.as_ref().is_none_or(|death| node.place.run.len() > death.length)
     }
 
     pub(super) fn note_death(&mut self, node: &Node, span: Span, why: impl FnOnce() -> String) {
@@ -182,26 +255,46 @@ impl Selector<'_> {
                 [] => "in the initial state".to_owned(),
                 _ => format!("after {}", self.describe_run(&node.place.run, None)),
             };
-            let diagnostic = Diagnostic::warning(span, format!("`{}` yields no test: {} here", self.block.name, why()));
-            self.death = Some(Death { length: node.place.run.len(), diagnostic: diagnostic.note(format!("this is {place}")) });
+            let diagnostic = Diagnostic::warning(
+                span,
+                format!("`{}` yields no test: {} here", self.block.name, why()),
+            );
+            self.death = Some(Death {
+                length: node.place.run.len(),
+                diagnostic: diagnostic.note(format!("this is {place}")),
+            });
         }
     }
 }
 
 pub fn internal_error(what: &str) -> Halt {
     let error = Diagnostic::unplaced(format!("internal error: {what}"));
-    Halt::Error(error.help("this is a bug in mbtgen; please report it with the spec and the hypotheses").into())
+    Halt::Error(
+        error
+            .help("this is a bug in mbtgen; please report it with the spec and the hypotheses")
+            .into(),
+    )
 }
 
 impl Obstacle {
     pub fn explanation(self) -> &'static str {
         match self {
-            Self::Effort => "the solver gave up: raise `--effort`, or narrow the inputs with `where`",
-            Self::Collection => "no input within the bound on collections fits: raise `--max-collection`",
-            Self::Depth => "no input within the bound on recursion and ranges fits: raise `--max-depth`",
-            Self::CollectionOrDepth => "no input within the bounds fits: raise `--max-collection` or `--max-depth`",
+            Self::Effort => {
+                "the solver gave up: raise `--effort`, or narrow the inputs with `where`"
+            }
+            Self::Collection => {
+                "no input within the bound on collections fits: raise `--max-collection`"
+            }
+            Self::Depth => {
+                "no input within the bound on recursion and ranges fits: raise `--max-depth`"
+            }
+            Self::CollectionOrDepth => {
+                "no input within the bounds fits: raise `--max-collection` or `--max-depth`"
+            }
             Self::Size => "the step is too large to solve: fix some of its inputs in the pattern",
-            Self::Decimals => "no short decimal that is clear of the borders fits: give the input in the pattern",
+            Self::Decimals => {
+                "no short decimal that is clear of the borders fits: give the input in the pattern"
+            }
         }
     }
 }

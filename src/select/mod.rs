@@ -107,7 +107,15 @@ pub fn select(model: &Model, blocks: &[Block], options: Options, progress: Progr
     let (mut selection, mut findings) = (Selection::default(), Findings::default());
     for block in blocks {
         let terms = Terms::default();
-        let mut selector = Selector::new(model, &terms, block, options, progress, &mut findings, &mut selection.tests);
+        let mut selector = Selector::new(
+            model,
+            &terms,
+            block,
+            options,
+            progress,
+            &mut findings,
+            &mut selection.tests,
+        );
         match selector.run() {
             Err(Halt::Error(error)) => {
                 selection.diagnostics.push(*error);
@@ -129,13 +137,22 @@ pub fn select(model: &Model, blocks: &[Block], options: Options, progress: Progr
 
 /// Seeks faults and surprises in the blocks, in order, until one takes more than so many steps.
 /// Also returns how many of the blocks were explored whole, with nothing left undecided.
-pub fn survey(model: &Model, blocks: &[Block], options: Options, most_steps: usize) -> (Vec<Diagnostic>, usize) {
+pub fn survey(
+    model: &Model,
+    blocks: &[Block],
+    options: Options,
+    most_steps: usize,
+) -> (Vec<Diagnostic>, usize) {
     let (mut findings, mut tests, terms) = (Findings::default(), Vec::new(), Terms::default());
     let explored = blocks.iter().take_while(|block| {
-        let mut selector = Selector::new(model, &terms, block, options, &|_, _| {}, &mut findings, &mut tests);
+        let mut selector =
+            Selector::new(model, &terms, block, options, &|_, _| {}, &mut findings, &mut tests);
         selector.most_steps = most_steps;
         let outcome = selector.explore(Node::root(model, block), &mut |selector, node, _| {
-            node.conditions.undecided.into_iter().for_each(|obstacle| selector.note_undecided(node, None, obstacle, ""));
+            node.conditions
+                .undecided
+                .into_iter()
+                .for_each(|obstacle| selector.note_undecided(node, None, obstacle, ""));
             Ok(())
         });
         outcome.is_ok() && selector.undecided.is_empty()
@@ -168,7 +185,12 @@ impl<'a> Selector<'a> {
             solver: Solver::new(terms, options.effort),
             progress,
             initial: World::initial(model).into(),
-            string_places: model.strings.iter().enumerate().map(|(place, text)| (&**text, place)).collect(),
+            string_places: model
+                .strings
+                .iter()
+                .enumerate()
+                .map(|(place, text)| (&**text, place))
+                .collect(),
             findings,
             tests,
             reduction: Reduction { set: block.name.clone(), ..Reduction::default() },
@@ -196,8 +218,11 @@ impl<'a> Selector<'a> {
         self.fix_uniform(&mut root)?;
         self.explore(root, &mut Self::add_tests)?;
         self.reduction.sequences = alternatives::count_sequences(self.block);
-        let open = self.undecided.iter().filter(|(_, (_, subdomain))| subdomain.as_ref().is_none_or(|each| !self.subdomains.contains(each)));
-        self.reduction.undecided = open.map(|(what, (obstacle, _))| (what.clone(), obstacle.explanation())).collect();
+        let open = self.undecided.iter().filter(|(_, (_, subdomain))| {
+            subdomain.as_ref().is_none_or(|each| !self.subdomains.contains(each))
+        });
+        self.reduction.undecided =
+            open.map(|(what, (obstacle, _))| (what.clone(), obstacle.explanation())).collect();
         Ok(())
     }
 
@@ -210,20 +235,42 @@ impl<'a> Selector<'a> {
     fn shortfall(&mut self) -> Option<Diagnostic> {
         let (block, undecided) = (self.block, &self.reduction.undecided);
         if !undecided.is_empty() {
-            let message = format!("`{}` leaves {} undecided, and so untested", block.name, counted(undecided.len(), "sub-domain"));
+            let message = format!(
+                "`{}` leaves {} undecided, and so untested",
+                block.name,
+                counted(undecided.len(), "sub-domain")
+            );
             let mut warning = Diagnostic::warning(block.span, message);
-            warning.notes.extend(undecided.iter().take(LISTED_UNDECIDED).map(|each| format!("undecided: {}", each.0)));
-            warning.notes.extend((undecided.len() > LISTED_UNDECIDED).then(|| "`--list` and the JSON suite name them all".to_owned()));
+            warning.notes.extend(
+                undecided
+                    .iter()
+                    .take(LISTED_UNDECIDED)
+                    .map(|each| format!("undecided: {}", each.0)),
+            );
+            warning.notes.extend(
+                (undecided.len() > LISTED_UNDECIDED)
+                    .then(|| "`--list` and the JSON suite name them all".to_owned()),
+            );
             let reasons: IndexSet<_> = undecided.iter().map(|each| each.1).collect();
             return Some(warning.help(Vec::from_iter(reasons).join("\n")));
         }
-        let plainly = |why: &str| Diagnostic::warning(block.span, format!("`{}` yields no test: {why}", block.name));
+        let plainly = |why: &str| {
+            Diagnostic::warning(block.span, format!("`{}` yields no test: {why}", block.name))
+        };
         match self.death.take() {
             _ if self.reduction.tests > 0 => None,
-            _ if self.reduction.sequences == Some(0) => Some(plainly("its pattern has no sequence of events within its `regularity`")),
-            _ if !block.select_valid => Some(plainly("the model allows all of its pattern").help("select `valid` or `both`")),
-            Some(death) => Some(death.diagnostic.help("lead up to it with more events, or ask for the invalid tests with `select: both`")),
-            None => Some(plainly("its `where` never holds, or the model allows all that its `not` denies")),
+            _ if self.reduction.sequences == Some(0) => {
+                Some(plainly("its pattern has no sequence of events within its `regularity`"))
+            }
+            _ if !block.select_valid => Some(
+                plainly("the model allows all of its pattern").help("select `valid` or `both`"),
+            ),
+            Some(death) => Some(death.diagnostic.help(
+                "lead up to it with more events, or ask for the invalid tests with `select: both`",
+            )),
+            None => Some(plainly(
+                "its `where` never holds, or the model allows all that its `not` denies",
+            )),
         }
     }
 
@@ -233,9 +280,21 @@ impl<'a> Selector<'a> {
 
     fn too_much(&self, what: &str) -> Halt {
         let (block, mut ways) = (self.block, Vec::new());
-        ways.extend(block.regularity.length.most.map(|most| format!("lower `regularity: length <= {most}`")));
-        ways.extend((!block.exhaustive.is_empty()).then(|| "narrow the `exhaustive` variables with `where`".to_owned()));
-        ways.extend((block.decomposition == crate::model::Decomposition::Conditions).then(|| "use `decompose: paths`".to_owned()));
+        ways.extend(
+            block
+                .regularity
+                .length
+                .most
+                .map(|most| format!("lower `regularity: length <= {most}`")),
+        );
+        ways.extend(
+            (!block.exhaustive.is_empty())
+                .then(|| "narrow the `exhaustive` variables with `where`".to_owned()),
+        );
+        ways.extend(
+            (block.decomposition == crate::model::Decomposition::Conditions)
+                .then(|| "use `decompose: paths`".to_owned()),
+        );
         ways.extend(["repeat less in the pattern", "raise `--max-tests`"].map(str::to_owned));
         let error = Diagnostic::error(block.span, format!("`{}` {what}", block.name));
         Halt::Error(error.help(crate::diagnostic::listed(&ways, "or")).into())

@@ -80,7 +80,11 @@ pub struct Conjunction {
 impl Node {
     pub fn root(model: &Model, block: &Block) -> Self {
         Self {
-            place: Place { world: World::initial(model).into(), run: Run::new(), counts: Counts::new(&block.regularity) },
+            place: Place {
+                world: World::initial(model).into(),
+                run: Run::new(),
+                counts: Counts::new(&block.regularity),
+            },
             conditions: Conditions::default(),
             inputs: Vec::new(),
             bindings: Vec::new(),
@@ -89,7 +93,11 @@ impl Node {
             finished: Vec::new(),
             guards: Vec::new(),
             rest: block.pattern.clone(),
-            aim: Aim { if_allowed: block.select_valid.then_some(true), if_disallowed: block.select_invalid.then_some(false), then: None },
+            aim: Aim {
+                if_allowed: block.select_valid.then_some(true),
+                if_disallowed: block.select_invalid.then_some(false),
+                then: None,
+            },
         }
     }
 

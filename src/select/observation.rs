@@ -28,27 +28,55 @@ struct Pairing {
 
 impl Selector<'_> {
     /// The node where the output is as written, and the one where it is not.
-    pub(super) fn observe(&mut self, mut node: Node, messages: &Messages, result: &Argument, output: &Output) -> (Option<Node>, Option<Node>) {
+    pub(super) fn observe(
+        &mut self,
+        mut node: Node,
+        messages: &Messages,
+        result: &Argument,
+        output: &Output,
+    ) -> (Option<Node>, Option<Node>) {
         let terms = self.terms;
         if matches!((messages, result), (Messages::Any, Argument::Free)) {
             return (Some(node), None);
         }
         let mut algebra = Algebra { terms, doubt: output.doubt };
-        let Some(pairings) = self.pairings(&mut node, messages, result, output, &mut algebra) else { return (None, None) };
-        let (matches, doubt) = (terms.any(pairings.iter().map(|pairing| pairing.holds)), algebra.doubt);
-        let is_wanted = node.aim.if_disallowed.is_some() && (matches, doubt) != (Term::TRUE, Term::FALSE);
-        let differs = is_wanted.then(|| node.clone()).and_then(|mut node| self.require(&mut node, terms.not(matches), doubt).then_some(node));
-        let is_allowed = self.require(&mut node, matches, doubt) && self.bind_seen(&mut node, &pairings, doubt) && self.constrain(&mut node);
+        let Some(pairings) = self.pairings(&mut node, messages, result, output, &mut algebra)
+        else {
+            return (None, None);
+        };
+        let (matches, doubt) =
+            (terms.any(pairings.iter().map(|pairing| pairing.holds)), algebra.doubt);
+        let is_wanted =
+            node.aim.if_disallowed.is_some() && (matches, doubt) != (Term::TRUE, Term::FALSE);
+        let differs = is_wanted.then(|| node.clone()).and_then(|mut node| {
+            self.require(&mut node, terms.not(matches), doubt).then_some(node)
+        });
+        let is_allowed = self.require(&mut node, matches, doubt)
+            && self.bind_seen(&mut node, &pairings, doubt)
+            && self.constrain(&mut node);
         self.reduction.infeasible += usize::from(!is_allowed);
         (is_allowed.then_some(node), differs)
     }
 
-    fn pairings(&mut self, node: &mut Node, messages: &Messages, result: &Argument, output: &Output, algebra: &mut Algebra<'_>) -> Option<Vec<Pairing>> {
+    fn pairings(
+        &mut self,
+        node: &mut Node,
+        messages: &Messages,
+        result: &Argument,
+        output: &Output,
+        algebra: &mut Algebra<'_>,
+    ) -> Option<Vec<Pairing>> {
         let terms = self.terms;
         let (expected, count_fits): (&[Expected], _) = match messages {
             Messages::Any => (&[], Term::TRUE),
             Messages::Among(one) => (std::slice::from_ref(one), Term::TRUE),
-            Messages::Exactly(all) => (all, terms.equal(algebra.count(output.messages.iter().map(|sent| sent.guard)), terms.integer(all.len()))),
+            Messages::Exactly(all) => (
+                all,
+                terms.equal(
+                    algebra.count(output.messages.iter().map(|sent| sent.guard)),
+                    terms.integer(all.len()),
+                ),
+            ),
         };
         // Formulas come first, since they give a value to each variable in them that has none.
         let places = expected.iter().flat_map(|each| &each.arguments).chain([result]);
@@ -59,19 +87,37 @@ impl Selector<'_> {
         first.meet(&self.demand(node, result, algebra)?, &output.result, algebra);
         let mut pairings = vec![first];
         for (index, wanted) in expected.iter().enumerate() {
-            let demands = wanted.arguments.iter().map(|argument| self.demand(node, argument, algebra)).collect::<Option<Vec<_>>>()?;
+            let demands = wanted
+                .arguments
+                .iter()
+                .map(|argument| self.demand(node, argument, algebra))
+                .collect::<Option<Vec<_>>>()?;
             let is_like_previous = index > 0 && expected[index - 1] == *wanted;
             let mut longer = Vec::new();
             for pairing in &pairings {
-                for (at, sent) in output.messages.iter().enumerate().filter(|sent| sent.1.message == wanted.message) {
-                    let are_unordered = |other: usize| output.any_order.iter().any(|run| run.contains(&other) && run.contains(&at));
-                    let follows = |&last: &usize| last < at || !is_like_previous && are_unordered(last);
-                    if pairing.partners.contains(&at) || !pairing.partners.last().is_none_or(follows) {
+                for (at, sent) in output
+                    .messages
+                    .iter()
+                    .enumerate()
+                    .filter(|sent| sent.1.message == wanted.message)
+                {
+                    let are_unordered = |other: usize| {
+                        output.any_order.iter().any(|run| run.contains(&other) && run.contains(&at))
+                    };
+                    let follows =
+                        |&last: &usize| last < at || !is_like_previous && are_unordered(last);
+                    if pairing.partners.contains(&at)
+                        || !pairing.partners.last().is_none_or(follows)
+                    {
                         continue;
                     }
-                    let mut next = Pairing { holds: terms.and(pairing.holds, sent.guard), ..pairing.clone() };
+                    let mut next =
+                        Pairing { holds: terms.and(pairing.holds, sent.guard), ..pairing.clone() };
                     next.partners.push(at);
-                    demands.iter().zip(&sent.arguments).for_each(|(demand, seen)| next.meet(demand, seen, algebra));
+                    demands
+                        .iter()
+                        .zip(&sent.arguments)
+                        .for_each(|(demand, seen)| next.meet(demand, seen, algebra));
                     longer.extend((next.holds != Term::FALSE).then_some(next));
                 }
                 if longer.len() > PAIRINGS {
@@ -84,10 +130,17 @@ impl Selector<'_> {
         Some(pairings)
     }
 
-    fn demand(&mut self, node: &mut Node, argument: &Argument, algebra: &mut Algebra<'_>) -> Option<Demand> {
+    fn demand(
+        &mut self,
+        node: &mut Node,
+        argument: &Argument,
+        algebra: &mut Algebra<'_>,
+    ) -> Option<Demand> {
         let (value, doubt) = match argument {
             Argument::Free => return Some(Demand::Nothing),
-            Argument::Variable(id) if node.binding(*id).is_none() => return Some(Demand::Binds(*id)),
+            Argument::Variable(id) if node.binding(*id).is_none() => {
+                return Some(Demand::Binds(*id));
+            }
             Argument::Variable(id) => self.variable(node, *id)?,
             Argument::Value(value) => (Symbolic::Known(value.clone()), Term::FALSE),
             Argument::Formula(formula) => self.formula(node, formula, &node.place.world.clone())?,
@@ -99,16 +152,42 @@ impl Selector<'_> {
     /// Where several messages match, which of them binds the variables is one more input.
     fn bind_seen(&mut self, node: &mut Node, pairings: &[Pairing], doubt: Term) -> bool {
         let (terms, algebra) = (self.terms, self.algebra());
-        let Some(first) = pairings.first().filter(|first| !first.bindings.is_empty()) else { return true };
-        let pick = node.conditions.path.new_variable(terms, Sort::Integer, Some((0.into(), (pairings.len() - 1).into())));
+        let Some(first) = pairings.first().filter(|first| !first.bindings.is_empty()) else {
+            return true;
+        };
+        let pick = node.conditions.path.new_variable(
+            terms,
+            Sort::Integer,
+            Some((0.into(), (pairings.len() - 1).into())),
+        );
         let leaves = vec![Leaf { variable: pick, role: Role::Pick, matters: Term::TRUE }];
-        node.inputs.push(NamedInput { name: "match".into(), variable: None, leaves, is_within_bound: Term::TRUE }.into());
+        node.inputs.push(
+            NamedInput {
+                name: "match".into(),
+                variable: None,
+                leaves,
+                is_within_bound: Term::TRUE,
+            }
+            .into(),
+        );
         let is_picked = |index: usize| terms.equal(pick, terms.integer(index));
         for (place, (id, _)) in first.bindings.iter().enumerate() {
-            let seen = pairings.iter().enumerate().map(|(index, pairing)| (is_picked(index), pairing.bindings[place].1.clone()));
+            let seen = pairings
+                .iter()
+                .enumerate()
+                .map(|(index, pairing)| (is_picked(index), pairing.bindings[place].1.clone()));
             node.bindings.push((*id, (algebra.one_of(&seen.collect::<Vec<_>>()), doubt)));
         }
-        self.require(node, terms.any(pairings.iter().enumerate().map(|(index, pairing)| terms.and(is_picked(index), pairing.holds))), doubt)
+        self.require(
+            node,
+            terms.any(
+                pairings
+                    .iter()
+                    .enumerate()
+                    .map(|(index, pairing)| terms.and(is_picked(index), pairing.holds)),
+            ),
+            doubt,
+        )
     }
 }
 
@@ -123,6 +202,7 @@ impl Pairing {
             },
         };
         let terms = algebra.terms;
-        self.holds = terms.and(self.holds, terms.and_not(algebra.equal(wanted, seen), wanted.invalid()));
+        self.holds =
+            terms.and(self.holds, terms.and_not(algebra.equal(wanted, seen), wanted.invalid()));
     }
 }

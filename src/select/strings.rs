@@ -10,14 +10,23 @@ impl Selector<'_> {
     pub(super) fn pick_string(&mut self, path: &mut Path, variable: Term, name: &str, used: &Used) {
         let terms = self.terms;
         let facts = path.facts_about(terms, variable);
-        let mut literals: Vec<&str> = terms.parts(&facts).into_iter().filter_map(|part| terms.as_constant(part)?.as_str()).collect();
+        let mut literals: Vec<&str> = terms
+            .parts(&facts)
+            .into_iter()
+            .filter_map(|part| terms.as_constant(part)?.as_str())
+            .collect();
         literals.sort_by_cached_key(|text| (text.is_empty(), self.string_rank(text), *text));
         let is_taken = |text: &str| text.is_empty() || used.contains(&Value::string(text));
-        let (taken, free): (Vec<&str>, Vec<&str>) = literals.iter().partition(|text| is_taken(text));
+        let (taken, free): (Vec<&str>, Vec<&str>) =
+            literals.iter().partition(|text| is_taken(text));
         let names = (1..).map(|number| format!("{name}{number}"));
-        let fresh = names.into_iter().find(|text| !is_taken(text) && !literals.contains(&text.as_str())).unwrap_or_default();
+        let fresh = names
+            .into_iter()
+            .find(|text| !is_taken(text) && !literals.contains(&text.as_str()))
+            .unwrap_or_default();
         let is = |text: &str| terms.equal(variable, terms.string(text));
-        let [free, taken] = [free, taken].map(|texts| texts.into_iter().map(is).collect::<Vec<_>>());
+        let [free, taken] =
+            [free, taken].map(|texts| texts.into_iter().map(is).collect::<Vec<_>>());
         if self.first_possible(path, &free) || self.prefer(path, is(&fresh)) {
             return;
         }
@@ -38,29 +47,46 @@ impl Selector<'_> {
     /// Makes the string as short as it can be, and then each character as plain as it can be.
     fn spell(&mut self, path: &mut Path, variable: Term) {
         let terms = self.terms;
-        let current = |path: &Path| -> Name { terms.evaluate(variable, &path.witness).as_str().unwrap_or_default().into() };
-        if !self.prefer(&mut path.clone(), terms.not(terms.equal(variable, terms.string(&current(path))))) {
+        let current = |path: &Path| -> Name {
+            terms.evaluate(variable, &path.witness).as_str().unwrap_or_default().into()
+        };
+        if !self.prefer(
+            &mut path.clone(),
+            terms.not(terms.equal(variable, terms.string(&current(path)))),
+        ) {
             return;
         }
         self.least(path, terms.length(variable), &1.into());
         let length = current(path).chars().count();
         path.add(terms, terms.equal(terms.length(variable), terms.integer(length)));
-        let starts_with = |prefix: &str| terms.apply(&Operator::StartsWith, &[variable, terms.string(prefix)]);
+        let starts_with =
+            |prefix: &str| terms.apply(&Operator::StartsWith, &[variable, terms.string(prefix)]);
         let mut prefix = String::new();
         for at in 0..length {
-            if self.prefer(path, terms.equal(variable, terms.string(&format!("{prefix}{}", "a".repeat(length - at))))) {
+            if self.prefer(
+                path,
+                terms
+                    .equal(variable, terms.string(&format!("{prefix}{}", "a".repeat(length - at)))),
+            ) {
                 return;
             }
             let mut narrowed = path.clone();
             narrowed.add(terms, starts_with(&prefix));
-            let plainest_first = ('a'..='z').chain('0'..='9').chain('A'..='Z').chain((' '..='~').filter(|c| !c.is_alphanumeric()));
+            let plainest_first = ('a'..='z')
+                .chain('0'..='9')
+                .chain('A'..='Z')
+                .chain((' '..='~').filter(|c| !c.is_alphanumeric()));
             let is_free = |c: &char| Some(*c) != current(path).chars().nth(at);
-            let wishes: Vec<_> = plainest_first.take_while(is_free).map(|c| starts_with(&format!("{prefix}{c}"))).collect();
+            let wishes: Vec<_> = plainest_first
+                .take_while(is_free)
+                .map(|c| starts_with(&format!("{prefix}{c}")))
+                .collect();
             let is_forced = |selector: &mut Self| {
                 let kept: String = current(path).chars().take(at + 1).collect();
                 matches!(selector.solver.ask(&narrowed, terms.not(starts_with(&kept))), Answer::No)
             };
-            if !wishes.is_empty() && !is_forced(self) && self.first_possible(&mut narrowed, &wishes) {
+            if !wishes.is_empty() && !is_forced(self) && self.first_possible(&mut narrowed, &wishes)
+            {
                 path.witness = narrowed.witness;
             }
             prefix = current(path).chars().take(at + 1).collect();

@@ -19,10 +19,17 @@ pub type Used = FxHashSet<Value>;
 impl Selector<'_> {
     /// The path is the node's or a narrower one. The variable that is to give way is picked last.
     /// There is no witness if some Real has no short decimal form.
-    pub(super) fn simplest(&mut self, node: &Node, mut path: Path, last: Option<Term>) -> Option<Vec<Value>> {
+    pub(super) fn simplest(
+        &mut self,
+        node: &Node,
+        mut path: Path,
+        last: Option<Term>,
+    ) -> Option<Vec<Value>> {
         let mut used = Used::default();
         for planned in node.runs().flatten() {
-            used.extend(planned.call.arguments.iter().filter_map(|argument| argument.0.known()).cloned());
+            used.extend(
+                planned.call.arguments.iter().filter_map(|argument| argument.0.known()).cloned(),
+            );
         }
         let mut inputs: Vec<&NamedInput> = node.inputs.iter().map(|input| &**input).collect();
         inputs.sort_by_key(|input| input.leaves.iter().any(|leaf| Some(leaf.variable) == last));
@@ -43,18 +50,31 @@ impl Selector<'_> {
             let (zero, one) = (IBig::ZERO, IBig::ONE);
             match leaf.role {
                 Role::IsNull => _ = self.prefer(path, terms.not(variable)),
-                Role::Size => _ = self.least(path, variable, &one).is_some() || self.least(path, variable, &zero).is_some(),
+                Role::Size => {
+                    _ = self.least(path, variable, &one).is_some()
+                        || self.least(path, variable, &zero).is_some()
+                }
                 Role::Pick => _ = self.least(path, variable, &zero),
                 Role::Boolean => {
-                    let wants_true = !used.contains(&Value::Boolean(true)) || used.contains(&Value::Boolean(false));
+                    let wants_true = !used.contains(&Value::Boolean(true))
+                        || used.contains(&Value::Boolean(false));
                     self.prefer(path, if wants_true { variable } else { terms.not(variable) });
                 }
                 Role::Literal => {
-                    let is_used = |index: &IBig| usize::try_from(index).is_ok_and(|index| used.contains(&Value::Literal(LiteralId(index))));
-                    let first = terms.as_variable(variable).and_then(|each| each.range.clone()).map_or(zero, |range| range.0);
-                    _ = self.least_unused(path, variable, first.clone(), &is_used) || self.least(path, variable, &first).is_some();
+                    let is_used = |index: &IBig| {
+                        usize::try_from(index)
+                            .is_ok_and(|index| used.contains(&Value::Literal(LiteralId(index))))
+                    };
+                    let first = terms
+                        .as_variable(variable)
+                        .and_then(|each| each.range.clone())
+                        .map_or(zero, |range| range.0);
+                    _ = self.least_unused(path, variable, first.clone(), &is_used)
+                        || self.least(path, variable, &first).is_some();
                 }
-                Role::Integer => self.pick_integer(path, variable, &|value| used.contains(&Value::Integer(value.clone()))),
+                Role::Integer => self.pick_integer(path, variable, &|value| {
+                    used.contains(&Value::Integer(value.clone()))
+                }),
                 Role::Real => self.pick_real(path, variable, used),
                 Role::String => self.pick_string(path, variable, &input.name, used),
             }
@@ -64,10 +84,16 @@ impl Selector<'_> {
     }
 
     /// Unused positive numbers come first, then unused negative ones, zero, and the rest.
-    pub(super) fn pick_integer(&mut self, path: &mut Path, variable: Term, is_used: &dyn Fn(&IBig) -> bool) {
+    pub(super) fn pick_integer(
+        &mut self,
+        path: &mut Path,
+        variable: Term,
+        is_used: &dyn Fn(&IBig) -> bool,
+    ) {
         let (terms, one) = (self.terms, IBig::ONE);
         _ = self.least_unused(path, variable, one.clone(), is_used)
-            || self.least_unused(path, terms.negate(variable), one.clone(), &|size| is_used(&-size))
+            || self
+                .least_unused(path, terms.negate(variable), one.clone(), &|size| is_used(&-size))
             || self.prefer(path, terms.equal(variable, terms.integer(0)))
             || self.least(path, variable, &one).is_some()
             || self.least(path, terms.negate(variable), &one).is_some();
@@ -89,7 +115,13 @@ impl Selector<'_> {
         }
     }
 
-    fn least_unused(&mut self, path: &mut Path, measure: Term, mut from: IBig, is_used: &dyn Fn(&IBig) -> bool) -> bool {
+    fn least_unused(
+        &mut self,
+        path: &mut Path,
+        measure: Term,
+        mut from: IBig,
+        is_used: &dyn Fn(&IBig) -> bool,
+    ) -> bool {
         loop {
             while is_used(&from) {
                 from += 1;
@@ -117,7 +149,11 @@ impl Selector<'_> {
                 return Some(best);
             }
             // A witness often lies on a border, so every other question asks if it is the least.
-            let high = if bisects { &low + ((&best - &low) / 2u8).min(stride.clone()) } else { &best - 1u8 };
+            let high = if bisects {
+                &low + ((&best - &low) / 2u8).min(stride.clone())
+            } else {
+                &best - 1u8
+            };
             match self.attempt(path, terms.between(floor, measure, terms.integer(high.clone()))) {
                 Some(true) => {}
                 Some(false) => (low, stride) = (high + 1u8, stride * 8u8),
@@ -138,7 +174,8 @@ impl Selector<'_> {
         }
         let (mut low, mut bisects) = (1, false);
         loop {
-            let best = wishes.iter().position(|wish| terms.all_hold(&[*wish], &path.witness)).unwrap_or(0);
+            let best =
+                wishes.iter().position(|wish| terms.all_hold(&[*wish], &path.witness)).unwrap_or(0);
             if best <= low {
                 return true;
             }
@@ -157,7 +194,9 @@ impl Selector<'_> {
 fn value_of(leaf: &Leaf, value: Value) -> Option<Value> {
     match leaf.role {
         Role::IsNull | Role::Size | Role::Pick => None,
-        Role::Literal => Some(Value::Literal(LiteralId(usize::try_from(value.as_integer()?).ok()?))),
+        Role::Literal => {
+            Some(Value::Literal(LiteralId(usize::try_from(value.as_integer()?).ok()?)))
+        }
         Role::Boolean | Role::Integer | Role::Real | Role::String => Some(value),
     }
 }

@@ -36,15 +36,32 @@ impl Selector<'_> {
         for (id, _) in &self.block.uniform {
             let mut best: Option<Value> = None;
             self.explore(root.clone(), &mut |selector, node, _| {
-                let Some((value, _)) = node.binding(*id).filter(|_| node.conditions.undecided.is_none()) else { return Ok(()) };
+                let Some((value, _)) =
+                    node.binding(*id).filter(|_| node.conditions.undecided.is_none())
+                else {
+                    return Ok(());
+                };
                 let mut path = node.conditions.path.clone();
-                let mut inputs: Vec<&NamedInput> = node.inputs.iter().map(|input| &**input).collect();
+                let mut inputs: Vec<&NamedInput> =
+                    node.inputs.iter().map(|input| &**input).collect();
                 inputs.sort_by_key(|input| input.variable != Some(*id));
-                inputs.truncate(if inputs.first().is_some_and(|first| first.variable == Some(*id)) { 1 } else { inputs.len() });
+                inputs.truncate(
+                    if inputs.first().is_some_and(|first| first.variable == Some(*id)) {
+                        1
+                    } else {
+                        inputs.len()
+                    },
+                );
                 if selector.keep_reals_plain(&inputs, &mut path).is_some() {
-                    inputs.iter().for_each(|input| selector.pick(input, &mut path, &mut Used::default()));
+                    inputs
+                        .iter()
+                        .for_each(|input| selector.pick(input, &mut path, &mut Used::default()));
                     let value = value.under(selector.terms, &path.witness);
-                    best = best.take().into_iter().chain([value]).min_by_key(|value| selector.rank(value));
+                    best = best
+                        .take()
+                        .into_iter()
+                        .chain([value])
+                        .min_by_key(|value| selector.rank(value));
                 }
                 Ok(())
             })?;
@@ -64,17 +81,28 @@ impl Selector<'_> {
             Value::Object(id) => rank(&[0, id.0]),
             Value::Integer(_) | Value::Fraction(_) => {
                 let (numerator, denominator) = value.as_rational().unwrap_or_default().into_parts();
-                let sign = [IBig::ONE, IBig::NEG_ONE, IBig::ZERO].iter().position(|sign| *sign == numerator.signum());
+                let sign = [IBig::ONE, IBig::NEG_ONE, IBig::ZERO]
+                    .iter()
+                    .position(|sign| *sign == numerator.signum());
                 vec![UBig::ZERO, denominator, sign.unwrap_or(0).into(), numerator.unsigned_abs()]
             }
             Value::String(text) => {
                 let (place, length) = self.string_rank(text);
-                rank(&[0, usize::from(text.is_empty()), place, length]).into_iter().chain(text.chars().map(|c| UBig::from(c as u32))).collect()
+                rank(&[0, usize::from(text.is_empty()), place, length])
+                    .into_iter()
+                    .chain(text.chars().map(|c| UBig::from(c as u32)))
+                    .collect()
             }
-            Value::Tuple(fields) => rank(&[0]).into_iter().chain(fields.iter().flat_map(|field| self.rank(&field.1))).collect(),
+            Value::Tuple(fields) => rank(&[0])
+                .into_iter()
+                .chain(fields.iter().flat_map(|field| self.rank(&field.1)))
+                .collect(),
             Value::Collection(_) => {
                 let items = value.items();
-                rank(&[0, usize::from(items.is_empty()), items.len()]).into_iter().chain(items.iter().flat_map(|item| self.rank(item))).collect()
+                rank(&[0, usize::from(items.is_empty()), items.len()])
+                    .into_iter()
+                    .chain(items.iter().flat_map(|item| self.rank(item)))
+                    .collect()
             }
         }
     }
@@ -87,24 +115,48 @@ impl Selector<'_> {
         let Some(value) = self.variable(&mut node, id) else { return Ok(()) };
         let mut domain = &variable.domain;
         while let Domain::Named(named) = domain {
-            let verdict = named.predicate.and_then(|def| self.evaluate(&mut node, &self.model[def].body, vec![value.clone()], &root.place.world));
-            verdict.into_iter().for_each(|(holds, doubt)| _ = self.require(&mut node, self.algebra().truth(&holds).holds, doubt));
+            let verdict = named.predicate.and_then(|def| {
+                self.evaluate(
+                    &mut node,
+                    &self.model[def].body,
+                    vec![value.clone()],
+                    &root.place.world,
+                )
+            });
+            verdict.into_iter().for_each(|(holds, doubt)| {
+                _ = self.require(&mut node, self.algebra().truth(&holds).holds, doubt)
+            });
             domain = &named.base;
         }
-        if !self.block.constraints.iter().all(|constraint| self.require_formula(&mut node, constraint, &root.place.world)) {
+        if !self
+            .block
+            .constraints
+            .iter()
+            .all(|constraint| self.require_formula(&mut node, constraint, &root.place.world))
+        {
             return Ok(());
         }
         let is_finite = match self.algebra().whole_number(&value.0) {
             Some(number) => {
                 let largest = IBig::ONE << FINITE_BITS;
-                let is_small = terms.between(terms.integer(-&largest), number, terms.integer(largest));
-                node.conditions.with(terms, &mut self.solver, terms.not(is_small), Term::FALSE).is_none()
+                let is_small =
+                    terms.between(terms.integer(-&largest), number, terms.integer(largest));
+                node.conditions
+                    .with(terms, &mut self.solver, terms.not(is_small), Term::FALSE)
+                    .is_none()
             }
-            None => matches!(self.values(&node, &value.0, FINITE_VALUES), (values, None) if values.len() <= FINITE_VALUES),
+            None => {
+                matches!(self.values(&node, &value.0, FINITE_VALUES), (values, None) if values.len() <= FINITE_VALUES)
+            }
         };
         let name = &variable.name;
-        let error = Diagnostic::error(span, format!("`{name}` has endless values, so tests cannot take every one"));
-        let help = format!("bound it with `where`, as in `where: Set{{…}}->includes({name})`, or use `boundaries: {name}`");
+        let error = Diagnostic::error(
+            span,
+            format!("`{name}` has endless values, so tests cannot take every one"),
+        );
+        let help = format!(
+            "bound it with `where`, as in `where: Set{{…}}->includes({name})`, or use `boundaries: {name}`"
+        );
         if is_finite { Ok(()) } else { Err(Halt::Error(error.help(help).into())) }
     }
 
@@ -116,14 +168,23 @@ impl Selector<'_> {
         chosen: &mut Vec<(VariableId, Value)>,
         visit: &mut dyn FnMut(&mut Self, &Node, &[(VariableId, Value)]) -> Halted<()>,
     ) -> Halted<()> {
-        let Some(((id, _), later)) = variables.split_first() else { return visit(self, node, chosen) };
-        let Some((variable, _)) = node.binding(*id) else { return self.each_combination(node, later, chosen, visit) };
+        let Some(((id, _), later)) = variables.split_first() else {
+            return visit(self, node, chosen);
+        };
+        let Some((variable, _)) = node.binding(*id) else {
+            return self.each_combination(node, later, chosen, visit);
+        };
         let (mut values, obstacle) = self.values(node, variable, self.options.max_tests);
         if values.len() > self.options.max_tests {
             return Err(self.too_many_tests());
         }
         if let Some(obstacle) = obstacle {
-            self.note_undecided(node, None, obstacle, &format!("further values of `{}` in ", self.block.variables[id.0].name));
+            self.note_undecided(
+                node,
+                None,
+                obstacle,
+                &format!("further values of `{}` in ", self.block.variables[id.0].name),
+            );
         }
         values.sort_by_cached_key(|value| (value.as_rational(), self.rank(value)));
         for value in values {
@@ -139,13 +200,24 @@ impl Selector<'_> {
     }
 
     /// Stops once there are more than `most`. With an obstacle, there may be further values.
-    fn values(&mut self, node: &Node, variable: &Symbolic, most: usize) -> (Vec<Value>, Option<Obstacle>) {
+    fn values(
+        &mut self,
+        node: &Node,
+        variable: &Symbolic,
+        most: usize,
+    ) -> (Vec<Value>, Option<Obstacle>) {
         let (terms, number) = (self.terms, self.algebra().whole_number(variable));
         let (mut values, mut obstacle) = (Vec::new(), None);
         // Each entry is a part of the values that is still to be searched.
         let mut pending = vec![(node.conditions.clone(), [Term::TRUE; 2], Term::FALSE)];
-        while let Some((conditions, [above, below], doubt)) = pending.pop().filter(|_| values.len() <= most) {
-            let Some(found) = conditions.with(terms, &mut self.solver, terms.and(above, below), doubt) else { continue };
+        while let Some((conditions, [above, below], doubt)) =
+            pending.pop().filter(|_| values.len() <= most)
+        {
+            let Some(found) =
+                conditions.with(terms, &mut self.solver, terms.and(above, below), doubt)
+            else {
+                continue;
+            };
             if found.undecided.is_some() {
                 obstacle = found.undecided;
                 continue;
@@ -173,19 +245,32 @@ impl Selector<'_> {
             Boundaries::Of(variables) => input.variable.is_some_and(|id| variables.contains(&id)),
         };
         let wanted: Vec<_> = node.inputs.iter().filter(|input| is_wanted(input)).collect();
-        for (input, leaf) in wanted.into_iter().flat_map(|input| input.leaves.iter().map(move |leaf| (input, leaf))) {
+        for (input, leaf) in
+            wanted.into_iter().flat_map(|input| input.leaves.iter().map(move |leaf| (input, leaf)))
+        {
             let (measure, label) = match leaf.role {
                 Role::Integer | Role::Real => (leaf.variable, input.name.to_string()),
                 Role::Size => (leaf.variable, format!("{} size", input.name)),
                 Role::String => (terms.length(leaf.variable), format!("{} size", input.name)),
                 Role::IsNull | Role::Boolean | Role::Literal | Role::Pick => continue,
             };
-            for is_on_border in self.border_conditions(&node.conditions.path, input, leaf, measure) {
+            for is_on_border in self.border_conditions(&node.conditions.path, input, leaf, measure)
+            {
                 let mut path = node.conditions.path.clone();
                 match self.solver.assume(&mut path, terms.and(leaf.matters, is_on_border)) {
-                    Answer::Yes(_) => borders.push(Border { path, variable: leaf.variable, label: label.clone(), measure }),
+                    Answer::Yes(_) => borders.push(Border {
+                        path,
+                        variable: leaf.variable,
+                        label: label.clone(),
+                        measure,
+                    }),
                     Answer::No => {}
-                    Answer::Unknown => self.note_undecided(node, None, Obstacle::Effort, &format!("a border of `{}` in ", input.name)),
+                    Answer::Unknown => self.note_undecided(
+                        node,
+                        None,
+                        Obstacle::Effort,
+                        &format!("a border of `{}` in ", input.name),
+                    ),
                 }
             }
         }
@@ -193,26 +278,52 @@ impl Selector<'_> {
     }
 
     /// For each comparison and direction: one step that way flips it and leaves the sub-domain.
-    fn border_conditions(&self, path: &Path, input: &NamedInput, leaf: &Leaf, measure: Term) -> Vec<Term> {
+    fn border_conditions(
+        &self,
+        path: &Path,
+        input: &NamedInput,
+        leaf: &Leaf,
+        measure: Term,
+    ) -> Vec<Term> {
         let terms = self.terms;
         let is_about = |term: &Term| terms.mentions(*term, leaf.variable);
         let bounds = terms.conjuncts(&input.is_within_bound);
-        let facts: Vec<Term> = path.facts.iter().copied().filter(|fact| is_about(fact) && !bounds.contains(fact)).collect();
-        let is_comparison = |part: &Term| {
-            matches!(terms.node(*part), TermNode::Apply(Operator::AtMost | Operator::Equal, sides) if terms.sort(sides[0]) != Sort::String)
-        };
-        let comparisons: Vec<Term> = terms.parts(&facts).into_iter().filter(|part| is_about(part) && is_comparison(part)).collect();
-        let step = terms.constant(Value::number(RBig::from_parts(1.into(), if leaf.role == Role::Real { 1000u16 } else { 1 }.into())));
+        let facts: Vec<Term> = path
+            .facts
+            .iter()
+            .copied()
+            .filter(|fact| is_about(fact) && !bounds.contains(fact))
+            .collect();
+        let is_comparison = |part: &Term| matches!(terms.node(*part), TermNode::Apply(Operator::AtMost | Operator::Equal, sides) if terms.sort(sides[0]) != Sort::String);
+        let comparisons: Vec<Term> = terms
+            .parts(&facts)
+            .into_iter()
+            .filter(|part| is_about(part) && is_comparison(part))
+            .collect();
+        let step = terms.constant(Value::number(RBig::from_parts(
+            1.into(),
+            if leaf.role == Role::Real { 1000u16 } else { 1 }.into(),
+        )));
         let mut conditions = Vec::new();
         for step in [terms.negate(step), step] {
             let mut moved = [&comparisons[..], &facts].concat();
             terms.replace(&mut moved, measure, terms.add(measure, step));
             let leaves = terms.not(terms.all(moved[comparisons.len()..].iter().copied()));
-            conditions.extend(comparisons.iter().zip(&moved).map(|(here, there)| terms.and_not(leaves, terms.equal(*here, *there))));
+            conditions.extend(
+                comparisons
+                    .iter()
+                    .zip(&moved)
+                    .map(|(here, there)| terms.and_not(leaves, terms.equal(*here, *there))),
+            );
         }
-        let ends = match (leaf.role, terms.as_variable(leaf.variable).and_then(|variable| variable.range.clone())) {
+        let ends = match (
+            leaf.role,
+            terms.as_variable(leaf.variable).and_then(|variable| variable.range.clone()),
+        ) {
             (Role::Size, _) => vec![IBig::ZERO],
-            (_, Some(range)) if range != (i64::MIN.into(), i64::MAX.into()) => vec![range.0, range.1],
+            (_, Some(range)) if range != (i64::MIN.into(), i64::MAX.into()) => {
+                vec![range.0, range.1]
+            }
             _ => Vec::new(),
         };
         conditions.extend(ends.into_iter().map(|end| terms.equal(measure, terms.integer(end))));

@@ -51,7 +51,12 @@ macro_rules! make {
 
 impl<'t> Encoder<'t> {
     pub fn new(terms: &'t Terms, strings_are_numbers: bool) -> Self {
-        Self { terms, context: Context::thread_local(), strings_are_numbers, encoded: FxHashMap::default() }
+        Self {
+            terms,
+            context: Context::thread_local(),
+            strings_are_numbers,
+            encoded: FxHashMap::default(),
+        }
     }
 
     /// There is none if Z3 cannot express the term.
@@ -60,11 +65,17 @@ impl<'t> Encoder<'t> {
             return Some(known.clone());
         }
         let encoded = match self.terms.node(term) {
-            Node::Constant(Value::String(_)) if self.strings_are_numbers => self.number(&term.index().to_string(), Sort::Integer)?,
+            Node::Constant(Value::String(_)) if self.strings_are_numbers => {
+                self.number(&term.index().to_string(), Sort::Integer)?
+            }
             Node::Constant(value) => self.constant(value)?,
             Node::Variable(_) => self.unknown(term),
+            Node::Apply(..) if self.strings_are_numbers && self.terms.is_string_operation(term) => {
+                self.unknown(term)
+            }
             Node::Apply(operator, operands) => {
-                let is_real = *operator == Operator::Divide || operands.iter().any(|each| self.terms.sort(*each) == Sort::Real);
+                let is_real = *operator == Operator::Divide
+                    || operands.iter().any(|each| self.terms.sort(*each) == Sort::Real);
                 let mut encoded = Vec::new();
                 for operand in operands {
                     let plain = self.encode(*operand)?;
@@ -106,7 +117,8 @@ impl<'t> Encoder<'t> {
         let (context, raw) = (self.context.get_z3_context(), value.get_z3_ast());
         // SAFETY: the value is live, and the text is copied before the next call to Z3.
         unsafe {
-            let text = Z3_is_numeral_ast(context, raw).then(|| Z3_get_numeral_string(context, raw))?;
+            let text =
+                Z3_is_numeral_ast(context, raw).then(|| Z3_get_numeral_string(context, raw))?;
             CStr::from_ptr(text).to_str().ok()?.parse().ok()
         }
     }
@@ -139,17 +151,26 @@ impl<'t> Encoder<'t> {
         let sort = if sort == Sort::Real { z3::Sort::real() } else { z3::Sort::int() };
         let digits = CString::new(digits).ok()?;
         // SAFETY: the text and the sort outlive the call.
-        self.wrap(unsafe { Z3_mk_numeral(self.context.get_z3_context(), digits.as_ptr(), sort.get_z3_sort()) })
+        self.wrap(unsafe {
+            Z3_mk_numeral(self.context.get_z3_context(), digits.as_ptr(), sort.get_z3_sort())
+        })
     }
 
     fn text(&self, text: &str) -> Option<Dynamic> {
-        let escaped = text.chars().map(|c| (c <= LAST_CHARACTER).then(|| c.escape_unicode().to_string()));
+        let escaped =
+            text.chars().map(|c| (c <= LAST_CHARACTER).then(|| c.escape_unicode().to_string()));
         let escaped = CString::new(escaped.collect::<Option<String>>()?).ok()?;
         // SAFETY: the text outlives the call.
         self.wrap(unsafe { Z3_mk_string(self.context.get_z3_context(), escaped.as_ptr()) })
     }
 
-    fn apply(&self, term: Term, operator: &Operator, operands: &[Term], encoded: &[Dynamic]) -> Option<Dynamic> {
+    fn apply(
+        &self,
+        term: Term,
+        operator: &Operator,
+        operands: &[Term],
+        encoded: &[Dynamic],
+    ) -> Option<Dynamic> {
         use Operator as O;
         let zero = || self.constant(&Value::Integer(IBig::ZERO));
         match (operator, encoded) {
@@ -157,16 +178,21 @@ impl<'t> Encoder<'t> {
             (O::And, _) => make!(self, Z3_mk_and, list encoded),
             (O::If, [a, b, c]) => make!(self, Z3_mk_ite, a, b, c),
             (O::Equal, [a, b]) => make!(self, Z3_mk_eq, a, b),
-            (O::AtMost, [a, b]) if self.terms.sort(operands[0]) == Sort::String => make!(self, Z3_mk_str_le, a, b),
+            (O::AtMost, [a, b]) if self.terms.sort(operands[0]) == Sort::String => {
+                make!(self, Z3_mk_str_le, a, b)
+            }
             (O::AtMost, [a, b]) => make!(self, Z3_mk_le, a, b),
             (O::Add, _) => make!(self, Z3_mk_add, list encoded),
             (O::Multiply, _) => make!(self, Z3_mk_mul, list encoded),
-            (O::Divide, [a, b]) => self.unless_zero(b, make!(self, Z3_mk_div, a, b)?, self.number("0", Sort::Real)?),
+            (O::Divide, [a, b]) => {
+                self.unless_zero(b, make!(self, Z3_mk_div, a, b)?, self.number("0", Sort::Real)?)
+            }
             (O::Quotient, [a, b]) => {
                 // Z3 rounds so that the remainder is never negative, which truncates if `a` is not.
                 let mirrored = make!(self, Z3_mk_div, make!(self, Z3_mk_unary_minus, a)?, b)?;
                 let is_natural = make!(self, Z3_mk_le, zero()?, a)?;
-                let (plain, mirrored) = (make!(self, Z3_mk_div, a, b)?, make!(self, Z3_mk_unary_minus, mirrored)?);
+                let (plain, mirrored) =
+                    (make!(self, Z3_mk_div, a, b)?, make!(self, Z3_mk_unary_minus, mirrored)?);
                 self.unless_zero(b, make!(self, Z3_mk_ite, is_natural, plain, mirrored)?, zero()?)
             }
             (O::Floor, [a]) => make!(self, Z3_mk_real2int, a),
@@ -178,10 +204,12 @@ impl<'t> Encoder<'t> {
             (O::EndsWith, [text, part]) => make!(self, Z3_mk_seq_suffix, part, text),
             (O::FromDigits, [a]) => make!(self, Z3_mk_str_to_int, a),
             (O::ToDigits, [a]) => make!(self, Z3_mk_int_to_str, a),
-            (O::Matches(regex), [text]) => match regular(&regex.syntax, true, true).and_then(|each| self.regex(&each)) {
-                Some(regex) => make!(self, Z3_mk_seq_in_re, text, regex),
-                None => Some(self.unknown(term)),
-            },
+            (O::Matches(regex), [text]) => {
+                match regular(&regex.syntax, true, true).and_then(|each| self.regex(&each)) {
+                    Some(regex) => make!(self, Z3_mk_seq_in_re, text, regex),
+                    None => Some(self.unknown(term)),
+                }
+            }
             _ => Some(self.unknown(term)),
         }
     }
@@ -190,25 +218,33 @@ impl<'t> Encoder<'t> {
         make!(self, Z3_mk_ite, make!(self, Z3_mk_eq, divisor, zero)?, zero, quotient)
     }
 
+    fn either(&self, mut options: Vec<Dynamic>) -> Option<Dynamic> {
+        if options.len() < 2 { options.pop() } else { make!(self, Z3_mk_re_union, list options) }
+    }
+
     fn regex(&self, regex: &Regular) -> Option<Dynamic> {
-        let each = |parts: &[Regular]| parts.iter().map(|part| self.regex(part)).collect::<Option<Vec<_>>>();
+        let each = |parts: &[Regular]| {
+            parts.iter().map(|part| self.regex(part)).collect::<Option<Vec<_>>>()
+        };
         match regex {
             Regular::Text(text) => make!(self, Z3_mk_seq_to_re, self.text(text)?),
             Regular::Sequence(parts) => make!(self, Z3_mk_re_concat, list each(parts)?),
-            Regular::Either(options) => make!(self, Z3_mk_re_union, list each(options)?),
+            Regular::Either(options) => self.either(each(options)?),
             Regular::Ranges(ranges) => {
                 let range = |(low, high): &(char, char)| {
                     let [low, high] = [*low, LAST_CHARACTER.min(*high)].map(String::from);
                     make!(self, Z3_mk_re_range, self.text(&low)?, self.text(&high)?)
                 };
                 let ranges: Vec<_> = ranges.iter().filter_map(range).collect();
-                make!(self, Z3_mk_re_union, list Some(ranges).filter(|ranges| !ranges.is_empty())?)
+                self.either(ranges)
             }
             // To Z3, a loop of at most 0 rounds has no upper bound.
             Regular::Repeat(_, _, Some(0)) => self.regex(&Regular::Text(String::new())),
             Regular::Repeat(body, 0, None) => make!(self, Z3_mk_re_star, self.regex(body)?),
             Regular::Repeat(body, 1, None) => make!(self, Z3_mk_re_plus, self.regex(body)?),
-            Regular::Repeat(body, least, most) => make!(self, Z3_mk_re_loop, self.regex(body)?; *least, most.unwrap_or(0)),
+            Regular::Repeat(body, least, most) => {
+                make!(self, Z3_mk_re_loop, self.regex(body)?; *least, most.unwrap_or(0))
+            }
         }
     }
 }

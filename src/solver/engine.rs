@@ -27,7 +27,10 @@ impl<'t> Engine<'t> {
 
     pub fn check(&mut self, facts: &[Term]) -> Answer {
         let reads_strings = facts.iter().any(|fact| self.terms.reads_strings(*fact));
-        let quick = if reads_strings { None } else { self.check_incrementally(facts) };
+        // What is read from strings is unknown to the quick solver, so only its "no" stands then.
+        let quick = self
+            .check_incrementally(facts)
+            .filter(|answer| !reads_strings || matches!(answer, Answer::No));
         quick.or_else(|| self.check_afresh(facts, reads_strings)).unwrap_or(Answer::Unknown)
     }
 
@@ -61,7 +64,10 @@ impl<'t> Engine<'t> {
     fn new_solver(&self) -> z3::Solver {
         let mut params = Params::new();
         params.set_u32("rlimit", self.effort.saturating_mul(1000));
-        params.set_u32("timeout", self.effort.saturating_mul(BACKSTOP_MILLISECONDS_PER_EFFORT).max(5000));
+        params.set_u32(
+            "timeout",
+            self.effort.saturating_mul(BACKSTOP_MILLISECONDS_PER_EFFORT).max(5000),
+        );
         // The newer arithmetic solver ignores `rlimit` on nonlinear questions in Z3 4.8.
         params.set_u32("smt.arith.solver", 2);
         // Z3 would take Ctrl-C as "give up on this question", and the run would go on.
@@ -72,9 +78,17 @@ impl<'t> Engine<'t> {
     }
 }
 
-fn assert_fact(terms: &Terms, encoder: &mut Encoder<'_>, solver: &z3::Solver, fact: Term, earlier: &[Term]) -> Option<()> {
+fn assert_fact(
+    terms: &Terms,
+    encoder: &mut Encoder<'_>,
+    solver: &z3::Solver,
+    fact: Term,
+    earlier: &[Term],
+) -> Option<()> {
     for variable in terms.variables(fact) {
-        if terms.as_variable(*variable)?.range.is_some() && !earlier.iter().any(|each| terms.mentions(*each, *variable)) {
+        if terms.as_variable(*variable)?.range.is_some()
+            && !earlier.iter().any(|each| terms.mentions(*each, *variable))
+        {
             solver.assert(encoder.range(*variable)?.as_bool()?);
         }
     }
@@ -82,17 +96,24 @@ fn assert_fact(terms: &Terms, encoder: &mut Encoder<'_>, solver: &z3::Solver, fa
     Some(())
 }
 
-fn answer(terms: &Terms, encoder: &mut Encoder<'_>, solver: &z3::Solver, facts: &[Term]) -> Option<Answer> {
+fn answer(
+    terms: &Terms,
+    encoder: &mut Encoder<'_>,
+    solver: &z3::Solver,
+    facts: &[Term],
+) -> Option<Answer> {
     let model = match solver.check() {
         SatResult::Unsat => return Some(Answer::No),
         SatResult::Unknown => return None,
         SatResult::Sat => solver.get_model()?,
     };
-    let mut variables: Vec<Term> = facts.iter().flat_map(|fact| terms.variables(*fact)).copied().collect();
+    let mut variables: Vec<Term> =
+        facts.iter().flat_map(|fact| terms.variables(*fact)).copied().collect();
     variables.sort_unstable();
     variables.dedup();
     let values = variables.into_iter().map(|term| {
-        let (variable, value) = (terms.as_variable(term)?, model.eval(&encoder.encode(term)?, true)?);
+        let (variable, value) =
+            (terms.as_variable(term)?, model.eval(&encoder.encode(term)?, true)?);
         Some((variable.ordinal, encoder.decode(&value, variable.sort)?))
     });
     values.collect::<Option<_>>().map(Answer::Yes)

@@ -14,7 +14,11 @@ const CONSTANTS: usize = 12;
 /// The witness meets all of the question but its last term. On success it meets that too.
 pub fn repair(terms: &Terms, question: &[Term], witness: &mut [Value]) -> bool {
     let unmet_first: Vec<Term> = question.iter().rev().copied().collect();
-    let mut variables: Vec<_> = terms.variables(unmet_first[0]).iter().filter_map(|each| terms.as_variable(*each)).collect();
+    let mut variables: Vec<_> = terms
+        .variables(unmet_first[0])
+        .iter()
+        .filter_map(|each| terms.as_variable(*each))
+        .collect();
     variables.sort_by_key(|variable| std::cmp::Reverse(variable.ordinal));
     let parts = terms.parts(&unmet_first);
     for variable in variables.into_iter().take(VARIABLES) {
@@ -36,7 +40,12 @@ pub fn repair(terms: &Terms, question: &[Term], witness: &mut [Value]) -> bool {
 }
 
 /// The values of the constants and variables among the parts.
-fn atoms(terms: &Terms, parts: &[Term], witness: &[Value], suits: impl Fn(&Value) -> bool) -> IndexSet<Value> {
+fn atoms(
+    terms: &Terms,
+    parts: &[Term],
+    witness: &[Value],
+    suits: impl Fn(&Value) -> bool,
+) -> IndexSet<Value> {
     let values = parts.iter().filter_map(|part| match terms.node(*part) {
         Node::Constant(value) => Some(value),
         Node::Variable(variable) => Some(&witness[variable.ordinal]),
@@ -47,7 +56,8 @@ fn atoms(terms: &Terms, parts: &[Term], witness: &[Value], suits: impl Fn(&Value
 
 fn numbers(terms: &Terms, parts: &[Term], witness: &[Value]) -> Vec<Value> {
     let atoms = atoms(terms, parts, witness, |value| value.as_integer().is_some());
-    let near = atoms.iter().filter_map(Value::as_integer).flat_map(|at| [at.clone(), at + 1, at - 1]);
+    let near =
+        atoms.iter().filter_map(Value::as_integer).flat_map(|at| [at.clone(), at + 1, at - 1]);
     let mut near: Vec<_> = near.collect();
     // The smallest that fits is often the one that the search for simple values is after.
     near.sort_by_key(|guess| (guess.unsigned_abs(), -guess));
@@ -57,12 +67,15 @@ fn numbers(terms: &Terms, parts: &[Term], witness: &[Value]) -> Vec<Value> {
 
 fn strings(terms: &Terms, parts: &[Term], witness: &[Value], old: &str) -> Vec<Value> {
     let atoms = atoms(terms, parts, witness, |value| value.as_str().is_some());
-    let mut guesses: IndexSet<String> = atoms.iter().filter_map(Value::as_str).map(str::to_owned).collect();
+    let mut guesses: IndexSet<String> =
+        atoms.iter().filter_map(Value::as_str).map(str::to_owned).collect();
     guesses.insert(format!("{old}'"));
     if !parts.iter().any(|part| terms.reads_strings(*part)) {
         return guesses.into_iter().map(Value::string).collect();
     }
-    let lengths = numbers(terms, parts, witness).into_iter().filter_map(|value| usize::try_from(value.as_integer()?).ok());
+    let lengths = numbers(terms, parts, witness)
+        .into_iter()
+        .filter_map(|value| usize::try_from(value.as_integer()?).ok());
     let lengths: Vec<usize> = lengths.filter(|length| *length <= 1024).collect();
     for part in parts {
         if let Node::Apply(Operator::Matches(regex), _) = terms.node(*part) {
@@ -71,8 +84,17 @@ fn strings(terms: &Terms, parts: &[Term], witness: &[Value], old: &str) -> Vec<V
     }
     for text in guesses.clone() {
         let tail: String = old.chars().skip(text.chars().count()).collect();
-        guesses.extend([text.to_lowercase(), text.to_uppercase(), format!("{text}{tail}"), format!("{old}{text}")]);
-        guesses.extend(lengths.iter().map(|length| text.chars().chain(std::iter::repeat('a')).take(*length).collect()));
+        guesses.extend([
+            text.to_lowercase(),
+            text.to_uppercase(),
+            format!("{text}{tail}"),
+            format!("{old}{text}"),
+        ]);
+        guesses.extend(
+            lengths
+                .iter()
+                .map(|length| text.chars().chain(std::iter::repeat('a')).take(*length).collect()),
+        );
     }
     guesses.into_iter().map(Value::string).collect()
 }

@@ -8,6 +8,7 @@ mod encode;
 mod engine;
 mod guess;
 mod regex;
+mod tabulate;
 
 use std::rc::Rc;
 
@@ -90,7 +91,13 @@ impl Path {
                 }
             }
             if reached.len() == known {
-                return self.facts.iter().zip(is_taken).filter(|pair| pair.1).map(|pair| *pair.0).collect();
+                return self
+                    .facts
+                    .iter()
+                    .zip(is_taken)
+                    .filter(|pair| pair.1)
+                    .map(|pair| *pair.0)
+                    .collect();
             }
         }
     }
@@ -136,7 +143,8 @@ impl<'t> Solver<'t> {
     /// The witness meets all of the question but its last term.
     fn work_out(&mut self, question: &[Term], witness: &[Value]) -> Answer {
         let terms = self.terms;
-        let mut variables: Vec<Term> = question.iter().flat_map(|each| terms.variables(*each)).copied().collect();
+        let mut variables: Vec<Term> =
+            question.iter().flat_map(|each| terms.variables(*each)).copied().collect();
         variables.sort_unstable();
         variables.dedup();
         let mut trial = witness.to_vec();
@@ -148,7 +156,8 @@ impl<'t> Solver<'t> {
                 Answer::Yes(_) | Answer::Unknown => return Answer::Unknown,
             }
         }
-        let ordinals = variables.iter().filter_map(|each| terms.as_variable(*each)).map(|each| each.ordinal);
+        let ordinals =
+            variables.iter().filter_map(|each| terms.as_variable(*each)).map(|each| each.ordinal);
         Answer::Yes(ordinals.map(|ordinal| (ordinal, trial[ordinal].clone())).collect())
     }
 
@@ -157,12 +166,21 @@ impl<'t> Solver<'t> {
         if terms.all_hold(facts, trial) {
             return Answer::Yes(Rc::default());
         }
-        let answer = self.answers.get(facts).cloned().unwrap_or_else(|| self.engine.check(facts));
+        let answer = self.answers.get(facts).cloned().unwrap_or_else(|| self.check(facts, trial));
         self.answers.insert(facts.to_vec(), answer.clone());
         if let Answer::Yes(values) = &answer {
             values.iter().for_each(|(ordinal, value)| trial[*ordinal] = value.clone());
         }
         answer
+    }
+
+    fn check(&mut self, facts: &[Term], witness: &[Value]) -> Answer {
+        let terms = self.terms;
+        if !facts.iter().any(|fact| terms.reads_strings(*fact)) {
+            return self.engine.check(facts);
+        }
+        let tabulated = tabulate::without_small_languages(terms, facts, witness);
+        if tabulated.contains(&Term::FALSE) { Answer::No } else { self.engine.check(&tabulated) }
     }
 }
 
@@ -176,7 +194,8 @@ fn without_pins(terms: &Terms, question: &[Term], trial: &mut [Value]) -> Option
             return None;
         }
         let pin = facts.iter().find_map(|fact| {
-            let denied = terms.operands_of(*fact, &Operator::Not).map(|inner| (inner[0], Term::FALSE));
+            let denied =
+                terms.operands_of(*fact, &Operator::Not).map(|inner| (inner[0], Term::FALSE));
             let (subject, value) = terms.as_pin(*fact).or(denied).unwrap_or((*fact, Term::TRUE));
             Some((terms.as_variable(subject)?, subject, value))
         });
@@ -190,8 +209,12 @@ fn without_pins(terms: &Terms, question: &[Term], trial: &mut [Value]) -> Option
 impl Variable {
     fn admits(&self, value: &Value) -> bool {
         match (self.sort, value) {
-            (Sort::Integer, Value::Integer(value)) => self.range.as_ref().is_none_or(|(low, high)| low <= value && value <= high),
-            (Sort::Real, Value::Integer(_) | Value::Fraction(_)) | (Sort::Boolean, Value::Boolean(_)) | (Sort::String, Value::String(_)) => true,
+            (Sort::Integer, Value::Integer(value)) => {
+                self.range.as_ref().is_none_or(|(low, high)| low <= value && value <= high)
+            }
+            (Sort::Real, Value::Integer(_) | Value::Fraction(_))
+            | (Sort::Boolean, Value::Boolean(_))
+            | (Sort::String, Value::String(_)) => true,
             _ => false,
         }
     }

@@ -21,13 +21,59 @@ pub fn regular(syntax: &Hir, is_first: bool, is_last: bool) -> Option<Regular> {
         HirKind::Literal(literal) => Regular::Text(String::from_utf8(literal.0.to_vec()).ok()?),
         HirKind::Class(class) => Regular::Ranges(ranges(class)?),
         HirKind::Capture(group) => regular(&group.sub, is_first, is_last)?,
-        HirKind::Repetition(repeat) => Regular::Repeat(regular(&repeat.sub, false, false)?.into(), repeat.min, repeat.max),
-        HirKind::Alternation(options) => Regular::Either(options.iter().map(|each| regular(each, is_first, is_last)).collect::<Option<_>>()?),
+        HirKind::Repetition(repeat) => {
+            Regular::Repeat(regular(&repeat.sub, false, false)?.into(), repeat.min, repeat.max)
+        }
+        HirKind::Alternation(options) => Regular::Either(
+            options.iter().map(|each| regular(each, is_first, is_last)).collect::<Option<_>>()?,
+        ),
         HirKind::Concat(parts) => {
-            let placed = parts.iter().enumerate().map(|(at, part)| regular(part, is_first && at == 0, is_last && at + 1 == parts.len()));
+            let placed = parts.iter().enumerate().map(|(at, part)| {
+                regular(part, is_first && at == 0, is_last && at + 1 == parts.len())
+            });
             Regular::Sequence(placed.collect::<Option<_>>()?)
         }
     })
+}
+
+/// All the strings that match, unless there may be more than so many.
+pub fn language(regex: &Regular, most: usize) -> Option<Vec<String>> {
+    let joined = |heads: Vec<String>, tails: &[String]| {
+        let fits = heads.len() * tails.len() <= most;
+        fits.then(|| {
+            heads
+                .iter()
+                .flat_map(|head| tails.iter().map(move |tail| format!("{head}{tail}")))
+                .collect::<Vec<_>>()
+        })
+    };
+    let texts: Vec<String> = match regex {
+        Regular::Text(text) => vec![text.clone()],
+        Regular::Ranges(ranges) => ranges
+            .iter()
+            .flat_map(|(low, high)| *low..=*high)
+            .take(most + 1)
+            .map(String::from)
+            .collect(),
+        Regular::Sequence(parts) => parts
+            .iter()
+            .try_fold(vec![String::new()], |heads, part| joined(heads, &language(part, most)?))?,
+        Regular::Either(options) => options
+            .iter()
+            .map(|option| language(option, most))
+            .collect::<Option<Vec<_>>>()?
+            .concat(),
+        Regular::Repeat(body, least, rounds) => {
+            let (body, mut last, mut all) =
+                (language(body, most)?, vec![String::new()], Vec::new());
+            for round in 0..rounds.filter(|rounds| *rounds as usize <= most)? {
+                all.extend(last.iter().filter(|_| round >= *least).cloned());
+                last = joined(last, &body).filter(|_| all.len() <= most)?;
+            }
+            [all, last].concat()
+        }
+    };
+    (texts.len() <= most).then_some(texts)
 }
 
 /// A short string that is likely to match.
@@ -38,7 +84,11 @@ pub fn sample(syntax: &Hir) -> Option<String> {
         HirKind::Class(class) => {
             let ranges = ranges(class)?;
             let holds = |c: &char| ranges.iter().any(|(low, high)| low <= c && c <= high);
-            ('a'..='z').chain('!'..='~').find(holds).or(ranges.first().map(|range| range.0))?.to_string()
+            ('a'..='z')
+                .chain('!'..='~')
+                .find(holds)
+                .or(ranges.first().map(|range| range.0))?
+                .to_string()
         }
         HirKind::Capture(group) => sample(&group.sub)?,
         HirKind::Repetition(repeat) => sample(&repeat.sub)?.repeat(repeat.min as usize),

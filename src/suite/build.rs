@@ -5,18 +5,29 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::format::{self, Answer, Environment, Fields, Head, Initial, Json, Signatures, Suite, Type, Undecided};
+use super::format::{
+    self, Answer, Environment, Fields, Head, Initial, Json, Signatures, Suite, Type, Undecided,
+};
 use super::{Step, Test, describe_trace, json, names};
 use crate::diagnostic::Diagnostic;
 use crate::interpret::{Response, Sent};
-use crate::model::{Domain, Kind, Model, Name, Object, ObjectId, Operation, Parameter, SYSTEM, Value};
+use crate::model::{
+    Domain, Kind, Model, Name, Object, ObjectId, Operation, Parameter, SYSTEM, Value,
+};
 use crate::source::{Sources, Span};
 
 /// So much of a long line of the spec is kept.
 const LINE_BYTES: usize = 200;
 
-pub fn build(model: &Model, sources: &Sources, tests: Vec<Test>, undecided: Vec<Undecided>, environment: Environment) -> Result<Suite, Box<Diagnostic>> {
-    let (mut stored_steps, mut lines) = (FxHashMap::<*const Step, Arc<format::Step>>::default(), BTreeMap::new());
+pub fn build(
+    model: &Model,
+    sources: &Sources,
+    tests: Vec<Test>,
+    undecided: Vec<Undecided>,
+    environment: Environment,
+) -> Result<Suite, Box<Diagnostic>> {
+    let (mut stored_steps, mut lines) =
+        (FxHashMap::<*const Step, Arc<format::Step>>::default(), BTreeMap::new());
     let mut stored_tests = Vec::with_capacity(tests.len());
     // The steps stay alive to the end, so that no address is used twice.
     for (test, name) in tests.iter().zip(names::settle(&tests)) {
@@ -26,21 +37,41 @@ pub fn build(model: &Model, sources: &Sources, tests: Vec<Test>, undecided: Vec<
             if let std::collections::hash_map::Entry::Vacant(entry) = stored_steps.entry(address) {
                 let span = step.source(model);
                 let stored = stored_step(model, step, line_name(sources, span));
-                entry.insert(stored.map_err(|why| Diagnostic::error(span, format!("the test `{name}` cannot be stored: {why}")))?.into());
+                entry.insert(
+                    stored
+                        .map_err(|why| {
+                            Diagnostic::error(
+                                span,
+                                format!("the test `{name}` cannot be stored: {why}"),
+                            )
+                        })?
+                        .into(),
+                );
                 lines.insert((span.file, sources.line(span)), span);
             }
             steps.push(stored_steps[&address].clone());
         }
-        stored_tests.push(format::Test { name, set: test.set.clone(), valid: test.valid, formula: test.formula.clone(), steps });
+        stored_tests.push(format::Test {
+            name,
+            set: test.set.clone(),
+            valid: test.valid,
+            formula: test.formula.clone(),
+            steps,
+        });
     }
     let head = Head {
         format: format::FORMAT,
         system: model.system_name().clone(),
         environment,
         signatures: signatures(model),
-        initial: initial(model).map_err(|why| Diagnostic::unplaced(format!("the initial state cannot be stored: {why}")))?,
+        initial: initial(model).map_err(|why| {
+            Diagnostic::unplaced(format!("the initial state cannot be stored: {why}"))
+        })?,
         oracle: format::Oracle::default(),
-        lines: lines.into_values().map(|span| (line_name(sources, span), line_text(sources, span))).collect(),
+        lines: lines
+            .into_values()
+            .map(|span| (line_name(sources, span), line_text(sources, span)))
+            .collect(),
         goals: Vec::new(),
         undecided,
     };
@@ -52,23 +83,51 @@ pub fn answer(model: &Model, operation: &Operation, response: &Response) -> Resu
     let message = |sent: &Sent| {
         let message = &model[sent.message];
         let args = arguments(model, &message.parameters, &sent.arguments)?;
-        Ok(format::Message { name: message.name.clone(), to: actor_name(model, sent.receiver), args })
+        Ok(format::Message {
+            name: message.name.clone(),
+            to: actor_name(model, sent.receiver),
+            args,
+        })
     };
-    let result = output.result.as_ref().zip(operation.result.as_ref()).map(|(value, domain)| json::write(model, value, domain));
-    Ok(Answer::Accepted { messages: output.messages.iter().map(message).collect::<Result<_, String>>()?, result: result.transpose()? })
+    let result = output
+        .result
+        .as_ref()
+        .zip(operation.result.as_ref())
+        .map(|(value, domain)| json::write(model, value, domain));
+    Ok(Answer::Accepted {
+        messages: output.messages.iter().map(message).collect::<Result<_, String>>()?,
+        result: result.transpose()?,
+    })
 }
 
 pub fn initial(model: &Model) -> Result<Initial, String> {
-    let field = |name: &Name, value, domain| Ok((name.clone(), json::write(model, value, domain).map_err(|why| format!("in `{name}`, {why}"))?));
-    let constants = model.constants.iter().map(|(name, (domain, value))| field(name, value, domain));
-    let mut initial = Initial { constants: constants.collect::<Result<_, String>>()?, system: Fields::new(), objects: Fields::new() };
+    let field = |name: &Name, value, domain| {
+        Ok((
+            name.clone(),
+            json::write(model, value, domain).map_err(|why| format!("in `{name}`, {why}"))?,
+        ))
+    };
+    let constants =
+        model.constants.iter().map(|(name, (domain, value))| field(name, value, domain));
+    let mut initial = Initial {
+        constants: constants.collect::<Result<_, String>>()?,
+        system: Fields::new(),
+        objects: Fields::new(),
+    };
     for (id, Object { class, fields, .. }) in model.initial.objects() {
-        let attributes = model[*class].attributes.iter().zip(fields).map(|(id, value)| field(&model[*id].name, value, &model[*id].domain));
+        let attributes = model[*class]
+            .attributes
+            .iter()
+            .zip(fields)
+            .map(|(id, value)| field(&model[*id].name, value, &model[*id].domain));
         let attributes = attributes.collect::<Result<_, String>>()?;
         if id == SYSTEM {
             initial.system = attributes;
         } else {
-            initial.objects.insert(model.object_names[id.0].clone(), format::Object { class: model[*class].name.clone(), attributes });
+            initial.objects.insert(
+                model.object_names[id.0].clone(),
+                format::Object { class: model[*class].name.clone(), attributes },
+            );
         }
     }
     Ok(initial)
@@ -77,7 +136,9 @@ pub fn initial(model: &Model) -> Result<Initial, String> {
 fn stored_step(model: &Model, step: &Step, line: String) -> Result<format::Step, String> {
     let operation = &model[step.call.operation];
     let any_order = match &step.response {
-        Response::Accepted(output) => output.any_order.iter().map(|run| [run.start, run.end]).collect(),
+        Response::Accepted(output) => {
+            output.any_order.iter().map(|run| [run.start, run.end]).collect()
+        }
         Response::Refused | Response::Unassumed => Vec::new(),
     };
     Ok(format::Step {
@@ -91,8 +152,18 @@ fn stored_step(model: &Model, step: &Step, line: String) -> Result<format::Step,
     })
 }
 
-fn arguments(model: &Model, parameters: &[Parameter], values: &[Value]) -> Result<Fields<Json>, String> {
-    parameters.iter().zip(values).map(|(parameter, value)| Ok((parameter.name.clone(), json::write(model, value, &parameter.domain)?))).collect()
+fn arguments(
+    model: &Model,
+    parameters: &[Parameter],
+    values: &[Value],
+) -> Result<Fields<Json>, String> {
+    parameters
+        .iter()
+        .zip(values)
+        .map(|(parameter, value)| {
+            Ok((parameter.name.clone(), json::write(model, value, &parameter.domain)?))
+        })
+        .collect()
 }
 
 fn actor_name(model: &Model, actor: Option<ObjectId>) -> Option<Name> {
@@ -105,11 +176,20 @@ fn line_name(sources: &Sources, span: Span) -> String {
 
 fn line_text(sources: &Sources, span: Span) -> String {
     let text = sources.text(sources.lines_around(Span { end: span.start, ..span })).trim();
-    if text.len() <= LINE_BYTES { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(LINE_BYTES)]) }
+    if text.len() <= LINE_BYTES {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(LINE_BYTES)])
+    }
 }
 
 fn signatures(model: &Model) -> Signatures {
-    let types = |parameters: &[Parameter]| parameters.iter().map(|each| (each.name.clone(), stored_type(model, &each.domain))).collect();
+    let types = |parameters: &[Parameter]| {
+        parameters
+            .iter()
+            .map(|each| (each.name.clone(), stored_type(model, &each.domain)))
+            .collect()
+    };
     let operations = model.operations.iter().map(|operation| {
         let stored = format::Operation {
             parameters: types(&operation.parameters),
@@ -122,14 +202,32 @@ fn signatures(model: &Model) -> Signatures {
         };
         (operation.name.clone(), stored)
     });
-    let literals = |range: &std::ops::Range<usize>| model.literals[range.clone()].iter().map(|literal| literal.name.clone()).collect();
+    let literals = |range: &std::ops::Range<usize>| {
+        model.literals[range.clone()].iter().map(|literal| literal.name.clone()).collect()
+    };
     let actors = model.initial.objects().filter(|(_, object)| model[object.class].is_actor);
     Signatures {
         operations: operations.collect(),
-        messages: model.messages.iter().map(|message| (message.name.clone(), types(&message.parameters))).collect(),
-        enums: model.enums.iter().map(|each| (each.name.clone(), literals(&each.literals))).collect(),
-        actors: actors.map(|(id, object)| (model.object_names[id.0].clone(), model[object.class].name.clone())).collect(),
-        constants: model.constants.iter().map(|(name, (domain, _))| (name.clone(), stored_type(model, domain))).collect(),
+        messages: model
+            .messages
+            .iter()
+            .map(|message| (message.name.clone(), types(&message.parameters)))
+            .collect(),
+        enums: model
+            .enums
+            .iter()
+            .map(|each| (each.name.clone(), literals(&each.literals)))
+            .collect(),
+        actors: actors
+            .map(|(id, object)| {
+                (model.object_names[id.0].clone(), model[object.class].name.clone())
+            })
+            .collect(),
+        constants: model
+            .constants
+            .iter()
+            .map(|(name, (domain, _))| (name.clone(), stored_type(model, domain)))
+            .collect(),
     }
 }
 
@@ -138,7 +236,9 @@ fn stored_type(model: &Model, domain: &Domain) -> Type {
     match domain {
         Domain::Boolean => Type::Boolean,
         Domain::Integer => Type::Integer,
-        Domain::Range(low, high) => Type::Range { min: json::integer(low), max: json::integer(high) },
+        Domain::Range(low, high) => {
+            Type::Range { min: json::integer(low), max: json::integer(high) }
+        }
         Domain::Real => Type::Real,
         // An object is written as its name.
         Domain::String | Domain::Class(_) | Domain::Unknown => Type::String,
@@ -149,10 +249,20 @@ fn stored_type(model: &Model, domain: &Domain) -> Type {
         Domain::Collection(Kind::OrderedSet, of) => Type::OrderedSet { of: inner(of) },
         Domain::Collection(Kind::Set, of) => Type::Set { of: inner(of) },
         Domain::Collection(Kind::Bag, of) => Type::Bag { of: inner(of) },
-        Domain::Collection(Kind::Map, entry) => Type::Map { key: inner(entry.parts()[0]), value: inner(entry.parts()[1]) },
-        Domain::Tuple(fields) => Type::Tuple { name: None, fields: fields.iter().map(|(name, field)| (name.clone(), stored_type(model, field))).collect() },
+        Domain::Collection(Kind::Map, entry) => {
+            Type::Map { key: inner(entry.parts()[0]), value: inner(entry.parts()[1]) }
+        }
+        Domain::Tuple(fields) => Type::Tuple {
+            name: None,
+            fields: fields
+                .iter()
+                .map(|(name, field)| (name.clone(), stored_type(model, field)))
+                .collect(),
+        },
         Domain::Named(named) => match stored_type(model, &named.base) {
-            Type::Tuple { name: None, fields } => Type::Tuple { name: Some(named.name.clone()), fields },
+            Type::Tuple { name: None, fields } => {
+                Type::Tuple { name: Some(named.name.clone()), fields }
+            }
             other => other,
         },
     }

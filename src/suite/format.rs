@@ -77,16 +77,34 @@ pub struct Operation {
 pub enum Type {
     Boolean,
     Integer,
-    Range { min: Json, max: Json },
+    Range {
+        min: Json,
+        max: Json,
+    },
     Real,
     String,
-    Enum { name: Name },
-    Optional { of: Box<Type> },
-    Sequence { of: Box<Type> },
-    OrderedSet { of: Box<Type> },
-    Set { of: Box<Type> },
-    Bag { of: Box<Type> },
-    Map { key: Box<Type>, value: Box<Type> },
+    Enum {
+        name: Name,
+    },
+    Optional {
+        of: Box<Type>,
+    },
+    Sequence {
+        of: Box<Type>,
+    },
+    OrderedSet {
+        of: Box<Type>,
+    },
+    Set {
+        of: Box<Type>,
+    },
+    Bag {
+        of: Box<Type>,
+    },
+    Map {
+        key: Box<Type>,
+        value: Box<Type>,
+    },
     Tuple {
         #[serde(skip_serializing_if = "Option::is_none")]
         name: Option<Name>,
@@ -151,7 +169,9 @@ pub struct Step {
 #[derive(Serialize)]
 #[serde(untagged)]
 pub enum Answer {
-    Refused { refused: bool },
+    Refused {
+        refused: bool,
+    },
     Accepted {
         messages: Vec<Message>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -169,6 +189,12 @@ pub struct Message {
 
 impl Default for Oracle {
     fn default() -> Self {
-        Self { timeout_ms: 30_000, late: "fail", tolerance: 1e-9, order: "kept", ignore: Vec::new() }
+        Self {
+            timeout_ms: 30_000,
+            late: "fail",
+            tolerance: 1e-9,
+            order: "kept",
+            ignore: Vec::new(),
+        }
     }
 }

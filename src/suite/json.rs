@@ -25,15 +25,30 @@ pub fn write(model: &Model, value: &Value, domain: &Domain) -> Result<Json, Stri
         Value::Object(id) => model.object_names.get(id.0).map(|name| &**name).into(),
         Value::Tuple(fields) => {
             let written: Result<_, String> = match domain {
-                Domain::Tuple(declared) => declared.iter().map(|(name, domain)| Ok((name.to_string(), write(model, value.field(name).unwrap_or(&Value::Null), domain)?))).collect(),
-                _ => fields.iter().map(|(name, value)| Ok((name.to_string(), write(model, value, &Domain::Unknown)?))).collect(),
+                Domain::Tuple(declared) => declared
+                    .iter()
+                    .map(|(name, domain)| {
+                        Ok((
+                            name.to_string(),
+                            write(model, value.field(name).unwrap_or(&Value::Null), domain)?,
+                        ))
+                    })
+                    .collect(),
+                _ => fields
+                    .iter()
+                    .map(|(name, value)| {
+                        Ok((name.to_string(), write(model, value, &Domain::Unknown)?))
+                    })
+                    .collect(),
             };
             Json::Object(written?)
         }
         Value::Collection(collection) => {
             let element = domain.parts().first().copied().unwrap_or(&Domain::Unknown);
             let items = collection.items.iter().map(|item| match write(model, item, element)? {
-                Json::Object(entry) if collection.kind == Kind::Map => Ok(entry.into_values().collect()),
+                Json::Object(entry) if collection.kind == Kind::Map => {
+                    Ok(entry.into_values().collect())
+                }
                 item => Ok(item),
             });
             Json::Array(items.collect::<Result<_, String>>()?)
@@ -50,7 +65,9 @@ pub fn integer(value: &IBig) -> Json {
 
 fn real(value: &RBig) -> Result<Json, String> {
     let nearest = serde_json::Number::from_f64(value.to_f64().value());
-    nearest.map(Json::Number).ok_or_else(|| "a Real beyond ±1.8e308 does not fit a JSON number".to_owned())
+    nearest
+        .map(Json::Number)
+        .ok_or_else(|| "a Real beyond ±1.8e308 does not fit a JSON number".to_owned())
 }
 
 /// Ranges and predicates are left to the operation that takes the value.
@@ -59,28 +76,51 @@ pub fn read(model: &Model, json: &Json, domain: &Domain) -> Result<Value, String
     Ok(match (json, domain.bare()) {
         (Json::Null, _) if domain.is_optional() => Value::Null,
         (Json::Bool(value), Domain::Boolean) => Value::Boolean(*value),
-        (Json::Number(number), Domain::Integer | Domain::Range(..)) => match (number.as_i128(), number.as_f64()) {
-            (Some(whole), _) => Value::integer(whole),
-            (_, Some(large)) if large.abs() > LARGEST_NUMBER as f64 => return Err(format!("{number} is not exact: write it as a string of digits")),
-            (_, Some(whole)) if whole.fract() == 0.0 => Value::integer(whole as i64),
-            _ => return Err(mismatch()),
-        },
-        (Json::String(digits), Domain::Integer | Domain::Range(..)) if digits.len() <= limits::NUMBER_DIGITS => Value::Integer(digits.parse().map_err(|_| mismatch())?),
-        (Json::Number(number), Domain::Real) => Value::number(decimal(number).ok_or_else(mismatch)?),
+        (Json::Number(number), Domain::Integer | Domain::Range(..)) => {
+            match (number.as_i128(), number.as_f64()) {
+                (Some(whole), _) => Value::integer(whole),
+                (_, Some(large)) if large.abs() > LARGEST_NUMBER as f64 => {
+                    return Err(format!("{number} is not exact: write it as a string of digits"));
+                }
+                (_, Some(whole)) if whole.fract() == 0.0 => Value::integer(whole as i64),
+                _ => return Err(mismatch()),
+            }
+        }
+        (Json::String(digits), Domain::Integer | Domain::Range(..))
+            if digits.len() <= limits::NUMBER_DIGITS =>
+        {
+            Value::Integer(digits.parse().map_err(|_| mismatch())?)
+        }
+        (Json::Number(number), Domain::Real) => {
+            Value::number(decimal(number).ok_or_else(mismatch)?)
+        }
         (Json::String(text), Domain::String) => Value::string(text.as_str()),
-        (Json::String(name), Domain::Enum(id)) => Value::Literal(model.literal_named(*id, name).ok_or_else(|| {
-            let literals: Vec<_> = model.literals[model[*id].literals.clone()].iter().map(|literal| format!("{:?}", literal.name)).collect();
-            format!("{}, which is {}", mismatch(), listed(&literals, "or"))
-        })?),
+        (Json::String(name), Domain::Enum(id)) => {
+            Value::Literal(model.literal_named(*id, name).ok_or_else(|| {
+                let literals: Vec<_> = model.literals[model[*id].literals.clone()]
+                    .iter()
+                    .map(|literal| format!("{:?}", literal.name))
+                    .collect();
+                format!("{}, which is {}", mismatch(), listed(&literals, "or"))
+            })?)
+        }
         (Json::Object(given), Domain::Tuple(fields)) if given.len() == fields.len() => {
-            let fields = fields.iter().map(|(name, domain)| Ok((name.clone(), read(model, given.get(&**name).ok_or_else(mismatch)?, domain)?)));
+            let fields = fields.iter().map(|(name, domain)| {
+                Ok((name.clone(), read(model, given.get(&**name).ok_or_else(mismatch)?, domain)?))
+            });
             Value::tuple(fields.collect::<Result<Vec<_>, String>>()?)
         }
         (Json::Array(items), Domain::Collection(kind, element)) => {
-            let values = items.iter().map(|item| match (kind, item.as_array().map(Vec::as_slice), &element.parts()[..]) {
-                (Kind::Map, Some([key, value]), [keys, values]) => Ok(Value::entry(read(model, key, keys)?, read(model, value, values)?)),
-                (Kind::Map, ..) => Err(format!("{} is not a pair of a key and a value", excerpt(item))),
-                _ => read(model, item, element),
+            let values = items.iter().map(|item| {
+                match (kind, item.as_array().map(Vec::as_slice), &element.parts()[..]) {
+                    (Kind::Map, Some([key, value]), [keys, values]) => {
+                        Ok(Value::entry(read(model, key, keys)?, read(model, value, values)?))
+                    }
+                    (Kind::Map, ..) => {
+                        Err(format!("{} is not a pair of a key and a value", excerpt(item)))
+                    }
+                    _ => read(model, item, element),
+                }
             });
             let collection = Value::collection(*kind, values.collect::<Result<Vec<_>, _>>()?);
             if collection.items().len() < items.len() {
@@ -96,7 +136,10 @@ pub fn read(model: &Model, json: &Json, domain: &Domain) -> Result<Value, String
 fn decimal(number: &serde_json::Number) -> Option<RBig> {
     let text = if number.is_f64() { number.as_f64()?.to_string() } else { number.to_string() };
     let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
-    Some(RBig::from_parts(format!("{whole}{fraction}").parse().ok()?, UBig::from(10u8).pow(fraction.len())))
+    Some(RBig::from_parts(
+        format!("{whole}{fraction}").parse().ok()?,
+        UBig::from(10u8).pow(fraction.len()),
+    ))
 }
 
 fn excerpt(json: &Json) -> String {

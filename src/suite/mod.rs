@@ -46,7 +46,9 @@ impl Step {
             Response::Refused | Response::Unassumed => {
                 let mut decisions = self.trace.iter().map(|(id, _)| &model[*id]);
                 let failed = decisions.rfind(|decision| decision.kind == DecisionKind::Pre);
-                failed.map(|decision| decision.span).or(operation.pre.as_ref().map(|pre| pre.condition.span))
+                failed
+                    .map(|decision| decision.span)
+                    .or(operation.pre.as_ref().map(|pre| pre.condition.span))
             }
         };
         place.unwrap_or(operation.span)
@@ -58,7 +60,9 @@ pub fn describe_call(model: &Model, call: &Call) -> String {
     let operation = &model[call.operation];
     let text = applied(model, &operation.name, &call.arguments);
     match (call.sender, operation.actor) {
-        (Some(sender), Some(class)) if model.actors(class).nth(1).is_some() => format!("{text} from {}", model.show(&Value::Object(sender))),
+        (Some(sender), Some(class)) if model.actors(class).nth(1).is_some() => {
+            format!("{text} from {}", model.show(&Value::Object(sender)))
+        }
         _ => text,
     }
 }
@@ -84,12 +88,17 @@ fn describe_response(model: &Model, call: &Call, response: &Response) -> String 
     if let (Some(result), Some(domain)) = (&output.result, &model[call.operation].result) {
         let shown = model.show_in(result, domain, &model.initial);
         let is_literal = !matches!(result, Value::Fraction(_)) || !shown.contains('/');
-        text += &if is_literal { format!(" returns {shown}") } else { format!(" returns ({shown})") };
+        text +=
+            &if is_literal { format!(" returns {shown}") } else { format!(" returns ({shown})") };
     }
     text
 }
 
 fn applied(model: &Model, name: &str, arguments: &[Value]) -> String {
     let arguments: Vec<_> = arguments.iter().map(|argument| model.show(argument)).collect();
-    if arguments.is_empty() { spelled(name) } else { format!("{}({})", spelled(name), arguments.join(", ")) }
+    if arguments.is_empty() {
+        spelled(name)
+    } else {
+        format!("{}({})", spelled(name), arguments.join(", "))
+    }
 }

@@ -33,18 +33,29 @@ impl Label {
     pub fn new(model: &Model, call: &Call, response: &Response, trace: &Trace) -> Self {
         let operation = &model[call.operation].name;
         let outcome = match response {
-            Response::Accepted(output) => output.messages.first().map(|sent| &*model[sent.message].name),
+            Response::Accepted(output) => {
+                output.messages.first().map(|sent| &*model[sent.message].name)
+            }
             Response::Refused | Response::Unassumed => Some("refused"),
         };
         let words = snake(&format!("{operation} {}", outcome.unwrap_or_default()));
         let identity = format!("{operation}\n{words}\n{}", describe_trace(model, trace).join("\n"));
-        Self { words: if words.is_empty() { "step".to_owned() } else { words }, fingerprint: Sha256::digest(identity).into() }
+        Self {
+            words: if words.is_empty() { "step".to_owned() } else { words },
+            fingerprint: Sha256::digest(identity).into(),
+        }
     }
 }
 
 impl Draft {
     /// The values are those that set this test apart from others of its sub-domain.
-    pub fn new<'a>(model: &Model, set: &str, valid: bool, steps: impl IntoIterator<Item = &'a Arc<Step>>, values: &[(String, Value)]) -> Self {
+    pub fn new<'a>(
+        model: &Model,
+        set: &str,
+        valid: bool,
+        steps: impl IntoIterator<Item = &'a Arc<Step>>,
+        values: &[(String, Value)],
+    ) -> Self {
         let labels: Vec<_> = steps.into_iter().map(|step| &step.label).collect();
         let mut identity = Sha256::new_with_prefix(set);
         labels.iter().for_each(|label| identity.update(label.fingerprint));
@@ -61,7 +72,11 @@ impl Draft {
         }
         for (index, (name, value)) in values.iter().enumerate() {
             identity.update(format!("\n{name} = {}", model.show(value)));
-            let words = snake(&format!("{} {name} {}", if index == 0 { "with" } else { "and" }, value_words(model, value)));
+            let words = snake(&format!(
+                "{} {name} {}",
+                if index == 0 { "with" } else { "and" },
+                value_words(model, value)
+            ));
             end = format!("{end}_{words}");
         }
         // The last events say most about a test, so a long name loses its first ones.
@@ -94,7 +109,12 @@ pub fn settle(tests: &[Test]) -> Vec<String> {
     // Alternatives that differ only in their arguments take the same decisions.
     for (index, _) in clashing(&names).into_iter().enumerate().filter(|each| each.1) {
         let identity = Sha256::new_with_prefix(&*tests[index].set);
-        names[index] = marked(&tests[index], fingerprint(tests[index].steps.iter().fold(identity, |all, step| all.chain_update(&step.event))));
+        names[index] = marked(
+            &tests[index],
+            fingerprint(
+                tests[index].steps.iter().fold(identity, |all, step| all.chain_update(&step.event)),
+            ),
+        );
     }
     let mut taken = Namespace::default();
     names.into_iter().map(|name| taken.claim(name, "_")).collect()
@@ -121,7 +141,8 @@ impl Namespace {
 
 /// The words of any text, in lower case and joined by `_`. It may be empty, or start with a digit.
 pub fn snake(text: &str) -> String {
-    let plain: String = text.nfkc().map(|c| if unicode_ident::is_xid_continue(c) { c } else { ' ' }).collect();
+    let plain: String =
+        text.nfkc().map(|c| if unicode_ident::is_xid_continue(c) { c } else { ' ' }).collect();
     plain.to_snake_case().nfc().collect()
 }
 

@@ -7,8 +7,8 @@ use super::{Doubted, Executor, Stopped, World};
 use crate::interpret::primitive;
 use crate::limits;
 use crate::model::{
-    AttributeId, Connective, DecisionId, Decomposition, DefId, Expr, ExprKind, InstanceTest, Kind, Outcome, Primitive,
-    Slot, Time, Value,
+    AttributeId, Connective, DecisionId, Decomposition, DefId, Expr, ExprKind, InstanceTest, Kind,
+    Outcome, Primitive, Slot, Time, Value,
 };
 use crate::source::Span;
 use crate::term::Term;
@@ -47,7 +47,8 @@ impl Executor<'_> {
                 if *id != crate::model::SYSTEM {
                     self.add_doubt(self.before.doubt_of(None));
                 }
-                let is_alive = self.before.objects.object(*id).map_or(Term::FALSE, |object| object.alive);
+                let is_alive =
+                    self.before.objects.object(*id).map_or(Term::FALSE, |object| object.alive);
                 self.algebra.spoilt(terms.not(is_alive), Symbolic::Known(Value::Object(*id)))
             }
             ExprKind::Attribute(object, attribute, time) => {
@@ -57,16 +58,28 @@ impl Executor<'_> {
             ExprKind::AllInstances(class) => {
                 self.add_doubt(self.view(Time::Current).doubt_of(None));
                 self.charge(self.world.objects.count())?;
-                let objects = self.view(Time::Current).objects.objects().filter(|each| self.model.is_kind_of(each.1.class, *class));
-                self.algebra.list(Kind::Set, objects.map(|(id, object)| (object.alive, Symbolic::Known(Value::Object(id)))))
+                let objects = self
+                    .view(Time::Current)
+                    .objects
+                    .objects()
+                    .filter(|each| self.model.is_kind_of(each.1.class, *class));
+                self.algebra.list(
+                    Kind::Set,
+                    objects.map(|(id, object)| (object.alive, Symbolic::Known(Value::Object(id)))),
+                )
             }
             ExprKind::IsInstance(object, test) => {
                 let object = self.evaluate(object)?;
                 self.is_instance(&object, *test)
             }
-            ExprKind::Before(inner) => self.at(Time::Before, |executor| executor.evaluate(inner))?,
+            ExprKind::Before(inner) => {
+                self.at(Time::Before, |executor| executor.evaluate(inner))?
+            }
             ExprKind::Call(def, arguments, time) => {
-                let arguments = arguments.iter().map(|argument| self.doubted(argument)).collect::<Stopped<Vec<_>>>()?;
+                let arguments = arguments
+                    .iter()
+                    .map(|argument| self.doubted(argument))
+                    .collect::<Stopped<Vec<_>>>()?;
                 self.at(*time, |executor| executor.call(*def, arguments))?
             }
             ExprKind::Let(slot, value, body) => {
@@ -81,7 +94,9 @@ impl Executor<'_> {
                 let then = self.under(truth.holds, |executor| executor.evaluate(&parts[1]))?;
                 let otherwise = self.under(truth.fails, |executor| executor.evaluate(&parts[2]))?;
                 let value = match (then, otherwise) {
-                    (Some(then), Some(otherwise)) => self.algebra.merge(truth.holds, &then, &otherwise),
+                    (Some(then), Some(otherwise)) => {
+                        self.algebra.merge(truth.holds, &then, &otherwise)
+                    }
                     (then, otherwise) => then.or(otherwise).unwrap_or(Symbolic::INVALID),
                 };
                 self.algebra.spoilt(self.algebra.undefined(&condition), value)
@@ -89,14 +104,23 @@ impl Executor<'_> {
             ExprKind::Logic(connective, operands) => {
                 let left = self.evaluate(&operands[0])?;
                 let first = self.algebra.truth(&left);
-                match self.under(terms.not(first.settles(*connective)), |executor| executor.evaluate(&operands[1]))? {
-                    Some(right) => self.connect(*connective, &[(Term::TRUE, first), (Term::TRUE, self.algebra.truth(&right))]),
+                match self.under(terms.not(first.settles(*connective)), |executor| {
+                    executor.evaluate(&operands[1])
+                })? {
+                    Some(right) => self.connect(
+                        *connective,
+                        &[(Term::TRUE, first), (Term::TRUE, self.algebra.truth(&right))],
+                    ),
                     None => left,
                 }
             }
-            ExprKind::Decision(id, condition) if self.splitting.splits_on(self.model[*id].kind) => self.decide(*id, condition)?,
+            ExprKind::Decision(id, condition) if self.splitting.splits_on(self.model[*id].kind) => {
+                self.decide(*id, condition)?
+            }
             ExprKind::Decision(_, condition) => self.evaluate(condition)?,
-            ExprKind::Apply(primitive, operands) => self.primitive(primitive, operands, expr.span)?,
+            ExprKind::Apply(primitive, operands) => {
+                self.primitive(primitive, operands, expr.span)?
+            }
             ExprKind::Iterate(iteration) => self.iterate(iteration)?,
         })
     }
@@ -119,16 +143,30 @@ impl Executor<'_> {
         outcome
     }
 
-    fn attribute(&mut self, object: &Symbolic, attribute: AttributeId, time: Time, span: Span) -> Symbolic {
+    fn attribute(
+        &mut self,
+        object: &Symbolic,
+        attribute: AttributeId,
+        time: Time,
+        span: Span,
+    ) -> Symbolic {
         self.add_doubt(self.view(time).doubt_of(Some(attribute)));
         let objects = self.algebra.objects(object);
         if time == Time::Current && !self.reads_before {
             self.note_read(&objects, attribute, span);
         }
-        let field = |id| self.view(time).objects.field(self.model, id, attribute).cloned().unwrap_or(Symbolic::INVALID);
+        let field = |id| {
+            self.view(time)
+                .objects
+                .field(self.model, id, attribute)
+                .cloned()
+                .unwrap_or(Symbolic::INVALID)
+        };
         let value = match objects[..] {
             [(_, only)] => field(only),
-            _ => self.algebra.one_of(&objects.iter().map(|(guard, id)| (*guard, field(*id))).collect::<Vec<_>>()),
+            _ => self.algebra.one_of(
+                &objects.iter().map(|(guard, id)| (*guard, field(*id))).collect::<Vec<_>>(),
+            ),
         };
         self.algebra.spoilt(self.algebra.undefined(object), value)
     }
@@ -167,7 +205,9 @@ impl Executor<'_> {
     /// Joins the operands whose guards hold: a settling one wins, then `invalid`, then `null`.
     pub(super) fn connect(&self, connective: Connective, operands: &[(Term, Truth)]) -> Symbolic {
         let terms = self.terms;
-        let any = |part: &dyn Fn(&Truth) -> Term| terms.any(operands.iter().map(|(guard, truth)| terms.and(*guard, part(truth))));
+        let any = |part: &dyn Fn(&Truth) -> Term| {
+            terms.any(operands.iter().map(|(guard, truth)| terms.and(*guard, part(truth))))
+        };
         let settled = any(&|truth| truth.settles(connective));
         let (invalid, null) = (any(&|truth| truth.invalid), any(&|truth| truth.null));
         let plain = if connective.settling() { settled } else { terms.not(settled) };
@@ -180,16 +220,25 @@ impl Executor<'_> {
         let terms = self.terms;
         let (value, doubt) = self.doubted(condition)?;
         let (truth, undefined) = (self.algebra.truth(&value), self.algebra.undefined(&value));
-        let [holds, fails, is_undefined] = [truth.holds, truth.fails, undefined].map(|each| terms.and(self.guard, each));
+        let [holds, fails, is_undefined] =
+            [truth.holds, truth.fails, undefined].map(|each| terms.and(self.guard, each));
         let doubt = terms.or(doubt, self.doubt);
-        let options = [(holds, doubt), (fails, doubt), (is_undefined, Term::FALSE), (terms.not(self.guard), terms.and_not(self.doubt, Term::of(self.guard == Term::TRUE)))];
+        let options = [
+            (holds, doubt),
+            (fails, doubt),
+            (is_undefined, Term::FALSE),
+            (terms.not(self.guard), terms.and_not(self.doubt, Term::of(self.guard == Term::TRUE))),
+        ];
         self.guarded_acts += 1;
         let (outcome, value) = match self.chooser.choose(&options)? {
             0 => (Outcome::True, Symbolic::Known(Value::Boolean(true))),
             1 => (Outcome::False, Symbolic::Known(Value::Boolean(false))),
             2 => {
                 self.add_doubt(doubt);
-                (Outcome::Undefined, self.algebra.value(truth.invalid, terms.not(truth.invalid), Shape::Nothing))
+                (
+                    Outcome::Undefined,
+                    self.algebra.value(truth.invalid, terms.not(truth.invalid), Shape::Nothing),
+                )
             }
             _ => return Ok(Symbolic::INVALID),
         };
@@ -197,13 +246,27 @@ impl Executor<'_> {
         Ok(value)
     }
 
-    fn primitive(&mut self, primitive: &Primitive, operands: &[Expr], span: Span) -> Stopped<Symbolic> {
-        let operands = operands.iter().map(|operand| self.evaluate(operand)).collect::<Stopped<SmallVec<[_; 3]>>>()?;
-        let Some(known) = operands.iter().map(|operand| operand.known().cloned()).collect::<Option<SmallVec<[_; 3]>>>() else {
+    fn primitive(
+        &mut self,
+        primitive: &Primitive,
+        operands: &[Expr],
+        span: Span,
+    ) -> Stopped<Symbolic> {
+        let operands = operands
+            .iter()
+            .map(|operand| self.evaluate(operand))
+            .collect::<Stopped<SmallVec<[_; 3]>>>()?;
+        let Some(known) = operands
+            .iter()
+            .map(|operand| operand.known().cloned())
+            .collect::<Option<SmallVec<[_; 3]>>>()
+        else {
             return self.apply(primitive, &operands);
         };
         match primitive::apply(primitive, &known, span) {
-            Ok(value) => self.charge(primitive::cost(primitive, &known, &value)).map(|()| Symbolic::Known(value)),
+            Ok(value) => self
+                .charge(primitive::cost(primitive, &known, &value))
+                .map(|()| Symbolic::Known(value)),
             Err(_) => self.fault(Term::TRUE).map(|()| Symbolic::INVALID),
         }
     }
@@ -212,17 +275,27 @@ impl Executor<'_> {
         let terms = self.terms;
         let records = usize::from(self.splitting != Decomposition::None);
         let kept = &self.alias_values[index];
-        if let Some(whole) = kept[records..].iter().flatten().find(|each| each.is_there == Term::TRUE) {
+        if let Some(whole) =
+            kept[records..].iter().flatten().find(|each| each.is_there == Term::TRUE)
+        {
             return Ok(whole.value.clone());
         }
         let (aliases, acts) = (self.aliases, self.guarded_acts);
-        let old = kept[records].clone().unwrap_or(AliasValue { value: (Symbolic::INVALID, Term::FALSE), is_there: Term::FALSE });
-        let new = self.under(terms.not(old.is_there), |executor| executor.at(Time::Before, |executor| executor.doubted(&aliases[index])))?;
+        let old = kept[records].clone().unwrap_or(AliasValue {
+            value: (Symbolic::INVALID, Term::FALSE),
+            is_there: Term::FALSE,
+        });
+        let new = self.under(terms.not(old.is_there), |executor| {
+            executor.at(Time::Before, |executor| executor.doubted(&aliases[index]))
+        })?;
         let Some(new) = new else { return Ok(old.value) };
         let kept = if acts == self.guarded_acts {
             AliasValue { value: new, is_there: Term::TRUE }
         } else {
-            let value = (self.algebra.merge(old.is_there, &old.value.0, &new.0), terms.or(old.value.1, new.1));
+            let value = (
+                self.algebra.merge(old.is_there, &old.value.0, &new.0),
+                terms.or(old.value.1, new.1),
+            );
             AliasValue { value, is_there: terms.or(old.is_there, self.guard) }
         };
         Ok(self.alias_values[index][records].insert(kept).value.clone())
@@ -246,7 +319,11 @@ impl Executor<'_> {
         }
         self.frame = frame;
         self.slots.extend(arguments);
-        let value = if def.is_recursive { self.without_decisions(|executor| executor.evaluate(&def.body)) } else { self.evaluate(&def.body) };
+        let value = if def.is_recursive {
+            self.without_decisions(|executor| executor.evaluate(&def.body))
+        } else {
+            self.evaluate(&def.body)
+        };
         self.slots.truncate(frame.base);
         self.frame = outer;
         value
@@ -254,13 +331,21 @@ impl Executor<'_> {
 
     /// A recursion that branches gets a quarter of the rounds, since it doubles with each.
     fn depth_for(&self, body: &Expr) -> usize {
-        if self.calls_in_one_round(body) > 1 { self.bounds.depth.div_ceil(4) } else { self.bounds.depth }
+        if self.calls_in_one_round(body) > 1 {
+            self.bounds.depth.div_ceil(4)
+        } else {
+            self.bounds.depth
+        }
     }
 
     fn calls_in_one_round(&self, body: &Expr) -> usize {
         let count = |expr: &Expr| {
             let mut calls = 0;
-            expr.walk(&mut |part| calls += usize::from(matches!(part.kind, ExprKind::Call(def, ..) if self.model[def].is_recursive)));
+            expr.walk(&mut |part| {
+                calls += usize::from(
+                    matches!(part.kind, ExprKind::Call(def, ..) if self.model[def].is_recursive),
+                )
+            });
             calls
         };
         let mut calls = count(body);

@@ -55,11 +55,30 @@ struct Builder<'a> {
 }
 
 impl Input {
-    pub fn new<'a>(model: &'a Model, terms: &'a Terms, domain: &Domain, most_elements: usize, new_variable: NewVariable<'a>) -> Self {
+    pub fn new<'a>(
+        model: &'a Model,
+        terms: &'a Terms,
+        domain: &Domain,
+        most_elements: usize,
+        new_variable: NewVariable<'a>,
+    ) -> Self {
         let (leaves, demands, bounds) = Default::default();
-        let mut builder = Builder { model, algebra: Algebra::new(terms), most_elements, new_variable, leaves, demands, bounds };
+        let mut builder = Builder {
+            model,
+            algebra: Algebra::new(terms),
+            most_elements,
+            new_variable,
+            leaves,
+            demands,
+            bounds,
+        };
         let value = builder.value(domain, Term::TRUE);
-        Self { value, leaves: builder.leaves, demands: terms.all(builder.demands), is_within_bound: terms.all(builder.bounds) }
+        Self {
+            value,
+            leaves: builder.leaves,
+            demands: terms.all(builder.demands),
+            is_within_bound: terms.all(builder.bounds),
+        }
     }
 }
 
@@ -85,26 +104,53 @@ impl Builder<'_> {
             Domain::Unknown => Shape::Nothing,
             Domain::Named(named) => return self.value(&named.base, matters),
             Domain::Boolean => Shape::Scalar(self.leaf(Role::Boolean, None, matters)),
-            Domain::Integer => Shape::Scalar(self.leaf(Role::Integer, Some((i64::MIN.into(), i64::MAX.into())), matters)),
-            Domain::Range(low, high) => Shape::Scalar(self.leaf(Role::Integer, Some((low.clone(), high.clone())), matters)),
+            Domain::Integer => Shape::Scalar(self.leaf(
+                Role::Integer,
+                Some((i64::MIN.into(), i64::MAX.into())),
+                matters,
+            )),
+            Domain::Range(low, high) => {
+                Shape::Scalar(self.leaf(Role::Integer, Some((low.clone(), high.clone())), matters))
+            }
             Domain::Real => Shape::Scalar(self.leaf(Role::Real, None, matters)),
             Domain::String => Shape::Scalar(self.leaf(Role::String, None, matters)),
             Domain::Enum(id) => {
                 let literals = &self.model[*id].literals;
-                Shape::Literal(self.leaf(Role::Literal, Some((literals.start.into(), IBig::from(literals.end) - 1)), matters))
+                Shape::Literal(self.leaf(
+                    Role::Literal,
+                    Some((literals.start.into(), IBig::from(literals.end) - 1)),
+                    matters,
+                ))
             }
             Domain::Class(class) => {
                 let actors: Vec<_> = self.model.actors(*class).collect();
-                let pick = self.leaf(Role::Pick, Some((IBig::ZERO, actors.len().saturating_sub(1).into())), matters);
-                Shape::Object(actors.into_iter().enumerate().map(|(at, id)| (terms.equal(pick, terms.integer(at)), id)).collect())
+                let pick = self.leaf(
+                    Role::Pick,
+                    Some((IBig::ZERO, actors.len().saturating_sub(1).into())),
+                    matters,
+                );
+                Shape::Object(
+                    actors
+                        .into_iter()
+                        .enumerate()
+                        .map(|(at, id)| (terms.equal(pick, terms.integer(at)), id))
+                        .collect(),
+                )
             }
             Domain::Optional(inner) => {
                 let is_null = self.leaf(Role::IsNull, None, matters);
                 let inner = self.value(inner, terms.and_not(matters, is_null));
-                return self.algebra.value(Term::FALSE, terms.or(is_null, inner.null()), self.algebra.open(&inner).shape.clone());
+                return self.algebra.value(
+                    Term::FALSE,
+                    terms.or(is_null, inner.null()),
+                    self.algebra.open(&inner).shape.clone(),
+                );
             }
             Domain::Tuple(fields) => {
-                let mut fields: Vec<_> = fields.iter().map(|(name, field)| (name.clone(), self.value(field, matters))).collect();
+                let mut fields: Vec<_> = fields
+                    .iter()
+                    .map(|(name, field)| (name.clone(), self.value(field, matters)))
+                    .collect();
                 fields.sort_by(|a, b| a.0.cmp(&b.0));
                 Shape::Tuple(fields)
             }
@@ -116,17 +162,26 @@ impl Builder<'_> {
     fn list(&mut self, kind: Kind, element: &Domain, matters: Term) -> List {
         let terms = self.algebra.terms;
         let key = if kind == Kind::Map { element.parts()[0] } else { element };
-        let universe = key.cardinality(self.model).filter(|_| kind.is_unique()).unwrap_or(usize::MAX).min(limits::COLLECTION_SIZE);
-        let capacity = if universe <= SMALL_UNIVERSE { universe } else { universe.min(self.most_elements) };
+        let universe = key
+            .cardinality(self.model)
+            .filter(|_| kind.is_unique())
+            .unwrap_or(usize::MAX)
+            .min(limits::COLLECTION_SIZE);
+        let capacity =
+            if universe <= SMALL_UNIVERSE { universe } else { universe.min(self.most_elements) };
         let size = self.leaf(Role::Size, Some((IBig::ZERO, universe.into())), matters);
         let (mut items, mut keys) = (Vec::new(), Vec::new());
         for position in 1..=capacity {
             let is_there = terms.at_most(terms.integer(position), size);
             let item = self.value(element, terms.and(matters, is_there));
             if kind.is_unique() {
-                let key = if kind == Kind::Map { self.algebra.field(&item, "key") } else { item.clone() };
-                let repeats = terms.any(keys.iter().map(|earlier| self.algebra.equal(earlier, &key)));
-                self.demands.push(terms.not(terms.and(is_there, terms.and_not(repeats, self.algebra.doubt))));
+                let key =
+                    if kind == Kind::Map { self.algebra.field(&item, "key") } else { item.clone() };
+                let repeats =
+                    terms.any(keys.iter().map(|earlier| self.algebra.equal(earlier, &key)));
+                self.demands.push(
+                    terms.not(terms.and(is_there, terms.and_not(repeats, self.algebra.doubt))),
+                );
                 keys.push(key);
             }
             items.push((is_there, item));

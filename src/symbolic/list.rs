@@ -30,8 +30,11 @@ impl Algebra<'_> {
     /// The constants are added last, where they fold into one.
     pub fn sum(&self, numbers: impl IntoIterator<Item = Term>) -> Term {
         let terms = self.terms;
-        let (known, open): (Vec<_>, Vec<_>) = numbers.into_iter().partition(|each| terms.as_constant(*each).is_some());
-        let total = |numbers: Vec<Term>| numbers.into_iter().fold(terms.integer(0), |sum, each| terms.add(sum, each));
+        let (known, open): (Vec<_>, Vec<_>) =
+            numbers.into_iter().partition(|each| terms.as_constant(*each).is_some());
+        let total = |numbers: Vec<Term>| {
+            numbers.into_iter().fold(terms.integer(0), |sum, each| terms.add(sum, each))
+        };
         terms.add(total(open), total(known))
     }
 
@@ -61,7 +64,9 @@ impl Algebra<'_> {
             let sides = self.terms.operands_of(guard, &crate::term::Operator::AtMost)?;
             Some((self.terms.as_constant(sides[0])?.as_integer()?, sides[1]))
         };
-        earlier == Term::TRUE || earlier == later || bound(later).zip(bound(earlier)).is_some_and(|(a, b)| a.1 == b.1 && a.0 >= b.0)
+        earlier == Term::TRUE
+            || earlier == later
+            || bound(later).zip(bound(earlier)).is_some_and(|(a, b)| a.1 == b.1 && a.0 >= b.0)
     }
 
     pub fn first(&mut self, list: &List) -> Symbolic {
@@ -70,7 +75,8 @@ impl Algebra<'_> {
         if !self.exclude_each_other(items) {
             let mut none_so_far = Term::TRUE;
             for (guard, _) in &mut options {
-                (*guard, none_so_far) = (terms.and(*guard, none_so_far), terms.and_not(none_so_far, *guard));
+                (*guard, none_so_far) =
+                    (terms.and(*guard, none_so_far), terms.and_not(none_so_far, *guard));
             }
         }
         self.spoilt(self.is_empty(list), self.one_of(&options))
@@ -83,7 +89,9 @@ impl Algebra<'_> {
         items.first().is_some_and(|first| {
             pins(&first.0).any(|(subject, _)| {
                 let mut seen = FxHashSet::default();
-                items.iter().all(|item| pins(&item.0).find(|pin| pin.0 == subject).is_some_and(|pin| seen.insert(pin.1)))
+                items.iter().all(|item| {
+                    pins(&item.0).find(|pin| pin.0 == subject).is_some_and(|pin| seen.insert(pin.1))
+                })
             })
         })
     }
@@ -91,14 +99,24 @@ impl Algebra<'_> {
     pub fn at(&mut self, list: &List, wanted: Term) -> Symbolic {
         let (terms, items) = (self.terms, self.items(list));
         let placed = items.iter().zip(self.positions(items));
-        let options: Vec<_> = placed.map(|((guard, item), at)| (terms.and(*guard, terms.equal(at, wanted)), item.clone())).collect();
-        self.spoilt(terms.not(terms.between(terms.integer(1), wanted, self.size(list))), self.one_of(&options))
+        let options: Vec<_> = placed
+            .map(|((guard, item), at)| (terms.and(*guard, terms.equal(at, wanted)), item.clone()))
+            .collect();
+        self.spoilt(
+            terms.not(terms.between(terms.integer(1), wanted, self.size(list))),
+            self.one_of(&options),
+        )
     }
 
     pub fn slice(&mut self, list: &List, first: Term, last: Term) -> Symbolic {
         let (terms, items) = (self.terms, self.items(list));
         let placed = items.iter().zip(self.positions(items));
-        self.list(list.kind, placed.map(|((guard, item), at)| (terms.and(*guard, terms.between(first, at, last)), item.clone())))
+        self.list(
+            list.kind,
+            placed.map(|((guard, item), at)| {
+                (terms.and(*guard, terms.between(first, at, last)), item.clone())
+            }),
+        )
     }
 
     pub fn flatten(&mut self, list: &List) -> Symbolic {
@@ -107,7 +125,11 @@ impl Algebra<'_> {
         for (outer, item) in self.items(list) {
             holds_null.push(terms.and(*outer, item.null()));
             if let Shape::List(inner) = &self.open(item).shape {
-                flat.extend(self.items(inner).iter().map(|(guard, each)| (terms.and(*outer, *guard), each.clone())));
+                flat.extend(
+                    self.items(inner)
+                        .iter()
+                        .map(|(guard, each)| (terms.and(*outer, *guard), each.clone())),
+                );
             }
         }
         self.spoilt(terms.any(holds_null), self.list(Kind::Sequence, flat))
@@ -119,13 +141,17 @@ impl Algebra<'_> {
             Shape::Scalar(number) => Some(terms.choose(*guard, number, terms.integer(0))),
             _ => None,
         });
-        let holds_null = terms.any(items.iter().map(|(guard, item)| terms.and(*guard, item.null())));
+        let holds_null =
+            terms.any(items.iter().map(|(guard, item)| terms.and(*guard, item.null())));
         self.spoilt(holds_null, self.scalar(self.sum(numbers)))
     }
 
     pub fn field(&self, tuple: &Symbolic, name: &str) -> Symbolic {
         match &self.open(tuple).shape {
-            Shape::Tuple(fields) => fields.iter().find(|field| &*field.0 == name).map_or(Symbolic::INVALID, |field| field.1.clone()),
+            Shape::Tuple(fields) => fields
+                .iter()
+                .find(|field| &*field.0 == name)
+                .map_or(Symbolic::INVALID, |field| field.1.clone()),
             _ => Symbolic::INVALID,
         }
     }
@@ -136,17 +162,23 @@ impl Algebra<'_> {
             return self.list(kind, items.to_vec());
         }
         let terms = self.terms;
-        let keys: Vec<_> = items.iter().map(|item| if kind == Kind::Map { self.field(&item.1, "key") } else { item.1.clone() }).collect();
+        let keys: Vec<_> = items
+            .iter()
+            .map(|item| if kind == Kind::Map { self.field(&item.1, "key") } else { item.1.clone() })
+            .collect();
         let (mut known, mut open) = (FxHashMap::<&Value, Vec<usize>>::default(), Vec::new());
         let mut kept = items.to_vec();
         for (index, key) in keys.iter().enumerate() {
             // Known keys are compared by hashing, so that a large collection stays cheap.
             let rivals: Vec<usize> = match key.known() {
-                Some(value) => known.get(value).into_iter().flatten().chain(&open).copied().collect(),
+                Some(value) => {
+                    known.get(value).into_iter().flatten().chain(&open).copied().collect()
+                }
                 None => (0..index).collect(),
             };
             for rival in rivals {
-                let repeats = terms.all([items[index].0, items[rival].0, self.equal(key, &keys[rival])]);
+                let repeats =
+                    terms.all([items[index].0, items[rival].0, self.equal(key, &keys[rival])]);
                 kept[index].0 = terms.and_not(kept[index].0, repeats);
                 if kind == Kind::Map {
                     kept[rival].1 = self.merge(repeats, &items[index].1, &kept[rival].1);
@@ -164,18 +196,31 @@ impl Algebra<'_> {
     /// A stable sort by keys that are numbers or strings.
     pub fn sorted(&self, kind: Kind, items: &Items, keys: &[Term]) -> Symbolic {
         let terms = self.terms;
-        if let Some(known) = keys.iter().map(|key| terms.as_constant(*key)).collect::<Option<Vec<_>>>() {
+        if let Some(known) =
+            keys.iter().map(|key| terms.as_constant(*key)).collect::<Option<Vec<_>>>()
+        {
             let mut paired: Vec<_> = known.into_iter().zip(items).collect();
             paired.sort_by(|a, b| a.0.compare(b.0).unwrap_or(std::cmp::Ordering::Equal));
             return self.list(kind, paired.into_iter().map(|pair| pair.1.clone()));
         }
-        let precedes = |a: usize, b: usize| if a < b { terms.at_most(keys[a], keys[b]) } else { terms.less(keys[a], keys[b]) };
-        let rank = |index| self.count((0..items.len()).map(|other| terms.and(items[other].0, precedes(other, index))));
+        let precedes = |a: usize, b: usize| {
+            if a < b { terms.at_most(keys[a], keys[b]) } else { terms.less(keys[a], keys[b]) }
+        };
+        let rank = |index| {
+            self.count(
+                (0..items.len()).map(|other| terms.and(items[other].0, precedes(other, index))),
+            )
+        };
         let ranks: Vec<_> = (0..items.len()).map(rank).collect();
         let size = self.count(items.iter().map(|item| item.0));
         let place = |place: usize| {
-            let ranked = items.iter().zip(&ranks).map(|((guard, item), rank)| (terms.and(*guard, terms.equal(*rank, terms.integer(place))), item.clone()));
-            (terms.at_most(terms.integer(place + 1), size), self.one_of(&ranked.collect::<Vec<_>>()))
+            let ranked = items.iter().zip(&ranks).map(|((guard, item), rank)| {
+                (terms.and(*guard, terms.equal(*rank, terms.integer(place))), item.clone())
+            });
+            (
+                terms.at_most(terms.integer(place + 1), size),
+                self.one_of(&ranked.collect::<Vec<_>>()),
+            )
         };
         self.list(kind, (0..items.len()).map(place))
     }
@@ -191,7 +236,9 @@ impl Algebra<'_> {
         let (kind, a, b) = (a.kind, self.items(a), self.items(b));
         let others = self.positions(b);
         for ((guard, item), position) in a.iter().zip(self.positions(a)) {
-            let mut copies = |items: &Items| -> Vec<_> { items.iter().map(|other| terms.and(other.0, self.equal(item, &other.1))).collect() };
+            let mut copies = |items: &Items| -> Vec<_> {
+                items.iter().map(|other| terms.and(other.0, self.equal(item, &other.1))).collect()
+            };
             let is_matched = match kind {
                 Kind::Set | Kind::Map => terms.any(copies(b)),
                 Kind::Bag => {
@@ -199,8 +246,14 @@ impl Algebra<'_> {
                     terms.equal(self.count(ours), self.count(theirs))
                 }
                 Kind::Sequence | Kind::OrderedSet => {
-                    let opposite = b.iter().zip(&others).map(|(other, at)| (terms.and(other.0, terms.equal(*at, position)), &other.1));
-                    terms.any(opposite.filter(|other| other.0 != Term::FALSE).map(|other| terms.and(other.0, self.equal(item, other.1))))
+                    let opposite = b.iter().zip(&others).map(|(other, at)| {
+                        (terms.and(other.0, terms.equal(*at, position)), &other.1)
+                    });
+                    terms.any(
+                        opposite
+                            .filter(|other| other.0 != Term::FALSE)
+                            .map(|other| terms.and(other.0, self.equal(item, other.1))),
+                    )
                 }
             };
             conditions.push(terms.or(terms.not(*guard), is_matched));

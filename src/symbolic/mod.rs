@@ -17,7 +17,8 @@ use std::ops::Range;
 
 use crate::limits;
 use crate::model::{
-    AttributeId, Decomposition, Expr, Footprint, Gate, MessageId, Model, Object, OperationId, Slot, State, Trace,
+    AttributeId, Decomposition, Expr, Footprint, Gate, MessageId, Model, Object, OperationId, Slot,
+    State, Trace,
 };
 use crate::term::{Term, Terms};
 use surprise::Accesses;
@@ -153,12 +154,23 @@ impl World {
 
 impl Output {
     fn empty() -> Self {
-        Self { messages: Vec::new(), any_order: Vec::new(), result: Symbolic::INVALID, doubt: Term::FALSE }
+        Self {
+            messages: Vec::new(),
+            any_order: Vec::new(),
+            result: Symbolic::INVALID,
+            doubt: Term::FALSE,
+        }
     }
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(model: &'a Model, terms: &'a Terms, bounds: Bounds, before: &'a World, chooser: &'a mut dyn Chooser) -> Self {
+    pub fn new(
+        model: &'a Model,
+        terms: &'a Terms,
+        bounds: Bounds,
+        before: &'a World,
+        chooser: &'a mut dyn Chooser,
+    ) -> Self {
         Self {
             world: before.clone(),
             trace: Trace::new(),
@@ -193,11 +205,14 @@ impl<'a> Executor<'a> {
         let (model, terms) = (self.model, self.terms);
         let operation = &model[call.operation];
         (self.slots, self.sender) = (call.arguments.clone(), call.sender.clone());
-        (self.aliases, self.alias_values) = (&operation.aliases, vec![[None, None]; operation.aliases.len()]);
+        (self.aliases, self.alias_values) =
+            (&operation.aliases, vec![[None, None]; operation.aliases.len()]);
         if let Some(sender) = &call.sender {
             let options = self.algebra.objects(sender).into_iter().filter_map(|(guard, id)| {
                 let object = self.before.objects.object(id)?;
-                model.is_kind_of(object.class, operation.actor?).then(|| terms.and(guard, object.alive))
+                model
+                    .is_kind_of(object.class, operation.actor?)
+                    .then(|| terms.and(guard, object.alive))
             });
             self.require(terms.any(options), self.before.doubt_of(None))?;
         }
@@ -229,7 +244,11 @@ impl<'a> Executor<'a> {
     }
 
     pub fn require(&mut self, condition: Term, doubt: Term) -> Stopped<()> {
-        if condition == Term::TRUE { Ok(()) } else { self.chooser.choose(&[(condition, doubt)]).map(drop) }
+        if condition == Term::TRUE {
+            Ok(())
+        } else {
+            self.chooser.choose(&[(condition, doubt)]).map(drop)
+        }
     }
 
     fn check_invariants(&mut self) -> Stopped<()> {
@@ -238,7 +257,8 @@ impl<'a> Executor<'a> {
         }
         let after = self.world.clone();
         let mut checker = Executor::new(self.model, self.terms, self.bounds, &after, self.chooser);
-        let mut due = self.model.invariants.iter().filter(|each| each.reads.overlaps(&self.written));
+        let mut due =
+            self.model.invariants.iter().filter(|each| each.reads.overlaps(&self.written));
         let outcome = due.try_for_each(|invariant| checker.run(&invariant.check));
         self.faults.append(&mut checker.faults);
         outcome
@@ -251,7 +271,11 @@ impl<'a> Executor<'a> {
         let outcome = match (truth.holds, truth.fails, doubt) {
             (Term::TRUE, _, Term::FALSE) => 0,
             (_, Term::TRUE, Term::FALSE) => 1,
-            _ => self.chooser.choose(&[(truth.holds, doubt), (truth.fails, doubt), (self.algebra.undefined(&value), Term::FALSE)])?,
+            _ => self.chooser.choose(&[
+                (truth.holds, doubt),
+                (truth.fails, doubt),
+                (self.algebra.undefined(&value), Term::FALSE),
+            ])?,
         };
         if outcome == 2 { Err(Stop::Fault) } else { Ok(outcome == 0) }
     }
@@ -269,7 +293,11 @@ impl<'a> Executor<'a> {
     }
 
     /// Runs `work` for the inputs that meet the condition, unless there plainly are none.
-    fn under<T>(&mut self, condition: Term, work: impl FnOnce(&mut Self) -> Stopped<T>) -> Stopped<Option<T>> {
+    fn under<T>(
+        &mut self,
+        condition: Term,
+        work: impl FnOnce(&mut Self) -> Stopped<T>,
+    ) -> Stopped<Option<T>> {
         let (outer, inner) = (self.guard, self.terms.and(self.guard, condition));
         if inner == Term::FALSE {
             self.guarded_acts += usize::from(condition != Term::FALSE);
@@ -326,7 +354,8 @@ impl<'a> Executor<'a> {
 
     fn charge(&mut self, work: usize) -> Stopped<()> {
         self.work += work;
-        let is_too_large = self.work > limits::STEP_WORK || self.terms.count() - self.first_term > NEW_TERMS;
+        let is_too_large =
+            self.work > limits::STEP_WORK || self.terms.count() - self.first_term > NEW_TERMS;
         if is_too_large { Err(Stop::TooLarge) } else { Ok(()) }
     }
 

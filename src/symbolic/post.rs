@@ -28,7 +28,8 @@ impl Executor<'_> {
                     return Err(Stop::TooLarge);
                 }
                 let fields = vec![Symbolic::INVALID; self.model[*class].attributes.len()];
-                let id = self.world.objects.add(Object { class: *class, alive: self.guard, fields });
+                let id =
+                    self.world.objects.add(Object { class: *class, alive: self.guard, fields });
                 self.written.population = true;
                 self.bind(*slot, (Symbolic::Known(Value::Object(id)), Term::FALSE));
             }
@@ -71,7 +72,9 @@ impl Executor<'_> {
         post.walk(&mut |part| match part {
             Post::Store(store) => self.world.cast_doubt(terms, Some(store.attribute), doubt),
             Post::Create(..) | Post::Destroy(_) => self.world.cast_doubt(terms, None, doubt),
-            Post::Send(_) | Post::Return(_) => self.output.doubt = terms.or(self.output.doubt, doubt),
+            Post::Send(_) | Post::Return(_) => {
+                self.output.doubt = terms.or(self.output.doubt, doubt)
+            }
             _ => {}
         });
     }
@@ -80,14 +83,21 @@ impl Executor<'_> {
         let terms = self.terms;
         let (object, value) = (self.doubted(&store.object)?, self.doubted(&store.value)?);
         self.world.cast_doubt(terms, Some(store.attribute), terms.or(object.1, value.1));
-        let (objects, value) = (self.algebra.objects(&object.0), self.settled(&value.0, self.model[store.attribute].domain.is_optional()));
+        let (objects, value) = (
+            self.algebra.objects(&object.0),
+            self.settled(&value.0, self.model[store.attribute].domain.is_optional()),
+        );
         self.note_store(&objects, store);
         let (position, is_only) = (self.model[store.attribute].position, objects.len() == 1);
         for (way, id) in objects {
             let object = self.world.objects.object_mut(id);
             // An object that is made under this very guard has no value to keep elsewhere.
-            let is_blank = object.alive == self.guard && object.fields[position].invalid() == Term::TRUE;
-            let applies = terms.and(if is_blank { Term::TRUE } else { self.guard }, if is_only { Term::TRUE } else { way });
+            let is_blank =
+                object.alive == self.guard && object.fields[position].invalid() == Term::TRUE;
+            let applies = terms.and(
+                if is_blank { Term::TRUE } else { self.guard },
+                if is_only { Term::TRUE } else { way },
+            );
             object.fields[position] = self.algebra.merge(applies, &value, &object.fields[position]);
         }
         self.written.add(store.attribute);
@@ -98,7 +108,11 @@ impl Executor<'_> {
     /// Forgetting that case keeps later terms small.
     fn settled(&self, value: &Symbolic, may_be_null: bool) -> Symbolic {
         match value {
-            Symbolic::Open(open) if !may_be_null && open.null != Term::FALSE && !matches!(open.shape, Shape::Object(_) | Shape::Nothing) => {
+            Symbolic::Open(open)
+                if !may_be_null
+                    && open.null != Term::FALSE
+                    && !matches!(open.shape, Shape::Object(_) | Shape::Nothing) =>
+            {
                 self.algebra.defined(open.shape.clone())
             }
             _ => self.algebra.valid(value),
@@ -125,7 +139,9 @@ impl Executor<'_> {
         self.without_decisions(|executor| {
             list.items.iter().try_for_each(|(guard, item)| {
                 executor.bind(element, (item.clone(), doubt));
-                executor.under(terms.and_not(*guard, undefined), |executor| executor.run(body)).map(drop)
+                executor
+                    .under(terms.and_not(*guard, undefined), |executor| executor.run(body))
+                    .map(drop)
             })
         })?;
         if !list.kind.is_ordered() && list.items.len() > 1 {
@@ -137,11 +153,17 @@ impl Executor<'_> {
 
     fn send(&mut self, send: &Send) -> Stopped<()> {
         let receiver = send.receiver.as_ref().map(|receiver| self.emitted(receiver)).transpose()?;
-        let arguments = send.arguments.iter().map(|argument| self.emitted(argument)).collect::<Stopped<_>>()?;
+        let arguments =
+            send.arguments.iter().map(|argument| self.emitted(argument)).collect::<Stopped<_>>()?;
         if self.output.messages.len() >= limits::COLLECTION_SIZE {
             return Err(Stop::TooLarge);
         }
-        self.output.messages.push(Sent { guard: self.guard, message: send.message, receiver, arguments });
+        self.output.messages.push(Sent {
+            guard: self.guard,
+            message: send.message,
+            receiver,
+            arguments,
+        });
         Ok(())
     }
 }

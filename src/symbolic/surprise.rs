@@ -44,13 +44,21 @@ impl Accesses {
 }
 
 impl Executor<'_> {
-    pub(super) fn note_read(&mut self, objects: &[(Term, ObjectId)], attribute: AttributeId, span: Span) {
+    pub(super) fn note_read(
+        &mut self,
+        objects: &[(Term, ObjectId)],
+        attribute: AttributeId,
+        span: Span,
+    ) {
         let terms = self.terms;
         if !self.accesses.is_watching || self.accesses.is_implied {
             return;
         }
         for (way, id) in objects {
-            let (happens, place) = (terms.and(self.guard, *way), self.accesses.places.entry((*id, attribute)).or_default());
+            let (happens, place) = (
+                terms.and(self.guard, *way),
+                self.accesses.places.entry((*id, attribute)).or_default(),
+            );
             if place.early_reads.len() < REMEMBERED {
                 let is_set = terms.any(place.equations.iter().map(|equation| equation.0));
                 place.early_reads.push((terms.and_not(happens, is_set), span));
@@ -64,12 +72,25 @@ impl Executor<'_> {
     pub(super) fn note_store(&mut self, objects: &[(Term, ObjectId)], store: &Store) {
         let (terms, attribute) = (self.terms, store.attribute);
         for (way, id) in objects {
-            let (happens, place) = (terms.and(self.guard, *way), self.accesses.places.entry((*id, attribute)).or_default());
+            let (happens, place) = (
+                terms.and(self.guard, *way),
+                self.accesses.places.entry((*id, attribute)).or_default(),
+            );
             place.stores.push(happens);
-            let Some(set) = store.equation.filter(|_| place.equations.len() < REMEMBERED) else { continue };
-            let reads = place.early_reads.iter().map(|&(when, read)| (when, Surprise::ReadBeforeSet { attribute, read, set }));
-            let sets = place.equations.iter().map(|&(when, first)| (when, Surprise::SetTwice { attribute, first, second: set }));
-            self.surprises.extend(reads.chain(sets).map(|(when, surprise)| (terms.and(when, happens), surprise)));
+            let Some(set) = store.equation.filter(|_| place.equations.len() < REMEMBERED) else {
+                continue;
+            };
+            let reads = place
+                .early_reads
+                .iter()
+                .map(|&(when, read)| (when, Surprise::ReadBeforeSet { attribute, read, set }));
+            let sets = place
+                .equations
+                .iter()
+                .map(|&(when, first)| (when, Surprise::SetTwice { attribute, first, second: set }));
+            self.surprises.extend(
+                reads.chain(sets).map(|(when, surprise)| (terms.and(when, happens), surprise)),
+            );
             place.equations.push((happens, set));
         }
     }
@@ -78,7 +99,10 @@ impl Executor<'_> {
         for ((_, attribute), place) in std::mem::take(&mut self.accesses).places {
             for (happens, read) in place.condition_reads {
                 let is_set = self.terms.any(place.stores.iter().copied());
-                self.surprises.push((self.terms.and_not(happens, is_set), Surprise::NeverSet { attribute, read }));
+                self.surprises.push((
+                    self.terms.and_not(happens, is_set),
+                    Surprise::NeverSet { attribute, read },
+                ));
             }
         }
     }
@@ -94,9 +118,21 @@ impl Surprise {
                     .help(format!("write `{name}@pre` for the old value, or move the equation ahead for the new one"))
             }
             Self::SetTwice { attribute, first, second } => {
-                let warning = Diagnostic::warning(second, format!("`{}` of one object is set twice, and the last value stands", model[attribute].name));
-                let warning = if first == second { warning } else { warning.related(first, "first set here") };
-                warning.help("rule the case out in `pre`, set it once, or add up changes with `+=` and `-=`")
+                let warning = Diagnostic::warning(
+                    second,
+                    format!(
+                        "`{}` of one object is set twice, and the last value stands",
+                        model[attribute].name
+                    ),
+                );
+                let warning = if first == second {
+                    warning
+                } else {
+                    warning.related(first, "first set here")
+                };
+                warning.help(
+                    "rule the case out in `pre`, set it once, or add up changes with `+=` and `-=`",
+                )
             }
             Self::NeverSet { attribute, read } => {
                 let name = &model[attribute].name;

@@ -98,8 +98,13 @@ impl Symbolic {
             Shape::Nothing => Value::INVALID,
             Shape::Scalar(term) => terms.evaluate(*term, witness),
             Shape::Literal(term) => literal(&terms.evaluate(*term, witness)),
-            Shape::Object(options) => options.iter().find(|option| holds(option.0)).map_or(Value::INVALID, |option| Value::Object(option.1)),
-            Shape::Tuple(fields) => Value::tuple(fields.iter().map(|(name, field)| (name.clone(), field.under(terms, witness)))),
+            Shape::Object(options) => options
+                .iter()
+                .find(|option| holds(option.0))
+                .map_or(Value::INVALID, |option| Value::Object(option.1)),
+            Shape::Tuple(fields) => Value::tuple(
+                fields.iter().map(|(name, field)| (name.clone(), field.under(terms, witness))),
+            ),
             Shape::List(list) => {
                 let present = list.items.iter().filter(|item| holds(item.0));
                 Value::of_distinct(list.kind, present.map(|item| item.1.under(terms, witness)))
@@ -146,11 +151,15 @@ impl<'t> Algebra<'t> {
             Shape::Literal(term) => self.terms.as_constant(*term).map(literal),
             Shape::Object(options) => (options.len() == 1).then(|| Value::Object(options[0].1)),
             Shape::Tuple(fields) => {
-                let fields = fields.iter().map(|(name, field)| Some((name.clone(), field.known()?.clone())));
+                let fields =
+                    fields.iter().map(|(name, field)| Some((name.clone(), field.known()?.clone())));
                 Some(Value::Tuple(fields.collect::<Option<_>>()?))
             }
             Shape::List(list) if list.goes_on == Term::FALSE => {
-                let items = list.items.iter().map(|(guard, item)| item.known().filter(|_| *guard == Term::TRUE).cloned());
+                let items = list
+                    .items
+                    .iter()
+                    .map(|(guard, item)| item.known().filter(|_| *guard == Term::TRUE).cloned());
                 Some(Value::of_distinct(list.kind, items.collect::<Option<Vec<_>>>()?))
             }
             Shape::List(_) => None,
@@ -164,12 +173,20 @@ impl<'t> Algebra<'t> {
         };
         let shape = match known {
             Value::Invalid(_) | Value::Null => Shape::Nothing,
-            Value::Boolean(_) | Value::Integer(_) | Value::Fraction(_) | Value::String(_) => Shape::Scalar(self.terms.constant(known.clone())),
+            Value::Boolean(_) | Value::Integer(_) | Value::Fraction(_) | Value::String(_) => {
+                Shape::Scalar(self.terms.constant(known.clone()))
+            }
             Value::Literal(id) => Shape::Literal(self.terms.integer(id.0)),
             Value::Object(id) => Shape::Object(vec![(Term::TRUE, *id)]),
-            Value::Tuple(fields) => Shape::Tuple(fields.iter().map(|(name, field)| (name.clone(), Symbolic::Known(field.clone()))).collect()),
+            Value::Tuple(fields) => Shape::Tuple(
+                fields
+                    .iter()
+                    .map(|(name, field)| (name.clone(), Symbolic::Known(field.clone())))
+                    .collect(),
+            ),
             Value::Collection(collection) => {
-                let items = collection.items.iter().map(|item| (Term::TRUE, Symbolic::Known(item.clone())));
+                let items =
+                    collection.items.iter().map(|item| (Term::TRUE, Symbolic::Known(item.clone())));
                 Shape::List(List::new(collection.kind, items))
             }
         };
@@ -196,13 +213,19 @@ impl<'t> Algebra<'t> {
             return value;
         }
         let (terms, open) = (self.terms, self.open(&value));
-        self.value(terms.or(condition, open.invalid), terms.and_not(open.null, condition), open.shape.clone())
+        self.value(
+            terms.or(condition, open.invalid),
+            terms.and_not(open.null, condition),
+            open.shape.clone(),
+        )
     }
 
     /// For a place that is reached only where the value is not `invalid`.
     pub fn valid(&self, value: &Symbolic) -> Symbolic {
         match value {
-            Symbolic::Open(open) if open.invalid != Term::FALSE => self.value(Term::FALSE, open.null, open.shape.clone()),
+            Symbolic::Open(open) if open.invalid != Term::FALSE => {
+                self.value(Term::FALSE, open.null, open.shape.clone())
+            }
             _ => value.clone(),
         }
     }
@@ -211,10 +234,21 @@ impl<'t> Algebra<'t> {
         let (invalid, null) = (value.invalid(), value.null());
         let plain = match value {
             Symbolic::Known(known) => Term::of(known.is_true()),
-            Symbolic::Open(open) => if let Shape::Scalar(term) = open.shape { term } else { Term::FALSE },
+            Symbolic::Open(open) => {
+                if let Shape::Scalar(term) = open.shape {
+                    term
+                } else {
+                    Term::FALSE
+                }
+            }
         };
         let (terms, undefined) = (self.terms, self.undefined(value));
-        Truth { holds: terms.and_not(plain, undefined), fails: terms.and_not(terms.not(plain), undefined), invalid, null }
+        Truth {
+            holds: terms.and_not(plain, undefined),
+            fails: terms.and_not(terms.not(plain), undefined),
+            invalid,
+            null,
+        }
     }
 
     /// The objects that a value may be, each with the condition for it.
@@ -226,7 +260,19 @@ impl<'t> Algebra<'t> {
                 // A guard that is one of the ways to be defined needs no such conjunct.
                 let denials = self.terms.conjuncts(&undefined);
                 let implies = |guard| denials.binary_search(&self.terms.not(guard)).is_ok();
-                options.iter().map(|&(guard, id)| (if implies(guard) { guard } else { self.terms.and_not(guard, undefined) }, id)).collect()
+                options
+                    .iter()
+                    .map(|&(guard, id)| {
+                        (
+                            if implies(guard) {
+                                guard
+                            } else {
+                                self.terms.and_not(guard, undefined)
+                            },
+                            id,
+                        )
+                    })
+                    .collect()
             }
             _ => smallvec::SmallVec::new(),
         }
@@ -236,7 +282,10 @@ impl<'t> Algebra<'t> {
         match condition {
             Term::TRUE => then.clone(),
             Term::FALSE => otherwise.clone(),
-            _ => self.one_of(&[(condition, then.clone()), (self.terms.not(condition), otherwise.clone())]),
+            _ => self.one_of(&[
+                (condition, then.clone()),
+                (self.terms.not(condition), otherwise.clone()),
+            ]),
         }
     }
 
@@ -248,15 +297,20 @@ impl<'t> Algebra<'t> {
         if options[1..].iter().all(|option| is_identical(first, &option.1)) {
             return first.clone();
         }
-        let opened: Vec<_> = options.iter().map(|(guard, value)| (*guard, self.open(value))).collect();
-        let flag = |of: fn(&Open) -> Term| terms.any(opened.iter().map(|(guard, open)| terms.and(*guard, of(open))));
+        let opened: Vec<_> =
+            options.iter().map(|(guard, value)| (*guard, self.open(value))).collect();
+        let flag = |of: fn(&Open) -> Term| {
+            terms.any(opened.iter().map(|(guard, open)| terms.and(*guard, of(open))))
+        };
         let shapes = opened.iter().map(|(guard, open)| (*guard, &open.shape));
         let shapes: Vec<_> = shapes.filter(|shape| !matches!(shape.1, Shape::Nothing)).collect();
         self.value(flag(|open| open.invalid), flag(|open| open.null), self.one_shape_of(&shapes))
     }
 
     fn one_term_of(&self, options: impl DoubleEndedIterator<Item = (Term, Term)>) -> Term {
-        let chosen = options.rev().reduce(|rest, (guard, term)| (guard, self.terms.choose(guard, term, rest.1)));
+        let chosen = options
+            .rev()
+            .reduce(|rest, (guard, term)| (guard, self.terms.choose(guard, term, rest.1)));
         chosen.map_or(Term::FALSE, |chosen| chosen.1)
     }
 
@@ -276,7 +330,9 @@ impl<'t> Algebra<'t> {
                 let mut ways: IndexMap<ObjectId, Vec<Term>> = IndexMap::new();
                 for (outer, shape) in shapes {
                     let Shape::Object(options) = shape else { continue };
-                    options.iter().for_each(|(inner, id)| ways.entry(*id).or_default().push(terms.and(*outer, *inner)));
+                    options.iter().for_each(|(inner, id)| {
+                        ways.entry(*id).or_default().push(terms.and(*outer, *inner))
+                    });
                 }
                 Shape::Object(ways.into_iter().map(|(id, ways)| (terms.any(ways), id)).collect())
             }
@@ -288,10 +344,18 @@ impl<'t> Algebra<'t> {
                     });
                     self.one_of(&options.collect::<Vec<_>>())
                 };
-                Shape::Tuple(fields.iter().enumerate().map(|(index, (name, _))| (name.clone(), field(index))).collect())
+                Shape::Tuple(
+                    fields
+                        .iter()
+                        .enumerate()
+                        .map(|(index, (name, _))| (name.clone(), field(index)))
+                        .collect(),
+                )
             }
             [(_, Shape::List(first)), ..] => {
-                let lists = shapes.iter().filter_map(|(guard, shape)| if let Shape::List(list) = shape { Some((*guard, list)) } else { None });
+                let lists = shapes.iter().filter_map(|(guard, shape)| {
+                    if let Shape::List(list) = shape { Some((*guard, list)) } else { None }
+                });
                 Shape::List(self.one_list_of(first.kind, &lists.collect::<Vec<_>>()))
             }
         }
@@ -301,12 +365,17 @@ impl<'t> Algebra<'t> {
     fn one_list_of(&self, kind: Kind, lists: &[(Term, &List)]) -> List {
         let longest = lists.iter().map(|list| list.1.items.len()).max().unwrap_or(0);
         let items = (0..longest).map(|index| {
-            let present = lists.iter().map(|(guard, list)| (*guard, list.items.get(index).map_or(Term::FALSE, |item| item.0)));
-            let values = lists.iter().filter_map(|(guard, list)| Some((*guard, list.items.get(index)?.1.clone())));
+            let present = lists.iter().map(|(guard, list)| {
+                (*guard, list.items.get(index).map_or(Term::FALSE, |item| item.0))
+            });
+            let values = lists
+                .iter()
+                .filter_map(|(guard, list)| Some((*guard, list.items.get(index)?.1.clone())));
             (self.one_term_of(present), self.one_of(&values.collect::<Vec<_>>()))
         });
         let goes_on = self.one_term_of(lists.iter().map(|(guard, list)| (*guard, list.goes_on)));
-        let size = (goes_on != Term::FALSE).then(|| self.one_term_of(lists.iter().map(|(guard, list)| (*guard, self.size(list)))));
+        let size = (goes_on != Term::FALSE)
+            .then(|| self.one_term_of(lists.iter().map(|(guard, list)| (*guard, self.size(list)))));
         List { size, goes_on, ..List::new(kind, items) }
     }
 
@@ -320,13 +389,22 @@ impl<'t> Algebra<'t> {
         }
         let (terms, a, b) = (self.terms, self.open(a), self.open(b));
         let alike = match (&a.shape, &b.shape) {
-            (Shape::Scalar(a), Shape::Scalar(b)) | (Shape::Literal(a), Shape::Literal(b)) if self.are_comparable(*a, *b) => terms.equal(*a, *b),
+            (Shape::Scalar(a), Shape::Scalar(b)) | (Shape::Literal(a), Shape::Literal(b))
+                if self.are_comparable(*a, *b) =>
+            {
+                terms.equal(*a, *b)
+            }
             (Shape::Object(a), Shape::Object(b)) => {
                 let (few, many) = if a.len() <= b.len() { (a, b) } else { (b, a) };
-                let few: rustc_hash::FxHashMap<_, _> = few.iter().map(|(guard, id)| (*id, *guard)).collect();
-                terms.any(many.iter().filter_map(|(guard, id)| Some(terms.and(*guard, *few.get(id)?))))
+                let few: rustc_hash::FxHashMap<_, _> =
+                    few.iter().map(|(guard, id)| (*id, *guard)).collect();
+                terms.any(
+                    many.iter().filter_map(|(guard, id)| Some(terms.and(*guard, *few.get(id)?))),
+                )
             }
-            (Shape::Tuple(a), Shape::Tuple(b)) if a.len() == b.len() => terms.all(a.iter().zip(b).map(|(a, b)| self.equal(&a.1, &b.1))),
+            (Shape::Tuple(a), Shape::Tuple(b)) if a.len() == b.len() => {
+                terms.all(a.iter().zip(b).map(|(a, b)| self.equal(&a.1, &b.1)))
+            }
             (Shape::List(a), Shape::List(b)) if a.kind == b.kind => self.equal_lists(a, b),
             _ => Term::FALSE,
         };
@@ -350,9 +428,13 @@ fn is_identical(a: &Symbolic, b: &Symbolic) -> bool {
     fn known(a: &Value, b: &Value) -> bool {
         match (a, b) {
             (Value::Collection(a), Value::Collection(b)) => {
-                a.kind == b.kind && a.items.len() == b.items.len() && a.items.iter().zip(&*b.items).all(|(a, b)| known(a, b))
+                a.kind == b.kind
+                    && a.items.len() == b.items.len()
+                    && a.items.iter().zip(&*b.items).all(|(a, b)| known(a, b))
             }
-            (Value::Tuple(a), Value::Tuple(b)) => a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| known(&a.1, &b.1)),
+            (Value::Tuple(a), Value::Tuple(b)) => {
+                a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| known(&a.1, &b.1))
+            }
             _ => a == b,
         }
     }

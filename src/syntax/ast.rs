@@ -132,7 +132,11 @@ pub enum TypeKind {
     Applied(Ident, Vec<Type>),
     Tuple(Vec<Binding>),
     /// `T[least..most]`, where no `most` is `*`.
-    Counted { element: Box<Type>, least: IBig, most: Option<IBig> },
+    Counted {
+        element: Box<Type>,
+        least: IBig,
+        most: Option<IBig>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -159,15 +163,29 @@ pub enum ExprKind {
     AtPre(Box<Expr>),
     Unary(UnaryOperator, Box<Expr>),
     Binary(BinaryOperator, Box<Expr>, Box<Expr>),
-    If { branches: Vec<(Expr, Expr)>, otherwise: Option<Box<Expr>> },
+    If {
+        branches: Vec<(Expr, Expr)>,
+        otherwise: Option<Box<Expr>>,
+    },
     Let(Vec<Binding>, Box<Expr>),
     Choose,
     /// Each item is an element, or the two ends of a range.
-    Collection { kind: Ident, element: Option<Box<Type>>, items: Vec<(Expr, Option<Expr>)> },
+    Collection {
+        kind: Ident,
+        element: Option<Box<Type>>,
+        items: Vec<(Expr, Option<Expr>)>,
+    },
     Map(Vec<(Expr, Expr)>),
     Tuple(Vec<Binding>),
-    Send { receiver: Option<Box<Expr>>, message: Ident, arguments: Vec<Expr> },
-    New { class: Ident, fields: Vec<(Ident, Expr)> },
+    Send {
+        receiver: Option<Box<Expr>>,
+        message: Ident,
+        arguments: Vec<Expr>,
+    },
+    New {
+        class: Ident,
+        fields: Vec<(Ident, Expr)>,
+    },
     /// The argument of `oclIsKindOf` and the like.
     Type(Box<Type>),
 }
@@ -335,7 +353,11 @@ pub enum PatternKind {
     Both(Vec<Pattern>),
     Sequence(Vec<Pattern>),
     Not(Box<Pattern>),
-    Repeat { body: Box<Pattern>, least: Box<Expr>, most: Option<Box<Expr>> },
+    Repeat {
+        body: Box<Pattern>,
+        least: Box<Expr>,
+        most: Option<Box<Expr>>,
+    },
 }
 
 #[derive(Clone, Debug)]

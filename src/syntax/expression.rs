@@ -140,9 +140,11 @@ fn postfix<'t>(expression: &Rule<'t, Expr>, annotation: &Rule<'t, Type>) -> Rule
     let method = select! { Token::Fixed(text @ ("div" | "mod")) = e => Ident { text: text.into(), span: e.span() } };
     let selected = member(name().or(method).labelled("a name").boxed(), expression, annotation);
     let suffix = choice((
-        fixed(".").to(false).or(fixed("->").to(true)).then(selected).map(|(arrow, member)| {
-            Suffix::Member(Box::new(Member { arrow, ..member }))
-        }),
+        fixed(".")
+            .to(false)
+            .or(fixed("->").to(true))
+            .then(selected)
+            .map(|(arrow, member)| Suffix::Member(Box::new(Member { arrow, ..member }))),
         send(expression).map(|(message, arguments)| Suffix::Send(message, arguments)),
         fixed("@pre").to(Suffix::AtPre),
     ));
@@ -189,7 +191,13 @@ fn member<'t>(
     with_type
         .or(name.then(at_pre).then(arguments.labelled(CONTINUATION).or_not()))
         .labelled("a name")
-        .map(|((name, at_pre), arguments)| Member { source: None, arrow: false, name, at_pre, arguments })
+        .map(|((name, at_pre), arguments)| Member {
+            source: None,
+            arrow: false,
+            name,
+            at_pre,
+            arguments,
+        })
         .boxed()
 }
 
@@ -247,7 +255,11 @@ fn atom<'t>(expression: &Rule<'t, Expr>, annotation: &Rule<'t, Type>) -> Rule<'t
         binding.map(|(bindings, body)| ExprKind::Let(bindings, body)),
         choose.to(ExprKind::Choose),
         creation.map(|(class, fields)| ExprKind::New { class, fields }),
-        send(expression).map(|(message, arguments)| ExprKind::Send { receiver: None, message, arguments }),
+        send(expression).map(|(message, arguments)| ExprKind::Send {
+            receiver: None,
+            message,
+            arguments,
+        }),
         composite(expression, annotation),
         qualified.map(|(enumeration, literal)| ExprKind::EnumLiteral(enumeration, literal)),
         member(name(), expression, annotation).map(|member| ExprKind::Member(Box::new(member))),

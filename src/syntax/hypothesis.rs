@@ -2,7 +2,7 @@
 
 use chumsky::prelude::*;
 
-use super::ast::{BinaryOperator, Bound, Hypothesis, NamedPattern, TestsClause};
+use super::ast::{BinaryOperator, Bound, Hypothesis, Ident, NamedPattern, TestsClause};
 use super::expression::{Rules, operator_among};
 use super::lexer::Token;
 use super::parser::{
@@ -31,7 +31,10 @@ impl Grammar for Hypotheses {
             Hypothesis::Tests { name, clauses: clauses.collect() }
         });
         let oracle = word("oracle")
-            .map_with(|(), e| Hypothesis::Unsupported { feature: "the `oracle` block", span: e.span() })
+            .map_with(|(), e| Hypothesis::Unsupported {
+                feature: "the `oracle` block",
+                span: e.span(),
+            })
             .then_ignore(recovery.ignore_until(hypothesis_start()));
         let hypothesis = choice((tests, named_pattern.map(Hypothesis::Pattern), oracle));
         recovery
@@ -70,6 +73,8 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, TestsClause> {
         .map(|((operation, comparison), limit)| Bound { operation, comparison, limit });
     let bounds = bound.separated_by(fixed(",").or(fixed("and"))).at_least(1).collect();
     let constraint = fixed("where").or(label("where")).then(fixed(":"));
+    let invalid =
+        fixed("invalid").map_with(|(), e| Ident { text: "invalid".into(), span: e.span() });
     let clause_end = clause_start().or(fixed("}")).boxed();
     choice((
         labelled("pattern").ignore_then(pattern(rules, clause_start())).map(TestsClause::Pattern),
@@ -79,7 +84,7 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, TestsClause> {
         labelled("uniform").ignore_then(names.clone()).map(TestsClause::Uniform),
         labelled("exhaustive").ignore_then(names.clone()).map(TestsClause::Exhaustive),
         labelled("boundaries").ignore_then(names).map(TestsClause::Boundaries),
-        labelled("select").ignore_then(name()).map(TestsClause::Select),
+        labelled("select").ignore_then(invalid.or(name())).map(TestsClause::Select),
         labelled("observe").ignore_then(name()).map(TestsClause::Observe),
         labelled("cover").then(skip_past(clause_end.clone(), clause_end)).to(TestsClause::Cover),
     ))

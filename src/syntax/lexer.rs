@@ -177,7 +177,8 @@ impl<'a> Lexer<'a> {
             self.at += length + 2;
         } else if self.eat("--") {
             self.eat_while(|c| c != '\n');
-        } else if let Some(mark) = ["//", "#", "—", "–"].into_iter().find(|mark| self.eat(mark)) {
+        } else if let Some(mark) = ["//", "#", "—", "–"].into_iter().find(|mark| self.eat(mark))
+        {
             self.complain(opening, format!("`{mark}` does not start a comment"), "write `--`");
             self.eat_while(|c| c != '\n');
         }
@@ -212,7 +213,8 @@ impl<'a> Lexer<'a> {
     fn track_nesting(&mut self, token: &Token, start: usize) -> Result<(), Fatal> {
         match token {
             Token::Fixed(opening @ ("(" | "[" | "{" | "if")) => {
-                let after_map = matches!(self.tokens.last(), Some((Token::Name(n), _)) if &**n == "Map");
+                let after_map =
+                    matches!(self.tokens.last(), Some((Token::Name(n), _)) if &**n == "Map");
                 self.open.push(*opening == "{" && after_map);
             }
             Token::Fixed(")" | "]" | "}" | "endif") => drop(self.open.pop()),

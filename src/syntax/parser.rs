@@ -10,6 +10,7 @@ use chumsky::prelude::*;
 
 use super::Parsed;
 use super::ast::{Ident, Name};
+use super::depth::require_shallow;
 use super::lexer::{self, RESERVED, Token};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::source::{FileId, Sources, Span};
@@ -29,6 +30,8 @@ pub trait Grammar {
 
 pub fn parse<G: Grammar>(sources: &Sources, file: FileId) -> Parsed<G::Tree> {
     let (tokens, mut errors) = lexer::tokenize(file, &sources.file(file).text);
+    let tokens = tokens
+        .filter(|tokens| require_shallow(tokens).map_err(|error| errors.push(*error)).is_ok());
     let Some(tokens) = tokens else {
         return Parsed { tree: G::Tree::default(), errors, skipped_names: Vec::new() };
     };
@@ -69,7 +72,12 @@ impl Recovery {
             None
         });
         let separator = fixed(";").or(fixed(",")).labelled(CONTINUATION).repeated();
-        item.map(Some).recover_with(via_parser(junk)).then_ignore(separator).repeated().collect().boxed()
+        item.map(Some)
+            .recover_with(via_parser(junk))
+            .then_ignore(separator)
+            .repeated()
+            .collect()
+            .boxed()
     }
 
     /// `{ items }`, where `outer` starts what follows a block whose `}` is missing.
@@ -212,7 +220,8 @@ fn advise(
             error.help(format!("`{word}` is reserved: pick another name, or write `_'{word}'`"))
         }
         Some(Token::Name(text)) => {
-            let quoted = expected.iter().filter_map(|each| each.strip_prefix('`')?.strip_suffix('`'));
+            let quoted =
+                expected.iter().filter_map(|each| each.strip_prefix('`')?.strip_suffix('`'));
             error.suggest(text, quoted)
         }
         _ => error,

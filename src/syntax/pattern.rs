@@ -19,10 +19,11 @@ pub fn pattern<'t>(rules: &Rules<'t>, outer: Rule<'t, ()>) -> Rule<'t, Pattern> 
         let primary = simple
             .map_with(|kind, e| Pattern { kind, span: e.span() })
             .or(pattern.delimited_by(fixed("("), fixed(")")));
-        let repeated = primary.foldl_with(repetition.repeated(), |body, (least, most), e| Pattern {
-            kind: PatternKind::Repeat { body: Box::new(body), least, most },
-            span: e.span(),
-        });
+        let repeated =
+            primary.foldl_with(repetition.repeated(), |body, (least, most), e| Pattern {
+                kind: PatternKind::Repeat { body: Box::new(body), least, most },
+                span: e.span(),
+            });
         let negated = fixed("not").repeated().foldr_with(repeated, |(), body, e| Pattern {
             kind: PatternKind::Not(Box::new(body)),
             span: e.span(),
@@ -53,7 +54,8 @@ fn joined<'t>(
 type Counts = (Box<Expr>, Option<Box<Expr>>);
 
 fn repetition<'t>(rules: &Rules<'t>) -> Rule<'t, Counts> {
-    let number = |count: u8, span: Span| Box::new(Expr { kind: ExprKind::Integer(count.into()), span });
+    let number =
+        |count: u8, span: Span| Box::new(Expr { kind: ExprKind::Integer(count.into()), span });
     let count = rules.additive.clone().map(Box::new);
     let counted = count
         .clone()

@@ -8,12 +8,30 @@ use super::ast::{
 };
 use super::expression::{Rules, fields, typed, valued};
 use super::lexer::Token;
-use super::parser::{CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, string, word, word_among};
+use super::parser::{
+    CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, string, word, word_among,
+};
 use super::pattern::pattern;
 
 const KEYWORDS: &[&str] = &[
-    "system", "const", "enum", "type", "class", "actor", "association", "message", "def", "effect",
-    "invariant", "operation", "query", "property", "statechart", "states", "signal", "assertion",
+    "system",
+    "const",
+    "enum",
+    "type",
+    "class",
+    "actor",
+    "association",
+    "message",
+    "def",
+    "effect",
+    "invariant",
+    "operation",
+    "query",
+    "property",
+    "statechart",
+    "states",
+    "signal",
+    "assertion",
 ];
 
 const UNSUPPORTED: &[(&str, &str)] = &[
@@ -42,13 +60,17 @@ impl Grammar for Spec {
             operation(&rules, recovery).map(Declaration::Operation),
             choice(unsupported.collect::<Vec<_>>()),
         ));
-        recovery.items(declaration.boxed(), declaration_start(), end().boxed()).map(readable).boxed()
+        recovery
+            .items(declaration.boxed(), declaration_start(), end().boxed())
+            .map(readable)
+            .boxed()
     }
 }
 
 /// Keywords are names too, so the tokens after one tell whether a declaration starts.
 fn declaration_start<'t>() -> Rule<'t, ()> {
-    let typed = word_among(&["const", "def", "invariant", "operation", "query", "property", "assertion"]);
+    let typed =
+        word_among(&["const", "def", "invariant", "operation", "query", "property", "assertion"]);
     let clause = clause_start().or(word_among(&["with", "from", "returns", "refused"]).ignored());
     choice((
         typed.then(clause.not()).then(name()).ignored(),
@@ -118,7 +140,12 @@ fn definition<'t>(rules: &Rules<'t>) -> Rule<'t, Declaration> {
             .then(annotation)
             .then_ignore(fixed("="))
             .then(expression.clone())
-            .map(|(((name, parameters), annotation), body)| Definition { name, parameters, annotation, body })
+            .map(|(((name, parameters), annotation), body)| Definition {
+                name,
+                parameters,
+                annotation,
+                body,
+            })
     };
     let named_type = word("type")
         .ignore_then(name())
@@ -139,7 +166,8 @@ fn definition<'t>(rules: &Rules<'t>) -> Rule<'t, Declaration> {
     ));
     let property = word("property").ignore_then(name()).then_ignore(fixed(":")).then(claim);
     choice((
-        define("const", empty().to(Vec::new()).boxed(), annotation.clone()).map(Declaration::Constant),
+        define("const", empty().to(Vec::new()).boxed(), annotation.clone())
+            .map(Declaration::Constant),
         define("def", parameters(rules), annotation).map(Declaration::Def),
         define("effect", parameters(rules), empty().to(None).boxed()).map(Declaration::Effect),
         named_type.map(Declaration::Type),
@@ -153,7 +181,8 @@ fn operation<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Operation> 
     let block = recovery.block(clause(rules), clause_start(), declaration_start()).map(|clauses| {
         clauses.into_iter().map(|clause| clause.unwrap_or(Clause::Unreadable)).collect()
     });
-    let body = fixed("=").ignore_then(rules.expression.clone()).map(|body| vec![Clause::Body(body)]);
+    let body =
+        fixed("=").ignore_then(rules.expression.clone()).map(|body| vec![Clause::Body(body)]);
     let bare = fixed("{").or(fixed("=")).not().to(Vec::new());
     word("operation")
         .to(false)

@@ -55,7 +55,9 @@ impl Terms {
         operands.dedup();
         let holds = |term: &Term| operands.binary_search(term).is_ok();
         let mut denied = operands.iter().filter_map(|each| self.operands_of(*each, &Operator::Not));
-        if denied.any(|inner| holds(&inner[0]) || self.conjuncts(&inner[0]).iter().all(holds)) || self.pins_twice(&operands) {
+        if denied.any(|inner| holds(&inner[0]) || self.conjuncts(&inner[0]).iter().all(holds))
+            || self.pins_twice(&operands)
+        {
             return Term::FALSE;
         }
         match operands[..] {
@@ -72,7 +74,8 @@ impl Terms {
     }
 
     fn pins_twice(&self, distinct: &[Term]) -> bool {
-        let mut pinned: Operands = distinct.iter().filter_map(|each| Some(self.as_pin(*each)?.0)).collect();
+        let mut pinned: Operands =
+            distinct.iter().filter_map(|each| Some(self.as_pin(*each)?.0)).collect();
         pinned.sort_unstable();
         pinned.windows(2).any(|pair| pair[0] == pair[1])
     }
@@ -142,14 +145,19 @@ impl Terms {
         match (operator, operands) {
             (Operator::Not, [term]) => return self.not(*term),
             (Operator::And, _) => return self.all(operands.iter().copied()),
-            (Operator::If, [condition, then, otherwise]) => return self.choose(*condition, *then, *otherwise),
+            (Operator::If, [condition, then, otherwise]) => {
+                return self.choose(*condition, *then, *otherwise);
+            }
             _ => {}
         }
-        let constants: Option<smallvec::SmallVec<[Value; 3]>> = operands.iter().map(|each| self.as_constant(*each).cloned()).collect();
+        let constants: Option<smallvec::SmallVec<[Value; 3]>> =
+            operands.iter().map(|each| self.as_constant(*each).cloned()).collect();
         if let Some(constants) = constants {
             return self.constant(evaluate::apply(operator, &constants));
         }
-        self.simplified(operator, operands).or_else(|| self.lifted(operator, operands)).unwrap_or_else(|| self.raw(operator.clone(), operands))
+        self.simplified(operator, operands)
+            .or_else(|| self.lifted(operator, operands))
+            .unwrap_or_else(|| self.raw(operator.clone(), operands))
     }
 
     /// Puts `new` wherever `old` stands in each of the terms.
@@ -168,7 +176,8 @@ impl Terms {
             return *known;
         }
         let Node::Apply(operator, operands) = self.node(term) else { return term };
-        let operands: Operands = operands.iter().map(|each| self.replaced(*each, variable, done)).collect();
+        let operands: Operands =
+            operands.iter().map(|each| self.replaced(*each, variable, done)).collect();
         let rebuilt = self.apply(operator, &operands);
         done.insert(term, rebuilt);
         rebuilt
@@ -182,14 +191,26 @@ impl Terms {
     fn simplified(&self, operator: &Operator, operands: &[Term]) -> Option<Term> {
         use Operator as O;
         let is_constant = |term: Term| self.as_constant(term).is_some();
-        let is = |term: Term, value: i8| self.as_constant(term).and_then(Value::as_integer).is_some_and(|known| *known == value.into());
+        let is = |term: Term, value: i8| {
+            self.as_constant(term)
+                .and_then(Value::as_integer)
+                .is_some_and(|known| *known == value.into())
+        };
         let is_empty = |term: Term| self.as_constant(term).and_then(Value::as_str) == Some("");
         // For `rest + constant` and the like: the two parts.
-        let split = |term: Term, operator: &O| self.operands_of(term, operator).filter(|parts| is_constant(parts[1])).map(|parts| (parts[0], parts[1]));
+        let split = |term: Term, operator: &O| {
+            self.operands_of(term, operator)
+                .filter(|parts| is_constant(parts[1]))
+                .map(|parts| (parts[0], parts[1]))
+        };
         Some(match (operator, operands) {
             (O::Equal | O::AtMost, [a, b]) if a == b => Term::TRUE,
             // A constant stands last.
-            (O::Equal | O::Add | O::Multiply, &[a, b]) if (is_constant(a), a) > (is_constant(b), b) => self.apply(operator, &[b, a]),
+            (O::Equal | O::Add | O::Multiply, &[a, b])
+                if (is_constant(a), a) > (is_constant(b), b) =>
+            {
+                self.apply(operator, &[b, a])
+            }
             (O::Equal, &[a, b]) if self.sort(a) == Sort::Boolean => self.choose(a, b, self.not(b)),
             (O::Add, &[a, b]) if is(b, 0) => a,
             (O::Multiply | O::Divide | O::Quotient, &[a, b]) if is(b, 1) => a,
@@ -226,8 +247,12 @@ impl Terms {
         let leaves = |term: &Term| self.entry(*term).leaves;
         let at = operands.iter().rposition(|each| (2..=LIFTED_LEAVES).contains(&leaves(each)))?;
         let folds = operands.iter().filter(|each| leaves(each) != 1).count() == 1;
-        let linearises = matches!((operator, at), (Operator::Multiply, _) | (Operator::Divide | Operator::Quotient, 1));
-        let parts = self.operands_of(operands[at], &Operator::If).filter(|_| folds || linearises)?;
+        let linearises = matches!(
+            (operator, at),
+            (Operator::Multiply, _) | (Operator::Divide | Operator::Quotient, 1)
+        );
+        let parts =
+            self.operands_of(operands[at], &Operator::If).filter(|_| folds || linearises)?;
         let [then, otherwise] = [parts[1], parts[2]].map(|branch| {
             let mut operands = Operands::from(operands);
             operands[at] = branch;

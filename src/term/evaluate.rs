@@ -73,7 +73,9 @@ pub fn apply(operator: &Operator, operands: &[Value]) -> Value {
         (O::Divide, _) => Value::number(number(0) / number(1)),
         (O::Floor, _) => Integer(number(0).floor()),
         (O::ShowReal, _) => Value::string(show_real(&number(0))),
-        (O::ToDigits, [Integer(a)]) => Value::string(if *a < IBig::ZERO { String::new() } else { a.to_string() }),
+        (O::ToDigits, [Integer(a)]) => {
+            Value::string(if *a < IBig::ZERO { String::new() } else { a.to_string() })
+        }
         (O::Concat, [Text(a), Text(b)]) => Value::string(format!("{a}{b}")),
         (O::Length, [Text(a)]) => Value::integer(a.chars().count()),
         (O::Substring, [Text(text), Integer(from), Integer(count)]) => {
@@ -81,9 +83,9 @@ pub fn apply(operator: &Operator, operands: &[Value]) -> Value {
             let from = usize::try_from(from).unwrap_or(text.len());
             Value::string(text.chars().skip(from).take(count).collect::<String>())
         }
-        (O::Find, [Text(text), Text(part)]) => {
-            text.find(&**part).map_or(Value::integer(-1), |at| Value::integer(text[..at].chars().count()))
-        }
+        (O::Find, [Text(text), Text(part)]) => text
+            .find(&**part)
+            .map_or(Value::integer(-1), |at| Value::integer(text[..at].chars().count())),
         (O::StartsWith, [Text(text), Text(part)]) => Boolean(text.starts_with(&**part)),
         (O::EndsWith, [Text(text), Text(part)]) => Boolean(text.ends_with(&**part)),
         (O::Matches(regex), [Text(text)]) => Boolean(regex.matcher.is_match(text)),

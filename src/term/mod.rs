@@ -109,7 +109,8 @@ impl Term {
 
 impl Default for Terms {
     fn default() -> Self {
-        let terms = Self { entries: FrozenVec::new(), index: RefCell::default(), memo: RefCell::default() };
+        let terms =
+            Self { entries: FrozenVec::new(), index: RefCell::default(), memo: RefCell::default() };
         terms.constant(Value::Boolean(false));
         terms.constant(Value::Boolean(true));
         terms
@@ -156,6 +157,22 @@ impl Terms {
 
     pub fn reads_strings(&self, term: Term) -> bool {
         self.entry(term).reads_strings
+    }
+
+    /// Whether its own operator does more with strings than compare them for equality.
+    pub fn is_string_operation(&self, term: Term) -> bool {
+        self.works_on_strings(self.node(term), self.sort(term))
+    }
+
+    fn works_on_strings(&self, node: &Node, sort: Sort) -> bool {
+        match node {
+            Node::Constant(_)
+            | Node::Variable(_)
+            | Node::Apply(Operator::If | Operator::Equal, _) => false,
+            Node::Apply(_, operands) => {
+                sort == Sort::String || self.sort(operands[0]) == Sort::String
+            }
+        }
     }
 
     pub fn as_constant(&self, term: Term) -> Option<&Value> {
@@ -207,17 +224,23 @@ impl Terms {
             return *term;
         }
         let term = Term(self.entries.len() as u32);
-        let mut entry = Entry { sort: self.sort_of(&node), node: node.clone(), variables: Operands::new(), leaves: 0, reads_strings: false };
+        let mut entry = Entry {
+            sort: self.sort_of(&node),
+            node: node.clone(),
+            variables: Operands::new(),
+            leaves: 0,
+            reads_strings: false,
+        };
         match &node {
             Node::Constant(_) => entry.leaves = 1,
             Node::Variable(_) => entry.variables.push(term),
             Node::Apply(operator, operands) => {
-                entry.variables = operands.iter().flat_map(|each| self.variables(*each)).copied().collect();
+                entry.variables =
+                    operands.iter().flat_map(|each| self.variables(*each)).copied().collect();
                 entry.variables.sort_unstable();
                 entry.variables.dedup();
                 entry.variables.shrink_to_fit();
-                let touches_strings = entry.sort == Sort::String || self.sort(operands[0]) == Sort::String;
-                entry.reads_strings = touches_strings && !matches!(operator, Operator::If | Operator::Equal)
+                entry.reads_strings = self.works_on_strings(&node, entry.sort)
                     || operands.iter().any(|each| self.reads_strings(*each));
                 if let (Operator::If, [_, then, otherwise]) = (operator, &operands[..])
                     && let [a, b] = [then, otherwise].map(|each| self.entry(*each).leaves)
@@ -241,12 +264,33 @@ impl Terms {
             Node::Constant(_) => Sort::Boolean,
             Node::Variable(variable) => variable.sort,
             Node::Apply(operator, operands) => match operator {
-                O::Not | O::And | O::Equal | O::AtMost | O::StartsWith | O::EndsWith | O::Matches(_) => Sort::Boolean,
-                O::If | O::Add | O::Multiply if operands.iter().any(|each| self.sort(*each) == Sort::Real) => Sort::Real,
+                O::Not
+                | O::And
+                | O::Equal
+                | O::AtMost
+                | O::StartsWith
+                | O::EndsWith
+                | O::Matches(_) => Sort::Boolean,
+                O::If | O::Add | O::Multiply
+                    if operands.iter().any(|each| self.sort(*each) == Sort::Real) =>
+                {
+                    Sort::Real
+                }
                 O::If => self.sort(operands[1]),
                 O::Divide => Sort::Real,
-                O::Add | O::Multiply | O::Quotient | O::Floor | O::Length | O::Find | O::FromDigits => Sort::Integer,
-                O::Concat | O::Substring | O::ToDigits | O::UpperCase | O::LowerCase | O::ShowReal => Sort::String,
+                O::Add
+                | O::Multiply
+                | O::Quotient
+                | O::Floor
+                | O::Length
+                | O::Find
+                | O::FromDigits => Sort::Integer,
+                O::Concat
+                | O::Substring
+                | O::ToDigits
+                | O::UpperCase
+                | O::LowerCase
+                | O::ShowReal => Sort::String,
             },
         }
     }

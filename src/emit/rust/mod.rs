@@ -93,42 +93,95 @@ impl Bindings {
         let operations = signatures.operations.iter().map(|(name, operation)| {
             let mut taken = Namespace::default();
             operation.from.iter().for_each(|_| _ = taken.claim("sender".to_owned(), ""));
-            let parameters = declared.record(member_name(name, &mut method_names), &operation.parameters, name, &mut taken);
-            let result = operation.result.as_ref().map(|result| declared.resolve(result, &format!("{name} result")));
+            let parameters = declared.record(
+                member_name(name, &mut method_names),
+                &operation.parameters,
+                name,
+                &mut taken,
+            );
+            let result = operation
+                .result
+                .as_ref()
+                .map(|result| declared.resolve(result, &format!("{name} result")));
             (name.clone(), Operation { parameters, result })
         });
         let operations: Fields<_> = operations.collect();
         let variants = Enum::new("Message".to_owned(), signatures.messages.keys()).variants;
-        let messages = signatures.messages.iter().map(|(name, fields)| (name.clone(), declared.record(variants[name].clone(), fields, name, &mut Namespace::default())));
+        let messages = signatures.messages.iter().map(|(name, fields)| {
+            (
+                name.clone(),
+                declared.record(variants[name].clone(), fields, name, &mut Namespace::default()),
+            )
+        });
         let messages: Fields<_> = messages.collect();
         widen(suite, &operations, &messages);
         let constants = constants(head, &mut declared);
-        let records = || operations.values().map(|each| &each.parameters).chain(messages.values()).chain(declared.structs.iter().map(|each| &**each));
-        let mut types = records().flat_map(|record| record.fields.values().map(|field| &field.1)).chain(operations.values().flat_map(|each| &each.result));
-        let support = [("Answer", true), ("BigInteger", types.any(RustType::has_big_integer)), ("Real", declared.has_real), ("Refused", true), ("Reply", true), ("Unordered", declared.has_unordered)];
+        let records = || {
+            operations
+                .values()
+                .map(|each| &each.parameters)
+                .chain(messages.values())
+                .chain(declared.structs.iter().map(|each| &**each))
+        };
+        let mut types = records()
+            .flat_map(|record| record.fields.values().map(|field| &field.1))
+            .chain(operations.values().flat_map(|each| &each.result));
+        let support = [
+            ("Answer", true),
+            ("BigInteger", types.any(RustType::has_big_integer)),
+            ("Real", declared.has_real),
+            ("Refused", true),
+            ("Reply", true),
+            ("Unordered", declared.has_unordered),
+        ];
         let actors = Enum::new("Actor".to_owned(), signatures.actors.keys());
-        let item = |record: &Record| Item { name: record.name.clone(), parts: record.declared_fields() };
-        let is_short = |Item { name, parts }: Item| parts.join(", ").len() <= VARIANT_WIDTH && format!("    {name} {{ {} }},", parts.join(", ")).len() <= LINE_WIDTH;
+        let item =
+            |record: &Record| Item { name: record.name.clone(), parts: record.declared_fields() };
+        let is_short = |Item { name, parts }: Item| {
+            parts.join(", ").len() <= VARIANT_WIDTH
+                && format!("    {name} {{ {} }},", parts.join(", ")).len() <= LINE_WIDTH
+        };
         let mut interface = Interface {
-            files: Files { interface: format!("{stem}/interface.rs"), oracle: format!("{stem}/oracle.rs"), driver: format!("drivers/{}.rs", words(&head.system)) },
-            methods: operations.values().zip(signatures.operations.values()).map(|(operation, stored)| method(operation, stored)).collect(),
+            files: Files {
+                interface: format!("{stem}/interface.rs"),
+                oracle: format!("{stem}/oracle.rs"),
+                driver: format!("drivers/{}.rs", words(&head.system)),
+            },
+            methods: operations
+                .values()
+                .zip(signatures.operations.values())
+                .map(|(operation, stored)| method(operation, stored))
+                .collect(),
             actors: actors.variants.values().cloned().collect(),
             messages: messages.values().map(item).collect(),
             messages_are_short: messages.values().map(item).all(is_short),
-            enums: declared.enums.values().map(|each| Item { name: each.name.clone(), parts: each.variants.values().cloned().collect() }).collect(),
+            enums: declared
+                .enums
+                .values()
+                .map(|each| Item {
+                    name: each.name.clone(),
+                    parts: each.variants.values().cloned().collect(),
+                })
+                .collect(),
             structs: declared.structs.iter().map(|each| item(each)).collect(),
             constants,
-            support: support.into_iter().filter_map(|(name, is_used)| is_used.then_some(name)).collect(),
+            support: support
+                .into_iter()
+                .filter_map(|(name, is_used)| is_used.then_some(name))
+                .collect(),
             has_foreign_names: false,
         };
-        interface.has_foreign_names = !interface.names().all(|name| name.is_ascii()) || !suite.tests.iter().all(|test| test.name.is_ascii());
+        interface.has_foreign_names = !interface.names().all(|name| name.is_ascii())
+            || !suite.tests.iter().all(|test| test.name.is_ascii());
         Self { interface, operations, messages, actors }
     }
 
     pub fn step<'a>(&self, step: &'a format::Step) -> Step<'a> {
         let Operation { parameters, result: result_type } = &self.operations[&step.op];
-        let arguments = parameters.fields.iter().map(|(name, (_, ty))| ty.borrowed_literal(&step.args[name]));
-        let arguments: Vec<_> = step.from.iter().map(|sender| self.actors.literal(sender)).chain(arguments).collect();
+        let arguments =
+            parameters.fields.iter().map(|(name, (_, ty))| ty.borrowed_literal(&step.args[name]));
+        let arguments: Vec<_> =
+            step.from.iter().map(|sender| self.actors.literal(sender)).chain(arguments).collect();
         let call = format!("{}({})", parameters.name, arguments.join(", "));
         let expected = match &step.expect {
             Answer::Refused { .. } => "Err(Refused)".to_owned(),
@@ -137,12 +190,23 @@ impl Bindings {
                     Some((ty, value)) => format!("returning({})", ty.literal(value)),
                     None => "new()".to_owned(),
                 };
-                format!("Ok(Reply::{start}{})", messages.iter().map(|message| self.sending(message)).collect::<String>())
+                format!(
+                    "Ok(Reply::{start}{})",
+                    messages.iter().map(|message| self.sending(message)).collect::<String>()
+                )
             }
         };
         let line = string_literal(&step.line);
-        let is_long = "    step!(test. => , );".len() + call.len() + expected.len() + line.len() > LINE_WIDTH;
-        Step { call, expected, any_order: &step.any_order, subdomain: step.subdomain.iter().map(|each| comment(each)).collect(), line, is_long }
+        let is_long =
+            "    step!(test. => , );".len() + call.len() + expected.len() + line.len() > LINE_WIDTH;
+        Step {
+            call,
+            expected,
+            any_order: &step.any_order,
+            subdomain: step.subdomain.iter().map(|each| comment(each)).collect(),
+            line,
+            is_long,
+        }
     }
 
     fn sending(&self, message: &format::Message) -> String {
@@ -156,19 +220,33 @@ impl Bindings {
 
 impl Interface {
     fn names(&self) -> impl Iterator<Item = &String> {
-        let items = self.messages.iter().chain(&self.enums).chain(&self.structs).flat_map(|item| item.parts.iter().chain([&item.name]));
-        items.chain(&self.actors).chain(self.methods.iter().map(|method| &method.declaration)).chain(self.constants.iter().map(|constant| &constant.name))
+        let items = self
+            .messages
+            .iter()
+            .chain(&self.enums)
+            .chain(&self.structs)
+            .flat_map(|item| item.parts.iter().chain([&item.name]));
+        items
+            .chain(&self.actors)
+            .chain(self.methods.iter().map(|method| &method.declaration))
+            .chain(self.constants.iter().map(|constant| &constant.name))
     }
 }
 
 fn widen(suite: &Suite, operations: &Fields<Operation>, messages: &Fields<Record>) {
     let mut seen = FxHashSet::default();
-    for step in suite.tests.iter().flat_map(|test| &test.steps).filter(|step| seen.insert(Arc::as_ptr(step))) {
+    for step in suite
+        .tests
+        .iter()
+        .flat_map(|test| &test.steps)
+        .filter(|step| seen.insert(Arc::as_ptr(step)))
+    {
         let operation = &operations[&step.op];
         operation.parameters.widen_for(|name| &step.args[name]);
         if let Answer::Accepted { messages: sent, result } = &step.expect {
             operation.result.iter().zip(result).for_each(|(ty, value)| ty.widen_for(value));
-            sent.iter().for_each(|message| messages[&message.name].widen_for(|name| &message.args[name]));
+            sent.iter()
+                .for_each(|message| messages[&message.name].widen_for(|name| &message.args[name]));
         }
     }
 }
@@ -176,20 +254,42 @@ fn widen(suite: &Suite, operations: &Fields<Operation>, messages: &Fields<Record
 /// Those that a Rust `const` can hold.
 fn constants(head: &format::Head, declared: &mut Declarations) -> Vec<Constant> {
     let mut taken = Namespace::default();
-    let plain = head.signatures.constants.iter().filter(|(_, ty)| matches!(ty, Type::Boolean | Type::Integer | Type::Range { .. } | Type::Real | Type::String | Type::Enum { .. }));
+    let plain = head.signatures.constants.iter().filter(|(_, ty)| {
+        matches!(
+            ty,
+            Type::Boolean
+                | Type::Integer
+                | Type::Range { .. }
+                | Type::Real
+                | Type::String
+                | Type::Enum { .. }
+        )
+    });
     let constants = plain.filter_map(|(name, stored)| {
         let (ty, value) = (declared.resolve(stored, name), &head.initial.constants[name]);
         ty.widen_for(value);
-        (!ty.has_big_integer()).then(|| Constant { name: constant_name(name, &mut taken), r#type: ty.borrowed_name(), value: ty.borrowed_literal(value) })
+        (!ty.has_big_integer()).then(|| Constant {
+            name: constant_name(name, &mut taken),
+            r#type: ty.borrowed_name(),
+            value: ty.borrowed_literal(value),
+        })
     });
     constants.collect()
 }
 
 fn method(operation: &Operation, stored: &format::Operation) -> Method {
     let name = &operation.parameters.name;
-    let own = operation.parameters.fields.values().map(|(name, ty)| format!("{name}: {}", ty.borrowed_name()));
-    let parameters: Vec<_> = stored.from.iter().map(|_| "sender: Actor".to_owned()).chain(own).collect();
-    let result = operation.result.as_ref().map_or("Answer".to_owned(), |ty| format!("Answer<{}>", ty.name()));
+    let own = operation
+        .parameters
+        .fields
+        .values()
+        .map(|(name, ty)| format!("{name}: {}", ty.borrowed_name()));
+    let parameters: Vec<_> =
+        stored.from.iter().map(|_| "sender: Actor".to_owned()).chain(own).collect();
+    let result = operation
+        .result
+        .as_ref()
+        .map_or("Answer".to_owned(), |ty| format!("Answer<{}>", ty.name()));
     Method {
         name: name.clone(),
         documentation: paragraph(stored.description.as_deref().unwrap_or_default(), 4),

@@ -9,9 +9,11 @@ pub const LINE_WIDTH: usize = 100;
 
 /// Those of every edition, since the tests join a crate whose edition is not known.
 const KEYWORDS: &[&str] = &[
-    "abstract", "as", "async", "await", "become", "box", "break", "const", "continue", "do", "dyn", "else", "enum", "extern", "false", "final", "fn", "for", "gen", "if", "impl", "in", "let", "loop",
-    "macro", "match", "mod", "move", "mut", "override", "priv", "pub", "ref", "return", "static", "struct", "trait", "true", "try", "type", "typeof", "unsafe", "unsized", "use", "virtual", "where",
-    "while", "yield",
+    "abstract", "as", "async", "await", "become", "box", "break", "const", "continue", "do", "dyn",
+    "else", "enum", "extern", "false", "final", "fn", "for", "gen", "if", "impl", "in", "let",
+    "loop", "macro", "match", "mod", "move", "mut", "override", "priv", "pub", "ref", "return",
+    "static", "struct", "trait", "true", "try", "type", "typeof", "unsafe", "unsized", "use",
+    "virtual", "where", "while", "yield",
 ];
 const NEVER_RAW: &[&str] = &["crate", "self", "super"];
 
@@ -30,7 +32,8 @@ pub fn member_name(name: &str, taken: &mut Namespace) -> String {
 /// The name of a type or a variant. One that is `reserved` gets a suffix.
 pub fn type_name(name: &str, reserved: &[&str], taken: &mut Namespace) -> String {
     let name = words(name).to_upper_camel_case();
-    taken.claim(if name == "Self" || reserved.contains(&&*name) { name + "Value" } else { name }, "")
+    taken
+        .claim(if name == "Self" || reserved.contains(&&*name) { name + "Value" } else { name }, "")
 }
 
 pub fn constant_name(name: &str, taken: &mut Namespace) -> String {
@@ -56,7 +59,11 @@ pub fn comment(text: &str) -> String {
         line.extend((!line.is_empty()).then_some(' '));
         for c in word.chars() {
             // A combining mark is visible, though `escape_debug` would hide it.
-            if c.is_ascii_graphic() || unicode_normalization::char::is_combining_mark(c) { line.push(c) } else { line.extend(c.escape_debug()) }
+            if c.is_ascii_graphic() || unicode_normalization::char::is_combining_mark(c) {
+                line.push(c)
+            } else {
+                line.extend(c.escape_debug())
+            }
         }
     }
     line
@@ -68,8 +75,14 @@ pub fn paragraph(text: &str, indent: usize) -> Vec<String> {
     for word in comment(text).split(' ').filter(|word| !word.is_empty()) {
         let may_lead = word.starts_with(char::is_alphabetic);
         match lines.last_mut() {
-            Some(line) if !may_lead || indent + "/// ".len() + line.len() + word.len() < LINE_WIDTH => line.extend([" ", word]),
-            _ if word.starts_with(|c: char| c.is_ascii_punctuation()) => lines.push(format!("\\{word}")),
+            Some(line)
+                if !may_lead || indent + "/// ".len() + line.len() + word.len() < LINE_WIDTH =>
+            {
+                line.extend([" ", word])
+            }
+            _ if word.starts_with(|c: char| c.is_ascii_punctuation()) => {
+                lines.push(format!("\\{word}"))
+            }
             _ => lines.push(word.replacen('.', if may_lead { "." } else { "\\." }, 1)),
         }
     }
@@ -78,11 +91,16 @@ pub fn paragraph(text: &str, indent: usize) -> Vec<String> {
 
 /// A method's signature and its ending, `;` or `{`, laid out as rustfmt does.
 pub fn signature(name: &str, parameters: &[String], result: &str, ending: &str) -> String {
-    let all: Vec<_> = std::iter::once("&mut self").chain(parameters.iter().map(String::as_str)).collect();
+    let all: Vec<_> =
+        std::iter::once("&mut self").chain(parameters.iter().map(String::as_str)).collect();
     let one_line = format!("fn {name}({}) -> {result}", all.join(", "));
     match (4 + one_line.len() + ending.len()).cmp(&LINE_WIDTH) {
-        std::cmp::Ordering::Equal if ending == ";" => format!("fn {name}({})\n    -> {result};", all.join(", ")),
+        std::cmp::Ordering::Equal if ending == ";" => {
+            format!("fn {name}({})\n    -> {result};", all.join(", "))
+        }
         std::cmp::Ordering::Less | std::cmp::Ordering::Equal => one_line + ending,
-        std::cmp::Ordering::Greater => format!("fn {name}(\n        {},\n    ) -> {result}{ending}", all.join(",\n        ")),
+        std::cmp::Ordering::Greater => {
+            format!("fn {name}(\n        {},\n    ) -> {result}{ending}", all.join(",\n        "))
+        }
     }
 }

@@ -11,7 +11,23 @@ use crate::suite::format::{Fields, Json, Type};
 use crate::suite::names::Namespace;
 
 /// The types that the generated code names.
-const RESERVED: &[&str] = &["Actor", "Answer", "BigInteger", "Driver", "Message", "Option", "Real", "Refused", "Reply", "Result", "String", "System", "Test", "Unordered", "Vec"];
+const RESERVED: &[&str] = &[
+    "Actor",
+    "Answer",
+    "BigInteger",
+    "Driver",
+    "Message",
+    "Option",
+    "Real",
+    "Refused",
+    "Reply",
+    "Result",
+    "String",
+    "System",
+    "Test",
+    "Unordered",
+    "Vec",
+];
 
 pub enum RustType {
     Bool,
@@ -59,7 +75,13 @@ pub struct Declarations<'a> {
 impl Enum {
     pub fn new<'a>(name: String, variants: impl IntoIterator<Item = &'a Name>) -> Self {
         let mut taken = Namespace::default();
-        Self { name, variants: variants.into_iter().map(|variant| (variant.clone(), type_name(variant, &[], &mut taken))).collect() }
+        Self {
+            name,
+            variants: variants
+                .into_iter()
+                .map(|variant| (variant.clone(), type_name(variant, &[], &mut taken)))
+                .collect(),
+        }
     }
 
     pub fn literal(&self, variant: &str) -> String {
@@ -69,7 +91,15 @@ impl Enum {
 
 impl<'a> Declarations<'a> {
     pub fn new(all_enums: &'a Fields<Vec<Name>>) -> Self {
-        Self { all_enums, taken: Namespace::default(), enums: Fields::new(), structs: Vec::new(), named_structs: IndexMap::new(), has_real: false, has_unordered: false }
+        Self {
+            all_enums,
+            taken: Namespace::default(),
+            enums: Fields::new(),
+            structs: Vec::new(),
+            named_structs: IndexMap::new(),
+            has_real: false,
+            has_unordered: false,
+        }
     }
 
     /// A tuple that has no name of its own is named for its `place`.
@@ -77,18 +107,25 @@ impl<'a> Declarations<'a> {
         match stored {
             Type::Boolean => RustType::Bool,
             Type::Integer => RustType::Integer(Width::I64.into()),
-            Type::Range { min, max } => RustType::Integer(Width::of(min).max(Width::of(max)).into()),
+            Type::Range { min, max } => {
+                RustType::Integer(Width::of(min).max(Width::of(max)).into())
+            }
             Type::Real => {
                 self.has_real = true;
                 RustType::Real
             }
             Type::String => RustType::String,
             Type::Enum { name } => {
-                let declare = || Enum::new(type_name(name, RESERVED, &mut self.taken), &self.all_enums[name]).into();
+                let declare = || {
+                    Enum::new(type_name(name, RESERVED, &mut self.taken), &self.all_enums[name])
+                        .into()
+                };
                 RustType::Enum(self.enums.entry(name.clone()).or_insert_with(declare).clone())
             }
             Type::Optional { of } => RustType::Option(self.resolve(of, place).into()),
-            Type::Sequence { of } | Type::OrderedSet { of } => RustType::Vec(self.resolve(of, place).into()),
+            Type::Sequence { of } | Type::OrderedSet { of } => {
+                RustType::Vec(self.resolve(of, place).into())
+            }
             Type::Set { of } | Type::Bag { of } => {
                 self.has_unordered = true;
                 RustType::Unordered(self.resolve(of, place).into())
@@ -98,11 +135,16 @@ impl<'a> Declarations<'a> {
                 let pair = [self.resolve(key, &format!("{place} key")), self.resolve(value, place)];
                 RustType::Unordered(RustType::Pair(pair.into()).into())
             }
-            Type::Tuple { name: Some(name), .. } if let Some(known) = self.named_structs.get(name) => RustType::Struct(known.clone()),
+            Type::Tuple { name: Some(name), .. }
+                if let Some(known) = self.named_structs.get(name) =>
+            {
+                RustType::Struct(known.clone())
+            }
             Type::Tuple { name, fields } => {
                 let place = name.as_deref().unwrap_or(place);
                 let rust_name = type_name(place, RESERVED, &mut self.taken);
-                let record = Rc::new(self.record(rust_name, fields, place, &mut Namespace::default()));
+                let record =
+                    Rc::new(self.record(rust_name, fields, place, &mut Namespace::default()));
                 self.named_structs.extend(name.clone().map(|name| (name, record.clone())));
                 self.structs.push(record.clone());
                 RustType::Struct(record)
@@ -110,8 +152,19 @@ impl<'a> Declarations<'a> {
         }
     }
 
-    pub fn record(&mut self, name: String, fields: &Fields<Type>, place: &str, taken: &mut Namespace) -> Record {
-        let fields = fields.iter().map(|(name, stored)| (name.clone(), (member_name(name, taken), self.resolve(stored, &format!("{place} {name}")))));
+    pub fn record(
+        &mut self,
+        name: String,
+        fields: &Fields<Type>,
+        place: &str,
+        taken: &mut Namespace,
+    ) -> Record {
+        let fields = fields.iter().map(|(name, stored)| {
+            (
+                name.clone(),
+                (member_name(name, taken), self.resolve(stored, &format!("{place} {name}"))),
+            )
+        });
         Record { name, fields: fields.collect() }
     }
 }
@@ -133,8 +186,16 @@ impl Record {
     }
 
     pub fn literal<'a>(&self, value: impl Fn(&str) -> &'a Json) -> String {
-        let fields: Vec<_> = self.fields.iter().map(|(name, (field, ty))| format!("{field}: {}", ty.literal(value(name)))).collect();
-        if fields.is_empty() { self.name.clone() } else { format!("{} {{ {} }}", self.name, fields.join(", ")) }
+        let fields: Vec<_> = self
+            .fields
+            .iter()
+            .map(|(name, (field, ty))| format!("{field}: {}", ty.literal(value(name))))
+            .collect();
+        if fields.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{} {{ {} }}", self.name, fields.join(", "))
+        }
     }
 
     /// Each field as `name: Type`.
@@ -149,8 +210,12 @@ impl RustType {
             _ if value.is_null() => {}
             Self::Integer(width) => width.set(width.get().max(Width::of(value))),
             Self::Option(inner) => inner.widen_for(value),
-            Self::Vec(element) | Self::Unordered(element) => items(value).iter().for_each(|item| element.widen_for(item)),
-            Self::Pair(parts) => parts.iter().zip(items(value)).for_each(|(part, item)| part.widen_for(item)),
+            Self::Vec(element) | Self::Unordered(element) => {
+                items(value).iter().for_each(|item| element.widen_for(item))
+            }
+            Self::Pair(parts) => {
+                parts.iter().zip(items(value)).for_each(|(part, item)| part.widen_for(item))
+            }
             Self::Struct(record) => record.widen_for(|name| &value[name]),
             Self::Bool | Self::Real | Self::String | Self::Enum(_) => {}
         }
@@ -160,7 +225,9 @@ impl RustType {
     pub fn has_big_integer(&self) -> bool {
         match self {
             Self::Integer(width) => width.get() == Width::Unbounded,
-            Self::Option(inner) | Self::Vec(inner) | Self::Unordered(inner) => inner.has_big_integer(),
+            Self::Option(inner) | Self::Vec(inner) | Self::Unordered(inner) => {
+                inner.has_big_integer()
+            }
             Self::Pair(parts) => parts.iter().any(Self::has_big_integer),
             Self::Bool | Self::Real | Self::String | Self::Enum(_) | Self::Struct(_) => false,
         }
@@ -191,14 +258,22 @@ impl RustType {
     }
 
     pub fn borrowed_literal(&self, value: &Json) -> String {
-        if let Self::String = self { string_literal(value.as_str().unwrap_or_default()) } else { self.literal(value) }
+        if let Self::String = self {
+            string_literal(value.as_str().unwrap_or_default())
+        } else {
+            self.literal(value)
+        }
     }
 
     pub fn literal(&self, value: &Json) -> String {
-        let joined = |element: &Self| items(value).iter().map(|item| element.literal(item)).collect::<Vec<_>>().join(", ");
+        let joined = |element: &Self| {
+            items(value).iter().map(|item| element.literal(item)).collect::<Vec<_>>().join(", ")
+        };
         let plain = || value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match self {
-            Self::Integer(width) if width.get() == Width::Unbounded => format!("BigInteger({:?}.into())", plain()),
+            Self::Integer(width) if width.get() == Width::Unbounded => {
+                format!("BigInteger({:?}.into())", plain())
+            }
             Self::Bool | Self::Integer(_) => plain(),
             Self::Real => format!("Real({:?})", value.as_f64().unwrap_or_default()),
             Self::String => format!("{}.into()", string_literal(&plain())),
@@ -207,7 +282,9 @@ impl RustType {
             Self::Option(inner) => format!("Some({})", inner.literal(value)),
             Self::Vec(element) => format!("vec![{}]", joined(element)),
             Self::Unordered(element) => format!("Unordered(vec![{}])", joined(element)),
-            Self::Pair(parts) => format!("({}, {})", parts[0].literal(&value[0]), parts[1].literal(&value[1])),
+            Self::Pair(parts) => {
+                format!("({}, {})", parts[0].literal(&value[0]), parts[1].literal(&value[1]))
+            }
             Self::Struct(record) => record.literal(|name| &value[name]),
         }
     }
