@@ -5,6 +5,7 @@ use super::{Checker, TypeName, Typed, build, names};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::model::{
     Decision, DecisionId, DecisionKind, Expr, ExprKind, Kind, LiteralId, Primitive, Value, Why,
+    Wording,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, BinaryOperator, UnaryOperator};
@@ -124,7 +125,7 @@ impl Checker {
     /// The condition of an `if` or of a post-level `implies`.
     pub(super) fn branch_condition(&mut self, condition: &ast::Expr) -> Expr {
         let code = self.deciding(|checker| checker.expecting(condition, &Type::Boolean));
-        self.decision(DecisionKind::Branch, self.text_of(condition), code)
+        self.decision(DecisionKind::Branch, self.wording_of(condition), code)
     }
 
     pub(super) fn deciding<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -138,12 +139,33 @@ impl Checker {
         one_line(self.sources.text(expr.ungrouped().span))
     }
 
-    pub(super) fn decision(&mut self, kind: DecisionKind, text: String, condition: Expr) -> Expr {
+    pub(super) fn wording_of(&self, condition: &ast::Expr) -> Wording {
+        let written = self.text_of(condition);
+        let grouped = |part: &ast::Expr| one_line(self.sources.text(part.span));
+        let denied = match &condition.ungrouped().kind {
+            ast::ExprKind::Unary(UnaryOperator::Not, inner) => self.text_of(inner),
+            ast::ExprKind::Binary(operator, left, right)
+                if let Some(opposite) = operator.opposite() =>
+            {
+                format!("{} {} {}", grouped(left), opposite.spelling(), grouped(right))
+            }
+            ast::ExprKind::Member(_) => format!("not {written}"),
+            _ => format!("not ({written})"),
+        };
+        Wording { written, denied }
+    }
+
+    pub(super) fn decision(
+        &mut self,
+        kind: DecisionKind,
+        wording: Wording,
+        condition: Expr,
+    ) -> Expr {
         let span = condition.span;
         if self.frame.scope.library_call.is_some() {
             return condition;
         }
-        self.model.decisions.push(Decision { span, kind, text });
+        self.model.decisions.push(Decision { span, kind, wording });
         Expr {
             kind: ExprKind::Decision(DecisionId(self.model.decisions.len() - 1), condition.into()),
             span,
@@ -154,7 +176,7 @@ impl Checker {
     pub(super) fn operand(&mut self, operand: &ast::Expr) -> Expr {
         let code = self.expecting(operand, &Type::Boolean);
         if self.frame.scope.in_decision && !is_connective(operand) {
-            self.decision(DecisionKind::Operand, self.text_of(operand), code)
+            self.decision(DecisionKind::Operand, self.wording_of(operand), code)
         } else {
             code
         }

@@ -6,7 +6,8 @@ use super::types::Type;
 use super::{Callable, Checker, Lazy, build};
 use crate::diagnostic::Diagnostic;
 use crate::model::{
-    ClassId, DecisionKind, Documentation, Domain, Expr, FaultSite, Gate, Operation, Parameter, Post,
+    ClassId, DecisionKind, Documentation, Domain, Expr, FaultSite, Gate, Operation, Parameter,
+    Post, Wording,
 };
 use crate::syntax::ast::{self, Clause};
 
@@ -158,18 +159,19 @@ impl Checker {
                 build::all(clauses.iter().map(|clause| self.expecting(clause, &Type::Boolean)))?;
             return Some(Self::gate(condition, "this `assume`"));
         }
-        let (condition, text) = self.deciding(|checker| match clauses[..] {
-            [only] => (Some(checker.expecting(only, &Type::Boolean)), checker.text_of(only)),
+        let (condition, wording) = self.deciding(|checker| match clauses[..] {
+            [only] => (Some(checker.expecting(only, &Type::Boolean)), checker.wording_of(only)),
             _ => {
                 let texts: Vec<_> =
                     clauses.iter().map(|clause| format!("({})", checker.text_of(clause))).collect();
+                let written = texts.join(" and ");
                 (
                     build::all(clauses.iter().map(|clause| checker.operand(clause))),
-                    texts.join(" and "),
+                    Wording { denied: format!("not ({written})"), written },
                 )
             }
         });
-        Some(Self::gate(self.decision(DecisionKind::Pre, text, condition?), "this `pre`"))
+        Some(Self::gate(self.decision(DecisionKind::Pre, wording, condition?), "this `pre`"))
     }
 
     fn posts(&mut self, written: &ast::Operation, result: Option<&Domain>) -> Post {

@@ -168,8 +168,14 @@ pub struct Gate {
 pub struct Decision {
     pub span: Span,
     pub kind: DecisionKind,
-    /// The condition as written, on one line.
-    pub text: String,
+    pub wording: Wording,
+}
+
+/// A condition on one line.
+#[derive(Clone, Debug)]
+pub struct Wording {
+    pub written: String,
+    pub denied: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -17,6 +17,8 @@ use crate::term::Term;
 
 /// Once there is a fault, so many more steps look for others, and for shorter ways to it.
 const STEPS_AFTER_FAULT: usize = 20_000;
+/// They go no deeper than this, or than a fault that is known.
+const LENGTH_AFTER_FAULT: usize = 3;
 /// A longer sequence is shown by its two ends, and is not shrunk.
 const SHOWN_CALLS: usize = 200;
 
@@ -39,7 +41,8 @@ impl Findings {
     }
 
     pub fn length_worth_exploring(&self) -> usize {
-        self.faults.values().map(|fault| fault.0.len()).max().unwrap_or(usize::MAX)
+        let longest = self.faults.values().map(|fault| fault.0.len()).max();
+        longest.map_or(usize::MAX, |longest| longest.max(LENGTH_AFTER_FAULT))
     }
 
     pub fn is_done(&mut self, steps: usize) -> bool {

@@ -21,7 +21,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::{Call, Response};
 use crate::model::hypothesis::{Block, Event};
-use crate::model::{Model, Name, State, Trace};
+use crate::model::{Model, Name, Trace};
 use crate::solver::Solver;
 use crate::suite::{Step, Test};
 use crate::symbolic::{Algebra, Bounds, World};
@@ -29,7 +29,7 @@ use crate::term::Terms;
 use conditions::Obstacle;
 use findings::{Death, Findings};
 use node::Node;
-use replay::SubDomain;
+use replay::{Replayed, SubDomain};
 
 /// A block may run so many steps for each test that `--max-tests` allows.
 const STEPS_PER_TEST: usize = 30;
@@ -99,8 +99,8 @@ struct Selector<'a> {
     undecided: IndexMap<String, (Obstacle, Option<SubDomain>)>,
     death: Option<Death>,
     steps_seen: FxHashMap<(Call, Response, Trace), Arc<Step>>,
-    /// The last test, with the state after each step.
-    replayed: Vec<(Arc<Step>, State)>,
+    /// The last test.
+    replayed: Vec<Replayed>,
 }
 
 pub fn select(model: &Model, blocks: &[Block], options: Options, progress: Progress) -> Selection {

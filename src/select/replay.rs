@@ -24,6 +24,9 @@ pub struct SubDomain {
     values: Vec<Value>,
 }
 
+/// A step, with the state after it.
+pub type Replayed = (Arc<Step>, State);
+
 impl Selector<'_> {
     pub(super) fn add_tests(&mut self, node: &Node, valid: bool) -> Halted<()> {
         if self.findings.has_faults() {
@@ -160,7 +163,7 @@ impl Selector<'_> {
         run: &Run,
         calls: &[Call],
         witness: &[Value],
-    ) -> Halted<Option<Vec<(Arc<Step>, State)>>> {
+    ) -> Halted<Option<Vec<Replayed>>> {
         // Tests that follow each other mostly start alike.
         let shared = self
             .replayed
@@ -238,7 +241,7 @@ impl Selector<'_> {
     }
 
     /// Adds the calls of the queries that `observe` asks for.
-    fn with_observers(&mut self, steps: Vec<(Arc<Step>, State)>) -> Vec<Arc<Step>> {
+    fn with_observers(&mut self, steps: Vec<Replayed>) -> Vec<Arc<Step>> {
         if self.block.observe == Observe::None {
             return steps.into_iter().map(|step| step.0).collect();
         }
@@ -313,7 +316,7 @@ impl Selector<'_> {
         &self,
         node: &Node,
         run: &Run,
-        steps: &[(Arc<Step>, State)],
+        steps: &[Replayed],
         witness: &[Value],
     ) -> String {
         let mut text = String::new();

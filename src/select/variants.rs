@@ -30,6 +30,8 @@ pub struct Border {
     pub measure: Term,
 }
 
+type Combination = [(VariableId, Value)];
+
 impl Selector<'_> {
     /// Binds each `uniform` variable to the simplest value that yields a test.
     pub(super) fn fix_uniform(&mut self, root: &mut Node) -> Halted<()> {
@@ -166,7 +168,7 @@ impl Selector<'_> {
         node: &Node,
         variables: &[(VariableId, Span)],
         chosen: &mut Vec<(VariableId, Value)>,
-        visit: &mut dyn FnMut(&mut Self, &Node, &[(VariableId, Value)]) -> Halted<()>,
+        visit: &mut dyn FnMut(&mut Self, &Node, &Combination) -> Halted<()>,
     ) -> Halted<()> {
         let Some(((id, _), later)) = variables.split_first() else {
             return visit(self, node, chosen);

@@ -109,8 +109,32 @@ impl<'t> Encoder<'t> {
                     _ => Some(Value::string(format!("\u{E000}{number}"))),
                 }
             }
-            Sort::String => unescaped(&value.as_string()?.as_string()?).map(Value::string),
+            Sort::String => self.characters(value).map(Value::string),
         }
+    }
+
+    /// Z3 prints what is not ASCII as `\u{…}`, but 4.8 prints a backslash as it is. A text with
+    /// one is therefore ambiguous, and is read one character at a time.
+    fn characters(&self, value: &Dynamic) -> Option<String> {
+        let printed = |value: &Dynamic| value.simplify().as_string()?.as_string();
+        let whole = printed(value)?;
+        if !whole.contains('\\') {
+            return Some(whole);
+        }
+        let length = self.numeral(&make!(self, Z3_mk_seq_length, value)?.simplify())?.floor();
+        let characters = (0..usize::try_from(length).ok()?).map(|index| {
+            let one = printed(&make!(
+                self,
+                Z3_mk_seq_at,
+                value,
+                self.constant(&Value::integer(index))?
+            )?)?;
+            match one.strip_prefix("\\u{").and_then(|rest| rest.strip_suffix('}')) {
+                Some(digits) => char::from_u32(u32::from_str_radix(digits, 16).ok()?),
+                None => one.chars().next(),
+            }
+        });
+        characters.collect()
     }
 
     fn numeral(&self, value: &Dynamic) -> Option<RBig> {
@@ -247,16 +271,4 @@ impl<'t> Encoder<'t> {
             }
         }
     }
-}
-
-/// Z3 prints a character that is not plain ASCII as `\u{…}`.
-fn unescaped(printed: &str) -> Option<String> {
-    let mut parts = printed.split("\\u{");
-    let mut text = parts.next()?.to_owned();
-    for part in parts {
-        let (digits, rest) = part.split_once('}')?;
-        text.push(char::from_u32(u32::from_str_radix(digits, 16).ok()?)?);
-        text.push_str(rest);
-    }
-    Some(text)
 }

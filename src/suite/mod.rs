@@ -8,7 +8,7 @@ pub mod names;
 use std::sync::Arc;
 
 use crate::interpret::{Call, Response, Sent};
-use crate::model::{DecisionKind, Model, Name, Outcome, Trace, Value, spelled};
+use crate::model::{DecisionKind, Model, Name, Outcome, Trace, Value, Wording, spelled};
 use crate::source::Span;
 
 pub use build::{answer, build, initial};
@@ -70,11 +70,11 @@ pub fn describe_call(model: &Model, call: &Call) -> String {
 /// The path condition of a step, in the words of the spec.
 pub fn describe_trace(model: &Model, trace: &Trace) -> Vec<String> {
     let described = trace.iter().map(|(id, outcome)| {
-        let text = &model[*id].text;
+        let Wording { written, denied } = &model[*id].wording;
         match outcome {
-            Outcome::True => text.clone(),
-            Outcome::False => format!("not ({text})"),
-            Outcome::Undefined => format!("({text}).oclIsUndefined()"),
+            Outcome::True => written.clone(),
+            Outcome::False => denied.clone(),
+            Outcome::Undefined => format!("({written}).oclIsUndefined()"),
         }
     });
     described.collect()

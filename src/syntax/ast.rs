@@ -246,6 +246,19 @@ pub enum BinaryOperator {
 }
 
 impl BinaryOperator {
+    /// The comparison that holds just where this one fails.
+    pub fn opposite(self) -> Option<Self> {
+        Some(match self {
+            Self::Less => Self::GreaterOrEqual,
+            Self::GreaterOrEqual => Self::Less,
+            Self::Greater => Self::LessOrEqual,
+            Self::LessOrEqual => Self::Greater,
+            Self::Equal => Self::NotEqual,
+            Self::NotEqual => Self::Equal,
+            _ => return None,
+        })
+    }
+
     pub fn spelling(self) -> &'static str {
         match self {
             Self::Times => "*",

@@ -299,7 +299,7 @@ fn annotation(additive: Rule<'_, Expr>) -> Rule<'_, Type> {
             annotation.delimited_by(fixed("("), fixed(")")).map(|inner| inner.kind),
         ));
         let count = select! { Token::Integer(count) => count }.labelled("a number");
-        let most = count.clone().map(Some).or(fixed("*").to(None));
+        let most = count.map(Some).or(fixed("*").to(None));
         let multiplicity = choice((
             count.then(fixed("..").ignore_then(most).or_not()).map(|(least, most)| {
                 (least.clone(), most.unwrap_or(Some(least)))
