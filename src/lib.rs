@@ -9,6 +9,8 @@ mod emit;
 mod interpret;
 mod limits;
 mod model;
+#[cfg(test)]
+mod properties;
 mod select;
 mod solver;
 mod source;

@@ -140,6 +140,12 @@ impl<'t> Solver<'t> {
         answer
     }
 
+    /// Nothing is folded or guessed first, so the answer shows how the facts are encoded.
+    #[cfg(test)]
+    pub fn ask_z3_alone(&mut self, facts: &[Term]) -> Answer {
+        self.engine.check(facts)
+    }
+
     /// The witness meets all of the question but its last term.
     fn work_out(&mut self, question: &[Term], witness: &[Value]) -> Answer {
         let terms = self.terms;

@@ -1,0 +1,39 @@
+//! Seeded property tests that hold the evaluators, the solver and the selection to each other.
+
+mod enumeration;
+mod evaluators;
+mod random_ocl;
+
+use crate::check::Checker;
+use crate::model::Model;
+use crate::model::hypothesis::Block;
+use crate::select::Options;
+use crate::symbolic::Bounds;
+use crate::{limits, syntax};
+
+const OPTIONS: Options =
+    Options { bounds: Bounds { collection: 3, depth: 12 }, effort: 500, max_tests: 100_000 };
+
+/// `MBTGEN_SEEDS=10000 cargo test properties` searches further than the usual run.
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("MBTGEN_SEEDS").map_or(usual, |count| count.parse().expect("a number"))
+}
+
+/// Sums what `check` counts for each seed, so that a test can show that it was not vacuous.
+fn count_over_seeds(usual: u64, mut check: impl FnMut(u64) -> usize) -> (usize, usize) {
+    limits::with_deep_stack(|| (seeds(usual).map(&mut check).sum(), seeds(usual).count()))
+}
+
+fn compile(spec: &str, hypotheses: &str) -> (Model, Vec<Block>) {
+    let mut checker = Checker::default();
+    let file = checker.sources.add("random.spec", "random.spec", spec);
+    let declarations = checker.accept(syntax::parse_spec(&checker.sources, file));
+    checker.spec(file, &declarations, &[]);
+    let file = checker.sources.add("random.hyp", "random.hyp", hypotheses);
+    let written = checker.accept(syntax::parse_hypotheses(&checker.sources, file));
+    let blocks = checker.hypotheses(file, &written);
+    for diagnostic in checker.take_diagnostics() {
+        assert!(!diagnostic.is_error(), "{}", diagnostic.render(&checker.sources));
+    }
+    (checker.model, blocks)
+}

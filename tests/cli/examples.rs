@@ -1,0 +1,72 @@
+//! The committed examples are fresh, and their tests find faults.
+
+use crate::project::{Project, ROOT};
+
+#[test]
+fn the_committed_tests_are_fresh() {
+    let suites = [
+        ("ebanking", "login"),
+        ("ebanking", "payments"),
+        ("vending", "vending"),
+        ("calculator", "calculator"),
+    ];
+    for (spec, hypotheses) in suites {
+        let spec = format!("{ROOT}/specs/{spec}.spec");
+        let hypotheses = format!("{ROOT}/hypotheses/{hypotheses}.hyp");
+        let out = format!("{ROOT}/generated-tests");
+        let arguments = ["--spec", &spec, "--hyp", &hypotheses, "--out", &out, "--check"];
+        Project::empty().mbtgen(&arguments).exits(0).says("up to date");
+    }
+}
+
+/// Runs a committed suite on the example bank with one piece of its source replaced.
+fn run_on_faulty_bank(suite: &str, right: &str, wrong: &str) -> crate::project::Run {
+    let (project, tests) = (Project::empty(), format!("generated-tests/{suite}.rs"));
+    project.copy(&[
+        &tests,
+        &format!("generated-tests/{suite}/interface.rs"),
+        &format!("generated-tests/{suite}/oracle.rs"),
+        "generated-tests/drivers/e_banking.rs",
+    ]);
+    let bank = include_str!("../../examples/ebanking/lib.rs");
+    assert_eq!(bank.matches(right).count(), 1, "{right}");
+    project.write("examples/ebanking/lib.rs", bank.replace(right, wrong));
+    project.run_tests(&tests).exits(101).says("the system differs from its spec")
+}
+
+#[test]
+fn the_login_tests_fail_on_faulty_banks() {
+    let faults = [
+        ("customer.password != given", "customer.password.is_empty()"),
+        ("self.challenge_misses >= CHALLENGE_TRIES", "self.challenge_misses > CHALLENGE_TRIES"),
+        ("customer.password_misses = 0;", ""),
+        ("customer.challenge_misses = 0;", ""),
+        ("(customer.cursor + 1) % customer.card.len()", "(customer.cursor + 1).min(2)"),
+        ("Phase::Anonymous => Err(Error::Forbidden),", ""),
+    ];
+    for (right, wrong) in faults {
+        run_on_faulty_bank("login", right, wrong);
+    }
+}
+
+#[test]
+fn the_payment_tests_fail_on_faulty_banks() {
+    let faults = [
+        ("(1..=PAYMENT_LIMIT)", "(1..PAYMENT_LIMIT)"),
+        ("(1..=PAYMENT_LIMIT)", "(0..=PAYMENT_LIMIT)"),
+        ("amount > balance", "amount >= balance"),
+        ("payee.balance += amount;", ""),
+        ("*draft = None;", ""),
+        ("account.owner == user", "true"),
+    ];
+    for (right, wrong) in faults {
+        run_on_faulty_bank("payments", right, wrong);
+    }
+}
+
+#[test]
+fn a_failure_shows_the_steps_both_answers_and_the_spec() {
+    let run = run_on_faulty_bank("login", "PASSWORD_TRIES: u32 = 3", "PASSWORD_TRIES: u32 = 4");
+    let report = run.out.split("the system differs from its spec\n").nth(1).unwrap();
+    insta::assert_snapshot!(report.lines().take(8).collect::<Vec<_>>().join("\n"));
+}

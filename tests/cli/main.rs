@@ -1,0 +1,12 @@
+//! Tests of the `mbtgen` command, as its users run it. They share one binary, which links once.
+
+mod diagnostics;
+mod eval;
+mod examples;
+mod files;
+mod limits;
+mod project;
+mod rust;
+mod selection;
+mod simulate;
+mod tutorial;

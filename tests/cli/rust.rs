@@ -1,0 +1,125 @@
+//! The generated Rust compiles, passes rustfmt and clippy, and judges answers rightly.
+
+use crate::project::{Project, VENDING};
+
+const TESTS: &str = "generated-tests/x.rs";
+const EVERY_STEP: &str = "tests t { pattern: any  select: both  observe: end  boundaries: all }";
+
+#[track_caller]
+fn check_clean(spec: &str) {
+    let project = Project::new(spec, EVERY_STEP);
+    project.generate(&[]).exits(0);
+    let files = [TESTS, "generated-tests/x/interface.rs", "generated-tests/x/oracle.rs"];
+    project.run("rustfmt", &[&["--check", "--edition=2024"], &files[..]].concat(), "").exits(0);
+    for edition in ["--edition=2021", "--edition=2024"] {
+        project.run("rustfmt", &["--check", edition, TESTS], "").exits(0);
+        let arguments = ["--test", "--emit=metadata", "--deny=warnings", edition, TESTS];
+        project.run("clippy-driver", &arguments, "").exits(0);
+    }
+}
+
+#[test]
+fn the_smallest_spec_is_clean() {
+    check_clean("system S {} operation f");
+}
+
+#[test]
+fn every_type_is_clean() {
+    check_clean(
+        "system S {}
+        enum Mode { fast, slow }
+        type Point = Tuple(x : Real, y : Real)
+        const Pi : Real = 3.14159
+        const Greeting : String = 'hello'
+        const Usual : Mode = Mode::slow
+        actor Client {}  objects { one : Client  two : Client }
+        message moved(to : Point, trail : Sequence(Point), by : Map(String, Set(Mode)), note : String[0..1])
+        operation move(to : Point, by : Map(String, Set(Mode)), note : String[0..1], quick : Boolean) from Client {
+          post: sender^moved(to, Sequence{to, Tuple{x = Pi, y = -1 / 3}}, by, note)
+        }
+        operation wide(n : -99999999999999999999..99999999999999999999) : Integer { post: result = n * n * n }
+        operation least(n : Integer) : Integer { pre: n < -9223372036854775807  post: result = n }
+        query nested : Tuple(inner : Tuple(all : Bag(Integer)), none : Mode[0..1]) =
+          Tuple{inner = Tuple{all = Bag{1, 1}}, none = null}",
+    );
+}
+
+#[test]
+fn awkward_names_and_text_are_clean() {
+    check_clean(
+        r##"system _'my system/../2' {}
+        enum Option { Self, some, Some, _'1st', _'+', größe }
+        type Result = Tuple(type : Integer, _'self' : String, fooBar : Integer, foo_bar : Integer)
+        const _'max value' : Integer = 1
+        actor Driver {}  objects { crate : Driver }
+        message match(fn : Option, super : Result)
+        message _'SYN+ACK(V,V,0)'
+        operation loop(async : Option, _'sender' : String, gen : Result) from Driver {
+          description: '*/ ends a comment\n```\n- and "quotes" {braces} \\ \u202e {{ tera }} <b>'
+          pre: _'sender' <> '"\n */ \\ {} \u202e'
+          post: sender^match(async, gen) and ^_'SYN+ACK(V,V,0)'()
+        }
+        operation _'new' : String { post: result = '"#);} \\ \r {0}' }
+        operation drop operation clone operation driver operation fooBar operation foo_bar
+        operation überweisen(betrag : Integer)  operation 支払う  operation _'?'"##,
+    );
+}
+
+#[test]
+fn signatures_of_every_width_are_formatted() {
+    let operations = (30..75).map(|width| {
+        let name = "n".repeat(width);
+        format!(
+            "operation {name}(a : Integer)  operation m{name} : Boolean {{ post: result = true }}\n"
+        )
+    });
+    let messages =
+        "message short(a : Integer) message long(first_field : Integer, second_field : Integer)";
+    check_clean(&format!("system S {{}} {messages} {}", operations.collect::<String>()));
+}
+
+#[test]
+fn the_skeleton_fails_until_it_is_filled_in() {
+    let project = Project::new(VENDING, "tests t { pattern: insertCoin }");
+    project.generate(&[]).exits(0);
+    project.run_tests(TESTS).exits(101).says("connect this operation").says("seen: a panic");
+}
+
+#[test]
+fn a_renamed_operation_is_a_compile_error_in_the_driver() {
+    let project = Project::new(VENDING, "tests t { pattern: any }");
+    project.generate(&[]).exits(0);
+    project.write("x.spec", VENDING.replace("insertCoin", "pay"));
+    project.generate(&[]).exits(0);
+    project.run_tests(TESTS).exits(1).says("drivers/vending.rs").says("missing `pay`");
+}
+
+#[test]
+fn the_oracle_allows_what_the_spec_leaves_open_and_no_more() {
+    let spec = "system S {} message item(n : Integer) message end
+        operation f : Tuple(third : Real, all : Bag(Integer)) {
+          post: Set{1, 2}->forAll(n | ^item(n)) and ^end() and result = Tuple{third = 1 / 3, all = Bag{1, 1, 2}}
+        }";
+    let project = Project::new(spec, "tests t { pattern: f }");
+    project.generate(&[]).exits(0);
+    let verdict = |third: &str, all: &str, messages: &str| {
+        let driver = format!(
+            "use super::interface::{{*, Message::*}};
+            pub fn start() -> impl Driver {{}}
+            impl Driver for () {{
+                fn f(&mut self) -> Answer<FResult> {{
+                    let result = FResult {{ third: Real({third}), all: Unordered(vec![{all}]) }};
+                    Ok([{messages}].into_iter().fold(Reply::returning(result), Reply::emit))
+                }}
+            }}"
+        );
+        project.write("generated-tests/drivers/s.rs", driver);
+        project.run_tests(TESTS)
+    };
+    let swapped = "Item { n: 2 }, Item { n: 1 }, End";
+    verdict("0.3333333333", "2, 1, 1", swapped).exits(0).says("1 passed");
+    verdict("0.33333", "2, 1, 1", swapped).exits(101);
+    verdict("f64::NAN", "2, 1, 1", swapped).exits(101);
+    verdict("1.0 / 3.0", "2, 2, 1", swapped).exits(101);
+    verdict("1.0 / 3.0", "1, 1, 2", "Item { n: 1 }, End, Item { n: 2 }").exits(101);
+}
