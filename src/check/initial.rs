@@ -151,7 +151,7 @@ impl Checker {
         let span = self.types.get(&text).map_or_else(Span::default, |entry| entry.1);
         let name = ast::Ident { text, span };
         let system = ast::Object { name: name.clone(), class: name, fields: Vec::new() };
-        let (mut state, mut pending) = (State::default(), Vec::new());
+        let (mut state, mut pending, mut links) = (State::default(), Vec::new(), Vec::new());
         for (index, object) in std::iter::once(&system).chain(objects.iter().copied()).enumerate() {
             let Some(class) = self.object_classes[index] else { continue };
             if class == SYSTEM_CLASS && index > 0 {
@@ -161,7 +161,7 @@ impl Checker {
                 );
                 self.report(error.help("name a `class` or an `actor` here"));
             }
-            let (given, posts) = self.initialisers(ObjectId(index), class, object);
+            let (given, posts) = self.initialisers(ObjectId(index), class, object, &mut links);
             pending.extend(posts);
             let blank = |id: &AttributeId| {
                 self.blank(*id)
@@ -207,7 +207,33 @@ impl Checker {
                     .help("correct the initial values"),
             );
         }
+        for (object, attribute, value) in links {
+            self.warn_if_relinked(&state, object, attribute, &value);
+        }
         self.model.initial = state;
+    }
+
+    /// Setting one end of an association undoes what was written for another.
+    fn warn_if_relinked(
+        &mut self,
+        state: &State,
+        object: ObjectId,
+        end: AttributeId,
+        written: &Expr,
+    ) {
+        let linked = |value: &Value| match value {
+            Value::Object(_) => vec![value.clone()],
+            _ => value.items().to_vec(),
+        };
+        let Ok(wanted) = interpret::evaluate(&self.model, state, written, &[]) else { return };
+        let Some(held) = state.field(&self.model, object, end) else { return };
+        let kept: rustc_hash::FxHashSet<_> = linked(held).into_iter().collect();
+        if !linked(&wanted).iter().all(|each| kept.contains(each)) {
+            let (name, held) = (&self.model[end].name, self.model.show(held));
+            let message = format!("another object undoes this link, so `{name}` starts as {held}");
+            let warning = crate::diagnostic::Diagnostic::warning(written.span, message);
+            self.report(warning.help("give each link at one end only"));
+        }
     }
 
     /// The attributes that are given, and one post for each that has a value or a default.
@@ -216,6 +242,7 @@ impl Checker {
         id: ObjectId,
         class: ClassId,
         written: &ast::Object,
+        links: &mut Vec<(ObjectId, AttributeId, Expr)>,
     ) -> (Vec<AttributeId>, Vec<Post>) {
         let object = Expr { kind: ExprKind::Named(id), span: written.name.span };
         let (mut given, mut all) = (Vec::new(), Vec::new());
@@ -223,6 +250,9 @@ impl Checker {
         self.in_frame(frame, |checker| {
             for (attribute, value) in checker.given_fields(class, &written.class, &written.fields) {
                 let (value, mut posts) = (checker.expression(value), Vec::new());
+                if checker.attribute_entry(attribute).end.is_some() {
+                    links.push((id, attribute, value.code.clone()));
+                }
                 let value = checker.value_for(attribute, value, &mut posts);
                 posts.push(checker.assign(object.clone(), attribute, value, None));
                 all.push(Post::Sequence(posts));

@@ -417,6 +417,7 @@ impl Checker {
             }
             if !variable.uses.contains(&parameter.domain) {
                 variable.uses.push(parameter.domain.clone());
+                variable.domain = variable.domain.widened(&parameter.domain, &self.model);
             }
             ty = Type::of(&variable.domain);
             // The narrower class holds, for a variable that sends operations of two classes.

@@ -5,7 +5,9 @@ use super::{Outcome, Status, load, print, report, require_no_errors};
 use crate::check::Checker;
 use crate::diagnostic::counted;
 use crate::model::hypothesis::Block;
+use crate::model::{Domain, ExprKind, Iteration, IteratorKind, Model, Primitive};
 use crate::select::{self, Reduction};
+use crate::symbolic::Bounds;
 
 /// Without hypotheses, faults are sought in all sequences up to this length that the steps allow.
 const SURVEYED_LENGTH: usize = 3;
@@ -16,6 +18,7 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     let blocks = arguments.hyp.as_ref().map(|path| load::hypotheses(checker, path)).transpose()?;
     load::finish(checker)?;
     let (model, options) = (&checker.model, arguments.limits.options());
+    let within = bounds_that_apply(model, options.bounds);
     if let Some((blocks, _)) = blocks {
         let selection = report::select_with_progress(model, &blocks, options);
         require_no_errors(checker, &selection.diagnostics)?;
@@ -24,7 +27,7 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
         print(|out| {
             writeln!(
                 out,
-                "no errors; no fault of the spec in the {} of the hypotheses",
+                "no errors; no fault of the spec in the {} of the hypotheses{within}",
                 counted(subdomains, "sub-domain")
             )
         })?;
@@ -45,9 +48,38 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
         ),
         _ => writeln!(
             out,
-            "no errors; no fault of the spec in any sequence of up to {}; `--hyp` seeks further",
+            "no errors; no fault of the spec in any sequence of up to {}{within}; `--hyp` seeks further",
             counted(length, "operation")
         ),
     })?;
     Ok(Status::Well)
+}
+
+/// Faults are not sought past the bounds, so "no fault" has to name those that may matter.
+fn bounds_that_apply(model: &Model, bounds: Bounds) -> String {
+    let mut inputs = model.operations.iter().flat_map(|operation| &operation.parameters);
+    let takes_collections =
+        inputs.any(|each| each.domain.contains(&|part| matches!(part, Domain::Collection(..))));
+    let mut unrolls = model.defs.iter().any(|def| def.is_recursive);
+    for operation in &model.operations {
+        operation.expressions().into_iter().for_each(|expr| {
+            model.walk_with_defs(expr, &mut |part| {
+                unrolls |= match &part.kind {
+                    ExprKind::Apply(primitive, _) => {
+                        matches!(primitive, Primitive::Range | Primitive::Characters)
+                    }
+                    ExprKind::Iterate(each) => {
+                        matches!(**each, Iteration { iterator: IteratorKind::Closure, .. })
+                    }
+                    _ => false,
+                }
+            })
+        });
+    }
+    let flags = [
+        takes_collections.then(|| format!("`--max-collection {}`", bounds.collection)),
+        unrolls.then(|| format!("`--max-depth {}`", bounds.depth)),
+    ];
+    let flags: Vec<_> = flags.into_iter().flatten().collect();
+    if flags.is_empty() { String::new() } else { format!(", within {}", flags.join(" and ")) }
 }

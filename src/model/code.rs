@@ -303,7 +303,7 @@ impl Post {
     pub const NOTHING: Self = Self::Sequence(Vec::new());
 
     /// Calls `visit` on this post and on each inside it.
-    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
         match self {
             Self::Sequence(posts) => posts.iter().for_each(|post| post.walk(visit)),

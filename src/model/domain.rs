@@ -54,6 +54,35 @@ impl Domain {
         matches!(self.unnamed(), Self::Optional(_))
     }
 
+    /// A domain of this one's sort that also holds what the other has of that sort.
+    pub fn widened(&self, other: &Self, model: &Model) -> Self {
+        match (self.unnamed(), other.unnamed()) {
+            _ if self == other => self.clone(),
+            (Self::Optional(_), _) | (_, Self::Optional(_)) => {
+                Self::Optional(self.bare().widened(other.bare(), model).into())
+            }
+            (Self::Range(low, high), Self::Range(other_low, other_high)) => {
+                Self::Range(low.min(other_low).clone(), high.max(other_high).clone())
+            }
+            (Self::Range(..), _) => Self::Integer,
+            (Self::Class(own), Self::Class(other)) => {
+                let shared = model.lineage(*own).find(|base| model.is_kind_of(*other, *base));
+                Self::Class(shared.unwrap_or(*own))
+            }
+            (Self::Collection(kind, own), Self::Collection(_, other)) => {
+                Self::Collection(*kind, own.widened(other, model).into())
+            }
+            (Self::Tuple(own), Self::Tuple(others)) => {
+                let widened = own.iter().map(|(name, field)| {
+                    let other = others.iter().find(|other| other.0 == *name);
+                    (name.clone(), field.widened(other.map_or(field, |other| &other.1), model))
+                });
+                Self::Tuple(widened.collect())
+            }
+            (own, _) => own.clone(),
+        }
+    }
+
     /// The domains directly inside this one.
     pub fn parts(&self) -> Vec<&Self> {
         match self {

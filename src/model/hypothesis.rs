@@ -31,7 +31,7 @@ pub struct VariableId(pub usize);
 #[derive(Debug)]
 pub struct Variable {
     pub name: Name,
-    /// The type of the first place where it stands.
+    /// Holds the values of every place where it stands, since an alternative may lack some places.
     pub domain: Domain,
     /// The types of all the places where it stands.
     pub uses: Vec<Domain>,

@@ -220,6 +220,16 @@ pub struct Footprint {
     pub population: bool,
 }
 
+impl Operation {
+    /// The outermost expressions of its aliases, its gates and its post.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        let gates = self.assume.iter().chain(&self.pre).map(|gate| &gate.condition);
+        let mut all: Vec<_> = self.aliases.iter().chain(gates).collect();
+        self.post.walk(&mut |post| all.extend(post.expressions()));
+        all
+    }
+}
+
 impl Footprint {
     pub fn add(&mut self, attribute: AttributeId) {
         if !self.attributes.contains(&attribute) {

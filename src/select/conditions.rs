@@ -11,6 +11,8 @@ pub struct Conditions {
     pub path: Path,
     /// Once there is a bound: it, and facts that hold for inputs of every size. Only these prove.
     unbounded: Option<(Obstacle, Vec<Term>)>,
+    /// The facts that only keep tests within the bounds.
+    pub bounds: Vec<Term>,
     /// No input is known to get here. The path then holds only what any such input would meet.
     pub undecided: Option<Obstacle>,
 }
@@ -61,7 +63,13 @@ impl Conditions {
     }
 
     /// Keeps tests within a bound, without letting proofs rely on it.
-    pub fn bound(&mut self, solver: &mut Solver<'_>, within: Term, obstacle: Obstacle) {
+    pub fn bound(
+        &mut self,
+        terms: &Terms,
+        solver: &mut Solver<'_>,
+        within: Term,
+        obstacle: Obstacle,
+    ) {
         if within == Term::TRUE || self.undecided.is_some() {
             return;
         }
@@ -70,7 +78,7 @@ impl Conditions {
             *known = Obstacle::CollectionOrDepth;
         }
         match solver.assume(&mut self.path, within) {
-            Answer::Yes(_) => {}
+            Answer::Yes(_) => self.bounds.extend(terms.conjuncts(&within)),
             Answer::No => *self = self.given_up(obstacle),
             Answer::Unknown => *self = self.given_up(Obstacle::Effort),
         }
@@ -79,7 +87,12 @@ impl Conditions {
     fn given_up(&self, obstacle: Obstacle) -> Self {
         let facts = self.unbounded.as_ref().map_or(&self.path.facts, |unbounded| &unbounded.1);
         let path = Path { facts: facts.clone(), witness: self.path.witness.clone() };
-        Self { path, unbounded: None, undecided: self.undecided.or(Some(obstacle)) }
+        Self {
+            path,
+            unbounded: None,
+            bounds: Vec::new(),
+            undecided: self.undecided.or(Some(obstacle)),
+        }
     }
 }
 
@@ -193,6 +206,6 @@ impl Chooser for Forker<'_, '_> {
             path.adopt(&changes);
             self.suspects.push(path.witness);
         }
-        self.conditions.bound(self.solver, self.terms.not(condition), Obstacle::Depth);
+        self.conditions.bound(self.terms, self.solver, self.terms.not(condition), Obstacle::Depth);
     }
 }

@@ -316,10 +316,9 @@ impl<'a> Selector<'a> {
             &mut new_variable,
         );
         if !leaves.is_empty() {
-            node.inputs
-                .push(NamedInput { name: name.clone(), variable, leaves, is_within_bound }.into());
+            node.inputs.push(NamedInput { name: name.clone(), variable, leaves }.into());
         }
-        node.conditions.bound(&mut self.solver, is_within_bound, Obstacle::Collection);
+        node.conditions.bound(terms, &mut self.solver, is_within_bound, Obstacle::Collection);
         self.require(node, demands, Term::FALSE).then_some((value, Term::FALSE))
     }
 

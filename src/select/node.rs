@@ -9,7 +9,7 @@ use crate::interpret;
 use crate::model::hypothesis::{Block, Event, Formula, Pattern, VariableId};
 use crate::model::{Model, Name, Trace, Value};
 use crate::symbolic::{Call, Doubted, Leaf, Output, World};
-use crate::term::{Term, Terms};
+use crate::term::Terms;
 
 #[derive(Clone)]
 pub struct Node {
@@ -50,7 +50,6 @@ pub struct NamedInput {
     pub name: Name,
     pub variable: Option<VariableId>,
     pub leaves: Vec<Leaf>,
-    pub is_within_bound: Term,
 }
 
 /// A piece of a Hennessy-Milner formula.

@@ -25,6 +25,7 @@ impl Selector<'_> {
     pub(super) fn keep_reals_plain(
         &mut self,
         inputs: &[&NamedInput],
+        borders: &[Term],
         path: &mut Path,
     ) -> Option<()> {
         let terms = self.terms;
@@ -36,7 +37,7 @@ impl Selector<'_> {
         }
         for trusts_literals in [false, true] {
             let clearances: Vec<_> = terms
-                .parts(&path.facts)
+                .parts(borders)
                 .into_iter()
                 .map(|part| self.clearance(part, trusts_literals))
                 .collect();

@@ -3,8 +3,10 @@
 use super::Selector;
 use super::values::Used;
 use crate::model::{Name, Value};
-use crate::solver::{Answer, Path};
+use crate::solver::{Answer, Path, plain_characters, spellings};
 use crate::term::{Operator, Term};
+
+const SPELLINGS_TRIED: usize = 4;
 
 impl Selector<'_> {
     pub(super) fn pick_string(&mut self, path: &mut Path, variable: Term, name: &str, used: &Used) {
@@ -25,13 +27,29 @@ impl Selector<'_> {
             .find(|text| !is_taken(text) && !literals.contains(&text.as_str()))
             .unwrap_or_default();
         let is = |text: &str| terms.equal(variable, terms.string(text));
-        let [free, taken] =
-            [free, taken].map(|texts| texts.into_iter().map(is).collect::<Vec<_>>());
+        let own: Vec<_> =
+            facts.iter().copied().filter(|fact| terms.variables(*fact) == [variable]).collect();
+        let (ordinal, mut trial) =
+            (terms.as_variable(variable).map_or(0, |each| each.ordinal), path.witness.clone());
+        let mut may_fit = |text: &str| {
+            trial[ordinal] = Value::string(text);
+            terms.all_hold(&own, &trial)
+        };
+        let [free, taken] = [free, taken].map(|texts| {
+            texts.into_iter().filter(|text| may_fit(text)).map(is).collect::<Vec<_>>()
+        });
         if self.first_possible(path, &free) || self.prefer(path, is(&fresh)) {
             return;
         }
         let is_new = terms.not(terms.any(taken.iter().copied().chain([is("")])));
         let is_spelt = facts.iter().any(|fact| terms.reads_strings(*fact));
+        if is_spelt {
+            let mut fitting = spellings(terms, &terms.parts(&facts));
+            fitting.retain(|text| !is_taken(text) && may_fit(text));
+            if fitting.iter().take(SPELLINGS_TRIED).any(|text| self.prefer(path, is(text))) {
+                return;
+            }
+        }
         if is_spelt && matches!(self.solver.assume(path, is_new), Answer::Yes(_)) {
             self.spell(path, variable);
         } else if !self.first_possible(path, &taken) {
@@ -72,12 +90,8 @@ impl Selector<'_> {
             }
             let mut narrowed = path.clone();
             narrowed.add(terms, starts_with(&prefix));
-            let plainest_first = ('a'..='z')
-                .chain('0'..='9')
-                .chain('A'..='Z')
-                .chain((' '..='~').filter(|c| !c.is_alphanumeric()));
             let is_free = |c: &char| Some(*c) != current(path).chars().nth(at);
-            let wishes: Vec<_> = plainest_first
+            let wishes: Vec<_> = plain_characters()
                 .take_while(is_free)
                 .map(|c| starts_with(&format!("{prefix}{c}")))
                 .collect();

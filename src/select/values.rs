@@ -33,7 +33,7 @@ impl Selector<'_> {
         }
         let mut inputs: Vec<&NamedInput> = node.inputs.iter().map(|input| &**input).collect();
         inputs.sort_by_key(|input| input.leaves.iter().any(|leaf| Some(leaf.variable) == last));
-        self.keep_reals_plain(&inputs, &mut path)?;
+        self.keep_reals_plain(&inputs, &node.conditions.path.facts, &mut path)?;
         for input in inputs {
             self.pick(input, &mut path, &mut used);
         }

@@ -5,14 +5,14 @@ use dashu_base::UnsignedAbs;
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
-use super::conditions::Obstacle;
+use super::conditions::{Conditions, Obstacle};
 use super::node::{NamedInput, Node};
 use super::values::Used;
 use super::{Halt, Halted, Selector};
 use crate::diagnostic::Diagnostic;
 use crate::model::hypothesis::{Boundaries, VariableId};
 use crate::model::{Domain, Value};
-use crate::solver::{Answer, Path};
+use crate::solver::Path;
 use crate::source::Span;
 use crate::symbolic::{Leaf, Role, Symbolic};
 use crate::term::{Node as TermNode, Operator, Sort, Term};
@@ -33,11 +33,11 @@ pub struct Border {
 type Combination = [(VariableId, Value)];
 
 impl Selector<'_> {
-    /// Binds each `uniform` variable to the simplest value that yields a test.
+    /// Binds each `uniform` variable to the simplest value that yields a test, a valid one if any does.
     pub(super) fn fix_uniform(&mut self, root: &mut Node) -> Halted<()> {
         for (id, _) in &self.block.uniform {
-            let mut best: Option<Value> = None;
-            self.explore(root.clone(), &mut |selector, node, _| {
+            let mut best: Option<(bool, Value)> = None;
+            self.explore(root.clone(), &mut |selector, node, valid| {
                 let Some((value, _)) =
                     node.binding(*id).filter(|_| node.conditions.undecided.is_none())
                 else {
@@ -54,7 +54,10 @@ impl Selector<'_> {
                         inputs.len()
                     },
                 );
-                if selector.keep_reals_plain(&inputs, &mut path).is_some() {
+                if selector
+                    .keep_reals_plain(&inputs, &node.conditions.path.facts, &mut path)
+                    .is_some()
+                {
                     inputs
                         .iter()
                         .for_each(|input| selector.pick(input, &mut path, &mut Used::default()));
@@ -62,12 +65,13 @@ impl Selector<'_> {
                     best = best
                         .take()
                         .into_iter()
-                        .chain([value])
-                        .min_by_key(|value| selector.rank(value));
+                        .chain([(valid, value)])
+                        .min_by_key(|(valid, value)| (!valid, selector.rank(value)));
                 }
                 Ok(())
             })?;
-            root.bindings.extend(best.map(|value| (*id, (Symbolic::Known(value), Term::FALSE))));
+            root.bindings
+                .extend(best.map(|(_, value)| (*id, (Symbolic::Known(value), Term::FALSE))));
             self.forget_exploration();
         }
         Ok(())
@@ -256,23 +260,26 @@ impl Selector<'_> {
                 Role::String => (terms.length(leaf.variable), format!("{} size", input.name)),
                 Role::IsNull | Role::Boolean | Role::Literal | Role::Pick => continue,
             };
-            for is_on_border in self.border_conditions(&node.conditions.path, input, leaf, measure)
-            {
-                let mut path = node.conditions.path.clone();
-                match self.solver.assume(&mut path, terms.and(leaf.matters, is_on_border)) {
-                    Answer::Yes(_) => borders.push(Border {
-                        path,
+            for is_on_border in self.border_conditions(&node.conditions, leaf, measure) {
+                let wish = terms.and(leaf.matters, is_on_border);
+                let Some(on) = node.conditions.with(terms, &mut self.solver, wish, Term::FALSE)
+                else {
+                    continue;
+                };
+                if let Some(obstacle) = on.undecided {
+                    self.note_undecided(
+                        node,
+                        None,
+                        obstacle,
+                        &format!("a border of `{}` in ", input.name),
+                    );
+                } else {
+                    borders.push(Border {
+                        path: on.path,
                         variable: leaf.variable,
                         label: label.clone(),
                         measure,
-                    }),
-                    Answer::No => {}
-                    Answer::Unknown => self.note_undecided(
-                        node,
-                        None,
-                        Obstacle::Effort,
-                        &format!("a border of `{}` in ", input.name),
-                    ),
+                    });
                 }
             }
         }
@@ -280,16 +287,10 @@ impl Selector<'_> {
     }
 
     /// For each comparison and direction: one step that way flips it and leaves the sub-domain.
-    fn border_conditions(
-        &self,
-        path: &Path,
-        input: &NamedInput,
-        leaf: &Leaf,
-        measure: Term,
-    ) -> Vec<Term> {
+    fn border_conditions(&self, conditions: &Conditions, leaf: &Leaf, measure: Term) -> Vec<Term> {
         let terms = self.terms;
         let is_about = |term: &Term| terms.mentions(*term, leaf.variable);
-        let bounds = terms.conjuncts(&input.is_within_bound);
+        let Conditions { path, bounds, .. } = conditions;
         let facts: Vec<Term> = path
             .facts
             .iter()

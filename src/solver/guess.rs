@@ -96,5 +96,6 @@ fn strings(terms: &Terms, parts: &[Term], witness: &[Value], old: &str) -> Vec<V
                 .map(|length| text.chars().chain(std::iter::repeat('a')).take(*length).collect()),
         );
     }
+    guesses.extend(super::spellings(terms, parts));
     guesses.into_iter().map(Value::string).collect()
 }

@@ -8,6 +8,7 @@ mod encode;
 mod engine;
 mod guess;
 mod regex;
+mod spellings;
 mod tabulate;
 
 use std::rc::Rc;
@@ -16,8 +17,11 @@ use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::model::Value;
-use crate::term::{Operator, Sort, Term, Terms, Variable};
+use crate::term::{Node, Operator, Sort, Term, Terms, Variable};
 use engine::Engine;
+pub use spellings::{plain_characters, spellings};
+
+const FACTOR_CASES: u8 = 32;
 
 /// Facts about some variables, with values that meet them all.
 #[derive(Clone, Default)]
@@ -180,14 +184,57 @@ impl<'t> Solver<'t> {
         answer
     }
 
+    /// Z3 gives up on most products of unknowns, but each value of one factor makes them linear.
+    fn check_by_cases(&mut self, facts: &[Term]) -> Answer {
+        let terms = self.terms;
+        let Some((factor, ordinal, cases, are_all)) = cases_of_a_factor(terms, facts) else {
+            return Answer::Unknown;
+        };
+        for value in cases {
+            let mut case = facts.to_vec();
+            terms.replace(&mut case, factor, terms.constant(value.clone()));
+            match self.engine.check(&case) {
+                Answer::Yes(rest) => {
+                    return Answer::Yes(rest.iter().cloned().chain([(ordinal, value)]).collect());
+                }
+                Answer::No => {}
+                Answer::Unknown => return Answer::Unknown,
+            }
+        }
+        if are_all { Answer::No } else { Answer::Unknown }
+    }
+
     fn check(&mut self, facts: &[Term], witness: &[Value]) -> Answer {
         let terms = self.terms;
         if !facts.iter().any(|fact| terms.reads_strings(*fact)) {
-            return self.engine.check(facts);
+            return match self.engine.check(facts) {
+                Answer::Unknown => self.check_by_cases(facts),
+                decided => decided,
+            };
         }
         let tabulated = tabulate::without_small_languages(terms, facts, witness);
         if tabulated.contains(&Term::FALSE) { Answer::No } else { self.engine.check(&tabulated) }
     }
+}
+
+/// The Integer with the fewest values in a product of unknowns: its term and ordinal, the values to
+/// try, and whether those are all that it has.
+fn cases_of_a_factor(terms: &Terms, facts: &[Term]) -> Option<(Term, usize, Vec<Value>, bool)> {
+    let is_product = |part: &Term| {
+        matches!(terms.node(*part), Node::Apply(Operator::Multiply | Operator::Divide | Operator::Quotient, operands)
+            if terms.as_constant(operands[1]).is_none())
+    };
+    let factors =
+        terms.parts(facts).into_iter().filter(is_product).flat_map(|part| terms.variables(part));
+    let ranged = factors.filter_map(|factor| {
+        let variable = terms.as_variable(*factor)?;
+        Some((*factor, variable.ordinal, variable.range.clone()?))
+    });
+    let (factor, ordinal, (low, high)) = ranged.min_by_key(|(.., (low, high))| high - low)?;
+    let are_all = &high - &low < IBig::from(FACTOR_CASES);
+    let first = if are_all { low } else { IBig::ONE.clamp(low, high.clone()) };
+    let cases = (0..FACTOR_CASES).map(|offset| &first + offset).take_while(|case| *case <= high);
+    Some((factor, ordinal, cases.map(Value::Integer).collect(), are_all))
 }
 
 /// Substitutes the variables that some fact fixes. There is nothing if that refutes a fact.

@@ -123,3 +123,12 @@ fn what_is_not_supported_yet_says_so() {
     );
     Project::empty().mbtgen(&["verify", "--spec", "x.spec"]).exits(2).says("not supported yet");
 }
+
+#[test]
+fn initial_links_that_contradict_each_other() {
+    assert_snapshot!(of_spec(
+        0,
+        "system S {} class A {} class B {} association R { a : A[1]  bs : B[*] }
+objects { x : A(bs = Set{y})  z : A  y : B(a = z) }"
+    ));
+}

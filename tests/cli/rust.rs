@@ -21,6 +21,7 @@ fn check_clean(spec: &str) {
 #[test]
 fn the_smallest_spec_is_clean() {
     check_clean("system S {} operation f");
+    check_clean("system S {} operation größe");
 }
 
 #[test]
@@ -61,7 +62,7 @@ fn awkward_names_and_text_are_clean() {
         }
         operation _'new' : String { post: result = '"#);} \\ \r {0}' }
         operation drop operation clone operation driver operation fooBar operation foo_bar
-        operation überweisen(betrag : Integer)  operation 支払う  operation _'?'"##,
+        operation überweisen(betrag : Real)  operation 支払う  operation _'?'"##,
     );
 }
 

@@ -191,3 +191,66 @@ fn names_outlive_changes_elsewhere_in_the_spec() {
         .replace("5000", "70");
     assert_eq!(suite(EBANKING, hypotheses).each("name"), suite(&changed, hypotheses).each("name"));
 }
+
+#[test]
+fn a_variable_is_bounded_only_by_the_events_of_its_alternative() {
+    let spec =
+        format!("{} operation g(n : 1..3)", guarded("n : Integer[0..1]", "n = null or n > 5"));
+    for pattern in ["g(x) | f(x)", "f(x) | g(x)"] {
+        let suite =
+            suite(&spec, &format!("tests t {{ pattern: {pattern}  decompose: conditions }}"));
+        assert_eq!(suite.shapes(), ["f", "f/hit", "f/hit", "g"]);
+    }
+}
+
+#[test]
+fn a_border_past_a_bound_is_undecided_and_a_bound_is_no_border() {
+    let hypotheses = "tests t { pattern: f with hit  boundaries: all }";
+    let project = Project::new(&guarded("q : Sequence(Integer)", "q->size() <= 10"), hypotheses);
+    project.generate(&[]).exits(3).says("a border of `q`");
+    let count = "def count(n : Integer) : Integer = if n = 0 then 0 else 1 + count(n - 1) endif";
+    let spec = format!(
+        "system S {{}} {count} message hit(n : Integer) operation f(n : 0..100) {{ post: ^hit(count(n)) }}"
+    );
+    let project = Project::new(&spec, hypotheses);
+    project.generate(&[]).exits(3).says("--max-depth");
+    assert_eq!(project.suite().integers("n"), [0, 1]);
+    project.mbtgen(&["check", "--spec", "x.spec"]).exits(0).says("within `--max-depth 32`");
+}
+
+#[test]
+fn real_borders_are_a_thousandth_away() {
+    let suite =
+        suite(&guarded("r : Real", "r < 100"), "tests t { pattern: f with hit  boundaries: all }");
+    assert!(suite.steps().any(|step| step["args"]["r"] == 99.999));
+}
+
+#[test]
+fn strings_of_a_pattern_are_counted_up() {
+    let spec =
+        "system S { all : Set(String) } type Code = String where self.matches('[0-9]{3}-[0-9]{2}')
+        operation add(c : Code) { pre: all->excludes(c)  post: all->includes(c) }";
+    let suite = suite(spec, "tests t { pattern: add{3} }");
+    assert_eq!(
+        Vec::from_iter(suite.steps().map(|step| &step["args"]["c"])),
+        ["000-00", "000-01", "000-02"]
+    );
+}
+
+#[test]
+fn a_product_of_unknowns_is_solved_by_cases() {
+    check_solved(
+        "price : Real, count : 2..5",
+        "price * count = 10",
+        json!({ "price": 2.0, "count": 5 }),
+    );
+}
+
+#[test]
+fn uniform_keeps_the_valid_test() {
+    let suite = suite(
+        &guarded("n : Integer", "n > 10"),
+        "tests t { pattern: f(n) with hit  uniform: n  select: both }",
+    );
+    assert_eq!(suite.shapes(), ["f/hit"]);
+}
