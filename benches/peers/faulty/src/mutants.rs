@@ -1,0 +1,5 @@
+//! The mutants of the examples, which `build.rs` writes.
+
+use crate::measure::Fault;
+
+include!(concat!(env!("OUT_DIR"), "/mutants.rs"));
