@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::channel;
 use std::thread;
 use std::time::Duration;
 
@@ -20,6 +20,9 @@ pub struct Step<Call> {
     pub expected: Answer,
 }
 
+/// A step never ended, and its thread spins until the process exits.
+pub struct Endless;
+
 /// What one tool generated from one seed.
 pub struct Tests<Call> {
     pub sequences: Arc<[Vec<Step<Call>>]>,
@@ -31,8 +34,8 @@ impl<Call: Send + Sync + 'static> Tests<Call> {
         self.sequences.iter().map(|sequence| 1 + sequence.len()).sum()
     }
 
-    /// The number of the first step that answers wrongly, panics or never ends.
-    pub fn first_failure(&self, start: Start<Call>) -> Option<usize> {
+    /// The number of the first step that answers wrongly or panics.
+    pub fn first_failure(&self, start: Start<Call>) -> Result<Option<usize>, Endless> {
         let begun = Arc::new(AtomicUsize::new(0));
         let (verdict, verdicts) = channel();
         let (sequences, counter) = (self.sequences.clone(), begun.clone());
@@ -43,9 +46,10 @@ impl<Call: Send + Sync + 'static> Tests<Call> {
         loop {
             let before = begun.load(Relaxed);
             match verdicts.recv_timeout(PATIENCE) {
-                Ok(true) => return None,
-                Err(RecvTimeoutError::Timeout) if begun.load(Relaxed) > before => {}
-                _ => return Some(begun.load(Relaxed)),
+                Ok(true) => return Ok(None),
+                Ok(false) => return Ok(Some(begun.load(Relaxed))),
+                Err(_) if begun.load(Relaxed) > before => {}
+                Err(_) => return Err(Endless),
             }
         }
     }

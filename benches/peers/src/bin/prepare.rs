@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use peers::models::{self, Model};
-use peers::replay::{Start, Tests};
+use peers::replay::{Endless, Start, Tests};
 use peers::suite::{Fallible, Suites};
 use peers::{random, systems};
 
@@ -36,8 +36,9 @@ fn must_pass<M: Model>(
     correct: Start<M::Call>,
 ) -> Fallible<()> {
     for (seed, tests) in runs.into_iter().enumerate() {
-        if let Some(step) = tests.first_failure(correct) {
-            let name = M::NAME;
+        let name = M::NAME;
+        let verdict = tests.first_failure(correct).map_err(|Endless| format!("{name} hangs"))?;
+        if let Some(step) = verdict {
             return Err(format!("{tool} fails the correct {name}: seed {seed}, step {step}").into());
         }
     }
