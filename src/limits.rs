@@ -1,6 +1,7 @@
 //! The fixed limits. `docs/command-line.md` states each of them.
 
 pub const FILE_BYTES: u64 = 8 << 20;
+pub const SUITE_BYTES: u64 = 256 << 20;
 /// Brackets and `if`s inside one another.
 pub const NESTING: usize = 200;
 /// Operators and calls chained in one expression.
@@ -17,9 +18,11 @@ pub const RECURSION: usize = 1_000;
 pub const STEP_WORK: usize = 50_000_000;
 pub const TEST_EVENTS: usize = 10_000;
 
-/// Runs `work` on a stack that is deep enough for every recursion that these limits allow.
+/// Deep enough for every recursion that these limits allow. Only what is used takes memory.
+pub const STACK_BYTES: usize = 1 << 30;
+
 pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::grow(1 << 30, work)
+    stacker::grow(STACK_BYTES, work)
 }
 
 /// Guards the evaluators, whose depth is the product of two limits.

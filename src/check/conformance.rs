@@ -46,7 +46,7 @@ impl Checker {
             }
             Domain::Range(low, high) => Some(between(low.clone(), high.clone())),
             Domain::Class(_) => {
-                Some(Expr { kind: ExprKind::IsInstance(value.into(), InstanceTest::Alive), span })
+                Some(Expr::new(span, ExprKind::IsInstance(value.into(), InstanceTest::Alive)))
             }
             Domain::Optional(inner) => self.restriction(value, inner, depth),
             Domain::Collection(_, element) => {
@@ -60,10 +60,8 @@ impl Checker {
             ),
             Domain::Named(named) => {
                 let base = self.restriction(value.clone(), &named.base, depth);
-                let call = |def| Expr {
-                    kind: ExprKind::Call(def, vec![value.clone()], Time::Implied),
-                    span,
-                };
+                let call =
+                    |def| Expr::new(span, ExprKind::Call(def, vec![value.clone()], Time::Implied));
                 build::all(base.into_iter().chain(named.predicate.map(call)))
             }
             Domain::Unknown

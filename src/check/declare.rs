@@ -167,6 +167,7 @@ impl Checker {
                         signature: Lazy::Waiting(written.clone()),
                         body: Lazy::Waiting(written),
                     };
+                    self.model[id].arity = def.parameters.len();
                     entered.push(enter(&mut self.callables, &def.name, Callable::Def(id)));
                 }
                 Declaration::Effect(effect) => {
@@ -179,9 +180,11 @@ impl Checker {
                         name,
                         MessageId(self.model.messages.len()),
                     ));
-                    self.model
-                        .messages
-                        .push(Message { name: name.text.clone(), parameters: Vec::new() });
+                    self.model.messages.push(Message {
+                        name: name.text.clone(),
+                        span: name.span,
+                        parameters: Vec::new(),
+                    });
                 }
                 Declaration::Operation(operation) => {
                     entered.push(enter(
@@ -215,9 +218,9 @@ impl Checker {
             .push(Enum { name: name.text.clone(), literals: first..first + literals.len() });
     }
 
-    /// Adds a def whose body has been checked.
+    /// Adds a def of one value whose body has been checked.
     pub(super) fn add_def(&mut self, name: &Name, body: Expr) -> DefId {
-        self.model.defs.push(Def { name: name.clone(), body, is_recursive: false });
+        self.model.defs.push(Def { name: name.clone(), arity: 1, body, is_recursive: false });
         self.defs.push(DefEntry { signature: Lazy::Started, body: Lazy::Done(true) });
         DefId(self.defs.len() - 1)
     }

@@ -1,6 +1,7 @@
 //! Checks expressions: literals, operators, `if` and `let`.
 
 use super::types::Type;
+use super::written::{form_of, written};
 use super::{Checker, TypeName, Typed, build, names};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::model::{
@@ -38,10 +39,7 @@ impl Checker {
             Written::AtPre(inner) => {
                 self.require_post_for_pre(span);
                 let inner = self.expression(inner);
-                Typed {
-                    code: Expr { kind: ExprKind::Before(inner.code.into()), span },
-                    ty: inner.ty,
-                }
+                Typed { code: Expr::new(span, ExprKind::Before(inner.code.into())), ty: inner.ty }
             }
             Written::Unary(operator, operand) => self.unary(*operator, operand, span),
             Written::Binary(operator, left, right) => self.binary(*operator, left, right, span),
@@ -61,7 +59,11 @@ impl Checker {
                 self.fail(Diagnostic::error(span, "expected a value, found a type"))
             }
         };
-        Typed { code: typed.code.at(span), ty: typed.ty }
+        let mut code = typed.code.at(span);
+        if self.frame.scope.library_call.is_none() {
+            code.written = Some(written(span, &typed.ty, form_of(expr)));
+        }
+        Typed { code, ty: typed.ty }
     }
 
     pub(super) fn expecting(&mut self, expr: &ast::Expr, wanted: &Type) -> Expr {
@@ -166,10 +168,10 @@ impl Checker {
             return condition;
         }
         self.model.decisions.push(Decision { span, kind, wording });
-        Expr {
-            kind: ExprKind::Decision(DecisionId(self.model.decisions.len() - 1), condition.into()),
+        Expr::new(
             span,
-        }
+            ExprKind::Decision(DecisionId(self.model.decisions.len() - 1), condition.into()),
+        )
     }
 
     /// An operand of `and`, `or` or `implies`.
@@ -185,7 +187,7 @@ impl Checker {
     fn keyword(&mut self, expr: &ast::Expr) -> Typed {
         let span = expr.span;
         let (scope, schema) = (&self.frame.scope, self.frame.schema.as_ref());
-        let typed = |kind, ty| Typed { code: Expr { kind, span }, ty };
+        let typed = |kind, ty| Typed { code: Expr::new(span, kind), ty };
         let (found, message, help) = match expr.kind {
             ast::ExprKind::Sender => (
                 schema

@@ -54,7 +54,7 @@ pub struct Schema {
 }
 
 pub fn system(span: Span) -> Typed {
-    Typed { code: Expr { kind: ExprKind::Named(SYSTEM), span }, ty: Type::Class(SYSTEM_CLASS) }
+    Typed { code: Expr::new(span, ExprKind::Named(SYSTEM)), ty: Type::Class(SYSTEM_CLASS) }
 }
 
 impl Checker {
@@ -114,6 +114,6 @@ impl Checker {
     }
 
     pub(super) fn instances(class: ClassId, span: Span) -> Expr {
-        Expr { kind: ExprKind::AllInstances(class), span }
+        Expr::new(span, ExprKind::AllInstances(class))
     }
 }

@@ -9,11 +9,22 @@ use super::{Checker, Table, enter};
 use crate::diagnostic::{Diagnostic, grouped, listed};
 use crate::limits;
 use crate::model::hypothesis::{
-    Argument, Block, Boundaries, Interval, Letter, Observe, Pattern, Regularity, VariableId,
+    Argument, Block, Boundaries, GoalKind, Interval, Letter, Observe, Pattern, Regularity,
+    VariableId,
 };
 use crate::model::{Decomposition, OperationId};
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{self, BinaryOperator, Claim, Declaration, Hypothesis, TestsClause};
+
+const LATER_GOALS: [&str; 7] = [
+    "states",
+    "transitions",
+    "transitionPairs",
+    "roundTrips",
+    "sneakPaths",
+    "assertions",
+    "conformance",
+];
 
 impl Checker {
     pub fn hypotheses(&mut self, file: FileId, hypotheses: &[Hypothesis]) -> Vec<Block> {
@@ -74,7 +85,7 @@ impl Checker {
             let Declaration::Property { name, claim } = declaration else { continue };
             names.push(name);
             match claim {
-                Claim::Scenario(pattern) => _ = self.expand(pattern, &Table::default()),
+                Claim::Scenario(pattern) => _ = self.expand(pattern, &Table::default(), false),
                 Claim::Possibly(condition) | Claim::Always(condition) => {
                     self.in_frame(self.system_frame(), |checker| {
                         checker.expecting(condition, &Type::Boolean)
@@ -97,7 +108,8 @@ impl Checker {
             if let TestsClause::Pattern(pattern) = clause { Some(pattern.clone()) } else { None }
         });
         let written = written.unwrap_or_else(|| any_sequence(name.span));
-        let (pattern, expansion) = self.expand(&written, named);
+        let covers = clauses.iter().any(|clause| matches!(clause.1, TestsClause::Cover(_)));
+        let (pattern, expansion) = self.expand(&written, named, covers);
         let mut block = Block {
             name: name.text.clone(),
             span: name.span,
@@ -112,11 +124,12 @@ impl Checker {
             select_valid: true,
             select_invalid: false,
             observe: Observe::None,
+            cover: Vec::new(),
         };
         // After an error in the pattern, its variables may be missing.
         let is_readable = self.failures == failures
             && !clauses.iter().any(|clause| matches!(clause.1, TestsClause::Unreadable));
-        for (span, clause) in clauses {
+        for (_, clause) in clauses {
             let names_variables = matches!(
                 clause,
                 TestsClause::Where(_)
@@ -125,7 +138,7 @@ impl Checker {
                     | TestsClause::Boundaries(_)
             );
             if is_readable || !names_variables {
-                self.clause(*span, clause, &expansion, &mut block);
+                self.clause(clause, &expansion, &mut block);
             }
         }
         if let Some((_, span)) =
@@ -161,13 +174,7 @@ impl Checker {
         }
     }
 
-    fn clause(
-        &mut self,
-        span: Span,
-        clause: &TestsClause,
-        expansion: &Expansion<'_>,
-        block: &mut Block,
-    ) {
+    fn clause(&mut self, clause: &TestsClause, expansion: &Expansion<'_>, block: &mut Block) {
         match clause {
             TestsClause::Where(condition) => {
                 for conjunct in condition.ungrouped().chained_by(BinaryOperator::And) {
@@ -211,12 +218,31 @@ impl Checker {
                     variables.extend(found.into_iter().map(|variable| variable.0));
                 }
             }
-            TestsClause::Cover => {
-                let error = Diagnostic::not_supported_yet(span, "`cover`");
-                self.report(error.help("bound the tests with `regularity: length <= 4` instead"));
+            TestsClause::Cover(goals) => {
+                block.cover.extend(goals.iter().filter_map(|goal| self.goal_kind(goal)))
             }
             TestsClause::Pattern(_) | TestsClause::Unreadable => {}
         }
+    }
+
+    fn goal_kind(&mut self, goal: &ast::Call) -> Option<GoalKind> {
+        let ast::Ident { text, span } = &goal.name;
+        let error = match GoalKind::ALL.into_iter().find(|kind| kind.name() == &**text) {
+            Some(kind) if goal.arguments.is_none() => return Some(kind),
+            Some(_) => {
+                Diagnostic::error(*span, format!("`{text}` takes no arguments")).help("remove them")
+            }
+            None if LATER_GOALS.contains(&&**text) => {
+                Diagnostic::not_supported_yet(*span, &format!("the goal `{text}`"))
+            }
+            None => {
+                let names = GoalKind::ALL.map(GoalKind::name);
+                let error = Diagnostic::error(*span, format!("there is no goal `{text}`"));
+                error.help(format!("the goals are {}", listed(&names, "and"))).suggest(text, names)
+            }
+        };
+        self.report(error);
+        None
     }
 
     fn one_of<T: Copy>(&mut self, word: &ast::Ident, options: [(&str, T); 3]) -> T {
@@ -295,14 +321,16 @@ impl Checker {
         let counts = &block.regularity.counts;
         let is_counted =
             |operation| counts.iter().any(|count| count.0 == operation && count.1.most.is_some());
-        if block.regularity.length.most.is_none() && growth(&block.pattern, &is_counted).is_endless
+        if block.cover.is_empty()
+            && block.regularity.length.most.is_none()
+            && growth(&block.pattern, &is_counted).is_endless
         {
             let error = Diagnostic::error(
                 span,
                 format!("the pattern of `{}` allows endless sequences", block.name),
             );
             self.report(
-                error.help("add `regularity: length <= 4`, or bound the repetition as in `{1,3}`"),
+                error.help("add `regularity: length <= 4`, bound the repetition as in `{1,3}`, or add `cover: decisions`"),
             );
         } else if block.pattern.shortest() > limits::TEST_EVENTS
             && block.pattern.shortest() < usize::MAX

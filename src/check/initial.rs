@@ -23,7 +23,11 @@ impl Checker {
                 checker.type_invariant(attribute)
             });
             if !checks.is_empty() {
-                self.add_invariant(owner, Post::Sequence(checks), span);
+                let title = format!(
+                    "the type of `{}.{}`",
+                    self.model[owner].name, self.model[attribute].name
+                );
+                self.add_invariant(title, owner, Post::Sequence(checks), span);
             }
         }
         let written: Vec<_> = declarations
@@ -55,7 +59,12 @@ impl Checker {
                 build::require(holds.clone().defined(), undefined, Some(holds.clone())),
                 build::require(holds, broken, culprit),
             ];
-            self.add_invariant(owner, Post::Sequence(checks), span);
+            self.add_invariant(
+                format!("the invariant `{name}`"),
+                owner,
+                Post::Sequence(checks),
+                span,
+            );
         }
     }
 
@@ -120,7 +129,7 @@ impl Checker {
         checks
     }
 
-    fn add_invariant(&mut self, owner: ClassId, body: Post, span: Span) {
+    fn add_invariant(&mut self, title: String, owner: ClassId, body: Post, span: Span) {
         let check = match owner {
             SYSTEM_CLASS => Post::Sequence(vec![Post::Let(SUBJECT, system(span).code), body]),
             _ => Post::ForAll {
@@ -143,13 +152,11 @@ impl Checker {
                 .into_iter()
                 .for_each(|expr| self.model.walk_with_defs(expr, &mut note))
         });
-        self.model.invariants.push(Invariant { check, reads });
+        self.model.invariants.push(Invariant { title, check, reads });
     }
 
     pub(super) fn initial_state(&mut self, objects: &[&ast::Object]) {
-        let text = self.model.system_name().clone();
-        let span = self.types.get(&text).map_or_else(Span::default, |entry| entry.1);
-        let name = ast::Ident { text, span };
+        let name = ast::Ident { text: self.model.system_name().clone(), span: self.system_span() };
         let system = ast::Object { name: name.clone(), class: name, fields: Vec::new() };
         let (mut state, mut pending, mut links) = (State::default(), Vec::new(), Vec::new());
         for (index, object) in std::iter::once(&system).chain(objects.iter().copied()).enumerate() {
@@ -244,7 +251,7 @@ impl Checker {
         written: &ast::Object,
         links: &mut Vec<(ObjectId, AttributeId, Expr)>,
     ) -> (Vec<AttributeId>, Vec<Post>) {
-        let object = Expr { kind: ExprKind::Named(id), span: written.name.span };
+        let object = Expr::new(written.name.span, ExprKind::Named(id));
         let (mut given, mut all) = (Vec::new(), Vec::new());
         let frame: Frame = self.system_frame();
         self.in_frame(frame, |checker| {

@@ -286,10 +286,7 @@ impl Checker {
             scope.variables.push(Variable { name: name.into(), slot, ty: argument.ty });
         }
         let body = self.in_scope(scope, |checker| checker.expression(&definition));
-        Typed {
-            code: Expr { kind: ExprKind::Strict(bindings, body.code.into()), span },
-            ty: body.ty,
-        }
+        Typed { code: Expr::new(span, ExprKind::Strict(bindings, body.code.into())), ty: body.ty }
     }
 
     fn definition(&mut self, text: &'static str) -> Option<Rc<ast::Expr>> {

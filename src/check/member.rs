@@ -99,7 +99,7 @@ impl Checker {
                 })
             }
             Some(ValueName::Object(id)) => self.object_classes[id.0].map(|class| Typed {
-                code: Expr { kind: ExprKind::Named(id), span },
+                code: Expr::new(span, ExprKind::Named(id)),
                 ty: Type::Class(class),
             }),
             None if self.frame.scope.implicit.iter().any(|each| each.ty == Type::Unknown) => None,
@@ -124,7 +124,7 @@ impl Checker {
                 typed.ty.clone()
             }
         };
-        Some(Typed { code: Expr { kind: ExprKind::Alias(index), span }, ty })
+        Some(Typed { code: Expr::new(span, ExprKind::Alias(index)), ty })
     }
 
     /// An attribute of an object, or a field of a tuple.
@@ -135,7 +135,7 @@ impl Checker {
                 let attribute = self.model.attribute_named(*class, name)?;
                 let kind = ExprKind::Attribute(source.code.clone().into(), attribute, time(member));
                 Some(Typed {
-                    code: Expr { kind, span },
+                    code: Expr::new(span, kind),
                     ty: Type::of(&self.model[attribute].domain),
                 })
             }
@@ -143,7 +143,7 @@ impl Checker {
                 let ty = source.ty.field(name)?;
                 let field = source.code.clone().at(span).field(name);
                 let code = if member.at_pre {
-                    Expr { kind: ExprKind::Before(field.into()), span }
+                    Expr::new(span, ExprKind::Before(field.into()))
                 } else {
                     field
                 };
@@ -252,7 +252,7 @@ impl Checker {
         let paired = arguments.iter().zip(&signature.parameters);
         let arguments = paired.map(|(argument, (_, ty))| self.expecting(argument, ty)).collect();
         Typed {
-            code: Expr { kind: ExprKind::Call(def, arguments, time(member)), span },
+            code: Expr::new(span, ExprKind::Call(def, arguments, time(member))),
             ty: signature.result.clone(),
         }
     }
@@ -268,8 +268,7 @@ impl Checker {
         }
         let Some(class) = self.class_named(name) else { return self.poisoned(span) };
         let now = Self::instances(class, span);
-        let code =
-            if member.at_pre { Expr { kind: ExprKind::Before(now.into()), span } } else { now };
+        let code = if member.at_pre { Expr::new(span, ExprKind::Before(now.into())) } else { now };
         Typed { code, ty: Type::collection(Kind::Set, Type::Class(class)) }
     }
 
@@ -432,7 +431,7 @@ impl Checker {
             (_, Type::Class(class)) => {
                 let test =
                     if exact { InstanceTest::TypeOf(*class) } else { InstanceTest::KindOf(*class) };
-                Expr { kind: ExprKind::IsInstance(value.clone().into(), test), span }
+                Expr::new(span, ExprKind::IsInstance(value.clone().into(), test))
             }
             (Type::Any, Type::Boolean) => like(Value::Boolean(true)),
             (Type::Any, Type::String) => like(Value::string("")),

@@ -3,7 +3,6 @@
 //! The checker records an error and goes on. What has an error gets `Type::Unknown`, which suits
 //! every use, so one mistake gives one message. A model is run only if there was no error.
 
-mod build;
 mod conformance;
 mod constant;
 mod declare;
@@ -21,6 +20,7 @@ mod pattern;
 mod post;
 mod standard;
 mod types;
+mod written;
 
 use std::rc::Rc;
 
@@ -30,7 +30,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::diagnostic::Diagnostic;
 use crate::model::{
     AttributeId, ClassId, DefId, Domain, EnumId, Expr, MessageId, Model, Name, ObjectId,
-    OperationId, Value,
+    OperationId, Value, build,
 };
 use crate::source::{Sources, Span};
 use crate::syntax::{Parsed, ast};
@@ -138,6 +138,11 @@ impl Checker {
     pub fn report(&mut self, diagnostic: Diagnostic) {
         self.failures += usize::from(diagnostic.is_error());
         self.diagnostics.insert(diagnostic);
+    }
+
+    /// Where the system is named.
+    pub fn system_span(&self) -> Span {
+        self.types.get(self.model.system_name()).map_or_else(Span::default, |entry| entry.1)
     }
 
     pub fn has_errors(&self) -> bool {

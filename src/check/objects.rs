@@ -129,10 +129,9 @@ impl Checker {
             };
             let code = match &self.model[def].body {
                 known @ Expr { kind: ExprKind::Constant(_), .. } => known.clone(),
-                body => Expr {
-                    kind: ExprKind::Call(def, vec![object.clone()], Time::Implied),
-                    span: body.span,
-                },
+                body => {
+                    Expr::new(body.span, ExprKind::Call(def, vec![object.clone()], Time::Implied))
+                }
             };
             let mut posts = Vec::new();
             let value = self.value_for(attribute, Typed { code, ty: Type::Unknown }, &mut posts);
@@ -244,7 +243,7 @@ impl Checker {
                 }
             };
         let victim = self.held(typed.code, false, "the object to delete", posts);
-        posts.push(Post::Destroy(victim.clone()));
+        posts.push(Post::Destroy(victim.clone(), class));
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
             let (element, domain) = (self.slot(), self.model[attribute].domain.clone());
             let holder = build::local(element, span);

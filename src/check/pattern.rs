@@ -31,6 +31,7 @@ pub struct Expansion<'a> {
     entered: usize,
     is_first_run: bool,
     open: Vec<Name>,
+    any_has_queries: bool,
 }
 
 /// Whether `and` and `not` may stand here.
@@ -45,10 +46,19 @@ impl Checker {
         &mut self,
         pattern: &ast::Pattern,
         named: &'a Table<Rc<ast::NamedPattern>>,
+        any_has_queries: bool,
     ) -> (Arc<Pattern>, Expansion<'a>) {
         let (variables, names, scopes, open) = Default::default();
-        let mut expansion =
-            Expansion { named, variables, names, scopes, entered: 0, is_first_run: true, open };
+        let mut expansion = Expansion {
+            named,
+            variables,
+            names,
+            scopes,
+            entered: 0,
+            is_first_run: true,
+            open,
+            any_has_queries,
+        };
         self.pattern(pattern, Position::Last, &mut expansion);
         (expansion.entered, expansion.is_first_run) = (0, false);
         (self.pattern(pattern, Position::Last, &mut expansion), expansion)
@@ -190,7 +200,9 @@ impl Checker {
             }
             self.model
                 .operation_ids()
-                .filter(|id| !self.model[*id].is_query && !except.contains(id))
+                .filter(|id| {
+                    (expansion.any_has_queries || !self.model[*id].is_query) && !except.contains(id)
+                })
                 .collect()
         } else {
             self.operation_named(name, &names(expansion.named).chain(["any"]).collect::<Vec<_>>())
@@ -553,7 +565,7 @@ impl Checker {
                 Argument::Value(Value::Object(actor))
                     if self.model.object_names[actor.0] == *name =>
                 {
-                    Expr { kind: ExprKind::Named(*actor), span }
+                    Expr::new(span, ExprKind::Named(*actor))
                 }
                 Argument::Value(value) => {
                     text = format!("let {name} = {} in {text}", self.model.show(value));
@@ -562,14 +574,14 @@ impl Checker {
                 Argument::Formula(inner) => {
                     text = format!("let {name} = {} in {text}", inner.text);
                     let def = self.add_def(name, (*inner.code.0).clone());
-                    Expr {
-                        kind: ExprKind::Call(
+                    Expr::new(
+                        span,
+                        ExprKind::Call(
                             def,
                             inner.variables.iter().map(local).collect(),
                             Time::Current,
                         ),
-                        span,
-                    }
+                    )
                 }
                 Argument::Free => self.poisoned(span).code,
             };

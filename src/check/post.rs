@@ -4,12 +4,13 @@ use std::rc::Rc;
 
 use super::frame::{Scope, Variable};
 use super::types::Type;
+use super::written::{operand, written};
 use super::{Callable, Checker, Typed, build};
 use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::{
-    AttributeId, Domain, Expr, ExprKind, FaultSite, Gate, Kind, Post, Primitive, SYSTEM_CLASS,
-    Send, Time,
+    AttributeId, Domain, Expr, ExprKind, FaultSite, Form, Gate, Kind, Post, Primitive,
+    SYSTEM_CLASS, Send, Time,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, BinaryOperator, Member, UnaryOperator};
@@ -33,7 +34,12 @@ impl Checker {
         let mut posts = Vec::new();
         let mut previous: Option<(&ast::Expr, Reading)> = None;
         for conjunct in expr.chained_by(BinaryOperator::And) {
-            let reading = self.conjunct(conjunct, &mut posts);
+            let mut own = Vec::new();
+            let reading = self.conjunct(conjunct, &mut own);
+            if is_statement(conjunct) {
+                own = vec![Post::Statement(conjunct.span, Post::Sequence(own).into())];
+            }
+            posts.append(&mut own);
             let is_bare =
                 reading == Reading::Condition && !matches!(conjunct.kind, ast::ExprKind::Group(_));
             if let (Some((equation, Reading::BooleanEquation)), true) = (previous, is_bare) {
@@ -341,8 +347,11 @@ impl Checker {
         let object = self.held(object, false, "the object whose attribute is set", posts);
         let primitive =
             if operator == BinaryOperator::AddTo { Primitive::Add } else { Primitive::Subtract };
-        let code =
-            object.clone().read(attribute).against(primitive, self.expecting(amount, &ty)).at(span);
+        let mut old = object.clone().read(attribute);
+        old.written = Some(written(target.ungrouped().span, &ty, Form::Other));
+        let mut code = old.against(primitive, self.expecting(amount, &ty)).at(span);
+        let form = Form::Binary(operator.spelling(), [operand(target), operand(amount)]);
+        code.written = Some(written(span, &ty, form));
         let value = self.value_for(attribute, Typed { code, ty }, posts);
         posts.push(self.assign(object, attribute, value, None));
     }
@@ -522,4 +531,16 @@ impl Checker {
             self.report(error.help("a query changes nothing: declare it as an `operation`"));
         }
     }
+}
+
+/// Whether a conjunct acts by itself, and is not just a frame for others.
+fn is_statement(conjunct: &ast::Expr) -> bool {
+    use ast::ExprKind as Written;
+    !matches!(
+        conjunct.kind,
+        Written::Group(_)
+            | Written::If { .. }
+            | Written::Let(..)
+            | Written::Binary(BinaryOperator::Implies, ..)
+    )
 }

@@ -35,6 +35,10 @@ pub enum Command {
     Eval(Eval),
     /// Act as the system: answer the driver protocol on standard input and output
     Simulate(Simulate),
+    /// Report the goals that a suite meets, and show the mutants that survive it
+    Score(Score),
+    /// Say why a goal has no test, or why a test exists
+    Explain(Explain),
     #[command(hide = true)]
     Run(Later),
     #[command(hide = true)]
@@ -54,7 +58,7 @@ pub struct Generate {
     /// The spec
     #[arg(long, value_name = "FILE", required = true)]
     pub spec: Option<PathBuf>,
-    /// The hypotheses, whose stem names the output files
+    /// The hypotheses, whose stem names the output files; without them, a short suite meets all goals
     #[arg(long, value_name = "FILE")]
     pub hyp: Option<PathBuf>,
     #[command(flatten)]
@@ -74,6 +78,9 @@ pub struct Generate {
     /// Write nothing, and exit 1 if the files on disk are stale
     #[arg(long)]
     pub check: bool,
+    /// Exit 3 if a goal is unreached
+    #[arg(long)]
+    pub strict: bool,
     #[command(flatten)]
     pub limits: Limits,
 }
@@ -115,6 +122,45 @@ pub struct Simulate {
     pub settings: Settings,
 }
 
+#[derive(Args)]
+pub struct Score {
+    /// The spec
+    #[arg(long, value_name = "FILE")]
+    pub spec: PathBuf,
+    /// Score the tests that these hypotheses yield
+    #[arg(long, value_name = "FILE")]
+    pub hyp: Option<PathBuf>,
+    /// Score the tests of this JSON suite
+    #[arg(long, value_name = "FILE", conflicts_with = "hyp")]
+    pub suite: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+    /// Exit 3 unless each goal is covered or infeasible
+    #[arg(long)]
+    pub strict: bool,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// The spec
+    #[arg(long, value_name = "FILE")]
+    pub spec: PathBuf,
+    /// The hypotheses
+    #[arg(long, value_name = "FILE")]
+    pub hyp: Option<PathBuf>,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// A test's name; or a line of the spec, a kind or status of goals, or some words of a goal [default: the goals without a test]
+    pub subject: Option<String>,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
 /// A command that is not supported yet, whatever its arguments.
 #[derive(Args)]
 pub struct Later {
@@ -127,7 +173,7 @@ pub struct Settings {
     /// Give a constant of the spec another value
     #[arg(long, value_name = "NAME=EXPR")]
     pub set: Vec<String>,
-    /// Recorded in the suite; no choice is random
+    /// Starts the search for goals; another seed gives another suite
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
 }
@@ -147,12 +193,30 @@ pub struct Limits {
     /// The solver's work on one question, in thousands of Z3's resource units
     #[arg(long, value_name = "N", default_value_t = 2_000, value_parser = value_parser!(u32).range(1..=4_000_000))]
     effort: u32,
+    /// The steps that the search tries for a goal without coming nearer to it
+    #[arg(long, value_name = "N", default_value_t = 2_000, value_parser = value_parser!(u32).range(1..=100_000_000))]
+    search: u32,
+    /// The most steps of a test under `cover`, unless `regularity` bounds its length
+    #[arg(long, value_name = "N", default_value_t = 1_000, value_parser = value_parser!(u16).range(1..=10_000))]
+    max_length: u16,
+    /// The elements that some tests of the default suite fill each collection with; 0 for no such tests
+    #[arg(long, value_name = "N", default_value_t = 7, value_parser = value_parser!(u8).range(..=100))]
+    crowd: u8,
 }
 
 impl Limits {
-    pub fn options(&self) -> Options {
+    pub fn options(&self, settings: &Settings) -> Options {
         let bounds =
             Bounds { collection: self.max_collection.into(), depth: self.max_depth.into() };
-        Options { bounds, effort: self.effort, max_tests: self.max_tests as usize }
+        Options {
+            bounds,
+            effort: self.effort,
+            max_tests: self.max_tests as usize,
+            search: self.search as usize,
+            max_length: self.max_length.into(),
+            crowd: self.crowd.into(),
+            seed: settings.seed,
+            explains: false,
+        }
     }
 }

@@ -17,13 +17,14 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     let blocks = arguments.hyp.as_ref().map(|path| load::hypotheses(checker, path)).transpose()?;
     load::finish(checker)?;
-    let (model, options) = (&checker.model, arguments.limits.options());
+    let (model, options) = (&checker.model, arguments.limits.options(&arguments.settings));
     let within = bounds_that_apply(model, options.bounds);
     if let Some((blocks, _)) = blocks {
-        let selection = report::select_with_progress(model, &blocks, options);
+        let selection = report::select_with_progress(checker, &blocks, options);
         require_no_errors(checker, &selection.diagnostics)?;
-        let subdomains: usize =
-            selection.reductions.iter().map(|reduction| reduction.subdomains).sum();
+        require_no_errors(checker, &super::goals::dead_code(&selection.goals))?;
+        let explored = |each: &Reduction| if each.has_goals { each.tests } else { each.subdomains };
+        let subdomains: usize = selection.reductions.iter().map(explored).sum();
         print(|out| {
             writeln!(
                 out,

@@ -1,27 +1,24 @@
 //! The main command: a spec and hypotheses in, tests out.
 
 use super::arguments::Generate;
-use super::{Outcome, Status, load, output, print, report, require_no_errors};
+use super::{Outcome, Status, goals, load, output, print, report, require_no_errors};
 use crate::check::Checker;
-use crate::diagnostic::Diagnostic;
-use crate::select::Reduction;
+use crate::select::{Reduction, cover};
 use crate::suite::{self, format};
 
 pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
-    let spec =
-        load::spec(checker, arguments.spec.as_deref().unwrap_or("".as_ref()), &arguments.settings)?;
-    let Some(path) = &arguments.hyp else {
-        load::finish(checker)?;
-        let error = Diagnostic::unplaced("generating without `--hyp` is not supported yet");
-        return Err(error.help("start with a file that holds `tests short { pattern: any*  regularity: length <= 3 }`").into());
-    };
-    let (blocks, hypotheses) = load::hypotheses(checker, path)?;
-    load::finish(checker)?;
+    let spec_path = arguments.spec.as_deref().unwrap_or("".as_ref());
+    let spec = load::spec(checker, spec_path, &arguments.settings)?;
+    let (blocks, hypotheses) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
     let templates = load::templates(arguments.templates.as_deref())?;
-    let options = arguments.limits.options();
-    let selection = report::select_with_progress(&checker.model, &blocks, options);
+    let options = arguments.limits.options(&arguments.settings);
+    let selection = report::select_with_progress(checker, &blocks, options);
     require_no_errors(checker, &selection.diagnostics)?;
-    let status = if selection.reductions.iter().any(Reduction::falls_short) {
+    require_no_errors(checker, &goals::dead_code(&selection.goals))?;
+    let is_unreached =
+        selection.goals.iter().any(|goal| matches!(goal.status, cover::Status::Unreached(_)));
+    let falls_short = selection.reductions.iter().any(Reduction::falls_short);
+    let status = if falls_short || arguments.strict && is_unreached {
         Status::Inconclusive
     } else {
         Status::Well
@@ -29,7 +26,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     if arguments.list {
         print(|out| report::list(out, &checker.model, &selection))?;
     }
-    print(|out| report::reductions(out, &selection.reductions))?;
+    print(|out| report::reductions(out, &checker.sources, &selection))?;
     if arguments.list || selection.tests.is_empty() {
         return Ok(status);
     }
@@ -37,12 +34,14 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
         generator: concat!("mbtgen ", env!("CARGO_PKG_VERSION")),
         spec: spec.name(checker),
         spec_sha256: spec.sha256(checker),
-        hypotheses: hypotheses.name(checker),
-        hypotheses_sha256: hypotheses.sha256(checker),
+        hypotheses: hypotheses.as_ref().map(|origin| origin.name(checker)),
+        hypotheses_sha256: hypotheses.as_ref().map(|origin| origin.sha256(checker)),
         seed: arguments.settings.seed,
         max_collection: options.bounds.collection,
         max_depth: options.bounds.depth,
         effort: options.effort,
+        search: options.search,
+        max_length: options.max_length,
     };
     let undecided = selection.reductions.iter().flat_map(|reduction| {
         reduction.undecided.iter().map(|(what, why)| format::Undecided {
@@ -51,13 +50,16 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
             why,
         })
     });
-    let suite = suite::build(
+    let mut suite = suite::build(
         &checker.model,
         &checker.sources,
         selection.tests,
         undecided.collect(),
         environment,
     )?;
+    let names: Vec<_> = suite.tests.iter().map(|test| test.name.clone()).collect();
+    suite.head.goals = goals::stored(&checker.sources, &selection.goals, &names);
+    let path = arguments.hyp.as_deref().unwrap_or(spec_path);
     let rendering = templates.prepare(
         &suite,
         &path.file_stem().unwrap_or_default().to_string_lossy(),

@@ -81,6 +81,27 @@ pub fn hypotheses(checker: &mut Checker, path: &Path) -> Outcome<(Vec<Block>, Or
     Ok((blocks, Origin(vec![file])))
 }
 
+/// Also prints what checking has found, and stops if there is an error.
+pub fn hypotheses_or_default(
+    checker: &mut Checker,
+    path: Option<&Path>,
+) -> Outcome<(Vec<Block>, Option<Origin>)> {
+    let read = path.map(|path| hypotheses(checker, path)).transpose()?;
+    finish(checker)?;
+    Ok(read.map_or_else(
+        || (vec![default_block(checker)], None),
+        |(blocks, origin)| (blocks, Some(origin)),
+    ))
+}
+
+pub fn default_block(checker: &Checker) -> Block {
+    Block::default_for(&checker.model, checker.system_span())
+}
+
+pub fn read_suite(path: &Path) -> Result<String, Box<Diagnostic>> {
+    read_up_to(path, limits::SUITE_BYTES)
+}
+
 /// Prints what checking has found so far, and stops if there is an error.
 pub fn finish(checker: &mut Checker) -> Outcome<()> {
     let diagnostics = checker.take_diagnostics();
@@ -169,15 +190,19 @@ fn add_file(
 }
 
 fn read_text(path: &Path) -> Result<String, Box<Diagnostic>> {
+    read_up_to(path, limits::FILE_BYTES)
+}
+
+fn read_up_to(path: &Path, most_bytes: u64) -> Result<String, Box<Diagnostic>> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes))
         .map_err(|error| unreadable(path, &error))?;
-    if bytes.len() as u64 > limits::FILE_BYTES {
+    if bytes.len() as u64 > most_bytes {
         return Err(Diagnostic::unplaced(format!(
             "`{}` is past the limit of {} bytes",
             path.display(),
-            grouped(limits::FILE_BYTES)
+            grouped(most_bytes)
         ))
         .into());
     }

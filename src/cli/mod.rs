@@ -3,10 +3,13 @@
 mod arguments;
 mod check;
 mod eval;
+mod explain;
 mod generate;
+mod goals;
 mod load;
 mod output;
 mod report;
+mod score;
 mod simulate;
 
 use std::io::Write;
@@ -62,6 +65,8 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
         Some(Command::Check(arguments)) => check::run(checker, arguments),
         Some(Command::Eval(arguments)) => eval::run(checker, arguments),
         Some(Command::Simulate(arguments)) => simulate::run(checker, arguments),
+        Some(Command::Score(arguments)) => score::run(checker, arguments),
+        Some(Command::Explain(arguments)) => explain::run(checker, arguments),
         Some(Command::Run(_)) => later("run"),
         Some(Command::Verify(_)) => later("verify"),
         Some(Command::Monitor(_)) => later("monitor"),

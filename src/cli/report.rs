@@ -5,17 +5,19 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::check::Checker;
 use crate::diagnostic::{counted, grouped};
 use crate::model::Model;
 use crate::model::hypothesis::Block;
 use crate::select::{self, Options, Reduction, Selection};
+use crate::source::Sources;
 use crate::suite::{describe_trace, names};
 
 /// The bar has so many cells for each block.
 const BAR_UNITS: f64 = 1_000.0;
 
 /// The bar shows only on a terminal.
-pub fn select_with_progress(model: &Model, blocks: &[Block], options: Options) -> Selection {
+pub fn select_with_progress(checker: &Checker, blocks: &[Block], options: Options) -> Selection {
     let style = ProgressStyle::with_template("{spinner} [{bar:30}] {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(blocks.len() as u64 * BAR_UNITS as u64)
@@ -23,25 +25,45 @@ pub fn select_with_progress(model: &Model, blocks: &[Block], options: Options) -
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(100));
     }
-    let selection = select::select(model, blocks, options, &|reduction, fraction| {
-        if !bar.is_hidden() {
-            let done = blocks.iter().take_while(|block| block.name != reduction.set).count();
-            bar.set_position(((done as f64 + fraction) * BAR_UNITS) as u64);
-            bar.set_message(format!(
-                "{}: {}",
-                reduction.set.escape_debug(),
-                counted(reduction.tests, "test")
-            ));
-        }
-    });
+    let selection = select::select(
+        &checker.model,
+        &checker.sources,
+        blocks,
+        options,
+        &|reduction, fraction| {
+            if !bar.is_hidden() {
+                let done = blocks.iter().take_while(|block| block.name != reduction.set).count();
+                bar.set_position(((done as f64 + fraction) * BAR_UNITS) as u64);
+                bar.set_message(format!(
+                    "{}: {}",
+                    reduction.set.escape_debug(),
+                    counted(reduction.tests, "test")
+                ));
+            }
+        },
+    );
     bar.finish_and_clear();
     selection
 }
 
-pub fn reductions(out: &mut dyn Write, reductions: &[Reduction]) -> io::Result<()> {
+pub fn reductions(out: &mut dyn Write, sources: &Sources, selection: &Selection) -> io::Result<()> {
+    let (covering, enumerating): (Vec<_>, Vec<_>) =
+        selection.reductions.iter().partition(|each| each.has_goals);
+    if !enumerating.is_empty() {
+        subdomains(out, &enumerating)?;
+    }
+    if !covering.is_empty() {
+        write!(out, "{}", if enumerating.is_empty() { "" } else { "\n" })?;
+        super::goals::summary(out, sources, selection)?;
+    }
+    Ok(())
+}
+
+fn subdomains(out: &mut dyn Write, reductions: &[&Reduction]) -> io::Result<()> {
     let mut rows = vec![
         ["hypothesis", "sequences", "sub-domains", "infeasible", "undecided", "tests"]
-            .map(str::to_owned),
+            .map(str::to_owned)
+            .to_vec(),
     ];
     for each in reductions {
         let sequences = match each.sequences {
@@ -49,7 +71,7 @@ pub fn reductions(out: &mut dyn Write, reductions: &[Reduction]) -> io::Result<(
             Some(count) => format!("{:.1e}", count as f64),
             None => "uncounted".to_owned(),
         };
-        rows.push([
+        rows.push(vec![
             crate::model::spelled(&each.set),
             sequences,
             grouped(each.subdomains),
@@ -58,16 +80,19 @@ pub fn reductions(out: &mut dyn Write, reductions: &[Reduction]) -> io::Result<(
             grouped(each.tests),
         ]);
     }
+    table(out, &rows, 1)
+}
+
+/// So many columns are of words, and the others of numbers.
+pub fn table(out: &mut dyn Write, rows: &[Vec<String>], word_columns: usize) -> io::Result<()> {
     let width =
         |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: [usize; 6] = std::array::from_fn(width);
-    for row in &rows {
-        write!(out, "{:1$}", row[0], widths[0])?;
-        row.iter()
-            .zip(widths)
-            .skip(1)
-            .try_for_each(|(cell, width)| write!(out, "  {cell:>width$}"))?;
-        writeln!(out)?;
+    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    for row in rows {
+        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            if column < word_columns { format!("{cell:width$}") } else { format!("{cell:>width$}") }
+        });
+        writeln!(out, "{}", cells.collect::<Vec<_>>().join("  "))?;
     }
     Ok(())
 }

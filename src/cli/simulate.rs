@@ -7,12 +7,12 @@ use serde_json::{Map, json};
 use super::arguments::Simulate;
 use super::{Outcome, Status, load, print, print_diagnostics};
 use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, grouped, listed, nearest};
-use crate::interpret::{self, Call, Response};
+use crate::diagnostic::{Diagnostic, grouped};
+use crate::interpret::{self, Response};
 use crate::limits;
-use crate::model::{Decomposition, Model, ObjectId, Operation, State, Value};
+use crate::model::{Decomposition, State};
 use crate::suite::format::Json;
-use crate::suite::{self, describe_call};
+use crate::suite::{self, describe_call, read};
 
 struct Simulator<'a> {
     checker: &'a Checker,
@@ -62,11 +62,11 @@ impl Simulator<'_> {
         let request: Map<_, _> = serde_json::from_str(line)
             .map_err(|error| format!("the request is not a JSON object: {error}"))?;
         if let Some(initial) = request.get("reset") {
-            require_same_constants(model, initial)?;
+            read::require_same_constants(model, initial)?;
             self.state = model.initial.clone();
             return Ok(json!({}));
         }
-        let call = call(model, &request)?;
+        let call = read::call(model, &request)?;
         match interpret::step(model, &self.state, &call, Decomposition::None) {
             Ok(step) if step.response == Response::Unassumed => Err(format!(
                 "{} breaks an `assume` or a parameter's type, so the spec gives no answer",
@@ -90,91 +90,4 @@ impl Simulator<'_> {
             }
         }
     }
-}
-
-/// A suite that was made with other constants would fail for no fault of its own.
-fn require_same_constants(model: &Model, initial: &Json) -> Result<(), String> {
-    for (name, own) in &suite::initial(model)?.constants {
-        let (domain, value) = &model.constants[name];
-        if let Some(given) = initial["constants"].get(&**name)
-            && given != own
-            && suite::json::read(model, given, domain).as_ref() != Ok(value)
-        {
-            return Err(format!(
-                "the reset has {name} = {given}, but the spec has {own}: pass the same `--set`"
-            ));
-        }
-    }
-    Ok(())
-}
-
-fn call(model: &Model, request: &Map<String, Json>) -> Result<Call, String> {
-    let name = request
-        .get("op")
-        .and_then(Json::as_str)
-        .ok_or("a request has a `reset`, or an `op` that is a string")?;
-    let found = model.operation_ids().find(|id| &*model[*id].name == name);
-    let operation = found.ok_or_else(|| {
-        unknown("the spec has no operation", name, model.operations.iter().map(|each| &*each.name))
-    })?;
-    let given = match request.get("args") {
-        None | Some(Json::Null) => &Map::new(),
-        Some(given) => {
-            given.as_object().ok_or("`args` is an object, with a field for each parameter")?
-        }
-    };
-    let parameters = || model[operation].parameters.iter();
-    if let Some(extra) =
-        given.keys().find(|key| parameters().all(|parameter| *parameter.name != ***key))
-    {
-        return Err(unknown(
-            &format!("`{name}` has no parameter"),
-            extra,
-            parameters().map(|parameter| &*parameter.name),
-        ));
-    }
-    let arguments = parameters().map(|parameter| match given.get(&*parameter.name) {
-        Some(json) => suite::json::read(model, json, &parameter.domain)
-            .map_err(|why| format!("in the argument `{}`, {why}", parameter.name)),
-        None if parameter.domain.is_optional() => Ok(Value::Null),
-        None => Err(format!("`{name}` lacks the argument `{}`", parameter.name)),
-    });
-    Ok(Call {
-        operation,
-        arguments: arguments.collect::<Result<_, _>>()?,
-        sender: sender(
-            model,
-            &model[operation],
-            request.get("from").filter(|from| !from.is_null()),
-        )?,
-    })
-}
-
-/// A lone actor need not be named.
-fn sender(
-    model: &Model,
-    operation: &Operation,
-    from: Option<&Json>,
-) -> Result<Option<ObjectId>, String> {
-    let actors: Vec<_> =
-        operation.actor.into_iter().flat_map(|class| model.actors(class)).collect();
-    let name = |actor: &ObjectId| Json::from(&*model.object_names[actor.0]);
-    match from {
-        None if operation.actor.is_none() => Ok(None),
-        None if actors.len() == 1 => Ok(Some(actors[0])),
-        Some(from) if let Some(actor) = actors.iter().find(|actor| name(actor) == *from) => {
-            Ok(Some(*actor))
-        }
-        _ if actors.is_empty() => Err(format!("no actor sends `{}`", operation.name)),
-        _ => Err(format!(
-            "the `from` of `{}` is {}",
-            operation.name,
-            listed(&actors.iter().map(|actor| name(actor).to_string()).collect::<Vec<_>>(), "or")
-        )),
-    }
-}
-
-fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let hint = nearest(name, known).map(|near| format!("; did you mean `{near}`?"));
-    format!("{what} `{name}`{}", hint.unwrap_or_default())
 }

@@ -3,23 +3,64 @@
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Excess, Faulty, Machine, primitive};
+use super::{Excess, Faulty, Machine, Mode, primitive};
 use crate::limits;
 use crate::model::{
     Collection, Connective, Decomposition, DefId, Expr, ExprKind, InstanceTest, Iteration,
-    IteratorKind, Kind, Outcome, State, Time, Value, Why,
+    IteratorKind, Kind, Outcome, Primitive, State, Time, Value, Why,
 };
 use crate::source::Span;
 
 type Operands = SmallVec<[Value; 3]>;
 
-impl Machine<'_> {
-    pub(super) fn evaluate(&mut self, expr: &Expr) -> Faulty<Value> {
+impl Machine<'_, '_> {
+    /// Half of all expressions are leaves, which are spared the call.
+    #[inline]
+    pub(super) fn evaluate(&mut self, mut expr: &Expr) -> Faulty<Value> {
+        loop {
+            match &expr.kind {
+                ExprKind::Watched(watched) if self.is_idle(watched) => expr = &watched.inner,
+                ExprKind::Constant(value) => return Ok(value.clone()),
+                ExprKind::Local(slot) => return Ok(self.slots[self.base + slot.0].clone()),
+                ExprKind::Apply(primitive, operands) => {
+                    return self.apply(primitive, operands, expr.span);
+                }
+                _ => return self.compound(expr),
+            }
+        }
+    }
+
+    fn apply(&mut self, primitive: &Primitive, operands: &[Expr], span: Span) -> Faulty<Value> {
+        let applied = |machine: &mut Self, operands: &[Value]| {
+            machine.note_comparison(primitive, operands);
+            let value =
+                primitive::apply(primitive, operands, span).map_err(|excess| excess.at(span))?;
+            let cost = 1 + operands.len() + primitive::cost(primitive, operands, &value);
+            machine.charge(cost, span).map(|()| value)
+        };
+        match operands {
+            [only] => {
+                let only = self.evaluate(only)?;
+                applied(self, &[only])
+            }
+            [left, right] => {
+                let both = [self.evaluate(left)?, self.evaluate(right)?];
+                applied(self, &both)
+            }
+            all => {
+                let all = self.operands(all)?;
+                applied(self, &all)
+            }
+        }
+    }
+
+    fn compound(&mut self, expr: &Expr) -> Faulty<Value> {
         let span = expr.span;
         self.charge(1, span)?;
         Ok(match &expr.kind {
-            ExprKind::Constant(value) => value.clone(),
-            ExprKind::Local(slot) => self.slots[self.base + slot.0].clone(),
+            ExprKind::Constant(_) | ExprKind::Local(_) | ExprKind::Apply(..) => {
+                self.evaluate(expr)?
+            }
             ExprKind::Alias(index) => self.alias(*index)?,
             ExprKind::Sender => self.sender.map_or(Value::Null, Value::Object),
             ExprKind::Result => {
@@ -28,13 +69,17 @@ impl Machine<'_> {
             ExprKind::Named(id) if self.before.is_alive(*id) => Value::Object(*id),
             ExprKind::Named(_) => Value::invalid(span, Why::Deleted),
             ExprKind::Attribute(object, attribute, time) => match self.evaluate(object)? {
-                Value::Object(id) => match self.view(*time).field(self.model, id, *attribute) {
-                    Some(value) if !value.is_invalid() => value.clone(),
-                    _ => Value::invalid(span, Why::NotYetThere),
-                },
+                Value::Object(id) => {
+                    self.note_read(id, *attribute);
+                    match self.view(*time).field(self.model, id, *attribute) {
+                        Some(value) if !value.is_invalid() => value.clone(),
+                        _ => Value::invalid(span, Why::NotYetThere),
+                    }
+                }
                 undefined => spoilt(undefined, span),
             },
             ExprKind::AllInstances(class) => {
+                self.note_population(*class);
                 let state = self.view(Time::Current);
                 let instances = state.instances(self.model, *class).map(Value::Object);
                 let instances = Value::of_distinct(Kind::Set, instances);
@@ -92,14 +137,8 @@ impl Machine<'_> {
                 }
                 value
             }
-            ExprKind::Apply(primitive, operands) => {
-                let operands = self.operands(operands)?;
-                let value = primitive::apply(primitive, &operands, span)
-                    .map_err(|excess| excess.at(span))?;
-                self.charge(primitive::cost(primitive, &operands, &value), span)?;
-                value
-            }
             ExprKind::Iterate(iteration) => self.iterate(iteration, span)?,
+            ExprKind::Watched(watched) => self.watched(watched)?,
         })
     }
 
@@ -124,7 +163,10 @@ impl Machine<'_> {
     }
 
     fn alias(&mut self, index: usize) -> Faulty<Value> {
-        let records = usize::from(self.splitting != Decomposition::None);
+        let records = match self.mode {
+            Mode::Probing => 0,
+            _ => 1 + usize::from(self.splitting != Decomposition::None),
+        };
         if let Some(value) = self.alias_values[index][records..].iter().flatten().next() {
             return Ok(value.clone());
         }
@@ -168,6 +210,7 @@ impl Machine<'_> {
     }
 
     fn body(&mut self, iteration: &Iteration, element: &Value) -> Faulty<Value> {
+        self.charge(1, iteration.body.span)?;
         self.bind(iteration.element, element.clone());
         self.evaluate(&iteration.body)
     }
@@ -199,8 +242,10 @@ impl Machine<'_> {
             }
             IteratorKind::Closure => self.closure(iteration, source, span),
             IteratorKind::Select | IteratorKind::Collect(_) | IteratorKind::SortedBy => {
-                let results = items.map(|item| self.body(iteration, item));
-                let results = results.collect::<Faulty<Vec<_>>>()?;
+                let mut results = Vec::with_capacity(items.len());
+                for item in items {
+                    results.push(self.body(iteration, item)?);
+                }
                 Ok(arrange(&iteration.iterator, source, results, iteration.body.span))
             }
         }
@@ -237,19 +282,20 @@ fn arrange(iterator: &IteratorKind, source: &Collection, results: Vec<Value>, sp
     if let Some(undefined) = results.iter().find(spoils) {
         return spoilt(undefined.clone(), span);
     }
-    let paired = source.items.iter().cloned().zip(results);
     match iterator {
-        IteratorKind::Collect(kind) => Value::of_distinct(*kind, paired.map(|pair| pair.1)),
+        IteratorKind::Collect(kind) => Value::of_distinct(*kind, results),
         IteratorKind::SortedBy => {
-            let mut paired: Vec<_> = paired.collect();
+            let mut paired: Vec<_> = source.items.iter().cloned().zip(results).collect();
             paired.sort_by(|a, b| a.1.compare(&b.1).unwrap_or(std::cmp::Ordering::Equal));
             let kind = if source.kind.is_unique() { Kind::OrderedSet } else { Kind::Sequence };
             Value::of_distinct(kind, paired.into_iter().map(|pair| pair.0))
         }
-        _ => Value::of_distinct(
-            source.kind,
-            paired.filter(|pair| pair.1.is_true()).map(|pair| pair.0),
-        ),
+        _ if results.iter().all(Value::is_true) => Value::Collection(source.clone()),
+        _ => {
+            let kept = source.items.iter().zip(&results).filter(|pair| pair.1.is_true());
+            let kept: SmallVec<[&Value; 16]> = kept.map(|pair| pair.0).collect();
+            Value::of_distinct(source.kind, kept.iter().map(|item| (*item).clone()))
+        }
     }
 }
 

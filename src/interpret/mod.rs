@@ -3,6 +3,7 @@
 mod expression;
 mod post;
 pub mod primitive;
+mod watch;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,6 +15,8 @@ use crate::model::{
     OperationId, Post, Slot, State, Trace, Value,
 };
 use crate::source::Span;
+use watch::Mode;
+pub use watch::{Cell, Watch, mutant_step, watched_step};
 
 /// An operation with its inputs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +30,7 @@ pub struct Step {
     pub response: Response,
     pub trace: Trace,
     pub state: State,
+    pub work: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -65,30 +69,7 @@ pub struct Fault {
 pub type Faulty<T> = Result<T, Box<Fault>>;
 
 pub fn step(model: &Model, state: &State, call: &Call, splitting: Decomposition) -> Faulty<Step> {
-    let operation = &model[call.operation];
-    let mut machine = Machine::new(model, state, &call.arguments);
-    machine.sender = call.sender;
-    machine.aliases = &operation.aliases;
-    machine.alias_values = vec![[None, None]; operation.aliases.len()];
-    let mut admitted = call.sender.is_none_or(|sender| state.is_alive(sender));
-    for admits in &operation.admits {
-        admitted = admitted && machine.evaluate(admits)?.is_true();
-    }
-    machine.splitting = splitting;
-    let response = if !admitted || !machine.passes(operation.assume.as_ref())? {
-        Response::Unassumed
-    } else if !machine.passes(operation.pre.as_ref())? {
-        Response::Refused
-    } else {
-        machine.run(&operation.post)?;
-        if let (Some(site), None) = (&operation.open_result, &machine.output.result) {
-            return Err(Fault { site: site.clone(), culprit: None }.into());
-        }
-        let due = model.invariants.iter().filter(|each| each.reads.overlaps(&machine.written));
-        check(model, &machine.state, due.map(|invariant| &invariant.check))?;
-        Response::Accepted(machine.output)
-    };
-    Ok(Step { response, trace: machine.trace, state: machine.state })
+    Machine::new(model, state, &call.arguments).step(call, splitting)
 }
 
 /// The arguments fill the first slots of the expression's frame.
@@ -178,7 +159,8 @@ impl Excess {
     }
 }
 
-struct Machine<'m> {
+struct Machine<'m, 'w> {
+    mode: Mode<'m, 'w>,
     model: &'m Model,
     before: &'m State,
     state: State,
@@ -190,8 +172,8 @@ struct Machine<'m> {
     work: usize,
     sender: Option<ObjectId>,
     aliases: &'m [Expr],
-    /// Each alias is kept apart for uses that record decisions and uses that do not.
-    alias_values: Vec<[Option<Value>; 2]>,
+    /// Each alias is kept apart for probes, for uses that record no decisions and for those that do.
+    alias_values: Vec<[Option<Value>; 3]>,
     /// `None` inside iterator bodies and recursive defs.
     splitting: Decomposition,
     trace: Trace,
@@ -199,14 +181,17 @@ struct Machine<'m> {
     written: Footprint,
 }
 
-impl<'m> Machine<'m> {
+impl<'m> Machine<'m, '_> {
     fn new(model: &'m Model, state: &'m State, arguments: &[Value]) -> Self {
+        let mut slots = Vec::with_capacity(arguments.len() + 24);
+        slots.extend_from_slice(arguments);
         Self {
+            mode: Mode::Plain,
             model,
             before: state,
             state: state.clone(),
             reads_before: false,
-            slots: arguments.to_vec(),
+            slots,
             base: 0,
             depth: 0,
             work: 0,
@@ -218,6 +203,38 @@ impl<'m> Machine<'m> {
             output: Output::default(),
             written: Footprint::default(),
         }
+    }
+
+    fn step(mut self, call: &Call, splitting: Decomposition) -> Faulty<Step> {
+        let (model, operation) = (self.model, &self.model[call.operation]);
+        let is_mutant = matches!(self.mode, Mode::Mutant(_));
+        (self.sender, self.aliases) = (call.sender, &operation.aliases);
+        self.alias_values = vec![Default::default(); operation.aliases.len()];
+        let mut admitted =
+            is_mutant || call.sender.is_none_or(|sender| self.state.is_alive(sender));
+        let mode = std::mem::take(&mut self.mode);
+        for admits in operation.admits.iter().filter(|_| !is_mutant) {
+            admitted = admitted && self.evaluate(admits)?.is_true();
+        }
+        (self.mode, self.splitting) = (mode, splitting);
+        let response =
+            if !admitted || !self.passes(operation.assume.as_ref().filter(|_| !is_mutant))? {
+                Response::Unassumed
+            } else if !self.passes(operation.pre.as_ref())? {
+                Response::Refused
+            } else {
+                self.run(&operation.post)?;
+                if let (Some(site), None) = (&operation.open_result, &self.output.result) {
+                    return Err(Fault { site: site.clone(), culprit: None }.into());
+                }
+                let due = model
+                    .invariants
+                    .iter()
+                    .filter(|each| !is_mutant && each.reads.overlaps(&self.written));
+                check(model, &self.state, due.map(|invariant| &invariant.check))?;
+                Response::Accepted(self.output)
+            };
+        Ok(Step { response, trace: self.trace, state: self.state, work: self.work })
     }
 
     fn passes(&mut self, gate: Option<&Gate>) -> Faulty<bool> {
@@ -236,10 +253,12 @@ impl<'m> Machine<'m> {
 
     fn bind(&mut self, slot: Slot, value: Value) {
         let index = self.base + slot.0;
-        if index >= self.slots.len() {
-            self.slots.resize(index + 1, Value::Null);
+        if index < self.slots.len() {
+            self.slots[index] = value;
+        } else {
+            self.slots.resize_with(index, || Value::Null);
+            self.slots.push(value);
         }
-        self.slots[index] = value;
     }
 
     fn charge(&mut self, work: usize, span: Span) -> Faulty<()> {

@@ -4,10 +4,11 @@ use super::{Excess, Faulty, Machine, Sent};
 use crate::limits;
 use crate::model::{Expr, Object, ObjectId, Post, Send, Slot, Value};
 
-impl Machine<'_> {
+impl Machine<'_, '_> {
     pub(super) fn run(&mut self, post: &Post) -> Faulty<()> {
         match post {
             Post::Sequence(posts) => posts.iter().try_for_each(|post| self.run(post))?,
+            Post::Statement(_, post) => self.run(post)?,
             Post::Let(slot, value) => {
                 let value = self.evaluate(value)?;
                 self.bind(*slot, value);
@@ -26,7 +27,7 @@ impl Machine<'_> {
                 self.written.population = true;
                 self.bind(*slot, Value::Object(id));
             }
-            Post::Destroy(object) => {
+            Post::Destroy(object, _) => {
                 if let Some(id) = self.object(object)? {
                     self.state.object_mut(id).alive = false;
                     self.written.population = true;

@@ -24,12 +24,25 @@ impl From<Why> for Failure {
 
 type Applied = Result<Value, Failure>;
 
+#[inline]
 pub fn apply(primitive: &Primitive, operands: &[Value], span: Span) -> Result<Value, Excess> {
-    match primitive {
-        Primitive::IsUndefined => return Ok(Value::Boolean(operands[0].is_undefined())),
-        Primitive::IsInvalid => return Ok(Value::Boolean(operands[0].is_invalid())),
-        _ => {}
-    }
+    use {Primitive as P, Value as V};
+    // The commonest cases need none of the checks.
+    Ok(V::Boolean(match (primitive, operands) {
+        (P::IsUndefined, [a]) => a.is_undefined(),
+        (P::IsInvalid, [a]) => a.is_invalid(),
+        (P::Not, [V::Boolean(a)]) => !a,
+        (P::Equal, [a, b]) if !a.is_invalid() && !b.is_invalid() => a == b,
+        (P::AtMost, [V::Integer(a), V::Integer(b)]) => a <= b,
+        (P::AtLeast, [V::Integer(a), V::Integer(b)]) => a >= b,
+        (P::Field(name), [tuple]) if let Some(field) = tuple.field(name) => {
+            return Ok(field.clone());
+        }
+        _ => return checked(primitive, operands, span),
+    }))
+}
+
+fn checked(primitive: &Primitive, operands: &[Value], span: Span) -> Result<Value, Excess> {
     if let Some(invalid) = operands.iter().find(|operand| operand.is_invalid()) {
         return Ok(invalid.clone());
     }
@@ -74,8 +87,6 @@ fn on_valid(primitive: &Primitive, operands: &[Value]) -> Applied {
     use Primitive as P;
     use Value::{Boolean, Integer, Null};
     Ok(match (primitive, operands) {
-        (P::Equal, [a, b]) => Boolean(a == b),
-        (P::Not, [Boolean(a)]) => Boolean(!a),
         (P::Xor, [Boolean(a), Boolean(b)]) => Boolean(a != b),
         (P::Not | P::Xor, _) => Null,
         (P::OrEmpty(kind), [Null]) => Value::of_distinct(*kind, []),
@@ -86,7 +97,7 @@ fn on_valid(primitive: &Primitive, operands: &[Value]) -> Applied {
         (P::Collection(kind), items) => Value::collection(*kind, items.iter().cloned()),
         _ if operands.contains(&Null) => return Err(Why::Null.into()),
         (P::IsLike(sample), [value]) => Boolean(discriminant(sample) == discriminant(value)),
-        (P::Field(name), [tuple]) => tuple.field(name).ok_or(Why::OtherClass)?.clone(),
+        (P::Field(_), _) => return Err(Why::OtherClass.into()),
         (P::AtMost, [a, b]) | (P::AtLeast, [b, a]) => {
             Boolean(a.compare(b).ok_or(Why::OtherClass)?.is_le())
         }

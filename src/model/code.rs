@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use super::{
-    AttributeId, ClassId, DecisionId, DefId, Gate, Kind, MessageId, Name, ObjectId, Value,
+    AttributeId, ClassId, DecisionId, DefId, Domain, Gate, Kind, MessageId, Name, ObjectId, Value,
+    Written,
 };
 use crate::source::Span;
 
@@ -18,6 +19,8 @@ pub struct Slot(pub usize);
 pub struct Expr {
     pub kind: ExprKind,
     pub span: Span,
+    /// There is none for code that the checker made up.
+    pub written: Option<Arc<Written>>,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +49,30 @@ pub enum ExprKind {
     Decision(DecisionId, Box<Expr>),
     Apply(Primitive, Vec<Expr>),
     Iterate(Box<Iteration>),
+    /// Only the search for goals adds these, to a copy of the model.
+    Watched(Box<Watched>),
+}
+
+/// An expression whose value is kept in a slot, for its own probes and those around it to read.
+#[derive(Clone, Debug)]
+pub struct Watched {
+    pub inner: Expr,
+    pub domain: Domain,
+    pub slot: Slot,
+    pub probes: Vec<Probe>,
+    /// Is in demand while any probe that reads the slot is. At other times only `inner` is run.
+    pub switch: ProbeId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ProbeId(pub usize);
+
+/// A measure of how near a goal is, or else a variant: the value that a mutant has here.
+#[derive(Clone, Debug)]
+pub struct Probe {
+    pub id: ProbeId,
+    pub code: Expr,
+    pub is_variant: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,6 +198,8 @@ pub struct Regex {
 #[derive(Clone, Debug)]
 pub enum Post {
     Sequence(Vec<Post>),
+    /// All that one equation, message or the like of the spec does.
+    Statement(Span, Box<Post>),
     Let(Slot, Expr),
     /// An undefined condition has been ruled out by a `Require`, as for all that follow.
     If(Expr, Box<Post>, Box<Post>),
@@ -181,7 +210,7 @@ pub enum Post {
     },
     /// Makes an object whose attributes are still to be stored.
     Create(Slot, ClassId, Span),
-    Destroy(Expr),
+    Destroy(Expr, ClassId),
     Store(Store),
     Return(Expr),
     Send(Send),
@@ -229,6 +258,12 @@ impl FaultSite {
     }
 }
 
+impl Watched {
+    pub fn variant(&self, id: ProbeId) -> Option<&Expr> {
+        self.probes.iter().find(|probe| probe.id == id).map(|probe| &probe.code)
+    }
+}
+
 impl Connective {
     /// The operand that settles the result by itself.
     pub fn settling(self) -> bool {
@@ -264,9 +299,9 @@ impl std::hash::Hash for Regex {
 
 impl Expr {
     /// Calls `visit` on this expression and on each inside it.
-    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
-        let mut walk = |inner: &Self| inner.walk(visit);
+        let mut walk = |inner: &'a Self| inner.walk(visit);
         match &self.kind {
             ExprKind::Constant(_)
             | ExprKind::Local(_)
@@ -286,6 +321,7 @@ impl Expr {
             ExprKind::Strict(bindings, body) => {
                 bindings.iter().map(|binding| &binding.1).chain([&**body]).for_each(walk);
             }
+            ExprKind::Watched(watched) => walk(&watched.inner),
             ExprKind::If(parts) => parts.iter().for_each(walk),
             ExprKind::Logic(_, operands) => operands.iter().for_each(walk),
             ExprKind::Iterate(iteration) => {
@@ -311,7 +347,7 @@ impl Post {
                 then.walk(visit);
                 otherwise.walk(visit);
             }
-            Self::ForAll { body, .. } => body.walk(visit),
+            Self::ForAll { body, .. } | Self::Statement(_, body) => body.walk(visit),
             _ => {}
         }
     }
@@ -319,11 +355,11 @@ impl Post {
     /// The expressions that this post evaluates itself.
     pub fn expressions(&self) -> Vec<&Expr> {
         match self {
-            Self::Sequence(_) | Self::Create(..) => Vec::new(),
+            Self::Sequence(_) | Self::Statement(..) | Self::Create(..) => Vec::new(),
             Self::Let(_, expr)
             | Self::If(expr, ..)
             | Self::ForAll { source: expr, .. }
-            | Self::Destroy(expr)
+            | Self::Destroy(expr, _)
             | Self::Return(expr) => vec![expr],
             Self::Store(store) => vec![&store.object, &store.value],
             Self::Send(send) => send.receiver.iter().chain(&send.arguments).collect(),

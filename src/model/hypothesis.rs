@@ -7,7 +7,7 @@ use super::{Decomposition, Domain, Expr, MessageId, Model, Name, OperationId, Va
 use crate::source::Span;
 
 /// One `tests` block.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Block {
     pub name: Name,
     pub span: Span,
@@ -23,12 +23,27 @@ pub struct Block {
     pub select_valid: bool,
     pub select_invalid: bool,
     pub observe: Observe,
+    /// Without any, the block yields a test for each sub-domain.
+    pub cover: Vec<GoalKind>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum GoalKind {
+    One,
+    Operations,
+    Messages,
+    Requirements,
+    Decisions,
+    Conditions,
+    Boundaries,
+    Pairs,
+    Mutants,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct VariableId(pub usize);
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Variable {
     pub name: Name,
     /// Holds the values of every place where it stands, since an alternative may lack some places.
@@ -37,7 +52,7 @@ pub struct Variable {
     pub uses: Vec<Domain>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Regularity {
     pub length: Interval,
     pub counts: Vec<(OperationId, Interval)>,
@@ -49,7 +64,7 @@ pub struct Interval {
     pub most: Option<usize>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Boundaries {
     All,
     Of(Vec<VariableId>),
@@ -146,25 +161,35 @@ impl<T> Hash for Unequal<T> {
 }
 
 impl Block {
+    /// One call of any of the operations.
+    pub fn any(operations: impl Iterator<Item = OperationId>, model: &Model) -> Arc<Pattern> {
+        let events = operations
+            .map(|id| Pattern::Letter(Letter::Event(Event::free(model, id).into())).into());
+        Pattern::Either(events.collect()).into()
+    }
+
+    /// The strongest hypotheses that need no knowledge of the system.
+    pub fn default_for(model: &Model, span: Span) -> Self {
+        Self {
+            span,
+            pattern: Pattern::repeat(Self::any(model.operation_ids(), model), 0, None),
+            select_invalid: true,
+            cover: vec![
+                GoalKind::Conditions,
+                GoalKind::Boundaries,
+                GoalKind::Pairs,
+                GoalKind::Mutants,
+            ],
+            ..Self::all_sequences(model, 0)
+        }
+    }
+
     /// Every sequence of so many operations, queries included.
     pub fn all_sequences(model: &Model, length: usize) -> Self {
-        let event = |operation: OperationId| Event {
-            operation,
-            arguments: vec![Argument::Free; model[operation].parameters.len()],
-            sender: Argument::Free,
-            observation: Observation::Accepted { messages: Messages::Any, result: Argument::Free },
-            span: Unequal(model[operation].span),
-        };
-        let events =
-            model.operation_ids().map(|id| Pattern::Letter(Letter::Event(event(id).into())).into());
         Self {
             name: "all".into(),
             span: Span::default(),
-            pattern: Pattern::repeat(
-                Pattern::Either(events.collect()).into(),
-                length,
-                Some(length),
-            ),
+            pattern: Pattern::repeat(Self::any(model.operation_ids(), model), length, Some(length)),
             variables: Vec::new(),
             constraints: Vec::new(),
             regularity: Regularity::default(),
@@ -175,6 +200,35 @@ impl Block {
             select_valid: true,
             select_invalid: false,
             observe: Observe::None,
+            cover: Vec::new(),
+        }
+    }
+}
+
+impl GoalKind {
+    pub const ALL: [Self; 9] = [
+        Self::One,
+        Self::Operations,
+        Self::Messages,
+        Self::Requirements,
+        Self::Decisions,
+        Self::Conditions,
+        Self::Boundaries,
+        Self::Pairs,
+        Self::Mutants,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::One => "one",
+            Self::Operations => "operations",
+            Self::Messages => "messages",
+            Self::Requirements => "requirements",
+            Self::Decisions => "decisions",
+            Self::Conditions => "conditions",
+            Self::Boundaries => "boundaries",
+            Self::Pairs => "pairs",
+            Self::Mutants => "mutants",
         }
     }
 }
@@ -186,6 +240,17 @@ impl Interval {
 }
 
 impl Event {
+    /// Any call of the operation that the model accepts.
+    pub fn free(model: &Model, operation: OperationId) -> Self {
+        Self {
+            operation,
+            arguments: vec![Argument::Free; model[operation].parameters.len()],
+            sender: Argument::Free,
+            observation: Observation::Accepted { messages: Messages::Any, result: Argument::Free },
+            span: Unequal(model[operation].span),
+        }
+    }
+
     /// Every place where a variable may stand.
     pub fn arguments_mut(&mut self) -> Vec<&mut Argument> {
         let mut all: Vec<_> = self.arguments.iter_mut().chain([&mut self.sender]).collect();
@@ -224,6 +289,24 @@ impl Pattern {
             (_, Some(0)) => Self::Empty.into(),
             (1, Some(1)) => body,
             _ => Self::Repeat(body, least, most).into(),
+        }
+    }
+
+    pub fn each_letter(&self, visit: &mut impl FnMut(&Letter)) {
+        if let Self::Letter(letter) = self {
+            visit(letter);
+        }
+        match self {
+            Self::Empty | Self::Letter(Letter::Event(_) | Letter::Guard(_)) => {}
+            Self::Either(parts) | Self::Letter(Letter::Both(parts)) => {
+                parts.iter().for_each(|part| part.each_letter(visit))
+            }
+            Self::Sequence(a, b) | Self::Interleave(a, b) => {
+                [a, b].iter().for_each(|part| part.each_letter(visit))
+            }
+            Self::Repeat(body, ..) | Self::Scope(_, body) | Self::Letter(Letter::Not(body)) => {
+                body.each_letter(visit)
+            }
         }
     }
 

@@ -1,11 +1,14 @@
 //! The operational model: small, typed and resolved. Every notation lowers to it.
 
+pub mod build;
 mod code;
 mod domain;
 pub mod hypothesis;
 mod notation;
+mod rewrite;
 mod state;
 mod value;
+mod written;
 
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
@@ -17,8 +20,10 @@ use crate::source::Span;
 pub use code::*;
 pub use domain::{Domain, NamedDomain};
 pub use notation::{decimal, quoted, spelled};
+pub use rewrite::Rewriter;
 pub use state::{Object, State};
 pub use value::{Collection, Kind, Value, Why};
+pub use written::{Form, Operand, Written};
 
 pub type Name = Arc<str>;
 
@@ -62,7 +67,7 @@ pub struct ObjectId(pub usize);
 pub const SYSTEM: ObjectId = ObjectId(0);
 pub const SYSTEM_CLASS: ClassId = ClassId(0);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Model {
     pub classes: Vec<Class>,
     pub attributes: Vec<Attribute>,
@@ -81,7 +86,7 @@ pub struct Model {
     pub strings: Vec<Name>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Class {
     pub name: Name,
     pub base: Option<ClassId>,
@@ -90,7 +95,7 @@ pub struct Class {
     pub attributes: Vec<AttributeId>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Attribute {
     pub name: Name,
     pub span: Span,
@@ -99,21 +104,22 @@ pub struct Attribute {
     pub domain: Domain,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Enum {
     pub name: Name,
     pub literals: std::ops::Range<usize>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Literal {
     pub name: Name,
     pub owner: EnumId,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Message {
     pub name: Name,
+    pub span: Span,
     pub parameters: Vec<Parameter>,
 }
 
@@ -124,14 +130,15 @@ pub struct Parameter {
 }
 
 /// The arguments of a def or an operation are the first slots of its frame.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Def {
     pub name: Name,
+    pub arity: usize,
     pub body: Expr,
     pub is_recursive: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Operation {
     pub name: Name,
     pub span: Span,
@@ -150,7 +157,7 @@ pub struct Operation {
     pub open_result: Option<Arc<FaultSite>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Documentation {
     pub description: Option<Name>,
     pub use_cases: Vec<Name>,
@@ -164,7 +171,7 @@ pub struct Gate {
     pub undefined: Arc<FaultSite>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Decision {
     pub span: Span,
     pub kind: DecisionKind,
@@ -205,8 +212,10 @@ pub enum Decomposition {
 pub type Trace = Vec<(DecisionId, Outcome)>;
 
 /// Whatever must hold when a step ends: an invariant, a multiplicity or an attribute's type.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Invariant {
+    /// How a sentence refers to it.
+    pub title: String,
     pub check: Post,
     /// It needs checking again only after a step that changed some of this.
     pub reads: Footprint,
@@ -218,6 +227,8 @@ pub struct Footprint {
     pub attributes: smallvec::SmallVec<[AttributeId; 8]>,
     /// Which objects exist.
     pub population: bool,
+    /// Which objects of these classes exist.
+    pub classes: smallvec::SmallVec<[ClassId; 2]>,
 }
 
 impl Operation {
@@ -237,13 +248,33 @@ impl Footprint {
         }
     }
 
+    pub fn add_population(&mut self, class: ClassId) {
+        if !self.classes.contains(&class) {
+            self.classes.push(class);
+        }
+    }
+
+    /// For an object of the class that comes or goes.
+    pub fn add_class(&mut self, model: &Model, class: ClassId) {
+        let kinds =
+            (0..model.classes.len()).map(ClassId).filter(|other| model.is_kind_of(*other, class));
+        model.lineage(class).chain(kinds).for_each(|class| self.add_population(class));
+    }
+
+    pub fn include(&mut self, other: &Self) {
+        other.attributes.iter().for_each(|attribute| self.add(*attribute));
+        other.classes.iter().for_each(|class| self.add_population(*class));
+        self.population |= other.population;
+    }
+
     pub fn overlaps(&self, other: &Self) -> bool {
         self.population && other.population
+            || self.classes.iter().any(|class| other.classes.contains(class))
             || self.attributes.iter().any(|attribute| other.attributes.contains(attribute))
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.population && self.attributes.is_empty()
+        !self.population && self.attributes.is_empty() && self.classes.is_empty()
     }
 }
 
@@ -289,6 +320,17 @@ impl Model {
                 }
             });
         }
+    }
+
+    /// Whether some operation makes objects of this class.
+    pub fn makes(&self, class: ClassId) -> bool {
+        let mut makes = false;
+        for operation in &self.operations {
+            operation.post.walk(&mut |post| {
+                makes |= matches!(post, Post::Create(_, made, _) if self.is_kind_of(*made, class))
+            });
+        }
+        makes
     }
 
     pub fn operation_ids(&self) -> impl Iterator<Item = OperationId> + use<> {

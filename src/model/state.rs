@@ -4,10 +4,15 @@ use std::sync::Arc;
 
 use super::{AttributeId, ClassId, Model, ObjectId, Value};
 
+/// A step copies only the pages that it changes.
+const PAGE: usize = 32;
+
+type Page<V, Alive> = Arc<Vec<Arc<Object<V, Alive>>>>;
+
 /// Cloning is cheap: states share the objects that a step left alone.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct State<V = Value, Alive = bool> {
-    objects: Vec<Arc<Object<V, Alive>>>,
+    pages: Arc<Vec<Page<V, Alive>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -19,32 +24,57 @@ pub struct Object<V = Value, Alive = bool> {
 
 impl<V, Alive> Default for State<V, Alive> {
     fn default() -> Self {
-        Self { objects: Vec::new() }
+        Self { pages: Arc::default() }
     }
 }
 
 impl<V: Clone, Alive: Clone> State<V, Alive> {
     /// There is none in the state from before it was made.
     pub fn object(&self, id: ObjectId) -> Option<&Object<V, Alive>> {
-        self.objects.get(id.0).map(|object| &**object)
+        self.pages.get(id.0 / PAGE)?.get(id.0 % PAGE).map(|object| &**object)
     }
 
     pub fn object_mut(&mut self, id: ObjectId) -> &mut Object<V, Alive> {
-        Arc::make_mut(&mut self.objects[id.0])
+        let page = &mut Arc::make_mut(&mut self.pages)[id.0 / PAGE];
+        Arc::make_mut(&mut Arc::make_mut(page)[id.0 % PAGE])
     }
 
-    pub fn objects(&self) -> impl ExactSizeIterator<Item = (ObjectId, &Object<V, Alive>)> {
-        self.objects.iter().enumerate().map(|(index, object)| (ObjectId(index), &**object))
+    pub fn objects(&self) -> impl Iterator<Item = (ObjectId, &Object<V, Alive>)> {
+        self.pages
+            .iter()
+            .flat_map(|page| page.iter())
+            .enumerate()
+            .map(|(index, object)| (ObjectId(index), &**object))
     }
 
     /// Deleted objects count too.
     pub fn count(&self) -> usize {
-        self.objects.len()
+        self.pages.last().map_or(0, |last| (self.pages.len() - 1) * PAGE + last.len())
     }
 
     pub fn add(&mut self, object: Object<V, Alive>) -> ObjectId {
-        self.objects.push(Arc::new(object));
-        ObjectId(self.objects.len() - 1)
+        let (id, pages) = (ObjectId(self.count()), Arc::make_mut(&mut self.pages));
+        pages.resize_with(id.0 / PAGE + 1, Arc::default);
+        Arc::make_mut(&mut pages[id.0 / PAGE]).push(object.into());
+        id
+    }
+
+    /// The objects that the two states do not share. Only these can differ.
+    pub fn unshared(&self, other: &Self) -> Vec<ObjectId> {
+        let mut unshared = Vec::new();
+        if Arc::ptr_eq(&self.pages, &other.pages) {
+            return unshared;
+        }
+        for (number, (own, theirs)) in self.pages.iter().zip(&*other.pages).enumerate() {
+            if !Arc::ptr_eq(own, theirs) {
+                let pairs = own.iter().zip(&**theirs).enumerate();
+                let apart = pairs.filter(|(_, (own, theirs))| !Arc::ptr_eq(own, theirs));
+                unshared.extend(apart.map(|(place, _)| ObjectId(number * PAGE + place)));
+            }
+        }
+        let counts = [self.count(), other.count()];
+        unshared.extend((counts[0].min(counts[1])..counts[0].max(counts[1])).map(ObjectId));
+        unshared
     }
 
     pub fn field(&self, model: &Model, id: ObjectId, attribute: AttributeId) -> Option<&V> {

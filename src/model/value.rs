@@ -12,6 +12,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::{LiteralId, Name, ObjectId};
 use crate::source::Span;
 
+/// Comparing so many values with one another is quicker than hashing them.
+const FEW: usize = 12;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     Invalid(Cause),
@@ -101,6 +104,15 @@ impl Value {
         let items = items.into_iter();
         match kind {
             Kind::Bag | Kind::Sequence => Self::of_distinct(kind, items),
+            Kind::Set | Kind::OrderedSet if items.size_hint().1.is_some_and(|most| most <= FEW) => {
+                let mut distinct = Vec::with_capacity(FEW);
+                for item in items {
+                    if !distinct.contains(&item) {
+                        distinct.push(item);
+                    }
+                }
+                Self::of_distinct(kind, distinct)
+            }
             Kind::Set | Kind::OrderedSet => {
                 let mut seen = FxHashSet::default();
                 Self::of_distinct(kind, items.filter(|item| seen.insert(item.clone())))
@@ -115,6 +127,22 @@ impl Value {
     /// A collection of items that are known to suit the kind.
     pub fn of_distinct(kind: Kind, items: impl IntoIterator<Item = Self>) -> Self {
         Self::Collection(Collection { kind, items: items.into_iter().collect() })
+    }
+
+    /// Unlike `==`, this heeds the order of a Set, which iterators can see.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Collection(a), Self::Collection(b)) => {
+                let are_alike = || a.items.iter().zip(&*b.items).all(|(a, b)| a.is_identical(b));
+                a.kind == b.kind
+                    && a.items.len() == b.items.len()
+                    && (Arc::ptr_eq(&a.items, &b.items) || are_alike())
+            }
+            (Self::Tuple(a), Self::Tuple(b)) => {
+                a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.1.is_identical(&b.1))
+            }
+            _ => self == other,
+        }
     }
 
     pub fn is_invalid(&self) -> bool {

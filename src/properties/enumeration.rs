@@ -62,8 +62,8 @@ fn compare(seed: u64) -> usize {
         _ => ("conditions", Decomposition::Conditions),
     };
     let hypotheses = format!("tests t {{ regularity: length <= {LENGTH}  decompose: {clause} }}");
-    let (model, blocks) = compile(&spec, &hypotheses);
-    let selection = select::select(&model, &blocks, OPTIONS, &|_, _| {});
+    let (model, sources, blocks) = compile(&spec, &hypotheses);
+    let selection = select::select(&model, &sources, &blocks, OPTIONS, &|_, _| {});
     let errors = selection.diagnostics.iter().filter(|each| each.is_error());
     let errors: Vec<&Diagnostic> = errors.collect();
     let is_undecided = selection.reductions.iter().any(|each| !each.undecided.is_empty());

@@ -53,7 +53,7 @@ fn is_confirmed_by_z3(seed: u64) -> bool {
         "system S {{}} {PRELUDE} {constants} operation take({parameters})
         def subject({parameters}) : {ty} = {expression}"
     );
-    let (model, _) = compile(&spec, "tests t { pattern: take }");
+    let (model, ..) = compile(&spec, "tests t { pattern: take }");
     let subject = model.defs.iter().find(|def| &*def.name == "subject").unwrap();
     compare(&model, &subject.body, &format!("seed {seed}: {expression} with {samples:?}"))
 }
@@ -77,7 +77,7 @@ fn compare(model: &Model, subject: &Expr, case: &str) -> bool {
     let arguments: Vec<_> = inputs.iter().map(|each| each.0.under(terms, &path.witness)).collect();
     let expected = interpret::evaluate(model, &model.initial, subject, &arguments).unwrap();
 
-    let (world, mut chooser) = (World::initial(model), Blind::default());
+    let (world, mut chooser) = (World::known(&model.initial), Blind::default());
     let outcome =
         Executor::new(model, terms, OPTIONS.bounds, &world, &mut chooser).formula(subject, inputs);
     let Ok((value, doubt)) = outcome else { return false };

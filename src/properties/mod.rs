@@ -8,11 +8,20 @@ use crate::check::Checker;
 use crate::model::Model;
 use crate::model::hypothesis::Block;
 use crate::select::Options;
+use crate::source::Sources;
 use crate::symbolic::Bounds;
 use crate::{limits, syntax};
 
-const OPTIONS: Options =
-    Options { bounds: Bounds { collection: 3, depth: 12 }, effort: 500, max_tests: 100_000 };
+const OPTIONS: Options = Options {
+    bounds: Bounds { collection: 3, depth: 12 },
+    effort: 500,
+    max_tests: 100_000,
+    search: 300,
+    max_length: 100,
+    crowd: 7,
+    seed: 0,
+    explains: false,
+};
 
 /// `MBTGEN_SEEDS=10000 cargo test properties` searches further than the usual run.
 fn seeds(usual: u64) -> std::ops::Range<u64> {
@@ -24,7 +33,7 @@ fn count_over_seeds(usual: u64, mut check: impl FnMut(u64) -> usize) -> (usize, 
     limits::with_deep_stack(|| (seeds(usual).map(&mut check).sum(), seeds(usual).count()))
 }
 
-fn compile(spec: &str, hypotheses: &str) -> (Model, Vec<Block>) {
+fn compile(spec: &str, hypotheses: &str) -> (Model, Sources, Vec<Block>) {
     let mut checker = Checker::default();
     let file = checker.sources.add("random.spec", "random.spec", spec);
     let declarations = checker.accept(syntax::parse_spec(&checker.sources, file));
@@ -35,5 +44,5 @@ fn compile(spec: &str, hypotheses: &str) -> (Model, Vec<Block>) {
     for diagnostic in checker.take_diagnostics() {
         assert!(!diagnostic.is_error(), "{}", diagnostic.render(&checker.sources));
     }
-    (checker.model, blocks)
+    (checker.model, checker.sources, blocks)
 }

@@ -37,6 +37,11 @@ impl Counts {
         regularity.length.most.is_none_or(|most| next.length <= most).then_some(next)
     }
 
+    /// The same for all lengths past this one.
+    pub fn capped(&self, length: usize) -> Self {
+        Self { length: self.length.min(length.max(1)), ..self.clone() }
+    }
+
     pub fn meet(&self, regularity: &Regularity) -> bool {
         let mut counts = self.of_operations.iter().zip(&regularity.counts);
         regularity.length.contains(self.length)

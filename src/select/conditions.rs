@@ -29,6 +29,10 @@ pub enum Obstacle {
 }
 
 impl Conditions {
+    pub fn on(path: Path) -> Self {
+        Self { path, ..Self::default() }
+    }
+
     /// These conditions and one more, unless that is proved impossible.
     pub fn with(
         &self,

@@ -27,33 +27,41 @@ impl<'a> Selector<'a> {
         self.fraction_done = 0.0;
         while let Some((node, share)) = pending.pop().zip(shares.pop()) {
             let first_child = pending.len();
-            if let Some(holds) = node.aim.if_allowed.filter(|_| node.rest.may_end()) {
-                self.end(node.clone(), holds, &mut pending, visit)?;
-            }
-            for (letter, rest) in first_letters(&node.rest, offset(self.block, &node.place.counts))
-            {
-                match letter {
-                    Letter::Event(event) => {
-                        self.event(&node, &event, &rest, &mut pending, visit)?
-                    }
-                    Letter::Guard(formula) => pending.extend(self.guard(&node, formula, rest)),
-                    Letter::Both(branches) => both(&node, &branches, &mut pending),
-                    Letter::Not(body) => {
-                        let aim = Aim {
-                            if_allowed: node.aim.if_disallowed,
-                            if_disallowed: node.aim.if_allowed,
-                            then: node.aim.then.clone(),
-                        };
-                        let mut child = Node { rest: body, aim, ..node.clone() };
-                        child.formula.push(Token::Text("not "));
-                        pending.push(child);
-                    }
-                }
-            }
+            self.expand(&node, &mut pending, visit)?;
             pending[first_child..].reverse();
             match pending.len() - first_child {
                 0 => self.fraction_done += share,
                 children => shares.resize(pending.len(), share / children as f64),
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits the node if it is an end, and adds those that follow it.
+    pub(super) fn expand(
+        &mut self,
+        node: &Node,
+        pending: &mut Vec<Node>,
+        visit: Visit<'_, 'a>,
+    ) -> Halted<()> {
+        if let Some(holds) = node.aim.if_allowed.filter(|_| node.rest.may_end()) {
+            self.end(node.clone(), holds, pending, visit)?;
+        }
+        for (letter, rest) in first_letters(&node.rest, offset(self.block, &node.place.counts)) {
+            match letter {
+                Letter::Event(event) => self.event(node, &event, &rest, pending, visit)?,
+                Letter::Guard(formula) => pending.extend(self.guard(node, formula, rest)),
+                Letter::Both(branches) => both(node, &branches, pending),
+                Letter::Not(body) => {
+                    let aim = Aim {
+                        if_allowed: node.aim.if_disallowed,
+                        if_disallowed: node.aim.if_allowed,
+                        then: node.aim.then.clone(),
+                    };
+                    let mut child = Node { rest: body, aim, ..node.clone() };
+                    child.formula.push(Token::Text("not "));
+                    pending.push(child);
+                }
             }
         }
         Ok(())
@@ -398,7 +406,8 @@ impl<'a> Selector<'a> {
         if self.steps.is_multiple_of(256) {
             (self.progress)(&self.reduction, self.fraction_done);
         }
-        if self.findings.is_done(self.steps) {
+        if self.findings.is_done(self.steps) || self.allowance.is_some_and(|most| self.steps > most)
+        {
             return Err(Halt::Enough);
         }
         if self.steps > self.most_steps {

@@ -73,6 +73,12 @@ impl Findings {
         }
     }
 
+    pub fn add_sequence(&mut self, model: &Model, calls: Vec<interpret::Call>) {
+        if let Some((calls, fault)) = first_fault(model, calls) {
+            self.add_fault(model, calls, fault);
+        }
+    }
+
     fn is_news(&self, calls: &[interpret::Call], fault: &Fault) -> bool {
         self.faults
             .get(&(fault.site.span, fault.site.message.clone()))

@@ -1,13 +1,16 @@
 //! Selects the tests that hypotheses ask for: one for each sub-domain that some inputs reach.
 
 mod alternatives;
+mod breadth;
 mod conditions;
+pub mod cover;
 mod explore;
 mod findings;
 mod node;
 mod observation;
 mod reals;
 mod replay;
+mod sequences;
 mod strings;
 mod values;
 mod variants;
@@ -21,8 +24,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::{Call, Response};
 use crate::model::hypothesis::{Block, Event};
-use crate::model::{Model, Name, Trace};
+use crate::model::{Model, Name, OperationId, Trace};
 use crate::solver::Solver;
+use crate::source::Sources;
 use crate::suite::{Step, Test};
 use crate::symbolic::{Algebra, Bounds, World};
 use crate::term::Terms;
@@ -30,6 +34,7 @@ use conditions::Obstacle;
 use findings::{Death, Findings};
 use node::Node;
 use replay::{Replayed, SubDomain};
+use values::StringPlaces;
 
 /// A block may run so many steps for each test that `--max-tests` allows.
 const STEPS_PER_TEST: usize = 30;
@@ -42,12 +47,21 @@ pub struct Options {
     pub bounds: Bounds,
     pub effort: u32,
     pub max_tests: usize,
+    /// The steps that the search tries for a goal without coming nearer to it.
+    pub search: usize,
+    pub max_length: usize,
+    /// The elements that some tests fill each collection with.
+    pub crowd: usize,
+    pub seed: u64,
+    /// Whether to work out the reasons for every infeasible goal.
+    pub explains: bool,
 }
 
 #[derive(Default)]
 pub struct Selection {
     pub tests: Vec<Test>,
     pub reductions: Vec<Reduction>,
+    pub goals: Vec<cover::Report>,
     /// If any is an error, there are no tests.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -56,6 +70,8 @@ pub struct Selection {
 #[derive(Clone, Debug, Default)]
 pub struct Reduction {
     pub set: Name,
+    /// A block with goals has none of the counts below but that of its tests.
+    pub has_goals: bool,
     /// There is no count if there are too many.
     pub sequences: Option<u128>,
     pub subdomains: usize,
@@ -73,7 +89,7 @@ enum Halt {
 }
 
 /// Takes the figures so far, and an estimate of the fraction of the block that is done.
-pub type Progress<'a> = &'a dyn Fn(&Reduction, f64);
+pub type Progress<'a> = &'a (dyn Fn(&Reduction, f64) + Sync);
 
 type Halted<T> = Result<T, Halt>;
 
@@ -86,13 +102,18 @@ struct Selector<'a> {
     solver: Solver<'a>,
     progress: Progress<'a>,
     initial: Rc<World>,
-    string_places: FxHashMap<&'a str, usize>,
+    string_places: StringPlaces<'a>,
     findings: &'a mut Findings,
     tests: &'a mut Vec<Test>,
     reduction: Reduction,
     fraction_done: f64,
     steps: usize,
     most_steps: usize,
+    /// Past so many steps, exploring stops with no error.
+    allowance: Option<usize>,
+    /// Whether any call of the block's operations could stand in a test, and the paths tried so.
+    may_survey: bool,
+    surveyed: FxHashSet<(OperationId, Trace)>,
     events: IndexSet<Arc<Event>, FxBuildHasher>,
     subdomains: FxHashSet<SubDomain>,
     /// A sub-domain here may yet be reached along another path.
@@ -103,7 +124,13 @@ struct Selector<'a> {
     replayed: Vec<Replayed>,
 }
 
-pub fn select(model: &Model, blocks: &[Block], options: Options, progress: Progress) -> Selection {
+pub fn select(
+    model: &Model,
+    sources: &Sources,
+    blocks: &[Block],
+    options: Options,
+    progress: Progress,
+) -> Selection {
     let (mut selection, mut findings) = (Selection::default(), Findings::default());
     for block in blocks {
         let terms = Terms::default();
@@ -116,7 +143,11 @@ pub fn select(model: &Model, blocks: &[Block], options: Options, progress: Progr
             &mut findings,
             &mut selection.tests,
         );
-        match selector.run() {
+        let outcome = match block.cover.is_empty() {
+            true => selector.run(),
+            false => selector.cover(sources).map(|goals| selection.goals.extend(goals)),
+        };
+        match outcome {
             Err(Halt::Error(error)) => {
                 selection.diagnostics.push(*error);
                 break;
@@ -184,19 +215,21 @@ impl<'a> Selector<'a> {
             options,
             solver: Solver::new(terms, options.effort),
             progress,
-            initial: World::initial(model).into(),
-            string_places: model
-                .strings
-                .iter()
-                .enumerate()
-                .map(|(place, text)| (&**text, place))
-                .collect(),
+            initial: World::known(&model.initial).into(),
+            string_places: StringPlaces::new(model),
             findings,
             tests,
-            reduction: Reduction { set: block.name.clone(), ..Reduction::default() },
+            reduction: Reduction {
+                set: block.name.clone(),
+                has_goals: !block.cover.is_empty(),
+                ..Reduction::default()
+            },
             fraction_done: 0.0,
             steps: 0,
             most_steps: options.max_tests.saturating_mul(STEPS_PER_TEST).max(LEAST_STEPS),
+            allowance: None,
+            may_survey: false,
+            surveyed: FxHashSet::default(),
             events: IndexSet::default(),
             subdomains: FxHashSet::default(),
             undecided: IndexMap::new(),
@@ -259,6 +292,10 @@ impl<'a> Selector<'a> {
         };
         match self.death.take() {
             _ if self.reduction.tests > 0 => None,
+            None if self.reduction.has_goals => Some(
+                plainly("none of its goals was met")
+                    .help("`mbtgen explain` says why; `cover: operations` calls each operation"),
+            ),
             _ if self.reduction.sequences == Some(0) => {
                 Some(plainly("its pattern has no sequence of events within its `regularity`"))
             }

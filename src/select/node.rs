@@ -80,7 +80,7 @@ impl Node {
     pub fn root(model: &Model, block: &Block) -> Self {
         Self {
             place: Place {
-                world: World::initial(model).into(),
+                world: World::known(&model.initial).into(),
                 run: Run::new(),
                 counts: Counts::new(&block.regularity),
             },

@@ -4,9 +4,8 @@ use dashu_base::PowerOfTwo;
 use dashu_int::IBig;
 use dashu_ratio::RBig;
 
-use super::Selector;
 use super::node::NamedInput;
-use super::values::Used;
+use super::values::{Picker, Used};
 use crate::model::Value;
 use crate::solver::{Answer, Path};
 use crate::symbolic::Role;
@@ -20,9 +19,9 @@ const CLEARANCE: (u8, u32) = (2, 1_000_000_000);
 /// An input that lies on a border is a multiple of one in so many, which binary64 holds exactly.
 const EXACT_STEPS: u32 = 1024;
 
-impl Selector<'_> {
+impl Picker<'_, '_> {
     /// Narrows the path so that every Real is a short decimal, and clear of each inexact border.
-    pub(super) fn keep_reals_plain(
+    pub fn keep_reals_plain(
         &mut self,
         inputs: &[&NamedInput],
         borders: &[Term],
@@ -57,7 +56,7 @@ impl Selector<'_> {
         None
     }
 
-    pub(super) fn pick_real(&mut self, path: &mut Path, variable: Term, used: &Used) {
+    pub fn pick_real(&mut self, path: &mut Path, variable: Term, used: &Used) {
         for places in 0..=MOST_PLACES {
             let mut trial = path.clone();
             let (digits, is_decimal) = self.as_decimal(&mut trial, variable, places);

@@ -107,6 +107,7 @@ impl Selector<'_> {
                         valid,
                         formula,
                         steps,
+                        crowded: None,
                     });
                     self.reduction.tests += 1;
                     self.require_room()?;
@@ -198,7 +199,12 @@ impl Selector<'_> {
         Ok(Some(self.replayed.clone()))
     }
 
-    fn intern(&mut self, call: Call, response: Response, trace: crate::model::Trace) -> Arc<Step> {
+    pub(super) fn intern(
+        &mut self,
+        call: Call,
+        response: Response,
+        trace: crate::model::Trace,
+    ) -> Arc<Step> {
         let model = self.model;
         let entry = self.steps_seen.entry((call, response, trace));
         entry
@@ -241,7 +247,7 @@ impl Selector<'_> {
     }
 
     /// Adds the calls of the queries that `observe` asks for.
-    fn with_observers(&mut self, steps: Vec<Replayed>) -> Vec<Arc<Step>> {
+    pub(super) fn with_observers(&mut self, steps: Vec<Replayed>) -> Vec<Arc<Step>> {
         if self.block.observe == Observe::None {
             return steps.into_iter().map(|step| step.0).collect();
         }

@@ -1,14 +1,13 @@
 //! Picks a String input: one that the spec compares it with, or a short readable one.
 
-use super::Selector;
-use super::values::Used;
+use super::values::{Picker, Used};
 use crate::model::{Name, Value};
 use crate::solver::{Answer, Path, plain_characters, spellings};
 use crate::term::{Operator, Term};
 
 const SPELLINGS_TRIED: usize = 4;
 
-impl Selector<'_> {
+impl Picker<'_, '_> {
     pub(super) fn pick_string(&mut self, path: &mut Path, variable: Term, name: &str, used: &Used) {
         let terms = self.terms;
         let facts = path.facts_about(terms, variable);
@@ -17,7 +16,7 @@ impl Selector<'_> {
             .into_iter()
             .filter_map(|part| terms.as_constant(part)?.as_str())
             .collect();
-        literals.sort_by_cached_key(|text| (text.is_empty(), self.string_rank(text), *text));
+        literals.sort_by_cached_key(|text| (text.is_empty(), self.string_places.rank(text), *text));
         let is_taken = |text: &str| text.is_empty() || used.contains(&Value::string(text));
         let (taken, free): (Vec<&str>, Vec<&str>) =
             literals.iter().partition(|text| is_taken(text));
@@ -55,11 +54,6 @@ impl Selector<'_> {
         } else if !self.first_possible(path, &taken) {
             self.prefer(path, is(""));
         }
-    }
-
-    /// The spec's own strings come first, in the order written.
-    pub(super) fn string_rank(&self, text: &str) -> (usize, usize) {
-        (self.string_places.get(text).copied().unwrap_or(usize::MAX), text.len())
     }
 
     /// Makes the string as short as it can be, and then each character as plain as it can be.

@@ -4,22 +4,46 @@
 //! The solver is asked only yes or no, so a suite does not depend on which model Z3 comes up with.
 
 use dashu_int::IBig;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Selector;
 use super::node::{NamedInput, Node};
-use crate::model::{LiteralId, Value};
-use crate::solver::{Answer, Path};
+use crate::model::{LiteralId, Model, Value};
+use crate::solver::{Answer, Path, Solver};
 use crate::symbolic::{Leaf, Role};
-use crate::term::Term;
+use crate::term::{Term, Terms};
 
 /// The values that the test has so far. A new one differs from them where it can.
 pub type Used = FxHashSet<Value>;
 
-impl Selector<'_> {
+pub struct Picker<'s, 't> {
+    pub terms: &'t Terms,
+    pub solver: &'s mut Solver<'t>,
+    pub string_places: &'s StringPlaces<'t>,
+}
+
+/// The place of each string of the spec, in the order written.
+pub struct StringPlaces<'t>(FxHashMap<&'t str, usize>);
+
+impl<'t> StringPlaces<'t> {
+    pub fn new(model: &'t Model) -> Self {
+        Self(model.strings.iter().enumerate().map(|(place, text)| (&**text, place)).collect())
+    }
+
+    /// The spec's own strings come first.
+    pub fn rank(&self, text: &str) -> (usize, usize) {
+        (self.0.get(text).copied().unwrap_or(usize::MAX), text.len())
+    }
+}
+
+impl<'a> Selector<'a> {
+    pub fn picker(&mut self) -> Picker<'_, 'a> {
+        Picker { terms: self.terms, solver: &mut self.solver, string_places: &self.string_places }
+    }
+
     /// The path is the node's or a narrower one. The variable that is to give way is picked last.
     /// There is no witness if some Real has no short decimal form.
-    pub(super) fn simplest(
+    pub fn simplest(
         &mut self,
         node: &Node,
         mut path: Path,
@@ -33,14 +57,16 @@ impl Selector<'_> {
         }
         let mut inputs: Vec<&NamedInput> = node.inputs.iter().map(|input| &**input).collect();
         inputs.sort_by_key(|input| input.leaves.iter().any(|leaf| Some(leaf.variable) == last));
-        self.keep_reals_plain(&inputs, &node.conditions.path.facts, &mut path)?;
+        self.picker().keep_reals_plain(&inputs, &node.conditions.path.facts, &mut path)?;
         for input in inputs {
-            self.pick(input, &mut path, &mut used);
+            self.picker().pick(input, &mut path, &mut used);
         }
         Some(path.witness)
     }
+}
 
-    pub(super) fn pick(&mut self, input: &NamedInput, path: &mut Path, used: &mut Used) {
+impl Picker<'_, '_> {
+    pub fn pick(&mut self, input: &NamedInput, path: &mut Path, used: &mut Used) {
         let terms = self.terms;
         for leaf in &input.leaves {
             if !terms.all_hold(&[leaf.matters], &path.witness) {
@@ -84,7 +110,7 @@ impl Selector<'_> {
     }
 
     /// Unused positive numbers come first, then unused negative ones, zero, and the rest.
-    pub(super) fn pick_integer(
+    pub fn pick_integer(
         &mut self,
         path: &mut Path,
         variable: Term,
@@ -100,7 +126,7 @@ impl Selector<'_> {
     }
 
     /// Moves the witness to meet the wish, if it can.
-    pub(super) fn prefer(&mut self, path: &mut Path, wish: Term) -> bool {
+    pub fn prefer(&mut self, path: &mut Path, wish: Term) -> bool {
         self.attempt(path, wish) == Some(true)
     }
 
@@ -135,7 +161,7 @@ impl Selector<'_> {
 
     /// Moves the witness to the least value of the measure that is at least `from`.
     /// If the solver gives up on the way, the least found so far stands.
-    pub(super) fn least(&mut self, path: &mut Path, measure: Term, from: &IBig) -> Option<IBig> {
+    pub fn least(&mut self, path: &mut Path, measure: Term, from: &IBig) -> Option<IBig> {
         let terms = self.terms;
         let floor = terms.integer(from.clone());
         if self.prefer(path, terms.equal(measure, floor)) {
@@ -164,7 +190,7 @@ impl Selector<'_> {
     }
 
     /// Moves the witness to meet the first of the wishes that it can.
-    pub(super) fn first_possible(&mut self, path: &mut Path, wishes: &[Term]) -> bool {
+    pub fn first_possible(&mut self, path: &mut Path, wishes: &[Term]) -> bool {
         let terms = self.terms;
         if wishes.first().is_some_and(|first| self.prefer(path, *first)) {
             return true;

@@ -55,12 +55,13 @@ impl Selector<'_> {
                     },
                 );
                 if selector
+                    .picker()
                     .keep_reals_plain(&inputs, &node.conditions.path.facts, &mut path)
                     .is_some()
                 {
-                    inputs
-                        .iter()
-                        .for_each(|input| selector.pick(input, &mut path, &mut Used::default()));
+                    inputs.iter().for_each(|input| {
+                        selector.picker().pick(input, &mut path, &mut Used::default())
+                    });
                     let value = value.under(selector.terms, &path.witness);
                     best = best
                         .take()
@@ -93,7 +94,7 @@ impl Selector<'_> {
                 vec![UBig::ZERO, denominator, sign.unwrap_or(0).into(), numerator.unsigned_abs()]
             }
             Value::String(text) => {
-                let (place, length) = self.string_rank(text);
+                let (place, length) = self.string_places.rank(text);
                 rank(&[0, usize::from(text.is_empty()), place, length])
                     .into_iter()
                     .chain(text.chars().map(|c| UBig::from(c as u32)))

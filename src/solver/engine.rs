@@ -1,13 +1,20 @@
 //! Puts questions to Z3.
 
-use z3::{Params, SatResult};
-
 use super::Answer;
 use super::encode::Encoder;
+use super::session::Session;
 use crate::term::{Term, Terms};
 
-/// Z3 counts its work, which repeats exactly. The clock only stops what it forgets to count.
-const BACKSTOP_MILLISECONDS_PER_EFFORT: u32 = 20;
+/// In units of effort: what it takes to set up Z3's tactics, and to put any question.
+const TACTICS_COST: u64 = 20;
+const QUESTION_COST: u64 = 1;
+/// Z3 takes so many times as long over a unit of work on strings.
+const STRING_COST: u64 = 3;
+
+/// What Z3 can decide within its effort depends on what it was asked before in the same context.
+pub fn in_new_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
+    z3::with_z3_config(&z3::Config::new(), work)
+}
 
 pub struct Engine<'t> {
     terms: &'t Terms,
@@ -15,73 +22,90 @@ pub struct Engine<'t> {
     plain: Encoder<'t>,
     textual: Encoder<'t>,
     /// Made on first use. Each of the facts is asserted in a scope of its own.
-    incremental: Option<z3::Solver>,
+    incremental: Option<Session>,
     asserted: Vec<Term>,
+    /// It does not ask again, with tactics, what the quick solver gave up on.
+    pub is_thrifty: bool,
+    /// By Z3's own count, and what that leaves out. Only a thrifty engine keeps them.
+    work: u64,
+    overhead: u64,
 }
 
 impl<'t> Engine<'t> {
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
         let (plain, textual) = (Encoder::new(terms, true), Encoder::new(terms, false));
-        Self { terms, effort, plain, textual, incremental: None, asserted: Vec::new() }
+        let (asserted, is_thrifty, work, overhead) = Default::default();
+        Self {
+            terms,
+            effort,
+            plain,
+            textual,
+            incremental: None,
+            asserted,
+            is_thrifty,
+            work,
+            overhead,
+        }
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.work + self.overhead
+    }
+
+    fn count(&mut self, solver: &Session, cost: u64, rate: u64) {
+        if self.is_thrifty {
+            let done = solver.work().saturating_sub(self.work);
+            (self.work, self.overhead) =
+                (self.work + done, self.overhead + cost + (rate - 1) * done);
+        }
     }
 
     pub fn check(&mut self, facts: &[Term]) -> Answer {
         let reads_strings = facts.iter().any(|fact| self.terms.reads_strings(*fact));
         // What is read from strings is unknown to the quick solver, so only its "no" stands then.
-        let quick = self
-            .check_incrementally(facts)
-            .filter(|answer| !reads_strings || matches!(answer, Answer::No));
-        quick.or_else(|| self.check_afresh(facts, reads_strings)).unwrap_or(Answer::Unknown)
+        match self.check_incrementally(facts) {
+            Some(answer) if !reads_strings || matches!(answer, Answer::No) => answer,
+            None if self.is_thrifty => Answer::Unknown,
+            _ => self.check_afresh(facts, reads_strings).unwrap_or(Answer::Unknown),
+        }
     }
 
     fn check_incrementally(&mut self, facts: &[Term]) -> Option<Answer> {
-        let solver = self.incremental.take().unwrap_or_else(|| self.new_solver());
+        let mut solver = self.incremental.take().or_else(|| Session::new(false, self.effort))?;
         let mut asserted = std::mem::take(&mut self.asserted);
         let shared = asserted.iter().zip(facts).take_while(|(old, new)| old == new).count();
-        solver.pop((asserted.len() - shared) as u32);
+        solver.pop(asserted.len() - shared);
         asserted.truncate(shared);
         for fact in &facts[shared..] {
             solver.push();
-            assert_fact(self.terms, &mut self.plain, &solver, *fact, &asserted)?;
+            assert_fact(self.terms, &mut self.plain, &mut solver, *fact, &asserted)?;
             asserted.push(*fact);
         }
         // A solver that gave up is dropped, so that what it piled up slows no later question.
-        let answer = answer(self.terms, &mut self.plain, &solver, facts)?;
-        (self.incremental, self.asserted) = (Some(solver), asserted);
-        Some(answer)
+        let answer = answer(self.terms, &mut self.plain, &mut solver, facts);
+        self.count(&solver, QUESTION_COST, 1);
+        if answer.is_some() {
+            (self.incremental, self.asserted) = (Some(solver), asserted);
+        }
+        answer
     }
 
-    /// Without scopes, Z3 picks its tactics by the formula.
     fn check_afresh(&mut self, facts: &[Term], reads_strings: bool) -> Option<Answer> {
-        let solver = self.new_solver();
+        let mut solver = Session::new(true, self.effort)?;
         let encoder = if reads_strings { &mut self.textual } else { &mut self.plain };
         for (index, fact) in facts.iter().enumerate() {
-            assert_fact(self.terms, encoder, &solver, *fact, &facts[..index])?;
+            assert_fact(self.terms, encoder, &mut solver, *fact, &facts[..index])?;
         }
-        answer(self.terms, encoder, &solver, facts)
-    }
-
-    fn new_solver(&self) -> z3::Solver {
-        let mut params = Params::new();
-        params.set_u32("rlimit", self.effort.saturating_mul(1000));
-        params.set_u32(
-            "timeout",
-            self.effort.saturating_mul(BACKSTOP_MILLISECONDS_PER_EFFORT).max(5000),
-        );
-        // The newer arithmetic solver ignores `rlimit` on nonlinear questions in Z3 4.8.
-        params.set_u32("smt.arith.solver", 2);
-        // Z3 would take Ctrl-C as "give up on this question", and the run would go on.
-        params.set_bool("ctrl_c", false);
-        let solver = z3::Solver::new();
-        solver.set_params(&params);
-        solver
+        let answer = answer(self.terms, encoder, &mut solver, facts);
+        self.count(&solver, TACTICS_COST, STRING_COST);
+        answer
     }
 }
 
 fn assert_fact(
     terms: &Terms,
     encoder: &mut Encoder<'_>,
-    solver: &z3::Solver,
+    solver: &mut Session,
     fact: Term,
     earlier: &[Term],
 ) -> Option<()> {
@@ -89,31 +113,40 @@ fn assert_fact(
         if terms.as_variable(*variable)?.range.is_some()
             && !earlier.iter().any(|each| terms.mentions(*each, *variable))
         {
-            solver.assert(encoder.range(*variable)?.as_bool()?);
+            solver.assert(&encoder.range(*variable)?);
         }
     }
-    solver.assert(encoder.encode(fact)?.as_bool()?);
+    solver.assert(&encoder.encode(fact).filter(|fact| fact.as_bool().is_some())?);
     Some(())
 }
 
 fn answer(
     terms: &Terms,
     encoder: &mut Encoder<'_>,
-    solver: &z3::Solver,
+    solver: &mut Session,
     facts: &[Term],
 ) -> Option<Answer> {
-    let model = match solver.check() {
-        SatResult::Unsat => return Some(Answer::No),
-        SatResult::Unknown => return None,
-        SatResult::Sat => solver.get_model()?,
-    };
+    let t0 = std::time::Instant::now();
+    let w0 = solver.work();
+    let r = solver.check();
+    if std::env::var_os("ZT").is_some() {
+        eprintln!(
+            "Z {:?} {}ms work {} size {}",
+            r,
+            t0.elapsed().as_millis(),
+            solver.work() - w0,
+            terms.parts(facts).len()
+        );
+    }
+    if !r? {
+        return Some(Answer::No);
+    }
     let mut variables: Vec<Term> =
         facts.iter().flat_map(|fact| terms.variables(*fact)).copied().collect();
     variables.sort_unstable();
     variables.dedup();
     let values = variables.into_iter().map(|term| {
-        let (variable, value) =
-            (terms.as_variable(term)?, model.eval(&encoder.encode(term)?, true)?);
+        let (variable, value) = (terms.as_variable(term)?, solver.value(&encoder.encode(term)?)?);
         Some((variable.ordinal, encoder.decode(&value, variable.sort)?))
     });
     values.collect::<Option<_>>().map(Answer::Yes)

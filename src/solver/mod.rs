@@ -8,6 +8,7 @@ mod encode;
 mod engine;
 mod guess;
 mod regex;
+mod session;
 mod spellings;
 mod tabulate;
 
@@ -19,9 +20,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::model::Value;
 use crate::term::{Node, Operator, Sort, Term, Terms, Variable};
 use engine::Engine;
+pub use engine::in_new_context;
+pub use regex::sample;
 pub use spellings::{plain_characters, spellings};
 
 const FACTOR_CASES: u8 = 32;
+/// A thrifty solver passes over a question with more parts than this, for each unit of its effort.
+const PARTS_PER_EFFORT: usize = 15;
+/// Making so many terms takes about as long as a unit of effort.
+const TERMS_PER_EFFORT: u64 = 400;
 
 /// Facts about some variables, with values that meet them all.
 #[derive(Clone, Default)]
@@ -42,6 +49,9 @@ pub struct Solver<'t> {
     terms: &'t Terms,
     engine: Engine<'t>,
     answers: FxHashMap<Vec<Term>, Answer>,
+    /// What all its questions together may cost, and the most parts of one.
+    thrift: Option<(u64, usize)>,
+    failures: usize,
 }
 
 impl Path {
@@ -110,7 +120,35 @@ impl Path {
 impl<'t> Solver<'t> {
     /// The effort bounds each question to Z3, in thousands of its own units of work.
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
-        Self { terms, engine: Engine::new(terms, effort), answers: FxHashMap::default() }
+        let engine = Engine::new(terms, effort);
+        Self { terms, engine, answers: FxHashMap::default(), thrift: None, failures: 0 }
+    }
+
+    /// For many questions of which few need an answer. It gives up early on each, and on all once
+    /// the allowance is spent, which is in the units of the effort.
+    pub fn thrifty(terms: &'t Terms, effort: u32, allowance: u64) -> Self {
+        let thrift = Some((allowance, PARTS_PER_EFFORT * effort as usize));
+        let mut solver = Self { thrift, ..Self::new(terms, effort) };
+        solver.engine.is_thrifty = true;
+        solver
+    }
+
+    pub fn terms(&self) -> &'t Terms {
+        self.terms
+    }
+
+    pub fn allow_more(&mut self, more: u64) {
+        self.thrift.iter_mut().for_each(|(allowance, _)| *allowance += more);
+    }
+
+    pub fn is_spent(&self) -> bool {
+        let spent = self.engine.spent() + self.terms.count() as u64 / TERMS_PER_EFFORT;
+        self.thrift.is_some_and(|(allowance, _)| spent >= allowance)
+    }
+
+    /// How often its answer has been "unknown".
+    pub fn failures(&self) -> usize {
+        self.failures
     }
 
     /// Adds the condition to the path, if it is known to be possible there.
@@ -139,7 +177,10 @@ impl<'t> Solver<'t> {
         if let Some(answer) = self.answers.get(&question) {
             return answer.clone();
         }
-        let answer = self.work_out(&question, &path.witness);
+        let is_too_large = self.thrift.is_some_and(|(_, most)| terms.parts(&question).len() > most);
+        let answer =
+            if is_too_large { Answer::Unknown } else { self.work_out(&question, &path.witness) };
+        self.failures += usize::from(matches!(answer, Answer::Unknown));
         self.answers.insert(question, answer.clone());
         answer
     }
@@ -197,8 +238,8 @@ impl<'t> Solver<'t> {
                 Answer::Yes(rest) => {
                     return Answer::Yes(rest.iter().cloned().chain([(ordinal, value)]).collect());
                 }
-                Answer::No => {}
-                Answer::Unknown => return Answer::Unknown,
+                Answer::No if !self.is_spent() => {}
+                Answer::No | Answer::Unknown => return Answer::Unknown,
             }
         }
         if are_all { Answer::No } else { Answer::Unknown }
@@ -206,6 +247,9 @@ impl<'t> Solver<'t> {
 
     fn check(&mut self, facts: &[Term], witness: &[Value]) -> Answer {
         let terms = self.terms;
+        if self.is_spent() {
+            return Answer::Unknown;
+        }
         if !facts.iter().any(|fact| terms.reads_strings(*fact)) {
             return match self.engine.check(facts) {
                 Answer::Unknown => self.check_by_cases(facts),

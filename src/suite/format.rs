@@ -29,7 +29,7 @@ pub struct Head {
     pub oracle: Oracle,
     /// The text of each line that a step names.
     pub lines: IndexMap<String, String>,
-    pub goals: Vec<Json>,
+    pub goals: Vec<Goal>,
     pub undecided: Vec<Undecided>,
 }
 
@@ -38,12 +38,16 @@ pub struct Environment {
     pub generator: &'static str,
     pub spec: String,
     pub spec_sha256: String,
-    pub hypotheses: String,
-    pub hypotheses_sha256: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hypotheses: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hypotheses_sha256: Option<String>,
     pub seed: u64,
     pub max_collection: usize,
     pub max_depth: usize,
     pub effort: u32,
+    pub search: usize,
+    pub max_length: usize,
 }
 
 #[derive(Serialize)]
@@ -132,6 +136,18 @@ pub struct Oracle {
     pub tolerance: f64,
     pub order: &'static str,
     pub ignore: Vec<Name>,
+}
+
+#[derive(Serialize)]
+pub struct Goal {
+    pub kind: &'static str,
+    pub what: String,
+    pub status: &'static str,
+    pub tests: Vec<String>,
+    pub set: Name,
+    pub line: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
 }
 
 #[derive(Serialize)]

@@ -4,6 +4,7 @@ mod build;
 pub mod format;
 pub mod json;
 pub mod names;
+pub mod read;
 
 use std::sync::Arc;
 
@@ -29,6 +30,14 @@ pub struct Test {
     pub valid: bool,
     pub formula: String,
     pub steps: Vec<Arc<Step>>,
+    /// The collection that it fills and works on, if that is what it is there for.
+    pub crowded: Option<Name>,
+}
+
+impl Test {
+    pub fn calls(&self) -> Vec<Call> {
+        self.steps.iter().map(|step| step.call.clone()).collect()
+    }
 }
 
 impl Step {

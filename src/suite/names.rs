@@ -95,6 +95,24 @@ impl Draft {
         text.truncate(text.trim_end_matches('_').len());
         Self { text, is_cut, fingerprint: fingerprint(identity) }
     }
+
+    /// Such a test is about all its steps, so a name that has only the last ones says so.
+    pub fn for_goals<'a>(
+        model: &Model,
+        set: &str,
+        steps: impl Iterator<Item = &'a Arc<Step>> + Clone,
+        crowded: Option<&str>,
+    ) -> Self {
+        let named = |set: &str| Self::new(model, set, true, steps.clone(), &[]);
+        match (named(set), crowded) {
+            (whole, Some(crowded)) => {
+                let start = Self::new(model, &format!("{set} crowded {crowded}"), true, [], &[]);
+                Self { text: start.text, is_cut: true, ..whole }
+            }
+            (whole, None) if whole.is_cut => named(&format!("{set} ending in")),
+            (whole, None) => whole,
+        }
+    }
 }
 
 /// The final name of each test. No two are equal.

@@ -57,6 +57,8 @@ impl Executor<'_> {
             }
             ExprKind::AllInstances(class) => {
                 self.add_doubt(self.view(Time::Current).doubt_of(None));
+                let mut open = self.world.open_classes.iter();
+                self.add_doubt(Term::of(open.any(|open| self.model.is_kind_of(*open, *class))));
                 self.charge(self.world.objects.count())?;
                 let objects = self
                     .view(Time::Current)
@@ -122,6 +124,7 @@ impl Executor<'_> {
                 self.primitive(primitive, operands, expr.span)?
             }
             ExprKind::Iterate(iteration) => self.iterate(iteration)?,
+            ExprKind::Watched(watched) => self.watched(watched)?,
         })
     }
 
@@ -273,7 +276,10 @@ impl Executor<'_> {
 
     fn alias(&mut self, index: usize) -> Stopped<Doubted> {
         let terms = self.terms;
-        let records = usize::from(self.splitting != Decomposition::None);
+        let records = match self.watch.is_probing {
+            true => 0,
+            false => 1 + usize::from(self.splitting != Decomposition::None),
+        };
         let kept = &self.alias_values[index];
         if let Some(whole) =
             kept[records..].iter().flatten().find(|each| each.is_there == Term::TRUE)

@@ -4,7 +4,7 @@ use dashu_int::IBig;
 
 use super::value::{Algebra, List, Shape, Symbolic};
 use crate::limits;
-use crate::model::{Domain, Kind, Model};
+use crate::model::{ClassId, Domain, Kind, Model, ObjectId};
 use crate::term::{Sort, Term, Terms};
 
 /// A Set over at most so many values is unrolled whole, whatever the bound.
@@ -44,10 +44,13 @@ pub enum Role {
 
 type NewVariable<'a> = &'a mut dyn FnMut(Sort, Option<(IBig, IBig)>) -> Term;
 
+type Objects<'a> = &'a dyn Fn(ClassId) -> Vec<ObjectId>;
+
 struct Builder<'a> {
     model: &'a Model,
     algebra: Algebra<'a>,
     most_elements: usize,
+    objects: Option<Objects<'a>>,
     new_variable: NewVariable<'a>,
     leaves: Vec<Leaf>,
     demands: Vec<Term>,
@@ -62,27 +65,53 @@ impl Input {
         most_elements: usize,
         new_variable: NewVariable<'a>,
     ) -> Self {
+        Builder::new(model, terms, most_elements, None, new_variable).build(domain)
+    }
+
+    /// Any value of an attribute. Its Integers are unbounded, and it may refer to any of these objects.
+    pub fn stored<'a>(
+        model: &'a Model,
+        terms: &'a Terms,
+        domain: &Domain,
+        most_elements: usize,
+        objects: Objects<'a>,
+        new_variable: NewVariable<'a>,
+    ) -> Self {
+        Builder::new(model, terms, most_elements, Some(objects), new_variable).build(domain)
+    }
+}
+
+impl<'a> Builder<'a> {
+    fn new(
+        model: &'a Model,
+        terms: &'a Terms,
+        most_elements: usize,
+        objects: Option<Objects<'a>>,
+        new_variable: NewVariable<'a>,
+    ) -> Self {
         let (leaves, demands, bounds) = Default::default();
-        let mut builder = Builder {
+        Self {
             model,
             algebra: Algebra::new(terms),
             most_elements,
+            objects,
             new_variable,
             leaves,
             demands,
             bounds,
-        };
-        let value = builder.value(domain, Term::TRUE);
-        Self {
-            value,
-            leaves: builder.leaves,
-            demands: terms.all(builder.demands),
-            is_within_bound: terms.all(builder.bounds),
         }
     }
-}
 
-impl Builder<'_> {
+    fn build(mut self, domain: &Domain) -> Input {
+        let (terms, value) = (self.algebra.terms, self.value(domain, Term::TRUE));
+        Input {
+            value,
+            leaves: self.leaves,
+            demands: terms.all(self.demands),
+            is_within_bound: terms.all(self.bounds),
+        }
+    }
+
     fn leaf(&mut self, role: Role, range: Option<(IBig, IBig)>, matters: Term) -> Term {
         let sort = match role {
             Role::IsNull | Role::Boolean => Sort::Boolean,
@@ -106,7 +135,7 @@ impl Builder<'_> {
             Domain::Boolean => Shape::Scalar(self.leaf(Role::Boolean, None, matters)),
             Domain::Integer => Shape::Scalar(self.leaf(
                 Role::Integer,
-                Some((i64::MIN.into(), i64::MAX.into())),
+                self.objects.is_none().then(|| (i64::MIN.into(), i64::MAX.into())),
                 matters,
             )),
             Domain::Range(low, high) => {
@@ -123,7 +152,9 @@ impl Builder<'_> {
                 ))
             }
             Domain::Class(class) => {
-                let actors: Vec<_> = self.model.actors(*class).collect();
+                let actors = self
+                    .objects
+                    .map_or_else(|| self.model.actors(*class).collect(), |objects| objects(*class));
                 let pick = self.leaf(
                     Role::Pick,
                     Some((IBig::ZERO, actors.len().saturating_sub(1).into())),

@@ -12,20 +12,22 @@ mod post;
 mod primitive;
 mod surprise;
 mod value;
+mod watch;
 
 use std::ops::Range;
 
 use crate::limits;
 use crate::model::{
-    AttributeId, Decomposition, Expr, Footprint, Gate, MessageId, Model, Object, OperationId, Slot,
-    State, Trace,
+    AttributeId, ClassId, Decomposition, Expr, Footprint, Gate, MessageId, Model, Object,
+    OperationId, Slot, State, Trace,
 };
-use crate::term::{Term, Terms};
+use crate::term::{Sort, Term, Terms};
 use surprise::Accesses;
 
 pub use input::{Input, Leaf, Role};
 pub use surprise::Surprise;
-pub use value::{Algebra, Symbolic};
+pub use value::{Algebra, Shape, Symbolic};
+pub use watch::{Merged, Note, Watch};
 
 /// More than this in one step is past what the solver could use.
 const NEW_TERMS: usize = 2_000_000;
@@ -37,6 +39,10 @@ pub trait Chooser {
     fn reach(&mut self, condition: Term) -> Reach;
     /// Keeps the inputs of tests from meeting a condition that lies past the bound on depth.
     fn exclude(&mut self, condition: Term);
+    /// A new variable, if values that are in doubt are to become unknowns.
+    fn unknown(&mut self, _: Sort) -> Option<Term> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +73,9 @@ pub struct Bounds {
 
 #[derive(Clone)]
 pub struct World {
-    objects: State<Symbolic, Term>,
+    pub objects: State<Symbolic, Term>,
+    /// The classes that may have more objects than these.
+    pub open_classes: Vec<ClassId>,
     /// By attribute, and under `None` for which objects exist.
     doubts: Vec<(Option<AttributeId>, Term)>,
 }
@@ -104,6 +112,8 @@ pub struct Executor<'a> {
     /// Each holds for the inputs that show some fault of the spec.
     pub faults: Vec<Term>,
     pub surprises: Vec<(Term, Surprise)>,
+    pub watch: Watch<'a>,
+    pub checks_invariants: bool,
     model: &'a Model,
     terms: &'a Terms,
     algebra: Algebra<'a>,
@@ -120,9 +130,10 @@ pub struct Executor<'a> {
     frame: expression::Frame,
     work: usize,
     first_term: usize,
+    pub most_terms: usize,
     sender: Option<Symbolic>,
     aliases: &'a [Expr],
-    alias_values: Vec<[Option<expression::AliasValue>; 2]>,
+    alias_values: Vec<[Option<expression::AliasValue>; 3]>,
     splitting: Decomposition,
     output: Output,
     written: Footprint,
@@ -130,20 +141,20 @@ pub struct Executor<'a> {
 }
 
 impl World {
-    pub fn initial(model: &Model) -> Self {
+    pub fn known(state: &State) -> Self {
         let mut objects = State::default();
-        for (_, object) in model.initial.objects() {
+        for (_, object) in state.objects() {
             let fields = object.fields.iter().cloned().map(Symbolic::Known).collect();
             objects.add(Object { class: object.class, alive: Term::of(object.alive), fields });
         }
-        Self { objects, doubts: Vec::new() }
+        Self { objects, open_classes: Vec::new(), doubts: Vec::new() }
     }
 
-    fn doubt_of(&self, part: Option<AttributeId>) -> Term {
+    pub fn doubt_of(&self, part: Option<AttributeId>) -> Term {
         self.doubts.iter().find(|entry| entry.0 == part).map_or(Term::FALSE, |entry| entry.1)
     }
 
-    fn cast_doubt(&mut self, terms: &Terms, part: Option<AttributeId>, doubt: Term) {
+    pub fn cast_doubt(&mut self, terms: &Terms, part: Option<AttributeId>, doubt: Term) {
         if doubt != Term::FALSE {
             let all = terms.or(self.doubt_of(part), doubt);
             self.doubts.retain(|entry| entry.0 != part);
@@ -176,6 +187,8 @@ impl<'a> Executor<'a> {
             trace: Trace::new(),
             faults: Vec::new(),
             surprises: Vec::new(),
+            watch: Watch::default(),
+            checks_invariants: true,
             model,
             terms,
             algebra: Algebra::new(terms),
@@ -190,6 +203,7 @@ impl<'a> Executor<'a> {
             frame: expression::Frame::default(),
             work: 0,
             first_term: terms.count(),
+            most_terms: NEW_TERMS,
             sender: None,
             aliases: &[],
             alias_values: Vec::new(),
@@ -202,20 +216,8 @@ impl<'a> Executor<'a> {
 
     /// There is no output if the step is refused. Only calls that a test may make are followed.
     pub fn step(&mut self, call: &Call, splitting: Decomposition) -> Stopped<Option<Output>> {
-        let (model, terms) = (self.model, self.terms);
-        let operation = &model[call.operation];
-        (self.slots, self.sender) = (call.arguments.clone(), call.sender.clone());
-        (self.aliases, self.alias_values) =
-            (&operation.aliases, vec![[None, None]; operation.aliases.len()]);
-        if let Some(sender) = &call.sender {
-            let options = self.algebra.objects(sender).into_iter().filter_map(|(guard, id)| {
-                let object = self.before.objects.object(id)?;
-                model
-                    .is_kind_of(object.class, operation.actor?)
-                    .then(|| terms.and(guard, object.alive))
-            });
-            self.require(terms.any(options), self.before.doubt_of(None))?;
-        }
+        let (operation, has_sender) = (&self.model[call.operation], self.begin(call));
+        self.require(has_sender, self.before.doubt_of(None))?;
         for admits in &operation.admits {
             let (admitted, doubt) = self.doubted(admits)?;
             self.require(self.algebra.truth(&admitted).holds, doubt)?;
@@ -237,6 +239,20 @@ impl<'a> Executor<'a> {
         Ok(Some(std::mem::replace(&mut self.output, Output::empty())))
     }
 
+    /// Takes the call's inputs, and gives the condition that its sender exists.
+    fn begin(&mut self, call: &Call) -> Term {
+        let (model, terms) = (self.model, self.terms);
+        let operation = &model[call.operation];
+        (self.slots, self.sender) = (call.arguments.clone(), call.sender.clone());
+        (self.aliases, self.alias_values) =
+            (&operation.aliases, vec![Default::default(); operation.aliases.len()]);
+        let Some(sender) = &call.sender else { return Term::TRUE };
+        terms.any(self.algebra.objects(sender).into_iter().filter_map(|(guard, id)| {
+            let object = self.before.objects.object(id)?;
+            model.is_kind_of(object.class, operation.actor?).then(|| terms.and(guard, object.alive))
+        }))
+    }
+
     /// An expression outside any operation. The arguments fill the first slots of its frame.
     pub fn formula(&mut self, expr: &Expr, arguments: Vec<Doubted>) -> Stopped<Doubted> {
         self.slots = arguments;
@@ -252,7 +268,7 @@ impl<'a> Executor<'a> {
     }
 
     fn check_invariants(&mut self) -> Stopped<()> {
-        if self.written.is_empty() {
+        if self.written.is_empty() || !self.checks_invariants {
             return Ok(());
         }
         let after = self.world.clone();
@@ -328,6 +344,7 @@ impl<'a> Executor<'a> {
     fn add_doubt(&mut self, doubt: Term) {
         if doubt != Term::FALSE {
             self.guarded_acts += 1;
+            self.widen_step_doubt(doubt);
             self.doubt = self.terms.or(self.doubt, self.terms.and(self.guard, doubt));
         }
     }
@@ -355,7 +372,7 @@ impl<'a> Executor<'a> {
     fn charge(&mut self, work: usize) -> Stopped<()> {
         self.work += work;
         let is_too_large =
-            self.work > limits::STEP_WORK || self.terms.count() - self.first_term > NEW_TERMS;
+            self.work > limits::STEP_WORK || self.terms.count() - self.first_term > self.most_terms;
         if is_too_large { Err(Stop::TooLarge) } else { Ok(()) }
     }
 

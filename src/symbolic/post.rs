@@ -11,6 +11,7 @@ impl Executor<'_> {
         let terms = self.terms;
         match post {
             Post::Sequence(posts) => posts.iter().try_for_each(|post| self.run(post))?,
+            Post::Statement(_, post) => self.run(post)?,
             Post::Let(slot, value) => {
                 let value = self.doubted(value)?;
                 self.bind(*slot, value);
@@ -33,7 +34,7 @@ impl Executor<'_> {
                 self.written.population = true;
                 self.bind(*slot, (Symbolic::Known(Value::Object(id)), Term::FALSE));
             }
-            Post::Destroy(object) => {
+            Post::Destroy(object, _) => {
                 let (object, doubt) = self.doubted(object)?;
                 self.doubt_effects(post, doubt);
                 for (way, id) in self.algebra.objects(&object) {
@@ -69,9 +70,13 @@ impl Executor<'_> {
         if doubt == Term::FALSE {
             return;
         }
+        self.widen_step_doubt(doubt);
+        post.walk(&mut |part| {
+            part.expressions().into_iter().for_each(|expr| self.doubt_probes_in(expr, doubt))
+        });
         post.walk(&mut |part| match part {
             Post::Store(store) => self.world.cast_doubt(terms, Some(store.attribute), doubt),
-            Post::Create(..) | Post::Destroy(_) => self.world.cast_doubt(terms, None, doubt),
+            Post::Create(..) | Post::Destroy(..) => self.world.cast_doubt(terms, None, doubt),
             Post::Send(_) | Post::Return(_) => {
                 self.output.doubt = terms.or(self.output.doubt, doubt)
             }

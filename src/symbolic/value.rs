@@ -411,6 +411,33 @@ impl<'t> Algebra<'t> {
         terms.choose(a.null, b.null, terms.and_not(alike, b.null))
     }
 
+    /// That nothing can tell two values apart. Unlike `=`, it takes `invalid` and heeds the order of a Set.
+    pub fn identical(&mut self, a: &Symbolic, b: &Symbolic) -> Term {
+        if is_identical(a, b) {
+            return Term::TRUE;
+        }
+        let (in_order_a, in_order_b) = (self.in_order(a), self.in_order(b));
+        let equal = self.equal(&self.valid(&in_order_a), &self.valid(&in_order_b));
+        self.terms.choose(a.invalid(), b.invalid(), self.terms.and_not(equal, b.invalid()))
+    }
+
+    /// The value with each collection in it made a Sequence.
+    fn in_order(&self, value: &Symbolic) -> Symbolic {
+        let open = self.open(value);
+        let shape = match &open.shape {
+            Shape::Tuple(fields) => Shape::Tuple(
+                fields.iter().map(|(name, field)| (name.clone(), self.in_order(field))).collect(),
+            ),
+            Shape::List(list) => {
+                let items =
+                    list.items.iter().map(|(guard, item)| (*guard, self.in_order(item))).collect();
+                Shape::List(List { kind: Kind::Sequence, items, ..*list })
+            }
+            _ => return value.clone(),
+        };
+        self.value(open.invalid, open.null, shape)
+    }
+
     fn are_comparable(&self, a: Term, b: Term) -> bool {
         use crate::term::Sort::{Integer, Real};
         let sorts = [a, b].map(|term| self.terms.sort(term));
@@ -423,23 +450,9 @@ fn literal(number: &Value) -> Value {
     index.map_or(Value::INVALID, |index| Value::Literal(LiteralId(index)))
 }
 
-/// Unlike `=`, this heeds the order of a Set, which iterators can see.
 fn is_identical(a: &Symbolic, b: &Symbolic) -> bool {
-    fn known(a: &Value, b: &Value) -> bool {
-        match (a, b) {
-            (Value::Collection(a), Value::Collection(b)) => {
-                a.kind == b.kind
-                    && a.items.len() == b.items.len()
-                    && a.items.iter().zip(&*b.items).all(|(a, b)| known(a, b))
-            }
-            (Value::Tuple(a), Value::Tuple(b)) => {
-                a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| known(&a.1, &b.1))
-            }
-            _ => a == b,
-        }
-    }
     match (a, b) {
-        (Symbolic::Known(a), Symbolic::Known(b)) => known(a, b),
+        (Symbolic::Known(a), Symbolic::Known(b)) => a.is_identical(b),
         (Symbolic::Open(a), Symbolic::Open(b)) => Arc::ptr_eq(a, b),
         _ => false,
     }

@@ -338,7 +338,7 @@ pub enum TestsClause {
     Boundaries(Vec<Ident>),
     Select(Ident),
     Observe(Ident),
-    Cover,
+    Cover(Vec<Call>),
     Unreadable,
 }
 

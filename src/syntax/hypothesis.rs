@@ -2,12 +2,10 @@
 
 use chumsky::prelude::*;
 
-use super::ast::{BinaryOperator, Bound, Hypothesis, Ident, NamedPattern, TestsClause};
+use super::ast::{BinaryOperator, Bound, Call, Hypothesis, Ident, NamedPattern, TestsClause};
 use super::expression::{Rules, operator_among};
 use super::lexer::Token;
-use super::parser::{
-    CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, skip_past, word,
-};
+use super::parser::{CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, word};
 use super::pattern::pattern;
 
 pub struct Hypotheses;
@@ -75,7 +73,15 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, TestsClause> {
     let constraint = fixed("where").or(label("where")).then(fixed(":"));
     let invalid =
         fixed("invalid").map_with(|(), e| Ident { text: "invalid".into(), span: e.span() });
-    let clause_end = clause_start().or(fixed("}")).boxed();
+    let goal = clause_start()
+        .not()
+        .ignore_then(name())
+        .then(list("(", rules.expression.clone(), ")").or_not());
+    let goals = goal
+        .map(|(name, arguments)| Call { name, arguments })
+        .separated_by(fixed(","))
+        .at_least(1)
+        .collect();
     choice((
         labelled("pattern").ignore_then(pattern(rules, clause_start())).map(TestsClause::Pattern),
         constraint.ignore_then(rules.expression.clone()).map(TestsClause::Where),
@@ -86,7 +92,7 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, TestsClause> {
         labelled("boundaries").ignore_then(names).map(TestsClause::Boundaries),
         labelled("select").ignore_then(invalid.or(name())).map(TestsClause::Select),
         labelled("observe").ignore_then(name()).map(TestsClause::Observe),
-        labelled("cover").then(skip_past(clause_end.clone(), clause_end)).to(TestsClause::Cover),
+        labelled("cover").ignore_then(goals).map(TestsClause::Cover),
     ))
     .boxed()
 }

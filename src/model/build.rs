@@ -2,30 +2,30 @@
 
 use std::sync::Arc;
 
-use crate::model::{
+use super::{
     AttributeId, Connective, Expr, ExprKind, FaultSite, Iteration, IteratorKind, Kind, Name, Post,
     Primitive, Requirement, Slot, Store, Time, Value,
 };
 use crate::source::Span;
 
 pub fn constant(value: Value, span: Span) -> Expr {
-    Expr { kind: ExprKind::Constant(value), span }
+    Expr::new(span, ExprKind::Constant(value))
 }
 
 pub fn local(slot: Slot, span: Span) -> Expr {
-    Expr { kind: ExprKind::Local(slot), span }
+    Expr::new(span, ExprKind::Local(slot))
 }
 
 pub fn apply(primitive: Primitive, operands: Vec<Expr>, span: Span) -> Expr {
-    Expr { kind: ExprKind::Apply(primitive, operands), span }
+    Expr::new(span, ExprKind::Apply(primitive, operands))
 }
 
 pub fn conditional(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
-    Expr { span: condition.span, kind: ExprKind::If([condition, then, otherwise].into()) }
+    Expr::new(condition.span, ExprKind::If([condition, then, otherwise].into()))
 }
 
 pub fn bind(slot: Slot, value: Expr, body: Expr) -> Expr {
-    Expr { span: body.span, kind: ExprKind::Let(slot, value.into(), body.into()) }
+    Expr::new(body.span, ExprKind::Let(slot, value.into(), body.into()))
 }
 
 pub fn tuple(mut fields: Vec<(Name, Expr)>, span: Span) -> Expr {
@@ -52,87 +52,91 @@ pub fn when(condition: Expr, then: Post) -> Post {
 }
 
 impl Expr {
-    pub(super) fn with(self, primitive: Primitive) -> Self {
+    pub fn new(span: Span, kind: ExprKind) -> Self {
+        Self { kind, span, written: None }
+    }
+
+    pub fn with(self, primitive: Primitive) -> Self {
         let span = self.span;
         apply(primitive, vec![self], span)
     }
 
-    pub(super) fn against(self, primitive: Primitive, other: Self) -> Self {
+    pub fn against(self, primitive: Primitive, other: Self) -> Self {
         let span = self.span;
         apply(primitive, vec![self, other], span)
     }
 
-    pub(super) fn negated(self) -> Self {
+    pub fn negated(self) -> Self {
         self.with(Primitive::Not)
     }
 
-    pub(super) fn equals(self, other: Self) -> Self {
+    pub fn equals(self, other: Self) -> Self {
         self.against(Primitive::Equal, other)
     }
 
-    pub(super) fn at_most(self, other: Self) -> Self {
+    pub fn at_most(self, other: Self) -> Self {
         self.against(Primitive::AtMost, other)
     }
 
-    pub(super) fn undefined(self) -> Self {
+    pub fn undefined(self) -> Self {
         self.with(Primitive::IsUndefined)
     }
 
-    pub(super) fn defined(self) -> Self {
+    pub fn defined(self) -> Self {
         self.undefined().negated()
     }
 
-    pub(super) fn field(self, name: &str) -> Self {
+    pub fn field(self, name: &str) -> Self {
         self.with(Primitive::Field(name.into()))
     }
 
-    pub(super) fn and(self, other: Self) -> Self {
+    pub fn and(self, other: Self) -> Self {
         self.connected(Connective::And, other)
     }
 
-    pub(super) fn or(self, other: Self) -> Self {
+    pub fn or(self, other: Self) -> Self {
         self.connected(Connective::Or, other)
     }
 
     fn connected(self, connective: Connective, other: Self) -> Self {
-        Self { span: self.span, kind: ExprKind::Logic(connective, [self, other].into()) }
+        Self::new(self.span, ExprKind::Logic(connective, [self, other].into()))
     }
 
     /// A read that the user did not write.
-    pub(super) fn read(self, attribute: AttributeId) -> Self {
-        Self { span: self.span, kind: ExprKind::Attribute(self.into(), attribute, Time::Implied) }
+    pub fn read(self, attribute: AttributeId) -> Self {
+        Self::new(self.span, ExprKind::Attribute(self.into(), attribute, Time::Implied))
     }
 
-    pub(super) fn iterate(self, iterator: IteratorKind, element: Slot, body: Self) -> Self {
+    pub fn iterate(self, iterator: IteratorKind, element: Slot, body: Self) -> Self {
         let span = self.span;
-        Self {
+        Self::new(
             span,
-            kind: ExprKind::Iterate(Iteration { iterator, source: self, element, body }.into()),
-        }
+            ExprKind::Iterate(Iteration { iterator, source: self, element, body }.into()),
+        )
     }
 
-    pub(super) fn for_all(self, element: Slot, body: Self) -> Self {
+    pub fn for_all(self, element: Slot, body: Self) -> Self {
         self.iterate(IteratorKind::Join(Connective::And), element, body)
     }
 
     /// `item` is evaluated for each element, so it should be a local.
-    pub(super) fn holds(self, element: Slot, item: Self) -> Self {
+    pub fn holds(self, element: Slot, item: Self) -> Self {
         let body = local(element, self.span).equals(item);
         self.iterate(IteratorKind::Join(Connective::Or), element, body)
     }
 
-    pub(super) fn without(self, element: Slot, item: Self) -> Self {
+    pub fn without(self, element: Slot, item: Self) -> Self {
         let body = local(element, self.span).equals(item).negated();
         self.iterate(IteratorKind::Select, element, body)
     }
 
     /// The caller vouches that the kind allows the item.
-    pub(super) fn followed_by(self, item: Self, kind: Kind) -> Self {
+    pub fn followed_by(self, item: Self, kind: Kind) -> Self {
         let last = item.with(Primitive::Collection(Kind::Sequence));
         self.against(Primitive::Join, last).with(Primitive::Retag(kind))
     }
 
-    pub(super) fn at(self, span: Span) -> Self {
+    pub fn at(self, span: Span) -> Self {
         Self { span, ..self }
     }
 }

@@ -1,0 +1,116 @@
+//! `mbtgen explain`: why a goal has no test, and why a test exists.
+
+use std::io::{self, Write};
+
+use super::arguments::Explain;
+use super::goals::{diff, place};
+use super::{Outcome, Status, load, print, report, require_no_errors};
+use crate::check::Checker;
+use crate::diagnostic::Diagnostic;
+use crate::select::cover::{self, Report};
+use crate::select::{Options, Selection};
+use crate::suite::{describe_trace, names};
+
+pub fn run(checker: &mut Checker, arguments: &Explain) -> Outcome {
+    load::spec(checker, &arguments.spec, &arguments.settings)?;
+    let (blocks, _) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
+    let options = Options { explains: true, ..arguments.limits.options(&arguments.settings) };
+    let selection = report::select_with_progress(checker, &blocks, options);
+    require_no_errors(checker, &selection.diagnostics)?;
+    let (names, subject) = (names::settle(&selection.tests), arguments.subject.as_deref());
+    if let Some(index) = names.iter().position(|name| Some(&**name) == subject) {
+        return print(|out| test(out, checker, &selection, index, &names[index]))
+            .map(|()| Status::Well);
+    }
+    let is_meant = |goal: &&Report| match subject {
+        None => goal.status.test().is_none(),
+        Some(subject) => {
+            let place = place(&checker.sources, goal.span);
+            let is_at = place
+                .strip_suffix(subject)
+                .is_some_and(|rest| subject.contains(':') || rest.ends_with(':'));
+            is_at
+                || subject.parse::<usize>().is_err()
+                    && (goal.what.contains(subject)
+                        || [goal.kind.name(), goal.status.name()].contains(&subject))
+        }
+    };
+    let meant: Vec<_> = selection.goals.iter().filter(is_meant).collect();
+    if let Some(subject) = subject.filter(|_| meant.is_empty()) {
+        let error = Diagnostic::unplaced(format!("`{subject}` names no test and no goal"));
+        let help = "give the name of a test, a line of the spec, a kind or a status of goals, or some words of a goal";
+        return Err(error.help(help).suggest(subject, names.iter().map(String::as_str)).into());
+    }
+    print(|out| match (&meant[..], &selection.goals[..]) {
+        (_, []) => writeln!(
+            out,
+            "these hypotheses have no `cover` clause, and so no goals; name a test to explain it"
+        ),
+        ([], _) => writeln!(out, "every goal is covered"),
+        _ => meant.iter().try_for_each(|each| goal(out, checker, each, &names)),
+    })?;
+    Ok(Status::Well)
+}
+
+fn goal(out: &mut dyn Write, checker: &Checker, goal: &Report, names: &[String]) -> io::Result<()> {
+    writeln!(out, "{}: {}: {}", place(&checker.sources, goal.span), goal.kind.name(), goal.what)?;
+    goal.edit.iter().try_for_each(|edit| diff(out, &checker.sources, edit))?;
+    match &goal.status {
+        cover::Status::Covered(test) => writeln!(out, "  covered by {}", names[*test])?,
+        cover::Status::Infeasible { proof, reasons } => {
+            writeln!(
+                out,
+                "  infeasible: {proof}{}",
+                if reasons.is_empty() { "" } else { ", given" }
+            )?;
+            reasons.iter().try_for_each(|reason| writeln!(out, "    * {reason}"))?;
+        }
+        other => writeln!(out, "  {}: {}", other.name(), other.why().unwrap_or_default())?,
+    }
+    writeln!(out)
+}
+
+fn test(
+    out: &mut dyn Write,
+    checker: &Checker,
+    selection: &Selection,
+    index: usize,
+    name: &str,
+) -> io::Result<()> {
+    let test = &selection.tests[index];
+    let own: Vec<_> =
+        selection.goals.iter().filter(|goal| goal.status.test() == Some(index)).collect();
+    match (&test.crowded, &own[..]) {
+        (Some(crowded), _) => writeln!(
+            out,
+            "{name} fills `{crowded}`, and then meets its elements in many ways, since faults in \
+             how a system stores them show only when there are many. It also meets these goals:"
+        )?,
+        (_, []) => writeln!(
+            out,
+            "{name} stands for all inputs of `{}` that take these decisions:",
+            test.set
+        )?,
+        _ => {
+            writeln!(out, "{name} is there for the goals of `{}` that follow each step:", test.set)?
+        }
+    }
+    for (number, step) in test.steps.iter().enumerate() {
+        writeln!(out, "{:>4}. {}", number + 1, step.event)?;
+        if own.is_empty() && test.crowded.is_none() {
+            describe_trace(&checker.model, &step.trace)
+                .iter()
+                .try_for_each(|condition| writeln!(out, "        {condition}"))?;
+        }
+        for goal in own.iter().filter(|goal| goal.step == Some(number)) {
+            writeln!(
+                out,
+                "        {}: {}: {}",
+                place(&checker.sources, goal.span),
+                goal.kind.name(),
+                goal.what
+            )?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,119 @@
+//! Tells the user what became of the goals.
+
+use std::io::{self, Write};
+
+use super::report::table;
+use crate::diagnostic::{Diagnostic, counted, grouped};
+use crate::model::spelled;
+use crate::select::Selection;
+use crate::select::cover::{Edit, Report, Status};
+use crate::source::{Sources, Span};
+use crate::suite::format;
+
+/// Generating names so many unreached goals.
+const LISTED: usize = 10;
+
+pub fn place(sources: &Sources, span: Span) -> String {
+    format!("{}:{}", sources.file(span.file).path, sources.line(span))
+}
+
+/// A row for each kind of goal of each block, with a column for each status that is named.
+pub fn counts(out: &mut dyn Write, goals: &[Report], statuses: &[&str]) -> io::Result<()> {
+    let mut rows = vec![Vec::from_iter(
+        ["hypothesis", "goal"].iter().chain(statuses).map(|title| (*title).to_owned()),
+    )];
+    for alike in goals.chunk_by(|a, b| (&a.set, a.kind) == (&b.set, b.kind)) {
+        let counts = statuses.iter().map(|status| {
+            grouped(alike.iter().filter(|goal| goal.status.name() == *status).count())
+        });
+        rows.push(
+            [spelled(&alike[0].set), alike[0].kind.name().to_owned()]
+                .into_iter()
+                .chain(counts)
+                .collect(),
+        );
+    }
+    table(out, &rows, 2)
+}
+
+pub fn summary(out: &mut dyn Write, sources: &Sources, selection: &Selection) -> io::Result<()> {
+    counts(out, &selection.goals, &["covered", "infeasible", "unreached"])?;
+    for reduction in selection.reductions.iter().filter(|reduction| reduction.has_goals) {
+        let tests = selection.tests.iter().filter(|test| test.set == reduction.set);
+        let steps: usize = tests.map(|test| test.steps.len()).sum();
+        writeln!(
+            out,
+            "`{}` has {}, of {} in all",
+            reduction.set,
+            counted(reduction.tests, "test"),
+            counted(steps, "step")
+        )?;
+    }
+    let left_out =
+        selection.goals.iter().filter(|goal| matches!(goal.status, Status::LeftOut)).count();
+    if left_out > 0 {
+        writeln!(
+            out,
+            "left out: {} that only a refusal was seen to meet; `select: both` takes them in",
+            counted(left_out, "goal")
+        )?;
+    }
+    let unreached: Vec<_> =
+        selection.goals.iter().filter(|goal| goal.status.name() == "unreached").collect();
+    let (shown, hidden) = unreached.split_at(unreached.len().min(LISTED));
+    for alike in shown.chunk_by(|a, b| a.status.why() == b.status.why()) {
+        writeln!(out, "\nunreached, as {}", alike[0].status.why().unwrap_or_default())?;
+        alike
+            .iter()
+            .try_for_each(|goal| writeln!(out, "  {}: {}", place(sources, goal.span), goal.what))?;
+    }
+    if !hidden.is_empty() {
+        writeln!(
+            out,
+            "  … and {} more, which `mbtgen explain` and the JSON suite name",
+            grouped(hidden.len())
+        )?;
+    }
+    Ok(())
+}
+
+pub fn dead_code(goals: &[Report]) -> Vec<Diagnostic> {
+    let warning = |goal: &Report| {
+        let mut warning =
+            Diagnostic::warning(goal.span, format!("it never happens that {}", goal.what));
+        if let Status::Infeasible { proof, reasons } = &goal.status {
+            warning.notes.extend(
+                [proof.clone()]
+                    .into_iter()
+                    .chain(reasons.iter().map(|reason| format!("this rests on: {reason}"))),
+            );
+        }
+        warning.help("remove the dead part, or correct what keeps it from happening")
+    };
+    goals.iter().filter(|goal| goal.is_dead_code).map(warning).collect()
+}
+
+/// The names are those of the tests.
+pub fn stored(sources: &Sources, goals: &[Report], names: &[String]) -> Vec<format::Goal> {
+    let stored = |goal: &Report| format::Goal {
+        kind: goal.kind.name(),
+        what: goal.what.clone(),
+        status: goal.status.name(),
+        tests: Vec::from_iter(goal.status.test().map(|index| names[index].clone())),
+        set: goal.set.clone(),
+        line: format!("{}:{}", sources.file(goal.span.file).stable_name, sources.line(goal.span)),
+        why: goal.status.why().map(str::to_owned),
+    };
+    goals.iter().filter(|goal| !matches!(goal.status, Status::LeftOut)).map(stored).collect()
+}
+
+/// The lines of the spec that a mutant changes, as they are and as they would be.
+pub fn diff(out: &mut dyn Write, sources: &Sources, edit: &Edit) -> io::Result<()> {
+    let (lines, span) = (sources.lines_around(edit.span), edit.span);
+    let [before, after] = [Span { end: span.start, ..lines }, Span { start: span.end, ..lines }]
+        .map(|part| sources.text(part));
+    sources.text(lines).lines().try_for_each(|line| writeln!(out, "  - {line}"))?;
+    format!("{before}{}{after}", edit.replacement(sources))
+        .lines()
+        .try_for_each(|line| writeln!(out, "  + {line}"))
+}

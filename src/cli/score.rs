@@ -1,0 +1,101 @@
+//! `mbtgen score`: the goals that a suite meets, and the mutants that survive it.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde_json::json;
+
+use super::arguments::Score;
+use super::goals::{counts, diff, place, stored};
+use super::{Outcome, Status, load, print, report, require_no_errors};
+use crate::check::Checker;
+use crate::diagnostic::{Diagnostic, counted};
+use crate::interpret::Call;
+use crate::model::hypothesis::GoalKind;
+use crate::select::cover::{self, Report};
+use crate::suite::{self, describe_call, names};
+
+pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
+    load::spec(checker, &arguments.spec, &arguments.settings)?;
+    let options = arguments.limits.options(&arguments.settings);
+    let (blocks, _) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
+    let (names, tests): (Vec<_>, Vec<_>) = match &arguments.suite {
+        Some(path) => saved_tests(checker, path)?.into_iter().unzip(),
+        None => {
+            let selection = report::select_with_progress(checker, &blocks, options);
+            require_no_errors(checker, &selection.diagnostics)?;
+            (
+                names::settle(&selection.tests),
+                selection.tests.iter().map(suite::Test::calls).collect(),
+            )
+        }
+    };
+    let block = load::default_block(checker);
+    let goals = cover::score(&checker.model, &checker.sources, &block, options, &tests).map_err(
+        |faults| require_no_errors(checker, &faults).err().unwrap_or(super::Stop::Reported),
+    )?;
+    let steps: usize = tests.iter().map(Vec::len).sum();
+    print(|out| match arguments.json {
+        true => writeln!(
+            out,
+            "{:#}",
+            json!({ "tests": tests.len(), "steps": steps, "goals": stored(&checker.sources, &goals, &names) })
+        ),
+        false => {
+            writeln!(
+                out,
+                "{}, of {} in all\n",
+                counted(tests.len(), "test"),
+                counted(steps, "step")
+            )?;
+            counts(out, &goals, &["covered", "missed", "infeasible", "unreached"])?;
+            goals.iter().try_for_each(|goal| shortfall(out, checker, goal))
+        }
+    })?;
+    let falls_short = goals
+        .iter()
+        .any(|goal| matches!(goal.status, cover::Status::Missed(_) | cover::Status::Unreached(_)));
+    Ok(if tests.is_empty() || arguments.strict && falls_short {
+        Status::Inconclusive
+    } else {
+        Status::Well
+    })
+}
+
+fn saved_tests(checker: &Checker, path: &Path) -> Outcome<Vec<(String, Vec<Call>)>> {
+    let text = load::read_suite(path)?;
+    suite::read::tests(&checker.model, &text).map_err(|why| {
+        let error = Diagnostic::unplaced(format!("`{}` {why}", path.display()));
+        error
+            .help("score a suite against the spec, and the `--set` values, that it was written for")
+            .into()
+    })
+}
+
+/// Every mutant that survives, and every other goal that some test could have met.
+fn shortfall(out: &mut dyn Write, checker: &Checker, goal: &Report) -> io::Result<()> {
+    let outlook = match &goal.status {
+        cover::Status::Missed(calls) => {
+            let calls: Vec<_> =
+                calls.iter().map(|call| describe_call(&checker.model, call)).collect();
+            format!(
+                "{} by: {}",
+                if goal.edit.is_some() { "shown" } else { "met" },
+                calls.join(" ; ")
+            )
+        }
+        cover::Status::Unreached(why) if goal.kind == GoalKind::Mutants => {
+            format!("no test may be able to show it: {why}")
+        }
+        _ => return Ok(()),
+    };
+    writeln!(
+        out,
+        "\n{}: {}: {}",
+        place(&checker.sources, goal.span),
+        if goal.edit.is_some() { "survives" } else { "missed" },
+        goal.what
+    )?;
+    goal.edit.iter().try_for_each(|edit| diff(out, &checker.sources, edit))?;
+    writeln!(out, "  {outlook}")
+}

@@ -1,0 +1,144 @@
+//! Runs a model that has probes in it: to see what a step does, or as one of its mutants.
+
+use super::{Call, Faulty, Machine, Step};
+use crate::limits;
+use crate::model::{
+    AttributeId, ClassId, Decomposition, Expr, Footprint, Model, ObjectId, Primitive, ProbeId,
+    State, Value, Watched,
+};
+
+/// What a probe or a variant may cost beyond the step itself. A mutant may well not end.
+const SPARE_WORK: usize = 200_000;
+
+/// An attribute of one object, or with `None` whether the object exists.
+pub type Cell = (ObjectId, Option<AttributeId>);
+
+#[derive(Default)]
+pub struct Watch<'w> {
+    /// By probe. One is evaluated only while its count is not 0.
+    pub demand: &'w [u32],
+    /// A measure gives its value, and a variant whether it differs from the usual value.
+    pub notes: Vec<(ProbeId, Value)>,
+    /// The operands of each comparison of two plain values, if they are wanted.
+    pub comparisons: Option<&'w mut Vec<[Value; 2]>>,
+    pub read: Footprint,
+    pub sought: &'w [Cell],
+    pub has_read_sought: bool,
+}
+
+#[derive(Default)]
+pub(super) enum Mode<'m, 'w> {
+    #[default]
+    Plain,
+    Watched(&'m mut Watch<'w>),
+    /// It checks no `assume` and no invariant, as a faulty system would not.
+    Mutant(&'m [ProbeId]),
+    /// Evaluates a probe, which must leave no trace.
+    Probing,
+}
+
+pub fn watched_step(
+    model: &Model,
+    state: &State,
+    call: &Call,
+    watch: &mut Watch<'_>,
+) -> Faulty<Step> {
+    crate::count(0);
+    let mut machine = Machine::new(model, state, &call.arguments);
+    machine.mode = Mode::Watched(watch);
+    machine.step(call, Decomposition::Paths)
+}
+
+/// A variant comes with the switches that it needs. Without one, it is the usual code
+/// that runs on the mutant's state.
+pub fn mutant_step(
+    model: &Model,
+    state: &State,
+    call: &Call,
+    variant: &[ProbeId],
+    usual_work: usize,
+) -> Faulty<Step> {
+    let mut machine = Machine::new(model, state, &call.arguments);
+    crate::count(1);
+    machine.mode = Mode::Mutant(variant);
+    machine.work = limits::STEP_WORK.saturating_sub(8 * usual_work + SPARE_WORK);
+    machine.step(call, Decomposition::None)
+}
+
+impl Machine<'_, '_> {
+    #[inline]
+    pub(super) fn is_idle(&self, watched: &Watched) -> bool {
+        match &self.mode {
+            Mode::Watched(watch) => watch.demand[watched.switch.0] == 0,
+            Mode::Mutant(variant) => !variant.contains(&watched.switch),
+            Mode::Plain | Mode::Probing => true,
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn watched(&mut self, watched: &Watched) -> Faulty<Value> {
+        let value = self.evaluate(&watched.inner)?;
+        self.bind(watched.slot, value.clone());
+        match &self.mode {
+            Mode::Mutant([active, ..]) if let Some(variant) = watched.variant(*active) => {
+                self.evaluate(variant)
+            }
+            Mode::Watched(watch) => {
+                let demand = watch.demand;
+                for probe in watched.probes.iter().filter(|probe| demand[probe.id.0] > 0) {
+                    let seen = self.probe(&probe.code);
+                    let note = if probe.is_variant {
+                        Value::Boolean(!seen.is_identical(&value))
+                    } else {
+                        seen
+                    };
+                    if let Mode::Watched(watch) = &mut self.mode {
+                        watch.notes.push((probe.id, note));
+                    }
+                }
+                Ok(value)
+            }
+            _ => Ok(value),
+        }
+    }
+
+    fn probe(&mut self, code: &Expr) -> Value {
+        let (mode, work) = (std::mem::replace(&mut self.mode, Mode::Probing), self.work);
+        self.work = limits::STEP_WORK.saturating_sub(work + SPARE_WORK);
+        let value = self.without_decisions(|machine| machine.evaluate(code));
+        (self.mode, self.work) = (mode, work);
+        value.unwrap_or(Value::INVALID)
+    }
+
+    pub(super) fn note_read(&mut self, object: ObjectId, attribute: AttributeId) {
+        if let Mode::Watched(watch) = &mut self.mode {
+            watch.read.add(attribute);
+            watch.has_read_sought |= watch.sought.contains(&(object, Some(attribute)));
+        }
+    }
+
+    pub(super) fn note_population(&mut self, class: ClassId) {
+        if let Mode::Watched(watch) = &mut self.mode {
+            let is_of_class = |id| {
+                self.state
+                    .object(id)
+                    .is_some_and(|object| self.model.is_kind_of(object.class, class))
+            };
+            watch.read.add_population(class);
+            watch.has_read_sought |=
+                watch.sought.iter().any(|cell| cell.1.is_none() && is_of_class(cell.0));
+        }
+    }
+
+    pub(super) fn note_comparison(&mut self, primitive: &Primitive, operands: &[Value]) {
+        use Primitive as P;
+        use Value as V;
+        if let Mode::Watched(Watch { comparisons: Some(comparisons), .. }) = &mut self.mode
+            && let P::Equal | P::AtMost | P::AtLeast | P::StartsWith | P::EndsWith = primitive
+            && let [a @ (V::Integer(_) | V::Fraction(_) | V::String(_) | V::Literal(_)), b] =
+                operands
+        {
+            comparisons.push([a.clone(), b.clone()]);
+        }
+    }
+}

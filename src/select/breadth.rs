@@ -1,0 +1,102 @@
+//! Enumerates a block's tests from the shortest up, for as long as an allowance of steps lasts.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::node::Node;
+use super::{Halt, Halted, Selector};
+use crate::model::{State, Value};
+use crate::suite::Test;
+use crate::symbolic::World;
+use crate::term::Term;
+
+#[derive(Default)]
+pub struct Enumerated {
+    pub tests: Vec<Test>,
+    /// The pattern has no other tests.
+    pub is_complete: bool,
+}
+
+impl Selector<'_> {
+    /// With `wants_one`, it stops at the first formula that holds, and equal states are one state.
+    pub(super) fn breadth_first(
+        &mut self,
+        allowance: usize,
+        wants_one: bool,
+    ) -> Halted<Enumerated> {
+        let (first, mut root) = (self.tests.len(), Node::root(self.model, self.block));
+        let most_steps = std::mem::replace(&mut self.most_steps, usize::MAX);
+        for (id, span) in &self.block.exhaustive {
+            self.require_finite(&root, *id, *span)?;
+        }
+        self.allowance = Some(allowance);
+        match self.fix_uniform(&mut root) {
+            Err(Halt::Enough) => self.forget_exploration(),
+            other => other?,
+        }
+        let mut levels = BTreeMap::from_iter(self.constrain(&mut root).then(|| (0, vec![root])));
+        let (mut seen, mut is_cut) = (FxHashSet::default(), false);
+        while let Some(mut level) =
+            levels.first_entry().filter(|_| !is_cut && (!wants_one || self.tests.len() == first))
+        {
+            let Some(node) = level.get_mut().pop() else {
+                level.remove();
+                continue;
+            };
+            if wants_one
+                && identity(&node, self.block.regularity.length.least)
+                    .is_some_and(|identity| !seen.insert(identity))
+            {
+                continue;
+            }
+            let mut children = Vec::new();
+            let mut visit = |selector: &mut Self, node: &Node, valid| {
+                if wants_one && selector.tests.len() > first {
+                    Ok(())
+                } else {
+                    selector.add_tests(node, valid)
+                }
+            };
+            match self.expand(&node, &mut children, &mut visit) {
+                Err(Halt::Enough) => is_cut = true,
+                other => other?,
+            }
+            for child in children.into_iter().rev() {
+                levels.entry(child.runs().map(Vec::len).sum()).or_default().push(child);
+            }
+        }
+        let is_complete = !is_cut && self.undecided.is_empty();
+        (self.most_steps, self.allowance, self.steps) = (most_steps, None, 0);
+        self.undecided.clear();
+        Ok(Enumerated { tests: self.tests.split_off(first), is_complete })
+    }
+}
+
+/// All that the future of a node depends on, if none of that is open.
+fn identity(node: &Node, least_length: usize) -> Option<impl std::hash::Hash + Eq + use<>> {
+    let bindings = node.bindings.iter().map(|(id, value)| Some((*id, value.0.known()?.clone())));
+    let bindings: Vec<(_, Value)> = bindings.collect::<Option<_>>()?;
+    let state = known(&node.place.world)
+        .filter(|_| node.aim.then.is_none() && node.conditions.undecided.is_none())?;
+    // The text tells apart Sets that differ in their order alone.
+    Some((
+        format!("{state:?}"),
+        bindings,
+        node.rest.clone(),
+        node.place.counts.capped(least_length),
+        node.aim.if_allowed,
+        node.aim.if_disallowed,
+    ))
+}
+
+fn known(world: &World) -> Option<State> {
+    let mut state = State::default();
+    for (_, object) in world.objects.objects() {
+        let fields =
+            object.fields.iter().map(|field| field.known().cloned()).collect::<Option<_>>()?;
+        let alive = [Term::FALSE, Term::TRUE].iter().position(|truth| *truth == object.alive)? == 1;
+        state.add(crate::model::Object { class: object.class, alive, fields });
+    }
+    Some(state)
+}

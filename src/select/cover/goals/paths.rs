@@ -1,0 +1,227 @@
+//! The paths of each operation through its `pre` and the branches of its post, with what each reads
+//! and writes. Decisions inside expressions make no paths, or pairs of paths would be countless.
+
+use rustc_hash::FxHashMap;
+
+use super::{Aim, Catalogue, Scope, Summary, abridged};
+use crate::model::hypothesis::GoalKind;
+use crate::model::{
+    DecisionId, Expr, ExprKind, Footprint, Model, Operation, OperationId, Outcome, Post, Trace,
+};
+
+/// An operation with more paths has one for each outcome of each branch instead.
+const MOST_PATHS: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PathId(pub usize);
+
+#[derive(Clone)]
+pub struct Path {
+    pub operation: OperationId,
+    pub outcomes: Vec<(DecisionId, bool)>,
+    pub is_refusal: bool,
+    pub reads: Footprint,
+    pub writes: Footprint,
+}
+
+struct Walker<'a> {
+    model: &'a Model,
+    operation: &'a Operation,
+    /// The decision whose outcome each slot holds.
+    decisions: FxHashMap<usize, DecisionId>,
+    branches: Vec<DecisionId>,
+    splits: bool,
+}
+
+impl Path {
+    pub fn is_taken(&self, trace: &Trace, is_refused: bool) -> bool {
+        let is_traced = |&(id, holds): &(DecisionId, bool)| {
+            trace.contains(&(id, if holds { Outcome::True } else { Outcome::False }))
+        };
+        self.is_refusal == is_refused && self.outcomes.iter().all(is_traced)
+    }
+
+    pub fn describe(&self, model: &Model) -> String {
+        let name = &model[self.operation].name;
+        let wordings = self.outcomes.iter().map(|(id, holds)| {
+            let wording = &model[*id].wording;
+            abridged(if *holds { &wording.written } else { &wording.denied }.clone())
+        });
+        match wordings.collect::<Vec<_>>() {
+            _ if self.is_refusal => format!("`{name}` refused"),
+            none if none.is_empty() => format!("`{name}`"),
+            wordings => format!("`{name}` [{}]", wordings.join(", ")),
+        }
+    }
+}
+
+impl Catalogue {
+    pub(super) fn add_paths(&mut self) {
+        for id in self.model.operation_ids() {
+            let mut summary = Summary::default();
+            for path in paths_of(&self.model, id) {
+                summary.reads.include(&path.reads);
+                summary.writes.include(&path.writes);
+                summary.paths.push(PathId(self.paths.len()));
+                self.paths.push(path);
+            }
+            self.operations.push(summary);
+        }
+        self.writers = self
+            .model
+            .operation_ids()
+            .filter(|id| !self.operations[id.0].writes.is_empty())
+            .collect();
+        for reader in self.model.operation_ids() {
+            let supplies = |writer: &OperationId| {
+                self.operations[writer.0].writes.overlaps(&self.operations[reader.0].reads)
+            };
+            self.operations[reader.0].suppliers =
+                self.model.operation_ids().filter(supplies).collect();
+        }
+    }
+
+    pub(super) fn add_pairs(&mut self, scope: &Scope<'_>) {
+        let may_occur = |path: &Path| {
+            let id = path.operation.0;
+            scope.occurs.get(id) == Some(&true) && (!path.is_refusal || scope.may_be_refused[id])
+        };
+        let usable: Vec<_> =
+            (0..self.paths.len()).filter(|id| may_occur(&self.paths[*id])).collect();
+        let words: Vec<_> = self.paths.iter().map(|path| path.describe(&self.model)).collect();
+        for (&first, &second) in
+            usable.iter().flat_map(|first| usable.iter().map(move |second| (first, second)))
+        {
+            if self.paths[first].writes.overlaps(&self.paths[second].reads) {
+                let (reader, pair) =
+                    (self.paths[second].operation, (PathId(first), PathId(second)));
+                let what = format!("{} follows {}", words[second], words[first]);
+                let goal = self.add(
+                    GoalKind::Pairs,
+                    what,
+                    self.model[reader].span,
+                    vec![reader],
+                    Aim::Pair(pair.0, pair.1),
+                );
+                self.pairs.insert(pair, goal);
+            }
+        }
+    }
+}
+
+fn paths_of(model: &Model, id: OperationId) -> Vec<Path> {
+    let operation = &model[id];
+    let mut walker = Walker {
+        model,
+        operation,
+        decisions: FxHashMap::default(),
+        branches: Vec::new(),
+        splits: true,
+    };
+    let mut start = Path {
+        operation: id,
+        outcomes: Vec::new(),
+        is_refusal: false,
+        reads: Footprint::default(),
+        writes: Footprint::default(),
+    };
+    operation.pre.iter().for_each(|pre| start.reads = walker.reads(&pre.condition));
+    let refusal = operation.pre.as_ref().map(|_| Path { is_refusal: true, ..start.clone() });
+    let mut paths = walker.walk(&operation.post, vec![start.clone()]);
+    if paths.len() > MOST_PATHS {
+        (walker.splits, walker.branches) = (false, Vec::new());
+        let whole = walker.walk(&operation.post, vec![start]).remove(0);
+        let outcomes = walker.branches.iter().flat_map(|id| [(*id, true), (*id, false)]);
+        paths = outcomes.map(|outcome| Path { outcomes: vec![outcome], ..whole.clone() }).collect();
+    }
+    paths.extend(refusal);
+    paths
+}
+
+impl Walker<'_> {
+    fn walk(&mut self, post: &Post, mut paths: Vec<Path>) -> Vec<Path> {
+        if paths.len() > MOST_PATHS {
+            return paths;
+        }
+        let (mut reads, mut writes) = (Footprint::default(), Footprint::default());
+        if !matches!(post, Post::Require(_)) {
+            post.expressions().into_iter().for_each(|expr| reads.include(&self.reads(expr)));
+        }
+        match post {
+            Post::Store(store) => writes.add(store.attribute),
+            Post::Create(_, class, _) => writes.add_class(self.model, *class),
+            Post::Destroy(_, class) => writes.add_class(self.model, *class),
+            Post::Let(slot, value) => {
+                self.decisions.extend(decision_of(value).map(|id| (slot.0, id)))
+            }
+            _ => {}
+        }
+        for path in &mut paths {
+            path.reads.include(&reads);
+            path.writes.include(&writes);
+        }
+        match post {
+            Post::Sequence(posts) => posts.iter().fold(paths, |paths, post| self.walk(post, paths)),
+            Post::Statement(_, inner) => self.walk(inner, paths),
+            Post::ForAll { body, .. } => {
+                let outer = (std::mem::replace(&mut self.splits, false), self.branches.len());
+                let paths = self.walk(body, paths);
+                self.splits = outer.0;
+                self.branches.truncate(outer.1);
+                paths
+            }
+            Post::If(condition, then, otherwise) => {
+                self.branch(condition, [then, otherwise], paths)
+            }
+            _ => paths,
+        }
+    }
+
+    fn branch(
+        &mut self,
+        condition: &Expr,
+        [then, otherwise]: [&Post; 2],
+        paths: Vec<Path>,
+    ) -> Vec<Path> {
+        let decision = if let ExprKind::Local(slot) = condition.kind {
+            self.decisions.get(&slot.0).copied()
+        } else {
+            None
+        };
+        self.branches.extend(decision);
+        let Some(decision) = decision.filter(|_| self.splits) else {
+            let paths = self.walk(then, paths);
+            return self.walk(otherwise, paths);
+        };
+        let each = [(true, then), (false, otherwise)].into_iter().flat_map(|(holds, post)| {
+            let mut paths = paths.clone();
+            paths.iter_mut().for_each(|path| path.outcomes.push((decision, holds)));
+            self.walk(post, paths)
+        });
+        each.collect()
+    }
+
+    fn reads(&self, expr: &Expr) -> Footprint {
+        let (mut reads, mut pending) = (Footprint::default(), vec![expr]);
+        let mut is_seen = vec![false; self.operation.aliases.len()];
+        while let Some(expr) = pending.pop() {
+            self.model.walk_with_defs(expr, &mut |part| match part.kind {
+                ExprKind::Attribute(_, attribute, _) => reads.add(attribute),
+                ExprKind::AllInstances(class) => reads.add_population(class),
+                ExprKind::Alias(index) if !std::mem::replace(&mut is_seen[index], true) => {
+                    pending.push(&self.operation.aliases[index])
+                }
+                _ => {}
+            });
+        }
+        reads
+    }
+}
+
+fn decision_of(expr: &Expr) -> Option<DecisionId> {
+    match &expr.kind {
+        ExprKind::Decision(id, _) => Some(*id),
+        ExprKind::Watched(watched) => decision_of(&watched.inner),
+        _ => None,
+    }
+}

@@ -1,0 +1,169 @@
+//! Says exactly which goals a sequence of calls meets.
+
+use std::sync::Arc;
+
+use super::goals::{GoalId, Live};
+use super::trail::{Attempt, INFECTED, Stepper, Taken, Trail, footprint_of_differences};
+use crate::interpret::{self, Call, Output, Response, Sent};
+use crate::model::{Domain, Footprint, Model, State, Value};
+
+/// A Real has to differ by this much, times its size, to count: well over the oracle's tolerance.
+const VISIBLE: f64 = 1e-6;
+
+/// A sequence so far, with the mutants whose state is no longer the model's.
+#[derive(Clone)]
+pub struct Run {
+    pub trail: Arc<Trail>,
+    diverged: Vec<(GoalId, Arc<(State, Footprint)>)>,
+}
+
+pub enum Sight {
+    /// The mutant answers otherwise, or cannot answer at all.
+    Shows,
+    /// It answers as the model does. This is its state if that differs, and where it does.
+    Hides(Option<(State, Footprint)>),
+}
+
+impl Run {
+    pub fn new(trail: Arc<Trail>) -> Self {
+        Self { trail, diverged: Vec::new() }
+    }
+
+    pub fn has_diverged(&self, goal: GoalId) -> bool {
+        self.diverged.iter().any(|each| each.0 == goal)
+    }
+}
+
+impl Stepper<'_> {
+    /// Takes the goals that the step meets out of `live`, and adds them to `met`.
+    pub fn advance(
+        &self,
+        run: &Run,
+        call: &Call,
+        live: &mut Live,
+        met: &mut Vec<GoalId>,
+    ) -> Option<Run> {
+        let Attempt::Taken(taken) = self.step(&run.trail, call, live, None) else { return None };
+        taken.trail.position.as_ref()?;
+        let (first, mut diverged) = (met.len(), Vec::new());
+        met.extend(taken.distances.iter().filter(|each| each.1 == 0.0).map(|each| each.0));
+        let is_infected = |goal: GoalId| {
+            taken.distances.contains(&(goal, INFECTED)) && self.catalogue[goal].mutant().is_some()
+        };
+        let mut follow = |goal, state: &State| match self.sight(goal, state, &taken) {
+            Sight::Shows => met.push(goal),
+            Sight::Hides(state) => diverged.extend(state.map(|state| (goal, Arc::new(state)))),
+        };
+        let mut untouched = Vec::new();
+        for (goal, own) in run.diverged.iter().filter(|each| live.has(each.0)) {
+            if taken.trail.has_changed_state || own.1.overlaps(&taken.read) || is_infected(*goal) {
+                follow(*goal, &own.0);
+            } else {
+                untouched.push((*goal, own.clone()));
+            }
+        }
+        for &(goal, distance) in &taken.distances {
+            if distance == INFECTED
+                && self.catalogue[goal].mutant().is_some()
+                && run.diverged.iter().all(|each| each.0 != goal)
+            {
+                follow(goal, &run.trail.state);
+            }
+        }
+        diverged.append(&mut untouched);
+        live.set(self.catalogue, &met[first..], false);
+        Some(Run { trail: taken.trail.into(), diverged })
+    }
+
+    /// The live goals that the calls meet, if a test may end with them. `live` is left as it was.
+    pub fn extend(&self, run: &Run, calls: &[Call], live: &mut Live) -> Option<(Run, Vec<GoalId>)> {
+        let mut met = Vec::new();
+        let end = calls
+            .iter()
+            .try_fold(run.clone(), |run, call| self.advance(&run, call, live, &mut met));
+        live.set(self.catalogue, &met, true);
+        met.extend(Some(self.catalogue.end).filter(|end| live.has(*end)));
+        end.filter(|run| run.trail.may_end()).map(|run| (run, met))
+    }
+
+    /// What the mutant, from its own state, makes of the call that the model has just taken.
+    pub fn sight(&self, goal: GoalId, state: &State, taken: &Taken) -> Sight {
+        let (goal, Some(call)) = (&self.catalogue[goal], taken.trail.call()) else {
+            return Sight::Hides(None);
+        };
+        let mutant = goal.mutant().filter(|_| goal.operations[0] == call.operation);
+        let run = |variant: Option<_>| {
+            let model = if variant.is_some() || call.operation.0 >= self.plain.operations.len() {
+                &self.catalogue.model
+            } else {
+                self.plain
+            };
+            interpret::mutant_step(model, state, call, self.catalogue.switches(variant), taken.work)
+        };
+        let Ok(mut step) =
+            run(mutant.filter(|mutant| !mutant.only_writes).map(|mutant| mutant.variant))
+        else {
+            return Sight::Shows;
+        };
+        if !self.looks_alike(call, &taken.response, &step.response) {
+            return Sight::Shows;
+        }
+        if let Some(mutant) =
+            mutant.filter(|mutant| mutant.only_writes && step.response == Response::Refused)
+        {
+            step = run(Some(mutant.variant)).unwrap_or(step);
+        }
+        let apart = footprint_of_differences(self.plain, &taken.trail.state, &step.state);
+        Sight::Hides((!apart.is_empty()).then_some((step.state, apart)))
+    }
+
+    /// Whether the oracle might take one answer for the other.
+    fn looks_alike(&self, call: &Call, expected: &Response, seen: &Response) -> bool {
+        let (Response::Accepted(expected), Response::Accepted(seen)) = (expected, seen) else {
+            return expected == seen;
+        };
+        let model = &self.catalogue.model;
+        let results = expected.result.iter().zip(&seen.result).zip(&model[call.operation].result);
+        results.into_iter().all(|((expected, seen), domain)| are_near(expected, seen, domain))
+            && have_like_messages(model, expected, seen)
+    }
+}
+
+fn have_like_messages(model: &Model, expected: &Output, seen: &Output) -> bool {
+    let are_alike = |a: &Sent, b: &Sent| {
+        let mut arguments = a.arguments.iter().zip(&b.arguments).zip(&model[a.message].parameters);
+        (a.message, a.receiver) == (b.message, b.receiver)
+            && arguments.all(|((a, b), parameter)| are_near(a, b, &parameter.domain))
+    };
+    let has_partner = |(at, sent): (usize, &Sent)| {
+        let run =
+            expected.any_order.iter().find(|run| run.contains(&at)).cloned().unwrap_or(at..at + 1);
+        are_alike(sent, &seen.messages[at])
+            || seen.messages[run].iter().any(|other| are_alike(sent, other))
+    };
+    expected.messages.len() == seen.messages.len()
+        && expected.messages.iter().enumerate().all(has_partner)
+}
+
+fn are_near(a: &Value, b: &Value, domain: &Domain) -> bool {
+    if a == b || !domain.contains(&|part| *part == Domain::Real) {
+        return a == b;
+    }
+    match (domain.bare(), a.as_rational(), b.as_rational()) {
+        (_, Some(a), Some(b)) => {
+            (&a - b).to_f64().value().abs() <= VISIBLE * a.to_f64().value().abs().max(1.0)
+        }
+        _ if a.is_undefined() || b.is_undefined() => false,
+        (Domain::Tuple(fields), ..) => fields.iter().all(|(name, field)| {
+            a.field(name).zip(b.field(name)).is_some_and(|(a, b)| are_near(a, b, field))
+        }),
+        (Domain::Collection(kind, element), ..) => {
+            let has_partner = |(at, item): (usize, &Value)| {
+                let partners = if kind.is_ordered() { &b.items()[at..=at] } else { b.items() };
+                partners.iter().any(|other| are_near(item, other, element))
+            };
+            a.items().len() == b.items().len() && a.items().iter().enumerate().all(has_partner)
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,218 @@
+//! The `cover` clause: as few steps as meet the goals.
+//!
+//! `search` finds a sequence for each goal, with `solve` for narrow conditions. `proof` shows that
+//! others have none. `plan` packs the sequences into tests, and `judge` has the last word on what a
+//! test meets, by running the model and its mutants.
+
+mod formulas;
+mod goals;
+mod judge;
+mod plan;
+mod position;
+mod proof;
+mod report;
+mod search;
+mod seek;
+mod shrink;
+mod solve;
+mod trail;
+
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+
+use super::findings::Findings;
+use super::{Halted, Options, Selector};
+use crate::diagnostic::Diagnostic;
+use crate::interpret::Call;
+use crate::model::Model;
+use crate::model::hypothesis::{Block, GoalKind};
+use crate::source::Sources;
+use crate::suite::Test;
+pub use goals::Edit;
+use goals::{Catalogue, GoalId};
+use plan::Plan;
+use position::Matcher;
+pub use report::{Report, Status};
+use seek::Seeker;
+use shrink::Shrinker;
+use trail::Stepper;
+
+/// The steps that enumerating may take, for each step that the search may try for one goal.
+const ENUMERATED_PER_SEARCHED: usize = 10;
+/// A step that takes more terms than this is left to the search: Z3 would make nothing of it.
+const MOST_TERMS: usize = 20_000;
+
+static THREADS: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
+    rayon::ThreadPoolBuilder::new().stack_size(crate::limits::STACK_BYTES).build().ok()
+});
+
+/// Where no thread can be started, rayon does the work on this one.
+fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    match &*THREADS {
+        Some(threads) => threads.install(work),
+        None => work(),
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn cover(&mut self, sources: &Sources) -> Halted<Vec<Report>> {
+        let (model, block, options) = (self.model, self.block, self.options);
+        let mut matcher = Matcher::new(model, block, options.max_length);
+        let (can_follow, is_only_one) =
+            (matcher.can_follow(), block.cover.iter().all(|kind| *kind == GoalKind::One));
+        crate::timing("start", 0);
+        let catalogue = Catalogue::new(model, sources, &matcher.scope);
+        crate::timing("goals", catalogue.goals.len());
+        self.survey_first_steps(&matcher.scope.occurs, matcher.is_free)?;
+        let wants_shortest = block.cover.contains(&GoalKind::One);
+        let allowance = options.search
+            * if can_follow && !wants_shortest { 1 } else { ENUMERATED_PER_SEARCHED };
+        let enumerated = match matcher.is_free && can_follow && !wants_shortest {
+            true => super::breadth::Enumerated::default(),
+            false => self.breadth_first(allowance, is_only_one)?,
+        };
+        if self.findings.has_faults() {
+            return Ok(Vec::new());
+        }
+        let is_settled = is_only_one && (!enumerated.tests.is_empty() || enumerated.is_complete);
+        let chooses_among_tests = !can_follow || is_settled;
+        if chooses_among_tests {
+            matcher.allow_everything();
+        }
+        let stepper = Stepper { plain: model, catalogue: &catalogue, matcher: &matcher };
+        let pool: Vec<Vec<Call>> = enumerated.tests.iter().map(Test::calls).collect();
+        let (progress, reduction) = (self.progress, self.reduction.clone());
+        let tell = |fraction| progress(&reduction, fraction);
+        let mut seeker = Seeker::new(&stepper, options, &tell);
+        let first = self.tests.len();
+        let plans = if chooses_among_tests {
+            let chosen = in_parallel(|| choose(&stepper, &pool, is_only_one));
+            in_parallel(|| {
+                seeker.prove_unmet(
+                    &chosen.iter().flat_map(|each| each.1.goals.clone()).collect::<Vec<_>>(),
+                    &pool,
+                )
+            });
+            seeker.is_pattern_empty = is_settled && pool.is_empty();
+            let mut tests: Vec<_> = enumerated.tests.into_iter().map(Some).collect();
+            self.tests.extend(chosen.iter().filter_map(|each| tests[each.0].take()));
+            chosen.into_iter().map(|each| each.1).collect()
+        } else {
+            let wants_crowds = options.crowd > 1
+                && matcher.is_free
+                && !matcher.is_bounded_by_regularity()
+                && [GoalKind::Boundaries, GoalKind::Mutants]
+                    .iter()
+                    .all(|kind| block.cover.contains(kind));
+            let plans = in_parallel(|| {
+                let crowds = seeker.seek(pool, wants_crowds);
+                plan::pack(&stepper, seeker.witnesses(), crowds)
+            });
+            crate::timing("packed", plans.len());
+            for calls in seeker.faults() {
+                self.findings.add_sequence(model, calls.clone());
+            }
+            plans
+                .iter()
+                .try_for_each(|plan| self.add_sequence(&plan.calls, plan.crowded.clone()))?;
+            plans
+        };
+        crate::timing("surveyed", 0);
+        self.reduction.tests = self.tests.len() - first;
+        let mut reports = in_parallel(|| report::reports(&mut seeker, &block.name, &plans, first));
+        for report in &mut reports {
+            let test = report.status.test().map(|test| (&plans[test - first], &self.tests[test]));
+            report.step = report.step.zip(test).and_then(|(step, (plan, test))| {
+                let mut steps = test.steps.iter().enumerate();
+                // The test may have observers between the steps of the plan.
+                let find = |call: &Call| steps.find(|step| step.1.call == *call).map(|step| step.0);
+                plan.calls[..=step].iter().map(find).fold(None, |_, found| found)
+            });
+        }
+        Ok(reports)
+    }
+}
+
+/// What the tests meet of the block's goals, whatever its pattern. For the rest, the search says
+/// whether any test could.
+pub fn score(
+    model: &Model,
+    sources: &Sources,
+    block: &Block,
+    options: Options,
+    tests: &[Vec<Call>],
+) -> Result<Vec<Report>, Vec<Diagnostic>> {
+    let mut matcher = Matcher::new(model, block, options.max_length);
+    let catalogue = Catalogue::new(model, sources, &matcher.scope);
+    let free = Matcher::new(model, block, options.max_length);
+    matcher.allow_everything();
+    in_parallel(|| {
+        let chosen = choose(
+            &Stepper { plain: model, catalogue: &catalogue, matcher: &matcher },
+            tests,
+            false,
+        );
+        let mut plans: Vec<_> = tests.iter().map(|_| Plan::default()).collect();
+        chosen.into_iter().for_each(|(index, plan)| plans[index] = plan);
+        let stepper = Stepper { plain: model, catalogue: &catalogue, matcher: &free };
+        let mut seeker = Seeker::new(&stepper, options, &|_| {});
+        seeker.seek(tests.iter().take(options.search / 10).cloned().collect(), false);
+        let mut findings = Findings::default();
+        seeker.faults().iter().for_each(|calls| findings.add_sequence(model, calls.clone()));
+        if findings.has_faults() {
+            Err(findings.into_diagnostics(model))
+        } else {
+            Ok(report::reports(&mut seeker, &block.name, &plans, 0))
+        }
+    })
+}
+
+/// Picks, again and again, the test that meets the most goals that are left for its length.
+fn choose(stepper: &Stepper<'_>, tests: &[Vec<Call>], keeps_all: bool) -> Vec<(usize, Plan)> {
+    let catalogue = stepper.catalogue;
+    let mut left: Vec<GoalId> = catalogue.ids().filter(|id| catalogue[*id].is_asked).collect();
+    if keeps_all {
+        return tests
+            .iter()
+            .map(|calls| Plan { calls: calls.clone(), goals: left.clone(), crowded: None })
+            .enumerate()
+            .collect();
+    }
+    // In a large pool, a goal that many tests meet need not be judged on all the others too.
+    let (mut met, mut counts) = (Vec::new(), vec![0; catalogue.goals.len()]);
+    for batch in tests.chunks(64) {
+        let first = met.len();
+        met.par_extend(
+            batch
+                .par_iter()
+                .map_init(|| Shrinker::new(stepper), |judge, calls| judge.met(calls, &left)),
+        );
+        met[first..].iter().flatten().for_each(|id| counts[id.0] += 1);
+        left.retain(|id| counts[id.0] < 256);
+    }
+    let mut chosen = Vec::new();
+    let worth = |met: &[Vec<GoalId>], index: usize| {
+        (
+            met[index].len() * 1_000 / (tests[index].len() + 1),
+            met[index].len(),
+            std::cmp::Reverse(index),
+        )
+    };
+    while let Some(best) = (0..tests.len())
+        .max_by_key(|index| worth(&met, *index))
+        .filter(|best| !met[*best].is_empty())
+    {
+        let goals = std::mem::take(&mut met[best]);
+        let taken = rustc_hash::FxHashSet::from_iter(&goals);
+        met.iter_mut().for_each(|others| others.retain(|id| !taken.contains(id)));
+        chosen.push(Plan { calls: tests[best].clone(), goals, crowded: None });
+    }
+    plan::drop_redundant(stepper, &mut chosen);
+    let mut chosen: Vec<_> = chosen
+        .into_iter()
+        .filter_map(|plan| Some((tests.iter().position(|calls| *calls == plan.calls)?, plan)))
+        .collect();
+    chosen.sort_by_key(|each| each.0);
+    chosen
+}

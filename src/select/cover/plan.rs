@@ -1,0 +1,178 @@
+//! Packs the sequences that meet single goals into few short tests.
+
+use indexmap::IndexSet;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::goals::{GoalId, Live};
+use super::judge::Run;
+use super::search::Crowd;
+use super::shrink::Shrinker;
+use super::trail::Stepper;
+use crate::interpret::Call;
+use crate::model::Name;
+
+/// A test grows past this length only where that saves `SAVING` steps or more.
+pub const READABLE: usize = 30;
+const SAVING: usize = 8;
+/// So many of a witness's last steps are tried as the next steps of a test, the fewest first.
+const ENDINGS: [usize; 9] = [1, 2, 3, 4, 5, 6, 8, 11, 16];
+/// The steps that are tried for each of those lengths, and the ways that are then compared.
+const TRIED_STEPS: usize = 240;
+const COMPARED: usize = 8;
+
+/// A test, and the goals that it is there for. The first is the one that it was built around.
+#[derive(Default)]
+pub struct Plan {
+    pub calls: Vec<Call>,
+    pub goals: Vec<GoalId>,
+    /// The collection that it fills and works on, if that is what it is there for.
+    pub crowded: Option<Name>,
+}
+
+struct Packer<'a> {
+    stepper: &'a Stepper<'a>,
+    /// Those whose goals no test meets yet, the longest first.
+    witnesses: Vec<(GoalId, Vec<Call>)>,
+    lengths: FxHashMap<GoalId, usize>,
+    live: Live,
+    turn: usize,
+}
+
+pub fn pack(
+    stepper: &Stepper<'_>,
+    mut witnesses: Vec<(GoalId, Vec<Call>)>,
+    crowds: Vec<Crowd>,
+) -> Vec<Plan> {
+    let shrinker = || Shrinker::new(stepper);
+    let crowded = crowds.into_iter().map(|Crowd { name, calls }| {
+        let left = Vec::from_iter(witnesses.iter().map(|witness| witness.0));
+        let goals = shrinker().met(&calls, &left);
+        let met = FxHashSet::from_iter(&goals);
+        witnesses.retain(|witness| !met.contains(&witness.0));
+        Plan { calls, goals, crowded: Some(name) }
+    });
+    let crowded: Vec<_> = crowded.collect();
+    let shrunk = witnesses
+        .into_par_iter()
+        .map_init(shrinker, |shrinker, (goal, calls)| (goal, shrinker.fewer_steps(calls, &[goal])));
+    let witnesses: Vec<_> = shrunk.collect();
+    let mut packer = Packer {
+        stepper,
+        lengths: witnesses.iter().map(|(goal, calls)| (*goal, calls.len())).collect(),
+        witnesses,
+        live: Live::none(stepper.catalogue),
+        turn: 0,
+    };
+    packer.witnesses.sort_by_key(|(goal, calls)| (std::cmp::Reverse(calls.len()), *goal));
+    packer.live.set(
+        stepper.catalogue,
+        &Vec::from_iter(packer.witnesses.iter().map(|witness| witness.0)),
+        true,
+    );
+    crate::timing("shrunk", packer.witnesses.len());
+    let mut plans = Vec::new();
+    while !packer.witnesses.is_empty() {
+        plans.extend(packer.next_test());
+    }
+    crate::timing("joined", plans.iter().map(|p| p.calls.len()).sum());
+    drop_redundant(stepper, &mut plans);
+    plans.par_iter_mut().for_each_init(shrinker, |shrinker, plan| {
+        let fewer = shrinker.fewer_steps(std::mem::take(&mut plan.calls), &plan.goals);
+        plan.calls = shrinker.plainer_values(fewer, &plan.goals);
+    });
+    drop_redundant(stepper, &mut plans);
+    plans.extend(crowded);
+    plans
+}
+
+impl Packer<'_> {
+    fn next_test(&mut self) -> Option<Plan> {
+        let (first, mut calls) = self.witnesses.remove(0);
+        let (mut plan, mut run) = (Plan::default(), Run::new(self.stepper.start()));
+        while let Some((next, met)) = self.stepper.extend(&run, &calls, &mut self.live) {
+            self.live.set(self.stepper.catalogue, &met, false);
+            self.witnesses.retain(|witness| self.live.has(witness.0));
+            run = next;
+            plan.calls.append(&mut calls);
+            plan.goals.extend(met);
+            let Some(more) = self.best_continuation(&run) else { break };
+            calls = more;
+        }
+        plan.goals.sort_by_key(|goal| *goal != first);
+        (!plan.goals.is_empty()).then_some(plan)
+    }
+
+    fn best_continuation(&mut self, run: &Run) -> Option<Vec<Call>> {
+        let (stepper, length) = (self.stepper, run.trail.length);
+        self.turn += 1;
+        let mut best: Option<(f64, &[Call])> = None;
+        for count in ENDINGS {
+            if best.is_some_and(|best| count > best.1.len() + 1) {
+                break;
+            }
+            let is_worthwhile = |calls: &[Call]| {
+                count <= calls.len()
+                    && (length + count <= READABLE || calls.len() >= count + SAVING)
+            };
+            let mut usable: Vec<_> =
+                self.witnesses.iter().filter(|witness| is_worthwhile(&witness.1)).collect();
+            let turn = (self.turn * TRIED_STEPS / count) % usable.len().max(1);
+            usable.rotate_left(turn);
+            usable.sort_by_key(|witness| !run.has_diverged(witness.0));
+            usable.truncate(TRIED_STEPS / count);
+            let works = |only: &mut Live, (goal, calls): &(GoalId, Vec<Call>)| {
+                only.set(stepper.catalogue, &[*goal], true);
+                let met = stepper.extend(run, &calls[calls.len() - count..], only);
+                only.set(stepper.catalogue, &[*goal], false);
+                met.is_some_and(|(_, met)| !met.is_empty())
+            };
+            let working = usable.par_iter().with_min_len(16).map_init(
+                || Live::none(stepper.catalogue),
+                |only, witness| works(only, witness).then_some(*witness),
+            );
+            let mut working: Vec<_> = working.flatten().collect();
+            working.sort_by_key(|witness| std::cmp::Reverse(witness.1.len()));
+            let endings = IndexSet::<_, FxBuildHasher>::from_iter(
+                working.iter().map(|(_, calls)| &calls[calls.len() - count..]),
+            );
+            for ending in endings.into_iter().take(COMPARED) {
+                let Some((_, met)) = stepper.extend(run, ending, &mut self.live) else { continue };
+                let worth = self.worth(&met) / count as f64;
+                best = best.filter(|best| best.0 >= worth).or(Some((worth, ending)));
+            }
+        }
+        best.map(|best| best.1.to_vec())
+    }
+
+    /// A goal that takes many steps by itself saves the more by being met here.
+    fn worth(&self, met: &[GoalId]) -> f64 {
+        let lengths = met.iter().filter_map(|goal| self.lengths.get(goal));
+        lengths.map(|length| (length * length) as f64).sum::<f64>().sqrt()
+    }
+}
+
+/// Drops each test whose goals other tests meet too, and hands them those goals.
+pub fn drop_redundant(stepper: &Stepper<'_>, plans: &mut Vec<Plan>) {
+    let meets = |plan: &Plan, goals: &[GoalId]| Shrinker::new(stepper).met(&plan.calls, goals);
+    let leading: Vec<_> = plans.iter().map(|plan| plan.goals[0]).collect();
+    let also_met: Vec<_> = plans.par_iter().map(|plan| meets(plan, &leading)).collect();
+    for index in 0..plans.len() {
+        let is_other = |other: &usize| *other != index && !plans[*other].goals.is_empty();
+        if !(0..plans.len()).filter(is_other).any(|other| also_met[other].contains(&leading[index]))
+        {
+            continue;
+        }
+        let (mut rest, mut handed) = (plans[index].goals.clone(), Vec::new());
+        for other in (0..plans.len()).filter(is_other) {
+            let met = if rest.is_empty() { break } else { meets(&plans[other], &rest) };
+            rest.retain(|goal| !met.contains(goal));
+            handed.push((other, met));
+        }
+        if rest.is_empty() {
+            plans[index].goals.clear();
+            handed.into_iter().for_each(|(other, met)| plans[other].goals.extend(met));
+        }
+    }
+    plans.retain(|plan| !plan.goals.is_empty());
+}

@@ -1,0 +1,92 @@
+//! Proves that no sequence of any length meets a goal.
+//!
+//! Every step here covers more than can happen, so "no" is a proof and "maybe" says nothing.
+
+mod exhaustion;
+mod induction;
+mod invariants;
+mod world;
+
+use super::goals::Catalogue;
+use crate::model::ProbeId;
+use crate::solver::Path;
+use crate::symbolic::{Bounds, Call, Chooser, Executor, Merged, Note, Reach, Stop, Stopped, World};
+use crate::term::{Sort, Term, Terms};
+pub use exhaustion::exhaust;
+pub use induction::Induction;
+pub use invariants::{Candidate, candidates};
+
+/// Unrolling further would seldom decide more, since what lies past any bound stays in doubt.
+const BOUNDS: Bounds = Bounds { collection: 3, depth: 4 };
+
+#[derive(Clone, Debug)]
+pub enum Proof {
+    Induction,
+    Exhaustion { states: usize },
+}
+
+/// Rules nothing out.
+struct Open<'a> {
+    terms: &'a Terms,
+    /// With these, a value that is in doubt becomes a new unknown.
+    facts: Option<&'a mut Path>,
+}
+
+/// One step, with all its paths merged.
+struct Stepped {
+    merged: Merged,
+    notes: Vec<Note>,
+    world: World,
+    faults: Term,
+    /// Where this holds, some value of the step was in doubt.
+    doubt: Term,
+}
+
+/// How to run a step.
+#[derive(Default)]
+struct Manner<'a> {
+    demand: &'a [u32],
+    mutant: Option<ProbeId>,
+    unknowns: Option<&'a mut Path>,
+}
+
+fn step(
+    catalogue: &Catalogue,
+    terms: &Terms,
+    bounds: Bounds,
+    world: &World,
+    call: &Call,
+    manner: Manner<'_>,
+) -> Option<Stepped> {
+    let mut chooser = Open { terms, facts: manner.unknowns };
+    let mut executor = Executor::new(&catalogue.model, terms, bounds, world, &mut chooser);
+    (executor.watch.demand, executor.watch.mutant, executor.watch.doubt) =
+        (manner.demand, manner.mutant, Some(Term::FALSE));
+    executor.most_terms = super::MOST_TERMS;
+    let merged = executor.merged_step(call).ok()?;
+    let (faults, doubt) = (terms.any(executor.faults), executor.watch.doubt?);
+    Some(Stepped { merged, notes: executor.watch.notes, world: executor.world, faults, doubt })
+}
+
+impl Stepped {
+    /// A step that shows a fault of the spec is in no test.
+    fn is_sound(&self, terms: &Terms) -> Term {
+        terms.or(terms.not(self.faults), self.doubt)
+    }
+}
+
+impl Chooser for Open<'_> {
+    fn choose(&mut self, _: &[(Term, Term)]) -> Stopped<usize> {
+        Err(Stop::DeadEnd)
+    }
+
+    fn reach(&mut self, _: Term) -> Reach {
+        Reach::Maybe
+    }
+
+    fn exclude(&mut self, _: Term) {}
+
+    fn unknown(&mut self, sort: Sort) -> Option<Term> {
+        Some(self.facts.as_mut()?.new_variable(self.terms, sort, None))
+    }
+}

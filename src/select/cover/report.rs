@@ -1,0 +1,182 @@
+//! What became of each goal.
+
+use rustc_hash::FxHashMap;
+
+use super::goals::{Aim, Catalogue, Edit, GoalId};
+use super::plan::Plan;
+use super::proof::Proof;
+use super::seek::Seeker;
+use super::shrink::Shrinker;
+use crate::diagnostic::{counted, grouped};
+use crate::interpret::Call;
+use crate::model::Name;
+use crate::model::hypothesis::GoalKind;
+use crate::source::Span;
+
+pub struct Report {
+    pub set: Name,
+    pub kind: GoalKind,
+    pub what: String,
+    pub span: Span,
+    pub status: Status,
+    /// For a mutant.
+    pub edit: Option<Edit>,
+    /// The index of the step that meets it, if it is to be explained.
+    pub step: Option<usize>,
+    /// It shows that some part of the spec can never take effect.
+    pub is_dead_code: bool,
+}
+
+pub enum Status {
+    /// By the test at this index.
+    Covered(usize),
+    /// The reasons are worked out for dead code, and for all goals if they are to be explained.
+    Infeasible {
+        proof: String,
+        reasons: Vec<String>,
+    },
+    Unreached(String),
+    /// These calls meet it, though no test of the suite that is scored does.
+    Missed(Vec<Call>),
+    /// Only a refusal was seen to meet it, and the block has none.
+    LeftOut,
+}
+
+impl Status {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Covered(_) => "covered",
+            Self::Infeasible { .. } => "infeasible",
+            Self::Unreached(_) => "unreached",
+            Self::Missed(_) => "missed",
+            Self::LeftOut => "left out",
+        }
+    }
+
+    pub fn test(&self) -> Option<usize> {
+        if let Self::Covered(test) = self { Some(*test) } else { None }
+    }
+
+    pub fn why(&self) -> Option<&str> {
+        match self {
+            Self::Infeasible { proof: why, .. } | Self::Unreached(why) => Some(why),
+            Self::LeftOut => Some("only a refusal was seen to meet it: add `select: both`"),
+            Self::Covered(_) | Self::Missed(_) => None,
+        }
+    }
+}
+
+/// It is no flaw that a lookup never has several matches, or that a border cannot be reached.
+fn is_about_code(catalogue: &Catalogue, id: GoalId) -> bool {
+    match catalogue[id].aim {
+        Aim::Accepted | Aim::Sends(_) => true,
+        Aim::Measure(probe, _) => {
+            catalogue[id].kind == GoalKind::Decisions
+                && catalogue.decision_probes.values().any(|each| *each == probe)
+        }
+        Aim::End | Aim::Total(..) | Aim::Pair(..) | Aim::Mutant(_) => false,
+    }
+}
+
+/// The first plan is the test at index `first`.
+pub fn reports(seeker: &mut Seeker<'_>, set: &Name, plans: &[Plan], first: usize) -> Vec<Report> {
+    let catalogue = seeker.stepper.catalogue;
+    let tests = plans
+        .iter()
+        .enumerate()
+        .rev()
+        .flat_map(|(index, plan)| plan.goals.iter().map(move |id| (*id, first + index)));
+    let tests: FxHashMap<_, _> = tests.collect();
+    let mut asked: Vec<_> = catalogue.ids().filter(|id| catalogue[*id].is_asked).collect();
+    asked.sort_by_key(|id| {
+        (catalogue[*id].kind, catalogue[*id].span.file, catalogue[*id].span.start)
+    });
+    let needs_reasons = |id: &GoalId| {
+        matches!(seeker.proofs.get(id), Some(Proof::Induction))
+            && (seeker.options.explains || is_about_code(catalogue, *id))
+    };
+    let explained: Vec<_> = asked.iter().copied().filter(needs_reasons).collect();
+    let mut reasons =
+        FxHashMap::from_iter(seeker.by_induction(&explained, u64::MAX, |induction, id| {
+            Some((id, induction.reasons(&catalogue[id])))
+        }));
+    let mut shrinker = Shrinker::new(seeker.stepper);
+    let explained = plans.iter().filter(|_| seeker.options.explains);
+    let steps: FxHashMap<_, _> =
+        explained.flat_map(|plan| shrinker.steps_that_meet(&plan.calls, &plan.goals)).collect();
+    let report = |id: GoalId| {
+        let (goal, progress) = (&catalogue[id], &seeker.search.knowledge.progress[id.0]);
+        let status = match (tests.get(&id), seeker.proofs.get(&id), &progress.witness) {
+            (Some(test), ..) => Status::Covered(*test),
+            (_, Some(proof), _) => Status::Infeasible {
+                proof: proof_in_words(proof, &goal.aim),
+                reasons: reasons.remove(&id).unwrap_or_default(),
+            },
+            (_, _, Some(witness)) => Status::Missed(shrinker.fewer_steps(witness.calls(), &[id])),
+            _ if progress.is_met_by_refusal
+                && (goal.is_in_pre || progress.leads.iter().all(|lead| lead.trail.is_refused)) =>
+            {
+                Status::LeftOut
+            }
+            _ => Status::Unreached(obstacle(seeker, id)),
+        };
+        let edit = goal.mutant().map(|mutant| mutant.edit.clone());
+        let is_dead_code =
+            matches!(status, Status::Infeasible { .. }) && is_about_code(catalogue, id);
+        Report {
+            step: steps.get(&id).copied(),
+            is_dead_code,
+            set: set.clone(),
+            kind: goal.kind,
+            what: goal.what.clone(),
+            span: goal.span,
+            status,
+            edit,
+        }
+    };
+    asked.into_iter().map(report).collect()
+}
+
+fn proof_in_words(proof: &Proof, aim: &Aim) -> String {
+    match (proof, aim) {
+        (Proof::Induction, Aim::Mutant(_)) => {
+            "by induction, each step of the mutant does just what the model's does".to_owned()
+        }
+        (Proof::Induction, _) => {
+            "by induction, no step from any state that can be reached meets it".to_owned()
+        }
+        (Proof::Exhaustion { states }, Aim::Mutant(_)) => format!(
+            "the model can reach {}, and from none of them do its answers ever differ from the mutant's",
+            counted(*states, "state")
+        ),
+        (Proof::Exhaustion { states }, _) => format!(
+            "the model can reach {}, and no step from any of them meets it",
+            counted(*states, "state")
+        ),
+    }
+}
+
+fn obstacle(seeker: &Seeker<'_>, id: GoalId) -> String {
+    let (matcher, progress) = (seeker.stepper.matcher, &seeker.search.knowledge.progress[id.0]);
+    let steps = grouped(seeker.options.search);
+    let found = match (progress.is_at_length_limit, matcher.is_bounded_by_regularity()) {
+        _ if seeker.is_pattern_empty => {
+            return "the model allows no sequence of the pattern within its `regularity`"
+                .to_owned();
+        }
+        _ if matcher.allows_everything() => {
+            return "none of the pattern's first tests meets it; `--search` enumerates more"
+                .to_owned();
+        }
+        (true, is_regular) => format!(
+            "no test of up to {} was found; {} allows longer ones",
+            counted(matcher.most_steps, "step"),
+            if is_regular { "`regularity`" } else { "`--max-length`" }
+        ),
+        (false, _) if progress.idle_steps == 0 => {
+            "no sequence came to that part of the spec; `--search` looks further".to_owned()
+        }
+        (false, _) => format!("{steps} steps of search came no nearer; `--search` looks further"),
+    };
+    format!("it was not proved infeasible, and {found}")
+}

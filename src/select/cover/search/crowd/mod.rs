@@ -1,0 +1,228 @@
+//! Tests that work on large collections.
+//!
+//! A few elements meet every goal of a spec, but a system keeps them in a heap, a tree or a ring,
+//! and faults in those show only with more. So each collection is filled, and then given calls whose
+//! arguments meet its elements in ever new ways, with a look at it after each.
+
+mod container;
+mod relations;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::Search;
+use super::lane::Lane;
+use crate::interpret::{self, Call, Response};
+use crate::model::{Decomposition, Name, OperationId, Value};
+use crate::select::cover::trail::Trail;
+use container::{Container, Table};
+use relations::Relations;
+
+/// A collection that cannot hold this many has no more to show than the goals do.
+const LEAST_CROWD: usize = 4;
+/// All crowds together get so many steps for each element of one, and each dozen of operations.
+const STEPS_PER_ELEMENT: usize = 16;
+/// Filling stops after so many tries in a row that add nothing.
+const FILLING_TRIES: usize = 200;
+const CANDIDATES: usize = 40;
+/// A call is worth a step if it is at least this new.
+const LEAST_NOVELTY: f64 = 1.0;
+
+pub struct Crowd {
+    /// That of the collection, or of the class.
+    pub name: Name,
+    pub calls: Vec<Call>,
+}
+
+struct Walk<'l, 'a> {
+    lane: &'l mut Lane<'a>,
+    container: &'l Container,
+    size: usize,
+    relations: Relations,
+    /// The queries that tell most about the collection. They take turns.
+    observers: Vec<OperationId>,
+}
+
+impl Search<'_> {
+    pub fn crowds(&mut self) -> Vec<Crowd> {
+        let (stepper, wanted) = (self.stepper, self.options.crowd);
+        let containers = Container::all(stepper);
+        let filled = self.in_lanes(&Vec::from_iter(&containers), |lane, container| {
+            let trail = fill(lane, container, &stepper.start(), wanted);
+            (container.size(stepper.plain, &trail.state), *container, trail)
+        });
+        let (mut filled, mut seen) = (filled, FxHashSet::default());
+        filled.sort_by_key(|(size, container, trail)| {
+            (std::cmp::Reverse(*size.min(&wanted)), trail.length, container.name.clone())
+        });
+        // What the same operations fill is mostly one thing, seen from two ends.
+        filled.retain(|(size, container, _)| {
+            *size >= LEAST_CROWD.min(wanted) && seen.insert(&container.writers)
+        });
+        let dozens = stepper.plain.operations.len().div_ceil(12);
+        filled.truncate(2 + dozens);
+        let steps = STEPS_PER_ELEMENT * wanted * (2 + dozens) / 3 / filled.len().max(1);
+        let tests = self.in_lanes(&filled, |lane, (size, container, trail)| {
+            let mut walk = Walk::new(lane, container, *size.min(&wanted), trail);
+            let tests = walk.tests(trail, steps).into_iter();
+            Vec::from_iter(tests.map(|calls| Crowd { name: container.name.clone(), calls }))
+        });
+        tests.into_iter().flatten().collect()
+    }
+}
+
+/// Goes on until the collection has this size, or will grow no more.
+fn fill(lane: &mut Lane<'_>, container: &Container, from: &Arc<Trail>, size: usize) -> Arc<Trail> {
+    let (model, catalogue) = (lane.stepper.plain, lane.stepper.catalogue);
+    let size_at = |trail: &Trail| container.size(model, &trail.state);
+    let (mut trail, mut tries, mut fillers) = (from.clone(), 0, Vec::new());
+    while size_at(&trail) < size && tries < FILLING_TRIES && !lane.is_done() {
+        let writers = if !fillers.is_empty() && lane.inputs.chance(75) { &fillers } else { &container.writers };
+        let Some(writer) = lane.inputs.pick(writers).copied() else { break };
+        // The longer nothing helps, the more is done to prepare the ground.
+        let preparations = lane.inputs.below(1 + (tries / 6).min(4));
+        let prepared = (0..preparations).fold(trail.clone(), |trail, _| {
+            lane.advance(&trail, &catalogue.operations[writer.0].suppliers).unwrap_or(trail)
+        });
+        match lane.advance(&prepared, &[writer]).filter(|next| size_at(next) > size_at(&trail)) {
+            Some(next) => {
+                fillers.extend(next.call().map(|call| call.operation));
+                (trail, tries) = (without_idle_steps(lane, &trail, next, &size_at), 0);
+            }
+            None => tries += 1,
+        }
+    }
+    trail
+}
+
+fn without_idle_steps(
+    lane: &mut Lane<'_>,
+    from: &Arc<Trail>,
+    mut end: Arc<Trail>,
+    size_at: &dyn Fn(&Trail) -> usize,
+) -> Arc<Trail> {
+    for index in (0..end.length - from.length - 1).rev() {
+        let mut calls = end.calls().split_off(from.length);
+        calls.remove(index);
+        let shorter = calls.iter().try_fold(from.clone(), |trail, call| lane.take(&trail, call));
+        let shorter = shorter.filter(|trail| trail.position.is_some());
+        end = shorter.filter(|trail| size_at(trail) >= size_at(&end)).unwrap_or(end);
+    }
+    end
+}
+
+impl<'l, 'a> Walk<'l, 'a> {
+    fn new(
+        lane: &'l mut Lane<'a>,
+        container: &'l Container,
+        size: usize,
+        full: &Arc<Trail>,
+    ) -> Self {
+        let (model, relations) = (lane.stepper.plain, Relations::learn(lane, container, full));
+        let queries = container.users.iter().copied().filter(|id| model[*id].is_query);
+        let mut observers: Vec<_> = queries.collect();
+        let mut whole = observers.clone();
+        whole.retain(|id| {
+            let call = lane.propose(full, *id, None);
+            let step = interpret::step(model, &full.state, &call, Decomposition::None);
+            step.is_ok_and(|step| matches!(step.response, Response::Accepted(output) if output.result.as_ref().map_or(0, longest) >= size))
+        });
+        if whole.iter().any(|id| model[*id].parameters.is_empty()) {
+            whole.retain(|id| model[*id].parameters.is_empty());
+        }
+        if !whole.is_empty() {
+            observers = whole;
+        }
+        Self { lane, container, size, relations, observers }
+    }
+
+    fn tests(&mut self, full: &Arc<Trail>, mut steps: usize) -> Vec<Vec<Call>> {
+        let length = crate::select::cover::plan::READABLE.max(2 * full.length);
+        let (mut tests, mut start) = (Vec::new(), full.clone());
+        while tests.is_empty() || steps >= 2 * start.length {
+            let end = self.walk(start.clone(), length.min(steps.max(2 * start.length)));
+            if end.length == start.length || !end.may_end() {
+                break;
+            }
+            steps = steps.saturating_sub(end.length);
+            tests.push(end.calls());
+            let model = self.lane.stepper.plain;
+            let other = fill(self.lane, self.container, &self.lane.stepper.start(), self.size);
+            let is_as_good = self.container.size(model, &other.state) >= self.size
+                && other.length <= full.length + 2;
+            start = if is_as_good { other } else { full.clone() };
+        }
+        tests
+    }
+
+    fn walk(&mut self, mut trail: Arc<Trail>, length: usize) -> Arc<Trail> {
+        let (model, mut is_observed) = (self.lane.stepper.plain, true);
+        while trail.length + 2 + usize::from(!is_observed) <= length {
+            let mut from = trail.clone();
+            if self.container.size(model, &from.state) + 1 < self.size {
+                from = fill(self.lane, self.container, &from, self.size - 1);
+            }
+            let Some(next) = self.newest_step(&from).filter(|next| next.length < length) else {
+                break;
+            };
+            // A call that should change nothing may have, and the next change could hide that.
+            trail = match next.call().filter(|_| next.has_changed_state && !is_observed) {
+                Some(call) => {
+                    let observed = self.observed(from);
+                    self.lane.take(&observed, call).unwrap_or(next)
+                }
+                None => next,
+            };
+            is_observed = trail.has_changed_state;
+            trail = if is_observed { self.observed(trail) } else { trail };
+        }
+        if is_observed { trail } else { self.observed(trail) }
+    }
+
+    fn observed(&mut self, trail: Arc<Trail>) -> Arc<Trail> {
+        let seen = (0..2 * self.observers.len()).find_map(|_| {
+            self.observers.rotate_left(1);
+            let call = self.lane.propose(&trail, self.observers[0], None);
+            self.lane.steer(&trail, call, &|next| !next.is_refused)
+        });
+        seen.unwrap_or(trail)
+    }
+
+    fn newest_step(&mut self, from: &Arc<Trail>) -> Option<Arc<Trail>> {
+        let (model, container) = (self.lane.stepper.plain, self.container);
+        let (table, mut best) = (Table::of(model, container, &from.state), None);
+        for _ in 0..CANDIDATES {
+            let operations =
+                if self.lane.inputs.chance(60) { &container.writers } else { &container.users };
+            let operation = *self.lane.inputs.pick(operations)?;
+            let call = self.lane.propose(from, operation, None);
+            let call = self.relations.aimed(&mut self.lane.inputs, call, &table);
+            let Some(next) = self.lane.take(from, &call) else { continue };
+            let size = container.size(model, &next.state);
+            let is_fit = next.position.is_some()
+                && !next.is_refused
+                && (next.has_changed_state || !call.arguments.is_empty())
+                && (self.size.saturating_sub(3).min(table.rows)..=table.rows.max(self.size + 2))
+                    .contains(&size);
+            if is_fit {
+                let traits = self.relations.traits(&self.lane.inputs, &next, &table, size);
+                let novelty = self.relations.novelty(&traits);
+                if novelty >= best.as_ref().map_or(LEAST_NOVELTY, |(best, _, _)| *best) {
+                    best = Some((novelty, traits, next));
+                }
+            }
+        }
+        let (_, traits, next) = best?;
+        self.relations.note(traits);
+        Some(next)
+    }
+}
+
+/// The size of the largest collection in the value.
+fn longest(value: &Value) -> usize {
+    match value {
+        Value::Tuple(fields) => fields.iter().map(|field| longest(&field.1)).max().unwrap_or(0),
+        other => other.items().len(),
+    }
+}

@@ -1,0 +1,293 @@
+//! Lets the search, the solver and the prover take turns, until each goal is settled or given up.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::goals::{Aim, GoalId};
+use super::proof::{self, Candidate, Induction, Proof};
+use super::search::{Crowd, LANES, Search};
+use super::solve::Solving;
+use super::trail::{Stepper, Trail};
+use crate::interpret::Call;
+use crate::select::Options;
+use crate::select::values::StringPlaces;
+use crate::solver::{self, Solver};
+use crate::term::Terms;
+
+/// Each goal gets so many steps in the first round, and twice as many in each of the next.
+const FIRST_STEPS: usize = 24;
+const MOST_STEPS: usize = 400;
+const PROVING_ROUND: usize = 2;
+/// Many questions are asked and few have to be answered, so each gets this part of the effort.
+const EFFORT_SHARE: u32 = 10;
+/// A goal goes to the solver with at most so many of its leads.
+const SOLVED_LEADS: usize = 3;
+/// Fewer tasks than this are not worth a Z3 of their own.
+const LEAST_TASKS: usize = 12;
+
+pub struct Seeker<'a> {
+    pub stepper: &'a Stepper<'a>,
+    pub options: Options,
+    pub search: Search<'a>,
+    pub proofs: FxHashMap<GoalId, Proof>,
+    pub is_pattern_empty: bool,
+    guessed: FxHashSet<String>,
+    inferred: Vec<Candidate>,
+    /// The goals that induction has had, with the present invariants.
+    tried: FxHashSet<GoalId>,
+    solved: FxHashMap<GoalId, Vec<Arc<Trail>>>,
+    solvings: u64,
+    tell: &'a (dyn Fn(f64) + Sync),
+}
+
+impl<'a> Seeker<'a> {
+    pub fn new(stepper: &'a Stepper<'a>, options: Options, tell: &'a (dyn Fn(f64) + Sync)) -> Self {
+        let options = Options { effort: options.effort.div_ceil(EFFORT_SHARE), ..options };
+        let (proofs, guessed, inferred, tried, solved) = Default::default();
+        Self {
+            stepper,
+            options,
+            search: Search::new(stepper, options),
+            proofs,
+            is_pattern_empty: false,
+            guessed,
+            inferred,
+            tried,
+            solved,
+            solvings: 0,
+            tell,
+        }
+    }
+
+    pub fn seek(&mut self, seeds: Vec<Vec<Call>>, wants_crowds: bool) -> Vec<Crowd> {
+        self.search.absorb(seeds.into_iter().map(|calls| (None, calls)).collect());
+        self.pursue();
+        let crowds = if wants_crowds { self.search.crowds() } else { Vec::new() };
+        crate::timing("crowds", crowds.iter().map(|c| c.calls.len()).sum());
+        if self.faults().is_empty() {
+            self.induct();
+            crate::timing("inducted", self.search.unmet().len());
+            self.exhaust(true);
+            crate::timing("exhausted", self.search.unmet().len());
+        }
+        crowds
+    }
+
+    fn pursue(&mut self) {
+        self.search.explore();
+        crate::timing("explored", self.search.unmet().len());
+        for round in 0.. {
+            let unmet = self.search.unmet().len();
+            (self.tell)(
+                0.9 - 0.9 * (unmet as f64 / self.stepper.catalogue.goals.len() as f64).sqrt(),
+            );
+            let is_hopeful = self.search.pursue((FIRST_STEPS << round.min(8)).min(MOST_STEPS));
+            crate::timing("pursued", self.search.unmet().len());
+            if !self.faults().is_empty() || self.search.unmet().is_empty() {
+                return;
+            }
+            if round == PROVING_ROUND {
+                self.induct();
+                crate::timing("inducted", self.search.unmet().len());
+            }
+            let is_solved =
+                (round > PROVING_ROUND && round % 3 == 0 || !is_hopeful) && self.solve();
+            if !is_hopeful && !is_solved {
+                return;
+            }
+        }
+    }
+
+    /// For tests that were not sought: tries to prove infeasible all that they do not meet.
+    pub fn prove_unmet(&mut self, met: &[GoalId], sequences: &[Vec<Call>]) {
+        let catalogue = self.stepper.catalogue;
+        let settled: Vec<_> = catalogue
+            .ids()
+            .filter(|id| !catalogue[*id].is_asked)
+            .chain(met.iter().copied())
+            .collect();
+        self.search.knowledge.live.set(catalogue, &settled, false);
+        let unmet = self.search.unmet();
+        if unmet.iter().any(|id| *id != catalogue.end) {
+            self.search.knowledge.live.set(catalogue, &unmet, false);
+            self.search.absorb(
+                sequences
+                    .iter()
+                    .take(self.options.search)
+                    .map(|calls| (None, calls.clone()))
+                    .collect(),
+            );
+            self.search.knowledge.live.set(catalogue, &unmet, true);
+            self.induct();
+            self.exhaust(false);
+        }
+    }
+
+    pub fn faults(&self) -> &[Vec<Call>] {
+        &self.search.knowledge.faults
+    }
+
+    pub fn witnesses(&self) -> Vec<(GoalId, Vec<Call>)> {
+        let asked = self
+            .stepper
+            .catalogue
+            .ids()
+            .filter(|id| self.stepper.catalogue[*id].is_asked && self.faults().is_empty());
+        asked
+            .filter_map(|id| {
+                Some((id, self.search.knowledge.progress[id.0].witness.as_ref()?.calls()))
+            })
+            .collect()
+    }
+
+    /// What one lane may spend on the solver at one turn, in the units of the effort.
+    fn allowance(&self) -> u64 {
+        let dozens = self.stepper.plain.operations.len().div_ceil(12);
+        u64::from(self.options.effort * EFFORT_SHARE) * dozens as u64
+    }
+
+    /// Says whether that led anywhere.
+    fn solve(&mut self) -> bool {
+        let (stepper, options, knowledge) = (self.stepper, self.options, &self.search.knowledge);
+        let unmet = self.search.unmet();
+        let tasks = unmet.iter().filter_map(|id| {
+            let done = self.solved.get(id).map_or(&[][..], Vec::as_slice);
+            let shape = |trail: &Arc<Trail>| {
+                let changes = trail.backwards().filter(|step| step.has_changed_state);
+                Vec::from_iter(changes.map(|step| step.paths.clone()))
+            };
+            let lead = knowledge.progress[id.0].leads.iter().find(|lead| {
+                done.len() < SOLVED_LEADS
+                    && done.iter().all(|other| shape(other) != shape(&lead.trail))
+            })?;
+            Some((done.len(), stepper.catalogue[*id].kind, *id, lead.trail.clone()))
+        });
+        // The allowance may not last, so those go first that have had least, and that open the way to others.
+        let mut tasks: Vec<_> = tasks.collect();
+        tasks.sort_by_key(|task| (task.0, task.1, task.2));
+        let lanes = tasks.len().div_ceil(LEAST_TASKS).min(LANES);
+        let dealt = Vec::from_iter(
+            (0..lanes).map(|lane| Vec::from_iter(tasks.iter().skip(lane).step_by(lanes))),
+        );
+        self.solvings += 1;
+        let allowance = self.allowance() / (1 + self.solvings);
+        let tried = in_solver_lanes(dealt, |terms, tasks| {
+            let solver = &mut Solver::thrifty(terms, options.effort, allowance);
+            let string_places = &StringPlaces::new(stepper.plain);
+            let mut solving = Solving { stepper, options, terms, solver, string_places };
+            let tried = tasks.into_iter().map_while(|(.., id, lead)| {
+                (!solving.solver.is_spent())
+                    .then(|| (*id, lead.clone(), solving.solve(*id, knowledge, lead)))
+            });
+            tried.collect()
+        });
+        let mut found = Vec::new();
+        for (id, lead, calls) in tried {
+            self.solved.entry(id).or_default().push(lead);
+            found.extend(calls.map(|calls| (Some(id), calls)));
+        }
+        self.search.absorb(found);
+        if std::env::var_os("SV").is_some() { for id in &unmet { if !self.search.knowledge.live.has(*id) { eprintln!("SOLVED {} {}", self.solvings, stepper.catalogue[*id].what); } } }
+        crate::timing("solved", self.search.unmet().len());
+        self.search.unmet().len() < unmet.len()
+    }
+
+    fn induct(&mut self) {
+        let (Stepper { catalogue, plain, .. }, effort) = (*self.stepper, self.options.effort);
+        let mut goals = self.search.unmet();
+        let knowledge = &self.search.knowledge;
+        // Induction cannot clear a mutant that has been seen to change the state.
+        let has_an_effect = |id: GoalId| {
+            let mut shadows =
+                knowledge.progress[id.0].leads.iter().flat_map(|lead| &lead.trail.shadow);
+            shadows.any(|shadow| shadow.0 == id)
+        };
+        goals.retain(|id| !matches!(catalogue[*id].aim, Aim::End) && !has_an_effect(*id));
+        if goals.is_empty() {
+            return;
+        }
+        let trails = knowledge
+            .archive
+            .values()
+            .chain(knowledge.progress.iter().filter_map(|progress| progress.witness.as_ref()));
+        let states: Vec<_> = trails.map(|trail| &trail.state).collect();
+        let changing: Vec<_> =
+            catalogue.operations.iter().flat_map(|each| each.writes.attributes.clone()).collect();
+        let mut guesses = proof::candidates(plain, &changing, &states);
+        guesses.extend(
+            self.inferred
+                .iter()
+                .filter(|old| guesses.iter().all(|new| new.text != old.text))
+                .cloned()
+                .collect::<Vec<_>>(),
+        );
+        let mut is_news = false;
+        guesses.iter().for_each(|guess| is_news |= self.guessed.insert(guess.text.clone()));
+        let infer = || {
+            let terms = &Terms::default();
+            Induction::new(catalogue, plain, Solver::thrifty(terms, effort, self.allowance()), &[])
+                .inductive(guesses, plain.operation_ids())
+        };
+        let inferred = if is_news { solver::in_new_context(infer) } else { Vec::new() };
+        crate::timing("inferred", inferred.len());
+        if inferred.iter().any(|new| self.inferred.iter().all(|old| old.text != new.text)) {
+            self.tried.clear();
+            self.inferred = inferred;
+        }
+        goals.retain(|id| self.tried.insert(*id));
+        let proved = self.by_induction(&goals, self.allowance(), |induction, id| {
+            induction.proves(&catalogue[id]).then_some(id)
+        });
+        self.settle(&proved, &Proof::Induction);
+    }
+
+    pub fn by_induction<T: Send + Sync>(
+        &self,
+        goals: &[GoalId],
+        allowance: u64,
+        work: impl Fn(&mut Induction<'_>, GoalId) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let (Stepper { catalogue, plain, .. }, effort, inferred) =
+            (*self.stepper, self.options.effort, &self.inferred);
+        let mut goals = goals.to_vec();
+        goals.sort_by_key(|id| match catalogue[*id].aim {
+            Aim::Pair(first, _) => Some(catalogue.paths[first.0].operation),
+            _ => catalogue[*id].operations.first().copied(),
+        });
+        let lanes = goals.chunks(goals.len().div_ceil(LANES).max(LEAST_TASKS)).collect();
+        in_solver_lanes(lanes, |terms, goals| {
+            let solver = Solver::thrifty(terms, effort, allowance);
+            let mut induction = Induction::new(catalogue, plain, solver, goals);
+            induction.assume(inferred);
+            goals.iter().filter_map(|id| work(&mut induction, *id)).collect()
+        })
+    }
+
+    fn exhaust(&mut self, takes_finds: bool) {
+        let (Stepper { catalogue, plain, .. }, options) = (*self.stepper, self.options);
+        let mut goals = self.search.unmet();
+        goals.retain(|id| catalogue[*id].is_asked);
+        if !goals.is_empty() {
+            let exhausted =
+                solver::in_new_context(|| proof::exhaust(catalogue, plain, options, &goals));
+            self.settle(&exhausted.infeasible, &Proof::Exhaustion { states: exhausted.states });
+            self.search.absorb(if takes_finds { exhausted.found } else { Vec::new() });
+        }
+    }
+
+    fn settle(&mut self, goals: &[GoalId], proof: &Proof) {
+        self.search.knowledge.live.set(self.stepper.catalogue, goals, false);
+        self.proofs.extend(goals.iter().map(|id| (*id, proof.clone())));
+    }
+}
+
+/// Each lane has a Z3 of its own, so that no answer depends on which thread asked what before.
+fn in_solver_lanes<T: Send + Sync, R: Send + Sync>(
+    lanes: Vec<T>,
+    work: impl Fn(&Terms, T) -> Vec<R> + Sync,
+) -> Vec<R> {
+    let lanes = lanes.into_par_iter().with_max_len(1);
+    lanes.flat_map_iter(|tasks| solver::in_new_context(|| work(&Terms::default(), tasks))).collect()
+}

@@ -1,0 +1,110 @@
+//! Turns sequences whose arguments are known into tests, and seeks faults of the spec along them.
+
+use std::sync::Arc;
+
+use super::findings::internal_error;
+use super::node::{Node, Planned};
+use super::{Halt, Halted, Selector};
+use crate::interpret::{self, Call, Response};
+use crate::model::hypothesis::{Block, Event, Letter, Observation, Pattern};
+use crate::model::{Decomposition, Name, State};
+use crate::suite::Test;
+use crate::suite::names::Draft;
+use crate::symbolic::{self, Symbolic, World};
+use crate::term::Term;
+
+/// Faults are sought over all inputs in so many steps from the initial state, breadth first.
+const SURVEYED_STEPS: usize = 100;
+
+impl Selector<'_> {
+    pub(super) fn add_sequence(&mut self, calls: &[Call], crowded: Option<Name>) -> Halted<()> {
+        let (mut state, mut steps, mut formula) =
+            (self.model.initial.clone(), Vec::new(), String::new());
+        for (index, call) in calls.iter().enumerate() {
+            let step = interpret::step(self.model, &state, call, Decomposition::Paths)
+                .ok()
+                .filter(|step| step.response != Response::Unassumed);
+            let step = step.ok_or_else(|| {
+                internal_error("the search took a step that the model does not allow")
+            })?;
+            if step.response != Response::Refused
+                && self.surveyed.insert((call.operation, step.trace.clone()))
+            {
+                self.survey_step(&calls[..index], &state, call.operation)?;
+            }
+            let done = self.intern(call.clone(), step.response, step.trace);
+            formula.extend(["<", &done.event, ">"]);
+            state = step.state;
+            steps.push((done, state.clone()));
+        }
+        let (set, own) = (self.block.name.clone(), steps.iter().map(|step| &step.0));
+        let name = Draft::for_goals(self.model, &set, own, crowded.as_deref());
+        let steps = self.with_observers(steps);
+        self.tests.push(Test { name, set, valid: true, formula: formula + "T", steps, crowded });
+        if self.tests.len() > self.options.max_tests { Err(self.too_many_tests()) } else { Ok(()) }
+    }
+
+    /// Runs the operation on all its inputs, from the state that the calls lead to. A pattern may
+    /// rule inputs out, and then only the calls that it allows are tried.
+    fn survey_step(
+        &mut self,
+        calls: &[Call],
+        state: &State,
+        operation: crate::model::OperationId,
+    ) -> Halted<()> {
+        if !self.may_survey {
+            return Ok(());
+        }
+        let mut node = Node::root(self.model, self.block);
+        node.place.world = World::known(state).into();
+        node.place.run = calls.iter().map(|call| self.planned(call).into()).collect();
+        node.rest =
+            Pattern::Letter(Letter::Event(Event::free(self.model, operation).into())).into();
+        (node.aim.if_allowed, node.aim.if_disallowed) = (Some(true), None);
+        let outcome = self.expand(&node, &mut Vec::new(), &mut |_, _, _| Ok(()));
+        self.undecided.clear();
+        outcome.or_else(unless_enough)
+    }
+
+    fn planned(&self, call: &Call) -> Planned {
+        let known = |value: &crate::model::Value| (Symbolic::Known(value.clone()), Term::FALSE);
+        let sender = call.sender.map(|sender| Symbolic::Known(crate::model::Value::Object(sender)));
+        let event =
+            Event { observation: Observation::Refused, ..Event::free(self.model, call.operation) };
+        let call = symbolic::Call {
+            operation: call.operation,
+            sender,
+            arguments: call.arguments.iter().map(known).collect(),
+        };
+        Planned { event: Arc::new(event), call, trace: Vec::new(), output: None }
+    }
+
+    /// Finds the faults that only some inputs of two or three first steps show.
+    pub(super) fn survey_first_steps(&mut self, occurs: &[bool], is_free: bool) -> Halted<()> {
+        self.may_survey = is_free;
+        let any = Block::any(self.model.operation_ids().filter(|id| occurs[id.0]), self.model);
+        let mut level = Vec::from_iter(is_free.then(|| Node {
+            rest: Pattern::repeat(any, 0, Some(3)),
+            ..Node::root(self.model, self.block)
+        }));
+        level
+            .iter_mut()
+            .for_each(|root| (root.aim.if_allowed, root.aim.if_disallowed) = (Some(true), None));
+        self.allowance = Some(SURVEYED_STEPS.max(occurs.len()));
+        let mut outcome = Ok(());
+        while !level.is_empty() && outcome.is_ok() {
+            let mut next = Vec::new();
+            outcome = level
+                .iter()
+                .try_for_each(|node| self.expand(node, &mut next, &mut |_, _, _| Ok(())));
+            level = next;
+        }
+        self.allowance = None;
+        self.forget_exploration();
+        outcome.or_else(unless_enough)
+    }
+}
+
+fn unless_enough(halt: Halt) -> Halted<()> {
+    if let Halt::Enough = halt { Ok(()) } else { Err(halt) }
+}

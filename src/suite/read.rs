@@ -1,0 +1,178 @@
+//! Reads calls, and saved suites, against a model.
+
+use serde_json::Map;
+
+use super::format::{FORMAT, Json};
+use crate::diagnostic::{listed, nearest};
+use crate::interpret::{self, Call, Response};
+use crate::model::{Decomposition, Model, ObjectId, Operation, State, Value};
+
+/// The name and the calls of each test. An error goes on from the name of the file.
+pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, String> {
+    let suite: Json =
+        serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))?;
+    if suite.get("format").is_some_and(|format| format != FORMAT) {
+        return Err(format!(
+            "has the format {}, and this mbtgen reads \"{FORMAT}\"",
+            suite["format"]
+        ));
+    }
+    require_same_constants(model, &suite["initial"])
+        .map_err(|why| format!("is of other constants: {why}"))?;
+    let tests = suite["tests"].as_array().ok_or("has no array of `tests`")?.iter().enumerate().map(
+        |(index, test)| {
+            let name =
+                test["name"].as_str().map_or_else(|| format!("test {}", index + 1), str::to_owned);
+            let (steps, mut state) = (
+                test["steps"].as_array().ok_or(format!("has no `steps` in `{name}`"))?,
+                model.initial.clone(),
+            );
+            let calls = steps.iter().enumerate().map(|(index, step)| {
+                replay(model, &mut state, step).map_err(|why| {
+                    format!("does not fit the spec at step {} of `{name}`: {why}", index + 1)
+                })
+            });
+            let calls = calls.collect::<Result<_, _>>()?;
+            Ok((name, calls))
+        },
+    );
+    tests.collect()
+}
+
+/// A step that expects something else than the model's answer would fail a correct system.
+fn replay(model: &Model, state: &mut State, step: &Json) -> Result<Call, String> {
+    let call = call(model, step.as_object().ok_or("it is not an object")?)?;
+    let done = interpret::step(model, state, &call, Decomposition::None)
+        .map_err(|fault| format!("it shows a fault of the spec: {}", fault.site.message))?;
+    if done.response == Response::Unassumed {
+        return Err("it breaks an `assume` or a parameter's type".to_owned());
+    }
+    if step.get("expect").is_some_and(|expected| {
+        !is_expected(model, &model[call.operation], &done.response, expected)
+    }) {
+        return Err(format!(
+            "the spec answers {}",
+            serde_json::json!(super::answer(model, &model[call.operation], &done.response)?)
+        ));
+    }
+    *state = done.state;
+    Ok(call)
+}
+
+fn is_expected(model: &Model, operation: &Operation, response: &Response, expected: &Json) -> bool {
+    let Response::Accepted(output) = response else { return expected["refused"] == true };
+    let is_value = |json: &Json, value: &Value, domain| {
+        super::json::write(model, value, domain).is_ok_and(|own| own == *json)
+            || super::json::read(model, json, domain).is_ok_and(|read| read == *value)
+    };
+    let messages = expected["messages"].as_array().map_or(&[][..], Vec::as_slice);
+    let is_sent = |(at, sent): (usize, &interpret::Sent)| {
+        let (message, run) = (
+            &model[sent.message],
+            output.any_order.iter().find(|run| run.contains(&at)).cloned().unwrap_or(at..at + 1),
+        );
+        messages[run].iter().any(|json| {
+            let mut arguments = message.parameters.iter().zip(&sent.arguments);
+            json["name"] == *message.name
+                && json["to"].as_str() == sent.receiver.map(|actor| &*model.object_names[actor.0])
+                && arguments.all(|(parameter, value)| {
+                    is_value(&json["args"][&*parameter.name], value, &parameter.domain)
+                })
+        })
+    };
+    expected["refused"] != true
+        && output
+            .result
+            .iter()
+            .zip(&operation.result)
+            .all(|(value, domain)| is_value(&expected["result"], value, domain))
+        && messages.len() == output.messages.len()
+        && output.messages.iter().enumerate().all(is_sent)
+}
+
+/// A suite that was made with other constants would fail for no fault of its own.
+pub fn require_same_constants(model: &Model, initial: &Json) -> Result<(), String> {
+    for (name, own) in &super::initial(model)?.constants {
+        let (domain, value) = &model.constants[name];
+        if let Some(given) = initial["constants"].get(&**name)
+            && given != own
+            && super::json::read(model, given, domain).as_ref() != Ok(value)
+        {
+            return Err(format!(
+                "it has {name} = {given}, but the spec has {own}: pass the same `--set`"
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub fn call(model: &Model, request: &Map<String, Json>) -> Result<Call, String> {
+    let name = request
+        .get("op")
+        .and_then(Json::as_str)
+        .ok_or("a request has a `reset`, or an `op` that is a string")?;
+    let found = model.operation_ids().find(|id| &*model[*id].name == name);
+    let operation = found.ok_or_else(|| {
+        unknown("the spec has no operation", name, model.operations.iter().map(|each| &*each.name))
+    })?;
+    let given = match request.get("args") {
+        None | Some(Json::Null) => &Map::new(),
+        Some(given) => {
+            given.as_object().ok_or("`args` is an object, with a field for each parameter")?
+        }
+    };
+    let parameters = || model[operation].parameters.iter();
+    if let Some(extra) =
+        given.keys().find(|key| parameters().all(|parameter| *parameter.name != ***key))
+    {
+        return Err(unknown(
+            &format!("`{name}` has no parameter"),
+            extra,
+            parameters().map(|parameter| &*parameter.name),
+        ));
+    }
+    let arguments = parameters().map(|parameter| match given.get(&*parameter.name) {
+        Some(json) => super::json::read(model, json, &parameter.domain)
+            .map_err(|why| format!("in the argument `{}`, {why}", parameter.name)),
+        None if parameter.domain.is_optional() => Ok(Value::Null),
+        None => Err(format!("`{name}` lacks the argument `{}`", parameter.name)),
+    });
+    Ok(Call {
+        operation,
+        arguments: arguments.collect::<Result<_, _>>()?,
+        sender: sender(
+            model,
+            &model[operation],
+            request.get("from").filter(|from| !from.is_null()),
+        )?,
+    })
+}
+
+/// A lone actor need not be named.
+fn sender(
+    model: &Model,
+    operation: &Operation,
+    from: Option<&Json>,
+) -> Result<Option<ObjectId>, String> {
+    let actors: Vec<_> =
+        operation.actor.into_iter().flat_map(|class| model.actors(class)).collect();
+    let name = |actor: &ObjectId| Json::from(&*model.object_names[actor.0]);
+    match from {
+        None if operation.actor.is_none() => Ok(None),
+        None if actors.len() == 1 => Ok(Some(actors[0])),
+        Some(from) if let Some(actor) = actors.iter().find(|actor| name(actor) == *from) => {
+            Ok(Some(*actor))
+        }
+        _ if actors.is_empty() => Err(format!("no actor sends `{}`", operation.name)),
+        _ => Err(format!(
+            "the `from` of `{}` is {}",
+            operation.name,
+            listed(&actors.iter().map(|actor| name(actor).to_string()).collect::<Vec<_>>(), "or")
+        )),
+    }
+}
+
+fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let hint = nearest(name, known).map(|near| format!("; did you mean `{near}`?"));
+    format!("{what} `{name}`{}", hint.unwrap_or_default())
+}
