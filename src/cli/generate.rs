@@ -42,6 +42,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
         effort: options.effort,
         search: options.search,
         max_length: options.max_length,
+        crowd: options.crowd,
     };
     let undecided = selection.reductions.iter().flat_map(|reduction| {
         reduction.undecided.iter().map(|(what, why)| format::Undecided {

@@ -78,6 +78,11 @@ impl Machine<'_, '_> {
                 }
                 undefined => spoilt(undefined, span),
             },
+            ExprKind::AllInstances(class)
+                if let Some(all) = self.model.fixed_instances.get(class) =>
+            {
+                all.clone()
+            }
             ExprKind::AllInstances(class) => {
                 self.note_population(*class);
                 let state = self.view(Time::Current);
@@ -150,7 +155,7 @@ impl Machine<'_, '_> {
         Ok(values)
     }
 
-    fn view(&self, time: Time) -> &State {
+    pub(super) fn view(&self, time: Time) -> &State {
         if self.reads_before || time == Time::Before { self.before } else { &self.state }
     }
 
@@ -240,6 +245,7 @@ impl Machine<'_, '_> {
                     self.body(iteration, item)
                 })
             }
+            IteratorKind::Select if let Some(found) = self.look_up(iteration, source) => Ok(found),
             IteratorKind::Closure => self.closure(iteration, source, span),
             IteratorKind::Select | IteratorKind::Collect(_) | IteratorKind::SortedBy => {
                 let mut results = Vec::with_capacity(items.len());

@@ -1,6 +1,7 @@
 //! Runs the model on concrete values. This is the reference: the symbolic executor must agree.
 
 mod expression;
+mod lookup;
 mod post;
 pub mod primitive;
 mod watch;

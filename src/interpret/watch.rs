@@ -1,5 +1,7 @@
 //! Runs a model that has probes in it: to see what a step does, or as one of its mutants.
 
+use rustc_hash::FxHashMap;
+
 use super::{Call, Faulty, Machine, Step};
 use crate::limits;
 use crate::model::{
@@ -21,6 +23,8 @@ pub struct Watch<'w> {
     pub notes: Vec<(ProbeId, Value)>,
     /// The operands of each comparison of two plain values, if they are wanted.
     pub comparisons: Option<&'w mut Vec<[Value; 2]>>,
+    /// The variants in iterators and recursions, of which only the first difference is noted.
+    pub repeated: FxHashMap<ProbeId, bool>,
     pub read: Footprint,
     pub sought: &'w [Cell],
     pub has_read_sought: bool,
@@ -84,21 +88,40 @@ impl Machine<'_, '_> {
                 self.evaluate(variant)
             }
             Mode::Watched(watch) => {
-                let demand = watch.demand;
+                let (demand, may_repeat) = (watch.demand, self.splitting == Decomposition::None);
                 for probe in watched.probes.iter().filter(|probe| demand[probe.id.0] > 0) {
+                    let earlier = (may_repeat && probe.is_variant)
+                        .then(|| self.has_differed(probe.id))
+                        .flatten();
+                    if earlier == Some(true) {
+                        continue;
+                    }
                     let seen = self.probe(&probe.code);
                     let note = if probe.is_variant {
                         Value::Boolean(!seen.is_identical(&value))
                     } else {
                         seen
                     };
-                    if let Mode::Watched(watch) = &mut self.mode {
+                    if let Mode::Watched(watch) = &mut self.mode
+                        && (earlier.is_none() || note.is_true())
+                    {
+                        watch.repeated.extend(
+                            (may_repeat && probe.is_variant).then(|| (probe.id, note.is_true())),
+                        );
                         watch.notes.push((probe.id, note));
                     }
                 }
                 Ok(value)
             }
             _ => Ok(value),
+        }
+    }
+
+    fn has_differed(&self, variant: ProbeId) -> Option<bool> {
+        if let Mode::Watched(watch) = &self.mode {
+            watch.repeated.get(&variant).copied()
+        } else {
+            None
         }
     }
 
@@ -114,6 +137,15 @@ impl Machine<'_, '_> {
         if let Mode::Watched(watch) = &mut self.mode {
             watch.read.add(attribute);
             watch.has_read_sought |= watch.sought.contains(&(object, Some(attribute)));
+        }
+    }
+
+    pub(super) fn note_reads(&mut self, objects: &[Value], attribute: AttributeId) {
+        if let Mode::Watched(watch) = &mut self.mode {
+            let is_read =
+                |cell: &Cell| cell.1 == Some(attribute) && objects.contains(&Value::Object(cell.0));
+            watch.read.add(attribute);
+            watch.has_read_sought |= watch.sought.iter().any(is_read);
         }
     }
 

@@ -258,6 +258,36 @@ impl FaultSite {
     }
 }
 
+impl Iteration {
+    /// If the body is `element.attribute = key`: the attribute, when it is read, and the key.
+    pub fn as_lookup(
+        &self,
+        is_idle: &dyn Fn(&Watched) -> bool,
+    ) -> Option<(AttributeId, Time, &Expr)> {
+        fn bare<'e>(expr: &'e Expr, is_idle: &dyn Fn(&Watched) -> bool) -> &'e Expr {
+            match &expr.kind {
+                ExprKind::Watched(watched) if is_idle(watched) => bare(&watched.inner, is_idle),
+                _ => expr,
+            }
+        }
+        let ExprKind::Apply(Primitive::Equal, sides) = &bare(&self.body, is_idle).kind else {
+            return None;
+        };
+        let is_element = |expr| matches!(bare(expr, is_idle).kind, ExprKind::Local(slot) if slot.0 == self.element.0);
+        [(0, 1), (1, 0)].into_iter().find_map(|(own, other)| {
+            let key = bare(&sides[other], is_idle);
+            let is_plain =
+                matches!(key.kind, ExprKind::Constant(_) | ExprKind::Local(_)) && !is_element(key);
+            match &bare(&sides[own], is_idle).kind {
+                ExprKind::Attribute(object, attribute, time) if is_plain && is_element(object) => {
+                    Some((*attribute, *time, key))
+                }
+                _ => None,
+            }
+        })
+    }
+}
+
 impl Watched {
     pub fn variant(&self, id: ProbeId) -> Option<&Expr> {
         self.probes.iter().find(|probe| probe.id == id).map(|probe| &probe.code)

@@ -92,17 +92,21 @@ fn event(operation: OperationId, trace: &Trace) -> String {
     format!("{operation:?} {trace:?}")
 }
 
-/// There are no sub-domains if some sequence shows a fault of the spec.
-fn brute_force(model: &Model, splitting: Decomposition) -> Option<BTreeSet<SubDomain>> {
+pub fn all_calls(model: &Model) -> Vec<Call> {
     let mut calls = Vec::new();
     for operation in model.operation_ids() {
-        let senders: Vec<ObjectId> = model.actors(model[operation].actor?).collect();
+        let senders: Vec<ObjectId> = model.actors(model[operation].actor.unwrap()).collect();
         for (sender, choice) in senders.iter().flat_map(|id| (0..6).map(|choice| (*id, choice))) {
             let arguments = vec![Value::integer(choice / 2), Value::Boolean(choice % 2 == 0)];
             calls.push(Call { operation, sender: Some(sender), arguments });
         }
     }
-    let mut all = BTreeSet::new();
+    calls
+}
+
+/// There are no sub-domains if some sequence shows a fault of the spec.
+fn brute_force(model: &Model, splitting: Decomposition) -> Option<BTreeSet<SubDomain>> {
+    let (calls, mut all) = (all_calls(model), BTreeSet::new());
     let mut reached: Vec<(SubDomain, State)> = vec![(Vec::new(), model.initial.clone())];
     for _ in 0..LENGTH {
         let (mut longer, mut seen) = (Vec::new(), FxHashSet::default());
@@ -124,7 +128,7 @@ fn brute_force(model: &Model, splitting: Decomposition) -> Option<BTreeSet<SubDo
     Some(all)
 }
 
-fn random_spec(seed: u64) -> String {
+pub fn random_spec(seed: u64) -> String {
     let mut grammar = Grammar::new(seed);
     grammar.uses_strings = false;
     let atoms = [

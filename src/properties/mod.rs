@@ -1,5 +1,6 @@
 //! Seeded property tests that hold the evaluators, the solver and the selection to each other.
 
+mod cover;
 mod enumeration;
 mod evaluators;
 mod random_ocl;
@@ -34,15 +35,21 @@ fn count_over_seeds(usual: u64, mut check: impl FnMut(u64) -> usize) -> (usize, 
 }
 
 fn compile(spec: &str, hypotheses: &str) -> (Model, Sources, Vec<Block>) {
+    try_compile(spec, hypotheses).unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Without hypotheses there are no blocks.
+fn try_compile(spec: &str, hypotheses: &str) -> Result<(Model, Sources, Vec<Block>), String> {
     let mut checker = Checker::default();
     let file = checker.sources.add("random.spec", "random.spec", spec);
     let declarations = checker.accept(syntax::parse_spec(&checker.sources, file));
     checker.spec(file, &declarations, &[]);
     let file = checker.sources.add("random.hyp", "random.hyp", hypotheses);
     let written = checker.accept(syntax::parse_hypotheses(&checker.sources, file));
-    let blocks = checker.hypotheses(file, &written);
-    for diagnostic in checker.take_diagnostics() {
-        assert!(!diagnostic.is_error(), "{}", diagnostic.render(&checker.sources));
+    let blocks =
+        if hypotheses.is_empty() { Vec::new() } else { checker.hypotheses(file, &written) };
+    match checker.take_diagnostics().iter().find(|diagnostic| diagnostic.is_error()) {
+        Some(error) => Err(error.render(&checker.sources)),
+        None => Ok((checker.model, checker.sources, blocks)),
     }
-    (checker.model, checker.sources, blocks)
 }

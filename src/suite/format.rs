@@ -48,6 +48,7 @@ pub struct Environment {
     pub effort: u32,
     pub search: usize,
     pub max_length: usize,
+    pub crowd: usize,
 }
 
 #[derive(Serialize)]

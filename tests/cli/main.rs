@@ -1,5 +1,6 @@
 //! Tests of the `mbtgen` command, as its users run it. They share one binary, which links once.
 
+mod cover;
 mod diagnostics;
 mod eval;
 mod examples;

@@ -168,6 +168,22 @@ pub fn score(
     })
 }
 
+/// The words and the place of each goal that some test meets.
+#[cfg(test)]
+pub fn met_by(
+    model: &Model,
+    sources: &Sources,
+    block: &Block,
+    tests: &[Vec<Call>],
+) -> Vec<(String, crate::source::Span)> {
+    let mut matcher = Matcher::new(model, block, usize::MAX);
+    let catalogue = &Catalogue::new(model, sources, &matcher.scope);
+    matcher.allow_everything();
+    let plans = choose(&Stepper { plain: model, catalogue, matcher: &matcher }, tests, false);
+    let goals = plans.iter().flat_map(|plan| &plan.1.goals).map(|id| &catalogue[*id]);
+    goals.map(|goal| (goal.what.clone(), goal.span)).collect()
+}
+
 /// Picks, again and again, the test that meets the most goals that are left for its length.
 fn choose(stepper: &Stepper<'_>, tests: &[Vec<Call>], keeps_all: bool) -> Vec<(usize, Plan)> {
     let catalogue = stepper.catalogue;

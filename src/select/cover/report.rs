@@ -159,7 +159,18 @@ fn proof_in_words(proof: &Proof, aim: &Aim) -> String {
 fn obstacle(seeker: &Seeker<'_>, id: GoalId) -> String {
     let (matcher, progress) = (seeker.stepper.matcher, &seeker.search.knowledge.progress[id.0]);
     let steps = grouped(seeker.options.search);
-    let found = match (progress.is_at_length_limit, matcher.is_bounded_by_regularity()) {
+    // A decision gives no sense of distance, so it is the borders in it that the search climbs to.
+    let (catalogue, knowledge) = (seeker.stepper.catalogue, &seeker.search.knowledge);
+    let (own, mut unmet) =
+        (catalogue[id].span, catalogue.ids().filter(|id| knowledge.live.has(*id)));
+    let is_at_length_limit = unmet.any(|other| {
+        let span = catalogue[other].span;
+        knowledge.progress[other.0].is_at_length_limit
+            && span.file == own.file
+            && span.start < own.end
+            && own.start < span.end
+    });
+    let found = match (is_at_length_limit, matcher.is_bounded_by_regularity()) {
         _ if seeker.is_pattern_empty => {
             return "the model allows no sequence of the pattern within its `regularity`"
                 .to_owned();

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::goals::{Aim, GoalId};
-use super::proof::{self, Candidate, Induction, Proof};
+use super::proof::{self, Induction, Inference, Proof};
 use super::search::{Crowd, LANES, Search};
 use super::solve::Solving;
 use super::trail::{Stepper, Trail};
@@ -25,7 +25,7 @@ const EFFORT_SHARE: u32 = 10;
 /// A goal goes to the solver with at most so many of its leads.
 const SOLVED_LEADS: usize = 3;
 /// Fewer tasks than this are not worth a Z3 of their own.
-const LEAST_TASKS: usize = 12;
+const LEAST_TASKS: usize = 10;
 
 pub struct Seeker<'a> {
     pub stepper: &'a Stepper<'a>,
@@ -33,30 +33,29 @@ pub struct Seeker<'a> {
     pub search: Search<'a>,
     pub proofs: FxHashMap<GoalId, Proof>,
     pub is_pattern_empty: bool,
-    guessed: FxHashSet<String>,
-    inferred: Vec<Candidate>,
+    inference: Inference,
     /// The goals that induction has had, with the present invariants.
     tried: FxHashSet<GoalId>,
     solved: FxHashMap<GoalId, Vec<Arc<Trail>>>,
-    solvings: u64,
+    /// The solver gets this part of the allowance at its next turn. It shrinks, and fast if in vain.
+    solving_share: u64,
     tell: &'a (dyn Fn(f64) + Sync),
 }
 
 impl<'a> Seeker<'a> {
     pub fn new(stepper: &'a Stepper<'a>, options: Options, tell: &'a (dyn Fn(f64) + Sync)) -> Self {
         let options = Options { effort: options.effort.div_ceil(EFFORT_SHARE), ..options };
-        let (proofs, guessed, inferred, tried, solved) = Default::default();
+        let (proofs, inference, tried, solved) = Default::default();
         Self {
             stepper,
             options,
             search: Search::new(stepper, options),
             proofs,
             is_pattern_empty: false,
-            guessed,
-            inferred,
+            inference,
             tried,
             solved,
-            solvings: 0,
+            solving_share: 2,
             tell,
         }
     }
@@ -67,7 +66,7 @@ impl<'a> Seeker<'a> {
         let crowds = if wants_crowds { self.search.crowds() } else { Vec::new() };
         crate::timing("crowds", crowds.iter().map(|c| c.calls.len()).sum());
         if self.faults().is_empty() {
-            self.induct();
+            self.infer_and_induct();
             crate::timing("inducted", self.search.unmet().len());
             self.exhaust(true);
             crate::timing("exhausted", self.search.unmet().len());
@@ -83,7 +82,18 @@ impl<'a> Seeker<'a> {
             (self.tell)(
                 0.9 - 0.9 * (unmet as f64 / self.stepper.catalogue.goals.len() as f64).sqrt(),
             );
-            let is_hopeful = self.search.pursue((FIRST_STEPS << round.min(8)).min(MOST_STEPS));
+            let (steps, allowance) =
+                ((FIRST_STEPS << round.min(8)).min(MOST_STEPS), self.allowance());
+            // Inference is work for one core, so the search goes on beside it.
+            let known = (round == PROVING_ROUND).then(|| self.search.knowledge.clone());
+            let (_, is_hopeful) = rayon::join(
+                || {
+                    known.map(|known| {
+                        self.inference.update(self.stepper, &known, self.options.effort, allowance)
+                    })
+                },
+                || self.search.pursue(steps),
+            );
             crate::timing("pursued", self.search.unmet().len());
             if !self.faults().is_empty() || self.search.unmet().is_empty() {
                 return;
@@ -120,7 +130,7 @@ impl<'a> Seeker<'a> {
                     .collect(),
             );
             self.search.knowledge.live.set(catalogue, &unmet, true);
-            self.induct();
+            self.infer_and_induct();
             self.exhaust(false);
         }
     }
@@ -171,8 +181,7 @@ impl<'a> Seeker<'a> {
         let dealt = Vec::from_iter(
             (0..lanes).map(|lane| Vec::from_iter(tasks.iter().skip(lane).step_by(lanes))),
         );
-        self.solvings += 1;
-        let allowance = self.allowance() / (1 + self.solvings);
+        let allowance = self.allowance() / self.solving_share;
         let tried = in_solver_lanes(dealt, |terms, tasks| {
             let solver = &mut Solver::thrifty(terms, options.effort, allowance);
             let string_places = &StringPlaces::new(stepper.plain);
@@ -189,53 +198,36 @@ impl<'a> Seeker<'a> {
             found.extend(calls.map(|calls| (Some(id), calls)));
         }
         self.search.absorb(found);
-        if std::env::var_os("SV").is_some() { for id in &unmet { if !self.search.knowledge.live.has(*id) { eprintln!("SOLVED {} {}", self.solvings, stepper.catalogue[*id].what); } } }
         crate::timing("solved", self.search.unmet().len());
-        self.search.unmet().len() < unmet.len()
+        let is_fruitful = self.search.unmet().len() < unmet.len();
+        self.solving_share += if is_fruitful { 1 } else { 3 };
+        is_fruitful
+    }
+
+    /// The unmet goals that induction might refute.
+    fn refutable(&self) -> Vec<GoalId> {
+        // A mutant that has been seen to change the state is beyond it.
+        let has_an_effect = |id: GoalId| {
+            let leads = &self.search.knowledge.progress[id.0].leads;
+            leads.iter().flat_map(|lead| &lead.trail.shadow).any(|shadow| shadow.0 == id)
+        };
+        let mut goals = self.search.unmet();
+        goals.retain(|id| *id != self.stepper.catalogue.end && !has_an_effect(*id));
+        goals
+    }
+
+    fn infer_and_induct(&mut self) {
+        let (effort, allowance) = (self.options.effort, self.allowance());
+        if !self.refutable().is_empty() {
+            if self.inference.update(self.stepper, &self.search.knowledge, effort, allowance) {
+                self.tried.clear();
+            }
+            self.induct();
+        }
     }
 
     fn induct(&mut self) {
-        let (Stepper { catalogue, plain, .. }, effort) = (*self.stepper, self.options.effort);
-        let mut goals = self.search.unmet();
-        let knowledge = &self.search.knowledge;
-        // Induction cannot clear a mutant that has been seen to change the state.
-        let has_an_effect = |id: GoalId| {
-            let mut shadows =
-                knowledge.progress[id.0].leads.iter().flat_map(|lead| &lead.trail.shadow);
-            shadows.any(|shadow| shadow.0 == id)
-        };
-        goals.retain(|id| !matches!(catalogue[*id].aim, Aim::End) && !has_an_effect(*id));
-        if goals.is_empty() {
-            return;
-        }
-        let trails = knowledge
-            .archive
-            .values()
-            .chain(knowledge.progress.iter().filter_map(|progress| progress.witness.as_ref()));
-        let states: Vec<_> = trails.map(|trail| &trail.state).collect();
-        let changing: Vec<_> =
-            catalogue.operations.iter().flat_map(|each| each.writes.attributes.clone()).collect();
-        let mut guesses = proof::candidates(plain, &changing, &states);
-        guesses.extend(
-            self.inferred
-                .iter()
-                .filter(|old| guesses.iter().all(|new| new.text != old.text))
-                .cloned()
-                .collect::<Vec<_>>(),
-        );
-        let mut is_news = false;
-        guesses.iter().for_each(|guess| is_news |= self.guessed.insert(guess.text.clone()));
-        let infer = || {
-            let terms = &Terms::default();
-            Induction::new(catalogue, plain, Solver::thrifty(terms, effort, self.allowance()), &[])
-                .inductive(guesses, plain.operation_ids())
-        };
-        let inferred = if is_news { solver::in_new_context(infer) } else { Vec::new() };
-        crate::timing("inferred", inferred.len());
-        if inferred.iter().any(|new| self.inferred.iter().all(|old| old.text != new.text)) {
-            self.tried.clear();
-            self.inferred = inferred;
-        }
+        let (catalogue, mut goals) = (self.stepper.catalogue, self.refutable());
         goals.retain(|id| self.tried.insert(*id));
         let proved = self.by_induction(&goals, self.allowance(), |induction, id| {
             induction.proves(&catalogue[id]).then_some(id)
@@ -250,7 +242,7 @@ impl<'a> Seeker<'a> {
         work: impl Fn(&mut Induction<'_>, GoalId) -> Option<T> + Sync,
     ) -> Vec<T> {
         let (Stepper { catalogue, plain, .. }, effort, inferred) =
-            (*self.stepper, self.options.effort, &self.inferred);
+            (*self.stepper, self.options.effort, &self.inference.invariants);
         let mut goals = goals.to_vec();
         goals.sort_by_key(|id| match catalogue[*id].aim {
             Aim::Pair(first, _) => Some(catalogue.paths[first.0].operation),

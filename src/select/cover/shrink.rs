@@ -140,7 +140,8 @@ impl<'a> Shrinker<'a> {
                     }
                 }
             }
-            if calls.len() == before || calls.len() <= 2 {
+            // Another round seldom gains much after one that gained little.
+            if calls.len() * 4 >= before * 3 || calls.len() <= 2 {
                 return calls;
             }
         }

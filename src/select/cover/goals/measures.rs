@@ -232,44 +232,65 @@ impl Instrumenter<'_> {
                 ))
             }
             ("select" | "reject" | "any" | "one" | "exists" | "forAll", _) if is_collection => {
-                test_of(expr, span).map(|Iteration { element, body, .. }| {
+                test_of(expr, span).map(|iteration @ Iteration { element, body, .. }| {
                     let is_counted = if matches!(name, "reject" | "forAll") {
                         body.clone().negated()
                     } else {
                         body.clone()
                     };
                     let matches = size(&source.iterate(IteratorKind::Select, *element, is_counted));
-                    self.counts(
-                        span,
-                        matches,
-                        &text,
-                        if name == "forAll" {
-                            ["failure", "failures"]
-                        } else {
-                            ["match", "matches"]
-                        },
-                    )
+                    let words = if name == "forAll" {
+                        ["failure", "failures"]
+                    } else {
+                        ["match", "matches"]
+                    };
+                    let mut wanted = counts(&text, words);
+                    if !matches!(name, "reject" | "forAll")
+                        && self.has_one_match_at_most(iteration, &domain)
+                    {
+                        wanted.pop();
+                    }
+                    self.measure(GoalKind::Decisions, span, matches, wanted)
                 })
             }
             (
                 "collect" | "collectNested" | "iterate" | "sortedBy" | "isUnique" | "closure"
                 | "sum" | "min" | "max",
                 _,
-            ) if is_collection => {
-                Some(self.counts(span, size(&source), &text, ["element", "elements"]))
-            }
+            ) if is_collection => Some(self.elements(span, size(&source), &text)),
             _ => None,
         };
         Vec::from_iter(probe)
     }
 
-    fn counts(&mut self, span: Span, count: Expr, text: &str, [one, many]: [&str; 2]) -> Probe {
-        let wanted = vec![
-            (format!("`{text}` has no {one}"), Wanted::exactly(0)),
-            (format!("`{text}` has one {one}"), Wanted::exactly(1)),
-            (format!("`{text}` has several {many}"), Wanted::at_least(2)),
-        ];
-        self.measure(GoalKind::Decisions, span, count, wanted)
+    fn elements(&mut self, span: Span, count: Expr, text: &str) -> Probe {
+        self.measure(GoalKind::Decisions, span, count, counts(text, ["element", "elements"]))
+    }
+
+    /// So it is with a lookup in a Set, or by a key that is unique and never changes.
+    fn has_one_match_at_most(&self, iteration: &Iteration, source: &Domain) -> bool {
+        if let ExprKind::Apply(Primitive::Equal, sides) = &iteration.body.kind
+            && let [ExprKind::Local(a), ExprKind::Local(b)] = [&sides[0].kind, &sides[1].kind]
+        {
+            return (a.0 == iteration.element.0) != (b.0 == iteration.element.0)
+                && matches!(source, Domain::Collection(Kind::Set | Kind::OrderedSet, _));
+        }
+        let all = match &iteration.source.kind {
+            ExprKind::Apply(Primitive::OrEmpty(_), inner) => &inner[0].kind,
+            other => other,
+        };
+        let (model, ExprKind::AllInstances(class)) = (self.plain, all) else {
+            return false;
+        };
+        let lookup = iteration.as_lookup(&|_| false).zip(model.fixed_instances.get(class));
+        lookup.is_some_and(|((attribute, ..), all)| {
+            let (mut is_stored, mut keys) = (false, rustc_hash::FxHashSet::default());
+            for operation in &model.operations {
+                operation.post.walk(&mut |post| is_stored |= matches!(post, Post::Store(store) if store.attribute == attribute));
+            }
+            let is_new = |item: &Value| matches!(item, Value::Object(id) if keys.insert(model.initial.field(model, *id, attribute)));
+            !is_stored && all.items().iter().all(is_new)
+        })
     }
 
     /// For a `forAll` of the post that the user wrote.
@@ -289,12 +310,7 @@ impl Instrumenter<'_> {
             return probed;
         }
         let (slot, text) = (self.slot(), excerpt(self.sources, source.span));
-        let probe = self.counts(
-            span,
-            build::local(slot, span).with(Primitive::Size),
-            &text,
-            ["element", "elements"],
-        );
+        let probe = self.elements(span, build::local(slot, span).with(Primitive::Size), &text);
         let counted = self.watched(source.clone(), Domain::Unknown, slot, vec![probe]);
         Post::Sequence(vec![Post::Let(self.slot(), counted), probed])
     }
@@ -414,6 +430,14 @@ impl Instrumenter<'_> {
             Piece::New(if matches!(purpose, Use::Real) { "real" } else { "clearance" }.into());
         Probe { id: self.probe_id(span, vec![key], purpose).0, code, is_variant: false }
     }
+}
+
+fn counts(text: &str, [one, many]: [&str; 2]) -> Vec<(String, Wanted)> {
+    vec![
+        (format!("`{text}` has no {one}"), Wanted::exactly(0)),
+        (format!("`{text}` has one {one}"), Wanted::exactly(1)),
+        (format!("`{text}` has several {many}"), Wanted::at_least(2)),
+    ]
 }
 
 /// The iteration that tests each element, in the code of an iterator with one variable.

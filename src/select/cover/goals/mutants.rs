@@ -176,11 +176,8 @@ impl Instrumenter<'_> {
                 let has_rivals = self.has_several[class.0];
                 let first = Expr::new(span, ExprKind::AllInstances(*class)).with(Primitive::First);
                 let first = build::conditional(own.clone().undefined(), own.clone(), first);
-                let text = format!(
-                    "{}.allInstances()->any(true)",
-                    crate::model::spelled(&self.plain[*class].name)
-                );
-                Vec::from_iter(has_rivals.then(|| (first, vec![new(text)])))
+                let text = format!(" /* but the first {} instead */", self.plain[*class].name);
+                Vec::from_iter(has_rivals.then(|| (first, vec![whole, new(text)])))
             }
             (Domain::Collection(..), None) if place.is_used_whole && !is_literal(expr) => {
                 let reversed =

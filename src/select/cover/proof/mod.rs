@@ -4,6 +4,7 @@
 
 mod exhaustion;
 mod induction;
+mod inference;
 mod invariants;
 mod world;
 
@@ -14,7 +15,7 @@ use crate::symbolic::{Bounds, Call, Chooser, Executor, Merged, Note, Reach, Stop
 use crate::term::{Sort, Term, Terms};
 pub use exhaustion::exhaust;
 pub use induction::Induction;
-pub use invariants::{Candidate, candidates};
+pub use inference::Inference;
 
 /// Unrolling further would seldom decide more, since what lies past any bound stays in doubt.
 const BOUNDS: Bounds = Bounds { collection: 3, depth: 4 };

@@ -169,7 +169,9 @@ impl<'a> Inputs<'a> {
         let at = self.below(letters.len() + 1);
         match (letters.get(at).copied(), self.below(4)) {
             (Some(_), 0) => _ = letters.remove(at),
-            (Some(old), 1 | 2) if old.is_ascii_digit() => letters[at] = char::from(b'0' + self.below(10) as u8),
+            (Some(old), 1 | 2) if old.is_ascii_digit() => {
+                letters[at] = char::from(b'0' + self.below(10) as u8)
+            }
             (Some(old), 1) => letters[at] = if old == 'x' { 'y' } else { 'x' },
             (_, 2) => letters.insert(0, 'x'),
             _ => letters.insert(at, if self.rng.bool() { '1' } else { 'x' }),

@@ -11,6 +11,8 @@ use crate::select::cover::trail::{Trail, footprint_of_differences};
 
 /// An edit falls within so many steps of the end, which bounds what it has to replay.
 const EDITED_STEPS: usize = 40;
+/// Goals are numbered in the order of their code, so those within this distance are much alike.
+const NEIGHBOURS: usize = 10;
 
 impl Lane<'_> {
     /// Walks on from a known state, and tries other operations on the way.
@@ -42,6 +44,7 @@ impl Lane<'_> {
             {
                 self.reveal(lead.trail)
             }
+            (_, Some(lead)) if self.inputs.chance(8) => _ = self.borrow(id, &lead),
             (_, Some(lead)) => _ = self.vary(&lead),
             (_, None) => {
                 let Some(operation) = self.inputs.pick(&goal.operations).copied() else {
@@ -84,6 +87,20 @@ impl Lane<'_> {
     /// A step that writes something which the operation reads.
     fn supply(&mut self, from: &Arc<Trail>, operation: OperationId) -> Option<Arc<Trail>> {
         self.advance(from, &self.stepper.catalogue.operations[operation.0].suppliers)
+    }
+
+    /// Tries the lead's call where a goal about the same code was met, perhaps by another operation.
+    fn borrow(&mut self, id: GoalId, lead: &Lead) -> Option<Lead> {
+        let near = (id.0 + self.inputs.below(2 * NEIGHBOURS + 1)).checked_sub(NEIGHBOURS)?;
+        let witness = self.knowledge.progress.get(near)?.witness.clone()?;
+        let steps_back = self.inputs.mostly_low(witness.length.min(3));
+        let (from, met) = witness.backwards().nth(steps_back)?.last.as_ref()?;
+        let own = lead.trail.call()?;
+        let call = match met.operation == own.operation {
+            true => met.clone(),
+            false => self.propose(from, own.operation, lead.trail.paths.first().copied()),
+        };
+        self.probe(from, call, 3)
     }
 
     fn vary(&mut self, lead: &Lead) -> Option<Lead> {

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::Search;
 use super::lane::Lane;
-use crate::interpret::{self, Call, Response};
+use crate::interpret::{self, Call, Output, Response};
 use crate::model::{Decomposition, Name, OperationId, Value};
 use crate::select::cover::trail::Trail;
 use container::{Container, Table};
@@ -21,8 +21,8 @@ use relations::Relations;
 
 /// A collection that cannot hold this many has no more to show than the goals do.
 const LEAST_CROWD: usize = 4;
-/// All crowds together get so many steps for each element of one, and each dozen of operations.
-const STEPS_PER_ELEMENT: usize = 16;
+/// A collection gets so many steps for each element if every change of state is a change to it.
+const STEPS_PER_ELEMENT: usize = 44;
 /// Filling stops after so many tries in a row that add nothing.
 const FILLING_TRIES: usize = 200;
 const CANDIDATES: usize = 40;
@@ -60,10 +60,10 @@ impl Search<'_> {
         filled.retain(|(size, container, _)| {
             *size >= LEAST_CROWD.min(wanted) && seen.insert(&container.writers)
         });
-        let dozens = stepper.plain.operations.len().div_ceil(12);
-        filled.truncate(2 + dozens);
-        let steps = STEPS_PER_ELEMENT * wanted * (2 + dozens) / 3 / filled.len().max(1);
+        filled.truncate(2 + stepper.plain.operations.len().div_ceil(12));
         let tests = self.in_lanes(&filled, |lane, (size, container, trail)| {
+            let (own, all) = (container.writers.len(), stepper.catalogue.writers.len());
+            let steps = STEPS_PER_ELEMENT * wanted * own * own / (all * all);
             let mut walk = Walk::new(lane, container, *size.min(&wanted), trail);
             let tests = walk.tests(trail, steps).into_iter();
             Vec::from_iter(tests.map(|calls| Crowd { name: container.name.clone(), calls }))
@@ -78,7 +78,11 @@ fn fill(lane: &mut Lane<'_>, container: &Container, from: &Arc<Trail>, size: usi
     let size_at = |trail: &Trail| container.size(model, &trail.state);
     let (mut trail, mut tries, mut fillers) = (from.clone(), 0, Vec::new());
     while size_at(&trail) < size && tries < FILLING_TRIES && !lane.is_done() {
-        let writers = if !fillers.is_empty() && lane.inputs.chance(75) { &fillers } else { &container.writers };
+        let writers = if !fillers.is_empty() && lane.inputs.chance(75) {
+            &fillers
+        } else {
+            &container.writers
+        };
         let Some(writer) = lane.inputs.pick(writers).copied() else { break };
         // The longer nothing helps, the more is done to prepare the ground.
         let preparations = lane.inputs.below(1 + (tries / 6).min(4));
@@ -121,19 +125,9 @@ impl<'l, 'a> Walk<'l, 'a> {
     ) -> Self {
         let (model, relations) = (lane.stepper.plain, Relations::learn(lane, container, full));
         let queries = container.users.iter().copied().filter(|id| model[*id].is_query);
-        let mut observers: Vec<_> = queries.collect();
-        let mut whole = observers.clone();
-        whole.retain(|id| {
-            let call = lane.propose(full, *id, None);
-            let step = interpret::step(model, &full.state, &call, Decomposition::None);
-            step.is_ok_and(|step| matches!(step.response, Response::Accepted(output) if output.result.as_ref().map_or(0, longest) >= size))
-        });
-        if whole.iter().any(|id| model[*id].parameters.is_empty()) {
-            whole.retain(|id| model[*id].parameters.is_empty());
-        }
-        if !whole.is_empty() {
-            observers = whole;
-        }
+        let shown: Vec<_> = queries.map(|id| (id, telling_call(lane, full, id).0)).collect();
+        let least = shown.iter().map(|each| each.1).max().unwrap_or(0);
+        let observers = shown.iter().filter(|each| each.1 == least).map(|each| each.0).collect();
         Self { lane, container, size, relations, observers }
     }
 
@@ -181,9 +175,9 @@ impl<'l, 'a> Walk<'l, 'a> {
     }
 
     fn observed(&mut self, trail: Arc<Trail>) -> Arc<Trail> {
-        let seen = (0..2 * self.observers.len()).find_map(|_| {
+        let seen = (0..self.observers.len()).find_map(|_| {
             self.observers.rotate_left(1);
-            let call = self.lane.propose(&trail, self.observers[0], None);
+            let (_, call) = telling_call(self.lane, &trail, self.observers[0]);
             self.lane.steer(&trail, call, &|next| !next.is_refused)
         });
         seen.unwrap_or(trail)
@@ -217,6 +211,25 @@ impl<'l, 'a> Walk<'l, 'a> {
         self.relations.note(traits);
         Some(next)
     }
+}
+
+/// A call of the query, and how much it tells: nothing, a value, or several elements.
+fn telling_call(lane: &mut Lane<'_>, from: &Arc<Trail>, query: OperationId) -> (usize, Call) {
+    let (model, mut best) = (lane.stepper.plain, (0, lane.propose(from, query, None)));
+    for _ in 0..if model[query].parameters.is_empty() { 1 } else { CANDIDATES } {
+        let call = lane.propose(from, query, None);
+        let step = interpret::step(model, &from.state, &call, Decomposition::None);
+        let told = match step.map(|step| step.response) {
+            Ok(Response::Accepted(Output { result: Some(result), .. }))
+                if !result.is_undefined() =>
+            {
+                1 + usize::from(longest(&result) > 1)
+            }
+            _ => 0,
+        };
+        best = if told > best.0 { (told, call) } else { best };
+    }
+    best
 }
 
 /// The size of the largest collection in the value.
