@@ -1,52 +1,118 @@
-//! Times the whole command on every sub-domain of e-banking up to a length, Rust and JSON included.
+//! Times the whole command, Rust and JSON included: on the default suites, on specs of ever more
+//! operations, and on every sub-domain of e-banking up to a length.
 
+use std::fmt::Write;
+use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-const RUNS: usize = 5;
+const SPECS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/specs");
+const CLASSES: usize = 10;
+const OBJECTS: usize = 1_000;
 
-fn main() -> std::io::Result<()> {
-    println!("length   tests    steps  median s  µs a step  peak MB");
-    // The peak is that of all runs so far, so the lengths ascend.
+fn main() -> io::Result<()> {
+    println!("{:28}   tests    steps  median s  peak MB", "");
+    for name in ["calculator", "vending", "ebanking"] {
+        let spec = std::fs::read_to_string(format!("{SPECS}/{name}.spec"))?;
+        measure(&format!("default suite of {name}"), &spec, None, 5)?;
+    }
+    let ebanking = std::fs::read_to_string(format!("{SPECS}/ebanking.spec"))?;
     for length in [8, 10] {
-        let folder = tempfile::tempdir()?;
         let hypotheses = format!("tests all {{ regularity: length <= {length} }}");
-        std::fs::write(folder.path().join("all.hyp"), hypotheses)?;
-        let times = (0..RUNS).map(|run| seconds_to_generate(folder.path(), run));
-        let mut times = times.collect::<Result<Vec<_>, _>>()?;
-        times.sort_by(f64::total_cmp);
-        let (median, peak) = (times[RUNS / 2], peak_megabytes());
-        let suite = std::fs::read_to_string(folder.path().join("0/all.json"))?;
-        let [tests, steps] = ["\"formula\":", "\"op\":"].map(|key| suite.matches(key).count());
-        let each = median * 1e6 / steps as f64;
-        println!("{length:6} {tests:7} {steps:8} {median:9.2} {each:10.1} {peak:8.0}");
+        measure(&format!("e-banking up to length {length}"), &ebanking, Some(&hypotheses), 5)?;
+    }
+    for operations in [25, 50, 100] {
+        measure(&format!("{operations} operations"), &large_spec(operations), None, 1)?;
     }
     Ok(())
 }
 
-fn seconds_to_generate(folder: &Path, run: usize) -> std::io::Result<f64> {
-    let spec = concat!(env!("CARGO_MANIFEST_DIR"), "/specs/ebanking.spec");
-    let mut command = Command::new(env!("CARGO_BIN_EXE_mbtgen"));
-    command.args(["--spec", spec, "--hyp", "all.hyp", "--out", &run.to_string()]);
-    let start = Instant::now();
-    assert!(command.current_dir(folder).stdout(Stdio::null()).status()?.success());
-    Ok(start.elapsed().as_secs_f64())
+/// Each class has its objects, a query, and operations that raise, lower or move their levels.
+fn large_spec(operations: usize) -> String {
+    let mut spec =
+        "system Plant { alarms : Integer = 0 }\nmessage outOfRange(by : Integer)\n".to_owned();
+    for class in 0..CLASSES {
+        _ = writeln!(spec, "class Tank{class} {{ number : Integer  level : Integer = 50 }}");
+        _ = writeln!(
+            spec,
+            "def tank{class}(n : Integer) : Tank{class} = Tank{class}.allInstances()->any(t | t.number = n)"
+        );
+    }
+    spec += "objects {\n";
+    for number in 0..OBJECTS {
+        _ = writeln!(spec, "  t{number} : Tank{}(number = {number})", number % CLASSES);
+    }
+    spec += "}\nquery alarmCount : Integer = alarms\n";
+    for index in 0..operations - 1 {
+        let (own, next, limit) = (index % CLASSES, (index + 1) % CLASSES, 100 + index);
+        let head = format!(
+            "(n : Integer, amount : Integer) {{ aliases: t = tank{own}(n), u = tank{next}(n + 1), level = t.level
+              pre: t.isDefined() and amount > 0"
+        );
+        _ = match index / CLASSES {
+            0 => writeln!(
+                spec,
+                "query level{index}(n : Integer) : Integer {{ pre: tank{own}(n).isDefined()  post: result = tank{own}(n).level }}"
+            ),
+            round if round % 3 == 1 => writeln!(
+                spec,
+                "operation fill{index}{head}  post: if level + amount > {limit} then ^outOfRange(level + amount - {limit}) else t.level += amount endif }}"
+            ),
+            round if round % 3 == 2 => writeln!(
+                spec,
+                "operation drain{index}{head}  post: if amount > level then alarms += 1 else t.level -= amount endif }}"
+            ),
+            _ => writeln!(
+                spec,
+                "operation pump{index}{head} and u.isDefined()  post: amount <= level implies (t.level -= amount and u.level += amount) }}"
+            ),
+        };
+    }
+    spec
 }
 
+fn measure(title: &str, spec: &str, hypotheses: Option<&str>, runs: usize) -> io::Result<()> {
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join("all.spec"), spec)?;
+    std::fs::write(folder.path().join("all.hyp"), hypotheses.unwrap_or_default())?;
+    let flags: &[&str] = if hypotheses.is_some() { &["--hyp", "all.hyp"] } else { &[] };
+    let costs = (0..runs).map(|run| cost_to_generate(folder.path(), flags, run));
+    let mut costs = costs.collect::<Result<Vec<_>, _>>()?;
+    costs.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (median, peak) = costs[runs / 2];
+    let suite = std::fs::read_to_string(folder.path().join("0/all.json"))?;
+    let [tests, steps] = ["\"formula\":", "\"op\":"].map(|key| suite.matches(key).count());
+    println!("{title:28} {tests:7} {steps:8} {median:9.2} {peak:8.0}");
+    Ok(())
+}
+
+/// The seconds and the megabytes that it takes.
+fn cost_to_generate(folder: &Path, flags: &[&str], run: usize) -> io::Result<(f64, f64)> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mbtgen"));
+    command.args(["--spec", "all.spec", "--out", &run.to_string()]).args(flags);
+    let start = Instant::now();
+    let peak = peak_megabytes(command.current_dir(folder).stdout(Stdio::null()).spawn()?);
+    Ok((start.elapsed().as_secs_f64(), peak))
+}
+
+/// Waits for the process, which must succeed.
 #[cfg(unix)]
-fn peak_megabytes() -> f64 {
-    // SAFETY: `rusage` holds only numbers, and `getrusage` writes no more than one.
+fn peak_megabytes(child: std::process::Child) -> f64 {
+    let mut status = -1;
+    // SAFETY: `rusage` holds only numbers, and `wait4` writes no more than one, and one status.
     let usage = unsafe {
         let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage);
         usage
     };
+    assert_eq!(status, 0);
     let unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
     usage.ru_maxrss as f64 * unit / 1e6
 }
 
 #[cfg(not(unix))]
-fn peak_megabytes() -> f64 {
+fn peak_megabytes(mut child: std::process::Child) -> f64 {
+    assert!(child.wait().is_ok_and(|status| status.success()));
     f64::NAN
 }

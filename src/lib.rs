@@ -23,24 +23,3 @@ mod term;
 pub fn main() -> std::process::ExitCode {
     cli::main()
 }
-
-static COUNTS: [std::sync::atomic::AtomicUsize; 2] =
-    [const { std::sync::atomic::AtomicUsize::new(0) }; 2];
-fn count(i: usize) {
-    COUNTS[i].fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-}
-fn timing(what: &str, count: usize) {
-    static LAST: std::sync::Mutex<f64> = std::sync::Mutex::new(0.0);
-    if std::env::var_os("TIMING").is_some() {
-        let s = std::fs::read_to_string("/proc/self/stat").unwrap();
-        let f: Vec<_> = s.split(' ').collect();
-        let now = (f[13].parse::<f64>().unwrap() + f[14].parse::<f64>().unwrap()) / 100.0;
-        let c = COUNTS.each_ref().map(|c| c.swap(0, std::sync::atomic::Ordering::Relaxed) / 1000);
-        eprintln!(
-            "@{what}({count}) {:.2}s {}k+{}k",
-            now - std::mem::replace(&mut *LAST.lock().unwrap(), now),
-            c[0],
-            c[1]
-        );
-    }
-}

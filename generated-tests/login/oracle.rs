@@ -99,7 +99,7 @@ impl<D> Test<D> {
             let expected = describe(expected);
             let difference = format!("expected: {expected}\n    seen: {seen}");
             let report = self.log.report(call, line, &difference);
-            panic!("the system differs from its spec\n{report}");
+            panic!("the system differs from its spec\n{}", report);
         }
         self.log.steps.push(format!("{call}: {seen}"));
     }

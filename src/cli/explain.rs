@@ -32,7 +32,7 @@ pub fn run(checker: &mut Checker, arguments: &Explain) -> Outcome {
             is_at
                 || subject.parse::<usize>().is_err()
                     && (goal.what.contains(subject)
-                        || [goal.kind.name(), goal.status.name()].contains(&subject))
+                        || [goal.kind.name(), goal.status.name(), &goal.set].contains(&subject))
         }
     };
     let meant: Vec<_> = selection.goals.iter().filter(is_meant).collect();

@@ -15,6 +15,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     let selection = report::select_with_progress(checker, &blocks, options);
     require_no_errors(checker, &selection.diagnostics)?;
     require_no_errors(checker, &goals::dead_code(&selection.goals))?;
+    require_no_errors(checker, &Vec::from_iter(goals::blindness(&selection)))?;
     let is_unreached =
         selection.goals.iter().any(|goal| matches!(goal.status, cover::Status::Unreached(_)));
     let falls_short = selection.reductions.iter().any(Reduction::falls_short);

@@ -1,14 +1,17 @@
 //! Tells the user what became of the goals.
 
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use super::report::table;
 use crate::diagnostic::{Diagnostic, counted, grouped};
+use crate::interpret::Response;
+use crate::model::hypothesis::GoalKind;
 use crate::model::spelled;
 use crate::select::Selection;
 use crate::select::cover::{Edit, Report, Status};
 use crate::source::{Sources, Span};
-use crate::suite::format;
+use crate::suite::{Step, format};
 
 /// Generating names so many unreached goals.
 const LISTED: usize = 10;
@@ -91,6 +94,19 @@ pub fn dead_code(goals: &[Report]) -> Vec<Diagnostic> {
         warning.help("remove the dead part, or correct what keeps it from happening")
     };
     goals.iter().filter(|goal| goal.is_dead_code).map(warning).collect()
+}
+
+/// Such tests would pass on a system that does nothing.
+pub fn blindness(selection: &Selection) -> Option<Diagnostic> {
+    let is_silent = |step: &Arc<Step>| matches!(&step.response, Response::Accepted(output) if output.result.is_none() && output.messages.is_empty());
+    let goal = selection
+        .goals
+        .iter()
+        .find(|goal| goal.kind == GoalKind::Mutants && goal.status.test().is_none())?;
+    selection.tests.iter().flat_map(|test| &test.steps).all(is_silent).then(|| {
+        Diagnostic::warning(goal.span, "no test can see this change, nor any other: no step has a result, a message or a refusal")
+            .help("add a query, so that the state shows")
+    })
 }
 
 /// The names are those of the tests.

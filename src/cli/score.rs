@@ -55,7 +55,7 @@ pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
     let falls_short = goals
         .iter()
         .any(|goal| matches!(goal.status, cover::Status::Missed(_) | cover::Status::Unreached(_)));
-    Ok(if tests.is_empty() || arguments.strict && falls_short {
+    Ok(if steps == 0 || arguments.strict && falls_short {
         Status::Inconclusive
     } else {
         Status::Well

@@ -214,7 +214,7 @@ impl Machine<'_, '_> {
         }
     }
 
-    fn body(&mut self, iteration: &Iteration, element: &Value) -> Faulty<Value> {
+    pub(super) fn body(&mut self, iteration: &Iteration, element: &Value) -> Faulty<Value> {
         self.charge(1, iteration.body.span)?;
         self.bind(iteration.element, element.clone());
         self.evaluate(&iteration.body)

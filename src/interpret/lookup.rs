@@ -4,19 +4,19 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::Machine;
-use crate::model::{Collection, ExprKind, Iteration, Primitive, Value};
+use super::{Machine, Mode, Watch};
+use crate::model::{Collection, ExprKind, Iteration, Value};
 
 /// Fewer objects than this are not worth a way of their own.
 const MANY: usize = 16;
-/// Of the comparisons of one lookup, a watcher gets so many.
-const SAMPLES: usize = 3;
 
 impl Machine<'_, '_> {
     /// What `select` gives. There is nothing if it is no plain lookup, or may meet an undefined value.
     pub(super) fn look_up(&mut self, iteration: &Iteration, source: &Collection) -> Option<Value> {
         let items = Some(&*source.items).filter(|items| items.len() >= MANY)?;
-        let (attribute, time, key) = iteration.as_lookup(&|watched| self.is_idle(watched))?;
+        let is_searching = matches!(self.mode, Mode::Watched(Watch { comparisons: Some(_), .. }));
+        let (attribute, time, key) =
+            iteration.as_lookup(&|watched| is_searching || self.is_idle(watched))?;
         let key = match &key.kind {
             ExprKind::Constant(key) => key.clone(),
             ExprKind::Local(slot) => self.slots[self.base + slot.0].clone(),
@@ -30,18 +30,26 @@ impl Machine<'_, '_> {
             _ => None,
         };
         let mut found = Vec::new();
-        for item in Some(items).filter(|_| !key.is_invalid())? {
+        for (place, item) in Some(items).filter(|_| !key.is_invalid())?.iter().enumerate() {
             if *field(item)? == key {
-                found.push(item.clone());
+                found.push(place);
             }
         }
         self.work += items.len();
         self.note_reads(items, attribute);
-        let first = FxBuildHasher.hash_one(&key) >> 32;
-        let samples = (0..SAMPLES).map(|turn| &items[(first as usize + turn * 7) % items.len()]);
-        for item in samples.chain(found.first()) {
-            self.note_comparison(&Primitive::Equal, &[field(item)?.clone(), key.clone()]);
+        if is_searching {
+            // A search needs only hints, and takes them from the ends, the match and a few others.
+            let chance = (FxBuildHasher.hash_one(&key) >> 32) as usize;
+            let around = found
+                .first()
+                .into_iter()
+                .flat_map(|place| [place + items.len() - 1, place + 1, *place]);
+            for place in
+                [0, items.len() - 1, chance, chance / items.len()].into_iter().chain(around)
+            {
+                self.body(iteration, &items[place % items.len()]).ok()?;
+            }
         }
-        Some(Value::of_distinct(source.kind, found))
+        Some(Value::of_distinct(source.kind, found.into_iter().map(|place| items[place].clone())))
     }
 }

@@ -17,7 +17,7 @@ use crate::model::{
 };
 use crate::source::Span;
 use watch::Mode;
-pub use watch::{Cell, Watch, mutant_step, watched_step};
+pub use watch::{Cell, Demand, Watch, mutant_step, watched_step};
 
 /// An operation with its inputs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -15,13 +15,24 @@ const SPARE_WORK: usize = 200_000;
 /// An attribute of one object, or with `None` whether the object exists.
 pub type Cell = (ObjectId, Option<AttributeId>);
 
+/// A count for each probe, in two parts. A probe is evaluated only while its count is not 0.
+#[derive(Clone, Copy, Default)]
+pub struct Demand<'w>(pub &'w [u32], pub &'w [u32]);
+
+impl Demand<'_> {
+    #[inline]
+    fn has(self, probe: ProbeId) -> bool {
+        *self.0.get(probe.0).unwrap_or_else(|| &self.1[probe.0 - self.0.len()]) > 0
+    }
+}
+
 #[derive(Default)]
 pub struct Watch<'w> {
-    /// By probe. One is evaluated only while its count is not 0.
-    pub demand: &'w [u32],
+    pub demand: Demand<'w>,
     /// A measure gives its value, and a variant whether it differs from the usual value.
     pub notes: Vec<(ProbeId, Value)>,
-    /// The operands of each comparison of two plain values, if they are wanted.
+    /// The operands of each comparison of two plain values, if they are wanted. A search wants
+    /// them, and is content with notes on only some elements of a large lookup.
     pub comparisons: Option<&'w mut Vec<[Value; 2]>>,
     /// The variants in iterators and recursions, of which only the first difference is noted.
     pub repeated: FxHashMap<ProbeId, bool>,
@@ -47,7 +58,6 @@ pub fn watched_step(
     call: &Call,
     watch: &mut Watch<'_>,
 ) -> Faulty<Step> {
-    crate::count(0);
     let mut machine = Machine::new(model, state, &call.arguments);
     machine.mode = Mode::Watched(watch);
     machine.step(call, Decomposition::Paths)
@@ -63,7 +73,6 @@ pub fn mutant_step(
     usual_work: usize,
 ) -> Faulty<Step> {
     let mut machine = Machine::new(model, state, &call.arguments);
-    crate::count(1);
     machine.mode = Mode::Mutant(variant);
     machine.work = limits::STEP_WORK.saturating_sub(8 * usual_work + SPARE_WORK);
     machine.step(call, Decomposition::None)
@@ -73,7 +82,7 @@ impl Machine<'_, '_> {
     #[inline]
     pub(super) fn is_idle(&self, watched: &Watched) -> bool {
         match &self.mode {
-            Mode::Watched(watch) => watch.demand[watched.switch.0] == 0,
+            Mode::Watched(watch) => !watch.demand.has(watched.switch),
             Mode::Mutant(variant) => !variant.contains(&watched.switch),
             Mode::Plain | Mode::Probing => true,
         }
@@ -89,7 +98,7 @@ impl Machine<'_, '_> {
             }
             Mode::Watched(watch) => {
                 let (demand, may_repeat) = (watch.demand, self.splitting == Decomposition::None);
-                for probe in watched.probes.iter().filter(|probe| demand[probe.id.0] > 0) {
+                for probe in watched.probes.iter().filter(|probe| demand.has(probe.id)) {
                     let earlier = (may_repeat && probe.is_variant)
                         .then(|| self.has_differed(probe.id))
                         .flatten();

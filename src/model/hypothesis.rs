@@ -161,6 +161,13 @@ impl<T> Hash for Unequal<T> {
 }
 
 impl Block {
+    /// The most steps of a test under `cover`.
+    pub fn cover_length(&self, unless_bounded: usize) -> usize {
+        let length = &self.regularity.length;
+        let needed = || unless_bounded.max(self.pattern.shortest()).max(length.least);
+        length.most.unwrap_or_else(needed).min(crate::limits::TEST_EVENTS)
+    }
+
     /// One call of any of the operations.
     pub fn any(operations: impl Iterator<Item = OperationId>, model: &Model) -> Arc<Pattern> {
         let events = operations

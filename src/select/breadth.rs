@@ -37,6 +37,7 @@ impl Selector<'_> {
         }
         let mut levels = BTreeMap::from_iter(self.constrain(&mut root).then(|| (0, vec![root])));
         let (mut seen, mut is_cut) = (FxHashSet::default(), false);
+        let (mut counted, mut steps) = (first, 0);
         while let Some(mut level) =
             levels.first_entry().filter(|_| !is_cut && (!wants_one || self.tests.len() == first))
         {
@@ -62,11 +63,15 @@ impl Selector<'_> {
                 Err(Halt::Enough) => is_cut = true,
                 other => other?,
             }
+            // A narrow pattern has few tests, but ever longer ones.
+            steps += self.tests[counted..].iter().map(|test| test.steps.len()).sum::<usize>();
+            (counted, is_cut) = (self.tests.len(), is_cut || steps > allowance);
             for child in children.into_iter().rev() {
                 levels.entry(child.runs().map(Vec::len).sum()).or_default().push(child);
             }
         }
-        let is_complete = !is_cut && self.undecided.is_empty();
+        let is_complete =
+            !is_cut && !std::mem::take(&mut self.is_cut_short) && self.undecided.is_empty();
         (self.most_steps, self.allowance, self.steps) = (most_steps, None, 0);
         self.undecided.clear();
         Ok(Enumerated { tests: self.tests.split_off(first), is_complete })

@@ -144,6 +144,12 @@ impl<'a> Selector<'a> {
         if counts.length > self.findings.length_worth_exploring() {
             return Ok(());
         }
+        if self.allowance.is_some()
+            && counts.length > self.block.cover_length(self.options.max_length)
+        {
+            self.is_cut_short = true;
+            return Ok(());
+        }
         if counts.length > limits::TEST_EVENTS {
             return Err(self.too_much(&format!(
                 "has a test past the limit of {} events",
@@ -206,6 +212,7 @@ impl<'a> Selector<'a> {
         call: &Call,
         forks: &mut Vec<Fork>,
     ) -> Halted<Option<(Node, Rc<Planned>)>> {
+        let most_terms = self.solver.most_terms();
         let mut forker = Forker::new(self.terms, &mut self.solver, fork);
         let mut executor = Executor::new(
             self.model,
@@ -214,6 +221,7 @@ impl<'a> Selector<'a> {
             &base.place.world,
             &mut forker,
         );
+        executor.most_terms = most_terms.unwrap_or(executor.most_terms);
         let outcome = executor.step(call, self.block.decomposition);
         let Executor { world, trace, faults, surprises, .. } = executor;
         let Forker { conditions, mut others, infeasible, suspects, .. } = forker;
@@ -406,7 +414,9 @@ impl<'a> Selector<'a> {
         if self.steps.is_multiple_of(256) {
             (self.progress)(&self.reduction, self.fraction_done);
         }
-        if self.findings.is_done(self.steps) || self.allowance.is_some_and(|most| self.steps > most)
+        if self.findings.is_done(self.steps)
+            || self.allowance.is_some_and(|most| self.steps > most)
+            || self.solver.is_spent()
         {
             return Err(Halt::Enough);
         }

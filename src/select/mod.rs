@@ -100,6 +100,8 @@ struct Selector<'a> {
     block: &'a Block,
     options: Options,
     solver: Solver<'a>,
+    /// Takes the solver's place while `cover` seeks faults of the spec.
+    surveyor: Solver<'a>,
     progress: Progress<'a>,
     initial: Rc<World>,
     string_places: StringPlaces<'a>,
@@ -111,6 +113,8 @@ struct Selector<'a> {
     most_steps: usize,
     /// Past so many steps, exploring stops with no error.
     allowance: Option<usize>,
+    /// On an allowance, some sequence was left at the greatest length that `cover` allows.
+    is_cut_short: bool,
     /// Whether any call of the block's operations could stand in a test, and the paths tried so.
     may_survey: bool,
     surveyed: FxHashSet<(OperationId, Trace)>,
@@ -214,6 +218,7 @@ impl<'a> Selector<'a> {
             block,
             options,
             solver: Solver::new(terms, options.effort),
+            surveyor: Solver::thrifty(terms, 1, 0),
             progress,
             initial: World::known(&model.initial).into(),
             string_places: StringPlaces::new(model),
@@ -228,6 +233,7 @@ impl<'a> Selector<'a> {
             steps: 0,
             most_steps: options.max_tests.saturating_mul(STEPS_PER_TEST).max(LEAST_STEPS),
             allowance: None,
+            is_cut_short: false,
             may_survey: false,
             surveyed: FxHashSet::default(),
             events: IndexSet::default(),
@@ -293,7 +299,7 @@ impl<'a> Selector<'a> {
         match self.death.take() {
             _ if self.reduction.tests > 0 => None,
             None if self.reduction.has_goals => Some(
-                plainly("none of its goals was met")
+                plainly("the spec has none of its goals, or no test of its pattern meets one")
                     .help("`mbtgen explain` says why; `cover: operations` calls each operation"),
             ),
             _ if self.reduction.sequences == Some(0) => {
@@ -332,7 +338,12 @@ impl<'a> Selector<'a> {
             (block.decomposition == crate::model::Decomposition::Conditions)
                 .then(|| "use `decompose: paths`".to_owned()),
         );
-        ways.extend(["repeat less in the pattern", "raise `--max-tests`"].map(str::to_owned));
+        let less = if block.cover.is_empty() {
+            "repeat less in the pattern"
+        } else {
+            "cover fewer kinds of goals"
+        };
+        ways.extend([less, "raise `--max-tests`"].map(str::to_owned));
         let error = Diagnostic::error(block.span, format!("`{}` {what}", block.name));
         Halt::Error(error.help(crate::diagnostic::listed(&ways, "or")).into())
     }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use super::cover::EFFORT_SHARE;
 use super::findings::internal_error;
 use super::node::{Node, Planned};
 use super::{Halt, Halted, Selector};
 use crate::interpret::{self, Call, Response};
 use crate::model::hypothesis::{Block, Event, Letter, Observation, Pattern};
 use crate::model::{Decomposition, Name, State};
+use crate::solver::Solver;
 use crate::suite::Test;
 use crate::suite::names::Draft;
 use crate::symbolic::{self, Symbolic, World};
@@ -15,6 +17,8 @@ use crate::term::Term;
 
 /// Faults are sought over all inputs in so many steps from the initial state, breadth first.
 const SURVEYED_STEPS: usize = 100;
+/// A survey may spend this part of the effort for each operation, and for a dozen more.
+const SURVEY_SHARE: u64 = 60;
 
 impl Selector<'_> {
     pub(super) fn add_sequence(&mut self, calls: &[Call], crowded: Option<Name>) -> Halted<()> {
@@ -52,7 +56,7 @@ impl Selector<'_> {
         state: &State,
         operation: crate::model::OperationId,
     ) -> Halted<()> {
-        if !self.may_survey {
+        if !self.may_survey || self.surveyor.is_spent() {
             return Ok(());
         }
         let mut node = Node::root(self.model, self.block);
@@ -61,9 +65,16 @@ impl Selector<'_> {
         node.rest =
             Pattern::Letter(Letter::Event(Event::free(self.model, operation).into())).into();
         (node.aim.if_allowed, node.aim.if_disallowed) = (Some(true), None);
-        let outcome = self.expand(&node, &mut Vec::new(), &mut |_, _, _| Ok(()));
+        let outcome = self.survey(&node, &mut Vec::new());
         self.undecided.clear();
         outcome.or_else(unless_enough)
+    }
+
+    fn survey(&mut self, node: &Node, next: &mut Vec<Node>) -> Halted<()> {
+        std::mem::swap(&mut self.solver, &mut self.surveyor);
+        let outcome = self.expand(node, next, &mut |_, _, _| Ok(()));
+        std::mem::swap(&mut self.solver, &mut self.surveyor);
+        outcome
     }
 
     fn planned(&self, call: &Call) -> Planned {
@@ -81,7 +92,10 @@ impl Selector<'_> {
 
     /// Finds the faults that only some inputs of two or three first steps show.
     pub(super) fn survey_first_steps(&mut self, occurs: &[bool], is_free: bool) -> Halted<()> {
-        self.may_survey = is_free;
+        let (terms, effort) = (self.terms, self.options.effort);
+        let allowance = u64::from(effort) * (occurs.len() as u64 + 12) / SURVEY_SHARE;
+        let surveyor = || Solver::thrifty(terms, effort.div_ceil(EFFORT_SHARE), allowance);
+        (self.may_survey, self.surveyor) = (is_free, surveyor());
         let any = Block::any(self.model.operation_ids().filter(|id| occurs[id.0]), self.model);
         let mut level = Vec::from_iter(is_free.then(|| Node {
             rest: Pattern::repeat(any, 0, Some(3)),
@@ -94,12 +108,11 @@ impl Selector<'_> {
         let mut outcome = Ok(());
         while !level.is_empty() && outcome.is_ok() {
             let mut next = Vec::new();
-            outcome = level
-                .iter()
-                .try_for_each(|node| self.expand(node, &mut next, &mut |_, _, _| Ok(())));
+            outcome = level.iter().try_for_each(|node| self.survey(node, &mut next));
             level = next;
         }
         self.allowance = None;
+        self.surveyor = surveyor();
         self.forget_exploration();
         outcome.or_else(unless_enough)
     }

@@ -26,38 +26,23 @@ pub struct Engine<'t> {
     asserted: Vec<Term>,
     /// It does not ask again, with tactics, what the quick solver gave up on.
     pub is_thrifty: bool,
-    /// By Z3's own count, and what that leaves out. Only a thrifty engine keeps them.
-    work: u64,
-    overhead: u64,
+    /// By Z3's own count, with what that leaves out. Only a thrifty engine keeps it.
+    spent: u64,
 }
 
 impl<'t> Engine<'t> {
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
         let (plain, textual) = (Encoder::new(terms, true), Encoder::new(terms, false));
-        let (asserted, is_thrifty, work, overhead) = Default::default();
-        Self {
-            terms,
-            effort,
-            plain,
-            textual,
-            incremental: None,
-            asserted,
-            is_thrifty,
-            work,
-            overhead,
-        }
+        let (asserted, is_thrifty, spent) = Default::default();
+        Self { terms, effort, plain, textual, incremental: None, asserted, is_thrifty, spent }
     }
 
     pub fn spent(&self) -> u64 {
-        self.work + self.overhead
+        self.spent
     }
 
-    fn count(&mut self, solver: &Session, cost: u64, rate: u64) {
-        if self.is_thrifty {
-            let done = solver.work().saturating_sub(self.work);
-            (self.work, self.overhead) =
-                (self.work + done, self.overhead + cost + (rate - 1) * done);
-        }
+    fn work(&self, solver: &Session) -> u64 {
+        if self.is_thrifty { solver.work() } else { 0 }
     }
 
     pub fn check(&mut self, facts: &[Term]) -> Answer {
@@ -72,7 +57,7 @@ impl<'t> Engine<'t> {
 
     fn check_incrementally(&mut self, facts: &[Term]) -> Option<Answer> {
         let mut solver = self.incremental.take().or_else(|| Session::new(false, self.effort))?;
-        let mut asserted = std::mem::take(&mut self.asserted);
+        let (mut asserted, before) = (std::mem::take(&mut self.asserted), self.work(&solver));
         let shared = asserted.iter().zip(facts).take_while(|(old, new)| old == new).count();
         solver.pop(asserted.len() - shared);
         asserted.truncate(shared);
@@ -83,7 +68,7 @@ impl<'t> Engine<'t> {
         }
         // A solver that gave up is dropped, so that what it piled up slows no later question.
         let answer = answer(self.terms, &mut self.plain, &mut solver, facts);
-        self.count(&solver, QUESTION_COST, 1);
+        self.spent += QUESTION_COST + self.work(&solver).saturating_sub(before);
         if answer.is_some() {
             (self.incremental, self.asserted) = (Some(solver), asserted);
         }
@@ -92,12 +77,13 @@ impl<'t> Engine<'t> {
 
     fn check_afresh(&mut self, facts: &[Term], reads_strings: bool) -> Option<Answer> {
         let mut solver = Session::new(true, self.effort)?;
+        let before = self.work(&solver);
         let encoder = if reads_strings { &mut self.textual } else { &mut self.plain };
         for (index, fact) in facts.iter().enumerate() {
             assert_fact(self.terms, encoder, &mut solver, *fact, &facts[..index])?;
         }
         let answer = answer(self.terms, encoder, &mut solver, facts);
-        self.count(&solver, TACTICS_COST, STRING_COST);
+        self.spent += TACTICS_COST + STRING_COST * self.work(&solver).saturating_sub(before);
         answer
     }
 }
@@ -126,19 +112,7 @@ fn answer(
     solver: &mut Session,
     facts: &[Term],
 ) -> Option<Answer> {
-    let t0 = std::time::Instant::now();
-    let w0 = solver.work();
-    let r = solver.check();
-    if std::env::var_os("ZT").is_some() {
-        eprintln!(
-            "Z {:?} {}ms work {} size {}",
-            r,
-            t0.elapsed().as_millis(),
-            solver.work() - w0,
-            terms.parts(facts).len()
-        );
-    }
-    if !r? {
+    if !solver.check()? {
         return Some(Answer::No);
     }
     let mut variables: Vec<Term> =

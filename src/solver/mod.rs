@@ -25,10 +25,12 @@ pub use regex::sample;
 pub use spellings::{plain_characters, spellings};
 
 const FACTOR_CASES: u8 = 32;
+/// A question takes in only some of the terms that its step has made.
+const TERMS_PER_PART: usize = 7;
 /// A thrifty solver passes over a question with more parts than this, for each unit of its effort.
 const PARTS_PER_EFFORT: usize = 15;
-/// Making so many terms takes about as long as a unit of effort.
-const TERMS_PER_EFFORT: u64 = 400;
+/// Making or visiting so many terms takes about as long as a unit of effort.
+const TERMS_PER_EFFORT: u64 = 800;
 
 /// Facts about some variables, with values that meet them all.
 #[derive(Clone, Default)]
@@ -52,6 +54,9 @@ pub struct Solver<'t> {
     /// What all its questions together may cost, and the most parts of one.
     thrift: Option<(u64, usize)>,
     failures: usize,
+    first_term: usize,
+    /// The parts of all the questions that it has worked out.
+    parts: usize,
 }
 
 impl Path {
@@ -120,8 +125,16 @@ impl Path {
 impl<'t> Solver<'t> {
     /// The effort bounds each question to Z3, in thousands of its own units of work.
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
-        let engine = Engine::new(terms, effort);
-        Self { terms, engine, answers: FxHashMap::default(), thrift: None, failures: 0 }
+        let (engine, first_term) = (Engine::new(terms, effort), terms.count());
+        Self {
+            terms,
+            engine,
+            answers: FxHashMap::default(),
+            thrift: None,
+            failures: 0,
+            first_term,
+            parts: 0,
+        }
     }
 
     /// For many questions of which few need an answer. It gives up early on each, and on all once
@@ -137,12 +150,18 @@ impl<'t> Solver<'t> {
         self.terms
     }
 
+    /// The most terms that one step should make for this solver.
+    pub fn most_terms(&self) -> Option<usize> {
+        self.thrift.map(|(_, parts)| parts.saturating_mul(TERMS_PER_PART))
+    }
+
     pub fn allow_more(&mut self, more: u64) {
         self.thrift.iter_mut().for_each(|(allowance, _)| *allowance += more);
     }
 
     pub fn is_spent(&self) -> bool {
-        let spent = self.engine.spent() + self.terms.count() as u64 / TERMS_PER_EFFORT;
+        let terms = self.terms.count() - self.first_term + self.parts;
+        let spent = self.engine.spent() + terms as u64 / TERMS_PER_EFFORT;
         self.thrift.is_some_and(|(allowance, _)| spent >= allowance)
     }
 
@@ -177,7 +196,9 @@ impl<'t> Solver<'t> {
         if let Some(answer) = self.answers.get(&question) {
             return answer.clone();
         }
-        let is_too_large = self.thrift.is_some_and(|(_, most)| terms.parts(&question).len() > most);
+        let parts = self.thrift.map_or(0, |_| terms.parts(&question).len());
+        self.parts += parts;
+        let is_too_large = self.thrift.is_some_and(|(_, most)| parts > most);
         let answer =
             if is_too_large { Answer::Unknown } else { self.work_out(&question, &path.witness) };
         self.failures += usize::from(matches!(answer, Answer::Unknown));

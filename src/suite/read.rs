@@ -19,6 +19,11 @@ pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, Stri
     }
     require_same_constants(model, &suite["initial"])
         .map_err(|why| format!("is of other constants: {why}"))?;
+    let own = serde_json::json!(super::initial(model)?);
+    let differs = |part: &&str| suite["initial"].get(part).is_some_and(|given| *given != own[part]);
+    if let Some(part) = ["system", "objects"].into_iter().find(differs) {
+        return Err(format!("starts from another state than the spec, in `initial.{part}`"));
+    }
     let tests = suite["tests"].as_array().ok_or("has no array of `tests`")?.iter().enumerate().map(
         |(index, test)| {
             let name =
@@ -47,9 +52,9 @@ fn replay(model: &Model, state: &mut State, step: &Json) -> Result<Call, String>
     if done.response == Response::Unassumed {
         return Err("it breaks an `assume` or a parameter's type".to_owned());
     }
-    if step.get("expect").is_some_and(|expected| {
-        !is_expected(model, &model[call.operation], &done.response, expected)
-    }) {
+    let expected =
+        step.get("expect").ok_or("it has no `expect`, and so would pass on any system")?;
+    if !is_expected(model, &model[call.operation], &done.response, expected) {
         return Err(format!(
             "the spec answers {}",
             serde_json::json!(super::answer(model, &model[call.operation], &done.response)?)
@@ -81,6 +86,7 @@ fn is_expected(model: &Model, operation: &Operation, response: &Response, expect
         })
     };
     expected["refused"] != true
+        && (operation.result.is_some() || expected["result"].is_null())
         && output
             .result
             .iter()

@@ -128,7 +128,7 @@ pub struct Executor<'a> {
     guarded_acts: usize,
     slots: Vec<Doubted>,
     frame: expression::Frame,
-    work: usize,
+    pub work: usize,
     first_term: usize,
     pub most_terms: usize,
     sender: Option<Symbolic>,

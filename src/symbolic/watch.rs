@@ -7,8 +7,8 @@ use crate::term::{Sort, Term};
 
 #[derive(Default)]
 pub struct Watch<'a> {
-    /// By probe. One is evaluated only while its count is not 0.
-    pub demand: &'a [u32],
+    /// By probe: whether to evaluate it.
+    pub demand: &'a [bool],
     pub mutant: Option<ProbeId>,
     pub notes: Vec<Note>,
     /// Where this holds, anything about the step may be wrong.
@@ -93,7 +93,7 @@ impl Executor<'_> {
             return self.evaluate(variant);
         }
         let demand = self.watch.demand;
-        for probe in watched.probes.iter().filter(|probe| demand.get(probe.id.0) > Some(&0)) {
+        for probe in watched.probes.iter().filter(|probe| demand.get(probe.id.0) == Some(&true)) {
             let (mut seen, mut doubt) = self.probe(&probe.code)?;
             if probe.is_variant {
                 let mut algebra = Algebra::new(terms);
@@ -149,7 +149,7 @@ impl Executor<'_> {
     }
 
     fn note_doubt(&mut self, probe: ProbeId, doubt: Term) {
-        if self.watch.doubt.is_some() && self.watch.demand.get(probe.0) > Some(&0) {
+        if self.watch.doubt.is_some() && self.watch.demand.get(probe.0) == Some(&true) {
             self.watch.notes.push(Note {
                 probe,
                 guard: self.guard,

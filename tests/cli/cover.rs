@@ -234,8 +234,16 @@ fn a_suite_of_another_spec_or_a_broken_one_is_refused() {
     project.write("other.spec", VENDING);
     project.write("cut.json", &project.read("generated-tests/x.json")[..200]);
     let score = |spec, suite| project.mbtgen(&["score", "--spec", spec, "--suite", suite]).exits(2);
-    score("other.spec", "generated-tests/x.json").says("`up`");
+    score("other.spec", "generated-tests/x.json").says("another state");
     score("x.spec", "cut.json").says("cut.json").says("line");
+    for (old, new, why) in [
+        ("\"expect\"", "\"hope\"", "no `expect`"),
+        ("\"full\"", "\"broken\"", "the spec answers"),
+        ("\"n\": 0", "\"n\": 2", "another state"),
+    ] {
+        project.write("edited.json", project.read("generated-tests/x.json").replace(old, new));
+        score("x.spec", "edited.json").says(why);
+    }
 }
 
 #[test]
@@ -250,4 +258,97 @@ fn explain_says_what_each_step_of_a_test_is_for() {
         .mbtgen(&[&flags[..], &["nonsense"]].concat())
         .exits(2)
         .says("names no test and no goal");
+}
+
+#[test]
+fn a_narrow_endless_pattern_ends_whichever_way_its_tests_are_found() {
+    for clauses in
+        ["cover: decisions, one", "cover: decisions  uniform: v", "cover: decisions  exhaustive: v"]
+    {
+        let block = format!(
+            "tests t {{ pattern: put(1, v)+ ; has(1)  where: v > 100 and v < 103  {clauses} }}"
+        );
+        let project = Project::new(STORE, &block);
+        project.generate(&["--search", "50", "--max-length", "60"]).exits(0);
+        let shapes = project.suite().shapes();
+        assert!(
+            shapes.contains(&"put put has".to_owned()) && shapes.len() <= 2,
+            "{clauses}: {shapes:?}"
+        );
+    }
+}
+
+#[test]
+fn what_only_the_pattern_rules_out_is_no_dead_code() {
+    let spec = "system S { n : Integer = 0 }
+        operation up { post: if n@pre < 3 then n += 1 endif }
+        operation down { pre: n > 0  post: n -= 1 }";
+    let project = Project::new(spec, "tests t { pattern: down refused  cover: decisions }");
+    assert!(!project.generate(&[]).exits(0).err.contains("warning"));
+}
+
+#[test]
+fn a_suite_that_can_see_nothing_is_warned_of() {
+    let spec = "system S { n : Integer = 0 }  operation up { post: n += 1 }";
+    let flags = ["--spec", "x.spec", "--search", "50"];
+    Project::new(spec, "").mbtgen(&flags).exits(0).says("no test can see this change");
+}
+
+#[test]
+fn the_search_is_led_to_a_division_by_zero() {
+    let spec = "system S { n : Integer = 0 }  operation up { post: n += 1 }
+        query share : Integer = 10 div (n - 50)";
+    Project::new(spec, "").mbtgen(&["--spec", "x.spec"]).exits(2).says("divides by zero");
+}
+
+#[test]
+fn other_literals_longer_repeats_and_steps_of_a_quotient_are_tried() {
+    let spec = "enum Phase { idle, open, sold }
+        system S { phase : Phase = Phase::idle }
+        operation set(next : Phase) { post: phase = next }
+        query takesBids : Boolean = phase = Phase::open
+        query isCode(text : String) : Boolean = text.matches('A[0-9]+')
+        query seconds(ms : Integer) : Integer = ms div 1000";
+    let (_, suite) = default_suite(spec, &[]);
+    for what in [
+        "in `takesBids`, `phase = Phase::open` becomes `(phase = Phase::open or phase = Phase::sold)`",
+        "in `isCode`, `text.matches('A[0-9]+')` becomes `text.matches('A[0-9]+') /* with the fewest repeats */`",
+        "`ms mod 1000` is at its greatest",
+    ] {
+        assert_eq!(suite.status(what), "covered");
+    }
+}
+
+#[test]
+fn a_lookup_among_many_objects_is_covered_like_one_among_few() {
+    let objects: String = (1..=40).map(|n| format!("b{n} : Box(number = {})\n", 3 * n)).collect();
+    let spec = format!(
+        "system S {{}}  class Box {{ number : Integer  load : Integer = 0 }}  objects {{ {objects} }}
+        def box(n : Integer) : Box = Box.allInstances()->any(each | each.number = n)
+        operation add(n : Integer) {{ pre: box(n).isDefined()  post: box(n).load += 1 }}
+        query loadOf(n : Integer) : Integer {{ pre: box(n).isDefined()  post: result = box(n).load }}"
+    );
+    let (_, suite) = default_suite(&spec, &["--search", "300"]);
+    assert_eq!(suite.status("`loadOf` follows `add`"), "covered");
+    assert_eq!(suite.status("in `add`, `each.number = n` becomes `each.number <= n`"), "covered");
+    for step in suite.steps() {
+        let n = step["args"]["n"].as_i64().unwrap();
+        assert_eq!(
+            step["expect"]["refused"] != true,
+            n % 3 == 0 && (3..=120).contains(&n),
+            "{step}"
+        );
+    }
+}
+
+#[test]
+fn a_test_on_a_real_border_is_scored_though_none_is_generated() {
+    let spec = "system S { r : Real = 0.0 }  operation add(x : Real) { post: r += x }
+        query isThird : Boolean = r = 0.3";
+    let project = Project::new(spec, "tests t { pattern: add(0.1) ; add(0.2) ; isThird }");
+    let flags = ["score", "--spec", "x.spec", "--hyp", "x.hyp", "--json", "--search", "100"];
+    let scored = Suite(serde_json::from_str(&project.mbtgen(&flags).exits(0).out).unwrap());
+    assert_eq!(scored.status("`r` is on `0.3`"), "covered");
+    project.mbtgen(&["--spec", "x.spec", "--search", "100"]).exits(0).says("rounding errors");
+    assert_eq!(project.suite().status("`r` is on `0.3`"), "unreached");
 }

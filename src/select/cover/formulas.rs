@@ -95,7 +95,7 @@ pub fn takes(
                 operation.name,
                 if *holds { &wording.written } else { &wording.denied }
             ),
-            terms.any(ways),
+            if catalogue.decision_probes.contains_key(id) { terms.any(ways) } else { Term::TRUE },
         )
     });
     let gate = match path.is_refusal {

@@ -29,8 +29,8 @@ impl Run {
         Self { trail, diverged: Vec::new() }
     }
 
-    pub fn has_diverged(&self, goal: GoalId) -> bool {
-        self.diverged.iter().any(|each| each.0 == goal)
+    pub fn diverged(&self) -> impl Iterator<Item = GoalId> {
+        self.diverged.iter().map(|each| each.0)
     }
 }
 

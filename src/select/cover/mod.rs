@@ -34,6 +34,7 @@ use goals::{Catalogue, GoalId};
 use plan::Plan;
 use position::Matcher;
 pub use report::{Report, Status};
+pub(super) use seek::EFFORT_SHARE;
 use seek::Seeker;
 use shrink::Shrinker;
 use trail::Stepper;
@@ -61,16 +62,14 @@ impl Selector<'_> {
         let mut matcher = Matcher::new(model, block, options.max_length);
         let (can_follow, is_only_one) =
             (matcher.can_follow(), block.cover.iter().all(|kind| *kind == GoalKind::One));
-        crate::timing("start", 0);
         let catalogue = Catalogue::new(model, sources, &matcher.scope);
-        crate::timing("goals", catalogue.goals.len());
         self.survey_first_steps(&matcher.scope.occurs, matcher.is_free)?;
         let wants_shortest = block.cover.contains(&GoalKind::One);
         let allowance = options.search
             * if can_follow && !wants_shortest { 1 } else { ENUMERATED_PER_SEARCHED };
         let enumerated = match matcher.is_free && can_follow && !wants_shortest {
             true => super::breadth::Enumerated::default(),
-            false => self.breadth_first(allowance, is_only_one)?,
+            false => self.breadth_first(allowance, is_only_one || can_follow && wants_shortest)?,
         };
         if self.findings.has_faults() {
             return Ok(Vec::new());
@@ -109,7 +108,6 @@ impl Selector<'_> {
                 let crowds = seeker.seek(pool, wants_crowds);
                 plan::pack(&stepper, seeker.witnesses(), crowds)
             });
-            crate::timing("packed", plans.len());
             for calls in seeker.faults() {
                 self.findings.add_sequence(model, calls.clone());
             }
@@ -118,7 +116,6 @@ impl Selector<'_> {
                 .try_for_each(|plan| self.add_sequence(&plan.calls, plan.crowded.clone()))?;
             plans
         };
-        crate::timing("surveyed", 0);
         self.reduction.tests = self.tests.len() - first;
         let mut reports = in_parallel(|| report::reports(&mut seeker, &block.name, &plans, first));
         for report in &mut reports {

@@ -4,9 +4,9 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::goals::{GoalId, Live};
+use super::goals::{Aim, GoalId, Live};
 use super::judge::Run;
-use super::search::Crowd;
+use super::search::{Crowd, LANES};
 use super::shrink::Shrinker;
 use super::trail::Stepper;
 use crate::interpret::Call;
@@ -20,6 +20,8 @@ const ENDINGS: [usize; 9] = [1, 2, 3, 4, 5, 6, 8, 11, 16];
 /// The steps that are tried for each of those lengths, and the ways that are then compared.
 const TRIED_STEPS: usize = 240;
 const COMPARED: usize = 8;
+/// So many tests are asked to take over the goals of another.
+const HEIRS: usize = 24;
 
 /// A test, and the goals that it is there for. The first is the one that it was built around.
 #[derive(Default)]
@@ -36,6 +38,8 @@ struct Packer<'a> {
     witnesses: Vec<(GoalId, Vec<Call>)>,
     lengths: FxHashMap<GoalId, usize>,
     live: Live,
+    /// One for each lane, with no goal in it.
+    idle: Vec<Live>,
     turn: usize,
 }
 
@@ -62,6 +66,7 @@ pub fn pack(
         lengths: witnesses.iter().map(|(goal, calls)| (*goal, calls.len())).collect(),
         witnesses,
         live: Live::none(stepper.catalogue),
+        idle: vec![Live::none(stepper.catalogue); LANES],
         turn: 0,
     };
     packer.witnesses.sort_by_key(|(goal, calls)| (std::cmp::Reverse(calls.len()), *goal));
@@ -70,12 +75,10 @@ pub fn pack(
         &Vec::from_iter(packer.witnesses.iter().map(|witness| witness.0)),
         true,
     );
-    crate::timing("shrunk", packer.witnesses.len());
     let mut plans = Vec::new();
     while !packer.witnesses.is_empty() {
         plans.extend(packer.next_test());
     }
-    crate::timing("joined", plans.iter().map(|p| p.calls.len()).sum());
     drop_redundant(stepper, &mut plans);
     plans.par_iter_mut().for_each_init(shrinker, |shrinker, plan| {
         let fewer = shrinker.fewer_steps(std::mem::take(&mut plan.calls), &plan.goals);
@@ -111,27 +114,34 @@ impl Packer<'_> {
             if best.is_some_and(|best| count > best.1.len() + 1) {
                 break;
             }
-            let is_worthwhile = |calls: &[Call]| {
-                count <= calls.len()
+            let is_worthwhile = |(goal, calls): &&(GoalId, Vec<Call>)| {
+                let may_follow = match (&stepper.catalogue[*goal].aim, &run.trail.write) {
+                    (Aim::Pair(first, _), Some(write)) if count == 1 => write.paths.contains(first),
+                    _ => true,
+                };
+                may_follow
+                    && count <= calls.len()
                     && (length + count <= READABLE || calls.len() >= count + SAVING)
             };
-            let mut usable: Vec<_> =
-                self.witnesses.iter().filter(|witness| is_worthwhile(&witness.1)).collect();
-            let turn = (self.turn * TRIED_STEPS / count) % usable.len().max(1);
-            usable.rotate_left(turn);
-            usable.sort_by_key(|witness| !run.has_diverged(witness.0));
-            usable.truncate(TRIED_STEPS / count);
+            let (earlier, later) = self
+                .witnesses
+                .split_at((self.turn * TRIED_STEPS / count) % self.witnesses.len().max(1));
+            let all = || later.iter().chain(earlier).filter(is_worthwhile);
+            let diverged: FxHashSet<_> = run.diverged().collect();
+            let usable = all().filter(|witness| diverged.contains(&witness.0)).take(diverged.len());
+            let usable = usable.chain(all().filter(|witness| !diverged.contains(&witness.0)));
+            let usable: Vec<_> = usable.take(TRIED_STEPS / count).collect();
             let works = |only: &mut Live, (goal, calls): &(GoalId, Vec<Call>)| {
                 only.set(stepper.catalogue, &[*goal], true);
                 let met = stepper.extend(run, &calls[calls.len() - count..], only);
                 only.set(stepper.catalogue, &[*goal], false);
                 met.is_some_and(|(_, met)| !met.is_empty())
             };
-            let working = usable.par_iter().with_min_len(16).map_init(
-                || Live::none(stepper.catalogue),
-                |only, witness| works(only, witness).then_some(*witness),
-            );
-            let mut working: Vec<_> = working.flatten().collect();
+            let shares = usable.par_chunks(usable.len().div_ceil(LANES).max(1)).zip(&mut self.idle);
+            let working = shares.flat_map_iter(|(witnesses, only)| {
+                witnesses.iter().copied().filter(|witness| works(only, witness)).take(COMPARED)
+            });
+            let mut working: Vec<_> = working.collect();
             working.sort_by_key(|witness| std::cmp::Reverse(witness.1.len()));
             let endings = IndexSet::<_, FxBuildHasher>::from_iter(
                 working.iter().map(|(_, calls)| &calls[calls.len() - count..]),
@@ -154,9 +164,11 @@ impl Packer<'_> {
 
 /// Drops each test whose goals other tests meet too, and hands them those goals.
 pub fn drop_redundant(stepper: &Stepper<'_>, plans: &mut Vec<Plan>) {
-    let meets = |plan: &Plan, goals: &[GoalId]| Shrinker::new(stepper).met(&plan.calls, goals);
+    let (new_judge, mut judge) = (|| Shrinker::new(stepper), Shrinker::new(stepper));
     let leading: Vec<_> = plans.iter().map(|plan| plan.goals[0]).collect();
-    let also_met: Vec<_> = plans.par_iter().map(|plan| meets(plan, &leading)).collect();
+    let also_met =
+        plans.par_iter().map_init(new_judge, |judge, plan| judge.met(&plan.calls, &leading));
+    let also_met: Vec<_> = also_met.collect();
     for index in 0..plans.len() {
         let is_other = |other: &usize| *other != index && !plans[*other].goals.is_empty();
         if !(0..plans.len()).filter(is_other).any(|other| also_met[other].contains(&leading[index]))
@@ -164,8 +176,10 @@ pub fn drop_redundant(stepper: &Stepper<'_>, plans: &mut Vec<Plan>) {
             continue;
         }
         let (mut rest, mut handed) = (plans[index].goals.clone(), Vec::new());
-        for other in (0..plans.len()).filter(is_other) {
-            let met = if rest.is_empty() { break } else { meets(&plans[other], &rest) };
+        let mut others: Vec<_> = (0..plans.len()).filter(is_other).collect();
+        others.sort_by_key(|other| !also_met[*other].contains(&leading[index]));
+        for other in others.into_iter().take(HEIRS) {
+            let met = if rest.is_empty() { break } else { judge.met(&plans[other].calls, &rest) };
             rest.retain(|goal| !met.contains(goal));
             handed.push((other, met));
         }

@@ -71,17 +71,13 @@ impl<'a> Matcher<'a> {
         };
         let is_free = matches!(&*block.pattern, Pattern::Repeat(body, 0 | 1, None) if is_any(body))
             && block.constraints.is_empty();
-        let most_steps =
-            block.regularity.length.most.unwrap_or(
-                max_length.max(block.pattern.shortest()).max(block.regularity.length.least),
-            );
         Self {
             model,
             block,
             scope,
             is_free,
             refuses_anywhere,
-            most_steps: most_steps.min(crate::limits::TEST_EVENTS),
+            most_steps: block.cover_length(max_length),
         }
     }
 

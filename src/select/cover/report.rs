@@ -104,12 +104,13 @@ pub fn reports(seeker: &mut Seeker<'_>, set: &Name, plans: &[Plan], first: usize
     let explained = plans.iter().filter(|_| seeker.options.explains);
     let steps: FxHashMap<_, _> =
         explained.flat_map(|plan| shrinker.steps_that_meet(&plan.calls, &plan.goals)).collect();
+    let is_whole = seeker.stepper.matcher.scope.occurs.iter().all(|occurs| *occurs);
     let report = |id: GoalId| {
         let (goal, progress) = (&catalogue[id], &seeker.search.knowledge.progress[id.0]);
         let status = match (tests.get(&id), seeker.proofs.get(&id), &progress.witness) {
             (Some(test), ..) => Status::Covered(*test),
             (_, Some(proof), _) => Status::Infeasible {
-                proof: proof_in_words(proof, &goal.aim),
+                proof: proof_in_words(proof, &goal.aim, is_whole),
                 reasons: reasons.remove(&id).unwrap_or_default(),
             },
             (_, _, Some(witness)) => Status::Missed(shrinker.fewer_steps(witness.calls(), &[id])),
@@ -121,8 +122,9 @@ pub fn reports(seeker: &mut Seeker<'_>, set: &Name, plans: &[Plan], first: usize
             _ => Status::Unreached(obstacle(seeker, id)),
         };
         let edit = goal.mutant().map(|mutant| mutant.edit.clone());
-        let is_dead_code =
-            matches!(status, Status::Infeasible { .. }) && is_about_code(catalogue, id);
+        let is_dead_code = matches!(status, Status::Infeasible { .. })
+            && is_about_code(catalogue, id)
+            && (is_whole || matches!(seeker.proofs.get(&id), Some(Proof::Induction)));
         Report {
             step: steps.get(&id).copied(),
             is_dead_code,
@@ -137,7 +139,8 @@ pub fn reports(seeker: &mut Seeker<'_>, set: &Name, plans: &[Plan], first: usize
     asked.into_iter().map(report).collect()
 }
 
-fn proof_in_words(proof: &Proof, aim: &Aim) -> String {
+fn proof_in_words(proof: &Proof, aim: &Aim, is_whole: bool) -> String {
+    let model = if is_whole { "the model" } else { "the operations of the pattern" };
     match (proof, aim) {
         (Proof::Induction, Aim::Mutant(_)) => {
             "by induction, each step of the mutant does just what the model's does".to_owned()
@@ -146,11 +149,11 @@ fn proof_in_words(proof: &Proof, aim: &Aim) -> String {
             "by induction, no step from any state that can be reached meets it".to_owned()
         }
         (Proof::Exhaustion { states }, Aim::Mutant(_)) => format!(
-            "the model can reach {}, and from none of them do its answers ever differ from the mutant's",
+            "{model} can reach {}, and from none of them does an answer ever differ from the mutant's",
             counted(*states, "state")
         ),
         (Proof::Exhaustion { states }, _) => format!(
-            "the model can reach {}, and no step from any of them meets it",
+            "{model} can reach {}, and no step from any of them meets it",
             counted(*states, "state")
         ),
     }
@@ -163,12 +166,10 @@ fn obstacle(seeker: &Seeker<'_>, id: GoalId) -> String {
     let (catalogue, knowledge) = (seeker.stepper.catalogue, &seeker.search.knowledge);
     let (own, mut unmet) =
         (catalogue[id].span, catalogue.ids().filter(|id| knowledge.live.has(*id)));
+    let is_near =
+        |span: &Span| span.file == own.file && span.start < own.end && own.start < span.end;
     let is_at_length_limit = unmet.any(|other| {
-        let span = catalogue[other].span;
-        knowledge.progress[other.0].is_at_length_limit
-            && span.file == own.file
-            && span.start < own.end
-            && own.start < span.end
+        knowledge.progress[other.0].is_at_length_limit && is_near(&catalogue[other].span)
     });
     let found = match (is_at_length_limit, matcher.is_bounded_by_regularity()) {
         _ if seeker.is_pattern_empty => {
@@ -187,7 +188,11 @@ fn obstacle(seeker: &Seeker<'_>, id: GoalId) -> String {
         (false, _) if progress.idle_steps == 0 => {
             "no sequence came to that part of the spec; `--search` looks further".to_owned()
         }
+        (false, _) if catalogue.real_borders.iter().any(is_near) => format!(
+            "{steps} steps of search (`--search`) found no test that keeps clear of rounding errors in Reals"
+        ),
         (false, _) => format!("{steps} steps of search came no nearer; `--search` looks further"),
     };
-    format!("it was not proved infeasible, and {found}")
+    let hint = if matcher.is_free { "" } else { ", unless the pattern rules it out" };
+    format!("it was not proved infeasible, and {found}{hint}")
 }

@@ -21,7 +21,7 @@ const FIRST_STEPS: usize = 24;
 const MOST_STEPS: usize = 400;
 const PROVING_ROUND: usize = 2;
 /// Many questions are asked and few have to be answered, so each gets this part of the effort.
-const EFFORT_SHARE: u32 = 10;
+pub const EFFORT_SHARE: u32 = 10;
 /// A goal goes to the solver with at most so many of its leads.
 const SOLVED_LEADS: usize = 3;
 /// Fewer tasks than this are not worth a Z3 of their own.
@@ -55,7 +55,7 @@ impl<'a> Seeker<'a> {
             inference,
             tried,
             solved,
-            solving_share: 2,
+            solving_share: 3,
             tell,
         }
     }
@@ -63,44 +63,35 @@ impl<'a> Seeker<'a> {
     pub fn seek(&mut self, seeds: Vec<Vec<Call>>, wants_crowds: bool) -> Vec<Crowd> {
         self.search.absorb(seeds.into_iter().map(|calls| (None, calls)).collect());
         self.pursue();
-        let crowds = if wants_crowds { self.search.crowds() } else { Vec::new() };
-        crate::timing("crowds", crowds.iter().map(|c| c.calls.len()).sum());
+        let crowds =
+            self.while_inferring(|search| if wants_crowds { search.crowds() } else { Vec::new() });
         if self.faults().is_empty() {
-            self.infer_and_induct();
-            crate::timing("inducted", self.search.unmet().len());
+            self.induct();
             self.exhaust(true);
-            crate::timing("exhausted", self.search.unmet().len());
         }
         crowds
     }
 
     fn pursue(&mut self) {
         self.search.explore();
-        crate::timing("explored", self.search.unmet().len());
         for round in 0.. {
             let unmet = self.search.unmet().len();
             (self.tell)(
                 0.9 - 0.9 * (unmet as f64 / self.stepper.catalogue.goals.len() as f64).sqrt(),
             );
-            let (steps, allowance) =
-                ((FIRST_STEPS << round.min(8)).min(MOST_STEPS), self.allowance());
-            // Inference is work for one core, so the search goes on beside it.
-            let known = (round == PROVING_ROUND).then(|| self.search.knowledge.clone());
-            let (_, is_hopeful) = rayon::join(
-                || {
-                    known.map(|known| {
-                        self.inference.update(self.stepper, &known, self.options.effort, allowance)
-                    })
-                },
-                || self.search.pursue(steps),
-            );
-            crate::timing("pursued", self.search.unmet().len());
+            let pursue = |search: &mut Search<'a>| {
+                search.pursue((FIRST_STEPS << round.min(8)).min(MOST_STEPS))
+            };
+            let is_hopeful = if round == PROVING_ROUND {
+                self.while_inferring(pursue)
+            } else {
+                pursue(&mut self.search)
+            };
             if !self.faults().is_empty() || self.search.unmet().is_empty() {
                 return;
             }
             if round == PROVING_ROUND {
                 self.induct();
-                crate::timing("inducted", self.search.unmet().len());
             }
             let is_solved =
                 (round > PROVING_ROUND && round % 3 == 0 || !is_hopeful) && self.solve();
@@ -130,7 +121,8 @@ impl<'a> Seeker<'a> {
                     .collect(),
             );
             self.search.knowledge.live.set(catalogue, &unmet, true);
-            self.infer_and_induct();
+            self.while_inferring(|_| ());
+            self.induct();
             self.exhaust(false);
         }
     }
@@ -155,7 +147,7 @@ impl<'a> Seeker<'a> {
     /// What one lane may spend on the solver at one turn, in the units of the effort.
     fn allowance(&self) -> u64 {
         let dozens = self.stepper.plain.operations.len().div_ceil(12);
-        u64::from(self.options.effort * EFFORT_SHARE) * dozens as u64
+        u64::from(self.options.effort * EFFORT_SHARE) * (2 + dozens as u64) / 3
     }
 
     /// Says whether that led anywhere.
@@ -177,9 +169,10 @@ impl<'a> Seeker<'a> {
         // The allowance may not last, so those go first that have had least, and that open the way to others.
         let mut tasks: Vec<_> = tasks.collect();
         tasks.sort_by_key(|task| (task.0, task.1, task.2));
-        let lanes = tasks.len().div_ceil(LEAST_TASKS).min(LANES);
+        let lanes = lanes_for(tasks.len());
         let dealt = Vec::from_iter(
-            (0..lanes).map(|lane| Vec::from_iter(tasks.iter().skip(lane).step_by(lanes))),
+            (0..lanes.min(tasks.len()))
+                .map(|lane| Vec::from_iter(tasks.iter().skip(lane).step_by(lanes))),
         );
         let allowance = self.allowance() / self.solving_share;
         let tried = in_solver_lanes(dealt, |terms, tasks| {
@@ -198,9 +191,8 @@ impl<'a> Seeker<'a> {
             found.extend(calls.map(|calls| (Some(id), calls)));
         }
         self.search.absorb(found);
-        crate::timing("solved", self.search.unmet().len());
         let is_fruitful = self.search.unmet().len() < unmet.len();
-        self.solving_share += if is_fruitful { 1 } else { 3 };
+        self.solving_share += if is_fruitful { 1 } else { 4 };
         is_fruitful
     }
 
@@ -216,14 +208,22 @@ impl<'a> Seeker<'a> {
         goals
     }
 
-    fn infer_and_induct(&mut self) {
+    /// Inferring invariants is work for one core, so the search may go on beside it.
+    fn while_inferring<T: Send>(&mut self, work: impl FnOnce(&mut Search<'a>) -> T + Send) -> T {
         let (effort, allowance) = (self.options.effort, self.allowance());
-        if !self.refutable().is_empty() {
-            if self.inference.update(self.stepper, &self.search.knowledge, effort, allowance) {
-                self.tried.clear();
-            }
-            self.induct();
+        let known = (!self.refutable().is_empty()).then(|| self.search.knowledge.clone());
+        let (has_grown, outcome) = rayon::join(
+            || {
+                known.is_some_and(|known| {
+                    self.inference.update(self.stepper, &known, effort, allowance)
+                })
+            },
+            || work(&mut self.search),
+        );
+        if has_grown {
+            self.tried.clear();
         }
+        outcome
     }
 
     fn induct(&mut self) {
@@ -248,7 +248,7 @@ impl<'a> Seeker<'a> {
             Aim::Pair(first, _) => Some(catalogue.paths[first.0].operation),
             _ => catalogue[*id].operations.first().copied(),
         });
-        let lanes = goals.chunks(goals.len().div_ceil(LANES).max(LEAST_TASKS)).collect();
+        let lanes = goals.chunks(goals.len().div_ceil(lanes_for(goals.len())).max(1)).collect();
         in_solver_lanes(lanes, |terms, goals| {
             let solver = Solver::thrifty(terms, effort, allowance);
             let mut induction = Induction::new(catalogue, plain, solver, goals);
@@ -273,6 +273,11 @@ impl<'a> Seeker<'a> {
         self.search.knowledge.live.set(self.stepper.catalogue, goals, false);
         self.proofs.extend(goals.iter().map(|id| (*id, proof.clone())));
     }
+}
+
+/// Never three, which would leave one of two cores idle.
+fn lanes_for(tasks: usize) -> usize {
+    1 << (tasks / LEAST_TASKS).clamp(1, LANES).ilog2()
 }
 
 /// Each lane has a Z3 of its own, so that no answer depends on which thread asked what before.

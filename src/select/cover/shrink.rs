@@ -151,6 +151,7 @@ impl<'a> Shrinker<'a> {
     pub fn plainer_values(&mut self, mut calls: Vec<Call>, goals: &[GoalId]) -> Vec<Call> {
         let inputs = Inputs {
             model: self.stepper.plain,
+            numbers: &self.stepper.catalogue.numbers,
             rng: fastrand::Rng::with_seed(0),
             most_elements: 0,
         };

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::formulas::{answers_differ, meets, states_differ};
-use super::goals::{Aim, GoalId, Live};
+use super::goals::{Aim, GoalId};
 use super::search::Knowledge;
 use super::trail::{Stepper, Trail, footprint_of_differences};
 use crate::interpret;
@@ -228,14 +228,13 @@ impl Solving<'_, '_> {
             world = executor.world;
         }
         self.assume_where(opened)?;
-        let mut live = Live::none(catalogue);
-        live.demand.fill(0);
-        live.set(catalogue, &[id], goal.mutant().is_none());
+        let demand =
+            catalogue.probes_for(Some(id).filter(|_| goal.mutant().is_none()).as_slice(), false);
         let (mut algebra, mut shadow, mut wishes) =
             (Algebra::new(terms), world.clone(), Vec::new());
         for call in &opened.calls[merged_from..] {
             let (usual, notes, _) =
-                self.merged(&mut opened.path, &mut world, call, &live.demand, None)?;
+                self.merged(&mut opened.path, &mut world, call, &demand, None)?;
             matches!(
                 self.solver
                     .assume(&mut opened.path, terms.and(usual.is_admitted, usual.is_assumed)),
@@ -292,7 +291,7 @@ impl Solving<'_, '_> {
         path: &mut Path,
         world: &mut World,
         call: &Call,
-        demand: &[u32],
+        demand: &[bool],
         mutant: Option<ProbeId>,
     ) -> Option<(Merged, Vec<Note>, Term)> {
         let mut forker =

@@ -117,7 +117,8 @@ impl Stepper<'_> {
         comparisons: Option<&'w mut Vec<[Value; 2]>>,
     ) -> Attempt {
         let sought = from.write.as_ref().map_or(&[][..], |write| &write.cells);
-        let mut watch = Watch { demand: &live.demand, sought, comparisons, ..Watch::default() };
+        let mut watch =
+            Watch { demand: live.demand(call.operation), sought, comparisons, ..Watch::default() };
         match interpret::watched_step(&self.catalogue.model, &from.state, call, &mut watch) {
             Err(_) if call.operation.0 >= self.plain.operations.len() => Attempt::Unfit,
             Err(_) => Attempt::Faulty,
@@ -195,7 +196,8 @@ impl Stepper<'_> {
         })
     }
 
-    /// There is no answer if a rounding error could take the step another way.
+    /// There is no answer if a rounding error could take the step another way, unless the test
+    /// exists already and is only judged.
     fn is_inexact(&self, from: &Trail, notes: &[(ProbeId, Value)]) -> Option<bool> {
         let mut is_inexact = from.is_inexact;
         for (probe, value) in notes {
@@ -205,6 +207,7 @@ impl Stepper<'_> {
                 }
                 (Use::Clearance, _)
                     if is_inexact
+                        && !self.matcher.allows_everything()
                         && value
                             .as_rational()
                             .is_some_and(|gap| gap.to_f64().value().abs() < CLEARANCE) =>

@@ -71,12 +71,15 @@ impl<'a> Instrumenter<'a> {
             goals,
             uses,
             needs,
+            first_probe_in_defs: 0,
             decision_probes,
             paths,
             pairs,
             operations,
             writers,
             end: super::GoalId(0),
+            numbers: Default::default(),
+            real_borders: Vec::new(),
         };
         let guards: Vec<_> = scope
             .guards
@@ -112,6 +115,7 @@ impl<'a> Instrumenter<'a> {
             });
             own.into_iter().for_each(|expr| note_calls(plain, expr, id, &mut callers));
         }
+        instrumenter.catalogue.first_probe_in_defs = instrumenter.catalogue.uses.len();
         for (id, owners) in callers.into_iter().enumerate().filter(|each| !each.1.is_empty()) {
             let code = &plain.defs[id].body;
             instrumenter.body = Body::new(owners, &[code], None, plain.defs[id].arity);

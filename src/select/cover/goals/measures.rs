@@ -53,6 +53,9 @@ impl Instrumenter<'_> {
             let samples = crate::solver::sample(&regex.syntax).into_iter().map(Into::into);
             self.catalogue.model.strings.extend(samples);
         }
+        if let ExprKind::Constant(number @ (Value::Integer(_) | Value::Fraction(_))) = &expr.kind {
+            self.catalogue.numbers.insert(number.clone());
+        }
         if written.domain == Domain::Real {
             probes.push(self.hazard(written.span, Use::Real, own.clone()));
         }
@@ -61,8 +64,11 @@ impl Instrumenter<'_> {
                 probes.extend(self.border(written.span, *operands));
                 probes.extend(self.tie(expr, written.span, *operands));
             }
-            Form::Binary("mod", [_, divisor]) => {
-                probes.extend(self.wrap_around(written.span, own, *divisor))
+            Form::Binary(operator @ ("mod" | "div" | "/"), operands) => {
+                probes.extend(self.near_zero(expr, written.span, operands[1]));
+                if *operator != "/" {
+                    probes.extend(self.wrap_around(written.span, *operands));
+                }
             }
             Form::Call { name, receiver: Some(receiver), arguments, .. } => {
                 probes.extend(self.call(expr, written, name, own, *receiver, arguments));
@@ -148,12 +154,33 @@ impl Instrumenter<'_> {
         self.measure(GoalKind::Boundaries, span, gap, wanted.into())
     }
 
-    fn wrap_around(&mut self, span: Span, own: &Expr, divisor: Operand) -> Vec<Probe> {
-        let Some((divisor, _)) = self.kept(divisor) else { return Vec::new() };
-        let text = excerpt(self.sources, span);
+    /// Leads the search to a division by zero, if there is one.
+    fn near_zero(&mut self, division: &Expr, span: Span, divisor: Operand) -> Option<Probe> {
+        let ExprKind::Apply(_, operands) = &division.kind else { return None };
+        let (value, domain) = self.kept(divisor).filter(|_| {
+            !matches!(operands.last(), Some(Expr { kind: ExprKind::Constant(_), .. }))
+        })?;
+        Some(self.gap(
+            span,
+            value,
+            domain == Domain::Real,
+            &excerpt(self.sources, divisor.bare),
+            "0",
+        ))
+    }
+
+    /// A quotient steps up where the remainder wraps around.
+    fn wrap_around(&mut self, span: Span, operands: [Operand; 2]) -> Vec<Probe> {
+        let Some((dividend, divisor, _)) = self.numbers(operands) else { return Vec::new() };
+        let [left, right] = operands.map(|operand| excerpt(self.sources, operand.grouped));
+        let (text, zero) =
+            (format!("{left} mod {right}"), build::constant(Value::integer(0), span));
+        let negated = zero.clone().against(Primitive::Subtract, divisor.clone());
+        let size = build::conditional(zero.at_most(divisor.clone()), divisor.clone(), negated);
+        let rest = dividend.against(Primitive::Remainder, divisor);
         let ends = [
-            (own.clone(), "0", 0),
-            (own.clone().against(Primitive::Subtract, divisor), "at its greatest", -1),
+            (rest.clone(), "0", 0),
+            (rest.against(Primitive::Subtract, size), "at its greatest", -1),
         ];
         let probe = |(code, end, wanted)| {
             self.measure(
@@ -426,6 +453,7 @@ impl Instrumenter<'_> {
     }
 
     fn hazard(&mut self, span: Span, purpose: Use, code: Expr) -> Probe {
+        self.catalogue.real_borders.extend(matches!(purpose, Use::Clearance).then_some(span));
         let key =
             Piece::New(if matches!(purpose, Use::Real) { "real" } else { "clearance" }.into());
         Probe { id: self.probe_id(span, vec![key], purpose).0, code, is_variant: false }

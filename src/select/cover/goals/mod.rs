@@ -1,6 +1,7 @@
 //! The goals of a model, and a copy of the model with the probes that tell when they are met.
 
 mod instrument;
+mod live;
 mod measures;
 mod mutants;
 mod paths;
@@ -14,6 +15,7 @@ use crate::model::{DecisionId, Domain, Footprint, MessageId, Model, OperationId,
 use crate::source::{Sources, Span};
 use crate::syntax::one_line;
 use instrument::Instrumenter;
+pub use live::Live;
 pub use paths::{Path, PathId};
 
 /// So many bytes of an expression stand in the wording of a goal.
@@ -94,6 +96,7 @@ pub struct Catalogue {
     pub uses: Vec<Use>,
     /// By probe: itself, and then the switches of the values that it reads.
     needs: Vec<SmallVec<[ProbeId; 4]>>,
+    first_probe_in_defs: usize,
     pub decision_probes: FxHashMap<DecisionId, ProbeId>,
     pub paths: Vec<Path>,
     pub pairs: FxHashMap<(PathId, PathId), GoalId>,
@@ -101,6 +104,10 @@ pub struct Catalogue {
     /// The operations that may change the state.
     pub writers: Vec<OperationId>,
     pub end: GoalId,
+    /// The numbers that the code mentions.
+    pub numbers: indexmap::IndexSet<Value>,
+    /// The comparisons and roundings of computed Reals.
+    pub real_borders: Vec<Span>,
 }
 
 #[derive(Default)]
@@ -125,13 +132,6 @@ pub struct Scope<'a> {
     pub span: Span,
 }
 
-/// The goals that are still sought.
-#[derive(Clone)]
-pub struct Live {
-    goals: Vec<bool>,
-    pub demand: Vec<u32>,
-}
-
 impl Catalogue {
     pub fn new(model: &Model, sources: &Sources, scope: &Scope<'_>) -> Self {
         let mut catalogue = Instrumenter::run(model, sources, scope);
@@ -150,6 +150,16 @@ impl Catalogue {
     /// What the interpreter needs to run as the mutant with this variant, or as the model.
     pub fn switches(&self, variant: Option<ProbeId>) -> &[ProbeId] {
         variant.map_or(&[], |variant| &self.needs[variant.0])
+    }
+
+    /// By probe: whether the executor has to evaluate it for these goals, or to tell the paths apart.
+    pub fn probes_for(&self, goals: &[GoalId], with_decisions: bool) -> Vec<bool> {
+        let mut is_needed = vec![false; self.uses.len()];
+        let decisions = self.decision_probes.values().copied().filter(|_| with_decisions);
+        for probe in goals.iter().filter_map(|id| self[*id].probe()).chain(decisions) {
+            is_needed[probe.0] = true;
+        }
+        is_needed
     }
 
     fn add_probe(&mut self, purpose: Use) -> ProbeId {
@@ -324,32 +334,6 @@ impl Edit {
             Piece::New(text) => text.clone(),
         };
         self.pieces.iter().map(text).collect()
-    }
-}
-
-impl Live {
-    pub fn none(catalogue: &Catalogue) -> Self {
-        let mut demand = vec![0; catalogue.uses.len()];
-        for (purpose, needs) in catalogue.uses.iter().zip(&catalogue.needs) {
-            if matches!(purpose, Use::Real | Use::Clearance) {
-                needs.iter().for_each(|probe| demand[probe.0] += 1);
-            }
-        }
-        Self { goals: vec![false; catalogue.goals.len()], demand }
-    }
-
-    pub fn has(&self, goal: GoalId) -> bool {
-        self.goals[goal.0]
-    }
-
-    pub fn set(&mut self, catalogue: &Catalogue, goals: &[GoalId], is_live: bool) {
-        for goal in goals {
-            let was_live = std::mem::replace(&mut self.goals[goal.0], is_live);
-            for probe in catalogue.switches(catalogue[*goal].probe()) {
-                self.demand[probe.0] =
-                    self.demand[probe.0] + u32::from(is_live) - u32::from(was_live);
-            }
-        }
     }
 }
 

@@ -3,6 +3,8 @@
 //! A mutant belongs to one operation, even where it changes a def that others call too, since a
 //! system need not share code as its spec does.
 
+use regex_syntax::hir::{Capture, Hir, HirKind, Repetition};
+
 use super::instrument::{Instrumenter, Part, Place};
 use super::measures::{is_ordered, test_of};
 use super::{Aim, Edit, Goal, Mutant, Piece, Use, excerpt};
@@ -18,6 +20,8 @@ type Change = (Expr, Vec<Piece>);
 
 /// These look at only one end of a collection, so the rest of it cannot matter.
 const ONE_ENDED: [&str; 5] = ["isEmpty", "notEmpty", "first", "last", "size"];
+/// A literal is mistaken for at most so many others.
+const MOST_LITERALS: usize = 4;
 
 fn new(text: impl Into<String>) -> Piece {
     Piece::New(text.into())
@@ -39,6 +43,12 @@ impl Instrumenter<'_> {
         let mut changes = self.other_values(expr, written, own, place);
         changes.extend(match &written.form {
             Form::Name => self.other_names(expr, written),
+            Form::Binary(operator @ ("=" | "<>"), operands)
+                if let Some(wider) =
+                    self.wider_matches(expr, operator, *operands, written.span) =>
+            {
+                wider
+            }
             Form::Binary(operator, operands) => self.other_operators(operator, *operands, written),
             Form::Negative(operand) => Vec::from_iter(self.alone(*operand)),
             Form::Call { name, name_span, receiver: Some(receiver), arguments } => {
@@ -162,7 +172,8 @@ impl Instrumenter<'_> {
             }
             (Domain::Enum(id), Some(Value::Literal(literal))) => {
                 let all = &self.plain[*id].literals;
-                let others = (literal.0 + 1..all.end).chain(all.start..literal.0).take(3);
+                let others =
+                    (literal.0 + 1..all.end).chain(all.start..literal.0).take(MOST_LITERALS);
                 let others = others.map(|other| Value::Literal(LiteralId(other)));
                 others
                     .map(|other| (constant(other.clone()), vec![new(self.plain.show(&other))]))
@@ -176,7 +187,8 @@ impl Instrumenter<'_> {
                 let has_rivals = self.has_several[class.0];
                 let first = Expr::new(span, ExprKind::AllInstances(*class)).with(Primitive::First);
                 let first = build::conditional(own.clone().undefined(), own.clone(), first);
-                let text = format!(" /* but the first {} instead */", self.plain[*class].name);
+                let text =
+                    format!(" /* if defined, the first {} instead */", self.plain[*class].name);
                 Vec::from_iter(has_rivals.then(|| (first, vec![whole, new(text)])))
             }
             (Domain::Collection(..), None) if place.is_used_whole && !is_literal(expr) => {
@@ -301,6 +313,47 @@ impl Instrumenter<'_> {
         others.iter().filter_map(change).collect()
     }
 
+    /// A comparison that takes another literal for the one that it is about.
+    fn wider_matches(
+        &self,
+        expr: &Expr,
+        operator: &str,
+        [subject, literal]: [Operand; 2],
+        span: Span,
+    ) -> Option<Vec<Change>> {
+        let ((left, _), (right, Domain::Enum(id))) = (self.kept(subject)?, self.kept(literal)?)
+        else {
+            return None;
+        };
+        let mut own = None;
+        expr.walk(&mut |part| {
+            if let (ExprKind::Constant(Value::Literal(id)), Some(written)) =
+                (&part.kind, &part.written)
+            {
+                own = own.or((written.span == literal.bare).then_some(id.0));
+            }
+        });
+        let (all, own) = (&self.plain[id].literals, own?);
+        // With two literals, that is the same as a constant.
+        let others =
+            (own + 1..all.end).chain(all.start..own).filter(|_| all.len() > 2).take(MOST_LITERALS);
+        let change = |other: Value| {
+            let (shown, other) = (self.plain.show(&other), build::constant(other, span));
+            let matches = left.clone().equals(right.clone()).or(left.clone().equals(other));
+            let (code, word) =
+                if operator == "=" { (matches, "or") } else { (matches.negated(), "and") };
+            let pieces = [
+                new("("),
+                Piece::Kept(span),
+                new(format!(" {word} ")),
+                Piece::Kept(subject.grouped),
+                new(format!(" {operator} {shown})")),
+            ];
+            (code, pieces.into())
+        };
+        Some(others.map(|other| Value::Literal(LiteralId(other))).map(change).collect())
+    }
+
     fn other_calls(
         &mut self,
         expr: &Expr,
@@ -327,6 +380,14 @@ impl Instrumenter<'_> {
                 .with(Primitive::Reverse)
                 .with(Primitive::First)
         };
+        if let ExprKind::Apply(Primitive::Matches(regex), _) = &expr.kind
+            && let Some(syntax) =
+                Some(without_repeats(&regex.syntax)).filter(|syntax| *syntax != regex.syntax)
+            && let Ok(regex) = Regex::new(&syntax.to_string())
+        {
+            let code = source.clone().with(Primitive::Matches(regex.into()));
+            changes.push((code, vec![Piece::Kept(span), new(" /* with the fewest repeats */")]));
+        }
         changes.extend(match (name, &domain) {
             ("min" | "max" | "getOrElse", _) => argument.and_then(|argument| self.alone(argument)),
             ("abs", _) => Some((
@@ -460,6 +521,23 @@ fn partial(collection: &Expr, span: Span) -> [Change; 2] {
         ),
         (slice(1, 1), vec![Piece::Kept(span), new(" /* only its first */")]),
     ]
+}
+
+/// Each repetition stops at its least count, or at one.
+fn without_repeats(syntax: &Hir) -> Hir {
+    let all = |parts: &[Hir]| parts.iter().map(without_repeats).collect();
+    match syntax.kind() {
+        HirKind::Repetition(repeat) => Hir::repetition(Repetition {
+            max: Some(repeat.min.max(1)),
+            ..repeat.with(without_repeats(&repeat.sub))
+        }),
+        HirKind::Capture(group) => {
+            Hir::capture(Capture { sub: without_repeats(&group.sub).into(), ..group.clone() })
+        }
+        HirKind::Concat(parts) => Hir::concat(all(parts)),
+        HirKind::Alternation(parts) => Hir::alternation(all(parts)),
+        _ => syntax.clone(),
+    }
 }
 
 fn is_literal(expr: &Expr) -> bool {

@@ -13,7 +13,7 @@ use crate::select::Options;
 use crate::select::cover::formulas::{
     answers_differ, meets, open_call, settled, states_differ, takes,
 };
-use crate::select::cover::goals::{Aim, Catalogue, GoalId, Live, PathId};
+use crate::select::cover::goals::{Aim, Catalogue, GoalId, PathId};
 use crate::select::node::concrete;
 use crate::solver::{Answer, Path, Solver};
 use crate::symbolic::{self, Algebra, Bounds, World};
@@ -23,6 +23,8 @@ use crate::term::{Term, Terms};
 const MOST_SUCCESSORS: usize = 40;
 /// All the mutants together may visit so many times the states that one search may.
 const MUTANT_ALLOWANCE: usize = 2;
+/// On average. States that take more are mostly those of a collection that grows without end.
+const WORK_PER_STATE: usize = 400;
 /// What the solver may spend in each state, on average. More means that there are far too many.
 const EFFORT_PER_OPERATION: u64 = 4;
 
@@ -37,10 +39,14 @@ pub struct Exhausted {
 struct Explorer<'a> {
     catalogue: &'a Catalogue,
     plain: &'a Model,
+    /// Those of the pattern.
+    operations: &'a [OperationId],
     terms: &'a Terms,
     solver: Solver<'a>,
     bounds: Bounds,
+    /// The states that it may still visit, and the evaluations that it may still make in them.
     allowance: usize,
+    work: usize,
 }
 
 /// The states of the model and perhaps of a mutant, and how they were reached.
@@ -66,10 +72,12 @@ pub fn exhaust(
     let mut explorer = Explorer {
         catalogue,
         plain,
+        operations: &catalogue[catalogue.end].operations,
         terms,
         solver: Solver::thrifty(terms, options.effort, 2 * u64::from(options.effort)),
         bounds,
         allowance: options.search,
+        work: WORK_PER_STATE * options.search,
     };
     let mut exhausted = Exhausted::default();
     let Some(possible) = explorer.possible_goals(goals, &mut exhausted) else { return exhausted };
@@ -87,7 +95,7 @@ pub fn exhaust(
 
 impl Explorer<'_> {
     fn enter_state(&mut self) -> Option<()> {
-        self.solver.allow_more(EFFORT_PER_OPERATION * self.plain.operations.len() as u64);
+        self.solver.allow_more(EFFORT_PER_OPERATION * self.operations.len() as u64);
         self.allowance = self.allowance.checked_sub(1).filter(|_| !self.solver.is_spent())?;
         Some(())
     }
@@ -99,10 +107,7 @@ impl Explorer<'_> {
         exhausted: &mut Exhausted,
     ) -> Option<FxHashSet<GoalId>> {
         let (terms, catalogue) = (self.terms, self.catalogue);
-        let mut live = Live::none(catalogue);
-        live.demand.fill(0);
-        live.set(catalogue, goals, true);
-        catalogue.decision_probes.values().for_each(|probe| live.demand[probe.0] = 1);
+        let demand = catalogue.probes_for(goals, true);
         let (mut graph, mut possible) =
             (Graph::new(self.plain, 1), FxHashSet::from_iter([catalogue.end]));
         let (mut entered, mut left) =
@@ -113,9 +118,8 @@ impl Explorer<'_> {
             };
             self.enter_state()?;
             let world = World::known(&state);
-            for operation in self.plain.operation_ids() {
-                let Some((call, path, stepped)) =
-                    self.open_step(&world, operation, &live.demand)?
+            for operation in self.operations.iter().copied() {
+                let Some((call, path, stepped)) = self.open_step(&world, operation, &demand)?
                 else {
                     continue;
                 };
@@ -189,8 +193,9 @@ impl Explorer<'_> {
                 break;
             };
             self.enter_state()?;
+            self.work = self.work.checked_sub(identity(self.plain, &states[1]).len() / 4)?;
             let worlds = [&states[0], &states[1]].map(World::known);
-            for operation in self.plain.operation_ids().filter(|operation| {
+            for operation in self.operations.iter().copied().filter(|operation| {
                 states[0] != states[1]
                     || !self.plain[*operation].is_query
                     || *operation == goal.operations[0]
@@ -260,7 +265,7 @@ impl Explorer<'_> {
         &mut self,
         world: &World,
         operation: OperationId,
-        demand: &[u32],
+        demand: &[bool],
     ) -> Option<Option<(symbolic::Call, Path, Stepped)>> {
         let (terms, mut path) = (self.terms, Path::default());
         let (call, inputs) =
@@ -273,6 +278,7 @@ impl Explorer<'_> {
             &call,
             Manner { demand, ..Manner::default() },
         )?;
+        self.work = self.work.checked_sub(stepped.work)?;
         let legal = inputs
             .iter()
             .map(|input| input.demands)

@@ -13,7 +13,7 @@ use crate::model::{ExprKind, OperationId, Post, Value};
 use crate::select::cover::formulas::{
     answers_differ, open_call, states_differ, takes, ways_to_meet,
 };
-use crate::select::cover::goals::{Aim, Catalogue, Goal, GoalId, Live, Mutant, PathId};
+use crate::select::cover::goals::{Aim, Catalogue, Goal, GoalId, Mutant, PathId};
 use crate::solver::{Answer, Path, Solver};
 use crate::symbolic::{Algebra, Call, Executor, Symbolic, World};
 use crate::term::{Term, Terms};
@@ -25,7 +25,7 @@ pub struct Induction<'a> {
     catalogue: &'a Catalogue,
     terms: &'a Terms,
     solver: Solver<'a>,
-    demand: Vec<u32>,
+    demand: Vec<bool>,
     world: World,
     /// Has every variable of the world, and no facts.
     variables: Path,
@@ -54,15 +54,11 @@ impl<'a> Induction<'a> {
     ) -> Self {
         let (terms, mut variables) = (solver.terms(), Path::default());
         let (world, demands) = any_state(plain, terms, &mut variables);
-        let mut live = Live::none(catalogue);
-        live.demand.fill(0);
-        live.set(catalogue, goals, true);
-        catalogue.decision_probes.values().for_each(|probe| live.demand[probe.0] = 1);
         let mut own = Self {
             catalogue,
             terms,
             solver,
-            demand: live.demand,
+            demand: catalogue.probes_for(goals, true),
             world,
             variables,
             invariants: vec![(None, demands)],

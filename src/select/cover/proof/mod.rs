@@ -41,12 +41,13 @@ struct Stepped {
     faults: Term,
     /// Where this holds, some value of the step was in doubt.
     doubt: Term,
+    work: usize,
 }
 
 /// How to run a step.
 #[derive(Default)]
 struct Manner<'a> {
-    demand: &'a [u32],
+    demand: &'a [bool],
     mutant: Option<ProbeId>,
     unknowns: Option<&'a mut Path>,
 }
@@ -66,7 +67,8 @@ fn step(
     executor.most_terms = super::MOST_TERMS;
     let merged = executor.merged_step(call).ok()?;
     let (faults, doubt) = (terms.any(executor.faults), executor.watch.doubt?);
-    Some(Stepped { merged, notes: executor.watch.notes, world: executor.world, faults, doubt })
+    let (notes, world, work) = (executor.watch.notes, executor.world, executor.work);
+    Some(Stepped { merged, notes, world, faults, doubt, work })
 }
 
 impl Stepped {

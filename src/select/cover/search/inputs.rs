@@ -14,6 +14,7 @@ const PLACES: usize = 6;
 
 pub struct Inputs<'a> {
     pub model: &'a Model,
+    pub numbers: &'a indexmap::IndexSet<Value>,
     pub rng: Rng,
     pub most_elements: usize,
 }
@@ -55,6 +56,12 @@ impl<'a> Inputs<'a> {
             Domain::Optional(_) if self.chance(20) => Value::Null,
             Domain::Optional(inner) => self.fresh(inner, name),
             Domain::Boolean => Value::Boolean(self.rng.bool()),
+            Domain::Integer | Domain::Range(..) | Domain::Real
+                if self.chance(15)
+                    && let Some(number) = self.near_constant(domain) =>
+            {
+                number
+            }
             Domain::Integer => Value::integer(self.small_number()),
             Domain::Range(low, high) => Value::Integer(match self.below(12) {
                 0 => low.clone(),
@@ -94,6 +101,11 @@ impl<'a> Inputs<'a> {
             }
             Domain::Unknown => Value::Null,
         }
+    }
+
+    fn near_constant(&mut self, domain: &Domain) -> Option<Value> {
+        let constant = self.numbers.get_index(self.below(self.numbers.len()))?.as_rational()?;
+        fitted(constant + self.nudge(domain), domain)
     }
 
     fn small_number(&mut self) -> i32 {

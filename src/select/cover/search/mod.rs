@@ -151,6 +151,7 @@ impl<'a> Search<'a> {
                 ^ index as u64;
             let inputs = Inputs {
                 model: &self.stepper.catalogue.model,
+                numbers: &self.stepper.catalogue.numbers,
                 rng: fastrand::Rng::with_seed(seed),
                 most_elements: self.options.bounds.collection,
             };
