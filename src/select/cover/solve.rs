@@ -245,11 +245,8 @@ impl Solving<'_, '_> {
                 return Some(vec![meets(terms, goal, &usual, &notes)]);
             };
             let variant = (goal.operations[0] == call.operation).then_some(mutant.variant);
-            let Some((changed, _, crashes)) =
-                self.merged(&mut opened.path, &mut shadow, call, &[], variant)
-            else {
-                return None;
-            };
+            let (changed, _, crashes) =
+                self.merged(&mut opened.path, &mut shadow, call, &[], variant)?;
             if !mutant.only_writes || variant.is_none() {
                 wishes.push(terms.or(crashes, answers_differ(&mut algebra, &usual, &changed)));
             }

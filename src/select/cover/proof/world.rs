@@ -84,9 +84,7 @@ pub fn any_state(model: &Model, terms: &Terms, facts: &mut Path) -> (World, Term
             object.alive = facts.new_variable(terms, Sort::Boolean, None);
         }
         for (attribute, field) in model[class].attributes.iter().zip(&mut object.fields) {
-            if (is_spare || changes.stored.contains(attribute))
-                && (is_spare || !doubted.contains(attribute))
-            {
+            if is_spare || changes.stored.contains(attribute) && !doubted.contains(attribute) {
                 let mut new_variable = |sort, range| facts.new_variable(terms, sort, range);
                 let open = Input::stored(
                     model,

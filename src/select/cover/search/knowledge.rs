@@ -12,14 +12,17 @@ use crate::select::cover::trail::Trail;
 pub const LEADS: usize = 8;
 pub const EXAMPLES: usize = 16;
 
+/// Some sequences that end in one path, each with the place that it holds.
+type Examples = Vec<(usize, Arc<Trail>)>;
+
 #[derive(Clone)]
 pub struct Knowledge {
     pub live: Live,
     pub progress: Vec<Arc<Progress>>,
     /// For each trait that a state has had, the shortest way to it. Equal states have equal traits.
     pub archive: IndexMap<u64, Arc<Trail>, FxBuildHasher>,
-    /// By path: some sequences that end in it, each with the place that it holds.
-    pub examples: Vec<Arc<Vec<(usize, Arc<Trail>)>>>,
+    /// By path.
+    pub examples: Vec<Arc<Examples>>,
     /// The last call of each shows a fault of the spec.
     pub faults: Vec<Vec<Call>>,
 }
