@@ -82,7 +82,7 @@ impl Checker {
         self.mark_recursive_defs();
         self.strings.sort_by(|_, a, _, b| a.cmp(b));
         self.model.strings = self.strings.keys().cloned().collect();
-        self.model.fix_instances();
+        self.model.fixed = crate::model::Fixed::of(&self.model);
     }
 
     fn enter_type(&mut self, name: &ast::Ident, item: TypeName) {

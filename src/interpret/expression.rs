@@ -78,9 +78,7 @@ impl Machine<'_, '_> {
                 }
                 undefined => spoilt(undefined, span),
             },
-            ExprKind::AllInstances(class)
-                if let Some(all) = self.model.fixed_instances.get(class) =>
-            {
+            ExprKind::AllInstances(class) if let Some(all) = self.model.fixed.instances(*class) => {
                 all.clone()
             }
             ExprKind::AllInstances(class) => {

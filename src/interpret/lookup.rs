@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::{Machine, Mode, Watch};
-use crate::model::{Collection, ExprKind, Iteration, Value};
+use crate::model::{AttributeId, Collection, ExprKind, Iteration, Time, Value};
 
 /// Fewer objects than this are not worth a way of their own.
 const MANY: usize = 16;
@@ -22,19 +22,11 @@ impl Machine<'_, '_> {
             ExprKind::Local(slot) => self.slots[self.base + slot.0].clone(),
             _ => return None,
         };
-        let (state, position) = (self.view(time).clone(), self.model[attribute].position);
-        let field = |item: &Value| match item {
-            Value::Object(id) => {
-                state.object(*id)?.fields.get(position).filter(|field| !field.is_invalid())
-            }
-            _ => None,
+        let found = match self.model.fixed.index(source, attribute) {
+            _ if key.is_invalid() => return None,
+            Some(index) => index.get(&key).cloned().unwrap_or_default(),
+            None => self.scan(items, attribute, time, &key)?,
         };
-        let mut found = Vec::new();
-        for (place, item) in Some(items).filter(|_| !key.is_invalid())?.iter().enumerate() {
-            if *field(item)? == key {
-                found.push(place);
-            }
-        }
         self.work += items.len();
         self.note_reads(items, attribute);
         if is_searching {
@@ -51,5 +43,22 @@ impl Machine<'_, '_> {
             }
         }
         Some(Value::of_distinct(source.kind, found.into_iter().map(|place| items[place].clone())))
+    }
+
+    fn scan(
+        &self,
+        items: &[Value],
+        attribute: AttributeId,
+        time: Time,
+        key: &Value,
+    ) -> Option<Vec<usize>> {
+        let (state, mut found) = (self.view(time), Vec::new());
+        for (place, item) in items.iter().enumerate() {
+            let Value::Object(id) = item else { return None };
+            if state.field(self.model, *id, attribute).filter(|field| !field.is_invalid())? == key {
+                found.push(place);
+            }
+        }
+        Some(found)
     }
 }

@@ -3,6 +3,7 @@
 pub mod build;
 mod code;
 mod domain;
+mod fixed;
 pub mod hypothesis;
 mod notation;
 mod rewrite;
@@ -19,6 +20,7 @@ use crate::source::Span;
 
 pub use code::*;
 pub use domain::{Domain, NamedDomain};
+pub use fixed::Fixed;
 pub use notation::{decimal, quoted, spelled};
 pub use rewrite::Rewriter;
 pub use state::{Object, State};
@@ -82,8 +84,7 @@ pub struct Model {
     /// The name of each object of the initial state.
     pub object_names: Vec<Name>,
     pub initial: State,
-    /// The Set of the objects of each class of which no step makes or deletes one.
-    pub fixed_instances: rustc_hash::FxHashMap<ClassId, Value>,
+    pub fixed: Fixed,
     /// The strings that the spec mentions, in the order written.
     pub strings: Vec<Name>,
 }
@@ -333,24 +334,6 @@ impl Model {
             });
         }
         makes
-    }
-
-    /// For when the operations and the initial state are complete.
-    pub fn fix_instances(&mut self) {
-        let mut changing = Footprint::default();
-        for operation in &self.operations {
-            operation.post.walk(&mut |post| {
-                if let Post::Create(_, class, _) | Post::Destroy(_, class) = post {
-                    changing.add_class(self, *class);
-                }
-            });
-        }
-        let fixed =
-            (0..self.classes.len()).map(ClassId).filter(|id| !changing.classes.contains(id));
-        let all = |class| {
-            Value::of_distinct(Kind::Set, self.initial.instances(self, class).map(Value::Object))
-        };
-        self.fixed_instances = fixed.map(|class| (class, all(class))).collect();
     }
 
     pub fn operation_ids(&self) -> impl Iterator<Item = OperationId> + use<> {

@@ -37,8 +37,8 @@ struct Packer<'a> {
     /// Those whose goals no test meets yet, the longest first.
     witnesses: Vec<(GoalId, Vec<Call>)>,
     lengths: FxHashMap<GoalId, usize>,
-    live: Live,
-    /// One for each lane, with no goal in it.
+    /// For each lane: the goals of the witnesses, and no goals.
+    unmet: Vec<Live>,
     idle: Vec<Live>,
     turn: usize,
 }
@@ -61,20 +61,17 @@ pub fn pack(
         .into_par_iter()
         .map_init(shrinker, |shrinker, (goal, calls)| (goal, shrinker.fewer_steps(calls, &[goal])));
     let witnesses: Vec<_> = shrunk.collect();
+    let mut unmet = Live::none(stepper.catalogue);
+    unmet.set(stepper.catalogue, &Vec::from_iter(witnesses.iter().map(|witness| witness.0)), true);
     let mut packer = Packer {
         stepper,
         lengths: witnesses.iter().map(|(goal, calls)| (*goal, calls.len())).collect(),
         witnesses,
-        live: Live::none(stepper.catalogue),
+        unmet: vec![unmet; LANES],
         idle: vec![Live::none(stepper.catalogue); LANES],
         turn: 0,
     };
     packer.witnesses.sort_by_key(|(goal, calls)| (std::cmp::Reverse(calls.len()), *goal));
-    packer.live.set(
-        stepper.catalogue,
-        &Vec::from_iter(packer.witnesses.iter().map(|witness| witness.0)),
-        true,
-    );
     let mut plans = Vec::new();
     while !packer.witnesses.is_empty() {
         plans.extend(packer.next_test());
@@ -93,9 +90,9 @@ impl Packer<'_> {
     fn next_test(&mut self) -> Option<Plan> {
         let (first, mut calls) = self.witnesses.remove(0);
         let (mut plan, mut run) = (Plan::default(), Run::new(self.stepper.start()));
-        while let Some((next, met)) = self.stepper.extend(&run, &calls, &mut self.live) {
-            self.live.set(self.stepper.catalogue, &met, false);
-            self.witnesses.retain(|witness| self.live.has(witness.0));
+        while let Some((next, met)) = self.stepper.extend(&run, &calls, &mut self.unmet[0]) {
+            self.unmet.iter_mut().for_each(|unmet| unmet.set(self.stepper.catalogue, &met, false));
+            self.witnesses.retain(|witness| self.unmet[0].has(witness.0));
             run = next;
             plan.calls.append(&mut calls);
             plan.goals.extend(met);
@@ -146,8 +143,14 @@ impl Packer<'_> {
             let endings = IndexSet::<_, FxBuildHasher>::from_iter(
                 working.iter().map(|(_, calls)| &calls[calls.len() - count..]),
             );
-            for ending in endings.into_iter().take(COMPARED) {
-                let Some((_, met)) = stepper.extend(run, ending, &mut self.live) else { continue };
+            let endings: Vec<_> = endings.into_iter().take(COMPARED).collect();
+            let shares = endings.par_chunks(COMPARED / LANES).zip(&mut self.unmet);
+            let outcomes = shares.flat_map_iter(|(endings, unmet)| {
+                endings
+                    .iter()
+                    .filter_map(|ending| Some((*ending, stepper.extend(run, ending, unmet)?.1)))
+            });
+            for (ending, met) in outcomes.collect::<Vec<_>>() {
                 let worth = self.worth(&met) / count as f64;
                 best = best.filter(|best| best.0 >= worth).or(Some((worth, ending)));
             }

@@ -309,15 +309,12 @@ impl Instrumenter<'_> {
         let (model, ExprKind::AllInstances(class)) = (self.plain, all) else {
             return false;
         };
-        let lookup = iteration.as_lookup(&|_| false).zip(model.fixed_instances.get(class));
-        lookup.is_some_and(|((attribute, ..), all)| {
-            let (mut is_stored, mut keys) = (false, rustc_hash::FxHashSet::default());
-            for operation in &model.operations {
-                operation.post.walk(&mut |post| is_stored |= matches!(post, Post::Store(store) if store.attribute == attribute));
-            }
-            let is_new = |item: &Value| matches!(item, Value::Object(id) if keys.insert(model.initial.field(model, *id, attribute)));
-            !is_stored && all.items().iter().all(is_new)
-        })
+        let all = model.fixed.instances(*class).and_then(Value::as_collection);
+        let index = iteration
+            .as_lookup(&|_| false)
+            .zip(all)
+            .and_then(|((attribute, ..), all)| model.fixed.index(all, attribute));
+        index.is_some_and(|index| index.values().all(|places| places.len() == 1))
     }
 
     /// For a `forAll` of the post that the user wrote.

@@ -1,0 +1,73 @@
+//! What no step can change, worked out once: which objects a class has, and which of them has a key.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{AttributeId, ClassId, Collection, Footprint, Kind, Model, Post, Value};
+
+#[derive(Clone, Debug, Default)]
+pub struct Fixed {
+    instances: FxHashMap<ClassId, Value>,
+    indexes: FxHashMap<AttributeId, Vec<(ClassId, Arc<Index>)>>,
+}
+
+/// For each value of an attribute, the places of its objects in the Set of their class.
+pub type Index = FxHashMap<Value, Vec<usize>>;
+
+impl Fixed {
+    /// The operations and the initial state must be complete.
+    pub fn of(model: &Model) -> Self {
+        let (mut changing, mut fixed) = (Footprint::default(), Self::default());
+        for operation in &model.operations {
+            operation.post.walk(&mut |post| match post {
+                Post::Create(_, class, _) | Post::Destroy(_, class) => {
+                    changing.add_class(model, *class)
+                }
+                Post::Store(store) => changing.add(store.attribute),
+                _ => {}
+            });
+        }
+        for class in
+            (0..model.classes.len()).map(ClassId).filter(|id| !changing.classes.contains(id))
+        {
+            let objects: Vec<_> = model.initial.instances(model, class).collect();
+            for attribute in
+                model[class].attributes.iter().filter(|id| !changing.attributes.contains(id))
+            {
+                let index = objects.iter().enumerate().try_fold(
+                    Index::default(),
+                    |mut index, (place, id)| {
+                        let key = model
+                            .initial
+                            .field(model, *id, *attribute)
+                            .filter(|key| !key.is_invalid())?;
+                        index.entry(key.clone()).or_default().push(place);
+                        Some(index)
+                    },
+                );
+                fixed
+                    .indexes
+                    .entry(*attribute)
+                    .or_default()
+                    .extend(index.map(|index| (class, index.into())));
+            }
+            fixed.instances.insert(
+                class,
+                Value::of_distinct(Kind::Set, objects.into_iter().map(Value::Object)),
+            );
+        }
+        fixed
+    }
+
+    pub fn instances(&self, class: ClassId) -> Option<&Value> {
+        self.instances.get(&class)
+    }
+
+    /// There is one only for a Set that `instances` has given.
+    pub fn index(&self, objects: &Collection, attribute: AttributeId) -> Option<&Index> {
+        let is_theirs =
+            |class: &ClassId| std::ptr::eq(self.instances[class].items(), &*objects.items);
+        self.indexes.get(&attribute)?.iter().find(|each| is_theirs(&each.0)).map(|each| &*each.1)
+    }
+}
