@@ -40,8 +40,9 @@ struct Walk<'l, 'a> {
     container: &'l Container,
     size: usize,
     relations: Relations,
-    /// The queries that tell most about the collection. They take turns.
-    observers: Vec<OperationId>,
+    /// Of the queries that tell most about the collection, those without parameters and those with.
+    observers: [Vec<OperationId>; 2],
+    observations: usize,
 }
 
 impl Search<'_> {
@@ -126,9 +127,10 @@ impl<'l, 'a> Walk<'l, 'a> {
         let (model, relations) = (lane.stepper.plain, Relations::learn(lane, container, full));
         let queries = container.users.iter().copied().filter(|id| model[*id].is_query);
         let shown: Vec<_> = queries.map(|id| (id, telling_call(lane, full, id).0)).collect();
-        let least = shown.iter().map(|each| each.1).max().unwrap_or(0);
-        let observers = shown.iter().filter(|each| each.1 == least).map(|each| each.0).collect();
-        Self { lane, container, size, relations, observers }
+        let most = shown.iter().map(|each| each.1).max().unwrap_or(0);
+        let best = shown.iter().filter(|each| each.1 == most).map(|each| each.0);
+        let observers = <[Vec<_>; 2]>::from(best.partition(|id| model[*id].parameters.is_empty()));
+        Self { lane, container, size, relations, observers, observations: 0 }
     }
 
     fn tests(&mut self, full: &Arc<Trail>, mut steps: usize) -> Vec<Vec<Call>> {
@@ -152,12 +154,15 @@ impl<'l, 'a> Walk<'l, 'a> {
 
     fn walk(&mut self, mut trail: Arc<Trail>, length: usize) -> Arc<Trail> {
         let (model, mut is_observed) = (self.lane.stepper.plain, true);
-        while trail.length + 2 + usize::from(!is_observed) <= length {
+        while trail.length + 3 <= length {
             let mut from = trail.clone();
             if self.container.size(model, &from.state) + 1 < self.size {
                 from = fill(self.lane, self.container, &from, self.size - 1);
             }
-            let Some(next) = self.newest_step(&from).filter(|next| next.length < length) else {
+            let Some(next) = self
+                .newest_step(&from)
+                .filter(|next| next.length + 2 + usize::from(!is_observed) <= length)
+            else {
                 break;
             };
             // A call that should change nothing may have, and the next change could hide that.
@@ -174,19 +179,27 @@ impl<'l, 'a> Walk<'l, 'a> {
         if is_observed { trail } else { self.observed(trail) }
     }
 
+    /// A query with parameters shows only a part, so it never takes the place of one that shows all.
     fn observed(&mut self, trail: Arc<Trail>) -> Arc<Trail> {
-        let seen = (0..self.observers.len()).find_map(|_| {
-            self.observers.rotate_left(1);
-            let (_, call) = telling_call(self.lane, &trail, self.observers[0]);
-            self.lane.steer(&trail, call, &|next| !next.is_refused)
-        });
-        seen.unwrap_or(trail)
+        self.observations += 1;
+        let kinds =
+            1 + usize::from(self.observers[0].is_empty() || self.observations.is_multiple_of(3));
+        self.observers[..kinds].iter_mut().fold(trail, |trail, queries| {
+            let seen = (0..queries.len()).find_map(|_| {
+                queries.rotate_left(1);
+                let (_, call) = telling_call(self.lane, &trail, queries[0]);
+                self.lane.steer(&trail, call, &|next| !next.is_refused)
+            });
+            seen.unwrap_or(trail)
+        })
     }
 
     fn newest_step(&mut self, from: &Arc<Trail>) -> Option<Arc<Trail>> {
         let (model, container) = (self.lane.stepper.plain, self.container);
         let (table, mut best) = (Table::of(model, container, &from.state), None);
-        for _ in 0..CANDIDATES {
+        // The more parameters a call has, the more ways there are, and the rarer is each.
+        let parameters = container.writers.iter().map(|id| model[*id].parameters.len()).max()?;
+        for _ in 0..CANDIDATES * parameters.clamp(1, 3) {
             let operations =
                 if self.lane.inputs.chance(60) { &container.writers } else { &container.users };
             let operation = *self.lane.inputs.pick(operations)?;
@@ -201,9 +214,11 @@ impl<'l, 'a> Walk<'l, 'a> {
                     .contains(&size);
             if is_fit {
                 let traits = self.relations.traits(&self.lane.inputs, &next, &table, size);
-                let novelty = self.relations.novelty(&traits);
-                if novelty >= best.as_ref().map_or(LEAST_NOVELTY, |(best, _, _)| *best) {
-                    best = Some((novelty, traits, next));
+                let (novelty, urgency) = self.relations.weigh(&traits);
+                if novelty >= LEAST_NOVELTY
+                    && best.as_ref().is_none_or(|(best, _, _)| urgency > *best)
+                {
+                    best = Some((urgency, traits, next));
                 }
             }
         }

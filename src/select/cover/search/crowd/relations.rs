@@ -25,6 +25,8 @@ pub struct Relations {
     /// By operation and the name of an input: the columns that it is compared with or stored in.
     homes: FxHashMap<(OperationId, String), Vec<Column>>,
     seen: FxHashSet<u64>,
+    /// How many of the calls that were weighed had each trait.
+    offered: FxHashMap<u64, u32>,
 }
 
 /// How one input stands to the elements.
@@ -33,6 +35,7 @@ struct Standing<'a> {
     /// The cells that equal it, by column and row.
     matches: Vec<(Column, usize)>,
     columns: u64,
+    column_count: usize,
     facts: Vec<u64>,
 }
 
@@ -76,7 +79,7 @@ impl Relations {
                 homes.insert((operation, name.to_owned()), votes.into_keys().collect());
             }
         }
-        Self { homes, seen: FxHashSet::default() }
+        Self { homes, seen: FxHashSet::default(), offered: FxHashMap::default() }
     }
 
     fn homes(&self, call: &Call, leaf: &Leaf<'_>) -> &[Column] {
@@ -85,11 +88,11 @@ impl Relations {
 
     /// Moves the arguments onto, next to or beyond the values that the collection holds.
     pub fn aimed(&self, inputs: &mut Inputs<'_>, mut call: Call, table: &Table) -> Call {
-        let mut row = inputs.below(table.rows);
+        let anchor = inputs.below(table.rows);
         for place in 0..MOST_LEAVES {
             let Some(leaf) = inputs.leaves(&call).into_iter().nth(place) else { break };
             let Some(column) = inputs.pick(self.homes(&call, &leaf)) else { continue };
-            row = if inputs.chance(50) { row } else { inputs.below(table.rows) };
+            let row = if inputs.chance(65) { anchor } else { inputs.below(table.rows) };
             let cells = table.cells(*column);
             let own = cells.iter().find(|cell| cell.0 == row).map(|cell| &cell.1);
             let numbers = || cells.iter().filter_map(|cell| cell.1.as_rational());
@@ -133,7 +136,13 @@ impl Relations {
                 }
             }
         }
-        Standing { name: leaf.name, matches, columns: key(columns), facts }
+        Standing {
+            name: leaf.name,
+            matches,
+            column_count: columns.len(),
+            columns: key(columns),
+            facts,
+        }
     }
 
     /// Each trait counts once for the collection and once more for each path that has it.
@@ -168,7 +177,8 @@ impl Relations {
                     both.filter(|(a, b)| a.1 == b.1).map(|(a, b)| (a.0, b.0)).collect();
                 shared.sort_unstable();
                 shared.dedup();
-                let weight = 1.0 + (own.matches.len() + other.matches.len()).min(4) as f64 / 2.0;
+                let weight =
+                    (1 + own.column_count * other.column_count + 2 * shared.len()).min(6) as f64;
                 traits.push((key((names, own.columns, other.columns, shared)), weight));
             }
         }
@@ -176,8 +186,14 @@ impl Relations {
         of_path.chain(traits.iter().copied().filter(|_| step.has_changed_state)).collect()
     }
 
-    pub fn novelty(&self, traits: &[Trait]) -> f64 {
-        traits.iter().filter(|each| !self.seen.contains(&each.0)).map(|each| each.1).sum()
+    /// How new the traits are, and how urgent: one that is seldom on offer may not come again.
+    pub fn weigh(&mut self, traits: &[Trait]) -> (f64, f64) {
+        let new = traits.iter().filter(|each| !self.seen.contains(&each.0));
+        new.fold((0.0, 0.0), |(novelty, urgency), (key, weight)| {
+            let offers = self.offered.entry(*key).or_default();
+            *offers += 1;
+            (novelty + weight, urgency + weight / f64::from(*offers).sqrt())
+        })
     }
 
     pub fn note(&mut self, traits: Vec<Trait>) {
