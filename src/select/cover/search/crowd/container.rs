@@ -3,7 +3,7 @@
 use std::hash::BuildHasher;
 
 use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use crate::model::{
     AttributeId, ClassId, Domain, Footprint, Model, Name, ObjectId, OperationId, State, Value,
@@ -134,6 +134,25 @@ impl Table {
 
     pub fn cells(&self, column: Column) -> &[(usize, Value)] {
         self.columns.get(&column).map_or(&[], Vec::as_slice)
+    }
+
+    /// Few columns that between them have these values, where many would have some by chance.
+    pub fn columns_that_hold(&self, mut values: FxHashSet<&Value>) -> Vec<Column> {
+        let best = |values: &FxHashSet<&Value>| {
+            let held = |cells: &[(usize, Value)]| {
+                values.iter().filter(|value| cells.iter().any(|cell| cell.1 == ***value)).count()
+            };
+            let mut counts: Vec<_> =
+                self.columns.iter().map(|each| (held(each.1), *each.0)).collect();
+            counts.sort_unstable();
+            counts.pop().filter(|best| best.0 > counts.last().map_or(0, |second| second.0))
+        };
+        let mut columns = Vec::new();
+        while let Some((_, column)) = best(&values) {
+            values.retain(|value| self.cells(column).iter().all(|cell| cell.1 != **value));
+            columns.push(column);
+        }
+        columns
     }
 
     /// The column that has the value, if just one has.

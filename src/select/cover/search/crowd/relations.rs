@@ -62,11 +62,14 @@ impl Relations {
                         (*a == leaf.value).then_some(b).or((*b == leaf.value).then_some(a))
                     });
                     let is_new = table.columns.values().flatten().all(|cell| cell.1 != leaf.value);
-                    let compared = others
-                        .filter(|_| is_new || leaf.value.as_str().is_some())
-                        .filter_map(|other| table.only_column_with(other));
+                    let others = others.filter(|other| {
+                        (is_new || leaf.value.as_str().is_some())
+                            && leaves.iter().all(|leaf| leaf.value != **other)
+                    });
+                    let compared = table.columns_that_hold(others.collect());
                     let stored = after.only_column_with(&leaf.value).filter(|_| is_new);
-                    let columns: indexmap::IndexSet<_> = compared.chain(stored).collect();
+                    let columns: indexmap::IndexSet<_> =
+                        compared.into_iter().chain(stored).collect();
                     for column in columns {
                         *votes.entry(leaf.name).or_default().entry(column).or_default() += 1;
                     }
@@ -74,7 +77,7 @@ impl Relations {
             }
             for (name, mut votes) in votes {
                 let most = votes.values().copied().max().unwrap_or(0);
-                votes.retain(|_, count| *count * 3 >= most);
+                votes.retain(|_, count| *count * 5 >= most);
                 votes.sort_unstable_keys();
                 homes.insert((operation, name.to_owned()), votes.into_keys().collect());
             }
