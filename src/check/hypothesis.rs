@@ -110,22 +110,7 @@ impl Checker {
         let written = written.unwrap_or_else(|| any_sequence(name.span));
         let covers = clauses.iter().any(|clause| matches!(clause.1, TestsClause::Cover(_)));
         let (pattern, expansion) = self.expand(&written, named, covers);
-        let mut block = Block {
-            name: name.text.clone(),
-            span: name.span,
-            pattern,
-            variables: Vec::new(),
-            constraints: Vec::new(),
-            regularity: Regularity::default(),
-            decomposition: Decomposition::Paths,
-            uniform: Vec::new(),
-            exhaustive: Vec::new(),
-            boundaries: Boundaries::Of(Vec::new()),
-            select_valid: true,
-            select_invalid: false,
-            observe: Observe::None,
-            cover: Vec::new(),
-        };
+        let mut block = Block::new(name.text.clone(), name.span, pattern);
         // After an error in the pattern, its variables may be missing.
         let is_readable = self.failures == failures
             && !clauses.iter().any(|clause| matches!(clause.1, TestsClause::Unreadable));

@@ -161,6 +161,26 @@ impl<T> Hash for Unequal<T> {
 }
 
 impl Block {
+    /// With every clause at its default.
+    pub fn new(name: Name, span: Span, pattern: Arc<Pattern>) -> Self {
+        Self {
+            name,
+            span,
+            pattern,
+            variables: Vec::new(),
+            constraints: Vec::new(),
+            regularity: Regularity::default(),
+            decomposition: Decomposition::Paths,
+            uniform: Vec::new(),
+            exhaustive: Vec::new(),
+            boundaries: Boundaries::Of(Vec::new()),
+            select_valid: true,
+            select_invalid: false,
+            observe: Observe::None,
+            cover: Vec::new(),
+        }
+    }
+
     /// The most steps of a test under `cover`.
     pub fn cover_length(&self, unless_bounded: usize) -> usize {
         let length = &self.regularity.length;
@@ -193,22 +213,11 @@ impl Block {
 
     /// Every sequence of so many operations, queries included.
     pub fn all_sequences(model: &Model, length: usize) -> Self {
-        Self {
-            name: "all".into(),
-            span: Span::default(),
-            pattern: Pattern::repeat(Self::any(model.operation_ids(), model), length, Some(length)),
-            variables: Vec::new(),
-            constraints: Vec::new(),
-            regularity: Regularity::default(),
-            decomposition: Decomposition::Paths,
-            uniform: Vec::new(),
-            exhaustive: Vec::new(),
-            boundaries: Boundaries::Of(Vec::new()),
-            select_valid: true,
-            select_invalid: false,
-            observe: Observe::None,
-            cover: Vec::new(),
-        }
+        Self::new(
+            "all".into(),
+            Span::default(),
+            Pattern::repeat(Self::any(model.operation_ids(), model), length, Some(length)),
+        )
     }
 }
 

@@ -100,7 +100,8 @@ struct Selector<'a> {
     block: &'a Block,
     options: Options,
     solver: Solver<'a>,
-    /// Takes the solver's place while `cover` seeks faults of the spec.
+    /// Takes the solver's place while `cover` seeks faults of the spec. It has no allowance unless
+    /// any call of the block's operations could stand in a test.
     surveyor: Solver<'a>,
     progress: Progress<'a>,
     initial: Rc<World>,
@@ -115,8 +116,7 @@ struct Selector<'a> {
     allowance: Option<usize>,
     /// On an allowance, some sequence was left at the greatest length that `cover` allows.
     is_cut_short: bool,
-    /// Whether any call of the block's operations could stand in a test, and the paths tried so.
-    may_survey: bool,
+    /// The paths on which faults have been sought over all inputs.
     surveyed: FxHashSet<(OperationId, Trace)>,
     events: IndexSet<Arc<Event>, FxBuildHasher>,
     subdomains: FxHashSet<SubDomain>,
@@ -234,7 +234,6 @@ impl<'a> Selector<'a> {
             most_steps: options.max_tests.saturating_mul(STEPS_PER_TEST).max(LEAST_STEPS),
             allowance: None,
             is_cut_short: false,
-            may_survey: false,
             surveyed: FxHashSet::default(),
             events: IndexSet::default(),
             subdomains: FxHashSet::default(),

@@ -56,7 +56,7 @@ impl Selector<'_> {
         state: &State,
         operation: crate::model::OperationId,
     ) -> Halted<()> {
-        if !self.may_survey || self.surveyor.is_spent() {
+        if self.surveyor.is_spent() {
             return Ok(());
         }
         let mut node = Node::root(self.model, self.block);
@@ -91,19 +91,16 @@ impl Selector<'_> {
     }
 
     /// Finds the faults that only some inputs of two or three first steps show.
-    pub(super) fn survey_first_steps(&mut self, occurs: &[bool], is_free: bool) -> Halted<()> {
+    pub(super) fn survey_first_steps(&mut self, occurs: &[bool]) -> Halted<()> {
         let (terms, effort) = (self.terms, self.options.effort);
         let allowance = u64::from(effort) * (occurs.len() as u64 + 12) / SURVEY_SHARE;
         let surveyor = || Solver::thrifty(terms, effort.div_ceil(EFFORT_SHARE), allowance);
-        (self.may_survey, self.surveyor) = (is_free, surveyor());
+        self.surveyor = surveyor();
         let any = Block::any(self.model.operation_ids().filter(|id| occurs[id.0]), self.model);
-        let mut level = Vec::from_iter(is_free.then(|| Node {
-            rest: Pattern::repeat(any, 0, Some(3)),
-            ..Node::root(self.model, self.block)
-        }));
-        level
-            .iter_mut()
-            .for_each(|root| (root.aim.if_allowed, root.aim.if_disallowed) = (Some(true), None));
+        let mut root =
+            Node { rest: Pattern::repeat(any, 0, Some(3)), ..Node::root(self.model, self.block) };
+        (root.aim.if_allowed, root.aim.if_disallowed) = (Some(true), None);
+        let mut level = vec![root];
         self.allowance = Some(SURVEYED_STEPS.max(occurs.len()));
         let mut outcome = Ok(());
         while !level.is_empty() && outcome.is_ok() {

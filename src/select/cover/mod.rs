@@ -63,7 +63,9 @@ impl Selector<'_> {
         let (can_follow, is_only_one) =
             (matcher.can_follow(), block.cover.iter().all(|kind| *kind == GoalKind::One));
         let catalogue = Catalogue::new(model, sources, &matcher.scope);
-        self.survey_first_steps(&matcher.scope.occurs, matcher.is_free)?;
+        if matcher.is_free {
+            self.survey_first_steps(&matcher.scope.occurs)?;
+        }
         let wants_shortest = block.cover.contains(&GoalKind::One);
         let allowance = options.search
             * if can_follow && !wants_shortest { 1 } else { ENUMERATED_PER_SEARCHED };
