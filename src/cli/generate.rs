@@ -32,7 +32,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
         return Ok(status);
     }
     let environment = format::Environment {
-        generator: concat!("mbtgen ", env!("CARGO_PKG_VERSION")),
+        generator: concat!("mbtgen ", env!("CARGO_PKG_VERSION")).into(),
         spec: spec.name(checker),
         spec_sha256: spec.sha256(checker),
         hypotheses: hypotheses.as_ref().map(|origin| origin.name(checker)),
@@ -49,7 +49,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
         reduction.undecided.iter().map(|(what, why)| format::Undecided {
             set: reduction.set.clone(),
             what: what.clone(),
-            why,
+            why: (*why).into(),
         })
     });
     let mut suite = suite::build(

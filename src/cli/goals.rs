@@ -112,9 +112,9 @@ pub fn blindness(selection: &Selection) -> Option<Diagnostic> {
 /// The names are those of the tests.
 pub fn stored(sources: &Sources, goals: &[Report], names: &[String]) -> Vec<format::Goal> {
     let stored = |goal: &Report| format::Goal {
-        kind: goal.kind.name(),
+        kind: goal.kind.name().into(),
         what: goal.what.clone(),
-        status: goal.status.name(),
+        status: goal.status.name().into(),
         tests: Vec::from_iter(goal.status.test().map(|index| names[index].clone())),
         set: goal.set.clone(),
         line: format!("{}:{}", sources.file(goal.span.file).stable_name, sources.line(goal.span)),

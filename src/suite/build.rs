@@ -60,7 +60,7 @@ pub fn build(
         });
     }
     let head = Head {
-        format: format::FORMAT,
+        format: format::FORMAT.into(),
         system: model.system_name().clone(),
         environment,
         signatures: signatures(model),
@@ -147,6 +147,7 @@ fn stored_step(model: &Model, step: &Step, line: String) -> Result<format::Step,
         args: arguments(model, &operation.parameters, &step.call.arguments)?,
         expect: answer(model, operation, &step.response)?,
         any_order,
+        open: None,
         subdomain: describe_trace(model, &step.trace),
         line,
     })
@@ -183,7 +184,7 @@ fn line_text(sources: &Sources, span: Span) -> String {
     }
 }
 
-fn signatures(model: &Model) -> Signatures {
+pub fn signatures(model: &Model) -> Signatures {
     let types = |parameters: &[Parameter]| {
         parameters
             .iter()

@@ -4,9 +4,10 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 pub use serde_json::Value as Json;
 
+use super::open::Open;
 use crate::model::Name;
 
 pub const FORMAT: &str = "mbtgen-suite/1";
@@ -19,23 +20,26 @@ pub struct Suite {
 }
 
 /// All that is not a test.
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Head {
-    pub format: &'static str,
+    pub format: Name,
     pub system: Name,
     pub environment: Environment,
     pub signatures: Signatures,
     pub initial: Initial,
     pub oracle: Oracle,
     /// The text of each line that a step names.
+    #[serde(default)]
     pub lines: IndexMap<String, String>,
+    #[serde(default)]
     pub goals: Vec<Goal>,
+    #[serde(default)]
     pub undecided: Vec<Undecided>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Environment {
-    pub generator: &'static str,
+    pub generator: Name,
     pub spec: String,
     pub spec_sha256: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,7 +55,7 @@ pub struct Environment {
     pub crowd: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Signatures {
     pub operations: Fields<Operation>,
     pub messages: Fields<Fields<Type>>,
@@ -61,7 +65,7 @@ pub struct Signatures {
     pub constants: Fields<Type>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Operation {
     pub parameters: Fields<Type>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,13 +75,13 @@ pub struct Operation {
     pub query: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<Name>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub use_cases: Vec<Name>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<Name>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "type")]
 pub enum Type {
     Boolean,
@@ -117,33 +121,50 @@ pub enum Type {
     },
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Initial {
     pub constants: Fields<Json>,
     pub system: Fields<Json>,
     pub objects: Fields<Object>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Object {
     pub class: Name,
     pub attributes: Fields<Json>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Oracle {
     pub timeout_ms: u64,
-    pub late: &'static str,
+    pub late: Late,
     pub tolerance: f64,
-    pub order: &'static str,
+    pub order: Order,
     pub ignore: Vec<Name>,
 }
 
-#[derive(Serialize)]
+/// The verdict on a step that takes longer than the timeout.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Late {
+    Fail,
+    Inconclusive,
+}
+
+/// Whether the order of one step's messages counts.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Order {
+    Kept,
+    Any,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Goal {
-    pub kind: &'static str,
+    pub kind: Name,
     pub what: String,
-    pub status: &'static str,
+    pub status: Name,
     pub tests: Vec<String>,
     pub set: Name,
     pub line: String,
@@ -151,25 +172,25 @@ pub struct Goal {
     pub why: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Undecided {
     pub set: Name,
     pub what: String,
-    pub why: &'static str,
+    pub why: Name,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Test {
     pub name: String,
     pub set: Name,
     pub valid: bool,
     pub formula: String,
     /// Equal steps are shared, so that whoever writes them out can prepare each once.
-    #[serde(skip)]
+    #[serde(skip_serializing)]
     pub steps: Vec<Arc<Step>>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Step {
     pub op: Name,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -177,13 +198,18 @@ pub struct Step {
     pub args: Fields<Json>,
     pub expect: Answer,
     /// Each is the first index and the one past the last of messages that may come in any order.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub any_order: Vec<[usize; 2]>,
+    /// Only a step that has this has holes in its `args` and its `expect`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub open: Option<Box<Open>>,
+    #[serde(default)]
     pub subdomain: Vec<String>,
+    #[serde(default)]
     pub line: String,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Answer {
     Refused {
@@ -196,7 +222,7 @@ pub enum Answer {
     },
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Message {
     pub name: Name,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -208,9 +234,9 @@ impl Default for Oracle {
     fn default() -> Self {
         Self {
             timeout_ms: 30_000,
-            late: "fail",
+            late: Late::Fail,
             tolerance: 1e-9,
-            order: "kept",
+            order: Order::Kept,
             ignore: Vec::new(),
         }
     }

@@ -142,7 +142,7 @@ fn decimal(number: &serde_json::Number) -> Option<RBig> {
     ))
 }
 
-fn excerpt(json: &Json) -> String {
+pub fn excerpt(json: &Json) -> String {
     let text = json.to_string();
     if text.len() <= 80 { text } else { format!("{}…", &text[..text.floor_char_boundary(80)]) }
 }

@@ -4,6 +4,7 @@ mod build;
 pub mod format;
 pub mod json;
 pub mod names;
+pub mod open;
 pub mod read;
 
 use std::sync::Arc;
@@ -12,7 +13,7 @@ use crate::interpret::{Call, Response, Sent};
 use crate::model::{DecisionKind, Model, Name, Outcome, Trace, Value, Wording, spelled};
 use crate::source::Span;
 
-pub use build::{answer, build, initial};
+pub use build::{answer, build, initial, signatures};
 
 /// Tests share the steps that they have in common.
 pub struct Step {

@@ -2,21 +2,43 @@
 
 use serde_json::Map;
 
-use super::format::{FORMAT, Json};
+use super::format::{FORMAT, Head, Json, Suite, Test};
 use crate::diagnostic::{listed, nearest};
 use crate::interpret::{self, Call, Response};
 use crate::model::{Decomposition, Model, ObjectId, Operation, State, Value};
+
+/// A saved suite, as it is. An error goes on from the name of the file.
+pub fn stored(text: &str) -> Result<Suite, String> {
+    #[derive(serde::Deserialize)]
+    struct Version {
+        format: Option<Json>,
+    }
+    #[derive(serde::Deserialize)]
+    struct Tests {
+        tests: Vec<Test>,
+    }
+    fn part<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, String> {
+        serde_json::from_str(text).map_err(|error| match error.is_data() {
+            true => format!("is not a suite: {error}"),
+            false => format!("is not JSON: {error}"),
+        })
+    }
+    require_known_format(part::<Version>(text)?.format.as_ref())?;
+    Ok(Suite { head: part::<Head>(text)?, tests: part::<Tests>(text)?.tests })
+}
+
+fn require_known_format(format: Option<&Json>) -> Result<(), String> {
+    match format.filter(|format| *format != FORMAT) {
+        Some(other) => Err(format!("has the format {other}, and this mbtgen reads \"{FORMAT}\"")),
+        None => Ok(()),
+    }
+}
 
 /// The name and the calls of each test. An error goes on from the name of the file.
 pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, String> {
     let suite: Json =
         serde_json::from_str(text).map_err(|error| format!("is not JSON: {error}"))?;
-    if suite.get("format").is_some_and(|format| format != FORMAT) {
-        return Err(format!(
-            "has the format {}, and this mbtgen reads \"{FORMAT}\"",
-            suite["format"]
-        ));
-    }
+    require_known_format(suite.get("format"))?;
     require_same_constants(model, &suite["initial"])
         .map_err(|why| format!("is of other constants: {why}"))?;
     let own = serde_json::json!(super::initial(model)?);
