@@ -9,8 +9,10 @@ mod emit;
 mod interpret;
 mod limits;
 mod model;
+mod oracle;
 #[cfg(test)]
 mod properties;
+mod run;
 mod select;
 mod solver;
 mod source;

@@ -17,6 +17,9 @@ pub const RECURSION: usize = 1_000;
 /// Expressions evaluated and elements visited in one step.
 pub const STEP_WORK: usize = 50_000_000;
 pub const TEST_EVENTS: usize = 10_000;
+pub const TIMEOUT_MS: u64 = 7 * 24 * 3_600_000;
+/// One line that a driver answers with.
+pub const ANSWER_BYTES: usize = 8 << 20;
 
 /// Deep enough for every recursion that these limits allow. Only what is used takes memory.
 pub const STACK_BYTES: usize = 1 << 30;

@@ -52,7 +52,7 @@ impl Checker {
             }
             Written::Map(entries) => self.map(entries, span),
             Written::Tuple(fields) => self.tuple(fields, span),
-            Written::Choose => self.fail(Diagnostic::not_supported_yet(span, "`choose`")),
+            Written::Choose(_) => self.misplaced("the system chooses", span),
             Written::Send { .. } => self.misplaced("a message is sent", span),
             Written::New { .. } => self.misplaced("an object is made", span),
             Written::Type(_) => {

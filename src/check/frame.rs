@@ -19,6 +19,10 @@ pub struct Frame {
     /// The effects being expanded, and how many have been.
     pub effects: Vec<Name>,
     pub expansions: usize,
+    pub picks: Vec<crate::model::Pick>,
+    /// How many `or`s and `choose`s, and which loops, stand around the post being checked.
+    pub choices: usize,
+    pub loops: Vec<super::choice::Loop>,
 }
 
 #[derive(Clone, Default)]

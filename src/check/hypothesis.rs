@@ -2,6 +2,7 @@
 
 use std::mem::discriminant;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::pattern::Expansion;
 use super::types::Type;
@@ -9,7 +10,7 @@ use super::{Checker, Table, enter};
 use crate::diagnostic::{Diagnostic, grouped, listed};
 use crate::limits;
 use crate::model::hypothesis::{
-    Argument, Block, Boundaries, GoalKind, Interval, Letter, Observe, Pattern, Regularity,
+    Argument, Block, Boundaries, GoalKind, Interval, Letter, Observe, Oracle, Pattern, Regularity,
     VariableId,
 };
 use crate::model::{Decomposition, OperationId};
@@ -29,24 +30,33 @@ const LATER_GOALS: [&str; 7] = [
 impl Checker {
     pub fn hypotheses(&mut self, file: FileId, hypotheses: &[Hypothesis]) -> Vec<Block> {
         let (mut named, mut written) = (Table::default(), Vec::new());
+        let mut oracle: Option<(Span, Arc<Oracle>)> = None;
         for hypothesis in hypotheses {
             match hypothesis {
                 Hypothesis::Pattern(pattern) => self.declare_pattern(pattern, &mut named),
                 Hypothesis::Tests { name, clauses } => written.push((name, clauses)),
-                Hypothesis::Unsupported { feature, span } => {
-                    self.report(Diagnostic::not_supported_yet(*span, feature))
+                Hypothesis::Oracle { span, clauses } => {
+                    let own = (*span, self.oracle(clauses).into());
+                    if let Some((first, _)) = oracle.replace(own) {
+                        let error = Diagnostic::error(*span, "a file has one `oracle` block");
+                        self.report(error.related(first, "first here").help("join the two"));
+                    }
                 }
             }
         }
         self.require_distinct(written.iter().map(|block| block.0));
-        if written.is_empty() && !self.has_errors() {
+        if written.is_empty() && oracle.is_none() && !self.has_errors() {
             let error = Diagnostic::error(Span::new(file, 0..0), "this file has no `tests` block");
             self.report(
                 error.help("add one: `tests short { pattern: any*  regularity: length <= 3 }`"),
             );
         }
-        let blocks =
+        let mut blocks: Vec<_> =
             written.into_iter().map(|(name, clauses)| self.block(name, clauses, &named)).collect();
+        if let Some((span, oracle)) = oracle {
+            blocks.extend(blocks.is_empty().then(|| Block::default_for(&self.model, span)));
+            blocks.iter_mut().for_each(|block| block.oracle = oracle.clone());
+        }
         for (pattern, _) in named.values() {
             if !self.used_patterns.contains(&pattern.name.text) && !self.has_errors() {
                 let warning = Diagnostic::warning(
@@ -230,7 +240,7 @@ impl Checker {
         None
     }
 
-    fn one_of<T: Copy>(&mut self, word: &ast::Ident, options: [(&str, T); 3]) -> T {
+    pub(super) fn one_of<T: Copy, const N: usize>(&mut self, word: &ast::Ident, options: [(&str, T); N]) -> T {
         let found = options.iter().find(|option| option.0 == &*word.text);
         found.map(|option| option.1).unwrap_or_else(|| {
             let quoted = options.map(|option| format!("`{}`", option.0));

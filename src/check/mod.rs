@@ -3,6 +3,7 @@
 //! The checker records an error and goes on. What has an error gets `Type::Unknown`, which suits
 //! every use, so one mistake gives one message. A model is run only if there was no error.
 
+mod choice;
 mod conformance;
 mod constant;
 mod declare;
@@ -16,6 +17,7 @@ mod library;
 mod member;
 mod objects;
 mod operation;
+mod oracle;
 mod pattern;
 mod post;
 mod standard;

@@ -6,12 +6,10 @@ use super::types::Type;
 use super::{Callable, Checker, Lazy, build};
 use crate::diagnostic::Diagnostic;
 use crate::model::{
-    ClassId, DecisionKind, Documentation, Domain, Expr, FaultSite, Gate, Operation, Parameter,
+    ClassId, DecisionKind, Documentation, Domain, Expr, Gate, Operation, Parameter,
     Post, Wording,
 };
 use crate::syntax::ast::{self, Clause};
-
-const OPEN_RESULT: &str = "a `result` that no equation sets, which lets the system choose,";
 
 impl Checker {
     pub(super) fn operation(&mut self, written: &ast::Operation) {
@@ -30,14 +28,7 @@ impl Checker {
             let pre = checker.joined(written, true);
             checker.frame.scope.in_post = true;
             let post = checker.posts(written, result.as_ref());
-            let open_result = result.as_ref().map(|_| {
-                let message = format!("{OPEN_RESULT} is not supported yet");
-                FaultSite::new(
-                    written.name.span,
-                    message,
-                    "set `result = …` in every branch of the post",
-                )
-            });
+            let picks = std::mem::take(&mut checker.frame.picks);
             let (name, span, is_query) =
                 (written.name.text.clone(), written.name.span, written.is_query);
             let documentation = documentation(written);
@@ -54,7 +45,7 @@ impl Checker {
                 assume,
                 pre,
                 post,
-                open_result,
+                picks,
             }
         });
         self.model.operations.push(operation);
@@ -175,7 +166,7 @@ impl Checker {
     }
 
     fn posts(&mut self, written: &ast::Operation, result: Option<&Domain>) -> Post {
-        let (failures, mut posts) = (self.failures, Vec::new());
+        let mut posts = Vec::new();
         for clause in &written.clauses {
             match clause {
                 Clause::Post(post) => posts.push(self.post(post)),
@@ -190,13 +181,10 @@ impl Checker {
                 _ => {}
             }
         }
-        let (post, mut returns) = (Post::Sequence(posts), false);
-        post.walk(&mut |part| returns |= matches!(part, Post::Return(_)));
-        if result.is_some() && !returns && self.failures == failures {
-            let error = Diagnostic::not_supported_yet(written.name.span, OPEN_RESULT);
-            self.report(error.help("add `result = …` to the post"));
+        match result {
+            Some(result) => self.with_open_result(Post::Sequence(posts), result, written.name.span),
+            None => Post::Sequence(posts),
         }
-        post
     }
 
     /// An effect is checked at each use. One without a use is checked for any operation.

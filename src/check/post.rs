@@ -88,8 +88,9 @@ impl Checker {
                 posts.push(self.branches(&[((**condition).clone(), (**then).clone())], None));
             }
             Written::Binary(BinaryOperator::Or, left, right) if self.acts(expr) => {
-                self.alternatives(left, right, span)
+                self.alternatives(left, right, posts)
             }
+            Written::Choose(choice) => self.choice(choice, posts),
             Written::If { branches, otherwise } => {
                 posts.push(self.branches(branches, otherwise.as_deref()))
             }
@@ -127,6 +128,7 @@ impl Checker {
             "this condition can be false, which leaves the post no outcome",
             help,
         );
+        let unmet = (self.frame.choices == 0).then_some(unmet);
         posts.push(Post::Condition(Self::gate(condition, "this condition"), unmet));
         if self.failures > failures { Reading::Other } else { Reading::Condition }
     }
@@ -176,23 +178,22 @@ impl Checker {
                     | Written::New { .. }
                     | Written::If { .. }
                     | Written::Let(..)
-                    | Written::Choose
+                    | Written::Choose(_)
             ),
         }
     }
 
-    fn alternatives(&mut self, left: &ast::Expr, right: &ast::Expr, span: Span) {
-        let first = left.chained_by(BinaryOperator::Or)[0];
-        let equation = first.chained_by(BinaryOperator::And).pop().unwrap_or(first);
-        if !self.acts(right) && self.conjunct(equation, &mut Vec::new()) == Reading::BooleanEquation
+    fn alternatives(&mut self, left: &ast::Expr, right: &ast::Expr, posts: &mut Vec<Post>) {
+        let last = left.chained_by(BinaryOperator::Or).pop().unwrap_or(left);
+        let equation = last.chained_by(BinaryOperator::And).pop().unwrap_or(last);
+        let is_bare = !self.acts(right) && !matches!(right.kind, ast::ExprKind::Group(_));
+        if is_bare
+            && matches!(equation.kind, ast::ExprKind::Binary(BinaryOperator::Equal, ..))
+            && self.conjunct(equation, &mut Vec::new()) == Reading::BooleanEquation
         {
             return self.report_loose_equation(equation, "or", right);
         }
-        let error = Diagnostic::not_supported_yet(
-            span,
-            "an `or` between posts, which lets the system choose,",
-        );
-        self.report(error.help("decide between them with `if … then … else … endif`"));
+        self.either(left, right, posts);
     }
 
     fn require_parentheses(&mut self, condition: &ast::Expr, then: &ast::Expr) {
@@ -423,10 +424,11 @@ impl Checker {
         let Some((binders, body)) = self.iterator_parts(member) else { return };
         let items = self.held(source.code, false, "this collection", posts);
         let loops = self.declare_loops(&source.ty, binders, span);
+        self.frame.loops.extend(loops.iter().map(|_| Default::default()));
         posts.push(loops.into_iter().rfold(self.post(body), |body, each| {
             let parts = each.parts.into_iter().map(|(slot, part)| Post::Let(slot, part));
-            let body = Post::Sequence(parts.chain([body]).collect()).into();
-            Post::ForAll { element: each.element, source: items.clone(), body }
+            let body = Post::Sequence(parts.chain([body]).collect());
+            self.repeated(each.element, (&items, source.ty.kind()), body)
         }));
     }
 
@@ -541,6 +543,7 @@ fn is_statement(conjunct: &ast::Expr) -> bool {
         Written::Group(_)
             | Written::If { .. }
             | Written::Let(..)
-            | Written::Binary(BinaryOperator::Implies, ..)
+            | Written::Choose(_)
+            | Written::Binary(BinaryOperator::Implies | BinaryOperator::Or, ..)
     )
 }

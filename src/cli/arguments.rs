@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
@@ -18,7 +19,7 @@ use crate::symbolic::Bounds;
     subcommand_negates_reqs = true
 )]
 #[command(
-    after_help = "Exit status: 0 all is well; 1 files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided or untested."
+    after_help = "Exit status: 0 all is well; 1 a test failed, or files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided, untested or inconclusive."
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -29,6 +30,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Test a system through its driver
+    Run(Run),
     /// Report errors and warnings without generating
     Check(Check),
     /// Print the value of an OCL expression in the initial state
@@ -39,8 +42,6 @@ pub enum Command {
     Score(Score),
     /// Say why a goal has no test, or why a test exists
     Explain(Explain),
-    #[command(hide = true)]
-    Run(Later),
     #[command(hide = true)]
     Verify(Later),
     #[command(hide = true)]
@@ -86,6 +87,66 @@ pub struct Generate {
 }
 
 #[derive(Args)]
+pub struct Run {
+    /// The spec
+    #[arg(long, value_name = "FILE", required_unless_present = "suite")]
+    pub spec: Option<PathBuf>,
+    /// The hypotheses; without them, the default suite is run
+    #[arg(long, value_name = "FILE", requires = "spec")]
+    pub hyp: Option<PathBuf>,
+    /// Run this saved JSON suite; with its spec too, failures are shrunk
+    #[arg(long, value_name = "FILE", conflicts_with = "hyp")]
+    pub suite: Option<PathBuf>,
+    /// A shell command that speaks the driver protocol, or a .toml file that maps operations to HTTP or a command line
+    #[arg(long, value_name = "CMD")]
+    pub driver: OsString,
+    /// In place of a suite, run so many steps that are chosen on line
+    #[arg(long, value_name = "N", conflicts_with_all = ["suite", "filter"], value_parser = value_parser!(u32).range(1..))]
+    pub walk: Option<u32>,
+    #[command(flatten)]
+    pub settings: Settings,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    /// Write a JUnit XML report
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Add each shrunk failure to this .hyp file, as a `tests` block
+    #[arg(long, value_name = "FILE", requires = "spec")]
+    pub save: Option<PathBuf>,
+    /// Run so many drivers at once; each finds its number, from 0, in MBTGEN_JOB
+    #[arg(long, short, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=256))]
+    pub jobs: u16,
+    /// Run only the K-th of every N tests
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    pub shard: Option<Shard>,
+    /// Run only the tests whose names hold this text; it may be given several times
+    #[arg(long, value_name = "TEXT")]
+    pub filter: Vec<String>,
+    /// Stop at the first failure
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// Show failures as they were found
+    #[arg(long)]
+    pub no_shrink: bool,
+    /// How long a step may take, as in 500ms or 2min [default: the oracle's timeout]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// How long a new driver may take to its first reset [default: the timeout, and at least 5s]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    pub start_timeout: Option<Duration>,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Clone, Copy)]
+pub struct Shard {
+    /// Counted from 1.
+    pub place: usize,
+    pub count: usize,
+}
+
+#[derive(Args)]
 pub struct Check {
     /// The spec
     #[arg(long, value_name = "FILE")]
@@ -120,6 +181,8 @@ pub struct Simulate {
     pub spec: PathBuf,
     #[command(flatten)]
     pub settings: Settings,
+    #[command(flatten)]
+    pub limits: Limits,
 }
 
 #[derive(Args)]
@@ -173,7 +236,7 @@ pub struct Settings {
     /// Give a constant of the spec another value
     #[arg(long, value_name = "NAME=EXPR")]
     pub set: Vec<String>,
-    /// Starts the search for goals; another seed gives another suite
+    /// Starts the search for goals, a walk, or what `simulate` picks
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
 }
@@ -219,4 +282,19 @@ impl Limits {
             explains: false,
         }
     }
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let number = |part: &str| part.parse::<u32>().ok().map(|number| number as usize);
+    let parts = text.split_once('/').and_then(|(place, count)| number(place).zip(number(count)));
+    let parts = parts.filter(|(place, count)| (1..=*count).contains(place));
+    parts.map(|(place, count)| Shard { place, count }).ok_or("write it like 2/5, with K from 1 to N")
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let milliseconds = digits.parse::<u64>().ok().zip(crate::syntax::unit_in_milliseconds(unit));
+    let milliseconds = milliseconds.and_then(|(count, unit)| count.checked_mul(unit));
+    let fitting = milliseconds.filter(|ms| (1..=crate::limits::TIMEOUT_MS).contains(ms));
+    fitting.map(Duration::from_millis).ok_or("write a whole number and ms, s, min, h or d, up to 7d")
 }

@@ -58,7 +58,7 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
 
 /// Faults are not sought past the bounds, so "no fault" has to name those that may matter.
 fn bounds_that_apply(model: &Model, bounds: Bounds) -> String {
-    let mut inputs = model.operations.iter().flat_map(|operation| &operation.parameters);
+    let mut inputs = model.operations.iter().flat_map(|operation| operation.inputs());
     let takes_collections =
         inputs.any(|each| each.domain.contains(&|part| matches!(part, Domain::Collection(..))));
     let mut unrolls = model.defs.iter().any(|def| def.is_recursive);

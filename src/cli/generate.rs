@@ -3,8 +3,20 @@
 use super::arguments::Generate;
 use super::{Outcome, Status, goals, load, output, print, report, require_no_errors};
 use crate::check::Checker;
-use crate::select::{Reduction, cover};
+use crate::model::hypothesis::{Block, Oracle};
+use crate::select::{Options, Reduction, Selection, cover};
+use crate::suite::format::Suite;
 use crate::suite::{self, format};
+
+pub const GENERATOR: &str = concat!("mbtgen ", env!("CARGO_PKG_VERSION"));
+
+/// What a suite was made of.
+pub struct Generated<'a> {
+    pub spec: Option<&'a load::Origin>,
+    pub hypotheses: Option<&'a load::Origin>,
+    pub rules: &'a Oracle,
+    pub options: Options,
+}
 
 pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     let spec_path = arguments.spec.as_deref().unwrap_or("".as_ref());
@@ -12,18 +24,8 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     let (blocks, hypotheses) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
     let templates = load::templates(arguments.templates.as_deref())?;
     let options = arguments.limits.options(&arguments.settings);
-    let selection = report::select_with_progress(checker, &blocks, options);
-    require_no_errors(checker, &selection.diagnostics)?;
-    require_no_errors(checker, &goals::dead_code(&selection.goals))?;
-    require_no_errors(checker, &Vec::from_iter(goals::blindness(&selection)))?;
-    let is_unreached =
-        selection.goals.iter().any(|goal| matches!(goal.status, cover::Status::Unreached(_)));
-    let falls_short = selection.reductions.iter().any(Reduction::falls_short);
-    let status = if falls_short || arguments.strict && is_unreached {
-        Status::Inconclusive
-    } else {
-        Status::Well
-    };
+    let selection = select(checker, &blocks, options)?;
+    let status = if falls_short(&selection, arguments.strict) { Status::Inconclusive } else { Status::Well };
     if arguments.list {
         print(|out| report::list(out, &checker.model, &selection))?;
     }
@@ -31,36 +33,8 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     if arguments.list || selection.tests.is_empty() {
         return Ok(status);
     }
-    let environment = format::Environment {
-        generator: concat!("mbtgen ", env!("CARGO_PKG_VERSION")).into(),
-        spec: spec.name(checker),
-        spec_sha256: spec.sha256(checker),
-        hypotheses: hypotheses.as_ref().map(|origin| origin.name(checker)),
-        hypotheses_sha256: hypotheses.as_ref().map(|origin| origin.sha256(checker)),
-        seed: arguments.settings.seed,
-        max_collection: options.bounds.collection,
-        max_depth: options.bounds.depth,
-        effort: options.effort,
-        search: options.search,
-        max_length: options.max_length,
-        crowd: options.crowd,
-    };
-    let undecided = selection.reductions.iter().flat_map(|reduction| {
-        reduction.undecided.iter().map(|(what, why)| format::Undecided {
-            set: reduction.set.clone(),
-            what: what.clone(),
-            why: (*why).into(),
-        })
-    });
-    let mut suite = suite::build(
-        &checker.model,
-        &checker.sources,
-        selection.tests,
-        undecided.collect(),
-        environment,
-    )?;
-    let names: Vec<_> = suite.tests.iter().map(|test| test.name.clone()).collect();
-    suite.head.goals = goals::stored(&checker.sources, &selection.goals, &names);
+    let generated = Generated { spec: Some(&spec), hypotheses: hypotheses.as_ref(), rules: &blocks[0].oracle, options };
+    let suite = generated.stored(checker, selection)?;
     let path = arguments.hyp.as_deref().unwrap_or(spec_path);
     let rendering = templates.prepare(
         &suite,
@@ -77,4 +51,50 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     }
     output::write(&rendering, &arguments.out)?;
     Ok(status)
+}
+
+/// Prints the diagnostics, and stops if there is an error.
+pub fn select(checker: &Checker, blocks: &[Block], options: Options) -> Outcome<Selection> {
+    let selection = report::select_with_progress(checker, blocks, options);
+    require_no_errors(checker, &selection.diagnostics)?;
+    require_no_errors(checker, &goals::dead_code(&selection.goals))?;
+    require_no_errors(checker, &Vec::from_iter(goals::blindness(&selection)))?;
+    Ok(selection)
+}
+
+pub fn falls_short(selection: &Selection, is_strict: bool) -> bool {
+    let is_unreached = |goal: &cover::Report| matches!(goal.status, cover::Status::Unreached(_));
+    selection.reductions.iter().any(Reduction::falls_short) || is_strict && selection.goals.iter().any(is_unreached)
+}
+
+impl Generated<'_> {
+    pub fn stored(&self, checker: &Checker, selection: Selection) -> Outcome<Suite> {
+        let options = self.options;
+        let environment = format::Environment {
+            generator: GENERATOR.into(),
+            spec: self.spec.iter().map(|origin| origin.name(checker)).collect(),
+            spec_sha256: self.spec.iter().map(|origin| origin.sha256(checker)).collect(),
+            hypotheses: self.hypotheses.map(|origin| origin.name(checker)),
+            hypotheses_sha256: self.hypotheses.map(|origin| origin.sha256(checker)),
+            seed: options.seed,
+            max_collection: options.bounds.collection,
+            max_depth: options.bounds.depth,
+            effort: options.effort,
+            search: options.search,
+            max_length: options.max_length,
+            crowd: options.crowd,
+        };
+        let undecided = selection.reductions.iter().flat_map(|reduction| {
+            reduction.undecided.iter().map(|(what, why)| format::Undecided {
+                set: reduction.set.clone(),
+                what: what.clone(),
+                why: (*why).into(),
+            })
+        });
+        let (model, sources) = (&checker.model, &checker.sources);
+        let mut suite = suite::build(model, sources, selection.tests, undecided.collect(), (environment, self.rules))?;
+        let names: Vec<_> = suite.tests.iter().map(|test| test.name.clone()).collect();
+        suite.head.goals = goals::stored(sources, &selection.goals, &names);
+        Ok(suite)
+    }
 }

@@ -189,7 +189,7 @@ fn add_file(
     Ok(checker.sources.add(&path.to_string_lossy(), stable_name, &read_text(path)?))
 }
 
-fn read_text(path: &Path) -> Result<String, Box<Diagnostic>> {
+pub fn read_text(path: &Path) -> Result<String, Box<Diagnostic>> {
     read_up_to(path, limits::FILE_BYTES)
 }
 

@@ -9,8 +9,10 @@ mod goals;
 mod load;
 mod output;
 mod report;
+mod run;
 mod score;
 mod simulate;
+mod verdicts;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -67,7 +69,7 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
         Some(Command::Simulate(arguments)) => simulate::run(checker, arguments),
         Some(Command::Score(arguments)) => score::run(checker, arguments),
         Some(Command::Explain(arguments)) => explain::run(checker, arguments),
-        Some(Command::Run(_)) => later("run"),
+        Some(Command::Run(arguments)) => run::run(checker, arguments),
         Some(Command::Verify(_)) => later("verify"),
         Some(Command::Monitor(_)) => later("monitor"),
         Some(Command::Import(_)) => later("import"),

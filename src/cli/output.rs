@@ -79,6 +79,41 @@ pub fn write(rendering: &Rendering, folder: &Path) -> Outcome<()> {
     print(|out| writeln!(out, "\n{}", lines.join("\n")))
 }
 
+/// Writes one file whole or not at all. A device or a pipe is written as it is.
+pub fn replace(path: &Path, text: &str) -> Outcome<()> {
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let write = || {
+        if path.metadata().is_ok_and(|known| !known.is_file()) {
+            return std::fs::write(path, text);
+        }
+        let mut file = temporary_beside(&target)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(&target).map(drop).map_err(|error| error.error)
+    };
+    Ok(write().map_err(|error| unwritable(path, &error))?)
+}
+
+pub fn append(path: &Path, text: &str) -> Outcome<()> {
+    let write = || {
+        path.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
+        File::options().create(true).append(true).open(path)?.write_all(text.as_bytes())
+    };
+    Ok(write().map_err(|error| unwritable(path, &error))?)
+}
+
+/// A run may be long, so a report that could not be kept is found out before it.
+pub fn require_report_or_nothing(path: &Path) -> Outcome<()> {
+    if path.metadata().is_ok_and(|known| !known.is_file() && !known.is_dir()) {
+        return Ok(());
+    }
+    let start = Summary::of_file(path)?.map(|known| String::from_utf8_lossy(&known.start).into_owned());
+    if start.is_some_and(|start| MARKS.iter().any(|mark| start.contains(mark))) || path.is_dir() {
+        let error = Diagnostic::unplaced(format!("`{}` is a folder or a suite, which a report does not replace", path.display()));
+        return Err(error.help("give the report a file of its own").into());
+    }
+    Ok(temporary_beside(path).map(drop).map_err(|error| unwritable(path, &error))?)
+}
+
 /// Says which files differ from what would be written.
 pub fn is_fresh(rendering: &Rendering, folder: &Path) -> Outcome<bool> {
     let mut stale = Vec::new();

@@ -8,9 +8,11 @@ use super::arguments::Simulate;
 use super::{Outcome, Status, load, print, print_diagnostics};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, grouped};
-use crate::interpret::{self, Response};
+use crate::interpret::Response;
 use crate::limits;
 use crate::model::{Decomposition, State};
+use crate::select::Options;
+use crate::select::picks::step_with_picks;
 use crate::suite::format::Json;
 use crate::suite::{self, describe_call, read};
 
@@ -18,13 +20,17 @@ struct Simulator<'a> {
     checker: &'a Checker,
     state: State,
     status: Status,
+    options: Options,
+    /// For what the system picks.
+    rng: fastrand::Rng,
 }
 
 pub fn run(checker: &mut Checker, arguments: &Simulate) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     load::finish(checker)?;
-    let mut simulator =
-        Simulator { checker, state: checker.model.initial.clone(), status: Status::Well };
+    let (state, options) = (checker.model.initial.clone(), arguments.limits.options(&arguments.settings));
+    let rng = fastrand::Rng::with_seed(options.seed);
+    let mut simulator = Simulator { checker, state, status: Status::Well, options, rng };
     let (mut input, mut line) = (std::io::stdin().lock(), Vec::new());
     let unreadable = |error| Diagnostic::unplaced(format!("cannot read standard input: {error}"));
     while input
@@ -67,12 +73,13 @@ impl Simulator<'_> {
             return Ok(json!({}));
         }
         let call = read::call(model, &request)?;
-        match interpret::step(model, &self.state, &call, Decomposition::None) {
-            Ok(step) if step.response == Response::Unassumed => Err(format!(
+        match step_with_picks(model, &self.state, &call, (self.options, Decomposition::None), &mut self.rng) {
+            Ok(None) => Err(format!("nothing was found for {} to pick, within the bounds", describe_call(model, &call))),
+            Ok(Some((_, step))) if step.response == Response::Unassumed => Err(format!(
                 "{} breaks an `assume` or a parameter's type, so the spec gives no answer",
                 describe_call(model, &call)
             )),
-            Ok(step) => {
+            Ok(Some((_, step))) => {
                 let answer = suite::answer(model, &model[call.operation], &step.response)?;
                 self.state = step.state;
                 Ok(json!(answer))

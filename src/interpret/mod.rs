@@ -11,19 +11,21 @@ use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
+use crate::model::hypothesis::Oracle;
 use crate::model::{
     Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Model, ObjectId,
     OperationId, Post, Slot, State, Trace, Value,
 };
 use crate::source::Span;
 use watch::Mode;
-pub use watch::{Cell, Demand, Watch, mutant_step, watched_step};
+pub use watch::{Cell, Demand, Watch, comparing_step, mutant_step, watched_step};
 
 /// An operation with its inputs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
     pub operation: OperationId,
     pub sender: Option<ObjectId>,
+    /// The values of the picks follow those of the parameters.
     pub arguments: Vec<Value>,
 }
 
@@ -32,6 +34,8 @@ pub struct Step {
     pub trace: Trace,
     pub state: State,
     pub work: usize,
+    /// The call is accepted, but a condition rules its picks out. The response is `Unassumed`.
+    pub is_dropped: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -98,6 +102,17 @@ pub fn check<'m>(
     }
     let mut machine = Machine::new(model, state, &[]);
     checks.try_for_each(|check| machine.run(check))
+}
+
+impl Output {
+    /// As the oracle's hypotheses let it be seen.
+    pub fn observable(&self, rules: &Oracle) -> Self {
+        let is_seen = |sent: &&Sent| !rules.ignored.contains(&sent.message);
+        let place = |end: usize| self.messages[..end].iter().filter(is_seen).count();
+        let any_order = rules.runs(self.any_order.iter().map(|run| place(run.start)..place(run.end)), place(self.messages.len()));
+        let messages = self.messages.iter().filter(is_seen).cloned().collect();
+        Self { messages, any_order, result: self.result.clone(), source: self.source }
+    }
 }
 
 impl Fault {
@@ -180,6 +195,8 @@ struct Machine<'m, 'w> {
     trace: Trace,
     output: Output,
     written: Footprint,
+    has_picks: bool,
+    is_dropped: bool,
 }
 
 impl<'m> Machine<'m, '_> {
@@ -203,6 +220,8 @@ impl<'m> Machine<'m, '_> {
             trace: Trace::new(),
             output: Output::default(),
             written: Footprint::default(),
+            has_picks: false,
+            is_dropped: false,
         }
     }
 
@@ -211,6 +230,10 @@ impl<'m> Machine<'m, '_> {
         let is_mutant = matches!(self.mode, Mode::Mutant(_));
         (self.sender, self.aliases) = (call.sender, &operation.aliases);
         self.alias_values = vec![Default::default(); operation.aliases.len()];
+        self.has_picks = !operation.picks.is_empty();
+        for (pick, value) in operation.picks.iter().zip(&call.arguments[operation.parameters.len()..]) {
+            self.bind(pick.slot, value.clone());
+        }
         let mut admitted =
             is_mutant || call.sender.is_none_or(|sender| self.state.is_alive(sender));
         let mode = std::mem::take(&mut self.mode);
@@ -223,10 +246,12 @@ impl<'m> Machine<'m, '_> {
                 Response::Unassumed
             } else if !self.passes(operation.pre.as_ref())? {
                 Response::Refused
+            } else if !self.has_outcome(&operation.post)? {
+                Response::Unassumed
             } else {
-                self.run(&operation.post)?;
-                if let (Some(site), None) = (&operation.open_result, &self.output.result) {
-                    return Err(Fault { site: site.clone(), culprit: None }.into());
+                if operation.result.is_some() && self.output.result.is_none() {
+                    let site = FaultSite::new(operation.span, "a mutant sets no result", "");
+                    return Err(Fault { site, culprit: None }.into());
                 }
                 let due = model
                     .invariants
@@ -235,7 +260,13 @@ impl<'m> Machine<'m, '_> {
                 check(model, &self.state, due.map(|invariant| &invariant.check))?;
                 Response::Accepted(self.output)
             };
-        Ok(Step { response, trace: self.trace, state: self.state, work: self.work })
+        let Self { trace, state, work, is_dropped, .. } = self;
+        Ok(Step { response, trace, state, work, is_dropped })
+    }
+
+    fn has_outcome(&mut self, post: &Post) -> Faulty<bool> {
+        self.run(post)?;
+        Ok(!self.is_dropped)
     }
 
     fn passes(&mut self, gate: Option<&Gate>) -> Faulty<bool> {

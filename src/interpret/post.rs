@@ -7,6 +7,7 @@ use crate::model::{Expr, Object, ObjectId, Post, Send, Slot, Value};
 impl Machine<'_, '_> {
     pub(super) fn run(&mut self, post: &Post) -> Faulty<()> {
         match post {
+            _ if self.is_dropped => {}
             Post::Sequence(posts) => posts.iter().try_for_each(|post| self.run(post))?,
             Post::Statement(_, post) => self.run(post)?,
             Post::Let(slot, value) => {
@@ -48,11 +49,11 @@ impl Machine<'_, '_> {
                 }
             }
             Post::Send(send) => self.send(send)?,
-            Post::Condition(gate, unmet) => {
-                if !self.passes(Some(gate))? {
-                    return Err(self.fault(unmet, None));
-                }
-            }
+            Post::Condition(gate, unmet) => match unmet.as_ref().filter(|_| !self.has_picks) {
+                Some(unmet) if !self.passes(Some(gate))? => return Err(self.fault(unmet, None)),
+                Some(_) => {}
+                None => self.is_dropped = !self.evaluate(&gate.condition)?.is_true(),
+            },
             Post::Require(requirement) => {
                 if !self.evaluate(&requirement.condition)?.is_true() {
                     let culprit = requirement.culprit.as_ref().map(|expr| self.evaluate(expr));

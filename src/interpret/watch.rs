@@ -63,6 +63,20 @@ pub fn watched_step(
     machine.step(call, Decomposition::Paths)
 }
 
+/// Also gathers the operands of each comparison. The model has no probes.
+pub fn comparing_step(
+    model: &Model,
+    state: &State,
+    call: &Call,
+    splitting: Decomposition,
+    comparisons: &mut Vec<[Value; 2]>,
+) -> Faulty<Step> {
+    let mut watch = Watch { comparisons: Some(comparisons), ..Watch::default() };
+    let mut machine = Machine::new(model, state, &call.arguments);
+    machine.mode = Mode::Watched(&mut watch);
+    machine.step(call, splitting)
+}
+
 /// A variant comes with the switches that it needs. Without one, it is the usual code
 /// that runs on the mutant's state.
 pub fn mutant_step(

@@ -215,8 +215,9 @@ pub enum Post {
     Return(Expr),
     Send(Send),
     Require(Requirement),
-    /// A Boolean that the user wrote, and the fault that it is for it to leave no outcome.
-    Condition(Gate, Arc<FaultSite>),
+    /// A Boolean that the user wrote. If it is false, the picks are dropped; in an operation without
+    /// picks, that is this fault. There is none inside an `or` or a `choose`.
+    Condition(Gate, Option<Arc<FaultSite>>),
 }
 
 #[derive(Clone, Debug)]

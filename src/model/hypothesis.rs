@@ -1,6 +1,7 @@
 //! Hypotheses, checked against a model.
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Decomposition, Domain, Expr, MessageId, Model, Name, OperationId, Value};
@@ -25,6 +26,37 @@ pub struct Block {
     pub observe: Observe,
     /// Without any, the block yields a test for each sub-domain.
     pub cover: Vec<GoalKind>,
+    pub oracle: Arc<Oracle>,
+}
+
+/// How answers are compared. All the blocks of a file share it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Oracle {
+    pub timeout_ms: u64,
+    pub fails_when_late: bool,
+    pub tolerance: f64,
+    pub keeps_order: bool,
+    pub ignored: Vec<MessageId>,
+}
+
+impl Oracle {
+    /// Of so many messages, those that may come in any order, given the runs that the model leaves free.
+    pub fn runs(&self, free: impl Iterator<Item = Range<usize>>, count: usize) -> Vec<Range<usize>> {
+        let all = free.filter(|_| self.keeps_order).chain((!self.keeps_order).then_some(0..count));
+        all.filter(|run| run.len() > 1).collect()
+    }
+}
+
+impl Default for Oracle {
+    fn default() -> Self {
+        Self {
+            timeout_ms: 30_000,
+            fails_when_late: true,
+            tolerance: 1e-9,
+            keeps_order: true,
+            ignored: Vec::new(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -178,6 +210,7 @@ impl Block {
             select_invalid: false,
             observe: Observe::None,
             cover: Vec::new(),
+            oracle: Arc::default(),
         }
     }
 

@@ -156,8 +156,26 @@ pub struct Operation {
     pub assume: Option<Gate>,
     pub pre: Option<Gate>,
     pub post: Post,
-    /// For a path that leaves the result open.
-    pub open_result: Option<Arc<FaultSite>>,
+    pub picks: Vec<Pick>,
+}
+
+/// An input that the system supplies. A call has a value for each, after its arguments.
+#[derive(Clone, Debug)]
+pub struct Pick {
+    pub input: Parameter,
+    pub kind: PickKind,
+    pub slot: Slot,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PickKind {
+    Value,
+    /// A place among the instances of a class, counted from 1.
+    Object,
+    /// Whether the left side of an `or` is taken.
+    Branch,
+    Result,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -235,6 +253,20 @@ pub struct Footprint {
 }
 
 impl Operation {
+    /// The parameters, and then the picks.
+    pub fn inputs(&self) -> impl Iterator<Item = &Parameter> + Clone {
+        self.parameters.iter().chain(self.picks.iter().map(|pick| &pick.input))
+    }
+
+    /// The fault that it is for no picks to meet the post's conditions.
+    pub fn no_outcome(&self) -> Arc<FaultSite> {
+        FaultSite::new(
+            self.picks.first().map_or(self.span, |pick| pick.span),
+            "the system can have nothing to pick here, which leaves the post no outcome",
+            "rule the case out in `pre`, or loosen the conditions",
+        )
+    }
+
     /// The outermost expressions of its aliases, its gates and its post.
     pub fn expressions(&self) -> Vec<&Expr> {
         let gates = self.assume.iter().chain(&self.pre).map(|gate| &gate.condition);
@@ -334,6 +366,10 @@ impl Model {
             });
         }
         makes
+    }
+
+    pub fn has_picks(&self) -> bool {
+        self.operations.iter().any(|operation| !operation.picks.is_empty())
     }
 
     pub fn operation_ids(&self) -> impl Iterator<Item = OperationId> + use<> {

@@ -164,6 +164,7 @@ impl<'a> Selector<'a> {
             pending.len(),
         );
         let call = self.call(&mut base, event).filter(|_| self.constrain(&mut base));
+        call.iter().for_each(|call| self.seek_no_outcome(&base, call));
         let mut forks = Vec::from_iter(
             call.is_some().then(|| Fork::first(std::mem::take(&mut base.conditions))),
         );
@@ -281,11 +282,12 @@ impl<'a> Selector<'a> {
         let arguments = arguments.map(|(argument, parameter)| {
             self.argument(node, argument, &parameter.name, &parameter.domain, &world)
         });
-        Some(Call {
-            operation: event.operation,
-            sender,
-            arguments: arguments.collect::<Option<_>>()?,
-        })
+        let (mut arguments, first_pick) = (arguments.collect::<Option<Vec<_>>>()?, node.inputs.len());
+        for pick in &operation.picks {
+            arguments.push(self.input(node, &pick.input.name, &pick.input.domain, None)?);
+        }
+        node.inputs[first_pick..].iter_mut().filter_map(Rc::get_mut).for_each(|pick| pick.is_pick = true);
+        Some(Call { operation: event.operation, sender, arguments })
     }
 
     /// There is none if no input can meet it.
@@ -332,7 +334,7 @@ impl<'a> Selector<'a> {
             &mut new_variable,
         );
         if !leaves.is_empty() {
-            node.inputs.push(NamedInput { name: name.clone(), variable, leaves }.into());
+            node.inputs.push(NamedInput { name: name.clone(), variable, leaves, is_pick: false }.into());
         }
         node.conditions.bound(terms, &mut self.solver, is_within_bound, Obstacle::Collection);
         self.require(node, demands, Term::FALSE).then_some((value, Term::FALSE))

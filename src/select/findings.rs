@@ -8,10 +8,10 @@ use super::node::{Node, Run, concrete};
 use super::{Halt, Halted, Selector};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::{self, Fault, Response};
-use crate::model::{Decomposition, Model, Value};
+use crate::model::{Decomposition, Model, Operation, Value};
 use crate::solver::Answer;
 use crate::source::Span;
-use crate::suite::{describe_call, describe_trace};
+use crate::suite::{describe_picking, describe_trace};
 use crate::symbolic::{Call, Surprise};
 use crate::term::Term;
 
@@ -27,6 +27,7 @@ pub struct Findings {
     faults: IndexMap<(Span, String), (Vec<interpret::Call>, Box<Fault>)>,
     steps_at_first_fault: Option<usize>,
     surprises: IndexMap<Surprise, Diagnostic>,
+    doubts: IndexMap<Span, Diagnostic>,
 }
 
 /// The deepest place at which some sequence could not go on.
@@ -68,6 +69,17 @@ impl Findings {
                 (index, calls, fault) = (shorter.len() - 1, shorter, same);
             }
         }
+        self.keep_fault(calls, fault);
+    }
+
+    pub fn add_doubt_of_outcome(&mut self, operation: &Operation) {
+        let span = operation.no_outcome().span;
+        let message = format!("it stays undecided whether `{}` always has something to pick", operation.name);
+        let help = "bound its inputs, or check by other means that the conditions can always be met";
+        self.doubts.entry(span).or_insert_with(|| Diagnostic::warning(span, message).help(help));
+    }
+
+    pub fn keep_fault(&mut self, calls: Vec<interpret::Call>, fault: Box<Fault>) {
         if self.is_news(&calls, &fault) {
             self.faults.insert((fault.site.span, fault.site.message.clone()), (calls, fault));
         }
@@ -90,7 +102,7 @@ impl Findings {
             .faults
             .into_values()
             .map(|(calls, fault)| fault.diagnostic().note(shown_by(model, &calls)));
-        let mut diagnostics: Vec<_> = self.surprises.into_values().chain(faults).collect();
+        let mut diagnostics: Vec<_> = self.surprises.into_values().chain(self.doubts.into_values()).chain(faults).collect();
         diagnostics.sort_by_key(|diagnostic| (diagnostic.is_error(), diagnostic.span));
         diagnostics
     }
@@ -115,8 +127,8 @@ fn first_fault(
     None
 }
 
-fn shown_by(model: &Model, calls: &[interpret::Call]) -> String {
-    format!("shown by: {}", abridged(calls.iter().map(|call| describe_call(model, call)).collect()))
+pub fn shown_by(model: &Model, calls: &[interpret::Call]) -> String {
+    format!("shown by: {}", abridged(calls.iter().map(|call| describe_picking(model, call)).collect()))
 }
 
 fn abridged(mut events: Vec<String>) -> String {
@@ -129,7 +141,7 @@ fn abridged(mut events: Vec<String>) -> String {
 }
 
 impl Selector<'_> {
-    fn calls(&self, node: &Node, last: &Call, witness: &[Value]) -> Vec<interpret::Call> {
+    pub(super) fn calls(&self, node: &Node, last: &Call, witness: &[Value]) -> Vec<interpret::Call> {
         node.place
             .run
             .iter()

@@ -8,12 +8,15 @@ mod explore;
 mod findings;
 mod node;
 mod observation;
+pub mod open;
+pub mod picks;
 mod reals;
 mod replay;
 mod sequences;
 mod strings;
 mod values;
 mod variants;
+pub mod walk;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -27,10 +30,11 @@ use crate::model::hypothesis::{Block, Event};
 use crate::model::{Model, Name, OperationId, Trace};
 use crate::solver::Solver;
 use crate::source::Sources;
-use crate::suite::{Step, Test};
+use crate::suite::{Opened, Step, Test};
 use crate::symbolic::{Algebra, Bounds, World};
 use crate::term::Terms;
 use conditions::Obstacle;
+pub use findings::shown_by;
 use findings::{Death, Findings};
 use node::Node;
 use replay::{Replayed, SubDomain};
@@ -103,6 +107,8 @@ struct Selector<'a> {
     /// Takes the solver's place while `cover` seeks faults of the spec. It has no allowance unless
     /// any call of the block's operations could stand in a test.
     surveyor: Solver<'a>,
+    /// Has terms of its own, so that its expressions do not depend on what was solved before.
+    opener: open::Opener<'a>,
     progress: Progress<'a>,
     initial: Rc<World>,
     string_places: StringPlaces<'a>,
@@ -118,6 +124,8 @@ struct Selector<'a> {
     is_cut_short: bool,
     /// The paths on which faults have been sought over all inputs.
     surveyed: FxHashSet<(OperationId, Trace)>,
+    /// The operations with picks, if any call of them could stand in a test.
+    pickers: Vec<OperationId>,
     events: IndexSet<Arc<Event>, FxBuildHasher>,
     subdomains: FxHashSet<SubDomain>,
     /// A sub-domain here may yet be reached along another path.
@@ -137,7 +145,7 @@ pub fn select(
 ) -> Selection {
     let (mut selection, mut findings) = (Selection::default(), Findings::default());
     for block in blocks {
-        let terms = Terms::default();
+        let terms = Default::default();
         let mut selector = Selector::new(
             model,
             &terms,
@@ -159,6 +167,7 @@ pub fn select(
             Ok(()) | Err(Halt::Enough) if selector.findings.has_faults() => {}
             Ok(()) | Err(Halt::Enough) => {
                 selection.diagnostics.extend(selector.shortfall());
+                selection.diagnostics.extend(selector.inexactness());
                 selection.reductions.push(selector.reduction);
             }
         }
@@ -178,7 +187,7 @@ pub fn survey(
     options: Options,
     most_steps: usize,
 ) -> (Vec<Diagnostic>, usize) {
-    let (mut findings, mut tests, terms) = (Findings::default(), Vec::new(), Terms::default());
+    let (mut findings, mut tests, terms) = (Findings::default(), Vec::new(), Default::default());
     let explored = blocks.iter().take_while(|block| {
         let mut selector =
             Selector::new(model, &terms, block, options, &|_, _| {}, &mut findings, &mut tests);
@@ -196,6 +205,12 @@ pub fn survey(
     (findings.into_diagnostics(model), explored)
 }
 
+impl Options {
+    pub fn solving(self) -> (Bounds, u32) {
+        (self.bounds, self.effort)
+    }
+}
+
 impl Reduction {
     pub fn falls_short(&self) -> bool {
         self.tests == 0 || !self.undecided.is_empty()
@@ -205,7 +220,7 @@ impl Reduction {
 impl<'a> Selector<'a> {
     fn new(
         model: &'a Model,
-        terms: &'a Terms,
+        [terms, openers_terms]: &'a [Terms; 2],
         block: &'a Block,
         options: Options,
         progress: Progress<'a>,
@@ -219,6 +234,7 @@ impl<'a> Selector<'a> {
             options,
             solver: Solver::new(terms, options.effort),
             surveyor: Solver::thrifty(terms, 1, 0),
+            opener: open::Opener::new(model, &block.oracle, openers_terms, options.solving()),
             progress,
             initial: World::known(&model.initial).into(),
             string_places: StringPlaces::new(model),
@@ -235,6 +251,7 @@ impl<'a> Selector<'a> {
             allowance: None,
             is_cut_short: false,
             surveyed: FxHashSet::default(),
+            pickers: Vec::new(),
             events: IndexSet::default(),
             subdomains: FxHashSet::default(),
             undecided: IndexMap::new(),
@@ -314,6 +331,24 @@ impl<'a> Selector<'a> {
                 "its `where` never holds, or the model allows all that its `not` denies",
             )),
         }
+    }
+
+    fn inexactness(&self) -> Option<Diagnostic> {
+        let own = self.tests.iter().filter(|test| test.set == self.block.name);
+        let inexact = own.filter_map(|test| {
+            let is_inexact = |each: &Option<Opened>| each.as_ref().is_some_and(|each| each.open.loose || each.open.partial);
+            Some(test.steps[test.opened.iter().position(is_inexact)?].call.operation)
+        });
+        let inexact: Vec<_> = inexact.collect();
+        let first = &self.model[*inexact.first()?];
+        let message = format!(
+            "{} of `{}` cannot tell every wrong answer from what the system may pick",
+            counted(inexact.len(), "stored test"),
+            self.block.name
+        );
+        let warning = Diagnostic::warning(first.span, message)
+            .note("such a test may pass or be inconclusive on a wrong answer, but never fails a right one");
+        Some(warning.help("`mbtgen run --spec` judges each answer with the model itself"))
     }
 
     fn too_many_tests(&self) -> Halt {

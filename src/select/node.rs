@@ -50,6 +50,8 @@ pub struct NamedInput {
     pub name: Name,
     pub variable: Option<VariableId>,
     pub leaves: Vec<Leaf>,
+    /// The system supplies it, so no test can stand on its borders.
+    pub is_pick: bool,
 }
 
 /// A piece of a Hennessy-Milner formula.

@@ -9,13 +9,15 @@ use super::alternatives::renamed_event;
 use super::conditions::Obstacle;
 use super::findings::internal_error;
 use super::node::{Node, Planned, Run, Token, concrete};
+use super::open::Written;
+use super::picks::step_with_picks;
 use super::{Halted, Selector};
 use crate::interpret::{self, Call, Response};
 use crate::limits;
 use crate::model::hypothesis::{Argument, Expected, Messages, Observation, Observe, VariableId};
 use crate::model::{Name, ObjectId, State, Value, spelled};
 use crate::suite::names::Draft;
-use crate::suite::{Step, Test, describe_call};
+use crate::suite::{Opened, Step, Test, describe_call};
 
 /// An alternative, its decisions, and the values of the `exhaustive` variables.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -101,6 +103,7 @@ impl Selector<'_> {
                         &labels,
                     );
                     let steps = self.with_observers(steps);
+                    let opened = self.opened(&steps, run, &sent[index], &witness);
                     self.tests.push(Test {
                         name,
                         set: self.block.name.clone(),
@@ -108,6 +111,7 @@ impl Selector<'_> {
                         formula,
                         steps,
                         crowded: None,
+                        opened,
                     });
                     self.reduction.tests += 1;
                     self.require_room()?;
@@ -115,6 +119,13 @@ impl Selector<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The steps may have observers between the calls of the run.
+    fn opened(&mut self, steps: &[Arc<Step>], run: &Run, calls: &[Call], witness: &[Value]) -> Vec<Option<Opened>> {
+        let mut own = run.iter().zip(calls).peekable();
+        let calls = steps.iter().map(|step| own.next_if(|own| *own.1 == step.call).map(|own| &own.0.call));
+        self.opener.open(steps, Some(&Written { terms: self.terms, witness, calls: calls.collect() }))
     }
 
     fn require_room(&self) -> Halted<()> {
@@ -266,14 +277,20 @@ impl Selector<'_> {
                 continue;
             }
             for call in self.observers(&senders, &arguments) {
-                match interpret::step(model, &state, &call, self.block.decomposition) {
-                    Ok(step) if step.response == Response::Unassumed => {}
-                    Ok(step) => observed.push(self.intern(call, step.response, step.trace)),
-                    Err(fault) => self.findings.add_fault(
-                        model,
-                        observed.iter().map(|step| step.call.clone()).chain([call]).collect(),
-                        fault,
-                    ),
+                let (how, rng) = ((self.options, self.block.decomposition), &mut fastrand::Rng::with_seed(0));
+                match step_with_picks(model, &state, &call, how, rng) {
+                    Ok(Some((call, step))) if step.response != Response::Unassumed => {
+                        observed.push(self.intern(call, step.response, step.trace))
+                    }
+                    Ok(_) => {}
+                    Err(fault) => {
+                        let has_picks = !model[call.operation].picks.is_empty();
+                        let calls = observed.iter().map(|step| step.call.clone()).chain([call]).collect();
+                        match has_picks {
+                            true => self.findings.keep_fault(calls, fault),
+                            false => self.findings.add_fault(model, calls, fault),
+                        }
+                    }
                 }
             }
         }

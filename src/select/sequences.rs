@@ -8,12 +8,11 @@ use super::node::{Node, Planned};
 use super::{Halt, Halted, Selector};
 use crate::interpret::{self, Call, Response};
 use crate::model::hypothesis::{Block, Event, Letter, Observation, Pattern};
-use crate::model::{Decomposition, Name, State};
+use crate::model::{Decomposition, Name, OperationId, State};
 use crate::solver::Solver;
 use crate::suite::Test;
 use crate::suite::names::Draft;
-use crate::symbolic::{self, Symbolic, World};
-use crate::term::Term;
+use crate::symbolic::{self, World};
 
 /// Faults are sought over all inputs in so many steps from the initial state, breadth first.
 const SURVEYED_STEPS: usize = 100;
@@ -38,13 +37,18 @@ impl Selector<'_> {
             }
             let done = self.intern(call.clone(), step.response, step.trace);
             formula.extend(["<", &done.event, ">"]);
+            // What there is to pick may run out in any state.
+            for operation in self.pickers.clone().into_iter().filter(|_| step.state != state) {
+                self.survey_step(&calls[..=index], &step.state, operation)?;
+            }
             state = step.state;
             steps.push((done, state.clone()));
         }
         let (set, own) = (self.block.name.clone(), steps.iter().map(|step| &step.0));
         let name = Draft::for_goals(self.model, &set, own, crowded.as_deref());
         let steps = self.with_observers(steps);
-        self.tests.push(Test { name, set, valid: true, formula: formula + "T", steps, crowded });
+        let (formula, opened) = (formula + "T", self.opener.open(&steps, None));
+        self.tests.push(Test { name, set, valid: true, formula, steps, crowded, opened });
         if self.tests.len() > self.options.max_tests { Err(self.too_many_tests()) } else { Ok(()) }
     }
 
@@ -54,7 +58,7 @@ impl Selector<'_> {
         &mut self,
         calls: &[Call],
         state: &State,
-        operation: crate::model::OperationId,
+        operation: OperationId,
     ) -> Halted<()> {
         if self.surveyor.is_spent() {
             return Ok(());
@@ -78,15 +82,9 @@ impl Selector<'_> {
     }
 
     fn planned(&self, call: &Call) -> Planned {
-        let known = |value: &crate::model::Value| (Symbolic::Known(value.clone()), Term::FALSE);
-        let sender = call.sender.map(|sender| Symbolic::Known(crate::model::Value::Object(sender)));
         let event =
             Event { observation: Observation::Refused, ..Event::free(self.model, call.operation) };
-        let call = symbolic::Call {
-            operation: call.operation,
-            sender,
-            arguments: call.arguments.iter().map(known).collect(),
-        };
+        let call = symbolic::Call::known(call);
         Planned { event: Arc::new(event), call, trace: Vec::new(), output: None }
     }
 
@@ -96,6 +94,8 @@ impl Selector<'_> {
         let allowance = u64::from(effort) * (occurs.len() as u64 + 12) / SURVEY_SHARE;
         let surveyor = || Solver::thrifty(terms, effort.div_ceil(EFFORT_SHARE), allowance);
         self.surveyor = surveyor();
+        let picks = |id: &OperationId| occurs[id.0] && !self.model[*id].picks.is_empty();
+        self.pickers = self.model.operation_ids().filter(picks).collect();
         let any = Block::any(self.model.operation_ids().filter(|id| occurs[id.0]), self.model);
         let mut root =
             Node { rest: Pattern::repeat(any, 0, Some(3)), ..Node::root(self.model, self.block) };

@@ -248,7 +248,7 @@ impl Selector<'_> {
     pub(super) fn borders(&mut self, node: &Node) -> Vec<Border> {
         let (terms, mut borders) = (self.terms, Vec::new());
         let is_wanted = |input: &NamedInput| match &self.block.boundaries {
-            Boundaries::All => true,
+            Boundaries::All => !input.is_pick,
             Boundaries::Of(variables) => input.variable.is_some_and(|id| variables.contains(&id)),
         };
         let wanted: Vec<_> = node.inputs.iter().filter(|input| is_wanted(input)).collect();

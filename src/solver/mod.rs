@@ -23,6 +23,7 @@ use engine::Engine;
 pub use engine::in_new_context;
 pub use regex::sample;
 pub use spellings::{plain_characters, spellings};
+pub use z3::full_version as version;
 
 const FACTOR_CASES: u8 = 32;
 /// A question takes in only some of the terms that its step has made.

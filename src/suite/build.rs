@@ -8,12 +8,13 @@ use rustc_hash::FxHashMap;
 use super::format::{
     self, Answer, Environment, Fields, Head, Initial, Json, Signatures, Suite, Type, Undecided,
 };
-use super::{Step, Test, describe_trace, json, names};
+use super::{Opened, Step, Test, describe_trace, json, names};
 use crate::diagnostic::Diagnostic;
 use crate::interpret::{Response, Sent};
 use crate::model::{
     Domain, Kind, Model, Name, Object, ObjectId, Operation, Parameter, SYSTEM, Value,
 };
+use crate::model::hypothesis::Oracle as Rules;
 use crate::source::{Sources, Span};
 
 /// So much of a long line of the spec is kept.
@@ -24,32 +25,28 @@ pub fn build(
     sources: &Sources,
     tests: Vec<Test>,
     undecided: Vec<Undecided>,
-    environment: Environment,
+    (environment, rules): (Environment, &Rules),
 ) -> Result<Suite, Box<Diagnostic>> {
-    let (mut stored_steps, mut lines) =
+    let (mut shared, mut lines) =
         (FxHashMap::<*const Step, Arc<format::Step>>::default(), BTreeMap::new());
     let mut stored_tests = Vec::with_capacity(tests.len());
     // The steps stay alive to the end, so that no address is used twice.
     for (test, name) in tests.iter().zip(names::settle(&tests)) {
         let mut steps = Vec::with_capacity(test.steps.len());
-        for step in &test.steps {
-            let address = Arc::as_ptr(step);
-            if let std::collections::hash_map::Entry::Vacant(entry) = stored_steps.entry(address) {
-                let span = step.source(model);
-                let stored = stored_step(model, step, line_name(sources, span));
-                entry.insert(
-                    stored
-                        .map_err(|why| {
-                            Diagnostic::error(
-                                span,
-                                format!("the test `{name}` cannot be stored: {why}"),
-                            )
-                        })?
-                        .into(),
-                );
-                lines.insert((span.file, sources.line(span)), span);
+        for (index, step) in test.steps.iter().enumerate() {
+            let (address, opened) = (Arc::as_ptr(step), test.opened.get(index).and_then(Option::as_ref));
+            if let Some(known) = shared.get(&address).filter(|_| opened.is_none()) {
+                steps.push(known.clone());
+                continue;
             }
-            steps.push(stored_steps[&address].clone());
+            let span = step.source(model);
+            let stored = stored_step(model, rules, step, opened, line_name(sources, span));
+            let stored = Arc::new(stored.map_err(|why| {
+                Diagnostic::error(span, format!("the test `{name}` cannot be stored: {why}"))
+            })?);
+            shared.extend(opened.is_none().then(|| (address, stored.clone())));
+            lines.insert((span.file, sources.line(span)), span);
+            steps.push(stored);
         }
         stored_tests.push(format::Test {
             name,
@@ -67,7 +64,7 @@ pub fn build(
         initial: initial(model).map_err(|why| {
             Diagnostic::unplaced(format!("the initial state cannot be stored: {why}"))
         })?,
-        oracle: format::Oracle::default(),
+        oracle: stored_rules(model, rules),
         lines: lines
             .into_values()
             .map(|span| (line_name(sources, span), line_text(sources, span)))
@@ -133,27 +130,65 @@ pub fn initial(model: &Model) -> Result<Initial, String> {
     Ok(initial)
 }
 
-fn stored_step(model: &Model, step: &Step, line: String) -> Result<format::Step, String> {
+/// For a test that is run and not kept.
+pub fn stored_steps(
+    model: &Model,
+    sources: &Sources,
+    rules: &Rules,
+    (steps, opened): (&[Arc<Step>], &[Option<Opened>]),
+) -> Result<Vec<Arc<format::Step>>, String> {
+    let stored = steps.iter().enumerate().map(|(index, step)| {
+        let (opened, line) = (opened.get(index).and_then(Option::as_ref), line_name(sources, step.source(model)));
+        stored_step(model, rules, step, opened, line).map(Arc::new)
+    });
+    stored.collect()
+}
+
+pub fn stored_rules(model: &Model, rules: &Rules) -> format::Oracle {
+    format::Oracle {
+        timeout_ms: rules.timeout_ms,
+        late: if rules.fails_when_late { format::Late::Fail } else { format::Late::Inconclusive },
+        tolerance: rules.tolerance,
+        order: if rules.keeps_order { format::Order::Kept } else { format::Order::Any },
+        ignore: rules.ignored.iter().map(|id| model[*id].name.clone()).collect(),
+    }
+}
+
+fn stored_step(
+    model: &Model,
+    rules: &Rules,
+    step: &Step,
+    opened: Option<&Opened>,
+    line: String,
+) -> Result<format::Step, String> {
     let operation = &model[step.call.operation];
-    let any_order = match &step.response {
-        Response::Accepted(output) => {
-            output.any_order.iter().map(|run| [run.start, run.end]).collect()
+    let (expect, any_order) = match (opened.and_then(|opened| opened.expect.clone()), &step.response) {
+        (Some(expect), _) => expect,
+        (None, Response::Accepted(output)) => {
+            let output = output.observable(rules);
+            let runs = output.any_order.iter().map(|run| [run.start, run.end]).collect();
+            (answer(model, operation, &Response::Accepted(output))?, runs)
         }
-        Response::Refused | Response::Unassumed => Vec::new(),
+        (None, refusal) => (answer(model, operation, refusal)?, Vec::new()),
     };
+    let args = arguments(model, &operation.parameters, &step.call.arguments)?;
+    let picks = operation.inputs().zip(&step.call.arguments).skip(args.len());
+    let picks = picks.map(|(pick, value)| json::write(model, value, &pick.domain));
+    let picks: Vec<_> = picks.collect::<Result<_, _>>()?;
     Ok(format::Step {
         op: operation.name.clone(),
         from: actor_name(model, step.call.sender),
-        args: arguments(model, &operation.parameters, &step.call.arguments)?,
-        expect: answer(model, operation, &step.response)?,
+        plan: (opened.is_some() || !picks.is_empty()).then(|| format::Plan { args: args.clone(), picks }),
+        args: opened.and_then(|opened| opened.args.clone()).unwrap_or(args),
+        expect,
         any_order,
-        open: None,
+        open: opened.map(|opened| opened.open.clone().into()),
         subdomain: describe_trace(model, &step.trace),
         line,
     })
 }
 
-fn arguments(
+pub fn arguments(
     model: &Model,
     parameters: &[Parameter],
     values: &[Value],
@@ -171,11 +206,11 @@ fn actor_name(model: &Model, actor: Option<ObjectId>) -> Option<Name> {
     model.object_names.get(actor?.0).cloned()
 }
 
-fn line_name(sources: &Sources, span: Span) -> String {
+pub fn line_name(sources: &Sources, span: Span) -> String {
     format!("{}:{}", sources.file(span.file).stable_name, sources.line(span))
 }
 
-fn line_text(sources: &Sources, span: Span) -> String {
+pub fn line_text(sources: &Sources, span: Span) -> String {
     let text = sources.text(sources.lines_around(Span { end: span.start, ..span })).trim();
     if text.len() <= LINE_BYTES {
         text.to_owned()

@@ -203,6 +203,8 @@ pub struct Step {
     /// Only a step that has this has holes in its `args` and its `expect`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open: Option<Box<Open>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
     #[serde(default)]
     pub subdomain: Vec<String>,
     #[serde(default)]
@@ -240,4 +242,11 @@ impl Default for Oracle {
             ignore: Vec::new(),
         }
     }
+}
+
+/// One run of the model that takes a step's sub-domain. Running a test does not need it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub args: Fields<Json>,
+    pub picks: Vec<Json>,
 }

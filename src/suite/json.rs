@@ -63,11 +63,32 @@ pub fn integer(value: &IBig) -> Json {
     }
 }
 
-fn real(value: &RBig) -> Result<Json, String> {
+pub fn real(value: &RBig) -> Result<Json, String> {
     let nearest = serde_json::Number::from_f64(value.to_f64().value());
     nearest
         .map(Json::Number)
         .ok_or_else(|| "a Real beyond ±1.8e308 does not fit a JSON number".to_owned())
+}
+
+/// An Integer is a whole number, or a string of digits.
+pub fn whole(json: &Json) -> Option<IBig> {
+    match json {
+        Json::String(digits) if digits.len() <= limits::NUMBER_DIGITS => {
+            let is_plain = digits.strip_prefix('-').unwrap_or(digits).bytes().all(|c| c.is_ascii_digit());
+            digits.parse().ok().filter(|_| is_plain)
+        }
+        Json::Number(number) => number.as_i128().map(IBig::from).or_else(|| {
+            let exact = number.as_f64().filter(|each| each.fract() == 0.0 && each.abs() <= LARGEST_NUMBER as f64);
+            exact.map(|whole| IBig::from(whole as i64))
+        }),
+        _ => None,
+    }
+}
+
+/// A Real is a number. One of very many digits has been made a string, as such an Integer is.
+pub fn approximate(json: &Json) -> Option<f64> {
+    let large = whole(json).filter(|whole| i64::try_from(whole).is_err());
+    json.as_f64().or(large.map(|whole| whole.to_f64().value()))
 }
 
 /// Ranges and predicates are left to the operation that takes the value.
@@ -76,24 +97,14 @@ pub fn read(model: &Model, json: &Json, domain: &Domain) -> Result<Value, String
     Ok(match (json, domain.bare()) {
         (Json::Null, _) if domain.is_optional() => Value::Null,
         (Json::Bool(value), Domain::Boolean) => Value::Boolean(*value),
-        (Json::Number(number), Domain::Integer | Domain::Range(..)) => {
-            match (number.as_i128(), number.as_f64()) {
-                (Some(whole), _) => Value::integer(whole),
-                (_, Some(large)) if large.abs() > LARGEST_NUMBER as f64 => {
-                    return Err(format!("{number} is not exact: write it as a string of digits"));
-                }
-                (_, Some(whole)) if whole.fract() == 0.0 => Value::integer(whole as i64),
-                _ => return Err(mismatch()),
-            }
-        }
-        (Json::String(digits), Domain::Integer | Domain::Range(..))
-            if digits.len() <= limits::NUMBER_DIGITS =>
+        (_, Domain::Integer | Domain::Range(..)) if let Some(whole) = whole(json) => Value::Integer(whole),
+        (Json::Number(number), Domain::Integer | Domain::Range(..))
+            if number.as_f64().is_some_and(|large| large.abs() > LARGEST_NUMBER as f64) =>
         {
-            Value::Integer(digits.parse().map_err(|_| mismatch())?)
+            return Err(format!("{number} is not exact: write it as a string of digits"));
         }
-        (Json::Number(number), Domain::Real) => {
-            Value::number(decimal(number).ok_or_else(mismatch)?)
-        }
+        (Json::Number(number), Domain::Real) => Value::number(decimal(number).ok_or_else(mismatch)?),
+        (_, Domain::Real) if approximate(json).is_some() => Value::Integer(whole(json).ok_or_else(mismatch)?),
         (Json::String(text), Domain::String) => Value::string(text.as_str()),
         (Json::String(name), Domain::Enum(id)) => {
             Value::Literal(model.literal_named(*id, name).ok_or_else(|| {
@@ -133,7 +144,7 @@ pub fn read(model: &Model, json: &Json, domain: &Domain) -> Result<Value, String
 }
 
 /// The shortest decimal that reads as this number, so that 0.1 is one tenth.
-fn decimal(number: &serde_json::Number) -> Option<RBig> {
+pub fn decimal(number: &serde_json::Number) -> Option<RBig> {
     let text = if number.is_f64() { number.as_f64()?.to_string() } else { number.to_string() };
     let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
     Some(RBig::from_parts(

@@ -10,10 +10,10 @@ pub mod read;
 use std::sync::Arc;
 
 use crate::interpret::{Call, Response, Sent};
-use crate::model::{DecisionKind, Model, Name, Outcome, Trace, Value, Wording, spelled};
+use crate::model::{DecisionKind, Model, Name, Outcome, PickKind, Trace, Value, Wording, spelled};
 use crate::source::Span;
 
-pub use build::{answer, build, initial, signatures};
+pub use build::{answer, arguments, build, initial, line_name, line_text, signatures, stored_rules, stored_steps};
 
 /// Tests share the steps that they have in common.
 pub struct Step {
@@ -33,6 +33,23 @@ pub struct Test {
     pub steps: Vec<Arc<Step>>,
     /// The collection that it fills and works on, if that is what it is there for.
     pub crowded: Option<Name>,
+    /// By step, if some step lets the system pick.
+    pub opened: Vec<Option<Opened>>,
+}
+
+/// A step that depends on what the system picks. What it lacks is as planned.
+#[derive(Clone)]
+pub struct Opened {
+    pub args: Option<format::Fields<format::Json>>,
+    /// With its runs of messages that may come in any order.
+    pub expect: Option<(format::Answer, Vec<[usize; 2]>)>,
+    pub open: open::Open,
+}
+
+impl Opened {
+    pub fn as_planned(open: open::Open) -> Self {
+        Self { args: None, expect: None, open }
+    }
 }
 
 impl Test {
@@ -49,7 +66,7 @@ impl Step {
     }
 
     /// The part of the spec that best accounts for the response.
-    fn source(&self, model: &Model) -> Span {
+    pub fn source(&self, model: &Model) -> Span {
         let operation = &model[self.call.operation];
         let place = match &self.response {
             Response::Accepted(output) => output.source,
@@ -68,12 +85,29 @@ impl Step {
 /// The sender is named only where another actor could have made the call.
 pub fn describe_call(model: &Model, call: &Call) -> String {
     let operation = &model[call.operation];
-    let text = applied(model, &operation.name, &call.arguments);
+    let text = applied(model, &operation.name, &call.arguments[..operation.parameters.len()]);
     match (call.sender, operation.actor) {
         (Some(sender), Some(class)) if model.actors(class).nth(1).is_some() => {
             format!("{text} from {}", model.show(&Value::Object(sender)))
         }
         _ => text,
+    }
+}
+
+/// The call, and the values that the system picks in it.
+pub fn describe_picking(model: &Model, call: &Call) -> String {
+    let operation = &model[call.operation];
+    let picks = operation.picks.iter().zip(&call.arguments[operation.parameters.len()..]);
+    let shown = picks.map(|(pick, value)| match (pick.kind, value) {
+        (PickKind::Branch, Value::Boolean(is_left)) => {
+            format!("the {} side of `or`", if *is_left { "left" } else { "right" })
+        }
+        (PickKind::Object, _) => format!("{} = instance {}", pick.input.name, model.show(value)),
+        _ => format!("{} = {}", pick.input.name, model.show(value)),
+    });
+    match shown.collect::<Vec<_>>() {
+        none if none.is_empty() => describe_call(model, call),
+        shown => format!("{} /* picks {} */", describe_call(model, call), shown.join(", ")),
     }
 }
 

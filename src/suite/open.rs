@@ -35,6 +35,9 @@ pub struct Open {
     /// The spec may allow more answers than these, so another one is inconclusive.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
+    /// The spec may forbid some of the answers that these allow.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub loose: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -151,6 +154,15 @@ pub enum Function {
     ToDigits,
     ToUpperCase,
     ToLowerCase,
+}
+
+impl Open {
+    pub fn is_empty(&self) -> bool {
+        self.bind.is_empty()
+            && self.or.is_empty()
+            && (&self.needs, &self.condition) == (&None, &None)
+            && !(self.partial || self.loose)
+    }
 }
 
 impl Expr {

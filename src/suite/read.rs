@@ -2,10 +2,11 @@
 
 use serde_json::Map;
 
-use super::format::{FORMAT, Head, Json, Suite, Test};
+use super::format::{self, Answer, FORMAT, Head, Json, Suite, Test};
 use crate::diagnostic::{listed, nearest};
-use crate::interpret::{self, Call, Response};
-use crate::model::{Decomposition, Model, ObjectId, Operation, State, Value};
+use crate::interpret::{self, Call, Output, Response};
+use crate::model::hypothesis::Oracle as Rules;
+use crate::model::{Decomposition, MessageId, Model, ObjectId, Operation, OperationId, State, Value};
 
 /// A saved suite, as it is. An error goes on from the name of the file.
 pub fn stored(text: &str) -> Result<Suite, String> {
@@ -46,6 +47,7 @@ pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, Stri
     if let Some(part) = ["system", "objects"].into_iter().find(differs) {
         return Err(format!("starts from another state than the spec, in `initial.{part}`"));
     }
+    let rules = rules(model, &serde_json::from_value(suite["oracle"].clone()).unwrap_or_default());
     let tests = suite["tests"].as_array().ok_or("has no array of `tests`")?.iter().enumerate().map(
         |(index, test)| {
             let name =
@@ -55,7 +57,7 @@ pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, Stri
                 model.initial.clone(),
             );
             let calls = steps.iter().enumerate().map(|(index, step)| {
-                replay(model, &mut state, step).map_err(|why| {
+                replay(model, &rules, &mut state, step).map_err(|why| {
                     format!("does not fit the spec at step {} of `{name}`: {why}", index + 1)
                 })
             });
@@ -67,8 +69,14 @@ pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, Stri
 }
 
 /// A step that expects something else than the model's answer would fail a correct system.
-fn replay(model: &Model, state: &mut State, step: &Json) -> Result<Call, String> {
-    let call = call(model, step.as_object().ok_or("it is not an object")?)?;
+fn replay(model: &Model, rules: &Rules, state: &mut State, step: &Json) -> Result<Call, String> {
+    let mut request = step.as_object().ok_or("it is not an object")?.clone();
+    request.extend(step["plan"].get("args").map(|args| ("args".to_owned(), args.clone())));
+    let mut call = call(model, &request)?;
+    for (index, pick) in model[call.operation].picks.iter().enumerate() {
+        let json = step["plan"]["picks"].get(index).ok_or("its `plan` lacks what the system picks")?;
+        call.arguments.push(super::json::read(model, json, &pick.input.domain)?);
+    }
     let done = interpret::step(model, state, &call, Decomposition::None)
         .map_err(|fault| format!("it shows a fault of the spec: {}", fault.site.message))?;
     if done.response == Response::Unassumed {
@@ -76,10 +84,14 @@ fn replay(model: &Model, state: &mut State, step: &Json) -> Result<Call, String>
     }
     let expected =
         step.get("expect").ok_or("it has no `expect`, and so would pass on any system")?;
-    if !is_expected(model, &model[call.operation], &done.response, expected) {
+    let response = match &done.response {
+        Response::Accepted(output) => Response::Accepted(output.observable(rules)),
+        other => other.clone(),
+    };
+    if step.get("open").is_none() && !is_expected(model, &model[call.operation], &response, expected) {
         return Err(format!(
             "the spec answers {}",
-            serde_json::json!(super::answer(model, &model[call.operation], &done.response)?)
+            serde_json::json!(super::answer(model, &model[call.operation], &response)?)
         ));
     }
     *state = done.state;
@@ -176,6 +188,37 @@ pub fn call(model: &Model, request: &Map<String, Json>) -> Result<Call, String> 
     })
 }
 
+/// There is none if some value is not of its type, so that no step of the model could give it.
+pub fn response(model: &Model, operation: OperationId, answer: &Answer) -> Option<Response> {
+    let Answer::Accepted { messages, result } = answer else { return Some(Response::Refused) };
+    let value = |json: Option<&Json>, domain| super::json::read(model, json.unwrap_or(&Json::Null), domain).ok();
+    let messages = messages.iter().map(|given| {
+        let message = MessageId(model.messages.iter().position(|each| each.name == given.name)?);
+        let receiver = match &given.to {
+            Some(name) => Some(ObjectId(model.object_names.iter().rposition(|each| each == name)?)),
+            None => None,
+        };
+        let arguments = model[message].parameters.iter().map(|each| value(given.args.get(&each.name), &each.domain));
+        Some(interpret::Sent { message, receiver, arguments: arguments.collect::<Option<_>>()? })
+    });
+    let result = match &model[operation].result {
+        Some(domain) => Some(value(result.as_ref(), domain)?),
+        None => None,
+    };
+    Some(Response::Accepted(Output { messages: messages.collect::<Option<_>>()?, result, ..Output::default() }))
+}
+
+pub fn rules(model: &Model, stored: &format::Oracle) -> Rules {
+    let ignored = (0..model.messages.len()).map(MessageId).filter(|id| stored.ignore.contains(&model[*id].name));
+    Rules {
+        timeout_ms: stored.timeout_ms,
+        fails_when_late: stored.late == format::Late::Fail,
+        tolerance: stored.tolerance,
+        keeps_order: stored.order == format::Order::Kept,
+        ignored: ignored.collect(),
+    }
+}
+
 /// A lone actor need not be named.
 fn sender(
     model: &Model,
@@ -200,7 +243,7 @@ fn sender(
     }
 }
 
-fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub fn unknown<'a>(what: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let hint = nearest(name, known).map(|near| format!("; did you mean `{near}`?"));
     format!("{what} `{name}`{}", hint.unwrap_or_default())
 }

@@ -11,7 +11,7 @@ use crate::model::{
     Outcome, Primitive, Slot, Time, Value,
 };
 use crate::source::Span;
-use crate::term::Term;
+use crate::term::{Sort, Term};
 
 /// The innermost call of a def.
 #[derive(Clone, Copy, Default)]
@@ -264,7 +264,7 @@ impl Executor<'_> {
             .map(|operand| operand.known().cloned())
             .collect::<Option<SmallVec<[_; 3]>>>()
         else {
-            return self.apply(primitive, &operands);
+            return self.apply(primitive, &operands).map(|value| self.with_flags_settled(value));
         };
         match primitive::apply(primitive, &known, span) {
             Ok(value) => self
@@ -272,6 +272,21 @@ impl Executor<'_> {
                 .map(|()| Symbolic::Known(value)),
             Err(_) => self.fault(Term::TRUE).map(|()| Symbolic::INVALID),
         }
+    }
+
+    fn with_flags_settled(&mut self, value: Symbolic) -> Symbolic {
+        let Symbolic::Open(open) = &value else { return value };
+        let truth = match open.shape {
+            Shape::Scalar(term) if self.terms.sort(term) == Sort::Boolean => Some(term),
+            _ => None,
+        };
+        let flags = [open.invalid, open.null, truth.unwrap_or(Term::FALSE)];
+        let [invalid, null, holds] = flags.map(|flag| self.chooser.settle(flag));
+        if [invalid, null, holds] == flags {
+            return value;
+        }
+        let shape = truth.map_or_else(|| open.shape.clone(), |_| Shape::Scalar(holds));
+        self.algebra.value(invalid, null, shape)
     }
 
     fn alias(&mut self, index: usize) -> Stopped<Doubted> {

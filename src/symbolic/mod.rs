@@ -10,6 +10,7 @@ mod iterate;
 mod list;
 mod post;
 mod primitive;
+mod rewrite;
 mod surprise;
 mod value;
 mod watch;
@@ -19,7 +20,7 @@ use std::ops::Range;
 use crate::limits;
 use crate::model::{
     AttributeId, ClassId, Decomposition, Expr, Footprint, Gate, MessageId, Model, Object,
-    OperationId, Slot, State, Trace,
+    OperationId, Slot, State, Trace, Value,
 };
 use crate::term::{Sort, Term, Terms};
 use surprise::Accesses;
@@ -42,6 +43,10 @@ pub trait Chooser {
     /// A new variable, if values that are in doubt are to become unknowns.
     fn unknown(&mut self, _: Sort) -> Option<Term> {
         None
+    }
+    /// The constant that a condition is known to be, if any. That keeps later terms small.
+    fn settle(&mut self, condition: Term) -> Term {
+        condition
     }
 }
 
@@ -138,6 +143,11 @@ pub struct Executor<'a> {
     output: Output,
     written: Footprint,
     accesses: Accesses,
+    has_picks: bool,
+    /// Where this holds, the interpreter may have taken another branch of the post.
+    branch_doubt: Term,
+    /// While all paths are merged: no condition so far has surely dropped the picks.
+    kept: Option<Term>,
 }
 
 impl World {
@@ -160,6 +170,22 @@ impl World {
             self.doubts.retain(|entry| entry.0 != part);
             self.doubts.push((part, all));
         }
+    }
+}
+
+impl Call {
+    pub fn known(call: &crate::interpret::Call) -> Self {
+        let known = |value: &Value| (Symbolic::Known(value.clone()), Term::FALSE);
+        Self {
+            operation: call.operation,
+            sender: call.sender.map(|sender| Symbolic::Known(Value::Object(sender))),
+            arguments: call.arguments.iter().map(known).collect(),
+        }
+    }
+
+    pub fn with_picks(mut self, picks: &[Symbolic]) -> Self {
+        self.arguments.extend(picks.iter().map(|pick| (pick.clone(), Term::FALSE)));
+        self
     }
 }
 
@@ -211,6 +237,9 @@ impl<'a> Executor<'a> {
             output: Output::empty(),
             written: Footprint::default(),
             accesses: Accesses::default(),
+            has_picks: false,
+            branch_doubt: Term::FALSE,
+            kept: None,
         }
     }
 
@@ -244,6 +273,10 @@ impl<'a> Executor<'a> {
         let (model, terms) = (self.model, self.terms);
         let operation = &model[call.operation];
         (self.slots, self.sender) = (call.arguments.clone(), call.sender.clone());
+        self.has_picks = !operation.picks.is_empty();
+        for (pick, value) in operation.picks.iter().zip(&call.arguments[operation.parameters.len()..]) {
+            self.bind(pick.slot, value.clone());
+        }
         (self.aliases, self.alias_values) =
             (&operation.aliases, vec![Default::default(); operation.aliases.len()]);
         let Some(sender) = &call.sender else { return Term::TRUE };
@@ -297,7 +330,7 @@ impl<'a> Executor<'a> {
     }
 
     fn fault(&mut self, condition: Term) -> Stopped<()> {
-        match self.terms.and(self.guard, condition) {
+        match self.terms.and(self.terms.and(self.guard, condition), self.kept.unwrap_or(Term::TRUE)) {
             Term::TRUE => return Err(Stop::Fault),
             Term::FALSE => {}
             fault => {

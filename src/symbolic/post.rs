@@ -20,8 +20,11 @@ impl Executor<'_> {
                 let (condition, doubt) = self.doubted(condition)?;
                 let holds = self.algebra.truth(&condition).holds;
                 self.doubt_effects(post, doubt);
+                let outer = self.branch_doubt;
+                self.branch_doubt = terms.or(outer, doubt);
                 self.under(holds, |executor| executor.run(then))?;
                 self.under(terms.not(holds), |executor| executor.run(otherwise))?;
+                self.branch_doubt = outer;
             }
             Post::ForAll { element, source, body } => self.for_all(*element, source, body)?,
             Post::Create(slot, class, _) => {
@@ -49,12 +52,26 @@ impl Executor<'_> {
                 self.output.result = self.algebra.merge(self.guard, &value, &self.output.result);
             }
             Post::Send(send) => self.send(send)?,
-            Post::Condition(gate, _) => {
-                self.accesses.is_in_condition = true;
-                self.demand(&gate.condition)?;
+            Post::Condition(gate, unmet) => {
+                self.accesses.is_in_condition = unmet.is_some();
+                match self.has_picks {
+                    true => self.keep_if(&gate.condition)?,
+                    false => self.demand(&gate.condition)?,
+                }
                 self.accesses.is_in_condition = false;
             }
             Post::Require(requirement) => self.demand(&requirement.condition)?,
+        }
+        Ok(())
+    }
+
+    fn keep_if(&mut self, condition: &Expr) -> Stopped<()> {
+        let (terms, (value, doubt)) = (self.terms, self.doubted(condition)?);
+        let holds = terms.or(terms.not(self.guard), self.algebra.truth(&value).holds);
+        let doubt = terms.or(doubt, self.branch_doubt);
+        match &mut self.kept {
+            Some(kept) => *kept = terms.and(*kept, terms.or(holds, doubt)),
+            None => self.require(holds, doubt)?,
         }
         Ok(())
     }

@@ -30,6 +30,10 @@ pub struct Merged {
     pub is_admitted: Term,
     pub is_assumed: Term,
     pub is_accepted: Term,
+    /// Where this holds, `is_accepted` may be wrong.
+    pub pre_doubt: Term,
+    /// No condition surely drops the picks.
+    pub is_kept: Term,
     pub output: Output,
 }
 
@@ -45,10 +49,12 @@ impl Executor<'_> {
         }
         self.watch.is_probing = false;
         let is_assumed = terms.any(self.opens(operation.assume.as_ref())?);
-        let [is_accepted, _] = self.opens(operation.pre.as_ref())?;
+        let [is_accepted, pre_doubt] = self.opens(operation.pre.as_ref())?;
+        (self.kept, self.branch_doubt) = (Some(Term::TRUE), pre_doubt);
         self.under(is_accepted, |executor| executor.run(&operation.post))?;
         let output = std::mem::replace(&mut self.output, Output::empty());
-        Ok(Merged { is_admitted: terms.all(admitted), is_assumed, is_accepted, output })
+        let (is_admitted, is_kept) = (terms.all(admitted), self.kept.take().unwrap_or(Term::TRUE));
+        Ok(Merged { is_admitted, is_assumed, is_accepted, pre_doubt, is_kept, output })
     }
 
     /// That a post which only requires finds no fault, as far as that is free of doubt.

@@ -56,6 +56,13 @@ pub struct Binding {
     pub value: Option<Expr>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub variable: Binding,
+    pub condition: Option<Expr>,
+    pub body: Expr,
+}
+
 /// A constant, def or effect.
 #[derive(Clone, Debug)]
 pub struct Definition {
@@ -168,7 +175,7 @@ pub enum ExprKind {
         otherwise: Option<Box<Expr>>,
     },
     Let(Vec<Binding>, Box<Expr>),
-    Choose,
+    Choose(Box<Choice>),
     /// Each item is an element, or the two ends of a range.
     Collection {
         kind: Ident,
@@ -317,7 +324,16 @@ impl Expr {
 pub enum Hypothesis {
     Pattern(NamedPattern),
     Tests { name: Ident, clauses: Vec<(Span, TestsClause)> },
-    Unsupported { feature: &'static str, span: Span },
+    Oracle { span: Span, clauses: Vec<(Span, OracleClause)> },
+}
+
+#[derive(Clone, Debug)]
+pub enum OracleClause {
+    Timeout(Expr),
+    Late(Ident),
+    Tolerance(Expr),
+    Order(Ident),
+    Ignore(Vec<Ident>),
 }
 
 #[derive(Clone, Debug)]

@@ -240,12 +240,13 @@ fn atom<'t>(expression: &Rule<'t, Expr>, annotation: &Rule<'t, Type>) -> Rule<'t
         .then_ignore(fixed("endif"))
         .map(|(branches, otherwise)| ExprKind::If { branches, otherwise });
     let bindings = valued(expression, annotation).separated_by(fixed(",")).at_least(1).collect();
-    let binding = fixed("let").ignore_then(bindings).then_ignore(fixed("in")).then(boxed.clone());
+    let binding = fixed("let").ignore_then(bindings).then_ignore(fixed("in")).then(boxed);
     let choose = fixed("choose")
-        .then(typed(annotation))
-        .then(fixed("where").then(boxed.clone()).or_not())
-        .then(fixed("in"))
-        .then(boxed);
+        .ignore_then(typed(annotation))
+        .then(fixed("where").ignore_then(expression.clone()).or_not())
+        .then_ignore(fixed("in"))
+        .then(expression.clone())
+        .map(|((variable, condition), body)| super::ast::Choice { variable, condition, body });
     let creation = fixed("new").ignore_then(name()).then(fields(expression));
     let qualified = name().then_ignore(fixed("::").labelled(CONTINUATION)).then(name());
     choice((
@@ -253,7 +254,7 @@ fn atom<'t>(expression: &Rule<'t, Expr>, annotation: &Rule<'t, Type>) -> Rule<'t
         group,
         conditional,
         binding.map(|(bindings, body)| ExprKind::Let(bindings, body)),
-        choose.to(ExprKind::Choose),
+        choose.map(|choice| ExprKind::Choose(Box::new(choice))),
         creation.map(|(class, fields)| ExprKind::New { class, fields }),
         send(expression).map(|(message, arguments)| ExprKind::Send {
             receiver: None,

@@ -2,7 +2,7 @@
 
 use chumsky::prelude::*;
 
-use super::ast::{BinaryOperator, Bound, Call, Hypothesis, Ident, NamedPattern, TestsClause};
+use super::ast::{BinaryOperator, Bound, Call, Hypothesis, Ident, NamedPattern, OracleClause, TestsClause};
 use super::expression::{Rules, operator_among};
 use super::lexer::Token;
 use super::parser::{CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, word};
@@ -28,12 +28,14 @@ impl Grammar for Hypotheses {
             let clauses = clauses.into_iter().map(|clause| clause.unwrap_or(unreadable.clone()));
             Hypothesis::Tests { name, clauses: clauses.collect() }
         });
+        let clause = oracle_clause(&rules).map_with(|clause, e| (e.span(), clause)).boxed();
         let oracle = word("oracle")
-            .map_with(|(), e| Hypothesis::Unsupported {
-                feature: "the `oracle` block",
-                span: e.span(),
-            })
-            .then_ignore(recovery.ignore_until(hypothesis_start()));
+            .map_with(|(), e| e.span())
+            .then(recovery.block(clause, clause_start(), hypothesis_start()))
+            .map(|(span, clauses)| Hypothesis::Oracle {
+                span,
+                clauses: clauses.into_iter().flatten().collect(),
+            });
         let hypothesis = choice((tests, named_pattern.map(Hypothesis::Pattern), oracle));
         recovery
             .items(hypothesis.boxed(), hypothesis_start(), end().boxed())
@@ -55,6 +57,20 @@ fn hypothesis_start<'t>() -> Rule<'t, ()> {
 fn clause_start<'t>() -> Rule<'t, ()> {
     let word = select! { Token::Name(_) => (), Token::Fixed("where") => () };
     word.then_ignore(fixed(":").labelled(CONTINUATION)).labelled(CONTINUATION).boxed()
+}
+
+fn oracle_clause<'t>(rules: &Rules<'t>) -> Rule<'t, OracleClause> {
+    let labelled = |text| label(text).then(fixed(":"));
+    let names = clause_start().not().ignore_then(name());
+    let names = names.separated_by(fixed(",")).at_least(1).collect::<Vec<_>>();
+    choice((
+        labelled("timeout").ignore_then(rules.expression.clone()).map(OracleClause::Timeout),
+        labelled("late").ignore_then(name()).map(OracleClause::Late),
+        labelled("tolerance").ignore_then(rules.expression.clone()).map(OracleClause::Tolerance),
+        labelled("order").ignore_then(name()).map(OracleClause::Order),
+        labelled("ignore").ignore_then(names).map(OracleClause::Ignore),
+    ))
+    .boxed()
 }
 
 fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, TestsClause> {

@@ -55,6 +55,10 @@ const FOREIGN: &[(&str, &str)] = &[
 const UNITS: &[(&str, u32)] =
     &[("ms", 1), ("s", 1_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
 
+pub fn unit_in_milliseconds(unit: &str) -> Option<u64> {
+    UNITS.iter().find(|known| known.0 == unit).map(|known| known.1.into())
+}
+
 /// There are no tokens if the text is past a limit, or a string or comment swallows its end.
 pub fn tokenize(file: FileId, text: &str) -> (Option<Vec<(Token, Span)>>, Vec<Diagnostic>) {
     let mut lexer =

@@ -15,7 +15,7 @@ mod spec;
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Sources};
 
-pub use lexer::{is_identifier, one_line};
+pub use lexer::{is_identifier, one_line, unit_in_milliseconds};
 
 pub struct Parsed<T> {
     pub tree: T,

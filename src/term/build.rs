@@ -168,6 +168,28 @@ impl Terms {
         }
     }
 
+    /// Replaces each key of `done` by its value, all at once. The map then serves as a memo.
+    pub fn substitute(&self, term: Term, done: &mut FxHashMap<Term, Term>) -> Term {
+        self.copy(self, term, done)
+    }
+
+    /// Like `substitute`, for a term of another table. Each of its variables must be a key.
+    pub fn copy(&self, from: &Self, term: Term, done: &mut FxHashMap<Term, Term>) -> Term {
+        if let Some(known) = done.get(&term) {
+            return *known;
+        }
+        let copy = match from.node(term) {
+            Node::Apply(operator, operands) => {
+                let operands: Operands =
+                    operands.iter().map(|each| self.copy(from, *each, done)).collect();
+                self.apply(operator, &operands)
+            }
+            leaf => self.intern(leaf.clone()),
+        };
+        done.insert(term, copy);
+        copy
+    }
+
     fn replaced(&self, term: Term, variable: Term, done: &mut FxHashMap<Term, Term>) -> Term {
         if !self.mentions(term, variable) {
             return term;

@@ -120,7 +120,7 @@ pub fn open_call(
     };
     let sender = model[operation].actor.map(|class| input(&Domain::Class(class)));
     let arguments: Vec<_> =
-        model[operation].parameters.iter().map(|parameter| input(&parameter.domain)).collect();
+        model[operation].inputs().map(|parameter| input(&parameter.domain)).collect();
     let call = Call {
         operation,
         sender: sender.as_ref().map(|sender| sender.value.clone()),

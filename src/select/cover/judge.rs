@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use super::goals::{GoalId, Live};
+use super::goals::{GoalId, Live, Mutant};
 use super::trail::{Attempt, INFECTED, Stepper, Taken, Trail, footprint_of_differences};
-use crate::interpret::{self, Call, Output, Response, Sent};
-use crate::model::{Domain, Footprint, Model, State, Value};
+use crate::interpret::{self, Call, Faulty, Output, Response, Sent, Step};
+use crate::limits;
+use crate::model::{Decomposition, Domain, Footprint, Model, ProbeId, State, Value};
+use crate::oracle::{Judgement, Oracle};
 
 /// A Real has to differ by this much, times its size, to count: well over the oracle's tolerance.
 const VISIBLE: f64 = 1e-6;
@@ -88,25 +90,20 @@ impl Stepper<'_> {
 
     /// What the mutant, from its own state, makes of the call that the model has just taken.
     pub fn sight(&self, goal: GoalId, state: &State, taken: &Taken) -> Sight {
-        let (goal, Some(call)) = (&self.catalogue[goal], taken.trail.call()) else {
-            return Sight::Hides(None);
-        };
-        let mutant = goal.mutant().filter(|_| goal.operations[0] == call.operation);
-        let run = |variant: Option<_>| {
-            let model = if variant.is_some() || call.operation.0 >= self.plain.operations.len() {
-                &self.catalogue.model
-            } else {
-                self.plain
-            };
-            interpret::mutant_step(model, state, call, self.catalogue.switches(variant), taken.work)
-        };
+        let Some(call) = taken.trail.call() else { return Sight::Hides(None) };
+        let mutant = self.mutant_of(goal, call);
+        let run = |variant| self.mutant_step(state, call, variant, taken.work);
         let Ok(mut step) =
             run(mutant.filter(|mutant| !mutant.only_writes).map(|mutant| mutant.variant))
         else {
             return Sight::Shows;
         };
+        if step.is_dropped {
+            return Sight::Hides(None);
+        }
         if !self.looks_alike(call, &taken.response, &step.response) {
-            return Sight::Shows;
+            let is_explained = self.other_picks_explain(taken, &step.response);
+            return if is_explained { Sight::Hides(None) } else { Sight::Shows };
         }
         if let Some(mutant) =
             mutant.filter(|mutant| mutant.only_writes && step.response == Response::Refused)
@@ -117,23 +114,84 @@ impl Stepper<'_> {
         Sight::Hides((!apart.is_empty()).then_some((step.state, apart)))
     }
 
+    /// Whether the oracle rejects the mutant's answers. What the system picked in earlier steps and
+    /// has not shown may explain answers that differ from the planned ones.
+    pub fn is_exposed(&self, goal: GoalId, calls: &[Call], oracle: &mut Oracle<'_>) -> bool {
+        let mut state = self.plain.initial.clone();
+        oracle.reset();
+        for call in calls {
+            let mutant = self.mutant_of(goal, call);
+            let run = |variant| self.mutant_step(&state, call, variant, limits::STEP_WORK / 80);
+            let Ok(mut step) = run(mutant.filter(|mutant| !mutant.only_writes).map(|mutant| mutant.variant)) else {
+                return true;
+            };
+            let seen = match &step.response {
+                Response::Unassumed => return false,
+                Response::Refused => Response::Refused,
+                Response::Accepted(output) => Response::Accepted(output.observable(self.matcher.rules())),
+            };
+            let arguments = call.arguments[..self.plain[call.operation].parameters.len()].to_vec();
+            match oracle.judge(Call { arguments, ..*call }, Some(&seen)) {
+                Judgement::Allowed(_) => {}
+                judgement => return matches!(judgement, Judgement::Wrong(_)),
+            }
+            if let Some(mutant) = mutant.filter(|mutant| mutant.only_writes && seen == Response::Refused) {
+                step = run(Some(mutant.variant)).unwrap_or(step);
+            }
+            state = step.state;
+        }
+        false
+    }
+
+    fn mutant_of(&self, goal: GoalId, call: &Call) -> Option<&Mutant> {
+        let goal = &self.catalogue[goal];
+        goal.mutant().filter(|_| goal.operations[0] == call.operation)
+    }
+
+    fn mutant_step(&self, state: &State, call: &Call, variant: Option<ProbeId>, work: usize) -> Faulty<Step> {
+        let is_probed = variant.is_some() || call.operation.0 >= self.plain.operations.len();
+        let model = if is_probed { &self.catalogue.model } else { self.plain };
+        interpret::mutant_step(model, state, call, self.catalogue.switches(variant), work)
+    }
+
+    /// Whether the model gives the answer too, with a pick flipped or taken from that answer.
+    fn other_picks_explain(&self, taken: &Taken, seen: &Response) -> bool {
+        let (Some((from, call)), Response::Accepted(output)) = (&taken.trail.last, seen) else { return false };
+        let operation = &self.catalogue.model[call.operation];
+        let shown = output.messages.iter().flat_map(|sent| &sent.arguments).chain(&output.result);
+        let booleans = [true, false].map(Value::Boolean);
+        operation.picks.iter().enumerate().any(|(index, pick)| {
+            let mut values = shown.clone().chain(&booleans).filter(|value| pick.input.domain.suits(value, self.plain));
+            values.any(|value| {
+                let mut other = call.clone();
+                other.arguments[operation.parameters.len() + index] = value.clone();
+                let step = interpret::step(self.plain, &from.state, &other, Decomposition::None);
+                step.is_ok_and(|step| self.looks_alike(call, &step.response, seen))
+            })
+        })
+    }
+
     /// Whether the oracle might take one answer for the other.
     fn looks_alike(&self, call: &Call, expected: &Response, seen: &Response) -> bool {
         let (Response::Accepted(expected), Response::Accepted(seen)) = (expected, seen) else {
             return expected == seen;
         };
-        let model = &self.catalogue.model;
+        let (model, rules) = (&self.catalogue.model, self.matcher.rules());
+        let visible = VISIBLE.max(2.0 * rules.tolerance);
         let results = expected.result.iter().zip(&seen.result).zip(&model[call.operation].result);
-        results.into_iter().all(|((expected, seen), domain)| are_near(expected, seen, domain))
-            && have_like_messages(model, expected, seen)
+        results.into_iter().all(|((expected, seen), domain)| are_near(expected, seen, domain, visible))
+            && match rules.keeps_order && rules.ignored.is_empty() {
+                true => have_like_messages(model, expected, seen, visible),
+                false => have_like_messages(model, &expected.observable(rules), &seen.observable(rules), visible),
+            }
     }
 }
 
-fn have_like_messages(model: &Model, expected: &Output, seen: &Output) -> bool {
+fn have_like_messages(model: &Model, expected: &Output, seen: &Output, visible: f64) -> bool {
     let are_alike = |a: &Sent, b: &Sent| {
         let mut arguments = a.arguments.iter().zip(&b.arguments).zip(&model[a.message].parameters);
         (a.message, a.receiver) == (b.message, b.receiver)
-            && arguments.all(|((a, b), parameter)| are_near(a, b, &parameter.domain))
+            && arguments.all(|((a, b), parameter)| are_near(a, b, &parameter.domain, visible))
     };
     let has_partner = |(at, sent): (usize, &Sent)| {
         let run =
@@ -145,22 +203,22 @@ fn have_like_messages(model: &Model, expected: &Output, seen: &Output) -> bool {
         && expected.messages.iter().enumerate().all(has_partner)
 }
 
-fn are_near(a: &Value, b: &Value, domain: &Domain) -> bool {
+fn are_near(a: &Value, b: &Value, domain: &Domain, visible: f64) -> bool {
     if a == b || !domain.contains(&|part| *part == Domain::Real) {
         return a == b;
     }
     match (domain.bare(), a.as_rational(), b.as_rational()) {
         (_, Some(a), Some(b)) => {
-            (&a - b).to_f64().value().abs() <= VISIBLE * a.to_f64().value().abs().max(1.0)
+            (&a - b).to_f64().value().abs() <= visible * a.to_f64().value().abs().max(1.0)
         }
         _ if a.is_undefined() || b.is_undefined() => false,
         (Domain::Tuple(fields), ..) => fields.iter().all(|(name, field)| {
-            a.field(name).zip(b.field(name)).is_some_and(|(a, b)| are_near(a, b, field))
+            a.field(name).zip(b.field(name)).is_some_and(|(a, b)| are_near(a, b, field, visible))
         }),
         (Domain::Collection(kind, element), ..) => {
             let has_partner = |(at, item): (usize, &Value)| {
                 let partners = if kind.is_ordered() { &b.items()[at..=at] } else { b.items() };
-                partners.iter().any(|other| are_near(item, other, element))
+                partners.iter().any(|other| are_near(item, other, element, visible))
             };
             a.items().len() == b.items().len() && a.items().iter().enumerate().all(has_partner)
         }

@@ -35,6 +35,8 @@ use plan::Plan;
 use position::Matcher;
 pub use report::{Report, Status};
 pub(super) use seek::EFFORT_SHARE;
+pub use search::inputs::{Inputs, fitted};
+pub use search::trait_of;
 use seek::Seeker;
 use shrink::Shrinker;
 use trail::Stepper;

@@ -9,7 +9,7 @@ use super::goals::Scope;
 use crate::interpret::{self, Call, Output, Response};
 use crate::model::hypothesis::{
     Argument, Block, Event, Expected, Formula, GoalKind, Letter, Messages, Observation, Observe,
-    Pattern, VariableId,
+    Oracle, Pattern, VariableId,
 };
 use crate::model::{Model, OperationId, State, Value};
 use crate::select::alternatives::{Counts, first_letters, offset};
@@ -88,6 +88,10 @@ impl<'a> Matcher<'a> {
 
     pub fn constraints(&self) -> &[Formula] {
         &self.block.constraints
+    }
+
+    pub fn rules(&self) -> &Oracle {
+        &self.block.oracle
     }
 
     pub fn least_steps(&self) -> usize {

@@ -11,7 +11,9 @@ use crate::diagnostic::{counted, grouped};
 use crate::interpret::Call;
 use crate::model::Name;
 use crate::model::hypothesis::GoalKind;
+use crate::oracle::Oracle;
 use crate::source::Span;
+use crate::term::Terms;
 
 pub struct Report {
     pub set: Name,
@@ -105,9 +107,20 @@ pub fn reports(seeker: &mut Seeker<'_>, set: &Name, plans: &[Plan], first: usize
     let steps: FxHashMap<_, _> =
         explained.flat_map(|plan| shrinker.steps_that_meet(&plan.calls, &plan.goals)).collect();
     let is_whole = seeker.stepper.matcher.scope.occurs.iter().all(|occurs| *occurs);
+    let (stepper, terms) = (seeker.stepper, Terms::default());
+    let mut oracle = stepper.plain.has_picks().then(|| {
+        Oracle::new(stepper.plain, stepper.matcher.rules(), &terms, seeker.options.solving())
+    });
+    let mut is_explained = |id: GoalId, test: usize| {
+        let oracle = oracle.as_mut().filter(|_| catalogue[id].mutant().is_some());
+        oracle.is_some_and(|oracle| !stepper.is_exposed(id, &plans[test - first].calls, oracle))
+    };
     let report = |id: GoalId| {
         let (goal, progress) = (&catalogue[id], &seeker.search.knowledge.progress[id.0]);
         let status = match (tests.get(&id), seeker.proofs.get(&id), &progress.witness) {
+            (Some(test), ..) if is_explained(id, *test) => Status::Unreached(
+                "it changes an answer of a test, but other picks of the system explain that answer".to_owned(),
+            ),
             (Some(test), ..) => Status::Covered(*test),
             (_, Some(proof), _) => Status::Infeasible {
                 proof: proof_in_words(proof, &goal.aim, is_whole),

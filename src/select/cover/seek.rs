@@ -204,7 +204,13 @@ impl<'a> Seeker<'a> {
             leads.iter().flat_map(|lead| &lead.trail.shadow).any(|shadow| shadow.0 == id)
         };
         let mut goals = self.search.unmet();
-        goals.retain(|id| *id != self.stepper.catalogue.end && !has_an_effect(*id));
+        // So is one that may pick what the model does not.
+        let Stepper { catalogue, .. } = self.stepper;
+        let may_pick = |id: GoalId| {
+            catalogue[id].mutant().is_some()
+                && !catalogue.model[catalogue[id].operations[0]].picks.is_empty()
+        };
+        goals.retain(|id| *id != catalogue.end && !has_an_effect(*id) && !may_pick(*id));
         goals
     }
 
@@ -260,7 +266,9 @@ impl<'a> Seeker<'a> {
     fn exhaust(&mut self, takes_finds: bool) {
         let (Stepper { catalogue, plain, .. }, options) = (*self.stepper, self.options);
         let mut goals = self.search.unmet();
-        goals.retain(|id| catalogue[*id].is_asked);
+        // From a state of its own, a mutant may pick what the model does not.
+        let has_picks = plain.has_picks();
+        goals.retain(|id| catalogue[*id].is_asked && !(has_picks && catalogue[*id].mutant().is_some()));
         if !goals.is_empty() {
             let exhausted =
                 solver::in_new_context(|| proof::exhaust(catalogue, plain, options, &goals));

@@ -160,9 +160,9 @@ impl Solving<'_, '_> {
             )?),
             None => None,
         };
-        let arguments = operation.parameters.iter().zip(&call.arguments).enumerate().map(
+        let arguments = operation.inputs().zip(&call.arguments).enumerate().map(
             |(index, (parameter, old))| {
-                let written = choice.map(|choice| &choice.event.arguments[index]);
+                let written = choice.and_then(|choice| choice.event.arguments.get(index));
                 Some((
                     place(written, &parameter.name, &parameter.domain, old.clone())?,
                     Term::FALSE,
@@ -200,7 +200,7 @@ impl Solving<'_, '_> {
         path.adopt(&changes);
         path.add(terms, is_fit);
         opened.path = path;
-        opened.inputs.push((NamedInput { name: name.clone(), variable: None, leaves }, is_old));
+        opened.inputs.push((NamedInput { name: name.clone(), variable: None, leaves, is_pick: false }, is_old));
         Some(value)
     }
 
@@ -237,7 +237,7 @@ impl Solving<'_, '_> {
                 self.merged(&mut opened.path, &mut world, call, &demand, None)?;
             matches!(
                 self.solver
-                    .assume(&mut opened.path, terms.and(usual.is_admitted, usual.is_assumed)),
+                    .assume(&mut opened.path, terms.all([usual.is_admitted, usual.is_assumed, usual.is_kept])),
                 Answer::Yes(_)
             )
             .then_some(())?;

@@ -452,6 +452,6 @@ fn guard_query(condition: &Expr, variables: &[Domain]) -> Operation {
         assume: None,
         pre: None,
         post: Post::Return(condition.clone()),
-        open_result: None,
+        picks: Vec::new(),
     }
 }

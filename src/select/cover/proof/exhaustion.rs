@@ -282,7 +282,7 @@ impl Explorer<'_> {
         let legal = inputs
             .iter()
             .map(|input| input.demands)
-            .chain([stepped.merged.is_admitted, stepped.merged.is_assumed]);
+            .chain([stepped.merged.is_admitted, stepped.merged.is_assumed, stepped.merged.is_kept]);
         let is_cut = terms.any(
             inputs
                 .iter()

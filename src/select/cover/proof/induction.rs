@@ -219,6 +219,7 @@ impl<'a> Induction<'a> {
             (None, terms.all(inputs.iter().map(|input| input.demands))),
             (Some(format!("the types of the parameters of `{name}`")), stepped.merged.is_admitted),
             (Some(format!("the `assume` of `{name}`")), stepped.merged.is_assumed),
+            (Some(format!("the conditions on what `{name}` picks")), stepped.merged.is_kept),
             (
                 Some(format!("no test has a step of `{name}` that shows a fault of the spec")),
                 stepped.is_sound(terms),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::lane::Lane;
 use crate::interpret::Call;
-use crate::model::{Domain, OperationId, Parameter, Value};
+use crate::model::{Domain, OperationId, Parameter, PickKind, Value};
 use crate::select::cover::goals::PathId;
 use crate::select::cover::trail::Trail;
 
@@ -43,7 +43,7 @@ impl Lane<'_> {
             let is_key = !matches!(
                 parameter.domain.bare(),
                 Domain::Integer | Domain::Real | Domain::Range(..)
-            );
+            ) || is_handed_out(model, parameter);
             let recent = (borrows && self.inputs.chance(if is_key { 80 } else { 35 }))
                 .then(|| self.recent(from, parameter))
                 .flatten();
@@ -52,7 +52,14 @@ impl Lane<'_> {
                 .or_else(|| usual().filter(|_| self.inputs.chance(55)))
                 .unwrap_or_else(|| self.inputs.fresh(&parameter.domain, &parameter.name))
         });
-        let arguments = arguments.collect();
+        let mut arguments: Vec<_> = arguments.collect();
+        for pick in &model[operation].picks {
+            // The example's own picks lead along the path, and are known to meet the conditions.
+            let keeps = pick.kind == PickKind::Branch || pick.input.domain.cardinality(model).is_none();
+            let usual = example.filter(|_| keeps && self.inputs.chance(50));
+            let usual = usual.map(|example| example.arguments[arguments.len()].clone());
+            arguments.push(usual.unwrap_or_else(|| self.inputs.picked(pick)));
+        }
         let sender = model[operation].actor.and_then(|class| {
             let last = from.call().and_then(|call| call.sender).filter(|last| {
                 model
@@ -78,7 +85,7 @@ impl Lane<'_> {
             .filter(|step| !step.is_refused)
             .filter_map(|step| step.call());
         let sent =
-            calls.flat_map(|call| model[call.operation].parameters.iter().zip(&call.arguments));
+            calls.flat_map(|call| model[call.operation].inputs().zip(&call.arguments));
         let alike: Vec<_> =
             sent.filter(|(parameter, _)| parameter.domain == wanted.domain).collect();
         let namesakes: Vec<_> =
@@ -230,4 +237,13 @@ impl Lane<'_> {
         }
         None
     }
+}
+
+/// Whether the system picks values of the parameter's own named type, or of its name.
+fn is_handed_out(model: &crate::model::Model, parameter: &Parameter) -> bool {
+    let mut picks = model.operations.iter().flat_map(|operation| &operation.picks);
+    picks.any(|pick| {
+        pick.input.domain == parameter.domain
+            && (pick.input.name == parameter.name || matches!(parameter.domain, Domain::Named(_)))
+    })
 }

@@ -5,7 +5,7 @@ use dashu_ratio::RBig;
 use fastrand::Rng;
 
 use crate::interpret::Call;
-use crate::model::{Domain, LiteralId, Model, Value};
+use crate::model::{Domain, LiteralId, Model, Parameter, Pick, PickKind, Value};
 
 /// A string or a collection grows to meet a comparison only up to this size.
 const LARGEST_SIZE: usize = 300;
@@ -103,6 +103,20 @@ impl<'a> Inputs<'a> {
         }
     }
 
+    /// What a system might pick. A token is unlike other values, so that its later uses can be told.
+    pub fn picked(&mut self, pick: &Pick) -> Value {
+        let Parameter { name, domain } = &pick.input;
+        let is_token = pick.kind != PickKind::Object && self.chance(80);
+        match domain.unnamed() {
+            Domain::Range(low, high) => {
+                Value::Integer(low + IBig::from(self.rng.u64(..)) % (high - low + 1u8))
+            }
+            Domain::Integer if is_token => Value::integer(1_001 + self.below(9_000)),
+            Domain::String if is_token => Value::string(format!("{name}{}", 1_001 + self.below(9_000))),
+            _ => self.fresh(domain, name),
+        }
+    }
+
     fn near_constant(&mut self, domain: &Domain) -> Option<Value> {
         let constant = self.numbers.get_index(self.below(self.numbers.len()))?.as_rational()?;
         fitted(constant + self.nudge(domain), domain)
@@ -139,7 +153,7 @@ impl<'a> Inputs<'a> {
         call: &Call,
         visit: &mut impl FnMut(&Value, &'a Domain, &'a str) -> Option<Value>,
     ) -> Call {
-        let parameters = self.model[call.operation].parameters.iter().zip(&call.arguments);
+        let parameters = self.model[call.operation].inputs().zip(&call.arguments);
         let arguments = parameters
             .map(|(parameter, value)| rebuilt(value, &parameter.domain, &parameter.name, visit));
         Call { arguments: arguments.collect(), ..*call }

@@ -258,7 +258,7 @@ impl<'a> Lane<'a> {
 }
 
 /// Values that are much alike have one trait.
-fn trait_of(value: &Value) -> (u8, usize) {
+pub fn trait_of(value: &Value) -> (u8, usize) {
     let rough = |size: usize| if size <= SMALL { size } else { SMALL + size.ilog2() as usize };
     match value {
         Value::Integer(number) => {

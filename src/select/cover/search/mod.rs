@@ -22,6 +22,7 @@ use inputs::Inputs;
 use knowledge::Discovery;
 pub use knowledge::Knowledge;
 use lane::Lane;
+pub use lane::trait_of;
 
 /// It is fixed, so that the suite is the same on any number of cores.
 pub const LANES: usize = 4;

@@ -1,0 +1,173 @@
+//! Speaks the driver protocol, and starts a new process whenever the last one cannot be trusted.
+
+use std::ffi::OsString;
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::process::Process;
+use super::words::{duration, excerpt, printable};
+use super::{Verdict, answer};
+use crate::diagnostic::grouped;
+use crate::limits;
+use crate::model::Name;
+use crate::suite::format::{Answer, Fields, Head, Json, Late};
+
+const HOPELESS_RESETS: usize = 3;
+const STDERR_LINES: usize = 20;
+
+pub struct Launch {
+    /// The program and its arguments.
+    pub command: Vec<OsString>,
+    /// What the first reset of a process may take.
+    pub start_timeout: Duration,
+}
+
+pub struct Driver<'a> {
+    launch: &'a Launch,
+    head: &'a Head,
+    pub job: usize,
+    reset: Vec<u8>,
+    process: Option<Process>,
+    /// What the last process said before it was ended.
+    last_words: Vec<u8>,
+    failed_resets: usize,
+}
+
+#[derive(Serialize)]
+pub struct Request {
+    pub op: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<Name>,
+    pub args: Fields<Json>,
+}
+
+/// Why a process gave no line. Some come with what it wrote instead.
+pub enum Silence {
+    Late(Vec<u8>),
+    Died(Option<ExitStatus>, Vec<u8>),
+    Unasked(Vec<u8>),
+    TooLong,
+    Interrupted,
+}
+
+/// Why there is no answer to judge.
+pub struct Trouble {
+    pub verdict: Verdict,
+    /// The same for all troubles of a kind.
+    pub kind: &'static str,
+    pub what: String,
+}
+
+pub const LATE: &str = "the driver gave no answer in time";
+
+impl Trouble {
+    pub fn inconclusive(kind: &'static str, what: String) -> Self {
+        Self { verdict: Verdict::Inconclusive, kind, what }
+    }
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(launch: &'a Launch, head: &'a Head, job: usize) -> Self {
+        let reset = line(&serde_json::json!({ "reset": head.initial }));
+        Self { launch, head, job, reset, process: None, last_words: Vec::new(), failed_resets: 0 }
+    }
+
+    pub fn is_hopeless(&self) -> bool {
+        self.failed_resets >= HOPELESS_RESETS
+    }
+
+    /// A process that has served a test gets replaced if it fails to reset.
+    pub fn reset(&mut self) -> Result<(), Trouble> {
+        self.process.iter_mut().for_each(|process| _ = process.take_stderr());
+        if self.process.is_some() && self.try_reset(Duration::from_millis(self.head.oracle.timeout_ms)).is_ok() {
+            return Ok(());
+        }
+        let outcome = self.start().and_then(|()| self.try_reset(self.launch.start_timeout));
+        self.failed_resets = if outcome.is_ok() { 0 } else { self.failed_resets + 1 };
+        outcome
+    }
+
+    /// The ignored messages are dropped.
+    pub fn step(&mut self, request: &Request) -> Result<Answer, Trouble> {
+        let line = self.exchange(&line(request), Duration::from_millis(self.head.oracle.timeout_ms))?;
+        answer::read(self.head, &line).inspect_err(|trouble| {
+            // After a stray line, the answers may be out of step with the requests.
+            if trouble.kind == answer::UNREADABLE {
+                self.end();
+            }
+        })
+    }
+
+    /// The last lines since the last reset.
+    pub fn stderr(&mut self) -> String {
+        let own = self.process.as_mut().map(Process::take_stderr);
+        let text = String::from_utf8_lossy(own.as_ref().unwrap_or(&self.last_words)).into_owned();
+        let lines: Vec<_> = text.trim_end().lines().map(printable).collect();
+        lines[lines.len().saturating_sub(STDERR_LINES)..].join("\n")
+    }
+
+    fn start(&mut self) -> Result<(), Trouble> {
+        self.last_words.clear();
+        let mut command = Command::new(&self.launch.command[0]);
+        command.args(&self.launch.command[1..]).env("MBTGEN_JOB", self.job.to_string());
+        let cannot = |error: std::io::Error| Trouble::inconclusive("the driver cannot be started", error.to_string());
+        self.process = Some(Process::start(command).map_err(cannot)?);
+        Ok(())
+    }
+
+    fn try_reset(&mut self, timeout: Duration) -> Result<(), Trouble> {
+        let request = std::mem::take(&mut self.reset);
+        let outcome = self.exchange(&request, timeout).and_then(|line| answer::read_reset(&line));
+        self.reset = request;
+        outcome.inspect_err(|_| self.end())
+    }
+
+    fn end(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            self.last_words = process.take_stderr();
+        }
+    }
+
+    fn exchange(&mut self, request: &[u8], timeout: Duration) -> Result<Vec<u8>, Trouble> {
+        let answer = self.process.as_mut().map_or(Err(Silence::Interrupted), |own| own.exchange(request, timeout));
+        let unfinished = |bytes: &[u8]| match bytes {
+            [] => String::new(),
+            _ => format!(", after half a line: {}", excerpt(bytes)),
+        };
+        answer.inspect_err(|_| self.end()).map_err(|silence| match silence {
+            Silence::Late(bytes) => Trouble {
+                verdict: if self.head.oracle.late == Late::Fail { Verdict::Fail } else { Verdict::Inconclusive },
+                kind: LATE,
+                what: format!("nothing within {}{}", duration(timeout), unfinished(&bytes)),
+            },
+            Silence::Died(status, bytes) => Trouble {
+                verdict: Verdict::Fail,
+                kind: "the driver's process ended",
+                what: status.map_or("it closed its output".to_owned(), |status| status.to_string()) + &unfinished(&bytes),
+            },
+            Silence::Unasked(bytes) => Trouble::inconclusive(
+                "the driver wrote more than one line for each request",
+                format!("{}; anything but answers belongs on standard error", excerpt(&bytes)),
+            ),
+            Silence::TooLong => Trouble::inconclusive(
+                answer::UNREADABLE,
+                format!("a line past the limit of {} bytes", grouped(limits::ANSWER_BYTES)),
+            ),
+            Silence::Interrupted => Trouble::inconclusive("mbtgen was interrupted", "nothing yet".to_owned()),
+        })
+    }
+}
+
+impl Drop for Driver<'_> {
+    fn drop(&mut self) {
+        self.process.take().into_iter().for_each(Process::finish);
+    }
+}
+
+fn line(request: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(request).unwrap_or_default();
+    line.push(b'\n');
+    line
+}

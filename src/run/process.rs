@@ -1,0 +1,179 @@
+//! A driver's process, which is trusted with nothing: it may hang, die or flood either stream.
+//!
+//! It runs in a process group of its own, led by a shell that kills the group once its input closes.
+//! Only mbtgen holds that pipe, so the group ends with mbtgen however mbtgen ends.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::driver::Silence;
+use crate::limits;
+
+const WARDEN: &str = "trap '' HUP INT TERM; read -r _; kill -s KILL 0";
+/// So much of standard error is kept.
+const TAIL_BYTES: usize = 4_096;
+/// How often a silent process is looked at.
+const GLANCE: Duration = Duration::from_millis(50);
+/// How long it gets to exit: after its input is closed, and after it is told to.
+const GRACE: [Duration; 2] = [Duration::from_secs(2), Duration::from_millis(500)];
+
+pub struct Process {
+    warden: Child,
+    child: Child,
+    stdin: Option<ChildStdin>,
+    /// There is none once it has closed.
+    stdout: Option<ChildStdout>,
+    stderr: Option<ChildStderr>,
+    unread: Vec<u8>,
+    tail: Vec<u8>,
+    buffer: Box<[u8]>,
+}
+
+impl Process {
+    pub fn start(mut command: Command) -> io::Result<Self> {
+        let mut warden = Command::new("/bin/sh");
+        warden.args(["-c", WARDEN]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut warden = warden.process_group(0).spawn()?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let child = command.process_group(Pid::from_child(&warden).as_raw_nonzero().get()).spawn();
+        let mut child = child.inspect_err(|_| _ = warden.wait())?;
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (unread, tail, buffer) = (Vec::new(), Vec::new(), vec![0; 1 << 16].into());
+        let process = Self { warden, child, stdin, stdout, stderr, unread, tail, buffer };
+        process.stdin.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
+        process.stdout.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
+        process.stderr.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
+        Ok(process)
+    }
+
+    /// Sends a line, and waits for the next one that is not blank.
+    pub fn exchange(&mut self, mut request: &[u8], timeout: Duration) -> Result<Vec<u8>, Silence> {
+        self.read_stdout();
+        self.require_quiet()?;
+        let (start, mut searched, mut glanced) = (Instant::now(), 0, Duration::ZERO);
+        loop {
+            if let Some(stdin) = self.stdin.as_mut().filter(|_| !request.is_empty()) {
+                match stdin.write(request) {
+                    Ok(count) => request = &request[count..],
+                    Err(error) if is_passing(&error) => {}
+                    Err(_) => self.stdin = None,
+                }
+            }
+            self.wait_for_pipes(!request.is_empty(), timeout.saturating_sub(start.elapsed()));
+            if searched == 0 {
+                self.unread.drain(..self.unread.len() - self.unread.trim_ascii_start().len());
+            }
+            if let Some(end) = self.unread[searched..].iter().position(|byte| *byte == b'\n') {
+                let line: Vec<_> = self.unread.drain(..=searched + end).collect();
+                return match self.require_quiet() {
+                    Ok(()) if request.is_empty() && line.len() <= limits::ANSWER_BYTES => Ok(line),
+                    Ok(()) if request.is_empty() => Err(Silence::TooLong),
+                    _ => Err(Silence::Unasked([line, std::mem::take(&mut self.unread)].concat())),
+                };
+            }
+            let waited = start.elapsed();
+            let is_due = waited - glanced >= GLANCE;
+            (searched, glanced) = (self.unread.len(), if is_due { waited } else { glanced });
+            if searched > limits::ANSWER_BYTES {
+                return Err(Silence::TooLong);
+            } else if super::is_interrupted() {
+                return Err(Silence::Interrupted);
+            } else if self.stdout.is_none() || is_due && self.has_exited() && !self.read_stdout() {
+                let unfinished = std::mem::take(&mut self.unread);
+                return Err(Silence::Died(self.wait_for_exit(GRACE[1]), unfinished));
+            } else if waited >= timeout {
+                return Err(Silence::Late(std::mem::take(&mut self.unread)));
+            }
+        }
+    }
+
+    /// The end of what it has written there since this was last called.
+    pub fn take_stderr(&mut self) -> Vec<u8> {
+        // A flood never ends, and a pipe holds only so much.
+        _ = (0..32).find(|_| !self.read_stderr());
+        std::mem::take(&mut self.tail)
+    }
+
+    /// Lets it end by itself, as a driver does at the end of its input.
+    pub fn finish(mut self) {
+        self.stdin = None;
+        self.wait_for_exit(GRACE[0]);
+    }
+
+    fn require_quiet(&mut self) -> Result<(), Silence> {
+        match self.unread.trim_ascii().is_empty() {
+            true => Ok(()),
+            false => Err(Silence::Unasked(self.unread.clone())),
+        }
+    }
+
+    fn has_exited(&mut self) -> bool {
+        matches!(self.child.try_wait(), Ok(Some(_)))
+    }
+
+    fn wait_for_exit(&mut self, most: Duration) -> Option<ExitStatus> {
+        let start = Instant::now();
+        while !self.has_exited() && start.elapsed() < most {
+            self.wait_for_pipes(false, Duration::from_millis(2));
+            self.unread.clear();
+        }
+        self.child.try_wait().ok().flatten()
+    }
+
+    fn wait_for_pipes(&mut self, wants_to_write: bool, most: Duration) {
+        let stdin = self.stdin.iter().filter(|_| wants_to_write);
+        let pipes = self.stdout.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN));
+        let pipes = pipes.chain(self.stderr.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN)));
+        let mut pipes: smallvec::SmallVec<[_; 3]> = pipes.chain(stdin.map(|pipe| PollFd::new(pipe, PollFlags::OUT))).collect();
+        // A signal may cut the wait short, which does no harm.
+        _ = poll(&mut pipes, Timespec::try_from(most.min(GLANCE)).ok().as_ref());
+        let mut ready = pipes.iter().map(|pipe| !pipe.revents().is_empty());
+        let ready = [self.stdout.is_some(), self.stderr.is_some()].map(|is_open| is_open && ready.next() == Some(true));
+        drop(pipes);
+        _ = (ready[0] && self.read_stdout(), ready[1] && self.read_stderr());
+    }
+
+    fn read_stdout(&mut self) -> bool {
+        read(&mut self.stdout, &mut self.buffer, &mut self.unread)
+    }
+
+    fn read_stderr(&mut self) -> bool {
+        let has_read = read(&mut self.stderr, &mut self.buffer, &mut self.tail);
+        self.tail.drain(..self.tail.len().saturating_sub(TAIL_BYTES));
+        has_read
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // The warden is waited for last, so the group's number cannot have gone to another.
+        let group = Pid::from_child(&self.warden);
+        _ = kill_process_group(group, Signal::TERM);
+        self.wait_for_exit(GRACE[1]);
+        _ = kill_process_group(group, Signal::KILL);
+        _ = self.child.kill();
+        _ = (self.child.wait(), self.warden.wait());
+    }
+}
+
+/// Says whether there was anything.
+fn read(pipe: &mut Option<impl Read>, buffer: &mut [u8], into: &mut Vec<u8>) -> bool {
+    match pipe.as_mut().map(|pipe| pipe.read(buffer)) {
+        Some(Ok(count @ 1..)) => {
+            into.extend_from_slice(&buffer[..count]);
+            return true;
+        }
+        Some(Err(error)) if is_passing(&error) => {}
+        _ => *pipe = None,
+    }
+    false
+}
+
+fn is_passing(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted)
+}

@@ -1,0 +1,151 @@
+//! What a run leaves behind: JSON, JUnit XML, and regressions in the hypothesis language.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use serde_json::{Map, json};
+use sha2::{Digest, Sha256};
+
+use super::shrink::replayed;
+use super::{Group, Outcome, Problem, Spec, Verdict, words};
+use crate::model::hypothesis::Oracle as Rules;
+use crate::model::{Name, spelled};
+use crate::suite::format::Json;
+use crate::suite::names::snake;
+
+pub struct Record<'a> {
+    pub system: &'a Name,
+    pub environment: Map<String, Json>,
+    pub outcomes: &'a [Outcome],
+    pub groups: &'a [Group],
+    pub time: Duration,
+    /// The figures of a walk.
+    pub walk: Option<Json>,
+}
+
+impl Record<'_> {
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.outcomes.iter().filter(|outcome| outcome.verdict() == verdict).count()
+    }
+
+    pub fn json(&self) -> String {
+        let causes = self.groups.iter().enumerate().flat_map(|(place, group)| group.tests.iter().map(move |test| (*test, place)));
+        let causes: rustc_hash::FxHashMap<_, _> = causes.collect();
+        let tests = self.outcomes.iter().enumerate().map(|(index, outcome)| {
+            without_nulls(json!({
+                "name": outcome.name,
+                "verdict": outcome.verdict(),
+                "set": outcome.set,
+                "steps": outcome.steps,
+                "seconds": seconds(outcome.time),
+                "strayed": outcome.has_strayed.then_some(true),
+                "message": outcome.problem.as_deref().map(message),
+                "cause": causes.get(&index),
+            }))
+        });
+        let causes = self.groups.iter().map(|Group { problem, tests, shrunk_from }| {
+            without_nulls(json!({
+                "verdict": problem.verdict,
+                "summary": problem.summary,
+                "tests": Vec::from_iter(tests.iter().map(|test| &self.outcomes[*test].name)),
+                "shrunk_from": shrunk_from,
+                "history": problem.history,
+                "step": problem.step,
+                "stderr": problem.stderr,
+            }))
+        });
+        let record = without_nulls(json!({
+            "format": "mbtgen-run/1",
+            "system": self.system,
+            "environment": self.environment,
+            "summary": {
+                "pass": self.count(Verdict::Pass),
+                "fail": self.count(Verdict::Fail),
+                "inconclusive": self.count(Verdict::Inconclusive),
+                "steps": self.outcomes.iter().map(|outcome| outcome.steps).sum::<usize>(),
+                "seconds": seconds(self.time),
+            },
+            "walk": self.walk,
+            "causes": Vec::from_iter(causes),
+            "tests": Vec::from_iter(tests),
+        }));
+        format!("{record:#}\n")
+    }
+
+    /// An inconclusive test is an error, since a skipped one would look like a pass.
+    pub fn junit(&self) -> Result<String, String> {
+        let mut suite = TestSuite::new(words::printable(self.system));
+        for (name, value) in &self.environment {
+            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            suite.add_property((name.as_str(), words::printable(&value).as_str()));
+        }
+        let shrunk = self.groups.iter().filter(|group| group.shrunk_from.is_some());
+        let shrunk: rustc_hash::FxHashMap<_, _> = shrunk.map(|group| (group.tests[0], &group.problem)).collect();
+        for (index, outcome) in self.outcomes.iter().enumerate() {
+            let status = outcome.problem.as_ref().map_or_else(TestCaseStatus::success, |problem| {
+                let is_failure = problem.verdict == Verdict::Fail;
+                let mut status = TestCaseStatus::non_success(if is_failure { NonSuccessKind::Failure } else { NonSuccessKind::Error });
+                let shorter = shrunk.get(&index).map(|shrunk| format!("\n\nshrunk:\n{}", shrunk.details()));
+                status.set_type(if is_failure { "fail" } else { "inconclusive" });
+                status.set_message(&problem.summary).set_description(problem.details() + &shorter.unwrap_or_default());
+                status
+            });
+            let mut case = TestCase::new(words::printable(&outcome.name), status);
+            case.set_classname(words::printable(&format!("{}.{}", self.system, outcome.set))).set_time(outcome.time);
+            suite.add_test_case(case);
+        }
+        let mut report = Report::new("mbtgen");
+        suite.set_time(self.time);
+        report.set_time(self.time).add_test_suite(suite);
+        report.to_string().map_err(|error| error.to_string())
+    }
+}
+
+/// The name and the text of a `tests` block for each failure. The name follows from the calls.
+pub fn regressions(spec: Spec<'_>, groups: &[Group]) -> Vec<(String, String)> {
+    let failures = groups.iter().map(|group| &group.problem).filter(|problem| problem.verdict == Verdict::Fail);
+    let blocks = failures.filter_map(|problem| {
+        let (steps, last) = (replayed(spec.model, &problem.calls)?, problem.calls.last()?);
+        let events = Vec::from_iter(steps.iter().map(|step| &*step.0.event));
+        let shapes = steps.iter().map(|(step, _)| match problem.calls.iter().any(|call| !spec.model[call.operation].picks.is_empty()) {
+            true => format!("{}{:?}", spec.model[step.call.operation].name, crate::suite::describe_trace(spec.model, &step.trace)),
+            false => step.event.clone(),
+        });
+        let digest = Sha256::digest(shapes.collect::<String>());
+        let name = format!("regression {} {:02x}{:02x}{:02x}", spec.model[last.operation].name, digest[0], digest[1], digest[2]);
+        let (name, pattern) = (snake(&name), events.join(" ;\n    "));
+        let block = format!("-- {}\ntests {name} {{\n  pattern:\n    {pattern}\n  decompose: none\n}}\n", problem.summary);
+        Some((name, block))
+    });
+    blocks.collect()
+}
+
+/// There is none if all is at its default.
+pub fn oracle_block(spec: Spec<'_>) -> Option<String> {
+    let (rules, usual, mut clauses) = (spec.rules, Rules::default(), String::new());
+    let ignored = Vec::from_iter(rules.ignored.iter().map(|id| spelled(&spec.model[*id].name)));
+    for (differs, clause) in [
+        (rules.timeout_ms != usual.timeout_ms, format!("timeout: {}", words::duration(Duration::from_millis(rules.timeout_ms)))),
+        (!rules.fails_when_late, "late: inconclusive".to_owned()),
+        (rules.tolerance != usual.tolerance, format!("tolerance: {}", rules.tolerance)),
+        (!rules.keeps_order, "order: any".to_owned()),
+        (!ignored.is_empty(), format!("ignore: {}", ignored.join(", "))),
+    ] {
+        _ = differs && writeln!(clauses, "  {clause}").is_ok();
+    }
+    (!clauses.is_empty()).then(|| format!("oracle {{\n{clauses}}}\n"))
+}
+
+fn message(problem: &Problem) -> String {
+    format!("{}\n{}", problem.summary, problem.details()).trim_end().to_owned()
+}
+
+pub fn seconds(time: Duration) -> f64 {
+    time.as_micros() as f64 / 1e6
+}
+
+fn without_nulls(mut object: Json) -> Json {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+}

@@ -1,0 +1,94 @@
+//! Calls, answers and what a driver wrote, as a person reads them.
+
+use std::time::Duration;
+
+use super::driver::Request;
+use super::{Problem, WrongStep};
+use crate::model::{Name, spelled};
+use crate::suite::format::{Answer, Fields, Json};
+
+/// A longer line is cut.
+const LINE_CHARACTERS: usize = 2_000;
+const EXCERPT_CHARACTERS: usize = 120;
+/// Of a longer history, the middle is left out.
+const SHOWN_STEPS: usize = 60;
+
+pub fn call(request: &Request) -> String {
+    let from = request.from.as_ref().map(|actor| format!(" from {}", spelled(actor)));
+    printable(&(applied(&request.op, &request.args, &Json::to_string) + &from.unwrap_or_default()))
+}
+
+pub fn answer(answer: &Answer, value: &dyn Fn(&Json) -> String) -> String {
+    let Answer::Accepted { messages, result } = answer else { return "refused".to_owned() };
+    let sent = messages.iter().map(|message| {
+        let to = message.to.as_ref().map(|actor| format!(" to {}", spelled(actor)));
+        format!("sends {}{}", applied(&message.name, &message.args, value), to.unwrap_or_default())
+    });
+    match result.iter().map(|result| format!("returns {}", value(result))).chain(sent).collect::<Vec<_>>() {
+        none if none.is_empty() => "accepted, with no message".to_owned(),
+        parts => printable(&parts.join(", ")),
+    }
+}
+
+/// The answer without its values.
+pub fn shape(answer: &Answer) -> String {
+    let Answer::Accepted { messages, .. } = answer else { return "refused".to_owned() };
+    let mut names: Vec<_> = messages.iter().map(|message| &*message.name).collect();
+    names.dedup();
+    format!("[{}]", names.join(", "))
+}
+
+fn applied(name: &Name, args: &Fields<Json>, value: &dyn Fn(&Json) -> String) -> String {
+    match args.iter().map(|(name, json)| format!("{}: {}", spelled(name), value(json))).collect::<Vec<_>>() {
+        none if none.is_empty() => spelled(name),
+        args => format!("{}({})", spelled(name), args.join(", ")),
+    }
+}
+
+/// One line, in which nothing can steer a terminal or upset XML.
+pub fn printable(text: &str) -> String {
+    cut(text, LINE_CHARACTERS)
+}
+
+pub fn excerpt(bytes: &[u8]) -> String {
+    let start = &bytes[..bytes.len().min(4 * EXCERPT_CHARACTERS + 4)];
+    format!("`{}`", cut(String::from_utf8_lossy(start).trim(), EXCERPT_CHARACTERS))
+}
+
+fn cut(text: &str, most: usize) -> String {
+    let mut line = String::new();
+    for c in text.chars().take(most) {
+        let is_hidden = c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
+        if is_hidden { line.extend(c.escape_default()) } else { line.push(c) }
+    }
+    line + if text.chars().nth(most).is_some() { "…" } else { "" }
+}
+
+pub fn duration(time: Duration) -> String {
+    match time.as_millis() {
+        whole if whole % 1_000 == 0 => format!("{}s", whole / 1_000),
+        milliseconds => format!("{milliseconds}ms"),
+    }
+}
+
+impl Problem {
+    /// The steps, the difference and the driver's last words. It may be empty.
+    pub fn details(&self) -> String {
+        let numbered = |(index, step): (usize, &String)| format!("{:>8}. {step}", index + 1);
+        let mut lines: Vec<_> = self.history.iter().enumerate().map(numbered).collect();
+        if lines.len() > SHOWN_STEPS {
+            let hidden = SHOWN_STEPS / 2..lines.len() - SHOWN_STEPS / 2;
+            lines.splice(hidden.clone(), [format!("          … {} more", hidden.len())]);
+        }
+        if let Some(WrongStep { call, expected, seen, line, text }) = &self.step {
+            lines.push(numbered((self.history.len(), call)));
+            let labels = std::iter::once("expected").chain(std::iter::repeat("or"));
+            lines.extend(labels.zip(expected).map(|(label, each)| format!("{label:>8}: {each}")));
+            lines.push(format!("    seen: {seen}"));
+            lines.extend((!line.is_empty()).then(|| printable(&format!("    spec: {line}: {text}"))));
+        }
+        let labels = std::iter::once("  stderr:").chain(std::iter::repeat("         "));
+        lines.extend(labels.zip(self.stderr.lines()).map(|(label, line)| format!("{label} {line}")));
+        lines.join("\n")
+    }
+}

@@ -1,0 +1,211 @@
+//! Makes a planned test fit for a system that picks otherwise than planned.
+//!
+//! The plan is run again with its picks open. What an answer shows becomes a variable that the test
+//! binds, and each pick is then put in terms of those where that can be done. Arguments become
+//! expressions that keep later steps on their planned paths, and each step lists all the answers
+//! that the model allows. Where that cannot be told exactly, it allows more, or is inconclusive.
+
+mod answers;
+mod arguments;
+mod eliminate;
+mod export;
+mod learn;
+mod parts;
+pub mod synthesis;
+
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+use crate::interpret::Response;
+use crate::model::hypothesis::Oracle as Rules;
+use crate::model::{Model, Name, Value};
+use crate::oracle::unfold::{self, Picks, Unfolded, unfold};
+use crate::solver::{Answer, Path, Solver};
+use crate::suite::open::Open;
+use crate::suite::{Opened, Step};
+use crate::symbolic::{Algebra, Bounds, Call, Symbolic, World};
+use crate::term::{Term, Terms};
+pub use arguments::Written;
+use export::Exporter;
+
+/// So many times may a test go back to change the arguments of earlier steps.
+const REVISIONS: usize = 8;
+
+pub struct Opener<'t> {
+    model: &'t Model,
+    rules: &'t Rules,
+    terms: &'t Terms,
+    solver: Solver<'t>,
+    bounds: Bounds,
+}
+
+/// What is known before a step. The path's witness is the plan.
+#[derive(Clone)]
+struct Progress {
+    world: World,
+    path: Path,
+    /// The variables that the test has bound.
+    seen: IndexMap<Term, Name>,
+    /// The terms that have been put in terms of what was seen, in order.
+    definitions: Vec<(Term, Term)>,
+    names: export::Names,
+    /// Some run of the model may be missing from the path, so no answer can be called wrong.
+    is_incomplete: bool,
+}
+
+/// The test being opened.
+struct Draft<'a> {
+    plan: &'a [Arc<Step>],
+    written: Option<&'a Written<'a>>,
+    /// One more than there are steps done.
+    before: Vec<Progress>,
+    done: Vec<Done>,
+    /// For each step that has been looked at: the term of each plain value in its arguments.
+    leaves: Vec<Vec<Term>>,
+    revisions: usize,
+}
+
+struct Done {
+    picks: Vec<Symbolic>,
+    opened: Option<Opened>,
+}
+
+impl<'t> Opener<'t> {
+    pub fn new(model: &'t Model, rules: &'t Rules, terms: &'t Terms, (bounds, effort): (Bounds, u32)) -> Self {
+        Self { model, rules, terms, solver: Solver::new(terms, effort), bounds }
+    }
+
+    /// Nothing stands for a step that is as planned whatever the system picks.
+    pub fn open(&mut self, plan: &[Arc<Step>], written: Option<&Written<'_>>) -> Vec<Option<Opened>> {
+        if plan.iter().all(|step| self.model[step.call.operation].picks.is_empty()) {
+            return Vec::new();
+        }
+        let (path, seen, definitions, names) = Default::default();
+        let world = World::known(&self.model.initial);
+        let start = Progress { world, path, seen, definitions, names, is_incomplete: false };
+        let (done, leaves) = Default::default();
+        let mut draft = Draft { plan, written, before: vec![start], done, leaves, revisions: 0 };
+        while draft.done.len() < plan.len() {
+            if draft.leaves.len() == draft.done.len() {
+                let changed = self.steer(&mut draft);
+                draft.done.truncate(changed);
+                draft.before.truncate(changed + 1);
+            }
+            let Some((done, after)) = self.step(&draft) else { break };
+            draft.done.push(done);
+            draft.before.push(after);
+        }
+        let unsure = |_| Some(Opened::as_planned(Open { partial: true, loose: true, ..Open::default() }));
+        let rest = (draft.done.len()..plan.len()).map(unsure);
+        draft.done.into_iter().map(|done| done.opened).chain(rest).collect()
+    }
+
+    /// There is nothing if the step is past what can be worked out.
+    fn step(&mut self, draft: &Draft<'_>) -> Option<(Done, Progress)> {
+        let (terms, index) = (self.terms, draft.done.len());
+        let (planned, mut at) = (&draft.plan[index], draft.before[index].clone());
+        let (call, shape) = self.call(draft, index, &draft.leaves[index]);
+        let (args, is_so_shaped) = self.argument_parts(planned, &call, &at.path)?;
+        let (mut picks, mut path, mut step) = self.unfolded(planned, &call, &at)?;
+        let mut open = Open::default();
+        let needs = self.needs(&at, planned, &step, terms.and(shape, is_so_shaped));
+        if needs != Term::TRUE {
+            terms.all_hold(&[needs], &at.path.witness).then(|| at.path.add(terms, needs))?;
+            (picks, path, step) = self.unfolded(planned, &call, &at)?;
+        }
+        let mut exporter = Exporter::new(terms, &at.seen, &mut at.names);
+        let args = args.iter().map(|(name, part)| Some((name.clone(), part.json(&mut exporter)?)));
+        let args = args.collect::<Option<_>>()?;
+        open.needs = exporter.condition(needs);
+        open.before = exporter.definitions;
+        at.path = path;
+        let answers = self.answers(&mut at, planned, (&picks, &step), &mut open)?;
+        at.world = step.world;
+        self.learn(&mut at, answers.news, &answers.shown);
+        let is_plain = open.is_empty()
+            && !answers.has_holes
+            && call.arguments.iter().all(|argument| argument.0.known().is_some());
+        let opened = Opened { args: Some(args), expect: Some(answers.expect), open };
+        Some((Done { picks: picks.values, opened: (!is_plain).then_some(opened) }, at))
+    }
+
+    /// The path has the variables of the picks too, with their planned values.
+    fn planned_picks(&mut self, planned: &Step, path: &Path) -> Option<(Picks, Path)> {
+        let (terms, operation, mut path) = (self.terms, &self.model[planned.call.operation], path.clone());
+        let values = &planned.call.arguments[operation.parameters.len()..];
+        let most = values.iter().map(unfold::largest_collection).fold(self.bounds.collection, usize::max);
+        let picks = Picks::open(self.model, terms, operation, most, &mut path, |_| None);
+        let are_planned = picks.values.iter().zip(values).map(|(open, value)| {
+            Algebra::new(terms).identical(open, &Symbolic::Known(value.clone()))
+        });
+        let are_planned = terms.all(are_planned.chain([picks.is_typed, picks.is_within_bound]));
+        let Answer::Yes(changes) = self.solver.ask(&path, are_planned) else { return None };
+        path.adopt(&changes);
+        Some((picks, path))
+    }
+
+    fn unfolded(&mut self, planned: &Step, call: &Call, at: &Progress) -> Option<(Picks, Path, Unfolded)> {
+        let (picks, path) = self.planned_picks(planned, &at.path)?;
+        let call = call.clone().with_picks(&picks.values);
+        let step = unfold(self.model, &mut self.solver, self.bounds, (&at.world, &at.path), &call)?;
+        Some((picks, path, step))
+    }
+
+    /// That the call surely breaks no `assume`, and may be accepted or refused as planned.
+    fn needs(&mut self, at: &Progress, planned: &Step, step: &Unfolded, is_shaped: Term) -> Term {
+        let (terms, merged) = (self.terms, &step.merged);
+        let as_planned = match planned.response {
+            Response::Accepted(_) => merged.is_accepted,
+            Response::Refused | Response::Unassumed => terms.not(merged.is_accepted),
+        };
+        let is_unsafe = terms.not(terms.all([merged.is_admitted, merged.is_assumed, is_shaped]));
+        let [may_be_unsafe, may_be_as_planned] = [is_unsafe, as_planned].map(|condition| {
+            match self.is_possible(&at.path, condition) {
+                true => self.visible_part(at, condition).0,
+                false => Term::FALSE,
+            }
+        });
+        self.without_known(&at.path, terms.and_not(may_be_as_planned, may_be_unsafe))
+    }
+
+    /// Unknown is possible.
+    fn is_possible(&mut self, path: &Path, condition: Term) -> bool {
+        !matches!(self.solver.ask(path, condition), Answer::No)
+    }
+
+    fn without_known(&mut self, path: &Path, condition: Term) -> Term {
+        let (terms, mut conjuncts) = (self.terms, eliminate::conjuncts(self.terms, condition));
+        conjuncts.retain(|each| self.is_possible(path, terms.not(*each)));
+        terms.all(conjuncts)
+    }
+
+    /// That some values of what has not been seen meet the condition, and whether that is exact.
+    fn visible_part(&self, at: &Progress, condition: Term) -> (Term, bool) {
+        eliminate::project(self.terms, &at.path.facts, condition, &|each| at.seen.contains_key(&each))
+    }
+}
+
+impl Progress {
+    /// Whether a test can work the term out.
+    fn can_read(&self, terms: &Terms, term: Term) -> bool {
+        terms.variables(term).iter().all(|each| self.seen.contains_key(each)) && export::is_possible(terms, term)
+    }
+
+    fn defined(&self, terms: &Terms, value: &Symbolic) -> Symbolic {
+        self.definitions.iter().fold(value.clone(), |value, definition| {
+            let mut done = FxHashMap::from_iter([*definition]);
+            value.rewritten(terms, &mut |term| terms.substitute(term, &mut done))
+        })
+    }
+
+    fn planned(&self, terms: &Terms, term: Term) -> Value {
+        terms.evaluate(term, &self.path.witness)
+    }
+}
+
+/// That some values of the variables meet the condition, and whether that is exact.
+pub fn without(terms: &Terms, condition: Term, variables: &[Term]) -> (Term, bool) {
+    eliminate::project(terms, &[], condition, &|each| !variables.contains(&each))
+}
