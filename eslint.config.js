@@ -8,5 +8,4 @@ export default [
     languageOptions: { globals: globals.node },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
-  { files: ["examples/*/page.js"], languageOptions: { globals: globals.browser } },
 ];

@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: MIT OR Apache-2.0
+// Makes a class into a driver for mbtgen. Needs Node.js 20 or later, and nothing else.
+// docs/drivers.md in mbtgen's repository is the manual.
+
+import { spawn } from "node:child_process";
+import { existsSync, realpathSync } from "node:fs";
+import { Socket } from "node:net";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+
+/**
+ * The spec's state at the start of each test. An object stands in attributes as its name.
+ * @typedef {object} Initial
+ * @property {Record<string, any>} constants
+ * @property {Record<string, any>} system
+ * @property {Record<string, {class: string, attributes: Record<string, any>}>} objects
+ */
+
+/** Throw this when the system turns the call down. */
+export class Refused extends Error {}
+
+/** Throw this when the driver, not the system, is at fault. The test is then inconclusive. */
+export class DriverError extends Error {}
+
+/** The messages of the step in progress. There is none while a driver is constructed. */
+const outboxes = /** @type {WeakMap<Driver, object[]>} */ (new WeakMap());
+
+/**
+ * One instance serves one test, and its constructor gets the `Initial` state. Add a method for
+ * each operation, `name(args)` or with an actor `name(sender, args)`. Any may be async.
+ */
+export class Driver {
+  /**
+   * Runs after the constructor. Unlike that, it may be async.
+   * @returns {void | Promise<void>}
+   */
+  setup() {}
+
+  /**
+   * Runs after the test.
+   * @returns {void | Promise<void>}
+   */
+  close() {}
+
+  /**
+   * Reports a message of the system, with `to` as the actor that got it.
+   * @param {string} name
+   * @param {Record<string, unknown>} [args]
+   * @param {{to?: string}} [options]
+   */
+  send(name, args = {}, { to } = {}) {
+    outboxes.get(this)?.push({ name, to, args: toJson(args) });
+  }
+}
+
+/**
+ * Speaks the protocol on standard input and output, and exits when the input ends.
+ * @param {new (initial: Initial) => Driver} DriverClass
+ * @returns {Promise<never>}
+ */
+export async function serve(DriverClass) {
+  const session = new Session(DriverClass);
+  for await (const line of createInterface({ input: channel.input, crlfDelay: Infinity })) {
+    if (line.trim() === "") continue;
+    const answer = await session.answer(line).catch(async (error) => {
+      // Dying is what fails the test.
+      console.error(error);
+      await session.close().catch(() => {});
+      return exit(1);
+    });
+    await new Promise((done) => channel.write(JSON.stringify(answer) + "\n", done));
+  }
+  await session.close();
+  return exit(0);
+}
+
+class Session {
+  /** @type {Driver | undefined} */
+  #driver;
+  #DriverClass;
+
+  /** @param {new (initial: Initial) => Driver} DriverClass */
+  constructor(DriverClass) {
+    this.#DriverClass = DriverClass;
+  }
+
+  /**
+   * Rejects only when the system crashed in a step.
+   * @param {string} line
+   */
+  async answer(line) {
+    try {
+      const request = parse(line);
+      if (request?.reset !== undefined) return await this.#reset(request.reset);
+      if (typeof request?.op === "string") return await this.#step(request);
+      throw new DriverError("a request must have `reset` or `op`");
+    } catch (error) {
+      if (error instanceof DriverError) return { error: error.message };
+      throw error;
+    }
+  }
+
+  async close() {
+    const driver = this.#driver;
+    this.#driver = undefined;
+    await driver?.close();
+  }
+
+  /** @param {Initial} initial */
+  async #reset(initial) {
+    try {
+      await this.close();
+      const driver = new this.#DriverClass(initial);
+      if (!(driver instanceof Driver)) throw new DriverError("the class must extend Driver");
+      this.#driver = driver;
+      await driver.setup();
+      outboxes.set(driver, []);
+      return {};
+    } catch (error) {
+      if (error instanceof DriverError) throw error;
+      console.error(error);
+      throw new DriverError(String(error));
+    }
+  }
+
+  /** @param {{op: string, from?: string, args?: object}} request */
+  async #step({ op, from, args = {} }) {
+    const driver = this.#driver;
+    const outbox = driver && outboxes.get(driver);
+    if (!outbox) throw new DriverError("the first request must be a reset");
+    const method = findMethod(driver, op);
+    try {
+      const result = await method.apply(driver, from === undefined ? [args] : [from, args]);
+      return { result: result === undefined ? result : toJson(result), messages: outbox.splice(0) };
+    } catch (error) {
+      if (error instanceof Refused) {
+        return { refused: true, messages: outbox.length > 0 ? outbox.splice(0) : undefined };
+      }
+      // The browser's driver takes the blame for a browser that died.
+      throw Reflect.get(driver, Symbol.for("mbtgen.ownFault"))?.call(driver) ?? error;
+    }
+  }
+}
+
+/** @param {string} line */
+function parse(line) {
+  try {
+    return JSON.parse(line);
+  } catch (error) {
+    throw new DriverError(`the request is not JSON: ${error}`);
+  }
+}
+
+/**
+ * @param {Driver} driver
+ * @param {string} op
+ * @returns {Function}
+ */
+function findMethod(driver, op) {
+  const isTaken = ["setup", "close", "send", "constructor"].includes(op);
+  const name = isTaken ? `${op}_` : op;
+  const method = Reflect.get(driver, name);
+  if (typeof method === "function" && method !== Reflect.get(Object.prototype, name)) return method;
+  throw new DriverError(`the driver has no method \`${name}\` for \`${op}\``);
+}
+
+/**
+ * @param {any} value
+ * @param {unknown[]} [parents]
+ * @returns {unknown}
+ */
+function toJson(value, parents = []) {
+  if (value === null || value === undefined) return null;
+  switch (typeof value) {
+    case "boolean":
+    case "string":
+      return value;
+    case "number":
+      // JSON has no NaN. As text it matches no number, and so fails the test.
+      return Number.isFinite(value) ? value : String(value);
+    case "bigint":
+      return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  }
+  if (typeof value !== "object") throw new DriverError(`cannot write a ${typeof value}`);
+  if (value instanceof Promise) throw new DriverError("cannot write a promise: await it");
+  if (parents.includes(value)) throw new DriverError("cannot write a value that contains itself");
+  const inner = (/** @type {unknown} */ item) => toJson(item, [...parents, value]);
+  if (Symbol.iterator in value) return Array.from(value, inner);
+  if (typeof value.toJSON === "function") return inner(value.toJSON());
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(item)]));
+}
+
+/**
+ * A plain return would wait for the system's timers and sockets.
+ * @param {number} status
+ */
+async function exit(status) {
+  await new Promise((done) => process.stderr.write("", done));
+  return process.exit(status);
+}
+
+/** @returns {{input: NodeJS.ReadableStream, write(data: any, done: (_: any) => void): void}} */
+function claimStreams() {
+  if (process.env.MBTGEN_PROTOCOL_FD) {
+    const fd = Number(process.env.MBTGEN_PROTOCOL_FD);
+    delete process.env.MBTGEN_PROTOCOL_FD;
+    const socket = new Socket({ fd, readable: true, writable: true, allowHalfOpen: true });
+    return { input: socket, write: socket.write.bind(socket) };
+  }
+  const write = process.stdout.write.bind(process.stdout);
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+  return { input: process.stdin, write };
+}
+
+/**
+ * Node cannot move its own descriptors. So to keep native code and child processes off the
+ * protocol too, this runs the driver as a child that speaks on another descriptor.
+ * @param {string[]} args
+ */
+function launch(args) {
+  if (args.length === 0) {
+    console.error("usage: node mbtgen-driver.mjs DRIVER.js [ARGUMENT...]");
+    process.exit(2);
+  }
+  const child = spawn(process.execPath, [...process.execArgv, ...args], {
+    stdio: ["ignore", 2, 2, "pipe"],
+    env: { ...process.env, MBTGEN_PROTOCOL_FD: "3" },
+  });
+  const socket = /** @type {Socket} */ (child.stdio[3]);
+  // The child's status tells what went wrong.
+  socket.on("error", () => {});
+  socket.on("data", (data) => channel.write(data, () => {}));
+  process.stdin.pipe(socket);
+  child.on("close", (status) => channel.write("", () => process.exit(status ?? 1)));
+}
+
+// This happens on import, so that it covers what the modules imported next print as they load.
+const channel = claimStreams();
+
+const main = process.argv[1] ?? "";
+const isMain = existsSync(main) && realpathSync(main) === fileURLToPath(import.meta.url);
+// In a bundle, this file and the driver are one, and there is nothing to launch.
+if (isMain && import.meta.url.endsWith("/mbtgen-driver.mjs")) launch(process.argv.slice(2));
