@@ -51,8 +51,14 @@ export class BrowserDriver extends Driver {
     return page;
   }
 
-  [Symbol.for("mbtgen.ownFault")]() {
-    return browser?.isConnected() === false ? new DriverError("Chromium quit") : undefined;
+  async [Symbol.for("mbtgen.ownFault")]() {
+    try {
+      // A call may fail before `isConnected` has the news, so ask the browser itself.
+      await (await browser?.newBrowserCDPSession())?.detach();
+    } catch {
+      browser = undefined;
+      return new DriverError("Chromium quit");
+    }
   }
 }
 
@@ -62,6 +68,9 @@ async function running() {
       executablePath: findChromium(),
       headless: !process.env.MBTGEN_HEADED,
       args: ["--disable-gpu", "--disable-quic"],
+      // Playwright's handlers would close the browser and keep the driver alive.
+      handleSIGTERM: false,
+      handleSIGHUP: false,
     });
   }
   return browser;

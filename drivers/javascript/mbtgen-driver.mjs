@@ -137,7 +137,7 @@ class Session {
         return { refused: true, messages: outbox.length > 0 ? outbox.splice(0) : undefined };
       }
       // The browser's driver takes the blame for a browser that died.
-      throw Reflect.get(driver, Symbol.for("mbtgen.ownFault"))?.call(driver) ?? error;
+      throw (await Reflect.get(driver, Symbol.for("mbtgen.ownFault"))?.call(driver)) ?? error;
     }
   }
 }
