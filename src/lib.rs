@@ -5,6 +5,7 @@
 mod check;
 mod cli;
 mod diagnostic;
+mod drive;
 mod emit;
 mod interpret;
 mod limits;

@@ -2,6 +2,8 @@
 
 pub const FILE_BYTES: u64 = 8 << 20;
 pub const SUITE_BYTES: u64 = 256 << 20;
+/// The body of a response, or one output of a command, in `mbtgen drive`.
+pub const RESPONSE_BYTES: u64 = 8 << 20;
 /// Brackets and `if`s inside one another.
 pub const NESTING: usize = 200;
 /// Operators and calls chained in one expression.

@@ -35,6 +35,8 @@ pub enum Command {
     Eval(Eval),
     /// Act as the system: answer the driver protocol on standard input and output
     Simulate(Simulate),
+    /// Act as a driver, by a file that maps operations to HTTP requests or to commands
+    Drive(super::drive::Drive),
     /// Report the goals that a suite meets, and show the mutants that survive it
     Score(Score),
     /// Say why a goal has no test, or why a test exists

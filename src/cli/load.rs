@@ -181,7 +181,7 @@ fn parse_override(checker: &mut Checker, text: &str) -> Option<(ast::Ident, ast:
     Some((name, checker.accept(syntax::parse_expression(&checker.sources, value_file))?))
 }
 
-fn add_file(
+pub fn add_file(
     checker: &mut Checker,
     path: &Path,
     stable_name: &str,

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod drive;
 mod eval;
 mod explain;
 mod generate;
@@ -10,6 +11,7 @@ mod load;
 mod output;
 mod report;
 mod score;
+mod serve;
 mod simulate;
 
 use std::io::Write;
@@ -65,6 +67,7 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
         Some(Command::Check(arguments)) => check::run(checker, arguments),
         Some(Command::Eval(arguments)) => eval::run(checker, arguments),
         Some(Command::Simulate(arguments)) => simulate::run(checker, arguments),
+        Some(Command::Drive(arguments)) => drive::run(checker, arguments),
         Some(Command::Score(arguments)) => score::run(checker, arguments),
         Some(Command::Explain(arguments)) => explain::run(checker, arguments),
         Some(Command::Run(_)) => later("run"),

@@ -1,0 +1,80 @@
+//! `mbtgen drive`: a driver that a TOML file describes.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::json;
+
+use super::arguments::Settings;
+use super::serve::serve;
+use super::{Outcome, Status, Stop, load, print_diagnostics};
+use crate::check::Checker;
+use crate::diagnostic::Diagnostic;
+use crate::drive::{self, Fault, Mapping};
+use crate::suite::format::Signatures;
+use crate::suite::{self, read};
+
+#[derive(Args)]
+pub struct Drive {
+    /// The TOML file
+    file: PathBuf,
+    /// The spec, which gives the types
+    #[arg(long, value_name = "FILE", required_unless_present = "suite")]
+    spec: Option<PathBuf>,
+    /// A JSON suite, which gives the types in place of the spec
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["spec", "set"])]
+    suite: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub fn run(checker: &mut Checker, arguments: &Drive) -> Outcome {
+    let signatures = signatures(checker, arguments)?;
+    let job = std::env::var("MBTGEN_JOB").ok().and_then(|job| job.parse().ok());
+    // A job was started by `run`, which has shown the warnings.
+    let (mapping, folder) = mapping(checker, &arguments.file, &signatures, job.is_none())?;
+    let mut driver = drive::driver(&mapping, &signatures, &folder, job.unwrap_or(0));
+    serve(|request| {
+        driver(request).or_else(|fault| match fault {
+            Fault::System(why) => Ok(json!({ "failed": why })),
+            Fault::Driver(why) => Err(why),
+        })
+    })?;
+    Ok(Status::Well)
+}
+
+/// Prints what is wrong with a driver's file, and stops if there is an error.
+pub fn check(checker: &mut Checker, path: &Path, signatures: &Signatures) -> Outcome<()> {
+    mapping(checker, path, signatures, true).map(drop)
+}
+
+fn signatures(checker: &mut Checker, arguments: &Drive) -> Outcome<Signatures> {
+    if let Some(path) = &arguments.suite {
+        let suite = read::stored(&load::read_suite(path)?)
+            .map_err(|why| Diagnostic::unplaced(format!("`{}` {why}", path.display())))?;
+        return Ok(suite.head.signatures);
+    }
+    if let Some(path) = &arguments.spec {
+        load::spec(checker, path, &arguments.settings)?;
+    }
+    load::finish(checker)?;
+    Ok(suite::signatures(&checker.model))
+}
+
+/// Also gives the folder that holds the file.
+fn mapping(
+    checker: &mut Checker,
+    path: &Path,
+    signatures: &Signatures,
+    warns: bool,
+) -> Outcome<(Mapping, PathBuf)> {
+    let file = load::add_file(checker, path, &path.to_string_lossy())?;
+    let mut folder = std::path::absolute(path).map_err(|error| {
+        Diagnostic::unplaced(format!("cannot find the folder of `{}`: {error}", path.display()))
+    })?;
+    folder.pop();
+    let (mapping, mut diagnostics) = drive::read(&checker.sources, file, &folder, signatures);
+    diagnostics.retain(|diagnostic| warns || diagnostic.is_error());
+    print_diagnostics(checker, &diagnostics);
+    Ok((mapping.ok_or(Stop::Reported)?, folder))
+}

@@ -1,0 +1,140 @@
+//! Starts the server on a free port, and stops it.
+
+use std::net::{Ipv4Addr, TcpListener, TcpStream, UdpSocket};
+use std::path::Path;
+use std::process::{Child, ExitStatus, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use ureq::Agent;
+use url::Url;
+
+use super::request::{site_url, url};
+use crate::drive::Fault;
+use crate::drive::process::{Group, Program, Scratch, cannot};
+use crate::drive::template::Scope;
+use crate::drive::value::Value;
+use crate::suite::format::Json;
+
+/// The time to end after SIGTERM. It is within what `run` gives a driver to exit.
+const GRACE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+const PORT_TRIES: usize = 100;
+
+pub struct Server {
+    pub program: Program,
+    /// The path that answers with a success once the server is ready.
+    pub ready: Option<Value>,
+    pub wait: Duration,
+    pub restarts: bool,
+}
+
+/// The fields are dropped in this order, so the processes end before their folder goes.
+pub struct Running {
+    child: Child,
+    group: Group,
+    scratch: Scratch,
+    port: Port,
+}
+
+struct Port {
+    number: u16,
+    _claim: UdpSocket,
+}
+
+impl Server {
+    pub fn start(
+        &self,
+        site: &Value,
+        agent: &Agent,
+        folder: &Path,
+        scope: &Scope,
+    ) -> Result<Running, Fault> {
+        let port = Port::free().map_err(cannot("find a free port"))?;
+        let (group, scratch) = (Group::new()?, Scratch::new()?);
+        let names = names(&port, &scratch);
+        let scope = &scope.and(&names);
+        let address = site_url(site, scope)?;
+        if is_listening(&address, GRACE) {
+            let why = "another server already listens at the `url`: stop it, or use `{port}`";
+            return Err(Fault::Driver(why.to_owned()));
+        }
+        let probe = self.ready.as_ref().map(|path| url(site, path, scope)).transpose()?;
+        let mut command = self.program.command(folder, scope)?;
+        // Standard output is the protocol's.
+        command.current_dir(folder).stdin(Stdio::null()).stdout(std::io::stderr());
+        let mut running = Running { child: group.spawn(&mut command)?, group, scratch, port };
+        let is_ready = |left| match &probe {
+            None => is_listening(&address, left),
+            Some(probe) => {
+                let request = agent.get(probe.as_str()).config().timeout_global(Some(left));
+                request.build().call().is_ok_and(|response| response.status().is_success())
+            }
+        };
+        let is_over = poll(self.wait, |left| running.ending().is_some() || is_ready(left));
+        match running.ending() {
+            None if is_over => Ok(running),
+            None => Err(Fault::Driver(format!(
+                "the server was not ready at {} within {} ms, which `wait-ms` sets",
+                probe.unwrap_or(address).path(),
+                self.wait.as_millis()
+            ))),
+            Some(status) => {
+                Err(Fault::Driver(format!("the server ended before it was ready ({status})")))
+            }
+        }
+    }
+}
+
+impl Running {
+    pub fn ending(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
+    }
+
+    pub fn names(&self) -> Vec<(&'static str, Json)> {
+        names(&self.port, &self.scratch)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.group.ask_to_end();
+        poll(GRACE, |_| self.ending().is_some());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+impl Port {
+    /// A port is free until the server binds it, and another job could pick it meanwhile. So
+    /// drivers claim a port by holding the UDP port beside it, which leaves its own to the server.
+    fn free() -> std::io::Result<Self> {
+        let pick = || {
+            let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+            let number = listener.local_addr()?.port();
+            Ok(Self { number, _claim: UdpSocket::bind((Ipv4Addr::LOCALHOST, number ^ 1))? })
+        };
+        (1..PORT_TRIES).find_map(|_| pick().ok()).map_or_else(pick, Ok)
+    }
+}
+
+fn names(port: &Port, scratch: &Scratch) -> Vec<(&'static str, Json)> {
+    vec![("port", port.number.into()), ("scratch", scratch.path().to_string_lossy().into())]
+}
+
+fn is_listening(url: &Url, patience: Duration) -> bool {
+    let addresses = url.socket_addrs(|| None).unwrap_or_default();
+    addresses.iter().any(|address| TcpStream::connect_timeout(address, patience).is_ok())
+}
+
+/// Says whether it became true in time. It is told how long it may take.
+fn poll(patience: Duration, mut is_done: impl FnMut(Duration) -> bool) -> bool {
+    let start = Instant::now();
+    while let Some(left) = patience.checked_sub(start.elapsed()) {
+        if is_done(left) {
+            return true;
+        }
+        sleep((start.elapsed() / 8).clamp(Duration::from_millis(1), LONGEST_PAUSE));
+    }
+    false
+}

@@ -1,0 +1,200 @@
+//! Strings with `{placeholders}`, and what those stand for.
+
+use std::fmt;
+
+use super::Fault;
+use crate::suite::format::Json;
+
+/// The names whose values come from the system, which is at fault if a part of one is missing.
+const OBSERVED: [&str; 9] =
+    ["status", "text", "lines", "json", "headers", "stdout", "stderr", "match", "item"];
+/// The names whose parts come and go, and are null meanwhile.
+const PASSING: [&str; 2] = ["kept", "cookies"];
+
+/// A name, then the fields and indices that lead into its value.
+#[derive(Clone, PartialEq)]
+pub struct Place {
+    pub name: String,
+    pub path: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Template(pub Vec<Part>);
+
+#[derive(Clone)]
+pub enum Part {
+    Written(String),
+    Placeholder(Place),
+}
+
+/// A template that is filled in. It knows its values apart, so that each can be kept from
+/// meaning anything where the text goes.
+pub struct Text(pub Vec<Piece>);
+
+pub struct Piece {
+    pub text: String,
+    pub is_value: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Scope<'a>(Vec<(&'static str, &'a Json)>);
+
+impl Template {
+    pub fn parse(mut rest: &str) -> Result<Self, &'static str> {
+        let (mut parts, mut written) = (Vec::new(), String::new());
+        while let Some(at) = rest.find(['{', '}']) {
+            let (brace, after) = rest[at..].split_at(1);
+            written += &rest[..at];
+            if let Some(after) = after.strip_prefix(brace) {
+                written += brace;
+                rest = after;
+            } else if brace == "}" {
+                return Err("this string has a `}` that closes nothing");
+            } else {
+                let (place, after) = Place::parse(after)?;
+                parts.extend((!written.is_empty()).then(|| Part::Written(written.split_off(0))));
+                parts.push(Part::Placeholder(place));
+                rest = after;
+            }
+        }
+        written += rest;
+        parts.extend((!written.is_empty()).then_some(Part::Written(written)));
+        Ok(Self(parts))
+    }
+
+    /// The placeholder that is all there is to it.
+    pub fn lone(&self) -> Option<&Place> {
+        match &self.0[..] {
+            [Part::Placeholder(place)] => Some(place),
+            _ => None,
+        }
+    }
+
+    /// Its text, if it has no placeholder.
+    pub fn constant(&self) -> Option<&str> {
+        match &self.0[..] {
+            [] => Some(""),
+            [Part::Written(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A null in it makes the whole null.
+    pub fn fill(&self, scope: &Scope) -> Result<Option<Text>, Fault> {
+        let pieces = self.0.iter().map(|part| match part {
+            Part::Written(text) => Ok(Some(Piece { text: text.clone(), is_value: false })),
+            Part::Placeholder(place) => Ok(Piece::of(scope.get(place)?)),
+        });
+        Ok(pieces.collect::<Result<Option<_>, _>>()?.map(Text))
+    }
+}
+
+impl Place {
+    /// Reads up to and past the closing brace.
+    fn parse(mut rest: &str) -> Result<(Self, &str), &'static str> {
+        const UNCLOSED: &str = "this string has a `{` that is not closed";
+        const MALFORMED: &str = "a placeholder is names with dots between, as in `{args.amount}`";
+        let mut names = Vec::new();
+        loop {
+            let (name, after) = match rest.strip_prefix('\'') {
+                Some(quoted) => quoted.split_once('\'').ok_or(MALFORMED)?,
+                None => match rest.find(|each| !is_plain(each)).ok_or(UNCLOSED)? {
+                    0 => return Err(MALFORMED),
+                    end => rest.split_at(end),
+                },
+            };
+            names.push(name.to_owned());
+            if let Some(after) = after.strip_prefix('}') {
+                return Ok((Self::new(names), after));
+            }
+            rest = after.strip_prefix('.').ok_or(MALFORMED)?;
+        }
+    }
+
+    /// There is at least one name.
+    pub fn new(mut names: Vec<String>) -> Self {
+        let name = names.remove(0);
+        if name == "headers" {
+            names.iter_mut().for_each(|header| header.make_ascii_lowercase());
+        }
+        Self { name, path: names }
+    }
+}
+
+fn is_plain(character: char) -> bool {
+    unicode_ident::is_xid_continue(character) || "-$@".contains(character)
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.name)?;
+        self.path.iter().try_for_each(|name| match name.chars().all(is_plain) {
+            true => write!(out, ".{name}"),
+            false => write!(out, ".'{name}'"),
+        })
+    }
+}
+
+impl Piece {
+    pub fn of(value: &Json) -> Option<Self> {
+        (!value.is_null()).then(|| Self { text: as_text(value), is_value: true })
+    }
+}
+
+/// A string as it is, and anything else as JSON.
+pub fn as_text(value: &Json) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+impl Text {
+    pub fn joined(&self) -> String {
+        self.with_values(str::to_owned)
+    }
+
+    pub fn with_values(&self, change: impl Fn(&str) -> String) -> String {
+        let pieces = self.0.iter();
+        pieces.map(|each| if each.is_value { change(&each.text) } else { each.text.clone() }).collect()
+    }
+
+    pub fn has_a_value_with(&self, characters: &[char]) -> bool {
+        self.0.iter().any(|piece| piece.is_value && piece.text.contains(characters))
+    }
+}
+
+impl<'a> Scope<'a> {
+    pub fn with(&self, name: &'static str, value: &'a Json) -> Self {
+        Self([&self.0[..], &[(name, value)]].concat())
+    }
+
+    pub fn and(&self, names: &'a [(&'static str, Json)]) -> Self {
+        Self(self.0.iter().copied().chain(names.iter().map(|(name, json)| (*name, json))).collect())
+    }
+
+    pub fn named(&self, name: &str) -> Option<&'a Json> {
+        self.0.iter().rfind(|(own, _)| *own == name).map(|(_, value)| *value)
+    }
+
+    pub fn get(&self, place: &Place) -> Result<&'a Json, Fault> {
+        match self.find(place)? {
+            Some(value) => Ok(value),
+            None if OBSERVED.contains(&&*place.name) => {
+                Err(Fault::System(format!("it has no `{place}`")))
+            }
+            None if PASSING.contains(&&*place.name) => Ok(&Json::Null),
+            None => Err(Fault::Driver(format!("there is no `{place}`"))),
+        }
+    }
+
+    /// Finds nothing if a field or an index is missing.
+    pub fn find(&self, place: &Place) -> Result<Option<&'a Json>, Fault> {
+        let whole = self.named(&place.name).ok_or_else(|| match &*place.name {
+            "json" => Fault::System("it is not JSON".to_owned()),
+            name => Fault::Driver(format!("there is no `{name}`")),
+        })?;
+        Ok(place.path.iter().try_fold(whole, |value, name| match value {
+            Json::Array(items) => items.get(name.parse::<usize>().ok()?),
+            Json::Null if !OBSERVED.contains(&&*place.name) => Some(value),
+            _ => value.get(name),
+        }))
+    }
+}
