@@ -74,7 +74,8 @@ impl Channel for Runner<'_> {
         let name = Path::new(command.get_program()).file_name().unwrap_or_default();
         let name = name.to_string_lossy().into_owned();
         let events = watch(group.spawn(&mut command)?, input.unwrap_or_default());
-        let (status, [stdout, stderr]) = collect(&events, &name).inspect_err(|_| self.test = None)?;
+        let (status, [stdout, stderr]) =
+            collect(&events, &name).inspect_err(|_| self.test = None)?;
         let outputs = [("output", &stdout), ("error", &stderr)].map(|(stream, text)| {
             let wrote = || format!(", with {} on standard {stream}", shown(text.trim_end()));
             if text.is_empty() { String::new() } else { wrote() }

@@ -60,8 +60,10 @@ fn for_system(json: &mut Json, own: &Type) {
             for pair in pairs.iter_mut().filter_map(Json::as_array_mut) {
                 pair.iter_mut().zip([key, value]).for_each(|(part, own)| for_system(part, own));
             }
-            if matches!(**key, Type::String | Type::Enum { .. } | Type::Integer | Type::Range { .. })
-            {
+            if matches!(
+                **key,
+                Type::String | Type::Enum { .. } | Type::Integer | Type::Range { .. }
+            ) {
                 *json = pairs.iter().map(|pair| (as_text(&pair[0]), pair[1].clone())).collect();
             }
         }

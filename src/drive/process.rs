@@ -54,7 +54,10 @@ pub fn located(program: &str, folder: &Path) -> PathBuf {
 
 pub fn without_nul(text: String) -> Result<String, Fault> {
     if text.contains('\0') {
-        return Err(Fault::Driver(format!("a program cannot be given the NUL in {}", shown(&text))));
+        return Err(Fault::Driver(format!(
+            "a program cannot be given the NUL in {}",
+            shown(&text)
+        )));
     }
     Ok(text)
 }

@@ -18,7 +18,10 @@ pub struct Rule {
 
 pub enum Meaning {
     /// Each leaf of the messages is a table with a `name`, its `args` and perhaps a `to`.
-    Accepted { messages: Value, result: Option<Value> },
+    Accepted {
+        messages: Value,
+        result: Option<Value>,
+    },
     Refused,
     Error(Value),
 }
@@ -34,8 +37,11 @@ type Kept = Map<String, Json>;
 
 impl Seen {
     pub fn new(status: i32, is_success: bool, text: &str, description: String) -> Self {
-        let mut names =
-            vec![("status", status.into()), ("text", text.into()), ("lines", text.lines().collect())];
+        let mut names = vec![
+            ("status", status.into()),
+            ("text", text.into()),
+            ("lines", text.lines().collect()),
+        ];
         names.extend(serde_json::from_str(text).ok().map(|json| ("json", json)));
         Self { names, is_success, description }
     }

@@ -153,7 +153,9 @@ impl Text {
 
     pub fn with_values(&self, change: impl Fn(&str) -> String) -> String {
         let pieces = self.0.iter();
-        pieces.map(|each| if each.is_value { change(&each.text) } else { each.text.clone() }).collect()
+        pieces
+            .map(|each| if each.is_value { change(&each.text) } else { each.text.clone() })
+            .collect()
     }
 
     pub fn has_a_value_with(&self, characters: &[char]) -> bool {

@@ -2,6 +2,7 @@
 
 mod cover;
 mod diagnostics;
+mod drive;
 mod eval;
 mod examples;
 mod files;

@@ -81,7 +81,9 @@ impl<'a> Client<'a> {
         let written = headers.get_all(COOKIE).iter().map(header_text);
         let stored = stored.iter().map(|cookie| format!("{}={}", cookie.name(), cookie.value()));
         let cookies = written.chain(stored).collect::<Vec<_>>().join("; ");
-        if let Some(value) = HeaderValue::from_str(&cookies).ok().filter(|all| !all.is_empty()) {
+        if let Some(value) =
+            HeaderValue::from_bytes(cookies.as_bytes()).ok().filter(|all| !all.is_empty())
+        {
             headers.insert(COOKIE, value);
         }
         let request = ureq::http::Request::builder().method(&prepared.method);
@@ -89,7 +91,14 @@ impl<'a> Client<'a> {
         let mut request = request.map_err(|error| Fault::Driver(error.to_string()))?;
         *request.headers_mut() = headers;
         let response = match &prepared.body {
-            Some(body) => self.agent.run(request.map(|()| body.as_str())),
+            Some(body) => {
+                // Only ureq's own builder can make the mark that lets any method have a body.
+                let marked = self.agent.get("/").force_send_body();
+                request
+                    .extensions_mut()
+                    .extend(marked.extensions_ref().cloned().unwrap_or_default());
+                self.agent.run(request.map(|()| body.as_str()))
+            }
             None => self.agent.run(request),
         };
         let response = response.map_err(|error| blame(&error, self.was_up))?;
@@ -171,7 +180,9 @@ impl Channel for Client<'_> {
         let (response, text) = fetched.map_err(|fault| {
             let ending = self.running.as_mut().and_then(Running::ending);
             let ending = ending.map(|status| format!("; the server has ended ({status})"));
-            fault.reworded(|why| format!("{line} got no answer: {why}{}", ending.unwrap_or_default()))
+            fault.reworded(|why| {
+                format!("{line} got no answer: {why}{}", ending.unwrap_or_default())
+            })
         })?;
         let status = response.status();
         let body = if text.is_empty() { "no body".to_owned() } else { shown(&text) };
@@ -207,7 +218,8 @@ fn header_text(value: &HeaderValue) -> String {
 }
 
 fn header_fields(headers: &HeaderMap) -> Map<String, Json> {
-    let joined = |name| headers.get_all(name).iter().map(header_text).collect::<Vec<_>>().join(", ");
+    let joined =
+        |name| headers.get_all(name).iter().map(header_text).collect::<Vec<_>>().join(", ");
     headers.keys().map(|name| (name.to_string(), joined(name).into())).collect()
 }
 

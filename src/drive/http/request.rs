@@ -1,7 +1,7 @@
 //! Builds a request in which no value means more than its text.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use ureq::http::header::{CONNECTION, CONTENT_TYPE, COOKIE};
+use ureq::http::header::{AUTHORIZATION, CONNECTION, CONTENT_TYPE, COOKIE, HOST};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Method};
 use url::Url;
 
@@ -11,6 +11,8 @@ use crate::drive::template::{Scope, Text};
 use crate::drive::value::{Entries, Value};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+/// What a server cuts from the ends of a header.
+const BLANKS: [char; 2] = [' ', '\t'];
 
 pub struct Request {
     pub method: Method,
@@ -43,6 +45,9 @@ impl Request {
             for text in value.texts(scope)? {
                 headers.append(name, header(name, &text)?);
             }
+        }
+        if headers.get_all(HOST).iter().count() > 1 {
+            return Err(Fault::Driver("a request has only one `host`".to_owned()));
         }
         headers.insert(CONNECTION, HeaderValue::from_static("close"));
         let (body, kind) = match &self.body {
@@ -91,9 +96,8 @@ pub fn url(site: &Value, path: &Value, scope: &Scope) -> Result<Url, Fault> {
     let text = path.text(scope)?.ok_or(Fault::Driver("a path cannot hold a null".to_owned()))?;
     let (path, shape) = (text.with_values(encoded), text.with_values(|_| "x".to_owned()));
     // Servers resolve these, escaped or not, and so would act on another resource.
-    let is_lost = |(segment, written): (&str, &str)| {
-        segment != written && matches!(segment, "" | "." | "..")
-    };
+    let is_lost =
+        |(segment, written): (&str, &str)| segment != written && matches!(segment, "" | "." | "..");
     if path.split('/').zip(shape.split('/')).any(is_lost) {
         return Err(Fault::Driver(format!(
             "the path {} would lead elsewhere, since a segment cannot be empty, `.` or `..`: \
@@ -123,11 +127,18 @@ fn encoded(text: &str) -> String {
 fn header(name: &HeaderName, text: &Text) -> Result<HeaderValue, Fault> {
     let cannot = |what| Fault::Driver(format!("the header `{name}` cannot carry {what}"));
     let joined = text.joined();
-    if joined.trim_matches([' ', '\t']) != joined {
+    let trimmed = joined.trim_matches(BLANKS);
+    if text.with_values(|value| value.replace(BLANKS, "x")).trim_matches(BLANKS).len()
+        > trimmed.len()
+    {
         return Err(cannot("a space at either end"));
+    }
+    if [AUTHORIZATION, HOST].contains(name) && !trimmed.is_ascii() {
+        return Err(cannot("a character outside ASCII"));
     }
     if name == COOKIE && text.0.len() > 1 && text.has_a_value_with(&[';']) {
         return Err(cannot("a value with a `;`"));
     }
-    HeaderValue::from_str(&joined).map_err(|_| cannot("a line break or a control character"))
+    HeaderValue::from_bytes(trimmed.as_bytes())
+        .map_err(|_| cannot("a line break or a control character"))
 }

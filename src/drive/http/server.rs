@@ -64,18 +64,25 @@ impl Server {
         // Standard output is the protocol's.
         command.current_dir(folder).stdin(Stdio::null()).stdout(std::io::stderr());
         let mut running = Running { child: group.spawn(&mut command)?, group, scratch, port };
-        let is_ready = |left| match &probe {
+        let mut last_answer = String::new();
+        let mut is_ready = |left| match &probe {
             None => is_listening(&address, left),
             Some(probe) => {
                 let request = agent.get(probe.as_str()).config().timeout_global(Some(left));
-                request.build().call().is_ok_and(|response| response.status().is_success())
+                let status = request.build().call().map(|response| response.status());
+                match &status {
+                    Ok(status) => last_answer = format!("; it answered {}", status.as_u16()),
+                    Err(ureq::Error::Timeout(_)) => {}
+                    Err(error) => last_answer = format!("; {error}"),
+                }
+                status.is_ok_and(|status| status.is_success())
             }
         };
         let is_over = poll(self.wait, |left| running.ending().is_some() || is_ready(left));
         match running.ending() {
             None if is_over => Ok(running),
             None => Err(Fault::Driver(format!(
-                "the server was not ready at {} within {} ms, which `wait-ms` sets",
+                "the server was not ready at {} within {} ms, which `wait-ms` sets{last_answer}",
                 probe.unwrap_or(address).path(),
                 self.wait.as_millis()
             ))),

@@ -48,7 +48,16 @@ impl Reader<'_> {
         let headers = self.headers(&http, &names);
         let follows = self.flag(&http, "follow-redirects").unwrap_or(false);
         let requests = Requests {
-            keys: &["method", "path", "query", "headers", "json", "form", "body", "follow-redirects"],
+            keys: &[
+                "method",
+                "path",
+                "query",
+                "headers",
+                "json",
+                "form",
+                "body",
+                "follow-redirects",
+            ],
             names,
             observed: &["status", "headers", "text", "lines", "json"],
             read: |reader: &mut Self, table: &Table, names: &Names| {
@@ -111,15 +120,26 @@ impl Reader<'_> {
         }
     }
 
-    fn request(&mut self, table: &Table, names: &Names, shared: &Headers, follows: bool) -> Request {
+    fn request(
+        &mut self,
+        table: &Table,
+        names: &Names,
+        shared: &Headers,
+        follows: bool,
+    ) -> Request {
         self.at_most_one(table, &["json", "form", "body"]);
         let body = match (table.get("json"), table.get("form"), table.get("body")) {
             (Some(json), ..) => Some(Body::Json(self.value(json, names, Expected::Anything))),
-            (_, form @ Some(_), _) => Some(Body::Form(self.named_values(form, names, Expected::Texts))),
+            (_, form @ Some(_), _) => {
+                Some(Body::Form(self.named_values(form, names, Expected::Texts)))
+            }
             (.., text) => text.map(|text| Body::Text(self.value(text, names, Expected::Body))),
         };
         Request {
-            method: self.required(table, "method").and_then(|it| self.method(it)).unwrap_or_default(),
+            method: self
+                .required(table, "method")
+                .and_then(|it| self.method(it))
+                .unwrap_or_default(),
             path: self.required_value(table, "path", names, Expected::Path),
             query: self.named_values(table.get("query"), names, Expected::Texts),
             headers: overridden(shared, self.headers(table, names)),
@@ -226,7 +246,10 @@ impl Reader<'_> {
     }
 }
 
-fn overridden<K: Clone + PartialEq>(shared: &[(K, Value)], own: Vec<(K, Value)>) -> Vec<(K, Value)> {
+fn overridden<K: Clone + PartialEq>(
+    shared: &[(K, Value)],
+    own: Vec<(K, Value)>,
+) -> Vec<(K, Value)> {
     let others = shared.iter().filter(|(name, _)| own.iter().all(|(own, _)| own != name));
     [others.cloned().collect(), own].concat()
 }

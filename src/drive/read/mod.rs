@@ -114,7 +114,8 @@ impl Reader<'_> {
             let names = names.with_arguments(&operation.parameters);
             let own = exchange(self, &table, &names, Purpose::Operation(operation));
             if own.answers.is_empty() && (answers.is_empty() || rules::needs_result(operation)) {
-                let rule = if operation.result.is_some() { r#"{ result = "{text}" }"# } else { "{}" };
+                let rule =
+                    if operation.result.is_some() { r#"{ result = "{text}" }"# } else { "{}" };
                 self.report(
                     Diagnostic::error(self.span(key), format!("`{name}` has no `answers`"))
                         .help(format!("`answers = [{rule}]` accepts any success")),

@@ -109,7 +109,9 @@ impl Reader<'_> {
         match (whole, path) {
             (_, []) | (Type::Map { .. }, _) => {}
             (Type::Optional { of }, _) => self.parts(at, path, of),
-            (Type::Tuple { fields, .. }, _) => self.fields(at, path, fields, "the Tuple has no field"),
+            (Type::Tuple { fields, .. }, _) => {
+                self.fields(at, path, fields, "the Tuple has no field")
+            }
             (_, [part, rest @ ..]) => match element(whole) {
                 Some(of) if part.parse::<usize>().is_ok() => self.parts(at, rest, of),
                 _ => {

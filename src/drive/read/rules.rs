@@ -45,7 +45,8 @@ impl Reader<'_> {
         } else {
             let messages = table.get("messages");
             Meaning::Accepted {
-                messages: messages.map_or(NOTHING, |all| self.value(all, names, Expected::Messages)),
+                messages: messages
+                    .map_or(NOTHING, |all| self.value(all, names, Expected::Messages)),
                 result: self.result(&table, names, purpose),
             }
         };

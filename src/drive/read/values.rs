@@ -49,7 +49,9 @@ impl Reader<'_> {
             }
             (DeValue::Array(items), Expected::Pair(key, value)) if items.len() == 2 => {
                 let parts = items.iter().zip([key, value]);
-                Value::List(parts.map(|(n, own)| self.value(n, names, Expected::Typed(own))).collect())
+                Value::List(
+                    parts.map(|(n, own)| self.value(n, names, Expected::Typed(own))).collect(),
+                )
             }
             (DeValue::Array(items), _) => {
                 let Some(each) = self.element(node, bare) else { return NOTHING };
@@ -68,7 +70,8 @@ impl Reader<'_> {
             (DeValue::Table(_), Expected::Typed(Type::Tuple { fields, .. })) => {
                 self.record(node, Some(node), fields, names, "the Tuple")
             }
-            (DeValue::Table(_), _) | (_, Expected::Path | Expected::Messages | Expected::Pair(..)) => {
+            (DeValue::Table(_), _)
+            | (_, Expected::Path | Expected::Messages | Expected::Pair(..)) => {
                 self.unexpected(node, bare)
             }
             _ => self.constant(node, bare),
@@ -248,6 +251,10 @@ impl Reader<'_> {
             if place.name == "status" && allowed.iter().any(is_word) {
                 let error = Diagnostic::error(self.span(node), "a status is a number");
                 self.report(error.help("for a class of them, write `match.status = '^4'`"));
+            }
+            if allowed.is_empty() {
+                let error = Diagnostic::error(self.span(node), "this allows no value at all");
+                self.report(error.help("for a list that is empty, write `[[]]`"));
             }
             condition.equals.push((place, allowed));
         }
