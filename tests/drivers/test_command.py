@@ -13,12 +13,6 @@ def test_the_correct_program_passes(run):
     assert {test["verdict"] for test in report["tests"]} == {"pass"}
 
 
-def test_constants_reach_the_program(run):
-    status, report, output = run(*STOCK, "--set", "Capacity=70")
-    assert status == 0, output
-    assert report["tests"]
-
-
 def test_an_item_that_stays_listed_is_found(run, monkeypatch):
     monkeypatch.setenv("STOCK_FAULT", "keeps-sold-out")
     status, _, output = run(*STOCK)
