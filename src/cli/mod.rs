@@ -2,6 +2,7 @@
 
 mod arguments;
 mod check;
+mod drive;
 mod eval;
 mod explain;
 mod generate;
@@ -11,6 +12,7 @@ mod output;
 mod report;
 mod run;
 mod score;
+mod serve;
 mod simulate;
 mod verdicts;
 
@@ -67,6 +69,7 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
         Some(Command::Check(arguments)) => check::run(checker, arguments),
         Some(Command::Eval(arguments)) => eval::run(checker, arguments),
         Some(Command::Simulate(arguments)) => simulate::run(checker, arguments),
+        Some(Command::Drive(arguments)) => drive::run(checker, arguments),
         Some(Command::Score(arguments)) => score::run(checker, arguments),
         Some(Command::Explain(arguments)) => explain::run(checker, arguments),
         Some(Command::Run(arguments)) => run::run(checker, arguments),
