@@ -1,17 +1,20 @@
 //! What the Rust templates are given: the names, types and literals of a suite, as Rust.
 
+mod expression;
+mod step;
 mod text;
 mod types;
 
-use std::sync::Arc;
-
-use rustc_hash::FxHashSet;
 use serde::Serialize;
 
+use super::code::{allowed, distinct_steps, has_open_steps, patterns};
+use super::pattern::Pattern;
+use crate::model::Name;
 use crate::suite::format::{self, Answer, Fields, Suite, Type};
 use crate::suite::names::Namespace;
-use text::{LINE_WIDTH, constant_name, member_name, paragraph, signature, words};
-pub use text::{comment, string_literal};
+pub use expression::Scope;
+use text::{LINE_WIDTH, constant_name, member_name, paragraph, signature};
+pub use text::{comment, string_literal, words};
 use types::{Declarations, Enum, Record, RustType};
 
 /// rustfmt keeps a variant on one line while its fields are no wider than this.
@@ -34,6 +37,7 @@ pub struct Interface {
     pub files: Files,
     methods: Vec<Method>,
     actors: Vec<String>,
+    actor_enum: Item,
     messages: Vec<Item>,
     /// Whether the fields of every message are short enough for one line.
     messages_are_short: bool,
@@ -43,6 +47,11 @@ pub struct Interface {
     /// What the interface takes from the oracle, in order.
     support: Vec<&'static str>,
     has_foreign_names: bool,
+    /// The variants of `Message` that the oracle drops.
+    ignored: Vec<String>,
+    pub has_open_steps: bool,
+    /// The source and the parts of each regular expression.
+    patterns: Vec<[String; 2]>,
 }
 
 #[derive(Serialize)]
@@ -50,6 +59,7 @@ pub struct Files {
     pub interface: String,
     pub oracle: String,
     pub driver: String,
+    pub open: String,
 }
 
 #[derive(Serialize)]
@@ -58,6 +68,19 @@ struct Method {
     documentation: Vec<String>,
     declaration: String,
     definition: String,
+    /// The name in the spec, as a string literal. So is each other spelling.
+    spelling: String,
+    /// The signature on one line, and the names of its parameters.
+    signature: String,
+    parameters: Vec<String>,
+    served: Served,
+}
+
+/// How a request becomes a call.
+#[derive(Serialize)]
+struct Served {
+    names: Vec<String>,
+    arguments: Vec<String>,
 }
 
 /// A name with its fields or variants.
@@ -65,6 +88,10 @@ struct Method {
 struct Item {
     name: String,
     parts: Vec<String>,
+    /// Only a message has one.
+    spelling: String,
+    /// The name of each part, and its spelling.
+    spellings: Vec<[String; 2]>,
 }
 
 #[derive(Serialize)]
@@ -72,17 +99,8 @@ struct Constant {
     name: String,
     r#type: String,
     value: String,
-}
-
-#[derive(Serialize)]
-pub struct Step<'a> {
-    call: String,
-    expected: String,
-    any_order: &'a [[usize; 2]],
-    subdomain: Vec<String>,
-    line: String,
-    /// Whether the step needs two lines.
-    is_long: bool,
+    spelling: String,
+    json: String,
 }
 
 impl Bindings {
@@ -135,9 +153,7 @@ impl Bindings {
             ("Unordered", declared.has_unordered),
         ];
         let actors = Enum::new("Actor".to_owned(), signatures.actors.keys());
-        let item =
-            |record: &Record| Item { name: record.name.clone(), parts: record.declared_fields() };
-        let is_short = |Item { name, parts }: Item| {
+        let is_short = |Item { name, parts, .. }: Item| {
             parts.join(", ").len() <= VARIANT_WIDTH
                 && format!("    {name} {{ {} }},", parts.join(", ")).len() <= LINE_WIDTH
         };
@@ -146,75 +162,70 @@ impl Bindings {
                 interface: format!("{stem}/interface.rs"),
                 oracle: format!("{stem}/oracle.rs"),
                 driver: format!("drivers/{}.rs", words(&head.system)),
+                open: format!("{stem}/open.rs"),
             },
             methods: operations
                 .values()
-                .zip(signatures.operations.values())
-                .map(|(operation, stored)| method(operation, stored))
+                .zip(&signatures.operations)
+                .map(|(operation, (name, stored))| method(name, operation, stored))
                 .collect(),
             actors: actors.variants.values().cloned().collect(),
-            messages: messages.values().map(item).collect(),
-            messages_are_short: messages.values().map(item).all(is_short),
-            enums: declared
-                .enums
-                .values()
-                .map(|each| Item {
-                    name: each.name.clone(),
-                    parts: each.variants.values().cloned().collect(),
+            actor_enum: Item::of_enum(&actors),
+            messages: messages
+                .iter()
+                .map(|(name, each)| Item {
+                    spelling: string_literal(name),
+                    ..Item::of_record(each)
                 })
                 .collect(),
-            structs: declared.structs.iter().map(|each| item(each)).collect(),
+            messages_are_short: messages.values().map(Item::of_record).all(is_short),
+            enums: declared.enums.values().map(|each| Item::of_enum(each)).collect(),
+            structs: declared.structs.iter().map(|each| Item::of_record(each)).collect(),
             constants,
             support: support
                 .into_iter()
                 .filter_map(|(name, is_used)| is_used.then_some(name))
                 .collect(),
             has_foreign_names: false,
+            ignored: head
+                .oracle
+                .ignore
+                .iter()
+                .flat_map(|name| variants.get(name))
+                .cloned()
+                .collect(),
+            has_open_steps: has_open_steps(suite),
+            patterns: patterns(suite)
+                .iter()
+                .map(|source| {
+                    [string_literal(source), expression::pattern(&Pattern::parse(source))]
+                })
+                .collect(),
         };
         interface.has_foreign_names = !interface.names().all(|name| name.is_ascii())
             || !suite.tests.iter().all(|test| test.name.is_ascii());
         Self { interface, operations, messages, actors }
     }
+}
 
-    pub fn step<'a>(&self, step: &'a format::Step) -> Step<'a> {
-        let Operation { parameters, result: result_type } = &self.operations[&step.op];
-        let arguments =
-            parameters.fields.iter().map(|(name, (_, ty))| ty.borrowed_literal(&step.args[name]));
-        let arguments: Vec<_> =
-            step.from.iter().map(|sender| self.actors.literal(sender)).chain(arguments).collect();
-        let call = format!("{}({})", parameters.name, arguments.join(", "));
-        let expected = match &step.expect {
-            Answer::Refused { .. } => "Err(Refused)".to_owned(),
-            Answer::Accepted { messages, result } => {
-                let start = match result_type.as_ref().zip(result.as_ref()) {
-                    Some((ty, value)) => format!("returning({})", ty.literal(value)),
-                    None => "new()".to_owned(),
-                };
-                format!(
-                    "Ok(Reply::{start}{})",
-                    messages.iter().map(|message| self.sending(message)).collect::<String>()
-                )
-            }
-        };
-        let line = string_literal(&step.line);
-        let is_long =
-            "    step!(test. => , );".len() + call.len() + expected.len() + line.len() > LINE_WIDTH;
-        Step {
-            call,
-            expected,
-            any_order: &step.any_order,
-            subdomain: step.subdomain.iter().map(|each| comment(each)).collect(),
-            line,
-            is_long,
-        }
+impl Item {
+    fn of_enum(declared: &Enum) -> Self {
+        let parts = declared.variants.values().cloned().collect();
+        Self::new(&declared.name, parts, declared.variants.iter())
     }
 
-    fn sending(&self, message: &format::Message) -> String {
-        let literal = self.messages[&message.name].literal(|name| &message.args[name]);
-        match &message.to {
-            Some(actor) => format!(".send({}, Message::{literal})", self.actors.literal(actor)),
-            None => format!(".emit(Message::{literal})"),
-        }
+    fn of_record(record: &Record) -> Self {
+        let names = record.fields.iter().map(|(name, (field, _))| (name, field));
+        Self::new(&record.name, record.declared_fields(), names)
+    }
+
+    fn new<'a>(
+        name: &str,
+        parts: Vec<String>,
+        names: impl Iterator<Item = (&'a Name, &'a String)>,
+    ) -> Self {
+        let spellings = names.map(|(name, own)| [own.clone(), string_literal(name)]).collect();
+        Self { name: name.to_owned(), parts, spelling: String::new(), spellings }
     }
 }
 
@@ -234,16 +245,11 @@ impl Interface {
 }
 
 fn widen(suite: &Suite, operations: &Fields<Operation>, messages: &Fields<Record>) {
-    let mut seen = FxHashSet::default();
-    for step in suite
-        .tests
-        .iter()
-        .flat_map(|test| &test.steps)
-        .filter(|step| seen.insert(Arc::as_ptr(step)))
-    {
+    for step in distinct_steps(suite) {
         let operation = &operations[&step.op];
         operation.parameters.widen_for(|name| &step.args[name]);
-        if let Answer::Accepted { messages: sent, result } = &step.expect {
+        for answer in allowed(step) {
+            let Answer::Accepted { messages: sent, result } = answer.expect else { continue };
             operation.result.iter().zip(result).for_each(|(ty, value)| ty.widen_for(value));
             sent.iter()
                 .for_each(|message| messages[&message.name].widen_for(|name| &message.args[name]));
@@ -271,13 +277,15 @@ fn constants(head: &format::Head, declared: &mut Declarations) -> Vec<Constant> 
         (!ty.has_big_integer()).then(|| Constant {
             name: constant_name(name, &mut taken),
             r#type: ty.borrowed_name(),
-            value: ty.borrowed_literal(value),
+            value: ty.borrowed_literal(value, &Scope::default()),
+            spelling: string_literal(name),
+            json: value.to_string(),
         })
     });
     constants.collect()
 }
 
-fn method(operation: &Operation, stored: &format::Operation) -> Method {
+fn method(spelling: &str, operation: &Operation, stored: &format::Operation) -> Method {
     let name = &operation.parameters.name;
     let own = operation
         .parameters
@@ -290,8 +298,30 @@ fn method(operation: &Operation, stored: &format::Operation) -> Method {
         .result
         .as_ref()
         .map_or("Answer".to_owned(), |ty| format!("Answer<{}>", ty.name()));
+    let fields = &operation.parameters.fields;
+    let read = fields.iter().map(|(name, (_, ty))| match ty {
+        RustType::String => format!("&args.field::<String>({})?", string_literal(name)),
+        _ => format!("args.field({})?", string_literal(name)),
+    });
+    let sender = |code: &str| stored.from.as_ref().map(|_| code.to_owned());
+    let served = Served {
+        names: fields.keys().map(|name| string_literal(name)).collect(),
+        arguments: ["driver".to_owned()]
+            .into_iter()
+            .chain(sender("sender(request)?"))
+            .chain(read)
+            .collect(),
+    };
+    let listed: String = parameters.iter().map(|parameter| format!(", {parameter}")).collect();
     Method {
         name: name.clone(),
+        spelling: string_literal(spelling),
+        signature: format!("fn {name}(&mut self{listed}) -> {result}"),
+        parameters: sender("sender")
+            .into_iter()
+            .chain(fields.values().map(|field| field.0.clone()))
+            .collect(),
+        served,
         documentation: paragraph(stored.description.as_deref().unwrap_or_default(), 4),
         declaration: signature(name, &parameters, &result, ";"),
         definition: signature(name, &parameters, &result, " {"),

@@ -5,10 +5,13 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
+use super::expression::Scope;
 use super::text::{member_name, string_literal, type_name};
+use crate::emit::code::{Binding, hole};
 use crate::model::Name;
 use crate::suite::format::{Fields, Json, Type};
 use crate::suite::names::Namespace;
+use crate::suite::open::Sort;
 
 /// The types that the generated code names.
 const RESERVED: &[&str] = &[
@@ -185,11 +188,11 @@ impl Record {
         self.fields.iter().for_each(|(name, (_, ty))| ty.widen_for(value(name)));
     }
 
-    pub fn literal<'a>(&self, value: impl Fn(&str) -> &'a Json) -> String {
+    pub fn literal<'a>(&self, value: impl Fn(&str) -> &'a Json, scope: &Scope) -> String {
         let fields: Vec<_> = self
             .fields
             .iter()
-            .map(|(name, (field, ty))| format!("{field}: {}", ty.literal(value(name))))
+            .map(|(name, (field, ty))| format!("{field}: {}", ty.literal(value(name), scope)))
             .collect();
         if fields.is_empty() {
             self.name.clone()
@@ -257,17 +260,40 @@ impl RustType {
         if let Self::String = self { "&str".to_owned() } else { self.name() }
     }
 
-    pub fn borrowed_literal(&self, value: &Json) -> String {
-        if let Self::String = self {
-            string_literal(value.as_str().unwrap_or_default())
-        } else {
-            self.literal(value)
+    /// What the tests compute with in its place, unless it has parts.
+    pub fn sort(&self) -> Option<Sort> {
+        match self {
+            Self::Bool => Some(Sort::Boolean),
+            Self::Integer(_) => Some(Sort::Integer),
+            Self::Real => Some(Sort::Real),
+            Self::String | Self::Enum(_) => Some(Sort::String),
+            _ => None,
         }
     }
 
-    pub fn literal(&self, value: &Json) -> String {
+    pub fn borrowed_literal(&self, value: &Json, scope: &Scope) -> String {
+        match self {
+            Self::String if let Some(expr) = hole(value) => scope.render(&expr).code.text,
+            Self::String => string_literal(value.as_str().unwrap_or_default()),
+            _ => self.literal(value, scope),
+        }
+    }
+
+    pub fn literal(&self, value: &Json, scope: &Scope) -> String {
+        if let Some(expr) = self.sort().and_then(|_| hole(value)) {
+            let code = scope.render(&expr).code;
+            return match self {
+                Self::Bool => code.text,
+                Self::String => format!("{}.into()", code.within(Binding::Atom)),
+                _ => format!("fit({})?", code.text),
+            };
+        }
         let joined = |element: &Self| {
-            items(value).iter().map(|item| element.literal(item)).collect::<Vec<_>>().join(", ")
+            items(value)
+                .iter()
+                .map(|item| element.literal(item, scope))
+                .collect::<Vec<_>>()
+                .join(", ")
         };
         let plain = || value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match self {
@@ -279,13 +305,17 @@ impl RustType {
             Self::String => format!("{}.into()", string_literal(&plain())),
             Self::Enum(declared) => declared.literal(&plain()),
             Self::Option(_) if value.is_null() => "None".to_owned(),
-            Self::Option(inner) => format!("Some({})", inner.literal(value)),
+            Self::Option(inner) => format!("Some({})", inner.literal(value, scope)),
             Self::Vec(element) => format!("vec![{}]", joined(element)),
             Self::Unordered(element) => format!("Unordered(vec![{}])", joined(element)),
             Self::Pair(parts) => {
-                format!("({}, {})", parts[0].literal(&value[0]), parts[1].literal(&value[1]))
+                format!(
+                    "({}, {})",
+                    parts[0].literal(&value[0], scope),
+                    parts[1].literal(&value[1], scope)
+                )
             }
-            Self::Struct(record) => record.literal(|name| &value[name]),
+            Self::Struct(record) => record.literal(|name| &value[name], scope),
         }
     }
 }

@@ -1,0 +1,188 @@
+//! What the pytest templates are given: the steps of a suite, and a driver's skeleton, as Python.
+
+mod expression;
+mod skeleton;
+mod text;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::code::{Allowed, allowed, has_open_steps, hole, patterns};
+use super::pattern::Pattern;
+use super::rust::comment;
+use crate::suite::format::{self, Answer, Fields, Json, Signatures, Suite, Type};
+use crate::suite::open::{Binder, Definition, Key, Open, Sort};
+use expression::render;
+use skeleton::Skeleton;
+pub use text::string_literal;
+use text::{data, fitted, integer_literal, is_identifier, spread};
+
+const LINE_WIDTH: usize = 100;
+
+#[derive(Serialize)]
+pub struct Bindings<'a> {
+    pub driver: Skeleton,
+    pub has_open_steps: bool,
+    /// What the tests need of the suite when they run.
+    head: String,
+    /// The source and the parts of each regular expression.
+    patterns: Vec<[String; 2]>,
+    #[serde(skip)]
+    signatures: &'a Signatures,
+}
+
+#[derive(Serialize)]
+pub struct Step {
+    subdomain: Vec<String>,
+    statements: Vec<String>,
+}
+
+impl<'a> Bindings<'a> {
+    pub fn new(suite: &'a Suite) -> Self {
+        let (head, signatures) = (&suite.head, &suite.head.signatures);
+        let results = signatures.operations.iter();
+        let results: Fields<_> =
+            results.map(|(name, each)| (name.clone(), json!({"result": each.result}))).collect();
+        let needed = json!({
+            "signatures": {
+                "operations": results,
+                "messages": signatures.messages,
+                "enums": signatures.enums,
+            },
+            "initial": head.initial,
+            "oracle": {
+                "tolerance": head.oracle.tolerance,
+                "order": head.oracle.order,
+                "ignore": head.oracle.ignore,
+            },
+            "lines": head.lines,
+        });
+        let parts = |source: &str| expression::pattern(&Pattern::parse(source));
+        Self {
+            driver: Skeleton::new(head),
+            has_open_steps: has_open_steps(suite),
+            head: data(&needed, 3, 0),
+            patterns: patterns(suite).iter().map(|it| [string_literal(it), parts(it)]).collect(),
+            signatures,
+        }
+    }
+
+    pub fn step(&self, step: &format::Step) -> Step {
+        let statements = match &step.open {
+            Some(open) => self.statements(step, open),
+            None => {
+                let own =
+                    Allowed { condition: None, expect: &step.expect, any_order: &step.any_order };
+                let parts = [self.call(step), self.reply(step, &own), string_literal(&step.line)];
+                vec![fitted("system.step(", &parts, ")", 4, LINE_WIDTH)]
+            }
+        };
+        Step { subdomain: step.subdomain.iter().map(|each| comment(each)).collect(), statements }
+    }
+
+    fn call(&self, step: &format::Step) -> String {
+        let arguments = keywords(&self.signatures.operations[&step.op].parameters, &step.args);
+        let sender = step.from.as_ref().map(|sender| format!(".by({})", string_literal(sender)));
+        format!("call({}{arguments}){}", string_literal(&step.op), sender.unwrap_or_default())
+    }
+
+    fn reply(&self, step: &format::Step, answer: &Allowed) -> String {
+        let Answer::Accepted { messages, result } = answer.expect else {
+            return "REFUSED".to_owned();
+        };
+        let ty = self.signatures.operations[&step.op].result.as_ref();
+        let result = ty.map(|ty| literal(ty, result.as_ref().unwrap_or_default()));
+        let mut code = format!("Reply({})", result.unwrap_or_default());
+        for message in messages {
+            let arguments = keywords(&self.signatures.messages[&message.name], &message.args);
+            let name = string_literal(&message.name);
+            code += &match &message.to {
+                Some(actor) => format!(".send({}, {name}{arguments})", string_literal(actor)),
+                None => format!(".emit({name}{arguments})"),
+            };
+        }
+        code.extend(
+            answer.any_order.iter().map(|[start, end]| format!(".any_order({start}, {end})")),
+        );
+        code
+    }
+
+    fn statements(&self, step: &format::Step, open: &Open) -> Vec<String> {
+        let define = |each: &Definition| format!("{} = {}", each.name, render(&each.value).text);
+        let mut lines: Vec<_> = open.before.iter().map(define).collect();
+        lines.extend(open.needs.iter().map(|it| format!("system.needs({})", render(it).text)));
+        let (call, line) = (self.call(step), string_literal(&step.line));
+        lines.push(format!("seen = system.perform({call}, {line})"));
+        lines.extend(open.bind.iter().map(bind).chain(open.after.iter().map(define)));
+        // A report quotes a condition from its line, so an answer is never broken.
+        let answers = allowed(step).map(|answer| {
+            let when = answer.condition.map(|it| format!(", when={}", render(it).text));
+            format!("Allowed({}{})", self.reply(step, &answer), when.unwrap_or_default())
+        });
+        let partial = open.partial.then(|| "partial=True".to_owned());
+        let parts: Vec<_> = ["seen".to_owned()].into_iter().chain(answers).chain(partial).collect();
+        let case = open.case.as_ref().map(|case| format!("{case} = ")).unwrap_or_default();
+        let start = format!("{case}system.allow(");
+        lines.push(match open.or.is_empty() {
+            true => fitted(&start, &parts, ")", 4, LINE_WIDTH),
+            false => spread(&start, &parts, ")", 4),
+        });
+        lines
+    }
+}
+
+fn bind(binder: &Binder) -> String {
+    let sort = match binder.sort {
+        Sort::Boolean => "bool",
+        Sort::Integer => "int",
+        Sort::Real => "float",
+        Sort::String => "str",
+    };
+    let path = binder.path.iter().map(|key| match key {
+        Key::Place(place) => format!(", {place}"),
+        Key::Field(name) => format!(", {}", string_literal(name)),
+    });
+    let (name, path) = (&binder.name, path.collect::<String>());
+    let Some(which) = &binder.message else { return format!("{name} = seen.result({sort}{path})") };
+    let to = which.to.as_ref().map(|to| format!(", to={}", string_literal(to))).unwrap_or_default();
+    format!("{name} = seen.sent({sort}, {}, {}{path}{to})", string_literal(&which.name), which.nth)
+}
+
+/// Keyword arguments, each after a comma.
+fn keywords(types: &Fields<Type>, values: &Fields<Json>) -> String {
+    let keyword = |(name, ty): (&crate::model::Name, _)| match literal(ty, &values[name]) {
+        value if name.is_ascii() && is_identifier(name) => format!(", {name}={value}"),
+        value => format!(", **{{{}: {value}}}", string_literal(name)),
+    };
+    types.iter().map(keyword).collect()
+}
+
+fn literal(ty: &Type, value: &Json) -> String {
+    let list = |item: &dyn Fn(&Json) -> String| {
+        let items: Vec<_> = value.as_array().into_iter().flatten().map(item).collect();
+        format!("[{}]", items.join(", "))
+    };
+    match ty {
+        _ if value.is_null() => "None".to_owned(),
+        Type::Optional { of } => literal(of, value),
+        Type::Sequence { of } | Type::OrderedSet { of } | Type::Set { of } | Type::Bag { of } => {
+            list(&|item| literal(of, item))
+        }
+        Type::Map { key, value } => {
+            list(&|pair| format!("({}, {})", literal(key, &pair[0]), literal(value, &pair[1])))
+        }
+        Type::Tuple { fields, .. } => {
+            let fields = fields.iter().map(|(name, ty)| {
+                format!("{}: {}", string_literal(name), literal(ty, &value[&**name]))
+            });
+            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+        }
+        _ if let Some(expr) = hole(value) => render(&expr).text,
+        Type::Integer | Type::Range { .. }
+            if let Some(Ok(long)) = value.as_str().map(str::parse) =>
+        {
+            integer_literal(&long)
+        }
+        _ => data(value, 0, 0),
+    }
+}

@@ -1,0 +1,185 @@
+//! The steps of a test as Rust.
+
+use serde::Serialize;
+
+use super::expression::{ANY_SIZE, I64_SIZE, Scope};
+use super::text::{LINE_WIDTH, comment, string_literal};
+use super::types::{RustType, Width};
+use super::{Bindings, Operation};
+use crate::emit::code::{Allowed, allowed};
+use crate::suite::format::{self, Answer};
+use crate::suite::open::{Binder, Definition, Key, Open, Sort};
+
+/// That of the statements of a test that has open steps.
+const MARGIN: usize = 8;
+
+#[derive(Serialize)]
+pub struct Step<'a> {
+    call: String,
+    expected: String,
+    any_order: &'a [[usize; 2]],
+    subdomain: Vec<String>,
+    line: String,
+    /// Whether the step needs two lines.
+    is_long: bool,
+    /// The lines of an open step. Any other has none.
+    statements: Vec<String>,
+}
+
+impl Bindings {
+    pub fn step<'a>(&self, step: &'a format::Step, scope: &mut Scope) -> Step<'a> {
+        let statements = step.open.as_ref().map(|open| self.statements(step, open, scope));
+        let (call, expected) = (self.call(step, scope), self.answer(step, &step.expect, scope));
+        let line = string_literal(&step.line);
+        let is_long =
+            "    step!(test. => , );".len() + call.len() + expected.len() + line.len() > LINE_WIDTH;
+        Step {
+            call,
+            expected,
+            any_order: &step.any_order,
+            subdomain: step.subdomain.iter().map(|each| comment(each)).collect(),
+            line,
+            is_long,
+            statements: statements.unwrap_or_default(),
+        }
+    }
+
+    fn call(&self, step: &format::Step, scope: &Scope) -> String {
+        let parameters = &self.operations[&step.op].parameters;
+        let own = parameters.fields.iter();
+        let own = own.map(|(name, (_, ty))| ty.borrowed_literal(&step.args[name], scope));
+        let arguments: Vec<_> =
+            step.from.iter().map(|sender| self.actors.literal(sender)).chain(own).collect();
+        format!("{}({})", parameters.name, arguments.join(", "))
+    }
+
+    fn answer(&self, step: &format::Step, answer: &Answer, scope: &Scope) -> String {
+        let Answer::Accepted { messages, result } = answer else {
+            return "Err(Refused)".to_owned();
+        };
+        let start = match &self.operations[&step.op].result {
+            Some(ty) => {
+                format!("returning({})", ty.literal(result.as_ref().unwrap_or_default(), scope))
+            }
+            None => "new()".to_owned(),
+        };
+        let sent: String = messages.iter().map(|message| self.sending(message, scope)).collect();
+        format!("Ok(Reply::{start}{sent})")
+    }
+
+    fn sending(&self, message: &format::Message, scope: &Scope) -> String {
+        let literal = self.messages[&message.name].literal(|name| &message.args[name], scope);
+        match &message.to {
+            Some(actor) => format!(".send({}, Message::{literal})", self.actors.literal(actor)),
+            None => format!(".emit(Message::{literal})"),
+        }
+    }
+
+    fn statements(&self, step: &format::Step, open: &Open, scope: &mut Scope) -> Vec<String> {
+        let mut lines: Vec<_> = open.before.iter().map(|each| define(each, scope)).collect();
+        lines
+            .extend(open.needs.iter().map(|it| format!("needs!({});", scope.render(it).code.text)));
+        let (call, line) = (self.call(step, scope), string_literal(&step.line));
+        lines.push(format!("let seen = call!(test.{call}, {line});"));
+        lines.extend(
+            open.bind.iter().map(|each| self.bind(&self.operations[&step.op], each, scope)),
+        );
+        lines.extend(open.after.iter().map(|each| define(each, scope)));
+        let answers: Vec<_> = allowed(step).map(|each| self.allowed(step, &each, scope)).collect();
+        let method = if open.partial { "allow_at_least" } else { "allow" };
+        let (mut start, mut end) = (format!("test.{method}(&seen, &["), "])?;");
+        if let Some(case) = &open.case {
+            scope.declare(case, Some(I64_SIZE));
+            (start, end) = (format!("define!(test, {case}: i128 = {start}"), "])?);");
+        }
+        match &answers[..] {
+            [only] if MARGIN + start.len() + only.len() + end.len() <= LINE_WIDTH => {
+                lines.push(format!("{start}{only}{end}"))
+            }
+            _ => {
+                lines.push(start);
+                lines.extend(answers.iter().map(|answer| format!("    {answer},")));
+                lines.push(end.to_owned());
+            }
+        }
+        lines
+    }
+
+    fn allowed(&self, step: &format::Step, answer: &Allowed, scope: &Scope) -> String {
+        let mut parts = vec![self.answer(step, answer.expect, scope)];
+        parts.extend(answer.condition.map(|it| format!("if {}", scope.render(it).code.text)));
+        parts.extend(
+            answer.any_order.iter().map(|[start, end]| format!("any order {start}..{end}")),
+        );
+        format!("answer!({})", parts.join(", "))
+    }
+
+    fn bind(&self, operation: &Operation, binder: &Binder, scope: &mut Scope) -> String {
+        let (name, sort) = (&binder.name, binder.sort);
+        let part = self.part(operation, binder).filter(|(_, ty)| ty.sort() == Some(sort));
+        let size = match part {
+            Some((_, RustType::Integer(width))) if width.get() != Width::I64 => ANY_SIZE,
+            _ => I64_SIZE,
+        };
+        scope.declare(name, (sort == Sort::Integer).then_some(size));
+        match part {
+            Some((code, _)) => format!("bind!(test, {name}: {} = {code});", sort_name(sort)),
+            None => format!("define!(test, {name}: {} = <_>::default());", sort_name(sort)),
+        }
+    }
+
+    /// The code that reaches a part of the answer, unless the types have no such part.
+    fn part<'a>(
+        &'a self,
+        operation: &'a Operation,
+        binder: &Binder,
+    ) -> Option<(String, &'a RustType)> {
+        let mut path = binder.path.iter();
+        let (mut code, mut ty) = match &binder.message {
+            None => ("seen.result()?".to_owned(), operation.result.as_ref()?),
+            Some(which) => {
+                let Key::Field(argument) = path.next()? else { return None };
+                let message = self.messages.get(&which.name)?;
+                let (field, ty) = message.fields.get(argument)?;
+                let to = which.to.as_ref().map(|to| format!("Some({})", self.actors.literal(to)));
+                let to = to.as_deref().unwrap_or("None");
+                (format!("sent!(seen, {to}, {}[{}].{field})?", message.name, which.nth), ty)
+            }
+        };
+        loop {
+            while let RustType::Option(inner) = ty {
+                (code, ty) = (code + ".as_ref()?", inner);
+            }
+            let Some(key) = path.next() else { return Some((code, ty)) };
+            (code, ty) = match (ty, key) {
+                (RustType::Vec(item), Key::Place(at)) => (format!("{code}.get({at})?"), &**item),
+                (RustType::Unordered(item), Key::Place(at)) => {
+                    (format!("{code}.0.get({at})?"), &**item)
+                }
+                (RustType::Pair(parts), Key::Place(at)) => {
+                    (format!("{code}.{at}"), parts.get(*at)?)
+                }
+                (RustType::Struct(record), Key::Field(name)) => {
+                    let (field, ty) = record.fields.get(name)?;
+                    (format!("{code}.{field}"), ty)
+                }
+                _ => return None,
+            };
+        }
+    }
+}
+
+fn define(Definition { name, sort, value }: &Definition, scope: &mut Scope) -> String {
+    let value = scope.render(value);
+    scope.declare(name, value.size);
+    format!("define!(test, {name}: {} = {});", sort_name(*sort), value.code.text)
+}
+
+fn sort_name(sort: Sort) -> &'static str {
+    match sort {
+        Sort::Boolean => "bool",
+        Sort::Integer => "i128",
+        Sort::Real => "f64",
+        Sort::String => "&str",
+    }
+}

@@ -1,0 +1,264 @@
+"""Compares the system's answers with the spec's, and explains a difference."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Any, NoReturn
+
+import pytest
+from mbtgen_driver import Driver, Session
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    operation: str
+    args: Json
+    sender: str | None = None
+
+    def by(self, sender: str) -> Call:
+        return replace(self, sender=sender)
+
+    def __str__(self) -> str:
+        sender = "" if self.sender is None else f" from {self.sender}"
+        return _applied(self.operation, self.args) + sender
+
+
+@dataclass(frozen=True)
+class Message:
+    name: str
+    args: Json
+    to: str | None = None
+
+    def __str__(self) -> str:
+        return _applied(self.name, self.args) + ("" if self.to is None else f" to {self.to}")
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What the system did with a call."""
+
+    result: Any = None
+    messages: list[Message] = field(default_factory=list)
+    runs: list[range] = field(default_factory=list)
+    is_refusal: bool = False
+
+    def send(self, to: str | None, name: str, /, **args: Any) -> Reply:
+        return replace(self, messages=[*self.messages, Message(name, args, to)])
+
+    def emit(self, name: str, /, **args: Any) -> Reply:
+        return self.send(None, name, **args)
+
+    def any_order(self, start: int, end: int) -> Reply:
+        """The messages from `start` up to, but without, `end` may come in any order."""
+        return replace(self, runs=[*self.runs, range(start, end)])
+
+    def __str__(self) -> str:
+        parts = ["refused"] * self.is_refusal
+        parts += [f"returns {self.result!r}"] * (self.result is not None)
+        parts += [f"sends {message}" for message in self.messages]
+        return ", ".join(parts) or "accepted, with no message"
+
+
+REFUSED = Reply(is_refusal=True)
+
+
+def call(operation: str, /, **args: Any) -> Call:
+    return Call(operation, args)
+
+
+class System:
+    """One run of one test. `suite` has the fields of a stored suite, but for its tests."""
+
+    def __init__(self, driver_class: Callable[..., Driver], suite: Json) -> None:
+        self._session = Session(driver_class)
+        self._suite = suite
+        self._types = _Types(suite["signatures"], suite["oracle"])
+        self._steps: list[str] = []
+        self._call, self._line = call("reset"), ""
+
+    def __enter__(self) -> System:
+        try:
+            answer = self._session.answer({"reset": copy.deepcopy(self._suite["initial"])})
+            if "error" in answer:
+                pytest.fail(f"the driver cannot start the system: {answer['error']}", False)
+        except BaseException:
+            self._session.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._session.close()
+
+    def step(self, call: Call, expected: Reply, line: str) -> None:
+        """Calls the driver, and fails the test unless its answer is the expected one."""
+        __tracebackhide__ = True
+        seen = self._perform(call, line)
+        if not self._accepts(expected, seen):
+            self._fail(f"expected: {expected}\n    seen: {seen}")
+
+    def _perform(self, call: Call, line: str) -> Reply:
+        __tracebackhide__ = True
+        self._call, self._line = call, line
+        request = {"op": call.operation, "args": _write(call.args)}
+        request.update({} if call.sender is None else {"from": call.sender})
+        try:
+            answer = self._session.answer(request)
+        except (Exception, SystemExit) as error:
+            report = self._report(f"    seen: {error!r}")
+            raise pytest.fail.Exception(f"the system crashed\n{report}") from error
+        if "error" in answer:
+            self._fail(f"   error: {answer['error']}", "the driver could not do a step")
+        try:
+            return self._types.read_reply(call.operation, answer)
+        except _Misfit as misfit:
+            why = str(misfit)
+        self._fail(f"    seen: {answer}\n   error: {why}", "the answer does not fit the spec")
+
+    def _accepts(self, expected: Reply, seen: Reply) -> bool:
+        """An answer that is right ends the step."""
+        is_right = self._types.same_reply(self._call.operation, expected, seen)
+        if is_right:
+            self._steps.append(f"{self._call}: {seen}")
+        return is_right
+
+    def _fail(self, outcome: str, heading: str = "the system differs from its spec") -> NoReturn:
+        pytest.fail(f"{heading}\n{self._report(outcome)}", pytrace=False)
+
+    def _report(self, outcome: str) -> str:
+        steps = [*self._steps, str(self._call)]
+        numbered = "".join(f"{number:>8}. {step}\n" for number, step in enumerate(steps, 1))
+        quoted = self._suite["lines"].get(self._line, "")
+        return f"{numbered}{outcome}{self._values()}\n    spec: {self._line}: {quoted}"
+
+    def _values(self) -> str:
+        """Only a test with open steps has names to show."""
+        return ""
+
+
+class _Misfit(Exception):
+    """A value is not of its type."""
+
+
+@dataclass(frozen=True)
+class _Types:
+    """Reads and compares values as their types in the spec say. A Map is a list of pairs."""
+
+    signatures: Json
+    oracle: Json
+
+    def read_reply(self, operation: str, answer: Json) -> Reply:
+        reply = Reply(is_refusal=bool(answer.get("refused")))
+        result = self.signatures["operations"][operation].get("result")
+        if result and not reply.is_refusal:
+            reply = Reply(self.read(result, answer.get("result")))
+        for sent in answer.get("messages", []):
+            name = sent["name"]
+            if not isinstance(name, str) or name not in self.signatures["messages"]:
+                raise _Misfit(f"the spec has no message {name!r}")
+            if name not in self.oracle["ignore"]:
+                args = self.read(self._arguments(name), sent["args"])
+                reply.messages.append(Message(name, args, sent.get("to")))
+        return reply
+
+    def read(self, type_: Json, value: Any) -> Any:
+        kind, given = type_["type"], type(value)
+        if kind == "Optional":
+            return None if value is None else self.read(type_["of"], value)
+        if (kind, given) in (("Boolean", bool), ("String", str)):
+            return value
+        if kind == "Enum" and value in self.signatures["enums"][type_["name"]]:
+            return value
+        # The driver writes a long whole number as a string.
+        is_digits = given is str and re.fullmatch("-?[0-9]+", value)
+        is_whole = given is int or is_digits or (given is float and value.is_integer())
+        if kind in ("Integer", "Range") and is_whole:
+            return int(Decimal(value))
+        if kind == "Real" and (given in (int, float) or (is_digits and len(value) > 15)):
+            return float(Decimal(value))
+        if kind == "Tuple" and given is dict and value.keys() <= type_["fields"].keys():
+            return {name: self.read(of, value.get(name)) for name, of in type_["fields"].items()}
+        if kind == "Map" and given in (dict, list):
+            pairs = [list(pair) for pair in value.items()] if given is dict else value
+            if all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+                keys, values = type_["key"], type_["value"]
+                return [(self.read(keys, k), self.read(values, v)) for k, v in pairs]
+        if "of" in type_ and given is list:
+            return [self.read(type_["of"], item) for item in value]
+        fields = f" of {', '.join(type_['fields']) or 'nothing'}" if kind == "Tuple" else ""
+        raise _Misfit(f"{value!r} is no {type_.get('name', kind)}{fields}")
+
+    def same_reply(self, operation: str, expected: Reply, seen: Reply) -> bool:
+        wanted, sent = expected.messages, seen.messages
+        if expected.is_refusal != seen.is_refusal or len(wanted) != len(sent):
+            return False
+        runs = [range(len(wanted))] if self.oracle["order"] == "any" else expected.runs
+        alone = [[at] for at in range(len(wanted)) if not any(at in run for run in runs)]
+        result = self.signatures["operations"][operation].get("result")
+        return (not result or self.same(result, expected.result, seen.result)) and all(
+            _pair_up([wanted[at] for at in run], [sent[at] for at in run], self._same_message)
+            for run in [*map(list, runs), *alone]
+        )
+
+    def same(self, type_: Json, expected: Any, seen: Any) -> bool:
+        kind = type_["type"]
+        if expected is None or seen is None:
+            return expected is seen
+        if kind == "Optional":
+            return self.same(type_["of"], expected, seen)
+        if kind == "Real":
+            return bool(abs(expected - seen) / max(1, abs(expected)) <= self.oracle["tolerance"])
+        if kind == "Tuple":
+            fields = type_["fields"].items()
+            return all(self.same(of, expected[name], seen[name]) for name, of in fields)
+        if kind == "Map":
+            parts = type_["key"], type_["value"]
+            return _pair_up(expected, seen, lambda a, b: all(map(self.same, parts, a, b)))
+        if kind in ("Set", "Bag"):
+            return _pair_up(expected, seen, lambda a, b: self.same(type_["of"], a, b))
+        if kind in ("Sequence", "OrderedSet"):
+            each = (self.same(type_["of"], a, b) for a, b in zip(expected, seen))
+            return len(expected) == len(seen) and all(each)
+        return bool(expected == seen)
+
+    def _same_message(self, expected: Message, seen: Message) -> bool:
+        if (expected.name, expected.to) != (seen.name, seen.to):
+            return False
+        return self.same(self._arguments(seen.name), expected.args, seen.args)
+
+    def _arguments(self, message: str) -> Json:
+        return {"type": "Tuple", "fields": self.signatures["messages"][message]}
+
+
+def _pair_up(expected: list[Any], seen: list[Any], same: Callable[[Any, Any], bool]) -> bool:
+    """Finds each a partner of its own. Reals that are near each other may have to swap theirs."""
+    partners: dict[int, Any] = {}
+
+    def place(item: Any, tried: set[int]) -> bool:
+        for at in sorted(range(len(seen)), key=partners.__contains__):
+            if at not in tried and same(item, seen[at]):
+                tried.add(at)
+                if at not in partners or place(partners[at], tried):
+                    partners[at] = item
+                    return True
+        return False
+
+    return len(expected) == len(seen) and all(place(item, set()) for item in expected)
+
+
+def _write(value: Any) -> Any:
+    """As `mbtgen run` would send it."""
+    if isinstance(value, dict):
+        return {name: _write(part) for name, part in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_write(item) for item in value]
+    return str(Decimal(value)) if isinstance(value, int) and abs(value) >= 2**53 else value
+
+
+def _applied(name: str, args: Json) -> str:
+    return f"{name}({', '.join(f'{key}={value!r}' for key, value in args.items())})"
