@@ -19,8 +19,8 @@ pub struct Refused;
 /// The result of an accepted operation, and the messages that it sent, in order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reply<T = ()> {
-    result: T,
-    messages: Vec<(Option<Actor>, Message)>,
+    pub(super) result: T,
+    pub(super) messages: Vec<(Option<Actor>, Message)>,
 }
 
 impl Reply {
@@ -63,14 +63,14 @@ macro_rules! step {
 /// One run of one test.
 pub struct Test<D> {
     pub driver: D,
-    log: Log,
+    pub log: Log,
 }
 
 #[derive(Default)]
-struct Log {
-    steps: Vec<String>,
+pub struct Log {
+    pub steps: Vec<String>,
     /// The call under way, and the line of the spec that decides its answer.
-    pending: Option<(&'static str, &'static str)>,
+    pub pending: Option<(String, &'static str)>,
 }
 
 impl<D> Test<D> {
@@ -80,7 +80,7 @@ impl<D> Test<D> {
     }
 
     pub fn begin(&mut self, call: &'static str, line: &'static str) {
-        self.log.pending = Some((call, line));
+        self.log.pending = Some((call.to_owned(), line));
     }
 
     /// The messages within each of the `runs` of positions may come in any order.
@@ -90,15 +90,12 @@ impl<D> Test<D> {
         T: Debug + PartialEq,
     {
         let (call, line) = self.log.pending.take().unwrap_or_default();
-        let agrees = match (expected, seen) {
-            (Ok(expected), Ok(seen)) => same_reply(expected, seen, runs),
-            _ => expected.is_err() && seen.is_err(),
-        };
+        let agrees = agree(expected, seen, runs);
         let seen = describe(seen);
         if !agrees {
             let expected = describe(expected);
             let difference = format!("expected: {expected}\n    seen: {seen}");
-            let report = self.log.report(call, line, &difference);
+            let report = self.log.report(&call, line, &difference);
             panic!("the system differs from its spec\n{}", report);
         }
         self.log.steps.push(format!("{call}: {seen}"));
@@ -106,7 +103,7 @@ impl<D> Test<D> {
 }
 
 impl Log {
-    fn report(&self, call: &str, line: &str, outcome: &str) -> String {
+    pub fn report(&self, call: &str, line: &str, outcome: &str) -> String {
         let mut report = String::new();
         for (index, step) in self.steps.iter().enumerate() {
             report += &format!("{:>8}. {step}\n", index + 1);
@@ -121,13 +118,13 @@ impl Log {
 /// A panic of the system is explained too.
 impl Drop for Log {
     fn drop(&mut self) {
-        if let Some((call, line)) = self.pending {
+        if let Some((call, line)) = &self.pending {
             eprintln!("{}", self.report(call, line, "    seen: a panic"));
         }
     }
 }
 
-fn describe<T: Debug>(answer: &Answer<T>) -> String {
+pub fn describe<T: Debug>(answer: &Answer<T>) -> String {
     let Ok(reply) = answer else {
         return "refused".to_owned();
     };
@@ -146,7 +143,10 @@ fn describe<T: Debug>(answer: &Answer<T>) -> String {
     parts.join(", ")
 }
 
-fn same_reply<T: PartialEq>(expected: &Reply<T>, seen: &Reply<T>, runs: &[(usize, usize)]) -> bool {
+pub fn agree<T: PartialEq>(wanted: &Answer<T>, seen: &Answer<T>, runs: &[(usize, usize)]) -> bool {
+    let (Ok(expected), Ok(seen)) = (wanted, seen) else {
+        return wanted.is_err() && seen.is_err();
+    };
     let (wanted, sent) = (&expected.messages, &seen.messages);
     let is_free = |index| runs.iter().any(|run| (run.0..run.1).contains(&index));
     let is_complete = |&(start, end)| same_in_any_order(&wanted[start..end], &sent[start..end]);

@@ -60,6 +60,94 @@ pub mod constants {
     pub const PAYMENT_LIMIT: i64 = 5000;
 }
 
+/// For a system whose operations are `async`.
+#[rustfmt::skip]
+pub mod asynchronous {
+    use super::*;
+
+    /// The twin of the `Driver` that the tests call. `blocking` makes one of the other.
+    #[allow(async_fn_in_trait)]
+    pub trait Driver {
+        async fn login_user_name(&mut self, sender: Actor, name: &str) -> Answer;
+        async fn login_passwd(&mut self, sender: Actor, passwd: &str) -> Answer;
+        async fn login_challenge(&mut self, sender: Actor, answer: i64) -> Answer;
+        async fn create_payment(&mut self, sender: Actor, account: &str, amount: i64) -> Answer;
+        async fn give_details_beneficiary(&mut self, sender: Actor, account: &str) -> Answer;
+        async fn logout(&mut self, sender: Actor) -> Answer;
+        async fn balance(&mut self, sender: Actor, account: &str) -> Answer<i64>;
+    }
+
+    /// Runs each operation to its end on the test's thread, with no runtime.
+    pub fn blocking(system: impl Driver) -> impl super::Driver {
+        blocking_on(system, |operation| block_on(operation))
+    }
+
+    /// Runs each operation with `block_on`, such as `move |operation| runtime.block_on(operation)`.
+    pub fn blocking_on(
+        system: impl Driver,
+        block_on: impl FnMut(std::pin::Pin<&mut dyn std::future::Future<Output = ()>>),
+    ) -> impl super::Driver {
+        System(system, block_on)
+    }
+
+    /// Runs a future that needs no runtime.
+    pub fn block_on<F: std::future::Future>(future: F) -> F::Output {
+        struct Sleeper(std::thread::Thread);
+        impl std::task::Wake for Sleeper {
+            fn wake(self: std::sync::Arc<Self>) {
+                self.0.unpark();
+            }
+        }
+        let waker = std::sync::Arc::new(Sleeper(std::thread::current())).into();
+        let mut future = std::pin::pin!(future);
+        loop {
+            match future.as_mut().poll(&mut std::task::Context::from_waker(&waker)) {
+                std::task::Poll::Ready(output) => return output,
+                std::task::Poll::Pending => std::thread::park(),
+            }
+        }
+    }
+
+    /// The system comes first, so that it is dropped before a runtime that the closure owns.
+    struct System<D, B>(D, B);
+
+    macro_rules! wait {
+        ($block_on:expr, $operation:expr) => { {
+            let mut answer = None;
+            $block_on(std::pin::pin!(async { answer = Some($operation.await) }));
+            answer.expect("`block_on` must run the operation to its end")
+        } };
+    }
+
+    // No type of the spec has a `_` in its name, so these parameters hide none.
+    impl<D_: Driver, B_> super::Driver for System<D_, B_>
+    where
+        B_: FnMut(std::pin::Pin<&mut dyn std::future::Future<Output = ()>>),
+    {
+        fn login_user_name(&mut self, sender: Actor, name: &str) -> Answer {
+            wait!(self.1, Driver::login_user_name(&mut self.0, sender, name))
+        }
+        fn login_passwd(&mut self, sender: Actor, passwd: &str) -> Answer {
+            wait!(self.1, Driver::login_passwd(&mut self.0, sender, passwd))
+        }
+        fn login_challenge(&mut self, sender: Actor, answer: i64) -> Answer {
+            wait!(self.1, Driver::login_challenge(&mut self.0, sender, answer))
+        }
+        fn create_payment(&mut self, sender: Actor, account: &str, amount: i64) -> Answer {
+            wait!(self.1, Driver::create_payment(&mut self.0, sender, account, amount))
+        }
+        fn give_details_beneficiary(&mut self, sender: Actor, account: &str) -> Answer {
+            wait!(self.1, Driver::give_details_beneficiary(&mut self.0, sender, account))
+        }
+        fn logout(&mut self, sender: Actor) -> Answer {
+            wait!(self.1, Driver::logout(&mut self.0, sender))
+        }
+        fn balance(&mut self, sender: Actor, account: &str) -> Answer<i64> {
+            wait!(self.1, Driver::balance(&mut self.0, sender, account))
+        }
+    }
+}
+
 /// The lines of the spec that a failure may quote.
 #[rustfmt::skip]
 pub const SPEC_LINES: &[(&str, &str)] = &[

@@ -37,6 +37,74 @@ pub enum Drink {
     Coke,
 }
 
+/// For a system whose operations are `async`.
+#[rustfmt::skip]
+pub mod asynchronous {
+    use super::*;
+
+    /// The twin of the `Driver` that the tests call. `blocking` makes one of the other.
+    #[allow(async_fn_in_trait)]
+    pub trait Driver {
+        async fn insert_coin(&mut self) -> Answer;
+        async fn select_drink(&mut self, drink: Drink) -> Answer;
+    }
+
+    /// Runs each operation to its end on the test's thread, with no runtime.
+    pub fn blocking(system: impl Driver) -> impl super::Driver {
+        blocking_on(system, |operation| block_on(operation))
+    }
+
+    /// Runs each operation with `block_on`, such as `move |operation| runtime.block_on(operation)`.
+    pub fn blocking_on(
+        system: impl Driver,
+        block_on: impl FnMut(std::pin::Pin<&mut dyn std::future::Future<Output = ()>>),
+    ) -> impl super::Driver {
+        System(system, block_on)
+    }
+
+    /// Runs a future that needs no runtime.
+    pub fn block_on<F: std::future::Future>(future: F) -> F::Output {
+        struct Sleeper(std::thread::Thread);
+        impl std::task::Wake for Sleeper {
+            fn wake(self: std::sync::Arc<Self>) {
+                self.0.unpark();
+            }
+        }
+        let waker = std::sync::Arc::new(Sleeper(std::thread::current())).into();
+        let mut future = std::pin::pin!(future);
+        loop {
+            match future.as_mut().poll(&mut std::task::Context::from_waker(&waker)) {
+                std::task::Poll::Ready(output) => return output,
+                std::task::Poll::Pending => std::thread::park(),
+            }
+        }
+    }
+
+    /// The system comes first, so that it is dropped before a runtime that the closure owns.
+    struct System<D, B>(D, B);
+
+    macro_rules! wait {
+        ($block_on:expr, $operation:expr) => { {
+            let mut answer = None;
+            $block_on(std::pin::pin!(async { answer = Some($operation.await) }));
+            answer.expect("`block_on` must run the operation to its end")
+        } };
+    }
+
+    // No type of the spec has a `_` in its name, so these parameters hide none.
+    impl<D_: Driver, B_> super::Driver for System<D_, B_>
+    where
+        B_: FnMut(std::pin::Pin<&mut dyn std::future::Future<Output = ()>>),
+    {
+        fn insert_coin(&mut self) -> Answer {
+            wait!(self.1, Driver::insert_coin(&mut self.0))
+        }
+        fn select_drink(&mut self, drink: Drink) -> Answer {
+            wait!(self.1, Driver::select_drink(&mut self.0, drink))
+        }
+    }
+}
+
 /// The lines of the spec that a failure may quote.
 #[rustfmt::skip]
 pub const SPEC_LINES: &[(&str, &str)] = &[

@@ -1,6 +1,7 @@
 //! Seeded property tests that hold the evaluators, the solver and the selection to each other.
 
 mod cover;
+mod emitted;
 mod enumeration;
 mod evaluators;
 mod random_ocl;

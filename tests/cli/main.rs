@@ -8,6 +8,7 @@ mod files;
 mod limits;
 mod project;
 mod rust;
+mod rust_served;
 mod selection;
 mod simulate;
 mod tutorial;

@@ -2,19 +2,29 @@
 
 use crate::project::{Project, VENDING};
 
-const TESTS: &str = "generated-tests/x.rs";
+pub const TESTS: &str = "generated-tests/x.rs";
+pub const SERVE: &str = "generated-tests/x/serve.rs";
 const EVERY_STEP: &str = "tests t { pattern: any  select: both  observe: end  boundaries: all }";
 
 #[track_caller]
 fn check_clean(spec: &str) {
     let project = Project::new(spec, EVERY_STEP);
     project.generate(&[]).exits(0);
-    let files = [TESTS, "generated-tests/x/interface.rs", "generated-tests/x/oracle.rs"];
-    project.run("rustfmt", &[&["--check", "--edition=2024"], &files[..]].concat(), "").exits(0);
+    assert_clean(&project);
+}
+
+#[track_caller]
+pub fn assert_clean(project: &Project) {
+    for file in project.path("generated-tests/x").read_dir().unwrap() {
+        let file = file.unwrap().path();
+        project.run("rustfmt", &["--check", "--edition=2024", file.to_str().unwrap()], "").exits(0);
+    }
     for edition in ["--edition=2021", "--edition=2024"] {
-        project.run("rustfmt", &["--check", edition, TESTS], "").exits(0);
-        let arguments = ["--test", "--emit=metadata", "--deny=warnings", edition, TESTS];
-        project.run("clippy-driver", &arguments, "").exits(0);
+        project.run("rustfmt", &["--check", edition, TESTS, SERVE], "").exits(0);
+        for (kind, file) in [("--test", TESTS), ("--crate-type=bin", SERVE)] {
+            let arguments = [kind, "--emit=metadata", "--deny=warnings", edition, file];
+            project.run("clippy-driver", &arguments, "").exits(0);
+        }
     }
 }
 
@@ -61,6 +71,9 @@ fn awkward_names_and_text_are_clean() {
           post: sender^match(async, gen) and ^_'SYN+ACK(V,V,0)'()
         }
         operation _'new' : String { post: result = '"#);} \\ \r {0}' }
+        enum B { b }  enum Json { text }  enum Future { now }  type Wire = Tuple(object : Json)
+        message _'object'(_'object' : Wire, _'message' : B)
+        operation answer(answer : B, args : Wire, request : Future, block_on : Integer)
         operation drop operation clone operation driver operation fooBar operation foo_bar
         operation überweisen(betrag : Real)  operation 支払う  operation _'?'"##,
     );

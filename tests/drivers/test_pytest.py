@@ -1,0 +1,188 @@
+"""The suites of `--emit pytest` pass on correct systems, and explain what a faulty one did."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+EVERY_STEP = "tests t { pattern: any  select: both  observe: end  boundaries: all }"
+
+# Its system is the model, so it is right on any spec. `change` may spoil the answers.
+MODEL_DRIVER = """
+import json, random, subprocess
+import mbtgen_driver
+
+def answer(self, request):
+    if "reset" in request:
+        command = [{mbtgen!r}, "simulate", "--spec", {spec!r}, "--seed", str(next(SEEDS))]
+        self.model = subprocess.Popen(command, stdin=-1, stdout=-1, text=True)
+    print(json.dumps(request), file=self.model.stdin, flush=True)
+    answer = json.loads(self.model.stdout.readline())
+    if "op" in request:
+        op, messages, result = request["op"], answer.get("messages", []), answer.get("result")
+        {change}
+    return answer
+
+SEEDS = iter(range(10**6))
+mbtgen_driver.Session.answer = answer
+mbtgen_driver.Session.close = lambda self: self.model.communicate()
+{name} = None
+"""
+
+TYPES = """system S {}
+    enum Mode { fast, slow }
+    type Point = Tuple(x : Real, atRest : Boolean)
+    actor Client {}  objects { one : Client  two : Client }
+    message moved(to : Point, trail : Sequence(Point), by : Map(String, Set(Mode)))
+    operation move(to : Point, by : Map(String, Set(Mode)), note : String[0..1]) from Client {
+      description: 'Moves the point.'
+      post: sender^moved(to, Sequence{to, Tuple{x = -1 / 3, atRest = true}}, by)
+    }
+    operation wide(n : -99999999999999999999..99999999999999999999) : Integer {
+      post: result = n * n * n
+    }
+    query nested : Tuple(inner : Tuple(all : Bag(Integer)), none : Mode[0..1]) =
+      Tuple{inner = Tuple{all = Bag{1, 1}}, none = null}"""
+
+AWKWARD = r"""system _'mbtgen/../2' {}
+    enum Any { None, _'1st', _'"', größe }
+    type Refused = Tuple(class : Integer, fooBar : Integer)
+    type Odd = Tuple(_'a b' : Integer, _'$' : String)
+    actor Driver {}  objects { _'"{me}' : Driver }
+    message _'SYN+ACK(V,V,0)'(to : Any, lambda : Refused, _'a b' : Odd, name : String)
+    operation lambda(async : Any, _'sender' : String, _'self' : Refused, odd : Odd) from Driver {
+      description: '"" "ends a docstring\n\\ \u202e {{ tera }} <b>'
+      pre: _'sender' <> '"\n \\ {} \u202e'
+      post: sender^_'SYN+ACK(V,V,0)'(async, _'self', odd, _'sender')
+    }
+    operation set(all : Set(Integer))  operation list(all : Sequence(Integer))
+    operation send  operation close  operation fooBar(aB : Integer, a_b : Integer)
+    operation foo_bar  operation _'a+b'(_'x+' : Integer, _'x-' : Integer)  operation _'a-b'
+    operation überweisen(betrag : Real)  operation 支払う  operation _'?'  operation _'1st'"""
+
+
+class Project:
+    def __init__(self, mbtgen, folder):
+        self.mbtgen, self.folder, self.out = mbtgen, folder, folder / "generated-tests"
+
+    def generate(self, spec, hypotheses, stem="x"):
+        (self.folder / "x.spec").write_text(spec, encoding="utf-8")
+        (self.folder / f"{stem}.hyp").write_text(hypotheses)
+        arguments = ["--spec", "x.spec", "--hyp", f"{stem}.hyp", "--emit", "pytest"]
+        subprocess.run([self.mbtgen, *arguments], cwd=self.folder, check=True)
+        (self.driver,) = self.out.glob("driver_*.py")
+
+    def python(self, *arguments, status=0):
+        command = [sys.executable, "-B", "-m", *arguments]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, encoding="utf-8")
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout
+
+    def on_model(self, change="pass", status=0):
+        name = re.search(r"from driver_\w+ import (\w+)", (self.out / "test_x.py").read_text())[1]
+        places = {"mbtgen": str(self.mbtgen), "spec": str(self.folder / "x.spec")}
+        self.driver.write_text(MODEL_DRIVER.format(**places, name=name, change=change))
+        return self.python("pytest", "-qx", "-rs", status=status)
+
+
+@pytest.fixture
+def project(mbtgen, tmp_path):
+    (tmp_path / "a project").mkdir()
+    return Project(mbtgen, tmp_path / "a project")
+
+
+@pytest.fixture
+def vending(project, root):
+    """The committed example. It gives the file of the machine."""
+    for folder in ("generated-tests/python", "examples/vending-python"):
+        ignored = shutil.ignore_patterns("__pycache__")
+        shutil.copytree(root / folder, project.folder / folder, ignore=ignored)
+    return project.folder / "examples/vending-python/machine.py"
+
+
+def test_the_committed_example_passes(project, vending):
+    assert "14 passed" in project.python("pytest")
+
+
+def test_a_failure_shows_the_steps_both_answers_and_the_spec(project, vending):
+    vending.write_text(vending.read_text().replace("credit > price", "credit >= price"))
+    assert (
+        "the system differs from its spec\n"
+        "       1. insertCoin(): sends acceptCoin()\n"
+        "       2. selectDrink(drink='water')\n"
+        "expected: sends giveDrink(drink='water')\n"
+        "    seen: sends giveDrink(drink='water'), sends giveChange(amount=0)\n"
+        "    spec: vending.spec:26: coins = 0 and ^giveDrink(drink)"
+    ) in project.python("pytest", status=1)
+
+
+def test_a_crash_shows_the_steps_and_the_trace(project, vending):
+    vending.write_text(vending.read_text().replace("self._escrow.clear()", "1 / 0"))
+    output = project.python("pytest", "-x", status=1)
+    assert "seen: ZeroDivisionError" in output and "machine.py" in output
+
+
+@pytest.mark.parametrize("spec", ["system S {} operation f", TYPES, AWKWARD], ids=len)
+def test_any_spec_gives_a_clean_skeleton_and_tests_that_pass(project, spec):
+    project.generate(spec, EVERY_STEP)
+    project.python("ruff", "check", "--select=B,E,F,I,RUF,SIM,UP,W", "--ignore=I001")
+    project.python("ruff", "check", "--ignore-noqa", "--select=F", "--ignore=F401")
+    project.python("ruff", "format", "--check")
+    project.python("mypy", "--strict", str(project.driver))
+    # Every call reaches its method, and an unfinished driver is not green.
+    output = project.python("pytest", "-q", "--tb=short", status=1)
+    errors = set(re.findall(r"^ +error: (.*)", output, re.MULTILINE))
+    assert (errors, " passed" in output) == ({"connect this operation to the system"}, False)
+    assert "skipped" not in project.on_model()
+
+
+def test_the_skeleton_is_a_driver_for_run_too(project, run):
+    project.generate(TYPES, "tests t { pattern: wide | nested  boundaries: all }")
+    unwritten = r'(def {}\(.*\n +)raise DriverError\("connect.*'
+    source = re.sub(unwritten.format("wide"), r"\1return n**3", project.driver.read_text())
+    nested = r"\1return NestedResult(NestedResultInner([1, 1]), None)"
+    project.driver.write_text(re.sub(unwritten.format("nested"), nested, source))
+    inputs = ["--spec", project.folder / "x.spec", "--hyp", project.folder / "x.hyp"]
+    status, report, output = run(*inputs, "--driver", f"'{sys.executable}' '{project.driver}'")
+    assert status == 0, output
+    assert f"{len(report['tests'])} passed" in project.python("pytest")
+
+
+@pytest.mark.parametrize("mode", ["prepend", "importlib"])
+def test_suites_of_any_name_share_a_folder_and_a_driver(project, mode):
+    spec = "system S {} operation f"
+    project.generate(spec, "tests t { pattern: f }", "my-tests")
+    project.driver.write_text(re.sub("raise Driver.*", "pass", project.driver.read_text()))
+    project.generate(spec, "tests t { pattern: f ; f }", "v1.2 of it")
+    (project.out / "__init__.py").touch()
+    assert "2 passed" in project.python("pytest", f"--import-mode={mode}")
+
+
+ITEMS = """system S {} message item(n : Integer) message end  message log
+    operation f : Tuple(third : Real, all : Bag(Integer)) {
+      post: ^log() and Set{1, 2}->forAll(n | ^item(n)) and ^end()
+        and result = Tuple{third = 1 / 3, all = Bag{1, 1, 2}}
+    }"""
+LAX = "oracle { tolerance: 0.01  order: any  ignore: log }"
+
+
+@pytest.mark.parametrize(
+    ("oracle", "change", "status"),
+    [
+        ("", "messages[1:3] = messages[2:0:-1]; result.update(third=.3333333333, all=[2,1,1])", 0),
+        ("", "messages[2:4] = messages[3:1:-1]", 1),
+        ("", "result['third'] = .33333", 1),
+        ("", "result['third'] = 'nan'", 1),
+        ("", "result['all'] = [2, 2, 1]", 1),
+        ("", "result['all'] = [True, 1, 2]", 1),
+        ("", "messages[0]['name'] = 'other'", 1),
+        (LAX, "messages.reverse(); messages += messages[-1:]; result['third'] = .34", 0),
+        (LAX, "result['third'] = .35", 1),
+        (LAX, "messages.pop()", 1),
+    ],
+)
+def test_the_oracle_allows_what_is_left_open_and_no_more(project, oracle, change, status):
+    project.generate(ITEMS, oracle + " tests t { pattern: f }")
+    assert ("1 failed" if status else "1 passed") in project.on_model(change, status)
