@@ -3,7 +3,7 @@
 //! The driver protocol: one line of JSON for each request, and one for its answer.
 
 // A spec need not use all of this.
-#![allow(dead_code, unused_macros)]
+#![allow(dead_code, unused_imports, unused_macros)]
 
 use std::fmt::{self, Display, Write as _};
 use std::fs::File;
