@@ -8,8 +8,8 @@ use super::types::Type;
 use super::{Checker, build};
 use crate::diagnostic::Diagnostic;
 use crate::model::{
-    DecisionKind, Domain, Expr, Kind, Name, Parameter, Pick, PickKind, Post, Primitive, Slot, Value,
-    Wording,
+    DecisionKind, Domain, Expr, Kind, Name, Parameter, Pick, PickKind, Post, Primitive, Slot,
+    Value, Wording,
 };
 use crate::source::Span;
 use crate::syntax::ast;
@@ -26,7 +26,8 @@ impl Checker {
         let (name, mut domain) = (&choice.variable.name, self.annotated(&choice.variable));
         let value = match *domain.unnamed() {
             Domain::Class(class) => {
-                let place = self.pick(&name.text, Domain::Integer, PickKind::Object, name.span, posts);
+                let place =
+                    self.pick(&name.text, Domain::Integer, PickKind::Object, name.span, posts);
                 let all = Self::instances(class, name.span).with(Primitive::Retag(Kind::Sequence));
                 all.against(Primitive::At, place)
             }
@@ -57,7 +58,8 @@ impl Checker {
 
     pub(super) fn either(&mut self, left: &ast::Expr, right: &ast::Expr, posts: &mut Vec<Post>) {
         let span = left.span.to(right.span);
-        let takes_left = self.pick(&"branch".into(), Domain::Boolean, PickKind::Branch, span, posts);
+        let takes_left =
+            self.pick(&"branch".into(), Domain::Boolean, PickKind::Branch, span, posts);
         let [written, denied] =
             [left, right].map(|part| format!("the system picks ({})", self.text_of(part)));
         let decision = self.decision(DecisionKind::Branch, Wording { written, denied }, takes_left);
@@ -121,14 +123,20 @@ impl Checker {
         let slot = self.slot();
         let mut value = build::local(slot, span);
         for level in 0..self.frame.loops.len() {
-            let counters = self.frame.loops[level].counters.unwrap_or_else(|| [self.slot(), self.slot()]);
+            let counters =
+                self.frame.loops[level].counters.unwrap_or_else(|| [self.slot(), self.slot()]);
             self.frame.loops[level].counters = Some(counters);
             let [round, rounds] = counters.map(|slot| build::local(slot, span));
             posts.push(filter(value.clone().with(Primitive::Size).equals(rounds)));
             value = value.against(Primitive::At, round);
             domain = Domain::Collection(Kind::Sequence, domain.into());
         }
-        self.frame.picks.push(Pick { input: Parameter { name: name.clone(), domain }, kind, slot, span });
+        self.frame.picks.push(Pick {
+            input: Parameter { name: name.clone(), domain },
+            kind,
+            slot,
+            span,
+        });
         value
     }
 }

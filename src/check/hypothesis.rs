@@ -240,7 +240,11 @@ impl Checker {
         None
     }
 
-    pub(super) fn one_of<T: Copy, const N: usize>(&mut self, word: &ast::Ident, options: [(&str, T); N]) -> T {
+    pub(super) fn one_of<T: Copy, const N: usize>(
+        &mut self,
+        word: &ast::Ident,
+        options: [(&str, T); N],
+    ) -> T {
         let found = options.iter().find(|option| option.0 == &*word.text);
         found.map(|option| option.1).unwrap_or_else(|| {
             let quoted = options.map(|option| format!("`{}`", option.0));

@@ -6,8 +6,7 @@ use super::types::Type;
 use super::{Callable, Checker, Lazy, build};
 use crate::diagnostic::Diagnostic;
 use crate::model::{
-    ClassId, DecisionKind, Documentation, Domain, Expr, Gate, Operation, Parameter,
-    Post, Wording,
+    ClassId, DecisionKind, Documentation, Domain, Expr, Gate, Operation, Parameter, Post, Wording,
 };
 use crate::syntax::ast::{self, Clause};
 

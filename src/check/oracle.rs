@@ -52,7 +52,8 @@ impl Checker {
         if timeout.is_none() {
             let error = Diagnostic::error(written.span, "a timeout lies between 1ms and 7d");
             self.report(error.help("write it with its unit, as in `30s`"));
-        } else if self.text_of(written).bytes().all(|c| c.is_ascii_digit()) && timeout < Some(1_000) {
+        } else if self.text_of(written).bytes().all(|c| c.is_ascii_digit()) && timeout < Some(1_000)
+        {
             let warning =
                 Diagnostic::warning(written.span, "without a unit, this counts milliseconds");
             let number = self.text_of(written);

@@ -290,13 +290,18 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
     let number = |part: &str| part.parse::<u32>().ok().map(|number| number as usize);
     let parts = text.split_once('/').and_then(|(place, count)| number(place).zip(number(count)));
     let parts = parts.filter(|(place, count)| (1..=*count).contains(place));
-    parts.map(|(place, count)| Shard { place, count }).ok_or("write it like 2/5, with K from 1 to N")
+    parts
+        .map(|(place, count)| Shard { place, count })
+        .ok_or("write it like 2/5, with K from 1 to N")
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
-    let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let (digits, unit) =
+        text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
     let milliseconds = digits.parse::<u64>().ok().zip(crate::syntax::unit_in_milliseconds(unit));
     let milliseconds = milliseconds.and_then(|(count, unit)| count.checked_mul(unit));
     let fitting = milliseconds.filter(|ms| (1..=crate::limits::TIMEOUT_MS).contains(ms));
-    fitting.map(Duration::from_millis).ok_or("write a whole number and ms, s, min, h or d, up to 7d")
+    fitting
+        .map(Duration::from_millis)
+        .ok_or("write a whole number and ms, s, min, h or d, up to 7d")
 }

@@ -25,7 +25,8 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     let templates = load::templates(arguments.templates.as_deref())?;
     let options = arguments.limits.options(&arguments.settings);
     let selection = select(checker, &blocks, options)?;
-    let status = if falls_short(&selection, arguments.strict) { Status::Inconclusive } else { Status::Well };
+    let status =
+        if falls_short(&selection, arguments.strict) { Status::Inconclusive } else { Status::Well };
     if arguments.list {
         print(|out| report::list(out, &checker.model, &selection))?;
     }
@@ -33,7 +34,12 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     if arguments.list || selection.tests.is_empty() {
         return Ok(status);
     }
-    let generated = Generated { spec: Some(&spec), hypotheses: hypotheses.as_ref(), rules: &blocks[0].oracle, options };
+    let generated = Generated {
+        spec: Some(&spec),
+        hypotheses: hypotheses.as_ref(),
+        rules: &blocks[0].oracle,
+        options,
+    };
     let suite = generated.stored(checker, selection)?;
     let path = arguments.hyp.as_deref().unwrap_or(spec_path);
     let rendering = templates.prepare(
@@ -64,7 +70,8 @@ pub fn select(checker: &Checker, blocks: &[Block], options: Options) -> Outcome<
 
 pub fn falls_short(selection: &Selection, is_strict: bool) -> bool {
     let is_unreached = |goal: &cover::Report| matches!(goal.status, cover::Status::Unreached(_));
-    selection.reductions.iter().any(Reduction::falls_short) || is_strict && selection.goals.iter().any(is_unreached)
+    selection.reductions.iter().any(Reduction::falls_short)
+        || is_strict && selection.goals.iter().any(is_unreached)
 }
 
 impl Generated<'_> {
@@ -92,7 +99,13 @@ impl Generated<'_> {
             })
         });
         let (model, sources) = (&checker.model, &checker.sources);
-        let mut suite = suite::build(model, sources, selection.tests, undecided.collect(), (environment, self.rules))?;
+        let mut suite = suite::build(
+            model,
+            sources,
+            selection.tests,
+            undecided.collect(),
+            (environment, self.rules),
+        )?;
         let names: Vec<_> = suite.tests.iter().map(|test| test.name.clone()).collect();
         suite.head.goals = goals::stored(sources, &selection.goals, &names);
         Ok(suite)

@@ -34,22 +34,46 @@ struct Material {
 pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
     require_own_outputs(arguments)?;
     let Material { mut suite, modelled, falls_short } = material(checker, arguments)?;
-    suite.head.oracle.timeout_ms = arguments.timeout.map_or(suite.head.oracle.timeout_ms, |time| time.as_millis() as u64);
+    suite.head.oracle.timeout_ms =
+        arguments.timeout.map_or(suite.head.oracle.timeout_ms, |time| time.as_millis() as u64);
     let (command, _kept) = command(checker, arguments, &suite)?;
-    let start_timeout = arguments.start_timeout.unwrap_or(START_TIMEOUT.max(Duration::from_millis(suite.head.oracle.timeout_ms)));
+    let start_timeout = arguments
+        .start_timeout
+        .unwrap_or(START_TIMEOUT.max(Duration::from_millis(suite.head.oracle.timeout_ms)));
     let plan = |index: usize| modelled.as_ref().map(|each| &each.1[index][..]);
     let tests = suite.tests.iter().enumerate().map(|(index, test)| (test, plan(index)));
-    let tests = tests.filter(|test| arguments.filter.is_empty() || arguments.filter.iter().any(|text| test.0.name.contains(text)));
+    let tests = tests.filter(|test| {
+        arguments.filter.is_empty()
+            || arguments.filter.iter().any(|text| test.0.name.contains(text))
+    });
     let Shard { place, count } = arguments.shard.unwrap_or(Shard { place: 1, count: 1 });
     let tests: Vec<_> = tests.skip(place - 1).step_by(count).collect();
     let options = arguments.limits.options(&arguments.settings);
-    let spec = modelled.as_ref().map(|each| Spec { model: &checker.model, sources: &checker.sources, rules: &each.0, options });
+    let spec = modelled.as_ref().map(|each| Spec {
+        model: &checker.model,
+        sources: &checker.sources,
+        rules: &each.0,
+        options,
+    });
     let walk = arguments.walk.map(|steps| (steps as usize + count - place) / count);
     let bar = verdicts::Progress::new(walk, tests.len());
     let (launch, jobs) = (Launch { command, start_timeout }, arguments.jobs.into());
-    let run = Run { head: &suite.head, launch, spec, jobs, fails_fast: arguments.fail_fast, progress: &|outcome| bar.advance(outcome) };
+    let run = Run {
+        head: &suite.head,
+        launch,
+        spec,
+        jobs,
+        fails_fast: arguments.fail_fast,
+        progress: &|outcome| bar.advance(outcome),
+    };
     // A second Ctrl-C does not wait for anything. The drivers' groups end with this process.
-    _ = ctrlc::set_handler(|| if run::is_interrupted() { std::process::exit(Status::Inconclusive as i32) } else { run::interrupt() });
+    _ = ctrlc::set_handler(|| {
+        if run::is_interrupted() {
+            std::process::exit(Status::Inconclusive as i32)
+        } else {
+            run::interrupt()
+        }
+    });
     let start = Instant::now();
     let (outcomes, walked) = match walk.zip(spec).filter(|walk| walk.0 > 0) {
         Some((steps, spec)) => {
@@ -63,16 +87,26 @@ pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
     let groups = run.groups(&outcomes, !arguments.no_shrink);
     bar.clear();
     let environment = environment(arguments, &suite);
-    let record = Record { system: &suite.head.system, environment, outcomes: &outcomes, groups: &groups, time: start.elapsed(), walk: walked };
+    let record = Record {
+        system: &suite.head.system,
+        environment,
+        outcomes: &outcomes,
+        groups: &groups,
+        time: start.elapsed(),
+        walk: walked,
+    };
     // Each is tried, so that nothing is lost for another's fault.
     let kept = [
         arguments.json.iter().try_for_each(|path| output::replace(path, &record.json())),
-        arguments.junit.iter().try_for_each(|path| output::replace(path, &record.junit().map_err(Diagnostic::unplaced)?)),
+        arguments.junit.iter().try_for_each(|path| {
+            output::replace(path, &record.junit().map_err(Diagnostic::unplaced)?)
+        }),
         print(|out| verdicts::report(out, &record, arguments, spec.is_some())),
         arguments.save.iter().zip(spec).try_for_each(|(path, spec)| save(path, spec, &record)),
     ];
     kept.into_iter().collect::<Outcome<()>>()?;
-    let faults: Vec<_> = groups.iter().filter_map(|group| group.problem.spec_fault.clone()).collect();
+    let faults: Vec<_> =
+        groups.iter().filter_map(|group| group.problem.spec_fault.clone()).collect();
     print_diagnostics(checker, &faults);
     let is_whole = !falls_short && !run::is_interrupted() && !outcomes.is_empty();
     Ok(match (record.count(Verdict::Fail), record.count(Verdict::Inconclusive)) {
@@ -84,38 +118,72 @@ pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
 }
 
 fn material(checker: &mut Checker, arguments: &arguments::Run) -> Outcome<Material> {
-    let origin = arguments.spec.as_ref().map(|path| load::spec(checker, path, &arguments.settings)).transpose()?;
+    let origin = arguments
+        .spec
+        .as_ref()
+        .map(|path| load::spec(checker, path, &arguments.settings))
+        .transpose()?;
     let Some(path) = &arguments.suite else {
         let (blocks, hypotheses) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
-        let (rules, options) = (blocks[0].oracle.clone(), arguments.limits.options(&arguments.settings));
+        let (rules, options) =
+            (blocks[0].oracle.clone(), arguments.limits.options(&arguments.settings));
         let blocks: &[Block] = if arguments.walk.is_some() { &[] } else { &blocks };
         let selection = generate::select(checker, blocks, options)?;
-        let (falls_short, calls) = (generate::falls_short(&selection, false), selection.tests.iter().map(|test| test.calls()).collect());
-        let generated = Generated { spec: origin.as_ref(), hypotheses: hypotheses.as_ref(), rules: &rules, options };
+        let (falls_short, calls) = (
+            generate::falls_short(&selection, false),
+            selection.tests.iter().map(|test| test.calls()).collect(),
+        );
+        let generated = Generated {
+            spec: origin.as_ref(),
+            hypotheses: hypotheses.as_ref(),
+            rules: &rules,
+            options,
+        };
         let suite = generated.stored(checker, selection)?;
         return Ok(Material { suite, modelled: Some((rules, calls)), falls_short });
     };
     load::finish(checker)?;
-    let (text, wrong) = (load::read_suite(path)?, |why| Diagnostic::unplaced(format!("`{}` {why}", path.display())));
+    let (text, wrong) = (load::read_suite(path)?, |why| {
+        Diagnostic::unplaced(format!("`{}` {why}", path.display()))
+    });
     let suite = read::stored(&text).map_err(wrong)?;
-    suite.tests.iter().try_for_each(|test| run::script::validate(&suite.head, test)).map_err(wrong)?;
+    suite
+        .tests
+        .iter()
+        .try_for_each(|test| run::script::validate(&suite.head, test))
+        .map_err(wrong)?;
     let modelled = origin.map(|_| {
         let calls = read::tests(&checker.model, &text)?.into_iter().map(|test| test.1);
         Ok((read::rules(&checker.model, &suite.head.oracle).into(), calls.collect()))
     });
     let falls_short = !suite.head.undecided.is_empty();
     if falls_short {
-        let message = format!("the suite leaves {} undecided, and so untested", counted(suite.head.undecided.len(), "sub-domain"));
-        print_diagnostics(checker, &[Diagnostic { severity: crate::diagnostic::Severity::Warning, ..Diagnostic::unplaced(message) }]);
+        let message = format!(
+            "the suite leaves {} undecided, and so untested",
+            counted(suite.head.undecided.len(), "sub-domain")
+        );
+        print_diagnostics(
+            checker,
+            &[Diagnostic {
+                severity: crate::diagnostic::Severity::Warning,
+                ..Diagnostic::unplaced(message)
+            }],
+        );
     }
     Ok(Material { suite, modelled: modelled.transpose().map_err(wrong)?, falls_short })
 }
 
 /// A mapping in TOML is served by mbtgen itself, which gets the types in a file that has to be kept.
-fn command(checker: &mut Checker, arguments: &arguments::Run, suite: &Suite) -> Outcome<(Vec<OsString>, Option<tempfile::NamedTempFile>)> {
+fn command(
+    checker: &mut Checker,
+    arguments: &arguments::Run,
+    suite: &Suite,
+) -> Outcome<(Vec<OsString>, Option<tempfile::NamedTempFile>)> {
     let (driver, path) = (&arguments.driver, Path::new(&arguments.driver));
     let is_one_word = !driver.to_string_lossy().contains(char::is_whitespace);
-    if path.extension().is_none_or(|extension| extension != "toml") || !(is_one_word || path.exists()) {
+    if path.extension().is_none_or(|extension| extension != "toml")
+        || !(is_one_word || path.exists())
+    {
         return Ok((vec!["/bin/sh".into(), "-c".into(), driver.clone()], None));
     }
     super::drive::check(checker, path, &suite.head.signatures)?;
@@ -125,26 +193,51 @@ fn command(checker: &mut Checker, arguments: &arguments::Run, suite: &Suite) -> 
         let file = tempfile::Builder::new().prefix("mbtgen-").suffix(".json").tempfile()?;
         std::fs::write(&file, head.to_string())?;
         let program = std::env::current_exe()?.into();
-        Ok((vec![program, "drive".into(), "--suite".into(), file.path().into(), "--".into(), driver.clone()], Some(file)))
+        Ok((
+            vec![
+                program,
+                "drive".into(),
+                "--suite".into(),
+                file.path().into(),
+                "--".into(),
+                driver.clone(),
+            ],
+            Some(file),
+        ))
     };
-    Ok(prepared().map_err(|error: std::io::Error| Diagnostic::unplaced(format!("cannot prepare the driver: {error}")))?)
+    Ok(prepared().map_err(|error: std::io::Error| {
+        Diagnostic::unplaced(format!("cannot prepare the driver: {error}"))
+    })?)
 }
 
 /// A report must not take the place of an input, or of another report.
 fn require_own_outputs(arguments: &arguments::Run) -> Outcome<()> {
     let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let inputs = [&arguments.spec, &arguments.hyp, &arguments.suite, &arguments.save].into_iter().flatten();
-    let mut taken: Vec<_> = inputs.map(|path| real(path)).chain([real(arguments.driver.as_ref())]).collect();
+    let inputs =
+        [&arguments.spec, &arguments.hyp, &arguments.suite, &arguments.save].into_iter().flatten();
+    let mut taken: Vec<_> =
+        inputs.map(|path| real(path)).chain([real(arguments.driver.as_ref())]).collect();
     for path in [&arguments.json, &arguments.junit].into_iter().flatten() {
         if taken.contains(&real(path)) {
-            let error = Diagnostic::unplaced(format!("`{}` is named twice, and a report would replace it", path.display()));
+            let error = Diagnostic::unplaced(format!(
+                "`{}` is named twice, and a report would replace it",
+                path.display()
+            ));
             return Err(error.help("give the report a file of its own").into());
         }
         taken.push(real(path));
         output::require_report_or_nothing(path)?;
     }
-    match arguments.save.as_ref().filter(|path| path.extension().is_none_or(|extension| extension != "hyp")) {
-        Some(path) => Err(Diagnostic::unplaced(format!("`{}` is not named like hypotheses", path.display())).help("`--save` adds `tests` blocks to a `.hyp` file").into()),
+    match arguments
+        .save
+        .as_ref()
+        .filter(|path| path.extension().is_none_or(|extension| extension != "hyp"))
+    {
+        Some(path) => {
+            Err(Diagnostic::unplaced(format!("`{}` is not named like hypotheses", path.display()))
+                .help("`--save` adds `tests` blocks to a `.hyp` file")
+                .into())
+        }
         None => Ok(()),
     }
 }
@@ -157,9 +250,21 @@ fn save(path: &Path, spec: Spec<'_>, record: &Record<'_>) -> Outcome<()> {
     blocks.retain(|(name, _)| !old.contains(name));
     if !blocks.is_empty() {
         let oracle = records::oracle_block(spec).filter(|_| old.trim().is_empty());
-        let added = oracle.iter().chain(blocks.iter().map(|block| &block.1)).fold(String::new(), |all, block| all + "\n" + block);
-        let added = if old.is_empty() { added.trim_start().to_owned() } else if old.ends_with('\n') { added } else { format!("\n{added}") };
-        output::append(path, &if old.contains("\r\n") { added.replace('\n', "\r\n") } else { added })?;
+        let added = oracle
+            .iter()
+            .chain(blocks.iter().map(|block| &block.1))
+            .fold(String::new(), |all, block| all + "\n" + block);
+        let added = if old.is_empty() {
+            added.trim_start().to_owned()
+        } else if old.ends_with('\n') {
+            added
+        } else {
+            format!("\n{added}")
+        };
+        output::append(
+            path,
+            &if old.contains("\r\n") { added.replace('\n', "\r\n") } else { added },
+        )?;
     }
     print(|out| match (count, blocks.len()) {
         (0, _) => Ok(()),
@@ -184,7 +289,13 @@ fn environment(arguments: &arguments::Run, suite: &Suite) -> Map<String, Json> {
         "timeout_ms": suite.head.oracle.timeout_ms,
     });
     for part in [json!(suite.head.environment), own] {
-        all.extend(part.as_object().into_iter().flatten().filter(|each| !each.1.is_null()).map(|(name, value)| (name.clone(), value.clone())));
+        all.extend(
+            part.as_object()
+                .into_iter()
+                .flatten()
+                .filter(|each| !each.1.is_null())
+                .map(|(name, value)| (name.clone(), value.clone())),
+        );
     }
     all
 }

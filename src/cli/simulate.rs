@@ -1,15 +1,12 @@
 //! `mbtgen simulate`: the model as a system that speaks the driver protocol.
 
-use std::io::{BufRead, Read};
-
 use serde_json::{Map, json};
 
 use super::arguments::Simulate;
-use super::{Outcome, Status, load, print, print_diagnostics};
+use super::serve::serve;
+use super::{Outcome, Status, load, print_diagnostics};
 use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, grouped};
 use crate::interpret::Response;
-use crate::limits;
 use crate::model::{Decomposition, State};
 use crate::select::Options;
 use crate::select::picks::step_with_picks;
@@ -28,53 +25,34 @@ struct Simulator<'a> {
 pub fn run(checker: &mut Checker, arguments: &Simulate) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     load::finish(checker)?;
-    let (state, options) = (checker.model.initial.clone(), arguments.limits.options(&arguments.settings));
+    let (state, options) =
+        (checker.model.initial.clone(), arguments.limits.options(&arguments.settings));
     let rng = fastrand::Rng::with_seed(options.seed);
     let mut simulator = Simulator { checker, state, status: Status::Well, options, rng };
-    let (mut input, mut line) = (std::io::stdin().lock(), Vec::new());
-    let unreadable = |error| Diagnostic::unplaced(format!("cannot read standard input: {error}"));
-    while input
-        .by_ref()
-        .take(limits::FILE_BYTES + 1)
-        .read_until(b'\n', &mut line)
-        .map_err(unreadable)?
-        > 0
-    {
-        let answer = if line.len() as u64 > limits::FILE_BYTES {
-            if !line.ends_with(b"\n") {
-                input.skip_until(b'\n').map_err(unreadable)?;
-            }
-            Some(Err(format!(
-                "the request is past the limit of {} bytes",
-                grouped(limits::FILE_BYTES)
-            )))
-        } else {
-            match encoding_rs::UTF_8.decode_with_bom_removal(&line) {
-                (_, true) => Some(Err("the request is not UTF-8".to_owned())),
-                (text, false) => (!text.trim().is_empty()).then(|| simulator.answer(&text)),
-            }
-        };
-        if let Some(answer) = answer {
-            print(|out| writeln!(out, "{}", answer.unwrap_or_else(|why| json!({ "error": why }))))?;
-        }
-        line.clear();
-    }
+    serve(|request| simulator.answer(request))?;
     Ok(simulator.status)
 }
 
 impl Simulator<'_> {
-    fn answer(&mut self, line: &str) -> Result<Json, String> {
+    fn answer(&mut self, request: &Map<String, Json>) -> Result<Json, String> {
         let model = &self.checker.model;
-        let request: Map<_, _> = serde_json::from_str(line)
-            .map_err(|error| format!("the request is not a JSON object: {error}"))?;
         if let Some(initial) = request.get("reset") {
             read::require_same_constants(model, initial)?;
             self.state = model.initial.clone();
             return Ok(json!({}));
         }
-        let call = read::call(model, &request)?;
-        match step_with_picks(model, &self.state, &call, (self.options, Decomposition::None), &mut self.rng) {
-            Ok(None) => Err(format!("nothing was found for {} to pick, within the bounds", describe_call(model, &call))),
+        let call = read::call(model, request)?;
+        match step_with_picks(
+            model,
+            &self.state,
+            &call,
+            (self.options, Decomposition::None),
+            &mut self.rng,
+        ) {
+            Ok(None) => Err(format!(
+                "nothing was found for {} to pick, within the bounds",
+                describe_call(model, &call)
+            )),
             Ok(Some((_, step))) if step.response == Response::Unassumed => Err(format!(
                 "{} breaks an `assume` or a parameter's type, so the spec gives no answer",
                 describe_call(model, &call)

@@ -24,7 +24,8 @@ pub struct Progress {
 impl Progress {
     pub fn new(walked_steps: Option<usize>, tests: usize) -> Self {
         let template = "{spinner} [{bar:30}] {human_pos}/{human_len} {prefix} {elapsed} {wide_msg}";
-        let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+        let style =
+            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::new(walked_steps.unwrap_or(tests) as u64)
             .with_style(style.progress_chars("=> "))
             .with_prefix(if walked_steps.is_some() { "steps" } else { "tests" });
@@ -37,7 +38,10 @@ impl Progress {
     pub fn advance(&self, outcome: &Outcome) {
         self.bar.inc(if self.counts_steps { outcome.steps as u64 } else { 1 });
         if outcome.verdict() == Verdict::Fail {
-            self.bar.set_message(format!("{} failed", grouped(1 + self.failures.fetch_add(1, Ordering::Relaxed))));
+            self.bar.set_message(format!(
+                "{} failed",
+                grouped(1 + self.failures.fetch_add(1, Ordering::Relaxed))
+            ));
         }
     }
 
@@ -50,7 +54,12 @@ impl Progress {
     }
 }
 
-pub fn report(out: &mut dyn Write, record: &Record<'_>, arguments: &Run, has_spec: bool) -> io::Result<()> {
+pub fn report(
+    out: &mut dyn Write,
+    record: &Record<'_>,
+    arguments: &Run,
+    has_spec: bool,
+) -> io::Result<()> {
     record.groups.iter().take(SHOWN_CAUSES).try_for_each(|group| cause(out, record, group))?;
     if let Some(hidden @ 1..) = record.groups.len().checked_sub(SHOWN_CAUSES) {
         writeln!(out, "… and {}, which `--json` lists\n", counted(hidden, "more cause"))?;
@@ -65,18 +74,37 @@ pub fn report(out: &mut dyn Write, record: &Record<'_>, arguments: &Run, has_spe
         return writeln!(out, "no test ran, since {why}");
     }
     let steps = counted(record.outcomes.iter().map(|outcome| outcome.steps).sum::<usize>(), "step");
-    let [passed, failed, inconclusive] = [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive].map(|verdict| record.count(verdict));
+    let [passed, failed, inconclusive] =
+        [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive].map(|verdict| record.count(verdict));
     let all = counted(record.outcomes.len(), if record.walk.is_some() { "walk" } else { "test" });
-    writeln!(out, "{all}, {steps}: {} passed, {} failed, {} inconclusive", grouped(passed), grouped(failed), grouped(inconclusive))?;
+    writeln!(
+        out,
+        "{all}, {steps}: {} passed, {} failed, {} inconclusive",
+        grouped(passed),
+        grouped(failed),
+        grouped(inconclusive)
+    )?;
     if let Some(walk) = &record.walk {
-        writeln!(out, "the steps took {}, from `--seed {}`", counted(&walk["subdomains"], "sub-domain"), arguments.settings.seed)?;
+        writeln!(
+            out,
+            "the steps took {}, from `--seed {}`",
+            counted(&walk["subdomains"], "sub-domain"),
+            arguments.settings.seed
+        )?;
     }
-    let strayed = record.outcomes.iter().filter(|outcome| outcome.has_strayed && outcome.problem.is_none());
+    let strayed =
+        record.outcomes.iter().filter(|outcome| outcome.has_strayed && outcome.problem.is_none());
     if let count @ 1.. = strayed.count() {
-        writeln!(out, "in {} that passed, the system took another legal branch than the one planned", counted(count, "test"))?;
+        writeln!(
+            out,
+            "in {} that passed, the system took another legal branch than the one planned",
+            counted(count, "test")
+        )?;
     }
     match (failed, has_spec, &arguments.save) {
-        _ if run::is_interrupted() => writeln!(out, "mbtgen was interrupted, so the run is not whole"),
+        _ if run::is_interrupted() => {
+            writeln!(out, "mbtgen was interrupted, so the run is not whole")
+        }
         (1.., false, _) => writeln!(out, "with `--spec` too, failures are shrunk"),
         (1.., true, None) => writeln!(out, "`--save regressions.hyp` keeps each failure as a test"),
         _ => Ok(()),
@@ -85,15 +113,27 @@ pub fn report(out: &mut dyn Write, record: &Record<'_>, arguments: &Run, has_spe
 
 fn cause(out: &mut dyn Write, record: &Record<'_>, group: &Group) -> io::Result<()> {
     let Group { problem, tests, shrunk_from } = group;
-    writeln!(out, "{}: {}", if problem.verdict == Verdict::Fail { "fail" } else { "inconclusive" }, problem.summary)?;
+    writeln!(
+        out,
+        "{}: {}",
+        if problem.verdict == Verdict::Fail { "fail" } else { "inconclusive" },
+        problem.summary
+    )?;
     problem.details().lines().try_for_each(|line| writeln!(out, "{line}"))?;
     match shrunk_from {
-        Some(steps) if *steps > problem.calls.len() => writeln!(out, "  shrunk: from {}", counted(steps, "step"))?,
+        Some(steps) if *steps > problem.calls.len() => {
+            writeln!(out, "  shrunk: from {}", counted(steps, "step"))?
+        }
         Some(_) => writeln!(out, "  shrunk: to plainer values")?,
         None => {}
     }
     for (place, test) in tests.iter().take(SHOWN_TESTS).enumerate() {
-        writeln!(out, "{:>9} {}", if place == 0 { "in:" } else { "" }, record.outcomes[*test].name.escape_debug())?;
+        writeln!(
+            out,
+            "{:>9} {}",
+            if place == 0 { "in:" } else { "" },
+            record.outcomes[*test].name.escape_debug()
+        )?;
     }
     if let Some(more @ 1..) = tests.len().checked_sub(SHOWN_TESTS) {
         writeln!(out, "          and {} more", grouped(more))?;

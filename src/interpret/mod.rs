@@ -109,7 +109,10 @@ impl Output {
     pub fn observable(&self, rules: &Oracle) -> Self {
         let is_seen = |sent: &&Sent| !rules.ignored.contains(&sent.message);
         let place = |end: usize| self.messages[..end].iter().filter(is_seen).count();
-        let any_order = rules.runs(self.any_order.iter().map(|run| place(run.start)..place(run.end)), place(self.messages.len()));
+        let any_order = rules.runs(
+            self.any_order.iter().map(|run| place(run.start)..place(run.end)),
+            place(self.messages.len()),
+        );
         let messages = self.messages.iter().filter(is_seen).cloned().collect();
         Self { messages, any_order, result: self.result.clone(), source: self.source }
     }
@@ -231,7 +234,9 @@ impl<'m> Machine<'m, '_> {
         (self.sender, self.aliases) = (call.sender, &operation.aliases);
         self.alias_values = vec![Default::default(); operation.aliases.len()];
         self.has_picks = !operation.picks.is_empty();
-        for (pick, value) in operation.picks.iter().zip(&call.arguments[operation.parameters.len()..]) {
+        for (pick, value) in
+            operation.picks.iter().zip(&call.arguments[operation.parameters.len()..])
+        {
             self.bind(pick.slot, value.clone());
         }
         let mut admitted =

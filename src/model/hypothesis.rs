@@ -41,7 +41,11 @@ pub struct Oracle {
 
 impl Oracle {
     /// Of so many messages, those that may come in any order, given the runs that the model leaves free.
-    pub fn runs(&self, free: impl Iterator<Item = Range<usize>>, count: usize) -> Vec<Range<usize>> {
+    pub fn runs(
+        &self,
+        free: impl Iterator<Item = Range<usize>>,
+        count: usize,
+    ) -> Vec<Range<usize>> {
         let all = free.filter(|_| self.keeps_order).chain((!self.keeps_order).then_some(0..count));
         all.filter(|run| run.len() > 1).collect()
     }

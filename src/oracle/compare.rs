@@ -15,7 +15,13 @@ pub struct Comparer<'a> {
 }
 
 /// The ignored messages are missing from `seen` already.
-pub fn agree(model: &Model, rules: &Rules, id: OperationId, expected: &Response, seen: &Response) -> bool {
+pub fn agree(
+    model: &Model,
+    rules: &Rules,
+    id: OperationId,
+    expected: &Response,
+    seen: &Response,
+) -> bool {
     let (Response::Accepted(output), Response::Accepted(given)) = (expected, seen) else {
         return expected == seen;
     };
@@ -24,16 +30,25 @@ pub fn agree(model: &Model, rules: &Rules, id: OperationId, expected: &Response,
     }
     let output = output.observable(rules);
     let runs: Vec<_> = output.any_order.iter().map(|run| [run.start, run.end]).collect();
-    let answers = [&Response::Accepted(output), seen].map(|each| suite::answer(model, &model[id], each));
+    let answers =
+        [&Response::Accepted(output), seen].map(|each| suite::answer(model, &model[id], each));
     let comparer = Comparer { signatures: &suite::signatures(model), tolerance: rules.tolerance };
     matches!(&answers, [Ok(expected), Ok(seen)] if comparer.answers(&model[id].name, expected, &runs, seen))
 }
 
 impl Comparer<'_> {
     /// The messages within each of the runs may come in any order.
-    pub fn answers(&self, operation: &str, expected: &Answer, runs: &[[usize; 2]], seen: &Answer) -> bool {
-        let (Answer::Accepted { messages, result }, Answer::Accepted { messages: sent, result: given }) =
-            (expected, seen)
+    pub fn answers(
+        &self,
+        operation: &str,
+        expected: &Answer,
+        runs: &[[usize; 2]],
+        seen: &Answer,
+    ) -> bool {
+        let (
+            Answer::Accepted { messages, result },
+            Answer::Accepted { messages: sent, result: given },
+        ) = (expected, seen)
         else {
             return matches!((expected, seen), (Answer::Refused { .. }, Answer::Refused { .. }));
         };
@@ -54,7 +69,8 @@ impl Comparer<'_> {
         let mut parameters = self.signatures.messages.get(&expected.name).into_iter().flatten();
         (&expected.name, &expected.to) == (&seen.name, &seen.to)
             && parameters.all(|(name, ty)| {
-                let [a, b] = [expected, seen].map(|each| each.args.get(name).unwrap_or(&Json::Null));
+                let [a, b] =
+                    [expected, seen].map(|each| each.args.get(name).unwrap_or(&Json::Null));
                 self.values(ty, a, b)
             })
     }
@@ -67,9 +83,11 @@ impl Comparer<'_> {
             Type::Integer | Type::Range { .. } => {
                 json::whole(expected).is_some_and(|expected| json::whole(seen) == Some(expected))
             }
-            Type::Real => expected.as_f64().zip(json::approximate(seen)).is_some_and(|(expected, seen)| {
-                (expected - seen).abs() <= self.tolerance * expected.abs().max(1.0)
-            }),
+            Type::Real => {
+                expected.as_f64().zip(json::approximate(seen)).is_some_and(|(expected, seen)| {
+                    (expected - seen).abs() <= self.tolerance * expected.abs().max(1.0)
+                })
+            }
             Type::Optional { of } => !expected.is_null() && self.values(of, expected, seen),
             Type::Sequence { of } | Type::OrderedSet { of } => lists.is_some_and(|(a, b)| {
                 a.len() == b.len() && a.iter().zip(b).all(|(a, b)| self.values(of, a, b))
@@ -87,7 +105,9 @@ impl Comparer<'_> {
             Type::Tuple { fields, .. } => seen.as_object().is_some_and(|given| {
                 given.len() == fields.len()
                     && fields.iter().all(|(name, ty)| {
-                        given.get(&**name).is_some_and(|seen| self.values(ty, &expected[&**name], seen))
+                        given
+                            .get(&**name)
+                            .is_some_and(|seen| self.values(ty, &expected[&**name], seen))
                     })
             }),
         }
@@ -101,9 +121,9 @@ fn pair_off<T>(expected: &[T], seen: &[T], fits: impl Fn(&T, &T) -> bool) -> boo
         return false;
     }
     let mut left: Vec<_> = seen.iter().rev().collect();
-    let lonely = expected.iter().find(|a| {
-        left.iter().rposition(|b| fits(a, b)).map(|place| left.remove(place)).is_none()
-    });
+    let lonely = expected
+        .iter()
+        .find(|a| left.iter().rposition(|b| fits(a, b)).map(|place| left.remove(place)).is_none());
     let Some(lonely) = lonely else { return true };
     if !seen.iter().any(|b| fits(lonely, b)) {
         return false;

@@ -29,9 +29,10 @@ pub fn outputs(
     seen: &interpret::Output,
 ) -> Term {
     let matcher = Matcher { terms, algebra: Algebra::new(terms), tolerance: rules.tolerance };
-    let guards = open.messages.iter().map(|sent| {
-        if rules.ignored.contains(&sent.message) { Term::FALSE } else { sent.guard }
-    });
+    let guards = open
+        .messages
+        .iter()
+        .map(|sent| if rules.ignored.contains(&sent.message) { Term::FALSE } else { sent.guard });
     let guards: Vec<_> = guards.collect();
     let runs = &rules.runs(open.any_order.iter().cloned(), guards.len());
     let fits = |index: usize, seen: &Sent| {
@@ -43,14 +44,19 @@ pub fn outputs(
             (Some(open), Some(id)) => matcher.value(open, &Value::Object(id), &Domain::Unknown),
             (open, seen) => Term::of(open.is_none() && seen.is_none()),
         };
-        let places = sent.arguments.iter().zip(&seen.arguments).zip(&model[sent.message].parameters);
-        let arguments = places.map(|((open, seen), place)| matcher.value(open, seen, &place.domain));
+        let places =
+            sent.arguments.iter().zip(&seen.arguments).zip(&model[sent.message].parameters);
+        let arguments =
+            places.map(|((open, seen), place)| matcher.value(open, seen, &place.domain));
         terms.all(arguments.chain([receiver]))
     };
-    let count = terms.equal(matcher.algebra.count(guards.iter().copied()), terms.integer(seen.messages.len()));
+    let count = terms
+        .equal(matcher.algebra.count(guards.iter().copied()), terms.integer(seen.messages.len()));
     let result = operation.result.as_ref().zip(seen.result.as_ref());
     let result = result.map(|(domain, seen)| matcher.value(&open.result, seen, domain));
-    terms.all([count, matcher.pairs_off(&guards, runs, &seen.messages, fits)].into_iter().chain(result))
+    terms.all(
+        [count, matcher.pairs_off(&guards, runs, &seen.messages, fits)].into_iter().chain(result),
+    )
 }
 
 /// By how much a Real may be off.
@@ -68,19 +74,26 @@ impl Matcher<'_> {
         let is_alike = match (&opened.shape, domain.bare()) {
             _ if *seen == Value::Null => return open.null(),
             (Shape::Scalar(expected), Domain::Real) => {
-                let (seen, gap) = (terms.constant(seen.clone()), leeway(terms, self.tolerance, *expected));
+                let (seen, gap) =
+                    (terms.constant(seen.clone()), leeway(terms, self.tolerance, *expected));
                 terms.between(terms.subtract(*expected, gap), seen, terms.add(*expected, gap))
             }
-            (Shape::Tuple(_), Domain::Tuple(fields)) => terms.all(fields.iter().map(|(name, domain)| {
-                let seen = seen.field(name).unwrap_or(&Value::Null);
-                self.value(&self.algebra.field(open, name), seen, domain)
-            })),
+            (Shape::Tuple(_), Domain::Tuple(fields)) => {
+                terms.all(fields.iter().map(|(name, domain)| {
+                    let seen = seen.field(name).unwrap_or(&Value::Null);
+                    self.value(&self.algebra.field(open, name), seen, domain)
+                }))
+            }
             (Shape::List(list), Domain::Collection(kind, element)) => {
                 let guards: Vec<_> = list.items.iter().map(|item| item.0).collect();
                 let runs = Vec::from_iter((!kind.is_ordered()).then_some(0..guards.len()));
-                let fits = |index: usize, seen: &Value| self.value(&list.items[index].1, seen, element);
+                let fits =
+                    |index: usize, seen: &Value| self.value(&list.items[index].1, seen, element);
                 let size = terms.equal(self.algebra.size(list), terms.integer(seen.items().len()));
-                terms.and(size, terms.or(list.goes_on, self.pairs_off(&guards, &runs, seen.items(), fits)))
+                terms.and(
+                    size,
+                    terms.or(list.goes_on, self.pairs_off(&guards, &runs, seen.items(), fits)),
+                )
             }
             _ => Algebra::new(terms).equal(open, &Symbolic::Known(seen.clone())),
         };
@@ -99,18 +112,25 @@ impl Matcher<'_> {
         let (terms, algebra) = (self.terms, &self.algebra);
         let (mut conditions, mut next, mut start) = (Vec::new(), 0, terms.integer(0));
         while next < guards.len() {
-            let run = runs.iter().find(|run| run.contains(&next)).cloned().unwrap_or(next..next + 1);
+            let run =
+                runs.iter().find(|run| run.contains(&next)).cloned().unwrap_or(next..next + 1);
             let end = terms.add(start, algebra.count(guards[run.clone()].iter().copied()));
             let is_inside = |place: usize| {
                 let place = terms.integer(place);
                 terms.and(terms.at_most(start, place), terms.less(place, end))
             };
-            for (place, item) in seen.iter().enumerate().filter(|each| is_inside(each.0) != Term::FALSE) {
+            for (place, item) in
+                seen.iter().enumerate().filter(|each| is_inside(each.0) != Term::FALSE)
+            {
                 let partners = run.clone().map(|index| terms.and(guards[index], fits(index, item)));
-                let copies: Vec<_> = (0..=place).filter(|other| run.len() > 1 && seen[*other] == *item).collect();
+                let copies: Vec<_> =
+                    (0..=place).filter(|other| run.len() > 1 && seen[*other] == *item).collect();
                 let has_partners = match copies.len() {
                     0 | 1 => terms.any(partners),
-                    _ => terms.at_most(algebra.count(copies.into_iter().map(is_inside)), algebra.count(partners)),
+                    _ => terms.at_most(
+                        algebra.count(copies.into_iter().map(is_inside)),
+                        algebra.count(partners),
+                    ),
                 };
                 conditions.push(terms.or(terms.not(is_inside(place)), has_partners));
             }

@@ -100,9 +100,14 @@ impl<'t> Oracle<'t> {
             let step = interpret::step(self.model, &self.state, call, Decomposition::None);
             let is = |wanted| step.as_ref().is_ok_and(|step| step.response == wanted);
             let may_refuse = is(Response::Refused);
-            return Outlook { is_safe: !is(Response::Unassumed), may_accept: !may_refuse, may_refuse };
+            return Outlook {
+                is_safe: !is(Response::Unassumed),
+                may_accept: !may_refuse,
+                may_refuse,
+            };
         }
-        let Some((path, _, Unfolded { merged, .. })) = self.unfolded(call, self.bounds, None) else {
+        let Some((path, _, Unfolded { merged, .. })) = self.unfolded(call, self.bounds, None)
+        else {
             return Outlook { is_safe: true, may_accept: true, may_refuse: true };
         };
         let terms = self.solver.terms();
@@ -127,7 +132,8 @@ impl<'t> Oracle<'t> {
         loop {
             let judgement = self.judge_within(&call, seen, bounds);
             bounds.collection = 4 * bounds.collection.max(1);
-            let may_grow = nesting > 0 && bounds.collection.saturating_pow(nesting.max(2)) <= MOST_ELEMENTS;
+            let may_grow =
+                nesting > 0 && bounds.collection.saturating_pow(nesting.max(2)) <= MOST_ELEMENTS;
             if !(may_grow && matches!(judgement, Judgement::Unknown(PAST_BOUNDS))) {
                 return judgement;
             }
@@ -135,14 +141,21 @@ impl<'t> Oracle<'t> {
     }
 
     /// For a caller that has run the step already.
-    pub fn judge_certain(&mut self, call: Call, step: Faulty<Step>, seen: Option<&Response>) -> Judgement {
+    pub fn judge_certain(
+        &mut self,
+        call: Call,
+        step: Faulty<Step>,
+        seen: Option<&Response>,
+    ) -> Judgement {
         let operation = call.operation;
         self.calls.push(call);
         match step {
             Err(fault) => Judgement::Faulty(fault),
             Ok(step) if step.response == Response::Unassumed => Judgement::Unknown(UNASSUMED),
             Ok(step) => match seen {
-                Some(seen) if compare::agree(self.model, self.rules, operation, &step.response, seen) => {
+                Some(seen)
+                    if compare::agree(self.model, self.rules, operation, &step.response, seen) =>
+                {
                     self.state = step.state;
                     Judgement::Allowed(step.trace)
                 }
@@ -166,8 +179,14 @@ impl<'t> Oracle<'t> {
         let explains = match seen {
             Some(Response::Accepted(output)) => {
                 let operation = &self.model[call.operation];
-                let matches =
-                    matching::outputs(self.model, self.rules, terms, operation, &merged.output, output);
+                let matches = matching::outputs(
+                    self.model,
+                    self.rules,
+                    terms,
+                    operation,
+                    &merged.output,
+                    output,
+                );
                 let matches = terms.or(matches, merged.output.doubt);
                 terms.all([merged.is_accepted, merged.is_kept, picks.is_typed, matches])
             }
@@ -207,7 +226,9 @@ impl<'t> Oracle<'t> {
             let is_plain = terms.and_not(terms.and(is_legal, picks.is_within_bound), step.doubt);
             if let Answer::Yes(_) = self.solver.assume(&mut path, is_plain) {
                 return match self.take(call, picks, path) {
-                    Ok(step) if step.response == Response::Unassumed => Judgement::Unknown(UNASSUMED),
+                    Ok(step) if step.response == Response::Unassumed => {
+                        Judgement::Unknown(UNASSUMED)
+                    }
                     Ok(step) => Judgement::Wrong(step.into()),
                     Err(fault) => Judgement::Faulty(fault),
                 };
@@ -224,11 +245,13 @@ impl<'t> Oracle<'t> {
         bounds: Bounds,
         result: Option<&Value>,
     ) -> Option<(Path, Picks, Unfolded)> {
-        let (terms, operation, mut path) = (self.solver.terms(), &self.model[call.operation], self.path.clone());
-        let picks = Picks::open(self.model, terms, operation, bounds.collection, &mut path, |pick| {
-            let has_reals = pick.input.domain.contains(&|part| *part == Domain::Real);
-            result.filter(|_| pick.kind == PickKind::Result && !has_reals).cloned()
-        });
+        let (terms, operation, mut path) =
+            (self.solver.terms(), &self.model[call.operation], self.path.clone());
+        let picks =
+            Picks::open(self.model, terms, operation, bounds.collection, &mut path, |pick| {
+                let has_reals = pick.input.domain.contains(&|part| *part == Domain::Real);
+                result.filter(|_| pick.kind == PickKind::Result && !has_reals).cloned()
+            });
         let world = self.open.clone().unwrap_or_else(|| World::known(&self.state));
         let call = symbolic::Call::known(call).with_picks(&picks.values);
         let step = unfold(self.model, &mut self.solver, bounds, (&world, &self.path), &call)?;
@@ -244,7 +267,12 @@ impl<'t> Oracle<'t> {
         self.pending.push((self.calls.len(), picks.values));
         self.calls.push(call.clone());
         self.path = path;
-        interpret::step(self.model, before.as_ref().unwrap_or(&self.state), &whole, Decomposition::Paths)
+        interpret::step(
+            self.model,
+            before.as_ref().unwrap_or(&self.state),
+            &whole,
+            Decomposition::Paths,
+        )
     }
 
     /// Puts in the value of each variable that the answer has left only one.
@@ -252,7 +280,9 @@ impl<'t> Oracle<'t> {
         let (terms, mut pinned) = (self.solver.terms(), FxHashMap::default());
         for variable in terms.variables(news) {
             let value = terms.constant(terms.evaluate(*variable, &self.path.witness));
-            if let Answer::No = self.solver.ask(&self.path, terms.not(terms.equal(*variable, value))) {
+            if let Answer::No =
+                self.solver.ask(&self.path, terms.not(terms.equal(*variable, value)))
+            {
                 pinned.insert(*variable, value);
                 self.path.pin(terms, *variable);
             }
@@ -269,7 +299,8 @@ impl<'t> Oracle<'t> {
 
     fn fill_in_picks(&self, calls: &mut [Call]) {
         for (index, picks) in &self.pending {
-            let values = picks.iter().map(|pick| pick.under(self.solver.terms(), &self.path.witness));
+            let values =
+                picks.iter().map(|pick| pick.under(self.solver.terms(), &self.path.witness));
             calls[*index].arguments.extend(values);
         }
     }

@@ -3,7 +3,8 @@
 use crate::model::{Domain, Model, Operation, Pick, Value};
 use crate::solver::{Answer, Path, Solver};
 use crate::symbolic::{
-    Bounds, Call, Chooser, Executor, Input, Leaf, Merged, Reach, Role, Stop, Stopped, Symbolic, World,
+    Bounds, Call, Chooser, Executor, Input, Leaf, Merged, Reach, Role, Stop, Stopped, Symbolic,
+    World,
 };
 use crate::term::{Term, Terms};
 
@@ -40,7 +41,8 @@ impl Picks {
         path: &mut Path,
         given: impl Fn(&Pick) -> Option<Value>,
     ) -> Self {
-        let (mut values, mut leaves, mut demands, mut bounds) = <(Vec<_>, Vec<_>, Vec<_>, Vec<_>)>::default();
+        let (mut values, mut leaves, mut demands, mut bounds) =
+            <(Vec<_>, Vec<_>, Vec<_>, Vec<_>)>::default();
         for pick in &operation.picks {
             if let Some(value) = given(pick) {
                 values.push(Symbolic::Known(value));
@@ -53,7 +55,14 @@ impl Picks {
                 path.new_variable(terms, sort, None)
             };
             let domain = &pick.input.domain;
-            let input = Input::stored(model, terms, domain, most_elements, &|_| Vec::new(), &mut new_variable);
+            let input = Input::stored(
+                model,
+                terms,
+                domain,
+                most_elements,
+                &|_| Vec::new(),
+                &mut new_variable,
+            );
             for (leaf, range) in input.leaves.iter().zip(ranges) {
                 let range = range.filter(|_| leaf.role != Role::Integer);
                 demands.extend(range.map(|(low, high)| {
@@ -94,7 +103,9 @@ pub fn nesting(domain: &Domain) -> u32 {
 
 pub fn largest_collection(value: &Value) -> usize {
     match value {
-        Value::Tuple(fields) => fields.iter().map(|field| largest_collection(&field.1)).max().unwrap_or(0),
+        Value::Tuple(fields) => {
+            fields.iter().map(|field| largest_collection(&field.1)).max().unwrap_or(0)
+        }
         _ => value.items().iter().map(largest_collection).fold(value.items().len(), usize::max),
     }
 }
@@ -115,7 +126,8 @@ impl Chooser for Settler<'_, '_> {
         let is_old = |variable: &Term| {
             terms.as_variable(*variable).is_some_and(|each| each.ordinal < self.path.witness.len())
         };
-        if terms.as_constant(condition).is_some() || !terms.variables(condition).iter().all(is_old) {
+        if terms.as_constant(condition).is_some() || !terms.variables(condition).iter().all(is_old)
+        {
             return condition;
         }
         let holds = terms.all_hold(&[condition], &self.path.witness);

@@ -30,13 +30,25 @@ pub fn read_reset(line: &[u8]) -> Result<(), Trouble> {
 pub fn read(head: &Head, line: &[u8]) -> Result<Answer, Trouble> {
     let mut fields = object(line)?;
     let is_known = |name: &str| fields.contains_key(name);
-    if !fields.is_empty() && !["refused", "messages", "result", "error", "failed"].into_iter().any(is_known) {
-        return Err(unreadable(format!("{}, which has no `messages`, `result` or `refused`", excerpt(line))));
+    if !fields.is_empty()
+        && !["refused", "messages", "result", "error", "failed"].into_iter().any(is_known)
+    {
+        return Err(unreadable(format!(
+            "{}, which has no `messages`, `result` or `refused`",
+            excerpt(line)
+        )));
     }
     let mut messages = match fields.swap_remove("messages") {
         None | Some(Json::Null) => Vec::new(),
-        Some(Json::Array(all)) => all.into_iter().map(|each| message(head, each)).collect::<Result<_, _>>()?,
-        Some(other) => return Err(unreadable(format!("`messages` is {}, not an array", json::excerpt(&other)))),
+        Some(Json::Array(all)) => {
+            all.into_iter().map(|each| message(head, each)).collect::<Result<_, _>>()?
+        }
+        Some(other) => {
+            return Err(unreadable(format!(
+                "`messages` is {}, not an array",
+                json::excerpt(&other)
+            )));
+        }
     };
     messages.retain(|message| !head.oracle.ignore.contains(&message.name));
     match (fields.get("refused"), messages.first()) {
@@ -46,33 +58,49 @@ pub fn read(head: &Head, line: &[u8]) -> Result<Answer, Trouble> {
             kind: "a refusal sends nothing",
             what: format!("refused, but sends {}", first.name),
         }),
-        (None | Some(Json::Null | Json::Bool(false)), _) => Ok(Answer::Accepted { messages, result: fields.swap_remove("result") }),
-        (Some(other), _) => Err(unreadable(format!("`refused` is {}, not true or false", json::excerpt(other)))),
+        (None | Some(Json::Null | Json::Bool(false)), _) => {
+            Ok(Answer::Accepted { messages, result: fields.swap_remove("result") })
+        }
+        (Some(other), _) => {
+            Err(unreadable(format!("`refused` is {}, not true or false", json::excerpt(other))))
+        }
     }
 }
 
 fn object(line: &[u8]) -> Result<Map<String, Json>, Trouble> {
     // Many languages write a large integer as a number, whose digits a string keeps.
-    let has_large = line.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).any(|run| run.len() >= 19);
-    let exact = TOKENS.iter().filter(|_| has_large).map(|tokens| {
-        tokens.replace_all(line, |token: &Captures<'_>| match token.get(1) {
-            Some(digits) => [b"\"", digits.as_bytes(), b"\""].concat(),
-            None => token[0].to_vec(),
+    let has_large =
+        line.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).any(|run| run.len() >= 19);
+    let exact = TOKENS
+        .iter()
+        .filter(|_| has_large)
+        .map(|tokens| {
+            tokens.replace_all(line, |token: &Captures<'_>| match token.get(1) {
+                Some(digits) => [b"\"", digits.as_bytes(), b"\""].concat(),
+                None => token[0].to_vec(),
+            })
         })
-    }).next();
-    let (text, is_malformed) = encoding_rs::UTF_8.decode_with_bom_removal(exact.as_deref().unwrap_or(line));
+        .next();
+    let (text, is_malformed) =
+        encoding_rs::UTF_8.decode_with_bom_removal(exact.as_deref().unwrap_or(line));
     let fields = match serde_json::from_str(&text) {
-        _ if is_malformed => return Err(unreadable(format!("{}, which is not UTF-8", excerpt(line)))),
+        _ if is_malformed => {
+            return Err(unreadable(format!("{}, which is not UTF-8", excerpt(line))));
+        }
         Ok(Json::Object(fields)) => fields,
         Ok(_) => return Err(unreadable(format!("{}, which is not a JSON object", excerpt(line)))),
-        Err(error) => return Err(unreadable(format!("{}, which is not JSON: {error}", excerpt(line)))),
+        Err(error) => {
+            return Err(unreadable(format!("{}, which is not JSON: {error}", excerpt(line))));
+        }
     };
     let why = |name| {
         let why = fields.get(name).filter(|why| !why.is_null())?;
         Some(why.as_str().map_or_else(|| json::excerpt(why), printable))
     };
     match (why("failed"), why("error")) {
-        (Some(what), _) => Err(Trouble { verdict: Verdict::Fail, kind: "the driver saw the system fail", what }),
+        (Some(what), _) => {
+            Err(Trouble { verdict: Verdict::Fail, kind: "the driver saw the system fail", what })
+        }
         (_, Some(what)) => Err(Trouble::inconclusive("the driver could not do it", what)),
         (None, None) => Ok(fields),
     }
@@ -81,20 +109,29 @@ fn object(line: &[u8]) -> Result<Map<String, Json>, Trouble> {
 fn message(head: &Head, mut given: Json) -> Result<Message, Trouble> {
     let known = &head.signatures.messages;
     let malformed = |given: &Json| {
-        unreadable(format!("the message {} is not like {{\"name\": \"…\", \"to\": \"…\", \"args\": {{…}}}}", json::excerpt(given)))
+        unreadable(format!(
+            "the message {} is not like {{\"name\": \"…\", \"to\": \"…\", \"args\": {{…}}}}",
+            json::excerpt(given)
+        ))
     };
     let name = given["name"].as_str().ok_or_else(|| malformed(&given))?;
     let (name, parameters) = known.get_key_value(name).ok_or_else(|| {
         let what = unknown("it names", &printable(name), known.keys().map(|each| &**each));
         Trouble::inconclusive("the driver's answer has a message that the spec lacks", what)
     })?;
-    if !(given["to"].is_null() || given["to"].is_string()) || !(given["args"].is_null() || given["args"].is_object()) {
+    if !(given["to"].is_null() || given["to"].is_string())
+        || !(given["args"].is_null() || given["args"].is_object())
+    {
         return Err(malformed(&given));
     }
     let mut args = Fields::new();
     for (key, value) in given["args"].as_object_mut().map(std::mem::take).unwrap_or_default() {
         let (key, _) = parameters.get_key_value(key.as_str()).ok_or_else(|| {
-            unreadable(unknown(&format!("`{name}` has no parameter"), &printable(&key), parameters.keys().map(|each| &**each)))
+            unreadable(unknown(
+                &format!("`{name}` has no parameter"),
+                &printable(&key),
+                parameters.keys().map(|each| &**each),
+            ))
         })?;
         args.insert(key.clone(), value);
     }

@@ -81,7 +81,9 @@ impl<'a> Driver<'a> {
     /// A process that has served a test gets replaced if it fails to reset.
     pub fn reset(&mut self) -> Result<(), Trouble> {
         self.process.iter_mut().for_each(|process| _ = process.take_stderr());
-        if self.process.is_some() && self.try_reset(Duration::from_millis(self.head.oracle.timeout_ms)).is_ok() {
+        if self.process.is_some()
+            && self.try_reset(Duration::from_millis(self.head.oracle.timeout_ms)).is_ok()
+        {
             return Ok(());
         }
         let outcome = self.start().and_then(|()| self.try_reset(self.launch.start_timeout));
@@ -91,7 +93,8 @@ impl<'a> Driver<'a> {
 
     /// The ignored messages are dropped.
     pub fn step(&mut self, request: &Request) -> Result<Answer, Trouble> {
-        let line = self.exchange(&line(request), Duration::from_millis(self.head.oracle.timeout_ms))?;
+        let line =
+            self.exchange(&line(request), Duration::from_millis(self.head.oracle.timeout_ms))?;
         answer::read(self.head, &line).inspect_err(|trouble| {
             // After a stray line, the answers may be out of step with the requests.
             if trouble.kind == answer::UNREADABLE {
@@ -112,7 +115,9 @@ impl<'a> Driver<'a> {
         self.last_words.clear();
         let mut command = Command::new(&self.launch.command[0]);
         command.args(&self.launch.command[1..]).env("MBTGEN_JOB", self.job.to_string());
-        let cannot = |error: std::io::Error| Trouble::inconclusive("the driver cannot be started", error.to_string());
+        let cannot = |error: std::io::Error| {
+            Trouble::inconclusive("the driver cannot be started", error.to_string())
+        };
         self.process = Some(Process::start(command).map_err(cannot)?);
         Ok(())
     }
@@ -131,21 +136,29 @@ impl<'a> Driver<'a> {
     }
 
     fn exchange(&mut self, request: &[u8], timeout: Duration) -> Result<Vec<u8>, Trouble> {
-        let answer = self.process.as_mut().map_or(Err(Silence::Interrupted), |own| own.exchange(request, timeout));
+        let answer = self
+            .process
+            .as_mut()
+            .map_or(Err(Silence::Interrupted), |own| own.exchange(request, timeout));
         let unfinished = |bytes: &[u8]| match bytes {
             [] => String::new(),
             _ => format!(", after half a line: {}", excerpt(bytes)),
         };
         answer.inspect_err(|_| self.end()).map_err(|silence| match silence {
             Silence::Late(bytes) => Trouble {
-                verdict: if self.head.oracle.late == Late::Fail { Verdict::Fail } else { Verdict::Inconclusive },
+                verdict: if self.head.oracle.late == Late::Fail {
+                    Verdict::Fail
+                } else {
+                    Verdict::Inconclusive
+                },
                 kind: LATE,
                 what: format!("nothing within {}{}", duration(timeout), unfinished(&bytes)),
             },
             Silence::Died(status, bytes) => Trouble {
                 verdict: Verdict::Fail,
                 kind: "the driver's process ended",
-                what: status.map_or("it closed its output".to_owned(), |status| status.to_string()) + &unfinished(&bytes),
+                what: status.map_or("it closed its output".to_owned(), |status| status.to_string())
+                    + &unfinished(&bytes),
             },
             Silence::Unasked(bytes) => Trouble::inconclusive(
                 "the driver wrote more than one line for each request",
@@ -155,7 +168,9 @@ impl<'a> Driver<'a> {
                 answer::UNREADABLE,
                 format!("a line past the limit of {} bytes", grouped(limits::ANSWER_BYTES)),
             ),
-            Silence::Interrupted => Trouble::inconclusive("mbtgen was interrupted", "nothing yet".to_owned()),
+            Silence::Interrupted => {
+                Trouble::inconclusive("mbtgen was interrupted", "nothing yet".to_owned())
+            }
         })
     }
 }

@@ -30,7 +30,6 @@ use crate::source::Sources;
 use crate::suite::format::{self, Head};
 pub use driver::Launch;
 use test::Bench;
-pub use walk::Walked;
 
 /// So many causes are shrunk, those of the most tests first.
 const SHRUNK_CAUSES: usize = 10;
@@ -130,7 +129,8 @@ impl Outcome {
 
 impl Problem {
     fn inconclusive(summary: impl Into<String>) -> Self {
-        let (summary, (history, step, stderr, calls, is_late, spec_fault)) = (summary.into(), Default::default());
+        let (summary, (history, step, stderr, calls, is_late, spec_fault)) =
+            (summary.into(), Default::default());
         let (verdict, cause) = (Verdict::Inconclusive, String::clone(&summary));
         Self { verdict, summary, cause, history, step, stderr, calls, is_late, spec_fault }
     }
@@ -146,7 +146,11 @@ impl Run<'_> {
             while !is_over() && !bench.driver.is_hopeless() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some((test, plan)) = tests.get(index) else { break };
-                let outcome = Outcome { name: test.name.clone(), set: test.set.to_string(), ..bench.test(&test.steps, *plan) };
+                let outcome = Outcome {
+                    name: test.name.clone(),
+                    set: test.set.to_string(),
+                    ..bench.test(&test.steps, *plan)
+                };
                 has_failed.fetch_or(outcome.verdict() == Verdict::Fail, Ordering::Relaxed);
                 (self.progress)(&outcome);
                 done.push((index, outcome));
@@ -175,7 +179,11 @@ impl Run<'_> {
     /// Failures come first, and the causes of the most tests first among them.
     pub fn groups(&self, outcomes: &[Outcome], shrinks: bool) -> Vec<Group> {
         let problems = outcomes.iter().enumerate().filter_map(|(index, outcome)| {
-            Some(Group { problem: (**outcome.problem.as_ref()?).clone(), tests: vec![index], shrunk_from: None })
+            Some(Group {
+                problem: (**outcome.problem.as_ref()?).clone(),
+                tests: vec![index],
+                shrunk_from: None,
+            })
         });
         let mut groups = merged(problems);
         let mut bench = Bench::new(self, 0);
@@ -198,7 +206,9 @@ impl Run<'_> {
             let others: Vec<_> = others.collect();
             // The work of a thread that cannot be started is done on this one.
             let rest = others.into_iter().map(|(job, thread)| match thread {
-                Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+                Ok(thread) => {
+                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+                }
                 Err(_) => work(job),
             });
             std::iter::once(work(0)).chain(rest).collect()
@@ -223,7 +233,11 @@ fn merged(groups: impl Iterator<Item = Group>) -> Vec<Group> {
     groups.iter_mut().for_each(|group| group.tests[1..].sort_unstable());
     groups.sort_by_key(|group| {
         let problem = &group.problem;
-        (problem.verdict != Verdict::Fail, problem.cause.starts_with("not run"), std::cmp::Reverse(group.tests.len()))
+        (
+            problem.verdict != Verdict::Fail,
+            problem.cause.starts_with("not run"),
+            std::cmp::Reverse(group.tests.len()),
+        )
     });
     groups
 }

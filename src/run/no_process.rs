@@ -10,7 +10,9 @@ pub enum Process {}
 
 impl Process {
     pub fn start(_: Command) -> io::Result<Self> {
-        Err(io::Error::other("drivers run on Unix only; on Windows, use WSL or the generated tests"))
+        Err(io::Error::other(
+            "drivers run on Unix only; on Windows, use WSL or the generated tests",
+        ))
     }
 
     pub fn exchange(&mut self, _: &[u8], _: Duration) -> Result<Vec<u8>, Silence> {

@@ -37,12 +37,17 @@ pub struct Process {
 impl Process {
     pub fn start(mut command: Command) -> io::Result<Self> {
         let mut warden = Command::new("/bin/sh");
-        warden.args(["-c", WARDEN]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        warden
+            .args(["-c", WARDEN])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         let mut warden = warden.process_group(0).spawn()?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = command.process_group(Pid::from_child(&warden).as_raw_nonzero().get()).spawn();
         let mut child = child.inspect_err(|_| _ = warden.wait())?;
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let (unread, tail, buffer) = (Vec::new(), Vec::new(), vec![0; 1 << 16].into());
         let process = Self { warden, child, stdin, stdout, stderr, unread, tail, buffer };
         process.stdin.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
@@ -129,11 +134,13 @@ impl Process {
         let stdin = self.stdin.iter().filter(|_| wants_to_write);
         let pipes = self.stdout.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN));
         let pipes = pipes.chain(self.stderr.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN)));
-        let mut pipes: smallvec::SmallVec<[_; 3]> = pipes.chain(stdin.map(|pipe| PollFd::new(pipe, PollFlags::OUT))).collect();
+        let mut pipes: smallvec::SmallVec<[_; 3]> =
+            pipes.chain(stdin.map(|pipe| PollFd::new(pipe, PollFlags::OUT))).collect();
         // A signal may cut the wait short, which does no harm.
         _ = poll(&mut pipes, Timespec::try_from(most.min(GLANCE)).ok().as_ref());
         let mut ready = pipes.iter().map(|pipe| !pipe.revents().is_empty());
-        let ready = [self.stdout.is_some(), self.stderr.is_some()].map(|is_open| is_open && ready.next() == Some(true));
+        let ready = [self.stdout.is_some(), self.stderr.is_some()]
+            .map(|is_open| is_open && ready.next() == Some(true));
         drop(pipes);
         _ = (ready[0] && self.read_stdout(), ready[1] && self.read_stderr());
     }

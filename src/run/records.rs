@@ -30,7 +30,11 @@ impl Record<'_> {
     }
 
     pub fn json(&self) -> String {
-        let causes = self.groups.iter().enumerate().flat_map(|(place, group)| group.tests.iter().map(move |test| (*test, place)));
+        let causes = self
+            .groups
+            .iter()
+            .enumerate()
+            .flat_map(|(place, group)| group.tests.iter().map(move |test| (*test, place)));
         let causes: rustc_hash::FxHashMap<_, _> = causes.collect();
         let tests = self.outcomes.iter().enumerate().map(|(index, outcome)| {
             without_nulls(json!({
@@ -81,18 +85,27 @@ impl Record<'_> {
             suite.add_property((name.as_str(), words::printable(&value).as_str()));
         }
         let shrunk = self.groups.iter().filter(|group| group.shrunk_from.is_some());
-        let shrunk: rustc_hash::FxHashMap<_, _> = shrunk.map(|group| (group.tests[0], &group.problem)).collect();
+        let shrunk: rustc_hash::FxHashMap<_, _> =
+            shrunk.map(|group| (group.tests[0], &group.problem)).collect();
         for (index, outcome) in self.outcomes.iter().enumerate() {
             let status = outcome.problem.as_ref().map_or_else(TestCaseStatus::success, |problem| {
                 let is_failure = problem.verdict == Verdict::Fail;
-                let mut status = TestCaseStatus::non_success(if is_failure { NonSuccessKind::Failure } else { NonSuccessKind::Error });
-                let shorter = shrunk.get(&index).map(|shrunk| format!("\n\nshrunk:\n{}", shrunk.details()));
+                let mut status = TestCaseStatus::non_success(if is_failure {
+                    NonSuccessKind::Failure
+                } else {
+                    NonSuccessKind::Error
+                });
+                let shorter =
+                    shrunk.get(&index).map(|shrunk| format!("\n\nshrunk:\n{}", shrunk.details()));
                 status.set_type(if is_failure { "fail" } else { "inconclusive" });
-                status.set_message(&problem.summary).set_description(problem.details() + &shorter.unwrap_or_default());
+                status
+                    .set_message(&problem.summary)
+                    .set_description(problem.details() + &shorter.unwrap_or_default());
                 status
             });
             let mut case = TestCase::new(words::printable(&outcome.name), status);
-            case.set_classname(words::printable(&format!("{}.{}", self.system, outcome.set))).set_time(outcome.time);
+            case.set_classname(words::printable(&format!("{}.{}", self.system, outcome.set)))
+                .set_time(outcome.time);
             suite.add_test_case(case);
         }
         let mut report = Report::new("mbtgen");
@@ -104,18 +117,33 @@ impl Record<'_> {
 
 /// The name and the text of a `tests` block for each failure. The name follows from the calls.
 pub fn regressions(spec: Spec<'_>, groups: &[Group]) -> Vec<(String, String)> {
-    let failures = groups.iter().map(|group| &group.problem).filter(|problem| problem.verdict == Verdict::Fail);
+    let failures = groups
+        .iter()
+        .map(|group| &group.problem)
+        .filter(|problem| problem.verdict == Verdict::Fail);
     let blocks = failures.filter_map(|problem| {
         let (steps, last) = (replayed(spec.model, &problem.calls)?, problem.calls.last()?);
         let events = Vec::from_iter(steps.iter().map(|step| &*step.0.event));
-        let shapes = steps.iter().map(|(step, _)| match problem.calls.iter().any(|call| !spec.model[call.operation].picks.is_empty()) {
-            true => format!("{}{:?}", spec.model[step.call.operation].name, crate::suite::describe_trace(spec.model, &step.trace)),
-            false => step.event.clone(),
+        let shapes = steps.iter().map(|(step, _)| {
+            match problem.calls.iter().any(|call| !spec.model[call.operation].picks.is_empty()) {
+                true => format!(
+                    "{}{:?}",
+                    spec.model[step.call.operation].name,
+                    crate::suite::describe_trace(spec.model, &step.trace)
+                ),
+                false => step.event.clone(),
+            }
         });
         let digest = Sha256::digest(shapes.collect::<String>());
-        let name = format!("regression {} {:02x}{:02x}{:02x}", spec.model[last.operation].name, digest[0], digest[1], digest[2]);
+        let name = format!(
+            "regression {} {:02x}{:02x}{:02x}",
+            spec.model[last.operation].name, digest[0], digest[1], digest[2]
+        );
         let (name, pattern) = (snake(&name), events.join(" ;\n    "));
-        let block = format!("-- {}\ntests {name} {{\n  pattern:\n    {pattern}\n  decompose: none\n}}\n", problem.summary);
+        let block = format!(
+            "-- {}\ntests {name} {{\n  pattern:\n    {pattern}\n  decompose: none\n}}\n",
+            problem.summary
+        );
         Some((name, block))
     });
     blocks.collect()
@@ -126,7 +154,10 @@ pub fn oracle_block(spec: Spec<'_>) -> Option<String> {
     let (rules, usual, mut clauses) = (spec.rules, Rules::default(), String::new());
     let ignored = Vec::from_iter(rules.ignored.iter().map(|id| spelled(&spec.model[*id].name)));
     for (differs, clause) in [
-        (rules.timeout_ms != usual.timeout_ms, format!("timeout: {}", words::duration(Duration::from_millis(rules.timeout_ms)))),
+        (
+            rules.timeout_ms != usual.timeout_ms,
+            format!("timeout: {}", words::duration(Duration::from_millis(rules.timeout_ms))),
+        ),
         (!rules.fails_when_late, "late: inconclusive".to_owned()),
         (rules.tolerance != usual.tolerance, format!("tolerance: {}", rules.tolerance)),
         (!rules.keeps_order, "order: any".to_owned()),
@@ -146,6 +177,9 @@ pub fn seconds(time: Duration) -> f64 {
 }
 
 fn without_nulls(mut object: Json) -> Json {
-    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+        .as_object_mut()
+        .into_iter()
+        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
     object
 }

@@ -29,7 +29,9 @@ pub fn validate(head: &Head, test: &Test) -> Result<(), String> {
     }
     let mut script = Script::new(&head.signatures);
     test.steps.iter().enumerate().try_for_each(|(index, step)| {
-        script.rehearse(step).map_err(|why| format!("is wrong at step {} of `{}`: {why}", index + 1, test.name))
+        script
+            .rehearse(step)
+            .map_err(|why| format!("is wrong at step {} of `{}`: {why}", index + 1, test.name))
     })
 }
 
@@ -47,32 +49,54 @@ impl<'a> Script<'a> {
     }
 
     /// Binds the answer, and gives the place of the first allowed one that it is.
-    pub fn fit(&mut self, step: &Step, seen: &Answer, comparer: &Comparer<'_>) -> Result<Option<usize>, String> {
+    pub fn fit(
+        &mut self,
+        step: &Step,
+        seen: &Answer,
+        comparer: &Comparer<'_>,
+    ) -> Result<Option<usize>, String> {
         let Some(open) = &step.open else {
-            return Ok(comparer.answers(&step.op, &step.expect, &step.any_order, seen).then_some(0));
+            return Ok(comparer
+                .answers(&step.op, &step.expect, &step.any_order, seen)
+                .then_some(0));
         };
-        self.values.extend(open.bind.iter().map(|binder| (binder.name.clone(), (binder.sort, bound(binder, seen)))));
+        self.values.extend(
+            open.bind
+                .iter()
+                .map(|binder| (binder.name.clone(), (binder.sort, bound(binder, seen)))),
+        );
         self.define(&open.after)?;
         let mut found = None;
         for (index, (condition, expected, runs)) in allowed(step).enumerate() {
-            if found.is_none() && self.holds(condition)? && comparer.answers(&step.op, &self.filled_answer(step, expected)?, runs, seen) {
+            if found.is_none()
+                && self.holds(condition)?
+                && comparer.answers(&step.op, &self.filled_answer(step, expected)?, runs, seen)
+            {
                 found = Some(index);
             }
         }
-        self.values.extend(open.case.clone().map(|name| (name, (Sort::Integer, Value::integer(found.unwrap_or(0))))));
+        self.values.extend(
+            open.case
+                .clone()
+                .map(|name| (name, (Sort::Integer, Value::integer(found.unwrap_or(0))))),
+        );
         Ok(found)
     }
 
     /// What the step allows. Earlier names are given as their values, and the step's own as names.
     pub fn expected(&self, step: &Step) -> Vec<String> {
-        let Some(open) = &step.open else { return vec![words::answer(&step.expect, &Json::to_string)] };
+        let Some(open) = &step.open else {
+            return vec![words::answer(&step.expect, &Json::to_string)];
+        };
         let possible = allowed(step).filter_map(|(condition, answer, _)| {
             let condition = match condition.map(|condition| self.words(open, condition, false)) {
                 Some(never) if never == "false" => return None,
                 Some(condition) if condition != "true" => format!(", where {condition}"),
                 _ => String::new(),
             };
-            Some(words::printable(&(words::answer(answer, &|json| self.json_words(open, json)) + &condition)))
+            Some(words::printable(
+                &(words::answer(answer, &|json| self.json_words(open, json)) + &condition),
+            ))
         });
         possible.collect()
     }
@@ -87,11 +111,15 @@ impl<'a> Script<'a> {
         allowed(step).try_for_each(|(condition, expected, runs)| {
             self.holds(condition)?;
             let messages = match expected {
-                Answer::Refused { refused: false } => return Err("`refused` is true, or is left out".to_owned()),
+                Answer::Refused { refused: false } => {
+                    return Err("`refused` is true, or is left out".to_owned());
+                }
                 Answer::Refused { .. } => &[][..],
                 Answer::Accepted { messages, .. } => messages,
             };
-            if let Some(odd) = messages.iter().find(|each| !self.signatures.messages.contains_key(&each.name)) {
+            if let Some(odd) =
+                messages.iter().find(|each| !self.signatures.messages.contains_key(&each.name))
+            {
                 return Err(format!("`signatures` has no message `{}`", odd.name));
             }
             if runs.iter().any(|[start, end]| start > end || *end > messages.len()) {
@@ -127,25 +155,37 @@ impl<'a> Script<'a> {
             Expr::Boolean(value) => return Ok(Value::Boolean(*value)),
             Expr::Integer(value) => return Ok(Value::Integer(value.clone())),
             Expr::String(text) => return Ok(Value::String(text.clone())),
-            Expr::Variable(name) => return Ok(self.values.get(name).map_or(Value::INVALID, |each| each.1.clone())),
+            Expr::Variable(name) => {
+                return Ok(self.values.get(name).map_or(Value::INVALID, |each| each.1.clone()));
+            }
             Expr::Apply(function, operands) => (function, operands),
         };
-        let mut values = operands.iter().map(|each| self.evaluate(each)).collect::<Result<Vec<_>, _>>()?;
+        let mut values =
+            operands.iter().map(|each| self.evaluate(each)).collect::<Result<Vec<_>, _>>()?;
         if values.iter().map(size).sum::<usize>() > limits::ANSWER_BYTES {
-            return Err(format!("a value grows past the limit of {} bytes", grouped(limits::ANSWER_BYTES)));
+            return Err(format!(
+                "a value grows past the limit of {} bytes",
+                grouped(limits::ANSWER_BYTES)
+            ));
         }
         let operator = match function {
             F::And => return Ok(Value::Boolean(values.iter().all(Value::is_true))),
             F::Or => return Ok(Value::Boolean(values.iter().any(Value::is_true))),
             F::If => return Ok(values[if values[0].is_true() { 1 } else { 2 }].clone()),
             F::Differs => return Ok(Value::Boolean(values[0] != values[1])),
-            F::Less => return Ok(Value::Boolean(values[0].compare(&values[1]).is_some_and(|order| order.is_lt()))),
+            F::Less => {
+                return Ok(Value::Boolean(
+                    values[0].compare(&values[1]).is_some_and(|order| order.is_lt()),
+                ));
+            }
             F::Real => return Ok(values.remove(0)),
             F::Subtract => {
                 values[1] = Value::number(-values[1].as_rational().unwrap_or(RBig::ZERO));
                 O::Add
             }
-            F::Matches => O::Matches(Regex::new(values.remove(1).as_str().unwrap_or_default())?.into()),
+            F::Matches => {
+                O::Matches(Regex::new(values.remove(1).as_str().unwrap_or_default())?.into())
+            }
             F::Not => O::Not,
             F::Equal => O::Equal,
             F::AtMost => O::AtMost,
@@ -171,7 +211,8 @@ impl<'a> Script<'a> {
     fn filled_answer(&self, step: &Step, answer: &Answer) -> Result<Answer, String> {
         let Answer::Accepted { messages, result } = answer else { return Ok(answer.clone()) };
         let messages = messages.iter().map(|message| {
-            let args = self.filled_fields(&message.args, self.signatures.messages.get(&message.name))?;
+            let args =
+                self.filled_fields(&message.args, self.signatures.messages.get(&message.name))?;
             Ok(Message { name: message.name.clone(), to: message.to.clone(), args })
         });
         let ty = self.signatures.operations.get(&step.op).and_then(|each| each.result.as_ref());
@@ -179,7 +220,11 @@ impl<'a> Script<'a> {
         Ok(Answer::Accepted { messages: messages.collect::<Result<_, String>>()?, result })
     }
 
-    fn filled_fields(&self, fields: &Fields<Json>, types: Option<&Fields<Type>>) -> Result<Fields<Json>, String> {
+    fn filled_fields(
+        &self,
+        fields: &Fields<Json>,
+        types: Option<&Fields<Type>>,
+    ) -> Result<Fields<Json>, String> {
         let ty = |name| types.and_then(|types| types.get(name));
         fields.iter().map(|(name, json)| Ok((name.clone(), self.filled(json, ty(name))?))).collect()
     }
@@ -187,26 +232,46 @@ impl<'a> Script<'a> {
     fn filled(&self, json: &Json, ty: Option<&Type>) -> Result<Json, String> {
         match (ty, json) {
             (Some(Type::Optional { of }), _) => self.filled(json, Some(of)),
-            (Some(Type::Tuple { fields, .. }), Json::Object(given)) => {
-                given.iter().map(|(name, json)| Ok((name.clone(), self.filled(json, fields.get(name.as_str()))?))).collect()
-            }
+            (Some(Type::Tuple { fields, .. }), Json::Object(given)) => given
+                .iter()
+                .map(|(name, json)| {
+                    Ok((name.clone(), self.filled(json, fields.get(name.as_str()))?))
+                })
+                .collect(),
             (Some(Type::Map { key, value }), Json::Array(entries)) => {
-                let entry = |entry: &Json| Ok(Json::from([self.filled(&entry[0], Some(key))?, self.filled(&entry[1], Some(value))?]));
+                let entry = |entry: &Json| {
+                    Ok(Json::from([
+                        self.filled(&entry[0], Some(key))?,
+                        self.filled(&entry[1], Some(value))?,
+                    ]))
+                };
                 entries.iter().map(entry).collect()
             }
-            (Some(Type::Sequence { of } | Type::OrderedSet { of } | Type::Set { of } | Type::Bag { of }), Json::Array(items)) => {
-                items.iter().map(|item| self.filled(item, Some(of))).collect()
-            }
-            _ => Expr::in_hole(json).map_or_else(|| Ok(json.clone()), |expr| written(self.checked(&expr?)?)),
+            (
+                Some(
+                    Type::Sequence { of }
+                    | Type::OrderedSet { of }
+                    | Type::Set { of }
+                    | Type::Bag { of },
+                ),
+                Json::Array(items),
+            ) => items.iter().map(|item| self.filled(item, Some(of))).collect(),
+            _ => Expr::in_hole(json)
+                .map_or_else(|| Ok(json.clone()), |expr| written(self.checked(&expr?)?)),
         }
     }
 
     fn json_words(&self, open: &Open, json: &Json) -> String {
         match (Expr::in_hole(json), json) {
             (Some(Ok(expr)), _) => self.words(open, &expr, false),
-            (_, Json::Array(items)) => format!("[{}]", Vec::from_iter(items.iter().map(|item| self.json_words(open, item))).join(",")),
+            (_, Json::Array(items)) => format!(
+                "[{}]",
+                Vec::from_iter(items.iter().map(|item| self.json_words(open, item))).join(",")
+            ),
             (_, Json::Object(fields)) => {
-                let fields = fields.iter().map(|(name, field)| format!("{}:{}", Json::from(name.as_str()), self.json_words(open, field)));
+                let fields = fields.iter().map(|(name, field)| {
+                    format!("{}:{}", Json::from(name.as_str()), self.json_words(open, field))
+                });
                 format!("{{{}}}", Vec::from_iter(fields).join(","))
             }
             _ => json.to_string(),
@@ -216,27 +281,37 @@ impl<'a> Script<'a> {
     fn words(&self, open: &Open, expr: &Expr, is_operand: bool) -> String {
         fn is_of_step(open: &Open, expr: &Expr) -> bool {
             match expr {
-                Expr::Variable(name) => open.bind.iter().map(|each| &each.name).chain(open.after.iter().map(|each| &each.name)).any(|own| own == name),
+                Expr::Variable(name) => open
+                    .bind
+                    .iter()
+                    .map(|each| &each.name)
+                    .chain(open.after.iter().map(|each| &each.name))
+                    .any(|own| own == name),
                 Expr::Apply(_, operands) => operands.iter().any(|each| is_of_step(open, each)),
                 _ => false,
             }
         }
         let (function, operands) = match expr {
-            _ if !is_of_step(open, expr) => return self.checked(expr).and_then(written).unwrap_or_default().to_string(),
+            _ if !is_of_step(open, expr) => {
+                return self.checked(expr).and_then(written).unwrap_or_default().to_string();
+            }
             Expr::Apply(function, operands) => (*function, operands),
             Expr::Variable(name) => return name.to_string(),
             _ => return String::new(),
         };
         let name = serde_json::json!(function).as_str().unwrap_or_default().to_owned();
         let is_logic = matches!(function, Function::And | Function::Or);
-        let is_infix = is_logic || function == Function::Div || !name.starts_with(char::is_alphabetic);
+        let is_infix =
+            is_logic || function == Function::Div || !name.starts_with(char::is_alphabetic);
         let parts = operands.iter().map(|each| {
             let is_loose = matches!(each, Expr::Apply(Function::And | Function::Or, _));
             self.words(open, each, is_infix && (!is_logic || is_loose))
         });
         match (function, &parts.collect::<Vec<_>>()[..]) {
             (Function::Real, [only]) if !is_operand => only.clone(),
-            (Function::If, [condition, then, otherwise]) => format!("if {condition} then {then} else {otherwise} endif"),
+            (Function::If, [condition, then, otherwise]) => {
+                format!("if {condition} then {then} else {otherwise} endif")
+            }
             (_, parts) if !is_infix => format!("{name}({})", parts.join(", ")),
             (_, parts) if is_operand => format!("({})", parts.join(&format!(" {name} "))),
             (_, parts) => parts.join(&format!(" {name} ")),
@@ -245,9 +320,14 @@ impl<'a> Script<'a> {
 }
 
 fn allowed(step: &Step) -> impl Iterator<Item = Allowed<'_>> {
-    let own = (step.open.as_ref().and_then(|open| open.condition.as_ref()), &step.expect, &step.any_order[..]);
+    let own = (
+        step.open.as_ref().and_then(|open| open.condition.as_ref()),
+        &step.expect,
+        &step.any_order[..],
+    );
     let others = step.open.iter().flat_map(|open| &open.or);
-    std::iter::once(own).chain(others.map(|other| (other.condition.as_ref(), &other.expect, &other.any_order[..])))
+    std::iter::once(own)
+        .chain(others.map(|other| (other.condition.as_ref(), &other.expect, &other.any_order[..])))
 }
 
 fn bound(binder: &Binder, seen: &Answer) -> Value {
@@ -256,7 +336,9 @@ fn bound(binder: &Binder, seen: &Answer) -> Value {
         let (start, path) = match (&binder.message, &binder.path[..]) {
             (None, path) => (result.as_ref()?, path),
             (Some(which), [Key::Field(name), path @ ..]) => {
-                let mut alike = messages.iter().filter(|each| (&each.name, &each.to) == (&which.name, &which.to));
+                let mut alike = messages
+                    .iter()
+                    .filter(|each| (&each.name, &each.to) == (&which.name, &which.to));
                 (alike.nth(which.nth)?.args.get(name)?, path)
             }
             (Some(_), _) => return None,
@@ -270,7 +352,9 @@ fn bound(binder: &Binder, seen: &Answer) -> Value {
     match binder.sort {
         Sort::Boolean => Value::Boolean(*json == true),
         Sort::String => Value::string(json.as_str().unwrap_or_default()),
-        Sort::Real if let Some(real) = json.as_number().and_then(json::decimal) => Value::number(real),
+        Sort::Real if let Some(real) = json.as_number().and_then(json::decimal) => {
+            Value::number(real)
+        }
         Sort::Integer | Sort::Real => Value::Integer(json::whole(json).unwrap_or_default()),
     }
 }
@@ -289,7 +373,9 @@ fn size(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len(),
         Value::Integer(number) => 16 * number.bit_len(),
-        Value::Fraction(number) => 16 * (number.numerator().bit_len() + number.denominator().bit_len()),
+        Value::Fraction(number) => {
+            16 * (number.numerator().bit_len() + number.denominator().bit_len())
+        }
         _ => 0,
     }
 }

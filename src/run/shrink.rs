@@ -38,11 +38,22 @@ struct Shrinker<'b, 'a, 't> {
 impl Bench<'_> {
     /// There is none if nothing smaller fails.
     pub fn shrink(&mut self, problem: &Problem) -> Option<Problem> {
-        let spec = self.spec.filter(|_| problem.verdict == Verdict::Fail && !problem.calls.is_empty())?;
-        let (terms, waited_ms) = (Terms::default(), if problem.is_late { self.head.oracle.timeout_ms } else { 0 });
+        let spec =
+            self.spec.filter(|_| problem.verdict == Verdict::Fail && !problem.calls.is_empty())?;
+        let (terms, waited_ms) =
+            (Terms::default(), if problem.is_late { self.head.oracle.timeout_ms } else { 0 });
         let opener = Opener::new(spec.model, spec.rules, &terms, spec.options.solving());
         let tried = FxHashSet::from_iter([problem.calls.clone()]);
-        let mut shrinker = Shrinker { bench: self, spec, opener, best: problem.clone(), tried, steps: 0, runs: 0, waited_ms };
+        let mut shrinker = Shrinker {
+            bench: self,
+            spec,
+            opener,
+            best: problem.clone(),
+            tried,
+            steps: 0,
+            runs: 0,
+            waited_ms,
+        };
         while shrinker.fewer_steps() | shrinker.plainer_values() {}
         Some(shrinker.best).filter(|best| best.calls != problem.calls)
     }
@@ -62,7 +73,11 @@ pub fn replayed(model: &Model, calls: &[Call]) -> Option<Vec<(Arc<Step>, State)>
 
 impl Shrinker<'_, '_, '_> {
     fn is_spent(&self) -> bool {
-        self.steps >= MOST_STEPS || self.runs >= MOST_RUNS || self.waited_ms > MOST_WAITING_MS || is_interrupted() || self.bench.driver.is_hopeless()
+        self.steps >= MOST_STEPS
+            || self.runs >= MOST_RUNS
+            || self.waited_ms > MOST_WAITING_MS
+            || is_interrupted()
+            || self.bench.driver.is_hopeless()
     }
 
     /// Keeps the candidate if it fails in the same operation, so that one fault does not hide another.
@@ -90,27 +105,37 @@ impl Shrinker<'_, '_, '_> {
 
     fn without(&mut self, is_dropped: impl Fn(usize) -> bool) -> bool {
         let (calls, last) = (self.best.calls.iter().enumerate(), self.best.calls.len() - 1);
-        self.attempt(calls.filter(|call| call.0 == last || !is_dropped(call.0)).map(|call| call.1.clone()).collect())
+        self.attempt(
+            calls
+                .filter(|call| call.0 == last || !is_dropped(call.0))
+                .map(|call| call.1.clone())
+                .collect(),
+        )
     }
 
     fn fewer_steps(&mut self) -> bool {
         let (model, before) = (self.spec.model, self.best.calls.len());
         let steps = replayed(model, &self.best.calls).unwrap_or_default();
-        let states: Vec<_> = [&model.initial].into_iter().chain(steps.iter().map(|step| &step.1)).collect();
+        let states: Vec<_> =
+            [&model.initial].into_iter().chain(steps.iter().map(|step| &step.1)).collect();
         self.without(|at| states.get(at + 1).is_some_and(|after| *after == states[at]));
         // Long stretches go in halves. Short ones, such as a login and its logout, may start anywhere.
-        let halves = std::iter::successors(Some(self.best.calls.len() / 2), |width| Some(width / 2));
+        let halves =
+            std::iter::successors(Some(self.best.calls.len() / 2), |width| Some(width / 2));
         for width in halves.take_while(|width| *width > 4).chain([4, 3, 2, 1]) {
             let mut end = self.best.calls.len() - 1;
             while end >= width && !self.is_spent() {
                 let has_shrunk = self.without(|at| (end - width..end).contains(&at));
-                end = (end - if has_shrunk || width > 4 { width } else { 1 }).min(self.best.calls.len() - 1);
+                end = (end - if has_shrunk || width > 4 { width } else { 1 })
+                    .min(self.best.calls.len() - 1);
             }
         }
         // A step and the one that undoes it may lie far apart.
         let count = self.best.calls.len() - 1;
         let mut pairs = (0..count).flat_map(|a| (a + 2..count).map(move |b| [a, b]));
-        _ = count == before - 1 && count <= 12 && pairs.any(|pair| self.without(|at| pair.contains(&at)));
+        _ = count == before - 1
+            && count <= 12
+            && pairs.any(|pair| self.without(|at| pair.contains(&at)));
         self.best.calls.len() < before
     }
 
@@ -128,22 +153,44 @@ impl Shrinker<'_, '_, '_> {
             // A key has to change wherever it stands.
             let changed = |calls: &[Call], new: &Value, is_everywhere: bool| {
                 let calls = calls.iter().enumerate().map(|(at, call)| {
-                    let own = Call { arguments: call.arguments[..model[call.operation].parameters.len()].to_vec(), ..*call };
+                    let own = Call {
+                        arguments: call.arguments[..model[call.operation].parameters.len()]
+                            .to_vec(),
+                        ..*call
+                    };
                     let count = inputs.leaves(&own).len();
-                    let own = (0..count).fold(own, |own, other| match inputs.leaves(&own).get(other) {
-                        Some(each) if (at, other) == (index, place) || is_everywhere && each.value == leaf.value && each.domain == leaf.domain => {
-                            inputs.with(&own, each, new.clone())
-                        }
-                        _ => own,
-                    });
-                    Call { arguments: [&own.arguments[..], &call.arguments[own.arguments.len()..]].concat(), ..own }
+                    let own =
+                        (0..count).fold(own, |own, other| match inputs.leaves(&own).get(other) {
+                            Some(each)
+                                if (at, other) == (index, place)
+                                    || is_everywhere
+                                        && each.value == leaf.value
+                                        && each.domain == leaf.domain =>
+                            {
+                                inputs.with(&own, each, new.clone())
+                            }
+                            _ => own,
+                        });
+                    Call {
+                        arguments: [&own.arguments[..], &call.arguments[own.arguments.len()..]]
+                            .concat(),
+                        ..own
+                    }
                 });
                 calls.collect()
             };
-            let is_picked = |call: &Call| call.arguments[model[call.operation].parameters.len()..].contains(&leaf.value);
-            let options = if self.best.calls[..index].iter().any(is_picked) { Vec::new() } else { plainer(model, &leaf.value, leaf.domain) };
+            let is_picked = |call: &Call| {
+                call.arguments[model[call.operation].parameters.len()..].contains(&leaf.value)
+            };
+            let options = if self.best.calls[..index].iter().any(is_picked) {
+                Vec::new()
+            } else {
+                plainer(model, &leaf.value, leaf.domain)
+            };
             let is_plainer = options.iter().any(|new| {
-                [true, false].into_iter().any(|is_everywhere| self.attempt(changed(&self.best.calls, new, is_everywhere)))
+                [true, false].into_iter().any(|is_everywhere| {
+                    self.attempt(changed(&self.best.calls, new, is_everywhere))
+                })
             });
             (place, has_shrunk) = (place + usize::from(!is_plainer), has_shrunk || is_plainer);
         }
@@ -156,24 +203,46 @@ fn plainer(model: &Model, value: &Value, domain: &Domain) -> Vec<Value> {
     let mut options = Vec::from_iter(domain.is_optional().then_some(Value::Null));
     match value {
         Value::Boolean(_) => options.push(Value::Boolean(false)),
-        Value::Literal(id) => {
-            options.extend((model[model[*id].owner].literals.start..id.0).take(4).map(|at| Value::Literal(LiteralId(at))))
-        }
+        Value::Literal(id) => options.extend(
+            (model[model[*id].owner].literals.start..id.0)
+                .take(4)
+                .map(|at| Value::Literal(LiteralId(at))),
+        ),
         Value::String(text) => {
             let size = text.chars().count();
-            let starts = [size / 2, size.saturating_sub(1)].map(|count| text.chars().take(count).collect::<String>());
-            options.extend(["a".to_owned()].into_iter().chain(starts).filter(|new| size > 1 && !new.is_empty()).map(Value::string));
+            let starts = [size / 2, size.saturating_sub(1)]
+                .map(|count| text.chars().take(count).collect::<String>());
+            options.extend(
+                ["a".to_owned()]
+                    .into_iter()
+                    .chain(starts)
+                    .filter(|new| size > 1 && !new.is_empty())
+                    .map(Value::string),
+            );
         }
         Value::Collection(collection) => {
             let (items, half) = (&collection.items, collection.items.len() / 2);
-            let cuts = [0..items.len(), half..items.len(), 0..half].into_iter().chain((0..items.len().min(16)).map(|at| at..at + 1));
-            options.extend(cuts.map(|cut| Value::of_distinct(collection.kind, [&items[..cut.start], &items[cut.end..]].concat())));
+            let cuts = [0..items.len(), half..items.len(), 0..half]
+                .into_iter()
+                .chain((0..items.len().min(16)).map(|at| at..at + 1));
+            options.extend(cuts.map(|cut| {
+                Value::of_distinct(
+                    collection.kind,
+                    [&items[..cut.start], &items[cut.end..]].concat(),
+                )
+            }));
         }
         Value::Integer(_) | Value::Fraction(_) => {
             let (number, zero) = (value.as_rational().unwrap_or_default(), dashu_int::IBig::ZERO);
-            let goal = RBig::from(if let Domain::Range(low, high) = domain.bare() { zero.clamp(low.clone(), high.clone()) } else { zero });
-            let gaps = std::iter::successors(Some((&number - &goal).trunc()), |gap| Some(gap / 2u8));
-            let nearer = gaps.take_while(|gap| !gap.is_zero()).map(|gap| RBig::from(number.trunc() - gap));
+            let goal = RBig::from(if let Domain::Range(low, high) = domain.bare() {
+                zero.clamp(low.clone(), high.clone())
+            } else {
+                zero
+            });
+            let gaps =
+                std::iter::successors(Some((&number - &goal).trunc()), |gap| Some(gap / 2u8));
+            let nearer =
+                gaps.take_while(|gap| !gap.is_zero()).map(|gap| RBig::from(number.trunc() - gap));
             let whole = [RBig::from(number.trunc())].into_iter().filter(|whole| *whole != number);
             options.extend(nearer.chain(whole).filter_map(|new| fitted(new, domain)));
         }

@@ -55,40 +55,65 @@ impl<'a> Bench<'a> {
     pub fn test(&mut self, steps: &[Arc<Step>], plan: Option<&[Call]>) -> Outcome {
         let (start, terms) = (Instant::now(), Terms::default());
         let spec = self.spec.filter(|_| steps.iter().any(|step| step.open.is_some()));
-        let oracle = spec.map(|spec| (spec, Oracle::new(spec.model, spec.rules, &terms, spec.options.solving())));
+        let oracle = spec.map(|spec| {
+            (spec, Oracle::new(spec.model, spec.rules, &terms, spec.options.solving()))
+        });
         let script = Script::new(&self.head.signatures);
         let mut trial = Trial { script, oracle, history: Vec::new(), sent: 0, has_strayed: false };
-        let outcome = self.reset().and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)));
+        let outcome = self
+            .reset()
+            .and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)));
         let problem = outcome.err().map(|mut problem| {
             let planned = plan.map_or(&[][..], |plan| &plan[..trial.sent]);
             problem.calls = trial.oracle.map_or_else(Vec::new, |oracle| oracle.1.calls());
             problem.calls.extend(planned.iter().skip(problem.calls.len()).cloned());
-            self.completed(problem, trial.history.iter().map(|(request, seen)| (words::call(request), seen)))
+            self.completed(
+                problem,
+                trial.history.iter().map(|(request, seen)| (words::call(request), seen)),
+            )
         });
         let (name, set) = Default::default();
-        Outcome { name, set, steps: trial.sent, time: start.elapsed(), has_strayed: trial.has_strayed, problem }
+        Outcome {
+            name,
+            set,
+            steps: trial.sent,
+            time: start.elapsed(),
+            has_strayed: trial.has_strayed,
+            problem,
+        }
     }
 
     pub fn reset(&mut self) -> Result<(), Box<Problem>> {
         self.driver.reset().map_err(|Trouble { kind, what, .. }| {
-            let hint = if kind == driver::LATE { "; `--start-timeout` gives it longer" } else { "" };
+            let hint =
+                if kind == driver::LATE { "; `--start-timeout` gives it longer" } else { "" };
             let summary = format!("the reset failed, since {kind}: {what}{hint}");
             Problem { cause: format!("reset: {kind}"), ..Problem::inconclusive(summary) }.into()
         })
     }
 
-    pub fn completed<'s>(&mut self, mut problem: Box<Problem>, history: impl Iterator<Item = (String, &'s Answer)>) -> Box<Problem> {
-        problem.history = history.map(|(call, seen)| format!("{call}: {}", words::answer(seen, &Json::to_string))).collect();
+    pub fn completed<'s>(
+        &mut self,
+        mut problem: Box<Problem>,
+        history: impl Iterator<Item = (String, &'s Answer)>,
+    ) -> Box<Problem> {
+        problem.history = history
+            .map(|(call, seen)| format!("{call}: {}", words::answer(seen, &Json::to_string)))
+            .collect();
         problem.stderr = self.driver.stderr();
         problem
     }
 
     fn step(&mut self, trial: &mut Trial<'_>, step: &Step) -> Result<(), Box<Problem>> {
-        let broken = |why| Box::new(Problem::inconclusive(format!("the stored test cannot go on: {why}")));
+        let broken =
+            |why| Box::new(Problem::inconclusive(format!("the stored test cannot go on: {why}")));
         let (mut may_go, args) = trial.script.prepare(step).map_err(broken)?;
-        let (request, mut call) = (Request { op: step.op.clone(), from: step.from.clone(), args }, None);
+        let (request, mut call) =
+            (Request { op: step.op.clone(), from: step.from.clone(), args }, None);
         if let Some((spec, oracle)) = &mut trial.oracle {
-            call = serde_json::json!(request).as_object().and_then(|fields| read::call(spec.model, fields).ok());
+            call = serde_json::json!(request)
+                .as_object()
+                .and_then(|fields| read::call(spec.model, fields).ok());
             may_go = call.as_ref().map(|call| oracle.outlook(call)).is_some_and(|outlook| {
                 let is_refusal = matches!(step.expect, Answer::Refused { .. });
                 outlook.is_safe && if is_refusal { outlook.may_refuse } else { outlook.may_accept }
@@ -100,12 +125,17 @@ impl<'a> Bench<'a> {
             line: step.line.clone(),
         };
         if !may_go {
-            let trouble = Trouble::inconclusive(NO_PATH, "nothing, since the step was not sent".to_owned());
+            let trouble =
+                Trouble::inconclusive(NO_PATH, "nothing, since the step was not sent".to_owned());
             return Err(self.troubled(&request, expectation(&trial.script), trouble));
         }
         trial.sent += 1;
-        let seen = self.driver.step(&request).map_err(|trouble| self.troubled(&request, expectation(&trial.script), trouble))?;
-        let comparer = Comparer { signatures: &self.head.signatures, tolerance: self.head.oracle.tolerance };
+        let seen = self
+            .driver
+            .step(&request)
+            .map_err(|trouble| self.troubled(&request, expectation(&trial.script), trouble))?;
+        let comparer =
+            Comparer { signatures: &self.head.signatures, tolerance: self.head.oracle.tolerance };
         let fit = trial.script.fit(step, &seen, &comparer).map_err(broken)?;
         let is_partial = step.open.as_ref().is_some_and(|open| open.partial);
         match (trial.oracle.as_mut().zip(call), fit) {
@@ -117,7 +147,8 @@ impl<'a> Bench<'a> {
             }
             (None, Some(_)) => {}
             (None, None) if is_partial => {
-                let trouble = Trouble::inconclusive(UNLISTED, words::answer(&seen, &Json::to_string));
+                let trouble =
+                    Trouble::inconclusive(UNLISTED, words::answer(&seen, &Json::to_string));
                 return Err(self.troubled(&request, expectation(&trial.script), trouble));
             }
             (None, None) => return Err(self.wrong(&request, expectation(&trial.script), &seen)),
@@ -135,35 +166,54 @@ impl<'a> Bench<'a> {
         (request, seen): (&Request, &Answer),
         stored: Option<Expectation>,
     ) -> Result<(), Box<Problem>> {
-        let nothing = Expectation { answers: Vec::new(), shape: String::new(), line: String::new() };
+        let nothing =
+            Expectation { answers: Vec::new(), shape: String::new(), line: String::new() };
         let seen_words = || words::answer(seen, &Json::to_string);
         Err(match judgement {
             Judgement::Allowed(_) => return Ok(()),
-            Judgement::Unknown(why) => self.troubled(request, nothing, Trouble::inconclusive(why, seen_words())),
+            Judgement::Unknown(why) => {
+                self.troubled(request, nothing, Trouble::inconclusive(why, seen_words()))
+            }
             Judgement::Faulty(fault) => spec_fault(spec, &fault, &oracle.calls()),
             Judgement::Wrong(example) => {
                 let Some(call) = oracle.calls().pop() else { return Ok(()) };
                 let own = self.expectation(spec, &call, *example, !oracle.is_certain(&call));
-                let stored = stored.filter(|stored| stored.line == own.line && !stored.answers.is_empty());
+                let stored =
+                    stored.filter(|stored| stored.line == own.line && !stored.answers.is_empty());
                 self.wrong(request, stored.unwrap_or(own), seen)
             }
         })
     }
 
-    pub fn expectation(&mut self, spec: Spec<'_>, call: &Call, step: interpret::Step, is_example: bool) -> Expectation {
+    pub fn expectation(
+        &mut self,
+        spec: Spec<'_>,
+        call: &Call,
+        step: interpret::Step,
+        is_example: bool,
+    ) -> Expectation {
         let step = Arc::new(suite::Step::new(spec.model, call.clone(), step.response, step.trace));
         let stored = self.stored(spec, &[step], &[]).and_then(|mut steps| steps.pop());
         let suffix = if is_example { ", or what else the spec lets the system pick" } else { "" };
         Expectation {
-            answers: Vec::from_iter(stored.iter().map(|step| words::answer(&step.expect, &Json::to_string) + suffix)),
+            answers: Vec::from_iter(
+                stored.iter().map(|step| words::answer(&step.expect, &Json::to_string) + suffix),
+            ),
             shape: stored.iter().map(|step| words::shape(&step.expect)).collect(),
             line: stored.iter().map(|step| &*step.line).collect(),
         }
     }
 
-    pub fn stored(&mut self, spec: Spec<'_>, steps: &[Arc<suite::Step>], opened: &[Option<suite::Opened>]) -> Option<Vec<Arc<Step>>> {
+    pub fn stored(
+        &mut self,
+        spec: Spec<'_>,
+        steps: &[Arc<suite::Step>],
+        opened: &[Option<suite::Opened>],
+    ) -> Option<Vec<Arc<Step>>> {
         for span in steps.iter().map(|step| step.source(spec.model)) {
-            self.more_lines.entry(suite::line_name(spec.sources, span)).or_insert_with(|| suite::line_text(spec.sources, span));
+            self.more_lines
+                .entry(suite::line_name(spec.sources, span))
+                .or_insert_with(|| suite::line_text(spec.sources, span));
         }
         suite::stored_steps(spec.model, spec.sources, spec.rules, (steps, opened)).ok()
     }
@@ -176,26 +226,59 @@ impl<'a> Bench<'a> {
             (expected, seen) if expected == seen => format!("`{op}` answers with a wrong value"),
             _ => format!("`{op}` sends the wrong messages"),
         };
-        let cause = format!("{op} at {}: {} for {}", expected.line, if expected.shape == "refused" { "" } else { &shape }, expected.shape);
+        let cause = format!(
+            "{op} at {}: {} for {}",
+            expected.line,
+            if expected.shape == "refused" { "" } else { &shape },
+            expected.shape
+        );
         let step = Some(self.wrong_step(request, expected, words::answer(seen, &Json::to_string)));
-        Problem { verdict: Verdict::Fail, cause, step, ..Problem::inconclusive(words::printable(&summary)) }.into()
+        Problem {
+            verdict: Verdict::Fail,
+            cause,
+            step,
+            ..Problem::inconclusive(words::printable(&summary))
+        }
+        .into()
     }
 
-    pub fn troubled(&self, request: &Request, expected: Expectation, Trouble { verdict, kind, what }: Trouble) -> Box<Problem> {
+    pub fn troubled(
+        &self,
+        request: &Request,
+        expected: Expectation,
+        Trouble { verdict, kind, what }: Trouble,
+    ) -> Box<Problem> {
         let line = if verdict == Verdict::Fail { &expected.line } else { "" };
         let cause = format!("{} at {line}: {kind}", request.op);
         let step = Some(self.wrong_step(request, expected, what));
         let summary = words::printable(&format!("in `{}`, {kind}", request.op));
-        Problem { verdict, cause, step, is_late: kind == driver::LATE, ..Problem::inconclusive(summary) }.into()
+        Problem {
+            verdict,
+            cause,
+            step,
+            is_late: kind == driver::LATE,
+            ..Problem::inconclusive(summary)
+        }
+        .into()
     }
 
-    fn wrong_step(&self, request: &Request, Expectation { answers, line, .. }: Expectation, seen: String) -> WrongStep {
-        let text = self.head.lines.get(&line).or(self.more_lines.get(&line)).cloned().unwrap_or_default();
+    fn wrong_step(
+        &self,
+        request: &Request,
+        Expectation { answers, line, .. }: Expectation,
+        seen: String,
+    ) -> WrongStep {
+        let text =
+            self.head.lines.get(&line).or(self.more_lines.get(&line)).cloned().unwrap_or_default();
         WrongStep { call: words::call(request), expected: answers, seen, line, text }
     }
 }
 
 pub fn spec_fault(spec: Spec<'_>, fault: &interpret::Fault, calls: &[Call]) -> Box<Problem> {
     let spec_fault = Some(fault.diagnostic().note(shown_by(spec.model, calls)));
-    Problem { spec_fault, ..Problem::inconclusive(format!("the spec has a fault: {}", fault.site.message)) }.into()
+    Problem {
+        spec_fault,
+        ..Problem::inconclusive(format!("the spec has a fault: {}", fault.site.message))
+    }
+    .into()
 }

@@ -48,24 +48,41 @@ impl Run<'_> {
             all.subdomains.extend(part.subdomains);
             all.model_time += part.model_time;
         }
-        all.outcomes.iter_mut().zip(1..).for_each(|(outcome, number)| outcome.name = format!("walk_{number}"));
+        all.outcomes
+            .iter_mut()
+            .zip(1..)
+            .for_each(|(outcome, number)| outcome.name = format!("walk_{number}"));
         all
     }
 
-    fn walk_alone(&self, bench: &mut Bench<'_>, spec: Spec<'_>, mut left: usize, seed: u64) -> Walked {
+    fn walk_alone(
+        &self,
+        bench: &mut Bench<'_>,
+        spec: Spec<'_>,
+        mut left: usize,
+        seed: u64,
+    ) -> Walked {
         let (numbers, mut walked) = (Walker::numbers(spec.model), Walked::default());
-        let (mut walker, mut failures, mut problems) = (Walker::new(spec.model, spec.options, &numbers, seed), 0, 0);
+        let (mut walker, mut failures, mut problems) =
+            (Walker::new(spec.model, spec.options, &numbers, seed), 0, 0);
         while left > 0 && !is_interrupted() && !bench.driver.is_hopeless() {
             let (start, terms) = (Instant::now(), Terms::default());
             let mut oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving());
             let reset = Instant::now();
             let outcome = bench.reset();
-            let mut walk = Walk { spec, history: Vec::new(), sent: 0, driver_time: reset.elapsed() };
+            let mut walk =
+                Walk { spec, history: Vec::new(), sent: 0, driver_time: reset.elapsed() };
             walker.reset();
             let outcome = outcome.and_then(|()| {
-                while walk.sent < left && !is_interrupted() && walk.step(bench, &mut walker, &mut oracle)? {}
+                while walk.sent < left
+                    && !is_interrupted()
+                    && walk.step(bench, &mut walker, &mut oracle)?
+                {}
                 match walk.sent {
-                    0 => Err(Problem::inconclusive("no call was found that meets its `assume` in the initial state").into()),
+                    0 => Err(Problem::inconclusive(
+                        "no call was found that meets its `assume` in the initial state",
+                    )
+                    .into()),
                     _ => Ok(()),
                 }
             });
@@ -75,18 +92,32 @@ impl Run<'_> {
                 let mut calls = oracle.calls();
                 calls.append(&mut problem.calls);
                 let requests = calls.iter().filter_map(|call| request(spec.model, call).ok());
-                let history = Vec::from_iter(requests.map(|request| words::call(&request)).zip(&walk.history));
+                let history = Vec::from_iter(
+                    requests.map(|request| words::call(&request)).zip(&walk.history),
+                );
                 problem.calls = calls;
                 bench.completed(problem, history.into_iter())
             });
-            let is_spec_wrong = problem.as_ref().is_some_and(|problem| problem.spec_fault.is_some());
-            let outcome = Outcome { name: String::new(), set: "walk".to_owned(), steps: walk.sent, time, has_strayed: false, problem };
+            let is_spec_wrong =
+                problem.as_ref().is_some_and(|problem| problem.spec_fault.is_some());
+            let outcome = Outcome {
+                name: String::new(),
+                set: "walk".to_owned(),
+                steps: walk.sent,
+                time,
+                has_strayed: false,
+                problem,
+            };
             failures += usize::from(outcome.verdict() == Verdict::Fail);
-            problems = if outcome.verdict() == Verdict::Pass || walk.sent > 1 { 0 } else { problems + 1 };
+            problems =
+                if outcome.verdict() == Verdict::Pass || walk.sent > 1 { 0 } else { problems + 1 };
             (self.progress)(&outcome);
             walked.outcomes.push(outcome);
             left -= walk.sent;
-            if is_spec_wrong || problems >= MOST_PROBLEMS || failures >= if self.fails_fast { 1 } else { MOST_PROBLEMS } {
+            if is_spec_wrong
+                || problems >= MOST_PROBLEMS
+                || failures >= if self.fails_fast { 1 } else { MOST_PROBLEMS }
+            {
                 break;
             }
         }
@@ -96,17 +127,28 @@ impl Run<'_> {
 
 impl Walk<'_> {
     /// Says whether the walk goes on. A problem holds the last call if the oracle does not.
-    fn step(&mut self, bench: &mut Bench<'_>, walker: &mut Walker<'_>, oracle: &mut Oracle<'_>) -> Result<bool, Box<Problem>> {
+    fn step(
+        &mut self,
+        bench: &mut Bench<'_>,
+        walker: &mut Walker<'_>,
+        oracle: &mut Oracle<'_>,
+    ) -> Result<bool, Box<Problem>> {
         let (spec, before) = (self.spec, oracle.state().clone());
-        let proposal = walker.next(&before).map_err(|(call, fault)| spec_fault(spec, &fault, &[oracle.calls(), vec![call]].concat()))?;
+        let proposal = walker.next(&before).map_err(|(call, fault)| {
+            spec_fault(spec, &fault, &[oracle.calls(), vec![call]].concat())
+        })?;
         let Some((whole, step)) = proposal else { return Ok(false) };
         let (operation, is_certain) = (whole.operation, oracle.is_certain(&whole));
-        let own = |whole: &Call| Call { arguments: whole.arguments[..spec.model[operation].parameters.len()].to_vec(), ..*whole };
+        let own = |whole: &Call| Call {
+            arguments: whole.arguments[..spec.model[operation].parameters.len()].to_vec(),
+            ..*whole
+        };
         if !is_certain && !oracle.outlook(&own(&whole)).is_safe {
             return Ok(true);
         }
         let start = Instant::now();
-        let request = request(spec.model, &whole).map_err(|why| Problem::inconclusive(format!("a call cannot be sent: {why}")))?;
+        let request = request(spec.model, &whole)
+            .map_err(|why| Problem::inconclusive(format!("a call cannot be sent: {why}")))?;
         self.sent += 1;
         let seen = match bench.driver.step(&request) {
             Ok(seen) => seen,

@@ -24,7 +24,12 @@ pub fn answer(answer: &Answer, value: &dyn Fn(&Json) -> String) -> String {
         let to = message.to.as_ref().map(|actor| format!(" to {}", spelled(actor)));
         format!("sends {}{}", applied(&message.name, &message.args, value), to.unwrap_or_default())
     });
-    match result.iter().map(|result| format!("returns {}", value(result))).chain(sent).collect::<Vec<_>>() {
+    match result
+        .iter()
+        .map(|result| format!("returns {}", value(result)))
+        .chain(sent)
+        .collect::<Vec<_>>()
+    {
         none if none.is_empty() => "accepted, with no message".to_owned(),
         parts => printable(&parts.join(", ")),
     }
@@ -39,7 +44,11 @@ pub fn shape(answer: &Answer) -> String {
 }
 
 fn applied(name: &Name, args: &Fields<Json>, value: &dyn Fn(&Json) -> String) -> String {
-    match args.iter().map(|(name, json)| format!("{}: {}", spelled(name), value(json))).collect::<Vec<_>>() {
+    match args
+        .iter()
+        .map(|(name, json)| format!("{}: {}", spelled(name), value(json)))
+        .collect::<Vec<_>>()
+    {
         none if none.is_empty() => spelled(name),
         args => format!("{}({})", spelled(name), args.join(", ")),
     }
@@ -58,7 +67,8 @@ pub fn excerpt(bytes: &[u8]) -> String {
 fn cut(text: &str, most: usize) -> String {
     let mut line = String::new();
     for c in text.chars().take(most) {
-        let is_hidden = c.is_control() && c != '\t' || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
+        let is_hidden = c.is_control() && c != '\t'
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
         if is_hidden { line.extend(c.escape_default()) } else { line.push(c) }
     }
     line + if text.chars().nth(most).is_some() { "…" } else { "" }
@@ -85,10 +95,13 @@ impl Problem {
             let labels = std::iter::once("expected").chain(std::iter::repeat("or"));
             lines.extend(labels.zip(expected).map(|(label, each)| format!("{label:>8}: {each}")));
             lines.push(format!("    seen: {seen}"));
-            lines.extend((!line.is_empty()).then(|| printable(&format!("    spec: {line}: {text}"))));
+            lines.extend(
+                (!line.is_empty()).then(|| printable(&format!("    spec: {line}: {text}"))),
+            );
         }
         let labels = std::iter::once("  stderr:").chain(std::iter::repeat("         "));
-        lines.extend(labels.zip(self.stderr.lines()).map(|(label, line)| format!("{label} {line}")));
+        lines
+            .extend(labels.zip(self.stderr.lines()).map(|(label, line)| format!("{label} {line}")));
         lines.join("\n")
     }
 }

@@ -282,11 +282,15 @@ impl<'a> Selector<'a> {
         let arguments = arguments.map(|(argument, parameter)| {
             self.argument(node, argument, &parameter.name, &parameter.domain, &world)
         });
-        let (mut arguments, first_pick) = (arguments.collect::<Option<Vec<_>>>()?, node.inputs.len());
+        let (mut arguments, first_pick) =
+            (arguments.collect::<Option<Vec<_>>>()?, node.inputs.len());
         for pick in &operation.picks {
             arguments.push(self.input(node, &pick.input.name, &pick.input.domain, None)?);
         }
-        node.inputs[first_pick..].iter_mut().filter_map(Rc::get_mut).for_each(|pick| pick.is_pick = true);
+        node.inputs[first_pick..]
+            .iter_mut()
+            .filter_map(Rc::get_mut)
+            .for_each(|pick| pick.is_pick = true);
         Some(Call { operation: event.operation, sender, arguments })
     }
 
@@ -334,7 +338,8 @@ impl<'a> Selector<'a> {
             &mut new_variable,
         );
         if !leaves.is_empty() {
-            node.inputs.push(NamedInput { name: name.clone(), variable, leaves, is_pick: false }.into());
+            node.inputs
+                .push(NamedInput { name: name.clone(), variable, leaves, is_pick: false }.into());
         }
         node.conditions.bound(terms, &mut self.solver, is_within_bound, Obstacle::Collection);
         self.require(node, demands, Term::FALSE).then_some((value, Term::FALSE))

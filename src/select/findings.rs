@@ -74,8 +74,10 @@ impl Findings {
 
     pub fn add_doubt_of_outcome(&mut self, operation: &Operation) {
         let span = operation.no_outcome().span;
-        let message = format!("it stays undecided whether `{}` always has something to pick", operation.name);
-        let help = "bound its inputs, or check by other means that the conditions can always be met";
+        let message =
+            format!("it stays undecided whether `{}` always has something to pick", operation.name);
+        let help =
+            "bound its inputs, or check by other means that the conditions can always be met";
         self.doubts.entry(span).or_insert_with(|| Diagnostic::warning(span, message).help(help));
     }
 
@@ -102,7 +104,8 @@ impl Findings {
             .faults
             .into_values()
             .map(|(calls, fault)| fault.diagnostic().note(shown_by(model, &calls)));
-        let mut diagnostics: Vec<_> = self.surprises.into_values().chain(self.doubts.into_values()).chain(faults).collect();
+        let mut diagnostics: Vec<_> =
+            self.surprises.into_values().chain(self.doubts.into_values()).chain(faults).collect();
         diagnostics.sort_by_key(|diagnostic| (diagnostic.is_error(), diagnostic.span));
         diagnostics
     }
@@ -128,7 +131,10 @@ fn first_fault(
 }
 
 pub fn shown_by(model: &Model, calls: &[interpret::Call]) -> String {
-    format!("shown by: {}", abridged(calls.iter().map(|call| describe_picking(model, call)).collect()))
+    format!(
+        "shown by: {}",
+        abridged(calls.iter().map(|call| describe_picking(model, call)).collect())
+    )
 }
 
 fn abridged(mut events: Vec<String>) -> String {
@@ -141,7 +147,12 @@ fn abridged(mut events: Vec<String>) -> String {
 }
 
 impl Selector<'_> {
-    pub(super) fn calls(&self, node: &Node, last: &Call, witness: &[Value]) -> Vec<interpret::Call> {
+    pub(super) fn calls(
+        &self,
+        node: &Node,
+        last: &Call,
+        witness: &[Value],
+    ) -> Vec<interpret::Call> {
         node.place
             .run
             .iter()

@@ -336,7 +336,9 @@ impl<'a> Selector<'a> {
     fn inexactness(&self) -> Option<Diagnostic> {
         let own = self.tests.iter().filter(|test| test.set == self.block.name);
         let inexact = own.filter_map(|test| {
-            let is_inexact = |each: &Option<Opened>| each.as_ref().is_some_and(|each| each.open.loose || each.open.partial);
+            let is_inexact = |each: &Option<Opened>| {
+                each.as_ref().is_some_and(|each| each.open.loose || each.open.partial)
+            };
             Some(test.steps[test.opened.iter().position(is_inexact)?].call.operation)
         });
         let inexact: Vec<_> = inexact.collect();

@@ -161,7 +161,9 @@ impl Selector<'_> {
             Some((0.into(), (pairings.len() - 1).into())),
         );
         let leaves = vec![Leaf { variable: pick, role: Role::Pick, matters: Term::TRUE }];
-        node.inputs.push(NamedInput { name: "match".into(), variable: None, leaves, is_pick: false }.into());
+        node.inputs.push(
+            NamedInput { name: "match".into(), variable: None, leaves, is_pick: false }.into(),
+        );
         let is_picked = |index: usize| terms.equal(pick, terms.integer(index));
         for (place, (id, _)) in first.bindings.iter().enumerate() {
             let seen = pairings

@@ -36,27 +36,42 @@ pub fn step_with_picks(
     let (numbers, most_elements) = (&Default::default(), options.bounds.collection);
     let mut inputs = Inputs { model, numbers, rng: rng.fork(), most_elements };
     for _ in 0..RANDOM_TRIES {
-        if let Some(found) = attempt(operation.picks.iter().map(|pick| inputs.picked(pick)).collect())? {
+        if let Some(found) =
+            attempt(operation.picks.iter().map(|pick| inputs.picked(pick)).collect())?
+        {
             return Ok(Some(found));
         }
     }
     let (terms, world) = (&Terms::default(), World::known(state));
-    let (solver, string_places) = (&mut Solver::new(terms, options.effort), &StringPlaces::new(model));
+    let (solver, string_places) =
+        (&mut Solver::new(terms, options.effort), &StringPlaces::new(model));
     for collection in [most_elements, 16, 64] {
         let (bounds, mut path) = (Bounds { collection, ..options.bounds }, Path::default());
         let picks = Picks::open(model, terms, operation, collection, &mut path, |_| None);
         let open = symbolic::Call::known(call).with_picks(&picks.values);
-        let Some(step) = unfold(model, solver, bounds, (&world, &Path::default()), &open) else { break };
-        if let Answer::No = solver.assume(&mut path, terms.and(picks.is_typed, step.merged.is_kept)) {
+        let Some(step) = unfold(model, solver, bounds, (&world, &Path::default()), &open) else {
+            break;
+        };
+        if let Answer::No = solver.assume(&mut path, terms.and(picks.is_typed, step.merged.is_kept))
+        {
             return Err(Fault { site: operation.no_outcome(), culprit: None }.into());
         }
-        if let Answer::Yes(_) = solver.assume(&mut path, terms.and_not(picks.is_within_bound, step.doubt)) {
+        if let Answer::Yes(_) =
+            solver.assume(&mut path, terms.and_not(picks.is_within_bound, step.doubt))
+        {
             let mut picker = Picker { terms, solver, string_places };
             for (pick, leaves) in operation.picks.iter().zip(picks.leaves) {
-                let input = NamedInput { name: pick.input.name.clone(), variable: None, leaves, is_pick: true };
+                let input = NamedInput {
+                    name: pick.input.name.clone(),
+                    variable: None,
+                    leaves,
+                    is_pick: true,
+                };
                 picker.pick(&input, &mut path, &mut Used::default());
             }
-            return attempt(picks.values.iter().map(|pick| pick.under(terms, &path.witness)).collect());
+            return attempt(
+                picks.values.iter().map(|pick| pick.under(terms, &path.witness)).collect(),
+            );
         }
     }
     Ok(None)
@@ -69,15 +84,21 @@ impl Selector<'_> {
         if operation.picks.is_empty() || node.conditions.undecided.is_some() {
             return;
         }
-        let (bounds, mut path, mut call) = (self.options.bounds, node.conditions.path.clone(), call.clone());
+        let (bounds, mut path, mut call) =
+            (self.options.bounds, node.conditions.path.clone(), call.clone());
         call.arguments.truncate(operation.parameters.len());
         let picks = Picks::open(model, terms, operation, bounds.collection, &mut path, |_| None);
         let open = call.clone().with_picks(&picks.values);
-        let Some(step) = unfold(model, &mut self.solver, bounds, (&node.place.world, &Path::default()), &open) else {
+        let Some(step) =
+            unfold(model, &mut self.solver, bounds, (&node.place.world, &Path::default()), &open)
+        else {
             return;
         };
         let merged = step.merged;
-        let is_due = terms.and_not(terms.all([merged.is_admitted, merged.is_assumed, merged.is_accepted]), merged.pre_doubt);
+        let is_due = terms.and_not(
+            terms.all([merged.is_admitted, merged.is_assumed, merged.is_accepted]),
+            merged.pre_doubt,
+        );
         if !matches!(self.solver.assume(&mut path, is_due), Answer::Yes(_)) {
             return;
         }
@@ -92,15 +113,25 @@ impl Selector<'_> {
                 Answer::Yes(_) => {}
             }
             let others = terms.variables(goal).iter().filter(|each| !unknowns.contains(each));
-            let mut pins: FxHashMap<_, _> = others.map(|each| (*each, terms.constant(terms.evaluate(*each, &here.witness)))).collect();
+            let mut pins: FxHashMap<_, _> = others
+                .map(|each| (*each, terms.constant(terms.evaluate(*each, &here.witness))))
+                .collect();
             match self.solver.ask(&here, terms.substitute(goal, &mut pins)) {
-                Answer::No => return self.report_no_outcome(node, &call, (path, goal, &unknowns), here),
+                Answer::No => {
+                    return self.report_no_outcome(node, &call, (path, goal, &unknowns), here);
+                }
                 Answer::Unknown => break,
                 Answer::Yes(changes) => here.adopt(&changes),
             }
             let may_use = |_, term| unknowns.iter().all(|each| !terms.mentions(term, *each));
             let goal = terms.conjuncts(&goal).to_vec();
-            let mut synthesis = Synthesis { solver: &mut self.solver, path: &path, goal, unknowns: &unknowns, may_use: &may_use };
+            let mut synthesis = Synthesis {
+                solver: &mut self.solver,
+                path: &path,
+                goal,
+                unknowns: &unknowns,
+                may_use: &may_use,
+            };
             let first = synthesis.generalised(&here.witness);
             let cases = if round == 0 { synthesis.completed(first).0 } else { vec![first] };
             left = terms.and_not(left, terms.any(cases.iter().map(|case| case.works)));
@@ -111,7 +142,13 @@ impl Selector<'_> {
     }
 
     /// The simplest inputs are shown if they too leave nothing to pick.
-    fn report_no_outcome(&mut self, node: &Node, call: &symbolic::Call, (path, goal, unknowns): (Path, Term, &[Term]), found: Path) {
+    fn report_no_outcome(
+        &mut self,
+        node: &Node,
+        call: &symbolic::Call,
+        (path, goal, unknowns): (Path, Term, &[Term]),
+        found: Path,
+    ) {
         let terms = self.terms;
         let mut narrowed = path;
         let others = || terms.variables(goal).iter().filter(|each| !unknowns.contains(each));
@@ -120,7 +157,9 @@ impl Selector<'_> {
         if is_exact && terms.all_hold(&[terms.not(has_some)], &found.witness) {
             narrowed.add(terms, terms.not(has_some));
         } else {
-            let pins = others().map(|each| terms.equal(*each, terms.constant(terms.evaluate(*each, &found.witness))));
+            let pins = others().map(|each| {
+                terms.equal(*each, terms.constant(terms.evaluate(*each, &found.witness)))
+            });
             narrowed.add(terms, terms.all(pins));
         }
         let witness = self.simplest(node, narrowed, None).unwrap_or(found.witness);

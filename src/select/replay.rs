@@ -122,10 +122,18 @@ impl Selector<'_> {
     }
 
     /// The steps may have observers between the calls of the run.
-    fn opened(&mut self, steps: &[Arc<Step>], run: &Run, calls: &[Call], witness: &[Value]) -> Vec<Option<Opened>> {
+    fn opened(
+        &mut self,
+        steps: &[Arc<Step>],
+        run: &Run,
+        calls: &[Call],
+        witness: &[Value],
+    ) -> Vec<Option<Opened>> {
         let mut own = run.iter().zip(calls).peekable();
-        let calls = steps.iter().map(|step| own.next_if(|own| *own.1 == step.call).map(|own| &own.0.call));
-        self.opener.open(steps, Some(&Written { terms: self.terms, witness, calls: calls.collect() }))
+        let calls =
+            steps.iter().map(|step| own.next_if(|own| *own.1 == step.call).map(|own| &own.0.call));
+        self.opener
+            .open(steps, Some(&Written { terms: self.terms, witness, calls: calls.collect() }))
     }
 
     fn require_room(&self) -> Halted<()> {
@@ -277,7 +285,8 @@ impl Selector<'_> {
                 continue;
             }
             for call in self.observers(&senders, &arguments) {
-                let (how, rng) = ((self.options, self.block.decomposition), &mut fastrand::Rng::with_seed(0));
+                let (how, rng) =
+                    ((self.options, self.block.decomposition), &mut fastrand::Rng::with_seed(0));
                 match step_with_picks(model, &state, &call, how, rng) {
                     Ok(Some((call, step))) if step.response != Response::Unassumed => {
                         observed.push(self.intern(call, step.response, step.trace))
@@ -285,7 +294,8 @@ impl Selector<'_> {
                     Ok(_) => {}
                     Err(fault) => {
                         let has_picks = !model[call.operation].picks.is_empty();
-                        let calls = observed.iter().map(|step| step.call.clone()).chain([call]).collect();
+                        let calls =
+                            observed.iter().map(|step| step.call.clone()).chain([call]).collect();
                         match has_picks {
                             true => self.findings.keep_fault(calls, fault),
                             false => self.findings.add_fault(model, calls, fault),

@@ -54,12 +54,7 @@ impl Selector<'_> {
 
     /// Runs the operation on all its inputs, from the state that the calls lead to. A pattern may
     /// rule inputs out, and then only the calls that it allows are tried.
-    fn survey_step(
-        &mut self,
-        calls: &[Call],
-        state: &State,
-        operation: OperationId,
-    ) -> Halted<()> {
+    fn survey_step(&mut self, calls: &[Call], state: &State, operation: OperationId) -> Halted<()> {
         if self.surveyor.is_spent() {
             return Ok(());
         }

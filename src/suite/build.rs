@@ -11,10 +11,10 @@ use super::format::{
 use super::{Opened, Step, Test, describe_trace, json, names};
 use crate::diagnostic::Diagnostic;
 use crate::interpret::{Response, Sent};
+use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{
     Domain, Kind, Model, Name, Object, ObjectId, Operation, Parameter, SYSTEM, Value,
 };
-use crate::model::hypothesis::Oracle as Rules;
 use crate::source::{Sources, Span};
 
 /// So much of a long line of the spec is kept.
@@ -34,7 +34,8 @@ pub fn build(
     for (test, name) in tests.iter().zip(names::settle(&tests)) {
         let mut steps = Vec::with_capacity(test.steps.len());
         for (index, step) in test.steps.iter().enumerate() {
-            let (address, opened) = (Arc::as_ptr(step), test.opened.get(index).and_then(Option::as_ref));
+            let (address, opened) =
+                (Arc::as_ptr(step), test.opened.get(index).and_then(Option::as_ref));
             if let Some(known) = shared.get(&address).filter(|_| opened.is_none()) {
                 steps.push(known.clone());
                 continue;
@@ -138,13 +139,14 @@ pub fn stored_steps(
     (steps, opened): (&[Arc<Step>], &[Option<Opened>]),
 ) -> Result<Vec<Arc<format::Step>>, String> {
     let stored = steps.iter().enumerate().map(|(index, step)| {
-        let (opened, line) = (opened.get(index).and_then(Option::as_ref), line_name(sources, step.source(model)));
+        let (opened, line) =
+            (opened.get(index).and_then(Option::as_ref), line_name(sources, step.source(model)));
         stored_step(model, rules, step, opened, line).map(Arc::new)
     });
     stored.collect()
 }
 
-pub fn stored_rules(model: &Model, rules: &Rules) -> format::Oracle {
+fn stored_rules(model: &Model, rules: &Rules) -> format::Oracle {
     format::Oracle {
         timeout_ms: rules.timeout_ms,
         late: if rules.fails_when_late { format::Late::Fail } else { format::Late::Inconclusive },
@@ -162,15 +164,16 @@ fn stored_step(
     line: String,
 ) -> Result<format::Step, String> {
     let operation = &model[step.call.operation];
-    let (expect, any_order) = match (opened.and_then(|opened| opened.expect.clone()), &step.response) {
-        (Some(expect), _) => expect,
-        (None, Response::Accepted(output)) => {
-            let output = output.observable(rules);
-            let runs = output.any_order.iter().map(|run| [run.start, run.end]).collect();
-            (answer(model, operation, &Response::Accepted(output))?, runs)
-        }
-        (None, refusal) => (answer(model, operation, refusal)?, Vec::new()),
-    };
+    let (expect, any_order) =
+        match (opened.and_then(|opened| opened.expect.clone()), &step.response) {
+            (Some(expect), _) => expect,
+            (None, Response::Accepted(output)) => {
+                let output = output.observable(rules);
+                let runs = output.any_order.iter().map(|run| [run.start, run.end]).collect();
+                (answer(model, operation, &Response::Accepted(output))?, runs)
+            }
+            (None, refusal) => (answer(model, operation, refusal)?, Vec::new()),
+        };
     let args = arguments(model, &operation.parameters, &step.call.arguments)?;
     let picks = operation.inputs().zip(&step.call.arguments).skip(args.len());
     let picks = picks.map(|(pick, value)| json::write(model, value, &pick.domain));
@@ -178,7 +181,8 @@ fn stored_step(
     Ok(format::Step {
         op: operation.name.clone(),
         from: actor_name(model, step.call.sender),
-        plan: (opened.is_some() || !picks.is_empty()).then(|| format::Plan { args: args.clone(), picks }),
+        plan: (opened.is_some() || !picks.is_empty())
+            .then(|| format::Plan { args: args.clone(), picks }),
         args: opened.and_then(|opened| opened.args.clone()).unwrap_or(args),
         expect,
         any_order,

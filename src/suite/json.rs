@@ -74,11 +74,14 @@ pub fn real(value: &RBig) -> Result<Json, String> {
 pub fn whole(json: &Json) -> Option<IBig> {
     match json {
         Json::String(digits) if digits.len() <= limits::NUMBER_DIGITS => {
-            let is_plain = digits.strip_prefix('-').unwrap_or(digits).bytes().all(|c| c.is_ascii_digit());
+            let is_plain =
+                digits.strip_prefix('-').unwrap_or(digits).bytes().all(|c| c.is_ascii_digit());
             digits.parse().ok().filter(|_| is_plain)
         }
         Json::Number(number) => number.as_i128().map(IBig::from).or_else(|| {
-            let exact = number.as_f64().filter(|each| each.fract() == 0.0 && each.abs() <= LARGEST_NUMBER as f64);
+            let exact = number
+                .as_f64()
+                .filter(|each| each.fract() == 0.0 && each.abs() <= LARGEST_NUMBER as f64);
             exact.map(|whole| IBig::from(whole as i64))
         }),
         _ => None,
@@ -97,14 +100,20 @@ pub fn read(model: &Model, json: &Json, domain: &Domain) -> Result<Value, String
     Ok(match (json, domain.bare()) {
         (Json::Null, _) if domain.is_optional() => Value::Null,
         (Json::Bool(value), Domain::Boolean) => Value::Boolean(*value),
-        (_, Domain::Integer | Domain::Range(..)) if let Some(whole) = whole(json) => Value::Integer(whole),
+        (_, Domain::Integer | Domain::Range(..)) if let Some(whole) = whole(json) => {
+            Value::Integer(whole)
+        }
         (Json::Number(number), Domain::Integer | Domain::Range(..))
             if number.as_f64().is_some_and(|large| large.abs() > LARGEST_NUMBER as f64) =>
         {
             return Err(format!("{number} is not exact: write it as a string of digits"));
         }
-        (Json::Number(number), Domain::Real) => Value::number(decimal(number).ok_or_else(mismatch)?),
-        (_, Domain::Real) if approximate(json).is_some() => Value::Integer(whole(json).ok_or_else(mismatch)?),
+        (Json::Number(number), Domain::Real) => {
+            Value::number(decimal(number).ok_or_else(mismatch)?)
+        }
+        (_, Domain::Real) if approximate(json).is_some() => {
+            Value::Integer(whole(json).ok_or_else(mismatch)?)
+        }
         (Json::String(text), Domain::String) => Value::string(text.as_str()),
         (Json::String(name), Domain::Enum(id)) => {
             Value::Literal(model.literal_named(*id, name).ok_or_else(|| {

@@ -13,7 +13,9 @@ use crate::interpret::{Call, Response, Sent};
 use crate::model::{DecisionKind, Model, Name, Outcome, PickKind, Trace, Value, Wording, spelled};
 use crate::source::Span;
 
-pub use build::{answer, arguments, build, initial, line_name, line_text, signatures, stored_rules, stored_steps};
+pub use build::{
+    answer, arguments, build, initial, line_name, line_text, signatures, stored_steps,
+};
 
 /// Tests share the steps that they have in common.
 pub struct Step {

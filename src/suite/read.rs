@@ -6,7 +6,9 @@ use super::format::{self, Answer, FORMAT, Head, Json, Suite, Test};
 use crate::diagnostic::{listed, nearest};
 use crate::interpret::{self, Call, Output, Response};
 use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{Decomposition, MessageId, Model, ObjectId, Operation, OperationId, State, Value};
+use crate::model::{
+    Decomposition, MessageId, Model, ObjectId, Operation, OperationId, State, Value,
+};
 
 /// A saved suite, as it is. An error goes on from the name of the file.
 pub fn stored(text: &str) -> Result<Suite, String> {
@@ -74,7 +76,8 @@ fn replay(model: &Model, rules: &Rules, state: &mut State, step: &Json) -> Resul
     request.extend(step["plan"].get("args").map(|args| ("args".to_owned(), args.clone())));
     let mut call = call(model, &request)?;
     for (index, pick) in model[call.operation].picks.iter().enumerate() {
-        let json = step["plan"]["picks"].get(index).ok_or("its `plan` lacks what the system picks")?;
+        let json =
+            step["plan"]["picks"].get(index).ok_or("its `plan` lacks what the system picks")?;
         call.arguments.push(super::json::read(model, json, &pick.input.domain)?);
     }
     let done = interpret::step(model, state, &call, Decomposition::None)
@@ -88,7 +91,9 @@ fn replay(model: &Model, rules: &Rules, state: &mut State, step: &Json) -> Resul
         Response::Accepted(output) => Response::Accepted(output.observable(rules)),
         other => other.clone(),
     };
-    if step.get("open").is_none() && !is_expected(model, &model[call.operation], &response, expected) {
+    if step.get("open").is_none()
+        && !is_expected(model, &model[call.operation], &response, expected)
+    {
         return Err(format!(
             "the spec answers {}",
             serde_json::json!(super::answer(model, &model[call.operation], &response)?)
@@ -191,25 +196,36 @@ pub fn call(model: &Model, request: &Map<String, Json>) -> Result<Call, String> 
 /// There is none if some value is not of its type, so that no step of the model could give it.
 pub fn response(model: &Model, operation: OperationId, answer: &Answer) -> Option<Response> {
     let Answer::Accepted { messages, result } = answer else { return Some(Response::Refused) };
-    let value = |json: Option<&Json>, domain| super::json::read(model, json.unwrap_or(&Json::Null), domain).ok();
+    let value = |json: Option<&Json>, domain| {
+        super::json::read(model, json.unwrap_or(&Json::Null), domain).ok()
+    };
     let messages = messages.iter().map(|given| {
         let message = MessageId(model.messages.iter().position(|each| each.name == given.name)?);
         let receiver = match &given.to {
             Some(name) => Some(ObjectId(model.object_names.iter().rposition(|each| each == name)?)),
             None => None,
         };
-        let arguments = model[message].parameters.iter().map(|each| value(given.args.get(&each.name), &each.domain));
+        let arguments = model[message]
+            .parameters
+            .iter()
+            .map(|each| value(given.args.get(&each.name), &each.domain));
         Some(interpret::Sent { message, receiver, arguments: arguments.collect::<Option<_>>()? })
     });
     let result = match &model[operation].result {
         Some(domain) => Some(value(result.as_ref(), domain)?),
         None => None,
     };
-    Some(Response::Accepted(Output { messages: messages.collect::<Option<_>>()?, result, ..Output::default() }))
+    Some(Response::Accepted(Output {
+        messages: messages.collect::<Option<_>>()?,
+        result,
+        ..Output::default()
+    }))
 }
 
 pub fn rules(model: &Model, stored: &format::Oracle) -> Rules {
-    let ignored = (0..model.messages.len()).map(MessageId).filter(|id| stored.ignore.contains(&model[*id].name));
+    let ignored = (0..model.messages.len())
+        .map(MessageId)
+        .filter(|id| stored.ignore.contains(&model[*id].name));
     Rules {
         timeout_ms: stored.timeout_ms,
         fails_when_late: stored.late == format::Late::Fail,

@@ -274,7 +274,9 @@ impl<'a> Executor<'a> {
         let operation = &model[call.operation];
         (self.slots, self.sender) = (call.arguments.clone(), call.sender.clone());
         self.has_picks = !operation.picks.is_empty();
-        for (pick, value) in operation.picks.iter().zip(&call.arguments[operation.parameters.len()..]) {
+        for (pick, value) in
+            operation.picks.iter().zip(&call.arguments[operation.parameters.len()..])
+        {
             self.bind(pick.slot, value.clone());
         }
         (self.aliases, self.alias_values) =
@@ -330,7 +332,8 @@ impl<'a> Executor<'a> {
     }
 
     fn fault(&mut self, condition: Term) -> Stopped<()> {
-        match self.terms.and(self.terms.and(self.guard, condition), self.kept.unwrap_or(Term::TRUE)) {
+        match self.terms.and(self.terms.and(self.guard, condition), self.kept.unwrap_or(Term::TRUE))
+        {
             Term::TRUE => return Err(Stop::Fault),
             Term::FALSE => {}
             fault => {

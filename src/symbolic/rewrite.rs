@@ -26,7 +26,8 @@ impl Symbolic {
             Shape::List(list) => {
                 let (size, goes_on) = (list.size.map(&mut *replace), replace(list.goes_on));
                 let items = list.items.iter();
-                let items = items.map(|(guard, item)| (replace(*guard), item.rewritten(terms, replace)));
+                let items =
+                    items.map(|(guard, item)| (replace(*guard), item.rewritten(terms, replace)));
                 Shape::List(List { size, goes_on, ..List::new(list.kind, items) })
             }
         };

@@ -2,7 +2,9 @@
 
 use chumsky::prelude::*;
 
-use super::ast::{BinaryOperator, Bound, Call, Hypothesis, Ident, NamedPattern, OracleClause, TestsClause};
+use super::ast::{
+    BinaryOperator, Bound, Call, Hypothesis, Ident, NamedPattern, OracleClause, TestsClause,
+};
 use super::expression::{Rules, operator_among};
 use super::lexer::Token;
 use super::parser::{CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, word};

@@ -122,20 +122,26 @@ impl Stepper<'_> {
         for call in calls {
             let mutant = self.mutant_of(goal, call);
             let run = |variant| self.mutant_step(&state, call, variant, limits::STEP_WORK / 80);
-            let Ok(mut step) = run(mutant.filter(|mutant| !mutant.only_writes).map(|mutant| mutant.variant)) else {
+            let Ok(mut step) =
+                run(mutant.filter(|mutant| !mutant.only_writes).map(|mutant| mutant.variant))
+            else {
                 return true;
             };
             let seen = match &step.response {
                 Response::Unassumed => return false,
                 Response::Refused => Response::Refused,
-                Response::Accepted(output) => Response::Accepted(output.observable(self.matcher.rules())),
+                Response::Accepted(output) => {
+                    Response::Accepted(output.observable(self.matcher.rules()))
+                }
             };
             let arguments = call.arguments[..self.plain[call.operation].parameters.len()].to_vec();
             match oracle.judge(Call { arguments, ..*call }, Some(&seen)) {
                 Judgement::Allowed(_) => {}
                 judgement => return matches!(judgement, Judgement::Wrong(_)),
             }
-            if let Some(mutant) = mutant.filter(|mutant| mutant.only_writes && seen == Response::Refused) {
+            if let Some(mutant) =
+                mutant.filter(|mutant| mutant.only_writes && seen == Response::Refused)
+            {
                 step = run(Some(mutant.variant)).unwrap_or(step);
             }
             state = step.state;
@@ -148,7 +154,13 @@ impl Stepper<'_> {
         goal.mutant().filter(|_| goal.operations[0] == call.operation)
     }
 
-    fn mutant_step(&self, state: &State, call: &Call, variant: Option<ProbeId>, work: usize) -> Faulty<Step> {
+    fn mutant_step(
+        &self,
+        state: &State,
+        call: &Call,
+        variant: Option<ProbeId>,
+        work: usize,
+    ) -> Faulty<Step> {
         let is_probed = variant.is_some() || call.operation.0 >= self.plain.operations.len();
         let model = if is_probed { &self.catalogue.model } else { self.plain };
         interpret::mutant_step(model, state, call, self.catalogue.switches(variant), work)
@@ -156,12 +168,17 @@ impl Stepper<'_> {
 
     /// Whether the model gives the answer too, with a pick flipped or taken from that answer.
     fn other_picks_explain(&self, taken: &Taken, seen: &Response) -> bool {
-        let (Some((from, call)), Response::Accepted(output)) = (&taken.trail.last, seen) else { return false };
+        let (Some((from, call)), Response::Accepted(output)) = (&taken.trail.last, seen) else {
+            return false;
+        };
         let operation = &self.catalogue.model[call.operation];
         let shown = output.messages.iter().flat_map(|sent| &sent.arguments).chain(&output.result);
         let booleans = [true, false].map(Value::Boolean);
         operation.picks.iter().enumerate().any(|(index, pick)| {
-            let mut values = shown.clone().chain(&booleans).filter(|value| pick.input.domain.suits(value, self.plain));
+            let mut values = shown
+                .clone()
+                .chain(&booleans)
+                .filter(|value| pick.input.domain.suits(value, self.plain));
             values.any(|value| {
                 let mut other = call.clone();
                 other.arguments[operation.parameters.len() + index] = value.clone();
@@ -179,10 +196,17 @@ impl Stepper<'_> {
         let (model, rules) = (&self.catalogue.model, self.matcher.rules());
         let visible = VISIBLE.max(2.0 * rules.tolerance);
         let results = expected.result.iter().zip(&seen.result).zip(&model[call.operation].result);
-        results.into_iter().all(|((expected, seen), domain)| are_near(expected, seen, domain, visible))
+        results
+            .into_iter()
+            .all(|((expected, seen), domain)| are_near(expected, seen, domain, visible))
             && match rules.keeps_order && rules.ignored.is_empty() {
                 true => have_like_messages(model, expected, seen, visible),
-                false => have_like_messages(model, &expected.observable(rules), &seen.observable(rules), visible),
+                false => have_like_messages(
+                    model,
+                    &expected.observable(rules),
+                    &seen.observable(rules),
+                    visible,
+                ),
             }
     }
 }

@@ -119,7 +119,8 @@ pub fn reports(seeker: &mut Seeker<'_>, set: &Name, plans: &[Plan], first: usize
         let (goal, progress) = (&catalogue[id], &seeker.search.knowledge.progress[id.0]);
         let status = match (tests.get(&id), seeker.proofs.get(&id), &progress.witness) {
             (Some(test), ..) if is_explained(id, *test) => Status::Unreached(
-                "it changes an answer of a test, but other picks of the system explain that answer".to_owned(),
+                "it changes an answer of a test, but other picks of the system explain that answer"
+                    .to_owned(),
             ),
             (Some(test), ..) => Status::Covered(*test),
             (_, Some(proof), _) => Status::Infeasible {

@@ -268,7 +268,9 @@ impl<'a> Seeker<'a> {
         let mut goals = self.search.unmet();
         // From a state of its own, a mutant may pick what the model does not.
         let has_picks = plain.has_picks();
-        goals.retain(|id| catalogue[*id].is_asked && !(has_picks && catalogue[*id].mutant().is_some()));
+        goals.retain(|id| {
+            catalogue[*id].is_asked && !(has_picks && catalogue[*id].mutant().is_some())
+        });
         if !goals.is_empty() {
             let exhausted =
                 solver::in_new_context(|| proof::exhaust(catalogue, plain, options, &goals));

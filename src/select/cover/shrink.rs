@@ -162,13 +162,16 @@ impl<'a> Shrinker<'a> {
         }
         // What the system picks, and the arguments that repeat it, are no values of the test.
         let model = self.stepper.plain;
-        let picks = calls.iter().flat_map(|call| &call.arguments[model[call.operation].parameters.len()..]);
+        let picks =
+            calls.iter().flat_map(|call| &call.arguments[model[call.operation].parameters.len()..]);
         let picks: FxHashSet<_> = picks.cloned().collect();
         for index in 0..calls.len() {
             for place in 0.. {
                 let Some(leaf) = inputs.leaves(&calls[index]).into_iter().nth(place) else { break };
                 let mut value = leaf.value.clone();
-                for plainer in plainer_than(&leaf, &used).into_iter().filter(|_| !picks.contains(&leaf.value)) {
+                for plainer in
+                    plainer_than(&leaf, &used).into_iter().filter(|_| !picks.contains(&leaf.value))
+                {
                     let changed = inputs.with(&calls[index], &leaf, plainer.clone());
                     let old = std::mem::replace(&mut calls[index], changed);
                     if self.still_works(&stations[index..], 0, &calls[index..]) {

@@ -160,15 +160,14 @@ impl Solving<'_, '_> {
             )?),
             None => None,
         };
-        let arguments = operation.inputs().zip(&call.arguments).enumerate().map(
-            |(index, (parameter, old))| {
+        let arguments =
+            operation.inputs().zip(&call.arguments).enumerate().map(|(index, (parameter, old))| {
                 let written = choice.and_then(|choice| choice.event.arguments.get(index));
                 Some((
                     place(written, &parameter.name, &parameter.domain, old.clone())?,
                     Term::FALSE,
                 ))
-            },
-        );
+            });
         Some(Call {
             operation: call.operation,
             sender,
@@ -200,7 +199,10 @@ impl Solving<'_, '_> {
         path.adopt(&changes);
         path.add(terms, is_fit);
         opened.path = path;
-        opened.inputs.push((NamedInput { name: name.clone(), variable: None, leaves, is_pick: false }, is_old));
+        opened.inputs.push((
+            NamedInput { name: name.clone(), variable: None, leaves, is_pick: false },
+            is_old,
+        ));
         Some(value)
     }
 
@@ -236,8 +238,10 @@ impl Solving<'_, '_> {
             let (usual, notes, _) =
                 self.merged(&mut opened.path, &mut world, call, &demand, None)?;
             matches!(
-                self.solver
-                    .assume(&mut opened.path, terms.all([usual.is_admitted, usual.is_assumed, usual.is_kept])),
+                self.solver.assume(
+                    &mut opened.path,
+                    terms.all([usual.is_admitted, usual.is_assumed, usual.is_kept])
+                ),
                 Answer::Yes(_)
             )
             .then_some(())?;

@@ -69,9 +69,11 @@ impl Opener<'_> {
         let (forms, are_all, is_capped) = self.forms(operation, &step.merged, &legal)?;
         let is_listed = terms.any(forms.values().copied());
         at.is_incomplete |= is_capped || self.is_possible(&legal, terms.and(step.doubt, is_listed));
-        let mut binding = Binding { terms, at, binders: IndexMap::new(), shown: Vec::new(), is_unsure: false };
+        let mut binding =
+            Binding { terms, at, binders: IndexMap::new(), shown: Vec::new(), is_unsure: false };
         let bound = forms.iter().map(|(form, condition)| {
-            let (form, links) = form.as_ref().map(|form| self.bound(operation, form, &mut binding)).unzip();
+            let (form, links) =
+                form.as_ref().map(|form| self.bound(operation, form, &mut binding)).unzip();
             (form, terms.all([is_legal, *condition].into_iter().chain(links)))
         });
         let bound: Vec<_> = bound.collect();
@@ -114,7 +116,8 @@ impl Opener<'_> {
         let case = at.bind(terms, "case", Sort::Integer, Value::integer(0));
         open.case = Some(at.seen[&case].clone());
         terms.any(bound.iter().enumerate().map(|(index, (form, condition))| {
-            let taken_for = (0..=index).filter(|other| may_look_alike(&bound[*other].0, form, terms));
+            let taken_for =
+                (0..=index).filter(|other| may_look_alike(&bound[*other].0, form, terms));
             let cases = taken_for.map(|other| terms.equal(case, terms.integer(other)));
             terms.and(*condition, terms.any(cases))
         }))
@@ -122,7 +125,12 @@ impl Opener<'_> {
 
     /// Each form with its condition, the planned one first; whether those are all; and whether
     /// there were too many.
-    fn forms(&mut self, operation: &Operation, merged: &Merged, legal: &Path) -> Option<(IndexMap<Form, Term>, bool, bool)> {
+    fn forms(
+        &mut self,
+        operation: &Operation,
+        merged: &Merged,
+        legal: &Path,
+    ) -> Option<(IndexMap<Form, Term>, bool, bool)> {
         let (terms, model, rules) = (self.terms, self.model, self.rules);
         let (mut forms, mut are_all) = (IndexMap::<Form, Term>::new(), true);
         let mut pending = vec![Vec::<Term>::new()];
@@ -131,12 +139,14 @@ impl Opener<'_> {
             let mut taken = script;
             let mut decide = |condition: Term| {
                 let denied = terms.not(condition);
-                if terms.as_constant(condition).is_some() || taken.iter().any(|each| [condition, denied].contains(each)) {
+                if terms.as_constant(condition).is_some()
+                    || taken.iter().any(|each| [condition, denied].contains(each))
+                {
                     return condition == Term::TRUE || taken.contains(&condition);
                 }
                 let so_far = terms.all(taken.iter().copied());
-                let [may_hold, may_fail] =
-                    [condition, denied].map(|each| self.is_possible(legal, terms.and(so_far, each)));
+                let [may_hold, may_fail] = [condition, denied]
+                    .map(|each| self.is_possible(legal, terms.and(so_far, each)));
                 if !(may_hold && may_fail) {
                     return may_hold;
                 }
@@ -146,7 +156,8 @@ impl Opener<'_> {
                 taken.push(own);
                 holds
             };
-            match form(&mut Shaper { model, terms, decide: &mut decide }, rules, operation, merged) {
+            match form(&mut Shaper { model, terms, decide: &mut decide }, rules, operation, merged)
+            {
                 Some(form) => {
                     let condition = forms.entry(form).or_insert(Term::FALSE);
                     *condition = terms.or(*condition, terms.all(taken));
@@ -159,11 +170,19 @@ impl Opener<'_> {
     }
 
     /// The form as the test has it, and the condition for that to be the model's.
-    fn bound(&self, operation: &Operation, form: &Output, binding: &mut Binding<'_>) -> (Output, Term) {
+    fn bound(
+        &self,
+        operation: &Operation,
+        form: &Output,
+        binding: &mut Binding<'_>,
+    ) -> (Output, Term) {
         let (model, terms, mut own, mut links) = (self.model, self.terms, form.clone(), Vec::new());
         for (index, sent) in form.messages.iter().enumerate() {
             let run = form.any_order.iter().find(|run| run.contains(&index)).cloned();
-            let peers: Vec<_> = run.unwrap_or(index..index + 1).filter(|at| form.messages[*at].kind == sent.kind).collect();
+            let peers: Vec<_> = run
+                .unwrap_or(index..index + 1)
+                .filter(|at| form.messages[*at].kind == sent.kind)
+                .collect();
             let list = |form: &Output| {
                 let items = peers.iter().map(|at| form.messages[*at].arguments.clone()).collect();
                 Part::List { is_ordered: false, items }
@@ -175,7 +194,8 @@ impl Opener<'_> {
                 nth: form.messages[..index].iter().filter(|other| other.kind == sent.kind).count(),
             };
             let name = which.name.clone();
-            own.messages[index].arguments = binding.part(&sent.arguments, (&Some(which), &[]), &name, is_forced);
+            own.messages[index].arguments =
+                binding.part(&sent.arguments, (&Some(which), &[]), &name, is_forced);
             if peers.last() == Some(&index) {
                 links.push(list(&own).equals(&list(form), terms));
             }
@@ -185,13 +205,23 @@ impl Opener<'_> {
                 Some(Domain::Named(named)) => &named.name,
                 _ => &operation.name,
             };
-            links.push(own.result.insert(binding.part(result, (&None, &[]), name, false)).equals(result, terms));
+            links.push(
+                own.result
+                    .insert(binding.part(result, (&None, &[]), name, false))
+                    .equals(result, terms),
+            );
         }
         (own, terms.all(links))
     }
 
-    fn stored(&self, form: &Form, exporter: &mut Exporter<'_>) -> Option<(format::Answer, Vec<[usize; 2]>)> {
-        let Some(output) = form else { return Some((format::Answer::Refused { refused: true }, Vec::new())) };
+    fn stored(
+        &self,
+        form: &Form,
+        exporter: &mut Exporter<'_>,
+    ) -> Option<(format::Answer, Vec<[usize; 2]>)> {
+        let Some(output) = form else {
+            return Some((format::Answer::Refused { refused: true }, Vec::new()));
+        };
         let messages = output.messages.iter().map(|sent| {
             let format::Json::Object(args) = sent.arguments.json(exporter)? else { return None };
             Some(format::Message {
@@ -211,19 +241,30 @@ impl Opener<'_> {
 }
 
 /// There is none past the bounds.
-fn form(shaper: &mut Shaper<'_>, rules: &super::Rules, operation: &Operation, merged: &Merged) -> Option<Form> {
+fn form(
+    shaper: &mut Shaper<'_>,
+    rules: &super::Rules,
+    operation: &Operation,
+    merged: &Merged,
+) -> Option<Form> {
     if !(shaper.decide)(merged.is_accepted) {
         return Some(None);
     }
-    let (model, output, mut messages, mut places) = (shaper.model, &merged.output, Vec::new(), vec![0]);
+    let (model, output, mut messages, mut places) =
+        (shaper.model, &merged.output, Vec::new(), vec![0]);
     for sent in &output.messages {
         if !rules.ignored.contains(&sent.message) && (shaper.decide)(sent.guard) {
-            let receivers = sent.receiver.iter().flat_map(|each| Algebra::new(shaper.terms).objects(each));
-            let receiver = Vec::from_iter(receivers).into_iter().find(|option| (shaper.decide)(option.0));
+            let receivers =
+                sent.receiver.iter().flat_map(|each| Algebra::new(shaper.terms).objects(each));
+            let receiver =
+                Vec::from_iter(receivers).into_iter().find(|option| (shaper.decide)(option.0));
             let arguments = model[sent.message].parameters.iter().zip(&sent.arguments);
-            let arguments = arguments.map(|(place, value)| Some((place.name.clone(), shaper.part(value, &place.domain)?)));
+            let arguments = arguments.map(|(place, value)| {
+                Some((place.name.clone(), shaper.part(value, &place.domain)?))
+            });
             let arguments = Part::Fields(arguments.collect::<Option<_>>()?);
-            messages.push(Sent { kind: (sent.message, receiver.map(|option| option.1)), arguments });
+            messages
+                .push(Sent { kind: (sent.message, receiver.map(|option| option.1)), arguments });
         }
         places.push(messages.len());
     }
@@ -238,7 +279,8 @@ fn form(shaper: &mut Shaper<'_>, rules: &super::Rules, operation: &Operation, me
 
 fn may_look_alike(a: &Form, b: &Form, terms: &Terms) -> bool {
     let (Some(a), Some(b)) = (a, b) else { return a.is_none() && b.is_none() };
-    let are_alike = |a: &Sent, b: &Sent| a.kind == b.kind && a.arguments.may_look_like(&b.arguments, terms);
+    let are_alike =
+        |a: &Sent, b: &Sent| a.kind == b.kind && a.arguments.may_look_like(&b.arguments, terms);
     let is_ordered = a.any_order.is_empty() && b.any_order.is_empty();
     a.result.iter().zip(&b.result).all(|(a, b)| a.may_look_like(b, terms))
         && may_pair_off(&a.messages, &b.messages, are_alike)
@@ -260,7 +302,13 @@ impl Binding<'_> {
         must
     }
 
-    fn part(&mut self, part: &Part, (message, path): (&Option<Which>, &[Key]), name: &str, is_forced: bool) -> Part {
+    fn part(
+        &mut self,
+        part: &Part,
+        (message, path): (&Option<Which>, &[Key]),
+        name: &str,
+        is_forced: bool,
+    ) -> Part {
         let (terms, is_forced) = (self.terms, is_forced || self.must_bind_all(part));
         let mut inner = |key: Key, part: &Part, name: &str| {
             self.part(part, (message, &[path, &[key]].concat()), name, is_forced)
@@ -268,19 +316,35 @@ impl Binding<'_> {
         match part {
             Part::Null => Part::Null,
             Part::Fields(fields) => Part::Fields(
-                fields.iter().map(|(name, field)| (name.clone(), inner(Key::Field(name.clone()), field, name))).collect(),
+                fields
+                    .iter()
+                    .map(|(name, field)| {
+                        (name.clone(), inner(Key::Field(name.clone()), field, name))
+                    })
+                    .collect(),
             ),
             Part::List { is_ordered, items } => {
-                let items = items.iter().enumerate().map(|(at, item)| inner(Key::Place(at), item, name));
+                let items =
+                    items.iter().enumerate().map(|(at, item)| inner(Key::Place(at), item, name));
                 Part::List { is_ordered: *is_ordered, items: items.collect() }
             }
             Part::Plain(term, _) if !is_forced && self.at.can_read(terms, *term) => part.clone(),
             Part::Plain(term, sort) => {
-                let (variable, _) = self.binders.entry((message.clone(), path.to_vec())).or_insert_with(|| {
-                    let variable = self.at.bind(terms, name, *sort, self.at.planned(terms, *term));
-                    let name = self.at.seen[&variable].clone();
-                    (variable, Binder { name, sort: *sort, message: message.clone(), path: path.to_vec() })
-                });
+                let (variable, _) =
+                    self.binders.entry((message.clone(), path.to_vec())).or_insert_with(|| {
+                        let variable =
+                            self.at.bind(terms, name, *sort, self.at.planned(terms, *term));
+                        let name = self.at.seen[&variable].clone();
+                        (
+                            variable,
+                            Binder {
+                                name,
+                                sort: *sort,
+                                message: message.clone(),
+                                path: path.to_vec(),
+                            },
+                        )
+                    });
                 self.shown.push((*term, *variable));
                 Part::Plain(*variable, *sort)
             }

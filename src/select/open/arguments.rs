@@ -62,7 +62,8 @@ impl Opener<'_> {
         let mut best = None;
         for width in WINDOWS.into_iter().filter(|_| !is_safe) {
             draft.revisions += usize::from(width > 1);
-            let goal = (width == 1 || draft.revisions <= REVISIONS).then(|| self.goal(draft, width));
+            let goal =
+                (width == 1 || draft.revisions <= REVISIONS).then(|| self.goal(draft, width));
             let Some(goal) = goal.flatten() else { break };
             let (cases, is_whole) = self.cases(draft, &goal);
             if width == 1 || is_whole && cases.len() == 1 {
@@ -92,7 +93,8 @@ impl Opener<'_> {
         });
         let may_use = |place: usize, term| draft.before[goal.places[place].0].can_read(terms, term);
         let (path, unknowns) = (&goal.path, &goal.unknowns);
-        let mut synthesis = Synthesis { solver: &mut self.solver, path, goal: own, unknowns, may_use: &may_use };
+        let mut synthesis =
+            Synthesis { solver: &mut self.solver, path, goal: own, unknowns, may_use: &may_use };
         let first = synthesis.generalised(&path.witness);
         let (cases, is_complete) = synthesis.completed(first);
         (cases, is_complete && !self.is_possible(path, terms.not(terms.all(rest))))
@@ -104,7 +106,8 @@ impl Opener<'_> {
         let (terms, index) = (self.terms, draft.done.len());
         let (at, first) = (&draft.before[index], (index + 1).saturating_sub(width.max(1)));
         let (own_picks, mut path) = self.planned_picks(&draft.plan[index], &at.path)?;
-        let (mut unknowns, mut places, mut conditions, mut calls) = <(Vec<_>, Vec<_>, Vec<_>, Vec<_>)>::default();
+        let (mut unknowns, mut places, mut conditions, mut calls) =
+            <(Vec<_>, Vec<_>, Vec<_>, Vec<_>)>::default();
         for step in first..=index {
             let mut leaves = draft.leaves[step].clone();
             for (place, leaf) in leaves.iter_mut().enumerate().filter(|_| width > 0) {
@@ -117,7 +120,9 @@ impl Opener<'_> {
             }
             let (call, is_shaped) = self.call(draft, step, &leaves);
             let picks = draft.done.get(step).map_or(&own_picks.values, |done| &done.picks);
-            calls.push(call.with_picks(&Vec::from_iter(picks.iter().map(|pick| at.defined(terms, pick)))));
+            calls.push(
+                call.with_picks(&Vec::from_iter(picks.iter().map(|pick| at.defined(terms, pick)))),
+            );
             conditions.push(is_shaped);
         }
         let mut world = draft.before[first].world.clone();
@@ -136,7 +141,8 @@ impl Opener<'_> {
         let mut conjuncts = eliminate::conjuncts(terms, terms.all(follower.conditions));
         conjuncts.retain(|conjunct| {
             let is_visible = |each: &Term| at.seen.contains_key(each) || unknowns.contains(each);
-            terms.variables(*conjunct).iter().all(is_visible) && super::export::is_possible(terms, *conjunct)
+            terms.variables(*conjunct).iter().all(is_visible)
+                && super::export::is_possible(terms, *conjunct)
         });
         // An Integer input has 64 bits. No argument should be bent for a pick at the edge of that.
         let edge = terms.integer(i64::MAX / 2);
@@ -154,9 +160,13 @@ impl Opener<'_> {
         let (terms, planned) = (self.terms, &draft.plan[index].call);
         let (mut leaves, mut demands, mut call) = (leaves.iter(), Vec::new(), Call::known(planned));
         call.arguments.truncate(self.model[planned.operation].parameters.len());
-        for (place, (argument, value)) in call.arguments.iter_mut().zip(&planned.arguments).enumerate() {
+        for (place, (argument, value)) in
+            call.arguments.iter_mut().zip(&planned.arguments).enumerate()
+        {
             let mut own = Vec::new();
-            argument.0 = lifted(terms, value, &mut own, &mut |value| leaves.next().copied().unwrap_or_else(|| leaf(terms, value)));
+            argument.0 = lifted(terms, value, &mut own, &mut |value| {
+                leaves.next().copied().unwrap_or_else(|| leaf(terms, value))
+            });
             match self.as_written(draft, index, place) {
                 Some(written) => argument.0 = written,
                 None => demands.append(&mut own),
@@ -170,12 +180,18 @@ impl Opener<'_> {
         let argument = &written.calls[index]?.arguments[place].0;
         let mut done = FxHashMap::default();
         for (call, earlier) in written.calls.iter().zip(&draft.done[..index]) {
-            let theirs = call.iter().flat_map(|call| &call.arguments[self.model[call.operation].parameters.len()..]);
-            theirs.zip(&earlier.picks).for_each(|(theirs, own)| pair_variables(written.terms, &theirs.0, own, &mut done));
+            let theirs = call
+                .iter()
+                .flat_map(|call| &call.arguments[self.model[call.operation].parameters.len()..]);
+            theirs
+                .zip(&earlier.picks)
+                .for_each(|(theirs, own)| pair_variables(written.terms, &theirs.0, own, &mut done));
         }
         let copy = argument.rewritten(terms, &mut |term| {
             for variable in written.terms.variables(term) {
-                done.entry(*variable).or_insert_with(|| terms.constant(written.terms.evaluate(*variable, written.witness)));
+                done.entry(*variable).or_insert_with(|| {
+                    terms.constant(written.terms.evaluate(*variable, written.witness))
+                });
             }
             terms.copy(written.terms, term, &mut done)
         });
@@ -184,12 +200,18 @@ impl Opener<'_> {
             can_read &= at.can_read(terms, term);
             term
         });
-        let is_as_planned = || copy.under(terms, &at.path.witness) == draft.plan[index].call.arguments[place];
+        let is_as_planned =
+            || copy.under(terms, &at.path.witness) == draft.plan[index].call.arguments[place];
         (can_read && copy.known().is_none() && is_as_planned()).then_some(copy)
     }
 
     /// Also gives the condition for the arguments to have the form that they have in the plan.
-    pub(super) fn argument_parts(&self, planned: &Step, call: &Call, path: &Path) -> Option<(Vec<(Name, Part)>, Term)> {
+    pub(super) fn argument_parts(
+        &self,
+        planned: &Step,
+        call: &Call,
+        path: &Path,
+    ) -> Option<(Vec<(Name, Part)>, Term)> {
         let (terms, mut conditions) = (self.terms, Vec::new());
         let mut decide = |condition| {
             let holds = terms.all_hold(&[condition], &path.witness);
@@ -198,7 +220,9 @@ impl Opener<'_> {
         };
         let mut shaper = Shaper { model: self.model, terms, decide: &mut decide };
         let places = self.model[planned.call.operation].parameters.iter().zip(&call.arguments);
-        let parts = places.map(|(place, value)| Some((place.name.clone(), shaper.part(&value.0, &place.domain)?)));
+        let parts = places.map(|(place, value)| {
+            Some((place.name.clone(), shaper.part(&value.0, &place.domain)?))
+        });
         Some((parts.collect::<Option<_>>()?, terms.all(conditions)))
     }
 }
@@ -210,7 +234,9 @@ fn reference(terms: &Terms, at: &Progress, value: &Value) -> Option<Term> {
         Value::String(text) => !text.is_empty(),
         _ => false,
     };
-    let is_it = |variable: &Term| terms.sort(*variable) != Sort::Real && at.planned(terms, *variable) == *value;
+    let is_it = |variable: &Term| {
+        terms.sort(*variable) != Sort::Real && at.planned(terms, *variable) == *value
+    };
     at.seen.keys().rev().copied().filter(|_| is_telling).find(is_it)
 }
 
@@ -219,20 +245,33 @@ fn leaf(terms: &Terms, value: &Value) -> Term {
 }
 
 /// The value with a term for each plain value in it. Adds what its Sets and Maps demand of those.
-fn lifted(terms: &Terms, value: &Value, demands: &mut Vec<Term>, term: &mut dyn FnMut(&Value) -> Term) -> Symbolic {
+fn lifted(
+    terms: &Terms,
+    value: &Value,
+    demands: &mut Vec<Term>,
+    term: &mut dyn FnMut(&Value) -> Term,
+) -> Symbolic {
     let mut algebra = Algebra::new(terms);
     match value {
         Value::Invalid(_) | Value::Null | Value::Object(_) => Symbolic::Known(value.clone()),
-        Value::Boolean(_) | Value::Integer(_) | Value::Fraction(_) | Value::String(_) => algebra.scalar(term(value)),
+        Value::Boolean(_) | Value::Integer(_) | Value::Fraction(_) | Value::String(_) => {
+            algebra.scalar(term(value))
+        }
         Value::Literal(_) => algebra.defined(Shape::Literal(term(value))),
         Value::Tuple(fields) => {
-            let fields = fields.iter().map(|(name, field)| (name.clone(), lifted(terms, field, demands, term)));
+            let fields = fields
+                .iter()
+                .map(|(name, field)| (name.clone(), lifted(terms, field, demands, term)));
             algebra.defined(Shape::Tuple(fields.collect()))
         }
         Value::Collection(collection) => {
-            let items: Vec<_> = collection.items.iter().map(|item| lifted(terms, item, demands, term)).collect();
-            let key = |item: &Symbolic| if collection.kind == Kind::Map { algebra.field(item, "key") } else { item.clone() };
-            let keys: Vec<_> = items.iter().filter(|_| collection.kind.is_unique()).map(key).collect();
+            let items: Vec<_> =
+                collection.items.iter().map(|item| lifted(terms, item, demands, term)).collect();
+            let key = |item: &Symbolic| {
+                if collection.kind == Kind::Map { algebra.field(item, "key") } else { item.clone() }
+            };
+            let keys: Vec<_> =
+                items.iter().filter(|_| collection.kind.is_unique()).map(key).collect();
             for (at, key) in keys.iter().enumerate() {
                 demands.extend(keys[..at].iter().map(|other| terms.not(algebra.equal(key, other))));
             }
@@ -242,12 +281,21 @@ fn lifted(terms: &Terms, value: &Value, demands: &mut Vec<Term>, term: &mut dyn 
 }
 
 /// Maps each variable of one open input to the term at its place in another of the same type.
-fn pair_variables(from: &Terms, theirs: &Symbolic, own: &Symbolic, pairs: &mut FxHashMap<Term, Term>) {
+fn pair_variables(
+    from: &Terms,
+    theirs: &Symbolic,
+    own: &Symbolic,
+    pairs: &mut FxHashMap<Term, Term>,
+) {
     let (Symbolic::Open(theirs), Symbolic::Open(own)) = (theirs, own) else { return };
     let mut both = vec![(theirs.null, own.null)];
     match (&theirs.shape, &own.shape) {
-        (Shape::Scalar(a), Shape::Scalar(b)) | (Shape::Literal(a), Shape::Literal(b)) => both.push((*a, *b)),
-        (Shape::Tuple(a), Shape::Tuple(b)) => a.iter().zip(b).for_each(|(a, b)| pair_variables(from, &a.1, &b.1, pairs)),
+        (Shape::Scalar(a), Shape::Scalar(b)) | (Shape::Literal(a), Shape::Literal(b)) => {
+            both.push((*a, *b))
+        }
+        (Shape::Tuple(a), Shape::Tuple(b)) => {
+            a.iter().zip(b).for_each(|(a, b)| pair_variables(from, &a.1, &b.1, pairs))
+        }
         (Shape::List(a), Shape::List(b)) => {
             both.extend(a.size.zip(b.size));
             a.items.iter().zip(&b.items).for_each(|(a, b)| pair_variables(from, &a.1, &b.1, pairs));

@@ -15,7 +15,12 @@ const MOST_VALUES: usize = 64;
 const MOST_PARTS: usize = 2_000;
 
 /// The condition with the facts that bear on it, over the kept variables alone. Says if it is exact.
-pub fn project(terms: &Terms, facts: &[Term], condition: Term, is_kept: &dyn Fn(Term) -> bool) -> (Term, bool) {
+pub fn project(
+    terms: &Terms,
+    facts: &[Term],
+    condition: Term,
+    is_kept: &dyn Fn(Term) -> bool,
+) -> (Term, bool) {
     let mut all = IndexSet::<Term>::from_iter(conjuncts(terms, condition));
     let (mut hidden, mut next) = (IndexSet::<Term>::new(), 0);
     while let Some(fact) = all.get_index(next).copied() {
@@ -31,7 +36,8 @@ pub fn project(terms: &Terms, facts: &[Term], condition: Term, is_kept: &dyn Fn(
     while !hidden.is_empty() {
         // Few points keep the result small, and often leave the other variables fewer.
         let options = hidden.iter().map(|variable| {
-            let own = Vec::from_iter(all.iter().copied().filter(|fact| terms.mentions(*fact, *variable)));
+            let own =
+                Vec::from_iter(all.iter().copied().filter(|fact| terms.mentions(*fact, *variable)));
             let (points, are_enough) = points(terms, &own, *variable);
             (*variable, own, points, are_enough)
         });
@@ -83,13 +89,21 @@ pub fn points(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, bool
         }
         _ => {
             let steps = [-1, 1].map(|step| terms.integer(step));
-            points.extend(borders.iter().flat_map(|border| steps.map(|step| terms.add(*border, step))));
+            points.extend(
+                borders.iter().flat_map(|border| steps.map(|step| terms.add(*border, step))),
+            );
             points.extend(borders.is_empty().then(|| terms.integer(0)));
         }
     }
     if sort == Sort::Real {
-        let pairs = borders.iter().enumerate().flat_map(|(at, a)| borders[..at].iter().map(move |b| (*a, *b)));
-        points.extend(pairs.map(|(a, b)| terms.apply(&Operator::Divide, &[terms.add(a, b), terms.integer(2)])));
+        let pairs = borders
+            .iter()
+            .enumerate()
+            .flat_map(|(at, a)| borders[..at].iter().map(move |b| (*a, *b)));
+        points
+            .extend(pairs.map(|(a, b)| {
+                terms.apply(&Operator::Divide, &[terms.add(a, b), terms.integer(2)])
+            }));
     }
     match few_values(terms, facts, variable) {
         Some(values) if !are_all || values.len() <= points.len() => (values, true),
@@ -103,21 +117,31 @@ pub fn borders(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, boo
     for part in terms.parts(facts) {
         let Node::Apply(operator, operands) = terms.node(part) else { continue };
         let is_free = |term: &Term| !stands_in(terms, *term, variable);
-        if terms.sort(operands[0]) == Sort::Boolean || terms.sort(part) != Sort::Boolean || operands.iter().all(is_free) {
+        if terms.sort(operands[0]) == Sort::Boolean
+            || terms.sort(part) != Sort::Boolean
+            || operands.iter().all(is_free)
+        {
             continue;
         }
-        are_all &= *operator == Operator::Equal || *operator == Operator::AtMost && terms.sort(operands[0]) != Sort::String;
+        are_all &= *operator == Operator::Equal
+            || *operator == Operator::AtMost && terms.sort(operands[0]) != Sort::String;
         match operands[..] {
-            [own, other] | [other, own] if is_free(&other) => are_all &= roots(terms, variable, own, other, &mut borders),
+            [own, other] | [other, own] if is_free(&other) => {
+                are_all &= roots(terms, variable, own, other, &mut borders)
+            }
             _ => are_all = false,
         }
     }
     let is_usable = |border: &Term| {
         !terms.mentions(*border, variable)
-            && (terms.sort(*border) == terms.sort(variable) || terms.sort(variable) == Sort::Real && terms.sort(*border) == Sort::Integer)
+            && (terms.sort(*border) == terms.sort(variable)
+                || terms.sort(variable) == Sort::Real && terms.sort(*border) == Sort::Integer)
     };
     are_all &= borders.iter().all(is_usable);
-    (IndexSet::<Term>::from_iter(borders.into_iter().filter(is_usable)).into_iter().collect(), are_all)
+    (
+        IndexSet::<Term>::from_iter(borders.into_iter().filter(is_usable)).into_iter().collect(),
+        are_all,
+    )
 }
 
 /// Whether the variable is part of the term's value, and not only of the conditions in it.
@@ -126,7 +150,9 @@ fn stands_in(terms: &Terms, term: Term, variable: Term) -> bool {
     while let Some(term) = pending.pop() {
         match terms.node(term) {
             _ if term == variable => return true,
-            Node::Apply(operator, operands) if terms.mentions(term, variable) && seen.insert(term) => {
+            Node::Apply(operator, operands)
+                if terms.mentions(term, variable) && seen.insert(term) =>
+            {
                 pending.extend(&operands[usize::from(*operator == Operator::If)..])
             }
             _ => {}
@@ -158,9 +184,15 @@ fn roots(terms: &Terms, variable: Term, own: Term, other: Term, found: &mut Vec<
             inner(a, terms.apply(&divide, &[other, b]))
         }
         // These are worth trying, but other values may matter too.
-        (Operator::Concat, &[a, b]) if is_free(a) => inner(b, substring(terms.length(a), rest(a))) & false,
-        (Operator::Concat, &[a, b]) if is_free(b) => inner(a, substring(terms.integer(0), rest(b))) & false,
-        (Operator::ToDigits, &[a]) => inner(a, terms.apply(&Operator::FromDigits, &[other])) & false,
+        (Operator::Concat, &[a, b]) if is_free(a) => {
+            inner(b, substring(terms.length(a), rest(a))) & false
+        }
+        (Operator::Concat, &[a, b]) if is_free(b) => {
+            inner(a, substring(terms.integer(0), rest(b))) & false
+        }
+        (Operator::ToDigits, &[a]) => {
+            inner(a, terms.apply(&Operator::FromDigits, &[other])) & false
+        }
         _ => false,
     }
 }
@@ -174,7 +206,8 @@ fn solved(terms: &Terms, fact: Term, variable: Term) -> Option<Term> {
         !terms.mentions(*part, variable) || terms.operands_of(*part, &Operator::If).is_none()
     });
     let is_exact = is_plain && roots(terms, variable, own, sides[at], &mut found);
-    let suits = |only: &Term| terms.sort(variable) != Sort::Integer || terms.sort(*only) == Sort::Integer;
+    let suits =
+        |only: &Term| terms.sort(variable) != Sort::Integer || terms.sort(*only) == Sort::Integer;
     found.pop().filter(|only| is_exact && suits(only))
 }
 
@@ -182,15 +215,27 @@ fn few_values(terms: &Terms, facts: &[Term], variable: Term) -> Option<Vec<Term>
     let (mut lows, mut highs) = (Vec::<IBig>::new(), Vec::<IBig>::new());
     for fact in facts.iter().filter(|_| terms.sort(variable) == Sort::Integer) {
         let denied = terms.operands_of(*fact, &Operator::Not).map(|inner| inner[0]);
-        let Some(sides) = terms.operands_of(denied.unwrap_or(*fact), &Operator::AtMost) else { continue };
-        let number = |at: usize| terms.as_constant(sides[at]).and_then(Value::as_integer).filter(|_| sides[1 - at] == variable);
+        let Some(sides) = terms.operands_of(denied.unwrap_or(*fact), &Operator::AtMost) else {
+            continue;
+        };
+        let number = |at: usize| {
+            terms
+                .as_constant(sides[at])
+                .and_then(Value::as_integer)
+                .filter(|_| sides[1 - at] == variable)
+        };
         match denied {
             None => (lows.extend(number(0).cloned()), highs.extend(number(1).cloned())),
-            Some(_) => (lows.extend(number(1).map(|low| low + 1u8)), highs.extend(number(0).map(|high| high - 1u8))),
+            Some(_) => (
+                lows.extend(number(1).map(|low| low + 1u8)),
+                highs.extend(number(0).map(|high| high - 1u8)),
+            ),
         };
     }
     let (low, high) = (lows.into_iter().max()?, highs.into_iter().min()?);
-    let count = usize::try_from((&high - &low + 1u8).max(IBig::ZERO)).ok().filter(|count| *count <= MOST_VALUES)?;
+    let count = usize::try_from((&high - &low + 1u8).max(IBig::ZERO))
+        .ok()
+        .filter(|count| *count <= MOST_VALUES)?;
     Some((0..count).map(|offset| terms.integer(&low + offset)).collect())
 }
 
@@ -206,14 +251,18 @@ pub fn with_leeway(terms: &Terms, condition: Term, tolerance: f64) -> Term {
         match (operator, &operands[..]) {
             _ if !has_reals => term,
             (Operator::Not, &[inner]) => terms.not(widened(terms, inner, tolerance, !is_wanted)),
-            (Operator::And, all) => terms.all(all.iter().map(|each| widened(terms, *each, tolerance, is_wanted))),
+            (Operator::And, all) => {
+                terms.all(all.iter().map(|each| widened(terms, *each, tolerance, is_wanted)))
+            }
             (_, &[a, b]) if terms.sort(a) != Sort::Real && terms.sort(b) != Sort::Real => term,
             (Operator::AtMost, &[a, b]) => {
                 let size = if terms.as_constant(a).is_some() { a } else { b };
                 terms.at_most(a, terms.add(b, slack(size)))
             }
             (Operator::Equal, _) if !is_wanted => Term::FALSE,
-            (Operator::Equal, &[a, b]) => terms.between(terms.subtract(b, slack(b)), a, terms.add(b, slack(b))),
+            (Operator::Equal, &[a, b]) => {
+                terms.between(terms.subtract(b, slack(b)), a, terms.add(b, slack(b)))
+            }
             _ => term,
         }
     }

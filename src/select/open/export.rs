@@ -28,7 +28,10 @@ pub struct Exporter<'a> {
 
 pub fn is_possible(terms: &Terms, term: Term) -> bool {
     !terms.reads_strings(term)
-        || terms.parts(&[term]).iter().all(|part| terms.operands_of(*part, &Operator::ShowReal).is_none())
+        || terms
+            .parts(&[term])
+            .iter()
+            .all(|part| terms.operands_of(*part, &Operator::ShowReal).is_none())
 }
 
 impl Names {
@@ -105,8 +108,12 @@ impl<'a> Exporter<'a> {
             Node::Constant(_) | Node::Variable(_) => return Expr::Boolean(term == Term::TRUE),
         };
         let negated = |term: Term| match (terms.node(term), terms.negate(term)) {
-            (Node::Constant(value), opposite) if value.compare(&Value::integer(0))?.is_lt() => Some(opposite),
-            (Node::Apply(O::Multiply, factors), _) if factors[1] == terms.integer(-1) => Some(factors[0]),
+            (Node::Constant(value), opposite) if value.compare(&Value::integer(0))?.is_lt() => {
+                Some(opposite)
+            }
+            (Node::Apply(O::Multiply, factors), _) if factors[1] == terms.integer(-1) => {
+                Some(factors[0])
+            }
             _ => None,
         };
         let function = match (operator, operands) {
@@ -115,23 +122,32 @@ impl<'a> Exporter<'a> {
                 Node::Apply(O::Equal, sides) => return self.alike(F::Differs, sides),
                 Node::Apply(O::AtMost, sides) => return self.alike(F::Less, &[sides[1], sides[0]]),
                 Node::Apply(O::And, all) if self.uses.get(&inner) <= Some(&1) => {
-                    return self.alike(F::Or, &Vec::from_iter(all.iter().map(|each| terms.not(*each))));
+                    return self
+                        .alike(F::Or, &Vec::from_iter(all.iter().map(|each| terms.not(*each))));
                 }
                 _ => F::Not,
             },
             (O::If, &[condition, then, otherwise]) => {
                 let sort = self.sort(term);
                 let parts = [(condition, Sort::Boolean), (then, sort), (otherwise, sort)];
-                return Expr::Apply(F::If, parts.map(|(part, sort)| self.of_sort(part, sort)).into());
+                return Expr::Apply(
+                    F::If,
+                    parts.map(|(part, sort)| self.of_sort(part, sort)).into(),
+                );
             }
-            (O::Add, &[a, b] | &[b, a]) if let Some(b) = negated(b) => return self.alike(F::Subtract, &[a, b]),
+            (O::Add, &[a, b] | &[b, a]) if let Some(b) = negated(b) => {
+                return self.alike(F::Subtract, &[a, b]);
+            }
             (O::Add, _) => return self.alike(F::Add, operands),
             (O::Equal, _) => return self.alike(F::Equal, operands),
             (O::AtMost, _) => return self.alike(F::AtMost, operands),
             (O::Multiply, _) => return self.alike(F::Multiply, operands),
             (O::Divide, _) => return self.alike(F::Divide, operands),
             (O::Matches(regex), &[text]) => {
-                return Expr::Apply(F::Matches, vec![self.named_if_large(text), Expr::String(regex.source.clone())]);
+                return Expr::Apply(
+                    F::Matches,
+                    vec![self.named_if_large(text), Expr::String(regex.source.clone())],
+                );
             }
             (O::And, _) => F::And,
             (O::Quotient, _) => F::Div,
@@ -154,12 +170,17 @@ impl<'a> Exporter<'a> {
 
     /// The operands get one sort.
     fn alike(&mut self, function: Function, operands: &[Term]) -> Expr {
-        let is_real = function == Function::Divide || operands.iter().any(|each| self.sort(*each) == Sort::Real);
+        let is_real = function == Function::Divide
+            || operands.iter().any(|each| self.sort(*each) == Sort::Real);
         let sort = if is_real { Sort::Real } else { self.sort(operands[0]) };
         Expr::Apply(function, operands.iter().map(|each| self.of_sort(*each, sort)).collect())
     }
 }
 
 fn size(expr: &Expr) -> usize {
-    if let Expr::Apply(_, operands) = expr { 1 + operands.iter().map(size).sum::<usize>() } else { 1 }
+    if let Expr::Apply(_, operands) = expr {
+        1 + operands.iter().map(size).sum::<usize>()
+    } else {
+        1
+    }
 }

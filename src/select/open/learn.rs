@@ -17,16 +17,24 @@ impl Opener<'_> {
         // A pick that is shown as it is comes first, since cases are then told in terms of it.
         for by_cases in [false, true] {
             hidden.retain(|variable| {
-                let candidates = if by_cases { self.by_cases(at, *variable) } else { self.direct(at, *variable) };
+                let candidates = if by_cases {
+                    self.by_cases(at, *variable)
+                } else {
+                    self.direct(at, *variable)
+                };
                 !candidates.into_iter().any(|candidate| self.define(at, *variable, candidate))
             });
         }
         // What was made of a pick can be used as a whole, though the pick itself stays unknown.
         for (term, variable) in shown {
             let mut term = [*term];
-            at.definitions[known..].iter().for_each(|(old, new)| terms.replace(&mut term, *old, *new));
+            at.definitions[known..]
+                .iter()
+                .for_each(|(old, new)| terms.replace(&mut term, *old, *new));
             let [term] = term;
-            if !at.can_read(terms, term) && !self.is_possible(&at.path, terms.not(terms.equal(term, *variable))) {
+            if !at.can_read(terms, term)
+                && !self.is_possible(&at.path, terms.not(terms.equal(term, *variable)))
+            {
                 at.world = replaced(terms, &at.world, term, *variable);
                 at.definitions.push((term, *variable));
             }
@@ -45,15 +53,25 @@ impl Opener<'_> {
     fn by_cases(&self, at: &Progress, variable: Term) -> Vec<Term> {
         let terms = self.terms;
         let is_kept = |each: Term| each == variable || at.seen.contains_key(&each);
-        let (condition, _) = eliminate::project(terms, &at.path.facts, terms.all(about(terms, at, variable)), &is_kept);
-        let (points, _) = eliminate::points(terms, &eliminate::conjuncts(terms, condition), variable);
+        let (condition, _) = eliminate::project(
+            terms,
+            &at.path.facts,
+            terms.all(about(terms, at, variable)),
+            &is_kept,
+        );
+        let (points, _) =
+            eliminate::points(terms, &eliminate::conjuncts(terms, condition), variable);
         let cases = points.into_iter().filter(|point| at.can_read(terms, *point)).map(|point| {
             let mut holds = [condition];
             terms.replace(&mut holds, variable, point);
             (holds[0], point)
         });
         let cases = cases.filter(|case| case.0 != Term::FALSE).rev();
-        Vec::from_iter(cases.reduce(|rest, case| (case.0, terms.choose(case.0, case.1, rest.1))).map(|all| all.1))
+        Vec::from_iter(
+            cases
+                .reduce(|rest, case| (case.0, terms.choose(case.0, case.1, rest.1)))
+                .map(|all| all.1),
+        )
     }
 
     /// Takes the definition if every run of the model is just as it was with it.
@@ -89,7 +107,8 @@ fn replaced(terms: &Terms, world: &World, old: Term, new: Term) -> World {
 fn are_alike(terms: &Terms, a: &World, b: &World) -> Term {
     let pairs = a.open_objects().filter_map(|id| a.objects.object(id).zip(b.objects.object(id)));
     terms.all(pairs.map(|(a, b)| {
-        let fields = a.fields.iter().zip(&b.fields).map(|(a, b)| Algebra::new(terms).identical(a, b));
+        let fields =
+            a.fields.iter().zip(&b.fields).map(|(a, b)| Algebra::new(terms).identical(a, b));
         terms.and(terms.equal(a.alive, b.alive), terms.or(terms.not(a.alive), terms.all(fields)))
     }))
 }

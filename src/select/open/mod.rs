@@ -73,12 +73,21 @@ struct Done {
 }
 
 impl<'t> Opener<'t> {
-    pub fn new(model: &'t Model, rules: &'t Rules, terms: &'t Terms, (bounds, effort): (Bounds, u32)) -> Self {
+    pub fn new(
+        model: &'t Model,
+        rules: &'t Rules,
+        terms: &'t Terms,
+        (bounds, effort): (Bounds, u32),
+    ) -> Self {
         Self { model, rules, terms, solver: Solver::new(terms, effort), bounds }
     }
 
     /// Nothing stands for a step that is as planned whatever the system picks.
-    pub fn open(&mut self, plan: &[Arc<Step>], written: Option<&Written<'_>>) -> Vec<Option<Opened>> {
+    pub fn open(
+        &mut self,
+        plan: &[Arc<Step>],
+        written: Option<&Written<'_>>,
+    ) -> Vec<Option<Opened>> {
         if plan.iter().all(|step| self.model[step.call.operation].picks.is_empty()) {
             return Vec::new();
         }
@@ -97,7 +106,8 @@ impl<'t> Opener<'t> {
             draft.done.push(done);
             draft.before.push(after);
         }
-        let unsure = |_| Some(Opened::as_planned(Open { partial: true, loose: true, ..Open::default() }));
+        let unsure =
+            |_| Some(Opened::as_planned(Open { partial: true, loose: true, ..Open::default() }));
         let rest = (draft.done.len()..plan.len()).map(unsure);
         draft.done.into_iter().map(|done| done.opened).chain(rest).collect()
     }
@@ -133,9 +143,11 @@ impl<'t> Opener<'t> {
 
     /// The path has the variables of the picks too, with their planned values.
     fn planned_picks(&mut self, planned: &Step, path: &Path) -> Option<(Picks, Path)> {
-        let (terms, operation, mut path) = (self.terms, &self.model[planned.call.operation], path.clone());
+        let (terms, operation, mut path) =
+            (self.terms, &self.model[planned.call.operation], path.clone());
         let values = &planned.call.arguments[operation.parameters.len()..];
-        let most = values.iter().map(unfold::largest_collection).fold(self.bounds.collection, usize::max);
+        let most =
+            values.iter().map(unfold::largest_collection).fold(self.bounds.collection, usize::max);
         let picks = Picks::open(self.model, terms, operation, most, &mut path, |_| None);
         let are_planned = picks.values.iter().zip(values).map(|(open, value)| {
             Algebra::new(terms).identical(open, &Symbolic::Known(value.clone()))
@@ -146,7 +158,12 @@ impl<'t> Opener<'t> {
         Some((picks, path))
     }
 
-    fn unfolded(&mut self, planned: &Step, call: &Call, at: &Progress) -> Option<(Picks, Path, Unfolded)> {
+    fn unfolded(
+        &mut self,
+        planned: &Step,
+        call: &Call,
+        at: &Progress,
+    ) -> Option<(Picks, Path, Unfolded)> {
         let (picks, path) = self.planned_picks(planned, &at.path)?;
         let call = call.clone().with_picks(&picks.values);
         let step = unfold(self.model, &mut self.solver, self.bounds, (&at.world, &at.path), &call)?;
@@ -161,12 +178,11 @@ impl<'t> Opener<'t> {
             Response::Refused | Response::Unassumed => terms.not(merged.is_accepted),
         };
         let is_unsafe = terms.not(terms.all([merged.is_admitted, merged.is_assumed, is_shaped]));
-        let [may_be_unsafe, may_be_as_planned] = [is_unsafe, as_planned].map(|condition| {
-            match self.is_possible(&at.path, condition) {
+        let [may_be_unsafe, may_be_as_planned] =
+            [is_unsafe, as_planned].map(|condition| match self.is_possible(&at.path, condition) {
                 true => self.visible_part(at, condition).0,
                 false => Term::FALSE,
-            }
-        });
+            });
         self.without_known(&at.path, terms.and_not(may_be_as_planned, may_be_unsafe))
     }
 
@@ -183,14 +199,17 @@ impl<'t> Opener<'t> {
 
     /// That some values of what has not been seen meet the condition, and whether that is exact.
     fn visible_part(&self, at: &Progress, condition: Term) -> (Term, bool) {
-        eliminate::project(self.terms, &at.path.facts, condition, &|each| at.seen.contains_key(&each))
+        eliminate::project(self.terms, &at.path.facts, condition, &|each| {
+            at.seen.contains_key(&each)
+        })
     }
 }
 
 impl Progress {
     /// Whether a test can work the term out.
     fn can_read(&self, terms: &Terms, term: Term) -> bool {
-        terms.variables(term).iter().all(|each| self.seen.contains_key(each)) && export::is_possible(terms, term)
+        terms.variables(term).iter().all(|each| self.seen.contains_key(each))
+            && export::is_possible(terms, term)
     }
 
     fn defined(&self, terms: &Terms, value: &Symbolic) -> Symbolic {

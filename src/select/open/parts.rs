@@ -118,15 +118,20 @@ impl Part {
             _ if self == other => Term::TRUE,
             _ if !self.may_look_like(other, terms) => Term::FALSE,
             (Self::Plain(a, _), Self::Plain(b, _)) => terms.equal(*a, *b),
-            (Self::List { is_ordered: false, items }, Self::List { items: others, .. }) if items.len() > 1 => {
+            (Self::List { is_ordered: false, items }, Self::List { items: others, .. })
+                if items.len() > 1 =>
+            {
                 let copies = |item: &Self, among: &[Self]| {
                     Algebra::new(terms).count(among.iter().map(|other| item.equals(other, terms)))
                 };
-                let has_partner = |item: &Self| terms.any(others.iter().map(|other| item.equals(other, terms)));
-                let counts = items.iter().map(|item| terms.equal(copies(item, items), copies(item, others)));
+                let has_partner =
+                    |item: &Self| terms.any(others.iter().map(|other| item.equals(other, terms)));
+                let counts =
+                    items.iter().map(|item| terms.equal(copies(item, items), copies(item, others)));
                 terms.all(counts.chain(items.iter().map(has_partner)))
             }
-            _ => terms.all(self.inner().into_iter().zip(other.inner()).map(|(a, b)| a.equals(b, terms))),
+            _ => terms
+                .all(self.inner().into_iter().zip(other.inner()).map(|(a, b)| a.equals(b, terms))),
         }
     }
 
@@ -142,7 +147,9 @@ impl Part {
                 (Some(number), _) => json::real(&number.as_rational()?).ok()?,
             },
             Self::Fields(fields) => {
-                let fields = fields.iter().map(|(name, part)| Some((name.to_string(), part.json(exporter)?)));
+                let fields = fields
+                    .iter()
+                    .map(|(name, part)| Some((name.to_string(), part.json(exporter)?)));
                 Json::Object(fields.collect::<Option<_>>()?)
             }
             Self::List { items, .. } => {

@@ -46,14 +46,19 @@ impl Synthesis<'_, '_> {
         for place in (0..2).flat_map(|_| 0..self.unknowns.len()) {
             let wanted = own(&self.unknowns[place]);
             let borders = self.borders(&values, place, &unmet).into_iter();
-            let candidates = borders.filter(|border| terms.as_constant(*border).is_none()).filter_map(|border| {
-                let there = terms.constant(terms.evaluate(border, witness));
-                if terms.sort(border) == Sort::String {
-                    return (there == wanted).then_some((None, border));
-                }
-                let offset = terms.subtract(wanted, there);
-                Some((terms.as_constant(offset)?.as_rational().map(Abs::abs), terms.add(border, offset)))
-            });
+            let candidates = borders
+                .filter(|border| terms.as_constant(*border).is_none())
+                .filter_map(|border| {
+                    let there = terms.constant(terms.evaluate(border, witness));
+                    if terms.sort(border) == Sort::String {
+                        return (there == wanted).then_some((None, border));
+                    }
+                    let offset = terms.subtract(wanted, there);
+                    Some((
+                        terms.as_constant(offset)?.as_rational().map(Abs::abs),
+                        terms.add(border, offset),
+                    ))
+                });
             let mut candidates: Vec<_> = candidates.collect();
             candidates.sort_by(|a, b| a.0.cmp(&b.0));
             for (_, candidate) in candidates {
@@ -70,8 +75,14 @@ impl Synthesis<'_, '_> {
     /// The first case, then others for where it does not work. Says whether some case always does.
     pub fn completed(&mut self, first: Case) -> (Vec<Case>, bool) {
         let (terms, unmet) = (self.solver.terms(), self.unmet(&first.values));
-        let options = (0..self.unknowns.len()).map(|place| self.options(&first.values, place, &unmet));
-        let mut options: Vec<_> = options.enumerate().flat_map(|(place, own)| own.into_iter().enumerate().map(move |(rank, option)| (rank, place, option))).collect();
+        let options =
+            (0..self.unknowns.len()).map(|place| self.options(&first.values, place, &unmet));
+        let mut options: Vec<_> = options
+            .enumerate()
+            .flat_map(|(place, own)| {
+                own.into_iter().enumerate().map(move |(rank, option)| (rank, place, option))
+            })
+            .collect();
         options.sort_by_key(|option| option.0);
         let (mut left, mut cases) = (terms.not(first.works), vec![first]);
         for (_, place, option) in options {
@@ -103,7 +114,8 @@ impl Synthesis<'_, '_> {
     /// The goal with the values put in, but for one.
     fn given(&self, values: &[Term], except: Option<usize>) -> Vec<Term> {
         let pairs = self.unknowns.iter().copied().zip(values.iter().copied()).enumerate();
-        let mut done: FxHashMap<_, _> = pairs.filter(|pair| Some(pair.0) != except).map(|pair| pair.1).collect();
+        let mut done: FxHashMap<_, _> =
+            pairs.filter(|pair| Some(pair.0) != except).map(|pair| pair.1).collect();
         self.goal.iter().map(|each| self.solver.terms().substitute(*each, &mut done)).collect()
     }
 
@@ -117,7 +129,11 @@ impl Synthesis<'_, '_> {
         let goal = self.given(values, Some(place));
         let unmet: Vec<_> = unmet.iter().map(|at| goal[*at]).collect();
         let (borders, _) = eliminate::borders(self.solver.terms(), &unmet, self.unknowns[place]);
-        borders.into_iter().filter(|border| (self.may_use)(place, *border)).take(BORDERS_TRIED).collect()
+        borders
+            .into_iter()
+            .filter(|border| (self.may_use)(place, *border))
+            .take(BORDERS_TRIED)
+            .collect()
     }
 
     /// Other values for one unknown, the likeliest first.

@@ -16,7 +16,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Options;
 use super::cover::{Inputs, trait_of};
 use crate::interpret::{self, Call, Fault, Response, Step};
-use crate::model::{Decomposition, Domain, ExprKind, Model, OperationId, Parameter, State, Trace, Value};
+use crate::model::{
+    Decomposition, Domain, ExprKind, Model, OperationId, Parameter, State, Trace, Value,
+};
 
 const MOST_ARMS: usize = 256;
 const RIVALS: usize = 3;
@@ -95,18 +97,47 @@ impl<'a> Walker<'a> {
         let mut numbers = IndexSet::new();
         for expr in model.operations.iter().flat_map(|operation| operation.expressions()) {
             model.walk_with_defs(expr, &mut |part| match &part.kind {
-                ExprKind::Constant(value @ (Value::Integer(_) | Value::Fraction(_))) => _ = numbers.insert(value.clone()),
+                ExprKind::Constant(value @ (Value::Integer(_) | Value::Fraction(_))) => {
+                    _ = numbers.insert(value.clone())
+                }
                 _ => {}
             });
         }
         numbers
     }
 
-    pub fn new(model: &'a Model, options: Options, numbers: &'a IndexSet<Value>, seed: u64) -> Self {
-        let inputs = Inputs { model, numbers, rng: fastrand::Rng::with_seed(seed), most_elements: options.bounds.collection };
+    pub fn new(
+        model: &'a Model,
+        options: Options,
+        numbers: &'a IndexSet<Value>,
+        seed: u64,
+    ) -> Self {
+        let inputs = Inputs {
+            model,
+            numbers,
+            rng: fastrand::Rng::with_seed(seed),
+            most_elements: options.bounds.collection,
+        };
         let (subdomains, start, context, traits, recent, comparisons, last) = Default::default();
         let (repeats, steps, solvings, length, still, end) = Default::default();
-        Self { model, options, inputs, subdomains, start, context, traits, recent, comparisons, last, repeats, steps, solvings, length, still, end }
+        Self {
+            model,
+            options,
+            inputs,
+            subdomains,
+            start,
+            context,
+            traits,
+            recent,
+            comparisons,
+            last,
+            repeats,
+            steps,
+            solvings,
+            length,
+            still,
+            end,
+        }
     }
 
     pub fn subdomains(&self) -> impl Iterator<Item = (OperationId, Trace)> {
@@ -123,7 +154,10 @@ impl<'a> Walker<'a> {
     pub fn next(&mut self, state: &State) -> Walking<Option<(Call, Step)>> {
         (self.steps, self.length, self.still) = (self.steps + 1, self.length + 1, self.still + 1);
         let is_still = self.still > STILL_STEPS + 4 * self.model.operations.len();
-        if is_still || self.length > self.options.max_length || self.length > self.end && self.repeats == 0 {
+        if is_still
+            || self.length > self.options.max_length
+            || self.length > self.end && self.repeats == 0
+        {
             return Ok(None);
         }
         self.visit(state)?;
@@ -136,7 +170,9 @@ impl<'a> Walker<'a> {
             let (arms, idle) = (context.arms.len(), context.idle);
             found = match found {
                 Some(_) => break,
-                None if arms == 0 || self.inputs.below(2 + (idle / 8).min(14)) == 0 => self.explore(state)?,
+                None if arms == 0 || self.inputs.below(2 + (idle / 8).min(14)) == 0 => {
+                    self.explore(state)?
+                }
                 None => self.exploit(state)?,
             };
         }
@@ -147,7 +183,12 @@ impl<'a> Walker<'a> {
     }
 
     /// The system has answered the last call. It comes with a trace if that may not be the planned one.
-    pub fn took(&mut self, trace: Option<&Trace>, response: &Response, [before, after]: [&State; 2]) {
+    pub fn took(
+        &mut self,
+        trace: Option<&Trace>,
+        response: &Response,
+        [before, after]: [&State; 2],
+    ) {
         let Some((planned, call)) = self.last.take() else { return };
         let taken = trace.map_or(planned, |trace| self.subdomain(call.operation, trace));
         self.subdomains[planned].count += u64::from(planned != taken);
@@ -156,9 +197,19 @@ impl<'a> Walker<'a> {
         let (has_changed, is_rare) = self.note_traits(before, after);
         if let (true, Response::Accepted(output)) = (has_changed || trace.is_some(), response) {
             let (model, operation) = (self.model, &self.model[call.operation]);
-            let sent = output.messages.iter().flat_map(|sent| model[sent.message].parameters.iter().zip(&sent.arguments));
-            let own = operation.parameters.iter().zip(&call.arguments).chain(sent).map(|(place, value)| (&place.domain, value));
-            for (domain, value) in own.chain(operation.result.iter().zip(&output.result)).take(RECENT_VALUES) {
+            let sent = output
+                .messages
+                .iter()
+                .flat_map(|sent| model[sent.message].parameters.iter().zip(&sent.arguments));
+            let own = operation
+                .parameters
+                .iter()
+                .zip(&call.arguments)
+                .chain(sent)
+                .map(|(place, value)| (&place.domain, value));
+            for (domain, value) in
+                own.chain(operation.result.iter().zip(&output.result)).take(RECENT_VALUES)
+            {
                 self.recent.truncate(RECENT_VALUES - 1);
                 self.recent.push_front((domain, value.clone()));
             }
@@ -188,7 +239,11 @@ impl<'a> Walker<'a> {
     /// The lower, the more is to be gained.
     fn score(&self, arm: &Arm) -> u64 {
         let own = &self.subdomains[arm.subdomain];
-        let behind = if arm.changes_state { own.after.promise + own.after.promise / 4 + 1 } else { u64::MAX };
+        let behind = if arm.changes_state {
+            own.after.promise + own.after.promise / 4 + 1
+        } else {
+            u64::MAX
+        };
         own.count.min(behind) + arm.misses
     }
 
@@ -200,8 +255,11 @@ impl<'a> Walker<'a> {
             self.here().promise = self.arms().iter().map(|arm| self.score(arm)).min().unwrap_or(0);
         }
         if visits >= 16 && visits.is_power_of_two() && visits.ilog2() % 2 == 0 {
-            let (count, first) = (self.model.operations.len(), self.inputs.below(self.model.operations.len()));
-            (0..count).try_for_each(|offset| self.solve(state, OperationId((first + offset) % count), None).map(drop))?;
+            let (count, first) =
+                (self.model.operations.len(), self.inputs.below(self.model.operations.len()));
+            (0..count).try_for_each(|offset| {
+                self.solve(state, OperationId((first + offset) % count), None).map(drop)
+            })?;
         }
         Ok(())
     }
@@ -211,16 +269,29 @@ impl<'a> Walker<'a> {
         let mut tried = self.attempt(state, call, true)?;
         // A collection grows only by new elements.
         for _ in 0..2 {
-            let is_off = |tried: &&Tried| tried.subdomain != subdomain && self.subdomains[tried.subdomain].count > self.subdomains[subdomain].count / 4 || tried.step.state == *state;
-            let Some(call) = tried.as_ref().filter(is_off).map(|tried| self.inputs.perturbed(&tried.call)) else { break };
-            tried = self.attempt(state, call, false)?.filter(|other| other.subdomain == subdomain).or(tried);
+            let is_off = |tried: &&Tried| {
+                tried.subdomain != subdomain
+                    && self.subdomains[tried.subdomain].count > self.subdomains[subdomain].count / 4
+                    || tried.step.state == *state
+            };
+            let Some(call) =
+                tried.as_ref().filter(is_off).map(|tried| self.inputs.perturbed(&tried.call))
+            else {
+                break;
+            };
+            tried = self
+                .attempt(state, call, false)?
+                .filter(|other| other.subdomain == subdomain)
+                .or(tried);
         }
         Ok(tried)
     }
 
     fn explore(&mut self, state: &State) -> Walking<Option<Tried>> {
-        let (model, operation) = (self.model, OperationId(self.inputs.below(self.model.operations.len())));
-        let sender = model[operation].actor.map(|class| self.inputs.fresh(&Domain::Class(class), ""));
+        let (model, operation) =
+            (self.model, OperationId(self.inputs.below(self.model.operations.len())));
+        let sender =
+            model[operation].actor.map(|class| self.inputs.fresh(&Domain::Class(class), ""));
         let arguments = model[operation].parameters.iter().map(|parameter| {
             let recent = self.inputs.chance(40).then(|| self.recent(parameter)).flatten();
             recent.unwrap_or_else(|| self.inputs.fresh(&parameter.domain, &parameter.name))
@@ -233,7 +304,10 @@ impl<'a> Walker<'a> {
             let Some(own) = call else { break };
             let tried = self.attempt(state, own.clone(), true)?;
             call = self.inputs.tuned(&own, &self.comparisons);
-            rarest = tried.into_iter().chain(rarest).min_by_key(|tried: &Tried| self.subdomains[tried.subdomain].count);
+            rarest = tried
+                .into_iter()
+                .chain(rarest)
+                .min_by_key(|tried: &Tried| self.subdomains[tried.subdomain].count);
         }
         Ok(rarest)
     }
@@ -241,29 +315,41 @@ impl<'a> Walker<'a> {
     fn exploit(&mut self, state: &State) -> Walking<Option<Tried>> {
         let count = self.arms().len();
         let rivals = [(); RIVALS].map(|()| self.inputs.below(count));
-        let place = rivals.into_iter().min_by_key(|place| self.score(&self.arms()[*place])).unwrap_or(0);
+        let place =
+            rivals.into_iter().min_by_key(|place| self.score(&self.arms()[*place])).unwrap_or(0);
         let (wanted, mut call) = (self.arms()[place].subdomain, self.arms()[place].call.clone());
         let has_arguments = !self.model[call.operation].parameters.is_empty();
         if (has_arguments || call.sender.is_some()) && self.inputs.chance(20) {
             let varied = self.inputs.perturbed(&call);
-            if let Some(tried) = self.attempt(state, varied, false)?.filter(|tried| tried.subdomain == wanted) {
+            if let Some(tried) =
+                self.attempt(state, varied, false)?.filter(|tried| tried.subdomain == wanted)
+            {
                 self.here().arms[place].call = tried.call.clone();
                 return Ok(Some(tried));
             }
         }
         let mut tried = self.attempt(state, call.clone(), false)?;
-        let is_hit = |tried: &Option<Tried>| tried.as_ref().is_some_and(|tried| tried.subdomain == wanted);
+        let is_hit =
+            |tried: &Option<Tried>| tried.as_ref().is_some_and(|tried| tried.subdomain == wanted);
         if is_hit(&tried) {
             return Ok(tried);
         }
         if has_arguments && self.inputs.chance(60) {
-            for (argument, parameter) in call.arguments.iter_mut().zip(&self.model[call.operation].parameters) {
-                *argument = self.inputs.chance(50).then(|| self.recent(parameter)).flatten().unwrap_or(argument.clone());
+            for (argument, parameter) in
+                call.arguments.iter_mut().zip(&self.model[call.operation].parameters)
+            {
+                *argument = self
+                    .inputs
+                    .chance(50)
+                    .then(|| self.recent(parameter))
+                    .flatten()
+                    .unwrap_or(argument.clone());
             }
             for _ in 0..3 {
                 let other = self.attempt(state, call.clone(), true)?;
                 if is_hit(&other) {
-                    (self.here().arms[place].call, self.subdomains[wanted].is_narrow) = (call, false);
+                    (self.here().arms[place].call, self.subdomains[wanted].is_narrow) =
+                        (call, false);
                     return Ok(other);
                 }
                 let Some(tuned) = self.inputs.tuned(&call, &self.comparisons) else { break };
@@ -278,20 +364,31 @@ impl<'a> Walker<'a> {
     }
 
     /// Gives the call that takes the wanted sub-domain. The others that it finds become arms.
-    fn solve(&mut self, state: &State, operation: OperationId, wanted: Option<usize>) -> Walking<Option<Tried>> {
-        let turns = FIRST_SOLVINGS_PER_OPERATION * self.model.operations.len() + self.steps / STEPS_PER_SOLVING;
+    fn solve(
+        &mut self,
+        state: &State,
+        operation: OperationId,
+        wanted: Option<usize>,
+    ) -> Walking<Option<Tried>> {
+        let turns = FIRST_SOLVINGS_PER_OPERATION * self.model.operations.len()
+            + self.steps / STEPS_PER_SOLVING;
         if self.solvings >= turns || self.model[operation].parameters.is_empty() {
             return Ok(None);
         }
         let is_sought = |trace: &Trace| {
             let known = self.subdomains.get_index_of(&Key(operation, trace));
-            wanted.map_or_else(|| self.arms().iter().all(|arm| Some(arm.subdomain) != known), |wanted| known == Some(wanted))
+            wanted.map_or_else(
+                || self.arms().iter().all(|arm| Some(arm.subdomain) != known),
+                |wanted| known == Some(wanted),
+            )
         };
-        let (calls, was_open) = solve::calls(self.model, self.options, state, operation, &is_sought);
+        let (calls, was_open) =
+            solve::calls(self.model, self.options, state, operation, &is_sought);
         let mut found = None;
         for call in calls {
             let known = self.subdomains.len();
-            found = self.attempt(state, call, false)?.filter(|tried| Some(tried.subdomain) == wanted);
+            found =
+                self.attempt(state, call, false)?.filter(|tried| Some(tried.subdomain) == wanted);
             self.subdomains.values_mut().skip(known).for_each(|new| new.is_narrow = true);
         }
         self.solvings += usize::from(was_open && found.is_none());
@@ -306,13 +403,23 @@ impl<'a> Walker<'a> {
         let step = loop {
             self.comparisons.clear();
             let step = match compares {
-                true => interpret::comparing_step(model, state, &call, Decomposition::Conditions, &mut self.comparisons),
+                true => interpret::comparing_step(
+                    model,
+                    state,
+                    &call,
+                    Decomposition::Conditions,
+                    &mut self.comparisons,
+                ),
                 false => interpret::step(model, state, &call, Decomposition::Conditions),
             };
             match step {
                 Err(fault) => return Err((call, fault)),
-                Ok(step) if step.is_dropped && tries < 4 => call.arguments.truncate(operation.parameters.len()),
-                Ok(step) if step.response == Response::Unassumed && !step.is_dropped => return Ok(None),
+                Ok(step) if step.is_dropped && tries < 4 => {
+                    call.arguments.truncate(operation.parameters.len())
+                }
+                Ok(step) if step.response == Response::Unassumed && !step.is_dropped => {
+                    return Ok(None);
+                }
                 Ok(step) => break step,
             }
             call.arguments.extend(operation.picks.iter().map(|pick| self.inputs.picked(pick)));
@@ -320,8 +427,15 @@ impl<'a> Walker<'a> {
         };
         let subdomain = self.subdomain(call.operation, &step.trace);
         let context = self.here();
-        if context.arms.len() < MOST_ARMS && context.arms.iter().all(|arm| arm.subdomain != subdomain) {
-            context.arms.push(Arm { subdomain, call: call.clone(), misses: 0, changes_state: false });
+        if context.arms.len() < MOST_ARMS
+            && context.arms.iter().all(|arm| arm.subdomain != subdomain)
+        {
+            context.arms.push(Arm {
+                subdomain,
+                call: call.clone(),
+                misses: 0,
+                changes_state: false,
+            });
             context.idle = 0;
         }
         Ok(Some(Tried { subdomain, call, step }))
@@ -329,7 +443,9 @@ impl<'a> Walker<'a> {
 
     fn subdomain(&mut self, operation: OperationId, trace: &Trace) -> usize {
         let known = self.subdomains.get_index_of(&Key(operation, trace));
-        known.unwrap_or_else(|| self.subdomains.insert_full((operation, trace.clone()), SubDomain::default()).0)
+        known.unwrap_or_else(|| {
+            self.subdomains.insert_full((operation, trace.clone()), SubDomain::default()).0
+        })
     }
 
     fn recent(&mut self, parameter: &Parameter) -> Option<Value> {
@@ -343,14 +459,24 @@ impl<'a> Walker<'a> {
     fn note_traits(&mut self, before: &State, after: &State) -> (bool, bool) {
         let (mut has_changed, mut is_rare) = (false, false);
         for id in before.unshared(after) {
-            let [old, new] = [before, after].map(|state| state.object(id).filter(|object| object.alive));
+            let [old, new] =
+                [before, after].map(|state| state.object(id).filter(|object| object.alive));
             has_changed |= old.is_some() != new.is_some();
             let Some(new) = new else { continue };
-            let is_changed = |place: &usize| old.is_none_or(|old| old.fields[*place] != new.fields[*place]);
-            let changed = (0..new.fields.len()).filter(is_changed).map(|place| (place, trait_of(&new.fields[place])));
-            let birth = old.is_none().then(|| (usize::MAX, trait_of(&Value::integer(after.instances(self.model, new.class).count()))));
+            let is_changed =
+                |place: &usize| old.is_none_or(|old| old.fields[*place] != new.fields[*place]);
+            let changed = (0..new.fields.len())
+                .filter(is_changed)
+                .map(|place| (place, trait_of(&new.fields[place])));
+            let birth = old.is_none().then(|| {
+                (
+                    usize::MAX,
+                    trait_of(&Value::integer(after.instances(self.model, new.class).count())),
+                )
+            });
             for own in changed.chain(birth) {
-                let count = self.traits.entry(FxBuildHasher.hash_one((new.class, own))).or_default();
+                let count =
+                    self.traits.entry(FxBuildHasher.hash_one((new.class, own))).or_default();
                 *count = count.saturating_add(1);
                 (has_changed, is_rare) = (true, is_rare || *count <= RARE);
             }
@@ -362,7 +488,9 @@ impl<'a> Walker<'a> {
 /// A Real that came of arithmetic may have no short decimal form.
 fn is_sendable(value: &Value) -> bool {
     match value {
-        Value::Fraction(number) => super::cover::fitted((**number).clone(), &Domain::Real).as_ref() == Some(value),
+        Value::Fraction(number) => {
+            super::cover::fitted((**number).clone(), &Domain::Real).as_ref() == Some(value)
+        }
         Value::Tuple(fields) => fields.iter().all(|field| is_sendable(&field.1)),
         _ => value.items().iter().all(is_sendable),
     }

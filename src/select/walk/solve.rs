@@ -22,17 +22,24 @@ pub fn calls(
     is_sought: &dyn Fn(&Trace) -> bool,
 ) -> (Vec<interpret::Call>, bool) {
     let (terms, operation, world) = (&Terms::default(), &model[id], World::known(state));
-    let solver = &mut Solver::thrifty(terms, options.effort.div_ceil(EFFORT_SHARE), options.effort.into());
+    let solver =
+        &mut Solver::thrifty(terms, options.effort.div_ceil(EFFORT_SHARE), options.effort.into());
     let (mut path, mut inputs, mut demands) = (Path::default(), Vec::new(), Vec::new());
     let mut open = |name: &Name, domain: &Domain| {
         let mut new_variable = |sort, range| path.new_variable(terms, sort, range);
         let input = Input::new(model, terms, domain, options.bounds.collection, &mut new_variable);
-        inputs.push(NamedInput { name: name.clone(), variable: None, leaves: input.leaves, is_pick: false });
+        inputs.push(NamedInput {
+            name: name.clone(),
+            variable: None,
+            leaves: input.leaves,
+            is_pick: false,
+        });
         demands.extend([input.demands, input.is_within_bound]);
         input.value
     };
     let sender = operation.actor.map(|class| open(&operation.name, &Domain::Class(class)));
-    let arguments = operation.inputs().map(|each| (open(&each.name, &each.domain), Term::FALSE)).collect();
+    let arguments =
+        operation.inputs().map(|each| (open(&each.name, &each.domain), Term::FALSE)).collect();
     let (call, mut found, mut paths) = (Call { operation: id, sender, arguments }, Vec::new(), 0);
     let is_possible = matches!(solver.assume(&mut path, terms.all(demands)), Answer::Yes(_));
     let mut forks = Vec::from_iter(is_possible.then(|| Fork::first(Conditions::on(path))));
@@ -40,8 +47,10 @@ pub fn calls(
         let most_terms = solver.most_terms();
         let mut forker = Forker::new(terms, solver, fork);
         let mut executor = Executor::new(model, terms, options.bounds, &world, &mut forker);
-        (executor.checks_invariants, executor.most_terms) = (false, most_terms.unwrap_or(executor.most_terms));
-        let is_wanted = executor.step(&call, Decomposition::Conditions).is_ok() && is_sought(&executor.trace);
+        (executor.checks_invariants, executor.most_terms) =
+            (false, most_terms.unwrap_or(executor.most_terms));
+        let is_wanted =
+            executor.step(&call, Decomposition::Conditions).is_ok() && is_sought(&executor.trace);
         let Forker { conditions: Conditions { mut path, undecided, .. }, mut others, .. } = forker;
         forks.append(&mut others);
         paths += 1;

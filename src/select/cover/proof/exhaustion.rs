@@ -279,10 +279,11 @@ impl Explorer<'_> {
             Manner { demand, ..Manner::default() },
         )?;
         self.work = self.work.checked_sub(stepped.work)?;
-        let legal = inputs
-            .iter()
-            .map(|input| input.demands)
-            .chain([stepped.merged.is_admitted, stepped.merged.is_assumed, stepped.merged.is_kept]);
+        let legal = inputs.iter().map(|input| input.demands).chain([
+            stepped.merged.is_admitted,
+            stepped.merged.is_assumed,
+            stepped.merged.is_kept,
+        ]);
         let is_cut = terms.any(
             inputs
                 .iter()

@@ -55,7 +55,8 @@ impl Lane<'_> {
         let mut arguments: Vec<_> = arguments.collect();
         for pick in &model[operation].picks {
             // The example's own picks lead along the path, and are known to meet the conditions.
-            let keeps = pick.kind == PickKind::Branch || pick.input.domain.cardinality(model).is_none();
+            let keeps =
+                pick.kind == PickKind::Branch || pick.input.domain.cardinality(model).is_none();
             let usual = example.filter(|_| keeps && self.inputs.chance(50));
             let usual = usual.map(|example| example.arguments[arguments.len()].clone());
             arguments.push(usual.unwrap_or_else(|| self.inputs.picked(pick)));
@@ -84,8 +85,7 @@ impl Lane<'_> {
             .take(RECENT_STEPS)
             .filter(|step| !step.is_refused)
             .filter_map(|step| step.call());
-        let sent =
-            calls.flat_map(|call| model[call.operation].inputs().zip(&call.arguments));
+        let sent = calls.flat_map(|call| model[call.operation].inputs().zip(&call.arguments));
         let alike: Vec<_> =
             sent.filter(|(parameter, _)| parameter.domain == wanted.domain).collect();
         let namesakes: Vec<_> =

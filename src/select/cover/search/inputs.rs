@@ -112,7 +112,9 @@ impl<'a> Inputs<'a> {
                 Value::Integer(low + IBig::from(self.rng.u64(..)) % (high - low + 1u8))
             }
             Domain::Integer if is_token => Value::integer(1_001 + self.below(9_000)),
-            Domain::String if is_token => Value::string(format!("{name}{}", 1_001 + self.below(9_000))),
+            Domain::String if is_token => {
+                Value::string(format!("{name}{}", 1_001 + self.below(9_000)))
+            }
             _ => self.fresh(domain, name),
         }
     }
