@@ -1,4 +1,4 @@
-//! The commands. Only this module touches files and the terminal.
+//! The commands, with their files and the terminal.
 
 mod arguments;
 mod check;

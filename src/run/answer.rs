@@ -8,7 +8,7 @@ use serde_json::Map;
 use super::Verdict;
 use super::driver::Trouble;
 use super::words::{excerpt, printable};
-use crate::suite::format::{Answer, Fields, Head, Json, Message};
+use crate::suite::format::{Answer, Fields, Head, Json, Message, Type};
 use crate::suite::json;
 use crate::suite::read::unknown;
 
@@ -27,7 +27,7 @@ pub fn read_reset(line: &[u8]) -> Result<(), Trouble> {
     }
 }
 
-pub fn read(head: &Head, line: &[u8]) -> Result<Answer, Trouble> {
+pub fn read(head: &Head, operation: &str, line: &[u8]) -> Result<Answer, Trouble> {
     let mut fields = object(line)?;
     let is_known = |name: &str| fields.contains_key(name);
     if !fields.is_empty()
@@ -59,7 +59,11 @@ pub fn read(head: &Head, line: &[u8]) -> Result<Answer, Trouble> {
             what: format!("refused, but sends {}", first.name),
         }),
         (None | Some(Json::Null | Json::Bool(false)), _) => {
-            Ok(Answer::Accepted { messages, result: fields.swap_remove("result") })
+            let mut result = fields.swap_remove("result");
+            let ty =
+                head.signatures.operations.get(operation).and_then(|each| each.result.as_ref());
+            ty.into_iter().zip(&mut result).for_each(|(ty, result)| with_maps_as_pairs(ty, result));
+            Ok(Answer::Accepted { messages, result })
         }
         (Some(other), _) => {
             Err(unreadable(format!("`refused` is {}, not true or false", json::excerpt(other))))
@@ -125,17 +129,46 @@ fn message(head: &Head, mut given: Json) -> Result<Message, Trouble> {
         return Err(malformed(&given));
     }
     let mut args = Fields::new();
-    for (key, value) in given["args"].as_object_mut().map(std::mem::take).unwrap_or_default() {
-        let (key, _) = parameters.get_key_value(key.as_str()).ok_or_else(|| {
+    for (key, mut value) in given["args"].as_object_mut().map(std::mem::take).unwrap_or_default() {
+        let (key, ty) = parameters.get_key_value(key.as_str()).ok_or_else(|| {
             unreadable(unknown(
                 &format!("`{name}` has no parameter"),
                 &printable(&key),
                 parameters.keys().map(|each| &**each),
             ))
         })?;
+        with_maps_as_pairs(ty, &mut value);
         args.insert(key.clone(), value);
     }
     Ok(Message { name: name.clone(), to: given["to"].as_str().map(Into::into), args })
+}
+
+/// Many languages write a Map as an object.
+fn with_maps_as_pairs(ty: &Type, json: &mut Json) {
+    match (ty, &mut *json) {
+        (Type::Optional { of }, _) => with_maps_as_pairs(of, json),
+        (Type::Map { .. }, Json::Object(entries)) => {
+            *json = std::mem::take(entries)
+                .into_iter()
+                .map(|(key, value)| Json::from([key.into(), value]))
+                .collect();
+            with_maps_as_pairs(ty, json);
+        }
+        (Type::Map { value, .. }, Json::Array(entries)) => entries
+            .iter_mut()
+            .filter_map(|entry| entry.get_mut(1))
+            .for_each(|each| with_maps_as_pairs(value, each)),
+        (
+            Type::Sequence { of } | Type::OrderedSet { of } | Type::Set { of } | Type::Bag { of },
+            Json::Array(items),
+        ) => items.iter_mut().for_each(|item| with_maps_as_pairs(of, item)),
+        (Type::Tuple { fields, .. }, Json::Object(given)) => {
+            fields.iter().for_each(|(name, ty)| {
+                given.get_mut(&**name).into_iter().for_each(|field| with_maps_as_pairs(ty, field))
+            })
+        }
+        _ => {}
+    }
 }
 
 fn unreadable(what: String) -> Trouble {

@@ -95,7 +95,7 @@ impl<'a> Driver<'a> {
     pub fn step(&mut self, request: &Request) -> Result<Answer, Trouble> {
         let line =
             self.exchange(&line(request), Duration::from_millis(self.head.oracle.timeout_ms))?;
-        answer::read(self.head, &line).inspect_err(|trouble| {
+        answer::read(self.head, &request.op, &line).inspect_err(|trouble| {
             // After a stray line, the answers may be out of step with the requests.
             if trouble.kind == answer::UNREADABLE {
                 self.end();

@@ -132,7 +132,9 @@ impl Selector<'_> {
                 unknowns: &unknowns,
                 may_use: &may_use,
             };
-            let first = synthesis.generalised(&here.witness);
+            let found =
+                unknowns.iter().map(|each| terms.constant(terms.evaluate(*each, &here.witness)));
+            let first = synthesis.generalised(&here.witness, found.collect());
             let cases = if round == 0 { synthesis.completed(first).0 } else { vec![first] };
             left = terms.and_not(left, terms.any(cases.iter().map(|case| case.works)));
         }

@@ -105,22 +105,13 @@ fn a_block_without_tests_says_where_its_pattern_dies() {
 
 #[test]
 fn what_is_not_supported_yet_says_so() {
-    let specs = [
-        "operation f : Integer { post: choose x : Integer in result = x }",
-        "message a message b operation f { post: ^a() or ^b() }",
-        "query f : Integer = now",
-        "operation f statechart C { state A { on f -> A } }",
-    ];
+    let specs = ["query f : Integer = now", "operation f statechart C { state A { on f -> A } }"];
     for spec in specs {
         assert!(
             of_spec(2, &format!("system S {{}} {spec}")).contains("not supported yet"),
             "{spec}"
         );
     }
-    assert!(
-        of_hypotheses(2, "tests t { pattern: logout } oracle { timeout: 1s }")
-            .contains("not supported yet")
-    );
     Project::empty().mbtgen(&["verify", "--spec", "x.spec"]).exits(2).says("not supported yet");
 }
 

@@ -1,5 +1,9 @@
 //! Tests of the `mbtgen` command, as its users run it. They share one binary, which links once.
 
+#[cfg(unix)]
+mod bad_drivers;
+#[cfg(unix)]
+mod choosing;
 mod cover;
 mod diagnostics;
 mod drive;
@@ -8,6 +12,8 @@ mod examples;
 mod files;
 mod limits;
 mod project;
+#[cfg(unix)]
+mod run;
 mod rust;
 mod rust_served;
 mod selection;

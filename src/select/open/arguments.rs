@@ -55,12 +55,8 @@ impl Opener<'_> {
             });
         }
         draft.leaves.push(leaves);
-        let is_safe = at.seen.is_empty()
-            || self.goal(draft, 0).is_none_or(|goal| {
-                !self.is_possible(&goal.path, terms.not(terms.all(goal.conjuncts)))
-            });
-        let mut best = None;
-        for width in WINDOWS.into_iter().filter(|_| !is_safe) {
+        let (mut best, has_seen) = (None, !at.seen.is_empty());
+        for width in WINDOWS.into_iter().filter(|_| has_seen) {
             draft.revisions += usize::from(width > 1);
             let goal =
                 (width == 1 || draft.revisions <= REVISIONS).then(|| self.goal(draft, width));
@@ -95,25 +91,27 @@ impl Opener<'_> {
         let (path, unknowns) = (&goal.path, &goal.unknowns);
         let mut synthesis =
             Synthesis { solver: &mut self.solver, path, goal: own, unknowns, may_use: &may_use };
-        let first = synthesis.generalised(&path.witness);
+        let leaves = goal.places.iter().map(|(step, leaf)| draft.leaves[*step][*leaf]);
+        let first = synthesis.generalised(&path.witness, leaves.collect());
         let (cases, is_complete) = synthesis.completed(first);
         (cases, is_complete && !self.is_possible(path, terms.not(terms.all(rest))))
     }
 
-    /// The constant leaves of so many last steps are unknowns. What is not seen cannot be steered
-    /// by, so the conditions on it are left out.
+    /// The leaves of the last step are unknowns, as are the constant ones of the others in the window.
+    /// What is not seen cannot be steered by, so the conditions on it are left out.
     fn goal(&mut self, draft: &Draft<'_>, width: usize) -> Option<Goal> {
         let (terms, index) = (self.terms, draft.done.len());
-        let (at, first) = (&draft.before[index], (index + 1).saturating_sub(width.max(1)));
+        let (at, first) = (&draft.before[index], (index + 1).saturating_sub(width));
         let (own_picks, mut path) = self.planned_picks(&draft.plan[index], &at.path)?;
         let (mut unknowns, mut places, mut conditions, mut calls) =
             <(Vec<_>, Vec<_>, Vec<_>, Vec<_>)>::default();
         for step in first..=index {
             let mut leaves = draft.leaves[step].clone();
-            for (place, leaf) in leaves.iter_mut().enumerate().filter(|_| width > 0) {
-                if let Some(value) = terms.as_constant(*leaf) {
+            for (place, leaf) in leaves.iter_mut().enumerate() {
+                if step == index || terms.as_constant(*leaf).is_some() {
+                    let value = at.planned(terms, *leaf);
                     *leaf = path.new_variable(terms, terms.sort(*leaf), None);
-                    path.adopt(&[(path.witness.len() - 1, value.clone())]);
+                    path.adopt(&[(path.witness.len() - 1, value)]);
                     unknowns.push(*leaf);
                     places.push((step, place));
                 }

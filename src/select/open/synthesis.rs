@@ -4,6 +4,7 @@
 //! solver is asked only yes or no, so the outcome does not depend on Z3's models.
 
 use dashu_base::Abs;
+use dashu_ratio::RBig;
 use rustc_hash::FxHashMap;
 
 use super::eliminate;
@@ -37,34 +38,38 @@ pub struct Case {
 }
 
 impl Synthesis<'_, '_> {
-    /// A case that gives the witness's own solution there, and works as widely as can be found.
-    pub fn generalised(&mut self, witness: &[Value]) -> Case {
-        let terms = self.solver.terms();
-        let own = |unknown: &Term| terms.constant(terms.evaluate(*unknown, witness));
-        let mut values: Vec<_> = self.unknowns.iter().map(own).collect();
+    /// A case that gives the witness's own solution there, and works as widely as can be found. A
+    /// number that stands on or next to a border in the witness stays there as the border moves.
+    pub fn generalised(&mut self, witness: &[Value], mut values: Vec<Term>) -> Case {
+        let (terms, all) = (self.solver.terms(), Vec::from_iter(0..self.goal.len()));
         let mut unmet = self.unmet(&values);
         for place in (0..2).flat_map(|_| 0..self.unknowns.len()) {
-            let wanted = own(&self.unknowns[place]);
-            let borders = self.borders(&values, place, &unmet).into_iter();
-            let candidates = borders
-                .filter(|border| terms.as_constant(*border).is_none())
-                .filter_map(|border| {
-                    let there = terms.constant(terms.evaluate(border, witness));
-                    if terms.sort(border) == Sort::String {
-                        return (there == wanted).then_some((None, border));
-                    }
-                    let offset = terms.subtract(wanted, there);
-                    Some((
-                        terms.as_constant(offset)?.as_rational().map(Abs::abs),
-                        terms.add(border, offset),
-                    ))
-                });
+            let wanted = values[place];
+            let borders = self.borders(&values, place, &all).into_iter();
+            let is_movable = |border: &Term| {
+                terms.as_constant(wanted).is_some() && terms.as_constant(*border).is_none()
+            };
+            let candidates = borders.filter(is_movable).filter_map(|border| {
+                let there = terms.constant(terms.evaluate(border, witness));
+                if terms.sort(border) == Sort::String {
+                    return (there == wanted).then_some((RBig::ZERO, border));
+                }
+                let offset = terms.subtract(wanted, there);
+                Some((terms.as_constant(offset)?.as_rational()?.abs(), terms.add(border, offset)))
+            });
             let mut candidates: Vec<_> = candidates.collect();
             candidates.sort_by(|a, b| a.0.cmp(&b.0));
-            for (_, candidate) in candidates {
+            for (distance, candidate) in candidates {
+                if distance > RBig::ONE && unmet.is_empty() {
+                    break;
+                }
                 let old = std::mem::replace(&mut values[place], candidate);
                 match self.unmet(&values) {
-                    fewer if fewer.len() < unmet.len() => unmet = fewer,
+                    left if left.len() < unmet.len()
+                        || left == unmet && old == wanted && distance <= RBig::ONE =>
+                    {
+                        unmet = left
+                    }
                     _ => values[place] = old,
                 }
             }
@@ -151,6 +156,7 @@ impl Synthesis<'_, '_> {
         let beside = borders.iter().flat_map(|border| [moved(*border, 1), moved(*border, -1)]);
         let start = terms.constant(terms.evaluate(own, &self.path.witness));
         let near = (1..=NEAR_VALUES).flat_map(|by| [moved(start, by), moved(start, -by)]);
+
         let all = borders.iter().copied().chain(near).chain(beside);
         indexmap::IndexSet::<Term>::from_iter(all).into_iter().collect()
     }

@@ -1,0 +1,243 @@
+//! On small specs that choose, the oracle and the stored tests allow just the answers that trying
+//! every pick finds.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+
+use super::{OPTIONS, compile, count_over_seeds};
+use crate::interpret::{self, Call, Output, Response};
+use crate::model::hypothesis::Oracle as Rules;
+use crate::model::{Decomposition, Domain, Model, OperationId, State, Value};
+use crate::oracle::compare::{Comparer, agree};
+use crate::oracle::{Judgement, Oracle};
+use crate::run::script::Script;
+use crate::select::open::Opener;
+use crate::suite::format::Step;
+use crate::suite::{self, read};
+use crate::term::Terms;
+
+const LENGTH: usize = 6;
+const RUNS: usize = 12;
+
+const STATE: &str = "
+system S { n : Integer = 1  k : Integer = 2  flag : Boolean = false  u : Set(Integer) = Set{1, 2} }
+class Item { key : Integer }
+objects { first : Item(key = 1)  second : Item(key = 3) }
+message said(value : Integer)
+message all(values : Set(Integer))
+message done
+";
+
+const GATES: &[&str] = &[
+    "",
+    "",
+    "",
+    "pre: a = n",
+    "pre: a <> k",
+    "pre: not flag",
+    "pre: u->includes(a)",
+    "assume: a <= k",
+];
+
+/// `$` stands for a value, and `#` for another effect. No condition can rule out every pick.
+const EFFECTS: &[&str] = &[
+    "n = $",
+    "k = $",
+    "flag = ($ > 1)",
+    "^said($)",
+    "^said($ + 2 * k)",
+    "^all(u->including($))",
+    "^done()",
+    "u->includes($)",
+    "(if a = $ then # else # endif)",
+    "(flag implies #)",
+    "(# or #)",
+    "(# or #)",
+    "(choose x : 0..3 in n = x and ^said(x))",
+    "(choose x : 0..3 where x <> n in k = x)",
+    "(choose x : 1..3 in k = x and ^said(x mod 2))",
+    "(choose x : 0..3 in ^said(x + n) and #)",
+    "(choose item : Item in item.key = $ and n = first.key)",
+    "Set{1, 2}->forAll(each | choose x : 0..1 in ^said(each * x) and k += x)",
+];
+const VALUES: &[&str] = &["a", "n", "k", "2", "(n + k) mod 4", "second.key"];
+
+#[test]
+fn verdicts_match_trying_every_pick() {
+    let (wrong_answers, seeds) = count_over_seeds(40, compare);
+    assert!(wrong_answers > 2 * seeds, "only {wrong_answers} wrong answers were judged");
+}
+
+fn compare(seed: u64) -> usize {
+    let mut rng = Rng::with_seed(seed);
+    let spec = std::iter::repeat_with(|| random_spec(&mut rng))
+        .find(|spec| spec.matches("choose").count() + spec.matches(" or ").count() <= 6);
+    let spec = spec.unwrap();
+    let (model, sources, _) = compile(&spec, "");
+    let ignored = Vec::from_iter((seed % 5 == 4).then_some(crate::model::MessageId(2)));
+    let rules = Rules { keeps_order: seed % 3 != 2, ignored, ..Rules::default() };
+    let (plan, terms) = (random_plan(&model, &mut rng), Terms::default());
+    let opened = Opener::new(&model, &rules, &terms, OPTIONS.solving()).open(&plan, None);
+    let steps = suite::stored_steps(&model, &sources, &rules, (&plan, &opened)).unwrap();
+    let case = format!("seed {seed}: {spec}\n{}", serde_json::json!(steps));
+    (0..RUNS).filter(|run| fails(&model, &rules, &steps, (&mut rng, run % 3 != 0), &case)).count()
+}
+
+/// Runs the test on a system that picks at random, and may give one answer that is made up.
+fn fails(
+    model: &Model,
+    rules: &Rules,
+    steps: &[Arc<Step>],
+    (rng, may_lie): (&mut Rng, bool),
+    case: &str,
+) -> bool {
+    let (signatures, terms) = (suite::signatures(model), Terms::default());
+    let (mut script, mut oracle) =
+        (Script::new(&signatures), Oracle::new(model, rules, &terms, OPTIONS.solving()));
+    let (mut states, mut is_exact, mut history) = (vec![model.initial.clone()], true, Vec::new());
+    for step in steps {
+        is_exact &= step.open.as_ref().is_none_or(|open| !open.loose && !open.partial);
+        let (may_go, args) = script.prepare(step).unwrap();
+        if !may_go {
+            return false;
+        }
+        let request = serde_json::json!({ "op": step.op, "args": args });
+        let call = read::call(model, request.as_object().unwrap()).unwrap();
+        let outcomes: Vec<_> =
+            states.iter().flat_map(|state| outcomes(model, state, &call)).collect();
+        let is_safe = outcomes.iter().all(|outcome| outcome.1.response != Response::Unassumed);
+        assert!(
+            is_safe && oracle.outlook(&call).is_safe,
+            "an `assume` may be broken after {history:?}, {case}"
+        );
+        let mut seen = outcomes[rng.usize(..outcomes.len())].1.response.clone();
+        if let Response::Accepted(output) = &mut seen {
+            *output = output.observable(rules);
+            output
+                .any_order
+                .clone()
+                .into_iter()
+                .for_each(|run| rng.shuffle(&mut output.messages[run]));
+        }
+        if may_lie && rng.u8(..4) == 0 {
+            seen = altered(seen, rng);
+        }
+        let explaining = outcomes
+            .into_iter()
+            .filter(|outcome| agree(model, rules, call.operation, &outcome.1.response, &seen));
+        states = Vec::from_iter(indexmap::IndexSet::<State>::from_iter(
+            explaining.map(|outcome| outcome.1.state),
+        ));
+        let answer = suite::answer(model, &model[call.operation], &seen).unwrap();
+        history.push(format!("{request} {}", serde_json::json!(answer)));
+        match oracle.judge(call, Some(&seen)) {
+            Judgement::Allowed(_) if !states.is_empty() => {}
+            Judgement::Wrong(_) if states.is_empty() => {}
+            _ => panic!("the oracle misjudges {history:#?}, {case}"),
+        }
+        let fit = script
+            .fit(step, &answer, &Comparer { signatures: &signatures, tolerance: 0.0 })
+            .unwrap();
+        let is_partial = step.open.as_ref().is_some_and(|open| open.partial);
+        assert!(
+            fit.is_some() || is_partial || states.is_empty(),
+            "a correct system fails {history:#?}, {case}"
+        );
+        assert!(
+            fit.is_none() || !is_exact || !states.is_empty(),
+            "a wrong system passes {history:#?}, {case}"
+        );
+        if states.is_empty() || fit.is_none() {
+            return states.is_empty();
+        }
+    }
+    false
+}
+
+fn altered(response: Response, rng: &mut Rng) -> Response {
+    let Response::Accepted(mut output) = response else {
+        return Response::Accepted(Output { result: Some(Value::integer(0)), ..Output::default() });
+    };
+    let mut numbers: Vec<_> = output
+        .messages
+        .iter_mut()
+        .flat_map(|sent| &mut sent.arguments)
+        .chain(&mut output.result)
+        .collect();
+    numbers.retain(|value| value.as_integer().is_some());
+    match (rng.u8(..6), rng.usize(..numbers.len())) {
+        (0, _) => return Response::Refused,
+        (1, _) => _ = output.messages.pop(),
+        (2, _) => output.messages.reverse(),
+        (_, at) => *numbers[at] = Value::integer(rng.u8(..5)),
+    }
+    Response::Accepted(output)
+}
+
+/// The step for each way to pick that the post allows.
+fn outcomes(model: &Model, state: &State, call: &Call) -> Vec<(Call, interpret::Step)> {
+    let calls = model[call.operation].picks.iter().fold(vec![call.clone()], |calls, pick| {
+        let values = values(&pick.input.domain);
+        let longer = |call: &Call, value: &Value| Call {
+            arguments: call.arguments.iter().chain([value]).cloned().collect(),
+            ..*call
+        };
+        calls.iter().flat_map(|call| values.iter().map(|value| longer(call, value))).collect()
+    });
+    let steps = calls.into_iter().map(|call| {
+        let step = interpret::step(model, state, &call, Decomposition::Paths).unwrap();
+        (call, step)
+    });
+    steps.filter(|outcome| !outcome.1.is_dropped).collect()
+}
+
+fn values(domain: &Domain) -> Vec<Value> {
+    match domain {
+        Domain::Boolean => [true, false].map(Value::Boolean).into(),
+        Domain::Range(..) => (0..4).map(Value::integer).collect(),
+        Domain::Collection(kind, _) => (0..4)
+            .map(|bits| Value::collection(*kind, [bits / 2, bits % 2].map(Value::integer)))
+            .collect(),
+        _ => [1, 2].map(Value::integer).into(),
+    }
+}
+
+fn random_plan(model: &Model, rng: &mut Rng) -> Vec<Arc<suite::Step>> {
+    let mut state = model.initial.clone();
+    let steps = (0..LENGTH).filter_map(|_| {
+        let call = Call {
+            operation: OperationId(rng.usize(..3)),
+            sender: None,
+            arguments: vec![Value::integer(rng.u8(..4))],
+        };
+        let (call, step) = rng
+            .choice(outcomes(model, &state, &call))
+            .filter(|each| each.1.response != Response::Unassumed)?;
+        state = step.state;
+        Some(suite::Step::new(model, call, step.response, step.trace).into())
+    });
+    steps.collect()
+}
+
+fn random_spec(rng: &mut Rng) -> String {
+    let operations = (0..3).map(|index| {
+        let (gate, result) = (
+            rng.choice(GATES).unwrap(),
+            *rng.choice(&["result = 0", "result = n mod 4", "result <> k"]).unwrap(),
+        );
+        let post = [effect(rng, 2), effect(rng, 1)].join(" and ");
+        format!("operation op{index}(a : 0..3) : 0..3 {{ {gate}  post: {post} and {result} }}\n")
+    });
+    STATE.to_owned() + &operations.collect::<String>()
+}
+
+fn effect(rng: &mut Rng, depth: usize) -> String {
+    let options = EFFECTS.iter().filter(|each| depth > 0 || !each.contains('#'));
+    let pieces = rng.choice(Vec::from_iter(options)).unwrap().chars().map(|c| match c {
+        '$' => format!("({})", rng.choice(VALUES).unwrap()),
+        '#' => effect(rng, depth - 1),
+        _ => c.to_string(),
+    });
+    pieces.collect()
+}

@@ -1,0 +1,172 @@
+//! Systems that choose. `mbtgen simulate` picks at random, and so stands for a correct one.
+
+use crate::project::{Project, ROOT, suite};
+use crate::run::{against, report};
+
+const STORED: [&str; 2] = ["--suite", "generated-tests/x.json"];
+
+fn spec(name: &str) -> String {
+    std::fs::read_to_string(format!("{ROOT}/tests/cli/choosing/{name}.spec")).unwrap()
+}
+
+/// Each way to run passes the spec itself, and fails it with this change.
+fn holds_to(name: &str, pattern: &str, [old, new]: [&str; 2]) {
+    let (spec, hypotheses) =
+        (spec(name), format!("tests t {{ pattern: {pattern}  select: both }}"));
+    let (project, faulty) = (Project::new(&spec, &hypotheses), spec.replace(old, new));
+    project.generate(&["--emit", "json"]).exits(0);
+    assert!(project.suite().steps().any(|step| step["open"].is_object()));
+    for flags in [&[][..], &STORED, &["--walk", "150", "--fail-fast"]] {
+        against(&project, &spec, flags).exits(0);
+        against(&project, &faulty, &[flags, &["--no-shrink"]].concat()).exits(1);
+    }
+}
+
+#[test]
+fn a_hidden_pick_must_explain_all_the_answers() {
+    let fickle = ["post: result =", "post: secret = 0 - secret@pre and result ="];
+    holds_to("guess", "start ; guess(500) ; guess(500) ; guess(_)", fickle);
+}
+
+#[test]
+fn a_hidden_branch_must_explain_later_answers() {
+    holds_to("coin", "toss{1,3} ; count ; cash", ["10 * heads@pre", "10 * tosses@pre + 5"]);
+}
+
+#[test]
+fn ids_are_bound_and_may_be_used_again() {
+    holds_to(
+        "slots",
+        "put{1,3} ; take ; put ; take ; ids",
+        [" and held = held@pre->excluding(id)", ""],
+    );
+}
+
+#[test]
+fn the_system_may_pick_an_object() {
+    holds_to("seats", "arrive{3} ; leave ; arrive", ["where s.guest@pre = null", ""]);
+}
+
+#[test]
+fn an_open_result_is_held_to_the_conditions() {
+    let repeating = ["result->asSet() = items", "result->forAll(each | each = items->min())"];
+    holds_to("results", "add(1) ; add(2) ; (some | maybe | listed | above)", repeating);
+}
+
+#[test]
+fn each_round_of_a_loop_has_its_own_pick() {
+    holds_to(
+        "deal",
+        "join('a') ; join('b') ; flip ; deal ; play",
+        ["p^dealt(c)", "p^dealt(5 - c)"],
+    );
+}
+
+#[test]
+fn an_earlier_input_follows_a_pick_for_the_sake_of_a_later_step() {
+    holds_to("codes", "request ; enter ; confirm ; redeem", ["sms(code + 7)", "sms(code + 6)"]);
+}
+
+#[test]
+fn reals_that_the_system_picks_may_be_rounded() {
+    holds_to("sensor", "sample ; third ; sample", ["last / 3", "last / 2"]);
+}
+
+#[test]
+fn a_choice_that_leaves_no_path_is_inconclusive_and_another_branch_passes() {
+    let spec = "system S { isOpen : Boolean = false } message yes message no
+      operation ask { post: (isOpen = true and ^yes()) or ^no() }
+      operation enter { pre: isOpen }";
+    let project = Project::new(
+        spec,
+        "tests far { pattern: ask with yes ; enter } tests near { pattern: ask with yes }",
+    );
+    project.generate(&["--emit", "json"]).exits(0);
+    for flags in [&[][..], &STORED] {
+        let stubborn = spec.replace("(isOpen = true and ^yes()) or", "");
+        against(&project, &stubborn, flags)
+            .exits(3)
+            .says("no path")
+            .says("1 passed, 0 failed, 1 inconclusive");
+        assert_eq!(report(&project)["tests"][1]["strayed"], true);
+    }
+}
+
+#[test]
+fn each_side_of_an_or_is_a_subdomain_and_a_pick_is_none() {
+    let spec = "system S {} message a message b(n : Integer) message c
+      operation f { post: ^a() or (choose n : 1..9 in ^b(n)) or ^c() }";
+    assert_eq!(
+        suite(spec, "tests t { pattern: f  boundaries: all }").shapes(),
+        ["f/a", "f/b", "f/c"]
+    );
+}
+
+#[test]
+fn a_result_that_each_path_sets_leaves_the_suite_plain() {
+    let spec = "system S {} operation f(b : Boolean) : Integer { post: (b implies result = 1) and (not b implies result = 2) }";
+    assert!(suite(spec, "tests t { pattern: f }").steps().all(|step| step.get("open").is_none()));
+}
+
+#[test]
+fn the_bank_with_tokens_has_no_inconclusive_test_and_shrinks_its_failures() {
+    let read = |path: &str| std::fs::read_to_string(format!("{ROOT}/{path}")).unwrap();
+    let (spec, hypotheses) = (read("specs/sessions.spec"), read("hypotheses/sessions.hyp"));
+    let project = Project::new(&spec, &hypotheses);
+    against(&project, &spec, &[]).exits(0);
+    let faulty = spec.replace("payer.balance -= amount", "payer.balance -= 2 * amount");
+    against(&project, &faulty, &["--save", "kept.hyp"])
+        .exits(1)
+        .says("3. pay(")
+        .says("receipt: receipt1), where 0 < receipt1");
+    project.write("x.hyp", project.read("kept.hyp"));
+    against(&project, &faulty, &[]).exits(1);
+    against(&project, &spec, &[]).exits(0);
+    project.generate(&["--emit", "json"]).exits(0);
+    against(&project, &spec, &[&STORED[..], &["--spec", "x.spec"]].concat()).exits(0);
+}
+
+#[test]
+fn a_mutant_that_other_picks_explain_is_not_covered() {
+    let spec = "system S { n : Integer = 0 } operation roll { post: choose x : Integer in n = x + 1 } query look : Integer = n";
+    let suite = suite(spec, "tests t { cover: mutants }");
+    let goals = suite.0["goals"].as_array().unwrap().iter();
+    let statuses: Vec<_> = goals
+        .filter(|goal| goal["what"].as_str().unwrap().contains("x + 1"))
+        .map(|goal| &goal["status"])
+        .collect();
+    assert!(
+        !statuses.is_empty() && statuses.iter().all(|status| *status == "unreached"),
+        "{}",
+        suite.0["goals"]
+    );
+}
+
+#[test]
+fn having_nothing_to_pick_is_a_fault_of_the_spec() {
+    let slots = spec("slots").replace("held->size() < 3", "true");
+    for hypotheses in ["tests t { pattern: put{4} }", "oracle {}"] {
+        Project::new(&slots, hypotheses)
+            .generate(&[])
+            .exits(2)
+            .says("nothing to pick")
+            .says("x.spec:6:16");
+    }
+    let above = |limit| {
+        format!("system S {{}} operation f(n : 1..{limit}) : 1..1000 {{ post: result > n }}")
+    };
+    Project::new(&above(1000), "tests t { pattern: f }")
+        .generate(&[])
+        .exits(2)
+        .says("shown by: f(1000)");
+    assert_eq!(Project::new(&above(999), "tests t { pattern: f }").generate(&[]).exits(0).err, "");
+}
+
+#[test]
+fn misplaced_choices_are_errors() {
+    let spec = "system S { b : Boolean = false } class C {}
+query f : Integer = 1 + choose x : Integer in x
+operation g { post: choose all : Set(C) in true }
+operation h(x : Boolean) { post: b = x or not x }";
+    insta::assert_snapshot!(Project::new(spec, "oracle {}").generate(&[]).exits(2).err);
+}
