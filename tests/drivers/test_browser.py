@@ -80,10 +80,11 @@ def test_the_correct_site_passes(run, root):
 def test_a_fault_of_the_page_alone_fails(run, root, tmp_path):
     correct, faulty = 'visit.prompt === "name" ? ""', 'visit.prompt !== "payment" ? ""'
     copy = faulty_copy(root, tmp_path, "ebanking-web/view.js", correct, faulty)
-    status, report, output = run(*SUITE, "--filter", "lockout", "--driver", site(copy))
+    status, report, output = run(
+        *SUITE, "--filter", "lockout", "--no-shrink", "--driver", site(copy)
+    )
     assert (status, len(failures(report))) == (1, 1), output
-    assert "logout" in output
-    assert "refused" in output
+    assert "`logout` is refused" in output
 
 
 def test_a_reset_keeps_the_browser_and_forgets_what_it_stored(process):
