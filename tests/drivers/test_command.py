@@ -18,7 +18,7 @@ def test_an_item_that_stays_listed_is_found(run, monkeypatch):
     status, _, output = run(*STOCK)
     assert status == 1, output
     assert "soldOut" in output
-    assert "list" in output
+    assert "`list` answers with a wrong value" in output
 
 
 def test_a_crash_fails_the_test(run, monkeypatch):

@@ -25,7 +25,7 @@ def test_the_correct_bank_passes(run, tests):
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        ("logout-is-ignored", "logout"),
+        ("logout-is-ignored", "`logout` is accepted where it must be refused"),
         ("unknown-user-panics", "POST /login/name got no answer: the server dropped"),
     ],
 )
