@@ -106,8 +106,8 @@ pub fn require_report_or_nothing(path: &Path) -> Outcome<()> {
     if path.metadata().is_ok_and(|known| !known.is_file() && !known.is_dir()) {
         return Ok(());
     }
-    let start =
-        Summary::of_file(path)?.map(|known| String::from_utf8_lossy(&known.start).into_owned());
+    let known = if path.is_dir() { None } else { Summary::of_file(path)? };
+    let start = known.map(|known| String::from_utf8_lossy(&known.start).into_owned());
     if start.is_some_and(|start| MARKS.iter().any(|mark| start.contains(mark))) || path.is_dir() {
         let error = Diagnostic::unplaced(format!(
             "`{}` is a folder or a suite, which a report does not replace",

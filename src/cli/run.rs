@@ -64,6 +64,7 @@ pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
         spec,
         jobs,
         fails_fast: arguments.fail_fast,
+        retries: arguments.retries.into(),
         progress: &|outcome| bar.advance(outcome),
     };
     // A second Ctrl-C does not wait for anything. The drivers' groups end with this process.

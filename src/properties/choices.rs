@@ -44,7 +44,7 @@ const GATES: &[&str] = &[
 const EFFECTS: &[&str] = &[
     "n = $",
     "k = $",
-    "flag = ($ > 1)",
+    "(flag = ($ > 1))",
     "^said($)",
     "^said($ + 2 * k)",
     "^all(u->including($))",

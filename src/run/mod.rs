@@ -52,6 +52,8 @@ pub struct Run<'a> {
     pub spec: Option<Spec<'a>>,
     pub jobs: usize,
     pub fails_fast: bool,
+    /// How often a test is run again when a choice of the system leaves it no path.
+    pub retries: usize,
     /// Hears of each test as it ends.
     pub progress: &'a (dyn Fn(&Outcome) + Sync),
 }
@@ -149,7 +151,7 @@ impl Run<'_> {
                 let outcome = Outcome {
                     name: test.name.clone(),
                     set: test.set.to_string(),
-                    ..bench.test(&test.steps, *plan)
+                    ..bench.test_with_retries(&test.steps, *plan, self.retries)
                 };
                 has_failed.fetch_or(outcome.verdict() == Verdict::Fail, Ordering::Relaxed);
                 (self.progress)(&outcome);

@@ -7,12 +7,12 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Map, json};
 use sha2::{Digest, Sha256};
 
-use super::shrink::replayed;
 use super::{Group, Outcome, Problem, Spec, Verdict, words};
 use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{Name, spelled};
 use crate::suite::format::Json;
 use crate::suite::names::snake;
+use crate::suite::{describe_trace, replayed};
 
 pub struct Record<'a> {
     pub system: &'a Name,
@@ -129,7 +129,7 @@ pub fn regressions(spec: Spec<'_>, groups: &[Group]) -> Vec<(String, String)> {
                 true => format!(
                     "{}{:?}",
                     spec.model[step.call.operation].name,
-                    crate::suite::describe_trace(spec.model, &step.trace)
+                    describe_trace(spec.model, &step.trace)
                 ),
                 false => step.event.clone(),
             }

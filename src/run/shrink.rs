@@ -3,18 +3,16 @@
 //! Each candidate is first run on the model, which rules out those that no test may make and gives
 //! the others their expected answers.
 
-use std::sync::Arc;
-
 use dashu_ratio::RBig;
 use rustc_hash::FxHashSet;
 
 use super::test::Bench;
 use super::{Problem, Spec, Verdict, is_interrupted};
-use crate::interpret::{self, Call, Response};
-use crate::model::{Decomposition, Domain, LiteralId, Model, State, Value};
+use crate::interpret::Call;
+use crate::model::{Domain, LiteralId, Model, Value};
 use crate::select::cover::{Inputs, fitted};
 use crate::select::open::Opener;
-use crate::suite::Step;
+use crate::suite::replayed;
 use crate::term::Terms;
 
 /// Shrinking one failure stops after so many steps on the system, or so much waiting in vain.
@@ -57,18 +55,6 @@ impl Bench<'_> {
         while shrinker.fewer_steps() | shrinker.plainer_values() {}
         Some(shrinker.best).filter(|best| best.calls != problem.calls)
     }
-}
-
-/// The steps, each with the state after it. There are none if no test may make these calls.
-pub fn replayed(model: &Model, calls: &[Call]) -> Option<Vec<(Arc<Step>, State)>> {
-    let mut state = model.initial.clone();
-    let steps = calls.iter().map(|call| {
-        let step = interpret::step(model, &state, call, Decomposition::Paths).ok();
-        let step = step.filter(|step| step.response != Response::Unassumed)?;
-        state = step.state;
-        Some((Step::new(model, call.clone(), step.response, step.trace).into(), state.clone()))
-    });
-    steps.collect()
 }
 
 impl Shrinker<'_, '_, '_> {

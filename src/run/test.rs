@@ -51,6 +51,26 @@ impl<'a> Bench<'a> {
         Self { driver, head: run.head, spec: run.spec, more_lines: IndexMap::new() }
     }
 
+    pub fn test_with_retries(
+        &mut self,
+        steps: &[Arc<Step>],
+        plan: Option<&[Call]>,
+        retries: usize,
+    ) -> Outcome {
+        let mut outcome = self.test(steps, plan);
+        for _ in 0..retries {
+            if outcome.problem.as_ref().is_some_and(|problem| problem.cause.ends_with(NO_PATH)) {
+                let again = self.test(steps, plan);
+                outcome = Outcome {
+                    steps: outcome.steps + again.steps,
+                    time: outcome.time + again.time,
+                    ..again
+                };
+            }
+        }
+        outcome
+    }
+
     /// The outcome has no name.
     pub fn test(&mut self, steps: &[Arc<Step>], plan: Option<&[Call]>) -> Outcome {
         let (start, terms) = (Instant::now(), Terms::default());

@@ -36,9 +36,7 @@ pub fn step_with_picks(
     let (numbers, most_elements) = (&Default::default(), options.bounds.collection);
     let mut inputs = Inputs { model, numbers, rng: rng.fork(), most_elements };
     for _ in 0..RANDOM_TRIES {
-        if let Some(found) =
-            attempt(operation.picks.iter().map(|pick| inputs.picked(pick)).collect())?
-        {
+        if let Some(found) = attempt(inputs.picks(operation))? {
             return Ok(Some(found));
         }
     }
@@ -104,6 +102,13 @@ impl Selector<'_> {
         }
         let goal = terms.and(picks.is_typed, merged.is_kept);
         let unknowns: Vec<_> = picks.leaves.iter().flatten().map(|leaf| leaf.variable).collect();
+        let (may_have_some, is_exact) = super::open::without(terms, goal, &unknowns);
+        let mut without_any = path.clone();
+        match self.solver.assume(&mut without_any, terms.not(may_have_some)) {
+            Answer::Yes(_) => return self.report_no_outcome(node, &call, without_any),
+            Answer::No if is_exact => return,
+            Answer::No | Answer::Unknown => {}
+        }
         let mut left = Term::TRUE;
         for round in 0..ROUNDS {
             let mut here = path.clone();
@@ -113,13 +118,21 @@ impl Selector<'_> {
                 Answer::Yes(_) => {}
             }
             let others = terms.variables(goal).iter().filter(|each| !unknowns.contains(each));
-            let mut pins: FxHashMap<_, _> = others
+            let found: Vec<_> = others
                 .map(|each| (*each, terms.constant(terms.evaluate(*each, &here.witness))))
                 .collect();
-            match self.solver.ask(&here, terms.substitute(goal, &mut pins)) {
+            match self
+                .solver
+                .ask(&here, terms.substitute(goal, &mut FxHashMap::from_iter(found.clone())))
+            {
                 Answer::No => {
-                    return self.report_no_outcome(node, &call, (path, goal, &unknowns), here);
+                    here.add(
+                        terms,
+                        terms.all(found.iter().map(|(each, value)| terms.equal(*each, *value))),
+                    );
+                    return self.report_no_outcome(node, &call, here);
                 }
+
                 Answer::Unknown => break,
                 Answer::Yes(changes) => here.adopt(&changes),
             }
@@ -143,28 +156,9 @@ impl Selector<'_> {
         }
     }
 
-    /// The simplest inputs are shown if they too leave nothing to pick.
-    fn report_no_outcome(
-        &mut self,
-        node: &Node,
-        call: &symbolic::Call,
-        (path, goal, unknowns): (Path, Term, &[Term]),
-        found: Path,
-    ) {
-        let terms = self.terms;
-        let mut narrowed = path;
-        let others = || terms.variables(goal).iter().filter(|each| !unknowns.contains(each));
-        narrowed.witness = found.witness.clone();
-        let (has_some, is_exact) = super::open::without(terms, goal, unknowns);
-        if is_exact && terms.all_hold(&[terms.not(has_some)], &found.witness) {
-            narrowed.add(terms, terms.not(has_some));
-        } else {
-            let pins = others().map(|each| {
-                terms.equal(*each, terms.constant(terms.evaluate(*each, &found.witness)))
-            });
-            narrowed.add(terms, terms.all(pins));
-        }
-        let witness = self.simplest(node, narrowed, None).unwrap_or(found.witness);
+    /// All the inputs on the path leave nothing to pick.
+    fn report_no_outcome(&mut self, node: &Node, call: &symbolic::Call, path: Path) {
+        let witness = self.simplest(node, path.clone(), None).unwrap_or(path.witness);
         let fault = Fault { site: self.model[call.operation].no_outcome(), culprit: None };
         self.findings.keep_fault(self.calls(node, call, &witness), fault.into());
     }

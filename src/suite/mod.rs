@@ -9,8 +9,11 @@ pub mod read;
 
 use std::sync::Arc;
 
-use crate::interpret::{Call, Response, Sent};
-use crate::model::{DecisionKind, Model, Name, Outcome, PickKind, Trace, Value, Wording, spelled};
+use crate::interpret::{self, Call, Response, Sent};
+use crate::model::{
+    DecisionKind, Decomposition, Model, Name, Outcome, PickKind, State, Trace, Value, Wording,
+    spelled,
+};
 use crate::source::Span;
 
 pub use build::{
@@ -46,11 +49,13 @@ pub struct Opened {
     /// With its runs of messages that may come in any order.
     pub expect: Option<(format::Answer, Vec<[usize; 2]>)>,
     pub open: open::Open,
+    /// Picks next to the planned ones would leave it without a path.
+    pub is_risky: bool,
 }
 
 impl Opened {
     pub fn as_planned(open: open::Open) -> Self {
-        Self { args: None, expect: None, open }
+        Self { args: None, expect: None, open, is_risky: false }
     }
 }
 
@@ -82,6 +87,18 @@ impl Step {
         };
         place.unwrap_or(operation.span)
     }
+}
+
+/// The steps, each with the state after it. There are none if no test may make these calls.
+pub fn replayed(model: &Model, calls: &[Call]) -> Option<Vec<(Arc<Step>, State)>> {
+    let mut state = model.initial.clone();
+    let steps = calls.iter().map(|call| {
+        let step = interpret::step(model, &state, call, Decomposition::Paths).ok();
+        let step = step.filter(|step| step.response != Response::Unassumed)?;
+        state = step.state;
+        Some((Step::new(model, call.clone(), step.response, step.trace).into(), state.clone()))
+    });
+    steps.collect()
 }
 
 /// The sender is named only where another actor could have made the call.

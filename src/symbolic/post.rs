@@ -3,7 +3,7 @@
 use super::value::{Shape, Symbolic};
 use super::{Executor, Sent, Stop, Stopped};
 use crate::limits;
-use crate::model::{Expr, Object, Post, Send, Slot, Store, Value};
+use crate::model::{Expr, ExprKind, Object, Post, Send, Slot, Store, Value};
 use crate::term::Term;
 
 impl Executor<'_> {
@@ -53,7 +53,13 @@ impl Executor<'_> {
             }
             Post::Send(send) => self.send(send)?,
             Post::Condition(gate, unmet) => {
-                self.accesses.is_in_condition = unmet.is_some();
+                // A condition on a result that the system picks is not meant to set anything.
+                let mut is_about_pick = unmet.is_none();
+                if self.has_picks {
+                    gate.condition
+                        .walk(&mut |part| is_about_pick |= matches!(part.kind, ExprKind::Result));
+                }
+                self.accesses.is_in_condition = !is_about_pick;
                 match self.has_picks {
                     true => self.keep_if(&gate.condition)?,
                     false => self.demand(&gate.condition)?,

@@ -16,7 +16,7 @@ fn holds_to(name: &str, pattern: &str, [old, new]: [&str; 2]) {
     let (project, faulty) = (Project::new(&spec, &hypotheses), spec.replace(old, new));
     project.generate(&["--emit", "json"]).exits(0);
     assert!(project.suite().steps().any(|step| step["open"].is_object()));
-    for flags in [&[][..], &STORED, &["--walk", "150", "--fail-fast"]] {
+    for flags in [&[][..], &STORED, &["--walk", "400", "--fail-fast"]] {
         against(&project, &spec, flags).exits(0);
         against(&project, &faulty, &[flags, &["--no-shrink"]].concat()).exits(1);
     }

@@ -110,7 +110,12 @@ impl Selector<'_> {
                     .all(|kind| block.cover.contains(kind));
             let plans = in_parallel(|| {
                 let crowds = seeker.seek(pool, wants_crowds);
-                plan::pack(&stepper, seeker.witnesses(), crowds)
+                match model.has_picks() {
+                    true => plan::pack_surely(&stepper, seeker.witnesses(), crowds, |calls| {
+                        super::open::first_risk(model, &block.oracle, options.solving(), calls)
+                    }),
+                    false => plan::pack(&stepper, seeker.witnesses(), crowds),
+                }
             });
             for calls in seeker.faults() {
                 self.findings.add_sequence(model, calls.clone());

@@ -22,6 +22,7 @@ const TRIED_STEPS: usize = 240;
 const COMPARED: usize = 8;
 /// So many tests are asked to take over the goals of another.
 const HEIRS: usize = 24;
+const REPACKINGS: usize = 2;
 
 /// A test, and the goals that it is there for. The first is the one that it was built around.
 #[derive(Default)]
@@ -41,6 +42,44 @@ struct Packer<'a> {
     unmet: Vec<Live>,
     idle: Vec<Live>,
     turn: usize,
+}
+
+/// Like `pack`, but a step that the system's picks may well leave without a path holds up only the
+/// goals that have no other way. `first_risk` gives the place of the first such step.
+pub fn pack_surely(
+    stepper: &Stepper<'_>,
+    mut witnesses: Vec<(GoalId, Vec<Call>)>,
+    mut crowds: Vec<Crowd>,
+    first_risk: impl Fn(&[Call]) -> Option<usize> + Sync,
+) -> Vec<Plan> {
+    let (shrinker, mut plans) = (|| Shrinker::new(stepper), Vec::new());
+    for _ in 0..REPACKINGS {
+        let mut packed = pack(stepper, witnesses.clone(), std::mem::take(&mut crowds));
+        packed.par_iter_mut().for_each(|plan| {
+            if let Some(risk) = first_risk(&plan.calls) {
+                plan.calls.truncate(risk);
+                plan.goals = shrinker().met(&plan.calls, &plan.goals);
+            }
+        });
+        packed.retain(|plan| {
+            !plan.goals.is_empty() || plan.crowded.is_some() && !plan.calls.is_empty()
+        });
+        let met = FxHashSet::from_iter(packed.iter().flat_map(|plan| &plan.goals));
+        witnesses.retain(|witness| !met.contains(&witness.0));
+        plans.append(&mut packed);
+    }
+    let shrunk = witnesses
+        .into_par_iter()
+        .map_init(shrinker, |own, (goal, calls)| (goal, own.fewer_steps(calls, &[goal])));
+    let (risky, sure): (Vec<_>, Vec<_>) =
+        shrunk.partition(|witness| first_risk(&witness.1).is_some());
+    let mut alone = Vec::from_iter(sure.into_iter().map(|(goal, calls)| Plan {
+        calls,
+        goals: vec![goal],
+        crowded: None,
+    }));
+    drop_redundant(stepper, &mut alone);
+    plans.into_iter().chain(alone).chain(pack(stepper, risky, Vec::new())).collect()
 }
 
 pub fn pack(

@@ -15,16 +15,17 @@ pub mod synthesis;
 
 use std::sync::Arc;
 
+use dashu_ratio::RBig;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use crate::interpret::Response;
+use crate::interpret::{self, Response};
 use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{Model, Name, Value};
 use crate::oracle::unfold::{self, Picks, Unfolded, unfold};
 use crate::solver::{Answer, Path, Solver};
 use crate::suite::open::Open;
-use crate::suite::{Opened, Step};
+use crate::suite::{Opened, Step, replayed};
 use crate::symbolic::{Algebra, Bounds, Call, Symbolic, World};
 use crate::term::{Term, Terms};
 pub use arguments::Written;
@@ -79,7 +80,13 @@ impl<'t> Opener<'t> {
         terms: &'t Terms,
         (bounds, effort): (Bounds, u32),
     ) -> Self {
-        Self { model, rules, terms, solver: Solver::new(terms, effort), bounds }
+        Self {
+            model,
+            rules,
+            terms,
+            solver: Solver::new(terms, effort.div_ceil(super::cover::EFFORT_SHARE)),
+            bounds,
+        }
     }
 
     /// Nothing stands for a step that is as planned whatever the system picks.
@@ -121,6 +128,7 @@ impl<'t> Opener<'t> {
         let (mut picks, mut path, mut step) = self.unfolded(planned, &call, &at)?;
         let mut open = Open::default();
         let needs = self.needs(&at, planned, &step, terms.and(shape, is_so_shaped));
+        let is_risky = at.is_risky(terms, needs);
         if needs != Term::TRUE {
             terms.all_hold(&[needs], &at.path.witness).then(|| at.path.add(terms, needs))?;
             (picks, path, step) = self.unfolded(planned, &call, &at)?;
@@ -137,7 +145,7 @@ impl<'t> Opener<'t> {
         let is_plain = open.is_empty()
             && !answers.has_holes
             && call.arguments.iter().all(|argument| argument.0.known().is_some());
-        let opened = Opened { args: Some(args), expect: Some(answers.expect), open };
+        let opened = Opened { args: Some(args), expect: Some(answers.expect), open, is_risky };
         Some((Done { picks: picks.values, opened: (!is_plain).then_some(opened) }, at))
     }
 
@@ -206,6 +214,42 @@ impl<'t> Opener<'t> {
 }
 
 impl Progress {
+    /// Whether a small change to one value that was seen, which the model allows, breaks the condition.
+    fn is_risky(&self, terms: &Terms, condition: Term) -> bool {
+        let facts = self.path.facts_about(terms, condition);
+        let texts = terms
+            .parts(&facts)
+            .into_iter()
+            .filter_map(|part| terms.as_constant(part).filter(|each| each.as_str().is_some()));
+        let (texts, mut witness) = (Vec::from_iter(texts.cloned()), self.path.witness.clone());
+        terms.variables(condition).iter().filter_map(|each| terms.as_variable(*each)).any(
+            |variable| {
+                let planned = &self.path.witness[variable.ordinal];
+                let others = match (planned, planned.as_rational()) {
+                    (Value::Boolean(holds), _) => vec![Value::Boolean(!holds)],
+                    (_, Some(number)) => [1, -1, 2, -2, 3, -3]
+                        .map(|step| Value::number(&number + RBig::from(step)))
+                        .into(),
+                    _ => {
+                        let start = planned
+                            .as_str()
+                            .and_then(|text| Some(&text[..text.char_indices().last()?.0]));
+                        let respelt = ['0', 'a', 'A', 'b'].map(|last| {
+                            Value::string(format!("{}{last}", start.unwrap_or_default()))
+                        });
+                        [&texts[..], &respelt].concat()
+                    }
+                };
+                let breaks = others.into_iter().any(|other| {
+                    witness[variable.ordinal] = other;
+                    terms.all_hold(&facts, &witness) && !terms.all_hold(&[condition], &witness)
+                });
+                witness[variable.ordinal] = planned.clone();
+                breaks
+            },
+        )
+    }
+
     /// Whether a test can work the term out.
     fn can_read(&self, terms: &Terms, term: Term) -> bool {
         terms.variables(term).iter().all(|each| self.seen.contains_key(each))
@@ -222,6 +266,20 @@ impl Progress {
     fn planned(&self, terms: &Terms, term: Term) -> Value {
         terms.evaluate(term, &self.path.witness)
     }
+}
+
+/// The place of the first step that the system's picks may well leave without a path.
+pub fn first_risk(
+    model: &Model,
+    rules: &Rules,
+    solving: (Bounds, u32),
+    calls: &[interpret::Call],
+) -> Option<usize> {
+    crate::solver::in_new_context(|| {
+        let steps = Vec::from_iter(replayed(model, calls)?.into_iter().map(|step| step.0));
+        let opened = Opener::new(model, rules, &Terms::default(), solving).open(&steps, None);
+        opened.iter().position(|step| step.as_ref().is_some_and(|step| step.is_risky))
+    })
 }
 
 /// That some values of the variables meet the condition, and whether that is exact.

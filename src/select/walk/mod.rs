@@ -17,7 +17,7 @@ use super::Options;
 use super::cover::{Inputs, trait_of};
 use crate::interpret::{self, Call, Fault, Response, Step};
 use crate::model::{
-    Decomposition, Domain, ExprKind, Model, OperationId, Parameter, State, Trace, Value,
+    Decomposition, Domain, ExprKind, Model, ObjectId, OperationId, Parameter, State, Trace, Value,
 };
 
 const MOST_ARMS: usize = 256;
@@ -293,11 +293,12 @@ impl<'a> Walker<'a> {
         let sender =
             model[operation].actor.map(|class| self.inputs.fresh(&Domain::Class(class), ""));
         let arguments = model[operation].parameters.iter().map(|parameter| {
-            let recent = self.inputs.chance(40).then(|| self.recent(parameter)).flatten();
+            let recent =
+                self.inputs.chance(40).then(|| self.known_value(state, parameter)).flatten();
             recent.unwrap_or_else(|| self.inputs.fresh(&parameter.domain, &parameter.name))
         });
         let mut arguments: Vec<_> = arguments.collect();
-        arguments.extend(model[operation].picks.iter().map(|pick| self.inputs.picked(pick)));
+        arguments.extend(self.inputs.picks(&model[operation]));
         let sender = if let Some(Value::Object(actor)) = sender { Some(actor) } else { None };
         let (mut call, mut rarest) = (Some(Call { operation, sender, arguments }), None);
         for _ in 0..3 {
@@ -320,7 +321,10 @@ impl<'a> Walker<'a> {
         let (wanted, mut call) = (self.arms()[place].subdomain, self.arms()[place].call.clone());
         let has_arguments = !self.model[call.operation].parameters.is_empty();
         if (has_arguments || call.sender.is_some()) && self.inputs.chance(20) {
-            let varied = self.inputs.perturbed(&call);
+            let varied = match self.inputs.chance(50) {
+                true => self.inputs.perturbed(&call),
+                false => self.with_known_values(state, call.clone()),
+            };
             if let Some(tried) =
                 self.attempt(state, varied, false)?.filter(|tried| tried.subdomain == wanted)
             {
@@ -335,16 +339,7 @@ impl<'a> Walker<'a> {
             return Ok(tried);
         }
         if has_arguments && self.inputs.chance(60) {
-            for (argument, parameter) in
-                call.arguments.iter_mut().zip(&self.model[call.operation].parameters)
-            {
-                *argument = self
-                    .inputs
-                    .chance(50)
-                    .then(|| self.recent(parameter))
-                    .flatten()
-                    .unwrap_or(argument.clone());
-            }
+            call = self.with_known_values(state, call);
             for _ in 0..3 {
                 let other = self.attempt(state, call.clone(), true)?;
                 if is_hit(&other) {
@@ -422,7 +417,7 @@ impl<'a> Walker<'a> {
                 }
                 Ok(step) => break step,
             }
-            call.arguments.extend(operation.picks.iter().map(|pick| self.inputs.picked(pick)));
+            call.arguments.extend(self.inputs.picks(operation));
             tries += 1;
         };
         let subdomain = self.subdomain(call.operation, &step.trace);
@@ -448,11 +443,42 @@ impl<'a> Walker<'a> {
         })
     }
 
-    fn recent(&mut self, parameter: &Parameter) -> Option<Value> {
-        let alike = self.recent.iter().filter(|each| *each.0 == parameter.domain);
-        let place = self.inputs.mostly_low(alike.clone().count());
-        let value = alike.map(|each| &each.1).nth(place);
-        value.filter(|value| is_sendable(value)).cloned()
+    /// A value that the state holds, or that was sent or seen of late.
+    fn known_value(&mut self, state: &State, parameter: &Parameter) -> Option<Value> {
+        let value = if self.inputs.chance(50) {
+            let id =
+                ObjectId(if self.inputs.chance(30) { 0 } else { self.inputs.below(state.count()) });
+            let fields = state
+                .object(id)
+                .filter(|object| object.alive)
+                .map_or(&[][..], |object| &object.fields);
+            let element = |field: &'_ Value, place: usize| {
+                let item = field.items().get(place % field.items().len().max(1)).unwrap_or(field);
+                item.field("key").unwrap_or(item).clone()
+            };
+            let (place, first) = (self.inputs.below(1 << 16), self.inputs.below(fields.len()));
+            let mut values =
+                fields[first..].iter().chain(&fields[..first]).map(|field| element(field, place));
+            values.find(|value| parameter.domain.suits(value, self.model))
+        } else {
+            let alike = self.recent.iter().filter(|each| *each.0 == parameter.domain);
+            alike.clone().nth(self.inputs.mostly_low(alike.count())).map(|each| each.1.clone())
+        };
+        value.filter(is_sendable)
+    }
+
+    /// The call with some arguments replaced by known values.
+    fn with_known_values(&mut self, state: &State, mut call: Call) -> Call {
+        for (argument, parameter) in
+            call.arguments.iter_mut().zip(&self.model[call.operation].parameters)
+        {
+            if let Some(known) =
+                self.inputs.chance(60).then(|| self.known_value(state, parameter)).flatten()
+            {
+                *argument = known;
+            }
+        }
+        call
     }
 
     /// Whether the state has changed, and whether to one with a rare trait.

@@ -57,9 +57,9 @@ impl Lane<'_> {
             // The example's own picks lead along the path, and are known to meet the conditions.
             let keeps =
                 pick.kind == PickKind::Branch || pick.input.domain.cardinality(model).is_none();
-            let usual = example.filter(|_| keeps && self.inputs.chance(50));
+            let usual = example.filter(|_| keeps && self.inputs.chance(30));
             let usual = usual.map(|example| example.arguments[arguments.len()].clone());
-            arguments.push(usual.unwrap_or_else(|| self.inputs.picked(pick)));
+            arguments.push(usual.unwrap_or_else(|| self.inputs.picked(&model[operation], pick)));
         }
         let sender = model[operation].actor.and_then(|class| {
             let last = from.call().and_then(|call| call.sender).filter(|last| {

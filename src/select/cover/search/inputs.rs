@@ -5,7 +5,7 @@ use dashu_ratio::RBig;
 use fastrand::Rng;
 
 use crate::interpret::Call;
-use crate::model::{Domain, LiteralId, Model, Parameter, Pick, PickKind, Value};
+use crate::model::{Domain, LiteralId, Model, Value};
 
 /// A string or a collection grows to meet a comparison only up to this size.
 const LARGEST_SIZE: usize = 300;
@@ -100,22 +100,6 @@ impl<'a> Inputs<'a> {
                 self.pick(&actors).map_or(Value::Null, |id| Value::Object(*id))
             }
             Domain::Unknown => Value::Null,
-        }
-    }
-
-    /// What a system might pick. A token is unlike other values, so that its later uses can be told.
-    pub fn picked(&mut self, pick: &Pick) -> Value {
-        let Parameter { name, domain } = &pick.input;
-        let is_token = pick.kind != PickKind::Object && self.chance(80);
-        match domain.unnamed() {
-            Domain::Range(low, high) => {
-                Value::Integer(low + IBig::from(self.rng.u64(..)) % (high - low + 1u8))
-            }
-            Domain::Integer if is_token => Value::integer(1_001 + self.below(9_000)),
-            Domain::String if is_token => {
-                Value::string(format!("{name}{}", 1_001 + self.below(9_000)))
-            }
-            _ => self.fresh(domain, name),
         }
     }
 

@@ -9,6 +9,7 @@ pub mod inputs;
 mod knowledge;
 mod lane;
 mod moves;
+mod picked;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
