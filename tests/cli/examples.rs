@@ -9,6 +9,7 @@ fn the_committed_tests_are_fresh() {
         ("ebanking", "payments"),
         ("vending", "vending"),
         ("calculator", "calculator"),
+        ("sessions", "sessions"),
     ];
     for (spec, hypotheses) in suites {
         let spec = format!("{ROOT}/specs/{spec}.spec");

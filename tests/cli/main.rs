@@ -9,6 +9,7 @@ mod files;
 mod limits;
 mod project;
 mod rust;
+mod rust_open;
 mod rust_served;
 mod selection;
 mod simulate;

@@ -80,6 +80,17 @@ fn awkward_names_and_text_are_clean() {
 }
 
 #[test]
+fn the_oracle_hypotheses_are_clean() {
+    let spec = "system S {} message a message b(n : Real) operation f { post: ^a() and ^b(1) }";
+    let project = Project::new(
+        spec,
+        &format!("oracle {{ tolerance: 0  order: any  ignore: a, b }} {EVERY_STEP}"),
+    );
+    project.generate(&[]).exits(0);
+    assert_clean(&project);
+}
+
+#[test]
 fn signatures_of_every_width_are_formatted() {
     let operations = (30..75).map(|width| {
         let name = "n".repeat(width);
@@ -136,4 +147,16 @@ fn the_oracle_allows_what_the_spec_leaves_open_and_no_more() {
     verdict("f64::NAN", "2, 1, 1", swapped).exits(101);
     verdict("1.0 / 3.0", "2, 2, 1", swapped).exits(101);
     verdict("1.0 / 3.0", "1, 1, 2", "Item { n: 1 }, End, Item { n: 2 }").exits(101);
+
+    let lax = |rules: &str| {
+        project.write("x.hyp", format!("oracle {{ {rules} }} tests t {{ pattern: f }}"));
+        project.generate(&[]).exits(0);
+    };
+    lax("tolerance: 0.01  order: any");
+    verdict("0.34", "1, 1, 2", "Item { n: 1 }, End, Item { n: 2 }").exits(0);
+    verdict("0.35", "1, 1, 2", swapped).exits(101);
+    verdict("0.34", "1, 1, 2", "Item { n: 1 }, End, End").exits(101);
+    lax("ignore: end");
+    verdict("1.0 / 3.0", "1, 1, 2", "End, Item { n: 2 }, End, Item { n: 1 }").exits(0);
+    verdict("1.0 / 3.0", "1, 1, 2", "Item { n: 2 }, End").exits(101);
 }

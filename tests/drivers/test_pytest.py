@@ -186,3 +186,36 @@ LAX = "oracle { tolerance: 0.01  order: any  ignore: log }"
 def test_the_oracle_allows_what_is_left_open_and_no_more(project, oracle, change, status):
     project.generate(ITEMS, oracle + " tests t { pattern: f }")
     assert ("1 failed" if status else "1 passed") in project.on_model(change, status)
+
+
+def test_picks_of_every_kind_are_bound_and_judged(project, root):
+    picks = root / "tests/drivers/picks"
+    project.generate(*(picks.with_suffix(it).read_text("utf-8") for it in (".spec", ".hyp")))
+    assert "skipped" not in project.on_model()
+    faults = {
+        "if op == 'newCode': answer['result'] += '\\n'": "      if: matches(new_code1, ",
+        "if op == 'maybe': answer['result'] = 10": "      or: ",
+        "if op == 'draw': result['colour'] = 'pink'": "'pink' is no Colour",
+        "if op == 'pair': result.reverse()": "pair1 < pair2, which is False",
+        "if op == 'deal': messages[0]['to'] = 'right'": "deal() from left\nexpected",
+        "if op == 'numbers': result[1] += 1": "   where: number1 = ",
+    }
+    for change, report in faults.items():
+        assert report in project.on_model(change, status=1)
+
+
+def test_a_token_and_a_challenge_go_back_to_the_system(project, root):
+    inputs = "specs/sessions.spec", "hypotheses/sessions.hyp"
+    project.generate(*((root / name).read_text() for name in inputs))
+    assert "skipped" not in project.on_model()
+    another_case = "if op == 'login': a = messages[1]['args']; a['case'] = a['case'] % 4 + 1"
+    assert "expected: sends loginOk()" in project.on_model(another_case, status=1)
+
+
+def test_a_pick_that_leaves_no_path_is_skipped(project):
+    spec = """system S { n : Integer = 0 }
+        operation pick : 0..1 { post: choose k : 0..1 in n = k and result = k }
+        operation use { assume: n = 1 }"""
+    project.generate(spec, "tests t { pattern: pick ; use }")
+    output = project.on_model("answer['result'] = 0")
+    assert "1 skipped" in output and "inconclusive at step 2: the next step needs" in output

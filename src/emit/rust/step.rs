@@ -93,12 +93,17 @@ impl Bindings {
             (start, end) = (format!("define!(test, {case}: i128 = {start}"), "])?);");
         }
         match &answers[..] {
-            [only] if MARGIN + start.len() + only.len() + end.len() <= LINE_WIDTH => {
+            [only]
+                if MARGIN + start.len() + only.len() + end.len() <= LINE_WIDTH
+                    && !only.contains('\n') =>
+            {
                 lines.push(format!("{start}{only}{end}"))
             }
             _ => {
                 lines.push(start);
-                lines.extend(answers.iter().map(|answer| format!("    {answer},")));
+                for answer in answers {
+                    lines.extend(format!("{answer},").lines().map(|line| format!("    {line}")));
+                }
                 lines.push(end.to_owned());
             }
         }
@@ -111,7 +116,8 @@ impl Bindings {
         parts.extend(
             answer.any_order.iter().map(|[start, end]| format!("any order {start}..{end}")),
         );
-        format!("answer!({})", parts.join(", "))
+        let is_long = MARGIN + "    answer!(),".len() + parts.join(", ").len() > LINE_WIDTH;
+        format!("answer!({})", parts.join(if is_long { ",\n    " } else { ", " }))
     }
 
     fn bind(&self, operation: &Operation, binder: &Binder, scope: &mut Scope) -> String {
