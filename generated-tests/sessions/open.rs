@@ -39,10 +39,13 @@ macro_rules! bind {
 /// An argument of one of the messages that have this receiver and this name.
 macro_rules! sent {
     ($seen:ident, $to:expr, $message:ident[$nth:literal].$field:ident) => {
-        $seen.sent_to($to).filter_map(|message| match message {
-            Message::$message { $field: part, .. } => Some(part),
-            _ => None,
-        }).nth($nth)
+        $seen
+            .sent_to($to)
+            .filter_map(|message| match message {
+                Message::$message { $field: part, .. } => Some(part),
+                _ => None,
+            })
+            .nth($nth)
     };
 }
 

@@ -99,7 +99,8 @@ impl Driver for System {
     fn facts(&mut self) -> Answer<FactsResult> {
         let (code, colour) = (self.code.as_str(), self.colour);
         let (letters, digits) = code.split_once('-').unwrap();
-        let (dash, serial) = (letters.chars().count() as i64 + 1, digits.parse().unwrap());
+        let (dash, serial) =
+            (letters.chars().count() as i64 + 1, digits.parse::<i64>().unwrap() % 10);
         let early = code < "c" || code.starts_with('é') && !code.ends_with('7');
         Ok(Reply::returning(FactsResult { dash, serial, early, colour }))
     }

@@ -63,11 +63,11 @@ query numbers : Sequence(Integer) =
 query reals : Tuple(part : Real, quarter : Integer) =
   Tuple{part = (share + number) / (share + 1), quarter = (number / 4).floor()}
 query texts : Sequence(String) =
-  Sequence{code.toUpperCase() + '"', code.toLowerCase().substring(2, 3), number.toString()}
+  Sequence{code.toUpperCase() + '"', code.substring(2, 3).toLowerCase(), number.toString()}
 query facts : Tuple(dash : Integer, serial : Integer, early : Boolean, colour : Colour) =
   Tuple{
     dash = code.indexOf('-'),
-    serial = code.substring(code.indexOf('-') + 1, code.size()).toInteger(),
+    serial = code.at(code.size()).toInteger(),
     early = code < 'c' or code.startsWith('é') and not code.endsWith('7'),
     colour = colour}
 query knows(given : String, n : Integer, c : Colour) : Boolean =

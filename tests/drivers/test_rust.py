@@ -63,8 +63,6 @@ def cargo(mbtgen, root, tmp_path):
     crate = tmp_path / "drivers/rust"
     shutil.copytree(root / "drivers/rust", crate, ignore=shutil.ignore_patterns("target"))
     shutil.copytree(root / "examples/vending-tokio", tmp_path / "examples/vending-tokio")
-    # Cargo tells by a file's time that it differs from that of the last copy.
-    (tmp_path / "examples/vending-tokio/lib.rs").touch()
     shutil.copy(root / "examples/rustfmt.toml", tmp_path / "examples")
     generate = [mbtgen, *VENDING, "--emit", "rust", "--out", crate / "tests"]
     subprocess.run(generate, cwd=root, check=True)
@@ -77,6 +75,8 @@ def cargo(mbtgen, root, tmp_path):
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout
 
+    # The copies share a build of tokio, but cargo would take the last copy's machine for this one.
+    cargo("clean", "--package", "vending-tokio")
     return cargo
 
 
