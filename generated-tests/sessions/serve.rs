@@ -7,7 +7,6 @@ mod driver;
 #[rustfmt::skip]
 mod interface;
 #[rustfmt::skip]
-#[allow(unused_macros)]
 mod oracle;
 #[rustfmt::skip]
 #[macro_use]
