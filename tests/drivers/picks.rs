@@ -70,7 +70,7 @@ impl Driver for System {
         let cards = [between(-9, 9), 0, between(-9, 9)];
         self.number = cards[0] - cards[2];
         let [a, none, b] = cards.map(|card| Message::Dealt { card });
-        let reply = Reply::new().emit(Message::Log).send(Actor::Left, a);
+        let reply = Reply::new().send(Actor::Left, a).emit(Message::Log);
         Ok(reply.send(Actor::Right, none).send(Actor::Right, b))
     }
 
