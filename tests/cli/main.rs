@@ -15,6 +15,7 @@ mod project;
 #[cfg(unix)]
 mod run;
 mod rust;
+mod rust_open;
 mod rust_served;
 mod selection;
 mod simulate;
