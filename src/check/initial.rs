@@ -27,7 +27,16 @@ impl Checker {
                     "the type of `{}.{}`",
                     self.model[owner].name, self.model[attribute].name
                 );
-                self.add_invariant(title, owner, Post::Sequence(checks), span);
+                let domain = &self.model[attribute].domain;
+                let held = (0..self.model.classes.len())
+                    .map(ClassId)
+                    .filter(|class| domain.contains(&|part| *part == Domain::Class(*class)));
+                self.add_invariant(
+                    title,
+                    (owner, &Vec::from_iter(held)),
+                    Post::Sequence(checks),
+                    span,
+                );
             }
         }
         let written: Vec<_> = declarations
@@ -61,7 +70,7 @@ impl Checker {
             ];
             self.add_invariant(
                 format!("the invariant `{name}`"),
-                owner,
+                (owner, &[]),
                 Post::Sequence(checks),
                 span,
             );
@@ -129,7 +138,14 @@ impl Checker {
         checks
     }
 
-    fn add_invariant(&mut self, title: String, owner: ClassId, body: Post, span: Span) {
+    /// `held` has the classes of the objects that it tests for being alive.
+    fn add_invariant(
+        &mut self,
+        title: String,
+        (owner, held): (ClassId, &[ClassId]),
+        body: Post,
+        span: Span,
+    ) {
         let check = match owner {
             SYSTEM_CLASS => Post::Sequence(vec![Post::Let(SUBJECT, system(span).code), body]),
             _ => Post::ForAll {
@@ -139,13 +155,19 @@ impl Checker {
             },
         };
         let mut reads = Footprint::default();
-        let mut note = |part: &Expr| match part.kind {
-            ExprKind::Attribute(_, attribute, _) => reads.add(attribute),
-            ExprKind::AllInstances(_) | ExprKind::IsInstance(_, InstanceTest::Alive) => {
-                reads.population = true
+        let mut note = |part: &Expr| {
+            let mut classes = Vec::new();
+            match part.kind {
+                ExprKind::Attribute(_, attribute, _) => reads.add(attribute),
+                ExprKind::AllInstances(class) => classes.push(class),
+                ExprKind::IsInstance(_, InstanceTest::Alive) => classes.extend(held),
+                ExprKind::Named(ObjectId(1..)) => {
+                    classes.extend((0..self.model.classes.len()).map(ClassId))
+                }
+                _ => {}
             }
-            ExprKind::Named(ObjectId(1..)) => reads.population = true,
-            _ => {}
+            reads.population |= !classes.is_empty();
+            classes.into_iter().for_each(|class| reads.add_population(class));
         };
         check.walk(&mut |post| {
             post.expressions()

@@ -104,6 +104,16 @@ pub fn check<'m>(
     checks.try_for_each(|check| machine.run(check))
 }
 
+impl Call {
+    /// What a test sends.
+    pub fn without_picks(&self, model: &Model) -> Self {
+        Self {
+            arguments: self.arguments[..model[self.operation].parameters.len()].to_vec(),
+            ..*self
+        }
+    }
+}
+
 impl Output {
     /// As the oracle's hypotheses let it be seen.
     pub fn observable(&self, rules: &Oracle) -> Self {
@@ -258,10 +268,9 @@ impl<'m> Machine<'m, '_> {
                     let site = FaultSite::new(operation.span, "a mutant sets no result", "");
                     return Err(Fault { site, culprit: None }.into());
                 }
-                let due = model
-                    .invariants
-                    .iter()
-                    .filter(|each| !is_mutant && each.reads.overlaps(&self.written));
+                let due = model.invariants.iter().filter(|each| {
+                    !is_mutant && !self.written.is_empty() && each.reads.overlaps(&self.written)
+                });
                 check(model, &self.state, due.map(|invariant| &invariant.check))?;
                 Response::Accepted(self.output)
             };

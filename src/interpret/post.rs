@@ -25,13 +25,13 @@ impl Machine<'_, '_> {
                 }
                 let fields = vec![Value::INVALID; self.model[*class].attributes.len()];
                 let id = self.state.add(Object { class: *class, alive: true, fields });
-                self.written.population = true;
+                self.written.add_class(self.model, *class);
                 self.bind(*slot, Value::Object(id));
             }
-            Post::Destroy(object, _) => {
+            Post::Destroy(object, class) => {
                 if let Some(id) = self.object(object)? {
                     self.state.object_mut(id).alive = false;
-                    self.written.population = true;
+                    self.written.add_class(self.model, *class);
                 }
             }
             Post::Store(store) => {

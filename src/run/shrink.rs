@@ -130,8 +130,7 @@ impl Shrinker<'_, '_, '_> {
         let inputs = Inputs { model, numbers, rng: fastrand::Rng::with_seed(0), most_elements: 0 };
         let (mut index, mut place, mut has_shrunk) = (0, 0, false);
         while let Some(whole) = self.best.calls.get(index).filter(|_| !self.is_spent()) {
-            let arity = model[whole.operation].parameters.len();
-            let call = Call { arguments: whole.arguments[..arity].to_vec(), ..*whole };
+            let call = whole.without_picks(model);
             let Some(leaf) = inputs.leaves(&call).into_iter().nth(place) else {
                 (index, place) = (index + 1, 0);
                 continue;
@@ -139,11 +138,7 @@ impl Shrinker<'_, '_, '_> {
             // A key has to change wherever it stands.
             let changed = |calls: &[Call], new: &Value, is_everywhere: bool| {
                 let calls = calls.iter().enumerate().map(|(at, call)| {
-                    let own = Call {
-                        arguments: call.arguments[..model[call.operation].parameters.len()]
-                            .to_vec(),
-                        ..*call
-                    };
+                    let own = call.without_picks(model);
                     let count = inputs.leaves(&own).len();
                     let own =
                         (0..count).fold(own, |own, other| match inputs.leaves(&own).get(other) {

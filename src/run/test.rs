@@ -9,6 +9,7 @@ use super::driver::{self, Driver, Request, Trouble};
 use super::script::Script;
 use super::{Outcome, Problem, Run, Spec, Verdict, WrongStep, words};
 use crate::interpret::{self, Call};
+use crate::model::Trace;
 use crate::oracle::compare::Comparer;
 use crate::oracle::{Judgement, Oracle};
 use crate::select::shown_by;
@@ -185,19 +186,20 @@ impl<'a> Bench<'a> {
         judgement: Judgement,
         (request, seen): (&Request, &Answer),
         stored: Option<Expectation>,
-    ) -> Result<(), Box<Problem>> {
+    ) -> Result<Trace, Box<Problem>> {
         let nothing =
             Expectation { answers: Vec::new(), shape: String::new(), line: String::new() };
         let seen_words = || words::answer(seen, &Json::to_string);
         Err(match judgement {
-            Judgement::Allowed(_) => return Ok(()),
+            Judgement::Allowed(trace) => return Ok(trace),
             Judgement::Unknown(why) => {
                 self.troubled(request, nothing, Trouble::inconclusive(why, seen_words()))
             }
             Judgement::Faulty(fault) => spec_fault(spec, &fault, &oracle.calls()),
             Judgement::Wrong(example) => {
-                let Some(call) = oracle.calls().pop() else { return Ok(()) };
-                let own = self.expectation(spec, &call, *example, !oracle.is_certain(&call));
+                let own = oracle.calls().pop().map_or(nothing, |call| {
+                    self.expectation(spec, &call, *example, !oracle.is_certain(&call))
+                });
                 let stored =
                     stored.filter(|stored| stored.line == own.line && !stored.answers.is_empty());
                 self.wrong(request, stored.unwrap_or(own), seen)

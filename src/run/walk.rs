@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 use super::driver::Request;
 use super::test::{Bench, spec_fault};
 use super::{Outcome, Problem, Run, Spec, Verdict, is_interrupted, words};
-use crate::interpret::Call;
+use crate::interpret::{Call, Response};
 use crate::model::{Model, OperationId, Trace};
-use crate::oracle::{Judgement, Oracle};
-use crate::select::walk::Walker;
+use crate::oracle::Oracle;
+use crate::select::walk::{Tried, Walker};
 use crate::suite::format::Answer;
 use crate::suite::{self, read};
 use crate::term::Terms;
@@ -76,7 +76,7 @@ impl Run<'_> {
             let outcome = outcome.and_then(|()| {
                 while walk.sent < left
                     && !is_interrupted()
-                    && walk.step(bench, &mut walker, &mut oracle)?
+                    && walk.stretch(bench, &mut walker, &mut oracle, left)?
                 {}
                 match walk.sent {
                     0 => Err(Problem::inconclusive(
@@ -126,51 +126,84 @@ impl Run<'_> {
 }
 
 impl Walk<'_> {
-    /// Says whether the walk goes on. A problem holds the last call if the oracle does not.
-    fn step(
+    /// Plans steps up to the first in which the system has a say, and takes them. Planning many at
+    /// once is much quicker than one between each two exchanges. Says whether the walk goes on.
+    fn stretch(
         &mut self,
         bench: &mut Bench<'_>,
         walker: &mut Walker<'_>,
         oracle: &mut Oracle<'_>,
+        most: usize,
     ) -> Result<bool, Box<Problem>> {
-        let (spec, before) = (self.spec, oracle.state().clone());
-        let proposal = walker.next(&before).map_err(|(call, fault)| {
-            spec_fault(spec, &fault, &[oracle.calls(), vec![call]].concat())
-        })?;
-        let Some((whole, step)) = proposal else { return Ok(false) };
-        let (operation, is_certain) = (whole.operation, oracle.is_certain(&whole));
-        let own = |whole: &Call| Call {
-            arguments: whole.arguments[..spec.model[operation].parameters.len()].to_vec(),
-            ..*whole
+        let (start, mut planned) = (oracle.state().clone(), Vec::<Tried>::with_capacity(64));
+        let end = loop {
+            let state = planned.last().map_or(&start, |last| &last.step.state);
+            match (self.sent + planned.len() < most).then(|| walker.next(state)) {
+                Some(Ok(Some(tried))) if oracle.is_certain(&tried.call) => {
+                    let Tried { subdomain, call, step } = &tried;
+                    walker.took(
+                        (*subdomain, call),
+                        *subdomain,
+                        &step.response,
+                        [state, &step.state],
+                    );
+                    planned.push(tried);
+                }
+                end => break end.unwrap_or(Ok(None)),
+            }
         };
-        if !is_certain && !oracle.outlook(&own(&whole)).is_safe {
-            return Ok(true);
+        for tried in planned.into_iter().take_while(|_| !is_interrupted()) {
+            let subdomain = tried.subdomain;
+            self.step(bench, oracle, tried)?;
+            walker.subdomain_is_met(subdomain);
         }
-        let start = Instant::now();
-        let request = request(spec.model, &whole)
+        let faulty = |(call, fault): (Call, Box<_>)| {
+            spec_fault(self.spec, &fault, &[oracle.calls(), vec![call]].concat())
+        };
+        let Some(tried) = end.map_err(faulty)?.filter(|_| !is_interrupted()) else {
+            return Ok(false);
+        };
+        let (planned, call, before) = (tried.subdomain, tried.call.clone(), oracle.state().clone());
+        if oracle.outlook(&call.without_picks(self.spec.model)).is_safe
+            && let (trace, Some(response)) = self.step(bench, oracle, tried)?
+        {
+            let taken = walker.subdomain(call.operation, &trace);
+            walker.took((planned, &call), taken, &response, [&before, oracle.state()]);
+            walker.subdomain_is_met(taken);
+        }
+        Ok(true)
+    }
+
+    /// A problem holds the last call if the oracle does not.
+    fn step(
+        &mut self,
+        bench: &mut Bench<'_>,
+        oracle: &mut Oracle<'_>,
+        tried: Tried,
+    ) -> Result<(Trace, Option<Response>), Box<Problem>> {
+        let (spec, Tried { call, step, .. }) = (self.spec, tried);
+        let (is_certain, start) = (oracle.is_certain(&call), Instant::now());
+        let request = request(spec.model, &call)
             .map_err(|why| Problem::inconclusive(format!("a call cannot be sent: {why}")))?;
         self.sent += 1;
         let seen = match bench.driver.step(&request) {
             Ok(seen) => seen,
             Err(trouble) => {
-                let expectation = bench.expectation(spec, &whole, step, !is_certain);
+                let expectation = bench.expectation(spec, &call, step, !is_certain);
                 let mut problem = bench.troubled(&request, expectation, trouble);
-                problem.calls.push(whole);
+                problem.calls.push(call);
                 return Err(problem);
             }
         };
-        let response = read::response(spec.model, operation, &seen);
+        let response = read::response(spec.model, call.operation, &seen);
         self.driver_time += start.elapsed();
         let judgement = match is_certain {
-            true => oracle.judge_certain(whole, Ok(step), response.as_ref()),
-            false => oracle.judge(own(&whole), response.as_ref()),
+            true => oracle.judge_certain(call, Ok(step), response.as_ref()),
+            false => oracle.judge(call.without_picks(spec.model), response.as_ref()),
         };
-        if let (Judgement::Allowed(trace), Some(response)) = (&judgement, &response) {
-            walker.took((!is_certain).then_some(trace), response, [&before, oracle.state()]);
-        }
-        bench.judged((spec, oracle), judgement, (&request, &seen), None)?;
+        let trace = bench.judged((spec, oracle), judgement, (&request, &seen), None)?;
         self.history.push(seen);
-        Ok(true)
+        Ok((trace, response))
     }
 }
 

@@ -93,6 +93,30 @@ fn a_choice_that_leaves_no_path_is_inconclusive_and_another_branch_passes() {
 }
 
 #[test]
+fn an_argument_follows_a_pick_to_give_the_planned_result() {
+    let spec = "system S { n : Integer = 0 }
+      operation roll : 1..6 { post: choose x : 1..6 in n = x and result = x }
+      query isNext(x : Integer) : Boolean = x = 10 * n + 5";
+    let project = Project::new(spec, "tests t { pattern: (roll ; isNext returns true){6} }");
+    against(&project, &spec.replace("x = 10 * n + 5", "x = 15 and n = 1"), &[])
+        .exits(1)
+        .says("expected: returns true");
+}
+
+#[test]
+fn the_default_suite_does_not_count_on_luck() {
+    let project = Project::new(&spec("slots"), "oracle {}");
+    against(&project, &spec("slots"), &["--retries", "0"]).exits(0);
+    let codes = "system S { sent : Integer = 0  typed : Integer = 1 } message sms(code : Integer)
+      operation request { post: choose code : 1000..9999 in sent = code and ^sms(code) }
+      operation enter(code : Integer) { post: typed = code }
+      operation confirm { pre: typed = sent  post: sent = 0 }";
+    let project =
+        Project::new(codes, "tests t { cover: decisions, boundaries, mutants  select: both }");
+    against(&project, codes, &["--retries", "0"]).exits(0);
+}
+
+#[test]
 fn each_side_of_an_or_is_a_subdomain_and_a_pick_is_none() {
     let spec = "system S {} message a message b(n : Integer) message c
       operation f { post: ^a() or (choose n : 1..9 in ^b(n)) or ^c() }";

@@ -134,8 +134,7 @@ impl Stepper<'_> {
                     Response::Accepted(output.observable(self.matcher.rules()))
                 }
             };
-            let arguments = call.arguments[..self.plain[call.operation].parameters.len()].to_vec();
-            match oracle.judge(Call { arguments, ..*call }, Some(&seen)) {
+            match oracle.judge(call.without_picks(self.plain), Some(&seen)) {
                 Judgement::Allowed(_) => {}
                 judgement => return matches!(judgement, Judgement::Wrong(_)),
             }

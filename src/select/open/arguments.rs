@@ -10,7 +10,9 @@ use crate::model::{Decomposition, Kind, Name, Value};
 use crate::oracle::unfold::Settler;
 use crate::solver::Path;
 use crate::suite::Step;
-use crate::symbolic::{Algebra, Call, Chooser, Executor, Reach, Shape, Stop, Stopped, Symbolic};
+use crate::symbolic::{
+    Algebra, Call, Chooser, Executor, Output, Reach, Shape, Stop, Stopped, Symbolic,
+};
 use crate::term::{Node, Sort, Term, Terms};
 
 /// The arguments of so many last steps may change for the sake of one, the fewest first.
@@ -30,6 +32,8 @@ pub struct Written<'a> {
 struct Goal {
     path: Path,
     conjuncts: Vec<Term>,
+    /// That its messages, Booleans and literals are as planned too, though no decision says so.
+    wishes: Vec<Term>,
     unknowns: Vec<Term>,
     /// The step and the leaf of each unknown.
     places: Vec<(usize, usize)>,
@@ -61,7 +65,9 @@ impl Opener<'_> {
             let goal =
                 (width == 1 || draft.revisions <= REVISIONS).then(|| self.goal(draft, width));
             let Some(goal) = goal.flatten() else { break };
-            let (cases, is_whole) = self.cases(draft, &goal);
+            let wished = (!goal.wishes.is_empty()).then(|| self.cases(draft, &goal, &goal.wishes));
+            let (cases, is_whole) =
+                wished.filter(|wished| wished.1).unwrap_or_else(|| self.cases(draft, &goal, &[]));
             if width == 1 || is_whole && cases.len() == 1 {
                 best = Some((goal.places, cases));
             }
@@ -82,11 +88,12 @@ impl Opener<'_> {
     }
 
     /// Also says whether they meet all of the goal, whatever was picked.
-    fn cases(&mut self, draft: &Draft<'_>, goal: &Goal) -> (Vec<Case>, bool) {
+    fn cases(&mut self, draft: &Draft<'_>, goal: &Goal, wishes: &[Term]) -> (Vec<Case>, bool) {
         let terms = self.terms;
-        let (own, rest): (Vec<_>, Vec<_>) = goal.conjuncts.iter().partition(|conjunct| {
-            goal.unknowns.iter().any(|unknown| terms.mentions(**conjunct, *unknown))
-        });
+        let (own, rest): (Vec<_>, Vec<_>) =
+            goal.conjuncts.iter().chain(wishes).partition(|conjunct| {
+                goal.unknowns.iter().any(|unknown| terms.mentions(**conjunct, *unknown))
+            });
         let may_use = |place: usize, term| draft.before[goal.places[place].0].can_read(terms, term);
         let (path, unknowns) = (&goal.path, &goal.unknowns);
         let mut synthesis =
@@ -130,18 +137,29 @@ impl Opener<'_> {
         }
         let settler = Settler { solver: &mut self.solver, path: &at.path };
         let mut follower = Follower { settler, witness: &path.witness, conditions };
+        let mut output = None;
         for call in &calls {
             let mut executor = Executor::new(self.model, terms, self.bounds, &world, &mut follower);
             executor.checks_invariants = false;
-            executor.step(call, Decomposition::Conditions).ok()?;
+            output = executor.step(call, Decomposition::Conditions).ok()?;
             world = executor.world;
         }
-        let mut conjuncts = eliminate::conjuncts(terms, terms.all(follower.conditions));
-        conjuncts.retain(|conjunct| {
-            let is_visible = |each: &Term| at.seen.contains_key(each) || unknowns.contains(each);
-            terms.variables(*conjunct).iter().all(is_visible)
-                && super::export::is_possible(terms, *conjunct)
-        });
+        let wishes = output
+            .iter()
+            .flat_map(|output| outline(terms, output))
+            .map(|term| terms.equal(term, terms.constant(terms.evaluate(term, &path.witness))));
+        let [conjuncts, mut wishes] =
+            [terms.all(follower.conditions), terms.all(wishes)].map(|all| {
+                let mut conjuncts = eliminate::conjuncts(terms, all);
+                conjuncts.retain(|conjunct| {
+                    let is_visible =
+                        |each: &Term| at.seen.contains_key(each) || unknowns.contains(each);
+                    terms.variables(*conjunct).iter().all(is_visible)
+                        && super::export::is_possible(terms, *conjunct)
+                });
+                conjuncts
+            });
+        wishes.retain(|wish| unknowns.iter().any(|unknown| terms.mentions(*wish, *unknown)));
         // An Integer input has 64 bits. No argument should be bent for a pick at the edge of that.
         let edge = terms.integer(i64::MAX / 2);
         for variable in at.seen.keys().filter(|each| terms.sort(**each) == Sort::Integer) {
@@ -150,7 +168,7 @@ impl Opener<'_> {
                 path.add(terms, is_usual);
             }
         }
-        Some(Goal { path, conjuncts, unknowns, places })
+        Some(Goal { path, conjuncts, wishes, unknowns, places })
     }
 
     /// The call has no picks. With it comes the condition that no Set in it has a repeat.
@@ -223,6 +241,17 @@ impl Opener<'_> {
         });
         Some((parts.collect::<Option<_>>()?, terms.all(conditions)))
     }
+}
+
+/// The parts of an output that have few values.
+fn outline(terms: &Terms, output: &Output) -> Vec<Term> {
+    let values = output.messages.iter().flat_map(|sent| &sent.arguments).chain([&output.result]);
+    let few = values.flat_map(|value| match Algebra::new(terms).open(value).shape {
+        Shape::Literal(term) => vec![value.null(), term],
+        Shape::Scalar(term) if terms.sort(term) == Sort::Boolean => vec![value.null(), term],
+        _ => vec![value.null()],
+    });
+    few.chain(output.messages.iter().map(|sent| sent.guard)).collect()
 }
 
 /// The last variable that was seen with this value, if it is unlikely to be so by chance.

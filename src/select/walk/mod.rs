@@ -5,6 +5,7 @@
 //! arm, the rarer its sub-domain or those behind it the likelier. Others try new calls, and the solver
 //! finds those that chance does not. A step that leads to a state with a rare trait is repeated.
 
+mod calls;
 mod solve;
 
 use std::collections::VecDeque;
@@ -15,21 +16,15 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Options;
 use super::cover::{Inputs, trait_of};
-use crate::interpret::{self, Call, Fault, Response, Step};
-use crate::model::{
-    Decomposition, Domain, ExprKind, Model, ObjectId, OperationId, Parameter, State, Trace, Value,
-};
+use crate::interpret::{Call, Fault, Response, Step};
+use crate::model::{Domain, ExprKind, Model, OperationId, State, Trace, Value};
 
-const MOST_ARMS: usize = 256;
-const RIVALS: usize = 3;
 const RECENT_VALUES: usize = 16;
+const WRITERS: usize = 3;
 /// A walk ends after so many steps without a change, and 4 more for each operation.
 const STILL_STEPS: usize = 16;
 /// A trait is rare until it has been met so often.
 const RARE: u32 = 3;
-/// The solver gets a turn for each of so many steps, and one for each that it has put to use.
-const STEPS_PER_SOLVING: usize = 10_000;
-const FIRST_SOLVINGS_PER_OPERATION: usize = 12;
 
 pub struct Walker<'a> {
     model: &'a Model,
@@ -42,6 +37,10 @@ pub struct Walker<'a> {
     traits: FxHashMap<u64, u32>,
     /// Values that were sent or seen since the reset, the last first.
     recent: VecDeque<(&'a Domain, Value)>,
+    /// The last calls that had arguments and changed the state.
+    writers: VecDeque<Call>,
+    /// The call for whose sake the last step has stored another value.
+    reader: Option<Call>,
     comparisons: Vec<[Value; 2]>,
     /// The sub-domain and the call of the last step, and how often it is still to be repeated.
     last: Option<(usize, Call)>,
@@ -82,10 +81,10 @@ struct Arm {
 }
 
 /// A call that has been run on the model.
-struct Tried {
-    subdomain: usize,
-    call: Call,
-    step: Step,
+pub struct Tried {
+    pub subdomain: usize,
+    pub call: Call,
+    pub step: Step,
 }
 
 /// The call shows a fault of the spec.
@@ -96,11 +95,12 @@ impl<'a> Walker<'a> {
     pub fn numbers(model: &Model) -> IndexSet<Value> {
         let mut numbers = IndexSet::new();
         for expr in model.operations.iter().flat_map(|operation| operation.expressions()) {
-            model.walk_with_defs(expr, &mut |part| match &part.kind {
-                ExprKind::Constant(value @ (Value::Integer(_) | Value::Fraction(_))) => {
-                    _ = numbers.insert(value.clone())
+            model.walk_with_defs(expr, &mut |part| {
+                if let ExprKind::Constant(value @ (Value::Integer(_) | Value::Fraction(_))) =
+                    &part.kind
+                {
+                    numbers.insert(value.clone());
                 }
-                _ => {}
             });
         }
         numbers
@@ -118,7 +118,8 @@ impl<'a> Walker<'a> {
             rng: fastrand::Rng::with_seed(seed),
             most_elements: options.bounds.collection,
         };
-        let (subdomains, start, context, traits, recent, comparisons, last) = Default::default();
+        let (subdomains, start, context, traits, recent, writers, reader, comparisons, last) =
+            Default::default();
         let (repeats, steps, solvings, length, still, end) = Default::default();
         Self {
             model,
@@ -129,6 +130,8 @@ impl<'a> Walker<'a> {
             context,
             traits,
             recent,
+            writers,
+            reader,
             comparisons,
             last,
             repeats,
@@ -147,11 +150,13 @@ impl<'a> Walker<'a> {
     pub fn reset(&mut self) {
         (self.context, self.last, self.repeats, self.length, self.still) = (None, None, 0, 0, 0);
         self.end = 32 << self.inputs.mostly_low(6);
+        self.reader = None;
         self.recent.clear();
+        self.writers.clear();
     }
 
     /// A call, with some picks, and what the model makes of it. There is none if it is time to reset.
-    pub fn next(&mut self, state: &State) -> Walking<Option<(Call, Step)>> {
+    pub fn next(&mut self, state: &State) -> Walking<Option<Tried>> {
         (self.steps, self.length, self.still) = (self.steps + 1, self.length + 1, self.still + 1);
         let is_still = self.still > STILL_STEPS + 4 * self.model.operations.len();
         if is_still
@@ -161,7 +166,8 @@ impl<'a> Walker<'a> {
             return Ok(None);
         }
         self.visit(state)?;
-        let mut found = match self.last.take().filter(|_| self.repeats > 0) {
+        let mut found = match self.last.take() {
+            _ if let Some(call) = self.reader.take() => self.attempt(state, call, false)?,
             Some((subdomain, call)) => self.repeat(state, subdomain, call)?,
             None => None,
         };
@@ -170,32 +176,33 @@ impl<'a> Walker<'a> {
             let (arms, idle) = (context.arms.len(), context.idle);
             found = match found {
                 Some(_) => break,
-                None if arms == 0 || self.inputs.below(2 + (idle / 8).min(14)) == 0 => {
+                None if arms == 0 || self.inputs.below(2 + (idle / 16).min(30)) == 0 => {
                     self.explore(state)?
                 }
                 None => self.exploit(state)?,
             };
         }
-        Ok(found.map(|Tried { subdomain, call, step }| {
-            self.last = Some((subdomain, call.clone()));
-            (call, step)
-        }))
+        Ok(found)
     }
 
-    /// The system has answered the last call. It comes with a trace if that may not be the planned one.
+    pub fn subdomain_is_met(&mut self, subdomain: usize) {
+        self.subdomains[subdomain].is_met = true;
+    }
+
+    /// Moves on past a step. It has taken the sub-domain that it was tried in, unless the system picks.
     pub fn took(
         &mut self,
-        trace: Option<&Trace>,
+        (planned, call): (usize, &Call),
+        taken: usize,
         response: &Response,
         [before, after]: [&State; 2],
     ) {
-        let Some((planned, call)) = self.last.take() else { return };
-        let taken = trace.map_or(planned, |trace| self.subdomain(call.operation, trace));
         self.subdomains[planned].count += u64::from(planned != taken);
         self.subdomains[taken].count += 1;
-        self.subdomains[taken].is_met = true;
         let (has_changed, is_rare) = self.note_traits(before, after);
-        if let (true, Response::Accepted(output)) = (has_changed || trace.is_some(), response) {
+        if let (true, Response::Accepted(output)) =
+            (has_changed || !self.model[call.operation].picks.is_empty(), response)
+        {
             let (model, operation) = (self.model, &self.model[call.operation]);
             let sent = output
                 .messages
@@ -225,7 +232,11 @@ impl<'a> Walker<'a> {
             (self.context, self.still) = (Some(taken), 0);
         }
         self.end = self.end.max(if is_rare { self.length + 32 } else { 0 });
-        self.last = Some((taken, call));
+        self.last = (self.repeats > 0).then(|| (taken, call.clone()));
+        if has_changed && !self.model[call.operation].parameters.is_empty() {
+            self.writers.truncate(WRITERS - 1);
+            self.writers.push_front(call.clone());
+        }
     }
 
     fn here(&mut self) -> &mut Context {
@@ -251,10 +262,10 @@ impl<'a> Walker<'a> {
         let context = self.here();
         (context.visits, context.idle) = (context.visits + 1, context.idle + 1);
         let visits = context.visits;
-        if visits < 16 || visits % 16 == 0 {
+        if visits < 16 || visits.is_multiple_of(16) {
             self.here().promise = self.arms().iter().map(|arm| self.score(arm)).min().unwrap_or(0);
         }
-        if visits >= 16 && visits.is_power_of_two() && visits.ilog2() % 2 == 0 {
+        if visits >= 16 && visits.is_power_of_two() && visits.ilog2().is_multiple_of(2) {
             let (count, first) =
                 (self.model.operations.len(), self.inputs.below(self.model.operations.len()));
             (0..count).try_for_each(|offset| {
@@ -264,221 +275,11 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
-    /// A call that the pre accepts no more is taken all the same, as it stands just past a limit.
-    fn repeat(&mut self, state: &State, subdomain: usize, call: Call) -> Walking<Option<Tried>> {
-        let mut tried = self.attempt(state, call, true)?;
-        // A collection grows only by new elements.
-        for _ in 0..2 {
-            let is_off = |tried: &&Tried| {
-                tried.subdomain != subdomain
-                    && self.subdomains[tried.subdomain].count > self.subdomains[subdomain].count / 4
-                    || tried.step.state == *state
-            };
-            let Some(call) =
-                tried.as_ref().filter(is_off).map(|tried| self.inputs.perturbed(&tried.call))
-            else {
-                break;
-            };
-            tried = self
-                .attempt(state, call, false)?
-                .filter(|other| other.subdomain == subdomain)
-                .or(tried);
-        }
-        Ok(tried)
-    }
-
-    fn explore(&mut self, state: &State) -> Walking<Option<Tried>> {
-        let (model, operation) =
-            (self.model, OperationId(self.inputs.below(self.model.operations.len())));
-        let sender =
-            model[operation].actor.map(|class| self.inputs.fresh(&Domain::Class(class), ""));
-        let arguments = model[operation].parameters.iter().map(|parameter| {
-            let recent =
-                self.inputs.chance(40).then(|| self.known_value(state, parameter)).flatten();
-            recent.unwrap_or_else(|| self.inputs.fresh(&parameter.domain, &parameter.name))
-        });
-        let mut arguments: Vec<_> = arguments.collect();
-        arguments.extend(self.inputs.picks(&model[operation]));
-        let sender = if let Some(Value::Object(actor)) = sender { Some(actor) } else { None };
-        let (mut call, mut rarest) = (Some(Call { operation, sender, arguments }), None);
-        for _ in 0..3 {
-            let Some(own) = call else { break };
-            let tried = self.attempt(state, own.clone(), true)?;
-            call = self.inputs.tuned(&own, &self.comparisons);
-            rarest = tried
-                .into_iter()
-                .chain(rarest)
-                .min_by_key(|tried: &Tried| self.subdomains[tried.subdomain].count);
-        }
-        Ok(rarest)
-    }
-
-    fn exploit(&mut self, state: &State) -> Walking<Option<Tried>> {
-        let count = self.arms().len();
-        let rivals = [(); RIVALS].map(|()| self.inputs.below(count));
-        let place =
-            rivals.into_iter().min_by_key(|place| self.score(&self.arms()[*place])).unwrap_or(0);
-        let (wanted, mut call) = (self.arms()[place].subdomain, self.arms()[place].call.clone());
-        let has_arguments = !self.model[call.operation].parameters.is_empty();
-        if (has_arguments || call.sender.is_some()) && self.inputs.chance(20) {
-            let varied = match self.inputs.chance(50) {
-                true => self.inputs.perturbed(&call),
-                false => self.with_known_values(state, call.clone()),
-            };
-            if let Some(tried) =
-                self.attempt(state, varied, false)?.filter(|tried| tried.subdomain == wanted)
-            {
-                self.here().arms[place].call = tried.call.clone();
-                return Ok(Some(tried));
-            }
-        }
-        let mut tried = self.attempt(state, call.clone(), false)?;
-        let is_hit =
-            |tried: &Option<Tried>| tried.as_ref().is_some_and(|tried| tried.subdomain == wanted);
-        if is_hit(&tried) {
-            return Ok(tried);
-        }
-        if has_arguments && self.inputs.chance(60) {
-            call = self.with_known_values(state, call);
-            for _ in 0..3 {
-                let other = self.attempt(state, call.clone(), true)?;
-                if is_hit(&other) {
-                    (self.here().arms[place].call, self.subdomains[wanted].is_narrow) =
-                        (call, false);
-                    return Ok(other);
-                }
-                let Some(tuned) = self.inputs.tuned(&call, &self.comparisons) else { break };
-                call = tuned;
-            }
-        }
-        if self.subdomains[wanted].is_narrow {
-            tried = self.solve(state, call.operation, Some(wanted))?.or(tried);
-        }
-        self.here().arms[place].misses += u64::from(!is_hit(&tried));
-        Ok(tried)
-    }
-
-    /// Gives the call that takes the wanted sub-domain. The others that it finds become arms.
-    fn solve(
-        &mut self,
-        state: &State,
-        operation: OperationId,
-        wanted: Option<usize>,
-    ) -> Walking<Option<Tried>> {
-        let turns = FIRST_SOLVINGS_PER_OPERATION * self.model.operations.len()
-            + self.steps / STEPS_PER_SOLVING;
-        if self.solvings >= turns || self.model[operation].parameters.is_empty() {
-            return Ok(None);
-        }
-        let is_sought = |trace: &Trace| {
-            let known = self.subdomains.get_index_of(&Key(operation, trace));
-            wanted.map_or_else(
-                || self.arms().iter().all(|arm| Some(arm.subdomain) != known),
-                |wanted| known == Some(wanted),
-            )
-        };
-        let (calls, was_open) =
-            solve::calls(self.model, self.options, state, operation, &is_sought);
-        let mut found = None;
-        for call in calls {
-            let known = self.subdomains.len();
-            found =
-                self.attempt(state, call, false)?.filter(|tried| Some(tried.subdomain) == wanted);
-            self.subdomains.values_mut().skip(known).for_each(|new| new.is_narrow = true);
-        }
-        self.solvings += usize::from(was_open && found.is_none());
-        Ok(found)
-    }
-
-    /// Runs the call on the model, and makes it an arm if its sub-domain has none here. There is
-    /// nothing if no test may make it.
-    fn attempt(&mut self, state: &State, mut call: Call, compares: bool) -> Walking<Option<Tried>> {
-        let (model, operation) = (self.model, &self.model[call.operation]);
-        let mut tries = 0;
-        let step = loop {
-            self.comparisons.clear();
-            let step = match compares {
-                true => interpret::comparing_step(
-                    model,
-                    state,
-                    &call,
-                    Decomposition::Conditions,
-                    &mut self.comparisons,
-                ),
-                false => interpret::step(model, state, &call, Decomposition::Conditions),
-            };
-            match step {
-                Err(fault) => return Err((call, fault)),
-                Ok(step) if step.is_dropped && tries < 4 => {
-                    call.arguments.truncate(operation.parameters.len())
-                }
-                Ok(step) if step.response == Response::Unassumed && !step.is_dropped => {
-                    return Ok(None);
-                }
-                Ok(step) => break step,
-            }
-            call.arguments.extend(self.inputs.picks(operation));
-            tries += 1;
-        };
-        let subdomain = self.subdomain(call.operation, &step.trace);
-        let context = self.here();
-        if context.arms.len() < MOST_ARMS
-            && context.arms.iter().all(|arm| arm.subdomain != subdomain)
-        {
-            context.arms.push(Arm {
-                subdomain,
-                call: call.clone(),
-                misses: 0,
-                changes_state: false,
-            });
-            context.idle = 0;
-        }
-        Ok(Some(Tried { subdomain, call, step }))
-    }
-
-    fn subdomain(&mut self, operation: OperationId, trace: &Trace) -> usize {
+    pub fn subdomain(&mut self, operation: OperationId, trace: &Trace) -> usize {
         let known = self.subdomains.get_index_of(&Key(operation, trace));
         known.unwrap_or_else(|| {
             self.subdomains.insert_full((operation, trace.clone()), SubDomain::default()).0
         })
-    }
-
-    /// A value that the state holds, or that was sent or seen of late.
-    fn known_value(&mut self, state: &State, parameter: &Parameter) -> Option<Value> {
-        let value = if self.inputs.chance(50) {
-            let id =
-                ObjectId(if self.inputs.chance(30) { 0 } else { self.inputs.below(state.count()) });
-            let fields = state
-                .object(id)
-                .filter(|object| object.alive)
-                .map_or(&[][..], |object| &object.fields);
-            let element = |field: &'_ Value, place: usize| {
-                let item = field.items().get(place % field.items().len().max(1)).unwrap_or(field);
-                item.field("key").unwrap_or(item).clone()
-            };
-            let (place, first) = (self.inputs.below(1 << 16), self.inputs.below(fields.len()));
-            let mut values =
-                fields[first..].iter().chain(&fields[..first]).map(|field| element(field, place));
-            values.find(|value| parameter.domain.suits(value, self.model))
-        } else {
-            let alike = self.recent.iter().filter(|each| *each.0 == parameter.domain);
-            alike.clone().nth(self.inputs.mostly_low(alike.count())).map(|each| each.1.clone())
-        };
-        value.filter(is_sendable)
-    }
-
-    /// The call with some arguments replaced by known values.
-    fn with_known_values(&mut self, state: &State, mut call: Call) -> Call {
-        for (argument, parameter) in
-            call.arguments.iter_mut().zip(&self.model[call.operation].parameters)
-        {
-            if let Some(known) =
-                self.inputs.chance(60).then(|| self.known_value(state, parameter)).flatten()
-            {
-                *argument = known;
-            }
-        }
-        call
     }
 
     /// Whether the state has changed, and whether to one with a rare trait.
@@ -508,17 +309,6 @@ impl<'a> Walker<'a> {
             }
         }
         (has_changed, is_rare)
-    }
-}
-
-/// A Real that came of arithmetic may have no short decimal form.
-fn is_sendable(value: &Value) -> bool {
-    match value {
-        Value::Fraction(number) => {
-            super::cover::fitted((**number).clone(), &Domain::Real).as_ref() == Some(value)
-        }
-        Value::Tuple(fields) => fields.iter().all(|field| is_sendable(&field.1)),
-        _ => value.items().iter().all(is_sendable),
     }
 }
 
