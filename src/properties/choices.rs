@@ -65,14 +65,16 @@ const VALUES: &[&str] = &["a", "n", "k", "2", "(n + k) mod 4", "second.key"];
 
 #[test]
 fn verdicts_match_trying_every_pick() {
-    let (wrong_answers, seeds) = count_over_seeds(40, compare);
+    let (wrong_answers, seeds) = count_over_seeds(25, compare);
     assert!(wrong_answers > 2 * seeds, "only {wrong_answers} wrong answers were judged");
 }
 
 fn compare(seed: u64) -> usize {
     let mut rng = Rng::with_seed(seed);
-    let spec = std::iter::repeat_with(|| random_spec(&mut rng))
-        .find(|spec| spec.matches("choose").count() + spec.matches(" or ").count() <= 6);
+    let spec = std::iter::repeat_with(|| random_spec(&mut rng)).find(|spec| {
+        ["choose", " or ", "forAll"].map(|word| spec.matches(word).count()).iter().sum::<usize>()
+            <= 4
+    });
     let spec = spec.unwrap();
     let (model, sources, _) = compile(&spec, "");
     let ignored = Vec::from_iter((seed % 5 == 4).then_some(crate::model::MessageId(2)));

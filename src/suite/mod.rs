@@ -53,12 +53,6 @@ pub struct Opened {
     pub is_risky: bool,
 }
 
-impl Opened {
-    pub fn as_planned(open: open::Open) -> Self {
-        Self { args: None, expect: None, open, is_risky: false }
-    }
-}
-
 impl Test {
     pub fn calls(&self) -> Vec<Call> {
         self.steps.iter().map(|step| step.call.clone()).collect()

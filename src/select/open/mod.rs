@@ -24,7 +24,7 @@ use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{Model, Name, Value};
 use crate::oracle::unfold::{self, Picks, Unfolded, unfold};
 use crate::solver::{Answer, Path, Solver};
-use crate::suite::open::Open;
+use crate::suite::open::{Expr, Open};
 use crate::suite::{Opened, Step, replayed};
 use crate::symbolic::{Algebra, Bounds, Call, Symbolic, World};
 use crate::term::{Term, Terms};
@@ -113,9 +113,14 @@ impl<'t> Opener<'t> {
             draft.done.push(done);
             draft.before.push(after);
         }
-        let unsure =
-            |_| Some(Opened::as_planned(Open { partial: true, loose: true, ..Open::default() }));
-        let rest = (draft.done.len()..plan.len()).map(unsure);
+        let rest = plan[draft.done.len()..].iter().map(|step| {
+            // A system may do anything with a call that breaks an `assume`.
+            let needs =
+                self.model[step.call.operation].assume.as_ref().map(|_| Expr::Boolean(false));
+            let (is_risky, open) =
+                (needs.is_some(), Open { needs, partial: true, loose: true, ..Open::default() });
+            Some(Opened { args: None, expect: None, open, is_risky })
+        });
         draft.done.into_iter().map(|done| done.opened).chain(rest).collect()
     }
 
