@@ -168,11 +168,18 @@ impl Shrinker<'_, '_, '_> {
             } else {
                 plainer(model, &leaf.value, leaf.domain)
             };
-            let is_plainer = options.iter().any(|new| {
+            let failing = options.iter().find(|new| {
                 [true, false].into_iter().any(|is_everywhere| {
                     self.attempt(changed(&self.best.calls, new, is_everywhere))
                 })
             });
+            // An argument that follows a pick comes back as it has to be, however it was changed.
+            let now = self
+                .best
+                .calls
+                .get(index)
+                .and_then(|call| inputs.leaves(call).into_iter().nth(place));
+            let is_plainer = failing.is_some_and(|new| now.is_none_or(|now| now.value == *new));
             (place, has_shrunk) = (place + usize::from(!is_plainer), has_shrunk || is_plainer);
         }
         has_shrunk

@@ -9,9 +9,10 @@ use super::driver::{self, Driver, Request, Trouble};
 use super::script::Script;
 use super::{Outcome, Problem, Run, Spec, Verdict, WrongStep, words};
 use crate::interpret::{self, Call};
-use crate::model::Trace;
+use crate::model::{Decomposition, Trace};
 use crate::oracle::compare::Comparer;
 use crate::oracle::{Judgement, Oracle};
+use crate::select::picks::step_with_picks;
 use crate::select::shown_by;
 use crate::suite::format::{Answer, Head, Json, Step};
 use crate::suite::{self, read};
@@ -85,9 +86,10 @@ impl<'a> Bench<'a> {
             .reset()
             .and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)));
         let problem = outcome.err().map(|mut problem| {
-            let planned = plan.map_or(&[][..], |plan| &plan[..trial.sent]);
-            problem.calls = trial.oracle.map_or_else(Vec::new, |oracle| oracle.1.calls());
-            problem.calls.extend(planned.iter().skip(problem.calls.len()).cloned());
+            let planned = || plan.map_or(Vec::new(), |plan| plan[..trial.sent].to_vec());
+            problem
+                .calls
+                .splice(0..0, trial.oracle.map_or_else(planned, |oracle| oracle.1.calls()));
             self.completed(
                 problem,
                 trial.history.iter().map(|(request, seen)| (words::call(request), seen)),
@@ -151,10 +153,17 @@ impl<'a> Bench<'a> {
             return Err(self.troubled(&request, expectation(&trial.script), trouble));
         }
         trial.sent += 1;
-        let seen = self
-            .driver
-            .step(&request)
-            .map_err(|trouble| self.troubled(&request, expectation(&trial.script), trouble))?;
+        let seen = self.driver.step(&request).map_err(|trouble| {
+            let mut problem = self.troubled(&request, expectation(&trial.script), trouble);
+            problem.calls.extend(
+                trial
+                    .oracle
+                    .iter()
+                    .zip(&call)
+                    .filter_map(|((spec, oracle), call)| with_picks(*spec, oracle, call)),
+            );
+            problem
+        })?;
         let comparer =
             Comparer { signatures: &self.head.signatures, tolerance: self.head.oracle.tolerance };
         let fit = trial.script.fit(step, &seen, &comparer).map_err(broken)?;
@@ -303,4 +312,10 @@ pub fn spec_fault(spec: Spec<'_>, fault: &interpret::Fault, calls: &[Call]) -> B
         ..Problem::inconclusive(format!("the spec has a fault: {}", fault.site.message))
     }
     .into()
+}
+
+/// For a call that got no answer: picks that the system could have made.
+pub fn with_picks(spec: Spec<'_>, oracle: &Oracle<'_>, call: &Call) -> Option<Call> {
+    let (how, rng) = ((spec.options, Decomposition::None), &mut fastrand::Rng::with_seed(0));
+    Some(step_with_picks(spec.model, oracle.state(), call, how, rng).ok()??.0)
 }

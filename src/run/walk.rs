@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashSet;
 
 use super::driver::Request;
-use super::test::{Bench, spec_fault};
+use super::test::{Bench, spec_fault, with_picks};
 use super::{Outcome, Problem, Run, Spec, Verdict, is_interrupted, words};
 use crate::interpret::{Call, Response};
 use crate::model::{Model, OperationId, Trace};
@@ -79,6 +79,9 @@ impl Run<'_> {
                     && walk.stretch(bench, &mut walker, &mut oracle, left)?
                 {}
                 match walk.sent {
+                    0 if is_interrupted() => {
+                        Err(Problem::inconclusive("mbtgen was interrupted").into())
+                    }
                     0 => Err(Problem::inconclusive(
                         "no call was found that meets its `assume` in the initial state",
                     )
@@ -191,7 +194,7 @@ impl Walk<'_> {
             Err(trouble) => {
                 let expectation = bench.expectation(spec, &call, step, !is_certain);
                 let mut problem = bench.troubled(&request, expectation, trouble);
-                problem.calls.push(call);
+                problem.calls.extend(with_picks(spec, oracle, &call.without_picks(spec.model)));
                 return Err(problem);
             }
         };

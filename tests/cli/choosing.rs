@@ -151,6 +151,21 @@ fn the_bank_with_tokens_has_no_inconclusive_test_and_shrinks_its_failures() {
 }
 
 #[test]
+fn a_crash_is_shrunk_with_the_tokens_that_the_system_gave() {
+    let project =
+        Project::new(&spec("slots"), "tests t { pattern: put ; ids ; put returns id ; take(id) }");
+    let binary = env!("CARGO_BIN_EXE_mbtgen");
+    let driver = format!(
+        "while read -r line; do case $line in *take*) exit;; esac; echo \"$line\"; done | '{binary}' simulate --spec x.spec"
+    );
+    let run = project.mbtgen(&[
+        "run", "--spec", "x.spec", "--hyp", "x.hyp", "--driver", &driver, "--save", "kept.hyp",
+    ]);
+    run.exits(1).says("1. take(").says("shrunk: from 4 steps");
+    assert!(project.read("kept.hyp").contains("take(1) refused"));
+}
+
+#[test]
 fn a_mutant_that_other_picks_explain_is_not_covered() {
     let spec = "system S { n : Integer = 0 } operation roll { post: choose x : Integer in n = x + 1 } query look : Integer = n";
     let suite = suite(spec, "tests t { cover: mutants }");

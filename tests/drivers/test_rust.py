@@ -57,6 +57,19 @@ def test_a_bank_that_panics_fails(run, bank):
     assert all("no ledger" in message for message in failures(report))
 
 
+def test_the_bank_that_picks_tokens_and_challenges_passes(run, root, tmp_path):
+    source, driver = root / "generated-tests/sessions/serve.rs", tmp_path / "driver"
+    subprocess.run(["rustc", "--edition=2021", source, "-o", driver], check=True)
+    spec = ["--spec", "specs/sessions.spec"]
+    for inputs in [
+        [*spec, "--hyp", "hypotheses/sessions.hyp"],
+        ["--suite", "generated-tests/sessions.json"],
+        [*spec, "--walk", "500"],
+    ]:
+        status, report, output = run(*inputs, "--retries", "0", "--driver", driver)
+        assert (status, bool(report["tests"])) == (0, True), output
+
+
 @pytest.fixture
 def cargo(mbtgen, root, tmp_path):
     """Runs cargo in a copy of drivers/rust that has its generated tests."""
