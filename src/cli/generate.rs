@@ -25,6 +25,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     let templates = load::templates(arguments.templates.as_deref())?;
     let options = arguments.limits.options(&arguments.settings);
     let selection = select(checker, &blocks, options)?;
+    require_no_errors(checker, &selection.inexact)?;
     let status =
         if falls_short(&selection, arguments.strict) { Status::Inconclusive } else { Status::Well };
     if arguments.list {

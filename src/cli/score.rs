@@ -11,6 +11,7 @@ use super::{Outcome, Status, load, print, report, require_no_errors};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::Call;
+use crate::model::hypothesis::Block;
 use crate::model::hypothesis::GoalKind;
 use crate::select::cover::{self, Report};
 use crate::suite::{self, describe_call, names};
@@ -19,8 +20,15 @@ pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     let options = arguments.limits.options(&arguments.settings);
     let (blocks, _) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
+    let mut oracle = blocks[0].oracle.clone();
     let (names, tests): (Vec<_>, Vec<_>) = match &arguments.suite {
-        Some(path) => saved_tests(checker, path)?.into_iter().unzip(),
+        Some(path) => {
+            let text = load::read_suite(path)?;
+            let stored =
+                suite::read::stored(&text).map(|suite| suite.head.oracle).unwrap_or_default();
+            oracle = suite::read::rules(&checker.model, &stored).into();
+            saved_tests(checker, path, &text)?.into_iter().unzip()
+        }
         None => {
             let selection = report::select_with_progress(checker, &blocks, options);
             require_no_errors(checker, &selection.diagnostics)?;
@@ -30,7 +38,7 @@ pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
             )
         }
     };
-    let block = load::default_block(checker);
+    let block = Block { oracle, ..load::default_block(checker) };
     let goals = cover::score(&checker.model, &checker.sources, &block, options, &tests).map_err(
         |faults| require_no_errors(checker, &faults).err().unwrap_or(super::Stop::Reported),
     )?;
@@ -62,9 +70,8 @@ pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
     })
 }
 
-fn saved_tests(checker: &Checker, path: &Path) -> Outcome<Vec<(String, Vec<Call>)>> {
-    let text = load::read_suite(path)?;
-    suite::read::tests(&checker.model, &text).map_err(|why| {
+fn saved_tests(checker: &Checker, path: &Path, text: &str) -> Outcome<Vec<(String, Vec<Call>)>> {
+    suite::read::tests(&checker.model, text).map_err(|why| {
         let error = Diagnostic::unplaced(format!("`{}` {why}", path.display()));
         error
             .help("score a suite against the spec, and the `--set` values, that it was written for")

@@ -94,12 +94,15 @@ pub fn report(
     }
     let strayed =
         record.outcomes.iter().filter(|outcome| outcome.has_strayed && outcome.problem.is_none());
-    if let count @ 1.. = strayed.count() {
+    if let count @ 1.. = strayed.clone().count() {
         writeln!(
             out,
-            "in {} that passed, the system took another legal branch than the one planned",
+            "in {} that passed, the system took another legal branch than the one planned:",
             counted(count, "test")
         )?;
+        strayed
+            .take(SHOWN_TESTS)
+            .try_for_each(|outcome| writeln!(out, "  {}", outcome.name.escape_debug()))?;
     }
     match (failed, has_spec, &arguments.save) {
         _ if run::is_interrupted() => {

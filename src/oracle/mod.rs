@@ -8,7 +8,7 @@ pub mod compare;
 mod matching;
 pub mod unfold;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::interpret::{self, Call, Fault, Faulty, Response, Step};
 use crate::model::hypothesis::Oracle as Rules;
@@ -80,6 +80,17 @@ impl<'t> Oracle<'t> {
 
     pub fn state(&self) -> &State {
         &self.state
+    }
+
+    /// How many unknowns the state has. Judging slows down with each.
+    pub fn unknowns(&self) -> usize {
+        let (terms, mut all) = (self.solver.terms(), FxHashSet::<Term>::default());
+        let mut note = |term| {
+            all.extend(terms.variables(term));
+            term
+        };
+        self.open.iter().for_each(|world| _ = world.rewritten(terms, &mut note));
+        all.len()
     }
 
     /// The calls so far, with picks that explain the answers. One that was judged wrong is the last.

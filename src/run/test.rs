@@ -18,7 +18,7 @@ use crate::suite::format::{Answer, Head, Json, Step};
 use crate::suite::{self, read};
 use crate::term::Terms;
 
-const NO_PATH: &str = "the system made a legal choice that leaves the test's next step no path";
+const NO_PATH: &str = "the test has no path, after a legal choice of the system in an earlier step";
 const UNLISTED: &str =
     "the stored test does not list all that the spec allows here; `--spec` lets the model judge";
 
@@ -183,7 +183,7 @@ impl<'a> Bench<'a> {
             }
             (None, None) => return Err(self.wrong(&request, expectation(&trial.script), &seen)),
         }
-        trial.has_strayed |= fit != Some(0);
+        trial.has_strayed |= fit.is_some_and(|place| place > 0);
         trial.history.push((request, seen));
         Ok(())
     }

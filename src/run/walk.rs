@@ -15,8 +15,10 @@ use crate::suite::format::Answer;
 use crate::suite::{self, read};
 use crate::term::Terms;
 
-/// A job gives up once so many of its walks have not passed, unless they are few among many.
+/// A job gives up once so many of its walks have failed, or have got nowhere one after another.
 const MOST_PROBLEMS: usize = 20;
+/// A walk ends once the system has kept more picks than these to itself.
+const MOST_UNKNOWNS: usize = 10;
 
 #[derive(Default)]
 pub struct Walked {
@@ -174,7 +176,7 @@ impl Walk<'_> {
             walker.took((planned, &call), taken, &response, [&before, oracle.state()]);
             walker.subdomain_is_met(taken);
         }
-        Ok(true)
+        Ok(oracle.unknowns() <= MOST_UNKNOWNS)
     }
 
     /// A problem holds the last call if the oracle does not.

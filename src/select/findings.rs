@@ -27,7 +27,7 @@ pub struct Findings {
     faults: IndexMap<(Span, String), (Vec<interpret::Call>, Box<Fault>)>,
     steps_at_first_fault: Option<usize>,
     surprises: IndexMap<Surprise, Diagnostic>,
-    doubts: IndexMap<Span, Diagnostic>,
+    warnings: IndexMap<Span, Diagnostic>,
 }
 
 /// The deepest place at which some sequence could not go on.
@@ -78,7 +78,12 @@ impl Findings {
             format!("it stays undecided whether `{}` always has something to pick", operation.name);
         let help =
             "bound its inputs, or check by other means that the conditions can always be met";
-        self.doubts.entry(span).or_insert_with(|| Diagnostic::warning(span, message).help(help));
+        self.add_warning(span, Diagnostic::warning(span, message).help(help));
+    }
+
+    /// Each place gets one.
+    pub fn add_warning(&mut self, span: Span, warning: Diagnostic) {
+        self.warnings.entry(span).or_insert(warning);
     }
 
     pub fn keep_fault(&mut self, calls: Vec<interpret::Call>, fault: Box<Fault>) {
@@ -105,7 +110,7 @@ impl Findings {
             .into_values()
             .map(|(calls, fault)| fault.diagnostic().note(shown_by(model, &calls)));
         let mut diagnostics: Vec<_> =
-            self.surprises.into_values().chain(self.doubts.into_values()).chain(faults).collect();
+            self.surprises.into_values().chain(self.warnings.into_values()).chain(faults).collect();
         diagnostics.sort_by_key(|diagnostic| (diagnostic.is_error(), diagnostic.span));
         diagnostics
     }

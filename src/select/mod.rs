@@ -68,6 +68,8 @@ pub struct Selection {
     pub goals: Vec<cover::Report>,
     /// If any is an error, there are no tests.
     pub diagnostics: Vec<Diagnostic>,
+    /// Warnings about the tests as they are stored, which do not hold where the model judges.
+    pub inexact: Vec<Diagnostic>,
 }
 
 /// What one block's hypotheses made of the exhaustive test set.
@@ -167,7 +169,7 @@ pub fn select(
             Ok(()) | Err(Halt::Enough) if selector.findings.has_faults() => {}
             Ok(()) | Err(Halt::Enough) => {
                 selection.diagnostics.extend(selector.shortfall());
-                selection.diagnostics.extend(selector.inexactness());
+                selection.inexact.extend(selector.inexactness());
                 selection.reductions.push(selector.reduction);
             }
         }

@@ -7,6 +7,7 @@ use super::node::{NamedInput, Node};
 use super::open::synthesis::Synthesis;
 use super::values::{Picker, StringPlaces, Used};
 use super::{Options, Selector};
+use crate::diagnostic::Diagnostic;
 use crate::interpret::{self, Call, Fault, Faulty, Step};
 use crate::model::{Decomposition, Model, State};
 use crate::oracle::unfold::{Picks, unfold};
@@ -153,6 +154,36 @@ impl Selector<'_> {
         }
         if self.solver.most_terms().is_none() {
             self.findings.add_doubt_of_outcome(operation);
+        }
+    }
+
+    /// `exhaustive` and `where` shape the plan, but no test can make the system pick as planned.
+    pub(super) fn warn_of_bounds_on_picks(&mut self, node: &Node) {
+        let (terms, block) = (self.terms, self.block);
+        let picks =
+            || node.inputs.iter().filter(|input| input.is_pick).flat_map(|input| &input.leaves);
+        let exhaustive = block.exhaustive.iter().map(|(id, span)| (*id, *span, "exhaustive"));
+        let constrained = block
+            .constraints
+            .iter()
+            .flat_map(|each| each.variables.iter().map(|id| (*id, each.code.0.span, "where")));
+        for (id, span, clause) in exhaustive.chain(constrained).filter(|_| picks().next().is_some())
+        {
+            let mut is_picked = false;
+            node.binding(id).iter().for_each(|(value, _)| {
+                value.rewritten(terms, &mut |term| {
+                    is_picked |= picks().any(|leaf| terms.mentions(term, leaf.variable));
+                    term
+                });
+            });
+            if is_picked {
+                let name = &block.variables[id.0].name;
+                let message = format!(
+                    "the system picks `{name}`, so `{clause}` holds only of the plan, and not of what is run"
+                );
+                let help = "a test goes on with whatever the system picks; to relate an input to a pick, write it as an expression in the pattern";
+                self.findings.add_warning(span, Diagnostic::warning(span, message).help(help));
+            }
         }
     }
 

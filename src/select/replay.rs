@@ -72,6 +72,7 @@ impl Selector<'_> {
         };
         runs.retain(|run| self.subdomains.insert(run.1.clone()));
         self.reduction.subdomains += runs.len();
+        self.warn_of_bounds_on_picks(node);
         let label = |(id, value): &(VariableId, Value)| {
             (self.block.variables[id.0].name.to_string(), value.clone())
         };

@@ -26,6 +26,8 @@ pub struct Engine<'t> {
     asserted: Vec<Term>,
     /// It does not ask again, with tactics, what the quick solver gave up on.
     pub is_thrifty: bool,
+    /// It never turns to the theory of strings.
+    pub skips_strings: bool,
     /// By Z3's own count, with what that leaves out. Only a thrifty engine keeps it.
     spent: u64,
 }
@@ -34,7 +36,17 @@ impl<'t> Engine<'t> {
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
         let (plain, textual) = (Encoder::new(terms, true), Encoder::new(terms, false));
         let (asserted, is_thrifty, spent) = Default::default();
-        Self { terms, effort, plain, textual, incremental: None, asserted, is_thrifty, spent }
+        Self {
+            terms,
+            effort,
+            plain,
+            textual,
+            incremental: None,
+            asserted,
+            skips_strings: false,
+            is_thrifty,
+            spent,
+        }
     }
 
     pub fn spent(&self) -> u64 {
@@ -51,6 +63,7 @@ impl<'t> Engine<'t> {
         match self.check_incrementally(facts) {
             Some(answer) if !reads_strings || matches!(answer, Answer::No) => answer,
             None if self.is_thrifty => Answer::Unknown,
+            Some(_) if self.skips_strings => Answer::Unknown,
             _ => self.check_afresh(facts, reads_strings).unwrap_or(Answer::Unknown),
         }
     }

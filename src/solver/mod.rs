@@ -147,6 +147,12 @@ impl<'t> Solver<'t> {
         solver
     }
 
+    /// It then knows of strings only which are equal, and what their known values give.
+    pub fn without_string_theory(mut self) -> Self {
+        self.engine.skips_strings = true;
+        self
+    }
+
     pub fn terms(&self) -> &'t Terms {
         self.terms
     }
@@ -267,6 +273,31 @@ impl<'t> Solver<'t> {
         if are_all { Answer::No } else { Answer::Unknown }
     }
 
+    /// Most questions leave the strings that are spelt out as they are, and need no string theory.
+    fn check_with_spellings_kept(&mut self, facts: &[Term], witness: &[Value]) -> Option<Answer> {
+        let terms = self.terms;
+        let spelt = terms.parts(facts).into_iter().filter(|part| terms.is_string_operation(*part));
+        let kept = spelt
+            .flat_map(|part| terms.variables(part))
+            .filter_map(|each| Some((*each, terms.as_variable(*each)?.ordinal)));
+        let kept: indexmap::IndexMap<_, _> = kept.collect();
+        let mut values =
+            kept.iter().map(|(each, at)| (*each, terms.constant(witness[*at].clone()))).collect();
+        let rest = terms.all(facts.iter().map(|fact| terms.substitute(*fact, &mut values)));
+        let Answer::Yes(found) =
+            (rest != Term::FALSE).then(|| self.engine.check(terms.conjuncts(&rest)))?
+        else {
+            return None;
+        };
+        // A variable that has dropped out keeps its value too, since the answer is used again.
+        let all = facts
+            .iter()
+            .flat_map(|fact| terms.variables(*fact))
+            .filter_map(|each| terms.as_variable(*each));
+        let unchanged = all.map(|each| (each.ordinal, witness[each.ordinal].clone()));
+        Some(Answer::Yes(unchanged.chain(found.iter().cloned()).collect()))
+    }
+
     fn check(&mut self, facts: &[Term], witness: &[Value]) -> Answer {
         let terms = self.terms;
         if self.is_spent() {
@@ -277,6 +308,9 @@ impl<'t> Solver<'t> {
                 Answer::Unknown => self.check_by_cases(facts),
                 decided => decided,
             };
+        }
+        if let Some(answer) = self.check_with_spellings_kept(facts, witness) {
+            return answer;
         }
         let tabulated = tabulate::without_small_languages(terms, facts, witness);
         if tabulated.contains(&Term::FALSE) { Answer::No } else { self.engine.check(&tabulated) }

@@ -117,6 +117,26 @@ fn the_default_suite_does_not_count_on_luck() {
 }
 
 #[test]
+fn clauses_that_cannot_bind_a_pick_say_so() {
+    let hypotheses = "tests t { pattern: put(text) returns id ; take(id)  exhaustive: id  where: id > 1 and text <> 'x' }";
+    let run = Project::new(&spec("slots"), hypotheses).generate(&[]).exits(0);
+    assert_eq!(run.err.matches("warning: the system picks `id`").count(), 2, "{}", run.err);
+    assert_eq!(run.err.matches("warning").count(), 2);
+}
+
+#[test]
+fn a_wrong_code_keeps_the_form_of_a_code() {
+    let spec = "system S { code : String = '' } type Code = String where self.matches('[0-9]{6}')
+      operation ask : Code { post: choose c : Code in code = c and result = c }
+      operation verify(c : Code) { pre: c = code }";
+    let project =
+        Project::new(spec, "tests t { pattern: ask ; verify('000001') refused ; verify }");
+    project.generate(&["--emit", "json"]).exits(0);
+    let unlucky = spec.replace("choose c : Code in", "let c = '000001' in");
+    against(&project, &unlucky, &STORED).exits(0);
+}
+
+#[test]
 fn each_side_of_an_or_is_a_subdomain_and_a_pick_is_none() {
     let spec = "system S {} message a message b(n : Integer) message c
       operation f { post: ^a() or (choose n : 1..9 in ^b(n)) or ^c() }";

@@ -33,6 +33,8 @@ use export::Exporter;
 
 /// So many times may a test go back to change the arguments of earlier steps.
 const REVISIONS: usize = 8;
+/// So many steps share the effort of one question. A question left open only makes a step less exact.
+const STEPS_PER_EFFORT: u32 = 10;
 
 pub struct Opener<'t> {
     model: &'t Model,
@@ -40,6 +42,7 @@ pub struct Opener<'t> {
     terms: &'t Terms,
     solver: Solver<'t>,
     bounds: Bounds,
+    effort: u32,
 }
 
 /// What is known before a step. The path's witness is the plan.
@@ -80,13 +83,10 @@ impl<'t> Opener<'t> {
         terms: &'t Terms,
         (bounds, effort): (Bounds, u32),
     ) -> Self {
-        Self {
-            model,
-            rules,
-            terms,
-            solver: Solver::new(terms, effort.div_ceil(super::cover::EFFORT_SHARE)),
-            bounds,
-        }
+        let solver =
+            Solver::thrifty(terms, effort.div_ceil(super::cover::EFFORT_SHARE), effort.into())
+                .without_string_theory();
+        Self { model, rules, terms, solver, bounds, effort }
     }
 
     /// Nothing stands for a step that is as planned whatever the system picks.
@@ -104,6 +104,7 @@ impl<'t> Opener<'t> {
         let (done, leaves) = Default::default();
         let mut draft = Draft { plan, written, before: vec![start], done, leaves, revisions: 0 };
         while draft.done.len() < plan.len() {
+            self.solver.allow_more(self.effort.div_ceil(STEPS_PER_EFFORT).into());
             if draft.leaves.len() == draft.done.len() {
                 let changed = self.steer(&mut draft);
                 draft.done.truncate(changed);

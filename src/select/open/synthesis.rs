@@ -91,13 +91,13 @@ impl Synthesis<'_, '_> {
         options.sort_by_key(|option| option.0);
         let (mut left, mut cases) = (terms.not(first.works), vec![first]);
         for (_, place, option) in options {
-            if cases.len() >= MOST_CASES || !self.is_possible(left) {
+            if cases.len() >= MOST_CASES || self.solver.is_spent() || !self.is_possible(left) {
                 break;
             }
             let mut values = cases[0].values.clone();
             values[place] = option;
             let case = self.case(values);
-            if matches!(self.solver.ask(self.path, terms.and(left, case.works)), Answer::Yes(_)) {
+            if self.is_possible(terms.and(left, case.works)) {
                 left = terms.and_not(left, case.works);
                 cases.push(case);
             }
@@ -157,7 +157,15 @@ impl Synthesis<'_, '_> {
         let start = terms.constant(terms.evaluate(own, &self.path.witness));
         let near = (1..=NEAR_VALUES).flat_map(|by| [moved(start, by), moved(start, -by)]);
 
-        let all = borders.iter().copied().chain(near).chain(beside);
+        // A code or a token keeps its form if only its last character changes.
+        let stem = terms
+            .as_constant(start)
+            .and_then(Value::as_str)
+            .and_then(|text| Some(&text[..text.char_indices().last()?.0]));
+        let respelt = stem.into_iter().flat_map(|stem| {
+            "0123abcdABCD".chars().map(move |last| terms.string(&format!("{stem}{last}")))
+        });
+        let all = borders.iter().copied().chain(respelt).chain(near).chain(beside);
         indexmap::IndexSet::<Term>::from_iter(all).into_iter().collect()
     }
 }
