@@ -5,11 +5,11 @@ use std::process::{Command, Stdio};
 
 const MBTGEN: &str = env!("CARGO_BIN_EXE_mbtgen");
 const SPECS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/specs");
-const RUNS: usize = 5;
+const RUNS: usize = 3;
 
 fn main() -> io::Result<()> {
     println!("{:10}     steps  sub-domains  model's steps/s  whole steps/s", "");
-    for (name, steps) in [("ebanking", 500_000), ("vending", 500_000), ("sessions", 20_000)] {
+    for (name, steps) in [("ebanking", 200_000), ("sessions", 5_000)] {
         let mut runs =
             (0..RUNS).map(|seed| walk(name, steps, seed)).collect::<Result<Vec<_>, _>>()?;
         runs.sort_by(|a, b| a[0].total_cmp(&b[0]));

@@ -147,10 +147,9 @@ impl<'t> Solver<'t> {
         solver
     }
 
-    /// It then knows of strings only which are equal, and what their known values give.
-    pub fn without_string_theory(mut self) -> Self {
-        self.engine.skips_strings = true;
-        self
+    /// Without that theory it knows of strings only which are equal, and what their known values give.
+    pub fn use_string_theory(&mut self, uses: bool) {
+        self.engine.skips_strings = !uses;
     }
 
     pub fn terms(&self) -> &'t Terms {

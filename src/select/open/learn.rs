@@ -66,12 +66,22 @@ impl Opener<'_> {
             terms.replace(&mut holds, variable, point);
             (holds[0], point)
         });
-        let cases = cases.filter(|case| case.0 != Term::FALSE).rev();
-        Vec::from_iter(
-            cases
+        let cases: Vec<_> = cases.filter(|case| case.0 != Term::FALSE).collect();
+        // Mostly the form of the answer tells the case, whatever else holds there.
+        let by_form = |holds: Term| {
+            terms.all(
+                eliminate::conjuncts(terms, holds)
+                    .into_iter()
+                    .filter(|each| terms.as_pin(*each).is_some()),
+            )
+        };
+        let chain = |condition: &dyn Fn(Term) -> Term| {
+            let values = cases.iter().rev().map(|case| (condition(case.0), case.1));
+            values
                 .reduce(|rest, case| (case.0, terms.choose(case.0, case.1, rest.1)))
-                .map(|all| all.1),
-        )
+                .map(|all| all.1)
+        };
+        [chain(&by_form), chain(&|holds| holds)].into_iter().flatten().collect()
     }
 
     /// Takes the definition if every run of the model is just as it was with it.
@@ -84,7 +94,11 @@ impl Opener<'_> {
         terms.replace(&mut facts, variable, definition);
         let (facts, world) = (terms.all(facts), replaced(terms, &at.world, variable, definition));
         let is_harmless = terms.and(facts, are_alike(terms, &at.world, &world));
-        if self.is_possible(&at.path, terms.not(is_harmless)) {
+        // This one question keeps all later terms small, so it is worth the costly theory.
+        self.solver.use_string_theory(true);
+        let may_harm = self.is_possible(&at.path, terms.not(is_harmless));
+        self.solver.use_string_theory(false);
+        if may_harm {
             return false;
         }
         at.path.facts.retain(|fact| !terms.mentions(*fact, variable));

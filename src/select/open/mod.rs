@@ -83,9 +83,9 @@ impl<'t> Opener<'t> {
         terms: &'t Terms,
         (bounds, effort): (Bounds, u32),
     ) -> Self {
-        let solver =
-            Solver::thrifty(terms, effort.div_ceil(super::cover::EFFORT_SHARE), effort.into())
-                .without_string_theory();
+        let mut solver =
+            Solver::thrifty(terms, effort.div_ceil(super::cover::EFFORT_SHARE), effort.into());
+        solver.use_string_theory(false);
         Self { model, rules, terms, solver, bounds, effort }
     }
 
