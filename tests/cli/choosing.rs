@@ -137,6 +137,27 @@ fn a_wrong_code_keeps_the_form_of_a_code() {
 }
 
 #[test]
+fn steps_that_need_luck_do_not_pile_up_in_one_test() {
+    let spec = "system S { isOpen : Boolean = false } message yes message no
+      operation ask { pre: not isOpen  post: (isOpen = true and ^yes()) or ^no() }
+      operation enter(door : 1..3) : Integer {
+        pre: isOpen
+        post: isOpen = false and result = if door = 1 then 7 elsif door = 2 then 8 else 9 endif
+      }";
+    let suite = suite(spec, "tests t { cover: decisions }");
+    let lucky = suite.tests().iter().map(|test| {
+        test["steps"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|step| !step["open"]["needs"].is_null())
+            .count()
+    });
+    assert_eq!(lucky.max(), Some(1));
+    assert_eq!(suite.integers("door").len(), 3);
+}
+
+#[test]
 fn each_side_of_an_or_is_a_subdomain_and_a_pick_is_none() {
     let spec = "system S {} message a message b(n : Integer) message c
       operation f { post: ^a() or (choose n : 1..9 in ^b(n)) or ^c() }";

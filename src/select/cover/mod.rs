@@ -112,7 +112,7 @@ impl Selector<'_> {
                 let crowds = seeker.seek(pool, wants_crowds);
                 match model.has_picks() {
                     true => plan::pack_surely(&stepper, seeker.witnesses(), crowds, |calls| {
-                        super::open::first_risk(model, &block.oracle, options.solving(), calls)
+                        super::open::risks(model, &block.oracle, options.solving(), calls)
                     }),
                     false => plan::pack(&stepper, seeker.witnesses(), crowds),
                 }

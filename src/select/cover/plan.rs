@@ -22,7 +22,8 @@ const TRIED_STEPS: usize = 240;
 const COMPARED: usize = 8;
 /// So many tests are asked to take over the goals of another.
 const HEIRS: usize = 24;
-const REPACKINGS: usize = 2;
+/// For each round of packing: how many steps of a test may need luck.
+const RISKS: [usize; 4] = [0, 0, 1, 1];
 
 /// A test, and the goals that it is there for. The first is the one that it was built around.
 #[derive(Default)]
@@ -45,18 +46,18 @@ struct Packer<'a> {
 }
 
 /// Like `pack`, but a step that the system's picks may well leave without a path holds up only the
-/// goals that have no other way. `first_risk` gives the place of the first such step.
+/// goals that have no other way, and such steps do not pile up in one test. `risks` gives their places.
 pub fn pack_surely(
     stepper: &Stepper<'_>,
     mut witnesses: Vec<(GoalId, Vec<Call>)>,
     mut crowds: Vec<Crowd>,
-    first_risk: impl Fn(&[Call]) -> Option<usize> + Sync,
+    risks: impl Fn(&[Call]) -> Vec<usize> + Sync,
 ) -> Vec<Plan> {
     let (shrinker, mut plans) = (|| Shrinker::new(stepper), Vec::new());
-    for _ in 0..REPACKINGS {
+    for allowed in RISKS {
         let mut packed = pack(stepper, witnesses.clone(), std::mem::take(&mut crowds));
         packed.par_iter_mut().for_each(|plan| {
-            if let Some(risk) = first_risk(&plan.calls) {
+            if let Some(&risk) = risks(&plan.calls).get(allowed) {
                 plan.calls.truncate(risk);
                 plan.goals = shrinker().met(&plan.calls, &plan.goals);
             }
@@ -71,15 +72,11 @@ pub fn pack_surely(
     let shrunk = witnesses
         .into_par_iter()
         .map_init(shrinker, |own, (goal, calls)| (goal, own.fewer_steps(calls, &[goal])));
-    let (risky, sure): (Vec<_>, Vec<_>) =
-        shrunk.partition(|witness| first_risk(&witness.1).is_some());
-    let mut alone = Vec::from_iter(sure.into_iter().map(|(goal, calls)| Plan {
-        calls,
-        goals: vec![goal],
-        crowded: None,
-    }));
+    let mut alone: Vec<_> =
+        shrunk.map(|(goal, calls)| Plan { calls, goals: vec![goal], crowded: None }).collect();
     drop_redundant(stepper, &mut alone);
-    plans.into_iter().chain(alone).chain(pack(stepper, risky, Vec::new())).collect()
+    plans.append(&mut alone);
+    plans
 }
 
 pub fn pack(

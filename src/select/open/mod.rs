@@ -274,17 +274,19 @@ impl Progress {
     }
 }
 
-/// The place of the first step that the system's picks may well leave without a path.
-pub fn first_risk(
+/// The places of the steps that the system's picks may well leave without a path.
+pub fn risks(
     model: &Model,
     rules: &Rules,
     solving: (Bounds, u32),
     calls: &[interpret::Call],
-) -> Option<usize> {
+) -> Vec<usize> {
     crate::solver::in_new_context(|| {
-        let steps = Vec::from_iter(replayed(model, calls)?.into_iter().map(|step| step.0));
+        let steps = Vec::from_iter(replayed(model, calls).into_iter().flatten().map(|step| step.0));
         let opened = Opener::new(model, rules, &Terms::default(), solving).open(&steps, None);
-        opened.iter().position(|step| step.as_ref().is_some_and(|step| step.is_risky))
+        (0..opened.len())
+            .filter(|at| opened[*at].as_ref().is_some_and(|step| step.is_risky))
+            .collect()
     })
 }
 
