@@ -105,6 +105,10 @@ pub fn check<'m>(
 }
 
 impl Call {
+    pub fn picks(&self, model: &Model) -> &[Value] {
+        &self.arguments[model[self.operation].parameters.len()..]
+    }
+
     /// What a test sends.
     pub fn without_picks(&self, model: &Model) -> Self {
         Self {
@@ -244,9 +248,7 @@ impl<'m> Machine<'m, '_> {
         (self.sender, self.aliases) = (call.sender, &operation.aliases);
         self.alias_values = vec![Default::default(); operation.aliases.len()];
         self.has_picks = !operation.picks.is_empty();
-        for (pick, value) in
-            operation.picks.iter().zip(&call.arguments[operation.parameters.len()..])
-        {
+        for (pick, value) in operation.picks.iter().zip(call.picks(model)) {
             self.bind(pick.slot, value.clone());
         }
         let mut admitted =

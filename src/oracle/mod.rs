@@ -122,7 +122,7 @@ impl<'t> Oracle<'t> {
             return Outlook { is_safe: true, may_accept: true, may_refuse: true };
         };
         let terms = self.solver.terms();
-        let mut may = |condition| !matches!(self.solver.ask(&path, condition), Answer::No);
+        let mut may = |condition| self.solver.is_possible(&path, condition);
         Outlook {
             is_safe: !may(terms.not(terms.and(merged.is_admitted, merged.is_assumed))),
             may_accept: may(terms.or(merged.is_accepted, merged.pre_doubt)),
@@ -184,7 +184,7 @@ impl<'t> Oracle<'t> {
             return Judgement::Unknown(TOO_LARGE);
         };
         let (terms, merged) = (self.solver.terms(), &step.merged);
-        if !matches!(self.solver.ask(&path, merged.pre_doubt), Answer::No) {
+        if self.solver.is_possible(&path, merged.pre_doubt) {
             return Judgement::Unknown(PAST_BOUNDS);
         }
         let explains = match seen {

@@ -160,9 +160,7 @@ impl Shrinker<'_, '_, '_> {
                 });
                 calls.collect()
             };
-            let is_picked = |call: &Call| {
-                call.arguments[model[call.operation].parameters.len()..].contains(&leaf.value)
-            };
+            let is_picked = |call: &Call| call.picks(model).contains(&leaf.value);
             let options = if self.best.calls[..index].iter().any(is_picked) {
                 Vec::new()
             } else {

@@ -186,6 +186,11 @@ impl<'t> Solver<'t> {
         answer
     }
 
+    /// Unknown counts as possible.
+    pub fn is_possible(&mut self, path: &Path, condition: Term) -> bool {
+        !matches!(self.ask(path, condition), Answer::No)
+    }
+
     pub fn ask(&mut self, path: &Path, condition: Term) -> Answer {
         let terms = self.terms;
         if condition == Term::FALSE {

@@ -110,7 +110,7 @@ pub fn describe_call(model: &Model, call: &Call) -> String {
 /// The call, and the values that the system picks in it.
 pub fn describe_picking(model: &Model, call: &Call) -> String {
     let operation = &model[call.operation];
-    let picks = operation.picks.iter().zip(&call.arguments[operation.parameters.len()..]);
+    let picks = operation.picks.iter().zip(call.picks(model));
     let shown = picks.map(|(pick, value)| match (pick.kind, value) {
         (PickKind::Branch, Value::Boolean(is_left)) => {
             format!("the {} side of `or`", if *is_left { "left" } else { "right" })

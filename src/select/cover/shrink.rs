@@ -162,8 +162,7 @@ impl<'a> Shrinker<'a> {
         }
         // What the system picks, and the arguments that repeat it, are no values of the test.
         let model = self.stepper.plain;
-        let picks =
-            calls.iter().flat_map(|call| &call.arguments[model[call.operation].parameters.len()..]);
+        let picks = calls.iter().flat_map(|call| call.picks(model));
         let picks: FxHashSet<_> = picks.cloned().collect();
         for index in 0..calls.len() {
             for place in 0.. {

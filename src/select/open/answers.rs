@@ -68,7 +68,8 @@ impl Opener<'_> {
         terms.all_hold(&[is_legal], &legal.witness).then(|| legal.add(terms, is_legal))?;
         let (forms, are_all, is_capped) = self.forms(operation, &step.merged, &legal)?;
         let is_listed = terms.any(forms.values().copied());
-        at.is_incomplete |= is_capped || self.is_possible(&legal, terms.and(step.doubt, is_listed));
+        at.is_incomplete |=
+            is_capped || self.solver.is_possible(&legal, terms.and(step.doubt, is_listed));
         let mut binding =
             Binding { terms, at, binders: IndexMap::new(), shown: Vec::new(), is_unsure: false };
         let bound = forms.iter().map(|(form, condition)| {
@@ -146,7 +147,7 @@ impl Opener<'_> {
                 }
                 let so_far = terms.all(taken.iter().copied());
                 let [may_hold, may_fail] = [condition, denied]
-                    .map(|each| self.is_possible(legal, terms.and(so_far, each)));
+                    .map(|each| self.solver.is_possible(legal, terms.and(so_far, each)));
                 if !(may_hold && may_fail) {
                     return may_hold;
                 }

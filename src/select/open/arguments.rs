@@ -101,7 +101,7 @@ impl Opener<'_> {
         let leaves = goal.places.iter().map(|(step, leaf)| draft.leaves[*step][*leaf]);
         let first = synthesis.generalised(&path.witness, leaves.collect());
         let (cases, is_complete) = synthesis.completed(first);
-        (cases, is_complete && !self.is_possible(path, terms.not(terms.all(rest))))
+        (cases, is_complete && !self.solver.is_possible(path, terms.not(terms.all(rest))))
     }
 
     /// The leaves of the last step are unknowns, as are the constant ones of the others in the window.

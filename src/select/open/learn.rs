@@ -33,7 +33,7 @@ impl Opener<'_> {
                 .for_each(|(old, new)| terms.replace(&mut term, *old, *new));
             let [term] = term;
             if !at.can_read(terms, term)
-                && !self.is_possible(&at.path, terms.not(terms.equal(term, *variable)))
+                && !self.solver.is_possible(&at.path, terms.not(terms.equal(term, *variable)))
             {
                 at.world = replaced(terms, &at.world, term, *variable);
                 at.definitions.push((term, *variable));
@@ -96,7 +96,7 @@ impl Opener<'_> {
         let is_harmless = terms.and(facts, are_alike(terms, &at.world, &world));
         // This one question keeps all later terms small, so it is worth the costly theory.
         self.solver.use_string_theory(true);
-        let may_harm = self.is_possible(&at.path, terms.not(is_harmless));
+        let may_harm = self.solver.is_possible(&at.path, terms.not(is_harmless));
         self.solver.use_string_theory(false);
         if may_harm {
             return false;

@@ -159,7 +159,7 @@ impl<'t> Opener<'t> {
     fn planned_picks(&mut self, planned: &Step, path: &Path) -> Option<(Picks, Path)> {
         let (terms, operation, mut path) =
             (self.terms, &self.model[planned.call.operation], path.clone());
-        let values = &planned.call.arguments[operation.parameters.len()..];
+        let values = planned.call.picks(self.model);
         let most =
             values.iter().map(unfold::largest_collection).fold(self.bounds.collection, usize::max);
         let picks = Picks::open(self.model, terms, operation, most, &mut path, |_| None);
@@ -193,21 +193,18 @@ impl<'t> Opener<'t> {
         };
         let is_unsafe = terms.not(terms.all([merged.is_admitted, merged.is_assumed, is_shaped]));
         let [may_be_unsafe, may_be_as_planned] =
-            [is_unsafe, as_planned].map(|condition| match self.is_possible(&at.path, condition) {
-                true => self.visible_part(at, condition).0,
-                false => Term::FALSE,
+            [is_unsafe, as_planned].map(|condition| {
+                match self.solver.is_possible(&at.path, condition) {
+                    true => self.visible_part(at, condition).0,
+                    false => Term::FALSE,
+                }
             });
         self.without_known(&at.path, terms.and_not(may_be_as_planned, may_be_unsafe))
     }
 
-    /// Unknown is possible.
-    fn is_possible(&mut self, path: &Path, condition: Term) -> bool {
-        !matches!(self.solver.ask(path, condition), Answer::No)
-    }
-
     fn without_known(&mut self, path: &Path, condition: Term) -> Term {
         let (terms, mut conjuncts) = (self.terms, eliminate::conjuncts(self.terms, condition));
-        conjuncts.retain(|each| self.is_possible(path, terms.not(*each)));
+        conjuncts.retain(|each| self.solver.is_possible(path, terms.not(*each)));
         terms.all(conjuncts)
     }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::eliminate;
 use crate::model::Value;
-use crate::solver::{Answer, Path, Solver};
+use crate::solver::{Path, Solver};
 use crate::term::{Operator, Sort, Term};
 
 const MOST_CASES: usize = 32;
@@ -91,24 +91,23 @@ impl Synthesis<'_, '_> {
         options.sort_by_key(|option| option.0);
         let (mut left, mut cases) = (terms.not(first.works), vec![first]);
         for (_, place, option) in options {
-            if cases.len() >= MOST_CASES || self.solver.is_spent() || !self.is_possible(left) {
+            if cases.len() >= MOST_CASES
+                || self.solver.is_spent()
+                || !self.solver.is_possible(self.path, left)
+            {
                 break;
             }
             let mut values = cases[0].values.clone();
             values[place] = option;
             let case = self.case(values);
-            if self.is_possible(terms.and(left, case.works)) {
+            if self.solver.is_possible(self.path, terms.and(left, case.works)) {
                 left = terms.and_not(left, case.works);
                 cases.push(case);
             }
         }
-        let is_complete = !self.is_possible(left);
+        let is_complete = !self.solver.is_possible(self.path, left);
         cases.truncate(if is_complete { MOST_CASES } else { PARTIAL_CASES });
         (cases, is_complete)
-    }
-
-    fn is_possible(&mut self, condition: Term) -> bool {
-        !matches!(self.solver.ask(self.path, condition), Answer::No)
     }
 
     fn case(&mut self, values: Vec<Term>) -> Case {
@@ -127,7 +126,9 @@ impl Synthesis<'_, '_> {
     /// The places of the conjuncts that may fail.
     fn unmet(&mut self, values: &[Term]) -> Vec<usize> {
         let (terms, goal) = (self.solver.terms(), self.given(values, None));
-        (0..goal.len()).filter(|at| self.is_possible(terms.not(goal[*at]))).collect()
+        (0..goal.len())
+            .filter(|at| self.solver.is_possible(self.path, terms.not(goal[*at])))
+            .collect()
     }
 
     fn borders(&self, values: &[Term], place: usize, unmet: &[usize]) -> Vec<Term> {
