@@ -6,17 +6,29 @@ use crate::rust::{TESTS, assert_clean};
 const PICKS: &str = include_str!("../drivers/picks.rs");
 const SESSIONS: &str = include_str!("../../examples/sessions/lib.rs");
 
-/// The systems pick at random, so one run proves little. This gives the first that fails, if any.
-fn run_often(project: &Project, tests: &str) -> Run {
-    let mut run = project.run_tests(tests);
-    for _ in 0..100 {
-        if run.status != Some(0) {
+/// The systems pick at random, so one run proves little, and a fault may show at any of several steps.
+fn runs(project: &Project, tests: &str) -> impl Iterator<Item = Run> {
+    let again = std::iter::repeat_with(|| project.run(project.path("tests.bin"), &[], ""));
+    std::iter::once(project.run_tests(tests)).chain(again).take(100)
+}
+
+#[track_caller]
+fn always_passes(runs: impl Iterator<Item = Run>) {
+    for run in runs {
+        assert!(!run.err.contains("inconclusive"), "{}", run.err);
+        run.exits(0);
+    }
+}
+
+#[track_caller]
+fn comes_to_fail(runs: impl Iterator<Item = Run>, report: &str) -> Run {
+    let mut last = None;
+    for run in runs.filter(|run| run.status != Some(0)) {
+        if last.insert(run.exits(101)).out.contains(report) {
             break;
         }
-        assert!(!run.err.contains("inconclusive"), "{}", run.err);
-        run = project.run(project.path("tests.bin"), &[], "");
     }
-    run
+    last.expect("no run has failed").says(report)
 }
 
 #[track_caller]
@@ -33,9 +45,9 @@ fn picks_of_every_kind_are_bound_and_judged() {
     assert_clean(&project);
     let run = |driver: &str| {
         project.write("generated-tests/drivers/picks.rs", driver);
-        run_often(&project, TESTS)
+        runs(&project, TESTS)
     };
-    run(PICKS).exits(0);
+    always_passes(run(PICKS));
     let faults = [
         ("{letters}-", "{letters}x-", "if: matches("),
         ("as f64 / 7.0", "as f64 / 3.0", ". split()\nexpected"),
@@ -45,7 +57,7 @@ fn picks_of_every_kind_are_bound_and_judged() {
         (".send(Actor::Left, a)", ".emit(a)", ". deal(Left)\nexpected"),
     ];
     for (right, wrong, report) in faults {
-        run(&seeded(PICKS, right, wrong)).exits(101).says(report).says("   where: ");
+        comes_to_fail(run(&seeded(PICKS, right, wrong)), report).says("   where: ");
     }
 }
 
@@ -58,16 +70,16 @@ fn the_session_tests_fail_on_faulty_banks_only() {
     project.copy(&["generated-tests/drivers/sessions.rs"]);
     let run = |bank: &str| {
         project.write("examples/sessions/lib.rs", bank);
-        run_often(&project, &files[0])
+        runs(&project, &files[0])
     };
-    run(SESSIONS).exits(0);
+    always_passes(run(SESSIONS));
     let faults = [
         ("format!(\"{:016x}\", random())", "format!(\"{:016x}\", 7)", "token1 != token2"),
         ("% (CASES - 1)", "% CASES", "case1 != case2, which is false"),
         ("card[place] == code", "card[0] == code", "expected: sends LoginOk"),
     ];
     for (right, wrong, report) in faults {
-        run(&seeded(SESSIONS, right, wrong)).exits(101).says(report);
+        comes_to_fail(run(&seeded(SESSIONS, right, wrong)), report);
     }
 }
 
