@@ -92,7 +92,7 @@ fn shortfall(out: &mut dyn Write, checker: &Checker, goal: &Report) -> io::Resul
             )
         }
         cover::Status::Unreached(why) if goal.kind == GoalKind::Mutants => {
-            format!("no test may be able to show it: {why}")
+            format!("the search found no test that shows it: {why}")
         }
         _ => return Ok(()),
     };
