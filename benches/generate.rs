@@ -1,5 +1,5 @@
 //! Times the whole command, Rust and JSON included: on the default suites, on specs of ever more
-//! operations, and on every sub-domain of e-banking up to a length.
+//! operations, on a hypothesis in both languages, and on every sub-domain of e-banking up to a length.
 
 use std::fmt::Write;
 use std::io;
@@ -18,9 +18,18 @@ fn main() -> io::Result<()> {
         measure(&format!("default suite of {name}"), &spec, None, 5)?;
     }
     let ebanking = std::fs::read_to_string(format!("{SPECS}/ebanking.spec"))?;
+    let login = "tests login { pattern: loginUserName(name) ; loginPasswd(passwd) }";
+    measure("login", &ebanking, Some(("all.hyp", login)), 5)?;
+    let login = include_str!("../hypotheses/login.pl");
+    measure("login in Prolog", &ebanking, Some(("all.pl", login)), 5)?;
     for length in [8, 10] {
         let hypotheses = format!("tests all {{ regularity: length <= {length} }}");
-        measure(&format!("e-banking up to length {length}"), &ebanking, Some(&hypotheses), 5)?;
+        measure(
+            &format!("e-banking up to length {length}"),
+            &ebanking,
+            Some(("all.hyp", &hypotheses)),
+            5,
+        )?;
     }
     for operations in [25, 50, 100] {
         measure(&format!("{operations} operations"), &large_spec(operations), None, 1)?;
@@ -72,12 +81,20 @@ fn large_spec(operations: usize) -> String {
     spec
 }
 
-fn measure(title: &str, spec: &str, hypotheses: Option<&str>, runs: usize) -> io::Result<()> {
-    let folder = tempfile::tempdir()?;
+/// Hypotheses are a file's name and its text.
+fn measure(
+    title: &str,
+    spec: &str,
+    hypotheses: Option<(&str, &str)>,
+    runs: usize,
+) -> io::Result<()> {
+    let (folder, mut flags) = (tempfile::tempdir()?, Vec::new());
     std::fs::write(folder.path().join("all.spec"), spec)?;
-    std::fs::write(folder.path().join("all.hyp"), hypotheses.unwrap_or_default())?;
-    let flags: &[&str] = if hypotheses.is_some() { &["--hyp", "all.hyp"] } else { &[] };
-    let costs = (0..runs).map(|run| cost_to_generate(folder.path(), flags, run));
+    if let Some((name, text)) = hypotheses {
+        std::fs::write(folder.path().join(name), text)?;
+        flags = vec!["--hyp", name];
+    }
+    let costs = (0..runs).map(|run| cost_to_generate(folder.path(), &flags, run));
     let mut costs = costs.collect::<Result<Vec<_>, _>>()?;
     costs.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (median, peak) = costs[runs / 2];

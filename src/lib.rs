@@ -7,10 +7,12 @@ mod cli;
 mod diagnostic;
 mod drive;
 mod emit;
+mod export;
 mod interpret;
 mod limits;
 mod model;
 mod oracle;
+mod prolog;
 #[cfg(test)]
 mod properties;
 mod run;

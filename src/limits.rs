@@ -22,6 +22,15 @@ pub const TEST_EVENTS: usize = 10_000;
 pub const TIMEOUT_MS: u64 = 7 * 24 * 3_600_000;
 /// One line that a driver answers with.
 pub const ANSWER_BYTES: usize = 8 << 20;
+/// What a Prolog hypothesis may answer: lists, and events in all of them.
+pub const PROLOG_ANSWERS: usize = 100_000;
+pub const PROLOG_EVENTS: usize = 1_000_000;
+/// Terms inside one another. A list is one level.
+pub const PROLOG_DEPTH: usize = 500;
+pub const PROLOG_BYTES: usize = 1 << 30;
+/// Time is a backstop for single steps that do not end. It grows with the inferences allowed.
+pub const PROLOG_SECONDS: u64 = 10;
+pub const PROLOG_INFERENCES_PER_SECOND: u64 = 500_000;
 
 /// Deep enough for every recursion that these limits allow. Only what is used takes memory.
 pub const STACK_BYTES: usize = 1 << 30;

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+/// The path of each piece of OCL that stands for a term of a Prolog hypothesis.
+pub const PROLOG_PIECE: &str = "<Prolog>";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(u32);
 

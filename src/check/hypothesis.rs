@@ -72,6 +72,18 @@ impl Checker {
         blocks
     }
 
+    /// The blocks that the answers of a Prolog file come to. They are the parts of one set.
+    pub fn prolog_hypotheses(
+        &mut self,
+        name: &ast::Ident,
+        written: &[Vec<(Span, TestsClause)>],
+        oracle: &[(Span, ast::OracleClause)],
+    ) -> Vec<Block> {
+        let (oracle, named) = (Arc::new(self.oracle(oracle)), Table::default());
+        let blocks = written.iter().map(|clauses| self.block(name, clauses, &named));
+        blocks.map(|block| Block { oracle: oracle.clone(), is_prolog: true, ..block }).collect()
+    }
+
     fn declare_pattern(
         &mut self,
         pattern: &ast::NamedPattern,

@@ -149,7 +149,7 @@ impl Checker {
         let suited = candidates
             .iter()
             .find(|function| is_unique || !function.2.contains(&Takes::UniqueElements));
-        let Some((_, _, parameters, body)) = suited.or(candidates.last()) else {
+        let Some((function, _, parameters, body)) = suited.or(candidates.last()) else {
             let error = Diagnostic::error(name.span, format!("`{}` follows `->`", name.text));
             return self.fail(error.help(format!("write `->{}(…)`", name.text)));
         };
@@ -171,11 +171,11 @@ impl Checker {
                 return self.native(primitive, *gives, receiver, arguments, span);
             }
             Body::Special => return self.special(receiver, name, span),
-            Body::Text(text) => return self.inline(text, receiver, arguments, span),
+            Body::Text(text) => return self.inline(function, text, receiver, arguments, span),
             Body::Converted(text) => (text, Primitive::Convert(kind)),
             Body::Retagged(text) => (text, Primitive::Retag(kind)),
         };
-        let inlined = self.inline(text, receiver, arguments, span);
+        let inlined = self.inline(function, text, receiver, arguments, span);
         Typed { code: inlined.code.with(shape), ty: Type::collection(kind, inlined.ty.element()) }
     }
 
@@ -270,6 +270,7 @@ impl Checker {
 
     fn inline(
         &mut self,
+        function: &'static str,
         text: &'static str,
         receiver: Typed,
         arguments: Vec<Typed>,
@@ -286,7 +287,10 @@ impl Checker {
             scope.variables.push(Variable { name: name.into(), slot, ty: argument.ty });
         }
         let body = self.in_scope(scope, |checker| checker.expression(&definition));
-        Typed { code: Expr::new(span, ExprKind::Strict(bindings, body.code.into())), ty: body.ty }
+        Typed {
+            code: Expr::new(span, ExprKind::Strict(function, bindings, body.code.into())),
+            ty: body.ty,
+        }
     }
 
     fn definition(&mut self, text: &'static str) -> Option<Rc<ast::Expr>> {

@@ -16,7 +16,7 @@ use crate::model::hypothesis::{
 use crate::model::{
     Domain, Expr, ExprKind, LiteralId, Name, OperationId, Parameter, Slot, Time, Value,
 };
-use crate::source::Span;
+use crate::source::{PROLOG_PIECE, Span};
 use crate::syntax::ast::{self, PatternKind};
 
 /// The expansion of one block's pattern. It runs twice, because an expression may use a variable
@@ -425,7 +425,10 @@ impl Checker {
             let variable = &mut expansion.variables[id.0];
             if variable.uses.is_empty() {
                 variable.domain = parameter.domain.clone();
-                self.warn_if_mistyped(&variable.name, &wanted, span);
+                // Prolog has told variables from constants already.
+                if self.sources.file(span.file).path != PROLOG_PIECE {
+                    self.warn_if_mistyped(&variable.name, &wanted, span);
+                }
             }
             if !variable.uses.contains(&parameter.domain) {
                 variable.uses.push(parameter.domain.clone());

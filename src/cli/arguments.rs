@@ -44,14 +44,16 @@ pub enum Command {
     Score(Score),
     /// Say why a goal has no test, or why a test exists
     Explain(Explain),
+    /// Print the model in another notation
+    Export(Export),
+    #[command(hide = true, name = crate::prolog::engine::COMMAND)]
+    PrologEngine,
     #[command(hide = true)]
     Verify(Later),
     #[command(hide = true)]
     Monitor(Later),
     #[command(hide = true)]
     Import(Later),
-    #[command(hide = true)]
-    Export(Later),
     #[command(hide = true)]
     Init(Later),
 }
@@ -61,7 +63,7 @@ pub struct Generate {
     /// The spec
     #[arg(long, value_name = "FILE", required = true)]
     pub spec: Option<PathBuf>,
-    /// The hypotheses, whose stem names the output files; without them, a short suite meets all goals
+    /// The hypotheses, a .hyp or .pl file whose stem names the output files; without them, a short suite meets all goals
     #[arg(long, value_name = "FILE")]
     pub hyp: Option<PathBuf>,
     #[command(flatten)]
@@ -229,6 +231,18 @@ pub struct Explain {
     pub limits: Limits,
 }
 
+#[derive(Args)]
+pub struct Export {
+    /// The spec
+    #[arg(long, value_name = "FILE")]
+    pub spec: PathBuf,
+    /// The notation
+    #[arg(long, value_name = "NOTATION")]
+    pub to: crate::export::Notation,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
 /// A command that is not supported yet, whatever its arguments.
 #[derive(Args)]
 pub struct Later {
@@ -270,6 +284,9 @@ pub struct Limits {
     /// The elements that some tests of the default suite fill each collection with; 0 for no such tests
     #[arg(long, value_name = "N", default_value_t = 7, value_parser = value_parser!(u8).range(..=100))]
     crowd: u8,
+    /// The inferences that hypotheses in Prolog may take
+    #[arg(long, value_name = "N", default_value_t = 30_000_000, value_parser = value_parser!(u64).range(1..=1_000_000_000_000))]
+    pub max_inferences: u64,
 }
 
 impl Limits {

@@ -15,7 +15,11 @@ const SURVEYED_STEPS: usize = 5_000;
 
 pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
-    let blocks = arguments.hyp.as_ref().map(|path| load::hypotheses(checker, path)).transpose()?;
+    let blocks = arguments
+        .hyp
+        .as_ref()
+        .map(|path| load::hypotheses(checker, path, &arguments.limits))
+        .transpose()?;
     load::finish(checker)?;
     let (model, options) = (&checker.model, arguments.limits.options(&arguments.settings));
     let within = bounds_that_apply(model, options.bounds);

@@ -13,7 +13,8 @@ use crate::suite::{describe_trace, names};
 
 pub fn run(checker: &mut Checker, arguments: &Explain) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
-    let (blocks, _) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
+    let (blocks, _) =
+        load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
     let options = Options { explains: true, ..arguments.limits.options(&arguments.settings) };
     let selection = report::select_with_progress(checker, &blocks, options);
     require_no_errors(checker, &selection.diagnostics)?;

@@ -21,7 +21,8 @@ pub struct Generated<'a> {
 pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     let spec_path = arguments.spec.as_deref().unwrap_or("".as_ref());
     let spec = load::spec(checker, spec_path, &arguments.settings)?;
-    let (blocks, hypotheses) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
+    let (blocks, hypotheses) =
+        load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
     let templates = load::templates(arguments.templates.as_deref())?;
     let options = arguments.limits.options(&arguments.settings);
     let selection = select(checker, &blocks, options)?;

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 
-use super::arguments::Settings;
+use super::arguments::{Limits, Settings};
 use super::{Outcome, Stop, require_no_errors};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, grouped};
 use crate::emit::Templates;
-use crate::limits;
 use crate::model::hypothesis::Block;
 use crate::source::{FileId, Span};
 use crate::syntax::{self, ast};
+use crate::{limits, prolog};
 
 /// The files that something was read from. The first is the one that the user named.
 pub struct Origin(Vec<FileId>);
@@ -34,7 +34,7 @@ impl Origin {
 }
 
 pub fn spec(checker: &mut Checker, path: &Path, settings: &Settings) -> Outcome<Origin> {
-    if path.extension().is_some_and(|extension| extension == "hyp") {
+    if has_extension(path, "hyp") || has_extension(path, "pl") {
         return Err(Diagnostic::unplaced(format!(
             "`{}` is named like hypotheses, not a spec",
             path.display()
@@ -59,18 +59,24 @@ pub fn spec(checker: &mut Checker, path: &Path, settings: &Settings) -> Outcome<
     Ok(Origin(reader.files))
 }
 
-pub fn hypotheses(checker: &mut Checker, path: &Path) -> Outcome<(Vec<Block>, Origin)> {
-    let file = if path.extension().is_some_and(|extension| extension == "pl") {
-        Err(Diagnostic::unplaced("hypotheses in Prolog are not supported yet")
-            .help("write them as a `.hyp` file")
-            .into())
-    } else {
-        add_file(checker, path, &file_name(path))
-    };
-    let file = file.map_err(|error| {
+pub fn hypotheses(
+    checker: &mut Checker,
+    path: &Path,
+    limits: &Limits,
+) -> Outcome<(Vec<Block>, Origin)> {
+    let file = add_file(checker, path, &file_name(path)).map_err(|error| {
         checker.report(*error);
         finish(checker).err().unwrap_or(Stop::Reported)
     })?;
+    if has_extension(path, "pl") {
+        // Its facts come from the model, which has to be whole.
+        finish(checker)?;
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        return Ok((
+            prolog::hypotheses(checker, file, &stem, limits.max_inferences),
+            Origin(vec![file]),
+        ));
+    }
     let written = checker.accept(syntax::parse_hypotheses(&checker.sources, file));
     // Without a system there is nothing to check them against.
     let blocks = if checker.model.classes.is_empty() {
@@ -85,8 +91,9 @@ pub fn hypotheses(checker: &mut Checker, path: &Path) -> Outcome<(Vec<Block>, Or
 pub fn hypotheses_or_default(
     checker: &mut Checker,
     path: Option<&Path>,
+    limits: &Limits,
 ) -> Outcome<(Vec<Block>, Option<Origin>)> {
-    let read = path.map(|path| hypotheses(checker, path)).transpose()?;
+    let read = path.map(|path| hypotheses(checker, path, limits)).transpose()?;
     finish(checker)?;
     Ok(read.map_or_else(
         || (vec![default_block(checker)], None),
@@ -225,6 +232,10 @@ fn read_up_to(path: &Path, most_bytes: u64) -> Result<String, Box<Diagnostic>> {
 
 fn unreadable(path: &Path, error: &std::io::Error) -> Diagnostic {
     Diagnostic::unplaced(format!("cannot read `{}`: {error}", path.display()))
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 fn file_name(path: &Path) -> String {

@@ -5,6 +5,7 @@ mod check;
 mod drive;
 mod eval;
 mod explain;
+mod export;
 mod generate;
 mod goals;
 mod load;
@@ -73,10 +74,14 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
         Some(Command::Score(arguments)) => score::run(checker, arguments),
         Some(Command::Explain(arguments)) => explain::run(checker, arguments),
         Some(Command::Run(arguments)) => run::run(checker, arguments),
+        Some(Command::Export(arguments)) => export::run(checker, arguments),
+        Some(Command::PrologEngine) => match crate::prolog::engine::serve() {
+            Ok(()) => Ok(Status::Well),
+            Err(error) => Err(Diagnostic::unplaced(format!("Prolog cannot go on: {error}")).into()),
+        },
         Some(Command::Verify(_)) => later("verify"),
         Some(Command::Monitor(_)) => later("monitor"),
         Some(Command::Import(_)) => later("import"),
-        Some(Command::Export(_)) => later("export"),
         Some(Command::Init(_)) => later("init"),
     }
 }

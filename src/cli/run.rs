@@ -125,7 +125,8 @@ fn material(checker: &mut Checker, arguments: &arguments::Run) -> Outcome<Materi
         .map(|path| load::spec(checker, path, &arguments.settings))
         .transpose()?;
     let Some(path) = &arguments.suite else {
-        let (blocks, hypotheses) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
+        let (blocks, hypotheses) =
+            load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
         let (rules, options) =
             (blocks[0].oracle.clone(), arguments.limits.options(&arguments.settings));
         let blocks: &[Block] = if arguments.walk.is_some() { &[] } else { &blocks };

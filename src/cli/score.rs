@@ -19,7 +19,8 @@ use crate::suite::{self, describe_call, names};
 pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     let options = arguments.limits.options(&arguments.settings);
-    let (blocks, _) = load::hypotheses_or_default(checker, arguments.hyp.as_deref())?;
+    let (blocks, _) =
+        load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
     let mut oracle = blocks[0].oracle.clone();
     let (names, tests): (Vec<_>, Vec<_>) = match &arguments.suite {
         Some(path) => {

@@ -110,7 +110,7 @@ impl Machine<'_, '_> {
                 self.bind(*slot, value);
                 self.evaluate(body)?
             }
-            ExprKind::Strict(bindings, body) => {
+            ExprKind::Strict(_, bindings, body) => {
                 let mut spoiler = None;
                 for (slot, value) in bindings {
                     match self.evaluate(value)? {

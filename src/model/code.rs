@@ -40,8 +40,8 @@ pub enum ExprKind {
     Before(Box<Expr>),
     Call(DefId, Vec<Expr>, Time),
     Let(Slot, Box<Expr>, Box<Expr>),
-    /// Like `Let`, but `invalid` if a value is. It applies a function of the library.
-    Strict(Vec<(Slot, Expr)>, Box<Expr>),
+    /// Like `Let`, but `invalid` if a value is. It applies the library's function of this name.
+    Strict(&'static str, Vec<(Slot, Expr)>, Box<Expr>),
     If(Box<[Expr; 3]>),
     /// The right operand is skipped if the left one settles the result.
     Logic(Connective, Box<[Expr; 2]>),
@@ -349,7 +349,7 @@ impl Expr {
                 operands.iter().for_each(walk);
             }
             ExprKind::Let(_, value, body) => [&**value, body].into_iter().for_each(walk),
-            ExprKind::Strict(bindings, body) => {
+            ExprKind::Strict(_, bindings, body) => {
                 bindings.iter().map(|binding| &binding.1).chain([&**body]).for_each(walk);
             }
             ExprKind::Watched(watched) => walk(&watched.inner),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Decomposition, Domain, Expr, MessageId, Model, Name, OperationId, Value};
 use crate::source::Span;
 
-/// One `tests` block.
+/// One `tests` block. Neighbours of one name are the parts of one set of tests.
 #[derive(Clone, Debug)]
 pub struct Block {
     pub name: Name,
@@ -27,6 +27,7 @@ pub struct Block {
     /// Without any, the block yields a test for each sub-domain.
     pub cover: Vec<GoalKind>,
     pub oracle: Arc<Oracle>,
+    pub is_prolog: bool,
 }
 
 /// How answers are compared. All the blocks of a file share it.
@@ -215,7 +216,13 @@ impl Block {
             observe: Observe::None,
             cover: Vec::new(),
             oracle: Arc::default(),
+            is_prolog: false,
         }
+    }
+
+    /// Of two wordings, the one for the language that it was written in.
+    pub fn worded<T>(&self, for_hyp: T, for_prolog: T) -> T {
+        if self.is_prolog { for_prolog } else { for_hyp }
     }
 
     /// The most steps of a test under `cover`.

@@ -28,10 +28,10 @@ impl Expr {
                 K::Apply(primitive.clone(), operands.iter().map(replace).collect())
             }
             K::Let(slot, value, body) => K::Let(*slot, replace(value).into(), replace(body).into()),
-            K::Strict(bindings, body) => {
+            K::Strict(name, bindings, body) => {
                 let bindings =
                     bindings.iter().map(|(slot, value)| (*slot, replace(value))).collect();
-                K::Strict(bindings, replace(body).into())
+                K::Strict(name, bindings, replace(body).into())
             }
             K::If(parts) => K::If(parts.each_ref().map(replace).into()),
             K::Logic(connective, operands) => {

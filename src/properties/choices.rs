@@ -71,11 +71,7 @@ fn verdicts_match_trying_every_pick() {
 
 fn compare(seed: u64) -> usize {
     let mut rng = Rng::with_seed(seed);
-    let spec = std::iter::repeat_with(|| random_spec(&mut rng)).find(|spec| {
-        ["choose", " or ", "forAll"].map(|word| spec.matches(word).count()).iter().sum::<usize>()
-            <= 4
-    });
-    let spec = spec.unwrap();
+    let spec = random_spec(&mut rng);
     let (model, sources, _) = compile(&spec, "");
     let ignored = Vec::from_iter((seed % 5 == 4).then_some(crate::model::MessageId(2)));
     let rules = Rules { keeps_order: seed % 3 != 2, ignored, ..Rules::default() };
@@ -157,7 +153,7 @@ fn fails(
     false
 }
 
-fn altered(response: Response, rng: &mut Rng) -> Response {
+pub fn altered(response: Response, rng: &mut Rng) -> Response {
     let Response::Accepted(mut output) = response else {
         return Response::Accepted(Output { result: Some(Value::integer(0)), ..Output::default() });
     };
@@ -168,17 +164,17 @@ fn altered(response: Response, rng: &mut Rng) -> Response {
         .chain(&mut output.result)
         .collect();
     numbers.retain(|value| value.as_integer().is_some());
-    match (rng.u8(..6), rng.usize(..numbers.len())) {
-        (0, _) => return Response::Refused,
+    match (rng.u8(..6), rng.choice(0..numbers.len())) {
+        (0, _) | (3.., None) => return Response::Refused,
         (1, _) => _ = output.messages.pop(),
         (2, _) => output.messages.reverse(),
-        (_, at) => *numbers[at] = Value::integer(rng.u8(..5)),
+        (_, Some(at)) => *numbers[at] = Value::integer(rng.u8(..5)),
     }
     Response::Accepted(output)
 }
 
 /// The step for each way to pick that the post allows.
-fn outcomes(model: &Model, state: &State, call: &Call) -> Vec<(Call, interpret::Step)> {
+pub fn outcomes(model: &Model, state: &State, call: &Call) -> Vec<(Call, interpret::Step)> {
     let calls = model[call.operation].picks.iter().fold(vec![call.clone()], |calls, pick| {
         let values = values(&pick.input.domain);
         let longer = |call: &Call, value: &Value| Call {
@@ -222,7 +218,16 @@ fn random_plan(model: &Model, rng: &mut Rng) -> Vec<Arc<suite::Step>> {
     steps.collect()
 }
 
-fn random_spec(rng: &mut Rng) -> String {
+/// It has few enough picks for all to be tried.
+pub fn random_spec(rng: &mut Rng) -> String {
+    let spec = std::iter::repeat_with(|| any_spec(rng)).find(|spec| {
+        ["choose", " or ", "forAll"].map(|word| spec.matches(word).count()).iter().sum::<usize>()
+            <= 4
+    });
+    spec.unwrap()
+}
+
+fn any_spec(rng: &mut Rng) -> String {
     let operations = (0..3).map(|index| {
         let (gate, result) = (
             rng.choice(GATES).unwrap(),

@@ -5,6 +5,7 @@ mod cover;
 mod emitted;
 mod enumeration;
 mod evaluators;
+mod exported;
 mod random_ocl;
 
 use crate::check::Checker;

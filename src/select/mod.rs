@@ -146,32 +146,11 @@ pub fn select(
     progress: Progress,
 ) -> Selection {
     let (mut selection, mut findings) = (Selection::default(), Findings::default());
-    for block in blocks {
-        let terms = Default::default();
-        let mut selector = Selector::new(
-            model,
-            &terms,
-            block,
-            options,
-            progress,
-            &mut findings,
-            &mut selection.tests,
-        );
-        let outcome = match block.cover.is_empty() {
-            true => selector.run(),
-            false => selector.cover(sources).map(|goals| selection.goals.extend(goals)),
-        };
-        match outcome {
-            Err(Halt::Error(error)) => {
-                selection.diagnostics.push(*error);
-                break;
-            }
-            Ok(()) | Err(Halt::Enough) if selector.findings.has_faults() => {}
-            Ok(()) | Err(Halt::Enough) => {
-                selection.diagnostics.extend(selector.shortfall());
-                selection.inexact.extend(selector.inexactness());
-                selection.reductions.push(selector.reduction);
-            }
+    for parts in blocks.chunk_by(|a, b| a.name == b.name) {
+        let how = (model, sources, options, progress);
+        if let Err(error) = select_set(how, parts, &mut findings, &mut selection) {
+            selection.diagnostics.push(*error);
+            break;
         }
     }
     selection.diagnostics.splice(0..0, findings.into_diagnostics(model));
@@ -179,6 +158,44 @@ pub fn select(
         selection.tests.clear();
     }
     selection
+}
+
+/// Each part goes on from the figures of the one before.
+fn select_set(
+    (model, sources, options, progress): (&Model, &Sources, Options, Progress),
+    parts: &[Block],
+    findings: &mut Findings,
+    selection: &mut Selection,
+) -> Result<(), Box<Diagnostic>> {
+    let (first, mut so_far) = (selection.tests.len(), None);
+    for (index, block) in parts.iter().enumerate() {
+        let (terms, tests) = (Default::default(), &mut selection.tests);
+        let mut selector = Selector::new(model, &terms, block, options, progress, findings, tests);
+        let outcome = match block.cover.is_empty() {
+            true => selector.run(),
+            false => selector.cover(sources).map(|goals| selection.goals.extend(goals)),
+        };
+        if let Err(Halt::Error(error)) = outcome {
+            return Err(error);
+        } else if selector.findings.has_faults() {
+            break;
+        }
+        if let Some((reduction, death)) = so_far.take() {
+            selector.reduction.include(reduction);
+            selector.death = Option::or(death, selector.death);
+        }
+        if index + 1 < parts.len() {
+            so_far = Some((selector.reduction, selector.death));
+            continue;
+        }
+        if parts.len() > 1 {
+            selector.drop_repeats(first);
+        }
+        selection.diagnostics.extend(selector.shortfall());
+        selection.inexact.extend(selector.inexactness());
+        selection.reductions.push(selector.reduction);
+    }
+    Ok(())
 }
 
 /// Seeks faults and surprises in the blocks, in order, until one takes more than so many steps.
@@ -216,6 +233,14 @@ impl Options {
 impl Reduction {
     pub fn falls_short(&self) -> bool {
         self.tests == 0 || !self.undecided.is_empty()
+    }
+
+    fn include(&mut self, earlier: Self) {
+        self.sequences = self.sequences.zip(earlier.sequences).and_then(|(a, b)| a.checked_add(b));
+        self.subdomains += earlier.subdomains;
+        self.infeasible += earlier.infeasible;
+        self.undecided.splice(0..0, earlier.undecided);
+        self.tests += earlier.tests;
     }
 }
 
@@ -283,6 +308,15 @@ impl<'a> Selector<'a> {
         Ok(())
     }
 
+    /// Two parts of a set may come to the same test.
+    fn drop_repeats(&mut self, first: usize) {
+        let (mut own, mut seen) = (self.tests.split_off(first), FxHashSet::default());
+        own.retain(|test| seen.insert((test.valid, test.formula.clone(), test.calls())));
+        self.reduction.subdomains = self.reduction.subdomains.min(own.len());
+        self.reduction.tests = own.len();
+        self.tests.append(&mut own);
+    }
+
     /// For a walk of the tree that yields no tests.
     fn forget_exploration(&mut self) {
         (self.steps, self.reduction.infeasible, self.death) = (0, 0, None);
@@ -320,18 +354,22 @@ impl<'a> Selector<'a> {
                 plainly("the spec has none of its goals, or no test of its pattern meets one")
                     .help("`mbtgen explain` says why; `cover: operations` calls each operation"),
             ),
-            _ if self.reduction.sequences == Some(0) => {
-                Some(plainly("its pattern has no sequence of events within its `regularity`"))
-            }
+            _ if self.reduction.sequences == Some(0) => Some(plainly(block.worded(
+                "its pattern has no sequence of events within its `regularity`",
+                "`tests/1` has no answer with an event in it",
+            ))),
             _ if !block.select_valid => Some(
-                plainly("the model allows all of its pattern").help("select `valid` or `both`"),
+                plainly("the model allows all of its pattern")
+                    .help(block.worded("select `valid` or `both`", "ask for `valid(L, true)`")),
             ),
-            Some(death) => Some(death.diagnostic.help(
-                "lead up to it with more events, or ask for the invalid tests with `select: both`",
-            )),
-            None => Some(plainly(
+            Some(death) => Some(death.diagnostic.help(format!(
+                "lead up to it with more events, or ask for the invalid tests with `{}`",
+                block.worded("select: both", "valid(L, false)")
+            ))),
+            None => Some(plainly(block.worded(
                 "its `where` never holds, or the model allows all that its `not` denies",
-            )),
+                "its constraints never hold",
+            ))),
         }
     }
 
@@ -368,13 +406,15 @@ impl<'a> Selector<'a> {
                 .most
                 .map(|most| format!("lower `regularity: length <= {most}`")),
         );
-        ways.extend(
-            (!block.exhaustive.is_empty())
-                .then(|| "narrow the `exhaustive` variables with `where`".to_owned()),
-        );
+        ways.extend((!block.exhaustive.is_empty()).then(|| {
+            format!(
+                "narrow the `exhaustive` variables with `{}`",
+                block.worded("where", "constrain/1")
+            )
+        }));
         ways.extend(
             (block.decomposition == crate::model::Decomposition::Conditions)
-                .then(|| "use `decompose: paths`".to_owned()),
+                .then(|| format!("use `{}`", block.worded("decompose: paths", "decompose(paths)"))),
         );
         let less = if block.cover.is_empty() {
             "repeat less in the pattern"

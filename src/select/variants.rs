@@ -161,8 +161,9 @@ impl Selector<'_> {
             span,
             format!("`{name}` has endless values, so tests cannot take every one"),
         );
-        let help = format!(
-            "bound it with `where`, as in `where: Set{{…}}->includes({name})`, or use `boundaries: {name}`"
+        let help = self.block.worded(
+            format!("bound it with `where`, as in `where: Set{{…}}->includes({name})`, or use `boundaries: {name}`"),
+            "bound it, as in `constrain(between(1, 9, X))`, or use `boundaries(X)`".to_owned(),
         );
         if is_finite { Ok(()) } else { Err(Halt::Error(error.help(help).into())) }
     }

@@ -21,7 +21,7 @@ use crate::model::Value;
 use crate::term::{Node, Operator, Sort, Term, Terms, Variable};
 use engine::Engine;
 pub use engine::in_new_context;
-pub use regex::sample;
+pub use regex::{Regular, regular, sample};
 pub use spellings::{plain_characters, spellings};
 pub use z3::full_version as version;
 

@@ -89,7 +89,7 @@ impl Executor<'_> {
                 self.bind(*slot, value);
                 self.evaluate(body)?
             }
-            ExprKind::Strict(bindings, body) => self.strictly(bindings, body)?,
+            ExprKind::Strict(_, bindings, body) => self.strictly(bindings, body)?,
             ExprKind::If(parts) => {
                 let condition = self.evaluate(&parts[0])?;
                 let truth = self.algebra.truth(&condition);

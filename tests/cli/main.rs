@@ -12,6 +12,7 @@ mod examples;
 mod files;
 mod limits;
 mod project;
+mod prolog;
 #[cfg(unix)]
 mod run;
 mod rust;

@@ -382,7 +382,7 @@ impl Body<'_> {
         for expr in code.iter().copied().chain(culprits) {
             expr.walk(&mut |part| match &part.kind {
                 ExprKind::Local(slot) | ExprKind::Let(slot, ..) => take(slot),
-                ExprKind::Strict(bindings, _) => {
+                ExprKind::Strict(_, bindings, _) => {
                     bindings.iter().for_each(|binding| take(&binding.0))
                 }
                 ExprKind::Iterate(iteration) => {
