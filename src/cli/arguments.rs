@@ -285,7 +285,7 @@ pub struct Limits {
     #[arg(long, value_name = "N", default_value_t = 7, value_parser = value_parser!(u8).range(..=100))]
     crowd: u8,
     /// The inferences that hypotheses in Prolog may take
-    #[arg(long, value_name = "N", default_value_t = 30_000_000, value_parser = value_parser!(u64).range(1..=1_000_000_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 5_000_000, value_parser = value_parser!(u64).range(1..=1_000_000_000_000))]
     pub max_inferences: u64,
 }
 

@@ -4,8 +4,9 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cpu_time::ProcessTime;
 use scryer_prolog::{InputStreamConfig, LeafAnswer, MachineBuilder, StreamConfig};
 use serde::{Deserialize, Serialize};
 
@@ -100,9 +101,10 @@ pub fn serve() -> io::Result<()> {
     }
 }
 
-/// One step of arithmetic may take any time and memory, and counts as one inference.
+/// One step of arithmetic may take any time and memory, and counts as one inference. The time is the
+/// processor's, which a busy machine does not add to.
 fn watch(most: Duration) {
-    let start = Instant::now();
+    let start = ProcessTime::now();
     loop {
         std::thread::sleep(GLANCE);
         if memory_stats::memory_stats().is_some_and(|own| own.physical_mem > limits::PROLOG_BYTES) {

@@ -71,7 +71,10 @@ shared_variables(Parts, Shared) :-
     ->  Different = []
     ;   include(has_residue, All, Different)
     ),
-    term_variables([Single, Named, Constraints, Different], Shared).
+    term_variables([Single, Named, Constraints, Different], Seen),
+    include(occurs_in(Seen), All, Shared).
+
+occurs_in(Variables, Variable) :- member(Other, Variables), Other == Variable, !.
 
 is_single(single(_)).
 is_constraint(_-constrain(_)).

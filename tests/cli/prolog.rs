@@ -23,7 +23,8 @@ fn attempt(spec: &str, prolog: impl AsRef<[u8]>, flags: &[&str]) -> (Project, Ru
 }
 
 fn from_prolog(spec: &str, prolog: impl AsRef<[u8]>) -> Suite {
-    let (project, run) = attempt(spec, prolog, &[]);
+    // A debug build needs the time that comes with these.
+    let (project, run) = attempt(spec, prolog, &["--max-inferences=50000000"]);
     run.exits(0);
     project.suite()
 }
