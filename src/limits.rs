@@ -16,12 +16,19 @@ pub const INTEGER_BITS: usize = 65_536;
 pub const NUMBER_DIGITS: usize = 10_000;
 /// Calls of `def`s inside one another.
 pub const RECURSION: usize = 1_000;
+/// The signals and `always` transitions that one step may handle.
+pub const ROUNDS: usize = 1_000;
 /// Expressions evaluated and elements visited in one step.
 pub const STEP_WORK: usize = 50_000_000;
 pub const TEST_EVENTS: usize = 10_000;
 pub const TIMEOUT_MS: u64 = 7 * 24 * 3_600_000;
 /// One line that a driver answers with.
 pub const ANSWER_BYTES: usize = 8 << 20;
+/// The minimal machine of a model under `conformance`. Ten times as many states may lead to it.
+pub const CONFORMANCE_STATES: usize = 1_000;
+pub const CONFORMANCE_CALLS: usize = 1_000;
+/// The goals of `sneakPaths`, `transitionPairs` or of the transitions between abstract states.
+pub const STATE_GOALS: usize = 50_000;
 /// What a Prolog hypothesis may answer: lists, and events in all of them.
 pub const PROLOG_ANSWERS: usize = 100_000;
 pub const PROLOG_EVENTS: usize = 1_000_000;

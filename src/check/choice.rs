@@ -71,7 +71,7 @@ impl Checker {
 
     /// The result starts as a pick, which an equation may replace.
     pub(super) fn with_open_result(&mut self, post: Post, domain: &Domain, span: Span) -> Post {
-        if always_returns(&post) {
+        if post.always_returns() {
             return post;
         }
         let mut posts = Vec::new();
@@ -143,14 +143,4 @@ impl Checker {
 
 fn filter(condition: Expr) -> Post {
     Post::Condition(Checker::gate(condition, "this condition"), None)
-}
-
-fn always_returns(post: &Post) -> bool {
-    match post {
-        Post::Return(_) => true,
-        Post::Sequence(posts) => posts.iter().any(always_returns),
-        Post::Statement(_, inner) => always_returns(inner),
-        Post::If(_, then, otherwise) => always_returns(then) && always_returns(otherwise),
-        _ => false,
-    }
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::diagnostic::Diagnostic;
 use crate::model::{
     Attribute, AttributeId, Class, ClassId, Def, DefId, Domain, Enum, EnumId, Expr, ExprKind,
-    Literal, Message, MessageId, Name, ObjectId, OperationId, SYSTEM_CLASS, Value,
+    Literal, Message, MessageId, Name, ObjectId, OperationId, Role, SYSTEM_CLASS, Value,
 };
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{self, ClassKind, Declaration};
@@ -56,6 +56,7 @@ impl Checker {
             self.object_classes.push(class);
         }
         let features = self.lay_out(&classes, declarations);
+        self.declare_charts(declarations);
         self.resolve_attributes(&features);
         for (name, (item, span)) in self.types.clone() {
             if let TypeName::Named(index) = item {
@@ -64,7 +65,9 @@ impl Checker {
         }
         self.resolve_constants();
         self.resolve_messages(declarations);
+        self.resolve_signals(declarations);
         (0..self.defs.len()).for_each(|index| _ = self.check_def(DefId(index)));
+        self.abstract_states();
         self.resolve_defaults(&features);
         for declaration in declarations {
             match declaration {
@@ -75,9 +78,11 @@ impl Checker {
                 _ => {}
             }
         }
+        let start = self.start_of_charts();
         self.unused_effects();
         self.invariants(declarations);
-        self.initial_state(&objects);
+        self.state_invariants();
+        self.initial_state(&objects, &start);
         self.properties(declarations);
         self.mark_recursive_defs();
         self.strings.sort_by(|_, a, _, b| a.cmp(b));
@@ -308,6 +313,7 @@ impl Checker {
                     owner,
                     position,
                     domain: Domain::Unknown,
+                    role: Role::Written,
                 });
                 self.attributes.push(AttributeEntry::default());
                 features.push(feature);

@@ -23,6 +23,10 @@ pub struct Frame {
     /// How many `or`s and `choose`s, and which loops, stand around the post being checked.
     pub choices: usize,
     pub loops: Vec<super::choice::Loop>,
+    /// The signals that the code may send.
+    pub raised: indexmap::IndexSet<super::chart::Route>,
+    /// Some transition of the operation may leave its result unset.
+    pub leaves_result_open: bool,
 }
 
 #[derive(Clone, Default)]

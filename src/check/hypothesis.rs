@@ -17,16 +17,6 @@ use crate::model::{Decomposition, OperationId};
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{self, BinaryOperator, Claim, Declaration, Hypothesis, TestsClause};
 
-const LATER_GOALS: [&str; 7] = [
-    "states",
-    "transitions",
-    "transitionPairs",
-    "roundTrips",
-    "sneakPaths",
-    "assertions",
-    "conformance",
-];
-
 impl Checker {
     pub fn hypotheses(&mut self, file: FileId, hypotheses: &[Hypothesis]) -> Vec<Block> {
         let (mut named, mut written) = (Table::default(), Vec::new());
@@ -148,6 +138,12 @@ impl Checker {
                 self.clause(clause, &expansion, &mut block);
             }
         }
+        // These goals are about refusals, so they bring them in unless the block says otherwise.
+        block.select_invalid |= block
+            .cover
+            .iter()
+            .any(|kind| matches!(kind, GoalKind::SneakPaths | GoalKind::Conformance))
+            && !clauses.iter().any(|clause| matches!(clause.1, TestsClause::Select(_)));
         if let Some((_, span)) =
             block.uniform.iter().find(|one| block.exhaustive.iter().any(|every| every.0 == one.0))
         {
@@ -226,20 +222,30 @@ impl Checker {
                 }
             }
             TestsClause::Cover(goals) => {
-                block.cover.extend(goals.iter().filter_map(|goal| self.goal_kind(goal)))
+                let kinds =
+                    goals.iter().filter_map(|goal| self.goal_kind(goal, &mut block.extra_states));
+                block.cover.extend(Vec::from_iter(kinds))
             }
             TestsClause::Pattern(_) | TestsClause::Unreadable => {}
         }
     }
 
-    fn goal_kind(&mut self, goal: &ast::Call) -> Option<GoalKind> {
+    fn goal_kind(&mut self, goal: &ast::Call, extra_states: &mut usize) -> Option<GoalKind> {
         let ast::Ident { text, span } = &goal.name;
         let error = match GoalKind::ALL.into_iter().find(|kind| kind.name() == &**text) {
+            Some(GoalKind::Conformance) => match goal.arguments.as_deref() {
+                Some([count]) => {
+                    *extra_states = self.event_count(count).max(*extra_states);
+                    return Some(GoalKind::Conformance);
+                }
+                _ => Diagnostic::error(*span, "`conformance` takes one number")
+                    .help("write `conformance(k)`, for a system with at most k more states than the model"),
+            },
             Some(kind) if goal.arguments.is_none() => return Some(kind),
             Some(_) => {
                 Diagnostic::error(*span, format!("`{text}` takes no arguments")).help("remove them")
             }
-            None if LATER_GOALS.contains(&&**text) => {
+            None if &**text == "assertions" => {
                 Diagnostic::not_supported_yet(*span, &format!("the goal `{text}`"))
             }
             None => {

@@ -6,8 +6,8 @@ use super::types::Type;
 use super::{Checker, build};
 use crate::interpret;
 use crate::model::{
-    AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Footprint, InstanceTest, Invariant,
-    Object, ObjectId, Post, Primitive, SYSTEM_CLASS, Slot, State, Value,
+    Attribute, AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Footprint, InstanceTest,
+    Invariant, Object, ObjectId, Post, Primitive, Role, SYSTEM_CLASS, Slot, State, Value,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Declaration};
@@ -18,7 +18,9 @@ const SUBJECT: Slot = Slot(0);
 impl Checker {
     pub(super) fn invariants(&mut self, declarations: &[Declaration]) {
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
-            let (owner, span) = (self.model[attribute].owner, self.model[attribute].span);
+            let Attribute { owner, span, role: Role::Written, .. } = self.model[attribute] else {
+                continue;
+            };
             let checks = self.in_frame(Self::frame_of(Type::Class(owner)), |checker| {
                 checker.type_invariant(attribute)
             });
@@ -53,28 +55,38 @@ impl Checker {
             else {
                 continue;
             };
-            let frame = Self::frame_of(Type::Class(owner));
-            let (condition, slot) = self.in_frame(frame, |checker| {
-                (checker.expecting(condition, &Type::Boolean), checker.slot())
-            });
-            let (span, name) = (condition.span, &name.text);
-            let holds = build::local(slot, span);
-            let undefined = Self::gate(holds.clone(), &format!("the invariant `{name}`")).undefined;
-            let help = "strengthen the `pre` or correct the post of the last operation, or weaken the invariant";
-            let broken = FaultSite::new(span, format!("the invariant `{name}` is broken"), help);
-            let culprit = class.as_ref().map(|_| build::local(SUBJECT, span));
-            let checks = vec![
-                Post::Let(slot, condition),
-                build::require(holds.clone().defined(), undefined, Some(holds.clone())),
-                build::require(holds, broken, culprit),
-            ];
-            self.add_invariant(
-                format!("the invariant `{name}`"),
-                (owner, &[]),
-                Post::Sequence(checks),
-                span,
-            );
+            self.invariant(format!("the invariant `{}`", name.text), owner, None, condition);
         }
+    }
+
+    /// It is about each object of the class, or about those for which `applies` holds.
+    pub(super) fn invariant(
+        &mut self,
+        title: String,
+        owner: ClassId,
+        applies: Option<Expr>,
+        written: &ast::Expr,
+    ) {
+        let frame = Self::frame_of(Type::Class(owner));
+        let (condition, slot) = self.in_frame(frame, |checker| {
+            (checker.expecting(written, &Type::Boolean), checker.slot())
+        });
+        let span = condition.span;
+        let (holds, truth) =
+            (build::local(slot, span), build::constant(Value::Boolean(true), span));
+        let condition = applies
+            .into_iter()
+            .fold(condition, |own, applies| build::conditional(applies, own, truth.clone()));
+        let undefined = Self::gate(holds.clone(), &title).undefined;
+        let help = "strengthen the `pre` or correct the post of the last operation, or weaken the invariant";
+        let broken = FaultSite::new(span, format!("{title} is broken"), help);
+        let culprit = (owner != SYSTEM_CLASS).then(|| build::local(SUBJECT, span));
+        let checks = vec![
+            Post::Let(slot, condition),
+            build::require(holds.clone().defined(), undefined, Some(holds.clone())),
+            build::require(holds, broken, culprit),
+        ];
+        self.add_invariant(title, (owner, &[]), Post::Sequence(checks), span);
     }
 
     fn type_invariant(&mut self, attribute: AttributeId) -> Vec<Post> {
@@ -177,7 +189,8 @@ impl Checker {
         self.model.invariants.push(Invariant { title, check, reads });
     }
 
-    pub(super) fn initial_state(&mut self, objects: &[&ast::Object]) {
+    /// `start` starts the machines of the statecharts.
+    pub(super) fn initial_state(&mut self, objects: &[&ast::Object], start: &Post) {
         let name = ast::Ident { text: self.model.system_name().clone(), span: self.system_span() };
         let system = ast::Object { name: name.clone(), class: name, fields: Vec::new() };
         let (mut state, mut pending, mut links) = (State::default(), Vec::new(), Vec::new());
@@ -218,6 +231,20 @@ impl Checker {
             });
             if pending.len() == before {
                 break;
+            }
+        }
+        if faults.is_empty() {
+            match interpret::execute(&self.model, &mut state, start) {
+                Ok(milestones) => self.model.start = milestones,
+                Err(fault) => faults.push(fault),
+            }
+            if state.count() > objects.len() + 1 || state.objects().any(|each| !each.1.alive) {
+                let message = "the statecharts make or delete an object while they start";
+                let error =
+                    crate::diagnostic::Diagnostic::error(self.model.states[0].span, message);
+                self.report(
+                    error.help("list the objects that are there at first in `objects { … }`"),
+                );
             }
         }
         if faults.is_empty() {

@@ -27,6 +27,9 @@ impl Checker {
         {
             return self.all_instances(class, member, span);
         }
+        if &*member.name.text == "isIn" && member.arguments.is_some() && !member.arrow {
+            return self.state_test(source, member, span);
+        }
         let source = self.expression(source);
         if member.arrow {
             self.through_arrow(source, member, span)
@@ -158,6 +161,7 @@ impl Checker {
             Type::Class(class) => self.model[*class]
                 .attributes
                 .iter()
+                .filter(|id| self.model[**id].role == crate::model::Role::Written)
                 .map(|id| self.model[*id].name.to_string())
                 .collect(),
             Type::Tuple(fields) => fields.iter().map(|field| field.0.to_string()).collect(),
@@ -186,6 +190,11 @@ impl Checker {
                 .help("keep a clock as an attribute, and move it with an operation");
         }
         let error = Diagnostic::error(*span, format!("there is no `{text}` here"));
+        if let Some(state) = self.model.states.iter().find(|state| state.name == *text) {
+            let chart = &self.model[self.model[state.chart].root].name;
+            let own = if state.parent.is_some() { text } else { "State" };
+            return error.help(format!("test for a state with `{chart}.isIn({own})`"));
+        }
         if let Some(literal) = self.model.literals.iter().find(|literal| literal.name == *text) {
             return error.help(format!("write `{}::{text}`", self.model[literal.owner].name));
         }

@@ -3,6 +3,7 @@
 //! The checker records an error and goes on. What has an error gets `Type::Unknown`, which suits
 //! every use, so one mistake gives one message. A model is run only if there was no error.
 
+mod chart;
 mod choice;
 mod conformance;
 mod constant;
@@ -61,6 +62,7 @@ pub struct Checker {
     used_patterns: FxHashSet<Name>,
     strings: IndexMap<Name, Span>,
     library: FxHashMap<&'static str, Rc<ast::Expr>>,
+    charts: chart::Charts,
     frame: Frame,
 }
 

@@ -6,7 +6,7 @@ use super::types::Type;
 use super::{Checker, Typed, build};
 use crate::diagnostic::{Diagnostic, listed};
 use crate::model::{
-    AttributeId, ClassId, Domain, Expr, ExprKind, IteratorKind, Kind, Post, Primitive,
+    AttributeId, ClassId, Domain, Expr, ExprKind, IteratorKind, Kind, Post, Primitive, Role,
     SYSTEM_CLASS, Slot, Store, Time, Value,
 };
 use crate::source::Span;
@@ -51,6 +51,7 @@ impl Checker {
         }
         let given: Vec<_> = given.into_iter().map(|field| field.0).collect();
         posts.extend(self.defaults(&object, class, &given));
+        posts.push(self.start_machines(&object, class));
         Typed { code: object, ty: Type::Class(class) }
     }
 
@@ -243,12 +244,19 @@ impl Checker {
                 }
             };
         let victim = self.held(typed.code, false, "the object to delete", posts);
+        self.destroy(&victim.at(span), class, posts);
+    }
+
+    /// The object is read several times, so it should be held.
+    pub(super) fn destroy(&mut self, victim: &Expr, class: ClassId, posts: &mut Vec<Post>) {
+        let span = victim.span;
         posts.push(Post::Destroy(victim.clone(), class));
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
             let (element, domain) = (self.slot(), self.model[attribute].domain.clone());
             let holder = build::local(element, span);
-            if let Some(rest) =
-                self.scrubbed(holder.clone().read(attribute), &domain, &victim, class)
+            if self.model[attribute].role == Role::Written
+                && let Some(rest) =
+                    self.scrubbed(holder.clone().read(attribute), &domain, victim, class)
             {
                 let source = Self::instances(self.model[attribute].owner, span);
                 posts.push(Post::ForAll {

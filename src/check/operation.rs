@@ -27,11 +27,10 @@ impl Checker {
             let pre = checker.joined(written, true);
             checker.frame.scope.in_post = true;
             let post = checker.posts(written, result.as_ref());
-            let picks = std::mem::take(&mut checker.frame.picks);
             let (name, span, is_query) =
                 (written.name.text.clone(), written.name.span, written.is_query);
             let documentation = documentation(written);
-            Operation {
+            let mut operation = Operation {
                 name,
                 span,
                 is_query,
@@ -44,8 +43,14 @@ impl Checker {
                 assume,
                 pre,
                 post,
-                picks,
+                picks: Vec::new(),
+                offers: Vec::new(),
+            };
+            let sets_result = checker.add_charts(&mut operation);
+            if let Some(result) = operation.result.as_ref().filter(|_| !sets_result) {
+                operation.post = checker.with_open_result(operation.post, result, span);
             }
+            Operation { picks: std::mem::take(&mut checker.frame.picks), ..operation }
         });
         self.model.operations.push(operation);
     }
@@ -180,10 +185,7 @@ impl Checker {
                 _ => {}
             }
         }
-        match result {
-            Some(result) => self.with_open_result(Post::Sequence(posts), result, written.name.span),
-            None => Post::Sequence(posts),
-        }
+        Post::Sequence(posts)
     }
 
     /// An effect is checked at each use. One without a use is checked for any operation.

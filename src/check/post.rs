@@ -107,6 +107,11 @@ impl Checker {
                 }
                 posts.push(checker.post(body));
             }),
+            Written::Send { receiver, message, arguments }
+                if self.charts.signals.contains_key(&message.text) =>
+            {
+                self.raise(receiver.as_deref(), message, arguments, posts)
+            }
             Written::Send { receiver, message, arguments } => {
                 self.send(receiver.as_deref(), message, arguments, span, posts)
             }

@@ -278,9 +278,9 @@ pub struct Limits {
     /// The steps that the search tries for a goal without coming nearer to it
     #[arg(long, value_name = "N", default_value_t = 2_000, value_parser = value_parser!(u32).range(1..=100_000_000))]
     search: u32,
-    /// The most steps of a test under `cover`, unless `regularity` bounds its length
-    #[arg(long, value_name = "N", default_value_t = 1_000, value_parser = value_parser!(u16).range(1..=10_000))]
-    max_length: u16,
+    /// The most steps of a test under `cover`, unless `regularity` bounds its length [default: 1000, and 10000 for a tour]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=10_000))]
+    max_length: Option<u16>,
     /// The elements that some tests of the default suite fill each collection with; 0 for no such tests
     #[arg(long, value_name = "N", default_value_t = 7, value_parser = value_parser!(u8).range(..=100))]
     crowd: u8,
@@ -298,7 +298,8 @@ impl Limits {
             effort: self.effort,
             max_tests: self.max_tests as usize,
             search: self.search as usize,
-            max_length: self.max_length.into(),
+            max_length: self.max_length.map_or(1_000, usize::from),
+            max_tour: self.max_length.map_or(crate::limits::TEST_EVENTS, usize::from),
             crowd: self.crowd.into(),
             seed: settings.seed,
             explains: false,

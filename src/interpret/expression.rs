@@ -66,7 +66,7 @@ impl Machine<'_, '_> {
             ExprKind::Result => {
                 self.output.result.clone().unwrap_or(Value::invalid(span, Why::NotYetThere))
             }
-            ExprKind::Named(id) if self.before.is_alive(*id) => Value::Object(*id),
+            ExprKind::Named(id) if self.view(Time::Before).is_alive(*id) => Value::Object(*id),
             ExprKind::Named(_) => Value::invalid(span, Why::Deleted),
             ExprKind::Attribute(object, attribute, time) => match self.evaluate(object)? {
                 Value::Object(id) => {
@@ -154,7 +154,11 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn view(&self, time: Time) -> &State {
-        if self.reads_before || time == Time::Before { self.before } else { &self.state }
+        if self.reads_before || time == Time::Before {
+            self.piece_start.as_ref().unwrap_or(self.before)
+        } else {
+            &self.state
+        }
     }
 
     fn at<T>(&mut self, time: Time, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -173,8 +177,10 @@ impl Machine<'_, '_> {
         if let Some(value) = self.alias_values[index][records..].iter().flatten().next() {
             return Ok(value.clone());
         }
-        let aliases = self.aliases;
-        let value = self.at(Time::Before, |machine| machine.evaluate(&aliases[index]))?;
+        let (aliases, piece_start) = (self.aliases, self.piece_start.take());
+        let value = self.at(Time::Before, |machine| machine.evaluate(&aliases[index]));
+        self.piece_start = piece_start;
+        let value = value?;
         self.alias_values[index][records] = Some(value.clone());
         Ok(value)
     }

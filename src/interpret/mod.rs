@@ -13,7 +13,7 @@ use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::hypothesis::Oracle;
 use crate::model::{
-    Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Model, ObjectId,
+    Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Milestone, Model, ObjectId,
     OperationId, Post, Slot, State, Trace, Value,
 };
 use crate::source::Span;
@@ -83,11 +83,13 @@ pub fn evaluate(model: &Model, state: &State, expr: &Expr, arguments: &[Value]) 
 }
 
 /// Runs a post outside any operation. The state is kept if there is a fault.
-pub fn execute(model: &Model, state: &mut State, post: &Post) -> Faulty<()> {
+pub fn execute(model: &Model, state: &mut State, post: &Post) -> Faulty<Vec<Milestone>> {
     let mut machine = Machine::new(model, state, &[]);
+    machine.milestones = Some(Vec::new());
     machine.run(post)?;
+    let milestones = machine.milestones.take().unwrap_or_default();
     *state = machine.state;
-    Ok(())
+    Ok(milestones)
 }
 
 /// Runs posts that only require.
@@ -196,6 +198,8 @@ struct Machine<'m, 'w> {
     mode: Mode<'m, 'w>,
     model: &'m Model,
     before: &'m State,
+    /// Inside a piece, this stands for `before`.
+    piece_start: Option<State>,
     state: State,
     reads_before: bool,
     /// The frames of the calls under way. The innermost starts at `base`.
@@ -214,6 +218,8 @@ struct Machine<'m, 'w> {
     written: Footprint,
     has_picks: bool,
     is_dropped: bool,
+    /// They are kept only outside operations.
+    milestones: Option<Vec<Milestone>>,
 }
 
 impl<'m> Machine<'m, '_> {
@@ -239,6 +245,8 @@ impl<'m> Machine<'m, '_> {
             written: Footprint::default(),
             has_picks: false,
             is_dropped: false,
+            piece_start: None,
+            milestones: None,
         }
     }
 
@@ -267,7 +275,11 @@ impl<'m> Machine<'m, '_> {
                 Response::Unassumed
             } else {
                 if operation.result.is_some() && self.output.result.is_none() {
-                    let site = FaultSite::new(operation.span, "a mutant sets no result", "");
+                    let site = FaultSite::new(
+                        operation.span,
+                        "this can end without a result",
+                        "set `result` in the operation's own post",
+                    );
                     return Err(Fault { site, culprit: None }.into());
                 }
                 let due = model.invariants.iter().filter(|each| {

@@ -2,7 +2,7 @@
 
 use super::{Excess, Faulty, Machine, Sent};
 use crate::limits;
-use crate::model::{Expr, Object, ObjectId, Post, Send, Slot, Value};
+use crate::model::{Expr, Object, ObjectId, Post, Repeat, Send, Slot, Value};
 
 impl Machine<'_, '_> {
     pub(super) fn run(&mut self, post: &Post) -> Faulty<()> {
@@ -19,6 +19,16 @@ impl Machine<'_, '_> {
                 self.run(if holds { then } else { otherwise })?;
             }
             Post::ForAll { element, source, body } => self.for_all(*element, source, body)?,
+            Post::Piece(post) => {
+                let outer = self.piece_start.replace(self.state.clone());
+                self.run(post)?;
+                self.piece_start = outer;
+            }
+            Post::Repeat(repeat) => self.repeat(repeat)?,
+            Post::Mark(milestone, _) => {
+                self.milestones.iter_mut().for_each(|all| all.push(*milestone))
+            }
+            Post::Overlap(..) => {}
             Post::Create(slot, class, span) => {
                 if self.state.count() >= limits::COLLECTION_SIZE {
                     return Err(Excess::Size.at(*span));
@@ -62,6 +72,16 @@ impl Machine<'_, '_> {
             }
         }
         Ok(())
+    }
+
+    fn repeat(&mut self, repeat: &Repeat) -> Faulty<()> {
+        for _ in 0..=limits::ROUNDS {
+            self.run(&repeat.body)?;
+            if self.is_dropped || !self.evaluate(&repeat.again)?.is_true() {
+                return Ok(());
+            }
+        }
+        Err(self.fault(&repeat.endless, None))
     }
 
     fn object(&mut self, expr: &Expr) -> Faulty<Option<ObjectId>> {

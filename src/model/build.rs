@@ -38,6 +38,10 @@ pub fn all(conditions: impl IntoIterator<Item = Expr>) -> Option<Expr> {
     conditions.into_iter().reduce(Expr::and)
 }
 
+pub fn any(conditions: impl IntoIterator<Item = Expr>) -> Option<Expr> {
+    conditions.into_iter().reduce(Expr::or)
+}
+
 pub fn require(condition: Expr, site: Arc<FaultSite>, culprit: Option<Expr>) -> Post {
     Post::Require(Requirement { condition, site, culprit })
 }
@@ -119,10 +123,14 @@ impl Expr {
         self.iterate(IteratorKind::Join(Connective::And), element, body)
     }
 
+    pub fn exists(self, element: Slot, body: Self) -> Self {
+        self.iterate(IteratorKind::Join(Connective::Or), element, body)
+    }
+
     /// `item` is evaluated for each element, so it should be a local.
     pub fn holds(self, element: Slot, item: Self) -> Self {
         let body = local(element, self.span).equals(item);
-        self.iterate(IteratorKind::Join(Connective::Or), element, body)
+        self.exists(element, body)
     }
 
     pub fn without(self, element: Slot, item: Self) -> Self {

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use super::{
-    AttributeId, ClassId, DecisionId, DefId, Domain, Gate, Kind, MessageId, Name, ObjectId, Value,
-    Written,
+    AttributeId, ClassId, DecisionId, DefId, Domain, Gate, Kind, MessageId, Milestone, Name,
+    ObjectId, TransitionId, Value, Written,
 };
 use crate::source::Span;
 
@@ -208,6 +208,13 @@ pub enum Post {
         source: Expr,
         body: Box<Post>,
     },
+    /// In it, the state before is the one that it starts in.
+    Piece(Box<Post>),
+    Repeat(Box<Repeat>),
+    /// It does nothing, and shows where a statechart's machine, which is this object, has come to.
+    Mark(Milestone, Expr),
+    /// It does nothing. Where the condition holds, both transitions are enabled.
+    Overlap([TransitionId; 2], Expr),
     /// Makes an object whose attributes are still to be stored.
     Create(Slot, ClassId, Span),
     Destroy(Expr, ClassId),
@@ -218,6 +225,15 @@ pub enum Post {
     /// A Boolean that the user wrote. If it is false, the picks are dropped; in an operation without
     /// picks, that is this fault. There is none inside an `or` or a `choose`.
     Condition(Gate, Option<Arc<FaultSite>>),
+}
+
+/// Runs the body, and again for as long as the condition holds after it. Its decisions cut sub-domains.
+#[derive(Clone, Debug)]
+pub struct Repeat {
+    pub body: Post,
+    pub again: Expr,
+    /// The fault that it is to go past the limit on rounds.
+    pub endless: Arc<FaultSite>,
 }
 
 #[derive(Clone, Debug)]
@@ -378,15 +394,38 @@ impl Post {
                 then.walk(visit);
                 otherwise.walk(visit);
             }
-            Self::ForAll { body, .. } | Self::Statement(_, body) => body.walk(visit),
+            Self::ForAll { body, .. } | Self::Statement(_, body) | Self::Piece(body) => {
+                body.walk(visit)
+            }
+            Self::Repeat(repeat) => repeat.body.walk(visit),
             _ => {}
+        }
+    }
+
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Self::Sequence(posts) if posts.iter().all(Self::is_nothing))
+    }
+
+    pub fn always_returns(&self) -> bool {
+        match self {
+            Self::Return(_) => true,
+            Self::Sequence(posts) => posts.iter().any(Self::always_returns),
+            Self::Statement(_, inner) | Self::Piece(inner) => inner.always_returns(),
+            Self::If(_, then, otherwise) => then.always_returns() && otherwise.always_returns(),
+            _ => false,
         }
     }
 
     /// The expressions that this post evaluates itself.
     pub fn expressions(&self) -> Vec<&Expr> {
         match self {
-            Self::Sequence(_) | Self::Statement(..) | Self::Create(..) => Vec::new(),
+            Self::Sequence(_)
+            | Self::Statement(..)
+            | Self::Create(..)
+            | Self::Piece(_)
+            | Self::Mark(..)
+            | Self::Overlap(..) => Vec::new(),
+            Self::Repeat(repeat) => vec![&repeat.again],
             Self::Let(_, expr)
             | Self::If(expr, ..)
             | Self::ForAll { source: expr, .. }

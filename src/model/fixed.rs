@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{AttributeId, ClassId, Collection, Footprint, Kind, Model, Post, Value};
+use super::{AttributeId, ClassId, Collection, Footprint, Kind, Model, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Fixed {
@@ -20,13 +20,7 @@ impl Fixed {
     pub fn of(model: &Model) -> Self {
         let (mut changing, mut fixed) = (Footprint::default(), Self::default());
         for operation in &model.operations {
-            operation.post.walk(&mut |post| match post {
-                Post::Create(_, class, _) | Post::Destroy(_, class) => {
-                    changing.add_class(model, *class)
-                }
-                Post::Store(store) => changing.add(store.attribute),
-                _ => {}
-            });
+            changing.include(&model.writes_of(&operation.post));
         }
         for class in
             (0..model.classes.len()).map(ClassId).filter(|id| !changing.classes.contains(id))

@@ -26,6 +26,8 @@ pub struct Block {
     pub observe: Observe,
     /// Without any, the block yields a test for each sub-domain.
     pub cover: Vec<GoalKind>,
+    /// The `k` of `conformance(k)`.
+    pub extra_states: usize,
     pub oracle: Arc<Oracle>,
     pub is_prolog: bool,
 }
@@ -75,6 +77,14 @@ pub enum GoalKind {
     Boundaries,
     Pairs,
     Mutants,
+    States,
+    Transitions,
+    TransitionPairs,
+    RoundTrips,
+    SneakPaths,
+    Conformance,
+    /// Only the analysis of statecharts asks for these.
+    Overlaps,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -215,6 +225,7 @@ impl Block {
             select_invalid: false,
             observe: Observe::None,
             cover: Vec::new(),
+            extra_states: 0,
             oracle: Arc::default(),
             is_prolog: false,
         }
@@ -250,6 +261,8 @@ impl Block {
                 GoalKind::Boundaries,
                 GoalKind::Pairs,
                 GoalKind::Mutants,
+                GoalKind::Transitions,
+                GoalKind::SneakPaths,
             ],
             ..Self::all_sequences(model, 0)
         }
@@ -266,7 +279,7 @@ impl Block {
 }
 
 impl GoalKind {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 15] = [
         Self::One,
         Self::Operations,
         Self::Messages,
@@ -276,7 +289,17 @@ impl GoalKind {
         Self::Boundaries,
         Self::Pairs,
         Self::Mutants,
+        Self::States,
+        Self::Transitions,
+        Self::TransitionPairs,
+        Self::RoundTrips,
+        Self::SneakPaths,
+        Self::Conformance,
     ];
+
+    pub fn is_about_states(self) -> bool {
+        self >= Self::States
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -289,6 +312,13 @@ impl GoalKind {
             Self::Boundaries => "boundaries",
             Self::Pairs => "pairs",
             Self::Mutants => "mutants",
+            Self::States => "states",
+            Self::Transitions => "transitions",
+            Self::TransitionPairs => "transitionPairs",
+            Self::RoundTrips => "roundTrips",
+            Self::SneakPaths => "sneakPaths",
+            Self::Conformance => "conformance",
+            Self::Overlaps => "overlaps",
         }
     }
 }

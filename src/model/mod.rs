@@ -1,12 +1,14 @@
 //! The operational model: small, typed and resolved. Every notation lowers to it.
 
 pub mod build;
+mod chart;
 mod code;
 mod domain;
 mod fixed;
 pub mod hypothesis;
 mod notation;
 mod rewrite;
+mod slots;
 mod state;
 mod value;
 mod written;
@@ -18,6 +20,7 @@ use indexmap::IndexMap;
 
 use crate::source::Span;
 
+pub use chart::*;
 pub use code::*;
 pub use domain::{Domain, NamedDomain};
 pub use fixed::Fixed;
@@ -60,6 +63,9 @@ tables! {
     DefId => defs: Def;
     OperationId => operations: Operation;
     DecisionId => decisions: Decision;
+    ChartId => charts: Chart;
+    StateId => states: ChartState;
+    TransitionId => transitions: Transition;
 }
 
 /// A position in a state. The system is the first object, and the named ones follow it.
@@ -80,6 +86,11 @@ pub struct Model {
     pub operations: Vec<Operation>,
     pub decisions: Vec<Decision>,
     pub invariants: Vec<Invariant>,
+    pub charts: Vec<Chart>,
+    pub states: Vec<ChartState>,
+    pub transitions: Vec<Transition>,
+    /// What the machines did on their way to the initial state.
+    pub start: Vec<Milestone>,
     pub constants: IndexMap<Name, (Domain, Value)>,
     /// The name of each object of the initial state.
     pub object_names: Vec<Name>,
@@ -105,6 +116,16 @@ pub struct Attribute {
     pub owner: ClassId,
     pub position: usize,
     pub domain: Domain,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Written,
+    /// It holds a part of where a statechart's machine is.
+    Configuration,
+    /// Between steps it has its initial value.
+    Scratch,
 }
 
 #[derive(Clone, Debug)]
@@ -157,6 +178,7 @@ pub struct Operation {
     pub pre: Option<Gate>,
     pub post: Post,
     pub picks: Vec<Pick>,
+    pub offers: Vec<Offer>,
 }
 
 /// An input that the system supplies. A call has a value for each, after its arguments.
@@ -210,6 +232,11 @@ pub struct Wording {
 pub enum DecisionKind {
     Pre,
     Branch,
+    Guard,
+    /// Whether the statecharts have a transition for the operation.
+    Enabled,
+    /// It is true, and stands where a transition fires.
+    Transition,
     /// An operand of `and`, `or` or `implies` in another decision.
     Operand,
 }
@@ -366,6 +393,32 @@ impl Model {
             });
         }
         makes
+    }
+
+    pub fn writes_of(&self, post: &Post) -> Footprint {
+        let mut writes = Footprint::default();
+        post.walk(&mut |post| match post {
+            Post::Create(_, class, _) | Post::Destroy(_, class) => writes.add_class(self, *class),
+            Post::Store(store) => writes.add(store.attribute),
+            _ => {}
+        });
+        writes
+    }
+
+    /// Places it after its owner's others. The objects of a state have yet to get a field for it.
+    pub fn add_attribute(&mut self, attribute: Attribute) -> AttributeId {
+        let (id, owner) = (AttributeId(self.attributes.len()), attribute.owner);
+        let place = self[owner].attributes.len();
+        self.attributes.push(attribute);
+        for class in (0..self.classes.len()).map(ClassId) {
+            if self.is_kind_of(class, owner) {
+                self[class].attributes.insert(place, id);
+                for (position, moved) in self[class].attributes.clone().into_iter().enumerate() {
+                    self[moved].position = position;
+                }
+            }
+        }
+        id
     }
 
     pub fn has_picks(&self) -> bool {

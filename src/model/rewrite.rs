@@ -1,6 +1,6 @@
 //! Copies code with its direct parts replaced.
 
-use super::{Expr, ExprKind, Iteration, IteratorKind, Post, Send, Store};
+use super::{Expr, ExprKind, Iteration, IteratorKind, Post, Repeat, Send, Store};
 
 impl Expr {
     /// The parts are visited in the order in which they are evaluated.
@@ -63,7 +63,17 @@ impl Post {
     /// What only checks for faults of the spec stays as it is.
     pub fn with_parts(&self, rewriter: &mut impl Rewriter) -> Self {
         match self {
-            Self::Create(..) | Self::Require(_) | Self::Condition(..) => self.clone(),
+            Self::Create(..)
+            | Self::Require(_)
+            | Self::Condition(..)
+            | Self::Mark(..)
+            | Self::Overlap(..) => self.clone(),
+            Self::Piece(post) => Self::Piece(rewriter.post(post).into()),
+            Self::Repeat(repeat) => Self::Repeat(Box::new(Repeat {
+                body: rewriter.post(&repeat.body),
+                again: rewriter.expression(&repeat.again),
+                endless: repeat.endless.clone(),
+            })),
             Self::Sequence(posts) => {
                 Self::Sequence(posts.iter().map(|post| rewriter.post(post)).collect())
             }

@@ -30,7 +30,7 @@ fn check(seed: u64) -> usize {
     let errors: Vec<_> = selection.diagnostics.iter().filter(|each| each.is_error()).collect();
     assert!(errors.iter().all(|error| !error.message.contains("internal")), "{spec}\n{errors:?}");
     let walks = random_walks(&model, seed);
-    let met = cover::met_by(&model, &sources, &blocks[0], &walks);
+    let met = cover::met_by(&model, &sources, &blocks[0], options, &walks);
     let tests: Vec<_> = selection.tests.iter().map(Test::calls).collect();
     let mut checked = 0;
     for (index, goal) in selection.goals.iter().enumerate() {

@@ -22,6 +22,7 @@ const OPTIONS: Options = Options {
     max_tests: 100_000,
     search: 300,
     max_length: 100,
+    max_tour: 10_000,
     crowd: 7,
     seed: 0,
     explains: false,

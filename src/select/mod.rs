@@ -54,6 +54,8 @@ pub struct Options {
     /// The steps that the search tries for a goal without coming nearer to it.
     pub search: usize,
     pub max_length: usize,
+    /// Stands for `max_length` where all goals are about states.
+    pub max_tour: usize,
     /// The elements that some tests fill each collection with.
     pub crowd: usize,
     pub seed: u64,

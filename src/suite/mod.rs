@@ -73,7 +73,8 @@ impl Step {
             Response::Accepted(output) => output.source,
             Response::Refused | Response::Unassumed => {
                 let mut decisions = self.trace.iter().map(|(id, _)| &model[*id]);
-                let failed = decisions.rfind(|decision| decision.kind == DecisionKind::Pre);
+                let failed = decisions
+                    .rfind(|own| matches!(own.kind, DecisionKind::Pre | DecisionKind::Enabled));
                 failed
                     .map(|decision| decision.span)
                     .or(operation.pre.as_ref().map(|pre| pre.condition.span))

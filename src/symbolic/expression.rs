@@ -45,10 +45,13 @@ impl Executor<'_> {
             ExprKind::Result => self.read((self.output.result.clone(), self.output.doubt)),
             ExprKind::Named(id) => {
                 if *id != crate::model::SYSTEM {
-                    self.add_doubt(self.before.doubt_of(None));
+                    self.add_doubt(self.view(Time::Before).doubt_of(None));
                 }
-                let is_alive =
-                    self.before.objects.object(*id).map_or(Term::FALSE, |object| object.alive);
+                let is_alive = self
+                    .view(Time::Before)
+                    .objects
+                    .object(*id)
+                    .map_or(Term::FALSE, |object| object.alive);
                 self.algebra.spoilt(terms.not(is_alive), Symbolic::Known(Value::Object(*id)))
             }
             ExprKind::Attribute(object, attribute, time) => {
@@ -134,7 +137,11 @@ impl Executor<'_> {
     }
 
     fn view(&self, time: Time) -> &World {
-        if self.reads_before || time == Time::Before { self.before } else { &self.world }
+        if self.reads_before || time == Time::Before {
+            self.piece_start.as_ref().unwrap_or(self.before)
+        } else {
+            &self.world
+        }
     }
 
     fn at<T>(&mut self, time: Time, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -233,6 +240,7 @@ impl Executor<'_> {
             (terms.not(self.guard), terms.and_not(self.doubt, Term::of(self.guard == Term::TRUE))),
         ];
         self.guarded_acts += 1;
+        self.forks += usize::from(options.iter().all(|option| option.0 != Term::TRUE));
         let (outcome, value) = match self.chooser.choose(&options)? {
             0 => (Outcome::True, Symbolic::Known(Value::Boolean(true))),
             1 => (Outcome::False, Symbolic::Known(Value::Boolean(false))),
@@ -306,10 +314,12 @@ impl Executor<'_> {
             value: (Symbolic::INVALID, Term::FALSE),
             is_there: Term::FALSE,
         });
+        let piece_start = self.piece_start.take();
         let new = self.under(terms.not(old.is_there), |executor| {
             executor.at(Time::Before, |executor| executor.doubted(&aliases[index]))
-        })?;
-        let Some(new) = new else { return Ok(old.value) };
+        });
+        self.piece_start = piece_start;
+        let Some(new) = new? else { return Ok(old.value) };
         let kept = if acts == self.guarded_acts {
             AliasValue { value: new, is_there: Term::TRUE }
         } else {

@@ -125,6 +125,10 @@ pub struct Executor<'a> {
     chooser: &'a mut dyn Chooser,
     bounds: Bounds,
     before: &'a World,
+    /// Inside a piece, this stands for `before`.
+    piece_start: Option<World>,
+    /// Counts the decisions that depended on inputs.
+    forks: usize,
     reads_before: bool,
     /// Holds for the inputs on which the interpreter gets to the code being run.
     guard: Term,
@@ -221,6 +225,8 @@ impl<'a> Executor<'a> {
             chooser,
             bounds,
             before,
+            piece_start: None,
+            forks: 0,
             reads_before: false,
             guard: Term::TRUE,
             doubt: Term::FALSE,

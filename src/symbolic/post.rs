@@ -1,9 +1,9 @@
 //! Carries out posts on terms. What a post does under a guard is merged with what was there.
 
 use super::value::{Shape, Symbolic};
-use super::{Executor, Sent, Stop, Stopped};
+use super::{Executor, Reach, Sent, Stop, Stopped};
 use crate::limits;
-use crate::model::{Expr, ExprKind, Object, Post, Send, Slot, Store, Value};
+use crate::model::{Expr, ExprKind, Object, Post, Repeat, Send, Slot, Store, Value};
 use crate::term::Term;
 
 impl Executor<'_> {
@@ -27,6 +27,14 @@ impl Executor<'_> {
                 self.branch_doubt = outer;
             }
             Post::ForAll { element, source, body } => self.for_all(*element, source, body)?,
+            Post::Piece(post) => {
+                let outer = self.piece_start.replace(self.world.clone());
+                self.with_own_accesses(|executor| executor.run(post))?;
+                self.piece_start = outer;
+            }
+            Post::Repeat(repeat) => self.repeat(post, repeat)?,
+            Post::Mark(..) => {}
+            Post::Overlap(transitions, condition) => self.note_overlap(*transitions, condition)?,
             Post::Create(slot, class, _) => {
                 if self.world.objects.count() >= limits::COLLECTION_SIZE {
                     return Err(Stop::TooLarge);
@@ -68,6 +76,43 @@ impl Executor<'_> {
             }
             Post::Require(requirement) => self.demand(&requirement.condition)?,
         }
+        Ok(())
+    }
+
+    /// Only so many rounds may depend on inputs.
+    fn repeat(&mut self, whole: &Post, repeat: &Repeat) -> Stopped<()> {
+        let (terms, outer, mut open_rounds) = (self.terms, (self.guard, self.branch_doubt), 0);
+        for round in 0.. {
+            let forks = self.forks;
+            self.run(&repeat.body)?;
+            let (again, doubt) = self.doubted(&repeat.again)?;
+            let again = self.chooser.settle(self.algebra.truth(&again).holds);
+            let next = terms.and(self.guard, again);
+            self.doubt_effects(whole, doubt);
+            self.branch_doubt = terms.or(self.branch_doubt, doubt);
+            open_rounds += usize::from(next != self.guard || self.forks > forks);
+            let reach = match next {
+                Term::FALSE => Reach::Never,
+                _ if next == self.guard => Reach::Maybe,
+                _ => self.chooser.reach(next),
+            };
+            match reach {
+                Reach::Never => {}
+                Reach::OnlyPastBounds => self.doubt_effects(whole, next),
+                Reach::Maybe if round >= limits::ROUNDS => self.fault(again)?,
+                Reach::Maybe if open_rounds <= self.bounds.depth => {
+                    self.guard = next;
+                    continue;
+                }
+                Reach::Maybe if next == self.guard => return Err(Stop::TooLarge),
+                Reach::Maybe => {
+                    self.chooser.exclude(next);
+                    self.doubt_effects(whole, next);
+                }
+            }
+            break;
+        }
+        (self.guard, self.branch_doubt) = outer;
         Ok(())
     }
 

@@ -3,9 +3,9 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::Executor;
+use super::{Executor, Stopped};
 use crate::diagnostic::Diagnostic;
-use crate::model::{AttributeId, Model, ObjectId, Store};
+use crate::model::{AttributeId, Expr, Model, ObjectId, Store, TransitionId};
 use crate::source::Span;
 use crate::term::Term;
 
@@ -17,6 +17,7 @@ pub enum Surprise {
     ReadBeforeSet { attribute: AttributeId, read: Span, set: Span },
     SetTwice { attribute: AttributeId, first: Span, second: Span },
     NeverSet { attribute: AttributeId, read: Span },
+    Overlap([TransitionId; 2]),
 }
 
 #[derive(Default)]
@@ -95,6 +96,34 @@ impl Executor<'_> {
         }
     }
 
+    pub(super) fn note_overlap(
+        &mut self,
+        transitions: [TransitionId; 2],
+        condition: &Expr,
+    ) -> Stopped<()> {
+        if self.accesses.is_watching {
+            let outer = std::mem::replace(&mut self.accesses.is_implied, true);
+            let both_hold = self.probe(condition)?.0;
+            self.accesses.is_implied = outer;
+            let happens = self.terms.and(self.guard, self.algebra.truth(&both_hold).holds);
+            self.surprises.push((happens, Surprise::Overlap(transitions)));
+        }
+        Ok(())
+    }
+
+    /// Each piece of a step is read by itself.
+    pub(super) fn with_own_accesses(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Stopped<()>,
+    ) -> Stopped<()> {
+        let own = Accesses { is_watching: self.accesses.is_watching, ..Accesses::default() };
+        let outer = std::mem::replace(&mut self.accesses, own);
+        work(self)?;
+        self.close_accesses();
+        self.accesses = outer;
+        Ok(())
+    }
+
     pub(super) fn close_accesses(&mut self) {
         for ((_, attribute), place) in std::mem::take(&mut self.accesses).places {
             for (happens, read) in place.condition_reads {
@@ -133,6 +162,13 @@ impl Surprise {
                 warning.help(
                     "rule the case out in `pre`, set it once, or add up changes with `+=` and `-=`",
                 )
+            }
+            Self::Overlap(transitions) => {
+                let [first, second] =
+                    transitions.map(|id| model[id].guard.unwrap_or(model[id].span));
+                Diagnostic::warning(second, "two transitions of one state and trigger can both be enabled, and then only the first fires")
+                    .related(first, "the first")
+                    .help("make their guards exclude each other; only the last may go without one")
             }
             Self::NeverSet { attribute, read } => {
                 let name = &model[attribute].name;

@@ -166,7 +166,7 @@ impl Executor<'_> {
     }
 
     /// A probe that goes past a limit is in doubt, and no fault of the spec.
-    fn probe(&mut self, code: &Expr) -> Stopped<Doubted> {
+    pub(super) fn probe(&mut self, code: &Expr) -> Stopped<Doubted> {
         let (faults, step_doubt) = (self.faults.len(), self.watch.doubt);
         self.watch.is_probing = true;
         let outcome = self.without_decisions(|executor| executor.doubted(code));

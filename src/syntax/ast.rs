@@ -30,6 +30,9 @@ pub enum Declaration {
     Invariant(Invariant),
     Operation(Operation),
     Property { name: Ident, claim: Claim },
+    Signal { name: Ident, parameters: Vec<Binding> },
+    Chart(Chart),
+    States { name: Ident, states: Vec<(Ident, Expr)> },
     Unsupported { feature: &'static str, span: Span },
 }
 
@@ -116,6 +119,62 @@ pub enum Clause {
     /// The `= expr` of a query.
     Body(Expr),
     Unreadable,
+}
+
+#[derive(Clone, Debug)]
+pub struct Chart {
+    pub name: Ident,
+    pub class: Option<Ident>,
+    pub items: Vec<StateItem>,
+}
+
+#[derive(Clone, Debug)]
+pub enum StateItem {
+    State(State),
+    Transition(Transition),
+    Entry(Expr),
+    Exit(Expr),
+    Invariant(Expr),
+    /// Also where a history state leads while it has no memory.
+    Initial(Vec<Ident>),
+    Unhandled(Ident),
+    Requirements(Vec<Name>),
+    Unreadable,
+}
+
+#[derive(Clone, Debug)]
+pub struct State {
+    pub kind: StateKind,
+    pub name: Ident,
+    pub items: Vec<StateItem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StateKind {
+    State,
+    Region,
+    Final,
+    History { is_deep: bool },
+}
+
+#[derive(Clone, Debug)]
+pub struct Transition {
+    pub trigger: Trigger,
+    /// Of the trigger.
+    pub span: Span,
+    pub guard: Option<Expr>,
+    pub is_local: bool,
+    pub targets: Vec<Ident>,
+    /// Of the arrow with its targets.
+    pub arrow: Option<Span>,
+    pub post: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Trigger {
+    On(Ident, Option<Vec<Ident>>),
+    Always,
+    After,
 }
 
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@
 //! in the part it skipped are noted, so that the checker does not call them unknown as well.
 
 pub mod ast;
+mod chart;
 mod depth;
 mod expression;
 mod hypothesis;

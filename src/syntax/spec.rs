@@ -34,12 +34,7 @@ const KEYWORDS: &[&str] = &[
     "assertion",
 ];
 
-const UNSUPPORTED: &[(&str, &str)] = &[
-    ("statechart", "a statechart"),
-    ("states", "a `states` block"),
-    ("signal", "a signal"),
-    ("assertion", "an assertion"),
-];
+const UNSUPPORTED: &[(&str, &str)] = &[("assertion", "an assertion")];
 
 pub struct Spec;
 
@@ -58,6 +53,7 @@ impl Grammar for Spec {
             structure(&rules, recovery),
             definition(&rules),
             operation(&rules, recovery).map(Declaration::Operation),
+            super::chart::declaration(&rules, recovery, declaration_start()),
             choice(unsupported.collect::<Vec<_>>()),
         ));
         recovery
@@ -118,12 +114,14 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
     let objects = recovery.block(object.boxed(), entry_start, declaration_start()).map(readable);
     let association = word("association").ignore_then(name()).then(attributes);
     let message = word("message").ignore_then(name()).then(parameters(rules));
+    let signal = word("signal").ignore_then(name()).then(parameters(rules));
     let path = select! { Token::String(text) = e => Ident { text, span: e.span() } };
     choice((
         class.map(Declaration::Class),
         enumeration.map(|(name, literals)| Declaration::Enum { name, literals }),
         association.map(|(name, ends)| Declaration::Association { name, ends }),
         message.map(|(name, parameters)| Declaration::Message { name, parameters }),
+        signal.map(|(name, parameters)| Declaration::Signal { name, parameters }),
         word("objects").ignore_then(objects).map(Declaration::Objects),
         word("import").ignore_then(path.labelled("a path in quotes")).map(Declaration::Import),
     ))

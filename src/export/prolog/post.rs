@@ -24,6 +24,11 @@ enum Act {
         element: Term,
         body: Vec<Act>,
     },
+    Piece(Vec<Act>),
+    Repeat {
+        body: Vec<Act>,
+        again: Term,
+    },
 }
 
 struct Writer<'t, 'a> {
@@ -134,10 +139,20 @@ impl Writer<'_, '_> {
     }
 
     fn act(&mut self, post: &Post, later: &[&Post]) -> Option<Act> {
+        if let Post::Repeat(repeat) = post {
+            let body = self.acts(&repeat.body);
+            return Some(Act::Repeat { body, again: self.code.expression(&repeat.again) });
+        }
         let mut terms = self.code.expressions(post.expressions());
         let model = self.code.model;
         Some(match post {
-            Post::Sequence(_) | Post::Statement(..) | Post::Require(_) => return None,
+            Post::Sequence(_)
+            | Post::Statement(..)
+            | Post::Require(_)
+            | Post::Repeat(_)
+            | Post::Mark(..)
+            | Post::Overlap(..) => return None,
+            Post::Piece(inner) => Act::Piece(self.acts(inner)),
             Post::Let(slot, value) if self.needs_no_variable(*slot, value, later) => {
                 self.code.clause.slots.insert(slot.0, terms.remove(0));
                 return None;
@@ -276,6 +291,19 @@ impl Writer<'_, '_> {
                     [source, element, Term::new("-", round), body].into_iter().chain(runs),
                 )
             }
+            Act::Piece(body) => {
+                let own = [self.run(), self.run()];
+                let body = self.threaded(body, &own[0], &own[1]);
+                Term::new("piece", [Term::new("-", own), body].into_iter().chain(runs))
+            }
+            Act::Repeat { body, again } => {
+                let round = [self.run(), self.run()];
+                let body = self.threaded(body, &round[0], &round[1]);
+                Term::new(
+                    "repeat_while",
+                    [Term::new("-", round), body, again].into_iter().chain(runs),
+                )
+            }
         }
     }
 }
@@ -284,7 +312,12 @@ fn flattened(post: &Post) -> Vec<&Post> {
     match post {
         Post::Sequence(posts) => posts.iter().flat_map(flattened).collect(),
         Post::Statement(_, inner) => flattened(inner),
-        Post::Require(_) => Vec::new(),
+        Post::Require(_) | Post::Mark(..) | Post::Overlap(..) => Vec::new(),
+        Post::Let(_, Expr { kind: ExprKind::Decision(_, taken), .. })
+            if taken.written.is_none() && matches!(taken.kind, ExprKind::Constant(_)) =>
+        {
+            Vec::new()
+        }
         other => vec![other],
     }
 }
@@ -318,6 +351,7 @@ fn most_returns(post: &Post) -> usize {
         Post::Return(_) => 1,
         Post::If(_, then, otherwise) => most_returns(then).max(most_returns(otherwise)),
         Post::ForAll { body, .. } => most_returns(body).min(1) * 2,
+        Post::Piece(body) => most_returns(body),
         _ => 0,
     });
     each.sum()

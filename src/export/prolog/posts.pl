@@ -107,6 +107,29 @@ rounds([Item|Items], Round, Run0, Run) :-
     call(Goal),
     rounds(Items, Round, Run1, Run).
 
+% In a transition, an entry or an exit, the state before is the one that it starts in.
+piece(_, _, Run, Run) :- atom(Run), !.
+piece(Start-End, Goal, run(Sender, Before, State0, Sent0, Result0, Asked), Run) :-
+    Start = run(Sender, State0, State0, Sent0, Result0, Asked),
+    call(Goal),
+    (   End = run(_, _, State, Sent, Result, _)
+    ->  Run = run(Sender, Before, State, Sent, Result, Asked)
+    ;   Run = End
+    ).
+
+% Handles signals and `always` transitions, until the machines are at rest.
+repeat_while(Runs, Goal, Again, Run0, Run) :- repeated(1000, round(Runs, Goal, Again), Run0, Run).
+
+repeated(Left, Round, Run0, Run) :-
+    copy_term(Round, round(Run0-Run1, Goal, Again)),
+    call(Goal),
+    (   \+ holds(Again, Run1)
+    ->  Run = Run1
+    ;   Left =:= 0
+    ->  throw(fault('a step does not come to rest'))
+    ;   Fewer is Left - 1, repeated(Fewer, Round, Run1, Run)
+    ).
+
 ungrouped(Groups, Messages) :-
     findall(Message,
             ( one_of(Group, Groups),

@@ -6,6 +6,7 @@ use super::goals::{GoalId, Live, Mutant};
 use super::trail::{Attempt, INFECTED, Stepper, Taken, Trail, footprint_of_differences};
 use crate::interpret::{self, Call, Faulty, Output, Response, Sent, Step};
 use crate::limits;
+use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{Decomposition, Domain, Footprint, Model, ProbeId, State, Value};
 use crate::oracle::{Judgement, Oracle};
 
@@ -150,7 +151,7 @@ impl Stepper<'_> {
 
     fn mutant_of(&self, goal: GoalId, call: &Call) -> Option<&Mutant> {
         let goal = &self.catalogue[goal];
-        goal.mutant().filter(|_| goal.operations[0] == call.operation)
+        goal.mutant().filter(|_| goal.operations.contains(&call.operation))
     }
 
     fn mutant_step(
@@ -187,27 +188,34 @@ impl Stepper<'_> {
         })
     }
 
-    /// Whether the oracle might take one answer for the other.
     fn looks_alike(&self, call: &Call, expected: &Response, seen: &Response) -> bool {
-        let (Response::Accepted(expected), Response::Accepted(seen)) = (expected, seen) else {
-            return expected == seen;
-        };
-        let (model, rules) = (&self.catalogue.model, self.matcher.rules());
-        let visible = VISIBLE.max(2.0 * rules.tolerance);
-        let results = expected.result.iter().zip(&seen.result).zip(&model[call.operation].result);
-        results
-            .into_iter()
-            .all(|((expected, seen), domain)| are_near(expected, seen, domain, visible))
-            && match rules.keeps_order && rules.ignored.is_empty() {
-                true => have_like_messages(model, expected, seen, visible),
-                false => have_like_messages(
-                    model,
-                    &expected.observable(rules),
-                    &seen.observable(rules),
-                    visible,
-                ),
-            }
+        look_alike(&self.catalogue.model, self.matcher.rules(), call, expected, seen)
     }
+}
+
+/// Whether the oracle might take one answer for the other.
+pub fn look_alike(
+    model: &Model,
+    rules: &Rules,
+    call: &Call,
+    expected: &Response,
+    seen: &Response,
+) -> bool {
+    let (Response::Accepted(expected), Response::Accepted(seen)) = (expected, seen) else {
+        return expected == seen;
+    };
+    let visible = VISIBLE.max(2.0 * rules.tolerance);
+    let results = expected.result.iter().zip(&seen.result).zip(&model[call.operation].result);
+    results.into_iter().all(|((expected, seen), domain)| are_near(expected, seen, domain, visible))
+        && match rules.keeps_order && rules.ignored.is_empty() {
+            true => have_like_messages(model, expected, seen, visible),
+            false => have_like_messages(
+                model,
+                &expected.observable(rules),
+                &seen.observable(rules),
+                visible,
+            ),
+        }
 }
 
 fn have_like_messages(model: &Model, expected: &Output, seen: &Output, visible: f64) -> bool {

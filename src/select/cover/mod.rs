@@ -4,9 +4,11 @@
 //! others have none. `plan` packs the sequences into tests, and `judge` has the last word on what a
 //! test meets, by running the model and its mutants.
 
+pub(crate) mod conformance;
 mod formulas;
 mod goals;
 mod judge;
+mod machines;
 mod plan;
 mod position;
 mod proof;
@@ -22,7 +24,7 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 
 use super::findings::Findings;
-use super::{Halted, Options, Selector};
+use super::{Halt, Halted, Options, Selector};
 use crate::diagnostic::Diagnostic;
 use crate::interpret::Call;
 use crate::model::Model;
@@ -31,6 +33,8 @@ use crate::source::Sources;
 use crate::suite::Test;
 pub use goals::Edit;
 use goals::{Catalogue, GoalId};
+use machines::Graph;
+pub use machines::{Fact, Survey, survey};
 use plan::Plan;
 use position::Matcher;
 pub use report::{Report, Status};
@@ -60,8 +64,28 @@ fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 
 impl Selector<'_> {
     pub(super) fn cover(&mut self, sources: &Sources) -> Halted<Vec<Report>> {
-        let (model, block, options) = (self.model, self.block, self.options);
-        let mut matcher = Matcher::new(model, block, options.max_length);
+        let (block, first, mut reports) = (self.block, self.tests.len(), Vec::new());
+        if block.cover.iter().any(|kind| *kind != GoalKind::Conformance) {
+            machines::require_few_goals(self.model, block).map_err(Halt::Error)?;
+            let (model, wishes) =
+                machines::prepared(self.model, sources, &block.cover, self.options);
+            reports = self.meet_goals(&model, sources, &wishes)?;
+        }
+        if block.cover.contains(&GoalKind::Conformance) && !self.findings.has_faults() {
+            reports.extend(self.conformance(block.extra_states)?);
+        }
+        self.reduction.tests = self.tests.len() - first;
+        Ok(reports)
+    }
+
+    fn meet_goals(
+        &mut self,
+        model: &Model,
+        sources: &Sources,
+        wishes: &machines::Wishes,
+    ) -> Halted<Vec<Report>> {
+        let (block, options) = (self.block, self.options);
+        let mut matcher = Matcher::new(model, block, options, wishes);
         let (can_follow, is_only_one) =
             (matcher.can_follow(), block.cover.iter().all(|kind| *kind == GoalKind::One));
         let catalogue = Catalogue::new(model, sources, &matcher.scope);
@@ -109,23 +133,29 @@ impl Selector<'_> {
                     .iter()
                     .all(|kind| block.cover.contains(kind));
             let plans = in_parallel(|| {
-                let crowds = seeker.seek(pool, wants_crowds);
+                let graph = stepper
+                    .has_graph()
+                    .then(|| Graph::explore(&stepper, options))
+                    .unwrap_or_default();
+                let crowds = seeker.seek_beyond(&graph, pool, wants_crowds);
+                if let Some(plans) = machines::toured(&graph, &seeker) {
+                    return plans;
+                }
                 match model.has_picks() {
                     true => plan::pack_surely(&stepper, seeker.witnesses(), crowds, |calls| {
-                        super::open::risks(model, &block.oracle, options.solving(), calls)
+                        super::open::risks(self.model, &block.oracle, options.solving(), calls)
                     }),
                     false => plan::pack(&stepper, seeker.witnesses(), crowds),
                 }
             });
             for calls in seeker.faults() {
-                self.findings.add_sequence(model, calls.clone());
+                self.findings.add_sequence(self.model, calls.clone());
             }
             plans
                 .iter()
                 .try_for_each(|plan| self.add_sequence(&plan.calls, plan.crowded.clone()))?;
             plans
         };
-        self.reduction.tests = self.tests.len() - first;
         let mut reports = in_parallel(|| report::reports(&mut seeker, &block.name, &plans, first));
         for report in &mut reports {
             let test = report.status.test().map(|test| (&plans[test - first], &self.tests[test]));
@@ -149,9 +179,15 @@ pub fn score(
     options: Options,
     tests: &[Vec<Call>],
 ) -> Result<Vec<Report>, Vec<Diagnostic>> {
-    let mut matcher = Matcher::new(model, block, options.max_length);
+    if block.cover.contains(&GoalKind::Conformance) {
+        let error = Diagnostic::error(block.span, "`score` cannot judge `conformance`");
+        return Err(vec![error.help("score the block's other goals")]);
+    }
+    machines::require_few_goals(model, block).map_err(|error| vec![*error])?;
+    let (model, wishes) = &machines::prepared(model, sources, &block.cover, options);
+    let mut matcher = Matcher::new(model, block, options, wishes);
     let catalogue = Catalogue::new(model, sources, &matcher.scope);
-    let free = Matcher::new(model, block, options.max_length);
+    let free = Matcher::new(model, block, options, wishes);
     matcher.allow_everything();
     in_parallel(|| {
         let chosen = choose(
@@ -180,9 +216,11 @@ pub fn met_by(
     model: &Model,
     sources: &Sources,
     block: &Block,
+    options: Options,
     tests: &[Vec<Call>],
 ) -> Vec<(String, crate::source::Span)> {
-    let mut matcher = Matcher::new(model, block, usize::MAX);
+    let (model, wishes) = &machines::prepared(model, sources, &block.cover, options);
+    let mut matcher = Matcher::new(model, block, options, wishes);
     let catalogue = &Catalogue::new(model, sources, &matcher.scope);
     matcher.allow_everything();
     let plans = choose(&Stepper { plain: model, catalogue, matcher: &matcher }, tests, false);

@@ -6,12 +6,14 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::goals::Scope;
+use super::machines::Wishes;
 use crate::interpret::{self, Call, Output, Response};
 use crate::model::hypothesis::{
     Argument, Block, Event, Expected, Formula, GoalKind, Letter, Messages, Observation, Observe,
     Oracle, Pattern, VariableId,
 };
 use crate::model::{Model, OperationId, State, Value};
+use crate::select::Options;
 use crate::select::alternatives::{Counts, first_letters, offset};
 
 type Bindings = Vec<(VariableId, Value)>;
@@ -43,7 +45,9 @@ pub struct Choice {
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(model: &'a Model, block: &'a Block, max_length: usize) -> Self {
+    pub fn new(model: &'a Model, block: &'a Block, options: Options, wishes: &'a Wishes) -> Self {
+        let is_tour = block.cover.iter().all(|kind| kind.is_about_states());
+        let max_length = if is_tour { options.max_tour } else { options.max_length };
         let refuses_anywhere = block.select_invalid;
         let (mut occurs, mut may_be_refused) =
             (vec![false; model.operations.len()], vec![refuses_anywhere; model.operations.len()]);
@@ -68,6 +72,7 @@ impl<'a> Matcher<'a> {
             may_be_refused,
             guards: guards.into_iter().map(typed).collect(),
             span: block.span,
+            wishes,
         };
         let is_free = matches!(&*block.pattern, Pattern::Repeat(body, 0 | 1, None) if is_any(body))
             && block.constraints.is_empty();
@@ -100,6 +105,10 @@ impl<'a> Matcher<'a> {
 
     pub fn is_bounded_by_regularity(&self) -> bool {
         self.block.regularity.length.most.is_some()
+    }
+
+    pub fn bounds_only_length(&self) -> bool {
+        self.block.regularity.counts.is_empty() && self.least_steps() <= 1
     }
 
     pub fn allows_everything(&self) -> bool {

@@ -2,15 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::goals::{Aim, Catalogue, Edit, GoalId};
+use super::goals::{Aim, Catalogue, Edit, Goal, GoalId, Wanted};
 use super::plan::Plan;
 use super::proof::Proof;
 use super::seek::Seeker;
 use super::shrink::Shrinker;
 use crate::diagnostic::{counted, grouped};
 use crate::interpret::Call;
-use crate::model::Name;
 use crate::model::hypothesis::GoalKind;
+use crate::model::{DecisionId, DecisionKind, Name};
 use crate::oracle::Oracle;
 use crate::source::Span;
 use crate::term::Terms;
@@ -70,12 +70,23 @@ impl Status {
 
 /// It is no flaw that a lookup never has several matches, or that a border cannot be reached.
 fn is_about_code(catalogue: &Catalogue, id: GoalId) -> bool {
+    let model = &catalogue.model;
     match catalogue[id].aim {
         Aim::Accepted | Aim::Sends(_) => true,
-        Aim::Measure(probe, _) => {
-            catalogue[id].kind == GoalKind::Decisions
-                && catalogue.decision_probes.values().any(|each| *each == probe)
+        Aim::Measure(probe, ref wanted) if catalogue[id].kind == GoalKind::Decisions => {
+            // The last of several guards may well be true whenever it is asked.
+            let is_code = |own: &DecisionId| {
+                model[*own].kind != DecisionKind::Guard || matches!(wanted, Wanted::Is(true))
+            };
+            catalogue.decision_probes.iter().any(|(own, each)| *each == probe && is_code(own))
         }
+        Aim::Measure(..) => match catalogue[id].kind {
+            GoalKind::States => true,
+            GoalKind::Transitions => {
+                model.states.iter().all(|state| state.span != catalogue[id].span)
+            }
+            _ => false,
+        },
         Aim::End | Aim::Total(..) | Aim::Pair(..) | Aim::Mutant(_) => false,
     }
 }
@@ -124,7 +135,7 @@ pub fn reports(seeker: &mut Seeker<'_>, set: &Name, plans: &[Plan], first: usize
             ),
             (Some(test), ..) => Status::Covered(*test),
             (_, Some(proof), _) => Status::Infeasible {
-                proof: proof_in_words(proof, &goal.aim, is_whole),
+                proof: proof_in_words(proof, goal, is_whole),
                 reasons: reasons.remove(&id).unwrap_or_default(),
             },
             (_, _, Some(witness)) => Status::Missed(shrinker.fewer_steps(witness.calls(), &[id])),
@@ -153,9 +164,12 @@ pub fn reports(seeker: &mut Seeker<'_>, set: &Name, plans: &[Plan], first: usize
     asked.into_iter().map(report).collect()
 }
 
-fn proof_in_words(proof: &Proof, aim: &Aim, is_whole: bool) -> String {
+pub fn proof_in_words(proof: &Proof, goal: &Goal, is_whole: bool) -> String {
     let model = if is_whole { "the model" } else { "the operations of the pattern" };
-    match (proof, aim) {
+    match (proof, &goal.aim) {
+        _ if goal.operations.is_empty() && goal.kind.is_about_states() => {
+            "no operation leads to it".to_owned()
+        }
         (Proof::Induction, Aim::Mutant(_)) => {
             "by induction, each step of the mutant does just what the model's does".to_owned()
         }
@@ -173,7 +187,7 @@ fn proof_in_words(proof: &Proof, aim: &Aim, is_whole: bool) -> String {
     }
 }
 
-fn obstacle(seeker: &Seeker<'_>, id: GoalId) -> String {
+pub fn obstacle(seeker: &Seeker<'_>, id: GoalId) -> String {
     let (matcher, progress) = (seeker.stepper.matcher, &seeker.search.knowledge.progress[id.0]);
     let steps = grouped(seeker.options.search);
     // A decision gives no sense of distance, so it is the borders in it that the search climbs to.

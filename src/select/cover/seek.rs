@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::goals::{Aim, GoalId};
+use super::machines::Graph;
 use super::proof::{self, Induction, Inference, Proof};
 use super::search::{Crowd, LANES, Search};
 use super::solve::Solving;
@@ -58,6 +59,35 @@ impl<'a> Seeker<'a> {
             solving_share: 3,
             tell,
         }
+    }
+
+    /// Seeks what the graph has left open. The search is spared if that is nothing.
+    pub fn seek_beyond(
+        &mut self,
+        graph: &Graph,
+        mut seeds: Vec<Vec<Call>>,
+        wants_crowds: bool,
+    ) -> Vec<Crowd> {
+        let catalogue = self.stepper.catalogue;
+        self.search.knowledge.faults.extend(graph.fault.clone());
+        let mut open = Vec::from_iter(
+            catalogue.ids().filter(|id| catalogue[*id].is_asked && !graph.meeting.contains_key(id)),
+        );
+        if graph.is_exact {
+            let is_ruled_out = |id: &mut GoalId| {
+                catalogue[*id].kind.is_about_states() && !graph.is_met_by_refusal.contains(id)
+            };
+            let never = Vec::from_iter(open.extract_if(.., is_ruled_out));
+            self.settle(&never, &Proof::Exhaustion { states: graph.nodes.len() });
+        }
+        if open.is_empty() && !graph.nodes.is_empty() || graph.fault.is_some() {
+            return Vec::new();
+        }
+        let mut last_edges =
+            Vec::from_iter(graph.meeting.iter().map(|(goal, edges)| (edges[0], *goal)));
+        last_edges.dedup_by_key(|own| own.0);
+        seeds.extend(last_edges.into_iter().filter_map(|(_, goal)| graph.witness(goal)));
+        self.seek(seeds, wants_crowds)
     }
 
     pub fn seek(&mut self, seeds: Vec<Vec<Call>>, wants_crowds: bool) -> Vec<Crowd> {
@@ -208,7 +238,10 @@ impl<'a> Seeker<'a> {
         let Stepper { catalogue, .. } = self.stepper;
         let may_pick = |id: GoalId| {
             catalogue[id].mutant().is_some()
-                && !catalogue.model[catalogue[id].operations[0]].picks.is_empty()
+                && catalogue[id]
+                    .operations
+                    .iter()
+                    .any(|own| !catalogue.model[*own].picks.is_empty())
         };
         goals.retain(|id| *id != catalogue.end && !has_an_effect(*id) && !may_pick(*id));
         goals

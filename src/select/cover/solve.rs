@@ -248,7 +248,7 @@ impl Solving<'_, '_> {
             let Aim::Mutant(mutant) = &goal.aim else {
                 return Some(vec![meets(terms, goal, &usual, &notes)]);
             };
-            let variant = (goal.operations[0] == call.operation).then_some(mutant.variant);
+            let variant = goal.operations.contains(&call.operation).then_some(mutant.variant);
             let (changed, _, crashes) =
                 self.merged(&mut opened.path, &mut shadow, call, &[], variant)?;
             if !mutant.only_writes || variant.is_none() {

@@ -1,14 +1,16 @@
 //! Sequences of calls, and what each step of one does towards the goals.
 
+use std::fmt::Write as _;
 use std::sync::Arc;
 
 use dashu_base::PowerOfTwo;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::goals::{Aim, Catalogue, GoalId, Live, PathId, Use};
 use super::position::{Matcher, Position};
 use crate::interpret::{self, Call, Cell, Response, Watch};
-use crate::model::{Footprint, Model, ProbeId, State, Value};
+use crate::model::{Footprint, Model, ObjectId, ProbeId, State, Value};
 
 /// A Real that is nearer than this to a border may cross it by a rounding error.
 const CLEARANCE: f64 = 1e-6;
@@ -106,6 +108,18 @@ impl Stepper<'_> {
             is_inexact: false,
             shadow: None,
         })
+    }
+
+    /// Whether the state alone says which steps may follow, and what they meet.
+    pub fn has_graph(&self) -> bool {
+        let (matcher, is_about_states) =
+            (self.matcher, |kind: &crate::model::hypothesis::GoalKind| kind.is_about_states());
+        !self.plain.charts.is_empty()
+            && matcher.scope.kinds.iter().any(is_about_states)
+            && matcher.is_free
+            && matcher.bounds_only_length()
+            && !self.plain.has_picks()
+            && self.catalogue.real_borders.is_empty()
     }
 
     /// May also gather the operands of the comparisons that the step makes.
@@ -231,20 +245,23 @@ impl Stepper<'_> {
             let Use::Goals(goals) = &self.catalogue.uses[probe.0] else { continue };
             for id in goals.iter().copied().filter(|id| live.has(*id)) {
                 let known = distances.iter().rposition(|known| known.0 == id);
-                let distance = match &self.catalogue[id].aim {
-                    Aim::Measure(_, wanted) => wanted.distance(value),
-                    Aim::Total(_, wanted) if known.is_none() => {
-                        let own = notes
-                            .iter()
-                            .filter(|note| note.0 == *probe)
-                            .filter_map(|note| note.1.as_integer());
-                        wanted.distance(&Value::Integer(own.sum()))
-                    }
-                    Aim::Mutant(_) if self.catalogue[id].operations[0] == call.operation => {
-                        if value.is_true() { INFECTED } else { REACHED }
-                    }
-                    _ => continue,
-                };
+                let distance =
+                    match &self.catalogue[id].aim {
+                        Aim::Measure(_, wanted) => wanted.distance(value),
+                        Aim::Total(_, wanted) if known.is_none() => {
+                            let own = notes
+                                .iter()
+                                .filter(|note| note.0 == *probe)
+                                .filter_map(|note| note.1.as_integer());
+                            wanted.distance(&Value::Integer(own.sum()))
+                        }
+                        Aim::Mutant(_)
+                            if self.catalogue[id].operations.contains(&call.operation) =>
+                        {
+                            if value.is_true() { INFECTED } else { REACHED }
+                        }
+                        _ => continue,
+                    };
                 match known {
                     Some(at) => distances[at].1 = distances[at].1.min(distance),
                     None => distances.push((id, distance)),
@@ -294,4 +311,32 @@ pub fn footprint_of_differences(model: &Model, a: &State, b: &State) -> Footprin
         }
     }
     footprint
+}
+
+/// A text that is the same for states that differ only in the objects that have come and gone.
+pub fn identity(model: &Model, state: &State) -> String {
+    fn write(text: &mut String, value: &Value, places: &FxHashMap<ObjectId, usize>, state: &State) {
+        let parts: Vec<&Value> = match value {
+            Value::Tuple(fields) => fields.iter().map(|field| &field.1).collect(),
+            Value::Collection(_) => value.items().iter().collect(),
+            Value::Object(id) if let Some(place) = places.get(id) => {
+                return text.push_str(&format!("#{place},"));
+            }
+            // Only a mutant holds on to a deleted object, and through it may read any other.
+            Value::Object(id) => return text.push_str(&format!("{id:?}{state:?},")),
+            plain => return text.push_str(&format!("{plain:?},")),
+        };
+        text.push('[');
+        parts.into_iter().for_each(|part| write(text, part, places, state));
+        text.push(']');
+    }
+    let kept =
+        || state.objects().filter(|(id, object)| object.alive || id.0 < model.initial.count());
+    let (places, mut text) =
+        (kept().enumerate().map(|(place, object)| (object.0, place)).collect(), String::new());
+    for (_, object) in kept() {
+        _ = write!(text, "{}{}:", object.class.0, object.alive);
+        object.fields.iter().for_each(|field| write(&mut text, field, &places, state));
+    }
+    text
 }

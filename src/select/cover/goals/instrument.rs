@@ -5,9 +5,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Aim, Catalogue, Goal, Piece, Scope, Use, Wanted};
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    Connective, DefId, Documentation, Domain, Expr, ExprKind, Form, Gate, IteratorKind, Model,
-    Operand, Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Rewriter, Slot,
-    Watched, build,
+    Connective, DefId, Documentation, Domain, Expr, ExprKind, Form, Gate, Model, Operand,
+    Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Rewriter, Slot, Watched,
+    build,
 };
 use crate::source::{Sources, Span};
 
@@ -20,6 +20,8 @@ pub struct Instrumenter<'a> {
     known: FxHashMap<(Span, Vec<Piece>), ProbeId>,
     /// By class: whether it may have more than one object.
     pub has_several: Vec<bool>,
+    /// The code of statecharts that several operations may run, in order.
+    pub shared: Vec<Span>,
     pub body: Body<'a>,
 }
 
@@ -80,6 +82,8 @@ impl<'a> Instrumenter<'a> {
             end: super::GoalId(0),
             numbers: Default::default(),
             real_borders: Vec::new(),
+            milestones: Default::default(),
+            overlaps: Default::default(),
         };
         let guards: Vec<_> = scope
             .guards
@@ -99,6 +103,7 @@ impl<'a> Instrumenter<'a> {
             catalogue,
             known: FxHashMap::default(),
             has_several,
+            shared: super::charts::shared_code(plain),
             body: Body::default(),
         };
         let mut callers = vec![Vec::new(); plain.defs.len()];
@@ -115,10 +120,13 @@ impl<'a> Instrumenter<'a> {
             });
             own.into_iter().for_each(|expr| note_calls(plain, expr, id, &mut callers));
         }
+        if scope.occurs.iter().all(|occurs| *occurs) {
+            instrumenter.add_stranded_milestones();
+        }
         instrumenter.catalogue.first_probe_in_defs = instrumenter.catalogue.uses.len();
         for (id, owners) in callers.into_iter().enumerate().filter(|each| !each.1.is_empty()) {
             let code = &plain.defs[id].body;
-            instrumenter.body = Body::new(owners, &[code], None, plain.defs[id].arity);
+            instrumenter.body = Body::new(owners, plain.defs[id].free_slot(), plain.defs[id].arity);
             (instrumenter.body.def, instrumenter.body.names) = (Some(DefId(id)), names_in(&[code]));
             let probed = instrumenter.expression(code);
             instrumenter.catalogue.model.defs[id].body = instrumenter.counting_rounds(probed, 0);
@@ -128,14 +136,13 @@ impl<'a> Instrumenter<'a> {
 
     fn operation(&mut self, id: OperationId, operation: &Operation) -> Operation {
         let count = operation.parameters.len();
-        let all: Vec<_> = operation.expressions().into_iter().chain(&operation.admits).collect();
         // The queries that stand for guards are not the model's, and get no mutants.
         let names =
             self.plain.operations.get(id.0).map_or(Vec::new(), |own| names_in(&own.expressions()));
         self.body = Body {
             names,
             part: Part::Aliases,
-            ..Body::new(vec![id], &all, Some(&operation.post), count)
+            ..Body::new(vec![id], operation.free_slot(), count)
         };
         let aliases =
             operation.aliases.iter().map(|alias| self.wrap(alias, &Place::default())).collect();
@@ -146,7 +153,7 @@ impl<'a> Instrumenter<'a> {
         });
         self.body.part = Part::Post;
         let post = self.post(&operation.post);
-        let assume = self.measuring_inputs(operation);
+        let assume = self.measuring_inputs(id, operation);
         Operation { aliases, assume, pre, post, ..operation.clone() }
     }
 
@@ -341,6 +348,8 @@ impl Rewriter for Instrumenter<'_> {
                 self.body.statement = outer;
                 self.droppable_statement(*span, inner, probed)
             }
+            Post::Mark(milestone, machine) => self.at_milestone(*milestone, machine),
+            Post::Overlap(transitions, condition) => self.at_overlap(*transitions, condition),
             Post::Store(store) => {
                 let probed = post.with_parts(self);
                 self.droppable_upkeep(store, probed)
@@ -366,35 +375,8 @@ impl Rewriter for Instrumenter<'_> {
 }
 
 impl Body<'_> {
-    fn new(owners: Vec<OperationId>, code: &[&Expr], post: Option<&Post>, arity: usize) -> Self {
-        let mut next_slot = arity;
-        let mut take = |slot: &Slot| next_slot = next_slot.max(slot.0 + 1);
-        let mut culprits = Vec::new();
-        post.into_iter().for_each(|post| {
-            post.walk(&mut |part| match part {
-                Post::Let(slot, _)
-                | Post::Create(slot, ..)
-                | Post::ForAll { element: slot, .. } => take(slot),
-                Post::Require(requirement) => culprits.extend(&requirement.culprit),
-                _ => {}
-            })
-        });
-        for expr in code.iter().copied().chain(culprits) {
-            expr.walk(&mut |part| match &part.kind {
-                ExprKind::Local(slot) | ExprKind::Let(slot, ..) => take(slot),
-                ExprKind::Strict(_, bindings, _) => {
-                    bindings.iter().for_each(|binding| take(&binding.0))
-                }
-                ExprKind::Iterate(iteration) => {
-                    take(&iteration.element);
-                    if let IteratorKind::Fold { accumulator, .. } = &iteration.iterator {
-                        take(accumulator);
-                    }
-                }
-                _ => {}
-            });
-        }
-        Self { owners, next_slot, bound: (0..arity).collect(), ..Self::default() }
+    fn new(owners: Vec<OperationId>, free: Slot, arity: usize) -> Self {
+        Self { owners, next_slot: free.0, bound: (0..arity).collect(), ..Self::default() }
     }
 }
 
@@ -453,5 +435,6 @@ fn guard_query(condition: &Expr, variables: &[Domain]) -> Operation {
         pre: None,
         post: Post::Return(condition.clone()),
         picks: Vec::new(),
+        offers: Vec::new(),
     }
 }

@@ -8,7 +8,7 @@ use super::{Aim, Piece, Use, Wanted, abridged, excerpt};
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
     Connective, DecisionKind, Domain, Expr, ExprKind, Form, Gate, Iteration, IteratorKind, Kind,
-    Operand, Operation, Post, Primitive, Probe, Slot, Value, Written, build,
+    Operand, Operation, OperationId, Post, Primitive, Probe, Slot, Value, Written, build,
 };
 use crate::source::Span;
 
@@ -26,13 +26,16 @@ impl Instrumenter<'_> {
         if let ExprKind::Decision(id, _) = expr.kind
             && self.plain[id].kind != DecisionKind::Operand
         {
-            let probe = self.outcomes(
-                GoalKind::Decisions,
-                expr.span,
-                own.clone(),
-                &abridged(self.plain[id].wording.written.clone()),
-                "",
-            );
+            let text = abridged(self.plain[id].wording.written.clone());
+            let probe = match self.plain[id].kind {
+                // `transitions` and `sneakPaths` have the goals for these.
+                DecisionKind::Enabled | DecisionKind::Transition => {
+                    let key = vec![Piece::New(text)];
+                    let (id, _) = self.probe_id(expr.span, key, Use::Goals(Default::default()));
+                    Probe { id, code: own.clone(), is_variant: false }
+                }
+                _ => self.outcomes(GoalKind::Decisions, expr.span, own.clone(), &text, ""),
+            };
             self.catalogue.decision_probes.insert(id, probe.id);
             probes.push(probe);
         }
@@ -379,9 +382,9 @@ impl Instrumenter<'_> {
     }
 
     /// The `assume`, with probes for the ends of the ranges of the parameters.
-    pub fn measuring_inputs(&mut self, operation: &Operation) -> Option<Gate> {
-        let (mut probes, span) = (Vec::new(), operation.span);
+    pub fn measuring_inputs(&mut self, id: OperationId, operation: &Operation) -> Option<Gate> {
         self.body.part = Part::Other;
+        let (mut probes, span) = (self.before_charts(id, operation), operation.span);
         for (index, parameter) in operation.parameters.iter().enumerate() {
             let value = build::local(Slot(index), span);
             let end = |number: &IBig| {

@@ -1,5 +1,6 @@
 //! The goals of a model, and a copy of the model with the probes that tell when they are met.
 
+mod charts;
 mod instrument;
 mod live;
 mod measures;
@@ -11,7 +12,10 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::model::hypothesis::{Formula, GoalKind};
-use crate::model::{DecisionId, Domain, Footprint, MessageId, Model, OperationId, ProbeId, Value};
+use crate::model::{
+    DecisionId, Domain, Footprint, MessageId, Milestone, Model, OperationId, ProbeId, TransitionId,
+    Value,
+};
 use crate::source::{Sources, Span};
 use crate::syntax::one_line;
 use instrument::Instrumenter;
@@ -108,6 +112,8 @@ pub struct Catalogue {
     pub numbers: indexmap::IndexSet<Value>,
     /// The comparisons and roundings of computed Reals.
     pub real_borders: Vec<Span>,
+    pub milestones: FxHashMap<Milestone, GoalId>,
+    pub overlaps: indexmap::IndexMap<[TransitionId; 2], GoalId>,
 }
 
 #[derive(Default)]
@@ -130,6 +136,7 @@ pub struct Scope<'a> {
     /// Each with the types of its variables.
     pub guards: Vec<(Formula, Vec<Domain>)>,
     pub span: Span,
+    pub wishes: &'a super::machines::Wishes,
 }
 
 impl Catalogue {

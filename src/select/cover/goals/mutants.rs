@@ -1,7 +1,7 @@
 //! The small changes to the model that a suite must tell from it.
 //!
 //! A mutant belongs to one operation, even where it changes a def that others call too, since a
-//! system need not share code as its spec does.
+//! system need not share code as its spec does. Entries, exits and what signals do belong to all.
 
 use regex_syntax::hir::{Capture, Hir, HirKind, Repetition};
 
@@ -11,7 +11,7 @@ use super::{Aim, Edit, Goal, Mutant, Piece, Use, excerpt};
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
     Domain, Expr, ExprKind, Form, IteratorKind, Kind, LiteralId, Operand, Post, Primitive, Probe,
-    Regex, SYSTEM, SYSTEM_CLASS, Store, Time, Value, Written, build,
+    Regex, Role, SYSTEM, SYSTEM_CLASS, Store, Time, Value, Written, build,
 };
 use crate::source::Span;
 
@@ -72,7 +72,15 @@ impl Instrumenter<'_> {
     ) -> Probe {
         let (id, _) = self.probe_id(span, pieces.clone(), Use::Goals(Default::default()));
         let has_goal = |own: &Self, owner| matches!(&own.catalogue.uses[id.0], Use::Goals(goals) if goals.iter().any(|goal| own.catalogue[*goal].operations == [owner]));
+        let is_shared = self.is_shared(span);
         for owner in self.body.owners.clone() {
+            if let Use::Goals(goals) = &self.catalogue.uses[id.0]
+                && let Some(goal) = goals.first().filter(|_| is_shared)
+            {
+                let operations = &mut self.catalogue.goals[goal.0].operations;
+                operations.extend((!operations.contains(&owner)).then_some(owner));
+                continue;
+            }
             let Some(operation) =
                 self.plain.operations.get(owner.0).filter(|_| !has_goal(self, owner))
             else {
@@ -84,8 +92,9 @@ impl Instrumenter<'_> {
                 Piece::New(text) => text.clone(),
             };
             let changed: String = pieces.iter().map(text).collect();
+            let place = if is_shared { String::new() } else { format!("in `{name}`, ") };
             let mut forms =
-                vec![(false, format!("in `{name}`, `{old}` becomes `{changed}`"), pieces.clone())];
+                vec![(false, format!("{place}`{old}` becomes `{changed}`"), pieces.clone())];
             if may_only_write && !operation.is_query && self.scope.may_be_refused[owner.0] {
                 let comment = new(" /* if not, it refuses but still does the post */");
                 forms.push((
@@ -237,7 +246,9 @@ impl Instrumenter<'_> {
         let (own, source) = (&self.plain[*attribute], object.written.as_ref()?);
         let all = &self.plain[own.owner].attributes;
         let mut others = all[own.position + 1..].iter().chain(&all[..own.position]);
-        let other = *others.find(|other| self.plain[**other].domain == own.domain)?;
+        let other = *others.find(|other| {
+            self.plain[**other].domain == own.domain && self.plain[**other].role == Role::Written
+        })?;
         let name = format!(
             ".{}{}",
             crate::model::spelled(&self.plain[other].name),
@@ -471,14 +482,23 @@ impl Instrumenter<'_> {
             );
             returns |= matches!(part, Post::Return(_));
         });
-        if acts && !returns { self.droppable(span, vec![new("true")], probed) } else { probed }
+        let text = self.sources.text(span);
+        let is_arrow = text.starts_with("->")
+            || text.starts_with("local")
+                && self.plain.transitions.iter().any(|each| each.arrow == Some(span));
+        let rest = if is_arrow { "/* no target */" } else { "true" };
+        if acts && !returns { self.droppable(span, vec![new(rest)], probed) } else { probed }
     }
 
     /// What a `delete`, or a link, does to the other objects that it concerns.
     pub fn droppable_upkeep(&mut self, store: &Store, probed: Post) -> Post {
         let mut is_upkeep = false;
         store.value.walk(&mut |part| is_upkeep |= matches!(part.kind, ExprKind::Attribute(_, read, Time::Implied) if read == store.attribute));
-        match self.body.statement.filter(|_| is_upkeep) {
+        match self
+            .body
+            .statement
+            .filter(|_| is_upkeep && self.plain[store.attribute].role == Role::Written)
+        {
             Some(span) => {
                 let attribute = &self.plain[store.attribute];
                 let comment = format!(

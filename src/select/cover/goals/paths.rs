@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 use super::{Aim, Catalogue, Scope, Summary, abridged};
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    DecisionId, Expr, ExprKind, Footprint, Model, Operation, OperationId, Outcome, Post, Trace,
+    DecisionId, DecisionKind, Expr, ExprKind, Footprint, Model, Operation, OperationId, Outcome,
+    Post, Role, Time, Trace,
 };
 
 /// An operation with more paths has one for each outcome of each branch instead.
@@ -22,6 +23,8 @@ pub struct Path {
     pub is_refusal: bool,
     pub reads: Footprint,
     pub writes: Footprint,
+    /// Without what a statechart reads of its own configuration, which `transitionPairs` is about.
+    data_reads: Footprint,
 }
 
 struct Walker<'a> {
@@ -92,7 +95,7 @@ impl Catalogue {
         for (&first, &second) in
             usable.iter().flat_map(|first| usable.iter().map(move |second| (first, second)))
         {
-            if self.paths[first].writes.overlaps(&self.paths[second].reads) {
+            if self.paths[first].writes.overlaps(&self.paths[second].data_reads) {
                 let (reader, pair) =
                     (self.paths[second].operation, (PathId(first), PathId(second)));
                 let what = format!("{} follows {}", words[second], words[first]);
@@ -124,15 +127,23 @@ fn paths_of(model: &Model, id: OperationId) -> Vec<Path> {
         is_refusal: false,
         reads: Footprint::default(),
         writes: Footprint::default(),
+        data_reads: Footprint::default(),
     };
-    operation.pre.iter().for_each(|pre| start.reads = walker.reads(&pre.condition));
+    operation
+        .pre
+        .iter()
+        .for_each(|pre| [start.reads, start.data_reads] = walker.reads(&pre.condition));
     let refusal = operation.pre.as_ref().map(|_| Path { is_refusal: true, ..start.clone() });
     let mut paths = walker.walk(&operation.post, vec![start.clone()]);
     if paths.len() > MOST_PATHS {
         (walker.splits, walker.branches) = (false, Vec::new());
         let whole = walker.walk(&operation.post, vec![start]).remove(0);
         let outcomes = walker.branches.iter().flat_map(|id| [(*id, true), (*id, false)]);
+        let outcomes =
+            outcomes.filter(|(id, holds)| *holds || model[*id].kind != DecisionKind::Transition);
         paths = outcomes.map(|outcome| Path { outcomes: vec![outcome], ..whole.clone() }).collect();
+        // With statecharts, a step may pass none of those branches.
+        paths.extend((!model.charts.is_empty()).then_some(whole));
     }
     paths.extend(refusal);
     paths
@@ -143,38 +154,49 @@ impl Walker<'_> {
         if paths.len() > MOST_PATHS {
             return paths;
         }
-        let (mut reads, mut writes) = (Footprint::default(), Footprint::default());
-        if !matches!(post, Post::Require(_)) {
-            post.expressions().into_iter().for_each(|expr| reads.include(&self.reads(expr)));
+        let (mut writes, mut taken) = (Footprint::default(), None);
+        for expr in post.expressions().into_iter().filter(|_| !matches!(post, Post::Require(_))) {
+            let [reads, data_reads] = self.reads(expr);
+            for path in &mut paths {
+                path.reads.include(&reads);
+                path.data_reads.include(&data_reads);
+            }
         }
         match post {
+            Post::Store(store) if self.model[store.attribute].role == Role::Scratch => {}
             Post::Store(store) => writes.add(store.attribute),
             Post::Create(_, class, _) => writes.add_class(self.model, *class),
             Post::Destroy(_, class) => writes.add_class(self.model, *class),
             Post::Let(slot, value) => {
-                self.decisions.extend(decision_of(value).map(|id| (slot.0, id)))
+                self.decisions.extend(decision_of(value).map(|id| (slot.0, id)));
+                taken = decision_of(value)
+                    .filter(|id| self.model[*id].kind == DecisionKind::Transition);
+                self.branches.extend(taken);
             }
             _ => {}
         }
         for path in &mut paths {
-            path.reads.include(&reads);
             path.writes.include(&writes);
+            path.outcomes.extend(taken.filter(|_| self.splits).map(|id| (id, true)));
         }
         match post {
             Post::Sequence(posts) => posts.iter().fold(paths, |paths, post| self.walk(post, paths)),
-            Post::Statement(_, inner) => self.walk(inner, paths),
-            Post::ForAll { body, .. } => {
-                let outer = (std::mem::replace(&mut self.splits, false), self.branches.len());
-                let paths = self.walk(body, paths);
-                self.splits = outer.0;
-                self.branches.truncate(outer.1);
-                paths
-            }
+            Post::Statement(_, inner) | Post::Piece(inner) => self.walk(inner, paths),
+            Post::ForAll { body, .. } => self.walk_loop(body, paths),
+            Post::Repeat(repeat) => self.walk_loop(&repeat.body, paths),
             Post::If(condition, then, otherwise) => {
                 self.branch(condition, [then, otherwise], paths)
             }
             _ => paths,
         }
+    }
+
+    fn walk_loop(&mut self, body: &Post, paths: Vec<Path>) -> Vec<Path> {
+        let outer = (std::mem::replace(&mut self.splits, false), self.branches.len());
+        let paths = self.walk(body, paths);
+        self.splits = outer.0;
+        self.branches.truncate(outer.1);
+        paths
     }
 
     fn branch(
@@ -190,6 +212,11 @@ impl Walker<'_> {
         };
         self.branches.extend(decision);
         let Some(decision) = decision.filter(|_| self.splits) else {
+            // A statechart's own tests are no decisions, but there may be some behind them.
+            let is_true = matches!(&condition.kind, ExprKind::Watched(own) if matches!(own.inner.kind, ExprKind::Constant(_)));
+            if self.splits && !is_true && (decides(then) || decides(otherwise)) {
+                return [self.walk(then, paths.clone()), self.walk(otherwise, paths)].concat();
+            }
             let paths = self.walk(then, paths);
             return self.walk(otherwise, paths);
         };
@@ -201,21 +228,36 @@ impl Walker<'_> {
         each.collect()
     }
 
-    fn reads(&self, expr: &Expr) -> Footprint {
-        let (mut reads, mut pending) = (Footprint::default(), vec![expr]);
+    /// All that it reads, and the data among that.
+    fn reads(&self, expr: &Expr) -> [Footprint; 2] {
+        let (mut reads, mut data, mut pending) =
+            (Footprint::default(), Footprint::default(), vec![expr]);
         let mut is_seen = vec![false; self.operation.aliases.len()];
         while let Some(expr) = pending.pop() {
             self.model.walk_with_defs(expr, &mut |part| match part.kind {
-                ExprKind::Attribute(_, attribute, _) => reads.add(attribute),
-                ExprKind::AllInstances(class) => reads.add_population(class),
+                ExprKind::Attribute(_, attribute, time) => match self.model[attribute].role {
+                    Role::Scratch => {}
+                    Role::Configuration if time == Time::Implied => reads.add(attribute),
+                    Role::Configuration | Role::Written => data.add(attribute),
+                },
+                ExprKind::AllInstances(class) => data.add_population(class),
                 ExprKind::Alias(index) if !std::mem::replace(&mut is_seen[index], true) => {
                     pending.push(&self.operation.aliases[index])
                 }
                 _ => {}
             });
         }
-        reads
+        reads.include(&data);
+        [reads, data]
     }
+}
+
+fn decides(post: &Post) -> bool {
+    let mut decides = false;
+    post.walk(&mut |part| {
+        decides |= matches!(part, Post::Let(_, value) if decision_of(value).is_some())
+    });
+    decides
 }
 
 fn decision_of(expr: &Expr) -> Option<DecisionId> {

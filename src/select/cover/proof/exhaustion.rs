@@ -2,18 +2,17 @@
 //!
 //! The inputs of each step stay open, and the solver lists the states that they can lead to.
 
-use std::fmt::Write;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Manner, Stepped, step};
 use crate::interpret::{self, Call};
-use crate::model::{Model, ObjectId, OperationId, State, Value};
+use crate::model::{Model, OperationId, State, Value};
 use crate::select::Options;
 use crate::select::cover::formulas::{
     answers_differ, meets, open_call, settled, states_differ, takes,
 };
 use crate::select::cover::goals::{Aim, Catalogue, GoalId, PathId};
+use crate::select::cover::trail::identity;
 use crate::select::node::concrete;
 use crate::solver::{Answer, Path, Solver};
 use crate::symbolic::{self, Algebra, Bounds, World};
@@ -198,12 +197,12 @@ impl Explorer<'_> {
             for operation in self.operations.iter().copied().filter(|operation| {
                 states[0] != states[1]
                     || !self.plain[*operation].is_query
-                    || *operation == goal.operations[0]
+                    || goal.operations.contains(operation)
             }) {
                 let Some((call, path, usual)) = self.open_step(&worlds[0], operation, &[])? else {
                     continue;
                 };
-                let variant = (operation == goal.operations[0]).then_some(mutant.variant);
+                let variant = goal.operations.contains(&operation).then_some(mutant.variant);
                 let run = |mutant| {
                     step(
                         self.catalogue,
@@ -353,32 +352,4 @@ impl Graph {
         calls.reverse();
         calls
     }
-}
-
-/// A text that is the same for states that differ only in the objects that have come and gone.
-fn identity(model: &Model, state: &State) -> String {
-    fn write(text: &mut String, value: &Value, places: &FxHashMap<ObjectId, usize>, state: &State) {
-        let parts: Vec<&Value> = match value {
-            Value::Tuple(fields) => fields.iter().map(|field| &field.1).collect(),
-            Value::Collection(_) => value.items().iter().collect(),
-            Value::Object(id) if let Some(place) = places.get(id) => {
-                return text.push_str(&format!("#{place},"));
-            }
-            // Only a mutant holds on to a deleted object, and through it may read any other.
-            Value::Object(id) => return text.push_str(&format!("{id:?}{state:?},")),
-            plain => return text.push_str(&format!("{plain:?},")),
-        };
-        text.push('[');
-        parts.into_iter().for_each(|part| write(text, part, places, state));
-        text.push(']');
-    }
-    let kept =
-        || state.objects().filter(|(id, object)| object.alive || id.0 < model.initial.count());
-    let (places, mut text) =
-        (kept().enumerate().map(|(place, object)| (object.0, place)).collect(), String::new());
-    for (_, object) in kept() {
-        _ = write!(text, "{}{}:", object.class.0, object.alive);
-        object.fields.iter().for_each(|field| write(&mut text, field, &places, state));
-    }
-    text
 }

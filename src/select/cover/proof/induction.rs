@@ -293,12 +293,14 @@ impl<'a> Induction<'a> {
                 }
             }
         }
-        if all.iter().all(|(case, claims)| self.is_impossible(case, claims)) {
-            return Some(all);
-        }
-        let (case, _) = all.pop()?;
-        let claims = vec![(None, self.has_an_effect(&case, goal.mutant()?)?)];
-        self.is_impossible(&case, &claims).then(|| vec![(case, claims)])
+        let refuted = all.into_iter().map(|(case, claims)| {
+            if self.is_impossible(&case, &claims) {
+                return Some((case, claims));
+            }
+            let claims = vec![(None, self.has_an_effect(&case, goal.mutant()?)?)];
+            self.is_impossible(&case, &claims).then_some((case, claims))
+        });
+        refuted.collect()
     }
 
     fn is_impossible(&mut self, case: &Case, claims: &[Premise]) -> bool {

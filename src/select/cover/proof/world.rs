@@ -6,7 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::BOUNDS;
-use crate::model::{AttributeId, ClassId, Domain, ExprKind, Model, Object, ObjectId, Post};
+use crate::model::{AttributeId, ClassId, Domain, ExprKind, Model, Object, ObjectId, Post, Role};
 use crate::solver::Path;
 use crate::symbolic::{Input, Symbolic, World};
 use crate::term::{Sort, Term, Terms};
@@ -121,6 +121,7 @@ impl Changes {
                     changes.made.insert(*class);
                 }
                 Post::Destroy(_, class) => _ = changes.deleted.insert(*class),
+                Post::Store(store) if model[store.attribute].role == Role::Scratch => {}
                 Post::Store(store) if !matches!(store.object.kind, ExprKind::Local(slot) if new.contains(&slot.0)) => {
                     changes.stored.insert(store.attribute);
                 }

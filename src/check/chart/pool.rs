@@ -1,0 +1,253 @@
+//! Signals, and running a step to completion.
+//!
+//! The pool is a Sequence with the number of each signal's route. The arguments wait in a Sequence of
+//! the route's own. These are attributes of the system, and are empty between steps.
+
+use super::step::{Offered, Reaction};
+use crate::check::frame::system;
+use crate::check::types::Type;
+use crate::check::{Checker, build};
+use crate::diagnostic::{Diagnostic, grouped};
+use crate::limits;
+use crate::model::{
+    AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Kind, Milestone, Name, Parameter,
+    Post, Primitive, Repeat, Role, SYSTEM_CLASS, Slot, Trigger, Value,
+};
+use crate::source::Span;
+use crate::syntax::ast;
+
+/// No parameter has this name.
+const RECEIVER: &str = "self";
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Route {
+    signal: Name,
+    receiver: Option<ClassId>,
+}
+
+impl Checker {
+    pub(in crate::check) fn raise(
+        &mut self,
+        receiver: Option<&ast::Expr>,
+        name: &ast::Ident,
+        arguments: &[ast::Expr],
+        posts: &mut Vec<Post>,
+    ) {
+        let (span, parameters) = (name.span, self.charts.signals[&name.text].0.clone());
+        self.forbid_in_query("sends a signal", span);
+        let (mut fields, mut route) =
+            (Vec::new(), Route { signal: name.text.clone(), receiver: None });
+        if let Some(receiver) = receiver {
+            let Some((code, class)) = self.receiver_of_signal(receiver, name) else { return };
+            fields.push((
+                RECEIVER.into(),
+                Domain::Class(class),
+                self.held(code, false, "the receiver", posts),
+            ));
+            route.receiver = Some(class);
+        }
+        let names = Vec::from_iter(parameters.iter().map(|each| &*each.name));
+        if !self.require_arity(name, &names, arguments.len()) {
+            return;
+        }
+        for (argument, Parameter { name: own, domain }) in arguments.iter().zip(&*parameters) {
+            let value = self.expecting(argument, &Type::of(domain));
+            let value =
+                self.held_within(value, domain, &format!("`{own}` of `{}`", name.text), posts);
+            fields.push((own.clone(), domain.clone(), value));
+        }
+        fields.sort_by(|a, b| a.0.cmp(&b.0));
+        if !self.charts.routes.contains_key(&route) {
+            let element =
+                Domain::Tuple(fields.iter().map(|each| (each.0.clone(), each.1.clone())).collect());
+            let title = format!("arguments {} of {}", self.charts.routes.len(), name.text);
+            let queue = (!fields.is_empty()).then(|| self.queue(title, element, span));
+            self.charts.routes.insert(route.clone(), queue);
+        }
+        let pool = self
+            .charts
+            .pool
+            .unwrap_or_else(|| self.queue("event pool".into(), Domain::Integer, span));
+        self.charts.pool = Some(pool);
+        let number = Value::integer(self.charts.routes.get_index_of(&route).unwrap_or(0));
+        let waiting = build::tuple(fields.into_iter().map(|each| (each.0, each.2)).collect(), span);
+        let queues =
+            [(Some(pool), build::constant(number, span)), (self.charts.routes[&route], waiting)];
+        for (queue, item) in queues.into_iter().filter_map(|(queue, item)| Some((queue?, item))) {
+            let longer = system(span).code.read(queue).followed_by(item, Kind::Sequence);
+            posts.push(build::store(system(span).code, queue, longer));
+        }
+        self.frame.raised.insert(route);
+    }
+
+    fn receiver_of_signal(
+        &mut self,
+        receiver: &ast::Expr,
+        name: &ast::Ident,
+    ) -> Option<(Expr, ClassId)> {
+        let typed = self.expression(receiver);
+        let has_chart =
+            |class| self.model.charts.iter().any(|chart| self.are_related(chart.owner, class));
+        match typed.ty {
+            Type::Class(class) if has_chart(class) => return Some((typed.code, class)),
+            Type::Unknown => return None,
+            _ => {}
+        }
+        let shown = typed.ty.shown(&self.model);
+        let message =
+            format!("only an object with a statechart receives signals, and this is {shown}");
+        let help = format!("write `^{}(…)` to send it to every machine", name.text);
+        self.report(Diagnostic::error(receiver.span, message).help(help));
+        None
+    }
+
+    fn queue(&mut self, name: String, element: Domain, span: Span) -> AttributeId {
+        let domain = Domain::Collection(Kind::Sequence, element.into());
+        self.add_hidden_attribute(SYSTEM_CLASS, (name, span), domain, Role::Scratch)
+    }
+
+    pub(super) fn slots_for(&mut self, trigger: &Trigger) -> Vec<(Parameter, Slot)> {
+        let Trigger::Signal(name) = trigger else { return Vec::new() };
+        let parameters = self.charts.signals[name].0.clone();
+        parameters.iter().map(|parameter| (parameter.clone(), self.slot())).collect()
+    }
+
+    /// After the post, an `always` that is enabled fires, or else the first signal, until there is neither.
+    pub(super) fn to_completion(&mut self, post: Post) -> Post {
+        let own = self.frame.schema.as_mut().map(|own| (own.sender.take(), own.result.take()));
+        let picks = self.frame.picks.len();
+        let rest = self.completion(&post);
+        if let Some(pick) = self.frame.picks.get(picks) {
+            let feature = "a choice that a signal or an `always` leads to";
+            let help = "choose in the operation's own post or transition, and pass the value on";
+            self.report(Diagnostic::not_supported_yet(pick.span, feature).help(help));
+        }
+        if let (Some(schema), Some(own)) = (&mut self.frame.schema, own) {
+            (schema.sender, schema.result) = own;
+        }
+        match rest {
+            Some(rest) => Post::Sequence(vec![post, rest]),
+            None => post,
+        }
+    }
+
+    fn completion(&mut self, post: &Post) -> Option<Post> {
+        let offers = self.offers(&Trigger::Always, None, &[]);
+        if self.frame.raised.is_empty() && !self.may_stir(post, &offers) {
+            return None;
+        }
+        let (always, span) = (self.reaction(&offers, &[]), self.system_span());
+        let dispatch = self.dispatch();
+        let waits = self
+            .charts
+            .pool
+            .filter(|_| dispatch.is_some())
+            .map(|pool| system(span).code.read(pool).with(Primitive::IsEmpty).negated());
+        let dispatch = waits.clone().zip(dispatch).map(|(waits, post)| build::when(waits, post));
+        let (span, body, again) = match (always, dispatch) {
+            (None, dispatch) => (self.model[self.charts.pool?].span, dispatch?, waits?),
+            (Some(Reaction { guards, is_taken, firing }), dispatch) => {
+                let (slot, span) = (self.slot(), offers[0].selection.span);
+                let is_busy = build::any([Some(is_taken.clone()), waits].into_iter().flatten())?;
+                let act =
+                    Post::If(is_taken, firing.into(), dispatch.unwrap_or(Post::NOTHING).into());
+                (
+                    span,
+                    Post::Sequence(vec![guards, Post::Let(slot, is_busy), act]),
+                    build::local(slot, span),
+                )
+            }
+        };
+        let endless = FaultSite::new(
+            span,
+            format!(
+                "a step does not come to rest within {} rounds of signals and `always`",
+                grouped(limits::ROUNDS)
+            ),
+            "look for signals that send one another, or for an `always` that stays enabled",
+        );
+        let mut posts = vec![Post::Repeat(Repeat { body, again, endless }.into())];
+        // They are empty already, but the solver would have to work that out at each later step.
+        let queues = self.frame.raised.iter().filter_map(|route| self.charts.routes[route]);
+        let pool = self.charts.pool.filter(|_| !self.frame.raised.is_empty());
+        posts.extend(queues.chain(pool).map(|queue| {
+            let empty = build::constant(Value::of_distinct(Kind::Sequence, []), span);
+            build::store(system(span).code, queue, empty)
+        }));
+        Some(Post::Sequence(posts))
+    }
+
+    /// The machines were at rest, so an `always` can be enabled only in a state that the post enters, or
+    /// by a change to what its guard reads.
+    fn may_stir(&self, post: &Post, offers: &[Offered]) -> bool {
+        let (model, mut stirs) = (&self.model, false);
+        let (writes, all) =
+            (model.writes_of(post), offers.iter().flat_map(|offer| &offer.candidates.transitions));
+        for (transition, guard) in all {
+            let entry = Milestone::Enters(model[*transition].source);
+            post.walk(&mut |part| stirs |= matches!(part, Post::Mark(own, _) if *own == entry));
+            guard.iter().for_each(|guard| {
+                model.walk_with_defs(guard, &mut |part| {
+                    stirs |= match part.kind {
+                        ExprKind::Attribute(_, attribute, _) => {
+                            writes.attributes.contains(&attribute)
+                        }
+                        ExprKind::AllInstances(_)
+                        | ExprKind::Named(_)
+                        | ExprKind::IsInstance(..) => !writes.classes.is_empty(),
+                        _ => false,
+                    }
+                })
+            });
+        }
+        stirs
+    }
+
+    /// Takes the first signal out of the pool, and offers it. Its transitions may send further kinds.
+    fn dispatch(&mut self) -> Option<Post> {
+        let (pool, slot, mut handlers) = (self.charts.pool?, self.slot(), Vec::new());
+        while let Some(route) = self.frame.raised.get_index(handlers.len()).cloned() {
+            handlers.push((self.charts.routes.get_index_of(&route)?, self.handler(&route)));
+        }
+        let span = self.model[pool].span;
+        let chain = handlers.into_iter().rev().reduce(|otherwise, (number, post)| {
+            let is_next =
+                build::local(slot, span).equals(build::constant(Value::integer(number), span));
+            (number, Post::If(is_next, post.into(), otherwise.1.into()))
+        });
+        Some(Post::Sequence(vec![take_first(pool, slot, span), chain?.1]))
+    }
+
+    fn handler(&mut self, route: &Route) -> Post {
+        let (trigger, span) =
+            (Trigger::Signal(route.signal.clone()), self.charts.signals[&route.signal].1);
+        let (arguments, mut posts) = (self.slots_for(&trigger), Vec::new());
+        let [waiting, receiver] = [(); 2].map(|()| self.slot());
+        posts.extend(self.charts.routes[route].map(|queue| take_first(queue, waiting, span)));
+        let named = arguments.iter().map(|(parameter, slot)| (&*parameter.name, *slot));
+        for (name, slot) in named.chain(route.receiver.map(|_| (RECEIVER, receiver))) {
+            posts.push(Post::Let(slot, build::local(waiting, span).field(name)));
+        }
+        let receiver = build::local(receiver, span);
+        let offers =
+            self.offers(&trigger, route.receiver.map(|class| (&receiver, class)), &arguments);
+        if let Some(Reaction { guards, is_taken, firing }) = self.reaction(&offers, &arguments) {
+            posts.extend([guards, build::when(is_taken, firing)]);
+        }
+        Post::Sequence(posts)
+    }
+}
+
+fn take_first(queue: AttributeId, slot: Slot, span: Span) -> Post {
+    let (all, place) =
+        (system(span).code.read(queue), |at| build::constant(Value::integer(at), span));
+    let rest = build::apply(
+        Primitive::Slice,
+        vec![all.clone(), place(2), place(limits::COLLECTION_SIZE)],
+        span,
+    );
+    Post::Sequence(vec![
+        Post::Let(slot, all.with(Primitive::First)),
+        build::store(system(span).code, queue, rest),
+    ])
+}

@@ -1,0 +1,377 @@
+//! A complete suite for a minimal machine of n states, after the SPY and H methods.
+//!
+//! A *class* is a set of sequences that lead to one state in every machine of at most n + k states that
+//! passes the tests. What is tested after one member holds for all, so each check goes where it is cheapest.
+//!
+//! First a way to each state is told from the others. Then each transition in turn is verified: with `u` a
+//! way through it and `v` the way to its target, the classes `uw` and `vw`, for all `w` of up to k inputs, are
+//! told from all other states, and from those before them on `w`. If `u` and `v` still led to states that
+//! differ, the shortest sequence to show it would be longer than k, and its first k + 1 pairs of states would
+//! add k + 1 states to the n. So their classes are merged. Once all are, the machine is the model.
+
+use rayon::prelude::*;
+
+use super::identifiers::Finder;
+use super::mealy::{Distances, Mealy};
+
+/// The steps that the search for the cheapest way to tell two classes apart may take.
+const PAIR_STEPS: usize = 1_000;
+
+/// The first classes are those of the states, in their order. The others hang from those as trees.
+struct Class {
+    state: usize,
+    next: Vec<Option<u32>>,
+    /// The class before it and the input from there. A state's class has none.
+    parent: Option<(usize, usize)>,
+    /// The tests that end here and may go on.
+    ends: Vec<usize>,
+}
+
+struct Builder<'a> {
+    machine: &'a Mealy,
+    distances: &'a Distances,
+    identifiers: &'a [Vec<Vec<usize>>],
+    arrivals: Vec<Vec<(usize, usize)>>,
+    classes: Vec<Class>,
+    tests: Vec<Vec<usize>>,
+    chained: usize,
+    /// So many states that are left to tell a class from are taken one by one.
+    few: usize,
+}
+
+/// One of two classes, some inputs later: a class still, or else what the inputs so far would cost.
+#[derive(Clone, Copy)]
+enum Side {
+    Within(usize),
+    Beyond(usize),
+}
+
+/// The search for the cheapest sequence that tells two classes apart.
+struct Pairing {
+    inputs: Vec<usize>,
+    best: (usize, Vec<usize>),
+    steps: usize,
+}
+
+/// The states must be numbered breadth first. A test that has `chained` steps is not made longer to save some.
+pub fn complete(machine: &Mealy, extra: usize, chained: usize) -> Vec<Vec<usize>> {
+    let (distances, arrivals) = (&machine.distances(), machine.arrivals());
+    let mut depths = vec![0];
+    (1..machine.states()).for_each(|state| depths.push(depths[arrivals[state][0].0] + 1));
+    let identifiers = depths
+        .par_iter()
+        .enumerate()
+        .map(|(state, depth)| Finder::identifier(machine, distances, state, depth + 1 + extra));
+    let identifiers = &identifiers.collect::<Vec<_>>();
+    let suites = [1, machine.states() / 4 + 2].into_par_iter().map(|few| {
+        let (classes, tests, arrivals) = (Vec::new(), Vec::new(), arrivals.clone());
+        Builder { machine, distances, identifiers, arrivals, classes, tests, chained, few }
+            .build(extra)
+    });
+    suites.min_by_key(|tests| tests.iter().map(Vec::len).sum::<usize>()).unwrap_or_default()
+}
+
+impl Builder<'_> {
+    fn build(mut self, extra: usize) -> Vec<Vec<usize>> {
+        let (states, inputs) = (self.machine.states(), self.machine.inputs());
+        (0..states).for_each(|state| _ = self.add_class(state, None));
+        for state in 1..states {
+            let (from, input) = self.arrivals[state][0];
+            self.classes[from].next[input] = Some(state as u32);
+        }
+        let mut open = Vec::from_iter(
+            (0..states).flat_map(|state| (0..inputs).map(move |input| (state, input))),
+        );
+        open.retain(|(state, input)| self.next(*state, *input).is_none());
+        for state in (0..states).rev() {
+            if self.classes[state].next.iter().all(Option::is_none) {
+                self.add_test(state, &[]);
+            }
+        }
+        (0..states).for_each(|state| self.identify(state));
+        while let Some(place) = self.next_to_verify(&open) {
+            let (state, input) = open.remove(place);
+            self.verify(state, input, extra);
+        }
+        self.tests.sort();
+        let is_needed = |at: &usize| {
+            self.tests.get(at + 1).is_none_or(|next| !next.starts_with(&self.tests[*at]))
+        };
+        (0..self.tests.len())
+            .filter(is_needed)
+            .map(|at| self.tests[at].clone())
+            .filter(|test| !test.is_empty())
+            .collect()
+    }
+
+    fn add_class(&mut self, state: usize, parent: Option<(usize, usize)>) -> usize {
+        self.classes.push(Class {
+            state,
+            next: vec![None; self.machine.inputs()],
+            parent,
+            ends: Vec::new(),
+        });
+        self.classes.len() - 1
+    }
+
+    fn next(&self, class: usize, input: usize) -> Option<usize> {
+        self.classes[class].next[input].map(|next| next as usize)
+    }
+
+    /// One that tests have begun on, which then may go on; or else one that a test ends near to.
+    fn next_to_verify(&self, open: &[(usize, usize)]) -> Option<usize> {
+        let mut costs = vec![None; self.machine.states()];
+        (0..open.len()).min_by_key(|place| match self.next(open[*place].0, open[*place].1) {
+            Some(_) => 0,
+            None => {
+                1 + *costs[open[*place].0]
+                    .get_or_insert_with(|| self.way_to(open[*place].0).1.len())
+            }
+        })
+    }
+
+    fn verify(&mut self, state: usize, input: usize, extra: usize) {
+        let target = self.machine.next(state, input);
+        self.tell_apart_after([state, target], input, &mut Vec::new(), extra);
+        self.tell_pairs_apart(self.next(state, input).into_iter().chain([target]).collect(), extra);
+        if let Some(own) = self.classes[state].next[input].replace(target as u32) {
+            self.merge(own as usize, target);
+        }
+    }
+
+    /// The longest sequences go first, since they do much for the shorter ones.
+    fn tell_apart_after(
+        &mut self,
+        [state, target]: [usize; 2],
+        input: usize,
+        inputs: &mut Vec<usize>,
+        extra: usize,
+    ) {
+        for next in (0..self.machine.inputs()).filter(|_| extra > 0) {
+            inputs.push(next);
+            self.tell_apart_after([state, target], input, inputs, extra - 1);
+            inputs.pop();
+        }
+        for (start, inputs) in [(state, [&[input], &inputs[..]].concat()), (target, inputs.clone())]
+        {
+            let class = self.extend(start, &inputs);
+            if class >= self.machine.states() {
+                self.identify(class);
+            }
+        }
+    }
+
+    /// The path has two classes for each of its beginnings.
+    fn tell_pairs_apart(&mut self, path: Vec<usize>, extra: usize) {
+        for input in (0..self.machine.inputs()).filter(|_| extra > 0) {
+            let next = Vec::from_iter(
+                path[path.len() - 2..].iter().filter_map(|class| self.next(*class, input)),
+            );
+            for (later, earlier) in
+                next.iter().flat_map(|later| path.iter().map(move |earlier| (*later, *earlier)))
+            {
+                let are_open = later.min(earlier) >= self.machine.states();
+                if are_open && self.classes[later].state != self.classes[earlier].state {
+                    self.separate([later, earlier]);
+                }
+            }
+            self.tell_pairs_apart([&path[..], &next].concat(), extra - 1);
+        }
+    }
+
+    fn merge(&mut self, from: usize, into: usize) {
+        let Class { next, ends, .. } = &mut self.classes[from];
+        let (next, ends) = (std::mem::take(next), std::mem::take(ends));
+        self.classes[into].ends.extend(ends);
+        for (input, child) in
+            next.into_iter().enumerate().filter_map(|(input, child)| Some((input, child? as usize)))
+        {
+            match self.next(into, input) {
+                Some(known) => self.merge(child, known),
+                None => {
+                    (self.classes[into].next[input], self.classes[child].parent) =
+                        (Some(child as u32), Some((into, input)))
+                }
+            }
+        }
+    }
+
+    /// Tells the class from those of all other states.
+    fn identify(&mut self, class: usize) {
+        let (state, identifiers) = (self.classes[class].state, self.identifiers);
+        let mut left = Vec::from_iter((0..self.machine.states()).filter(|other| *other != state));
+        self.drop_separated(class, &mut left);
+        for inputs in &identifiers[state] {
+            if left.len() <= self.few && self.classes[class].next.iter().any(Option::is_some) {
+                break;
+            }
+            let mut needed = 0;
+            for other in std::mem::take(&mut left) {
+                let Some(length) = self.difference([state, other], inputs) else {
+                    left.push(other);
+                    continue;
+                };
+                self.extend(other, &inputs[..length]);
+                needed = needed.max(length);
+            }
+            self.extend(class, &inputs[..needed]);
+        }
+        left.into_iter().for_each(|other| self.separate([class, other]));
+    }
+
+    /// The length of the first beginning of the inputs whose outputs differ.
+    fn difference(&self, mut states: [usize; 2], inputs: &[usize]) -> Option<usize> {
+        let differs = |input: &usize| {
+            let before = states;
+            states = before.map(|state| self.machine.next(state, *input));
+            self.machine.differ(before, *input)
+        };
+        inputs.iter().position(differs).map(|at| at + 1)
+    }
+
+    /// Keeps the states that the tests do not tell from the class yet. No cycle may follow the class.
+    fn drop_separated(&self, class: usize, others: &mut Vec<usize>) {
+        let mut is_separated = vec![false; self.machine.states()];
+        let mut pending =
+            vec![(class, Vec::from_iter(others.iter().map(|other| (*other, *other))))];
+        while let Some((own, rivals)) = pending.pop() {
+            for (input, next) in
+                (0..self.machine.inputs()).filter_map(|input| Some((input, self.next(own, input)?)))
+            {
+                let mut alike = Vec::new();
+                for (other, at) in rivals.iter().copied() {
+                    let Some(after) = self.next(at, input).filter(|_| !is_separated[other]) else {
+                        continue;
+                    };
+                    is_separated[other] = self
+                        .machine
+                        .differ([own, at].map(|class| self.classes[class].state), input);
+                    alike.extend(
+                        (!is_separated[other]
+                            && self.classes[after].state != self.classes[next].state)
+                            .then_some((other, after)),
+                    );
+                }
+                pending.extend((!alike.is_empty()).then_some((next, alike)));
+            }
+        }
+        others.retain(|other| !is_separated[*other]);
+    }
+
+    fn separate(&mut self, classes: [usize; 2]) {
+        let states = classes.map(|class| self.classes[class].state);
+        let best = (usize::MAX, self.distances.shortest(self.machine, states));
+        let mut pairing = Pairing { inputs: Vec::new(), best, steps: 0 };
+        self.seek_separation(classes.map(Side::Within), states, &mut pairing);
+        classes.into_iter().for_each(|class| _ = self.extend(class, &pairing.best.1));
+    }
+
+    fn seek_separation(&self, sides: [Side; 2], states: [usize; 2], pairing: &mut Pairing) {
+        let machine = self.machine;
+        let mut ways = [None; 2];
+        let mut options = Vec::new();
+        for input in 0..machine.inputs() {
+            let (next, differs) =
+                (states.map(|state| machine.next(state, input)), machine.differ(states, input));
+            let after = [0, 1].map(|at| match sides[at] {
+                Side::Within(class) => self.next(class, input).map_or_else(
+                    || {
+                        Side::Beyond(
+                            1 + *ways[at].get_or_insert_with(|| self.way_to(class).1.len()),
+                        )
+                    },
+                    Side::Within,
+                ),
+                Side::Beyond(cost) => Side::Beyond(cost + 1),
+            });
+            let is_known = after
+                .iter()
+                .any(|side| matches!(side, Side::Within(class) if *class >= machine.states()));
+            if differs
+                || next[0] != next[1]
+                    && (is_known || self.distances.leads_apart(machine, states, input))
+            {
+                let rest = if differs { 0 } else { self.distances.between(next) };
+                let least =
+                    after.map(|side| if let Side::Beyond(cost) = side { cost + rest } else { 0 });
+                options.push((least[0] + least[1], rest, input, after, next));
+            }
+        }
+        options.sort_by_key(|option| (option.0, option.1));
+        for (least, rest, input, after, next) in options {
+            pairing.steps += 1;
+            if least >= pairing.best.0 || pairing.steps > PAIR_STEPS {
+                return;
+            }
+            pairing.inputs.push(input);
+            match rest {
+                0 => pairing.best = (least, pairing.inputs.clone()),
+                _ => self.seek_separation(after, next, pairing),
+            }
+            pairing.inputs.pop();
+        }
+    }
+
+    /// Sees to it that some test takes the inputs after the class, and gives the class after them.
+    fn extend(&mut self, mut class: usize, inputs: &[usize]) -> usize {
+        for (at, input) in inputs.iter().enumerate() {
+            match self.next(class, *input) {
+                Some(next) => class = next,
+                None => return self.add_test(class, &inputs[at..]),
+            }
+        }
+        class
+    }
+
+    fn add_test(&mut self, mut class: usize, inputs: &[usize]) -> usize {
+        let (start, way) = self.way_to(class);
+        let test =
+            start.and_then(|start| self.classes[start].ends.pop()).unwrap_or(self.tests.len());
+        self.tests.extend((test == self.tests.len()).then(Vec::new));
+        self.tests[test].extend(way.iter().chain(inputs));
+        for input in inputs.iter().copied() {
+            let next = self.add_class(
+                self.machine.next(self.classes[class].state, input),
+                Some((class, input)),
+            );
+            (self.classes[class].next[input], class) = (Some(next as u32), next);
+        }
+        self.classes[class].ends.extend((self.tests[test].len() < self.chained).then_some(test));
+        class
+    }
+
+    /// The nearest class in which a test ends, or none for a new test, and the inputs from there.
+    fn way_to(&self, mut class: usize) -> (Option<usize>, Vec<usize>) {
+        let mut way = Vec::new();
+        while let Some((parent, input)) =
+            self.classes[class].parent.filter(|_| self.classes[class].ends.is_empty())
+        {
+            way.push(input);
+            class = parent;
+        }
+        way.reverse();
+        let has_end = |class: usize| !self.classes[class].ends.is_empty();
+        if has_end(class) || class == 0 {
+            return (has_end(class).then_some(class), way);
+        }
+        let (mut onward, mut level) = (vec![None; self.machine.states()], vec![class]);
+        let start = loop {
+            if let Some(start) =
+                level.iter().find(|own| has_end(**own)).or(level.iter().find(|own| **own == 0))
+            {
+                break *start;
+            }
+            for to in std::mem::take(&mut level) {
+                for (from, input) in self.arrivals[to].iter().copied() {
+                    if onward[from].is_none() && from != class && self.next(from, input) == Some(to)
+                    {
+                        onward[from] = Some((input, to));
+                        level.push(from);
+                    }
+                }
+            }
+        };
+        let first = std::iter::successors(onward[start], |step| onward[step.1]).map(|step| step.0);
+        (has_end(start).then_some(start), first.chain(way).collect())
+    }
+}

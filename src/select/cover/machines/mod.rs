@@ -1,0 +1,118 @@
+//! State-based strategies: what they add to a model, and the tours of its finite machines.
+
+mod alphabet;
+mod flow;
+mod ghosts;
+mod graph;
+mod inferred;
+mod survey;
+mod tour;
+
+use std::borrow::Cow;
+
+use super::Options;
+use super::plan::{self, Plan};
+use super::seek::Seeker;
+use crate::diagnostic::{Diagnostic, grouped};
+use crate::limits;
+use crate::model::Model;
+use crate::model::hypothesis::{Block, GoalKind};
+use crate::source::Sources;
+pub use alphabet::{calls_of, values_of};
+pub use ghosts::{Condition, Wishes};
+pub use graph::Graph;
+pub use survey::{Fact, Survey, survey};
+
+/// The model that the goals are sought in. It answers every call as the given one does.
+pub fn prepared<'m>(
+    model: &'m Model,
+    sources: &Sources,
+    kinds: &[GoalKind],
+    options: Options,
+) -> (Cow<'m, Model>, Wishes) {
+    let [pairs, trips] =
+        [GoalKind::TransitionPairs, GoalKind::RoundTrips].map(|kind| kinds.contains(&kind));
+    let is_abstract = model.charts.iter().any(|chart| chart.is_abstract);
+    let (mut prepared, mut wishes) = (Cow::Borrowed(model), Wishes::default());
+    if is_abstract && kinds.iter().any(|kind| kind.is_about_states()) {
+        prepared = Cow::Owned(inferred::with_transitions(model));
+    }
+    if (pairs || trips) && !model.charts.is_empty() {
+        let facts = (trips || is_abstract).then(|| survey(model, sources, options).transitions);
+        let fact = |id: crate::model::TransitionId| facts.as_ref().map(|facts| &facts[id.0]);
+        let (all, own) = (Vec::from_iter(prepared.transition_ids()), prepared.to_mut());
+        if pairs {
+            let possible =
+                all.iter().copied().filter(|id| !matches!(fact(*id), Some(Fact::Never(_))));
+            ghosts::add_pairs(own, &Vec::from_iter(possible), &mut wishes);
+        }
+        if trips {
+            let seen = all.iter().copied().filter(|id| matches!(fact(*id), Some(Fact::Seen(_))));
+            ghosts::add_round_trips(own, &Vec::from_iter(seen), &mut wishes);
+        }
+    }
+    (prepared, wishes)
+}
+
+/// These grow with the square of a chart.
+pub fn require_few_goals(model: &Model, block: &Block) -> Result<(), Box<Diagnostic>> {
+    let leaves = |chart: &crate::model::Chart| model.leaves(chart.root).count();
+    let (leaves, mut leaving) =
+        (Vec::from_iter(model.charts.iter().map(leaves)), vec![0; model.states.len()]);
+    model.transitions.iter().for_each(|each| leaving[each.source.0] += 1);
+    let inferred = model
+        .charts
+        .iter()
+        .zip(&leaves)
+        .filter(|own| own.0.is_abstract)
+        .map(|own| own.1 * own.1 * model.operations.len());
+    let inferred = inferred.sum::<usize>();
+    let count = |kind: &GoalKind| match kind {
+        GoalKind::SneakPaths => model
+            .operations
+            .iter()
+            .flat_map(|own| &own.offers)
+            .map(|offer| leaves[offer.chart.0])
+            .sum(),
+        GoalKind::TransitionPairs => {
+            let next = |own: &crate::model::Transition| {
+                model
+                    .around(*own.targets.first().unwrap_or(&own.source))
+                    .map(|state| leaving[state.0])
+                    .sum::<usize>()
+            };
+            inferred + model.transitions.iter().map(next).sum::<usize>()
+        }
+        _ if kind.is_about_states() && *kind != GoalKind::Conformance => inferred,
+        _ => 0,
+    };
+    let Some(kind) = block.cover.iter().find(|kind| count(kind) > limits::STATE_GOALS) else {
+        return Ok(());
+    };
+    let message =
+        format!("`{}` goes past the limit of {} goals", kind.name(), grouped(limits::STATE_GOALS));
+    let help =
+        "pass `--hyp` a file that names fewer goals, such as `tests tour { cover: transitions }`";
+    Err(Diagnostic::error(block.span, message).help(help).into())
+}
+
+/// There are tests if all goals are about states, and the graph meets all that the search has met.
+pub fn toured(graph: &Graph, seeker: &Seeker<'_>) -> Option<Vec<Plan>> {
+    let (stepper, found) = (seeker.stepper, seeker.witnesses());
+    let is_about_states = stepper.matcher.scope.kinds.iter().all(|kind| kind.is_about_states());
+    if graph.nodes.is_empty()
+        || !is_about_states
+        || !seeker.faults().is_empty()
+        || found.iter().any(|own| !graph.meeting.contains_key(&own.0))
+    {
+        return None;
+    }
+    let tour = graph.tour(stepper.matcher.most_steps);
+    // A tour of a part of the graph cannot leave that part, and so may start over too often.
+    let witnesses = graph.meeting.keys().filter_map(|goal| Some((*goal, graph.witness(*goal)?)));
+    let packed = (!graph.is_whole).then(|| plan::pack(stepper, witnesses.collect(), Vec::new()));
+    [tour]
+        .into_iter()
+        .chain(packed)
+        .min_by_key(|plans| plans.iter().map(|plan| plan.calls.len() + 1).sum::<usize>())
+}

@@ -1,0 +1,129 @@
+//! The grammar of statecharts and of abstract states.
+
+use chumsky::prelude::*;
+
+use super::ast::{Chart, Declaration, Ident, State, StateItem, StateKind, Transition, Trigger};
+use super::expression::Rules;
+use super::parser::{
+    CONTINUATION, Recovery, Rule, fixed, label, list, name, string, word, word_among,
+};
+
+/// `outer` starts a declaration of the spec.
+pub fn declaration<'t>(
+    rules: &Rules<'t>,
+    recovery: &Recovery,
+    outer: Rule<'t, ()>,
+) -> Rule<'t, Declaration> {
+    let chart = word("statechart")
+        .ignore_then(name())
+        .then(word("for").ignore_then(name()).or_not())
+        .then(body(rules, recovery, outer.clone()))
+        .map(|((name, class), items)| Declaration::Chart(Chart { name, class, items }));
+    let label = name().then_ignore(fixed(":")).boxed();
+    let state = label.clone().then(rules.expression.clone()).boxed();
+    let states = word("states")
+        .ignore_then(name())
+        .then(recovery.block(state, label.ignored().boxed(), outer))
+        .map(|(name, all)| Declaration::States {
+            name,
+            states: all.into_iter().flatten().collect(),
+        });
+    chart.or(states).boxed()
+}
+
+fn body<'t>(
+    rules: &Rules<'t>,
+    recovery: &Recovery,
+    outer: Rule<'t, ()>,
+) -> Rule<'t, Vec<StateItem>> {
+    recursive(|body| {
+        let item = choice((
+            state(body.boxed()).map(StateItem::State),
+            transition(rules).map(StateItem::Transition),
+            clause(rules),
+        ));
+        let items = recovery.block(item.boxed(), item_start(), outer);
+        items.map(|all| all.into_iter().map(|item| item.unwrap_or(StateItem::Unreadable)).collect())
+    })
+    .boxed()
+}
+
+fn item_start<'t>() -> Rule<'t, ()> {
+    let named = word_among(&["state", "region", "final", "history", "deep", "on"]).then(name());
+    let labels = ["entry", "exit", "invariant", "initial", "unhandled", "requirements"];
+    choice((named.ignored(), word("always"), word("after"), choice(labels.map(labelled))))
+        .labelled(CONTINUATION)
+        .boxed()
+}
+
+fn labelled<'t>(text: &'static str) -> Rule<'t, ()> {
+    label(text).then_ignore(fixed(":")).boxed()
+}
+
+/// Several stand in different regions.
+fn targets<'t>() -> Rule<'t, Vec<Ident>> {
+    name().separated_by(fixed("and").labelled(CONTINUATION)).at_least(1).collect().boxed()
+}
+
+fn state<'t>(body: Rule<'t, Vec<StateItem>>) -> Rule<'t, State> {
+    let kind = choice((
+        word("state").to(StateKind::State),
+        word("region").to(StateKind::Region),
+        word("final").to(StateKind::Final),
+    ));
+    let plain = kind.then(name()).then(body.or(fixed("{").not().to(Vec::new())));
+    let history = (word("deep").or_not())
+        .then_ignore(word("history"))
+        .map(|deep| StateKind::History { is_deep: deep.is_some() });
+    let default = fixed("->").ignore_then(targets()).map(StateItem::Initial).or_not();
+    plain
+        .or(history.then(name()).then(default.map(Vec::from_iter)))
+        .map(|((kind, name), items)| State { kind, name, items })
+        .boxed()
+}
+
+fn transition<'t>(rules: &Rules<'t>) -> Rule<'t, Transition> {
+    let unless = |start| fixed(start).not();
+    let names = list("(", name(), ")").map(Some).or(unless("(").to(None));
+    let delay = name().ignored().or(rules.atom.clone().ignored());
+    let trigger = choice((
+        word("on").ignore_then(name()).then(names).map(|(name, names)| Trigger::On(name, names)),
+        word("always").to(Trigger::Always),
+        word("after").then(delay).to(Trigger::After),
+    ));
+    let guard = rules.expression.clone().delimited_by(fixed("["), fixed("]"));
+    let arrow = (word("local").labelled(CONTINUATION).or_not())
+        .then_ignore(fixed("->"))
+        .then(targets())
+        .map_with(|(local, targets), e| (local.is_some(), targets, Some(e.span())));
+    let post = fixed("/").ignore_then(rules.expression.clone());
+    trigger
+        .map_with(|trigger, e| (trigger, e.span()))
+        .then(guard.map(Some).or(unless("[").to(None)))
+        .then(arrow.or(unless("->").to((false, Vec::new(), None))))
+        .then(post.map(Some).or(unless("/").to(None)))
+        .map(|((((trigger, span), guard), (is_local, targets, arrow)), post)| Transition {
+            trigger,
+            span,
+            guard,
+            is_local,
+            targets,
+            arrow,
+            post,
+        })
+        .boxed()
+}
+
+fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, StateItem> {
+    let expression = rules.expression.clone();
+    let strings = string().separated_by(fixed(",")).at_least(1).collect();
+    choice((
+        labelled("entry").ignore_then(expression.clone()).map(StateItem::Entry),
+        labelled("exit").ignore_then(expression.clone()).map(StateItem::Exit),
+        labelled("invariant").ignore_then(expression).map(StateItem::Invariant),
+        labelled("initial").ignore_then(targets()).map(StateItem::Initial),
+        labelled("unhandled").ignore_then(name()).map(StateItem::Unhandled),
+        labelled("requirements").ignore_then(strings).map(StateItem::Requirements),
+    ))
+    .boxed()
+}
