@@ -14,7 +14,7 @@ plain(lists, [
 ]).
 plain(between, [between/3, numlist/3]).
 plain(dcgs, [seq/3, seqq/3, (...)/2]).
-plain(dif, [dif/2]).
+plain(dif, []).
 plain(iso_ext, [succ/2]).
 plain(pairs, [pairs_keys_values/3, pairs_keys/2, pairs_values/2, group_pairs_by_key/2]).
 plain(hypotheses, [pattern/3, event/1]).
@@ -44,6 +44,6 @@ takes_closure(exclude, 3, 1).
 % The sandbox has a rule of its own for each of these.
 controls([
     (',')/2, (;)/2, (->)/2, (\+)/1, once/1, forall/2, findall/3, findall/4, bagof/3, setof/3,
-    catch/3, phrase/2, phrase/3, asserta/1, assertz/1, retract/1, retractall/1,
+    catch/3, dif/2, phrase/2, phrase/3, asserta/1, assertz/1, retract/1, retractall/1,
     call/1, call/2, call/3, call/4, call/5, call/6, call/7, call/8
 ]).

@@ -132,6 +132,18 @@ impl<'a> Reader<'a> {
         let shapes =
             events.iter().map(|event| self.shape(event).map_err(|why| in_event(event, why)));
         let shapes = shapes.collect::<Result<Vec<_>, _>>()?;
+        let mut open_outputs = IndexSet::new();
+        for event in events {
+            if let (_, [_, Term::Variable(outputs)]) = event.parts()
+                && !open_outputs.insert(outputs)
+            {
+                let help = "write `_` for any outputs, or share the arguments of messages";
+                return Err(in_event(
+                    event,
+                    mistake("two events have one variable for their outputs".into(), help),
+                ));
+            }
+        }
         let mut uses = FxHashMap::<&Name, usize>::default();
         for term in events.iter().chain(notes).chain(residue) {
             term.each_variable(&mut |name| *uses.entry(name).or_default() += 1);

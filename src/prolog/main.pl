@@ -145,13 +145,24 @@ finding(Longest, answer(Events, Clauses, Named, Residue)) :-
     ),
     (   Length > Longest
     ->  refuse(none, too_long)
-    ;   with_operations(Found)
+    ;   with_operations(Found),
+        noted(unlike, Unlike),
+        maplist(keeps_apart(Found), Unlike)
     ),
     noted(clauses, Noted),
     maplist(about(Found), Noted, Asked),
     noted(names, Names),
     unbound_names(Names, Unbound),
     copy_term(Found-Asked-Unbound, Events-Clauses-Named, Residue).
+
+% A bare name stands for every call of its operation, in dif/2 as in an event.
+keeps_apart(Events, unlike(Term, Name, Site)) :-
+    (   compound(Term), member(Event, Events), nonvar(Event), Event = ev(Call, _), Call == Term
+    ->  ( operation(Name, _) -> true ; refuse(Site, operation(Name)) ),
+        \+ functor(Term, Name, _),
+        \+ ( Term = _:Sent, functor(Sent, Name, _) )
+    ;   true
+    ).
 
 % The answer itself need not be sent again.
 about(Events, Site-Clause, Site-Short) :-

@@ -10,6 +10,18 @@ use crate::source::{Sources, Span};
 /// A term in a message is cut to so many characters.
 const SHOWN: usize = 120;
 const LIBRARIES: [&str; 6] = ["lists", "dcgs", "dif", "between", "pairs", "iso_ext"];
+/// What other systems have, and what stands for it here.
+const OTHER_NAMES: [(&str, &str); 9] = [
+    ("not", "\\+"),
+    ("|", ";"),
+    ("*->", "->"),
+    ("assert", "assertz/1"),
+    ("sumlist", "sum_list/2"),
+    ("max_list", "list_max/2"),
+    ("min_list", "list_min/2"),
+    ("atomic_list_concat", "atom_concat/3"),
+    ("format", "write/1"),
+];
 const ENDLESS: &str = "bound the length first, as in `between(1, 4, N), pattern(N, …)`";
 
 pub struct Words<'a> {
@@ -79,7 +91,7 @@ impl Words<'_> {
             ("goal", [goal]) => error(format!("`{}` cannot be called", shown(goal))),
             ("head", [head]) => error(format!("`{}` cannot start a clause", shown(head))),
             ("redefined", [name, arity]) => {
-                error(format!("`{}` is a part of Prolog, and cannot be defined", indicator(name, arity)))
+                error(format!("`{}` is built in, and cannot be defined", indicator(name, arity)))
                     .help("a full stop may stand where a comma belongs, in the lines before")
             }
             ("static", [name, arity]) => {
@@ -94,6 +106,7 @@ impl Words<'_> {
                 .help(format!("its libraries are {}, and they are loaded already", listed(&LIBRARIES, "and"))),
             ("pattern", [pattern]) => error(format!("`{}` is not a pattern", shown(pattern)))
                 .help("write `ev(Call, Outputs)`, `and(P, Q)`, `or(P, Q)`, `star(P)`, `plus(P)` or a list of patterns"),
+            ("operation", [name]) => error(format!("there is no operation `{}`", shown(name))),
             ("undone", [undoer]) => {
                 error(format!("this has no effect inside `{}`", shown_indicator(undoer)))
                     .help("mbtgen solves it with each answer of `tests/1`, so call it after that goal")
@@ -131,10 +144,9 @@ fn unknown(span: Span, goal: &Term, known: &[Term]) -> Diagnostic {
     match name {
         ":" => error.help("call the predicate without its module"),
         "halt" => error.help("`tests/1` ends by having no more answers"),
+        _ if let Some((_, own)) = OTHER_NAMES.iter().find(|each| each.0 == name) => error.help(format!("write `{own}`")),
         _ if let Some(near) = alike(name, known) => error.help(format!("did you mean `{near}`?")),
-        _ => error.help(
-            "a hypothesis builds terms, and cannot reach files, programs or the system's state",
-        ),
+        _ => error.help("define it in this file; nothing that reaches files, programs or the system's state is allowed"),
     }
 }
 

@@ -9,7 +9,8 @@
 :- dynamic(changeable/2).
 
 declare(Name, Arity) :-
-    (   ( controls(Fixed) ; harmless(Fixed) ; Fixed = [(:)/2] ), memberchk(Name/Arity, Fixed)
+    (   ( controls(Fixed) ; harmless(Fixed) ; clause_predicates(Fixed) ; Fixed = [(:)/2] ),
+        memberchk(Name/Arity, Fixed)
     ->  throw(refusal(redefined(Name, Arity)))
     ;   own(Name, Arity, _)
     ->  true
@@ -61,6 +62,7 @@ safe(Goal, Clause, Safe) :-
     ).
 
 safe_meta(\+ Goal, Clause, \+ Safe) :- undone((\+)/1, Goal, Clause, Safe).
+safe_meta(dif(A, B), Clause, different(A, B, site(Clause, dif, 2))).
 safe_meta(once(Goal), Clause, once(Safe)) :- safe(Goal, Clause, Safe).
 safe_meta(forall(Each, Test), Clause, \+ (SafeEach, \+ SafeTest)) :-
     undone(forall/2, Each, Clause, SafeEach),
@@ -136,6 +138,15 @@ checked(Goal, Clause) :-
     ->  refuse(site(Clause, [], 0), goal(Goal))
     ;   safe(Goal, Clause, Safe),
         call(Safe)
+    ).
+
+different(A, B, Site) :-
+    dif(A, B),
+    (   atom(A)
+    ->  note(unlike, [unlike(B, A, Site)])
+    ;   atom(B)
+    ->  note(unlike, [unlike(A, B, Site)])
+    ;   true
     ).
 
 applied(Closure, Added, Clause) :- extended(Closure, Added, Goal), checked(Goal, Clause).

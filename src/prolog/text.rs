@@ -182,6 +182,21 @@ fn plain_mistake(tokens: &[Token]) -> Option<Diagnostic> {
             }
             "<=" | "=>" | "<>" | "&&" => error(token, &format!("`{text}` is no operator"))
                 .help("Prolog has `=<`, `>=`, `\\=` and `,`"),
+            "*->" => error(token, "`*->` is no operator").help("write `->`"),
+            _ if text.starts_with('#') && follows_operand => {
+                error(token, &format!("`{text}` is no operator"))
+                    .help("compare an event's arguments with `constrain(X > 3)`")
+            }
+            "(" if touches
+                && let Some(name) = before
+                    .filter(|own| own.text.starts_with(|c: char| c.is_uppercase() || c == '_')) =>
+            {
+                error(name, "a variable takes no arguments")
+                    .help(format!("for a name, write `'{}'`", name.text))
+            }
+            ")" if before.is_some_and(|before| &*before.text == "(") => {
+                error(token, "nothing stands in these brackets").help("leave them out")
+            }
             _ if !text.is_ascii() && !token.is_operand() => {
                 error(token, &format!("Prolog has no use for `{}`", text.escape_unicode()))
                     .help("remove it, or put a plain space in its place")

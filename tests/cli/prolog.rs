@@ -60,6 +60,7 @@ fn equal_hypotheses_give_equal_tests() {
             "tests(L) :- between(1, 3, N), pattern(N, star(ev(_, _)), L), valid(L, _).",
             "regularity: length <= 3  select: both",
         ),
+        (STORE, "tests([ev(Call, _)]) :- dif(Call, take).", "pattern: any except (take)"),
         (
             VENDING,
             "tests(L) :- between(1, 4, N),
@@ -179,6 +180,11 @@ fn mistakes_are_explained() {
         "tests([ev(put(Count), _)]) :- constrain(Cuont > 3), uniform(Count).",
         "tests(L) :- L = [ev(put(1), _)|L].",
         "tests([ev(put(X), _)]) :- X = X + 1.",
+        "tests(L) :- L = [ev(put(X), _)].\n  constrain(X > 100).",
+        "tests([ev(put(1), O), ev(take(1), O)]).",
+        "tests([ev(Put(1), _)]).",
+        "tests([ev(C, _)]) :- dif(C, putt).",
+        "tests(_) :- sumlist([], _).",
         "tests(_) :- halt.",
         "tests(L) :- longer(L).\nlonger(L) :- longer(L).",
     ];
@@ -232,6 +238,7 @@ fn the_export_answers_as_its_manual_says() {
             "[left(0),soldOut]-true",
         ),
         ("valid([ev(take(nail, 1), _)], X)", "false"),
+        (r#"valid([ev(add("ab", 1), _), ev(list, returns(["ab"-1]))], X)"#, "true"),
         ("valid([ev(add(nail, 0), _)], X)", "unknown"),
         ("initial(A), step(A, add(a, 2), _, B), step(B, list, X, _)", "returns([],[a-2])"),
         (

@@ -77,7 +77,20 @@ scientific(Codes, Value) :-
     ).
 
 spelling(Term, Text) :-
-    ( Term = text(Text) -> atom(Text) ; atom(Term), Term \== [], \+ reserved(Term), Text = Term ).
+    (   Term = text(Text)
+    ->  atom(Text)
+    ;   atom(Term), Term \== []
+    ->  \+ reserved(Term), Text = Term
+    ;   in_double_quotes(Term, Characters), atom_chars(Text, Characters)
+    ).
+
+% Some systems read such a text as its characters, and some as a string.
+in_double_quotes(Term, Characters) :-
+    (   atomic(Term), Term \== []
+    ->  \+ number(Term), atom_chars(Term, Characters)
+    ;   count(Term, _), \+ ( one_of(Each, Term), \+ ( atom(Each), atom_length(Each, 1) ) ),
+        Characters = Term
+    ).
 
 reserved(Text) :- one_of(Text, [true, false, null, invalid, '[]']).
 
@@ -108,7 +121,10 @@ agrees(Term, Value) :-
     ( float(Term) -> abs(N * E - M * D) * 10 ^ 9 =< max(abs(N), D) * E ; Given == Value ).
 agrees(Term, Value) :-
     to_term(Value, Own),
-    ( Term = Own -> true ; Term = text(Own), ( Value = text(_) ; Value = _:_ ) ).
+    (   Term = Own
+    ->  true
+    ;   ( Value = text(Text) ; Value = _:Text ), ground(Term), spelling(Term, Text)
+    ).
 
 field_agrees(Name = Term, Name = Value) :- agrees(Term, Value).
 

@@ -74,6 +74,8 @@ checked(Call, Outputs) :-
     declared(operation, Bare),
     (   var(Outputs)
     ->  true
+    ;   functor(Outputs, returns, _), functor(Bare, Name, _), \+ result(Name, _)
+    ->  throw(error(existence_error(result, Name), Call))
     ;   wanted(Outputs, Wanted, _)
     ->  \+ ( named_message(Wanted, Message), \+ declared(message, Message) )
     ;   Outputs == refused
