@@ -2,6 +2,7 @@
 //!
 //! The library is the `mbtgen` command: see [`main`].
 
+mod analysis;
 mod check;
 mod cli;
 mod diagnostic;

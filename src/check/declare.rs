@@ -82,6 +82,7 @@ impl Checker {
         self.unused_effects();
         self.invariants(declarations);
         self.state_invariants();
+        self.assurances();
         self.initial_state(&objects, &start);
         self.properties(declarations);
         self.mark_recursive_defs();
@@ -340,6 +341,13 @@ impl Checker {
                 }
             };
         }
+        let link = |(index, feature): (usize, &Feature<'_>)| {
+            let (association, _) = feature.end.filter(|end| end.1 == 0)?;
+            let end =
+                |id: AttributeId| Some((id, self.attribute_entry(id).end.as_ref()?.multiplicity()));
+            Some([end(AttributeId(index))?, end(ends[&(association, 1)])?])
+        };
+        self.model.links = features.iter().enumerate().filter_map(link).collect();
     }
 
     fn resolve_defaults(&mut self, features: &[Feature<'_>]) {

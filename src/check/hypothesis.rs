@@ -96,6 +96,7 @@ impl Checker {
         for declaration in declarations {
             let Declaration::Property { name, claim } = declaration else { continue };
             names.push(name);
+            self.has_properties = true;
             match claim {
                 Claim::Scenario(pattern) => _ = self.expand(pattern, &Table::default(), false),
                 Claim::Possibly(condition) | Claim::Always(condition) => {

@@ -33,12 +33,10 @@ impl Checker {
                 let held = (0..self.model.classes.len())
                     .map(ClassId)
                     .filter(|class| domain.contains(&|part| *part == Domain::Class(*class)));
-                self.add_invariant(
-                    title,
-                    (owner, &Vec::from_iter(held)),
-                    Post::Sequence(checks),
-                    span,
-                );
+                let held = Vec::from_iter(held);
+                let invariant =
+                    self.about_each(title, (owner, &held), Post::Sequence(checks), span);
+                self.model.invariants.push(invariant);
             }
         }
         let written: Vec<_> = declarations
@@ -86,7 +84,8 @@ impl Checker {
             build::require(holds.clone().defined(), undefined, Some(holds.clone())),
             build::require(holds, broken, culprit),
         ];
-        self.add_invariant(title, (owner, &[]), Post::Sequence(checks), span);
+        let invariant = self.about_each(title, (owner, &[]), Post::Sequence(checks), span);
+        self.model.invariants.push(invariant);
     }
 
     fn type_invariant(&mut self, attribute: AttributeId) -> Vec<Post> {
@@ -151,13 +150,13 @@ impl Checker {
     }
 
     /// `held` has the classes of the objects that it tests for being alive.
-    fn add_invariant(
-        &mut self,
+    pub(super) fn about_each(
+        &self,
         title: String,
         (owner, held): (ClassId, &[ClassId]),
         body: Post,
         span: Span,
-    ) {
+    ) -> Invariant {
         let check = match owner {
             SYSTEM_CLASS => Post::Sequence(vec![Post::Let(SUBJECT, system(span).code), body]),
             _ => Post::ForAll {
@@ -186,7 +185,7 @@ impl Checker {
                 .into_iter()
                 .for_each(|expr| self.model.walk_with_defs(expr, &mut note))
         });
-        self.model.invariants.push(Invariant { title, check, reads });
+        Invariant { title, check, reads }
     }
 
     /// `start` starts the machines of the statecharts.

@@ -44,6 +44,7 @@ use types::Type;
 pub struct Checker {
     pub sources: Sources,
     pub model: Model,
+    pub has_properties: bool,
     diagnostics: IndexSet<Diagnostic>,
     /// Counts errors, and uses of what has one. Code is not run if it rose while checking it.
     failures: usize,

@@ -20,6 +20,17 @@ pub struct End {
     pub most: Option<IBig>,
 }
 
+impl End {
+    pub fn multiplicity(&self) -> String {
+        match &self.most {
+            Some(most) if *most == self.least => most.to_string(),
+            Some(most) => format!("{}..{most}", self.least),
+            None if self.least.is_zero() => "*".to_owned(),
+            None => format!("{}..*", self.least),
+        }
+    }
+}
+
 impl Checker {
     /// A value in a post, which may be a new object.
     pub(super) fn value_or_new(&mut self, expr: &ast::Expr, posts: &mut Vec<Post>) -> Typed {

@@ -44,12 +44,12 @@ pub enum Command {
     Score(Score),
     /// Say why a goal has no test, or why a test exists
     Explain(Explain),
+    /// Analyse the statecharts
+    Verify(Verify),
     /// Print the model in another notation
     Export(Export),
     #[command(hide = true, name = crate::prolog::engine::COMMAND)]
     PrologEngine,
-    #[command(hide = true)]
-    Verify(Later),
     #[command(hide = true)]
     Monitor(Later),
     #[command(hide = true)]
@@ -239,8 +239,24 @@ pub struct Export {
     /// The notation
     #[arg(long, value_name = "NOTATION")]
     pub to: crate::export::Notation,
+    /// Draw only this statechart, or `classes`; Mermaid then comes without Markdown
+    #[arg(long, value_name = "NAME")]
+    pub only: Option<String>,
     #[command(flatten)]
     pub settings: Settings,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// The spec
+    #[arg(long, value_name = "FILE")]
+    pub spec: PathBuf,
+    #[command(flatten)]
+    pub settings: Settings,
+    #[command(flatten)]
+    pub limits: Limits,
 }
 
 /// A command that is not supported yet, whatever its arguments.

@@ -2,10 +2,11 @@
 
 use super::arguments::Check;
 use super::{Outcome, Status, load, print, report, require_no_errors};
+use crate::analysis;
 use crate::check::Checker;
 use crate::diagnostic::counted;
 use crate::model::hypothesis::Block;
-use crate::model::{Domain, ExprKind, Iteration, IteratorKind, Model, Primitive};
+use crate::model::{Domain, ExprKind, Iteration, IteratorKind, Model, Post, Primitive};
 use crate::select::{self, Reduction};
 use crate::symbolic::Bounds;
 
@@ -44,8 +45,19 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     }
     let blocks: Vec<_> =
         (1..=SURVEYED_LENGTH).map(|length| Block::all_sequences(model, length)).collect();
-    let (diagnostics, length) = select::survey(model, &blocks, options, SURVEYED_STEPS);
+    let (mut diagnostics, length) = select::survey(model, &blocks, options, SURVEYED_STEPS);
+    let charts =
+        (!model.charts.is_empty()).then(|| select::cover::survey(model, &checker.sources, options));
+    for finding in charts.iter().flat_map(|survey| analysis::findings(survey, &checker.sources)) {
+        if diagnostics
+            .iter()
+            .all(|known| (known.span, &known.message) != (finding.span, &finding.message))
+        {
+            diagnostics.push(finding);
+        }
+    }
     require_no_errors(checker, &diagnostics)?;
+    print(|out| charts.iter().try_for_each(|survey| super::charts::summary(out, survey)))?;
     print(|out| match length {
         0 => writeln!(
             out,
@@ -67,6 +79,7 @@ fn bounds_that_apply(model: &Model, bounds: Bounds) -> String {
         inputs.any(|each| each.domain.contains(&|part| matches!(part, Domain::Collection(..))));
     let mut unrolls = model.defs.iter().any(|def| def.is_recursive);
     for operation in &model.operations {
+        operation.post.walk(&mut |post| unrolls |= matches!(post, Post::Repeat(_)));
         operation.expressions().into_iter().for_each(|expr| {
             model.walk_with_defs(expr, &mut |part| {
                 unrolls |= match &part.kind {

@@ -3,11 +3,67 @@
 use super::arguments::Export;
 use super::{Outcome, Status, load, print};
 use crate::check::Checker;
+use crate::diagnostic::{Diagnostic, listed};
+use crate::export::diagram::{Drawer, Subject, dot, mermaid};
+use crate::export::{Notation, prolog};
+use crate::model::{Model, Trigger};
+use crate::select::cover;
+
+const CLASSES: &str = "classes";
 
 pub fn run(checker: &mut Checker, arguments: &Export) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     load::finish(checker)?;
-    let text = arguments.to.write(&checker.model, &checker.sources);
+    let text = match arguments.to {
+        Notation::Prolog if arguments.only.is_some() => {
+            return Err(
+                Diagnostic::unplaced("`--only` picks a diagram, and a program has none").into()
+            );
+        }
+        Notation::Prolog => prolog::program(&checker.model, &checker.sources),
+        notation => {
+            let subjects = subjects(&checker.model, arguments.only.as_deref())?;
+            let drawer = Drawer {
+                model: &with_abstract_transitions(checker, arguments),
+                sources: &checker.sources,
+            };
+            match notation {
+                Notation::Dot => dot::graph(&drawer, &subjects),
+                _ if arguments.only.is_some() => mermaid::diagram(&drawer, subjects[0]),
+                _ => mermaid::markdown(&drawer, &subjects),
+            }
+        }
+    };
     print(|out| out.write_all(text.as_bytes()))?;
     Ok(Status::Well)
+}
+
+fn subjects(model: &Model, only: Option<&str>) -> Outcome<Vec<Subject>> {
+    let charts = model.chart_ids().map(|id| (&*model[model[id].root].name, Subject::Chart(id)));
+    let all = Vec::from_iter(charts.chain([(CLASSES, Subject::Classes)]));
+    let Some(name) = only else { return Ok(all.into_iter().map(|own| own.1).collect()) };
+    let found = all.iter().find(|own| own.0 == name).ok_or_else(|| {
+        let names = Vec::from_iter(all.iter().map(|own| format!("`{}`", own.0)));
+        Diagnostic::unplaced(format!("there is no diagram `{name}`"))
+            .help(format!("pick {}", listed(&names, "or")))
+    })?;
+    Ok(vec![found.1])
+}
+
+/// Those that the search has seen to fire, without the queries.
+fn with_abstract_transitions(checker: &Checker, arguments: &Export) -> Model {
+    let plain = &checker.model;
+    if plain.charts.iter().all(|chart| !chart.is_abstract) {
+        return plain.clone();
+    }
+    let survey =
+        cover::survey(plain, &checker.sources, arguments.limits.options(&arguments.settings));
+    let inferred =
+        survey.model.transitions.iter().zip(&survey.transitions).skip(plain.transitions.len());
+    let seen = inferred.filter(|(own, fact)| {
+        fact.calls().is_some()
+            && !matches!(own.trigger, Trigger::Operation(id) if plain[id].is_query)
+    });
+    let transitions = plain.transitions.iter().chain(seen.map(|own| own.0)).cloned().collect();
+    Model { transitions, ..plain.clone() }
 }

@@ -1,6 +1,7 @@
 //! The commands, with their files and the terminal.
 
 mod arguments;
+mod charts;
 mod check;
 mod drive;
 mod eval;
@@ -16,6 +17,7 @@ mod score;
 mod serve;
 mod simulate;
 mod verdicts;
+mod verify;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -74,12 +76,12 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
         Some(Command::Score(arguments)) => score::run(checker, arguments),
         Some(Command::Explain(arguments)) => explain::run(checker, arguments),
         Some(Command::Run(arguments)) => run::run(checker, arguments),
+        Some(Command::Verify(arguments)) => verify::run(checker, arguments),
         Some(Command::Export(arguments)) => export::run(checker, arguments),
         Some(Command::PrologEngine) => match crate::prolog::engine::serve() {
             Ok(()) => Ok(Status::Well),
             Err(error) => Err(Diagnostic::unplaced(format!("Prolog cannot go on: {error}")).into()),
         },
-        Some(Command::Verify(_)) => later("verify"),
         Some(Command::Monitor(_)) => later("monitor"),
         Some(Command::Import(_)) => later("import"),
         Some(Command::Init(_)) => later("init"),

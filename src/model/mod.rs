@@ -79,6 +79,8 @@ pub const SYSTEM_CLASS: ClassId = ClassId(0);
 pub struct Model {
     pub classes: Vec<Class>,
     pub attributes: Vec<Attribute>,
+    /// The two ends of each association, with their multiplicities.
+    pub links: Vec<[(AttributeId, String); 2]>,
     pub enums: Vec<Enum>,
     pub literals: Vec<Literal>,
     pub messages: Vec<Message>,
@@ -86,6 +88,8 @@ pub struct Model {
     pub operations: Vec<Operation>,
     pub decisions: Vec<Decision>,
     pub invariants: Vec<Invariant>,
+    /// What holds between steps by the way that statecharts are compiled. Only proofs need these.
+    pub assured: Vec<Invariant>,
     pub charts: Vec<Chart>,
     pub states: Vec<ChartState>,
     pub transitions: Vec<Transition>,

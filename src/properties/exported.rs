@@ -10,10 +10,12 @@ use fastrand::Rng;
 use indexmap::IndexSet;
 use scryer_prolog::{OutputStreamConfig, StreamConfig};
 
+use super::charts::random_call;
 use super::choices::{self, altered, outcomes};
+use super::random_chart::Chart;
 use super::random_ocl::{Grammar, PRELUDE, TYPES};
 use super::{OPTIONS, compile, count_over_seeds, enumeration};
-use crate::export::Notation;
+use crate::export;
 use crate::interpret::{self, Call, Response};
 use crate::limits;
 use crate::model::hypothesis::Oracle as Rules;
@@ -127,6 +129,24 @@ fn runs_of_random_specs_get_their_verdict_in_prolog() {
     assert!(agreed * 10 > seeds * RUNS * 7, "only {agreed} verdicts were compared");
 }
 
+#[test]
+fn runs_of_random_charts_get_their_verdict_in_prolog() {
+    const RUNS: usize = 8;
+    let (agreed, seeds) = count_over_seeds(10, |seed| {
+        let mut rng = Rng::with_seed(seed);
+        let chart =
+            std::iter::repeat_with(|| Chart::new(&mut rng, true)).find(|own| own.start().is_some());
+        let spec = chart.unwrap().spec();
+        let (model, sources, _) = compile(&spec, "");
+        let cases = (0..RUNS).map(|_| {
+            let own = Vec::from_iter((0..8).map(|_| random_call(&mut rng)));
+            run(&model, own.into_iter(), Some(&mut rng))
+        });
+        decided(&model, &sources, &Vec::from_iter(cases), false, &spec)
+    });
+    assert_eq!(agreed, seeds * RUNS);
+}
+
 /// Each test is true. With the gate of its last step turned round, it is false.
 fn suite(spec: &str, hypotheses: &str) -> Vec<Case> {
     let (model, sources, blocks) = compile(spec, hypotheses);
@@ -215,7 +235,7 @@ fn decided(
     asks_scryer: bool,
     about: &str,
 ) -> usize {
-    let program = Notation::Prolog.write(model, sources) + JUDGE;
+    let program = export::prolog::program(model, sources) + JUDGE;
     let ask = |system: fn(&str) -> String, cases: Vec<&Case>| {
         let asked = cases.iter().map(|case| format!("asked({}).\n", Term::List(case.0.clone())));
         let output = system(&(program.clone() + &asked.collect::<String>()));

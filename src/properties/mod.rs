@@ -1,11 +1,13 @@
 //! Seeded property tests that hold the evaluators, the solver and the selection to each other.
 
+mod charts;
 mod choices;
 mod cover;
 mod emitted;
 mod enumeration;
 mod evaluators;
 mod exported;
+mod random_chart;
 mod random_ocl;
 
 use crate::check::Checker;

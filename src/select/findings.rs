@@ -116,6 +116,13 @@ impl Findings {
     }
 }
 
+/// The last call of each sequence shows a fault.
+pub fn fault_diagnostics(model: &Model, sequences: &[Vec<interpret::Call>]) -> Vec<Diagnostic> {
+    let mut findings = Findings::default();
+    sequences.iter().for_each(|calls| findings.add_sequence(model, calls.clone()));
+    findings.into_diagnostics(model)
+}
+
 /// The calls up to the first that shows a fault. Calls that no test may make show none.
 fn first_fault(
     model: &Model,

@@ -21,8 +21,8 @@ use super::types::Type;
 use super::{AttributeEntry, Checker, Table, Typed, build, names};
 use crate::diagnostic::Diagnostic;
 use crate::model::{
-    Activity, Attribute, AttributeId, ChartId, ClassId, Domain, Parameter, Role, SYSTEM_CLASS,
-    Slot, StateId, Time, TransitionId, Trigger, Value,
+    Activity, Attribute, AttributeId, ChartId, ClassId, Domain, Expr, FaultSite, Parameter, Post,
+    Role, SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Member};
@@ -98,6 +98,40 @@ impl Checker {
                 let applies = self.model.is_in(machine, id, Time::Implied);
                 self.invariant(title.clone(), chart.owner, Some(applies), condition);
             }
+        }
+    }
+
+    /// A state has an active child just while it is active, and no `always` is enabled between steps.
+    pub(super) fn assurances(&mut self) {
+        for chart in self.model.chart_ids() {
+            let (root, owner) = (self.model[chart].root, self.model[chart].owner);
+            let (span, name) = (self.model[root].span, self.model[root].name.clone());
+            let machine = build::local(Slot(0), span);
+            let conditions = self.in_frame(Self::frame_of(Type::Class(owner)), |checker| {
+                let is_in = |checker: &Self, state| {
+                    checker.model.is_in(machine.clone(), state, Time::Implied)
+                };
+                let held = checker.model.within(root).filter_map(|state| {
+                    let holder = checker.charts.holders.get(&state)?;
+                    Some(machine.clone().read(*holder).defined().equals(is_in(checker, state)))
+                });
+                let mut conditions = Vec::from_iter(held);
+                let always =
+                    checker.charts.by_trigger.get(&Trigger::Always).and_then(|all| all.get(&chart));
+                for id in always.cloned().unwrap_or_default() {
+                    let (is_active, guard) = (
+                        is_in(checker, checker.model[id].source),
+                        checker.guard(id, &machine, &[]),
+                    );
+                    conditions.push(guard.into_iter().fold(is_active, Expr::and).negated());
+                }
+                conditions
+            });
+            let checks = conditions
+                .into_iter()
+                .map(|own| build::require(own, FaultSite::new(span, "", ""), None));
+            let (title, checks) = (format!("how `{name}` runs"), Post::Sequence(checks.collect()));
+            self.model.assured.push(self.about_each(title, (owner, &[]), checks, span));
         }
     }
 

@@ -97,7 +97,7 @@ impl Checker {
         Candidates { chart, transitions: guarded.collect(), is_exclusive, by_state, span }
     }
 
-    fn guard(
+    pub(super) fn guard(
         &mut self,
         id: TransitionId,
         machine: &Expr,

@@ -23,7 +23,6 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 
-use super::findings::Findings;
 use super::{Halt, Halted, Options, Selector};
 use crate::diagnostic::Diagnostic;
 use crate::interpret::Call;
@@ -200,12 +199,9 @@ pub fn score(
         let stepper = Stepper { plain: model, catalogue: &catalogue, matcher: &free };
         let mut seeker = Seeker::new(&stepper, options, &|_| {});
         seeker.seek(tests.iter().take(options.search / 10).cloned().collect(), false);
-        let mut findings = Findings::default();
-        seeker.faults().iter().for_each(|calls| findings.add_sequence(model, calls.clone()));
-        if findings.has_faults() {
-            Err(findings.into_diagnostics(model))
-        } else {
-            Ok(report::reports(&mut seeker, &block.name, &plans, 0))
+        match super::fault_diagnostics(model, seeker.faults()) {
+            none if none.is_empty() => Ok(report::reports(&mut seeker, &block.name, &plans, 0)),
+            faults => Err(faults),
         }
     })
 }

@@ -7,7 +7,7 @@ use super::{Aim, Goal, GoalId, Use, Wanted};
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
     DecisionKind, Expr, ExprKind, Milestone, Model, Offer, Operation, OperationId, Post, Probe,
-    SYSTEM, StateId, Time, TransitionId, Trigger, Value, build, quoted,
+    SYSTEM, SYSTEM_CLASS, StateId, StateKind, Time, TransitionId, Trigger, Value, build, quoted,
 };
 use crate::select::cover::machines::Condition;
 use crate::source::Span;
@@ -266,9 +266,9 @@ fn graded(is_near: Expr, is_met: Expr) -> Expr {
 /// An object that comes to such a state is deleted.
 fn is_gone_in(model: &Model, state: StateId) -> bool {
     let chart = &model[model[state].chart];
-    model[state].kind == crate::model::StateKind::Final
+    model[state].kind == StateKind::Final
         && model[state].parent == Some(chart.root)
-        && chart.owner != crate::model::SYSTEM_CLASS
+        && chart.owner != SYSTEM_CLASS
 }
 
 /// The schema's `pre`, without the charts' part in it.

@@ -11,7 +11,7 @@ use super::{calls_of, values_of};
 use crate::interpret::Call;
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    Activity, Domain, Expr, ExprKind, Model, OperationId, SYSTEM, State, StateId, Value,
+    Activity, Domain, Expr, ExprKind, Model, OperationId, SYSTEM, Slot, State, StateId, Value,
 };
 use crate::select::Options;
 use crate::select::cover::goals::{GoalId, Live};
@@ -165,10 +165,10 @@ fn trials(model: &Model, id: OperationId, needs_refusals: bool, is_exact: &mut b
     let mut trial = |guards: &[&Expr], only_in| {
         let mut code = guards.to_vec();
         code.extend(operation.pre.iter().chain(&operation.assume).map(|gate| &gate.condition));
-        let choices = operation.parameters.iter().map(|parameter| {
+        let choices = operation.parameters.iter().enumerate().map(|(slot, parameter)| {
             let all = values_of(model, &parameter.domain).filter(|all| all.len() <= MOST_CALLS);
             *is_exact &= all.is_some();
-            all.unwrap_or_else(|| samples(model, &parameter.domain, &code))
+            all.unwrap_or_else(|| samples(model, (Slot(slot), &parameter.domain), &code))
         });
         let calls = calls_of(id, &senders, &Vec::from_iter(choices), MOST_CALLS + 1);
         *is_exact &= calls.len() <= MOST_CALLS;
@@ -192,10 +192,17 @@ fn trials(model: &Model, id: OperationId, needs_refusals: bool, is_exact: &mut b
     trials
 }
 
-/// The constants of the code that suit the type, numbers with their neighbours, and a plain value.
-fn samples(model: &Model, domain: &Domain, code: &[&Expr]) -> Vec<Value> {
+/// The suitable constants of the code that reads the slot, numbers with their neighbours; or a plain value.
+fn samples(model: &Model, (slot, domain): (Slot, &Domain), code: &[&Expr]) -> Vec<Value> {
     let mut all = IndexSet::<_, FxBuildHasher>::default();
     for expr in code {
+        let mut is_about_it = false;
+        expr.walk(&mut |part| {
+            is_about_it |= matches!(part.kind, ExprKind::Local(own) if own == slot)
+        });
+        if !is_about_it {
+            continue;
+        }
         model.walk_with_defs(expr, &mut |part| match &part.kind {
             ExprKind::Constant(Value::Integer(number)) if part.written.is_some() => {
                 all.extend([0, 1, -1].map(|step: i8| Value::Integer(number + step)))

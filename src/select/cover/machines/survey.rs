@@ -26,12 +26,24 @@ pub enum Fact {
 pub struct Survey {
     /// With a transition for all that might lead from one abstract state to another.
     pub model: Model,
-    /// A history state is never entered, and a whole chart always.
+    /// Nothing is known of a history state, or of a whole chart.
     pub states: Vec<Fact>,
     pub transitions: Vec<Fact>,
     pub overlaps: Vec<([TransitionId; 2], Vec<Call>)>,
     /// The last call of each shows a fault of the spec. If there is any, the search has stopped early.
     pub faults: Vec<Vec<Call>>,
+}
+
+impl Fact {
+    pub fn calls(&self) -> Option<&[Call]> {
+        if let Self::Seen(calls) = self { Some(calls) } else { None }
+    }
+}
+
+impl Survey {
+    pub fn way_to(&self, state: StateId) -> Option<&[Call]> {
+        if self.model[state].parent.is_none() { Some(&[]) } else { self.states[state.0].calls() }
+    }
 }
 
 pub fn survey(plain: &Model, sources: &Sources, options: Options) -> Survey {

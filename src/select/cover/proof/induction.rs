@@ -67,6 +67,7 @@ impl<'a> Induction<'a> {
         let written = plain
             .invariants
             .iter()
+            .chain(&plain.assured)
             .map(|invariant| (Some(invariant.title.clone()), own.keeps(&invariant.check)));
         own.invariants.extend(written.collect::<Vec<_>>());
         own

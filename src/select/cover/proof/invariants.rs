@@ -6,13 +6,15 @@ use rustc_hash::FxHashSet;
 
 use crate::interpret;
 use crate::model::{
-    AttributeId, ClassId, Domain, Expr, LiteralId, Model, ObjectId, Primitive, SYSTEM_CLASS, Slot,
-    State, Value, build,
+    AttributeId, ClassId, Domain, Expr, LiteralId, Model, ObjectId, Primitive, Role, SYSTEM_CLASS,
+    Slot, State, Value, build,
 };
+use crate::select::cover::machines::values_of;
 use crate::source::Span;
 
 /// A class gets at most so many guesses, and they rest on at most so many of its objects.
 const MOST_GUESSES: usize = 150;
+const MOST_STATES: usize = 32;
 const MOST_SAMPLES: usize = 1_500;
 
 /// A condition on each object of a class, which stands in the first slot.
@@ -80,6 +82,11 @@ fn pieces(
             piece(format!("{name} = {}", model.show(&value)), read.clone().equals(constant(value)))
         };
         match domain.bare() {
+            // These say where a statechart's machine is, or was.
+            _ if model[attribute].role == Role::Configuration => {
+                let all = values_of(model, domain).filter(|all| all.len() <= MOST_STATES);
+                cases.extend(all.into_iter().flatten().filter(|own| *own != Value::Null).map(is))
+            }
             _ if domain.is_optional() => cases.extend([
                 is(Value::Null),
                 piece(format!("{name} <> null"), read.clone().defined()),
