@@ -1,5 +1,6 @@
 //! Times the whole command, Rust and JSON included: on the default suites, on specs of ever more
-//! operations, on a hypothesis in both languages, and on every sub-domain of e-banking up to a length.
+//! operations, on a hypothesis in both languages, and on every sub-domain of e-banking up to a length. Arguments are
+//! models to import and to cover.
 
 use std::fmt::Write;
 use std::io;
@@ -12,7 +13,7 @@ const CLASSES: usize = 10;
 const OBJECTS: usize = 1_000;
 
 fn main() -> io::Result<()> {
-    println!("{:28}   tests    steps  median s  peak MB", "");
+    println!("{:48}   tests    steps  median s  peak MB", "");
     for name in ["calculator", "vending", "ebanking"] {
         let spec = std::fs::read_to_string(format!("{SPECS}/{name}.spec"))?;
         measure(&format!("default suite of {name}"), &spec, None, 5)?;
@@ -31,10 +32,46 @@ fn main() -> io::Result<()> {
             5,
         )?;
     }
+    let published = std::env::args().skip(1).filter(|argument| !argument.starts_with('-'));
+    let mut machines = published.map(|path| imported(&path)).collect::<io::Result<Vec<_>>>()?;
+    machines.push(("20 regions".to_owned(), regions(20)));
+    for (name, spec) in machines {
+        let is_mealy = name.ends_with(".dot");
+        for goal in ["transitions", "conformance(0)", "conformance(1)"]
+            .into_iter()
+            .take(if is_mealy { 3 } else { 1 })
+        {
+            let hypotheses = format!("tests all {{ cover: {goal} }}");
+            measure(&format!("{name}: {goal}"), &spec, Some(("all.hyp", &hypotheses)), 3)?;
+        }
+    }
     for operations in [25, 50, 100] {
         measure(&format!("{operations} operations"), &large_spec(operations), None, 1)?;
     }
     Ok(())
+}
+
+/// The file's name and its spec.
+fn imported(path: &str) -> io::Result<(String, String)> {
+    let output = Command::new(env!("CARGO_BIN_EXE_mbtgen"))
+        .args(["import", path])
+        .stderr(Stdio::inherit())
+        .output()?;
+    let name = Path::new(path).file_name().unwrap_or_default().to_string_lossy();
+    Ok((name.into_owned(), String::from_utf8_lossy(&output.stdout).into_owned()))
+}
+
+/// Each region is a cycle of three states, with an operation of its own.
+fn regions(count: usize) -> String {
+    let (mut spec, mut chart) = ("system Board {}\n".to_owned(), String::new());
+    for region in 0..count {
+        _ = writeln!(spec, "operation turn{region}");
+        let state = |at: usize| {
+            format!("state S{region}_{at} {{ on turn{region} -> S{region}_{} }}", (at + 1) % 3)
+        };
+        _ = writeln!(chart, "region R{region} {{ {} {} {} }}", state(0), state(1), state(2));
+    }
+    format!("{spec}statechart Dials {{\n{chart}}}\n")
 }
 
 /// Each class has its objects, a query, and operations that raise, lower or move their levels.
@@ -100,7 +137,7 @@ fn measure(
     let (median, peak) = costs[runs / 2];
     let suite = std::fs::read_to_string(folder.path().join("0/all.json"))?;
     let [tests, steps] = ["\"formula\":", "\"op\":"].map(|key| suite.matches(key).count());
-    println!("{title:28} {tests:7} {steps:8} {median:9.2} {peak:8.0}");
+    println!("{title:48} {tests:7} {steps:8} {median:9.2} {peak:8.0}");
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 
 #[cfg(unix)]
 mod bad_drivers;
+mod charts;
 #[cfg(unix)]
 mod choosing;
 mod cover;
