@@ -27,11 +27,15 @@ use crate::source::Sources;
 
 const DEFAULT: &str = "tests t { cover: conditions, boundaries  select: both }";
 /// Each spec, with the hypotheses that ship with it.
-const EXAMPLES: [(&str, &[&str]); 10] = [
+const EXAMPLES: [(&str, &[&str]); 14] = [
+    ("specs/account", &["account"]),
     ("specs/calculator", &["calculator"]),
+    ("specs/drinks_machine", &["drinks_machine"]),
     ("specs/ebanking", &["login", "payments"]),
     ("specs/sessions", &["sessions"]),
+    ("specs/stack", &["stack"]),
     ("specs/stock", &["stock"]),
+    ("specs/traffic_light", &["traffic_light"]),
     ("specs/transactions", &[]),
     ("specs/vending", &["vending"]),
     ("case-studies/specs/circular_buffer", &[]),
