@@ -33,7 +33,7 @@ pub fn equivalent_states(survey: &Survey, sources: &Sources) -> Vec<Diagnostic> 
             Diagnostic::warning(second.span, message).related(first.span, "the other state");
         let notes = pair.map(|state| {
             format!(
-                "`{}` is {}",
+                "`{}`, {}",
                 model[state].name,
                 way(model, survey.way_to(state).unwrap_or_default())
             )

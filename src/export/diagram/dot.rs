@@ -7,7 +7,7 @@ use crate::model::{ClassId, StateId, StateKind};
 
 pub fn graph(drawer: &Drawer<'_>, subjects: &[Subject]) -> String {
     let mut out = format!("digraph {} {{\n", quoted(&[drawer.model.system_name().to_string()], ""));
-    out += "  compound=true\n  fontname=Helvetica\n  node [fontname=Helvetica, shape=box]\n  edge [fontname=Helvetica, fontsize=11]\n";
+    out += "  compound=true\n  nodesep=0.9\n  fontname=Helvetica\n  node [fontname=Helvetica, shape=box]\n  edge [fontname=Helvetica, fontsize=11]\n";
     for subject in subjects.iter().copied() {
         let Subject::Chart(chart) = subject else {
             classes(drawer, &mut out);
