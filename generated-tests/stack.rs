@@ -49,7 +49,7 @@ fn shape_push_3_times_then_push_refused_then_pop_3_times_then_pop_refused() {
 }
 
 #[test]
-fn order_push_3_times_then_pop_3_times_then_pop_refused_c9f2c0() {
+fn order_ending_in_pop_3_times_then_push_3_times_then_push_refused_then_pop_3_times_0ca7d0() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Empty: on push -> Loaded
@@ -77,10 +77,62 @@ fn order_push_3_times_then_pop_3_times_then_pop_refused_c9f2c0() {
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(2) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
 }
 
 #[test]
-fn order_push_3_times_then_pop_3_times_then_pop_refused_0b6a6f() {
+fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_5cb9b9() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Empty: on push -> Loaded
@@ -108,6 +160,72 @@ fn order_push_3_times_then_pop_3_times_then_pop_refused_0b6a6f() {
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(2) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
 }
 
 #[test]
@@ -134,7 +252,7 @@ fn order_push_2_times_then_pop_2_times_then_pop_refused_aed4a0() {
 }
 
 #[test]
-fn order_push_3_times_then_pop_3_times_then_pop_refused_5f1e5c() {
+fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_74e511() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Empty: on push -> Loaded
@@ -162,10 +280,76 @@ fn order_push_3_times_then_pop_3_times_then_pop_refused_5f1e5c() {
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(2) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
 }
 
 #[test]
-fn order_push_3_times_then_pop_3_times_then_pop_refused_248afe() {
+fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_73705e() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Empty: on push -> Loaded
@@ -193,6 +377,72 @@ fn order_push_3_times_then_pop_3_times_then_pop_refused_248afe() {
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(2) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
 }
 
 #[test]
@@ -234,7 +484,7 @@ fn order_push_then_pop_then_pop_refused_41a585() {
 }
 
 #[test]
-fn order_push_3_times_then_pop_3_times_then_pop_refused_c2bfe5() {
+fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_a20dba() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Empty: on push -> Loaded
@@ -262,10 +512,76 @@ fn order_push_3_times_then_pop_3_times_then_pop_refused_c2bfe5() {
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(2) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
 }
 
 #[test]
-fn order_push_3_times_then_pop_3_times_then_pop_refused_fe6b9c() {
+fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_f32904() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Empty: on push -> Loaded
@@ -293,6 +609,72 @@ fn order_push_3_times_then_pop_3_times_then_pop_refused_fe6b9c() {
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(2) => Err(Refused), "stack.spec:20");
+    // a transition is enabled
+    // Full: on pop -> Loaded
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // items->size() > 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() > 1]
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    // items->size() <= 1
+    // items->size() = 1
+    // a transition is enabled
+    // Loaded: on pop [items->size() = 1] -> Empty
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
 }
 
 #[test]
@@ -319,7 +701,7 @@ fn order_push_2_times_then_pop_2_times_then_pop_refused_f22213() {
 }
 
 #[test]
-fn order_ending_in_pop_3_times_then_push_3_times_then_push_refused_then_pop_3_times_5af607() {
+fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_001910() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Empty: on push -> Loaded
@@ -349,37 +731,11 @@ fn order_ending_in_pop_3_times_then_push_3_times_then_push_refused_then_pop_3_ti
     step!(test.pop() => Err(Refused), "stack.spec:20");
     // a transition is enabled
     // Empty: on push -> Loaded
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
     // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
     // a transition is enabled
@@ -393,19 +749,19 @@ fn order_ending_in_pop_3_times_then_push_3_times_then_push_refused_then_pop_3_ti
     // items->size() > 1
     // a transition is enabled
     // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
     // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // a transition is enabled
     // Empty: on push -> Loaded
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
     // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
     // a transition is enabled
@@ -419,16 +775,30 @@ fn order_ending_in_pop_3_times_then_push_3_times_then_push_refused_then_pop_3_ti
     // items->size() > 1
     // a transition is enabled
     // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
     // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
+    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    // a transition is enabled
+    // Empty: on push -> Loaded
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() < Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() < Capacity - 1]
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
+    // items->size() >= Capacity - 1
+    // items->size() = Capacity - 1
+    // a transition is enabled
+    // Loaded: on push [items->size() = Capacity - 1] -> Full
+    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    // no transition is enabled
+    step!(test.push(1) => Err(Refused), "stack.spec:20");
 }
 
 #[test]
-fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_d54bf1() {
+fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_ec769f() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Empty: on push -> Loaded
@@ -522,292 +892,6 @@ fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_ref
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
-    // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // items->size() > 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // items->size() <= 1
-    // items->size() = 1
-    // a transition is enabled
-    // Loaded: on pop [items->size() = 1] -> Empty
-    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
-    // Empty: on push -> Loaded
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() < Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // items->size() >= Capacity - 1
-    // items->size() = Capacity - 1
-    // a transition is enabled
-    // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // no transition is enabled
-    step!(test.push(2) => Err(Refused), "stack.spec:20");
 }
 
 #[test]

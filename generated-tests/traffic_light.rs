@@ -26,18 +26,18 @@ fn complete_ending_in_tick_show_then_resume_refused_then_tick_show_f764ed() {
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // no transition is enabled
     step!(test.resume() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
 }
 
 #[test]
-fn complete_ending_in_tick_show_then_resume_refused_then_tick_show_788688() {
+fn complete_ending_in_switch_on_refused_then_tick_show_then_resume_refused_then_tick_6f86a3() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -45,24 +45,25 @@ fn complete_ending_in_tick_show_then_resume_refused_then_tick_show_788688() {
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // no transition is enabled
     step!(test.resume() => Err(Refused), "traffic_light.spec:15");
+    // not crossTraffic
+    // not crossTraffic
     // a transition is enabled
-    // Green: on tick -> Amber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+    // Green: on tick(crossTraffic) [not crossTraffic]
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
 }
 
 #[test]
-fn complete_ending_in_tick_show_2_times_then_switch_on_refused_then_tick_show_7755ba() {
+fn complete_ending_in_tick_show_2_times_then_switch_on_refused_then_tick_2_times_f2c1c5() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -70,22 +71,28 @@ fn complete_ending_in_tick_show_2_times_then_switch_on_refused_then_tick_show_77
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
+    // not crossTraffic
+    // not crossTraffic
     // a transition is enabled
-    // Green: on tick -> Amber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+    // Green: on tick(crossTraffic) [not crossTraffic]
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
+    // not crossTraffic
+    // not crossTraffic
+    // a transition is enabled
+    // Green: on tick(crossTraffic) [not crossTraffic]
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
 }
 
 #[test]
-fn complete_ending_in_tick_show_2_times_then_switch_off_show_then_switch_on_show_002623() {
+fn complete_switch_on_show_then_tick_show_2_times_then_tick() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -93,25 +100,48 @@ fn complete_ending_in_tick_show_2_times_then_switch_off_show_then_switch_on_show
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // not crossTraffic
+    // not crossTraffic
     // a transition is enabled
-    // Green: on tick -> Amber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+    // Green: on tick(crossTraffic) [not crossTraffic]
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
+}
+
+#[test]
+fn complete_ending_in_tick_show_2_times_then_switch_off_show_then_switch_on_show_faf5b9() {
+    let mut test = Test::new(driver::start());
+    // a transition is enabled
+    // Off: on switchOn -> On
+    step!(test.switch_on()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
+    // a transition is enabled
+    // Red: on tick -> RedAmber
+    step!(test.tick(false)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
+    // a transition is enabled
+    // RedAmber: on tick -> Green
+    step!(test.tick(false)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // crossTraffic
+    // a transition is enabled
+    // Green: on tick(crossTraffic) [crossTraffic] -> Amber
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Amber: on tick -> Red
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // On: on switchOff -> Off
@@ -132,24 +162,25 @@ fn complete_switch_on_show_then_tick_show_4_times() {
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // crossTraffic
     // a transition is enabled
-    // Green: on tick -> Amber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+    // Green: on tick(crossTraffic) [crossTraffic] -> Amber
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // a transition is enabled
     // Amber: on tick -> Red
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_1da77d() {
+fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_586004() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -157,26 +188,27 @@ fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_1da77d(
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // crossTraffic
     // a transition is enabled
-    // Green: on tick -> Amber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+    // Green: on tick(crossTraffic) [crossTraffic] -> Amber
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
@@ -188,7 +220,7 @@ fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_1da77d(
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
@@ -200,7 +232,17 @@ fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_1da77d(
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
+    // no transition is enabled
+    step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
+    // a transition is enabled
+    // Flashing: on resume -> Interrupted
+    step!(test.resume()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
+    // a transition is enabled
+    // Cycling: on suspend -> Flashing
+    step!(test.suspend()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
@@ -210,7 +252,7 @@ fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_1da77d(
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_show_b1b5ed() {
+fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_show_0d9102() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -218,34 +260,35 @@ fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // crossTraffic
     // a transition is enabled
-    // Green: on tick -> Amber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+    // Green: on tick(crossTraffic) [crossTraffic] -> Amber
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
-    step!(test.tick() => Err(Refused), "traffic_light.spec:15");
+    step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // a transition is enabled
     // Amber: on tick -> Red
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_47cdc2() {
+fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_701b81() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -253,28 +296,37 @@ fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_47cd
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // crossTraffic
     // a transition is enabled
-    // Green: on tick -> Amber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+    // Green: on tick(crossTraffic) [crossTraffic] -> Amber
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
+    // a transition is enabled
+    // Amber: on tick -> Red
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
+    // a transition is enabled
+    // Red: on tick -> RedAmber
+    step!(test.tick(false)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
@@ -294,26 +346,27 @@ fn complete_switch_on_show_then_tick_show_3_times_then_resume_refused_then_tick_
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // crossTraffic
     // a transition is enabled
-    // Green: on tick -> Amber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+    // Green: on tick(crossTraffic) [crossTraffic] -> Amber
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // no transition is enabled
     step!(test.resume() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Amber: on tick -> Red
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_resume_show_then_switch_off_show_then_switch_on_show_c7cc8c() {
+fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_b573ad() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -321,75 +374,51 @@ fn complete_ending_in_resume_show_then_switch_off_show_then_switch_on_show_c7cc8
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // crossTraffic
     // a transition is enabled
-    // On: on switchOff -> Off
-    step!(test.switch_off()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
-    // a transition is enabled
-    // Off: on switchOn -> On
-    step!(test.switch_on()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-}
-
-#[test]
-fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_7a23db() {
-    let mut test = Test::new(driver::start());
-    // a transition is enabled
-    // Off: on switchOn -> On
-    step!(test.switch_on()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
-    // Red: on tick -> RedAmber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
-    // RedAmber: on tick -> Green
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // Green: on tick(crossTraffic) [crossTraffic] -> Amber
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
-    step!(test.tick() => Err(Refused), "traffic_light.spec:15");
+    step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
-    // a transition is enabled
-    // Green: on tick -> Amber
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:40");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_52838b() {
+fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_bba9f9() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -397,16 +426,33 @@ fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_5283
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
+    // no transition is enabled
+    step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
+    // a transition is enabled
+    // Flashing: on resume -> Interrupted
+    step!(test.resume()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // not crossTraffic
+    // not crossTraffic
+    // a transition is enabled
+    // Green: on tick(crossTraffic) [not crossTraffic]
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
+    // a transition is enabled
+    // Cycling: on suspend -> Flashing
+    step!(test.suspend()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
+    // no transition is enabled
+    step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
@@ -414,7 +460,22 @@ fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_5283
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
+    // no transition is enabled
+    step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
+    // a transition is enabled
+    // Flashing: on resume -> Interrupted
+    step!(test.resume()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // crossTraffic
+    // a transition is enabled
+    // Green: on tick(crossTraffic) [crossTraffic] -> Amber
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
+    // a transition is enabled
+    // Cycling: on suspend -> Flashing
+    step!(test.suspend()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
@@ -426,7 +487,7 @@ fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_5283
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_387d0b() {
+fn complete_switch_on_show_then_tick_show_2_times_then_suspend_show_then_resume_show() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -434,12 +495,37 @@ fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_387d
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
+    // a transition is enabled
+    // RedAmber: on tick -> Green
+    step!(test.tick(false)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // a transition is enabled
+    // Cycling: on suspend -> Flashing
+    step!(test.suspend()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
+    // a transition is enabled
+    // Flashing: on resume -> Interrupted
+    step!(test.resume()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+}
+
+#[test]
+fn complete_ending_in_tick_show_then_tick_then_switch_off_show_then_switch_on_show_d1aab6() {
+    let mut test = Test::new(driver::start());
+    // a transition is enabled
+    // Off: on switchOn -> On
+    step!(test.switch_on()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
+    // a transition is enabled
+    // Red: on tick -> RedAmber
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
@@ -447,9 +533,14 @@ fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_387d
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
-    // Cycling: on suspend -> Flashing
-    step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+    // RedAmber: on tick -> Green
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // not crossTraffic
+    // not crossTraffic
+    // a transition is enabled
+    // Green: on tick(crossTraffic) [not crossTraffic]
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
     // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
@@ -461,7 +552,7 @@ fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_387d
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_e66fe8() {
+fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_show_eb7f53() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -469,36 +560,26 @@ fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_e66fe8(
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
-    step!(test.tick() => Err(Refused), "traffic_light.spec:15");
+    step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // RedAmber: on tick -> Green
-    step!(test.tick()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
-    // a transition is enabled
-    // Cycling: on suspend -> Flashing
-    step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
-    // no transition is enabled
-    step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
-    // Flashing: on resume -> Interrupted
-    step!(test.resume()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_0b7821() {
+fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_394a95() {
     let mut test = Test::new(driver::start());
     // a transition is enabled
     // Off: on switchOn -> On
@@ -506,12 +587,12 @@ fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_0b7821(
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
@@ -519,7 +600,17 @@ fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_0b7821(
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
+    // no transition is enabled
+    step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
+    // a transition is enabled
+    // Flashing: on resume -> Interrupted
+    step!(test.resume()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
+    // a transition is enabled
+    // Cycling: on suspend -> Flashing
+    step!(test.suspend()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
@@ -538,7 +629,7 @@ fn complete_switch_on_show_then_suspend_show_then_switch_on_refused_then_resume_
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
@@ -557,16 +648,16 @@ fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_
     // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
-        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:45");
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
-    step!(test.tick() => Err(Refused), "traffic_light.spec:15");
+    step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
 }
 
@@ -585,7 +676,7 @@ fn complete_switch_off_refused_then_switch_on_show() {
 fn complete_tick_refused_then_switch_on_show_then_resume_refused_then_tick_show() {
     let mut test = Test::new(driver::start());
     // no transition is enabled
-    step!(test.tick() => Err(Refused), "traffic_light.spec:15");
+    step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
@@ -594,12 +685,23 @@ fn complete_tick_refused_then_switch_on_show_then_resume_refused_then_tick_show(
     step!(test.resume() => Err(Refused), "traffic_light.spec:15");
     // a transition is enabled
     // Red: on tick -> RedAmber
-    step!(test.tick()
+    step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
 }
 
 #[test]
-fn complete_ending_in_switch_on_show_then_switch_off_show_then_switch_on_show_20ce41() {
+fn complete_tick_refused_then_switch_on_show() {
+    let mut test = Test::new(driver::start());
+    // no transition is enabled
+    step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
+    // a transition is enabled
+    // Off: on switchOn -> On
+    step!(test.switch_on()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
+}
+
+#[test]
+fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_066875() {
     let mut test = Test::new(driver::start());
     // no transition is enabled
     step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
@@ -607,6 +709,26 @@ fn complete_ending_in_switch_on_show_then_switch_off_show_then_switch_on_show_20
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
+    // a transition is enabled
+    // On: on switchOff -> Off
+    step!(test.switch_off()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
+    // a transition is enabled
+    // Off: on switchOn -> On
+    step!(test.switch_on()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
+    // a transition is enabled
+    // Red: on tick -> RedAmber
+    step!(test.tick(true)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
+    // a transition is enabled
+    // RedAmber: on tick -> Green
+    step!(test.tick(false)
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
+    // a transition is enabled
+    // Cycling: on suspend -> Flashing
+    step!(test.suspend()
+        => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()

@@ -8,7 +8,7 @@ message show(aspect : Aspect)
 
 operation switchOn
 operation switchOff
-operation tick
+operation tick(crossTraffic : Boolean)
 operation suspend
 operation resume
 
@@ -34,7 +34,9 @@ statechart Light {
       }
       state Green {
         entry: ^show(Aspect::green)
-        on tick -> Amber
+        on tick(crossTraffic) [crossTraffic] -> Amber
+        -- Without a target, the entry does not run again.
+        on tick(crossTraffic) [not crossTraffic]
       }
       state Amber {
         entry: ^show(Aspect::amber)

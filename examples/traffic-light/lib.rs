@@ -23,7 +23,7 @@ impl Phase {
 pub enum Command {
     PowerOn,
     PowerOff,
-    Advance,
+    Advance { contested: bool },
     Suspend,
     Resume,
 }
@@ -43,7 +43,8 @@ impl Light {
         Some(match (self, command) {
             (Self::Off, Command::PowerOn) => Self::Running(Phase::Stop),
             (Self::Running(_) | Self::Suspended(_), Command::PowerOff) => Self::Off,
-            (Self::Running(phase), Command::Advance) => Self::Running(phase.next()),
+            (Self::Running(Phase::Go), Command::Advance { contested: false }) => self,
+            (Self::Running(phase), Command::Advance { .. }) => Self::Running(phase.next()),
             (Self::Running(phase), Command::Suspend) => Self::Suspended(phase),
             (Self::Suspended(phase), Command::Resume) => Self::Running(phase),
             _ => return None,

@@ -11,7 +11,11 @@ pub fn start() -> impl Driver {
 }
 
 fn obey(light: &mut Light, command: Command) -> Answer {
-    *light = light.after(command).ok_or(Refused)?;
+    let next = light.after(command).ok_or(Refused)?;
+    if next == *light {
+        return Ok(Reply::new());
+    }
+    *light = next;
     let aspect = match light {
         Light::Off => Aspect::Dark,
         Light::Running(Phase::Stop) => Aspect::Red,
@@ -32,8 +36,8 @@ impl Driver for Light {
         obey(self, Command::PowerOff)
     }
 
-    fn tick(&mut self) -> Answer {
-        obey(self, Command::Advance)
+    fn tick(&mut self, contested: bool) -> Answer {
+        obey(self, Command::Advance { contested })
     }
 
     fn suspend(&mut self) -> Answer {

@@ -17,7 +17,7 @@ pub trait Driver {
 
     fn switch_off(&mut self) -> Answer;
 
-    fn tick(&mut self) -> Answer;
+    fn tick(&mut self, cross_traffic: bool) -> Answer;
 
     fn suspend(&mut self) -> Answer;
 
@@ -54,7 +54,7 @@ pub mod asynchronous {
     pub trait Driver {
         async fn switch_on(&mut self) -> Answer;
         async fn switch_off(&mut self) -> Answer;
-        async fn tick(&mut self) -> Answer;
+        async fn tick(&mut self, cross_traffic: bool) -> Answer;
         async fn suspend(&mut self) -> Answer;
         async fn resume(&mut self) -> Answer;
     }
@@ -112,8 +112,8 @@ pub mod asynchronous {
         fn switch_off(&mut self) -> Answer {
             wait!(self.1, Driver::switch_off(&mut self.0))
         }
-        fn tick(&mut self) -> Answer {
-            wait!(self.1, Driver::tick(&mut self.0))
+        fn tick(&mut self, cross_traffic: bool) -> Answer {
+            wait!(self.1, Driver::tick(&mut self.0, cross_traffic))
         }
         fn suspend(&mut self) -> Answer {
             wait!(self.1, Driver::suspend(&mut self.0))
@@ -127,11 +127,12 @@ pub mod asynchronous {
 /// The lines of the spec that a failure may quote.
 #[rustfmt::skip]
 pub const SPEC_LINES: &[(&str, &str)] = &[
+    ("traffic_light.spec:11", "operation tick(crossTraffic : Boolean)"),
     ("traffic_light.spec:15", "statechart Light {"),
     ("traffic_light.spec:17", "entry: ^show(Aspect::dark)"),
     ("traffic_light.spec:28", "entry: ^show(Aspect::red)"),
     ("traffic_light.spec:32", "entry: ^show(Aspect::redAmber)"),
     ("traffic_light.spec:36", "entry: ^show(Aspect::green)"),
-    ("traffic_light.spec:40", "entry: ^show(Aspect::amber)"),
-    ("traffic_light.spec:45", "entry: ^show(Aspect::flashing)"),
+    ("traffic_light.spec:42", "entry: ^show(Aspect::amber)"),
+    ("traffic_light.spec:47", "entry: ^show(Aspect::flashing)"),
 ];

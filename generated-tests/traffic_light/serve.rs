@@ -35,8 +35,8 @@ fn perform(driver: &mut impl Driver, request: &Json) -> Fallible<Json> {
             Ok(answer(Driver::switch_off(driver)))
         }
         "tick" => {
-            args.has_only(&[])?;
-            Ok(answer(Driver::tick(driver)))
+            args.has_only(&["crossTraffic"])?;
+            Ok(answer(Driver::tick(driver, args.field("crossTraffic")?)))
         }
         "suspend" => {
             args.has_only(&[])?;
