@@ -9,6 +9,7 @@ mod diagnostic;
 mod drive;
 mod emit;
 mod export;
+mod import;
 mod interpret;
 mod limits;
 mod model;

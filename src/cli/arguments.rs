@@ -48,12 +48,12 @@ pub enum Command {
     Verify(Verify),
     /// Print the model in another notation
     Export(Export),
+    /// Print the spec of a GraphWalker model, a Mealy machine in DOT, or an SCXML statechart
+    Import(super::import::Import),
     #[command(hide = true, name = crate::prolog::engine::COMMAND)]
     PrologEngine,
     #[command(hide = true)]
     Monitor(Later),
-    #[command(hide = true)]
-    Import(Later),
     #[command(hide = true)]
     Init(Later),
 }

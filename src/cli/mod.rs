@@ -9,6 +9,7 @@ mod explain;
 mod export;
 mod generate;
 mod goals;
+mod import;
 mod load;
 mod output;
 mod report;
@@ -78,12 +79,12 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
         Some(Command::Run(arguments)) => run::run(checker, arguments),
         Some(Command::Verify(arguments)) => verify::run(checker, arguments),
         Some(Command::Export(arguments)) => export::run(checker, arguments),
+        Some(Command::Import(arguments)) => import::run(checker, arguments),
         Some(Command::PrologEngine) => match crate::prolog::engine::serve() {
             Ok(()) => Ok(Status::Well),
             Err(error) => Err(Diagnostic::unplaced(format!("Prolog cannot go on: {error}")).into()),
         },
         Some(Command::Monitor(_)) => later("monitor"),
-        Some(Command::Import(_)) => later("import"),
         Some(Command::Init(_)) => later("init"),
     }
 }

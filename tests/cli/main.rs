@@ -11,6 +11,7 @@ mod drive;
 mod eval;
 mod examples;
 mod files;
+mod import;
 mod limits;
 mod project;
 mod prolog;

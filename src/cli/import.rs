@@ -1,0 +1,43 @@
+//! `mbtgen import`: the spec of a model in another notation.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Outcome, Status, load, print, require_no_errors};
+use crate::check::Checker;
+use crate::diagnostic::Diagnostic;
+use crate::import::{EXTENSIONS, Input};
+use crate::syntax;
+
+#[derive(Args)]
+pub struct Import {
+    /// The model: a .json, .dot or .scxml file
+    file: PathBuf,
+}
+
+pub fn run(checker: &mut Checker, Import { file: path }: &Import) -> Outcome {
+    let shown = path.display();
+    let known = EXTENSIONS.iter().find(|(extension, _)| load::has_extension(path, extension));
+    let (_, format) = known.ok_or_else(|| {
+        Diagnostic::unplaced(format!("the name of `{shown}` does not tell its format")).help(
+            "end it in `.json` for GraphWalker, `.dot` for a Mealy machine, or `.scxml` for SCXML",
+        )
+    })?;
+    let file =
+        load::add_file(checker, path, &path.file_name().unwrap_or_default().to_string_lossy())?;
+    let text = format.translate(Input { file, source: checker.sources.file(file) })?;
+    require_well_formed(checker, &format!("<the spec of {shown}>"), &text)?;
+    print(|out| out.write_all(text.as_bytes()))?;
+    Ok(Status::Well)
+}
+
+/// Warnings are left for `mbtgen check`, which can point into the saved spec.
+fn require_well_formed(checker: &mut Checker, title: &str, text: &str) -> Outcome<()> {
+    let file = checker.sources.add(title, title, text);
+    let declarations = checker.accept(syntax::parse_spec(&checker.sources, file));
+    checker.spec(file, &declarations, &[]);
+    let errors = checker.take_diagnostics().into_iter().filter(Diagnostic::is_error);
+    let errors = errors.map(|error| error.note("this is what the model translates to"));
+    require_no_errors(checker, &Vec::from_iter(errors))
+}

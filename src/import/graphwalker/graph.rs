@@ -1,0 +1,201 @@
+//! All the models of a file as one graph, with the places at which a walk starts.
+
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
+
+use super::file::{self, File};
+use crate::import::names::Names;
+use crate::import::script::{self, Code, Origin, Place, Statement};
+use crate::import::{Imported, Input, MOST_NAME_BYTES, too_long};
+
+#[derive(Default)]
+pub struct Graph<'a> {
+    pub vertices: Vec<Vertex<'a>>,
+    pub edges: Vec<Edge<'a>>,
+    /// The vertices of each shared state that several models have.
+    pub shared: IndexMap<&'a str, Vec<usize>>,
+    /// There is at least one.
+    pub starts: Vec<Start>,
+    /// The actions of the models.
+    pub actions: Vec<Statement>,
+    pub notes: Vec<String>,
+}
+
+pub struct Vertex<'a> {
+    pub written: &'a file::Vertex,
+    pub model: Rc<str>,
+    pub actions: Vec<Statement>,
+    pub outgoing: Vec<usize>,
+}
+
+pub struct Edge<'a> {
+    pub written: &'a file::Edge,
+    pub model: Rc<str>,
+    pub source: Option<usize>,
+    pub target: usize,
+    pub guard: Option<Code>,
+    pub actions: Vec<Statement>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    Vertex(usize),
+    Edge(usize),
+}
+
+/// Reads the parts of one model.
+struct Reader<'a> {
+    input: Input<'a>,
+    model: Rc<str>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn of(input: Input<'_>, file: &'a File) -> Imported<Self> {
+        let (mut graph, mut names) = (Self::default(), Names::default());
+        for model in &file.models {
+            let name = names.claim(model.name.as_deref().unwrap_or("Model"));
+            if name.len() > MOST_NAME_BYTES {
+                return Err(input
+                    .error(input.find_json_string(&name), format!("a model {}", too_long()))
+                    .into());
+            }
+            graph.add(&Reader { input, model: name.into() }, model)?;
+        }
+        let vertices = &graph.vertices;
+        // GraphWalker only jumps from one model to another.
+        graph.shared.retain(|_, all| {
+            all.iter().any(|each| vertices[*each].model != vertices[all[0]].model)
+        });
+        graph.settle_starts();
+        if graph.starts.is_empty() {
+            let error = input.error(None, "no model has a start element");
+            return Err(error.help("set `startElementId` to the id of a vertex or an edge").into());
+        }
+        Ok(graph)
+    }
+
+    fn add(&mut self, reader: &Reader<'_>, model: &'a file::Model) -> Imported<()> {
+        self.actions.extend(reader.actions(&model.actions, "the start")?);
+        let (mut vertices, mut edges) = (FxHashMap::default(), FxHashMap::default());
+        for written in &model.vertices {
+            let (index, title) = (self.vertices.len(), format!("the vertex `{}`", written.id));
+            if vertices.insert(&written.id, index).is_some() {
+                return reader.fail(&written.id, &title, "is there twice");
+            }
+            let mut names = written.name.iter().chain(&written.shared_state).chain([&written.id]);
+            if let Some(name) = names.find(|name| name.len() > MOST_NAME_BYTES) {
+                return reader.fail(name, "a vertex", &too_long());
+            }
+            if let Some(name) = &written.shared_state {
+                self.shared.entry(name).or_default().push(index);
+            }
+            let (model, actions) =
+                (reader.model.clone(), reader.actions(&written.actions, &title)?);
+            self.vertices.push(Vertex { written, model, actions, outgoing: Vec::new() });
+        }
+        for written in &model.edges {
+            let (index, title) = (self.edges.len(), format!("the edge `{}`", written.id));
+            if edges.insert(&written.id, index).is_some() {
+                return reader.fail(&written.id, &title, "is there twice");
+            }
+            let vertex = |id: &String| match vertices.get(id) {
+                Some(vertex) => Ok(*vertex),
+                None => {
+                    reader.fail(id, &title, &format!("names the vertex `{id}`, which is not there"))
+                }
+            };
+            let source = written.source_vertex_id.as_ref().map(vertex).transpose()?;
+            source.iter().for_each(|source| self.vertices[*source].outgoing.push(index));
+            let guard = written.guard.as_ref().map(|text| reader.guard(text, &title));
+            self.edges.push(Edge {
+                written,
+                model: reader.model.clone(),
+                source,
+                target: vertex(&written.target_vertex_id)?,
+                guard: guard.transpose()?,
+                actions: reader.actions(&written.actions, &title)?,
+            });
+        }
+        if let Some(id) = &model.start_element_id {
+            let edge = edges.get(id).copied().map(Start::Edge);
+            match edge.or(vertices.get(id).copied().map(Start::Vertex)) {
+                Some(start) => self.starts.push(start),
+                // The editor keeps the id of a start element that has been deleted.
+                None => self
+                    .notes
+                    .push(format!("The start element `{id}` of `{}` is not there.", reader.model)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Those that are joined to it by a shared state, or else itself.
+    pub fn group<'s>(&'s self, vertex: &'s usize) -> &'s [usize] {
+        let name = self.vertices[*vertex].written.shared_state.as_deref();
+        name.and_then(|name| self.shared.get(name)).map_or(std::slice::from_ref(vertex), |all| all)
+    }
+
+    /// Keeps the first start, and the others that no walk from an earlier one comes to.
+    fn settle_starts(&mut self) {
+        let mut starts = std::mem::take(&mut self.starts);
+        let loose = (0..self.edges.len()).filter(|edge| self.edges[*edge].source.is_none());
+        let loose = Vec::from_iter(loose.map(Start::Edge).filter(|edge| !starts.contains(edge)));
+        starts.extend(loose);
+        if starts.is_empty() {
+            let is_start =
+                |vertex: &Vertex<'_>| vertex.written.title().eq_ignore_ascii_case("start");
+            starts.extend(self.vertices.iter().position(is_start).map(Start::Vertex));
+        }
+        let mut is_reached = vec![false; self.vertices.len()];
+        for start in starts {
+            let (before, first) = match start {
+                Start::Vertex(vertex) => (Some(vertex), vertex),
+                Start::Edge(edge) => (self.edges[edge].source, self.edges[edge].target),
+            };
+            if before.is_some_and(|vertex| is_reached[vertex]) {
+                continue;
+            }
+            self.starts.push(start);
+            let mut pending = vec![first];
+            while let Some(vertex) = pending.pop() {
+                for member in if is_reached[vertex] { &[] } else { self.group(&vertex) } {
+                    is_reached[*member] = true;
+                    pending.extend(
+                        self.vertices[*member].outgoing.iter().map(|edge| self.edges[*edge].target),
+                    );
+                }
+            }
+        }
+    }
+}
+
+impl Reader<'_> {
+    fn fail<T>(&self, text: &str, element: &str, problem: &str) -> Imported<T> {
+        let message = format!("{element} of the model `{}` {problem}", self.model);
+        Err(self.input.error(self.input.find_json_string(text), message).into())
+    }
+
+    fn origin(&self, text: &str, part: &str, element: &str) -> Rc<Origin> {
+        let title = format!("{part} of {element} of the model `{}`", self.model);
+        Origin { title, place: Place::JsonString(text.to_owned()), owner: Some(self.model.clone()) }
+            .into()
+    }
+
+    fn guard(&self, text: &str, element: &str) -> Imported<Code> {
+        script::expression(self.input, text, &self.origin(text, "the guard", element))
+    }
+
+    fn actions(&self, scripts: &[String], element: &str) -> Imported<Vec<Statement>> {
+        let mut all = Vec::new();
+        for text in scripts {
+            all.extend(script::statements(
+                self.input,
+                text,
+                &self.origin(text, "an action", element),
+            )?);
+        }
+        Ok(all)
+    }
+}

@@ -1,0 +1,78 @@
+//! A spec with one statechart, before it is written. Names are as in the model, without quotes.
+
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+
+use super::names::spelled;
+use super::script::{Code, Statement};
+
+/// The name of the statechart.
+pub const CHART: &str = "Machine";
+
+#[derive(Default)]
+pub struct Outline {
+    /// What the reader of the spec should know, a line each.
+    pub notes: Vec<String>,
+    /// Parts of the model that say nothing about its behaviour.
+    pub left_out: IndexSet<String>,
+    /// Groups of declarations, as text.
+    pub declarations: Vec<Vec<String>>,
+    /// The names of the parameters, which would hide attributes.
+    pub parameters: &'static [&'static str],
+    pub ignores_unhandled: bool,
+    /// Its entry gives the variables their initial values.
+    pub chart: State,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub kind: Kind,
+    pub name: String,
+    pub comment: Option<String>,
+    /// For a history, where it leads at first.
+    pub initial: Vec<String>,
+    pub requirements: Vec<String>,
+    pub entry: Vec<Statement>,
+    pub exit: Vec<Statement>,
+    pub transitions: Vec<Transition>,
+    pub children: Vec<State>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Kind {
+    #[default]
+    State,
+    Region,
+    Final,
+    History,
+    DeepHistory,
+}
+
+#[derive(Clone, Default)]
+pub struct Transition {
+    /// Without one, it fires as soon as its guard holds.
+    pub trigger: Option<String>,
+    /// The trigger's parameter, and the value that picks this transition.
+    pub argument: Option<(&'static str, String)>,
+    pub guard: Option<Code>,
+    pub is_local: bool,
+    pub targets: Vec<String>,
+    pub result: Option<String>,
+    pub actions: Rc<[Statement]>,
+}
+
+impl State {
+    pub fn named(name: String) -> Self {
+        Self { name, ..Self::default() }
+    }
+
+    /// It and all inside it, in the order written.
+    pub fn all(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.children.iter().flat_map(Self::all)).collect()
+    }
+}
+
+pub fn is_in(state: &str) -> String {
+    format!("{CHART}.isIn({})", spelled(state))
+}

@@ -1,0 +1,170 @@
+//! SCXML documents.
+
+use serde_json::json;
+
+use super::{answers, assert_posts_are_plain, call, refused, spec_of};
+
+fn document(body: &str) -> String {
+    format!("<scxml xmlns='http://www.w3.org/2005/07/scxml' version='1.0'>\n{body}\n</scxml>")
+}
+
+fn spec(body: &str) -> String {
+    spec_of("x.scxml", &document(body))
+}
+
+/// The active states at the start, and after each event.
+#[track_caller]
+fn configurations(spec: &str, events: &str) -> Vec<String> {
+    let look = call("configuration");
+    let requests = events.split(' ').flat_map(|event| [call(event), look.clone()]);
+    let all = answers(spec, std::iter::once(look.clone()).chain(requests));
+    let shown = all.iter().step_by(2).map(|answer| {
+        let mut states: Vec<String> = serde_json::from_value(answer["result"].clone()).unwrap();
+        states.sort();
+        states.join("+")
+    });
+    shown.collect()
+}
+
+#[test]
+fn regions_finish_and_histories_remember() {
+    let spec = spec(
+        "<state id='idle'>
+           <transition event='go' target='work'/>
+           <transition event='resume' target='h'/>
+           <transition event='skip' target='a2 b.done'/>
+         </state>
+         <parallel id='work'>
+           <history id='h' type='deep'><transition target='a2'/></history>
+           <state id='a'>
+             <state id='a1'><transition event='step' target='a2'/></state>
+             <state id='a2'><transition event='step' target='a3'/></state>
+             <final id='a3'/>
+           </state>
+           <state id='b'>
+             <initial><transition target='b1'/></initial>
+             <final id='b.done'/>
+             <state id='b1'><transition event='finish' target='b.done'/></state>
+           </state>
+           <transition event='pause' target='idle'/>
+           <transition event='done.state.work' target='end'/>
+         </parallel>
+         <final id='end'/>",
+    );
+    let seen = configurations(&spec, "step go finish pause resume step step");
+    assert_eq!(seen.join(" "), "idle idle a1+b1 a1+b.done idle a1+b.done a2+b.done end");
+    assert_eq!(configurations(&spec, "resume step finish"), ["idle", "a2+b1", "a3+b1", "end"]);
+    assert_eq!(configurations(&spec, "skip"), ["idle", "a2+b.done"]);
+    assert!(!spec.contains("operation _'done"), "{spec}");
+}
+
+#[test]
+fn descriptors_match_by_prefix() {
+    let spec = spec(
+        "<state id='a'><transition event='key.*' target='b'/><transition event='*' target='c'/></state>
+         <state id='b'><transition event='key.up keys' target='a'/></state>
+         <state id='c'><transition event='done.state.c' target='a'/></state>",
+    );
+    assert_eq!(configurations(&spec, "key.up key keys keys"), ["a", "b", "b", "a", "c"]);
+    assert_eq!(configurations(&spec, "other"), ["a", "c"]);
+}
+
+#[test]
+fn an_event_may_be_raised_and_come_from_outside() {
+    let spec = spec(
+        "<state id='a'>
+           <transition event='go'><raise event='tick'/><raise event='unheard'/></transition>
+           <transition event='tick' target='b'/>
+         </state>
+         <state id='b'><transition event='tick' target='c'><send event='go'/></transition></state>
+         <state id='c'><transition event='go' target='a'/></state>",
+    );
+    assert_eq!(configurations(&spec, "go tick tick"), ["a", "b", "a", "b"]);
+}
+
+#[test]
+fn data_is_kept_and_sent() {
+    let spec = spec(
+        r##"<datamodel><data id='n' expr='0'/><data id='entries'>0</data><data id='who'> a  b </data></datamodel>
+         <state id='on'>
+           <onentry><assign location='entries' expr='entries + 1'/><log expr='f()'/></onentry>
+           <initial><transition target='low'><script>n = n * 2</script></transition></initial>
+           <state id='low'><transition cond='n &gt;= 2' target='high'/></state>
+           <state id='high'/>
+           <transition event='add'>
+             <if cond="In('high')"><assign location='n' expr='0'/>
+             <elseif cond='n == 0'/><assign location='n' expr='1'/>
+             <else/><assign location='n' expr='n + 5'/></if>
+             <send event='count' target='#_parent' namelist='n who'><param name='e' expr='entries'/></send>
+           </transition>
+           <transition event='again' target='on'/>
+         </state>"##,
+    );
+    assert_eq!(configurations(&spec, "add again add"), ["low", "low", "high", "high"]);
+    let sent = &answers(&spec, ["add", "add"].map(call))[1]["messages"];
+    assert_eq!(sent[0]["args"], json!({ "n": 6, "who": "a b", "e": 1 }));
+    assert!(spec.contains("-- Left out: `<log>`."), "{spec}");
+    assert_posts_are_plain(&spec);
+}
+
+#[test]
+fn a_loop_goes_through_its_array() {
+    let spec = spec(
+        "<datamodel><data id='all'>[3, 5]</data><data id='sum' expr='0'/></datamodel>
+         <state id='a'>
+           <transition event='add'>
+             <foreach array='all' item='x' index='i'>
+               <foreach array='all' item='y'><assign location='sum' expr='sum + x * y + i'/></foreach>
+             </foreach>
+           </transition>
+           <transition cond='sum == 66 &amp;&amp; x == 5' target='b'/>
+         </state>
+         <state id='b'/>",
+    );
+    assert_eq!(configurations(&spec, "add"), ["a", "b"]);
+}
+
+#[test]
+fn an_internal_transition_stays_in_its_state() {
+    let spec = spec(
+        "<datamodel><data id='left' expr='false'/></datamodel>
+         <state id='outer'>
+           <onexit><assign location='left' expr='true'/></onexit>
+           <state id='a'/><state id='b'><transition cond='left' target='c'/></state><state id='c'/>
+           <transition event='in' type='internal' target='b'/>
+           <transition event='out' target='b'/>
+         </state>",
+    );
+    assert_eq!(configurations(&spec, "in out"), ["a", "b", "c"]);
+}
+
+#[test]
+fn what_cannot_be_translated_names_its_element() {
+    let bad = |body: &str, message| {
+        refused("x.scxml", &document(&format!("<state id='a'>{body}</state>")), message)
+    };
+    bad("<invoke src='x'/>", "this `<invoke>` cannot be translated").says("x.scxml:2:15");
+    bad("<onentry><send event='e' delay='1s'/></onentry>", "the attribute `delay` of `<send>`");
+    bad("<onentry><x:run xmlns:x='x'/></onentry>", "this `<run>` is not of SCXML");
+    bad("<raise event='e'/>", "cannot stand in `<state>`");
+    bad("<transition target='gone'/>", "names the state `gone`");
+    bad("<state id='a'/>", "has the id `a`, which is taken");
+    bad(
+        "<transition event='e' cond='_event.data'/>",
+        "the `cond` of this `<transition>`: `_event`",
+    );
+    bad("<transition event='e' cond='In(\"b\")'/>", "there is no state `b`");
+    bad("<transition event='configuration'/>", "the query for the active states");
+    bad(
+        "<state id='b'/><state id='c'/><transition event='e' target='b c'/>",
+        "not in different regions",
+    );
+    let content =
+        "<initial><transition target='b'><raise event='e'/></transition></initial><state id='b'/>";
+    bad(&format!("{content}<transition event='e' target='b'/>"), "only some ways into its state");
+    bad(&format!("<state id='{}'/>", "n".repeat(1_001)), "more than 1,000 bytes");
+    bad("<state>", "cannot read this as XML").says("x.scxml:3:1");
+    refused("x.scxml", "<!DOCTYPE a [<!ENTITY e 'e'>]><scxml/>", "DTD");
+    refused("x.scxml", "<html/>", "is not the root of an SCXML document");
+    refused("x.scxml", &document(""), "has no state");
+}
