@@ -16,7 +16,7 @@ use interface::*;
 use oracle::Test;
 
 #[test]
-fn standing_ending_in_deposit_4_times_then_withdraw_then_deposit_then_withdraw_37e530() {
+fn standing_ending_in_withdraw_2_times_then_close_refused_then_reopen_refused_f5af5f() {
     let mut test = Test::new(driver::start());
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
@@ -41,40 +41,35 @@ fn standing_ending_in_deposit_4_times_then_withdraw_then_deposit_then_withdraw_3
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
-}
-
-#[test]
-fn standing_ending_in_withdraw_then_deposit_2_times_then_withdraw_341e3f() {
-    let mut test = Test::new(driver::start());
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
-    // not closed
-    step!(test.deposit(2) => Ok(Reply::returning(3)), "account.spec:24");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(4)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(2) => Ok(Reply::returning(2)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(1)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(79) => Ok(Reply::returning(-78)), "account.spec:30");
     // not closed
     step!(test.deposit(78) => Ok(Reply::returning(0)), "account.spec:24");
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(2) => Ok(Reply::returning(-1)), "account.spec:30");
+    step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
     // not closed
     step!(test.deposit(3) => Ok(Reply::returning(2)), "account.spec:24");
     // not closed
     step!(test.deposit(4) => Ok(Reply::returning(6)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(100) => Ok(Reply::returning(-94)), "account.spec:30");
+    step!(test.withdraw(7) => Ok(Reply::returning(-1)), "account.spec:30");
+    // not closed
+    step!(test.deposit(1000) => Ok(Reply::returning(999)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(5) => Ok(Reply::returning(994)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(8) => Ok(Reply::returning(986)), "account.spec:30");
+    // not (not closed and balance = 0)
+    step!(test.close() => Err(Refused), "account.spec:34");
+    // not closed
+    step!(test.reopen() => Err(Refused), "account.spec:39");
 }
 
 #[test]
-fn standing_ending_in_deposit_then_withdraw_2_times_then_deposit_then_close_dda0f5() {
+fn standing_ending_in_reopen_refused_then_withdraw_then_deposit_then_withdraw_e4fae6() {
     let mut test = Test::new(driver::start());
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
@@ -90,20 +85,54 @@ fn standing_ending_in_deposit_then_withdraw_2_times_then_deposit_then_close_dda0
     step!(test.deposit(96) => Ok(Reply::returning(0)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
-    // not closed
-    step!(test.deposit(2) => Ok(Reply::returning(1)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
+    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
+    step!(test.withdraw(2) => Err(Refused), "account.spec:29");
+    // not (not closed and balance = 0)
+    step!(test.close() => Err(Refused), "account.spec:34");
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(0)), "account.spec:24");
     // not closed and balance = 0
     step!(test.close() => Ok(Reply::new()), "account.spec:35");
+    // closed
+    step!(test.deposit(3) => Err(Refused), "account.spec:23");
+    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
+    step!(test.withdraw(4) => Err(Refused), "account.spec:29");
+    // not (not closed and balance = 0)
+    step!(test.close() => Err(Refused), "account.spec:34");
+    // closed
+    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
+    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
+    step!(test.withdraw(156) => Err(Refused), "account.spec:29");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
+    // not closed and balance = 0
+    step!(test.close() => Ok(Reply::new()), "account.spec:35");
+    // closed
+    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
+    // not closed
+    step!(test.reopen() => Err(Refused), "account.spec:39");
+    // not closed
+    step!(test.deposit(2) => Ok(Reply::returning(1)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
+    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
+    step!(test.withdraw(101) => Err(Refused), "account.spec:29");
+    // not closed
+    step!(test.reopen() => Err(Refused), "account.spec:39");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
+    // not closed
+    step!(test.deposit(2) => Ok(Reply::returning(1)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(5) => Ok(Reply::returning(-4)), "account.spec:30");
 }
 
 #[test]
-fn standing_ending_in_withdraw_refused_then_close_refused_then_reopen_refused_c9ad54() {
+fn standing_ending_in_withdraw_3_times_then_deposit_3_times_then_withdraw_2_times_a7ea03() {
     let mut test = Test::new(driver::start());
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
@@ -113,84 +142,29 @@ fn standing_ending_in_withdraw_refused_then_close_refused_then_reopen_refused_c9
     step!(test.withdraw(1) => Ok(Reply::returning(1)), "account.spec:30");
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
-    // not closed and balance = 0
-    step!(test.close() => Ok(Reply::new()), "account.spec:35");
-    // closed
-    step!(test.deposit(2) => Err(Refused), "account.spec:23");
-    // closed
-    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
-    // not closed
-    step!(test.deposit(3) => Ok(Reply::returning(3)), "account.spec:24");
-    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(156) => Err(Refused), "account.spec:29");
-    // not (not closed and balance = 0)
-    step!(test.close() => Err(Refused), "account.spec:34");
-    // not closed
-    step!(test.reopen() => Err(Refused), "account.spec:39");
-}
-
-#[test]
-fn standing_ending_in_deposit_then_withdraw_2_times_then_deposit_2_times_a75ce5() {
-    let mut test = Test::new(driver::start());
-    // not closed
-    step!(test.reopen() => Err(Refused), "account.spec:39");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
-    // not closed
-    step!(test.deposit(2) => Ok(Reply::returning(1)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(2) => Ok(Reply::returning(-1)), "account.spec:30");
-    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(3) => Err(Refused), "account.spec:29");
-    // not (not closed and balance = 0)
-    step!(test.close() => Err(Refused), "account.spec:34");
-    // not closed
-    step!(test.reopen() => Err(Refused), "account.spec:39");
-    // not closed
-    step!(test.deposit(98) => Ok(Reply::returning(97)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(4) => Ok(Reply::returning(93)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(100) => Ok(Reply::returning(-7)), "account.spec:30");
-    // not closed
-    step!(test.deposit(5) => Ok(Reply::returning(-2)), "account.spec:24");
-    // not closed
-    step!(test.deposit(6) => Ok(Reply::returning(4)), "account.spec:24");
-}
-
-#[test]
-fn standing_close_then_reopen_then_withdraw() {
-    let mut test = Test::new(driver::start());
-    // not closed and balance = 0
-    step!(test.close() => Ok(Reply::new()), "account.spec:35");
-    // closed
-    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
-}
-
-#[test]
-fn standing_close_then_reopen_then_close_then_withdraw_refused_then_close_refused() {
-    let mut test = Test::new(driver::start());
-    // not closed and balance = 0
-    step!(test.close() => Ok(Reply::new()), "account.spec:35");
-    // closed
-    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
-    // not closed and balance = 0
-    step!(test.close() => Ok(Reply::new()), "account.spec:35");
-    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(1) => Err(Refused), "account.spec:29");
-    // not (not closed and balance = 0)
-    step!(test.close() => Err(Refused), "account.spec:34");
-}
-
-#[test]
-fn standing_withdraw_then_deposit() {
-    let mut test = Test::new(driver::start());
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(2) => Ok(Reply::returning(-2)), "account.spec:30");
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(-1)), "account.spec:24");
+    // not closed
+    step!(test.deposit(3) => Ok(Reply::returning(2)), "account.spec:24");
+    // not closed
+    step!(test.deposit(4) => Ok(Reply::returning(6)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(5) => Ok(Reply::returning(1)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(6) => Ok(Reply::returning(-5)), "account.spec:30");
+}
+
+#[test]
+fn standing_close_then_reopen_then_close() {
+    let mut test = Test::new(driver::start());
+    // not closed and balance = 0
+    step!(test.close() => Ok(Reply::new()), "account.spec:35");
+    // closed
+    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
+    // not closed and balance = 0
+    step!(test.close() => Ok(Reply::new()), "account.spec:35");
 }
 
 #[test]
@@ -200,13 +174,6 @@ fn standing_deposit_then_withdraw() {
     step!(test.deposit(6) => Ok(Reply::returning(6)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(1) => Ok(Reply::returning(5)), "account.spec:30");
-}
-
-#[test]
-fn standing_withdraw_refused() {
-    let mut test = Test::new(driver::start());
-    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(101) => Err(Refused), "account.spec:29");
 }
 
 #[test]

@@ -16,7 +16,7 @@ use interface::*;
 use oracle::Test;
 
 #[test]
-fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
+fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_0682ba() {
     let mut test = Test::new(driver::start());
     // no transition is enabled
     step!(test.cancel() => Err(Refused), "drinks_machine.spec:33");
@@ -25,60 +25,48 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
     // no transition is enabled
     step!(test.refill() => Err(Refused), "drinks_machine.spec:63");
     // coin = Coin::genuine
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::genuine] -> Holding
     step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:36");
     // coin = Coin::genuine and credit < MaxCredit
-    // a transition is enabled
     // Holding: on insert(coin) [coin = Coin::genuine and credit < MaxCredit]
-    step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:16");
+    step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:42");
     // not (coin = Coin::genuine and credit < MaxCredit)
     // coin = Coin::fake or credit = MaxCredit
-    // a transition is enabled
     // Holding: on insert(coin) [coin = Coin::fake or credit = MaxCredit]
     step!(test.insert(Coin::Fake)
         => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_machine.spec:43");
     // not (coin = Coin::genuine and credit < MaxCredit)
     // coin = Coin::fake or credit = MaxCredit
-    // a transition is enabled
     // Holding: on insert(coin) [coin = Coin::fake or credit = MaxCredit]
     step!(test.insert(Coin::Fake)
         => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_machine.spec:43");
-    // a transition is enabled
     // Holding: on cancel -> Idle
     step!(test.cancel()
         => Ok(Reply::new().emit(Message::ReturnCoins { count: 2 })), "drinks_machine.spec:44");
     // coin = Coin::genuine
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::genuine] -> Holding
     step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:36");
-    // a transition is enabled
     // Holding: on cancel -> Idle
     step!(test.cancel()
         => Ok(Reply::new().emit(Message::ReturnCoins { count: 1 })), "drinks_machine.spec:44");
     // coin <> Coin::genuine
     // coin = Coin::fake
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::fake]
     step!(test.insert(Coin::Fake)
         => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_machine.spec:37");
     // coin <> Coin::genuine
     // coin = Coin::fake
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::fake]
     step!(test.insert(Coin::Fake)
         => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_machine.spec:37");
     // coin = Coin::genuine
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::genuine] -> Holding
     step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:36");
     // not (coin = Coin::genuine and credit < MaxCredit)
     // coin = Coin::fake or credit = MaxCredit
-    // a transition is enabled
     // Holding: on insert(coin) [coin = Coin::fake or credit = MaxCredit]
     step!(test.insert(Coin::Fake)
         => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_machine.spec:43");
-    // a transition is enabled
     // Lit: on press(drink)
     // drink = Drink::coffee
     // credit < price(drink)
@@ -87,15 +75,12 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
     // Lit: on declined(missing)
     step!(test.press(Drink::Coffee)
         => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_machine.spec:55");
-    // a transition is enabled
     // Holding: on cancel -> Idle
     step!(test.cancel()
         => Ok(Reply::new().emit(Message::ReturnCoins { count: 1 })), "drinks_machine.spec:44");
     // coin = Coin::genuine
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::genuine] -> Holding
     step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:36");
-    // a transition is enabled
     // Lit: on press(drink)
     // drink = Drink::coffee
     // credit < price(drink)
@@ -104,7 +89,6 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
     // Lit: on declined(missing)
     step!(test.press(Drink::Coffee)
         => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_machine.spec:55");
-    // a transition is enabled
     // Lit: on press(drink)
     // drink = Drink::coffee
     // credit < price(drink)
@@ -115,11 +99,9 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
         => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_machine.spec:55");
     // not (coin = Coin::genuine and credit < MaxCredit)
     // coin = Coin::fake or credit = MaxCredit
-    // a transition is enabled
     // Holding: on insert(coin) [coin = Coin::fake or credit = MaxCredit]
     step!(test.insert(Coin::Fake)
         => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_machine.spec:43");
-    // a transition is enabled
     // Lit: on press(drink)
     // drink <> Drink::coffee
     // credit >= price(drink)
@@ -133,33 +115,26 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
     step!(test.press(Drink::Tea)
         => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_machine.spec:66");
     // coin = Coin::genuine
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::genuine] -> Holding
     step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:36");
     // not (coin = Coin::genuine and credit < MaxCredit)
     // coin = Coin::fake or credit = MaxCredit
-    // a transition is enabled
     // Holding: on insert(coin) [coin = Coin::fake or credit = MaxCredit]
     step!(test.insert(Coin::Fake)
         => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_machine.spec:43");
     // coin = Coin::genuine and credit < MaxCredit
-    // a transition is enabled
     // Holding: on insert(coin) [coin = Coin::genuine and credit < MaxCredit]
-    step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:16");
+    step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:42");
     // coin = Coin::genuine and credit < MaxCredit
-    // a transition is enabled
     // Holding: on insert(coin) [coin = Coin::genuine and credit < MaxCredit]
-    step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:16");
-    // a transition is enabled
+    step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:42");
     // Holding: on cancel -> Idle
     step!(test.cancel()
         => Ok(Reply::new().emit(Message::ReturnCoins { count: 3 })), "drinks_machine.spec:44");
     // cups > 0
-    // a transition is enabled
     // Serving: on takeCup [cups > 0] -> Waiting
     // Locked: on ready -> Lit
-    step!(test.take_cup() => Ok(Reply::new()), "drinks_machine.spec:19");
-    // a transition is enabled
+    step!(test.take_cup() => Ok(Reply::new()), "drinks_machine.spec:69");
     // Lit: on press(drink)
     // Idle: on chosen(drink)
     // drink = Drink::coffee
@@ -167,10 +142,8 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
     step!(test.press(Drink::Coffee)
         => Ok(Reply::new().emit(Message::AskForCoins { count: 2 })), "drinks_machine.spec:55");
     // coin = Coin::genuine
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::genuine] -> Holding
     step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:36");
-    // a transition is enabled
     // Lit: on press(drink)
     // drink <> Drink::coffee
     // credit >= price(drink)
@@ -185,22 +158,18 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
         => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_machine.spec:66");
     // coin <> Coin::genuine
     // coin = Coin::fake
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::fake]
     step!(test.insert(Coin::Fake)
         => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_machine.spec:37");
     // cups <= 0
     // cups = 0
-    // a transition is enabled
     // Serving: on takeCup [cups = 0] -> SoldOut
     step!(test.take_cup() => Ok(Reply::new().emit(Message::ShowSoldOut)), "drinks_machine.spec:70");
     // no transition is enabled
     step!(test.take_cup() => Err(Refused), "drinks_machine.spec:63");
-    // a transition is enabled
     // SoldOut: on refill -> Waiting
     // Locked: on ready -> Lit
     step!(test.refill() => Ok(Reply::new()), "drinks_machine.spec:74");
-    // a transition is enabled
     // Lit: on press(drink)
     // Idle: on chosen(drink)
     // drink <> Drink::coffee
@@ -209,15 +178,12 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
         => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_machine.spec:55");
     // coin <> Coin::genuine
     // coin = Coin::fake
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::fake]
     step!(test.insert(Coin::Fake)
         => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_machine.spec:37");
     // coin = Coin::genuine
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::genuine] -> Holding
     step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:36");
-    // a transition is enabled
     // Lit: on press(drink)
     // drink = Drink::coffee
     // credit < price(drink)
@@ -227,10 +193,8 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
     step!(test.press(Drink::Coffee)
         => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_machine.spec:55");
     // coin = Coin::genuine and credit < MaxCredit
-    // a transition is enabled
     // Holding: on insert(coin) [coin = Coin::genuine and credit < MaxCredit]
-    step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:16");
-    // a transition is enabled
+    step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:42");
     // Lit: on press(drink)
     // drink <> Drink::coffee
     // credit >= price(drink)
@@ -248,18 +212,15 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
     // no transition is enabled
     step!(test.refill() => Err(Refused), "drinks_machine.spec:63");
     // cups > 0
-    // a transition is enabled
     // Serving: on takeCup [cups > 0] -> Waiting
     // Locked: on ready -> Lit
-    step!(test.take_cup() => Ok(Reply::new()), "drinks_machine.spec:19");
-    // a transition is enabled
+    step!(test.take_cup() => Ok(Reply::new()), "drinks_machine.spec:69");
     // Lit: on press(drink)
     // Idle: on chosen(drink)
     // drink <> Drink::coffee
     // Lit: on declined(missing)
     step!(test.press(Drink::Tea)
         => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_machine.spec:55");
-    // a transition is enabled
     // Lit: on press(drink)
     // Idle: on chosen(drink)
     // drink <> Drink::coffee
@@ -267,10 +228,8 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
     step!(test.press(Drink::Tea)
         => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_machine.spec:55");
     // coin = Coin::genuine
-    // a transition is enabled
     // Idle: on insert(coin) [coin = Coin::genuine] -> Holding
     step!(test.insert(Coin::Genuine) => Ok(Reply::new()), "drinks_machine.spec:36");
-    // a transition is enabled
     // Lit: on press(drink)
     // drink = Drink::coffee
     // credit < price(drink)
@@ -279,7 +238,6 @@ fn parts_ending_in_insert_then_press_ask_for_coins_then_press_pour_1e4108() {
     // Lit: on declined(missing)
     step!(test.press(Drink::Coffee)
         => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_machine.spec:55");
-    // a transition is enabled
     // Lit: on press(drink)
     // drink <> Drink::coffee
     // credit >= price(drink)

@@ -18,30 +18,24 @@ use oracle::Test;
 #[test]
 fn shape_push_3_times_then_push_refused_then_pop_3_times_then_pop_refused() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
-    step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
+    step!(test.push(3) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
-    step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
+    step!(test.push(4) => Err(Refused), "stack.spec:20");
     // Full: on pop -> Loaded
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    step!(test.pop() => Ok(Reply::returning(3)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
-    step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
+    step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
@@ -49,84 +43,66 @@ fn shape_push_3_times_then_push_refused_then_pop_3_times_then_pop_refused() {
 }
 
 #[test]
-fn order_ending_in_pop_3_times_then_push_3_times_then_push_refused_then_pop_3_times_0ca7d0() {
+fn order_ending_in_pop_3_times_then_push_3_times_then_push_refused_then_pop_3_times_1d946b() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
 }
@@ -134,94 +110,73 @@ fn order_ending_in_pop_3_times_then_push_3_times_then_push_refused_then_pop_3_ti
 #[test]
 fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_5cb9b9() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
@@ -231,20 +186,16 @@ fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_ref
 #[test]
 fn order_push_2_times_then_pop_2_times_then_pop_refused_aed4a0() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
@@ -254,94 +205,73 @@ fn order_push_2_times_then_pop_2_times_then_pop_refused_aed4a0() {
 #[test]
 fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_74e511() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
@@ -351,94 +281,73 @@ fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_ref
 #[test]
 fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_73705e() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
@@ -448,20 +357,16 @@ fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_ref
 #[test]
 fn order_push_2_times_then_pop_2_times_then_pop_refused_c28b6e() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
@@ -471,12 +376,10 @@ fn order_push_2_times_then_pop_2_times_then_pop_refused_c28b6e() {
 #[test]
 fn order_push_then_pop_then_pop_refused_41a585() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // no transition is enabled
@@ -486,94 +389,73 @@ fn order_push_then_pop_then_pop_refused_41a585() {
 #[test]
 fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_a20dba() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
@@ -583,94 +465,73 @@ fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_ref
 #[test]
 fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_f32904() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
@@ -680,20 +541,16 @@ fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_ref
 #[test]
 fn order_push_2_times_then_pop_2_times_then_pop_refused_f22213() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // no transition is enabled
@@ -703,94 +560,73 @@ fn order_push_2_times_then_pop_2_times_then_pop_refused_f22213() {
 #[test]
 fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_001910() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
@@ -800,94 +636,73 @@ fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_ref
 #[test]
 fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_refused_ec769f() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // no transition is enabled
     step!(test.pop() => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(1) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
     step!(test.push(2) => Err(Refused), "stack.spec:20");
-    // a transition is enabled
     // Full: on pop -> Loaded
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(1)), "stack.spec:14");
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(1) => Ok(Reply::new()), "stack.spec:10");
     // items->size() >= Capacity - 1
     // items->size() = Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() = Capacity - 1] -> Full
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // no transition is enabled
@@ -897,20 +712,16 @@ fn order_ending_in_push_refused_then_pop_3_times_then_push_3_times_then_push_ref
 #[test]
 fn order_push_2_times_then_pop_2_times_then_pop_refused_f65028() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() < Capacity - 1
-    // a transition is enabled
     // Loaded: on push [items->size() < Capacity - 1]
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() > 1
-    // a transition is enabled
     // Loaded: on pop [items->size() > 1]
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // no transition is enabled
@@ -920,12 +731,10 @@ fn order_push_2_times_then_pop_2_times_then_pop_refused_f65028() {
 #[test]
 fn order_push_then_pop_then_pop_refused_9e1336() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Empty: on push -> Loaded
     step!(test.push(2) => Ok(Reply::new()), "stack.spec:10");
     // items->size() <= 1
     // items->size() = 1
-    // a transition is enabled
     // Loaded: on pop [items->size() = 1] -> Empty
     step!(test.pop() => Ok(Reply::returning(2)), "stack.spec:14");
     // no transition is enabled

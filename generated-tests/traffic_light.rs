@@ -16,40 +16,34 @@ use interface::*;
 use oracle::Test;
 
 #[test]
-fn complete_ending_in_tick_show_then_resume_refused_then_tick_show_f764ed() {
+fn complete_ending_in_tick_show_then_resume_refused_then_tick_show_15e6db() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // no transition is enabled
     step!(test.resume() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
 }
 
 #[test]
-fn complete_ending_in_switch_on_refused_then_tick_show_then_resume_refused_then_tick_6f86a3() {
+fn complete_ending_in_switch_on_refused_then_tick_show_then_resume_refused_then_tick_bd1afa() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
@@ -57,23 +51,19 @@ fn complete_ending_in_switch_on_refused_then_tick_show_then_resume_refused_then_
     step!(test.resume() => Err(Refused), "traffic_light.spec:15");
     // not crossTraffic
     // not crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [not crossTraffic]
-    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:39");
 }
 
 #[test]
-fn complete_ending_in_tick_show_2_times_then_switch_on_refused_then_tick_2_times_f2c1c5() {
+fn complete_ending_in_tick_show_2_times_then_switch_on_refused_then_tick_2_times_1d9bdb() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
@@ -81,73 +71,59 @@ fn complete_ending_in_tick_show_2_times_then_switch_on_refused_then_tick_2_times
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
     // not crossTraffic
     // not crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [not crossTraffic]
-    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:39");
     // not crossTraffic
     // not crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [not crossTraffic]
-    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:39");
 }
 
 #[test]
 fn complete_switch_on_show_then_tick_show_2_times_then_tick() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // not crossTraffic
     // not crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [not crossTraffic]
-    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:39");
 }
 
 #[test]
-fn complete_ending_in_tick_show_2_times_then_switch_off_show_then_switch_on_show_faf5b9() {
+fn complete_ending_in_tick_show_2_times_then_switch_off_show_then_switch_on_show_701c8f() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [crossTraffic] -> Amber
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Amber: on tick -> Red
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
@@ -156,182 +132,144 @@ fn complete_ending_in_tick_show_2_times_then_switch_off_show_then_switch_on_show
 #[test]
 fn complete_switch_on_show_then_tick_show_4_times() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [crossTraffic] -> Amber
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // Amber: on tick -> Red
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_586004() {
+fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_30f8c1() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [crossTraffic] -> Amber
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
-    // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_show_0d9102() {
+fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_show_c6487e() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [crossTraffic] -> Amber
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // Amber: on tick -> Red
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_701b81() {
+fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_fb915c() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [crossTraffic] -> Amber
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // Amber: on tick -> Red
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
-    // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
@@ -340,147 +278,118 @@ fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_701b
 #[test]
 fn complete_switch_on_show_then_tick_show_3_times_then_resume_refused_then_tick_show() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [crossTraffic] -> Amber
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
     // no transition is enabled
     step!(test.resume() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Amber: on tick -> Red
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_b573ad() {
+fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_040678() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [crossTraffic] -> Amber
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_bba9f9() {
+fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_36e0a1() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // not crossTraffic
     // not crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [not crossTraffic]
-    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
-    // a transition is enabled
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:39");
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [crossTraffic] -> Amber
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Amber })), "traffic_light.spec:42");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
-    // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
@@ -489,131 +398,105 @@ fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_bba9
 #[test]
 fn complete_switch_on_show_then_tick_show_2_times_then_suspend_show_then_resume_show() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
 }
 
 #[test]
-fn complete_ending_in_tick_show_then_tick_then_switch_off_show_then_switch_on_show_d1aab6() {
+fn complete_ending_in_tick_show_then_tick_then_switch_off_show_then_switch_on_show_d481c7() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
     // not crossTraffic
     // not crossTraffic
-    // a transition is enabled
     // Green: on tick(crossTraffic) [not crossTraffic]
-    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:11");
-    // a transition is enabled
+    step!(test.tick(false) => Ok(Reply::new()), "traffic_light.spec:39");
     // On: on switchOff -> Off
     step!(test.switch_off()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_show_eb7f53() {
+fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_show_33ee20() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_394a95() {
+fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_70da58() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
@@ -622,40 +505,33 @@ fn complete_ending_in_suspend_show_then_suspend_refused_then_resume_show_394a95(
 #[test]
 fn complete_switch_on_show_then_suspend_show_then_switch_on_refused_then_resume_show() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.switch_on() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_show_ca1a80() {
+fn complete_ending_in_suspend_show_then_tick_refused_then_resume_show_then_tick_show_14d97f() {
     let mut test = Test::new(driver::start());
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
     // no transition is enabled
     step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Flashing: on resume -> Interrupted
     step!(test.resume()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
@@ -666,7 +542,6 @@ fn complete_switch_off_refused_then_switch_on_show() {
     let mut test = Test::new(driver::start());
     // no transition is enabled
     step!(test.switch_off() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
@@ -677,13 +552,11 @@ fn complete_tick_refused_then_switch_on_show_then_resume_refused_then_tick_show(
     let mut test = Test::new(driver::start());
     // no transition is enabled
     step!(test.tick(false) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
     // no transition is enabled
     step!(test.resume() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
@@ -694,46 +567,37 @@ fn complete_tick_refused_then_switch_on_show() {
     let mut test = Test::new(driver::start());
     // no transition is enabled
     step!(test.tick(true) => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
 }
 
 #[test]
-fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_066875() {
+fn complete_ending_in_suspend_show_then_switch_off_show_then_switch_on_show_7a6429() {
     let mut test = Test::new(driver::start());
     // no transition is enabled
     step!(test.suspend() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
-    // a transition is enabled
     // Red: on tick -> RedAmber
     step!(test.tick(true)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::RedAmber })), "traffic_light.spec:32");
-    // a transition is enabled
     // RedAmber: on tick -> Green
     step!(test.tick(false)
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Green })), "traffic_light.spec:36");
-    // a transition is enabled
     // Cycling: on suspend -> Flashing
     step!(test.suspend()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Flashing })), "traffic_light.spec:47");
-    // a transition is enabled
     // On: on switchOff -> Off
     step!(test.switch_off()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Dark })), "traffic_light.spec:17");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");
@@ -744,7 +608,6 @@ fn complete_resume_refused_then_switch_on_show() {
     let mut test = Test::new(driver::start());
     // no transition is enabled
     step!(test.resume() => Err(Refused), "traffic_light.spec:15");
-    // a transition is enabled
     // Off: on switchOn -> On
     step!(test.switch_on()
         => Ok(Reply::new().emit(Message::Show { aspect: Aspect::Red })), "traffic_light.spec:28");

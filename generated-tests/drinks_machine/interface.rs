@@ -142,11 +142,10 @@ pub mod asynchronous {
 /// The lines of the spec that a failure may quote.
 #[rustfmt::skip]
 pub const SPEC_LINES: &[(&str, &str)] = &[
-    ("drinks_machine.spec:16", "operation insert(coin : Coin)"),
-    ("drinks_machine.spec:19", "operation takeCup"),
     ("drinks_machine.spec:33", "statechart Validator {"),
     ("drinks_machine.spec:36", "on insert(coin) [coin = Coin::genuine] -> Holding / credit = 1"),
     ("drinks_machine.spec:37", "on insert(coin) [coin = Coin::fake] / ^rejectCoin()"),
+    ("drinks_machine.spec:42", "on insert(coin) [coin = Coin::genuine and credit < MaxCredit] / credit += 1"),
     ("drinks_machine.spec:43", "on insert(coin) [coin = Coin::fake or credit = MaxCredit] / ^rejectCoin()"),
     ("drinks_machine.spec:44", "on cancel -> Idle / ^returnCoins(credit@pre) and credit = 0"),
     ("drinks_machine.spec:48", "credit = 0 and ^paid(drink) and (change > 0 implies ^returnCoins(change))"),
@@ -154,6 +153,7 @@ pub const SPEC_LINES: &[(&str, &str)] = &[
     ("drinks_machine.spec:55", "on declined(missing) / ^askForCoins(missing)"),
     ("drinks_machine.spec:63", "statechart Dispenser {"),
     ("drinks_machine.spec:66", "on paid(drink) -> Serving / cups -= 1 and ^pour(drink)"),
+    ("drinks_machine.spec:69", "on takeCup [cups > 0] -> Waiting / ^ready()"),
     ("drinks_machine.spec:70", "on takeCup [cups = 0] -> SoldOut / ^showSoldOut()"),
     ("drinks_machine.spec:74", "on refill -> Waiting / cups = Cups and ^ready()"),
 ];

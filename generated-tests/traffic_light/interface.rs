@@ -127,12 +127,12 @@ pub mod asynchronous {
 /// The lines of the spec that a failure may quote.
 #[rustfmt::skip]
 pub const SPEC_LINES: &[(&str, &str)] = &[
-    ("traffic_light.spec:11", "operation tick(crossTraffic : Boolean)"),
     ("traffic_light.spec:15", "statechart Light {"),
     ("traffic_light.spec:17", "entry: ^show(Aspect::dark)"),
     ("traffic_light.spec:28", "entry: ^show(Aspect::red)"),
     ("traffic_light.spec:32", "entry: ^show(Aspect::redAmber)"),
     ("traffic_light.spec:36", "entry: ^show(Aspect::green)"),
+    ("traffic_light.spec:39", "on tick(crossTraffic) [not crossTraffic]"),
     ("traffic_light.spec:42", "entry: ^show(Aspect::amber)"),
     ("traffic_light.spec:47", "entry: ^show(Aspect::flashing)"),
 ];

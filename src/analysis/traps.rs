@@ -74,12 +74,7 @@ fn warning(model: &Model, first: StateId, leaves: &[StateId]) -> Diagnostic {
             span,
             format!("`{}` is a dead state: nothing leads out of it", model[first].name),
         );
-        return warning.help(match model[model[first].chart].is_abstract {
-            true => {
-                "that may be meant; if not, check the `pre` of the operation that should end it"
-            }
-            false => "add a transition that leaves it, or declare it as `final`",
-        });
+        return warning.help("add a way out of it, or declare it as `final`");
     }
     let mut names =
         Vec::from_iter(leaves.iter().take(NAMED).map(|leaf| format!("`{}`", model[*leaf].name)));

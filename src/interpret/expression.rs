@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::{Excess, Faulty, Machine, Mode, primitive};
 use crate::limits;
 use crate::model::{
-    Collection, Connective, Decomposition, DefId, Expr, ExprKind, InstanceTest, Iteration,
-    IteratorKind, Kind, Outcome, Primitive, State, Time, Value, Why,
+    Collection, Connective, DecisionKind, Decomposition, DefId, Expr, ExprKind, InstanceTest,
+    Iteration, IteratorKind, Kind, Outcome, Primitive, State, Time, Value, Why,
 };
 use crate::source::Span;
 
@@ -130,6 +130,9 @@ impl Machine<'_, '_> {
             },
             ExprKind::Decision(id, condition) => {
                 let value = self.evaluate(condition)?;
+                if self.model[*id].kind == DecisionKind::Transition {
+                    self.output.source = self.output.source.or(Some(span));
+                }
                 if self.splitting.splits_on(self.model[*id].kind) {
                     let outcome = match value {
                         Value::Boolean(true) => Outcome::True,

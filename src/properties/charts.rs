@@ -273,7 +273,8 @@ fn conformance_exposes_every_wrong_machine() {
         let (extra, inputs) = (seed as usize % 3, 2 + usize::from(seed % 5 == 0));
         let machine =
             random_machine(&mut Rng::with_seed(seed), 7 - extra - inputs, inputs).minimized();
-        let tests = suite::complete(&machine, extra, 100);
+        let tests = suite::complete(&machine, extra, 20 + seed as usize % 20);
+        assert!(tests.iter().all(|test| test.len() <= 20 + seed as usize % 20), "seed {seed}");
         let steps = Vec::from_iter(
             tests.iter().flat_map(|test| [None].into_iter().chain(test.iter().copied().map(Some))),
         );

@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use crate::interpret::{self, Call, Response, Sent};
 use crate::model::{
-    DecisionKind, Decomposition, Model, Name, Outcome, PickKind, State, Trace, Value, Wording,
-    spelled,
+    DecisionId, DecisionKind, Decomposition, Model, Name, Outcome, PickKind, State, Trace, Value,
+    Wording, spelled,
 };
 use crate::source::Span;
 
@@ -127,7 +127,11 @@ pub fn describe_picking(model: &Model, call: &Call) -> String {
 
 /// The path condition of a step, in the words of the spec.
 pub fn describe_trace(model: &Model, trace: &Trace) -> Vec<String> {
-    let described = trace.iter().map(|(id, outcome)| {
+    // The transition that fires says as much.
+    let is_telling = |own: &&(DecisionId, Outcome)| {
+        model[own.0].kind != DecisionKind::Enabled || own.1 != Outcome::True
+    };
+    let described = trace.iter().filter(is_telling).map(|(id, outcome)| {
         let Wording { written, denied } = &model[*id].wording;
         match outcome {
             Outcome::True => written.clone(),

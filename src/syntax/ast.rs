@@ -32,7 +32,7 @@ pub enum Declaration {
     Property { name: Ident, claim: Claim },
     Signal { name: Ident, parameters: Vec<Binding> },
     Chart(Chart),
-    States { name: Ident, states: Vec<(Ident, Expr)> },
+    States { name: Ident, states: Vec<State> },
     Unsupported { feature: &'static str, span: Span },
 }
 

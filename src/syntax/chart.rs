@@ -19,8 +19,12 @@ pub fn declaration<'t>(
         .then(word("for").ignore_then(name()).or_not())
         .then(body(rules, recovery, outer.clone()))
         .map(|((name, class), items)| Declaration::Chart(Chart { name, class, items }));
-    let label = name().then_ignore(fixed(":")).boxed();
-    let state = label.clone().then(rules.expression.clone()).boxed();
+    let kind = word("final").then(name().rewind()).to(StateKind::Final).labelled(CONTINUATION);
+    let label = kind.or(empty().to(StateKind::State)).then(name()).then_ignore(fixed(":")).boxed();
+    let state = label.clone().then(rules.expression.clone());
+    let state = state
+        .map(|((kind, name), own)| State { kind, name, items: vec![StateItem::Invariant(own)] })
+        .boxed();
     let states = word("states")
         .ignore_then(name())
         .then(recovery.block(state, label.ignored().boxed(), outer))

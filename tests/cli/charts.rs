@@ -50,7 +50,7 @@ system Account { balance : Integer = 0  closed : Boolean = false }
 operation deposit(n : Integer) { pre: not closed and n > 0  post: balance += n }
 operation withdraw(n : Integer) { pre: not closed and n > 0 and balance >= 0  post: balance -= n }
 operation close { pre: not closed and balance = 0  post: closed = true }
-states Standing { Open: not closed and balance >= 0  Overdrawn: not closed and balance < 0  Closed: closed }
+states Standing { Open: not closed and balance >= 0  Overdrawn: not closed and balance < 0  final Closed: closed }
 ";
 
 /// Each answer as its messages' arguments, its result, or `refused`.
@@ -166,6 +166,17 @@ fn abstract_states_get_their_transitions_found() {
     check(&ACCOUNT.replace("balance >= 0  Over", "balance > 0  Over"))
         .exits(0)
         .says("can be in no state of `Standing`");
+}
+
+#[test]
+fn a_tour_solves_for_large_numbers_and_varies_the_others() {
+    let spec = "system A { b : Integer = 0 }  states S { Above: b > 0  Zero: b = 0  Below: b < 0 }
+        operation up(n : 1..1000) { post: b += n }
+        operation down(n : 1..1000) { pre: b >= 0 and n <= b + 100  post: b -= n }";
+    assert!(suite(spec, "tests t { cover: transitionPairs }").steps().count() < 100);
+    let spec = "system A {}  operation put(x : Integer)  statechart C { state A { on put -> B } state B { on put -> A } }";
+    assert_eq!(suite(spec, "tests t { cover: transitions }").integers("x"), [1, 2]);
+    assert_eq!(check(ACCOUNT).exits(0).err, "");
 }
 
 #[test]

@@ -63,15 +63,12 @@ impl Checker {
         id
     }
 
-    fn declare_abstract_states(&mut self, name: &ast::Ident, states: &[(ast::Ident, ast::Expr)]) {
+    fn declare_abstract_states(&mut self, name: &ast::Ident, states: &[ast::State]) {
         let root = StateId(self.model.states.len());
         let chart =
             Chart { root, owner: SYSTEM_CLASS, is_abstract: true, ignores_unhandled: false };
         let chart = self.add_chart(name, chart);
-        let states = states.iter().map(|(name, condition)| {
-            let items = vec![StateItem::Invariant(condition.clone())];
-            StateItem::State(ast::State { kind: ast::StateKind::State, name: name.clone(), items })
-        });
+        let states = states.iter().cloned().map(StateItem::State);
         self.add_state(
             chart,
             None,

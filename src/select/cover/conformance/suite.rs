@@ -53,7 +53,7 @@ struct Pairing {
     steps: usize,
 }
 
-/// The states must be numbered breadth first. A test that has `chained` steps is not made longer to save some.
+/// The states must be numbered breadth first. No test grows past `chained` steps to save some.
 pub fn complete(machine: &Mealy, extra: usize, chained: usize) -> Vec<Vec<usize>> {
     let (distances, arrivals) = (&machine.distances(), machine.arrivals());
     let mut depths = vec![0];
@@ -125,7 +125,7 @@ impl Builder<'_> {
             Some(_) => 0,
             None => {
                 1 + *costs[open[*place].0]
-                    .get_or_insert_with(|| self.way_to(open[*place].0).1.len())
+                    .get_or_insert_with(|| self.way_to(open[*place].0, 1).1.len())
             }
         })
     }
@@ -277,7 +277,7 @@ impl Builder<'_> {
                 Side::Within(class) => self.next(class, input).map_or_else(
                     || {
                         Side::Beyond(
-                            1 + *ways[at].get_or_insert_with(|| self.way_to(class).1.len()),
+                            1 + *ways[at].get_or_insert_with(|| self.way_to(class, 1).1.len()),
                         )
                     },
                     Side::Within,
@@ -324,7 +324,7 @@ impl Builder<'_> {
     }
 
     fn add_test(&mut self, mut class: usize, inputs: &[usize]) -> usize {
-        let (start, way) = self.way_to(class);
+        let (start, way) = self.way_to(class, inputs.len());
         let test =
             start.and_then(|start| self.classes[start].ends.pop()).unwrap_or(self.tests.len());
         self.tests.extend((test == self.tests.len()).then(Vec::new));
@@ -340,24 +340,33 @@ impl Builder<'_> {
         class
     }
 
-    /// The nearest class in which a test ends, or none for a new test, and the inputs from there.
-    fn way_to(&self, mut class: usize) -> (Option<usize>, Vec<usize>) {
+    /// The nearest class in which a test ends that has room for so many more steps after this class,
+    /// or none for a new test; and the inputs from there.
+    fn way_to(&self, mut class: usize, added: usize) -> (Option<usize>, Vec<usize>) {
+        let has_end = |class: usize, distance: usize| {
+            self.classes[class]
+                .ends
+                .last()
+                .is_some_and(|test| self.tests[*test].len() + distance + added <= self.chained)
+        };
         let mut way = Vec::new();
         while let Some((parent, input)) =
-            self.classes[class].parent.filter(|_| self.classes[class].ends.is_empty())
+            self.classes[class].parent.filter(|_| !has_end(class, way.len()))
         {
             way.push(input);
             class = parent;
         }
         way.reverse();
-        let has_end = |class: usize| !self.classes[class].ends.is_empty();
-        if has_end(class) || class == 0 {
-            return (has_end(class).then_some(class), way);
+        if has_end(class, way.len()) || class == 0 {
+            return (has_end(class, way.len()).then_some(class), way);
         }
-        let (mut onward, mut level) = (vec![None; self.machine.states()], vec![class]);
+        let (mut onward, mut level, mut distance) =
+            (vec![None; self.machine.states()], vec![class], way.len());
         let start = loop {
-            if let Some(start) =
-                level.iter().find(|own| has_end(**own)).or(level.iter().find(|own| **own == 0))
+            if let Some(start) = level
+                .iter()
+                .find(|own| has_end(**own, distance))
+                .or(level.iter().find(|own| **own == 0))
             {
                 break *start;
             }
@@ -370,8 +379,9 @@ impl Builder<'_> {
                     }
                 }
             }
+            distance += 1;
         };
         let first = std::iter::successors(onward[start], |step| onward[step.1]).map(|step| step.0);
-        (has_end(start).then_some(start), first.chain(way).collect())
+        (has_end(start, distance).then_some(start), first.chain(way).collect())
     }
 }

@@ -11,7 +11,8 @@ use super::{calls_of, values_of};
 use crate::interpret::Call;
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    Activity, Domain, Expr, ExprKind, Model, OperationId, SYSTEM, Slot, State, StateId, Value,
+    Activity, Domain, Expr, ExprKind, Model, OperationId, Parameter, SYSTEM, Slot, State, StateId,
+    Value,
 };
 use crate::select::Options;
 use crate::select::cover::goals::{GoalId, Live};
@@ -23,6 +24,8 @@ const STEPS_PER_SEARCHED: usize = 150;
 const PATIENCE: usize = 4;
 /// Of one operation, in one state.
 const MOST_CALLS: usize = 256;
+/// Where only some numbers are tried, a longer way is likely to count up what one step could add.
+const DEEPEST_WITH_NUMBERS: usize = 10;
 
 #[derive(Default)]
 pub struct Graph {
@@ -68,11 +71,19 @@ impl Graph {
         let trials =
             operations.flat_map(|id| trials(model, id, needs_refusals, &mut graph.is_exact));
         let trials: Vec<_> = trials.collect();
+        let is_sampled = |own: &Parameter| {
+            matches!(own.domain.bare(), Domain::Integer | Domain::Range(..))
+                && all_values(model, &own.domain).is_none()
+        };
+        let has_numbers = model.operations.iter().flat_map(|own| &own.parameters).any(is_sampled);
         let (mut trails, mut steps, mut last_find) = (vec![stepper.start()], 0, 0);
         let mut places = FxHashMap::from_iter([(identity(model, &model.initial), 0)]);
         graph.nodes.push((Vec::new(), None));
         for from in 0.. {
             let Some(trail) = trails.get(from).cloned() else { break };
+            if has_numbers && trail.length == DEEPEST_WITH_NUMBERS {
+                return Self { is_exact: false, ..graph };
+            }
             let (own, known) = (
                 trials.iter().filter(|trial| trial.applies(model, &trail.state)),
                 graph.meeting.len(),
@@ -166,7 +177,7 @@ fn trials(model: &Model, id: OperationId, needs_refusals: bool, is_exact: &mut b
         let mut code = guards.to_vec();
         code.extend(operation.pre.iter().chain(&operation.assume).map(|gate| &gate.condition));
         let choices = operation.parameters.iter().enumerate().map(|(slot, parameter)| {
-            let all = values_of(model, &parameter.domain).filter(|all| all.len() <= MOST_CALLS);
+            let all = all_values(model, &parameter.domain);
             *is_exact &= all.is_some();
             all.unwrap_or_else(|| samples(model, (Slot(slot), &parameter.domain), &code))
         });
@@ -192,6 +203,10 @@ fn trials(model: &Model, id: OperationId, needs_refusals: bool, is_exact: &mut b
     trials
 }
 
+fn all_values(model: &Model, domain: &Domain) -> Option<Vec<Value>> {
+    values_of(model, domain).filter(|all| all.len() <= MOST_CALLS)
+}
+
 /// The suitable constants of the code that reads the slot, numbers with their neighbours; or a plain value.
 fn samples(model: &Model, (slot, domain): (Slot, &Domain), code: &[&Expr]) -> Vec<Value> {
     let mut all = IndexSet::<_, FxBuildHasher>::default();
@@ -212,12 +227,16 @@ fn samples(model: &Model, (slot, domain): (Slot, &Domain), code: &[&Expr]) -> Ve
         });
     }
     all.retain(|value| domain.suits(value, model));
-    let plain = match domain.bare() {
+    let plain = plain_value(domain);
+    all.extend((all.is_empty() && domain.suits(&plain, model)).then_some(plain));
+    all.into_iter().collect()
+}
+
+pub fn plain_value(domain: &Domain) -> Value {
+    match domain.bare() {
         Domain::Range(low, _) => Value::Integer(low.clone()),
         Domain::String => Value::string("a"),
         Domain::Collection(kind, _) => Value::of_distinct(*kind, []),
         _ => Value::integer(1),
-    };
-    all.extend((all.is_empty() && domain.suits(&plain, model)).then_some(plain));
-    all.into_iter().collect()
+    }
 }

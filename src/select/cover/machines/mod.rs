@@ -13,10 +13,12 @@ use std::borrow::Cow;
 use super::Options;
 use super::plan::{self, Plan};
 use super::seek::Seeker;
+use super::shrink::Shrinker;
 use crate::diagnostic::{Diagnostic, grouped};
+use crate::interpret::Call;
 use crate::limits;
-use crate::model::Model;
 use crate::model::hypothesis::{Block, GoalKind};
+use crate::model::{Domain, Model, Value};
 use crate::source::Sources;
 pub use alphabet::{calls_of, values_of};
 pub use ghosts::{Condition, Wishes};
@@ -111,8 +113,33 @@ pub fn toured(graph: &Graph, seeker: &Seeker<'_>) -> Option<Vec<Plan>> {
     // A tour of a part of the graph cannot leave that part, and so may start over too often.
     let witnesses = graph.meeting.keys().filter_map(|goal| Some((*goal, graph.witness(*goal)?)));
     let packed = (!graph.is_whole).then(|| plan::pack(stepper, witnesses.collect(), Vec::new()));
-    [tour]
-        .into_iter()
-        .chain(packed)
-        .min_by_key(|plans| plans.iter().map(|plan| plan.calls.len() + 1).sum::<usize>())
+    let cost = |plans: &Vec<Plan>| plans.iter().map(|plan| plan.calls.len() + 1).sum::<usize>();
+    let (mut plans, mut judge) =
+        ([tour].into_iter().chain(packed).min_by_key(cost)?, Shrinker::new(stepper));
+    for plan in &mut plans {
+        let varied = with_other_values(stepper.plain, &plan.calls);
+        if varied != plan.calls && judge.met(&varied, &plan.goals).len() == plan.goals.len() {
+            plan.calls = varied;
+        }
+    }
+    Some(plans)
+}
+
+/// Equal arguments would hide a system that mixes them up, so the graph's plain values are counted up.
+fn with_other_values(model: &Model, calls: &[Call]) -> Vec<Call> {
+    let (mut calls, mut counts) = (calls.to_vec(), 1..);
+    for call in &mut calls {
+        for (value, parameter) in call.arguments.iter_mut().zip(&model[call.operation].parameters) {
+            let is_plain = graph::plain_value(&parameter.domain) == *value;
+            match parameter.domain {
+                Domain::Integer if is_plain => *value = Value::integer(counts.next().unwrap_or(1)),
+                Domain::String if is_plain => {
+                    *value =
+                        Value::string(format!("{}{}", parameter.name, counts.next().unwrap_or(1)))
+                }
+                _ => {}
+            }
+        }
+    }
+    calls
 }

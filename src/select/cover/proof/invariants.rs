@@ -2,6 +2,7 @@
 
 use dashu_base::{Gcd, RemEuclid, UnsignedAbs};
 use dashu_int::{IBig, UBig};
+use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use crate::interpret;
@@ -84,8 +85,17 @@ fn pieces(
         match domain.bare() {
             // These say where a statechart's machine is, or was.
             _ if model[attribute].role == Role::Configuration => {
-                let all = values_of(model, domain).filter(|all| all.len() <= MOST_STATES);
-                cases.extend(all.into_iter().flatten().filter(|own| *own != Value::Null).map(is))
+                let seen = || {
+                    IndexSet::<_>::from_iter(piece(String::new(), read.clone()).values)
+                        .into_iter()
+                        .collect()
+                };
+                let all = values_of(model, domain)
+                    .filter(|all| all.len() <= MOST_STATES)
+                    .unwrap_or_else(seen);
+                cases.extend(
+                    all.into_iter().filter(|own| *own != Value::Null).take(MOST_STATES).map(is),
+                )
             }
             _ if domain.is_optional() => cases.extend([
                 is(Value::Null),
