@@ -25,23 +25,31 @@ pub fn traps(survey: &Survey) -> Vec<Diagnostic> {
             entered.iter().for_each(|to| _ = graph.add_edge(from.0.into(), to.0.into(), ()));
         }
     }
-    let traps = petgraph::algo::kosaraju_scc(&graph).into_iter().filter_map(|nodes| {
+    let loops = petgraph::algo::kosaraju_scc(&graph).into_iter().map(|nodes| {
         let mut leaves = Vec::from_iter(nodes.into_iter().map(|node| StateId(node.index())));
         leaves.retain(|leaf| model[*leaf].children.is_empty());
         leaves.sort();
-        let is_closed = leaves.iter().all(|leaf| {
-            graph
-                .neighbors(NodeIndex::new(leaf.0))
-                .all(|next| leaves.binary_search(&StateId(next.index())).is_ok())
-        });
-        let is_meant = leaves
+        let mut next = leaves.iter().flat_map(|leaf| graph.neighbors(NodeIndex::new(leaf.0)));
+        let is_closed = next.all(|next| leaves.binary_search(&StateId(next.index())).is_ok());
+        (leaves, is_closed)
+    });
+    let loops =
+        Vec::from_iter(loops.filter(|own| own.0.iter().any(|leaf| survey.way_to(*leaf).is_some())));
+    let traps = loops.iter().filter(|own| own.1).filter_map(|(leaves, _)| {
+        let mut others = loops
             .iter()
-            .any(|leaf| model[*leaf].kind == StateKind::Final || is_initial(model, *leaf))
+            .filter(|own| own.0 != *leaves && model[own.0[0]].chart == model[leaves[0]].chart);
+        // If all else in the chart only leads up to it, it is the usual life of the machine.
+        let is_main =
+            leaves.len() > 1 && others.all(|(own, is_closed)| own.len() == 1 && !is_closed);
+        let is_meant = is_main
+            || leaves
+                .iter()
+                .any(|leaf| model[*leaf].kind == StateKind::Final || is_initial(model, *leaf))
             || matches!(leaves[..], [only] if is_alone(model, only));
         let ways = leaves.iter().filter_map(|leaf| Some((*leaf, survey.way_to(*leaf)?)));
-        let (first, calls) =
-            ways.min_by_key(|own| own.1.len()).filter(|_| is_closed && !is_meant)?;
-        Some(warning(model, first, &leaves).note(way(model, calls)))
+        let (first, calls) = ways.min_by_key(|own| own.1.len()).filter(|_| !is_meant)?;
+        Some(warning(model, first, leaves).note(way(model, calls)))
     });
     traps.collect()
 }
@@ -52,7 +60,6 @@ fn left_by(model: &Model, id: TransitionId) -> impl Iterator<Item = StateId> {
     all.filter(move |leaf| model.is_within(*leaf, source) || model.are_orthogonal(*leaf, source))
 }
 
-/// A loop through the initial state is the usual life of a machine.
 fn is_initial(model: &Model, leaf: StateId) -> bool {
     let chart = &model[model[leaf].chart];
     model.start.contains(&Milestone::Enters(leaf))

@@ -249,6 +249,13 @@ statechart C {
 }
 
 #[test]
+fn the_loop_that_a_start_leads_up_to_is_not_dead() {
+    let spec = "system S {} operation a operation b
+        statechart C { state Start { on a -> X } state X { on b -> Y } state Y { on a -> X } }";
+    assert_eq!(check(spec).exits(0).err, "");
+}
+
+#[test]
 fn a_broken_state_invariant_is_found_deep_down() {
     let spec = "system S { n : Integer = 0 }  operation up
         statechart C { state Low { invariant: n <= 6  on up [n < 7] / n += 1  on up [n >= 7] -> High } final High }";

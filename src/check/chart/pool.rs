@@ -113,7 +113,7 @@ impl Checker {
     }
 
     /// After the post, an `always` that is enabled fires, or else the first signal, until there is neither.
-    pub(super) fn to_completion(&mut self, post: Post) -> Post {
+    pub(super) fn with_completion(&mut self, post: Post) -> Post {
         let own = self.frame.schema.as_mut().map(|own| (own.sender.take(), own.result.take()));
         let picks = self.frame.picks.len();
         let rest = self.completion(&post);

@@ -178,7 +178,8 @@ impl Checker {
                 self.refuse_unless_taken(operation, &offers);
             }
         }
-        operation.post = self.to_completion(std::mem::replace(&mut operation.post, Post::NOTHING));
+        operation.post =
+            self.with_completion(std::mem::replace(&mut operation.post, Post::NOTHING));
         sets_result
     }
 
@@ -216,7 +217,7 @@ impl Checker {
                 )
             });
             let starts = Post::Sequence(starts.collect());
-            let post = checker.to_completion(starts);
+            let post = checker.with_completion(starts);
             if let Some(pick) = checker.frame.picks.first() {
                 let error =
                     Diagnostic::error(pick.span, "the system cannot choose while it starts");

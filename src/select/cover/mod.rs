@@ -132,10 +132,7 @@ impl Selector<'_> {
                     .iter()
                     .all(|kind| block.cover.contains(kind));
             let plans = in_parallel(|| {
-                let graph = stepper
-                    .has_graph()
-                    .then(|| Graph::explore(&stepper, options))
-                    .unwrap_or_default();
+                let graph = Graph::explore(&stepper, options);
                 let crowds = seeker.seek_beyond(&graph, pool, wants_crowds);
                 if let Some(plans) = machines::toured(&graph, &seeker) {
                     return plans;

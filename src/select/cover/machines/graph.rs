@@ -58,8 +58,11 @@ struct Trial {
 }
 
 impl Graph {
-    /// Only the goals about states count.
+    /// Only the goals about states count. It is empty where the block does not suit a graph.
     pub fn explore(stepper: &Stepper<'_>, options: Options) -> Self {
+        if !stepper.has_graph() {
+            return Self::default();
+        }
         let (catalogue, model) = (stepper.catalogue, stepper.plain);
         let mut goals = Vec::from_iter(catalogue.ids());
         goals.retain(|id| catalogue[*id].is_asked && catalogue[*id].kind.is_about_states());

@@ -56,8 +56,7 @@ pub fn survey(plain: &Model, sources: &Sources, options: Options) -> Survey {
         let catalogue = Catalogue::new(&model, sources, &matcher.scope);
         let stepper = Stepper { plain: &model, catalogue: &catalogue, matcher: &matcher };
         let mut seeker = Seeker::new(&stepper, options, &|_| {});
-        let graph =
-            stepper.has_graph().then(|| Graph::explore(&stepper, options)).unwrap_or_default();
+        let graph = Graph::explore(&stepper, options);
         seeker.seek_beyond(&graph, Vec::new(), false);
         let mut shrinker = Shrinker::new(&stepper);
         let mut witness = |goal: GoalId| {
