@@ -16,123 +16,99 @@ use interface::*;
 use oracle::Test;
 
 #[test]
-fn standing_ending_in_withdraw_2_times_then_close_refused_then_reopen_refused_f5af5f() {
+fn standing_ending_in_withdraw_2_times_then_deposit_then_withdraw_then_deposit_ca4190() {
     let mut test = Test::new(driver::start());
     // not closed
+    step!(test.reopen() => Err(Refused), "account.spec:39");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(3) => Ok(Reply::returning(-3)), "account.spec:30");
+    // not closed
+    step!(test.deposit(2) => Ok(Reply::returning(-1)), "account.spec:24");
+    // not closed
+    step!(test.deposit(6) => Ok(Reply::returning(5)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(5) => Ok(Reply::returning(0)), "account.spec:30");
+    // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
     // not closed
-    step!(test.deposit(2) => Ok(Reply::returning(3)), "account.spec:24");
-    // not closed
-    step!(test.deposit(17) => Ok(Reply::returning(20)), "account.spec:24");
-    // not closed
-    step!(test.deposit(42) => Ok(Reply::returning(62)), "account.spec:24");
+    step!(test.deposit(1) => Ok(Reply::returning(2)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(17) => Ok(Reply::returning(45)), "account.spec:30");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(46)), "account.spec:24");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(47)), "account.spec:24");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(48)), "account.spec:24");
-    // not closed
-    step!(test.deposit(6) => Ok(Reply::returning(54)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(54) => Ok(Reply::returning(0)), "account.spec:30");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(79) => Ok(Reply::returning(-78)), "account.spec:30");
-    // not closed
-    step!(test.deposit(78) => Ok(Reply::returning(0)), "account.spec:24");
+    step!(test.withdraw(2) => Ok(Reply::returning(0)), "account.spec:30");
+    // not closed and balance = 0
+    step!(test.close() => Ok(Reply::new()), "account.spec:35");
+    // closed
+    step!(test.deposit(4) => Err(Refused), "account.spec:23");
+    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
+    step!(test.withdraw(7) => Err(Refused), "account.spec:29");
+    // not (not closed and balance = 0)
+    step!(test.close() => Err(Refused), "account.spec:34");
+    // closed
+    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
+    // not closed and balance = 0
+    step!(test.close() => Ok(Reply::new()), "account.spec:35");
+    // closed
+    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
-    // not closed
-    step!(test.deposit(3) => Ok(Reply::returning(2)), "account.spec:24");
-    // not closed
-    step!(test.deposit(4) => Ok(Reply::returning(6)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(7) => Ok(Reply::returning(-1)), "account.spec:30");
-    // not closed
-    step!(test.deposit(1000) => Ok(Reply::returning(999)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(5) => Ok(Reply::returning(994)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(8) => Ok(Reply::returning(986)), "account.spec:30");
-    // not (not closed and balance = 0)
-    step!(test.close() => Err(Refused), "account.spec:34");
-    // not closed
-    step!(test.reopen() => Err(Refused), "account.spec:39");
-}
-
-#[test]
-fn standing_ending_in_reopen_refused_then_withdraw_then_deposit_then_withdraw_e4fae6() {
-    let mut test = Test::new(driver::start());
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(100) => Ok(Reply::returning(-99)), "account.spec:30");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(-98)), "account.spec:24");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(-97)), "account.spec:24");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(-96)), "account.spec:24");
-    // not closed
-    step!(test.deposit(96) => Ok(Reply::returning(0)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
-    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(2) => Err(Refused), "account.spec:29");
-    // not (not closed and balance = 0)
-    step!(test.close() => Err(Refused), "account.spec:34");
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(0)), "account.spec:24");
     // not closed and balance = 0
     step!(test.close() => Ok(Reply::new()), "account.spec:35");
     // closed
-    step!(test.deposit(3) => Err(Refused), "account.spec:23");
+    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
+    // not closed
+    step!(test.deposit(8) => Ok(Reply::returning(7)), "account.spec:24");
+    // not closed
+    step!(test.deposit(9) => Ok(Reply::returning(16)), "account.spec:24");
+    // not closed
+    step!(test.deposit(10) => Ok(Reply::returning(26)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(11) => Ok(Reply::returning(15)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(12) => Ok(Reply::returning(3)), "account.spec:30");
+    // not closed
+    step!(test.deposit(13) => Ok(Reply::returning(16)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(100) => Ok(Reply::returning(-84)), "account.spec:30");
+    // not closed
+    step!(test.deposit(14) => Ok(Reply::returning(-70)), "account.spec:24");
+}
+
+#[test]
+fn standing_ending_in_withdraw_refused_then_close_refused_then_reopen_refused_a605ac() {
+    let mut test = Test::new(driver::start());
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(100) => Ok(Reply::returning(-100)), "account.spec:30");
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(-99)), "account.spec:24");
+    // not closed
+    step!(test.deposit(5) => Ok(Reply::returning(-94)), "account.spec:24");
+    // not closed
+    step!(test.deposit(94) => Ok(Reply::returning(0)), "account.spec:24");
+    // not closed
+    step!(test.deposit(2) => Ok(Reply::returning(2)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(3) => Ok(Reply::returning(-1)), "account.spec:30");
+    // not closed
+    step!(test.deposit(109) => Ok(Reply::returning(108)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(110) => Ok(Reply::returning(-2)), "account.spec:30");
     // not (not closed and balance >= 0 and amount <= balance + Overdraft)
     step!(test.withdraw(4) => Err(Refused), "account.spec:29");
     // not (not closed and balance = 0)
     step!(test.close() => Err(Refused), "account.spec:34");
-    // closed
-    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
-    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(156) => Err(Refused), "account.spec:29");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
-    // not closed and balance = 0
-    step!(test.close() => Ok(Reply::new()), "account.spec:35");
-    // closed
-    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
     // not closed
     step!(test.reopen() => Err(Refused), "account.spec:39");
-    // not closed
-    step!(test.deposit(2) => Ok(Reply::returning(1)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
-    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(101) => Err(Refused), "account.spec:29");
-    // not closed
-    step!(test.reopen() => Err(Refused), "account.spec:39");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
-    // not closed
-    step!(test.deposit(2) => Ok(Reply::returning(1)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(5) => Ok(Reply::returning(-4)), "account.spec:30");
 }
 
 #[test]
-fn standing_ending_in_withdraw_3_times_then_deposit_3_times_then_withdraw_2_times_a7ea03() {
+fn standing_deposit_2_times_then_withdraw_2_times_then_deposit_then_withdraw_2_times() {
     let mut test = Test::new(driver::start());
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
@@ -142,38 +118,42 @@ fn standing_ending_in_withdraw_3_times_then_deposit_3_times_then_withdraw_2_time
     step!(test.withdraw(1) => Ok(Reply::returning(1)), "account.spec:30");
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
+    // not closed
+    step!(test.deposit(4) => Ok(Reply::returning(4)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(2) => Ok(Reply::returning(2)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(3) => Ok(Reply::returning(-1)), "account.spec:30");
+}
+
+#[test]
+fn standing_ending_in_withdraw_refused_then_close_refused_then_reopen_refused_b076f6() {
+    let mut test = Test::new(driver::start());
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(37) => Ok(Reply::returning(-36)), "account.spec:30");
+    // not closed
+    step!(test.deposit(36) => Ok(Reply::returning(0)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(2) => Ok(Reply::returning(-2)), "account.spec:30");
     // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(-1)), "account.spec:24");
-    // not closed
-    step!(test.deposit(3) => Ok(Reply::returning(2)), "account.spec:24");
-    // not closed
-    step!(test.deposit(4) => Ok(Reply::returning(6)), "account.spec:24");
+    step!(test.deposit(9) => Ok(Reply::returning(7)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(5) => Ok(Reply::returning(1)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(6) => Ok(Reply::returning(-5)), "account.spec:30");
+    step!(test.withdraw(3) => Ok(Reply::returning(4)), "account.spec:30");
+    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
+    step!(test.withdraw(1000) => Err(Refused), "account.spec:29");
+    // not (not closed and balance = 0)
+    step!(test.close() => Err(Refused), "account.spec:34");
+    // not closed
+    step!(test.reopen() => Err(Refused), "account.spec:39");
 }
 
 #[test]
-fn standing_close_then_reopen_then_close() {
+fn standing_withdraw_refused() {
     let mut test = Test::new(driver::start());
-    // not closed and balance = 0
-    step!(test.close() => Ok(Reply::new()), "account.spec:35");
-    // closed
-    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
-    // not closed and balance = 0
-    step!(test.close() => Ok(Reply::new()), "account.spec:35");
-}
-
-#[test]
-fn standing_deposit_then_withdraw() {
-    let mut test = Test::new(driver::start());
-    // not closed
-    step!(test.deposit(6) => Ok(Reply::returning(6)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(5)), "account.spec:30");
+    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
+    step!(test.withdraw(101) => Err(Refused), "account.spec:29");
 }
 
 #[test]

@@ -43,6 +43,7 @@ pub fn traps(survey: &Survey) -> Vec<Diagnostic> {
         let is_main =
             leaves.len() > 1 && others.all(|(own, is_closed)| own.len() == 1 && !is_closed);
         let is_meant = is_main
+            || may_be_deleted(model, leaves[0])
             || leaves
                 .iter()
                 .any(|leaf| model[*leaf].kind == StateKind::Final || is_initial(model, *leaf))
@@ -58,6 +59,15 @@ fn left_by(model: &Model, id: TransitionId) -> impl Iterator<Item = StateId> {
     let (source, all) =
         (model[id].source, model[id].domain.into_iter().flat_map(|domain| model.leaves(domain)));
     all.filter(move |leaf| model.is_within(*leaf, source) || model.are_orthogonal(*leaf, source))
+}
+
+/// That ends an object's machine in any state.
+fn may_be_deleted(model: &Model, leaf: StateId) -> bool {
+    let owner = model[model[leaf].chart].owner;
+    model
+        .deleted
+        .iter()
+        .any(|class| model.is_kind_of(*class, owner) || model.is_kind_of(owner, *class))
 }
 
 fn is_initial(model: &Model, leaf: StateId) -> bool {

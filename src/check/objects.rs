@@ -255,6 +255,7 @@ impl Checker {
                 }
             };
         let victim = self.held(typed.code, false, "the object to delete", posts);
+        self.model.deleted.push(class);
         self.destroy(&victim.at(span), class, posts);
     }
 

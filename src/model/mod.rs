@@ -91,6 +91,8 @@ pub struct Model {
     /// What holds between steps by the way that statecharts are compiled. Only proofs need these.
     pub assured: Vec<Invariant>,
     pub charts: Vec<Chart>,
+    /// The classes that some `delete` is written for.
+    pub deleted: Vec<ClassId>,
     pub states: Vec<ChartState>,
     pub transitions: Vec<Transition>,
     /// What the machines did on their way to the initial state.

@@ -7,8 +7,8 @@ use super::{Doubted, Executor, Stopped, World};
 use crate::interpret::primitive;
 use crate::limits;
 use crate::model::{
-    AttributeId, Connective, DecisionId, Decomposition, DefId, Expr, ExprKind, InstanceTest, Kind,
-    Outcome, Primitive, Slot, Time, Value,
+    Attribute, AttributeId, Connective, DecisionId, Decomposition, DefId, Expr, ExprKind,
+    InstanceTest, Kind, Outcome, Primitive, Slot, Time, Value,
 };
 use crate::source::Span;
 use crate::term::{Sort, Term};
@@ -166,11 +166,10 @@ impl Executor<'_> {
             self.note_read(&objects, attribute, span);
         }
         let field = |id| {
-            self.view(time)
-                .objects
-                .field(self.model, id, attribute)
-                .cloned()
-                .unwrap_or(Symbolic::INVALID)
+            let Attribute { owner, position, .. } = self.model[attribute];
+            let object = self.view(time).objects.object(id);
+            let object = object.filter(|own| self.model.is_kind_of(own.class, owner));
+            object.map_or(Symbolic::INVALID, |own| own.fields[position].clone())
         };
         let value = match objects[..] {
             [(_, only)] => field(only),

@@ -164,6 +164,10 @@ impl Executor<'_> {
         let (position, is_only) = (self.model[store.attribute].position, objects.len() == 1);
         for (way, id) in objects {
             let object = self.world.objects.object_mut(id);
+            // A test of its class has kept it from coming here.
+            if !self.model.is_kind_of(object.class, self.model[store.attribute].owner) {
+                continue;
+            }
             // An object that is made under this very guard has no value to keep elsewhere.
             let is_blank =
                 object.alive == self.guard && object.fields[position].invalid() == Term::TRUE;

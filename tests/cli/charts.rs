@@ -251,8 +251,37 @@ statechart C {
 #[test]
 fn the_loop_that_a_start_leads_up_to_is_not_dead() {
     let spec = "system S {} operation a operation b
-        statechart C { state Start { on a -> X } state X { on b -> Y } state Y { on a -> X } }";
+        statechart C { state Start { on a -> X } state X { on b -> Y } state Y { on b -> X  on a -> Y } }";
     assert_eq!(check(spec).exits(0).err, "");
+}
+
+#[test]
+fn a_signal_passes_by_an_object_without_the_chart() {
+    let spec = "system S {}  class A { id : Integer }  class B extends A { name : String = '' }
+        class C extends A { on : Boolean = true  off : Boolean = true }
+        objects { a : A(id = 1)  b : B(id = 2)  c : C(id = 3) }
+        operation go(k : 1..3)  signal s  message took
+        statechart L for A { state X { on go(k) [k = id] -> Y / self^s } state Y { on go(k) [k = id] / delete self } }
+        statechart M for B { state P { on s -> Q / ^took } final Q }";
+    assert_eq!(check(spec).exits(0).err, "");
+    assert_eq!(suite(spec, "tests t { pattern: go with took }").integers("k"), [2]);
+}
+
+#[test]
+fn check_ends_where_objects_have_no_end() {
+    let spec = "system S {}  class A {}  operation make { post: new A() }  operation go  signal s
+        statechart L for A { state X { on go / self^s  on s [false] -> Y } state Y }";
+    check(spec).exits(0).says("the state `Y` can");
+}
+
+#[test]
+fn the_search_goes_on_from_a_state_that_the_solver_has_reached() {
+    let spec = "system S { sum : Integer = 0  closed : Boolean = false }
+        operation add(x : Integer) { pre: not closed and x > 0  post: sum += x }
+        operation close { pre: sum = 77 and not closed  post: closed = true }
+        query look : Integer = sum
+        states Life { Low: not closed and sum < 5  High: not closed and sum >= 5  final Closed: closed }";
+    assert_eq!(goals(spec, "cover: transitions", "unreached"), [""; 0]);
 }
 
 #[test]

@@ -2,12 +2,15 @@
 //!
 //! Each measure is 0 where its goal is met, 1 where the machine is in the right state, and else 2.
 
+use indexmap::IndexSet;
+
 use super::instrument::Instrumenter;
 use super::{Aim, Goal, GoalId, Use, Wanted};
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    DecisionKind, Expr, ExprKind, Milestone, Model, Offer, Operation, OperationId, Post, Probe,
-    SYSTEM, SYSTEM_CLASS, StateId, StateKind, Time, TransitionId, Trigger, Value, build, quoted,
+    ChartId, DecisionKind, Expr, ExprKind, Milestone, Model, Offer, Operation, OperationId, Post,
+    Probe, SYSTEM, SYSTEM_CLASS, Slot, StateId, StateKind, Time, TransitionId, Trigger, Value,
+    build, quoted,
 };
 use crate::select::cover::machines::Condition;
 use crate::source::Span;
@@ -104,16 +107,22 @@ impl Instrumenter<'_> {
         for milestone in self.plain.start.iter().filter(|_| id.0 < self.plain.operations.len()) {
             probes.extend(self.milestone_probes(*milestone, 0));
         }
-        for offer in &operation.offers {
-            for (transition, _) in &offer.guards {
-                let mut probe = self.milestone_probes(Milestone::Takes(*transition), 1).remove(0);
-                let span = probe.code.span;
-                let is_there = self.some_machine(offer, span, |machine| {
-                    self.plain.is_in(machine, self.plain[*transition].source, Time::Implied)
-                });
-                probe.code = build::conditional(is_there, probe.code, number(2, span));
-                probes.push(probe);
+        let mut transitions = IndexSet::new();
+        operation.post.walk(&mut |post| {
+            if let Post::Mark(Milestone::Takes(transition), _) = post {
+                transitions.insert(*transition);
             }
+        });
+        for transition in transitions {
+            let mut probe = self.milestone_probes(Milestone::Takes(transition), 1).remove(0);
+            let (span, source) = (probe.code.span, self.plain[transition].source);
+            let chart = self.plain[source].chart;
+            let machine = (self.plain[chart].owner != SYSTEM_CLASS).then(|| self.slot());
+            let is_there = self.some_machine((chart, machine), span, |own| {
+                self.plain.is_in(own, source, Time::Implied)
+            });
+            probe.code = build::conditional(is_there, probe.code, number(2, span));
+            probes.push(probe);
         }
         if self.scope.asks(GoalKind::SneakPaths)
             && self.scope.may_be_refused.get(id.0) == Some(&true)
@@ -129,12 +138,12 @@ impl Instrumenter<'_> {
 
     fn some_machine(
         &self,
-        offer: &Offer,
+        (chart, machine): (ChartId, Option<Slot>),
         span: Span,
         condition: impl FnOnce(Expr) -> Expr,
     ) -> Expr {
-        match offer.machine {
-            Some(slot) => Expr::new(span, ExprKind::AllInstances(self.plain[offer.chart].owner))
+        match machine {
+            Some(slot) => Expr::new(span, ExprKind::AllInstances(self.plain[chart].owner))
                 .exists(slot, condition(build::local(slot, span))),
             None => condition(Expr::new(span, ExprKind::Named(SYSTEM))),
         }
@@ -164,10 +173,11 @@ impl Instrumenter<'_> {
                 right.map(|right| (format!("{what}, though it is right otherwise"), Some(right)));
             for (what, condition) in [(what, is_unhandled)].into_iter().chain(right) {
                 let is_in = |machine| model.is_in(machine, leaf, Time::Implied);
-                let is_met = self.some_machine(offer, span, |own| {
+                let is_met = self.some_machine((offer.chart, offer.machine), span, |own| {
                     condition.into_iter().fold(is_in(own), Expr::and)
                 });
-                let code = graded(self.some_machine(offer, span, is_in), is_met);
+                let code =
+                    graded(self.some_machine((offer.chart, offer.machine), span, is_in), is_met);
                 probes.push(self.measure(
                     GoalKind::SneakPaths,
                     span,

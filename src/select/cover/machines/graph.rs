@@ -22,6 +22,8 @@ use crate::select::cover::trail::{Attempt, Stepper, Trail, identity};
 const STEPS_PER_SEARCHED: usize = 150;
 /// After its last new goal, it goes on for so many times the steps that led there.
 const PATIENCE: usize = 4;
+/// A step counts once more for each so many evaluations, as those in a crowd of objects take.
+const WORK_PER_STEP: usize = 2_000;
 /// Of one operation, in one state.
 const MOST_CALLS: usize = 256;
 /// Where only some numbers are tried, a longer way is likely to count up what one step could add.
@@ -102,6 +104,7 @@ impl Graph {
                         return Self { fault: Some(calls), is_exact: false, ..graph };
                     }
                 };
+                steps += taken.work / WORK_PER_STEP;
                 let goals = Vec::from_iter(
                     taken.distances.iter().filter(|own| own.1 == 0.0).map(|own| own.0),
                 );
