@@ -7,9 +7,10 @@ use super::conformance::Depth;
 use super::types::Type;
 use super::{Checker, build};
 use crate::diagnostic::Diagnostic;
+use crate::limits;
 use crate::model::{
-    DecisionKind, Domain, Expr, Kind, Name, Parameter, Pick, PickKind, Post, Primitive, Slot,
-    Value, Wording,
+    DecisionKind, Domain, Expr, FaultSite, Kind, Name, Parameter, Pick, PickKind, Post, Primitive,
+    Slot, Value, Wording,
 };
 use crate::source::Span;
 use crate::syntax::ast;
@@ -120,6 +121,18 @@ impl Checker {
         span: Span,
         posts: &mut Vec<Post>,
     ) -> Expr {
+        if self.frame.schema.is_none() {
+            let site = FaultSite::new(span, "the system cannot choose while it starts", "");
+            posts.push(build::require(build::constant(Value::Boolean(false), span), site, None));
+        }
+        if let Some(uses) = self.tally(span, posts) {
+            return self.pick_for_each_use(
+                Parameter { name: name.clone(), domain },
+                kind,
+                uses,
+                posts,
+            );
+        }
         let slot = self.slot();
         let mut value = build::local(slot, span);
         for level in 0..self.frame.loops.len() {
@@ -138,6 +151,40 @@ impl Checker {
             span,
         });
         value
+    }
+
+    /// It is not known beforehand how often a step's rounds come to a pick. As a Sequence of unknown
+    /// length, it would leave every wrong answer in doubt.
+    fn pick_for_each_use(
+        &mut self,
+        input: Parameter,
+        kind: PickKind,
+        uses: Expr,
+        posts: &mut Vec<Post>,
+    ) -> Expr {
+        let (span, most) = (uses.span, limits::PICKS_IN_ROUNDS);
+        let message = format!(
+            "one step's signals and `always` come to this choice past the limit of {most} times"
+        );
+        let site = FaultSite::new(
+            span,
+            message,
+            "choose in the operation's own post, and pass the values on",
+        );
+        posts.push(build::require(
+            uses.clone().at_most(build::constant(Value::integer(most), span)),
+            site,
+            None,
+        ));
+        let slots = Vec::from_iter((0..most).map(|_| self.slot()));
+        self.frame.picks.extend(slots.iter().map(|slot| Pick {
+            input: input.clone(),
+            kind,
+            slot: *slot,
+            span,
+        }));
+        let all = slots.into_iter().map(|slot| build::local(slot, span)).collect();
+        build::apply(Primitive::Collection(Kind::Sequence), all, span).against(Primitive::At, uses)
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Frame {
     pub loops: Vec<super::choice::Loop>,
     /// The signals that the code may send.
     pub raised: indexmap::IndexSet<super::chart::Route>,
+    /// While a step runs to completion: for each pick there, the attribute that counts its uses.
+    pub tallies: Option<Vec<crate::model::AttributeId>>,
     /// Some transition of the operation may leave its result unset.
     pub leaves_result_open: bool,
 }

@@ -123,6 +123,25 @@ fn guards_go_first_then_the_schema_then_each_piece() {
     assert_eq!(answers(spec, &calls), [first, json!([]), json!(111)]);
 }
 
+#[cfg(unix)]
+#[test]
+fn the_system_picks_anew_for_each_signal() {
+    let spec = "system S { sum : Integer = 0 }  signal roll  message shows(eyes : Integer)
+        operation cast { post: ^roll and ^roll }  query total : Integer = sum
+        statechart C { state A { on roll / choose eyes : 1..6 in ^shows(eyes) and sum += eyes } }";
+    let project = Project::new(spec, "");
+    project.write("loaded.spec", spec.replace("1..6", "7..8"));
+    let run = |system: &str| {
+        let driver =
+            format!("'{}' simulate --spec {system} --seed 3", env!("CARGO_BIN_EXE_mbtgen"));
+        project.mbtgen(&["run", "--spec=x.spec", "--walk=30", "--driver", &driver])
+    };
+    run("x.spec").exits(0);
+    run("loaded.spec").exits(1);
+    let casts = answers(spec, &vec![("cast", json!({})); 10]);
+    assert!(casts.iter().any(|cast| cast[0] != cast[1]), "{casts:?}");
+}
+
 #[test]
 fn a_guard_over_data_is_solved() {
     let suite = suite(DOOR, "tests t { cover: transitions }");
@@ -314,7 +333,7 @@ fn mistakes_in_charts_are_explained() {
         "state A { history H }",
         "state A { on go [A] }",
         "state A { on go [D.isIn(A)] }",
-        "state A { on ping / (n = 1 or n = 2)  on go / ^ping }",
+        "state A { entry: (n = 1 or n = 2) }",
         "state A { on ping [missing] }",
         "state A { on go -> } state B { on go => A }",
         "state A { after 3s -> A }",

@@ -101,6 +101,23 @@ impl Checker {
         None
     }
 
+    /// Counts the times that a step comes to a pick. There is no count outside its rounds.
+    pub(in crate::check) fn tally(&mut self, span: Span, posts: &mut Vec<Post>) -> Option<Expr> {
+        self.frame.tallies.as_ref()?;
+        let title = format!("tally {}", self.model.attributes.len());
+        let (tally, slot) = (self.queue(title, Domain::Integer, span), self.slot());
+        self.frame.tallies.as_mut()?.push(tally);
+        let (marks, mark) =
+            (system(span).code.read(tally), build::constant(Value::integer(1), span));
+        posts.push(build::store(
+            system(span).code,
+            tally,
+            marks.clone().followed_by(mark, Kind::Sequence),
+        ));
+        posts.push(Post::Let(slot, marks.with(Primitive::Size)));
+        Some(build::local(slot, span))
+    }
+
     fn queue(&mut self, name: String, element: Domain, span: Span) -> AttributeId {
         let domain = Domain::Collection(Kind::Sequence, element.into());
         self.add_hidden_attribute(SYSTEM_CLASS, (name, span), domain, Role::Scratch)
@@ -115,13 +132,9 @@ impl Checker {
     /// After the post, an `always` that is enabled fires, or else the first signal, until there is neither.
     pub(super) fn with_completion(&mut self, post: Post) -> Post {
         let own = self.frame.schema.as_mut().map(|own| (own.sender.take(), own.result.take()));
-        let picks = self.frame.picks.len();
+        self.frame.tallies = Some(Vec::new());
         let rest = self.completion(&post);
-        if let Some(pick) = self.frame.picks.get(picks) {
-            let feature = "a choice that a signal or an `always` leads to";
-            let help = "choose in the operation's own post or transition, and pass the value on";
-            self.report(Diagnostic::not_supported_yet(pick.span, feature).help(help));
-        }
+        self.frame.tallies = None;
         if let (Some(schema), Some(own)) = (&mut self.frame.schema, own) {
             (schema.sender, schema.result) = own;
         }
@@ -167,13 +180,15 @@ impl Checker {
             "look for signals that send one another, or for an `always` that stays enabled",
         );
         let mut posts = vec![Post::Repeat(Repeat { body, again, endless }.into())];
-        // They are empty already, but the solver would have to work that out at each later step.
+        // The queues are empty already, but the solver would have to work that out at each later step.
         let queues = self.frame.raised.iter().filter_map(|route| self.charts.routes[route]);
         let pool = self.charts.pool.filter(|_| !self.frame.raised.is_empty());
-        posts.extend(queues.chain(pool).map(|queue| {
-            let empty = build::constant(Value::of_distinct(Kind::Sequence, []), span);
-            build::store(system(span).code, queue, empty)
-        }));
+        posts.extend(queues.chain(pool).chain(self.frame.tallies.iter().flatten().copied()).map(
+            |queue| {
+                let empty = build::constant(Value::of_distinct(Kind::Sequence, []), span);
+                build::store(system(span).code, queue, empty)
+            },
+        ));
         Some(Post::Sequence(posts))
     }
 

@@ -4,7 +4,6 @@ use super::selection::{Arguments, Candidates};
 use crate::check::frame::{Frame, Schema, Scope, system};
 use crate::check::types::Type;
 use crate::check::{Checker, build};
-use crate::diagnostic::Diagnostic;
 use crate::model::{
     ClassId, DecisionKind, Expr, ExprKind, FaultSite, Gate, InstanceTest, IteratorKind, Kind,
     ObjectId, Offer, Operation, OperationId, Post, Primitive, SYSTEM_CLASS, Slot, StateId, Trigger,
@@ -217,13 +216,7 @@ impl Checker {
                 )
             });
             let starts = Post::Sequence(starts.collect());
-            let post = checker.with_completion(starts);
-            if let Some(pick) = checker.frame.picks.first() {
-                let error =
-                    Diagnostic::error(pick.span, "the system cannot choose while it starts");
-                checker.report(error.help("choose in a transition of an operation"));
-            }
-            post
+            checker.with_completion(starts)
         });
         self.check_unused_parts();
         post

@@ -6,7 +6,9 @@
 use rustc_hash::FxHashMap;
 
 use super::code::{Translator, connected};
-use crate::model::{Domain, Expr, ExprKind, Invariant, Operation, Pick, PickKind, Post, Slot};
+use crate::model::{
+    Domain, Expr, ExprKind, Invariant, Operation, Pick, PickKind, Post, Primitive, Slot,
+};
 use crate::prolog::Term;
 
 /// A type with no more values than this has each tried. `posts.pl` agrees.
@@ -213,7 +215,10 @@ impl Writer<'_, '_> {
         value.walk(&mut |part| match part.kind {
             ExprKind::AllInstances(class) => domain = Domain::Class(class),
             // Each loop around the pick has made it a Sequence.
-            ExprKind::Apply(..) if let Domain::Collection(_, round) = &domain => {
+            ExprKind::Apply(Primitive::At, ref operands)
+                if !matches!(operands[0].kind, ExprKind::Apply(Primitive::Collection(_), _))
+                    && let Domain::Collection(_, round) = &domain =>
+            {
                 domain = (**round).clone()
             }
             _ => {}
