@@ -199,6 +199,12 @@ fn a_tour_solves_for_large_numbers_and_varies_the_others() {
 }
 
 #[test]
+fn a_kind_of_goal_that_the_spec_lacks_leaves_the_tour() {
+    let spec = "system S {}  operation flip  statechart C { state A { on flip -> B } state B { on flip -> A } }";
+    assert_eq!(suite(spec, "tests t { cover: transitions, conditions }").shapes(), ["flip flip"]);
+}
+
+#[test]
 fn regions_are_not_multiplied_out() {
     let operations = (0..20).map(|at| format!("operation flip{at}\n")).collect::<String>();
     let regions = (0..20).map(|at| format!("region R{at} {{ state Off{at} {{ on flip{at} -> On{at} }} state On{at} {{ on flip{at} -> Off{at} }} }}\n"));

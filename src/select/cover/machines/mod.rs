@@ -101,7 +101,8 @@ pub fn require_few_goals(model: &Model, block: &Block) -> Result<(), Box<Diagnos
 /// There are tests if all goals are about states, and the graph meets all that the search has met.
 pub fn toured(graph: &Graph, seeker: &Seeker<'_>) -> Option<Vec<Plan>> {
     let (stepper, found) = (seeker.stepper, seeker.witnesses());
-    let is_about_states = stepper.matcher.scope.kinds.iter().all(|kind| kind.is_about_states());
+    let mut asked = stepper.catalogue.goals.iter().filter(|goal| goal.is_asked);
+    let is_about_states = asked.all(|goal| goal.kind.is_about_states());
     if graph.nodes.is_empty()
         || !is_about_states
         || !seeker.faults().is_empty()
