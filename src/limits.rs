@@ -18,6 +18,8 @@ pub const NUMBER_DIGITS: usize = 10_000;
 pub const RECURSION: usize = 1_000;
 /// The signals and `always` transitions that one step may handle.
 pub const ROUNDS: usize = 1_000;
+/// The timers that one `elapse` may fire. The model says nothing about a longer wait.
+pub const TIMERS_IN_ELAPSE: usize = 100_000;
 /// The times that those may come to one `choose` or `or`.
 pub const PICKS_IN_ROUNDS: usize = 8;
 /// Expressions evaluated and elements visited in one step.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::way;
 use crate::diagnostic::Diagnostic;
 use crate::model::{
-    Activity, ExprKind, LiteralId, Model, Primitive, StateId, StateKind, Time, Value,
+    Activity, ExprKind, LiteralId, Model, Primitive, StateId, StateKind, Time, Trigger, Value,
 };
 use crate::select::cover::Survey;
 use crate::source::{Sources, Span};
@@ -49,9 +49,12 @@ fn classes(model: &Model, sources: &Sources) -> Vec<usize> {
     let (tested, text) = (tested_states(model), |span: &Span| one_line(sources.text(*span)));
     let mut outgoing = vec![Vec::new(); model.states.len()];
     model.transitions.iter().for_each(|own| outgoing[own.source.0].push(own));
-    outgoing
-        .iter_mut()
-        .for_each(|own| own.sort_by_cached_key(|each| format!("{:?}", each.trigger)));
+    outgoing.iter_mut().for_each(|own| {
+        own.sort_by_cached_key(|each| match each.trigger {
+            Trigger::After(_) => String::new(),
+            _ => format!("{:?}", each.trigger),
+        })
+    });
     let mut known = IndexSet::new();
     let looks = model.states.iter().enumerate().map(|(id, state)| {
         let is_plain = state.kind == StateKind::Plain

@@ -82,8 +82,13 @@ impl Checker {
         self.unused_effects();
         self.invariants(declarations);
         self.state_invariants();
+        // Properties may mention time, and may also mean `elapse` by `any`, so they are read twice.
+        self.properties(declarations);
+        self.add_elapse();
         self.assurances();
+        self.timing.stands_still = true;
         self.initial_state(&objects, &start);
+        self.timing.stands_still = false;
         self.properties(declarations);
         self.mark_recursive_defs();
         self.strings.sort_by(|_, a, _, b| a.cmp(b));

@@ -50,6 +50,9 @@ impl Checker {
             Some((Callable::Effect(_), _)) => return self.misplaced("an effect is used", span),
             None => {}
         }
+        if &*name.text == "now" && member.arguments.is_none() {
+            return self.now(time(member), span);
+        }
         let scope = &self.frame.scope;
         let mut receivers = scope.implicit.iter().rev().chain(&scope.this);
         if member.arguments.is_some()
@@ -185,10 +188,6 @@ impl Checker {
                     .suggest(text, names(&self.callables))
             };
         }
-        if &**text == "now" {
-            return Diagnostic::not_supported_yet(*span, "time, with `now` and `elapse`,")
-                .help("keep a clock as an attribute, and move it with an operation");
-        }
         let error = Diagnostic::error(*span, format!("there is no `{text}` here"));
         if let Some(state) = self.model.states.iter().find(|state| state.name == *text) {
             let chart = &self.model[self.model[state.chart].root].name;
@@ -216,7 +215,7 @@ impl Checker {
             .chain(features.iter().map(String::as_str))
             .chain(names(&self.values))
             .chain(names(&self.callables))
-            .chain(["true", "false", "null", "self", "sender", "result"]);
+            .chain(["true", "false", "null", "self", "sender", "result", "now"]);
         error.help("declare it as a parameter, an attribute or a constant").suggest(text, known)
     }
 

@@ -64,6 +64,7 @@ pub struct Checker {
     strings: IndexMap<Name, Span>,
     library: FxHashMap<&'static str, Rc<ast::Expr>>,
     charts: chart::Charts,
+    timing: chart::Timing,
     frame: Frame,
 }
 

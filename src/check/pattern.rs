@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::chart::{ELAPSE, timeless};
 use super::types::Type;
 use super::{Checker, Table, ValueName, build, names};
 use crate::diagnostic::{Diagnostic, grouped, nearest};
@@ -152,8 +153,10 @@ impl Checker {
         if let Some((operation, _)) = self.operations.get(&name.text) {
             return Some(*operation);
         }
-        if &*name.text == "elapse" {
-            self.report(Diagnostic::not_supported_yet(name.span, "time, with `now` and `elapse`,"));
+        if &*name.text == ELAPSE {
+            if !self.mention_time(name.span) {
+                self.report(timeless(name.span, ELAPSE));
+            }
             return None;
         }
         let known: Vec<_> = names(&self.operations).collect();
@@ -391,14 +394,7 @@ impl Checker {
         domain: Domain,
         expansion: &mut Expansion<'_>,
     ) -> Argument {
-        let member = ast::Member {
-            source: None,
-            arrow: false,
-            name: name.clone(),
-            at_pre: false,
-            arguments: None,
-        };
-        let written = ast::Expr { kind: ast::ExprKind::Member(member.into()), span: name.span };
+        let written = ast::Expr::of_name(name.clone());
         self.argument(&written, &Parameter { name: "from".into(), domain }, expansion)
     }
 

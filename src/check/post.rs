@@ -248,6 +248,11 @@ impl Checker {
             return None;
         }
         match self.expression(target).code.kind {
+            ExprKind::Attribute(_, attribute, _) if Some(attribute) == self.model.clock.now => {
+                let error = Diagnostic::error(target.span, "only `elapse` moves `now`");
+                self.report(error.help("to keep the time, write `attribute = now`"));
+                None
+            }
             ExprKind::Attribute(object, attribute, Time::Current) => {
                 Some(Place { object: *object, attribute })
             }

@@ -288,6 +288,9 @@ pub struct Limits {
     /// How deep a recursion, or how long a range, may be where it depends on inputs
     #[arg(long, value_name = "N", default_value_t = 32, value_parser = value_parser!(u16).range(1..=1_000))]
     max_depth: u16,
+    /// The most timers that one `elapse` fires, unless the pattern gives its length
+    #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u16).range(1..=1_000))]
+    max_timers: u16,
     /// The solver's work on one question, in thousands of Z3's resource units
     #[arg(long, value_name = "N", default_value_t = 2_000, value_parser = value_parser!(u32).range(1..=4_000_000))]
     effort: u32,
@@ -307,8 +310,11 @@ pub struct Limits {
 
 impl Limits {
     pub fn options(&self, settings: &Settings) -> Options {
-        let bounds =
-            Bounds { collection: self.max_collection.into(), depth: self.max_depth.into() };
+        let bounds = Bounds {
+            collection: self.max_collection.into(),
+            depth: self.max_depth.into(),
+            timers: self.max_timers.into(),
+        };
         Options {
             bounds,
             effort: self.effort,

@@ -79,7 +79,9 @@ fn bounds_that_apply(model: &Model, bounds: Bounds) -> String {
         inputs.any(|each| each.domain.contains(&|part| matches!(part, Domain::Collection(..))));
     let mut unrolls = model.defs.iter().any(|def| def.is_recursive);
     for operation in &model.operations {
-        operation.post.walk(&mut |post| unrolls |= matches!(post, Post::Repeat(_)));
+        operation
+            .post
+            .walk(&mut |post| unrolls |= matches!(post, Post::Repeat(own) if own.passed.is_none()));
         operation.expressions().into_iter().for_each(|expr| {
             model.walk_with_defs(expr, &mut |part| {
                 unrolls |= match &part.kind {
@@ -97,7 +99,12 @@ fn bounds_that_apply(model: &Model, bounds: Bounds) -> String {
     let flags = [
         takes_collections.then(|| format!("`--max-collection {}`", bounds.collection)),
         unrolls.then(|| format!("`--max-depth {}`", bounds.depth)),
+        (!model.clock.timers.is_empty()).then(|| format!("`--max-timers {}`", bounds.timers)),
     ];
     let flags: Vec<_> = flags.into_iter().flatten().collect();
-    if flags.is_empty() { String::new() } else { format!(", within {}", flags.join(" and ")) }
+    if flags.is_empty() {
+        String::new()
+    } else {
+        format!(", within {}", crate::diagnostic::listed(&flags, "and"))
+    }
 }

@@ -80,7 +80,11 @@ fn subdomains(out: &mut dyn Write, reductions: &[&Reduction]) -> io::Result<()> 
             grouped(each.tests),
         ]);
     }
-    table(out, &rows, 1)
+    table(out, &rows, 1)?;
+    reductions.iter().filter(|each| each.is_past_timers).try_for_each(|each| {
+        let set = crate::model::spelled(&each.set);
+        writeln!(out, "{set} leaves out the waits that fire more timers than `--max-timers`")
+    })
 }
 
 /// So many columns are of words, and the others of numbers.

@@ -36,11 +36,21 @@ pub struct Step {
     pub work: usize,
     /// The call is accepted, but a condition rules its picks out. The response is `Unassumed`.
     pub is_dropped: bool,
+    /// Only an `elapse` has any: one for each timer that it fires, and a last.
+    pub rounds: Vec<Round>,
+}
+
+#[derive(Clone)]
+pub struct Round {
+    /// The time that passes before anything else happens in it.
+    pub passed: dashu_int::IBig,
+    /// How many messages the step has sent by its end.
+    pub sent: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Response {
-    /// The caller broke an `assume` or a parameter's type, so the model says nothing.
+    /// The caller broke an `assume` or a parameter's type, or waits past a limit, so the model says nothing.
     Unassumed,
     Refused,
     Accepted(Output),
@@ -218,6 +228,8 @@ struct Machine<'m, 'w> {
     written: Footprint,
     has_picks: bool,
     is_dropped: bool,
+    rounds: Vec<Round>,
+    waits_too_long: bool,
     /// They are kept only outside operations.
     milestones: Option<Vec<Milestone>>,
 }
@@ -245,6 +257,8 @@ impl<'m> Machine<'m, '_> {
             written: Footprint::default(),
             has_picks: false,
             is_dropped: false,
+            rounds: Vec::new(),
+            waits_too_long: false,
             piece_start: None,
             milestones: None,
         }
@@ -288,13 +302,13 @@ impl<'m> Machine<'m, '_> {
                 check(model, &self.state, due.map(|invariant| &invariant.check))?;
                 Response::Accepted(self.output)
             };
-        let Self { trace, state, work, is_dropped, .. } = self;
-        Ok(Step { response, trace, state, work, is_dropped })
+        let Self { trace, state, work, is_dropped, rounds, .. } = self;
+        Ok(Step { response, trace, state, work, is_dropped, rounds })
     }
 
     fn has_outcome(&mut self, post: &Post) -> Faulty<bool> {
         self.run(post)?;
-        Ok(!self.is_dropped)
+        Ok(!self.is_dropped && !self.waits_too_long)
     }
 
     fn passes(&mut self, gate: Option<&Gate>) -> Faulty<bool> {

@@ -1,6 +1,6 @@
 //! Carries out posts.
 
-use super::{Excess, Faulty, Machine, Sent};
+use super::{Excess, Faulty, Machine, Round, Sent};
 use crate::limits;
 use crate::model::{Expr, Object, ObjectId, Post, Repeat, Send, Slot, Value};
 
@@ -28,7 +28,7 @@ impl Machine<'_, '_> {
             Post::Mark(milestone, _) => {
                 self.milestones.iter_mut().for_each(|all| all.push(*milestone))
             }
-            Post::Overlap(..) => {}
+            Post::Overlap(..) | Post::Measure(_) => {}
             Post::Create(slot, class, span) => {
                 if self.state.count() >= limits::COLLECTION_SIZE {
                     return Err(Excess::Size.at(*span));
@@ -75,13 +75,25 @@ impl Machine<'_, '_> {
     }
 
     fn repeat(&mut self, repeat: &Repeat) -> Faulty<()> {
-        for _ in 0..=limits::ROUNDS {
+        let mut rounds = 0;
+        loop {
             self.run(&repeat.body)?;
+            let passed = repeat.passed.and_then(|slot| self.slots[self.base + slot.0].as_integer());
+            let has_moved = passed.is_some_and(|passed| !passed.is_zero());
+            let sent = self.output.messages.len();
+            self.rounds.extend(passed.map(|passed| Round { passed: passed.clone(), sent }));
             if self.is_dropped || !self.evaluate(&repeat.again)?.is_true() {
                 return Ok(());
             }
+            if has_moved && self.rounds.len() > self.most_timers() {
+                self.waits_too_long = true;
+                return Ok(());
+            }
+            rounds = if has_moved { 1 } else { rounds + 1 };
+            if rounds > limits::ROUNDS {
+                return Err(self.fault(&repeat.endless, None));
+            }
         }
-        Err(self.fault(&repeat.endless, None))
     }
 
     fn object(&mut self, expr: &Expr) -> Faulty<Option<ObjectId>> {

@@ -39,6 +39,8 @@ pub struct Watch<'w> {
     pub read: Footprint,
     pub sought: &'w [Cell],
     pub has_read_sought: bool,
+    /// An `elapse` that fires more timers than these counts as unassumed.
+    pub most_timers: Option<usize>,
 }
 
 #[derive(Default)]
@@ -137,6 +139,13 @@ impl Machine<'_, '_> {
                 Ok(value)
             }
             _ => Ok(value),
+        }
+    }
+
+    pub(super) fn most_timers(&self) -> usize {
+        match &self.mode {
+            Mode::Watched(Watch { most_timers: Some(most), .. }) => *most,
+            _ => limits::TIMERS_IN_ELAPSE,
         }
     }
 

@@ -82,6 +82,8 @@ pub enum Trigger {
     Operation(OperationId),
     Signal(Name),
     Always,
+    /// Each `after` is a trigger of its own.
+    After(TransitionId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

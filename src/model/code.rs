@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::hypothesis::GoalKind;
 use super::{
     AttributeId, ClassId, DecisionId, DefId, Domain, Gate, Kind, MessageId, Milestone, Name,
     ObjectId, TransitionId, Value, Written,
@@ -215,6 +216,7 @@ pub enum Post {
     Mark(Milestone, Expr),
     /// It does nothing. Where the condition holds, both transitions are enabled.
     Overlap([TransitionId; 2], Expr),
+    Measure(Box<Measure>),
     /// Makes an object whose attributes are still to be stored.
     Create(Slot, ClassId, Span),
     Destroy(Expr, ClassId),
@@ -234,6 +236,17 @@ pub struct Repeat {
     pub again: Expr,
     /// The fault that it is to go past the limit on rounds.
     pub endless: Arc<FaultSite>,
+    /// In `elapse`: where the body puts the time that its round takes. The limit is for one instant.
+    pub passed: Option<Slot>,
+}
+
+/// It does nothing. Each of its goals is met where the code has that value.
+#[derive(Clone, Debug)]
+pub struct Measure {
+    pub kind: GoalKind,
+    pub span: Span,
+    pub code: Expr,
+    pub wanted: Vec<(String, Value)>,
 }
 
 #[derive(Clone, Debug)]
@@ -424,7 +437,8 @@ impl Post {
             | Self::Create(..)
             | Self::Piece(_)
             | Self::Mark(..)
-            | Self::Overlap(..) => Vec::new(),
+            | Self::Overlap(..)
+            | Self::Measure(_) => Vec::new(),
             Self::Repeat(repeat) => vec![&repeat.again],
             Self::Let(_, expr)
             | Self::If(expr, ..)

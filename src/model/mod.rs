@@ -10,6 +10,7 @@ mod notation;
 mod rewrite;
 mod slots;
 mod state;
+mod time;
 mod value;
 mod written;
 
@@ -27,6 +28,7 @@ pub use fixed::Fixed;
 pub use notation::{decimal, quoted, spelled};
 pub use rewrite::Rewriter;
 pub use state::{Object, State};
+pub use time::Clock;
 pub use value::{Collection, Kind, Value, Why};
 pub use written::{Form, Operand, Written};
 
@@ -97,6 +99,7 @@ pub struct Model {
     pub transitions: Vec<Transition>,
     /// What the machines did on their way to the initial state.
     pub start: Vec<Milestone>,
+    pub clock: Clock,
     pub constants: IndexMap<Name, (Domain, Value)>,
     /// The name of each object of the initial state.
     pub object_names: Vec<Name>,
@@ -132,6 +135,9 @@ pub enum Role {
     Configuration,
     /// Between steps it has its initial value.
     Scratch,
+    Timer,
+    /// It is `now`.
+    Clock,
 }
 
 #[derive(Clone, Debug)]
@@ -243,6 +249,8 @@ pub enum DecisionKind {
     Enabled,
     /// It is true, and stands where a transition fires.
     Transition,
+    /// Whether a timer that runs is the next to fire in an `elapse`.
+    Timer,
     /// An operand of `and`, `or` or `implies` in another decision.
     Operand,
 }

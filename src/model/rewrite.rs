@@ -67,12 +67,14 @@ impl Post {
             | Self::Require(_)
             | Self::Condition(..)
             | Self::Mark(..)
-            | Self::Overlap(..) => self.clone(),
+            | Self::Overlap(..)
+            | Self::Measure(_) => self.clone(),
             Self::Piece(post) => Self::Piece(rewriter.post(post).into()),
             Self::Repeat(repeat) => Self::Repeat(Box::new(Repeat {
                 body: rewriter.post(&repeat.body),
                 again: rewriter.expression(&repeat.again),
                 endless: repeat.endless.clone(),
+                passed: repeat.passed,
             })),
             Self::Sequence(posts) => {
                 Self::Sequence(posts.iter().map(|post| rewriter.post(post)).collect())

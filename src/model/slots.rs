@@ -26,6 +26,7 @@ fn free_slot(code: &[&Expr], post: Option<&Post>, arity: usize) -> Slot {
                 take(slot)
             }
             Post::Require(requirement) => culprits.extend(&requirement.culprit),
+            Post::Measure(measure) => culprits.push(&measure.code),
             _ => {}
         })
     });

@@ -19,7 +19,7 @@ use crate::symbolic::Bounds;
 use crate::{limits, syntax};
 
 const OPTIONS: Options = Options {
-    bounds: Bounds { collection: 3, depth: 12 },
+    bounds: Bounds { collection: 3, depth: 12, timers: 4 },
     effort: 500,
     max_tests: 100_000,
     search: 300,

@@ -70,8 +70,10 @@ impl Selector<'_> {
                 levels.entry(child.runs().map(Vec::len).sum()).or_default().push(child);
             }
         }
-        let is_complete =
-            !is_cut && !std::mem::take(&mut self.is_cut_short) && self.undecided.is_empty();
+        let is_complete = !is_cut
+            && !std::mem::take(&mut self.is_cut_short)
+            && self.undecided.is_empty()
+            && !self.reduction.is_past_timers;
         (self.most_steps, self.allowance, self.steps) = (most_steps, None, 0);
         self.undecided.clear();
         Ok(Enumerated { tests: self.tests.split_off(first), is_complete })

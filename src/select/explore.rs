@@ -252,6 +252,7 @@ impl<'a> Selector<'a> {
         if is_too_large {
             self.note_undecided(&child, Some(call), Obstacle::Size, "");
         }
+        self.reduction.is_past_timers |= matches!(outcome, Err(Stop::PastTimers));
         let Ok(output) = outcome else { return Ok(None) };
         self.seek_surprises(&child, call, &surprises);
         if output.is_some() {

@@ -87,6 +87,8 @@ pub struct Reduction {
     pub infeasible: usize,
     /// Each with the reason.
     pub undecided: Vec<(String, &'static str)>,
+    /// Some wait was left out, since it fires more timers than the bound allows.
+    pub is_past_timers: bool,
     pub tests: usize,
 }
 
@@ -242,6 +244,7 @@ impl Reduction {
         self.subdomains += earlier.subdomains;
         self.infeasible += earlier.infeasible;
         self.undecided.splice(0..0, earlier.undecided);
+        self.is_past_timers |= earlier.is_past_timers;
         self.tests += earlier.tests;
     }
 }

@@ -127,11 +127,17 @@ pub fn describe_picking(model: &Model, call: &Call) -> String {
 
 /// The path condition of a step, in the words of the spec.
 pub fn describe_trace(model: &Model, trace: &Trace) -> Vec<String> {
-    // The transition that fires says as much.
-    let is_telling = |own: &&(DecisionId, Outcome)| {
-        model[own.0].kind != DecisionKind::Enabled || own.1 != Outcome::True
+    // The transition that fires says that it is enabled or due, and that no other timer is.
+    let is_timer = |own: &(DecisionId, Outcome)| model[own.0].kind == DecisionKind::Timer;
+    let last_timer = trace.iter().rposition(|own| is_timer(own) && own.1 == Outcome::True);
+    let is_telling = |(place, own): &(usize, &(DecisionId, Outcome))| match own.1 {
+        Outcome::True if is_timer(own) => {
+            trace.get(place + 1).is_none_or(|next| model[next.0].kind != DecisionKind::Transition)
+        }
+        Outcome::True => model[own.0].kind != DecisionKind::Enabled,
+        _ => !is_timer(own) || Some(*place) > last_timer,
     };
-    let described = trace.iter().filter(is_telling).map(|(id, outcome)| {
+    let described = trace.iter().enumerate().filter(is_telling).map(|(_, (id, outcome))| {
         let Wording { written, denied } = &model[*id].wording;
         match outcome {
             Outcome::True => written.clone(),

@@ -64,6 +64,8 @@ pub enum Stop {
     /// Every input that gets here shows a fault of the spec.
     Fault,
     TooLarge,
+    /// The `elapse` fires more timers than the bound allows.
+    PastTimers,
 }
 
 pub type Stopped<T> = Result<T, Stop>;
@@ -74,6 +76,8 @@ pub struct Bounds {
     pub collection: usize,
     /// The rounds of a recursion or a range whose end the inputs decide.
     pub depth: usize,
+    /// The timers that one `elapse` fires.
+    pub timers: usize,
 }
 
 #[derive(Clone)]
@@ -119,6 +123,8 @@ pub struct Executor<'a> {
     pub surprises: Vec<(Term, Surprise)>,
     pub watch: Watch<'a>,
     pub checks_invariants: bool,
+    /// An `elapse` stops after its first round. Proofs take each round for a step of its own.
+    pub takes_one_round: bool,
     model: &'a Model,
     terms: &'a Terms,
     algebra: Algebra<'a>,
@@ -219,6 +225,7 @@ impl<'a> Executor<'a> {
             surprises: Vec::new(),
             watch: Watch::default(),
             checks_invariants: true,
+            takes_one_round: false,
             model,
             terms,
             algebra: Algebra::new(terms),

@@ -3,7 +3,7 @@
 use super::value::{Shape, Symbolic};
 use super::{Executor, Reach, Sent, Stop, Stopped};
 use crate::limits;
-use crate::model::{Expr, ExprKind, Object, Post, Repeat, Send, Slot, Store, Value};
+use crate::model::{Decomposition, Expr, ExprKind, Object, Post, Repeat, Send, Slot, Store, Value};
 use crate::term::Term;
 
 impl Executor<'_> {
@@ -33,7 +33,7 @@ impl Executor<'_> {
                 self.piece_start = outer;
             }
             Post::Repeat(repeat) => self.repeat(post, repeat)?,
-            Post::Mark(..) => {}
+            Post::Mark(..) | Post::Measure(_) => {}
             Post::Overlap(transitions, condition) => self.note_overlap(*transitions, condition)?,
             Post::Create(slot, class, _) => {
                 if self.world.objects.count() >= limits::COLLECTION_SIZE {
@@ -82,15 +82,23 @@ impl Executor<'_> {
     /// Only so many rounds may depend on inputs.
     fn repeat(&mut self, whole: &Post, repeat: &Repeat) -> Stopped<()> {
         let (terms, outer, mut open_rounds) = (self.terms, (self.guard, self.branch_doubt), 0);
-        for round in 0.. {
+        let (most, mut at_one_instant) = (self.most_open_rounds(repeat), 0);
+        loop {
             let forks = self.forks;
             self.run(&repeat.body)?;
+            if repeat.passed.is_some() && self.takes_one_round {
+                break;
+            }
+            let passed = repeat.passed.map(|slot| self.slots[slot.0].0.known());
+            let stands_still = passed.map(|passed| passed == Some(&Value::integer(0)));
+            at_one_instant = if stands_still == Some(false) { 1 } else { at_one_instant + 1 };
             let (again, doubt) = self.doubted(&repeat.again)?;
             let again = self.chooser.settle(self.algebra.truth(&again).holds);
             let next = terms.and(self.guard, again);
             self.doubt_effects(whole, doubt);
             self.branch_doubt = terms.or(self.branch_doubt, doubt);
-            open_rounds += usize::from(next != self.guard || self.forks > forks);
+            open_rounds +=
+                usize::from(next != self.guard || self.forks > forks && stands_still != Some(true));
             let reach = match next {
                 Term::FALSE => Reach::Never,
                 _ if next == self.guard => Reach::Maybe,
@@ -99,10 +107,13 @@ impl Executor<'_> {
             match reach {
                 Reach::Never => {}
                 Reach::OnlyPastBounds => self.doubt_effects(whole, next),
-                Reach::Maybe if round >= limits::ROUNDS => self.fault(again)?,
-                Reach::Maybe if open_rounds <= self.bounds.depth => {
+                Reach::Maybe if at_one_instant > limits::ROUNDS => self.fault(again)?,
+                Reach::Maybe if open_rounds <= most => {
                     self.guard = next;
                     continue;
+                }
+                Reach::Maybe if next == self.guard && repeat.passed.is_some() => {
+                    return Err(Stop::PastTimers);
                 }
                 Reach::Maybe if next == self.guard => return Err(Stop::TooLarge),
                 Reach::Maybe => {
@@ -114,6 +125,19 @@ impl Executor<'_> {
         }
         (self.guard, self.branch_doubt) = outer;
         Ok(())
+    }
+
+    /// A wait that the pattern fixes fires as many timers as it must.
+    fn most_open_rounds(&self, repeat: &Repeat) -> usize {
+        match repeat.passed {
+            None => self.bounds.depth,
+            Some(_)
+                if self.splitting != Decomposition::None && self.slots[0].0.known().is_some() =>
+            {
+                limits::ROUNDS
+            }
+            Some(_) => self.bounds.timers,
+        }
     }
 
     fn keep_if(&mut self, condition: &Expr) -> Stopped<()> {

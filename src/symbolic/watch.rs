@@ -63,7 +63,7 @@ impl Executor<'_> {
         let holds = match self.run(check) {
             Ok(()) => self.terms.not(self.terms.any(self.faults.iter().copied())),
             Err(Stop::Fault) => Term::FALSE,
-            Err(Stop::DeadEnd | Stop::TooLarge) => Term::TRUE,
+            Err(Stop::DeadEnd | Stop::TooLarge | Stop::PastTimers) => Term::TRUE,
         };
         self.terms.or(holds, self.watch.doubt.unwrap_or(Term::TRUE))
     }

@@ -174,7 +174,7 @@ pub struct Transition {
 pub enum Trigger {
     On(Ident, Option<Vec<Ident>>),
     Always,
-    After,
+    After(Expr),
 }
 
 #[derive(Clone, Debug)]
@@ -350,6 +350,14 @@ impl BinaryOperator {
 }
 
 impl Expr {
+    pub fn of_name(name: Ident) -> Self {
+        let (span, (source, arrow, at_pre, arguments)) = (name.span, Default::default());
+        Self {
+            kind: ExprKind::Member(Member { source, arrow, name, at_pre, arguments }.into()),
+            span,
+        }
+    }
+
     /// The name, if the expression is nothing else.
     pub fn as_name(&self) -> Option<&Ident> {
         let ExprKind::Member(member) = &self.kind else { return None };

@@ -2,7 +2,9 @@
 
 use chumsky::prelude::*;
 
-use super::ast::{Chart, Declaration, Ident, State, StateItem, StateKind, Transition, Trigger};
+use super::ast::{
+    Chart, Declaration, Expr, Ident, State, StateItem, StateKind, Transition, Trigger,
+};
 use super::expression::Rules;
 use super::parser::{
     CONTINUATION, Recovery, Rule, fixed, label, list, name, string, word, word_among,
@@ -86,14 +88,18 @@ fn state<'t>(body: Rule<'t, Vec<StateItem>>) -> Rule<'t, State> {
         .boxed()
 }
 
+/// A name has no arguments here, and an `->` after it leads to the target.
+fn delay<'t>(rules: &Rules<'t>) -> Rule<'t, Expr> {
+    name().map(Expr::of_name).or(rules.atom.clone()).labelled("a delay").boxed()
+}
+
 fn transition<'t>(rules: &Rules<'t>) -> Rule<'t, Transition> {
     let unless = |start| fixed(start).not();
     let names = list("(", name(), ")").map(Some).or(unless("(").to(None));
-    let delay = name().ignored().or(rules.atom.clone().ignored());
     let trigger = choice((
         word("on").ignore_then(name()).then(names).map(|(name, names)| Trigger::On(name, names)),
         word("always").to(Trigger::Always),
-        word("after").then(delay).to(Trigger::After),
+        word("after").ignore_then(delay(rules)).map(Trigger::After),
     ));
     let guard = rules.expression.clone().delimited_by(fixed("["), fixed("]"));
     let arrow = (word("local").labelled(CONTINUATION).or_not())

@@ -71,7 +71,8 @@ impl Checker {
             && source.parent == Some(domain)
             && source.end == transition.source.0 + 1
             && source.entry.is_empty()
-            && source.exit.is_empty();
+            && source.exit.is_empty()
+            && self.timers_of(transition.source).is_empty();
         if is_plain_loop && !reads_state(&post) {
             let entry = Post::Mark(Milestone::Enters(transition.source), machine.clone());
             return [mark, Post::NOTHING, post, entry];
@@ -160,6 +161,7 @@ impl Checker {
             .map(|[held, kept]| build::store(machine.clone(), *kept, machine.clone().read(*held)));
         let mut posts = Vec::from_iter(remembered);
         posts.push(self.leave_inside(state, known, machine));
+        posts.push(self.stop_timers(state, machine));
         posts.push(self.action(state, &self.charts.bodies[state.0].clone().exit, machine));
         Post::Sequence(posts)
     }
@@ -220,6 +222,7 @@ impl Checker {
         }
         posts.push(Post::Mark(Milestone::Enters(id), machine.clone()));
         posts.push(self.action(id, &self.charts.bodies[id.0].clone().entry, machine));
+        posts.push(self.start_timers(id, machine));
         if state.kind == StateKind::Final && state.parent == Some(root) && owner != SYSTEM_CLASS {
             posts.push(self.action(root, &self.charts.bodies[root.0].clone().exit, machine));
             self.destroy(machine, owner, &mut posts);

@@ -3,13 +3,14 @@
 //! A machine's configuration is hidden attributes: one for each state that has children, which holds
 //! the active child. `structure` reads the charts. For one trigger, `selection` is an expression for
 //! the transitions that fire, and `firing` a post that fires them. `step` puts those into an operation,
-//! and `pool` makes it run to completion.
+//! and `pool` makes it run to completion. `time` has the timers.
 
 mod firing;
 mod pool;
 mod selection;
 mod step;
 mod structure;
+mod time;
 
 use std::rc::Rc;
 
@@ -27,6 +28,7 @@ use crate::model::{
 use crate::source::Span;
 use crate::syntax::ast::{self, Member};
 pub use pool::Route;
+pub use time::{ELAPSE, Timing, timeless};
 
 #[derive(Default)]
 pub struct Charts {
@@ -101,7 +103,7 @@ impl Checker {
         }
     }
 
-    /// A state has an active child just while it is active, and no `always` is enabled between steps.
+    /// A state has an active child and timers just while it is active, and no `always` is enabled between steps.
     pub(super) fn assurances(&mut self) {
         for chart in self.model.chart_ids() {
             let (root, owner) = (self.model[chart].root, self.model[chart].owner);
@@ -123,7 +125,15 @@ impl Checker {
                         is_in(checker, checker.model[id].source),
                         checker.guard(id, &machine, &[]),
                     );
+                    guard.iter().for_each(|guard| checker.warn_if_polling(guard));
                     conditions.push(guard.into_iter().fold(is_active, Expr::and).negated());
+                }
+                for state in checker.model.within(root) {
+                    conditions.extend(checker.timers_of(state).into_iter().map(|(_, timer)| {
+                        let (left, zero) = (machine.clone().read(timer), Value::integer(0));
+                        let is_ahead = build::constant(zero, span).at_most(left.clone());
+                        left.undefined().or(is_in(checker, state).and(is_ahead))
+                    }));
                 }
                 conditions
             });

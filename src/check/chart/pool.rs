@@ -133,18 +133,18 @@ impl Checker {
     pub(super) fn with_completion(&mut self, post: Post) -> Post {
         let own = self.frame.schema.as_mut().map(|own| (own.sender.take(), own.result.take()));
         self.frame.tallies = Some(Vec::new());
-        let rest = self.completion(&post);
+        let rest = self.completion(&post).map(|rest| [rest, self.emptying(self.system_span())]);
         self.frame.tallies = None;
         if let (Some(schema), Some(own)) = (&mut self.frame.schema, own) {
             (schema.sender, schema.result) = own;
         }
         match rest {
-            Some(rest) => Post::Sequence(vec![post, rest]),
+            Some([rest, emptying]) => Post::Sequence(vec![post, rest, emptying]),
             None => post,
         }
     }
 
-    fn completion(&mut self, post: &Post) -> Option<Post> {
+    pub(super) fn completion(&mut self, post: &Post) -> Option<Post> {
         let offers = self.offers(&Trigger::Always, None, &[]);
         if self.frame.raised.is_empty() && !self.may_stir(post, &offers) {
             return None;
@@ -179,17 +179,16 @@ impl Checker {
             ),
             "look for signals that send one another, or for an `always` that stays enabled",
         );
-        let mut posts = vec![Post::Repeat(Repeat { body, again, endless }.into())];
-        // The queues are empty already, but the solver would have to work that out at each later step.
+        Some(Post::Repeat(Repeat { body, again, endless, passed: None }.into()))
+    }
+
+    /// The queues are empty already, but the solver would have to work that out at each later step.
+    pub(super) fn emptying(&self, span: Span) -> Post {
         let queues = self.frame.raised.iter().filter_map(|route| self.charts.routes[route]);
         let pool = self.charts.pool.filter(|_| !self.frame.raised.is_empty());
-        posts.extend(queues.chain(pool).chain(self.frame.tallies.iter().flatten().copied()).map(
-            |queue| {
-                let empty = build::constant(Value::of_distinct(Kind::Sequence, []), span);
-                build::store(system(span).code, queue, empty)
-            },
-        ));
-        Some(Post::Sequence(posts))
+        let all = queues.chain(pool).chain(self.frame.tallies.iter().flatten().copied());
+        let empty = || build::constant(Value::of_distinct(Kind::Sequence, []), span);
+        Post::Sequence(all.map(|queue| build::store(system(span).code, queue, empty())).collect())
     }
 
     /// The machines were at rest, so an `always` can be enabled only in a state that the post enters, or

@@ -106,11 +106,13 @@ impl Checker {
         let (written, scope) =
             (self.charts.written[id.0].clone(), self.scope_of(id, machine, arguments));
         self.charts.checked.insert(written.span);
-        let guard = written.guard.as_ref()?;
+        let is_due = self.is_due(id, machine);
+        let Some(guard) = &written.guard else { return is_due };
         let code = self.in_scope(Scope { in_decision: true, ..scope }, |checker| {
             checker.expecting(guard, &Type::Boolean)
         });
-        Some(self.decision(DecisionKind::Guard, self.wording_of(guard), code))
+        let code = self.decision(DecisionKind::Guard, self.wording_of(guard), code);
+        build::all(is_due.into_iter().chain([code]))
     }
 
     /// The trigger's arguments have the names that the transition gives them.

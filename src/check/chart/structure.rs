@@ -369,15 +369,17 @@ impl Checker {
             post: written.post.as_ref().map(|post| post.span),
             title: Vec::from_iter(parts.into_iter().flatten()).join(" "),
         });
+        if matches!(written.trigger, ast::Trigger::After(_)) {
+            self.add_timer(id);
+        }
     }
 
     fn trigger(&mut self, written: &ast::Transition) -> Option<Trigger> {
         let name = match &written.trigger {
             ast::Trigger::On(name, _) => name,
             ast::Trigger::Always => return Some(Trigger::Always),
-            ast::Trigger::After => {
-                self.report(Diagnostic::not_supported_yet(written.span, "time, with `after`,"));
-                return None;
+            ast::Trigger::After(_) => {
+                return Some(Trigger::After(TransitionId(self.model.transitions.len())));
             }
         };
         if let Some((operation, _)) = self.operations.get(&name.text) {
@@ -390,6 +392,9 @@ impl Checker {
             format!("there is no operation or signal `{}`", name.text),
         );
         let error = match self.messages.contains_key(&name.text) {
+            _ if &*name.text == super::ELAPSE => {
+                error.help("time is no trigger but in a delay, as in `after 30s`")
+            }
             true => error.help(
                 "a message leaves the system; for a chart to take it, declare it as a `signal`",
             ),

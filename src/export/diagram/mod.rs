@@ -48,10 +48,10 @@ impl Drawer<'_> {
             Trigger::Operation(id) => Some(self.model[*id].name.to_string()),
             Trigger::Signal(name) => Some(name.to_string()),
             Trigger::Always => None,
+            Trigger::After(_) => Some(self.text(transition.span)),
         };
         let written = self.text(transition.span);
-        let names = written
-            .ends_with(')')
+        let names = (written.ends_with(')') && !matches!(transition.trigger, Trigger::After(_)))
             .then(|| written.rfind('(').map(|start| &written[start..]))
             .flatten();
         let parts = [

@@ -28,6 +28,7 @@ enum Act {
     },
     Piece(Vec<Act>),
     Repeat {
+        is_timed: bool,
         body: Vec<Act>,
         again: Term,
     },
@@ -143,7 +144,8 @@ impl Writer<'_, '_> {
     fn act(&mut self, post: &Post, later: &[&Post]) -> Option<Act> {
         if let Post::Repeat(repeat) = post {
             let body = self.acts(&repeat.body);
-            return Some(Act::Repeat { body, again: self.code.expression(&repeat.again) });
+            let (again, is_timed) = (self.code.expression(&repeat.again), repeat.passed.is_some());
+            return Some(Act::Repeat { body, again, is_timed });
         }
         let mut terms = self.code.expressions(post.expressions());
         let model = self.code.model;
@@ -153,7 +155,8 @@ impl Writer<'_, '_> {
             | Post::Require(_)
             | Post::Repeat(_)
             | Post::Mark(..)
-            | Post::Overlap(..) => return None,
+            | Post::Overlap(..)
+            | Post::Measure(_) => return None,
             Post::Piece(inner) => Act::Piece(self.acts(inner)),
             Post::Let(slot, value) if self.needs_no_variable(*slot, value, later) => {
                 self.code.clause.slots.insert(slot.0, terms.remove(0));
@@ -301,11 +304,11 @@ impl Writer<'_, '_> {
                 let body = self.threaded(body, &own[0], &own[1]);
                 Term::new("piece", [Term::new("-", own), body].into_iter().chain(runs))
             }
-            Act::Repeat { body, again } => {
+            Act::Repeat { body, again, is_timed } => {
                 let round = [self.run(), self.run()];
                 let body = self.threaded(body, &round[0], &round[1]);
                 Term::new(
-                    "repeat_while",
+                    if is_timed { "wait_while" } else { "repeat_while" },
                     [Term::new("-", round), body, again].into_iter().chain(runs),
                 )
             }

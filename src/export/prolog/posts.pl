@@ -120,6 +120,9 @@ piece(Start-End, Goal, run(Sender, Before, State0, Sent0, Result0, Asked), Run) 
 % Handles signals and `always` transitions, until the machines are at rest.
 repeat_while(Runs, Goal, Again, Run0, Run) :- repeated(1000, round(Runs, Goal, Again), Run0, Run).
 
+% Fires timers, until the time to wait is used up.
+wait_while(Runs, Goal, Again, Run0, Run) :- repeated(100000, round(Runs, Goal, Again), Run0, Run).
+
 repeated(Left, Round, Run0, Run) :-
     copy_term(Round, round(Run0-Run1, Goal, Again)),
     call(Goal),

@@ -26,6 +26,7 @@ pub struct Matcher<'a> {
     pub is_free: bool,
     refuses_anywhere: bool,
     pub most_steps: usize,
+    most_timers: usize,
 }
 
 #[derive(Clone)]
@@ -83,6 +84,7 @@ impl<'a> Matcher<'a> {
             is_free,
             refuses_anywhere,
             most_steps: block.cover_length(max_length),
+            most_timers: options.bounds.timers,
         }
     }
 
@@ -113,6 +115,14 @@ impl<'a> Matcher<'a> {
 
     pub fn allows_everything(&self) -> bool {
         self.most_steps == usize::MAX
+    }
+
+    /// There is no bound on a wait that the pattern fixes.
+    pub fn most_timers(&self, at: Option<&Position>) -> Option<usize> {
+        let is_fixed = at.iter().flat_map(|at| &*at.choices).any(|choice| {
+            self.model.is_elapse(choice.event.operation) && choice.fixes(&choice.event.arguments[0])
+        });
+        (!is_fixed && !self.allows_everything()).then_some(self.most_timers)
     }
 
     /// Whether the search can build the block's tests call by call. If not, they are enumerated.

@@ -131,8 +131,9 @@ impl Stepper<'_> {
         comparisons: Option<&'w mut Vec<[Value; 2]>>,
     ) -> Attempt {
         let sought = from.write.as_ref().map_or(&[][..], |write| &write.cells);
-        let mut watch =
-            Watch { demand: live.demand(call.operation), sought, comparisons, ..Watch::default() };
+        let (demand, most_timers) =
+            (live.demand(call.operation), self.matcher.most_timers(from.position.as_ref()));
+        let mut watch = Watch { demand, sought, comparisons, most_timers, ..Watch::default() };
         match interpret::watched_step(&self.catalogue.model, &from.state, call, &mut watch) {
             Err(_) if call.operation.0 >= self.plain.operations.len() => Attempt::Unfit,
             Err(_) => Attempt::Faulty,

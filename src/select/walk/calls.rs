@@ -51,6 +51,9 @@ impl Walker<'_> {
             recent.unwrap_or_else(|| self.inputs.fresh(&parameter.domain, &parameter.name))
         });
         let mut arguments: Vec<_> = arguments.collect();
+        if model.is_elapse(operation) {
+            self.inputs.aim_wait(&mut arguments[0], state);
+        }
         arguments.extend(self.inputs.picks(&model[operation]));
         let sender = if let Some(Value::Object(actor)) = sender { Some(actor) } else { None };
         let (mut call, mut rarest) = (Some(Call { operation, sender, arguments }), None);
@@ -187,6 +190,7 @@ impl Walker<'_> {
                 Ok(step) if step.response == Response::Unassumed && !step.is_dropped => {
                     return Ok(None);
                 }
+                Ok(step) if step.rounds.len() > self.options.bounds.timers + 1 => return Ok(None),
                 Ok(step) => break step,
             }
             call.arguments.extend(self.inputs.picks(operation));

@@ -8,9 +8,9 @@ use super::instrument::Instrumenter;
 use super::{Aim, Goal, GoalId, Use, Wanted};
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    ChartId, DecisionKind, Expr, ExprKind, Milestone, Model, Offer, Operation, OperationId, Post,
-    Probe, SYSTEM, SYSTEM_CLASS, Slot, StateId, StateKind, Time, TransitionId, Trigger, Value,
-    build, quoted,
+    ChartId, DecisionKind, Expr, ExprKind, Measure, Milestone, Model, Offer, Operation,
+    OperationId, Post, Probe, SYSTEM, SYSTEM_CLASS, Slot, StateId, StateKind, Time, TransitionId,
+    Trigger, Value, build, quoted,
 };
 use crate::select::cover::machines::Condition;
 use crate::source::Span;
@@ -61,6 +61,15 @@ impl Instrumenter<'_> {
         );
         self.catalogue.overlaps.extend(self.goal_of(&probe).map(|goal| (transitions, goal)));
         self.probing(vec![probe], span)
+    }
+
+    pub fn at_measure(&mut self, Measure { kind, span, code, wanted }: &Measure) -> Post {
+        let wanted = wanted.iter().map(|(what, value)| match value {
+            Value::Boolean(holds) => (what.clone(), Wanted::Is(*holds)),
+            _ => (what.clone(), Wanted::Between(value.clone(), Some(value.clone()))),
+        });
+        let probe = self.measure(*kind, *span, code.clone(), wanted.collect());
+        self.probing(vec![probe], *span)
     }
 
     fn probing(&mut self, probes: Vec<Probe>, span: Span) -> Post {
@@ -242,7 +251,8 @@ impl Instrumenter<'_> {
 pub fn shared_code(model: &Model) -> Vec<Span> {
     let transitions =
         model.transitions.iter().filter(|each| !matches!(each.trigger, Trigger::Operation(_)));
-    let parts = transitions.flat_map(|each| [each.guard, each.arrow, each.post]).flatten();
+    let parts =
+        transitions.flat_map(|each| [Some(each.span), each.guard, each.arrow, each.post]).flatten();
     let actions = model.states.iter().flat_map(|state| state.entry.iter().chain(&state.exit));
     let mut all = Vec::from_iter(parts.chain(actions.copied()));
     all.sort();

@@ -350,6 +350,7 @@ impl Rewriter for Instrumenter<'_> {
             }
             Post::Mark(milestone, machine) => self.at_milestone(*milestone, machine),
             Post::Overlap(transitions, condition) => self.at_overlap(*transitions, condition),
+            Post::Measure(measure) => self.at_measure(measure),
             Post::Store(store) => {
                 let probed = post.with_parts(self);
                 self.droppable_upkeep(store, probed)

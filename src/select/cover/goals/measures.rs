@@ -29,7 +29,7 @@ impl Instrumenter<'_> {
             let text = abridged(self.plain[id].wording.written.clone());
             let probe = match self.plain[id].kind {
                 // `transitions` and `sneakPaths` have the goals for these.
-                DecisionKind::Enabled | DecisionKind::Transition => {
+                DecisionKind::Enabled | DecisionKind::Transition | DecisionKind::Timer => {
                     let key = vec![Piece::New(text)];
                     let (id, _) = self.probe_id(expr.span, key, Use::Goals(Default::default()));
                     Probe { id, code: own.clone(), is_variant: false }

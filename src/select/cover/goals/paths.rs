@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::{Aim, Catalogue, Scope, Summary, abridged};
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    DecisionId, DecisionKind, Expr, ExprKind, Footprint, Model, Operation, OperationId, Outcome,
-    Post, Role, Time, Trace,
+    AttributeId, DecisionId, DecisionKind, Expr, ExprKind, Footprint, Model, Operation,
+    OperationId, Outcome, Post, Role, Time, Trace,
 };
 
 /// An operation with more paths has one for each outcome of each branch instead.
@@ -84,6 +84,17 @@ impl Catalogue {
         }
     }
 
+    /// The one path of `elapse` stands for all that its timers do, so only time itself links it to another.
+    fn are_linked(&self, first: &Path, second: &Path) -> bool {
+        let is_time =
+            |id: &&AttributeId| matches!(self.model[**id].role, Role::Timer | Role::Clock);
+        match [first, second].iter().any(|path| self.model.is_elapse(path.operation)) {
+            true => (first.writes.attributes.iter().filter(is_time))
+                .any(|id| second.data_reads.attributes.contains(id)),
+            false => first.writes.overlaps(&second.data_reads),
+        }
+    }
+
     pub(super) fn add_pairs(&mut self, scope: &Scope<'_>) {
         let may_occur = |path: &Path| {
             let id = path.operation.0;
@@ -95,7 +106,7 @@ impl Catalogue {
         for (&first, &second) in
             usable.iter().flat_map(|first| usable.iter().map(move |second| (first, second)))
         {
-            if self.paths[first].writes.overlaps(&self.paths[second].data_reads) {
+            if self.are_linked(&self.paths[first], &self.paths[second]) {
                 let (reader, pair) =
                     (self.paths[second].operation, (PathId(first), PathId(second)));
                 let what = format!("{} follows {}", words[second], words[first]);
@@ -238,7 +249,7 @@ impl Walker<'_> {
                 ExprKind::Attribute(_, attribute, time) => match self.model[attribute].role {
                     Role::Scratch => {}
                     Role::Configuration if time == Time::Implied => reads.add(attribute),
-                    Role::Configuration | Role::Written => data.add(attribute),
+                    _ => data.add(attribute),
                 },
                 ExprKind::AllInstances(class) => data.add_population(class),
                 ExprKind::Alias(index) if !std::mem::replace(&mut is_seen[index], true) => {

@@ -1,6 +1,7 @@
 //! The states that the model reaches, breadth first, and the goals that each step between them meets.
 //!
 //! A parameter of a small type takes all its values. Any other takes those that the guards name.
+//! A wait ends on the next deadline.
 
 use std::sync::Arc;
 
@@ -73,6 +74,9 @@ impl Graph {
         live.set(catalogue, &goals, true);
         let needs_refusals = goals.iter().any(|id| catalogue[*id].kind == GoalKind::SneakPaths);
         let operations = model.operation_ids().filter(|id| stepper.matcher.scope.occurs[id.0]);
+        let (waits, operations): (Vec<_>, Vec<_>) = operations.partition(|id| model.is_elapse(*id));
+        graph.is_exact = waits.is_empty();
+        let operations = operations.into_iter();
         let trials =
             operations.flat_map(|id| trials(model, id, needs_refusals, &mut graph.is_exact));
         let trials: Vec<_> = trials.collect();
@@ -80,7 +84,8 @@ impl Graph {
             matches!(own.domain.bare(), Domain::Integer | Domain::Range(..))
                 && all_values(model, &own.domain).is_none()
         };
-        let has_numbers = model.operations.iter().flat_map(|own| &own.parameters).any(is_sampled);
+        let others = model.operation_ids().filter(|id| !model.is_elapse(*id));
+        let has_numbers = others.flat_map(|id| &model[id].parameters).any(is_sampled);
         let (mut trails, mut steps, mut last_find) = (vec![stepper.start()], 0, 0);
         let mut places = FxHashMap::from_iter([(identity(model, &model.initial), 0)]);
         graph.nodes.push((Vec::new(), None));
@@ -93,7 +98,10 @@ impl Graph {
                 trials.iter().filter(|trial| trial.applies(model, &trail.state)),
                 graph.meeting.len(),
             );
-            let calls = IndexSet::<_, FxBuildHasher>::from_iter(own.flat_map(|trial| &trial.calls));
+            let wait = waits.first().and_then(|id| to_next_deadline(model, *id, &trail.state));
+            let calls = IndexSet::<_, FxBuildHasher>::from_iter(
+                own.flat_map(|trial| &trial.calls).chain(&wait),
+            );
             steps += calls.len();
             for call in calls {
                 let taken = match stepper.step(&trail, call, &live, None) {
@@ -172,6 +180,11 @@ impl Trial {
             _ => true,
         }
     }
+}
+
+fn to_next_deadline(model: &Model, operation: OperationId, state: &State) -> Option<Call> {
+    let wait = model.deadlines(state).into_iter().next()?.clamp(1.into(), i64::MAX.into());
+    Some(Call { operation, sender: None, arguments: vec![Value::Integer(wait)] })
 }
 
 fn trials(model: &Model, id: OperationId, needs_refusals: bool, is_exact: &mut bool) -> Vec<Trial> {

@@ -1,4 +1,6 @@
 //! Shows that no step from any state that keeps the invariants meets a goal.
+//!
+//! Each round of an `elapse` counts as a step, so a wait may fire any number of timers.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -9,14 +11,14 @@ use rustc_hash::FxHashMap;
 use super::invariants::Candidate;
 use super::world::any_state;
 use super::{BOUNDS, Manner, Open, Stepped, step};
-use crate::model::{ExprKind, OperationId, Post, Value};
+use crate::model::{ExprKind, Invariant, OperationId, Post, Value};
 use crate::select::cover::formulas::{
     answers_differ, open_call, states_differ, takes, ways_to_meet,
 };
 use crate::select::cover::goals::{Aim, Catalogue, Goal, GoalId, Mutant, PathId};
 use crate::solver::{Answer, Path, Solver};
 use crate::symbolic::{Algebra, Call, Executor, Symbolic, World};
-use crate::term::{Term, Terms};
+use crate::term::{Sort, Term, Terms};
 
 /// Something that is assumed, with the words for it. Those without words are never left out.
 type Premise = (Option<String>, Term);
@@ -30,6 +32,8 @@ pub struct Induction<'a> {
     /// Has every variable of the world, and no facts.
     variables: Path,
     invariants: Vec<Premise>,
+    /// The state is one between two timers of an `elapse`, where the written invariants are not checked.
+    is_waiting: Term,
     steps: FxHashMap<(Option<OperationId>, OperationId), Option<Rc<Case>>>,
 }
 
@@ -54,7 +58,11 @@ impl<'a> Induction<'a> {
     ) -> Self {
         let (terms, mut variables) = (solver.terms(), Path::default());
         let (world, demands) = any_state(plain, terms, &mut variables);
+        let waiting = plain.clock.elapse.map(|id| &catalogue.operations[id.0].writes);
+        let is_waiting =
+            waiting.map_or(Term::FALSE, |_| variables.new_variable(terms, Sort::Boolean, None));
         let mut own = Self {
+            is_waiting,
             catalogue,
             terms,
             solver,
@@ -64,11 +72,14 @@ impl<'a> Induction<'a> {
             invariants: vec![(None, demands)],
             steps: FxHashMap::default(),
         };
-        let written = plain
-            .invariants
-            .iter()
-            .chain(&plain.assured)
-            .map(|invariant| (Some(invariant.title.clone()), own.keeps(&invariant.check)));
+        let may_lapse = |own: &Invariant| waiting.is_some_and(|writes| own.reads.overlaps(writes));
+        let written = plain.invariants.iter().map(|own| (own, may_lapse(own)));
+        let written = written.chain(plain.assured.iter().map(|own| (own, false))).map(
+            |(invariant, may_lapse)| {
+                let lapses = terms.and(is_waiting, Term::of(may_lapse));
+                (Some(invariant.title.clone()), terms.or(own.keeps(&invariant.check), lapses))
+            },
+        );
         own.invariants.extend(written.collect::<Vec<_>>());
         own
     }
@@ -213,13 +224,30 @@ impl<'a> Induction<'a> {
             BOUNDS,
             world,
             &call,
-            Manner { demand: &self.demand, mutant: None, unknowns: Some(&mut path) },
+            Manner {
+                demand: &self.demand,
+                mutant: None,
+                unknowns: Some(&mut path),
+                takes_one_round: true,
+            },
         )?;
         let name = &model[operation].name;
+        // A later round may have no time left to wait.
+        let (is_assumed, may_start) = match Algebra::new(terms)
+            .whole_number(call.arguments.first().map_or(&Symbolic::INVALID, |own| &own.0))
+        {
+            Some(wait) if model.is_elapse(operation) => {
+                (terms.at_most(terms.integer(0), wait), Term::TRUE)
+            }
+            _ => (
+                stepped.merged.is_assumed,
+                terms.or(Term::of(first.is_some()), terms.not(self.is_waiting)),
+            ),
+        };
         let own = [
-            (None, terms.all(inputs.iter().map(|input| input.demands))),
+            (None, terms.and(may_start, terms.all(inputs.iter().map(|input| input.demands)))),
             (Some(format!("the types of the parameters of `{name}`")), stepped.merged.is_admitted),
-            (Some(format!("the `assume` of `{name}`")), stepped.merged.is_assumed),
+            (Some(format!("the `assume` of `{name}`")), is_assumed),
             (Some(format!("the conditions on what `{name}` picks")), stepped.merged.is_kept),
             (
                 Some(format!("no test has a step of `{name}` that shows a fault of the spec")),
@@ -275,6 +303,11 @@ impl<'a> Induction<'a> {
         let mut all = Vec::new();
         match &goal.aim {
             Aim::End => return None,
+            Aim::Total(..)
+                if goal.operations.iter().any(|id| self.catalogue.model.is_elapse(*id)) =>
+            {
+                return None;
+            }
             Aim::Pair(first, second) => all.push(self.pair(*first, *second)?),
             _ => {
                 for operation in &goal.operations {
@@ -371,7 +404,7 @@ impl<'a> Induction<'a> {
                 BOUNDS,
                 &world,
                 &case.call,
-                Manner { mutant, ..Manner::default() },
+                Manner { mutant, takes_one_round: true, ..Manner::default() },
             )
         };
         let usual = case.bare.get_or_init(|| run(None)).as_ref()?;

@@ -97,6 +97,10 @@ fn pieces(
                     all.into_iter().filter(|own| *own != Value::Null).take(MOST_STATES).map(is),
                 )
             }
+            _ if model[attribute].role == Role::Timer => {
+                cases.push(piece(format!("{name} runs"), read.clone().defined()));
+                measures.push(piece(name.to_string(), read))
+            }
             _ if domain.is_optional() => cases.extend([
                 is(Value::Null),
                 piece(format!("{name} <> null"), read.clone().defined()),
@@ -147,28 +151,32 @@ fn guesses(model: &Model, class: ClassId, cases: &[Piece], measures: &[Piece]) -
             ));
         }
         for measure in measures.iter().filter(is_other) {
-            claims.extend(
-                bounds(model, measure, &samples)
-                    .into_iter()
-                    .map(|(text, code)| (text, code, vec![measure.attribute])),
-            );
-            let is_below = |other: &&Piece| {
-                samples.iter().all(|at| {
-                    measure.values[*at]
-                        .compare(&other.values[*at])
-                        .is_some_and(|order| order.is_le())
-                })
-            };
+            let is_timer = |piece: &Piece| model[piece.attribute].role == Role::Timer;
+            if case.is_some() && is_timer(measure) {
+                let is_running = |at: &usize| !measure.values[*at].is_undefined();
+                claims.extend(samples.iter().all(is_running).then(|| {
+                    (
+                        format!("{} runs", measure.text),
+                        measure.code.clone().defined(),
+                        vec![measure.attribute],
+                    )
+                }));
+                continue;
+            }
+            let own = bounds(model, measure, &samples).into_iter();
+            claims.extend(own.map(|(text, code)| (text, code, vec![measure.attribute])));
             for other in measures
                 .iter()
                 .filter(|other| case.is_none() && other.attribute != measure.attribute)
-                .filter(is_below)
             {
-                claims.push((
-                    format!("{} <= {}", measure.text, other.text),
-                    measure.code.clone().at_most(other.code.clone()),
-                    vec![measure.attribute, other.attribute],
-                ));
+                let attributes = vec![measure.attribute, other.attribute];
+                let own = match is_timer(measure) && is_timer(other) {
+                    true => leads(model, measure, other),
+                    false => {
+                        Vec::from_iter(order([measure, other], [measure, other].map(is_timer)))
+                    }
+                };
+                claims.extend(own.into_iter().map(|(text, code)| (text, code, attributes.clone())));
             }
         }
         for (text, condition, mut attributes) in claims {
@@ -192,9 +200,43 @@ fn guesses(model: &Model, class: ClassId, cases: &[Piece], measures: &[Piece]) -
     guesses
 }
 
+/// That the first is at most the second. Of a timer, that is said only while it runs.
+fn order([low, high]: [&Piece; 2], are_timers: [bool; 2]) -> Option<(String, Expr)> {
+    let pairs = low.values.iter().zip(&high.values);
+    let mut orders = pairs.filter_map(|(low, high)| low.compare(high)).peekable();
+    (!are_timers[1] && orders.peek().is_some() && orders.all(|order| order.is_le())).then(|| {
+        let holds = low.code.clone().at_most(high.code.clone());
+        let holds = if are_timers[0] { low.code.clone().undefined().or(holds) } else { holds };
+        (format!("{} <= {}", low.text, high.text), holds)
+    })
+}
+
+/// How long the second timer outlasts the first, while both run.
+fn leads(model: &Model, first: &Piece, second: &Piece) -> Vec<(String, Expr)> {
+    let pairs = first.values.iter().zip(&second.values);
+    let gaps = pairs.filter_map(|(first, second)| Some(second.as_integer()? - first.as_integer()?));
+    let Some(least) = gaps.min() else { return Vec::new() };
+    let floors = IndexSet::<_>::from_iter([
+        least.clone(),
+        least.clone().min(IBig::ONE),
+        least.min(IBig::ZERO),
+    ]);
+    let gap = second.code.clone().against(Primitive::Subtract, first.code.clone());
+    let claim = |floor| {
+        let floor = Value::Integer(floor);
+        let text = format!("{} - {} >= {}", second.text, first.text, model.show(&floor));
+        (text, gap.clone().undefined().or(constant(floor).at_most(gap.clone())))
+    };
+    floors.into_iter().map(claim).collect()
+}
+
 /// The least and the greatest value seen, the sign, and a step that all values keep to.
 fn bounds(model: &Model, measure: &Piece, samples: &[usize]) -> Vec<(String, Expr)> {
-    let values = || samples.iter().map(|sample| &measure.values[*sample]);
+    let is_timer = model[measure.attribute].role == Role::Timer;
+    let values = || {
+        let all = samples.iter().map(|sample| &measure.values[*sample]);
+        all.filter(|value| !(is_timer && value.is_undefined()))
+    };
     let by_size = |a: &&Value, b: &&Value| a.compare(b).unwrap_or(std::cmp::Ordering::Equal);
     let (Some(least), Some(most), zero) =
         (values().min_by(by_size), values().max_by(by_size), Value::integer(0))
@@ -212,6 +254,9 @@ fn bounds(model: &Model, measure: &Piece, samples: &[usize]) -> Vec<(String, Exp
     let ceilings = ceilings.map(|ceiling| {
         (format!("{text} <= {}", model.show(ceiling)), code().at_most(constant(ceiling.clone())))
     });
+    if is_timer {
+        return ceilings.map(|(text, holds)| (text, code().undefined().or(holds))).collect();
+    }
     let mut bounds: Vec<_> = floors.chain(ceilings).collect();
     let gaps =
         values().map(|value| Some((value.as_integer()? - least.as_integer()?).unsigned_abs()));

@@ -18,7 +18,7 @@ pub use induction::Induction;
 pub use inference::Inference;
 
 /// Unrolling further would seldom decide more, since what lies past any bound stays in doubt.
-const BOUNDS: Bounds = Bounds { collection: 3, depth: 4 };
+const BOUNDS: Bounds = Bounds { collection: 3, depth: 4, timers: 4 };
 
 #[derive(Clone, Debug)]
 pub enum Proof {
@@ -50,6 +50,7 @@ struct Manner<'a> {
     demand: &'a [bool],
     mutant: Option<ProbeId>,
     unknowns: Option<&'a mut Path>,
+    takes_one_round: bool,
 }
 
 fn step(
@@ -64,7 +65,7 @@ fn step(
     let mut executor = Executor::new(&catalogue.model, terms, bounds, world, &mut chooser);
     (executor.watch.demand, executor.watch.mutant, executor.watch.doubt) =
         (manner.demand, manner.mutant, Some(Term::FALSE));
-    executor.most_terms = super::MOST_TERMS;
+    (executor.most_terms, executor.takes_one_round) = (super::MOST_TERMS, manner.takes_one_round);
     let merged = executor.merged_step(call).ok()?;
     let (faults, doubt) = (terms.any(executor.faults), executor.watch.doubt?);
     let (notes, world, work) = (executor.watch.notes, executor.world, executor.work);

@@ -53,6 +53,9 @@ impl Lane<'_> {
                 .unwrap_or_else(|| self.inputs.fresh(&parameter.domain, &parameter.name))
         });
         let mut arguments: Vec<_> = arguments.collect();
+        if model.is_elapse(operation) {
+            self.inputs.aim_wait(&mut arguments[0], &from.state);
+        }
         for pick in &model[operation].picks {
             // The example's own picks lead along the path, and are known to meet the conditions.
             let keeps =

@@ -5,7 +5,7 @@ use dashu_ratio::RBig;
 use fastrand::Rng;
 
 use crate::interpret::Call;
-use crate::model::{Domain, LiteralId, Model, Value};
+use crate::model::{Domain, LiteralId, Model, State, Value};
 
 /// A string or a collection grows to meet a comparison only up to this size.
 const LARGEST_SIZE: usize = 300;
@@ -101,6 +101,21 @@ impl<'a> Inputs<'a> {
             }
             Domain::Unknown => Value::Null,
         }
+    }
+
+    /// Mostly moves a wait to a deadline, next to one, or halfway there.
+    pub fn aim_wait(&mut self, wait: &mut Value, state: &State) {
+        let deadlines = self.model.deadlines(state);
+        let aimed =
+            deadlines.get(self.mostly_low(deadlines.len())).map(|left| match self.below(10) {
+                0..5 => left.clone(),
+                5 => left - 1u8,
+                6 => left + 1u8,
+                7 => left / 2u8,
+                _ => wait.as_integer().unwrap_or(left).clone(),
+            });
+        let aimed = aimed.or(wait.as_integer().cloned()).unwrap_or(IBig::ONE);
+        *wait = Value::Integer(aimed.clamp(IBig::ONE, i64::MAX.into()));
     }
 
     fn near_constant(&mut self, domain: &Domain) -> Option<Value> {
