@@ -41,10 +41,6 @@ impl Diagnostic {
         }
     }
 
-    pub fn not_supported_yet(span: Span, feature: &str) -> Self {
-        Self::error(span, format!("{feature} is not supported yet"))
-    }
-
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self

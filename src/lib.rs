@@ -3,6 +3,7 @@
 //! The library is the `mbtgen` command: see [`main`].
 
 mod analysis;
+mod assertion;
 mod check;
 mod cli;
 mod diagnostic;
@@ -13,6 +14,7 @@ mod import;
 mod interpret;
 mod limits;
 mod model;
+mod monitor;
 mod oracle;
 mod prolog;
 #[cfg(test)]
@@ -25,6 +27,7 @@ mod suite;
 mod symbolic;
 mod syntax;
 mod term;
+mod verify;
 
 /// Runs the `mbtgen` command on the arguments of this process.
 pub fn main() -> std::process::ExitCode {

@@ -22,6 +22,9 @@ pub const ROUNDS: usize = 1_000;
 pub const TIMERS_IN_ELAPSE: usize = 100_000;
 /// The times that those may come to one `choose` or `or`.
 pub const PICKS_IN_ROUNDS: usize = 8;
+/// The runs that one machine of an assertion has at once, and the values of its key that it tells apart.
+pub const WATCHED_RUNS: usize = 10_000;
+pub const WATCHED_KEYS: usize = 1_000_000;
 /// Expressions evaluated and elements visited in one step.
 pub const STEP_WORK: usize = 50_000_000;
 pub const TEST_EVENTS: usize = 10_000;

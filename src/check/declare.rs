@@ -70,26 +70,22 @@ impl Checker {
         self.abstract_states();
         self.resolve_defaults(&features);
         for declaration in declarations {
-            match declaration {
-                Declaration::Operation(operation) => self.operation(operation),
-                Declaration::Unsupported { feature, span } => {
-                    self.report(Diagnostic::not_supported_yet(*span, feature));
-                }
-                _ => {}
+            if let Declaration::Operation(operation) = declaration {
+                self.operation(operation);
             }
         }
         let start = self.start_of_charts();
         self.unused_effects();
         self.invariants(declarations);
         self.state_invariants();
-        // Properties may mention time, and may also mean `elapse` by `any`, so they are read twice.
-        self.properties(declarations);
+        // Claims may mention time, and may also mean `elapse` by `any`, so they are read twice.
+        self.claims(declarations);
         self.add_elapse();
         self.assurances();
         self.timing.stands_still = true;
         self.initial_state(&objects, &start);
         self.timing.stands_still = false;
-        self.properties(declarations);
+        self.claims(declarations);
         self.mark_recursive_defs();
         self.strings.sort_by(|_, a, _, b| a.cmp(b));
         self.model.strings = self.strings.keys().cloned().collect();

@@ -1,4 +1,4 @@
-//! Checks a hypothesis file, and the properties of a spec.
+//! Checks a hypothesis file.
 
 use std::mem::discriminant;
 use std::rc::Rc;
@@ -15,7 +15,7 @@ use crate::model::hypothesis::{
 };
 use crate::model::{Decomposition, OperationId};
 use crate::source::{FileId, Span};
-use crate::syntax::ast::{self, BinaryOperator, Claim, Declaration, Hypothesis, TestsClause};
+use crate::syntax::ast::{self, BinaryOperator, Hypothesis, TestsClause};
 
 impl Checker {
     pub fn hypotheses(&mut self, file: FileId, hypotheses: &[Hypothesis]) -> Vec<Block> {
@@ -88,25 +88,6 @@ impl Checker {
         } else if let Err(error) = enter(named, name, pattern.clone().into()) {
             self.report(*error);
         }
-    }
-
-    /// Properties are checked like all else, though no command decides them yet.
-    pub(super) fn properties(&mut self, declarations: &[Declaration]) {
-        let mut names = Vec::new();
-        for declaration in declarations {
-            let Declaration::Property { name, claim } = declaration else { continue };
-            names.push(name);
-            self.has_properties = true;
-            match claim {
-                Claim::Scenario(pattern) => _ = self.expand(pattern, &Table::default(), false),
-                Claim::Possibly(condition) | Claim::Always(condition) => {
-                    self.in_frame(self.system_frame(), |checker| {
-                        checker.expecting(condition, &Type::Boolean)
-                    });
-                }
-            }
-        }
-        self.require_distinct(names);
     }
 
     fn block(
@@ -245,9 +226,6 @@ impl Checker {
             Some(kind) if goal.arguments.is_none() => return Some(kind),
             Some(_) => {
                 Diagnostic::error(*span, format!("`{text}` takes no arguments")).help("remove them")
-            }
-            None if &**text == "assertions" => {
-                Diagnostic::not_supported_yet(*span, &format!("the goal `{text}`"))
             }
             None => {
                 let names = GoalKind::ALL.map(GoalKind::name);

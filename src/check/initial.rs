@@ -54,6 +54,11 @@ impl Checker {
                 continue;
             };
             self.invariant(format!("the invariant `{}`", name.text), owner, None, condition);
+            self.model
+                .invariants
+                .last_mut()
+                .into_iter()
+                .for_each(|own| own.name = Some(name.text.clone()));
         }
     }
 
@@ -185,7 +190,7 @@ impl Checker {
                 .into_iter()
                 .for_each(|expr| self.model.walk_with_defs(expr, &mut note))
         });
-        Invariant { title, check, reads }
+        Invariant { title, name: None, span, check, reads }
     }
 
     /// `start` starts the machines of the statecharts.

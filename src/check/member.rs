@@ -68,6 +68,11 @@ impl Checker {
 
     fn value_named(&mut self, member: &Member, span: Span) -> Option<Typed> {
         let name = &member.name;
+        // The variables of an assertion chart have a value before a post too.
+        let mut variables = self.frame.scope.variables.iter().filter(|_| member.at_pre);
+        if let Some(old) = variables.find(|own| own.name.strip_suffix("@pre") == Some(&name.text)) {
+            return Some(Typed { code: build::local(old.slot, span), ty: old.ty.clone() });
+        }
         let variable =
             self.frame.scope.variables.iter().rfind(|variable| variable.name == name.text);
         let variable = variable.map(|variable| Typed {

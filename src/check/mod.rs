@@ -3,6 +3,7 @@
 //! The checker records an error and goes on. What has an error gets `Type::Unknown`, which suits
 //! every use, so one mistake gives one message. A model is run only if there was no error.
 
+mod assertion;
 mod chart;
 mod choice;
 mod conformance;
@@ -21,6 +22,7 @@ mod operation;
 mod oracle;
 mod pattern;
 mod post;
+mod property;
 mod standard;
 mod types;
 mod written;
@@ -44,7 +46,6 @@ use types::Type;
 pub struct Checker {
     pub sources: Sources,
     pub model: Model,
-    pub has_properties: bool,
     diagnostics: IndexSet<Diagnostic>,
     /// Counts errors, and uses of what has one. Code is not run if it rose while checking it.
     failures: usize,
@@ -64,6 +65,7 @@ pub struct Checker {
     strings: IndexMap<Name, Span>,
     library: FxHashMap<&'static str, Rc<ast::Expr>>,
     charts: chart::Charts,
+    templates: Option<Rc<[assertion::Template]>>,
     timing: chart::Timing,
     frame: Frame,
 }

@@ -480,7 +480,7 @@ impl Checker {
         self.run_closed(&formula.code.0, &[]).map_or(free, |value| (Argument::Value(value), ty))
     }
 
-    fn warn_if_mistyped(&mut self, name: &str, wanted: &Type, span: Span) {
+    pub(super) fn warn_if_mistyped(&mut self, name: &str, wanted: &Type, span: Span) {
         let (fix, candidates): (_, Vec<&str>) = match wanted {
             Type::Enum(id) => {
                 let literals =

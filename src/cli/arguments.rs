@@ -19,7 +19,7 @@ use crate::symbolic::Bounds;
     subcommand_negates_reqs = true
 )]
 #[command(
-    after_help = "Exit status: 0 all is well; 1 a test failed, or files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided, untested or inconclusive."
+    after_help = "Exit status: 0 all is well; 1 a test or a claim failed, or files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided, untested or inconclusive."
 )]
 pub struct Arguments {
     #[command(subcommand)]
@@ -44,16 +44,18 @@ pub enum Command {
     Score(Score),
     /// Say why a goal has no test, or why a test exists
     Explain(Explain),
-    /// Analyse the statecharts
+    /// Decide the spec's invariants, properties and assertions, and analyse its statecharts
     Verify(Verify),
+    /// Print scenarios that show what an assertion means, or one that tells two apart
+    Validate(super::validate::Validate),
+    /// Judge a recorded trace against the model and the assertions
+    Monitor(super::monitor::Monitor),
     /// Print the model in another notation
     Export(Export),
     /// Print the spec of a GraphWalker model, a Mealy machine in DOT, or an SCXML statechart
     Import(super::import::Import),
     #[command(hide = true, name = crate::prolog::engine::COMMAND)]
     PrologEngine,
-    #[command(hide = true)]
-    Monitor(Later),
     #[command(hide = true)]
     Init(Later),
 }
@@ -253,6 +255,15 @@ pub struct Verify {
     /// The spec
     #[arg(long, value_name = "FILE")]
     pub spec: PathBuf,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
+    /// Add the witness of each property and assertion to this .hyp file, as a `tests` block
+    #[arg(long, value_name = "FILE")]
+    pub save: Option<PathBuf>,
+    /// The longest sequences that the solver goes through, where there is no proof
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = value_parser!(u16).range(..=1_000))]
+    pub depth: u16,
     #[command(flatten)]
     pub settings: Settings,
     #[command(flatten)]

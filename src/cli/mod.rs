@@ -11,12 +11,15 @@ mod generate;
 mod goals;
 mod import;
 mod load;
+mod monitor;
 mod output;
+mod regressions;
 mod report;
 mod run;
 mod score;
 mod serve;
 mod simulate;
+mod validate;
 mod verdicts;
 mod verify;
 
@@ -84,7 +87,8 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
             Ok(()) => Ok(Status::Well),
             Err(error) => Err(Diagnostic::unplaced(format!("Prolog cannot go on: {error}")).into()),
         },
-        Some(Command::Monitor(_)) => later("monitor"),
+        Some(Command::Validate(arguments)) => validate::run(checker, arguments),
+        Some(Command::Monitor(arguments)) => monitor::run(checker, arguments),
         Some(Command::Init(_)) => later("init"),
     }
 }

@@ -101,8 +101,29 @@ pub fn append(path: &Path, text: &str) -> Outcome<()> {
     Ok(write().map_err(|error| unwritable(path, &error))?)
 }
 
+/// A report must not take the place of an input, or of another report.
+pub fn require_own_reports<'p>(
+    inputs: impl IntoIterator<Item = &'p PathBuf>,
+    reports: impl IntoIterator<Item = &'p PathBuf>,
+) -> Outcome<()> {
+    let real = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    let mut taken = Vec::from_iter(inputs.into_iter().map(real));
+    for path in reports {
+        if taken.contains(&real(path)) {
+            let error = Diagnostic::unplaced(format!(
+                "`{}` is named twice, and a report would replace it",
+                path.display()
+            ));
+            return Err(error.help("give the report a file of its own").into());
+        }
+        taken.push(real(path));
+        require_report_or_nothing(path)?;
+    }
+    Ok(())
+}
+
 /// A run may be long, so a report that could not be kept is found out before it.
-pub fn require_report_or_nothing(path: &Path) -> Outcome<()> {
+fn require_report_or_nothing(path: &Path) -> Outcome<()> {
     if path.metadata().is_ok_and(|known| !known.is_file() && !known.is_dir()) {
         return Ok(());
     }

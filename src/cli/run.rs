@@ -9,7 +9,7 @@ use serde_json::{Map, json};
 
 use super::arguments::{self, Shard};
 use super::generate::{self, Generated};
-use super::{Outcome, Status, load, output, print, print_diagnostics, verdicts};
+use super::{Outcome, Status, load, output, print, print_diagnostics, regressions, verdicts};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::Call;
@@ -103,7 +103,14 @@ pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
             output::replace(path, &record.junit().map_err(Diagnostic::unplaced)?)
         }),
         print(|out| verdicts::report(out, &record, arguments, spec.is_some())),
-        arguments.save.iter().zip(spec).try_for_each(|(path, spec)| save(path, spec, &record)),
+        arguments.save.iter().zip(spec).try_for_each(|(path, spec)| {
+            regressions::save(
+                path,
+                records::regressions(spec, &groups),
+                records::oracle_block(spec),
+                "regression",
+            )
+        }),
     ];
     kept.into_iter().collect::<Outcome<()>>()?;
     let faults: Vec<_> =
@@ -212,67 +219,14 @@ fn command(
     })?)
 }
 
-/// A report must not take the place of an input, or of another report.
 fn require_own_outputs(arguments: &arguments::Run) -> Outcome<()> {
-    let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let inputs =
-        [&arguments.spec, &arguments.hyp, &arguments.suite, &arguments.save].into_iter().flatten();
-    let mut taken: Vec<_> =
-        inputs.map(|path| real(path)).chain([real(arguments.driver.as_ref())]).collect();
-    for path in [&arguments.json, &arguments.junit].into_iter().flatten() {
-        if taken.contains(&real(path)) {
-            let error = Diagnostic::unplaced(format!(
-                "`{}` is named twice, and a report would replace it",
-                path.display()
-            ));
-            return Err(error.help("give the report a file of its own").into());
-        }
-        taken.push(real(path));
-        output::require_report_or_nothing(path)?;
-    }
-    match arguments
-        .save
-        .as_ref()
-        .filter(|path| path.extension().is_none_or(|extension| extension != "hyp"))
-    {
-        Some(path) => {
-            Err(Diagnostic::unplaced(format!("`{}` is not named like hypotheses", path.display()))
-                .help("`--save` adds `tests` blocks to a `.hyp` file")
-                .into())
-        }
-        None => Ok(()),
-    }
-}
-
-/// Adds the blocks that the file lacks, and leaves the rest of it as it is.
-fn save(path: &Path, spec: Spec<'_>, record: &Record<'_>) -> Outcome<()> {
-    let old = if path.exists() { load::read_text(path)? } else { String::new() };
-    let mut blocks = records::regressions(spec, record.groups);
-    let count = blocks.len();
-    blocks.retain(|(name, _)| !old.contains(name));
-    if !blocks.is_empty() {
-        let oracle = records::oracle_block(spec).filter(|_| old.trim().is_empty());
-        let added = oracle
-            .iter()
-            .chain(blocks.iter().map(|block| &block.1))
-            .fold(String::new(), |all, block| all + "\n" + block);
-        let added = if old.is_empty() {
-            added.trim_start().to_owned()
-        } else if old.ends_with('\n') {
-            added
-        } else {
-            format!("\n{added}")
-        };
-        output::append(
-            path,
-            &if old.contains("\r\n") { added.replace('\n', "\r\n") } else { added },
-        )?;
-    }
-    print(|out| match (count, blocks.len()) {
-        (0, _) => Ok(()),
-        (_, 0) => writeln!(out, "{} has these failures already", path.display()),
-        (_, new) => writeln!(out, "added {} to {}", counted(new, "regression"), path.display()),
-    })
+    let driver = Some(arguments.driver.clone().into());
+    let inputs = [&arguments.spec, &arguments.hyp, &arguments.suite, &arguments.save, &driver];
+    output::require_own_reports(
+        inputs.into_iter().flatten(),
+        [&arguments.json, &arguments.junit].into_iter().flatten(),
+    )?;
+    arguments.save.iter().try_for_each(|path| regressions::require_hypotheses(path))
 }
 
 fn environment(arguments: &arguments::Run, suite: &Suite) -> Map<String, Json> {

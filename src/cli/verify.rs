@@ -1,47 +1,160 @@
-//! `mbtgen verify`: the analysis of the statecharts.
+//! `mbtgen verify`: decides what the spec says about itself, and analyses its statecharts.
+
+use std::io::{self, Write};
+
+use serde_json::json;
 
 use super::arguments::Verify;
-use super::{Outcome, Status, charts, load, print, require_no_errors};
+use super::{Outcome, Status, charts, load, output, print, print_diagnostics, regressions};
 use crate::analysis;
 use crate::check::Checker;
-use crate::diagnostic::Diagnostic;
-use crate::select::cover::{self, Fact};
+use crate::diagnostic::{Diagnostic, counted};
+use crate::interpret::{self, Call};
+use crate::model::assertion::Verdict;
+use crate::model::{Decomposition, Model};
+use crate::run::records;
+use crate::select::cover::{self, Fact, Survey};
+use crate::suite::format::Json;
+use crate::suite::{self, describe_picking};
+use crate::verify::{self, Decision};
+
+/// A longer witness is shown by its two ends.
+const SHOWN_STEPS: usize = 40;
 
 pub fn run(checker: &mut Checker, arguments: &Verify) -> Outcome {
+    let inputs = [Some(&arguments.spec), arguments.save.as_ref()];
+    output::require_own_reports(inputs.into_iter().flatten(), &arguments.json)?;
+    arguments.save.iter().try_for_each(|path| regressions::require_hypotheses(path))?;
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     load::finish(checker)?;
-    let model = &checker.model;
-    if model.charts.is_empty() {
-        let error = Diagnostic::not_supported_yet(
-            checker.system_span(),
-            "verifying a spec without statecharts",
-        );
-        return Err(error.help("`mbtgen check` seeks its faults").into());
-    }
-    let survey =
-        cover::survey(model, &checker.sources, arguments.limits.options(&arguments.settings));
-    if require_no_errors(checker, &analysis::findings(&survey, &checker.sources)).is_err() {
-        return Ok(Status::Failed);
-    }
-    print(|out| {
-        charts::summary(out, &survey)?;
-        writeln!(
-            out,
-            "invariants and properties are not decided yet; the search met no fault of the spec"
-        )
-    })?;
-    let states = model
-        .states
+    let (model, sources) = (&checker.model, &checker.sources);
+    let options = arguments.limits.options(&arguments.settings);
+    let decisions = verify::decide(model, sources, options, arguments.depth.into());
+    let is_faulty = decisions
         .iter()
-        .zip(&survey.states)
-        .filter(|own| own.0.parent.is_some() && !own.0.is_history());
-    let is_open = states
-        .map(|own| own.1)
-        .chain(&survey.transitions)
-        .any(|fact| matches!(fact, Fact::Unknown(_)));
-    Ok(if is_open || checker.has_properties || !model.invariants.is_empty() {
-        Status::Inconclusive
-    } else {
-        Status::Well
+        .any(|own| matches!(own.kind, "invariant" | "faults") && own.verdict == Verdict::Fails);
+    let survey =
+        (!model.charts.is_empty() && !is_faulty).then(|| cover::survey(model, sources, options));
+    let mut diagnostics =
+        Vec::from_iter(survey.iter().flat_map(|own| analysis::findings(own, sources)));
+    diagnostics.extend(decisions.iter().flat_map(|own| own.errors.clone()));
+    print_diagnostics(checker, &diagnostics);
+    let witnesses = decisions
+        .iter()
+        .filter(|own| matches!(own.kind, "property" | "assertion"))
+        .filter_map(|own| {
+            let comment = format!("`{}` {}", own.name, own.verdict.name());
+            records::block(model, &format!("witness {}", own.name), &comment, own.witness.as_ref()?)
+        });
+    // Each is tried, so that nothing is lost for another's fault.
+    let kept = [
+        arguments
+            .json
+            .iter()
+            .try_for_each(|path| output::replace(path, &record(checker, &decisions))),
+        print(|out| {
+            survey
+                .iter()
+                .filter(|own| own.faults.is_empty())
+                .try_for_each(|own| charts::summary(out, own))?;
+            report(out, model, &decisions)
+        }),
+        arguments.save.iter().try_for_each(|path| {
+            regressions::save(path, witnesses.clone().collect(), None, "test")
+        }),
+    ];
+    kept.into_iter().collect::<Outcome<()>>()?;
+    let has = |verdict| decisions.iter().any(|own| own.verdict == verdict);
+    let is_open =
+        has(Verdict::Unknown) || decisions.iter().any(|own| own.is_vacuous != Some(false));
+    Ok(match has(Verdict::Fails) || diagnostics.iter().any(Diagnostic::is_error) {
+        true => Status::Failed,
+        false if is_open || survey.as_ref().is_some_and(has_open_parts) => Status::Inconclusive,
+        false => Status::Well,
     })
+}
+
+fn has_open_parts(survey: &Survey) -> bool {
+    let states = survey.model.states.iter().zip(&survey.states);
+    let states = states.filter(|own| own.0.parent.is_some() && !own.0.is_history());
+    states.map(|own| own.1).chain(&survey.transitions).any(|fact| matches!(fact, Fact::Unknown(_)))
+}
+
+fn report(out: &mut dyn Write, model: &Model, decisions: &[Decision]) -> io::Result<()> {
+    for Decision { name, verdict, reason, witness, .. } in decisions {
+        writeln!(out, "{:8} {}: {reason}", verdict.name(), crate::run::words::printable(name))?;
+        let steps = replayed(model, witness.as_deref().unwrap_or_default());
+        let mut lines = Vec::from_iter(steps.iter().zip(1..).map(|((call, response), number)| {
+            let answer = response
+                .iter()
+                .map(|own| suite::describe_response(model, call, own))
+                .collect::<String>();
+            format!(
+                "{number:>12}. {}{}",
+                describe_picking(model, call),
+                answer.replacen(" with []", "", usize::from(answer.starts_with(" with []")))
+            )
+        }));
+        if lines.len() > SHOWN_STEPS {
+            let hidden = SHOWN_STEPS / 2..lines.len() - SHOWN_STEPS / 2;
+            lines.splice(
+                hidden.clone(),
+                [format!("{:14}… {}", "", counted(hidden.len(), "more step"))],
+            );
+        }
+        lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    }
+    let counts =
+        Verdict::ALL.map(|verdict| decisions.iter().filter(|own| own.verdict == verdict).count());
+    writeln!(out, "\nholds: {}, fails: {}, unknown: {}", counts[0], counts[1], counts[2])
+}
+
+/// Each call with its answer, unless it is a fault. Invariants are not checked.
+fn replayed<'c>(model: &Model, calls: &'c [Call]) -> Vec<(&'c Call, Option<interpret::Response>)> {
+    let mut state = model.initial.clone();
+    let unchecked = (!calls.is_empty()).then(|| Model { invariants: Vec::new(), ..model.clone() });
+    let steps = calls.iter().map(|call| {
+        let step = unchecked
+            .as_ref()
+            .and_then(|own| interpret::step(own, &state, call, Decomposition::None).ok());
+        (
+            call,
+            step.map(|step| {
+                state = step.state;
+                step.response
+            }),
+        )
+    });
+    steps.collect()
+}
+
+fn record(checker: &Checker, decisions: &[Decision]) -> String {
+    let model = &checker.model;
+    let step = |(call, response): (&Call, Option<interpret::Response>)| {
+        let mut step = json!(crate::run::request(model, call).ok());
+        let answer =
+            response.and_then(|own| suite::answer(model, &model[call.operation], &own).ok());
+        step.as_object_mut()
+            .into_iter()
+            .zip(answer)
+            .for_each(|(fields, own)| _ = fields.insert("expect".into(), json!(own)));
+        step
+    };
+    let results = decisions.iter().map(|own| {
+        json!({
+            "name": own.name,
+            "kind": own.kind,
+            "line": (own.kind != "faults").then(|| suite::line_name(&checker.sources, own.span)),
+            "verdict": own.verdict,
+            "vacuous": own.is_vacuous,
+            "reason": own.reason,
+            "depth": own.depth,
+            "shortest": own.is_shortest,
+            "witness": Json::from_iter(replayed(model, own.witness.as_deref().unwrap_or_default()).into_iter().map(step)),
+        })
+    });
+    format!(
+        "{:#}\n",
+        json!({ "format": "mbtgen-verdicts/1", "system": model.system_name(), "results": Json::from_iter(results) })
+    )
 }

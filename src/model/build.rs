@@ -90,6 +90,14 @@ impl Expr {
         self.undefined().negated()
     }
 
+    /// It is false for an undefined value.
+    pub fn is_true(self) -> Self {
+        let (span, truth) = (self.span, constant(Value::Boolean(true), self.span));
+        let is_true = self.equals(truth.clone());
+        let never = is_true.clone().with(Primitive::IsInvalid);
+        conditional(never, constant(Value::Boolean(false), span), is_true)
+    }
+
     pub fn field(self, name: &str) -> Self {
         self.with(Primitive::Field(name.into()))
     }

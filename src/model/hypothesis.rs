@@ -77,6 +77,7 @@ pub enum GoalKind {
     Boundaries,
     Pairs,
     Mutants,
+    Assertions,
     States,
     Transitions,
     TransitionPairs,
@@ -261,6 +262,7 @@ impl Block {
                 GoalKind::Boundaries,
                 GoalKind::Pairs,
                 GoalKind::Mutants,
+                GoalKind::Assertions,
                 GoalKind::Transitions,
                 GoalKind::SneakPaths,
             ],
@@ -279,7 +281,7 @@ impl Block {
 }
 
 impl GoalKind {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 16] = [
         Self::One,
         Self::Operations,
         Self::Messages,
@@ -289,6 +291,7 @@ impl GoalKind {
         Self::Boundaries,
         Self::Pairs,
         Self::Mutants,
+        Self::Assertions,
         Self::States,
         Self::Transitions,
         Self::TransitionPairs,
@@ -312,6 +315,7 @@ impl GoalKind {
             Self::Boundaries => "boundaries",
             Self::Pairs => "pairs",
             Self::Mutants => "mutants",
+            Self::Assertions => "assertions",
             Self::States => "states",
             Self::Transitions => "transitions",
             Self::TransitionPairs => "transitionPairs",
@@ -409,6 +413,18 @@ impl Pattern {
             Self::Sequence(a, b) | Self::Interleave(a, b) => a.may_end() && b.may_end(),
             Self::Repeat(body, least, _) => *least == 0 || body.may_end(),
             Self::Scope(_, body) => body.may_end(),
+        }
+    }
+
+    pub fn is_endless(&self) -> bool {
+        match self {
+            Self::Empty | Self::Letter(Letter::Event(_) | Letter::Guard(_)) => false,
+            Self::Either(parts) | Self::Letter(Letter::Both(parts)) => {
+                parts.iter().any(|part| part.is_endless())
+            }
+            Self::Sequence(a, b) | Self::Interleave(a, b) => a.is_endless() || b.is_endless(),
+            Self::Repeat(body, _, most) => most.is_none() || body.is_endless(),
+            Self::Scope(_, body) | Self::Letter(Letter::Not(body)) => body.is_endless(),
         }
     }
 

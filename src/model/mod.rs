@@ -1,5 +1,6 @@
 //! The operational model: small, typed and resolved. Every notation lowers to it.
 
+pub mod assertion;
 pub mod build;
 mod chart;
 mod code;
@@ -100,6 +101,7 @@ pub struct Model {
     /// What the machines did on their way to the initial state.
     pub start: Vec<Milestone>,
     pub clock: Clock,
+    pub claims: Arc<assertion::Claims>,
     pub constants: IndexMap<Name, (Domain, Value)>,
     /// The name of each object of the initial state.
     pub object_names: Vec<Name>,
@@ -278,6 +280,9 @@ pub type Trace = Vec<(DecisionId, Outcome)>;
 pub struct Invariant {
     /// How a sentence refers to it.
     pub title: String,
+    /// Only an `invariant` of the spec has one.
+    pub name: Option<Name>,
+    pub span: Span,
     pub check: Post,
     /// It needs checking again only after a step that changed some of this.
     pub reads: Footprint,

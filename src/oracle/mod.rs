@@ -10,6 +10,7 @@ pub mod unfold;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::assertion::{Runner, Timing};
 use crate::interpret::{self, Call, Fault, Faulty, Response, Step};
 use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{Decomposition, Domain, Model, PickKind, State, Trace, Value};
@@ -34,6 +35,8 @@ pub struct Oracle<'t> {
     calls: Vec<Call>,
     /// The picks that later answers may yet tell more about, by the place of their call.
     pending: Vec<(usize, Vec<Symbolic>)>,
+    /// If there are any, one for each assertion. They see each step that is allowed.
+    pub runners: Vec<Runner<'t>>,
 }
 
 pub enum Judgement {
@@ -59,6 +62,8 @@ const PAST_EFFORT: &str =
 const PAST_BOUNDS: &str =
     "whether the spec allows the answer lies past `--max-collection` or `--max-depth`";
 const UNASSUMED: &str = "the call breaks an `assume`, so the spec says nothing about it";
+const TOO_LONG: &str = "the wait fires more timers than the limit for one `elapse`";
+const UNORDERED: &str = "it watches messages whose order the `oracle` block leaves free";
 
 impl<'t> Oracle<'t> {
     pub fn new(
@@ -67,15 +72,36 @@ impl<'t> Oracle<'t> {
         terms: &'t Terms,
         (bounds, effort): (Bounds, u32),
     ) -> Self {
-        let (path, calls, pending) = Default::default();
+        let (path, calls, pending, runners) = Default::default();
         let (solver, state) = (Solver::new(terms, effort), model.initial.clone());
-        Self { model, rules, solver, bounds, state, open: None, path, calls, pending }
+        Self { model, rules, solver, bounds, state, open: None, path, calls, pending, runners }
+    }
+
+    pub fn watching_assertions(self) -> Self {
+        Self { runners: crate::assertion::runners(self.model, self.rules), ..self }
+    }
+
+    /// Goes on where another oracle, whose state was known, has left off.
+    pub fn resume(&mut self, state: State, runners: Vec<Runner<'t>>) {
+        (self.state, self.runners) = (state, runners);
+    }
+
+    pub fn is_known(&self) -> bool {
+        self.open.is_none()
+    }
+
+    /// For a caller that never asks for the calls.
+    pub fn forget_calls(&mut self) {
+        self.calls.clear();
+        self.pending.clear();
     }
 
     pub fn reset(&mut self) {
         (self.state, self.open, self.path) = (self.model.initial.clone(), None, Path::default());
-        self.calls.clear();
-        self.pending.clear();
+        self.forget_calls();
+        if !self.runners.is_empty() {
+            self.runners = crate::assertion::runners(self.model, self.rules);
+        }
     }
 
     pub fn state(&self) -> &State {
@@ -162,11 +188,14 @@ impl<'t> Oracle<'t> {
         self.calls.push(call);
         match step {
             Err(fault) => Judgement::Faulty(fault),
-            Ok(step) if step.response == Response::Unassumed => Judgement::Unknown(UNASSUMED),
+            Ok(step) if step.response == Response::Unassumed => {
+                Judgement::Unknown(if step.rounds.is_empty() { UNASSUMED } else { TOO_LONG })
+            }
             Ok(step) => match seen {
                 Some(seen)
                     if compare::agree(self.model, self.rules, operation, &step.response, seen) =>
                 {
+                    self.show_certain(&step, seen);
                     self.state = step.state;
                     Judgement::Allowed(step.trace)
                 }
@@ -215,12 +244,31 @@ impl<'t> Oracle<'t> {
             Answer::Unknown => return Judgement::Unknown(PAST_EFFORT),
         }
         // The interpreter checks the invariants, which the merged step leaves out.
+        let before = self.is_known().then(|| self.state.clone());
         let trace = match self.take(call, picks, path) {
             Ok(taken) => taken.trace,
             Err(fault) => return Judgement::Faulty(fault),
         };
         self.narrow(step.world, explains);
+        let states =
+            before.as_ref().filter(|_| self.open.is_none()).map(|before| [before, &self.state]);
+        for (runner, seen) in self.runners.iter_mut().zip(seen.into_iter().cycle()) {
+            if !self.rules.keeps_order && runner.minds_order_of(seen) {
+                runner.give_up(UNORDERED);
+            }
+            runner.step(call, seen, Timing::Unknown, states);
+        }
         Judgement::Allowed(trace)
+    }
+
+    /// The model knows when each message was sent. The answer knows their order, unless that is ignored.
+    fn show_certain(&mut self, step: &Step, seen: &Response) {
+        let is_whole = self.rules.keeps_order && self.rules.ignored.is_empty();
+        let (response, states) =
+            (if is_whole { seen } else { &step.response }, [&self.state, &step.state]);
+        for (runner, call) in self.runners.iter_mut().zip(self.calls.last().into_iter().cycle()) {
+            runner.step(call, response, Timing::Rounds(&step.rounds), Some(states));
+        }
     }
 
     /// One thing that the model could have done.

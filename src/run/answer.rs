@@ -8,11 +8,13 @@ use serde_json::Map;
 use super::Verdict;
 use super::driver::Trouble;
 use super::words::{excerpt, printable};
-use crate::suite::format::{Answer, Fields, Head, Json, Message, Type};
+use crate::model::Name;
+use crate::suite::format::{Answer, Fields, Head, Json, Message, Signatures, Type};
 use crate::suite::json;
 use crate::suite::read::unknown;
 
 pub const UNREADABLE: &str = "the driver's answer cannot be read";
+pub const UNDONE: &str = "the driver could not do it";
 
 /// Matches each string and each number of a JSON text. A whole number that may not fit 64 bits is the group.
 static TOKENS: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -20,7 +22,7 @@ static TOKENS: LazyLock<Option<Regex>> = LazyLock::new(|| {
 });
 
 pub fn read_reset(line: &[u8]) -> Result<(), Trouble> {
-    let fields = object(line)?;
+    let fields = object(line).and_then(without_trouble)?;
     match fields.contains_key("reset") || fields.get("refused") == Some(&Json::Bool(true)) {
         true => Err(unreadable(format!("{}, where a reset is answered with {{}}", excerpt(line)))),
         false => Ok(()),
@@ -28,7 +30,17 @@ pub fn read_reset(line: &[u8]) -> Result<(), Trouble> {
 }
 
 pub fn read(head: &Head, operation: &str, line: &[u8]) -> Result<Answer, Trouble> {
-    let mut fields = object(line)?;
+    of_fields((&head.signatures, &head.oracle.ignore), operation, object(line)?, line)
+}
+
+/// The messages of `ignored` are left out. The line is for errors to quote.
+pub fn of_fields(
+    (signatures, ignored): (&Signatures, &[Name]),
+    operation: &str,
+    fields: Map<String, Json>,
+    line: &[u8],
+) -> Result<Answer, Trouble> {
+    let mut fields = without_trouble(fields)?;
     let is_known = |name: &str| fields.contains_key(name);
     if !fields.is_empty()
         && !["refused", "messages", "result", "error", "failed"].into_iter().any(is_known)
@@ -41,7 +53,7 @@ pub fn read(head: &Head, operation: &str, line: &[u8]) -> Result<Answer, Trouble
     let mut messages = match fields.swap_remove("messages") {
         None | Some(Json::Null) => Vec::new(),
         Some(Json::Array(all)) => {
-            all.into_iter().map(|each| message(head, each)).collect::<Result<_, _>>()?
+            all.into_iter().map(|each| message(signatures, each)).collect::<Result<_, _>>()?
         }
         Some(other) => {
             return Err(unreadable(format!(
@@ -50,7 +62,7 @@ pub fn read(head: &Head, operation: &str, line: &[u8]) -> Result<Answer, Trouble
             )));
         }
     };
-    messages.retain(|message| !head.oracle.ignore.contains(&message.name));
+    messages.retain(|message| !ignored.contains(&message.name));
     match (fields.get("refused"), messages.first()) {
         (Some(Json::Bool(true)), None) => Ok(Answer::Refused { refused: true }),
         (Some(Json::Bool(true)), Some(first)) => Err(Trouble {
@@ -60,8 +72,7 @@ pub fn read(head: &Head, operation: &str, line: &[u8]) -> Result<Answer, Trouble
         }),
         (None | Some(Json::Null | Json::Bool(false)), _) => {
             let mut result = fields.swap_remove("result");
-            let ty =
-                head.signatures.operations.get(operation).and_then(|each| each.result.as_ref());
+            let ty = signatures.operations.get(operation).and_then(|each| each.result.as_ref());
             ty.into_iter().zip(&mut result).for_each(|(ty, result)| with_maps_as_pairs(ty, result));
             Ok(Answer::Accepted { messages, result })
         }
@@ -71,7 +82,7 @@ pub fn read(head: &Head, operation: &str, line: &[u8]) -> Result<Answer, Trouble
     }
 }
 
-fn object(line: &[u8]) -> Result<Map<String, Json>, Trouble> {
+pub fn object(line: &[u8]) -> Result<Map<String, Json>, Trouble> {
     // Many languages write a large integer as a number, whose digits a string keeps.
     let has_large =
         line.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).any(|run| run.len() >= 19);
@@ -87,7 +98,7 @@ fn object(line: &[u8]) -> Result<Map<String, Json>, Trouble> {
         .next();
     let (text, is_malformed) =
         encoding_rs::UTF_8.decode_with_bom_removal(exact.as_deref().unwrap_or(line));
-    let fields = match serde_json::from_str(&text) {
+    Ok(match serde_json::from_str(&text) {
         _ if is_malformed => {
             return Err(unreadable(format!("{}, which is not UTF-8", excerpt(line))));
         }
@@ -96,7 +107,10 @@ fn object(line: &[u8]) -> Result<Map<String, Json>, Trouble> {
         Err(error) => {
             return Err(unreadable(format!("{}, which is not JSON: {error}", excerpt(line))));
         }
-    };
+    })
+}
+
+fn without_trouble(fields: Map<String, Json>) -> Result<Map<String, Json>, Trouble> {
     let why = |name| {
         let why = fields.get(name).filter(|why| !why.is_null())?;
         Some(why.as_str().map_or_else(|| json::excerpt(why), printable))
@@ -105,13 +119,13 @@ fn object(line: &[u8]) -> Result<Map<String, Json>, Trouble> {
         (Some(what), _) => {
             Err(Trouble { verdict: Verdict::Fail, kind: "the driver saw the system fail", what })
         }
-        (_, Some(what)) => Err(Trouble::inconclusive("the driver could not do it", what)),
+        (_, Some(what)) => Err(Trouble::inconclusive(UNDONE, what)),
         (None, None) => Ok(fields),
     }
 }
 
-fn message(head: &Head, mut given: Json) -> Result<Message, Trouble> {
-    let known = &head.signatures.messages;
+fn message(signatures: &Signatures, mut given: Json) -> Result<Message, Trouble> {
+    let known = &signatures.messages;
     let malformed = |given: &Json| {
         unreadable(format!(
             "the message {} is not like {{\"name\": \"…\", \"to\": \"…\", \"args\": {{…}}}}",

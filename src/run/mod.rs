@@ -1,6 +1,6 @@
 //! Runs tests on a system, through a driver, and gives each its verdict.
 
-mod answer;
+pub mod answer;
 mod driver;
 #[cfg(unix)]
 mod process;
@@ -12,7 +12,7 @@ pub mod script;
 mod shrink;
 mod test;
 mod walk;
-mod words;
+pub mod words;
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
@@ -30,6 +30,7 @@ use crate::source::Sources;
 use crate::suite::format::{self, Head};
 pub use driver::Launch;
 use test::Bench;
+pub use walk::request;
 
 /// So many causes are shrunk, those of the most tests first.
 const SHRUNK_CAUSES: usize = 10;

@@ -8,8 +8,9 @@ use serde_json::{Map, json};
 use sha2::{Digest, Sha256};
 
 use super::{Group, Outcome, Problem, Spec, Verdict, words};
+use crate::interpret::Call;
 use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{Name, spelled};
+use crate::model::{Model, Name, spelled};
 use crate::suite::format::Json;
 use crate::suite::names::snake;
 use crate::suite::{describe_trace, replayed};
@@ -122,31 +123,30 @@ pub fn regressions(spec: Spec<'_>, groups: &[Group]) -> Vec<(String, String)> {
         .map(|group| &group.problem)
         .filter(|problem| problem.verdict == Verdict::Fail);
     let blocks = failures.filter_map(|problem| {
-        let (steps, last) = (replayed(spec.model, &problem.calls)?, problem.calls.last()?);
-        let events = Vec::from_iter(steps.iter().map(|step| &*step.0.event));
-        let shapes = steps.iter().map(|(step, _)| {
-            match problem.calls.iter().any(|call| !spec.model[call.operation].picks.is_empty()) {
-                true => format!(
-                    "{}{:?}",
-                    spec.model[step.call.operation].name,
-                    describe_trace(spec.model, &step.trace)
-                ),
-                false => step.event.clone(),
-            }
-        });
-        let digest = Sha256::digest(shapes.collect::<String>());
-        let name = format!(
-            "regression {} {:02x}{:02x}{:02x}",
-            spec.model[last.operation].name, digest[0], digest[1], digest[2]
-        );
-        let (name, pattern) = (snake(&name), events.join(" ;\n    "));
-        let block = format!(
-            "-- {}\ntests {name} {{\n  pattern:\n    {pattern}\n  decompose: none\n}}\n",
-            problem.summary
-        );
-        Some((name, block))
+        let name = format!("regression {}", spec.model[problem.calls.last()?.operation].name);
+        block(spec.model, &name, &problem.summary, &problem.calls)
     });
     blocks.collect()
+}
+
+/// A digest of the calls is added to the name. There is none for no calls, or for ones that no test may make.
+pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option<(String, String)> {
+    let steps = replayed(model, calls).filter(|steps| !steps.is_empty())?;
+    let has_picks = calls.iter().any(|call| !model[call.operation].picks.is_empty());
+    let shapes = steps.iter().map(|(step, _)| match has_picks {
+        true => {
+            format!("{}{:?}", model[step.call.operation].name, describe_trace(model, &step.trace))
+        }
+        false => step.event.clone(),
+    });
+    let digest = Sha256::digest(shapes.collect::<String>());
+    let name = snake(&format!("{name} {:02x}{:02x}{:02x}", digest[0], digest[1], digest[2]));
+    let pattern = Vec::from_iter(steps.iter().map(|step| &*step.0.event)).join(" ;\n    ");
+    let comment = words::printable(comment);
+    let block = format!(
+        "-- {comment}\ntests {name} {{\n  pattern:\n    {pattern}\n  decompose: none\n}}\n"
+    );
+    Some((name, block))
 }
 
 /// There is none if all is at its default.

@@ -3,14 +3,13 @@
 //! Each candidate is first run on the model, which rules out those that no test may make and gives
 //! the others their expected answers.
 
-use dashu_ratio::RBig;
 use rustc_hash::FxHashSet;
 
 use super::test::Bench;
 use super::{Problem, Spec, Verdict, is_interrupted};
 use crate::interpret::Call;
-use crate::model::{Domain, LiteralId, Model, Value};
-use crate::select::cover::{Inputs, fitted};
+use crate::model::Value;
+use crate::select::cover::{Inputs, plainer};
 use crate::select::open::Opener;
 use crate::suite::replayed;
 use crate::term::Terms;
@@ -182,59 +181,4 @@ impl Shrinker<'_, '_, '_> {
         }
         has_shrunk
     }
-}
-
-/// The plainest come first.
-fn plainer(model: &Model, value: &Value, domain: &Domain) -> Vec<Value> {
-    let mut options = Vec::from_iter(domain.is_optional().then_some(Value::Null));
-    match value {
-        Value::Boolean(_) => options.push(Value::Boolean(false)),
-        Value::Literal(id) => options.extend(
-            (model[model[*id].owner].literals.start..id.0)
-                .take(4)
-                .map(|at| Value::Literal(LiteralId(at))),
-        ),
-        Value::String(text) => {
-            let size = text.chars().count();
-            let starts = [size / 2, size.saturating_sub(1)]
-                .map(|count| text.chars().take(count).collect::<String>());
-            options.extend(
-                ["a".to_owned()]
-                    .into_iter()
-                    .chain(starts)
-                    .filter(|new| size > 1 && !new.is_empty())
-                    .map(Value::string),
-            );
-        }
-        Value::Collection(collection) => {
-            let (items, half) = (&collection.items, collection.items.len() / 2);
-            let cuts = [0..items.len(), half..items.len(), 0..half]
-                .into_iter()
-                .chain((0..items.len().min(16)).map(|at| at..at + 1));
-            options.extend(cuts.map(|cut| {
-                Value::of_distinct(
-                    collection.kind,
-                    [&items[..cut.start], &items[cut.end..]].concat(),
-                )
-            }));
-        }
-        Value::Integer(_) | Value::Fraction(_) => {
-            let (number, zero) = (value.as_rational().unwrap_or_default(), dashu_int::IBig::ZERO);
-            let goal = RBig::from(if let Domain::Range(low, high) = domain.bare() {
-                zero.clamp(low.clone(), high.clone())
-            } else {
-                zero
-            });
-            let gaps =
-                std::iter::successors(Some((&number - &goal).trunc()), |gap| Some(gap / 2u8));
-            let nearer =
-                gaps.take_while(|gap| !gap.is_zero()).map(|gap| RBig::from(number.trunc() - gap));
-            let whole = [RBig::from(number.trunc())].into_iter().filter(|whole| *whole != number);
-            options.extend(nearer.chain(whole).filter_map(|new| fitted(new, domain)));
-        }
-        Value::Null => options.clear(),
-        Value::Invalid(_) | Value::Object(_) | Value::Tuple(_) => {}
-    }
-    options.retain(|new| new != value);
-    options
 }

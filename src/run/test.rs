@@ -1,4 +1,4 @@
-//! Runs one test. The stored steps are its oracle, unless the system picks and the model is at hand.
+//! Runs one test. The stored steps are its oracle, unless the model is at hand and has picks or assertions.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::driver::{self, Driver, Request, Trouble};
 use super::script::Script;
 use super::{Outcome, Problem, Run, Spec, Verdict, WrongStep, words};
+use crate::assertion::End;
 use crate::interpret::{self, Call};
 use crate::model::{Decomposition, Trace};
 use crate::oracle::compare::Comparer;
@@ -76,9 +77,15 @@ impl<'a> Bench<'a> {
     /// The outcome has no name.
     pub fn test(&mut self, steps: &[Arc<Step>], plan: Option<&[Call]>) -> Outcome {
         let (start, terms) = (Instant::now(), Terms::default());
-        let spec = self.spec.filter(|_| steps.iter().any(|step| step.open.is_some()));
+        let spec = self.spec.filter(|spec| {
+            !spec.model.claims.assertions.is_empty() || steps.iter().any(|step| step.open.is_some())
+        });
         let oracle = spec.map(|spec| {
-            (spec, Oracle::new(spec.model, spec.rules, &terms, spec.options.solving()))
+            (
+                spec,
+                Oracle::new(spec.model, spec.rules, &terms, spec.options.solving())
+                    .watching_assertions(),
+            )
         });
         let script = Script::new(&self.head.signatures);
         let mut trial = Trial { script, oracle, history: Vec::new(), sent: 0, has_strayed: false };
@@ -200,7 +207,11 @@ impl<'a> Bench<'a> {
             Expectation { answers: Vec::new(), shape: String::new(), line: String::new() };
         let seen_words = || words::answer(seen, &Json::to_string);
         Err(match judgement {
-            Judgement::Allowed(trace) => return Ok(trace),
+            Judgement::Allowed(trace) => match self.broken_assertion((spec, oracle), request, seen)
+            {
+                Some(problem) => problem,
+                None => return Ok(trace),
+            },
             Judgement::Unknown(why) => {
                 self.troubled(request, nothing, Trouble::inconclusive(why, seen_words()))
             }
@@ -213,6 +224,49 @@ impl<'a> Bench<'a> {
                     stored.filter(|stored| stored.line == own.line && !stored.answers.is_empty());
                 self.wrong(request, stored.unwrap_or(own), seen)
             }
+        })
+    }
+
+    /// An assertion that cannot be judged leaves the verdict to the model.
+    fn broken_assertion(
+        &mut self,
+        (spec, oracle): (Spec<'_>, &Oracle<'_>),
+        request: &Request,
+        seen: &Answer,
+    ) -> Option<Box<Problem>> {
+        spec.model.claims.assertions.iter().zip(&oracle.runners).find_map(|(assertion, runner)| {
+            if let Some(End::Undefined(span)) = runner.end {
+                let spec_fault = Some(
+                    crate::assertion::undefined(span).note(shown_by(spec.model, &oracle.calls())),
+                );
+                return Some(
+                    Problem {
+                        spec_fault,
+                        ..Problem::inconclusive("an assertion of the spec has a fault")
+                    }
+                    .into(),
+                );
+            }
+            let summary = format!(
+                "the assertion `{}` fails, though the model allows each answer: {}",
+                assertion.name,
+                runner.failure()?
+            );
+            let line = suite::line_name(spec.sources, assertion.span);
+            self.more_lines.insert(line.clone(), suite::line_text(spec.sources, assertion.span));
+            let expectation = Expectation { answers: Vec::new(), shape: String::new(), line };
+            let step =
+                Some(self.wrong_step(request, expectation, words::answer(seen, &Json::to_string)));
+            let cause = format!("assertion {}", assertion.name);
+            Some(
+                Problem {
+                    verdict: Verdict::Fail,
+                    cause,
+                    step,
+                    ..Problem::inconclusive(words::printable(&summary))
+                }
+                .into(),
+            )
         })
     }
 

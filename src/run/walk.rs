@@ -69,7 +69,8 @@ impl Run<'_> {
             (Walker::new(spec.model, spec.options, &numbers, seed), 0, 0);
         while left > 0 && !is_interrupted() && !bench.driver.is_hopeless() {
             let (start, terms) = (Instant::now(), Terms::default());
-            let mut oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving());
+            let mut oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving())
+                .watching_assertions();
             let reset = Instant::now();
             let outcome = bench.reset();
             let mut walk =
@@ -212,7 +213,7 @@ impl Walk<'_> {
     }
 }
 
-fn request(model: &Model, call: &Call) -> Result<Request, String> {
+pub fn request(model: &Model, call: &Call) -> Result<Request, String> {
     let operation = &model[call.operation];
     Ok(Request {
         op: operation.name.clone(),

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
+use super::cover::decide::Finding;
+use super::findings::Findings;
 use super::node::Node;
-use super::{Halt, Halted, Selector};
-use crate::model::{State, Value};
+use super::{Halt, Halted, Options, Selector};
+use crate::model::hypothesis::Block;
+use crate::model::{Model, State, Value};
 use crate::suite::Test;
 use crate::symbolic::World;
 use crate::term::Term;
@@ -16,6 +19,32 @@ pub struct Enumerated {
     pub tests: Vec<Test>,
     /// The pattern has no other tests.
     pub is_complete: bool,
+    /// It has none of so many steps or fewer, but those that were found.
+    pub depth: usize,
+}
+
+/// The steps that seeking one sequence may take, for each step that the search may try for one goal.
+const STEPS_PER_SEARCHED: usize = 10;
+
+/// A shortest sequence of the block's pattern, or else the proof that it has none.
+pub fn shortest(model: &Model, block: &Block, options: Options) -> Finding {
+    let (mut findings, mut tests, terms) = (Findings::default(), Vec::new(), Default::default());
+    let mut selector =
+        Selector::new(model, &terms, block, options, &|_, _| {}, &mut findings, &mut tests);
+    let found =
+        selector.breadth_first(options.search * STEPS_PER_SEARCHED, true).unwrap_or_default();
+    let is_bounded = selector.reduction.is_past_timers;
+    // A formula that holds without any step yields no test.
+    let is_proved = found.is_complete
+        && found.tests.is_empty()
+        && !findings.has_faults()
+        && block.pattern.shortest() > 0;
+    Finding {
+        counterexample: found.tests.first().map(Test::calls),
+        proof: is_proved.then(|| "over all sequences of its pattern".to_owned()),
+        depth: found.depth,
+        is_bounded,
+    }
 }
 
 impl Selector<'_> {
@@ -38,11 +67,13 @@ impl Selector<'_> {
         let mut levels = BTreeMap::from_iter(self.constrain(&mut root).then(|| (0, vec![root])));
         let (mut seen, mut is_cut) = (FxHashSet::default(), false);
         let (mut counted, mut steps) = (first, 0);
+        let mut depth = 0;
         while let Some(mut level) =
             levels.first_entry().filter(|_| !is_cut && (!wants_one || self.tests.len() == first))
         {
             let Some(node) = level.get_mut().pop() else {
-                level.remove();
+                let length = level.remove_entry().0;
+                depth = if self.undecided.is_empty() { length } else { depth };
                 continue;
             };
             if wants_one
@@ -76,7 +107,7 @@ impl Selector<'_> {
             && !self.reduction.is_past_timers;
         (self.most_steps, self.allowance, self.steps) = (most_steps, None, 0);
         self.undecided.clear();
-        Ok(Enumerated { tests: self.tests.split_off(first), is_complete })
+        Ok(Enumerated { tests: self.tests.split_off(first), is_complete, depth })
     }
 }
 

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use super::conditions::Obstacle;
 use super::node::{Node, Run, concrete};
 use super::{Halt, Halted, Selector};
+use crate::assertion::Runner;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::{self, Fault, Response};
 use crate::model::{Decomposition, Model, Operation, Value};
@@ -114,6 +115,26 @@ impl Findings {
         diagnostics.sort_by_key(|diagnostic| (diagnostic.is_error(), diagnostic.span));
         diagnostics
     }
+}
+
+/// `run` fails these tests on a system that does just what the model does.
+pub fn broken_assertions(model: &Model, tests: &[crate::suite::Test]) -> Vec<Diagnostic> {
+    let warnings = model.claims.assertions.iter().filter_map(|assertion| {
+        let failures = tests.iter().filter_map(|test| {
+            let calls = test.calls();
+            let (runner, length) = Runner::along(model, &assertion.watcher, &calls);
+            runner.failure().map(|_| calls[..length].to_vec())
+        });
+        let calls = failures.min_by_key(Vec::len)?;
+        let message = format!(
+            "the model itself can break `{}`, and so may a system that follows it",
+            assertion.name
+        );
+        let help =
+            "`mbtgen run` fails such a system; `mbtgen verify` gives the shortest counterexample";
+        Some(Diagnostic::warning(assertion.span, message).note(shown_by(model, &calls)).help(help))
+    });
+    warnings.collect()
 }
 
 /// The last call of each sequence shows a fault.

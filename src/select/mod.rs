@@ -33,6 +33,8 @@ use crate::source::Sources;
 use crate::suite::{Opened, Step, Test};
 use crate::symbolic::{Algebra, Bounds, World};
 use crate::term::Terms;
+pub use alternatives::first_letters;
+pub use breadth::shortest;
 use conditions::Obstacle;
 use findings::{Death, Findings};
 pub use findings::{fault_diagnostics, shown_by};
@@ -196,6 +198,7 @@ fn select_set(
             selector.drop_repeats(first);
         }
         selection.diagnostics.extend(selector.shortfall());
+        selection.inexact.extend(findings::broken_assertions(model, &selector.tests[first..]));
         selection.inexact.extend(selector.inexactness());
         selection.reductions.push(selector.reduction);
     }

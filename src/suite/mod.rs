@@ -148,7 +148,7 @@ pub fn describe_trace(model: &Model, trace: &Trace) -> Vec<String> {
     described.collect()
 }
 
-fn describe_response(model: &Model, call: &Call, response: &Response) -> String {
+pub fn describe_response(model: &Model, call: &Call, response: &Response) -> String {
     let Response::Accepted(output) = response else { return " refused".to_owned() };
     let message = |sent: &Sent| applied(model, &model[sent.message].name, &sent.arguments);
     let messages: Vec<_> = output.messages.iter().map(message).collect();

@@ -7,7 +7,7 @@ use crate::diagnostic::{listed, nearest};
 use crate::interpret::{self, Call, Output, Response};
 use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{
-    Decomposition, MessageId, Model, ObjectId, Operation, OperationId, State, Value,
+    Decomposition, Domain, MessageId, Model, ObjectId, Operation, OperationId, State, Value,
 };
 
 /// A saved suite, as it is. An error goes on from the name of the file.
@@ -195,6 +195,11 @@ pub fn call(model: &Model, request: &Map<String, Json>) -> Result<Call, String> 
 
 /// There is none if some value is not of its type, so that no step of the model could give it.
 pub fn response(model: &Model, operation: OperationId, answer: &Answer) -> Option<Response> {
+    response_with(model, model[operation].result.as_ref(), answer)
+}
+
+/// `domain` is that of the result.
+pub fn response_with(model: &Model, domain: Option<&Domain>, answer: &Answer) -> Option<Response> {
     let Answer::Accepted { messages, result } = answer else { return Some(Response::Refused) };
     let value = |json: Option<&Json>, domain| {
         super::json::read(model, json.unwrap_or(&Json::Null), domain).ok()
@@ -211,7 +216,7 @@ pub fn response(model: &Model, operation: OperationId, answer: &Answer) -> Optio
             .map(|each| value(given.args.get(&each.name), &each.domain));
         Some(interpret::Sent { message, receiver, arguments: arguments.collect::<Option<_>>()? })
     });
-    let result = match &model[operation].result {
+    let result = match domain {
         Some(domain) => Some(value(result.as_ref(), domain)?),
         None => None,
     };

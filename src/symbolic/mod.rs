@@ -158,6 +158,7 @@ pub struct Executor<'a> {
     branch_doubt: Term,
     /// While all paths are merged: no condition so far has surely dropped the picks.
     kept: Option<Term>,
+    may_stand_still: Term,
 }
 
 impl World {
@@ -253,6 +254,7 @@ impl<'a> Executor<'a> {
             has_picks: false,
             branch_doubt: Term::FALSE,
             kept: None,
+            may_stand_still: Term::FALSE,
         }
     }
 

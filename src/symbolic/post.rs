@@ -3,7 +3,9 @@
 use super::value::{Shape, Symbolic};
 use super::{Executor, Reach, Sent, Stop, Stopped};
 use crate::limits;
-use crate::model::{Decomposition, Expr, ExprKind, Object, Post, Repeat, Send, Slot, Store, Value};
+use crate::model::{
+    Decomposition, Expr, ExprKind, Object, Post, Repeat, Role, Send, Slot, Store, Value,
+};
 use crate::term::Term;
 
 impl Executor<'_> {
@@ -185,6 +187,17 @@ impl Executor<'_> {
             self.settled(&value.0, self.model[store.attribute].domain.is_optional()),
         );
         self.note_store(&objects, store);
+        let starts_a_timer = self.model[store.attribute].role == Role::Timer
+            && matches!(
+                store.value.kind,
+                ExprKind::Constant(Value::Integer(_)) | ExprKind::Local(_)
+            );
+        if let Some(delay) =
+            self.algebra.whole_number(&value).filter(|_| starts_a_timer && self.takes_one_round)
+        {
+            let is_at_once = terms.and(self.guard, terms.at_most(delay, terms.integer(0)));
+            self.may_stand_still = terms.or(self.may_stand_still, is_at_once);
+        }
         let (position, is_only) = (self.model[store.attribute].position, objects.len() == 1);
         for (way, id) in objects {
             let object = self.world.objects.object_mut(id);

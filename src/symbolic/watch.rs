@@ -2,8 +2,8 @@
 
 use super::value::{Algebra, Shape, Symbolic};
 use super::{Call, Doubted, Executor, Output, Stop, Stopped};
-use crate::model::{Domain, Expr, ExprKind, Gate, Post, ProbeId, Watched};
-use crate::term::{Sort, Term};
+use crate::model::{Domain, Expr, ExprKind, Gate, Operation, Post, ProbeId, Watched};
+use crate::term::{Sort, Term, Terms};
 
 #[derive(Default)]
 pub struct Watch<'a> {
@@ -35,9 +35,33 @@ pub struct Merged {
     /// No condition surely drops the picks.
     pub is_kept: Term,
     pub output: Output,
+    /// The `assume` is itself a fault.
+    is_undecidable: Term,
+    /// A round of `elapse` starts a timer without delay, so the rounds may not end.
+    pub may_stand_still: Term,
+}
+
+impl Merged {
+    /// `faults` has those that the executor met.
+    pub fn shows_a_fault(&self, terms: &Terms, operation: &Operation, faults: Term) -> Term {
+        let lacks_result = terms.all([
+            Term::of(operation.result.is_some()),
+            self.is_accepted,
+            self.is_kept,
+            self.output.result.invalid(),
+        ]);
+        let later = terms.and(self.is_assumed, terms.or(faults, lacks_result));
+        terms.and(self.is_admitted, terms.or(self.is_undecidable, later))
+    }
 }
 
 impl Executor<'_> {
+    /// The step changes nothing unless the condition holds.
+    pub fn merged_step_where(&mut self, condition: Term, call: &Call) -> Stopped<Merged> {
+        self.guard = condition;
+        self.merged_step(call)
+    }
+
     /// Unlike `step`, this assumes nothing and never forks. It does not check the invariants.
     pub fn merged_step(&mut self, call: &Call) -> Stopped<Merged> {
         let (terms, operation) = (self.terms, &self.model[call.operation]);
@@ -49,12 +73,22 @@ impl Executor<'_> {
         }
         self.watch.is_probing = false;
         let is_assumed = terms.any(self.opens(operation.assume.as_ref())?);
+        let is_undecidable = terms.any(self.faults.iter().copied());
         let [is_accepted, pre_doubt] = self.opens(operation.pre.as_ref())?;
         (self.kept, self.branch_doubt) = (Some(Term::TRUE), pre_doubt);
         self.under(is_accepted, |executor| executor.run(&operation.post))?;
         let output = std::mem::replace(&mut self.output, Output::empty());
         let (is_admitted, is_kept) = (terms.all(admitted), self.kept.take().unwrap_or(Term::TRUE));
-        Ok(Merged { is_admitted, is_assumed, is_accepted, pre_doubt, is_kept, output })
+        Ok(Merged {
+            is_admitted,
+            is_assumed,
+            is_accepted,
+            pre_doubt,
+            is_kept,
+            output,
+            is_undecidable,
+            may_stand_still: self.may_stand_still,
+        })
     }
 
     /// That a post which only requires finds no fault, as far as that is free of doubt.

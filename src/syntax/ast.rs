@@ -33,7 +33,8 @@ pub enum Declaration {
     Signal { name: Ident, parameters: Vec<Binding> },
     Chart(Chart),
     States { name: Ident, states: Vec<State> },
-    Unsupported { feature: &'static str, span: Span },
+    Assertion(Assertion),
+    AssertionChart(AssertionChart),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,6 +140,7 @@ pub enum StateItem {
     Initial(Vec<Ident>),
     Unhandled(Ident),
     Requirements(Vec<Name>),
+    Watcher(Box<WatcherItem>),
     Unreadable,
 }
 
@@ -154,7 +156,12 @@ pub enum StateKind {
     State,
     Region,
     Final,
-    History { is_deep: bool },
+    History {
+        is_deep: bool,
+    },
+    /// Only an assertion chart has these two.
+    Pending,
+    Error,
 }
 
 #[derive(Clone, Debug)]
@@ -173,6 +180,8 @@ pub struct Transition {
 #[derive(Clone, Debug)]
 pub enum Trigger {
     On(Ident, Option<Vec<Ident>>),
+    /// `on Sequence->at(place)`, in an assertion chart.
+    At(Ident, Expr),
     Always,
     After(Expr),
 }
@@ -182,6 +191,61 @@ pub enum Claim {
     Possibly(Expr),
     Always(Expr),
     Scenario(Pattern),
+}
+
+#[derive(Clone, Debug)]
+pub struct Assertion {
+    pub name: Ident,
+    pub demand: Demand,
+    /// Of the demand.
+    pub span: Span,
+    pub scenarios: Vec<Scenario>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Demand {
+    Never(Pattern),
+    /// It is read once the charts are known.
+    Phrase,
+}
+
+#[derive(Clone, Debug)]
+pub struct AssertionChart {
+    pub name: Ident,
+    pub parameters: Vec<Binding>,
+    pub items: Vec<StateItem>,
+}
+
+/// What only an assertion chart has.
+#[derive(Clone, Debug)]
+pub enum WatcherItem {
+    Phrase(Ident),
+    Trigger(Ident),
+    Variable(Binding),
+    Example(Assertion),
+}
+
+/// An operation or a message, as an assertion names it.
+#[derive(Clone, Debug)]
+pub struct EventForm {
+    pub call: Call,
+    pub except: Vec<Ident>,
+    /// The sender or the receiver.
+    pub actor: Option<Ident>,
+    pub guard: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    pub verdict: Ident,
+    pub moments: Vec<Moment>,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Moment {
+    Wait(Expr),
+    Event { event: EventForm, result: Option<Expr>, is_refused: bool },
 }
 
 #[derive(Clone, Debug)]

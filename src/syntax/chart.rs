@@ -19,7 +19,7 @@ pub fn declaration<'t>(
     let chart = word("statechart")
         .ignore_then(name())
         .then(word("for").ignore_then(name()).or_not())
-        .then(body(rules, recovery, outer.clone()))
+        .then(body(rules, recovery, outer.clone(), None))
         .map(|((name, class), items)| Declaration::Chart(Chart { name, class, items }));
     let kind = word("final").then(name().rewind()).to(StateKind::Final).labelled(CONTINUATION);
     let label = kind.or(empty().to(StateKind::State)).then(name()).then_ignore(fixed(":")).boxed();
@@ -37,29 +37,39 @@ pub fn declaration<'t>(
     chart.or(states).boxed()
 }
 
-fn body<'t>(
+/// An assertion chart has the `further` items, and more kinds of states and triggers.
+pub fn body<'t>(
     rules: &Rules<'t>,
     recovery: &Recovery,
     outer: Rule<'t, ()>,
+    further: Option<Rule<'t, StateItem>>,
 ) -> Rule<'t, Vec<StateItem>> {
+    let watches = further.is_some();
     recursive(|body| {
-        let item = choice((
-            state(body.boxed()).map(StateItem::State),
-            transition(rules).map(StateItem::Transition),
+        let usual = [
+            state(body.boxed(), watches).map(StateItem::State).boxed(),
+            transition(rules, watches).map(StateItem::Transition).boxed(),
             clause(rules),
-        ));
-        let items = recovery.block(item.boxed(), item_start(), outer);
+        ];
+        let item = choice(Vec::from_iter(usual.into_iter().chain(further)));
+        let items = recovery.block(item.boxed(), item_start(watches), outer);
         items.map(|all| all.into_iter().map(|item| item.unwrap_or(StateItem::Unreadable)).collect())
     })
     .boxed()
 }
 
-fn item_start<'t>() -> Rule<'t, ()> {
+fn item_start<'t>(watches: bool) -> Rule<'t, ()> {
     let named = word_among(&["state", "region", "final", "history", "deep", "on"]).then(name());
     let labels = ["entry", "exit", "invariant", "initial", "unhandled", "requirements"];
-    choice((named.ignored(), word("always"), word("after"), choice(labels.map(labelled))))
-        .labelled(CONTINUATION)
-        .boxed()
+    let mut all = vec![named.ignored().boxed(), word("always"), word("after")];
+    all.extend(labels.map(labelled));
+    if watches {
+        all.push(
+            word_among(&["pending", "error", "var", "example"]).then(name()).ignored().boxed(),
+        );
+        all.extend(["phrase", "trigger"].map(labelled));
+    }
+    choice(all).labelled(CONTINUATION).boxed()
 }
 
 fn labelled<'t>(text: &'static str) -> Rule<'t, ()> {
@@ -71,12 +81,17 @@ fn targets<'t>() -> Rule<'t, Vec<Ident>> {
     name().separated_by(fixed("and").labelled(CONTINUATION)).at_least(1).collect().boxed()
 }
 
-fn state<'t>(body: Rule<'t, Vec<StateItem>>) -> Rule<'t, State> {
-    let kind = choice((
-        word("state").to(StateKind::State),
-        word("region").to(StateKind::Region),
-        word("final").to(StateKind::Final),
-    ));
+fn state<'t>(body: Rule<'t, Vec<StateItem>>, watches: bool) -> Rule<'t, State> {
+    let mut kinds = vec![
+        word("state").to(StateKind::State).boxed(),
+        word("region").to(StateKind::Region).boxed(),
+        word("final").to(StateKind::Final).boxed(),
+    ];
+    if watches {
+        kinds.push(word("pending").then(word("state")).to(StateKind::Pending).boxed());
+        kinds.push(word("error").to(StateKind::Error).boxed());
+    }
+    let kind = choice(kinds);
     let plain = kind.then(name()).then(body.or(fixed("{").not().to(Vec::new())));
     let history = (word("deep").or_not())
         .then_ignore(word("history"))
@@ -93,7 +108,7 @@ fn delay<'t>(rules: &Rules<'t>) -> Rule<'t, Expr> {
     name().map(Expr::of_name).or(rules.atom.clone()).labelled("a delay").boxed()
 }
 
-fn transition<'t>(rules: &Rules<'t>) -> Rule<'t, Transition> {
+fn transition<'t>(rules: &Rules<'t>, watches: bool) -> Rule<'t, Transition> {
     let unless = |start| fixed(start).not();
     let names = list("(", name(), ")").map(Some).or(unless("(").to(None));
     let trigger = choice((
@@ -101,6 +116,12 @@ fn transition<'t>(rules: &Rules<'t>) -> Rule<'t, Transition> {
         word("always").to(Trigger::Always),
         word("after").ignore_then(delay(rules)).map(Trigger::After),
     ));
+    let place = rules.expression.clone().delimited_by(fixed("("), fixed(")"));
+    let element = (word("on").ignore_then(name()))
+        .then_ignore(fixed("->").then(word("at")).labelled(CONTINUATION))
+        .then(place)
+        .map(|(name, place)| Trigger::At(name, place));
+    let trigger = if watches { element.or(trigger).boxed() } else { trigger.boxed() };
     let guard = rules.expression.clone().delimited_by(fixed("["), fixed("]"));
     let arrow = (word("local").labelled(CONTINUATION).or_not())
         .then_ignore(fixed("->"))

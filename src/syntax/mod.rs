@@ -3,6 +3,7 @@
 //! A parser always returns a tree. What it could not read is left out and reported, and the names
 //! in the part it skipped are noted, so that the checker does not call them unknown as well.
 
+mod assertion;
 pub mod ast;
 mod chart;
 mod depth;
@@ -11,12 +12,14 @@ mod hypothesis;
 mod lexer;
 mod parser;
 mod pattern;
+mod phrase;
 mod spec;
 
 use crate::diagnostic::Diagnostic;
-use crate::source::{FileId, Sources};
+use crate::source::{FileId, Sources, Span};
 
 pub use lexer::{is_identifier, one_line, unit_in_milliseconds};
+pub use phrase::{Phrase, Wording};
 
 pub struct Parsed<T> {
     pub tree: T,
@@ -35,4 +38,13 @@ pub fn parse_hypotheses(sources: &Sources, file: FileId) -> Parsed<Vec<ast::Hypo
 
 pub fn parse_expression(sources: &Sources, file: FileId) -> Parsed<Option<ast::Expr>> {
     parser::parse::<expression::Expression>(sources, file)
+}
+
+/// An argument in the phrase of an assertion.
+pub fn parse_value(sources: &Sources, span: Span) -> Parsed<Option<ast::Expr>> {
+    parser::parse_part::<expression::Expression>(sources, span)
+}
+
+pub fn parse_events(sources: &Sources, span: Span) -> Parsed<Vec<Vec<ast::EventForm>>> {
+    parser::parse_part::<assertion::Events>(sources, span)
 }

@@ -28,8 +28,23 @@ pub trait Grammar {
     fn rule<'t>(recovery: &Recovery) -> Rule<'t, Self::Tree>;
 }
 
+/// The errors are those of the whole file, and none for a part, which has been read before.
+pub fn tokens_in(sources: &Sources, span: Span) -> (Option<Vec<(Token, Span)>>, Vec<Diagnostic>) {
+    let text = sources.text(span);
+    let (mut tokens, mut errors) = lexer::tokenize(span.file, text);
+    for (_, own) in tokens.iter_mut().flatten() {
+        (own.start, own.end) = (own.start + span.start, own.end + span.start);
+    }
+    errors.retain(|_| text.len() == sources.file(span.file).text.len());
+    (tokens, errors)
+}
+
 pub fn parse<G: Grammar>(sources: &Sources, file: FileId) -> Parsed<G::Tree> {
-    let (tokens, mut errors) = lexer::tokenize(file, &sources.file(file).text);
+    parse_part::<G>(sources, Span::new(file, 0..sources.file(file).text.len()))
+}
+
+pub fn parse_part<G: Grammar>(sources: &Sources, span: Span) -> Parsed<G::Tree> {
+    let ((tokens, mut errors), file) = (tokens_in(sources, span), span.file);
     let tokens = tokens
         .filter(|tokens| require_shallow(tokens).map_err(|error| errors.push(*error)).is_ok());
     let Some(tokens) = tokens else {
@@ -90,14 +105,6 @@ impl Recovery {
         let closing = fixed("}").recover_with(via_parser(outer.clone().or(end()).rewind()));
         let items = self.items(item, next, fixed("}").or(outer).boxed());
         fixed("{").ignore_then(items).then_ignore(closing).boxed()
-    }
-
-    /// A declaration that is recognised but not read.
-    pub fn ignore_until<'t>(&self, next: Rule<'t, ()>) -> Rule<'t, ()> {
-        let skipped = self.skipped.clone();
-        skip_past(next.clone(), next)
-            .map_with(move |(), extra| skipped.borrow_mut().push(extra.span()))
-            .boxed()
     }
 }
 

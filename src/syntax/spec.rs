@@ -34,8 +34,6 @@ const KEYWORDS: &[&str] = &[
     "assertion",
 ];
 
-const UNSUPPORTED: &[(&str, &str)] = &[("assertion", "an assertion")];
-
 pub struct Spec;
 
 impl Grammar for Spec {
@@ -43,18 +41,12 @@ impl Grammar for Spec {
 
     fn rule<'t>(recovery: &Recovery) -> Rule<'t, Self::Tree> {
         let rules = Rules::new();
-        let unsupported = UNSUPPORTED.iter().map(|(keyword, feature)| {
-            word(keyword)
-                .map_with(|(), e| Declaration::Unsupported { feature, span: e.span() })
-                .then_ignore(recovery.ignore_until(declaration_start()))
-                .labelled(CONTINUATION)
-        });
         let declaration = choice((
             structure(&rules, recovery),
             definition(&rules),
             operation(&rules, recovery).map(Declaration::Operation),
             super::chart::declaration(&rules, recovery, declaration_start()),
-            choice(unsupported.collect::<Vec<_>>()),
+            super::assertion::declaration(&rules, recovery, declaration_start()),
         ));
         recovery
             .items(declaration.boxed(), declaration_start(), end().boxed())

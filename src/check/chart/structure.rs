@@ -144,7 +144,10 @@ impl Checker {
                     self.report(error.help("move it to the top of the `statechart`"));
                 }
                 StateItem::Unreadable => self.failures += 1,
-                StateItem::State(_) | StateItem::Transition(_) | StateItem::Initial(_) => {}
+                StateItem::State(_)
+                | StateItem::Transition(_)
+                | StateItem::Initial(_)
+                | StateItem::Watcher(_) => {}
             }
         }
         let spans = |all: &[ast::Expr]| Vec::from_iter(all.iter().map(|each| each.span));
@@ -376,7 +379,7 @@ impl Checker {
 
     fn trigger(&mut self, written: &ast::Transition) -> Option<Trigger> {
         let name = match &written.trigger {
-            ast::Trigger::On(name, _) => name,
+            ast::Trigger::On(name, _) | ast::Trigger::At(name, _) => name,
             ast::Trigger::Always => return Some(Trigger::Always),
             ast::Trigger::After(_) => {
                 return Some(Trigger::After(TransitionId(self.model.transitions.len())));

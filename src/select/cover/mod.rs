@@ -4,7 +4,9 @@
 //! others have none. `plan` packs the sequences into tests, and `judge` has the last word on what a
 //! test meets, by running the model and its mutants.
 
+mod assertions;
 pub(crate) mod conformance;
+pub mod decide;
 mod formulas;
 mod goals;
 mod judge;
@@ -33,11 +35,11 @@ use crate::suite::Test;
 pub use goals::Edit;
 use goals::{Catalogue, GoalId};
 use machines::Graph;
-pub use machines::{Fact, Survey, survey};
+pub use machines::{Fact, Survey, calls_of, survey, values_of};
 use plan::Plan;
 use position::Matcher;
 pub use report::{Report, Status};
-pub use search::inputs::{Inputs, fitted};
+pub use search::inputs::{Inputs, fitted, plainer};
 pub use search::trait_of;
 pub(super) use seek::EFFORT_SHARE;
 use seek::Seeker;
@@ -64,11 +66,22 @@ fn in_parallel<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 impl Selector<'_> {
     pub(super) fn cover(&mut self, sources: &Sources) -> Halted<Vec<Report>> {
         let (block, first, mut reports) = (self.block, self.tests.len(), Vec::new());
-        if block.cover.iter().any(|kind| *kind != GoalKind::Conformance) {
+        if block
+            .cover
+            .iter()
+            .any(|kind| !matches!(kind, GoalKind::Conformance | GoalKind::Assertions))
+        {
             machines::require_few_goals(self.model, block).map_err(Halt::Error)?;
             let (model, wishes) =
                 machines::prepared(self.model, sources, &block.cover, self.options);
             reports = self.meet_goals(&model, sources, &wishes)?;
+        }
+        let has_assertions = !self.model.claims.assertions.is_empty();
+        if block.cover.contains(&GoalKind::Assertions)
+            && has_assertions
+            && !self.findings.has_faults()
+        {
+            reports.extend(self.exercise_assertions(sources, first)?);
         }
         if block.cover.contains(&GoalKind::Conformance) && !self.findings.has_faults() {
             reports.extend(self.conformance(block.extra_states)?);
@@ -180,6 +193,12 @@ pub fn score(
         return Err(vec![error.help("score the block's other goals")]);
     }
     machines::require_few_goals(model, block).map_err(|error| vec![*error])?;
+    let assertions =
+        model.claims.assertions.iter().filter(|_| block.cover.contains(&GoalKind::Assertions));
+    let how = (model, sources, block, options);
+    let assertions = assertions
+        .flat_map(|own| assertions::exercise(how, own, tests, assertions::Rest::OnlySeek).0);
+    let assertions = Vec::from_iter(assertions);
     let (model, wishes) = &machines::prepared(model, sources, &block.cover, options);
     let mut matcher = Matcher::new(model, block, options, wishes);
     let catalogue = Catalogue::new(model, sources, &matcher.scope);
@@ -197,7 +216,10 @@ pub fn score(
         let mut seeker = Seeker::new(&stepper, options, &|_| {});
         seeker.seek(tests.iter().take(options.search / 10).cloned().collect(), false);
         match super::fault_diagnostics(model, seeker.faults()) {
-            none if none.is_empty() => Ok(report::reports(&mut seeker, &block.name, &plans, 0)),
+            none if none.is_empty() => Ok(report::reports(&mut seeker, &block.name, &plans, 0)
+                .into_iter()
+                .chain(assertions)
+                .collect()),
             faults => Err(faults),
         }
     })

@@ -27,6 +27,8 @@ pub struct Matcher<'a> {
     refuses_anywhere: bool,
     pub most_steps: usize,
     most_timers: usize,
+    /// A step that is a fault of the spec leads nowhere, and does not stop the search.
+    pub ignores_faults: bool,
 }
 
 #[derive(Clone)]
@@ -84,6 +86,7 @@ impl<'a> Matcher<'a> {
             is_free,
             refuses_anywhere,
             most_steps: block.cover_length(max_length),
+            ignores_faults: false,
             most_timers: options.bounds.timers,
         }
     }

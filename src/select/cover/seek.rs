@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::goals::{Aim, GoalId};
 use super::machines::Graph;
-use super::proof::{self, Induction, Inference, Proof};
+use super::proof::{self, Candidate, Induction, Inference, Proof};
 use super::search::{Crowd, LANES, Search};
 use super::solve::Solving;
 use super::trail::{Stepper, Trail};
@@ -40,13 +40,17 @@ pub struct Seeker<'a> {
     solved: FxHashMap<GoalId, Vec<Arc<Trail>>>,
     /// The solver gets this part of the allowance at its next turn. It shrinks, and fast if in vain.
     solving_share: u64,
+    /// The goals that are not asked for are sought only while one that is asked for is open.
+    stops_early: bool,
+    /// Each is out of reach if the guess with this text is an invariant.
+    claimed: Vec<(GoalId, String)>,
     tell: &'a (dyn Fn(f64) + Sync),
 }
 
 impl<'a> Seeker<'a> {
     pub fn new(stepper: &'a Stepper<'a>, options: Options, tell: &'a (dyn Fn(f64) + Sync)) -> Self {
         let options = Options { effort: options.effort.div_ceil(EFFORT_SHARE), ..options };
-        let (proofs, inference, tried, solved) = Default::default();
+        let ((proofs, tried, solved), inference) = (Default::default(), Inference::new(stepper));
         Self {
             stepper,
             options,
@@ -57,6 +61,8 @@ impl<'a> Seeker<'a> {
             tried,
             solved,
             solving_share: 3,
+            stops_early: false,
+            claimed: Vec::new(),
             tell,
         }
     }
@@ -102,6 +108,52 @@ impl<'a> Seeker<'a> {
         crowds
     }
 
+    /// For few goals, of which many are out of reach. The guesses hold in the initial state.
+    pub fn seek_only_asked(
+        &mut self,
+        guesses: Vec<(Candidate, Option<GoalId>)>,
+        seeks_faults: bool,
+    ) {
+        self.stops_early = !seeks_faults;
+        self.claimed = guesses
+            .iter()
+            .filter_map(|(guess, goal)| Some(((*goal)?, guess.text.clone())))
+            .collect();
+        self.inference.claim(guesses.into_iter().map(|own| own.0).collect());
+        if !self.is_content() {
+            self.pursue();
+        }
+        if self.faults().is_empty() && !self.is_content() {
+            self.inference.update(
+                self.stepper,
+                &self.search.knowledge,
+                self.options.effort,
+                self.allowance(),
+            );
+            self.tried.clear();
+            self.induct();
+            self.exhaust(true);
+        }
+    }
+
+    fn is_content(&self) -> bool {
+        self.stops_early
+            && self.search.unmet().iter().all(|id| !self.stepper.catalogue[*id].is_asked)
+    }
+
+    pub fn rules_out_faults(&self) -> bool {
+        let (Stepper { catalogue, plain, .. }, (effort, allowance)) =
+            (*self.stepper, (self.options.effort, self.allowance()));
+        let inferred = &self.inference.invariants;
+        solver::in_new_context(|| {
+            let terms = &Terms::default();
+            let mut induction =
+                Induction::new(catalogue, plain, Solver::thrifty(terms, effort, allowance), &[]);
+            induction.assume(inferred);
+            plain.operation_ids().all(|id| induction.is_free_of_faults(id) == Some(true))
+        })
+    }
+
     fn pursue(&mut self) {
         self.search.explore();
         for round in 0.. {
@@ -117,11 +169,14 @@ impl<'a> Seeker<'a> {
             } else {
                 pursue(&mut self.search)
             };
-            if !self.faults().is_empty() || self.search.unmet().is_empty() {
+            if !self.faults().is_empty() || self.search.unmet().is_empty() || self.is_content() {
                 return;
             }
             if round == PROVING_ROUND {
                 self.induct();
+            }
+            if self.is_content() {
+                return;
             }
             let is_solved =
                 (round > PROVING_ROUND && round % 3 == 0 || !is_hopeful) && self.solve();
@@ -243,6 +298,7 @@ impl<'a> Seeker<'a> {
                     .iter()
                     .any(|own| !catalogue.model[*own].picks.is_empty())
         };
+        goals.retain(|id| catalogue[*id].is_asked || !self.stops_early);
         goals.retain(|id| *id != catalogue.end && !has_an_effect(*id) && !may_pick(*id));
         goals
     }
@@ -266,6 +322,10 @@ impl<'a> Seeker<'a> {
     }
 
     fn induct(&mut self) {
+        let is_invariant =
+            |text: &String| self.inference.invariants.iter().any(|own| own.text == *text);
+        let kept = self.claimed.iter().filter(|own| is_invariant(&own.1)).map(|own| own.0);
+        self.settle(&Vec::from_iter(kept), &Proof::Induction);
         let (catalogue, mut goals) = (self.stepper.catalogue, self.refutable());
         goals.retain(|id| self.tried.insert(*id));
         let proved = self.by_induction(&goals, self.allowance(), |induction, id| {

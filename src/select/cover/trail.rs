@@ -135,7 +135,12 @@ impl Stepper<'_> {
             (live.demand(call.operation), self.matcher.most_timers(from.position.as_ref()));
         let mut watch = Watch { demand, sought, comparisons, most_timers, ..Watch::default() };
         match interpret::watched_step(&self.catalogue.model, &from.state, call, &mut watch) {
-            Err(_) if call.operation.0 >= self.plain.operations.len() => Attempt::Unfit,
+            Err(_)
+                if self.matcher.ignores_faults
+                    || call.operation.0 >= self.plain.operations.len() =>
+            {
+                Attempt::Unfit
+            }
             Err(_) => Attempt::Faulty,
             Ok(step) if step.response == Response::Unassumed => Attempt::Unfit,
             Ok(step) => self

@@ -20,7 +20,7 @@ impl Instrumenter<'_> {
     pub fn at_milestone(&mut self, milestone: Milestone, machine: &Expr) -> Post {
         let mut probes = self.milestone_probes(milestone, 0);
         let wishes = match milestone {
-            Milestone::Takes(transition) => self.scope.wishes.get(&transition),
+            Milestone::Takes(transition) => self.scope.wishes.at_transitions.get(&transition),
             Milestone::Enters(_) => None,
         };
         for wish in wishes.into_iter().flatten() {
@@ -63,13 +63,17 @@ impl Instrumenter<'_> {
         self.probing(vec![probe], span)
     }
 
-    pub fn at_measure(&mut self, Measure { kind, span, code, wanted }: &Measure) -> Post {
+    pub fn at_measure(&mut self, measure: &Measure) -> Post {
+        let probe = self.probe_of(measure);
+        self.probing(vec![probe], measure.span)
+    }
+
+    fn probe_of(&mut self, Measure { kind, span, code, wanted }: &Measure) -> Probe {
         let wanted = wanted.iter().map(|(what, value)| match value {
             Value::Boolean(holds) => (what.clone(), Wanted::Is(*holds)),
             _ => (what.clone(), Wanted::Between(value.clone(), Some(value.clone()))),
         });
-        let probe = self.measure(*kind, *span, code.clone(), wanted.collect());
-        self.probing(vec![probe], *span)
+        self.measure(*kind, *span, code.clone(), wanted.collect())
     }
 
     fn probing(&mut self, probes: Vec<Probe>, span: Span) -> Post {
@@ -141,6 +145,8 @@ impl Instrumenter<'_> {
                 .iter()
                 .for_each(|offer| probes.extend(self.sneak_paths(operation, offer)));
             probes.extend(self.refusals_in_abstract_states(operation));
+            let wishes = self.scope.wishes.at_calls.iter().filter(|own| own.0 == id);
+            probes.extend(wishes.map(|own| self.probe_of(&own.1)));
         }
         probes
     }

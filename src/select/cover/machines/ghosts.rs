@@ -8,16 +8,22 @@ use rustc_hash::FxHashMap;
 
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    Attribute, AttributeId, ChartId, Domain, Expr, Milestone, Model, ObjectId, Post, Rewriter,
-    Role, Slot, StateId, StateKind, Time, TransitionId, Value, build, spelled,
+    Attribute, AttributeId, ChartId, Domain, Expr, Measure, Milestone, Model, ObjectId,
+    OperationId, Post, Rewriter, Role, Slot, StateId, StateKind, Time, TransitionId, Value, build,
+    spelled,
 };
 use crate::source::Span;
 
 /// A round trip is named by so many of its last states.
 const NAMED_STATES: usize = 6;
 
-/// What is to hold when a transition fires.
-pub type Wishes = FxHashMap<TransitionId, Vec<Wish>>;
+#[derive(Default)]
+pub struct Wishes {
+    /// What is to hold when a transition fires.
+    pub at_transitions: FxHashMap<TransitionId, Vec<Wish>>,
+    /// What is to hold when a call is refused.
+    pub at_calls: Vec<(OperationId, Measure)>,
+}
 
 pub struct Wish {
     pub kind: GoalKind,
@@ -36,7 +42,7 @@ pub enum Condition {
 }
 
 /// Gives what to do after a milestone of a machine. It may use slots from the given one on.
-type Sequel<'a> = dyn Fn(Milestone, &Expr, Slot) -> Vec<Post> + 'a;
+pub type Sequel<'a> = dyn Fn(Milestone, &Expr, Slot) -> Vec<Post> + 'a;
 
 struct Follower<'a>(&'a Sequel<'a>, Slot);
 
@@ -52,7 +58,7 @@ impl Rewriter for Follower<'_> {
 }
 
 /// `initial` has the ghosts, each with its chart and the value that it starts with.
-fn follow(model: &mut Model, initial: &[(ChartId, AttributeId, Value)], sequel: &Sequel<'_>) {
+pub fn follow(model: &mut Model, initial: &[(ChartId, AttributeId, Value)], sequel: &Sequel<'_>) {
     let roots = Vec::from_iter(model.charts.iter().map(|chart| chart.root));
     let whole = |milestone, machine: &Expr, slot| {
         let own = initial.iter().filter(|ghost| milestone == Milestone::Enters(roots[ghost.0.0]));
@@ -67,7 +73,7 @@ fn follow(model: &mut Model, initial: &[(ChartId, AttributeId, Value)], sequel: 
     model.fixed = crate::model::Fixed::of(model);
 }
 
-fn add_ghost(
+pub fn add_ghost(
     model: &mut Model,
     region: StateId,
     domain: Domain,
@@ -122,7 +128,7 @@ pub fn add_pairs(model: &mut Model, transitions: &[TransitionId], wishes: &mut W
         });
         let Some(place) = regions.get_index_of(&region_of(model, source)) else { continue };
         let (kind, condition) = (GoalKind::TransitionPairs, Condition::Follows(ghosts[place].1));
-        wishes.entry(second).or_default().push(Wish {
+        wishes.at_transitions.entry(second).or_default().push(Wish {
             kind,
             span,
             condition,
@@ -243,7 +249,7 @@ pub fn add_round_trips(model: &mut Model, transitions: &[TransitionId], wishes: 
     {
         let what =
             format!("`{}` fires after the path {}", plain[id].title, tree.describe(&plain, leaf));
-        wishes.entry(id).or_default().extend(flag(leaf).map(|flag| Wish {
+        wishes.at_transitions.entry(id).or_default().extend(flag(leaf).map(|flag| Wish {
             kind: GoalKind::RoundTrips,
             span: plain[id].span,
             condition: Condition::IsOnPath(flag, unless_source(leaf, id)),

@@ -5,6 +5,7 @@ mod flow;
 mod ghosts;
 mod graph;
 mod inferred;
+mod leftovers;
 mod survey;
 mod tour;
 
@@ -53,6 +54,12 @@ pub fn prepared<'m>(
             ghosts::add_round_trips(own, &Vec::from_iter(seen), &mut wishes);
         }
     }
+    if kinds.contains(&GoalKind::SneakPaths)
+        && (!model.clock.timers.is_empty() || leftovers::losses(model).next().is_some())
+    {
+        leftovers::add_stopped_timers(prepared.to_mut());
+        leftovers::add_stale_calls(prepared.to_mut(), &mut wishes);
+    }
     (prepared, wishes)
 }
 
@@ -70,12 +77,14 @@ pub fn require_few_goals(model: &Model, block: &Block) -> Result<(), Box<Diagnos
         .map(|own| own.1 * own.1 * model.operations.len());
     let inferred = inferred.sum::<usize>();
     let count = |kind: &GoalKind| match kind {
-        GoalKind::SneakPaths => model
-            .operations
-            .iter()
-            .flat_map(|own| &own.offers)
-            .map(|offer| leaves[offer.chart.0])
-            .sum(),
+        GoalKind::SneakPaths => {
+            let offers = model.operations.iter().flat_map(|own| &own.offers);
+            let stopped =
+                model.clock.timers.iter().flat_map(|own| leftovers::stoppers(model, own.0));
+            let leftovers = stopped.map(drop).chain(leftovers::losses(model).map(drop));
+            offers.map(|offer| leaves[offer.chart.0]).sum::<usize>()
+                + leftovers.take(limits::STATE_GOALS + 1).count()
+        }
         GoalKind::TransitionPairs => {
             let next = |own: &crate::model::Transition| {
                 model

@@ -156,6 +156,7 @@ impl<'a> Induction<'a> {
             let touched: Vec<_> = (0..candidates.len())
                 .filter(|at| {
                     candidates[*at].attributes.iter().any(|id| writes.attributes.contains(id))
+                        || candidates[*at].counts_objects && !writes.classes.is_empty()
                 })
                 .collect();
             match (!touched.is_empty()).then(|| self.case(None, operation)) {
@@ -263,6 +264,23 @@ impl<'a> Induction<'a> {
         };
         premises.extend(own);
         Some(Case { call, stepped, premises, path, bare: OnceCell::new() })
+    }
+
+    /// Limits on work and size aside. There is no answer if the step is too large.
+    pub fn is_free_of_faults(&mut self, operation: OperationId) -> Option<bool> {
+        let (terms, model, mut path) = (self.terms, &self.catalogue.model, self.variables.clone());
+        let (call, inputs) = open_call(model, terms, operation, BOUNDS.collection, &mut path);
+        let manner =
+            Manner { unknowns: Some(&mut path), takes_one_round: true, ..Manner::default() };
+        let Stepped { merged, faults, doubt, .. } =
+            step(self.catalogue, terms, BOUNDS, &self.world, &call, manner)?;
+        let is_waiting = terms.and_not(self.is_waiting, Term::of(model.is_elapse(operation)));
+        let may_go_wrong = terms.any([faults, doubt, merged.may_stand_still]);
+        let premises =
+            self.invariants.iter().map(|own| own.1).chain(inputs.iter().map(|own| own.demands));
+        let wish =
+            [terms.not(is_waiting), merged.shows_a_fault(terms, &model[operation], may_go_wrong)];
+        Some(!self.solver.is_possible(&path, terms.all(premises.chain(wish))))
     }
 
     pub fn proves(&mut self, goal: &Goal) -> bool {

@@ -4,18 +4,42 @@ use rustc_hash::FxHashSet;
 
 use super::Induction;
 use super::invariants::{Candidate, candidates};
+use crate::select::cover::decide::Claim;
 use crate::select::cover::search::Knowledge;
 use crate::select::cover::trail::Stepper;
 use crate::solver::{self, Solver};
 use crate::term::Terms;
 
-#[derive(Default)]
+/// A class gets at most so many guesses, and more where claims are to be proved.
+const MOST_GUESSES: [usize; 2] = [150, 600];
+
 pub struct Inference {
+    /// These are guessed whatever the states that are known.
+    given: Vec<Candidate>,
+    most_guesses: usize,
     guessed: FxHashSet<String>,
     pub invariants: Vec<Candidate>,
 }
 
 impl Inference {
+    /// A written invariant holds between the timers of an `elapse` only if that is proved.
+    pub fn new(&Stepper { plain, catalogue, .. }: &Stepper<'_>) -> Self {
+        let waiting = plain.clock.elapse.map(|id| &catalogue.operations[id.0].writes);
+        let lapsing = plain
+            .invariants
+            .iter()
+            .filter(|own| waiting.is_some_and(|writes| own.reads.overlaps(writes)));
+        let (given, (guessed, invariants)) =
+            (lapsing.map(|own| Claim::of(own).candidate(plain)).collect(), Default::default());
+        Self { given, most_guesses: MOST_GUESSES[0], guessed, invariants }
+    }
+
+    pub fn claim(&mut self, claims: Vec<Candidate>) {
+        self.most_guesses = MOST_GUESSES[usize::from(!claims.is_empty())];
+        self.given.retain(|old| claims.iter().all(|new| new.text != old.text));
+        self.given.extend(claims);
+    }
+
     /// Guesses anew from the states that are known. Says whether that gave a new invariant.
     pub fn update(
         &mut self,
@@ -30,7 +54,8 @@ impl Inference {
             Vec::from_iter(knowledge.archive.values().chain(witnesses).map(|trail| &trail.state));
         let changing: Vec<_> =
             catalogue.operations.iter().flat_map(|each| each.writes.attributes.clone()).collect();
-        let (mut guesses, known) = (candidates(plain, &changing, &states), self.guessed.len());
+        let (mut guesses, known) = (self.given.clone(), self.guessed.len());
+        guesses.extend(candidates(plain, &changing, &states, self.most_guesses));
         self.guessed.extend(guesses.iter().map(|guess| guess.text.clone()));
         if self.guessed.len() == known {
             return false;

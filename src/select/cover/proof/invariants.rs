@@ -13,9 +13,8 @@ use crate::model::{
 use crate::select::cover::machines::values_of;
 use crate::source::Span;
 
-/// A class gets at most so many guesses, and they rest on at most so many of its objects.
-const MOST_GUESSES: usize = 150;
 const MOST_STATES: usize = 32;
+/// The guesses about a class rest on at most so many of its objects.
 const MOST_SAMPLES: usize = 1_500;
 
 /// A condition on each object of a class, which stands in the first slot.
@@ -25,6 +24,8 @@ pub struct Candidate {
     pub text: String,
     pub condition: Expr,
     pub attributes: Vec<AttributeId>,
+    /// Making or deleting an object may break it.
+    pub counts_objects: bool,
 }
 
 /// A piece of a guess, with its value in each sample.
@@ -37,7 +38,12 @@ struct Piece {
 }
 
 /// The first state is the initial one, in which every guess holds.
-pub fn candidates(model: &Model, changing: &[AttributeId], states: &[&State]) -> Vec<Candidate> {
+pub fn candidates(
+    model: &Model,
+    changing: &[AttributeId],
+    states: &[&State],
+    most: usize,
+) -> Vec<Candidate> {
     let mut all = Vec::new();
     for class in (0..model.classes.len()).map(ClassId) {
         let own: Vec<_> =
@@ -53,7 +59,7 @@ pub fn candidates(model: &Model, changing: &[AttributeId], states: &[&State]) ->
             .collect();
         if !samples.is_empty() && model.initial.instances(model, class).count() < MOST_SAMPLES {
             let (cases, measures) = pieces(model, &own, &samples);
-            all.extend(guesses(model, class, &cases, &measures).into_iter().take(MOST_GUESSES));
+            all.extend(guesses(model, class, &cases, &measures).into_iter().take(most));
         }
     }
     all
@@ -194,6 +200,7 @@ fn guesses(model: &Model, class: ClassId, cases: &[Piece], measures: &[Piece]) -
                 text: format!("`{text}`{owner}"),
                 condition,
                 attributes,
+                counts_objects: false,
             });
         }
     }

@@ -16,6 +16,7 @@ use crate::term::{Sort, Term, Terms};
 pub use exhaustion::exhaust;
 pub use induction::Induction;
 pub use inference::Inference;
+pub use invariants::Candidate;
 
 /// Unrolling further would seldom decide more, since what lies past any bound stays in doubt.
 const BOUNDS: Bounds = Bounds { collection: 3, depth: 4, timers: 4 };

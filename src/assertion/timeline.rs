@@ -1,0 +1,132 @@
+//! Plays events and waits to a watcher, whether or not the model would allow them.
+
+use super::{Runner, plain_value};
+use crate::interpret::{self, Call, Response};
+use crate::model::assertion::{Moment, Source, Watcher};
+use crate::model::{Decomposition, Model, OperationId, State, Value, spelled};
+
+#[derive(Clone)]
+pub struct Player<'m> {
+    runner: Runner<'m>,
+    /// Only a pattern needs these: the model's state, and the step that later messages belong to.
+    state: State,
+    open: Option<(OperationId, Value)>,
+}
+
+impl<'m> Player<'m> {
+    pub fn new(model: &'m Model, watcher: &'m Watcher) -> Self {
+        Self { runner: Runner::new(model, watcher), state: model.initial.clone(), open: None }
+    }
+
+    pub fn after(&self, moments: &[Moment]) -> Self {
+        let mut player = self.clone();
+        moments.iter().for_each(|moment| player.play(moment));
+        player
+    }
+
+    /// As it is if the timeline ends here.
+    pub fn finished(&self) -> Runner<'m> {
+        let mut player = self.clone();
+        player.end_step();
+        player.runner
+    }
+
+    pub fn fingerprint(&self) -> impl std::hash::Hash + Eq + use<> {
+        let state = self.runner.watcher().reads_state.then(|| self.state.clone());
+        (self.runner.fingerprint(), state, self.open.clone())
+    }
+
+    pub fn soonest(&self) -> Option<u128> {
+        self.runner.soonest()
+    }
+
+    fn play(&mut self, moment: &Moment) {
+        let follows_steps = self.runner.watcher().follows_steps();
+        match (moment, self.runner.model().clock.elapse) {
+            (Moment::Wait(ms), Some(elapse)) if follows_steps => self.play(&Moment::Event(
+                Source::Operation(elapse),
+                vec![Value::integer(*ms), Value::Null],
+                None,
+            )),
+            (Moment::Wait(ms), _) => self.runner.wait((*ms).into()),
+            (
+                Moment::Event(
+                    source @ (Source::Operation(id) | Source::Refusal(id)),
+                    values,
+                    result,
+                ),
+                _,
+            ) if follows_steps => {
+                self.end_step();
+                self.runner.event(*source, values, &self.state);
+                let own = (*source == Source::Operation(*id))
+                    .then(|| self.step_model(*id, values))
+                    .flatten();
+                self.open = Some((*id, result.clone().or(own).unwrap_or(Value::Null)));
+            }
+            (Moment::Event(source, values, _), _) => {
+                self.runner.event(*source, values, &self.state)
+            }
+        }
+    }
+
+    /// Gives the result. A call that the model does not accept leaves its state as it is.
+    fn step_model(&mut self, operation: OperationId, values: &[Value]) -> Option<Value> {
+        let (model, (actor, arguments)) = (self.runner.model(), values.split_last()?);
+        let picks =
+            model[operation].picks.iter().map(|pick| plain_value(model, &pick.input.domain));
+        let sender = if let Value::Object(id) = actor { Some(*id) } else { None };
+        let call =
+            Call { operation, sender, arguments: arguments.iter().cloned().chain(picks).collect() };
+        let step = interpret::step(model, &self.state, &call, Decomposition::None).ok()?;
+        let Response::Accepted(output) = step.response else { return None };
+        self.state = step.state;
+        output.result
+    }
+
+    fn end_step(&mut self) {
+        if let Some((operation, result)) = self.open.take() {
+            self.runner.event(Source::End(operation), &[result], &self.state);
+        }
+    }
+}
+
+/// As a scenario is written.
+pub fn describe(model: &Model, watcher: &Watcher, moments: &[Moment]) -> String {
+    let describe = |moment: &Moment| {
+        let (source, values, result) = match moment {
+            Moment::Wait(ms) => return duration((*ms).into()),
+            Moment::Event(source, values, result) => (*source, values, result),
+        };
+        let (name, word) = match source {
+            Source::Operation(id) | Source::Refusal(id) | Source::End(id) => {
+                (&model[id].name, "from")
+            }
+            Source::Message(id) => (&model[id].name, "to"),
+            Source::Symbol(id) => (&watcher.symbols[id], ""),
+        };
+        let (arguments, actor) = values.split_at(source.parameters(model).len());
+        let arguments = Vec::from_iter(arguments.iter().map(|own| model.show(own)));
+        let mut text = spelled(name);
+        text.extend((!arguments.is_empty()).then(|| format!("({})", arguments.join(", "))));
+        text.extend(
+            actor
+                .iter()
+                .filter(|own| **own != Value::Null)
+                .map(|own| format!(" {word} {}", model.show(own))),
+        );
+        text.extend(result.iter().map(|own| format!(" returns {}", model.show(own))));
+        text + if matches!(source, Source::Refusal(_)) { " refused" } else { "" }
+    };
+    Vec::from_iter(moments.iter().map(describe)).join(" ; ")
+}
+
+/// In the largest unit that is exact, though seconds serve up to two minutes.
+pub fn duration(ms: u128) -> String {
+    let units = [(86_400_000, "d", 1), (3_600_000, "h", 1), (60_000, "min", 2), (1_000, "s", 0)];
+    match units.into_iter().find(|(unit, _, least)| ms.is_multiple_of(*unit) && ms / unit >= *least)
+    {
+        Some((unit, name, _)) => format!("{}{name}", ms / unit),
+        None => format!("{ms}ms"),
+    }
+}

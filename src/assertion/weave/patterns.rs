@@ -1,0 +1,192 @@
+//! The goals of `cover: assertions`: the patterns of validation, as the model can show them.
+//!
+//! An interval lasts from the trigger until the run leaves the triggered places without failing. Where
+//! the trigger is an event, that event is the whole interval.
+
+use super::{Weaver, add_attribute};
+use crate::assertion::validation::Kind;
+use crate::model::assertion::{Assertion, Cause, PlaceKind, Source};
+use crate::model::hypothesis::GoalKind;
+use crate::model::{AttributeId, Domain, Expr, Measure, Name, Post, Role, Value, build};
+
+/// What a run remembers of the intervals so far.
+#[derive(Clone)]
+pub struct Tally {
+    name: Name,
+    has_closed: AttributeId,
+    /// The last event, counted from 1 among the watcher's forms.
+    last: AttributeId,
+    has_repeated: AttributeId,
+    has_waited: AttributeId,
+    has_overlapped: AttributeId,
+}
+
+impl Tally {
+    pub(super) fn new(weaver: &mut Weaver<'_>, assertion: &Assertion) -> Self {
+        let mut add = |name: &str, domain, initial| {
+            add_attribute(
+                &mut weaver.model,
+                (format!("the assertion's {name}"), weaver.span),
+                domain,
+                Role::Written,
+                initial,
+            )
+        };
+        let last = add("last event", Domain::Integer, Value::integer(0));
+        let [has_closed, has_repeated, has_waited, has_overlapped] =
+            ["earlier interval", "repetition", "wait", "overlap"]
+                .map(|name| add(name, Domain::Boolean, Value::Boolean(false)));
+        Self {
+            name: assertion.name.clone(),
+            has_closed,
+            last,
+            has_repeated,
+            has_waited,
+            has_overlapped,
+        }
+    }
+}
+
+impl Kind {
+    pub fn goal(self, assertion: &str) -> String {
+        let what = match self {
+            Self::Success => "is triggered and met",
+            Self::Failure => "fails",
+            Self::Repetition => "is met though an event comes twice in a row",
+            Self::Multiple => "is triggered and met once more",
+            Self::Overlapping => "is triggered again while it is open, and met",
+        };
+        format!("{}: `{assertion}` {what}", self.name())
+    }
+}
+
+impl Weaver<'_> {
+    /// Each with what has to be so when an interval closes.
+    fn patterns(&self, tally: &Tally) -> Vec<(Kind, Expr)> {
+        let can_overlap = !self.timers.is_empty() && self.watcher.trigger.is_none();
+        let all = [
+            Some((Kind::Success, self.truth(true))),
+            Some((Kind::Repetition, self.read(tally.has_repeated))),
+            Some((Kind::Multiple, self.read(tally.has_closed))),
+            can_overlap.then(|| (Kind::Overlapping, self.read(tally.has_overlapped))),
+        ];
+        all.into_iter().flatten().filter(|_| self.watcher.has_trigger()).collect()
+    }
+
+    fn measure(&self, kind: GoalKind, what: String, distance: Expr) -> Post {
+        Post::Measure(
+            Measure {
+                kind,
+                span: self.span,
+                code: distance,
+                wanted: vec![(what, Value::integer(0))],
+            }
+            .into(),
+        )
+    }
+
+    fn is_open(&self) -> Expr {
+        let places = self.watcher.places.iter().enumerate().filter(|own| own.1.is_triggered);
+        build::any(places.map(|own| self.is_at(own.0))).unwrap_or(self.truth(false))
+    }
+
+    /// Tells the search, at the end of a step, how near it is.
+    pub(super) fn distances(&self) -> Post {
+        let graded = |is_near: Expr, least: usize| {
+            build::conditional(is_near, self.number(least), self.number(least + 1))
+        };
+        // No block asks for goals of this kind, so they only lead the way.
+        let places = (0..self.watcher.places.len().min(32)).map(|place| {
+            self.measure(GoalKind::Overlaps, format!("place {place}"), graded(self.is_at(place), 0))
+        });
+        let mut posts = Vec::from_iter(places);
+        let Some(tally) = &self.tally else { return Post::Sequence(posts) };
+        for (kind, is_ready) in
+            self.patterns(tally).into_iter().chain([(Kind::Failure, self.truth(true))])
+        {
+            let distance =
+                build::conditional(is_ready, graded(self.is_open(), 1), graded(self.is_open(), 3));
+            posts.push(self.measure(GoalKind::Assertions, kind.goal(&tally.name), distance));
+        }
+        Post::Sequence(posts)
+    }
+
+    pub(super) fn before_event(&self, source: Source, letters: &[Expr]) -> Post {
+        let (Some(tally), watcher) = (&self.tally, self.watcher) else { return Post::NOTHING };
+        if watcher.follows_steps() && !matches!(source, Source::Operation(_)) {
+            return Post::NOTHING;
+        }
+        let own =
+            self.number(1 + watcher.forms().position(|own| own.1.source == source).unwrap_or(0));
+        let has_repeated =
+            self.read(tally.has_repeated).or(self.read(tally.last).equals(own.clone()));
+        let noted = Post::Sequence(vec![
+            self.store(tally.has_repeated, has_repeated),
+            self.store(tally.last, own),
+        ]);
+        let closed = watcher
+            .places
+            .iter()
+            .filter(|place| !place.is_triggered)
+            .flat_map(|place| &place.edges);
+        let opening =
+            closed.filter(|edge| watcher.places[edge.target].is_triggered).filter_map(|edge| {
+                match edge.cause {
+                    Cause::Letter(letter) => Some(letters[letter].clone()),
+                    Cause::Start | Cause::Timer(_) => None,
+                }
+            });
+        let overlaps = build::any(opening).map(|opens| opens.and(self.read(tally.has_waited)));
+        let overlap = overlaps
+            .map(|own| build::when(own, self.store(tally.has_overlapped, self.truth(true))));
+        let noted = build::any(letters.iter().cloned()).map(|is_any| build::when(is_any, noted));
+        Post::Sequence(noted.into_iter().chain(overlap).collect())
+    }
+
+    pub(super) fn while_time_passes(&self, passed: &Expr) -> Post {
+        let Some(tally) = &self.tally else { return Post::NOTHING };
+        let waits = self.is_open().and(self.number(1).at_most(passed.clone()));
+        build::when(waits, self.store(tally.has_waited, self.truth(true)))
+    }
+
+    pub(super) fn along_edge(&self, from: usize, to: usize) -> Post {
+        let (Some(tally), [from, to]) =
+            (&self.tally, [from, to].map(|own| &self.watcher.places[own]))
+        else {
+            return Post::NOTHING;
+        };
+        match to.kind {
+            PlaceKind::Error => {
+                self.measure(GoalKind::Assertions, Kind::Failure.goal(&tally.name), self.number(0))
+            }
+            _ if from.is_triggered && !to.is_triggered => {
+                Post::Sequence(vec![self.closing(tally), self.store(tally.last, self.number(0))])
+            }
+            _ => Post::NOTHING,
+        }
+    }
+
+    pub(super) fn after_trigger(&self) -> Post {
+        let Some(tally) = &self.tally else { return Post::NOTHING };
+        let errors =
+            self.watcher.places.iter().enumerate().filter(|own| own.1.kind == PlaceKind::Error);
+        let has_failed =
+            build::any(errors.map(|own| self.is_at(own.0))).unwrap_or(self.truth(false));
+        build::when(has_failed.negated(), self.closing(tally))
+    }
+
+    fn closing(&self, tally: &Tally) -> Post {
+        let goals = self.patterns(tally).into_iter().map(|(kind, is_ready)| {
+            self.measure(
+                GoalKind::Assertions,
+                kind.goal(&tally.name),
+                build::conditional(is_ready, self.number(0), self.number(3)),
+            )
+        });
+        let cleared = [tally.has_repeated, tally.has_waited, tally.has_overlapped]
+            .map(|own| self.store(own, self.truth(false)));
+        Post::Sequence(
+            goals.chain(cleared).chain([self.store(tally.has_closed, self.truth(true))]).collect(),
+        )
+    }
+}

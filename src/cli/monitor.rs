@@ -1,0 +1,114 @@
+//! `mbtgen monitor`: judges a recorded trace.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use clap::Args;
+use serde_json::json;
+
+use super::arguments::{Limits, Settings};
+use super::{Outcome, Status, load, output, print};
+use crate::check::Checker;
+use crate::diagnostic::{Diagnostic, counted};
+use crate::model::Model;
+use crate::model::assertion::Verdict;
+use crate::monitor::{self, Finding, Stop, Stream};
+use crate::run::{answer, words};
+use crate::suite::format::Json;
+
+#[derive(Args)]
+pub struct Monitor {
+    /// The spec
+    #[arg(long, value_name = "FILE")]
+    spec: PathBuf,
+    /// The trace, in JSON Lines; `-` for standard input
+    #[arg(default_value = "-")]
+    trace: PathBuf,
+    /// Hypotheses whose `oracle` block says how answers are compared
+    #[arg(long, value_name = "FILE")]
+    hyp: Option<PathBuf>,
+    /// Write a JSON report
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Start the clock at the first `at`, as for timestamps of a calendar
+    #[arg(long)]
+    relative: bool,
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+pub fn run(checker: &mut Checker, arguments: &Monitor) -> Outcome {
+    let inputs = [&arguments.spec, &arguments.trace].into_iter().chain(&arguments.hyp);
+    output::require_own_reports(inputs, &arguments.json)?;
+    load::spec(checker, &arguments.spec, &arguments.settings)?;
+    let (blocks, _) =
+        load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
+    let (model, rules) = (Arc::new(checker.model.clone()), &blocks[0].oracle);
+    let (name, input) = open(&arguments.trace);
+    let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
+    let mut stream = input
+        .and_then(|input| Stream::new(input, model.clone(), ignored))
+        .map_err(|error| Diagnostic::unplaced(format!("cannot read `{name}`: {error}")))?;
+    let mut monitor = monitor::Monitor::new(
+        &model,
+        rules,
+        arguments.limits.options(&arguments.settings),
+        arguments.relative,
+    );
+    let mut printed = Ok(());
+    let findings =
+        monitor.judge(&mut stream, &mut |place, Finding { verdict, reason, line, .. }| {
+            let line = line.map_or(String::new(), |number| format!("in line {number}, "));
+            let text = words::printable(&format!("{}: {line}{reason}", name_of(&model, place)));
+            printed = std::mem::replace(&mut printed, Ok(()))
+                .and(print(|out| writeln!(out, "{:8} {text}", verdict.name())));
+        });
+    let findings = findings.map_err(|stop| match stop {
+        Stop::BadLine(number, why) => Diagnostic::unplaced(words::printable(&format!("{name}:{number}: {why}")))
+            .help("each line is like {\"op\": \"…\", \"args\": {…}, \"saw\": {\"messages\": […]}}, and may have an \"at\""),
+        Stop::SpecFault(number, error) => error.note(format!("shown by {name}:{number}")),
+    })?;
+    arguments
+        .json
+        .iter()
+        .try_for_each(|path| output::replace(path, &record(&model, &findings, monitor.steps)))?;
+    printed.and(print(|out| writeln!(out, "\njudged {}", counted(monitor.steps, "step"))))?;
+    let has = |verdict| findings.iter().any(|own| own.verdict == verdict);
+    Ok(match (has(Verdict::Fails), has(Verdict::Unknown)) {
+        (true, _) => Status::Failed,
+        (_, true) => Status::Inconclusive,
+        _ => Status::Well,
+    })
+}
+
+fn open(path: &Path) -> (String, std::io::Result<Box<dyn Read + Send>>) {
+    match path.as_os_str() == "-" {
+        true => ("standard input".to_owned(), Ok(Box::new(std::io::stdin()))),
+        false => {
+            (path.display().to_string(), std::fs::File::open(path).map(|file| Box::new(file) as _))
+        }
+    }
+}
+
+fn name_of(model: &Model, place: usize) -> &str {
+    place.checked_sub(1).map_or(monitor::MODEL, |own| &model.claims.assertions[own].name)
+}
+
+fn record(model: &Model, findings: &[Finding], steps: usize) -> String {
+    let results = findings.iter().enumerate().map(|(place, own)| {
+        json!({
+            "name": name_of(model, place),
+            "kind": if place == 0 { "model" } else { "assertion" },
+            "verdict": own.verdict,
+            "vacuous": own.is_vacuous,
+            "reason": own.reason,
+            "trace_line": own.line,
+            "witness": Json::from_iter(own.witness.iter().filter_map(|text| answer::object(text).ok())),
+        })
+    });
+    let record = json!({ "format": "mbtgen-verdicts/1", "system": model.system_name(), "steps": steps, "results": Json::from_iter(results) });
+    format!("{record:#}\n")
+}

@@ -1,0 +1,149 @@
+//! `mbtgen validate`: shows what assertions mean, for their authors to check.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Outcome, Status, load, print};
+use crate::assertion::timeline::{Player, describe};
+use crate::assertion::validation::{self, Kind, Search};
+use crate::assertion::{End, LIBRARY};
+use crate::check::Checker;
+use crate::diagnostic::{Diagnostic, counted, listed};
+use crate::model::assertion::{Assertion, Moment, Verdict};
+use crate::model::{Model, spelled};
+
+#[derive(Args)]
+pub struct Validate {
+    /// The spec
+    #[arg(long, value_name = "FILE", required_unless_present = "library")]
+    spec: Option<PathBuf>,
+    /// The assertion to show [default: all]
+    name: Option<String>,
+    /// Print the shortest scenario that tells the assertion from this one
+    #[arg(long, value_name = "NAME", requires = "name")]
+    against: Option<String>,
+    /// Print the charts of the assertion library
+    #[arg(long, exclusive = true)]
+    library: bool,
+    /// Give a constant of the spec another value
+    #[arg(long, value_name = "NAME=EXPR")]
+    set: Vec<String>,
+}
+
+pub fn run(checker: &mut Checker, arguments: &Validate) -> Outcome {
+    let Some(path) = &arguments.spec else {
+        return print(|out| write!(out, "{LIBRARY}")).map(|()| Status::Well);
+    };
+    load::spec(checker, path, &super::arguments::Settings { set: arguments.set.clone(), seed: 0 })?;
+    load::finish(checker)?;
+    let (model, all) = (&checker.model, &checker.model.claims.assertions);
+    if all.is_empty() {
+        let error = Diagnostic::error(checker.system_span(), "this spec has no assertion");
+        return Err(error
+            .help("add one: `assertion Reply: whenever request then response within 30s`")
+            .into());
+    }
+    let named = |name: &String| {
+        all.iter().find(|own| *own.name == **name).ok_or_else(|| {
+            let names = Vec::from_iter(all.iter().map(|own| &*own.name));
+            let error = Diagnostic::unplaced(format!("the spec has no assertion `{name}`"));
+            Box::new(error.help(format!("it has {}", listed(&names, "and"))).suggest(name, names))
+        })
+    };
+    let (first, second) = (
+        arguments.name.as_ref().map(named).transpose()?,
+        arguments.against.as_ref().map(named).transpose()?,
+    );
+    let mut status = Status::Well;
+    print(|out| {
+        let is_whole = match first.zip(second) {
+            Some(pair) => difference(out, model, pair.into())?,
+            None => {
+                let mut shown = first.map_or(&all[..], std::slice::from_ref).iter().enumerate();
+                shown.try_fold(true, |is_whole, (place, own)| {
+                    write!(out, "{}", if place == 0 { "" } else { "\n" })?;
+                    Ok::<_, io::Error>(scenarios(out, model, own)? && is_whole)
+                })?
+            }
+        };
+        status = if is_whole { Status::Well } else { Status::Inconclusive };
+        Ok(())
+    })?;
+    Ok(status)
+}
+
+/// They are printed as they are written, so that an author can keep them. Says whether one fails.
+fn scenarios(out: &mut dyn Write, model: &Model, assertion: &Assertion) -> io::Result<bool> {
+    let all = validation::scenarios(model, &assertion.watcher);
+    writeln!(out, "assertion {}: {} {{", spelled(&assertion.name), assertion.text)?;
+    for kind in Kind::ALL {
+        let own = Vec::from_iter(all.iter().filter(|own| own.0 == kind));
+        writeln!(
+            out,
+            "  -- {}{}",
+            kind.name(),
+            if own.is_empty() { ": none was found" } else { "" }
+        )?;
+        for (_, timeline) in own {
+            let (verdict, why) = judged(model, assertion, timeline);
+            let comment = why.map_or(String::new(), |why| format!("  -- {why}"));
+            writeln!(
+                out,
+                "  {:8} {}{comment}",
+                format!("{}:", verdict.name()),
+                describe(model, &assertion.watcher, timeline)
+            )?;
+        }
+    }
+    writeln!(out, "}}")?;
+    Ok(all.iter().any(|own| own.0 == Kind::Failure))
+}
+
+fn judged(model: &Model, assertion: &Assertion, timeline: &[Moment]) -> (Verdict, Option<String>) {
+    let runner = Player::new(model, &assertion.watcher).after(timeline).finished();
+    let why = match &runner.end {
+        Some(End::Failed { .. }) => runner.failure().filter(|_| assertion.pattern.is_none()),
+        Some(End::Undefined(_)) => Some("its chart has no value for something".to_owned()),
+        Some(End::Blind(why)) => Some((*why).to_owned()),
+        None if runner.is_vacuous() => Some("it is not triggered".to_owned()),
+        None => (runner.verdict() == Verdict::Unknown).then(|| "it is still open".to_owned()),
+    };
+    (runner.verdict(), why)
+}
+
+/// Says whether that is decided.
+fn difference(out: &mut dyn Write, model: &Model, pair: [&Assertion; 2]) -> io::Result<bool> {
+    let ([first, second], watchers) = (pair.map(|own| &own.name), pair.map(|own| &*own.watcher));
+    match validation::distinguish(model, watchers) {
+        Search::Found(timeline) => {
+            writeln!(out, "{}", describe(model, watchers[0], &timeline))?;
+            for assertion in pair {
+                let (verdict, why) = judged(model, assertion, &timeline);
+                writeln!(
+                    out,
+                    "  {:8} {}{}",
+                    verdict.name(),
+                    assertion.name,
+                    why.map_or(String::new(), |why| format!(": {why}"))
+                )?;
+            }
+            Ok(true)
+        }
+        Search::Missed { is_exhausted: true, .. }
+            if watchers.iter().all(|own| validation::sees_only_names(model, own)) =>
+        {
+            writeln!(out, "`{first}` and `{second}` have the same verdict on every scenario")
+                .map(|()| true)
+        }
+        Search::Missed { length, .. } => {
+            let length = counted(length, "step");
+            writeln!(
+                out,
+                "no scenario of up to {length} was found that tells `{first}` from `{second}`; only some waits and arguments were tried, so that is no proof"
+            )?;
+            Ok(false)
+        }
+    }
+}
