@@ -154,8 +154,14 @@ impl Executor<'_> {
     }
 
     fn demand(&mut self, condition: &Expr) -> Stopped<()> {
-        let (value, _) = self.doubted(condition)?;
-        self.fault(self.terms.not(self.algebra.truth(&value).holds))
+        let (terms, (value, doubt)) = (self.terms, self.doubted(condition)?);
+        let fails = terms.not(self.algebra.truth(&value).holds);
+        if self.watch.doubt.is_some() && !self.has_picks {
+            let is_sure =
+                terms.and_not(terms.and(self.guard, fails), terms.or(doubt, self.branch_doubt));
+            self.watch.sure_faults.push(is_sure);
+        }
+        self.fault(fails)
     }
 
     /// Past the bounds it is not known whether the post runs, so all that it could do is in doubt.
@@ -249,7 +255,8 @@ impl Executor<'_> {
         };
         self.doubt_effects(body, terms.or(doubt, terms.and(self.guard, list.goes_on)));
         self.charge(list.items.len())?;
-        let first = self.output.messages.len();
+        let (first, outer) = (self.output.messages.len(), self.branch_doubt);
+        self.branch_doubt = terms.or(outer, doubt);
         self.without_decisions(|executor| {
             list.items.iter().try_for_each(|(guard, item)| {
                 executor.bind(element, (item.clone(), doubt));
@@ -258,6 +265,7 @@ impl Executor<'_> {
                     .map(drop)
             })
         })?;
+        self.branch_doubt = outer;
         if !list.kind.is_ordered() && list.items.len() > 1 {
             self.output.any_order.retain(|inner| inner.start < first);
             self.output.any_order.push(first..self.output.messages.len());

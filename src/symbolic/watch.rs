@@ -13,6 +13,8 @@ pub struct Watch<'a> {
     pub notes: Vec<Note>,
     /// Where this holds, anything about the step may be wrong.
     pub doubt: Option<Term>,
+    /// These are faults whatever is in doubt.
+    pub sure_faults: Vec<Term>,
     pub(super) is_probing: bool,
 }
 

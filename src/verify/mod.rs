@@ -1,5 +1,6 @@
 //! Decides what a spec says about itself: invariants, faults, properties and assertions.
 
+mod nulls;
 mod scenarios;
 mod sequences;
 
@@ -45,8 +46,11 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
     // An invariant that is checked would end each run that breaks it, and hide the others.
     let unchecked = Model { invariants: Vec::new(), ..model.clone() };
     let inquiry = Inquiry { model: &unchecked, sources, options, depth, lemmas: &[] };
+    let flow = nulls::Flow::of(model);
+    let (plain, others): (Vec<_>, Vec<_>) =
+        model.invariants.iter().partition(|own| flow.keeps(own));
     let (invariants, properties) =
-        (Vec::from_iter(model.invariants.iter().map(Claim::of)), claims_of_properties(model));
+        (Vec::from_iter(others.iter().copied().map(Claim::of)), claims_of_properties(model));
     let (claims, count) = ([&invariants[..], &properties].concat(), invariants.len());
     let mut findings = inquiry.decide(&claims, true);
     let faults = faults(&unchecked, options, findings.pop().unwrap_or_default());
@@ -58,10 +62,16 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
     if findings.iter().any(|own| own.counterexample.is_some()) && !properties.is_empty() {
         of_properties = inquiry.decide(&properties, false);
     }
-    let invariants = model.invariants.iter().zip(findings).map(|(own, finding)| {
-        let name = own.name.as_deref().unwrap_or(&own.title);
-        Decision::new((name, "invariant", own.span), Sought::Counterexample, finding)
-    });
+    let invariants = others
+        .into_iter()
+        .zip(findings)
+        .chain(plain.into_iter().map(|own| {
+            (own, Finding { proof: Some(nulls::PROOF.to_owned()), ..Finding::default() })
+        }))
+        .map(|(own, finding)| {
+            let name = own.name.as_deref().unwrap_or(&own.title);
+            Decision::new((name, "invariant", own.span), Sought::Counterexample, finding)
+        });
     let (mut all, mut findings) = (Vec::from_iter(invariants), of_properties.into_iter());
     for property in &model.claims.properties {
         let (head, mut next) =

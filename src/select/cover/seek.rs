@@ -12,6 +12,7 @@ use super::search::{Crowd, LANES, Search};
 use super::solve::Solving;
 use super::trail::{Stepper, Trail};
 use crate::interpret::Call;
+use crate::model::{Domain, Role};
 use crate::select::Options;
 use crate::select::values::StringPlaces;
 use crate::solver::{self, Solver};
@@ -123,17 +124,26 @@ impl<'a> Seeker<'a> {
         if !self.is_content() {
             self.pursue();
         }
-        if self.faults().is_empty() && !self.is_content() {
-            self.inference.update(
-                self.stepper,
-                &self.search.knowledge,
-                self.options.effort,
-                self.allowance(),
-            );
+        let collection = self.options.bounds.collection;
+        let has_collections = self.stepper.plain.attributes.iter().any(|own| {
+            own.role == Role::Written
+                && own.domain.contains(&|part| matches!(part, Domain::Collection(..)))
+        });
+        let wider =
+            (has_collections && (seeks_faults || !self.claimed.is_empty())).then_some(collection);
+        for wider in
+            [None].into_iter().chain(wider.filter(|own| *own > proof::BOUNDS.collection).map(Some))
+        {
+            if !self.faults().is_empty() || self.is_content() {
+                return;
+            }
+            wider.into_iter().for_each(|collection| self.inference.widen(collection));
+            let (effort, allowance) = (self.options.effort, self.allowance());
+            self.inference.update(self.stepper, &self.search.knowledge, effort, allowance);
             self.tried.clear();
             self.induct();
-            self.exhaust(true);
         }
+        self.exhaust(true);
     }
 
     fn is_content(&self) -> bool {
@@ -144,11 +154,15 @@ impl<'a> Seeker<'a> {
     pub fn rules_out_faults(&self) -> bool {
         let (Stepper { catalogue, plain, .. }, (effort, allowance)) =
             (*self.stepper, (self.options.effort, self.allowance()));
-        let inferred = &self.inference.invariants;
+        let (inferred, bounds) = (&self.inference.invariants, self.inference.bounds);
         solver::in_new_context(|| {
             let terms = &Terms::default();
-            let mut induction =
-                Induction::new(catalogue, plain, Solver::thrifty(terms, effort, allowance), &[]);
+            let mut induction = Induction::new(
+                catalogue,
+                plain,
+                (Solver::thrifty(terms, effort, allowance), bounds),
+                &[],
+            );
             induction.assume(inferred);
             plain.operation_ids().all(|id| induction.is_free_of_faults(id) == Some(true))
         })
@@ -298,7 +312,7 @@ impl<'a> Seeker<'a> {
                     .iter()
                     .any(|own| !catalogue.model[*own].picks.is_empty())
         };
-        goals.retain(|id| catalogue[*id].is_asked || !self.stops_early);
+        goals.retain(|id| catalogue[*id].is_asked || !self.stops_early && self.claimed.is_empty());
         goals.retain(|id| *id != catalogue.end && !has_an_effect(*id) && !may_pick(*id));
         goals
     }
@@ -342,7 +356,7 @@ impl<'a> Seeker<'a> {
     ) -> Vec<T> {
         let (Stepper { catalogue, plain, .. }, effort, inferred) =
             (*self.stepper, self.options.effort, &self.inference.invariants);
-        let mut goals = goals.to_vec();
+        let (mut goals, bounds) = (goals.to_vec(), self.inference.bounds);
         goals.sort_by_key(|id| match catalogue[*id].aim {
             Aim::Pair(first, _) => Some(catalogue.paths[first.0].operation),
             _ => catalogue[*id].operations.first().copied(),
@@ -350,7 +364,7 @@ impl<'a> Seeker<'a> {
         let lanes = goals.chunks(goals.len().div_ceil(lanes_for(goals.len())).max(1)).collect();
         in_solver_lanes(lanes, |terms, goals| {
             let solver = Solver::thrifty(terms, effort, allowance);
-            let mut induction = Induction::new(catalogue, plain, solver, goals);
+            let mut induction = Induction::new(catalogue, plain, (solver, bounds), goals);
             induction.assume(inferred);
             goals.iter().filter_map(|id| work(&mut induction, *id)).collect()
         })

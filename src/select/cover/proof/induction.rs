@@ -10,14 +10,14 @@ use rustc_hash::FxHashMap;
 
 use super::invariants::Candidate;
 use super::world::any_state;
-use super::{BOUNDS, Manner, Open, Stepped, step};
+use super::{Manner, Open, Stepped, step};
 use crate::model::{ExprKind, Invariant, OperationId, Post, Value};
 use crate::select::cover::formulas::{
     answers_differ, open_call, states_differ, takes, ways_to_meet,
 };
 use crate::select::cover::goals::{Aim, Catalogue, Goal, GoalId, Mutant, PathId};
 use crate::solver::{Answer, Path, Solver};
-use crate::symbolic::{Algebra, Call, Executor, Symbolic, World};
+use crate::symbolic::{Algebra, Bounds, Call, Executor, Symbolic, World};
 use crate::term::{Sort, Term, Terms};
 
 /// Something that is assumed, with the words for it. Those without words are never left out.
@@ -27,6 +27,7 @@ pub struct Induction<'a> {
     catalogue: &'a Catalogue,
     terms: &'a Terms,
     solver: Solver<'a>,
+    bounds: Bounds,
     demand: Vec<bool>,
     world: World,
     /// Has every variable of the world, and no facts.
@@ -53,16 +54,17 @@ impl<'a> Induction<'a> {
     pub fn new(
         catalogue: &'a Catalogue,
         plain: &crate::model::Model,
-        solver: Solver<'a>,
+        (solver, bounds): (Solver<'a>, Bounds),
         goals: &[GoalId],
     ) -> Self {
         let (terms, mut variables) = (solver.terms(), Path::default());
-        let (world, demands) = any_state(plain, terms, &mut variables);
+        let (world, demands) = any_state(plain, terms, bounds.collection, &mut variables);
         let waiting = plain.clock.elapse.map(|id| &catalogue.operations[id.0].writes);
         let is_waiting =
             waiting.map_or(Term::FALSE, |_| variables.new_variable(terms, Sort::Boolean, None));
         let mut own = Self {
             is_waiting,
+            bounds,
             catalogue,
             terms,
             solver,
@@ -88,7 +90,7 @@ impl<'a> Induction<'a> {
     fn keeps(&self, check: &Post) -> Term {
         let (terms, model) = (self.terms, &self.catalogue.model);
         let satisfies = |check: &Post, subject: Vec<_>| {
-            Executor::new(model, terms, BOUNDS, &self.world, &mut Open { terms, facts: None })
+            Executor::new(model, terms, self.bounds, &self.world, &mut Open { terms, facts: None })
                 .satisfies(check, subject)
         };
         let Post::ForAll { source, body, .. } = check else { return satisfies(check, Vec::new()) };
@@ -116,7 +118,7 @@ impl<'a> Induction<'a> {
         let each = objects.map(|(id, object)| {
             let subject = vec![(Symbolic::Known(Value::Object(id)), Term::FALSE)];
             let value =
-                Executor::new(model, terms, BOUNDS, world, &mut Open { terms, facts: None })
+                Executor::new(model, terms, self.bounds, world, &mut Open { terms, facts: None })
                     .formula(&candidate.condition, subject);
             let (holds, doubt) = value.map_or((Term::FALSE, Term::TRUE), |(value, doubt)| {
                 (Algebra::new(terms).truth(&value).holds, doubt)
@@ -218,11 +220,11 @@ impl<'a> Induction<'a> {
             Some(first) => (&first.stepped.world, first.path.clone()?, first.premises.clone()),
             None => (&self.world, self.variables.clone(), Vec::new()),
         };
-        let (call, inputs) = open_call(model, terms, operation, BOUNDS.collection, &mut path);
+        let (call, inputs) = open_call(model, terms, operation, self.bounds.collection, &mut path);
         let stepped = step(
             self.catalogue,
             terms,
-            BOUNDS,
+            self.bounds,
             world,
             &call,
             Manner {
@@ -269,11 +271,11 @@ impl<'a> Induction<'a> {
     /// Limits on work and size aside. There is no answer if the step is too large.
     pub fn is_free_of_faults(&mut self, operation: OperationId) -> Option<bool> {
         let (terms, model, mut path) = (self.terms, &self.catalogue.model, self.variables.clone());
-        let (call, inputs) = open_call(model, terms, operation, BOUNDS.collection, &mut path);
+        let (call, inputs) = open_call(model, terms, operation, self.bounds.collection, &mut path);
         let manner =
             Manner { unknowns: Some(&mut path), takes_one_round: true, ..Manner::default() };
         let Stepped { merged, faults, doubt, .. } =
-            step(self.catalogue, terms, BOUNDS, &self.world, &call, manner)?;
+            step(self.catalogue, terms, self.bounds, &self.world, &call, manner)?;
         let is_waiting = terms.and_not(self.is_waiting, Term::of(model.is_elapse(operation)));
         let may_go_wrong = terms.any([faults, doubt, merged.may_stand_still]);
         let premises =
@@ -414,12 +416,12 @@ impl<'a> Induction<'a> {
     /// That the mutant's step may differ from the model's, in its answer or in the state after it.
     fn has_an_effect(&mut self, case: &Case, mutant: &Mutant) -> Option<Term> {
         let (terms, mut algebra) = (self.terms, Algebra::new(self.terms));
-        let (catalogue, world) = (self.catalogue, self.world.clone());
+        let (catalogue, world, bounds) = (self.catalogue, self.world.clone(), self.bounds);
         let run = |mutant| {
             step(
                 catalogue,
                 terms,
-                BOUNDS,
+                bounds,
                 &world,
                 &case.call,
                 Manner { mutant, takes_one_round: true, ..Manner::default() },

@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Induction;
 use super::invariants::{Candidate, candidates};
+use super::{BOUNDS, Induction};
 use crate::select::cover::decide::Claim;
 use crate::select::cover::search::Knowledge;
 use crate::select::cover::trail::Stepper;
 use crate::solver::{self, Solver};
+use crate::symbolic::Bounds;
 use crate::term::Terms;
 
 /// A class gets at most so many guesses, and more where claims are to be proved.
@@ -17,6 +18,7 @@ pub struct Inference {
     /// These are guessed whatever the states that are known.
     given: Vec<Candidate>,
     most_guesses: usize,
+    pub bounds: Bounds,
     guessed: FxHashSet<String>,
     pub invariants: Vec<Candidate>,
 }
@@ -31,13 +33,19 @@ impl Inference {
             .filter(|own| waiting.is_some_and(|writes| own.reads.overlaps(writes)));
         let (given, (guessed, invariants)) =
             (lapsing.map(|own| Claim::of(own).candidate(plain)).collect(), Default::default());
-        Self { given, most_guesses: MOST_GUESSES[0], guessed, invariants }
+        Self { given, most_guesses: MOST_GUESSES[0], bounds: BOUNDS, guessed, invariants }
     }
 
     pub fn claim(&mut self, claims: Vec<Candidate>) {
         self.most_guesses = MOST_GUESSES[usize::from(!claims.is_empty())];
         self.given.retain(|old| claims.iter().all(|new| new.text != old.text));
         self.given.extend(claims);
+    }
+
+    /// What has been in doubt may be proved within wider bounds.
+    pub fn widen(&mut self, collection: usize) {
+        self.bounds = Bounds { collection, depth: collection + 1, ..BOUNDS };
+        self.guessed.clear();
     }
 
     /// Guesses anew from the states that are known. Says whether that gave a new invariant.
@@ -65,13 +73,17 @@ impl Inference {
         guesses.extend(self.invariants.iter().cloned());
         let inductive = solver::in_new_context(|| {
             let terms = &Terms::default();
-            Induction::new(catalogue, plain, Solver::thrifty(terms, effort, allowance), &[])
-                .inductive(guesses, plain.operation_ids())
+            Induction::new(
+                catalogue,
+                plain,
+                (Solver::thrifty(terms, effort, allowance), self.bounds),
+                &[],
+            )
+            .inductive(guesses, plain.operation_ids())
         });
-        let has_grown = inductive.iter().any(is_new);
-        if has_grown {
-            self.invariants = inductive;
-        }
+        let new = Vec::from_iter(inductive.into_iter().filter(is_new));
+        let has_grown = !new.is_empty();
+        self.invariants.extend(new);
         has_grown
     }
 }

@@ -19,7 +19,7 @@ pub use inference::Inference;
 pub use invariants::Candidate;
 
 /// Unrolling further would seldom decide more, since what lies past any bound stays in doubt.
-const BOUNDS: Bounds = Bounds { collection: 3, depth: 4, timers: 4 };
+pub const BOUNDS: Bounds = Bounds { collection: 3, depth: 4, timers: 4 };
 
 #[derive(Clone, Debug)]
 pub enum Proof {
@@ -40,6 +40,7 @@ struct Stepped {
     notes: Vec<Note>,
     world: World,
     faults: Term,
+    sure_faults: Term,
     /// Where this holds, some value of the step was in doubt.
     doubt: Term,
     work: usize,
@@ -70,13 +71,14 @@ fn step(
     let merged = executor.merged_step(call).ok()?;
     let (faults, doubt) = (terms.any(executor.faults), executor.watch.doubt?);
     let (notes, world, work) = (executor.watch.notes, executor.world, executor.work);
-    Some(Stepped { merged, notes, world, faults, doubt, work })
+    let sure_faults = terms.any(executor.watch.sure_faults);
+    Some(Stepped { merged, notes, world, faults, sure_faults, doubt, work })
 }
 
 impl Stepped {
     /// A step that shows a fault of the spec is in no test.
     fn is_sound(&self, terms: &Terms) -> Term {
-        terms.or(terms.not(self.faults), self.doubt)
+        terms.or(terms.not(self.faults), terms.and_not(self.doubt, self.sure_faults))
     }
 }
 

@@ -5,7 +5,6 @@
 
 use rustc_hash::FxHashSet;
 
-use super::BOUNDS;
 use crate::model::{AttributeId, ClassId, Domain, ExprKind, Model, Object, ObjectId, Post, Role};
 use crate::solver::Path;
 use crate::symbolic::{Input, Symbolic, World};
@@ -25,7 +24,12 @@ struct Changes {
 }
 
 /// Also gives what the types demand of the open values.
-pub fn any_state(model: &Model, terms: &Terms, facts: &mut Path) -> (World, Term) {
+pub fn any_state(
+    model: &Model,
+    terms: &Terms,
+    most_elements: usize,
+    facts: &mut Path,
+) -> (World, Term) {
     let changes = Changes::of(model);
     let classes = || (0..model.classes.len()).map(ClassId);
     let is_crowded: Vec<_> = classes()
@@ -90,7 +94,7 @@ pub fn any_state(model: &Model, terms: &Terms, facts: &mut Path) -> (World, Term
                     model,
                     terms,
                     &model[*attribute].domain,
-                    BOUNDS.collection,
+                    most_elements,
                     &objects_of,
                     &mut new_variable,
                 );
