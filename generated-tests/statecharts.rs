@@ -2,6 +2,8 @@
 
 #[path = "account.rs"]
 mod account;
+#[path = "circuit_breaker.rs"]
+mod circuit_breaker;
 #[path = "drinks_machine.rs"]
 mod drinks_machine;
 #[path = "stack.rs"]

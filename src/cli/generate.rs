@@ -88,6 +88,7 @@ impl Generated<'_> {
             seed: options.seed,
             max_collection: options.bounds.collection,
             max_depth: options.bounds.depth,
+            max_timers: (!checker.model.clock.timers.is_empty()).then_some(options.bounds.timers),
             effort: options.effort,
             search: options.search,
             max_length: options.max_length,

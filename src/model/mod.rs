@@ -140,6 +140,9 @@ pub enum Role {
     Timer,
     /// It is `now`.
     Clock,
+    /// Only a copy of the model has these two, for the sake of goals. No invariant is about them.
+    Ghost,
+    StoppedTimer,
 }
 
 #[derive(Clone, Debug)]

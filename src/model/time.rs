@@ -53,10 +53,12 @@ impl Model {
     /// What is left of each timer that runs, the soonest first.
     pub fn deadlines(&self, state: &State) -> Vec<IBig> {
         let attributes = (0..self.attributes.len()).map(AttributeId);
-        let all = attributes.filter(|id| self[*id].role == Role::Timer).flat_map(|timer| {
-            let machines = state.instances(self, self[timer].owner);
-            machines.filter_map(move |own| state.field(self, own, timer)?.as_integer().cloned())
-        });
+        let all = attributes
+            .filter(|id| matches!(self[*id].role, Role::Timer | Role::StoppedTimer))
+            .flat_map(|timer| {
+                let machines = state.instances(self, self[timer].owner);
+                machines.filter_map(move |own| state.field(self, own, timer)?.as_integer().cloned())
+            });
         let mut all = Vec::from_iter(all);
         all.sort();
         all.dedup();

@@ -1,5 +1,6 @@
 //! Seeded property tests that hold the evaluators, the solver and the selection to each other.
 
+mod assertions;
 mod charts;
 mod choices;
 mod cover;

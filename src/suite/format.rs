@@ -49,6 +49,9 @@ pub struct Environment {
     pub seed: u64,
     pub max_collection: usize,
     pub max_depth: usize,
+    /// Only a spec with timers has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_timers: Option<usize>,
     pub effort: u32,
     pub search: usize,
     pub max_length: usize,

@@ -105,15 +105,7 @@ fn a_block_without_tests_says_where_its_pattern_dies() {
 
 #[test]
 fn what_is_not_supported_yet_says_so() {
-    let specs =
-        ["query f : Integer = now", "operation f statechart C { state A { after 1s -> A } }"];
-    for spec in specs {
-        assert!(
-            of_spec(2, &format!("system S {{}} {spec}")).contains("not supported yet"),
-            "{spec}"
-        );
-    }
-    Project::empty().mbtgen(&["monitor", "--spec", "x.spec"]).exits(2).says("not supported yet");
+    Project::empty().mbtgen(&["init"]).exits(2).says("not supported yet");
 }
 
 #[test]

@@ -14,6 +14,7 @@ fn the_committed_tests_are_fresh() {
         ("traffic_light", "traffic_light"),
         ("account", "account"),
         ("drinks_machine", "drinks_machine"),
+        ("circuit_breaker", "circuit_breaker"),
     ];
     for (spec, hypotheses) in suites {
         let spec = format!("{ROOT}/specs/{spec}.spec");

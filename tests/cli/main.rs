@@ -1,5 +1,6 @@
 //! Tests of the `mbtgen` command, as its users run it. They share one binary, which links once.
 
+mod assertions;
 #[cfg(unix)]
 mod bad_drivers;
 mod charts;
@@ -13,6 +14,7 @@ mod examples;
 mod files;
 mod import;
 mod limits;
+mod monitor;
 mod project;
 mod prolog;
 #[cfg(unix)]
@@ -22,4 +24,6 @@ mod rust_open;
 mod rust_served;
 mod selection;
 mod simulate;
+mod time;
 mod tutorial;
+mod verify;

@@ -249,6 +249,7 @@ impl Walker<'_> {
                 ExprKind::Attribute(_, attribute, time) => match self.model[attribute].role {
                     Role::Scratch => {}
                     Role::Configuration if time == Time::Implied => reads.add(attribute),
+                    Role::Ghost | Role::StoppedTimer => reads.add(attribute),
                     _ => data.add(attribute),
                 },
                 ExprKind::AllInstances(class) => data.add_population(class),

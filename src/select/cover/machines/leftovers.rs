@@ -66,7 +66,7 @@ pub fn add_stopped_timers(model: &mut Model) {
         ];
         let ghosts = ghosts.map(|(domain, initial)| add_ghost(model, state, domain, initial));
         let [left, way] = [ghosts[0].1, ghosts[1].1];
-        model[left].role = Role::Timer;
+        (model[left].role, model[way].role) = (Role::StoppedTimer, Role::Ghost);
         model[left].name = format!("stopped {}", model[timer].name).into();
         let forget = |machine: &Expr| {
             Post::Sequence(vec![
@@ -191,6 +191,7 @@ pub fn add_stale_calls(model: &mut Model, wishes: &mut Wishes) {
             Domain::Range(0.into(), ways.len().into()),
             Value::integer(0),
         );
+        model[ghost.1].role = Role::Ghost;
         let (way, plain) = (ghost.1, model.clone());
         follow(model, &[ghost], &|milestone, machine, _| {
             let (Milestone::Takes(id), span) = (milestone, machine.span) else { return Vec::new() };

@@ -89,6 +89,7 @@ fn pieces(
             piece(format!("{name} = {}", model.show(&value)), read.clone().equals(constant(value)))
         };
         match domain.bare() {
+            _ if matches!(model[attribute].role, Role::Ghost | Role::StoppedTimer) => {}
             // These say where a statechart's machine is, or was.
             _ if model[attribute].role == Role::Configuration => {
                 let seen = || {
