@@ -90,6 +90,15 @@ impl<'m> Runner<'m> {
             .is_some()
     }
 
+    /// Whether the messages that it watches come in one order.
+    pub fn sees_alike(&self, first: &Response, second: &Response) -> bool {
+        let (Response::Accepted(first), Response::Accepted(second)) = (first, second) else {
+            return true;
+        };
+        let is_watched = |sent: &&Sent| self.watches(Source::Message(sent.message));
+        first.messages.iter().filter(is_watched).eq(second.messages.iter().filter(is_watched))
+    }
+
     fn while_waiting(&mut self, wait: u128, messages: &[Sent], timing: Timing<'_>, state: &State) {
         match timing {
             Timing::Rounds(rounds) => {
@@ -148,7 +157,7 @@ impl<'m> Runner<'m> {
         let (Some(End::Failed { place, time, key }), watcher) = (&self.end, self.watcher()) else {
             return None;
         };
-        if watcher.follows_steps() {
+        if watcher.follows_steps {
             return Some("the steps match its pattern".to_owned());
         }
         let values = watcher

@@ -41,7 +41,7 @@ impl<'m> Player<'m> {
     }
 
     fn play(&mut self, moment: &Moment) {
-        let follows_steps = self.runner.watcher().follows_steps();
+        let follows_steps = self.runner.watcher().follows_steps;
         match (moment, self.runner.model().clock.elapse) {
             (Moment::Wait(ms), Some(elapse)) if follows_steps => self.play(&Moment::Event(
                 Source::Operation(elapse),

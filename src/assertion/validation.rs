@@ -128,7 +128,7 @@ pub fn distinguish(model: &Model, watchers: [&Watcher; 2]) -> Search {
 pub fn sees_only_names(model: &Model, watcher: &Watcher) -> bool {
     let has_values = |source: Source| !source.parameters(model).is_empty();
     watcher.timers == 0
-        && !watcher.follows_steps()
+        && !watcher.follows_steps
         && watcher.forms().all(|(letter, form)| {
             form.test.is_none()
                 && form.key.is_empty()
@@ -239,6 +239,20 @@ fn events(model: &Model, watchers: &[&Watcher]) -> Vec<Moment> {
             }
         }));
     }
+    let with_results =
+        all.iter().filter(|_| watchers.iter().any(|own| own.follows_steps)).flat_map(|moment| {
+            let Moment::Event(source @ Source::Operation(id), values, _) = moment else {
+                return Vec::new();
+            };
+            let results = constants.iter().filter(|own| {
+                model[*id].result.as_ref().is_some_and(|domain| domain.suits(own, model))
+            });
+            results
+                .take(MOST_ARGUMENTS)
+                .map(|own| Moment::Event(*source, values.clone(), Some(own.clone())))
+                .collect()
+        });
+    all.extend(Vec::from_iter(with_results));
     all
 }
 

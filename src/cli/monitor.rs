@@ -46,7 +46,7 @@ pub fn run(checker: &mut Checker, arguments: &Monitor) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     let (blocks, _) =
         load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
-    let (model, rules) = (Arc::new(checker.model.clone()), &blocks[0].oracle);
+    let (model, rules) = (Arc::new(monitor::with_instants(&checker.model)), &blocks[0].oracle);
     let (name, input) = open(&arguments.trace);
     let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
     let mut stream = input

@@ -149,7 +149,8 @@ fn record(checker: &Checker, decisions: &[Decision]) -> String {
             "vacuous": own.is_vacuous,
             "reason": own.reason,
             "depth": own.depth,
-            "shortest": own.is_shortest,
+            "shortest": own.is_shortest && !own.is_bounded,
+            "bounded": own.is_bounded,
             "witness": Json::from_iter(replayed(model, own.witness.as_deref().unwrap_or_default()).into_iter().map(step)),
         })
     });

@@ -98,6 +98,10 @@ pub struct Watcher {
     /// If this is a letter, no place is.
     pub trigger: Option<usize>,
     pub symbols: Vec<Name>,
+    /// It is a pattern, which is about whole steps.
+    pub follows_steps: bool,
+    /// Its pattern has an `elapse` that cannot stand for several shorter ones.
+    pub minds_whole_waits: bool,
     pub reads_state: bool,
     /// It reads the state where a message is sent, and means the state after the step.
     pub reads_ahead: bool,
@@ -196,11 +200,6 @@ impl Watcher {
 
     pub fn watches(&self, source: Source) -> bool {
         self.forms().any(|own| own.1.source == source)
-    }
-
-    /// It is a pattern, which is about whole steps.
-    pub fn follows_steps(&self) -> bool {
-        self.forms().any(|own| matches!(own.1.source, Source::End(_)))
     }
 
     /// Without a trigger, it is never vacuous.

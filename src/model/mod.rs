@@ -140,9 +140,11 @@ pub enum Role {
     Timer,
     /// It is `now`.
     Clock,
-    /// Only a copy of the model has these two, for the sake of goals. No invariant is about them.
+    /// Only a copy of the model has these two, for the sake of goals.
     Ghost,
     StoppedTimer,
+    /// A variable of an assertion, or a part of its key, in a copy of the model.
+    Watching,
 }
 
 #[derive(Clone, Debug)]

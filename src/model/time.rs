@@ -15,6 +15,8 @@ pub struct Clock {
     pub now: Option<AttributeId>,
     /// In the order written. Each attribute is `null` while its timer does not run.
     pub timers: Vec<(TransitionId, AttributeId)>,
+    /// Something in this copy of a model tells one long wait from several short ones.
+    pub minds_whole_waits: bool,
 }
 
 struct Inserter<'a>(Option<Slot>, &'a mut dyn FnMut(Expr) -> Post);

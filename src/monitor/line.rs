@@ -13,6 +13,8 @@ pub enum Line {
     Step {
         at: Option<u128>,
         call: Option<Call>,
+        /// The messages beside a refusal, which can only be those of timers.
+        earlier: Option<Saw>,
         saw: Saw,
     },
 }
@@ -23,6 +25,12 @@ pub enum Saw {
     Impossible(String),
     /// The recorder could not tell what the system did.
     Nothing(String),
+}
+
+impl Saw {
+    pub fn is_silence(&self) -> bool {
+        matches!(self, Self::Response(Response::Accepted(output)) if output.messages.is_empty())
+    }
 }
 
 pub struct Reader<'m> {
@@ -42,9 +50,10 @@ impl Reader<'_> {
             return Ok(Line::Reset);
         }
         let at = fields.get("at").filter(|at| !at.is_null()).map(time).transpose()?;
-        let has_call = fields.contains_key("op") || at.is_none();
+        let has_call = ["op", "args"].iter().any(|own| fields.contains_key(*own)) || at.is_none();
         if has_call && !fields.get("op").is_some_and(Json::is_string) {
-            return Err("a line has an `op` that is a string, or at least an `at`".to_owned());
+            return Err("it has no `op` that is a string, and is no line of `at` and `saw` alone"
+                .to_owned());
         }
         let call = has_call.then(|| read::call(self.model, &fields)).transpose()?;
         let operation =
@@ -57,7 +66,7 @@ impl Reader<'_> {
         {
             return Err(format!("`elapse` waits for at least 1 millisecond, and this has {wait}"));
         }
-        let saw = match fields.swap_remove("saw") {
+        let mut saw = match fields.swap_remove("saw") {
             Some(Json::Object(saw)) => saw,
             None if operation.is_none() => Default::default(),
             None => {
@@ -68,7 +77,16 @@ impl Reader<'_> {
                 return Err(format!("`saw` is {}, not an object", json::excerpt(&other)));
             }
         };
-        Ok(Line::Step { at, call, saw: self.saw(operation, saw, text)? })
+        let is_refused = saw.get("refused") == Some(&Json::Bool(true));
+        if !has_call && (is_refused || saw.get("result").is_some_and(|own| !own.is_null())) {
+            return Err("it has a result or a refusal, but no `op`".to_owned());
+        }
+        let earlier =
+            (is_refused && at.is_some()).then(|| saw.swap_remove_entry("messages")).flatten();
+        let earlier = earlier
+            .map(|messages| self.saw(None, [messages].into_iter().collect(), text))
+            .transpose()?;
+        Ok(Line::Step { at, call, earlier, saw: self.saw(operation, saw, text)? })
     }
 
     /// There is no operation where only time passes.

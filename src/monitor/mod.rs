@@ -7,13 +7,15 @@ mod stream;
 
 use std::collections::VecDeque;
 
+use rustc_hash::FxHashSet;
+
 use crate::assertion::timeline::duration;
 use crate::assertion::{End, Runner, Timing};
 use crate::diagnostic::Diagnostic;
-use crate::interpret::{self, Call, Output, Response};
+use crate::interpret::{self, Call, Output, Response, Sent};
 use crate::model::assertion::{Source, Verdict};
 use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{Decomposition, Model, Value};
+use crate::model::{Decomposition, MessageId, Model, OperationId, Post, Value};
 use crate::oracle::{Judgement, Oracle};
 use crate::select::Options;
 use crate::suite::{describe_call, describe_response};
@@ -27,6 +29,8 @@ pub const MODEL: &str = "the model";
 const KEPT_LINES: usize = 20;
 /// The solver starts anew after so many terms, if it can, and gives up after ten times as many.
 const MOST_TERMS: usize = 100_000;
+const UNCLEAR: &str =
+    "a timer or the call may have sent these messages; give those of timers a line of their own";
 const MISSED: &str = "a line does not say which of its events happened";
 
 /// About the model, or one assertion.
@@ -62,6 +66,14 @@ pub struct Monitor<'m> {
     origin: Option<u128>,
     starts_at_first: bool,
     is_following: bool,
+    senders: FxHashSet<(OperationId, MessageId)>,
+}
+
+/// The model to judge by. Its `elapse` also takes a wait of 0, for timers that are due at once.
+pub fn with_instants(model: &Model) -> Model {
+    let mut model = model.clone();
+    model.clock.elapse.into_iter().for_each(|id| model[id].assume = None);
+    model
 }
 
 impl<'m> Monitor<'m> {
@@ -71,7 +83,16 @@ impl<'m> Monitor<'m> {
         options: Options,
         starts_at_first: bool,
     ) -> Self {
-        let count = model.claims.assertions.len();
+        let (count, mut senders) = (model.claims.assertions.len(), FxHashSet::default());
+        for id in model.operation_ids() {
+            model[id].post.walk(&mut |post| {
+                senders.extend(if let Post::Send(send) = post {
+                    Some((id, send.message))
+                } else {
+                    None
+                })
+            });
+        }
         Self {
             model,
             rules,
@@ -85,6 +106,7 @@ impl<'m> Monitor<'m> {
             origin: (!starts_at_first).then_some(0),
             starts_at_first,
             is_following: true,
+            senders,
         }
     }
 
@@ -167,11 +189,11 @@ impl<'m> Monitor<'m> {
                 (self.now, self.is_following, self.origin) =
                     (0, true, self.origin.filter(|_| !self.starts_at_first));
             }
-            Line::Step { at, call, saw } => {
+            Line::Step { at, call, earlier, saw } => {
                 self.recent.drain(..self.recent.len().saturating_sub(KEPT_LINES - 1));
                 self.recent.push_back(entry);
                 self.steps += 1;
-                self.timed_step(at, call, saw, oracle, tell)?;
+                self.timed_step(at, call, (earlier, saw), oracle, tell)?;
             }
         }
         for (place, runner) in (1..).zip(&oracle.runners).filter(|own| own.1.end.is_some()) {
@@ -195,23 +217,34 @@ impl<'m> Monitor<'m> {
         &mut self,
         at: Option<u128>,
         call: Option<Call>,
-        mut saw: Saw,
+        (earlier, mut saw): (Option<Saw>, Saw),
         oracle: &mut Oracle<'_>,
         tell: &mut dyn FnMut(usize, &Finding),
     ) -> Result<(), Stop> {
         let gap = at.map_or(Ok(0), |at| self.gap_until(at))?;
-        let wait = self.model.clock.elapse.filter(|_| gap > 0).map(|operation| Call {
+        let wait = self.model.clock.elapse.map(|operation| Call {
             operation,
             sender: None,
             arguments: vec![Value::integer(gap)],
         });
         self.now += gap;
         let Some(call) = call else {
-            return self.unprompted(wait, saw, oracle, tell);
+            // A timer without delay may send its messages before any time has passed.
+            return self.unprompted(
+                wait.filter(|_| gap > 0 || !saw.is_silence()),
+                saw,
+                oracle,
+                tell,
+            );
         };
-        if let Some(wait) = wait {
-            let earlier = Saw::Response(Response::Accepted(self.sent_in(&wait, &mut saw, oracle)));
-            self.step(wait, earlier, oracle, tell)?;
+        match (wait, earlier.filter(|own| !own.is_silence())) {
+            (Some(wait), Some(earlier)) => self.step(wait, earlier, oracle, tell)?,
+            (None, Some(earlier)) => self.unprompted(None, earlier, oracle, tell)?,
+            (Some(wait), None) if gap > 0 => {
+                let earlier = self.sent_in(&wait, &call, &mut saw, oracle);
+                self.step(wait, earlier, oracle, tell)?;
+            }
+            (_, None) => {}
         }
         let waited = call.arguments.first().filter(|_| self.model.is_elapse(call.operation));
         self.now += waited.and_then(|ms| u128::try_from(ms.as_integer()?).ok()).unwrap_or(0);
@@ -227,26 +260,28 @@ impl<'m> Monitor<'m> {
     }
 
     /// A system that looks at its clock only when it is called sends what is due first, with that call.
-    fn sent_in(&self, wait: &Call, saw: &mut Saw, oracle: &Oracle<'_>) -> Output {
-        let (mut earlier, is_known) =
-            (Output::default(), self.is_following && oracle.is_certain(wait));
+    fn sent_in(&self, wait: &Call, call: &Call, saw: &mut Saw, oracle: &Oracle<'_>) -> Saw {
+        let (model, mut earlier) = (self.model, Output::default());
+        let may_send =
+            |call: &Call, sent: &Sent| self.senders.contains(&(call.operation, sent.message));
         if let Saw::Response(Response::Accepted(seen)) = saw
-            && is_known
-            && !seen.messages.is_empty()
-            && !self.model.clock.timers.is_empty()
-            && let Ok(interpret::Step { response: Response::Accepted(due), .. }) =
-                interpret::step(self.model, oracle.state(), wait, Decomposition::None)
+            && seen.messages.first().is_some_and(|first| may_send(wait, first))
         {
-            let due = due.observable(self.rules).messages;
-            let count = seen
-                .messages
-                .iter()
-                .take(due.len())
-                .take_while(|own| due.iter().any(|due| due.message == own.message))
-                .count();
+            let timed = seen.messages.iter().take_while(|sent| may_send(wait, sent));
+            let step = (self.is_following && oracle.is_certain(wait))
+                .then(|| interpret::step(model, oracle.state(), wait, Decomposition::None));
+            let count = match step {
+                Some(Ok(interpret::Step { response: Response::Accepted(due), .. })) => {
+                    timed.take(due.observable(self.rules).messages.len()).count()
+                }
+                _ if timed.clone().any(|sent| may_send(call, sent)) => {
+                    return Saw::Nothing(UNCLEAR.to_owned());
+                }
+                _ => timed.count(),
+            };
             earlier.messages = seen.messages.drain(..count).collect();
         }
-        earlier
+        Saw::Response(Response::Accepted(earlier))
     }
 
     /// The messages of a line without a call came at its time.
@@ -275,13 +310,16 @@ impl<'m> Monitor<'m> {
             }
             (_, Some(wait)) => return self.step(wait, saw, oracle, tell),
             (Saw::Response(Response::Accepted(output)), None) => &output.messages[..],
-            (_, None) => &[],
+            (Saw::Response(_), None) => &[],
+            (Saw::Impossible(why) | Saw::Nothing(why), None) => {
+                let verdict =
+                    if let Saw::Impossible(_) = saw { Verdict::Fails } else { Verdict::Unknown };
+                self.lose_model(verdict, why.clone(), tell);
+                return Ok(());
+            }
         };
         if let Some(first) = messages.first().filter(|_| self.is_following) {
-            let reason = format!(
-                "it sends no `{}` without a call, unless time passes; messages of one instant stand on one line",
-                self.model[first.message].name
-            );
+            let reason = format!("it sends no `{}` without a call", self.model[first.message].name);
             self.lose_model(Verdict::Fails, reason, tell);
         }
         oracle

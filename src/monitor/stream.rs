@@ -4,6 +4,8 @@ use std::io::{BufRead, BufReader, Read};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, sync_channel};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use super::line::{Line, Reader};
 use crate::diagnostic::grouped;
 use crate::limits;
@@ -34,6 +36,7 @@ impl Stream {
         std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn(move || {
             let reader =
                 Reader { model: &model, signatures: crate::suite::signatures(&model), ignored };
+            let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(input);
             let (mut input, mut batch) =
                 (BufReader::with_capacity(BUFFER_BYTES, input), Vec::new());
             for number in 1.. {

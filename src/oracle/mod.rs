@@ -267,6 +267,12 @@ impl<'t> Oracle<'t> {
         let (response, states) =
             (if is_whole { seen } else { &step.response }, [&self.state, &step.state]);
         for (runner, call) in self.runners.iter_mut().zip(self.calls.last().into_iter().cycle()) {
+            if !self.rules.keeps_order
+                && runner.minds_order_of(seen)
+                && !runner.sees_alike(seen, response)
+            {
+                runner.give_up(UNORDERED);
+            }
             runner.step(call, response, Timing::Rounds(&step.rounds), Some(states));
         }
     }

@@ -27,9 +27,10 @@ use crate::source::Sources;
 
 const DEFAULT: &str = "tests t { cover: conditions, boundaries  select: both }";
 /// Each spec, with the hypotheses that ship with it.
-const EXAMPLES: [(&str, &[&str]); 14] = [
+const EXAMPLES: [(&str, &[&str]); 15] = [
     ("specs/account", &["account"]),
     ("specs/calculator", &["calculator"]),
+    ("specs/circuit_breaker", &["circuit_breaker"]),
     ("specs/drinks_machine", &["drinks_machine"]),
     ("specs/ebanking", &["login", "payments"]),
     ("specs/sessions", &["sessions"]),

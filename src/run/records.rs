@@ -129,9 +129,10 @@ pub fn regressions(spec: Spec<'_>, groups: &[Group]) -> Vec<(String, String)> {
     blocks.collect()
 }
 
-/// A digest of the calls is added to the name. There is none for no calls, or for ones that no test may make.
+/// A digest of the calls is added to the name. There is none for no calls, too many, or ones that no test may make.
 pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option<(String, String)> {
-    let steps = replayed(model, calls).filter(|steps| !steps.is_empty())?;
+    let steps = replayed(model, calls)
+        .filter(|steps| (1..=crate::limits::TEST_EVENTS).contains(&steps.len()))?;
     let has_picks = calls.iter().any(|call| !model[call.operation].picks.is_empty());
     let shapes = steps.iter().map(|(step, _)| match has_picks {
         true => {

@@ -29,6 +29,8 @@ pub struct Decision {
     pub witness: Option<Vec<Call>>,
     /// For `fails` with a witness: that no shorter one exists.
     pub is_shortest: bool,
+    /// What it says of shorter sequences, or of the depth, holds only within the bounds.
+    pub is_bounded: bool,
     /// For `unknown`: no sequence of so many steps decides it.
     pub depth: Option<usize>,
     pub errors: Vec<Diagnostic>,
@@ -91,7 +93,26 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
     all.sort_by_key(|own| own.span);
     all.extend(scenarios::of_charts(model));
     all.push(faults);
+    qualify_proofs(&mut all);
     all
+}
+
+/// A run ends at a fault, so a proof says nothing about what would come after one.
+fn qualify_proofs(all: &mut [Decision]) {
+    let has_failed = |kind| all.iter().any(|own| own.kind == kind && own.verdict == Verdict::Fails);
+    let (invariant, fault) = (has_failed("invariant"), has_failed("faults"));
+    for decision in
+        all.iter_mut().filter(|own| own.witness.is_none() && own.verdict != Verdict::Unknown)
+    {
+        decision.reason += match decision.kind {
+            "property" | "assertion" if invariant || fault => {
+                "; that is about runs without a fault or a broken invariant"
+            }
+            "invariant" if fault => "; that is about runs without a fault",
+            "faults" if invariant && !fault => ", apart from the invariants that fail",
+            _ => "",
+        };
+    }
 }
 
 /// A premise follows its property.
@@ -154,6 +175,9 @@ impl Decision {
             (Some(calls), _, Sought::Counterexample) => {
                 let rest = match is_shortest {
                     true => format!("no shorter sequence{bounds} does that"),
+                    false if finding.depth == 0 => {
+                        "it is undecided whether a shorter one does that".to_owned()
+                    }
                     false => format!(
                         "none of up to {depth}{bounds} does that, and those between are undecided"
                     ),
@@ -183,6 +207,7 @@ impl Decision {
             reason,
             is_vacuous: Some(false),
             is_shortest: is_shortest && sought == Sought::Counterexample,
+            is_bounded: finding.is_bounded && finding.proof.is_none(),
             depth: (verdict == Verdict::Unknown).then_some(finding.depth),
             witness: finding.counterexample,
             errors: Vec::new(),

@@ -39,6 +39,7 @@ fn decision(model: &Model, kind: &'static str, assertions: &[Assertion]) -> Deci
         is_vacuous: Some(false),
         witness: None,
         is_shortest: false,
+        is_bounded: false,
         depth: None,
         errors,
     }

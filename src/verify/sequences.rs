@@ -105,11 +105,11 @@ fn watch(inquiry: &Inquiry<'_>, watcher: &Watcher, span: Span, sought: Sought) -
     let confirmed = failure.counterexample.take().map(|calls| woven.plain(&calls));
     failure.counterexample = confirmed
         .filter(|calls| Runner::along(model, watcher, calls).0.verdict() == Verdict::Fails);
-    let doubt = woven.doubt.or(lost.proof.is_none().then_some(LOST));
+    let doubt = woven.doubt.or(lost.counterexample.is_some().then_some(LOST));
     if lost.proof.is_none() {
         failure.depth = failure.depth.min(lost.depth);
     }
-    if doubt.is_some() {
+    if doubt.is_some() || lost.proof.is_none() {
         (failure.proof, trigger.proof) = (None, None);
     }
     let error = lost.counterexample.and_then(|calls| undefined(&woven.plain(&calls)));

@@ -342,7 +342,7 @@ fn mistakes_in_charts_are_explained() {
         "state A { entry: (n = 1 or n = 2) }",
         "state A { on ping [missing] }",
         "state A { on go -> } state B { on go => A }",
-        "state A { after 3s -> A }",
+        "state A { after true -> A }",
         "state A { always -> A }",
         "state A { on go / ^ping  on ping / ^ping }",
         "state A { on go(x) [10 div x > 1] }",

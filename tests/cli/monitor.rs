@@ -47,6 +47,26 @@ fn a_message_counts_as_sent_at_its_timers_deadline_unless_the_trace_gives_its_ti
 }
 
 #[test]
+fn timers_may_show_late_with_any_call_or_at_once_and_a_crash_always_fails() {
+    let spec = "system S { delay : Integer = 0 } operation go operation stop operation quick message ring
+      statechart C {
+        state Idle { on go -> Waiting / choose k : 1..5 in delay = k * 1000  on quick -> Waiting / delay = 0 }
+        state Waiting { on stop -> Idle  after delay -> Idle / ^ring() }
+      }";
+    let ring = r#""messages": [{"name": "ring"}]"#;
+    for (first, second, status) in [
+        ("go", format!(r#""at": 6000, "op": "go", "saw": {{{ring}}}"#), 0),
+        ("go", format!(r#""at": 6000, "op": "stop", "saw": {{"refused": true, {ring}}}"#), 0),
+        ("go", format!(r#""at": 999, "op": "go", "saw": {{{ring}}}"#), 1),
+        ("quick", format!(r#""at": 0, "saw": {{{ring}}}"#), 0),
+        ("go", r#""at": 0, "saw": {"failed": "a crash"}"#.to_owned(), 1),
+    ] {
+        let trace = format!("{{\"op\": \"{first}\", \"saw\": {{}}}}\n{{{second}}}");
+        Project::new(spec, "").talk(&["monitor", "--spec=x.spec"], &trace).exits(status);
+    }
+}
+
+#[test]
 fn assertions_go_on_once_the_model_has_failed() {
     let silent = wait(2_500, r#""saw": {}"#);
     let run = monitor(&[request(0), silent.clone(), silent.clone()], &[]).exits(1);
@@ -86,6 +106,8 @@ fn a_bad_line_is_named_by_its_number() {
         (r#""at": 8.5"#, "not a whole number"),
         (r#""op": "elapse", "args": {"ms": 0}"#, "at least 1 millisecond"),
         (r#""at": 9, "saw": {"messages": [{"name": "other"}]}"#, "`other`"),
+        (r#""at": 9, "opp": "request", "args": {}"#, "it has no `op`"),
+        (r#""at": 9, "saw": {"refused": true}"#, "but no `op`"),
         ("oops", "which is not JSON"),
     ] {
         monitor(&[request(7), line.to_owned()], &[]).exits(2).says("standard input:2: ").says(why);
@@ -101,6 +123,9 @@ fn the_trace_of_the_manual_is_judged_however_it_is_saved() {
         .mbtgen(&["monitor", &spec, "trace.jsonl", "--json=out.json"])
         .exits(0)
         .says("judged 4 steps");
+    let wide = "\u{feff}".encode_utf16().chain(trace.encode_utf16()).flat_map(u16::to_le_bytes);
+    project.write("wide.jsonl", Vec::from_iter(wide));
+    project.mbtgen(&["monitor", &spec, "wide.jsonl"]).exits(0).says("judged 4 steps");
     let report: Json = serde_json::from_str(&project.read("out.json")).unwrap();
     assert_eq!(
         (&report["results"][1]["verdict"], &report["results"][1]["vacuous"]),

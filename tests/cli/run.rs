@@ -93,7 +93,9 @@ fn a_saved_regression_fails_until_the_system_is_mended() {
     let project = Project::new(LOCK, &format!("{SHORT} oracle {{ timeout: 20s  ignore: denied }}"));
     let faulty = LOCK.replace("^paid(total)", "^paid(amount)");
     against(&project, &faulty, &["--save", "kept.hyp"]).exits(1).says("added 1 regression");
-    against(&project, &faulty, &["--save", "kept.hyp"]).exits(1).says("has these failures already");
+    against(&project, &faulty, &["--save", "kept.hyp"])
+        .exits(1)
+        .says("has these regressions already");
     let first = project.read("kept.hyp");
     against(&project, &LOCK.replace("^locked()", "true"), &["--save", "kept.hyp"]).exits(1);
     assert!(project.read("kept.hyp").starts_with(&first));

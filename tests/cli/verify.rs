@@ -107,15 +107,26 @@ fn a_state_between_two_timers_proves_nothing_about_the_next() {
       statechart C { state X { after 5 / n = 1  after 5 / hit = (n = 1) and n = 0 } }
       invariant Zero: n = 0
       property Hit: possibly hit";
-    let all = verdicts(spec, &["--depth=2"], 3);
-    assert_eq!(all, ["Zero unknown depth=2", "Hit holds 1", "faults holds"]);
-    let project = Project::new(spec, "tests t { cover: decisions, transitions, mutants }");
-    project.generate(&[]);
-    assert!(
-        !project.suite().0["goals"]
-            .to_string()
-            .contains("`n = 1` becomes `false`\",\"status\":\"infeasible")
-    );
+    assert_eq!(verdicts(spec, &[], 0), ["Zero holds", "Hit holds 1", "faults holds"]);
+}
+
+#[test]
+fn a_pattern_sees_one_long_wait_whatever_its_timers() {
+    let spec = "system S { n : Integer = 0 } statechart C { state A { after 1s -> A / n += 1 } }
+      property Twelve: scenario elapse ; [n = 12]
+      assertion Never: never elapse ; [n = 12]
+      property Low: always n < 60
+      assertion Counts: never any* ; [n < 0]";
+    let all = verdicts(spec, &["--depth=2", "--search=200"], 1);
+    assert!(!all[0].starts_with("Twelve fails") && !all[1].starts_with("Never holds"), "{all:?}");
+    assert_eq!(all[2..4], ["Low fails 1", "Counts holds"]);
+}
+
+#[test]
+fn a_proof_says_that_it_stops_at_a_broken_invariant() {
+    let spec = "system S { n : Integer = 0 } operation up { post: n += 1 } invariant Small: n < 3  property Five: always n < 5";
+    let run = Project::new(spec, "").mbtgen(&["verify", "--spec=x.spec"]).exits(1);
+    run.says("that is about runs without a fault or a broken invariant");
 }
 
 #[test]

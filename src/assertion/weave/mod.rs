@@ -90,6 +90,7 @@ impl Woven {
         let has_failed =
             build::any(errors.map(|own| weaver.is_at(own.0))).unwrap_or(weaver.truth(false));
         let [is_triggered, is_lost] = [weaver.triggered, weaver.lost].map(|own| weaver.read(own));
+        weaver.model.clock.minds_whole_waits |= watcher.minds_whole_waits;
         weaver.model.fixed = Fixed::of(&weaver.model);
         let inputs = model.operations.iter().map(|own| own.inputs().count()).collect();
         Self {
@@ -187,7 +188,7 @@ impl<'a> Weaver<'a> {
             let value = first.map_or(Value::Null, |run| run.variables[index].clone());
             let domain =
                 if value == Value::Null { optional(&own.domain) } else { own.domain.clone() };
-            add(&own.name, domain, Role::Written, value)
+            add(&own.name, domain, Role::Watching, value)
         });
         let variables = variables.collect();
         let timers = (0..watcher.timers).map(|index| {
@@ -198,7 +199,7 @@ impl<'a> Weaver<'a> {
         });
         let timers = timers.collect();
         let key = watcher.key.iter().map(|own| {
-            add(&own.name, own.domain.clone(), Role::Written, plain_value(plain, &own.domain))
+            add(&own.name, own.domain.clone(), Role::Watching, plain_value(plain, &own.domain))
         });
         let key = key.collect();
         let mut flag =
@@ -329,7 +330,9 @@ impl<'a> Weaver<'a> {
             _ => true,
         };
         if is_told_apart {
-            self.doubt = Some("it watches messages that a `forAll` sends, whose order may be free");
+            self.doubt = Some(
+                "it watches messages whose order may be free, as those of a `forAll` or of several objects",
+            );
         }
     }
 

@@ -113,7 +113,7 @@ impl Weaver<'_> {
 
     pub(super) fn before_event(&self, source: Source, letters: &[Expr]) -> Post {
         let (Some(tally), watcher) = (&self.tally, self.watcher) else { return Post::NOTHING };
-        if watcher.follows_steps() && !matches!(source, Source::Operation(_)) {
+        if watcher.follows_steps && !matches!(source, Source::Operation(_)) {
             return Post::NOTHING;
         }
         let own =

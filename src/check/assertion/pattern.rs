@@ -17,7 +17,7 @@ use crate::model::assertion::{
 use crate::model::hypothesis::{
     self, Argument, Block, Event, Expected, Formula, Messages, Observation, Pattern, VariableId,
 };
-use crate::model::{DefId, Expr, ExprKind, MessageId, Parameter, Slot, Time};
+use crate::model::{DefId, Expr, ExprKind, MessageId, OperationId, Parameter, Slot, Time};
 use crate::select::first_letters;
 
 const MATCHED: usize = 0;
@@ -63,7 +63,17 @@ impl Checker {
             place("the end of the pattern", PlaceKind::Error),
             place("no match", PlaceKind::Final),
         ];
-        let watcher = Watcher { variables: variables.collect(), places, ..Watcher::default() };
+        let watcher = Watcher {
+            variables: variables.collect(),
+            places,
+            follows_steps: true,
+            minds_whole_waits: self
+                .model
+                .clock
+                .elapse
+                .is_some_and(|own| minds_whole_waits(&block.pattern, own)),
+            ..Watcher::default()
+        };
         let (stages, letters, defs) = Default::default();
         Compiler { checker: self, block, watcher, stages, letters, defs }.run()
     }
@@ -308,6 +318,34 @@ impl Compiler<'_> {
         });
         Ok(Expr::new(code.span, ExprKind::Call(def, arguments, Time::Implied)))
     }
+}
+
+/// A wait can be cut into several only where a `*` or a `+` takes any wait at all.
+fn minds_whole_waits(pattern: &Pattern, elapse: OperationId) -> bool {
+    let minds = |part: &Arc<Pattern>| minds_whole_waits(part, elapse);
+    match pattern {
+        Pattern::Letter(hypothesis::Letter::Event(event)) => event.operation == elapse,
+        Pattern::Empty | Pattern::Letter(_) => false,
+        Pattern::Either(parts) => parts.iter().any(minds),
+        Pattern::Sequence(a, b) | Pattern::Interleave(a, b) => minds(a) || minds(b),
+        Pattern::Repeat(body, 0 | 1, None) => {
+            options(body).into_iter().any(|own| !is_free(own) && minds(own))
+        }
+        Pattern::Repeat(body, ..) | Pattern::Scope(_, body) => minds(body),
+    }
+}
+
+fn options(pattern: &Arc<Pattern>) -> Vec<&Arc<Pattern>> {
+    match &**pattern {
+        Pattern::Either(all) => all.iter().flat_map(options).collect(),
+        _ => vec![pattern],
+    }
+}
+
+fn is_free(pattern: &Pattern) -> bool {
+    let free = Observation::Accepted { messages: Messages::Any, result: Argument::Free };
+    matches!(pattern, Pattern::Letter(hypothesis::Letter::Event(event))
+        if event.observation == free && event.arguments.iter().all(|own| *own == Argument::Free))
 }
 
 fn edge(cause: Cause, target: usize) -> Edge {

@@ -138,8 +138,11 @@ pub fn exercise(
     });
     for report in &mut reports {
         (report.step, report.is_dead_code) = (None, false);
-        if let Status::Missed(calls) = &mut report.status {
-            *calls = woven.plain(calls);
+        match &mut report.status {
+            Status::Missed(calls) => *calls = woven.plain(calls),
+            // They would speak of the copy's hidden attributes.
+            Status::Infeasible { reasons, .. } => reasons.clear(),
+            _ => {}
         }
     }
     (reports, added)

@@ -4,6 +4,7 @@
 //! from the shortest up, to make a counterexample as short as can be, or to say how deep none is.
 
 mod claim;
+mod shrink;
 mod unroll;
 mod visit;
 
@@ -12,7 +13,6 @@ use super::in_parallel;
 use super::machines::Wishes;
 use super::position::Matcher;
 use super::proof::{self, Proof};
-use super::search::inputs::{Inputs, plainer};
 use super::seek::Seeker;
 use super::trail::Stepper;
 use crate::diagnostic::counted;
@@ -26,8 +26,8 @@ pub use claim::{Claim, may_lack_an_outcome};
 
 /// The steps that visiting states may take before and after the search, for each that it may try for a goal.
 const VISITED_PER_SEARCHED: [usize; 2] = [5, 150];
-/// Making a counterexample plainer stops after so many steps.
-const SHRINKING_STEPS: usize = 200_000;
+/// A step counts once more for each so many evaluations, and bytes of its state.
+const WORK_PER_STEP: usize = 500;
 /// Few questions are asked, and each matters.
 const EFFORT_FACTOR: u32 = 5;
 
@@ -85,10 +85,12 @@ impl Question {
     }
 
     /// After how many of the calls it is met. Only what the interpreter confirms counts.
-    fn met_after(&self, model: &Model, calls: &[Call]) -> Option<usize> {
+    fn met_after(&self, model: &Model, calls: &[Call], steps: &mut usize) -> Option<usize> {
         let mut state = model.initial.clone();
         for (done, call) in (1..).zip(calls) {
-            match interpret::step(model, &state, call, Decomposition::None) {
+            let step = interpret::step(model, &state, call, Decomposition::None);
+            *steps += step.as_ref().map_or(0, |own| own.work / WORK_PER_STEP);
+            match step {
                 Ok(step) if step.response == Response::Unassumed => return None,
                 Ok(step) => state = step.state,
                 Err(_) => return self.is_broken.is_none().then_some(done),
@@ -102,56 +104,11 @@ impl Question {
 
     /// Says whether the calls are a counterexample.
     fn offer(&mut self, model: &Model, calls: &[Call]) -> bool {
-        let Some(length) = self.met_after(model, calls) else { return false };
+        let Some(length) = self.met_after(model, calls, &mut 0) else { return false };
         if self.finding.counterexample.as_ref().is_none_or(|known| length <= known.len()) {
             self.finding.counterexample = Some(calls[..length].to_vec());
         }
         true
-    }
-
-    fn shrink(&mut self, model: &Model) {
-        let (numbers, mut steps) = (&Default::default(), 0);
-        let inputs = Inputs { model, numbers, rng: fastrand::Rng::with_seed(0), most_elements: 0 };
-        let mut offer = |own: &mut Self, calls: Vec<Call>| {
-            steps += calls.len();
-            steps < SHRINKING_STEPS && own.offer(model, &calls)
-        };
-        let best = |own: &Self| own.finding.counterexample.clone().unwrap_or_default();
-        for width in [16, 4, 3, 2, 1] {
-            for end in (width..best(self).len()).rev() {
-                let calls = best(self);
-                _ = end < calls.len()
-                    && offer(self, [&calls[..end - width], &calls[end..]].concat());
-            }
-        }
-        let (mut index, mut place) = (0, 0);
-        while let calls = best(self)
-            && let Some(call) = calls.get(index)
-        {
-            let Some(leaf) = inputs.leaves(call).into_iter().nth(place) else {
-                (index, place) = (index + 1, 0);
-                continue;
-            };
-            // A key has to change wherever it stands.
-            let changed = |new: &crate::model::Value, is_everywhere: bool| {
-                let each = calls.iter().enumerate().map(|(at, call)| {
-                    let leaves = inputs.leaves(call).into_iter().enumerate();
-                    let mut own = leaves.filter(|(other, own)| {
-                        (at, *other) == (index, place)
-                            || is_everywhere && own.value == leaf.value && own.domain == leaf.domain
-                    });
-                    let is_flat = leaf.value.as_collection().is_none();
-                    own.by_ref()
-                        .take(if is_flat { usize::MAX } else { 1 })
-                        .fold(call.clone(), |call, (_, own)| inputs.with(&call, &own, new.clone()))
-                });
-                Vec::from_iter(each)
-            };
-            let is_plainer = plainer(model, &leaf.value, leaf.domain)
-                .iter()
-                .any(|new| [true, false].into_iter().any(|all| offer(self, changed(new, all))));
-            place += usize::from(!is_plainer);
-        }
     }
 }
 

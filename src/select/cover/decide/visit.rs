@@ -2,15 +2,13 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Question, in_all};
+use super::{Question, WORK_PER_STEP, in_all};
 use crate::interpret::{self, Call, Response};
 use crate::model::{Decomposition, Model, State, Value};
 use crate::select::cover::machines::{calls_of, values_of};
 use crate::select::cover::trail::identity;
 
 const MOST_CALLS: usize = 5_000;
-/// A step counts once more for each so many evaluations, and bytes of its state.
-const WORK_PER_STEP: usize = 500;
 
 pub fn all_states(model: &Model, questions: &mut [Question], most_steps: usize) {
     let Some(calls) = all_calls(model) else { return };

@@ -37,6 +37,7 @@ pub fn with_transitions(plain: &Model) -> Model {
             model[operation].post = Post::Sequence(posts);
         }
     }
+    model.clock.minds_whole_waits = model.charts.iter().any(|chart| chart.is_abstract);
     model
 }
 

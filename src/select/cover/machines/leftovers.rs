@@ -67,6 +67,7 @@ pub fn add_stopped_timers(model: &mut Model) {
         let ghosts = ghosts.map(|(domain, initial)| add_ghost(model, state, domain, initial));
         let [left, way] = [ghosts[0].1, ghosts[1].1];
         (model[left].role, model[way].role) = (Role::StoppedTimer, Role::Ghost);
+        model[way].name = format!("what has stopped the {}", model[timer].name).into();
         model[left].name = format!("stopped {}", model[timer].name).into();
         let forget = |machine: &Expr| {
             Post::Sequence(vec![

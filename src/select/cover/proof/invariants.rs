@@ -60,9 +60,75 @@ pub fn candidates(
         if !samples.is_empty() && model.initial.instances(model, class).count() < MOST_SAMPLES {
             let (cases, measures) = pieces(model, &own, &samples);
             all.extend(guesses(model, class, &cases, &measures).into_iter().take(most));
+            all.extend(unused_ways(model, class, &own, &samples).take(most));
+            all.extend(agreements(model, class, &own, &samples, &cases).take(most));
         }
     }
     all
+}
+
+fn value<'s>(
+    model: &Model,
+    (state, object): &(&'s State, ObjectId),
+    attribute: AttributeId,
+) -> Option<&'s Value> {
+    state.field(model, *object, attribute)
+}
+
+fn read(attribute: AttributeId) -> Expr {
+    build::local(Slot(0), Span::default()).read(attribute)
+}
+
+/// That a ghost never has a value that it has not been seen with.
+fn unused_ways<'a>(
+    model: &'a Model,
+    class: ClassId,
+    attributes: &'a [AttributeId],
+    samples: &'a [(&State, ObjectId)],
+) -> impl Iterator<Item = Candidate> + 'a {
+    attributes.iter().copied().filter(|id| model[*id].role == Role::Ghost).flat_map(move |id| {
+        let seen = FxHashSet::from_iter(samples.iter().filter_map(|own| value(model, own, id)));
+        let all = values_of(model, &model[id].domain).into_iter().flatten();
+        all.filter(move |own| !seen.contains(own)).map(move |own| Candidate {
+            class,
+            text: format!("`{} <> {}`", model[id].name, model.show(&own)),
+            condition: read(id).equals(constant(own)).negated(),
+            attributes: vec![id],
+            counts_objects: false,
+        })
+    })
+}
+
+/// That, while an assertion is in some place, an attribute holds the value that it has in mind.
+fn agreements<'a>(
+    model: &'a Model,
+    class: ClassId,
+    attributes: &'a [AttributeId],
+    samples: &'a [(&State, ObjectId)],
+    cases: &'a [Piece],
+) -> impl Iterator<Item = Candidate> + 'a {
+    let of_role = move |role| attributes.iter().copied().filter(move |id| model[*id].role == role);
+    let pairs = of_role(Role::Watching)
+        .flat_map(move |own| of_role(Role::Written).map(move |other| [own, other]));
+    let pairs =
+        pairs.filter(|[own, other]| model[*own].domain.bare() == model[*other].domain.bare());
+    pairs.flat_map(move |pair| {
+        let agrees = move |sample| value(model, sample, pair[0]) == value(model, sample, pair[1]);
+        let cases = cases.iter().filter(move |case| {
+            let mut own = samples.iter().zip(&case.values).filter(|own| own.1.is_true()).peekable();
+            own.peek().is_some() && own.all(|own| agrees(own.0))
+        });
+        cases.map(move |case| Candidate {
+            class,
+            text: format!(
+                "`{} implies {} = {}`",
+                case.text, model[pair[0]].name, model[pair[1]].name
+            ),
+            condition: case.code.clone().negated().or(read(pair[0]).equals(read(pair[1]))),
+            attributes: vec![case.attribute, pair[0], pair[1]],
+            counts_objects: false,
+        })
+    })
 }
 
 /// The Booleans and the Integers that guesses are made of.

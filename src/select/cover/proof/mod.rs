@@ -67,7 +67,8 @@ fn step(
     let mut executor = Executor::new(&catalogue.model, terms, bounds, world, &mut chooser);
     (executor.watch.demand, executor.watch.mutant, executor.watch.doubt) =
         (manner.demand, manner.mutant, Some(Term::FALSE));
-    (executor.most_terms, executor.takes_one_round) = (super::MOST_TERMS, manner.takes_one_round);
+    (executor.most_terms, executor.takes_one_round) =
+        (super::MOST_TERMS, manner.takes_one_round && !catalogue.model.clock.minds_whole_waits);
     let merged = executor.merged_step(call).ok()?;
     let (faults, doubt) = (terms.any(executor.faults), executor.watch.doubt?);
     let (notes, world, work) = (executor.watch.notes, executor.world, executor.work);
