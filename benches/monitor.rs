@@ -11,8 +11,8 @@ const BREAKER: &str = include_str!("../specs/circuit_breaker.spec");
 const REQUESTS: &str = "system Server {}
 operation request(id : Integer)
 operation response(id : Integer)
-assertion Reply: whenever request(id) then response(id) within 30s
-assertion Rate: at most 20 of request within 10ms";
+assertion Reply: whenever request(id) then response(id) within 30s";
+const RATE: &str = "assertion Rate: at most 20 of request within 10ms";
 const RUNS: usize = 3;
 /// So many requests are open at any time.
 const OPEN: usize = 1_000;
@@ -21,8 +21,12 @@ type Lines = fn(usize) -> Box<dyn Iterator<Item = Value>>;
 
 fn main() -> io::Result<()> {
     println!("{:16}     lines    lines/s  peak MiB", "");
-    let cases: [(_, _, Lines); 2] =
-        [("circuit breaker", BREAKER, outages), ("requests", REQUESTS, requests)];
+    let limited = format!("{REQUESTS}\n{RATE}");
+    let cases: [(_, _, Lines); 3] = [
+        ("circuit breaker", BREAKER, outages),
+        ("requests", REQUESTS, requests),
+        ("with a rate", &limited, requests),
+    ];
     for (name, spec, lines) in cases {
         for count in [200_000, 2_000_000] {
             let folder = tempfile::tempdir()?;

@@ -54,8 +54,8 @@ fn nth_value(model: &Model, domain: &Domain, count: usize) -> Value {
         Domain::Range(low, high) => Value::Integer((low + count).min(high.clone())),
         Domain::String => Value::string(char::from(b'a' + count as u8).to_string()),
         Domain::Enum(id) => {
-            let literals = model[*id].literals.clone().take(count + 1);
-            literals.last().map_or(Value::Null, |own| Value::Literal(LiteralId(own)))
+            let mut literals = model[*id].literals.clone().take(count + 1);
+            literals.next_back().map_or(Value::Null, |own| Value::Literal(LiteralId(own)))
         }
         Domain::Class(class) => {
             model.actors(*class).take(count + 1).last().map_or(Value::Null, Value::Object)

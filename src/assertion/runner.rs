@@ -61,6 +61,8 @@ struct Code<'m> {
     now: u128,
     is_triggered: bool,
     started_timers: usize,
+    /// What its code reads. It is kept to spare an allocation for each guard.
+    frame: Vec<Value>,
 }
 
 /// What an edge is taken on.
@@ -77,7 +79,8 @@ impl<'m> Runner<'m> {
         let mut forms = Forms::default();
         watcher.forms().for_each(|own| forms.entry(own.1.source).or_default().push(own));
         let is_triggered = !watcher.has_trigger();
-        let mut code = Code { model, watcher, now: 0, is_triggered, started_timers: 0 };
+        let mut code =
+            Code { model, watcher, now: 0, is_triggered, started_timers: 0, frame: Vec::new() };
         let blank = Run {
             place: 0,
             variables: std::iter::repeat_n(Value::Null, watcher.variables.len()).collect(),
@@ -178,8 +181,11 @@ impl<'m> Runner<'m> {
     fn take(&mut self, source: Source, values: &[Value], state: &State) -> Result<(), End> {
         let (mut for_all, mut for_some) = (Letters::new(), SmallVec::<[(Key, Letters); 1]>::new());
         for (letter, form) in self.forms.get(&source).into_iter().flatten() {
-            if !form.test.as_ref().map_or(Ok(true), |test| self.code.holds(test, values, state))? {
-                continue;
+            if let Some(test) = &form.test {
+                values.clone_into(&mut self.code.frame);
+                if !self.code.holds(test, state)? {
+                    continue;
+                }
             }
             let key = Key::from_iter(form.key.iter().map(|place| values[*place].clone()));
             match for_some.iter_mut().find(|own| own.0 == key) {
@@ -191,7 +197,9 @@ impl<'m> Runner<'m> {
         }
         for (key, letters) in &mut for_some {
             letters.extend_from_slice(&for_all);
-            if !self.keyed.contains_key(key) {
+            // `change` copies the common machine too, unless this event is about to alter it.
+            let is_urgent = !for_all.is_empty() || self.code.watcher.key_count.is_some();
+            if is_urgent && !self.keyed.contains_key(key) {
                 self.put(key.clone(), self.common.clone().unwrap_or_default());
             }
         }
@@ -238,7 +246,7 @@ impl<'m> Runner<'m> {
         key: Key,
         work: impl FnOnce(&mut Code<'m>, &mut Vec<Run>) -> Result<(), End>,
     ) -> Result<(), End> {
-        let mut runs = self.keyed.remove(&key).unwrap_or_default();
+        let mut runs = self.keyed.remove(&key).or_else(|| self.common.clone()).unwrap_or_default();
         if let Some(deadline) = soonest(&runs)
             && let Some(keys) = self.agenda.get_mut(&deadline)
             && keys.swap_remove(&key)
@@ -317,16 +325,20 @@ impl Code<'_> {
         occasion: Occasion<'_>,
         moved: &mut Vec<Run>,
     ) -> Result<bool, End> {
-        let mut rank = None;
+        let (mut rank, mut is_framed) = (None, false);
         for edge in edges {
             if rank.is_some_and(|rank| rank != edge.rank) {
                 break;
             }
-            if let Some(guard) = &edge.guard
-                && !self.holds(guard, &self.frame(run, occasion), occasion.state)?
-            {
-                continue;
+            if let Some(guard) = &edge.guard {
+                if !std::mem::replace(&mut is_framed, true) {
+                    self.frame(run, occasion);
+                }
+                if !self.holds(guard, occasion.state)? {
+                    continue;
+                }
             }
+            is_framed &= edge.acts.is_empty();
             let (mut next, place) =
                 (Run { place: edge.target, ..run.clone() }, &self.watcher.places[edge.target]);
             edge.acts.iter().try_for_each(|act| self.act(act, &mut next, occasion))?;
@@ -351,41 +363,44 @@ impl Code<'_> {
             Act::Stop(timer) => run.deadlines[*timer] = None,
             Act::Start(timer, delay) => {
                 self.started_timers += 1;
-                run.deadlines[*timer] =
-                    match self.value(delay, &self.frame(run, occasion), occasion.state)? {
-                        Value::Null => None,
-                        Value::Integer(ms) if ms >= 0.into() => {
-                            Some(occasion.time + u128::from(u64::try_from(ms).unwrap_or(u64::MAX)))
-                        }
-                        _ => return Err(End::Undefined(delay.span)),
-                    };
+                self.frame(run, occasion);
+                run.deadlines[*timer] = match self.value(delay, occasion.state)? {
+                    Value::Null => None,
+                    Value::Integer(ms) if ms >= 0.into() => {
+                        Some(occasion.time + u128::from(u64::try_from(ms).unwrap_or(u64::MAX)))
+                    }
+                    _ => return Err(End::Undefined(delay.span)),
+                };
             }
             Act::Set(all) => {
-                let frame = self.frame(run, occasion);
+                self.frame(run, occasion);
                 for (variable, value) in all {
-                    run.variables[*variable] = self.value(value, &frame, occasion.state)?;
+                    run.variables[*variable] = self.value(value, occasion.state)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn frame(&self, run: &Run, occasion: Occasion<'_>) -> SmallVec<[Value; 8]> {
+    fn frame(&mut self, run: &Run, occasion: Occasion<'_>) {
         let flags = (0..self.watcher.flags)
             .map(|letter| Value::Boolean(occasion.letters.contains(&letter)));
-        run.variables.iter().cloned().chain(flags).chain(occasion.values.iter().cloned()).collect()
+        self.frame.clear();
+        self.frame.extend_from_slice(&run.variables);
+        self.frame.extend(flags);
+        self.frame.extend_from_slice(occasion.values);
     }
 
-    fn value(&self, code: &Expr, frame: &[Value], state: &State) -> Result<Value, End> {
+    fn value(&mut self, code: &Expr, state: &State) -> Result<Value, End> {
         let value = match &code.kind {
             ExprKind::Constant(value) => Some(value.clone()),
-            _ => interpret::evaluate(self.model, state, code, frame).ok(),
+            _ => interpret::evaluate_on(self.model, state, code, &mut self.frame).ok(),
         };
         value.filter(|value| !value.is_invalid()).ok_or(End::Undefined(code.span))
     }
 
-    fn holds(&self, code: &Expr, frame: &[Value], state: &State) -> Result<bool, End> {
-        match self.value(code, frame, state)? {
+    fn holds(&mut self, code: &Expr, state: &State) -> Result<bool, End> {
+        match self.value(code, state)? {
             Value::Boolean(holds) => Ok(holds),
             _ => Err(End::Undefined(code.span)),
         }

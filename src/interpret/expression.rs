@@ -23,6 +23,9 @@ impl Machine<'_, '_> {
                 ExprKind::Constant(value) => return Ok(value.clone()),
                 ExprKind::Local(slot) => return Ok(self.slots[self.base + slot.0].clone()),
                 ExprKind::Apply(primitive, operands) => {
+                    if let Some((holds, work)) = self.compared(primitive, operands) {
+                        return self.charge(work, expr.span).map(|()| Value::Boolean(holds));
+                    }
                     return self.apply(primitive, operands, expr.span);
                 }
                 _ => return self.compound(expr),
@@ -30,6 +33,7 @@ impl Machine<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn apply(&mut self, primitive: &Primitive, operands: &[Expr], span: Span) -> Faulty<Value> {
         let applied = |machine: &mut Self, operands: &[Value]| {
             machine.note_comparison(primitive, operands);
@@ -54,6 +58,7 @@ impl Machine<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn compound(&mut self, expr: &Expr) -> Faulty<Value> {
         let span = expr.span;
         self.charge(1, span)?;
@@ -188,6 +193,7 @@ impl Machine<'_, '_> {
         Ok(value)
     }
 
+    #[inline(never)]
     fn call(&mut self, def: DefId, arguments: Operands, span: Span) -> Faulty<Value> {
         if self.depth >= limits::RECURSION || limits::stack_is_nearly_full() {
             return Err(Excess::Recursion.at(span));
@@ -207,6 +213,7 @@ impl Machine<'_, '_> {
         value
     }
 
+    #[inline(never)]
     fn iterate(&mut self, iteration: &Iteration, span: Span) -> Faulty<Value> {
         let source = self.evaluate(&iteration.source)?;
         let initial = match &iteration.iterator {

@@ -1,5 +1,6 @@
 //! Runs the model on concrete values. This is the reference: the symbolic executor must agree.
 
+mod condition;
 mod expression;
 mod lookup;
 mod post;
@@ -90,6 +91,21 @@ pub fn step(model: &Model, state: &State, call: &Call, splitting: Decomposition)
 /// The arguments fill the first slots of the expression's frame.
 pub fn evaluate(model: &Model, state: &State, expr: &Expr, arguments: &[Value]) -> Faulty<Value> {
     Machine::new(model, state, arguments).evaluate(expr)
+}
+
+/// For a caller with many expressions on one frame, which it gets back as it was.
+pub fn evaluate_on(
+    model: &Model,
+    state: &State,
+    expr: &Expr,
+    frame: &mut Vec<Value>,
+) -> Faulty<Value> {
+    let length = frame.len();
+    let mut machine = Machine::on(model, state, std::mem::take(frame));
+    let value = machine.evaluate(expr);
+    *frame = std::mem::take(&mut machine.slots);
+    frame.truncate(length);
+    value
 }
 
 /// Runs a post outside any operation. The state is kept if there is a fault.
@@ -238,6 +254,11 @@ impl<'m> Machine<'m, '_> {
     fn new(model: &'m Model, state: &'m State, arguments: &[Value]) -> Self {
         let mut slots = Vec::with_capacity(arguments.len() + 24);
         slots.extend_from_slice(arguments);
+        Self::on(model, state, slots)
+    }
+
+    #[inline]
+    fn on(model: &'m Model, state: &'m State, slots: Vec<Value>) -> Self {
         Self {
             mode: Mode::Plain,
             model,
@@ -277,7 +298,7 @@ impl<'m> Machine<'m, '_> {
             is_mutant || call.sender.is_none_or(|sender| self.state.is_alive(sender));
         let mode = std::mem::take(&mut self.mode);
         for admits in operation.admits.iter().filter(|_| !is_mutant) {
-            admitted = admitted && self.evaluate(admits)?.is_true();
+            admitted = admitted && self.holds(admits)?;
         }
         (self.mode, self.splitting) = (mode, splitting);
         let response =

@@ -2,7 +2,7 @@
 
 use super::{Excess, Faulty, Machine, Round, Sent};
 use crate::limits;
-use crate::model::{Expr, Object, ObjectId, Post, Repeat, Send, Slot, Value};
+use crate::model::{Expr, Object, ObjectId, Post, Repeat, SYSTEM, Send, Slot, Value};
 
 impl Machine<'_, '_> {
     pub(super) fn run(&mut self, post: &Post) -> Faulty<()> {
@@ -15,7 +15,7 @@ impl Machine<'_, '_> {
                 self.bind(*slot, value);
             }
             Post::If(condition, then, otherwise) => {
-                let holds = self.evaluate(condition)?.is_true();
+                let holds = self.holds(condition)?;
                 self.run(if holds { then } else { otherwise })?;
             }
             Post::ForAll { element, source, body } => self.for_all(*element, source, body)?,
@@ -47,7 +47,14 @@ impl Machine<'_, '_> {
             Post::Store(store) => {
                 let (object, value) = (self.object(&store.object)?, self.evaluate(&store.value)?);
                 if let Some(id) = object {
-                    self.state.object_mut(id).fields[self.model[store.attribute].position] = value;
+                    // A write copies the object, and charts often store what is there.
+                    let is_same = id == SYSTEM
+                        && matches!(value, Value::Null | Value::Literal(_) | Value::Integer(_))
+                        && self.state.field(self.model, id, store.attribute) == Some(&value);
+                    if !is_same {
+                        self.state.object_mut(id).fields[self.model[store.attribute].position] =
+                            value;
+                    }
                     self.written.add(store.attribute);
                 }
                 self.output.source = self.output.source.or(store.equation);
@@ -62,10 +69,10 @@ impl Machine<'_, '_> {
             Post::Condition(gate, unmet) => match unmet.as_ref().filter(|_| !self.has_picks) {
                 Some(unmet) if !self.passes(Some(gate))? => return Err(self.fault(unmet, None)),
                 Some(_) => {}
-                None => self.is_dropped = !self.evaluate(&gate.condition)?.is_true(),
+                None => self.is_dropped = !self.holds(&gate.condition)?,
             },
             Post::Require(requirement) => {
-                if !self.evaluate(&requirement.condition)?.is_true() {
+                if !self.holds(&requirement.condition)? {
                     let culprit = requirement.culprit.as_ref().map(|expr| self.evaluate(expr));
                     return Err(self.fault(&requirement.site, culprit.transpose()?));
                 }
@@ -82,7 +89,7 @@ impl Machine<'_, '_> {
             let has_moved = passed.is_some_and(|passed| !passed.is_zero());
             let sent = self.output.messages.len();
             self.rounds.extend(passed.map(|passed| Round { passed: passed.clone(), sent }));
-            if self.is_dropped || !self.evaluate(&repeat.again)?.is_true() {
+            if self.is_dropped || !self.holds(&repeat.again)? {
                 return Ok(());
             }
             if has_moved && self.rounds.len() > self.most_timers() {

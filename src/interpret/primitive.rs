@@ -27,6 +27,7 @@ type Applied = Result<Value, Failure>;
 #[inline]
 pub fn apply(primitive: &Primitive, operands: &[Value], span: Span) -> Result<Value, Excess> {
     use {Primitive as P, Value as V};
+    let is_small = |number: &IBig| number.bit_len() < limits::INTEGER_BITS;
     // The commonest cases need none of the checks.
     Ok(V::Boolean(match (primitive, operands) {
         (P::IsUndefined, [a]) => a.is_undefined(),
@@ -35,6 +36,12 @@ pub fn apply(primitive: &Primitive, operands: &[Value], span: Span) -> Result<Va
         (P::Equal, [a, b]) if !a.is_invalid() && !b.is_invalid() => a == b,
         (P::AtMost, [V::Integer(a), V::Integer(b)]) => a <= b,
         (P::AtLeast, [V::Integer(a), V::Integer(b)]) => a >= b,
+        (P::Add, [V::Integer(a), V::Integer(b)]) if is_small(a) && is_small(b) => {
+            return Ok(V::Integer(a + b));
+        }
+        (P::Subtract, [V::Integer(a), V::Integer(b)]) if is_small(a) && is_small(b) => {
+            return Ok(V::Integer(a - b));
+        }
         (P::Field(name), [tuple]) if let Some(field) = tuple.field(name) => {
             return Ok(field.clone());
         }
@@ -58,17 +65,20 @@ fn checked(primitive: &Primitive, operands: &[Value], span: Span) -> Result<Valu
 
 /// Roughly the elements or words that applying a primitive has visited.
 pub fn cost(primitive: &Primitive, operands: &[Value], result: &Value) -> usize {
-    let size = |value: &Value| match value {
-        Value::Collection(collection) => collection.items.len(),
-        Value::String(text) => text.len() / 8,
-        Value::Integer(value) => value.bit_len() / 64,
-        _ => 0,
-    };
     match primitive {
         Primitive::Size | Primitive::IsEmpty | Primitive::First | Primitive::At => 0,
         Primitive::OrEmpty(_) | Primitive::Retag(_) | Primitive::Field(_) => 0,
         Primitive::IsUndefined | Primitive::IsInvalid | Primitive::Tuple(_) => 0,
         _ => operands.iter().chain([result]).map(size).sum(),
+    }
+}
+
+pub fn size(value: &Value) -> usize {
+    match value {
+        Value::Collection(collection) => collection.items.len(),
+        Value::String(text) => text.len() / 8,
+        Value::Integer(value) => value.bit_len() / 64,
+        _ => 0,
     }
 }
 

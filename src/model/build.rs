@@ -91,7 +91,7 @@ impl Expr {
     }
 
     /// It is false for an undefined value.
-    pub fn is_true(self) -> Self {
+    pub fn surely(self) -> Self {
         let (span, truth) = (self.span, constant(Value::Boolean(true), self.span));
         let is_true = self.equals(truth.clone());
         let never = is_true.clone().with(Primitive::IsInvalid);

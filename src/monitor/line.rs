@@ -14,7 +14,7 @@ pub enum Line {
         at: Option<u128>,
         call: Option<Call>,
         /// The messages beside a refusal, which can only be those of timers.
-        earlier: Option<Saw>,
+        earlier: Option<Box<Saw>>,
         saw: Saw,
     },
 }
@@ -84,7 +84,7 @@ impl Reader<'_> {
         let earlier =
             (is_refused && at.is_some()).then(|| saw.swap_remove_entry("messages")).flatten();
         let earlier = earlier
-            .map(|messages| self.saw(None, [messages].into_iter().collect(), text))
+            .map(|messages| self.saw(None, [messages].into_iter().collect(), text).map(Box::new))
             .transpose()?;
         Ok(Line::Step { at, call, earlier, saw: self.saw(operation, saw, text)? })
     }

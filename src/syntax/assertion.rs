@@ -97,7 +97,7 @@ fn scenarios<'t>(
         .then(word("returns").labelled(CONTINUATION).ignore_then(negative).or_not())
         .then(word("refused").labelled(CONTINUATION).or_not())
         .map(|((event, result), refused)| Moment::Event {
-            event,
+            event: Box::new(event),
             result,
             is_refused: refused.is_some(),
         });

@@ -132,7 +132,7 @@ pub struct Chart {
 #[derive(Clone, Debug)]
 pub enum StateItem {
     State(State),
-    Transition(Transition),
+    Transition(Box<Transition>),
     Entry(Expr),
     Exit(Expr),
     Invariant(Expr),
@@ -245,7 +245,7 @@ pub struct Scenario {
 #[derive(Clone, Debug)]
 pub enum Moment {
     Wait(Expr),
-    Event { event: EventForm, result: Option<Expr>, is_refused: bool },
+    Event { event: Box<EventForm>, result: Option<Expr>, is_refused: bool },
 }
 
 #[derive(Clone, Debug)]

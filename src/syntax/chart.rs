@@ -48,7 +48,7 @@ pub fn body<'t>(
     recursive(|body| {
         let usual = [
             state(body.boxed(), watches).map(StateItem::State).boxed(),
-            transition(rules, watches).map(StateItem::Transition).boxed(),
+            transition(rules, watches).map(|own| StateItem::Transition(own.into())).boxed(),
             clause(rules),
         ];
         let item = choice(Vec::from_iter(usual.into_iter().chain(further)));

@@ -13,6 +13,9 @@ use crate::model::assertion::{Cause, EventForm, Letter, PlaceKind, Source, Watch
 use crate::model::{ClassId, Domain, Expr, ExprKind, MessageId, Name, Parameter, Slot, Value};
 use crate::syntax::ast;
 
+/// A variable's place among the values, its type, and whether the guard reads it.
+type Use = (usize, Domain, bool);
+
 /// A key with more values than this counts as having endless ones.
 const FEW_KEYS: usize = 1_000;
 
@@ -22,8 +25,7 @@ struct Draft {
     source: Source,
     name: ast::Ident,
     tests: Vec<Expr>,
-    /// Each with its place among the values, its type, and whether the guard reads it.
-    variables: IndexMap<Name, (usize, Domain, bool)>,
+    variables: IndexMap<Name, Use>,
 }
 
 impl Checker {
@@ -311,7 +313,7 @@ fn key_of(drafts: &[Draft]) -> Vec<Parameter> {
     }
     let has_shared = all.values().any(|uses| uses.len() > 1);
     all.retain(|_, uses| if has_shared { uses.len() > 1 } else { !uses[0].1.2 });
-    let parameter = |(name, mut uses): (&Name, Vec<(Source, &(usize, Domain, bool))>)| {
+    let parameter = |(name, mut uses): (&Name, Vec<(Source, &Use)>)| {
         // An operation knows the class of its actor, and a message does not.
         uses.sort_by_key(|own| matches!(own.0, Source::Message(_)));
         let domain = &uses[0].1.1;

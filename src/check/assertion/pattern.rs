@@ -136,7 +136,7 @@ impl Compiler<'_> {
                     hypothesis::Letter::Event(_) => goes_on = true,
                     hypothesis::Letter::Guard(_) if way.contains(&next) => {}
                     hypothesis::Letter::Guard(formula) => {
-                        let holds = self.formula(&formula, &self.known(bound))?.is_true();
+                        let holds = self.formula(&formula, &self.known(bound))?.surely();
                         ways.push((
                             [&way[..], &[next]].concat(),
                             build::all(guard.clone().into_iter().chain([holds])),
@@ -288,7 +288,7 @@ impl Compiler<'_> {
                 Argument::Value(fixed) => build::constant(fixed.clone(), span),
                 Argument::Formula(formula) => self.formula(formula, &known)?,
             };
-            tests.push(value.equals(wanted).is_true());
+            tests.push(value.equals(wanted).surely());
         }
         let acts = Vec::from_iter((!sets.is_empty()).then_some(Act::Set(sets)));
         Ok(Edge { guard: build::all(tests), acts, ..edge(cause, DEAD) })

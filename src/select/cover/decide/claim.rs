@@ -23,14 +23,14 @@ pub struct Claim {
 impl Claim {
     /// An undefined value breaks it.
     pub fn always(title: String, condition: Expr) -> Self {
-        Self { class: SYSTEM_CLASS, condition: condition.is_true(), title, wants_shortest: true }
+        Self { class: SYSTEM_CLASS, condition: condition.surely(), title, wants_shortest: true }
     }
 
     /// Any counterexample will do.
     pub fn never(title: String, condition: Expr) -> Self {
         Self {
             class: SYSTEM_CLASS,
-            condition: condition.is_true().negated(),
+            condition: condition.surely().negated(),
             title,
             wants_shortest: false,
         }
@@ -97,7 +97,7 @@ fn passing(check: &Post, rest: Expr) -> Expr {
     match check {
         Post::Sequence(posts) => posts.iter().rfold(rest, |rest, post| passing(post, rest)),
         Post::Let(slot, value) => build::bind(*slot, value.clone(), rest),
-        Post::Require(requirement) => requirement.condition.clone().is_true().and(rest),
+        Post::Require(requirement) => requirement.condition.clone().surely().and(rest),
         _ => rest,
     }
 }

@@ -225,7 +225,7 @@ pub fn add_stale_calls(model: &mut Model, wishes: &mut Wishes) {
                 .iter()
                 .filter(|guard| group.iter().any(|own| own.2 == guard.0))
                 .map(|own| own.1.clone());
-            let suits = guards.collect::<Option<Vec<_>>>().and_then(build::any).map(Expr::is_true);
+            let suits = guards.collect::<Option<Vec<_>>>().and_then(build::any).map(Expr::surely);
             let some = |condition: &dyn Fn(Expr) -> Expr| match offer.machine {
                 Some(slot) => Expr::new(span, ExprKind::AllInstances(model[chart].owner))
                     .exists(slot, condition(build::local(slot, span))),
