@@ -22,6 +22,12 @@ pub const ROUNDS: usize = 1_000;
 pub const TIMERS_IN_ELAPSE: usize = 100_000;
 /// The times that those may come to one `choose` or `or`.
 pub const PICKS_IN_ROUNDS: usize = 8;
+/// The `step`s of a network, and its pairs of a sender and a receiver.
+pub const MOVES: usize = 1_000;
+/// The times in one step that several of those may be enabled.
+pub const CHOICES_OF_MOVES: usize = 64;
+/// The calls, arcs and guards that one `sync` expands to.
+pub const SYNC_PARTS: usize = 1_000;
 /// The runs that one machine of an assertion has at once, and the values of its key that it tells apart.
 pub const WATCHED_RUNS: usize = 10_000;
 pub const WATCHED_KEYS: usize = 1_000_000;

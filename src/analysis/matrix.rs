@@ -27,7 +27,7 @@ pub fn of(survey: &Survey, chart: &Chart) -> Matrix {
             _ if !model.is_within(transition.source, chart.root) => continue,
             Trigger::Operation(id) => &model[*id].name,
             Trigger::Signal(name) => name,
-            Trigger::Always | Trigger::After(_) => continue,
+            Trigger::Always | Trigger::After(_) | Trigger::Move => continue,
         };
         let cell = match fact {
             Fact::Never(_) if chart.is_abstract => Cell::Unspecified,

@@ -70,6 +70,17 @@ impl Checker {
         posts.push(Post::If(build::local(slot, span), left.into(), right.into()));
     }
 
+    /// A number from 1 to `count`. The test of its type has the pick's span.
+    pub(super) fn pick_of_move(&mut self, count: usize, span: Span, posts: &mut Vec<Post>) -> Expr {
+        let domain = Domain::Range(1.into(), count.into());
+        let value = self.pick(&"move".into(), domain.clone(), PickKind::Move, span, posts);
+        let slot = self.slot();
+        posts.push(Post::Let(slot, value));
+        posts
+            .push(filter(self.conforms(build::local(slot, span), &domain, Depth::Stored).at(span)));
+        build::local(slot, span)
+    }
+
     /// The result starts as a pick, which an equation may replace.
     pub(super) fn with_open_result(&mut self, post: Post, domain: &Domain, span: Span) -> Post {
         if post.always_returns() {
@@ -113,7 +124,7 @@ impl Checker {
     }
 
     /// The code that reads a new pick. In a loop, the pick is a Sequence with a value for each round.
-    fn pick(
+    pub(super) fn pick(
         &mut self,
         name: &Name,
         mut domain: Domain,
@@ -122,7 +133,14 @@ impl Checker {
         posts: &mut Vec<Post>,
     ) -> Expr {
         if self.frame.schema.is_none() {
-            let site = FaultSite::new(span, "the system cannot choose while it starts", "");
+            let site = match kind {
+                PickKind::Move => FaultSite::new(
+                    span,
+                    "several moves are enabled at the start, where the system cannot choose",
+                    "let an operation set the machines going",
+                ),
+                _ => FaultSite::new(span, "the system cannot choose while it starts", ""),
+            };
             posts.push(build::require(build::constant(Value::Boolean(false), span), site, None));
         }
         if let Some(uses) = self.tally(span, posts) {
@@ -162,15 +180,26 @@ impl Checker {
         uses: Expr,
         posts: &mut Vec<Post>,
     ) -> Expr {
-        let (span, most) = (uses.span, limits::PICKS_IN_ROUNDS);
-        let message = format!(
-            "one step's signals and `always` come to this choice past the limit of {most} times"
+        let (span, most) = (
+            uses.span,
+            if kind == PickKind::Move { limits::CHOICES_OF_MOVES } else { limits::PICKS_IN_ROUNDS },
         );
-        let site = FaultSite::new(
-            span,
-            message,
-            "choose in the operation's own post, and pass the values on",
-        );
+        let site = match kind {
+            PickKind::Move => FaultSite::new(
+                span,
+                format!(
+                    "in one step, the network has a choice of moves past the limit of {most} times"
+                ),
+                "look for moves that can go on without end, or join `step`s whose order does not matter",
+            ),
+            _ => FaultSite::new(
+                span,
+                format!(
+                    "one step's signals and `always` come to this choice past the limit of {most} times"
+                ),
+                "choose in the operation's own post, and pass the values on",
+            ),
+        };
         posts.push(build::require(
             uses.clone().at_most(build::constant(Value::integer(most), span)),
             site,
@@ -188,6 +217,6 @@ impl Checker {
     }
 }
 
-fn filter(condition: Expr) -> Post {
+pub fn filter(condition: Expr) -> Post {
     Post::Condition(Checker::gate(condition, "this condition"), None)
 }

@@ -66,6 +66,7 @@ impl Checker {
         self.resolve_constants();
         self.resolve_messages(declarations);
         self.resolve_signals(declarations);
+        self.declare_nets(&classes);
         (0..self.defs.len()).for_each(|index| _ = self.check_def(DefId(index)));
         self.abstract_states();
         self.resolve_defaults(&features);
@@ -75,6 +76,7 @@ impl Checker {
             }
         }
         let start = self.start_of_charts();
+        self.unused_methods();
         self.unused_effects();
         self.invariants(declarations);
         self.state_invariants();
@@ -128,6 +130,8 @@ impl Checker {
                 name,
                 base: None,
                 attributes: Vec::new(),
+                places: Vec::new(),
+                methods: Vec::new(),
             });
         }
         systems.extend(others);

@@ -260,12 +260,13 @@ impl Checker {
             faults.extend(checks.filter_map(Result::err));
         }
         for fault in faults {
-            self.report(
-                fault
-                    .diagnostic()
-                    .note("this is so in the initial state")
-                    .help("correct the initial values"),
-            );
+            let error = fault.diagnostic().note("this is so in the initial state");
+            let is_of_network = self.is_of_network(fault.site.span);
+            self.report(if is_of_network {
+                error
+            } else {
+                error.help("correct the initial values")
+            });
         }
         for (object, attribute, value) in links {
             self.warn_if_relinked(&state, object, attribute, &value);

@@ -66,7 +66,7 @@ impl Checker {
         self.report_unknown(name, error)
     }
 
-    fn value_named(&mut self, member: &Member, span: Span) -> Option<Typed> {
+    pub(super) fn value_named(&mut self, member: &Member, span: Span) -> Option<Typed> {
         let name = &member.name;
         // The variables of an assertion chart have a value before a post too.
         let mut variables = self.frame.scope.variables.iter().filter(|_| member.at_pre);

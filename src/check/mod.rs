@@ -17,6 +17,7 @@ mod initial;
 mod iterator;
 mod library;
 mod member;
+mod net;
 mod objects;
 mod operation;
 mod oracle;
@@ -65,6 +66,7 @@ pub struct Checker {
     strings: IndexMap<Name, Span>,
     library: FxHashMap<&'static str, Rc<ast::Expr>>,
     charts: chart::Charts,
+    nets: net::Nets,
     templates: Option<Rc<[assertion::Template]>>,
     timing: chart::Timing,
     frame: Frame,

@@ -44,6 +44,14 @@ impl Checker {
             let error = Diagnostic::error(name.span, "`new` makes neither an actor nor the system");
             return self.fail(error.help("list every actor in `objects { … }`"));
         }
+        if self.is_in_network(class) {
+            let message = format!(
+                "a `{}` is part of a network, whose machines are there from the start",
+                name.text
+            );
+            return self
+                .fail(Diagnostic::error(name.span, message).help("list each in `objects { … }`"));
+        }
         let mut given = Vec::new();
         for (attribute, value) in self.given_fields(class, name, fields) {
             let value = self.value_or_new(value, posts);

@@ -22,11 +22,19 @@ impl Checker {
         let frame = self.schema_frame(written, &parameters, result.clone(), actor);
         let operation = self.in_frame(frame, |checker| {
             let admits = checker.admits(written, &parameters);
-            let aliases = checker.aliases(written);
+            let mut aliases = checker.aliases(written);
             let assume = checker.joined(written, false);
-            let pre = checker.joined(written, true);
+            let mut pre = checker.joined(written, true);
             checker.frame.scope.in_post = true;
-            let post = checker.posts(written, result.as_ref());
+            let own_post = |checker: &mut Self| checker.posts(written, result.as_ref());
+            let syncs = Vec::from_iter(written.clauses.iter().filter_map(|clause| match clause {
+                Clause::Sync(sync) => Some(sync),
+                _ => None,
+            }));
+            let post = match syncs.is_empty() {
+                true => own_post(checker),
+                false => checker.synchronised(&syncs, (&mut aliases, &mut pre), &own_post),
+            };
             let (name, span, is_query) =
                 (written.name.text.clone(), written.name.span, written.is_query);
             let documentation = documentation(written);
@@ -195,27 +203,31 @@ impl Checker {
             else {
                 continue;
             };
-            let schema = Schema {
-                name,
-                is_query: false,
-                sender: Some(Type::Unknown),
-                result: Some(Domain::Unknown),
-                messages: None,
-                outermost: Scope::default(),
-                aliases: Vec::new(),
-            };
-            let (failures, reported) = (self.failures, self.diagnostics.len());
-            self.in_frame(Frame { schema: Some(schema), ..Frame::default() }, |checker| {
+            self.for_any_operation(name, |checker| {
                 for parameter in &effect.parameters {
                     let ty = Type::of(&checker.annotated(parameter));
                     checker.declare_variable(&parameter.name.text, ty);
                 }
                 checker.effect_body(&effect, checker.frame.scope.variables.clone());
             });
-            // Reading the unknown sender counts as a failure, though it is none.
-            if !self.diagnostics.iter().skip(reported).any(Diagnostic::is_error) {
-                self.failures = failures;
-            }
+        }
+    }
+
+    /// Runs `work` where the sender and the result may be anything.
+    pub(super) fn for_any_operation(
+        &mut self,
+        name: crate::model::Name,
+        work: impl FnOnce(&mut Self),
+    ) {
+        let (outermost, aliases) = Default::default();
+        let (sender, result) = (Some(Type::Unknown), Some(Domain::Unknown));
+        let schema =
+            Schema { name, is_query: false, sender, result, messages: None, outermost, aliases };
+        let (failures, reported) = (self.failures, self.diagnostics.len());
+        self.in_frame(Frame { schema: Some(schema), ..Frame::default() }, work);
+        // Reading the unknown sender counts as a failure, though it is none.
+        if !self.diagnostics.iter().skip(reported).any(Diagnostic::is_error) {
+            self.failures = failures;
         }
     }
 }

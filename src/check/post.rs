@@ -112,6 +112,16 @@ impl Checker {
             {
                 self.raise(receiver.as_deref(), message, arguments, posts)
             }
+            Written::Send { message, .. } if self.charts.channels.contains_key(&message.text) => {
+                let error = Diagnostic::error(
+                    message.span,
+                    "a post cannot send on a channel, since that waits for a receiver",
+                );
+                self.report(error.help(format!(
+                    "make it a trigger, `on {}!`, or declare it as a `signal`",
+                    message.text
+                )));
+            }
             Written::Send { receiver, message, arguments } => {
                 self.send(receiver.as_deref(), message, arguments, span, posts)
             }

@@ -28,6 +28,7 @@ impl Checker {
                 _ => {}
             }
         }
+        claims.properties.extend(self.freedom_from_deadlock());
         // `verify` names them all in one list.
         self.require_distinct(names);
         self.assertions(declarations, &mut claims);

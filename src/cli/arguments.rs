@@ -241,7 +241,7 @@ pub struct Export {
     /// The notation
     #[arg(long, value_name = "NOTATION")]
     pub to: crate::export::Notation,
-    /// Draw only this statechart, or `classes`; Mermaid then comes without Markdown
+    /// Draw only this statechart, `net` or `classes`; Mermaid then comes without Markdown
     #[arg(long, value_name = "NAME")]
     pub only: Option<String>,
     #[command(flatten)]

@@ -10,6 +10,7 @@ use crate::model::{Model, Trigger};
 use crate::select::cover;
 
 const CLASSES: &str = "classes";
+const NET: &str = "net";
 
 pub fn run(checker: &mut Checker, arguments: &Export) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
@@ -40,7 +41,10 @@ pub fn run(checker: &mut Checker, arguments: &Export) -> Outcome {
 
 fn subjects(model: &Model, only: Option<&str>) -> Outcome<Vec<Subject>> {
     let charts = model.chart_ids().map(|id| (&*model[model[id].root].name, Subject::Chart(id)));
-    let all = Vec::from_iter(charts.chain([(CLASSES, Subject::Classes)]));
+    let has_net = !(model.net.places.is_empty() && model.net.methods.is_empty());
+    let all = Vec::from_iter(
+        charts.chain(has_net.then_some((NET, Subject::Net))).chain([(CLASSES, Subject::Classes)]),
+    );
     let Some(name) = only else { return Ok(all.into_iter().map(|own| own.1).collect()) };
     let found = all.iter().find(|own| own.0 == name).ok_or_else(|| {
         let names = Vec::from_iter(all.iter().map(|own| format!("`{}`", own.0)));

@@ -37,6 +37,8 @@ pub struct Step {
     pub work: usize,
     /// The call is accepted, but a condition rules its picks out. The response is `Unassumed`.
     pub is_dropped: bool,
+    /// The last condition on the picks that it came to.
+    pub last_filter: Option<Span>,
     /// Only an `elapse` has any: one for each timer that it fires, and a last.
     pub rounds: Vec<Round>,
 }
@@ -244,6 +246,7 @@ struct Machine<'m, 'w> {
     written: Footprint,
     has_picks: bool,
     is_dropped: bool,
+    last_filter: Option<Span>,
     rounds: Vec<Round>,
     waits_too_long: bool,
     /// They are kept only outside operations.
@@ -278,6 +281,7 @@ impl<'m> Machine<'m, '_> {
             written: Footprint::default(),
             has_picks: false,
             is_dropped: false,
+            last_filter: None,
             rounds: Vec::new(),
             waits_too_long: false,
             piece_start: None,
@@ -323,8 +327,8 @@ impl<'m> Machine<'m, '_> {
                 check(model, &self.state, due.map(|invariant| &invariant.check))?;
                 Response::Accepted(self.output)
             };
-        let Self { trace, state, work, is_dropped, rounds, .. } = self;
-        Ok(Step { response, trace, state, work, is_dropped, rounds })
+        let Self { trace, state, work, is_dropped, last_filter, rounds, .. } = self;
+        Ok(Step { response, trace, state, work, is_dropped, last_filter, rounds })
     }
 
     fn has_outcome(&mut self, post: &Post) -> Faulty<bool> {

@@ -69,7 +69,10 @@ impl Machine<'_, '_> {
             Post::Condition(gate, unmet) => match unmet.as_ref().filter(|_| !self.has_picks) {
                 Some(unmet) if !self.passes(Some(gate))? => return Err(self.fault(unmet, None)),
                 Some(_) => {}
-                None => self.is_dropped = !self.holds(&gate.condition)?,
+                None => {
+                    self.is_dropped = !self.holds(&gate.condition)?;
+                    self.last_filter = Some(gate.condition.span);
+                }
             },
             Post::Require(requirement) => {
                 if !self.holds(&requirement.condition)? {

@@ -27,6 +27,11 @@ pub enum Claim {
     Possibly(Expr),
     /// With the left side of its `implies`, if it is one.
     Always(Expr, Option<Expr>),
+    /// An `always` whose condition is true where `surely` is, and false where `perhaps` is not.
+    Bracketed {
+        surely: Expr,
+        perhaps: Expr,
+    },
     /// Not every pattern can be watched for.
     Scenario(Box<Block>, Option<Arc<Watcher>>),
 }

@@ -84,6 +84,8 @@ pub enum Trigger {
     Always,
     /// Each `after` is a trigger of its own.
     After(TransitionId),
+    /// A `step`, a send or a receive.
+    Move,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

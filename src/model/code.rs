@@ -238,6 +238,9 @@ pub struct Repeat {
     pub endless: Arc<FaultSite>,
     /// In `elapse`: where the body puts the time that its round takes. The limit is for one instant.
     pub passed: Option<Slot>,
+    /// Slots that the body sets at its top level, and whose values decide what a round does. Each is a
+    /// Boolean, or one of a few numbers that picks alone choose among. Only speed depends on these.
+    pub forks: Vec<Slot>,
 }
 
 /// It does nothing. Each of its goals is met where the code has that value.

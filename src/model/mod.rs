@@ -7,6 +7,7 @@ mod code;
 mod domain;
 mod fixed;
 pub mod hypothesis;
+mod net;
 mod notation;
 mod rewrite;
 mod slots;
@@ -26,6 +27,7 @@ pub use chart::*;
 pub use code::*;
 pub use domain::{Domain, NamedDomain};
 pub use fixed::Fixed;
+pub use net::{ArcKind, Caller, Method, Net};
 pub use notation::{decimal, quoted, spelled};
 pub use rewrite::Rewriter;
 pub use state::{Object, State};
@@ -101,6 +103,7 @@ pub struct Model {
     /// What the machines did on their way to the initial state.
     pub start: Vec<Milestone>,
     pub clock: Clock,
+    pub net: Net,
     pub claims: Arc<assertion::Claims>,
     pub constants: IndexMap<Name, (Domain, Value)>,
     /// The name of each object of the initial state.
@@ -217,6 +220,10 @@ pub enum PickKind {
     /// Whether the left side of an `or` is taken.
     Branch,
     Result,
+    /// Which move a network makes. Those of one place are used in their order, and an unused one may be `null`.
+    Move,
+    /// How a net fires: a Boolean for the side of an alternative, or the number of a binding, from 1.
+    Firing,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -309,6 +316,16 @@ impl Operation {
         self.parameters.iter().chain(self.picks.iter().map(|pick| &pick.input))
     }
 
+    /// Whether its conditions may leave the system nothing to pick. Some move or firing is always possible.
+    pub fn may_drop_picks(&self) -> bool {
+        let is_own = |span| self.picks.iter().any(|own| own.kind.is_implied() && own.span == span);
+        let mut may = self.picks.iter().any(|own| !own.kind.is_implied());
+        self.post.walk(&mut |post| {
+            may |= matches!(post, Post::Condition(gate, _) if !is_own(gate.condition.span))
+        });
+        may && !self.picks.is_empty()
+    }
+
     /// The fault that it is for no picks to meet the post's conditions.
     pub fn no_outcome(&self) -> Arc<FaultSite> {
         FaultSite::new(
@@ -324,6 +341,13 @@ impl Operation {
         let mut all: Vec<_> = self.aliases.iter().chain(gates).collect();
         self.post.walk(&mut |post| all.extend(post.expressions()));
         all
+    }
+}
+
+impl PickKind {
+    /// No post has it written.
+    pub fn is_implied(self) -> bool {
+        matches!(self, Self::Move | Self::Firing)
     }
 }
 

@@ -75,6 +75,7 @@ impl Post {
                 again: rewriter.expression(&repeat.again),
                 endless: repeat.endless.clone(),
                 passed: repeat.passed,
+                forks: repeat.forks.clone(),
             })),
             Self::Sequence(posts) => {
                 Self::Sequence(posts.iter().map(|post| rewriter.post(post)).collect())

@@ -8,7 +8,7 @@ use fastrand::Rng;
 use super::{OPTIONS, compile, count_over_seeds};
 use crate::interpret::{self, Call, Output, Response};
 use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{Decomposition, Domain, Model, OperationId, State, Value};
+use crate::model::{Decomposition, Domain, Model, OperationId, PickKind, State, Value};
 use crate::oracle::compare::{Comparer, agree};
 use crate::oracle::{Judgement, Oracle};
 use crate::run::script::Script;
@@ -65,15 +65,18 @@ const VALUES: &[&str] = &["a", "n", "k", "2", "(n + k) mod 4", "second.key"];
 
 #[test]
 fn verdicts_match_trying_every_pick() {
-    let (wrong_answers, seeds) = count_over_seeds(25, compare);
+    let (wrong_answers, seeds) = count_over_seeds(25, |seed| compare(seed, random_spec));
     assert!(wrong_answers > 2 * seeds, "only {wrong_answers} wrong answers were judged");
 }
 
-fn compare(seed: u64) -> usize {
+/// The spec has three operations with one argument, from 0 to 3.
+pub fn compare(seed: u64, random_spec: fn(&mut Rng) -> String) -> usize {
     let mut rng = Rng::with_seed(seed);
     let spec = random_spec(&mut rng);
     let (model, sources, _) = compile(&spec, "");
-    let ignored = Vec::from_iter((seed % 5 == 4).then_some(crate::model::MessageId(2)));
+    let ignored = Vec::from_iter(
+        (seed % 5 == 4 && model.messages.len() > 2).then_some(crate::model::MessageId(2)),
+    );
     let rules = Rules { keeps_order: seed % 3 != 2, ignored, ..Rules::default() };
     let (plan, terms) = (random_plan(&model, &mut rng), Terms::default());
     let opened = Opener::new(&model, &rules, &terms, OPTIONS.solving()).open(&plan, None);
@@ -176,18 +179,46 @@ pub fn altered(response: Response, rng: &mut Rng) -> Response {
 /// The step for each way to pick that the post allows.
 pub fn outcomes(model: &Model, state: &State, call: &Call) -> Vec<(Call, interpret::Step)> {
     let calls = model[call.operation].picks.iter().fold(vec![call.clone()], |calls, pick| {
-        let values = values(&pick.input.domain);
+        let is_lazy = pick.kind.is_implied() && pick.input.domain != Domain::Boolean;
+        let values = if is_lazy { vec![Value::Null] } else { values(&pick.input.domain) };
         let longer = |call: &Call, value: &Value| Call {
             arguments: call.arguments.iter().chain([value]).cloned().collect(),
             ..*call
         };
         calls.iter().flat_map(|call| values.iter().map(|value| longer(call, value))).collect()
     });
-    let steps = calls.into_iter().map(|call| {
+    let (operation, mut pending, mut all) = (&model[call.operation], calls, Vec::new());
+    let mut seen = rustc_hash::FxHashSet::default();
+    pending.reverse();
+    while let Some(call) = pending.pop() {
         let step = interpret::step(model, state, &call, Decomposition::Paths).unwrap();
-        (call, step)
-    });
-    steps.filter(|outcome| !outcome.1.is_dropped).collect()
+        let mut picks = operation.picks.iter().zip(call.picks(model));
+        let asked = picks
+            .position(|(pick, value)| *value == Value::Null && Some(pick.span) == step.last_filter);
+        match asked {
+            _ if !step.is_dropped => {
+                let given = call
+                    .arguments
+                    .iter()
+                    .map(|own| if *own == Value::Null { Value::integer(1) } else { own.clone() });
+                all.push((Call { arguments: given.collect(), ..call }, step));
+            }
+            // Many picks mean the same move.
+            Some(at)
+                if operation.picks[at].kind != PickKind::Move
+                    || seen.insert(format!("{:?}", (&step.state, &step.response, &step.trace))) =>
+            {
+                let most = operation.picks[at].input.domain.cardinality(model).unwrap_or(32);
+                pending.extend((1..=most).rev().map(|value| {
+                    let mut call = call.clone();
+                    call.arguments[operation.parameters.len() + at] = Value::integer(value);
+                    call
+                }));
+            }
+            _ => {}
+        }
+    }
+    all
 }
 
 fn values(domain: &Domain) -> Vec<Value> {

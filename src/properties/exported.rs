@@ -27,11 +27,13 @@ use crate::source::Sources;
 
 const DEFAULT: &str = "tests t { cover: conditions, boundaries  select: both }";
 /// Each spec, with the hypotheses that ship with it.
-const EXAMPLES: [(&str, &[&str]); 15] = [
+const EXAMPLES: [(&str, &[&str]); 18] = [
     ("specs/account", &["account"]),
+    ("specs/bank_net", &[]),
     ("specs/calculator", &["calculator"]),
     ("specs/circuit_breaker", &["circuit_breaker"]),
     ("specs/drinks_machine", &["drinks_machine"]),
+    ("specs/drinks_network", &[]),
     ("specs/ebanking", &["login", "payments"]),
     ("specs/sessions", &["sessions"]),
     ("specs/stack", &["stack"]),
@@ -39,6 +41,7 @@ const EXAMPLES: [(&str, &[&str]); 15] = [
     ("specs/traffic_light", &["traffic_light"]),
     ("specs/transactions", &[]),
     ("specs/vending", &["vending"]),
+    ("specs/vending_net", &["vending"]),
     ("case-studies/specs/circular_buffer", &[]),
     ("case-studies/specs/double_priority_queue", &[]),
     ("case-studies/specs/lru_cache", &[]),

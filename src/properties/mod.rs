@@ -3,6 +3,7 @@
 mod assertions;
 mod charts;
 mod choices;
+mod concurrency;
 mod cover;
 mod emitted;
 mod enumeration;

@@ -1,8 +1,10 @@
 //! The path condition of a sequence, and the forks of one step.
 
+use rustc_hash::FxHashSet;
+
 use crate::model::Value;
 use crate::solver::{Answer, Path, Solver};
-use crate::symbolic::{Chooser, Reach, Stop, Stopped};
+use crate::symbolic::{Chooser, Meeting, Reach, Stop, Stopped};
 use crate::term::{Term, Terms};
 
 #[derive(Clone, Default)]
@@ -119,6 +121,15 @@ pub struct Forker<'s, 't> {
     pub infeasible: usize,
     /// Inputs that recurse past the bound, and so may recurse without end.
     pub suspects: Vec<Vec<Value>>,
+    pub meetings: Option<&'s mut Meetings>,
+}
+
+/// Where the paths of one step have been. The system picks the order of its moves, so orders that do
+/// the same would only give the same test again.
+pub struct Meetings {
+    pub seen: FxHashSet<Meeting>,
+    /// The pattern says something about the messages, so their order counts.
+    pub minds_messages: bool,
 }
 
 impl Fork {
@@ -139,6 +150,7 @@ impl<'s, 't> Forker<'s, 't> {
             others: Vec::new(),
             infeasible: 0,
             suspects: Vec::new(),
+            meetings: None,
         }
     }
 
@@ -196,6 +208,18 @@ impl Chooser for Forker<'_, '_> {
         };
         self.script.extend(ANSWERS.iter().position(|each| *each == answer));
         answer
+    }
+
+    fn meet(&mut self, mut meeting: Meeting) -> Stopped<()> {
+        if self.scripted().is_some() {
+            return Ok(());
+        }
+        self.script.push(0);
+        let Some(Meetings { seen, minds_messages }) = &mut self.meetings else { return Ok(()) };
+        if !*minds_messages {
+            meeting.messages.clear();
+        }
+        if seen.insert(meeting) { Ok(()) } else { Err(Stop::DeadEnd) }
     }
 
     fn exclude(&mut self, condition: Term) {

@@ -4,13 +4,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::alternatives::{first_letters, offset};
-use super::conditions::{Fork, Forker, Obstacle};
+use super::conditions::{Fork, Forker, Meetings, Obstacle};
 use super::node::{Aim, Conjunction, NamedInput, Node, Planned, Token};
 use super::{Halt, Halted, Selector};
 use crate::diagnostic::grouped;
 use crate::limits;
 use crate::model::hypothesis::{
-    Argument, Event, Formula, Letter, Observation, Pattern, VariableId,
+    Argument, Event, Formula, Letter, Messages, Observation, Pattern, VariableId,
 };
 use crate::model::{Domain, Expr, Name};
 use crate::symbolic::{Call, Doubted, Executor, Input, Stop, Symbolic, World};
@@ -168,8 +168,18 @@ impl<'a> Selector<'a> {
         let mut forks = Vec::from_iter(
             call.is_some().then(|| Fork::first(std::mem::take(&mut base.conditions))),
         );
+        let minds_messages = !matches!(
+            event.observation,
+            Observation::Refused | Observation::Accepted { messages: Messages::Any, .. }
+        );
+        let mut meetings = Meetings { seen: Default::default(), minds_messages };
         while let (Some(fork), Some(call)) = (forks.pop(), &call) {
-            let Some((child, planned)) = self.follow(&base, fork, event, call, &mut forks)? else {
+            if !meetings.seen.is_empty() {
+                self.charge_step()?;
+            }
+            let Some((child, planned)) =
+                self.follow(&base, fork, event, call, (&mut forks, &mut meetings))?
+            else {
                 continue;
             };
             let (allowed, disallowed) = match (&event.observation, &planned.output) {
@@ -211,10 +221,11 @@ impl<'a> Selector<'a> {
         fork: Fork,
         event: &Arc<Event>,
         call: &Call,
-        forks: &mut Vec<Fork>,
+        (forks, meetings): (&mut Vec<Fork>, &mut Meetings),
     ) -> Halted<Option<(Node, Rc<Planned>)>> {
         let most_terms = self.solver.most_terms();
         let mut forker = Forker::new(self.terms, &mut self.solver, fork);
+        forker.meetings = Some(meetings);
         let mut executor = Executor::new(
             self.model,
             self.terms,

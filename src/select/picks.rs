@@ -80,7 +80,7 @@ impl Selector<'_> {
     /// Reports inputs for which `pre` holds and no picks meet the post's conditions.
     pub(super) fn seek_no_outcome(&mut self, node: &Node, call: &symbolic::Call) {
         let (model, terms, operation) = (self.model, self.terms, &self.model[call.operation]);
-        if operation.picks.is_empty() || node.conditions.undecided.is_some() {
+        if !operation.may_drop_picks() || node.conditions.undecided.is_some() {
             return;
         }
         let (bounds, mut path, mut call) =

@@ -73,8 +73,12 @@ impl Step {
             Response::Accepted(output) => output.source,
             Response::Refused | Response::Unassumed => {
                 let mut decisions = self.trace.iter().map(|(id, _)| &model[*id]);
-                let failed = decisions
-                    .rfind(|own| matches!(own.kind, DecisionKind::Pre | DecisionKind::Enabled));
+                let failed = decisions.rfind(|own| {
+                    matches!(
+                        own.kind,
+                        DecisionKind::Pre | DecisionKind::Enabled | DecisionKind::Guard
+                    )
+                });
                 failed
                     .map(|decision| decision.span)
                     .or(operation.pre.as_ref().map(|pre| pre.condition.span))
@@ -111,7 +115,8 @@ pub fn describe_call(model: &Model, call: &Call) -> String {
 /// The call, and the values that the system picks in it.
 pub fn describe_picking(model: &Model, call: &Call) -> String {
     let operation = &model[call.operation];
-    let picks = operation.picks.iter().zip(call.picks(model));
+    let picks =
+        operation.picks.iter().zip(call.picks(model)).filter(|own| !own.0.kind.is_implied());
     let shown = picks.map(|(pick, value)| match (pick.kind, value) {
         (PickKind::Branch, Value::Boolean(is_left)) => {
             format!("the {} side of `or`", if *is_left { "left" } else { "right" })

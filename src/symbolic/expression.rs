@@ -240,7 +240,7 @@ impl Executor<'_> {
         ];
         self.guarded_acts += 1;
         self.forks += usize::from(options.iter().all(|option| option.0 != Term::TRUE));
-        let (outcome, value) = match self.chooser.choose(&options)? {
+        let (outcome, value) = match self.choose(&options)? {
             0 => (Outcome::True, Symbolic::Known(Value::Boolean(true))),
             1 => (Outcome::False, Symbolic::Known(Value::Boolean(false))),
             2 => {

@@ -7,6 +7,7 @@
 mod expression;
 mod input;
 mod iterate;
+mod lanes;
 mod list;
 mod post;
 mod primitive;
@@ -20,12 +21,13 @@ use std::ops::Range;
 use crate::limits;
 use crate::model::{
     AttributeId, ClassId, Decomposition, Expr, Footprint, Gate, MessageId, Model, Object,
-    OperationId, Slot, State, Trace, Value,
+    OperationId, Pick, Slot, State, Trace, Value,
 };
 use crate::term::{Sort, Term, Terms};
 use surprise::Accesses;
 
 pub use input::{Input, Leaf, Role};
+pub use lanes::Meeting;
 pub use surprise::Surprise;
 pub use value::{Algebra, Shape, Symbolic};
 pub use watch::{Merged, Note, Watch};
@@ -47,6 +49,10 @@ pub trait Chooser {
     /// The constant that a condition is known to be, if any. That keeps later terms small.
     fn settle(&mut self, condition: Term) -> Term {
         condition
+    }
+    /// It may end a path that has come, by another order of moves, to where an earlier one was.
+    fn meet(&mut self, _: Meeting) -> Stopped<()> {
+        Ok(())
     }
 }
 
@@ -107,6 +113,7 @@ pub struct Output {
     pub doubt: Term,
 }
 
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Sent {
     pub guard: Term,
     pub message: MessageId,
@@ -125,6 +132,8 @@ pub struct Executor<'a> {
     pub checks_invariants: bool,
     /// An `elapse` stops after its first round. Proofs take each round for a step of its own.
     pub takes_one_round: bool,
+    /// No loop runs in lanes. That suits a chooser that rules none out.
+    pub merges_rounds: bool,
     model: &'a Model,
     terms: &'a Terms,
     algebra: Algebra<'a>,
@@ -138,6 +147,12 @@ pub struct Executor<'a> {
     reads_before: bool,
     /// Holds for the inputs on which the interpreter gets to the code being run.
     guard: Term,
+    /// The world is only meant for the inputs that meet this.
+    lane: Term,
+    /// The rounds run in lanes, whether one of them had a choice, and the conditions of this path.
+    rounds: usize,
+    has_ordered: bool,
+    chosen: Vec<Term>,
     doubt: Term,
     /// Counts what was done that is right only under its guard.
     guarded_acts: usize,
@@ -153,7 +168,7 @@ pub struct Executor<'a> {
     output: Output,
     written: Footprint,
     accesses: Accesses,
-    has_picks: bool,
+    picks: &'a [Pick],
     /// Where this holds, the interpreter may have taken another branch of the post.
     branch_doubt: Term,
     /// While all paths are merged: no condition so far has surely dropped the picks.
@@ -227,6 +242,7 @@ impl<'a> Executor<'a> {
             watch: Watch::default(),
             checks_invariants: true,
             takes_one_round: false,
+            merges_rounds: false,
             model,
             terms,
             algebra: Algebra::new(terms),
@@ -237,6 +253,10 @@ impl<'a> Executor<'a> {
             forks: 0,
             reads_before: false,
             guard: Term::TRUE,
+            lane: Term::TRUE,
+            rounds: 0,
+            has_ordered: false,
+            chosen: Vec::new(),
             doubt: Term::FALSE,
             guarded_acts: 0,
             slots: Vec::new(),
@@ -251,7 +271,7 @@ impl<'a> Executor<'a> {
             output: Output::empty(),
             written: Footprint::default(),
             accesses: Accesses::default(),
-            has_picks: false,
+            picks: &[],
             branch_doubt: Term::FALSE,
             kept: None,
             may_stand_still: Term::FALSE,
@@ -280,6 +300,7 @@ impl<'a> Executor<'a> {
             self.fault(self.output.result.invalid())?;
         }
         self.check_invariants()?;
+        self.meet(&[], [].into_iter())?;
         Ok(Some(std::mem::replace(&mut self.output, Output::empty())))
     }
 
@@ -288,7 +309,7 @@ impl<'a> Executor<'a> {
         let (model, terms) = (self.model, self.terms);
         let operation = &model[call.operation];
         (self.slots, self.sender) = (call.arguments.clone(), call.sender.clone());
-        self.has_picks = !operation.picks.is_empty();
+        self.picks = &operation.picks;
         for (pick, value) in
             operation.picks.iter().zip(&call.arguments[operation.parameters.len()..])
         {
@@ -310,11 +331,18 @@ impl<'a> Executor<'a> {
     }
 
     pub fn require(&mut self, condition: Term, doubt: Term) -> Stopped<()> {
-        if condition == Term::TRUE {
-            Ok(())
-        } else {
-            self.chooser.choose(&[(condition, doubt)]).map(drop)
-        }
+        if condition == Term::TRUE { Ok(()) } else { self.choose(&[(condition, doubt)]).map(drop) }
+    }
+
+    fn choose(&mut self, options: &[(Term, Term)]) -> Stopped<usize> {
+        let chosen = self.chooser.choose(options)?;
+        self.chosen.extend(Some(options[chosen].0).filter(|own| *own != Term::TRUE));
+        Ok(chosen)
+    }
+
+    /// The guard, as far as the lane does not vouch for it.
+    fn own_guard(&self) -> Term {
+        if self.guard == self.lane { Term::TRUE } else { self.guard }
     }
 
     fn check_invariants(&mut self) -> Stopped<()> {

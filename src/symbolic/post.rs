@@ -34,6 +34,9 @@ impl Executor<'_> {
                 self.with_own_accesses(|executor| executor.run(post))?;
                 self.piece_start = outer;
             }
+            Post::Repeat(repeat) if !repeat.forks.is_empty() && !self.merges_rounds => {
+                self.repeat_in_lanes(post, repeat)?
+            }
             Post::Repeat(repeat) => self.repeat(post, repeat)?,
             Post::Mark(..) | Post::Measure(_) => {}
             Post::Overlap(transitions, condition) => self.note_overlap(*transitions, condition)?,
@@ -42,8 +45,11 @@ impl Executor<'_> {
                     return Err(Stop::TooLarge);
                 }
                 let fields = vec![Symbolic::INVALID; self.model[*class].attributes.len()];
-                let id =
-                    self.world.objects.add(Object { class: *class, alive: self.guard, fields });
+                let id = self.world.objects.add(Object {
+                    class: *class,
+                    alive: self.own_guard(),
+                    fields,
+                });
                 self.written.population = true;
                 self.bind(*slot, (Symbolic::Known(Value::Object(id)), Term::FALSE));
             }
@@ -51,8 +57,9 @@ impl Executor<'_> {
                 let (object, doubt) = self.doubted(object)?;
                 self.doubt_effects(post, doubt);
                 for (way, id) in self.algebra.objects(&object) {
+                    let applies = terms.and(self.own_guard(), way);
                     let alive = &mut self.world.objects.object_mut(id).alive;
-                    *alive = terms.and_not(*alive, terms.and(self.guard, way));
+                    *alive = terms.and_not(*alive, applies);
                 }
                 self.written.population = true;
             }
@@ -65,14 +72,14 @@ impl Executor<'_> {
             Post::Condition(gate, unmet) => {
                 // A condition on a result that the system picks is not meant to set anything.
                 let mut is_about_pick = unmet.is_none();
-                if self.has_picks {
+                if !self.picks.is_empty() {
                     gate.condition
                         .walk(&mut |part| is_about_pick |= matches!(part.kind, ExprKind::Result));
                 }
                 self.accesses.is_in_condition = !is_about_pick;
-                match self.has_picks {
-                    true => self.keep_if(&gate.condition)?,
-                    false => self.demand(&gate.condition)?,
+                match self.picks {
+                    [] => self.demand(&gate.condition)?,
+                    _ => self.keep_if(&gate.condition)?,
                 }
                 self.accesses.is_in_condition = false;
             }
@@ -156,7 +163,7 @@ impl Executor<'_> {
     fn demand(&mut self, condition: &Expr) -> Stopped<()> {
         let (terms, (value, doubt)) = (self.terms, self.doubted(condition)?);
         let fails = terms.not(self.algebra.truth(&value).holds);
-        if self.watch.doubt.is_some() && !self.has_picks {
+        if self.watch.doubt.is_some() && self.picks.is_empty() {
             let is_sure =
                 terms.and_not(terms.and(self.guard, fails), terms.or(doubt, self.branch_doubt));
             self.watch.sure_faults.push(is_sure);
@@ -165,7 +172,7 @@ impl Executor<'_> {
     }
 
     /// Past the bounds it is not known whether the post runs, so all that it could do is in doubt.
-    fn doubt_effects(&mut self, post: &Post, doubt: Term) {
+    pub(super) fn doubt_effects(&mut self, post: &Post, doubt: Term) {
         let terms = self.terms;
         if doubt == Term::FALSE {
             return;
@@ -205,6 +212,7 @@ impl Executor<'_> {
             self.may_stand_still = terms.or(self.may_stand_still, is_at_once);
         }
         let (position, is_only) = (self.model[store.attribute].position, objects.len() == 1);
+        let guard = self.own_guard();
         for (way, id) in objects {
             let object = self.world.objects.object_mut(id);
             // A test of its class has kept it from coming here.
@@ -212,10 +220,9 @@ impl Executor<'_> {
                 continue;
             }
             // An object that is made under this very guard has no value to keep elsewhere.
-            let is_blank =
-                object.alive == self.guard && object.fields[position].invalid() == Term::TRUE;
+            let is_blank = object.alive == guard && object.fields[position].invalid() == Term::TRUE;
             let applies = terms.and(
-                if is_blank { Term::TRUE } else { self.guard },
+                if is_blank { Term::TRUE } else { guard },
                 if is_only { Term::TRUE } else { way },
             );
             object.fields[position] = self.algebra.merge(applies, &value, &object.fields[position]);

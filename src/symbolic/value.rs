@@ -3,6 +3,7 @@
 //! A reference is a choice among objects, and a collection is a list of guarded elements, so a
 //! lookup is one value and not many paths.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -17,14 +18,14 @@ pub enum Symbolic {
 }
 
 /// `invalid` and `null` exclude each other. Where either holds, the shape means nothing.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Open {
     pub invalid: Term,
     pub null: Term,
     pub shape: Shape,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
     Nothing,
     /// A Boolean, a number or a string.
@@ -38,7 +39,7 @@ pub enum Shape {
 }
 
 /// The elements whose guards hold, in order.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct List {
     pub kind: Kind,
     pub items: Vec<(Term, Symbolic)>,
@@ -62,6 +63,27 @@ pub struct Algebra<'t> {
     pub terms: &'t Terms,
     /// Where this holds, some result so far rests on a list that goes on, and may be wrong.
     pub doubt: Term,
+}
+
+/// Values are equal if nothing can tell them apart, not even the order of a Set.
+impl PartialEq for Symbolic {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Open(a), Self::Open(b)) => a == b,
+            _ => is_identical(self, other),
+        }
+    }
+}
+
+impl Eq for Symbolic {}
+
+impl Hash for Symbolic {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        match self {
+            Self::Known(value) => value.hash(hasher),
+            Self::Open(open) => open.hash(hasher),
+        }
+    }
 }
 
 impl Symbolic {

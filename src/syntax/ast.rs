@@ -31,6 +31,7 @@ pub enum Declaration {
     Operation(Operation),
     Property { name: Ident, claim: Claim },
     Signal { name: Ident, parameters: Vec<Binding> },
+    Channel { name: Ident, parameters: Vec<Binding> },
     Chart(Chart),
     States { name: Ident, states: Vec<State> },
     Assertion(Assertion),
@@ -50,6 +51,56 @@ pub struct Class {
     pub name: Ident,
     pub base: Option<Ident>,
     pub attributes: Vec<Binding>,
+    /// Where the names of the attributes that are places stand.
+    pub places: Vec<Span>,
+    pub methods: Vec<Method>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Method {
+    pub name: Ident,
+    pub parameters: Vec<Binding>,
+    pub clauses: Vec<MethodClause>,
+    /// Each of its clauses could be read.
+    pub is_whole: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum MethodClause {
+    /// At least one, and all of one kind.
+    Arcs(Vec<TokenArc>),
+    Guard(Expr),
+    Sync(Sync),
+    Post(Expr),
+}
+
+#[derive(Clone, Debug)]
+pub struct TokenArc {
+    pub kind: crate::model::ArcKind,
+    pub place: Ident,
+    pub token: Expr,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Sync {
+    pub kind: SyncKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum SyncKind {
+    /// Of a method, or a message.
+    Call(Expr),
+    Guard(Expr),
+    Joined(Joint, Vec<Sync>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Joint {
+    Together,
+    InTurn,
+    Either,
 }
 
 /// `name [: Type] [= expr]`: an attribute, parameter, alias, variable or field.
@@ -116,6 +167,7 @@ pub enum Clause {
     Messages(Vec<Ident>),
     Assume(Expr),
     Pre(Expr),
+    Sync(Sync),
     Post(Expr),
     /// The `= expr` of a query.
     Body(Expr),
@@ -184,6 +236,9 @@ pub enum Trigger {
     At(Ident, Expr),
     Always,
     After(Expr),
+    Send(Ident, Vec<Expr>),
+    Receive(Ident, Option<Vec<Ident>>),
+    Step,
 }
 
 #[derive(Clone, Debug)]

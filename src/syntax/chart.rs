@@ -61,7 +61,7 @@ pub fn body<'t>(
 fn item_start<'t>(watches: bool) -> Rule<'t, ()> {
     let named = word_among(&["state", "region", "final", "history", "deep", "on"]).then(name());
     let labels = ["entry", "exit", "invariant", "initial", "unhandled", "requirements"];
-    let mut all = vec![named.ignored().boxed(), word("always"), word("after")];
+    let mut all = vec![named.ignored().boxed(), word("always"), word("after"), word("step")];
     all.extend(labels.map(labelled));
     if watches {
         all.push(
@@ -111,8 +111,14 @@ fn delay<'t>(rules: &Rules<'t>) -> Rule<'t, Expr> {
 fn transition<'t>(rules: &Rules<'t>, watches: bool) -> Rule<'t, Transition> {
     let unless = |start| fixed(start).not();
     let names = list("(", name(), ")").map(Some).or(unless("(").to(None));
+    let values = list("(", rules.expression.clone(), ")").or(unless("(").to(Vec::new()));
+    let marked =
+        |mark| word("on").ignore_then(name()).then_ignore(fixed(mark).labelled(CONTINUATION));
     let trigger = choice((
+        marked("!").then(values).map(|(name, values)| Trigger::Send(name, values)),
+        marked("?").then(names.clone()).map(|(name, names)| Trigger::Receive(name, names)),
         word("on").ignore_then(name()).then(names).map(|(name, names)| Trigger::On(name, names)),
+        word("step").to(Trigger::Step),
         word("always").to(Trigger::Always),
         word("after").ignore_then(delay(rules)).map(Trigger::After),
     ));

@@ -32,7 +32,7 @@ pub const RESERVED: &[&str] = &[
 /// A longer symbol stands before its prefixes.
 const SYMBOLS: &[&str] = &[
     "->", "::", "..", "<=", ">=", "<>", "+=", "-=", "||", "(", ")", "[", "]", "{", "}", ",", ";",
-    ":", ".", "<", ">", "=", "+", "-", "*", "/", "|", "^", "?",
+    ":", ".", "<", ">", "=", "+", "-", "*", "/", "|", "^", "?", "&",
 ];
 
 const FOREIGN: &[(&str, &str)] = &[
@@ -41,7 +41,6 @@ const FOREIGN: &[(&str, &str)] = &[
     ("&&", "and"),
     (":=", "="),
     ("=>", "implies"),
-    ("&", "and"),
     ("!", "not"),
     ("%", "mod"),
     ("≤", "<="),
@@ -193,6 +192,13 @@ impl<'a> Lexer<'a> {
         let start = self.at;
         if self.open.last() == Some(&true) && self.eat("<-") {
             return Some("<-");
+        }
+        // Anywhere but in `on channel!`, it is another language's `not`.
+        if matches!(&self.tokens[..], [.., (Token::Name(on), _), (Token::Name(_) | Token::QuotedName(_), _)] if &**on == "on")
+            && !self.rest().starts_with("!=")
+            && self.eat("!")
+        {
+            return Some("!");
         }
         if self.eat("@") {
             if self.eat_while(continues_name) != "pre" {

@@ -10,6 +10,7 @@ mod depth;
 mod expression;
 mod hypothesis;
 mod lexer;
+mod net;
 mod parser;
 mod pattern;
 mod phrase;

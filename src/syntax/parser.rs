@@ -222,6 +222,7 @@ fn advise(
         error
     };
     match found {
+        Some(Token::Fixed("&")) => error.help("write `and`"),
         Some(Token::Fixed("||")) => error.help("write `or`"),
         Some(Token::Fixed(word)) if wants("a name") && RESERVED.contains(word) => {
             error.help(format!("`{word}` is reserved: pick another name, or write `_'{word}'`"))

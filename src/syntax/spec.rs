@@ -3,11 +3,12 @@
 use chumsky::prelude::*;
 
 use super::ast::{
-    Binding, Claim, Class, ClassKind, Clause, Declaration, Definition, Ident, Invariant, NamedType,
-    Object, Operation,
+    Binding, Claim, Class, ClassKind, Clause, Declaration, Definition, Ident, Invariant, Method,
+    NamedType, Object, Operation,
 };
 use super::expression::{Rules, fields, typed, valued};
 use super::lexer::Token;
+use super::net;
 use super::parser::{
     CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, string, word, word_among,
 };
@@ -31,10 +32,18 @@ const KEYWORDS: &[&str] = &[
     "statechart",
     "states",
     "signal",
+    "channel",
     "assertion",
 ];
 
 pub struct Spec;
+
+#[derive(Clone)]
+enum Feature {
+    Attribute(Binding),
+    Place(Binding),
+    Method(Method),
+}
 
 impl Grammar for Spec {
     type Tree = Vec<Declaration>;
@@ -83,6 +92,15 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
     let attribute = typed(&rules.annotation)
         .then(fixed("=").ignore_then(rules.expression.clone()).or_not())
         .map(|(binding, value)| Binding { value, ..binding });
+    let feature = choice((
+        attribute.clone().map(Feature::Attribute),
+        net::place(rules).map(Feature::Place),
+        net::method(rules, parameters(rules), (recovery, declaration_start())).map(Feature::Method),
+    ));
+    let feature_start =
+        entry_start.clone().or(word_among(&["place", "method"]).then(name()).ignored());
+    let features =
+        recovery.block(feature.boxed(), feature_start.boxed(), declaration_start()).map(readable);
     let attributes =
         recovery.block(attribute.boxed(), entry_start.clone(), declaration_start()).map(readable);
     let kind = choice((
@@ -90,11 +108,24 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
         word("class").to(ClassKind::Class),
         word("actor").to(ClassKind::Actor),
     ));
-    let class = kind
-        .then(name())
-        .then(word("extends").ignore_then(name()).or_not())
-        .then(attributes.clone())
-        .map(|(((kind, name), base), attributes)| Class { kind, name, base, attributes });
+    let class =
+        kind.then(name()).then(word("extends").ignore_then(name()).or_not()).then(features).map(
+            |(((kind, name), base), features)| {
+                let (attributes, places, methods) = Default::default();
+                let mut class = Class { kind, name, base, attributes, places, methods };
+                for feature in features {
+                    match feature {
+                        Feature::Attribute(own) => class.attributes.push(own),
+                        Feature::Place(own) => {
+                            class.places.push(own.name.span);
+                            class.attributes.push(own);
+                        }
+                        Feature::Method(own) => class.methods.push(own),
+                    }
+                }
+                class
+            },
+        );
     let literals = name().then_ignore(fixed(",").or(fixed(";")).or_not()).repeated().collect();
     let enumeration =
         word("enum").ignore_then(name()).then(literals.delimited_by(fixed("{"), fixed("}")));
@@ -107,6 +138,7 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
     let association = word("association").ignore_then(name()).then(attributes);
     let message = word("message").ignore_then(name()).then(parameters(rules));
     let signal = word("signal").ignore_then(name()).then(parameters(rules));
+    let channel = word("channel").ignore_then(name()).then(parameters(rules));
     let path = select! { Token::String(text) = e => Ident { text, span: e.span() } };
     choice((
         class.map(Declaration::Class),
@@ -114,6 +146,7 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
         association.map(|(name, ends)| Declaration::Association { name, ends }),
         message.map(|(name, parameters)| Declaration::Message { name, parameters }),
         signal.map(|(name, parameters)| Declaration::Signal { name, parameters }),
+        channel.map(|(name, parameters)| Declaration::Channel { name, parameters }),
         word("objects").ignore_then(objects).map(Declaration::Objects),
         word("import").ignore_then(path.labelled("a path in quotes")).map(Declaration::Import),
     ))
@@ -207,7 +240,7 @@ fn use_cases_label<'t>() -> Rule<'t, ()> {
 
 fn clause_start<'t>() -> Rule<'t, ()> {
     choice((
-        choice(["description", "requirements", "aliases", "messages"].map(plain_label)),
+        choice(["description", "requirements", "aliases", "messages", "sync"].map(plain_label)),
         choice(["assume", "pre", "post"].map(named_label)),
         use_cases_label(),
     ))
@@ -229,6 +262,7 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, Clause> {
         plain_label("messages").ignore_then(messages).map(Clause::Messages),
         named_label("assume").ignore_then(expression.clone()).map(Clause::Assume),
         named_label("pre").ignore_then(expression.clone()).map(Clause::Pre),
+        plain_label("sync").ignore_then(net::sync(rules, clause_start())).map(Clause::Sync),
         named_label("post").ignore_then(expression).map(Clause::Post),
     ))
     .boxed()

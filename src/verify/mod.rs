@@ -83,6 +83,13 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
             Property::Always(_, None) => Decision::new(head, Sought::Counterexample, next()),
             Property::Always(..) => Decision::new(head, Sought::Counterexample, next())
                 .unless_vacuous(&next(), "the left side of its `implies`", "true"),
+            Property::Bracketed { .. } => {
+                let (surely, perhaps) = (next(), next());
+                let depth = surely.depth.min(perhaps.depth);
+                let is_bounded = surely.is_bounded || perhaps.is_bounded;
+                let finding = Finding { proof: surely.proof, depth, is_bounded, ..perhaps };
+                Decision::new(head, Sought::Counterexample, finding)
+            }
             Property::Scenario(block, watcher) => {
                 sequences::scenario(&inquiry, head, block, watcher.as_deref())
             }
@@ -125,6 +132,9 @@ fn claims_of_properties(model: &Model) -> Vec<Claim> {
                 let premise =
                     premise.clone().map(|own| Claim::never(format!("the premise of {title}"), own));
                 [Claim::always(title, condition.clone())].into_iter().chain(premise).collect()
+            }
+            Property::Bracketed { surely, perhaps } => {
+                [surely, perhaps].map(|own| Claim::always(title.clone(), own.clone())).into()
             }
             Property::Scenario(..) => Vec::new(),
         }

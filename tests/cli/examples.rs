@@ -15,6 +15,8 @@ fn the_committed_tests_are_fresh() {
         ("account", "account"),
         ("drinks_machine", "drinks_machine"),
         ("circuit_breaker", "circuit_breaker"),
+        ("drinks_network", "drinks_network"),
+        ("bank_net", "bank_net"),
     ];
     for (spec, hypotheses) in suites {
         let spec = format!("{ROOT}/specs/{spec}.spec");
@@ -91,8 +93,8 @@ fn the_statechart_examples_have_no_warning() {
     }
 }
 
-/// The committed suite of a statechart example fails with each replacement in the example's source.
-fn finds_each(suite: &str, faults: &[(&str, &str)]) {
+/// The committed suite of an example fails with each replacement in the example's source.
+pub fn finds_each(suite: &str, faults: &[(&str, &str)]) {
     let (project, tests) = (Project::empty(), format!("generated-tests/{suite}.rs"));
     let system = format!("examples/{}/lib.rs", suite.replace('_', "-"));
     project.copy(&[

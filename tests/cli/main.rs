@@ -15,6 +15,8 @@ mod files;
 mod import;
 mod limits;
 mod monitor;
+mod nets;
+mod networks;
 mod project;
 mod prolog;
 #[cfg(unix)]

@@ -262,6 +262,10 @@ impl Checker {
         }
         let causes = match &written.trigger {
             ast::Trigger::Always => return self.lacks(span, "`always`"),
+            ast::Trigger::Step => return self.lacks(span, "`step`"),
+            ast::Trigger::Send(..) | ast::Trigger::Receive(..) => {
+                return self.lacks(span, "channels");
+            }
             ast::Trigger::After(delay) => {
                 let (delay, timer) =
                     (self.watching(delay, &Type::Integer, &names), chart.watcher.timers);

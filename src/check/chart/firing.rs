@@ -53,7 +53,12 @@ impl Checker {
     }
 
     /// Its milestone, its exits, its post and its entries.
-    fn phases(&mut self, id: TransitionId, machine: &Expr, arguments: Arguments<'_>) -> [Post; 4] {
+    pub(super) fn phases(
+        &mut self,
+        id: TransitionId,
+        machine: &Expr,
+        arguments: Arguments<'_>,
+    ) -> [Post; 4] {
         let (transition, written) = (self.model[id].clone(), self.charts.written[id.0].clone());
         let (mark, scope) = (
             Post::Mark(Milestone::Takes(id), machine.clone()),

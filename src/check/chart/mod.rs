@@ -3,9 +3,11 @@
 //! A machine's configuration is hidden attributes: one for each state that has children, which holds
 //! the active child. `structure` reads the charts. For one trigger, `selection` is an expression for
 //! the transitions that fire, and `firing` a post that fires them. `step` puts those into an operation,
-//! and `pool` makes it run to completion. `time` has the timers.
+//! and `pool` makes it run to completion. `time` has the timers, and `network` the channels.
 
+mod deadlock;
 mod firing;
+mod network;
 mod pool;
 mod selection;
 mod step;
@@ -45,6 +47,10 @@ pub struct Charts {
     /// By history state: pairs of an attribute, and another that keeps what it held at the last exit.
     memories: FxHashMap<StateId, Vec<[AttributeId; 2]>>,
     pub signals: Table<Rc<[Parameter]>>,
+    pub channels: Table<Rc<[Parameter]>>,
+    moves: Rc<[network::Move]>,
+    /// It carries the number of a move out of the branch that picks it.
+    next_move: Option<AttributeId>,
     pool: Option<AttributeId>,
     /// For each route that has arguments or a receiver, the attribute in which those wait.
     routes: IndexMap<Route, Option<AttributeId>>,
@@ -142,6 +148,10 @@ impl Checker {
                 .map(|own| build::require(own, FaultSite::new(span, "", ""), None));
             let (title, checks) = (format!("how `{name}` runs"), Post::Sequence(checks.collect()));
             self.model.assured.push(self.about_each(title, (owner, &[]), checks, span));
+        }
+        if let Some((checks, span)) = self.network_at_rest() {
+            let title = "how the network runs".to_owned();
+            self.model.assured.push(self.about_each(title, (SYSTEM_CLASS, &[]), checks, span));
         }
     }
 

@@ -3,7 +3,7 @@
 //! The pool is a Sequence with the number of each signal's route. The arguments wait in a Sequence of
 //! the route's own. These are attributes of the system, and are empty between steps.
 
-use super::step::{Offered, Reaction};
+use super::step::Reaction;
 use crate::check::frame::system;
 use crate::check::types::Type;
 use crate::check::{Checker, build};
@@ -11,7 +11,7 @@ use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::{
     AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Kind, Milestone, Name, Parameter,
-    Post, Primitive, Repeat, Role, SYSTEM_CLASS, Slot, Trigger, Value,
+    Post, Primitive, Repeat, Role, SYSTEM_CLASS, Slot, TransitionId, Trigger, Value,
 };
 use crate::source::Span;
 use crate::syntax::ast;
@@ -129,7 +129,8 @@ impl Checker {
         parameters.iter().map(|parameter| (parameter.clone(), self.slot())).collect()
     }
 
-    /// After the post, an `always` that is enabled fires, or else the first signal, until there is neither.
+    /// After the post, an `always` that is enabled fires, or else the first signal, or else a move of the
+    /// network, until there is none of these.
     pub(super) fn with_completion(&mut self, post: Post) -> Post {
         let own = self.frame.schema.as_mut().map(|own| (own.sender.take(), own.result.take()));
         self.frame.tallies = Some(Vec::new());
@@ -146,10 +147,20 @@ impl Checker {
 
     pub(super) fn completion(&mut self, post: &Post) -> Option<Post> {
         let offers = self.offers(&Trigger::Always, None, &[]);
-        if self.frame.raised.is_empty() && !self.may_stir(post, &offers) {
+        let (is_free, span) =
+            (self.charts.moves.first().is_some().then(|| self.slot()), self.system_span());
+        let options = is_free.and_then(|slot| self.options(Some(build::local(slot, span))));
+        let (mut transitions, mut guards) =
+            options.as_ref().map(|own| self.network_conditions(own)).unwrap_or_default();
+        for (transition, guard) in offers.iter().flat_map(|offer| &offer.candidates.transitions) {
+            transitions.push(*transition);
+            guards.extend(guard.clone());
+        }
+        if self.frame.raised.is_empty() && !self.may_stir(post, &transitions, &guards) {
             return None;
         }
-        let (always, span) = (self.reaction(&offers, &[]), self.system_span());
+        let always = self.reaction(&offers, &[]);
+        let moving = options.map(|own| (self.moving(&own), own));
         let dispatch = self.dispatch();
         let waits = self
             .charts
@@ -158,6 +169,32 @@ impl Checker {
             .map(|pool| system(span).code.read(pool).with(Primitive::IsEmpty).negated());
         let dispatch = waits.clone().zip(dispatch).map(|(waits, post)| build::when(waits, post));
         let (span, body, again) = match (always, dispatch) {
+            (always, dispatch) if let Some(((moving, options), is_free)) = moving.zip(is_free) => {
+                let (mut posts, mut act, mut busy) =
+                    (Vec::new(), dispatch.unwrap_or(Post::NOTHING), waits);
+                if let Some(Reaction { guards, is_taken, firing }) = always {
+                    posts.push(guards);
+                    busy = build::any([Some(is_taken.clone()), busy].into_iter().flatten());
+                    act = Post::If(is_taken, firing.into(), act.into());
+                }
+                let free = busy.map_or(build::constant(Value::Boolean(true), span), Expr::negated);
+                let act = Post::If(options.any.clone(), moving.firing.into(), act.into());
+                let forks = [&[is_free, moving.chosen], &options.slots[..]].concat();
+                posts.extend([Post::Let(is_free, free), options.guards, moving.choice, act]);
+                let again = options.any.or(build::local(is_free, span).negated());
+                let body = Post::Sequence(posts);
+                let endless = FaultSite::new(
+                    again.span,
+                    format!(
+                        "the network does not come to rest within {} moves",
+                        grouped(limits::ROUNDS)
+                    ),
+                    "look for a cycle of `step`s, sends and receives that needs no operation",
+                );
+                return Some(Post::Repeat(
+                    Repeat { body, again, endless, passed: None, forks }.into(),
+                ));
+            }
             (None, dispatch) => (self.model[self.charts.pool?].span, dispatch?, waits?),
             (Some(Reaction { guards, is_taken, firing }), dispatch) => {
                 let (slot, span) = (self.slot(), offers[0].selection.span);
@@ -179,7 +216,7 @@ impl Checker {
             ),
             "look for signals that send one another, or for an `always` that stays enabled",
         );
-        Some(Post::Repeat(Repeat { body, again, endless, passed: None }.into()))
+        Some(Post::Repeat(Repeat { body, again, endless, passed: None, forks: Vec::new() }.into()))
     }
 
     /// The queues are empty already, but the solver would have to work that out at each later step.
@@ -191,27 +228,23 @@ impl Checker {
         Post::Sequence(all.map(|queue| build::store(system(span).code, queue, empty())).collect())
     }
 
-    /// The machines were at rest, so an `always` can be enabled only in a state that the post enters, or
+    /// The machines were at rest, so a transition can be enabled only in a state that the post enters, or
     /// by a change to what its guard reads.
-    fn may_stir(&self, post: &Post, offers: &[Offered]) -> bool {
-        let (model, mut stirs) = (&self.model, false);
-        let (writes, all) =
-            (model.writes_of(post), offers.iter().flat_map(|offer| &offer.candidates.transitions));
-        for (transition, guard) in all {
+    fn may_stir(&self, post: &Post, transitions: &[TransitionId], guards: &[Expr]) -> bool {
+        let (model, mut stirs, writes) = (&self.model, false, self.model.writes_of(post));
+        for transition in transitions {
             let entry = Milestone::Enters(model[*transition].source);
             post.walk(&mut |part| stirs |= matches!(part, Post::Mark(own, _) if *own == entry));
-            guard.iter().for_each(|guard| {
-                model.walk_with_defs(guard, &mut |part| {
-                    stirs |= match part.kind {
-                        ExprKind::Attribute(_, attribute, _) => {
-                            writes.attributes.contains(&attribute)
-                        }
-                        ExprKind::AllInstances(_)
-                        | ExprKind::Named(_)
-                        | ExprKind::IsInstance(..) => !writes.classes.is_empty(),
-                        _ => false,
+        }
+        for guard in guards {
+            model.walk_with_defs(guard, &mut |part| {
+                stirs |= match part.kind {
+                    ExprKind::Attribute(_, attribute, _) => writes.attributes.contains(&attribute),
+                    ExprKind::AllInstances(_) | ExprKind::Named(_) | ExprKind::IsInstance(..) => {
+                        !writes.classes.is_empty()
                     }
-                })
+                    _ => false,
+                }
             });
         }
         stirs

@@ -123,7 +123,10 @@ impl Checker {
         arguments: Arguments<'_>,
     ) -> Scope {
         let mut scope = self.scope_in(self.model[self.model[id].source].chart, machine);
-        if let ast::Trigger::On(trigger, Some(names)) = &self.charts.written[id.0].clone().trigger {
+        if let ast::Trigger::On(trigger, Some(names))
+        | ast::Trigger::Receive(trigger, Some(names)) =
+            &self.charts.written[id.0].clone().trigger
+        {
             let parameters = Vec::from_iter(arguments.iter().map(|each| &*each.0.name));
             if !self.require_arity(trigger, &parameters, names.len()) {
                 self.skipped_names.extend(names.iter().map(|name| name.text.clone()));

@@ -239,7 +239,11 @@ impl Checker {
         for (trigger, charts) in self.charts.by_trigger.clone() {
             let mut all = charts.values().flatten();
             let is_unused = all.any(|id| !self.charts.checked.contains(&self.model[*id].span));
-            if is_unused && !matches!(trigger, Trigger::Operation(_)) {
+            if trigger == Trigger::Move {
+                self.in_frame(Frame { tallies: Some(Vec::new()), ..frame(self) }, |checker| {
+                    checker.options(None).map(|own| checker.moving(&own))
+                });
+            } else if is_unused && !matches!(trigger, Trigger::Operation(_)) {
                 self.in_frame(frame(self), |checker| {
                     let arguments = checker.slots_for(&trigger);
                     let offers = checker.offers(&trigger, None, &arguments);
@@ -265,11 +269,11 @@ impl Checker {
     }
 }
 
-fn is(object: &Expr, test: InstanceTest) -> Expr {
+pub fn is(object: &Expr, test: InstanceTest) -> Expr {
     Expr::new(object.span, ExprKind::IsInstance(object.clone().into(), test))
 }
 
-fn undefined_guard(span: crate::source::Span) -> std::sync::Arc<FaultSite> {
+pub fn undefined_guard(span: crate::source::Span) -> std::sync::Arc<FaultSite> {
     let help = "test first what it depends on, as in `x.isDefined() and …`";
     FaultSite::new(span, "a guard of this trigger can be `null` or `invalid`", help)
 }

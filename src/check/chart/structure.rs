@@ -15,11 +15,22 @@ use crate::syntax::ast::{self, Declaration, StateItem};
 impl Checker {
     pub(in crate::check) fn declare_charts(&mut self, declarations: &[Declaration]) {
         for declaration in declarations {
-            let Declaration::Signal { name, .. } = declaration else { continue };
+            let (Declaration::Signal { name, .. } | Declaration::Channel { name, .. }) =
+                declaration
+            else {
+                continue;
+            };
+            let inner = [&self.charts.signals, &self.charts.channels]
+                .into_iter()
+                .find_map(|all| Some(all.get(&name.text)?.1));
             let message = self.messages.get(&name.text).map(|each| each.1);
-            match message.or(self.operations.get(&name.text).map(|each| each.1)) {
+            match inner.or(message).or(self.operations.get(&name.text).map(|each| each.1)) {
                 Some(other) => self.report(declared_twice(name, other)),
-                None => self.enter_in(|own| &mut own.charts.signals, name, Rc::default()),
+                None => {
+                    _ = self
+                        .events_like(declaration)
+                        .insert(name.text.clone(), (Rc::default(), name.span))
+                }
             }
         }
         for declaration in declarations {
@@ -29,18 +40,32 @@ impl Checker {
                 _ => {}
             }
         }
+        self.find_moves();
+    }
+
+    fn events_like(&mut self, declaration: &Declaration) -> &mut Table<Rc<[Parameter]>> {
+        match declaration {
+            Declaration::Channel { .. } => &mut self.charts.channels,
+            _ => &mut self.charts.signals,
+        }
     }
 
     pub(in crate::check) fn resolve_signals(&mut self, declarations: &[Declaration]) {
         for declaration in declarations {
-            let Declaration::Signal { name, parameters } = declaration else { continue };
+            let (Declaration::Signal { name, parameters }
+            | Declaration::Channel { name, parameters }) = declaration
+            else {
+                continue;
+            };
             self.require_distinct(parameters.iter().map(|each| &each.name));
             let parameters = parameters.iter().map(|each| Parameter {
                 name: each.name.text.clone(),
                 domain: self.annotated(each),
             });
             let parameters = parameters.collect();
-            self.charts.signals.entry(name.text.clone()).and_modify(|own| own.0 = parameters);
+            self.events_like(declaration)
+                .entry(name.text.clone())
+                .and_modify(|own| own.0 = parameters);
         }
     }
 
@@ -381,6 +406,10 @@ impl Checker {
         let name = match &written.trigger {
             ast::Trigger::On(name, _) | ast::Trigger::At(name, _) => name,
             ast::Trigger::Always => return Some(Trigger::Always),
+            ast::Trigger::Step => return Some(Trigger::Move),
+            ast::Trigger::Send(channel, _) | ast::Trigger::Receive(channel, _) => {
+                return self.channel_named(channel).map(|()| Trigger::Move);
+            }
             ast::Trigger::After(_) => {
                 return Some(Trigger::After(TransitionId(self.model.transitions.len())));
             }
@@ -398,6 +427,10 @@ impl Checker {
             _ if &*name.text == super::ELAPSE => {
                 error.help("time is no trigger but in a delay, as in `after 30s`")
             }
+            _ if self.charts.channels.contains_key(&name.text) => error.help(format!(
+                "it is a channel: `on {0}!` sends, and `on {0}?` receives",
+                spelled(&name.text)
+            )),
             true => error.help(
                 "a message leaves the system; for a chart to take it, declare it as a `signal`",
             ),

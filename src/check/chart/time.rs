@@ -207,7 +207,10 @@ impl Checker {
         let again = number(1, span).at_most(due);
         let posts = vec![
             build::store(system.clone(), wait, build::local(Slot(0), span)),
-            Post::Repeat(Repeat { body: round, again, endless, passed: Some(passed) }.into()),
+            Post::Repeat(
+                Repeat { body: round, again, endless, passed: Some(passed), forks: Vec::new() }
+                    .into(),
+            ),
             build::store(system, wait, null(span)),
             self.emptying(span),
         ];

@@ -2,30 +2,57 @@
 
 use std::fmt::Write;
 
+use super::net::{Arrow, Line, Node, Shape};
 use super::{Drawer, Subject};
-use crate::model::{ClassId, StateId, StateKind};
+use crate::model::{ChartId, ClassId, StateId, StateKind};
 
 pub fn graph(drawer: &Drawer<'_>, subjects: &[Subject]) -> String {
     let mut out = format!("digraph {} {{\n", quoted(&[drawer.model.system_name().to_string()], ""));
     out += "  compound=true\n  nodesep=0.9\n  fontname=Helvetica\n  node [fontname=Helvetica, shape=box]\n  edge [fontname=Helvetica, fontsize=11]\n";
-    for subject in subjects.iter().copied() {
-        let Subject::Chart(chart) = subject else {
-            classes(drawer, &mut out);
-            continue;
-        };
-        let root = drawer.model[chart].root;
-        state(drawer, (root, drawer.title(subject)), "  ", &mut out);
-        for ([from, to], labels) in drawer.arrows(root) {
-            arrow(drawer, [from, to], true, &labels, &mut out);
-        }
-        for from in drawer.model.within(root) {
-            drawer
-                .initial(from)
-                .iter()
-                .for_each(|to| arrow(drawer, [from, *to], false, &[], &mut out));
+    for subject in subjects {
+        match subject {
+            Subject::Classes => classes(drawer, &mut out),
+            Subject::Chart(id) => chart(drawer, *id, &mut out),
+            Subject::Net => net(drawer, &mut out),
         }
     }
     out + "}\n"
+}
+
+fn chart(drawer: &Drawer<'_>, id: ChartId, out: &mut String) {
+    let root = drawer.model[id].root;
+    state(drawer, (root, drawer.title(Subject::Chart(id))), "  ", out);
+    for ([from, to], labels) in drawer.arrows(root) {
+        arrow(drawer, [from, to], true, &labels, out);
+    }
+    for from in drawer.model.within(root) {
+        drawer.initial(from).iter().for_each(|to| arrow(drawer, [from, *to], false, &[], out));
+    }
+}
+
+fn net(drawer: &Drawer<'_>, out: &mut String) {
+    let node = |Node { id, shape, lines }: &Node| {
+        let look = match shape {
+            Shape::Place => "shape=ellipse",
+            Shape::Method => "style=filled, fillcolor=gray90",
+            Shape::Operation => "style=rounded",
+        };
+        format!("  {id} [{look}, label={}]\n", quoted(lines, "\\n"))
+    };
+    for (number, (name, nodes)) in drawer.net_boxes().iter().enumerate() {
+        let nodes = String::from_iter(nodes.iter().map(|own| format!("  {}", node(own))));
+        let label = quoted(&[name.to_string()], "");
+        _ = writeln!(out, "  subgraph cluster_n{number} {{\n    label={label}\n{nodes}  }}");
+    }
+    out.extend(drawer.net_operations().iter().map(node));
+    for Arrow { ends: [from, to], line, label } in drawer.net_arrows() {
+        let look = match line {
+            Line::Moves => "",
+            Line::Tests => ", dir=none",
+            Line::Calls => ", style=dashed",
+        };
+        _ = writeln!(out, "  {from} -> {to} [label={}{look}]", quoted(&[label], ""));
+    }
 }
 
 /// A state with substates is a cluster, and its own node is the initial dot.

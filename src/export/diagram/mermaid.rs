@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use super::net::{Arrow, Line, Node, Shape};
 use super::{Drawer, Subject};
 use crate::model::{ClassId, StateId, StateKind};
 
@@ -18,7 +19,11 @@ pub fn markdown(drawer: &Drawer<'_>, subjects: &[Subject]) -> String {
 }
 
 pub fn diagram(drawer: &Drawer<'_>, subject: Subject) -> String {
-    let Subject::Chart(chart) = subject else { return classes(drawer) };
+    let chart = match subject {
+        Subject::Classes => return classes(drawer),
+        Subject::Net => return net(drawer),
+        Subject::Chart(chart) => chart,
+    };
     let (model, root, mut out) =
         (drawer.model, drawer.model[chart].root, "stateDiagram-v2\n".to_owned());
     let arrows = drawer.arrows(root);
@@ -108,6 +113,31 @@ fn classes(drawer: &Drawer<'_>) -> String {
             ends.each_ref().map(|(end, count)| escaped(&format!("{} {count}", model[*end].name)));
         let [from, to] = ends.each_ref().map(|end| model[end.0].owner.0);
         _ = writeln!(out, "  c{from} \"{near}\" -- \"{far}\" c{to}");
+    }
+    out
+}
+
+fn net(drawer: &Drawer<'_>) -> String {
+    let node = |own: &Node| {
+        let [left, right] = match own.shape {
+            Shape::Place => ["([", "])"],
+            Shape::Method => ["[", "]"],
+            Shape::Operation => ["(", ")"],
+        };
+        format!("  {}{left}\"{}\"{right}\n", own.id, lines(&own.lines))
+    };
+    let mut out = "flowchart TB\n".to_owned();
+    for (number, (name, nodes)) in drawer.net_boxes().iter().enumerate() {
+        let nodes = String::from_iter(nodes.iter().map(|own| format!("  {}", node(own))));
+        _ = writeln!(out, "  subgraph n{number}[\"{}\"]\n{nodes}  end", escaped(name));
+    }
+    out.extend(drawer.net_operations().iter().map(node));
+    for Arrow { ends: [from, to], line, label } in drawer.net_arrows() {
+        _ = match line {
+            Line::Moves => writeln!(out, "  {from} -->|\"{}\"| {to}", escaped(&label)),
+            Line::Tests => writeln!(out, "  {from} ---|\"{}\"| {to}", escaped(&label)),
+            Line::Calls => writeln!(out, "  {from} -.-> {to}"),
+        };
     }
     out
 }

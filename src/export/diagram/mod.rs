@@ -2,6 +2,7 @@
 
 pub mod dot;
 pub mod mermaid;
+mod net;
 
 use indexmap::IndexMap;
 
@@ -18,6 +19,7 @@ const LONGEST: usize = 60;
 pub enum Subject {
     Classes,
     Chart(ChartId),
+    Net,
 }
 
 pub struct Drawer<'a> {
@@ -27,7 +29,11 @@ pub struct Drawer<'a> {
 
 impl Drawer<'_> {
     fn title(&self, subject: Subject) -> String {
-        let Subject::Chart(id) = subject else { return "Classes".to_owned() };
+        let id = match subject {
+            Subject::Classes => return "Classes".to_owned(),
+            Subject::Net => return "Net".to_owned(),
+            Subject::Chart(id) => id,
+        };
         let (model, chart) = (self.model, &self.model[id]);
         match chart.owner {
             SYSTEM_CLASS => model[chart.root].name.to_string(),
@@ -49,11 +55,13 @@ impl Drawer<'_> {
             Trigger::Signal(name) => Some(name.to_string()),
             Trigger::Always => None,
             Trigger::After(_) => Some(self.text(transition.span)),
+            Trigger::Move => Some(self.text(transition.span).trim_start_matches("on ").to_owned()),
         };
         let written = self.text(transition.span);
-        let names = (written.ends_with(')') && !matches!(transition.trigger, Trigger::After(_)))
-            .then(|| written.rfind('(').map(|start| &written[start..]))
-            .flatten();
+        let names = (written.ends_with(')')
+            && !matches!(transition.trigger, Trigger::After(_) | Trigger::Move))
+        .then(|| written.rfind('(').map(|start| &written[start..]))
+        .flatten();
         let parts = [
             trigger.map(|name| name + names.unwrap_or_default()),
             transition.guard.map(|guard| format!("[{}]", self.text(guard))),

@@ -123,6 +123,17 @@ impl Writer<'_, '_> {
                     acts.push(Act::Branch(None, [left, right].map(|side| self.acts(side))));
                     rest = more;
                 }
+                (Post::Let(slot, value), Some(pick), [Post::Condition(..), more @ ..])
+                    if let (PickKind::Firing, ExprKind::Apply(Primitive::At, operands)) =
+                        (pick.kind, &value.kind) =>
+                {
+                    let rows = self.code.expression(&operands[0]);
+                    acts.push(Act::Change(
+                        "pick_among",
+                        vec![self.code.clause.bind(*slot, "Tokens"), rows],
+                    ));
+                    rest = more;
+                }
                 // The condition tests the pick's type.
                 (Post::Let(slot, value), Some(pick), [Post::Condition(..), more @ ..]) => {
                     let is_shown = self.shows(more, &mut vec![*slot]);

@@ -139,6 +139,11 @@ ungrouped(Groups, Messages) :-
               ( Group = any_order(All) -> one_of(Message, All) ; Message = Group ) ),
             Messages).
 
+% The ways in which a net can fire.
+pick_among(_, _, Run, Run) :- atom(Run), !.
+pick_among(value(Value), Rows, Run, Run) :-
+    evaluated(Rows, Run, collection(_, All)), one_of(Value, All).
+
 % The type has few values, so each is tried.
 pick(_, _, Run, Run) :- atom(Run), !.
 pick(value(Value), Type, Run, Run) :-

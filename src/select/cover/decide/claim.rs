@@ -147,7 +147,7 @@ pub fn with_goals(plain: &Model, claims: &[Claim]) -> (Model, Vec<Expr>) {
 /// Whether there is always something to pick is a question about all picks at once.
 pub fn may_lack_an_outcome(model: &Model) -> bool {
     let mut has_conditions = false;
-    for operation in model.operations.iter().filter(|own| !own.picks.is_empty()) {
+    for operation in model.operations.iter().filter(|own| own.may_drop_picks()) {
         operation.post.walk(&mut |post| has_conditions |= matches!(post, Post::Condition(..)));
     }
     has_conditions

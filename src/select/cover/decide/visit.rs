@@ -3,8 +3,8 @@
 use rustc_hash::FxHashSet;
 
 use super::{Question, WORK_PER_STEP, in_all};
-use crate::interpret::{self, Call, Response};
-use crate::model::{Decomposition, Model, State, Value};
+use crate::interpret::{self, Call, Response, Step};
+use crate::model::{Decomposition, Domain, Model, Pick, PickKind, State, Value};
 use crate::select::cover::machines::{calls_of, values_of};
 use crate::select::cover::trail::identity;
 
@@ -12,7 +12,7 @@ const MOST_CALLS: usize = 5_000;
 
 pub fn all_states(model: &Model, questions: &mut [Question], most_steps: usize) {
     let Some(calls) = all_calls(model) else { return };
-    let (mut ways, mut steps) = (vec![(0, 0)], 0);
+    let (mut ways, mut steps) = (vec![(0, None)], 0);
     let mut seen = FxHashSet::from_iter([identity(model, &model.initial)]);
     let mut level: Vec<(usize, State)> = vec![(0, model.initial.clone())];
     let mut lacks_an_outcome = false;
@@ -22,9 +22,25 @@ pub fn all_states(model: &Model, questions: &mut [Question], most_steps: usize) 
         }
         for (from, state) in std::mem::take(&mut level) {
             let (mut dropped, mut taken) = (FxHashSet::default(), FxHashSet::default());
-            for (index, call) in calls.iter().enumerate() {
-                let step = interpret::step(model, &state, call, Decomposition::None);
+            let (mut untried, mut midway) =
+                (Vec::from_iter(calls.iter().rev().cloned()), FxHashSet::default());
+            while let Some(call) = untried.pop() {
+                let step = interpret::step(model, &state, &call, Decomposition::None);
                 steps += 1 + step.as_ref().map_or(0, |own| own.work / WORK_PER_STEP);
+                untried.extend(with_next_row(model, &call, step.as_ref().ok()));
+                if let Some(longer) =
+                    step.as_ref().ok().and_then(|own| with_next_move(model, &call, own))
+                {
+                    if steps > most_steps {
+                        return;
+                    }
+                    // Many picks mean the same move, and many orders come to the same place.
+                    if midway.insert((completed(model, call, true), step.ok().map(|own| own.state)))
+                    {
+                        untried.extend(longer.into_iter().rev());
+                    }
+                    continue;
+                }
                 if let (Ok(step), true) = (&step, model.has_picks()) {
                     if step.is_dropped { &mut dropped } else { &mut taken }
                         .insert(call.without_picks(model));
@@ -44,7 +60,7 @@ pub fn all_states(model: &Model, questions: &mut [Question], most_steps: usize) 
                     }
                     Ok(_) => continue,
                 };
-                ways.push((from, index));
+                ways.push((from, Some(completed(model, call, false))));
                 let is_met = |own: &Question| {
                     after
                         .as_ref()
@@ -54,7 +70,7 @@ pub fn all_states(model: &Model, questions: &mut [Question], most_steps: usize) 
                 {
                     let way =
                         std::iter::successors(ways.last(), |way| Some(&ways[way.0])).take(length);
-                    let mut way = Vec::from_iter(way.map(|way| calls[way.1].clone()));
+                    let mut way = Vec::from_iter(way.filter_map(|way| way.1.clone()));
                     way.reverse();
                     question.offer(model, &way);
                 }
@@ -79,15 +95,72 @@ pub fn all_states(model: &Model, questions: &mut [Question], most_steps: usize) 
     }
 }
 
+/// The picks of moves are too many to combine, so each gets its values only once a step asks for it.
+fn with_next_move(model: &Model, call: &Call, step: &Step) -> Option<Vec<Call>> {
+    let (operation, asked) =
+        (&model[call.operation], step.last_filter.filter(|_| step.is_dropped)?);
+    let place = operation.picks.iter().zip(call.picks(model)).position(|(pick, value)| {
+        pick.kind == PickKind::Move && pick.span == asked && *value == Value::Null
+    })?;
+    let with = |value| {
+        let mut call = call.clone();
+        call.arguments[operation.parameters.len() + place] = value;
+        call
+    };
+    Some(values_of(model, &operation.picks[place].input.domain)?.into_iter().map(with).collect())
+}
+
+/// The rows of a net are tried from the first on, until there is no further one.
+fn with_next_row(model: &Model, call: &Call, step: Option<&Step>) -> Option<Call> {
+    let (operation, picks) = (&model[call.operation], call.picks(model));
+    let place = operation.picks.iter().position(is_of_row)?;
+    let mut moves = operation.picks.iter().zip(picks).filter(|own| own.0.kind == PickKind::Move);
+    let is_missing = step
+        .is_some_and(|own| own.is_dropped && own.last_filter == Some(operation.picks[place].span));
+    let next = match (&picks[place], is_missing) {
+        _ if moves.any(|own| *own.1 != Value::Null) => return None,
+        (Value::Null, true) => 1.into(),
+        (Value::Integer(last), false) => last + 1u8,
+        _ => return None,
+    };
+    let mut call = call.clone();
+    call.arguments[operation.parameters.len() + place] = Value::Integer(next);
+    Some(call)
+}
+
+fn is_of_row(pick: &Pick) -> bool {
+    pick.kind == PickKind::Firing && pick.input.domain == Domain::Integer
+}
+
+/// Gives the picks of moves their first value: all, or those that have none.
+fn completed(model: &Model, mut call: Call, is_for_all: bool) -> Call {
+    let operation = &model[call.operation];
+    for (pick, value) in
+        operation.picks.iter().zip(&mut call.arguments[operation.parameters.len()..])
+    {
+        if pick.kind == PickKind::Move && is_for_all
+            || pick.kind.is_implied() && *value == Value::Null
+        {
+            *value = Value::integer(1);
+        }
+    }
+    call
+}
+
 fn all_calls(model: &Model) -> Option<Vec<Call>> {
     let mut calls = Vec::new();
     for id in model.operation_ids() {
         let senders = model[id]
             .actor
             .map_or(vec![Value::Null], |class| model.actors(class).map(Value::Object).collect());
-        let choices = model[id]
-            .inputs()
-            .map(|own| values_of(model, &own.domain))
+        let picks = model[id].picks.iter().map(|pick| {
+            match pick.kind == PickKind::Move || is_of_row(pick) {
+                true => Some(vec![Value::Null]),
+                false => values_of(model, &pick.input.domain),
+            }
+        });
+        let choices = (model[id].parameters.iter().map(|own| values_of(model, &own.domain)))
+            .chain(picks)
             .collect::<Option<Vec<_>>>()?;
         calls.extend(calls_of(id, &senders, &choices, MOST_CALLS + 1));
         (calls.len() <= MOST_CALLS).then_some(())?;

@@ -30,6 +30,8 @@ pub struct Instrumenter<'a> {
 pub struct Body<'a> {
     pub owners: Vec<OperationId>,
     pub def: Option<DefId>,
+    /// Only code that several operations may run calls the def.
+    pub is_shared: bool,
     pub part: Part,
     next_slot: usize,
     /// Where the value of each piece that has been walked is kept, by its span.
@@ -107,6 +109,7 @@ impl<'a> Instrumenter<'a> {
             body: Body::default(),
         };
         let mut callers = vec![Vec::new(); plain.defs.len()];
+        let mut own_callers = callers.clone();
         instrumenter.catalogue.model.operations.clear();
         for (id, operation) in plain.operations.iter().chain(&guards).enumerate() {
             let (id, occurs) = (OperationId(id), scope.occurs.get(id) != Some(&false));
@@ -118,7 +121,15 @@ impl<'a> Instrumenter<'a> {
             own.retain(|expr| {
                 occurs && assumed.is_none_or(|assumed| !std::ptr::eq(assumed, *expr))
             });
-            own.into_iter().for_each(|expr| note_calls(plain, expr, id, &mut callers));
+            for expr in own {
+                note_calls(plain, (expr, &|_| true), id, &mut callers);
+                note_calls(
+                    plain,
+                    (expr, &|call| !instrumenter.is_shared(call)),
+                    id,
+                    &mut own_callers,
+                );
+            }
         }
         if scope.occurs.iter().all(|occurs| *occurs) {
             instrumenter.add_stranded_milestones();
@@ -128,6 +139,7 @@ impl<'a> Instrumenter<'a> {
             let code = &plain.defs[id].body;
             instrumenter.body = Body::new(owners, plain.defs[id].free_slot(), plain.defs[id].arity);
             (instrumenter.body.def, instrumenter.body.names) = (Some(DefId(id)), names_in(&[code]));
+            instrumenter.body.is_shared = own_callers[id].is_empty();
             let probed = instrumenter.expression(code);
             instrumenter.catalogue.model.defs[id].body = instrumenter.counting_rounds(probed, 0);
         }
@@ -384,7 +396,7 @@ impl Body<'_> {
 /// The defs that the user's own calls lead to. A type's predicate is not among them.
 fn note_calls(
     model: &Model,
-    expr: &Expr,
+    (expr, counts): (&Expr, &dyn Fn(Span) -> bool),
     operation: OperationId,
     callers: &mut [Vec<OperationId>],
 ) {
@@ -393,6 +405,7 @@ fn note_calls(
         expr.walk(&mut |part| {
             if let ExprKind::Call(def, ..) = part.kind
                 && part.written.is_some()
+                && counts(part.span)
                 && callers[def.0].last() != Some(&operation)
             {
                 callers[def.0].push(operation);

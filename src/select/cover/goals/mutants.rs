@@ -10,8 +10,8 @@ use super::measures::{is_ordered, test_of};
 use super::{Aim, Edit, Goal, Mutant, Piece, Use, excerpt};
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    Domain, Expr, ExprKind, Form, IteratorKind, Kind, LiteralId, Operand, Post, Primitive, Probe,
-    Regex, Role, SYSTEM, SYSTEM_CLASS, Store, Time, Value, Written, build,
+    ArcKind, Domain, Expr, ExprKind, Form, IteratorKind, Kind, LiteralId, Operand, Post, Primitive,
+    Probe, Regex, Role, SYSTEM, SYSTEM_CLASS, Store, Time, Value, Written, build,
 };
 use crate::source::Span;
 
@@ -72,7 +72,7 @@ impl Instrumenter<'_> {
     ) -> Probe {
         let (id, _) = self.probe_id(span, pieces.clone(), Use::Goals(Default::default()));
         let has_goal = |own: &Self, owner| matches!(&own.catalogue.uses[id.0], Use::Goals(goals) if goals.iter().any(|goal| own.catalogue[*goal].operations == [owner]));
-        let is_shared = self.is_shared(span);
+        let is_shared = self.body.is_shared || self.is_shared(span);
         for owner in self.body.owners.clone() {
             if let Use::Goals(goals) = &self.catalogue.uses[id.0]
                 && let Some(goal) = goals.first().filter(|_| is_shared)
@@ -486,7 +486,15 @@ impl Instrumenter<'_> {
         let is_arrow = text.starts_with("->")
             || text.starts_with("local")
                 && self.plain.transitions.iter().any(|each| each.arrow == Some(span));
-        let rest = if is_arrow { "/* no target */" } else { "true" };
+        let mut arcs = self.plain.net.methods.iter().flat_map(|own| &own.arcs);
+        let rest = match arcs
+            .find(|arc| arc.2.file == span.file && span.start < arc.2.start && arc.2.end < span.end)
+        {
+            Some((ArcKind::Take, ..)) => "/* the token stays */",
+            Some(_) => "/* no token */",
+            None if is_arrow => "/* no target */",
+            None => "true",
+        };
         if acts && !returns { self.droppable(span, vec![new(rest)], probed) } else { probed }
     }
 

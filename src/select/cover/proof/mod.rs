@@ -69,6 +69,7 @@ fn step(
         (manner.demand, manner.mutant, Some(Term::FALSE));
     (executor.most_terms, executor.takes_one_round) =
         (super::MOST_TERMS, manner.takes_one_round && !catalogue.model.clock.minds_whole_waits);
+    executor.merges_rounds = !world.is_known();
     let merged = executor.merged_step(call).ok()?;
     let (faults, doubt) = (terms.any(executor.faults), executor.watch.doubt?);
     let (notes, world, work) = (executor.watch.notes, executor.world, executor.work);

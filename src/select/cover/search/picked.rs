@@ -23,6 +23,10 @@ impl Inputs<'_> {
             Domain::Range(low, high) => {
                 Value::Integer(low + IBig::from(self.rng.u64(..)) % (high - low + 1u8))
             }
+            Domain::Integer if pick.kind == PickKind::Firing => {
+                let most = if self.chance(70) { 2 } else { 8 };
+                Value::integer(1 + self.below(most))
+            }
             Domain::Integer if is_token => Value::integer(1_001 + self.below(9_000)),
             Domain::String if is_token => Value::string(self.token(operation, name)),
             _ => self.fresh(domain, name),
