@@ -8,4 +8,5 @@ export default [
     languageOptions: { globals: globals.node },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
+  { files: ["templates/page/*.js"], languageOptions: { globals: globals.browser } },
 ];

@@ -18,7 +18,12 @@ pub struct Diagnostic {
     pub related: Vec<(Span, String)>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    /// If it is about `CURSOR`: the words that may stand in its place.
+    pub completions: Vec<String>,
 }
+
+/// A name that nothing has. Completion writes it at the cursor, to learn what could have been meant.
+pub const CURSOR: &str = "mbtgen_cursor_0";
 
 impl Diagnostic {
     pub fn error(span: Span, message: impl Into<String>) -> Self {
@@ -26,7 +31,7 @@ impl Diagnostic {
     }
 
     pub fn warning(span: Span, message: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(span, message) }
+        Self::error(span, message).into_warning()
     }
 
     /// An error about the command or a whole file.
@@ -38,7 +43,12 @@ impl Diagnostic {
             related: Vec::new(),
             notes: Vec::new(),
             help: None,
+            completions: Vec::new(),
         }
+    }
+
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
@@ -58,6 +68,12 @@ impl Diagnostic {
 
     /// Offers the candidate nearest to a misspelt word, if any is near.
     pub fn suggest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
+        if word == CURSOR {
+            return Self {
+                completions: candidates.into_iter().map(str::to_owned).collect(),
+                ..self
+            };
+        }
         match nearest(word, candidates) {
             Some(near) if near.to_lowercase() == word.to_lowercase() => {
                 self.help(format!("did you mean `{near}`? Letter case matters"))

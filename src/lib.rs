@@ -10,12 +10,17 @@ mod diagnostic;
 mod drive;
 mod emit;
 mod export;
+mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod import;
 mod interpret;
 mod limits;
+mod lsp;
 mod model;
 mod monitor;
 mod oracle;
+mod page;
 mod prolog;
 #[cfg(test)]
 mod properties;

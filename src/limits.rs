@@ -12,6 +12,10 @@ pub const EXPRESSION_DEPTH: usize = 20_000;
 pub const EXPANSIONS: usize = 10_000;
 /// Elements of a collection, bytes of a string, and objects of a state.
 pub const COLLECTION_SIZE: usize = 1_000_000;
+/// All that lies inside the parts of one value. Parts may be shared, so a small value can stand for a vast one.
+pub const NESTED_VALUES: usize = 10_000_000;
+/// The fields and element types of one type, written out.
+pub const TYPE_PARTS: usize = 10_000;
 pub const INTEGER_BITS: usize = 65_536;
 pub const NUMBER_DIGITS: usize = 10_000;
 /// Calls of `def`s inside one another.
@@ -52,11 +56,25 @@ pub const PROLOG_BYTES: usize = 1 << 30;
 pub const PROLOG_SECONDS: u64 = 10;
 pub const PROLOG_INFERENCES_PER_SECOND: u64 = 500_000;
 
-/// Deep enough for every recursion that these limits allow. Only what is used takes memory.
-pub const STACK_BYTES: usize = 1 << 30;
+/// Deep enough for every recursion that these limits allow. Only what is used takes memory, but a cap on
+/// memory counts all of it, for each thread.
+pub fn stack_bytes() -> usize {
+    const DEEPEST: u64 = 1 << 30;
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Resource, getrlimit};
+        let caps =
+            [Resource::As, Resource::Data].into_iter().filter_map(|own| getrlimit(own).current);
+        caps.map(|cap| cap / 8).fold(DEEPEST, u64::min) as usize
+    }
+    #[cfg(not(target_os = "linux"))]
+    {
+        DEEPEST as usize
+    }
+}
 
 pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::grow(STACK_BYTES, work)
+    stacker::grow(stack_bytes(), work)
 }
 
 /// Guards the evaluators, whose depth is the product of two limits.

@@ -26,6 +26,11 @@ impl Span {
         Self { end: last.end.max(self.end), ..self }
     }
 
+    /// The empty span just past this one.
+    pub fn past(self) -> Self {
+        Self { start: self.end.max(self.start), ..self }
+    }
+
     pub fn bytes(self) -> Range<usize> {
         self.start as usize..self.end.max(self.start) as usize
     }
@@ -45,10 +50,14 @@ pub struct Sources {
     files: Vec<SourceFile>,
 }
 
+/// Line ends become `\n`, so that hashes and output are the same however a file was saved.
+pub fn with_plain_line_ends(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 impl Sources {
-    /// Line ends become `\n`, so that hashes and output are the same however a file was saved.
     pub fn add(&mut self, path: &str, stable_name: &str, text: &str) -> FileId {
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = with_plain_line_ends(text);
         let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         let (path, stable_name) = (path.to_owned(), stable_name.to_owned());
@@ -67,6 +76,12 @@ impl Sources {
     /// The line on which the span starts, counted from 1.
     pub fn line(&self, span: Span) -> usize {
         self.file(span.file).line_starts.partition_point(|&start| start <= span.start as usize)
+    }
+
+    /// What stands on the span's first line before it.
+    pub fn line_before(&self, span: Span) -> &str {
+        let start = self.file(span.file).line_starts[self.line(span) - 1];
+        self.text(Span::new(span.file, start..span.start as usize))
     }
 
     /// The whole lines that the span touches.

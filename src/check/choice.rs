@@ -45,7 +45,7 @@ impl Checker {
             }
         };
         self.among_choices(|checker| {
-            let slot = checker.declare_variable(&name.text, Type::of(&domain));
+            let slot = checker.declare_variable(name, Type::of(&domain));
             posts.push(Post::Let(slot, value));
             let is_typed = checker.conforms(build::local(slot, name.span), &domain, Depth::Stored);
             posts.push(filter(is_typed));

@@ -422,8 +422,8 @@ impl Checker {
         if let Some(signature) = self.signature(def, written.name.span) {
             let frame = signature.this.clone().map_or_else(|| self.system_frame(), Self::frame_of);
             self.model[def].body = self.in_frame(frame, |checker| {
-                for (name, ty) in &signature.parameters {
-                    checker.declare_variable(name, ty.clone());
+                for (own, (_, ty)) in written.parameters.iter().zip(&signature.parameters) {
+                    checker.declare_variable(&own.name, ty.clone());
                 }
                 checker.expecting(&written.body, &signature.result)
             });

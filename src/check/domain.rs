@@ -1,11 +1,15 @@
 //! Resolves types as written.
 
+use std::cell::Cell;
+
+use crate::limits;
 use dashu_int::IBig;
 
 use super::types::Type;
 use super::{Checker, DefEntry, Lazy, Signature, TypeName, build, names};
 use crate::diagnostic::Diagnostic;
 use crate::model::{ClassId, Domain, Kind, NamedDomain, Parameter, Value};
+use crate::source::Span;
 use crate::syntax::ast::{self, TypeKind};
 
 const PRIMITIVES: [(&str, Domain); 4] = [
@@ -130,7 +134,11 @@ impl Checker {
             }
             Lazy::Waiting(written) => written,
         };
-        let base = self.domain(&written.base);
+        let mut base = self.domain(&written.base);
+        let parts = Cell::new(0);
+        if base.contains(&|_| parts.replace(parts.get() + 1) >= limits::TYPE_PARTS) {
+            base = self.no_domain(too_many_parts(written.base.span));
+        }
         let predicate = written.predicate.clone().map(|body| {
             // It is checked later, since it may call a def that takes this very type.
             let def = self.add_def(&name.text, build::constant(Value::INVALID, body.span));
@@ -241,4 +249,13 @@ fn needs_arguments(constructor: &ast::Ident) -> Diagnostic {
     };
     Diagnostic::error(constructor.span, format!("`{}` takes {count}", constructor.text))
         .help(format!("for example `{example}`"))
+}
+
+/// Tuples of tuples can double with each name that they get.
+pub fn too_many_parts(span: Span) -> Diagnostic {
+    let message = format!(
+        "written out, this type has more than {} parts",
+        crate::diagnostic::grouped(limits::TYPE_PARTS)
+    );
+    Diagnostic::error(span, message).help("use a collection or a class in place of nested tuples")
 }

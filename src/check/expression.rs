@@ -1,9 +1,11 @@
 //! Checks expressions: literals, operators, `if` and `let`.
 
+use super::domain::too_many_parts;
 use super::types::Type;
 use super::written::{form_of, written};
 use super::{Checker, TypeName, Typed, build, names};
 use crate::diagnostic::{Diagnostic, listed};
+use crate::limits;
 use crate::model::{
     Decision, DecisionId, DecisionKind, Expr, ExprKind, Kind, LiteralId, Primitive, Value, Why,
     Wording,
@@ -35,7 +37,11 @@ impl Checker {
             Written::SelfValue | Written::Sender | Written::Result => self.keyword(expr),
             Written::EnumLiteral(owner, name) => self.enum_literal(owner, name),
             Written::Group(inner) => return self.expression(inner),
-            Written::Member(member) => self.member(member, span),
+            Written::Member(member) => {
+                let found = self.member(member, span);
+                self.note_use(member, &found);
+                found
+            }
             Written::AtPre(inner) => {
                 self.require_post_for_pre(span);
                 let inner = self.expression(inner);
@@ -59,6 +65,9 @@ impl Checker {
                 self.fail(Diagnostic::error(span, "expected a value, found a type"))
             }
         };
+        if typed.ty.room_after(limits::TYPE_PARTS).is_none() {
+            return self.fail(too_many_parts(span));
+        }
         let mut code = typed.code.at(span);
         if self.frame.scope.library_call.is_none() {
             code.written = Some(written(span, &typed.ty, form_of(expr)));
@@ -458,7 +467,7 @@ impl Checker {
     fn binding(&mut self, bindings: &[ast::Binding], body: &ast::Expr) -> Typed {
         let Some((first, rest)) = bindings.split_first() else { return self.expression(body) };
         let value = self.bound_value(first);
-        let slot = self.declare_variable(&first.name.text, value.ty);
+        let slot = self.declare_variable(&first.name, value.ty);
         let body = self.binding(rest, body);
         Typed { code: build::bind(slot, value.code, body.code), ty: body.ty }
     }

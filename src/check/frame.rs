@@ -49,6 +49,8 @@ pub struct Variable {
     pub name: Name,
     pub slot: Slot,
     pub ty: Type,
+    /// Where its name is declared, if that is known.
+    pub declared: Option<Span>,
 }
 
 /// The operation being checked.
@@ -61,6 +63,16 @@ pub struct Schema {
     /// The scope of the parameters, in which aliases are checked.
     pub outermost: Scope,
     pub aliases: Vec<(Name, Lazy<ast::Binding, Rc<Typed>>)>,
+}
+
+impl Variable {
+    pub fn written(name: &ast::Ident, slot: Slot, ty: Type) -> Self {
+        Self { name: name.text.clone(), slot, ty, declared: Some(name.span) }
+    }
+
+    pub fn implied(name: Name, slot: Slot, ty: Type) -> Self {
+        Self { name, slot, ty, declared: None }
+    }
 }
 
 pub fn system(span: Span) -> Typed {
@@ -108,9 +120,15 @@ impl Checker {
         Slot(self.frame.slots - 1)
     }
 
-    pub(super) fn declare_variable(&mut self, name: &Name, ty: Type) -> Slot {
+    pub(super) fn declare_variable(&mut self, name: &ast::Ident, ty: Type) -> Slot {
         let slot = self.slot();
-        self.frame.scope.variables.push(Variable { name: name.clone(), slot, ty });
+        self.frame.scope.variables.push(Variable::written(name, slot, ty));
+        slot
+    }
+
+    pub(super) fn declare_implied(&mut self, name: &Name, ty: Type) -> Slot {
+        let slot = self.slot();
+        self.frame.scope.variables.push(Variable::implied(name.clone(), slot, ty));
         slot
     }
 

@@ -106,11 +106,9 @@ impl Checker {
         let declare = |variable: &ast::Binding| {
             let each = Typed { code: build::local(Slot(0), variable.name.span), ty: found.clone() };
             let ty = self.as_annotated(each, variable).ty;
-            let named = self.declare_variable(&variable.name.text, ty);
-            let value = binders
-                .map_value
-                .as_ref()
-                .map(|name| self.declare_variable(&name.text, part("value")));
+            let named = self.declare_variable(&variable.name, ty);
+            let value =
+                binders.map_value.as_ref().map(|name| self.declare_variable(name, part("value")));
             if !is_map {
                 return Loop { element: named, parts: Vec::new() };
             }
@@ -248,7 +246,7 @@ impl Checker {
         initial: Typed,
         body: &ast::Expr,
     ) -> Typed {
-        let accumulator = self.declare_variable(&binding.name.text, initial.ty.clone());
+        let accumulator = self.declare_variable(&binding.name, initial.ty.clone());
         let body = self.expression(body);
         let (body, ty) = match initial.ty.join(&body.ty, &self.model) {
             Some(joined) if binding.annotation.is_none() => (body.code, joined),

@@ -284,7 +284,7 @@ impl Checker {
         for (name, argument) in ["a", "b"].into_iter().zip(arguments) {
             let slot = self.slot();
             bindings.push((slot, argument.code));
-            scope.variables.push(Variable { name: name.into(), slot, ty: argument.ty });
+            scope.variables.push(Variable::implied(name.into(), slot, argument.ty));
         }
         let body = self.in_scope(scope, |checker| checker.expression(&definition));
         Typed {

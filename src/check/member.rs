@@ -67,6 +67,10 @@ impl Checker {
     }
 
     pub(super) fn value_named(&mut self, member: &Member, span: Span) -> Option<Typed> {
+        self.look_up(member, span).inspect(|found| self.note_use(member, found))
+    }
+
+    fn look_up(&mut self, member: &Member, span: Span) -> Option<Typed> {
         let name = &member.name;
         // The variables of an assertion chart have a value before a post too.
         let mut variables = self.frame.scope.variables.iter().filter(|_| member.at_pre);
@@ -290,6 +294,7 @@ impl Checker {
         if member.arguments.is_none()
             && let Some(found) = self.feature(&source, member, span)
         {
+            self.note_use(member, &found);
             return found;
         }
         match &source.ty {

@@ -13,9 +13,11 @@ mod domain;
 mod expression;
 mod frame;
 mod hypothesis;
+mod index;
 mod initial;
 mod iterator;
 mod library;
+mod lone;
 mod member;
 mod net;
 mod objects;
@@ -41,12 +43,16 @@ use crate::model::{
 use crate::source::{Sources, Span};
 use crate::syntax::{Parsed, ast};
 use frame::Frame;
+pub use index::{Symbol, SymbolKind};
+pub use lone::LoneCall;
 use types::Type;
 
 #[derive(Default)]
 pub struct Checker {
     pub sources: Sources,
     pub model: Model,
+    /// For an editor: what each name in an expression stands for.
+    pub uses: Option<FxHashMap<Span, Symbol>>,
     diagnostics: IndexSet<Diagnostic>,
     /// Counts errors, and uses of what has one. Code is not run if it rose while checking it.
     failures: usize,
@@ -164,13 +170,6 @@ impl Checker {
         let mut diagnostics: Vec<_> = self.diagnostics.drain(..).collect();
         diagnostics.sort_by_key(|diagnostic| diagnostic.span);
         diagnostics
-    }
-
-    /// An expression over the state, outside any operation.
-    pub fn lone_expression(&mut self, expr: &ast::Expr) -> (Expr, Domain) {
-        let frame = Frame { mixes_types: true, ..self.system_frame() };
-        let typed = self.in_frame(frame, |checker| checker.expression(expr));
-        (typed.code, typed.ty.domain())
     }
 
     fn fail(&mut self, error: Diagnostic) -> Typed {

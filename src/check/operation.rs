@@ -92,11 +92,10 @@ impl Checker {
         result: Option<Domain>,
         actor: Option<ClassId>,
     ) -> Frame {
-        let variables = parameters.iter().enumerate().map(|(index, parameter)| Variable {
-            name: parameter.name.clone(),
-            slot: crate::model::Slot(index),
-            ty: Type::of(&parameter.domain),
-        });
+        let variables =
+            written.parameters.iter().zip(parameters).enumerate().map(|(index, (written, own))| {
+                Variable::written(&written.name, crate::model::Slot(index), Type::of(&own.domain))
+            });
         let scope = Scope {
             variables: variables.collect(),
             sees_aliases: true,
@@ -206,7 +205,7 @@ impl Checker {
             self.for_any_operation(name, |checker| {
                 for parameter in &effect.parameters {
                     let ty = Type::of(&checker.annotated(parameter));
-                    checker.declare_variable(&parameter.name.text, ty);
+                    checker.declare_variable(&parameter.name, ty);
                 }
                 checker.effect_body(&effect, checker.frame.scope.variables.clone());
             });

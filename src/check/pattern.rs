@@ -535,7 +535,7 @@ impl Checker {
                 } else {
                     None
                 };
-                checker.declare_variable(name, variable.unwrap_or(ty.clone()));
+                checker.declare_implied(name, variable.unwrap_or(ty.clone()));
             }
             let typed = checker.expression(written);
             (checker.coerce(typed.clone(), wanted), typed.ty)

@@ -101,7 +101,7 @@ impl Checker {
                     let value = checker.value_or_new(value, posts);
                     let value = checker.as_annotated(value, binding);
                     posts.push(Post::Let(
-                        checker.declare_variable(&binding.name.text, value.ty),
+                        checker.declare_variable(&binding.name, value.ty),
                         value.code,
                     ));
                 }
@@ -529,7 +529,7 @@ impl Checker {
         for (parameter, argument) in effect.parameters.iter().zip(arguments) {
             let (ty, slot) = (Type::of(&self.annotated(parameter)), self.slot());
             posts.push(Post::Let(slot, self.expecting(argument, &ty)));
-            variables.push(Variable { name: parameter.name.text.clone(), slot, ty });
+            variables.push(Variable::written(&parameter.name, slot, ty));
         }
         posts.push(self.effect_body(effect, variables));
     }

@@ -78,6 +78,18 @@ impl Type {
         matches!(self, Self::Unknown | Self::Void)
     }
 
+    /// What is left of the room once each of its parts has taken one, if they fit.
+    pub fn room_after(&self, room: usize) -> Option<usize> {
+        let room = room.checked_sub(1)?;
+        match self {
+            Self::Collection(_, element) => element.room_after(room),
+            Self::Tuple(fields) => {
+                fields.iter().try_fold(room, |room, field| field.1.room_after(room))
+            }
+            _ => Some(room),
+        }
+    }
+
     pub fn is_number(&self) -> bool {
         matches!(self, Self::Integer | Self::Real) || self.is_bottom()
     }

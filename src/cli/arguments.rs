@@ -18,46 +18,91 @@ use crate::symbolic::Bounds;
     args_conflicts_with_subcommands = true,
     subcommand_negates_reqs = true
 )]
-#[command(
-    after_help = "Exit status: 0 all is well; 1 a test or a claim failed, or files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided, untested or inconclusive."
-)]
+#[command(after_help = "\
+Examples:
+  mbtgen init wallet
+  mbtgen --spec wallet.spec --out tests
+  mbtgen --spec wallet.spec --hyp wallet.hyp --emit pytest,html
+
+Exit status: 0 all is well; 1 a test or a claim failed, or files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided, untested or inconclusive.")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// How errors and warnings are written to standard error
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        default_value = "human",
+        display_order = 900
+    )]
+    pub message_format: super::messages::Format,
     #[command(flatten)]
     pub generate: Generate,
 }
 
+macro_rules! examples {
+    ($($line:literal),+) => { concat!("Examples:", $("\n  mbtgen ", $line),+) };
+}
+
 #[derive(Subcommand)]
 pub enum Command {
+    /// Make a small project whose tests pass, or add one's missing parts to a folder
+    #[command(after_help = examples!("init wallet", "init . --lang python"))]
+    Init(super::init::Init),
     /// Test a system through its driver
+    #[command(after_help = examples!(
+        "run --spec wallet.spec --driver 'python3 tests/driver_wallet.py' --html run.html",
+        "run --spec wallet.spec --driver 'python3 tests/driver_wallet.py' --walk 1000"
+    ))]
     Run(Run),
     /// Report errors and warnings without generating
+    #[command(after_help = examples!("check --spec wallet.spec --hyp wallet.hyp"))]
     Check(Check),
+    /// Call operations on the model at a prompt, and save the calls as a test
+    #[command(after_help = examples!("step --spec wallet.spec"))]
+    Step(Simulate),
     /// Print the value of an OCL expression in the initial state
+    #[command(after_help = examples!("eval 'Sequence{1..4}->sum()'", "eval --spec wallet.spec 'funds + 1'"))]
     Eval(Eval),
     /// Act as the system: answer the driver protocol on standard input and output
+    #[command(after_help = examples!("run --spec wallet.spec --driver 'mbtgen simulate --spec wallet.spec'"))]
     Simulate(Simulate),
     /// Act as a driver, by a file that maps operations to HTTP requests or to commands
+    #[command(after_help = examples!("drive stock.toml --spec stock.spec"))]
     Drive(super::drive::Drive),
     /// Report the goals that a suite meets, and show the mutants that survive it
+    #[command(after_help = examples!("score --spec wallet.spec --hyp wallet.hyp"))]
     Score(Score),
     /// Say why a goal has no test, or why a test exists
+    #[command(after_help = examples!("explain --spec wallet.spec", "explain --spec wallet.spec mutants"))]
     Explain(Explain),
     /// Decide the spec's invariants, properties and assertions, and analyse its statecharts
+    #[command(after_help = examples!("verify --spec wallet.spec"))]
     Verify(Verify),
     /// Print scenarios that show what an assertion means, or one that tells two apart
+    #[command(after_help = examples!("validate --spec circuit_breaker.spec"))]
     Validate(super::validate::Validate),
     /// Judge a recorded trace against the model and the assertions
+    #[command(after_help = examples!("monitor --spec wallet.spec trace.jsonl"))]
     Monitor(super::monitor::Monitor),
     /// Print the model in another notation
+    #[command(after_help = examples!("export --spec wallet.spec --to mermaid"))]
     Export(Export),
     /// Print the spec of a GraphWalker model, a Mealy machine in DOT, or an SCXML statechart
+    #[command(after_help = examples!("import machine.dot > machine.spec"))]
     Import(super::import::Import),
+    /// Serve an editor over the Language Server Protocol, on standard input and output
+    Lsp {
+        /// Some editors always pass this
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print a shell's script for completing commands and flags
+    #[command(after_help = examples!("completions bash > mbtgen.bash"))]
+    Completions { shell: clap_complete::Shell },
     #[command(hide = true, name = crate::prolog::engine::COMMAND)]
     PrologEngine,
-    #[command(hide = true)]
-    Init(Later),
 }
 
 #[derive(Args)]
@@ -117,6 +162,9 @@ pub struct Run {
     /// Write a JUnit XML report
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
+    /// Write a page with the verdicts, the tests and what they cover
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
     /// Add each shrunk failure to this .hyp file, as a `tests` block
     #[arg(long, value_name = "FILE", requires = "spec")]
     pub save: Option<PathBuf>,
@@ -270,19 +318,12 @@ pub struct Verify {
     pub limits: Limits,
 }
 
-/// A command that is not supported yet, whatever its arguments.
-#[derive(Args)]
-pub struct Later {
-    #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
-    arguments: Vec<OsString>,
-}
-
 #[derive(Args)]
 pub struct Settings {
     /// Give a constant of the spec another value
     #[arg(long, value_name = "NAME=EXPR")]
     pub set: Vec<String>,
-    /// Starts the search for goals, a walk, or what `simulate` picks
+    /// Starts the search for goals, a walk, or what `simulate` and `step` pick
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
 }
@@ -317,6 +358,12 @@ pub struct Limits {
     /// The inferences that hypotheses in Prolog may take
     #[arg(long, value_name = "N", default_value_t = 5_000_000, value_parser = value_parser!(u64).range(1..=1_000_000_000_000))]
     pub max_inferences: u64,
+}
+
+/// What a command without flags has.
+pub fn defaults() -> (Settings, Limits) {
+    let Generate { settings, limits, .. } = Arguments::parse_from(["mbtgen", "--spec=."]).generate;
+    (settings, limits)
 }
 
 impl Limits {

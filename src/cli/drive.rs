@@ -68,7 +68,7 @@ fn mapping(
     signatures: &Signatures,
     warns: bool,
 ) -> Outcome<(Mapping, PathBuf)> {
-    let file = load::add_file(checker, path, &path.to_string_lossy())?;
+    let file = crate::files::add_file(checker, path)?;
     let mut folder = std::path::absolute(path).map_err(|error| {
         Diagnostic::unplaced(format!("cannot find the folder of `{}`: {error}", path.display()))
     })?;

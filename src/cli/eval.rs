@@ -22,7 +22,7 @@ pub fn run(checker: &mut Checker, arguments: &Eval) -> Outcome {
     load::finish(checker)?;
     let file = checker.sources.add("expression", "expression", &arguments.expression);
     let written = checker.accept(syntax::parse_expression(&checker.sources, file));
-    let checked = written.map(|expr| checker.lone_expression(&expr));
+    let checked = written.map(|expr| checker.lone_expression(&expr, &[]));
     load::finish(checker)?;
     let ((code, domain), model) = (checked.ok_or(Stop::Reported)?, &checker.model);
     let value = interpret::evaluate(model, &model.initial, &code, &[])

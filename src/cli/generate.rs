@@ -1,8 +1,9 @@
 //! The main command: a spec and hypotheses in, tests out.
 
 use super::arguments::Generate;
-use super::{Outcome, Status, goals, load, output, print, report, require_no_errors};
+use super::{Outcome, Status, goals, load, output, page, print, report, require_no_errors};
 use crate::check::Checker;
+use crate::emit::{Artifact, Content, Format};
 use crate::model::hypothesis::{Block, Oracle};
 use crate::select::{Options, Reduction, Selection, cover};
 use crate::suite::format::Suite;
@@ -42,13 +43,20 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
         rules: &blocks[0].oracle,
         options,
     };
+    let coverage = arguments
+        .emit
+        .contains(&Format::Html)
+        .then(|| page::coverage(checker, &generated, &blocks, &selection));
+    let coverage = coverage.transpose()?;
     let suite = generated.stored(checker, selection)?;
     let path = arguments.hyp.as_deref().unwrap_or(spec_path);
-    let rendering = templates.prepare(
-        &suite,
-        &path.file_stem().unwrap_or_default().to_string_lossy(),
-        &arguments.emit,
-    );
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let mut rendering = templates.prepare(&suite, &stem, &arguments.emit);
+    rendering.artifacts.extend(coverage.map(|coverage| Artifact {
+        path: format!("{stem}.html").into(),
+        content: Content::Text(crate::page::html(&suite, Some(coverage), None, output::MARKS[0])),
+        is_skeleton: false,
+    }));
     drop(suite);
     if arguments.check {
         return Ok(if output::is_fresh(&rendering, &arguments.out)? {
@@ -57,7 +65,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
             Status::Failed
         });
     }
-    output::write(&rendering, &arguments.out)?;
+    output::write(&rendering, &arguments.out, output::Earlier::Replaced)?;
     Ok(status)
 }
 

@@ -123,13 +123,8 @@ pub fn stored(sources: &Sources, goals: &[Report], names: &[String]) -> Vec<form
     goals.iter().filter(|goal| !matches!(goal.status, Status::LeftOut)).map(stored).collect()
 }
 
-/// The lines of the spec that a mutant changes, as they are and as they would be.
 pub fn diff(out: &mut dyn Write, sources: &Sources, edit: &Edit) -> io::Result<()> {
-    let (lines, span) = (sources.lines_around(edit.span), edit.span);
-    let [before, after] = [Span { end: span.start, ..lines }, Span { start: span.end, ..lines }]
-        .map(|part| sources.text(part));
-    sources.text(lines).lines().try_for_each(|line| writeln!(out, "  - {line}"))?;
-    format!("{before}{}{after}", edit.replacement(sources))
-        .lines()
-        .try_for_each(|line| writeln!(out, "  + {line}"))
+    let [before, after] = edit.lines(sources);
+    before.lines().try_for_each(|line| writeln!(out, "  - {line}"))?;
+    after.lines().try_for_each(|line| writeln!(out, "  + {line}"))
 }

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Outcome, Status, load, print, require_no_errors};
+use super::{Outcome, Status, print, require_no_errors};
 use crate::check::Checker;
 use crate::diagnostic::Diagnostic;
 use crate::import::{EXTENSIONS, Input};
-use crate::syntax;
+use crate::{files, syntax};
 
 #[derive(Args)]
 pub struct Import {
@@ -18,14 +18,13 @@ pub struct Import {
 
 pub fn run(checker: &mut Checker, Import { file: path }: &Import) -> Outcome {
     let shown = path.display();
-    let known = EXTENSIONS.iter().find(|(extension, _)| load::has_extension(path, extension));
+    let known = EXTENSIONS.iter().find(|(extension, _)| files::has_extension(path, extension));
     let (_, format) = known.ok_or_else(|| {
         Diagnostic::unplaced(format!("the name of `{shown}` does not tell its format")).help(
             "end it in `.json` for GraphWalker, `.dot` for a Mealy machine, or `.scxml` for SCXML",
         )
     })?;
-    let file =
-        load::add_file(checker, path, &path.file_name().unwrap_or_default().to_string_lossy())?;
+    let file = files::add_file(checker, path)?;
     let text = format.translate(Input { file, source: checker.sources.file(file) })?;
     require_well_formed(checker, &format!("<the spec of {shown}>"), &text)?;
     print(|out| out.write_all(text.as_bytes()))?;

@@ -1,24 +1,25 @@
 //! Reads specs, their imports, hypotheses and templates, and has them checked.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use rustc_hash::FxHashSet;
 use sha2::{Digest, Sha256};
 
 use super::arguments::{Limits, Settings};
 use super::{Outcome, Stop, require_no_errors};
 use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, grouped};
+use crate::diagnostic::Diagnostic;
 use crate::emit::Templates;
+use crate::files::{
+    ReadSpec, add_file, check_hypotheses, file_name, has_extension, read_text, read_up_to,
+    unreadable,
+};
 use crate::model::hypothesis::Block;
 use crate::source::{FileId, Span};
 use crate::syntax::{self, ast};
 use crate::{limits, prolog};
 
 /// The files that something was read from. The first is the one that the user named.
-pub struct Origin(Vec<FileId>);
+pub struct Origin(pub Vec<FileId>);
 
 impl Origin {
     pub fn name(&self, checker: &Checker) -> String {
@@ -42,21 +43,11 @@ pub fn spec(checker: &mut Checker, path: &Path, settings: &Settings) -> Outcome<
         .help("pass it with `--hyp`")
         .into());
     }
-    let root = add_file(checker, path, &file_name(path))?;
-    let mut reader = SpecReader {
-        files: vec![root],
-        seen: FxHashSet::from_iter(path.canonicalize()),
-        declarations: Vec::new(),
-        lacks_a_file: false,
-    };
-    reader.read(checker, root, path, Path::new(""));
+    let spec = ReadSpec::new(checker, path, &read_text)?;
     let overrides: Vec<_> =
         settings.set.iter().filter_map(|text| parse_override(checker, text)).collect();
-    // Every name that the missing file declares would be an error too.
-    if !reader.lacks_a_file {
-        checker.spec(root, &reader.declarations, &overrides);
-    }
-    Ok(Origin(reader.files))
+    spec.check(checker, &overrides);
+    Ok(Origin(spec.files))
 }
 
 pub fn hypotheses(
@@ -64,7 +55,7 @@ pub fn hypotheses(
     path: &Path,
     limits: &Limits,
 ) -> Outcome<(Vec<Block>, Origin)> {
-    let file = add_file(checker, path, &file_name(path)).map_err(|error| {
+    let file = add_file(checker, path).map_err(|error| {
         checker.report(*error);
         finish(checker).err().unwrap_or(Stop::Reported)
     })?;
@@ -77,14 +68,7 @@ pub fn hypotheses(
             Origin(vec![file]),
         ));
     }
-    let written = checker.accept(syntax::parse_hypotheses(&checker.sources, file));
-    // Without a system there is nothing to check them against.
-    let blocks = if checker.model.classes.is_empty() {
-        Vec::new()
-    } else {
-        checker.hypotheses(file, &written)
-    };
-    Ok((blocks, Origin(vec![file])))
+    Ok((check_hypotheses(checker, file), Origin(vec![file])))
 }
 
 /// Also prints what checking has found, and stops if there is an error.
@@ -135,44 +119,6 @@ pub fn templates(folder: Option<&Path>) -> Outcome<Templates> {
     Ok(Templates::new(&overrides)?)
 }
 
-struct SpecReader {
-    files: Vec<FileId>,
-    seen: FxHashSet<PathBuf>,
-    declarations: Vec<ast::Declaration>,
-    lacks_a_file: bool,
-}
-
-impl SpecReader {
-    /// `folder` leads from the first file to this one.
-    fn read(&mut self, checker: &mut Checker, file: FileId, path: &Path, folder: &Path) {
-        for declaration in checker.accept(syntax::parse_spec(&checker.sources, file)) {
-            let ast::Declaration::Import(import) = declaration else {
-                self.declarations.push(declaration);
-                continue;
-            };
-            let (imported, relative) =
-                (path.with_file_name(&*import.text), folder.join(&*import.text));
-            if imported.canonicalize().is_ok_and(|real| !self.seen.insert(real)) {
-                continue;
-            }
-            match add_file(
-                checker,
-                &imported,
-                &relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
-            ) {
-                Ok(file) => {
-                    self.files.push(file);
-                    self.read(checker, file, &imported, relative.parent().unwrap_or(folder));
-                }
-                Err(error) => {
-                    self.lacks_a_file = true;
-                    checker.report(Diagnostic { span: Some(import.span), ..*error });
-                }
-            }
-        }
-    }
-}
-
 fn parse_override(checker: &mut Checker, text: &str) -> Option<(ast::Ident, ast::Expr)> {
     let Some((name, value)) = text.split_once('=') else {
         checker.report(
@@ -186,58 +132,4 @@ fn parse_override(checker: &mut Checker, text: &str) -> Option<(ast::Ident, ast:
     let name = &checker.sources.file(name_file).text;
     let name = ast::Ident { text: name.as_str().into(), span: Span::new(name_file, 0..name.len()) };
     Some((name, checker.accept(syntax::parse_expression(&checker.sources, value_file))?))
-}
-
-pub fn add_file(
-    checker: &mut Checker,
-    path: &Path,
-    stable_name: &str,
-) -> Result<FileId, Box<Diagnostic>> {
-    Ok(checker.sources.add(&path.to_string_lossy(), stable_name, &read_text(path)?))
-}
-
-pub fn read_text(path: &Path) -> Result<String, Box<Diagnostic>> {
-    read_up_to(path, limits::FILE_BYTES)
-}
-
-fn read_up_to(path: &Path, most_bytes: u64) -> Result<String, Box<Diagnostic>> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(path, &error))?;
-    if bytes.len() as u64 > most_bytes {
-        return Err(Diagnostic::unplaced(format!(
-            "`{}` is past the limit of {} bytes",
-            path.display(),
-            grouped(most_bytes)
-        ))
-        .into());
-    }
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if is_malformed {
-        let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-        let (line, column) = (
-            before.split('\n').count(),
-            before.chars().rev().take_while(|c| *c != '\n').count() + 1,
-        );
-        return Err(Diagnostic::unplaced(format!(
-            "{}:{line}:{column}: this text is not UTF-8",
-            path.display()
-        ))
-        .help("save the file as UTF-8")
-        .into());
-    }
-    Ok(text.into_owned())
-}
-
-fn unreadable(path: &Path, error: &std::io::Error) -> Diagnostic {
-    Diagnostic::unplaced(format!("cannot read `{}`: {error}", path.display()))
-}
-
-pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -10,15 +10,19 @@ mod export;
 mod generate;
 mod goals;
 mod import;
+mod init;
 mod load;
+mod messages;
 mod monitor;
 mod output;
+mod page;
 mod regressions;
 mod report;
 mod run;
 mod score;
 mod serve;
 mod simulate;
+mod step;
 mod validate;
 mod verdicts;
 mod verify;
@@ -26,15 +30,13 @@ mod verify;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted};
+use crate::diagnostic::Diagnostic;
 use crate::limits;
 use arguments::{Arguments, Command};
-
-/// More would push the first, which matter most, off the screen.
-const SHOWN_DIAGNOSTICS: usize = 100;
+use messages::print_diagnostics;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Status {
@@ -55,6 +57,7 @@ type Outcome<T = Status> = Result<T, Stop>;
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
+    messages::choose(arguments.message_format);
     let status = limits::with_deep_stack(|| {
         let mut checker = Checker::default();
         run(&mut checker, &arguments).unwrap_or_else(|stop| {
@@ -68,9 +71,6 @@ pub fn main() -> ExitCode {
 }
 
 fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
-    let later = |name: &str| {
-        Err(Diagnostic::unplaced(format!("`mbtgen {name}` is not supported yet")).into())
-    };
     match &arguments.command {
         None => generate::run(checker, &arguments.generate),
         Some(Command::Check(arguments)) => check::run(checker, arguments),
@@ -89,30 +89,30 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
         },
         Some(Command::Validate(arguments)) => validate::run(checker, arguments),
         Some(Command::Monitor(arguments)) => monitor::run(checker, arguments),
-        Some(Command::Init(_)) => later("init"),
+        Some(Command::Init(arguments)) => init::run(checker, arguments),
+        Some(Command::Step(arguments)) => step::run(checker, arguments),
+        Some(Command::Lsp { stdio: _ }) => match crate::lsp::serve() {
+            Ok(true) => Ok(Status::Well),
+            Ok(false) => Ok(Status::Failed),
+            Err(why) => {
+                Err(Diagnostic::unplaced(format!("the editor broke the protocol: {why}")).into())
+            }
+        },
+        Some(Command::Completions { shell }) => completions(*shell),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "mbtgen", &mut script);
+    print(|out| out.write_all(&script)).map(|()| Status::Well)
 }
 
 /// Prints the diagnostics, and stops if any is an error.
 fn require_no_errors(checker: &Checker, diagnostics: &[Diagnostic]) -> Outcome<()> {
     print_diagnostics(checker, diagnostics);
     if diagnostics.iter().any(Diagnostic::is_error) { Err(Stop::Reported) } else { Ok(()) }
-}
-
-fn print_diagnostics(checker: &Checker, diagnostics: &[Diagnostic]) {
-    let mut shown: Vec<_> = diagnostics.iter().collect();
-    if shown.len() > SHOWN_DIAGNOSTICS {
-        shown.sort_by_key(|diagnostic| !diagnostic.is_error());
-    }
-    let hidden = shown.split_off(shown.len().min(SHOWN_DIAGNOSTICS));
-    // There is nowhere left to report that standard error is closed.
-    let mut stream = anstream::stderr().lock();
-    for diagnostic in shown {
-        let _ = writeln!(stream, "{}\n", diagnostic.render(&checker.sources));
-    }
-    if !hidden.is_empty() {
-        let _ = writeln!(stream, "… and {}", counted(hidden.len(), "more diagnostic"));
-    }
 }
 
 /// Writes to standard output. A reader that has seen enough, as `head` has, is no error.

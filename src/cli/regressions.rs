@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Outcome, load, output, print};
+use super::{Outcome, output, print};
 use crate::diagnostic::{Diagnostic, counted};
 
 pub fn require_hypotheses(path: &Path) -> Outcome<()> {
@@ -21,7 +21,7 @@ pub fn save(
     oracle: Option<String>,
     noun: &str,
 ) -> Outcome<()> {
-    let old = if path.exists() { load::read_text(path)? } else { String::new() };
+    let old = if path.exists() { crate::files::read_text(path)? } else { String::new() };
     let count = blocks.len();
     blocks.retain(|(name, _)| !old.contains(name));
     if !blocks.is_empty() {

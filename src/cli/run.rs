@@ -9,11 +9,12 @@ use serde_json::{Map, json};
 
 use super::arguments::{self, Shard};
 use super::generate::{self, Generated};
-use super::{Outcome, Status, load, output, print, print_diagnostics, regressions, verdicts};
+use super::{Outcome, Status, load, output, page, print, print_diagnostics, regressions, verdicts};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::Call;
 use crate::model::hypothesis::{Block, Oracle};
+use crate::page::Coverage;
 use crate::run::records::{self, Record};
 use crate::run::{self, Launch, Run, Spec, Verdict};
 use crate::suite::format::{Json, Suite};
@@ -29,11 +30,13 @@ struct Material {
     modelled: Option<(Arc<Oracle>, Vec<Vec<Call>>)>,
     /// Whether selection left something undecided or untested.
     falls_short: bool,
+    /// With the spec, if a page is to be written.
+    coverage: Option<Coverage>,
 }
 
 pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
     require_own_outputs(arguments)?;
-    let Material { mut suite, modelled, falls_short } = material(checker, arguments)?;
+    let Material { mut suite, modelled, falls_short, coverage } = material(checker, arguments)?;
     suite.head.oracle.timeout_ms =
         arguments.timeout.map_or(suite.head.oracle.timeout_ms, |time| time.as_millis() as u64);
     let (command, _kept) = command(checker, arguments, &suite)?;
@@ -102,6 +105,12 @@ pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
         arguments.junit.iter().try_for_each(|path| {
             output::replace(path, &record.junit().map_err(Diagnostic::unplaced)?)
         }),
+        arguments.html.as_ref().map_or(Ok(()), |path| {
+            output::replace(
+                path,
+                &crate::page::html(&suite, coverage, Some(&record), "A run of mbtgen"),
+            )
+        }),
         print(|out| verdicts::report(out, &record, arguments, spec.is_some())),
         arguments.save.iter().zip(spec).try_for_each(|(path, spec)| {
             regressions::save(
@@ -148,8 +157,11 @@ fn material(checker: &mut Checker, arguments: &arguments::Run) -> Outcome<Materi
             rules: &rules,
             options,
         };
+        let coverage = (arguments.html.is_some() && arguments.walk.is_none())
+            .then(|| page::coverage(checker, &generated, blocks, &selection))
+            .transpose()?;
         let suite = generated.stored(checker, selection)?;
-        return Ok(Material { suite, modelled: Some((rules, calls)), falls_short });
+        return Ok(Material { suite, modelled: Some((rules, calls)), falls_short, coverage });
     };
     load::finish(checker)?;
     let (text, wrong) = (load::read_suite(path)?, |why| {
@@ -161,25 +173,26 @@ fn material(checker: &mut Checker, arguments: &arguments::Run) -> Outcome<Materi
         .iter()
         .try_for_each(|test| run::script::validate(&suite.head, test))
         .map_err(wrong)?;
-    let modelled = origin.map(|_| {
+    let modelled = origin.as_ref().map(|_| {
         let calls = read::tests(&checker.model, &text)?.into_iter().map(|test| test.1);
-        Ok((read::rules(&checker.model, &suite.head.oracle).into(), calls.collect()))
+        Ok((Arc::new(read::rules(&checker.model, &suite.head.oracle)), Vec::from_iter(calls)))
     });
+    let modelled = modelled.transpose().map_err(wrong)?;
+    let coverage = modelled.as_ref().filter(|_| arguments.html.is_some()).map(|(rules, calls)| {
+        let options = arguments.limits.options(&arguments.settings);
+        let generated = Generated { spec: origin.as_ref(), hypotheses: None, rules, options };
+        page::coverage_of_saved(checker, &generated, calls)
+    });
+    let coverage = coverage.transpose()?;
     let falls_short = !suite.head.undecided.is_empty();
     if falls_short {
         let message = format!(
             "the suite leaves {} undecided, and so untested",
             counted(suite.head.undecided.len(), "sub-domain")
         );
-        print_diagnostics(
-            checker,
-            &[Diagnostic {
-                severity: crate::diagnostic::Severity::Warning,
-                ..Diagnostic::unplaced(message)
-            }],
-        );
+        print_diagnostics(checker, &[Diagnostic::unplaced(message).into_warning()]);
     }
-    Ok(Material { suite, modelled: modelled.transpose().map_err(wrong)?, falls_short })
+    Ok(Material { suite, modelled, falls_short, coverage })
 }
 
 /// A mapping in TOML is served by mbtgen itself, which gets the types in a file that has to be kept.
@@ -224,7 +237,7 @@ fn require_own_outputs(arguments: &arguments::Run) -> Outcome<()> {
     let inputs = [&arguments.spec, &arguments.hyp, &arguments.suite, &arguments.save, &driver];
     output::require_own_reports(
         inputs.into_iter().flatten(),
-        [&arguments.json, &arguments.junit].into_iter().flatten(),
+        [&arguments.json, &arguments.junit, &arguments.html].into_iter().flatten(),
     )?;
     arguments.save.iter().try_for_each(|path| regressions::require_hypotheses(path))
 }

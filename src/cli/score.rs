@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use serde_json::json;
 
@@ -11,8 +12,8 @@ use super::{Outcome, Status, load, print, report, require_no_errors};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::Call;
-use crate::model::hypothesis::Block;
-use crate::model::hypothesis::GoalKind;
+use crate::model::hypothesis::{Block, GoalKind, Oracle};
+use crate::select::Options;
 use crate::select::cover::{self, Report};
 use crate::suite::{self, describe_call, names};
 
@@ -39,10 +40,7 @@ pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
             )
         }
     };
-    let block = Block { oracle, ..load::default_block(checker) };
-    let goals = cover::score(&checker.model, &checker.sources, &block, options, &tests).map_err(
-        |faults| require_no_errors(checker, &faults).err().unwrap_or(super::Stop::Reported),
-    )?;
+    let goals = goals_of(checker, oracle, options, &tests)?;
     let steps: usize = tests.iter().map(Vec::len).sum();
     print(|out| match arguments.json {
         true => writeln!(
@@ -68,6 +66,19 @@ pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
         Status::Inconclusive
     } else {
         Status::Well
+    })
+}
+
+/// What the tests make of the default suite's goals.
+pub fn goals_of(
+    checker: &Checker,
+    oracle: Arc<Oracle>,
+    options: Options,
+    tests: &[Vec<Call>],
+) -> Outcome<Vec<Report>> {
+    let block = Block { oracle, ..load::default_block(checker) };
+    cover::score(&checker.model, &checker.sources, &block, options, tests).map_err(|faults| {
+        require_no_errors(checker, &faults).err().unwrap_or(super::Stop::Reported)
     })
 }
 

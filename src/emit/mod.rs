@@ -50,15 +50,21 @@ pub enum Format {
     Rust,
     Json,
     Pytest,
+    Html,
 }
 
 /// One file to write.
 pub struct Artifact {
     /// Within the output folder.
     pub path: PathBuf,
-    pub template: &'static str,
+    pub content: Content,
     /// It is the user's once it exists.
     pub is_skeleton: bool,
+}
+
+pub enum Content {
+    Template(&'static str),
+    Text(String),
 }
 
 pub struct Templates {
@@ -105,7 +111,11 @@ impl Templates {
     pub fn prepare(&self, suite: &Suite, stem: &str, formats: &[Format]) -> Rendering<'_> {
         let (mut context, mut artifacts) = (Context::new(), Vec::new());
         let mut add = |path: String, template, is_skeleton| {
-            artifacts.push(Artifact { path: path.into(), template, is_skeleton })
+            artifacts.push(Artifact {
+                path: path.into(),
+                content: Content::Template(template),
+                is_skeleton,
+            })
         };
         let mut shared = Shared::default();
         let stored = with_tests(&suite.head, &suite.tests, |test| {
@@ -147,8 +157,8 @@ impl Templates {
 }
 
 impl Rendering<'_> {
-    pub fn render(&self, artifact: &Artifact, out: impl Write) -> Result<(), Box<Diagnostic>> {
-        self.templates.tera.render_to(artifact.template, &self.context, out).map_err(template_error)
+    pub fn render(&self, template: &str, out: impl Write) -> Result<(), Box<Diagnostic>> {
+        self.templates.tera.render_to(template, &self.context, out).map_err(template_error)
     }
 }
 

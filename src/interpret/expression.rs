@@ -13,6 +13,9 @@ use crate::source::Span;
 
 type Operands = SmallVec<[Value; 3]>;
 
+/// Counting so many values takes about as long as one evaluation.
+const VALUES_PER_WORK: usize = 16;
+
 impl Machine<'_, '_> {
     /// Half of all expressions are leaves, which are spared the call.
     #[inline]
@@ -37,6 +40,15 @@ impl Machine<'_, '_> {
     fn apply(&mut self, primitive: &Primitive, operands: &[Expr], span: Span) -> Faulty<Value> {
         let applied = |machine: &mut Self, operands: &[Value]| {
             machine.note_comparison(primitive, operands);
+            match primitive {
+                Primitive::Collection(_) | Primitive::Tuple(_) => {
+                    machine.weigh_parts(operands.iter(), span)?
+                }
+                Primitive::Join => {
+                    machine.weigh_parts(operands.iter().flat_map(Value::items), span)?
+                }
+                _ => {}
+            }
             let value =
                 primitive::apply(primitive, operands, span).map_err(|excess| excess.at(span))?;
             let cost = 1 + operands.len() + primitive::cost(primitive, operands, &value);
@@ -266,9 +278,21 @@ impl Machine<'_, '_> {
                 for item in items {
                     results.push(self.body(iteration, item)?);
                 }
+                self.weigh_parts(results.iter(), span)?;
                 Ok(arrange(&iteration.iterator, source, results, iteration.body.span))
             }
         }
+    }
+
+    /// Whatever prints, hashes or compares a value visits a shared part as often as it occurs.
+    fn weigh_parts<'v>(
+        &mut self,
+        mut parts: impl Iterator<Item = &'v Value>,
+        span: Span,
+    ) -> Faulty<()> {
+        let left = parts.try_fold(limits::NESTED_VALUES, primitive::room_after);
+        let left = left.ok_or_else(|| Excess::Nesting.at(span))?;
+        self.charge((limits::NESTED_VALUES - left) / VALUES_PER_WORK, span)
     }
 
     fn closure(&mut self, iteration: &Iteration, source: &Collection, span: Span) -> Faulty<Value> {

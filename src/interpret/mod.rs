@@ -14,8 +14,8 @@ use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::hypothesis::Oracle;
 use crate::model::{
-    Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Milestone, Model, ObjectId,
-    OperationId, Post, Slot, State, Trace, Value,
+    ChartId, Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Milestone, Model,
+    ObjectId, OperationId, Post, Slot, State, StateId, Time, Trace, Value, build,
 };
 use crate::source::Span;
 use watch::Mode;
@@ -41,6 +41,8 @@ pub struct Step {
     pub last_filter: Option<Span>,
     /// Only an `elapse` has any: one for each timer that it fires, and a last.
     pub rounds: Vec<Round>,
+    /// Only an observed step has any.
+    pub milestones: Vec<Milestone>,
 }
 
 #[derive(Clone)]
@@ -88,6 +90,28 @@ pub type Faulty<T> = Result<T, Box<Fault>>;
 
 pub fn step(model: &Model, state: &State, call: &Call, splitting: Decomposition) -> Faulty<Step> {
     Machine::new(model, state, &call.arguments).step(call, splitting)
+}
+
+/// Records every decision, and what the statecharts' machines do.
+pub fn observed_step(model: &Model, state: &State, call: &Call) -> Faulty<Step> {
+    let mut machine = Machine::new(model, state, &call.arguments);
+    machine.milestones = Some(Vec::new());
+    machine.step(call, Decomposition::Conditions)
+}
+
+/// The states of a chart that an object's machine is in, outermost first.
+pub fn active_states(
+    model: &Model,
+    state: &State,
+    chart: ChartId,
+    machine: ObjectId,
+) -> Vec<StateId> {
+    let is_active = |id: &StateId| {
+        let machine = build::constant(Value::Object(machine), model[*id].span);
+        let holds = evaluate(model, state, &model.is_in(machine, *id, Time::Current), &[]);
+        !model[*id].is_history() && matches!(holds, Ok(Value::Boolean(true)))
+    };
+    model.within(model[chart].root).skip(1).filter(is_active).collect()
 }
 
 /// The arguments fill the first slots of the expression's frame.
@@ -182,6 +206,7 @@ pub enum Excess {
     Recursion,
     Work,
     Size,
+    Nesting,
     Integer,
 }
 
@@ -203,6 +228,13 @@ impl Excess {
                 format!(
                     "this grows past the limit of {} elements",
                     grouped(limits::COLLECTION_SIZE)
+                ),
+                "model less data: a few elements show the same behaviour",
+            ),
+            Self::Nesting => (
+                format!(
+                    "the parts of this hold more than {} values",
+                    grouped(limits::NESTED_VALUES)
                 ),
                 "model less data: a few elements show the same behaviour",
             ),
@@ -249,7 +281,7 @@ struct Machine<'m, 'w> {
     last_filter: Option<Span>,
     rounds: Vec<Round>,
     waits_too_long: bool,
-    /// They are kept only outside operations.
+    /// They are kept only outside operations, and in observed steps.
     milestones: Option<Vec<Milestone>>,
 }
 
@@ -327,8 +359,9 @@ impl<'m> Machine<'m, '_> {
                 check(model, &self.state, due.map(|invariant| &invariant.check))?;
                 Response::Accepted(self.output)
             };
-        let Self { trace, state, work, is_dropped, last_filter, rounds, .. } = self;
-        Ok(Step { response, trace, state, work, is_dropped, last_filter, rounds })
+        let Self { trace, state, work, is_dropped, last_filter, rounds, milestones, .. } = self;
+        let milestones = milestones.unwrap_or_default();
+        Ok(Step { response, trace, state, work, is_dropped, last_filter, rounds, milestones })
     }
 
     fn has_outcome(&mut self, post: &Post) -> Faulty<bool> {

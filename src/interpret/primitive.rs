@@ -82,6 +82,18 @@ pub fn size(value: &Value) -> usize {
     }
 }
 
+/// What is left of the room once all that is inside the value has taken its share, if it fits.
+pub fn room_after(room: usize, value: &Value) -> Option<usize> {
+    let room = room.checked_sub(size(value))?;
+    match value {
+        Value::Collection(collection) => collection.items.iter().try_fold(room, room_after),
+        Value::Tuple(fields) => {
+            fields.iter().try_fold(room, |room, field| room_after(room.checked_sub(1)?, &field.1))
+        }
+        _ => Some(room),
+    }
+}
+
 fn is_too_large(value: &Value) -> bool {
     match value {
         Value::Integer(value) => value.bit_len() > limits::INTEGER_BITS,

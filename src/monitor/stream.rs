@@ -33,7 +33,7 @@ impl Stream {
         ignored: Vec<Name>,
     ) -> std::io::Result<Self> {
         let (sender, batches) = sync_channel(BATCHES_AHEAD);
-        std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn(move || {
+        std::thread::Builder::new().stack_size(limits::stack_bytes()).spawn(move || {
             let reader =
                 Reader { model: &model, signatures: crate::suite::signatures(&model), ignored };
             let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(input);

@@ -203,7 +203,7 @@ impl Run<'_> {
         let work = |job| work(&mut Bench::new(self, job));
         std::thread::scope(|scope| {
             let others = (1..self.jobs.min(most)).map(|job| {
-                let thread = std::thread::Builder::new().stack_size(limits::STACK_BYTES);
+                let thread = std::thread::Builder::new().stack_size(limits::stack_bytes());
                 (job, thread.spawn_scoped(scope, move || work(job)))
             });
             let others: Vec<_> = others.collect();

@@ -43,7 +43,7 @@ pub fn shape(answer: &Answer) -> String {
     format!("[{}]", names.join(", "))
 }
 
-fn applied(name: &Name, args: &Fields<Json>, value: &dyn Fn(&Json) -> String) -> String {
+pub fn applied(name: &Name, args: &Fields<Json>, value: &dyn Fn(&Json) -> String) -> String {
     match args
         .iter()
         .map(|(name, json)| format!("{}: {}", spelled(name), value(json)))

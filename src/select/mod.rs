@@ -33,7 +33,7 @@ use crate::source::Sources;
 use crate::suite::{Opened, Step, Test};
 use crate::symbolic::{Algebra, Bounds, World};
 use crate::term::Terms;
-pub use alternatives::first_letters;
+pub use alternatives::{count_sequences, first_letters};
 pub use breadth::shortest;
 use conditions::Obstacle;
 use findings::{Death, Findings};

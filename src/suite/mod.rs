@@ -167,7 +167,7 @@ pub fn describe_response(model: &Model, call: &Call, response: &Response) -> Str
     text
 }
 
-fn applied(model: &Model, name: &str, arguments: &[Value]) -> String {
+pub fn applied(model: &Model, name: &str, arguments: &[Value]) -> String {
     let arguments: Vec<_> = arguments.iter().map(|argument| model.show(argument)).collect();
     if arguments.is_empty() {
         spelled(name)

@@ -346,6 +346,12 @@ impl<'a> Lexer<'a> {
     }
 }
 
+impl Token {
+    pub fn name(&self) -> Option<&Name> {
+        if let Self::Name(text) | Self::QuotedName(text) = self { Some(text) } else { None }
+    }
+}
+
 impl fmt::Display for Token {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -19,7 +19,7 @@ mod spec;
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Sources, Span};
 
-pub use lexer::{is_identifier, one_line, unit_in_milliseconds};
+pub use lexer::{RESERVED, Token, is_identifier, one_line, unit_in_milliseconds};
 pub use phrase::{Phrase, Wording};
 
 pub struct Parsed<T> {
@@ -39,6 +39,15 @@ pub fn parse_hypotheses(sources: &Sources, file: FileId) -> Parsed<Vec<ast::Hypo
 
 pub fn parse_expression(sources: &Sources, file: FileId) -> Parsed<Option<ast::Expr>> {
     parser::parse::<expression::Expression>(sources, file)
+}
+
+pub fn parse_pattern(sources: &Sources, file: FileId) -> Parsed<Option<ast::Pattern>> {
+    parser::parse::<pattern::Alone>(sources, file)
+}
+
+/// There are none if the text cannot be cut into tokens.
+pub fn tokens(file: FileId, text: &str) -> Vec<(Token, Span)> {
+    lexer::tokenize(file, text).0.unwrap_or_default()
 }
 
 /// An argument in the phrase of an assertion.

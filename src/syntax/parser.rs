@@ -59,9 +59,7 @@ pub fn parse_part<G: Grammar>(sources: &Sources, span: Span) -> Parsed<G::Tree> 
     for span in recovery.skipped.take() {
         let first = tokens.partition_point(|(_, at)| at.start < span.start);
         for (token, _) in tokens[first..].iter().take_while(|(_, at)| at.end <= span.end) {
-            if let Token::Name(text) | Token::QuotedName(text) = token {
-                skipped_names.push(text.clone());
-            }
+            skipped_names.extend(token.name().cloned());
         }
     }
     Parsed { tree: tree.unwrap_or_default(), errors, skipped_names }

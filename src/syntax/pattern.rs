@@ -6,8 +6,19 @@ use super::ast::{
     Call, Event, Expr, ExprKind, Messages, Observation, Pattern, PatternKind, UnaryOperator,
 };
 use super::expression::Rules;
-use super::parser::{CONTINUATION, Rule, fixed, list, name, word};
+use super::parser::{CONTINUATION, Grammar, Recovery, Rule, fixed, list, name, word};
 use crate::source::Span;
+
+/// A text that is one pattern.
+pub struct Alone;
+
+impl Grammar for Alone {
+    type Tree = Option<Pattern>;
+
+    fn rule<'t>(_: &Recovery) -> Rule<'t, Self::Tree> {
+        pattern(&Rules::new(), end().boxed()).then_ignore(fixed(";").or_not()).map(Some).boxed()
+    }
+}
 
 /// A `;` may also end what holds the pattern, so `outer` says what starts the next such thing.
 pub fn pattern<'t>(rules: &Rules<'t>, outer: Rule<'t, ()>) -> Rule<'t, Pattern> {

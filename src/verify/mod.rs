@@ -88,7 +88,13 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
                 let depth = surely.depth.min(perhaps.depth);
                 let is_bounded = surely.is_bounded || perhaps.is_bounded;
                 let finding = Finding { proof: surely.proof, depth, is_bounded, ..perhaps };
-                Decision::new(head, Sought::Counterexample, finding)
+                let mut decision = Decision::new(head, Sought::Counterexample, finding);
+                if let (Verdict::Unknown, Some(calls)) = (decision.verdict, surely.counterexample) {
+                    let calls = Vec::from_iter(calls.iter().map(|own| crate::suite::describe_call(model, own)));
+                    let when = if calls.is_empty() { "at the start".to_owned() } else { format!("after `{}`", calls.join(" ; ")) };
+                    decision.reason = format!("{when}, none of the calls that were tried leads on, but another argument or a later `now` may");
+                }
+                decision
             }
             Property::Scenario(block, watcher) => {
                 sequences::scenario(&inquiry, head, block, watcher.as_deref())

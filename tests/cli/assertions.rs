@@ -86,6 +86,7 @@ fn the_chart_of_the_manual_works_as_it_says() {
     let manual = include_str!("../../docs/assertions.md");
     let chart =
         manual.split("```").find(|block| block.contains("assertion chart Backoff")).unwrap();
+    let chart = chart.split_once('\n').unwrap().1;
     let project = Project::new(
         &format!("system S {{}} operation connect operation refusedByPeer {chart}"),
         "",

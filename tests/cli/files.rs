@@ -17,6 +17,46 @@ fn line_ends_and_byte_order_marks_change_nothing() {
 }
 
 #[test]
+fn tabs_accents_and_a_last_line_without_an_end_change_no_test() {
+    let clean = "system Café { prêt : Boolean = false }\noperation démarrer {\n  post: prêt = true\n}\nquery état : Boolean = prêt -- fin\n";
+    let tests = |spec: &str| {
+        let project = Project::empty();
+        project.write("my specs/x.spec", spec);
+        project.mbtgen(&["--spec", "my specs/x.spec"]).exits(0);
+        project.suite().tests().to_vec()
+    };
+    let decomposed = clean.replacen('ê', "e\u{302}", 1);
+    for spec in
+        [&clean.replace(' ', "\t"), &clean.replace(' ', "\u{a0}"), &decomposed, clean.trim_end()]
+    {
+        assert_eq!(tests(spec), tests(clean));
+    }
+}
+
+#[test]
+fn habits_of_other_languages_are_named_with_their_fix() {
+    let habits = [
+        ("pre: s = “a”", "a curly quote", "write `'` or `\"`"),
+        ("pre: s == 'a'", "`==` is not OCL", "write `=`"),
+        ("pre: s != 'a'", "`!=` is not OCL", "write `<>`"),
+        ("pre: true && true", "`&&` is not OCL", "write `and`"),
+        ("pre: true || true", "`||`", "write `or`"),
+        ("// remark\n", "`//` does not start a comment", "write `--`"),
+        ("pre: true AND true", "`AND`", "keywords are in lower case"),
+        ("pre: If true then true else false endif", "error", "keywords are in lower case"),
+        ("pre: True", "`True`", "Letter case matters"),
+        ("pre: s.Size() = 1", "`Size`", "Letter case matters"),
+        ("} Operation g {", "`Operation`", "Letter case matters"),
+        ("} query q : integer { post: result = 1", "`integer`", "`Integer`"),
+    ];
+    for (text, cause, fix) in habits {
+        let project =
+            Project::new(&format!("system S {{ s : String = 'a' }} operation f {{ {text} }}"), "");
+        project.mbtgen(&["check", "--spec=x.spec"]).exits(2).says(cause).says(fix);
+    }
+}
+
+#[test]
 fn other_encodings_are_named_with_a_position() {
     let project = Project::new("", BUY);
     project.write("x.spec", b"system S {}\n-- caf\xe9\n");

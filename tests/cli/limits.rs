@@ -44,3 +44,52 @@ fn patterns() {
 fn file_size() {
     Project::new(&" ".repeat(9 << 20), "").generate(&[]).exits(2).says("8,388,608 bytes");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn what_would_fill_the_memory_is_refused_under_a_cap() {
+    let project = Project::new("system S {} operation f", "tests t { pattern: any{1000000000} }");
+    let entities = String::from_iter(
+        (1..10).map(|n| format!("<!ENTITY e{n} '{}'>", format!("&e{};", n - 1).repeat(10))),
+    );
+    project.write(
+        "bomb.scxml",
+        format!("<!DOCTYPE scxml [<!ENTITY e0 'ha'>{entities}]><scxml name='&e9;'/>"),
+    );
+    project.write("deep.scxml", format!("<scxml>{}", "<state>".repeat(100_000)));
+    project.write("deep.json", "[".repeat(100_000));
+    project.write("deep.dot", format!("digraph {}", "{".repeat(100_000)));
+    project.write("deep.hyp", format!("tests t {{ pattern: {}f }}", "(".repeat(100_000)));
+    project.write("a.spec", "import 'b.spec'");
+    project.write("b.spec", "import 'a.spec'");
+    let doubled = |line: fn(usize) -> String| String::from_iter((1..60).map(line));
+    let values = doubled(|n| format!("let t{n} = Tuple{{a = t{0}, b = t{0}}} in ", n - 1));
+    project.write(
+        "values.spec",
+        format!("system S {{}} invariant I: let t0 = 1 in {values} t59 = t59"),
+    );
+    let types = doubled(|n| format!("type T{n} = Tuple(a : T{0}, b : T{0}) ", n - 1));
+    project.write(
+        "types.spec",
+        format!("system S {{}} type T0 = Integer {types} operation f(t : T59)"),
+    );
+    let refusals = [
+        ("eval 'Sequence{1..1000000000}'", "1,000,000"),
+        ("eval 'Sequence{1..999999}->collect(i | Sequence{1..999999})'", "50,000,000"),
+        ("eval 'let s = Sequence{1..999999} in s->collectNested(i | s)'", "10,000,000"),
+        ("check --spec values.spec", "10,000 parts"),
+        ("check --spec types.spec", "10,000 parts"),
+        ("eval \"Sequence{1..60}->iterate(i; s : String = 'a' | s + s)\"", "1,000,000"),
+        ("--spec x.spec --hyp x.hyp", "10,000"),
+        ("--spec x.spec --hyp deep.hyp", "200"),
+        ("check --spec a.spec", "declares no `system`"),
+        ("check --spec /dev/zero", "8,388,608 bytes"),
+        ("import bomb.scxml", "DTD"),
+        ("import deep.scxml", "error"),
+        ("import deep.json", "error"),
+        ("import deep.dot", "error"),
+    ];
+    for (command, says) in refusals {
+        project.shell(&format!("ulimit -v 2000000; mbtgen {command}"), "").exits(2).says(says);
+    }
+}

@@ -116,7 +116,11 @@ fn a_bad_line_is_named_by_its_number() {
 
 #[test]
 fn the_trace_of_the_manual_is_judged_however_it_is_saved() {
-    let trace = include_str!("../../docs/monitor.md").split("```\n").nth(1).unwrap();
+    let trace = include_str!("../../docs/monitor.md")
+        .split("```")
+        .nth(1)
+        .unwrap()
+        .trim_start_matches("json\n");
     let (project, spec) = (Project::empty(), format!("--spec={ROOT}/specs/circuit_breaker.spec"));
     project.write("trace.jsonl", format!("\u{feff}{}\r\n", trace.replace('\n', "\r\n")));
     project

@@ -91,6 +91,34 @@ fn verify_tries_every_token() {
 }
 
 #[test]
+fn a_method_of_null_is_a_fault() {
+    let spec = "system S { own : A[0..1] = null } class A { method greet { post: ^hello() } }
+        message hello operation go { sync: own.greet() }";
+    let run = Project::new(spec, "").mbtgen(&["check", "--spec=x.spec"]);
+    run.exits(2).says("the object whose method fires");
+}
+
+#[test]
+fn simultaneous_posts_that_depend_on_their_order_draw_a_warning() {
+    let warnings = |sync: &str| {
+        let spec = format!(
+            "system S {{ n : Integer = 1  m : Integer = 1
+               method double {{ post: n = n@pre * 2 }} method tell {{ post: ^told(n) }} method other {{ post: m = n@pre }} }}
+             message told(n : Integer) operation go {{ sync: {sync} }}"
+        );
+        Project::new(&spec, "")
+            .mbtgen(&["check", "--spec=x.spec"])
+            .exits(0)
+            .err
+            .matches("sets `n`")
+            .count()
+    };
+    let syncs =
+        ["double() & double()", "tell() & double()", "double() ; tell()", "double() & other()"];
+    assert_eq!(syncs.map(warnings), [1, 1, 0, 0]);
+}
+
+#[test]
 fn mistakes_in_nets_are_explained() {
     let nets = [
         "method m { take: q(1) }",

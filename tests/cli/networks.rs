@@ -139,6 +139,19 @@ fn an_end_a_timer_and_a_rare_argument_are_no_deadlocks() {
 }
 
 #[test]
+fn a_million_calls_are_sampled_and_a_doubtful_state_is_named() {
+    let verify = |guard: &str| {
+        let spec = format!(
+            "system S {{}} operation go operation key(a : 1..100, b : 1..100, c : 1..100)
+             statechart C {{ state A {{ on go -> B }} state B {{ step -> Locked }} state Locked {{ on key(a, b, c) [{guard}] -> A }} }}"
+        );
+        Project::new(&spec, "").mbtgen(&["verify", "--spec=x.spec", "--depth=2"])
+    };
+    verify("a = 90 and b = 90 and c = 90").exits(0);
+    verify("a * 7 = 350 and b = c").exits(3).says("after `go`, none of the calls");
+}
+
+#[test]
 fn mistakes_in_networks_are_explained() {
     let charts = [
         "statechart A { state X { on c!(1) } }",

@@ -84,6 +84,14 @@ impl Project {
         self.run(env!("CARGO_BIN_EXE_mbtgen"), arguments, input)
     }
 
+    /// Runs lines of `sh` that may call `mbtgen`, up to the first that fails.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str, input: &str) -> Run {
+        let folder = Path::new(env!("CARGO_BIN_EXE_mbtgen")).parent().unwrap().to_str().unwrap();
+        let script = format!("PATH=$0:$PATH; unset CARGO_TARGET_DIR\n{script}");
+        self.run("sh", &["-ec", &script, folder], input)
+    }
+
     pub fn generate(&self, flags: &[&str]) -> Run {
         self.mbtgen(&[&["--spec", "x.spec", "--hyp", "x.hyp"], flags].concat())
     }

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,27 @@ def run(mbtgen, root, tmp_path_factory):
         return done.returncode, written, done.stdout
 
     return run
+
+
+@pytest.fixture
+def shell(mbtgen, tmp_path):
+    """Runs a line of `sh` in the test's folder, with mbtgen and pytest on the path."""
+    path = os.pathsep.join(
+        [str(mbtgen.parent), os.path.dirname(sys.executable), os.environ["PATH"]]
+    )
+
+    def shell(command, status=0):
+        done = subprocess.run(
+            ["sh", "-ec", command],
+            cwd=tmp_path,
+            env={**os.environ, "PATH": path},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            timeout=600,
+        )
+        assert done.returncode == status, f"{command}\n{done.stdout}"
+        return done.stdout
+
+    return shell

@@ -143,11 +143,7 @@ impl Checker {
             })
             .collect();
         let declare = |names: &mut Names, name: &Name, domain: &Domain| {
-            names.scope.push(Variable {
-                name: name.clone(),
-                slot: Slot(names.slots),
-                ty: Type::of(domain),
-            });
+            names.scope.push(Variable::implied(name.clone(), Slot(names.slots), Type::of(domain)));
             names.slots += 1;
             Slot(names.slots - 1)
         };
@@ -349,10 +345,8 @@ impl Checker {
                 }
                 let typed =
                     arguments.iter().zip(parameters.iter().flatten()).zip(watcher.first_value()..);
-                names.scope.extend(typed.map(|((name, own), slot)| Variable {
-                    name: name.text.clone(),
-                    slot: Slot(slot),
-                    ty: Type::of(&own.domain),
+                names.scope.extend(typed.map(|((name, own), slot)| {
+                    Variable::written(name, Slot(slot), Type::of(&own.domain))
                 }));
                 return Some(letter_of(watcher, source?));
             }

@@ -85,7 +85,7 @@ impl Checker {
                     .rfold(value.clone(), |body, (slot, value)| build::bind(slot, value, body));
                 all.retain(|own| own.0 != place);
                 all.push((place, checker.folded(&whole, names)));
-                bindings.push((checker.declare_variable(name, Type::of(domain)), value));
+                bindings.push((checker.declare_implied(name, Type::of(domain)), value));
             }
         });
         Act::Set(all)

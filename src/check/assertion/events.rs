@@ -229,10 +229,8 @@ impl Checker {
             let mut frame =
                 Frame { slots: source.parameters(&self.model).len() + 1, ..Frame::default() };
             frame.scope.variables.extend(draft.variables.iter().map(
-                |(name, (place, domain, _))| Variable {
-                    name: name.clone(),
-                    slot: Slot(*place),
-                    ty: Type::of(domain),
+                |(name, (place, domain, _))| {
+                    Variable::implied(name.clone(), Slot(*place), Type::of(domain))
                 },
             ));
             let code = self.in_frame(frame, |checker| checker.blind(guard, &Type::Boolean));

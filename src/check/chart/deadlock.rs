@@ -16,6 +16,9 @@ use crate::select::cover::values_of;
 use crate::source::Span;
 
 const NAME: &str = "no deadlock";
+/// If an operation has more calls, its ranges of more than a few values are only sampled.
+const MOST_CALLS: usize = 1_000;
+const FEW_VALUES: usize = 4;
 
 impl Checker {
     pub(in crate::check) fn freedom_from_deadlock(&self) -> Option<Property> {
@@ -67,20 +70,29 @@ fn is_callable(model: &Model, operation: &Operation) -> (Expr, bool) {
         .map(|gate| gate.condition.clone());
     let all = gates.fold(is_offered(model, operation, true), Expr::and);
     let (mut condition, mut is_whole) = (outside(operation, sender, &all).surely(), true);
-    for (place, (parameter, admits)) in
-        operation.parameters.iter().zip(&operation.admits).enumerate()
-    {
-        let mut matters = false;
-        condition.walk(&mut |part| {
-            matters |= matches!(part.kind, ExprKind::Local(slot) if slot.0 == place)
+    let mut read = IndexSet::new();
+    condition.walk(&mut |part| {
+        read.extend(if let ExprKind::Local(slot) = part.kind { Some(slot.0) } else { None })
+    });
+    let parameters = operation.parameters.iter().zip(&operation.admits).enumerate();
+    let parameters = parameters
+        .filter(|own| read.contains(&own.0))
+        .map(|(place, (own, admits))| (place, own, admits, values_of(model, &own.domain)));
+    let parameters = Vec::from_iter(parameters);
+    let calls = parameters
+        .iter()
+        .filter_map(|own| own.3.as_ref())
+        .fold(1, |calls: usize, all| calls.saturating_mul(all.len()));
+    for (place, parameter, admits, all) in parameters {
+        let all = all.filter(|all| {
+            calls <= MOST_CALLS
+                || all.len() <= FEW_VALUES
+                || !matches!(parameter.domain.bare(), Domain::Range(..))
         });
-        if matters {
-            let all = values_of(model, &parameter.domain);
-            is_whole &= all.is_some();
-            let values = all.unwrap_or_else(|| samples(model, &parameter.domain, &condition));
-            let values = build::constant(Value::of_distinct(Kind::Sequence, values), span);
-            condition = values.exists(Slot(place), admits.clone().surely().and(condition));
-        }
+        is_whole &= all.is_some();
+        let values = all.unwrap_or_else(|| samples(model, &parameter.domain, &condition));
+        let values = build::constant(Value::of_distinct(Kind::Sequence, values), span);
+        condition = values.exists(Slot(place), admits.clone().surely().and(condition));
     }
     (
         operation.actor.into_iter().fold(condition, |own, class| for_some(class, sender, own)),

@@ -133,7 +133,7 @@ impl Checker {
             }
             self.require_distinct(names.iter().filter(|name| &*name.text != "_"));
             scope.variables.extend(names.iter().zip(arguments).map(|(name, (parameter, slot))| {
-                Variable { name: name.text.clone(), slot: *slot, ty: Type::of(&parameter.domain) }
+                Variable::written(name, *slot, Type::of(&parameter.domain))
             }));
         }
         scope

@@ -256,7 +256,7 @@ impl Checker {
                 if !self.charts.checked.contains(&post.span) {
                     self.in_frame(frame(self), |checker| {
                         let owner = checker.model[checker.model[StateId(index)].chart].owner;
-                        let slot = checker.declare_variable(&"self".into(), Type::Class(owner));
+                        let slot = checker.declare_implied(&"self".into(), Type::Class(owner));
                         checker.action(
                             StateId(index),
                             std::slice::from_ref(post),

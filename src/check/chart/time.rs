@@ -313,8 +313,7 @@ impl Checker {
             reads_now |= matches!(part.kind, ExprKind::Attribute(_, read, _) if Some(read) == now)
         });
         if reads_now {
-            let message =
-                "an `always` sees `now` move only where a timer fires or an `elapse` ends";
+            let message = "this guard sees `now` move only where a timer fires or an `elapse` ends";
             let help = "to act at a deadline, write `after (deadline - now)`";
             self.report(Diagnostic::warning(guard.span, message).help(help));
         }

@@ -31,6 +31,8 @@ pub enum Step<'a> {
     Post(&'a ast::Expr, Scope),
     /// The value of a parameter, its type, and how a sentence refers to it.
     Within(Expr, Domain, String),
+    /// The object whose method fires, which has to exist.
+    Receiver(Expr),
 }
 
 /// The object and the token are cheap to read.
@@ -71,7 +73,7 @@ impl<'a> Group<'a> {
             match step {
                 Step::Group(group) => group.add_arcs(all),
                 Step::Arc(arc) => all.push(arc),
-                Step::Post(..) | Step::Within(..) => {}
+                Step::Post(..) | Step::Within(..) | Step::Receiver(_) => {}
             }
         }
     }

@@ -5,13 +5,16 @@ use super::way::{Expander, Lowered, Way};
 use crate::check::choice::filter;
 use crate::check::frame::Scope;
 use crate::check::{Checker, build};
+use crate::diagnostic::Diagnostic;
 use crate::limits;
 use crate::model::{
-    ArcKind, DecisionKind, Domain, Expr, IteratorKind, Kind, PickKind, Post, Primitive, Value,
-    Wording,
+    ArcKind, AttributeId, DecisionKind, Domain, Expr, ExprKind, IteratorKind, Kind, PickKind, Post,
+    Primitive, SYSTEM_CLASS, Time, Value, Wording,
 };
 use crate::source::Span;
 use crate::syntax::one_line;
+
+const RECEIVER: &str = "the object whose method fires";
 
 impl<'a> Expander<'a> {
     /// The system's pick counts only where both sides can fire.
@@ -113,8 +116,7 @@ impl<'a> Expander<'a> {
                     .with(Primitive::Retag(Kind::Bag))
             }
         };
-        let object =
-            checker.held(object.clone(), false, "the object whose method fires", &mut posts);
+        let object = checker.held(object.clone(), false, RECEIVER, &mut posts);
         let slot = checker.slot();
         posts.extend([
             Post::Let(slot, new),
@@ -126,6 +128,9 @@ impl<'a> Expander<'a> {
     fn posts(&mut self, group: &Group<'a>) -> Post {
         let picks = self.checker.frame.picks.len();
         let in_order = Vec::from_iter(group.steps.iter().map(|step| self.step(step)));
+        if group.order == Order::Together {
+            self.warn_if_entangled(&in_order);
+        }
         if group.order != Order::Together || in_order.iter().filter(|own| sends(own)).count() < 2 {
             return Post::Sequence(in_order);
         }
@@ -152,6 +157,46 @@ impl<'a> Expander<'a> {
                 self.checker.held_within(value.clone(), domain, subject, &mut posts);
                 Post::Sequence(posts)
             }
+            Step::Receiver(object) => {
+                let mut posts = Vec::new();
+                self.checker.held(object.clone(), false, RECEIVER, &mut posts);
+                Post::Sequence(posts)
+            }
+        }
+    }
+
+    /// Tokens move at once, but posts can only run in turn.
+    fn warn_if_entangled(&mut self, sides: &[Post]) {
+        let model = &self.checker.model;
+        let writes = Vec::from_iter(sides.iter().map(|own| model.writes_of(own).attributes));
+        let mut shared = None;
+        for (place, side) in sides.iter().enumerate() {
+            let mut touch = |id: AttributeId| {
+                let is_set_elsewhere = writes
+                    .iter()
+                    .enumerate()
+                    .any(|(other, set)| other != place && set.contains(&id));
+                // Two objects' attributes cannot be told apart here.
+                shared =
+                    shared.or((is_set_elsewhere && model[id].owner == SYSTEM_CLASS).then_some(id));
+            };
+            writes[place].iter().for_each(|id| touch(*id));
+            let mut code = Vec::new();
+            side.walk(&mut |own| code.extend(own.expressions()));
+            code.into_iter().for_each(|own| {
+                model.walk_with_defs(own, &mut |part| match part.kind {
+                    ExprKind::Attribute(_, id, time) if time != Time::Before => touch(id),
+                    _ => {}
+                })
+            });
+        }
+        if let Some(name) = shared.map(|id| &model[id].name) {
+            let message = format!(
+                "one side of an `&` sets `{name}`, and another uses it, so their posts run in the order written"
+            );
+            let help =
+                "join them with `;` if that order is meant, or set it in the operation's own post";
+            self.checker.report(Diagnostic::warning(self.span, message).help(help));
         }
     }
 

@@ -41,6 +41,13 @@ struct Declared {
     parameters: Vec<Parameter>,
 }
 
+impl Nets {
+    /// The name and the parameters of each method.
+    pub fn signatures(&self) -> impl Iterator<Item = (&ast::Ident, &[Parameter])> {
+        self.methods.iter().map(|own| (&own.written.name, &own.parameters[..]))
+    }
+}
+
 impl Checker {
     pub(super) fn declare_nets(&mut self, classes: &[ast::Class]) {
         for (class, owner) in classes.iter().zip((0..).map(ClassId)) {

@@ -112,7 +112,7 @@ impl<'a> Expander<'a> {
     fn new_variable(&mut self, way: &mut Way<'a>, name: &ast::Ident, ty: Type) -> Slot {
         let slot = self.checker.slot();
         if &*name.text != ANY {
-            way.declare(Variable { name: name.text.clone(), slot, ty });
+            way.declare(Variable::written(name, slot, ty));
             self.checker.nets.bound.entry(name.span).or_insert((name.text.clone(), false));
             self.names.push((slot, name.span));
         }

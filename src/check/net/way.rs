@@ -8,7 +8,9 @@ use crate::check::types::Type;
 use crate::check::{Checker, Typed, build};
 use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
-use crate::model::{ArcKind, Caller, DecisionKind, Expr, Post, SYSTEM_CLASS, Slot, Value, spelled};
+use crate::model::{
+    ArcKind, Caller, DecisionKind, Expr, ExprKind, Post, SYSTEM_CLASS, Slot, Value, spelled,
+};
 use crate::source::Span;
 use crate::syntax::ast::{self, Joint, Member, MethodClause, SyncKind};
 
@@ -217,7 +219,11 @@ impl<'a> Expander<'a> {
         if let Some(own) = way.calls.last() {
             self.checker.model.net.calls.insert((own.caller, number));
         }
+        let is_named = matches!(this.code.kind, ExprKind::Named(_));
         let this = Typed { code: self.kept(way, this.code), ty: this.ty };
+        if member.source.is_some() && !is_named {
+            way.note(Step::Receiver(this.code.clone()));
+        }
         let pairs = self.methods[number].parameters.iter().zip(arguments);
         let slots = pairs.map(|(parameter, own)| self.argument(way, parameter, own)).collect();
         self.enter(way, number, this, slots, span);
@@ -292,10 +298,9 @@ impl<'a> Expander<'a> {
         let Declared { written, parameters } = &self.methods[number];
         self.checker.nets.expanded.insert(number);
         self.checker.failures += usize::from(!written.is_whole);
-        let variables = parameters.iter().zip(&slots).map(|(own, slot)| Variable {
-            name: own.name.clone(),
-            slot: *slot,
-            ty: Type::of(&own.domain),
+        let variables = written.parameters.iter().zip(parameters).zip(&slots);
+        let variables = variables.map(|((written, own), slot)| {
+            Variable::written(&written.name, *slot, Type::of(&own.domain))
         });
         let scope = Scope {
             variables: variables.collect(),

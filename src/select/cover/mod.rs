@@ -52,7 +52,7 @@ const ENUMERATED_PER_SEARCHED: usize = 10;
 const MOST_TERMS: usize = 20_000;
 
 static THREADS: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
-    rayon::ThreadPoolBuilder::new().stack_size(crate::limits::STACK_BYTES).build().ok()
+    rayon::ThreadPoolBuilder::new().stack_size(crate::limits::stack_bytes()).build().ok()
 });
 
 /// Where no thread can be started, rayon does the work on this one.

@@ -335,6 +335,14 @@ impl Wanted {
 }
 
 impl Edit {
+    /// The lines of the spec that it changes, as they are and as they would be.
+    pub fn lines(&self, sources: &Sources) -> [String; 2] {
+        let lines = sources.lines_around(self.span);
+        let (before, after) =
+            (sources.line_before(self.span), sources.text(self.span.past().to(lines)));
+        [sources.text(lines).to_owned(), format!("{before}{}{after}", self.replacement(sources))]
+    }
+
     pub fn replacement(&self, sources: &Sources) -> String {
         let text = |piece: &Piece| match piece {
             Piece::Kept(span) => sources.text(*span).to_owned(),

@@ -226,7 +226,10 @@ impl Instrumenter<'_> {
             };
             is_in_scope
                 && identity(other) != identity(expr)
-                && other.written.as_ref().is_some_and(|each| each.domain == written.domain)
+                // Methods that synchronise may each have a variable of one name.
+                && other.written.as_ref().is_some_and(|each| {
+                    each.domain == written.domain && self.sources.text(each.span) != self.sources.text(written.span)
+                })
         };
         let names = &self.body.names;
         let after = names.iter().position(|name| identity(name) == identity(expr)).unwrap_or(0);

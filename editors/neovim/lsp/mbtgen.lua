@@ -1,0 +1,5 @@
+return {
+  cmd = { "mbtgen", "lsp" },
+  filetypes = { "mbtgen" },
+  root_markers = { ".git" },
+}

@@ -1,0 +1,76 @@
+//! Writes diagnostics to standard error, for people or for programs.
+
+use std::io::Write;
+use std::sync::OnceLock;
+
+use serde_json::{Value as Json, json};
+
+use crate::check::Checker;
+use crate::diagnostic::{Diagnostic, counted};
+use crate::source::{Sources, Span};
+
+/// More would push the first, which matter most, off the screen.
+const SHOWN_DIAGNOSTICS: usize = 100;
+
+static FORMAT: OnceLock<Format> = OnceLock::new();
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Human,
+    Json,
+}
+
+pub fn choose(format: Format) {
+    FORMAT.get_or_init(|| format);
+}
+
+pub fn print_diagnostics(checker: &Checker, diagnostics: &[Diagnostic]) {
+    // There is nowhere left to report that standard error is closed.
+    _ = match FORMAT.get() {
+        Some(Format::Json) => for_programs(&checker.sources, diagnostics),
+        _ => for_people(&checker.sources, diagnostics),
+    };
+}
+
+fn for_people(sources: &Sources, diagnostics: &[Diagnostic]) -> std::io::Result<()> {
+    let mut shown: Vec<_> = diagnostics.iter().collect();
+    if shown.len() > SHOWN_DIAGNOSTICS {
+        shown.sort_by_key(|diagnostic| !diagnostic.is_error());
+    }
+    let hidden = shown.split_off(shown.len().min(SHOWN_DIAGNOSTICS));
+    let mut stream = anstream::stderr().lock();
+    shown.iter().try_for_each(|own| writeln!(stream, "{}\n", own.render(sources)))?;
+    if !hidden.is_empty() {
+        writeln!(stream, "… and {}", counted(hidden.len(), "more diagnostic"))?;
+    }
+    Ok(())
+}
+
+fn for_programs(sources: &Sources, diagnostics: &[Diagnostic]) -> std::io::Result<()> {
+    let mut stream = std::io::stderr().lock();
+    diagnostics.iter().try_for_each(|own| {
+        let related = own.related.iter();
+        let related = related
+            .map(|(span, message)| json!({ "message": message, "at": place(sources, *span) }));
+        let line = json!({
+            "severity": if own.is_error() { "error" } else { "warning" },
+            "message": own.message,
+            "at": own.span.map(|span| place(sources, span)),
+            "related": Vec::from_iter(related),
+            "notes": own.notes,
+            "help": own.help,
+        });
+        stream.write_all(format!("{line}\n").as_bytes())
+    })
+}
+
+fn place(sources: &Sources, span: Span) -> Json {
+    let column = |span| sources.line_before(span).chars().count() + 1;
+    json!({
+        "file": sources.file(span.file).path,
+        "line": sources.line(span),
+        "column": column(span),
+        "end_line": sources.line(span.past()),
+        "end_column": column(span.past()),
+    })
+}

@@ -1,0 +1,51 @@
+//! Gathers what a page says about a suite beside its tests.
+
+use super::generate::Generated;
+use super::{Outcome, score};
+use crate::check::Checker;
+use crate::interpret::Call;
+use crate::model::hypothesis::Block;
+use crate::page::{Coverage, Subject};
+use crate::select::Selection;
+use crate::suite::Test;
+
+pub fn coverage(
+    checker: &Checker,
+    generated: &Generated<'_>,
+    blocks: &[Block],
+    selection: &Selection,
+) -> Outcome<Coverage> {
+    let tests = Vec::from_iter(selection.tests.iter().map(Test::calls));
+    // Every page holds its tests to the goals of the default suite, whatever chose them.
+    let scored = generated.hypotheses.map(|_| scored(checker, generated, &tests)).transpose()?;
+    let goals = scored.as_ref().unwrap_or(&selection.goals);
+    let subject = subject(checker, generated);
+    Ok(Coverage::new(&subject, &tests, goals).with_sets(&subject, blocks, selection))
+}
+
+pub fn coverage_of_saved(
+    checker: &Checker,
+    generated: &Generated<'_>,
+    tests: &[Vec<Call>],
+) -> Outcome<Coverage> {
+    Ok(Coverage::new(&subject(checker, generated), tests, &scored(checker, generated, tests)?))
+}
+
+fn scored(
+    checker: &Checker,
+    generated: &Generated<'_>,
+    tests: &[Vec<Call>],
+) -> Outcome<Vec<crate::select::cover::Report>> {
+    score::goals_of(checker, generated.rules.clone().into(), generated.options, tests)
+}
+
+fn subject<'a>(checker: &'a Checker, generated: &Generated<'_>) -> Subject<'a> {
+    let files =
+        generated.spec.iter().chain(&generated.hypotheses).flat_map(|origin| origin.0.clone());
+    Subject {
+        model: &checker.model,
+        sources: &checker.sources,
+        files: files.collect(),
+        options: generated.options,
+    }
+}

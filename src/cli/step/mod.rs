@@ -1,0 +1,281 @@
+//! `mbtgen step`: a prompt at which to call operations on the model.
+
+mod view;
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use rustyline::error::ReadlineError;
+
+use super::arguments::Simulate;
+use super::{Outcome, Status, Stop, load, print, print_diagnostics, regressions};
+use crate::check::{Checker, LoneCall};
+use crate::diagnostic::{Diagnostic, counted};
+use crate::interpret::{self, Call, Response};
+use crate::model::{Decomposition, Expr, State, Value};
+use crate::run::records;
+use crate::select::Options;
+use crate::select::picks::step_with_picks;
+use crate::source::{FileId, Span};
+use crate::suite::{self, describe_call};
+use crate::syntax::{self, Token, ast};
+use view::View;
+
+const COMMANDS: [(&str, &str, &str); 8] = [
+    (":state", "", "shows the whole state"),
+    (":operations", "", "lists what can be called"),
+    (":history", "", "lists the calls so far"),
+    (":undo", "", "takes the last call back"),
+    (":reset", "", "takes all calls back"),
+    (":save", "FILE.hyp", "adds the calls to the file as a `tests` block"),
+    (":help", "", "shows this"),
+    (":quit", "", "ends, as Ctrl-D does"),
+];
+
+struct Prompt<'a> {
+    checker: &'a mut Checker,
+    view: View,
+    /// Each with the state after it.
+    history: Vec<(suite::Step, State)>,
+    options: Options,
+    /// For what the system picks.
+    rng: fastrand::Rng,
+}
+
+pub fn run(checker: &mut Checker, arguments: &Simulate) -> Outcome {
+    load::spec(checker, &arguments.spec, &arguments.settings)?;
+    load::finish(checker)?;
+    let (options, is_typed) =
+        (arguments.limits.options(&arguments.settings), std::io::stdin().is_terminal());
+    let unreadable = |error| Diagnostic::unplaced(format!("cannot read standard input: {error}"));
+    let config = rustyline::Config::builder().auto_add_history(true).build();
+    let mut editor = rustyline::DefaultEditor::with_config(config).map_err(unreadable)?;
+    if is_typed {
+        print(|out| {
+            writeln!(out, "call an operation, or write an OCL expression; `:help` lists the rest")
+        })?;
+    }
+    let (view, rng) = (View::new(checker), fastrand::Rng::with_seed(options.seed));
+    let mut prompt = Prompt { checker, view, history: Vec::new(), options, rng };
+    loop {
+        let line = match editor.readline(if is_typed { "> " } else { "" }) {
+            Ok(line) if line.trim() == ":quit" => return Ok(Status::Well),
+            Ok(line) => line,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => return Ok(Status::Well),
+            Err(error) => return Err(unreadable(error).into()),
+        };
+        if let Err(stop) = prompt.obey(line.trim_start_matches('\u{feff}').trim()) {
+            if let Stop::Error(error) = stop {
+                print_diagnostics(prompt.checker, &[*error]);
+            }
+            // A person tries again, but what a script does next rests on this line.
+            if !is_typed {
+                return Ok(Status::Wrong);
+            }
+        }
+    }
+}
+
+impl Prompt<'_> {
+    fn state(&self) -> &State {
+        self.history.last().map_or(&self.checker.model.initial, |last| &last.1)
+    }
+
+    fn obey(&mut self, line: &str) -> Outcome<()> {
+        if line.starts_with(':') {
+            let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+            return self.command(word, rest.trim());
+        }
+        let file = self.checker.sources.add("input", "input", line);
+        let tokens = syntax::tokens(file, line);
+        // An attribute may be named like a query, so what follows the name tells them apart.
+        let is_call = match &tokens[..] {
+            [] if line.is_empty() || line.starts_with("--") => return Ok(()),
+            [(Token::Name(name) | Token::QuotedName(name), _), rest @ ..]
+                if self.checker.is_operation(name) =>
+            {
+                matches!(rest.first(), None | Some((Token::Fixed("(" | ";") | Token::Name(_), _)))
+            }
+            _ => false,
+        };
+        if is_call { self.calls(file) } else { self.evaluate(file, &tokens) }
+    }
+
+    fn command(&mut self, word: &str, rest: &str) -> Outcome<()> {
+        let Some((_, argument, _)) = COMMANDS.iter().find(|own| own.0 == word) else {
+            let error = Diagnostic::unplaced(format!("there is no command `{word}`"))
+                .help("`:help` lists them");
+            return Err(error.suggest(word, COMMANDS.map(|own| own.0)).into());
+        };
+        if argument.is_empty() != rest.is_empty() {
+            let usage = format!("{word} {argument}");
+            return Err(Diagnostic::unplaced(format!("write `{}`", usage.trim_end())).into());
+        }
+        let lines = match word {
+            ":state" => self.view.whole(self.state()),
+            ":operations" => {
+                let symbols = self.checker.symbols().into_iter();
+                symbols
+                    .filter(|own| own.kind == crate::check::SymbolKind::Operation)
+                    .map(|own| own.signature)
+                    .collect()
+            }
+            ":history" => (1..)
+                .zip(&self.history)
+                .map(|(number, (step, _))| format!("{number}. {}", step.event))
+                .collect(),
+            ":undo" => self.take_back(1),
+            ":reset" => self.take_back(usize::MAX),
+            ":save" => return self.save(Path::new(rest)),
+            _ => {
+                let usual = [
+                    ("operation(…)", "[from actor]", "calls it; `;` joins calls"),
+                    ("expression", "", "prints its value in the current state"),
+                ];
+                let all = usual.iter().chain(&COMMANDS);
+                all.map(|(word, argument, effect)| {
+                    format!("{:27}{effect}", format!("{word} {argument}"))
+                })
+                .collect()
+            }
+        };
+        show(&lines)
+    }
+
+    fn take_back(&mut self, most: usize) -> Vec<String> {
+        let (before, count) = (self.state().clone(), most.min(self.history.len()));
+        let undone = self.history.split_off(self.history.len() - count);
+        let head = match &undone[..] {
+            [] => "there is no call to take back".to_owned(),
+            [(only, _)] => format!("took back {}", describe_call(&self.checker.model, &only.call)),
+            all => format!("took back {}", counted(all.len(), "call")),
+        };
+        let (after, mut lines) = (self.state().clone(), vec![head]);
+        lines.extend(self.view.move_to(&before, &after));
+        lines
+    }
+
+    fn save(&self, path: &Path) -> Outcome<()> {
+        regressions::require_hypotheses(path)?;
+        let (model, calls) = (
+            &self.checker.model,
+            Vec::from_iter(self.history.iter().map(|own| own.0.call.clone())),
+        );
+        let name = calls
+            .last()
+            .map_or(String::new(), |last| format!("stepped {}", model[last.operation].name));
+        let block =
+            records::block(model, &name, "Saved from `mbtgen step`.", &calls).ok_or_else(|| {
+                let most = crate::diagnostic::grouped(crate::limits::TEST_EVENTS);
+                Diagnostic::unplaced(format!(
+                    "a test has from 1 to {most} calls, and these are {}",
+                    calls.len()
+                ))
+            })?;
+        regressions::save(path, vec![block], None, "test")
+    }
+
+    fn evaluate(&mut self, file: FileId, tokens: &[(Token, Span)]) -> Outcome<()> {
+        let written = self.checker.accept(syntax::parse_expression(&self.checker.sources, file));
+        let objects = self.view.made_objects(self.state());
+        let checked = written.map(|expr| self.checker.lone_expression(&expr, &objects));
+        let mut diagnostics = self.checker.take_diagnostics();
+        // An unknown name at the start may be a mistyped operation.
+        if let Some((Token::Name(name), span)) = tokens.first()
+            && let Some(error) = diagnostics.iter_mut().find(|own| own.span == Some(*span))
+        {
+            *error = error
+                .clone()
+                .suggest(name, self.checker.model.operations.iter().map(|own| &*own.name));
+        }
+        super::require_no_errors(self.checker, &diagnostics)?;
+        let (code, domain) = checked.ok_or(Stop::Reported)?;
+        show(&[self.view.value(&self.value_of(&code)?, &domain, self.state())])
+    }
+
+    fn value_of(&self, code: &Expr) -> Outcome<Value> {
+        let (model, state) = (&self.checker.model, self.state());
+        let made = state.objects().skip(model.initial.count()).map(|(id, _)| Value::Object(id));
+        Ok(interpret::evaluate(model, state, code, &Vec::from_iter(made))
+            .map_err(|fault| fault.diagnostic())?)
+    }
+
+    fn calls(&mut self, file: FileId) -> Outcome<()> {
+        let written = self.checker.accept(syntax::parse_pattern(&self.checker.sources, file));
+        load::finish(self.checker)?;
+        let all = match written.ok_or(Stop::Reported)? {
+            ast::Pattern { kind: ast::PatternKind::Sequence(all), .. } => all,
+            only => vec![only],
+        };
+        all.iter().try_for_each(|written| {
+            let objects = self.view.made_objects(self.state());
+            let checked = self.checker.lone_call(written, &objects);
+            load::finish(self.checker)?;
+            let call = self.call_of(&checked.ok_or(Stop::Reported)?)?;
+            self.perform(&call, written.span)
+        })
+    }
+
+    fn call_of(&self, checked: &LoneCall) -> Outcome<Call> {
+        let arguments = checked.arguments.iter().map(|code| match self.value_of(code)? {
+            Value::Invalid(_) => {
+                Err(Diagnostic::error(code.span, "this argument is `invalid`").into())
+            }
+            value => Ok(value),
+        });
+        let sender = checked.sender.as_ref().map(|code| match self.value_of(code)? {
+            Value::Object(actor) => Ok(actor),
+            _ => Err(Stop::from(Diagnostic::error(code.span, "this names no actor"))),
+        });
+        let sender = sender.transpose()?;
+        Ok(Call {
+            operation: checked.operation,
+            sender,
+            arguments: arguments.collect::<Outcome<_>>()?,
+        })
+    }
+
+    fn perform(&mut self, call: &Call, span: Span) -> Outcome<()> {
+        let (before, model) = (self.state().clone(), &self.checker.model);
+        let found = step_with_picks(
+            model,
+            &before,
+            call,
+            (self.options, Decomposition::Paths),
+            &mut self.rng,
+        );
+        let shown_by = || {
+            format!(
+                "shown by {} in the current state, which stays as it is",
+                describe_call(model, call)
+            )
+        };
+        let (call, step) =
+            found.map_err(|fault| fault.diagnostic().note(shown_by()))?.ok_or_else(|| {
+                Diagnostic::error(
+                    span,
+                    "nothing was found for the system to pick here, within the bounds",
+                )
+            })?;
+        if step.response == Response::Unassumed {
+            let error = Diagnostic::error(
+                span,
+                "this breaks an `assume` or a parameter's type, so the spec gives no answer",
+            );
+            let operation = &model[call.operation];
+            let place =
+                operation.assume.as_ref().map_or(operation.span, |gate| gate.condition.span);
+            return Err(error.related(place, "no test makes such a call").into());
+        }
+        let stored = suite::Step::new(model, call, step.response, step.trace);
+        let mut lines = self.view.answer(&self.checker.sources, self.history.len() + 1, &stored);
+        lines.extend(self.view.move_to(&before, &step.state));
+        self.history.push((stored, step.state));
+        show(&lines)
+    }
+}
+
+fn show(lines: &[String]) -> Outcome<()> {
+    print(|out| lines.iter().try_for_each(|line| writeln!(out, "{line}")))
+}

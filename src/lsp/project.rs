@@ -1,0 +1,77 @@
+//! Finds the spec that a file belongs to, since an editor names none.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use lsp_types::Uri;
+use regex::Regex;
+use rustc_hash::FxHashSet;
+
+use crate::files::{self, Open};
+use crate::source::FileId;
+use crate::syntax::{self, Token};
+
+/// So many specs around a file are read.
+const MOST_NEIGHBOURS: usize = 100;
+
+pub fn path_of(uri: &Uri) -> PathBuf {
+    let path = url::Url::parse(uri.as_str()).ok().and_then(|url| url.to_file_path().ok());
+    path.map_or_else(|| uri.as_str().into(), |path| real(&path))
+}
+
+pub fn uri_of(path: &Path) -> Option<Uri> {
+    url::Url::from_file_path(path).ok()?.as_str().parse().ok()
+}
+
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// The specs in the file's folder, in `specs` beside that, and in the two folders above it.
+pub fn neighbours(path: &Path) -> Vec<PathBuf> {
+    let mut folders = Vec::from_iter(path.ancestors().skip(1).take(3).map(Path::to_owned));
+    if let Some(own) = path.parent() {
+        folders.insert(1, own.with_file_name("specs"));
+    }
+    let in_folder = |folder: &PathBuf| {
+        let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut specs =
+            Vec::from_iter(paths.filter(|own| files::has_extension(own, "spec") && own.is_file()));
+        specs.sort();
+        specs
+    };
+    folders
+        .iter()
+        .flat_map(in_folder)
+        .map(|own| real(&own))
+        .filter(|own| own != path)
+        .take(MOST_NEIGHBOURS)
+        .collect()
+}
+
+/// The one that a comment names, or the one named like the hypotheses, or the one that has most of their events.
+pub fn spec_of_hypotheses(path: &Path, text: &str, open: Open) -> Option<PathBuf> {
+    static NAMED: LazyLock<Result<Regex, regex::Error>> =
+        LazyLock::new(|| Regex::new(r"(?mR)^\W*--\s*spec:\s*(.*\S)"));
+    if let Some(named) = NAMED.as_ref().ok().and_then(|own| own.captures(text)) {
+        return Some(path.with_file_name(&named[1]));
+    }
+    let mut specs = neighbours(path);
+    if let Some(namesake) = specs.iter().position(|own| own.file_stem() == path.file_stem()) {
+        return Some(specs.swap_remove(namesake));
+    }
+    let tokens = |text: &str| {
+        Vec::from_iter(syntax::tokens(FileId::default(), text).into_iter().map(|own| own.0))
+    };
+    let used = FxHashSet::from_iter(tokens(text).iter().filter_map(Token::name).cloned());
+    let fit = |spec: &PathBuf| {
+        let tokens = tokens(&open(spec).unwrap_or_default());
+        let is_event = |pair: &&[Token]| {
+            pair[0].name().is_some_and(|word| ["operation", "query", "message"].contains(&&**word))
+                && pair[1].name().is_some_and(|name| used.contains(name))
+        };
+        tokens.windows(2).filter(is_event).count()
+    };
+    // Of equals, the nearest is taken.
+    specs.into_iter().rev().max_by_key(fit)
+}

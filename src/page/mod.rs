@@ -1,0 +1,115 @@
+//! One self-contained HTML page about a suite and its run.
+//!
+//! All that the user wrote goes into the page as JSON, which the script in `templates/page` shows as text.
+
+mod coverage;
+mod hypotheses;
+mod tests;
+
+use indexmap::IndexSet;
+use regex::Regex;
+use serde_json::json;
+
+use crate::model::Model;
+use crate::run::records::Record;
+use crate::select::Options;
+use crate::source::{FileId, Sources, Span};
+use crate::suite::format::{Json, Suite};
+pub use coverage::Coverage;
+
+const STYLE: &str = include_str!("../../templates/page/page.css");
+/// Each module stands after those that it imports.
+const SCRIPT: &str = concat!(
+    include_str!("../../templates/page/data.js"),
+    include_str!("../../templates/page/dom.js"),
+    include_str!("../../templates/page/overview.js"),
+    include_str!("../../templates/page/goals.js"),
+    include_str!("../../templates/page/source.js"),
+    include_str!("../../templates/page/sequence.js"),
+    include_str!("../../templates/page/tests.js"),
+    include_str!("../../templates/page/layout.js"),
+    include_str!("../../templates/page/charts.js"),
+    include_str!("../../templates/page/requirements.js"),
+    include_str!("../../templates/page/main.js"),
+);
+
+/// What the tests were made from.
+pub struct Subject<'a> {
+    pub model: &'a Model,
+    pub sources: &'a Sources,
+    /// Those that the page shows.
+    pub files: Vec<FileId>,
+    pub options: Options,
+}
+
+/// What tests may be picked by: an outcome of a decision, a transition, a state or a requirement.
+/// Each is a sentence that goes on from "tests in which", and its place if two may read alike.
+#[derive(Default)]
+struct Marks(IndexSet<(String, Option<Span>)>);
+
+/// `comment` is the page's first, and mbtgen's own text.
+pub fn html(
+    suite: &Suite,
+    coverage: Option<Coverage>,
+    run: Option<&Record<'_>>,
+    comment: &str,
+) -> String {
+    let Coverage { shown, mut marks, marks_of_tests, state_requirements } =
+        coverage.unwrap_or_default();
+    let requirements = tests::Requirements::new(&suite.head, &state_requirements, &mut marks);
+    let (steps, tests) = tests::listed(suite, marks_of_tests, &requirements, run);
+    let data = json!({
+        "system": suite.head.system,
+        "environment": run.map_or_else(|| json!(suite.head.environment), |run| json!(run.environment)),
+        "assumptions": hypotheses::of_the_oracle(&suite.head),
+        "undecided": suite.head.undecided,
+        "steps": steps,
+        "tests": tests,
+        "requirements": requirements.shown(),
+        "marks": Vec::from_iter(marks.0.iter().map(|mark| &mark.0)),
+        "coverage": shown,
+        "run": run.map(tests::causes),
+    });
+    // Without a `<`, no text can end the element that holds it.
+    let data = data.to_string().replace('<', "\\u003c");
+    let script = Regex::new(r"(?m)^import [^;]*;").map(|import| import.replace_all(SCRIPT, ""));
+    let script = script.unwrap_or_default();
+    format!(
+        r#"<!doctype html>
+<!-- {comment} -->
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+<title>mbtgen</title>
+<style>
+{STYLE}</style>
+<body>
+<noscript>This page needs JavaScript.</noscript>
+<script type="application/json" id="data">{data}</script>
+<script type="module">
+{script}</script>
+</body>
+</html>
+"#
+    )
+}
+
+impl Marks {
+    fn number(&mut self, words: String, place: Option<Span>) -> usize {
+        self.0.insert_full((words, place)).0
+    }
+}
+
+impl Subject<'_> {
+    /// Columns count as JavaScript's strings do. What has no place in the files shown is `null`.
+    fn place(&self, span: Span) -> Json {
+        let point =
+            |span| [self.sources.line(span), self.sources.line_before(span).encode_utf16().count()];
+        let file = self.files.iter().position(|own| *own == span.file);
+        file.map_or(
+            Json::Null,
+            |file| json!({ "file": file, "start": point(span), "end": point(span.past()) }),
+        )
+    }
+}
