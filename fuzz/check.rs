@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| _ = mbtgen::fuzzing::check(text));
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    mbtgen::fuzzing::check(text);
+});

@@ -1,3 +1,5 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|text: &str| _ = mbtgen::fuzzing::import(text));
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    mbtgen::fuzzing::import(text);
+});

@@ -114,16 +114,24 @@ impl Diagnostic {
 }
 
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let lowered = word.to_lowercase();
-    let length = word.chars().count();
+    let letters = |text: &str| {
+        text.chars().flat_map(char::to_lowercase).fold(0u64, |set, c| set | 1 << (c as u32 % 64))
+    };
+    let (lowered, length, own) = (word.to_lowercase(), word.chars().count(), letters(word));
     let tolerance = if length < 3 { 0 } else { (length / 3).min(3) };
-    candidates
-        .into_iter()
-        .filter(|candidate| *candidate != word && candidate.len().abs_diff(word.len()) <= 6)
-        .map(|candidate| (strsim::osa_distance(&lowered, &candidate.to_lowercase()), candidate))
-        .filter(|(distance, _)| *distance <= tolerance)
-        .min()
-        .map(|(_, candidate)| candidate)
+    let mut best: Option<(usize, &str)> = None;
+    for candidate in
+        candidates.into_iter().filter(|each| *each != word && each.len().abs_diff(word.len()) <= 6)
+    {
+        // Each letter that only one of them has takes an edit, which rules most out cheaply.
+        let other = letters(candidate);
+        let least = (own & !other).count_ones().max((other & !own).count_ones()) as usize;
+        if least <= tolerance && best.is_none_or(|best| (least, candidate) < best) {
+            let found = (strsim::osa_distance(&lowered, &candidate.to_lowercase()), candidate);
+            best = best.into_iter().chain(Some(found).filter(|own| own.0 <= tolerance)).min();
+        }
+    }
+    best.map(|own| own.1)
 }
 
 /// "a", "a or b", "a, b or c".

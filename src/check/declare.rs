@@ -18,7 +18,7 @@ use crate::model::{
 use crate::source::{FileId, Span};
 use crate::syntax::ast::{self, ClassKind, Declaration};
 
-const BUILT_IN_TYPES: &[&str] = &[
+pub const BUILT_IN_TYPES: &[&str] = &[
     "Boolean",
     "Integer",
     "Real",

@@ -15,6 +15,8 @@ use crate::syntax::ast::{self, Member};
 
 /// After a `.`, these apply to a collection itself. All else applies to each element.
 const ABOUT_THE_WHOLE: &[&str] = &["oclIsUndefined", "oclIsInvalid", "isDefined"];
+/// A suggestion looks at every name, so one for each error would take quadratic time.
+const ERRORS_WITH_SUGGESTIONS: usize = 500;
 
 impl Checker {
     pub(super) fn member(&mut self, member: &Member, span: Span) -> Typed {
@@ -213,6 +215,10 @@ impl Checker {
         if self.messages.contains_key(text) {
             return error.help(format!("send a message with `^{text}()`"));
         }
+        let error = error.help("declare it as a parameter, an attribute or a constant");
+        if self.diagnostics.len() > ERRORS_WITH_SUGGESTIONS {
+            return error;
+        }
         let scope = &self.frame.scope;
         let system = (!self.model.classes.is_empty()).then_some(Type::Class(SYSTEM_CLASS));
         let owners = scope.implicit.iter().chain(&scope.this).map(|owner| &owner.ty).chain(&system);
@@ -225,7 +231,7 @@ impl Checker {
             .chain(names(&self.values))
             .chain(names(&self.callables))
             .chain(["true", "false", "null", "self", "sender", "result", "now"]);
-        error.help("declare it as a parameter, an attribute or a constant").suggest(text, known)
+        error.suggest(text, known)
     }
 
     /// The arguments of a call that takes no iterator variable.

@@ -42,6 +42,7 @@ use crate::model::{
 };
 use crate::source::{Sources, Span};
 use crate::syntax::{Parsed, ast};
+pub use declare::BUILT_IN_TYPES;
 use frame::Frame;
 pub use index::{Symbol, SymbolKind};
 pub use lone::LoneCall;

@@ -6,13 +6,17 @@ use crate::analysis;
 use crate::check::Checker;
 use crate::diagnostic::counted;
 use crate::model::hypothesis::Block;
-use crate::model::{Domain, ExprKind, Iteration, IteratorKind, Model, Post, Primitive};
+use crate::model::{
+    Decomposition, Domain, ExprKind, Iteration, IteratorKind, Model, Operation, Post, Primitive,
+    Trigger,
+};
 use crate::select::{self, Reduction};
 use crate::symbolic::Bounds;
 
 /// Without hypotheses, faults are sought in all sequences up to this length that the steps allow.
 const SURVEYED_LENGTH: usize = 3;
 const SURVEYED_STEPS: usize = 5_000;
+const ANALYSED_WORK: usize = 4_000_000;
 
 pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
@@ -43,11 +47,16 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
             Status::Well
         });
     }
-    let blocks: Vec<_> =
-        (1..=SURVEYED_LENGTH).map(|length| Block::all_sequences(model, length)).collect();
+    // A network's moves have too many orders to take one by one, so all paths through a step are merged.
+    let has_moves = model.transitions.iter().any(|own| own.trigger == Trigger::Move);
+    let decomposition = if has_moves { Decomposition::None } else { Decomposition::Paths };
+    let blocks = (1..=SURVEYED_LENGTH)
+        .map(|length| Block { decomposition, ..Block::all_sequences(model, length) });
+    let blocks: Vec<_> = blocks.collect();
     let (mut diagnostics, length) = select::survey(model, &blocks, options, SURVEYED_STEPS);
-    let charts =
-        (!model.charts.is_empty()).then(|| select::cover::survey(model, &checker.sources, options));
+    let is_too_large = work_of_analysis(model) > ANALYSED_WORK;
+    let charts = (!model.charts.is_empty() && !is_too_large)
+        .then(|| select::cover::survey(model, &checker.sources, options));
     for finding in charts.iter().flat_map(|survey| analysis::findings(survey, &checker.sources)) {
         if diagnostics
             .iter()
@@ -58,6 +67,14 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     }
     require_no_errors(checker, &diagnostics)?;
     print(|out| charts.iter().try_for_each(|survey| super::charts::summary(out, survey)))?;
+    if is_too_large {
+        print(|out| {
+            writeln!(
+                out,
+                "the statecharts are too large for a quick analysis, so they got none; `mbtgen verify` takes the time"
+            )
+        })?;
+    }
     print(|out| match length {
         0 => writeln!(
             out,
@@ -70,6 +87,13 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
         ),
     })?;
     Ok(Status::Well)
+}
+
+/// Each transition takes some steps, and each of those copies all machines and looks at its trigger's transitions.
+fn work_of_analysis(model: &Model) -> usize {
+    let offered = |own: &Operation| own.offers.iter().map(|offer| offer.guards.len()).sum();
+    let most_offered = model.operations.iter().map(offered).max().unwrap_or(0);
+    model.transitions.len() * (most_offered + 100 * model.charts.len())
 }
 
 /// Faults are not sought past the bounds, so "no fault" has to name those that may matter.

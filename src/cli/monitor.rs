@@ -109,6 +109,6 @@ fn record(model: &Model, findings: &[Finding], steps: usize) -> String {
             "witness": Json::from_iter(own.witness.iter().filter_map(|text| answer::object(text).ok())),
         })
     });
-    let record = json!({ "format": "mbtgen-verdicts/1", "system": model.system_name(), "steps": steps, "results": Json::from_iter(results) });
+    let record = json!({ "format": super::verify::FORMAT, "system": model.system_name(), "steps": steps, "results": Json::from_iter(results) });
     format!("{record:#}\n")
 }

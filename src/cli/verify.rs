@@ -18,6 +18,9 @@ use crate::suite::format::Json;
 use crate::suite::{self, describe_picking};
 use crate::verify::{self, Decision};
 
+/// Of the JSON report, which `monitor` writes too.
+pub const FORMAT: &str = "mbtgen-verdicts/1";
+
 /// A longer witness is shown by its two ends.
 const SHOWN_STEPS: usize = 40;
 
@@ -156,6 +159,6 @@ fn record(checker: &Checker, decisions: &[Decision]) -> String {
     });
     format!(
         "{:#}\n",
-        json!({ "format": "mbtgen-verdicts/1", "system": model.system_name(), "results": Json::from_iter(results) })
+        json!({ "format": FORMAT, "system": model.system_name(), "results": Json::from_iter(results) })
     )
 }

@@ -3,21 +3,9 @@
 use heck::ToUpperCamelCase;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::check::BUILT_IN_TYPES;
 use crate::model::{self, quoted};
 use crate::syntax::is_identifier;
-
-const TYPES: [&str; 10] = [
-    "Boolean",
-    "Integer",
-    "Real",
-    "String",
-    "Set",
-    "OrderedSet",
-    "Bag",
-    "Sequence",
-    "Map",
-    "Tuple",
-];
 
 /// One namespace.
 #[derive(Default)]
@@ -54,5 +42,9 @@ pub fn spelled(name: &str) -> String {
 /// The system is named after the file.
 pub fn system(file_name: &str) -> String {
     let name = file_name.rsplit_once('.').map_or(file_name, |parts| parts.0).to_upper_camel_case();
-    if is_identifier(&name) && !TYPES.contains(&&*name) { name } else { "Model".to_owned() }
+    if is_identifier(&name) && !BUILT_IN_TYPES.contains(&&*name) {
+        name
+    } else {
+        "Model".to_owned()
+    }
 }

@@ -155,7 +155,8 @@ impl Executor<'_> {
         let doubt = terms.or(doubt, self.branch_doubt);
         match &mut self.kept {
             Some(kept) => *kept = terms.and(*kept, terms.or(holds, doubt)),
-            None => self.require(holds, doubt)?,
+            // A run ends at its fault, so no later condition may rule that run out.
+            None => self.require(terms.or(holds, terms.any(self.faults.iter().copied())), doubt)?,
         }
         Ok(())
     }

@@ -41,6 +41,13 @@ fn patterns() {
 }
 
 #[test]
+fn check_says_when_it_leaves_the_charts_to_verify() {
+    let lamps = (0..300).map(|n| format!("operation t{n} statechart L{n} {{ state A {{ on t{n} -> B }} state B {{ on t{n} -> A }} }}\n"));
+    let project = Project::new(&format!("system S {{}} {}", String::from_iter(lamps)), "");
+    project.mbtgen(&["check", "--spec=x.spec"]).exits(0).says("too large for a quick analysis");
+}
+
+#[test]
 fn file_size() {
     Project::new(&" ".repeat(9 << 20), "").generate(&[]).exits(2).says("8,388,608 bytes");
 }

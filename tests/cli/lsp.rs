@@ -161,6 +161,7 @@ fn a_file_is_checked_with_the_spec_that_it_belongs_to() {
         ("specs/all.spec", "import 'parts/queries.spec' system S { n : Integer = 0 } operation go"),
         ("specs/parts/queries.spec", ""),
         ("specs/shop.spec", SHOP),
+        ("hypotheses/shop.hyp", ""),
     ];
     let mut editor = Editor::new(&files);
     let cases = [

@@ -152,6 +152,15 @@ fn a_million_calls_are_sampled_and_a_doubtful_state_is_named() {
 }
 
 #[test]
+fn check_finds_moves_that_never_end() {
+    let spec = "system S {} operation go message a message b
+        statechart C { state A { on go -> B } state B { step / ^a()  step -> A / ^b() } }";
+    let project = Project::new(spec, "tests merged { pattern: go  decompose: none }");
+    project.mbtgen(&["check", "--spec=x.spec"]).exits(2).says("limit of 64 times");
+    project.generate(&[]).exits(2).says("limit of 64 times");
+}
+
+#[test]
 fn mistakes_in_networks_are_explained() {
     let charts = [
         "statechart A { state X { on c!(1) } }",

@@ -58,8 +58,10 @@ def test_the_talk_with_prolog(checkout, shell):
 
 def test_the_examples_of_help(shell, tmp_path):
     shell("mbtgen init . --lang python")
-    for file in ["drivers/command/stock.toml", "specs/stock.spec", "specs/circuit_breaker.spec"]:
+    for file in ["specs/stock.spec", "specs/circuit_breaker.spec"]:
         shutil.copy(ROOT / file, tmp_path)
+    mapping = (ROOT / "drivers/command/stock.toml").read_text("utf-8")
+    (tmp_path / "stock.toml").write_text(mapping.replace("../..", ROOT.as_posix()), "utf-8")
     shutil.copy(ROOT / "fuzz/seeds/turnstile.dot", tmp_path / "machine.dot")
     (tmp_path / "trace.jsonl").write_text('{"op": "balance", "saw": {"result": 0}}\n')
     listing = shell("mbtgen --help").split("Commands:")[1].split("\n\n")[0]

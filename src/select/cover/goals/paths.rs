@@ -161,7 +161,14 @@ fn paths_of(model: &Model, id: OperationId) -> Vec<Path> {
 }
 
 impl Walker<'_> {
-    fn walk(&mut self, post: &Post, mut paths: Vec<Path>) -> Vec<Path> {
+    /// Too many paths are all dropped, so it is enough to keep one too many.
+    fn walk(&mut self, post: &Post, paths: Vec<Path>) -> Vec<Path> {
+        let mut paths = self.extend(post, paths);
+        paths.truncate(MOST_PATHS + 1);
+        paths
+    }
+
+    fn extend(&mut self, post: &Post, mut paths: Vec<Path>) -> Vec<Path> {
         if paths.len() > MOST_PATHS {
             return paths;
         }
