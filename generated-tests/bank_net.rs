@@ -16,84 +16,108 @@ use interface::*;
 use oracle::Test;
 
 #[test]
-fn firings_ending_in_balance_of_then_withdraw_pay_out_then_withdraw_refused_614228() {
+fn firings_ending_in_change_pin_then_withdraw_refused_2_times_then_transfer_refused_071856() {
     let mut test = Test::new(driver::start());
     // holder = Holder::ann
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder <> Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Bob, 7) => Ok(Reply::new()), "bank_net.spec:41");
+    step!(test.add_money(Holder::Ann, 10) => Ok(Reply::new()), "bank_net.spec:41");
     // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder <> Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
     // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 7) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder <> Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 5) => Ok(Reply::new()), "bank_net.spec:51");
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
     // holder = Holder::ann
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 2) => Ok(Reply::new()), "bank_net.spec:41");
+    step!(test.add_money(Holder::Ann, 10) => Ok(Reply::new()), "bank_net.spec:41");
     // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder <> Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
     // there is a token balance(sum)
     // not (sum >= 0 and sum <= Ceiling)
-    step!(test.add_money(Holder::Ann, 4) => Err(Refused), "bank_net.spec:18");
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Err(Refused), "bank_net.spec:18");
     // holder <> Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.withdraw(Holder::Bob, 2, 1)
-        => Ok(Reply::new().emit(Message::PayOut { amount: 1 })), "bank_net.spec:47");
-    // holder <> Holder::ann
-    // there is a token pin(code)
     // there is a token balance(sum)
     // not (sum >= 0 and sum <= Ceiling)
-    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 1) => Err(Refused), "bank_net.spec:18");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    step!(test.balance_of(Holder::Ann, 1) => Ok(Reply::returning(17)), "bank_net.spec:61");
+    step!(test.add_money(Holder::Bob, 4) => Err(Refused), "bank_net.spec:18");
     // holder = Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
+    step!(test.withdraw(Holder::Ann, 1, 2)
+        => Ok(Reply::new().emit(Message::PayOut { amount: 2 })), "bank_net.spec:47");
+    // holder = Holder::ann
+    // there is a token pin(code)
     // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 10) => Ok(Reply::new()), "bank_net.spec:51");
+    step!(test.balance_of(Holder::Ann, 1) => Ok(Reply::returning(2)), "bank_net.spec:61");
     // holder <> Holder::ann
     // there is a token pin(old)
     step!(test.change_pin(Holder::Bob, 2, 3) => Ok(Reply::new()), "bank_net.spec:55");
     // holder <> Holder::ann
+    // there is a token pin(code)
     // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Bob, 10) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder <> Holder::ann
-    // there is no token pin(code)
-    step!(test.balance_of(Holder::Bob, 2) => Err(Refused), "bank_net.spec:22");
+    step!(test.balance_of(Holder::Bob, 3) => Ok(Reply::returning(17)), "bank_net.spec:61");
     // holder = Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.withdraw(Holder::Ann, 1, 1)
-        => Ok(Reply::new().emit(Message::PayOut { amount: 1 })), "bank_net.spec:47");
+    step!(test.withdraw(Holder::Ann, 1, 2)
+        => Ok(Reply::new().emit(Message::PayOut { amount: 2 })), "bank_net.spec:47");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // not (sum >= 0 and sum <= Ceiling)
+    step!(test.withdraw(Holder::Ann, 1, 1) => Err(Refused), "bank_net.spec:18");
     // holder <> Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
@@ -104,38 +128,130 @@ fn firings_ending_in_balance_of_then_withdraw_pay_out_then_withdraw_refused_6142
     // there is no token pin(old)
     step!(test.change_pin(Holder::Ann, 3, 1) => Err(Refused), "bank_net.spec:24");
     // holder = Holder::ann
-    // there is a token pin(old)
-    step!(test.change_pin(Holder::Ann, 1, 3) => Ok(Reply::new()), "bank_net.spec:55");
-    // holder = Holder::ann
-    // there is a token pin(code)
     // there is a token balance(sum)
-    step!(test.balance_of(Holder::Ann, 3) => Ok(Reply::returning(6)), "bank_net.spec:61");
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:41");
     // holder = Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.withdraw(Holder::Ann, 3, 2)
-        => Ok(Reply::new().emit(Message::PayOut { amount: 2 })), "bank_net.spec:47");
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder <> Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Bob, 2) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    step!(test.balance_of(Holder::Ann, 1) => Ok(Reply::returning(0)), "bank_net.spec:61");
+    // holder = Holder::ann
+    // there is no token pin(code)
+    step!(test.withdraw(Holder::Ann, 3, 2) => Err(Refused), "bank_net.spec:22");
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token pin(old)
+    step!(test.change_pin(Holder::Ann, 1, 2) => Ok(Reply::new()), "bank_net.spec:55");
     // holder <> Holder::ann
     // there is no token pin(code)
-    step!(test.withdraw(Holder::Bob, 1, 10) => Err(Refused), "bank_net.spec:22");
+    step!(test.withdraw(Holder::Bob, 2, 1) => Err(Refused), "bank_net.spec:22");
+    // holder = Holder::ann
+    // there is no token pin(code)
+    step!(test.withdraw(Holder::Ann, 1, 10) => Err(Refused), "bank_net.spec:22");
+    // holder = Holder::ann
+    // there is no token pin(code)
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 10) => Err(Refused), "bank_net.spec:22");
 }
 
 #[test]
-fn firings_ending_in_balance_of_refused_then_add_money_2_times_then_transfer_63538e() {
+fn firings_ending_in_add_money_3_times_then_withdraw_pay_out_then_add_money_2_times_8c109e() {
     let mut test = Test::new(driver::start());
-    // holder <> Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Bob, 6) => Ok(Reply::new()), "bank_net.spec:41");
     // holder = Holder::ann
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 6) => Ok(Reply::new()), "bank_net.spec:41");
+    step!(test.add_money(Holder::Ann, 10) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
     // holder = Holder::ann
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 6) => Ok(Reply::new()), "bank_net.spec:41");
+    step!(test.add_money(Holder::Ann, 10) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 2) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 7) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 3) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.withdraw(Holder::Ann, 1, 1)
+        => Ok(Reply::new().emit(Message::PayOut { amount: 1 })), "bank_net.spec:47");
     // holder = Holder::ann
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
@@ -144,55 +260,16 @@ fn firings_ending_in_balance_of_refused_then_add_money_2_times_then_transfer_635
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
     step!(test.add_money(Holder::Ann, 2) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder <> Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // not (sum >= 0 and sum <= Ceiling)
-    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 1) => Err(Refused), "bank_net.spec:18");
-    // holder <> Holder::ann
-    // there is no token pin(code)
-    step!(test.balance_of(Holder::Bob, 1) => Err(Refused), "bank_net.spec:22");
-    // holder <> Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Bob, 6) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder <> Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Bob, 6) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 2) => Ok(Reply::new()), "bank_net.spec:51");
 }
 
 #[test]
-fn firings_change_pin_then_add_money_then_transfer_then_withdraw_refused() {
+fn firings_transfer_refused() {
     let mut test = Test::new(driver::start());
     // holder <> Holder::ann
-    // there is a token pin(old)
-    step!(test.change_pin(Holder::Bob, 2, 1) => Ok(Reply::new()), "bank_net.spec:55");
-    // holder <> Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder <> Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Bob, 1, Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // not (sum >= 0 and sum <= Ceiling)
-    step!(test.withdraw(Holder::Ann, 1, 2) => Err(Refused), "bank_net.spec:18");
+    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 1) => Err(Refused), "bank_net.spec:18");
 }
 
 #[test]

@@ -50,8 +50,11 @@ fn run(opens: &[Json]) -> [(String, bool); 2] {
     let suite = read::stored(&suite.to_string()).unwrap();
     let rendering = templates.prepare(&suite, "x", &[Format::Rust, Format::Pytest]);
     for artifact in &rendering.artifacts {
-        let mut text = Vec::new();
-        rendering.render(artifact, &mut text).map_err(|error| error.notes).unwrap();
+        let (mut text, crate::emit::Content::Template(template)) = (Vec::new(), &artifact.content)
+        else {
+            unreachable!()
+        };
+        rendering.render(template, &mut text).map_err(|error| error.notes).unwrap();
         write(&artifact.path, &text);
     }
     let own =

@@ -306,7 +306,9 @@ impl Compiler<'_> {
                     "this reads `{}` before any event has given it a value",
                     self.block.variables[id.0].name
                 );
-                Diagnostic::error(code.span, message).help("use it first as a whole argument")
+                Box::new(
+                    Diagnostic::error(code.span, message).help("use it first as a whole argument"),
+                )
             })
         });
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;

@@ -148,7 +148,7 @@ impl Checker {
     pub(super) fn completion(&mut self, post: &Post) -> Option<Post> {
         let offers = self.offers(&Trigger::Always, None, &[]);
         let (is_free, span) =
-            (self.charts.moves.first().is_some().then(|| self.slot()), self.system_span());
+            ((!self.charts.moves.is_empty()).then(|| self.slot()), self.system_span());
         let options = is_free.and_then(|slot| self.options(Some(build::local(slot, span))));
         let (mut transitions, mut guards) =
             options.as_ref().map(|own| self.network_conditions(own)).unwrap_or_default();
