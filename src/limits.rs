@@ -1,6 +1,10 @@
 //! The fixed limits. `docs/command-line.md` states each of them.
 
+use std::sync::LazyLock;
+
 pub const FILE_BYTES: u64 = 8 << 20;
+/// The words, numbers and signs of one file.
+pub const TOKENS: usize = 1_000_000;
 pub const SUITE_BYTES: u64 = 256 << 20;
 /// The body of a response, or one output of a command, in `mbtgen drive`.
 pub const RESPONSE_BYTES: u64 = 8 << 20;
@@ -60,24 +64,27 @@ pub const PROLOG_INFERENCES_PER_SECOND: u64 = 500_000;
 /// memory counts all of it, for each thread.
 pub fn stack_bytes() -> usize {
     const DEEPEST: u64 = 1 << 30;
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::process::{Resource, getrlimit};
-        let caps =
-            [Resource::As, Resource::Data].into_iter().filter_map(|own| getrlimit(own).current);
-        caps.map(|cap| cap / 8).fold(DEEPEST, u64::min) as usize
-    }
-    #[cfg(not(target_os = "linux"))]
-    {
-        DEEPEST as usize
-    }
+    static BYTES: LazyLock<u64> =
+        LazyLock::new(|| memory_caps().map(|cap| cap / 8).fold(DEEPEST, u64::min));
+    *BYTES as usize
+}
+
+#[cfg(target_os = "linux")]
+fn memory_caps() -> impl Iterator<Item = u64> {
+    use rustix::process::{Resource, getrlimit};
+    [Resource::As, Resource::Data].into_iter().filter_map(|own| getrlimit(own).current)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn memory_caps() -> impl Iterator<Item = u64> {
+    std::iter::empty()
 }
 
 pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::grow(stack_bytes(), work)
 }
 
-/// Guards the evaluators, whose depth is the product of two limits.
+/// Guards what goes as deep as the product of two limits. What is left suffices for the deepest expression.
 pub fn stack_is_nearly_full() -> bool {
-    stacker::remaining_stack().is_some_and(|bytes| bytes < 1 << 20)
+    stacker::remaining_stack().is_some_and(|bytes| bytes < stack_bytes() / 2)
 }

@@ -134,7 +134,11 @@ impl Checker {
             }
             Lazy::Waiting(written) => written,
         };
-        let mut base = self.domain(&written.base);
+        let mut base = if self.is_out_of_stack(name.span) {
+            Domain::Unknown
+        } else {
+            self.domain(&written.base)
+        };
         let parts = Cell::new(0);
         if base.contains(&|_| parts.replace(parts.get() + 1) >= limits::TYPE_PARTS) {
             base = self.no_domain(too_many_parts(written.base.span));
@@ -254,8 +258,9 @@ fn needs_arguments(constructor: &ast::Ident) -> Diagnostic {
 /// Tuples of tuples can double with each name that they get.
 pub fn too_many_parts(span: Span) -> Diagnostic {
     let message = format!(
-        "written out, this type has more than {} parts",
+        "with the types that it names, this type has more than {} parts",
         crate::diagnostic::grouped(limits::TYPE_PARTS)
     );
-    Diagnostic::error(span, message).help("use a collection or a class in place of nested tuples")
+    Diagnostic::error(span, message)
+        .help("use a collection or a class in place of types built on types")
 }

@@ -18,6 +18,9 @@ impl Checker {
     pub(super) fn expression(&mut self, expr: &ast::Expr) -> Typed {
         use ast::ExprKind as Written;
         let span = self.frame.scope.library_call.unwrap_or(expr.span);
+        if self.is_out_of_stack(span) {
+            return self.poisoned(span);
+        }
         let literal = |value, ty| Typed { code: build::constant(value, span), ty };
         let typed = match &expr.kind {
             Written::Boolean(value) => literal(Value::Boolean(*value), Type::Boolean),

@@ -179,6 +179,21 @@ impl Checker {
         self.poisoned(span)
     }
 
+    /// A declaration is checked where it is first needed, so a long chain of them takes a deep stack.
+    fn is_out_of_stack(&mut self, span: Span) -> bool {
+        let is_full = crate::limits::stack_is_nearly_full();
+        if is_full {
+            let error = Diagnostic::error(
+                span,
+                "the declarations that lead here go deeper than the memory allows",
+            );
+            self.report(
+                error.help("declare each before those that use it, or raise any cap on memory"),
+            );
+        }
+        is_full
+    }
+
     /// Stands for something whose error has been reported.
     fn poisoned(&mut self, span: Span) -> Typed {
         self.failures += 1;

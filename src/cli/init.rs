@@ -155,6 +155,19 @@ fn require_package(checker: &Checker, manifest: &Path) -> Outcome<()> {
             .help("name the folder of one of the workspace's members, or a new one")
             .into());
     };
+    // An edition that comes from the workspace is a table, and is taken on trust.
+    if package
+        .get("edition")
+        .map_or(Some("2015"), toml::Value::as_str)
+        .is_some_and(|own| own < "2021")
+    {
+        let error = Diagnostic::unplaced(format!(
+            "the tests need the edition 2021 or later, which `{shown}` does not have, so nothing was written"
+        ));
+        return Err(error
+            .help("raise `edition`, or name a new folder for a crate of tests")
+            .into());
+    }
     if package.get("autotests").and_then(toml::Value::as_bool) == Some(false) {
         let warning = Diagnostic::unplaced(format!(
             "`{shown}` turns `autotests` off, so cargo will not find the tests"

@@ -10,7 +10,7 @@ pub fn require_hypotheses(path: &Path) -> Outcome<()> {
         return Ok(());
     }
     let error = Diagnostic::unplaced(format!("`{}` is not named like hypotheses", path.display()));
-    Err(error.help("`--save` adds `tests` blocks to a `.hyp` file").into())
+    Err(error.help("tests are saved as blocks of a `.hyp` file").into())
 }
 
 /// Adds the blocks that the file lacks, each a name and a text, and leaves the rest of it as it is.

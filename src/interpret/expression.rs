@@ -207,8 +207,10 @@ impl Machine<'_, '_> {
 
     #[inline(never)]
     fn call(&mut self, def: DefId, arguments: Operands, span: Span) -> Faulty<Value> {
-        if self.depth >= limits::RECURSION || limits::stack_is_nearly_full() {
+        if self.depth >= limits::RECURSION {
             return Err(Excess::Recursion.at(span));
+        } else if limits::stack_is_nearly_full() {
+            return Err(Excess::Stack.at(span));
         }
         let def = &self.model[def];
         let outer = std::mem::replace(&mut self.base, self.slots.len());

@@ -14,8 +14,8 @@ use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::hypothesis::Oracle;
 use crate::model::{
-    ChartId, Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Milestone, Model,
-    ObjectId, OperationId, Post, Slot, State, StateId, Time, Trace, Value, build,
+    Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Milestone, Model, ObjectId,
+    OperationId, Post, Slot, State, Trace, Value,
 };
 use crate::source::Span;
 use watch::Mode;
@@ -97,21 +97,6 @@ pub fn observed_step(model: &Model, state: &State, call: &Call) -> Faulty<Step> 
     let mut machine = Machine::new(model, state, &call.arguments);
     machine.milestones = Some(Vec::new());
     machine.step(call, Decomposition::Conditions)
-}
-
-/// The states of a chart that an object's machine is in, outermost first.
-pub fn active_states(
-    model: &Model,
-    state: &State,
-    chart: ChartId,
-    machine: ObjectId,
-) -> Vec<StateId> {
-    let is_active = |id: &StateId| {
-        let machine = build::constant(Value::Object(machine), model[*id].span);
-        let holds = evaluate(model, state, &model.is_in(machine, *id, Time::Current), &[]);
-        !model[*id].is_history() && matches!(holds, Ok(Value::Boolean(true)))
-    };
-    model.within(model[chart].root).skip(1).filter(is_active).collect()
 }
 
 /// The arguments fill the first slots of the expression's frame.
@@ -204,6 +189,7 @@ impl Fault {
 #[derive(Clone, Copy, Debug)]
 pub enum Excess {
     Recursion,
+    Stack,
     Work,
     Size,
     Nesting,
@@ -219,6 +205,10 @@ impl Excess {
                     grouped(limits::RECURSION)
                 ),
                 "give the def a case that ends it, or bound its arguments",
+            ),
+            Self::Stack => (
+                "these calls go deeper than the memory allows".to_owned(),
+                "shorten the def's expression or its recursion, or raise any cap on memory",
             ),
             Self::Work => (
                 format!("this takes more than {} evaluations", grouped(limits::STEP_WORK)),

@@ -8,11 +8,11 @@ use super::{Marks, Subject, hypotheses};
 use crate::interpret::{self, Call};
 use crate::model::hypothesis::{Block, GoalKind};
 use crate::model::{
-    ChartId, DecisionId, DecisionKind, Milestone, Model, Name, Outcome, SYSTEM, State, StateId,
-    StateKind, TransitionId,
+    ChartId, DecisionId, DecisionKind, Milestone, Model, Name, Outcome, State, StateId, StateKind,
+    TransitionId, Trigger,
 };
 use crate::select::Selection;
-use crate::select::cover::{Report, Status};
+use crate::select::cover::{Report, Status, with_transitions};
 use crate::source::Span;
 use crate::suite::describe_call;
 use crate::suite::format::Json;
@@ -36,13 +36,14 @@ struct Marker<'a> {
 
 impl Coverage {
     pub fn new(subject: &Subject<'_>, tests: &[Vec<Call>], goals: &[Report]) -> Self {
-        let (model, marker) = (subject.model, Marker::new(subject.model));
+        let model = &with_transitions(subject.model);
+        let marker = Marker::new(model);
         let marks_of_tests = marker.of_tests(tests);
         let files = subject.files.iter().map(|id| subject.sources.file(*id));
         let goal_numbers = goals
             .iter()
             .enumerate()
-            .map(|(number, goal)| ((goal.kind, goal.span), number))
+            .map(|(number, goal)| ((goal.span, &*goal.what), (number, goal)))
             .collect();
         let shown = json!({
             "files": Vec::from_iter(files.map(|file| json!({ "name": file.stable_name, "text": file.text }))),
@@ -108,7 +109,7 @@ impl<'a> Marker<'a> {
     /// Neighbours mostly start alike, so each test goes on from what it shares with the one before.
     fn of_tests(&self, tests: &[Vec<Call>]) -> Vec<Vec<usize>> {
         let model = self.model;
-        let at_start = self.of_milestones(&model.start, &model.initial);
+        let at_start = self.of_milestones(&model.start);
         let mut way: Vec<(&Call, State, Vec<usize>)> = Vec::new();
         let all = tests.iter().map(|calls| {
             way.truncate(
@@ -117,7 +118,7 @@ impl<'a> Marker<'a> {
             for call in &calls[way.len()..] {
                 let before = way.last().map_or(&model.initial, |last| &last.1);
                 let Ok(step) = interpret::observed_step(model, before, call) else { break };
-                let mut marks = self.of_milestones(&step.milestones, &step.state);
+                let mut marks = self.of_milestones(&step.milestones);
                 marks.extend(step.trace.iter().filter_map(|own| self.outcomes.get(own)));
                 way.push((call, step.state, marks));
             }
@@ -126,12 +127,8 @@ impl<'a> Marker<'a> {
         all.collect()
     }
 
-    /// No step says that it enters an abstract state, so those are read from the state after it.
-    fn of_milestones(&self, milestones: &[Milestone], state: &State) -> Vec<usize> {
-        let charts = self.model.chart_ids().filter(|id| self.model[*id].is_abstract);
-        let active = charts.flat_map(|id| interpret::active_states(self.model, state, id, SYSTEM));
-        let all = milestones.iter().copied().chain(active.map(Milestone::Enters));
-        all.filter_map(|own| self.milestones.get(&own).copied()).collect()
+    fn of_milestones(&self, milestones: &[Milestone]) -> Vec<usize> {
+        milestones.iter().filter_map(|own| self.milestones.get(own).copied()).collect()
     }
 }
 
@@ -158,7 +155,10 @@ fn goal(subject: &Subject<'_>, goal: &Report) -> Json {
 fn decisions(subject: &Subject<'_>, marker: &Marker<'_>, goals: &[Report]) -> Vec<Json> {
     let mut all = IndexMap::<Span, (Vec<usize>, Vec<usize>)>::new();
     for (number, goal) in goals.iter().enumerate() {
-        if matches!(goal.kind, GoalKind::Decisions | GoalKind::Conditions | GoalKind::Transitions) {
+        let is_written = || subject.model.transitions.iter().any(|own| own.span == goal.span);
+        if matches!(goal.kind, GoalKind::Decisions | GoalKind::Conditions)
+            || goal.kind == GoalKind::Transitions && is_written()
+        {
             all.entry(goal.span).or_default().0.push(number);
         }
     }
@@ -172,10 +172,10 @@ fn decisions(subject: &Subject<'_>, marker: &Marker<'_>, goals: &[Report]) -> Ve
 fn chart(
     subject: &Subject<'_>,
     marker: &Marker<'_>,
-    goals: &FxHashMap<(GoalKind, Span), usize>,
+    goals: &FxHashMap<(Span, &str), (usize, &Report)>,
     id: ChartId,
 ) -> Json {
-    let (model, root) = (subject.model, subject.model[id].root);
+    let (model, root) = (marker.model, marker.model[id].root);
     let number = |state: &StateId| state.0 - root.0;
     let states = model.within(root).map(|own| {
         let state = &model[own];
@@ -201,18 +201,30 @@ fn chart(
     });
     let transition = |own: TransitionId| {
         let transition = &model[own];
-        let trigger = crate::syntax::one_line(subject.sources.text(transition.span));
-        json!({
+        let mark = marker.milestones[&Milestone::Takes(own)];
+        // A transition's goal and its mark have the same words.
+        let goal = goals.get(&(transition.span, &*marker.marks.0[mark].0));
+        // Abstract states have a transition for all that might happen, and most never do.
+        if model[id].is_abstract
+            && goal.is_none_or(|own| matches!(own.1.status, Status::Infeasible { .. }))
+        {
+            return None;
+        }
+        let trigger = match transition.trigger {
+            Trigger::Operation(operation) => model[operation].name.to_string(),
+            _ => crate::syntax::one_line(subject.sources.text(transition.span)),
+        };
+        Some(json!({
             "title": transition.title,
             "trigger": trigger.strip_prefix("on ").unwrap_or(&trigger),
             "source": number(&transition.source),
             "targets": Vec::from_iter(transition.targets.iter().map(number)),
             "at": subject.place(transition.span),
-            "mark": marker.milestones[&Milestone::Takes(own)],
-            "goal": goals.get(&(GoalKind::Transitions, transition.span)),
-        })
+            "mark": mark,
+            "goal": goal.map(|own| own.0),
+        }))
     };
     let transitions =
         model.transition_ids().filter(|own| model.is_within(model[*own].source, root));
-    json!({ "states": Vec::from_iter(states), "transitions": Vec::from_iter(transitions.map(transition)) })
+    json!({ "states": Vec::from_iter(states), "transitions": Vec::from_iter(transitions.filter_map(transition)) })
 }

@@ -344,7 +344,9 @@ impl Executor<'_> {
             }
             (frame.open_depth, frame.guard) = (outer.open_depth + 1, Some(self.guard));
         }
-        if outer.depth >= limits::RECURSION || limits::stack_is_nearly_full() {
+        if limits::stack_is_nearly_full() {
+            return Err(super::Stop::TooLarge);
+        } else if outer.depth >= limits::RECURSION {
             return self.fault(Term::TRUE).map(|()| Symbolic::INVALID);
         }
         self.frame = frame;

@@ -42,8 +42,10 @@ pub fn require_shallow(tokens: &[(Token, Span)]) -> Result<(), Box<Diagnostic>> 
         after_operand = !matches!(token, Token::Fixed(word) if !matches!(*word, ")" | "]" | "}" | "endif" | "true" | "false" | "null"));
         level.deepest = level.deepest.max(level.links + level.inner);
         if level.deepest > limits::EXPRESSION_DEPTH {
-            let message =
-                format!("this chains more than {} operators", grouped(limits::EXPRESSION_DEPTH));
+            let message = format!(
+                "this chains more than {} operators, keywords and brackets",
+                grouped(limits::EXPRESSION_DEPTH)
+            );
             return Err(Diagnostic::error(*span, message)
                 .help("name some parts with `def`, or use a collection")
                 .into());

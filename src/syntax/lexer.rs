@@ -162,6 +162,15 @@ impl<'a> Lexer<'a> {
         };
         if let Some(token) = token {
             self.track_nesting(&token, start)?;
+            if self.tokens.len() == limits::TOKENS {
+                let message = format!(
+                    "a file has at most {} words, numbers and signs",
+                    grouped(limits::TOKENS)
+                );
+                return Err(Diagnostic::error(self.since(start), message)
+                    .help("split it, and `import` the parts")
+                    .into());
+            }
             self.tokens.push((token, self.since(start)));
         }
         Ok(())

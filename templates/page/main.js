@@ -53,7 +53,7 @@ const stepCount = page.tests.reduce(
   (sum, test) => sum + (test.steps.length || (test.outcome?.steps ?? 0)),
   0,
 );
-const size = `${counted(page.tests.length, "test")}, ${counted(stepCount, "step")}`;
+const size = `${counted(page.tests.length, "test")}, ${counted(stepCount, page.run && page.steps.length ? "planned step" : "step")}`;
 document.title = `${page.system} · mbtgen`;
 document.body.append(
   html(

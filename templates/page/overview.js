@@ -49,13 +49,14 @@ function verdicts() {
     const some = cause.tests
       .slice(0, TESTS_OF_A_CAUSE)
       .map((name) => testLink(numbers.get(name) ?? 0));
+    const more = cause.tests.length - some.length;
     const among = `In ${counted(cause.tests.length, "test")}${cause.shrunk ? ", shrunk from the first" : ""}:`;
     return html(
       "article",
       { "data-status": cause.verdict },
       html("h3", {}, badge(cause.verdict), " ", prose(cause.summary)),
       cause.details && html("pre", {}, cause.details),
-      html("p", { class: "links" }, among, some),
+      html("p", { class: "links" }, among, some, more > 0 && `and ${grouped(more)} more`),
     );
   };
   return section(

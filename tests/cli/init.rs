@@ -53,6 +53,9 @@ fn a_workspace_takes_a_new_crate_below_it_but_no_tests_of_its_own() {
 
 #[test]
 fn whatever_is_in_the_way_stops_all_writing() {
+    let old = Project::empty();
+    old.write("Cargo.toml", MANIFEST.replace("2021", "2018"));
+    old.mbtgen(&["init", "."]).exits(2).says("edition 2021");
     for (file, says) in [
         ("x/tests/wallet.rs", "not written by mbtgen"),
         ("x/Cargo.toml", "not TOML"),

@@ -80,10 +80,25 @@ fn what_would_fill_the_memory_is_refused_under_a_cap() {
         "types.spec",
         format!("system S {{}} type T0 = Integer {types} operation f(t : T59)"),
     );
+    let long = format!(
+        "def down(n : Integer) : Integer = if n = 0 then 0 else down(n - 1){} endif",
+        " + 1".repeat(5_000)
+    );
+    project.write("long.spec", format!("system S {{}} {long}"));
+    let chain =
+        String::from_iter((0..50_000).map(|n| format!("const c{n} : Integer = c{}\n", n + 1)));
+    project.write("chain.spec", format!("system S {{}} {chain} const c50000 : Integer = 0"));
+    project.write(
+        "wide.spec",
+        format!("const all : Set(Integer) = Set{{{}}}", "1,".repeat(3_900_000)),
+    );
     let refusals = [
         ("eval 'Sequence{1..1000000000}'", "1,000,000"),
         ("eval 'Sequence{1..999999}->collect(i | Sequence{1..999999})'", "50,000,000"),
         ("eval 'let s = Sequence{1..999999} in s->collectNested(i | s)'", "10,000,000"),
+        ("eval --spec long.spec 'down(990)'", "deeper than the memory allows"),
+        ("check --spec chain.spec", "deeper than the memory allows"),
+        ("check --spec wide.spec", "1,000,000 words"),
         ("check --spec values.spec", "10,000 parts"),
         ("check --spec types.spec", "10,000 parts"),
         ("eval \"Sequence{1..60}->iterate(i; s : String = 'a' | s + s)\"", "1,000,000"),

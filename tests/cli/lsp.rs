@@ -201,6 +201,7 @@ fn hover_and_definition_know_each_kind_of_name() {
         "on §add",
         "-> §Busy",
         "->§sum",
+        "->§exists",
         "§pre:",
         "§post",
     ];

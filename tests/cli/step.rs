@@ -45,6 +45,7 @@ fn a_mistake_is_explained_and_ends_a_script() {
         ("call from ann", "takes 1 argument"),
         ("call('one') from ann", "expected `Integer`"),
         ("call(0) from ann", "breaks an `assume`"),
+        ("call(99999999999999999999) from ann", "64 bits"),
         ("call(1 div 0) from ann", "is `invalid`"),
         ("draw from ann", "has no sender"),
         ("draw returns 1", "not a plain call"),

@@ -100,6 +100,22 @@ def test_a_chart_shows_what_the_tests_leave_out(browser, show, shell, root, tmp_
     assert len(browser("texts", "td .badge[data-status=missed]")) == 7
 
 
+def test_abstract_states_get_the_transitions_that_can_happen(browser, show, shell, tmp_path):
+    (tmp_path / "x.spec").write_text(
+        """system S { n : 0..1 = 0 } operation up { post: n = 1 } query value : Integer = n
+        states Level { Low: n = 0  final High: n = 1 }"""
+    )
+    shell("mbtgen --spec x.spec --emit html --out .")
+    show("x.html", "charts")
+    assert sorted(browser("texts", "td code")) == [
+        "High: on up -> High",
+        "High: on value -> High",
+        "Low: on up -> High",
+        "Low: on value -> Low",
+    ]
+    assert browser("texts", "td .badge") == ["covered"] * 4
+
+
 def test_text_of_a_spec_or_a_driver_stays_text(browser, show, shell, tmp_path):
     name = f"_'{MARKUP}'"
     (tmp_path / "x.spec").write_text(

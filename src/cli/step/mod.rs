@@ -12,7 +12,7 @@ use super::{Outcome, Status, Stop, load, print, print_diagnostics, regressions};
 use crate::check::{Checker, LoneCall};
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::{self, Call, Response};
-use crate::model::{Decomposition, Expr, State, Value};
+use crate::model::{Decomposition, Expr, Model, State, Value};
 use crate::run::records;
 use crate::select::Options;
 use crate::select::picks::step_with_picks;
@@ -259,20 +259,35 @@ impl Prompt<'_> {
                 )
             })?;
         if step.response == Response::Unassumed {
-            let error = Diagnostic::error(
-                span,
-                "this breaks an `assume` or a parameter's type, so the spec gives no answer",
-            );
-            let operation = &model[call.operation];
-            let place =
-                operation.assume.as_ref().map_or(operation.span, |gate| gate.condition.span);
-            return Err(error.related(place, "no test makes such a call").into());
+            return Err(unassumed(model, &before, &call, span).into());
         }
         let stored = suite::Step::new(model, call, step.response, step.trace);
         let mut lines = self.view.answer(&self.checker.sources, self.history.len() + 1, &stored);
         lines.extend(self.view.move_to(&before, &step.state));
         self.history.push((stored, step.state));
         show(&lines)
+    }
+}
+
+fn unassumed(model: &Model, state: &State, call: &Call, span: Span) -> Diagnostic {
+    let (operation, error) = (&model[call.operation], |why: String| {
+        Diagnostic::error(span, why + ", so the spec gives no answer")
+    });
+    let is_admitted = |code| {
+        interpret::evaluate(model, state, code, &call.arguments).is_ok_and(|own| own.is_true())
+    };
+    let unfit = operation.parameters.iter().zip(&operation.admits).find(|own| !is_admitted(own.1));
+    match (unfit, &operation.assume) {
+        (Some((own, _)), _) => error(format!(
+            "no test may send this as `{} : {}`",
+            own.name,
+            model.show_domain(&own.domain)
+        ))
+        .note("an argument keeps to its type, and its Integers to 64 bits"),
+        (_, Some(gate)) => {
+            error("this breaks an `assume`".to_owned()).related(gate.condition.span, "assumed here")
+        }
+        _ => error("the sender is gone, or the wait is past a limit".to_owned()),
     }
 }
 

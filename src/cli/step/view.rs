@@ -5,7 +5,10 @@ use rustc_hash::FxHashSet;
 
 use crate::check::Checker;
 use crate::interpret::{self, Response};
-use crate::model::{ClassId, Domain, Model, Name, ObjectId, Role, SYSTEM, State, Value, spelled};
+use crate::model::{
+    ChartId, ClassId, Domain, Model, Name, ObjectId, Role, SYSTEM, State, StateId, Time, Value,
+    build, spelled,
+};
 use crate::source::Sources;
 use crate::suite::{self, Step, describe_picking};
 
@@ -119,7 +122,7 @@ impl View {
         for chart in
             model.chart_ids().filter(|own| model.is_kind_of(object.class, model[*own].owner))
         {
-            let active = interpret::active_states(model, state, chart, id);
+            let active = active_states(model, state, chart, id);
             let leaves =
                 active.iter().map(|own| &model[*own]).filter(|own| own.children.is_empty());
             let leaves = Vec::from_iter(leaves.map(|own| spelled(&own.name)));
@@ -129,4 +132,15 @@ impl View {
         }
         facts
     }
+}
+
+/// The states of a chart that an object's machine is in, outermost first.
+fn active_states(model: &Model, state: &State, chart: ChartId, machine: ObjectId) -> Vec<StateId> {
+    let is_active = |id: &StateId| {
+        let machine = build::constant(Value::Object(machine), model[*id].span);
+        let holds =
+            interpret::evaluate(model, state, &model.is_in(machine, *id, Time::Current), &[]);
+        !model[*id].is_history() && matches!(holds, Ok(Value::Boolean(true)))
+    };
+    model.within(model[chart].root).skip(1).filter(is_active).collect()
 }

@@ -35,7 +35,7 @@ use crate::suite::Test;
 pub use goals::Edit;
 use goals::{Catalogue, GoalId};
 use machines::Graph;
-pub use machines::{Fact, Survey, calls_of, survey, values_of};
+pub use machines::{Fact, Survey, calls_of, survey, values_of, with_transitions};
 use plan::Plan;
 use position::Matcher;
 pub use report::{Report, Status};

@@ -24,6 +24,7 @@ use crate::source::Sources;
 pub use alphabet::{calls_of, values_of};
 pub use ghosts::{Condition, Wishes};
 pub use graph::Graph;
+pub use inferred::with_transitions;
 pub use survey::{Fact, Survey, survey};
 
 /// The model that the goals are sought in. It answers every call as the given one does.
