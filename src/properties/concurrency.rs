@@ -243,6 +243,10 @@ fn answers(
 
 #[test]
 fn the_vending_net_and_its_schemas_allow_the_same_behaviours_up_to_length_8() {
+    crate::limits::with_deep_stack(compare_vending_machines)
+}
+
+fn compare_vending_machines() {
     let specs =
         [include_str!("../../specs/vending.spec"), include_str!("../../specs/vending_net.spec")];
     let [schemas, net] = specs.map(|own| compile(own, "").0);

@@ -19,13 +19,15 @@ use crate::export;
 use crate::interpret::{self, Call, Response};
 use crate::limits;
 use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{Decomposition, Model, OperationId, Value};
+use crate::model::{Decomposition, Model, OperationId, Trigger, Value};
 use crate::oracle::compare::agree;
 use crate::prolog::{Term, engine, facts};
 use crate::select::{self, Options};
 use crate::source::Sources;
 
 const DEFAULT: &str = "tests t { cover: conditions, boundaries  select: both }";
+/// The search for more would take a minute without optimisation.
+const FOR_A_NETWORK: &str = "tests t { cover: operations, messages }";
 /// Each spec, with the hypotheses that ship with it.
 const EXAMPLES: [(&str, &[&str]); 18] = [
     ("specs/account", &["account"]),
@@ -69,7 +71,8 @@ fn the_examples_suites_are_valid_in_prolog() {
         for (name, own) in EXAMPLES {
             let spec = read(format!("{name}.spec"));
             let own = own.iter().map(|each| read(format!("hypotheses/{each}.hyp")));
-            let cases = own.chain([DEFAULT.to_owned()]).flat_map(|each| suite(&spec, &each));
+            let default = if name.ends_with("network") { FOR_A_NETWORK } else { DEFAULT };
+            let cases = own.chain([default.to_owned()]).flat_map(|each| suite(&spec, &each));
             let ((model, sources, _), cases) = (compile(&spec, ""), Vec::from_iter(cases));
             assert_eq!(decided(&model, &sources, &cases, true, name), cases.len(), "{name}");
         }
@@ -261,7 +264,18 @@ fn decided(
     if asks_scryer {
         // An odd stride takes true and false cases alike.
         let some = cases.iter().step_by((cases.len() / SCRYER_CASES) | 1);
-        assert!(ask(scryer, some.collect()) > 0, "{about}");
+        // It takes seconds for a step of a network. The start of a valid run is valid too.
+        let is_network = model.transitions.iter().any(|own| own.trigger == Trigger::Move);
+        let starts = some
+            .clone()
+            .filter(|own| own.1 == "true")
+            .take(2)
+            .map(|own| (own.0[..own.0.len().min(2)].to_vec(), own.1));
+        let starts = Vec::from_iter(starts);
+        assert!(
+            ask(scryer, if is_network { starts.iter().collect() } else { some.collect() }) > 0,
+            "{about}"
+        );
     }
     by_swi
 }
