@@ -104,11 +104,6 @@ fn a_block_without_tests_says_where_its_pattern_dies() {
 }
 
 #[test]
-fn what_is_not_supported_yet_says_so() {
-    Project::empty().mbtgen(&["init"]).exits(2).says("not supported yet");
-}
-
-#[test]
 fn initial_links_that_contradict_each_other() {
     assert_snapshot!(of_spec(
         0,
