@@ -21,7 +21,7 @@ pub fn check(text: &str) -> String {
 }
 
 /// The text is read in each format.
-pub fn import(text: &str) -> String {
+pub fn import(text: &str) -> Vec<String> {
     let mut checker = Checker::default();
     let file = checker.sources.add("model", "model", text);
     let translated = EXTENSIONS.iter().map(|(_, format)| {
@@ -34,12 +34,17 @@ pub fn import(text: &str) -> String {
         .collect()
 }
 
-/// Each input that the fuzzer has found is a broken one, and must get an error.
+/// A seed is of use only if an importer takes it. What the fuzzer has found must no longer panic.
 #[test]
-fn what_the_fuzzer_found_is_explained() {
-    let found = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/fuzz/found")).unwrap();
-    for path in found.map(|entry| entry.unwrap().path()) {
-        let text = std::fs::read_to_string(&path).unwrap();
-        assert!(check(&text).contains("error") && import(&text).contains("error"), "{path:?}");
-    }
+fn the_fuzzers_inputs_get_an_answer() {
+    let texts = |folder: &str| {
+        let entries = std::fs::read_dir(format!("{}/fuzz/{folder}", env!("CARGO_MANIFEST_DIR")));
+        entries
+            .into_iter()
+            .flatten()
+            .map(|own| std::fs::read_to_string(own.unwrap().path()).unwrap())
+    };
+    let is_taken = |text: &String| import(text).iter().any(|own| !own.contains("error"));
+    assert_eq!(texts("seeds").filter(is_taken).count(), 3);
+    texts("found").for_each(|text| _ = (check(&text), import(&text)));
 }

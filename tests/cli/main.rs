@@ -24,6 +24,8 @@ mod networks;
 mod project;
 mod prolog;
 #[cfg(unix)]
+mod released;
+#[cfg(unix)]
 mod run;
 mod rust;
 mod rust_open;
