@@ -39,6 +39,17 @@ fn saved_calls_are_one_test_with_the_same_answers() {
 }
 
 #[test]
+fn calls_that_differ_only_in_arguments_are_both_saved_where_the_system_picks() {
+    let project = Project::new(
+        "system S {} operation above(least : 0..9) : Integer { post: result > least }",
+        "",
+    );
+    typed(&project, "above(1)\n:save x.hyp\n:undo\nabove(2)\n:save x.hyp").exits(0);
+    project.generate(&[]).exits(0);
+    assert_eq!(project.suite().integers("least"), [1, 2]);
+}
+
+#[test]
 fn a_mistake_is_explained_and_ends_a_script() {
     let mistakes = [
         ("call(1)", "`from ann` or `from bob`"),

@@ -11,12 +11,13 @@ use super::arguments::Simulate;
 use super::{Outcome, Status, Stop, load, print, print_diagnostics, regressions};
 use crate::check::{Checker, LoneCall};
 use crate::diagnostic::{Diagnostic, counted};
+use crate::files;
 use crate::interpret::{self, Call, Response};
 use crate::model::{Decomposition, Expr, Model, State, Value};
 use crate::run::records;
 use crate::select::Options;
 use crate::select::picks::step_with_picks;
-use crate::source::{FileId, Span};
+use crate::source::{FileId, Span, with_plain_line_ends};
 use crate::suite::{self, describe_call};
 use crate::syntax::{self, Token, ast};
 use view::View;
@@ -162,11 +163,20 @@ impl Prompt<'_> {
             &self.checker.model,
             Vec::from_iter(self.history.iter().map(|own| own.0.call.clone())),
         );
-        let name = calls
-            .last()
-            .map_or(String::new(), |last| format!("stepped {}", model[last.operation].name));
-        let block =
-            records::block(model, &name, "Saved from `mbtgen step`.", &calls).ok_or_else(|| {
+        let old = if path.exists() {
+            with_plain_line_ends(&files::read_text(path)?)
+        } else {
+            String::new()
+        };
+        // Where the system picks, a name follows from the paths alone, and other arguments need another.
+        let mut blocks = (1..).map_while(|number| {
+            let again = if number > 1 { format!(" {number}") } else { String::new() };
+            let name = format!("stepped {}{again}", model[calls.last()?.operation].name);
+            records::block(model, &name, "Saved from `mbtgen step`.", &calls)
+        });
+        let block = blocks
+            .find(|(name, text)| !old.contains(name) || old.contains(text))
+            .ok_or_else(|| {
                 let most = crate::diagnostic::grouped(crate::limits::TEST_EVENTS);
                 Diagnostic::unplaced(format!(
                     "a test has from 1 to {most} calls, and these are {}",
