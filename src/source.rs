@@ -84,6 +84,11 @@ impl Sources {
         self.text(Span::new(span.file, start..span.start as usize))
     }
 
+    /// The line from 1, and the column from 0 as JavaScript and editors count it, in UTF-16.
+    pub fn utf16_position(&self, span: Span) -> [usize; 2] {
+        [self.line(span), self.line_before(span).encode_utf16().count()]
+    }
+
     /// The whole lines that the span touches.
     pub fn lines_around(&self, span: Span) -> Span {
         let file = self.file(span.file);

@@ -2,12 +2,12 @@
 
 use std::cell::Cell;
 
-use crate::limits;
 use dashu_int::IBig;
 
 use super::types::Type;
 use super::{Checker, DefEntry, Lazy, Signature, TypeName, build, names};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, grouped};
+use crate::limits;
 use crate::model::{ClassId, Domain, Kind, NamedDomain, Parameter, Value};
 use crate::source::Span;
 use crate::syntax::ast::{self, TypeKind};
@@ -259,7 +259,7 @@ fn needs_arguments(constructor: &ast::Ident) -> Diagnostic {
 pub fn too_many_parts(span: Span) -> Diagnostic {
     let message = format!(
         "with the types that it names, this type has more than {} parts",
-        crate::diagnostic::grouped(limits::TYPE_PARTS)
+        grouped(limits::TYPE_PARTS)
     );
     Diagnostic::error(span, message)
         .help("use a collection or a class in place of types built on types")

@@ -140,14 +140,11 @@ impl<'a> Analysis<'a> {
         }
     }
 
-    /// The protocol counts lines from 0, and columns in UTF-16.
+    /// The protocol counts lines from 0.
     pub fn range(&self, span: Span) -> Range {
-        let sources = &self.checker.sources;
         let position = |span| {
-            Position::new(
-                sources.line(span) as u32 - 1,
-                sources.line_before(span).encode_utf16().count() as u32,
-            )
+            let [line, column] = self.checker.sources.utf16_position(span);
+            Position::new(line as u32 - 1, column as u32)
         };
         Range::new(position(span), position(span.past()))
     }

@@ -102,10 +102,9 @@ impl Marks {
 }
 
 impl Subject<'_> {
-    /// Columns count as JavaScript's strings do. What has no place in the files shown is `null`.
+    /// What has no place in the files shown is `null`.
     fn place(&self, span: Span) -> Json {
-        let point =
-            |span| [self.sources.line(span), self.sources.line_before(span).encode_utf16().count()];
+        let point = |span| self.sources.utf16_position(span);
         let file = self.files.iter().position(|own| *own == span.file);
         file.map_or(
             Json::Null,

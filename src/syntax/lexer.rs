@@ -71,6 +71,11 @@ pub fn tokenize(file: FileId, text: &str) -> (Option<Vec<(Token, Span)>>, Vec<Di
     (Some(lexer.tokens), lexer.errors)
 }
 
+/// There are none if the text cannot be cut into tokens.
+pub fn tokens(file: FileId, text: &str) -> Vec<(Token, Span)> {
+    tokenize(file, text).0.unwrap_or_default()
+}
+
 pub fn is_identifier(text: &str) -> bool {
     text.starts_with(starts_name) && text.chars().all(continues_name) && !RESERVED.contains(&text)
 }
@@ -78,7 +83,7 @@ pub fn is_identifier(text: &str) -> bool {
 /// The same tokens, with each run of spaces, line breaks and comments as one space.
 pub fn one_line(text: &str) -> String {
     let (mut line, mut end) = (String::new(), 0);
-    for (_, span) in tokenize(FileId::default(), text).0.unwrap_or_default() {
+    for (_, span) in tokens(FileId::default(), text) {
         if span.start > end && !line.is_empty() {
             line.push(' ');
         }

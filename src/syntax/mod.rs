@@ -19,7 +19,7 @@ mod spec;
 use crate::diagnostic::Diagnostic;
 use crate::source::{FileId, Sources, Span};
 
-pub use lexer::{RESERVED, Token, is_identifier, one_line, unit_in_milliseconds};
+pub use lexer::{RESERVED, Token, is_identifier, one_line, tokens, unit_in_milliseconds};
 pub use phrase::{Phrase, Wording};
 
 pub struct Parsed<T> {
@@ -43,11 +43,6 @@ pub fn parse_expression(sources: &Sources, file: FileId) -> Parsed<Option<ast::E
 
 pub fn parse_pattern(sources: &Sources, file: FileId) -> Parsed<Option<ast::Pattern>> {
     parser::parse::<pattern::Alone>(sources, file)
-}
-
-/// There are none if the text cannot be cut into tokens.
-pub fn tokens(file: FileId, text: &str) -> Vec<(Token, Span)> {
-    lexer::tokenize(file, text).0.unwrap_or_default()
 }
 
 /// An argument in the phrase of an assertion.

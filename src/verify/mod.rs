@@ -12,6 +12,7 @@ use crate::model::hypothesis::Block;
 use crate::select::cover::decide::{Claim, Finding, Inquiry, may_lack_an_outcome};
 use crate::select::{self, Options};
 use crate::source::{Sources, Span};
+use crate::suite::describe_call;
 
 pub const FAULTS: &str = "no fault of the spec";
 /// Whether there is something to pick is asked along all sequences up to this length that the steps allow.
@@ -90,9 +91,7 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
                 let finding = Finding { proof: surely.proof, depth, is_bounded, ..perhaps };
                 let mut decision = Decision::new(head, Sought::Counterexample, finding);
                 if let (Verdict::Unknown, Some(calls)) = (decision.verdict, surely.counterexample) {
-                    let calls = Vec::from_iter(calls.iter().map(|own| crate::suite::describe_call(model, own)));
-                    let when = if calls.is_empty() { "at the start".to_owned() } else { format!("after `{}`", calls.join(" ; ")) };
-                    decision.reason = format!("{when}, none of the calls that were tried leads on, but another argument or a later `now` may");
+                    decision.reason = perhaps_stuck(model, &calls);
                 }
                 decision
             }
@@ -108,6 +107,18 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
     all.push(faults);
     qualify_proofs(&mut all);
     all
+}
+
+/// Why it is unknown whether the state after these calls is a deadlock.
+fn perhaps_stuck(model: &Model, calls: &[Call]) -> String {
+    let calls = Vec::from_iter(calls.iter().map(|own| describe_call(model, own)));
+    let when = match &calls[..] {
+        [] => "at the start".to_owned(),
+        _ => format!("after `{}`", calls.join(" ; ")),
+    };
+    format!(
+        "{when}, none of the calls that were tried leads on, but another argument or a later `now` may"
+    )
 }
 
 /// A run ends at a fault, so a proof says nothing about what would come after one.
