@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import ast
+import contextlib
+import functools
 import inspect
 import linecache
 import math
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -13,7 +16,34 @@ from types import FrameType
 from typing import Any, NoReturn
 
 import pytest
-from mbtgen_pytest import Call, Reply, System
+from mbtgen_pytest import Call, Json, Reply, Steps, System
+
+# How often a test is run, if the system's picks keep it from its end.
+TRIES = 8
+# How often the tests that lead to an operation are run, until the system accepts it.
+ROUNDS = 16 * TRIES
+
+
+class _Inconclusive(Exception):
+    """The system's picks have kept a test from its end."""
+
+
+def retried(steps: Steps) -> Steps:
+    """The test is skipped if each of its tries is inconclusive."""
+
+    @functools.wraps(steps)
+    def run(system: OpenSystem) -> None:
+        __tracebackhide__ = True
+        for tried in range(TRIES):
+            if tried:
+                system.reset()
+            try:
+                return steps(system)
+            except _Inconclusive as stop:
+                why = str(stop)
+        pytest.skip(why)
+
+    return run
 
 
 @dataclass(frozen=True)
@@ -42,12 +72,50 @@ class OpenSystem(System):
         """Ends the test unless the system's picks leave a path for the next step."""
         __tracebackhide__ = True
         if not condition:
-            self._skip(f"the next step needs {_written(_test_frame().f_lineno, 'needs', 0)}")
+            self._stop(f"the next step needs {_written(_test_frame().f_lineno, 'needs', 0)}")
+
+    def within(self, condition: bool) -> None:
+        """Ends the test unless the system's picks are within its hypotheses."""
+        if not condition:
+            written = _written(_test_frame().f_lineno, "within", 0)
+            self._stop(f"the system has picked outside {written}")
+
+    def breaks(self, assertion: str, line: str, is_broken: bool) -> None:
+        """Fails the test if the answers so far break the assertion."""
+        __tracebackhide__ = True
+        if is_broken:
+            self._line = line
+            seen = self._steps.pop().removeprefix(f"{self._call}: ")
+            heading = "an assertion fails, though the model allows each answer"
+            self._fail(f"    seen: {seen}\n  breaks: {assertion}", heading)
+
+    def require_outline(self, seen: Seen, outline: Json) -> None:
+        """Fails the test unless the answer has only these messages, each as often as it may."""
+        __tracebackhide__ = True
+        counts = Counter(sent.name for sent in seen.reply.messages)
+        has_room = counts.keys() <= outline["messages"].keys() and all(
+            count["least"] <= counts[name] <= count.get("most", math.inf)
+            for name, count in outline["messages"].items()
+        )
+        if not (outline["may_refuse"] if seen.reply.is_refusal else has_room):
+            self._fail(f"    seen: {seen.reply}, which no pick explains")
+
+    def require_accepted(self, operation: str, *tests: Steps) -> None:
+        """Fails unless the system accepts the operation in some run of these tests."""
+        __tracebackhide__ = True
+        for test in tests * ROUNDS:
+            with contextlib.suppress(_Inconclusive):
+                inspect.unwrap(test)(self)
+            if operation in self._accepted:
+                return
+            self.reset()
+        why = f"the system's picks never let it accept `{operation}`, so that is not tested"
+        pytest.fail(why, pytrace=False)
 
     def perform(self, call: Call, line: str) -> Seen:
         __tracebackhide__ = True
         if not _is_finite(call.args):
-            self._skip("a number does not fit a float")
+            self._stop("a number does not fit a float")
         return Seen(self._perform(call, line))
 
     def allow(self, seen: Seen, *answers: Allowed, partial: bool = False) -> int:
@@ -57,7 +125,7 @@ class OpenSystem(System):
             if answer.when and self._accepts(answer.reply, seen.reply):
                 return place
         if partial:
-            self._skip(f"the test cannot judge this answer: {seen.reply}")
+            self._stop(f"the test cannot judge this answer: {seen.reply}")
         lines = []
         for place, answer in enumerate(answers):
             lines.append(f"{'or' if place else 'expected':>8}: {answer.reply}")
@@ -65,9 +133,8 @@ class OpenSystem(System):
                 lines.append(f"      if: {condition}, which is {answer.when}")
         self._fail("\n".join([*lines, f"    seen: {seen.reply}"]))
 
-    def _skip(self, why: str) -> NoReturn:
-        __tracebackhide__ = True
-        pytest.skip(f"inconclusive at step {len(self._steps) + 1}: {why}{self._values()}")
+    def _stop(self, why: str) -> NoReturn:
+        raise _Inconclusive(f"inconclusive at step {len(self._steps) + 1}: {why}{self._values()}")
 
     def _values(self) -> str:
         known = _test_frame().f_locals.items()
@@ -125,7 +192,7 @@ def divide(a: float, b: float) -> float:
 
 def floor(value: float) -> int:
     if not math.isfinite(value):
-        pytest.skip("inconclusive: a number does not fit a float")
+        raise _Inconclusive("inconclusive: a number does not fit a float")
     return math.floor(value)
 
 

@@ -1,10 +1,11 @@
 //! What is done with the watchers that assertions compile to.
 //!
 //! `runner` runs one on events, and is the reference. `weave` puts one into a copy of the model, where
-//! the search and the prover can get at it. `timeline` and `validation` try one out by itself.
+//! the search and the prover can get at it, and `stored` into the tests of a suite. `timeline` and `validation` try one out by itself.
 
 mod runner;
 mod step;
+pub mod stored;
 pub mod timeline;
 pub mod validation;
 mod weave;

@@ -118,6 +118,14 @@ impl<'m> Runner<'m> {
         self.forms.contains_key(&source)
     }
 
+    /// Whether two such events could differ to it in their values.
+    pub fn reads_values_of(&self, source: Source) -> bool {
+        let mut forms = self.forms.get(&source).into_iter().flatten();
+        forms.any(|(letter, form)| {
+            form.test.is_some() || !form.key.is_empty() || *letter >= self.code.watcher.flags
+        })
+    }
+
     pub fn started_timers(&self) -> usize {
         self.code.started_timers
     }

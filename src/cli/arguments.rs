@@ -177,9 +177,12 @@ pub struct Run {
     /// Run only the tests whose names hold this text; it may be given several times
     #[arg(long, value_name = "TEXT")]
     pub filter: Vec<String>,
-    /// Run a test again, so many times at most, when a legal choice of the system leaves it no path
+    /// Run a test again, so many times at most, when legal choices of the system keep it from its end
     #[arg(long, value_name = "N", default_value_t = 7)]
     pub retries: u8,
+    /// Exit 3 if the suite leaves a goal unreached
+    #[arg(long, conflicts_with = "walk")]
+    pub strict: bool,
     /// Stop at the first failure
     #[arg(long)]
     pub fail_fast: bool,

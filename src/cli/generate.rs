@@ -1,13 +1,19 @@
 //! The main command: a spec and hypotheses in, tests out.
 
 use super::arguments::Generate;
-use super::{Outcome, Status, goals, load, output, page, print, report, require_no_errors};
+use super::{
+    Outcome, Status, goals, load, origins, output, page, print, print_diagnostics, report,
+    require_no_errors,
+};
+use crate::assertion;
 use crate::check::Checker;
+use crate::diagnostic::{Diagnostic, counted};
 use crate::emit::{Artifact, Content, Format};
 use crate::model::hypothesis::{Block, Oracle};
 use crate::select::{Options, Reduction, Selection, cover};
 use crate::suite::format::Suite;
-use crate::suite::{self, format};
+use crate::suite::{self, Test, format};
+use crate::verify::ProvedAssertions;
 
 pub const GENERATOR: &str = concat!("mbtgen ", env!("CARGO_PKG_VERSION"));
 
@@ -48,7 +54,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
         .contains(&Format::Html)
         .then(|| page::coverage(checker, &generated, &blocks, &selection));
     let coverage = coverage.transpose()?;
-    let suite = generated.stored(checker, selection)?;
+    let suite = generated.standing_alone(checker, selection)?;
     let path = arguments.hyp.as_deref().unwrap_or(spec_path);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let mut rendering = templates.prepare(&suite, &stem, &arguments.emit);
@@ -57,15 +63,16 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
         content: Content::Text(crate::page::html(&suite, Some(coverage), None, output::MARKS[0])),
         is_skeleton: false,
     }));
+    let replacements = origins::replacements(&rendering, &arguments.out, &suite.head.environment);
     drop(suite);
+    print_diagnostics(checker, &rendering.warnings);
     if arguments.check {
-        return Ok(if output::is_fresh(&rendering, &arguments.out)? {
-            status
-        } else {
-            Status::Failed
-        });
+        let orphans = origins::orphans(&rendering, &arguments.out, &[spec_path, path]);
+        let is_fresh = output::is_fresh(&rendering, &arguments.out, &orphans)?;
+        return Ok(if is_fresh { status } else { Status::Failed });
     }
     output::write(&rendering, &arguments.out, output::Earlier::Replaced)?;
+    print_diagnostics(checker, &replacements);
     Ok(status)
 }
 
@@ -85,6 +92,31 @@ pub fn falls_short(selection: &Selection, is_strict: bool) -> bool {
 }
 
 impl Generated<'_> {
+    /// The suite for a runner without the model, which then has to check the assertions itself.
+    pub fn standing_alone(&self, checker: &Checker, selection: Selection) -> Outcome<Suite> {
+        let (model, sources) = (&checker.model, &checker.sources);
+        if model.claims.assertions.is_empty() {
+            return self.stored(checker, selection);
+        }
+        let plans = Vec::from_iter(selection.tests.iter().map(Test::calls));
+        let mut suite = self.stored(checker, selection)?;
+        let proved = ProvedAssertions::new(model, sources, self.rules, self.options);
+        let how = (model, sources, self.rules);
+        assertion::stored::add_checks(how, &mut suite, &plans, &|place| proved.has(place));
+        for assertion in &model.claims.assertions {
+            let tests = suite.tests.iter().filter(|test| test.unchecked.contains(&assertion.name));
+            if let count @ 1.. = tests.count() {
+                let message =
+                    format!("{} cannot check `{}`", counted(count, "stored test"), assertion.name);
+                let warning = Diagnostic::warning(assertion.span, message)
+                    .note("such a test is inconclusive at best")
+                    .help("`mbtgen run --spec` watches the assertion itself");
+                print_diagnostics(checker, &[warning]);
+            }
+        }
+        Ok(suite)
+    }
+
     pub fn stored(&self, checker: &Checker, selection: Selection) -> Outcome<Suite> {
         let options = self.options;
         let environment = format::Environment {

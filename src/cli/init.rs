@@ -78,7 +78,7 @@ pub fn run(checker: &mut Checker, Init { folder, lang }: &Init) -> Outcome {
         rules: &blocks[0].oracle,
         options,
     };
-    let (suite, templates) = (generated.stored(checker, selection)?, Templates::new(&[])?);
+    let (suite, templates) = (generated.standing_alone(checker, selection)?, Templates::new(&[])?);
     let mut rendering = templates.prepare(&suite, "wallet", &[layout.format]);
     for artifact in &mut rendering.artifacts {
         artifact.path = Path::new(layout.tests).join(&artifact.path);

@@ -14,10 +14,12 @@ mod init;
 mod load;
 mod messages;
 mod monitor;
+mod origins;
 mod output;
 mod page;
 mod regressions;
 mod report;
+mod reports;
 mod run;
 mod score;
 mod serve;
@@ -60,14 +62,20 @@ pub fn main() -> ExitCode {
     messages::choose(arguments.message_format);
     let status = limits::with_deep_stack(|| {
         let mut checker = Checker::default();
-        run(&mut checker, &arguments).unwrap_or_else(|stop| {
-            if let Stop::Error(error) = stop {
-                print_diagnostics(&checker, &[*error]);
-            }
-            Status::Wrong
-        })
+        let outcome = run(&mut checker, &arguments);
+        status_of(&checker, outcome)
     });
     ExitCode::from(status as u8)
+}
+
+/// Prints the error that a command has stopped for.
+fn status_of(checker: &Checker, outcome: Outcome) -> Status {
+    outcome.unwrap_or_else(|stop| {
+        if let Stop::Error(error) = stop {
+            print_diagnostics(checker, &[*error]);
+        }
+        Status::Wrong
+    })
 }
 
 fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {

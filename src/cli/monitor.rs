@@ -8,7 +8,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::arguments::{Limits, Settings};
-use super::{Outcome, Status, load, output, print};
+use super::reports::{self, Report};
+use super::{Outcome, Status, load, print};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::model::Model;
@@ -42,7 +43,7 @@ pub struct Monitor {
 
 pub fn run(checker: &mut Checker, arguments: &Monitor) -> Outcome {
     let inputs = [&arguments.spec, &arguments.trace].into_iter().chain(&arguments.hyp);
-    output::require_own_reports(inputs, &arguments.json)?;
+    reports::require_own_files(inputs, &[(Report::Verdicts, &arguments.json)])?;
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     let (blocks, _) =
         load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
@@ -71,10 +72,9 @@ pub fn run(checker: &mut Checker, arguments: &Monitor) -> Outcome {
             .help("each line is like {\"op\": \"…\", \"args\": {…}, \"saw\": {\"messages\": […]}}, and may have an \"at\""),
         Stop::SpecFault(number, error) => error.note(format!("shown by {name}:{number}")),
     })?;
-    arguments
-        .json
-        .iter()
-        .try_for_each(|path| output::replace(path, &record(&model, &findings, monitor.steps)))?;
+    arguments.json.iter().try_for_each(|path| {
+        Report::Verdicts.write(path, &record(&model, &findings, monitor.steps))
+    })?;
     printed.and(print(|out| writeln!(out, "\njudged {}", counted(monitor.steps, "step"))))?;
     let has = |verdict| findings.iter().any(|own| own.verdict == verdict);
     Ok(match (has(Verdict::Fails), has(Verdict::Unknown)) {

@@ -90,87 +90,42 @@ pub fn write(rendering: &Rendering, folder: &Path, earlier: Earlier) -> Outcome<
     print(|out| writeln!(out, "\n{}", lines.join("\n")))
 }
 
-/// Writes one file whole or not at all. A device or a pipe is written as it is.
-pub fn replace(path: &Path, text: &str) -> Outcome<()> {
+/// Writes one file whole or not at all. It keeps its permissions, and a link keeps pointing at it.
+pub fn replace(path: &Path, bytes: &[u8]) -> Outcome<()> {
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let write = || {
-        if path.metadata().is_ok_and(|known| !known.is_file()) {
-            return std::fs::write(path, text);
-        }
         let mut file = temporary_beside(&target)?;
-        file.write_all(text.as_bytes())?;
+        if let Ok(known) = target.metadata() {
+            file.as_file().set_permissions(known.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
         file.persist(&target).map(drop).map_err(|error| error.error)
     };
     Ok(write().map_err(|error| unwritable(path, &error))?)
 }
 
-pub fn append(path: &Path, text: &str) -> Outcome<()> {
-    let write = || {
-        path.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
-        File::options().create(true).append(true).open(path)?.write_all(text.as_bytes())
-    };
-    Ok(write().map_err(|error| unwritable(path, &error))?)
-}
-
-/// A report must not take the place of an input, or of another report.
-pub fn require_own_reports<'p>(
-    inputs: impl IntoIterator<Item = &'p PathBuf>,
-    reports: impl IntoIterator<Item = &'p PathBuf>,
-) -> Outcome<()> {
-    let real = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-    let mut taken = Vec::from_iter(inputs.into_iter().map(real));
-    for path in reports {
-        if taken.contains(&real(path)) {
-            let error = Diagnostic::unplaced(format!(
-                "`{}` is named twice, and a report would replace it",
-                path.display()
-            ));
-            return Err(error.help("give the report a file of its own").into());
-        }
-        taken.push(real(path));
-        require_report_or_nothing(path)?;
-    }
-    Ok(())
-}
-
-/// A run may be long, so a report that could not be kept is found out before it.
-fn require_report_or_nothing(path: &Path) -> Outcome<()> {
-    if path.metadata().is_ok_and(|known| !known.is_file() && !known.is_dir()) {
-        return Ok(());
-    }
-    let known = if path.is_dir() { None } else { Summary::of_file(path)? };
-    let start = known.map(|known| String::from_utf8_lossy(&known.start).into_owned());
-    if start.is_some_and(|start| MARKS.iter().any(|mark| start.contains(mark))) || path.is_dir() {
-        let error = Diagnostic::unplaced(format!(
-            "`{}` is a folder or a suite, which a report does not replace",
-            path.display()
-        ));
-        return Err(error.help("give the report a file of its own").into());
-    }
-    Ok(temporary_beside(path).map(drop).map_err(|error| unwritable(path, &error))?)
-}
-
-/// Says which files differ from what would be written.
-pub fn is_fresh(rendering: &Rendering, folder: &Path) -> Outcome<bool> {
-    let mut stale = Vec::new();
+/// Says which files differ from what would be written, and which `orphans` nothing would write.
+pub fn is_fresh(rendering: &Rendering, folder: &Path, orphans: &[String]) -> Outcome<bool> {
+    let mut lines = Vec::new();
     for artifact in &rendering.artifacts {
         let path = folder.join(&artifact.path);
         match Summary::of_file(&path)? {
-            None => stale.push(format!("missing {}", path.display())),
+            None => lines.push(format!("missing {}", path.display())),
             Some(_) if artifact.is_skeleton => {}
             Some(existing) if existing.equals(render(rendering, artifact, &path, io::sink())?) => {}
-            Some(_) => stale.push(format!("stale {}", path.display())),
+            Some(_) => lines.push(format!("stale {}", path.display())),
         }
     }
-    print(|out| match &stale[..] {
+    if !lines.is_empty() {
+        lines.push("run the same command without `--check` to update the files".to_owned());
+    }
+    lines.extend_from_slice(orphans);
+    print(|out| match &lines[..] {
         [] => writeln!(out, "\nthe files in {} are up to date", folder.display()),
-        _ => writeln!(
-            out,
-            "\n{}\nrun the same command without `--check` to update the files",
-            stale.join("\n")
-        ),
+        _ => writeln!(out, "\n{}", lines.join("\n")),
     })?;
-    Ok(stale.is_empty())
+    Ok(lines.is_empty())
 }
 
 fn render(
@@ -203,14 +158,14 @@ fn render(
     Ok(summarizing.summary)
 }
 
-fn temporary_beside(target: &Path) -> io::Result<NamedTempFile> {
+pub fn temporary_beside(target: &Path) -> io::Result<NamedTempFile> {
     let folder = target.parent().map(PathBuf::from).unwrap_or_default();
     std::fs::create_dir_all(&folder)?;
     // `create_new` gives the usual permissions, where a temporary file's are private.
     tempfile::Builder::new().prefix(".mbtgen-").make_in(folder, |path| File::create_new(path))
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
+pub fn unwritable(path: &Path, error: &io::Error) -> Diagnostic {
     Diagnostic::unplaced(format!("cannot write `{}`: {error}", path.display()))
 }
 

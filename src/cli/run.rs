@@ -1,5 +1,6 @@
 //! `mbtgen run`: tests a system through its driver.
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
@@ -9,16 +10,18 @@ use serde_json::{Map, json};
 
 use super::arguments::{self, Shard};
 use super::generate::{self, Generated};
-use super::{Outcome, Status, load, output, page, print, print_diagnostics, regressions, verdicts};
+use super::reports::{self, RUN_PAGE, Report};
+use super::{Outcome, Status, load, page, print, print_diagnostics, regressions, verdicts};
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::Call;
 use crate::model::hypothesis::{Block, Oracle};
 use crate::page::Coverage;
 use crate::run::records::{self, Record};
-use crate::run::{self, Launch, Run, Spec, Verdict};
+use crate::run::{self, Group, Launch, Run, Spec, Verdict, interruption};
 use crate::suite::format::{Json, Suite};
 use crate::suite::read;
+use crate::verify::ProvedAssertions;
 
 /// The first reset of a process may take so long, unless a step may take longer.
 const START_TIMEOUT: Duration = Duration::from_secs(5);
@@ -34,12 +37,23 @@ struct Material {
     coverage: Option<Coverage>,
 }
 
+/// Writes what a run has found, wherever the user has asked for it.
+struct Reporter<'a> {
+    checker: &'a Checker,
+    arguments: &'a arguments::Run,
+    suite: &'a Suite,
+    spec: Option<Spec<'a>>,
+    falls_short: bool,
+    coverage: Cell<Option<Coverage>>,
+    start: Instant,
+}
+
 pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
     require_own_outputs(arguments)?;
     let Material { mut suite, modelled, falls_short, coverage } = material(checker, arguments)?;
     suite.head.oracle.timeout_ms =
         arguments.timeout.map_or(suite.head.oracle.timeout_ms, |time| time.as_millis() as u64);
-    let (command, _kept) = command(checker, arguments, &suite)?;
+    let (command, kept_file) = command(checker, arguments, &suite)?;
     let start_timeout = arguments
         .start_timeout
         .unwrap_or(START_TIMEOUT.max(Duration::from_millis(suite.head.oracle.timeout_ms)));
@@ -52,12 +66,11 @@ pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
     let Shard { place, count } = arguments.shard.unwrap_or(Shard { place: 1, count: 1 });
     let tests: Vec<_> = tests.skip(place - 1).step_by(count).collect();
     let options = arguments.limits.options(&arguments.settings);
-    let spec = modelled.as_ref().map(|each| Spec {
-        model: &checker.model,
-        sources: &checker.sources,
-        rules: &each.0,
-        options,
-    });
+    let (model, sources) = (&checker.model, &checker.sources);
+    let rules = modelled.as_ref().map(|each| &*each.0);
+    let proved = rules.map(|rules| ProvedAssertions::new(model, sources, rules, options));
+    let spec = rules.zip(proved.as_ref());
+    let spec = spec.map(|(rules, proved)| Spec { model, sources, rules, options, proved });
     let walk = arguments.walk.map(|steps| (steps as usize + count - place) / count);
     let bar = verdicts::Progress::new(walk, tests.len());
     let (launch, jobs) = (Launch { command, start_timeout }, arguments.jobs.into());
@@ -69,69 +82,85 @@ pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
         fails_fast: arguments.fail_fast,
         retries: arguments.retries.into(),
         progress: &|outcome| bar.advance(outcome),
+        ended: Default::default(),
     };
-    // A second Ctrl-C does not wait for anything. The drivers' groups end with this process.
-    _ = ctrlc::set_handler(|| {
-        if run::is_interrupted() {
-            std::process::exit(Status::Inconclusive as i32)
-        } else {
-            run::interrupt()
-        }
-    });
-    let start = Instant::now();
-    let (outcomes, walked) = match walk.zip(spec).filter(|walk| walk.0 > 0) {
-        Some((steps, spec)) => {
-            let walked = run.walk(spec, steps, options.seed ^ (place as u64 - 1) << 48);
-            let figures = json!({ "steps": steps, "subdomains": walked.subdomains.len(), "model_seconds": records::seconds(walked.model_time) });
-            (walked.outcomes, Some(figures))
-        }
-        None => (run.tests(&tests), None),
+    let (coverage, start) = (Cell::new(coverage), Instant::now());
+    let reporter =
+        Reporter { checker, arguments, suite: &suite, spec, falls_short, coverage, start };
+    let (walk, seed) =
+        (walk.zip(spec).filter(|walk| walk.0 > 0), options.seed ^ (place as u64 - 1) << 48);
+    let work = || match walk {
+        Some((steps, spec)) => run.walk(spec, steps, seed),
+        None => run.tests(&tests),
     };
+    // The shards of a walk take turns with the numbers, since CI merges their reports by name.
+    let take_outcomes = || match walk {
+        Some(_) => run.take_walks((place..).step_by(count)),
+        None => run.take_outcomes(&tests),
+    };
+    let report = |outcomes: &[run::Outcome], groups: &[Group]| {
+        bar.clear();
+        let figures = walk.map(|(steps, _)| {
+            let ended = run.ended();
+            let seconds = records::seconds(ended.model_time);
+            json!({ "steps": steps, "subdomains": ended.subdomains.len(), "model_seconds": seconds })
+        });
+        reporter.report(outcomes, groups, figures)
+    };
+    let kept_file = Cell::new(kept_file);
+    let give_up = |outcomes: &[run::Outcome]| {
+        drop(kept_file.take());
+        super::status_of(checker, report(outcomes, &run.groups(outcomes, false))) as i32
+    };
+    interruption::listen(Status::Inconclusive as i32);
+    interruption::unless_stuck(work, || give_up(&take_outcomes()));
+    let outcomes = take_outcomes();
     bar.shrinking();
-    let groups = run.groups(&outcomes, !arguments.no_shrink);
-    bar.clear();
-    let environment = environment(arguments, &suite);
-    let record = Record {
-        system: &suite.head.system,
-        environment,
-        outcomes: &outcomes,
-        groups: &groups,
-        time: start.elapsed(),
-        walk: walked,
-    };
-    // Each is tried, so that nothing is lost for another's fault.
-    let kept = [
-        arguments.json.iter().try_for_each(|path| output::replace(path, &record.json())),
-        arguments.junit.iter().try_for_each(|path| {
-            output::replace(path, &record.junit().map_err(Diagnostic::unplaced)?)
-        }),
-        arguments.html.as_ref().map_or(Ok(()), |path| {
-            output::replace(
-                path,
-                &crate::page::html(&suite, coverage, Some(&record), "A run of mbtgen"),
-            )
-        }),
-        print(|out| verdicts::report(out, &record, arguments, spec.is_some())),
-        arguments.save.iter().zip(spec).try_for_each(|(path, spec)| {
-            regressions::save(
-                path,
-                records::regressions(spec, &groups),
-                records::oracle_block(spec),
-                "regression",
-            )
-        }),
-    ];
-    kept.into_iter().collect::<Outcome<()>>()?;
-    let faults: Vec<_> =
-        groups.iter().filter_map(|group| group.problem.spec_fault.clone()).collect();
-    print_diagnostics(checker, &faults);
-    let is_whole = !falls_short && !run::is_interrupted() && !outcomes.is_empty();
-    Ok(match (record.count(Verdict::Fail), record.count(Verdict::Inconclusive)) {
-        _ if !faults.is_empty() => Status::Wrong,
-        (0, 0) if is_whole => Status::Well,
-        (0, _) => Status::Inconclusive,
-        _ => Status::Failed,
-    })
+    let shrink = || run.groups(&outcomes, !arguments.no_shrink);
+    report(&outcomes, &interruption::unless_stuck(shrink, || give_up(&outcomes)))
+}
+
+impl Reporter<'_> {
+    fn report(&self, outcomes: &[run::Outcome], groups: &[Group], walk: Option<Json>) -> Outcome {
+        let Self { checker, arguments, suite, spec, .. } = *self;
+        let record = Record {
+            system: &suite.head.system,
+            environment: environment(arguments, suite),
+            outcomes,
+            groups,
+            time: self.start.elapsed(),
+            unreached: suite.head.goals.iter().filter(|goal| &*goal.status == "unreached").count(),
+            walk,
+        };
+        // Each is tried, so that nothing is lost for another's fault.
+        let kept = [
+            arguments.json.iter().try_for_each(|path| Report::Run.write(path, &record.json())),
+            arguments.junit.iter().try_for_each(|path| {
+                Report::JUnit.write(path, &record.junit().map_err(Diagnostic::unplaced)?)
+            }),
+            arguments.html.iter().try_for_each(|path| {
+                let page = crate::page::html(suite, self.coverage.take(), Some(&record), RUN_PAGE);
+                Report::Page.write(path, &page)
+            }),
+            print(|out| verdicts::report(out, &record, arguments, spec.is_some())),
+            arguments.save.iter().zip(spec).try_for_each(|(path, spec)| {
+                let blocks = records::regressions(spec, groups);
+                regressions::save(checker, path, blocks, records::oracle_block(spec), "regression")
+            }),
+        ];
+        kept.into_iter().collect::<Outcome<()>>()?;
+        let faults: Vec<_> =
+            groups.iter().filter_map(|group| group.problem.spec_fault.clone()).collect();
+        print_diagnostics(checker, &faults);
+        let falls_short = self.falls_short || arguments.strict && record.unreached > 0;
+        let is_whole = !falls_short && !run::is_interrupted() && !outcomes.is_empty();
+        Ok(match (record.count(Verdict::Fail), record.count(Verdict::Inconclusive)) {
+            _ if !faults.is_empty() => Status::Wrong,
+            (0, 0) if is_whole => Status::Well,
+            (0, _) => Status::Inconclusive,
+            _ => Status::Failed,
+        })
+    }
 }
 
 fn material(checker: &mut Checker, arguments: &arguments::Run) -> Outcome<Material> {
@@ -145,6 +174,11 @@ fn material(checker: &mut Checker, arguments: &arguments::Run) -> Outcome<Materi
             load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
         let (rules, options) =
             (blocks[0].oracle.clone(), arguments.limits.options(&arguments.settings));
+        if arguments.walk.is_some() && !blocks[0].is_default {
+            let message = "a walk ignores `tests` blocks, and may call any operation";
+            let help = "it uses only the `oracle` block; without `--walk`, the blocks are run";
+            print_diagnostics(checker, &[Diagnostic::warning(blocks[0].span, message).help(help)]);
+        }
         let blocks: &[Block] = if arguments.walk.is_some() { &[] } else { &blocks };
         let selection = generate::select(checker, blocks, options)?;
         let (falls_short, calls) = (
@@ -190,7 +224,9 @@ fn material(checker: &mut Checker, arguments: &arguments::Run) -> Outcome<Materi
             "the suite leaves {} undecided, and so untested",
             counted(suite.head.undecided.len(), "sub-domain")
         );
-        print_diagnostics(checker, &[Diagnostic::unplaced(message).into_warning()]);
+        let first =
+            run::words::printable(&format!("the first is: {}", suite.head.undecided[0].what));
+        print_diagnostics(checker, &[Diagnostic::unplaced(message).note(first).into_warning()]);
     }
     Ok(Material { suite, modelled, falls_short, coverage })
 }
@@ -235,10 +271,12 @@ fn command(
 fn require_own_outputs(arguments: &arguments::Run) -> Outcome<()> {
     let driver = Some(arguments.driver.clone().into());
     let inputs = [&arguments.spec, &arguments.hyp, &arguments.suite, &arguments.save, &driver];
-    output::require_own_reports(
-        inputs.into_iter().flatten(),
-        [&arguments.json, &arguments.junit, &arguments.html].into_iter().flatten(),
-    )?;
+    let reports = [
+        (Report::Run, &arguments.json),
+        (Report::JUnit, &arguments.junit),
+        (Report::Page, &arguments.html),
+    ];
+    reports::require_own_files(inputs.into_iter().flatten(), &reports)?;
     arguments.save.iter().try_for_each(|path| regressions::require_hypotheses(path))
 }
 

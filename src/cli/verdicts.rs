@@ -7,7 +7,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::Run;
-use crate::diagnostic::{counted, grouped};
+use crate::diagnostic::{counted, grouped, listed};
 use crate::run::records::Record;
 use crate::run::{self, Group, Outcome, Verdict};
 
@@ -103,6 +103,16 @@ pub fn report(
         strayed
             .take(SHOWN_TESTS)
             .try_for_each(|outcome| writeln!(out, "  {}", outcome.name.escape_debug()))?;
+    }
+    let never = run::never_accepted(record.outcomes);
+    if !never.is_empty() && failed == 0 {
+        let names = Vec::from_iter(never.iter().map(|name| format!("`{}`", name.escape_debug())));
+        writeln!(out, "the system never accepted {}", listed(&names, "or"))?;
+    }
+    if record.unreached > 0 {
+        let hint = if arguments.strict { "" } else { ", and `--strict` exits 3 for that" };
+        let goals = counted(record.unreached, "goal");
+        writeln!(out, "the suite leaves {goals} unreached: `mbtgen explain` says why{hint}")?;
     }
     match (failed, has_spec, &arguments.save) {
         _ if run::is_interrupted() => {

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use serde_json::json;
 
 use super::arguments::Verify;
-use super::{Outcome, Status, charts, load, output, print, print_diagnostics, regressions};
+use super::reports::{self, Report};
+use super::{Outcome, Status, charts, load, print, print_diagnostics, regressions};
 use crate::analysis;
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, counted};
@@ -26,7 +27,10 @@ const SHOWN_STEPS: usize = 40;
 
 pub fn run(checker: &mut Checker, arguments: &Verify) -> Outcome {
     let inputs = [Some(&arguments.spec), arguments.save.as_ref()];
-    output::require_own_reports(inputs.into_iter().flatten(), &arguments.json)?;
+    reports::require_own_files(
+        inputs.into_iter().flatten(),
+        &[(Report::Verdicts, &arguments.json)],
+    )?;
     arguments.save.iter().try_for_each(|path| regressions::require_hypotheses(path))?;
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     load::finish(checker)?;
@@ -54,7 +58,7 @@ pub fn run(checker: &mut Checker, arguments: &Verify) -> Outcome {
         arguments
             .json
             .iter()
-            .try_for_each(|path| output::replace(path, &record(checker, &decisions))),
+            .try_for_each(|path| Report::Verdicts.write(path, &record(checker, &decisions))),
         print(|out| {
             survey
                 .iter()
@@ -63,7 +67,7 @@ pub fn run(checker: &mut Checker, arguments: &Verify) -> Outcome {
             report(out, model, &decisions)
         }),
         arguments.save.iter().try_for_each(|path| {
-            regressions::save(path, witnesses.clone().collect(), None, "test")
+            regressions::save(checker, path, witnesses.clone().collect(), None, "test")
         }),
     ];
     kept.into_iter().collect::<Outcome<()>>()?;

@@ -30,13 +30,6 @@ pub enum Binding {
     Atom,
 }
 
-/// One of the answers that a step allows.
-pub struct Allowed<'a> {
-    pub condition: Option<&'a Expr>,
-    pub expect: &'a Answer,
-    pub any_order: &'a [[usize; 2]],
-}
-
 impl Code {
     pub fn atom(text: String) -> Self {
         Self { text, binding: Binding::Atom }
@@ -107,20 +100,7 @@ pub fn hole(value: &Json) -> Option<Expr> {
     Expr::in_hole(value)?.ok()
 }
 
-/// The step's own comes first.
-pub fn allowed(step: &Step) -> impl Iterator<Item = Allowed<'_>> {
-    let condition = step.open.as_ref().and_then(|open| open.condition.as_ref());
-    let others = step.open.iter().flat_map(|open| &open.or).map(|other| Allowed {
-        condition: other.condition.as_ref(),
-        expect: &other.expect,
-        any_order: &other.any_order,
-    });
-    [Allowed { condition, expect: &step.expect, any_order: &step.any_order }]
-        .into_iter()
-        .chain(others)
-}
-
-pub fn distinct_steps(suite: &Suite) -> impl Iterator<Item = &Step> {
+fn distinct_steps(suite: &Suite) -> impl Iterator<Item = &Step> {
     let mut seen = FxHashSet::default();
     let steps = suite.tests.iter().flat_map(|test| &test.steps);
     steps.filter(move |step| seen.insert(Arc::as_ptr(step))).map(|step| &**step)
@@ -135,12 +115,13 @@ pub fn patterns(suite: &Suite) -> BTreeSet<Name> {
     let mut found = BTreeSet::new();
     for step in distinct_steps(suite) {
         let Some(open) = &step.open else { continue };
-        let definitions = open.before.iter().chain(&open.after).map(|each| &each.value);
-        let conditions = allowed(step).filter_map(|answer| answer.condition);
+        let definitions = open.before.iter().chain(&open.after).chain(&open.watch);
+        let definitions = definitions.map(|each| &each.value);
+        let conditions = step.allowed().filter_map(|answer| answer.condition).chain(&open.within);
         let mut expressions: Vec<_> =
             definitions.chain(&open.needs).chain(conditions).cloned().collect();
         let mut values: Vec<_> = step.args.values().collect();
-        for answer in allowed(step) {
+        for answer in step.allowed() {
             if let Answer::Accepted { messages, result } = answer.expect {
                 values.extend(messages.iter().flat_map(|sent| sent.args.values()).chain(result));
             }

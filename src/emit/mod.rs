@@ -1,6 +1,7 @@
 //! Renders a suite through templates. This is the only user of `tera`.
 
 mod code;
+mod companions;
 mod pattern;
 mod python;
 mod rust;
@@ -12,10 +13,12 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use serde_json::json;
 use tera::{Context, Kwargs, State, Tera, TeraResult, Value};
 
-use crate::diagnostic::{Diagnostic, listed};
+use crate::diagnostic::{Diagnostic, counted, listed};
 use crate::suite::format::{Step, Suite, Test};
+pub use rust::comment;
 
 /// A Python module that is emitted as it is. The linters of a user's project should pass it by.
 macro_rules! copied {
@@ -27,6 +30,9 @@ macro_rules! copied {
         )
     };
 }
+
+/// pytest adds its own and Python's versions to this part of a name, which may have 255 bytes in all.
+const MODULE_BYTES: usize = 200;
 
 const BUILT_IN: [(&str, &str); 14] = [
     ("suite.json.tera", include_str!("../../templates/suite.json.tera")),
@@ -74,6 +80,7 @@ pub struct Templates {
 /// The artifacts of one suite, ready to be rendered.
 pub struct Rendering<'a> {
     pub artifacts: Vec<Artifact>,
+    pub warnings: Vec<Diagnostic>,
     templates: &'a Templates,
     context: Context,
 }
@@ -117,14 +124,15 @@ impl Templates {
                 is_skeleton,
             })
         };
-        let mut shared = Shared::default();
+        let (mut shared, mut warnings) = (Shared::default(), Vec::new());
         let stored = with_tests(&suite.head, &suite.tests, |test| {
             let steps = test.steps.iter().map(|step| shared.value(step, || &**step));
             extended(test, [("steps", steps.collect::<Vec<_>>().into())])
         });
         context.insert_value("suite", stored);
         if formats.contains(&Format::Rust) {
-            let bindings = rust::Bindings::new(suite, stem);
+            let stem = rust::crate_name(stem, &suite.head.system);
+            let bindings = rust::Bindings::new(suite, &stem);
             let files = &bindings.interface.files;
             add(format!("{stem}.rs"), "tests.rs.tera", false);
             add(files.interface.clone(), "interface.rs.tera", false);
@@ -135,24 +143,25 @@ impl Templates {
             add(format!("{stem}/serve.rs"), "serve.rs.tera", false);
             add(format!("{stem}/protocol.rs"), "protocol.rs.tera", false);
             add(files.driver.clone(), "driver.rs.tera", true);
-            context.insert_value("rust", rust_value(&bindings, &suite.tests));
+            context.insert_value("rust", rust_value(&bindings, suite, &mut warnings));
         }
         if formats.contains(&Format::Pytest) {
             let bindings = python::Bindings::new(suite);
             // Python would take what is before a dot for a package.
-            add(format!("test_{}.py", stem.replace('.', "_")), "tests.py.tera", false);
+            let stem = stem[..stem.floor_char_boundary(MODULE_BYTES)].replace('.', "_");
+            add(format!("test_{stem}.py"), "tests.py.tera", false);
             add("mbtgen_driver.py".to_owned(), "mbtgen_driver.py.tera", false);
             add("mbtgen_pytest.py".to_owned(), "mbtgen_pytest.py.tera", false);
             if bindings.has_open_steps {
                 add("mbtgen_open.py".to_owned(), "mbtgen_open.py.tera", false);
             }
             add(format!("{}.py", bindings.driver.module), "driver.py.tera", true);
-            context.insert_value("python", python_value(&bindings, &suite.tests));
+            context.insert_value("python", python_value(&bindings, suite));
         }
         if formats.contains(&Format::Json) {
             add(format!("{stem}.json"), "suite.json.tera", false);
         }
-        Rendering { artifacts, templates: self, context }
+        Rendering { artifacts, warnings, templates: self, context }
     }
 }
 
@@ -173,26 +182,87 @@ impl Shared {
     }
 }
 
-fn rust_value(bindings: &rust::Bindings, tests: &[Test]) -> Value {
+fn rust_value(bindings: &rust::Bindings, suite: &Suite, warnings: &mut Vec<Diagnostic>) -> Value {
+    let (mut tests, mut gaps, mut too_large) = (Vec::new(), Vec::new(), Vec::new());
+    for test in &suite.tests {
+        let mut test = test.clone();
+        if let Some(place) = test.steps.iter().position(|step| !bindings.can_carry(step)) {
+            let operation = test.steps[place].op.clone();
+            gaps.push(format!(
+                "the steps from a `{operation}` with an Integer that does not fit an i64"
+            ));
+            too_large.push(operation);
+            test.steps.truncate(place);
+        }
+        gaps.extend(test.gaps());
+        tests.extend((!test.steps.is_empty()).then_some(test));
+    }
+    if let Some(operation) = too_large.first() {
+        let tests = counted(too_large.len(), "Rust test");
+        let message =
+            format!("an Integer of `{operation}` does not fit an i64, which cuts {tests} short");
+        let help =
+            "declare a range that holds it, and the trait gets an `i128` or a `BigInteger` there";
+        warnings.push(Diagnostic::unplaced(message).help(help).into_warning());
+    }
     let mut shared = Shared::default();
-    with_tests(&bindings.interface, tests, |test| {
+    let rust = with_tests(&bindings.interface, &tests, |test| {
         let mut scope = rust::Scope::default();
         // The code of an open step depends on the steps before it.
         let steps = test.steps.iter().map(|step| match step.open {
             Some(_) => Value::from_serializable(&bindings.step(step, &mut scope)),
             None => shared.value(step, || bindings.step(step, &mut scope)),
         });
-        let is_open = test.steps.iter().any(|step| step.open.is_some());
-        extended(test, [("steps", steps.collect::<Vec<_>>().into()), ("is_open", is_open.into())])
-    })
+        extended(
+            test,
+            [("steps", steps.collect::<Vec<_>>().into()), ("is_open", is_open(test).into())],
+        )
+    });
+    let mut names = companions::free_names(&tests);
+    let acceptances = companions::acceptances(&tests, &mut names).into_iter().map(|own| {
+        json!({ "name": own.name, "operation": bindings.method_name(own.operation), "tests": own.tests })
+    });
+    let acceptances = Vec::from_iter(acceptances);
+    with_companions(
+        rust,
+        &acceptances,
+        &companions::shortfalls(&suite.head, gaps.into_iter(), &mut names),
+    )
 }
 
-fn python_value(bindings: &python::Bindings, tests: &[Test]) -> Value {
+fn python_value(bindings: &python::Bindings, suite: &Suite) -> Value {
     let mut shared = Shared::default();
-    with_tests(bindings, tests, |test| {
+    let python = with_tests(bindings, &suite.tests, |test| {
         let steps = test.steps.iter().map(|step| shared.value(step, || bindings.step(step)));
-        extended(test, [("steps", steps.collect::<Vec<_>>().into())])
-    })
+        let (steps, gaps) = (Vec::from_iter(steps), Value::from_serializable(&test.gaps()));
+        extended(test, [("steps", steps.into()), ("is_open", is_open(test).into()), ("gaps", gaps)])
+    });
+    let mut names = companions::free_names(&suite.tests);
+    let acceptances = companions::acceptances(&suite.tests, &mut names).into_iter();
+    let acceptances = acceptances
+        .map(|own| json!({ "name": own.name, "operation": own.operation, "tests": own.tests }));
+    let acceptances = Vec::from_iter(acceptances);
+    // A test with a gap of its own ends as skipped.
+    with_companions(
+        python,
+        &acceptances,
+        &companions::shortfalls(&suite.head, std::iter::empty(), &mut names),
+    )
+}
+
+fn is_open(test: &Test) -> bool {
+    test.steps.iter().any(|step| step.open.is_some())
+}
+
+fn with_companions(
+    tests: Value,
+    acceptances: &impl Serialize,
+    shortfalls: &impl Serialize,
+) -> Value {
+    let mut map = tests.into_map().unwrap_or_default();
+    map.insert("acceptances".into(), Value::from_serializable(acceptances));
+    map.insert("shortfalls".into(), Value::from_serializable(shortfalls));
+    map.into()
 }
 
 fn with_tests(head: &impl Serialize, tests: &[Test], convert: impl FnMut(&Test) -> Value) -> Value {

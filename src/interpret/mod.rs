@@ -7,15 +7,14 @@ mod post;
 pub mod primitive;
 mod watch;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::hypothesis::Oracle;
 use crate::model::{
-    Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, Milestone, Model, ObjectId,
-    OperationId, Post, Slot, State, Trace, Value,
+    Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, MessageOrder, Milestone,
+    Model, ObjectId, OperationId, Post, Slot, State, Trace, Value,
 };
 use crate::source::Span;
 use watch::Mode;
@@ -45,7 +44,7 @@ pub struct Step {
     pub milestones: Vec<Milestone>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Round {
     /// The time that passes before anything else happens in it.
     pub passed: dashu_int::IBig,
@@ -64,8 +63,7 @@ pub enum Response {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Output {
     pub messages: Vec<Sent>,
-    /// The runs of messages within which any order is right.
-    pub any_order: Vec<Range<usize>>,
+    pub order: MessageOrder,
     pub result: Option<Value>,
     /// The part of the post that best accounts for this output.
     pub source: Option<Span>,
@@ -162,12 +160,9 @@ impl Output {
     pub fn observable(&self, rules: &Oracle) -> Self {
         let is_seen = |sent: &&Sent| !rules.ignored.contains(&sent.message);
         let place = |end: usize| self.messages[..end].iter().filter(is_seen).count();
-        let any_order = rules.runs(
-            self.any_order.iter().map(|run| place(run.start)..place(run.end)),
-            place(self.messages.len()),
-        );
+        let order = rules.order(self.order.moved(place), place(self.messages.len()));
         let messages = self.messages.iter().filter(is_seen).cloned().collect();
-        Self { messages, any_order, result: self.result.clone(), source: self.source }
+        Self { messages, order, result: self.result.clone(), source: self.source }
     }
 }
 

@@ -24,6 +24,11 @@ impl Machine<'_, '_> {
                 self.run(post)?;
                 self.piece_start = outer;
             }
+            Post::InOrder(post) => {
+                let first = self.output.messages.len();
+                self.run(post)?;
+                self.output.order.keep(first..self.output.messages.len());
+            }
             Post::Repeat(repeat) => self.repeat(repeat)?,
             Post::Mark(milestone, _) => {
                 self.milestones.iter_mut().for_each(|all| all.push(*milestone))
@@ -121,10 +126,8 @@ impl Machine<'_, '_> {
                 machine.run(body)
             })
         })?;
-        let sent = first..self.output.messages.len();
-        if !source.kind.is_ordered() && source.items.len() > 1 && sent.len() > 1 {
-            self.output.any_order.retain(|inner| inner.start < first);
-            self.output.any_order.push(sent);
+        if !source.kind.is_ordered() && source.items.len() > 1 {
+            self.output.order.free(first..self.output.messages.len());
         }
         Ok(())
     }

@@ -211,6 +211,8 @@ pub enum Post {
     },
     /// In it, the state before is the one that it starts in.
     Piece(Box<Post>),
+    /// Its messages keep their order, even where a loop around it leaves the order of its own free.
+    InOrder(Box<Post>),
     Repeat(Box<Repeat>),
     /// It does nothing, and shows where a statechart's machine, which is this object, has come to.
     Mark(Milestone, Expr),
@@ -410,9 +412,10 @@ impl Post {
                 then.walk(visit);
                 otherwise.walk(visit);
             }
-            Self::ForAll { body, .. } | Self::Statement(_, body) | Self::Piece(body) => {
-                body.walk(visit)
-            }
+            Self::ForAll { body, .. }
+            | Self::Statement(_, body)
+            | Self::Piece(body)
+            | Self::InOrder(body) => body.walk(visit),
             Self::Repeat(repeat) => repeat.body.walk(visit),
             _ => {}
         }
@@ -426,7 +429,9 @@ impl Post {
         match self {
             Self::Return(_) => true,
             Self::Sequence(posts) => posts.iter().any(Self::always_returns),
-            Self::Statement(_, inner) | Self::Piece(inner) => inner.always_returns(),
+            Self::Statement(_, inner) | Self::Piece(inner) | Self::InOrder(inner) => {
+                inner.always_returns()
+            }
             Self::If(_, then, otherwise) => then.always_returns() && otherwise.always_returns(),
             _ => false,
         }
@@ -439,6 +444,7 @@ impl Post {
             | Self::Statement(..)
             | Self::Create(..)
             | Self::Piece(_)
+            | Self::InOrder(_)
             | Self::Mark(..)
             | Self::Overlap(..)
             | Self::Measure(_) => Vec::new(),

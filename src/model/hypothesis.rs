@@ -1,10 +1,11 @@
 //! Hypotheses, checked against a model.
 
 use std::hash::{Hash, Hasher};
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Decomposition, Domain, Expr, MessageId, Model, Name, OperationId, Value};
+use super::{
+    Decomposition, Domain, Expr, MessageId, MessageOrder, Model, Name, OperationId, Value,
+};
 use crate::source::Span;
 
 /// One `tests` block. Neighbours of one name are the parts of one set of tests.
@@ -30,6 +31,8 @@ pub struct Block {
     pub extra_states: usize,
     pub oracle: Arc<Oracle>,
     pub is_prolog: bool,
+    /// No hypothesis of the user's stands behind it, so it has to accept each operation.
+    pub is_default: bool,
 }
 
 /// How answers are compared. All the blocks of a file share it.
@@ -43,14 +46,9 @@ pub struct Oracle {
 }
 
 impl Oracle {
-    /// Of so many messages, those that may come in any order, given the runs that the model leaves free.
-    pub fn runs(
-        &self,
-        free: impl Iterator<Item = Range<usize>>,
-        count: usize,
-    ) -> Vec<Range<usize>> {
-        let all = free.filter(|_| self.keeps_order).chain((!self.keeps_order).then_some(0..count));
-        all.filter(|run| run.len() > 1).collect()
+    /// The orders that count as right for so many messages, given those that the model allows.
+    pub fn order(&self, of_model: MessageOrder, count: usize) -> MessageOrder {
+        if self.keeps_order { of_model } else { MessageOrder::any(count) }
     }
 }
 
@@ -229,6 +227,7 @@ impl Block {
             extra_states: 0,
             oracle: Arc::default(),
             is_prolog: false,
+            is_default: false,
         }
     }
 
@@ -257,6 +256,7 @@ impl Block {
             span,
             pattern: Pattern::repeat(Self::any(model.operation_ids(), model), 0, None),
             select_invalid: true,
+            is_default: true,
             cover: vec![
                 GoalKind::Conditions,
                 GoalKind::Boundaries,

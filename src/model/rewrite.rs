@@ -69,6 +69,7 @@ impl Post {
             | Self::Mark(..)
             | Self::Overlap(..)
             | Self::Measure(_) => self.clone(),
+            Self::InOrder(post) => Self::InOrder(rewriter.post(post).into()),
             Self::Piece(post) => Self::Piece(rewriter.post(post).into()),
             Self::Repeat(repeat) => Self::Repeat(Box::new(Repeat {
                 body: rewriter.post(&repeat.body),

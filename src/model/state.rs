@@ -87,6 +87,17 @@ impl State {
         self.object(id).is_some_and(|object| object.alive)
     }
 
+    /// Unlike `==`, this heeds the order of a Set, which iterators can see.
+    pub fn is_identical(&self, other: &Self) -> bool {
+        self.unshared(other).into_iter().all(|id| match (self.object(id), other.object(id)) {
+            (Some(a), Some(b)) => {
+                (a.class, a.alive) == (b.class, b.alive)
+                    && a.fields.iter().zip(&b.fields).all(|(a, b)| a.is_identical(b))
+            }
+            _ => false,
+        })
+    }
+
     pub fn instances(&self, model: &Model, class: ClassId) -> impl Iterator<Item = ObjectId> {
         self.objects()
             .filter(move |(_, object)| object.alive && model.is_kind_of(object.class, class))

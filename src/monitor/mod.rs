@@ -355,22 +355,24 @@ impl<'m> Monitor<'m> {
                         ));
                     }
                     Judgement::Unknown(why) => (Verdict::Unknown, why.to_owned(), Some(seen)),
-                    Judgement::Wrong(step) => {
-                        let [due, got] =
-                            [&step.response, &seen].map(|own| describe_response(model, &call, own));
+                    Judgement::Wrong(example) => {
                         let what = if is_wait {
                             format!("the wait until {}", duration(self.now))
                         } else {
                             describe_call(model, &call)
                         };
-                        let such = if model.has_picks() {
-                            ", or what else it lets the system pick"
-                        } else {
-                            ""
+                        let got = describe_response(model, &call, &seen);
+                        let due = example.map(|own| describe_response(model, &call, &own.response));
+                        let instead = match due {
+                            None => "which no pick of the system explains".to_owned(),
+                            Some(due) if model.has_picks() => format!(
+                                "and the model has it{due}, or what else it lets the system pick"
+                            ),
+                            Some(due) => format!("and the model has it{due}"),
                         };
                         (
                             Verdict::Fails,
-                            format!("the trace has {what}{got}, and the model has it{due}{such}"),
+                            format!("the trace has {what}{got}, {instead}"),
                             Some(seen),
                         )
                     }

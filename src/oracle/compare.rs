@@ -5,7 +5,7 @@ use petgraph::graph::UnGraph;
 
 use crate::interpret::Response;
 use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{Model, OperationId};
+use crate::model::{MessageOrder, Model, OperationId};
 use crate::suite::format::{Answer, Json, Message, Signatures, Type};
 use crate::suite::{self, json};
 
@@ -29,20 +29,19 @@ pub fn agree(
         return true;
     }
     let output = output.observable(rules);
-    let runs: Vec<_> = output.any_order.iter().map(|run| [run.start, run.end]).collect();
+    let order = output.order.clone();
     let answers =
         [&Response::Accepted(output), seen].map(|each| suite::answer(model, &model[id], each));
     let comparer = Comparer { signatures: &suite::signatures(model), tolerance: rules.tolerance };
-    matches!(&answers, [Ok(expected), Ok(seen)] if comparer.answers(&model[id].name, expected, &runs, seen))
+    matches!(&answers, [Ok(expected), Ok(seen)] if comparer.answers(&model[id].name, expected, &order, seen))
 }
 
 impl Comparer<'_> {
-    /// The messages within each of the runs may come in any order.
     pub fn answers(
         &self,
         operation: &str,
         expected: &Answer,
-        runs: &[[usize; 2]],
+        order: &MessageOrder,
         seen: &Answer,
     ) -> bool {
         let (
@@ -54,7 +53,8 @@ impl Comparer<'_> {
         };
         let [result, given] = [result, given].map(|each| each.as_ref().unwrap_or(&Json::Null));
         let ty = self.signatures.operations.get(operation).and_then(|each| each.result.as_ref());
-        let is_free = |at: usize| runs.iter().any(|run| (run[0]..run[1]).contains(&at));
+        let is_free = |at: usize| order.run_of(at).len() > 1;
+        let fits = |wanted| sent.iter().map(|seen| self.messages(wanted, seen)).collect();
         let is_complete = |&[start, end]: &[usize; 2]| {
             let both = messages.get(start..end).zip(sent.get(start..end));
             both.is_some_and(|(a, b)| pair_off(a, b, |a, b| self.messages(a, b)))
@@ -62,7 +62,8 @@ impl Comparer<'_> {
         ty.is_none_or(|ty| self.values(ty, result, given))
             && messages.len() == sent.len()
             && (0..sent.len()).all(|at| is_free(at) || self.messages(&messages[at], &sent[at]))
-            && runs.iter().all(is_complete)
+            && order.runs.iter().all(is_complete)
+            && (order.cuts.is_empty() || order.arranges(&Vec::from_iter(messages.iter().map(fits))))
     }
 
     fn messages(&self, expected: &Message, seen: &Message) -> bool {

@@ -1,17 +1,18 @@
 //! The condition for an open output to be the one that was seen.
 
-use std::ops::Range;
-
 use dashu_ratio::RBig;
+use indexmap::IndexMap;
 
 use crate::interpret::{self, Sent};
 use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{Domain, Model, Operation, Value};
+use crate::model::{Domain, MessageOrder, Model, Operation, Value};
 use crate::symbolic::{Algebra, Output, Shape, Symbolic};
 use crate::term::{Term, Terms};
 
 /// Writing a Real as binary64 changes it by less than this part.
 const ROUNDING: f64 = 1e-15;
+/// So many sets of messages are followed as the ones that came first.
+const MOST_BEGINNINGS: usize = 10_000;
 
 struct Matcher<'t> {
     terms: &'t Terms,
@@ -19,7 +20,8 @@ struct Matcher<'t> {
     tolerance: f64,
 }
 
-/// The ignored messages are missing from `seen` already.
+/// What is in doubt matches anything. The ignored messages are missing from `seen` already.
+/// There is no condition if the messages can be paired off in too many ways.
 pub fn outputs(
     model: &Model,
     rules: &Rules,
@@ -27,36 +29,39 @@ pub fn outputs(
     operation: &Operation,
     open: &Output,
     seen: &interpret::Output,
-) -> Term {
+) -> Option<Term> {
     let matcher = Matcher { terms, algebra: Algebra::new(terms), tolerance: rules.tolerance };
     let guards = open
         .messages
         .iter()
         .map(|sent| if rules.ignored.contains(&sent.message) { Term::FALSE } else { sent.guard });
     let guards: Vec<_> = guards.collect();
-    let runs = &rules.runs(open.any_order.iter().cloned(), guards.len());
+    let order = rules.order(open.order.clone(), guards.len());
     let fits = |index: usize, seen: &Sent| {
         let sent = &open.messages[index];
-        if sent.message != seen.message {
+        if sent.message != seen.message || sent.receiver.is_some() != seen.receiver.is_some() {
             return Term::FALSE;
         }
-        let receiver = match (&sent.receiver, seen.receiver) {
-            (Some(open), Some(id)) => matcher.value(open, &Value::Object(id), &Domain::Unknown),
-            (open, seen) => Term::of(open.is_none() && seen.is_none()),
-        };
+        let receiver = sent.receiver.iter().zip(seen.receiver);
+        let receiver =
+            receiver.map(|(open, id)| matcher.value(open, &Value::Object(id), &Domain::Unknown));
         let places =
             sent.arguments.iter().zip(&seen.arguments).zip(&model[sent.message].parameters);
         let arguments =
             places.map(|((open, seen), place)| matcher.value(open, seen, &place.domain));
-        terms.all(arguments.chain([receiver]))
+        let parts = arguments.chain(receiver).zip(&sent.doubts);
+        terms.all(parts.map(|(is_alike, doubt)| terms.or(is_alike, *doubt)))
     };
     let count = terms
         .equal(matcher.algebra.count(guards.iter().copied()), terms.integer(seen.messages.len()));
-    let result = operation.result.as_ref().zip(seen.result.as_ref());
-    let result = result.map(|(domain, seen)| matcher.value(&open.result, seen, domain));
-    terms.all(
-        [count, matcher.pairs_off(&guards, runs, &seen.messages, fits)].into_iter().chain(result),
-    )
+    let are_paired = match order.cuts.is_empty() {
+        true => matcher.pairs_off(&guards, &order, &seen.messages, fits),
+        false => matcher.arranges(&guards, &order, &seen.messages, fits)?,
+    };
+    let result = operation.result.as_ref().zip(seen.result.as_ref()).map(|(domain, seen)| {
+        terms.or(matcher.value(&open.result, seen, domain), open.result_doubt)
+    });
+    Some(terms.or(terms.all([count, are_paired].into_iter().chain(result)), open.form_doubt))
 }
 
 /// By how much a Real may be off.
@@ -86,13 +91,13 @@ impl Matcher<'_> {
             }
             (Shape::List(list), Domain::Collection(kind, element)) => {
                 let guards: Vec<_> = list.items.iter().map(|item| item.0).collect();
-                let runs = Vec::from_iter((!kind.is_ordered()).then_some(0..guards.len()));
+                let order = MessageOrder::any(if kind.is_ordered() { 0 } else { guards.len() });
                 let fits =
                     |index: usize, seen: &Value| self.value(&list.items[index].1, seen, element);
                 let size = terms.equal(self.algebra.size(list), terms.integer(seen.items().len()));
                 terms.and(
                     size,
-                    terms.or(list.goes_on, self.pairs_off(&guards, &runs, seen.items(), fits)),
+                    terms.or(list.goes_on, self.pairs_off(&guards, &order, seen.items(), fits)),
                 )
             }
             _ => Algebra::new(terms).equal(open, &Symbolic::Known(seen.clone())),
@@ -105,15 +110,14 @@ impl Matcher<'_> {
     fn pairs_off<T: PartialEq>(
         &self,
         guards: &[Term],
-        runs: &[Range<usize>],
+        order: &MessageOrder,
         seen: &[T],
         fits: impl Fn(usize, &T) -> Term,
     ) -> Term {
         let (terms, algebra) = (self.terms, &self.algebra);
         let (mut conditions, mut next, mut start) = (Vec::new(), 0, terms.integer(0));
         while next < guards.len() {
-            let run =
-                runs.iter().find(|run| run.contains(&next)).cloned().unwrap_or(next..next + 1);
+            let run = order.run_of(next);
             let end = terms.add(start, algebra.count(guards[run.clone()].iter().copied()));
             let is_inside = |place: usize| {
                 let place = terms.integer(place);
@@ -137,5 +141,38 @@ impl Matcher<'_> {
             (next, start) = (run.end, end);
         }
         terms.all(conditions)
+    }
+
+    /// The same for an order with cuts. Place by place, it keeps each set of messages that may have
+    /// come so far, with the condition for that.
+    fn arranges(
+        &self,
+        guards: &[Term],
+        order: &MessageOrder,
+        seen: &[Sent],
+        fits: impl Fn(usize, &Sent) -> Term,
+    ) -> Option<Term> {
+        let terms = self.terms;
+        let mut beginnings = IndexMap::from([(vec![false; guards.len()], Term::TRUE)]);
+        for sent in seen {
+            for (taken, so_far) in std::mem::take(&mut beginnings) {
+                for index in (0..guards.len()).filter(|index| !taken[*index]) {
+                    let passed =
+                        (0..index).filter(|own| !taken[*own] && order.must_precede(*own, index));
+                    let is_due = terms.not(terms.any(passed.map(|own| guards[own])));
+                    let is_next = terms.all([so_far, guards[index], is_due, fits(index, sent)]);
+                    if is_next != Term::FALSE {
+                        let mut longer = taken.clone();
+                        longer[index] = true;
+                        let known = beginnings.entry(longer).or_insert(Term::FALSE);
+                        *known = terms.or(*known, is_next);
+                    }
+                }
+            }
+            if beginnings.len() > MOST_BEGINNINGS {
+                return None;
+            }
+        }
+        Some(terms.any(beginnings.into_values()))
     }
 }

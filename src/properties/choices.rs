@@ -79,7 +79,7 @@ pub fn compare(seed: u64, random_spec: fn(&mut Rng) -> String) -> usize {
     );
     let rules = Rules { keeps_order: seed % 3 != 2, ignored, ..Rules::default() };
     let (plan, terms) = (random_plan(&model, &mut rng), Terms::default());
-    let opened = Opener::new(&model, &rules, &terms, OPTIONS.solving()).open(&plan, None);
+    let opened = Opener::new(&model, &rules, &terms, OPTIONS.solving()).open(&plan, None, &[]);
     let steps = suite::stored_steps(&model, &sources, &rules, (&plan, &opened)).unwrap();
     let case = format!("seed {seed}: {spec}\n{}", serde_json::json!(steps));
     (0..RUNS).filter(|run| fails(&model, &rules, &steps, (&mut rng, run % 3 != 0), &case)).count()
@@ -96,6 +96,8 @@ fn fails(
     let (signatures, terms) = (suite::signatures(model), Terms::default());
     let (mut script, mut oracle) =
         (Script::new(&signatures), Oracle::new(model, rules, &terms, OPTIONS.solving()));
+    // The solver judges from the start, takes over from candidates, or is seldom needed.
+    oracle.most_tries = *rng.choice(&[0, 12, oracle.most_tries]).unwrap();
     let (mut states, mut is_exact, mut history) = (vec![model.initial.clone()], true, Vec::new());
     for step in steps {
         is_exact &= step.open.as_ref().is_none_or(|open| !open.loose && !open.partial);
@@ -115,11 +117,9 @@ fn fails(
         let mut seen = outcomes[rng.usize(..outcomes.len())].1.response.clone();
         if let Response::Accepted(output) = &mut seen {
             *output = output.observable(rules);
-            output
-                .any_order
-                .clone()
-                .into_iter()
-                .for_each(|run| rng.shuffle(&mut output.messages[run]));
+            for [start, end] in output.order.runs.clone() {
+                rng.shuffle(&mut output.messages[start..end]);
+            }
         }
         if may_lie && rng.u8(..4) == 0 {
             seen = altered(seen, rng);

@@ -1,7 +1,9 @@
 //! Runs tests on a system, through a driver, and gives each its verdict.
 
+mod acceptance;
 pub mod answer;
 mod driver;
+pub mod interruption;
 #[cfg(unix)]
 mod process;
 #[cfg(not(unix))]
@@ -14,29 +16,32 @@ mod test;
 mod walk;
 pub mod words;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::diagnostic::Diagnostic;
 use crate::interpret::Call;
 use crate::limits;
-use crate::model::Model;
 use crate::model::hypothesis::Oracle as Rules;
+use crate::model::{Model, Name, OperationId, Trace};
 use crate::select::Options;
 use crate::source::Sources;
 use crate::suite::format::{self, Head};
+use crate::verify::ProvedAssertions;
+pub use acceptance::never_accepted;
 pub use driver::Launch;
+pub use interruption::is_interrupted;
 use test::Bench;
 pub use walk::request;
 
 /// So many causes are shrunk, those of the most tests first.
 const SHRUNK_CAUSES: usize = 10;
-
-/// Set on Ctrl-C. It cuts the steps under way short.
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -53,11 +58,27 @@ pub struct Run<'a> {
     pub spec: Option<Spec<'a>>,
     pub jobs: usize,
     pub fails_fast: bool,
-    /// How often a test is run again when a choice of the system leaves it no path.
+    /// How often a test is run again when the system's choices keep it from its end.
     pub retries: usize,
     /// Hears of each test as it ends.
     pub progress: &'a (dyn Fn(&Outcome) + Sync),
+    /// All jobs add to it, so that it can be reported though one of them is stuck.
+    pub ended: Mutex<Ended>,
 }
+
+/// The tests or the walks that have ended.
+#[derive(Default)]
+pub struct Ended {
+    /// A test is kept under its index, and a walk under its job and its place in that job.
+    outcomes: BTreeMap<(usize, usize), Outcome>,
+    /// Those that walks have taken.
+    pub subdomains: FxHashSet<(OperationId, Trace)>,
+    /// What choosing the steps of walks and judging the answers took, without the driver's part.
+    pub model_time: Duration,
+}
+
+/// With the model, a test comes with the calls that it was planned with.
+pub type PlannedTest<'a> = (&'a format::Test, Option<&'a [Call]>);
 
 #[derive(Clone, Copy)]
 pub struct Spec<'a> {
@@ -65,8 +86,10 @@ pub struct Spec<'a> {
     pub sources: &'a Sources,
     pub rules: &'a Rules,
     pub options: Options,
+    pub proved: &'a ProvedAssertions<'a>,
 }
 
+#[derive(Default)]
 pub struct Outcome {
     pub name: String,
     pub set: String,
@@ -75,6 +98,10 @@ pub struct Outcome {
     pub time: Duration,
     /// It passed, though the system took another legal branch than the one planned.
     pub has_strayed: bool,
+    /// The operations that the system has rightly accepted.
+    pub accepted: BTreeSet<Name>,
+    /// Those that it was to accept, and has kept from that by its choices.
+    pub missed: BTreeSet<Name>,
     pub problem: Option<Box<Problem>>,
 }
 
@@ -94,6 +121,8 @@ pub struct Problem {
     /// With the model: the calls up to the wrong one.
     pub calls: Vec<Call>,
     pub is_late: bool,
+    /// It comes of a legal choice of the system, so another try may pass.
+    pub is_bad_luck: bool,
     pub spec_fault: Option<Diagnostic>,
 }
 
@@ -116,67 +145,85 @@ pub struct Group {
     pub shrunk_from: Option<usize>,
 }
 
-pub fn interrupt() {
-    IS_INTERRUPTED.store(true, Ordering::Relaxed);
-}
-
-pub fn is_interrupted() -> bool {
-    IS_INTERRUPTED.load(Ordering::Relaxed)
-}
-
 impl Outcome {
     pub fn verdict(&self) -> Verdict {
         self.problem.as_ref().map_or(Verdict::Pass, |problem| problem.verdict)
     }
 }
 
+impl From<Problem> for Outcome {
+    fn from(problem: Problem) -> Self {
+        Self { problem: Some(problem.into()), ..Self::default() }
+    }
+}
+
 impl Problem {
     fn inconclusive(summary: impl Into<String>) -> Self {
-        let (summary, (history, step, stderr, calls, is_late, spec_fault)) =
-            (summary.into(), Default::default());
-        let (verdict, cause) = (Verdict::Inconclusive, String::clone(&summary));
-        Self { verdict, summary, cause, history, step, stderr, calls, is_late, spec_fault }
+        let summary = summary.into();
+        Self {
+            verdict: Verdict::Inconclusive,
+            cause: summary.clone(),
+            summary,
+            history: Vec::new(),
+            step: None,
+            stderr: String::new(),
+            calls: Vec::new(),
+            is_late: false,
+            is_bad_luck: false,
+            spec_fault: None,
+        }
     }
 }
 
 impl Run<'_> {
-    /// With the model, each test comes with the calls that it was planned with.
-    pub fn tests(&self, tests: &[(&format::Test, Option<&[Call]>)]) -> Vec<Outcome> {
+    pub fn ended(&self) -> MutexGuard<'_, Ended> {
+        self.ended.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn tests(&self, tests: &[PlannedTest<'_>]) {
         let (next, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
         let is_over = || is_interrupted() || self.fails_fast && has_failed.load(Ordering::Relaxed);
-        let done = self.in_jobs(tests.len(), |bench| {
-            let mut done = Vec::new();
+        self.in_jobs(tests.len(), |bench| {
             while !is_over() && !bench.driver.is_hopeless() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some((test, plan)) = tests.get(index) else { break };
-                let outcome = Outcome {
-                    name: test.name.clone(),
-                    set: test.set.to_string(),
-                    ..bench.test_with_retries(&test.steps, *plan, self.retries)
-                };
+                let mut outcome = bench.test_with_retries(&test.steps, *plan, self.retries);
+                if outcome.problem.is_none() && self.spec.is_none() {
+                    outcome.problem = test.gaps().first().map(|gap| {
+                        let summary = format!(
+                            "the stored test cannot judge {gap}; `--spec` lets the model judge"
+                        );
+                        Problem::inconclusive(words::printable(&summary)).into()
+                    });
+                }
                 has_failed.fetch_or(outcome.verdict() == Verdict::Fail, Ordering::Relaxed);
                 (self.progress)(&outcome);
-                done.push((index, outcome));
+                self.ended().outcomes.insert((index, 0), outcome);
             }
-            done
         });
-        let mut done: IndexMap<_, _> = done.into_iter().flatten().collect();
-        let why = match (is_interrupted(), is_over()) {
+    }
+
+    /// One for each test, whether or not it has ended.
+    pub fn take_outcomes(&self, tests: &[PlannedTest<'_>]) -> Vec<Outcome> {
+        let mut ended = std::mem::take(&mut self.ended().outcomes);
+        let has_failed = ended.values().any(|outcome| outcome.verdict() == Verdict::Fail);
+        let why = match (is_interrupted(), self.fails_fast && has_failed) {
             (true, _) => "not run, since mbtgen was interrupted",
             (_, true) => "not run, since an earlier test failed",
             _ => "not run, since the driver failed to reset three times in a row",
         };
-        let outcomes = tests.iter().enumerate().map(|(index, (test, _))| {
-            done.swap_remove(&index).unwrap_or_else(|| Outcome {
+        let mut outcomes = Vec::with_capacity(tests.len());
+        for (index, (test, _)) in tests.iter().enumerate() {
+            let outcome = ended.remove(&(index, 0));
+            let outcome = outcome.unwrap_or_else(|| Problem::inconclusive(why).into());
+            outcomes.push(Outcome {
                 name: test.name.clone(),
                 set: test.set.to_string(),
-                steps: 0,
-                time: Duration::ZERO,
-                has_strayed: false,
-                problem: Some(Problem::inconclusive(why).into()),
-            })
-        });
-        outcomes.collect()
+                ..outcome
+            });
+        }
+        acceptance::withhold_passes(&mut outcomes);
+        outcomes
     }
 
     /// Failures come first, and the causes of the most tests first among them.
@@ -199,22 +246,18 @@ impl Run<'_> {
         merged(groups.into_iter())
     }
 
-    fn in_jobs<T: Send>(&self, most: usize, work: impl Fn(&mut Bench<'_>) -> T + Sync) -> Vec<T> {
+    fn in_jobs(&self, most: usize, work: impl Fn(&mut Bench<'_>) + Sync) {
         let work = |job| work(&mut Bench::new(self, job));
         std::thread::scope(|scope| {
-            let others = (1..self.jobs.min(most)).map(|job| {
-                let thread = std::thread::Builder::new().stack_size(limits::stack_bytes());
-                (job, thread.spawn_scoped(scope, move || work(job)))
-            });
-            let others: Vec<_> = others.collect();
             // The work of a thread that cannot be started is done on this one.
-            let rest = others.into_iter().map(|(job, thread)| match thread {
-                Ok(thread) => {
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            let mut own_jobs = vec![0];
+            for job in 1..self.jobs.min(most) {
+                let thread = std::thread::Builder::new().stack_size(limits::stack_bytes());
+                if thread.spawn_scoped(scope, move || work(job)).is_err() {
+                    own_jobs.push(job);
                 }
-                Err(_) => work(job),
-            });
-            std::iter::once(work(0)).chain(rest).collect()
+            }
+            own_jobs.into_iter().for_each(work);
         })
     }
 }

@@ -21,6 +21,8 @@ pub struct Record<'a> {
     pub outcomes: &'a [Outcome],
     pub groups: &'a [Group],
     pub time: Duration,
+    /// How many goals the suite has left unreached.
+    pub unreached: usize,
     /// The figures of a walk.
     pub walk: Option<Json>,
 }
@@ -70,6 +72,8 @@ impl Record<'_> {
                 "inconclusive": self.count(Verdict::Inconclusive),
                 "steps": self.outcomes.iter().map(|outcome| outcome.steps).sum::<usize>(),
                 "seconds": seconds(self.time),
+                "unreached": self.unreached,
+                "never_accepted": super::never_accepted(self.outcomes),
             },
             "walk": self.walk,
             "causes": Vec::from_iter(causes),

@@ -8,9 +8,11 @@ use crate::diagnostic::grouped;
 use crate::limits;
 use crate::model::{Name, Regex, Value};
 use crate::oracle::compare::Comparer;
-use crate::suite::format::{Answer, Fields, Head, Json, Message, Signatures, Step, Test, Type};
+use crate::suite::format::{
+    Allowed, Answer, Fields, Head, Json, Message, Signatures, Step, Test, Type,
+};
 use crate::suite::json;
-use crate::suite::open::{Binder, Definition, Expr, Function, Key, Open, Sort};
+use crate::suite::open::{Binder, Break, Definition, Expr, Function, Key, Open, Sort};
 use crate::term::{self, Operator};
 
 /// The values of a test's names so far. An error is a sentence about the stored test.
@@ -18,9 +20,6 @@ pub struct Script<'a> {
     signatures: &'a Signatures,
     values: FxHashMap<Name, (Sort, Value)>,
 }
-
-/// One answer that a step allows, if the condition holds.
-type Allowed<'s> = (Option<&'s Expr>, &'s Answer, &'s [[usize; 2]]);
 
 /// A saved suite may have been edited. An error goes on from the name of its file.
 pub fn validate(head: &Head, test: &Test) -> Result<(), String> {
@@ -56,9 +55,7 @@ impl<'a> Script<'a> {
         comparer: &Comparer<'_>,
     ) -> Result<Option<usize>, String> {
         let Some(open) = &step.open else {
-            return Ok(comparer
-                .answers(&step.op, &step.expect, &step.any_order, seen)
-                .then_some(0));
+            return Ok(comparer.answers(&step.op, &step.expect, &step.order, seen).then_some(0));
         };
         self.values.extend(
             open.bind
@@ -67,10 +64,10 @@ impl<'a> Script<'a> {
         );
         self.define(&open.after)?;
         let mut found = None;
-        for (index, (condition, expected, runs)) in allowed(step).enumerate() {
+        for (index, Allowed { condition, expect, order }) in step.allowed().enumerate() {
             if found.is_none()
                 && self.holds(condition)?
-                && comparer.answers(&step.op, &self.filled_answer(step, expected)?, runs, seen)
+                && comparer.answers(&step.op, &self.filled_answer(step, expect)?, order, seen)
             {
                 found = Some(index);
             }
@@ -83,21 +80,35 @@ impl<'a> Script<'a> {
         Ok(found)
     }
 
+    /// After `fit`: the first assertion that the answers break, and whether the system's picks are
+    /// within the hypotheses.
+    pub fn conclude<'s>(&mut self, step: &'s Step) -> Result<(Option<&'s Break>, bool), String> {
+        let Some(open) = &step.open else { return Ok((None, true)) };
+        self.define(&open.watch)?;
+        let mut broken = None;
+        for own in &open.breaks {
+            broken = broken.or(self.holds(Some(&own.condition))?.then_some(own));
+        }
+        Ok((broken, self.holds(open.within.as_ref())?))
+    }
+
     /// What the step allows. Earlier names are given as their values, and the step's own as names.
     pub fn expected(&self, step: &Step) -> Vec<String> {
         let Some(open) = &step.open else {
             return vec![words::answer(&step.expect, &Json::to_string)];
         };
-        let possible = allowed(step).filter_map(|(condition, answer, _)| {
-            let condition = match condition.map(|condition| self.words(open, condition, false)) {
-                Some(never) if never == "false" => return None,
-                Some(condition) if condition != "true" => format!(", where {condition}"),
-                _ => String::new(),
-            };
-            Some(words::printable(
-                &(words::answer(answer, &|json| self.json_words(open, json)) + &condition),
-            ))
-        });
+        let possible =
+            step.allowed().filter_map(|Allowed { condition, expect: answer, .. }| {
+                let condition = match condition.map(|condition| self.words(open, condition, false))
+                {
+                    Some(never) if never == "false" => return None,
+                    Some(condition) if condition != "true" => format!(", where {condition}"),
+                    _ => String::new(),
+                };
+                Some(words::printable(
+                    &(words::answer(answer, &|json| self.json_words(open, json)) + &condition),
+                ))
+            });
         possible.collect()
     }
 
@@ -108,7 +119,8 @@ impl<'a> Script<'a> {
         self.prepare(step)?;
         let comparer = Comparer { signatures: self.signatures, tolerance: 0.0 };
         self.fit(step, &Answer::Refused { refused: true }, &comparer)?;
-        allowed(step).try_for_each(|(condition, expected, runs)| {
+        self.conclude(step)?;
+        step.allowed().try_for_each(|Allowed { condition, expect: expected, order }| {
             self.holds(condition)?;
             let messages = match expected {
                 Answer::Refused { refused: false } => {
@@ -122,8 +134,8 @@ impl<'a> Script<'a> {
             {
                 return Err(format!("`signatures` has no message `{}`", odd.name));
             }
-            if runs.iter().any(|[start, end]| start > end || *end > messages.len()) {
-                return Err("`any_order` lies outside the messages".to_owned());
+            if !order.is_within(messages.len()) {
+                return Err("`any_order` or `kept_order` lies outside the messages".to_owned());
             }
             step.open.iter().try_for_each(|_| self.filled_answer(step, expected).map(drop))
         })
@@ -317,17 +329,6 @@ impl<'a> Script<'a> {
             (_, parts) => parts.join(&format!(" {name} ")),
         }
     }
-}
-
-fn allowed(step: &Step) -> impl Iterator<Item = Allowed<'_>> {
-    let own = (
-        step.open.as_ref().and_then(|open| open.condition.as_ref()),
-        &step.expect,
-        &step.any_order[..],
-    );
-    let others = step.open.iter().flat_map(|open| &open.or);
-    std::iter::once(own)
-        .chain(others.map(|other| (other.condition.as_ref(), &other.expect, &other.any_order[..])))
 }
 
 fn bound(binder: &Binder, seen: &Answer) -> Value {

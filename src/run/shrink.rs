@@ -9,7 +9,7 @@ use super::test::Bench;
 use super::{Problem, Spec, Verdict, is_interrupted};
 use crate::interpret::Call;
 use crate::model::Value;
-use crate::select::cover::{Inputs, plainer};
+use crate::select::cover::{Inputs, Rounding, plainer};
 use crate::select::open::Opener;
 use crate::suite::replayed;
 use crate::term::Terms;
@@ -25,6 +25,7 @@ struct Shrinker<'b, 'a, 't> {
     bench: &'b mut Bench<'a>,
     spec: Spec<'a>,
     opener: Opener<'t>,
+    rounding: Option<Rounding<'a>>,
     best: Problem,
     tried: FxHashSet<Vec<Call>>,
     steps: usize,
@@ -45,6 +46,7 @@ impl Bench<'_> {
             bench: self,
             spec,
             opener,
+            rounding: Rounding::new(spec.model, spec.sources, spec.rules),
             best: problem.clone(),
             tried,
             steps: 0,
@@ -71,8 +73,11 @@ impl Shrinker<'_, '_, '_> {
             return false;
         }
         let Some(steps) = replayed(self.spec.model, &calls) else { return false };
+        if self.rounding.as_ref().is_some_and(|rounding| !rounding.allows(&calls)) {
+            return false;
+        }
         let steps: Vec<_> = steps.into_iter().map(|step| step.0).collect();
-        let opened = self.opener.open(&steps, None);
+        let opened = self.opener.open(&steps, None, &[]);
         let Some(stored) = self.bench.stored(self.spec, &steps, &opened) else { return false };
         let last = |problem: &Problem| problem.calls.last().map(|call| call.operation);
         for _ in 0..if opened.is_empty() { 1 } else { TRIES_WITH_PICKS } {

@@ -1,5 +1,6 @@
 //! Runs one test. The stored steps are its oracle, unless the model is at hand and has picks or assertions.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -15,11 +16,15 @@ use crate::oracle::compare::Comparer;
 use crate::oracle::{Judgement, Oracle};
 use crate::select::picks::step_with_picks;
 use crate::select::shown_by;
+use crate::source::Span;
 use crate::suite::format::{Answer, Head, Json, Step};
+use crate::suite::open::Break;
 use crate::suite::{self, read};
 use crate::term::Terms;
 
 const NO_PATH: &str = "the test has no path, after a legal choice of the system in an earlier step";
+const OUTSIDE: &str =
+    "the system has picked a value outside the `where` or the `exhaustive` of the test";
 const UNLISTED: &str =
     "the stored test does not list all that the spec allows here; `--spec` lets the model judge";
 
@@ -54,6 +59,7 @@ impl<'a> Bench<'a> {
         Self { driver, head: run.head, spec: run.spec, more_lines: IndexMap::new() }
     }
 
+    /// Tries again for as long as the system's choices keep the test from what it is there for.
     pub fn test_with_retries(
         &mut self,
         steps: &[Arc<Step>],
@@ -62,13 +68,21 @@ impl<'a> Bench<'a> {
     ) -> Outcome {
         let mut outcome = self.test(steps, plan);
         for _ in 0..retries {
-            if outcome.problem.as_ref().is_some_and(|problem| problem.cause.ends_with(NO_PATH)) {
-                let again = self.test(steps, plan);
-                outcome = Outcome {
-                    steps: outcome.steps + again.steps,
-                    time: outcome.time + again.time,
-                    ..again
-                };
+            let is_unlucky = match &outcome.problem {
+                Some(problem) => problem.is_bad_luck,
+                None => !outcome.missed.is_empty(),
+            };
+            if !is_unlucky {
+                break;
+            }
+            let mut again = self.test(steps, plan);
+            outcome.steps += again.steps;
+            outcome.time += again.time;
+            outcome.accepted.append(&mut again.accepted);
+            outcome.missed.retain(|name| !outcome.accepted.contains(name));
+            // Bad luck does not take back a pass.
+            if outcome.problem.is_some() || again.problem.iter().all(|own| !own.is_bad_luck) {
+                (outcome.problem, outcome.has_strayed) = (again.problem, again.has_strayed);
             }
         }
         outcome
@@ -92,24 +106,33 @@ impl<'a> Bench<'a> {
         let outcome = self
             .reset()
             .and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)));
-        let problem = outcome.err().map(|mut problem| {
-            let planned = || plan.map_or(Vec::new(), |plan| plan[..trial.sent].to_vec());
-            problem
-                .calls
-                .splice(0..0, trial.oracle.map_or_else(planned, |oracle| oracle.1.calls()));
-            self.completed(
-                problem,
-                trial.history.iter().map(|(request, seen)| (words::call(request), seen)),
-            )
-        });
-        let (name, set) = Default::default();
+        let problem = match outcome {
+            Ok(()) => trial.oracle.and_then(|(spec, oracle)| unjudged_assertion(spec, &oracle)),
+            Err(mut problem) => {
+                let planned = || plan.map_or(Vec::new(), |plan| plan[..trial.sent].to_vec());
+                let calls = trial.oracle.map_or_else(planned, |oracle| oracle.1.calls());
+                problem.calls.splice(0..0, calls);
+                let history =
+                    trial.history.iter().map(|(request, seen)| (words::call(request), seen));
+                Some(self.completed(problem, history))
+            }
+        };
+        let accepted = trial.history.into_iter().filter(|(_, seen)| !seen.is_refusal());
+        let accepted = BTreeSet::from_iter(accepted.map(|(request, _)| request.op));
+        let mut missed = BTreeSet::new();
+        if problem.iter().all(|own| own.is_bad_luck) {
+            let is_missed =
+                |step: &&Arc<Step>| !step.expect.is_refusal() && !accepted.contains(&step.op);
+            missed.extend(steps.iter().filter(is_missed).map(|step| step.op.clone()));
+        }
         Outcome {
-            name,
-            set,
             steps: trial.sent,
             time: start.elapsed(),
             has_strayed: trial.has_strayed,
+            accepted,
+            missed,
             problem,
+            ..Outcome::default()
         }
     }
 
@@ -145,7 +168,7 @@ impl<'a> Bench<'a> {
                 .as_object()
                 .and_then(|fields| read::call(spec.model, fields).ok());
             may_go = call.as_ref().map(|call| oracle.outlook(call)).is_some_and(|outlook| {
-                let is_refusal = matches!(step.expect, Answer::Refused { .. });
+                let is_refusal = step.expect.is_refusal();
                 outlook.is_safe && if is_refusal { outlook.may_refuse } else { outlook.may_accept }
             });
         }
@@ -174,7 +197,10 @@ impl<'a> Bench<'a> {
         let comparer =
             Comparer { signatures: &self.head.signatures, tolerance: self.head.oracle.tolerance };
         let fit = trial.script.fit(step, &seen, &comparer).map_err(broken)?;
-        let is_partial = step.open.as_ref().is_some_and(|open| open.partial);
+        let is_partial = step.open.as_ref().is_some_and(|open| {
+            open.partial && open.outline.iter().all(|outline| seen.is_in(outline))
+        });
+        let (broken_assertion, is_within) = trial.script.conclude(step).map_err(broken)?;
         match (trial.oracle.as_mut().zip(call), fit) {
             (Some(((spec, oracle), call)), _) => {
                 let response = read::response(spec.model, call.operation, &seen);
@@ -182,13 +208,23 @@ impl<'a> Bench<'a> {
                 let stored = (fit.is_none() && !is_partial).then(|| expectation(&trial.script));
                 self.judged((*spec, oracle), judgement, (&request, &seen), stored)?;
             }
-            (None, Some(_)) => {}
+            (None, Some(_)) => {
+                if let Some(Break { assertion, line, .. }) = broken_assertion {
+                    return Err(self.failed_assertion((assertion, line), "", &request, &seen));
+                }
+            }
             (None, None) if is_partial => {
                 let trouble =
                     Trouble::inconclusive(UNLISTED, words::answer(&seen, &Json::to_string));
                 return Err(self.troubled(&request, expectation(&trial.script), trouble));
             }
             (None, None) => return Err(self.wrong(&request, expectation(&trial.script), &seen)),
+        }
+        if !is_within {
+            let trouble = Trouble::inconclusive(OUTSIDE, words::answer(&seen, &Json::to_string));
+            let (answers, shape) = Default::default();
+            let expectation = Expectation { answers, shape, line: step.line.clone() };
+            return Err(self.troubled(&request, expectation, trouble));
         }
         trial.has_strayed |= fit.is_some_and(|place| place > 0);
         trial.history.push((request, seen));
@@ -217,17 +253,25 @@ impl<'a> Bench<'a> {
             }
             Judgement::Faulty(fault) => spec_fault(spec, &fault, &oracle.calls()),
             Judgement::Wrong(example) => {
-                let own = oracle.calls().pop().map_or(nothing, |call| {
-                    self.expectation(spec, &call, *example, !oracle.is_certain(&call))
-                });
+                let stored = stored.filter(|stored| !stored.answers.is_empty());
+                let own = match (oracle.calls().pop(), example) {
+                    (Some(call), Some(example)) => {
+                        self.expectation(spec, &call, *example, !oracle.is_certain(&call))
+                    }
+                    (Some(call), None) => {
+                        let line = self.line(spec, spec.model[call.operation].span);
+                        let answers = vec!["what the spec lets the system pick".to_owned()];
+                        Expectation { answers, shape: String::new(), line }
+                    }
+                    (None, _) => nothing,
+                };
                 let stored =
-                    stored.filter(|stored| stored.line == own.line && !stored.answers.is_empty());
+                    stored.filter(|stored| stored.line == own.line || own.shape.is_empty());
                 self.wrong(request, stored.unwrap_or(own), seen)
             }
         })
     }
 
-    /// An assertion that cannot be judged leaves the verdict to the model.
     fn broken_assertion(
         &mut self,
         (spec, oracle): (Spec<'_>, &Oracle<'_>),
@@ -247,27 +291,37 @@ impl<'a> Bench<'a> {
                     .into(),
                 );
             }
-            let summary = format!(
-                "the assertion `{}` fails, though the model allows each answer: {}",
-                assertion.name,
-                runner.failure()?
-            );
-            let line = suite::line_name(spec.sources, assertion.span);
-            self.more_lines.insert(line.clone(), suite::line_text(spec.sources, assertion.span));
-            let expectation = Expectation { answers: Vec::new(), shape: String::new(), line };
-            let step =
-                Some(self.wrong_step(request, expectation, words::answer(seen, &Json::to_string)));
-            let cause = format!("assertion {}", assertion.name);
-            Some(
-                Problem {
-                    verdict: Verdict::Fail,
-                    cause,
-                    step,
-                    ..Problem::inconclusive(words::printable(&summary))
-                }
-                .into(),
-            )
+            let how = format!(": {}", runner.failure()?);
+            let line = self.line(spec, assertion.span);
+            Some(self.failed_assertion((&assertion.name, &line), &how, request, seen))
         })
+    }
+
+    fn failed_assertion(
+        &self,
+        (name, line): (&str, &str),
+        how: &str,
+        request: &Request,
+        seen: &Answer,
+    ) -> Box<Problem> {
+        let summary =
+            format!("the assertion `{name}` fails, though the model allows each answer{how}");
+        let expectation =
+            Expectation { answers: Vec::new(), shape: String::new(), line: line.to_owned() };
+        let step = self.wrong_step(request, expectation, words::answer(seen, &Json::to_string));
+        Box::new(Problem {
+            verdict: Verdict::Fail,
+            cause: format!("assertion {name}"),
+            step: Some(step),
+            ..Problem::inconclusive(words::printable(&summary))
+        })
+    }
+
+    /// Names the line, and keeps its text for the report.
+    fn line(&mut self, spec: Spec<'_>, span: Span) -> String {
+        let name = suite::line_name(spec.sources, span);
+        self.more_lines.entry(name.clone()).or_insert_with(|| suite::line_text(spec.sources, span));
+        name
     }
 
     pub fn expectation(
@@ -295,10 +349,8 @@ impl<'a> Bench<'a> {
         steps: &[Arc<suite::Step>],
         opened: &[Option<suite::Opened>],
     ) -> Option<Vec<Arc<Step>>> {
-        for span in steps.iter().map(|step| step.source(spec.model)) {
-            self.more_lines
-                .entry(suite::line_name(spec.sources, span))
-                .or_insert_with(|| suite::line_text(spec.sources, span));
+        for step in steps {
+            self.line(spec, step.source(spec.model));
         }
         suite::stored_steps(spec.model, spec.sources, spec.rules, (steps, opened)).ok()
     }
@@ -309,6 +361,7 @@ impl<'a> Bench<'a> {
             ("refused", _) => format!("`{op}` is accepted where it must be refused"),
             (_, "refused") => format!("`{op}` is refused where it must be accepted"),
             (expected, seen) if expected == seen => format!("`{op}` answers with a wrong value"),
+            ("", _) => format!("`{op}` gives an answer that no pick explains"),
             _ => format!("`{op}` sends the wrong messages"),
         };
         let cause = format!(
@@ -342,6 +395,7 @@ impl<'a> Bench<'a> {
             cause,
             step,
             is_late: kind == driver::LATE,
+            is_bad_luck: [NO_PATH, OUTSIDE].contains(&kind),
             ..Problem::inconclusive(summary)
         }
         .into()
@@ -357,6 +411,18 @@ impl<'a> Bench<'a> {
             self.head.lines.get(&line).or(self.more_lines.get(&line)).cloned().unwrap_or_default();
         WrongStep { call: words::call(request), expected: answers, seen, line, text }
     }
+}
+
+/// For a test that has come to its end. An assertion that all runs of the model meet needs no watching.
+pub fn unjudged_assertion(spec: Spec<'_>, oracle: &Oracle<'_>) -> Option<Box<Problem>> {
+    oracle.runners.iter().enumerate().find_map(|(place, runner)| match runner.end {
+        Some(End::Blind(why)) if !spec.proved.has(place) => {
+            let name = &spec.model.claims.assertions[place].name;
+            let summary = format!("the assertion `{name}` cannot be judged, since {why}");
+            Some(Problem::inconclusive(words::printable(&summary)).into())
+        }
+        _ => None,
+    })
 }
 
 pub fn spec_fault(spec: Spec<'_>, fault: &interpret::Fault, calls: &[Call]) -> Box<Problem> {

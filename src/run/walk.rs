@@ -1,15 +1,15 @@
 //! Tests on line: each step is chosen once the last one has been answered.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashSet;
-
 use super::driver::Request;
-use super::test::{Bench, spec_fault, with_picks};
-use super::{Outcome, Problem, Run, Spec, Verdict, is_interrupted, words};
+use super::test::{Bench, spec_fault, unjudged_assertion, with_picks};
+use super::{Outcome, Problem, Run, Spec, Verdict, acceptance, is_interrupted, words};
 use crate::interpret::{Call, Response};
-use crate::model::{Model, OperationId, Trace};
+use crate::model::{Model, Name, Trace};
 use crate::oracle::Oracle;
+use crate::select::cover::Rounding;
 use crate::select::walk::{Tried, Walker};
 use crate::suite::format::Answer;
 use crate::suite::{self, read};
@@ -20,106 +20,64 @@ const MOST_PROBLEMS: usize = 20;
 /// A walk ends once the system has kept more picks than these to itself.
 const MOST_UNKNOWNS: usize = 10;
 
-#[derive(Default)]
-pub struct Walked {
-    /// One for each stretch from a reset to the next.
-    pub outcomes: Vec<Outcome>,
-    pub subdomains: FxHashSet<(OperationId, Trace)>,
-    /// What choosing the steps and judging the answers took, without the exchange with the driver.
-    pub model_time: Duration,
-}
-
 struct Walk<'a> {
     spec: Spec<'a>,
     history: Vec<Answer>,
+    accepted: BTreeSet<Name>,
     sent: usize,
     driver_time: Duration,
 }
 
 impl Run<'_> {
     /// The steps are shared out among the jobs. Each walks from a seed of its own.
-    pub fn walk(&self, spec: Spec<'_>, steps: usize, seed: u64) -> Walked {
+    pub fn walk(&self, spec: Spec<'_>, steps: usize, seed: u64) {
         let jobs = self.jobs.min(steps);
-        let parts = self.in_jobs(steps, |bench| {
+        self.in_jobs(steps, |bench| {
             let job = bench.driver.job;
             self.walk_alone(bench, spec, (steps + jobs - 1 - job) / jobs, seed ^ (job as u64) << 32)
         });
-        let mut all = Walked::default();
-        for mut part in parts {
-            all.outcomes.append(&mut part.outcomes);
-            all.subdomains.extend(part.subdomains);
-            all.model_time += part.model_time;
+        let mut accepted = BTreeSet::new();
+        for outcome in self.ended().outcomes.values() {
+            if outcome.problem.is_some() || is_interrupted() {
+                return;
+            }
+            accepted.extend(outcome.accepted.iter().cloned());
         }
-        all.outcomes
-            .iter_mut()
-            .zip(1..)
-            .for_each(|(outcome, number)| outcome.name = format!("walk_{number}"));
-        all
+        self.lead_to_the_rest(spec, &accepted, &|outcome| self.end_walk(jobs, outcome));
     }
 
-    fn walk_alone(
-        &self,
-        bench: &mut Bench<'_>,
-        spec: Spec<'_>,
-        mut left: usize,
-        seed: u64,
-    ) -> Walked {
-        let (numbers, mut walked) = (Walker::numbers(spec.model), Walked::default());
-        let (mut walker, mut failures, mut problems) =
-            (Walker::new(spec.model, spec.options, &numbers, seed), 0, 0);
+    /// The walks that have ended, named by these numbers.
+    pub fn take_walks(&self, numbers: impl Iterator<Item = usize>) -> Vec<Outcome> {
+        let ended = std::mem::take(&mut self.ended().outcomes);
+        let named = ended.into_values().zip(numbers).map(|(outcome, number)| Outcome {
+            name: format!("walk_{number}"),
+            set: "walk".to_owned(),
+            ..outcome
+        });
+        let mut outcomes = Vec::from_iter(named);
+        acceptance::withhold_passes(&mut outcomes);
+        outcomes
+    }
+
+    fn end_walk(&self, job: usize, outcome: Outcome) {
+        (self.progress)(&outcome);
+        let outcomes = &mut self.ended().outcomes;
+        outcomes.insert((job, outcomes.len()), outcome);
+    }
+
+    fn walk_alone(&self, bench: &mut Bench<'_>, spec: Spec<'_>, mut left: usize, seed: u64) {
+        let numbers = Walker::numbers(spec.model);
+        let rounding = Rounding::new(spec.model, spec.sources, spec.rules);
+        let mut walker = Walker::new(spec.model, spec.options, &numbers, rounding, seed);
+        let (mut failures, mut problems) = (0, 0);
         while left > 0 && !is_interrupted() && !bench.driver.is_hopeless() {
-            let (start, terms) = (Instant::now(), Terms::default());
-            let mut oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving())
-                .watching_assertions();
-            let reset = Instant::now();
-            let outcome = bench.reset();
-            let mut walk =
-                Walk { spec, history: Vec::new(), sent: 0, driver_time: reset.elapsed() };
-            walker.reset();
-            let outcome = outcome.and_then(|()| {
-                while walk.sent < left
-                    && !is_interrupted()
-                    && walk.stretch(bench, &mut walker, &mut oracle, left)?
-                {}
-                match walk.sent {
-                    0 if is_interrupted() => {
-                        Err(Problem::inconclusive("mbtgen was interrupted").into())
-                    }
-                    0 => Err(Problem::inconclusive(
-                        "no call was found that meets its `assume` in the initial state",
-                    )
-                    .into()),
-                    _ => Ok(()),
-                }
-            });
-            let time = start.elapsed();
-            walked.model_time += time.saturating_sub(walk.driver_time);
-            let problem = outcome.err().map(|mut problem| {
-                let mut calls = oracle.calls();
-                calls.append(&mut problem.calls);
-                let requests = calls.iter().filter_map(|call| request(spec.model, call).ok());
-                let history = Vec::from_iter(
-                    requests.map(|request| words::call(&request)).zip(&walk.history),
-                );
-                problem.calls = calls;
-                bench.completed(problem, history.into_iter())
-            });
-            let is_spec_wrong =
-                problem.as_ref().is_some_and(|problem| problem.spec_fault.is_some());
-            let outcome = Outcome {
-                name: String::new(),
-                set: "walk".to_owned(),
-                steps: walk.sent,
-                time,
-                has_strayed: false,
-                problem,
-            };
+            let outcome = self.walk_once(bench, spec, &mut walker, left);
+            let is_spec_wrong = outcome.problem.iter().any(|own| own.spec_fault.is_some());
+            let got_somewhere = outcome.verdict() == Verdict::Pass || outcome.steps > 1;
             failures += usize::from(outcome.verdict() == Verdict::Fail);
-            problems =
-                if outcome.verdict() == Verdict::Pass || walk.sent > 1 { 0 } else { problems + 1 };
-            (self.progress)(&outcome);
-            walked.outcomes.push(outcome);
-            left -= walk.sent;
+            problems = if got_somewhere { 0 } else { problems + 1 };
+            left -= outcome.steps;
+            self.end_walk(bench.driver.job, outcome);
             if is_spec_wrong
                 || problems >= MOST_PROBLEMS
                 || failures >= if self.fails_fast { 1 } else { MOST_PROBLEMS }
@@ -127,7 +85,51 @@ impl Run<'_> {
                 break;
             }
         }
-        Walked { subdomains: walker.subdomains().collect(), ..walked }
+        self.ended().subdomains.extend(walker.subdomains());
+    }
+
+    /// From a reset to the next, in at most so many steps.
+    fn walk_once(
+        &self,
+        bench: &mut Bench<'_>,
+        spec: Spec<'_>,
+        walker: &mut Walker<'_>,
+        most: usize,
+    ) -> Outcome {
+        let (start, terms) = (Instant::now(), Terms::default());
+        let mut oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving())
+            .watching_assertions();
+        let reset = Instant::now();
+        let outcome = bench.reset();
+        let (history, accepted) = Default::default();
+        let mut walk = Walk { spec, history, accepted, sent: 0, driver_time: reset.elapsed() };
+        walker.reset();
+        let outcome = outcome.and_then(|()| {
+            while walk.sent < most
+                && !is_interrupted()
+                && walk.stretch(bench, walker, &mut oracle, most)?
+            {}
+            let why = match walk.sent {
+                0 if is_interrupted() => "mbtgen was interrupted",
+                0 => "no call was found that meets its `assume` in the initial state",
+                _ => return Ok(()),
+            };
+            Err(Problem::inconclusive(why).into())
+        });
+        let time = start.elapsed();
+        self.ended().model_time += time.saturating_sub(walk.driver_time);
+        let problem = match outcome {
+            Ok(()) => unjudged_assertion(spec, &oracle),
+            Err(mut problem) => {
+                problem.calls.splice(0..0, oracle.calls());
+                let requests =
+                    problem.calls.iter().filter_map(|call| request(spec.model, call).ok());
+                let history = requests.map(|request| words::call(&request)).zip(&walk.history);
+                let history = Vec::from_iter(history);
+                Some(bench.completed(problem, history.into_iter()))
+            }
+        };
+        Outcome { steps: walk.sent, time, accepted: walk.accepted, problem, ..Outcome::default() }
     }
 }
 
@@ -146,7 +148,7 @@ impl Walk<'_> {
             let state = planned.last().map_or(&start, |last| &last.step.state);
             match (self.sent + planned.len() < most).then(|| walker.next(state)) {
                 Some(Ok(Some(tried))) if oracle.is_certain(&tried.call) => {
-                    let Tried { subdomain, call, step } = &tried;
+                    let Tried { subdomain, call, step, .. } = &tried;
                     walker.took(
                         (*subdomain, call),
                         *subdomain,
@@ -208,6 +210,9 @@ impl Walk<'_> {
             false => oracle.judge(call.without_picks(spec.model), response.as_ref()),
         };
         let trace = bench.judged((spec, oracle), judgement, (&request, &seen), None)?;
+        if !seen.is_refusal() {
+            self.accepted.insert(request.op);
+        }
         self.history.push(seen);
         Ok((trace, response))
     }

@@ -117,7 +117,7 @@ impl Findings {
     }
 }
 
-/// `run` fails these tests on a system that does just what the model does.
+/// These tests fail on a system that does just what the model does.
 pub fn broken_assertions(model: &Model, tests: &[crate::suite::Test]) -> Vec<Diagnostic> {
     let warnings = model.claims.assertions.iter().filter_map(|assertion| {
         let failures = tests.iter().filter_map(|test| {
@@ -131,7 +131,7 @@ pub fn broken_assertions(model: &Model, tests: &[crate::suite::Test]) -> Vec<Dia
             assertion.name
         );
         let help =
-            "`mbtgen run` fails such a system; `mbtgen verify` gives the shortest counterexample";
+            "the tests fail such a system; `mbtgen verify` gives the shortest counterexample";
         Some(Diagnostic::warning(assertion.span, message).note(shown_by(model, &calls)).help(help))
     });
     warnings.collect()

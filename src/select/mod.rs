@@ -80,7 +80,7 @@ pub struct Selection {
 #[derive(Clone, Debug, Default)]
 pub struct Reduction {
     pub set: Name,
-    /// A block with goals has none of the counts below but that of its tests.
+    /// A block with goals counts no sequences and no sub-domains.
     pub has_goals: bool,
     /// There is no count if there are too many.
     pub sequences: Option<u128>,
@@ -337,7 +337,7 @@ impl<'a> Selector<'a> {
             let message = format!(
                 "`{}` leaves {} undecided, and so untested",
                 block.name,
-                counted(undecided.len(), "sub-domain")
+                counted(undecided.len(), if block.is_default { "operation" } else { "sub-domain" })
             );
             let mut warning = Diagnostic::warning(block.span, message);
             warning.notes.extend(
@@ -396,8 +396,9 @@ impl<'a> Selector<'a> {
             counted(inexact.len(), "stored test"),
             self.block.name
         );
-        let warning = Diagnostic::warning(first.span, message)
-            .note("such a test may pass or be inconclusive on a wrong answer, but never fails a right one");
+        let warning = Diagnostic::warning(first.span, message).note(
+            "such a test never fails a right answer, and is inconclusive where it cannot tell",
+        );
         Some(warning.help("`mbtgen run --spec` judges each answer with the model itself"))
     }
 

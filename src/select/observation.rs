@@ -101,13 +101,14 @@ impl Selector<'_> {
                     .enumerate()
                     .filter(|sent| sent.1.message == wanted.message)
                 {
-                    let are_unordered = |other: usize| {
-                        output.any_order.iter().any(|run| run.contains(&other) && run.contains(&at))
-                    };
-                    let follows =
-                        |&last: &usize| last < at || !is_like_previous && are_unordered(last);
+                    let follows = |&earlier: &usize| !output.order.must_precede(at, earlier);
+                    // Of expected messages that are alike, one pairing stands for all, unless a cut tells them apart.
+                    let is_repeat = is_like_previous
+                        && output.order.cuts.is_empty()
+                        && pairing.partners.last() > Some(&at);
                     if pairing.partners.contains(&at)
-                        || !pairing.partners.last().is_none_or(follows)
+                        || is_repeat
+                        || !pairing.partners.iter().all(follows)
                     {
                         continue;
                     }

@@ -179,9 +179,9 @@ impl Selector<'_> {
             if is_picked {
                 let name = &block.variables[id.0].name;
                 let message = format!(
-                    "the system picks `{name}`, so `{clause}` holds only of the plan, and not of what is run"
+                    "the system picks `{name}`, so a test is inconclusive unless the pick suits `{clause}`"
                 );
-                let help = "a test goes on with whatever the system picks; to relate an input to a pick, write it as an expression in the pattern";
+                let help = "to relate an input to a pick, write it as an expression in the pattern";
                 self.findings.add_warning(span, Diagnostic::warning(span, message).help(help));
             }
         }

@@ -9,7 +9,7 @@ use super::alternatives::renamed_event;
 use super::conditions::Obstacle;
 use super::findings::internal_error;
 use super::node::{Node, Planned, Run, Token, concrete};
-use super::open::Written;
+use super::open::{Restriction, Sighting, Sightings, Written};
 use super::picks::step_with_picks;
 use super::{Halted, Selector};
 use crate::interpret::{self, Call, Response};
@@ -104,7 +104,7 @@ impl Selector<'_> {
                         &labels,
                     );
                     let steps = self.with_observers(steps);
-                    let opened = self.opened(&steps, run, &sent[index], &witness);
+                    let opened = self.opened(node, &steps, run, &sent[index], &witness);
                     self.tests.push(Test {
                         name,
                         set: self.block.name.clone(),
@@ -125,16 +125,29 @@ impl Selector<'_> {
     /// The steps may have observers between the calls of the run.
     fn opened(
         &mut self,
+        node: &Node,
         steps: &[Arc<Step>],
         run: &Run,
         calls: &[Call],
         witness: &[Value],
     ) -> Vec<Option<Opened>> {
+        if !self.model.has_picks() {
+            return Vec::new();
+        }
         let mut own = run.iter().zip(calls).peekable();
-        let calls =
-            steps.iter().map(|step| own.next_if(|own| *own.1 == step.call).map(|own| &own.0.call));
-        self.opener
-            .open(steps, Some(&Written { terms: self.terms, witness, calls: calls.collect() }))
+        let planned = steps.iter().map(|step| own.next_if(|own| *own.1 == step.call));
+        let planned = Vec::from_iter(planned.map(|own| own.map(|own| own.0)));
+        let mut sightings = Sightings::new();
+        for (id, (value, _)) in &node.bindings {
+            let value = value.under(self.terms, witness);
+            let found = planned.iter().enumerate().find_map(|(index, planned)| {
+                Sighting::find(*id, &value, &planned.as_ref()?.event, index, &steps[index])
+            });
+            sightings.insert(*id, found.unwrap_or_else(|| Sighting::nowhere(value)));
+        }
+        let calls = planned.iter().map(|own| own.map(|own| &own.call)).collect();
+        let written = Written { terms: self.terms, witness, calls };
+        self.opener.open(steps, Some(&written), &Restriction::all(self.block, &sightings))
     }
 
     fn require_room(&self) -> Halted<()> {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::cover::EFFORT_SHARE;
+use super::cover::{EFFORT_SHARE, sightings};
 use super::findings::internal_error;
 use super::node::{Node, Planned};
+use super::open::{Restriction, Sightings};
 use super::{Halt, Halted, Selector};
 use crate::interpret::{self, Call, Response};
 use crate::model::hypothesis::{Block, Event, Letter, Observation, Pattern};
@@ -46,8 +47,14 @@ impl Selector<'_> {
         }
         let (set, own) = (self.block.name.clone(), steps.iter().map(|step| &step.0));
         let name = Draft::for_goals(self.model, &set, own, crowded.as_deref());
-        let steps = self.with_observers(steps);
-        let (formula, opened) = (formula + "T", self.opener.open(&steps, None));
+        let observed = self.with_observers(steps.clone());
+        let sightings = match self.model.has_picks() && !self.block.constraints.is_empty() {
+            true => sightings(self.model, self.block, self.options, &steps, &observed),
+            false => Sightings::new(),
+        };
+        let restrictions = Restriction::all(self.block, &sightings);
+        let opened = self.opener.open(&observed, None, &restrictions);
+        let (formula, steps) = (formula + "T", observed);
         self.tests.push(Test { name, set, valid: true, formula, steps, crowded, opened });
         if self.tests.len() > self.options.max_tests { Err(self.too_many_tests()) } else { Ok(()) }
     }

@@ -13,7 +13,7 @@ use crate::diagnostic::Diagnostic;
 use crate::interpret::{Response, Sent};
 use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{
-    Domain, Kind, Model, Name, Object, ObjectId, Operation, Parameter, SYSTEM, Value,
+    Domain, Kind, MessageOrder, Model, Name, Object, ObjectId, Operation, Parameter, SYSTEM, Value,
 };
 use crate::source::{Sources, Span};
 
@@ -54,6 +54,7 @@ pub fn build(
             set: test.set.clone(),
             valid: test.valid,
             formula: test.formula.clone(),
+            unchecked: Vec::new(),
             steps,
         });
     }
@@ -164,16 +165,15 @@ fn stored_step(
     line: String,
 ) -> Result<format::Step, String> {
     let operation = &model[step.call.operation];
-    let (expect, any_order) =
-        match (opened.and_then(|opened| opened.expect.clone()), &step.response) {
-            (Some(expect), _) => expect,
-            (None, Response::Accepted(output)) => {
-                let output = output.observable(rules);
-                let runs = output.any_order.iter().map(|run| [run.start, run.end]).collect();
-                (answer(model, operation, &Response::Accepted(output))?, runs)
-            }
-            (None, refusal) => (answer(model, operation, refusal)?, Vec::new()),
-        };
+    let (expect, order) = match (opened.and_then(|opened| opened.expect.clone()), &step.response) {
+        (Some(expect), _) => expect,
+        (None, Response::Accepted(output)) => {
+            let output = output.observable(rules);
+            let order = output.order.clone();
+            (answer(model, operation, &Response::Accepted(output))?, order)
+        }
+        (None, refusal) => (answer(model, operation, refusal)?, MessageOrder::default()),
+    };
     let args = arguments(model, &operation.parameters, &step.call.arguments)?;
     let picks = operation.inputs().zip(&step.call.arguments).skip(args.len());
     let picks = picks.map(|(pick, value)| json::write(model, value, &pick.domain));
@@ -185,7 +185,7 @@ fn stored_step(
             .then(|| format::Plan { args: args.clone(), picks }),
         args: opened.and_then(|opened| opened.args.clone()).unwrap_or(args),
         expect,
-        any_order,
+        order,
         open: opened.map(|opened| opened.open.clone().into()),
         subdomain: describe_trace(model, &step.trace),
         line,

@@ -3,12 +3,12 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 pub use serde_json::Value as Json;
 
-use super::open::Open;
-use crate::model::Name;
+use super::open::{Expr, Open};
+use crate::model::{MessageOrder, Name, Outline};
 
 pub const FORMAT: &str = "mbtgen-suite/1";
 
@@ -188,6 +188,9 @@ pub struct Test {
     pub set: Name,
     pub valid: bool,
     pub formula: String,
+    /// The assertions that it cannot check. With any, it cannot pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unchecked: Vec<Name>,
     /// Equal steps are shared, so that whoever writes them out can prepare each once.
     #[serde(skip_serializing)]
     pub steps: Vec<Arc<Step>>,
@@ -200,9 +203,8 @@ pub struct Step {
     pub from: Option<Name>,
     pub args: Fields<Json>,
     pub expect: Answer,
-    /// Each is the first index and the one past the last of messages that may come in any order.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub any_order: Vec<[usize; 2]>,
+    #[serde(flatten)]
+    pub order: MessageOrder,
     /// Only a step that has this has holes in its `args` and its `expect`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub open: Option<Box<Open>>,
@@ -233,6 +235,51 @@ pub struct Message {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub to: Option<Name>,
     pub args: Fields<Json>,
+}
+
+/// One of the answers that a step allows, if the condition holds.
+pub struct Allowed<'a> {
+    pub condition: Option<&'a Expr>,
+    pub expect: &'a Answer,
+    pub order: &'a MessageOrder,
+}
+
+impl Test {
+    /// What it cannot judge, even if each step gets an answer that it allows.
+    pub fn gaps(&self) -> IndexSet<String> {
+        let loose = self.steps.iter().filter(|step| step.open.iter().any(|open| open.loose));
+        let loose = loose.map(|step| format!("every answer of `{}`", step.op));
+        let unchecked = self.unchecked.iter().map(|name| format!("the assertion `{name}`"));
+        loose.chain(unchecked).collect()
+    }
+}
+
+impl Answer {
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Refused { .. })
+    }
+
+    pub fn is_in(&self, outline: &Outline) -> bool {
+        match self {
+            Self::Refused { .. } => outline.may_refuse,
+            Self::Accepted { messages, .. } => {
+                outline.has_room_for(&Vec::from_iter(messages.iter().map(|sent| &sent.name)))
+            }
+        }
+    }
+}
+
+impl Step {
+    /// Its own comes first.
+    pub fn allowed(&self) -> impl Iterator<Item = Allowed<'_>> {
+        let condition = self.open.as_ref().and_then(|open| open.condition.as_ref());
+        let others = self.open.iter().flat_map(|open| &open.or).map(|other| Allowed {
+            condition: other.condition.as_ref(),
+            expect: &other.expect,
+            order: &other.order,
+        });
+        [Allowed { condition, expect: &self.expect, order: &self.order }].into_iter().chain(others)
+    }
 }
 
 impl Default for Oracle {

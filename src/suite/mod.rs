@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use crate::interpret::{self, Call, Response, Sent};
 use crate::model::{
-    DecisionId, DecisionKind, Decomposition, Model, Name, Outcome, PickKind, State, Trace, Value,
-    Wording, spelled,
+    DecisionId, DecisionKind, Decomposition, MessageOrder, Model, Name, Outcome, PickKind, State,
+    Trace, Value, Wording, spelled,
 };
 use crate::source::Span;
 
@@ -46,8 +46,7 @@ pub struct Test {
 #[derive(Clone)]
 pub struct Opened {
     pub args: Option<format::Fields<format::Json>>,
-    /// With its runs of messages that may come in any order.
-    pub expect: Option<(format::Answer, Vec<[usize; 2]>)>,
+    pub expect: Option<(format::Answer, MessageOrder)>,
     pub open: open::Open,
     /// Picks next to the planned ones would leave it without a path.
     pub is_risky: bool,

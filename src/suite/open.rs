@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::format::{Answer, Json};
-use crate::model::Name;
+use crate::model::{MessageOrder, Name, Outline};
 
 /// An object with only this field stands for a Boolean, a number, a string or an enum's literal.
 pub const HOLE: &str = "$";
@@ -35,9 +35,29 @@ pub struct Open {
     /// The spec may allow more answers than these, so another one is inconclusive.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub partial: bool,
-    /// The spec may forbid some of the answers that these allow.
+    /// Even in a `partial` step, an answer outside this fails.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outline: Option<Outline>,
+    /// The spec may forbid some of the answers that these allow, so the test cannot pass.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub loose: bool,
+    /// Names for `breaks` and `within`, which may read `case`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub watch: Vec<Definition>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub breaks: Vec<Break>,
+    /// Unless this holds, the system has picked outside the hypotheses, and the test is inconclusive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within: Option<Expr>,
+}
+
+/// If the condition holds, the answers so far break an assertion, and the test fails.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Break {
+    pub assertion: Name,
+    #[serde(rename = "if")]
+    pub condition: Expr,
+    pub line: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -84,8 +104,8 @@ pub struct Alternative {
     #[serde(rename = "if", default, skip_serializing_if = "Option::is_none")]
     pub condition: Option<Expr>,
     pub expect: Answer,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub any_order: Vec<[usize; 2]>,
+    #[serde(flatten)]
+    pub order: MessageOrder,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -160,7 +180,7 @@ impl Open {
     pub fn is_empty(&self) -> bool {
         self.bind.is_empty()
             && self.or.is_empty()
-            && (&self.needs, &self.condition) == (&None, &None)
+            && (&self.needs, &self.condition, &self.within) == (&None, &None, &None)
             && !(self.partial || self.loose)
     }
 }

@@ -111,11 +111,8 @@ fn is_expected(model: &Model, operation: &Operation, response: &Response, expect
     };
     let messages = expected["messages"].as_array().map_or(&[][..], Vec::as_slice);
     let is_sent = |(at, sent): (usize, &interpret::Sent)| {
-        let (message, run) = (
-            &model[sent.message],
-            output.any_order.iter().find(|run| run.contains(&at)).cloned().unwrap_or(at..at + 1),
-        );
-        messages[run].iter().any(|json| {
+        let message = &model[sent.message];
+        messages[output.order.run_of(at)].iter().any(|json| {
             let mut arguments = message.parameters.iter().zip(&sent.arguments);
             json["name"] == *message.name
                 && json["to"].as_str() == sent.receiver.map(|actor| &*model.object_names[actor.0])

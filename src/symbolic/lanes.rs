@@ -5,7 +5,6 @@
 //! and not with the orders in which they can be passed.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -13,8 +12,8 @@ use super::value::Symbolic;
 use super::{Doubted, Executor, Reach, Sent, Stop, Stopped, World};
 use crate::limits;
 use crate::model::{
-    ClassId, DecisionId, Decomposition, Object, ObjectId, Outcome, PickKind, Post, Repeat, State,
-    Value,
+    ClassId, DecisionId, Decomposition, MessageOrder, Object, ObjectId, Outcome, PickKind, Post,
+    Repeat, State, Value,
 };
 use crate::term::{Operator, Term};
 
@@ -36,7 +35,7 @@ struct Lane {
 /// One message, or several that may come in any order.
 struct Batch {
     messages: Vec<Sent>,
-    any_order: Vec<Range<usize>>,
+    order: MessageOrder,
 }
 
 /// What the lanes of one loop share.
@@ -97,9 +96,7 @@ impl Executor<'_> {
         }
         self.world = self.merged_world(&self.joined(&road, ended), road.objects.len());
         for batch in road.batches.into_values().flatten() {
-            let first = self.output.messages.len();
-            let runs = batch.any_order.iter().map(|run| first + run.start..first + run.end);
-            self.output.any_order.extend(runs);
+            self.output.order.append(&batch.order, self.output.messages.len());
             self.output.messages.extend(batch.messages);
         }
         (self.guard, self.lane, self.branch_doubt) = outer;
@@ -180,12 +177,11 @@ impl Executor<'_> {
     /// Lanes exclude each other, so a message that several send in the same place is one message.
     fn set_messages_aside(&mut self, road: &mut Road<'_>, lane: &mut Lane, first: usize) {
         let (terms, messages) = (self.terms, self.output.messages.split_off(first));
-        let runs = self.output.any_order.extract_if(.., |run| run.start >= first);
-        let any_order = Vec::from_iter(runs.map(|run| run.start - first..run.end - first));
-        if any_order.iter().any(|run| run.len() > 1) {
+        let order = self.output.order.split_off(first);
+        if !order.runs.is_empty() {
             let place = lane.sent;
             lane.sent += messages.len();
-            return road.batches.entry(place).or_default().push(Batch { messages, any_order });
+            return road.batches.entry(place).or_default().push(Batch { messages, order });
         }
         for sent in messages {
             let batches = road.batches.entry(lane.sent).or_default();
@@ -196,7 +192,9 @@ impl Executor<'_> {
             });
             match twin {
                 Some(twin) => twin.guard = terms.or(twin.guard, sent.guard),
-                None => batches.push(Batch { messages: vec![sent], any_order: Vec::new() }),
+                None => {
+                    batches.push(Batch { messages: vec![sent], order: MessageOrder::default() })
+                }
             }
         }
     }

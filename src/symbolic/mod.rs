@@ -16,12 +16,10 @@ mod surprise;
 mod value;
 mod watch;
 
-use std::ops::Range;
-
 use crate::limits;
 use crate::model::{
-    AttributeId, ClassId, Decomposition, Expr, Footprint, Gate, MessageId, Model, Object,
-    OperationId, Pick, Slot, State, Trace, Value,
+    AttributeId, ClassId, Decomposition, Expr, Footprint, Gate, MessageId, MessageOrder, Model,
+    Object, OperationId, Pick, Slot, State, Trace, Value,
 };
 use crate::term::{Sort, Term, Terms};
 use surprise::Accesses;
@@ -107,10 +105,13 @@ pub struct Call {
 
 pub struct Output {
     pub messages: Vec<Sent>,
-    /// The runs of messages within which any order is right.
-    pub any_order: Vec<Range<usize>>,
+    pub order: MessageOrder,
     pub result: Symbolic,
+    /// Where this holds, anything about it may be wrong. It takes in the narrower doubts.
     pub doubt: Term,
+    pub result_doubt: Term,
+    /// Where this holds, other messages may be sent, or another result be set.
+    pub form_doubt: Term,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -119,6 +120,8 @@ pub struct Sent {
     pub message: MessageId,
     pub receiver: Option<Symbolic>,
     pub arguments: Vec<Symbolic>,
+    /// Of each argument, and then of the receiver if there is one.
+    pub doubts: Vec<Term>,
 }
 
 /// Runs one step, or one expression, along the path that its chooser picks.
@@ -219,9 +222,11 @@ impl Output {
     fn empty() -> Self {
         Self {
             messages: Vec::new(),
-            any_order: Vec::new(),
+            order: MessageOrder::default(),
             result: Symbolic::INVALID,
             doubt: Term::FALSE,
+            result_doubt: Term::FALSE,
+            form_doubt: Term::FALSE,
         }
     }
 }

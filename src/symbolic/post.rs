@@ -1,7 +1,7 @@
 //! Carries out posts on terms. What a post does under a guard is merged with what was there.
 
 use super::value::{Shape, Symbolic};
-use super::{Executor, Reach, Sent, Stop, Stopped};
+use super::{Doubted, Executor, Reach, Sent, Stop, Stopped};
 use crate::limits;
 use crate::model::{
     Decomposition, Expr, ExprKind, Object, Post, Repeat, Role, Send, Slot, Store, Value,
@@ -34,6 +34,11 @@ impl Executor<'_> {
                 self.with_own_accesses(|executor| executor.run(post))?;
                 self.piece_start = outer;
             }
+            Post::InOrder(post) => {
+                let first = self.output.messages.len();
+                self.run(post)?;
+                self.output.order.keep(first..self.output.messages.len());
+            }
             Post::Repeat(repeat) if !repeat.forks.is_empty() && !self.merges_rounds => {
                 self.repeat_in_lanes(post, repeat)?
             }
@@ -65,7 +70,8 @@ impl Executor<'_> {
             }
             Post::Store(store) => self.store(store)?,
             Post::Return(value) => {
-                let value = self.emitted(value)?;
+                let (value, doubt) = self.emitted(value)?;
+                self.output.result_doubt = terms.or(self.output.result_doubt, doubt);
                 self.output.result = self.algebra.merge(self.guard, &value, &self.output.result);
             }
             Post::Send(send) => self.send(send)?,
@@ -186,7 +192,8 @@ impl Executor<'_> {
             Post::Store(store) => self.world.cast_doubt(terms, Some(store.attribute), doubt),
             Post::Create(..) | Post::Destroy(..) => self.world.cast_doubt(terms, None, doubt),
             Post::Send(_) | Post::Return(_) => {
-                self.output.doubt = terms.or(self.output.doubt, doubt)
+                self.output.doubt = terms.or(self.output.doubt, doubt);
+                self.output.form_doubt = terms.or(self.output.form_doubt, doubt);
             }
             _ => {}
         });
@@ -247,10 +254,10 @@ impl Executor<'_> {
         }
     }
 
-    fn emitted(&mut self, expr: &Expr) -> Stopped<Symbolic> {
+    fn emitted(&mut self, expr: &Expr) -> Stopped<Doubted> {
         let (value, doubt) = self.doubted(expr)?;
         self.output.doubt = self.terms.or(self.output.doubt, doubt);
-        Ok(self.settled(&value, true))
+        Ok((self.settled(&value, true), doubt))
     }
 
     fn for_all(&mut self, element: Slot, source: &Expr, body: &Post) -> Stopped<()> {
@@ -275,16 +282,17 @@ impl Executor<'_> {
         })?;
         self.branch_doubt = outer;
         if !list.kind.is_ordered() && list.items.len() > 1 {
-            self.output.any_order.retain(|inner| inner.start < first);
-            self.output.any_order.push(first..self.output.messages.len());
+            self.output.order.free(first..self.output.messages.len());
         }
         Ok(())
     }
 
     fn send(&mut self, send: &Send) -> Stopped<()> {
         let receiver = send.receiver.as_ref().map(|receiver| self.emitted(receiver)).transpose()?;
-        let arguments =
-            send.arguments.iter().map(|argument| self.emitted(argument)).collect::<Stopped<_>>()?;
+        let arguments = send.arguments.iter().map(|argument| self.emitted(argument));
+        let (arguments, mut doubts) = arguments.collect::<Stopped<(Vec<_>, Vec<_>)>>()?;
+        let (receiver, receiver_doubt) = receiver.unzip();
+        doubts.extend(receiver_doubt);
         if self.output.messages.len() >= limits::COLLECTION_SIZE {
             return Err(Stop::TooLarge);
         }
@@ -293,6 +301,7 @@ impl Executor<'_> {
             message: send.message,
             receiver,
             arguments,
+            doubts,
         });
         Ok(())
     }

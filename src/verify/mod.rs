@@ -4,6 +4,8 @@ mod nulls;
 mod scenarios;
 mod sequences;
 
+mod proved;
+
 use crate::diagnostic::{Diagnostic, counted};
 use crate::interpret::Call;
 use crate::model::Model;
@@ -13,6 +15,7 @@ use crate::select::cover::decide::{Claim, Finding, Inquiry, may_lack_an_outcome}
 use crate::select::{self, Options};
 use crate::source::{Sources, Span};
 use crate::suite::describe_call;
+pub use proved::ProvedAssertions;
 
 pub const FAULTS: &str = "no fault of the spec";
 /// Whether there is something to pick is asked along all sequences up to this length that the steps allow.

@@ -202,3 +202,31 @@ fn a_signal_ends_the_children_and_keeps_the_results_so_far() {
         }
     }
 }
+
+#[test]
+fn an_ignored_hang_up_stays_ignored() {
+    let project = Project::new(SPEC, FIVE);
+    // The shell that runs the driver is a child of mbtgen.
+    project.write("driver.sh", script("kill -HUP $PPID; sleep 0.3; echo '{\"result\": 2}'"));
+    let run = "mbtgen run --spec x.spec --hyp x.hyp --driver '. ./driver.sh'";
+    project.shell(&format!("trap '' HUP; {run}"), "").exits(0);
+}
+
+#[test]
+fn a_signal_ends_a_run_that_is_stuck_in_the_solver() {
+    let spec = "system S {} operation f : Integer {
+        post: choose a : Integer in choose b : Integer in choose c : Integer in
+          result = a * a * a + b * b * b + c * c * c
+    }";
+    let project = Project::new(spec, "tests t { pattern: f  decompose: none }");
+    project.generate(&["--emit=json"]).exits(0);
+    // No small cubes add up to 33, so only the signal can end this run.
+    let driver =
+        "read -r _; echo '{}'; read -r _; echo '{\"result\": 33}'; sleep 1; kill $PPID; cat";
+    let inputs = ["run", "--spec=x.spec", "--suite=generated-tests/x.json", "--json=run.json"];
+    project
+        .mbtgen(&[&inputs[..], &["--effort=4000000", "--driver", driver]].concat())
+        .exits(3)
+        .says("mbtgen was interrupted");
+    assert_eq!(verdicts(&project), ["inconclusive"]);
+}

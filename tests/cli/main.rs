@@ -16,6 +16,10 @@ mod files;
 mod import;
 #[cfg(unix)]
 mod init;
+#[cfg(unix)]
+mod judged;
+#[cfg(unix)]
+mod keeping;
 mod limits;
 mod lsp;
 mod monitor;

@@ -97,5 +97,9 @@ fn a_pick_that_leaves_no_path_is_inconclusive() {
             fn r#use(&mut self) -> Answer { unreachable!() }
         }";
     project.write("generated-tests/drivers/s.rs", driver);
-    project.run_tests(TESTS).exits(0).says("t_pick_then_use is inconclusive at step 2");
+    project
+        .run_tests(TESTS)
+        .exits(101)
+        .says("t_pick_then_use is inconclusive at step 2")
+        .says("system_accepts_use ... FAILED");
 }

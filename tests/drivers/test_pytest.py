@@ -81,7 +81,7 @@ class Project:
         return done.stdout
 
     def on_model(self, change="pass", status=0):
-        name = re.search(r"from driver_\w+ import (\w+)", (self.out / "test_x.py").read_text())[1]
+        name = re.search(r"beside=__file__\)\.(\w+)", (self.out / "test_x.py").read_text())[1]
         places = {"mbtgen": str(self.mbtgen), "spec": str(self.folder / "x.spec")}
         self.driver.write_text(MODEL_DRIVER.format(**places, name=name, change=change))
         return self.python("pytest", "-qx", "-rs", status=status)
@@ -217,5 +217,52 @@ def test_a_pick_that_leaves_no_path_is_skipped(project):
         operation pick : 0..1 { post: choose k : 0..1 in n = k and result = k }
         operation use { assume: n = 1 }"""
     project.generate(spec, "tests t { pattern: pick ; use }")
-    output = project.on_model("answer['result'] = 0")
+    output = project.on_model("answer['result'] = 0", status=1)
     assert "1 skipped" in output and "inconclusive at step 2: the next step needs" in output
+    assert "never let it accept `use`" in output
+    assert "2 passed" in project.on_model()
+
+
+LINK = "system S {} message ok  message retry  operation ping { post: ^ok() or ^retry() }"
+CALM = " assertion Calm: never any* ; ping with retry ; ping with retry"
+DIE = "system S {} operation roll : Integer { post: choose n : 1..3 in result = n }"
+RATE = """system S { rate : Integer = 0 }
+    operation start { post: choose r : 1..1000 in rate = r }
+    query price(n : 2..9) : Integer = rate * n + rate * rate"""
+ANY_COUNT = """system S {} message ok(n : Integer)  message conflict
+    operation f { post: choose all : Sequence(Integer) in all->forAll(n | ^ok(n)) }"""
+NET = """system S { method a { sync: ^opened() ; ^closed() }  method b { sync: ^logged() } }
+    message opened  message closed  message logged  operation go { sync: a() & b() }"""
+
+
+@pytest.mark.parametrize(
+    ("spec", "clauses", "change", "status", "report"),
+    [
+        (LINK + CALM, "ping{3}  cover: one", "messages[0]['name'] = 'ok'", 0, "1 passed"),
+        (LINK + CALM, "ping{3}  cover: one", "messages[0]['name'] = 'retry'", 1, "breaks: Calm"),
+        (DIE, "roll returns n  where: n > 1", "answer['result'] = 2", 0, "1 passed"),
+        (DIE, "roll returns n  where: n > 1", "answer['result'] = 1", 0, "has picked outside"),
+        (RATE, "start ; price", "pass", 0, "cannot judge every answer of `price`"),
+        (ANY_COUNT, "f  cover: one", "answer['messages'] = [{'name': 'conflict', 'args': {}}]", 1, "no pick"),
+        (NET, "go", "messages.insert(1, messages.pop())", 0, "1 passed"),
+        (NET, "go", "messages.reverse()", 1, "differs from its spec"),
+    ],
+    ids=lambda value: str(value)[-12:],
+)
+def test_what_was_not_judged_is_no_pass(project, spec, clauses, change, status, report):
+    project.generate(spec, f"tests t {{ pattern: {clauses} }}")
+    assert report in project.on_model(change, status)
+
+
+@pytest.mark.parametrize("system", ["TestBench", "Test", "LoadTest"])
+def test_no_name_of_a_system_is_taken_for_a_test(project, system):
+    project.generate(f"system {system} {{}} operation f", "tests t { pattern: f }")
+    assert "1 test collected" in project.python("pytest", "-Werror", "--collect-only")
+
+
+def test_each_folder_has_its_own_driver(project):
+    for stem, body in [("right", "pass"), ("wrong", "1 / 0")]:
+        project.generate("system S {} operation f", "tests t { pattern: f }", stem)
+        project.driver.write_text(re.sub("raise Driver.*", body, project.driver.read_text()))
+        project.out.rename(project.folder / stem)
+    assert "1 failed, 1 passed" in project.python("pytest", status=1)

@@ -134,13 +134,13 @@ impl<'a> Expander<'a> {
         if group.order != Order::Together || in_order.iter().filter(|own| sends(own)).count() < 2 {
             return Post::Sequence(in_order);
         }
-        // The messages of a loop over a Set may come in any order.
+        // As the rounds of a loop over a Set, the sides may mix their messages.
         self.checker.frame.picks.truncate(picks);
         self.checker.frame.loops.push(Default::default());
         let (span, turn) = (self.span, self.checker.slot());
         let turns = group.steps.iter().enumerate().map(|(at, step)| {
             let is_due = build::local(turn, span).equals(build::constant(Value::integer(at), span));
-            build::when(is_due, self.step(step))
+            build::when(is_due, Post::InOrder(self.step(step).into()))
         });
         let body = Post::Sequence(turns.collect());
         let all = Value::of_distinct(Kind::Set, (0..group.steps.len()).map(Value::integer));

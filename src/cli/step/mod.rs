@@ -174,8 +174,9 @@ impl Prompt<'_> {
             let name = format!("stepped {}{again}", model[calls.last()?.operation].name);
             records::block(model, &name, "Saved from `mbtgen step`.", &calls)
         });
+        let taken = regressions::Contents::of(&old).names;
         let block = blocks
-            .find(|(name, text)| !old.contains(name) || old.contains(text))
+            .find(|(name, text)| !taken.contains(name.as_str()) || old.contains(text))
             .ok_or_else(|| {
                 let most = crate::diagnostic::grouped(crate::limits::TEST_EVENTS);
                 Diagnostic::unplaced(format!(
@@ -183,7 +184,7 @@ impl Prompt<'_> {
                     calls.len()
                 ))
             })?;
-        regressions::save(path, vec![block], None, "test")
+        regressions::save(self.checker, path, vec![block], None, "test")
     }
 
     fn evaluate(&mut self, file: FileId, tokens: &[(Token, Span)]) -> Outcome<()> {

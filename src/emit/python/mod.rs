@@ -7,11 +7,11 @@ mod text;
 use serde::Serialize;
 use serde_json::json;
 
-use super::code::{Allowed, allowed, has_open_steps, hole, patterns};
+use super::code::{has_open_steps, hole, patterns};
 use super::pattern::Pattern;
 use super::rust::comment;
-use crate::suite::format::{self, Answer, Fields, Json, Signatures, Suite, Type};
-use crate::suite::open::{Binder, Definition, Key, Open, Sort};
+use crate::suite::format::{self, Allowed, Answer, Fields, Json, Signatures, Suite, Type};
+use crate::suite::open::{Binder, Break, Definition, Key, Open, Sort};
 use expression::render;
 use skeleton::Skeleton;
 pub use text::string_literal;
@@ -71,8 +71,7 @@ impl<'a> Bindings<'a> {
         let statements = match &step.open {
             Some(open) => self.statements(step, open),
             None => {
-                let own =
-                    Allowed { condition: None, expect: &step.expect, any_order: &step.any_order };
+                let own = Allowed { condition: None, expect: &step.expect, order: &step.order };
                 let parts = [self.call(step), self.reply(step, &own), string_literal(&step.line)];
                 vec![fitted("system.step(", &parts, ")", 4, LINE_WIDTH)]
             }
@@ -102,8 +101,11 @@ impl<'a> Bindings<'a> {
             };
         }
         code.extend(
-            answer.any_order.iter().map(|[start, end]| format!(".any_order({start}, {end})")),
+            answer.order.runs.iter().map(|[start, end]| format!(".any_order({start}, {end})")),
         );
+        for [start, middle, end] in &answer.order.cuts {
+            code += &format!(".kept_order({start}, {middle}, {end})");
+        }
         code
     }
 
@@ -114,8 +116,11 @@ impl<'a> Bindings<'a> {
         let (call, line) = (self.call(step), string_literal(&step.line));
         lines.push(format!("seen = system.perform({call}, {line})"));
         lines.extend(open.bind.iter().map(bind).chain(open.after.iter().map(define)));
+        if let Some(outline) = &open.outline {
+            lines.push(format!("system.require_outline(seen, {})", data(&json!(outline), 0, 0)));
+        }
         // A report quotes a condition from its line, so an answer is never broken.
-        let answers = allowed(step).map(|answer| {
+        let answers = step.allowed().map(|answer| {
             let when = answer.condition.map(|it| format!(", when={}", render(it).text));
             format!("Allowed({}{})", self.reply(step, &answer), when.unwrap_or_default())
         });
@@ -127,6 +132,12 @@ impl<'a> Bindings<'a> {
             true => fitted(&start, &parts, ")", 4, LINE_WIDTH),
             false => spread(&start, &parts, ")", 4),
         });
+        lines.extend(open.watch.iter().map(define));
+        for Break { assertion, condition, line } in &open.breaks {
+            let [assertion, line] = [&**assertion, line].map(string_literal);
+            lines.push(format!("system.breaks({assertion}, {line}, {})", render(condition).text));
+        }
+        lines.extend(open.within.iter().map(|it| format!("system.within({})", render(it).text)));
         lines
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::text::{fitted, is_identifier, is_keyword, string_literal};
-use crate::emit::rust::{comment, words};
+use crate::emit::rust::{comment, file_words, words};
 use crate::model::Name;
 use crate::suite::format::{Fields, Head, Operation, Signatures, Type};
 use crate::suite::names::Namespace;
@@ -80,7 +80,7 @@ impl Skeleton {
         let messages = messages.collect();
         let Declarations { aliases, records, .. } = declared;
         Self {
-            module: format!("driver_{system}"),
+            module: format!("driver_{}", file_words(&head.system)),
             class,
             aliases,
             records,

@@ -7,18 +7,21 @@ mod types;
 
 use serde::Serialize;
 
-use super::code::{allowed, distinct_steps, has_open_steps, patterns};
+use super::code::{has_open_steps, patterns};
 use super::pattern::Pattern;
 use crate::model::Name;
 use crate::suite::format::{self, Answer, Fields, Suite, Type};
 use crate::suite::names::Namespace;
 pub use expression::Scope;
 use text::{LINE_WIDTH, constant_name, member_name, paragraph, signature};
-pub use text::{comment, string_literal, words};
-use types::{Declarations, Enum, Record, RustType};
+pub use text::{comment, file_words, string_literal, words};
+use types::{Declarations, Enum, Record, RustType, Width};
 
 /// rustfmt keeps a variant on one line while its fields are no wider than this.
 const VARIANT_WIDTH: usize = 35;
+
+/// rustc puts a crate's name twice into the names of its files, which may have 255 bytes.
+const CRATE_BYTES: usize = 80;
 
 pub struct Bindings {
     pub interface: Interface,
@@ -132,7 +135,6 @@ impl Bindings {
             )
         });
         let messages: Fields<_> = messages.collect();
-        widen(suite, &operations, &messages);
         let constants = constants(head, &mut declared);
         let records = || {
             operations
@@ -161,7 +163,7 @@ impl Bindings {
             files: Files {
                 interface: format!("{stem}/interface.rs"),
                 oracle: format!("{stem}/oracle.rs"),
-                driver: format!("drivers/{}.rs", words(&head.system)),
+                driver: format!("drivers/{}.rs", driver_name(&head.system)),
                 open: format!("{stem}/open.rs"),
             },
             methods: operations
@@ -206,6 +208,24 @@ impl Bindings {
             || !suite.tests.iter().all(|test| test.name.is_ascii());
         Self { interface, operations, messages, actors }
     }
+
+    pub fn method_name(&self, operation: &str) -> &str {
+        &self.operations[operation].parameters.name
+    }
+
+    /// Whether each value of the step fits its type in the trait, which depends on the spec alone.
+    pub fn can_carry(&self, step: &format::Step) -> bool {
+        let operation = &self.operations[&step.op];
+        let fits = |answer: &Answer| {
+            let Answer::Accepted { messages, result } = answer else { return true };
+            operation.result.iter().zip(result).all(|(ty, value)| ty.holds(value))
+                && messages
+                    .iter()
+                    .all(|sent| self.messages[&sent.name].holds(|name| &sent.args[name]))
+        };
+        operation.parameters.holds(|name| &step.args[name])
+            && step.allowed().all(|answer| fits(answer.expect))
+    }
 }
 
 impl Item {
@@ -244,16 +264,23 @@ impl Interface {
     }
 }
 
-fn widen(suite: &Suite, operations: &Fields<Operation>, messages: &Fields<Record>) {
-    for step in distinct_steps(suite) {
-        let operation = &operations[&step.op];
-        operation.parameters.widen_for(|name| &step.args[name]);
-        for answer in allowed(step) {
-            let Answer::Accepted { messages: sent, result } = answer.expect else { continue };
-            operation.result.iter().zip(result).for_each(|(ty, value)| ty.widen_for(value));
-            sent.iter()
-                .for_each(|message| messages[&message.name].widen_for(|name| &message.args[name]));
-        }
+/// Cargo names the crate of the tests for their file, and rustc takes few characters in such a name.
+pub fn crate_name(stem: &str, system: &str) -> String {
+    let stem = &stem[..stem.floor_char_boundary(CRATE_BYTES)];
+    let fits = |place: usize, c: char| c.is_alphanumeric() || c == '-' && place > 0;
+    let name = stem.char_indices().map(|(place, c)| if fits(place, c) { c } else { '_' });
+    let name = String::from_iter(name);
+    // The suite's support files would share a folder with the drivers.
+    let support = ["interface", "open", "oracle", "protocol", "serve"];
+    let clashes = name.eq_ignore_ascii_case("drivers") && support.contains(&&*driver_name(system));
+    if clashes { name + "_tests" } else { name }
+}
+
+/// Cargo would take `drivers/main.rs` for a crate of tests.
+fn driver_name(system: &str) -> String {
+    match file_words(system) {
+        name if name == "main" => "main_system".to_owned(),
+        name => name,
     }
 }
 
@@ -272,8 +299,11 @@ fn constants(head: &format::Head, declared: &mut Declarations) -> Vec<Constant> 
         )
     });
     let constants = plain.filter_map(|(name, stored)| {
-        let (ty, value) = (declared.resolve(stored, name), &head.initial.constants[name]);
-        ty.widen_for(value);
+        let value = &head.initial.constants[name];
+        let ty = match stored {
+            Type::Integer => RustType::Integer(Width::of(value)),
+            _ => declared.resolve(stored, name),
+        };
         (!ty.has_big_integer()).then(|| Constant {
             name: constant_name(name, &mut taken),
             r#type: ty.borrowed_name(),

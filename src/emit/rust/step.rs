@@ -6,9 +6,9 @@ use super::expression::{ANY_SIZE, I64_SIZE, Scope};
 use super::text::{LINE_WIDTH, comment, string_literal};
 use super::types::{RustType, Width};
 use super::{Bindings, Operation};
-use crate::emit::code::{Allowed, allowed};
-use crate::suite::format::{self, Answer};
-use crate::suite::open::{Binder, Definition, Key, Open, Sort};
+use crate::model::{MessageOrder, Outline};
+use crate::suite::format::{self, Allowed, Answer};
+use crate::suite::open::{Binder, Break, Definition, Key, Open, Sort};
 
 /// That of the statements of a test that has open steps.
 const MARGIN: usize = 8;
@@ -18,6 +18,7 @@ pub struct Step<'a> {
     call: String,
     expected: String,
     any_order: &'a [[usize; 2]],
+    kept_order: &'a [[usize; 3]],
     subdomain: Vec<String>,
     line: String,
     /// Whether the step needs two lines.
@@ -36,7 +37,8 @@ impl Bindings {
         Step {
             call,
             expected,
-            any_order: &step.any_order,
+            any_order: &step.order.runs,
+            kept_order: &step.order.cuts,
             subdomain: step.subdomain.iter().map(|each| comment(each)).collect(),
             line,
             is_long,
@@ -85,7 +87,8 @@ impl Bindings {
             open.bind.iter().map(|each| self.bind(&self.operations[&step.op], each, scope)),
         );
         lines.extend(open.after.iter().map(|each| define(each, scope)));
-        let answers: Vec<_> = allowed(step).map(|each| self.allowed(step, &each, scope)).collect();
+        lines.extend(open.outline.iter().map(|outline| self.outline(outline)));
+        let answers: Vec<_> = step.allowed().map(|each| self.allowed(step, &each, scope)).collect();
         let method = if open.partial { "allow_at_least" } else { "allow" };
         let (mut start, mut end) = (format!("test.{method}(&seen, &["), "])?;");
         if let Some(case) = &open.case {
@@ -107,14 +110,39 @@ impl Bindings {
                 lines.push(end.to_owned());
             }
         }
+        lines.extend(open.watch.iter().map(|each| define(each, scope)));
+        for Break { assertion, condition, line } in &open.breaks {
+            let [assertion, line] = [&**assertion, line].map(string_literal);
+            lines.push(format!(
+                "test.breaks({assertion}, {line}, {});",
+                scope.render(condition).code.text
+            ));
+        }
+        lines.extend(
+            open.within.iter().map(|it| format!("within!({});", scope.render(it).code.text)),
+        );
         lines
+    }
+
+    fn outline(&self, outline: &Outline) -> String {
+        let counts = outline.messages.iter().map(|(name, count)| {
+            let most = count.most.map(|most| format!("={most}")).unwrap_or_default();
+            format!(", {}: {}..{most}", self.messages[name].name, count.least)
+        });
+        format!(
+            "outline!(test, seen, may refuse: {}{});",
+            outline.may_refuse,
+            String::from_iter(counts)
+        )
     }
 
     fn allowed(&self, step: &format::Step, answer: &Allowed, scope: &Scope) -> String {
         let mut parts = vec![self.answer(step, answer.expect, scope)];
         parts.extend(answer.condition.map(|it| format!("if {}", scope.render(it).code.text)));
+        let MessageOrder { runs, cuts } = answer.order;
+        parts.extend(runs.iter().map(|[start, end]| format!("any order {start}..{end}")));
         parts.extend(
-            answer.any_order.iter().map(|[start, end]| format!("any order {start}..{end}")),
+            cuts.iter().map(|[start, middle, end]| format!("but {start}..{middle} before ..{end}")),
         );
         let is_long = MARGIN + "    answer!(),".len() + parts.join(", ").len() > LINE_WIDTH;
         format!("answer!({})", parts.join(if is_long { ",\n    " } else { ", " }))
@@ -124,7 +152,7 @@ impl Bindings {
         let (name, sort) = (&binder.name, binder.sort);
         let part = self.part(operation, binder).filter(|(_, ty)| ty.sort() == Some(sort));
         let size = match part {
-            Some((_, RustType::Integer(width))) if width.get() != Width::I64 => ANY_SIZE,
+            Some((_, RustType::Integer(width))) if *width != Width::I64 => ANY_SIZE,
             _ => I64_SIZE,
         };
         scope.declare(name, (sort == Sort::Integer).then_some(size));

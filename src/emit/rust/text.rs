@@ -48,6 +48,13 @@ pub fn words(name: &str) -> String {
     }
 }
 
+/// Short enough for the name of a file.
+pub fn file_words(name: &str) -> String {
+    let mut words = words(name);
+    words.truncate(words.floor_char_boundary(200));
+    words
+}
+
 pub fn string_literal(text: &str) -> String {
     format!("{text:?}")
 }

@@ -1,6 +1,5 @@
 //! The Rust type of each place where a value crosses the interface, and literals of those types.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -34,8 +33,7 @@ const RESERVED: &[&str] = &[
 
 pub enum RustType {
     Bool,
-    /// It widens to hold each value that the suite puts here.
-    Integer(Cell<Width>),
+    Integer(Width),
     Real,
     String,
     Enum(Rc<Enum>),
@@ -109,10 +107,8 @@ impl<'a> Declarations<'a> {
     pub fn resolve(&mut self, stored: &Type, place: &str) -> RustType {
         match stored {
             Type::Boolean => RustType::Bool,
-            Type::Integer => RustType::Integer(Width::I64.into()),
-            Type::Range { min, max } => {
-                RustType::Integer(Width::of(min).max(Width::of(max)).into())
-            }
+            Type::Integer => RustType::Integer(Width::I64),
+            Type::Range { min, max } => RustType::Integer(Width::of(min).max(Width::of(max))),
             Type::Real => {
                 self.has_real = true;
                 RustType::Real
@@ -173,7 +169,7 @@ impl<'a> Declarations<'a> {
 }
 
 impl Width {
-    fn of(integer: &Json) -> Self {
+    pub fn of(integer: &Json) -> Self {
         match integer.as_str().map(str::parse::<i128>) {
             None => Self::I64,
             Some(Ok(value)) if i64::try_from(value).is_ok() => Self::I64,
@@ -184,8 +180,8 @@ impl Width {
 }
 
 impl Record {
-    pub fn widen_for<'a>(&self, value: impl Fn(&str) -> &'a Json) {
-        self.fields.iter().for_each(|(name, (_, ty))| ty.widen_for(value(name)));
+    pub fn holds<'a>(&self, value: impl Fn(&str) -> &'a Json) -> bool {
+        self.fields.iter().all(|(name, (_, ty))| ty.holds(value(name)))
     }
 
     pub fn literal<'a>(&self, value: impl Fn(&str) -> &'a Json, scope: &Scope) -> String {
@@ -208,26 +204,26 @@ impl Record {
 }
 
 impl RustType {
-    pub fn widen_for(&self, value: &Json) {
+    pub fn holds(&self, value: &Json) -> bool {
         match self {
-            _ if value.is_null() => {}
-            Self::Integer(width) => width.set(width.get().max(Width::of(value))),
-            Self::Option(inner) => inner.widen_for(value),
+            _ if value.is_null() => true,
+            Self::Integer(width) => Width::of(value) <= *width,
+            Self::Option(inner) => inner.holds(value),
             Self::Vec(element) | Self::Unordered(element) => {
-                items(value).iter().for_each(|item| element.widen_for(item))
+                items(value).iter().all(|item| element.holds(item))
             }
             Self::Pair(parts) => {
-                parts.iter().zip(items(value)).for_each(|(part, item)| part.widen_for(item))
+                parts.iter().zip(items(value)).all(|(part, item)| part.holds(item))
             }
-            Self::Struct(record) => record.widen_for(|name| &value[name]),
-            Self::Bool | Self::Real | Self::String | Self::Enum(_) => {}
+            Self::Struct(record) => record.holds(|name| &value[name]),
+            Self::Bool | Self::Real | Self::String | Self::Enum(_) => true,
         }
     }
 
     /// Structs answer for themselves, as each is declared once.
     pub fn has_big_integer(&self) -> bool {
         match self {
-            Self::Integer(width) => width.get() == Width::Unbounded,
+            Self::Integer(width) => *width == Width::Unbounded,
             Self::Option(inner) | Self::Vec(inner) | Self::Unordered(inner) => {
                 inner.has_big_integer()
             }
@@ -239,7 +235,7 @@ impl RustType {
     pub fn name(&self) -> String {
         match self {
             Self::Bool => "bool".to_owned(),
-            Self::Integer(width) => match width.get() {
+            Self::Integer(width) => match width {
                 Width::I64 => "i64".to_owned(),
                 Width::I128 => "i128".to_owned(),
                 Width::Unbounded => "BigInteger".to_owned(),
@@ -297,7 +293,7 @@ impl RustType {
         };
         let plain = || value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match self {
-            Self::Integer(width) if width.get() == Width::Unbounded => {
+            Self::Integer(Width::Unbounded) => {
                 format!("BigInteger({:?}.into())", plain())
             }
             Self::Bool | Self::Integer(_) => plain(),

@@ -157,9 +157,30 @@ outputs_agree(Outputs, Operation, Sent, Result) :-
 
 messages_agree([], []).
 messages_agree([Group|Groups], Terms) :-
-    ungrouped([Group], Messages),
-    matched(Messages, any_order, message_agrees, Terms, Rest),
+    (   nonvar(Terms), Group = any_order(Parts), one_of(in_order(_), Parts)
+    ->  interleaved(Group, Terms, Rest)
+    ;   ungrouped([Group], Messages), matched(Messages, any_order, message_agrees, Terms, Rest)
+    ),
     messages_agree(Groups, Rest).
+
+interleaved(Group, Terms, Rest) :-
+    (   \+ sent_in(Group, _)
+    ->  Rest = Terms
+    ;   Terms = [Term|Later],
+        sent_first(Group, Message, Left),
+        message_agrees(Term, Message),
+        interleaved(Left, Later, Rest)
+    ).
+
+% A message that may come first, and the group without it.
+sent_first(sent(Receiver, Name, Values), sent(Receiver, Name, Values), in_order([])).
+sent_first(any_order(Parts), Message, any_order([Left|Others])) :-
+    without(Parts, Part, Others), sent_first(Part, Message, Left).
+sent_first(in_order([Part|Later]), Message, Rest) :-
+    (   sent_in(Part, _)
+    ->  sent_first(Part, Message, Left), Rest = in_order([Left|Later])
+    ;   sent_first(in_order(Later), Message, Rest)
+    ).
 
 % A message that is written without its receiver may have any.
 message_agrees(Term, sent(Receiver, Name, Values)) :-

@@ -26,7 +26,8 @@ enum Act {
         element: Term,
         body: Vec<Act>,
     },
-    Piece(Vec<Act>),
+    /// A predicate that runs the acts in a way of its own.
+    Around(&'static str, Vec<Act>),
     Repeat {
         is_timed: bool,
         body: Vec<Act>,
@@ -168,7 +169,8 @@ impl Writer<'_, '_> {
             | Post::Mark(..)
             | Post::Overlap(..)
             | Post::Measure(_) => return None,
-            Post::Piece(inner) => Act::Piece(self.acts(inner)),
+            Post::Piece(inner) => Act::Around("piece", self.acts(inner)),
+            Post::InOrder(inner) => Act::Around("in_order", self.acts(inner)),
             Post::Let(slot, value) if self.needs_no_variable(*slot, value, later) => {
                 self.code.clause.slots.insert(slot.0, terms.remove(0));
                 return None;
@@ -310,10 +312,10 @@ impl Writer<'_, '_> {
                     [source, element, Term::new("-", round), body].into_iter().chain(runs),
                 )
             }
-            Act::Piece(body) => {
+            Act::Around(name, body) => {
                 let own = [self.run(), self.run()];
                 let body = self.threaded(body, &own[0], &own[1]);
-                Term::new("piece", [Term::new("-", own), body].into_iter().chain(runs))
+                Term::new(name, [Term::new("-", own), body].into_iter().chain(runs))
             }
             Act::Repeat { body, again, is_timed } => {
                 let round = [self.run(), self.run()];
@@ -370,7 +372,7 @@ fn most_returns(post: &Post) -> usize {
         Post::Return(_) => 1,
         Post::If(_, then, otherwise) => most_returns(then).max(most_returns(otherwise)),
         Post::ForAll { body, .. } => most_returns(body).min(1) * 2,
-        Post::Piece(body) => most_returns(body),
+        Post::Piece(body) | Post::InOrder(body) => most_returns(body),
         _ => 0,
     });
     each.sum()

@@ -96,7 +96,7 @@ for_each(Source, Element, Runs, Goal, Run0, Run) :-
     ->  Run = Run2
     ;   resent(Run2, Own, Sent, Run),
         (   \+ ordered(Kind), Items = [_, _|_]
-        ->  reversed(Own, Groups), ungrouped(Groups, Messages), Sent = [any_order(Messages)|Earlier]
+        ->  reversed(Own, Groups), freed(Groups, Parts), Sent = [any_order(Parts)|Earlier]
         ;   joined(Own, Earlier, Sent)
         )
     ).
@@ -106,6 +106,16 @@ rounds([Item|Items], Round, Run0, Run) :-
     copy_term(Round, round(value(Item), Run0-Run1, Goal)),
     call(Goal),
     rounds(Items, Round, Run1, Run).
+
+% What one side of an `&` sends keeps its order.
+in_order(_, _, Run, Run) :- atom(Run), !.
+in_order(Start-End, Goal, Run0, Run) :-
+    resent(Run0, Earlier, [], Start),
+    call(Goal),
+    (   atom(End)
+    ->  Run = End
+    ;   resent(End, Own, [in_order(Groups)|Earlier], Run), reversed(Own, Groups)
+    ).
 
 % In a transition, an entry or an exit, the state before is the one that it starts in.
 piece(_, _, Run, Run) :- atom(Run), !.
@@ -133,11 +143,20 @@ repeated(Left, Round, Run0, Run) :-
     ;   Fewer is Left - 1, repeated(Fewer, Round, Run1, Run)
     ).
 
-ungrouped(Groups, Messages) :-
-    findall(Message,
+freed(Groups, Parts) :-
+    findall(Part,
             ( one_of(Group, Groups),
-              ( Group = any_order(All) -> one_of(Message, All) ; Message = Group ) ),
-            Messages).
+              ( Group = any_order(All) -> one_of(Part, All) ; Part = Group ) ),
+            Parts).
+
+ungrouped(Groups, Messages) :-
+    findall(Message, ( one_of(Group, Groups), sent_in(Group, Message) ), Messages).
+
+sent_in(Group, Message) :-
+    (   ( Group = any_order(Parts) ; Group = in_order(Parts) )
+    ->  one_of(Part, Parts), sent_in(Part, Message)
+    ;   Message = Group
+    ).
 
 % The ways in which a net can fire.
 pick_among(_, _, Run, Run) :- atom(Run), !.

@@ -225,8 +225,7 @@ fn have_like_messages(model: &Model, expected: &Output, seen: &Output, visible: 
             && arguments.all(|((a, b), parameter)| are_near(a, b, &parameter.domain, visible))
     };
     let has_partner = |(at, sent): (usize, &Sent)| {
-        let run =
-            expected.any_order.iter().find(|run| run.contains(&at)).cloned().unwrap_or(at..at + 1);
+        let run = expected.order.run_of(at);
         are_alike(sent, &seen.messages[at])
             || seen.messages[run].iter().any(|other| are_alike(sent, other))
     };

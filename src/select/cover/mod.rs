@@ -15,6 +15,7 @@ mod plan;
 mod position;
 mod proof;
 mod report;
+mod rounding;
 mod search;
 mod seek;
 mod shrink;
@@ -38,7 +39,9 @@ use machines::Graph;
 pub use machines::{Fact, Survey, calls_of, survey, values_of, with_transitions};
 use plan::Plan;
 use position::Matcher;
+pub(super) use position::sightings;
 pub use report::{Report, Status};
+pub use rounding::{Precision, Rounding};
 pub use search::inputs::{Inputs, fitted, plainer};
 pub use search::trait_of;
 pub(super) use seek::EFFORT_SHARE;
@@ -50,6 +53,8 @@ use trail::Stepper;
 const ENUMERATED_PER_SEARCHED: usize = 10;
 /// A step that takes more terms than this is left to the search: Z3 would make nothing of it.
 const MOST_TERMS: usize = 20_000;
+
+const UNACCEPTED: &str = "no test was found that accepts it, and it was not proved impossible: raise `--search`, or lead up to it in a `tests` block";
 
 static THREADS: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
     rayon::ThreadPoolBuilder::new().stack_size(crate::limits::stack_bytes()).build().ok()
@@ -87,6 +92,9 @@ impl Selector<'_> {
             reports.extend(self.conformance(block.extra_states)?);
         }
         self.reduction.tests = self.tests.len() - first;
+        for goal in reports.iter().filter(|goal| block.is_default && goal.unaccepted().is_some()) {
+            self.reduction.undecided.push((format!("whether {}", goal.what), UNACCEPTED));
+        }
         Ok(reports)
     }
 

@@ -15,6 +15,8 @@ use crate::model::hypothesis::{
 use crate::model::{Model, OperationId, State, Value};
 use crate::select::Options;
 use crate::select::alternatives::{Counts, first_letters, offset};
+use crate::select::open::{Sighting, Sightings};
+use crate::suite::Step;
 
 type Bindings = Vec<(VariableId, Value)>;
 
@@ -297,16 +299,15 @@ impl<'a> Matcher<'a> {
     ) -> Option<Bindings> {
         let Some((wanted, later)) = expected.split_first() else { return Some(bindings) };
         output.messages.iter().enumerate().find_map(|(at, sent)| {
-            let follows = |last: &usize| {
-                *last < at
-                    || output.any_order.iter().any(|run| run.contains(last) && run.contains(&at))
-            };
-            let is_like = |other: &usize| output.messages[*other] == *sent;
+            let follows = |earlier: &usize| !output.order.must_precede(at, *earlier);
+            // A cut may tell equal messages apart.
+            let is_like =
+                |other: &usize| output.order.cuts.is_empty() && output.messages[*other] == *sent;
             let is_first_of_its_like = (0..at).filter(is_like).all(|other| taken.contains(&other));
             (sent.message == wanted.message
                 && !taken.contains(&at)
                 && is_first_of_its_like
-                && taken.last().is_none_or(follows))
+                && taken.iter().all(follows))
             .then_some(())?;
             let mut bindings = bindings.clone();
             wanted
@@ -397,6 +398,38 @@ impl Choice {
             Argument::Value(_) | Argument::Formula(_) => true,
         }
     }
+}
+
+/// Where the variables of the block's pattern get their values along the steps. `observed` has the
+/// same steps, and may have queries between them.
+pub fn sightings(
+    model: &Model,
+    block: &Block,
+    options: Options,
+    steps: &[(Arc<Step>, State)],
+    observed: &[Arc<Step>],
+) -> Sightings {
+    let wishes = Wishes::default();
+    let matcher = Matcher::new(model, block, options, &wishes);
+    let (mut at, mut before, mut sightings) = (matcher.start(), &model.initial, Sightings::new());
+    let mut places = observed.iter().enumerate();
+    for (step, after) in steps {
+        let Some((index, _)) = places.find(|own| Arc::ptr_eq(own.1, step)) else { break };
+        let (call, response) = (&step.call, &step.response);
+        for choice in at.choices.iter().filter(|own| own.event.operation == call.operation) {
+            for (id, value) in
+                matcher.bind(choice, call, response, [before, after]).unwrap_or_default()
+            {
+                sightings.entry(id).or_insert_with(|| {
+                    Sighting::find(id, &value, &choice.event, index, step)
+                        .unwrap_or_else(|| Sighting::nowhere(value))
+                });
+            }
+        }
+        let Some(next) = matcher.after(&at, call, response, [before, after]) else { break };
+        (at, before) = (next, after);
+    }
+    sightings
 }
 
 fn is_any(pattern: &Pattern) -> bool {

@@ -10,7 +10,7 @@ use super::shrink::Shrinker;
 use crate::diagnostic::{counted, grouped};
 use crate::interpret::Call;
 use crate::model::hypothesis::GoalKind;
-use crate::model::{DecisionId, DecisionKind, Name};
+use crate::model::{DecisionId, DecisionKind, Name, OperationId};
 use crate::oracle::Oracle;
 use crate::source::Span;
 use crate::term::Terms;
@@ -21,6 +21,8 @@ pub struct Report {
     pub what: String,
     pub span: Span,
     pub status: Status,
+    /// For the goal that an operation is accepted.
+    pub operation: Option<OperationId>,
     /// For a mutant.
     pub edit: Option<Edit>,
     /// The index of the step that meets it, if it is to be explained.
@@ -42,6 +44,14 @@ pub enum Status {
     Missed(Vec<Call>),
     /// Only a refusal was seen to meet it, and the block has none.
     LeftOut,
+}
+
+impl Report {
+    /// The operation, if this is the goal that it is accepted, which is neither met nor proved impossible.
+    pub fn unaccepted(&self) -> Option<OperationId> {
+        let is_settled = matches!(self.status, Status::Covered(_) | Status::Infeasible { .. });
+        self.operation.filter(|_| !is_settled)
+    }
 }
 
 impl Status {
@@ -158,6 +168,11 @@ pub fn reports(seeker: &mut Seeker<'_>, set: &Name, plans: &[Plan], first: usize
             what: goal.what.clone(),
             span: goal.span,
             status,
+            operation: goal
+                .operations
+                .first()
+                .copied()
+                .filter(|_| goal.kind == GoalKind::Operations),
             edit,
         }
     };

@@ -3,17 +3,15 @@
 use std::fmt::Write as _;
 use std::sync::Arc;
 
-use dashu_base::PowerOfTwo;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::goals::{Aim, Catalogue, GoalId, Live, PathId, Use};
 use super::position::{Matcher, Position};
+use super::rounding::Precision;
 use crate::interpret::{self, Call, Cell, Response, Watch};
 use crate::model::{Footprint, Model, ObjectId, ProbeId, State, Value};
 
-/// A Real that is nearer than this to a border may cross it by a rounding error.
-const CLEARANCE: f64 = 1e-6;
 /// The distance of a mutant whose changed value differs from the usual one, and of one whose does not.
 pub const INFECTED: f64 = 1.0;
 pub const REACHED: f64 = 2.0;
@@ -31,8 +29,7 @@ pub struct Trail {
     pub has_changed_state: bool,
     /// The last step that changed the state.
     pub write: Option<Arc<Write>>,
-    /// Some Real so far has no exact binary64 form.
-    pub is_inexact: bool,
+    pub precision: Precision,
     /// The state of a mutant after the same calls, where that differs.
     pub shadow: Option<(GoalId, State)>,
 }
@@ -105,7 +102,7 @@ impl Stepper<'_> {
             is_refused: false,
             has_changed_state: false,
             write: None,
-            is_inexact: false,
+            precision: Precision::default(),
             shadow: None,
         })
     }
@@ -158,7 +155,14 @@ impl Stepper<'_> {
         live: &Live,
     ) -> Option<Taken> {
         let (catalogue, summary) = (self.catalogue, &self.catalogue.operations[call.operation.0]);
-        let is_inexact = self.is_inexact(from, &watch.notes)?;
+        // A test that exists already is only judged.
+        let precision = match self.matcher.allows_everything() {
+            true => from.precision,
+            false => {
+                let how = (catalogue, self.matcher.rules());
+                from.precision.after(how, &watch.notes, (call, &step.response))?
+            }
+        };
         let is_refused = step.response == Response::Refused;
         let paths: SmallVec<_> = summary
             .paths
@@ -204,7 +208,7 @@ impl Stepper<'_> {
             position,
             paths,
             is_refused,
-            is_inexact,
+            precision,
             shadow: None,
         };
         Some(Taken {
@@ -214,30 +218,6 @@ impl Stepper<'_> {
             read: std::mem::take(&mut watch.read),
             distances,
         })
-    }
-
-    /// There is no answer if a rounding error could take the step another way, unless the test
-    /// exists already and is only judged.
-    fn is_inexact(&self, from: &Trail, notes: &[(ProbeId, Value)]) -> Option<bool> {
-        let mut is_inexact = from.is_inexact;
-        for (probe, value) in notes {
-            match (&self.catalogue.uses[probe.0], value) {
-                (Use::Real, Value::Fraction(value)) => {
-                    is_inexact |= !value.denominator().is_power_of_two()
-                }
-                (Use::Clearance, _)
-                    if is_inexact
-                        && !self.matcher.allows_everything()
-                        && value
-                            .as_rational()
-                            .is_some_and(|gap| gap.to_f64().value().abs() < CLEARANCE) =>
-                {
-                    return None;
-                }
-                _ => {}
-            }
-        }
-        Some(is_inexact)
     }
 
     fn distances(

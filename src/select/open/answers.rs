@@ -1,14 +1,12 @@
 //! Lists the answers that the model allows to one step, and binds what they show.
 
-use std::ops::Range;
-
 use heck::ToSnakeCase;
 use indexmap::IndexMap;
 
 use super::export::Exporter;
 use super::parts::{Part, Shaper, may_pair_off};
 use super::{Opener, Progress, eliminate};
-use crate::model::{Domain, MessageId, Name, ObjectId, Operation, Value};
+use crate::model::{Domain, MessageId, MessageOrder, Name, ObjectId, Operation, Value};
 use crate::oracle::unfold::{Picks, Unfolded};
 use crate::solver::Path;
 use crate::suite::open::{Alternative, Binder, Key, Open, Sort, Which};
@@ -20,7 +18,7 @@ use crate::term::{self, Term, Terms};
 const MOST_FORMS: usize = 64;
 
 pub struct Answers {
-    pub expect: (format::Answer, Vec<[usize; 2]>),
+    pub expect: (format::Answer, MessageOrder),
     pub has_holes: bool,
     /// What is known once the step has passed.
     pub news: Term,
@@ -34,7 +32,7 @@ type Form = Option<Output>;
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Output {
     messages: Vec<Sent>,
-    any_order: Vec<Range<usize>>,
+    order: MessageOrder,
     result: Option<Part>,
 }
 
@@ -52,6 +50,8 @@ struct Binding<'a> {
     shown: Vec<(Term, Term)>,
     /// Elements that come in any order differ in form, so no place is sure to hold a given one.
     is_unsure: bool,
+    /// An order that the model demands was given up.
+    is_loose: bool,
 }
 
 impl Opener<'_> {
@@ -70,15 +70,22 @@ impl Opener<'_> {
         let is_listed = terms.any(forms.values().copied());
         at.is_incomplete |=
             is_capped || self.solver.is_possible(&legal, terms.and(step.doubt, is_listed));
-        let mut binding =
-            Binding { terms, at, binders: IndexMap::new(), shown: Vec::new(), is_unsure: false };
+        let mut binding = Binding {
+            terms,
+            at,
+            binders: IndexMap::new(),
+            shown: Vec::new(),
+            is_unsure: false,
+            is_loose: false,
+        };
         let bound = forms.iter().map(|(form, condition)| {
             let (form, links) =
                 form.as_ref().map(|form| self.bound(operation, form, &mut binding)).unzip();
             (form, terms.all([is_legal, *condition].into_iter().chain(links)))
         });
         let bound: Vec<_> = bound.collect();
-        let Binding { at, binders, shown, is_unsure, .. } = binding;
+        let Binding { at, binders, shown, is_unsure, is_loose, .. } = binding;
+        open.loose = is_loose;
         at.is_incomplete |= is_unsure;
         open.partial = at.is_incomplete || !are_all;
         open.bind = binders.into_values().map(|binder| binder.1).collect();
@@ -94,18 +101,18 @@ impl Opener<'_> {
         let conditions: Vec<_> = conditions.collect();
         let mut exporter = Exporter::new(terms, &at.seen, &mut at.names);
         let alternatives = bound.iter().zip(conditions).map(|((form, _), condition)| {
-            let (expect, any_order) = self.stored(form, &mut exporter)?;
-            Some(Alternative { condition: exporter.condition(condition), expect, any_order })
+            let (expect, order) = self.stored(form, &mut exporter)?;
+            Some(Alternative { condition: exporter.condition(condition), expect, order })
         });
         open.or = alternatives.collect::<Option<_>>()?;
         open.after = exporter.definitions;
-        let Alternative { condition, expect, any_order } = open.or.remove(0);
+        let Alternative { condition, expect, order } = open.or.remove(0);
         open.condition = condition;
         let news = self.with_case(at, &bound, open);
         terms.all_hold(&[news], &at.path.witness).then(|| at.path.add(terms, news))?;
         let is_fixed = |part: &Part| part.all_terms(&|term| terms.as_constant(term).is_some());
         let has_holes = !bound[0].0.iter().flat_map(Output::parts).all(is_fixed);
-        Some(Answers { expect: (expect, any_order), has_holes, news, shown })
+        Some(Answers { expect: (expect, order), has_holes, news, shown })
     }
 
     /// A test takes the first answer that fits, though the system may have meant a later one.
@@ -179,16 +186,18 @@ impl Opener<'_> {
     ) -> (Output, Term) {
         let (model, terms, mut own, mut links) = (self.model, self.terms, form.clone(), Vec::new());
         for (index, sent) in form.messages.iter().enumerate() {
-            let run = form.any_order.iter().find(|run| run.contains(&index)).cloned();
-            let peers: Vec<_> = run
-                .unwrap_or(index..index + 1)
-                .filter(|at| form.messages[*at].kind == sent.kind)
-                .collect();
+            let run = form.order.run_of(index);
+            let peers: Vec<_> = run.filter(|at| form.messages[*at].kind == sent.kind).collect();
             let list = |form: &Output| {
                 let items = peers.iter().map(|at| form.messages[*at].arguments.clone()).collect();
                 Part::List { is_ordered: false, items }
             };
             let is_forced = binding.must_bind_all(&list(form));
+            // Peers are bound as they come, so a cut would no longer know which is which.
+            if is_forced && !own.order.cuts.is_empty() {
+                own.order.cuts.clear();
+                binding.is_loose = true;
+            }
             let which = Which {
                 name: model[sent.kind.0].name.clone(),
                 to: sent.kind.1.and_then(|actor| model.object_names.get(actor.0).cloned()),
@@ -219,9 +228,9 @@ impl Opener<'_> {
         &self,
         form: &Form,
         exporter: &mut Exporter<'_>,
-    ) -> Option<(format::Answer, Vec<[usize; 2]>)> {
+    ) -> Option<(format::Answer, MessageOrder)> {
         let Some(output) = form else {
-            return Some((format::Answer::Refused { refused: true }, Vec::new()));
+            return Some((format::Answer::Refused { refused: true }, MessageOrder::default()));
         };
         let messages = output.messages.iter().map(|sent| {
             let format::Json::Object(args) = sent.arguments.json(exporter)? else { return None };
@@ -236,8 +245,7 @@ impl Opener<'_> {
             Some(result) => Some(result.json(exporter)?),
             None => None,
         };
-        let runs = output.any_order.iter().map(|run| [run.start, run.end]).collect();
-        Some((format::Answer::Accepted { messages, result }, runs))
+        Some((format::Answer::Accepted { messages, result }, output.order.clone()))
     }
 }
 
@@ -269,20 +277,19 @@ fn form(
         }
         places.push(messages.len());
     }
-    let free = output.any_order.iter().map(|run| places[run.start]..places[run.end]);
-    let any_order = rules.runs(free, messages.len());
+    let order = rules.order(output.order.moved(|index| places[index]), messages.len());
     let result = match &operation.result {
         Some(domain) => Some(shaper.part(&output.result, domain)?),
         None => None,
     };
-    Some(Some(Output { messages, any_order, result }))
+    Some(Some(Output { messages, order, result }))
 }
 
 fn may_look_alike(a: &Form, b: &Form, terms: &Terms) -> bool {
     let (Some(a), Some(b)) = (a, b) else { return a.is_none() && b.is_none() };
     let are_alike =
         |a: &Sent, b: &Sent| a.kind == b.kind && a.arguments.may_look_like(&b.arguments, terms);
-    let is_ordered = a.any_order.is_empty() && b.any_order.is_empty();
+    let is_ordered = a.order.runs.is_empty() && b.order.runs.is_empty();
     a.result.iter().zip(&b.result).all(|(a, b)| a.may_look_like(b, terms))
         && may_pair_off(&a.messages, &b.messages, are_alike)
         && (!is_ordered || a.messages.iter().zip(&b.messages).all(|(a, b)| are_alike(a, b)))

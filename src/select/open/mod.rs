@@ -11,6 +11,7 @@ mod eliminate;
 mod export;
 mod learn;
 mod parts;
+mod restriction;
 pub mod synthesis;
 
 use std::sync::Arc;
@@ -21,15 +22,16 @@ use rustc_hash::FxHashMap;
 
 use crate::interpret::{self, Response};
 use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{Model, Name, Value};
+use crate::model::{Model, Name, Outline, Value};
 use crate::oracle::unfold::{self, Picks, Unfolded, unfold};
 use crate::solver::{Answer, Path, Solver};
 use crate::suite::open::{Expr, Open};
 use crate::suite::{Opened, Step, replayed};
-use crate::symbolic::{Algebra, Bounds, Call, Symbolic, World};
+use crate::symbolic::{Algebra, Bounds, Call, Merged, Symbolic, World};
 use crate::term::{Term, Terms};
 pub use arguments::Written;
 use export::Exporter;
+pub use restriction::{Restriction, Sighting, Sightings};
 
 /// So many times may a test go back to change the arguments of earlier steps.
 const REVISIONS: usize = 8;
@@ -63,6 +65,7 @@ struct Progress {
 struct Draft<'a> {
     plan: &'a [Arc<Step>],
     written: Option<&'a Written<'a>>,
+    restrictions: &'a [Restriction<'a>],
     /// One more than there are steps done.
     before: Vec<Progress>,
     done: Vec<Done>,
@@ -72,6 +75,8 @@ struct Draft<'a> {
 }
 
 struct Done {
+    call: Call,
+    merged: Merged,
     picks: Vec<Symbolic>,
     opened: Option<Opened>,
 }
@@ -94,6 +99,7 @@ impl<'t> Opener<'t> {
         &mut self,
         plan: &[Arc<Step>],
         written: Option<&Written<'_>>,
+        restrictions: &[Restriction<'_>],
     ) -> Vec<Option<Opened>> {
         if plan.iter().all(|step| self.model[step.call.operation].picks.is_empty()) {
             return Vec::new();
@@ -102,7 +108,8 @@ impl<'t> Opener<'t> {
         let world = World::known(&self.model.initial);
         let start = Progress { world, path, seen, definitions, names, is_incomplete: false };
         let (done, leaves) = Default::default();
-        let mut draft = Draft { plan, written, before: vec![start], done, leaves, revisions: 0 };
+        let mut draft =
+            Draft { plan, written, restrictions, before: vec![start], done, leaves, revisions: 0 };
         while draft.done.len() < plan.len() {
             self.solver.allow_more(self.effort.div_ceil(STEPS_PER_EFFORT).into());
             if draft.leaves.len() == draft.done.len() {
@@ -114,15 +121,29 @@ impl<'t> Opener<'t> {
             draft.done.push(done);
             draft.before.push(after);
         }
-        let rest = plan[draft.done.len()..].iter().map(|step| {
+        let rest = plan.iter().enumerate().skip(draft.done.len()).map(|(index, step)| {
             // A system may do anything with a call that breaks an `assume`.
             let needs =
                 self.model[step.call.operation].assume.as_ref().map(|_| Expr::Boolean(false));
-            let (is_risky, open) =
-                (needs.is_some(), Open { needs, partial: true, loose: true, ..Open::default() });
-            Some(Opened { args: None, expect: None, open, is_risky })
+            let is_restricted = restrictions.iter().any(|own| own.step() == index);
+            let open = Open {
+                partial: true,
+                outline: self.outline(step),
+                loose: true,
+                within: is_restricted.then_some(Expr::Boolean(false)),
+                needs,
+                ..Open::default()
+            };
+            Some(Opened { args: None, expect: None, is_risky: open.needs.is_some(), open })
         });
+        let rest = Vec::from_iter(rest);
         draft.done.into_iter().map(|done| done.opened).chain(rest).collect()
+    }
+
+    /// For a step that does not list all its answers, and so may not know whether it breaks an `assume`.
+    fn outline(&self, planned: &Step) -> Option<Outline> {
+        let operation = &self.model[planned.call.operation];
+        operation.assume.is_none().then(|| Outline::of(self.model, self.rules, operation))
     }
 
     /// There is nothing if the step is past what can be worked out.
@@ -148,11 +169,22 @@ impl<'t> Opener<'t> {
         let answers = self.answers(&mut at, planned, (&picks, &step), &mut open)?;
         at.world = step.world;
         self.learn(&mut at, answers.news, &answers.shown);
+        if open.partial {
+            open.outline = self.outline(planned);
+        }
+        let mut done = Done { call, merged: step.merged, picks: picks.values, opened: None };
+        let so_far = Vec::from_iter(draft.done.iter().chain([&done]));
+        let due = draft.restrictions.iter().filter(|own| own.step() == index);
+        let within = Vec::from_iter(due.map(|own| self.is_met(own, &so_far, &at)));
+        let mut exporter = Exporter::new(terms, &at.seen, &mut at.names);
+        open.within = exporter.condition(terms.all(within));
+        open.watch = exporter.definitions;
         let is_plain = open.is_empty()
             && !answers.has_holes
-            && call.arguments.iter().all(|argument| argument.0.known().is_some());
+            && done.call.arguments.iter().all(|argument| argument.0.known().is_some());
         let opened = Opened { args: Some(args), expect: Some(answers.expect), open, is_risky };
-        Some((Done { picks: picks.values, opened: (!is_plain).then_some(opened) }, at))
+        done.opened = (!is_plain).then_some(opened);
+        Some((done, at))
     }
 
     /// The path has the variables of the picks too, with their planned values.
@@ -280,7 +312,7 @@ pub fn risks(
 ) -> Vec<usize> {
     crate::solver::in_new_context(|| {
         let steps = Vec::from_iter(replayed(model, calls).into_iter().flatten().map(|step| step.0));
-        let opened = Opener::new(model, rules, &Terms::default(), solving).open(&steps, None);
+        let opened = Opener::new(model, rules, &Terms::default(), solving).open(&steps, None, &[]);
         (0..opened.len())
             .filter(|at| opened[*at].as_ref().is_some_and(|step| step.is_risky))
             .collect()

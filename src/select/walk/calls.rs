@@ -196,6 +196,14 @@ impl Walker<'_> {
             call.arguments.extend(self.inputs.picks(operation));
             tries += 1;
         };
+        let precision = match &self.rounding {
+            Some(rounding) if !step.is_dropped => match rounding.step(self.precision, state, &call)
+            {
+                Some((after, _)) => after,
+                None => return Ok(None),
+            },
+            _ => self.precision,
+        };
         let subdomain = self.subdomain(call.operation, &step.trace);
         let context = self.here();
         if context.arms.len() < MOST_ARMS
@@ -209,7 +217,7 @@ impl Walker<'_> {
             });
             context.idle = 0;
         }
-        Ok(Some(Tried { subdomain, call, step }))
+        Ok(Some(Tried { subdomain, call, step, precision }))
     }
 
     /// A value that the state holds, or that was sent or seen of late.

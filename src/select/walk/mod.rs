@@ -15,7 +15,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Options;
-use super::cover::{Inputs, trait_of};
+use super::cover::{Inputs, Precision, Rounding, trait_of};
 use crate::interpret::{Call, Fault, Response, Step};
 use crate::model::{Domain, ExprKind, Model, OperationId, State, Trace, Value};
 
@@ -30,6 +30,8 @@ pub struct Walker<'a> {
     model: &'a Model,
     options: Options,
     inputs: Inputs<'a>,
+    rounding: Option<Rounding<'a>>,
+    precision: Precision,
     subdomains: IndexMap<(OperationId, Trace), SubDomain, FxBuildHasher>,
     /// The context after a reset. The others are in their sub-domains.
     start: Context,
@@ -85,6 +87,7 @@ pub struct Tried {
     pub subdomain: usize,
     pub call: Call,
     pub step: Step,
+    precision: Precision,
 }
 
 /// The call shows a fault of the spec.
@@ -110,6 +113,7 @@ impl<'a> Walker<'a> {
         model: &'a Model,
         options: Options,
         numbers: &'a IndexSet<Value>,
+        rounding: Option<Rounding<'a>>,
         seed: u64,
     ) -> Self {
         let inputs = Inputs {
@@ -125,6 +129,8 @@ impl<'a> Walker<'a> {
             model,
             options,
             inputs,
+            rounding,
+            precision: Precision::default(),
             subdomains,
             start,
             context,
@@ -150,7 +156,7 @@ impl<'a> Walker<'a> {
     pub fn reset(&mut self) {
         (self.context, self.last, self.repeats, self.length, self.still) = (None, None, 0, 0, 0);
         self.end = 32 << self.inputs.mostly_low(6);
-        self.reader = None;
+        (self.reader, self.precision) = (None, Precision::default());
         self.recent.clear();
         self.writers.clear();
     }
@@ -181,6 +187,9 @@ impl<'a> Walker<'a> {
                 }
                 None => self.exploit(state)?,
             };
+        }
+        if let Some(tried) = &found {
+            self.precision = tried.precision;
         }
         Ok(found)
     }

@@ -76,6 +76,7 @@ impl Selector<'_> {
             what,
             span,
             status,
+            operation: None,
             edit: None,
             step: None,
             is_dead_code: false,

@@ -111,7 +111,7 @@ fn with_next_move(model: &Model, call: &Call, step: &Step) -> Option<Vec<Call>> 
 }
 
 /// The rows of a net are tried from the first on, until there is no further one.
-fn with_next_row(model: &Model, call: &Call, step: Option<&Step>) -> Option<Call> {
+pub fn with_next_row(model: &Model, call: &Call, step: Option<&Step>) -> Option<Call> {
     let (operation, picks) = (&model[call.operation], call.picks(model));
     let place = operation.picks.iter().position(is_of_row)?;
     let mut moves = operation.picks.iter().zip(picks).filter(|own| own.0.kind == PickKind::Move);
@@ -128,7 +128,7 @@ fn with_next_row(model: &Model, call: &Call, step: Option<&Step>) -> Option<Call
     Some(call)
 }
 
-fn is_of_row(pick: &Pick) -> bool {
+pub fn is_of_row(pick: &Pick) -> bool {
     pick.kind == PickKind::Firing && pick.input.domain == Domain::Integer
 }
 

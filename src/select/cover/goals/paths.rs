@@ -199,7 +199,9 @@ impl Walker<'_> {
         }
         match post {
             Post::Sequence(posts) => posts.iter().fold(paths, |paths, post| self.walk(post, paths)),
-            Post::Statement(_, inner) | Post::Piece(inner) => self.walk(inner, paths),
+            Post::Statement(_, inner) | Post::Piece(inner) | Post::InOrder(inner) => {
+                self.walk(inner, paths)
+            }
             Post::ForAll { body, .. } => self.walk_loop(body, paths),
             Post::Repeat(repeat) => self.walk_loop(&repeat.body, paths),
             Post::If(condition, then, otherwise) => {

@@ -1,0 +1,83 @@
+//! A run is not green unless the system has accepted each operation that it should be able to.
+//!
+//! Every answer of a system that is always `busy` may be allowed, and yet `pay` was never tested.
+
+use std::collections::BTreeSet;
+
+use super::test::Bench;
+use super::{Outcome, Problem, Run, Spec, is_interrupted, words};
+use crate::diagnostic::Diagnostic;
+use crate::model::Name;
+use crate::model::hypothesis::{Block, GoalKind};
+use crate::select::{self, cover::Status};
+use crate::source::Span;
+
+/// The operations that some test was to have accepted, and that none has.
+pub fn never_accepted(outcomes: &[Outcome]) -> BTreeSet<Name> {
+    let accepted = BTreeSet::from_iter(outcomes.iter().flat_map(|own| &own.accepted));
+    let missed = outcomes.iter().flat_map(|own| &own.missed);
+    missed.filter(|name| !accepted.contains(name)).cloned().collect()
+}
+
+/// A test that was to have one of those accepted has not passed.
+pub fn withhold_passes(outcomes: &mut [Outcome]) {
+    let never = never_accepted(outcomes);
+    for outcome in outcomes.iter_mut().filter(|own| own.problem.is_none()) {
+        if let Some(name) = outcome.missed.intersection(&never).next() {
+            let summary = format!("`{name}` is refused in every try, as the system's picks allow");
+            outcome.problem = Some(Problem::inconclusive(words::printable(&summary)).into());
+        }
+    }
+}
+
+impl Run<'_> {
+    /// Runs a planned way to each operation that is not among the accepted ones, since a walk may
+    /// just have been too short.
+    pub(super) fn lead_to_the_rest(
+        &self,
+        spec: Spec<'_>,
+        accepted: &BTreeSet<Name>,
+        ended: &dyn Fn(Outcome),
+    ) {
+        let model = spec.model;
+        if model.operations.iter().all(|operation| accepted.contains(&operation.name)) {
+            return;
+        }
+        let block = Block {
+            cover: vec![GoalKind::Operations],
+            oracle: spec.rules.clone().into(),
+            ..Block::default_for(model, Span::default())
+        };
+        let selection = select::select(model, spec.sources, &[block], spec.options, &|_, _| {});
+        if let Some(fault) = selection.diagnostics.into_iter().find(Diagnostic::is_error) {
+            let summary = format!("the spec has a fault: {}", fault.message);
+            return ended(
+                Problem { spec_fault: Some(fault), ..Problem::inconclusive(summary) }.into(),
+            );
+        }
+        let (mut bench, mut accepted) = (Bench::new(self, 0), accepted.clone());
+        for goal in &selection.goals {
+            let Some(id) = goal.operation else { continue };
+            let name = &model[id].name;
+            if accepted.contains(name) || is_interrupted() {
+                continue;
+            }
+            let test = goal.status.test().map(|test| &selection.tests[test]);
+            let stored = test.and_then(|test| bench.stored(spec, &test.steps, &test.opened));
+            let outcome = match (test.zip(stored), &goal.status) {
+                (Some((test, steps)), _) => {
+                    bench.test_with_retries(&steps, Some(&test.calls()), self.retries)
+                }
+                (None, Status::Infeasible { .. }) => continue,
+                (None, _) => {
+                    let summary = format!(
+                        "no walk has had `{name}` accepted, no way to it was found, and it was not proved impossible"
+                    );
+                    Problem::inconclusive(words::printable(&summary)).into()
+                }
+            };
+            accepted.extend(outcome.accepted.iter().cloned());
+            ended(outcome);
+        }
+    }
+}

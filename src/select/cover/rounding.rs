@@ -1,0 +1,138 @@
+//! Keeps tests away from steps in which a rounding error could fail a correct system.
+//!
+//! The spec computes exactly, and most systems in binary64. After `deposit(0.1) ; deposit(0.2)`, whether
+//! `withdraw(0.3)` is covered depends on the last bit, so no test makes that call.
+
+use dashu_base::Approximation;
+
+use super::goals::{Catalogue, Live, Scope, Use};
+use super::machines::Wishes;
+use crate::interpret::{self, Call, Response, Watch};
+use crate::model::hypothesis::Oracle as Rules;
+use crate::model::{Domain, Model, ProbeId, State, Value};
+use crate::source::{Sources, Span};
+
+/// A Real that is nearer than this to a border may cross it by a rounding error, however small the
+/// numbers are.
+const CLEARANCE: f64 = 1e-6;
+
+/// How far off a system that computes in binary64 may be after some steps.
+#[derive(Clone, Copy, Default)]
+pub struct Precision {
+    /// The steps that have met a Real without an exact binary64 form.
+    inexact_steps: u32,
+    /// The size of the largest Real so far.
+    largest: f64,
+}
+
+/// Watches for those steps outside the search, which has probes of its own.
+pub struct Rounding<'a> {
+    rules: &'a Rules,
+    catalogue: Catalogue,
+    live: Live,
+}
+
+impl Precision {
+    /// There is none if a rounding error could take the step another way, or show in its answer.
+    /// The notes are those of the step's probes.
+    pub(super) fn after(
+        mut self,
+        (catalogue, rules): (&Catalogue, &Rules),
+        notes: &[(ProbeId, Value)],
+        (call, response): (&Call, &Response),
+    ) -> Option<Self> {
+        let earlier = self.inexact_steps;
+        for (probe, value) in notes {
+            let purpose = &catalogue.uses[probe.0];
+            if !matches!(purpose, Use::Real | Use::Clearance) {
+                continue;
+            }
+            let Some(number) = value.as_rational().map(|number| number.to_f64()) else { continue };
+            let (is_exact, size) =
+                (matches!(number, Approximation::Exact(_)), number.value().abs());
+            if matches!(purpose, Use::Real) {
+                self.largest = self.largest.max(size);
+                self.inexact_steps = if is_exact { self.inexact_steps } else { earlier + 1 };
+            } else if self.inexact_steps > 0 && size < CLEARANCE.max(self.error()) {
+                return None;
+            }
+        }
+        // A stricter tolerance says that the system does not compute in binary64.
+        let tolerance = rules.tolerance.max(Rules::default().tolerance);
+        let may_show = self.error() > tolerance
+            && self.error() > tolerance * least_real(&catalogue.model, call, response);
+        (!may_show).then_some(self)
+    }
+
+    /// Each inexact step may be off by a unit in the last place of the largest number.
+    fn error(self) -> f64 {
+        self.largest * f64::EPSILON * f64::from(self.inexact_steps)
+    }
+}
+
+/// The size of the smallest Real in the answer. Subtracting large ones leaves a small one with their error.
+fn least_real(model: &Model, call: &Call, response: &Response) -> f64 {
+    fn of_value(value: &Value) -> f64 {
+        match value {
+            Value::Tuple(fields) => {
+                fields.iter().map(|field| of_value(&field.1)).fold(f64::INFINITY, f64::min)
+            }
+            _ if let Some(number) = value.as_rational() => number.to_f64().value().abs(),
+            _ => value.items().iter().map(of_value).fold(f64::INFINITY, f64::min),
+        }
+    }
+    let Response::Accepted(output) = response else { return f64::INFINITY };
+    let mut values = Vec::from_iter(model[call.operation].result.iter().zip(&output.result));
+    for sent in &output.messages {
+        let domains = model[sent.message].parameters.iter().map(|own| &own.domain);
+        values.extend(domains.zip(&sent.arguments));
+    }
+    values.retain(|(domain, _)| domain.contains(&|part| *part == Domain::Real));
+    values.into_iter().map(|own| of_value(own.1)).fold(f64::INFINITY, f64::min)
+}
+
+impl<'a> Rounding<'a> {
+    /// There is none for a spec that computes no Real.
+    pub fn new(model: &Model, sources: &Sources, rules: &'a Rules) -> Option<Self> {
+        let mut has_reals = false;
+        for expr in model.operations.iter().flat_map(|operation| operation.expressions()) {
+            model.walk_with_defs(expr, &mut |part| {
+                has_reals |= part.written.as_ref().is_some_and(|own| own.domain == Domain::Real);
+            });
+        }
+        if !has_reals {
+            return None;
+        }
+        let all = vec![true; model.operations.len()];
+        let scope = Scope {
+            kinds: &[],
+            occurs: all.clone(),
+            may_be_refused: all,
+            guards: Vec::new(),
+            span: Span::default(),
+            wishes: &Wishes::default(),
+        };
+        let catalogue = Catalogue::new(model, sources, &scope);
+        Some(Self { rules, live: Live::none(&catalogue), catalogue })
+    }
+
+    /// The precision after the call, unless no test may make it.
+    pub fn step(
+        &self,
+        before: Precision,
+        state: &State,
+        call: &Call,
+    ) -> Option<(Precision, State)> {
+        let mut watch = Watch { demand: self.live.demand(call.operation), ..Watch::default() };
+        let step = interpret::watched_step(&self.catalogue.model, state, call, &mut watch).ok()?;
+        let after =
+            before.after((&self.catalogue, self.rules), &watch.notes, (call, &step.response))?;
+        Some((after, step.state))
+    }
+
+    pub fn allows(&self, calls: &[Call]) -> bool {
+        let start = (Precision::default(), self.catalogue.model.initial.clone());
+        let mut calls = calls.iter();
+        calls.try_fold(start, |(before, state), call| self.step(before, &state, call)).is_some()
+    }
+}
