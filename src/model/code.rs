@@ -5,6 +5,9 @@
 
 use std::sync::Arc;
 
+use regex_automata::meta;
+use regex_syntax::hir::{Hir, Look};
+
 use super::hypothesis::GoalKind;
 use super::{
     AttributeId, ClassId, DecisionId, DefId, Domain, Gate, Kind, MessageId, Milestone, Name,
@@ -192,8 +195,8 @@ pub enum Primitive {
 #[derive(Debug)]
 pub struct Regex {
     pub source: Name,
-    pub matcher: regex::Regex,
-    pub syntax: regex_syntax::hir::Hir,
+    pub matcher: meta::Regex,
+    pub syntax: Hir,
 }
 
 #[derive(Clone, Debug)]
@@ -342,9 +345,15 @@ impl Regex {
             regex_syntax::Error::Parse(error) => error.kind().to_string(),
             other => other.to_string(),
         })?;
-        // Printing the tree drops flags and comments, which could swallow the anchors.
-        let matcher = regex::Regex::new(&format!(r"\A(?:{syntax})\z"));
-        Ok(Self { source: source.into(), matcher: matcher.map_err(|e| e.to_string())?, syntax })
+        // The solver reads this tree too. Printed, it may mean something else: `(?:a+)?` gives `a+?`.
+        let whole = Hir::concat(vec![Hir::look(Look::Start), syntax.clone(), Hir::look(Look::End)]);
+        let matcher = meta::Builder::new().build_from_hir(&whole).map_err(|error| {
+            match error.size_limit() {
+                Some(bytes) => format!("it compiles to more than {bytes} bytes"),
+                None => error.to_string(),
+            }
+        })?;
+        Ok(Self { source: source.into(), matcher, syntax })
     }
 }
 

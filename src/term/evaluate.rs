@@ -88,7 +88,7 @@ pub fn apply(operator: &Operator, operands: &[Value]) -> Value {
             .map_or(Value::integer(-1), |at| Value::integer(text[..at].chars().count())),
         (O::StartsWith, [Text(text), Text(part)]) => Boolean(text.starts_with(&**part)),
         (O::EndsWith, [Text(text), Text(part)]) => Boolean(text.ends_with(&**part)),
-        (O::Matches(regex), [Text(text)]) => Boolean(regex.matcher.is_match(text)),
+        (O::Matches(regex), [Text(text)]) => Boolean(regex.matcher.is_match(&**text)),
         (O::FromDigits, [Text(text)]) => {
             let digits = Some(text).filter(|text| text.bytes().all(|c| c.is_ascii_digit()));
             Integer(digits.and_then(|digits| digits.parse().ok()).unwrap_or(IBig::NEG_ONE))
