@@ -15,19 +15,18 @@ use z3::Context;
 use z3::ast::{self, Ast, Dynamic};
 use z3_sys::*;
 
+use super::alphabet::Alphabet;
 use super::regex::{Regular, regular};
 use crate::model::Value;
 use crate::term::{Node, Operator, Sort, Term, Terms};
-
-/// Z3's characters end here.
-const LAST_CHARACTER: char = '\u{2FFFF}';
 
 type Made = Option<Z3_ast>;
 
 pub struct Encoder<'t> {
     terms: &'t Terms,
     context: Context,
-    strings_are_numbers: bool,
+    /// Without one, strings are numbers.
+    alphabet: Option<Alphabet>,
     encoded: FxHashMap<Term, Dynamic>,
 }
 
@@ -50,13 +49,12 @@ macro_rules! make {
 }
 
 impl<'t> Encoder<'t> {
-    pub fn new(terms: &'t Terms, strings_are_numbers: bool) -> Self {
-        Self {
-            terms,
-            context: Context::thread_local(),
-            strings_are_numbers,
-            encoded: FxHashMap::default(),
-        }
+    pub fn new(terms: &'t Terms, alphabet: Option<Alphabet>) -> Self {
+        Self { terms, context: Context::thread_local(), alphabet, encoded: FxHashMap::default() }
+    }
+
+    fn strings_are_numbers(&self) -> bool {
+        self.alphabet.is_none()
     }
 
     /// There is none if Z3 cannot express the term.
@@ -65,12 +63,14 @@ impl<'t> Encoder<'t> {
             return Some(known.clone());
         }
         let encoded = match self.terms.node(term) {
-            Node::Constant(Value::String(_)) if self.strings_are_numbers => {
+            Node::Constant(Value::String(_)) if self.strings_are_numbers() => {
                 self.number(&term.index().to_string(), Sort::Integer)?
             }
             Node::Constant(value) => self.constant(value)?,
             Node::Variable(_) => self.unknown(term),
-            Node::Apply(..) if self.strings_are_numbers && self.terms.is_string_operation(term) => {
+            Node::Apply(..)
+                if self.strings_are_numbers() && self.terms.is_string_operation(term) =>
+            {
                 self.unknown(term)
             }
             Node::Apply(operator, operands) => {
@@ -97,12 +97,12 @@ impl<'t> Encoder<'t> {
         make!(self, Z3_mk_and, list [make!(self, Z3_mk_le, self.constant(&low)?, variable)?, make!(self, Z3_mk_le, variable, self.constant(&high)?)?])
     }
 
-    /// There is none for an irrational number, or a string that is not Unicode.
+    /// There is none for an irrational number.
     pub fn decode(&self, value: &Dynamic, sort: Sort) -> Option<Value> {
         match sort {
             Sort::Boolean => value.as_bool()?.as_bool().map(Value::Boolean),
             Sort::Integer | Sort::Real => Some(Value::number(self.numeral(value)?)),
-            Sort::String if self.strings_are_numbers => {
+            Sort::String if self.strings_are_numbers() => {
                 let number = self.numeral(value)?.floor();
                 match usize::try_from(&number).ok().and_then(|index| self.terms.node_at(index)) {
                     Some(Node::Constant(text @ Value::String(_))) => Some(text.clone()),
@@ -117,7 +117,7 @@ impl<'t> Encoder<'t> {
     /// one is therefore ambiguous, and is read one character at a time.
     fn characters(&self, value: &Dynamic) -> Option<String> {
         let printed = |value: &Dynamic| value.simplify().as_string()?.as_string();
-        let whole = printed(value)?;
+        let (whole, alphabet) = (printed(value)?, self.alphabet.as_ref()?);
         if !whole.contains('\\') {
             return Some(whole);
         }
@@ -130,7 +130,7 @@ impl<'t> Encoder<'t> {
                 self.constant(&Value::integer(index))?
             )?)?;
             match one.strip_prefix("\\u{").and_then(|rest| rest.strip_suffix('}')) {
-                Some(digits) => char::from_u32(u32::from_str_radix(digits, 16).ok()?),
+                Some(digits) => alphabet.character(u32::from_str_radix(digits, 16).ok()?),
                 None => one.chars().next(),
             }
         });
@@ -156,7 +156,7 @@ impl<'t> Encoder<'t> {
         let sort = match self.terms.sort(term) {
             Sort::Boolean => z3::Sort::bool(),
             Sort::Real => z3::Sort::real(),
-            Sort::String if !self.strings_are_numbers => z3::Sort::string(),
+            Sort::String if !self.strings_are_numbers() => z3::Sort::string(),
             Sort::Integer | Sort::String => z3::Sort::int(),
         };
         Dynamic::new_const(format!("t{}", term.index()), &sort)
@@ -181,9 +181,9 @@ impl<'t> Encoder<'t> {
     }
 
     fn text(&self, text: &str) -> Option<Dynamic> {
-        let escaped =
-            text.chars().map(|c| (c <= LAST_CHARACTER).then(|| c.escape_unicode().to_string()));
-        let escaped = CString::new(escaped.collect::<Option<String>>()?).ok()?;
+        let alphabet = self.alphabet.as_ref()?;
+        let escaped = text.chars().map(|c| format!("\\u{{{:x}}}", alphabet.code(c)));
+        let escaped = CString::new(escaped.collect::<String>()).ok()?;
         // SAFETY: the text outlives the call.
         self.wrap(unsafe { Z3_mk_string(self.context.get_z3_context(), escaped.as_ptr()) })
     }
@@ -256,11 +256,10 @@ impl<'t> Encoder<'t> {
             Regular::Either(options) => self.either(each(options)?),
             Regular::Ranges(ranges) => {
                 let range = |(low, high): &(char, char)| {
-                    let [low, high] = [*low, LAST_CHARACTER.min(*high)].map(String::from);
+                    let [low, high] = [*low, *high].map(String::from);
                     make!(self, Z3_mk_re_range, self.text(&low)?, self.text(&high)?)
                 };
-                let ranges: Vec<_> = ranges.iter().filter_map(range).collect();
-                self.either(ranges)
+                self.either(ranges.iter().map(range).collect::<Option<_>>()?)
             }
             // To Z3, a loop of at most 0 rounds has no upper bound.
             Regular::Repeat(_, _, Some(0)) => self.regex(&Regular::Text(String::new())),

@@ -1,6 +1,7 @@
 //! Puts questions to Z3.
 
 use super::Answer;
+use super::alphabet::Alphabet;
 use super::encode::Encoder;
 use super::session::Session;
 use crate::term::{Term, Terms};
@@ -20,7 +21,6 @@ pub struct Engine<'t> {
     terms: &'t Terms,
     effort: u32,
     plain: Encoder<'t>,
-    textual: Encoder<'t>,
     /// Made on first use. Each of the facts is asserted in a scope of its own.
     incremental: Option<Session>,
     asserted: Vec<Term>,
@@ -34,13 +34,11 @@ pub struct Engine<'t> {
 
 impl<'t> Engine<'t> {
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
-        let (plain, textual) = (Encoder::new(terms, true), Encoder::new(terms, false));
         let (asserted, is_thrifty, spent) = Default::default();
         Self {
             terms,
             effort,
-            plain,
-            textual,
+            plain: Encoder::new(terms, None),
             incremental: None,
             asserted,
             skips_strings: false,
@@ -91,7 +89,11 @@ impl<'t> Engine<'t> {
     fn check_afresh(&mut self, facts: &[Term], reads_strings: bool) -> Option<Answer> {
         let mut solver = Session::new(true, self.effort)?;
         let before = self.work(&solver);
-        let encoder = if reads_strings { &mut self.textual } else { &mut self.plain };
+        let encoder = if reads_strings {
+            &mut Encoder::new(self.terms, Some(Alphabet::of(self.terms, facts)?))
+        } else {
+            &mut self.plain
+        };
         for (index, fact) in facts.iter().enumerate() {
             assert_fact(self.terms, encoder, &mut solver, *fact, &facts[..index])?;
         }

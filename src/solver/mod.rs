@@ -4,6 +4,7 @@
 //! about the facts that share a variable with this one, and a few guesses. Every witness is
 //! checked by evaluation, so a "yes" does not rest on the encoding.
 
+mod alphabet;
 mod encode;
 mod engine;
 mod guess;
@@ -249,11 +250,16 @@ impl<'t> Solver<'t> {
         if terms.all_hold(facts, trial) {
             return Answer::Yes(Rc::default());
         }
-        let answer = self.answers.get(facts).cloned().unwrap_or_else(|| self.check(facts, trial));
-        self.answers.insert(facts.to_vec(), answer.clone());
+        let mut answer =
+            self.answers.get(facts).cloned().unwrap_or_else(|| self.check(facts, trial));
         if let Answer::Yes(values) = &answer {
             values.iter().for_each(|(ordinal, value)| trial[*ordinal] = value.clone());
+            // `ask` trusts what is kept, and Z3 makes up a value for what it does not know.
+            if !terms.all_hold(facts, trial) {
+                answer = Answer::Unknown;
+            }
         }
+        self.answers.insert(facts.to_vec(), answer.clone());
         answer
     }
 
