@@ -16,6 +16,9 @@ use crate::model::{Domain, Expr, Name};
 use crate::symbolic::{Call, Doubted, Executor, Input, Stop, Symbolic, World};
 use crate::term::Term;
 
+/// Past so many paths through one step, each counts as a step of its own.
+const PATHS_PER_STEP: usize = 1_000;
+
 /// Takes each sequence that reaches a wanted end, and whether its formula holds.
 pub type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Selector<'a>, &Node, bool) -> Halted<()>;
 
@@ -173,8 +176,10 @@ impl<'a> Selector<'a> {
             Observation::Refused | Observation::Accepted { messages: Messages::Any, .. }
         );
         let mut meetings = Meetings { seen: Default::default(), minds_messages };
+        let mut paths = 0;
         while let (Some(fork), Some(call)) = (forks.pop(), &call) {
-            if !meetings.seen.is_empty() {
+            paths += 1;
+            if !meetings.seen.is_empty() || paths > PATHS_PER_STEP {
                 self.charge_step()?;
             }
             let Some((child, planned)) =
@@ -294,15 +299,10 @@ impl<'a> Selector<'a> {
         let arguments = arguments.map(|(argument, parameter)| {
             self.argument(node, argument, &parameter.name, &parameter.domain, &world)
         });
-        let (mut arguments, first_pick) =
-            (arguments.collect::<Option<Vec<_>>>()?, node.inputs.len());
+        let mut arguments = arguments.collect::<Option<Vec<_>>>()?;
         for pick in &operation.picks {
-            arguments.push(self.input(node, &pick.input.name, &pick.input.domain, None)?);
+            arguments.push(self.input(node, &pick.input.name, &pick.input.domain, None, true)?);
         }
-        node.inputs[first_pick..]
-            .iter_mut()
-            .filter_map(Rc::get_mut)
-            .for_each(|pick| pick.is_pick = true);
         Some(Call { operation: event.operation, sender, arguments })
     }
 
@@ -316,7 +316,7 @@ impl<'a> Selector<'a> {
         world: &World,
     ) -> Option<Doubted> {
         match argument {
-            Argument::Free => self.input(node, name, domain, None),
+            Argument::Free => self.input(node, name, domain, None, false),
             Argument::Variable(id) => self.variable(node, *id),
             Argument::Value(value) => Some((Symbolic::Known(value.clone()), Term::FALSE)),
             Argument::Formula(formula) => self.formula(node, formula, world),
@@ -328,7 +328,7 @@ impl<'a> Selector<'a> {
             return Some(bound.clone());
         }
         let variable = &self.block.variables[id.0 % self.block.variables.len()];
-        let value = self.input(node, &variable.name, &variable.domain, Some(id))?;
+        let value = self.input(node, &variable.name, &variable.domain, Some(id), false)?;
         node.bindings.push((id, value.clone()));
         Some(value)
     }
@@ -339,19 +339,15 @@ impl<'a> Selector<'a> {
         name: &Name,
         domain: &Domain,
         variable: Option<VariableId>,
+        is_pick: bool,
     ) -> Option<Doubted> {
         let (terms, path) = (self.terms, &mut node.conditions.path);
         let mut new_variable = |sort, range| path.new_variable(terms, sort, range);
-        let Input { value, leaves, demands, is_within_bound } = Input::new(
-            self.model,
-            terms,
-            domain,
-            self.options.bounds.collection,
-            &mut new_variable,
-        );
+        let open = if is_pick { Input::picked } else { Input::new };
+        let Input { value, leaves, demands, is_within_bound } =
+            open(self.model, terms, domain, self.options.bounds.collection, &mut new_variable);
         if !leaves.is_empty() {
-            node.inputs
-                .push(NamedInput { name: name.clone(), variable, leaves, is_pick: false }.into());
+            node.inputs.push(NamedInput { name: name.clone(), variable, leaves, is_pick }.into());
         }
         node.conditions.bound(terms, &mut self.solver, is_within_bound, Obstacle::Collection);
         self.require(node, demands, Term::FALSE).then_some((value, Term::FALSE))

@@ -161,6 +161,8 @@ impl Executor<'_> {
         span: Span,
     ) -> Symbolic {
         self.add_doubt(self.view(time).doubt_of(Some(attribute)));
+        let reads_start = (self.reads_before || time == Time::Before) && self.piece_start.is_none();
+        self.add_doubt(Term::of(reads_start && self.is_in_any_round));
         let objects = self.algebra.objects(object);
         if time == Time::Current && !self.reads_before {
             self.note_read(&objects, attribute, span);

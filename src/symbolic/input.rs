@@ -68,6 +68,17 @@ impl Input {
         Builder::new(model, terms, most_elements, None, new_variable).build(domain)
     }
 
+    /// What the system picks. Unlike what a test sends, its Integers are unbounded.
+    pub fn picked<'a>(
+        model: &'a Model,
+        terms: &'a Terms,
+        domain: &Domain,
+        most_elements: usize,
+        new_variable: NewVariable<'a>,
+    ) -> Self {
+        Self::stored(model, terms, domain, most_elements, &|_| Vec::new(), new_variable)
+    }
+
     /// Any value of an attribute. Its Integers are unbounded, and it may refer to any of these objects.
     pub fn stored<'a>(
         model: &'a Model,

@@ -227,7 +227,8 @@ impl Algebra<'_> {
 
     pub(super) fn equal_lists(&mut self, a: &List, b: &List) -> Term {
         let terms = self.terms;
-        match (a.items.is_empty(), b.items.is_empty()) {
+        let has_none = |list: &List| list.items.is_empty() && list.goes_on == Term::FALSE;
+        match (has_none(a), has_none(b)) {
             (true, _) => return self.is_empty(b),
             (_, true) => return self.is_empty(a),
             _ => {}

@@ -177,6 +177,8 @@ pub struct Executor<'a> {
     /// While all paths are merged: no condition so far has surely dropped the picks.
     kept: Option<Term>,
     may_stand_still: Term,
+    /// The one round that is running stands for later ones too, before which `before` was another state.
+    is_in_any_round: bool,
 }
 
 impl World {
@@ -280,6 +282,7 @@ impl<'a> Executor<'a> {
             branch_doubt: Term::FALSE,
             kept: None,
             may_stand_still: Term::FALSE,
+            is_in_any_round: false,
         }
     }
 
@@ -442,7 +445,11 @@ impl<'a> Executor<'a> {
     fn doubted(&mut self, expr: &Expr) -> Stopped<Doubted> {
         let outer = std::mem::replace(&mut self.doubt, Term::FALSE);
         let value = self.evaluate(expr)?;
-        Ok((value, std::mem::replace(&mut self.doubt, outer)))
+        let doubt = std::mem::replace(&mut self.doubt, outer);
+        if doubt != Term::FALSE && !self.watch.is_probing {
+            self.doubt_probes_in(expr, doubt);
+        }
+        Ok((value, doubt))
     }
 
     fn bind(&mut self, slot: Slot, value: Doubted) {

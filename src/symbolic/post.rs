@@ -100,8 +100,11 @@ impl Executor<'_> {
         let (most, mut at_one_instant) = (self.most_open_rounds(repeat), 0);
         loop {
             let forks = self.forks;
+            let is_only_round = repeat.passed.is_some() && self.takes_one_round;
+            self.is_in_any_round |= is_only_round;
             self.run(&repeat.body)?;
-            if repeat.passed.is_some() && self.takes_one_round {
+            if is_only_round {
+                self.is_in_any_round = false;
                 break;
             }
             let passed = repeat.passed.map(|slot| self.slots[slot.0].0.known());
@@ -213,10 +216,12 @@ impl Executor<'_> {
                 store.value.kind,
                 ExprKind::Constant(Value::Integer(_)) | ExprKind::Local(_)
             );
-        if let Some(delay) =
-            self.algebra.whole_number(&value).filter(|_| starts_a_timer && self.takes_one_round)
+        if starts_a_timer
+            && self.takes_one_round
+            && let Shape::Scalar(delay) = self.algebra.open(&value).shape
         {
-            let is_at_once = terms.and(self.guard, terms.at_most(delay, terms.integer(0)));
+            let starts = terms.and_not(self.guard, value.null());
+            let is_at_once = terms.and(starts, terms.at_most(delay, terms.integer(0)));
             self.may_stand_still = terms.or(self.may_stand_still, is_at_once);
         }
         let (position, is_only) = (self.model[store.attribute].position, objects.len() == 1);

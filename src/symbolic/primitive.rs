@@ -7,7 +7,7 @@ use dashu_int::IBig;
 use super::value::{List, Open, Shape, Symbolic};
 use super::{Executor, Stopped};
 use crate::model::{Kind, Primitive, Value};
-use crate::term::{Operator, Sort, Term};
+use crate::term::{Operands, Operator, Sort, Term};
 
 impl Executor<'_> {
     pub(super) fn apply(
@@ -162,6 +162,13 @@ impl Executor<'_> {
         use {Operator as O, Primitive as P};
         let terms = self.terms;
         let (zero, one) = (terms.integer(0), terms.integer(1));
+        // A Real that was cast to an Integer is still a Real to Z3, which would not truncate it.
+        let takes_integers =
+            matches!(primitive, P::Quotient | P::Remainder | P::Substring | P::ShowInteger);
+        let operands = &Operands::from_iter(operands.iter().map(|each| match terms.sort(*each) {
+            Sort::Real if takes_integers => terms.floor(*each),
+            _ => *each,
+        }))[..];
         let plainly = |operator: O| terms.apply(&operator, operands);
         let total = match (primitive, operands) {
             (P::Divide, [_, b]) => return Some((terms.equal(*b, zero), plainly(O::Divide))),

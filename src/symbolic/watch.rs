@@ -109,14 +109,20 @@ impl Executor<'_> {
         let Some(gate) = gate else { return Ok([Term::TRUE, Term::FALSE]) };
         let (value, doubt) = self.doubted(&gate.condition)?;
         self.fault(self.algebra.undefined(&value))?;
-        Ok([self.algebra.truth(&value).holds, doubt])
+        let holds = self.algebra.truth(&value).holds;
+        // What a chart or a net adds to a gate has no probe that would make an unknown of it.
+        if doubt != Term::FALSE
+            && let Some(unknown) = self.chooser.unknown(Sort::Boolean)
+        {
+            return Ok([self.terms.choose(doubt, unknown, holds), Term::FALSE]);
+        }
+        Ok([holds, doubt])
     }
 
     pub(super) fn watched(&mut self, watched: &Watched) -> Stopped<Symbolic> {
         let terms = self.terms;
         let (mut value, mut doubt) = self.doubted(&watched.inner)?;
         if doubt != Term::FALSE && !self.watch.is_probing {
-            self.doubt_probes_in(&watched.inner, doubt);
             watched.probes.iter().for_each(|probe| self.note_doubt(probe.id, doubt));
             if let Some(unknown) = self.unknown_value(&watched.domain) {
                 value = self.algebra.merge(

@@ -113,14 +113,20 @@ pub fn open_call(
     most_elements: usize,
     facts: &mut Facts,
 ) -> (Call, Vec<Input>) {
-    let mut input = |domain: &Domain| {
-        Input::new(model, terms, domain, most_elements, &mut |sort, range| {
-            facts.new_variable(terms, sort, range)
-        })
-    };
+    let new_variable = &mut |sort, range| facts.new_variable(terms, sort, range);
+    let mut input = |domain: &Domain| Input::new(model, terms, domain, most_elements, new_variable);
     let sender = model[operation].actor.map(|class| input(&Domain::Class(class)));
-    let arguments: Vec<_> =
-        model[operation].inputs().map(|parameter| input(&parameter.domain)).collect();
+    let mut arguments: Vec<_> =
+        model[operation].parameters.iter().map(|parameter| input(&parameter.domain)).collect();
+    for pick in &model[operation].picks {
+        arguments.push(Input::picked(
+            model,
+            terms,
+            &pick.input.domain,
+            most_elements,
+            new_variable,
+        ));
+    }
     let call = Call {
         operation,
         sender: sender.as_ref().map(|sender| sender.value.clone()),
