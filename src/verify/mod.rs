@@ -1,6 +1,5 @@
 //! Decides what a spec says about itself: invariants, faults, properties and assertions.
 
-mod nulls;
 mod scenarios;
 mod sequences;
 
@@ -12,6 +11,7 @@ use crate::model::Model;
 use crate::model::assertion::{Claim as Property, Verdict};
 use crate::model::hypothesis::Block;
 use crate::select::cover::decide::{Claim, Finding, Inquiry, may_lack_an_outcome};
+use crate::select::cover::nulls;
 use crate::select::{self, Options};
 use crate::source::{Sources, Span};
 use crate::suite::describe_call;

@@ -40,6 +40,9 @@ pub use machines::{Fact, Survey, calls_of, survey, values_of, with_transitions};
 use plan::Plan;
 use position::Matcher;
 pub(super) use position::sightings;
+#[cfg(test)]
+pub use proof::audit;
+pub use proof::nulls;
 pub use report::{Report, Status};
 pub use rounding::{Precision, Rounding};
 pub use search::inputs::{Inputs, fitted, plainer};
@@ -246,7 +249,8 @@ pub fn met_by(
     let mut matcher = Matcher::new(model, block, options, wishes);
     let catalogue = &Catalogue::new(model, sources, &matcher.scope);
     matcher.allow_everything();
-    let plans = choose(&Stepper { plain: model, catalogue, matcher: &matcher }, tests, false);
+    let stepper = Stepper { plain: model, catalogue, matcher: &matcher };
+    let plans = in_parallel(|| choose(&stepper, tests, false));
     let goals = plans.iter().flat_map(|plan| &plan.1.goals).map(|id| &catalogue[*id]);
     goals.map(|goal| (goal.what.clone(), goal.span)).collect()
 }

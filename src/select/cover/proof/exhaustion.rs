@@ -139,21 +139,10 @@ impl Explorer<'_> {
                         (Some(id), graph.calls(at, concrete(&call, terms, &witness)))
                     }));
                 }
-                for id in &catalogue.operations[operation.0].paths {
-                    let is_taken = takes(
-                        terms,
-                        catalogue,
-                        &catalogue.paths[id.0],
-                        &stepped.merged,
-                        &stepped.notes,
-                    );
-                    let calls = self.calls_to_each_state(
-                        &path,
-                        terms.all(is_taken.into_iter().map(|each| each.1)),
-                        &call,
-                        &[(&world, &stepped.world)],
-                    )?;
-                    left.extend(calls.first().map(|call| (at, *id, call.clone())));
+                for (id, is_taken) in self.ways_through(operation, &stepped) {
+                    let worlds = [(&world, &stepped.world)];
+                    let calls = self.calls_to_each_state(&path, is_taken, &call, &worlds)?;
+                    left.extend(id.filter(|_| !calls.is_empty()).map(|id| (at, id)));
                     for call in calls {
                         let after = interpret::mutant_step(
                             self.plain,
@@ -165,12 +154,12 @@ impl Explorer<'_> {
                         .ok()?
                         .state;
                         let to = graph.add(self.plain, vec![after], Some((at, call)));
-                        entered.entry(to).or_default().insert(*id);
+                        entered.entry(to).or_default().extend(id);
                     }
                 }
             }
         }
-        for (at, second, _) in left {
+        for (at, second) in left {
             possible.extend(
                 entered
                     .get(&at)
@@ -181,6 +170,22 @@ impl Explorer<'_> {
         }
         exhausted.states = graph.visits.len();
         Some(possible)
+    }
+
+    /// Each path with its condition. Where there are too many to list, a step may also take none.
+    fn ways_through(
+        &self,
+        operation: OperationId,
+        stepped: &Stepped,
+    ) -> Vec<(Option<PathId>, Term)> {
+        let (terms, catalogue) = (self.terms, self.catalogue);
+        let mut ways = Vec::from_iter(catalogue.operations[operation.0].paths.iter().map(|id| {
+            let path = &catalogue.paths[id.0];
+            let pieces = takes(terms, catalogue, path, &stepped.merged, &stepped.notes);
+            (Some(*id), terms.all(pieces.into_iter().map(|piece| piece.1)))
+        }));
+        ways.push((None, terms.not(terms.any(ways.iter().map(|way| way.1)))));
+        ways
     }
 
     /// Visits every pair of states that the same calls lead the model and the mutant to.
@@ -195,7 +200,7 @@ impl Explorer<'_> {
             self.work = self.work.checked_sub(identity(self.plain, &states[1]).len() / 4)?;
             let worlds = [&states[0], &states[1]].map(World::known);
             for operation in self.operations.iter().copied().filter(|operation| {
-                states[0] != states[1]
+                !states[0].is_identical(&states[1])
                     || !self.plain[*operation].is_query
                     || goal.operations.contains(operation)
             }) {
@@ -278,16 +283,16 @@ impl Explorer<'_> {
             Manner { demand, ..Manner::default() },
         )?;
         self.work = self.work.checked_sub(stepped.work)?;
-        let legal = inputs.iter().map(|input| input.demands).chain([
-            stepped.merged.is_admitted,
-            stepped.merged.is_assumed,
-            stepped.merged.is_kept,
-        ]);
+        let merged = &stepped.merged;
+        // An `assume` that is undefined does not hold, and is a fault all the same.
+        let is_faulty = merged.shows_a_fault(terms, &self.plain[operation], stepped.faults);
+        let is_taken = terms.all([merged.is_admitted, merged.is_assumed, merged.is_kept]);
+        let legal = inputs.iter().map(|input| input.demands).chain([terms.or(is_taken, is_faulty)]);
         let is_cut = terms.any(
             inputs
                 .iter()
                 .map(|input| terms.not(input.is_within_bound))
-                .chain([stepped.doubt, stepped.faults]),
+                .chain([stepped.doubt, is_faulty]),
         );
         match self.solver.assume(&mut path, terms.all(legal)) {
             Answer::No => Some(None),

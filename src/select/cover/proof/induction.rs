@@ -9,7 +9,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::invariants::Candidate;
-use super::world::any_state;
+use super::world::{Wait, any_state};
 use super::{Manner, Open, Stepped, step};
 use crate::model::{ExprKind, Invariant, OperationId, Post, Value};
 use crate::select::cover::formulas::{
@@ -58,10 +58,11 @@ impl<'a> Induction<'a> {
         goals: &[GoalId],
     ) -> Self {
         let (terms, mut variables) = (solver.terms(), Path::default());
-        let (world, demands) = any_state(plain, terms, bounds.collection, &mut variables);
         let waiting = plain.clock.elapse.map(|id| &catalogue.operations[id.0].writes);
         let is_waiting =
             waiting.map_or(Term::FALSE, |_| variables.new_variable(terms, Sort::Boolean, None));
+        let wait = waiting.map(|writes| Wait { is_waiting, writes });
+        let (world, demands) = any_state(plain, terms, bounds.collection, wait, &mut variables);
         let mut own = Self {
             is_waiting,
             bounds,

@@ -2,10 +2,13 @@
 //!
 //! Every step here covers more than can happen, so "no" is a proof and "maybe" says nothing.
 
+#[cfg(test)]
+pub mod audit;
 mod exhaustion;
 mod induction;
 mod inference;
 mod invariants;
+pub mod nulls;
 mod world;
 
 use super::goals::Catalogue;

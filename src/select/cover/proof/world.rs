@@ -5,9 +5,12 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{AttributeId, ClassId, Domain, ExprKind, Model, Object, ObjectId, Post, Role};
+use super::nulls::Flow;
+use crate::model::{
+    AttributeId, ClassId, Domain, ExprKind, Footprint, Kind, Model, Object, ObjectId, Post, Role,
+};
 use crate::solver::Path;
-use crate::symbolic::{Input, Symbolic, World};
+use crate::symbolic::{Algebra, Input, Symbolic, World};
 use crate::term::{Sort, Term, Terms};
 
 /// The attributes of a class with more objects than this are in doubt, as are the references to it.
@@ -23,11 +26,18 @@ struct Changes {
     deleted: FxHashSet<ClassId>,
 }
 
+/// Types are checked when an `elapse` is over, so between its timers what it writes may lie outside them.
+pub struct Wait<'a> {
+    pub is_waiting: Term,
+    pub writes: &'a Footprint,
+}
+
 /// Also gives what the types demand of the open values.
 pub fn any_state(
     model: &Model,
     terms: &Terms,
     most_elements: usize,
+    wait: Option<Wait<'_>>,
     facts: &mut Path,
 ) -> (World, Term) {
     let changes = Changes::of(model);
@@ -77,7 +87,7 @@ pub fn any_state(
             .map(|member| member.0)
             .collect::<Vec<ObjectId>>()
     };
-    let mut demands = Vec::new();
+    let (mut demands, wait) = (Vec::new(), wait.map(|wait| (wait, Flow::of(model))));
     for (id, class) in members
         .iter()
         .copied()
@@ -89,17 +99,29 @@ pub fn any_state(
         }
         for (attribute, field) in model[class].attributes.iter().zip(&mut object.fields) {
             if is_spare || changes.stored.contains(attribute) && !doubted.contains(attribute) {
-                let mut new_variable = |sort, range| facts.new_variable(terms, sort, range);
-                let open = Input::stored(
-                    model,
-                    terms,
-                    &model[*attribute].domain,
-                    most_elements,
-                    &objects_of,
-                    &mut new_variable,
-                );
-                *field = open.value;
-                demands.push(open.demands);
+                let new_variable = &mut |sort, range| facts.new_variable(terms, sort, range);
+                let mut any_value = |domain: &Domain| {
+                    let open = Input::stored(
+                        model,
+                        terms,
+                        domain,
+                        most_elements,
+                        &objects_of,
+                        new_variable,
+                    );
+                    demands.push(open.demands);
+                    open.value
+                };
+                let domain = &model[*attribute].domain;
+                *field = any_value(domain);
+                if let Some((wait, flow)) = &wait
+                    && model[*attribute].role == Role::Written
+                    && wait.writes.attributes.contains(attribute)
+                    && let loose = unchecked(domain, flow.may_hold_null(*attribute))
+                    && loose != *domain.unnamed()
+                {
+                    *field = Algebra::new(terms).merge(wait.is_waiting, &any_value(&loose), field);
+                }
             }
         }
     }
@@ -112,6 +134,30 @@ pub fn any_state(
     world.open_classes =
         classes().filter(|class| changes.made.contains(class) || is_crowded[class.0]).collect();
     (world, terms.all(demands))
+}
+
+/// All that a post can store in an attribute of this type.
+fn unchecked(domain: &Domain, may_hold_null: bool) -> Domain {
+    let part = |part: &Domain| match unchecked(part, may_hold_null) {
+        loose if may_hold_null && !loose.is_optional() => Domain::Optional(loose.into()),
+        loose => loose,
+    };
+    match domain.unnamed() {
+        Domain::Range(..) => Domain::Integer,
+        Domain::Class(_) if may_hold_null => Domain::Optional(domain.clone().into()),
+        Domain::Optional(inner) => match unchecked(inner, may_hold_null) {
+            loose if loose.is_optional() => loose,
+            loose => Domain::Optional(loose.into()),
+        },
+        Domain::Collection(Kind::Map, entry) => {
+            Domain::Collection(Kind::Map, unchecked(entry, may_hold_null).into())
+        }
+        Domain::Collection(kind, element) => Domain::Collection(*kind, part(element).into()),
+        Domain::Tuple(fields) => {
+            Domain::Tuple(fields.iter().map(|(name, field)| (name.clone(), part(field))).collect())
+        }
+        plain => plain.clone(),
+    }
 }
 
 impl Changes {

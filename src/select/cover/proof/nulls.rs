@@ -43,6 +43,10 @@ impl<'m> Flow<'m> {
         }
     }
 
+    pub fn may_hold_null(&self, attribute: AttributeId) -> bool {
+        self.tainted.contains(&attribute)
+    }
+
     /// Whether it is the type of an attribute that asks for nothing but values, and gets them.
     pub fn keeps(&self, invariant: &Invariant) -> bool {
         let asks_more = |part: &Domain| match part {
