@@ -1,22 +1,36 @@
 //! `mbtgen check`: errors, warnings and faults of the spec, without writing anything.
 
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashSet;
+
 use super::arguments::Check;
 use super::{Outcome, Status, load, print, report, require_no_errors};
 use crate::analysis;
 use crate::check::Checker;
-use crate::diagnostic::counted;
+use crate::diagnostic::{Diagnostic, counted};
 use crate::model::hypothesis::Block;
 use crate::model::{
-    Decomposition, Domain, ExprKind, Iteration, IteratorKind, Model, Operation, Post, Primitive,
-    Trigger,
+    Decomposition, Domain, Expr, ExprKind, IteratorKind, Model, Operation, OperationId, Post,
+    Primitive, Trigger,
 };
-use crate::select::{self, Reduction};
+use crate::select::cover::decide::faulty_first_steps;
+use crate::select::{self, Options, Reduction, Unseen};
+use crate::source::Sources;
 use crate::symbolic::Bounds;
 
 /// Without hypotheses, faults are sought in all sequences up to this length that the steps allow.
 const SURVEYED_LENGTH: usize = 3;
 const SURVEYED_STEPS: usize = 5_000;
 const ANALYSED_WORK: usize = 4_000_000;
+
+/// What the search for faults has found without hypotheses.
+struct Faults {
+    diagnostics: Vec<Diagnostic>,
+    /// It went through all sequences of so many operations, apart from those that are unseen.
+    length: usize,
+    unseen: Vec<Unseen>,
+}
 
 pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
@@ -47,23 +61,15 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
             Status::Well
         });
     }
-    // A network's moves have too many orders to take one by one, so all paths through a step are merged.
-    let has_moves = model.transitions.iter().any(|own| own.trigger == Trigger::Move);
-    let decomposition = if has_moves { Decomposition::None } else { Decomposition::Paths };
-    let blocks = (1..=SURVEYED_LENGTH)
-        .map(|length| Block { decomposition, ..Block::all_sequences(model, length) });
-    let blocks: Vec<_> = blocks.collect();
-    let (mut diagnostics, length) = select::survey(model, &blocks, options, SURVEYED_STEPS);
+    let Faults { mut diagnostics, length, unseen } = seek_faults(model, &checker.sources, options);
     let is_too_large = work_of_analysis(model) > ANALYSED_WORK;
     let charts = (!model.charts.is_empty() && !is_too_large)
         .then(|| select::cover::survey(model, &checker.sources, options));
-    for finding in charts.iter().flat_map(|survey| analysis::findings(survey, &checker.sources)) {
-        if diagnostics
-            .iter()
-            .all(|known| (known.span, &known.message) != (finding.span, &finding.message))
-        {
-            diagnostics.push(finding);
-        }
+    if let Some(survey) = &charts {
+        add_new(&mut diagnostics, analysis::findings(survey, &checker.sources));
+    }
+    if !diagnostics.iter().any(Diagnostic::is_error) {
+        diagnostics.extend(unseen.iter().map(|own| unseen_warning(model, own)));
     }
     require_no_errors(checker, &diagnostics)?;
     print(|out| charts.iter().try_for_each(|survey| super::charts::summary(out, survey)))?;
@@ -75,18 +81,56 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
             )
         })?;
     }
-    print(|out| match length {
-        0 => writeln!(
-            out,
-            "no errors; the search for faults of the spec was cut short at the first step, so pass `--hyp` to direct it"
-        ),
-        _ => writeln!(
+    if !unseen.is_empty() {
+        let operations = counted(unseen.len(), "operation");
+        print(|out| writeln!(out, "no errors, but the first step of {operations} is undecided"))?;
+        return Ok(Status::Inconclusive);
+    }
+    print(|out| {
+        writeln!(
             out,
             "no errors; no fault of the spec in any sequence of up to {}{within}; `--hyp` seeks further",
             counted(length, "operation")
-        ),
+        )
     })?;
     Ok(Status::Well)
+}
+
+fn seek_faults(model: &Model, sources: &Sources, options: Options) -> Faults {
+    // A network's moves have too many orders to take one by one, so all paths through a step are merged.
+    let has_moves = model.transitions.iter().any(|own| own.trigger == Trigger::Move);
+    let decomposition = if has_moves { Decomposition::None } else { Decomposition::Paths };
+    let blocks = (1..=SURVEYED_LENGTH)
+        .map(|length| Block { decomposition, ..Block::all_sequences(model, length) });
+    let blocks: Vec<_> = blocks.collect();
+    let (mut diagnostics, length) = select::survey(model, &blocks, options, SURVEYED_STEPS);
+    let mut unseen = Vec::new();
+    if length == 0 {
+        let found;
+        (found, unseen) =
+            select::survey_each_operation(model, decomposition, options, SURVEYED_STEPS);
+        add_new(&mut diagnostics, found);
+    }
+    let mut unsettled = may_pass_bounds(model);
+    unsettled.extend(unseen.iter().map(|own| own.operation));
+    if !unsettled.is_empty() && !diagnostics.iter().any(Diagnostic::is_error) {
+        let calls = faulty_first_steps(model, sources, options, &Vec::from_iter(unsettled));
+        add_new(&mut diagnostics, select::fault_diagnostics(model, &calls));
+    }
+    Faults { diagnostics, length: length.max(1), unseen }
+}
+
+fn add_new(diagnostics: &mut Vec<Diagnostic>, found: impl IntoIterator<Item = Diagnostic>) {
+    let mut known =
+        FxHashSet::from_iter(diagnostics.iter().map(|own| (own.span, own.message.clone())));
+    diagnostics
+        .extend(found.into_iter().filter(|own| known.insert((own.span, own.message.clone()))));
+}
+
+fn unseen_warning(model: &Model, unseen: &Unseen) -> Diagnostic {
+    let Operation { name, span, .. } = &model[unseen.operation];
+    let message = format!("it stays undecided whether `{name}` has a fault as the first step");
+    Diagnostic::warning(*span, message).help(unseen.help)
 }
 
 /// Each transition takes some steps, and each of those copies all machines and looks at its trigger's transitions.
@@ -96,39 +140,72 @@ fn work_of_analysis(model: &Model) -> usize {
     model.transitions.len() * (most_offered + 100 * model.charts.len())
 }
 
-/// Faults are not sought past the bounds, so "no fault" has to name those that may matter.
+/// The solver seeks no faults past the bounds, so "no fault" has to name those that may matter.
 fn bounds_that_apply(model: &Model, bounds: Bounds) -> String {
-    let mut inputs = model.operations.iter().flat_map(|operation| operation.inputs());
-    let takes_collections =
-        inputs.any(|each| each.domain.contains(&|part| matches!(part, Domain::Collection(..))));
-    let mut unrolls = model.defs.iter().any(|def| def.is_recursive);
-    for operation in &model.operations {
-        operation
-            .post
-            .walk(&mut |post| unrolls |= matches!(post, Post::Repeat(own) if own.passed.is_none()));
-        operation.expressions().into_iter().for_each(|expr| {
-            model.walk_with_defs(expr, &mut |part| {
-                unrolls |= match &part.kind {
-                    ExprKind::Apply(primitive, _) => {
-                        matches!(primitive, Primitive::Range | Primitive::Characters)
-                    }
-                    ExprKind::Iterate(each) => {
-                        matches!(**each, Iteration { iterator: IteratorKind::Closure, .. })
-                    }
-                    _ => false,
-                }
-            })
-        });
+    let operations = || model.operations.iter();
+    let mut flags = Vec::new();
+    if operations().any(takes_collections) {
+        flags.push(format!("`--max-collection {}`", bounds.collection));
     }
-    let flags = [
-        takes_collections.then(|| format!("`--max-collection {}`", bounds.collection)),
-        unrolls.then(|| format!("`--max-depth {}`", bounds.depth)),
-        (!model.clock.timers.is_empty()).then(|| format!("`--max-timers {}`", bounds.timers)),
-    ];
-    let flags: Vec<_> = flags.into_iter().flatten().collect();
+    if invariants_unroll(model) || operations().any(|own| unrolls(model, own)) {
+        flags.push(format!("`--max-depth {}`", bounds.depth));
+    }
+    if !model.clock.timers.is_empty() {
+        flags.push(format!("`--max-timers {}`", bounds.timers));
+    }
     if flags.is_empty() {
         String::new()
     } else {
         format!(", within {}", crate::diagnostic::listed(&flags, "and"))
     }
+}
+
+/// Only inputs take a first step past a bound, in its own code or in that of an invariant.
+fn may_pass_bounds(model: &Model) -> BTreeSet<OperationId> {
+    let invariants_unroll = invariants_unroll(model);
+    let may_pass = |id: &OperationId| {
+        let operation = &model[*id];
+        takes_collections(operation)
+            || model.is_elapse(*id) && !model.clock.timers.is_empty()
+            || (operation.inputs().next().is_some() || operation.actor.is_some())
+                && (invariants_unroll && !operation.is_query || unrolls(model, operation))
+    };
+    model.operation_ids().filter(may_pass).collect()
+}
+
+fn invariants_unroll(model: &Model) -> bool {
+    let mut code = Vec::new();
+    for invariant in &model.invariants {
+        invariant.check.walk(&mut |post| code.extend(post.expressions()));
+    }
+    code.into_iter().any(|expr| has_rounds(model, expr))
+}
+
+fn takes_collections(operation: &Operation) -> bool {
+    let is_collection = |part: &Domain| matches!(part, Domain::Collection(..));
+    operation.inputs().any(|each| each.domain.contains(&is_collection))
+}
+
+fn unrolls(model: &Model, operation: &Operation) -> bool {
+    let mut repeats = false;
+    operation
+        .post
+        .walk(&mut |post| repeats |= matches!(post, Post::Repeat(own) if own.passed.is_none()));
+    let mut code = operation.expressions().into_iter().chain(&operation.admits);
+    repeats || code.any(|expr| has_rounds(model, expr))
+}
+
+fn has_rounds(model: &Model, expr: &Expr) -> bool {
+    let mut has_rounds = false;
+    model.walk_with_defs(expr, &mut |part| {
+        has_rounds |= match &part.kind {
+            ExprKind::Apply(primitive, _) => {
+                matches!(primitive, Primitive::Range | Primitive::Characters | Primitive::ToReal)
+            }
+            ExprKind::Iterate(each) => matches!(each.iterator, IteratorKind::Closure),
+            ExprKind::Call(def, ..) => model[*def].is_recursive,
+            _ => false,
+        }
+    });
+    has_rounds
 }

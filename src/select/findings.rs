@@ -29,6 +29,10 @@ pub struct Findings {
     steps_at_first_fault: Option<usize>,
     surprises: IndexMap<Surprise, Diagnostic>,
     warnings: IndexMap<Span, Diagnostic>,
+    /// How often a fault could be neither shown nor ruled out.
+    pub suspicions: usize,
+    /// How often it stayed undecided whether there is something to pick.
+    pub doubted_outcomes: usize,
 }
 
 /// The deepest place at which some sequence could not go on.
@@ -74,6 +78,7 @@ impl Findings {
     }
 
     pub fn add_doubt_of_outcome(&mut self, operation: &Operation) {
+        self.doubted_outcomes += 1;
         let span = operation.no_outcome().span;
         let message =
             format!("it stays undecided whether `{}` always has something to pick", operation.name);
@@ -229,6 +234,7 @@ impl Selector<'_> {
             }
         };
         let Some(found) = found else {
+            self.findings.suspicions += 1;
             // An undecided sequence is listed in any case.
             if node.conditions.undecided.is_none()
                 || fault == Term::TRUE && node.conditions.undecided == Some(Obstacle::Effort)

@@ -6,6 +6,7 @@ mod conditions;
 pub mod cover;
 mod explore;
 mod findings;
+mod first_steps;
 mod node;
 mod observation;
 pub mod open;
@@ -38,6 +39,7 @@ pub use breadth::shortest;
 use conditions::Obstacle;
 use findings::{Death, Findings};
 pub use findings::{fault_diagnostics, shown_by};
+pub use first_steps::{Unseen, survey_each_operation};
 use node::Node;
 use replay::{Replayed, SubDomain};
 use values::StringPlaces;
@@ -225,7 +227,7 @@ pub fn survey(
                 .for_each(|obstacle| selector.note_undecided(node, None, obstacle, ""));
             Ok(())
         });
-        outcome.is_ok() && selector.undecided.is_empty()
+        outcome.is_ok() && selector.undecided.is_empty() && selector.findings.doubted_outcomes == 0
     });
     let explored = explored.count();
     (findings.into_diagnostics(model), explored)

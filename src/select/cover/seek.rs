@@ -146,6 +146,12 @@ impl<'a> Seeker<'a> {
         self.exhaust(true);
     }
 
+    /// Lets all goals lead the search to faults, and spends nothing on proofs.
+    pub fn seek_faults(&mut self) {
+        self.search.explore();
+        while self.faults().is_empty() && (self.search.pursue(MOST_STEPS) || self.solve()) {}
+    }
+
     fn is_content(&self) -> bool {
         self.stops_early
             && self.search.unmet().iter().all(|id| !self.stepper.catalogue[*id].is_asked)

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::interpret;
 use crate::model::hypothesis::GoalKind;
 use crate::model::{
-    ClassId, Def, DefId, Domain, Expr, ExprKind, Form, Invariant, Measure, Model, Post, SYSTEM,
-    SYSTEM_CLASS, Slot, Time, Value, Written, build,
+    ClassId, Def, DefId, Domain, Expr, ExprKind, Form, Invariant, Measure, Model, OperationId,
+    Post, SYSTEM, SYSTEM_CLASS, Slot, Time, Value, Written, build,
 };
 use crate::select::cover::proof::Candidate;
 
@@ -106,9 +106,13 @@ pub fn goal(place: usize) -> String {
     format!("claim {place} is broken")
 }
 
-/// A copy in which each step that changes anything has a goal for each claim: to be the first to break it.
-/// Also gives the conditions that they are broken.
-pub fn with_goals(plain: &Model, claims: &[Claim]) -> (Model, Vec<Expr>) {
+/// A copy in which each step that changes anything has a goal for each claim that concerns it, by the
+/// claim's place: to be the first to break it. Also gives the conditions that they are broken.
+pub fn with_goals(
+    plain: &Model,
+    claims: &[Claim],
+    concerns: impl Fn(OperationId, usize) -> bool,
+) -> (Model, Vec<Expr>) {
     let mut model = plain.clone();
     let broken = claims.iter().map(|claim| {
         let (body, span) = (claim.for_all().negated(), claim.condition.span);
@@ -116,7 +120,8 @@ pub fn with_goals(plain: &Model, claims: &[Claim]) -> (Model, Vec<Expr>) {
         Expr::new(span, ExprKind::Call(DefId(model.defs.len() - 1), Vec::new(), Time::Implied))
     });
     let broken = Vec::from_iter(broken);
-    for operation in model.operations.iter_mut().filter(|own| !own.is_query) {
+    for id in plain.operation_ids().filter(|id| !plain[*id].is_query) {
+        let operation = &mut model.operations[id.0];
         let slot = Slot(
             operation
                 .picks
@@ -124,7 +129,8 @@ pub fn with_goals(plain: &Model, claims: &[Claim]) -> (Model, Vec<Expr>) {
                 .map(|pick| pick.slot.0 + 1)
                 .fold(operation.free_slot().0, usize::max),
         );
-        let goals = broken.iter().enumerate().flat_map(|(place, is_broken)| {
+        let own = broken.iter().enumerate().filter(|(place, _)| concerns(id, *place));
+        let goals = own.flat_map(|(place, is_broken)| {
             let span = is_broken.span;
             // A call that counts as written gives the comparisons of the claim their goals, which lead the search.
             let written =

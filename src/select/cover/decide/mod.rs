@@ -4,6 +4,7 @@
 //! from the shortest up, to make a counterexample as short as can be, or to say how deep none is.
 
 mod claim;
+mod first_step;
 mod shrink;
 mod unroll;
 mod visit;
@@ -24,6 +25,7 @@ use crate::solver;
 use crate::source::{Sources, Span};
 pub use claim::{Claim, may_lack_an_outcome};
 pub use visit::{is_of_row, with_next_row};
+pub use first_step::faulty_first_steps;
 
 /// The steps that visiting states may take before and after the search, for each that it may try for a goal.
 const VISITED_PER_SEARCHED: [usize; 2] = [5, 150];
@@ -85,6 +87,12 @@ impl Question {
         value.is_some_and(|value| value.is_ok_and(|value| value.is_true()))
     }
 
+    /// Later on, the step that leads to such a state is a fault.
+    fn is_past_a_limit_at_first(&self, model: &Model) -> bool {
+        let fails = |own| interpret::evaluate(model, &model.initial, own, &[]).is_err();
+        self.is_broken.as_ref().is_some_and(fails)
+    }
+
     /// After how many of the calls it is met. Only what the interpreter confirms counts.
     fn met_after(&self, model: &Model, calls: &[Call], steps: &mut usize) -> Option<usize> {
         let mut state = model.initial.clone();
@@ -116,7 +124,7 @@ impl Question {
 impl Inquiry<'_> {
     /// The finding about faults comes after those of the claims. A step that is a fault leads nowhere.
     pub fn decide(&self, claims: &[Claim], seeks_faults: bool) -> Vec<Finding> {
-        let (model, broken) = claim::with_goals(self.model, claims);
+        let (model, broken) = claim::with_goals(self.model, claims, |_, _| true);
         let asked =
             claims.iter().zip(broken).map(|(claim, broken)| (Some(broken), claim.wants_shortest));
         let asked = asked.chain(seeks_faults.then_some((None, true)));
@@ -148,7 +156,12 @@ impl Inquiry<'_> {
                 unroll::all_sequences(&model, self.options, self.depth, &mut questions)
             });
         }
+        let operations = Vec::from_iter(model.operation_ids());
+        first_step::try_large_inputs(&model, &operations, self.options.seed, &mut questions);
         questions.iter_mut().for_each(|own| own.shrink(&model));
+        for question in questions.iter_mut().filter(|own| own.is_past_a_limit_at_first(&model)) {
+            (question.finding.proof, question.finding.depth) = (None, 0);
+        }
         questions.into_iter().map(|own| own.finding).collect()
     }
 
@@ -185,11 +198,14 @@ impl Inquiry<'_> {
             .zip(goals.iter().copied())
             .chain(self.lemmas.iter().map(|own| (own, None)));
         let guesses = guesses.filter(|own| own.0.holds_at_first(model));
+        // The prover knows a guess by its text, and two claims may have one title.
+        let guesses = guesses.enumerate().map(|(number, (claim, goal))| {
+            let mut guess = claim.candidate(model);
+            guess.text += &format!(" ({number})");
+            (guess, goal)
+        });
         let faults = questions.get(claims.len()).is_some_and(Question::is_open);
-        seeker.seek_only_asked(
-            guesses.map(|(claim, goal)| (claim.candidate(model), goal)).collect(),
-            faults,
-        );
+        seeker.seek_only_asked(guesses.collect(), faults);
         for (question, goal) in questions.iter_mut().zip(&goals).filter(|own| own.0.is_open()) {
             let Some(goal) = goal else {
                 question.finding.proof = Some("no operation changes the state".to_owned());

@@ -11,32 +11,33 @@ use crate::select::cover::trail::identity;
 const MOST_CALLS: usize = 5_000;
 
 pub fn all_states(model: &Model, questions: &mut [Question], most_steps: usize) {
+    up_to_length(model, questions, most_steps, usize::MAX)
+}
+
+pub fn up_to_length(model: &Model, questions: &mut [Question], most_steps: usize, longest: usize) {
     let Some(calls) = all_calls(model) else { return };
     let (mut ways, mut steps) = (vec![(0, None)], 0);
     let mut seen = FxHashSet::from_iter([identity(model, &model.initial)]);
     let mut level: Vec<(usize, State)> = vec![(0, model.initial.clone())];
     let mut lacks_an_outcome = false;
-    for length in 1.. {
-        if !questions.iter().any(|own| own.wants(length)) {
-            return;
-        }
+    for length in 1..=longest {
         for (from, state) in std::mem::take(&mut level) {
             let (mut dropped, mut taken) = (FxHashSet::default(), FxHashSet::default());
             let (mut untried, mut midway) =
                 (Vec::from_iter(calls.iter().rev().cloned()), FxHashSet::default());
             while let Some(call) = untried.pop() {
+                if steps > most_steps || !questions.iter().any(|own| own.wants(length)) {
+                    return;
+                }
                 let step = interpret::step(model, &state, &call, Decomposition::None);
                 steps += 1 + step.as_ref().map_or(0, |own| own.work / WORK_PER_STEP);
                 untried.extend(with_next_row(model, &call, step.as_ref().ok()));
                 if let Some(longer) =
                     step.as_ref().ok().and_then(|own| with_next_move(model, &call, own))
                 {
-                    if steps > most_steps {
-                        return;
-                    }
                     // Many picks mean the same move, and many orders come to the same place.
-                    if midway.insert((completed(model, call, true), step.ok().map(|own| own.state)))
-                    {
+                    let place = step.ok().map(|own| identity(model, &own.state));
+                    if midway.insert((completed(model, call, true), place)) {
                         untried.extend(longer.into_iter().rev());
                     }
                     continue;
@@ -49,7 +50,7 @@ pub fn all_states(model: &Model, questions: &mut [Question], most_steps: usize) 
                     Err(_) => None,
                     Ok(step)
                         if matches!(step.response, Response::Accepted(_))
-                            && step.state != state =>
+                            && !step.state.is_identical(&state) =>
                     {
                         let key = identity(model, &step.state);
                         steps += key.len() / WORK_PER_STEP;
