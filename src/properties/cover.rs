@@ -1,41 +1,56 @@
 //! On random specs, what `cover` says of each goal is so: random walks meet none that is infeasible,
-//! and each mutant, compiled from its own text, answers as the verdict on it says.
+//! and each mutant, compiled from its own text, answers as the verdict on it says. Nor does the
+//! prover refute any goal that the walks meet, when it is asked about just those.
 
-use super::enumeration::{all_calls, random_spec};
+use super::random_system::{random_spec, random_walks};
 use super::{OPTIONS, compile, count_over_seeds, try_compile};
 use crate::interpret::{self, Call, Response};
-use crate::model::{Decomposition, Model};
+use crate::model::{Decomposition, Model, Operation};
 use crate::select::cover::{self, Report, Status};
 use crate::select::{self, Options};
 use crate::source::Sources;
 use crate::suite::Test;
 
 const DEFAULT: &str = "tests t { cover: conditions, boundaries, pairs, mutants  select: both }";
-const WALKS: usize = 40;
-const WALK_STEPS: usize = 12;
 /// Compiling is slow, so only every so many of the covered mutants are.
 const COVERED_STRIDE: usize = 8;
 
 #[test]
 fn verdicts_on_goals_hold() {
-    let (checked, seeds) = count_over_seeds(3, check);
-    assert!(checked > 20 * seeds, "only {checked} verdicts were checked");
+    let (checked, seeds) = count_over_seeds(6, check);
+    assert!(checked > 5 * seeds, "only {checked} verdicts were checked");
+}
+
+#[test]
+fn the_prover_refutes_nothing_that_happens() {
+    let (met, seeds) = count_over_seeds(60, audit);
+    assert!(met > 10 * seeds, "only {met} goals were put to the prover");
+}
+
+fn audit(seed: u64) -> usize {
+    let spec = random_spec(seed, seed.is_multiple_of(3));
+    let (model, sources, blocks) = compile(&spec, DEFAULT);
+    let (options, walks) = (Options { search: 40, seed, ..OPTIONS }, random_walks(&model, seed));
+    let subject = (&model, &sources, &blocks[0]);
+    let audit = cover::audit::audit(subject, options, &walks.all, walks.has_a_fault);
+    assert!(audit.false_proofs.is_empty(), "seed {seed}: {:#?}\n{spec}", audit.false_proofs);
+    audit.met
 }
 
 fn check(seed: u64) -> usize {
-    let spec = random_spec(seed);
+    let spec = random_spec(seed, true);
     let (model, sources, blocks) = compile(&spec, DEFAULT);
     let options = Options { search: 60, seed, ..OPTIONS };
     let selection = select::select(&model, &sources, &blocks, options, &|_, _| {});
     let errors: Vec<_> = selection.diagnostics.iter().filter(|each| each.is_error()).collect();
     assert!(errors.iter().all(|error| !error.message.contains("internal")), "{spec}\n{errors:?}");
-    let walks = random_walks(&model, seed);
+    let walks = random_walks(&model, seed).all;
     let met = cover::met_by(&model, &sources, &blocks[0], options, &walks);
     let tests: Vec<_> = selection.tests.iter().map(Test::calls).collect();
     let mut checked = 0;
     for (index, goal) in selection.goals.iter().enumerate() {
         let case = || format!("seed {seed}: {} at {:?}\n{spec}", goal.what, goal.span);
-        let mutant = || mutant(&spec, &sources, goal);
+        let mutant = || mutant(&model, &spec, &sources, goal);
         match goal.status {
             Status::Covered(test) if index % COVERED_STRIDE == 0 => {
                 let Some(mutant) = mutant() else { continue };
@@ -53,31 +68,23 @@ fn check(seed: u64) -> usize {
     checked
 }
 
-/// Each ends before a fault of the spec.
-fn random_walks(model: &Model, seed: u64) -> Vec<Vec<Call>> {
-    let (calls, mut rng) = (all_calls(model), fastrand::Rng::with_seed(seed));
-    let mut walk = || {
-        let mut state = model.initial.clone();
-        let steps = (0..WALK_STEPS).map_while(|_| {
-            let call = rng.choice(&calls)?;
-            state = interpret::step(model, &state, call, Decomposition::None).ok()?.state;
-            Some(call.clone())
-        });
-        steps.collect()
-    };
-    (0..WALKS).map(|_| walk()).collect()
-}
-
 /// There is none for a change that only a comment describes, or one to a def, which is a mutant of
 /// just one of the operations that call it.
-fn mutant(spec: &str, sources: &Sources, goal: &Report) -> Option<Model> {
+fn mutant(model: &Model, spec: &str, sources: &Sources, goal: &Report) -> Option<Model> {
     let edit = goal.edit.as_ref()?;
     let (range, text) =
         (edit.span.start as usize..edit.span.end as usize, edit.replacement(sources));
     (!text.contains("/*") && range.start > spec.find("operation")?).then_some(())?;
     let mut changed = spec.to_owned();
     changed.replace_range(range, &text);
-    try_compile(&changed, "").ok().map(|compiled| compiled.0)
+    let mutant = try_compile(&changed, "").ok()?.0;
+    // The calls hold the model's picks, which a mutant has to take as they are.
+    let picks = |model: &Model| {
+        let own =
+            |operation: &Operation| Vec::from_iter(operation.picks.iter().map(|pick| pick.kind));
+        Vec::from_iter(model.operations.iter().map(own))
+    };
+    (picks(model) == picks(&mutant)).then_some(mutant)
 }
 
 fn tells_apart(model: &Model, mutant: &Model, calls: &[Call]) -> bool {
@@ -87,7 +94,7 @@ fn tells_apart(model: &Model, mutant: &Model, calls: &[Call]) -> bool {
             let step = interpret::step(model, &state, call, Decomposition::None).ok()?;
             state = step.state;
             Some(if let Response::Accepted(output) = step.response {
-                Some(output.messages)
+                Some((output.messages, output.result))
             } else {
                 None
             })

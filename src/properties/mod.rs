@@ -11,6 +11,7 @@ mod evaluators;
 mod exported;
 mod random_chart;
 mod random_ocl;
+mod random_system;
 
 use crate::check::Checker;
 use crate::model::Model;
@@ -32,9 +33,12 @@ const OPTIONS: Options = Options {
     explains: false,
 };
 
-/// `MBTGEN_SEEDS=10000 cargo test properties` searches further than the usual run.
+/// `MBTGEN_SEEDS=10000 cargo test properties` searches further than the usual run, and
+/// `MBTGEN_SEEDS=41..42` takes just the seed 41.
 fn seeds(usual: u64) -> std::ops::Range<u64> {
-    0..std::env::var("MBTGEN_SEEDS").map_or(usual, |count| count.parse().expect("a number"))
+    let Ok(chosen) = std::env::var("MBTGEN_SEEDS") else { return 0..usual };
+    let (first, end) = chosen.split_once("..").unwrap_or(("0", &chosen));
+    first.parse().expect("a number")..end.parse().expect("a number")
 }
 
 /// Sums what `check` counts for each seed, so that a test can show that it was not vacuous.
