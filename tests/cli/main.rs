@@ -4,6 +4,7 @@ mod assertions;
 #[cfg(unix)]
 mod bad_drivers;
 mod charts;
+mod check;
 #[cfg(unix)]
 mod choosing;
 mod cover;
@@ -27,6 +28,7 @@ mod nets;
 mod networks;
 mod project;
 mod prolog;
+mod proofs;
 #[cfg(unix)]
 mod released;
 #[cfg(unix)]
