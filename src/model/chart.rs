@@ -17,6 +17,8 @@ pub struct Chart {
     /// Its states are given by conditions, and it has no transitions until they are sought.
     pub is_abstract: bool,
     pub ignores_unhandled: bool,
+    /// It has `semantics: scxml`.
+    pub follows_scxml: bool,
 }
 
 /// States are numbered as they are written, so those inside one follow it without a gap.

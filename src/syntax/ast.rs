@@ -30,7 +30,7 @@ pub enum Declaration {
     Invariant(Invariant),
     Operation(Operation),
     Property { name: Ident, claim: Claim },
-    Signal { name: Ident, parameters: Vec<Binding> },
+    Signal { name: Ident, parameters: Vec<Binding>, is_external: bool },
     Channel { name: Ident, parameters: Vec<Binding> },
     Chart(Chart),
     States { name: Ident, states: Vec<State> },
@@ -191,6 +191,7 @@ pub enum StateItem {
     /// Also where a history state leads while it has no memory.
     Initial(Vec<Ident>),
     Unhandled(Ident),
+    Semantics(Ident),
     Requirements(Vec<Name>),
     Watcher(Box<WatcherItem>),
     Unreadable,

@@ -60,7 +60,8 @@ pub fn body<'t>(
 
 fn item_start<'t>(watches: bool) -> Rule<'t, ()> {
     let named = word_among(&["state", "region", "final", "history", "deep", "on"]).then(name());
-    let labels = ["entry", "exit", "invariant", "initial", "unhandled", "requirements"];
+    let labels =
+        ["entry", "exit", "invariant", "initial", "unhandled", "semantics", "requirements"];
     let mut all = vec![named.ignored().boxed(), word("always"), word("after"), word("step")];
     all.extend(labels.map(labelled));
     if watches {
@@ -160,6 +161,7 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, StateItem> {
         labelled("invariant").ignore_then(expression).map(StateItem::Invariant),
         labelled("initial").ignore_then(targets()).map(StateItem::Initial),
         labelled("unhandled").ignore_then(name()).map(StateItem::Unhandled),
+        labelled("semantics").ignore_then(name()).map(StateItem::Semantics),
         labelled("requirements").ignore_then(strings).map(StateItem::Requirements),
     ))
     .boxed()

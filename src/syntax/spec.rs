@@ -72,6 +72,7 @@ fn declaration_start<'t>() -> Rule<'t, ()> {
     choice((
         typed.then(clause.not()).then(name()).ignored(),
         word_among(KEYWORDS).then(name()).then(fixed(":").not()).ignored(),
+        word("external").then(word("signal")).then(name()).ignored(),
         word("objects").then(fixed("{")).ignored(),
         word("import").then(string()).ignored(),
     ))
@@ -137,7 +138,8 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
     let objects = recovery.block(object.boxed(), entry_start, declaration_start()).map(readable);
     let association = word("association").ignore_then(name()).then(attributes);
     let message = word("message").ignore_then(name()).then(parameters(rules));
-    let signal = word("signal").ignore_then(name()).then(parameters(rules));
+    let is_external = word("external").labelled(CONTINUATION).or_not().map(|word| word.is_some());
+    let signal = is_external.then_ignore(word("signal")).then(name()).then(parameters(rules));
     let channel = word("channel").ignore_then(name()).then(parameters(rules));
     let path = select! { Token::String(text) = e => Ident { text, span: e.span() } };
     choice((
@@ -145,7 +147,11 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
         enumeration.map(|(name, literals)| Declaration::Enum { name, literals }),
         association.map(|(name, ends)| Declaration::Association { name, ends }),
         message.map(|(name, parameters)| Declaration::Message { name, parameters }),
-        signal.map(|(name, parameters)| Declaration::Signal { name, parameters }),
+        signal.map(|((is_external, name), parameters)| Declaration::Signal {
+            name,
+            parameters,
+            is_external,
+        }),
         channel.map(|(name, parameters)| Declaration::Channel { name, parameters }),
         word("objects").ignore_then(objects).map(Declaration::Objects),
         word("import").ignore_then(path.labelled("a path in quotes")).map(Declaration::Import),

@@ -125,6 +125,30 @@ fn guards_go_first_then_the_schema_then_each_piece() {
 
 #[cfg(unix)]
 #[test]
+fn only_a_chart_that_asks_for_it_has_the_order_of_scxml() {
+    let said = |semantics: &str| {
+        let spec = format!(
+            "system S {{}}  message said(what : String)  operation go
+             statechart C {{
+               {semantics}
+               state Idle {{ on go -> Both }}
+               state Both {{
+                 on go / ^said('outer')
+                 region A {{ entry: ^said(C.isIn(B).toString()) }}
+                 region B {{ on go / ^said('inner') }}
+               }}
+             }}"
+        );
+        json!(answers(&spec, &[("go", json!({})), ("go", json!({}))])).to_string()
+    };
+    let is_in_order = |text: &str, words: [&str; 3]| {
+        words.map(|word| text.find(word).unwrap_or_else(|| panic!("{text}"))).is_sorted()
+    };
+    assert!(is_in_order(&said(""), ["true", "inner", "outer"]));
+    assert!(is_in_order(&said("semantics: scxml"), ["false", "outer", "inner"]));
+}
+
+#[test]
 fn the_system_picks_anew_for_each_signal() {
     let spec = "system S { sum : Integer = 0 }  signal roll  message shows(eyes : Integer)
         operation cast { post: ^roll and ^roll }  query total : Integer = sum

@@ -206,6 +206,7 @@ impl Checker {
             StateItem::Unhandled(word) => {
                 self.lacks(word.span, "`unhandled`: it ignores such events")
             }
+            StateItem::Semantics(word) => self.lacks(word.span, "`semantics`"),
             StateItem::Watcher(_) if id == 0 => {}
             StateItem::Watcher(_) => {
                 let message = "`phrase`, `trigger`, `var` and `example` are about a whole chart";

@@ -1,5 +1,6 @@
 //! Fires transitions: all their exits, then all their posts, then all their entries.
 
+use super::scxml::Turn;
 use super::selection::{Arguments, Candidates};
 use crate::check::frame::Scope;
 use crate::check::{Checker, build};
@@ -12,6 +13,9 @@ use crate::model::{
 use crate::source::Span;
 use crate::syntax::ast;
 
+/// Its place among the phases.
+const POST: usize = 2;
+
 impl Checker {
     /// At least one of the candidates is selected.
     pub(super) fn firing(
@@ -20,7 +24,9 @@ impl Checker {
         [machine, selected]: [&Expr; 2],
         arguments: Arguments<'_>,
     ) -> Post {
-        let all = candidates.transitions.iter().map(|each| self.phases(each.0, machine, arguments));
+        let fires_alone = candidates.is_exclusive;
+        let all = candidates.transitions.iter();
+        let all = all.map(|each| self.phases(each.0, machine, arguments, fires_alone));
         let mut all: Vec<_> = all.enumerate().collect();
         if candidates.is_exclusive {
             let whole =
@@ -35,6 +41,18 @@ impl Checker {
         }
         let mut posts = Vec::new();
         for phase in 0..4 {
+            if phase == POST && !candidates.turns.is_empty() {
+                all.sort_by_key(|(place, _)| *place);
+                let mut turns = candidates.turns.clone();
+                turns.sort_by_key(|turn| turn.finder);
+                for Turn { place, flag, .. } in turns {
+                    let is_now = flag.map(|flag| candidates.takes(selected, flag));
+                    let runs =
+                        is_now.into_iter().fold(candidates.takes(selected, place), Expr::and);
+                    posts.push(build::when(runs, all[place].1[POST].clone()));
+                }
+                continue;
+            }
             // States are left from the last written to the first, and entered in their order.
             all.sort_by_key(|(place, _)| {
                 let domain =
@@ -58,6 +76,7 @@ impl Checker {
         id: TransitionId,
         machine: &Expr,
         arguments: Arguments<'_>,
+        fires_alone: bool,
     ) -> [Post; 4] {
         let (transition, written) = (self.model[id].clone(), self.charts.written[id.0].clone());
         let (mark, scope) = (
@@ -78,7 +97,8 @@ impl Checker {
             && source.entry.is_empty()
             && source.exit.is_empty()
             && self.timers_of(transition.source).is_empty();
-        if is_plain_loop && !reads_state(&post) {
+        // Nothing can then see that the state is left.
+        if is_plain_loop && fires_alone && !reads_state(&post) {
             let entry = Post::Mark(Milestone::Enters(transition.source), machine.clone());
             return [mark, Post::NOTHING, post, entry];
         }
@@ -141,8 +161,12 @@ impl Checker {
     fn leave_inside(&mut self, state: StateId, known: StateId, machine: &Expr) -> Post {
         let (children, span) = (self.model[state].children.clone(), machine.span);
         let Some(holder) = self.charts.holders.get(&state).copied() else {
-            let regions = children.into_iter().rev();
-            return Post::Sequence(regions.map(|each| self.leave(each, known, machine)).collect());
+            let mut posts = Vec::new();
+            for region in children.into_iter().rev() {
+                posts.push(self.leave(region, known, machine));
+                posts.extend(self.move_frontier(state, Some(region), machine));
+            }
+            return Post::Sequence(posts);
         };
         let exits = match children.iter().find(|child| self.model.is_within(known, **child)) {
             Some(child) => self.leave(*child, known, machine),
@@ -168,6 +192,7 @@ impl Checker {
         posts.push(self.leave_inside(state, known, machine));
         posts.push(self.stop_timers(state, machine));
         posts.push(self.action(state, &self.charts.bodies[state.0].clone().exit, machine));
+        posts.extend(self.move_frontier(state, None, machine));
         Post::Sequence(posts)
     }
 
@@ -225,6 +250,12 @@ impl Checker {
             let own = build::constant(Value::Literal(literal), state.span);
             posts.push(build::store(machine.clone(), holder, own));
         }
+        if let Some(parent) = state.parent {
+            let siblings = &self.model[parent].children;
+            let next = siblings.get(siblings.partition_point(|each| *each <= id));
+            posts.extend(self.move_frontier(parent, next.copied(), machine));
+        }
+        posts.extend(self.move_frontier(id, state.children.first().copied(), machine));
         posts.push(Post::Mark(Milestone::Enters(id), machine.clone()));
         posts.push(self.action(id, &self.charts.bodies[id.0].clone().entry, machine));
         posts.push(self.start_timers(id, machine));

@@ -4,16 +4,19 @@
 //! the active child. `structure` reads the charts. For one trigger, `selection` is an expression for
 //! the transitions that fire, and `firing` a post that fires them. `step` puts those into an operation,
 //! and `pool` makes it run to completion. `time` has the timers, and `network` the channels.
+//! `scxml` has what differs in a chart that follows SCXML to the letter.
 
 mod deadlock;
 mod firing;
 mod network;
 mod pool;
+mod scxml;
 mod selection;
 mod step;
 mod structure;
 mod time;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
@@ -24,11 +27,12 @@ use super::types::Type;
 use super::{AttributeEntry, Checker, Table, Typed, build, names};
 use crate::diagnostic::Diagnostic;
 use crate::model::{
-    Activity, Attribute, AttributeId, ChartId, ClassId, Domain, Expr, FaultSite, Parameter, Post,
-    Role, SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value,
+    Activity, Attribute, AttributeId, ChartId, ClassId, Domain, Expr, FaultSite, Name, Parameter,
+    Post, Role, SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value,
 };
 use crate::source::Span;
 use crate::syntax::ast::{self, Member};
+use pool::Pool;
 pub use pool::Route;
 pub use time::{ELAPSE, Timing, timeless};
 
@@ -46,12 +50,15 @@ pub struct Charts {
     holders: FxHashMap<StateId, AttributeId>,
     /// By history state: pairs of an attribute, and another that keeps what it held at the last exit.
     memories: FxHashMap<StateId, Vec<[AttributeId; 2]>>,
+    /// By state with regions, under `semantics: scxml`: the attribute that says which are not active.
+    frontiers: FxHashMap<StateId, AttributeId>,
     pub signals: Table<Rc<[Parameter]>>,
+    external_signals: FxHashSet<Name>,
     pub channels: Table<Rc<[Parameter]>>,
     moves: Rc<[network::Move]>,
     /// It carries the number of a move out of the branch that picks it.
     next_move: Option<AttributeId>,
-    pool: Option<AttributeId>,
+    pools: BTreeMap<Pool, AttributeId>,
     /// For each route that has arguments or a receiver, the attribute in which those wait.
     routes: IndexMap<Route, Option<AttributeId>>,
     /// The guards and posts that have been checked somewhere.
@@ -182,7 +189,7 @@ impl Checker {
             return self.fail(error.help("test the state that it leads to"));
         }
         let time = if member.at_pre { Time::Before } else { Time::Current };
-        Typed { code: self.model.is_in(machine.code.at(span), state, time), ty: Type::Boolean }
+        Typed { code: self.is_entered(machine.code.at(span), state, time), ty: Type::Boolean }
     }
 
     /// An object, and those of its charts that may be meant.

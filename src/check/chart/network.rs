@@ -303,7 +303,8 @@ impl Checker {
                         own.push(Post::Let(slot, value));
                         (parameter.clone(), slot)
                     }));
-                let firing = Post::Sequence(self.phases(transition, &machine, &arguments).into());
+                let firing =
+                    Post::Sequence(self.phases(transition, &machine, &arguments, true).into());
                 // The sender may have deleted it.
                 own.push(match uses[0].1 {
                     SYSTEM => firing,

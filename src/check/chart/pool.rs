@@ -2,6 +2,7 @@
 //!
 //! The pool is a Sequence with the number of each signal's route. The arguments wait in a Sequence of
 //! the route's own. These are attributes of the system, and are empty between steps.
+//! External signals have a pool of their own.
 
 use super::step::Reaction;
 use crate::check::frame::system;
@@ -25,7 +26,27 @@ pub struct Route {
     receiver: Option<ClassId>,
 }
 
+/// In the order in which they are served.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pool {
+    Internal,
+    External,
+}
+
 impl Checker {
+    fn pool_of(&self, route: &Route) -> Pool {
+        match self.charts.external_signals.contains(&route.signal) {
+            true => Pool::External,
+            false => Pool::Internal,
+        }
+    }
+
+    /// Those that the code so far may fill, in the order in which they are served.
+    fn pools_in_use(&self) -> Vec<AttributeId> {
+        let is_used = |pool: Pool| self.frame.raised.iter().any(|own| self.pool_of(own) == pool);
+        self.charts.pools.iter().filter(|each| is_used(*each.0)).map(|each| *each.1).collect()
+    }
+
     pub(in crate::check) fn raise(
         &mut self,
         receiver: Option<&ast::Expr>,
@@ -64,11 +85,11 @@ impl Checker {
             let queue = (!fields.is_empty()).then(|| self.queue(title, element, span));
             self.charts.routes.insert(route.clone(), queue);
         }
-        let pool = self
-            .charts
-            .pool
-            .unwrap_or_else(|| self.queue("event pool".into(), Domain::Integer, span));
-        self.charts.pool = Some(pool);
+        let kind = self.pool_of(&route);
+        let title = if kind == Pool::External { "external event pool" } else { "event pool" };
+        let pool = self.charts.pools.get(&kind).copied();
+        let pool = pool.unwrap_or_else(|| self.queue(title.into(), Domain::Integer, span));
+        self.charts.pools.insert(kind, pool);
         let number = Value::integer(self.charts.routes.get_index_of(&route).unwrap_or(0));
         let waiting = build::tuple(fields.into_iter().map(|each| (each.0, each.2)).collect(), span);
         let queues =
@@ -162,11 +183,8 @@ impl Checker {
         let always = self.reaction(&offers, &[]);
         let moving = options.map(|own| (self.moving(&own), own));
         let dispatch = self.dispatch();
-        let waits = self
-            .charts
-            .pool
-            .filter(|_| dispatch.is_some())
-            .map(|pool| system(span).code.read(pool).with(Primitive::IsEmpty).negated());
+        let pools = self.pools_in_use();
+        let waits = build::any(pools.iter().map(|pool| has_signal(*pool, span)));
         let dispatch = waits.clone().zip(dispatch).map(|(waits, post)| build::when(waits, post));
         let (span, body, again) = match (always, dispatch) {
             (always, dispatch) if let Some(((moving, options), is_free)) = moving.zip(is_free) => {
@@ -195,7 +213,7 @@ impl Checker {
                     Repeat { body, again, endless, passed: None, forks }.into(),
                 ));
             }
-            (None, dispatch) => (self.model[self.charts.pool?].span, dispatch?, waits?),
+            (None, dispatch) => (self.model[*pools.first()?].span, dispatch?, waits?),
             (Some(Reaction { guards, is_taken, firing }), dispatch) => {
                 let (slot, span) = (self.slot(), offers[0].selection.span);
                 let is_busy = build::any([Some(is_taken.clone()), waits].into_iter().flatten())?;
@@ -222,8 +240,8 @@ impl Checker {
     /// The queues are empty already, but the solver would have to work that out at each later step.
     pub(super) fn emptying(&self, span: Span) -> Post {
         let queues = self.frame.raised.iter().filter_map(|route| self.charts.routes[route]);
-        let pool = self.charts.pool.filter(|_| !self.frame.raised.is_empty());
-        let all = queues.chain(pool).chain(self.frame.tallies.iter().flatten().copied());
+        let all =
+            queues.chain(self.pools_in_use()).chain(self.frame.tallies.iter().flatten().copied());
         let empty = || build::constant(Value::of_distinct(Kind::Sequence, []), span);
         Post::Sequence(all.map(|queue| build::store(system(span).code, queue, empty())).collect())
     }
@@ -252,17 +270,32 @@ impl Checker {
 
     /// Takes the first signal out of the pool, and offers it. Its transitions may send further kinds.
     fn dispatch(&mut self) -> Option<Post> {
-        let (pool, slot, mut handlers) = (self.charts.pool?, self.slot(), Vec::new());
+        let span = self.model[*self.charts.pools.values().next()?].span;
+        let (slot, mut handlers) = (self.slot(), Vec::new());
         while let Some(route) = self.frame.raised.get_index(handlers.len()).cloned() {
             handlers.push((self.charts.routes.get_index_of(&route)?, self.handler(&route)));
         }
-        let span = self.model[pool].span;
         let chain = handlers.into_iter().rev().reduce(|otherwise, (number, post)| {
             let is_next =
                 build::local(slot, span).equals(build::constant(Value::integer(number), span));
             (number, Post::If(is_next, post.into(), otherwise.1.into()))
         });
-        Some(Post::Sequence(vec![take_first(pool, slot, span), chain?.1]))
+        let taking = match self.pools_in_use()[..] {
+            [] => return None,
+            [only] => take_first(only, slot, span),
+            [internal, external, ..] => {
+                let is_internal = has_signal(internal, span);
+                let next = build::conditional(
+                    is_internal.clone(),
+                    first_of(internal, span),
+                    first_of(external, span),
+                );
+                let [internal, external] = [internal, external].map(|pool| drop_first(pool, span));
+                let dropping = Post::If(is_internal, internal.into(), external.into());
+                Post::Sequence(vec![Post::Let(slot, next), dropping])
+            }
+        };
+        Some(Post::Sequence(vec![taking, chain?.1]))
     }
 
     fn handler(&mut self, route: &Route) -> Post {
@@ -285,16 +318,22 @@ impl Checker {
     }
 }
 
+fn has_signal(pool: AttributeId, span: Span) -> Expr {
+    system(span).code.read(pool).with(Primitive::IsEmpty).negated()
+}
+
 fn take_first(queue: AttributeId, slot: Slot, span: Span) -> Post {
+    Post::Sequence(vec![Post::Let(slot, first_of(queue, span)), drop_first(queue, span)])
+}
+
+fn first_of(queue: AttributeId, span: Span) -> Expr {
+    system(span).code.read(queue).with(Primitive::First)
+}
+
+fn drop_first(queue: AttributeId, span: Span) -> Post {
     let (all, place) =
         (system(span).code.read(queue), |at| build::constant(Value::integer(at), span));
-    let rest = build::apply(
-        Primitive::Slice,
-        vec![all.clone(), place(2), place(limits::COLLECTION_SIZE)],
-        span,
-    );
-    Post::Sequence(vec![
-        Post::Let(slot, all.with(Primitive::First)),
-        build::store(system(span).code, queue, rest),
-    ])
+    let rest =
+        build::apply(Primitive::Slice, vec![all, place(2), place(limits::COLLECTION_SIZE)], span);
+    build::store(system(span).code, queue, rest)
 }

@@ -1,10 +1,13 @@
 //! The transitions of one chart that an event fires, by SCXML's rules, as an expression.
 //!
 //! An inner transition goes before an outer one, and an earlier before a later. Where at most one can
-//! fire, the expression is its number, or 0. Otherwise it has a Boolean for each, and a last for any.
+//! fire, the expression is its number, or 0. Otherwise it has a Boolean for each, and then one for any.
+//! The flags of the turns follow those.
 
 use indexmap::IndexMap;
+use rustc_hash::FxHashMap;
 
+use super::scxml::Turn;
 use crate::check::frame::{Scope, Variable};
 use crate::check::types::Type;
 use crate::check::{Checker, Typed, build};
@@ -26,12 +29,28 @@ pub struct Candidates {
     /// Inner ones come first. Each has its guard.
     pub transitions: Vec<(TransitionId, Option<Expr>)>,
     pub is_exclusive: bool,
+    /// Under `semantics: scxml`, where their posts may run if several fire.
+    pub turns: Vec<Turn>,
     /// For each state that has some of them, in it or inside it: the places of its own.
     by_state: IndexMap<StateId, Vec<usize>>,
     span: Span,
 }
 
+/// A selection under way, of candidates that are not exclusive.
+#[derive(Default)]
+struct Selecting {
+    bindings: Vec<(Slot, Expr)>,
+    fired: Vec<Expr>,
+    /// Whether every active leaf of the state has found a transition in it that is enabled, which keeps
+    /// the event from the states around it.
+    caught: FxHashMap<StateId, Expr>,
+}
+
 impl Candidates {
+    pub fn has_any_within(&self, state: StateId) -> bool {
+        self.by_state.contains_key(&state)
+    }
+
     /// `selected` is the value of the selection.
     pub fn takes(&self, selected: &Expr, place: usize) -> Expr {
         let primitive = if self.is_exclusive { Primitive::Equal } else { Primitive::At };
@@ -48,7 +67,10 @@ impl Candidates {
     pub fn none(&self) -> Expr {
         match self.is_exclusive {
             true => self.number(0),
-            false => self.listed(vec![self.truth(false); self.transitions.len() + 1]),
+            false => {
+                let flags = self.turns.iter().filter_map(|turn| turn.flag).count();
+                self.listed(vec![self.truth(false); self.transitions.len() + 1 + flags])
+            }
         }
     }
 
@@ -94,7 +116,12 @@ impl Checker {
         let (is_exclusive, span) =
             (!by_state.keys().any(may_fire_several), self.model[transitions[0]].span);
         let guarded = ordered.into_iter().map(|id| (id, self.guard(id, machine, arguments)));
-        Candidates { chart, transitions: guarded.collect(), is_exclusive, by_state, span }
+        let (transitions, turns) = (guarded.collect(), Vec::new());
+        let mut candidates = Candidates { chart, transitions, is_exclusive, turns, by_state, span };
+        if !is_exclusive && self.model[chart].follows_scxml {
+            candidates.turns = self.turns(&candidates);
+        }
+        candidates
     }
 
     pub(super) fn guard(
@@ -149,10 +176,12 @@ impl Checker {
         if candidates.is_exclusive {
             return self.first_enabled(candidates, machine, root);
         }
-        let (mut bindings, mut fired) = (Vec::new(), Vec::new());
-        self.bind_enabled(candidates, machine, root, (&mut bindings, &mut fired));
+        let mut selecting = Selecting::default();
+        self.bind_enabled(candidates, machine, root, &mut selecting);
+        let Selecting { mut bindings, mut fired, caught } = selecting;
         let any = build::any(fired.iter().cloned()).unwrap_or(candidates.truth(false));
         fired.push(any);
+        fired.extend(self.turn_flags(candidates, machine, &caught, &mut bindings));
         let all = candidates.listed(fired);
         bindings.into_iter().rfold(all, |body, (slot, value)| build::bind(slot, value, body))
     }
@@ -190,25 +219,24 @@ impl Checker {
         inside.copied().collect()
     }
 
-    /// Adds whether each transition in the state fires. Returns whether every active leaf of the state
-    /// has found a transition that is enabled, which keeps the event from the states around it.
+    /// Adds whether each transition in the state fires. Returns whether the state has caught the event.
     fn bind_enabled(
         &mut self,
         candidates: &Candidates,
         machine: &Expr,
         state: StateId,
-        (bindings, fired): (&mut Vec<(Slot, Expr)>, &mut Vec<Expr>),
+        selecting: &mut Selecting,
     ) -> Expr {
         let children = self.children_among(candidates, state);
-        let inner = children
-            .iter()
-            .map(|child| self.bind_enabled(candidates, machine, *child, (bindings, fired)));
+        let inner =
+            children.iter().map(|child| self.bind_enabled(candidates, machine, *child, selecting));
         let inner = Vec::from_iter(inner);
         let is_caught = match self.model[state].kind {
             StateKind::Parallel if children.len() < self.model[state].children.len() => None,
             StateKind::Parallel => build::all(inner),
             _ => build::any(inner),
         };
+        let Selecting { bindings, fired, caught } = selecting;
         let mut bind = |checker: &mut Self, value: Expr| {
             let slot = checker.slot();
             bindings.push((slot, value));
@@ -233,6 +261,7 @@ impl Checker {
             });
             is_caught = is_caught.or(is_enabled);
         }
+        caught.insert(state, is_caught.clone());
         is_caught
     }
 

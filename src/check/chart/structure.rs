@@ -52,11 +52,14 @@ impl Checker {
 
     pub(in crate::check) fn resolve_signals(&mut self, declarations: &[Declaration]) {
         for declaration in declarations {
-            let (Declaration::Signal { name, parameters }
+            let (Declaration::Signal { name, parameters, .. }
             | Declaration::Channel { name, parameters }) = declaration
             else {
                 continue;
             };
+            if let Declaration::Signal { is_external: true, .. } = declaration {
+                self.charts.external_signals.insert(name.text.clone());
+            }
             self.require_distinct(parameters.iter().map(|each| &each.name));
             let parameters = parameters.iter().map(|each| Parameter {
                 name: each.name.text.clone(),
@@ -90,8 +93,13 @@ impl Checker {
 
     fn declare_abstract_states(&mut self, name: &ast::Ident, states: &[ast::State]) {
         let root = StateId(self.model.states.len());
-        let chart =
-            Chart { root, owner: SYSTEM_CLASS, is_abstract: true, ignores_unhandled: false };
+        let chart = Chart {
+            root,
+            owner: SYSTEM_CLASS,
+            is_abstract: true,
+            ignores_unhandled: false,
+            follows_scxml: false,
+        };
         let chart = self.add_chart(name, chart);
         let states = states.iter().cloned().map(StateItem::State);
         self.add_state(
@@ -117,7 +125,13 @@ impl Checker {
             return;
         };
         let (root, mut later) = (StateId(self.model.states.len()), Vec::new());
-        let chart = Chart { root, owner, is_abstract: false, ignores_unhandled: false };
+        let chart = Chart {
+            root,
+            owner,
+            is_abstract: false,
+            ignores_unhandled: false,
+            follows_scxml: false,
+        };
         let chart = self.add_chart(&written.name, chart);
         let head = (&written.name, ast::StateKind::State);
         self.add_state(chart, None, head, &written.items, &mut later);
@@ -125,6 +139,7 @@ impl Checker {
             self.require_states(root);
         }
         self.model.within(root).for_each(|state| self.add_holder(state));
+        self.model.within(root).for_each(|state| self.add_frontier(state));
         for (state, item) in later {
             match item {
                 StateItem::Initial(names) => self.set_initial(state, names),
@@ -164,10 +179,11 @@ impl Checker {
                     self.model[chart].ignores_unhandled =
                         self.one_of(word, [("refuse", false), ("ignore", true)])
                 }
-                StateItem::Unhandled(word) => {
-                    let error = Diagnostic::error(word.span, "`unhandled` is about a whole chart");
-                    self.report(error.help("move it to the top of the `statechart`"));
+                StateItem::Semantics(word) if parent.is_none() => {
+                    self.model[chart].follows_scxml = self.one_of(word, [("scxml", true)])
                 }
+                StateItem::Unhandled(word) => self.report(misplaced("unhandled", word.span)),
+                StateItem::Semantics(word) => self.report(misplaced("semantics", word.span)),
                 StateItem::Unreadable => self.failures += 1,
                 StateItem::State(_)
                 | StateItem::Transition(_)
@@ -263,7 +279,7 @@ impl Checker {
         }
     }
 
-    fn full_name(&self, id: StateId) -> String {
+    pub(super) fn full_name(&self, id: StateId) -> String {
         let state = &self.model[id];
         match state.parent {
             Some(_) => format!("{}.{}", self.model[self.model[state.chart].root].name, state.name),
@@ -441,4 +457,9 @@ impl Checker {
         self.report_unknown(name, error);
         None
     }
+}
+
+fn misplaced(label: &str, span: Span) -> Diagnostic {
+    Diagnostic::error(span, format!("`{label}` is about a whole chart"))
+        .help("move it to the top of the `statechart`")
 }
