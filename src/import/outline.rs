@@ -20,7 +20,8 @@ pub struct Outline {
     pub declarations: Vec<Vec<String>>,
     /// The names of the parameters, which would hide attributes.
     pub parameters: &'static [&'static str],
-    pub ignores_unhandled: bool,
+    /// It then also ignores the events that it has no transition for.
+    pub follows_scxml: bool,
     /// Its entry gives the variables their initial values.
     pub chart: State,
 }
@@ -70,6 +71,13 @@ impl State {
     /// It and all inside it, in the order written.
     pub fn all(&self) -> Vec<&Self> {
         std::iter::once(self).chain(self.children.iter().flat_map(Self::all)).collect()
+    }
+
+    /// Its own. Transitions that share their actions stand next to each other.
+    pub fn scripts(&self) -> Vec<&[Statement]> {
+        let mut actions = Vec::from_iter(self.transitions.iter().map(|each| &*each.actions));
+        actions.dedup_by(|a, b| std::ptr::eq(*a, *b));
+        [vec![&self.entry[..], &self.exit], actions].concat()
     }
 }
 

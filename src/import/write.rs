@@ -22,7 +22,8 @@ pub fn spec<'a>(input: Input<'a>, kind: &str, outline: &'a Outline) -> Imported<
     let (attributes, start) = translator.attributes(&outline.chart.entry)?;
     let mut writer = Writer { input, translator, text: String::new() };
     writer.line(0, &format!("statechart {CHART} {{"))?;
-    if outline.ignores_unhandled {
+    if outline.follows_scxml {
+        writer.line(1, "semantics: scxml")?;
         writer.line(1, "unhandled: ignore")?;
     }
     writer.body(0, &outline.chart, &start)?;

@@ -1,4 +1,4 @@
-//! A compiled statechart does what SCXML's algorithm does, and the strategies keep their word.
+//! A compiled statechart does what the manual says, and the strategies keep their word.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fmt::Write;
@@ -14,9 +14,20 @@ use crate::select::cover::{self, Status};
 use crate::select::{self, Options, Selection};
 use crate::source::Sources;
 
-pub fn random_call(rng: &mut Rng) -> Call {
-    let arguments = vec![Value::integer(rng.u8(..2))];
-    Call { operation: OperationId(rng.usize(..OPERATIONS.len())), sender: None, arguments }
+/// Each operation but the queries, with 0 and with 1 if it has a parameter.
+fn all_calls(model: &Model) -> Vec<Call> {
+    let mut calls = Vec::new();
+    for (id, operation) in model.operations.iter().enumerate().filter(|each| !each.1.is_query) {
+        for value in 0..=operation.parameters.len() {
+            let arguments = vec![Value::integer(value); operation.parameters.len()];
+            calls.push(Call { operation: OperationId(id), sender: None, arguments });
+        }
+    }
+    calls
+}
+
+pub fn random_call(model: &Model, rng: &mut Rng) -> Option<Call> {
+    rng.choice(all_calls(model))
 }
 
 fn selected(
@@ -32,7 +43,7 @@ fn selected(
 }
 
 #[test]
-fn charts_follow_the_scxml_algorithm() {
+fn charts_follow_the_rules_of_the_manual() {
     let (accepted, seeds) = count_over_seeds(150, |seed| {
         let mut rng = Rng::with_seed(seed);
         let chart = Chart::new(&mut rng, seed % 2 == 0);
@@ -59,7 +70,7 @@ fn charts_follow_the_scxml_algorithm() {
                 chart.configuration(&machine),
                 "{case}"
             );
-            let call = random_call(&mut rng);
+            let call = random_call(&model, &mut rng).unwrap();
             let expected = chart.step(
                 &mut machine,
                 OPERATIONS[call.operation.0],
@@ -90,49 +101,78 @@ fn charts_follow_the_scxml_algorithm() {
 }
 
 /// Each test is also replayed, which holds the executor to the interpreter.
+pub fn count_paths(spec: &str) -> usize {
+    let (model, _, _, selection) = selected(spec, "pattern: any{2}");
+    let calls = all_calls(&model);
+    let mut ends = vec![(String::new(), model.initial.clone())];
+    for _ in 0..2 {
+        let steps = ends.iter().flat_map(|end| {
+            calls.iter().map(|call| {
+                (
+                    &end.0,
+                    call.operation,
+                    interpret::step(&model, &end.1, call, Decomposition::Paths),
+                )
+            })
+        });
+        let steps = Vec::from_iter(steps);
+        if steps.iter().any(|own| own.2.is_err()) {
+            assert!(
+                selection.tests.is_empty() || !selection.reductions[0].undecided.is_empty(),
+                "{spec}"
+            );
+            return 0;
+        }
+        let accepted = steps
+            .into_iter()
+            .map(|(path, id, step)| (path, id, step.unwrap()))
+            .filter(|own| own.2.response != Response::Refused);
+        ends = accepted
+            .map(|(path, id, step)| (format!("{path}{id:?}{:?}", step.trace), step.state))
+            .collect();
+    }
+    let paths = BTreeSet::from_iter(ends.into_iter().map(|end| end.0));
+    assert_eq!(selection.tests.len(), paths.len(), "{spec}");
+    paths.len()
+}
+
 #[test]
 fn each_path_of_a_chart_gets_one_test() {
     let (paths, seeds) = count_over_seeds(20, |seed| {
         let chart = Chart::new(&mut Rng::with_seed(seed), true);
         let Some(spec) = chart.start().map(|_| chart.spec()) else { return 0 };
-        let (model, _, _, selection) = selected(&spec, "pattern: any{2}");
-        let calls = (0..6).map(|at| Call {
-            operation: OperationId(at / 2),
-            sender: None,
-            arguments: vec![Value::integer(at % 2)],
-        });
-        let mut ends = vec![(String::new(), model.initial.clone())];
-        for _ in 0..2 {
-            let steps = ends.iter().flat_map(|end| {
-                calls.clone().map(|call| {
-                    (
-                        &end.0,
-                        call.operation,
-                        interpret::step(&model, &end.1, &call, Decomposition::Paths),
-                    )
-                })
-            });
-            let steps = Vec::from_iter(steps);
-            if steps.iter().any(|own| own.2.is_err()) {
-                assert!(
-                    selection.tests.is_empty() || !selection.reductions[0].undecided.is_empty(),
-                    "seed {seed}"
-                );
-                return 0;
-            }
-            let accepted = steps
-                .into_iter()
-                .map(|(path, id, step)| (path, id, step.unwrap()))
-                .filter(|own| own.2.response != Response::Refused);
-            ends = accepted
-                .map(|(path, id, step)| (format!("{path}{id:?}{:?}", step.trace), step.state))
-                .collect();
-        }
-        let paths = BTreeSet::from_iter(ends.into_iter().map(|end| end.0));
-        assert_eq!(selection.tests.len(), paths.len(), "seed {seed}:\n{spec}");
-        paths.len()
+        count_paths(&spec)
     });
     assert!(paths > 2 * seeds, "only {paths} paths were compared");
+}
+
+/// Random walks meet none of them, and the tests meet all that are said to be covered.
+pub fn count_infeasible_goals(spec: &str, rng: &mut Rng) -> usize {
+    let (model, sources, block, selection) =
+        selected(spec, "cover: states, transitions, transitionPairs, sneakPaths");
+    let walks = Vec::from_iter(
+        (0..40).map(|_| Vec::from_iter((0..15).filter_map(|_| random_call(&model, rng)))),
+    );
+    let met = cover::met_by(&model, &sources, &block, OPTIONS, &walks);
+    let never = Vec::from_iter(
+        selection.goals.iter().filter(|goal| matches!(goal.status, Status::Infeasible { .. })),
+    );
+    assert_eq!(
+        never
+            .iter()
+            .find(|goal| met.contains(&(goal.what.clone(), goal.span)))
+            .map(|goal| &goal.what),
+        None,
+        "{spec}"
+    );
+    let tests = Vec::from_iter(selection.tests.iter().map(|test| test.calls()));
+    let covered = selection.goals.iter().filter(|goal| goal.status.test().is_some());
+    assert_eq!(
+        cover::met_by(&model, &sources, &block, OPTIONS, &tests).len(),
+        covered.count(),
+        "{spec}"
+    );
+    never.len()
 }
 
 #[test]
@@ -146,30 +186,7 @@ fn no_walk_meets_a_goal_about_states_that_is_infeasible() {
             .unwrap()
             .spec()
             .replace("k : 0..1", if seed % 2 == 0 { "k : Integer" } else { "k : 0..1" });
-        let (model, sources, block, selection) =
-            selected(&spec, "cover: states, transitions, transitionPairs, sneakPaths");
-        let walks =
-            Vec::from_iter((0..40).map(|_| Vec::from_iter((0..15).map(|_| random_call(&mut rng)))));
-        let met = cover::met_by(&model, &sources, &block, OPTIONS, &walks);
-        let never = Vec::from_iter(
-            selection.goals.iter().filter(|goal| matches!(goal.status, Status::Infeasible { .. })),
-        );
-        assert_eq!(
-            never
-                .iter()
-                .find(|goal| met.contains(&(goal.what.clone(), goal.span)))
-                .map(|goal| &goal.what),
-            None,
-            "seed {seed}:\n{spec}"
-        );
-        let tests = Vec::from_iter(selection.tests.iter().map(|test| test.calls()));
-        let covered = selection.goals.iter().filter(|goal| goal.status.test().is_some());
-        assert_eq!(
-            cover::met_by(&model, &sources, &block, OPTIONS, &tests).len(),
-            covered.count(),
-            "seed {seed}:\n{spec}"
-        );
-        never.len()
+        count_infeasible_goals(&spec, &mut rng)
     });
     assert!(infeasible > seeds, "only {infeasible} goals were infeasible");
 }

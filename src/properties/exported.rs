@@ -14,6 +14,7 @@ use super::charts::random_call;
 use super::choices::{self, altered, outcomes};
 use super::random_chart::Chart;
 use super::random_ocl::{Grammar, PRELUDE, TYPES};
+use super::scxml::random_imported_spec;
 use super::{OPTIONS, compile, count_over_seeds, enumeration};
 use crate::export;
 use crate::interpret::{self, Call, Response};
@@ -147,10 +148,11 @@ fn runs_of_random_charts_get_their_verdict_in_prolog() {
         let mut rng = Rng::with_seed(seed);
         let chart =
             std::iter::repeat_with(|| Chart::new(&mut rng, true)).find(|own| own.start().is_some());
-        let spec = chart.unwrap().spec();
+        let spec =
+            if seed % 3 == 0 { random_imported_spec(&mut rng) } else { chart.unwrap().spec() };
         let (model, sources, _) = compile(&spec, "");
         let cases = (0..RUNS).map(|_| {
-            let own = Vec::from_iter((0..8).map(|_| random_call(&mut rng)));
+            let own = Vec::from_iter((0..8).filter_map(|_| random_call(&model, &mut rng)));
             run(&model, own.into_iter(), Some(&mut rng))
         });
         decided(&model, &sources, &Vec::from_iter(cases), false, &spec)

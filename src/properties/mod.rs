@@ -1,5 +1,6 @@
 //! Seeded property tests that hold the evaluators, the solver and the selection to each other.
 
+mod appendix_d;
 mod assertions;
 mod charts;
 mod choices;
@@ -12,6 +13,8 @@ mod exported;
 mod random_chart;
 mod random_ocl;
 mod random_system;
+mod random_scxml;
+mod scxml;
 
 use crate::check::Checker;
 use crate::model::Model;

@@ -1,4 +1,4 @@
-//! Random statecharts, as text, and run by the algorithm of the SCXML recommendation.
+//! Random statecharts, as text, and run by the rules that the manual gives for charts written by hand.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt::Write;

@@ -44,7 +44,7 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
         left_out: file.left_out(),
         declarations: vec![operations(&graph), builder.jump_operation(&chart)],
         parameters: &[EDGE, VERTEX],
-        ignores_unhandled: false,
+        follows_scxml: false,
         chart,
     })
 }

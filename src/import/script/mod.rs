@@ -56,6 +56,8 @@ pub enum Statement {
 pub struct Variable {
     owner: Option<Rc<str>>,
     name: String,
+    /// For a `let` or a `const`: how many blocks stand around it.
+    depth: usize,
 }
 
 #[derive(Clone)]
@@ -111,7 +113,45 @@ impl Code {
     }
 }
 
+impl Variable {
+    /// Its name, or that of the object whose field it is.
+    pub fn root(&self) -> &str {
+        self.name.split_once('.').map_or(&self.name, |parts| parts.0)
+    }
+}
+
 impl Statement {
+    /// The variables that it sets, apart from those of its blocks.
+    pub fn variables(&self) -> impl Iterator<Item = &Variable> {
+        self.all().into_iter().filter_map(|statement| match statement {
+            Self::Assign(variable, _) if variable.depth == 0 => Some(variable),
+            _ => None,
+        })
+    }
+
+    /// The states that an `In` names anywhere in it.
+    pub fn tested_states(&self) -> Vec<&str> {
+        let mut pending = Vec::<&Expr>::new();
+        for statement in self.all() {
+            match statement {
+                Self::Assign(_, code) | Self::ForEach { array: code, .. } => {
+                    pending.push(&code.expr)
+                }
+                Self::If(branches, _) => pending.extend(branches.iter().map(|each| &*each.0.expr)),
+                Self::Send(_, values) => pending.extend(values.iter().map(|each| &*each.1.expr)),
+                Self::Raise(_) => {}
+            }
+        }
+        let mut states = Vec::new();
+        while let Some(expr) = pending.pop() {
+            if let Expr::IsIn(state) = expr {
+                states.push(&**state);
+            }
+            pending.extend(expr.parts());
+        }
+        states
+    }
+
     pub fn for_each(
         array: Code,
         depth: usize,

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
 use super::{Code, Expr, Origin, Statement, Variable};
 use crate::diagnostic::grouped;
 use crate::import::scanner::{Scanned, Scanner};
@@ -45,6 +47,8 @@ struct Parser<'a> {
     origin: &'a Rc<Origin>,
     /// In the statement under way.
     links: usize,
+    /// For each block that is open, the names that a `let` or a `const` has declared in it.
+    blocks: Vec<FxHashSet<&'a str>>,
 }
 
 pub fn expression(input: Input<'_>, text: &str, origin: &Rc<Origin>) -> Imported<Code> {
@@ -82,7 +86,8 @@ fn whole<T>(
     origin: &Rc<Origin>,
     rule: impl FnOnce(&mut Parser<'_>) -> Scanned<T>,
 ) -> Imported<T> {
-    let mut parser = Parser { scanner: Scanner::new(text, &["//"]), origin, links: 0 };
+    let mut parser =
+        Parser { scanner: Scanner::new(text, &["//"]), origin, links: 0, blocks: Vec::new() };
     let tree = rule(&mut parser).and_then(|tree| {
         parser.scanner.eat(";");
         parser
@@ -138,18 +143,27 @@ impl<'a> Parser<'a> {
         if self.scanner.eat(";") {
             return Ok(());
         } else if self.scanner.eat("{") {
+            self.blocks.push(FxHashSet::default());
             while !self.scanner.eat("}") {
                 self.nested(|own| own.statement(all))?;
             }
+            self.blocks.pop();
             return Ok(());
         } else if self.keyword("if") {
             all.push(self.nested(Self::branches)?);
             return Ok(());
         }
-        let declares = ["var", "let", "const"].iter().any(|word| self.keyword(word));
-        self.change(declares, all)?;
-        while self.scanner.eat(",") {
+        let is_of_block = self.keyword("let") || self.keyword("const");
+        let declares = is_of_block || self.keyword("var");
+        loop {
+            let name = self.peek_word();
+            if is_of_block && let Some(block) = self.blocks.last_mut() {
+                block.insert(name);
+            }
             self.change(declares, all)?;
+            if !self.scanner.eat(",") {
+                break;
+            }
         }
         let is_last = self.scanner.rest().chars().next().is_none_or(|c| c == '}');
         if is_last || self.scanner.eat(";") || self.scanner.follows_line_break() {
@@ -324,7 +338,7 @@ impl<'a> Parser<'a> {
         match source {
             _ if name == "length" => Ok(Expr::Call(name.to_owned(), vec![source])),
             Expr::Variable(object) if object.name == "global" => {
-                Ok(Expr::Variable(Variable { owner: None, name: name.to_owned() }))
+                Ok(Expr::Variable(Variable { owner: None, name: name.to_owned(), depth: 0 }))
             }
             Expr::Variable(object) => {
                 Ok(Expr::Variable(Variable { name: format!("{}.{name}", object.name), ..object }))
@@ -359,7 +373,9 @@ impl<'a> Parser<'a> {
                 return Err(format!("the function `{name}` is not translated"));
             }
             name => {
-                Expr::Variable(Variable { owner: self.origin.owner.clone(), name: name.to_owned() })
+                let block = self.blocks.iter().rposition(|names| names.contains(name));
+                let (owner, depth) = (self.origin.owner.clone(), block.map_or(0, |at| at + 1));
+                Expr::Variable(Variable { owner, name: name.to_owned(), depth })
             }
         })
     }

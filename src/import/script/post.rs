@@ -7,7 +7,7 @@ use super::expression::{Attribute, Level, Ocl, Scope, Translated, counter};
 use super::types::Type;
 use super::{Code, Expr, Statement, Variable};
 use crate::import::names::{Names, spelled};
-use crate::import::outline::{CHART, Outline, State};
+use crate::import::outline::{CHART, Outline};
 use crate::import::{Imported, Input};
 use crate::syntax::is_identifier;
 
@@ -19,19 +19,22 @@ pub struct Translator<'a> {
     scope: Scope<'a>,
     /// Those sent so far, with their parameters.
     messages: IndexMap<String, Vec<(String, Type)>>,
+    /// A variable that the start does not set is `null` until a script makes it.
+    has_late_variables: bool,
 }
 
 impl<'a> Translator<'a> {
     pub fn new(input: Input<'a>, outline: &'a Outline) -> Self {
         let states = outline.chart.all();
         let assignments =
-            Vec::from_iter(states.iter().flat_map(|state| scripts(state)).flat_map(assignments));
+            Vec::from_iter(states.iter().flat_map(|state| state.scripts()).flat_map(assignments));
         let scope = Scope {
             attributes: attributes(&assignments, outline.parameters),
             states: states[1..].iter().map(|state| &*state.name).collect(),
             ..Scope::default()
         };
-        let mut translator = Self { input, scope, messages: IndexMap::new() };
+        let (messages, has_late_variables) = (IndexMap::new(), outline.follows_scxml);
+        let mut translator = Self { input, scope, messages, has_late_variables };
         (0..INFERENCE_ROUNDS).find(|_| !translator.widen(&assignments));
         translator
     }
@@ -68,7 +71,8 @@ impl<'a> Translator<'a> {
             seen.extend(assignments(std::slice::from_ref(statement)).map(|each| each.0));
         }
         let declarations = self.scope.attributes.iter().filter_map(|(variable, attribute)| {
-            let (name, ty) = (&attribute.name, attribute.ty?);
+            let (name, mut ty) = (&attribute.name, attribute.ty?);
+            ty.is_optional |= self.has_late_variables && !seen.contains(variable);
             Some(match defaults.get(variable).map(String::as_str).or(ty.blank()) {
                 Some(value) => format!("{name} : {ty} = {value}"),
                 None => format!("{name} : {ty}"),
@@ -204,13 +208,6 @@ fn applied(name: &str, arguments: Vec<String>) -> String {
         true => spelled(name),
         false => format!("{}({})", spelled(name), arguments.join(", ")),
     }
-}
-
-/// Transitions that share their actions stand next to each other.
-fn scripts(state: &State) -> Vec<&[Statement]> {
-    let mut actions = Vec::from_iter(state.transitions.iter().map(|each| &*each.actions));
-    actions.dedup_by(|a, b| std::ptr::eq(*a, *b));
-    [vec![&state.entry[..], &state.exit], actions].concat()
 }
 
 fn assignments(statements: &[Statement]) -> impl Iterator<Item = (&Variable, &Code)> {

@@ -4,7 +4,7 @@ use super::Reader;
 use super::document::{Element, attribute, children, tag};
 use super::events::stays_inside;
 use crate::import::Imported;
-use crate::import::script::{self, Code, Statement};
+use crate::import::script::{self, Code, Statement, Variable};
 
 const OWN_PROCESSOR: [&str; 2] = ["scxml", "http://www.w3.org/TR/scxml/#SCXMLEventProcessor"];
 
@@ -24,11 +24,32 @@ impl<'a> Reader<'a> {
                 return Err(error.help("move it to the top of the document").into());
             }
             statements.extend(self.assignment(data, "id")?);
+            self.declared.insert(self.variable(data, "id")?.root().to_owned());
         }
         for script in children(document.root).filter(|child| tag(*child) == "script") {
             statements.extend(self.statements(script)?);
         }
         Ok(statements)
+    }
+
+    /// In SCXML, an `<assign>` to what is not there does nothing and raises `error.execution`.
+    pub fn require_declared_locations(&self) -> Imported<()> {
+        for assign in self.document.all("assign") {
+            let variable = self.variable(assign, "location")?;
+            let name = variable.root();
+            if !self.declared.contains(name) {
+                let problem = format!("sets `{name}`, which is not declared");
+                let error = self.document.error(assign, &problem);
+                let error = error.help(format!("declare it: `<data id=\"{name}\"/>`"));
+                return Err(error.suggest(name, self.declared.iter().map(String::as_str)).into());
+            }
+        }
+        Ok(())
+    }
+
+    fn variable(&self, element: Element<'a>, name: &str) -> Imported<Variable> {
+        let (document, text) = (self.document, self.document.required(element, name)?);
+        script::variable(document.input, text, &document.origin(element, name))
     }
 
     /// What the children of these elements do.
@@ -57,7 +78,11 @@ impl<'a> Reader<'a> {
         match tag(element) {
             "assign" => self.assignment(element, "location"),
             "script" => {
-                script::statements(document.input, &text(element), &document.origin(element, ""))
+                let origin = document.origin(element, "");
+                let statements = script::statements(document.input, &text(element), &origin)?;
+                let variables = statements.iter().flat_map(Statement::variables);
+                self.declared.extend(variables.map(|each| each.root().to_owned()));
+                Ok(statements)
             }
             "if" => self.decision(element).map(Vec::from_iter),
             "raise" | "send" if stays_inside(element) => self.raising(element).map(Vec::from_iter),
@@ -106,18 +131,10 @@ impl<'a> Reader<'a> {
     }
 
     fn repetition(&mut self, element: Element<'a>) -> Imported<Statement> {
-        let (document, array) = (self.document, self.code(element, "array")?);
-        let variable = |name| {
-            script::variable(
-                document.input,
-                document.required(element, name)?,
-                &document.origin(element, name),
-            )
-        };
-        let (item, index) = (
-            variable("item")?,
-            attribute(element, "index").map(|_| variable("index")).transpose()?,
-        );
+        let (array, item) = (self.code(element, "array")?, self.variable(element, "item")?);
+        let index =
+            attribute(element, "index").map(|_| self.variable(element, "index")).transpose()?;
+        self.declared.extend(index.iter().chain([&item]).map(|each| each.root().to_owned()));
         let depth = element.ancestors().filter(|each| tag(*each) == "foreach").count();
         Ok(Statement::for_each(array, depth, (item, index), self.content([element])?))
     }
@@ -129,7 +146,7 @@ impl<'a> Reader<'a> {
             let problem = "gives data to an event of the chart itself, which cannot be translated";
             return Err(document.error(element, problem).help("keep it in a `<data>`").into());
         }
-        Ok(self.events.signal(document.required(element, "event")?).map(Statement::Raise))
+        Ok(self.events.signal_of(element).map(Statement::Raise))
     }
 
     fn sending(&mut self, element: Element<'a>) -> Imported<Statement> {

@@ -1,13 +1,15 @@
 //! The events of a document, as operations and signals.
 //!
 //! Any event may come from outside. One that the chart also raises is a signal under another name,
-//! and its operation only raises that.
+//! and its operation only raises that. One that it sends to itself is an external signal.
 
 use indexmap::{IndexMap, IndexSet};
 
 use super::document::{Document, Element, attribute, is_state, substates, tag};
 use crate::import::Imported;
 use crate::import::names::{Names, spelled};
+use crate::import::outline::Transition;
+use crate::import::script::Statement;
 
 pub const CONFIGURATION: &str = "configuration";
 const DONE: &str = "done.state";
@@ -24,7 +26,12 @@ pub struct Events {
 #[derive(Default)]
 struct Event {
     is_operation: bool,
+    /// It is the trigger of the event's transitions.
     signal: Option<String>,
+    /// The chart sends the event to itself, and never raises it.
+    is_external: bool,
+    /// If it does both: the external signal, which leads to the other.
+    relayed: Option<String>,
 }
 
 /// The prefixes of the names that a transition takes. That of `*` is empty.
@@ -46,6 +53,11 @@ pub fn stays_inside(element: Element<'_>) -> bool {
         "send" => attribute(element, "target").is_none_or(|target| target == "#_internal"),
         other => other == "raise",
     }
+}
+
+/// Whether it puts an event in the chart's external queue.
+fn sends_to_itself(element: Element<'_>) -> bool {
+    tag(element) == "send" && attribute(element, "target").is_none()
 }
 
 /// Whether SCXML ever tells that the state is done.
@@ -70,7 +82,8 @@ impl Events {
         let inputs = matches
             .keys()
             .filter(|name| !name.is_empty() && !prefixes(name).any(|own| own == DONE));
-        let inputs = inputs.map(|name| (name.clone(), Event { is_operation: true, signal: None }));
+        let inputs =
+            inputs.map(|name| (name.clone(), Event { is_operation: true, ..Event::default() }));
         let mut events = Self { all: inputs.collect(), matches, other: None };
         let sent = document.all("send").filter(|send| !stays_inside(*send));
         let sent = sent.filter_map(|send| attribute(send, "event"));
@@ -78,7 +91,7 @@ impl Events {
             events.all.keys().map(String::as_str).chain(sent).chain([CONFIGURATION]),
         );
         for element in document.elements.iter().copied() {
-            if stays_inside(element) {
+            if stays_inside(element) && !sends_to_itself(element) {
                 events.add_signal(document.required(element, "event")?, &mut names);
             } else if is_state(element) && can_finish(element) {
                 let name = format!("{DONE}.{}", document.name(element));
@@ -87,9 +100,12 @@ impl Events {
                 }
             }
         }
+        for send in document.elements.iter().copied().filter(|each| sends_to_itself(*each)) {
+            events.add_external_signal(document.required(send, "event")?, &mut names);
+        }
         if events.matches.contains_key("") {
             let other = events.other.insert(names.claim("other"));
-            events.all.insert(other.clone(), Event { is_operation: true, signal: None });
+            events.all.insert(other.clone(), Event { is_operation: true, ..Event::default() });
         }
         events.match_descriptors();
         Ok(events)
@@ -101,6 +117,18 @@ impl Events {
         event.signal.get_or_insert_with(|| names.claim(&wish));
     }
 
+    /// All that the chart raises has its signal by now.
+    fn add_external_signal(&mut self, name: &str, names: &mut Names) {
+        let event = self.all.entry(name.to_owned()).or_default();
+        let sent = format!("{name}_sent");
+        if event.signal.is_none() {
+            event.signal = Some(names.claim(if event.is_operation { &sent } else { name }));
+            event.is_external = true;
+        } else if !event.is_external {
+            event.relayed.get_or_insert_with(|| names.claim(&sent));
+        }
+    }
+
     /// A descriptor that nothing matches, such as that of a state that is never done, keeps its transitions.
     fn match_descriptors(&mut self) {
         for (index, name) in self.all.keys().enumerate() {
@@ -109,7 +137,7 @@ impl Events {
             }
         }
         for (name, all) in self.matches.iter_mut().filter(|each| each.1.is_empty()) {
-            let event = Event { is_operation: false, signal: Some(name.clone()) };
+            let event = Event { signal: Some(name.clone()), ..Event::default() };
             all.push(self.all.insert_full(name.clone(), event).0);
         }
     }
@@ -122,17 +150,25 @@ impl Events {
         events.map(|(name, event)| &**event.signal.as_ref().unwrap_or(name)).collect()
     }
 
-    pub fn signal(&self, event: &str) -> Option<String> {
-        self.all.get(event)?.signal.clone()
+    /// For a `<raise>`, or a `<send>` that stays inside.
+    pub fn signal_of(&self, element: Element<'_>) -> Option<String> {
+        let event = self.all.get(attribute(element, "event")?)?;
+        event.relayed.clone().filter(|_| sends_to_itself(element)).or(event.signal.clone())
     }
 
     /// There is none if no transition takes it.
     pub fn done_signal(&self, state: &str) -> Option<String> {
-        self.signal(&format!("{DONE}.{state}"))
+        self.all.get(&format!("{DONE}.{state}"))?.signal.clone()
     }
 
-    pub fn has_several_signals(&self) -> bool {
-        self.all.values().filter(|event| event.signal.is_some()).count() > 1
+    /// For the top of the chart. No other signal waits when an external one is taken, so the signal that
+    /// it raises comes next.
+    pub fn relays(&self) -> impl Iterator<Item = Transition> {
+        self.all.values().filter_map(|event| {
+            let (trigger, signal) = (event.relayed.clone()?, event.signal.clone()?);
+            let actions = [Statement::Raise(signal)].into();
+            Some(Transition { trigger: Some(trigger), actions, ..Transition::default() })
+        })
     }
 
     pub fn declarations(&self) -> Vec<Vec<String>> {
@@ -150,7 +186,10 @@ impl Events {
                 }
                 None => operations.push(head),
             }
-            signals.extend(signal.map(|signal| format!("signal {signal}")));
+            let keyword = if event.is_external { "external signal" } else { "signal" };
+            signals.extend(signal.map(|signal| format!("{keyword} {signal}")));
+            let relayed = event.relayed.as_deref().map(spelled);
+            signals.extend(relayed.map(|signal| format!("external signal {signal}")));
         }
         if !raising.is_empty() {
             let note = "-- The chart raises these itself. Delete the operations that never come from outside.";

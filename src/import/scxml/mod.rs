@@ -1,12 +1,13 @@
-//! An SCXML document as a statechart, whose rules of priority and order are the same.
+//! An SCXML document as a statechart with `semantics: scxml`.
 
 mod content;
 mod document;
 mod events;
+mod history;
 
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outline::{Kind, Outline, State, Transition, is_in};
 use super::script::{Code, Statement};
@@ -23,6 +24,8 @@ struct Reader<'a> {
     /// Where each was first sent, and with which parameters.
     messages: FxHashMap<&'a str, (Element<'a>, Vec<String>)>,
     transition_count: usize,
+    /// The variables that a `<data>`, a `<foreach>` or a `<script>` makes.
+    declared: FxHashSet<String>,
 }
 
 pub fn read(input: Input<'_>) -> Imported<Outline> {
@@ -32,24 +35,27 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
         return Err(document.error(document.root, "has no state").into());
     }
     let events = &Events::of(document)?;
-    let mut reader =
-        Reader { document, events, messages: FxHashMap::default(), transition_count: 0 };
+    let mut reader = Reader {
+        document,
+        events,
+        messages: FxHashMap::default(),
+        transition_count: 0,
+        declared: FxHashSet::default(),
+    };
     let (mut start, mut chart) = (reader.start()?, reader.state(document.root)?);
     start.append(&mut chart.entry);
     chart.entry = start;
-    let mut notes = Vec::new();
-    if events.has_several_signals()
-        && document.all("send").any(|send| attribute(send, "target").is_none())
-    {
-        notes.push(
-            "An event that the chart sends to itself does not wait for those that it raises later."
-                .to_owned(),
-        );
-    }
+    chart.transitions.extend(events.relays());
+    reader.require_declared_locations()?;
+    let scripts = chart.all().into_iter().flat_map(State::scripts).flatten();
+    history::require_plain_returns(
+        document,
+        &scripts.flat_map(Statement::tested_states).collect(),
+    )?;
     let mut declarations = events.declarations();
     declarations.push(configuration(document));
     let left_out = document.left_out.clone();
-    Ok(Outline { notes, left_out, declarations, parameters: &[], ignores_unhandled: true, chart })
+    Ok(Outline { left_out, declarations, follows_scxml: true, chart, ..Outline::default() })
 }
 
 fn configuration(document: &Document<'_>) -> Vec<String> {
@@ -176,10 +182,11 @@ impl<'a> Reader<'a> {
             };
             let is_default_history =
                 owner == state && element.parent_element().is_some_and(|own| tag(own) == "history");
-            let comes_from_outside = !is_inside(owner, state) && !is_default_history;
-            if comes_from_outside
-                && document.states_in(element, list)?.iter().any(|each| is_inside(*each, state))
-            {
+            let targets = document.states_in(element, list)?;
+            let inside = targets.iter().filter(|each| is_inside(**each, state)).count();
+            let stays_inside =
+                is_default_history || is_inside(owner, state) && inside == targets.len();
+            if inside > 0 && !stays_inside {
                 return Ok(true);
             }
         }

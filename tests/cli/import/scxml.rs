@@ -162,9 +162,90 @@ fn what_cannot_be_translated_names_its_element() {
     let content =
         "<initial><transition target='b'><raise event='e'/></transition></initial><state id='b'/>";
     bad(&format!("{content}<transition event='e' target='b'/>"), "only some ways into its state");
+    bad("<onentry><assign location='gone.x' expr='1'/></onentry>", "`gone`, which is not declared");
+    bad(
+        "<history id='h' type='deep'><transition target='c'/></history>
+         <state id='b'>
+           <onexit><raise event='left'/></onexit>
+           <state id='c'><transition event='e' target='h'/></state>
+         </state>",
+        "may enter `b` without leaving it",
+    );
     bad(&format!("<state id='{}'/>", "n".repeat(1_001)), "more than 1,000 bytes");
     bad("<state>", "cannot read this as XML").says("x.scxml:3:1");
     refused("x.scxml", "<!DOCTYPE a [<!ENTITY e 'e'>]><scxml/>", "DTD");
     refused("x.scxml", "<html/>", "is not the root of an SCXML document");
     refused("x.scxml", &document(""), "has no state");
+}
+
+#[test]
+fn posts_run_in_the_order_in_which_the_atomic_states_find_them() {
+    let after_go = |regions: &str| {
+        let spec = spec(&format!(
+            "<datamodel><data id='x' expr='0'/></datamodel>
+             <parallel id='p'>
+               <transition event='go'><assign location='x' expr='1'/></transition>
+               <transition cond='x == 1' target='outer_last'/>
+               <transition cond='x == 2' target='inner_last'/>
+               {regions}
+             </parallel>
+             <state id='outer_last'/><state id='inner_last'/>"
+        ));
+        configurations(&spec, "go").remove(1)
+    };
+    let inner =
+        "<state id='b'><transition event='go'><assign location='x' expr='2'/></transition></state>";
+    assert_eq!(after_go(&format!("<state id='a'/>{inner}")), "inner_last");
+    assert_eq!(after_go(&format!("{inner}<state id='a'/>")), "outer_last");
+}
+
+#[test]
+fn regions_are_entered_and_left_one_at_a_time() {
+    let tell = "<send target='#_parent' event='seen'>
+                  <param name='a' expr='In(\"a\")'/><param name='b' expr='In(\"b\")'/>
+                </send>";
+    let actions = format!("<onentry>{tell}</onentry><onexit>{tell}</onexit>");
+    let spec = spec(&format!(
+        "<state id='idle'><transition event='go' target='p'/></state>
+         <parallel id='p'>
+           {actions}<transition event='go' target='idle'/>
+           <state id='a'>{actions}</state><state id='b'>{actions}</state>
+         </parallel>"
+    ));
+    let seen = answers(&spec, ["go", "go"].map(call)).into_iter().map(|answer| {
+        let messages = answer["messages"].as_array().unwrap().iter();
+        Vec::from_iter(messages.map(|sent| ["a", "b"].map(|state| sent["args"][state] == true)))
+    });
+    let [none, first, both] = [[false, false], [true, false], [true, true]];
+    assert_eq!(Vec::from_iter(seen), [[none, first, both], [both, first, none]]);
+}
+
+#[test]
+fn an_event_that_is_sent_waits_for_those_that_are_raised() {
+    let spec = spec(
+        "<state id='idle'>
+           <transition event='go' target='a'><send event='slow'/><raise event='quick'/></transition>
+         </state>
+         <state id='a'>
+           <transition event='quick' target='b'><raise event='quick'/></transition>
+           <transition event='slow' target='wrong'/>
+         </state>
+         <state id='b'><transition event='quick' target='c'/><transition event='slow' target='wrong'/></state>
+         <state id='c'><transition event='slow' target='right'/></state>
+         <state id='right'/><state id='wrong'/>",
+    );
+    assert_eq!(configurations(&spec, "go"), ["idle", "right"]);
+}
+
+#[test]
+fn a_variable_is_there_only_once_it_is_made_and_only_in_its_block() {
+    let spec = spec(
+        "<datamodel><data id='n' expr='1'/></datamodel>
+         <state id='a'>
+           <transition event='go'><script>{ let n = 5; n++ } var late = n - 1</script></transition>
+           <transition cond='late === 0' target='b'/>
+         </state>
+         <state id='b'/>",
+    );
+    assert_eq!(configurations(&spec, "go"), ["a", "b"]);
 }
