@@ -113,6 +113,51 @@ impl Diagnostic {
     }
 }
 
+/// Two names that differ by one of these at the start of a word say the opposite of each other.
+const OPPOSITES: &[[&str; 2]] = &[
+    ["", "not"],
+    ["", "non"],
+    ["", "no"],
+    ["", "un"],
+    ["", "in"],
+    ["", "im"],
+    ["", "dis"],
+    ["", "de"],
+    ["is", "not"],
+    ["in", "ex"],
+    ["im", "ex"],
+    ["in", "de"],
+    ["en", "de"],
+    ["en", "dis"],
+    ["in", "out"],
+    ["on", "off"],
+    ["min", "max"],
+    ["upper", "lower"],
+    ["start", "stop"],
+    ["starts", "ends"],
+    ["first", "last"],
+    ["ap", "pre"],
+    ["asc", "desc"],
+    ["select", "reject"],
+];
+
+fn are_opposites(a: &str, b: &str) -> bool {
+    let folded = |name: &str| name.to_lowercase().replace('_', "");
+    let turns_into = |name: &str, other: &str| {
+        let starts_word = |at: &usize| {
+            *at == 0 || name[..*at].ends_with('_') || name[*at..].starts_with(char::is_uppercase)
+        };
+        name.char_indices().map(|each| each.0).filter(starts_word).any(|at| {
+            let (head, tail, other) = (folded(&name[..at]), folded(&name[at..]), folded(other));
+            OPPOSITES.iter().flat_map(|&[x, y]| [(x, y), (y, x)]).any(|(old, new)| {
+                tail.strip_prefix(old).is_some_and(|rest| format!("{head}{new}{rest}") == other)
+            })
+        })
+    };
+    turns_into(a, b) || turns_into(b, a)
+}
+
+/// It is never the word's opposite, which would be worse than no help.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let letters = |text: &str| {
         text.chars().flat_map(char::to_lowercase).fold(0u64, |set, c| set | 1 << (c as u32 % 64))
@@ -128,7 +173,8 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         let least = (own & !other).count_ones().max((other & !own).count_ones()) as usize;
         if least <= tolerance && best.is_none_or(|best| (least, candidate) < best) {
             let found = (strsim::osa_distance(&lowered, &candidate.to_lowercase()), candidate);
-            best = best.into_iter().chain(Some(found).filter(|own| own.0 <= tolerance)).min();
+            let is_near = found.0 <= tolerance && !are_opposites(word, candidate);
+            best = best.into_iter().chain(is_near.then_some(found)).min();
         }
     }
     best.map(|own| own.1)
@@ -157,4 +203,29 @@ pub fn grouped(count: impl ToString) -> String {
     let digits = count.to_string();
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
     groups.collect::<Vec<_>>().join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::nearest;
+
+    #[test]
+    fn the_nearest_name_is_never_the_opposite() {
+        for [word, opposite] in [
+            ["isUndefined", "isDefined"],
+            ["oclIsDefined", "oclIsUndefined"],
+            ["isNotEmpty", "isEmpty"],
+            ["excludesKey", "includesKey"],
+            ["unlocked", "locked"],
+            ["is_inactive", "is_active"],
+            ["MIN_SIZE", "MAX_SIZE"],
+            ["decrement", "increment"],
+            ["checkOut", "checkIn"],
+        ] {
+            assert_eq!((nearest(word, [opposite]), nearest(opposite, [word])), (None, None));
+        }
+        for [word, meant] in [["strg", "Strng"], ["balnce", "balance"], ["Unlock", "unlock"]] {
+            assert_eq!(nearest(word, [meant, "lock"]), Some(meant));
+        }
+    }
 }

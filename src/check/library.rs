@@ -72,6 +72,25 @@ pub enum Body {
     Special,
 }
 
+/// Names that the library lacks, each with a function that the receiver must have, and the way to write it.
+const FOREIGN_NAMES: &[(&[&str], &str, &str)] = &[
+    (&["oclIsDefined", "isNotNull", "notNull", "nonNull"], "isDefined", "x.isDefined()"),
+    (&["isNull", "isNotDefined", "notDefined"], "isUndefined", "x.isUndefined()"),
+    (&["isInvalid"], "oclIsInvalid", "x.oclIsInvalid()"),
+    (&["isValid", "oclIsValid"], "oclIsInvalid", "not x.oclIsInvalid()"),
+    (&["isNotEmpty", "nonEmpty"], "notEmpty", "x->notEmpty()"),
+    (&["empty"], "isEmpty", "x->isEmpty()"),
+    (&["notIncludes"], "excludes", "x->excludes(…)"),
+    (&["excludesKey"], "includesKey", "not x->includesKey(…)"),
+    (&["notExists", "none"], "exists", "not x->exists(…)"),
+];
+
+/// How to say what a name from elsewhere means, where the nearest name of the library may say the opposite.
+pub fn usual_form(name: &str, receiver: &Type) -> Option<&'static str> {
+    let (_, function, form) = FOREIGN_NAMES.iter().find(|entry| entry.0.contains(&name))?;
+    applies(function, receiver).then_some(form)
+}
+
 pub fn has(name: &str) -> bool {
     ITERATORS.contains(&name) || PUBLIC.iter().any(|function| function.0 == name)
 }

@@ -14,7 +14,7 @@ use crate::source::Span;
 use crate::syntax::ast::{self, Member};
 
 /// After a `.`, these apply to a collection itself. All else applies to each element.
-const ABOUT_THE_WHOLE: &[&str] = &["oclIsUndefined", "oclIsInvalid", "isDefined"];
+const ABOUT_THE_WHOLE: &[&str] = &["oclIsUndefined", "oclIsInvalid", "isDefined", "isUndefined"];
 /// A suggestion looks at every name, so one for each error would take quadratic time.
 const ERRORS_WITH_SUGGESTIONS: usize = 500;
 
@@ -431,6 +431,8 @@ impl Checker {
             && library::applies(text, &Type::collection(Kind::Set, ty.clone()))
         {
             error.help(format!("it is for collections: write `->{text}(…)`"))
+        } else if let Some(usual) = library::usual_form(text, ty) {
+            error.help(format!("write `{usual}`"))
         } else {
             let known = features
                 .iter()

@@ -28,6 +28,7 @@ pub static PUBLIC: &[Function] = &[
     ("oclIsUndefined", On::Anything, &[], Native(P::IsUndefined, Gives::Boolean)),
     ("oclIsInvalid", On::Anything, &[], Native(P::IsInvalid, Gives::Boolean)),
     ("isDefined", On::Anything, &[], Special),
+    ("isUndefined", On::Anything, &[], Native(P::IsUndefined, Gives::Boolean)),
     ("oclAsSet", On::Anything, &[], Text("Set{self}->select(x | x <> null)")),
     ("oclIsKindOf", On::Anything, &[Takes::Type], Special),
     ("oclIsTypeOf", On::Anything, &[Takes::Type], Special),

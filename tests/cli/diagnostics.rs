@@ -111,3 +111,22 @@ fn initial_links_that_contradict_each_other() {
 objects { x : A(bs = Set{y})  z : A  y : B(a = z) }"
     ));
 }
+
+#[test]
+fn no_help_offers_the_opposite() {
+    let query = |body: &str| {
+        format!(
+            "system S {{ x : Integer[0..1]  m : Map(Integer, Integer)  locked : Boolean = true }} query q : Boolean = {body}"
+        )
+    };
+    of_spec(0, &query("x.isUndefined() or m.isUndefined()"));
+    for (body, help) in [
+        ("x.oclIsDefined()", "write `x.isDefined()`"),
+        ("m->isNotEmpty()", "write `x->notEmpty()`"),
+        ("m->excludesKey(1)", "write `not x->includesKey(…)`"),
+        ("unlocked", "declare it"),
+    ] {
+        let said = of_spec(2, &query(body));
+        assert!(said.contains(help), "{said}");
+    }
+}
