@@ -1,7 +1,8 @@
-//! What is wrong with the statecharts of a spec, each with a sequence that shows it.
+//! What is wrong with the statecharts of a spec or with its use of order, each with a sequence that shows it.
 
 mod equivalence;
 pub mod matrix;
+mod order;
 mod traps;
 
 use crate::diagnostic::{Diagnostic, listed};
@@ -11,6 +12,7 @@ use crate::select::cover::{Fact, Survey};
 use crate::select::{fault_diagnostics, shown_by};
 use crate::source::{Sources, Span};
 use crate::symbolic::Surprise;
+pub use order::leaks_of_order;
 
 /// A fault of the spec stops the search, so then there are only the errors.
 pub fn findings(survey: &Survey, sources: &Sources) -> Vec<Diagnostic> {

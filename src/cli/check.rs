@@ -42,6 +42,11 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     load::finish(checker)?;
     let (model, options) = (&checker.model, arguments.limits.options(&arguments.settings));
     let within = bounds_that_apply(model, options.bounds);
+    let rules = blocks.iter().find_map(|own| Some((*own.0.first()?.oracle).clone()));
+    require_no_errors(
+        checker,
+        &analysis::leaks_of_order(model, &rules.unwrap_or_default(), options),
+    )?;
     if let Some((blocks, _)) = blocks {
         let selection = report::select_with_progress(checker, &blocks, options);
         require_no_errors(checker, &selection.diagnostics)?;

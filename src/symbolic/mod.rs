@@ -303,6 +303,7 @@ impl<'a> Executor<'a> {
         }
         self.accesses = Accesses::watching();
         self.run(&operation.post)?;
+        self.note_open_result(operation);
         self.close_accesses();
         if operation.result.is_some() {
             self.fault(self.output.result.invalid())?;

@@ -11,6 +11,7 @@ use crate::term::Term;
 impl Executor<'_> {
     pub(super) fn run(&mut self, post: &Post) -> Stopped<()> {
         let terms = self.terms;
+        self.note_use_of_result(post);
         match post {
             Post::Sequence(posts) => posts.iter().try_for_each(|post| self.run(post))?,
             Post::Statement(_, post) => self.run(post)?,

@@ -5,7 +5,9 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Executor, Stopped};
 use crate::diagnostic::Diagnostic;
-use crate::model::{AttributeId, Expr, Model, ObjectId, Store, TransitionId};
+use crate::model::{
+    AttributeId, Expr, ExprKind, Model, ObjectId, Operation, PickKind, Post, Store, TransitionId,
+};
 use crate::source::Span;
 use crate::term::Term;
 
@@ -18,6 +20,7 @@ pub enum Surprise {
     SetTwice { attribute: AttributeId, first: Span, second: Span },
     NeverSet { attribute: AttributeId, read: Span },
     Overlap([TransitionId; 2]),
+    OpenResult { operation: Span, set: Span },
 }
 
 #[derive(Default)]
@@ -27,6 +30,8 @@ pub struct Accesses {
     pub is_in_condition: bool,
     is_watching: bool,
     places: IndexMap<(ObjectId, AttributeId), Place, FxBuildHasher>,
+    /// The conditions under which the step sets a result that starts as a pick, or speaks of it.
+    result_uses: Vec<Term>,
 }
 
 /// Each access comes with the condition under which it happened.
@@ -111,14 +116,49 @@ impl Executor<'_> {
         Ok(())
     }
 
+    /// Where the operation is named, if its result starts as a pick.
+    fn open_result(&self) -> Option<Span> {
+        let pick = self.picks.last().filter(|pick| pick.kind == PickKind::Result)?;
+        Some(pick.span)
+    }
+
+    pub(super) fn note_use_of_result(&mut self, post: &Post) {
+        let Some(pick) = self.open_result().filter(|_| self.accesses.is_watching) else { return };
+        let mut is_used = matches!(post, Post::Return(value) if value.span != pick);
+        let mut look = |post: &Post| {
+            for expr in post.expressions() {
+                expr.walk(&mut |part| is_used |= matches!(part.kind, ExprKind::Result));
+            }
+        };
+        match post {
+            // A condition for each element is meant even where there is none.
+            Post::ForAll { .. } => post.walk(&mut look),
+            _ => look(post),
+        }
+        self.accesses.result_uses.extend(is_used.then_some(self.guard));
+    }
+
+    /// A result that no path sets is open on purpose.
+    pub(super) fn note_open_result(&mut self, operation: &Operation) {
+        let Some(pick) = self.open_result() else { return };
+        let (is_used, mut set) = (self.terms.any(self.accesses.result_uses.drain(..)), None);
+        operation.post.walk(&mut |post| match post {
+            Post::Return(value) if value.span != pick => set = set.or(Some(value.span)),
+            _ => {}
+        });
+        let surprise = set.map(|set| Surprise::OpenResult { operation: operation.span, set });
+        self.surprises.extend(surprise.map(|own| (self.terms.not(is_used), own)));
+    }
+
     /// Each piece of a step is read by itself.
     pub(super) fn with_own_accesses(
         &mut self,
         work: impl FnOnce(&mut Self) -> Stopped<()>,
     ) -> Stopped<()> {
         let own = Accesses { is_watching: self.accesses.is_watching, ..Accesses::default() };
-        let outer = std::mem::replace(&mut self.accesses, own);
+        let mut outer = std::mem::replace(&mut self.accesses, own);
         work(self)?;
+        outer.result_uses.append(&mut self.accesses.result_uses);
         self.close_accesses();
         self.accesses = outer;
         Ok(())
@@ -169,6 +209,11 @@ impl Surprise {
                 Diagnostic::warning(second, "two transitions of one state and trigger can both be enabled, and then only the first fires")
                     .related(first, "the first")
                     .help("make their guards exclude each other; only the last may go without one")
+            }
+            Self::OpenResult { operation, set } => {
+                Diagnostic::warning(operation, "one path sets `result` and another leaves it open, so that any value of its type is expected there")
+                    .related(set, "set here")
+                    .help("set it on each path: to `null`, with the type `T[0..1]`, if there is none, or by `choose r : T in result = r` if any will do")
             }
             Self::NeverSet { attribute, read } => {
                 let name = &model[attribute].name;

@@ -42,3 +42,4 @@ mod step;
 mod terminal;
 mod time;
 mod verify;
+mod warnings;
