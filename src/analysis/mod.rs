@@ -12,7 +12,7 @@ use crate::select::cover::{Fact, Survey};
 use crate::select::{fault_diagnostics, shown_by};
 use crate::source::{Sources, Span};
 use crate::symbolic::Surprise;
-pub use order::leaks_of_order;
+pub use order::{order_leaks_in_tests, order_leaks_in_walks};
 
 /// A fault of the spec stops the search, so then there are only the errors.
 pub fn findings(survey: &Survey, sources: &Sources) -> Vec<Diagnostic> {

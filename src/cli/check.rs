@@ -42,11 +42,9 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     load::finish(checker)?;
     let (model, options) = (&checker.model, arguments.limits.options(&arguments.settings));
     let within = bounds_that_apply(model, options.bounds);
-    let rules = blocks.iter().find_map(|own| Some((*own.0.first()?.oracle).clone()));
-    require_no_errors(
-        checker,
-        &analysis::leaks_of_order(model, &rules.unwrap_or_default(), options),
-    )?;
+    let rules = blocks.iter().find_map(|own| Some(own.0.first()?.oracle.clone()));
+    let leaks = analysis::order_leaks_in_walks(model, &rules.unwrap_or_default(), options);
+    require_no_errors(checker, &leaks)?;
     if let Some((blocks, _)) = blocks {
         let selection = report::select_with_progress(checker, &blocks, options);
         require_no_errors(checker, &selection.diagnostics)?;

@@ -6,6 +6,7 @@ use super::{
     require_no_errors,
 };
 use crate::assertion;
+use crate::analysis::order_leaks_in_tests;
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::emit::{Artifact, Content, Format};
@@ -82,6 +83,10 @@ pub fn select(checker: &Checker, blocks: &[Block], options: Options) -> Outcome<
     require_no_errors(checker, &selection.diagnostics)?;
     require_no_errors(checker, &goals::dead_code(&selection.goals))?;
     require_no_errors(checker, &Vec::from_iter(goals::blindness(&selection)))?;
+    if let Some(Block { oracle, .. }) = blocks.first() {
+        let leaks = order_leaks_in_tests(&checker.model, oracle, options, &selection.tests);
+        require_no_errors(checker, &leaks)?;
+    }
     Ok(selection)
 }
 

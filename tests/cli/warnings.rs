@@ -66,6 +66,17 @@ fn a_warning_of_order_shows_both_answers() {
 }
 
 #[test]
+fn generating_warns_if_one_of_its_tests_depends_on_an_order() {
+    let spec = format!("{STORE} query listed : Sequence(Integer) = s->asSequence()");
+    let warns = |pattern: &str| {
+        let project = Project::new(&spec, &format!("tests t {{ pattern: {pattern} }}"));
+        project.generate(&["--list"]).exits(0).err.contains(ORDER)
+    };
+    assert!(warns("add(1) ; add(2) ; listed"));
+    assert!(!warns("add(1) ; listed"));
+}
+
+#[test]
 fn an_order_that_no_answer_shows_draws_no_warning() {
     let (count, said) = warnings(
         "enum Colour { red, green }

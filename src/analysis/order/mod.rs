@@ -1,7 +1,7 @@
 //! Finds where the order of a Set, a Bag or a Map reaches an answer.
 //!
-//! The model keeps their elements in the order of insertion, which a system need not do. So walks of the
-//! model are replayed on a copy that reads them backwards. There is a warning only if the oracle would fail
+//! The model keeps their elements in the order of insertion, which a system need not do. So walks or
+//! tests are replayed on a copy that reads them backwards. There is a warning only if the oracle would fail
 //! a system that does as the copy does, so an `any` with one match or a sum by `iterate` draws none.
 
 mod mirror;
@@ -13,7 +13,7 @@ use crate::model::{Decomposition, Model, State};
 use crate::oracle::{Judgement, Oracle, compare};
 use crate::select::walk::{Tried, Walker};
 use crate::select::{Options, shown_by};
-use crate::suite::{describe_call, describe_response};
+use crate::suite::{Test, describe_call, describe_response};
 use crate::term::Terms;
 use mirror::{Reading, mirrored};
 
@@ -21,6 +21,8 @@ use mirror::{Reading, mirrored};
 const STEPS: usize = 2_000;
 const WORK: usize = 2_000_000;
 const WALK_LENGTH: usize = 40;
+const TESTS: usize = 500;
+const TEST_LENGTH: usize = 100;
 /// For each reading, so many differences are put to the oracle.
 const JUDGED: usize = 4;
 
@@ -32,13 +34,35 @@ struct Search<'a> {
     all_mirrored: Model,
 }
 
-pub fn leaks_of_order(model: &Model, rules: &Rules, options: Options) -> Vec<Diagnostic> {
+pub fn order_leaks_in_walks(model: &Model, rules: &Rules, options: Options) -> Vec<Diagnostic> {
+    leaks(model, rules, options, || walks(model, options))
+}
+
+/// It looks at the start of so many tests, spread over all.
+pub fn order_leaks_in_tests(
+    model: &Model,
+    rules: &Rules,
+    options: Options,
+    tests: &[Test],
+) -> Vec<Diagnostic> {
+    let sample = tests.iter().step_by(tests.len().div_ceil(TESTS).max(1));
+    let start = |test: &Test| test.calls().into_iter().take(TEST_LENGTH).collect();
+    leaks(model, rules, options, || sample.map(start).collect())
+}
+
+/// Most specs read nothing in order, and need no sequences.
+fn leaks(
+    model: &Model,
+    rules: &Rules,
+    options: Options,
+    sequences: impl FnOnce() -> Vec<Vec<Call>>,
+) -> Vec<Diagnostic> {
     let readings = mirror::readings(model);
     if readings.is_empty() || model.operations.is_empty() {
         return Vec::new();
     }
     let search = Search { model, rules, options, all_mirrored: mirrored(model, &readings) };
-    let mut walks = walks(model, options);
+    let mut walks = sequences();
     walks.retain(|calls| search.other_answers(&search.all_mirrored, calls).is_some());
     let mut warnings = search.leaks_among(&readings, walks.iter().collect());
     warnings.sort_by_key(|warning| warning.span);
