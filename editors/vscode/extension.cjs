@@ -6,7 +6,7 @@ const { LanguageClient } = require("vscode-languageclient/node");
 /** @param {vscode.ExtensionContext} context */
 exports.activate = async (context) => {
   const command = vscode.workspace.getConfiguration("mbtgen").get("path", "mbtgen");
-  const fileEvents = vscode.workspace.createFileSystemWatcher("**/*.spec");
+  const fileEvents = vscode.workspace.createFileSystemWatcher("**/*.[sS][pP][eE][cC]");
   const client = new LanguageClient(
     "mbtgen",
     { command, args: ["lsp"] },

@@ -106,13 +106,11 @@ pub fn templates(folder: Option<&Path>) -> Outcome<Templates> {
             entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>()
         });
         let mut paths = paths.map_err(|error| unreadable(folder, &error))?;
-        paths.retain(|path| {
-            path.extension().is_some_and(|extension| extension == "tera")
-                && !file_name(path).starts_with('.')
-        });
+        paths.retain(|path| has_extension(path, "tera") && !file_name(path).starts_with('.'));
         paths.sort();
         for path in paths {
-            overrides.push((file_name(&path), read_text(&path)?.replace("\r\n", "\n")));
+            let name = file_name(&path.with_extension("tera"));
+            overrides.push((name, read_text(&path)?.replace("\r\n", "\n")));
         }
         Templates::require_an_override(folder, &overrides)?;
     }

@@ -39,7 +39,7 @@ impl Contents {
 }
 
 pub fn require_hypotheses(path: &Path) -> Outcome<()> {
-    if path.extension().is_some_and(|extension| extension == "hyp") {
+    if crate::files::has_extension(path, "hyp") {
         return Ok(());
     }
     let error = Diagnostic::unplaced(format!("`{}` is not named like hypotheses", path.display()));
