@@ -144,6 +144,10 @@ impl Reporter<'_> {
             }),
             print(|out| verdicts::report(out, &record, arguments, spec.is_some())),
             arguments.save.iter().zip(spec).try_for_each(|(path, spec)| {
+                if groups.iter().any(|group| records::holds_a_secret(spec.model, &group.problem)) {
+                    let why = "a failure whose steps hold a value from the environment is not saved";
+                    print_diagnostics(checker, &[Diagnostic::unplaced(why).into_warning()]);
+                }
                 let blocks = records::regressions(spec, groups);
                 regressions::save(checker, path, blocks, records::oracle_block(spec), "regression")
             }),
@@ -239,9 +243,7 @@ fn command(
 ) -> Outcome<(Vec<OsString>, Option<tempfile::NamedTempFile>)> {
     let (driver, path) = (&arguments.driver, Path::new(&arguments.driver));
     let is_one_word = !driver.to_string_lossy().contains(char::is_whitespace);
-    if path.extension().is_none_or(|extension| extension != "toml")
-        || !(is_one_word || path.exists())
-    {
+    if !crate::files::has_extension(path, "toml") || !(is_one_word || path.exists()) {
         return Ok((vec!["/bin/sh".into(), "-c".into(), driver.clone()], None));
     }
     super::drive::check(checker, path, &suite.head.signatures)?;

@@ -7,14 +7,15 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::data::Data;
 use super::process::{Group, Program, Scratch, cannot, without_nul};
-use super::rules::{Seen, shown};
+use super::quote::{plain, shown};
+use super::rules::Seen;
 use super::template::{Scope, Text};
 use super::value::Value;
 use super::{Channel, Fault, Sender};
 use crate::diagnostic::grouped;
 use crate::limits;
-use crate::suite::format::Json;
 
 /// What a program leaves running may keep its output open, so that is read only so much longer.
 const LINGER: Duration = Duration::from_secs(1);
@@ -58,9 +59,8 @@ impl Channel for Runner<'_> {
         Ok(true)
     }
 
-    fn names(&self, _: &Sender) -> Vec<(&'static str, Json)> {
-        let paths = self.test.iter().map(|(_, scratch)| scratch.path().to_string_lossy());
-        paths.map(|path| ("scratch", path.into())).collect()
+    fn names(&self, _: &Sender) -> Vec<(&'static str, Data)> {
+        self.test.iter().map(|(_, scratch)| ("scratch", scratch.name())).collect()
     }
 
     fn send(&mut self, call: &Call, _: &Sender, scope: &Scope) -> Result<Seen, Fault> {
@@ -71,9 +71,9 @@ impl Channel for Runner<'_> {
         let input = call.stdin.as_ref().map(|value| input(value, scope)).transpose()?;
         command.current_dir(scratch.path()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
-        let name = Path::new(command.get_program()).file_name().unwrap_or_default();
-        let name = name.to_string_lossy().into_owned();
-        let events = watch(group.spawn(&mut command)?, input.unwrap_or_default());
+        let program = plain(command.get_program().display());
+        let name = crate::files::file_name(Path::new(&program));
+        let events = watch(group.spawn(command)?, input.unwrap_or_default());
         let (status, [stdout, stderr]) =
             collect(&events, &name).inspect_err(|_| self.test = None)?;
         let outputs = [("output", &stdout), ("error", &stderr)].map(|(stream, text)| {
@@ -85,12 +85,17 @@ impl Channel for Runner<'_> {
         };
         let description = format!("`{name}` exited {code}{}", outputs.concat());
         let text = stdout.strip_prefix('\u{feff}').unwrap_or(&stdout);
-        let lines = text.lines().collect();
+        let lines = text.lines().map(Data::from).collect();
         let text = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
-        let mut seen = Seen::new(code, code == 0, text, description);
-        // Cutting the last line end has lost a last line that is empty.
-        seen.names.extend([("lines", lines), ("stdout", stdout.into()), ("stderr", stderr.into())]);
-        Ok(seen)
+        let mut names = Seen::of_text(text);
+        names.extend([
+            // Cutting the last line end has lost a last line that is empty.
+            ("lines", lines),
+            ("status", i64::from(code).into()),
+            ("stdout", Data::Text(stdout)),
+            ("stderr", Data::Text(stderr)),
+        ]);
+        Ok(Seen { names, is_success: code == 0, description })
     }
 }
 
@@ -116,14 +121,14 @@ fn passes_for_an_option(argument: &Text, word: &str) -> bool {
     let first = argument.0.iter().find(|piece| !piece.text.is_empty());
     word.starts_with('-')
         && first.is_some_and(|piece| piece.is_value)
-        && word.parse::<serde_json::Number>().is_err()
+        && !matches!(Data::parse(word), Some(Data::Number(_)))
 }
 
 fn input(input: &Input, scope: &Scope) -> Result<String, Fault> {
     let value = match input {
         Input::Text(value) => value,
         Input::Json(value) => {
-            let json = value.json(scope).map_err(Fault::of_driver)?;
+            let json = value.data(scope).map_err(Fault::of_driver)?;
             return Ok(json.map(|json| format!("{json}\n")).unwrap_or_default());
         }
     };

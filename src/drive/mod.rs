@@ -3,11 +3,14 @@
 
 mod command;
 mod convert;
+mod data;
 mod http;
 mod mapping;
 mod process;
+mod quote;
 mod read;
 mod rules;
+pub mod secrets;
 mod template;
 mod value;
 
@@ -19,6 +22,7 @@ use serde_json::{Map, json};
 use crate::diagnostic::nearest;
 use crate::model::Name;
 use crate::suite::format::{Answer, Json, Signatures};
+use data::{Data, Table};
 use mapping::{Exchange, Plan};
 use rules::Seen;
 use template::Scope;
@@ -26,7 +30,7 @@ use template::Scope;
 pub use mapping::Mapping;
 pub use read::read;
 
-/// Why a step has no answer.
+/// Why a step has no answer. Text from outside gets into it only through `quote`.
 pub enum Fault {
     /// The system did what no correct one does.
     System(String),
@@ -45,7 +49,7 @@ trait Channel {
     /// Makes the next `begin` start the system anew.
     fn give_up(&mut self) {}
     /// The placeholders that only this channel has.
-    fn names(&self, sender: &Sender) -> Vec<(&'static str, Json)>;
+    fn names(&self, sender: &Sender) -> Vec<(&'static str, Data)>;
     fn send(
         &mut self,
         request: &Self::Request,
@@ -68,7 +72,7 @@ pub fn driver<'a>(
         channel: C,
         plan: &'a Plan<C::Request>,
         signatures: &'a Signatures,
-        settings: Vec<(&'static str, Json)>,
+        settings: Vec<(&'static str, Data)>,
     ) -> Driver<'a> {
         let (initial, kept) = (None, FxHashMap::default());
         let mut session = Session { channel, plan, signatures, settings, initial, kept };
@@ -77,13 +81,14 @@ pub fn driver<'a>(
             None => session.step(request).map(|answer| json!(answer)),
         })
     }
-    let variables = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+    let variables = std::env::vars_os().filter_map(|(name, value)| {
+        Some((name.into_string().ok()?, Data::Text(value.into_string().ok()?)))
+    });
     let settings = vec![
         ("env", variables.collect()),
-        ("folder", folder.to_string_lossy().into()),
-        ("job", job.into()),
-        ("null", Json::Null),
+        ("folder", Data::Text(folder.to_string_lossy().into_owned())),
+        ("job", i64::from(job).into()),
+        ("null", Data::Null),
     ];
     match mapping {
         Mapping::Http(site, plan) => {
@@ -97,25 +102,28 @@ struct Session<'a, C: Channel> {
     channel: C,
     plan: &'a Plan<C::Request>,
     signatures: &'a Signatures,
-    settings: Vec<(&'static str, Json)>,
+    settings: Vec<(&'static str, Data)>,
     /// There is none until a reset has worked.
-    initial: Option<Json>,
-    kept: FxHashMap<Sender, Map<String, Json>>,
+    initial: Option<Data>,
+    kept: FxHashMap<Sender, Table>,
 }
 
 impl<C: Channel> Session<'_, C> {
     fn reset(&mut self, initial: &Json) -> Result<(), Fault> {
         self.initial = None;
-        let mut initial = initial.clone();
-        if let Some(Json::Object(constants)) = initial.get_mut("constants") {
+        let mut initial = Data::from(initial);
+        if let Data::Table(parts) = &mut initial
+            && let Some(Data::Table(constants)) = parts.get_mut("constants")
+        {
             convert::all_for_system(constants, &self.signatures.constants);
         }
         loop {
             self.kept.clear();
-            let scope = Scope::default().and(&self.settings);
+            let nobody = [("kept", Data::Table(Table::new())), ("from", Data::Null)];
+            let scope = test_scope(&self.settings, &initial).and(&nobody);
             let is_new = self.channel.begin(&scope).map_err(Fault::of_driver)?;
             let done = self.plan.reset.iter().try_for_each(|(sender, exchange)| {
-                self.exchange(exchange, sender, &initial, Json::Null, |seen, scope| {
+                self.exchange(exchange, sender, &initial, Data::Null, |seen, scope| {
                     rules::judge_reset(&exchange.answers, seen, scope)
                 })
             });
@@ -162,26 +170,31 @@ impl<C: Channel> Session<'_, C> {
         &mut self,
         exchange: &Exchange<C::Request>,
         sender: &Sender,
-        initial: &Json,
-        args: Json,
-        judge: impl FnOnce(&Seen, &Scope) -> Result<(T, Map<String, Json>), Fault>,
+        initial: &Data,
+        args: Data,
+        judge: impl FnOnce(&Seen, &Scope) -> Result<(T, Table), Fault>,
     ) -> Result<T, Fault> {
         // An actor sees what was kept for no actor, unless it has its own of that name.
         let kept = [&None, sender].into_iter().filter_map(|owner| self.kept.get(owner));
         let mut names = self.channel.names(sender);
         names.extend([
-            ("kept", Json::Object(kept.flatten().map(|(k, v)| (k.clone(), v.clone())).collect())),
-            ("from", json!(sender)),
+            ("kept", kept.flatten().map(|(k, v)| (k.clone(), v.clone())).collect()),
+            ("from", sender.as_deref().map_or(Data::Null, Data::from)),
             ("args", args),
         ]);
-        let scope = Scope::default().and(&self.settings).and(&names);
-        let scope = scope.with("initial", initial).with("constants", &initial["constants"]);
+        let scope = test_scope(&self.settings, initial).and(&names);
         let seen = self.channel.send(&exchange.request, sender, &scope)?;
         let (answer, kept) =
             judge(&seen, &scope.and(&seen.names)).map_err(|fault| seen.explain(fault))?;
         self.kept.entry(sender.clone()).or_default().extend(kept);
         Ok(answer)
     }
+}
+
+/// What holds for a whole test.
+fn test_scope<'a>(settings: &'a [(&'static str, Data)], initial: &'a Data) -> Scope<'a> {
+    let constants = initial.field("constants").unwrap_or(&Data::Null);
+    Scope::default().and(settings).with("initial", initial).with("constants", constants)
 }
 
 impl Fault {

@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
 
 use super::Fault;
-use super::rules::shown;
+use super::data::Data;
+use super::quote::{plain, shown};
 use super::template::Scope;
 use super::value::{Entries, Value};
 
@@ -68,10 +69,11 @@ impl Group {
         Watcher::start(script, Path::new("")).map(Self).map_err(cannot("watch over programs"))
     }
 
-    pub fn spawn(&self, command: &mut Command) -> Result<Child, Fault> {
-        self.0.adopt(command);
+    pub fn spawn(&self, mut command: Command) -> Result<Child, Fault> {
+        self.0.adopt(&mut command);
         command.spawn().map_err(|error| {
-            Fault::Driver(format!("cannot start `{}`: {error}", command.get_program().display()))
+            let program = plain(command.get_program().display());
+            Fault::Driver(format!("cannot start `{program}`: {error}"))
         })
     }
 
@@ -93,6 +95,11 @@ impl Scratch {
 
     pub fn path(&self) -> &Path {
         self.folder.path()
+    }
+
+    /// What `{scratch}` stands for.
+    pub fn name(&self) -> Data {
+        Data::Text(self.path().to_string_lossy().into_owned())
     }
 }
 

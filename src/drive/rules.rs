@@ -1,14 +1,11 @@
 //! Turns what the system did into the protocol's answer, by the first rule that fits.
 
-use serde_json::Map;
-
+use super::data::{Data, Table};
+use super::quote::{excerpt, plain};
 use super::template::Scope;
 use super::value::{self, Condition, Entries, Value};
 use super::{Fault, Sender, convert};
-use crate::suite::format::{Answer, Json, Message, Operation, Signatures};
-
-/// So much of a response or of an output is shown with a fault.
-const SHOWN_BYTES: usize = 400;
+use crate::suite::format::{Answer, Message, Operation, Signatures};
 
 pub struct Rule {
     pub condition: Condition,
@@ -28,41 +25,25 @@ pub enum Meaning {
 
 /// A response, or how a command ended.
 pub struct Seen {
-    pub names: Vec<(&'static str, Json)>,
+    pub names: Vec<(&'static str, Data)>,
     pub is_success: bool,
     pub description: String,
 }
 
-type Kept = Map<String, Json>;
+type Kept = Table;
 
 impl Seen {
-    pub fn new(status: i32, is_success: bool, text: &str, description: String) -> Self {
-        let mut names = vec![
-            ("status", status.into()),
-            ("text", text.into()),
-            ("lines", text.lines().collect()),
-        ];
-        names.extend(serde_json::from_str(text).ok().map(|json| ("json", json)));
-        Self { names, is_success, description }
+    /// The names for a body, or for an output.
+    pub fn of_text(text: &str) -> Vec<(&'static str, Data)> {
+        let mut names =
+            vec![("text", text.into()), ("lines", text.lines().map(Data::from).collect())];
+        names.extend(Data::parse(text).map(|json| ("json", json)));
+        names
     }
 
     pub fn explain(&self, fault: Fault) -> Fault {
         fault.reworded(|why| format!("{}: {why}", self.description))
     }
-}
-
-/// The start of a text, on one line and in quotes.
-pub fn shown(text: &str) -> String {
-    let end = text.floor_char_boundary(SHOWN_BYTES);
-    format!("`{}{}`", escaped(&text[..end]), if end < text.len() { "…" } else { "" })
-}
-
-fn escaped(text: &str) -> String {
-    let escape = |each: char| match each.is_control() {
-        true => each.escape_debug().to_string(),
-        false => each.to_string(),
-    };
-    text.chars().map(escape).collect()
 }
 
 pub fn judge<'r>(
@@ -81,10 +62,10 @@ pub fn judge<'r>(
     };
     let mut sent = Vec::new();
     messages.leaves(scope, &mut |leaf, scope| {
-        let written = leaf.json(scope)?.unwrap_or_default();
+        let written = leaf.data(scope)?.unwrap_or_default();
         message(&written, signatures, sender).map(|message| sent.push(message))
     })?;
-    let given = result.as_ref().map(|result| result.json(scope)).transpose()?.flatten();
+    let given = result.as_ref().map(|result| result.data(scope)).transpose()?.flatten();
     let result = operation.result.as_ref().map(|expected| {
         convert::from_system(given.as_ref(), expected, signatures)
             .map_err(|fault| fault.reworded(|why| format!("in the result, {why}")))
@@ -106,7 +87,7 @@ fn first_to_fit<'r>(
     rules: impl Iterator<Item = &'r Rule>,
     seen: &Seen,
     scope: &Scope,
-) -> Result<(&'r Rule, Json), Fault> {
+) -> Result<(&'r Rule, Data), Fault> {
     for rule in rules {
         // Otherwise a rule that only looks at the body would pass a crash for an answer.
         if !seen.is_success && rule.condition.places().all(|place| place.name != "status") {
@@ -115,27 +96,29 @@ fn first_to_fit<'r>(
         let Some(groups) = rule.condition.test(scope)? else { continue };
         if let Meaning::Error(why) = &rule.meaning {
             let why = why.text(&scope.with("match", &groups))?;
-            return Err(Fault::Driver(why.map(|why| escaped(&why.joined())).unwrap_or_default()));
+            return Err(Fault::Driver(why.map(|why| plain(why.joined())).unwrap_or_default()));
         }
         return Ok((rule, groups));
     }
     Err(Fault::System("no rule of `answers` fits that".to_owned()))
 }
 
-fn message(written: &Json, signatures: &Signatures, sender: &Sender) -> Result<Message, Fault> {
-    let name = written["name"].as_str().unwrap_or_default();
+fn message(written: &Data, signatures: &Signatures, sender: &Sender) -> Result<Message, Fault> {
+    let name = &*written.field("name").map(Data::text).unwrap_or_default();
     let args = signatures.messages.get(name).into_iter().flatten().map(|(parameter, expected)| {
-        let value = convert::from_system(written["args"].get(&**parameter), expected, signatures);
+        let given = written.field("args").and_then(|args| args.field(parameter));
+        let value = convert::from_system(given, expected, signatures);
         let placed = |why| format!("in `{parameter}` of `{name}`, {why}");
         Ok((parameter.clone(), value.map_err(|fault| fault.reworded(placed))?))
     });
-    let to = match written.get("to") {
+    let to = match written.field("to") {
         None => sender.clone(),
-        Some(Json::Null) => None,
-        Some(Json::String(actor)) if signatures.actors.contains_key(&**actor) => {
+        Some(Data::Null) => None,
+        Some(Data::Text(actor)) if signatures.actors.contains_key(&**actor) => {
             Some(actor.as_str().into())
         }
         Some(other) => {
+            let other = excerpt(other);
             return Err(Fault::System(format!("`{name}` goes to {other}, which is no actor")));
         }
     };

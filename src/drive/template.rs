@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::Fault;
-use crate::suite::format::Json;
+use super::data::Data;
 
 /// The names whose values come from the system, which is at fault if a part of one is missing.
 const OBSERVED: [&str; 9] =
@@ -37,7 +37,7 @@ pub struct Piece {
 }
 
 #[derive(Clone, Default)]
-pub struct Scope<'a>(Vec<(&'static str, &'a Json)>);
+pub struct Scope<'a>(Vec<(&'static str, &'a Data)>);
 
 impl Template {
     pub fn parse(mut rest: &str) -> Result<Self, &'static str> {
@@ -136,14 +136,9 @@ impl fmt::Display for Place {
 }
 
 impl Piece {
-    pub fn of(value: &Json) -> Option<Self> {
-        (!value.is_null()).then(|| Self { text: as_text(value), is_value: true })
+    pub fn of(value: &Data) -> Option<Self> {
+        (*value != Data::Null).then(|| Self { text: value.text(), is_value: true })
     }
-}
-
-/// A string as it is, and anything else as JSON.
-pub fn as_text(value: &Json) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 impl Text {
@@ -164,39 +159,46 @@ impl Text {
 }
 
 impl<'a> Scope<'a> {
-    pub fn with(&self, name: &'static str, value: &'a Json) -> Self {
+    pub fn with(&self, name: &'static str, value: &'a Data) -> Self {
         Self([&self.0[..], &[(name, value)]].concat())
     }
 
-    pub fn and(&self, names: &'a [(&'static str, Json)]) -> Self {
+    pub fn and(&self, names: &'a [(&'static str, Data)]) -> Self {
         Self(self.0.iter().copied().chain(names.iter().map(|(name, json)| (*name, json))).collect())
     }
 
-    pub fn named(&self, name: &str) -> Option<&'a Json> {
+    pub fn named(&self, name: &str) -> Option<&'a Data> {
         self.0.iter().rfind(|(own, _)| *own == name).map(|(_, value)| *value)
     }
 
-    pub fn get(&self, place: &Place) -> Result<&'a Json, Fault> {
+    pub fn get(&self, place: &Place) -> Result<&'a Data, Fault> {
         match self.find(place)? {
             Some(value) => Ok(value),
             None if OBSERVED.contains(&&*place.name) => {
                 Err(Fault::System(format!("it has no `{place}`")))
             }
-            None if PASSING.contains(&&*place.name) => Ok(&Json::Null),
+            None if PASSING.contains(&&*place.name) => Ok(&Data::Null),
             None => Err(Fault::Driver(format!("there is no `{place}`"))),
         }
     }
 
     /// Finds nothing if a field or an index is missing.
-    pub fn find(&self, place: &Place) -> Result<Option<&'a Json>, Fault> {
+    pub fn find(&self, place: &Place) -> Result<Option<&'a Data>, Fault> {
         let whole = self.named(&place.name).ok_or_else(|| match &*place.name {
             "json" => Fault::System("it is not JSON".to_owned()),
             name => Fault::Driver(format!("there is no `{name}`")),
         })?;
-        Ok(place.path.iter().try_fold(whole, |value, name| match value {
-            Json::Array(items) => items.get(name.parse::<usize>().ok()?),
-            Json::Null if !OBSERVED.contains(&&*place.name) => Some(value),
-            _ => value.get(name),
-        }))
+        let found = place.path.iter().try_fold(whole, |value, name| match value {
+            Data::List(items) => items.get(name.parse::<usize>().ok()?),
+            Data::Null if !OBSERVED.contains(&&*place.name) => Some(value),
+            Data::Unreadable(_) => Some(value),
+            _ => value.field(name),
+        });
+        match found.and_then(Data::unreadable) {
+            Some(what) => {
+                Err(Fault::Driver(format!("the driver cannot read `{place}`, which holds {what}")))
+            }
+            None => Ok(found),
+        }
     }
 }

@@ -1,17 +1,16 @@
 //! The values of a driver's file, and the conditions by which it chooses among them.
 
 use regex::Regex;
-use serde_json::{Map, json};
 
 use super::Fault;
-use super::template::{Piece, Place, Scope, Template, Text, as_text};
-use crate::suite::format::Json;
-use crate::suite::json::excerpt;
+use super::data::{Data, Table};
+use super::quote::excerpt;
+use super::template::{Piece, Place, Scope, Template, Text};
 
 #[derive(Clone)]
 pub enum Value {
     /// A number or a Boolean.
-    Constant(Json),
+    Constant(Data),
     Text(Template),
     /// A lone placeholder where the spec allows null, which it is if it is missing.
     Optional(Place),
@@ -34,24 +33,24 @@ pub struct Condition {
 type Visit<'v> = dyn FnMut(&Value, &Scope) -> Result<(), Fault> + 'v;
 
 impl Value {
-    pub fn json(&self, scope: &Scope) -> Result<Option<Json>, Fault> {
+    pub fn data(&self, scope: &Scope) -> Result<Option<Data>, Fault> {
         Ok(Some(match self {
             Self::Constant(value) => value.clone(),
             Self::Text(template) => match template.lone() {
                 Some(place) => scope.get(place)?.clone(),
-                None => template.fill(scope)?.map(|text| text.joined()).into(),
+                None => template.fill(scope)?.map_or(Data::Null, |text| Data::Text(text.joined())),
             },
-            Self::Optional(place) => scope.find(place)?.cloned().into(),
-            Self::Table(entries) => table(entries, scope)?.into(),
+            Self::Optional(place) => scope.find(place)?.cloned().unwrap_or_default(),
+            Self::Table(entries) => Data::Table(table(entries, scope)?),
             Self::List(_) | Self::ForEach(..) | Self::FirstOf(_) => {
                 let mut parts = Vec::new();
                 self.parts(scope, &mut |part, scope| {
-                    part.json(scope).map(|json| parts.extend(json))
+                    part.data(scope).map(|data| parts.extend(data))
                 })?;
                 if matches!(self, Self::FirstOf(_)) {
                     return Ok(parts.pop());
                 }
-                parts.into()
+                Data::List(parts)
             }
         }))
     }
@@ -60,9 +59,11 @@ impl Value {
     fn parts(&self, scope: &Scope, visit: &mut Visit) -> Result<(), Fault> {
         match self {
             Self::List(items) => items.iter().try_for_each(|item| visit(item, scope)),
-            Self::ForEach(source, value) => items(source.json(scope)?.unwrap_or(json!([])))?
-                .iter()
-                .try_for_each(|item| visit(value, &scope.with("item", item))),
+            Self::ForEach(source, value) => {
+                items(source.data(scope)?.unwrap_or(Data::List(Vec::new())))?
+                    .iter()
+                    .try_for_each(|item| visit(value, &scope.with("item", item)))
+            }
             Self::FirstOf(cases) => {
                 for (condition, value) in cases {
                     if let Some(groups) = condition.test(scope)? {
@@ -94,7 +95,7 @@ impl Value {
         let mut add = |leaf: &Self, scope: &Scope| {
             if let Self::Text(template) = leaf
                 && let Some(place) = template.lone()
-                && let Json::Array(items) = scope.get(place)?
+                && let Data::List(items) = scope.get(place)?
             {
                 for item in items {
                     let lost = || Fault::Driver(format!("the null in `{place}` has no text"));
@@ -113,32 +114,35 @@ impl Value {
         let text = match self {
             Self::Text(template) => template.fill(scope),
             Self::Constant(value) => {
-                Ok(Some(Text(vec![Piece { text: as_text(value), is_value: false }])))
+                Ok(Some(Text(vec![Piece { text: value.text(), is_value: false }])))
             }
             Self::FirstOf(_) => {
                 let mut chosen = None;
                 self.parts(scope, &mut |case, scope| case.text(scope).map(|text| chosen = text))
                     .map(|()| chosen)
             }
-            _ => self.json(scope).map(|json| Some(Text(vec![Piece::of(&json?)?]))),
+            _ => self.data(scope).map(|data| Some(Text(vec![Piece::of(&data?)?]))),
         };
         text.map_err(Fault::of_driver)
     }
 }
 
-pub fn table(entries: &Entries, scope: &Scope) -> Result<Map<String, Json>, Fault> {
-    let mut fields = Map::new();
+pub fn table(entries: &Entries, scope: &Scope) -> Result<Table, Fault> {
+    let mut fields = Table::new();
     for (name, value) in entries {
-        fields.extend(value.json(scope)?.map(|json| (name.clone(), json)));
+        fields.extend(value.data(scope)?.map(|data| (name.clone(), data)));
     }
     Ok(fields)
 }
 
 /// Those of an object are its `[key, value]` pairs.
-pub fn items(collection: Json) -> Result<Vec<Json>, Fault> {
+pub fn items(collection: Data) -> Result<Vec<Data>, Fault> {
     match collection {
-        Json::Array(items) => Ok(items),
-        Json::Object(fields) => Ok(fields.into_iter().map(|pair| json!(pair)).collect()),
+        Data::List(items) => Ok(items),
+        Data::Table(fields) => {
+            let pair = |(key, value)| Data::List(vec![Data::Text(key), value]);
+            Ok(fields.into_iter().map(pair).collect())
+        }
         other => Err(Fault::System(format!("{} is not a list", excerpt(&other)))),
     }
 }
@@ -150,13 +154,16 @@ impl Condition {
     }
 
     /// If it holds, gives the groups of its patterns and of those around it.
-    pub fn test(&self, scope: &Scope) -> Result<Option<Json>, Fault> {
+    pub fn test(&self, scope: &Scope) -> Result<Option<Data>, Fault> {
         for (place, allowed) in &self.equals {
-            let Ok(seen) = scope.find(place) else { return Ok(None) };
+            let seen = match scope.find(place) {
+                Err(Fault::System(_)) => return Ok(None),
+                found => found?,
+            };
             let mut is_allowed = false;
             for value in allowed {
-                is_allowed |= match value.json(scope) {
-                    Ok(value) => value.is_some_and(|v| is_same(seen.unwrap_or(&Json::Null), &v)),
+                is_allowed |= match value.data(scope) {
+                    Ok(value) => value.is_some_and(|v| is_same(seen.unwrap_or(&Data::Null), &v)),
                     Err(Fault::System(_)) => false,
                     Err(fault) => return Err(fault),
                 };
@@ -165,28 +172,55 @@ impl Condition {
                 return Ok(None);
             }
         }
-        let mut groups = scope.named("match").cloned().unwrap_or(json!({}));
+        let mut groups = match scope.named("match") {
+            Some(Data::Table(outer)) => outer.clone(),
+            _ => Table::new(),
+        };
         for (place, pattern) in &self.matches {
-            let Some(seen) = scope.find(place).ok().flatten().and_then(Piece::of) else {
-                return Ok(None);
+            let seen = match scope.find(place) {
+                Err(Fault::System(_)) => None,
+                found => found?,
             };
+            let Some(seen) = seen.and_then(Piece::of) else { return Ok(None) };
             let Some(found) = pattern.captures(&seen.text) else { return Ok(None) };
             for name in pattern.capture_names().flatten() {
-                groups[name] = found.name(name).map(|group| group.as_str()).into();
+                let group = found.name(name).map_or(Data::Null, |group| group.as_str().into());
+                groups.insert(name.to_owned(), group);
             }
         }
-        Ok(Some(groups))
+        Ok(Some(Data::Table(groups)))
     }
 }
 
 /// Output and headers are text, so 7 is "7" there.
-fn is_same(a: &Json, b: &Json) -> bool {
+fn is_same(a: &Data, b: &Data) -> bool {
     match (a, b) {
-        (Json::Number(a), Json::Number(b)) if a.is_f64() || b.is_f64() => a.as_f64() == b.as_f64(),
-        (Json::String(text), other @ (Json::Number(_) | Json::Bool(_)))
-        | (other @ (Json::Number(_) | Json::Bool(_)), Json::String(text)) => {
-            *text == as_text(other)
+        (Data::Text(text), other @ (Data::Number(_) | Data::Boolean(_)))
+        | (other @ (Data::Number(_) | Data::Boolean(_)), Data::Text(text)) => *text == other.text(),
+        _ => is_equal(a, b),
+    }
+}
+
+fn is_equal(a: &Data, b: &Data) -> bool {
+    match (a, b) {
+        (Data::Number(a), Data::Number(b)) => is_same_number(a, b),
+        (Data::List(a), Data::List(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_equal(a, b))
         }
+        (Data::Table(a), Data::Table(b)) => {
+            a.len() == b.len()
+                && a.iter().all(|(name, a)| b.get(name).is_some_and(|b| is_equal(a, b)))
+        }
+        _ => a == b,
+    }
+}
+
+/// Integers are compared exactly, and other numbers as binary64, which is all that TOML has.
+fn is_same_number(a: &str, b: &str) -> bool {
+    let real = |written: &str| written.parse::<f64>().ok().filter(|real| real.is_finite());
+    let are_integers = !a.contains(['.', 'e', 'E']) && !b.contains(['.', 'e', 'E']);
+    match (real(a), real(b)) {
+        (Some(a), Some(b)) if !are_integers || a == 0.0 => a == b,
         _ => a == b,
     }
 }

@@ -8,6 +8,7 @@ use serde_json::{Map, json};
 use sha2::{Digest, Sha256};
 
 use super::{Group, Outcome, Problem, Spec, Verdict, words};
+use crate::drive::secrets::hidden_in_value;
 use crate::interpret::Call;
 use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{Model, Name, spelled};
@@ -125,12 +126,19 @@ pub fn regressions(spec: Spec<'_>, groups: &[Group]) -> Vec<(String, String)> {
     let failures = groups
         .iter()
         .map(|group| &group.problem)
-        .filter(|problem| problem.verdict == Verdict::Fail);
+        .filter(|problem| problem.verdict == Verdict::Fail && !holds_a_secret(spec.model, problem));
     let blocks = failures.filter_map(|problem| {
         let name = format!("regression {}", spec.model[problem.calls.last()?.operation].name);
         block(spec.model, &name, &problem.summary, &problem.calls)
     });
     blocks.collect()
+}
+
+/// Whether it is a failure in which the system has picked a value from the environment.
+pub fn holds_a_secret(model: &Model, problem: &Problem) -> bool {
+    let picks = problem.calls.iter().flat_map(|call| call.picks(model));
+    problem.verdict == Verdict::Fail
+        && picks.map(|pick| model.show(pick)).any(|pick| hidden_in_value(&pick) != pick)
 }
 
 /// A digest of the calls is added to the name. There is none for no calls, too many, or ones that no test may make.

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::words;
 use crate::diagnostic::grouped;
+use crate::drive::secrets::hidden_in_value;
 use crate::limits;
 use crate::model::{Name, Regex, Value};
 use crate::oracle::compare::Comparer;
@@ -102,7 +103,7 @@ impl<'a> Script<'a> {
                 let condition = match condition.map(|condition| self.words(open, condition, false))
                 {
                     Some(never) if never == "false" => return None,
-                    Some(condition) if condition != "true" => format!(", where {condition}"),
+                    Some(condition) if condition != "true" => format!(", where {}", hidden_in_value(&condition)),
                     _ => String::new(),
                 };
                 Some(words::printable(

@@ -10,6 +10,7 @@ use super::driver::{self, Driver, Request, Trouble};
 use super::script::Script;
 use super::{Outcome, Problem, Run, Spec, Verdict, WrongStep, words};
 use crate::assertion::End;
+use crate::drive::secrets::hidden_in_value;
 use crate::interpret::{self, Call};
 use crate::model::{Decomposition, Trace};
 use crate::oracle::compare::Comparer;
@@ -280,9 +281,8 @@ impl<'a> Bench<'a> {
     ) -> Option<Box<Problem>> {
         spec.model.claims.assertions.iter().zip(&oracle.runners).find_map(|(assertion, runner)| {
             if let Some(End::Undefined(span)) = runner.end {
-                let spec_fault = Some(
-                    crate::assertion::undefined(span).note(shown_by(spec.model, &oracle.calls())),
-                );
+                let calls = hidden_in_value(&shown_by(spec.model, &oracle.calls()));
+                let spec_fault = Some(crate::assertion::undefined(span).note(calls));
                 return Some(
                     Problem {
                         spec_fault,
@@ -291,7 +291,7 @@ impl<'a> Bench<'a> {
                     .into(),
                 );
             }
-            let how = format!(": {}", runner.failure()?);
+            let how = format!(": {}", hidden_in_value(&runner.failure()?));
             let line = self.line(spec, assertion.span);
             Some(self.failed_assertion((&assertion.name, &line), &how, request, seen))
         })
@@ -426,7 +426,7 @@ pub fn unjudged_assertion(spec: Spec<'_>, oracle: &Oracle<'_>) -> Option<Box<Pro
 }
 
 pub fn spec_fault(spec: Spec<'_>, fault: &interpret::Fault, calls: &[Call]) -> Box<Problem> {
-    let spec_fault = Some(fault.diagnostic().note(shown_by(spec.model, calls)));
+    let spec_fault = Some(fault.diagnostic().note(hidden_in_value(&shown_by(spec.model, calls))));
     Problem {
         spec_fault,
         ..Problem::inconclusive(format!("the spec has a fault: {}", fault.site.message))

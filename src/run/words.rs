@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::driver::Request;
 use super::{Problem, WrongStep};
+use crate::drive::secrets::hidden_in_value;
 use crate::model::{Name, spelled};
 use crate::suite::format::{Answer, Fields, Json};
 
@@ -26,7 +27,7 @@ pub fn answer(answer: &Answer, value: &dyn Fn(&Json) -> String) -> String {
     });
     match result
         .iter()
-        .map(|result| format!("returns {}", value(result)))
+        .map(|result| format!("returns {}", hidden_in_value(&value(result))))
         .chain(sent)
         .collect::<Vec<_>>()
     {
@@ -46,7 +47,7 @@ pub fn shape(answer: &Answer) -> String {
 pub fn applied(name: &Name, args: &Fields<Json>, value: &dyn Fn(&Json) -> String) -> String {
     match args
         .iter()
-        .map(|(name, json)| format!("{}: {}", spelled(name), value(json)))
+        .map(|(name, json)| format!("{}: {}", spelled(name), hidden_in_value(&value(json))))
         .collect::<Vec<_>>()
     {
         none if none.is_empty() => spelled(name),

@@ -4,6 +4,8 @@
 mod command;
 mod file;
 mod http;
+mod secrets;
+mod standards;
 
 use serde_json::{Value as Json, json};
 

@@ -59,7 +59,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         Handler.count += 1
         if self.path == "/die":
             os._exit(7)
-        self.send_response(200 if Handler.count > 2 else 503)
+        is_let_in = self.headers["X-Key"] == os.environ.get("KEY")
+        self.send_response(200 if Handler.count > 2 and is_let_in else 503)
         self.end_headers()
         self.wfile.write(json.dumps([str(os.getpid()), *sys.argv[1:3]]).encode())
 
@@ -186,15 +187,74 @@ def test_a_server_that_is_already_there_is_not_taken_for_the_one_to_start(drive)
         assert "another server already listens" in driver.reset()["error"]
 
 
-def test_https_needs_a_certificate_that_is_trusted(drive, tmp_path):
+def test_the_probe_has_the_headers_of_every_request(drive):
+    headers = '[http]\nheaders = { X-Key = "k", X-Id = "{cookies.id}", X-From = "{from}" }'
+    keyed = FILE.replace("[http]", headers).replace("[server]", '[server]\nenv.KEY = "k"')
+    assert len(drive(keyed).new_test()) == 3
+
+
+def test_what_a_server_prints_is_reported_without_the_environment(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHON", sys.executable)
+    monkeypatch.setenv("TOKEN", "hunter22")
+    (tmp_path / "x.spec").write_text("system S {} query get : Integer = 0")
+    (tmp_path / "server.py").write_text(SERVER)
+    (tmp_path / "x.toml").write_text(FILE.replace("{args.path}", "bot{env.TOKEN}"))
+    status, report, output = run("--spec", tmp_path / "x.spec", "--driver", tmp_path / "x.toml")
+    assert status == 1, output
+    assert '"GET /bot{env.TOKEN} HTTP/1.1" 200' in report["causes"][0]["stderr"]
+    assert "hunter22" not in output + json.dumps(report)
+
+
+def make_certificate(folder, name, options=""):
     command = (
-        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-        " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
-        " -keyout key.pem -out cert.pem"
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes"
+        f" -subj /CN={name} -keyout key.pem -out {name}.pem {options}"
     )
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    secure = FILE.replace("http://", "https://")
-    assert len(drive(secure.replace("[http]", '[http]\nca = "cert.pem"')).new_test()) == 3
-    wary = drive(secure.replace('ready = "/"', ""))
-    assert wary.reset() == {}
-    assert "certificate" in wary.get("who")["error"]
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+
+
+def answer_by_https(drive, ca):
+    secure = FILE.replace("http://", "https://").replace('ready = "/"', "")
+    secure = secure.replace('result = "{json}"', 'match.status = "", result = []')
+    driver = drive(secure.replace("[http]", f'[http]\nca = "{ca}"' if ca else "[http]"))
+    assert driver.reset() == {}
+    return driver.get("who")
+
+
+OWN_NAME = "-addext subjectAltName=IP:127.0.0.1"
+
+
+@pytest.mark.parametrize("may_sign", ["TRUE", "FALSE"])
+def test_https_needs_a_certificate_that_is_trusted(drive, tmp_path, may_sign):
+    make_certificate(tmp_path, "other", OWN_NAME)
+    make_certificate(tmp_path, "cert", f"{OWN_NAME} -addext basicConstraints=CA:{may_sign}")
+    assert answer_by_https(drive, "cert.pem")["result"] == []
+    for ca in ("other.pem", None):
+        assert "certificate is not trusted" in answer_by_https(drive, ca)["error"]
+
+
+def test_a_certificate_is_trusted_by_its_issuer_or_by_itself(drive, tmp_path):
+    make_certificate(tmp_path, "issuer")
+    (tmp_path / "key.pem").rename(tmp_path / "issuer.key")
+    signed = "-CA issuer.pem -CAkey issuer.key -addext basicConstraints=CA:FALSE"
+    make_certificate(tmp_path, "cert", f"{OWN_NAME} {signed}")
+    for ca in ("issuer.pem", "cert.pem"):
+        assert answer_by_https(drive, ca)["result"] == []
+
+
+def test_a_trusted_certificate_needs_the_right_name_and_dates(drive, tmp_path):
+    make_certificate(tmp_path, "cert", "-addext subjectAltName=DNS:other.test")
+    assert "lacks the host" in answer_by_https(drive, "cert.pem")["error"]
+    make_certificate(tmp_path, "fresh", OWN_NAME)
+    (tmp_path / "index").touch()
+    (tmp_path / "ca.cnf").write_text(
+        "[ca]\ndefault_ca = own\n[own]\ndatabase = index\nnew_certs_dir = .\npolicy = any\n"
+        "serial = serial\ndefault_md = sha256\nx509_extensions = extensions\n[any]\nCN = supplied\n"
+        "[extensions]\nbasicConstraints = CA:TRUE\nsubjectAltName = IP:127.0.0.1\n"
+    )
+    backdate = (
+        "openssl ca -batch -config ca.cnf -create_serial -ss_cert fresh.pem -cert fresh.pem"
+        " -keyfile key.pem -startdate 20000101000000Z -enddate 20010101000000Z -out cert.pem"
+    )
+    subprocess.run(backdate.split(), cwd=tmp_path, check=True, capture_output=True)
+    assert "expired" in answer_by_https(drive, "cert.pem")["error"]

@@ -1,13 +1,15 @@
 //! Builds a request in which no value means more than its text.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use ureq::http::header::{AUTHORIZATION, CONNECTION, CONTENT_TYPE, COOKIE, HOST};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Method};
 use url::Url;
 
 use crate::drive::Fault;
-use crate::drive::rules::shown;
-use crate::drive::template::{Scope, Text};
+use crate::drive::quote::shown;
+use crate::drive::template::{Piece, Scope, Text};
 use crate::drive::value::{Entries, Value};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -29,11 +31,13 @@ pub enum Body {
     Text(Value),
 }
 
+#[derive(Clone)]
 pub struct Prepared {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Option<String>,
+    pub follows_redirects: bool,
 }
 
 impl Request {
@@ -49,11 +53,14 @@ impl Request {
         if headers.get_all(HOST).iter().count() > 1 {
             return Err(Fault::Driver("a request has only one `host`".to_owned()));
         }
+        if let Some(credentials) = credentials(&url) {
+            headers.entry(AUTHORIZATION).or_insert(credentials);
+        }
         headers.insert(CONNECTION, HeaderValue::from_static("close"));
         let (body, kind) = match &self.body {
             None => (None, ""),
             Some(Body::Json(value)) => {
-                let json = value.json(scope).map_err(Fault::of_driver)?;
+                let json = value.data(scope).map_err(Fault::of_driver)?;
                 (json.map(|json| json.to_string()), "application/json")
             }
             Some(Body::Form(entries)) => {
@@ -69,8 +76,24 @@ impl Request {
         // Some servers refuse these methods without a length.
         let needs_length = [Method::POST, Method::PUT, Method::PATCH].contains(&self.method);
         let body = body.or(needs_length.then(String::new));
-        Ok(Prepared { method: self.method.clone(), url, headers, body })
+        let (method, follows_redirects) = (self.method.clone(), self.follows_redirects);
+        Ok(Prepared { method, url: without_user(url), headers, body, follows_redirects })
     }
+}
+
+/// The user and the password of a URL, for the Basic scheme. ureq would leave their escapes in.
+fn credentials(url: &Url) -> Option<HeaderValue> {
+    let written = match (url.username(), url.password()) {
+        ("", None) => return None,
+        (user, password) => format!("{user}:{}", password.unwrap_or_default()),
+    };
+    let bytes: Vec<_> = percent_decode_str(&written).collect();
+    format!("Basic {}", STANDARD.encode(bytes)).parse().ok()
+}
+
+pub fn without_user(mut url: Url) -> Url {
+    let _ = (url.set_username(""), url.set_password(None));
+    url
 }
 
 /// An error says what is wrong without showing the URL, which may hold a password.
@@ -88,11 +111,28 @@ pub fn base_url(text: &str) -> Result<Url, String> {
 }
 
 pub fn site_url(site: &Value, scope: &Scope) -> Result<Url, Fault> {
-    let text = site.text(scope)?.map(|text| text.joined()).unwrap_or_default();
-    base_url(&text).map_err(Fault::Driver)
+    let pieces = site.text(scope)?.map(|text| text.0).unwrap_or_default();
+    let ends_a_user = |piece: &Piece| {
+        !piece.is_value && piece.text.split('/').next().is_some_and(|start| start.contains('@'))
+    };
+    let user_end = pieces.iter().position(ends_a_user);
+    let (mut url, mut written) = (String::new(), String::new());
+    for (index, piece) in pieces.iter().enumerate() {
+        let is_in_authority = written.split_once("://").is_some_and(|own| !own.1.contains('/'));
+        if !piece.is_value {
+            written += &piece.text;
+            url += &piece.text;
+        } else if is_in_authority && user_end.is_some_and(|at| index < at) {
+            // It is a user or a password, or both with a `:` between.
+            url += &piece.text.split(':').map(encoded).collect::<Vec<_>>().join(":");
+        } else {
+            url += &piece.text;
+        }
+    }
+    base_url(&url).map_err(Fault::Driver)
 }
 
-pub fn url(site: &Value, path: &Value, scope: &Scope) -> Result<Url, Fault> {
+fn url(site: &Value, path: &Value, scope: &Scope) -> Result<Url, Fault> {
     let text = path.text(scope)?.ok_or(Fault::Driver("a path cannot hold a null".to_owned()))?;
     let (path, shape) = (text.with_values(encoded), text.with_values(|_| "x".to_owned()));
     // Servers resolve these, escaped or not, and so would act on another resource.

@@ -9,12 +9,16 @@ use std::time::{Duration, Instant};
 use ureq::Agent;
 use url::Url;
 
-use super::request::{site_url, url};
-use crate::drive::Fault;
+use super::cookies::Jar;
+use super::log::Log;
+use super::request::{Request, site_url};
+use super::visit::Visit;
+use crate::drive::data::Data;
 use crate::drive::process::{Group, Program, Scratch, cannot};
+use crate::drive::quote::plain;
 use crate::drive::template::Scope;
 use crate::drive::value::Value;
-use crate::suite::format::Json;
+use crate::drive::{Fault, secrets};
 
 /// The time to end after SIGTERM. It is within what `run` gives a driver to exit.
 const GRACE: Duration = Duration::from_secs(1);
@@ -23,8 +27,8 @@ const PORT_TRIES: usize = 100;
 
 pub struct Server {
     pub program: Program,
-    /// The path that answers with a success once the server is ready.
-    pub ready: Option<Value>,
+    /// It gets a success once the server is ready.
+    pub ready: Option<Request>,
     pub wait: Duration,
     pub restarts: bool,
 }
@@ -33,6 +37,7 @@ pub struct Server {
 pub struct Running {
     child: Child,
     group: Group,
+    log: Option<Log>,
     scratch: Scratch,
     port: Port,
 }
@@ -53,27 +58,35 @@ impl Server {
         let port = Port::free().map_err(cannot("find a free port"))?;
         let (group, scratch) = (Group::new()?, Scratch::new()?);
         let names = names(&port, &scratch);
-        let scope = &scope.and(&names);
+        let no_cookies = Jar::default().values();
+        let scope = &scope.and(&names).with("cookies", &no_cookies);
         let address = site_url(site, scope)?;
         if is_listening(&address, GRACE) {
             let why = "another server already listens at the `url`: stop it, or use `{port}`";
             return Err(Fault::Driver(why.to_owned()));
         }
-        let probe = self.ready.as_ref().map(|path| url(site, path, scope)).transpose()?;
+        let probe = self.ready.as_ref().map(|ready| ready.prepare(site, scope)).transpose()?;
         let mut command = self.program.command(folder, scope)?;
         // Standard output is the protocol's.
         command.current_dir(folder).stdin(Stdio::null()).stdout(std::io::stderr());
-        let mut running = Running { child: group.spawn(&mut command)?, group, scratch, port };
+        let mut log = None;
+        if secrets::exist() {
+            log = Some(Log::of(&mut command).map_err(cannot("read the server's output"))?);
+        }
+        let mut running = Running { child: group.spawn(command)?, group, log, scratch, port };
         let mut last_answer = String::new();
         let mut is_ready = |left| match &probe {
             None => is_listening(&address, left),
             Some(probe) => {
-                let request = agent.get(probe.as_str()).config().timeout_global(Some(left));
-                let status = request.build().call().map(|response| response.status());
+                let (jar, start) = (&mut Jar::default(), Instant::now());
+                let visit = Visit { agent, jar, was_up: &mut false, patience: Some(left) };
+                let status = visit.fetch(probe.clone()).map(|response| response.status());
                 match &status {
                     Ok(status) => last_answer = format!("; it answered {}", status.as_u16()),
-                    Err(ureq::Error::Timeout(_)) => {}
-                    Err(error) => last_answer = format!("; {error}"),
+                    Err(_) if start.elapsed() >= left => {}
+                    Err(Fault::System(why) | Fault::Driver(why)) => {
+                        last_answer = format!("; {why}")
+                    }
                 }
                 status.is_ok_and(|status| status.is_success())
             }
@@ -83,7 +96,7 @@ impl Server {
             None if is_over => Ok(running),
             None => Err(Fault::Driver(format!(
                 "the server was not ready at {} within {} ms, which `wait-ms` sets{last_answer}",
-                probe.unwrap_or(address).path(),
+                plain(probe.map_or(address, |probe| probe.url).path()),
                 self.wait.as_millis()
             ))),
             Some(status) => {
@@ -98,7 +111,11 @@ impl Running {
         self.child.try_wait().ok().flatten()
     }
 
-    pub fn names(&self) -> Vec<(&'static str, Json)> {
+    pub fn catch_up(&mut self) {
+        self.log.iter_mut().for_each(Log::catch_up);
+    }
+
+    pub fn names(&self) -> Vec<(&'static str, Data)> {
         names(&self.port, &self.scratch)
     }
 }
@@ -125,8 +142,8 @@ impl Port {
     }
 }
 
-fn names(port: &Port, scratch: &Scratch) -> Vec<(&'static str, Json)> {
-    vec![("port", port.number.into()), ("scratch", scratch.path().to_string_lossy().into())]
+fn names(port: &Port, scratch: &Scratch) -> Vec<(&'static str, Data)> {
+    vec![("port", i64::from(port.number).into()), ("scratch", scratch.name())]
 }
 
 fn is_listening(url: &Url, patience: Duration) -> bool {

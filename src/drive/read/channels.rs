@@ -3,9 +3,10 @@
 use std::io::Read;
 use std::time::Duration;
 
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use ureq::http::header::{CONNECTION, CONTENT_LENGTH, TRANSFER_ENCODING};
 use ureq::http::{HeaderName, Method};
-use ureq::tls::{PemItem, RootCerts, parse_pem};
 
 use super::names::{Names, OF_A_TEST, SETTINGS};
 use super::tables::{Node, Table};
@@ -13,7 +14,7 @@ use super::values::{Expected, NOTHING};
 use super::{Reader, Requests};
 use crate::diagnostic::{Diagnostic, nearest};
 use crate::drive::command::{Call, Input};
-use crate::drive::http::{Body, Request, Server, Site, base_url};
+use crate::drive::http::{Body, Request, Server, Site, Trust, base_url};
 use crate::drive::mapping::Mapping;
 use crate::drive::process::{Program, located};
 use crate::drive::template::{Part, Template};
@@ -30,11 +31,10 @@ impl Reader<'_> {
     pub fn http(&mut self, root: &Table, node: &Node) -> Mapping {
         let http = self.table(node, &["url", "headers", "follow-redirects", "ca"]);
         let mut settings = Names::default().and(&SETTINGS);
-        let server = root.get("server").map(|server| {
+        if root.get("server").is_some() {
             settings = settings.and(&["port", "scratch"]);
-            self.server(server, &settings, root.get("reset").is_some())
-        });
-        if server.is_none() && root.get("reset").is_none() && !root.is_faulty {
+        }
+        if root.get("server").is_none() && root.get("reset").is_none() && !root.is_faulty {
             self.report(
                 Diagnostic::error(self.span(node), "nothing resets the system between tests").help(
                     "add a `[[reset]]` request or a `[server]` to restart; if it has no state but \
@@ -47,6 +47,16 @@ impl Reader<'_> {
         let names = settings.and(&OF_A_TEST).and(&["cookies"]);
         let headers = self.headers(&http, &names);
         let follows = self.flag(&http, "follow-redirects").unwrap_or(false);
+        let probe = |path| Request {
+            method: Method::GET,
+            path,
+            query: Entries::new(),
+            headers: headers.clone(),
+            body: None,
+            follows_redirects: follows,
+        };
+        let has_reset = root.get("reset").is_some();
+        let server = root.get("server").map(|own| self.server(own, &settings, has_reset, probe));
         let requests = Requests {
             keys: &[
                 "method",
@@ -65,9 +75,9 @@ impl Reader<'_> {
             },
         };
         let plan = self.plan(root, requests);
-        let roots = http.get("ca").and_then(|ca| self.roots(ca)).unwrap_or(RootCerts::WebPki);
+        let trust = http.get("ca").and_then(|ca| self.trust(ca));
         let is_for_one_job = !plan.reset.is_empty() && !self.uses_job;
-        Mapping::Http(Site { url, roots, server, is_for_one_job }.into(), plan)
+        Mapping::Http(Site { url, trust, server, is_for_one_job }.into(), plan)
     }
 
     /// One that depends on the environment or on a condition is checked when it is used.
@@ -82,26 +92,30 @@ impl Reader<'_> {
         }
     }
 
-    fn roots(&mut self, node: &Node) -> Option<RootCerts> {
+    fn trust(&mut self, node: &Node) -> Option<Trust> {
         let (name, mut pem) = (self.string(node)?, Vec::new());
         let read = std::fs::File::open(self.folder.join(name))
             .and_then(|file| file.take(limits::FILE_BYTES).read_to_end(&mut pem));
-        let certificates = parse_pem(&pem).map_while(Result::ok).filter_map(|item| match item {
-            PemItem::Certificate(certificate) => Some(certificate),
-            _ => None,
-        });
-        let certificates: Vec<_> = certificates.collect();
+        let trust =
+            Trust::new(CertificateDer::pem_slice_iter(&pem).map_while(Result::ok).collect());
         match read {
             Err(error) => self.error(node, format!("cannot read `{name}`: {error}")),
-            Ok(_) if certificates.is_empty() => {
+            Ok(_) if trust.is_none() => {
                 self.error(node, format!("`{name}` holds no certificate in PEM"));
             }
             Ok(_) => {}
         }
-        Some(RootCerts::new_with_certs(&certificates))
+        trust
     }
 
-    fn server(&mut self, node: &Node, names: &Names, has_reset: bool) -> Server {
+    /// `probe` makes the request for the path `ready`.
+    fn server(
+        &mut self,
+        node: &Node,
+        names: &Names,
+        has_reset: bool,
+        probe: impl Fn(Value) -> Request,
+    ) -> Server {
         let table = self.table(node, &["program", "env", "ready", "wait-ms", "restart"]);
         let words = self.required(&table, "program").map_or(NOTHING, |it| self.words(it, names));
         let wait = table.get("wait-ms").map_or(WAIT, |node| {
@@ -114,7 +128,7 @@ impl Reader<'_> {
         });
         Server {
             program: Program { words, env: self.environment(&table, names) },
-            ready: table.get("ready").map(|path| self.value(path, names, Expected::Path)),
+            ready: table.get("ready").map(|path| probe(self.value(path, names, Expected::Path))),
             wait,
             restarts: self.flag(&table, "restart").unwrap_or(!has_reset),
         }

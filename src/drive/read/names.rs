@@ -6,6 +6,7 @@ use super::Reader;
 use super::tables::with_candidates;
 use crate::diagnostic::Diagnostic;
 use crate::drive::convert::{described, element};
+use crate::drive::secrets;
 use crate::drive::template::Place;
 use crate::drive::value::Condition;
 use crate::suite::format::{Fields, Type};
@@ -90,7 +91,8 @@ impl Reader<'_> {
             }
             ("kept", [kept, ..]) => self.recalled.push((self.span(at), kept.clone())),
             ("lines", [index]) if index.parse::<usize>().is_ok() => {}
-            ("json" | "item", _) | ("env" | "headers" | "cookies" | "match", [_]) => {}
+            ("env", [variable]) => secrets::add(variable),
+            ("json" | "item", _) | ("headers" | "cookies" | "match", [_]) => {}
             ("env", []) => self.error(at, "`env` needs the name of a variable, as in `env.HOME`"),
             (_, []) => {}
             _ => self.error(at, format!("there is no `{place}`, since a text has no parts")),

@@ -7,10 +7,11 @@ use super::Reader;
 use super::names::Names;
 use super::tables::{Node, Table};
 use crate::diagnostic::Diagnostic;
-use crate::drive::Fault;
 use crate::drive::convert::{described, element, from_system};
+use crate::drive::data::Data;
 use crate::drive::template::{Part, Place, Template};
 use crate::drive::value::{Condition, Entries, Value};
+use crate::drive::{Fault, secrets};
 use crate::suite::format::{Fields, Json, Type};
 
 #[derive(Clone, Copy)]
@@ -176,14 +177,15 @@ impl Reader<'_> {
             self.error(node, "JSON has no such value: write it in quotes");
             return NOTHING;
         };
-        self.require_type(node, &json, expected);
-        Value::Constant(json)
+        let constant = Data::from(&json);
+        self.require_type(node, &constant, expected);
+        Value::Constant(constant)
     }
 
-    fn require_type(&mut self, node: &Node, json: &Json, expected: Expected) {
+    fn require_type(&mut self, node: &Node, constant: &Data, expected: Expected) {
         if let Expected::Typed(own) = expected
             && let Err(Fault::System(why) | Fault::Driver(why)) =
-                from_system(Some(json), own, self.signatures)
+                from_system(Some(constant), own, self.signatures)
         {
             self.error(node, why);
         }
@@ -260,7 +262,10 @@ impl Reader<'_> {
         }
         for (place, node) in self.places(table.get("match"), &[], names) {
             match self.string(node).map(Regex::new) {
-                Some(Ok(pattern)) => condition.matches.push((place, pattern)),
+                Some(Ok(pattern)) => {
+                    hide_groups(&place, &pattern);
+                    condition.matches.push((place, pattern));
+                }
                 Some(Err(error)) => {
                     let error = error.to_string();
                     let why = error.rsplit("error: ").next().unwrap_or_default();
@@ -291,6 +296,18 @@ impl Reader<'_> {
             }
         }
         places
+    }
+}
+
+/// What a pattern takes out of an environment variable goes on without the rest of the value.
+fn hide_groups(place: &Place, pattern: &Regex) {
+    if let ("env", [variable]) = (&*place.name, &place.path[..])
+        && let Ok(value) = std::env::var(variable)
+        && let Some(found) = pattern.captures(&value)
+    {
+        for group in pattern.capture_names().flatten().filter_map(|name| found.name(name)) {
+            secrets::add_part(variable, group.as_str());
+        }
     }
 }
 

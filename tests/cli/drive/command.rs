@@ -145,3 +145,15 @@ fn a_program_that_is_missing_is_an_error() {
         "cannot start `mbtgen-no-such-program`",
     );
 }
+
+#[test]
+fn json_on_standard_output_keeps_its_digits() {
+    let file = file(
+        r#"printf %s "$1""#,
+        "[operations.echo]\narguments = ['{args.text}']\nanswers = [{ result = '{json.0}' }]",
+    );
+    assert_eq!(
+        answers(&file, &[call("echo", r#"[19.90, "\ud83d", 1e999]"#)]),
+        [returning("19.90")]
+    );
+}

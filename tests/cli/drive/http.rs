@@ -10,18 +10,18 @@ use serde_json::{Value as Json, json};
 use super::{AWKWARD, answers, assert_is, call, lines, reset, returning, say, talk};
 
 /// Gives these responses in turn, and then stops listening.
-struct Mock {
-    url: String,
+pub struct Mock {
+    pub url: String,
     requests: Receiver<Request>,
 }
 
-struct Request {
+pub struct Request {
     head: String,
-    body: String,
+    pub body: String,
 }
 
 impl Mock {
-    fn new(responses: impl IntoIterator<Item = Vec<u8>>) -> Self {
+    pub fn new(responses: impl IntoIterator<Item = Vec<u8>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
         let (responses, (arrived, requests)) = (Vec::from_iter(responses), channel());
@@ -46,12 +46,12 @@ impl Mock {
         Self::new(vec![response(200, "", ""); count])
     }
 
-    fn file(&self, rest: &str) -> String {
+    pub fn file(&self, rest: &str) -> String {
         let reset = if rest.contains("[[reset]]") { "" } else { "reset = []" };
         format!("{reset}\n[http]\nurl = '{}/api/'\n{rest}", self.url)
     }
 
-    fn seen(&self) -> Vec<Request> {
+    pub fn seen(&self) -> Vec<Request> {
         self.requests.try_iter().collect()
     }
 }
@@ -61,18 +61,18 @@ impl Request {
         self.head.split(" HTTP/1.1\r\n").next().unwrap()
     }
 
-    fn header(&self, name: &str) -> Option<&str> {
+    pub fn header(&self, name: &str) -> Option<&str> {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 }
 
-fn response(status: u16, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
+pub fn response(status: u16, headers: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     let length = body.as_ref().len();
     let head = format!("HTTP/1.1 {status} X\r\n{headers}Content-Length: {length}\r\n\r\n");
     [head.as_bytes(), body.as_ref()].concat()
 }
 
-fn get(operation: &str, rules: &str) -> String {
+pub fn get(operation: &str, rules: &str) -> String {
     format!("[operations.{operation}]\nmethod = 'GET'\npath = '/x'\nanswers = [{rules}]\n")
 }
 
