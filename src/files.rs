@@ -2,9 +2,9 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use rustc_hash::FxHashSet;
+use indexmap::IndexMap;
 
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, grouped};
@@ -20,7 +20,8 @@ pub type Open<'a> = &'a dyn Fn(&Path) -> Result<String, Box<Diagnostic>>;
 pub struct ReadSpec {
     /// The first is the one that imports the others.
     pub files: Vec<FileId>,
-    seen: FxHashSet<PathBuf>,
+    /// By their real paths.
+    seen: IndexMap<PathBuf, FileId>,
     declarations: Vec<ast::Declaration>,
     lacks_a_file: bool,
 }
@@ -30,7 +31,7 @@ impl ReadSpec {
         let root = checker.sources.add(&path.to_string_lossy(), &file_name(path), &open(path)?);
         let mut spec = Self {
             files: vec![root],
-            seen: FxHashSet::from_iter(path.canonicalize()),
+            seen: IndexMap::from([(real(path), root)]),
             declarations: Vec::new(),
             lacks_a_file: false,
         };
@@ -44,6 +45,11 @@ impl ReadSpec {
         if !self.lacks_a_file {
             checker.spec(self.files[0], &self.declarations, overrides);
         }
+    }
+
+    /// Each file, with its real path.
+    pub fn paths(&self) -> Vec<(FileId, PathBuf)> {
+        self.seen.iter().map(|(path, file)| (*file, path.clone())).collect()
     }
 
     /// `folder` leads from the first file to this one.
@@ -61,7 +67,8 @@ impl ReadSpec {
             };
             let (imported, relative) =
                 (path.with_file_name(&*import.text), folder.join(&*import.text));
-            if imported.canonicalize().is_ok_and(|real| !self.seen.insert(real)) {
+            let real = real(&imported);
+            if self.seen.contains_key(&real) {
                 continue;
             }
             match open(&imported) {
@@ -69,6 +76,7 @@ impl ReadSpec {
                     let name = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
                     let file = checker.sources.add(&imported.to_string_lossy(), &name, &text);
                     self.files.push(file);
+                    self.seen.insert(real, file);
                     self.read(
                         checker,
                         file,
@@ -83,6 +91,22 @@ impl ReadSpec {
             }
         }
     }
+}
+
+/// The one path of a file, without links and `..`. An editor's file need not be on disk.
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        let mut real = PathBuf::new();
+        for component in Path::new(".").join(path).components() {
+            if component == Component::ParentDir {
+                real.pop();
+            } else {
+                real.push(component);
+                real = real.canonicalize().unwrap_or(real);
+            }
+        }
+        real
+    })
 }
 
 pub fn check_hypotheses(checker: &mut Checker, file: FileId) -> Vec<Block> {

@@ -1,8 +1,9 @@
 //! One document, checked together with the spec that it belongs to.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use lsp_types::{DiagnosticRelatedInformation, DiagnosticSeverity, Location, Position, Range};
+use lsp_types::{DiagnosticSeverity, Position, Range};
+use serde_json::{Value as Json, json};
 
 use super::{Documents, project};
 use crate::check::Checker;
@@ -19,6 +20,8 @@ pub struct Analysis<'a> {
     documents: &'a Documents,
     pub checker: Checker,
     pub file: FileId,
+    /// The checker has only their text, which not every path is.
+    paths: Vec<(FileId, PathBuf)>,
     /// Only hypotheses have any.
     pub blocks: Vec<Block>,
     pub found: Vec<Diagnostic>,
@@ -27,11 +30,14 @@ pub struct Analysis<'a> {
 impl<'a> Analysis<'a> {
     /// `text` stands for that of the open document at `path`.
     pub fn new(documents: &'a Documents, path: &Path, text: &str) -> Self {
-        let open = |wanted: &Path| match project::real(wanted) {
+        let open = |wanted: &Path| match files::real(wanted) {
             real if real == path => Ok(text.to_owned()),
-            real => documents
-                .get(&real)
-                .map_or_else(|| files::read_text(wanted), |own| Ok(own.text.clone())),
+            real if let Some(document) = documents.get(&real) => Ok(document.text.clone()),
+            // A pipe would keep the server waiting, and `/dev/stdin` is the editor's.
+            _ if wanted.exists() && !wanted.is_file() => {
+                Err(Diagnostic::unplaced(format!("`{}` is not a file", wanted.display())).into())
+            }
+            _ => files::read_text(wanted),
         };
         if text.len() as u64 > limits::FILE_BYTES {
             let mut own = Self::empty(documents);
@@ -65,16 +71,16 @@ impl<'a> Analysis<'a> {
     fn empty(documents: &'a Documents) -> Self {
         let mut checker = Checker::default();
         checker.uses = Some(Default::default());
-        Self { documents, checker, file: FileId::default(), blocks: Vec::new(), found: Vec::new() }
+        let (file, paths, blocks, found) = Default::default();
+        Self { documents, checker, file, paths, blocks, found }
     }
 
     /// There is none unless the spec at `root` has the file at `path`.
     fn of_spec(documents: &'a Documents, root: &Path, path: &Path, open: Open) -> Option<Self> {
         let mut own = Self::empty(documents);
         let spec = ReadSpec::new(&mut own.checker, root, open).ok()?;
-        let is_wanted =
-            |id: &&FileId| project::real(own.checker.sources.file(**id).path.as_ref()) == path;
-        own.file = if root == path { spec.files[0] } else { *spec.files.iter().find(is_wanted)? };
+        own.paths = spec.paths();
+        own.file = own.paths.iter().find(|(_, real)| real == path)?.0;
         spec.check(&mut own.checker, &[]);
         own.found = own.checker.take_diagnostics();
         Some(own)
@@ -91,19 +97,23 @@ impl<'a> Analysis<'a> {
         };
         let spec = project::spec_of_hypotheses(path, text, open).ok_or_else(unnamed);
         match spec.and_then(|spec| ReadSpec::new(&mut own.checker, &spec, open)) {
-            Ok(spec) => spec.check(&mut own.checker, &[]),
+            Ok(spec) => {
+                own.paths = spec.paths();
+                spec.check(&mut own.checker, &[]);
+            }
             Err(error) => own
                 .checker
                 .report(error.help("name it in a comment, as in `-- spec: ../wallet.spec`")),
         }
         own.file = own.checker.sources.add(&path.to_string_lossy(), "", text);
+        own.paths.push((own.file, path.to_owned()));
         own.blocks = files::check_hypotheses(&mut own.checker, own.file);
         own.found = own.checker.take_diagnostics();
         own
     }
 
     /// Of the errors in other files, the first stands at the top of this one.
-    pub fn diagnostics(&self) -> Vec<lsp_types::Diagnostic> {
+    pub fn diagnostics(&self) -> Vec<Json> {
         let (own, others): (Vec<_>, Vec<_>) =
             self.found.iter().partition(|own| own.span.is_none_or(|span| span.file == self.file));
         let elsewhere = others.iter().find(|own| own.is_error()).and_then(|first| {
@@ -117,27 +127,24 @@ impl<'a> Analysis<'a> {
         elsewhere.iter().chain(own).take(MOST_DIAGNOSTICS).map(|own| self.translated(own)).collect()
     }
 
-    fn translated(&self, diagnostic: &Diagnostic) -> lsp_types::Diagnostic {
+    fn translated(&self, diagnostic: &Diagnostic) -> Json {
         let notes = diagnostic.notes.iter().map(|note| format!("\nnote: {note}"));
         let help = diagnostic.help.iter().map(|help| format!("\nhelp: {help}"));
         let related = diagnostic.related.iter().filter_map(|(span, message)| {
-            Some(DiagnosticRelatedInformation {
-                location: self.location(*span)?,
-                message: message.clone(),
-            })
+            Some(json!({ "location": self.location(*span)?, "message": message }))
         });
-        lsp_types::Diagnostic {
-            range: diagnostic.span.map_or_else(Range::default, |span| self.range(span)),
-            severity: Some(if diagnostic.is_error() {
-                DiagnosticSeverity::ERROR
-            } else {
-                DiagnosticSeverity::WARNING
-            }),
-            source: Some("mbtgen".to_owned()),
-            message: [diagnostic.message.clone()].into_iter().chain(notes).chain(help).collect(),
-            related_information: Some(related.collect()),
-            ..Default::default()
-        }
+        let severity = match diagnostic.is_error() {
+            true => DiagnosticSeverity::ERROR,
+            false => DiagnosticSeverity::WARNING,
+        };
+        let message = [diagnostic.message.clone()].into_iter().chain(notes).chain(help);
+        json!({
+            "range": diagnostic.span.map_or_else(Range::default, |span| self.range(span)),
+            "severity": severity,
+            "source": "mbtgen",
+            "message": String::from_iter(message),
+            "relatedInformation": Vec::from_iter(related),
+        })
     }
 
     /// The protocol counts lines from 0.
@@ -149,14 +156,9 @@ impl<'a> Analysis<'a> {
         Range::new(position(span), position(span.past()))
     }
 
-    pub fn location(&self, span: Span) -> Option<Location> {
-        let path = project::real(self.checker.sources.file(span.file).path.as_ref());
-        let uri = self
-            .documents
-            .get(&path)
-            .map(|own| own.uri.clone())
-            .or_else(|| project::uri_of(&path))?;
-        Some(Location::new(uri, self.range(span)))
+    pub fn location(&self, span: Span) -> Option<Json> {
+        let (_, path) = self.paths.iter().find(|(file, _)| *file == span.file)?;
+        Some(json!({ "uri": project::uri_of(self.documents, path)?, "range": self.range(span) }))
     }
 }
 

@@ -1,120 +1,149 @@
-//! A language server for specs and hypotheses: the protocol, and the documents that are open.
+//! A language server for specs and hypotheses: its lifecycle, and the documents that are open.
 
 mod analysis;
 mod completion;
 mod navigation;
 mod project;
+mod rpc;
 
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
 use lsp_types::notification::{self as notified, Notification as _};
 use lsp_types::request::{self as requested, Request as _};
-use lsp_types::{PublishDiagnosticsParams, TextDocumentPositionParams, Uri};
+use lsp_types::{Position, TextDocumentSyncKind};
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use analysis::Analysis;
+use rpc::{Code, Error, Message};
 
 /// While keys come faster than this, checking waits.
 const PAUSE: Duration = Duration::from_millis(30);
 
 struct Document {
-    uri: Uri,
-    version: i32,
+    /// As the editor spells it. Editors leave characters plain that `lsp_types::Uri` refuses.
+    uri: String,
+    version: Option<i64>,
     text: String,
     is_hypotheses: bool,
 }
 
-/// By their paths, without links. One that has never been saved has its URI for a path.
+/// By their paths, without links. One that has never been saved has its URI for a name.
 type Documents = IndexMap<PathBuf, Document>;
 
+#[derive(Default)]
 struct Server {
-    connection: Connection,
+    phase: Phase,
     documents: Documents,
     is_stale: bool,
 }
 
-type Failure = Box<dyn std::error::Error>;
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Phase {
+    #[default]
+    Starting,
+    Serving,
+    ShutDown,
+}
 
 /// Returns whether the editor asked it to shut down before it ended.
-pub fn serve() -> Result<bool, Failure> {
-    let (connection, threads) = Connection::stdio();
-    let (id, _) = connection.initialize_start()?;
-    let capabilities = json!({
-        "textDocumentSync": { "openClose": true, "change": lsp_types::TextDocumentSyncKind::FULL, "save": true },
-        "hoverProvider": true,
-        "definitionProvider": true,
-        "completionProvider": { "triggerCharacters": [".", ">", ":", "^"] },
-    });
-    let about = json!({ "name": "mbtgen", "version": env!("CARGO_PKG_VERSION") });
-    connection
-        .initialize_finish(id, json!({ "capabilities": capabilities, "serverInfo": about }))?;
-    let is_orderly = Server { connection, documents: Documents::new(), is_stale: false }.run()?;
-    threads.join()?;
-    Ok(is_orderly)
+pub fn serve() -> io::Result<bool> {
+    let (messages, mut server) = (rpc::listen()?, Server::default());
+    loop {
+        let waiting = if server.is_stale { messages.recv_timeout(PAUSE).ok() } else { None };
+        if waiting.is_none() && std::mem::take(&mut server.is_stale) {
+            server.publish()?;
+        }
+        let Some(message) = waiting.or_else(|| messages.recv().ok()) else { break };
+        match message? {
+            Message::Request { id, method, params } => {
+                rpc::respond(id, server.answer(&method, &params))?;
+            }
+            Message::Notification { method, .. } if method == notified::Exit::METHOD => break,
+            Message::Notification { method, params } if server.phase == Phase::Serving => {
+                server.take_note(&method, &params)?;
+            }
+            Message::Malformed { id, error } => rpc::respond(id, Err(error))?,
+            Message::Notification { .. } | Message::Response => {}
+        }
+    }
+    Ok(server.phase == Phase::ShutDown)
 }
 
 impl Server {
-    fn run(mut self) -> Result<bool, Failure> {
-        loop {
-            let waiting =
-                self.is_stale.then(|| self.connection.receiver.recv_timeout(PAUSE).ok()).flatten();
-            if waiting.is_none() && std::mem::take(&mut self.is_stale) {
-                self.publish()?;
+    fn answer(&mut self, method: &str, params: &Json) -> Result<Json, Error> {
+        let refusal = |code, why: &str| Err(Error(code, why.to_owned()));
+        match (self.phase, method) {
+            (Phase::Starting, requested::Initialize::METHOD) => {
+                self.phase = Phase::Serving;
+                Ok(introduction())
             }
-            match waiting.or_else(|| self.connection.receiver.recv().ok()) {
-                Some(Message::Request(request)) if self.connection.handle_shutdown(&request)? => {
-                    return Ok(true);
-                }
-                Some(Message::Request(request)) => {
-                    self.connection.sender.send(self.respond(request).into())?
-                }
-                Some(Message::Notification(own)) if own.method == notified::Exit::METHOD => {
-                    return Ok(false);
-                }
-                Some(Message::Notification(own)) => self.take_note(own)?,
-                Some(Message::Response(_)) => {}
-                None => return Ok(false),
+            (Phase::Starting, _) => refusal(Code::NotInitialized, "`initialize` comes first"),
+            (Phase::ShutDown, _) => refusal(Code::InvalidRequest, "the server has shut down"),
+            (_, requested::Initialize::METHOD) => {
+                refusal(Code::InvalidRequest, "the server is initialized already")
             }
+            (_, requested::Shutdown::METHOD) => {
+                (self.phase, self.is_stale) = (Phase::ShutDown, false);
+                Ok(Json::Null)
+            }
+            (_, requested::HoverRequest::METHOD) => self.at_position(params, navigation::hover),
+            (_, requested::GotoDefinition::METHOD) => {
+                self.at_position(params, navigation::definition)
+            }
+            (_, requested::Completion::METHOD) => self.at_position(params, completion::complete),
+            _ => refusal(Code::MethodNotFound, &format!("mbtgen has no `{method}`")),
         }
     }
 
+    fn at_position(
+        &self,
+        params: &Json,
+        answer: fn(&Documents, &Path, Position) -> Json,
+    ) -> Result<Json, Error> {
+        let uri = params["textDocument"]["uri"].as_str();
+        let (Some(uri), Ok(position)) = (uri, Position::deserialize(&params["position"])) else {
+            let why = "the request needs a `textDocument` with a `uri`, and a `position`";
+            return Err(Error(Code::InvalidParams, why.to_owned()));
+        };
+        let path = project::path_of(uri);
+        let is_open = self.documents.contains_key(&path);
+        Ok(if is_open { answer(&self.documents, &path, position) } else { Json::Null })
+    }
+
     /// A notification gets no answer, so one that cannot be read is passed over.
-    fn take_note(&mut self, Notification { method, params }: Notification) -> Result<(), Failure> {
-        match &*method {
-            notified::DidOpenTextDocument::METHOD
-                if let Some(opened) = read::<notified::DidOpenTextDocument>(&params) =>
+    fn take_note(&mut self, method: &str, params: &Json) -> io::Result<()> {
+        let about = &params["textDocument"];
+        let version = about["version"].as_i64();
+        match (method, about["uri"].as_str()) {
+            (notified::DidOpenTextDocument::METHOD, Some(uri))
+                if let Some(text) = about["text"].as_str() =>
             {
-                let lsp_types::TextDocumentItem { uri, language_id, version, text } =
-                    opened.text_document;
-                let path = project::path_of(&uri);
-                let is_hypotheses =
-                    crate::files::has_extension(&path, "hyp") || language_id.ends_with("hyp");
+                let path = project::path_of(uri);
+                let is_hypotheses = crate::files::has_extension(&path, "hyp")
+                    || about["languageId"].as_str().is_some_and(|id| id.ends_with("hyp"));
+                let (uri, text) = (uri.to_owned(), text.to_owned());
                 self.documents.insert(path, Document { uri, version, text, is_hypotheses });
             }
-            notified::DidChangeTextDocument::METHOD
-                if let Some(mut changed) = read::<notified::DidChangeTextDocument>(&params) =>
-            {
-                let document =
-                    self.documents.get_mut(&project::path_of(&changed.text_document.uri));
-                if let Some((document, change)) = document.zip(changed.content_changes.pop()) {
-                    (document.version, document.text) =
-                        (changed.text_document.version, change.text);
+            (notified::DidChangeTextDocument::METHOD, Some(uri)) => {
+                let change = params["contentChanges"].as_array().and_then(|all| all.last());
+                if let Some(text) = change.and_then(|change| change["text"].as_str())
+                    && let Some(document) = self.documents.get_mut(&project::path_of(uri))
+                {
+                    (document.version, document.text) = (version, text.to_owned());
                 }
             }
-            notified::DidCloseTextDocument::METHOD
-                if let Some(closed) = read::<notified::DidCloseTextDocument>(&params) =>
-            {
-                self.documents.shift_remove(&project::path_of(&closed.text_document.uri));
-                self.send(PublishDiagnosticsParams::new(
-                    closed.text_document.uri,
-                    Vec::new(),
-                    None,
-                ))?;
+            (notified::DidCloseTextDocument::METHOD, Some(uri)) => {
+                self.documents.shift_remove(&project::path_of(uri));
+                send_diagnostics(uri, None, &[])?;
             }
-            notified::DidSaveTextDocument::METHOD | notified::DidChangeWatchedFiles::METHOD => {}
+            (
+                notified::DidSaveTextDocument::METHOD | notified::DidChangeWatchedFiles::METHOD,
+                _,
+            ) => {}
             _ => return Ok(()),
         }
         self.is_stale = true;
@@ -122,51 +151,29 @@ impl Server {
     }
 
     /// A change to one file may mend or break any other.
-    fn publish(&self) -> Result<(), Failure> {
+    fn publish(&self) -> io::Result<()> {
         self.documents.iter().try_for_each(|(path, document)| {
             let diagnostics = Analysis::new(&self.documents, path, &document.text).diagnostics();
-            self.send(PublishDiagnosticsParams::new(
-                document.uri.clone(),
-                diagnostics,
-                Some(document.version),
-            ))
+            send_diagnostics(&document.uri, document.version, &diagnostics)
         })
-    }
-
-    fn send(&self, diagnostics: PublishDiagnosticsParams) -> Result<(), Failure> {
-        let notification =
-            Notification::new(notified::PublishDiagnostics::METHOD.to_owned(), diagnostics);
-        Ok(self.connection.sender.send(notification.into())?)
-    }
-
-    fn respond(&self, Request { id, method, params }: Request) -> Response {
-        let answer: fn(&Documents, &std::path::Path, lsp_types::Position) -> Json = match &*method {
-            requested::HoverRequest::METHOD => navigation::hover,
-            requested::GotoDefinition::METHOD => navigation::definition,
-            requested::Completion::METHOD => completion::complete,
-            _ => {
-                return Response::new_err(
-                    id,
-                    ErrorCode::MethodNotFound as i32,
-                    format!("mbtgen has no `{method}`"),
-                );
-            }
-        };
-        match serde_json::from_value::<TextDocumentPositionParams>(params) {
-            Ok(asked) => {
-                let path = project::path_of(&asked.text_document.uri);
-                Response::new_ok(
-                    id,
-                    self.documents
-                        .contains_key(&path)
-                        .then(|| answer(&self.documents, &path, asked.position)),
-                )
-            }
-            Err(error) => Response::new_err(id, ErrorCode::InvalidParams as i32, error.to_string()),
-        }
     }
 }
 
-fn read<N: notified::Notification>(params: &Json) -> Option<N::Params> {
-    serde::Deserialize::deserialize(params).ok()
+fn introduction() -> Json {
+    let capabilities = json!({
+        "textDocumentSync": { "openClose": true, "change": TextDocumentSyncKind::FULL, "save": true },
+        "hoverProvider": true,
+        "definitionProvider": true,
+        "completionProvider": { "triggerCharacters": [".", ">", ":", "^"] },
+    });
+    let about = json!({ "name": "mbtgen", "version": env!("CARGO_PKG_VERSION") });
+    json!({ "capabilities": capabilities, "serverInfo": about })
+}
+
+fn send_diagnostics(uri: &str, version: Option<i64>, diagnostics: &[Json]) -> io::Result<()> {
+    let mut params = json!({ "uri": uri, "diagnostics": diagnostics });
+    if let Some(version) = version {
+        params["version"] = version.into();
+    }
+    rpc::notify(notified::PublishDiagnostics::METHOD, params)
 }

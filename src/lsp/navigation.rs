@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lsp_types::{Location, Position, Range};
+use lsp_types::{Position, Range};
 use serde_json::{Value as Json, json};
 
 use super::analysis::{Analysis, offset};
@@ -33,10 +33,10 @@ pub fn hover(documents: &Documents, path: &Path, position: Position) -> Json {
 pub fn definition(documents: &Documents, path: &Path, position: Position) -> Json {
     json!(Cursor::new(documents, path, position).and_then(|cursor| {
         match &cursor.tokens[cursor.place].0 {
-            Token::String(imported) if cursor.follows(1, &["import"]) => Some(Location::new(
-                project::uri_of(&path.with_file_name(&**imported).canonicalize().ok()?)?,
-                Range::default(),
-            )),
+            Token::String(imported) if cursor.follows(1, &["import"]) => {
+                let uri = project::uri_of(documents, &path.with_file_name(&**imported))?;
+                Some(json!({ "uri": uri, "range": Range::default() }))
+            }
             _ => cursor.analysis.location(cursor.exact(&cursor.symbol()?)?),
         }
     }))

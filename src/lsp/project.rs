@@ -3,28 +3,33 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use lsp_types::Uri;
+use percent_encoding::{AsciiSet, utf8_percent_encode};
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use crate::files::{self, Open};
+use super::Documents;
+use crate::files::{self, Open, real};
 use crate::source::FileId;
 use crate::syntax::{self, Token};
 
 /// So many specs around a file are read.
 const MOST_NEIGHBOURS: usize = 100;
 
-pub fn path_of(uri: &Uri) -> PathBuf {
-    let path = url::Url::parse(uri.as_str()).ok().and_then(|url| url.to_file_path().ok());
-    path.map_or_else(|| uri.as_str().into(), |path| real(&path))
+pub fn path_of(uri: &str) -> PathBuf {
+    let url = url::Url::parse(uri).ok().filter(|url| url.scheme() == "file");
+    real(&url.and_then(|url| url.to_file_path().ok()).unwrap_or_else(|| uri.into()))
 }
 
-pub fn uri_of(path: &Path) -> Option<Uri> {
-    url::Url::from_file_path(path).ok()?.as_str().parse().ok()
-}
-
-pub fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+/// That of an open document is spelt as the editor has it.
+pub fn uri_of(documents: &Documents, path: &Path) -> Option<String> {
+    // `url` leaves these plain, though RFC 3986 does not allow them in a path.
+    const ESCAPED: &AsciiSet = &AsciiSet::EMPTY.add(b'[').add(b']').add(b'^').add(b'|');
+    let path = real(path);
+    if let Some(document) = documents.get(&path) {
+        return Some(document.uri.clone());
+    }
+    let url = url::Url::from_file_path(&path).ok().filter(|_| path.exists())?;
+    Some(utf8_percent_encode(url.as_str(), ESCAPED).to_string())
 }
 
 /// The specs in the file's folder, in `specs` beside that, and in the two folders above it.

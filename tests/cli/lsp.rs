@@ -275,3 +275,118 @@ fn odd_requests_get_answers_and_the_server_ends_in_order() {
     assert_eq!(editor.server.wait().unwrap().code(), Some(0));
     Project::empty().talk(&["lsp"], "no header\n").exits(2).says("broke the protocol");
 }
+
+fn framed(content: &str) -> String {
+    format!("Content-Length: {}\r\n\r\n{content}", content.len())
+}
+
+fn request(id: i32, method: &str) -> String {
+    framed(&json!({ "jsonrpc": "2.0", "id": id, "method": method }).to_string())
+}
+
+fn notification(method: &str) -> String {
+    framed(&json!({ "jsonrpc": "2.0", "method": method }).to_string())
+}
+
+/// Each response, as its id and its error's code.
+fn session(input: &[String], status: i32) -> Vec<String> {
+    let run = Project::empty().talk(&["lsp"], &input.concat()).exits(status);
+    let contents = run.out.split("Content-Length").filter_map(|own| own.split_once("\r\n\r\n"));
+    let responses = contents.map(|(_, content)| content.parse::<Json>().unwrap());
+    responses.map(|own| format!("{} {}", own["id"], own["error"]["code"])).collect()
+}
+
+#[test]
+fn the_server_follows_the_lifecycle() {
+    let input = [
+        notification("textDocument/didSave"),
+        request(1, "shutdown"),
+        request(2, "initialize"),
+        request(3, "initialize"),
+        notification("initialized"),
+        request(4, "shutdown"),
+        notification("$/cancelRequest"),
+        request(5, "textDocument/hover"),
+        request(6, "shutdown"),
+        notification("exit"),
+        request(7, "shutdown"),
+    ];
+    let expected = ["1 -32002", "2 null", "3 -32600", "4 null", "5 -32600", "6 -32600"];
+    assert_eq!(session(&input, 0), expected);
+    assert!(session(&[notification("exit")], 1).is_empty());
+    assert_eq!(session(&[request(1, "initialize"), notification("exit")], 1), ["1 null"]);
+}
+
+#[test]
+fn the_server_outlives_malformed_messages() {
+    let cases = [
+        (framed("{"), "null -32700"),
+        (framed(""), "null -32700"),
+        (framed(&"[".repeat(100_000)), "null -32700"),
+        (framed("[]"), "null -32600"),
+        (framed(r#"{"id": 5, "method": 5}"#), "5 -32600"),
+        (framed(r#"{"id": {}, "method": "x"}"#), "null -32600"),
+        (framed(r#"{"id": 4294967296, "method": "x"}"#), "4294967296 -32601"),
+        (
+            framed(r#"{"id": "\\ud83d \ud83d \ud83d\ude00", "method": "x"}"#),
+            r#""\\ud83d � 😀" -32601"#,
+        ),
+        (framed(r#"{"id": null, "error": {}}"#) + &request(5, "x"), "5 -32601"),
+        ("Content-Length: 2\r\n\r\n\"é and the rest\"".to_owned(), "null -32700"),
+        ("noise\r\n\r\ncontent-length:2\nContent-Type: x\n\n{}".to_owned(), "null -32600"),
+    ];
+    for (message, expected) in cases {
+        let input =
+            [request(1, "initialize"), message, request(2, "shutdown"), notification("exit")];
+        assert_eq!(session(&input, 0), ["1 null", expected, "2 null"]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_may_have_any_name() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let mut editor = Editor::new(&[]);
+    let root = editor.uri("") + "/";
+    let folders: [(&[u8], &str, &str); 3] = [
+        (b"[x]", "[x]", "%5Bx%5D"),
+        ("é ^|{#?%\\".as_bytes(), "é ^|{%23%3F%25%5C", "%C3%A9%20%5E%7C%7B%23%3F%25%5C"),
+        (b"\xff", "%ff", "%FF"),
+    ];
+    for (name, written, proper) in folders {
+        let folder = editor.project.path("").join(std::ffi::OsStr::from_bytes(name));
+        std::fs::create_dir(&folder).unwrap();
+        std::fs::write(folder.join("part.spec"), "const A : Integer = 1").unwrap();
+        let uri = format!("{root}{written}/main.spec");
+        let text = "import 'part.spec'\nsystem S { x : Integer = A }";
+        let document = json!({ "uri": uri, "languageId": "mbtgen", "version": 1, "text": text });
+        editor.tell("textDocument/didOpen", json!({ "textDocument": document }));
+        let published = editor.wait_for(|message| message["params"]["uri"] == uri);
+        assert_eq!(published["params"]["diagnostics"], json!([]));
+        for (line, character) in [(0, 9), (1, 25)] {
+            let position = json!({ "line": line, "character": character });
+            let params = json!({ "textDocument": { "uri": uri }, "position": position });
+            let found = editor.ask("textDocument/definition", params);
+            assert_eq!(found["result"]["uri"], format!("{root}{proper}/part.spec"));
+        }
+    }
+}
+
+#[test]
+fn files_that_are_not_on_disk_may_import_each_other() {
+    let mut editor = Editor::new(&[]);
+    editor.open("new/a.spec", "import 'a.spec'\nimport '../new/./a.spec'\nsystem S {}");
+    assert!(editor.diagnostics("new/a.spec").is_empty());
+    editor.open("new/b.spec", "import 'c.spec'\nconst B : Integer = 1");
+    editor.open("new/c.spec", "import '../new/b.spec'\nsystem S { x : Integer = B }");
+    assert!(editor.diagnostics("new/c.spec").is_empty());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_import_does_not_read_the_editors_messages() {
+    let mut editor = Editor::new(&[]);
+    editor.open("a.spec", "import '/dev/stdin'\nsystem S {}");
+    assert_eq!(editor.diagnostics("a.spec"), ["0:7 `/dev/stdin` is not a file"]);
+}
