@@ -330,12 +330,12 @@ def _pair_up(expected: list[Any], seen: list[Any], same: Callable[[Any, Any], bo
 
 
 def _write(value: Any) -> Any:
-    """As `mbtgen run` would send it."""
+    """As a method would get it from `mbtgen run`."""
     if isinstance(value, dict):
         return {name: _write(part) for name, part in value.items()}
     if isinstance(value, (list, tuple)):
         return [_write(item) for item in value]
-    return str(Decimal(value)) if isinstance(value, int) and abs(value) >= 2**53 else value
+    return value
 
 
 def _applied(name: str, args: Json) -> str:

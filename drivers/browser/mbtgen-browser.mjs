@@ -24,13 +24,21 @@ const ACTION_TIMEOUT_MS = 15_000;
  */
 let browser;
 
-/** A driver whose system is a web page. A `close` of your own must call `super.close()`. */
+/** A driver whose system is a web page. */
 export class BrowserDriver extends Driver {
   /** @type {BrowserContext[]} */
   #contexts = [];
 
   /** @override */
-  async close() {
+  close() {
+    return this.#closeContexts();
+  }
+
+  [Symbol.for("mbtgen.release")]() {
+    return this.#closeContexts();
+  }
+
+  async #closeContexts() {
     const contexts = this.#contexts.splice(0);
     if (browser?.isConnected()) await Promise.all(contexts.map((context) => context.close()));
   }

@@ -5,8 +5,9 @@
 import { spawn } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { Socket } from "node:net";
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+
+/** @typedef {import("node:stream").Readable} Readable */
 
 /**
  * The spec's state at the start of each test. An object stands in attributes as its name.
@@ -60,7 +61,7 @@ export class Driver {
  */
 export async function serve(DriverClass) {
   const session = new Session(DriverClass);
-  for await (const line of createInterface({ input: channel.input, crlfDelay: Infinity })) {
+  for await (const line of lines(channel.input)) {
     if (line.trim() === "") continue;
     const answer = await session.answer(line).catch(async (error) => {
       // Dying is what fails the test.
@@ -72,6 +73,22 @@ export async function serve(DriverClass) {
   }
   await session.close();
   return exit(0);
+}
+
+/**
+ * Only a line feed ends a request. Node's readline also breaks at characters that JSON may hold.
+ * @param {Readable} input
+ */
+async function* lines(input) {
+  let begun = "";
+  // The last answer may have to go out on the same socket.
+  for await (const text of input.setEncoding("utf8").iterator({ destroyOnReturn: false })) {
+    const parts = text.split("\n");
+    parts[0] = begun + parts[0];
+    begun = parts.pop();
+    yield* parts;
+  }
+  yield begun;
 }
 
 class Session {
@@ -103,7 +120,12 @@ class Session {
   async close() {
     const driver = this.#driver;
     this.#driver = undefined;
-    await driver?.close();
+    try {
+      await driver?.close();
+    } finally {
+      // The browser's driver ends its pages even if a subclass has its own `close`.
+      if (driver) await Reflect.get(driver, Symbol.for("mbtgen.release"))?.call(driver);
+    }
   }
 
   /** @param {Initial} initial */
@@ -129,6 +151,7 @@ class Session {
     const outbox = driver && outboxes.get(driver);
     if (!outbox) throw new DriverError("the first request must be a reset");
     const method = findMethod(driver, op);
+    requireCallable(method, op, from !== undefined, args);
     try {
       const result = await method.apply(driver, from === undefined ? [args] : [from, args]);
       return { result: result === undefined ? result : toJson(result), messages: outbox.splice(0) };
@@ -159,9 +182,53 @@ function parse(line) {
 function findMethod(driver, op) {
   const isTaken = ["setup", "close", "send", "constructor"].includes(op);
   const name = isTaken ? `${op}_` : op;
-  const method = Reflect.get(driver, name);
+  let method;
+  try {
+    method = Reflect.get(driver, name);
+  } catch (error) {
+    throw new DriverError(`cannot get the method \`${name}\`: ${error}`);
+  }
   if (typeof method === "function" && method !== Reflect.get(Object.prototype, name)) return method;
   throw new DriverError(`the driver has no method \`${name}\` for \`${op}\``);
+}
+
+/**
+ * JavaScript calls a method with any arguments, and one that expects others would then seem to
+ * find a fault in the system.
+ * @param {Function} method
+ * @param {string} op
+ * @param {boolean} hasSender
+ * @param {object} args
+ */
+function requireCallable(method, op, hasSender, args) {
+  const source = Function.prototype.toString.call(method);
+  const isClass = /^class\b[^(]*\{/.test(source);
+  const takesArgsFirst = /^[^(=]*\(\s*(\{|args\s*\))/.test(source);
+  if (
+    isClass ||
+    method.length > (hasSender ? 2 : 1) ||
+    (hasSender && takesArgsFirst) ||
+    expectsArgumentAlone(source, hasSender ? 1 : 0, args)
+  ) {
+    const parameters = `${hasSender ? "sender, " : ""}{ ${Object.keys(args).join(", ")} }`;
+    throw new DriverError(`the method for \`${op}\` must take (${parameters})`);
+  }
+}
+
+/**
+ * Whether the parameter that gets all arguments is named after one, and is never unpacked, as in
+ * `pay(amount) { bank.pay(amount); }`.
+ * @param {string} source
+ * @param {number} place
+ * @param {object} args
+ */
+function expectsArgumentAlone(source, place, args) {
+  const head = /^[^(=]*\(([\w\s,]*)\)/.exec(source) ?? /^(?:async )?(\w+)\s*=>/.exec(source);
+  const name = head?.[1]?.split(",")[place]?.trim();
+  if (!name || name === "args" || !Object.hasOwn(args, name)) return false;
+  const fields = Object.keys(args).filter((field) => /^\w+$/.test(field));
+  const field = String.raw`\b${name}\s*(\??\.\s*(${fields.join("|")})\b|\[["'])`;
+  return !new RegExp(String.raw`${field}|(\}\s*=|\.\.\.)\s*${name}\b`).test(source);
 }
 
 /**
@@ -199,7 +266,7 @@ async function exit(status) {
   return process.exit(status);
 }
 
-/** @returns {{input: NodeJS.ReadableStream, write(data: any, done: (_: any) => void): void}} */
+/** @returns {{input: Readable, write(data: any, done: (_: any) => void): void}} */
 function claimStreams() {
   if (process.env.MBTGEN_PROTOCOL_FD) {
     const fd = Number(process.env.MBTGEN_PROTOCOL_FD);

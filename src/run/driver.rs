@@ -15,6 +15,8 @@ use crate::model::Name;
 use crate::suite::format::{Answer, Fields, Head, Json, Late};
 
 const HOPELESS_RESETS: usize = 3;
+/// Those of 2^53.
+const LARGE_INTEGER_DIGITS: usize = 16;
 const STDERR_LINES: usize = 20;
 
 pub struct Launch {
@@ -93,14 +95,29 @@ impl<'a> Driver<'a> {
 
     /// The ignored messages are dropped.
     pub fn step(&mut self, request: &Request) -> Result<Answer, Trouble> {
-        let line =
-            self.exchange(&line(request), Duration::from_millis(self.head.oracle.timeout_ms))?;
+        let line = self.exchange(
+            &self.step_line(request),
+            Duration::from_millis(self.head.oracle.timeout_ms),
+        )?;
         answer::read(self.head, &request.op, &line).inspect_err(|trouble| {
             // After a stray line, the answers may be out of step with the requests.
             if trouble.kind == answer::UNREADABLE {
                 self.end();
             }
         })
+    }
+
+    /// A large Integer is written as a string, so only the types tell it from one.
+    fn step_line(&self, request: &Request) -> Vec<u8> {
+        let plain = line(request);
+        if plain.split(|byte| !byte.is_ascii_digit()).all(|run| run.len() < LARGE_INTEGER_DIGITS) {
+            return plain;
+        }
+        let (mut typed, operations) =
+            (serde_json::json!(request), &self.head.signatures.operations);
+        typed["parameters"] =
+            serde_json::json!(operations.get(&request.op).map(|own| &own.parameters));
+        line(&typed)
     }
 
     /// The last lines since the last reset.

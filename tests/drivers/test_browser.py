@@ -26,6 +26,10 @@ await serve(class extends BrowserDriver {
   evaluate({ code }) {
     return this.page.evaluate(code);
   }
+  close() {}
+  contexts() {
+    return this.page.context().browser().contexts().length;
+  }
   async processes() {
     const session = await this.page.context().browser().newBrowserCDPSession();
     const { processInfo } = await session.send("SystemInfo.getProcessInfo");
@@ -95,6 +99,7 @@ def test_a_reset_keeps_the_browser_and_forgets_what_it_stored(process):
     assert ask(process, stored)["result"] == ["a=1", 1]
     assert ask(process, RESET) == {}
     assert ask(process, stored)["result"] == ["", 0]
+    assert ask(process, call("contexts"))["result"] == 1
     assert processes(process)["browser"] == browser
 
 

@@ -148,6 +148,56 @@ def test_the_drivers_own_faults_are_errors_and_it_goes_on(driver):
     assert last["result"] == 1
 
 
+def test_a_method_that_cannot_be_called_is_an_error(driver):
+    command = driver("""
+        senderless({ n }) { return n.toFixed(); }
+        withSender(sender, { n }) { return n; }
+        spread(sender, a, b) { return a + b; }
+        made = class {};
+        number = 5;
+        get broken() { return null.x; }
+        class(sender) { return 1; }
+        arrow = (sender) => Number({ valueOf: () => 2 });
+    """)
+    wrong = [
+        call("withSender", n=1),
+        call("spread", "web", a=1, b=2),
+        call("senderless", "web", n=1),
+    ]
+    wrong += [call("made"), call("number"), call("broken")]
+    right = [call("class", "web"), call("arrow", "web")]
+    answers = talk(command, [RESET, *wrong, *right]).answers[1:]
+    assert [answer.get("result", list(answer)) for answer in answers] == [["error"]] * 6 + [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("method", "sender", "outcome"),
+    [
+        ("size(s) { return s.length; }", None, "({ s })"),
+        ("size = async (s) => s.length;", None, "({ s })"),
+        ("size = s => s.length;", None, "({ s })"),
+        ("size(sender, s) { return s.length; }", "web", "(sender, { s })"),
+        ("size(args) { return args.s.length; }", "web", "(sender, { s })"),
+        ("size(s) { return s.s.length; }", None, 2),
+        ("size(s) { const { s: all } = s; return all.length; }", None, 2),
+        ("size(s) { return { ...s }.s.length; }", None, 2),
+        ("size(s, all) { return all.s.length; }", "web", 2),
+    ],
+)
+def test_arguments_come_in_one_object(driver, method, sender, outcome):
+    _, answer = talk(driver(method), [RESET, call("size", sender, s="ab")]).answers
+    error = {"error": f"the method for `size` must take {outcome}"}
+    assert answer == ({"result": 2, "messages": []} if outcome == 2 else error)
+
+
+@pytest.mark.parametrize("launched", [False, True])
+def test_only_a_line_feed_ends_a_request(driver, launched):
+    text = "a\u2028b\u2029c\x85" + "é😀" * 100_000
+    request = json.dumps(call("echo", text=text), ensure_ascii=False).replace(" ", "\r") + "\r"
+    done = talk(driver("echo({ text }) { return text; }", launched=launched), [RESET, request])
+    assert done.answers == [{}, {"result": text, "messages": []}]
+
+
 def test_a_reset_that_crashes_is_an_error(driver):
     done = talk(driver("async setup() { throw new Error('port taken'); }"), [RESET])
     assert done.answers == [{"error": "Error: port taken"}]

@@ -18,6 +18,8 @@ def answer(self, request):
     if "reset" in request:
         command = [{mbtgen!r}, "simulate", "--spec", {spec!r}, "--seed", str(next(SEEDS))]
         self.model = subprocess.Popen(command, stdin=-1, stdout=-1, text=True)
+    else:
+        request["args"] = {{k: mbtgen_driver._to_json(v) for k, v in request["args"].items()}}
     print(json.dumps(request), file=self.model.stdin, flush=True)
     answer = json.loads(self.model.stdout.readline())
     if "op" in request:
@@ -122,6 +124,32 @@ def test_a_crash_shows_the_steps_and_the_trace(project, vending):
     vending.write_text(vending.read_text().replace("self._escrow.clear()", "1 / 0"))
     output = project.python("pytest", "-x", status=1)
     assert "seen: ZeroDivisionError" in output and "machine.py" in output
+
+
+DECORATED_DRIVER = """
+import functools
+from mbtgen_driver import Driver
+
+def logged(method):
+    @functools.wraps(method)
+    def call(self, **args): return method(self, {passed})
+    return call
+
+class SDriver(Driver):
+    @logged
+    def next(self, n): return n + 1
+"""
+
+
+@pytest.mark.parametrize(
+    ("passed", "status", "report"),
+    [("**args", 0, "1 passed"), ("", 1, "the driver could not do a step")],
+)
+def test_a_method_that_cannot_be_called_is_the_drivers_fault(project, passed, status, report):
+    spec = "system S {} query next(n : Integer) : Integer = n + 1"
+    project.generate(spec, f"tests t {{ pattern: next({2**60}) }}")
+    project.driver.write_text(DECORATED_DRIVER.format(passed=passed))
+    assert report in project.python("pytest", status=status)
 
 
 @pytest.mark.parametrize("spec", ["system S {} operation f", TYPES, AWKWARD], ids=len)

@@ -13,7 +13,7 @@ VENDING = ("--spec", "specs/vending.spec", "--hyp", "hypotheses/vending.hyp")
 VALUES = ("--spec", "tests/drivers/values.spec", "--hyp", "tests/drivers/values.hyp")
 
 PRELUDE = """
-import asyncio, ctypes, enum, os, subprocess, sys, threading, typing
+import asyncio, ctypes, enum, functools, os, subprocess, sys, threading, typing
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -80,7 +80,7 @@ def test_a_faulty_machine_fails(run, root, tmp_path, correct, faulty, shown):
 
 def test_mbtgen_reads_each_kind_of_value(run, driver):
     command = driver("""
-        def next(self, n: int): return n + 1
+        def next(self, n): return n + 1
         def half(self, r: Decimal): return r / 2
         def shout(self, text): return text + "!"
         def colours(self, one: Colour): return {one, Colour.red}
@@ -170,11 +170,136 @@ def test_annotations_shape_the_arguments(driver, top):
         ("Trip", {"from": {"x": 1, "y": 2}}, "Trip(from_=Point(x=1, y=2))"),
         ("Pair", {"right": "a", "left": 1}, "Pair(left=1, right='a')"),
         ("'NotImported'", [1], "[1]"),
+        ("'1 / 0'", [1], "[1]"),
+        ("'Sequence[Decimal]'", [0.1], "[Decimal('0.1')]"),
+        ("typing.Annotated[Colour, 'x']", "red", "<Colour.red: 1>"),
+        ("typing.NewType('Price', Decimal)", 0.1, "Decimal('0.1')"),
     ]
     body = "\n".join(f"def op{i}(self, it: {c[0]}): return repr(it)" for i, c in enumerate(cases))
     requests = [call(f"op{i}", it=case[1]) for i, case in enumerate(cases)]
     answers = talk(driver(body, top), [RESET, *requests]).answers
     assert [answer.get("result", answer) for answer in answers[1:]] == [case[2] for case in cases]
+
+
+def test_annotations_may_name_what_only_the_type_checker_imports(driver):
+    # Python 3.14 puts off their evaluation without being asked.
+    top = "from __future__ import annotations" if sys.version_info < (3, 14) else ""
+    command = driver(
+        """
+        global Decimal, Order
+        del Decimal
+        @dataclass
+        class Order:
+            price: Decimal
+            buyer: Unknown
+        def __init__(self, initial: Unknown) -> Unknown: pass
+        def pay(self, n: Decimal | None) -> Unknown: return repr(n)
+        def order(self, it: Order): return repr(it.price), it.buyer
+        def name(self, it: Unknown): return it.name
+        def mixed(self, it: Mapping[Colour, list[Decimal | None]] | None): return repr(it)
+        """,
+        top,
+    )
+    order = call("order", it={"price": 0.1, "buyer": "bob"})
+    steps = [call("pay", n=0.1), order, call("name", it="red"), call("mixed", it=[["red", [0.1]]])]
+    answers = talk(command, [RESET, *steps]).answers
+    assert answers[0] == {}
+    assert [each["result"] for each in answers[1:3]] == [
+        "Decimal('0.1')",
+        ["Decimal('0.1')", "bob"],
+    ]
+    assert "`Unknown` cannot be resolved" in answers[3]["error"]
+    assert answers[4]["result"] == "{<Colour.red: 1>: [Decimal('0.1')]}"
+
+
+def test_a_large_integer_needs_no_annotation(run, driver, tmp_path):
+    (tmp_path / "x.spec").write_text(
+        "system S {} query sum(id : String, all : Map(Integer, Tuple(n : Set(Integer[0..1]))))"
+        " : Integer = id.size() + all->keys()->sum()"
+    )
+    large = 2**60
+    (tmp_path / "x.hyp").write_text(
+        f"tests t {{ pattern: sum('{large}', Map{{{large} <- Tuple{{n = Set{{{large}}}}}}}) }}"
+    )
+    command = driver("""
+        def sum(self, id, all):
+            [[key, value]] = all
+            assert value == {"n": [key]}
+            return len(id) + key
+    """)
+    files = ("--spec", tmp_path / "x.spec", "--hyp", tmp_path / "x.hyp")
+    status, report, output = run(*files, "--driver", shlex.join(command))
+    assert (status, verdicts(report)) == (0, {"pass"}), output
+
+
+DECORATORS = """
+import functools
+def by_name(f):
+    @functools.wraps(f)
+    def call(self, **args): return f(self, **args)
+    return call
+def by_place(f):
+    @functools.wraps(f)
+    def call(self, *args): return f(self, *args)
+    return call
+def sender_first(f):
+    @functools.wraps(f)
+    async def call(self, sender, /, **args): return f(self, sender, **args)
+    return call
+def by_either(f):
+    @functools.wraps(f)
+    def call(*args, **more): return f(*args, **more)
+    return call
+def unwrapped(f):
+    def call(*args, **more): return f(*args, **more)
+    return call
+def forgetful(f):
+    @functools.wraps(f)
+    async def call(self, *args): return f(self)
+    return call
+def system(*args): raise TypeError("in the system")
+def checked(f):
+    @functools.wraps(f)
+    def call(*args): return system(f(*args))
+    return call
+"""
+
+
+@pytest.mark.parametrize(
+    ("method", "outcome"),
+    [
+        ("@by_name\ndef size(self, sender, s): return len(s)", "result"),
+        ("@by_place\ndef size(self, sender, s): return len(s)", "result"),
+        ("@sender_first\ndef size(self, sender, s): return len(s)", "result"),
+        ("@by_either\n@by_name\ndef size(self, sender, s): return len(s)", "result"),
+        ("@unwrapped\ndef size(self, sender, s): return len(s)", "result"),
+        ("@staticmethod\ndef size(sender, /, *, s): return len(s)", "result"),
+        ("@by_place\ndef size(self, sender, *, s): pass", "error"),
+        ("@unwrapped\ndef size(self, s): pass", "error"),
+        ("@forgetful\ndef size(self, sender, s): pass", "error"),
+        ("@functools.cache\ndef size(self, sender, s): pass", "error"),
+        ("def size(): pass", "error"),
+        ("def size(self, *, sender, s): pass", "error"),
+        ("size = 5", "error"),
+        ("size = max", "error"),
+        ("@property\ndef size(self): raise KeyError", "error"),
+        ("def size(self, sender, s): self.send('sent', 5)", "error"),
+        ("def size(self, sender, s): system()", "crash"),
+        ("@by_name\ndef size(self, sender, s): len(5)", "crash"),
+        ("@unwrapped\ndef size(self, sender, s): system()", "crash"),
+        ("@sender_first\ndef size(self, sender, s): system()", "crash"),
+        ("@checked\ndef size(self, sender, s): pass", "crash"),
+    ],
+)
+def test_a_method_that_cannot_be_called_is_no_crash(driver, method, outcome):
+    done = talk(driver(method, DECORATORS), [RESET, call("size", "web", s=[1, 2])])
+    if outcome == "crash":
+        assert (done.status, done.answers) == (1, [{}])
+        assert "TypeError" in done.stderr
+    else:
+        assert done.status == 0, done.stderr
+        assert done.answers[1].get("result", "error") == (2 if outcome == "result" else "error")
+        assert outcome in done.answers[1]
 
 
 def test_messages_belong_to_their_step(driver):
