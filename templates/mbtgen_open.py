@@ -78,7 +78,7 @@ class OpenSystem(System):
         """Ends the test unless the system's picks are within its hypotheses."""
         if not condition:
             written = _written(_test_frame().f_lineno, "within", 0)
-            self._stop(f"the system has picked outside {written}")
+            self._stop(f"the system has picked outside {written}", is_answered=True)
 
     def breaks(self, assertion: str, line: str, is_broken: bool) -> None:
         """Fails the test if the answers so far break the assertion."""
@@ -133,8 +133,9 @@ class OpenSystem(System):
                 lines.append(f"      if: {condition}, which is {answer.when}")
         self._fail("\n".join([*lines, f"    seen: {seen.reply}"]))
 
-    def _stop(self, why: str) -> NoReturn:
-        raise _Inconclusive(f"inconclusive at step {len(self._steps) + 1}: {why}{self._values()}")
+    def _stop(self, why: str, is_answered: bool = False) -> NoReturn:
+        step = len(self._steps) if is_answered else len(self._steps) + 1
+        raise _Inconclusive(f"inconclusive at step {step}: {why}{self._values()}")
 
     def _values(self) -> str:
         known = _test_frame().f_locals.items()

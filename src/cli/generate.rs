@@ -5,8 +5,8 @@ use super::{
     Outcome, Status, goals, load, origins, output, page, print, print_diagnostics, report,
     require_no_errors,
 };
-use crate::assertion;
 use crate::analysis::order_leaks_in_tests;
+use crate::assertion;
 use crate::check::Checker;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::emit::{Artifact, Content, Format};

@@ -145,7 +145,8 @@ impl Reporter<'_> {
             print(|out| verdicts::report(out, &record, arguments, spec.is_some())),
             arguments.save.iter().zip(spec).try_for_each(|(path, spec)| {
                 if groups.iter().any(|group| records::holds_a_secret(spec.model, &group.problem)) {
-                    let why = "a failure whose steps hold a value from the environment is not saved";
+                    let why =
+                        "a failure whose steps hold a value from the environment is not saved";
                     print_diagnostics(checker, &[Diagnostic::unplaced(why).into_warning()]);
                 }
                 let blocks = records::regressions(spec, groups);

@@ -12,8 +12,8 @@ mod evaluators;
 mod exported;
 mod random_chart;
 mod random_ocl;
-mod random_system;
 mod random_scxml;
+mod random_system;
 mod scxml;
 
 use crate::check::Checker;

@@ -103,7 +103,9 @@ impl<'a> Script<'a> {
                 let condition = match condition.map(|condition| self.words(open, condition, false))
                 {
                     Some(never) if never == "false" => return None,
-                    Some(condition) if condition != "true" => format!(", where {}", hidden_in_value(&condition)),
+                    Some(condition) if condition != "true" => {
+                        format!(", where {}", hidden_in_value(&condition))
+                    }
                     _ => String::new(),
                 };
                 Some(words::printable(

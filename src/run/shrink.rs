@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::test::Bench;
+use super::test::{Bench, Stored};
 use super::{Problem, Spec, Verdict, is_interrupted};
 use crate::interpret::Call;
 use crate::model::Value;
@@ -77,11 +77,17 @@ impl Shrinker<'_, '_, '_> {
             return false;
         }
         let steps: Vec<_> = steps.into_iter().map(|step| step.0).collect();
-        let opened = self.opener.open(&steps, None, &[]);
+        // The oracle follows a chart's or a net's choices much more quickly than they can be written out.
+        let picks = calls.iter().flat_map(|call| &self.spec.model[call.operation].picks);
+        let has_written_picks = picks.clone().any(|pick| !pick.kind.is_implied());
+        let has_picks = picks.count() > 0;
+        let opened =
+            if has_written_picks { self.opener.open(&steps, None, &[]) } else { Vec::new() };
         let Some(stored) = self.bench.stored(self.spec, &steps, &opened) else { return false };
         let last = |problem: &Problem| problem.calls.last().map(|call| call.operation);
-        for _ in 0..if opened.is_empty() { 1 } else { TRIES_WITH_PICKS } {
-            let outcome = self.bench.test(&stored, Some(&calls));
+        let kind = if has_picks && !has_written_picks { Stored::Example } else { Stored::Whole };
+        for _ in 0..if has_picks { TRIES_WITH_PICKS } else { 1 } {
+            let outcome = self.bench.test(&stored, Some(&calls), kind);
             (self.steps, self.runs) = (self.steps + outcome.steps, self.runs + 1);
             let Some(problem) = outcome.problem else { continue };
             self.waited_ms += if problem.is_late { self.bench.head.oracle.timeout_ms } else { 0 };

@@ -45,8 +45,18 @@ pub struct Expectation {
     pub line: String,
 }
 
+/// What the stored steps of a test say of the answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stored {
+    /// They list those that the spec allows.
+    Whole,
+    /// They show one run of the model, so only the oracle can judge.
+    Example,
+}
+
 /// One test under way.
 struct Trial<'a> {
+    stored: Stored,
     script: Script<'a>,
     oracle: Option<(Spec<'a>, Oracle<'a>)>,
     history: Vec<(Request, Answer)>,
@@ -67,7 +77,7 @@ impl<'a> Bench<'a> {
         plan: Option<&[Call]>,
         retries: usize,
     ) -> Outcome {
-        let mut outcome = self.test(steps, plan);
+        let mut outcome = self.test(steps, plan, Stored::Whole);
         for _ in 0..retries {
             let is_unlucky = match &outcome.problem {
                 Some(problem) => problem.is_bad_luck,
@@ -76,7 +86,7 @@ impl<'a> Bench<'a> {
             if !is_unlucky {
                 break;
             }
-            let mut again = self.test(steps, plan);
+            let mut again = self.test(steps, plan, Stored::Whole);
             outcome.steps += again.steps;
             outcome.time += again.time;
             outcome.accepted.append(&mut again.accepted);
@@ -90,10 +100,12 @@ impl<'a> Bench<'a> {
     }
 
     /// The outcome has no name.
-    pub fn test(&mut self, steps: &[Arc<Step>], plan: Option<&[Call]>) -> Outcome {
+    pub fn test(&mut self, steps: &[Arc<Step>], plan: Option<&[Call]>, stored: Stored) -> Outcome {
         let (start, terms) = (Instant::now(), Terms::default());
         let spec = self.spec.filter(|spec| {
-            !spec.model.claims.assertions.is_empty() || steps.iter().any(|step| step.open.is_some())
+            stored == Stored::Example
+                || !spec.model.claims.assertions.is_empty()
+                || steps.iter().any(|step| step.open.is_some())
         });
         let oracle = spec.map(|spec| {
             (
@@ -103,7 +115,8 @@ impl<'a> Bench<'a> {
             )
         });
         let script = Script::new(&self.head.signatures);
-        let mut trial = Trial { script, oracle, history: Vec::new(), sent: 0, has_strayed: false };
+        let mut trial =
+            Trial { stored, script, oracle, history: Vec::new(), sent: 0, has_strayed: false };
         let outcome = self
             .reset()
             .and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)));
@@ -206,7 +219,8 @@ impl<'a> Bench<'a> {
             (Some(((spec, oracle), call)), _) => {
                 let response = read::response(spec.model, call.operation, &seen);
                 let judgement = oracle.judge(call, response.as_ref());
-                let stored = (fit.is_none() && !is_partial).then(|| expectation(&trial.script));
+                let is_listed = trial.stored == Stored::Whole && !is_partial;
+                let stored = (fit.is_none() && is_listed).then(|| expectation(&trial.script));
                 self.judged((*spec, oracle), judgement, (&request, &seen), stored)?;
             }
             (None, Some(_)) => {

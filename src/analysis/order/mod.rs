@@ -72,13 +72,13 @@ fn leaks(
 fn walks(model: &Model, options: Options) -> Vec<Vec<Call>> {
     let (numbers, options) =
         (Walker::numbers(model), Options { max_length: WALK_LENGTH, ..options });
-    let mut walker = Walker::new(model, options, &numbers, options.seed);
+    let mut walker = Walker::new(model, options, &numbers, None, options.seed);
     let (mut walks, mut steps, mut work) = (Vec::new(), 0, 0);
     while steps < STEPS && work < WORK {
         let (mut state, mut calls) = (model.initial.clone(), Vec::new());
         walker.reset();
         while work < WORK
-            && let Ok(Some(Tried { subdomain, call, step })) = walker.next(&state)
+            && let Ok(Some(Tried { subdomain, call, step, .. })) = walker.next(&state)
         {
             work += step.work;
             if !step.is_dropped {
@@ -170,7 +170,7 @@ impl Search<'_> {
         for (call, answer) in calls.iter().zip(answers) {
             match oracle.judge(call.without_picks(self.model), Some(answer)) {
                 Judgement::Allowed(_) => {}
-                Judgement::Wrong(expected) => return Some(expected),
+                Judgement::Wrong(expected) => return expected,
                 _ => return None,
             }
         }

@@ -7,6 +7,7 @@
 mod assertions;
 pub(crate) mod conformance;
 pub mod decide;
+mod drift;
 mod formulas;
 mod goals;
 mod judge;
@@ -44,7 +45,7 @@ pub(super) use position::sightings;
 pub use proof::audit;
 pub use proof::nulls;
 pub use report::{Report, Status};
-pub use rounding::{Precision, Rounding};
+pub use rounding::{Errors as RoundingErrors, Rounding};
 pub use search::inputs::{Inputs, fitted, plainer};
 pub use search::trait_of;
 pub(super) use seek::EFFORT_SHARE;

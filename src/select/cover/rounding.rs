@@ -5,6 +5,7 @@
 
 use dashu_base::Approximation;
 
+use super::drift::Drift;
 use super::goals::{Catalogue, Live, Scope, Use};
 use super::machines::Wishes;
 use crate::interpret::{self, Call, Response, Watch};
@@ -25,8 +26,17 @@ pub struct Precision {
     largest: f64,
 }
 
+/// What is known of the rounding errors since a reset.
+#[derive(Clone, Default)]
+pub struct Errors {
+    precision: Precision,
+    drift: Option<Drift>,
+}
+
 /// Watches for those steps outside the search, which has probes of its own.
 pub struct Rounding<'a> {
+    /// With a tolerance that leaves room for errors that the twin does not have.
+    strict_rules: Rules,
     rules: &'a Rules,
     catalogue: Catalogue,
     live: Live,
@@ -113,26 +123,29 @@ impl<'a> Rounding<'a> {
             wishes: &Wishes::default(),
         };
         let catalogue = Catalogue::new(model, sources, &scope);
-        Some(Self { rules, live: Live::none(&catalogue), catalogue })
+        let tolerance = rules.tolerance.max(Rules::default().tolerance) / 2.0;
+        let strict_rules = Rules { tolerance, ..rules.clone() };
+        Some(Self { strict_rules, rules, live: Live::none(&catalogue), catalogue })
     }
 
-    /// The precision after the call, unless no test may make it.
-    pub fn step(
-        &self,
-        before: Precision,
-        state: &State,
-        call: &Call,
-    ) -> Option<(Precision, State)> {
+    /// The errors after the call, unless no test may make it.
+    pub fn step(&self, before: &Errors, state: &State, call: &Call) -> Option<(Errors, State)> {
+        let model = &self.catalogue.model;
         let mut watch = Watch { demand: self.live.demand(call.operation), ..Watch::default() };
-        let step = interpret::watched_step(&self.catalogue.model, state, call, &mut watch).ok()?;
-        let after =
-            before.after((&self.catalogue, self.rules), &watch.notes, (call, &step.response))?;
-        Some((after, step.state))
+        let step = interpret::watched_step(model, state, call, &mut watch).ok()?;
+        let how = (&self.catalogue, self.rules);
+        let precision = before.precision.after(how, &watch.notes, (call, &step.response))?;
+        let mut drift = None;
+        if precision.inexact_steps > 0 {
+            let so_far = before.drift.clone().unwrap_or_else(|| Drift::none(state));
+            drift = Some(so_far.after((model, &self.strict_rules), state, (call, &step))?);
+        }
+        Some((Errors { precision, drift }, step.state))
     }
 
     pub fn allows(&self, calls: &[Call]) -> bool {
-        let start = (Precision::default(), self.catalogue.model.initial.clone());
+        let start = (Errors::default(), self.catalogue.model.initial.clone());
         let mut calls = calls.iter();
-        calls.try_fold(start, |(before, state), call| self.step(before, &state, call)).is_some()
+        calls.try_fold(start, |(before, state), call| self.step(&before, &state, call)).is_some()
     }
 }

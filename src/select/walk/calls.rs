@@ -196,13 +196,14 @@ impl Walker<'_> {
             call.arguments.extend(self.inputs.picks(operation));
             tries += 1;
         };
-        let precision = match &self.rounding {
-            Some(rounding) if !step.is_dropped => match rounding.step(self.precision, state, &call)
-            {
-                Some((after, _)) => after,
-                None => return Ok(None),
-            },
-            _ => self.precision,
+        let rounding_errors = match &self.rounding {
+            Some(rounding) if !step.is_dropped => {
+                match rounding.step(&self.rounding_errors, state, &call) {
+                    Some((after, _)) => after,
+                    None => return Ok(None),
+                }
+            }
+            _ => self.rounding_errors.clone(),
         };
         let subdomain = self.subdomain(call.operation, &step.trace);
         let context = self.here();
@@ -217,7 +218,7 @@ impl Walker<'_> {
             });
             context.idle = 0;
         }
-        Ok(Some(Tried { subdomain, call, step, precision }))
+        Ok(Some(Tried { subdomain, call, step, rounding_errors }))
     }
 
     /// A value that the state holds, or that was sent or seen of late.

@@ -15,7 +15,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Options;
-use super::cover::{Inputs, Precision, Rounding, trait_of};
+use super::cover::{Inputs, Rounding, RoundingErrors, trait_of};
 use crate::interpret::{Call, Fault, Response, Step};
 use crate::model::{Domain, ExprKind, Model, OperationId, State, Trace, Value};
 
@@ -31,7 +31,7 @@ pub struct Walker<'a> {
     options: Options,
     inputs: Inputs<'a>,
     rounding: Option<Rounding<'a>>,
-    precision: Precision,
+    rounding_errors: RoundingErrors,
     subdomains: IndexMap<(OperationId, Trace), SubDomain, FxBuildHasher>,
     /// The context after a reset. The others are in their sub-domains.
     start: Context,
@@ -87,7 +87,7 @@ pub struct Tried {
     pub subdomain: usize,
     pub call: Call,
     pub step: Step,
-    precision: Precision,
+    rounding_errors: RoundingErrors,
 }
 
 /// The call shows a fault of the spec.
@@ -130,7 +130,7 @@ impl<'a> Walker<'a> {
             options,
             inputs,
             rounding,
-            precision: Precision::default(),
+            rounding_errors: RoundingErrors::default(),
             subdomains,
             start,
             context,
@@ -156,7 +156,8 @@ impl<'a> Walker<'a> {
     pub fn reset(&mut self) {
         (self.context, self.last, self.repeats, self.length, self.still) = (None, None, 0, 0, 0);
         self.end = 32 << self.inputs.mostly_low(6);
-        (self.reader, self.precision) = (None, Precision::default());
+        self.reader = None;
+        self.rounding_errors = RoundingErrors::default();
         self.recent.clear();
         self.writers.clear();
     }
@@ -189,7 +190,7 @@ impl<'a> Walker<'a> {
             };
         }
         if let Some(tried) = &found {
-            self.precision = tried.precision;
+            self.rounding_errors = tried.rounding_errors.clone();
         }
         Ok(found)
     }

@@ -24,8 +24,8 @@ use crate::select::Options;
 use crate::solver;
 use crate::source::{Sources, Span};
 pub use claim::{Claim, may_lack_an_outcome};
-pub use visit::{is_of_row, with_next_row};
 pub use first_step::faulty_first_steps;
+pub use visit::{is_of_row, with_next_row};
 
 /// The steps that visiting states may take before and after the search, for each that it may try for a goal.
 const VISITED_PER_SEARCHED: [usize; 2] = [5, 150];
