@@ -25,7 +25,7 @@ use oracle::Test;
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn parts_ending_in_press_ask_for_coins_then_press_pour_then_visit_refilled_then_visit_d88425() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // credit < MaxCredit
         // Collecting: on insert [credit < MaxCredit]
         step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
@@ -385,7 +385,7 @@ fn parts_ending_in_insert_then_press_show_sold_out_then_press_ask_for_coins_3329
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn parts_insert_2_times_then_press_pour() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // credit < MaxCredit
         // Collecting: on insert [credit < MaxCredit]
         step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
@@ -424,7 +424,7 @@ fn parts_insert_2_times_then_press_pour() {
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn service_insert_then_press_pour_then_visit_refilled_then_insert_then_press_pour_b5cf9f() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // credit < MaxCredit
         // Collecting: on insert [credit < MaxCredit]
         step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");

@@ -25,7 +25,7 @@ use oracle::Test;
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn challenges_login_session_opened_then_answer_login_ok() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // taken->size() < MaxSessions
         // u.isDefined()
         // u.wrongPasswords@pre < MaxPasswords
@@ -49,7 +49,7 @@ fn challenges_login_session_opened_then_answer_login_ok() {
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn challenges_login_session_opened_then_answer_error_answer() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // taken->size() < MaxSessions
         // u.isDefined()
         // u.wrongPasswords@pre < MaxPasswords
@@ -78,7 +78,7 @@ fn challenges_login_session_opened_then_answer_error_answer() {
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn challenges_login_session_opened_then_answer_error_answer_then_answer_login_ok() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // taken->size() < MaxSessions
         // u.isDefined()
         // u.wrongPasswords@pre < MaxPasswords
@@ -111,7 +111,7 @@ fn challenges_login_session_opened_then_answer_error_answer_then_answer_login_ok
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn challenges_login_session_opened_then_answer_error_answer_2_times() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // taken->size() < MaxSessions
         // u.isDefined()
         // u.wrongPasswords@pre < MaxPasswords
@@ -149,7 +149,7 @@ fn challenges_login_session_opened_then_answer_error_answer_2_times() {
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn challenges_answer_error_answer_2_times_then_answer_login_ok_e38e0e() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // taken->size() < MaxSessions
         // u.isDefined()
         // u.wrongPasswords@pre < MaxPasswords
@@ -191,7 +191,7 @@ fn challenges_answer_error_answer_2_times_then_answer_login_ok_e38e0e() {
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn challenges_login_session_opened_then_answer_error_answer_3_times() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // taken->size() < MaxSessions
         // u.isDefined()
         // u.wrongPasswords@pre < MaxPasswords
@@ -236,7 +236,7 @@ fn challenges_login_session_opened_then_answer_error_answer_3_times() {
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn payments_answer_login_ok_then_pay_payment_done_then_balance_ea8a5f() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // taken->size() < MaxSessions
         // u.isDefined()
         // u.wrongPasswords@pre < MaxPasswords
@@ -271,7 +271,7 @@ fn payments_answer_login_ok_then_pay_payment_done_then_balance_ea8a5f() {
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn payments_answer_login_ok_then_pay_error_payment_then_balance_61f60a() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // taken->size() < MaxSessions
         // u.isDefined()
         // u.wrongPasswords@pre < MaxPasswords
@@ -302,7 +302,7 @@ fn payments_answer_login_ok_then_pay_error_payment_then_balance_61f60a() {
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
 fn two_sessions_answer_login_ok_then_logout_then_balance_refused_then_answer_login_ok_5bd4ca() {
-    Test::new(driver::start()).run(|test| {
+    Test::run(driver::start, |test| {
         // taken->size() < MaxSessions
         // u.isDefined()
         // u.wrongPasswords@pre < MaxPasswords

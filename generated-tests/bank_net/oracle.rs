@@ -5,6 +5,7 @@
 // A suite need not use all of this.
 #![allow(dead_code)]
 
+use std::collections::BTreeSet;
 use std::fmt::Debug;
 
 use super::interface::{Actor, Message, SPEC_LINES};
@@ -52,12 +53,26 @@ impl<T> Reply<T> {
 /// Calls the driver, and fails the test unless its answer is the expected one.
 macro_rules! step {
     ($test:ident.$operation:ident($($argument:expr),*) => $expected:expr, $line:literal
-        $(, any order $start:literal..$end:literal)*) => {
+        $(, any order $start:literal..$end:literal)*
+        $(, but $first:literal..$middle:literal before ..$last:literal)*) => {
         let call = concat!(stringify!($operation), stringify!(($($argument),*)));
         $test.begin(call, $line);
         let seen = Driver::$operation(&mut $test.driver, $($argument),*);
-        $test.judge(&$expected, &seen, &[$(($start, $end)),*]);
+        let order = oracle::Order {
+            runs: &[$(($start, $end)),*],
+            cuts: &[$([$first, $middle, $last]),*],
+        };
+        $test.judge(&$expected, &seen, order);
     };
+}
+
+/// Where messages may come in another order than they are listed in.
+#[derive(Clone, Copy)]
+pub struct Order {
+    /// Within each of these ranges of positions, any order is right that the cuts allow.
+    pub runs: &'static [(usize, usize)],
+    /// For `[start, middle, end]`, the messages `start..middle` come before `middle..end`.
+    pub cuts: &'static [[usize; 3]],
 }
 
 /// One run of one test.
@@ -83,26 +98,27 @@ impl<D> Test<D> {
         self.log.pending = Some((call.to_owned(), line));
     }
 
-    /// The messages within each of the `runs` of positions may come in any order.
     #[track_caller]
-    pub fn judge<T>(&mut self, expected: &Answer<T>, seen: &Answer<T>, runs: &[(usize, usize)])
+    pub fn judge<T>(&mut self, expected: &Answer<T>, seen: &Answer<T>, order: Order)
     where
         T: Debug + PartialEq,
     {
         let (call, line) = self.log.pending.take().unwrap_or_default();
-        let agrees = agree(expected, seen, runs);
-        let seen = describe(seen);
-        if !agrees {
-            let expected = describe(expected);
+        if !agree(expected, seen, order) {
+            let [expected, seen] = [expected, seen].map(describe);
             let difference = format!("expected: {expected}\n    seen: {seen}");
             let report = self.log.report(&call, line, &difference);
             panic!("the system differs from its spec\n{}", report);
         }
-        self.log.steps.push(format!("{call}: {seen}"));
+        self.log.pass(call, seen);
     }
 }
 
 impl Log {
+    pub fn pass<T: Debug>(&mut self, call: String, seen: &Answer<T>) {
+        self.steps.push(format!("{call}: {}", describe(seen)));
+    }
+
     pub fn report(&self, call: &str, line: &str, outcome: &str) -> String {
         let mut report = String::new();
         for (index, step) in self.steps.iter().enumerate() {
@@ -143,17 +159,49 @@ pub fn describe<T: Debug>(answer: &Answer<T>) -> String {
     parts.join(", ")
 }
 
-pub fn agree<T: PartialEq>(wanted: &Answer<T>, seen: &Answer<T>, runs: &[(usize, usize)]) -> bool {
+pub fn agree<T: PartialEq>(wanted: &Answer<T>, seen: &Answer<T>, order: Order) -> bool {
     let (Ok(expected), Ok(seen)) = (wanted, seen) else {
         return wanted.is_err() && seen.is_err();
     };
     let (wanted, sent) = (&expected.messages, &seen.messages);
+    let runs = order.runs;
     let is_free = |index| runs.iter().any(|run| (run.0..run.1).contains(&index));
     let is_complete = |&(start, end)| same_in_any_order(&wanted[start..end], &sent[start..end]);
     expected.result == seen.result
         && wanted.len() == sent.len()
         && (0..wanted.len()).all(|index| is_free(index) || wanted[index] == sent[index])
         && runs.iter().all(is_complete)
+        && (order.cuts.is_empty() || is_arranged(wanted, sent, order))
+}
+
+/// Place by place, keeps each set of the expected messages that may have come so far.
+fn is_arranged<T: PartialEq>(expected: &[T], seen: &[T], order: Order) -> bool {
+    let is_due = |index: usize, taken: &[bool]| {
+        let waits = |cut: &[usize; 3]| {
+            (cut[1]..cut[2]).contains(&index) && taken[cut[0]..cut[1]].contains(&false)
+        };
+        !taken[index] && !order.cuts.iter().any(waits)
+    };
+    // Of equal neighbours that no cut tells apart, only the first need be tried.
+    let is_twin = |index: usize, taken: &[bool]| {
+        let is_cut = order.cuts.iter().any(|cut| cut.contains(&index));
+        index > 0 && !is_cut && !taken[index - 1] && expected[index] == expected[index - 1]
+    };
+    let mut beginnings = BTreeSet::from([vec![false; expected.len()]]);
+    for (place, sent) in seen.iter().enumerate() {
+        let mut runs = order.runs.iter().map(|run| run.0..run.1);
+        let run = runs.find(|run| run.contains(&place));
+        for taken in std::mem::take(&mut beginnings) {
+            for index in run.clone().unwrap_or(place..place + 1) {
+                if expected[index] == *sent && is_due(index, &taken) && !is_twin(index, &taken) {
+                    let mut longer = taken.clone();
+                    longer[index] = true;
+                    beginnings.insert(longer);
+                }
+            }
+        }
+    }
+    !beginnings.is_empty()
 }
 
 fn same_in_any_order<T: PartialEq>(expected: &[T], seen: &[T]) -> bool {

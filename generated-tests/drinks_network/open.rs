@@ -5,12 +5,23 @@
 // A suite need not use all of this.
 #![allow(dead_code, unused_imports, unused_macros)]
 
+use std::cell::RefCell;
 use std::fmt::Debug;
 use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
 use super::interface::{self, Actor, Answer, Message};
-use super::oracle::{Log, Test, agree, describe};
+use super::oracle::{Log, Order, Test, agree, describe};
+
+/// How often a test is run, if the system's picks keep it from its end.
+const TRIES: usize = 8;
+/// How often the tests that lead to an operation are run, until the system accepts it.
+const ROUNDS: usize = 16;
+
+thread_local! {
+    /// While `require_accepted` runs tests: the calls that the system has accepted in them.
+    static ACCEPTED: RefCell<Option<Vec<String>>> = const { RefCell::new(None) };
+}
 
 /// Calls the driver, and gives what it answered.
 macro_rules! call {
@@ -59,13 +70,43 @@ macro_rules! needs {
     };
 }
 
+/// Ends the test unless the system's picks are within its hypotheses.
+macro_rules! within {
+    ($condition:expr) => {
+        if !$condition {
+            let why = concat!("the system has picked outside ", stringify!($condition));
+            return Err(open::Stop::Outside(why.to_owned()));
+        }
+    };
+}
+
+/// Fails the test unless the answer has only these messages, each as often as its range says.
+macro_rules! outline {
+    ($test:ident, $seen:ident, may refuse: $may_refuse:literal $(, $message:ident: $range:expr)*) => {
+        let fits = $seen.0.as_ref().map_or($may_refuse, |reply| {
+            let mut others = reply.messages.len();
+            $(
+                let is_it = |sent: &&(_, Message)| matches!(sent.1, Message::$message { .. });
+                let count = reply.messages.iter().filter(is_it).count();
+                others -= if ($range).contains(&count) { count } else { return false };
+            )*
+            others == 0
+        });
+        $test.require_explained(&$seen, fits);
+    };
+}
+
 /// An answer that the spec allows. It is worked out only if its condition holds.
 macro_rules! answer {
-    ($expected:expr $(, if $condition:expr)? $(, any order $start:literal..$end:literal)*) => {
+    ($expected:expr $(, if $condition:expr)? $(, any order $start:literal..$end:literal)*
+        $(, but $first:literal..$middle:literal before ..$last:literal)*) => {
         open::Allowed {
             written: stringify!($expected),
             condition: stringify!($($condition)?),
-            runs: &[$(($start, $end)),*],
+            order: oracle::Order {
+                runs: &[$(($start, $end)),*],
+                cuts: &[$([$first, $middle, $last]),*],
+            },
             fill: &|| Ok(if true $(&& $condition)? { Some($expected) } else { None }),
         }
     };
@@ -73,6 +114,8 @@ macro_rules! answer {
 
 pub enum Stop {
     Inconclusive(String),
+    /// The picks of the step that has just ended are outside the hypotheses.
+    Outside(String),
     /// A string names no literal of the enum, so no answer has it.
     NoLiteral(String),
 }
@@ -84,7 +127,7 @@ pub struct Seen<T>(pub Answer<T>);
 pub struct Allowed<'a, T> {
     pub written: &'a str,
     pub condition: &'a str,
-    pub runs: &'a [(usize, usize)],
+    pub order: Order,
     pub fill: &'a dyn Fn() -> Outcome<Option<Answer<T>>>,
 }
 
@@ -99,16 +142,63 @@ impl<T> Seen<T> {
     }
 }
 
+/// Fails unless the system accepts the operation in some run of these tests.
+#[track_caller]
+pub fn require_accepted(operation: &str, tests: &[fn()]) {
+    let start = format!("{operation}(");
+    let accepts = |test: &fn()| {
+        ACCEPTED.set(Some(Vec::new()));
+        test();
+        let mut calls = ACCEPTED.take().into_iter().flatten();
+        calls.any(|call| call.starts_with(&start))
+    };
+    if !(0..ROUNDS).any(|_| tests.iter().any(accepts)) {
+        panic!("the system's picks never let it accept `{operation}`, so that is not tested");
+    }
+}
+
 impl<D> Test<D> {
     /// Cargo knows no inconclusive test, so one passes, and says so past the capture of output.
-    pub fn run<F: FnOnce(&mut Self) -> Outcome<()>>(mut self, steps: F) {
-        if let Err(Stop::Inconclusive(why) | Stop::NoLiteral(why)) = steps(&mut self) {
-            self.log.pending = None;
+    pub fn run<F: Fn(&mut Self) -> Outcome<()>>(start: impl Fn() -> D, steps: F) {
+        let mut report = String::new();
+        for _ in 0..TRIES {
+            let mut test = Self::new(start());
+            let (outcome, log) = (steps(&mut test), &mut test.log);
+            ACCEPTED.with_borrow_mut(|all| all.as_mut().map(|all| all.append(&mut log.accepted)));
+            let (step, why) = match outcome {
+                Ok(()) => return,
+                Err(Stop::Outside(why)) => (log.steps.len(), why),
+                Err(Stop::Inconclusive(why) | Stop::NoLiteral(why)) => (log.steps.len() + 1, why),
+            };
+            log.pending = None;
+            let why = one_line(&why);
+            report = format!("is inconclusive at step {step}: {why}{}", log.values());
+        }
+        if ACCEPTED.with_borrow(Option::is_none) {
             let name = std::any::type_name::<F>().rsplit("::").nth(1);
-            let (name, step) = (name.unwrap_or_default(), self.log.steps.len() + 1);
-            let (why, names) = (one_line(&why), self.log.values());
-            let report = format!("{name} is inconclusive at step {step}: {why}{names}\n");
+            let report = format!("{} {report}\n", name.unwrap_or_default());
             _ = std::io::stderr().write_all(report.as_bytes());
+        }
+    }
+
+    /// Fails the test if the answers so far break the assertion.
+    #[track_caller]
+    pub fn breaks(&mut self, assertion: &str, line: &str, is_broken: bool) {
+        if is_broken {
+            let last = self.log.steps.pop().unwrap_or_default();
+            let outcome = format!("  breaks: {assertion}");
+            let report = self.log.report(&last, line, &outcome);
+            panic!("an assertion fails, though the model allows each answer\n{report}");
+        }
+    }
+
+    #[track_caller]
+    pub fn require_explained<T: Debug>(&mut self, seen: &Seen<T>, is_explained: bool) {
+        if !is_explained {
+            let (call, line) = self.log.pending.take().unwrap_or_default();
+            let outcome = format!("    seen: {}, which no pick explains", describe(&seen.0));
+            let report = self.log.report(&call, line, &outcome);
+            panic!("the system differs from its spec\n{report}");
         }
     }
 
@@ -159,8 +249,8 @@ impl Log {
         let mut difference = String::new();
         for (place, answer) in (0..).zip(answers) {
             let (expected, holds) = match (answer.fill)() {
-                Ok(Some(expected)) if agree(&expected, &seen.0, answer.runs) => {
-                    self.steps.push(format!("{call}: {}", describe(&seen.0)));
+                Ok(Some(expected)) if agree(&expected, &seen.0, answer.order) => {
+                    self.pass(call, &seen.0);
                     return Ok(Ok(place));
                 }
                 Ok(Some(expected)) => (describe(&expected), true),

@@ -21,6 +21,7 @@ docs/drivers.md in mbtgen's repository is the manual.
 from __future__ import annotations
 
 import asyncio
+import collections.abc
 import contextlib
 import dataclasses
 import enum
@@ -38,15 +39,25 @@ import traceback
 import types
 import typing
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, BinaryIO
+
+if sys.version_info >= (3, 14):
+    import annotationlib
 
 __all__ = ["Driver", "DriverError", "Refused", "Session", "serve"]
 
 _LARGEST_SAFE_INTEGER = 2**53 - 1
 _OUTBOX = "_mbtgen_outbox"
+# An annotation may use these though only the type checker imports them.
+_WELL_KNOWN: dict[str, Any] = {
+    **{name: getattr(typing, name) for name in ("Annotated", "Any", "Optional", "Union")},
+    **{name: getattr(collections.abc, name) for name in collections.abc.__all__},
+    "Decimal": Decimal,
+    "Fraction": Fraction,
+}
 
 
 class Refused(Exception):
@@ -82,6 +93,8 @@ class Driver:
 
         An argument that is itself called `to`, or is a keyword, goes into the mapping `args`.
         """
+        if args is not None and not isinstance(args, Mapping):
+            raise DriverError(f"the arguments of the message `{name}` need names")
         values = {**(args or {}), **more_args}
         message = {"name": _to_json(name), "args": {k: _to_json(v) for k, v in values.items()}}
         if to is not None:
@@ -141,10 +154,16 @@ class Session:
     def _step(self, request: Mapping[str, Any]) -> dict[str, Any]:
         if self._driver is None:
             raise DriverError("the first request must be a reset")
-        call = _bind(self._driver, request["op"], request.get("from"), request.get("args") or {})
+        try:
+            call = _Call(self._driver, request)
+        except DriverError:
+            raise
+        except Exception as error:
+            raise DriverError(f"cannot call the method for `{request['op']}`: {error!r}") from error
         answer: dict[str, Any] = {}
         try:
-            result = self._wait(call())
+            with call.taking_the_blame():
+                result = self._wait(call.start())
             if result is not None:
                 answer["result"] = _to_json(result)
         except Refused:
@@ -162,6 +181,89 @@ class Session:
             return value
         self._loop = self._loop or asyncio.new_event_loop()
         return self._loop.run_until_complete(value)
+
+
+class _Call:
+    """A step's call of its method. It is checked first, so that no fault of it seems a crash."""
+
+    def __init__(self, driver: Driver, request: Mapping[str, Any]) -> None:
+        self._op = op = request["op"]
+        self._method = _find_method(driver, op)
+        self._layers = _layers(self._method, op)
+        self._unresolved: list[str] = []
+        signature = _signature(self._method)
+        senders = [] if request.get("from") is None else [request["from"]]
+        args, kinds = request.get("args") or {}, request.get("parameters") or {}
+        parameters = list(signature.parameters.values())
+        names = [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        keywords = {
+            _match(name, names) or name: _with_integers(value, kinds.get(name))
+            for name, value in args.items()
+        }
+        try:
+            bound = signature.bind(*senders, **keywords)
+        except TypeError as error:
+            given = ", ".join(["sender"] * len(senders) + [_python_name(name) for name in args])
+            raise DriverError(f"the method for `{op}` must take ({given}): {error}") from None
+        scope = getattr(inspect.unwrap(self._method), "__globals__", {})
+        for name in names:
+            if name in bound.arguments:
+                value, annotation = bound.arguments[name], signature.parameters[name].annotation
+                try:
+                    bound.arguments[name] = _from_json(value, annotation, scope, self._unresolved)
+                except Exception as error:
+                    why = f"`{name}` of `{op}` does not fit its type: {error}"
+                    raise DriverError(why) from None
+        self._bound = bound
+
+    def start(self) -> Any:
+        """Passes as many arguments by position as the method's decorators take."""
+        values, keywords = self._bound.args, self._bound.kwargs
+        parameters = list(self._bound.signature.parameters.values())
+        ways = [(values, keywords)]
+        for count in reversed(range(len(values))):
+            if count >= len(parameters):
+                break
+            if parameters[count].kind is not inspect.Parameter.POSITIONAL_OR_KEYWORD:
+                break
+            keywords = {parameters[count].name: values[count], **keywords}
+            ways.append((values[:count], keywords))
+        values, keywords = max(ways, key=lambda way: self._layers_passed(*way))
+        return self._method(*values, **keywords)
+
+    def _layers_passed(self, values: tuple[Any, ...], keywords: dict[str, Any]) -> int:
+        owner = [self._method.__self__] if inspect.ismethod(self._method) else []
+        for count, layer in enumerate(self._layers[:-1]):
+            try:
+                _signature(layer, follow_wrapped=False).bind(*owner, *values, **keywords)
+            except (TypeError, ValueError):
+                return count
+        return len(self._layers)
+
+    @contextlib.contextmanager
+    def taking_the_blame(self) -> Iterator[None]:
+        """Turns an exception that the system may not have caused into a `DriverError`."""
+        try:
+            yield
+        except (Refused, DriverError):
+            raise
+        except Exception as error:
+            if isinstance(error, TypeError) and self._is_from_outside_the_method(error):
+                raise DriverError(f"cannot call the method for `{self._op}`: {error}") from error
+            if self._unresolved:
+                raise DriverError(
+                    f"`{self._op}` raised {error!r}, perhaps for an argument that stayed plain "
+                    f"JSON: the annotation `{self._unresolved[0]}` cannot be resolved at run time"
+                ) from error
+            raise
+
+    def _is_from_outside_the_method(self, error: Exception) -> bool:
+        """Whether this file or a decorator raised it, and neither the method nor what they call."""
+        *decorators, method = [_code(layer) for layer in self._layers]
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        if method is None or any(frame.f_code is method for frame in frames):
+            return False
+        return frames[-1].f_globals is globals() or frames[-1].f_code in decorators
 
 
 def serve(driver_class: Callable[..., Driver]) -> None:
@@ -221,32 +323,50 @@ def _outbox(driver: Driver) -> list[dict[str, Any]]:
 
 
 def _takes_argument(function: Callable[..., Any]) -> bool:
-    parameters = inspect.signature(function).parameters.values()
+    parameters = _signature(function).parameters.values()
     return any(p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD) for p in parameters)
 
 
-def _bind(driver: Driver, op: str, sender: Any, args: Mapping[str, Any]) -> Callable[[], Any]:
-    """Checks the call first, so that a wrong signature is not taken for a crash of the system."""
-    method = _find_method(driver, op)
-    signature = inspect.signature(method)
-    senders = [] if sender is None else [sender]
-    parameters = list(signature.parameters.values())
-    names = [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    keywords = {_match(name, names) or name: value for name, value in args.items()}
-    try:
-        bound = signature.bind(*senders, **keywords)
-    except TypeError as error:
-        given = ", ".join(["sender"] * len(senders) + [_python_name(name) for name in args])
-        raise DriverError(f"the method for `{op}` must take ({given}): {error}") from None
-    scope = getattr(inspect.unwrap(method), "__globals__", {})
-    for name in names:
-        if name in bound.arguments:
-            annotation = signature.parameters[name].annotation
-            try:
-                bound.arguments[name] = _from_json(bound.arguments[name], annotation, scope)
-            except (ArithmeticError, TypeError, ValueError) as error:
-                raise DriverError(f"`{name}` of `{op}` does not fit its type: {error}") from None
-    return functools.partial(method, *bound.args, **bound.kwargs)
+def _signature(function: Callable[..., Any], follow_wrapped: bool = True) -> inspect.Signature:
+    options: dict[str, Any] = {"follow_wrapped": follow_wrapped}
+    if sys.version_info >= (3, 14):
+        # By default it evaluates the annotations, which may name what is not imported.
+        options["annotation_format"] = annotationlib.Format.FORWARDREF
+    return inspect.signature(function, **options)
+
+
+def _annotations(kind: type) -> dict[str, Any]:
+    if sys.version_info >= (3, 14):
+        return annotationlib.get_annotations(kind, format=annotationlib.Format.FORWARDREF)
+    return dict(vars(kind).get("__annotations__", {}))
+
+
+def _layers(method: Callable[..., Any], op: str) -> list[Any]:
+    """What its decorators made, from the outermost in, and last the method as it was written."""
+    layers: list[Any] = []
+    layer: Any = getattr(method, "__func__", method)
+    while layer is not None and layer not in layers:
+        layers.append(layer)
+        layer = getattr(layer, "__wrapped__", None) or _enclosed(layer, op)
+    return layers
+
+
+def _enclosed(wrapper: Any, op: str) -> Any:
+    """Without `functools.wraps`, a decorator has the method only among its variables."""
+    if not inspect.isfunction(wrapper) or _match(op, [wrapper.__code__.co_name]):
+        return None
+    for cell in wrapper.__closure__ or ():
+        with contextlib.suppress(ValueError):
+            if inspect.isfunction(cell.cell_contents) and _match(op, [cell.cell_contents.__name__]):
+                return cell.cell_contents
+    return None
+
+
+def _code(function: Any) -> types.CodeType | None:
+    """There is none for what is written in C."""
+    if callable(function) and not inspect.isfunction(function):
+        function = function.__call__
+    return getattr(function, "__code__", None)
 
 
 def _find_method(driver: Driver, op: str) -> Callable[..., Any]:
@@ -287,53 +407,87 @@ def _letters(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
 
 
-def _from_json(value: Any, annotation: Any, scope: dict[str, Any]) -> Any:
-    """JSON does not tell a big integer from a string, or a set from a list. An annotation does."""
-    annotation = _resolve(annotation, scope)
+def _with_integers(value: Any, kind: Mapping[str, Any] | None) -> Any:
+    """A large integer comes as a string. Its request then has the types of the spec."""
+    if kind is None or value is None:
+        return value
+    if kind["type"] in ("Integer", "Range"):
+        # By way of Decimal, since `int` refuses very long strings.
+        return int(Decimal(value))
+    if kind["type"] == "Optional":
+        return _with_integers(value, kind["of"])
+    if kind["type"] == "Tuple":
+        return {name: _with_integers(item, kind["fields"][name]) for name, item in value.items()}
+    if kind["type"] == "Map":
+        return [
+            [_with_integers(k, kind["key"]), _with_integers(v, kind["value"])] for k, v in value
+        ]
+    return [_with_integers(item, kind["of"]) for item in value] if "of" in kind else value
+
+
+def _from_json(value: Any, annotation: Any, scope: dict[str, Any], unresolved: list[str]) -> Any:
+    """JSON does not tell a set from a list, or a literal from a string. An annotation does."""
+
+    def convert(item: Any, annotation: Any) -> Any:
+        return _from_json(item, annotation, scope, unresolved)
+
+    annotation = _resolve(annotation, scope, unresolved)
     kind, inner = typing.get_origin(annotation) or annotation, typing.get_args(annotation)
     if value is None:
         return None
     if kind in (typing.Union, getattr(types, "UnionType", typing.Union)):
         options = [option for option in inner if option is not type(None)]
-        return _from_json(value, options[0], scope) if len(options) == 1 else value
+        return convert(value, options[0]) if len(options) == 1 else value
     if not isinstance(kind, type):
         return value
     if issubclass(kind, enum.Enum):
         members = {_literal(member): member for member in kind}
         return members[value] if value in members else kind(value)
     if kind in (int, float, Decimal, Fraction):
-        return kind(str(value))
+        return kind(value if isinstance(value, int) else str(value))
     if isinstance(value, dict) and (dataclasses.is_dataclass(kind) or hasattr(kind, "_fields")):
         fields: dict[str, Any] = {}
         for base in reversed(kind.__mro__):
-            fields.update(getattr(base, "__annotations__", {}))
+            fields.update(_annotations(base))
         scope = getattr(sys.modules.get(kind.__module__), "__dict__", scope)
         named = {_match(name, fields) or name: item for name, item in value.items()}
-        return kind(**{k: _from_json(v, fields.get(k), scope) for k, v in named.items()})
+        return kind(**{k: convert(v, fields.get(k)) for k, v in named.items()})
     if not isinstance(value, list):
         return value
     if kind is tuple and inner and inner[-1] is not ...:
         if len(inner) != len(value):
             raise ValueError(f"{value} has not {len(inner)} items")
-        return tuple(_from_json(item, each, scope) for item, each in zip(value, inner))
+        return tuple(convert(item, each) for item, each in zip(value, inner))
     first, second = (*inner, None, None)[:2]
     if kind in (dict, Mapping):
-        return {_from_json(k, first, scope): _from_json(v, second, scope) for k, v in value}
-    items = [_from_json(item, first, scope) for item in value]
+        return {convert(k, first): convert(v, second) for k, v in value}
+    items = [convert(item, first) for item in value]
     return kind(items) if kind in (set, frozenset, tuple) else items
 
 
-def _resolve(annotation: Any, scope: dict[str, Any]) -> Any:
-    text = getattr(annotation, "__forward_arg__", annotation)
-    if not isinstance(text, str):
-        return annotation
-    # Python 3.9 cannot evaluate `int | None`.
-    text = re.sub(r"\s*\|\s*None\b|\bNone\s*\|\s*", "", text)
-    holder = types.SimpleNamespace(__annotations__={"it": text})
+def _resolve(annotation: Any, scope: dict[str, Any], unresolved: list[str]) -> Any:
+    """The type that it stands for. If there is none, the annotation is added to `unresolved`."""
+    written = getattr(annotation, "__forward_arg__", annotation)
     try:
-        return typing.get_type_hints(holder, scope)["it"]
-    except (AttributeError, NameError, SyntaxError, TypeError):
+        if sys.version_info >= (3, 14) and isinstance(annotation, annotationlib.ForwardRef):
+            # Its text alone lacks the parts that Python could evaluate.
+            meant = annotation.evaluate(globals={**_WELL_KNOWN, **scope})
+        elif isinstance(written, str):
+            # Python 3.9 cannot evaluate `int | None`.
+            text = re.sub(r"\s*\|\s*None\b|\bNone\s*\|\s*", "", written)
+            meant = eval(text, {**_WELL_KNOWN, **scope})
+        elif typing.get_origin(annotation) is typing.Annotated:
+            meant = typing.get_args(annotation)[0]
+        elif type(annotation).__name__ == "TypeAliasType":
+            meant = annotation.__value__
+        elif hasattr(annotation, "__supertype__"):
+            meant = annotation.__supertype__
+        else:
+            return annotation
+        return _resolve(meant, scope, unresolved)
+    except Exception:
         # Such as a name that only the type checker imports.
+        unresolved.append(str(written))
         return None
 
 

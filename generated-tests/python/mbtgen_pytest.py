@@ -6,16 +6,24 @@
 from __future__ import annotations
 
 import copy
+import functools
+import importlib
+import importlib.util
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from pathlib import Path
+from types import ModuleType
 from typing import Any, NoReturn
 
 import pytest
 from mbtgen_driver import Driver, Session
 
 Json = dict[str, Any]
+# The function of a test, which takes the system.
+Steps = Callable[[Any], None]
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,7 @@ class Reply:
     result: Any = None
     messages: list[Message] = field(default_factory=list)
     runs: list[range] = field(default_factory=list)
+    cuts: list[tuple[int, int, int]] = field(default_factory=list)
     is_refusal: bool = False
 
     def send(self, to: str | None, name: str, /, **args: Any) -> Reply:
@@ -60,6 +69,10 @@ class Reply:
     def any_order(self, start: int, end: int) -> Reply:
         """The messages from `start` up to, but without, `end` may come in any order."""
         return replace(self, runs=[*self.runs, range(start, end)])
+
+    def kept_order(self, start: int, middle: int, end: int) -> Reply:
+        """Even so, those from `start` up to `middle` come before those from there up to `end`."""
+        return replace(self, cuts=[*self.cuts, (start, middle, end)])
 
     def __str__(self) -> str:
         parts = ["refused"] * self.is_refusal
@@ -75,6 +88,36 @@ def call(operation: str, /, **args: Any) -> Call:
     return Call(operation, args)
 
 
+def driver_module(name: str, beside: str) -> ModuleType:
+    """Python keeps one module of each name, but each folder of tests has a driver of its own."""
+    path = Path(beside).absolute().with_name(f"{name}.py")
+    known = importlib.import_module(name)
+    if not path.exists() or path.samefile(known.__file__ or path):
+        return known
+    own_name = f"{name} in {path.parent}"
+    if own_name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(own_name, path)
+        assert spec is not None and spec.loader is not None
+        sys.modules[own_name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[own_name])
+    return sys.modules[own_name]
+
+
+def cannot_judge(what: str) -> Callable[[Steps], Steps]:
+    """The test may fail, but if it does not, it is skipped."""
+
+    def decorate(steps: Steps) -> Steps:
+        @functools.wraps(steps)
+        def run(system: Any) -> None:
+            __tracebackhide__ = True
+            steps(system)
+            pytest.skip(f"inconclusive: the test cannot judge {what}")
+
+        return run
+
+    return decorate
+
+
 class System:
     """One run of one test. `suite` has the fields of a stored suite, but for its tests."""
 
@@ -83,13 +126,12 @@ class System:
         self._suite = suite
         self._types = _Types(suite["signatures"], suite["oracle"])
         self._steps: list[str] = []
+        self._accepted: set[str] = set()
         self._call, self._line = call("reset"), ""
 
     def __enter__(self) -> System:
         try:
-            answer = self._session.answer({"reset": copy.deepcopy(self._suite["initial"])})
-            if "error" in answer:
-                pytest.fail(f"the driver cannot start the system: {answer['error']}", False)
+            self.reset()
         except BaseException:
             self._session.close()
             raise
@@ -97,6 +139,12 @@ class System:
 
     def __exit__(self, *_: object) -> None:
         self._session.close()
+
+    def reset(self) -> None:
+        self._steps.clear()
+        answer = self._session.answer({"reset": copy.deepcopy(self._suite["initial"])})
+        if "error" in answer:
+            pytest.fail(f"the driver cannot start the system: {answer['error']}", False)
 
     def step(self, call: Call, expected: Reply, line: str) -> None:
         """Calls the driver, and fails the test unless its answer is the expected one."""
@@ -128,6 +176,8 @@ class System:
         is_right = self._types.same_reply(self._call.operation, expected, seen)
         if is_right:
             self._steps.append(f"{self._call}: {seen}")
+        if is_right and not seen.is_refusal:
+            self._accepted.add(self._call.operation)
         return is_right
 
     def _fail(self, outcome: str, heading: str = "the system differs from its spec") -> NoReturn:
@@ -203,10 +253,38 @@ class _Types:
         runs = [range(len(wanted))] if self.oracle["order"] == "any" else expected.runs
         alone = [[at] for at in range(len(wanted)) if not any(at in run for run in runs)]
         result = self.signatures["operations"][operation].get("result")
-        return (not result or self.same(result, expected.result, seen.result)) and all(
+        if result and not self.same(result, expected.result, seen.result):
+            return False
+        are_paired = all(
             _pair_up([wanted[at] for at in run], [sent[at] for at in run], self._same_message)
             for run in [*map(list, runs), *alone]
         )
+        return are_paired and (not expected.cuts or self._is_arranged(expected, sent))
+
+    def _is_arranged(self, expected: Reply, sent: list[Message]) -> bool:
+        """Place by place, keeps each set of the expected messages that may have come so far."""
+        wanted, cuts = expected.messages, expected.cuts
+
+        def is_due(index: int, taken: frozenset[int]) -> bool:
+            earlier = (range(start, middle) for start, middle, end in cuts if middle <= index < end)
+            return index not in taken and all(map(taken.issuperset, earlier))
+
+        # Of equal neighbours that no cut tells apart, only the first need be tried.
+        def is_twin(index: int, taken: frozenset[int]) -> bool:
+            is_apart = index == 0 or index - 1 in taken or any(index in cut for cut in cuts)
+            return not is_apart and wanted[index] == wanted[index - 1]
+
+        beginnings: set[frozenset[int]] = {frozenset()}
+        for place, message in enumerate(sent):
+            run = next((run for run in expected.runs if place in run), range(place, place + 1))
+            beginnings = {
+                taken | {index}
+                for index in run
+                if self._same_message(wanted[index], message)
+                for taken in beginnings
+                if is_due(index, taken) and not is_twin(index, taken)
+            }
+        return bool(beginnings)
 
     def same(self, type_: Json, expected: Any, seen: Any) -> bool:
         kind = type_["type"]
@@ -255,12 +333,12 @@ def _pair_up(expected: list[Any], seen: list[Any], same: Callable[[Any, Any], bo
 
 
 def _write(value: Any) -> Any:
-    """As `mbtgen run` would send it."""
+    """As a method would get it from `mbtgen run`."""
     if isinstance(value, dict):
         return {name: _write(part) for name, part in value.items()}
     if isinstance(value, (list, tuple)):
         return [_write(item) for item in value]
-    return str(Decimal(value)) if isinstance(value, int) and abs(value) >= 2**53 else value
+    return value
 
 
 def _applied(name: str, args: Json) -> str:

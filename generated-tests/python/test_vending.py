@@ -12,13 +12,14 @@ import pytest
 # The driver is found beside this file, however pytest imports it.
 sys.path.insert(0, os.path.dirname(os.path.abspath(__file__)))
 
-from driver_vending import VendingDriver
-from mbtgen_pytest import REFUSED, Reply, System, call
+from mbtgen_pytest import REFUSED, Reply, System, call, cannot_judge, driver_module
+
+DRIVER = driver_module("driver_vending", beside=__file__).VendingDriver
 
 
 @pytest.fixture
 def system():
-    with System(VendingDriver, SUITE) as started:
+    with System(DRIVER, SUITE) as started:
         yield started
 
 

@@ -250,3 +250,18 @@ operation g { post: choose all : Set(C) in true }
 operation h(x : Boolean) { post: b = x or not x }";
     insta::assert_snapshot!(Project::new(spec, "oracle {}").generate(&[]).exits(2).err);
 }
+
+#[test]
+fn a_stored_test_reads_a_number_back_from_the_text_that_it_is_in() {
+    let spec = "system S {}
+      operation issue : String { post: choose n : Integer where n > 5 in result = 'T-'.concat(n.toString()) }";
+    let project = Project::new(spec, "tests t { pattern: issue }");
+    project.generate(&["--emit", "json"]).exits(0);
+    for (ticket, status) in
+        [("T-6", 0), ("T-123", 0), ("T-5", 1), ("T--7", 1), ("T-07", 1), ("U-7", 1)]
+    {
+        let system =
+            format!("system S {{}} operation issue : String {{ post: result = '{ticket}' }}");
+        against(&project, &system, &STORED).exits(status);
+    }
+}

@@ -117,5 +117,5 @@ fn a_mutant_that_reads_the_start_of_a_wait_is_not_proved_equivalent() {
     // With one timer for each wait, no test can show the mutant. A longer wait would.
     let flags = ["--spec=x.spec", "--max-timers=1", "--search=40", "becomes `flag@pre`"];
     let run = Project::new(spec, "").mbtgen(&[&["explain"], &flags[..]].concat()).exits(0);
-    assert!(run.out.contains("flag@pre") && !run.out.contains("infeasible"), "{}", run.out);
+    assert!(run.out.contains("flag@pre") && run.out.contains("unreached: "), "{}", run.out);
 }

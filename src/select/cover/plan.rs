@@ -54,6 +54,11 @@ pub fn pack_surely(
     risks: impl Fn(&[Call]) -> Vec<usize> + Sync,
 ) -> Vec<Plan> {
     let (shrinker, mut plans) = (|| Shrinker::new(stepper), Vec::new());
+    witnesses.par_iter_mut().for_each_init(shrinker, |shrinker, (goal, calls)| {
+        if let Some(fewer) = shrinker.picks_first(calls, &[*goal]) {
+            *calls = fewer;
+        }
+    });
     for allowed in RISKS {
         let mut packed = pack(stepper, witnesses.clone(), std::mem::take(&mut crowds));
         packed.par_iter_mut().for_each(|plan| {

@@ -108,6 +108,28 @@ impl<'a> Shrinker<'a> {
         goals.iter().filter_map(|goal| Some((*goal, step(goal)?))).collect()
     }
 
+    /// Lets a call with picks take the place of an earlier one of its operation. No test can make the
+    /// system pick what was sent before, as `request ; enter(7) ; request` needs if it is to pick 7.
+    /// But in `request ; enter(7)`, the argument can follow the pick. There is none if no call moves.
+    pub fn picks_first(&mut self, calls: &[Call], goals: &[GoalId]) -> Option<Vec<Call>> {
+        let mut calls = self.fewer_steps(calls.to_vec(), goals);
+        let length = calls.len();
+        for later in (1..calls.len()).rev() {
+            let operation = calls[later].operation;
+            if self.stepper.plain[operation].picks.is_empty() || self.steps >= MOST_STEPS {
+                continue;
+            }
+            let earlier = calls[..later].iter().rposition(|call| call.operation == operation);
+            let Some(earlier) = earlier else { continue };
+            let mut fewer = calls.clone();
+            fewer[earlier] = fewer.remove(later);
+            if self.met(&fewer, goals).len() == goals.len() {
+                calls = fewer;
+            }
+        }
+        (calls.len() < length).then_some(calls)
+    }
+
     pub fn fewer_steps(&mut self, mut calls: Vec<Call>, goals: &[GoalId]) -> Vec<Call> {
         self.steps = 0;
         loop {

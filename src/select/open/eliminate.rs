@@ -77,6 +77,9 @@ pub fn points(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, bool
     if let Some(only) = facts.iter().find_map(|fact| solved(terms, *fact, variable)) {
         return (vec![only], true);
     }
+    if let Some(few) = facts.iter().find_map(|fact| read_back(terms, *fact, variable)) {
+        return (few, true);
+    }
     if sort == Sort::Boolean {
         return (vec![Term::TRUE, Term::FALSE], true);
     }
@@ -209,6 +212,37 @@ fn solved(terms: &Terms, fact: Term, variable: Term) -> Option<Term> {
     let suits =
         |only: &Term| terms.sort(variable) != Sort::Integer || terms.sort(*only) == Sort::Integer;
     found.pop().filter(|only| is_exact && suits(only))
+}
+
+/// The only values that are left if the fact says which text the variable was written into.
+/// From `'T-' + n.toString() = seen`, they are the number in `seen` and its negation.
+fn read_back(terms: &Terms, fact: Term, variable: Term) -> Option<Vec<Term>> {
+    let sides = terms.operands_of(fact, &Operator::Equal)?;
+    let at = sides.iter().position(|side| !terms.mentions(*side, variable))?;
+    let (text, mut found) = (sides[1 - at], Vec::new());
+    if terms.sort(text) != Sort::String || !is_one_to_one(terms, text, variable) {
+        return None;
+    }
+    roots(terms, variable, text, sides[at], &mut found);
+    let is_usable = |point: &Term| {
+        !terms.mentions(*point, variable) && terms.sort(*point) == terms.sort(variable)
+    };
+    (found.len() <= MOST_VALUES && found.iter().all(is_usable)).then_some(found)
+}
+
+/// Whether no branch of the term has one value for two values of the variable.
+fn is_one_to_one(terms: &Terms, term: Term, variable: Term) -> bool {
+    let Node::Apply(operator, operands) = terms.node(term) else { return term == variable };
+    let holds = |part: Term| is_one_to_one(terms, part, variable);
+    let is_fixed = |part: Term| !terms.mentions(part, variable);
+    match (operator, &operands[..]) {
+        (Operator::If, &[_, then, otherwise]) => holds(then) && holds(otherwise),
+        (Operator::Add | Operator::Concat, &[a, b] | &[b, a]) if is_fixed(b) => holds(a),
+        (Operator::Multiply, &[a, b]) => b == terms.integer(-1) && holds(a),
+        // `toString` takes the sign off first.
+        (Operator::ToDigits, &[a]) => holds(a),
+        _ => false,
+    }
 }
 
 fn few_values(terms: &Terms, facts: &[Term], variable: Term) -> Option<Vec<Term>> {

@@ -1,0 +1,1 @@
+system Pay { open : Boolean = false }
