@@ -49,8 +49,11 @@ impl Machine<'_, '_> {
                 }
                 _ => {}
             }
-            let value =
+            let mut value =
                 primitive::apply(primitive, operands, span).map_err(|excess| excess.at(span))?;
+            if let Mode::Rounded(direction) = machine.mode {
+                value = super::rounded::rounded(primitive, operands, value, direction);
+            }
             let cost = 1 + operands.len() + primitive::cost(primitive, operands, &value);
             machine.charge(cost, span).map(|()| value)
         };

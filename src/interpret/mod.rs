@@ -5,6 +5,7 @@ mod expression;
 mod lookup;
 mod post;
 pub mod primitive;
+mod rounded;
 mod watch;
 
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use crate::model::{
     Model, ObjectId, OperationId, Post, Slot, State, Trace, Value,
 };
 use crate::source::Span;
+pub use rounded::{Direction, rounded_step};
 use watch::Mode;
 pub use watch::{Cell, Demand, Watch, comparing_step, mutant_step, watched_step};
 
@@ -308,7 +310,7 @@ impl<'m> Machine<'m, '_> {
 
     fn step(mut self, call: &Call, splitting: Decomposition) -> Faulty<Step> {
         let (model, operation) = (self.model, &self.model[call.operation]);
-        let is_mutant = matches!(self.mode, Mode::Mutant(_));
+        let is_mutant = matches!(self.mode, Mode::Mutant(_) | Mode::Rounded(_));
         (self.sender, self.aliases) = (call.sender, &operation.aliases);
         self.alias_values = vec![Default::default(); operation.aliases.len()];
         self.has_picks = !operation.picks.is_empty();

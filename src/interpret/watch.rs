@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Call, Faulty, Machine, Step};
+use super::{Call, Direction, Faulty, Machine, Step};
 use crate::limits;
 use crate::model::{
     AttributeId, ClassId, Decomposition, Expr, Footprint, Model, ObjectId, Primitive, ProbeId,
@@ -50,6 +50,8 @@ pub(super) enum Mode<'m, 'w> {
     Watched(&'m mut Watch<'w>),
     /// It checks no `assume` and no invariant, as a faulty system would not.
     Mutant(&'m [ProbeId]),
+    /// Checks as little as a mutant, and makes rounding errors.
+    Rounded(Direction),
     /// Evaluates a probe, which must leave no trace.
     Probing,
 }
@@ -100,7 +102,7 @@ impl Machine<'_, '_> {
         match &self.mode {
             Mode::Watched(watch) => !watch.demand.has(watched.switch),
             Mode::Mutant(variant) => !variant.contains(&watched.switch),
-            Mode::Plain | Mode::Probing => true,
+            Mode::Plain | Mode::Probing | Mode::Rounded(_) => true,
         }
     }
 

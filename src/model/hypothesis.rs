@@ -46,6 +46,11 @@ pub struct Oracle {
 }
 
 impl Oracle {
+    /// A stricter tolerance than the usual one says that the system computes more exactly.
+    pub fn allows_binary64(&self) -> bool {
+        self.tolerance >= Self::default().tolerance
+    }
+
     /// The orders that count as right for so many messages, given those that the model allows.
     pub fn order(&self, of_model: MessageOrder, count: usize) -> MessageOrder {
         if self.keeps_order { of_model } else { MessageOrder::any(count) }

@@ -121,6 +121,8 @@ pub struct Problem {
     /// With the model: the calls up to the wrong one.
     pub calls: Vec<Call>,
     pub is_late: bool,
+    /// The system gave an answer, and the spec does not allow it.
+    pub is_wrong_answer: bool,
     /// It comes of a legal choice of the system, so another try may pass.
     pub is_bad_luck: bool,
     pub spec_fault: Option<Diagnostic>,
@@ -169,6 +171,7 @@ impl Problem {
             stderr: String::new(),
             calls: Vec::new(),
             is_late: false,
+            is_wrong_answer: false,
             is_bad_luck: false,
             spec_fault: None,
         }

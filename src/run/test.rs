@@ -12,9 +12,10 @@ use super::{Outcome, Problem, Run, Spec, Verdict, WrongStep, words};
 use crate::assertion::End;
 use crate::drive::secrets::hidden_in_value;
 use crate::interpret::{self, Call};
-use crate::model::{Decomposition, Trace};
+use crate::model::{Decomposition, Name, Trace};
 use crate::oracle::compare::Comparer;
 use crate::oracle::{Judgement, Oracle};
+use crate::select::cover::{computes_reals, may_round_apart};
 use crate::select::picks::step_with_picks;
 use crate::select::shown_by;
 use crate::source::Span;
@@ -60,6 +61,7 @@ struct Trial<'a> {
     script: Script<'a>,
     oracle: Option<(Spec<'a>, Oracle<'a>)>,
     history: Vec<(Request, Answer)>,
+    accepted: BTreeSet<Name>,
     sent: usize,
     has_strayed: bool,
 }
@@ -115,8 +117,15 @@ impl<'a> Bench<'a> {
             )
         });
         let script = Script::new(&self.head.signatures);
-        let mut trial =
-            Trial { stored, script, oracle, history: Vec::new(), sent: 0, has_strayed: false };
+        let mut trial = Trial {
+            stored,
+            script,
+            oracle,
+            history: Vec::new(),
+            accepted: BTreeSet::new(),
+            sent: 0,
+            has_strayed: false,
+        };
         let outcome = self
             .reset()
             .and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)));
@@ -131,8 +140,7 @@ impl<'a> Bench<'a> {
                 Some(self.completed(problem, history))
             }
         };
-        let accepted = trial.history.into_iter().filter(|(_, seen)| !seen.is_refusal());
-        let accepted = BTreeSet::from_iter(accepted.map(|(request, _)| request.op));
+        let accepted = trial.accepted;
         let mut missed = BTreeSet::new();
         if problem.iter().all(|own| own.is_bad_luck) {
             let is_missed =
@@ -168,6 +176,9 @@ impl<'a> Bench<'a> {
             .map(|(call, seen)| format!("{call}: {}", words::answer(seen, &Json::to_string)))
             .collect();
         problem.stderr = self.driver.stderr();
+        if let Some(spec) = self.spec {
+            excuse_rounding(spec, &mut problem);
+        }
         problem
     }
 
@@ -234,6 +245,9 @@ impl<'a> Bench<'a> {
                 return Err(self.troubled(&request, expectation(&trial.script), trouble));
             }
             (None, None) => return Err(self.wrong(&request, expectation(&trial.script), &seen)),
+        }
+        if !seen.is_refusal() {
+            trial.accepted.insert(request.op.clone());
         }
         if !is_within {
             let trouble = Trouble::inconclusive(OUTSIDE, words::answer(&seen, &Json::to_string));
@@ -389,6 +403,7 @@ impl<'a> Bench<'a> {
             verdict: Verdict::Fail,
             cause,
             step,
+            is_wrong_answer: true,
             ..Problem::inconclusive(words::printable(&summary))
         }
         .into()
@@ -424,6 +439,19 @@ impl<'a> Bench<'a> {
         let text =
             self.head.lines.get(&line).or(self.more_lines.get(&line)).cloned().unwrap_or_default();
         WrongStep { call: words::call(request), expected: answers, seen, line, text }
+    }
+}
+
+/// A wrong answer is no fault of the system if a rounding error could explain it.
+fn excuse_rounding(spec: Spec<'_>, problem: &mut Problem) {
+    if problem.is_wrong_answer
+        && spec.rules.allows_binary64()
+        && computes_reals(spec.model)
+        && may_round_apart(spec.model, spec.rules, &problem.calls)
+    {
+        problem.verdict = Verdict::Inconclusive;
+        problem.cause += " on a rounding border";
+        problem.summary += ", but a rounding error could explain that; `tolerance: 0` says that the system makes none";
     }
 }
 

@@ -202,6 +202,11 @@ fn select_set(
         selection.diagnostics.extend(selector.shortfall());
         selection.inexact.extend(findings::broken_assertions(model, &selector.tests[first..]));
         selection.inexact.extend(selector.inexactness());
+        selection.inexact.extend(reals::on_rounding_borders(
+            model,
+            block,
+            &selector.tests[first..],
+        ));
         selection.reductions.push(selector.reduction);
     }
     Ok(())

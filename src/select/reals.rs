@@ -4,10 +4,16 @@ use dashu_base::PowerOfTwo;
 use dashu_int::IBig;
 use dashu_ratio::RBig;
 
+use super::cover::{computes_reals, may_round_apart};
 use super::node::NamedInput;
+use super::shown_by;
 use super::values::{Picker, Used};
+use crate::diagnostic::{Diagnostic, counted};
+use crate::model::Model;
 use crate::model::Value;
+use crate::model::hypothesis::Block;
 use crate::solver::{Answer, Path};
+use crate::suite::Test;
 use crate::symbolic::Role;
 use crate::term::{Node, Operator, Sort, Term};
 
@@ -128,4 +134,20 @@ impl Picker<'_, '_> {
             terms.any([exceeds(terms.subtract(a, b)), exceeds(terms.subtract(b, a)), is_on])
         }))
     }
+}
+
+/// `cover` keeps off these borders. A pattern or a `boundaries` clause may ask for one.
+pub fn on_rounding_borders(model: &Model, block: &Block, tests: &[Test]) -> Option<Diagnostic> {
+    if !block.oracle.allows_binary64() || !computes_reals(model) {
+        return None;
+    }
+    let mut on_borders =
+        tests.iter().filter(|test| may_round_apart(model, &block.oracle, &test.calls()));
+    let first = on_borders.next()?;
+    let count = counted(1 + on_borders.count(), "test");
+    let message = format!("a rounding error could change an answer in {count} of `{}`", block.name);
+    let warning = Diagnostic::warning(block.span, message)
+        .note(shown_by(model, &first.calls()))
+        .note("a correct system that computes in binary64 may fail such a stored test");
+    Some(warning.help("if the system computes exactly, say `tolerance: 0` in the `oracle` block"))
 }

@@ -241,7 +241,9 @@ fn a_pick_outside_the_hypotheses_is_inconclusive() {
         let project = Project::new(spec, &format!("tests t {{ {clauses} }}"));
         project.generate(&[]).exits(0);
         for flags in [&[][..], STORED] {
-            against(&project, &die("1..1"), flags).exits(3).says("has picked a value outside");
+            let outside = against(&project, &die("1..1"), flags).exits(3);
+            assert!(!outside.out.contains("never accepted"), "{}", outside.out);
+            outside.says("has picked a value outside");
             against(&project, &die("3..3"), flags).exits(0);
         }
         if clauses.contains("m + n") {
@@ -335,6 +337,59 @@ for line in sys.stdin:
         let flags = ["run", "--spec=x.spec", "--walk=3000", "--driver=python3 driver.py", seed];
         project.mbtgen(&flags).exits(0);
     }
+}
+
+/// A spec that counts in tenths, with a driver that does so in binary64 and answers `q` with this expression.
+fn tenths(query: &str, answer: &str, hypotheses: &str) -> Project {
+    let spec = format!(
+        "system S {{ t : Real = 0.0  seen : Set(Real) }}
+        operation add(k : 1..3) {{ post: t += k * 0.1 }}
+        operation sub(k : 1..3) {{ post: t -= k * 0.1 }}
+        operation mark {{ post: seen->includes(t) }}
+        query q : {query}"
+    );
+    let driver = format!(
+        "import json, math, sys
+for line in sys.stdin:
+    request, answer = json.loads(line), {{}}
+    op, k = request.get('op'), request.get('args', {{}}).get('k')
+    if op is None: t, seen = 0.0, set()
+    elif op == 'add': t += k * 0.1
+    elif op == 'sub': t -= k * 0.1
+    elif op == 'mark': seen.add(t)
+    else: answer = {{'result': {answer}}}
+    print(json.dumps(answer), flush=True)"
+    );
+    let project = Project::new(&spec, hypotheses);
+    project.write("driver.py", &driver);
+    project
+}
+
+#[test]
+fn no_rounding_error_shows_in_a_collection_a_string_or_a_pick() {
+    for (query, answer) in [
+        ("Integer = seen->size()", "len(seen)"),
+        ("Boolean = t.toString().size() < 6", "len(repr(t)) < 6"),
+        ("Boolean = (1 / t).oclIsInvalid()", "t == 0"),
+        ("Integer { post: result >= t * 10 and result < t * 10 + 1 }", "math.ceil(t * 10)"),
+    ] {
+        let project = tenths(query, answer, DEFAULT);
+        for flag in ["--search=100", "--walk=600"] {
+            project.mbtgen(&["run", "--spec=x.spec", "--driver=python3 driver.py", flag]).exits(0);
+        }
+    }
+}
+
+#[test]
+fn a_pattern_on_a_rounding_border_fails_only_a_system_that_is_said_to_be_exact() {
+    let block = "tests t { pattern: add(1) ; add(2) ; q }";
+    let run = ["run", "--spec=x.spec", "--hyp=x.hyp", "--driver=python3 driver.py"];
+    let project = tenths("Boolean = t = 0.3", "t == 0.3", block);
+    project.generate(&[]).exits(0).says("a rounding error could change an answer in 1 test");
+    project.mbtgen(&run).exits(3).says("a rounding error could explain that");
+    project.write("x.hyp", &format!("{block} oracle {{ tolerance: 0 }}"));
+    assert_eq!(project.generate(&[]).exits(0).err, "");
+    project.mbtgen(&run).exits(1);
 }
 
 #[test]

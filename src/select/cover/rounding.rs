@@ -3,12 +3,14 @@
 //! The spec computes exactly, and most systems in binary64. After `deposit(0.1) ; deposit(0.2)`, whether
 //! `withdraw(0.3)` is covered depends on the last bit, so no test makes that call.
 
+use std::sync::Arc;
+
 use dashu_base::Approximation;
 
 use super::drift::Drift;
 use super::goals::{Catalogue, Live, Scope, Use};
 use super::machines::Wishes;
-use crate::interpret::{self, Call, Response, Watch};
+use crate::interpret::{self, Call, Response, Step, Watch};
 use crate::model::hypothesis::Oracle as Rules;
 use crate::model::{Domain, Model, ProbeId, State, Value};
 use crate::source::{Sources, Span};
@@ -18,25 +20,18 @@ use crate::source::{Sources, Span};
 const CLEARANCE: f64 = 1e-6;
 
 /// How far off a system that computes in binary64 may be after some steps.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Precision {
     /// The steps that have met a Real without an exact binary64 form.
     inexact_steps: u32,
     /// The size of the largest Real so far.
     largest: f64,
-}
-
-/// What is known of the rounding errors since a reset.
-#[derive(Clone, Default)]
-pub struct Errors {
-    precision: Precision,
-    drift: Option<Drift>,
+    /// There is none before the first inexact step.
+    drift: Option<Arc<Drift>>,
 }
 
 /// Watches for those steps outside the search, which has probes of its own.
 pub struct Rounding<'a> {
-    /// With a tolerance that leaves room for errors that the twin does not have.
-    strict_rules: Rules,
     rules: &'a Rules,
     catalogue: Catalogue,
     live: Live,
@@ -46,11 +41,29 @@ impl Precision {
     /// There is none if a rounding error could take the step another way, or show in its answer.
     /// The notes are those of the step's probes.
     pub(super) fn after(
-        mut self,
+        &self,
         (catalogue, rules): (&Catalogue, &Rules),
         notes: &[(ProbeId, Value)],
-        (call, response): (&Call, &Response),
+        (state, call, step): (&State, &Call, &Step),
     ) -> Option<Self> {
+        let mut after = self.clone().past_probes(catalogue, notes)?;
+        if after.inexact_steps == 0 {
+            return Some(after);
+        }
+        // A test keeps off the borders even for a system that is held to a stricter tolerance.
+        let tolerance = rules.tolerance.max(Rules::default().tolerance);
+        let least = least_real(&catalogue.model, call, &step.response);
+        if after.error() > tolerance && after.error() > tolerance * least {
+            return None;
+        }
+        let how = (&catalogue.model, &Rules { tolerance, ..rules.clone() });
+        let drift = self.drift.clone().unwrap_or_else(|| Drift::none(state).into());
+        after.drift = Some(drift.after(how, state, (call, step))?.into());
+        Some(after)
+    }
+
+    /// There is none if a compared Real is too near its border.
+    fn past_probes(mut self, catalogue: &Catalogue, notes: &[(ProbeId, Value)]) -> Option<Self> {
         let earlier = self.inexact_steps;
         for (probe, value) in notes {
             let purpose = &catalogue.uses[probe.0];
@@ -67,15 +80,11 @@ impl Precision {
                 return None;
             }
         }
-        // A stricter tolerance says that the system does not compute in binary64.
-        let tolerance = rules.tolerance.max(Rules::default().tolerance);
-        let may_show = self.error() > tolerance
-            && self.error() > tolerance * least_real(&catalogue.model, call, response);
-        (!may_show).then_some(self)
+        Some(self)
     }
 
     /// Each inexact step may be off by a unit in the last place of the largest number.
-    fn error(self) -> f64 {
+    fn error(&self) -> f64 {
         self.largest * f64::EPSILON * f64::from(self.inexact_steps)
     }
 }
@@ -101,16 +110,20 @@ fn least_real(model: &Model, call: &Call, response: &Response) -> f64 {
     values.into_iter().map(|own| of_value(own.1)).fold(f64::INFINITY, f64::min)
 }
 
+pub fn computes_reals(model: &Model) -> bool {
+    let mut has_reals = false;
+    for expr in model.operations.iter().flat_map(|operation| operation.expressions()) {
+        model.walk_with_defs(expr, &mut |part| {
+            has_reals |= part.written.as_ref().is_some_and(|own| own.domain == Domain::Real);
+        });
+    }
+    has_reals
+}
+
 impl<'a> Rounding<'a> {
     /// There is none for a spec that computes no Real.
     pub fn new(model: &Model, sources: &Sources, rules: &'a Rules) -> Option<Self> {
-        let mut has_reals = false;
-        for expr in model.operations.iter().flat_map(|operation| operation.expressions()) {
-            model.walk_with_defs(expr, &mut |part| {
-                has_reals |= part.written.as_ref().is_some_and(|own| own.domain == Domain::Real);
-            });
-        }
-        if !has_reals {
+        if !computes_reals(model) {
             return None;
         }
         let all = vec![true; model.operations.len()];
@@ -123,28 +136,25 @@ impl<'a> Rounding<'a> {
             wishes: &Wishes::default(),
         };
         let catalogue = Catalogue::new(model, sources, &scope);
-        let tolerance = rules.tolerance.max(Rules::default().tolerance) / 2.0;
-        let strict_rules = Rules { tolerance, ..rules.clone() };
-        Some(Self { strict_rules, rules, live: Live::none(&catalogue), catalogue })
+        Some(Self { rules, live: Live::none(&catalogue), catalogue })
     }
 
-    /// The errors after the call, unless no test may make it.
-    pub fn step(&self, before: &Errors, state: &State, call: &Call) -> Option<(Errors, State)> {
-        let model = &self.catalogue.model;
+    /// The precision after the call, unless no test may make it.
+    pub fn step(
+        &self,
+        before: &Precision,
+        state: &State,
+        call: &Call,
+    ) -> Option<(Precision, State)> {
         let mut watch = Watch { demand: self.live.demand(call.operation), ..Watch::default() };
-        let step = interpret::watched_step(model, state, call, &mut watch).ok()?;
+        let step = interpret::watched_step(&self.catalogue.model, state, call, &mut watch).ok()?;
         let how = (&self.catalogue, self.rules);
-        let precision = before.precision.after(how, &watch.notes, (call, &step.response))?;
-        let mut drift = None;
-        if precision.inexact_steps > 0 {
-            let so_far = before.drift.clone().unwrap_or_else(|| Drift::none(state));
-            drift = Some(so_far.after((model, &self.strict_rules), state, (call, &step))?);
-        }
-        Some((Errors { precision, drift }, step.state))
+        let after = before.after(how, &watch.notes, (state, call, &step))?;
+        Some((after, step.state))
     }
 
     pub fn allows(&self, calls: &[Call]) -> bool {
-        let start = (Errors::default(), self.catalogue.model.initial.clone());
+        let start = (Precision::default(), self.catalogue.model.initial.clone());
         let mut calls = calls.iter();
         calls.try_fold(start, |(before, state), call| self.step(&before, &state, call)).is_some()
     }

@@ -157,10 +157,10 @@ impl Stepper<'_> {
         let (catalogue, summary) = (self.catalogue, &self.catalogue.operations[call.operation.0]);
         // A test that exists already is only judged.
         let precision = match self.matcher.allows_everything() {
-            true => from.precision,
+            true => from.precision.clone(),
             false => {
                 let how = (catalogue, self.matcher.rules());
-                from.precision.after(how, &watch.notes, (call, &step.response))?
+                from.precision.after(how, &watch.notes, (&from.state, call, &step))?
             }
         };
         let is_refused = step.response == Response::Refused;

@@ -3,7 +3,9 @@
 use super::{Arm, Key, Tried, Walker, Walking, solve};
 use crate::interpret::{self, Call, Response};
 use crate::model::{Decomposition, Domain, ObjectId, OperationId, Parameter, State, Trace, Value};
+use crate::select::cover::Precision;
 use crate::select::cover::fitted;
+use crate::select::picks::step_with_picks;
 
 const MOST_ARMS: usize = 256;
 const RIVALS: usize = 3;
@@ -196,14 +198,8 @@ impl Walker<'_> {
             call.arguments.extend(self.inputs.picks(operation));
             tries += 1;
         };
-        let rounding_errors = match &self.rounding {
-            Some(rounding) if !step.is_dropped => {
-                match rounding.step(&self.rounding_errors, state, &call) {
-                    Some((after, _)) => after,
-                    None => return Ok(None),
-                }
-            }
-            _ => self.rounding_errors.clone(),
+        let Some(precision) = self.precision_after(state, &call, step.is_dropped) else {
+            return Ok(None);
         };
         let subdomain = self.subdomain(call.operation, &step.trace);
         let context = self.here();
@@ -218,7 +214,27 @@ impl Walker<'_> {
             });
             context.idle = 0;
         }
-        Ok(Some(Tried { subdomain, call, step, rounding_errors }))
+        Ok(Some(Tried { subdomain, call, step, precision }))
+    }
+
+    /// There is none if a rounding error could change the call's answer.
+    fn precision_after(
+        &mut self,
+        state: &State,
+        call: &Call,
+        lacks_picks: bool,
+    ) -> Option<Precision> {
+        let Some(rounding) = &self.rounding else { return Some(self.precision.clone()) };
+        let mut whole = call.clone();
+        if lacks_picks {
+            let (open, how) = (call.without_picks(self.model), (self.options, Decomposition::None));
+            match step_with_picks(self.model, state, &open, how, &mut self.inputs.rng) {
+                Ok(Some((picked, _))) => whole = picked,
+                // The oracle will say what is wrong with the call.
+                Ok(None) | Err(_) => return Some(self.precision.clone()),
+            }
+        }
+        Some(rounding.step(&self.precision, state, &whole)?.0)
     }
 
     /// A value that the state holds, or that was sent or seen of late.

@@ -15,7 +15,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Options;
-use super::cover::{Inputs, Rounding, RoundingErrors, trait_of};
+use super::cover::{Inputs, Precision, Rounding, trait_of};
 use crate::interpret::{Call, Fault, Response, Step};
 use crate::model::{Domain, ExprKind, Model, OperationId, State, Trace, Value};
 
@@ -31,7 +31,7 @@ pub struct Walker<'a> {
     options: Options,
     inputs: Inputs<'a>,
     rounding: Option<Rounding<'a>>,
-    rounding_errors: RoundingErrors,
+    precision: Precision,
     subdomains: IndexMap<(OperationId, Trace), SubDomain, FxBuildHasher>,
     /// The context after a reset. The others are in their sub-domains.
     start: Context,
@@ -87,7 +87,7 @@ pub struct Tried {
     pub subdomain: usize,
     pub call: Call,
     pub step: Step,
-    rounding_errors: RoundingErrors,
+    precision: Precision,
 }
 
 /// The call shows a fault of the spec.
@@ -130,7 +130,7 @@ impl<'a> Walker<'a> {
             options,
             inputs,
             rounding,
-            rounding_errors: RoundingErrors::default(),
+            precision: Precision::default(),
             subdomains,
             start,
             context,
@@ -157,7 +157,7 @@ impl<'a> Walker<'a> {
         (self.context, self.last, self.repeats, self.length, self.still) = (None, None, 0, 0, 0);
         self.end = 32 << self.inputs.mostly_low(6);
         self.reader = None;
-        self.rounding_errors = RoundingErrors::default();
+        self.precision = Precision::default();
         self.recent.clear();
         self.writers.clear();
     }
@@ -190,7 +190,7 @@ impl<'a> Walker<'a> {
             };
         }
         if let Some(tried) = &found {
-            self.rounding_errors = tried.rounding_errors.clone();
+            self.precision = tried.precision.clone();
         }
         Ok(found)
     }
