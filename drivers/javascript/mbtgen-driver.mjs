@@ -208,7 +208,8 @@ function requireCallable(method, op, hasSender, args) {
     isClass ||
     method.length > (hasSender ? 2 : 1) ||
     (hasSender && takesArgsFirst) ||
-    expectsArgumentAlone(source, hasSender ? 1 : 0, args)
+    expectsArgumentAlone(source, hasSender ? 1 : 0, args) ||
+    unpacksOtherNames(source, args)
   ) {
     const parameters = `${hasSender ? "sender, " : ""}{ ${Object.keys(args).join(", ")} }`;
     throw new DriverError(`the method for \`${op}\` must take (${parameters})`);
@@ -223,12 +224,25 @@ function requireCallable(method, op, hasSender, args) {
  * @param {object} args
  */
 function expectsArgumentAlone(source, place, args) {
-  const head = /^[^(=]*\(([\w\s,]*)\)/.exec(source) ?? /^(?:async )?(\w+)\s*=>/.exec(source);
-  const name = head?.[1]?.split(",")[place]?.trim();
+  const head = /^[^(=]*\(([\w\s,="'.-]*)\)/.exec(source) ?? /^(?:async )?(\w+)\s*=>/.exec(source);
+  const name = head?.[1]?.split(",")[place]?.split("=")[0]?.trim();
   if (!name || name === "args" || !Object.hasOwn(args, name)) return false;
   const fields = Object.keys(args).filter((field) => /^\w+$/.test(field));
   const field = String.raw`\b${name}\s*(\??\.\s*(${fields.join("|")})\b|\[["'])`;
   return !new RegExp(String.raw`${field}|(\}\s*=|\.\.\.)\s*${name}\b`).test(source);
+}
+
+/**
+ * Whether it unpacks a name that is no argument and has no default, as `pay({ sum })` for `amount`.
+ * @param {string} source
+ * @param {object} args
+ */
+function unpacksOtherNames(source, args) {
+  const unpacked = /^[^(=]*\((?:\s*\w+\s*,)?\s*\{([\w\s,:]*)\}\s*\)/.exec(source)?.[1] ?? "";
+  const names = unpacked.split(",").map((field) => field.split(":")[0]?.trim());
+  // A method that serves several operations may unpack more than one of them has.
+  const isMissed = Object.keys(args).some((name) => !names.includes(name));
+  return isMissed && names.some((name) => name && !Object.hasOwn(args, name));
 }
 
 /**

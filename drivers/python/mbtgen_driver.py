@@ -187,6 +187,8 @@ class _Call:
         self._op = op = request["op"]
         self._method = _find_method(driver, op)
         self._layers = _layers(self._method, op)
+        if inspect.isgeneratorfunction(self._method) or inspect.isasyncgenfunction(self._method):
+            raise DriverError(f"the method for `{op}` has a `yield`, so calling it does nothing")
         self._unresolved: list[str] = []
         signature = _signature(self._method)
         senders = [] if request.get("from") is None else [request["from"]]

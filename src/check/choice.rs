@@ -195,7 +195,7 @@ impl Checker {
             _ => FaultSite::new(
                 span,
                 format!(
-                    "one step's signals and `always` come to this choice past the limit of {most} times"
+                    "one step's signals, timers and `always` come to this choice past the limit of {most} times"
                 ),
                 "choose in the operation's own post, and pass the values on",
             ),

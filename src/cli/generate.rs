@@ -61,7 +61,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
     let mut rendering = templates.prepare(&suite, &stem, &arguments.emit);
     rendering.artifacts.extend(coverage.map(|coverage| Artifact {
         path: format!("{stem}.html").into(),
-        content: Content::Text(crate::page::html(&suite, Some(coverage), None, output::MARKS[0])),
+        content: Content::Text(crate::page::html(&suite, Some(coverage), None, output::MARK)),
         is_skeleton: false,
     }));
     let replacements = origins::replacements(&rendering, &arguments.out, &suite.head.environment);

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::FxHashSet;
 
-use super::output::MARKS;
+use super::output::is_marked;
 use crate::diagnostic::{Diagnostic, counted};
 use crate::emit::{Rendering, comment};
 use crate::files::{file_name, has_extension};
@@ -89,10 +89,10 @@ fn sources_of(path: &Path) -> Option<String> {
     }
     let mut head = Vec::new();
     File::open(path).ok()?.take(HEAD_BYTES).read_to_end(&mut head).ok()?;
-    let head = String::from_utf8_lossy(&head);
-    if !head.lines().take(2).any(|line| MARKS.iter().any(|mark| line.contains(mark))) {
+    if !is_marked(&head) {
         return None;
     }
+    let head = String::from_utf8_lossy(&head);
     let found = HEADER.as_ref()?.captures(&head)?;
     if let Some(sources) = found.get(1).or(found.get(2)) {
         return Some(sources.as_str().to_owned());

@@ -69,8 +69,10 @@ impl Report {
                 Ok(())
             }
             Ok(_) => {
-                let why =
-                    format!("is no {} of mbtgen's, so a report does not replace it", self.noun());
+                let why = format!(
+                    "is not a {} that mbtgen wrote, so a report does not replace it",
+                    self.noun()
+                );
                 Err(refusal(path, &why).into())
             }
         }

@@ -108,11 +108,14 @@ impl MessageOrder {
                 && fits[index] == fits[index - 1]
                 && !self.cuts.iter().any(|cut| cut.contains(&index))
         };
+        let may_take = |index: usize, place: usize, taken: &[bool]| {
+            fits[index][place] && self.is_due(index, taken) && !is_twin(index, taken)
+        };
         let mut beginnings = FxHashSet::from_iter([vec![false; fits.len()]]);
         for place in 0..fits.len() {
             for taken in std::mem::take(&mut beginnings) {
                 for index in self.run_of(place) {
-                    if fits[index][place] && self.is_due(index, &taken) && !is_twin(index, &taken) {
+                    if may_take(index, place, &taken) {
                         let mut longer = taken.clone();
                         longer[index] = true;
                         beginnings.insert(longer);

@@ -15,7 +15,7 @@ pub enum Line {
         call: Option<Call>,
         /// The messages beside a refusal, which can only be those of timers.
         earlier: Option<Box<Saw>>,
-        saw: Saw,
+        saw: Box<Saw>,
     },
 }
 
@@ -86,7 +86,7 @@ impl Reader<'_> {
         let earlier = earlier
             .map(|messages| self.saw(None, [messages].into_iter().collect(), text).map(Box::new))
             .transpose()?;
-        Ok(Line::Step { at, call, earlier, saw: self.saw(operation, saw, text)? })
+        Ok(Line::Step { at, call, earlier, saw: self.saw(operation, saw, text)?.into() })
     }
 
     /// There is no operation where only time passes.

@@ -193,7 +193,7 @@ impl<'m> Monitor<'m> {
                 self.recent.drain(..self.recent.len().saturating_sub(KEPT_LINES - 1));
                 self.recent.push_back(entry);
                 self.steps += 1;
-                self.timed_step(at, call, (earlier.map(|own| *own), saw), oracle, tell)?;
+                self.timed_step(at, call, (earlier.map(|own| *own), *saw), oracle, tell)?;
             }
         }
         for (place, runner) in (1..).zip(&oracle.runners).filter(|own| own.1.end.is_some()) {

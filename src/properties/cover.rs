@@ -4,8 +4,8 @@
 
 use super::random_system::{random_spec, random_walks};
 use super::{OPTIONS, compile, count_over_seeds, try_compile};
-use crate::interpret::{self, Call, Response};
-use crate::model::{Decomposition, Model, Operation};
+use crate::interpret::{self, Call, Response, Sent};
+use crate::model::{Decomposition, Model, Operation, Value};
 use crate::select::cover::{self, Report, Status};
 use crate::select::{self, Options};
 use crate::source::Sources;
@@ -54,7 +54,12 @@ fn check(seed: u64) -> usize {
         match goal.status {
             Status::Covered(test) if index % COVERED_STRIDE == 0 => {
                 let Some(mutant) = mutant() else { continue };
-                assert!(tells_apart(&model, &mutant, &tests[test]), "it survives, {}", case());
+                let calls = &tests[test];
+                assert!(
+                    answers(&model, calls) != answers(&mutant, calls),
+                    "it survives, {}",
+                    case()
+                );
             }
             Status::Infeasible { .. } => {
                 assert!(!met.contains(&(goal.what.clone(), goal.span)), "it is met, {}", case());
@@ -87,19 +92,21 @@ fn mutant(model: &Model, spec: &str, sources: &Sources, goal: &Report) -> Option
     (picks(model) == picks(&mutant)).then_some(mutant)
 }
 
+/// A mutant that leaves a type has no answer from there on. A faulty system would go on unchecked.
 fn tells_apart(model: &Model, mutant: &Model, calls: &[Call]) -> bool {
-    let answers = |model: &Model| {
-        let mut state = model.initial.clone();
-        let answers = calls.iter().map_while(|call| {
-            let step = interpret::step(model, &state, call, Decomposition::None).ok()?;
-            state = step.state;
-            Some(if let Response::Accepted(output) = step.response {
-                Some((output.messages, output.result))
-            } else {
-                None
-            })
+    answers(model, calls).iter().zip(answers(mutant, calls)).any(|(right, given)| *right != given)
+}
+
+/// The messages and the result of each accepted call, up to the first fault.
+fn answers(model: &Model, calls: &[Call]) -> Vec<Option<(Vec<Sent>, Option<Value>)>> {
+    let (mut state, mut answers) = (model.initial.clone(), Vec::new());
+    for call in calls {
+        let Ok(step) = interpret::step(model, &state, call, Decomposition::None) else { break };
+        state = step.state;
+        answers.push(match step.response {
+            Response::Accepted(output) => Some((output.messages, output.result)),
+            Response::Refused | Response::Unassumed => None,
         });
-        Vec::from_iter(answers)
-    };
-    answers(model) != answers(mutant)
+    }
+    answers
 }

@@ -358,6 +358,7 @@ def test_the_drivers_own_faults_are_errors_and_it_goes_on(driver):
             items = []
             items.append(items)
             return items
+        def lazy(self): yield 1
         def offline(self): raise DriverError("no database")
     """)
     errors = [
@@ -369,6 +370,7 @@ def test_the_drivers_own_faults_are_errors_and_it_goes_on(driver):
         (call("pay", amount="much"), "`amount` of `pay` does not fit"),
         (call("opaque"), "of the type object"),
         (call("cycle"), "contains itself"),
+        (call("lazy"), "has a `yield`"),
         (call("offline"), "no database"),
     ]
     pay = call("pay", amount=1)

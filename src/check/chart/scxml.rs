@@ -90,7 +90,7 @@ impl Checker {
             let source = self.model[candidates.transitions[turn.place].0].source;
             let slot = *slots.entry(source).or_insert_with(|| {
                 let slot = self.slot();
-                bindings.push((slot, self.finder(candidates, machine, caught, source)));
+                bindings.push((slot, self.finder(machine, caught, source)));
                 slot
             });
             flags.push(build::local(slot, span).equals(number(turn.finder, span)));
@@ -99,13 +99,7 @@ impl Checker {
     }
 
     /// The number of a state around the first active leaf that finds no transition below `state`.
-    fn finder(
-        &self,
-        candidates: &Candidates,
-        machine: &Expr,
-        caught: &FxHashMap<StateId, Expr>,
-        state: StateId,
-    ) -> Expr {
+    fn finder(&self, machine: &Expr, caught: &FxHashMap<StateId, Expr>, state: StateId) -> Expr {
         let is_parallel = self.model[state].kind == StateKind::Parallel;
         let mut found = number(state, machine.span);
         for child in self.model[state].children.iter().rev().copied() {
@@ -114,7 +108,7 @@ impl Checker {
                     true => is_caught.clone().negated(),
                     false => self.model.is_in(machine.clone(), child, Time::Implied),
                 };
-                let inside = self.finder(candidates, machine, caught, child);
+                let inside = self.finder(machine, caught, child);
                 found = build::conditional(holds_it, inside, found);
             } else if is_parallel {
                 found = number(child, machine.span);

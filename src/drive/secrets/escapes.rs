@@ -17,10 +17,11 @@ pub struct Reading {
 }
 
 /// A pattern for the escape of one character, and what gives the character.
-type Notation = (Regex, fn(&str) -> Option<char>);
+type Notation = (Regex, Unescape);
+type Unescape = fn(&str) -> Option<char>;
 
 static NOTATIONS: LazyLock<Vec<Notation>> = LazyLock::new(|| {
-    let notations: [(String, fn(&str) -> Option<char>); 3] = [
+    let notations: [(String, Unescape); 3] = [
         (utf8_pattern("%"), from_url),
         (
             utf8_pattern(r"\\x")

@@ -38,7 +38,12 @@ pub fn add(variable: &str) {
     add_text(&value.replace('\\', "/"), &label);
     let lines = value.lines().filter(|line| line.trim().len() >= DISTINCTIVE_BYTES);
     let words = value.split_whitespace().filter(|word| word.len() >= KEY_BYTES);
-    lines.chain(words).for_each(|part| add_part(variable, part));
+    // Reading a number drops its leading zeros, and a wrong charset garbles all that is not ASCII.
+    let number =
+        Some(value.trim_start_matches(['+', '0'])).filter(|rest| rest.parse::<f64>().is_ok());
+    let pieces = value.split(|letter: char| !letter.is_ascii()).chain(number);
+    let pieces = pieces.filter(|piece| piece.len() >= DISTINCTIVE_BYTES);
+    lines.chain(words).chain(pieces).for_each(|part| add_part(variable, part));
     // A request takes a URL apart, and so do most programs.
     if let Ok(url) = Url::parse(&value)
         && let Some(host) = url.host_str()

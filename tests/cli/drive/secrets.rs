@@ -44,6 +44,8 @@ fn a_value_is_found_in_any_encoding() {
 
 #[test]
 fn no_part_of_a_value_is_left() {
+    assert_is(&echoed("TOKEN=00918273645", "918273645"), "failed", "`{part of env.TOKEN}`");
+    assert_is(&echoed("TOKEN=Zq9düVALUE7", "?VALUE7"), "failed", "`?{part of env.TOKEN}`");
     let cut = echoed("TOKEN=hunter22", &format!("{}hunter22 and more", ".".repeat(396)));
     assert_is(&cut, "failed", "..{env.TOKEN}…`");
     assert_is(
