@@ -8,5 +8,5 @@ export default [
     languageOptions: { globals: globals.node },
     rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
   },
-  { files: ["templates/page/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["src/page/assets/*.js"], languageOptions: { globals: globals.browser } },
 ];

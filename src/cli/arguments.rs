@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
-use crate::emit::Format;
-use crate::select::Options;
-use crate::symbolic::Bounds;
+use mbtgen_core::options::{Bounds, Options};
+use mbtgen_emit::Format;
 
 /// Generates tests from a spec of what a system must do, and from test hypotheses.
 #[derive(Parser)]
@@ -101,7 +100,8 @@ pub enum Command {
     /// Print a shell's script for completing commands and flags
     #[command(after_help = examples!("completions bash > mbtgen.bash"))]
     Completions { shell: clap_complete::Shell },
-    #[command(hide = true, name = crate::prolog::engine::COMMAND)]
+    #[cfg(feature = "prolog")]
+    #[command(hide = true, name = mbtgen_prolog::engine::COMMAND)]
     PrologEngine,
 }
 
@@ -291,7 +291,7 @@ pub struct Export {
     pub spec: PathBuf,
     /// The notation
     #[arg(long, value_name = "NOTATION")]
-    pub to: crate::export::Notation,
+    pub to: crate::cli::arguments::Notation,
     /// Draw only this statechart, `net` or `classes`; Mermaid then comes without Markdown
     #[arg(long, value_name = "NAME")]
     pub only: Option<String>,
@@ -382,7 +382,7 @@ impl Limits {
             max_tests: self.max_tests as usize,
             search: self.search as usize,
             max_length: self.max_length.map_or(1_000, usize::from),
-            max_tour: self.max_length.map_or(crate::limits::TEST_EVENTS, usize::from),
+            max_tour: self.max_length.map_or(mbtgen_core::limits::TEST_EVENTS, usize::from),
             crowd: self.crowd.into(),
             seed: settings.seed,
             explains: false,
@@ -402,10 +402,21 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
 fn duration(text: &str) -> Result<Duration, &'static str> {
     let (digits, unit) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let milliseconds = digits.parse::<u64>().ok().zip(crate::syntax::unit_in_milliseconds(unit));
+    let milliseconds =
+        digits.parse::<u64>().ok().zip(mbtgen_core::lexer::unit_in_milliseconds(unit));
     let milliseconds = milliseconds.and_then(|(count, unit)| count.checked_mul(unit));
-    let fitting = milliseconds.filter(|ms| (1..=crate::limits::TIMEOUT_MS).contains(ms));
+    let fitting = milliseconds.filter(|ms| (1..=mbtgen_core::limits::TIMEOUT_MS).contains(ms));
     fitting
         .map(Duration::from_millis)
         .ok_or("write a whole number and ms, s, min, h or d, up to 7d")
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Notation {
+    /// A stand-alone ISO Prolog program with initial/1, step/4 and valid/2
+    Prolog,
+    /// A Graphviz graph of the classes and the statecharts
+    Dot,
+    /// Markdown with a Mermaid diagram of the classes, and one of each statechart
+    Mermaid,
 }

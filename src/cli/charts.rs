@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use super::report::table;
-use crate::analysis::matrix::{self, Cell, Matrix};
-use crate::diagnostic::{counted, grouped};
-use crate::model::{Chart, spelled};
-use crate::select::cover::{Fact, Survey};
+use mbtgen_core::diagnostic::{counted, grouped};
+use mbtgen_core::model::{Chart, spelled};
+use mbtgen_engine::analysis::matrix::{self, Cell, Matrix};
+use mbtgen_engine::select::cover::{Fact, Survey};
 
 /// A matrix that is wider than this is listed state by state.
 const WIDEST: usize = 110;
@@ -68,8 +68,8 @@ fn unspecified(
 
 fn listing(
     out: &mut dyn Write,
-    events: &[crate::model::Name],
-    rows: &[(crate::model::Name, Vec<Cell>)],
+    events: &[mbtgen_core::model::Name],
+    rows: &[(mbtgen_core::model::Name, Vec<Cell>)],
     open: &str,
 ) -> io::Result<()> {
     let rows =

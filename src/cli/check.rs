@@ -6,18 +6,18 @@ use rustc_hash::FxHashSet;
 
 use super::arguments::Check;
 use super::{Outcome, Status, load, print, report, require_no_errors};
-use crate::analysis;
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::model::hypothesis::Block;
-use crate::model::{
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::model::hypothesis::Block;
+use mbtgen_core::model::{
     Decomposition, Domain, Expr, ExprKind, IteratorKind, Model, Operation, OperationId, Post,
     Primitive, Trigger,
 };
-use crate::select::cover::decide::faulty_first_steps;
-use crate::select::{self, Options, Reduction, Unseen};
-use crate::source::Sources;
-use crate::symbolic::Bounds;
+use mbtgen_core::options::{Bounds, Options};
+use mbtgen_core::source::Sources;
+use mbtgen_engine::analysis;
+use mbtgen_engine::select::cover::decide::faulty_first_steps;
+use mbtgen_engine::select::{self, Reduction, Unseen};
+use mbtgen_lang::check::Checker;
 
 /// Without hypotheses, faults are sought in all sequences up to this length that the steps allow.
 const SURVEYED_LENGTH: usize = 3;
@@ -159,7 +159,7 @@ fn bounds_that_apply(model: &Model, bounds: Bounds) -> String {
     if flags.is_empty() {
         String::new()
     } else {
-        format!(", within {}", crate::diagnostic::listed(&flags, "and"))
+        format!(", within {}", mbtgen_core::diagnostic::listed(&flags, "and"))
     }
 }
 

@@ -8,11 +8,11 @@ use serde_json::json;
 use super::arguments::Settings;
 use super::serve::serve;
 use super::{Outcome, Status, Stop, load, print_diagnostics};
-use crate::check::Checker;
-use crate::diagnostic::Diagnostic;
-use crate::drive::{self, Fault, Mapping};
-use crate::suite::format::Signatures;
-use crate::suite::{self, read};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_lang::check::Checker;
+use mbtgen_run::drive::{self, Fault, Mapping};
+use mbtgen_suite::format::Signatures;
+use mbtgen_suite::{self as suite, read};
 
 #[derive(Args)]
 pub struct Drive {
@@ -68,7 +68,7 @@ fn mapping(
     signatures: &Signatures,
     warns: bool,
 ) -> Outcome<(Mapping, PathBuf)> {
-    let file = crate::files::add_file(checker, path)?;
+    let file = mbtgen_lang::files::add_file(checker, path)?;
     let mut folder = std::path::absolute(path).map_err(|error| {
         Diagnostic::unplaced(format!("cannot find the folder of `{}`: {error}", path.display()))
     })?;

@@ -2,11 +2,12 @@
 
 use super::arguments::Eval;
 use super::{Outcome, Status, Stop, load, print};
-use crate::check::Checker;
-use crate::diagnostic::Diagnostic;
-use crate::model::Value;
-use crate::suite::json;
-use crate::{interpret, syntax};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::interpret;
+use mbtgen_core::model::Value;
+use mbtgen_lang::check::Checker;
+use mbtgen_lang::syntax;
+use mbtgen_suite::json;
 
 pub fn run(checker: &mut Checker, arguments: &Eval) -> Outcome {
     match &arguments.spec {

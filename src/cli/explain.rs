@@ -5,11 +5,12 @@ use std::io::{self, Write};
 use super::arguments::Explain;
 use super::goals::{diff, place};
 use super::{Outcome, Status, load, print, report, require_no_errors};
-use crate::check::Checker;
-use crate::diagnostic::Diagnostic;
-use crate::select::cover::{self, Report};
-use crate::select::{Options, Selection};
-use crate::suite::{describe_trace, names};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::options::Options;
+use mbtgen_engine::select::Selection;
+use mbtgen_engine::select::cover::{self, Report};
+use mbtgen_lang::check::Checker;
+use mbtgen_suite::{describe_trace, names};
 
 pub fn run(checker: &mut Checker, arguments: &Explain) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;

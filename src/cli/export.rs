@@ -1,13 +1,13 @@
 //! `mbtgen export`: the model in another notation.
 
 use super::arguments::Export;
-use super::{Outcome, Status, load, print};
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, listed};
-use crate::export::diagram::{Drawer, Subject, dot, mermaid};
-use crate::export::{Notation, prolog};
-use crate::model::{Model, Trigger};
-use crate::select::cover;
+use super::{Outcome, Status, load, print, prolog};
+use crate::cli::arguments::Notation;
+use mbtgen_convert::diagram::{Drawer, Subject, dot, mermaid};
+use mbtgen_core::diagnostic::{Diagnostic, listed};
+use mbtgen_core::model::{Model, Trigger};
+use mbtgen_engine::select::cover;
+use mbtgen_lang::check::Checker;
 
 const CLASSES: &str = "classes";
 const NET: &str = "net";
@@ -21,7 +21,7 @@ pub fn run(checker: &mut Checker, arguments: &Export) -> Outcome {
                 Diagnostic::unplaced("`--only` picks a diagram, and a program has none").into()
             );
         }
-        Notation::Prolog => prolog::program(&checker.model, &checker.sources),
+        Notation::Prolog => prolog::program(checker)?,
         notation => {
             let subjects = subjects(&checker.model, arguments.only.as_deref())?;
             let drawer = Drawer {

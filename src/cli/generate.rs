@@ -5,16 +5,17 @@ use super::{
     Outcome, Status, goals, load, origins, output, page, print, print_diagnostics, report,
     require_no_errors,
 };
-use crate::analysis::order_leaks_in_tests;
-use crate::assertion;
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::emit::{Artifact, Content, Format};
-use crate::model::hypothesis::{Block, Oracle};
-use crate::select::{Options, Reduction, Selection, cover};
-use crate::suite::format::Suite;
-use crate::suite::{self, Test, format};
-use crate::verify::ProvedAssertions;
+use mbtgen_core::assertion;
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::model::hypothesis::{Block, Oracle};
+use mbtgen_core::options::Options;
+use mbtgen_emit::{Artifact, Content, Format};
+use mbtgen_engine::analysis::order_leaks_in_tests;
+use mbtgen_engine::select::{Reduction, Selection, cover};
+use mbtgen_engine::verify::ProvedAssertions;
+use mbtgen_lang::check::Checker;
+use mbtgen_suite::format::Suite;
+use mbtgen_suite::{self as suite, Test, format};
 
 pub const GENERATOR: &str = concat!("mbtgen ", env!("CARGO_PKG_VERSION"));
 
@@ -107,7 +108,9 @@ impl Generated<'_> {
         let mut suite = self.stored(checker, selection)?;
         let proved = ProvedAssertions::new(model, sources, self.rules, self.options);
         let how = (model, sources, self.rules);
-        assertion::stored::add_checks(how, &mut suite, &plans, &|place| proved.has(place));
+        mbtgen_suite::assertion_checks::add_checks(how, &mut suite, &plans, &|place| {
+            proved.has(place)
+        });
         for assertion in &model.claims.assertions {
             let tests = suite.tests.iter().filter(|test| test.unchecked.contains(&assertion.name));
             if let count @ 1.. = tests.count() {

@@ -4,14 +4,14 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use super::report::table;
-use crate::diagnostic::{Diagnostic, counted, grouped};
-use crate::interpret::Response;
-use crate::model::hypothesis::GoalKind;
-use crate::model::spelled;
-use crate::select::Selection;
-use crate::select::cover::{Edit, Report, Status};
-use crate::source::{Sources, Span};
-use crate::suite::{Step, format};
+use mbtgen_core::diagnostic::{Diagnostic, counted, grouped};
+use mbtgen_core::interpret::Response;
+use mbtgen_core::model::hypothesis::GoalKind;
+use mbtgen_core::model::spelled;
+use mbtgen_core::source::{Sources, Span};
+use mbtgen_engine::select::Selection;
+use mbtgen_engine::select::cover::{Edit, Report, Status};
+use mbtgen_suite::{Step, format};
 
 /// Generating names so many unreached goals.
 const LISTED: usize = 10;

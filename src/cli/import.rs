@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Outcome, Status, print, require_no_errors};
-use crate::check::Checker;
-use crate::diagnostic::Diagnostic;
-use crate::import::{EXTENSIONS, Input};
-use crate::{files, syntax};
+use mbtgen_convert::import::{EXTENSIONS, Input};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_lang::check::Checker;
+use mbtgen_lang::{files, syntax};
 
 #[derive(Args)]
 pub struct Import {

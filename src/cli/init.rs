@@ -8,13 +8,13 @@ use super::generate::{self, Generated};
 use super::load::{self, Origin};
 use super::output::{self, Earlier};
 use super::{Outcome, Status, arguments, print, print_diagnostics};
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::emit::{Artifact, Content, Format, Templates};
-use crate::files::{self, ReadSpec};
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_emit::{Artifact, Content, Format, Templates};
+use mbtgen_lang::check::Checker;
+use mbtgen_lang::files::{self, ReadSpec};
 
-const SPEC: (&str, &str) = ("wallet.spec", include_str!("../../templates/init/wallet.spec"));
-const HYPOTHESES: (&str, &str) = ("wallet.hyp", include_str!("../../templates/init/wallet.hyp"));
+const SPEC: (&str, &str) = ("wallet.spec", include_str!("starter/wallet.spec"));
+const HYPOTHESES: (&str, &str) = ("wallet.hyp", include_str!("starter/wallet.hyp"));
 const MANIFEST: &str = "[package]\nname = \"wallet\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
 
 #[derive(Args)]
@@ -78,7 +78,8 @@ pub fn run(checker: &mut Checker, Init { folder, lang }: &Init) -> Outcome {
         rules: &blocks[0].oracle,
         options,
     };
-    let (suite, templates) = (generated.standing_alone(checker, selection)?, Templates::new(&[])?);
+    let (suite, templates) =
+        (generated.standing_alone(checker, selection)?, load::templates(None)?);
     let mut rendering = templates.prepare(&suite, "wallet", &[layout.format]);
     for artifact in &mut rendering.artifacts {
         artifact.path = Path::new(layout.tests).join(&artifact.path);
@@ -106,10 +107,7 @@ pub fn run(checker: &mut Checker, Init { folder, lang }: &Init) -> Outcome {
 }
 
 fn rust(checker: &Checker, folder: &Path) -> Outcome<Layout> {
-    let (system, driver) = (
-        include_str!("../../templates/init/system.rs"),
-        include_str!("../../templates/init/driver.rs"),
-    );
+    let (system, driver) = (include_str!("starter/system.rs"), include_str!("starter/driver.rs"));
     let (manifest, mut others) = (folder.join("Cargo.toml"), Vec::new());
     let is_new = !manifest.exists() && !folder.join("src").exists();
     if manifest.exists() {
@@ -179,10 +177,8 @@ fn require_package(checker: &Checker, manifest: &Path) -> Outcome<()> {
 }
 
 fn python(folder: &Path) -> Layout {
-    let (system, driver) = (
-        include_str!("../../templates/init/wallet.py"),
-        include_str!("../../templates/init/driver_wallet.py"),
-    );
+    let (system, driver) =
+        (include_str!("starter/wallet.py"), include_str!("starter/driver_wallet.py"));
     // The generated modules import each other by their plain names, which does not work in a package.
     let (tests, place) = match folder.join("tests/__init__.py").exists() {
         true => ("tests/mbtgen", "tests/mbtgen/wallet.py"),

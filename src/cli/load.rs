@@ -5,18 +5,19 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::arguments::{Limits, Settings};
-use super::{Outcome, Stop, require_no_errors};
-use crate::check::Checker;
-use crate::diagnostic::Diagnostic;
-use crate::emit::Templates;
-use crate::files::{
-    ReadSpec, add_file, check_hypotheses, file_name, has_extension, read_text, read_up_to,
-    unreadable,
+use super::{Outcome, Stop, prolog, require_no_errors};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::limits;
+use mbtgen_core::model::hypothesis::Block;
+use mbtgen_core::source::{FileId, Span, file_name};
+use mbtgen_emit::Templates;
+use mbtgen_lang::check::Checker;
+use mbtgen_lang::files::{
+    ReadSpec, add_file, check_hypotheses, has_extension, read_text, read_up_to, unreadable,
 };
-use crate::model::hypothesis::Block;
-use crate::source::{FileId, Span};
-use crate::syntax::{self, ast};
-use crate::{limits, prolog};
+use mbtgen_lang::syntax::{self, ast};
+
+const PYTHON_HELPER: &str = include_str!("../../drivers/python/mbtgen_driver.py");
 
 /// The files that something was read from. The first is the one that the user named.
 pub struct Origin(pub Vec<FileId>);
@@ -64,7 +65,7 @@ pub fn hypotheses(
         finish(checker)?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         return Ok((
-            prolog::hypotheses(checker, file, &stem, limits.max_inferences),
+            prolog::hypotheses(checker, file, &stem, limits.max_inferences)?,
             Origin(vec![file]),
         ));
     }
@@ -114,7 +115,7 @@ pub fn templates(folder: Option<&Path>) -> Outcome<Templates> {
         }
         Templates::require_an_override(folder, &overrides)?;
     }
-    Ok(Templates::new(&overrides)?)
+    Ok(Templates::new(PYTHON_HELPER, &overrides)?)
 }
 
 fn parse_override(checker: &mut Checker, text: &str) -> Option<(ast::Ident, ast::Expr)> {

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use serde_json::{Value as Json, json};
 
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::source::{Sources, Span};
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::source::{Sources, Span};
+use mbtgen_lang::check::Checker;
 
 /// More would push the first, which matter most, off the screen.
 const SHOWN_DIAGNOSTICS: usize = 100;

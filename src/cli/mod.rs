@@ -17,6 +17,7 @@ mod monitor;
 mod origins;
 mod output;
 mod page;
+mod prolog;
 mod regressions;
 mod report;
 mod reports;
@@ -34,10 +35,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::check::Checker;
-use crate::diagnostic::Diagnostic;
-use crate::limits;
 use arguments::{Arguments, Command};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::limits;
+use mbtgen_lang::check::Checker;
 use messages::print_diagnostics;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -91,7 +92,8 @@ fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
         Some(Command::Verify(arguments)) => verify::run(checker, arguments),
         Some(Command::Export(arguments)) => export::run(checker, arguments),
         Some(Command::Import(arguments)) => import::run(checker, arguments),
-        Some(Command::PrologEngine) => match crate::prolog::engine::serve() {
+        #[cfg(feature = "prolog")]
+        Some(Command::PrologEngine) => match mbtgen_prolog::engine::serve() {
             Ok(()) => Ok(Status::Well),
             Err(error) => Err(Diagnostic::unplaced(format!("Prolog cannot go on: {error}")).into()),
         },

@@ -10,13 +10,13 @@ use serde_json::json;
 use super::arguments::{Limits, Settings};
 use super::reports::{self, Report};
 use super::{Outcome, Status, load, print};
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::model::Model;
-use crate::model::assertion::Verdict;
-use crate::monitor::{self, Finding, Stop, Stream};
-use crate::run::{answer, words};
-use crate::suite::format::Json;
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::model::Model;
+use mbtgen_core::model::assertion::Verdict;
+use mbtgen_lang::check::Checker;
+use mbtgen_run::monitor::{self, Finding, Stop, Stream};
+use mbtgen_run::{answer, words};
+use mbtgen_suite::format::Json;
 
 #[derive(Args)]
 pub struct Monitor {

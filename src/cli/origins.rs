@@ -10,10 +10,11 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::output::is_marked;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::emit::{Rendering, comment};
-use crate::files::{file_name, has_extension};
-use crate::suite::format::Environment;
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::source::file_name;
+use mbtgen_emit::{Rendering, comment};
+use mbtgen_lang::files::has_extension;
+use mbtgen_suite::format::Environment;
 
 /// A page names its sources only after its style sheet.
 const HEAD_BYTES: u64 = 1 << 16;

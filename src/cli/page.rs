@@ -2,12 +2,12 @@
 
 use super::generate::Generated;
 use super::{Outcome, score};
-use crate::check::Checker;
-use crate::interpret::Call;
-use crate::model::hypothesis::Block;
 use crate::page::{Coverage, Subject};
-use crate::select::Selection;
-use crate::suite::Test;
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::hypothesis::Block;
+use mbtgen_engine::select::Selection;
+use mbtgen_lang::check::Checker;
+use mbtgen_suite::Test;
 
 pub fn coverage(
     checker: &Checker,
@@ -35,7 +35,7 @@ fn scored(
     checker: &Checker,
     generated: &Generated<'_>,
     tests: &[Vec<Call>],
-) -> Outcome<Vec<crate::select::cover::Report>> {
+) -> Outcome<Vec<mbtgen_engine::select::cover::Report>> {
     score::goals_of(checker, generated.rules.clone().into(), generated.options, tests)
 }
 

@@ -7,12 +7,13 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use rustc_hash::FxHashSet;
 
 use super::{Outcome, output, print, print_diagnostics};
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted, grouped};
-use crate::model::Name;
-use crate::source::Sources;
-use crate::syntax::{self, ast::Hypothesis};
-use crate::{files, limits};
+use mbtgen_core::diagnostic::{Diagnostic, counted, grouped};
+use mbtgen_core::limits;
+use mbtgen_core::model::Name;
+use mbtgen_core::source::Sources;
+use mbtgen_lang::check::Checker;
+use mbtgen_lang::syntax::ast::Hypothesis;
+use mbtgen_lang::{files, syntax};
 
 /// What a hypothesis file declares.
 #[derive(Default)]
@@ -39,7 +40,7 @@ impl Contents {
 }
 
 pub fn require_hypotheses(path: &Path) -> Outcome<()> {
-    if crate::files::has_extension(path, "hyp") {
+    if mbtgen_lang::files::has_extension(path, "hyp") {
         return Ok(());
     }
     let error = Diagnostic::unplaced(format!("`{}` is not named like hypotheses", path.display()));

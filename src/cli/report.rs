@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::check::Checker;
-use crate::diagnostic::{counted, grouped};
-use crate::model::Model;
-use crate::model::hypothesis::Block;
-use crate::select::{self, Options, Reduction, Selection};
-use crate::source::Sources;
-use crate::suite::{describe_trace, names};
+use mbtgen_core::diagnostic::{counted, grouped};
+use mbtgen_core::model::Model;
+use mbtgen_core::model::hypothesis::Block;
+use mbtgen_core::options::Options;
+use mbtgen_core::source::Sources;
+use mbtgen_engine::select::{self, Reduction, Selection};
+use mbtgen_lang::check::Checker;
+use mbtgen_suite::{describe_trace, names};
 
 /// The bar has so many cells for each block.
 const BAR_UNITS: f64 = 1_000.0;
@@ -72,7 +73,7 @@ fn subdomains(out: &mut dyn Write, reductions: &[&Reduction]) -> io::Result<()> 
             None => "uncounted".to_owned(),
         };
         rows.push(vec![
-            crate::model::spelled(&each.set),
+            mbtgen_core::model::spelled(&each.set),
             sequences,
             grouped(each.subdomains),
             grouped(each.infeasible),
@@ -82,7 +83,7 @@ fn subdomains(out: &mut dyn Write, reductions: &[&Reduction]) -> io::Result<()> 
     }
     table(out, &rows, 1)?;
     reductions.iter().filter(|each| each.is_past_timers).try_for_each(|each| {
-        let set = crate::model::spelled(&each.set);
+        let set = mbtgen_core::model::spelled(&each.set);
         writeln!(out, "{set} leaves out the waits that fire more timers than `--max-timers`")
     })
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::Outcome;
 use super::output::{replace, temporary_beside, unwritable};
-use crate::diagnostic::Diagnostic;
+use mbtgen_core::diagnostic::Diagnostic;
 
 /// The comment at the top of the page of a run.
 pub const RUN_PAGE: &str = "A run of mbtgen";

@@ -12,16 +12,16 @@ use super::arguments::{self, Shard};
 use super::generate::{self, Generated};
 use super::reports::{self, RUN_PAGE, Report};
 use super::{Outcome, Status, load, page, print, print_diagnostics, regressions, verdicts};
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::interpret::Call;
-use crate::model::hypothesis::{Block, Oracle};
 use crate::page::Coverage;
-use crate::run::records::{self, Record};
-use crate::run::{self, Group, Launch, Run, Spec, Verdict, interruption};
-use crate::suite::format::{Json, Suite};
-use crate::suite::read;
-use crate::verify::ProvedAssertions;
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::hypothesis::{Block, Oracle};
+use mbtgen_engine::verify::ProvedAssertions;
+use mbtgen_lang::check::Checker;
+use mbtgen_run::records::{self, Record};
+use mbtgen_run::{self as run, Group, Launch, Run, Spec, Verdict, interruption};
+use mbtgen_suite::format::{Json, Suite};
+use mbtgen_suite::read;
 
 /// The first reset of a process may take so long, unless a step may take longer.
 const START_TIMEOUT: Duration = Duration::from_secs(5);
@@ -244,7 +244,7 @@ fn command(
 ) -> Outcome<(Vec<OsString>, Option<tempfile::NamedTempFile>)> {
     let (driver, path) = (&arguments.driver, Path::new(&arguments.driver));
     let is_one_word = !driver.to_string_lossy().contains(char::is_whitespace);
-    if !crate::files::has_extension(path, "toml") || !(is_one_word || path.exists()) {
+    if !mbtgen_lang::files::has_extension(path, "toml") || !(is_one_word || path.exists()) {
         return Ok((vec!["/bin/sh".into(), "-c".into(), driver.clone()], None));
     }
     super::drive::check(checker, path, &suite.head.signatures)?;
@@ -287,7 +287,7 @@ fn environment(arguments: &arguments::Run, suite: &Suite) -> Map<String, Json> {
     let mut all = Map::new();
     let own = json!({
         "runner": generate::GENERATOR,
-        "z3": crate::solver::version(),
+        "z3": mbtgen_smt::solver::version(),
         "os": std::env::consts::OS,
         "arch": std::env::consts::ARCH,
         "driver": arguments.driver.to_string_lossy(),

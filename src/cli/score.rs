@@ -9,13 +9,13 @@ use serde_json::json;
 use super::arguments::Score;
 use super::goals::{counts, diff, place, stored};
 use super::{Outcome, Status, load, print, report, require_no_errors};
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::interpret::Call;
-use crate::model::hypothesis::{Block, GoalKind, Oracle};
-use crate::select::Options;
-use crate::select::cover::{self, Report};
-use crate::suite::{self, describe_call, names};
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::hypothesis::{Block, GoalKind, Oracle};
+use mbtgen_core::options::Options;
+use mbtgen_engine::select::cover::{self, Report};
+use mbtgen_lang::check::Checker;
+use mbtgen_suite::{self as suite, describe_call, names};
 
 pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;

@@ -5,9 +5,9 @@ use std::io::{BufRead, Read};
 use serde_json::{Map, json};
 
 use super::{Outcome, print};
-use crate::diagnostic::{Diagnostic, grouped};
-use crate::limits;
-use crate::suite::format::Json;
+use mbtgen_core::diagnostic::{Diagnostic, grouped};
+use mbtgen_core::limits;
+use mbtgen_suite::format::Json;
 
 /// Answers until the input ends. An `Err` is sent as the protocol's `error`.
 pub fn serve(mut answer: impl FnMut(&Map<String, Json>) -> Result<Json, String>) -> Outcome<()> {

@@ -5,13 +5,13 @@ use serde_json::{Map, json};
 use super::arguments::Simulate;
 use super::serve::serve;
 use super::{Outcome, Status, load, print_diagnostics};
-use crate::check::Checker;
-use crate::interpret::Response;
-use crate::model::{Decomposition, State};
-use crate::select::Options;
-use crate::select::picks::step_with_picks;
-use crate::suite::format::Json;
-use crate::suite::{self, describe_call, read};
+use mbtgen_core::interpret::Response;
+use mbtgen_core::model::{Decomposition, State};
+use mbtgen_core::options::Options;
+use mbtgen_engine::select::picks::step_with_picks;
+use mbtgen_lang::check::Checker;
+use mbtgen_suite::format::Json;
+use mbtgen_suite::{self as suite, describe_call, read};
 
 struct Simulator<'a> {
     checker: &'a Checker,

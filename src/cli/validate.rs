@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Outcome, Status, load, print};
-use crate::assertion::timeline::{Player, describe};
-use crate::assertion::validation::{self, Kind, Search};
-use crate::assertion::{End, LIBRARY};
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted, listed};
-use crate::model::assertion::{Assertion, Moment, Verdict};
-use crate::model::{Model, spelled};
+use mbtgen_core::assertion::timeline::{Player, describe};
+use mbtgen_core::assertion::validation::{self, Kind, Search};
+use mbtgen_core::assertion::{End, LIBRARY};
+use mbtgen_core::diagnostic::{Diagnostic, counted, listed};
+use mbtgen_core::model::assertion::{Assertion, Moment, Verdict};
+use mbtgen_core::model::{Model, spelled};
+use mbtgen_lang::check::Checker;
 
 #[derive(Args)]
 pub struct Validate {

@@ -7,9 +7,9 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::arguments::Run;
-use crate::diagnostic::{counted, grouped, listed};
-use crate::run::records::Record;
-use crate::run::{self, Group, Outcome, Verdict};
+use mbtgen_core::diagnostic::{counted, grouped, listed};
+use mbtgen_run::records::Record;
+use mbtgen_run::{self as run, Group, Outcome, Verdict};
 
 const SHOWN_CAUSES: usize = 20;
 const SHOWN_TESTS: usize = 3;

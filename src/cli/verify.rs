@@ -7,17 +7,17 @@ use serde_json::json;
 use super::arguments::Verify;
 use super::reports::{self, Report};
 use super::{Outcome, Status, charts, load, print, print_diagnostics, regressions};
-use crate::analysis;
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::interpret::{self, Call};
-use crate::model::assertion::Verdict;
-use crate::model::{Decomposition, Model};
-use crate::run::records;
-use crate::select::cover::{self, Fact, Survey};
-use crate::suite::format::Json;
-use crate::suite::{self, describe_picking};
-use crate::verify::{self, Decision};
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::interpret::{self, Call};
+use mbtgen_core::model::assertion::Verdict;
+use mbtgen_core::model::{Decomposition, Model};
+use mbtgen_engine::analysis;
+use mbtgen_engine::select::cover::{self, Fact, Survey};
+use mbtgen_engine::verify::{self, Decision};
+use mbtgen_lang::check::Checker;
+use mbtgen_run::records;
+use mbtgen_suite::format::Json;
+use mbtgen_suite::{self as suite, describe_picking};
 
 /// Of the JSON report, which `monitor` writes too.
 pub const FORMAT: &str = "mbtgen-verdicts/1";
@@ -89,7 +89,7 @@ fn has_open_parts(survey: &Survey) -> bool {
 
 fn report(out: &mut dyn Write, model: &Model, decisions: &[Decision]) -> io::Result<()> {
     for Decision { name, verdict, reason, witness, .. } in decisions {
-        writeln!(out, "{:8} {}: {reason}", verdict.name(), crate::run::words::printable(name))?;
+        writeln!(out, "{:8} {}: {reason}", verdict.name(), mbtgen_run::words::printable(name))?;
         let steps = replayed(model, witness.as_deref().unwrap_or_default());
         let mut lines = Vec::from_iter(steps.iter().zip(1..).map(|((call, response), number)| {
             let answer = response
@@ -138,7 +138,7 @@ fn replayed<'c>(model: &Model, calls: &'c [Call]) -> Vec<(&'c Call, Option<inter
 fn record(checker: &Checker, decisions: &[Decision]) -> String {
     let model = &checker.model;
     let step = |(call, response): (&Call, Option<interpret::Response>)| {
-        let mut step = json!(crate::run::request(model, call).ok());
+        let mut step = json!(mbtgen_run::request(model, call).ok());
         let answer =
             response.and_then(|own| suite::answer(model, &model[call.operation], &own).ok());
         step.as_object_mut()

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use dashu_ratio::RBig;
 use rustc_hash::FxHashSet;
 
-use crate::model::Name;
-use crate::suite::format::{Answer, Json, Step, Suite};
-use crate::suite::open::{Expr, Function};
+use mbtgen_core::model::Name;
+use mbtgen_suite::format::{Answer, Json, Step, Suite};
+use mbtgen_suite::open::{Expr, Function};
 
 /// An expression, and how tightly its outermost operator binds.
 pub struct Code {

@@ -6,10 +6,10 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use crate::diagnostic::counted;
-use crate::model::Name;
-use crate::suite::format::{Head, Step, Test};
-use crate::suite::names::{Namespace, snake};
+use mbtgen_core::diagnostic::counted;
+use mbtgen_core::model::Name;
+use mbtgen_suite::format::{Head, Step, Test};
+use mbtgen_suite::names::{Namespace, snake};
 
 /// So many of the shortest ways to an operation are tried.
 const MOST_WAYS: usize = 3;

@@ -6,12 +6,12 @@ use lsp_types::{DiagnosticSeverity, Position, Range};
 use serde_json::{Value as Json, json};
 
 use super::{Documents, project};
-use crate::check::Checker;
-use crate::diagnostic::{Diagnostic, grouped};
-use crate::files::{self, Open, ReadSpec};
-use crate::limits;
-use crate::model::hypothesis::Block;
-use crate::source::{FileId, Span};
+use mbtgen_core::diagnostic::{Diagnostic, grouped};
+use mbtgen_core::limits;
+use mbtgen_core::model::hypothesis::Block;
+use mbtgen_core::source::{FileId, Span};
+use mbtgen_lang::check::Checker;
+use mbtgen_lang::files::{self, Open, ReadSpec};
 
 /// An editor with more would only be slow.
 const MOST_DIAGNOSTICS: usize = 1_000;

@@ -9,11 +9,12 @@ use serde_json::{Value as Json, json};
 
 use super::Documents;
 use super::analysis::{Analysis, offset};
-use crate::check::{Symbol, SymbolKind};
-use crate::diagnostic::CURSOR;
-use crate::model::spelled;
-use crate::source::{FileId, with_plain_line_ends};
-use crate::syntax::{self, RESERVED, Token};
+use mbtgen_core::diagnostic::CURSOR;
+use mbtgen_core::lexer::{self, RESERVED, Token};
+use mbtgen_core::model::spelled;
+use mbtgen_core::source::{FileId, with_plain_line_ends};
+use mbtgen_lang::check::{Symbol, SymbolKind};
+use mbtgen_lang::syntax;
 
 /// What is being typed may be read only once it is closed.
 const ENDINGS: [&str; 6] = ["", ")", " then true endif", " endif", "))", ") then true endif"];
@@ -27,7 +28,7 @@ pub fn complete(documents: &Documents, path: &Path, position: Position) -> Json 
     let (typed, after) = (before.len(), after.trim_start_matches(is_in_word));
     let before = before.trim_end_matches(is_in_word);
     let written = |ending| format!("{before}{CURSOR}{ending}{after}");
-    let tokens = syntax::tokens(FileId::default(), &written(""));
+    let tokens = lexer::tokens(FileId::default(), &written(""));
     let is_in_code =
         tokens.iter().any(|own| matches!(&own.0, Token::Name(name) if &**name == CURSOR));
     // `>` and `:` make an editor ask, but only for the sake of `->` and `::`.
@@ -84,7 +85,7 @@ fn item(word: &str, symbols: &[&Symbol]) -> Option<CompletionItem> {
         SymbolKind::Literal | SymbolKind::State => Kind::ENUM_MEMBER,
     });
     let is_reserved = kind.is_none() && RESERVED.contains(&word);
-    (kind.is_some() || is_reserved || syntax::is_identifier(word)).then(|| CompletionItem {
+    (kind.is_some() || is_reserved || lexer::is_identifier(word)).then(|| CompletionItem {
         label: if is_reserved { word.to_owned() } else { spelled(word) },
         kind: kind.or(is_reserved.then_some(Kind::KEYWORD)),
         detail: kind.map(|_| Vec::from_iter(symbols.iter().map(|own| &*own.signature)).join("; ")),

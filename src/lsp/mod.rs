@@ -123,7 +123,7 @@ impl Server {
                 if let Some(text) = about["text"].as_str() =>
             {
                 let path = project::path_of(uri);
-                let is_hypotheses = crate::files::has_extension(&path, "hyp")
+                let is_hypotheses = mbtgen_lang::files::has_extension(&path, "hyp")
                     || about["languageId"].as_str().is_some_and(|id| id.ends_with("hyp"));
                 let (uri, text) = (uri.to_owned(), text.to_owned());
                 self.documents.insert(path, Document { uri, version, text, is_hypotheses });

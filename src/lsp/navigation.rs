@@ -7,10 +7,11 @@ use serde_json::{Value as Json, json};
 
 use super::analysis::{Analysis, offset};
 use super::{Documents, project};
-use crate::check::{Symbol, SymbolKind};
-use crate::model::{Name, spelled};
-use crate::source::Span;
-use crate::syntax::{self, Token};
+use mbtgen_core::lexer::{self, Token};
+use mbtgen_core::model::{Name, spelled};
+use mbtgen_core::source::Span;
+use mbtgen_lang::check::{Symbol, SymbolKind};
+use mbtgen_lang::syntax;
 
 /// A document's tokens, and the one that was asked about.
 struct Cursor<'a> {
@@ -46,7 +47,7 @@ impl<'a> Cursor<'a> {
     fn new(documents: &'a Documents, path: &Path, position: Position) -> Option<Self> {
         let analysis = Analysis::new(documents, path, &documents[path].text);
         let text = &analysis.checker.sources.file(analysis.file).text;
-        let (tokens, at) = (syntax::tokens(analysis.file, text), offset(text, position) as u32);
+        let (tokens, at) = (lexer::tokens(analysis.file, text), offset(text, position) as u32);
         let place = tokens.iter().rposition(|(token, span)| {
             (span.start..=span.end).contains(&at) && !matches!(token, Token::Fixed(_))
         })?;
@@ -125,7 +126,7 @@ impl<'a> Cursor<'a> {
                 name,
                 SymbolKind::Function,
                 Some(self.tokens[head + 1].1),
-                syntax::one_line(text),
+                lexer::one_line(text),
             ));
         }
         if self.is_among(self.place + 1, &["("]) || self.follows(1, &["with", "::"]) {
@@ -179,7 +180,7 @@ impl<'a> Cursor<'a> {
             return Some(declared);
         }
         let tokens =
-            syntax::tokens(declared.file, &self.analysis.checker.sources.file(declared.file).text);
+            lexer::tokens(declared.file, &self.analysis.checker.sources.file(declared.file).text);
         tokens
             .iter()
             .find(|(token, span)| span.start > declared.start && token.name() == Some(&symbol.name))

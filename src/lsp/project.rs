@@ -8,9 +8,10 @@ use regex::Regex;
 use rustc_hash::FxHashSet;
 
 use super::Documents;
-use crate::files::{self, Open, real};
-use crate::source::FileId;
-use crate::syntax::{self, Token};
+use mbtgen_core::lexer::{self, Token};
+use mbtgen_core::source::FileId;
+use mbtgen_lang::files::{self, Open, real};
+use mbtgen_lang::syntax;
 
 /// So many specs around a file are read.
 const MOST_NEIGHBOURS: usize = 100;
@@ -66,7 +67,7 @@ pub fn spec_of_hypotheses(path: &Path, text: &str, open: Open) -> Option<PathBuf
         return Some(specs.swap_remove(namesake));
     }
     let tokens = |text: &str| {
-        Vec::from_iter(syntax::tokens(FileId::default(), text).into_iter().map(|own| own.0))
+        Vec::from_iter(lexer::tokens(FileId::default(), text).into_iter().map(|own| own.0))
     };
     let used = FxHashSet::from_iter(tokens(text).iter().filter_map(Token::name).cloned());
     let fit = |spec: &PathBuf| {

@@ -7,8 +7,8 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use regex::{Captures, Regex};
 use serde_json::{Value as Json, json};
 
-use crate::diagnostic::grouped;
-use crate::limits;
+use mbtgen_core::diagnostic::grouped;
+use mbtgen_core::limits;
 
 /// Room for the largest file with every byte escaped.
 const MESSAGE_BYTES: u64 = 8 * limits::FILE_BYTES;

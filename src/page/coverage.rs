@@ -5,17 +5,17 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::{Marks, Subject, hypotheses};
-use crate::interpret::{self, Call};
-use crate::model::hypothesis::{Block, GoalKind};
-use crate::model::{
+use mbtgen_core::interpret::{self, Call};
+use mbtgen_core::model::hypothesis::{Block, GoalKind};
+use mbtgen_core::model::{
     ChartId, DecisionId, DecisionKind, Milestone, Model, Name, Outcome, State, StateId, StateKind,
     TransitionId, Trigger,
 };
-use crate::select::Selection;
-use crate::select::cover::{Report, Status, with_transitions};
-use crate::source::Span;
-use crate::suite::describe_call;
-use crate::suite::format::Json;
+use mbtgen_core::source::Span;
+use mbtgen_engine::select::Selection;
+use mbtgen_engine::select::cover::{Report, Status, with_transitions};
+use mbtgen_suite::describe_call;
+use mbtgen_suite::format::Json;
 
 #[derive(Default)]
 pub struct Coverage {
@@ -212,7 +212,7 @@ fn chart(
         }
         let trigger = match transition.trigger {
             Trigger::Operation(operation) => model[operation].name.to_string(),
-            _ => crate::syntax::one_line(subject.sources.text(transition.span)),
+            _ => mbtgen_core::lexer::one_line(subject.sources.text(transition.span)),
         };
         Some(json!({
             "title": transition.title,

@@ -5,14 +5,15 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::Subject;
-use crate::diagnostic::{counted, grouped, listed};
-use crate::model::hypothesis::{
+use mbtgen_core::alternatives::count_sequences;
+use mbtgen_core::diagnostic::{counted, grouped, listed};
+use mbtgen_core::model::hypothesis::{
     Block, Boundaries, GoalKind, Interval, Letter, Observe, Pattern, Regularity, VariableId,
 };
-use crate::model::{Decomposition, Model};
-use crate::run::words;
-use crate::select::{Reduction, Selection, count_sequences};
-use crate::suite::format::{Head, Json, Order};
+use mbtgen_core::model::{Decomposition, Model};
+use mbtgen_engine::select::{Reduction, Selection};
+use mbtgen_run::words;
+use mbtgen_suite::format::{Head, Json, Order};
 
 const ENDLESS: &str = "∞";
 

@@ -1,6 +1,6 @@
 //! One self-contained HTML page about a suite and its run.
 //!
-//! All that the user wrote goes into the page as JSON, which the script in `templates/page` shows as text.
+//! All that the user wrote goes into the page as JSON, which the script in `assets` shows as text.
 
 mod coverage;
 mod hypotheses;
@@ -10,27 +10,27 @@ use indexmap::IndexSet;
 use regex::Regex;
 use serde_json::json;
 
-use crate::model::Model;
-use crate::run::records::Record;
-use crate::select::Options;
-use crate::source::{FileId, Sources, Span};
-use crate::suite::format::{Json, Suite};
 pub use coverage::Coverage;
+use mbtgen_core::model::Model;
+use mbtgen_core::options::Options;
+use mbtgen_core::source::{FileId, Sources, Span};
+use mbtgen_run::records::Record;
+use mbtgen_suite::format::{Json, Suite};
 
-const STYLE: &str = include_str!("../../templates/page/page.css");
+const STYLE: &str = include_str!("assets/page.css");
 /// Each module stands after those that it imports.
 const SCRIPT: &str = concat!(
-    include_str!("../../templates/page/data.js"),
-    include_str!("../../templates/page/dom.js"),
-    include_str!("../../templates/page/overview.js"),
-    include_str!("../../templates/page/goals.js"),
-    include_str!("../../templates/page/source.js"),
-    include_str!("../../templates/page/sequence.js"),
-    include_str!("../../templates/page/tests.js"),
-    include_str!("../../templates/page/layout.js"),
-    include_str!("../../templates/page/charts.js"),
-    include_str!("../../templates/page/requirements.js"),
-    include_str!("../../templates/page/main.js"),
+    include_str!("assets/data.js"),
+    include_str!("assets/dom.js"),
+    include_str!("assets/overview.js"),
+    include_str!("assets/goals.js"),
+    include_str!("assets/source.js"),
+    include_str!("assets/sequence.js"),
+    include_str!("assets/tests.js"),
+    include_str!("assets/layout.js"),
+    include_str!("assets/charts.js"),
+    include_str!("assets/requirements.js"),
+    include_str!("assets/main.js"),
 );
 
 /// What the tests were made from.

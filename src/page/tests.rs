@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 use serde_json::json;
 
 use super::Marks;
-use crate::model::{Name, quoted};
-use crate::run::records::Record;
-use crate::run::{Outcome, words};
-use crate::suite::format::{Answer, Head, Json, Step, Suite};
-use crate::suite::open::Expr;
+use mbtgen_core::model::{Name, quoted};
+use mbtgen_run::records::Record;
+use mbtgen_run::{Outcome, words};
+use mbtgen_suite::format::{Answer, Head, Json, Step, Suite};
+use mbtgen_suite::open::Expr;
 
 /// Requirements and use cases, each with its mark.
 #[derive(Default)]
@@ -93,7 +93,7 @@ pub fn causes(run: &Record<'_>) -> Json {
             "tests": Vec::from_iter(group.tests.iter().map(|test| &run.outcomes[*test].name)),
         })
     });
-    json!({ "causes": Vec::from_iter(causes), "interrupted": crate::run::is_interrupted() })
+    json!({ "causes": Vec::from_iter(causes), "interrupted": mbtgen_run::is_interrupted() })
 }
 
 fn outcome(outcome: &Outcome) -> Json {

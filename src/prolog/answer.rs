@@ -8,10 +8,10 @@ use super::Term;
 use super::ocl::{Mistake, Writer, missing, mistake};
 use super::problem::shown;
 use super::text::Text;
-use crate::diagnostic::{Diagnostic, counted};
-use crate::model::{Domain, Model, Name, Parameter};
-use crate::source::Span;
-use crate::suite::names::Namespace;
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::model::{Domain, Model, Name, Parameter};
+use mbtgen_core::source::Span;
+use mbtgen_suite::names::Namespace;
 
 /// Each argument is written in OCL, or is `_`.
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -10,11 +10,11 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::Term;
 use super::answer::{Answer, Call, Clause, Event, Label, Outputs};
 use super::text::Text;
-use crate::diagnostic::Diagnostic;
-use crate::model::Name;
-use crate::source::{FileId, PROLOG_PIECE, Sources, Span};
-use crate::syntax::ast::{self, ExprKind, PatternKind, TestsClause};
-use crate::syntax::parse_expression;
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::model::Name;
+use mbtgen_core::source::{FileId, PROLOG_PIECE, Sources, Span};
+use mbtgen_lang::syntax::ast::{self, ExprKind, PatternKind, TestsClause};
+use mbtgen_lang::syntax::parse_expression;
 
 #[derive(Default)]
 pub struct Gathered {

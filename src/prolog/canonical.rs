@@ -3,7 +3,7 @@
 use std::str::Chars;
 
 use super::Term;
-use crate::limits;
+use mbtgen_core::limits;
 
 /// A compound whose arguments are being read.
 struct Open {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Term;
 use super::canonical::{self, Unread};
-use crate::limits;
+use mbtgen_core::limits;
 
 /// The hidden command that makes mbtgen the child.
 pub const COMMAND: &str = "prolog-engine";

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::Term;
-use crate::model::{Domain, Kind, LiteralId, Model, Parameter, Post, SYSTEM, Value};
+use mbtgen_core::model::{Domain, Kind, LiteralId, Model, Parameter, Post, SYSTEM, Value};
 
 /// As atoms these mean something else, so a string that reads so is written `text(…)`.
 const RESERVED: [&str; 5] = ["true", "false", "null", "invalid", "[]"];

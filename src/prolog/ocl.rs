@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 
 use super::Term;
 use super::problem::shown;
-use crate::diagnostic::{listed, nearest};
-use crate::model::{Domain, Kind, LiteralId, Model, Name, Value, quoted, spelled};
+use mbtgen_core::diagnostic::{listed, nearest};
+use mbtgen_core::model::{Domain, Kind, LiteralId, Model, Name, Value, quoted, spelled};
 
 pub struct Writer<'a> {
     pub model: &'a Model,

@@ -3,9 +3,9 @@
 use super::Term;
 use super::term::atom;
 use super::text::Text;
-use crate::diagnostic::{Diagnostic, grouped, listed, nearest};
-use crate::limits;
-use crate::source::{Sources, Span};
+use mbtgen_core::diagnostic::{Diagnostic, grouped, listed, nearest};
+use mbtgen_core::limits;
+use mbtgen_core::source::{Sources, Span};
 
 /// A term in a message is cut to so many characters.
 const SHOWN: usize = 120;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use crate::model::Name;
+use mbtgen_core::model::Name;
 
 /// The operators that are written as such. The last three are the exported program's own.
 const INFIX: [(&str, usize, Grouping); 24] = [

@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::term;
-use crate::diagnostic::Diagnostic;
-use crate::source::{FileId, Sources, Span};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::source::{FileId, Sources, Span};
 
 static TOKEN: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let quoted = |q| format!(r"{q}(?:[^{q}\\\n]|{q}{q}|\\(?:x[0-9a-fA-F]+\\|[0-7]+\\|(?s:.)))*{q}");

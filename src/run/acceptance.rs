@@ -6,11 +6,12 @@ use std::collections::BTreeSet;
 
 use super::test::Bench;
 use super::{Outcome, Problem, Run, Spec, is_interrupted, words};
-use crate::diagnostic::Diagnostic;
-use crate::model::Name;
-use crate::model::hypothesis::{Block, GoalKind};
-use crate::select::{self, cover::Status};
-use crate::source::Span;
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::model::Name;
+use mbtgen_core::model::hypothesis::{Block, GoalKind};
+use mbtgen_core::source::Span;
+use mbtgen_engine::select;
+use mbtgen_engine::select::cover::Status;
 
 /// The operations that some test was to have accepted, and that none has.
 pub fn never_accepted(outcomes: &[Outcome]) -> BTreeSet<Name> {

@@ -8,10 +8,10 @@ use serde_json::Map;
 use super::Verdict;
 use super::driver::Trouble;
 use super::words::{excerpt, printable};
-use crate::model::Name;
-use crate::suite::format::{Answer, Fields, Head, Json, Message, Signatures, Type};
-use crate::suite::json;
-use crate::suite::read::unknown;
+use mbtgen_core::model::Name;
+use mbtgen_suite::format::{Answer, Fields, Head, Json, Message, Signatures, Type};
+use mbtgen_suite::json;
+use mbtgen_suite::read::unknown;
 
 pub const UNREADABLE: &str = "the driver's answer cannot be read";
 pub const UNDONE: &str = "the driver could not do it";

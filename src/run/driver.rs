@@ -9,10 +9,10 @@ use serde::Serialize;
 use super::process::Process;
 use super::words::{duration, excerpt, printable};
 use super::{Verdict, answer};
-use crate::diagnostic::grouped;
-use crate::limits;
-use crate::model::Name;
-use crate::suite::format::{Answer, Fields, Head, Json, Late};
+use mbtgen_core::diagnostic::grouped;
+use mbtgen_core::limits;
+use mbtgen_core::model::Name;
+use mbtgen_suite::format::{Answer, Fields, Head, Json, Late};
 
 const HOPELESS_RESETS: usize = 3;
 /// Those of 2^53.

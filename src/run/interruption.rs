@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use crate::limits;
+use mbtgen_core::limits;
 
 /// How long interrupted work gets to end its drivers in good order.
 const GRACE: Duration = Duration::from_secs(1);

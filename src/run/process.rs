@@ -12,7 +12,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::driver::Silence;
-use crate::limits;
+use mbtgen_core::limits;
 
 const WARDEN: &str = "trap '' HUP INT TERM; read -r _; kill -s KILL 0";
 /// So much of standard error is kept.

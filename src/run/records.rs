@@ -9,12 +9,12 @@ use sha2::{Digest, Sha256};
 
 use super::{Group, Outcome, Problem, Spec, Verdict, words};
 use crate::drive::secrets::hidden_in_value;
-use crate::interpret::Call;
-use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{Model, Name, spelled};
-use crate::suite::format::Json;
-use crate::suite::names::snake;
-use crate::suite::{describe_trace, replayed};
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::hypothesis::Oracle as Rules;
+use mbtgen_core::model::{Model, Name, spelled};
+use mbtgen_suite::format::Json;
+use mbtgen_suite::names::snake;
+use mbtgen_suite::{describe_trace, replayed};
 
 pub struct Record<'a> {
     pub system: &'a Name,
@@ -144,7 +144,7 @@ pub fn holds_a_secret(model: &Model, problem: &Problem) -> bool {
 /// A digest of the calls is added to the name. There is none for no calls, too many, or ones that no test may make.
 pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option<(String, String)> {
     let steps = replayed(model, calls)
-        .filter(|steps| (1..=crate::limits::TEST_EVENTS).contains(&steps.len()))?;
+        .filter(|steps| (1..=mbtgen_core::limits::TEST_EVENTS).contains(&steps.len()))?;
     let has_picks = calls.iter().any(|call| !model[call.operation].picks.is_empty());
     let shapes = steps.iter().map(|(step, _)| match has_picks {
         true => {

@@ -4,17 +4,17 @@ use dashu_ratio::RBig;
 use rustc_hash::FxHashMap;
 
 use super::words;
-use crate::diagnostic::grouped;
 use crate::drive::secrets::hidden_in_value;
-use crate::limits;
-use crate::model::{Name, Regex, Value};
-use crate::oracle::compare::Comparer;
-use crate::suite::format::{
+use mbtgen_core::diagnostic::grouped;
+use mbtgen_core::limits;
+use mbtgen_core::model::{Name, Regex, Value};
+use mbtgen_smt::term::{self, Operator};
+use mbtgen_suite::compare::Comparer;
+use mbtgen_suite::format::{
     Allowed, Answer, Fields, Head, Json, Message, Signatures, Step, Test, Type,
 };
-use crate::suite::json;
-use crate::suite::open::{Binder, Break, Definition, Expr, Function, Key, Open, Sort};
-use crate::term::{self, Operator};
+use mbtgen_suite::json;
+use mbtgen_suite::open::{Binder, Break, Definition, Expr, Function, Key, Open, Sort};
 
 /// The values of a test's names so far. An error is a sentence about the stored test.
 pub struct Script<'a> {

@@ -7,12 +7,13 @@ use rustc_hash::FxHashSet;
 
 use super::test::{Bench, Stored};
 use super::{Problem, Spec, Verdict, is_interrupted};
-use crate::interpret::Call;
-use crate::model::Value;
-use crate::select::cover::{Inputs, Rounding, plainer};
-use crate::select::open::Opener;
-use crate::suite::replayed;
-use crate::term::Terms;
+use mbtgen_core::inputs::{Inputs, plainer};
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::Value;
+use mbtgen_explore::drift::{computes_reals, may_round_apart};
+use mbtgen_smt::open::Opener;
+use mbtgen_smt::term::Terms;
+use mbtgen_suite::replayed;
 
 /// Shrinking one failure stops after so many steps on the system, or so much waiting in vain.
 const MOST_STEPS: usize = 20_000;
@@ -25,7 +26,7 @@ struct Shrinker<'b, 'a, 't> {
     bench: &'b mut Bench<'a>,
     spec: Spec<'a>,
     opener: Opener<'t>,
-    rounding: Option<Rounding<'a>>,
+    has_reals: bool,
     best: Problem,
     tried: FxHashSet<Vec<Call>>,
     steps: usize,
@@ -46,7 +47,7 @@ impl Bench<'_> {
             bench: self,
             spec,
             opener,
-            rounding: Rounding::new(spec.model, spec.sources, spec.rules),
+            has_reals: computes_reals(spec.model),
             best: problem.clone(),
             tried,
             steps: 0,
@@ -73,7 +74,7 @@ impl Shrinker<'_, '_, '_> {
             return false;
         }
         let Some(steps) = replayed(self.spec.model, &calls) else { return false };
-        if self.rounding.as_ref().is_some_and(|rounding| !rounding.allows(&calls)) {
+        if self.has_reals && may_round_apart(self.spec.model, self.spec.rules, &calls) {
             return false;
         }
         let steps: Vec<_> = steps.into_iter().map(|step| step.0).collect();

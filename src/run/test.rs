@@ -9,20 +9,20 @@ use indexmap::IndexMap;
 use super::driver::{self, Driver, Request, Trouble};
 use super::script::Script;
 use super::{Outcome, Problem, Run, Spec, Verdict, WrongStep, words};
-use crate::assertion::End;
 use crate::drive::secrets::hidden_in_value;
-use crate::interpret::{self, Call};
-use crate::model::{Decomposition, Name, Trace};
-use crate::oracle::compare::Comparer;
-use crate::oracle::{Judgement, Oracle};
-use crate::select::cover::{computes_reals, may_round_apart};
-use crate::select::picks::step_with_picks;
-use crate::select::shown_by;
-use crate::source::Span;
-use crate::suite::format::{Answer, Head, Json, Step};
-use crate::suite::open::Break;
-use crate::suite::{self, read};
-use crate::term::Terms;
+use mbtgen_core::assertion::End;
+use mbtgen_core::interpret::{self, Call};
+use mbtgen_core::model::{Decomposition, Name, Trace};
+use mbtgen_core::source::Span;
+use mbtgen_engine::select::picks::step_with_picks;
+use mbtgen_explore::drift::{computes_reals, may_round_apart};
+use mbtgen_smt::oracle::{Judgement, Oracle};
+use mbtgen_smt::term::Terms;
+use mbtgen_suite::compare::Comparer;
+use mbtgen_suite::format::{Answer, Head, Json, Step};
+use mbtgen_suite::open::Break;
+use mbtgen_suite::shown::shown_by;
+use mbtgen_suite::{self as suite, read};
 
 const NO_PATH: &str = "the test has no path, after a legal choice of the system in an earlier step";
 const OUTSIDE: &str =
@@ -310,7 +310,7 @@ impl<'a> Bench<'a> {
         spec.model.claims.assertions.iter().zip(&oracle.runners).find_map(|(assertion, runner)| {
             if let Some(End::Undefined(span)) = runner.end {
                 let calls = hidden_in_value(&shown_by(spec.model, &oracle.calls()));
-                let spec_fault = Some(crate::assertion::undefined(span).note(calls));
+                let spec_fault = Some(mbtgen_core::assertion::undefined(span).note(calls));
                 return Some(
                     Problem {
                         spec_fault,

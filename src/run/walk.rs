@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 use super::driver::Request;
 use super::test::{Bench, spec_fault, unjudged_assertion, with_picks};
 use super::{Outcome, Problem, Run, Spec, Verdict, acceptance, is_interrupted, words};
-use crate::interpret::{Call, Response};
-use crate::model::{Model, Name, Trace};
-use crate::oracle::Oracle;
-use crate::select::cover::Rounding;
-use crate::select::walk::{Tried, Walker};
-use crate::suite::format::Answer;
-use crate::suite::{self, read};
-use crate::term::Terms;
+use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::model::{Model, Name, Trace};
+use mbtgen_engine::select::WalkSolver;
+use mbtgen_explore::walk::{Tried, Walker};
+use mbtgen_smt::oracle::Oracle;
+use mbtgen_smt::term::Terms;
+use mbtgen_suite::format::Answer;
+use mbtgen_suite::{self as suite, read};
 
 /// A job gives up once so many of its walks have failed, or have got nowhere one after another.
 const MOST_PROBLEMS: usize = 20;
@@ -67,8 +67,10 @@ impl Run<'_> {
 
     fn walk_alone(&self, bench: &mut Bench<'_>, spec: Spec<'_>, mut left: usize, seed: u64) {
         let numbers = Walker::numbers(spec.model);
-        let rounding = Rounding::new(spec.model, spec.sources, spec.rules);
-        let mut walker = Walker::new(spec.model, spec.options, &numbers, rounding, seed);
+        let solver = WalkSolver { model: spec.model, options: spec.options };
+        let mut walker = Walker::new(spec.model, spec.options, &numbers, seed)
+            .with_solver(&solver)
+            .keeping_off_rounding_borders(spec.rules);
         let (mut failures, mut problems) = (0, 0);
         while left > 0 && !is_interrupted() && !bench.driver.is_hopeless() {
             let outcome = self.walk_once(bench, spec, &mut walker, left);

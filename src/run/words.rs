@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::driver::Request;
 use super::{Problem, WrongStep};
 use crate::drive::secrets::hidden_in_value;
-use crate::model::{Name, spelled};
-use crate::suite::format::{Answer, Fields, Json};
+use mbtgen_core::model::{Name, spelled};
+use mbtgen_suite::format::{Answer, Fields, Json};
 
 /// A longer line is cut.
 const LINE_CHARACTERS: usize = 2_000;

@@ -1,4 +1,4 @@
-//! The stored form of a suite. `schema/suite.schema.json` describes it, and stored suites must
+//! The stored form of a suite. `suite.schema.json` describes it, and stored suites must
 //! stay readable: add to it, but change nothing.
 
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub use serde_json::Value as Json;
 
 use super::open::{Expr, Open};
-use crate::model::{MessageOrder, Name, Outline};
+use mbtgen_core::model::{MessageOrder, Name, Outline};
 
 pub const FORMAT: &str = "mbtgen-suite/1";
 

@@ -4,9 +4,9 @@ use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
 use super::format::Json;
-use crate::diagnostic::listed;
-use crate::limits;
-use crate::model::{Domain, Kind, Model, Value};
+use mbtgen_core::diagnostic::listed;
+use mbtgen_core::limits;
+use mbtgen_core::model::{Domain, Kind, Model, Value};
 
 /// Beyond this, a reader that holds numbers in binary64 would change an Integer.
 const LARGEST_NUMBER: u64 = (1 << 53) - 1;

@@ -9,8 +9,8 @@ use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Step, Test, describe_trace};
-use crate::interpret::{Call, Response};
-use crate::model::{Model, Trace, Value};
+use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::model::{Model, Trace, Value};
 
 /// With `fn `, a fingerprint and `() {`, a name of this length fits a line of 100 columns.
 const LONGEST: usize = 82;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::format::{Answer, Json};
-use crate::model::{MessageOrder, Name, Outline};
+use mbtgen_core::model::{MessageOrder, Name, Outline};
 
 /// An object with only this field stands for a Boolean, a number, a string or an enum's literal.
 pub const HOLE: &str = "$";

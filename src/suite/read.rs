@@ -3,10 +3,10 @@
 use serde_json::Map;
 
 use super::format::{self, Answer, FORMAT, Head, Json, Suite, Test};
-use crate::diagnostic::{listed, nearest};
-use crate::interpret::{self, Call, Output, Response};
-use crate::model::hypothesis::Oracle as Rules;
-use crate::model::{
+use mbtgen_core::diagnostic::{listed, nearest};
+use mbtgen_core::interpret::{self, Call, Output, Response};
+use mbtgen_core::model::hypothesis::Oracle as Rules;
+use mbtgen_core::model::{
     Decomposition, Domain, MessageId, Model, ObjectId, Operation, OperationId, State, Value,
 };
 

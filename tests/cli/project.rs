@@ -13,7 +13,7 @@ pub const VENDING: &str = include_str!("../../specs/vending.spec");
 pub const CALCULATOR: &str = include_str!("../../specs/calculator.spec");
 
 static SCHEMA: LazyLock<jsonschema::Validator> = LazyLock::new(|| {
-    let schema = serde_json::from_str(include_str!("../../schema/suite.schema.json")).unwrap();
+    let schema = serde_json::from_str(include_str!("../../src/suite/suite.schema.json")).unwrap();
     jsonschema::validator_for(&schema).unwrap()
 });
 

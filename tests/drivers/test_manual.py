@@ -13,8 +13,8 @@ RUN_BY_CI = (
     "./demo",
     "./with-z3 cargo test",
     "drivers/test",
-    "case-studies/run",
-    "MBTGEN=path case-studies/run",
+    "benches/case-studies/run",
+    "MBTGEN=path benches/case-studies/run",
     "cargo build",
     "cd wallet",
     "cargo test",
@@ -40,7 +40,7 @@ def checkout(tmp_path, mbtgen):
     for name in ["specs", "hypotheses", "drivers", "examples", "tests", "node_modules"]:
         (tmp_path / name).symlink_to(ROOT / name)
     (tmp_path / "target").symlink_to(mbtgen.parents[1])
-    shutil.copy(ROOT / "fuzz/seeds/turnstile.dot", tmp_path)
+    shutil.copy(ROOT / "tests/fuzz/seeds/turnstile.dot", tmp_path)
 
 
 @pytest.mark.parametrize("command", commands())
@@ -62,7 +62,7 @@ def test_the_examples_of_help(shell, tmp_path):
         shutil.copy(ROOT / file, tmp_path)
     mapping = (ROOT / "drivers/command/stock.toml").read_text("utf-8")
     (tmp_path / "stock.toml").write_text(mapping.replace("../..", ROOT.as_posix()), "utf-8")
-    shutil.copy(ROOT / "fuzz/seeds/turnstile.dot", tmp_path / "machine.dot")
+    shutil.copy(ROOT / "tests/fuzz/seeds/turnstile.dot", tmp_path / "machine.dot")
     (tmp_path / "trace.jsonl").write_text('{"op": "balance", "saw": {"result": 0}}\n')
     listing = shell("mbtgen --help").split("Commands:")[1].split("\n\n")[0]
     names = set(re.findall(r"^  (\w+)", listing, re.MULTILINE)) - {"help", "lsp"}

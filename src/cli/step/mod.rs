@@ -9,17 +9,18 @@ use rustyline::error::ReadlineError;
 
 use super::arguments::Simulate;
 use super::{Outcome, Status, Stop, load, print, print_diagnostics, regressions};
-use crate::check::{Checker, LoneCall};
-use crate::diagnostic::{Diagnostic, counted};
-use crate::files;
-use crate::interpret::{self, Call, Response};
-use crate::model::{Decomposition, Expr, Model, State, Value};
-use crate::run::records;
-use crate::select::Options;
-use crate::select::picks::step_with_picks;
-use crate::source::{FileId, Span, with_plain_line_ends};
-use crate::suite::{self, describe_call};
-use crate::syntax::{self, Token, ast};
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::interpret::{self, Call, Response};
+use mbtgen_core::lexer::{self, Token};
+use mbtgen_core::model::{Decomposition, Expr, Model, State, Value};
+use mbtgen_core::options::Options;
+use mbtgen_core::source::{FileId, Span, with_plain_line_ends};
+use mbtgen_engine::select::picks::step_with_picks;
+use mbtgen_lang::check::{Checker, LoneCall};
+use mbtgen_lang::files;
+use mbtgen_lang::syntax::{self, ast};
+use mbtgen_run::records;
+use mbtgen_suite::{self as suite, describe_call};
 use view::View;
 
 const COMMANDS: [(&str, &str, &str); 8] = [
@@ -89,7 +90,7 @@ impl Prompt<'_> {
             return self.command(word, rest.trim());
         }
         let file = self.checker.sources.add("input", "input", line);
-        let tokens = syntax::tokens(file, line);
+        let tokens = lexer::tokens(file, line);
         // An attribute may be named like a query, so what follows the name tells them apart.
         let is_call = match &tokens[..] {
             [] if line.is_empty() || line.starts_with("--") => return Ok(()),
@@ -118,7 +119,7 @@ impl Prompt<'_> {
             ":operations" => {
                 let symbols = self.checker.symbols().into_iter();
                 symbols
-                    .filter(|own| own.kind == crate::check::SymbolKind::Operation)
+                    .filter(|own| own.kind == mbtgen_lang::check::SymbolKind::Operation)
                     .map(|own| own.signature)
                     .collect()
             }
@@ -178,7 +179,7 @@ impl Prompt<'_> {
         let block = blocks
             .find(|(name, text)| !taken.contains(name.as_str()) || old.contains(text))
             .ok_or_else(|| {
-                let most = crate::diagnostic::grouped(crate::limits::TEST_EVENTS);
+                let most = mbtgen_core::diagnostic::grouped(mbtgen_core::limits::TEST_EVENTS);
                 Diagnostic::unplaced(format!(
                     "a test has from 1 to {most} calls, and these are {}",
                     calls.len()

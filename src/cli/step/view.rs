@@ -3,14 +3,14 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use crate::check::Checker;
-use crate::interpret::{self, Response};
-use crate::model::{
+use mbtgen_core::interpret::{self, Response};
+use mbtgen_core::model::{
     ChartId, ClassId, Domain, Model, Name, ObjectId, Role, SYSTEM, State, StateId, Time, Value,
     build, spelled,
 };
-use crate::source::Sources;
-use crate::suite::{self, Step, describe_picking};
+use mbtgen_core::source::Sources;
+use mbtgen_lang::check::Checker;
+use mbtgen_suite::{self as suite, Step, describe_picking};
 
 pub struct View {
     /// A copy that also has names for the objects made so far.

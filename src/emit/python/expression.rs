@@ -1,9 +1,9 @@
 //! The expressions of open steps as Python, over `bool`, `int`, `float` and `str`.
 
 use super::text::{boolean_literal, integer_literal, string_literal};
-use crate::emit::code::{Binding, Code, operator, real_constant};
-use crate::emit::pattern::{Pattern, Ranges};
-use crate::suite::open::{Expr, Function};
+use crate::code::{Binding, Code, operator, real_constant};
+use crate::pattern::{Pattern, Ranges};
+use mbtgen_suite::open::{Expr, Function};
 
 pub fn render(expr: &Expr) -> Code {
     match expr {

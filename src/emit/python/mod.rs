@@ -10,9 +10,9 @@ use serde_json::json;
 use super::code::{has_open_steps, hole, patterns};
 use super::pattern::Pattern;
 use super::rust::comment;
-use crate::suite::format::{self, Allowed, Answer, Fields, Json, Signatures, Suite, Type};
-use crate::suite::open::{Binder, Break, Definition, Key, Open, Sort};
 use expression::render;
+use mbtgen_suite::format::{self, Allowed, Answer, Fields, Json, Signatures, Suite, Type};
+use mbtgen_suite::open::{Binder, Break, Definition, Key, Open, Sort};
 use skeleton::Skeleton;
 pub use text::string_literal;
 use text::{data, fitted, integer_literal, is_identifier, spread};
@@ -161,7 +161,7 @@ fn bind(binder: &Binder) -> String {
 
 /// Keyword arguments, each after a comma.
 fn keywords(types: &Fields<Type>, values: &Fields<Json>) -> String {
-    let keyword = |(name, ty): (&crate::model::Name, _)| match literal(ty, &values[name]) {
+    let keyword = |(name, ty): (&mbtgen_core::model::Name, _)| match literal(ty, &values[name]) {
         value if name.is_ascii() && is_identifier(name) => format!(", {name}={value}"),
         value => format!(", **{{{}: {value}}}", string_literal(name)),
     };

@@ -5,10 +5,10 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::text::{fitted, is_identifier, is_keyword, string_literal};
-use crate::emit::rust::{comment, file_words, words};
-use crate::model::Name;
-use crate::suite::format::{Fields, Head, Operation, Signatures, Type};
-use crate::suite::names::Namespace;
+use crate::rust::{comment, file_words, words};
+use mbtgen_core::model::Name;
+use mbtgen_suite::format::{Fields, Head, Operation, Signatures, Type};
+use mbtgen_suite::names::Namespace;
 
 /// ruff's default.
 const LINE_WIDTH: usize = 88;

@@ -1,6 +1,6 @@
 //! Makes any text of a spec fit to stand in Python.
 
-use crate::suite::format::Json;
+use mbtgen_suite::format::Json;
 
 const KEYWORDS: &[&str] = &[
     "False",

@@ -5,10 +5,10 @@ use dashu_int::IBig;
 use rustc_hash::FxHashMap;
 
 use super::text::string_literal;
-use crate::emit::code::{Binding, Code, operator, real_constant};
-use crate::emit::pattern::Pattern;
-use crate::model::Name;
-use crate::suite::open::{Expr, Function};
+use crate::code::{Binding, Code, operator, real_constant};
+use crate::pattern::Pattern;
+use mbtgen_core::model::Name;
+use mbtgen_suite::open::{Expr, Function};
 
 /// The size of an Integer that may be any `i128`.
 pub const ANY_SIZE: usize = 128;

@@ -9,10 +9,10 @@ use serde::Serialize;
 
 use super::code::{has_open_steps, patterns};
 use super::pattern::Pattern;
-use crate::model::Name;
-use crate::suite::format::{self, Answer, Fields, Suite, Type};
-use crate::suite::names::Namespace;
 pub use expression::Scope;
+use mbtgen_core::model::Name;
+use mbtgen_suite::format::{self, Answer, Fields, Suite, Type};
+use mbtgen_suite::names::Namespace;
 use text::{LINE_WIDTH, constant_name, member_name, paragraph, signature};
 pub use text::{comment, file_words, string_literal, words};
 use types::{Declarations, Enum, Record, RustType, Width};

@@ -6,9 +6,9 @@ use super::expression::{ANY_SIZE, I64_SIZE, Scope};
 use super::text::{LINE_WIDTH, comment, string_literal};
 use super::types::{RustType, Width};
 use super::{Bindings, Operation};
-use crate::model::{MessageOrder, Outline};
-use crate::suite::format::{self, Allowed, Answer};
-use crate::suite::open::{Binder, Break, Definition, Key, Open, Sort};
+use mbtgen_core::model::{MessageOrder, Outline};
+use mbtgen_suite::format::{self, Allowed, Answer};
+use mbtgen_suite::open::{Binder, Break, Definition, Key, Open, Sort};
 
 /// That of the statements of a test that has open steps.
 const MARGIN: usize = 8;

@@ -2,7 +2,7 @@
 
 use heck::ToUpperCamelCase;
 
-use crate::suite::names::{Namespace, snake};
+use mbtgen_suite::names::{Namespace, snake};
 
 /// rustfmt's default.
 pub const LINE_WIDTH: usize = 100;

@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 
 use super::expression::Scope;
 use super::text::{member_name, string_literal, type_name};
-use crate::emit::code::{Binding, hole};
-use crate::model::Name;
-use crate::suite::format::{Fields, Json, Type};
-use crate::suite::names::Namespace;
-use crate::suite::open::Sort;
+use crate::code::{Binding, hole};
+use mbtgen_core::model::Name;
+use mbtgen_suite::format::{Fields, Json, Type};
+use mbtgen_suite::names::Namespace;
+use mbtgen_suite::open::Sort;
 
 /// The types that the generated code names.
 const RESERVED: &[&str] = &[

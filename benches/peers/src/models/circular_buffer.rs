@@ -62,7 +62,7 @@ impl Model for Buffer {
     type Call = Call;
 
     const NAME: &str = "circular-buffer";
-    const SPEC: &str = "case-studies/specs/circular_buffer.spec";
+    const SPEC: &str = "benches/case-studies/specs/circular_buffer.spec";
     const LENGTHS: RangeInclusive<usize> = 1..=50;
     const OBSERVERS: &[Call] = &[Call::Iter];
 

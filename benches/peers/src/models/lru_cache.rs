@@ -73,7 +73,7 @@ impl Model for Cache {
     type Call = Call;
 
     const NAME: &str = "hashlink";
-    const SPEC: &str = "case-studies/specs/lru_cache.spec";
+    const SPEC: &str = "benches/case-studies/specs/lru_cache.spec";
     const LENGTHS: RangeInclusive<usize> = 1..=50;
     const OBSERVERS: &[Call] = &[Call::Iter];
 

@@ -78,7 +78,7 @@ impl Model for Queue {
     type Call = Call;
 
     const NAME: &str = "priority-queue";
-    const SPEC: &str = "case-studies/specs/double_priority_queue.spec";
+    const SPEC: &str = "benches/case-studies/specs/double_priority_queue.spec";
     const LENGTHS: RangeInclusive<usize> = 1..=50;
     const OBSERVERS: &[Call] = &[Call::Ascending, Call::Descending];
 

@@ -66,7 +66,7 @@ impl Model for Ranges {
     type Call = Call;
 
     const NAME: &str = "rangemap";
-    const SPEC: &str = "case-studies/specs/range_map.spec";
+    const SPEC: &str = "benches/case-studies/specs/range_map.spec";
     const LENGTHS: RangeInclusive<usize> = 1..=50;
     const OBSERVERS: &[Call] = &[Call::Iter];
 

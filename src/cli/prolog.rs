@@ -1,0 +1,39 @@
+//! What the command line needs of Prolog, which a build may leave out.
+
+use mbtgen_core::model::hypothesis::Block;
+use mbtgen_core::source::FileId;
+use mbtgen_lang::check::Checker;
+
+use super::Outcome;
+
+#[cfg(feature = "prolog")]
+pub fn hypotheses(
+    checker: &mut Checker,
+    file: FileId,
+    stem: &str,
+    max_inferences: u64,
+) -> Outcome<Vec<Block>> {
+    Ok(mbtgen_prolog::hypotheses(checker, file, stem, max_inferences))
+}
+
+#[cfg(feature = "prolog")]
+pub fn program(checker: &Checker) -> Outcome<String> {
+    Ok(mbtgen_prolog::export::program(&checker.model, &checker.sources))
+}
+
+#[cfg(not(feature = "prolog"))]
+pub fn hypotheses(_: &mut Checker, _: FileId, _: &str, _: u64) -> Outcome<Vec<Block>> {
+    Err(left_out())
+}
+
+#[cfg(not(feature = "prolog"))]
+pub fn program(_: &Checker) -> Outcome<String> {
+    Err(left_out())
+}
+
+#[cfg(not(feature = "prolog"))]
+fn left_out() -> super::Stop {
+    let error =
+        mbtgen_core::diagnostic::Diagnostic::unplaced("this mbtgen was built without Prolog");
+    error.help("install it again with its default features").into()
+}

@@ -1,0 +1,112 @@
+//! Turns models in other notations into specs.
+//!
+//! The reader of each format makes an `Outline`, in which guards and actions are still JavaScript.
+//! Writing it infers the types of the variables, and gives the text of the spec.
+
+mod dot;
+mod graphwalker;
+mod mealy;
+mod names;
+mod outline;
+mod scanner;
+mod script;
+mod scxml;
+mod write;
+
+use std::ops::Range;
+
+use mbtgen_core::diagnostic::{Diagnostic, grouped};
+use mbtgen_core::source::{FileId, SourceFile, Span};
+
+/// One line of a model may stand for many transitions, so the size of its file does not bound them.
+const MOST_TRANSITIONS: usize = 100_000;
+/// Elements, subgraphs or parts of a script inside one another.
+const MOST_NESTING: usize = 64;
+/// A name is written again for each transition that it is in.
+const MOST_NAME_BYTES: usize = 1_000;
+
+pub const EXTENSIONS: [(&str, Format); 5] = [
+    ("json", Format::GraphWalker),
+    ("dot", Format::Mealy),
+    ("gv", Format::Mealy),
+    ("scxml", Format::Scxml),
+    ("xml", Format::Scxml),
+];
+
+#[derive(Clone, Copy)]
+pub enum Format {
+    GraphWalker,
+    Mealy,
+    Scxml,
+}
+
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub file: FileId,
+    pub source: &'a SourceFile,
+}
+
+type Imported<T> = Result<T, Box<Diagnostic>>;
+
+impl Format {
+    pub fn translate(self, input: Input<'_>) -> Imported<String> {
+        let (kind, outline) = match self {
+            Self::GraphWalker => ("GraphWalker model", graphwalker::read(input)?),
+            Self::Mealy => ("Mealy machine", mealy::read(input)?),
+            Self::Scxml => ("SCXML statechart", scxml::read(input)?),
+        };
+        write::spec(input, kind, &outline)
+    }
+}
+
+impl<'a> Input<'a> {
+    fn text(self) -> &'a str {
+        &self.source.text
+    }
+
+    fn span(self, bytes: Range<usize>) -> Span {
+        Span::new(self.file, bytes)
+    }
+
+    /// The character that the byte belongs to.
+    fn span_at(self, byte: usize) -> Span {
+        let start = self.text().floor_char_boundary(byte);
+        self.span(start..self.text().ceil_char_boundary(start + 1))
+    }
+
+    /// The byte at which a line starts, counted from 1.
+    fn line_start(self, line: usize) -> usize {
+        self.text().split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum()
+    }
+
+    /// The JSON parser keeps no positions, but a string that stands only once can be found.
+    fn find_json_string(self, text: &str) -> Option<Span> {
+        let (file, written) = (self.text(), serde_json::to_string(text).ok()?);
+        let start = file.find(&written).filter(|start| file.rfind(&written) == Some(*start))?;
+        Some(self.span(start..start + written.len()))
+    }
+
+    /// Without a position, it names the file.
+    fn error(self, span: Option<Span>, message: impl Into<String>) -> Diagnostic {
+        match span {
+            Some(span) => Diagnostic::error(span, message),
+            None => Diagnostic::unplaced(format!("{}: {}", self.source.path, message.into())),
+        }
+    }
+}
+
+fn require_few_transitions(count: usize, span: Span) -> Imported<()> {
+    if count <= MOST_TRANSITIONS {
+        return Ok(());
+    }
+    let message = format!("this goes past the limit of {} transitions", grouped(MOST_TRANSITIONS));
+    Err(Diagnostic::error(span, message).into())
+}
+
+fn too_long() -> String {
+    format!("has a name of more than {} bytes", grouped(MOST_NAME_BYTES))
+}
+
+fn too_deep() -> String {
+    format!("this is nested more than {MOST_NESTING} levels deep")
+}

@@ -1,0 +1,71 @@
+//! What is done with the watchers that assertions compile to.
+//!
+//! `runner` runs one on events, and is the reference. `weave` puts one into a copy of the model, where
+//! the search and the prover can get at it, and `stored` into the tests of a suite. `timeline` and `validation` try one out by itself.
+
+mod runner;
+mod step;
+pub mod timeline;
+pub mod validation;
+mod weave;
+
+use crate::diagnostic::Diagnostic;
+use crate::model::assertion::Source;
+use crate::model::hypothesis::Oracle as Rules;
+use crate::model::{Domain, LiteralId, Model, Value};
+use crate::source::Span;
+pub use runner::{End, Runner};
+pub use step::Timing;
+pub use weave::{Purpose, Woven};
+
+pub const LIBRARY: &str = include_str!("library.spec");
+
+const IGNORED: &str = "it watches a message that the `oracle` block ignores";
+
+/// One for each assertion of the spec.
+pub fn runners<'m>(model: &'m Model, rules: &Rules) -> Vec<Runner<'m>> {
+    let runners = model.claims.assertions.iter().map(|assertion| {
+        let mut runner = Runner::new(model, &assertion.watcher);
+        if rules.ignored.iter().any(|id| runner.watches(Source::Message(*id))) {
+            runner.give_up(IGNORED);
+        }
+        runner
+    });
+    runners.collect()
+}
+
+pub fn undefined(span: Span) -> Diagnostic {
+    Diagnostic::error(
+        span,
+        "in an assertion, this can be undefined, outside its type, or a negative delay",
+    )
+    .help("rule the case out with a guard")
+}
+
+/// For an argument that does not matter.
+pub fn plain_value(model: &Model, domain: &Domain) -> Value {
+    nth_value(model, domain, 0)
+}
+
+/// Different counts give different values, as far as the type has any.
+fn nth_value(model: &Model, domain: &Domain, count: usize) -> Value {
+    match domain.bare() {
+        Domain::Boolean => Value::Boolean(count == 0),
+        Domain::Range(low, high) => Value::Integer((low + count).min(high.clone())),
+        Domain::String => Value::string(char::from(b'a' + count as u8).to_string()),
+        Domain::Enum(id) => {
+            let mut literals = model[*id].literals.clone().take(count + 1);
+            literals.next_back().map_or(Value::Null, |own| Value::Literal(LiteralId(own)))
+        }
+        Domain::Class(class) => {
+            model.actors(*class).take(count + 1).last().map_or(Value::Null, Value::Object)
+        }
+        Domain::Collection(kind, element) => {
+            Value::collection(*kind, (0..count).map(|own| nth_value(model, element, own)))
+        }
+        Domain::Tuple(fields) => Value::tuple(
+            fields.iter().map(|(name, field)| (name.clone(), nth_value(model, field, count))),
+        ),
+        _ => Value::integer(count + 1),
+    }
+}

@@ -1,0 +1,434 @@
+//! Runs a watcher on events: all its runs at once, for each value of its key.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use crate::model::assertion::{Act, Cause, Edge, EventForm, PlaceKind, Source, Verdict, Watcher};
+use crate::model::{Expr, ExprKind, Model, State, Value};
+use crate::source::Span;
+use crate::{interpret, limits};
+
+type Key = SmallVec<[Value; 1]>;
+type Letters = SmallVec<[usize; 4]>;
+type Forms<'m> = FxHashMap<Source, Vec<(usize, &'m EventForm)>>;
+
+const TOO_MANY: &str = "it has more runs under way than the limit allows";
+
+#[derive(Clone)]
+pub struct Runner<'m> {
+    code: Code<'m>,
+    forms: Arc<Forms<'m>>,
+    /// The machine of each value that has none of its own. There is none once every value has.
+    common: Option<Vec<Run>>,
+    keyed: FxHashMap<Key, Vec<Run>>,
+    /// The keyed machines, by their soonest deadlines.
+    agenda: BTreeMap<u128, IndexSet<Key, FxBuildHasher>>,
+    pub end: Option<End>,
+}
+
+/// Why it watches no more.
+#[derive(Clone)]
+pub enum End {
+    /// The key is empty if it fails for every value.
+    Failed {
+        place: usize,
+        time: u128,
+        key: Vec<Value>,
+    },
+    /// This code of the chart has no value, or one outside its type.
+    Undefined(Span),
+    Blind(&'static str),
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Run {
+    pub place: usize,
+    pub variables: SmallVec<[Value; 2]>,
+    pub deadlines: SmallVec<[Option<u128>; 1]>,
+}
+
+/// What all the machines share.
+#[derive(Clone)]
+struct Code<'m> {
+    model: &'m Model,
+    watcher: &'m Watcher,
+    now: u128,
+    is_triggered: bool,
+    started_timers: usize,
+    /// What its code reads. It is kept to spare an allocation for each guard.
+    frame: Vec<Value>,
+}
+
+/// What an edge is taken on.
+#[derive(Clone, Copy)]
+struct Occasion<'a> {
+    letters: &'a [usize],
+    values: &'a [Value],
+    state: &'a State,
+    time: u128,
+}
+
+impl<'m> Runner<'m> {
+    pub fn new(model: &'m Model, watcher: &'m Watcher) -> Self {
+        let mut forms = Forms::default();
+        watcher.forms().for_each(|own| forms.entry(own.1.source).or_default().push(own));
+        let is_triggered = !watcher.has_trigger();
+        let mut code =
+            Code { model, watcher, now: 0, is_triggered, started_timers: 0, frame: Vec::new() };
+        let blank = Run {
+            place: 0,
+            variables: std::iter::repeat_n(Value::Null, watcher.variables.len()).collect(),
+            deadlines: std::iter::repeat_n(None, watcher.timers).collect(),
+        };
+        let (mut runs, start) =
+            (Vec::new(), Occasion { letters: &[], values: &[], state: &model.initial, time: 0 });
+        let end = code.follow(&blank, watcher.starts.iter(), start, &mut runs).err();
+        let (keyed, agenda) = Default::default();
+        Self { code, forms: forms.into(), common: Some(runs), keyed, agenda, end }
+    }
+
+    /// Takes over from another runner of the same watcher, which may live less long.
+    pub fn succeeding(self, Runner { code, common, keyed, agenda, end, .. }: Runner<'_>) -> Self {
+        let Code { now, is_triggered, started_timers, .. } = code;
+        Self {
+            code: Code { now, is_triggered, started_timers, ..self.code },
+            common,
+            keyed,
+            agenda,
+            end,
+            ..self
+        }
+    }
+
+    pub fn model(&self) -> &'m Model {
+        self.code.model
+    }
+
+    pub fn watcher(&self) -> &'m Watcher {
+        self.code.watcher
+    }
+
+    pub fn watches(&self, source: Source) -> bool {
+        self.forms.contains_key(&source)
+    }
+
+    /// Whether two such events could differ to it in their values.
+    pub fn reads_values_of(&self, source: Source) -> bool {
+        let mut forms = self.forms.get(&source).into_iter().flatten();
+        forms.any(|(letter, form)| {
+            form.test.is_some() || !form.key.is_empty() || *letter >= self.code.watcher.flags
+        })
+    }
+
+    pub fn started_timers(&self) -> usize {
+        self.code.started_timers
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.common.iter().chain(self.keyed.values()).flatten()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let is_pending = |run: &Run| self.code.watcher.places[run.place].kind == PlaceKind::Pending;
+        match self.end {
+            Some(End::Failed { .. }) => Verdict::Fails,
+            None if !self.runs().any(is_pending) => Verdict::Holds,
+            _ => Verdict::Unknown,
+        }
+    }
+
+    pub fn is_vacuous(&self) -> bool {
+        !self.code.is_triggered && self.end.is_none()
+    }
+
+    /// How long it is until a deadline.
+    pub fn soonest(&self) -> Option<u128> {
+        let common = self.common.as_deref().and_then(soonest);
+        Some(common.into_iter().chain(self.agenda.keys().next().copied()).min()? - self.code.now)
+    }
+
+    /// It is the same for runners that will do the same.
+    pub fn fingerprint(&self) -> u64 {
+        let run = |run: &Run| {
+            let left = run.deadlines.iter().map(|own| own.map(|own| own - self.code.now));
+            mixed(FxBuildHasher.hash_one((run.place, &run.variables, Vec::from_iter(left))))
+        };
+        let machine = |runs: &Vec<Run>| runs.iter().map(run).fold(1, u64::wrapping_add);
+        let keyed = self
+            .keyed
+            .iter()
+            .map(|(key, runs)| mixed(FxBuildHasher.hash_one((key, machine(runs)))));
+        let all = keyed.fold(self.common.as_ref().map_or(0, machine), u64::wrapping_add);
+        FxBuildHasher.hash_one((all, self.code.is_triggered, self.verdict()))
+    }
+
+    pub fn give_up(&mut self, why: &'static str) {
+        self.end.get_or_insert(End::Blind(why));
+    }
+
+    /// Only a pattern reads the state.
+    pub fn event(&mut self, source: Source, values: &[Value], state: &State) {
+        if self.end.is_none() {
+            self.end = self.take(source, values, state).err();
+        }
+    }
+
+    pub fn wait(&mut self, ms: u128) {
+        self.code.now += ms;
+        if self.end.is_none() && self.code.watcher.timers > 0 {
+            self.end = self.catch_up().err();
+        }
+    }
+
+    fn take(&mut self, source: Source, values: &[Value], state: &State) -> Result<(), End> {
+        let (mut for_all, mut for_some) = (Letters::new(), SmallVec::<[(Key, Letters); 1]>::new());
+        for (letter, form) in self.forms.get(&source).into_iter().flatten() {
+            if let Some(test) = &form.test {
+                values.clone_into(&mut self.code.frame);
+                if !self.code.holds(test, state)? {
+                    continue;
+                }
+            }
+            let key = Key::from_iter(form.key.iter().map(|place| values[*place].clone()));
+            match for_some.iter_mut().find(|own| own.0 == key) {
+                Some(known) => known.1.push(*letter),
+                None if key.is_empty() => for_all.push(*letter),
+                None => for_some.push((key, Letters::from_slice(&[*letter]))),
+            }
+            self.code.is_triggered |= self.code.watcher.trigger == Some(*letter);
+        }
+        for (key, letters) in &mut for_some {
+            letters.extend_from_slice(&for_all);
+            // `change` copies the common machine too, unless this event is about to alter it.
+            let is_urgent = !for_all.is_empty() || self.code.watcher.key_count.is_some();
+            if is_urgent && !self.keyed.contains_key(key) {
+                self.put(key.clone(), self.common.clone().unwrap_or_default());
+            }
+        }
+        if Some(self.keyed.len())
+            == self.code.watcher.key_count.filter(|_| !self.code.watcher.key.is_empty())
+        {
+            self.common = None;
+        }
+        let occasion = Occasion { letters: &for_all, values, state, time: self.code.now };
+        if !for_all.is_empty() {
+            self.common.iter_mut().try_for_each(|runs| self.code.react(runs, occasion))?;
+            let others = self.keyed.keys().filter(|key| for_some.iter().all(|own| own.0 != **key));
+            for key in Vec::from_iter(others.cloned()) {
+                self.change(key, |code, runs| code.react(runs, occasion))?;
+            }
+        }
+        for (key, letters) in for_some {
+            self.change(key, |code, runs| {
+                code.react(runs, Occasion { letters: &letters, ..occasion })
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Of the machines that fail while time passes, the first to do so counts.
+    fn catch_up(&mut self) -> Result<(), End> {
+        let mut end = self.common.iter_mut().try_for_each(|runs| self.code.expire(runs)).err();
+        let time_of = |end: &Option<End>| {
+            if let Some(End::Failed { time, .. }) = end { *time } else { u128::MAX }
+        };
+        while let Some((deadline, keys)) = self.agenda.first_key_value()
+            && *deadline < self.code.now.min(time_of(&end))
+            && let Some(key) = keys.first().cloned()
+        {
+            let own = self.change(key, Code::expire).err();
+            end = if end.is_none() || time_of(&own) < time_of(&end) { own } else { end };
+        }
+        end.map_or(Ok(()), Err)
+    }
+
+    /// A machine that has come to be like the common one is dropped.
+    fn change(
+        &mut self,
+        key: Key,
+        work: impl FnOnce(&mut Code<'m>, &mut Vec<Run>) -> Result<(), End>,
+    ) -> Result<(), End> {
+        let mut runs = self.keyed.remove(&key).or_else(|| self.common.clone()).unwrap_or_default();
+        if let Some(deadline) = soonest(&runs)
+            && let Some(keys) = self.agenda.get_mut(&deadline)
+            && keys.swap_remove(&key)
+            && keys.is_empty()
+        {
+            self.agenda.remove(&deadline);
+        }
+        work(&mut self.code, &mut runs).map_err(|end| match end {
+            End::Failed { place, time, .. } => End::Failed { place, time, key: key.to_vec() },
+            other => other,
+        })?;
+        if self.common.as_ref() != Some(&runs) {
+            self.put(key, runs);
+        }
+        if self.keyed.len() > limits::WATCHED_KEYS { Err(End::Blind(TOO_MANY)) } else { Ok(()) }
+    }
+
+    fn put(&mut self, key: Key, runs: Vec<Run>) {
+        if let Some(deadline) = soonest(&runs) {
+            self.agenda.entry(deadline).or_default().insert(key.clone());
+        }
+        self.keyed.insert(key, runs);
+    }
+}
+
+impl Code<'_> {
+    fn react(&mut self, runs: &mut Vec<Run>, occasion: Occasion<'_>) -> Result<(), End> {
+        let (watcher, mut moved) = (self.watcher, Vec::new());
+        let is_on = |edge: &&Edge| matches!(edge.cause, Cause::Letter(own) if occasion.letters.contains(&own));
+        let mut kept = 0;
+        for index in 0..runs.len() {
+            let edges = watcher.places[runs[index].place].edges.iter().filter(is_on);
+            if !self.follow(&runs[index], edges, occasion, &mut moved)? {
+                runs.swap(kept, index);
+                kept += 1;
+            }
+        }
+        runs.truncate(kept);
+        join(runs, moved)
+    }
+
+    fn expire(&mut self, runs: &mut Vec<Run>) -> Result<(), End> {
+        let (watcher, state, mut last, mut at_one_instant) =
+            (self.watcher, &self.model.initial, None, 0);
+        for _ in 0..limits::TIMERS_IN_ELAPSE {
+            let Some(time) = soonest(runs).filter(|time| *time < self.now) else { return Ok(()) };
+            at_one_instant = if last.replace(time) == Some(time) { at_one_instant + 1 } else { 0 };
+            if at_one_instant > limits::ROUNDS {
+                break;
+            }
+            let (mut moved, occasion) =
+                (Vec::new(), Occasion { letters: &[], values: &[], state, time });
+            for mut run in
+                Vec::from_iter(runs.extract_if(.., |run| run.deadlines.contains(&Some(time))))
+            {
+                let timer = run.deadlines.iter().position(|own| *own == Some(time)).unwrap_or(0);
+                run.deadlines[timer] = None;
+                let edges = watcher.places[run.place]
+                    .edges
+                    .iter()
+                    .filter(|edge| edge.cause == Cause::Timer(timer));
+                if !self.follow(&run, edges, occasion, &mut moved)? {
+                    moved.push(run);
+                }
+            }
+            join(runs, moved)?;
+        }
+        Err(End::Blind("its timers fire more often in one wait than the limit allows"))
+    }
+
+    /// Says whether any edge is enabled. A run that comes to a final place is dropped.
+    fn follow<'e>(
+        &mut self,
+        run: &Run,
+        edges: impl Iterator<Item = &'e Edge>,
+        occasion: Occasion<'_>,
+        moved: &mut Vec<Run>,
+    ) -> Result<bool, End> {
+        let (mut rank, mut is_framed) = (None, false);
+        for edge in edges {
+            if rank.is_some_and(|rank| rank != edge.rank) {
+                break;
+            }
+            if let Some(guard) = &edge.guard {
+                if !std::mem::replace(&mut is_framed, true) {
+                    self.frame(run, occasion);
+                }
+                if !self.holds(guard, occasion.state)? {
+                    continue;
+                }
+            }
+            is_framed &= edge.acts.is_empty();
+            let (mut next, place) =
+                (Run { place: edge.target, ..run.clone() }, &self.watcher.places[edge.target]);
+            edge.acts.iter().try_for_each(|act| self.act(act, &mut next, occasion))?;
+            (rank, self.is_triggered) = (Some(edge.rank), self.is_triggered || place.is_triggered);
+            match place.kind {
+                PlaceKind::Error => {
+                    return Err(End::Failed {
+                        place: edge.target,
+                        time: occasion.time,
+                        key: Vec::new(),
+                    });
+                }
+                PlaceKind::Final => {}
+                PlaceKind::Plain | PlaceKind::Pending => moved.push(next),
+            }
+        }
+        Ok(rank.is_some())
+    }
+
+    fn act(&mut self, act: &Act, run: &mut Run, occasion: Occasion<'_>) -> Result<(), End> {
+        match act {
+            Act::Stop(timer) => run.deadlines[*timer] = None,
+            Act::Start(timer, delay) => {
+                self.started_timers += 1;
+                self.frame(run, occasion);
+                run.deadlines[*timer] = match self.value(delay, occasion.state)? {
+                    Value::Null => None,
+                    Value::Integer(ms) if ms >= 0.into() => {
+                        Some(occasion.time + u128::from(u64::try_from(ms).unwrap_or(u64::MAX)))
+                    }
+                    _ => return Err(End::Undefined(delay.span)),
+                };
+            }
+            Act::Set(all) => {
+                self.frame(run, occasion);
+                for (variable, value) in all {
+                    run.variables[*variable] = self.value(value, occasion.state)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn frame(&mut self, run: &Run, occasion: Occasion<'_>) {
+        let flags = (0..self.watcher.flags)
+            .map(|letter| Value::Boolean(occasion.letters.contains(&letter)));
+        self.frame.clear();
+        self.frame.extend_from_slice(&run.variables);
+        self.frame.extend(flags);
+        self.frame.extend_from_slice(occasion.values);
+    }
+
+    fn value(&mut self, code: &Expr, state: &State) -> Result<Value, End> {
+        let value = match &code.kind {
+            ExprKind::Constant(value) => Some(value.clone()),
+            _ => interpret::evaluate_on(self.model, state, code, &mut self.frame).ok(),
+        };
+        value.filter(|value| !value.is_invalid()).ok_or(End::Undefined(code.span))
+    }
+
+    fn holds(&mut self, code: &Expr, state: &State) -> Result<bool, End> {
+        match self.value(code, state)? {
+            Value::Boolean(holds) => Ok(holds),
+            _ => Err(End::Undefined(code.span)),
+        }
+    }
+}
+
+fn join(runs: &mut Vec<Run>, moved: Vec<Run>) -> Result<(), End> {
+    if moved.len() > 8 {
+        let all = IndexSet::<_, FxBuildHasher>::from_iter(runs.drain(..).chain(moved));
+        runs.extend(all);
+    } else {
+        moved.into_iter().for_each(|run| runs.extend((!runs.contains(&run)).then_some(run)));
+    }
+    if runs.len() > limits::WATCHED_RUNS { Err(End::Blind(TOO_MANY)) } else { Ok(()) }
+}
+
+fn soonest(runs: &[Run]) -> Option<u128> {
+    runs.iter().flat_map(|run| &run.deadlines).flatten().min().copied()
+}
+
+/// The hashes of runs are added up, and this hash is nearly linear.
+fn mixed(hash: u64) -> u64 {
+    fastrand::Rng::with_seed(hash).u64(..)
+}

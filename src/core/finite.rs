@@ -1,0 +1,80 @@
+//! Lists all values of a finite type, and all calls over them.
+
+use crate::interpret::{Call, Step};
+use crate::model::{Domain, LiteralId, Model, OperationId, Pick, PickKind, Value};
+
+/// A type with more values than this is not gone through.
+const MOST_VALUES: usize = 1_000;
+
+/// There are none if they are too many. Some may yet fail their type's predicate.
+pub fn values_of(model: &Model, domain: &Domain) -> Option<Vec<Value>> {
+    domain.cardinality(model).filter(|count| *count <= MOST_VALUES)?;
+    Some(match domain.unnamed() {
+        Domain::Boolean => [false, true].map(Value::Boolean).into(),
+        Domain::Range(low, high) => {
+            let all = std::iter::successors(Some(low.clone()), |number| Some(number + 1u8));
+            all.take_while(|number| number <= high).map(Value::Integer).collect()
+        }
+        Domain::Enum(id) => {
+            model[*id].literals.clone().map(|own| Value::Literal(LiteralId(own))).collect()
+        }
+        Domain::Class(class) => model.actors(*class).map(Value::Object).collect(),
+        Domain::Optional(inner) => [vec![Value::Null], values_of(model, inner)?].concat(),
+        Domain::Tuple(fields) => {
+            let each = fields
+                .iter()
+                .map(|field| values_of(model, &field.1))
+                .collect::<Option<Vec<_>>>()?;
+            let named =
+                |values| Value::tuple(fields.iter().map(|field| field.0.clone()).zip(values));
+            combinations(&each, usize::MAX).into_iter().map(named).collect()
+        }
+        _ => return None,
+    })
+}
+
+/// At most so many. `choices` has the values of each parameter.
+pub fn calls_of(
+    operation: OperationId,
+    senders: &[Value],
+    choices: &[Vec<Value>],
+    most: usize,
+) -> Vec<Call> {
+    let all = combinations(&[&[senders.to_vec()], choices].concat(), most).into_iter();
+    let call = |mut arguments: Vec<Value>| {
+        let sender = if let Value::Object(id) = arguments.remove(0) { Some(id) } else { None };
+        Call { operation, sender, arguments }
+    };
+    all.map(call).collect()
+}
+
+fn combinations(choices: &[Vec<Value>], most: usize) -> Vec<Vec<Value>> {
+    choices.iter().fold(vec![Vec::new()], |starts, values| {
+        let longer = starts
+            .iter()
+            .flat_map(|start| values.iter().map(|own| [start, std::slice::from_ref(own)].concat()));
+        longer.take(most).collect()
+    })
+}
+
+/// The rows of a net are tried from the first on, until there is no further one.
+pub fn with_next_row(model: &Model, call: &Call, step: Option<&Step>) -> Option<Call> {
+    let (operation, picks) = (&model[call.operation], call.picks(model));
+    let place = operation.picks.iter().position(is_of_row)?;
+    let mut moves = operation.picks.iter().zip(picks).filter(|own| own.0.kind == PickKind::Move);
+    let is_missing = step
+        .is_some_and(|own| own.is_dropped && own.last_filter == Some(operation.picks[place].span));
+    let next = match (&picks[place], is_missing) {
+        _ if moves.any(|own| *own.1 != Value::Null) => return None,
+        (Value::Null, true) => 1.into(),
+        (Value::Integer(last), false) => last + 1u8,
+        _ => return None,
+    };
+    let mut call = call.clone();
+    call.arguments[operation.parameters.len() + place] = Value::Integer(next);
+    Some(call)
+}
+
+pub fn is_of_row(pick: &Pick) -> bool {
+    pick.kind == PickKind::Firing && pick.input.domain == Domain::Integer
+}

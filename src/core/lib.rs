@@ -1,0 +1,17 @@
+//! The operational model that every spec is lowered to, and the interpreter that gives it its meaning.
+//!
+//! Nothing here reads a file, starts a process or asks a solver.
+
+pub mod alternatives;
+pub mod assertion;
+pub mod diagnostic;
+pub mod features;
+pub mod finite;
+pub mod inputs;
+pub mod interpret;
+pub mod lexer;
+pub mod limits;
+pub mod model;
+pub mod options;
+pub mod regex;
+pub mod source;

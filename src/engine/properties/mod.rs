@@ -1,0 +1,7 @@
+//! The search and the prover against brute force and random walks, on random specs.
+
+mod assertions;
+mod charts;
+mod cover;
+mod enumeration;
+mod scxml;

@@ -1,0 +1,591 @@
+//! The small changes to the model that a suite must tell from it.
+//!
+//! A mutant belongs to one operation, even where it changes a def that others call too, since a
+//! system need not share code as its spec does. Entries, exits and what signals do belong to all.
+
+use regex_syntax::hir::{Capture, Hir, HirKind, Repetition};
+
+use super::instrument::{Instrumenter, Part, Place};
+use super::measures::{is_ordered, test_of};
+use super::{Aim, Edit, Goal, Mutant, Piece, Use, excerpt};
+use mbtgen_core::model::hypothesis::GoalKind;
+use mbtgen_core::model::{
+    ArcKind, Domain, Expr, ExprKind, Form, IteratorKind, Kind, LiteralId, Operand, Post, Primitive,
+    Probe, Regex, Role, SYSTEM, SYSTEM_CLASS, Store, Time, Value, Written, build,
+};
+use mbtgen_core::source::Span;
+
+/// A changed value, and the text that would give it.
+type Change = (Expr, Vec<Piece>);
+
+/// These look at only one end of a collection, so the rest of it cannot matter.
+const ONE_ENDED: [&str; 5] = ["isEmpty", "notEmpty", "first", "last", "size"];
+/// A literal is mistaken for at most so many others.
+const MOST_LITERALS: usize = 4;
+
+fn new(text: impl Into<String>) -> Piece {
+    Piece::New(text.into())
+}
+
+impl Instrumenter<'_> {
+    /// `own` reads the value of the expression.
+    pub fn add_mutants(
+        &mut self,
+        expr: &Expr,
+        written: &Written,
+        own: &Expr,
+        place: &Place<'_>,
+        probes: &mut Vec<Probe>,
+    ) {
+        if !self.scope.asks(GoalKind::Mutants) || self.is_in_pattern() {
+            return;
+        }
+        let mut changes = self.other_values(expr, written, own, place);
+        changes.extend(match &written.form {
+            Form::Name => self.other_names(expr, written),
+            Form::Binary(operator @ ("=" | "<>"), operands)
+                if let Some(wider) =
+                    self.wider_matches(expr, operator, *operands, written.span) =>
+            {
+                wider
+            }
+            Form::Binary(operator, operands) => self.other_operators(operator, *operands, written),
+            Form::Negative(operand) => Vec::from_iter(self.alone(*operand)),
+            Form::Call { name, name_span, receiver: Some(receiver), arguments } => {
+                self.other_calls(expr, written, (name, *name_span), *receiver, arguments)
+            }
+            Form::Call { .. } | Form::Not | Form::Other => Vec::new(),
+        });
+        for (code, pieces) in changes {
+            let is_waived =
+                place.is_required && matches!(code.kind, ExprKind::Constant(Value::Boolean(true)));
+            probes.push(self.mutant(written.span, code, pieces, is_waived));
+        }
+    }
+
+    fn mutant(
+        &mut self,
+        span: Span,
+        code: Expr,
+        pieces: Vec<Piece>,
+        may_only_write: bool,
+    ) -> Probe {
+        let (id, _) = self.probe_id(span, pieces.clone(), Use::Goals(Default::default()));
+        let has_goal = |own: &Self, owner| matches!(&own.catalogue.uses[id.0], Use::Goals(goals) if goals.iter().any(|goal| own.catalogue[*goal].operations == [owner]));
+        let is_shared = self.body.is_shared || self.is_shared(span);
+        for owner in self.body.owners.clone() {
+            if let Use::Goals(goals) = &self.catalogue.uses[id.0]
+                && let Some(goal) = goals.first().filter(|_| is_shared)
+            {
+                let operations = &mut self.catalogue.goals[goal.0].operations;
+                operations.extend((!operations.contains(&owner)).then_some(owner));
+                continue;
+            }
+            let Some(operation) =
+                self.plain.operations.get(owner.0).filter(|_| !has_goal(self, owner))
+            else {
+                continue;
+            };
+            let (name, old) = (&operation.name, excerpt(self.sources, span));
+            let text = |piece: &Piece| match piece {
+                Piece::Kept(span) => self.kept_text(*span),
+                Piece::New(text) => text.clone(),
+            };
+            let changed: String = pieces.iter().map(text).collect();
+            let place = if is_shared { String::new() } else { format!("in `{name}`, ") };
+            let mut forms =
+                vec![(false, format!("{place}`{old}` becomes `{changed}`"), pieces.clone())];
+            if may_only_write && !operation.is_query && self.scope.may_be_refused[owner.0] {
+                let comment = new(" /* if not, it refuses but still does the post */");
+                forms.push((
+                    true,
+                    format!("`{name}` refuses unless `{old}`, but still writes"),
+                    vec![Piece::Kept(span), comment],
+                ));
+            }
+            for (only_writes, what, pieces) in forms {
+                let aim =
+                    Aim::Mutant(Mutant { variant: id, only_writes, edit: Edit { span, pieces } });
+                let is_in_pre = self.body.part == Part::Pre;
+                self.add_goal(Goal {
+                    kind: GoalKind::Mutants,
+                    what,
+                    span,
+                    operations: vec![owner],
+                    aim,
+                    is_asked: true,
+                    is_in_pre,
+                });
+            }
+        }
+        Probe { id, code, is_variant: true }
+    }
+
+    /// A piece of an expression keeps the space at its ends.
+    fn kept_text(&self, span: Span) -> String {
+        let text = self.sources.text(span);
+        let space = |is_there: bool| if is_there { " " } else { "" };
+        let (starts, ends) =
+            (text.starts_with(char::is_whitespace), text.ends_with(char::is_whitespace));
+        format!("{}{}{}", space(starts), excerpt(self.sources, span), space(ends))
+    }
+
+    /// What any expression of this type could be by mistake.
+    fn other_values(
+        &mut self,
+        expr: &Expr,
+        written: &Written,
+        own: &Expr,
+        place: &Place<'_>,
+    ) -> Vec<Change> {
+        let (span, whole) = (written.span, Piece::Kept(written.span));
+        let constant = |value| build::constant(value, span);
+        let known = if let ExprKind::Constant(known) = &expr.kind { Some(known) } else { None };
+        match (&written.domain, known) {
+            (_, Some(Value::Null | Value::Invalid(_))) => Vec::new(),
+            (Domain::Boolean, _) => {
+                // A `not` says no more than its operand, unless the operand has no place of its own.
+                let is_implied = written.is_connective()
+                    && (place.maskers.is_none() && !place.is_required
+                        || !matches!(written.form, Form::Not));
+                let is_whole_option =
+                    place.is_required && matches!(written.form, Form::Binary("or" | "implies", _));
+                let outcomes = [true, false].into_iter().filter(|outcome| {
+                    known != Some(&Value::Boolean(*outcome))
+                        && (!is_implied || is_whole_option && *outcome)
+                });
+                outcomes
+                    .map(|outcome| {
+                        (constant(Value::Boolean(outcome)), vec![new(outcome.to_string())])
+                    })
+                    .collect()
+            }
+            (Domain::Integer | Domain::Real, _)
+                if !matches!(written.form, Form::Binary(..) | Form::Negative(_)) =>
+            {
+                let shifted = |(primitive, sign)| {
+                    let code = own.clone().against(primitive, constant(Value::integer(1)));
+                    (code, vec![new("("), whole.clone(), new(format!(" {sign} 1)"))])
+                };
+                let is_target = known.is_none()
+                    && matches!(expr.kind, ExprKind::Attribute(_, _, Time::Implied));
+                [(Primitive::Add, '+'), (Primitive::Subtract, '-')]
+                    .into_iter()
+                    .filter(|_| !is_target)
+                    .map(shifted)
+                    .collect()
+            }
+            (Domain::String, Some(Value::String(text))) => {
+                let longer = Value::string(format!("{text}x"));
+                vec![(constant(longer.clone()), vec![new(self.plain.show(&longer))])]
+            }
+            (Domain::Enum(id), Some(Value::Literal(literal))) => {
+                let all = &self.plain[*id].literals;
+                let others =
+                    (literal.0 + 1..all.end).chain(all.start..literal.0).take(MOST_LITERALS);
+                let others = others.map(|other| Value::Literal(LiteralId(other)));
+                others
+                    .map(|other| (constant(other.clone()), vec![new(self.plain.show(&other))]))
+                    .collect()
+            }
+            (Domain::Class(class), _)
+                if *class != SYSTEM_CLASS
+                    && matches!(written.form, Form::Name)
+                    && self.body.part == Part::Post =>
+            {
+                let has_rivals = self.has_several[class.0];
+                let first = Expr::new(span, ExprKind::AllInstances(*class)).with(Primitive::First);
+                let first = build::conditional(own.clone().undefined(), own.clone(), first);
+                let text =
+                    format!(" /* if defined, the first {} instead */", self.plain[*class].name);
+                Vec::from_iter(has_rivals.then(|| (first, vec![whole, new(text)])))
+            }
+            (Domain::Collection(..), None) if place.is_used_whole && !is_literal(expr) => {
+                let reversed =
+                    (own.clone().with(Primitive::Reverse), vec![whole, new("->reverse()")]);
+                partial(own, span)
+                    .into_iter()
+                    .chain(is_ordered(&written.domain).then_some(reversed))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// The next name of the same type, and for an attribute the next of its object.
+    fn other_names(&self, expr: &Expr, written: &Written) -> Vec<Change> {
+        if matches!(expr.kind, ExprKind::Constant(_)) || written.domain == Domain::Unknown {
+            return Vec::new();
+        }
+        let is_usable = |other: &&&Expr| {
+            let is_in_scope = match other.kind {
+                ExprKind::Local(slot) => self.body.bound.contains(&slot.0),
+                ExprKind::Alias(_) => self.body.part != Part::Aliases,
+                ExprKind::Attribute(_, _, Time::Before) => self.body.part == Part::Post,
+                _ => true,
+            };
+            is_in_scope
+                && identity(other) != identity(expr)
+                // Methods that synchronise may each have a variable of one name.
+                && other.written.as_ref().is_some_and(|each| {
+                    each.domain == written.domain && self.sources.text(each.span) != self.sources.text(written.span)
+                })
+        };
+        let names = &self.body.names;
+        let after = names.iter().position(|name| identity(name) == identity(expr)).unwrap_or(0);
+        let other = names[after..]
+            .iter()
+            .chain(&names[..after])
+            .find(is_usable)
+            .filter(|_| identity(expr).is_some());
+        let other = other.and_then(|other| {
+            Some(((*other).clone(), vec![Piece::Kept(other.written.as_ref()?.span)]))
+        });
+        other.into_iter().chain(self.sibling(expr, written)).collect()
+    }
+
+    fn sibling(&self, expr: &Expr, written: &Written) -> Option<Change> {
+        let ExprKind::Attribute(object, attribute, time) = &expr.kind else { return None };
+        let (own, source) = (&self.plain[*attribute], object.written.as_ref()?);
+        let all = &self.plain[own.owner].attributes;
+        let mut others = all[own.position + 1..].iter().chain(&all[..own.position]);
+        let other = *others.find(|other| {
+            self.plain[**other].domain == own.domain && self.plain[**other].role == Role::Written
+        })?;
+        let name = format!(
+            ".{}{}",
+            mbtgen_core::model::spelled(&self.plain[other].name),
+            if *time == Time::Before { "@pre" } else { "" }
+        );
+        let (object, _) = self.kept(Operand { bare: source.span, grouped: source.span })?;
+        Some((
+            Expr::new(written.span, ExprKind::Attribute(object.into(), other, *time)),
+            vec![Piece::Kept(source.span), new(name)],
+        ))
+    }
+
+    fn alone(&self, operand: Operand) -> Option<Change> {
+        Some((self.kept(operand)?.0, vec![Piece::Kept(operand.grouped)]))
+    }
+
+    fn other_operators(
+        &self,
+        operator: &str,
+        operands: [Operand; 2],
+        written: &Written,
+    ) -> Vec<Change> {
+        let (Some((left, left_type)), Some((right, right_type))) =
+            (self.kept(operands[0]), self.kept(operands[1]))
+        else {
+            return Vec::new();
+        };
+        let are_numbers = [&left_type, &right_type]
+            .iter()
+            .all(|each| matches!(each, Domain::Integer | Domain::Real));
+        let others: &[&str] = match operator {
+            "<" => &["<=", "<>"],
+            "<=" => &["<", "="],
+            ">" => &[">=", "<>"],
+            ">=" => &[">", "="],
+            "+" if written.domain == Domain::String => &["left", "right"],
+            "-" if !are_numbers => &["left"],
+            _ if !are_numbers => &[],
+            "=" => &["<=", ">="],
+            "<>" => &["<", ">"],
+            "+" => &["-", "left", "right"],
+            "-" => &["+", "left"],
+            "+=" => &["-=", "set"],
+            "-=" => &["+="],
+            "*" => &["+", "left", "right"],
+            "/" | "div" => &["*", "left"],
+            "mod" => &["div", "left"],
+            _ => &[],
+        };
+        let change = |other: &&str| {
+            let applied = |primitive| left.clone().against(primitive, right.clone());
+            let code = match *other {
+                "left" => return self.alone(operands[0]),
+                "right" => return self.alone(operands[1]),
+                "set" => right.clone(),
+                "<=" => applied(Primitive::AtMost),
+                ">=" => applied(Primitive::AtLeast),
+                "<" => applied(Primitive::AtLeast).negated(),
+                ">" => applied(Primitive::AtMost).negated(),
+                "=" => applied(Primitive::Equal),
+                "<>" => applied(Primitive::Equal).negated(),
+                "+" | "+=" => applied(Primitive::Add),
+                "-" | "-=" => applied(Primitive::Subtract),
+                "*" => applied(Primitive::Multiply),
+                _ => applied(Primitive::Quotient),
+            };
+            let spelling = new(format!(" {} ", other.replace("set", "=")));
+            Some((
+                code,
+                vec![Piece::Kept(operands[0].grouped), spelling, Piece::Kept(operands[1].grouped)],
+            ))
+        };
+        others.iter().filter_map(change).collect()
+    }
+
+    /// A comparison that takes another literal for the one that it is about.
+    fn wider_matches(
+        &self,
+        expr: &Expr,
+        operator: &str,
+        [subject, literal]: [Operand; 2],
+        span: Span,
+    ) -> Option<Vec<Change>> {
+        let ((left, _), (right, Domain::Enum(id))) = (self.kept(subject)?, self.kept(literal)?)
+        else {
+            return None;
+        };
+        let mut own = None;
+        expr.walk(&mut |part| {
+            if let (ExprKind::Constant(Value::Literal(id)), Some(written)) =
+                (&part.kind, &part.written)
+            {
+                own = own.or((written.span == literal.bare).then_some(id.0));
+            }
+        });
+        let (all, own) = (&self.plain[id].literals, own?);
+        // With two literals, that is the same as a constant.
+        let others =
+            (own + 1..all.end).chain(all.start..own).filter(|_| all.len() > 2).take(MOST_LITERALS);
+        let change = |other: Value| {
+            let (shown, other) = (self.plain.show(&other), build::constant(other, span));
+            let matches = left.clone().equals(right.clone()).or(left.clone().equals(other));
+            let (code, word) =
+                if operator == "=" { (matches, "or") } else { (matches.negated(), "and") };
+            let pieces = [
+                new("("),
+                Piece::Kept(span),
+                new(format!(" {word} ")),
+                Piece::Kept(subject.grouped),
+                new(format!(" {operator} {shown})")),
+            ];
+            (code, pieces.into())
+        };
+        Some(others.map(|other| Value::Literal(LiteralId(other))).map(change).collect())
+    }
+
+    fn other_calls(
+        &mut self,
+        expr: &Expr,
+        written: &Written,
+        (name, name_span): (&str, Span),
+        receiver: Operand,
+        arguments: &[Operand],
+    ) -> Vec<Change> {
+        let Some((source, domain)) = self.kept(receiver) else { return Vec::new() };
+        let (span, argument) = (written.span, arguments.last().copied());
+        let renamed = |other: &str| {
+            vec![
+                Piece::Kept(Span { end: name_span.start, ..span }),
+                new(other),
+                Piece::Kept(Span { start: name_span.end, ..span }),
+            ]
+        };
+        let mut changes = Vec::from_iter(self.alone(receiver).filter(|_| domain == written.domain));
+        let single =
+            |own: &Self| Some(own.kept(argument?)?.0.with(Primitive::Collection(Kind::Sequence)));
+        let last = |collection: Expr| {
+            collection
+                .with(Primitive::Retag(Kind::Sequence))
+                .with(Primitive::Reverse)
+                .with(Primitive::First)
+        };
+        if let ExprKind::Apply(Primitive::Matches(regex), _) = &expr.kind
+            && let Some(syntax) =
+                Some(without_repeats(&regex.syntax)).filter(|syntax| *syntax != regex.syntax)
+            && let Ok(regex) = Regex::new(&syntax.to_string())
+        {
+            let code = source.clone().with(Primitive::Matches(regex.into()));
+            changes.push((code, vec![Piece::Kept(span), new(" /* with the fewest repeats */")]));
+        }
+        changes.extend(match (name, &domain) {
+            ("min" | "max" | "getOrElse", _) => argument.and_then(|argument| self.alone(argument)),
+            ("abs", _) => Some((
+                build::constant(Value::integer(0), span)
+                    .against(Primitive::Subtract, source.clone()),
+                vec![new("(-"), Piece::Kept(receiver.grouped), new(")")],
+            )),
+            ("round", Domain::Real) => {
+                Some((source.clone().with(Primitive::Floor), renamed("floor")))
+            }
+            ("floor", Domain::Real) => Some((source.clone(), vec![Piece::Kept(receiver.grouped)])),
+            ("first", Domain::Collection(..)) => Some((last(source.clone()), renamed("last"))),
+            ("last", Domain::Collection(..)) => {
+                Some((source.clone().with(Primitive::First), renamed("first")))
+            }
+            ("append", Domain::Collection(Kind::Sequence, _)) => single(self)
+                .map(|item| (item.against(Primitive::Join, source.clone()), renamed("prepend"))),
+            ("prepend", Domain::Collection(Kind::Sequence, _)) => single(self)
+                .map(|item| (source.clone().against(Primitive::Join, item), renamed("append"))),
+            ("startsWith" | "endsWith", Domain::String) => {
+                argument.and_then(|part| self.kept(part)).map(|(part, _)| {
+                    let is_found = build::constant(Value::integer(1), span)
+                        .at_most(source.clone().against(Primitive::Find, part));
+                    (is_found, vec![Piece::Kept(span), new(" /* anywhere in it */")])
+                })
+            }
+            ("matches", Domain::String)
+                if let ExprKind::Apply(Primitive::Matches(regex), _) = &expr.kind =>
+            {
+                let longer = Regex::new(&format!("(?:{})(?s:.*)", regex.syntax)).ok();
+                longer.map(|regex| {
+                    (
+                        source.clone().with(Primitive::Matches(regex.into())),
+                        vec![Piece::Kept(span), new(" /* whatever follows */")],
+                    )
+                })
+            }
+            _ => None,
+        });
+        if matches!(domain, Domain::Collection(..))
+            && !ONE_ENDED.contains(&name)
+            && !self.is_all_instances(receiver)
+        {
+            changes.extend(self.on_partial(expr, span, receiver, &source));
+        }
+        changes
+    }
+
+    fn is_all_instances(&self, receiver: Operand) -> bool {
+        self.sources.text(receiver.bare).trim_end_matches(['(', ')', ' ']).ends_with("allInstances")
+    }
+
+    /// The same call on a part of its receiver, as when a loop starts late or stops early.
+    fn on_partial(&self, expr: &Expr, span: Span, receiver: Operand, source: &Expr) -> Vec<Change> {
+        fn replaced(expr: &Expr, receiver: Span, part: &Expr) -> Expr {
+            match &expr.written {
+                Some(written) if written.span == receiver => part.clone(),
+                _ => expr.with_parts(&mut |inner| replaced(inner, receiver, part)),
+            }
+        }
+        if span.end - receiver.grouped.end > LONGEST_REPEATED
+            || test_of(expr, span)
+                .is_some_and(|each| matches!(each.iterator, IteratorKind::Closure))
+        {
+            return Vec::new();
+        }
+        let rest = Piece::Kept(Span { start: receiver.grouped.end, ..span });
+        let change = |(part, pieces): Change| {
+            (replaced(expr, receiver.bare, &part), [pieces, vec![rest.clone()]].concat())
+        };
+        partial(source, receiver.grouped).into_iter().map(change).collect()
+    }
+
+    /// A result cannot be left out, and a condition does nothing.
+    pub fn droppable_statement(&mut self, span: Span, plain: &Post, probed: Post) -> Post {
+        let (mut acts, mut returns) = (false, false);
+        plain.walk(&mut |part| {
+            acts |= matches!(
+                part,
+                Post::Store(_) | Post::Send(_) | Post::Create(..) | Post::Destroy(..)
+            );
+            returns |= matches!(part, Post::Return(_));
+        });
+        let text = self.sources.text(span);
+        let is_arrow = text.starts_with("->")
+            || text.starts_with("local")
+                && self.plain.transitions.iter().any(|each| each.arrow == Some(span));
+        let mut arcs = self.plain.net.methods.iter().flat_map(|own| &own.arcs);
+        let rest = match arcs
+            .find(|arc| arc.2.file == span.file && span.start < arc.2.start && arc.2.end < span.end)
+        {
+            Some((ArcKind::Take, ..)) => "/* the token stays */",
+            Some(_) => "/* no token */",
+            None if is_arrow => "/* no target */",
+            None => "true",
+        };
+        if acts && !returns { self.droppable(span, vec![new(rest)], probed) } else { probed }
+    }
+
+    /// What a `delete`, or a link, does to the other objects that it concerns.
+    pub fn droppable_upkeep(&mut self, store: &Store, probed: Post) -> Post {
+        let mut is_upkeep = false;
+        store.value.walk(&mut |part| is_upkeep |= matches!(part.kind, ExprKind::Attribute(_, read, Time::Implied) if read == store.attribute));
+        match self
+            .body
+            .statement
+            .filter(|_| is_upkeep && self.plain[store.attribute].role == Role::Written)
+        {
+            Some(span) => {
+                let attribute = &self.plain[store.attribute];
+                let comment = format!(
+                    " /* but `{}.{}` stays */",
+                    self.plain[attribute.owner].name, attribute.name
+                )
+                .replace('`', "");
+                self.droppable(span, vec![Piece::Kept(span), new(comment)], probed)
+            }
+            None => probed,
+        }
+    }
+
+    fn droppable(&mut self, span: Span, pieces: Vec<Piece>, probed: Post) -> Post {
+        if !self.scope.asks(GoalKind::Mutants) || self.is_in_pattern() {
+            return probed;
+        }
+        let truth = |value| build::constant(Value::Boolean(value), span);
+        let variant = self.mutant(span, truth(false), pieces, false);
+        build::when(self.beside(truth(true), vec![variant]), probed)
+    }
+}
+
+/// A call whose arguments take more bytes than this is not evaluated a second time.
+const LONGEST_REPEATED: u32 = 2_000;
+
+fn partial(collection: &Expr, span: Span) -> [Change; 2] {
+    let position = |number: usize| build::constant(Value::integer(number), span);
+    let slice = |first, last| {
+        build::apply(
+            Primitive::Slice,
+            vec![collection.clone(), position(first), position(last)],
+            span,
+        )
+    };
+    [
+        (
+            slice(2, mbtgen_core::limits::COLLECTION_SIZE),
+            vec![Piece::Kept(span), new(" /* but its first */")],
+        ),
+        (slice(1, 1), vec![Piece::Kept(span), new(" /* only its first */")]),
+    ]
+}
+
+/// Each repetition stops at its least count, or at one.
+fn without_repeats(syntax: &Hir) -> Hir {
+    let all = |parts: &[Hir]| parts.iter().map(without_repeats).collect();
+    match syntax.kind() {
+        HirKind::Repetition(repeat) => Hir::repetition(Repetition {
+            max: Some(repeat.min.max(1)),
+            ..repeat.with(without_repeats(&repeat.sub))
+        }),
+        HirKind::Capture(group) => {
+            Hir::capture(Capture { sub: without_repeats(&group.sub).into(), ..group.clone() })
+        }
+        HirKind::Concat(parts) => Hir::concat(all(parts)),
+        HirKind::Alternation(parts) => Hir::alternation(all(parts)),
+        _ => syntax.clone(),
+    }
+}
+
+fn is_literal(expr: &Expr) -> bool {
+    matches!(&expr.kind, ExprKind::Apply(Primitive::Collection(_), items) if items.len() < 2)
+}
+
+/// What a name stands for, if it means the same all through an operation or a def.
+pub fn identity(name: &Expr) -> Option<(u8, usize)> {
+    match &name.kind {
+        ExprKind::Local(slot) => Some((0, slot.0)),
+        ExprKind::Alias(index) => Some((1, *index)),
+        ExprKind::Attribute(object, attribute, _)
+            if matches!(object.kind, ExprKind::Named(SYSTEM)) =>
+        {
+            Some((2, attribute.0))
+        }
+        ExprKind::Sender => Some((3, 0)),
+        _ => None,
+    }
+}

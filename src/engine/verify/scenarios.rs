@@ -1,0 +1,70 @@
+//! Runs the scenarios that authors have written beside their assertions.
+
+use super::Decision;
+use mbtgen_core::assertion::timeline::Player;
+use mbtgen_core::assertion::{End, undefined};
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::model::Model;
+use mbtgen_core::model::assertion::{Assertion, Scenario, Verdict};
+
+pub fn of_assertions(model: &Model) -> impl Iterator<Item = Decision> {
+    let all = model.claims.assertions.iter().filter(|own| !own.scenarios.is_empty());
+    all.map(|own| decision(model, "scenarios", std::slice::from_ref(own)))
+}
+
+pub fn of_charts(model: &Model) -> impl Iterator<Item = Decision> {
+    let charts = model.claims.examples.chunk_by(|a, b| a.name == b.name);
+    charts
+        .filter(|all| all.iter().any(|own| !own.scenarios.is_empty()))
+        .map(|all| decision(model, "examples", all))
+}
+
+fn decision(model: &Model, kind: &'static str, assertions: &[Assertion]) -> Decision {
+    let all =
+        assertions.iter().flat_map(|own| own.scenarios.iter().map(move |scenario| (own, scenario)));
+    let errors =
+        Vec::from_iter(all.clone().filter_map(|(own, scenario)| mismatch(model, own, scenario)));
+    let count = counted(all.count(), "scenario");
+    let (verdict, reason) = match errors.len() {
+        0 => (Verdict::Holds, format!("as expected in {count}")),
+        wrong => (Verdict::Fails, format!("not as expected in {wrong} of {count}")),
+    };
+    let (name, span) = (format!("the {kind} of `{}`", assertions[0].name), assertions[0].span);
+    Decision {
+        name,
+        kind,
+        span,
+        verdict,
+        reason,
+        is_vacuous: Some(false),
+        witness: None,
+        is_shortest: false,
+        is_bounded: false,
+        depth: None,
+        errors,
+    }
+}
+
+fn mismatch(model: &Model, assertion: &Assertion, scenario: &Scenario) -> Option<Diagnostic> {
+    let runner = Player::new(model, &assertion.watcher).after(&scenario.moments).finished();
+    let (verdict, expected) = (runner.verdict(), scenario.expected);
+    let why = match &runner.end {
+        Some(End::Undefined(span)) => {
+            return Some(undefined(*span).related(scenario.span, "in this scenario"));
+        }
+        _ if verdict == expected => return None,
+        Some(End::Blind(why)) => (*why).to_owned(),
+        Some(End::Failed { .. }) => runner.failure()?,
+        None if verdict == Verdict::Unknown => "it is still open when the scenario ends".to_owned(),
+        None if runner.is_vacuous() => "it is never triggered".to_owned(),
+        None => "it comes to no error, and nothing is open at the end".to_owned(),
+    };
+    let message = format!(
+        "this scenario has the verdict `{}`, and not `{}`",
+        verdict.name(),
+        expected.name()
+    );
+    let help =
+        "correct the assertion or the scenario; `mbtgen validate` shows what the assertion means";
+    Some(Diagnostic::error(scenario.span, message).note(why).help(help))
+}

@@ -1,0 +1,130 @@
+//! Claims about sequences of events: assertions, and `scenario`.
+
+use super::{Decision, Sought};
+use crate::select;
+use crate::select::cover::decide::{Claim, Finding, Inquiry};
+use mbtgen_core::assertion::{End, Purpose, Runner, Woven};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::model::assertion::{Assertion, Verdict, Watcher};
+use mbtgen_core::model::hypothesis::Block;
+use mbtgen_core::source::Span;
+use mbtgen_suite::shown::shown_by;
+
+const LOST: &str = "a step can give it more choices or timers than the prover follows";
+
+/// What is known about a watcher on the model.
+#[derive(Default)]
+struct Watched {
+    failure: Finding,
+    trigger: Finding,
+    /// What stands in the way of a proof.
+    doubt: Option<&'static str>,
+    error: Option<Diagnostic>,
+}
+
+pub fn assertion(inquiry: &Inquiry<'_>, assertion: &Assertion) -> Decision {
+    let (head, watcher) = ((&*assertion.name, "assertion", assertion.span), &assertion.watcher);
+    let mut watched = watch(inquiry, watcher, assertion.span, Sought::Counterexample);
+    if let Some(block) = assertion.pattern.as_ref().filter(|_| is_open(&watched.failure)) {
+        watched.failure =
+            better(watched.failure, select::shortest(inquiry.model, block, inquiry.options));
+    }
+    let trigger = std::mem::take(&mut watched.trigger);
+    let mut decision =
+        watched.decision(head, Sought::Counterexample).unless_vacuous(&trigger, "it", "triggered");
+    let failure = decision
+        .witness
+        .as_ref()
+        .and_then(|calls| Runner::along(inquiry.model, watcher, calls).0.failure());
+    decision.reason.insert_str(0, &failure.map_or(String::new(), |own| own + ", "));
+    decision
+}
+
+/// The sequences of a pattern without `*` can all be tried.
+pub fn scenario(
+    inquiry: &Inquiry<'_>,
+    head: (&str, &'static str, Span),
+    block: &Block,
+    watcher: Option<&Watcher>,
+) -> Decision {
+    let enumerated = || select::shortest(inquiry.model, block, inquiry.options);
+    let is_first = !block.pattern.is_endless() && block.pattern.shortest() > 0;
+    let mut watched = Watched {
+        failure: if is_first { enumerated() } else { Finding::default() },
+        ..Watched::default()
+    };
+    if let Some(watcher) = watcher.filter(|_| is_open(&watched.failure)) {
+        let own = watch(inquiry, watcher, head.2, Sought::Witness);
+        watched = Watched { failure: better(watched.failure, own.failure), ..own };
+    }
+    if !is_first && is_open(&watched.failure) {
+        watched.failure = better(watched.failure, enumerated());
+    }
+    watched.decision(head, Sought::Witness)
+}
+
+fn is_open(finding: &Finding) -> bool {
+    finding.counterexample.is_none() && finding.proof.is_none()
+}
+
+fn better(first: Finding, second: Finding) -> Finding {
+    if is_open(&second) && second.depth < first.depth { first } else { second }
+}
+
+fn watch(inquiry: &Inquiry<'_>, watcher: &Watcher, span: Span, sought: Sought) -> Watched {
+    let model = inquiry.model;
+    let undefined = |calls: &[_]| match Runner::along(model, watcher, calls).0.end {
+        Some(End::Undefined(span)) => {
+            Some(mbtgen_core::assertion::undefined(span).note(shown_by(model, calls)))
+        }
+        _ => None,
+    };
+    if let Some(end) = Runner::new(model, watcher).end {
+        let counterexample = matches!(end, End::Failed { .. }).then(Vec::new);
+        return Watched {
+            failure: Finding { counterexample, ..Finding::default() },
+            error: undefined(&[]),
+            ..Watched::default()
+        };
+    }
+    let woven = Woven::new(model, watcher, span, Purpose::Verdict);
+    let has_failed = woven.has_failed.clone().and(woven.is_lost.clone().negated());
+    let mut claims = vec![
+        Claim::never("the assertion".to_owned(), has_failed),
+        Claim::never("its being followed".to_owned(), woven.is_lost.clone()),
+    ];
+    claims[0].wants_shortest = sought == Sought::Counterexample;
+    claims.extend(
+        claims[0]
+            .wants_shortest
+            .then(|| Claim::never("its trigger".to_owned(), woven.is_triggered.clone())),
+    );
+    let mut findings =
+        Inquiry { model: &woven.model, ..*inquiry }.decide(&claims, false).into_iter();
+    let [mut failure, lost, mut trigger] = [(); 3].map(|()| findings.next().unwrap_or_default());
+    // The runner is the reference.
+    let confirmed = failure.counterexample.take().map(|calls| woven.plain(&calls));
+    failure.counterexample = confirmed
+        .filter(|calls| Runner::along(model, watcher, calls).0.verdict() == Verdict::Fails);
+    let doubt = woven.doubt.or(lost.counterexample.is_some().then_some(LOST));
+    if lost.proof.is_none() {
+        failure.depth = failure.depth.min(lost.depth);
+    }
+    if doubt.is_some() || lost.proof.is_none() {
+        (failure.proof, trigger.proof) = (None, None);
+    }
+    let error = lost.counterexample.and_then(|calls| undefined(&woven.plain(&calls)));
+    Watched { failure, trigger, doubt, error }
+}
+
+impl Watched {
+    fn decision(self, head: (&str, &'static str, Span), sought: Sought) -> Decision {
+        let mut decision = Decision::new(head, sought, self.failure);
+        if let Some(doubt) =
+            self.doubt.filter(|_| decision.verdict == Verdict::Unknown && self.error.is_none())
+        {
+            decision.reason += &format!(": {doubt}");
+        }
+        Decision { errors: Vec::from_iter(self.error), ..decision }
+    }
+}

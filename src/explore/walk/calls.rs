@@ -1,0 +1,291 @@
+//! The ways in which the walker comes by a call.
+
+use super::{Arm, Key, Solved, Tried, Walker, Walking};
+use crate::drift::Drift;
+use mbtgen_core::inputs::fitted;
+use mbtgen_core::interpret::{self, Call, Response, Step};
+use mbtgen_core::model::hypothesis::Oracle as Rules;
+use mbtgen_core::model::{
+    Decomposition, Domain, ObjectId, OperationId, Parameter, State, Trace, Value,
+};
+
+const MOST_ARMS: usize = 256;
+const RIVALS: usize = 3;
+/// The solver gets a turn for each of so many steps, and one for each that it has put to use.
+const STEPS_PER_SOLVING: usize = 10_000;
+const FIRST_SOLVINGS_PER_OPERATION: usize = 12;
+
+impl Walker<'_> {
+    /// A call that the pre accepts no more is taken all the same, as it stands just past a limit.
+    pub(super) fn repeat(
+        &mut self,
+        state: &State,
+        subdomain: usize,
+        call: Call,
+    ) -> Walking<Option<Tried>> {
+        let mut tried = self.attempt(state, call, true)?;
+        // A collection grows only by new elements.
+        for _ in 0..2 {
+            let is_off = |tried: &&Tried| {
+                tried.subdomain != subdomain
+                    && self.subdomains[tried.subdomain].count > self.subdomains[subdomain].count / 4
+                    || tried.step.state == *state
+            };
+            let Some(call) =
+                tried.as_ref().filter(is_off).map(|tried| self.inputs.perturbed(&tried.call))
+            else {
+                break;
+            };
+            tried = self
+                .attempt(state, call, false)?
+                .filter(|other| other.subdomain == subdomain)
+                .or(tried);
+        }
+        Ok(tried)
+    }
+
+    pub(super) fn explore(&mut self, state: &State) -> Walking<Option<Tried>> {
+        let (model, operation) =
+            (self.model, OperationId(self.inputs.below(self.model.operations.len())));
+        let sender =
+            model[operation].actor.map(|class| self.inputs.fresh(&Domain::Class(class), ""));
+        let arguments = model[operation].parameters.iter().map(|parameter| {
+            let recent =
+                self.inputs.chance(40).then(|| self.known_value(state, parameter)).flatten();
+            recent.unwrap_or_else(|| self.inputs.fresh(&parameter.domain, &parameter.name))
+        });
+        let mut arguments: Vec<_> = arguments.collect();
+        if model.is_elapse(operation) {
+            self.inputs.aim_wait(&mut arguments[0], state);
+        }
+        arguments.extend(self.inputs.picks(&model[operation]));
+        let sender = if let Some(Value::Object(actor)) = sender { Some(actor) } else { None };
+        let (mut call, mut rarest) = (Some(Call { operation, sender, arguments }), None);
+        for _ in 0..3 {
+            let Some(own) = call else { break };
+            let tried = self.attempt(state, own.clone(), true)?;
+            // What the call compares may have come in as the argument of an earlier one.
+            let writer = self
+                .writers
+                .get(self.inputs.mostly_low(self.writers.len()))
+                .filter(|_| self.inputs.chance(25));
+            if let Some(writer) =
+                writer.and_then(|writer| self.inputs.tuned(writer, &self.comparisons))
+            {
+                self.reader = Some(own);
+                return self.attempt(state, writer, false);
+            }
+            call = self.inputs.tuned(&own, &self.comparisons);
+            rarest = tried
+                .into_iter()
+                .chain(rarest)
+                .min_by_key(|tried: &Tried| self.subdomains[tried.subdomain].count);
+        }
+        Ok(rarest)
+    }
+
+    pub(super) fn exploit(&mut self, state: &State) -> Walking<Option<Tried>> {
+        let count = self.arms().len();
+        let rivals = [(); RIVALS].map(|()| self.inputs.below(count));
+        let place =
+            rivals.into_iter().min_by_key(|place| self.score(&self.arms()[*place])).unwrap_or(0);
+        let (wanted, mut call) = (self.arms()[place].subdomain, self.arms()[place].call.clone());
+        let has_arguments = !self.model[call.operation].parameters.is_empty();
+        if (has_arguments || call.sender.is_some()) && self.inputs.chance(20) {
+            let varied = match self.inputs.chance(50) {
+                true => self.inputs.perturbed(&call),
+                false => self.with_known_values(state, call.clone()),
+            };
+            if let Some(tried) =
+                self.attempt(state, varied, false)?.filter(|tried| tried.subdomain == wanted)
+            {
+                self.here().arms[place].call = tried.call.clone();
+                return Ok(Some(tried));
+            }
+        }
+        let mut tried = self.attempt(state, call.clone(), false)?;
+        let is_hit =
+            |tried: &Option<Tried>| tried.as_ref().is_some_and(|tried| tried.subdomain == wanted);
+        if is_hit(&tried) {
+            return Ok(tried);
+        }
+        // An arm that mostly misses needs another state, and not other arguments.
+        let Arm { misses, .. } = self.arms()[place];
+        let is_hopeful = misses <= 16 + self.subdomains[wanted].count / 8;
+        if has_arguments && self.inputs.chance(if is_hopeful { 60 } else { 15 }) {
+            call = self.with_known_values(state, call);
+            for _ in 0..3 {
+                let other = self.attempt(state, call.clone(), true)?;
+                if is_hit(&other) {
+                    (self.here().arms[place].call, self.subdomains[wanted].is_narrow) =
+                        (call, false);
+                    return Ok(other);
+                }
+                let Some(tuned) = self.inputs.tuned(&call, &self.comparisons) else { break };
+                call = tuned;
+            }
+        }
+        if self.subdomains[wanted].is_narrow {
+            tried = self.solve(state, call.operation, Some(wanted))?.or(tried);
+        }
+        self.here().arms[place].misses += u64::from(!is_hit(&tried));
+        Ok(tried)
+    }
+
+    /// Gives the call that takes the wanted sub-domain. The others that it finds become arms.
+    pub(super) fn solve(
+        &mut self,
+        state: &State,
+        operation: OperationId,
+        wanted: Option<usize>,
+    ) -> Walking<Option<Tried>> {
+        let Some(solver) = self.solver else { return Ok(None) };
+        let turns = FIRST_SOLVINGS_PER_OPERATION * self.model.operations.len()
+            + self.steps / STEPS_PER_SOLVING;
+        if self.solvings >= turns || self.model[operation].parameters.is_empty() {
+            return Ok(None);
+        }
+        let is_sought = |trace: &Trace| {
+            let known = self.subdomains.get_index_of(&Key(operation, trace));
+            wanted.map_or_else(
+                || self.arms().iter().all(|arm| Some(arm.subdomain) != known),
+                |wanted| known == Some(wanted),
+            )
+        };
+        let Solved { calls, was_open } = solver.calls(state, operation, &is_sought);
+        let mut found = None;
+        for call in calls {
+            let known = self.subdomains.len();
+            found =
+                self.attempt(state, call, false)?.filter(|tried| Some(tried.subdomain) == wanted);
+            self.subdomains.values_mut().skip(known).for_each(|new| new.is_narrow = true);
+        }
+        self.solvings += usize::from(was_open && found.is_none());
+        Ok(found)
+    }
+
+    /// Runs the call on the model, and makes it an arm if its sub-domain has none here. There is
+    /// nothing if no test may make it.
+    pub(super) fn attempt(
+        &mut self,
+        state: &State,
+        mut call: Call,
+        compares: bool,
+    ) -> Walking<Option<Tried>> {
+        let (model, operation) = (self.model, &self.model[call.operation]);
+        let mut tries = 0;
+        let step = loop {
+            self.comparisons.clear();
+            let step = match compares {
+                true => interpret::comparing_step(
+                    model,
+                    state,
+                    &call,
+                    Decomposition::Conditions,
+                    &mut self.comparisons,
+                ),
+                false => interpret::step(model, state, &call, Decomposition::Conditions),
+            };
+            match step {
+                Err(fault) => return Err((call, fault)),
+                Ok(step) if step.is_dropped && tries < 4 => {
+                    call.arguments.truncate(operation.parameters.len())
+                }
+                Ok(step) if step.response == Response::Unassumed && !step.is_dropped => {
+                    return Ok(None);
+                }
+                Ok(step) if step.rounds.len() > self.options.bounds.timers + 1 => return Ok(None),
+                Ok(step) => break step,
+            }
+            call.arguments.extend(self.inputs.picks(operation));
+            tries += 1;
+        };
+        let mut drift = None;
+        if let Some(rules) = self.rounding {
+            let Some(after) = self.drift_after(rules, state, &call, &step) else { return Ok(None) };
+            drift = Some(after);
+        }
+        let subdomain = self.subdomain(call.operation, &step.trace);
+        let context = self.here();
+        if context.arms.len() < MOST_ARMS
+            && context.arms.iter().all(|arm| arm.subdomain != subdomain)
+        {
+            context.arms.push(Arm {
+                subdomain,
+                call: call.clone(),
+                misses: 0,
+                changes_state: false,
+            });
+            context.idle = 0;
+        }
+        Ok(Some(Tried { subdomain, call, step, drift }))
+    }
+
+    /// There is none if a rounding error could change the call's answer.
+    fn drift_after(
+        &mut self,
+        rules: &Rules,
+        state: &State,
+        call: &Call,
+        step: &Step,
+    ) -> Option<Drift> {
+        if !step.is_dropped {
+            return self.drift.after((self.model, rules), state, (call, step));
+        }
+        let open = call.without_picks(self.model);
+        match self.solver.and_then(|solver| solver.with_picks(state, &open, &mut self.inputs.rng)) {
+            Some((call, step)) => self.drift.after((self.model, rules), state, (&call, &step)),
+            // The oracle will say what is wrong with the call.
+            None => Some(self.drift.clone()),
+        }
+    }
+
+    /// A value that the state holds, or that was sent or seen of late.
+    fn known_value(&mut self, state: &State, parameter: &Parameter) -> Option<Value> {
+        let value = if self.inputs.chance(50) {
+            let id =
+                ObjectId(if self.inputs.chance(30) { 0 } else { self.inputs.below(state.count()) });
+            let fields = state
+                .object(id)
+                .filter(|object| object.alive)
+                .map_or(&[][..], |object| &object.fields);
+            let element = |field: &'_ Value, place: usize| {
+                let item = field.items().get(place % field.items().len().max(1)).unwrap_or(field);
+                item.field("key").unwrap_or(item).clone()
+            };
+            let (place, first) = (self.inputs.below(1 << 16), self.inputs.below(fields.len()));
+            let mut values =
+                fields[first..].iter().chain(&fields[..first]).map(|field| element(field, place));
+            values.find(|value| parameter.domain.suits(value, self.model))
+        } else {
+            let alike = self.recent.iter().filter(|each| *each.0 == parameter.domain);
+            alike.clone().nth(self.inputs.mostly_low(alike.count())).map(|each| each.1.clone())
+        };
+        value.filter(is_sendable)
+    }
+
+    /// The call with some arguments replaced by known values.
+    fn with_known_values(&mut self, state: &State, mut call: Call) -> Call {
+        for (argument, parameter) in
+            call.arguments.iter_mut().zip(&self.model[call.operation].parameters)
+        {
+            if let Some(known) =
+                self.inputs.chance(60).then(|| self.known_value(state, parameter)).flatten()
+            {
+                *argument = known;
+            }
+        }
+        call
+    }
+}
+
+/// A Real that came of arithmetic may have no short decimal form.
+fn is_sendable(value: &Value) -> bool {
+    match value {
+        Value::Fraction(number) => {
+            fitted((**number).clone(), &Domain::Real).as_ref() == Some(value)
+        }
+        Value::Tuple(fields) => fields.iter().all(|field| is_sendable(&field.1)),
+        _ => value.items().iter().all(is_sendable),
+    }
+}

@@ -1,0 +1,300 @@
+//! Checks assertions, and compiles each to a watcher.
+//!
+//! A phrase names a chart and gives its arguments. `events` reads those that are events, and `chart`
+//! flattens the chart with them. `pattern` does the same for `never`, and `scenario` reads timelines.
+
+mod chart;
+mod code;
+mod events;
+mod pattern;
+mod scenario;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+
+use super::types::Type;
+use super::{Checker, Table};
+use crate::syntax::ast::{self, Declaration, Demand, StateItem, WatcherItem};
+use crate::syntax::{self, Phrase, Wording};
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::model::assertion::{Act, Assertion, Claims, Watcher};
+use mbtgen_core::model::{Domain, ExprKind, Value};
+use mbtgen_core::source::Span;
+
+pub struct Template {
+    written: ast::AssertionChart,
+    phrases: Vec<(Phrase, ast::Ident)>,
+    is_built_in: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sort {
+    Event,
+    Events,
+    Value,
+}
+
+/// What one use of a chart gives a parameter.
+enum Given {
+    /// Events in a row, each with its alternatives. An event that is left out never happens.
+    Events(Vec<Vec<ast::EventForm>>),
+    /// There is no value where the chart is only checked.
+    Value(Domain, Option<Value>),
+}
+
+/// Whose events a phrase names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Setting {
+    Spec,
+    Example,
+}
+
+impl Checker {
+    pub(super) fn assertions(&mut self, declarations: &[Declaration], claims: &mut Claims) {
+        let is_about_them = |own: &Declaration| {
+            matches!(own, Declaration::Assertion(_) | Declaration::AssertionChart(_))
+        };
+        if !declarations.iter().any(is_about_them) {
+            return;
+        }
+        let templates = self.templates(declarations);
+        let mut shown =
+            IndexSet::<_>::from_iter((0..templates.len()).filter(|id| !templates[*id].is_built_in));
+        for declaration in declarations {
+            let Declaration::Assertion(written) = declaration else { continue };
+            let (assertion, template) = self.assertion(written, &templates, Setting::Spec).unzip();
+            claims.assertions.extend(assertion);
+            shown.extend(template.flatten());
+        }
+        for template in shown.into_iter().map(|id| &templates[id]) {
+            let given = template.written.parameters.iter().map(|own| self.unknown_argument(own));
+            let given = Vec::from_iter(given);
+            self.watcher_of_chart(&template.written, &given, Setting::Example);
+            for item in watcher_items(&template.written) {
+                let WatcherItem::Example(written) = item else { continue };
+                let example = self.assertion(written, &templates, Setting::Example);
+                let name = template.written.name.text.clone();
+                claims.examples.extend(example.map(|own| Assertion { name, ..own.0 }));
+            }
+        }
+    }
+
+    /// The spec's own come first, and take the place of the library's of the same name.
+    fn templates(&mut self, declarations: &[Declaration]) -> Rc<[Template]> {
+        if let Some(known) = &self.templates {
+            return known.clone();
+        }
+        let file = self.sources.add("<library>", "<library>", mbtgen_core::assertion::LIBRARY);
+        let library = self.accept(syntax::parse_spec(&self.sources, file));
+        let (mut names, mut all) = (Table::default(), Vec::new());
+        let own = declarations.iter().map(|own| (own, false));
+        for (declaration, is_built_in) in own.chain(library.iter().map(|own| (own, true))) {
+            let Declaration::AssertionChart(written) = declaration else { continue };
+            match super::enter(&mut names, &written.name, ()) {
+                Err(error) if !is_built_in => self.report(*error),
+                _ => {}
+            }
+            self.require_distinct(written.parameters.iter().map(|own| &own.name));
+            let phrases = watcher_items(written).filter_map(|item| match item {
+                WatcherItem::Phrase(text) => Some((self.phrase(written, text)?, text.clone())),
+                _ => None,
+            });
+            all.push(Template {
+                phrases: phrases.collect(),
+                written: written.clone(),
+                is_built_in,
+            });
+        }
+        self.templates.insert(all.into()).clone()
+    }
+
+    fn phrase(&mut self, chart: &ast::AssertionChart, text: &ast::Ident) -> Option<Phrase> {
+        let names = Vec::from_iter(chart.parameters.iter().map(|own| &*own.name.text));
+        let phrase = Phrase::new(&text.text, &names).and_then(|phrase| {
+            let mut parameters = chart.parameters.iter().enumerate();
+            match parameters.find(|(place, own)| is_required(own) && !phrase.has(*place)) {
+                Some((_, own)) => {
+                    Err(format!("this phrase lacks `{}`, which has no default", own.name.text))
+                }
+                None => Ok(phrase),
+            }
+        });
+        let help = "write it like \"whenever P then Q within T\", with the chart's parameters";
+        phrase.map_err(|why| self.report(Diagnostic::error(text.span, why).help(help))).ok()
+    }
+
+    /// Also gives the chart that it is an instance of.
+    fn assertion(
+        &mut self,
+        written: &ast::Assertion,
+        templates: &[Template],
+        setting: Setting,
+    ) -> Option<(Assertion, Option<usize>)> {
+        let (failures, span) = (self.failures, written.span);
+        let (mut watcher, pattern, template) = match &written.demand {
+            Demand::Never(pattern) => {
+                let block = self.pattern_block(&written.name, pattern);
+                let watcher = self.watcher_of_pattern(&block);
+                (watcher.map_err(|error| self.report(*error)).ok()?, Some(block), None)
+            }
+            Demand::Phrase => {
+                let (id, texts) = self.fitting(templates, span)?;
+                let chart = &templates[id].written;
+                let given = chart.parameters.iter().enumerate().map(|(place, parameter)| {
+                    self.given(parameter, texts.iter().find(|own| own.0 == place).map(|own| own.1))
+                });
+                let given = Vec::from_iter(given);
+                (self.failures == failures).then_some(())?;
+                let watcher = self.watcher_of_chart(chart, &given, setting);
+                self.review(&watcher, span, setting);
+                (watcher, None, Some(id))
+            }
+        };
+        (self.failures == failures).then_some(())?;
+        let scenarios =
+            written.scenarios.iter().filter_map(|own| self.scenario(own, &mut watcher, setting));
+        let (scenarios, name) = (scenarios.collect(), written.name.text.clone());
+        let text = mbtgen_core::lexer::one_line(self.sources.text(span));
+        let (watcher, span) = (Arc::new(watcher), written.name.span);
+        Some((Assertion { name, span, text, watcher, pattern, scenarios }, template))
+    }
+
+    /// The chart that the text means, and the text of each argument. The longest phrase wins.
+    fn fitting(
+        &mut self,
+        templates: &[Template],
+        span: Span,
+    ) -> Option<(usize, Vec<(usize, Span)>)> {
+        let wording = Wording::new(&self.sources, span);
+        let named = |name| templates.iter().position(|own| &*own.written.name.text == name);
+        if let Some((name, arguments)) = wording.as_call() {
+            let Some(id) = named(name) else {
+                let error = Diagnostic::error(
+                    span,
+                    format!("there is no assertion chart `{name}`"),
+                )
+                .help("a condition on the state is an `invariant`, or a `property` with `always`")
+                .suggest(name, templates.iter().map(|own| &*own.written.name.text));
+                self.report_unknown(&ast::Ident { text: name.into(), span }, error);
+                return None;
+            };
+            let parameters = &templates[id].written.parameters;
+            if parameters
+                .get(arguments.len()..)
+                .is_none_or(|rest| rest.iter().any(|own| own.value.is_none()))
+            {
+                let names = Vec::from_iter(parameters.iter().map(|own| &*own.name.text));
+                self.require_arity(
+                    &ast::Ident { text: name.into(), span },
+                    &names,
+                    arguments.len(),
+                );
+                return None;
+            }
+            return Some((id, arguments.into_iter().enumerate().collect()));
+        }
+        let all = templates
+            .iter()
+            .enumerate()
+            .flat_map(|(id, own)| own.phrases.iter().map(move |phrase| (id, phrase)));
+        let fits = all
+            .clone()
+            .filter_map(|(id, (phrase, _))| Some((id, phrase.words(), phrase.fit(&wording)?)));
+        if let Some((id, _, texts)) =
+            fits.min_by_key(|own| (templates[own.0].is_built_in, std::cmp::Reverse(own.1)))
+        {
+            return Some((id, texts));
+        }
+        let likeness = |phrase: &Phrase| phrase.likeness(&wording);
+        let most = all.clone().map(|own| likeness(&own.1.0)).max();
+        let near = all
+            .filter(|own| Some(likeness(&own.1.0)) == most)
+            .map(|own| format!("\n  {}", own.1.1.text));
+        let near = Vec::from_iter(near);
+        let help = format!(
+            "write `never` and a pattern, or {}:{}",
+            if near.len() == 1 { "this" } else { "one of these" },
+            near.concat()
+        );
+        self.report(Diagnostic::error(span, "this is no phrase of an assertion").help(help));
+        None
+    }
+
+    fn given(&mut self, parameter: &ast::Binding, text: Option<Span>) -> Given {
+        let (sort, name) = (sort_of(parameter), &parameter.name.text);
+        if sort == Sort::Value {
+            let domain = self.annotated(parameter);
+            let written = match text {
+                Some(text) => self.accept(syntax::parse_value(&self.sources, text)),
+                None => parameter.value.clone(),
+            };
+            let value = written.and_then(|written| {
+                let value = self.constant_value(&written, &Type::of(&domain))?;
+                self.require_within(&value, &domain, &format!("`{name}`"), written.span)
+                    .then_some(value)
+            });
+            return Given::Value(domain, value);
+        }
+        let Some(text) = text else { return self.unknown_argument(parameter) };
+        let row = self.accept(syntax::parse_events(&self.sources, text));
+        if sort == Sort::Event && row.len() > 1 {
+            let message =
+                format!("one event stands here, and these are {}", counted(row.len(), "event"));
+            let help = "for sequences, write `whenever a ; b happens then c ; d follows`";
+            self.report(Diagnostic::error(text, message).help(help));
+        }
+        Given::Events(row)
+    }
+
+    fn unknown_argument(&mut self, parameter: &ast::Binding) -> Given {
+        match sort_of(parameter) {
+            Sort::Value => Given::Value(self.annotated(parameter), None),
+            Sort::Event | Sort::Events => Given::Events(vec![Vec::new()]),
+        }
+    }
+
+    /// What only the arguments of a chart can make wrong.
+    fn review(&mut self, watcher: &Watcher, span: Span, setting: Setting) {
+        for act in watcher.edges().flat_map(|edge| &edge.acts) {
+            let Act::Start(_, delay) = act else { continue };
+            if matches!(&delay.kind, ExprKind::Constant(Value::Integer(ms)) if *ms < 0.into()) {
+                self.report(
+                    Diagnostic::error(span, "this assertion has a negative delay")
+                        .help("give it 0 or more"),
+                );
+            }
+            _ = setting == Setting::Spec && self.mention_time(span);
+        }
+        if let Some(key) = watcher.key.first().filter(|_| events::fails_without_its_key(watcher)) {
+            let name = &key.name;
+            let message = format!(
+                "this is about every value of `{name}`, so it can fail for one that never occurs"
+            );
+            self.report(
+                Diagnostic::warning(span, message)
+                    .help("write `_` for an argument that may be anything"),
+            );
+        }
+    }
+}
+
+fn watcher_items(chart: &ast::AssertionChart) -> impl Iterator<Item = &WatcherItem> {
+    chart
+        .items
+        .iter()
+        .filter_map(|item| if let StateItem::Watcher(own) = item { Some(&**own) } else { None })
+}
+
+fn sort_of(parameter: &ast::Binding) -> Sort {
+    match parameter.annotation.as_ref().map(|own| &own.kind) {
+        Some(ast::TypeKind::Named(name)) if &*name.text == "Event" => Sort::Event,
+        Some(ast::TypeKind::Named(name)) if &*name.text == "Events" => Sort::Events,
+        _ => Sort::Value,
+    }
+}
+
+fn is_required(parameter: &ast::Binding) -> bool {
+    sort_of(parameter) != Sort::Event && parameter.value.is_none()
+}

@@ -1,0 +1,167 @@
+//! What `semantics: scxml` changes: the order of the posts of one event, and when a region is active.
+//!
+//! SCXML goes through the active leaves as they are written, and each looks outwards for a transition.
+//! The posts run in the order in which they were found. So a transition has its *turn* at the first
+//! leaf that finds none further inside, which may come before or after the transitions of other regions.
+
+use rustc_hash::FxHashMap;
+
+use super::selection::Candidates;
+use crate::check::{Checker, build};
+use mbtgen_core::model::{
+    Domain, Expr, ExprKind, Post, Role, Slot, StateId, StateKind, Time, Value,
+};
+use mbtgen_core::source::Span;
+
+/// A point at which a post may run.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// Among the candidates.
+    pub place: usize,
+    /// A state around the leaf that finds the transition. Turns are in the order of these.
+    pub finder: StateId,
+    /// If the transition has several turns: where the selection says whether this is the one.
+    pub flag: Option<usize>,
+}
+
+impl Checker {
+    /// For candidates of which several may fire.
+    pub(super) fn turns(&self, candidates: &Candidates) -> Vec<Turn> {
+        let (mut turns, mut flags) = (Vec::new(), candidates.transitions.len() + 1..);
+        for (place, (id, _)) in candidates.transitions.iter().enumerate() {
+            let source = self.model[*id].source;
+            if !self.may_run_with_inner_post(candidates, place) {
+                turns.push(Turn { place, finder: source, flag: None });
+                continue;
+            }
+            for finder in self.finders(candidates, source) {
+                turns.push(Turn { place, finder, flag: flags.next() });
+            }
+        }
+        turns
+    }
+
+    /// Two transitions that have targets are in conflict, if one lies inside the other's state.
+    fn may_run_with_inner_post(&self, candidates: &Candidates, place: usize) -> bool {
+        let outer = &self.model[candidates.transitions[place].0];
+        let earlier = candidates.transitions[..place].iter().rev().map(|each| &self.model[each.0]);
+        outer.post.is_some()
+            && earlier.take_while(|each| self.model.is_within(each.source, outer.source)).any(
+                |inner| {
+                    let mut between = self.model.around(inner.source).skip(1);
+                    inner.post.is_some()
+                        && (inner.domain.is_none() || outer.domain.is_none())
+                        && between.any(|state| {
+                            self.model.is_within(state, outer.source)
+                                && self.model[state].kind == StateKind::Parallel
+                        })
+                },
+            )
+    }
+
+    /// All that `finder` may give.
+    fn finders(&self, candidates: &Candidates, state: StateId) -> Vec<StateId> {
+        let (own, mut all) = (&self.model[state], Vec::new());
+        if own.children.is_empty() {
+            return vec![state];
+        }
+        for child in own.children.iter().copied() {
+            if candidates.has_any_within(child) {
+                all.extend(self.finders(candidates, child));
+            } else if own.kind == StateKind::Parallel {
+                all.push(child);
+                break;
+            } else if !all.contains(&state) {
+                all.push(state);
+            }
+        }
+        all
+    }
+
+    /// Whether each turn that has a flag is the one. `caught` says of each state with candidates whether
+    /// all its active leaves have found a transition in it.
+    pub(super) fn turn_flags(
+        &mut self,
+        candidates: &Candidates,
+        machine: &Expr,
+        caught: &FxHashMap<StateId, Expr>,
+        bindings: &mut Vec<(Slot, Expr)>,
+    ) -> Vec<Expr> {
+        let (mut flags, mut slots, span) = (Vec::new(), FxHashMap::default(), machine.span);
+        for turn in candidates.turns.iter().filter(|turn| turn.flag.is_some()) {
+            let source = self.model[candidates.transitions[turn.place].0].source;
+            let slot = *slots.entry(source).or_insert_with(|| {
+                let slot = self.slot();
+                bindings.push((slot, self.finder(machine, caught, source)));
+                slot
+            });
+            flags.push(build::local(slot, span).equals(number(turn.finder, span)));
+        }
+        flags
+    }
+
+    /// The number of a state around the first active leaf that finds no transition below `state`.
+    fn finder(&self, machine: &Expr, caught: &FxHashMap<StateId, Expr>, state: StateId) -> Expr {
+        let is_parallel = self.model[state].kind == StateKind::Parallel;
+        let mut found = number(state, machine.span);
+        for child in self.model[state].children.iter().rev().copied() {
+            if let Some(is_caught) = caught.get(&child) {
+                let holds_it = match is_parallel {
+                    true => is_caught.clone().negated(),
+                    false => self.model.is_in(machine.clone(), child, Time::Implied),
+                };
+                let inside = self.finder(machine, caught, child);
+                found = build::conditional(holds_it, inside, found);
+            } else if is_parallel {
+                found = number(child, machine.span);
+            }
+        }
+        found
+    }
+
+    /// Regions are entered from the first and left from the last, so one number says which are active.
+    pub(super) fn add_frontier(&mut self, id: StateId) {
+        let (state, chart) = (&self.model[id], &self.model[self.model[id].chart]);
+        if chart.follows_scxml && state.kind == StateKind::Parallel {
+            let title = (format!("first inactive region of {}", self.full_name(id)), state.span);
+            let domain = Domain::Optional(Domain::Integer.into());
+            let frontier = self.add_hidden_attribute(chart.owner, title, domain, Role::Scratch);
+            self.charts.frontiers.insert(id, frontier);
+        }
+    }
+
+    /// Notes that this region of the state and all later ones are inactive. Without one, `isIn` goes by
+    /// the state alone.
+    pub(super) fn move_frontier(
+        &self,
+        state: StateId,
+        region: Option<StateId>,
+        machine: &Expr,
+    ) -> Option<Post> {
+        let frontier = self.charts.frontiers.get(&state)?;
+        let none = build::constant(Value::Null, machine.span);
+        let value = region.map_or(none, |region| number(region, machine.span));
+        Some(build::store(machine.clone(), *frontier, value))
+    }
+
+    /// Unlike `Model::is_in`, this is also right while a transition fires.
+    pub(super) fn is_entered(&self, machine: Expr, state: StateId, time: Time) -> Expr {
+        let (span, mut region) = (machine.span, state);
+        let mut test = self.model.is_in(machine.clone(), state, time);
+        while let Some(parent) = self.model[region].parent
+            && let Some(frontier) = self.charts.frontiers.get(&parent)
+        {
+            let time = if time == Time::Before { time } else { Time::Implied };
+            let first_inactive =
+                Expr::new(span, ExprKind::Attribute(machine.clone().into(), *frontier, time));
+            let is_before = first_inactive.clone().at_most(number(region, span)).negated();
+            test = test.and(first_inactive.undefined().or(is_before));
+            region = parent;
+        }
+        test
+    }
+}
+
+fn number(state: StateId, span: Span) -> Expr {
+    build::constant(Value::integer(state.0), span)
+}

@@ -1,0 +1,465 @@
+//! Reads the states and the transitions of each chart, and gives the configuration its attributes.
+
+use std::rc::Rc;
+
+use super::Body;
+use crate::check::{Checker, Table, build, declared_twice, enter, names};
+use crate::syntax::ast::{self, Declaration, StateItem};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::model::{
+    Activity, Chart, ChartId, ChartState, Domain, Enum, EnumId, Literal, LiteralId, Parameter,
+    Role, SYSTEM_CLASS, StateId, StateKind, Transition, TransitionId, Trigger, Value, spelled,
+};
+use mbtgen_core::source::Span;
+
+impl Checker {
+    pub(in crate::check) fn declare_charts(&mut self, declarations: &[Declaration]) {
+        for declaration in declarations {
+            let (Declaration::Signal { name, .. } | Declaration::Channel { name, .. }) =
+                declaration
+            else {
+                continue;
+            };
+            let inner = [&self.charts.signals, &self.charts.channels]
+                .into_iter()
+                .find_map(|all| Some(all.get(&name.text)?.1));
+            let message = self.messages.get(&name.text).map(|each| each.1);
+            match inner.or(message).or(self.operations.get(&name.text).map(|each| each.1)) {
+                Some(other) => self.report(declared_twice(name, other)),
+                None => {
+                    _ = self
+                        .events_like(declaration)
+                        .insert(name.text.clone(), (Rc::default(), name.span))
+                }
+            }
+        }
+        for declaration in declarations {
+            match declaration {
+                Declaration::Chart(chart) => self.declare_chart(chart),
+                Declaration::States { name, states } => self.declare_abstract_states(name, states),
+                _ => {}
+            }
+        }
+        self.find_moves();
+    }
+
+    fn events_like(&mut self, declaration: &Declaration) -> &mut Table<Rc<[Parameter]>> {
+        match declaration {
+            Declaration::Channel { .. } => &mut self.charts.channels,
+            _ => &mut self.charts.signals,
+        }
+    }
+
+    pub(in crate::check) fn resolve_signals(&mut self, declarations: &[Declaration]) {
+        for declaration in declarations {
+            let (Declaration::Signal { name, parameters, .. }
+            | Declaration::Channel { name, parameters }) = declaration
+            else {
+                continue;
+            };
+            if let Declaration::Signal { is_external: true, .. } = declaration {
+                self.charts.external_signals.insert(name.text.clone());
+            }
+            self.require_distinct(parameters.iter().map(|each| &each.name));
+            let parameters = parameters.iter().map(|each| Parameter {
+                name: each.name.text.clone(),
+                domain: self.annotated(each),
+            });
+            let parameters = parameters.collect();
+            self.events_like(declaration)
+                .entry(name.text.clone())
+                .and_modify(|own| own.0 = parameters);
+        }
+    }
+
+    fn enter_in<T>(
+        &mut self,
+        table: impl FnOnce(&mut Self) -> &mut Table<T>,
+        name: &ast::Ident,
+        item: T,
+    ) {
+        if let Err(error) = enter(table(self), name, item) {
+            self.report(*error);
+        }
+    }
+
+    fn add_chart(&mut self, name: &ast::Ident, chart: Chart) -> ChartId {
+        let id = ChartId(self.model.charts.len());
+        self.enter_in(|own| &mut own.charts.names, name, id);
+        self.model.charts.push(chart);
+        self.charts.states.push(Table::default());
+        id
+    }
+
+    fn declare_abstract_states(&mut self, name: &ast::Ident, states: &[ast::State]) {
+        let root = StateId(self.model.states.len());
+        let chart = Chart {
+            root,
+            owner: SYSTEM_CLASS,
+            is_abstract: true,
+            ignores_unhandled: false,
+            follows_scxml: false,
+        };
+        let chart = self.add_chart(name, chart);
+        let states = states.iter().cloned().map(StateItem::State);
+        self.add_state(
+            chart,
+            None,
+            (name, ast::StateKind::State),
+            &Vec::from_iter(states),
+            &mut Vec::new(),
+        );
+        self.require_states(root);
+        for state in self.model[root].children.clone() {
+            let ChartState { name, span, .. } = self.model[state].clone();
+            let def = self.add_def(&name, build::constant(Value::INVALID, span));
+            self.model[state].activity = Activity::Meets(def);
+        }
+    }
+
+    fn declare_chart(&mut self, written: &ast::Chart) {
+        let owner =
+            written.class.as_ref().map_or(Some(SYSTEM_CLASS), |name| self.class_named(name));
+        let Some(owner) = owner else {
+            self.skipped_names.insert(written.name.text.clone());
+            return;
+        };
+        let (root, mut later) = (StateId(self.model.states.len()), Vec::new());
+        let chart = Chart {
+            root,
+            owner,
+            is_abstract: false,
+            ignores_unhandled: false,
+            follows_scxml: false,
+        };
+        let chart = self.add_chart(&written.name, chart);
+        let head = (&written.name, ast::StateKind::State);
+        self.add_state(chart, None, head, &written.items, &mut later);
+        if !written.items.iter().any(|item| matches!(item, StateItem::Unreadable)) {
+            self.require_states(root);
+        }
+        self.model.within(root).for_each(|state| self.add_holder(state));
+        self.model.within(root).for_each(|state| self.add_frontier(state));
+        for (state, item) in later {
+            match item {
+                StateItem::Initial(names) => self.set_initial(state, names),
+                StateItem::Transition(transition) => self.add_transition(state, transition),
+                _ => {}
+            }
+        }
+        self.model.within(root).for_each(|state| self.add_memory(state));
+    }
+
+    fn require_states(&mut self, root: StateId) {
+        let ChartState { name, span, children, .. } = &self.model[root];
+        if children.is_empty() && !self.has_errors() {
+            let error = Diagnostic::error(*span, format!("`{name}` has no state"));
+            self.report(error.help("list its states between the braces"));
+        }
+    }
+
+    /// What names other states is left for `later`.
+    fn add_state<'a>(
+        &mut self,
+        chart: ChartId,
+        parent: Option<StateId>,
+        (name, written_as): (&ast::Ident, ast::StateKind),
+        items: &'a [StateItem],
+        later: &mut Vec<(StateId, &'a StateItem)>,
+    ) {
+        let (id, kind) = (StateId(self.model.states.len()), self.kind_of(written_as, items));
+        let (mut body, mut requirements) = (Body::default(), Vec::new());
+        for item in items {
+            match item {
+                StateItem::Entry(post) => body.entry.push(post.clone()),
+                StateItem::Exit(post) => body.exit.push(post.clone()),
+                StateItem::Invariant(condition) => body.invariants.push(condition.clone()),
+                StateItem::Requirements(names) => requirements.extend(names.iter().cloned()),
+                StateItem::Unhandled(word) if parent.is_none() => {
+                    self.model[chart].ignores_unhandled =
+                        self.one_of(word, [("refuse", false), ("ignore", true)])
+                }
+                StateItem::Semantics(word) if parent.is_none() => {
+                    self.model[chart].follows_scxml = self.one_of(word, [("scxml", true)])
+                }
+                StateItem::Unhandled(word) => self.report(misplaced("unhandled", word.span)),
+                StateItem::Semantics(word) => self.report(misplaced("semantics", word.span)),
+                StateItem::Unreadable => self.failures += 1,
+                StateItem::State(_)
+                | StateItem::Transition(_)
+                | StateItem::Initial(_)
+                | StateItem::Watcher(_) => {}
+            }
+        }
+        let spans = |all: &[ast::Expr]| Vec::from_iter(all.iter().map(|each| each.span));
+        let state = ChartState {
+            name: name.text.clone(),
+            span: name.span,
+            chart,
+            kind,
+            parent,
+            children: Vec::new(),
+            end: 0,
+            initial: Vec::new(),
+            activity: Activity::Always,
+            entry: spans(&body.entry),
+            exit: spans(&body.exit),
+            invariants: spans(&body.invariants),
+            requirements,
+        };
+        if let Some(parent) = parent {
+            self.enter_in(|own| &mut own.charts.states[chart.0], name, id);
+            self.model[parent].children.extend((!state.is_history()).then_some(id));
+        }
+        self.model.states.push(state);
+        self.charts.bodies.push(body.into());
+        for item in items {
+            match item {
+                StateItem::State(inner) => {
+                    self.add_state(chart, Some(id), (&inner.name, inner.kind), &inner.items, later)
+                }
+                other => later.push((id, other)),
+            }
+        }
+        self.model[id].end = self.model.states.len();
+    }
+
+    fn kind_of(&mut self, written_as: ast::StateKind, items: &[StateItem]) -> StateKind {
+        use ast::StateKind as Written;
+        let inner = items.iter().filter_map(|item| match item {
+            StateItem::State(state) if !matches!(state.kind, Written::History { .. }) => {
+                Some(state)
+            }
+            _ => None,
+        });
+        let (regions, states): (Vec<_>, Vec<_>) =
+            inner.partition(|each| each.kind == Written::Region);
+        if let (Some(region), Some(state)) = (regions.first(), states.first()) {
+            let error = Diagnostic::error(state.name.span, "a state cannot stand beside a region");
+            self.report(
+                error.related(region.name.span, "the region").help("move it into a region"),
+            );
+        }
+        let goes_on = items.iter().find_map(|item| match item {
+            StateItem::State(state) => Some(state.name.span),
+            StateItem::Transition(transition) => Some(transition.span),
+            _ => None,
+        });
+        if let (Written::Final, Some(span)) = (written_as, goes_on) {
+            let error =
+                Diagnostic::error(span, "a final state has no transitions and no substates");
+            self.report(error.help("declare it with `state`"));
+        }
+        match written_as {
+            Written::History { is_deep } => StateKind::History { is_deep },
+            Written::Final => StateKind::Final,
+            _ if regions.is_empty() => StateKind::Plain,
+            _ => StateKind::Parallel,
+        }
+    }
+
+    fn add_holder(&mut self, id: StateId) {
+        let state = self.model[id].clone();
+        if state.kind == StateKind::Parallel {
+            state.children.iter().for_each(|child| self.model[*child].activity = state.activity);
+        } else if !state.children.is_empty() {
+            let (name, owner) = (self.full_name(id), self.model[state.chart].owner);
+            let (children, first) = (EnumId(self.model.enums.len()), self.model.literals.len());
+            let literals = first..first + state.children.len();
+            self.model.enums.push(Enum { name: format!("in {name}").into(), literals });
+            let domain = Domain::Optional(Domain::Enum(children).into());
+            let title = (format!("state of {name}"), state.span);
+            let holder = self.add_hidden_attribute(owner, title, domain, Role::Configuration);
+            self.charts.holders.insert(id, holder);
+            for (place, child) in state.children.into_iter().enumerate() {
+                let name = self.model[child].name.clone();
+                self.model.literals.push(Literal { name, owner: children });
+                self.model[child].activity = Activity::Holds(holder, LiteralId(first + place));
+            }
+        }
+    }
+
+    pub(super) fn full_name(&self, id: StateId) -> String {
+        let state = &self.model[id];
+        match state.parent {
+            Some(_) => format!("{}.{}", self.model[self.model[state.chart].root].name, state.name),
+            None => state.name.to_string(),
+        }
+    }
+
+    /// The first attribute that it remembers is `null` until its parent has been left.
+    fn add_memory(&mut self, id: StateId) {
+        let (StateKind::History { is_deep }, Some(parent)) =
+            (self.model[id].kind, self.model[id].parent)
+        else {
+            return;
+        };
+        let (state, around) = (self.model[id].clone(), self.model[parent].clone());
+        if around.children.is_empty() {
+            let error = Diagnostic::error(state.span, "this history has no states to remember");
+            return self.report(error.help("put it beside the states that it is to lead back to"));
+        }
+        if state.initial.is_empty() && self.model.history_among(parent, &around.initial).is_none() {
+            self.model[id].initial = around.initial;
+        }
+        let sign = match (around.kind, around.activity) {
+            (StateKind::Parallel, Activity::Holds(attribute, _)) => Some(attribute),
+            _ => None,
+        };
+        let scope = self.model.within(parent).filter(|each| is_deep || *each == parent);
+        let holders = scope.filter_map(|each| self.charts.holders.get(&each).copied());
+        let memory = Vec::from_iter(sign.into_iter().chain(holders)).into_iter().map(|holder| {
+            let held = self.model[holder].clone();
+            let title = (format!("{} in {}", held.name, state.name), state.span);
+            [holder, self.add_hidden_attribute(held.owner, title, held.domain, Role::Configuration)]
+        });
+        let memory = memory.collect();
+        self.charts.memories.insert(id, memory);
+    }
+
+    fn targets(&mut self, chart: ChartId, names: &[ast::Ident]) -> Option<Vec<StateId>> {
+        let found = Vec::from_iter(names.iter().map(|name| self.state_named(chart, name)));
+        let found = found.into_iter().collect::<Option<Vec<_>>>()?;
+        // A history state stands for all that is inside its parent.
+        let reach = |state: StateId| {
+            self.model[state].parent.filter(|_| self.model[state].is_history()).unwrap_or(state)
+        };
+        for (index, state) in found.iter().enumerate() {
+            let clashes =
+                |other: &StateId| !self.model.are_orthogonal(reach(*other), reach(*state));
+            if let Some(other) = found[..index].iter().position(clashes) {
+                let [first, second] = [other, index].map(|at| &names[at].text);
+                let message =
+                    format!("`{first}` and `{second}` are not in different regions of one state");
+                self.report(Diagnostic::error(names[index].span, message).help("name one of them"));
+                return None;
+            }
+        }
+        Some(found)
+    }
+
+    fn set_initial(&mut self, id: StateId, names: &[ast::Ident]) {
+        let state = self.model[id].clone();
+        let Some(targets) = self.targets(state.chart, names) else { return };
+        let outer = state.parent.filter(|_| state.is_history()).unwrap_or(id);
+        let is_outside = |each: &StateId| {
+            *each == outer
+                || !self.model.is_within(*each, outer)
+                || state.is_history() && self.model.history_among(outer, &[*each]).is_some()
+        };
+        let error = match targets.iter().position(is_outside) {
+            Some(at) => {
+                let (name, outer) = (&names[at].text, &self.model[outer].name);
+                Diagnostic::error(
+                    names[at].span,
+                    format!("`{name}` is not a state inside `{outer}`"),
+                )
+                .help("name one of its substates")
+            }
+            None if state.initial.is_empty() => return self.model[id].initial = targets,
+            None => {
+                Diagnostic::error(names[0].span, format!("`{}` has `initial` twice", state.name))
+                    .help("keep one; states in several regions are joined by `and`")
+            }
+        };
+        self.report(error);
+    }
+
+    fn add_transition(&mut self, source: StateId, written: &ast::Transition) {
+        let chart = self.model[source].chart;
+        let (trigger, targets) = (self.trigger(written), self.targets(chart, &written.targets));
+        let (Some(trigger), Some(targets)) = (trigger, targets) else { return };
+        let is_inside = |outer: StateId| {
+            targets.iter().all(|each| *each != outer && self.model.is_within(*each, outer))
+        };
+        let outer = self
+            .model
+            .around(source)
+            .skip(1)
+            .find(|each| self.model[*each].kind != StateKind::Parallel && is_inside(*each));
+        let domain = match written.arrow {
+            Some(arrow) if written.is_local && !is_inside(source) => {
+                let error =
+                    Diagnostic::error(arrow, "a `local` transition leads into its own state");
+                return self.report(error.help("remove `local`"));
+            }
+            Some(_) if written.is_local => Some(source),
+            arrow => arrow.map(|_| outer.unwrap_or(self.model[chart].root)),
+        };
+        let part = |span: Span| mbtgen_core::lexer::one_line(self.sources.text(span));
+        let guard = written.guard.as_ref().map(|guard| guard.span);
+        let parts = [
+            Some(format!("{}: {}", spelled(&self.model[source].name), part(written.span))),
+            guard.map(|guard| format!("[{}]", part(guard))),
+            written.arrow.map(part),
+        ];
+        let id = TransitionId(self.model.transitions.len());
+        self.charts
+            .by_trigger
+            .entry(trigger.clone())
+            .or_default()
+            .entry(chart)
+            .or_default()
+            .push(id);
+        self.charts.written.push(written.clone().into());
+        self.model.transitions.push(Transition {
+            span: written.span,
+            source,
+            trigger,
+            guard,
+            targets,
+            domain,
+            arrow: written.arrow,
+            post: written.post.as_ref().map(|post| post.span),
+            title: Vec::from_iter(parts.into_iter().flatten()).join(" "),
+        });
+        if matches!(written.trigger, ast::Trigger::After(_)) {
+            self.add_timer(id);
+        }
+    }
+
+    fn trigger(&mut self, written: &ast::Transition) -> Option<Trigger> {
+        let name = match &written.trigger {
+            ast::Trigger::On(name, _) | ast::Trigger::At(name, _) => name,
+            ast::Trigger::Always => return Some(Trigger::Always),
+            ast::Trigger::Step => return Some(Trigger::Move),
+            ast::Trigger::Send(channel, _) | ast::Trigger::Receive(channel, _) => {
+                return self.channel_named(channel).map(|()| Trigger::Move);
+            }
+            ast::Trigger::After(_) => {
+                return Some(Trigger::After(TransitionId(self.model.transitions.len())));
+            }
+        };
+        if let Some((operation, _)) = self.operations.get(&name.text) {
+            return Some(Trigger::Operation(*operation));
+        } else if self.charts.signals.contains_key(&name.text) {
+            return Some(Trigger::Signal(name.text.clone()));
+        }
+        let error = Diagnostic::error(
+            name.span,
+            format!("there is no operation or signal `{}`", name.text),
+        );
+        let error = match self.messages.contains_key(&name.text) {
+            _ if &*name.text == super::ELAPSE => {
+                error.help("time is no trigger but in a delay, as in `after 30s`")
+            }
+            _ if self.charts.channels.contains_key(&name.text) => error.help(format!(
+                "it is a channel: `on {0}!` sends, and `on {0}?` receives",
+                spelled(&name.text)
+            )),
+            true => error.help(
+                "a message leaves the system; for a chart to take it, declare it as a `signal`",
+            ),
+            false => error
+                .help(format!("declare it: `operation {}`", spelled(&name.text)))
+                .suggest(&name.text, names(&self.operations).chain(names(&self.charts.signals))),
+        };
+        self.report_unknown(name, error);
+        None
+    }
+}
+
+fn misplaced(label: &str, span: Span) -> Diagnostic {
+    Diagnostic::error(span, format!("`{label}` is about a whole chart"))
+        .help("move it to the top of the `statechart`")
+}

@@ -1,0 +1,222 @@
+//! Lowers what the system picks: `choose`, an `or` between posts, and a `result` that is left open.
+//!
+//! Each becomes a pick of the operation: an input that the system supplies. With its picks given, a
+//! step is deterministic, and either has its outcome or is dropped by a condition.
+
+use super::conformance::Depth;
+use super::types::Type;
+use super::{Checker, build};
+use crate::syntax::ast;
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::limits;
+use mbtgen_core::model::{
+    DecisionKind, Domain, Expr, FaultSite, Kind, Name, Parameter, Pick, PickKind, Post, Primitive,
+    Slot, Value, Wording,
+};
+use mbtgen_core::source::Span;
+
+/// A `forAll` of a post that is being checked.
+#[derive(Default)]
+pub struct Loop {
+    /// Once the body has a pick: the slots of the round, counted from 1, and of the number of rounds.
+    counters: Option<[Slot; 2]>,
+}
+
+impl Checker {
+    pub(super) fn choice(&mut self, choice: &ast::Choice, posts: &mut Vec<Post>) {
+        let (name, mut domain) = (&choice.variable.name, self.annotated(&choice.variable));
+        let value = match *domain.unnamed() {
+            Domain::Class(class) => {
+                let place =
+                    self.pick(&name.text, Domain::Integer, PickKind::Object, name.span, posts);
+                let all = Self::instances(class, name.span).with(Primitive::Retag(Kind::Sequence));
+                all.against(Primitive::At, place)
+            }
+            _ => {
+                if domain.contains(&|part| matches!(part, Domain::Class(_))) {
+                    let error = Diagnostic::error(
+                        name.span,
+                        "the system picks one object, or a value that holds none",
+                    );
+                    self.report(error.help("use a `choose` for each object, with `or` for `null`"));
+                    domain = Domain::Unknown;
+                }
+                self.pick(&name.text, domain.clone(), PickKind::Value, name.span, posts)
+            }
+        };
+        self.among_choices(|checker| {
+            let slot = checker.declare_variable(name, Type::of(&domain));
+            posts.push(Post::Let(slot, value));
+            let is_typed = checker.conforms(build::local(slot, name.span), &domain, Depth::Stored);
+            posts.push(filter(is_typed));
+            let conditions = choice.condition.iter();
+            for condition in conditions.flat_map(|each| each.chained_by(ast::BinaryOperator::And)) {
+                posts.push(filter(checker.expecting(condition, &Type::Boolean)));
+            }
+            posts.push(checker.post(&choice.body));
+        });
+    }
+
+    pub(super) fn either(&mut self, left: &ast::Expr, right: &ast::Expr, posts: &mut Vec<Post>) {
+        let span = left.span.to(right.span);
+        let takes_left =
+            self.pick(&"branch".into(), Domain::Boolean, PickKind::Branch, span, posts);
+        let [written, denied] =
+            [left, right].map(|part| format!("the system picks ({})", self.text_of(part)));
+        let decision = self.decision(DecisionKind::Branch, Wording { written, denied }, takes_left);
+        let slot = self.slot();
+        let [left, right] = [left, right].map(|part| self.among_choices(|own| own.post(part)));
+        posts.push(Post::Let(slot, decision));
+        posts.push(Post::If(build::local(slot, span), left.into(), right.into()));
+    }
+
+    /// A number from 1 to `count`. The test of its type has the pick's span.
+    pub(super) fn pick_of_move(&mut self, count: usize, span: Span, posts: &mut Vec<Post>) -> Expr {
+        let domain = Domain::Range(1.into(), count.into());
+        let value = self.pick(&"move".into(), domain.clone(), PickKind::Move, span, posts);
+        let slot = self.slot();
+        posts.push(Post::Let(slot, value));
+        posts
+            .push(filter(self.conforms(build::local(slot, span), &domain, Depth::Stored).at(span)));
+        build::local(slot, span)
+    }
+
+    /// The result starts as a pick, which an equation may replace.
+    pub(super) fn with_open_result(&mut self, post: Post, domain: &Domain, span: Span) -> Post {
+        if post.always_returns() {
+            return post;
+        }
+        let mut posts = Vec::new();
+        let value = self.pick(&"result".into(), domain.clone(), PickKind::Result, span, &mut posts);
+        posts.push(filter(self.conforms(value.clone(), domain, Depth::Stored)));
+        posts.extend([Post::Return(value), post]);
+        Post::Sequence(posts)
+    }
+
+    /// A loop whose body picks counts its rounds, since each has a pick of its own.
+    pub(super) fn repeated(
+        &mut self,
+        element: Slot,
+        (source, kind): (&Expr, Option<Kind>),
+        body: Post,
+    ) -> Post {
+        let Some([round, rounds]) = self.frame.loops.pop().and_then(|own| own.counters) else {
+            return Post::ForAll { element, source: source.clone(), body: body.into() };
+        };
+        let span = source.span;
+        let all = build::constant(Value::integer(1), span)
+            .against(Primitive::Range, build::local(rounds, span))
+            .with(Primitive::Retag(kind.filter(|kind| *kind != Kind::Map).unwrap_or(Kind::Set)));
+        let item = source.clone().with(Primitive::Retag(Kind::Sequence));
+        let item = item.against(Primitive::At, build::local(round, span));
+        let body = Post::Sequence(vec![Post::Let(element, item), body]).into();
+        Post::Sequence(vec![
+            Post::Let(rounds, source.clone().with(Primitive::Size)),
+            Post::ForAll { element: round, source: all, body },
+        ])
+    }
+
+    fn among_choices<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.frame.choices += 1;
+        let outcome = self.nested(work);
+        self.frame.choices -= 1;
+        outcome
+    }
+
+    /// The code that reads a new pick. In a loop, the pick is a Sequence with a value for each round.
+    pub(super) fn pick(
+        &mut self,
+        name: &Name,
+        mut domain: Domain,
+        kind: PickKind,
+        span: Span,
+        posts: &mut Vec<Post>,
+    ) -> Expr {
+        if self.frame.schema.is_none() {
+            let site = match kind {
+                PickKind::Move => FaultSite::new(
+                    span,
+                    "several moves are enabled at the start, where the system cannot choose",
+                    "let an operation set the machines going",
+                ),
+                _ => FaultSite::new(span, "the system cannot choose while it starts", ""),
+            };
+            posts.push(build::require(build::constant(Value::Boolean(false), span), site, None));
+        }
+        if let Some(uses) = self.tally(span, posts) {
+            return self.pick_for_each_use(
+                Parameter { name: name.clone(), domain },
+                kind,
+                uses,
+                posts,
+            );
+        }
+        let slot = self.slot();
+        let mut value = build::local(slot, span);
+        for level in 0..self.frame.loops.len() {
+            let counters =
+                self.frame.loops[level].counters.unwrap_or_else(|| [self.slot(), self.slot()]);
+            self.frame.loops[level].counters = Some(counters);
+            let [round, rounds] = counters.map(|slot| build::local(slot, span));
+            posts.push(filter(value.clone().with(Primitive::Size).equals(rounds)));
+            value = value.against(Primitive::At, round);
+            domain = Domain::Collection(Kind::Sequence, domain.into());
+        }
+        self.frame.picks.push(Pick {
+            input: Parameter { name: name.clone(), domain },
+            kind,
+            slot,
+            span,
+        });
+        value
+    }
+
+    /// It is not known beforehand how often a step's rounds come to a pick. As a Sequence of unknown
+    /// length, it would leave every wrong answer in doubt.
+    fn pick_for_each_use(
+        &mut self,
+        input: Parameter,
+        kind: PickKind,
+        uses: Expr,
+        posts: &mut Vec<Post>,
+    ) -> Expr {
+        let (span, most) = (
+            uses.span,
+            if kind == PickKind::Move { limits::CHOICES_OF_MOVES } else { limits::PICKS_IN_ROUNDS },
+        );
+        let site = match kind {
+            PickKind::Move => FaultSite::new(
+                span,
+                format!(
+                    "in one step, the network has a choice of moves past the limit of {most} times"
+                ),
+                "look for moves that can go on without end, or join `step`s whose order does not matter",
+            ),
+            _ => FaultSite::new(
+                span,
+                format!(
+                    "one step's signals, timers and `always` come to this choice past the limit of {most} times"
+                ),
+                "choose in the operation's own post, and pass the values on",
+            ),
+        };
+        posts.push(build::require(
+            uses.clone().at_most(build::constant(Value::integer(most), span)),
+            site,
+            None,
+        ));
+        let slots = Vec::from_iter((0..most).map(|_| self.slot()));
+        self.frame.picks.extend(slots.iter().map(|slot| Pick {
+            input: input.clone(),
+            kind,
+            slot: *slot,
+            span,
+        }));
+        let all = slots.into_iter().map(|slot| build::local(slot, span)).collect();
+        build::apply(Primitive::Collection(Kind::Sequence), all, span).against(Primitive::At, uses)
+    }
+}
+
+pub fn filter(condition: Expr) -> Post {
+    Post::Condition(Checker::gate(condition, "this condition"), None)
+}

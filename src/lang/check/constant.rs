@@ -1,0 +1,180 @@
+//! Evaluates constants while the spec is still being checked.
+
+use dashu_int::IBig;
+use rustc_hash::FxHashSet;
+
+use super::conformance::Depth;
+use super::types::Type;
+use super::{Checker, Lazy, ValueName, build};
+use crate::syntax::ast;
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::interpret;
+use mbtgen_core::model::{Domain, Expr, ExprKind, Slot, State, Value};
+use mbtgen_core::source::Span;
+
+impl Checker {
+    pub(super) fn override_constants(&mut self, overrides: &[(ast::Ident, ast::Expr)]) {
+        for (name, body) in overrides {
+            if let Some((ValueName::Constant(index), _)) = self.values.get(&name.text)
+                && let Lazy::Waiting(written) = &mut self.constants[*index]
+            {
+                std::rc::Rc::make_mut(written).body = body.clone();
+            } else {
+                let error = Diagnostic::error(
+                    name.span,
+                    format!("the spec has no constant `{}`", name.text),
+                )
+                .help("`--set` takes the name of a `const`")
+                .suggest(&name.text, self.constant_names());
+                self.report_unknown(name, error);
+            }
+        }
+    }
+
+    pub(super) fn constant_names(&self) -> impl Iterator<Item = &str> {
+        let constants =
+            self.values.iter().filter(|(_, (item, _))| matches!(item, ValueName::Constant(_)));
+        constants.map(|(name, _)| &**name)
+    }
+
+    pub(super) fn resolve_constants(&mut self) {
+        for (text, (item, span)) in self.values.clone() {
+            if let ValueName::Constant(index) = item
+                && let Some(resolved) =
+                    self.constant(index, &ast::Ident { text: text.clone(), span })
+            {
+                self.model.constants.insert(text, resolved);
+            }
+        }
+    }
+
+    pub(super) fn constant(&mut self, index: usize, name: &ast::Ident) -> Option<(Domain, Value)> {
+        let written = match self.constants[index].claim() {
+            Lazy::Done(resolved) => return resolved,
+            Lazy::Started => {
+                self.report_cycle(&name.text, name.span);
+                return None;
+            }
+            Lazy::Waiting(written) => written,
+        };
+        let domain = written
+            .annotation
+            .as_ref()
+            .map_or(Domain::Unknown, |annotation| self.domain(annotation));
+        let value = self.constant_value(&written.body, &Type::of(&domain));
+        let subject = format!("the constant `{}`", name.text);
+        let value =
+            value.filter(|value| self.require_within(value, &domain, &subject, written.body.span));
+        let resolved = value.map(|value| (domain, value));
+        self.constants[index] = Lazy::Done(resolved.clone());
+        resolved
+    }
+
+    pub(super) fn constant_integer(&mut self, expr: &ast::Expr) -> Option<IBig> {
+        match self.constant_value(expr, &Type::Integer)? {
+            Value::Integer(value) => Some(value),
+            _ => {
+                self.report(
+                    Diagnostic::error(expr.span, "this is `null`").help("write a whole number"),
+                );
+                None
+            }
+        }
+    }
+
+    pub(super) fn constant_value(&mut self, expr: &ast::Expr, wanted: &Type) -> Option<Value> {
+        let failures = self.failures;
+        let code = self.in_frame(self.system_frame(), |checker| checker.expecting(expr, wanted));
+        if self.failures > failures {
+            return None;
+        }
+        if let Some(read) = self.state_read(&code)? {
+            let error =
+                Diagnostic::error(expr.span, "this must be constant, but it depends on the state")
+                    .help("use literals and `const`s here, or make this a `def`");
+            self.report(if read == expr.span {
+                error
+            } else {
+                error.related(read, "it reads this")
+            });
+            return None;
+        }
+        self.run_closed(&code, &[])
+    }
+
+    /// Evaluates code that reads no state. `invalid` is an error.
+    pub(super) fn run_closed(&mut self, code: &Expr, arguments: &[Value]) -> Option<Value> {
+        let error = match interpret::evaluate(&self.model, &State::default(), code, arguments) {
+            Ok(Value::Invalid(cause)) => {
+                let error = Diagnostic::error(code.span, "this is `invalid`")
+                    .help("a value is needed here");
+                cause
+                    .0
+                    .into_iter()
+                    .fold(error, |error, (span, why)| error.related(span, why.explanation()))
+            }
+            Ok(value) => return Some(value),
+            Err(fault) => fault.diagnostic(),
+        };
+        self.report(error);
+        None
+    }
+
+    /// Checks the defs that the code may call, and finds a read of the state if there is one.
+    /// The outer `None` says that the code must not be run.
+    pub(super) fn state_read(&mut self, code: &Expr) -> Option<Option<Span>> {
+        let (mut pending, mut seen, mut read) = (vec![code.clone()], FxHashSet::default(), None);
+        while let Some(expr) = pending.pop() {
+            let mut calls = Vec::new();
+            expr.walk(&mut |part| match part.kind {
+                ExprKind::Call(def, ..) if seen.insert(def) => calls.push((def, part.span)),
+                ExprKind::Attribute(..) | ExprKind::Named(_) | ExprKind::AllInstances(_) => {
+                    read = read.or(Some(part.span));
+                }
+                _ => {}
+            });
+            for (def, span) in calls {
+                match self.check_def(def) {
+                    Some(true) => pending.push(self.model[def].body.clone()),
+                    Some(false) => return None,
+                    None => {
+                        self.report_cycle(&self.model[def].name.clone(), span);
+                        return None;
+                    }
+                }
+            }
+        }
+        Some(read)
+    }
+
+    /// Reports a value that is outside its type. A type that reads the state is not checked.
+    pub(super) fn require_within(
+        &mut self,
+        value: &Value,
+        domain: &Domain,
+        subject: &str,
+        span: Span,
+    ) -> bool {
+        let frame = Self::frame_of(Type::of(domain));
+        let test = self.in_frame(frame, |checker| {
+            checker.conforms(build::local(Slot(0), span), domain, Depth::Stored)
+        });
+        match self.state_read(&test) {
+            None => return false,
+            Some(Some(_)) => return true,
+            Some(None) => {}
+        }
+        let Some(verdict) = self.run_closed(&test, std::slice::from_ref(value)) else {
+            return false;
+        };
+        if !verdict.is_true() {
+            let (value, ty) = (self.model.show(value), self.describe(domain));
+            let error = Diagnostic::error(
+                span,
+                format!("{subject} is {value}, which is outside its type {ty}"),
+            );
+            self.report(error.help("change the value, or widen the type"));
+        }
+        verdict.is_true()
+    }
+}

@@ -1,0 +1,458 @@
+//! Gives every declaration of a spec its place, and drives the checking of all of them.
+
+use std::rc::Rc;
+
+use petgraph::graph::DiGraph;
+
+use super::objects::End;
+use super::types::Type;
+use super::{
+    AttributeEntry, Callable, Checker, DefEntry, Lazy, Signature, TypeName, ValueName, build,
+    declared_twice, enter, names,
+};
+use crate::syntax::ast::{self, ClassKind, Declaration};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::model::{
+    Attribute, AttributeId, Class, ClassId, Def, DefId, Domain, Enum, EnumId, Expr, ExprKind,
+    Literal, Message, MessageId, Name, ObjectId, OperationId, Role, SYSTEM_CLASS, Value,
+};
+use mbtgen_core::source::{FileId, Span};
+
+pub const BUILT_IN_TYPES: &[&str] = &[
+    "Boolean",
+    "Integer",
+    "Real",
+    "String",
+    "Set",
+    "OrderedSet",
+    "Bag",
+    "Sequence",
+    "Map",
+    "Tuple",
+];
+
+/// An attribute or an association end, as written.
+struct Feature<'a> {
+    binding: &'a ast::Binding,
+    /// For an end: its association's number, and which of the two it is.
+    end: Option<(usize, usize)>,
+}
+
+impl Checker {
+    /// `overrides` replace the values of constants.
+    pub fn spec(
+        &mut self,
+        root: FileId,
+        declarations: &[Declaration],
+        overrides: &[(ast::Ident, ast::Expr)],
+    ) {
+        let classes = self.declare_classes(root, declarations);
+        let objects = self.declare_names(declarations, classes[0].name.clone());
+        self.override_constants(overrides);
+        self.link_bases(&classes);
+        self.object_classes = vec![Some(SYSTEM_CLASS)];
+        for object in &objects {
+            let class = self.class_named(&object.class);
+            self.object_classes.push(class);
+        }
+        let features = self.lay_out(&classes, declarations);
+        self.declare_charts(declarations);
+        self.resolve_attributes(&features);
+        for (name, (item, span)) in self.types.clone() {
+            if let TypeName::Named(index) = item {
+                self.named_domain(index, &ast::Ident { text: name, span });
+            }
+        }
+        self.resolve_constants();
+        self.resolve_messages(declarations);
+        self.resolve_signals(declarations);
+        self.declare_nets(&classes);
+        (0..self.defs.len()).for_each(|index| _ = self.check_def(DefId(index)));
+        self.abstract_states();
+        self.resolve_defaults(&features);
+        for declaration in declarations {
+            if let Declaration::Operation(operation) = declaration {
+                self.operation(operation);
+            }
+        }
+        let start = self.start_of_charts();
+        self.unused_methods();
+        self.unused_effects();
+        self.invariants(declarations);
+        self.state_invariants();
+        // Claims may mention time, and may also mean `elapse` by `any`, so they are read twice.
+        self.claims(declarations);
+        self.add_elapse();
+        self.assurances();
+        self.timing.stands_still = true;
+        self.initial_state(&objects, &start);
+        self.timing.stands_still = false;
+        self.claims(declarations);
+        self.mark_recursive_defs();
+        self.strings.sort_by(|_, a, _, b| a.cmp(b));
+        self.model.strings = self.strings.keys().cloned().collect();
+        self.model.fixed = mbtgen_core::model::Fixed::of(&self.model);
+    }
+
+    fn enter_type(&mut self, name: &ast::Ident, item: TypeName) {
+        if BUILT_IN_TYPES.contains(&&*name.text) {
+            let message = format!("`{}` is a built-in type", name.text);
+            self.report(Diagnostic::error(name.span, message).help("pick another name"));
+        } else if let Err(error) = enter(&mut self.types, name, item) {
+            self.report(*error);
+        }
+    }
+
+    /// The system comes first.
+    fn declare_classes(&mut self, root: FileId, declarations: &[Declaration]) -> Vec<ast::Class> {
+        let classes = declarations.iter().filter_map(|declaration| match declaration {
+            Declaration::Class(class) => Some(class.clone()),
+            _ => None,
+        });
+        let (mut systems, others): (Vec<_>, Vec<_>) =
+            classes.partition(|class| class.kind == ClassKind::System);
+        for extra in systems.iter().skip(1) {
+            let error = Diagnostic::error(extra.name.span, "a spec has exactly one `system`");
+            self.report(
+                error
+                    .related(systems[0].name.span, "the first one")
+                    .help("make this one a `class`"),
+            );
+        }
+        if systems.is_empty() {
+            let name = ast::Ident { text: "system".into(), span: Span::new(root, 0..0) };
+            let error = Diagnostic::error(name.span, "this spec declares no `system`");
+            if !self.has_errors() {
+                self.report(error.help("start it with `system Name {}`"));
+            }
+            systems.push(ast::Class {
+                kind: ClassKind::System,
+                name,
+                base: None,
+                attributes: Vec::new(),
+                places: Vec::new(),
+                methods: Vec::new(),
+            });
+        }
+        systems.extend(others);
+        for (index, class) in systems.iter().enumerate() {
+            self.enter_type(&class.name, TypeName::Class(ClassId(index)));
+            let (name, is_actor) = (class.name.text.clone(), class.kind == ClassKind::Actor);
+            self.model.classes.push(Class { name, base: None, is_actor, attributes: Vec::new() });
+        }
+        systems
+    }
+
+    fn declare_names<'a>(
+        &mut self,
+        declarations: &'a [Declaration],
+        system: ast::Ident,
+    ) -> Vec<&'a ast::Object> {
+        let (mut objects, mut operations) = (Vec::new(), 0);
+        self.model.object_names.push(system.text);
+        for declaration in declarations {
+            let mut entered = Vec::new();
+            match declaration {
+                Declaration::Enum { name, literals } => self.declare_enum(name, literals),
+                Declaration::Type(named) => {
+                    self.enter_type(&named.name, TypeName::Named(self.named_types.len()));
+                    self.named_types.push(Lazy::Waiting(named.clone().into()));
+                }
+                Declaration::Constant(constant) => {
+                    let item = ValueName::Constant(self.constants.len());
+                    entered.push(enter(&mut self.values, &constant.name, item));
+                    self.constants.push(Lazy::Waiting(constant.clone().into()));
+                }
+                Declaration::Objects(declared) => {
+                    for object in declared {
+                        let item = ValueName::Object(ObjectId(self.model.object_names.len()));
+                        entered.push(enter(&mut self.values, &object.name, item));
+                        self.model.object_names.push(object.name.text.clone());
+                        objects.push(object);
+                    }
+                }
+                Declaration::Def(def) => {
+                    let id = self
+                        .add_def(&def.name.text, build::constant(Value::INVALID, def.body.span));
+                    let written = Rc::new(def.clone());
+                    self.defs[id.0] = DefEntry {
+                        signature: Lazy::Waiting(written.clone()),
+                        body: Lazy::Waiting(written),
+                    };
+                    self.model[id].arity = def.parameters.len();
+                    entered.push(enter(&mut self.callables, &def.name, Callable::Def(id)));
+                }
+                Declaration::Effect(effect) => {
+                    let item = Callable::Effect(effect.clone().into());
+                    entered.push(enter(&mut self.callables, &effect.name, item));
+                }
+                Declaration::Message { name, .. } => {
+                    entered.push(enter(
+                        &mut self.messages,
+                        name,
+                        MessageId(self.model.messages.len()),
+                    ));
+                    self.model.messages.push(Message {
+                        name: name.text.clone(),
+                        span: name.span,
+                        parameters: Vec::new(),
+                    });
+                }
+                Declaration::Operation(operation) => {
+                    entered.push(enter(
+                        &mut self.operations,
+                        &operation.name,
+                        OperationId(operations),
+                    ));
+                    operations += 1;
+                }
+                _ => {}
+            }
+            entered.into_iter().filter_map(Result::err).for_each(|error| self.report(*error));
+        }
+        objects
+    }
+
+    fn declare_enum(&mut self, name: &ast::Ident, literals: &[ast::Ident]) {
+        let (owner, first) = (EnumId(self.model.enums.len()), self.model.literals.len());
+        self.enter_type(name, TypeName::Enum(owner));
+        self.require_distinct(literals);
+        if literals.is_empty() {
+            let error =
+                Diagnostic::error(name.span, format!("the enum `{}` has no literal", name.text));
+            self.report(error.help("list its literals between the braces"));
+        }
+        self.model
+            .literals
+            .extend(literals.iter().map(|literal| Literal { name: literal.text.clone(), owner }));
+        self.model
+            .enums
+            .push(Enum { name: name.text.clone(), literals: first..first + literals.len() });
+    }
+
+    /// Adds a def of one value whose body has been checked.
+    pub(super) fn add_def(&mut self, name: &Name, body: Expr) -> DefId {
+        self.model.defs.push(Def { name: name.clone(), arity: 1, body, is_recursive: false });
+        self.defs.push(DefEntry { signature: Lazy::Started, body: Lazy::Done(true) });
+        DefId(self.defs.len() - 1)
+    }
+
+    pub(super) fn class_named(&mut self, name: &ast::Ident) -> Option<ClassId> {
+        if let Some((TypeName::Class(class), _)) = self.types.get(&name.text) {
+            return Some(*class);
+        }
+        let classes = self.model.classes.iter().map(|class| &*class.name);
+        let error =
+            Diagnostic::error(name.span, format!("there is no class or actor `{}`", name.text))
+                .help(format!("declare it: `class {} {{ … }}`", name.text))
+                .suggest(&name.text, classes);
+        self.report_unknown(name, error);
+        None
+    }
+
+    fn link_bases(&mut self, classes: &[ast::Class]) {
+        for (index, class) in classes.iter().enumerate() {
+            let id = ClassId(index);
+            let Some((name, base)) =
+                class.base.as_ref().and_then(|name| Some((name, self.class_named(name)?)))
+            else {
+                continue;
+            };
+            let problem = if id == SYSTEM_CLASS || base == SYSTEM_CLASS {
+                "the system neither extends a class nor is extended"
+            } else if self.model.is_kind_of(base, id) {
+                "this makes the class extend itself"
+            } else if self.model[base].is_actor && !self.model[id].is_actor {
+                "only an actor may extend an actor"
+            } else {
+                self.model[id].base = Some(base);
+                continue;
+            };
+            self.report(Diagnostic::error(name.span, problem).help("remove the `extends`"));
+        }
+    }
+
+    /// Numbers the attributes. Their types come later, since those may depend on constants.
+    fn lay_out<'a>(
+        &mut self,
+        classes: &'a [ast::Class],
+        declarations: &'a [Declaration],
+    ) -> Vec<Feature<'a>> {
+        let own = |class: &'a ast::Class| {
+            class.attributes.iter().map(|binding| Feature { binding, end: None }).collect()
+        };
+        let mut declared: Vec<Vec<Feature<'a>>> = classes.iter().map(own).collect();
+        for (number, declaration) in declarations.iter().enumerate() {
+            let Declaration::Association { name, ends } = declaration else { continue };
+            let [first, second] = &ends[..] else {
+                let error = Diagnostic::error(name.span, "an association has exactly two ends");
+                self.report(
+                    error.help("for example `{ holder : User[1]  accounts : Account[*] }`"),
+                );
+                self.skipped_names.extend(ends.iter().map(|end| end.name.text.clone()));
+                continue;
+            };
+            if let [Some(near), Some(far)] = [first, second].map(|end| self.end_class(end)) {
+                declared[far.0].push(Feature { binding: first, end: Some((number, 0)) });
+                declared[near.0].push(Feature { binding: second, end: Some((number, 1)) });
+            } else {
+                self.skipped_names.extend(ends.iter().map(|end| end.name.text.clone()));
+            }
+        }
+        let mut order: Vec<_> = (0..classes.len()).map(ClassId).collect();
+        order.sort_by_cached_key(|class| self.model.lineage(*class).count());
+        let mut features = Vec::new();
+        for owner in order {
+            if let Some(base) = self.model[owner].base {
+                self.model[owner].attributes = self.model[base].attributes.clone();
+            }
+            for feature in std::mem::take(&mut declared[owner.0]) {
+                let ast::Ident { text: name, span } = feature.binding.name.clone();
+                if let Some(first) = self.model.attribute_named(owner, &name) {
+                    self.report(declared_twice(&feature.binding.name, self.model[first].span));
+                }
+                let position = self.model[owner].attributes.len();
+                self.model[owner].attributes.push(AttributeId(features.len()));
+                self.model.attributes.push(Attribute {
+                    name,
+                    span,
+                    owner,
+                    position,
+                    domain: Domain::Unknown,
+                    role: Role::Written,
+                });
+                self.attributes.push(AttributeEntry::default());
+                features.push(feature);
+            }
+        }
+        features
+    }
+
+    fn resolve_attributes(&mut self, features: &[Feature<'_>]) {
+        let ends: rustc_hash::FxHashMap<_, _> = features
+            .iter()
+            .enumerate()
+            .filter_map(|(index, feature)| Some((feature.end?, AttributeId(index))))
+            .collect();
+        for (index, feature) in features.iter().enumerate() {
+            self.model.attributes[index].domain = match feature.end {
+                None => self.annotated(feature.binding),
+                Some((association, side)) => {
+                    let opposite = ends[&(association, 1 - side)];
+                    let (domain, least, most) =
+                        self.end_domain(feature.binding, self.model[opposite].owner);
+                    self.attributes[index].end = Some(End { opposite, least, most });
+                    domain
+                }
+            };
+        }
+        let link = |(index, feature): (usize, &Feature<'_>)| {
+            let (association, _) = feature.end.filter(|end| end.1 == 0)?;
+            let end =
+                |id: AttributeId| Some((id, self.attribute_entry(id).end.as_ref()?.multiplicity()));
+            Some([end(AttributeId(index))?, end(ends[&(association, 1)])?])
+        };
+        self.model.links = features.iter().enumerate().filter_map(link).collect();
+    }
+
+    fn resolve_defaults(&mut self, features: &[Feature<'_>]) {
+        for (index, feature) in features.iter().enumerate() {
+            let Some(default) = &feature.binding.value else { continue };
+            let attribute = &self.model.attributes[index];
+            let (frame, wanted) =
+                (Self::frame_of(Type::Class(attribute.owner)), Type::of(&attribute.domain));
+            let body = self.in_frame(frame, |checker| checker.expecting(default, &wanted));
+            self.attributes[index].default = Some(self.add_def(&feature.binding.name.text, body));
+        }
+    }
+
+    fn resolve_messages(&mut self, declarations: &[Declaration]) {
+        let messages = declarations.iter().filter_map(|declaration| match declaration {
+            Declaration::Message { parameters, .. } => Some(parameters),
+            _ => None,
+        });
+        for (index, parameters) in messages.enumerate() {
+            self.model.messages[index].parameters = self.value_parameters(parameters);
+        }
+    }
+
+    pub(super) fn message_named(&mut self, name: &ast::Ident) -> Option<MessageId> {
+        if let Some((message, _)) = self.messages.get(&name.text) {
+            return Some(*message);
+        }
+        let error = Diagnostic::error(name.span, format!("there is no message `{}`", name.text))
+            .help(format!("declare it in the spec: `message {}`", name.text))
+            .suggest(&name.text, names(&self.messages));
+        self.report_unknown(name, error);
+        None
+    }
+
+    /// There is none if the def's own types call it.
+    pub(super) fn signature(&mut self, def: DefId, span: Span) -> Option<Rc<Signature>> {
+        let written = match self.defs[def.0].signature.claim() {
+            Lazy::Done(signature) => return Some(signature),
+            Lazy::Started => {
+                self.report_cycle(&self.model[def].name.clone(), span);
+                return None;
+            }
+            Lazy::Waiting(written) => written,
+        };
+        self.require_distinct(written.parameters.iter().map(|parameter| &parameter.name));
+        let parameters = written.parameters.iter();
+        let parameters = parameters
+            .map(|each| (each.name.text.clone(), Type::of(&self.annotated(each))))
+            .collect();
+        let result = written
+            .annotation
+            .as_ref()
+            .map_or(Type::Unknown, |result| Type::of(&self.domain(result)));
+        let signature = Rc::new(Signature { this: None, parameters, result });
+        self.defs[def.0].signature = Lazy::Done(signature.clone());
+        Some(signature)
+    }
+
+    /// Whether the def may be run. `None` if it is being checked just now.
+    pub(super) fn check_def(&mut self, def: DefId) -> Option<bool> {
+        let written = match self.defs[def.0].body.claim() {
+            Lazy::Done(sound) => return Some(sound),
+            Lazy::Started => return None,
+            Lazy::Waiting(written) => written,
+        };
+        let failures = self.failures;
+        if let Some(signature) = self.signature(def, written.name.span) {
+            let frame = signature.this.clone().map_or_else(|| self.system_frame(), Self::frame_of);
+            self.model[def].body = self.in_frame(frame, |checker| {
+                for (own, (_, ty)) in written.parameters.iter().zip(&signature.parameters) {
+                    checker.declare_variable(&own.name, ty.clone());
+                }
+                checker.expecting(&written.body, &signature.result)
+            });
+        }
+        self.defs[def.0].body = Lazy::Done(self.failures == failures);
+        Some(self.failures == failures)
+    }
+
+    pub(super) fn report_cycle(&mut self, name: &str, span: Span) {
+        let error = Diagnostic::error(span, format!("`{name}` is defined in terms of itself"));
+        self.report(
+            error.help("break the cycle: one of the declarations in it must stand on its own"),
+        );
+    }
+
+    fn mark_recursive_defs(&mut self) {
+        let mut calls = Vec::new();
+        for (caller, def) in self.model.defs.iter().enumerate() {
+            def.body.walk(&mut |part| {
+                if let ExprKind::Call(callee, ..) = part.kind {
+                    calls.push((caller, callee.0));
+                }
+            });
+        }
+        let graph = DiGraph::<(), (), usize>::from_edges(calls);
+        for cycle in petgraph::algo::kosaraju_scc(&graph) {
+            if cycle.len() > 1 || graph.contains_edge(cycle[0], cycle[0]) {
+                cycle.iter().for_each(|def| self.model.defs[def.index()].is_recursive = true);
+            }
+        }
+    }
+}

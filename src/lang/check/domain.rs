@@ -1,0 +1,266 @@
+//! Resolves types as written.
+
+use std::cell::Cell;
+
+use dashu_int::IBig;
+
+use super::types::Type;
+use super::{Checker, DefEntry, Lazy, Signature, TypeName, build, names};
+use crate::syntax::ast::{self, TypeKind};
+use mbtgen_core::diagnostic::{Diagnostic, grouped};
+use mbtgen_core::limits;
+use mbtgen_core::model::{ClassId, Domain, Kind, NamedDomain, Parameter, Value};
+use mbtgen_core::source::Span;
+
+const PRIMITIVES: [(&str, Domain); 4] = [
+    ("Boolean", Domain::Boolean),
+    ("Integer", Domain::Integer),
+    ("Real", Domain::Real),
+    ("String", Domain::String),
+];
+
+/// What other languages call the primitive types.
+const FOREIGN: &[(&str, &str)] = &[
+    ("int", "Integer"),
+    ("long", "Integer"),
+    ("i32", "Integer"),
+    ("i64", "Integer"),
+    ("number", "Integer"),
+    ("bool", "Boolean"),
+    ("str", "String"),
+    ("float", "Real"),
+    ("double", "Real"),
+    ("f64", "Real"),
+];
+
+impl Checker {
+    pub(super) fn annotated(&mut self, binding: &ast::Binding) -> Domain {
+        binding.annotation.as_ref().map_or(Domain::Unknown, |annotation| self.domain(annotation))
+    }
+
+    pub(super) fn domain(&mut self, written: &ast::Type) -> Domain {
+        let span = written.span;
+        match &written.kind {
+            TypeKind::Named(name) => self.domain_named(name),
+            TypeKind::Range(low, high) => {
+                match [low, high].map(|bound| self.constant_integer(bound)) {
+                    [Some(low), Some(high)] if low <= high => Domain::Range(low, high),
+                    [Some(low), Some(high)] => self.no_domain(
+                        Diagnostic::error(span, format!("the range {low}..{high} is empty"))
+                            .help("write the lower bound first"),
+                    ),
+                    _ => Domain::Unknown,
+                }
+            }
+            TypeKind::Applied(constructor, arguments) => {
+                let arguments: Vec<_> =
+                    arguments.iter().map(|argument| self.domain(argument)).collect();
+                match (Kind::named(&constructor.text), &arguments[..]) {
+                    (Some(Kind::Map), [key, value]) => Domain::map(key.clone(), value.clone()),
+                    (Some(kind), [element]) if kind != Kind::Map => {
+                        Domain::Collection(kind, element.clone().into())
+                    }
+                    _ => self.no_domain(needs_arguments(constructor)),
+                }
+            }
+            TypeKind::Tuple(fields) => {
+                self.require_distinct(fields.iter().map(|field| &field.name));
+                Domain::Tuple(
+                    fields
+                        .iter()
+                        .map(|field| (field.name.text.clone(), self.annotated(field)))
+                        .collect(),
+                )
+            }
+            TypeKind::Counted { element, least, most } => match (self.domain(element), most) {
+                (inner, Some(most)) if most.is_one() && (least.is_one() || inner.is_optional()) => {
+                    inner
+                }
+                (inner, Some(most)) if most.is_one() && least.is_zero() => {
+                    Domain::Optional(inner.into())
+                }
+                _ => {
+                    let element = self.sources.text(element.span);
+                    let error = Diagnostic::error(
+                        span,
+                        "only the end of an association has such a multiplicity",
+                    );
+                    self.no_domain(
+                        error.help(format!("write `Set({element})` or `Sequence({element})`")),
+                    )
+                }
+            },
+        }
+    }
+
+    fn no_domain(&mut self, error: Diagnostic) -> Domain {
+        self.report(error);
+        Domain::Unknown
+    }
+
+    fn domain_named(&mut self, name: &ast::Ident) -> Domain {
+        if let Some((_, primitive)) = PRIMITIVES.into_iter().find(|(word, _)| *word == &*name.text)
+        {
+            return primitive;
+        }
+        match self.types.get(&name.text).map(|entry| entry.0) {
+            Some(TypeName::Class(class)) => Domain::Class(class),
+            Some(TypeName::Enum(id)) => Domain::Enum(id),
+            Some(TypeName::Named(index)) => self.named_domain(index, name),
+            None if Kind::named(&name.text).is_some() => self.no_domain(needs_arguments(name)),
+            None => {
+                let known = names(&self.types).chain(PRIMITIVES.map(|primitive| primitive.0));
+                let error =
+                    Diagnostic::error(name.span, format!("there is no type `{}`", name.text))
+                        .help("declare it with `class`, `enum` or `type`")
+                        .suggest(&name.text, known);
+                let foreign =
+                    FOREIGN.iter().find(|(word, _)| word.eq_ignore_ascii_case(&name.text));
+                let error = foreign
+                    .into_iter()
+                    .fold(error, |error, (_, ours)| error.help(format!("write `{ours}`")));
+                self.report_unknown(name, error);
+                Domain::Unknown
+            }
+        }
+    }
+
+    pub(super) fn named_domain(&mut self, index: usize, name: &ast::Ident) -> Domain {
+        let written = match self.named_types[index].claim() {
+            Lazy::Done(domain) => return domain,
+            Lazy::Started => {
+                self.report_cycle(&name.text, name.span);
+                return Domain::Unknown;
+            }
+            Lazy::Waiting(written) => written,
+        };
+        let mut base = if self.is_out_of_stack(name.span) {
+            Domain::Unknown
+        } else {
+            self.domain(&written.base)
+        };
+        let parts = Cell::new(0);
+        if base.contains(&|_| parts.replace(parts.get() + 1) >= limits::TYPE_PARTS) {
+            base = self.no_domain(too_many_parts(written.base.span));
+        }
+        let predicate = written.predicate.clone().map(|body| {
+            // It is checked later, since it may call a def that takes this very type.
+            let def = self.add_def(&name.text, build::constant(Value::INVALID, body.span));
+            let signature = Signature {
+                this: Some(Type::of(&base)),
+                parameters: Vec::new(),
+                result: Type::Boolean,
+            };
+            let written = ast::Definition {
+                name: written.name.clone(),
+                parameters: Vec::new(),
+                annotation: None,
+                body,
+            };
+            self.defs[def.0] = DefEntry {
+                signature: Lazy::Done(signature.into()),
+                body: Lazy::Waiting(written.into()),
+            };
+            def
+        });
+        let domain = Domain::Named(NamedDomain { name: name.text.clone(), base, predicate }.into());
+        self.named_types[index] = Lazy::Done(domain.clone());
+        domain
+    }
+
+    /// The parameters of an operation or a message.
+    pub(super) fn value_parameters(&mut self, bindings: &[ast::Binding]) -> Vec<Parameter> {
+        self.require_distinct(bindings.iter().map(|binding| &binding.name));
+        let parameter = |binding: &ast::Binding| Parameter {
+            name: binding.name.text.clone(),
+            domain: binding
+                .annotation
+                .as_ref()
+                .map_or(Domain::Unknown, |written| self.value_domain(written)),
+        };
+        bindings.iter().map(parameter).collect()
+    }
+
+    /// A type whose values cross the system's boundary.
+    pub(super) fn value_domain(&mut self, written: &ast::Type) -> Domain {
+        let domain = self.domain(written);
+        if !domain.contains(&|part| matches!(part, Domain::Class(_))) {
+            return domain;
+        }
+        let error = Diagnostic::error(
+            written.span,
+            "parameters, results and message arguments are values, never objects",
+        );
+        self.no_domain(error.help(
+            "pass what identifies the object, such as its name, and look it up with `->any(…)`",
+        ))
+    }
+
+    /// The class at an association's end.
+    pub(super) fn end_class(&mut self, end: &ast::Binding) -> Option<ClassId> {
+        let written = end.annotation.as_ref()?;
+        let element = match &written.kind {
+            TypeKind::Counted { element, .. } => element,
+            _ => written,
+        };
+        if let (TypeKind::Named(name), None) = (&element.kind, &end.value) {
+            return self.class_named(name);
+        }
+        let error =
+            Diagnostic::error(written.span, "an association's end is a class and a multiplicity");
+        self.report(error.help("for example `User[1]`, `Loan[0..1]` or `Account[*]`"));
+        None
+    }
+
+    /// The type of an end, and the least and the most objects that it holds.
+    pub(super) fn end_domain(
+        &mut self,
+        end: &ast::Binding,
+        class: ClassId,
+    ) -> (Domain, IBig, Option<IBig>) {
+        let (least, most) = match end.annotation.as_ref().map(|written| &written.kind) {
+            Some(TypeKind::Counted { least, most, .. }) => (least.clone(), most.clone()),
+            _ => (IBig::ONE, Some(IBig::ONE)),
+        };
+        if most.as_ref().is_some_and(|most| *most < least || *most == IBig::ZERO) {
+            let error = Diagnostic::error(end.name.span, "this multiplicity allows no link");
+            self.report(error.help("write `[least..most]`, with a `most` of at least 1"));
+        }
+        let element = Domain::Class(class);
+        let domain = match &most {
+            Some(most) if most.is_one() && least.is_one() => element,
+            Some(most) if most.is_one() => Domain::Optional(element.into()),
+            _ => Domain::Collection(Kind::Set, element.into()),
+        };
+        (domain, least, most)
+    }
+
+    /// A type between backticks, with what its name stands for.
+    pub(super) fn describe(&self, domain: &Domain) -> String {
+        match domain {
+            Domain::Named(named) if named.predicate.is_none() => {
+                format!("`{}` ({})", named.name, self.model.show_domain(&named.base))
+            }
+            _ => format!("`{}`", self.model.show_domain(domain)),
+        }
+    }
+}
+
+fn needs_arguments(constructor: &ast::Ident) -> Diagnostic {
+    let (count, example) = match &*constructor.text {
+        "Map" => ("two types", "Map(String, Integer)".to_owned()),
+        other => ("one type", format!("{other}(Integer)")),
+    };
+    Diagnostic::error(constructor.span, format!("`{}` takes {count}", constructor.text))
+        .help(format!("for example `{example}`"))
+}
+
+/// Tuples of tuples can double with each name that they get.
+pub fn too_many_parts(span: Span) -> Diagnostic {
+    let message = format!(
+        "with the types that it names, this type has more than {} parts",
+        grouped(limits::TYPE_PARTS)
+    );
+    Diagnostic::error(span, message)
+        .help("use a collection or a class in place of types built on types")
+}

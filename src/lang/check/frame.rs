@@ -1,0 +1,149 @@
+//! What is in scope, and what is allowed, where an expression stands.
+
+use std::rc::Rc;
+
+use super::types::Type;
+use super::{Checker, Lazy, Typed, build, declared_twice};
+use crate::syntax::ast;
+use mbtgen_core::model::{
+    ClassId, Domain, Expr, ExprKind, MessageId, Name, SYSTEM, SYSTEM_CLASS, Slot,
+};
+use mbtgen_core::source::Span;
+
+/// Belongs to one def or operation. Slots are never reused in it, because an alias may be
+/// evaluated in the middle of any other expression.
+#[derive(Default)]
+pub struct Frame {
+    pub scope: Scope,
+    pub slots: usize,
+    pub schema: Option<Schema>,
+    pub mixes_types: bool,
+    /// The effects being expanded, and how many have been.
+    pub effects: Vec<Name>,
+    pub expansions: usize,
+    pub picks: Vec<mbtgen_core::model::Pick>,
+    /// How many `or`s and `choose`s, and which loops, stand around the post being checked.
+    pub choices: usize,
+    pub loops: Vec<super::choice::Loop>,
+    /// The signals that the code may send.
+    pub raised: indexmap::IndexSet<super::chart::Route>,
+    /// While a step runs to completion: for each pick there, the attribute that counts its uses.
+    pub tallies: Option<Vec<mbtgen_core::model::AttributeId>>,
+    /// Some transition of the operation may leave its result unset.
+    pub leaves_result_open: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// The innermost is last.
+    pub variables: Vec<Variable>,
+    pub implicit: Vec<Typed>,
+    pub this: Option<Typed>,
+    pub sees_aliases: bool,
+    pub in_post: bool,
+    pub in_decision: bool,
+    /// Inside the text of a library function: the call that all its code is blamed on.
+    pub library_call: Option<Span>,
+}
+
+#[derive(Clone)]
+pub struct Variable {
+    pub name: Name,
+    pub slot: Slot,
+    pub ty: Type,
+    /// Where its name is declared, if that is known.
+    pub declared: Option<Span>,
+}
+
+/// The operation being checked.
+pub struct Schema {
+    pub name: Name,
+    pub is_query: bool,
+    pub sender: Option<Type>,
+    pub result: Option<Domain>,
+    pub messages: Option<(Vec<MessageId>, Span)>,
+    /// The scope of the parameters, in which aliases are checked.
+    pub outermost: Scope,
+    pub aliases: Vec<(Name, Lazy<ast::Binding, Rc<Typed>>)>,
+}
+
+impl Variable {
+    pub fn written(name: &ast::Ident, slot: Slot, ty: Type) -> Self {
+        Self { name: name.text.clone(), slot, ty, declared: Some(name.span) }
+    }
+
+    pub fn implied(name: Name, slot: Slot, ty: Type) -> Self {
+        Self { name, slot, ty, declared: None }
+    }
+}
+
+pub fn system(span: Span) -> Typed {
+    Typed { code: Expr::new(span, ExprKind::Named(SYSTEM)), ty: Type::Class(SYSTEM_CLASS) }
+}
+
+impl Checker {
+    pub(super) fn system_frame(&self) -> Frame {
+        let this = (!self.model.classes.is_empty()).then(|| system(Span::default()));
+        Frame { scope: Scope { this, ..Scope::default() }, ..Frame::default() }
+    }
+
+    /// A frame whose first slot is `self`.
+    pub(super) fn frame_of(ty: Type) -> Frame {
+        let this = Some(Typed { code: build::local(Slot(0), Span::default()), ty });
+        Frame { scope: Scope { this, ..Scope::default() }, slots: 1, ..Frame::default() }
+    }
+
+    pub(super) fn in_frame<T>(&mut self, frame: Frame, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.frame, frame);
+        let outcome = work(self);
+        self.frame = outer;
+        outcome
+    }
+
+    pub(super) fn in_scope<T>(&mut self, scope: Scope, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.frame.scope, scope);
+        let outcome = work(self);
+        self.frame.scope = outer;
+        outcome
+    }
+
+    /// Forgets the variables that `work` declares.
+    pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let (variables, implicit) =
+            (self.frame.scope.variables.len(), self.frame.scope.implicit.len());
+        let outcome = work(self);
+        self.frame.scope.variables.truncate(variables);
+        self.frame.scope.implicit.truncate(implicit);
+        outcome
+    }
+
+    pub(super) fn slot(&mut self) -> Slot {
+        self.frame.slots += 1;
+        Slot(self.frame.slots - 1)
+    }
+
+    pub(super) fn declare_variable(&mut self, name: &ast::Ident, ty: Type) -> Slot {
+        let slot = self.slot();
+        self.frame.scope.variables.push(Variable::written(name, slot, ty));
+        slot
+    }
+
+    pub(super) fn declare_implied(&mut self, name: &Name, ty: Type) -> Slot {
+        let slot = self.slot();
+        self.frame.scope.variables.push(Variable::implied(name.clone(), slot, ty));
+        slot
+    }
+
+    pub(super) fn require_distinct<'a>(&mut self, names: impl IntoIterator<Item = &'a ast::Ident>) {
+        let mut seen = rustc_hash::FxHashMap::default();
+        for name in names {
+            if let Some(first) = seen.insert(&name.text, name.span) {
+                self.report(declared_twice(name, first));
+            }
+        }
+    }
+
+    pub(super) fn instances(class: ClassId, span: Span) -> Expr {
+        Expr::new(span, ExprKind::AllInstances(class))
+    }
+}

@@ -1,0 +1,254 @@
+//! What the names of a spec stand for, as an editor shows them.
+
+use super::types::Type;
+use super::{Callable, Checker, Lazy, TypeName, Typed, ValueName};
+use crate::syntax::ast::Member;
+use mbtgen_core::model::{
+    AttributeId, Domain, ExprKind, LiteralId, Name, Parameter, Role, spelled,
+};
+use mbtgen_core::source::Span;
+
+#[derive(Clone)]
+pub struct Symbol {
+    pub name: Name,
+    pub kind: SymbolKind,
+    /// The library declares nothing, and the checker does not keep where some variables are declared.
+    pub declared: Option<Span>,
+    /// On one line, in the notation of the spec.
+    pub signature: String,
+    pub description: Option<Name>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SymbolKind {
+    Variable,
+    Attribute,
+    Value,
+    Function,
+    Operation,
+    Message,
+    Type,
+    Literal,
+    State,
+}
+
+impl Symbol {
+    pub fn new(name: &Name, kind: SymbolKind, declared: Option<Span>, signature: String) -> Self {
+        Self { name: name.clone(), kind, declared, signature, description: None }
+    }
+}
+
+impl Checker {
+    /// The first word on a use stands, since what is around it may only wrap it.
+    pub(super) fn note_use(&mut self, member: &Member, found: &Typed) {
+        let (name, scope) = (&member.name, &self.frame.scope);
+        if self.uses.as_ref().is_none_or(|uses| uses.contains_key(&name.span))
+            || scope.library_call.is_some()
+            || found.ty == Type::Unknown
+        {
+            return;
+        }
+        let (is_bare, ty) = (member.source.is_none(), self.model.show_domain(&found.ty.domain()));
+        let typed = |kind, declared| {
+            Symbol::new(&name.text, kind, declared, format!("{} : {ty}", spelled(&name.text)))
+        };
+        let symbol = match &found.code.kind {
+            ExprKind::Attribute(_, id, _) if self.model[*id].name == name.text => {
+                self.attribute_symbol(*id)
+            }
+            ExprKind::Local(slot) if is_bare => {
+                let variable = scope.variables.iter().rfind(|own| own.slot == *slot);
+                typed(SymbolKind::Variable, variable.and_then(|own| own.declared))
+            }
+            ExprKind::Alias(_) => typed(SymbolKind::Variable, None),
+            // Defs, constants and objects are found by their names.
+            _ if is_bare
+                && (self.callables.contains_key(&name.text)
+                    || self.values.contains_key(&name.text)) =>
+            {
+                return;
+            }
+            _ if member.arguments.is_none() => typed(SymbolKind::Attribute, None),
+            _ => Symbol::new(
+                &name.text,
+                SymbolKind::Function,
+                None,
+                format!("{}(…) : {ty}", name.text),
+            ),
+        };
+        self.uses.iter_mut().for_each(|uses| _ = uses.insert(name.span, symbol.clone()));
+    }
+
+    /// All that the spec declares outside expressions.
+    pub fn symbols(&self) -> Vec<Symbol> {
+        let model = &self.model;
+        let attributes = (0..model.attributes.len())
+            .map(AttributeId)
+            .filter(|id| model[*id].role == Role::Written);
+        let mut all = Vec::from_iter(attributes.map(|id| self.attribute_symbol(id)));
+        let mut add = |name: &Name, kind, span: &Span, signature| {
+            all.push(Symbol::new(name, kind, Some(*span), signature))
+        };
+        for (name, (item, span)) in &self.values {
+            add(name, SymbolKind::Value, span, self.value_signature(name, *item));
+        }
+        for (name, (item, span)) in &self.callables {
+            add(name, SymbolKind::Function, span, self.callable_signature(name, item));
+        }
+        for (name, (item, span)) in &self.types {
+            add(name, SymbolKind::Type, span, self.type_signature(name, *item));
+            if let TypeName::Enum(id) = item {
+                for literal in model[*id].literals.clone().map(|own| &model[LiteralId(own)].name) {
+                    add(
+                        literal,
+                        SymbolKind::Literal,
+                        span,
+                        format!("{}::{}", spelled(name), spelled(literal)),
+                    );
+                }
+            }
+        }
+        for (name, (id, span)) in &self.messages {
+            add(
+                name,
+                SymbolKind::Message,
+                span,
+                self.headed("message", name, &model[*id].parameters),
+            );
+        }
+        for (word, table) in [("signal", &self.charts.signals), ("channel", &self.charts.channels)]
+        {
+            for (name, (parameters, span)) in table {
+                add(name, SymbolKind::Message, span, self.headed(word, name, parameters));
+            }
+        }
+        for state in &model.states {
+            let word = if state.parent.is_some() { "state" } else { "statechart" };
+            add(
+                &state.name,
+                SymbolKind::State,
+                &state.span,
+                format!("{word} {}", spelled(&state.name)),
+            );
+        }
+        for (name, parameters) in self.nets.signatures() {
+            add(
+                &name.text,
+                SymbolKind::Function,
+                &name.span,
+                self.headed("method", &name.text, parameters),
+            );
+        }
+        all.extend(model.operations.iter().map(|own| {
+            let head = self.headed(
+                if own.is_query { "query" } else { "operation" },
+                &own.name,
+                &own.parameters,
+            );
+            let result =
+                own.result.iter().map(|result| format!(" : {}", model.show_domain(result)));
+            let actor =
+                own.actor.iter().map(|actor| format!(" from {}", spelled(&model[*actor].name)));
+            let signature = [head].into_iter().chain(result).chain(actor).collect();
+            let description = own.documentation.description.clone();
+            Symbol {
+                description,
+                ..Symbol::new(&own.name, SymbolKind::Operation, Some(own.span), signature)
+            }
+        }));
+        all
+    }
+
+    fn attribute_symbol(&self, id: AttributeId) -> Symbol {
+        let (model, own) = (&self.model, &self.model[id]);
+        let signature = format!(
+            "{}.{} : {}",
+            spelled(&model[own.owner].name),
+            spelled(&own.name),
+            model.show_domain(&own.domain)
+        );
+        Symbol::new(&own.name, SymbolKind::Attribute, Some(own.span), signature)
+    }
+
+    fn value_signature(&self, name: &Name, item: ValueName) -> String {
+        let (model, shown) = (&self.model, spelled(name));
+        match (item, model.constants.get(name)) {
+            (ValueName::Object(id), _) => {
+                let class = self.object_classes[id.0].map_or(Domain::Unknown, Domain::Class);
+                format!("{shown} : {}", model.show_domain(&class))
+            }
+            (_, Some((domain, value))) => {
+                format!("const {shown} : {} = {}", model.show_domain(domain), model.show(value))
+            }
+            _ => format!("const {shown}"),
+        }
+    }
+
+    fn callable_signature(&self, name: &Name, item: &Callable) -> String {
+        match item {
+            Callable::Effect(written) => {
+                let parameters = written.parameters.iter().map(|own| {
+                    let ty = own.annotation.as_ref().map_or("", |ty| self.sources.text(ty.span));
+                    format!("{} : {ty}", spelled(&own.name.text))
+                });
+                format!("effect {}({})", spelled(name), Vec::from_iter(parameters).join(", "))
+            }
+            Callable::Def(id) if let Lazy::Done(signature) = &self.defs[id.0].signature => {
+                let parameters = signature
+                    .parameters
+                    .iter()
+                    .map(|(name, ty)| Parameter { name: name.clone(), domain: ty.domain() });
+                let head = self.headed("def", name, &Vec::from_iter(parameters));
+                format!("{head} : {}", self.model.show_domain(&signature.result.domain()))
+            }
+            Callable::Def(_) => format!("def {}", spelled(name)),
+        }
+    }
+
+    fn type_signature(&self, name: &Name, item: TypeName) -> String {
+        let (model, shown) = (&self.model, spelled(name));
+        match item {
+            TypeName::Class(id) => {
+                let word = match id {
+                    mbtgen_core::model::SYSTEM_CLASS => "system",
+                    _ if model[id].is_actor => "actor",
+                    _ => "class",
+                };
+                let attributes = model[id]
+                    .attributes
+                    .iter()
+                    .map(|own| &model[*own])
+                    .filter(|own| own.role == Role::Written);
+                let attributes = attributes.map(|own| {
+                    format!(" {} : {} ", spelled(&own.name), model.show_domain(&own.domain))
+                });
+                format!("{word} {shown} {{{}}}", String::from_iter(attributes))
+            }
+            TypeName::Enum(id) => {
+                let literals =
+                    model[id].literals.clone().map(|own| spelled(&model[LiteralId(own)].name));
+                format!("enum {shown} {{ {} }}", Vec::from_iter(literals).join(", "))
+            }
+            TypeName::Named(index)
+                if let Lazy::Done(Domain::Named(named)) = &self.named_types[index] =>
+            {
+                format!("type {shown} = {}", model.show_domain(&named.base))
+            }
+            TypeName::Named(_) => format!("type {shown}"),
+        }
+    }
+
+    fn headed(&self, word: &str, name: &str, parameters: &[Parameter]) -> String {
+        let typed = |own: &Parameter| {
+            format!("{} : {}", spelled(&own.name), self.model.show_domain(&own.domain))
+        };
+        match parameters {
+            [] => format!("{word} {}", spelled(name)),
+            _ => format!(
+                "{word} {}({})",
+                spelled(name),
+                Vec::from_iter(parameters.iter().map(typed)).join(", ")
+            ),
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! Resolves names, checks types, and lowers every notation to the model.
+//!
+//! The checker records an error and goes on. What has an error gets `Type::Unknown`, which suits
+//! every use, so one mistake gives one message. A model is run only if there was no error.
+
+mod assertion;
+mod chart;
+mod choice;
+mod conformance;
+mod constant;
+mod declare;
+mod domain;
+mod expression;
+mod frame;
+mod hypothesis;
+mod index;
+mod initial;
+mod iterator;
+mod library;
+mod lone;
+mod member;
+mod net;
+mod objects;
+mod operation;
+mod oracle;
+mod pattern;
+mod post;
+mod property;
+mod standard;
+mod types;
+mod written;
+
+use std::rc::Rc;
+
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::syntax::{Parsed, ast};
+pub use declare::BUILT_IN_TYPES;
+use frame::Frame;
+pub use index::{Symbol, SymbolKind};
+pub use lone::LoneCall;
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::model::{
+    AttributeId, ClassId, DefId, Domain, EnumId, Expr, MessageId, Model, Name, ObjectId,
+    OperationId, Value, build,
+};
+use mbtgen_core::source::{Sources, Span};
+use types::Type;
+
+#[derive(Default)]
+pub struct Checker {
+    pub sources: Sources,
+    pub model: Model,
+    /// For an editor: what each name in an expression stands for.
+    pub uses: Option<FxHashMap<Span, Symbol>>,
+    diagnostics: IndexSet<Diagnostic>,
+    /// Counts errors, and uses of what has one. Code is not run if it rose while checking it.
+    failures: usize,
+    skipped_names: FxHashSet<Name>,
+    types: Table<TypeName>,
+    values: Table<ValueName>,
+    callables: Table<Callable>,
+    messages: Table<MessageId>,
+    operations: Table<OperationId>,
+    named_types: Vec<Lazy<ast::NamedType, Domain>>,
+    constants: Vec<Lazy<ast::Definition, Option<(Domain, Value)>>>,
+    defs: Vec<DefEntry>,
+    attributes: Vec<AttributeEntry>,
+    object_classes: Vec<Option<ClassId>>,
+    used_effects: FxHashSet<Name>,
+    used_patterns: FxHashSet<Name>,
+    strings: IndexMap<Name, Span>,
+    library: FxHashMap<&'static str, Rc<ast::Expr>>,
+    charts: chart::Charts,
+    nets: net::Nets,
+    templates: Option<Rc<[assertion::Template]>>,
+    timing: chart::Timing,
+    frame: Frame,
+}
+
+/// One namespace, in the order declared.
+type Table<T> = IndexMap<Name, (T, Span)>;
+
+#[derive(Clone, Copy)]
+enum TypeName {
+    Class(ClassId),
+    Enum(EnumId),
+    Named(usize),
+}
+
+#[derive(Clone, Copy)]
+enum ValueName {
+    Constant(usize),
+    Object(ObjectId),
+}
+
+#[derive(Clone)]
+enum Callable {
+    Def(DefId),
+    Effect(Rc<ast::Definition>),
+}
+
+/// Declarations come in any order, so each is resolved when it is first needed.
+enum Lazy<Written, Resolved> {
+    Waiting(Rc<Written>),
+    Started,
+    Done(Resolved),
+}
+
+struct DefEntry {
+    signature: Lazy<ast::Definition, Rc<Signature>>,
+    /// Resolves to whether the body is free of errors.
+    body: Lazy<ast::Definition, bool>,
+}
+
+struct Signature {
+    /// For a type's predicate: the type of `self`, which is its only argument.
+    this: Option<Type>,
+    parameters: Vec<(Name, Type)>,
+    result: Type,
+}
+
+#[derive(Default)]
+struct AttributeEntry {
+    /// A def of the object.
+    default: Option<DefId>,
+    end: Option<objects::End>,
+}
+
+#[derive(Clone)]
+struct Typed {
+    code: Expr,
+    ty: Type,
+}
+
+impl<Written, Resolved: Clone> Lazy<Written, Resolved> {
+    /// Returns the state so far. A caller that gets `Waiting` must resolve it.
+    fn claim(&mut self) -> Self {
+        match self {
+            Self::Done(resolved) => Self::Done(resolved.clone()),
+            _ => std::mem::replace(self, Self::Started),
+        }
+    }
+}
+
+impl Checker {
+    /// Takes over a parser's errors.
+    pub fn accept<T>(&mut self, parsed: Parsed<T>) -> T {
+        parsed.errors.into_iter().for_each(|error| self.report(error));
+        self.skipped_names.extend(parsed.skipped_names);
+        parsed.tree
+    }
+
+    pub fn report(&mut self, diagnostic: Diagnostic) {
+        self.failures += usize::from(diagnostic.is_error());
+        self.diagnostics.insert(diagnostic);
+    }
+
+    /// Where the system is named.
+    pub fn system_span(&self) -> Span {
+        self.types.get(self.model.system_name()).map_or_else(Span::default, |entry| entry.1)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.failures > 0
+    }
+
+    /// In the order of their positions.
+    pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
+        let mut diagnostics: Vec<_> = self.diagnostics.drain(..).collect();
+        diagnostics.sort_by_key(|diagnostic| diagnostic.span);
+        diagnostics
+    }
+
+    fn fail(&mut self, error: Diagnostic) -> Typed {
+        let span = error.span.unwrap_or_default();
+        self.report(error);
+        self.poisoned(span)
+    }
+
+    /// A declaration is checked where it is first needed, so a long chain of them takes a deep stack.
+    fn is_out_of_stack(&mut self, span: Span) -> bool {
+        let is_full = mbtgen_core::limits::stack_is_nearly_full();
+        if is_full {
+            let error = Diagnostic::error(
+                span,
+                "the declarations that lead here go deeper than the memory allows",
+            );
+            self.report(
+                error.help("declare each before those that use it, or raise any cap on memory"),
+            );
+        }
+        is_full
+    }
+
+    /// Stands for something whose error has been reported.
+    fn poisoned(&mut self, span: Span) -> Typed {
+        self.failures += 1;
+        Typed { code: build::constant(Value::INVALID, span), ty: Type::Unknown }
+    }
+
+    /// The name may have been declared in text that the parser skipped, and then this is silent.
+    fn report_unknown(&mut self, name: &ast::Ident, error: Diagnostic) -> Typed {
+        if self.skipped_names.contains(&name.text) {
+            self.poisoned(name.span)
+        } else {
+            self.fail(error)
+        }
+    }
+
+    fn attribute_entry(&self, id: AttributeId) -> &AttributeEntry {
+        &self.attributes[id.0]
+    }
+}
+
+fn names<T>(table: &Table<T>) -> impl Iterator<Item = &str> {
+    table.keys().map(|name| &**name)
+}
+
+fn declared_twice(name: &ast::Ident, first: Span) -> Diagnostic {
+    Diagnostic::error(name.span, format!("`{}` is declared twice", name.text))
+        .related(first, "first declared here")
+        .help("rename one of them")
+}
+
+/// Enters a name in its namespace, unless it is taken.
+fn enter<T>(table: &mut Table<T>, name: &ast::Ident, item: T) -> Result<(), Box<Diagnostic>> {
+    if let Some((_, first)) = table.get(&name.text) {
+        return Err(declared_twice(name, *first).into());
+    }
+    table.insert(name.text.clone(), (item, name.span));
+    Ok(())
+}

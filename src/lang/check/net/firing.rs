@@ -1,0 +1,216 @@
+//! The post of a synchronisation: it picks a way and a row, moves the tokens, and runs the methods' posts.
+
+use super::demand::{Arc, Group, Order, Step};
+use super::way::{Expander, Lowered, Way};
+use crate::check::choice::filter;
+use crate::check::frame::Scope;
+use crate::check::{Checker, build};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::lexer::one_line;
+use mbtgen_core::limits;
+use mbtgen_core::model::{
+    ArcKind, AttributeId, DecisionKind, Domain, Expr, ExprKind, IteratorKind, Kind, PickKind, Post,
+    Primitive, SYSTEM_CLASS, Time, Value, Wording,
+};
+use mbtgen_core::source::Span;
+
+const RECEIVER: &str = "the object whose method fires";
+
+impl<'a> Expander<'a> {
+    /// The system's pick counts only where both sides can fire.
+    pub fn alternative(&mut self, [first, second]: [Lowered; 2], spans: [Span; 2]) -> Lowered {
+        let (checker, span, mut posts) = (&mut *self.checker, spans[0], Vec::new());
+        let pick = checker.pick(
+            &"alternative".into(),
+            Domain::Boolean,
+            PickKind::Firing,
+            span,
+            &mut posts,
+        );
+        let [prefers, takes] = [(); 2].map(|()| checker.slot());
+        let prefers_first = build::local(prefers, span);
+        let takes_first =
+            first.can_fire.clone().and(prefers_first.clone().or(second.can_fire.clone().negated()));
+        let [written, denied] =
+            spans.map(|own| format!("{} fires", one_line(checker.sources.text(own))));
+        let decision = checker.decision(
+            DecisionKind::Branch,
+            Wording { written, denied },
+            takes_first.at(span),
+        );
+        posts.extend([
+            Post::Let(prefers, pick),
+            filter(prefers_first.defined()),
+            Post::Let(takes, decision),
+            Post::If(build::local(takes, span), first.post.into(), second.post.into()),
+        ]);
+        Lowered {
+            pre: first.pre.or(second.pre),
+            can_fire: first.can_fire.or(second.can_fire),
+            post: Post::Sequence(posts),
+        }
+    }
+
+    pub fn firing(&mut self, mut way: Way<'a>) -> Lowered {
+        let (rows, slot, mut posts) = (self.finished(&mut way), self.checker.slot(), Vec::new());
+        let row = build::local(slot, self.span);
+        if way.rows.may_be_several {
+            let place = self.place_of_row(&rows, &mut posts);
+            posts.extend([
+                Post::Let(slot, rows.clone().against(Primitive::At, place)),
+                filter(row.clone().defined()),
+            ]);
+        } else {
+            posts.push(Post::Let(slot, rows.clone().with(Primitive::First)));
+        }
+        posts.extend(
+            way.rows.unpacked(&row).into_iter().map(|(slot, value)| Post::Let(slot, value)),
+        );
+        let (scope, whole) = (way.scope(), way.groups.swap_remove(0));
+        posts.extend(whole.arcs().into_iter().map(|arc| self.moving(arc)));
+        posts.push(self.posts(&whole));
+        let own_post = self.own_post;
+        posts.push(self.post_in(scope, own_post));
+        let can_fire = rows.with(Primitive::IsEmpty).negated();
+        Lowered { pre: can_fire.clone(), can_fire, post: Post::Sequence(posts) }
+    }
+
+    /// The pick is not read where there is one row only.
+    fn place_of_row(&mut self, rows: &Expr, posts: &mut Vec<Post>) -> Expr {
+        let (checker, span) = (&mut *self.checker, self.span);
+        let pick = self.row_pick.get_or_insert_with(|| {
+            checker.pick(&"tokens".into(), Domain::Integer, PickKind::Firing, span, posts)
+        });
+        let one = build::constant(Value::integer(1), span);
+        build::conditional(
+            rows.clone().with(Primitive::Size).equals(one.clone()),
+            one,
+            pick.clone(),
+        )
+    }
+
+    fn moving(&mut self, Arc { kind, place, object, token, span }: &Arc) -> Post {
+        let (checker, mut posts) = (&mut *self.checker, Vec::new());
+        let old = object.clone().read(*place);
+        let new = match kind {
+            ArcKind::Test => return Post::NOTHING,
+            ArcKind::Put => {
+                let attribute = checker.model[*place].clone();
+                let domain =
+                    attribute.domain.parts().first().map_or(Domain::Unknown, |own| (*own).clone());
+                let subject = format!("the token put in `{}`", attribute.name);
+                old.followed_by(
+                    checker.held_within(token.clone(), &domain, &subject, &mut posts),
+                    Kind::Bag,
+                )
+            }
+            ArcKind::Take => {
+                let (old, each) = (old.with(Primitive::Retag(Kind::Sequence)), checker.slot());
+                let is_it = build::local(each, *span).equals(token.clone());
+                let [from, to] = [2, limits::COLLECTION_SIZE]
+                    .map(|own| build::constant(Value::integer(own), *span));
+                let alike = vec![old.clone().iterate(IteratorKind::Select, each, is_it), from, to];
+                let others = old.without(checker.slot(), token.clone());
+                others
+                    .against(Primitive::Join, build::apply(Primitive::Slice, alike, *span))
+                    .with(Primitive::Retag(Kind::Bag))
+            }
+        };
+        let object = checker.held(object.clone(), false, RECEIVER, &mut posts);
+        let slot = checker.slot();
+        posts.extend([
+            Post::Let(slot, new),
+            build::store(object, *place, build::local(slot, *span)),
+        ]);
+        Post::Statement(*span, Post::Sequence(posts).into())
+    }
+
+    fn posts(&mut self, group: &Group<'a>) -> Post {
+        let picks = self.checker.frame.picks.len();
+        let in_order = Vec::from_iter(group.steps.iter().map(|step| self.step(step)));
+        if group.order == Order::Together {
+            self.warn_if_entangled(&in_order);
+        }
+        if group.order != Order::Together || in_order.iter().filter(|own| sends(own)).count() < 2 {
+            return Post::Sequence(in_order);
+        }
+        // As the rounds of a loop over a Set, the sides may mix their messages.
+        self.checker.frame.picks.truncate(picks);
+        self.checker.frame.loops.push(Default::default());
+        let (span, turn) = (self.span, self.checker.slot());
+        let turns = group.steps.iter().enumerate().map(|(at, step)| {
+            let is_due = build::local(turn, span).equals(build::constant(Value::integer(at), span));
+            build::when(is_due, Post::InOrder(self.step(step).into()))
+        });
+        let body = Post::Sequence(turns.collect());
+        let all = Value::of_distinct(Kind::Set, (0..group.steps.len()).map(Value::integer));
+        self.checker.repeated(turn, (&build::constant(all, span), Some(Kind::Set)), body)
+    }
+
+    fn step(&mut self, step: &Step<'a>) -> Post {
+        match step {
+            Step::Group(group) => self.posts(group),
+            Step::Arc(_) => Post::NOTHING,
+            Step::Post(post, scope) => self.post_in(scope.clone(), &|checker| checker.post(post)),
+            Step::Within(value, domain, subject) => {
+                let mut posts = Vec::new();
+                self.checker.held_within(value.clone(), domain, subject, &mut posts);
+                Post::Sequence(posts)
+            }
+            Step::Receiver(object) => {
+                let mut posts = Vec::new();
+                self.checker.held(object.clone(), false, RECEIVER, &mut posts);
+                Post::Sequence(posts)
+            }
+        }
+    }
+
+    /// Tokens move at once, but posts can only run in turn.
+    fn warn_if_entangled(&mut self, sides: &[Post]) {
+        let model = &self.checker.model;
+        let writes = Vec::from_iter(sides.iter().map(|own| model.writes_of(own).attributes));
+        let mut shared = None;
+        for (place, side) in sides.iter().enumerate() {
+            let mut touch = |id: AttributeId| {
+                let is_set_elsewhere = writes
+                    .iter()
+                    .enumerate()
+                    .any(|(other, set)| other != place && set.contains(&id));
+                // Two objects' attributes cannot be told apart here.
+                shared =
+                    shared.or((is_set_elsewhere && model[id].owner == SYSTEM_CLASS).then_some(id));
+            };
+            writes[place].iter().for_each(|id| touch(*id));
+            let mut code = Vec::new();
+            side.walk(&mut |own| code.extend(own.expressions()));
+            code.into_iter().for_each(|own| {
+                model.walk_with_defs(own, &mut |part| match part.kind {
+                    ExprKind::Attribute(_, id, time) if time != Time::Before => touch(id),
+                    _ => {}
+                })
+            });
+        }
+        if let Some(name) = shared.map(|id| &model[id].name) {
+            let message = format!(
+                "one side of an `&` sets `{name}`, and another uses it, so their posts run in the order written"
+            );
+            let help =
+                "join them with `;` if that order is meant, or set it in the operation's own post";
+            self.checker.report(Diagnostic::warning(self.span, message).help(help));
+        }
+    }
+
+    fn post_in(&mut self, scope: Scope, work: &dyn Fn(&mut Checker) -> Post) -> Post {
+        let post = self.checker.in_scope(Scope { in_post: true, ..scope }, work);
+        let mut code = Vec::new();
+        post.walk(&mut |own| code.extend(own.expressions()));
+        code.into_iter().for_each(|own| own.walk(&mut |part| self.note_read(part)));
+        post
+    }
+}
+
+fn sends(post: &Post) -> bool {
+    let mut sends = false;
+    post.walk(&mut |part| sends |= matches!(part, Post::Send(_)));
+    sends
+}

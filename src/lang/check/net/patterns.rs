@@ -1,0 +1,278 @@
+//! Matches tokens and arguments. A name that means nothing yet is a variable, which the match binds.
+
+use super::demand::{Arc, Step};
+use super::way::{Expander, Way};
+use crate::check::frame::Variable;
+use crate::check::types::Type;
+use crate::check::{Checker, Typed, build};
+use crate::syntax::ast;
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::lexer::one_line;
+use mbtgen_core::model::{
+    ArcKind, AttributeId, DecisionKind, Expr, ExprKind, Kind, Parameter, Primitive, Slot, Time,
+    Value, Wording,
+};
+use mbtgen_core::source::Span;
+
+const ANY: &str = "_";
+
+/// What a pattern asks of a token.
+#[derive(Default)]
+struct Match {
+    bindings: Vec<(Slot, Expr)>,
+    conditions: Vec<Expr>,
+}
+
+impl<'a> Expander<'a> {
+    /// Checks an expression where the way has come to.
+    pub fn checked(
+        &mut self,
+        way: &mut Way<'a>,
+        work: impl FnOnce(&mut Checker) -> Typed,
+    ) -> Typed {
+        let typed = self.checker.in_scope(way.scope(), work);
+        let mut parts = Vec::new();
+        typed.code.walk(&mut |part| parts.push(part));
+        for part in parts {
+            self.note_read(part);
+            match part.kind {
+                ExprKind::Result => {
+                    let error = Diagnostic::error(
+                        part.span,
+                        "there is no `result` before the methods fire",
+                    );
+                    self.checker.report(error.help("set it in a `post`"));
+                }
+                ExprKind::Local(slot)
+                    if let Some(at) = way.unbound.iter().position(|own| own.0 == slot) =>
+                {
+                    let (_, argument) = way.unbound.remove(at);
+                    self.report_unbound(way, &argument, (part.span, "this reads it".to_owned()));
+                }
+                ExprKind::Attribute(_, place, Time::Current) if way.has_changed(place) => {
+                    let name = &self.checker.model[place].name;
+                    let message = format!(
+                        "this reads `{name}` as it was before the operation, and an earlier part may change it"
+                    );
+                    let help = format!(
+                        "use `test:` to see the change, or write `{name}@pre` if the old tokens are meant"
+                    );
+                    self.checker.report(Diagnostic::warning(part.span, message).help(help));
+                }
+                _ => {}
+            }
+        }
+        typed
+    }
+
+    pub fn note_read(&mut self, code: &Expr) {
+        if let ExprKind::Local(slot) = code.kind {
+            for (_, span) in self.names.iter().filter(|own| own.0 == slot) {
+                self.checker.nets.bound.entry(*span).and_modify(|own| own.1 = true);
+            }
+        }
+    }
+
+    pub fn report_unbound(
+        &mut self,
+        way: &Way<'a>,
+        argument: &ast::Ident,
+        (span, reason): (Span, String),
+    ) {
+        let known = self.checker.frame.scope.variables.iter().cloned().chain(way.scope().variables);
+        let known = Vec::from_iter(known.map(|own| own.name).filter(|own| *own != argument.text));
+        let error =
+            Diagnostic::error(argument.span, format!("`{}` has no value here", argument.text))
+                .related(span, reason)
+                .help("pass a value, or let the method `take` or `test` a token that gives it one")
+                .suggest(&argument.text, known.iter().map(|own| &**own));
+        self.checker.report_unknown(argument, error);
+    }
+
+    /// The name, if the expression is one that means nothing yet.
+    fn new_name<'e>(&mut self, way: &Way<'a>, expr: &'e ast::Expr) -> Option<&'e ast::Ident> {
+        let (name, ast::ExprKind::Member(member)) = (expr.as_name()?, &expr.kind) else {
+            return None;
+        };
+        let is_known = &*name.text == "now"
+            || self.checker.callables.contains_key(&name.text)
+            || self
+                .checker
+                .in_scope(way.scope(), |own| own.value_named(member, expr.span))
+                .is_some();
+        (!is_known).then_some(name)
+    }
+
+    /// The variable that the expression names, if that waits for its value.
+    fn waiting(&self, way: &Way<'a>, expr: &ast::Expr) -> Option<Variable> {
+        let name = &expr.as_name()?.text;
+        let variable = way.scope().variables.into_iter().rfind(|own| own.name == *name)?;
+        way.unbound.iter().any(|own| own.0 == variable.slot).then_some(variable)
+    }
+
+    fn new_variable(&mut self, way: &mut Way<'a>, name: &ast::Ident, ty: Type) -> Slot {
+        let slot = self.checker.slot();
+        if &*name.text != ANY {
+            way.declare(Variable::written(name, slot, ty));
+            self.checker.nets.bound.entry(name.span).or_insert((name.text.clone(), false));
+            self.names.push((slot, name.span));
+        }
+        slot
+    }
+
+    pub fn give_up_on(&mut self, way: &mut Way<'a>, pattern: &ast::Expr) {
+        if let Some(name) = self.new_name(way, pattern) {
+            self.new_variable(way, name, Type::Unknown);
+        } else if let Some(variable) = self.waiting(way, pattern) {
+            way.unbound.retain(|own| own.0 != variable.slot);
+        }
+        fields(pattern).for_each(|own| self.give_up_on(way, own.1));
+    }
+
+    /// The slot of a parameter. An argument without a value shares it, and so gets the parameter's.
+    pub fn argument(
+        &mut self,
+        way: &mut Way<'a>,
+        parameter: &Parameter,
+        argument: &ast::Expr,
+    ) -> Slot {
+        let ty = Type::of(&parameter.domain);
+        if let Some(name) = self.new_name(way, argument) {
+            let slot = self.new_variable(way, name, ty);
+            way.unbound.push((slot, name.clone()));
+            return slot;
+        }
+        if let Some(variable) = self.waiting(way, argument) {
+            self.checker.coerce(
+                Typed { code: build::local(variable.slot, argument.span), ty },
+                &variable.ty,
+            );
+            return variable.slot;
+        }
+        let value =
+            self.checked(way, |own| Typed { code: own.expecting(argument, &ty), ty: ty.clone() });
+        let slot = self.checker.slot();
+        way.rows.bind(slot, value.code);
+        slot
+    }
+
+    /// Gives the decision that the token is there. A put needs none.
+    pub fn arc(&mut self, way: &mut Way<'a>, written: &ast::TokenArc) -> Option<Expr> {
+        let (span, this) = (written.span, way.scope().this?);
+        let Type::Class(class) = this.ty else { return None };
+        let Some(place) = self.checker.place_named(class, &written.place) else {
+            self.give_up_on(way, &written.token);
+            return None;
+        };
+        if written.kind != ArcKind::Test {
+            self.checker.forbid_in_query("moves a token", span);
+        }
+        let (slot, ty) =
+            (self.checker.slot(), Type::of(&self.checker.model[place].domain).element());
+        let (object, token) = (this.code.at(span), build::local(slot, written.token.span));
+        let arc = Arc { kind: written.kind, place, object, token: token.clone(), span };
+        let (mut own, mut candidates) = (Match::default(), None);
+        if written.kind != ArcKind::Put && self.is_open(way, &written.token) {
+            self.matching(way, &written.token, Typed { code: token, ty }, &mut own);
+            let stored = arc.object.clone().read(place).with(Primitive::Retag(Kind::Sequence));
+            let put = way.arcs_on(place).into_iter().filter(|own| own.kind == ArcKind::Put);
+            let all =
+                put.fold(stored, |all, own| all.followed_by(own.token.clone(), Kind::Sequence));
+            candidates = Some(all.with(Primitive::Convert(Kind::Set)));
+        } else {
+            let value = self.token(way, &written.token, place);
+            way.rows.bind(slot, value);
+        }
+        let is_first = way.arcs_on(place).is_empty();
+        way.note(Step::Arc(arc.clone()));
+        if written.kind == ArcKind::Put {
+            return None;
+        }
+        if candidates.is_none() || !is_first {
+            own.conditions.push(way.suffices(&arc, self.checker));
+        }
+        let condition =
+            build::all(own.conditions).unwrap_or(build::constant(Value::Boolean(true), span));
+        let holds = self.filter(way, candidates.map(|all| (slot, all, own.bindings)), condition);
+        let token = one_line(self.checker.sources.text(span));
+        let [written, denied] = ["a", "no"].map(|word| format!("there is {word} token {token}"));
+        Some(self.checker.decision(
+            DecisionKind::Guard,
+            Wording { written, denied },
+            holds.at(span),
+        ))
+    }
+
+    fn token(&mut self, way: &mut Way<'a>, written: &ast::Expr, place: AttributeId) -> Expr {
+        let value = self.checked(way, |own| own.expression(written));
+        let (model, place) = (&self.checker.model, &self.checker.model[place]);
+        let wanted = Type::of(&place.domain).element();
+        if !value.ty.conforms_to(&wanted, model) {
+            let [wanted, found] = [&wanted, &value.ty].map(|own| own.shown(model));
+            let message =
+                format!("the place `{}` holds {wanted}, and this token is {found}", place.name);
+            let error =
+                Diagnostic::error(written.span, message).related(place.span, "declared here");
+            self.checker.report(error.help(format!("give a value of type {wanted}")));
+        }
+        value.code
+    }
+
+    /// A tuple may leave fields out.
+    fn is_open(&mut self, way: &Way<'a>, pattern: &ast::Expr) -> bool {
+        self.new_name(way, pattern).is_some()
+            || self.waiting(way, pattern).is_some()
+            || fields(pattern).next().is_some()
+    }
+
+    fn matching(
+        &mut self,
+        way: &mut Way<'a>,
+        pattern: &ast::Expr,
+        value: Typed,
+        found: &mut Match,
+    ) {
+        let value = Typed { code: value.code.at(pattern.span), ty: value.ty };
+        if let Some(name) = self.new_name(way, pattern) {
+            found.bindings.push((self.new_variable(way, name, value.ty), value.code));
+        } else if let Some(variable) = self.waiting(way, pattern) {
+            way.unbound.retain(|own| own.0 != variable.slot);
+            found.bindings.push((variable.slot, self.checker.coerce(value, &variable.ty)));
+        } else if self.is_open(way, pattern) {
+            self.checker.require_distinct(fields(pattern).map(|own| own.0));
+            found.conditions.push(value.code.clone().defined());
+            for (name, inner) in fields(pattern) {
+                let field = match value.ty.field(&name.text) {
+                    Some(ty) => Typed { code: field_or_null(&value.code, name), ty },
+                    None => {
+                        let message = format!(
+                            "{} has no field `{}`",
+                            value.ty.shown(&self.checker.model),
+                            name.text
+                        );
+                        let error = Diagnostic::error(name.span, message);
+                        self.checker.fail(error.help("match the fields of the place's type"))
+                    }
+                };
+                self.matching(way, inner, field, found);
+            }
+        } else {
+            let wanted = self.checked(way, |own| Typed {
+                code: own.expecting(pattern, &value.ty),
+                ty: Type::Unknown,
+            });
+            found.conditions.push(value.code.equals(wanted.code));
+        }
+    }
+}
+
+/// A `null` token matches no tuple, and is no fault.
+fn field_or_null(tuple: &Expr, name: &ast::Ident) -> Expr {
+    let null = build::constant(Value::Null, tuple.span);
+    build::conditional(tuple.clone().defined(), tuple.clone().field(&name.text), null)
+}
+
+fn fields(pattern: &ast::Expr) -> impl Iterator<Item = (&ast::Ident, &ast::Expr)> {
+    let all = if let ast::ExprKind::Tuple(all) = &pattern.kind { &all[..] } else { &[] };
+    all.iter().filter_map(|own| Some((&own.name, own.value.as_ref()?)))
+}

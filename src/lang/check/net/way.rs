@@ -1,0 +1,349 @@
+//! Expands a synchronisation, part by part. At an alternative, each side gets a copy of the way so far.
+
+use super::Declared;
+use super::demand::{Group, Order, Step};
+use super::rows::Rows;
+use crate::check::frame::{Scope, Variable, system};
+use crate::check::types::Type;
+use crate::check::{Checker, Typed, build};
+use crate::syntax::ast::{self, Joint, Member, MethodClause, SyncKind};
+use mbtgen_core::diagnostic::{Diagnostic, grouped};
+use mbtgen_core::limits;
+use mbtgen_core::model::{
+    ArcKind, Caller, DecisionKind, Expr, ExprKind, Post, SYSTEM_CLASS, Slot, Value, spelled,
+};
+use mbtgen_core::source::Span;
+
+pub struct Expander<'a> {
+    pub checker: &'a mut Checker,
+    methods: &'a [Declared],
+    pub aliases: &'a mut Vec<Expr>,
+    pub own_post: &'a dyn Fn(&mut Checker) -> Post,
+    /// Of the whole synchronisation.
+    pub span: Span,
+    /// Which of a way's rows the system takes. All ways share it.
+    pub row_pick: Option<Expr>,
+    /// Where the name of each variable that a pattern or a call has made stands.
+    pub names: Vec<(Slot, Span)>,
+    parts: usize,
+}
+
+/// The rest of a synchronisation, from some point on.
+pub struct Lowered {
+    /// That it can fire, with the decisions on the way.
+    pub pre: Expr,
+    /// The same without those.
+    pub can_fire: Expr,
+    pub post: Post,
+}
+
+#[derive(Clone, Default)]
+pub struct Way<'a> {
+    /// The next is last.
+    agenda: Vec<Task<'a>>,
+    /// The operation, and the methods under way.
+    calls: Vec<Call>,
+    /// The variables that wait for a value, each with the argument that left it open.
+    pub unbound: Vec<(Slot, ast::Ident)>,
+    /// What has been done, in the groups that are still open. The innermost is last.
+    pub groups: Vec<Group<'a>>,
+    pub rows: Rows,
+}
+
+#[derive(Clone)]
+struct Call {
+    caller: Caller,
+    scope: Scope,
+    span: Span,
+}
+
+#[derive(Clone)]
+enum Task<'a> {
+    Part(&'a ast::Sync),
+    Either(&'a [ast::Sync]),
+    Arc(&'a ast::TokenArc),
+    Guard(&'a ast::Expr),
+    Post(&'a ast::Expr),
+    Open(Order),
+    Close,
+    /// The slots are those of the method's parameters.
+    Return(Vec<Slot>),
+}
+
+impl Way<'_> {
+    pub fn scope(&self) -> Scope {
+        self.calls.last().map(|own| own.scope.clone()).unwrap_or_default()
+    }
+
+    pub fn declare(&mut self, variable: Variable) {
+        self.calls
+            .last_mut()
+            .into_iter()
+            .for_each(|own| own.scope.variables.push(variable.clone()));
+    }
+}
+
+impl<'a> Expander<'a> {
+    pub fn new(
+        checker: &'a mut Checker,
+        methods: &'a [Declared],
+        aliases: &'a mut Vec<Expr>,
+        own_post: &'a dyn Fn(&mut Checker) -> Post,
+        span: Span,
+    ) -> Self {
+        Self {
+            checker,
+            methods,
+            aliases,
+            own_post,
+            span,
+            row_pick: None,
+            names: Vec::new(),
+            parts: 0,
+        }
+    }
+
+    pub fn operation(&mut self, caller: Caller, syncs: &[&'a ast::Sync]) -> Lowered {
+        let call = Call { caller, scope: self.checker.frame.scope.clone(), span: self.span };
+        let agenda = syncs.iter().rev().map(|own| Task::Part(own)).collect();
+        let groups = vec![Group::new(Order::InTurn)];
+        self.rest(Way { agenda, calls: vec![call], groups, ..Way::default() })
+    }
+
+    pub fn alone(&mut self, number: usize, this: Typed) {
+        let mut way = Way { groups: vec![Group::new(Order::InTurn)], ..Way::default() };
+        let slots = self.methods[number].parameters.iter().map(|_| self.checker.slot()).collect();
+        self.enter(&mut way, number, this, slots, self.span);
+        self.rest(way);
+    }
+
+    fn rest(&mut self, mut way: Way<'a>) -> Lowered {
+        let mut decisions = Vec::new();
+        let last = loop {
+            let Some(task) = way.agenda.pop() else { break self.firing(way) };
+            if self.is_too_large(&task) {
+                break self.never();
+            }
+            match task {
+                Task::Part(part) => self.part(&mut way, part),
+                Task::Either([only]) => way.agenda.push(Task::Part(only)),
+                Task::Either(sides) => break self.either(way, sides),
+                Task::Arc(arc) => decisions.extend(self.arc(&mut way, arc)),
+                Task::Guard(guard) => decisions.push(self.guard(&mut way, guard)),
+                Task::Post(post) => way.note(Step::Post(post, way.scope())),
+                Task::Open(order) => way.groups.push(Group::new(order)),
+                Task::Close => way.close_group(),
+                Task::Return(slots) => self.leave(&mut way, &slots),
+            }
+        };
+        Lowered { pre: decisions.into_iter().rfold(last.pre, |rest, own| own.and(rest)), ..last }
+    }
+
+    fn is_too_large(&mut self, task: &Task<'_>) -> bool {
+        self.parts += usize::from(matches!(task, Task::Part(_) | Task::Arc(_) | Task::Guard(_)));
+        if self.parts > limits::SYNC_PARTS {
+            let limit = grouped(limits::SYNC_PARTS);
+            let message =
+                format!("this `sync` expands past the limit of {limit} calls, arcs and guards");
+            let help =
+                "each `|` repeats all that follows it, so put alternatives last, or use fewer";
+            self.checker.report(Diagnostic::error(self.span, message).help(help));
+        }
+        self.parts > limits::SYNC_PARTS
+    }
+
+    fn never(&self) -> Lowered {
+        let never = build::constant(Value::Boolean(false), self.span);
+        Lowered { pre: never.clone(), can_fire: never, post: Post::NOTHING }
+    }
+
+    fn part(&mut self, way: &mut Way<'a>, part: &'a ast::Sync) {
+        match &part.kind {
+            SyncKind::Guard(guard) => way.agenda.push(Task::Guard(guard)),
+            SyncKind::Joined(Joint::Either, sides) => way.agenda.push(Task::Either(sides)),
+            SyncKind::Joined(joint, parts) => {
+                let order = if *joint == Joint::Together { Order::Together } else { Order::InTurn };
+                way.agenda.push(Task::Close);
+                way.agenda.extend(parts.iter().rev().map(Task::Part));
+                way.agenda.push(Task::Open(order));
+            }
+            SyncKind::Call(call) => match &call.kind {
+                ast::ExprKind::Send { .. } => way.agenda.push(Task::Post(call)),
+                ast::ExprKind::Member(member) if !member.arrow && !member.at_pre => {
+                    self.call(way, member, call.span)
+                }
+                _ => {
+                    let error =
+                        Diagnostic::error(call.span, "expected a call of a method, or a message");
+                    self.checker.report(error.help("a condition stands in brackets: `[…]`"));
+                }
+            },
+        }
+    }
+
+    fn either(&mut self, way: Way<'a>, sides: &'a [ast::Sync]) -> Lowered {
+        let halves = [&sides[..1], &sides[1..]];
+        let spans = halves.map(|own| own[0].span.to(own[own.len() - 1].span));
+        let [first, second] = halves.map(|half| {
+            let mut own = way.clone();
+            own.agenda.push(Task::Either(half));
+            self.rest(own)
+        });
+        self.alternative([first, second], spans)
+    }
+
+    fn guard(&mut self, way: &mut Way<'a>, guard: &ast::Expr) -> Expr {
+        let condition = self.checked(way, |checker| {
+            let code = checker.deciding(|checker| checker.expecting(guard, &Type::Boolean));
+            Typed { code, ty: Type::Boolean }
+        });
+        let holds = self.filter(way, None, condition.code).at(guard.ungrouped().span);
+        self.checker.decision(DecisionKind::Guard, self.checker.wording_of(guard), holds)
+    }
+
+    /// What a call with a mistake would have bound is unknown, and draws no further errors.
+    fn call(&mut self, way: &mut Way<'a>, member: &Member, span: Span) {
+        let arguments = self.checker.plain_arguments(member);
+        let this = match &member.source {
+            Some(source) => self.checked(way, |checker| checker.expression(source)),
+            None => way.scope().this.unwrap_or_else(|| system(span)),
+        };
+        let called = self.called(way, member, this).filter(|(number, _)| {
+            let names =
+                Vec::from_iter(self.methods[*number].parameters.iter().map(|own| &*own.name));
+            self.checker.require_arity(&member.name, &names, arguments.len())
+        });
+        let Some((number, this)) = called else {
+            return arguments.iter().for_each(|own| self.give_up_on(way, own));
+        };
+        if let Some(own) = way.calls.last() {
+            self.checker.model.net.calls.insert((own.caller, number));
+        }
+        let is_named = matches!(this.code.kind, ExprKind::Named(_));
+        let this = Typed { code: self.kept(way, this.code), ty: this.ty };
+        if member.source.is_some() && !is_named {
+            way.note(Step::Receiver(this.code.clone()));
+        }
+        let pairs = self.methods[number].parameters.iter().zip(arguments);
+        let slots = pairs.map(|(parameter, own)| self.argument(way, parameter, own)).collect();
+        self.enter(way, number, this, slots, span);
+    }
+
+    /// A method without an object is one of `self`, or else of the system.
+    fn called(&mut self, way: &Way<'a>, member: &Member, this: Typed) -> Option<(usize, Typed)> {
+        let (checker, name) = (&mut *self.checker, &member.name);
+        let class = match this.ty {
+            Type::Class(class) => class,
+            Type::Unknown => return None,
+            _ => {
+                let message = format!(
+                    "only an object has methods, and this is {}",
+                    this.ty.shown(&checker.model)
+                );
+                let error = Diagnostic::error(this.code.span, message);
+                checker.report(
+                    error.help("call the method of one object, as in `all->any(…).name(…)`"),
+                );
+                return None;
+            }
+        };
+        let of_system =
+            || checker.method_of(SYSTEM_CLASS, &name.text).filter(|_| member.source.is_none());
+        let found = checker.method_of(class, &name.text).map(|own| (own, this));
+        let Some((number, this)) = found.or_else(|| Some((of_system()?, system(name.span)))) else {
+            let (model, all) = (&checker.model, checker.model.net.methods.iter());
+            let own = all.filter(|own| model.is_kind_of(class, own.owner)).map(|own| &*own.name);
+            let error = Diagnostic::error(
+                name.span,
+                format!("`{}` has no method `{}`", model[class].name, name.text),
+            )
+            .help(format!(
+                "declare it: `method {}(…) {{ … }}`; a condition stands in brackets",
+                spelled(&name.text)
+            ))
+            .suggest(&name.text, own);
+            checker.report_unknown(name, error);
+            return None;
+        };
+        let Some(start) = way.calls.iter().position(|own| own.caller == Caller::Method(number))
+        else {
+            return Some((number, this));
+        };
+        let names =
+            way.calls[start..].iter().chain(&way.calls[start..=start]).filter_map(|own| match own
+                .caller
+            {
+                Caller::Method(own) => Some(format!("`{}`", checker.model.net.methods[own].name)),
+                Caller::Operation(_) => None,
+            });
+        let message =
+            format!("these methods synchronise in a cycle: {}", Vec::from_iter(names).join(" → "));
+        let error = Diagnostic::error(name.span, message);
+        let error = way.calls[start + 1..]
+            .iter()
+            .fold(error, |error, own| error.related(own.span, "by way of this call"));
+        checker.report(error.help("let an operation call them one after another"));
+        None
+    }
+
+    /// A method takes and tests, then comes to its guards and calls, then puts, and then has its post.
+    fn enter(
+        &mut self,
+        way: &mut Way<'a>,
+        number: usize,
+        this: Typed,
+        slots: Vec<Slot>,
+        span: Span,
+    ) {
+        let Declared { written, parameters } = &self.methods[number];
+        self.checker.nets.expanded.insert(number);
+        self.checker.failures += usize::from(!written.is_whole);
+        let variables = written.parameters.iter().zip(parameters).zip(&slots);
+        let variables = variables.map(|((written, own), slot)| {
+            Variable::written(&written.name, *slot, Type::of(&own.domain))
+        });
+        let scope = Scope {
+            variables: variables.collect(),
+            this: Some(this),
+            in_post: true,
+            ..Scope::default()
+        };
+        way.calls.push(Call { caller: Caller::Method(number), scope, span });
+        let [mut needs, mut middle, mut puts, mut posts] = <[Vec<_>; 4]>::default();
+        for clause in &written.clauses {
+            match clause {
+                MethodClause::Arcs(arcs) if arcs[0].kind == ArcKind::Put => {
+                    puts.extend(arcs.iter().map(Task::Arc))
+                }
+                MethodClause::Arcs(arcs) => needs.extend(arcs.iter().map(Task::Arc)),
+                MethodClause::Guard(guard) => middle.push(Task::Guard(guard)),
+                MethodClause::Sync(sync) => middle.push(Task::Part(sync)),
+                MethodClause::Post(post) => posts.push(Task::Post(post)),
+            }
+        }
+        let start = vec![Task::Open(Order::InTurn), Task::Open(Order::Arcs)];
+        let end = vec![Task::Return(slots), Task::Close];
+        way.agenda.extend(
+            [start, needs, vec![Task::Close], middle, puts, posts, end].into_iter().flatten().rev(),
+        );
+    }
+
+    fn leave(&mut self, way: &mut Way<'a>, slots: &[Slot]) {
+        let Some(Call { caller: Caller::Method(number), span, .. }) = way.calls.pop() else {
+            return;
+        };
+        let Declared { written, parameters } = &self.methods[number];
+        for (parameter, slot) in parameters.iter().zip(slots) {
+            if let Some(at) = way.unbound.iter().position(|own| own.0 == *slot) {
+                let (_, argument) = way.unbound.remove(at);
+                let reason =
+                    format!("`{}` does not give `{}` one", written.name.text, parameter.name);
+                if written.is_whole {
+                    self.report_unbound(way, &argument, (written.name.span, reason));
+                }
+            }
+            let subject = format!("`{}` of `{}`", parameter.name, written.name.text);
+            way.note(Step::Within(build::local(*slot, span), parameter.domain.clone(), subject));
+        }
+    }
+}

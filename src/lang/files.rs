@@ -1,0 +1,162 @@
+//! Reads text files, hypotheses, and a spec with all that it imports.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Component, Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use crate::check::Checker;
+use crate::syntax::{self, ast};
+use mbtgen_core::diagnostic::{Diagnostic, grouped};
+use mbtgen_core::limits;
+use mbtgen_core::model::hypothesis::Block;
+use mbtgen_core::source::{FileId, file_name};
+
+/// Gives a file's text. An editor's differs from what is on disk.
+pub type Open<'a> = &'a dyn Fn(&Path) -> Result<String, Box<Diagnostic>>;
+
+/// A spec that has been parsed, and not yet checked.
+pub struct ReadSpec {
+    /// The first is the one that imports the others.
+    pub files: Vec<FileId>,
+    /// By their real paths.
+    seen: IndexMap<PathBuf, FileId>,
+    declarations: Vec<ast::Declaration>,
+    lacks_a_file: bool,
+}
+
+impl ReadSpec {
+    pub fn new(checker: &mut Checker, path: &Path, open: Open) -> Result<Self, Box<Diagnostic>> {
+        let root = checker.sources.add(&path.to_string_lossy(), &file_name(path), &open(path)?);
+        let mut spec = Self {
+            files: vec![root],
+            seen: IndexMap::from([(real(path), root)]),
+            declarations: Vec::new(),
+            lacks_a_file: false,
+        };
+        spec.read(checker, root, (path, Path::new("")), open);
+        Ok(spec)
+    }
+
+    /// `overrides` replace the values of constants.
+    pub fn check(&self, checker: &mut Checker, overrides: &[(ast::Ident, ast::Expr)]) {
+        // Every name that the missing file declares would be an error too.
+        if !self.lacks_a_file {
+            checker.spec(self.files[0], &self.declarations, overrides);
+        }
+    }
+
+    /// Each file, with its real path.
+    pub fn paths(&self) -> Vec<(FileId, PathBuf)> {
+        self.seen.iter().map(|(path, file)| (*file, path.clone())).collect()
+    }
+
+    /// `folder` leads from the first file to this one.
+    fn read(
+        &mut self,
+        checker: &mut Checker,
+        file: FileId,
+        (path, folder): (&Path, &Path),
+        open: Open,
+    ) {
+        for declaration in checker.accept(syntax::parse_spec(&checker.sources, file)) {
+            let ast::Declaration::Import(import) = declaration else {
+                self.declarations.push(declaration);
+                continue;
+            };
+            let (imported, relative) =
+                (path.with_file_name(&*import.text), folder.join(&*import.text));
+            let real = real(&imported);
+            if self.seen.contains_key(&real) {
+                continue;
+            }
+            match open(&imported) {
+                Ok(text) => {
+                    let name = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+                    let file = checker.sources.add(&imported.to_string_lossy(), &name, &text);
+                    self.files.push(file);
+                    self.seen.insert(real, file);
+                    self.read(
+                        checker,
+                        file,
+                        (&imported, relative.parent().unwrap_or(folder)),
+                        open,
+                    );
+                }
+                Err(error) => {
+                    self.lacks_a_file = true;
+                    checker.report(Diagnostic { span: Some(import.span), ..*error });
+                }
+            }
+        }
+    }
+}
+
+/// The one path of a file, without links and `..`. An editor's file need not be on disk.
+pub fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| {
+        let mut real = PathBuf::new();
+        for component in Path::new(".").join(path).components() {
+            if component == Component::ParentDir {
+                real.pop();
+            } else {
+                real.push(component);
+                real = real.canonicalize().unwrap_or(real);
+            }
+        }
+        real
+    })
+}
+
+pub fn check_hypotheses(checker: &mut Checker, file: FileId) -> Vec<Block> {
+    let written = checker.accept(syntax::parse_hypotheses(&checker.sources, file));
+    // Without a system there is nothing to check them against.
+    if checker.model.classes.is_empty() { Vec::new() } else { checker.hypotheses(file, &written) }
+}
+
+pub fn add_file(checker: &mut Checker, path: &Path) -> Result<FileId, Box<Diagnostic>> {
+    Ok(checker.sources.add(&path.to_string_lossy(), &file_name(path), &read_text(path)?))
+}
+
+pub fn read_text(path: &Path) -> Result<String, Box<Diagnostic>> {
+    read_up_to(path, limits::FILE_BYTES)
+}
+
+pub fn read_up_to(path: &Path, most_bytes: u64) -> Result<String, Box<Diagnostic>> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(most_bytes + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(path, &error))?;
+    if bytes.len() as u64 > most_bytes {
+        return Err(Diagnostic::unplaced(format!(
+            "`{}` is past the limit of {} bytes",
+            path.display(),
+            grouped(most_bytes)
+        ))
+        .into());
+    }
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+        let (line, column) = (
+            before.split('\n').count(),
+            before.chars().rev().take_while(|c| *c != '\n').count() + 1,
+        );
+        return Err(Diagnostic::unplaced(format!(
+            "{}:{line}:{column}: this text is not UTF-8",
+            path.display()
+        ))
+        .help("save the file as UTF-8")
+        .into());
+    }
+    Ok(text.into_owned())
+}
+
+pub fn unreadable(path: &Path, error: &std::io::Error) -> Diagnostic {
+    Diagnostic::unplaced(format!("cannot read `{}`: {error}", path.display()))
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}

@@ -1,0 +1,126 @@
+//! Turns what the system did into the protocol's answer, by the first rule that fits.
+
+use super::data::{Data, Table};
+use super::quote::{excerpt, plain};
+use super::template::Scope;
+use super::value::{self, Condition, Entries, Value};
+use super::{Fault, Sender, convert};
+use mbtgen_suite::format::{Answer, Message, Operation, Signatures};
+
+pub struct Rule {
+    pub condition: Condition,
+    pub keep: Entries,
+    pub meaning: Meaning,
+}
+
+pub enum Meaning {
+    /// Each leaf of the messages is a table with a `name`, its `args` and perhaps a `to`.
+    Accepted {
+        messages: Value,
+        result: Option<Value>,
+    },
+    Refused,
+    Error(Value),
+}
+
+/// A response, or how a command ended.
+pub struct Seen {
+    pub names: Vec<(&'static str, Data)>,
+    pub is_success: bool,
+    pub description: String,
+}
+
+type Kept = Table;
+
+impl Seen {
+    /// The names for a body, or for an output.
+    pub fn of_text(text: &str) -> Vec<(&'static str, Data)> {
+        let mut names =
+            vec![("text", text.into()), ("lines", text.lines().map(Data::from).collect())];
+        names.extend(Data::parse(text).map(|json| ("json", json)));
+        names
+    }
+
+    pub fn explain(&self, fault: Fault) -> Fault {
+        fault.reworded(|why| format!("{}: {why}", self.description))
+    }
+}
+
+pub fn judge<'r>(
+    rules: impl Iterator<Item = &'r Rule>,
+    seen: &Seen,
+    scope: &Scope,
+    signatures: &Signatures,
+    operation: &Operation,
+    sender: &Sender,
+) -> Result<(Answer, Kept), Fault> {
+    let (rule, groups) = first_to_fit(rules, seen, scope)?;
+    let scope = &scope.with("match", &groups);
+    let kept = value::table(&rule.keep, scope)?;
+    let Meaning::Accepted { messages, result } = &rule.meaning else {
+        return Ok((Answer::Refused { refused: true }, kept));
+    };
+    let mut sent = Vec::new();
+    messages.leaves(scope, &mut |leaf, scope| {
+        let written = leaf.data(scope)?.unwrap_or_default();
+        message(&written, signatures, sender).map(|message| sent.push(message))
+    })?;
+    let given = result.as_ref().map(|result| result.data(scope)).transpose()?.flatten();
+    let result = operation.result.as_ref().map(|expected| {
+        convert::from_system(given.as_ref(), expected, signatures)
+            .map_err(|fault| fault.reworded(|why| format!("in the result, {why}")))
+    });
+    Ok((Answer::Accepted { messages: sent, result: result.transpose()? }, kept))
+}
+
+/// Without rules, any success will do.
+pub fn judge_reset(rules: &[Rule], seen: &Seen, scope: &Scope) -> Result<((), Kept), Fault> {
+    if rules.is_empty() {
+        let failure = || Fault::System("that is no success".to_owned());
+        return seen.is_success.then(Default::default).ok_or_else(failure);
+    }
+    let (rule, groups) = first_to_fit(rules.iter(), seen, scope)?;
+    Ok(((), value::table(&rule.keep, &scope.with("match", &groups))?))
+}
+
+fn first_to_fit<'r>(
+    rules: impl Iterator<Item = &'r Rule>,
+    seen: &Seen,
+    scope: &Scope,
+) -> Result<(&'r Rule, Data), Fault> {
+    for rule in rules {
+        // Otherwise a rule that only looks at the body would pass a crash for an answer.
+        if !seen.is_success && rule.condition.places().all(|place| place.name != "status") {
+            continue;
+        }
+        let Some(groups) = rule.condition.test(scope)? else { continue };
+        if let Meaning::Error(why) = &rule.meaning {
+            let why = why.text(&scope.with("match", &groups))?;
+            return Err(Fault::Driver(why.map(|why| plain(why.joined())).unwrap_or_default()));
+        }
+        return Ok((rule, groups));
+    }
+    Err(Fault::System("no rule of `answers` fits that".to_owned()))
+}
+
+fn message(written: &Data, signatures: &Signatures, sender: &Sender) -> Result<Message, Fault> {
+    let name = &*written.field("name").map(Data::text).unwrap_or_default();
+    let args = signatures.messages.get(name).into_iter().flatten().map(|(parameter, expected)| {
+        let given = written.field("args").and_then(|args| args.field(parameter));
+        let value = convert::from_system(given, expected, signatures);
+        let placed = |why| format!("in `{parameter}` of `{name}`, {why}");
+        Ok((parameter.clone(), value.map_err(|fault| fault.reworded(placed))?))
+    });
+    let to = match written.field("to") {
+        None => sender.clone(),
+        Some(Data::Null) => None,
+        Some(Data::Text(actor)) if signatures.actors.contains_key(&**actor) => {
+            Some(actor.as_str().into())
+        }
+        Some(other) => {
+            let other = excerpt(other);
+            return Err(Fault::System(format!("`{name}` goes to {other}, which is no actor")));
+        }
+    };
+    Ok(Message { name: name.into(), to, args: args.collect::<Result<_, _>>()? })
+}

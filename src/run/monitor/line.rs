@@ -1,0 +1,136 @@
+//! Reads one line of a trace.
+
+use crate::{Verdict, answer, words};
+use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::model::{Model, Name, OperationId};
+use mbtgen_suite::format::{Answer, Json, Signatures};
+use mbtgen_suite::{json, read};
+
+pub enum Line {
+    Blank,
+    Reset,
+    /// Without a call, it has the messages that came by its time.
+    Step {
+        at: Option<u128>,
+        call: Option<Call>,
+        /// The messages beside a refusal, which can only be those of timers.
+        earlier: Option<Box<Saw>>,
+        saw: Box<Saw>,
+    },
+}
+
+pub enum Saw {
+    Response(Response),
+    /// No step of the model could give it.
+    Impossible(String),
+    /// The recorder could not tell what the system did.
+    Nothing(String),
+}
+
+impl Saw {
+    pub fn is_silence(&self) -> bool {
+        matches!(self, Self::Response(Response::Accepted(output)) if output.messages.is_empty())
+    }
+}
+
+pub struct Reader<'m> {
+    pub model: &'m Model,
+    pub signatures: Signatures,
+    pub ignored: Vec<Name>,
+}
+
+impl Reader<'_> {
+    pub fn read(&self, text: &[u8]) -> Result<Line, String> {
+        if text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii().is_empty() {
+            return Ok(Line::Blank);
+        }
+        let mut fields =
+            answer::object(text).map_err(|trouble| format!("it is {}", trouble.what))?;
+        if fields.contains_key("reset") && !fields.contains_key("op") {
+            return Ok(Line::Reset);
+        }
+        let at = fields.get("at").filter(|at| !at.is_null()).map(time).transpose()?;
+        let has_call = ["op", "args"].iter().any(|own| fields.contains_key(*own)) || at.is_none();
+        if has_call && !fields.get("op").is_some_and(Json::is_string) {
+            return Err("it has no `op` that is a string, and is no line of `at` and `saw` alone"
+                .to_owned());
+        }
+        let call = has_call.then(|| read::call(self.model, &fields)).transpose()?;
+        let operation =
+            call.as_ref().map(|call| call.operation).filter(|id| !self.model.is_elapse(*id));
+        if let Some(wait) = call
+            .as_ref()
+            .filter(|_| operation.is_none())
+            .and_then(|call| call.arguments[0].as_integer())
+            && u64::try_from(wait).ok().is_none_or(|ms| ms == 0)
+        {
+            return Err(format!("`elapse` waits for at least 1 millisecond, and this has {wait}"));
+        }
+        let mut saw = match fields.swap_remove("saw") {
+            Some(Json::Object(saw)) => saw,
+            None if operation.is_none() => Default::default(),
+            None => {
+                return Err("it has no `saw`, the answer of the system, as in {\"messages\": []}"
+                    .to_owned());
+            }
+            Some(other) => {
+                return Err(format!("`saw` is {}, not an object", json::excerpt(&other)));
+            }
+        };
+        let is_refused = saw.get("refused") == Some(&Json::Bool(true));
+        if !has_call && (is_refused || saw.get("result").is_some_and(|own| !own.is_null())) {
+            return Err("it has a result or a refusal, but no `op`".to_owned());
+        }
+        let earlier =
+            (is_refused && at.is_some()).then(|| saw.swap_remove_entry("messages")).flatten();
+        let earlier = earlier
+            .map(|messages| self.saw(None, [messages].into_iter().collect(), text).map(Box::new))
+            .transpose()?;
+        Ok(Line::Step { at, call, earlier, saw: self.saw(operation, saw, text)?.into() })
+    }
+
+    /// There is no operation where only time passes.
+    fn saw(
+        &self,
+        operation: Option<OperationId>,
+        saw: serde_json::Map<String, Json>,
+        text: &[u8],
+    ) -> Result<Saw, String> {
+        let name = operation.map_or("", |id| &self.model[id].name);
+        let answer: Answer =
+            match answer::of_fields((&self.signatures, &self.ignored), name, saw, text) {
+                Ok(answer) => answer,
+                Err(trouble) if trouble.verdict == Verdict::Fail => {
+                    return Ok(Saw::Impossible(format!("{}: {}", trouble.kind, trouble.what)));
+                }
+                Err(trouble) if trouble.kind == answer::UNDONE => {
+                    return Ok(Saw::Nothing(format!("{}: {}", trouble.kind, trouble.what)));
+                }
+                Err(trouble) => return Err(format!("in `saw`, {}", trouble.what)),
+            };
+        let response = read::response_with(
+            self.model,
+            operation.and_then(|id| self.model[id].result.as_ref()),
+            &answer,
+        );
+        Ok(response.map_or_else(
+            || {
+                Saw::Impossible(format!(
+                    "a value is missing or outside its type in {}",
+                    words::answer(&answer, &Json::to_string)
+                ))
+            },
+            Saw::Response,
+        ))
+    }
+}
+
+fn time(at: &Json) -> Result<u128, String> {
+    let whole = at.as_u64().or_else(|| at.as_str()?.parse().ok());
+    let whole = whole.or_else(|| {
+        at.as_f64().filter(|ms| ms.fract() == 0.0 && (0.0..9e15).contains(ms)).map(|ms| ms as u64)
+    });
+    whole
+        .map(u128::from)
+        .ok_or_else(|| format!("`at` is {}, not a whole number of milliseconds", json::excerpt(at)))
+}

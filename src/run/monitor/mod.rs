@@ -1,0 +1,442 @@
+//! Judges a recorded trace against the model and the assertions, one line after another.
+//!
+//! Once the model has failed, the assertions go on with what the trace itself says.
+
+mod line;
+mod stream;
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashSet;
+
+use mbtgen_core::assertion::timeline::duration;
+use mbtgen_core::assertion::{End, Runner, Timing};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::interpret::{self, Call, Output, Response, Sent};
+use mbtgen_core::model::assertion::{Source, Verdict};
+use mbtgen_core::model::hypothesis::Oracle as Rules;
+use mbtgen_core::model::{Decomposition, MessageId, Model, OperationId, Post, Value};
+use mbtgen_core::options::Options;
+use mbtgen_smt::oracle::{Judgement, Oracle};
+use mbtgen_smt::term::Terms;
+use mbtgen_suite::{describe_call, describe_response};
+
+use line::{Line, Saw};
+pub use stream::{Entry, Stream};
+
+pub const MODEL: &str = "the model";
+/// A failure is shown with so many lines.
+const KEPT_LINES: usize = 20;
+/// The solver starts anew after so many terms, if it can, and gives up after ten times as many.
+const MOST_TERMS: usize = 100_000;
+const UNCLEAR: &str =
+    "a timer or the call may have sent these messages; give those of timers a line of their own";
+const MISSED: &str = "a line does not say which of its events happened";
+
+/// About the model, or one assertion.
+#[derive(Clone)]
+pub struct Finding {
+    pub verdict: Verdict,
+    pub reason: String,
+    pub line: Option<usize>,
+    pub is_vacuous: bool,
+    /// The last lines up to the one that decides it.
+    pub witness: Vec<Vec<u8>>,
+}
+
+/// Why the trace cannot be judged any further.
+pub enum Stop {
+    BadLine(usize, String),
+    SpecFault(usize, Box<Diagnostic>),
+}
+
+pub struct Monitor<'m> {
+    model: &'m Model,
+    rules: &'m Rules,
+    options: Options,
+    /// The model's comes first. There is none for what is still being judged.
+    findings: Vec<Option<Finding>>,
+    /// By assertion, for the runs before the last reset.
+    was_open: Vec<bool>,
+    was_triggered: Vec<bool>,
+    recent: VecDeque<Entry>,
+    pub steps: usize,
+    now: u128,
+    /// The `at` that is the model's 0. There is none while it waits for a first.
+    origin: Option<u128>,
+    starts_at_first: bool,
+    is_following: bool,
+    senders: FxHashSet<(OperationId, MessageId)>,
+}
+
+/// The model to judge by. Its `elapse` also takes a wait of 0, for timers that are due at once.
+pub fn with_instants(model: &Model) -> Model {
+    let mut model = model.clone();
+    model.clock.elapse.into_iter().for_each(|id| model[id].assume = None);
+    model
+}
+
+impl<'m> Monitor<'m> {
+    pub fn new(
+        model: &'m Model,
+        rules: &'m Rules,
+        options: Options,
+        starts_at_first: bool,
+    ) -> Self {
+        let (count, mut senders) = (model.claims.assertions.len(), FxHashSet::default());
+        for id in model.operation_ids() {
+            model[id].post.walk(&mut |post| {
+                senders.extend(if let Post::Send(send) = post {
+                    Some((id, send.message))
+                } else {
+                    None
+                })
+            });
+        }
+        Self {
+            model,
+            rules,
+            options,
+            findings: vec![None; count + 1],
+            was_open: vec![false; count],
+            was_triggered: vec![false; count],
+            recent: VecDeque::new(),
+            steps: 0,
+            now: 0,
+            origin: (!starts_at_first).then_some(0),
+            starts_at_first,
+            is_following: true,
+            senders,
+        }
+    }
+
+    /// `tell` hears of each finding as it is made, with its place. The last are those of the trace's end.
+    pub fn judge(
+        &mut self,
+        entries: &mut dyn Iterator<Item = Entry>,
+        tell: &mut dyn FnMut(usize, &Finding),
+    ) -> Result<Vec<Finding>, Stop> {
+        let (mut state, mut runners) =
+            (self.model.initial.clone(), mbtgen_core::assertion::runners(self.model, self.rules));
+        'trace: loop {
+            let terms = Terms::default();
+            let mut oracle = Oracle::new(self.model, self.rules, &terms, self.options.solving());
+            oracle.resume(state, runners);
+            while terms.count() < MOST_TERMS || !oracle.is_known() && self.is_following {
+                let Some(entry) = entries.next() else {
+                    self.end_run(&oracle.runners);
+                    break 'trace;
+                };
+                self.entry(entry, &mut oracle, tell)?;
+                if terms.count() > 10 * MOST_TERMS && self.is_following {
+                    self.lose_model(
+                        Verdict::Unknown,
+                        "the system has kept more of its picks to itself than can be followed"
+                            .to_owned(),
+                        tell,
+                    );
+                }
+            }
+            let heirs = mbtgen_core::assertion::runners(self.model, self.rules).into_iter();
+            state = oracle.state().clone();
+            runners = heirs.zip(oracle.runners).map(|(heir, own)| heir.succeeding(own)).collect();
+        }
+        Ok(Vec::from_iter((0..self.findings.len()).map(|place| {
+            self.findings[place].take().unwrap_or_else(|| {
+                let finding = self.at_the_end(place);
+                tell(place, &finding);
+                finding
+            })
+        })))
+    }
+
+    fn at_the_end(&self, place: usize) -> Finding {
+        let is_vacuous = place.checked_sub(1).is_some_and(|own| !self.was_triggered[own]);
+        let (verdict, reason) = match place.checked_sub(1) {
+            _ if self.steps == 0 => (Verdict::Unknown, "the trace has no step"),
+            None => (Verdict::Holds, "it allows every answer"),
+            Some(own) if self.was_open[own] => {
+                (Verdict::Unknown, "it is still open where the trace ends")
+            }
+            Some(_) if is_vacuous => (Verdict::Holds, "vacuous, since it is never triggered"),
+            Some(_) => (Verdict::Holds, "it is met each time"),
+        };
+        Finding { verdict, reason: reason.to_owned(), line: None, is_vacuous, witness: Vec::new() }
+    }
+
+    fn end_run(&mut self, runners: &[Runner<'_>]) {
+        for (place, runner) in runners.iter().enumerate() {
+            self.was_open[place] |= runner.verdict() == Verdict::Unknown;
+            self.was_triggered[place] |= !runner.is_vacuous();
+        }
+    }
+
+    fn entry(
+        &mut self,
+        mut entry: Entry,
+        oracle: &mut Oracle<'_>,
+        tell: &mut dyn FnMut(usize, &Finding),
+    ) -> Result<(), Stop> {
+        let number = entry.number;
+        let line = std::mem::replace(&mut entry.line, Ok(Line::Blank))
+            .map_err(|why| Stop::BadLine(number, why))?;
+        match line {
+            Line::Blank => return Ok(()),
+            Line::Reset => {
+                self.end_run(&oracle.runners);
+                oracle.reset();
+                self.recent.clear();
+                (self.now, self.is_following, self.origin) =
+                    (0, true, self.origin.filter(|_| !self.starts_at_first));
+            }
+            Line::Step { at, call, earlier, saw } => {
+                self.recent.drain(..self.recent.len().saturating_sub(KEPT_LINES - 1));
+                self.recent.push_back(entry);
+                self.steps += 1;
+                self.timed_step(at, call, (earlier.map(|own| *own), *saw), oracle, tell)?;
+            }
+        }
+        for (place, runner) in (1..).zip(&oracle.runners).filter(|own| own.1.end.is_some()) {
+            match &runner.end {
+                _ if self.findings[place]
+                    .as_ref()
+                    .is_some_and(|own| own.verdict == Verdict::Fails) => {}
+                Some(End::Undefined(span)) => {
+                    return Err(Stop::SpecFault(
+                        number,
+                        mbtgen_core::assertion::undefined(*span).into(),
+                    ));
+                }
+                Some(End::Blind(why)) => {
+                    self.find(place, Verdict::Unknown, (*why).to_owned(), tell)
+                }
+                _ => self.find(place, Verdict::Fails, runner.failure().unwrap_or_default(), tell),
+            }
+        }
+        Ok(())
+    }
+
+    fn timed_step(
+        &mut self,
+        at: Option<u128>,
+        call: Option<Call>,
+        (earlier, mut saw): (Option<Saw>, Saw),
+        oracle: &mut Oracle<'_>,
+        tell: &mut dyn FnMut(usize, &Finding),
+    ) -> Result<(), Stop> {
+        let gap = at.map_or(Ok(0), |at| self.gap_until(at))?;
+        let wait = self.model.clock.elapse.map(|operation| Call {
+            operation,
+            sender: None,
+            arguments: vec![Value::integer(gap)],
+        });
+        self.now += gap;
+        let Some(call) = call else {
+            // A timer without delay may send its messages before any time has passed.
+            return self.unprompted(
+                wait.filter(|_| gap > 0 || !saw.is_silence()),
+                saw,
+                oracle,
+                tell,
+            );
+        };
+        match (wait, earlier.filter(|own| !own.is_silence())) {
+            (Some(wait), Some(earlier)) => self.step(wait, earlier, oracle, tell)?,
+            (None, Some(earlier)) => self.unprompted(None, earlier, oracle, tell)?,
+            (Some(wait), None) if gap > 0 => {
+                let earlier = self.sent_in(&wait, &call, &mut saw, oracle);
+                self.step(wait, earlier, oracle, tell)?;
+            }
+            (_, None) => {}
+        }
+        let waited = call.arguments.first().filter(|_| self.model.is_elapse(call.operation));
+        self.now += waited.and_then(|ms| u128::try_from(ms.as_integer()?).ok()).unwrap_or(0);
+        self.step(call, saw, oracle, tell)
+    }
+
+    fn gap_until(&mut self, at: u128) -> Result<u128, Stop> {
+        let now = *self.origin.get_or_insert(at.saturating_sub(self.now)) + self.now;
+        let number = self.recent.back().map_or(0, |own| own.number);
+        at.checked_sub(now).ok_or_else(|| {
+            Stop::BadLine(number, format!("`at` is {at}, but the time is {now} already"))
+        })
+    }
+
+    /// A system that looks at its clock only when it is called sends what is due first, with that call.
+    fn sent_in(&self, wait: &Call, call: &Call, saw: &mut Saw, oracle: &Oracle<'_>) -> Saw {
+        let (model, mut earlier) = (self.model, Output::default());
+        let may_send =
+            |call: &Call, sent: &Sent| self.senders.contains(&(call.operation, sent.message));
+        if let Saw::Response(Response::Accepted(seen)) = saw
+            && seen.messages.first().is_some_and(|first| may_send(wait, first))
+        {
+            let timed = seen.messages.iter().take_while(|sent| may_send(wait, sent));
+            let step = (self.is_following && oracle.is_certain(wait))
+                .then(|| interpret::step(model, oracle.state(), wait, Decomposition::None));
+            let count = match step {
+                Some(Ok(interpret::Step { response: Response::Accepted(due), .. })) => {
+                    timed.take(due.observable(self.rules).messages.len()).count()
+                }
+                _ if timed.clone().any(|sent| may_send(call, sent)) => {
+                    return Saw::Nothing(UNCLEAR.to_owned());
+                }
+                _ => timed.count(),
+            };
+            earlier.messages = seen.messages.drain(..count).collect();
+        }
+        Saw::Response(Response::Accepted(earlier))
+    }
+
+    /// The messages of a line without a call came at its time.
+    fn unprompted(
+        &mut self,
+        wait: Option<Call>,
+        saw: Saw,
+        oracle: &mut Oracle<'_>,
+        tell: &mut dyn FnMut(usize, &Finding),
+    ) -> Result<(), Stop> {
+        let messages = match (&saw, wait) {
+            (Saw::Response(seen), Some(wait)) => {
+                let (mut runners, before, seen) = (
+                    std::mem::take(&mut oracle.runners),
+                    oracle.is_known().then(|| oracle.state().clone()),
+                    seen.clone(),
+                );
+                self.step(wait.clone(), saw, oracle, tell)?;
+                let states = before
+                    .as_ref()
+                    .filter(|_| self.is_following && oracle.is_known())
+                    .map(|before| [before, oracle.state()]);
+                runners.iter_mut().for_each(|own| own.step(&wait, &seen, Timing::AtTheEnd, states));
+                oracle.runners = runners;
+                return Ok(());
+            }
+            (_, Some(wait)) => return self.step(wait, saw, oracle, tell),
+            (Saw::Response(Response::Accepted(output)), None) => &output.messages[..],
+            (Saw::Response(_), None) => &[],
+            (Saw::Impossible(why) | Saw::Nothing(why), None) => {
+                let verdict =
+                    if let Saw::Impossible(_) = saw { Verdict::Fails } else { Verdict::Unknown };
+                self.lose_model(verdict, why.clone(), tell);
+                return Ok(());
+            }
+        };
+        if let Some(first) = messages.first().filter(|_| self.is_following) {
+            let reason = format!("it sends no `{}` without a call", self.model[first.message].name);
+            self.lose_model(Verdict::Fails, reason, tell);
+        }
+        oracle
+            .runners
+            .iter_mut()
+            .for_each(|own| own.messages(messages, 0..messages.len(), &self.model.initial));
+        Ok(())
+    }
+
+    fn step(
+        &mut self,
+        call: Call,
+        saw: Saw,
+        oracle: &mut Oracle<'_>,
+        tell: &mut dyn FnMut(usize, &Finding),
+    ) -> Result<(), Stop> {
+        let (model, is_wait) = (self.model, self.model.is_elapse(call.operation));
+        let (verdict, why, seen) = match saw {
+            Saw::Impossible(why) => (Verdict::Fails, why, None),
+            Saw::Nothing(why) => (Verdict::Unknown, why, None),
+            Saw::Response(seen) if !self.is_following => {
+                (Verdict::Unknown, String::new(), Some(seen))
+            }
+            Saw::Response(seen) => {
+                let judgement = oracle.judge(call.clone(), Some(&seen));
+                oracle.forget_calls();
+                match judgement {
+                    Judgement::Allowed(_) => return Ok(()),
+                    Judgement::Faulty(fault) => {
+                        return Err(Stop::SpecFault(
+                            self.recent.back().map_or(0, |own| own.number),
+                            fault.diagnostic().into(),
+                        ));
+                    }
+                    Judgement::Unknown(why) => (Verdict::Unknown, why.to_owned(), Some(seen)),
+                    Judgement::Wrong(example) => {
+                        let what = if is_wait {
+                            format!("the wait until {}", duration(self.now))
+                        } else {
+                            describe_call(model, &call)
+                        };
+                        let got = describe_response(model, &call, &seen);
+                        let due = example.map(|own| describe_response(model, &call, &own.response));
+                        let instead = match due {
+                            None => "which no pick of the system explains".to_owned(),
+                            Some(due) if model.has_picks() => format!(
+                                "and the model has it{due}, or what else it lets the system pick"
+                            ),
+                            Some(due) => format!("and the model has it{due}"),
+                        };
+                        (
+                            Verdict::Fails,
+                            format!("the trace has {what}{got}, {instead}"),
+                            Some(seen),
+                        )
+                    }
+                }
+            }
+        };
+        if self.is_following {
+            self.lose_model(verdict, why, tell);
+        }
+        for runner in &mut oracle.runners {
+            let is_own =
+                |source: Source| !matches!(source, Source::Operation(id) if id != call.operation);
+            if seen.is_none() && runner.watcher().forms().any(|own| is_own(own.1.source)) {
+                runner.give_up(MISSED);
+            }
+            runner.step(
+                &call,
+                seen.as_ref().unwrap_or(&Response::Accepted(Output::default())),
+                Timing::Unknown,
+                None,
+            );
+        }
+        Ok(())
+    }
+
+    fn lose_model(
+        &mut self,
+        verdict: Verdict,
+        reason: String,
+        tell: &mut dyn FnMut(usize, &Finding),
+    ) {
+        self.is_following = false;
+        self.find(0, verdict, reason, tell);
+    }
+
+    /// The first failure counts, or else the first doubt.
+    fn find(
+        &mut self,
+        place: usize,
+        verdict: Verdict,
+        reason: String,
+        tell: &mut dyn FnMut(usize, &Finding),
+    ) {
+        if self.findings[place]
+            .as_ref()
+            .is_none_or(|own| own.verdict == Verdict::Unknown && verdict == Verdict::Fails)
+        {
+            let (line, witness) = (
+                self.recent.back().map(|own| own.number),
+                self.recent.iter().map(|own| own.text.clone()).collect(),
+            );
+            tell(
+                place,
+                self.findings[place].insert(Finding {
+                    verdict,
+                    reason,
+                    line,
+                    is_vacuous: false,
+                    witness,
+                }),
+            );
+        }
+    }
+}

@@ -1,0 +1,304 @@
+//! Removes variables from a condition, so that it says whether some values of them would meet it.
+//!
+//! A variable is replaced by each of a few points: those on and next to the borders that it is
+//! compared with. Where those may not be enough, the facts about it are dropped, which allows more.
+
+use dashu_int::IBig;
+use indexmap::IndexSet;
+
+use crate::oracle::leeway;
+use crate::term::{Node, Operator, Sort, Term, Terms};
+use mbtgen_core::model::Value;
+
+/// A variable that lies between two numbers this near is tried with each value.
+const MOST_VALUES: usize = 64;
+const MOST_PARTS: usize = 2_000;
+
+/// The condition with the facts that bear on it, over the kept variables alone. Says if it is exact.
+pub fn project(
+    terms: &Terms,
+    facts: &[Term],
+    condition: Term,
+    is_kept: &dyn Fn(Term) -> bool,
+) -> (Term, bool) {
+    let mut all = IndexSet::<Term>::from_iter(conjuncts(terms, condition));
+    let (mut hidden, mut next) = (IndexSet::<Term>::new(), 0);
+    while let Some(fact) = all.get_index(next).copied() {
+        for variable in terms.variables(fact).iter().filter(|each| !is_kept(**each)) {
+            if hidden.insert(*variable) {
+                let about = facts.iter().filter(|fact| terms.mentions(**fact, *variable));
+                all.extend(about.flat_map(|fact| conjuncts(terms, *fact)));
+            }
+        }
+        next += 1;
+    }
+    let (mut all, mut is_exact) = (Vec::from_iter(all), true);
+    while !hidden.is_empty() {
+        // Few points keep the result small, and often leave the other variables fewer.
+        let options = hidden.iter().map(|variable| {
+            let own =
+                Vec::from_iter(all.iter().copied().filter(|fact| terms.mentions(*fact, *variable)));
+            let (points, are_enough) = points(terms, &own, *variable);
+            (*variable, own, points, are_enough)
+        });
+        let best = options.min_by_key(|(_, _, points, are_enough)| (!are_enough, points.len()));
+        let Some((variable, own, points, are_enough)) = best else { break };
+        hidden.shift_remove(&variable);
+        all.retain(|fact| !terms.mentions(*fact, variable));
+        let cases = points.iter().filter(|_| are_enough).map(|point| {
+            let mut case = own.clone();
+            terms.replace(&mut case, variable, *point);
+            terms.all(case)
+        });
+        let any = terms.any(cases);
+        if are_enough && terms.parts(&[any]).len() <= MOST_PARTS {
+            all.extend(conjuncts(terms, any));
+        } else {
+            is_exact &= own.is_empty();
+        }
+    }
+    let count = all.len();
+    all.retain(|fact| super::export::is_possible(terms, *fact));
+    is_exact &= all.len() == count;
+    (terms.all(all), is_exact)
+}
+
+/// However deep they are nested.
+pub fn conjuncts(terms: &Terms, condition: Term) -> Vec<Term> {
+    match terms.operands_of(condition, &Operator::And) {
+        Some(operands) => operands.iter().flat_map(|each| conjuncts(terms, *each)).collect(),
+        None => Vec::from_iter(Some(condition).filter(|each| *each != Term::TRUE)),
+    }
+}
+
+/// Values for the variable, and whether one of them meets the facts if any value does.
+pub fn points(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, bool) {
+    let sort = terms.sort(variable);
+    if let Some(only) = facts.iter().find_map(|fact| solved(terms, *fact, variable)) {
+        return (vec![only], true);
+    }
+    if let Some(few) = facts.iter().find_map(|fact| read_back(terms, *fact, variable)) {
+        return (few, true);
+    }
+    if sort == Sort::Boolean {
+        return (vec![Term::TRUE, Term::FALSE], true);
+    }
+    let (borders, are_all) = borders(terms, facts, variable);
+    let mut points = IndexSet::<Term>::from_iter(borders.iter().copied());
+    match sort {
+        Sort::String => {
+            let concat = |a, b: &Term| terms.apply(&Operator::Concat, &[a, *b]);
+            points.insert(borders.iter().fold(terms.string("x"), concat));
+        }
+        _ => {
+            let steps = [-1, 1].map(|step| terms.integer(step));
+            points.extend(
+                borders.iter().flat_map(|border| steps.map(|step| terms.add(*border, step))),
+            );
+            points.extend(borders.is_empty().then(|| terms.integer(0)));
+        }
+    }
+    if sort == Sort::Real {
+        let pairs = borders
+            .iter()
+            .enumerate()
+            .flat_map(|(at, a)| borders[..at].iter().map(move |b| (*a, *b)));
+        points
+            .extend(pairs.map(|(a, b)| {
+                terms.apply(&Operator::Divide, &[terms.add(a, b), terms.integer(2)])
+            }));
+    }
+    match few_values(terms, facts, variable) {
+        Some(values) if !are_all || values.len() <= points.len() => (values, true),
+        _ => (points.into_iter().collect(), are_all),
+    }
+}
+
+/// The values at which some comparison turns, and whether the variable matters in no other way.
+pub fn borders(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, bool) {
+    let (mut borders, mut are_all) = (Vec::new(), true);
+    for part in terms.parts(facts) {
+        let Node::Apply(operator, operands) = terms.node(part) else { continue };
+        let is_free = |term: &Term| !stands_in(terms, *term, variable);
+        if terms.sort(operands[0]) == Sort::Boolean
+            || terms.sort(part) != Sort::Boolean
+            || operands.iter().all(is_free)
+        {
+            continue;
+        }
+        are_all &= *operator == Operator::Equal
+            || *operator == Operator::AtMost && terms.sort(operands[0]) != Sort::String;
+        match operands[..] {
+            [own, other] | [other, own] if is_free(&other) => {
+                are_all &= roots(terms, variable, own, other, &mut borders)
+            }
+            _ => are_all = false,
+        }
+    }
+    let is_usable = |border: &Term| {
+        !terms.mentions(*border, variable)
+            && (terms.sort(*border) == terms.sort(variable)
+                || terms.sort(variable) == Sort::Real && terms.sort(*border) == Sort::Integer)
+    };
+    are_all &= borders.iter().all(is_usable);
+    (
+        IndexSet::<Term>::from_iter(borders.into_iter().filter(is_usable)).into_iter().collect(),
+        are_all,
+    )
+}
+
+/// Whether the variable is part of the term's value, and not only of the conditions in it.
+fn stands_in(terms: &Terms, term: Term, variable: Term) -> bool {
+    let (mut pending, mut seen) = (vec![term], rustc_hash::FxHashSet::default());
+    while let Some(term) = pending.pop() {
+        match terms.node(term) {
+            _ if term == variable => return true,
+            Node::Apply(operator, operands)
+                if terms.mentions(term, variable) && seen.insert(term) =>
+            {
+                pending.extend(&operands[usize::from(*operator == Operator::If)..])
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+/// Adds the values of the variable at which `own` comes to `other`. Says whether those are all.
+fn roots(terms: &Terms, variable: Term, own: Term, other: Term, found: &mut Vec<Term>) -> bool {
+    let is_free = |term: Term| !stands_in(terms, term, variable);
+    let Node::Apply(operator, operands) = terms.node(own) else {
+        found.extend((own == variable).then_some(other));
+        return true;
+    };
+    if is_free(own) || found.len() > MOST_PARTS {
+        return is_free(own);
+    }
+    let mut inner = |own, other| roots(terms, variable, own, other, found);
+    let substring = |from, count| terms.apply(&Operator::Substring, &[other, from, count]);
+    let rest = |known| terms.subtract(terms.length(other), terms.length(known));
+    match (operator, &operands[..]) {
+        (Operator::If, &[_, then, otherwise]) => inner(then, other) & inner(otherwise, other),
+        (Operator::Add, &[a, b] | &[b, a]) if is_free(b) => inner(a, terms.subtract(other, b)),
+        (Operator::Multiply, &[a, b]) if b == terms.integer(-1) => inner(a, terms.negate(other)),
+        (Operator::Multiply, &[a, b]) if terms.as_constant(b).is_some() => {
+            let is_whole = [own, other].iter().all(|each| terms.sort(*each) == Sort::Integer);
+            let divide = if is_whole { Operator::Quotient } else { Operator::Divide };
+            inner(a, terms.apply(&divide, &[other, b]))
+        }
+        // These are worth trying, but other values may matter too.
+        (Operator::Concat, &[a, b]) if is_free(a) => {
+            inner(b, substring(terms.length(a), rest(a))) & false
+        }
+        (Operator::Concat, &[a, b]) if is_free(b) => {
+            inner(a, substring(terms.integer(0), rest(b))) & false
+        }
+        (Operator::ToDigits, &[a]) => {
+            inner(a, terms.apply(&Operator::FromDigits, &[other])) & false
+        }
+        _ => false,
+    }
+}
+
+/// The only value that the fact can leave the variable.
+fn solved(terms: &Terms, fact: Term, variable: Term) -> Option<Term> {
+    let sides = terms.operands_of(fact, &Operator::Equal)?;
+    let at = sides.iter().position(|side| !terms.mentions(*side, variable))?;
+    let (own, mut found) = (sides[1 - at], Vec::new());
+    let is_plain = terms.parts(&[own]).iter().all(|part| {
+        !terms.mentions(*part, variable) || terms.operands_of(*part, &Operator::If).is_none()
+    });
+    let is_exact = is_plain && roots(terms, variable, own, sides[at], &mut found);
+    let suits =
+        |only: &Term| terms.sort(variable) != Sort::Integer || terms.sort(*only) == Sort::Integer;
+    found.pop().filter(|only| is_exact && suits(only))
+}
+
+/// The only values that are left if the fact says which text the variable was written into.
+/// From `'T-' + n.toString() = seen`, they are the number in `seen` and its negation.
+fn read_back(terms: &Terms, fact: Term, variable: Term) -> Option<Vec<Term>> {
+    let sides = terms.operands_of(fact, &Operator::Equal)?;
+    let at = sides.iter().position(|side| !terms.mentions(*side, variable))?;
+    let (text, mut found) = (sides[1 - at], Vec::new());
+    if terms.sort(text) != Sort::String || !is_one_to_one(terms, text, variable) {
+        return None;
+    }
+    roots(terms, variable, text, sides[at], &mut found);
+    let is_usable = |point: &Term| {
+        !terms.mentions(*point, variable) && terms.sort(*point) == terms.sort(variable)
+    };
+    (found.len() <= MOST_VALUES && found.iter().all(is_usable)).then_some(found)
+}
+
+/// Whether no branch of the term has one value for two values of the variable.
+fn is_one_to_one(terms: &Terms, term: Term, variable: Term) -> bool {
+    let Node::Apply(operator, operands) = terms.node(term) else { return term == variable };
+    let holds = |part: Term| is_one_to_one(terms, part, variable);
+    let is_fixed = |part: Term| !terms.mentions(part, variable);
+    match (operator, &operands[..]) {
+        (Operator::If, &[_, then, otherwise]) => holds(then) && holds(otherwise),
+        (Operator::Add | Operator::Concat, &[a, b] | &[b, a]) if is_fixed(b) => holds(a),
+        (Operator::Multiply, &[a, b]) => b == terms.integer(-1) && holds(a),
+        // `toString` takes the sign off first.
+        (Operator::ToDigits, &[a]) => holds(a),
+        _ => false,
+    }
+}
+
+fn few_values(terms: &Terms, facts: &[Term], variable: Term) -> Option<Vec<Term>> {
+    let (mut lows, mut highs) = (Vec::<IBig>::new(), Vec::<IBig>::new());
+    for fact in facts.iter().filter(|_| terms.sort(variable) == Sort::Integer) {
+        let denied = terms.operands_of(*fact, &Operator::Not).map(|inner| inner[0]);
+        let Some(sides) = terms.operands_of(denied.unwrap_or(*fact), &Operator::AtMost) else {
+            continue;
+        };
+        let number = |at: usize| {
+            terms
+                .as_constant(sides[at])
+                .and_then(Value::as_integer)
+                .filter(|_| sides[1 - at] == variable)
+        };
+        match denied {
+            None => (lows.extend(number(0).cloned()), highs.extend(number(1).cloned())),
+            Some(_) => (
+                lows.extend(number(1).map(|low| low + 1u8)),
+                highs.extend(number(0).map(|high| high - 1u8)),
+            ),
+        };
+    }
+    let (low, high) = (lows.into_iter().max()?, highs.into_iter().min()?);
+    let count = usize::try_from((&high - &low + 1u8).max(IBig::ZERO))
+        .ok()
+        .filter(|count| *count <= MOST_VALUES)?;
+    Some((0..count).map(|offset| terms.integer(&low + offset)).collect())
+}
+
+/// The condition, but met too by Reals that miss it by no more than the tolerance.
+pub fn with_leeway(terms: &Terms, condition: Term, tolerance: f64) -> Term {
+    fn widened(terms: &Terms, term: Term, tolerance: f64, is_wanted: bool) -> Term {
+        let Node::Apply(operator, operands) = terms.node(term) else { return term };
+        let has_reals = terms.variables(term).iter().any(|each| terms.sort(*each) == Sort::Real);
+        let slack = |b: Term| {
+            let gap = leeway(terms, tolerance, b);
+            if is_wanted { gap } else { terms.negate(gap) }
+        };
+        match (operator, &operands[..]) {
+            _ if !has_reals => term,
+            (Operator::Not, &[inner]) => terms.not(widened(terms, inner, tolerance, !is_wanted)),
+            (Operator::And, all) => {
+                terms.all(all.iter().map(|each| widened(terms, *each, tolerance, is_wanted)))
+            }
+            (_, &[a, b]) if terms.sort(a) != Sort::Real && terms.sort(b) != Sort::Real => term,
+            (Operator::AtMost, &[a, b]) => {
+                let size = if terms.as_constant(a).is_some() { a } else { b };
+                terms.at_most(a, terms.add(b, slack(size)))
+            }
+            (Operator::Equal, _) if !is_wanted => Term::FALSE,
+            (Operator::Equal, &[a, b]) => {
+                terms.between(terms.subtract(b, slack(b)), a, terms.add(b, slack(b)))
+            }
+            _ => term,
+        }
+    }
+    widened(terms, condition, tolerance, true)
+}

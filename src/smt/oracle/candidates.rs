@@ -1,0 +1,164 @@
+//! Follows hidden choices among few values without the solver, by keeping each state that explains
+//! the answers so far. This is the subset construction, run on the fly.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use crate::symbolic::{Algebra, Symbolic, World};
+use crate::term::{Term, Terms};
+use mbtgen_core::finite::{is_of_row, values_of, with_next_row};
+use mbtgen_core::interpret::{self, Call, Step};
+use mbtgen_core::model::{Decomposition, Model, Object, Pick, PickKind, State, Value};
+
+/// One state that explains the answers, and the picks that lead to it.
+#[derive(Clone)]
+pub struct Candidate {
+    pub state: State,
+    picks: Option<Rc<Picked>>,
+}
+
+/// The picks of one call, and of those before it.
+struct Picked {
+    /// The place of the call.
+    place: usize,
+    values: Vec<Value>,
+    earlier: Option<Rc<Picked>>,
+}
+
+/// One step that the model can take from a candidate.
+pub struct Move<'c> {
+    from: &'c Candidate,
+    picks: Vec<Value>,
+    pub step: Step,
+}
+
+impl Candidate {
+    pub fn new(state: State) -> Self {
+        Self { state, picks: None }
+    }
+
+    pub fn forget_picks(&mut self) {
+        self.picks = None;
+    }
+
+    pub fn fill_in_picks(&self, calls: &mut [Call]) {
+        for picked in std::iter::successors(self.picks.as_ref(), |own| own.earlier.as_ref()) {
+            calls[picked.place].arguments.extend_from_slice(&picked.values);
+        }
+    }
+}
+
+impl Move<'_> {
+    /// The call is the one at this place.
+    pub fn target(&self, place: usize) -> Candidate {
+        let earlier = self.from.picks.clone();
+        let picks = match self.picks.is_empty() {
+            true => earlier,
+            false => Some(Picked { place, values: self.picks.clone(), earlier }.into()),
+        };
+        Candidate { state: self.step.state.clone(), picks }
+    }
+}
+
+/// Every step of the call from every candidate. There are none if that takes more than so many
+/// tries, or shows a fault of the spec: it is for the solver to say whether the answer leads there.
+pub fn moves<'c>(
+    model: &Model,
+    candidates: &'c [Candidate],
+    call: &Call,
+    mut tries: usize,
+) -> Option<Vec<Move<'c>>> {
+    let mut calls = vec![call.clone()];
+    for pick in &model[call.operation].picks {
+        let values = first_values(model, pick)?;
+        if calls.len() * values.len() * candidates.len() > tries {
+            return None;
+        }
+        for shorter in std::mem::take(&mut calls) {
+            for value in &values {
+                let mut longer = shorter.clone();
+                longer.arguments.push(value.clone());
+                calls.push(longer);
+            }
+        }
+    }
+    let mut moves = Vec::new();
+    for from in candidates {
+        let (mut untried, known) = (Vec::from_iter(calls.iter().rev().cloned()), moves.len());
+        while let Some(call) = untried.pop() {
+            tries = tries.checked_sub(1)?;
+            let step = interpret::step(model, &from.state, &call, Decomposition::Paths).ok()?;
+            untried.extend(with_next_row(model, &call, Some(&step)));
+            if !step.is_dropped {
+                moves.push(Move { from, picks: with_a_row(model, &call), step });
+            }
+        }
+        if moves.len() == known {
+            return None;
+        }
+    }
+    Some(moves)
+}
+
+/// A net's row gets its values only once a step asks for one. A network's moves are too many.
+fn first_values(model: &Model, pick: &Pick) -> Option<Vec<Value>> {
+    match pick.kind {
+        PickKind::Move => None,
+        _ if is_of_row(pick) => Some(vec![Value::Null]),
+        _ => values_of(model, &pick.input.domain),
+    }
+}
+
+/// The picks of the call, with the first row where the step asked for none.
+fn with_a_row(model: &Model, call: &Call) -> Vec<Value> {
+    let picks = model[call.operation].picks.iter().zip(call.picks(model));
+    let filled = picks.map(|(pick, value)| match value {
+        Value::Null if is_of_row(pick) => Value::integer(1),
+        value => value.clone(),
+    });
+    filled.collect()
+}
+
+/// Each state once. There are none if they differ in their objects, so that `merged` could not
+/// make one world of them.
+pub fn distinct(all: impl Iterator<Item = Candidate>) -> Option<Vec<Candidate>> {
+    let mut kept = Vec::<Candidate>::new();
+    let mut equal = FxHashMap::<State, Vec<usize>>::default();
+    for candidate in all {
+        let classes = |state: &State| Vec::from_iter(state.objects().map(|own| own.1.class));
+        if kept.first().is_some_and(|first| classes(&first.state) != classes(&candidate.state)) {
+            return None;
+        }
+        let alike = equal.entry(candidate.state.clone()).or_default();
+        if !alike.iter().any(|place| kept[*place].state.is_identical(&candidate.state)) {
+            alike.push(kept.len());
+            kept.push(candidate);
+        }
+    }
+    Some(kept)
+}
+
+/// The world that is the candidate whose place is the value of `which`.
+pub fn merged(terms: &Terms, candidates: &[Candidate], which: Term) -> World {
+    let first = &candidates[0].state;
+    let mut world = World::known(first);
+    for (id, Object { fields, .. }) in first.objects() {
+        let mut versions = Vec::new();
+        for (place, candidate) in candidates.iter().enumerate() {
+            let is_it = terms.equal(which, terms.integer(place));
+            versions.extend(candidate.state.object(id).map(|version| (is_it, version)));
+        }
+        let object = world.objects.object_mut(id);
+        if versions.iter().any(|own| own.1.alive != versions[0].1.alive) {
+            versions.retain(|own| own.1.alive);
+            object.alive = terms.any(versions.iter().map(|own| own.0));
+        }
+        for place in (0..fields.len()).filter(|_| object.alive != Term::FALSE) {
+            let values =
+                versions.iter().map(|own| (own.0, Symbolic::Known(own.1.fields[place].clone())));
+            object.fields[place] = Algebra::new(terms).one_of(&Vec::from_iter(values));
+        }
+    }
+    world
+}

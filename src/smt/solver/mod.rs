@@ -1,0 +1,382 @@
+//! Answers whether a condition can hold on a path: yes with a witness, no, or unknown.
+//!
+//! Z3 is the last resort. Before it come the path's own witness, the answers to earlier questions
+//! about the facts that share a variable with this one, and a few guesses. Every witness is
+//! checked by evaluation, so a "yes" does not rest on the encoding.
+
+mod alphabet;
+mod encode;
+mod engine;
+mod guess;
+mod session;
+mod spellings;
+mod tabulate;
+
+use std::rc::Rc;
+
+use dashu_int::IBig;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::term::{Node, Operator, Sort, Term, Terms, Variable};
+use engine::Engine;
+pub use engine::in_new_context;
+use mbtgen_core::model::Value;
+pub use spellings::{plain_characters, spellings};
+pub use z3::full_version as version;
+
+const FACTOR_CASES: u8 = 32;
+/// A question takes in only some of the terms that its step has made.
+const TERMS_PER_PART: usize = 7;
+/// A thrifty solver passes over a question with more parts than this, for each unit of its effort.
+const PARTS_PER_EFFORT: usize = 15;
+/// Making or visiting so many terms takes about as long as a unit of effort.
+const TERMS_PER_EFFORT: u64 = 800;
+
+/// Facts about some variables, with values that meet them all.
+#[derive(Clone, Default)]
+pub struct Path {
+    pub facts: Vec<Term>,
+    pub witness: Vec<Value>,
+}
+
+#[derive(Clone)]
+pub enum Answer {
+    /// The variables to change in the path's witness, by ordinal.
+    Yes(Rc<[(usize, Value)]>),
+    No,
+    Unknown,
+}
+
+pub struct Solver<'t> {
+    terms: &'t Terms,
+    engine: Engine<'t>,
+    answers: FxHashMap<Vec<Term>, Answer>,
+    /// What all its questions together may cost, and the most parts of one.
+    thrift: Option<(u64, usize)>,
+    failures: usize,
+    first_term: usize,
+    /// The parts of all the questions that it has worked out.
+    parts: usize,
+}
+
+impl Path {
+    pub fn new_variable(&mut self, terms: &Terms, sort: Sort, range: Option<(IBig, IBig)>) -> Term {
+        let ordinal = self.witness.len();
+        self.witness.push(match (sort, &range) {
+            (Sort::Boolean, _) => Value::Boolean(false),
+            (Sort::String, _) => Value::string(format!("s{ordinal}")),
+            (_, Some((low, high))) => Value::Integer(IBig::ONE.clamp(low.clone(), high.clone())),
+            (_, None) => Value::integer(1),
+        });
+        terms.variable(Variable { ordinal, sort, range })
+    }
+
+    /// The witness must meet the fact.
+    pub fn add(&mut self, terms: &Terms, fact: Term) {
+        for conjunct in terms.conjuncts(&fact) {
+            if *conjunct != Term::TRUE && !self.facts.contains(conjunct) {
+                self.facts.push(*conjunct);
+            }
+        }
+    }
+
+    pub fn adopt(&mut self, changes: &[(usize, Value)]) {
+        for (ordinal, value) in changes {
+            self.witness[*ordinal] = value.clone();
+        }
+    }
+
+    /// Fixes a variable at its value in the witness, and takes it out of the facts.
+    pub fn pin(&mut self, terms: &Terms, variable: Term) {
+        let value = terms.constant(terms.evaluate(variable, &self.witness));
+        if self.facts.iter().any(|fact| terms.mentions(*fact, variable)) {
+            terms.replace(&mut self.facts, variable, value);
+            let parts = self.facts.iter().flat_map(|fact| terms.conjuncts(fact));
+            self.facts = parts.copied().filter(|fact| *fact != Term::TRUE).collect();
+        }
+    }
+
+    /// The facts that share a variable with the term, directly or through one another.
+    pub fn facts_about(&self, terms: &Terms, term: Term) -> Vec<Term> {
+        let mut reached: FxHashSet<Term> = terms.variables(term).iter().copied().collect();
+        let mut is_taken = vec![false; self.facts.len()];
+        loop {
+            let known = reached.len();
+            for (fact, is_taken) in self.facts.iter().zip(&mut is_taken).rev() {
+                let variables = terms.variables(*fact);
+                if !*is_taken && variables.iter().any(|each| reached.contains(each)) {
+                    *is_taken = true;
+                    reached.extend(variables);
+                }
+            }
+            if reached.len() == known {
+                return self
+                    .facts
+                    .iter()
+                    .zip(is_taken)
+                    .filter(|pair| pair.1)
+                    .map(|pair| *pair.0)
+                    .collect();
+            }
+        }
+    }
+}
+
+impl<'t> Solver<'t> {
+    /// The effort bounds each question to Z3, in thousands of its own units of work.
+    pub fn new(terms: &'t Terms, effort: u32) -> Self {
+        let (engine, first_term) = (Engine::new(terms, effort), terms.count());
+        Self {
+            terms,
+            engine,
+            answers: FxHashMap::default(),
+            thrift: None,
+            failures: 0,
+            first_term,
+            parts: 0,
+        }
+    }
+
+    /// For many questions of which few need an answer. It gives up early on each, and on all once
+    /// the allowance is spent, which is in the units of the effort.
+    pub fn thrifty(terms: &'t Terms, effort: u32, allowance: u64) -> Self {
+        let thrift = Some((allowance, PARTS_PER_EFFORT * effort as usize));
+        let mut solver = Self { thrift, ..Self::new(terms, effort) };
+        solver.engine.is_thrifty = true;
+        solver
+    }
+
+    /// Without that theory it knows of strings only which are equal, and what their known values give.
+    pub fn use_string_theory(&mut self, uses: bool) {
+        self.engine.skips_strings = !uses;
+    }
+
+    pub fn terms(&self) -> &'t Terms {
+        self.terms
+    }
+
+    /// The most terms that one step should make for this solver.
+    pub fn most_terms(&self) -> Option<usize> {
+        self.thrift.map(|(_, parts)| parts.saturating_mul(TERMS_PER_PART))
+    }
+
+    pub fn allow_more(&mut self, more: u64) {
+        self.thrift.iter_mut().for_each(|(allowance, _)| *allowance += more);
+    }
+
+    pub fn is_spent(&self) -> bool {
+        let terms = self.terms.count() - self.first_term + self.parts;
+        let spent = self.engine.spent() + terms as u64 / TERMS_PER_EFFORT;
+        self.thrift.is_some_and(|(allowance, _)| spent >= allowance)
+    }
+
+    /// How often its answer has been "unknown".
+    pub fn failures(&self) -> usize {
+        self.failures
+    }
+
+    /// Adds the condition to the path, if it is known to be possible there.
+    pub fn assume(&mut self, path: &mut Path, condition: Term) -> Answer {
+        let answer = self.ask(path, condition);
+        if let Answer::Yes(changes) = &answer {
+            path.adopt(changes);
+            path.add(self.terms, condition);
+        }
+        answer
+    }
+
+    /// Unknown counts as possible.
+    pub fn is_possible(&mut self, path: &Path, condition: Term) -> bool {
+        !matches!(self.ask(path, condition), Answer::No)
+    }
+
+    pub fn ask(&mut self, path: &Path, condition: Term) -> Answer {
+        let terms = self.terms;
+        if condition == Term::FALSE {
+            return Answer::No;
+        }
+        if terms.all_hold(&[condition], &path.witness) {
+            return Answer::Yes(Rc::default());
+        }
+        if terms.conjuncts(&condition).iter().any(|each| path.facts.contains(&terms.not(*each))) {
+            return Answer::No;
+        }
+        let mut question = path.facts_about(terms, condition);
+        question.push(condition);
+        if let Some(answer) = self.answers.get(&question) {
+            return answer.clone();
+        }
+        let parts = self.thrift.map_or(0, |_| terms.parts(&question).len());
+        self.parts += parts;
+        let is_too_large = self.thrift.is_some_and(|(_, most)| parts > most);
+        let answer =
+            if is_too_large { Answer::Unknown } else { self.work_out(&question, &path.witness) };
+        self.failures += usize::from(matches!(answer, Answer::Unknown));
+        self.answers.insert(question, answer.clone());
+        answer
+    }
+
+    /// Nothing is folded or guessed first, so the answer shows how the facts are encoded.
+    #[cfg(test)]
+    pub fn ask_z3_alone(&mut self, facts: &[Term]) -> Answer {
+        self.engine.check(facts)
+    }
+
+    /// The witness meets all of the question but its last term.
+    fn work_out(&mut self, question: &[Term], witness: &[Value]) -> Answer {
+        let terms = self.terms;
+        let mut variables: Vec<Term> =
+            question.iter().flat_map(|each| terms.variables(*each)).copied().collect();
+        variables.sort_unstable();
+        variables.dedup();
+        let mut trial = witness.to_vec();
+        if !guess::repair(terms, question, &mut trial) {
+            let Some(open) = without_pins(terms, question, &mut trial) else { return Answer::No };
+            match self.solve(&open, &mut trial) {
+                Answer::Yes(_) if terms.all_hold(question, &trial) => {}
+                Answer::No => return Answer::No,
+                Answer::Yes(_) | Answer::Unknown => return Answer::Unknown,
+            }
+        }
+        let ordinals =
+            variables.iter().filter_map(|each| terms.as_variable(*each)).map(|each| each.ordinal);
+        Answer::Yes(ordinals.map(|ordinal| (ordinal, trial[ordinal].clone())).collect())
+    }
+
+    fn solve(&mut self, facts: &[Term], trial: &mut [Value]) -> Answer {
+        let terms = self.terms;
+        if terms.all_hold(facts, trial) {
+            return Answer::Yes(Rc::default());
+        }
+        let mut answer =
+            self.answers.get(facts).cloned().unwrap_or_else(|| self.check(facts, trial));
+        if let Answer::Yes(values) = &answer {
+            values.iter().for_each(|(ordinal, value)| trial[*ordinal] = value.clone());
+            // `ask` trusts what is kept, and Z3 makes up a value for what it does not know.
+            if !terms.all_hold(facts, trial) {
+                answer = Answer::Unknown;
+            }
+        }
+        self.answers.insert(facts.to_vec(), answer.clone());
+        answer
+    }
+
+    /// Z3 gives up on most products of unknowns, but each value of one factor makes them linear.
+    fn check_by_cases(&mut self, facts: &[Term]) -> Answer {
+        let terms = self.terms;
+        let Some((factor, ordinal, cases, are_all)) = cases_of_a_factor(terms, facts) else {
+            return Answer::Unknown;
+        };
+        for value in cases {
+            let mut case = facts.to_vec();
+            terms.replace(&mut case, factor, terms.constant(value.clone()));
+            match self.engine.check(&case) {
+                Answer::Yes(rest) => {
+                    return Answer::Yes(rest.iter().cloned().chain([(ordinal, value)]).collect());
+                }
+                Answer::No if !self.is_spent() => {}
+                Answer::No | Answer::Unknown => return Answer::Unknown,
+            }
+        }
+        if are_all { Answer::No } else { Answer::Unknown }
+    }
+
+    /// Most questions leave the strings that are spelt out as they are, and need no string theory.
+    fn check_with_spellings_kept(&mut self, facts: &[Term], witness: &[Value]) -> Option<Answer> {
+        let terms = self.terms;
+        let spelt = terms.parts(facts).into_iter().filter(|part| terms.is_string_operation(*part));
+        let kept = spelt
+            .flat_map(|part| terms.variables(part))
+            .filter_map(|each| Some((*each, terms.as_variable(*each)?.ordinal)));
+        let kept: indexmap::IndexMap<_, _> = kept.collect();
+        let mut values =
+            kept.iter().map(|(each, at)| (*each, terms.constant(witness[*at].clone()))).collect();
+        let rest = terms.all(facts.iter().map(|fact| terms.substitute(*fact, &mut values)));
+        let Answer::Yes(found) =
+            (rest != Term::FALSE).then(|| self.engine.check(terms.conjuncts(&rest)))?
+        else {
+            return None;
+        };
+        // A variable that has dropped out keeps its value too, since the answer is used again.
+        let all = facts
+            .iter()
+            .flat_map(|fact| terms.variables(*fact))
+            .filter_map(|each| terms.as_variable(*each));
+        let unchanged = all.map(|each| (each.ordinal, witness[each.ordinal].clone()));
+        Some(Answer::Yes(unchanged.chain(found.iter().cloned()).collect()))
+    }
+
+    fn check(&mut self, facts: &[Term], witness: &[Value]) -> Answer {
+        let terms = self.terms;
+        if self.is_spent() {
+            return Answer::Unknown;
+        }
+        if !facts.iter().any(|fact| terms.reads_strings(*fact)) {
+            return match self.engine.check(facts) {
+                Answer::Unknown => self.check_by_cases(facts),
+                decided => decided,
+            };
+        }
+        if let Some(answer) = self.check_with_spellings_kept(facts, witness) {
+            return answer;
+        }
+        let tabulated = tabulate::without_small_languages(terms, facts, witness);
+        if tabulated.contains(&Term::FALSE) { Answer::No } else { self.engine.check(&tabulated) }
+    }
+}
+
+/// The Integer with the fewest values in a product of unknowns: its term and ordinal, the values to
+/// try, and whether those are all that it has.
+fn cases_of_a_factor(terms: &Terms, facts: &[Term]) -> Option<(Term, usize, Vec<Value>, bool)> {
+    let is_product = |part: &Term| {
+        matches!(terms.node(*part), Node::Apply(Operator::Multiply | Operator::Divide | Operator::Quotient, operands)
+            if terms.as_constant(operands[1]).is_none())
+    };
+    let factors =
+        terms.parts(facts).into_iter().filter(is_product).flat_map(|part| terms.variables(part));
+    let ranged = factors.filter_map(|factor| {
+        let variable = terms.as_variable(*factor)?;
+        Some((*factor, variable.ordinal, variable.range.clone()?))
+    });
+    let (factor, ordinal, (low, high)) = ranged.min_by_key(|(.., (low, high))| high - low)?;
+    let are_all = &high - &low < IBig::from(FACTOR_CASES);
+    let first = if are_all { low } else { IBig::ONE.clamp(low, high.clone()) };
+    let cases = (0..FACTOR_CASES).map(|offset| &first + offset).take_while(|case| *case <= high);
+    Some((factor, ordinal, cases.map(Value::Integer).collect(), are_all))
+}
+
+/// Substitutes the variables that some fact fixes. There is nothing if that refutes a fact.
+fn without_pins(terms: &Terms, question: &[Term], trial: &mut [Value]) -> Option<Vec<Term>> {
+    let mut facts = question.to_vec();
+    loop {
+        let parts = facts.iter().flat_map(|fact| terms.conjuncts(fact));
+        facts = parts.copied().filter(|fact| *fact != Term::TRUE).collect();
+        if facts.contains(&Term::FALSE) {
+            return None;
+        }
+        let pin = facts.iter().find_map(|fact| {
+            let denied =
+                terms.operands_of(*fact, &Operator::Not).map(|inner| (inner[0], Term::FALSE));
+            let (subject, value) = terms.as_pin(*fact).or(denied).unwrap_or((*fact, Term::TRUE));
+            Some((terms.as_variable(subject)?, subject, value))
+        });
+        let Some((variable, subject, value)) = pin else { return Some(facts) };
+        let known = terms.as_constant(value).filter(|known| variable.admits(known))?;
+        trial[variable.ordinal] = known.clone();
+        terms.replace(&mut facts, subject, value);
+    }
+}
+
+impl Variable {
+    fn admits(&self, value: &Value) -> bool {
+        match (self.sort, value) {
+            (Sort::Integer, Value::Integer(value)) => {
+                self.range.as_ref().is_none_or(|(low, high)| low <= value && value <= high)
+            }
+            (Sort::Real, Value::Integer(_) | Value::Fraction(_))
+            | (Sort::Boolean, Value::Boolean(_))
+            | (Sort::String, Value::String(_)) => true,
+            _ => false,
+        }
+    }
+}

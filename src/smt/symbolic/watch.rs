@@ -1,0 +1,225 @@
+//! Runs a model that has probes in it, with all the paths of a step merged into one.
+
+use super::value::{Algebra, Shape, Symbolic};
+use super::{Call, Doubted, Executor, Output, Stop, Stopped};
+use crate::term::{Sort, Term, Terms};
+use mbtgen_core::model::{Domain, Expr, ExprKind, Gate, Operation, Post, ProbeId, Watched};
+
+#[derive(Default)]
+pub struct Watch<'a> {
+    /// By probe: whether to evaluate it.
+    pub demand: &'a [bool],
+    pub mutant: Option<ProbeId>,
+    pub notes: Vec<Note>,
+    /// Where this holds, anything about the step may be wrong.
+    pub doubt: Option<Term>,
+    /// These are faults whatever is in doubt.
+    pub sure_faults: Vec<Term>,
+    pub(super) is_probing: bool,
+}
+
+pub struct Note {
+    pub probe: ProbeId,
+    pub guard: Term,
+    /// A measure gives its value, and a variant whether it differs from the usual value.
+    pub value: Option<Symbolic>,
+    /// Where this holds, the probe may have been passed with any value.
+    pub doubt: Term,
+}
+
+pub struct Merged {
+    /// The arguments are of their types.
+    pub is_admitted: Term,
+    pub is_assumed: Term,
+    pub is_accepted: Term,
+    /// Where this holds, `is_accepted` may be wrong.
+    pub pre_doubt: Term,
+    /// No condition surely drops the picks.
+    pub is_kept: Term,
+    pub output: Output,
+    /// The `assume` is itself a fault.
+    is_undecidable: Term,
+    /// A round of `elapse` starts a timer without delay, so the rounds may not end.
+    pub may_stand_still: Term,
+}
+
+impl Merged {
+    /// `faults` has those that the executor met.
+    pub fn shows_a_fault(&self, terms: &Terms, operation: &Operation, faults: Term) -> Term {
+        let lacks_result = terms.all([
+            Term::of(operation.result.is_some()),
+            self.is_accepted,
+            self.is_kept,
+            self.output.result.invalid(),
+        ]);
+        let later = terms.and(self.is_assumed, terms.or(faults, lacks_result));
+        terms.and(self.is_admitted, terms.or(self.is_undecidable, later))
+    }
+}
+
+impl Executor<'_> {
+    /// The step changes nothing unless the condition holds.
+    pub fn merged_step_where(&mut self, condition: Term, call: &Call) -> Stopped<Merged> {
+        self.guard = condition;
+        self.merged_step(call)
+    }
+
+    /// Unlike `step`, this assumes nothing and never forks. It does not check the invariants.
+    pub fn merged_step(&mut self, call: &Call) -> Stopped<Merged> {
+        let (terms, operation) = (self.terms, &self.model[call.operation]);
+        let mut admitted = vec![terms.or(self.begin(call), self.before.doubt_of(None))];
+        self.watch.is_probing = true;
+        for admits in &operation.admits {
+            let (value, doubt) = self.doubted(admits)?;
+            admitted.push(terms.or(self.algebra.truth(&value).holds, doubt));
+        }
+        self.watch.is_probing = false;
+        let is_assumed = terms.any(self.opens(operation.assume.as_ref())?);
+        let is_undecidable = terms.any(self.faults.iter().copied());
+        let [is_accepted, pre_doubt] = self.opens(operation.pre.as_ref())?;
+        (self.kept, self.branch_doubt) = (Some(Term::TRUE), pre_doubt);
+        self.under(is_accepted, |executor| executor.run(&operation.post))?;
+        let output = std::mem::replace(&mut self.output, Output::empty());
+        let (is_admitted, is_kept) = (terms.all(admitted), self.kept.take().unwrap_or(Term::TRUE));
+        Ok(Merged {
+            is_admitted,
+            is_assumed,
+            is_accepted,
+            pre_doubt,
+            is_kept,
+            output,
+            is_undecidable,
+            may_stand_still: self.may_stand_still,
+        })
+    }
+
+    /// That a post which only requires finds no fault, as far as that is free of doubt.
+    pub fn satisfies(&mut self, check: &Post, arguments: Vec<Doubted>) -> Term {
+        (self.slots, self.watch.doubt) = (arguments, Some(Term::FALSE));
+        let holds = match self.run(check) {
+            Ok(()) => self.terms.not(self.terms.any(self.faults.iter().copied())),
+            Err(Stop::Fault) => Term::FALSE,
+            Err(Stop::DeadEnd | Stop::TooLarge | Stop::PastTimers) => Term::TRUE,
+        };
+        self.terms.or(holds, self.watch.doubt.unwrap_or(Term::TRUE))
+    }
+
+    /// That the gate holds, and the doubt about that.
+    fn opens(&mut self, gate: Option<&Gate>) -> Stopped<[Term; 2]> {
+        let Some(gate) = gate else { return Ok([Term::TRUE, Term::FALSE]) };
+        let (value, doubt) = self.doubted(&gate.condition)?;
+        self.fault(self.algebra.undefined(&value))?;
+        let holds = self.algebra.truth(&value).holds;
+        // What a chart or a net adds to a gate has no probe that would make an unknown of it.
+        if doubt != Term::FALSE
+            && let Some(unknown) = self.chooser.unknown(Sort::Boolean)
+        {
+            return Ok([self.terms.choose(doubt, unknown, holds), Term::FALSE]);
+        }
+        Ok([holds, doubt])
+    }
+
+    pub(super) fn watched(&mut self, watched: &Watched) -> Stopped<Symbolic> {
+        let terms = self.terms;
+        let (mut value, mut doubt) = self.doubted(&watched.inner)?;
+        if doubt != Term::FALSE && !self.watch.is_probing {
+            watched.probes.iter().for_each(|probe| self.note_doubt(probe.id, doubt));
+            if let Some(unknown) = self.unknown_value(&watched.domain) {
+                value = self.algebra.merge(
+                    std::mem::replace(&mut doubt, Term::FALSE),
+                    &unknown,
+                    &value,
+                );
+            }
+        }
+        self.doubt = terms.or(self.doubt, doubt);
+        self.bind(watched.slot, (value.clone(), Term::FALSE));
+        if self.watch.is_probing {
+            return Ok(value);
+        }
+        if let Some(variant) = self.watch.mutant.and_then(|active| watched.variant(active)) {
+            return self.evaluate(variant);
+        }
+        let demand = self.watch.demand;
+        for probe in watched.probes.iter().filter(|probe| demand.get(probe.id.0) == Some(&true)) {
+            let (mut seen, mut doubt) = self.probe(&probe.code)?;
+            if probe.is_variant {
+                let mut algebra = Algebra::new(terms);
+                let is_same = algebra.identical(&value, &seen);
+                (seen, doubt) = (
+                    algebra.scalar(terms.not(is_same)),
+                    terms.or(doubt, terms.and(self.guard, algebra.doubt)),
+                );
+            }
+            self.guarded_acts += 1;
+            self.watch.notes.push(Note {
+                probe: probe.id,
+                guard: self.guard,
+                value: Some(seen),
+                doubt,
+            });
+        }
+        Ok(value)
+    }
+
+    /// Any value of a plain type, `null` and `invalid` included.
+    fn unknown_value(&mut self, domain: &Domain) -> Option<Symbolic> {
+        let shape = match domain {
+            Domain::Boolean => Shape::Scalar(self.chooser.unknown(Sort::Boolean)?),
+            Domain::Integer => Shape::Scalar(self.chooser.unknown(Sort::Integer)?),
+            Domain::Real => Shape::Scalar(self.chooser.unknown(Sort::Real)?),
+            Domain::String => Shape::Scalar(self.chooser.unknown(Sort::String)?),
+            Domain::Enum(_) => Shape::Literal(self.chooser.unknown(Sort::Integer)?),
+            _ => return None,
+        };
+        let (invalid, null) =
+            (self.chooser.unknown(Sort::Boolean)?, self.chooser.unknown(Sort::Boolean)?);
+        Some(self.algebra.value(invalid, self.terms.and_not(null, invalid), shape))
+    }
+
+    /// Past a bound, code may run that has not run here, or run on other values.
+    pub(super) fn doubt_probes_in(&mut self, expr: &Expr, doubt: Term) {
+        let (model, aliases, mut pending) = (self.model, self.aliases, vec![expr]);
+        let mut is_seen = vec![false; aliases.len()];
+        while let Some(expr) =
+            pending.pop().filter(|_| !self.watch.demand.is_empty() && self.watch.doubt.is_some())
+        {
+            model.walk_with_defs(expr, &mut |part| match &part.kind {
+                ExprKind::Watched(inner) => {
+                    inner.probes.iter().for_each(|probe| self.note_doubt(probe.id, doubt))
+                }
+                ExprKind::Alias(index) if !std::mem::replace(&mut is_seen[*index], true) => {
+                    pending.push(&aliases[*index])
+                }
+                _ => {}
+            });
+        }
+    }
+
+    fn note_doubt(&mut self, probe: ProbeId, doubt: Term) {
+        if self.watch.doubt.is_some() && self.watch.demand.get(probe.0) == Some(&true) {
+            self.watch.notes.push(Note {
+                probe,
+                guard: self.guard,
+                value: None,
+                doubt: self.terms.and(self.guard, doubt),
+            });
+        }
+    }
+
+    /// A probe that goes past a limit is in doubt, and no fault of the spec.
+    pub(super) fn probe(&mut self, code: &Expr) -> Stopped<Doubted> {
+        let (faults, step_doubt) = (self.faults.len(), self.watch.doubt);
+        self.watch.is_probing = true;
+        let outcome = self.without_decisions(|executor| executor.doubted(code));
+        (self.watch.is_probing, self.watch.doubt) = (false, step_doubt);
+        let is_past_limit = self.terms.any(self.faults.drain(faults..));
+        outcome.map(|(value, doubt)| (value, self.terms.or(doubt, is_past_limit)))
+    }
+
+    pub(super) fn widen_step_doubt(&mut self, doubt: Term) {
+        if let Some(all) = &mut self.watch.doubt {
+            *all = self.terms.or(*all, self.terms.and(self.guard, doubt));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Tests as selection makes them, and the versioned format that they are stored in.
+
+pub mod assertion_checks;
+pub mod compare;
+pub mod format;
+pub mod json;
+pub mod names;
+pub mod open;
+pub mod read;
+pub mod shown;
+mod storing;
+
+use std::sync::Arc;
+
+use mbtgen_core::interpret::{self, Call, Response, Sent};
+use mbtgen_core::model::{
+    DecisionId, DecisionKind, Decomposition, MessageOrder, Model, Name, Outcome, PickKind, State,
+    Trace, Value, Wording, spelled,
+};
+use mbtgen_core::source::Span;
+
+pub use storing::{
+    answer, arguments, build, initial, line_name, line_text, signatures, stored_steps,
+};
+
+/// Tests share the steps that they have in common.
+pub struct Step {
+    pub call: Call,
+    pub response: Response,
+    pub trace: Trace,
+    /// The call and its response, in the notation of patterns.
+    pub event: String,
+    label: names::Label,
+}
+
+pub struct Test {
+    pub name: names::Draft,
+    pub set: Name,
+    pub valid: bool,
+    pub formula: String,
+    pub steps: Vec<Arc<Step>>,
+    /// The collection that it fills and works on, if that is what it is there for.
+    pub crowded: Option<Name>,
+    /// By step, if some step lets the system pick.
+    pub opened: Vec<Option<Opened>>,
+}
+
+/// A step that depends on what the system picks. What it lacks is as planned.
+#[derive(Clone)]
+pub struct Opened {
+    pub args: Option<format::Fields<format::Json>>,
+    pub expect: Option<(format::Answer, MessageOrder)>,
+    pub open: open::Open,
+    /// Picks next to the planned ones would leave it without a path.
+    pub is_risky: bool,
+}
+
+impl Test {
+    pub fn calls(&self) -> Vec<Call> {
+        self.steps.iter().map(|step| step.call.clone()).collect()
+    }
+}
+
+impl Step {
+    pub fn new(model: &Model, call: Call, response: Response, trace: Trace) -> Self {
+        let event = describe_call(model, &call) + &describe_response(model, &call, &response);
+        let label = names::Label::new(model, &call, &response, &trace);
+        Self { call, response, trace, event, label }
+    }
+
+    /// The part of the spec that best accounts for the response.
+    pub fn source(&self, model: &Model) -> Span {
+        let operation = &model[self.call.operation];
+        let place = match &self.response {
+            Response::Accepted(output) => output.source,
+            Response::Refused | Response::Unassumed => {
+                let mut decisions = self.trace.iter().map(|(id, _)| &model[*id]);
+                let failed = decisions.rfind(|own| {
+                    matches!(
+                        own.kind,
+                        DecisionKind::Pre | DecisionKind::Enabled | DecisionKind::Guard
+                    )
+                });
+                failed
+                    .map(|decision| decision.span)
+                    .or(operation.pre.as_ref().map(|pre| pre.condition.span))
+            }
+        };
+        place.unwrap_or(operation.span)
+    }
+}
+
+/// The steps, each with the state after it. There are none if no test may make these calls.
+pub fn replayed(model: &Model, calls: &[Call]) -> Option<Vec<(Arc<Step>, State)>> {
+    let mut state = model.initial.clone();
+    let steps = calls.iter().map(|call| {
+        let step = interpret::step(model, &state, call, Decomposition::Paths).ok();
+        let step = step.filter(|step| step.response != Response::Unassumed)?;
+        state = step.state;
+        Some((Step::new(model, call.clone(), step.response, step.trace).into(), state.clone()))
+    });
+    steps.collect()
+}
+
+/// The sender is named only where another actor could have made the call.
+pub fn describe_call(model: &Model, call: &Call) -> String {
+    let operation = &model[call.operation];
+    let text = applied(model, &operation.name, &call.arguments[..operation.parameters.len()]);
+    match (call.sender, operation.actor) {
+        (Some(sender), Some(class)) if model.actors(class).nth(1).is_some() => {
+            format!("{text} from {}", model.show(&Value::Object(sender)))
+        }
+        _ => text,
+    }
+}
+
+/// The call, and the values that the system picks in it.
+pub fn describe_picking(model: &Model, call: &Call) -> String {
+    let operation = &model[call.operation];
+    let picks =
+        operation.picks.iter().zip(call.picks(model)).filter(|own| !own.0.kind.is_implied());
+    let shown = picks.map(|(pick, value)| match (pick.kind, value) {
+        (PickKind::Branch, Value::Boolean(is_left)) => {
+            format!("the {} side of `or`", if *is_left { "left" } else { "right" })
+        }
+        (PickKind::Object, _) => format!("{} = instance {}", pick.input.name, model.show(value)),
+        _ => format!("{} = {}", pick.input.name, model.show(value)),
+    });
+    match shown.collect::<Vec<_>>() {
+        none if none.is_empty() => describe_call(model, call),
+        shown => format!("{} /* picks {} */", describe_call(model, call), shown.join(", ")),
+    }
+}
+
+/// The path condition of a step, in the words of the spec.
+pub fn describe_trace(model: &Model, trace: &Trace) -> Vec<String> {
+    // The transition that fires says that it is enabled or due, and that no other timer is.
+    let is_timer = |own: &(DecisionId, Outcome)| model[own.0].kind == DecisionKind::Timer;
+    let last_timer = trace.iter().rposition(|own| is_timer(own) && own.1 == Outcome::True);
+    let is_telling = |(place, own): &(usize, &(DecisionId, Outcome))| match own.1 {
+        Outcome::True if is_timer(own) => {
+            trace.get(place + 1).is_none_or(|next| model[next.0].kind != DecisionKind::Transition)
+        }
+        Outcome::True => model[own.0].kind != DecisionKind::Enabled,
+        _ => !is_timer(own) || Some(*place) > last_timer,
+    };
+    let described = trace.iter().enumerate().filter(is_telling).map(|(_, (id, outcome))| {
+        let Wording { written, denied } = &model[*id].wording;
+        match outcome {
+            Outcome::True => written.clone(),
+            Outcome::False => denied.clone(),
+            Outcome::Undefined => format!("({written}).oclIsUndefined()"),
+        }
+    });
+    described.collect()
+}
+
+pub fn describe_response(model: &Model, call: &Call, response: &Response) -> String {
+    let Response::Accepted(output) = response else { return " refused".to_owned() };
+    let message = |sent: &Sent| applied(model, &model[sent.message].name, &sent.arguments);
+    let messages: Vec<_> = output.messages.iter().map(message).collect();
+    let mut text = format!(" with [{}]", messages.join(", "));
+    if let (Some(result), Some(domain)) = (&output.result, &model[call.operation].result) {
+        let shown = model.show_in(result, domain, &model.initial);
+        let is_literal = !matches!(result, Value::Fraction(_)) || !shown.contains('/');
+        text +=
+            &if is_literal { format!(" returns {shown}") } else { format!(" returns ({shown})") };
+    }
+    text
+}
+
+pub fn applied(model: &Model, name: &str, arguments: &[Value]) -> String {
+    let arguments: Vec<_> = arguments.iter().map(|argument| model.show(argument)).collect();
+    if arguments.is_empty() {
+        spelled(name)
+    } else {
+        format!("{}({})", spelled(name), arguments.join(", "))
+    }
+}

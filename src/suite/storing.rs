@@ -1,0 +1,309 @@
+//! Puts selected tests, and what a driver must know of the model, into the stored form.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::format::{
+    self, Answer, Environment, Fields, Head, Initial, Json, Signatures, Suite, Type, Undecided,
+};
+use super::{Opened, Step, Test, describe_trace, json, names};
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::interpret::{Response, Sent};
+use mbtgen_core::model::hypothesis::Oracle as Rules;
+use mbtgen_core::model::{
+    Domain, Kind, MessageOrder, Model, Name, Object, ObjectId, Operation, Parameter, SYSTEM, Value,
+};
+use mbtgen_core::source::{Sources, Span};
+
+/// So much of a long line of the spec is kept.
+const LINE_BYTES: usize = 200;
+
+pub fn build(
+    model: &Model,
+    sources: &Sources,
+    tests: Vec<Test>,
+    undecided: Vec<Undecided>,
+    (environment, rules): (Environment, &Rules),
+) -> Result<Suite, Box<Diagnostic>> {
+    let (mut shared, mut lines) =
+        (FxHashMap::<*const Step, Arc<format::Step>>::default(), BTreeMap::new());
+    let mut stored_tests = Vec::with_capacity(tests.len());
+    // The steps stay alive to the end, so that no address is used twice.
+    for (test, name) in tests.iter().zip(names::settle(&tests)) {
+        let mut steps = Vec::with_capacity(test.steps.len());
+        for (index, step) in test.steps.iter().enumerate() {
+            let (address, opened) =
+                (Arc::as_ptr(step), test.opened.get(index).and_then(Option::as_ref));
+            if let Some(known) = shared.get(&address).filter(|_| opened.is_none()) {
+                steps.push(known.clone());
+                continue;
+            }
+            let span = step.source(model);
+            let stored = stored_step(model, rules, step, opened, line_name(sources, span));
+            let stored = Arc::new(stored.map_err(|why| {
+                Diagnostic::error(span, format!("the test `{name}` cannot be stored: {why}"))
+            })?);
+            shared.extend(opened.is_none().then(|| (address, stored.clone())));
+            lines.insert((span.file, sources.line(span)), span);
+            steps.push(stored);
+        }
+        stored_tests.push(format::Test {
+            name,
+            set: test.set.clone(),
+            valid: test.valid,
+            formula: test.formula.clone(),
+            unchecked: Vec::new(),
+            steps,
+        });
+    }
+    let head = Head {
+        format: format::FORMAT.into(),
+        system: model.system_name().clone(),
+        environment,
+        signatures: signatures(model),
+        initial: initial(model).map_err(|why| {
+            Diagnostic::unplaced(format!("the initial state cannot be stored: {why}"))
+        })?,
+        oracle: stored_rules(model, rules),
+        lines: lines
+            .into_values()
+            .map(|span| (line_name(sources, span), line_text(sources, span)))
+            .collect(),
+        goals: Vec::new(),
+        undecided,
+    };
+    Ok(Suite { head, tests: stored_tests })
+}
+
+pub fn answer(model: &Model, operation: &Operation, response: &Response) -> Result<Answer, String> {
+    let Response::Accepted(output) = response else { return Ok(Answer::Refused { refused: true }) };
+    let message = |sent: &Sent| {
+        let message = &model[sent.message];
+        let args = arguments(model, &message.parameters, &sent.arguments)?;
+        Ok(format::Message {
+            name: message.name.clone(),
+            to: actor_name(model, sent.receiver),
+            args,
+        })
+    };
+    let result = output
+        .result
+        .as_ref()
+        .zip(operation.result.as_ref())
+        .map(|(value, domain)| json::write(model, value, domain));
+    Ok(Answer::Accepted {
+        messages: output.messages.iter().map(message).collect::<Result<_, String>>()?,
+        result: result.transpose()?,
+    })
+}
+
+pub fn initial(model: &Model) -> Result<Initial, String> {
+    let field = |name: &Name, value, domain| {
+        Ok((
+            name.clone(),
+            json::write(model, value, domain).map_err(|why| format!("in `{name}`, {why}"))?,
+        ))
+    };
+    let constants =
+        model.constants.iter().map(|(name, (domain, value))| field(name, value, domain));
+    let mut initial = Initial {
+        constants: constants.collect::<Result<_, String>>()?,
+        system: Fields::new(),
+        objects: Fields::new(),
+    };
+    for (id, Object { class, fields, .. }) in model.initial.objects() {
+        let attributes = model[*class]
+            .attributes
+            .iter()
+            .zip(fields)
+            .map(|(id, value)| field(&model[*id].name, value, &model[*id].domain));
+        let attributes = attributes.collect::<Result<_, String>>()?;
+        if id == SYSTEM {
+            initial.system = attributes;
+        } else {
+            initial.objects.insert(
+                model.object_names[id.0].clone(),
+                format::Object { class: model[*class].name.clone(), attributes },
+            );
+        }
+    }
+    Ok(initial)
+}
+
+/// For a test that is run and not kept.
+pub fn stored_steps(
+    model: &Model,
+    sources: &Sources,
+    rules: &Rules,
+    (steps, opened): (&[Arc<Step>], &[Option<Opened>]),
+) -> Result<Vec<Arc<format::Step>>, String> {
+    let stored = steps.iter().enumerate().map(|(index, step)| {
+        let (opened, line) =
+            (opened.get(index).and_then(Option::as_ref), line_name(sources, step.source(model)));
+        stored_step(model, rules, step, opened, line).map(Arc::new)
+    });
+    stored.collect()
+}
+
+fn stored_rules(model: &Model, rules: &Rules) -> format::Oracle {
+    format::Oracle {
+        timeout_ms: rules.timeout_ms,
+        late: if rules.fails_when_late { format::Late::Fail } else { format::Late::Inconclusive },
+        tolerance: rules.tolerance,
+        order: if rules.keeps_order { format::Order::Kept } else { format::Order::Any },
+        ignore: rules.ignored.iter().map(|id| model[*id].name.clone()).collect(),
+    }
+}
+
+fn stored_step(
+    model: &Model,
+    rules: &Rules,
+    step: &Step,
+    opened: Option<&Opened>,
+    line: String,
+) -> Result<format::Step, String> {
+    let operation = &model[step.call.operation];
+    let (expect, order) = match (opened.and_then(|opened| opened.expect.clone()), &step.response) {
+        (Some(expect), _) => expect,
+        (None, Response::Accepted(output)) => {
+            let output = output.observable(rules);
+            let order = output.order.clone();
+            (answer(model, operation, &Response::Accepted(output))?, order)
+        }
+        (None, refusal) => (answer(model, operation, refusal)?, MessageOrder::default()),
+    };
+    let args = arguments(model, &operation.parameters, &step.call.arguments)?;
+    let picks = operation.inputs().zip(&step.call.arguments).skip(args.len());
+    let picks = picks.map(|(pick, value)| json::write(model, value, &pick.domain));
+    let picks: Vec<_> = picks.collect::<Result<_, _>>()?;
+    Ok(format::Step {
+        op: operation.name.clone(),
+        from: actor_name(model, step.call.sender),
+        plan: (opened.is_some() || !picks.is_empty())
+            .then(|| format::Plan { args: args.clone(), picks }),
+        args: opened.and_then(|opened| opened.args.clone()).unwrap_or(args),
+        expect,
+        order,
+        open: opened.map(|opened| opened.open.clone().into()),
+        subdomain: describe_trace(model, &step.trace),
+        line,
+    })
+}
+
+pub fn arguments(
+    model: &Model,
+    parameters: &[Parameter],
+    values: &[Value],
+) -> Result<Fields<Json>, String> {
+    parameters
+        .iter()
+        .zip(values)
+        .map(|(parameter, value)| {
+            Ok((parameter.name.clone(), json::write(model, value, &parameter.domain)?))
+        })
+        .collect()
+}
+
+fn actor_name(model: &Model, actor: Option<ObjectId>) -> Option<Name> {
+    model.object_names.get(actor?.0).cloned()
+}
+
+pub fn line_name(sources: &Sources, span: Span) -> String {
+    format!("{}:{}", sources.file(span.file).stable_name, sources.line(span))
+}
+
+pub fn line_text(sources: &Sources, span: Span) -> String {
+    let text = sources.text(sources.lines_around(Span { end: span.start, ..span })).trim();
+    if text.len() <= LINE_BYTES {
+        text.to_owned()
+    } else {
+        format!("{}…", &text[..text.floor_char_boundary(LINE_BYTES)])
+    }
+}
+
+pub fn signatures(model: &Model) -> Signatures {
+    let types = |parameters: &[Parameter]| {
+        parameters
+            .iter()
+            .map(|each| (each.name.clone(), stored_type(model, &each.domain)))
+            .collect()
+    };
+    let operations = model.operations.iter().map(|operation| {
+        let stored = format::Operation {
+            parameters: types(&operation.parameters),
+            result: operation.result.as_ref().map(|domain| stored_type(model, domain)),
+            from: operation.actor.map(|class| model[class].name.clone()),
+            query: operation.is_query,
+            description: operation.documentation.description.clone(),
+            use_cases: operation.documentation.use_cases.clone(),
+            requirements: operation.documentation.requirements.clone(),
+        };
+        (operation.name.clone(), stored)
+    });
+    let literals = |range: &std::ops::Range<usize>| {
+        model.literals[range.clone()].iter().map(|literal| literal.name.clone()).collect()
+    };
+    let actors = model.initial.objects().filter(|(_, object)| model[object.class].is_actor);
+    Signatures {
+        operations: operations.collect(),
+        messages: model
+            .messages
+            .iter()
+            .map(|message| (message.name.clone(), types(&message.parameters)))
+            .collect(),
+        enums: model
+            .enums
+            .iter()
+            .map(|each| (each.name.clone(), literals(&each.literals)))
+            .collect(),
+        actors: actors
+            .map(|(id, object)| {
+                (model.object_names[id.0].clone(), model[object.class].name.clone())
+            })
+            .collect(),
+        constants: model
+            .constants
+            .iter()
+            .map(|(name, (domain, _))| (name.clone(), stored_type(model, domain)))
+            .collect(),
+    }
+}
+
+fn stored_type(model: &Model, domain: &Domain) -> Type {
+    let inner = |domain: &Domain| Box::new(stored_type(model, domain));
+    match domain {
+        Domain::Boolean => Type::Boolean,
+        Domain::Integer => Type::Integer,
+        Domain::Range(low, high) => {
+            Type::Range { min: json::integer(low), max: json::integer(high) }
+        }
+        Domain::Real => Type::Real,
+        // An object is written as its name.
+        Domain::String | Domain::Class(_) | Domain::Unknown => Type::String,
+        Domain::Enum(id) => Type::Enum { name: model[*id].name.clone() },
+        Domain::Optional(of) if of.is_optional() => stored_type(model, of),
+        Domain::Optional(of) => Type::Optional { of: inner(of) },
+        Domain::Collection(Kind::Sequence, of) => Type::Sequence { of: inner(of) },
+        Domain::Collection(Kind::OrderedSet, of) => Type::OrderedSet { of: inner(of) },
+        Domain::Collection(Kind::Set, of) => Type::Set { of: inner(of) },
+        Domain::Collection(Kind::Bag, of) => Type::Bag { of: inner(of) },
+        Domain::Collection(Kind::Map, entry) => {
+            Type::Map { key: inner(entry.parts()[0]), value: inner(entry.parts()[1]) }
+        }
+        Domain::Tuple(fields) => Type::Tuple {
+            name: None,
+            fields: fields
+                .iter()
+                .map(|(name, field)| (name.clone(), stored_type(model, field)))
+                .collect(),
+        },
+        Domain::Named(named) => match stored_type(model, &named.base) {
+            Type::Tuple { name: None, fields } => {
+                Type::Tuple { name: Some(named.name.clone()), fields }
+            }
+            other => other,
+        },
+    }
+}
