@@ -5,7 +5,6 @@ use super::{
     Outcome, Status, goals, load, origins, output, page, print, print_diagnostics, report,
     require_no_errors,
 };
-use mbtgen_core::assertion;
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::model::hypothesis::{Block, Oracle};
 use mbtgen_core::options::Options;

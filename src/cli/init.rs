@@ -9,7 +9,7 @@ use super::load::{self, Origin};
 use super::output::{self, Earlier};
 use super::{Outcome, Status, arguments, print, print_diagnostics};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
-use mbtgen_emit::{Artifact, Content, Format, Templates};
+use mbtgen_emit::{Artifact, Content, Format};
 use mbtgen_lang::check::Checker;
 use mbtgen_lang::files::{self, ReadSpec};
 

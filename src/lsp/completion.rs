@@ -14,7 +14,6 @@ use mbtgen_core::lexer::{self, RESERVED, Token};
 use mbtgen_core::model::spelled;
 use mbtgen_core::source::{FileId, with_plain_line_ends};
 use mbtgen_lang::check::{Symbol, SymbolKind};
-use mbtgen_lang::syntax;
 
 /// What is being typed may be read only once it is closed.
 const ENDINGS: [&str; 6] = ["", ")", " then true endif", " endif", "))", ") then true endif"];

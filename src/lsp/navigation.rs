@@ -11,7 +11,6 @@ use mbtgen_core::lexer::{self, Token};
 use mbtgen_core::model::{Name, spelled};
 use mbtgen_core::source::Span;
 use mbtgen_lang::check::{Symbol, SymbolKind};
-use mbtgen_lang::syntax;
 
 /// A document's tokens, and the one that was asked about.
 struct Cursor<'a> {

@@ -11,7 +11,6 @@ use super::Documents;
 use mbtgen_core::lexer::{self, Token};
 use mbtgen_core::source::FileId;
 use mbtgen_lang::files::{self, Open, real};
-use mbtgen_lang::syntax;
 
 /// So many specs around a file are read.
 const MOST_NEIGHBOURS: usize = 100;
