@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
+use mbtgen_core::budget::Budget;
 use mbtgen_core::options::{Bounds, Options};
 use mbtgen_emit::Format;
 
@@ -361,6 +362,11 @@ pub struct Limits {
     /// The inferences that hypotheses in Prolog may take
     #[arg(long, value_name = "N", default_value_t = 5_000_000, value_parser = value_parser!(u64).range(1..=1_000_000_000_000))]
     pub max_inferences: u64,
+    /// Print where the work went, by phase, and the tries and wins of each move of the search
+    #[arg(long)]
+    pub stats: bool,
+    #[arg(skip)]
+    pub budget: Budget,
 }
 
 /// What a command without flags has.
@@ -369,14 +375,33 @@ pub fn defaults() -> (Settings, Limits) {
     (settings, limits)
 }
 
+impl Arguments {
+    /// There are none for a command that searches nothing.
+    pub fn limits(&self) -> Option<&Limits> {
+        Some(match &self.command {
+            None => &self.generate.limits,
+            Some(Command::Run(arguments)) => &arguments.limits,
+            Some(Command::Check(arguments)) => &arguments.limits,
+            Some(Command::Step(arguments) | Command::Simulate(arguments)) => &arguments.limits,
+            Some(Command::Score(arguments)) => &arguments.limits,
+            Some(Command::Explain(arguments)) => &arguments.limits,
+            Some(Command::Verify(arguments)) => &arguments.limits,
+            Some(Command::Monitor(arguments)) => &arguments.limits,
+            Some(Command::Export(arguments)) => &arguments.limits,
+            Some(_) => return None,
+        })
+    }
+}
+
 impl Limits {
-    pub fn options(&self, settings: &Settings) -> Options {
+    pub fn options(&self, settings: &Settings) -> Options<'_> {
         let bounds = Bounds {
             collection: self.max_collection.into(),
             depth: self.max_depth.into(),
             timers: self.max_timers.into(),
         };
         Options {
+            budget: &self.budget,
             bounds,
             effort: self.effort,
             max_tests: self.max_tests as usize,

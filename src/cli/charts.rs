@@ -6,7 +6,7 @@ use super::report::table;
 use mbtgen_core::diagnostic::{counted, grouped};
 use mbtgen_core::model::{Chart, spelled};
 use mbtgen_engine::analysis::matrix::{self, Cell, Matrix};
-use mbtgen_engine::select::cover::{Fact, Survey};
+use mbtgen_engine::fsm::{Fact, Survey};
 
 /// A matrix that is wider than this is listed state by state.
 const WIDEST: usize = 110;

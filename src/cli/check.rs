@@ -15,8 +15,10 @@ use mbtgen_core::model::{
 use mbtgen_core::options::{Bounds, Options};
 use mbtgen_core::source::Sources;
 use mbtgen_engine::analysis;
-use mbtgen_engine::select::cover::decide::faulty_first_steps;
-use mbtgen_engine::select::{self, Reduction, Unseen};
+use mbtgen_engine::partition;
+use mbtgen_engine::partition::Unseen;
+use mbtgen_engine::select::Reduction;
+use mbtgen_engine::verify::decide::faulty_first_steps;
 use mbtgen_lang::check::Checker;
 
 /// Without hypotheses, faults are sought in all sequences up to this length that the steps allow.
@@ -67,7 +69,7 @@ pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
     let Faults { mut diagnostics, length, unseen } = seek_faults(model, &checker.sources, options);
     let is_too_large = work_of_analysis(model) > ANALYSED_WORK;
     let charts = (!model.charts.is_empty() && !is_too_large)
-        .then(|| select::cover::survey(model, &checker.sources, options));
+        .then(|| mbtgen_engine::fsm::survey(model, &checker.sources, options));
     if let Some(survey) = &charts {
         add_new(&mut diagnostics, analysis::findings(survey, &checker.sources));
     }
@@ -106,19 +108,19 @@ fn seek_faults(model: &Model, sources: &Sources, options: Options) -> Faults {
     let blocks = (1..=SURVEYED_LENGTH)
         .map(|length| Block { decomposition, ..Block::all_sequences(model, length) });
     let blocks: Vec<_> = blocks.collect();
-    let (mut diagnostics, length) = select::survey(model, &blocks, options, SURVEYED_STEPS);
+    let (mut diagnostics, length) = partition::survey(model, &blocks, options, SURVEYED_STEPS);
     let mut unseen = Vec::new();
     if length == 0 {
         let found;
         (found, unseen) =
-            select::survey_each_operation(model, decomposition, options, SURVEYED_STEPS);
+            partition::survey_each_operation(model, decomposition, options, SURVEYED_STEPS);
         add_new(&mut diagnostics, found);
     }
     let mut unsettled = may_pass_bounds(model);
     unsettled.extend(unseen.iter().map(|own| own.operation));
     if !unsettled.is_empty() && !diagnostics.iter().any(Diagnostic::is_error) {
         let calls = faulty_first_steps(model, sources, options, &Vec::from_iter(unsettled));
-        add_new(&mut diagnostics, select::fault_diagnostics(model, &calls));
+        add_new(&mut diagnostics, partition::fault_diagnostics(model, &calls));
     }
     Faults { diagnostics, length: length.max(1), unseen }
 }

@@ -7,8 +7,9 @@ use super::goals::{diff, place};
 use super::{Outcome, Status, load, print, report, require_no_errors};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::options::Options;
+use mbtgen_engine::cover;
+use mbtgen_engine::cover::Report;
 use mbtgen_engine::select::Selection;
-use mbtgen_engine::select::cover::{self, Report};
 use mbtgen_lang::check::Checker;
 use mbtgen_suite::{describe_trace, names};
 

@@ -6,7 +6,7 @@ use crate::cli::arguments::Notation;
 use mbtgen_convert::diagram::{Drawer, Subject, dot, mermaid};
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_core::model::{Model, Trigger};
-use mbtgen_engine::select::cover;
+use mbtgen_engine::fsm;
 use mbtgen_lang::check::Checker;
 
 const CLASSES: &str = "classes";
@@ -61,7 +61,7 @@ fn with_abstract_transitions(checker: &Checker, arguments: &Export) -> Model {
         return plain.clone();
     }
     let survey =
-        cover::survey(plain, &checker.sources, arguments.limits.options(&arguments.settings));
+        fsm::survey(plain, &checker.sources, arguments.limits.options(&arguments.settings));
     let inferred =
         survey.model.transitions.iter().zip(&survey.transitions).skip(plain.transitions.len());
     let seen = inferred.filter(|(own, fact)| {

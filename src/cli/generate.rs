@@ -10,7 +10,8 @@ use mbtgen_core::model::hypothesis::{Block, Oracle};
 use mbtgen_core::options::Options;
 use mbtgen_emit::{Artifact, Content, Format};
 use mbtgen_engine::analysis::order_leaks_in_tests;
-use mbtgen_engine::select::{Reduction, Selection, cover};
+use mbtgen_engine::cover;
+use mbtgen_engine::select::{Reduction, Selection};
 use mbtgen_engine::verify::ProvedAssertions;
 use mbtgen_lang::check::Checker;
 use mbtgen_suite::format::Suite;
@@ -23,7 +24,7 @@ pub struct Generated<'a> {
     pub spec: Option<&'a load::Origin>,
     pub hypotheses: Option<&'a load::Origin>,
     pub rules: &'a Oracle,
-    pub options: Options,
+    pub options: Options<'a>,
 }
 
 pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {

@@ -9,8 +9,9 @@ use mbtgen_core::interpret::Response;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::spelled;
 use mbtgen_core::source::{Sources, Span};
+use mbtgen_engine::cover::{Report, Status};
+use mbtgen_engine::reach::Edit;
 use mbtgen_engine::select::Selection;
-use mbtgen_engine::select::cover::{Edit, Report, Status};
 use mbtgen_suite::{Step, format};
 
 /// Generating names so many unreached goals.

@@ -25,6 +25,7 @@ mod run;
 mod score;
 mod serve;
 mod simulate;
+mod stats;
 mod step;
 mod validate;
 mod verdicts;
@@ -66,6 +67,9 @@ pub fn main() -> ExitCode {
         let outcome = run(&mut checker, &arguments);
         status_of(&checker, outcome)
     });
+    if let Some(limits) = arguments.limits().filter(|limits| limits.stats) {
+        _ = std::io::stderr().write_all(stats::tables(&limits.budget).as_bytes());
+    }
     ExitCode::from(status as u8)
 }
 

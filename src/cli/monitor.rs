@@ -38,7 +38,7 @@ pub struct Monitor {
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
-    limits: Limits,
+    pub limits: Limits,
 }
 
 pub fn run(checker: &mut Checker, arguments: &Monitor) -> Outcome {

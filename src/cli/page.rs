@@ -35,11 +35,11 @@ fn scored(
     checker: &Checker,
     generated: &Generated<'_>,
     tests: &[Vec<Call>],
-) -> Outcome<Vec<mbtgen_engine::select::cover::Report>> {
+) -> Outcome<Vec<mbtgen_engine::cover::Report>> {
     score::goals_of(checker, generated.rules.clone().into(), generated.options, tests)
 }
 
-fn subject<'a>(checker: &'a Checker, generated: &Generated<'_>) -> Subject<'a> {
+fn subject<'a>(checker: &'a Checker, generated: &'a Generated<'a>) -> Subject<'a> {
     let files =
         generated.spec.iter().chain(&generated.hypotheses).flat_map(|origin| origin.0.clone());
     Subject {

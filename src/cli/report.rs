@@ -10,7 +10,8 @@ use mbtgen_core::model::Model;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
-use mbtgen_engine::select::{self, Reduction, Selection};
+use mbtgen_engine::select;
+use mbtgen_engine::select::{Reduction, Selection};
 use mbtgen_lang::check::Checker;
 use mbtgen_suite::{describe_trace, names};
 

@@ -13,7 +13,8 @@ use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::{Block, GoalKind, Oracle};
 use mbtgen_core::options::Options;
-use mbtgen_engine::select::cover::{self, Report};
+use mbtgen_engine::cover;
+use mbtgen_engine::cover::Report;
 use mbtgen_lang::check::Checker;
 use mbtgen_suite::{self as suite, describe_call, names};
 

@@ -8,7 +8,7 @@ use super::{Outcome, Status, load, print_diagnostics};
 use mbtgen_core::interpret::Response;
 use mbtgen_core::model::{Decomposition, State};
 use mbtgen_core::options::Options;
-use mbtgen_engine::select::picks::step_with_picks;
+use mbtgen_engine::partition::picks::step_with_picks;
 use mbtgen_lang::check::Checker;
 use mbtgen_suite::format::Json;
 use mbtgen_suite::{self as suite, describe_call, read};
@@ -17,7 +17,7 @@ struct Simulator<'a> {
     checker: &'a Checker,
     state: State,
     status: Status,
-    options: Options,
+    options: Options<'a>,
     /// For what the system picks.
     rng: fastrand::Rng,
 }

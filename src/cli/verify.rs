@@ -12,7 +12,9 @@ use mbtgen_core::interpret::{self, Call};
 use mbtgen_core::model::assertion::Verdict;
 use mbtgen_core::model::{Decomposition, Model};
 use mbtgen_engine::analysis;
-use mbtgen_engine::select::cover::{self, Fact, Survey};
+use mbtgen_engine::fsm;
+use mbtgen_engine::fsm::{Fact, Survey};
+use mbtgen_engine::verify::Kind;
 use mbtgen_engine::verify::{self, Decision};
 use mbtgen_lang::check::Checker;
 use mbtgen_run::records;
@@ -37,18 +39,18 @@ pub fn run(checker: &mut Checker, arguments: &Verify) -> Outcome {
     let (model, sources) = (&checker.model, &checker.sources);
     let options = arguments.limits.options(&arguments.settings);
     let decisions = verify::decide(model, sources, options, arguments.depth.into());
-    let is_faulty = decisions
-        .iter()
-        .any(|own| matches!(own.kind, "invariant" | "faults") && own.verdict == Verdict::Fails);
+    let is_faulty = decisions.iter().any(|own| {
+        matches!(own.kind, Kind::Invariant | Kind::Faults) && own.verdict == Verdict::Fails
+    });
     let survey =
-        (!model.charts.is_empty() && !is_faulty).then(|| cover::survey(model, sources, options));
+        (!model.charts.is_empty() && !is_faulty).then(|| fsm::survey(model, sources, options));
     let mut diagnostics =
         Vec::from_iter(survey.iter().flat_map(|own| analysis::findings(own, sources)));
     diagnostics.extend(decisions.iter().flat_map(|own| own.errors.clone()));
     print_diagnostics(checker, &diagnostics);
     let witnesses = decisions
         .iter()
-        .filter(|own| matches!(own.kind, "property" | "assertion"))
+        .filter(|own| matches!(own.kind, Kind::Property | Kind::Assertion))
         .filter_map(|own| {
             let comment = format!("`{}` {}", own.name, own.verdict.name());
             records::block(model, &format!("witness {}", own.name), &comment, own.witness.as_ref()?)
@@ -150,8 +152,8 @@ fn record(checker: &Checker, decisions: &[Decision]) -> String {
     let results = decisions.iter().map(|own| {
         json!({
             "name": own.name,
-            "kind": own.kind,
-            "line": (own.kind != "faults").then(|| suite::line_name(&checker.sources, own.span)),
+            "kind": own.kind.name(),
+            "line": (own.kind != Kind::Faults).then(|| suite::line_name(&checker.sources, own.span)),
             "verdict": own.verdict,
             "vacuous": own.is_vacuous,
             "reason": own.reason,

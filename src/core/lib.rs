@@ -4,6 +4,7 @@
 
 pub mod alternatives;
 pub mod assertion;
+pub mod budget;
 pub mod diagnostic;
 pub mod features;
 pub mod finite;
@@ -14,4 +15,6 @@ pub mod limits;
 pub mod model;
 pub mod options;
 pub mod regex;
+pub mod shrink;
 pub mod source;
+pub mod state_space;

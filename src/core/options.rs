@@ -1,10 +1,14 @@
 //! What the user may set about a search: its bounds, its effort and its seed.
 
+use crate::budget::Budget;
+
 /// Many questions are asked and few have to be answered, so each gets this part of the effort.
 pub const EFFORT_SHARE: u32 = 10;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Options {
+pub struct Options<'b> {
+    /// Every phase draws on it.
+    pub budget: &'b Budget,
     pub bounds: Bounds,
     pub effort: u32,
     pub max_tests: usize,
@@ -30,7 +34,7 @@ pub struct Bounds {
     pub timers: usize,
 }
 
-impl Options {
+impl Options<'_> {
     pub fn solving(self) -> (Bounds, u32) {
         (self.bounds, self.effort)
     }

@@ -1,7 +1,16 @@
 //! Finds the sequences of calls that tests and counterexamples are made of, or proves that there are none.
+//!
+//! `reach` is the engine, and `partition` enumerates sub-domains by symbolic execution. The other
+//! modules are their clients. `select` picks the right one for each block of hypotheses.
 
 pub mod analysis;
+pub mod cover;
+pub mod fsm;
+mod pack;
+pub mod partition;
 #[cfg(test)]
 mod properties;
+pub mod reach;
 pub mod select;
 pub mod verify;
+pub mod walk_solver;

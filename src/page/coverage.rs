@@ -12,8 +12,9 @@ use mbtgen_core::model::{
     TransitionId, Trigger,
 };
 use mbtgen_core::source::Span;
+use mbtgen_engine::cover::{Report, Status};
+use mbtgen_engine::fsm::with_transitions;
 use mbtgen_engine::select::Selection;
-use mbtgen_engine::select::cover::{Report, Status, with_transitions};
 use mbtgen_suite::describe_call;
 use mbtgen_suite::format::Json;
 

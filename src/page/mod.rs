@@ -39,7 +39,7 @@ pub struct Subject<'a> {
     pub sources: &'a Sources,
     /// Those that the page shows.
     pub files: Vec<FileId>,
-    pub options: Options,
+    pub options: Options<'a>,
 }
 
 /// What tests may be picked by: an outcome of a decision, a transition, a state or a requirement.

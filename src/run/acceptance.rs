@@ -10,8 +10,8 @@ use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::Name;
 use mbtgen_core::model::hypothesis::{Block, GoalKind};
 use mbtgen_core::source::Span;
+use mbtgen_engine::cover::Status;
 use mbtgen_engine::select;
-use mbtgen_engine::select::cover::Status;
 
 /// The operations that some test was to have accepted, and that none has.
 pub fn never_accepted(outcomes: &[Outcome]) -> BTreeSet<Name> {

@@ -87,7 +87,7 @@ pub struct Spec<'a> {
     pub model: &'a Model,
     pub sources: &'a Sources,
     pub rules: &'a Rules,
-    pub options: Options,
+    pub options: Options<'a>,
     pub proved: &'a ProvedAssertions<'a>,
 }
 

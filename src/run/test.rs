@@ -14,7 +14,7 @@ use mbtgen_core::assertion::End;
 use mbtgen_core::interpret::{self, Call};
 use mbtgen_core::model::{Decomposition, Name, Trace};
 use mbtgen_core::source::Span;
-use mbtgen_engine::select::picks::step_with_picks;
+use mbtgen_engine::partition::picks::step_with_picks;
 use mbtgen_explore::drift::{computes_reals, may_round_apart};
 use mbtgen_smt::oracle::{Judgement, Oracle};
 use mbtgen_smt::term::Terms;

@@ -8,7 +8,7 @@ use super::test::{Bench, spec_fault, unjudged_assertion, with_picks};
 use super::{Outcome, Problem, Run, Spec, Verdict, acceptance, is_interrupted, words};
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::{Model, Name, Trace};
-use mbtgen_engine::select::WalkSolver;
+use mbtgen_engine::walk_solver::WalkSolver;
 use mbtgen_explore::walk::{Tried, Walker};
 use mbtgen_smt::oracle::Oracle;
 use mbtgen_smt::term::Terms;

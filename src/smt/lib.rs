@@ -2,8 +2,10 @@
 
 #[cfg(test)]
 mod evaluators_agree;
+pub mod fork;
 pub mod open;
 pub mod oracle;
+pub mod picker;
 pub mod solver;
 pub mod symbolic;
 pub mod term;

@@ -8,6 +8,7 @@ pub mod random_ocl;
 pub mod random_scxml;
 pub mod random_system;
 
+use mbtgen_core::budget::Budget;
 use mbtgen_core::limits;
 use mbtgen_core::model::Model;
 use mbtgen_core::model::hypothesis::Block;
@@ -16,7 +17,10 @@ use mbtgen_core::source::Sources;
 use mbtgen_lang::check::Checker;
 use mbtgen_lang::syntax;
 
-pub const OPTIONS: Options = Options {
+static BUDGET: Budget = Budget::unlimited();
+
+pub static OPTIONS: Options = Options {
+    budget: &BUDGET,
     bounds: Bounds { collection: 3, depth: 12, timers: 4 },
     effort: 500,
     max_tests: 100_000,

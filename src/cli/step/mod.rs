@@ -15,7 +15,7 @@ use mbtgen_core::lexer::{self, Token};
 use mbtgen_core::model::{Decomposition, Expr, Model, State, Value};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::{FileId, Span, with_plain_line_ends};
-use mbtgen_engine::select::picks::step_with_picks;
+use mbtgen_engine::partition::picks::step_with_picks;
 use mbtgen_lang::check::{Checker, LoneCall};
 use mbtgen_lang::files;
 use mbtgen_lang::syntax::{self, ast};
@@ -39,7 +39,7 @@ struct Prompt<'a> {
     view: View,
     /// Each with the state after it.
     history: Vec<(suite::Step, State)>,
-    options: Options,
+    options: Options<'a>,
     /// For what the system picks.
     rng: fastrand::Rng,
 }

@@ -1,6 +1,7 @@
 //! Makes up arguments, and changes them towards the values that a step compared them with.
 
 mod picked;
+mod weights;
 
 use dashu_int::IBig;
 use dashu_ratio::RBig;
@@ -38,6 +39,18 @@ impl<'a> Inputs<'a> {
         options.get(self.below(options.len()))
     }
 
+    /// One of the options, each as often as its share says.
+    pub fn weighted<T: Copy>(&mut self, options: &[(T, usize)]) -> T {
+        let mut drawn = self.below(options.iter().map(|(_, share)| share).sum());
+        for (option, share) in options {
+            if drawn < *share {
+                return *option;
+            }
+            drawn -= share;
+        }
+        unreachable!("the draw is below the sum of the shares")
+    }
+
     /// The same on every platform, which `Rng::usize` is not.
     pub fn below(&mut self, count: usize) -> usize {
         self.rng.u64(..count.max(1) as u64) as usize
@@ -46,7 +59,7 @@ impl<'a> Inputs<'a> {
     /// Like `below`, with the small numbers far more likely.
     pub fn mostly_low(&mut self, count: usize) -> usize {
         let (mut limit, count) = (2, count.max(1));
-        while limit < count && self.chance(55) {
+        while limit < count && self.chance(weights::DOUBLE_A_LOW_NUMBERS_RANGE) {
             limit *= 2;
         }
         self.below(limit.min(count))
@@ -55,11 +68,11 @@ impl<'a> Inputs<'a> {
     pub fn fresh(&mut self, domain: &Domain, name: &str) -> Value {
         match domain {
             Domain::Named(named) => self.fresh(&named.base, name),
-            Domain::Optional(_) if self.chance(20) => Value::Null,
+            Domain::Optional(_) if self.chance(weights::NULL) => Value::Null,
             Domain::Optional(inner) => self.fresh(inner, name),
             Domain::Boolean => Value::Boolean(self.rng.bool()),
             Domain::Integer | Domain::Range(..) | Domain::Real
-                if self.chance(15)
+                if self.chance(weights::NEAR_A_CONSTANT)
                     && let Some(number) = self.near_constant(domain) =>
             {
                 number
@@ -81,7 +94,7 @@ impl<'a> Inputs<'a> {
                     + RBig::from_parts(self.below(4).into(), 4u8.into()),
             ),
             Domain::String
-                if self.chance(20)
+                if self.chance(weights::A_STRING_OF_THE_SPEC)
                     && let Some(text) = self.pick(&self.model.strings) =>
             {
                 Value::String(text.clone())
@@ -165,8 +178,9 @@ impl<'a> Inputs<'a> {
     /// Changes one part of the arguments a little, or at random.
     pub fn perturbed(&mut self, call: &Call) -> Call {
         let leaves = self.leaves(call);
-        let actor =
-            self.model[call.operation].actor.filter(|_| leaves.is_empty() || self.chance(15));
+        let actor = self.model[call.operation]
+            .actor
+            .filter(|_| leaves.is_empty() || self.chance(weights::CHANGE_THE_SENDER));
         if let Some(Value::Object(sender)) =
             actor.map(|class| self.fresh(&Domain::Class(class), ""))
         {
@@ -264,7 +278,11 @@ impl<'a> Inputs<'a> {
         if self.rng.bool() {
             std::mem::swap(&mut a, &mut b);
         }
-        let moved = if self.chance(25) && !a.is_zero() { own * b / a } else { own + b - a };
+        let moved = if self.chance(weights::SCALE_AND_NOT_SHIFT) && !a.is_zero() {
+            own * b / a
+        } else {
+            own + b - a
+        };
         fitted(moved + self.nudge(leaf.domain), leaf.domain)
     }
 

@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use super::Inputs;
+use super::{Inputs, weights};
 use crate::model::{
     Domain, ExprKind, Operation, Parameter, Pick, PickKind, Post, Primitive, Value,
 };
@@ -18,13 +18,13 @@ impl Inputs<'_> {
     /// A token is unlike other values, so that its later uses can be told.
     pub fn picked(&mut self, operation: &Operation, pick: &Pick) -> Value {
         let Parameter { name, domain } = &pick.input;
-        let is_token = pick.kind != PickKind::Object && self.chance(80);
+        let is_token = pick.kind != PickKind::Object && self.chance(weights::PICK_A_TOKEN);
         match domain.unnamed() {
             Domain::Range(low, high) => {
                 Value::Integer(low + IBig::from(self.rng.u64(..)) % (high - low + 1u8))
             }
             Domain::Integer if pick.kind == PickKind::Firing => {
-                let most = if self.chance(70) { 2 } else { 8 };
+                let most = if self.chance(weights::PICK_AN_EARLY_BINDING) { 2 } else { 8 };
                 Value::integer(1 + self.below(most))
             }
             Domain::Integer if is_token => Value::integer(1_001 + self.below(9_000)),
@@ -47,8 +47,10 @@ impl Inputs<'_> {
             })
         });
         match (self.pick(&patterns), self.pick(&sizes)) {
-            (Some(regex), _) if self.chance(90) => self.matching(&regex.syntax),
-            (_, Some(size)) if self.chance(50) => {
+            (Some(regex), _) if self.chance(weights::MATCH_A_PATTERN) => {
+                self.matching(&regex.syntax)
+            }
+            (_, Some(size)) if self.chance(weights::TAKE_A_MENTIONED_SIZE) => {
                 (0..*size).map(|_| self.rng.lowercase()).collect()
             }
             _ => format!("{name}{}", 1_001 + self.below(9_000)),

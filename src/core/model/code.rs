@@ -255,6 +255,8 @@ pub struct Measure {
     pub span: Span,
     pub code: Expr,
     pub wanted: Vec<(String, Value)>,
+    /// The number of the claim that is broken where its goal is met.
+    pub breaks: Option<usize>,
 }
 
 #[derive(Clone, Debug)]

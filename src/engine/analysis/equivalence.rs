@@ -4,7 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashSet;
 
 use super::way;
-use crate::select::cover::Survey;
+use crate::fsm::Survey;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::lexer::one_line;
 use mbtgen_core::model::{

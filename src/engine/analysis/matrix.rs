@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use crate::select::cover::{Fact, Survey};
+use crate::fsm::{Fact, Survey};
 use mbtgen_core::model::{Chart, Name, Trigger};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,8 +5,8 @@ pub mod matrix;
 mod order;
 mod traps;
 
-use crate::select::cover::{Fact, Survey};
-use crate::select::fault_diagnostics;
+use crate::fsm::{Fact, Survey};
+use crate::partition::fault_diagnostics;
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_core::interpret::{self, Call};
 use mbtgen_core::model::{Decomposition, Expr, ExprKind, Model, SYSTEM, StateId, Time};

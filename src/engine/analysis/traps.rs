@@ -5,7 +5,7 @@
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::way;
-use crate::select::cover::{Fact, Survey};
+use crate::fsm::{Fact, Survey};
 use mbtgen_core::diagnostic::{Diagnostic, counted, listed};
 use mbtgen_core::model::{Milestone, Model, StateId, StateKind, TransitionId};
 

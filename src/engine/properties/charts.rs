@@ -5,9 +5,9 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
-use crate::select::cover::conformance::mealy::Mealy;
-use crate::select::cover::conformance::suite;
-use crate::select::cover::{self, Status};
+use crate::cover::Status;
+use crate::fsm::conformance::mealy::Mealy;
+use crate::fsm::conformance::suite;
 use crate::select::{self, Selection};
 use mbtgen_core::interpret::{self, Call, Response};
 use mbtgen_core::model::{Decomposition, Model, OperationId, Value};
@@ -140,7 +140,7 @@ pub fn count_infeasible_goals(spec: &str, rng: &mut Rng) -> usize {
     let walks = Vec::from_iter(
         (0..40).map(|_| Vec::from_iter((0..15).filter_map(|_| random_call(&model, rng)))),
     );
-    let met = cover::met_by(&model, &sources, &block, OPTIONS, &walks);
+    let met = super::audit::met_by(&model, &sources, &block, OPTIONS, &walks);
     let never = Vec::from_iter(
         selection.goals.iter().filter(|goal| matches!(goal.status, Status::Infeasible { .. })),
     );
@@ -155,7 +155,7 @@ pub fn count_infeasible_goals(spec: &str, rng: &mut Rng) -> usize {
     let tests = Vec::from_iter(selection.tests.iter().map(|test| test.calls()));
     let covered = selection.goals.iter().filter(|goal| goal.status.test().is_some());
     assert_eq!(
-        cover::met_by(&model, &sources, &block, OPTIONS, &tests).len(),
+        super::audit::met_by(&model, &sources, &block, OPTIONS, &tests).len(),
         covered.count(),
         "{spec}"
     );

@@ -2,8 +2,8 @@
 //! and each mutant, compiled from its own text, answers as the verdict on it says. Nor does the
 //! prover refute any goal that the walks meet, when it is asked about just those.
 
+use crate::cover::{Report, Status};
 use crate::select;
-use crate::select::cover::{self, Report, Status};
 use mbtgen_core::interpret::{self, Call, Response, Sent};
 use mbtgen_core::model::{Decomposition, Model, Operation, Value};
 use mbtgen_core::options::Options;
@@ -33,7 +33,7 @@ fn audit(seed: u64) -> usize {
     let (model, sources, blocks) = compile(&spec, DEFAULT);
     let (options, walks) = (Options { search: 40, seed, ..OPTIONS }, random_walks(&model, seed));
     let subject = (&model, &sources, &blocks[0]);
-    let audit = cover::audit::audit(subject, options, &walks.all, walks.has_a_fault);
+    let audit = super::audit::audit(subject, options, &walks.all, walks.has_a_fault);
     assert!(audit.false_proofs.is_empty(), "seed {seed}: {:#?}\n{spec}", audit.false_proofs);
     audit.met
 }
@@ -46,7 +46,7 @@ fn check(seed: u64) -> usize {
     let errors: Vec<_> = selection.diagnostics.iter().filter(|each| each.is_error()).collect();
     assert!(errors.iter().all(|error| !error.message.contains("internal")), "{spec}\n{errors:?}");
     let walks = random_walks(&model, seed).all;
-    let met = cover::met_by(&model, &sources, &blocks[0], options, &walks);
+    let met = super::audit::met_by(&model, &sources, &blocks[0], options, &walks);
     let tests: Vec<_> = selection.tests.iter().map(Test::calls).collect();
     let mut checked = 0;
     for (index, goal) in selection.goals.iter().enumerate() {

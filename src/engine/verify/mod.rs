@@ -1,13 +1,14 @@
 //! Decides what a spec says about itself: invariants, faults, properties and assertions.
 
+pub mod decide;
+mod proved;
 mod scenarios;
 mod sequences;
 
-mod proved;
-
-use crate::select;
-use crate::select::cover::decide::{Claim, Finding, Inquiry, may_lack_an_outcome};
-use crate::select::cover::nulls;
+use crate::partition;
+use crate::reach::claim::{Claim, may_lack_an_outcome};
+use crate::reach::nulls;
+use decide::{Finding, Grounds, Inquiry};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Model;
@@ -25,7 +26,7 @@ const SURVEYED_STEPS: usize = 5_000;
 
 pub struct Decision {
     pub name: String,
-    pub kind: &'static str,
+    pub kind: Kind,
     pub span: Span,
     pub verdict: Verdict,
     pub reason: String,
@@ -39,6 +40,32 @@ pub struct Decision {
     /// For `unknown`: no sequence of so many steps decides it.
     pub depth: Option<usize>,
     pub errors: Vec<Diagnostic>,
+}
+
+/// What a decision is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Invariant,
+    Property,
+    Assertion,
+    /// Those of an assertion.
+    Scenarios,
+    /// Those of a chart.
+    Examples,
+    Faults,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Invariant => "invariant",
+            Self::Property => "property",
+            Self::Assertion => "assertion",
+            Self::Scenarios => "scenarios",
+            Self::Examples => "examples",
+            Self::Faults => "faults",
+        }
+    }
 }
 
 /// Which verdict a sequence gives.
@@ -73,16 +100,17 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
         .into_iter()
         .zip(findings)
         .chain(plain.into_iter().map(|own| {
-            (own, Finding { proof: Some(nulls::PROOF.to_owned()), ..Finding::default() })
+            (own, Finding { proof: Some(Grounds::NoNullIsStored), ..Finding::default() })
         }))
         .map(|(own, finding)| {
             let name = own.name.as_deref().unwrap_or(&own.title);
-            Decision::new((name, "invariant", own.span), Sought::Counterexample, finding)
+            Decision::new((name, Kind::Invariant, own.span), Sought::Counterexample, finding)
         });
     let (mut all, mut findings) = (Vec::from_iter(invariants), of_properties.into_iter());
     for property in &model.claims.properties {
-        let (head, mut next) =
-            ((&*property.name, "property", property.span), || findings.next().unwrap_or_default());
+        let (head, mut next) = ((&*property.name, Kind::Property, property.span), || {
+            findings.next().unwrap_or_default()
+        });
         all.push(match &property.claim {
             Property::Possibly(_) => Decision::new(head, Sought::Witness, next()),
             Property::Always(_, None) => Decision::new(head, Sought::Counterexample, next()),
@@ -128,16 +156,16 @@ fn perhaps_stuck(model: &Model, calls: &[Call]) -> String {
 /// A run ends at a fault, so a proof says nothing about what would come after one.
 fn qualify_proofs(all: &mut [Decision]) {
     let has_failed = |kind| all.iter().any(|own| own.kind == kind && own.verdict == Verdict::Fails);
-    let (invariant, fault) = (has_failed("invariant"), has_failed("faults"));
+    let (invariant, fault) = (has_failed(Kind::Invariant), has_failed(Kind::Faults));
     for decision in
         all.iter_mut().filter(|own| own.witness.is_none() && own.verdict != Verdict::Unknown)
     {
         decision.reason += match decision.kind {
-            "property" | "assertion" if invariant || fault => {
+            Kind::Property | Kind::Assertion if invariant || fault => {
                 "; that is about runs without a fault or a broken invariant"
             }
-            "invariant" if fault => "; that is about runs without a fault",
-            "faults" if invariant && !fault => ", apart from the invariants that fail",
+            Kind::Invariant if fault => "; that is about runs without a fault",
+            Kind::Faults if invariant && !fault => ", apart from the invariants that fail",
             _ => "",
         };
     }
@@ -164,13 +192,13 @@ fn claims_of_properties(model: &Model) -> Vec<Claim> {
 }
 
 fn faults(model: &Model, options: Options, finding: Finding) -> Decision {
-    let mut errors = select::fault_diagnostics(model, finding.counterexample.as_slice());
+    let mut errors = partition::fault_diagnostics(model, finding.counterexample.as_slice());
     let mut decision =
-        Decision::new((FAULTS, "faults", Span::default()), Sought::Counterexample, finding);
+        Decision::new((FAULTS, Kind::Faults, Span::default()), Sought::Counterexample, finding);
     if decision.verdict == Verdict::Unknown && may_lack_an_outcome(model) {
         let blocks =
             Vec::from_iter((1..=SURVEYED_LENGTH).map(|length| Block::all_sequences(model, length)));
-        let (found, length) = select::survey(model, &blocks, options, SURVEYED_STEPS);
+        let (found, length) = partition::survey(model, &blocks, options, SURVEYED_STEPS);
         errors.extend(found.into_iter().filter(Diagnostic::is_error));
         let length = length.min(decision.depth.unwrap_or(0));
         decision.depth = Some(length);
@@ -187,11 +215,7 @@ fn faults(model: &Model, options: Options, finding: Finding) -> Decision {
 }
 
 impl Decision {
-    fn new(
-        (name, kind, span): (&str, &'static str, Span),
-        sought: Sought,
-        finding: Finding,
-    ) -> Self {
+    fn new((name, kind, span): (&str, Kind, Span), sought: Sought, finding: Finding) -> Self {
         let (is_shortest, bounds) =
             (finding.is_shortest(), if finding.is_bounded { " within the bounds" } else { "" });
         let depth = counted(finding.depth, "step");

@@ -3,8 +3,8 @@
 
 use std::sync::OnceLock;
 
+use super::decide::Inquiry;
 use super::sequences;
-use crate::select::cover::decide::Inquiry;
 use mbtgen_core::model::assertion::Verdict;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Model, Post};
@@ -23,7 +23,12 @@ pub struct ProvedAssertions<'a> {
 }
 
 impl<'a> ProvedAssertions<'a> {
-    pub fn new(model: &'a Model, sources: &'a Sources, rules: &Rules, options: Options) -> Self {
+    pub fn new(
+        model: &'a Model,
+        sources: &'a Sources,
+        rules: &Rules,
+        options: Options<'a>,
+    ) -> Self {
         Self {
             inquiry: Inquiry { model, sources, options, depth: DEPTH, lemmas: &[] },
             sees_runs_as_they_are: rules.keeps_order

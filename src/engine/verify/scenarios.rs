@@ -1,6 +1,6 @@
 //! Runs the scenarios that authors have written beside their assertions.
 
-use super::Decision;
+use super::{Decision, Kind};
 use mbtgen_core::assertion::timeline::Player;
 use mbtgen_core::assertion::{End, undefined};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
@@ -9,17 +9,17 @@ use mbtgen_core::model::assertion::{Assertion, Scenario, Verdict};
 
 pub fn of_assertions(model: &Model) -> impl Iterator<Item = Decision> {
     let all = model.claims.assertions.iter().filter(|own| !own.scenarios.is_empty());
-    all.map(|own| decision(model, "scenarios", std::slice::from_ref(own)))
+    all.map(|own| decision(model, Kind::Scenarios, std::slice::from_ref(own)))
 }
 
 pub fn of_charts(model: &Model) -> impl Iterator<Item = Decision> {
     let charts = model.claims.examples.chunk_by(|a, b| a.name == b.name);
     charts
         .filter(|all| all.iter().any(|own| !own.scenarios.is_empty()))
-        .map(|all| decision(model, "examples", all))
+        .map(|all| decision(model, Kind::Examples, all))
 }
 
-fn decision(model: &Model, kind: &'static str, assertions: &[Assertion]) -> Decision {
+fn decision(model: &Model, kind: Kind, assertions: &[Assertion]) -> Decision {
     let all =
         assertions.iter().flat_map(|own| own.scenarios.iter().map(move |scenario| (own, scenario)));
     let errors =
@@ -29,7 +29,8 @@ fn decision(model: &Model, kind: &'static str, assertions: &[Assertion]) -> Deci
         0 => (Verdict::Holds, format!("as expected in {count}")),
         wrong => (Verdict::Fails, format!("not as expected in {wrong} of {count}")),
     };
-    let (name, span) = (format!("the {kind} of `{}`", assertions[0].name), assertions[0].span);
+    let (name, span) =
+        (format!("the {} of `{}`", kind.name(), assertions[0].name), assertions[0].span);
     Decision {
         name,
         kind,

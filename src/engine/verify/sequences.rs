@@ -1,8 +1,9 @@
 //! Claims about sequences of events: assertions, and `scenario`.
 
-use super::{Decision, Sought};
-use crate::select;
-use crate::select::cover::decide::{Claim, Finding, Inquiry};
+use super::decide::{Finding, Inquiry};
+use super::{Decision, Kind, Sought};
+use crate::partition;
+use crate::reach::claim::Claim;
 use mbtgen_core::assertion::{End, Purpose, Runner, Woven};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::assertion::{Assertion, Verdict, Watcher};
@@ -23,11 +24,11 @@ struct Watched {
 }
 
 pub fn assertion(inquiry: &Inquiry<'_>, assertion: &Assertion) -> Decision {
-    let (head, watcher) = ((&*assertion.name, "assertion", assertion.span), &assertion.watcher);
+    let (head, watcher) = ((&*assertion.name, Kind::Assertion, assertion.span), &assertion.watcher);
     let mut watched = watch(inquiry, watcher, assertion.span, Sought::Counterexample);
     if let Some(block) = assertion.pattern.as_ref().filter(|_| is_open(&watched.failure)) {
         watched.failure =
-            better(watched.failure, select::shortest(inquiry.model, block, inquiry.options));
+            better(watched.failure, partition::shortest(inquiry.model, block, inquiry.options));
     }
     let trigger = std::mem::take(&mut watched.trigger);
     let mut decision =
@@ -43,11 +44,11 @@ pub fn assertion(inquiry: &Inquiry<'_>, assertion: &Assertion) -> Decision {
 /// The sequences of a pattern without `*` can all be tried.
 pub fn scenario(
     inquiry: &Inquiry<'_>,
-    head: (&str, &'static str, Span),
+    head: (&str, Kind, Span),
     block: &Block,
     watcher: Option<&Watcher>,
 ) -> Decision {
-    let enumerated = || select::shortest(inquiry.model, block, inquiry.options);
+    let enumerated = || partition::shortest(inquiry.model, block, inquiry.options);
     let is_first = !block.pattern.is_endless() && block.pattern.shortest() > 0;
     let mut watched = Watched {
         failure: if is_first { enumerated() } else { Finding::default() },
@@ -118,7 +119,7 @@ fn watch(inquiry: &Inquiry<'_>, watcher: &Watcher, span: Span, sought: Sought) -
 }
 
 impl Watched {
-    fn decision(self, head: (&str, &'static str, Span), sought: Sought) -> Decision {
+    fn decision(self, head: (&str, Kind, Span), sought: Sought) -> Decision {
         let mut decision = Decision::new(head, sought, self.failure);
         if let Some(doubt) =
             self.doubt.filter(|_| decision.verdict == Verdict::Unknown && self.error.is_none())

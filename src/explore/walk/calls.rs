@@ -1,6 +1,6 @@
 //! The ways in which the walker comes by a call.
 
-use super::{Arm, Key, Solved, Tried, Walker, Walking};
+use super::{Arm, Key, Solved, Tried, Walker, Walking, weights};
 use crate::drift::Drift;
 use mbtgen_core::inputs::fitted;
 use mbtgen_core::interpret::{self, Call, Response, Step};
@@ -50,8 +50,11 @@ impl Walker<'_> {
         let sender =
             model[operation].actor.map(|class| self.inputs.fresh(&Domain::Class(class), ""));
         let arguments = model[operation].parameters.iter().map(|parameter| {
-            let recent =
-                self.inputs.chance(40).then(|| self.known_value(state, parameter)).flatten();
+            let recent = self
+                .inputs
+                .chance(weights::TAKE_A_KNOWN_VALUE)
+                .then(|| self.known_value(state, parameter))
+                .flatten();
             recent.unwrap_or_else(|| self.inputs.fresh(&parameter.domain, &parameter.name))
         });
         let mut arguments: Vec<_> = arguments.collect();
@@ -68,7 +71,7 @@ impl Walker<'_> {
             let writer = self
                 .writers
                 .get(self.inputs.mostly_low(self.writers.len()))
-                .filter(|_| self.inputs.chance(25));
+                .filter(|_| self.inputs.chance(weights::TUNE_AN_EARLIER_WRITER));
             if let Some(writer) =
                 writer.and_then(|writer| self.inputs.tuned(writer, &self.comparisons))
             {
@@ -91,8 +94,8 @@ impl Walker<'_> {
             rivals.into_iter().min_by_key(|place| self.score(&self.arms()[*place])).unwrap_or(0);
         let (wanted, mut call) = (self.arms()[place].subdomain, self.arms()[place].call.clone());
         let has_arguments = !self.model[call.operation].parameters.is_empty();
-        if (has_arguments || call.sender.is_some()) && self.inputs.chance(20) {
-            let varied = match self.inputs.chance(50) {
+        if (has_arguments || call.sender.is_some()) && self.inputs.chance(weights::VARY_AN_ARM) {
+            let varied = match self.inputs.chance(weights::VARY_BY_PERTURBING) {
                 true => self.inputs.perturbed(&call),
                 false => self.with_known_values(state, call.clone()),
             };
@@ -112,7 +115,13 @@ impl Walker<'_> {
         // An arm that mostly misses needs another state, and not other arguments.
         let Arm { misses, .. } = self.arms()[place];
         let is_hopeful = misses <= 16 + self.subdomains[wanted].count / 8;
-        if has_arguments && self.inputs.chance(if is_hopeful { 60 } else { 15 }) {
+        if has_arguments
+            && self.inputs.chance(if is_hopeful {
+                weights::STEER_A_HOPEFUL_ARM
+            } else {
+                weights::STEER_AN_ARM_THAT_MOSTLY_MISSES
+            })
+        {
             call = self.with_known_values(state, call);
             for _ in 0..3 {
                 let other = self.attempt(state, call.clone(), true)?;
@@ -242,9 +251,12 @@ impl Walker<'_> {
 
     /// A value that the state holds, or that was sent or seen of late.
     fn known_value(&mut self, state: &State, parameter: &Parameter) -> Option<Value> {
-        let value = if self.inputs.chance(50) {
-            let id =
-                ObjectId(if self.inputs.chance(30) { 0 } else { self.inputs.below(state.count()) });
+        let value = if self.inputs.chance(weights::TAKE_FROM_THE_STATE) {
+            let id = ObjectId(if self.inputs.chance(weights::TAKE_FROM_THE_SYSTEM_OBJECT) {
+                0
+            } else {
+                self.inputs.below(state.count())
+            });
             let fields = state
                 .object(id)
                 .filter(|object| object.alive)
@@ -269,8 +281,11 @@ impl Walker<'_> {
         for (argument, parameter) in
             call.arguments.iter_mut().zip(&self.model[call.operation].parameters)
         {
-            if let Some(known) =
-                self.inputs.chance(60).then(|| self.known_value(state, parameter)).flatten()
+            if let Some(known) = self
+                .inputs
+                .chance(weights::REPLACE_AN_ARGUMENT)
+                .then(|| self.known_value(state, parameter))
+                .flatten()
             {
                 *argument = known;
             }

@@ -6,6 +6,7 @@
 //! finds those that chance does not. A step that leads to a state with a rare trait is repeated.
 
 mod calls;
+mod weights;
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
@@ -55,7 +56,7 @@ pub struct Solved {
 
 pub struct Walker<'a> {
     model: &'a Model,
-    options: Options,
+    options: Options<'a>,
     inputs: Inputs<'a>,
     solver: Option<&'a dyn Solving>,
     /// The rules by which a rounding error could fail the system, if the spec computes Reals.
@@ -140,7 +141,7 @@ impl<'a> Walker<'a> {
 
     pub fn new(
         model: &'a Model,
-        options: Options,
+        options: Options<'a>,
         numbers: &'a IndexSet<Value>,
         seed: u64,
     ) -> Self {
@@ -271,7 +272,7 @@ impl<'a> Walker<'a> {
         }
         self.repeats = match self.repeats {
             _ if !has_changed => 0,
-            0 if self.inputs.chance(2) => 2 << self.inputs.below(8),
+            0 if self.inputs.chance(weights::START_REPEATING) => 2 << self.inputs.below(8),
             left => left.saturating_sub(1).max(usize::from(is_rare)),
         };
         if has_changed {

@@ -53,7 +53,7 @@ pub enum Stop {
 pub struct Monitor<'m> {
     model: &'m Model,
     rules: &'m Rules,
-    options: Options,
+    options: Options<'m>,
     /// The model's comes first. There is none for what is still being judged.
     findings: Vec<Option<Finding>>,
     /// By assertion, for the runs before the last reset.
@@ -80,7 +80,7 @@ impl<'m> Monitor<'m> {
     pub fn new(
         model: &'m Model,
         rules: &'m Rules,
-        options: Options,
+        options: Options<'m>,
         starts_at_first: bool,
     ) -> Self {
         let (count, mut senders) = (model.claims.assertions.len(), FxHashSet::default());

@@ -26,10 +26,11 @@ use crate::symbolic::{Algebra, Call, Merged, Symbolic, World};
 use crate::term::{Term, Terms};
 pub use arguments::Written;
 use export::Exporter;
+use mbtgen_core::budget::{Budget, Phase};
 use mbtgen_core::interpret::{self, Response};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Model, Name, Outline, Value};
-use mbtgen_core::options::Bounds;
+use mbtgen_core::options::{Bounds, Options};
 use mbtgen_suite::open::{Expr, Open};
 use mbtgen_suite::{Opened, Step, replayed};
 pub use restriction::{Restriction, Sighting, Sightings};
@@ -96,6 +97,10 @@ impl<'t> Opener<'t> {
         );
         solver.use_string_theory(false);
         Self { model, rules, terms, solver, bounds, effort }
+    }
+
+    pub fn charged_to(self, budget: &'t Budget) -> Self {
+        Self { solver: self.solver.charged_to(budget, Phase::Opening), ..self }
     }
 
     /// Nothing stands for a step that is as planned whatever the system picks.
@@ -311,12 +316,15 @@ impl Progress {
 pub fn risks(
     model: &Model,
     rules: &Rules,
-    solving: (Bounds, u32),
+    options: Options,
     calls: &[interpret::Call],
 ) -> Vec<usize> {
     crate::solver::in_new_context(|| {
         let steps = Vec::from_iter(replayed(model, calls).into_iter().flatten().map(|step| step.0));
-        let opened = Opener::new(model, rules, &Terms::default(), solving).open(&steps, None, &[]);
+        let terms = Terms::default();
+        let mut opener =
+            Opener::new(model, rules, &terms, options.solving()).charged_to(options.budget);
+        let opened = options.budget.timed(Phase::Opening, || opener.open(&steps, None, &[]));
         (0..opened.len())
             .filter(|at| opened[*at].as_ref().is_some_and(|step| step.is_risky))
             .collect()

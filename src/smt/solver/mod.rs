@@ -20,6 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::term::{Node, Operator, Sort, Term, Terms, Variable};
 use engine::Engine;
 pub use engine::in_new_context;
+use mbtgen_core::budget::{Budget, Phase};
 use mbtgen_core::model::Value;
 pub use spellings::{plain_characters, spellings};
 pub use z3::full_version as version;
@@ -57,6 +58,16 @@ pub struct Solver<'t> {
     first_term: usize,
     /// The parts of all the questions that it has worked out.
     parts: usize,
+    /// Where its effort is booked when it is dropped.
+    account: Option<(&'t Budget, Phase)>,
+}
+
+impl Drop for Solver<'_> {
+    fn drop(&mut self) {
+        if let Some((budget, phase)) = self.account {
+            budget.charge_effort(phase, self.spent());
+        }
+    }
 }
 
 impl Path {
@@ -134,16 +145,22 @@ impl<'t> Solver<'t> {
             failures: 0,
             first_term,
             parts: 0,
+            account: None,
         }
     }
 
     /// For many questions of which few need an answer. It gives up early on each, and on all once
     /// the allowance is spent, which is in the units of the effort.
     pub fn thrifty(terms: &'t Terms, effort: u32, allowance: u64) -> Self {
-        let thrift = Some((allowance, PARTS_PER_EFFORT * effort as usize));
-        let mut solver = Self { thrift, ..Self::new(terms, effort) };
+        let mut solver = Self::new(terms, effort);
+        solver.thrift = Some((allowance, PARTS_PER_EFFORT * effort as usize));
         solver.engine.is_thrifty = true;
         solver
+    }
+
+    pub fn charged_to(mut self, budget: &'t Budget, phase: Phase) -> Self {
+        self.account = Some((budget, phase));
+        self
     }
 
     /// Without that theory it knows of strings only which are equal, and what their known values give.
@@ -165,9 +182,13 @@ impl<'t> Solver<'t> {
     }
 
     pub fn is_spent(&self) -> bool {
+        self.thrift.is_some_and(|(allowance, _)| self.spent() >= allowance)
+    }
+
+    /// Building terms counts, as well as Z3's own work.
+    fn spent(&self) -> u64 {
         let terms = self.terms.count() - self.first_term + self.parts;
-        let spent = self.engine.spent() + terms as u64 / TERMS_PER_EFFORT;
-        self.thrift.is_some_and(|(allowance, _)| spent >= allowance)
+        self.engine.spent() + terms as u64 / TERMS_PER_EFFORT
     }
 
     /// How often its answer has been "unknown".

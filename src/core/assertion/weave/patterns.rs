@@ -73,16 +73,15 @@ impl Weaver<'_> {
         all.into_iter().flatten().filter(|_| self.watcher.has_trigger()).collect()
     }
 
-    fn measure(&self, kind: GoalKind, what: String, distance: Expr) -> Post {
-        Post::Measure(
-            Measure {
-                kind,
-                span: self.span,
-                code: distance,
-                wanted: vec![(what, Value::integer(0))],
-            }
-            .into(),
-        )
+    fn measure(&self, kind: GoalKind, what: String, distance: Expr) -> Measure {
+        let wanted = vec![(what, Value::integer(0))];
+        Measure { kind, span: self.span, code: distance, wanted, breaks: None }
+    }
+
+    /// The assertion is the only claim of a woven model.
+    fn measure_of_pattern(&self, kind: Kind, tally: &Tally, distance: Expr) -> Post {
+        let measure = self.measure(GoalKind::Assertions, kind.goal(&tally.name), distance);
+        Post::Measure(Measure { breaks: (kind == Kind::Failure).then_some(0), ..measure }.into())
     }
 
     fn is_open(&self) -> Expr {
@@ -97,7 +96,10 @@ impl Weaver<'_> {
         };
         // No block asks for goals of this kind, so they only lead the way.
         let places = (0..self.watcher.places.len().min(32)).map(|place| {
-            self.measure(GoalKind::Overlaps, format!("place {place}"), graded(self.is_at(place), 0))
+            let what = format!("place {place}");
+            Post::Measure(
+                self.measure(GoalKind::Overlaps, what, graded(self.is_at(place), 0)).into(),
+            )
         });
         let mut posts = Vec::from_iter(places);
         let Some(tally) = &self.tally else { return Post::Sequence(posts) };
@@ -106,7 +108,7 @@ impl Weaver<'_> {
         {
             let distance =
                 build::conditional(is_ready, graded(self.is_open(), 1), graded(self.is_open(), 3));
-            posts.push(self.measure(GoalKind::Assertions, kind.goal(&tally.name), distance));
+            posts.push(self.measure_of_pattern(kind, tally, distance));
         }
         Post::Sequence(posts)
     }
@@ -156,9 +158,7 @@ impl Weaver<'_> {
             return Post::NOTHING;
         };
         match to.kind {
-            PlaceKind::Error => {
-                self.measure(GoalKind::Assertions, Kind::Failure.goal(&tally.name), self.number(0))
-            }
+            PlaceKind::Error => self.measure_of_pattern(Kind::Failure, tally, self.number(0)),
             _ if from.is_triggered && !to.is_triggered => {
                 Post::Sequence(vec![self.closing(tally), self.store(tally.last, self.number(0))])
             }
@@ -177,9 +177,9 @@ impl Weaver<'_> {
 
     fn closing(&self, tally: &Tally) -> Post {
         let goals = self.patterns(tally).into_iter().map(|(kind, is_ready)| {
-            self.measure(
-                GoalKind::Assertions,
-                kind.goal(&tally.name),
+            self.measure_of_pattern(
+                kind,
+                tally,
                 build::conditional(is_ready, self.number(0), self.number(3)),
             )
         });

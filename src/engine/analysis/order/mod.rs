@@ -11,6 +11,7 @@ use mbtgen_core::interpret::{self, Call, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Decomposition, Model, State};
 use mbtgen_core::options::Options;
+use mbtgen_core::shrink::{Pass, shrink};
 use mbtgen_explore::walk::{Tried, Walker};
 use mbtgen_smt::oracle::{Judgement, Oracle};
 use mbtgen_smt::term::Terms;
@@ -30,7 +31,7 @@ const JUDGED: usize = 4;
 struct Search<'a> {
     model: &'a Model,
     rules: &'a Rules,
-    options: Options,
+    options: Options<'a>,
     /// Two readings may only matter together, as when one list is indexed by the places of another.
     all_mirrored: Model,
 }
@@ -73,7 +74,7 @@ fn leaks(
 fn walks(model: &Model, options: Options) -> Vec<Vec<Call>> {
     let (numbers, options) =
         (Walker::numbers(model), Options { max_length: WALK_LENGTH, ..options });
-    let solver = crate::select::WalkSolver { model, options };
+    let solver = crate::walk_solver::WalkSolver { model, options };
     let mut walker = Walker::new(model, options, &numbers, options.seed).with_solver(&solver);
     let (mut walks, mut steps, mut work) = (Vec::new(), 0, 0);
     while steps < STEPS && work < WORK {
@@ -156,13 +157,9 @@ impl Search<'_> {
     /// Its last call is the one whose answers differ.
     fn shortened(&self, copy: &Model, calls: &[Call]) -> Vec<Call> {
         let cut = |calls: &[Call]| Some(calls[..self.other_answers(copy, calls)?.len()].to_vec());
-        let mut calls = cut(calls).unwrap_or_default();
-        while let Some(fewer) =
-            (0..calls.len()).find_map(|at| cut(&[&calls[..at], &calls[at + 1..]].concat()))
-        {
-            calls = fewer;
-        }
-        calls
+        let Some(calls) = cut(calls) else { return Vec::new() };
+        let mut still_differs = |fewer: Vec<Call>| cut(&fewer);
+        shrink(self.model, calls, &[Pass::DropStretches], &mut still_differs, self.options.budget)
     }
 
     /// The step that the oracle expects instead of the last answer. Other picks may explain that answer.

@@ -278,7 +278,7 @@ impl Checker {
             (format!("`elapse` ends {side} the deadline of `{}`", own.title), Value::integer(gap))
         });
         let (kind, span) = (GoalKind::Boundaries, own.span);
-        Post::Measure(Measure { kind, span, code: gap, wanted: wanted.into() }.into())
+        Post::Measure(Measure { kind, span, code: gap, wanted: wanted.into(), breaks: None }.into())
     }
 
     fn in_each_machine(&mut self, timer: AttributeId, post: impl FnOnce(Expr) -> Post) -> Post {

@@ -1,0 +1,219 @@
+//! The `cover` clause: as few steps as meet the goals.
+//!
+//! `reach` finds a witness for each goal, or proves that there is none. `pack` joins the witnesses
+//! into tests. Where the search cannot follow a pattern, its first tests are enumerated instead,
+//! and a greedy set cover chooses among them.
+
+mod assertions;
+pub(crate) mod choice;
+mod report;
+
+use crate::fsm::{self, conformance};
+use crate::pack::{self, Plan};
+use crate::partition::{Enumerated, Halt, Halted, Partitioner, fault_diagnostics};
+use crate::reach::position::Matcher;
+use crate::reach::trail::Stepper;
+use crate::reach::{Problem, Reached, Request, Strategy, in_parallel, reach};
+use crate::select::Job;
+use choice::choose;
+use mbtgen_core::budget::Phase;
+use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::Model;
+use mbtgen_core::model::hypothesis::{Block, GoalKind};
+use mbtgen_core::options::Options;
+use mbtgen_core::source::Sources;
+use mbtgen_suite::Test;
+use report::reports;
+pub use report::{Report, Status};
+
+/// The steps that enumerating may take, for each step that the search may try for one goal.
+const ENUMERATED_PER_SEARCHED: usize = 10;
+
+const UNACCEPTED: &str = "no test was found that accepts it, and it was not proved impossible: raise `--search`, or lead up to it in a `tests` block";
+const EMPTY_PATTERN: &str = "the model allows no sequence of the pattern within its `regularity`";
+
+/// Adds the block's tests to those of the partitioner.
+pub(crate) fn cover(
+    job: Job<'_>,
+    block: &Block,
+    partitioner: &mut Partitioner<'_>,
+) -> Halted<Vec<Report>> {
+    let first = partitioner.tests.len();
+    let mut reports = Vec::new();
+    if block.cover.iter().any(|kind| !matches!(kind, GoalKind::Conformance | GoalKind::Assertions))
+    {
+        fsm::require_few_goals(job.model, block).map_err(Halt::Error)?;
+        let (model, wishes) = fsm::prepared(job.model, job.sources, &block.cover, job.options);
+        let matcher = Matcher::new(&model, block, job.options, wishes);
+        let problem = Problem::new(&model, job.sources, matcher, job.options);
+        reports = meet_goals(job, block, problem, partitioner)?;
+    }
+    let has_assertions = !job.model.claims.assertions.is_empty();
+    if block.cover.contains(&GoalKind::Assertions)
+        && has_assertions
+        && !partitioner.findings.has_faults()
+    {
+        reports.extend(assertions::exercise_all(job, block, partitioner, first)?);
+    }
+    if block.cover.contains(&GoalKind::Conformance) && !partitioner.findings.has_faults() {
+        reports.extend(conformance::add_tests(job, block, partitioner)?);
+    }
+    partitioner.reduction.tests = partitioner.tests.len() - first;
+    for goal in reports.iter().filter(|goal| block.is_default && goal.unaccepted().is_some()) {
+        partitioner.reduction.undecided.push((format!("whether {}", goal.what), UNACCEPTED));
+    }
+    Ok(reports)
+}
+
+fn meet_goals(
+    job: Job<'_>,
+    block: &Block,
+    mut problem: Problem<'_>,
+    partitioner: &mut Partitioner<'_>,
+) -> Halted<Vec<Report>> {
+    let is_free = problem.matcher.is_free;
+    let can_follow = problem.matcher.can_follow();
+    let wants_shortest = block.cover.contains(&GoalKind::One);
+    let wants_only_one = block.cover.iter().all(|kind| *kind == GoalKind::One);
+    if is_free {
+        partitioner.survey_first_steps(&problem.matcher.scope.occurs)?;
+    }
+    let is_up_to_the_search = can_follow && !wants_shortest;
+    let mut enumerated = Enumerated::default();
+    if !(is_free && is_up_to_the_search) {
+        let share = if is_up_to_the_search { 1 } else { ENUMERATED_PER_SEARCHED };
+        let stops_at_one = wants_only_one || can_follow && wants_shortest;
+        enumerated = partitioner.breadth_first(job.options.search * share, stops_at_one)?;
+    }
+    if partitioner.findings.has_faults() {
+        return Ok(Vec::new());
+    }
+    let is_settled = wants_only_one && (!enumerated.tests.is_empty() || enumerated.is_complete);
+    let first = partitioner.tests.len();
+    let pool = Vec::from_iter(enumerated.tests.iter().map(Test::calls));
+    let is_pattern_empty = is_settled && pool.is_empty();
+    let so_far = partitioner.reduction.clone();
+    let progress = &|fraction| (job.progress)(&so_far, fraction);
+    let (plans, mut reports);
+    if can_follow && !is_settled {
+        let strategy =
+            Strategy::Cover { visits_states: true, wants_crowds: wants_crowds(block, &problem) };
+        let mut reached =
+            reach(&problem, Request { seeds: pool, progress, ..Request::new(strategy) });
+        plans = packed(job, block, &problem, &mut reached);
+        for calls in reached.faults() {
+            partitioner.findings.add_sequence(job.model, calls.clone());
+        }
+        for plan in &plans {
+            partitioner.add_sequence(&plan.calls, plan.crowded.clone())?;
+        }
+        reports = self::reports(&problem, &reached, &block.name, &plans, first);
+    } else {
+        problem.matcher.allow_everything();
+        let chosen = choose(&problem.stepper(Phase::Packing), &pool, wants_only_one);
+        let mut tests = Vec::from_iter(enumerated.tests.into_iter().map(Some));
+        partitioner.tests.extend(chosen.iter().filter_map(|(place, _)| tests[*place].take()));
+        plans = Vec::from_iter(chosen.into_iter().map(|(_, plan)| plan));
+        let settled = plans.iter().flat_map(|plan| plan.goals.clone()).collect();
+        let reached =
+            reach(&problem, Request { seeds: pool, settled, ..Request::new(Strategy::Prove) });
+        reports = self::reports(&problem, &reached, &block.name, &plans, first);
+    }
+    for report in &mut reports {
+        match &mut report.status {
+            Status::Unreached(why) if is_pattern_empty => *why = EMPTY_PATTERN.to_owned(),
+            Status::Covered(test) if let Some(step) = report.step => {
+                report.step =
+                    step_in_test(&plans[*test - first].calls[..=step], &partitioner.tests[*test]);
+            }
+            _ => report.step = None,
+        }
+    }
+    Ok(reports)
+}
+
+fn wants_crowds(block: &Block, problem: &Problem<'_>) -> bool {
+    problem.options.crowd > 1
+        && problem.matcher.is_free
+        && !problem.matcher.is_bounded_by_regularity()
+        && block.cover.contains(&GoalKind::Boundaries)
+        && block.cover.contains(&GoalKind::Mutants)
+}
+
+/// A tour of the state space if that meets every goal, and else the witnesses, joined.
+fn packed(
+    job: Job<'_>,
+    block: &Block,
+    problem: &Problem<'_>,
+    reached: &mut Reached<'_>,
+) -> Vec<Plan> {
+    let stepper = &problem.stepper(Phase::Packing);
+    let crowds = std::mem::take(&mut reached.crowds);
+    let risks =
+        |calls: &[Call]| mbtgen_smt::open::risks(job.model, &block.oracle, job.options, calls);
+    let pack = || match fsm::toured(stepper, reached) {
+        Some(tour) => tour,
+        None if problem.model.has_picks() => {
+            pack::pack_surely(stepper, reached.witnesses(), crowds, risks)
+        }
+        None => pack::pack(stepper, reached.witnesses(), crowds),
+    };
+    stepper.budget.timed(Phase::Packing, || in_parallel(pack))
+}
+
+/// Where the last of the planned calls stands in the test, which may have observers between them.
+fn step_in_test(planned: &[Call], test: &Test) -> Option<usize> {
+    let mut steps = test.steps.iter().enumerate();
+    let mut place = None;
+    for call in planned {
+        place = steps.find(|(_, step)| step.call == *call).map(|(place, _)| place);
+    }
+    place
+}
+
+/// What the tests meet of the block's goals, whatever its pattern. For the rest, the search says
+/// whether any test could.
+pub fn score(
+    model: &Model,
+    sources: &Sources,
+    block: &Block,
+    options: Options,
+    tests: &[Vec<Call>],
+) -> Result<Vec<Report>, Vec<Diagnostic>> {
+    if block.cover.contains(&GoalKind::Conformance) {
+        let error = Diagnostic::error(block.span, "`score` cannot judge `conformance`");
+        return Err(vec![error.help("score the block's other goals")]);
+    }
+    fsm::require_few_goals(model, block).map_err(|error| vec![*error])?;
+    let job = Job { model, sources, options, progress: &|_, _| {} };
+    let mut of_assertions = Vec::new();
+    if block.cover.contains(&GoalKind::Assertions) {
+        for assertion in &model.claims.assertions {
+            let exercised =
+                assertions::exercise(job, block, assertion, tests, assertions::Rest::OnlySeek);
+            of_assertions.extend(exercised.reports);
+        }
+    }
+    let (model, wishes) = fsm::prepared(model, sources, &block.cover, options);
+    let problem =
+        Problem::new(&model, sources, Matcher::new(&model, block, options, wishes), options);
+    let mut lenient = problem.matcher.clone();
+    lenient.allow_everything();
+    let mut plans = Vec::from_iter(tests.iter().map(|_| Plan::default()));
+    for (place, plan) in
+        choose(&Stepper { matcher: &lenient, ..problem.stepper(Phase::Packing) }, tests, false)
+    {
+        plans[place] = plan;
+    }
+    let seeds = tests.iter().take(options.search / 10).cloned().collect();
+    let strategy = Strategy::Cover { visits_states: false, wants_crowds: false };
+    let reached = reach(&problem, Request { seeds, ..Request::new(strategy) });
+    let faults = fault_diagnostics(&model, reached.faults());
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    let mut reports = reports(&problem, &reached, &block.name, &plans, 0);
+    reports.append(&mut of_assertions);
+    Ok(reports)
+}

@@ -1,0 +1,201 @@
+//! What became of each goal.
+
+use rustc_hash::FxHashMap;
+
+use crate::pack::Plan;
+use crate::reach::goals::{Aim, Catalogue, Edit, GoalId, Wanted};
+use crate::reach::trim::Shrinker;
+use crate::reach::{Outcome, Problem, Proof, Reached, in_parallel};
+use mbtgen_core::budget::Phase;
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::hypothesis::GoalKind;
+use mbtgen_core::model::{DecisionId, DecisionKind, Name, OperationId};
+use mbtgen_core::source::Span;
+use mbtgen_smt::oracle::Oracle;
+use mbtgen_smt::term::Terms;
+
+const EXPLAINED: &str =
+    "it changes an answer of a test, but other picks of the system explain that answer";
+
+pub struct Report {
+    /// There is none for `conformance`.
+    pub(crate) goal: Option<GoalId>,
+    pub set: Name,
+    pub kind: GoalKind,
+    pub what: String,
+    pub span: Span,
+    pub status: Status,
+    /// For the goal that an operation is accepted.
+    pub operation: Option<OperationId>,
+    /// For a mutant.
+    pub edit: Option<Edit>,
+    /// The index of the step that meets it, if it is to be explained.
+    pub step: Option<usize>,
+    /// It shows that some part of the spec can never take effect.
+    pub is_dead_code: bool,
+}
+
+pub enum Status {
+    /// By the test at this index.
+    Covered(usize),
+    /// The reasons are worked out for dead code, and for all goals if they are to be explained.
+    Infeasible {
+        proof: String,
+        reasons: Vec<String>,
+    },
+    Unreached(String),
+    /// These calls meet it, though no test of the suite that is scored does.
+    Missed(Vec<Call>),
+    /// Only a refusal was seen to meet it, and the block has none.
+    LeftOut,
+}
+
+impl Report {
+    /// The operation, if this is the goal that it is accepted, which is neither met nor proved impossible.
+    pub fn unaccepted(&self) -> Option<OperationId> {
+        let is_settled = matches!(self.status, Status::Covered(_) | Status::Infeasible { .. });
+        self.operation.filter(|_| !is_settled)
+    }
+}
+
+impl Status {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Covered(_) => "covered",
+            Self::Infeasible { .. } => "infeasible",
+            Self::Unreached(_) => "unreached",
+            Self::Missed(_) => "missed",
+            Self::LeftOut => "left out",
+        }
+    }
+
+    pub fn test(&self) -> Option<usize> {
+        if let Self::Covered(test) = self { Some(*test) } else { None }
+    }
+
+    pub fn why(&self) -> Option<&str> {
+        match self {
+            Self::Infeasible { proof: why, .. } | Self::Unreached(why) => Some(why),
+            Self::LeftOut => Some("only a refusal was seen to meet it: add `select: both`"),
+            Self::Covered(_) | Self::Missed(_) => None,
+        }
+    }
+}
+
+/// It is no flaw that a lookup never has several matches, or that a border cannot be reached.
+fn is_about_code(catalogue: &Catalogue, id: GoalId) -> bool {
+    let model = &catalogue.model;
+    match catalogue[id].aim {
+        Aim::Accepted | Aim::Sends(_) => true,
+        Aim::Measure(probe, ref wanted) if catalogue[id].kind == GoalKind::Decisions => {
+            // The last of several guards may well be true whenever it is asked.
+            let is_code = |own: &DecisionId| {
+                model[*own].kind != DecisionKind::Guard || matches!(wanted, Wanted::Is(true))
+            };
+            catalogue.decision_probes.iter().any(|(own, each)| *each == probe && is_code(own))
+        }
+        Aim::Measure(..) => match catalogue[id].kind {
+            GoalKind::States => true,
+            GoalKind::Transitions => {
+                model.states.iter().all(|state| state.span != catalogue[id].span)
+            }
+            _ => false,
+        },
+        Aim::End | Aim::Total(..) | Aim::Pair(..) | Aim::Mutant(_) => false,
+    }
+}
+
+/// The first plan is the test at index `first`.
+pub fn reports(
+    problem: &Problem<'_>,
+    reached: &Reached<'_>,
+    set: &Name,
+    plans: &[Plan],
+    first: usize,
+) -> Vec<Report> {
+    in_parallel(|| reports_here(problem, reached, set, plans, first))
+}
+
+fn reports_here(
+    problem: &Problem<'_>,
+    reached: &Reached<'_>,
+    set: &Name,
+    plans: &[Plan],
+    first: usize,
+) -> Vec<Report> {
+    let Problem { model, catalogue, matcher, options } = problem;
+    let stepper = problem.stepper(Phase::Packing);
+    let mut shrinker = Shrinker::new(&stepper);
+    let mut meeting = FxHashMap::default();
+    let mut steps = FxHashMap::default();
+    for (place, plan) in plans.iter().enumerate() {
+        for goal in &plan.goals {
+            meeting.entry(*goal).or_insert(place);
+        }
+        if options.explains {
+            steps.extend(shrinker.steps_that_meet(&plan.calls, &plan.goals));
+        }
+    }
+    let mut asked = Vec::from_iter(catalogue.asked());
+    asked.sort_by_key(|id| {
+        (catalogue[*id].kind, catalogue[*id].span.file, catalogue[*id].span.start)
+    });
+    let needs_reasons = |id: &GoalId| {
+        reached.proof(*id) == Some(Proof::Induction)
+            && (options.explains || is_about_code(catalogue, *id))
+    };
+    let mut reasons = reached.reasons(&Vec::from_iter(asked.iter().copied().filter(needs_reasons)));
+    let is_whole = matcher.scope.occurs.iter().all(|occurs| *occurs);
+    let terms = Terms::default();
+    let mut oracle = model
+        .has_picks()
+        .then(|| Oracle::new(model, matcher.rules(), &terms, reached.options().solving()));
+
+    let mut reports = Vec::new();
+    for id in asked {
+        let goal = &catalogue[id];
+        let mut is_dead_code = false;
+        let status = if let Some(place) = meeting.get(&id) {
+            let is_explained = match &mut oracle {
+                Some(oracle) if goal.mutant().is_some() => {
+                    !stepper.is_exposed(id, &plans[*place].calls, oracle)
+                }
+                _ => false,
+            };
+            if is_explained {
+                Status::Unreached(EXPLAINED.to_owned())
+            } else {
+                Status::Covered(first + place)
+            }
+        } else {
+            match reached.outcome(id) {
+                Outcome::Witness(calls) => Status::Missed(shrinker.fewer_steps(calls, &[id])),
+                Outcome::Proof(proof) => {
+                    is_dead_code =
+                        is_about_code(catalogue, id) && (is_whole || proof == Proof::Induction);
+                    let reasons = reasons.remove(&id).unwrap_or_default();
+                    Status::Infeasible { proof: proof.in_words(goal, is_whole), reasons }
+                }
+                Outcome::Unknown(_) if reached.needs_a_refusal(id) => Status::LeftOut,
+                Outcome::Unknown(obstacle) => Status::Unreached(obstacle.to_string()),
+            }
+        };
+        reports.push(Report {
+            goal: Some(id),
+            set: set.clone(),
+            kind: goal.kind,
+            what: goal.what.clone(),
+            span: goal.span,
+            status,
+            operation: goal
+                .operations
+                .first()
+                .copied()
+                .filter(|_| goal.kind == GoalKind::Operations),
+            edit: goal.mutant().map(|mutant| mutant.edit.clone()),
+            step: steps.get(&id).copied(),
+            is_dead_code,
+        });
+    }
+    reports
+}

@@ -1,0 +1,155 @@
+//! State-based strategies: what they add to a model, and the tours of its finite machines.
+
+pub mod conformance;
+mod flow;
+mod ghosts;
+mod inferred;
+mod leftovers;
+mod survey;
+mod tour;
+
+use std::borrow::Cow;
+
+use super::pack::{self, Plan};
+use super::reach::Reached;
+use super::reach::goals::Wishes;
+use super::reach::graph::plain_value;
+use super::reach::trail::Stepper;
+use super::reach::trim::Shrinker;
+pub use inferred::with_transitions;
+use mbtgen_core::diagnostic::{Diagnostic, grouped};
+use mbtgen_core::interpret::Call;
+use mbtgen_core::limits;
+use mbtgen_core::model::hypothesis::{Block, GoalKind};
+use mbtgen_core::model::{Domain, Model, Value};
+use mbtgen_core::options::Options;
+use mbtgen_core::source::Sources;
+pub use survey::{Fact, Survey, survey};
+
+/// The model that the goals are sought in. It answers every call as the given one does.
+pub fn prepared<'m>(
+    model: &'m Model,
+    sources: &Sources,
+    kinds: &[GoalKind],
+    options: Options,
+) -> (Cow<'m, Model>, Wishes) {
+    let [pairs, trips] =
+        [GoalKind::TransitionPairs, GoalKind::RoundTrips].map(|kind| kinds.contains(&kind));
+    let is_abstract = model.charts.iter().any(|chart| chart.is_abstract);
+    let (mut prepared, mut wishes) = (Cow::Borrowed(model), Wishes::default());
+    if is_abstract && kinds.iter().any(|kind| kind.is_about_states()) {
+        prepared = Cow::Owned(inferred::with_transitions(model));
+    }
+    if (pairs || trips) && !model.charts.is_empty() {
+        let facts = (trips || is_abstract).then(|| survey(model, sources, options).transitions);
+        let fact = |id: mbtgen_core::model::TransitionId| facts.as_ref().map(|facts| &facts[id.0]);
+        let (all, own) = (Vec::from_iter(prepared.transition_ids()), prepared.to_mut());
+        if pairs {
+            let possible =
+                all.iter().copied().filter(|id| !matches!(fact(*id), Some(Fact::Never(_))));
+            ghosts::add_pairs(own, &Vec::from_iter(possible), &mut wishes);
+        }
+        if trips {
+            let seen = all.iter().copied().filter(|id| matches!(fact(*id), Some(Fact::Seen(_))));
+            ghosts::add_round_trips(own, &Vec::from_iter(seen), &mut wishes);
+        }
+    }
+    if kinds.contains(&GoalKind::SneakPaths)
+        && (!model.clock.timers.is_empty() || leftovers::losses(model).next().is_some())
+    {
+        leftovers::add_stopped_timers(prepared.to_mut());
+        leftovers::add_stale_calls(prepared.to_mut(), &mut wishes);
+    }
+    (prepared, wishes)
+}
+
+/// These grow with the square of a chart.
+pub fn require_few_goals(model: &Model, block: &Block) -> Result<(), Box<Diagnostic>> {
+    let leaves = |chart: &mbtgen_core::model::Chart| model.leaves(chart.root).count();
+    let (leaves, mut leaving) =
+        (Vec::from_iter(model.charts.iter().map(leaves)), vec![0; model.states.len()]);
+    model.transitions.iter().for_each(|each| leaving[each.source.0] += 1);
+    let inferred = model
+        .charts
+        .iter()
+        .zip(&leaves)
+        .filter(|own| own.0.is_abstract)
+        .map(|own| own.1 * own.1 * model.operations.len());
+    let inferred = inferred.sum::<usize>();
+    let count = |kind: &GoalKind| match kind {
+        GoalKind::SneakPaths => {
+            let offers = model.operations.iter().flat_map(|own| &own.offers);
+            let stopped =
+                model.clock.timers.iter().flat_map(|own| leftovers::stoppers(model, own.0));
+            let leftovers = stopped.map(drop).chain(leftovers::losses(model).map(drop));
+            offers.map(|offer| leaves[offer.chart.0]).sum::<usize>()
+                + leftovers.take(limits::STATE_GOALS + 1).count()
+        }
+        GoalKind::TransitionPairs => {
+            let next = |own: &mbtgen_core::model::Transition| {
+                model
+                    .around(*own.targets.first().unwrap_or(&own.source))
+                    .map(|state| leaving[state.0])
+                    .sum::<usize>()
+            };
+            inferred + model.transitions.iter().map(next).sum::<usize>()
+        }
+        _ if kind.is_about_states() && *kind != GoalKind::Conformance => inferred,
+        _ => 0,
+    };
+    let Some(kind) = block.cover.iter().find(|kind| count(kind) > limits::STATE_GOALS) else {
+        return Ok(());
+    };
+    let message =
+        format!("`{}` goes past the limit of {} goals", kind.name(), grouped(limits::STATE_GOALS));
+    let help =
+        "pass `--hyp` a file that names fewer goals, such as `tests tour { cover: transitions }`";
+    Err(Diagnostic::error(block.span, message).help(help).into())
+}
+
+/// There are tests if all goals are about states, and the graph meets all that the search has met.
+pub(crate) fn toured(stepper: &Stepper<'_>, reached: &Reached<'_>) -> Option<Vec<Plan>> {
+    let graph = &reached.graph;
+    let mut asked = stepper.catalogue.goals.iter().filter(|goal| goal.is_asked);
+    let is_about_states = asked.all(|goal| goal.kind.is_about_states());
+    if graph.nodes.is_empty()
+        || !is_about_states
+        || !reached.faults().is_empty()
+        || reached.witnesses().iter().any(|(goal, _)| !graph.meeting.contains_key(goal))
+    {
+        return None;
+    }
+    let tour = graph.tour(stepper.matcher.most_steps);
+    // A tour of a part of the graph cannot leave that part, and so may start over too often.
+    let witnesses = graph.meeting.keys().filter_map(|goal| Some((*goal, graph.witness(*goal)?)));
+    let packed = (!graph.is_whole).then(|| pack::pack(stepper, witnesses.collect(), Vec::new()));
+    let cost = |plans: &Vec<Plan>| plans.iter().map(|plan| plan.calls.len() + 1).sum::<usize>();
+    let (mut plans, mut judge) =
+        ([tour].into_iter().chain(packed).min_by_key(cost)?, Shrinker::new(stepper));
+    for plan in &mut plans {
+        let varied = with_other_values(stepper.plain, &plan.calls);
+        if varied != plan.calls && judge.met(&varied, &plan.goals).len() == plan.goals.len() {
+            plan.calls = varied;
+        }
+    }
+    Some(plans)
+}
+
+/// Equal arguments would hide a system that mixes them up, so the graph's plain values are counted up.
+fn with_other_values(model: &Model, calls: &[Call]) -> Vec<Call> {
+    let (mut calls, mut counts) = (calls.to_vec(), 1..);
+    for call in &mut calls {
+        for (value, parameter) in call.arguments.iter_mut().zip(&model[call.operation].parameters) {
+            let is_plain = plain_value(&parameter.domain) == *value;
+            match parameter.domain {
+                Domain::Integer if is_plain => *value = Value::integer(counts.next().unwrap_or(1)),
+                Domain::String if is_plain => {
+                    *value =
+                        Value::string(format!("{}{}", parameter.name, counts.next().unwrap_or(1)))
+                }
+                _ => {}
+            }
+        }
+    }
+    calls
+}

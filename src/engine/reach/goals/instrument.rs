@@ -1,0 +1,455 @@
+//! Walks the code that the user wrote, and wraps each piece of it with its probes.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Aim, Catalogue, Goal, Piece, Scope, Use, Wanted};
+use mbtgen_core::model::hypothesis::GoalKind;
+use mbtgen_core::model::{
+    Connective, DefId, Documentation, Domain, Expr, ExprKind, Form, Gate, Model, Operand,
+    Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Rewriter, Slot, Watched,
+    build,
+};
+use mbtgen_core::source::{Sources, Span};
+
+pub struct Instrumenter<'a> {
+    pub plain: &'a Model,
+    pub sources: &'a Sources,
+    pub scope: &'a Scope,
+    pub catalogue: Catalogue,
+    /// One text may have become several pieces of code, which then share their probes.
+    known: FxHashMap<(Span, Vec<Piece>), ProbeId>,
+    /// By class: whether it may have more than one object.
+    pub has_several: Vec<bool>,
+    /// The code of statecharts that several operations may run, in order.
+    pub shared: Vec<Span>,
+    pub body: Body<'a>,
+}
+
+/// The operation or the def that is being walked.
+#[derive(Default)]
+pub struct Body<'a> {
+    pub owners: Vec<OperationId>,
+    pub def: Option<DefId>,
+    /// Only code that several operations may run calls the def.
+    pub is_shared: bool,
+    pub part: Part,
+    next_slot: usize,
+    /// Where the value of each piece that has been walked is kept, by its span.
+    kept: FxHashMap<Span, (Slot, Domain)>,
+    /// By the slot that a value is kept in.
+    switches: FxHashMap<usize, ProbeId>,
+    /// The variables that have a value here.
+    pub bound: FxHashSet<usize>,
+    /// The variables, aliases and attributes of the system that it names, in order.
+    pub names: Vec<&'a Expr>,
+    /// The statement being walked, if it does more than one store.
+    pub statement: Option<Span>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Part {
+    #[default]
+    Other,
+    Aliases,
+    Pre,
+    Post,
+}
+
+/// Where an expression stands.
+#[derive(Clone, Default)]
+pub struct Place<'e> {
+    /// For an operand of `and`, `or` or `implies`: the operands to its right that could mask it.
+    pub maskers: Option<Vec<(Connective, &'e Expr)>>,
+    /// It has to be true for the `pre` to be.
+    pub is_required: bool,
+    /// The post stores, sends or returns it, or repeats over it.
+    pub is_used_whole: bool,
+}
+
+impl<'a> Instrumenter<'a> {
+    pub fn run(plain: &'a Model, sources: &'a Sources, scope: &'a Scope) -> Catalogue {
+        let (goals, uses, needs, decision_probes, paths, pairs, operations, writers) =
+            Default::default();
+        let catalogue = Catalogue {
+            model: plain.clone(),
+            goals,
+            uses,
+            needs,
+            first_probe_in_defs: 0,
+            decision_probes,
+            paths,
+            pairs,
+            operations,
+            writers,
+            end: super::GoalId(0),
+            numbers: Default::default(),
+            real_borders: Vec::new(),
+            milestones: Default::default(),
+            breaking: FxHashMap::default(),
+            overlaps: Default::default(),
+        };
+        let guards: Vec<_> = scope
+            .guards
+            .iter()
+            .map(|(guard, variables)| guard_query(&guard.code.0, variables))
+            .collect();
+        let has_several = (0..plain.classes.len())
+            .map(mbtgen_core::model::ClassId)
+            .map(|class| {
+                plain.makes(class) || plain.initial.instances(plain, class).nth(1).is_some()
+            })
+            .collect();
+        let mut instrumenter = Instrumenter {
+            plain,
+            sources,
+            scope,
+            catalogue,
+            known: FxHashMap::default(),
+            has_several,
+            shared: super::charts::shared_code(plain),
+            body: Body::default(),
+        };
+        let mut callers = vec![Vec::new(); plain.defs.len()];
+        let mut own_callers = callers.clone();
+        instrumenter.catalogue.model.operations.clear();
+        for (id, operation) in plain.operations.iter().chain(&guards).enumerate() {
+            let (id, occurs) = (OperationId(id), scope.occurs.get(id) != Some(&false));
+            let probed =
+                if occurs { instrumenter.operation(id, operation) } else { operation.clone() };
+            instrumenter.catalogue.model.operations.push(probed);
+            let assumed = operation.assume.as_ref().map(|gate| &gate.condition);
+            let mut own = operation.expressions();
+            own.retain(|expr| {
+                occurs && assumed.is_none_or(|assumed| !std::ptr::eq(assumed, *expr))
+            });
+            for expr in own {
+                note_calls(plain, (expr, &|_| true), id, &mut callers);
+                note_calls(
+                    plain,
+                    (expr, &|call| !instrumenter.is_shared(call)),
+                    id,
+                    &mut own_callers,
+                );
+            }
+        }
+        if scope.occurs.iter().all(|occurs| *occurs) {
+            instrumenter.add_stranded_milestones();
+        }
+        instrumenter.catalogue.first_probe_in_defs = instrumenter.catalogue.uses.len();
+        for (id, owners) in callers.into_iter().enumerate().filter(|each| !each.1.is_empty()) {
+            let code = &plain.defs[id].body;
+            instrumenter.body = Body::new(owners, plain.defs[id].free_slot(), plain.defs[id].arity);
+            (instrumenter.body.def, instrumenter.body.names) = (Some(DefId(id)), names_in(&[code]));
+            instrumenter.body.is_shared = own_callers[id].is_empty();
+            let probed = instrumenter.expression(code);
+            instrumenter.catalogue.model.defs[id].body = instrumenter.counting_rounds(probed, 0);
+        }
+        instrumenter.catalogue
+    }
+
+    fn operation(&mut self, id: OperationId, operation: &Operation) -> Operation {
+        let count = operation.parameters.len();
+        // The queries that stand for guards are not the model's, and get no mutants.
+        let names =
+            self.plain.operations.get(id.0).map_or(Vec::new(), |own| names_in(&own.expressions()));
+        self.body = Body {
+            names,
+            part: Part::Aliases,
+            ..Body::new(vec![id], operation.free_slot(), count)
+        };
+        let aliases =
+            operation.aliases.iter().map(|alias| self.wrap(alias, &Place::default())).collect();
+        self.body.part = Part::Pre;
+        let pre = operation.pre.as_ref().map(|gate| Gate {
+            condition: self.wrap(&gate.condition, &Place { is_required: true, ..Place::default() }),
+            undefined: gate.undefined.clone(),
+        });
+        self.body.part = Part::Post;
+        let post = self.post(&operation.post);
+        let assume = self.measuring_inputs(id, operation);
+        Operation { aliases, assume, pre, post, ..operation.clone() }
+    }
+
+    fn wrap<'e>(&mut self, expr: &'e Expr, place: &Place<'e>) -> Expr {
+        let inner = self.wrap_parts(expr, place);
+        if expr.written.is_none() && !matches!(expr.kind, ExprKind::Decision(..)) {
+            return inner;
+        }
+        let slot = self.slot();
+        let (own, mut probes) = (build::local(slot, expr.span), Vec::new());
+        self.add_measures(expr, &own, place, &mut probes);
+        if let Some(written) = &expr.written {
+            self.add_mutants(expr, written, &own, place, &mut probes);
+            self.body.kept.insert(written.span, (slot, written.domain.clone()));
+        }
+        let domain =
+            expr.written.as_ref().map_or(Domain::Boolean, |written| written.domain.clone());
+        let watched = self.watched(inner, domain, slot, probes);
+        match expr.kind {
+            ExprKind::Call(def, ..) if Some(def) == self.body.def => {
+                self.counting_rounds(watched, 1)
+            }
+            _ => watched,
+        }
+    }
+
+    fn wrap_parts<'e>(&mut self, expr: &'e Expr, place: &Place<'e>) -> Expr {
+        let is_negation =
+            expr.written.as_ref().is_none_or(|written| matches!(written.form, Form::Not));
+        let kind = match &expr.kind {
+            ExprKind::Logic(connective, operands) => {
+                let is_required = place.is_required && *connective == Connective::And;
+                let right = Place {
+                    maskers: Some(place.maskers.clone().unwrap_or_default()),
+                    is_required,
+                    ..Place::default()
+                };
+                let mut left = right.clone();
+                left.maskers.iter_mut().for_each(|maskers| {
+                    maskers.drain(..maskers.len().saturating_sub(MASKERS));
+                    maskers.push((*connective, &operands[1]));
+                });
+                ExprKind::Logic(
+                    *connective,
+                    [self.wrap(&operands[0], &left), self.wrap(&operands[1], &right)].into(),
+                )
+            }
+            ExprKind::Decision(id, inner) => {
+                ExprKind::Decision(*id, self.wrap(inner, place).into())
+            }
+            ExprKind::Apply(Primitive::Not, operands) if is_negation => {
+                let is_plain =
+                    operands[0].written.as_ref().is_some_and(|written| !written.is_connective());
+                let place = Place { is_required: false, ..place.clone() };
+                let place =
+                    if is_plain && expr.written.is_some() { Place::default() } else { place };
+                ExprKind::Apply(Primitive::Not, vec![self.wrap(&operands[0], &place)])
+            }
+            ExprKind::Let(slot, value, body) => {
+                let value = self.wrap(value, &Place::default());
+                ExprKind::Let(
+                    *slot,
+                    value.into(),
+                    self.binding(*slot, |own| own.wrap(body, &Place::default())).into(),
+                )
+            }
+            _ => return expr.with_parts(&mut |part| self.wrap(part, &Place::default())),
+        };
+        Expr::new(expr.span, kind)
+    }
+
+    pub fn watched(&mut self, inner: Expr, domain: Domain, slot: Slot, probes: Vec<Probe>) -> Expr {
+        let switch = self.catalogue.add_probe(Use::Switch);
+        self.body.switches.insert(slot.0, switch);
+        for probe in &probes {
+            let needs = &mut self.catalogue.needs[probe.id.0];
+            needs.push(switch);
+            probe.code.walk(&mut |part| {
+                if let ExprKind::Local(read) = part.kind {
+                    needs.extend(
+                        self.body.switches.get(&read.0).copied().filter(|_| read.0 != slot.0),
+                    );
+                }
+            });
+        }
+        let span = inner.span;
+        Expr::new(span, ExprKind::Watched(Watched { inner, domain, slot, probes, switch }.into()))
+    }
+
+    /// For probes that do not read the value.
+    pub fn beside(&mut self, inner: Expr, probes: Vec<Probe>) -> Expr {
+        let slot = self.slot();
+        self.watched(inner, Domain::Unknown, slot, probes)
+    }
+
+    fn binding<T>(&mut self, slot: Slot, work: impl FnOnce(&mut Self) -> T) -> T {
+        let is_new = self.body.bound.insert(slot.0);
+        let outcome = work(self);
+        if is_new {
+            self.body.bound.remove(&slot.0);
+        }
+        outcome
+    }
+
+    pub fn slot(&mut self) -> Slot {
+        self.body.next_slot += 1;
+        Slot(self.body.next_slot - 1)
+    }
+
+    /// The value of an operand that has just been evaluated, and its type.
+    pub fn kept(&self, operand: Operand) -> Option<(Expr, Domain)> {
+        self.body
+            .kept
+            .get(&operand.bare)
+            .map(|(slot, domain)| (build::local(*slot, operand.bare), domain.clone()))
+    }
+
+    pub fn is_in_pattern(&self) -> bool {
+        self.body.def.is_none() && self.body.owners[0].0 >= self.plain.operations.len()
+    }
+
+    /// The probe for this key, and whether it is new.
+    pub fn probe_id(&mut self, span: Span, key: Vec<Piece>, purpose: Use) -> (ProbeId, bool) {
+        let next = ProbeId(self.catalogue.uses.len());
+        let id = *self.known.entry((span, key)).or_insert(next);
+        if id == next {
+            self.catalogue.add_probe(purpose);
+        }
+        (id, id == next)
+    }
+
+    pub fn add_goal(&mut self, goal: Goal) {
+        let id = super::GoalId(self.catalogue.goals.len());
+        if let Some(Use::Goals(goals)) = goal.probe().map(|probe| &mut self.catalogue.uses[probe.0])
+        {
+            goals.push(id);
+        }
+        self.catalogue.goals.push(goal);
+    }
+
+    /// A probe with a goal for each wanted value. It is one probe however often its text is used.
+    pub fn measure(
+        &mut self,
+        kind: GoalKind,
+        span: Span,
+        code: Expr,
+        wanted: Vec<(String, Wanted)>,
+    ) -> Probe {
+        let key = wanted
+            .iter()
+            .map(|each| Piece::New(each.0.clone()))
+            .chain([Piece::New(kind.name().into())]);
+        let (id, is_new) = self.probe_id(span, key.collect(), Use::Goals(Default::default()));
+        let is_asked = self.scope.asks(kind) && self.body.owners[0].0 < self.plain.operations.len();
+        for (what, wanted) in wanted.into_iter().filter(|_| is_new) {
+            let (aim, is_in_pre) = (Aim::Measure(id, wanted), self.body.part == Part::Pre);
+            self.add_goal(Goal {
+                kind,
+                what,
+                span,
+                operations: Vec::new(),
+                aim,
+                is_asked,
+                is_in_pre,
+            });
+        }
+        if let Use::Goals(goals) = &self.catalogue.uses[id.0] {
+            for goal in goals {
+                let operations = &mut self.catalogue.goals[goal.0].operations;
+                let missing: Vec<_> =
+                    self.body.owners.iter().filter(|owner| !operations.contains(owner)).collect();
+                operations.extend(missing);
+            }
+        }
+        Probe { id, code, is_variant: false }
+    }
+}
+
+/// Only so many operands to the right of a condition are kept from masking it.
+const MASKERS: usize = 32;
+
+impl Rewriter for Instrumenter<'_> {
+    fn expression(&mut self, expr: &Expr) -> Expr {
+        self.wrap(expr, &Place { is_used_whole: self.body.part == Part::Post, ..Place::default() })
+    }
+
+    fn post(&mut self, post: &Post) -> Post {
+        match post {
+            Post::Statement(span, inner) => {
+                let outer = self.body.statement.replace(*span);
+                let probed = self.post(inner);
+                self.body.statement = outer;
+                self.droppable_statement(*span, inner, probed)
+            }
+            Post::Mark(milestone, machine) => self.at_milestone(*milestone, machine),
+            Post::Overlap(transitions, condition) => self.at_overlap(*transitions, condition),
+            Post::Measure(measure) => self.at_measure(measure),
+            Post::Store(store) => {
+                let probed = post.with_parts(self);
+                self.droppable_upkeep(store, probed)
+            }
+            Post::Let(slot, _) => {
+                let probed = post.with_parts(self);
+                self.body.bound.insert(slot.0);
+                probed
+            }
+            Post::Sequence(_) => {
+                let outer = self.body.bound.clone();
+                let probed = post.with_parts(self);
+                self.body.bound = outer;
+                probed
+            }
+            Post::ForAll { source, .. } => {
+                let probed = post.with_parts(self);
+                self.counting_elements(source, probed)
+            }
+            _ => post.with_parts(self),
+        }
+    }
+}
+
+impl Body<'_> {
+    fn new(owners: Vec<OperationId>, free: Slot, arity: usize) -> Self {
+        Self { owners, next_slot: free.0, bound: (0..arity).collect(), ..Self::default() }
+    }
+}
+
+/// The defs that the user's own calls lead to. A type's predicate is not among them.
+fn note_calls(
+    model: &Model,
+    (expr, counts): (&Expr, &dyn Fn(Span) -> bool),
+    operation: OperationId,
+    callers: &mut [Vec<OperationId>],
+) {
+    let mut pending = vec![expr];
+    while let Some(expr) = pending.pop() {
+        expr.walk(&mut |part| {
+            if let ExprKind::Call(def, ..) = part.kind
+                && part.written.is_some()
+                && counts(part.span)
+                && callers[def.0].last() != Some(&operation)
+            {
+                callers[def.0].push(operation);
+                pending.push(&model[def].body);
+            }
+        });
+    }
+}
+
+fn names_in<'e>(code: &[&'e Expr]) -> Vec<&'e Expr> {
+    let (mut names, mut seen) = (Vec::new(), FxHashSet::default());
+    for expr in code {
+        expr.walk(&mut |part| {
+            let is_name =
+                part.written.as_ref().is_some_and(|written| matches!(written.form, Form::Name));
+            if is_name
+                && super::mutants::identity(part).is_some_and(|identity| seen.insert(identity))
+            {
+                names.push(part);
+            }
+        });
+    }
+    names
+}
+
+/// Lets the search steer towards a guard of the pattern as it does towards any decision.
+fn guard_query(condition: &Expr, variables: &[Domain]) -> Operation {
+    let parameters =
+        variables.iter().map(|domain| Parameter { name: "value".into(), domain: domain.clone() });
+    Operation {
+        name: "guard".into(),
+        span: condition.span,
+        is_query: true,
+        parameters: parameters.collect(),
+        result: Some(Domain::Boolean),
+        actor: None,
+        documentation: Documentation::default(),
+        aliases: Vec::new(),
+        admits: Vec::new(),
+        assume: None,
+        pre: None,
+        post: Post::Return(condition.clone()),
+        picks: Vec::new(),
+        offers: Vec::new(),
+    }
+}

@@ -1,0 +1,32 @@
+//! Goals that a client has prepared in its copy of the model, for the instrumenter to attach.
+
+use rustc_hash::FxHashMap;
+
+use mbtgen_core::model::hypothesis::GoalKind;
+use mbtgen_core::model::{AttributeId, Measure, OperationId, StateId, TransitionId};
+use mbtgen_core::source::Span;
+
+#[derive(Clone, Default)]
+pub struct Wishes {
+    /// What is to hold when a transition fires.
+    pub at_transitions: FxHashMap<TransitionId, Vec<Wish>>,
+    /// What is to hold when a call is refused.
+    pub at_calls: Vec<(OperationId, Measure)>,
+}
+
+#[derive(Clone)]
+pub struct Wish {
+    pub kind: GoalKind,
+    pub span: Span,
+    pub condition: Condition,
+    /// A goal for each of these values of the condition.
+    pub values: Vec<(String, usize)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Condition {
+    /// The attribute has the number of the last transition, counted from 1.
+    Follows(AttributeId),
+    /// It is 0 if the attribute is true, and the machine is in the leaf if there is one.
+    IsOnPath(AttributeId, Option<StateId>),
+}

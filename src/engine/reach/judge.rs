@@ -1,0 +1,258 @@
+//! Says exactly which goals a sequence of calls meets.
+
+use std::sync::Arc;
+
+use super::goals::{GoalId, Live, Mutant};
+use super::trail::{Attempt, INFECTED, Stepper, Taken, Trail, footprint_of_differences};
+use mbtgen_core::interpret::{self, Call, Faulty, Output, Response, Sent, Step};
+use mbtgen_core::limits;
+use mbtgen_core::model::hypothesis::Oracle as Rules;
+use mbtgen_core::model::{Decomposition, Domain, Footprint, Model, ProbeId, State, Value};
+use mbtgen_smt::oracle::{Judgement, Oracle};
+
+/// A Real has to differ by this much, times its size, to count: well over the oracle's tolerance.
+const VISIBLE: f64 = 1e-6;
+
+/// A sequence so far, with the mutants whose state is no longer the model's.
+#[derive(Clone)]
+pub struct Run {
+    pub trail: Arc<Trail>,
+    diverged: Vec<(GoalId, Arc<(State, Footprint)>)>,
+}
+
+pub enum Sight {
+    /// The mutant answers otherwise, or cannot answer at all.
+    Shows,
+    /// It answers as the model does. This is its state if that differs, and where it does.
+    Hides(Option<(State, Footprint)>),
+}
+
+impl Run {
+    pub fn new(trail: Arc<Trail>) -> Self {
+        Self { trail, diverged: Vec::new() }
+    }
+
+    pub fn diverged(&self) -> impl Iterator<Item = GoalId> {
+        self.diverged.iter().map(|each| each.0)
+    }
+}
+
+impl Stepper<'_> {
+    /// Takes the goals that the step meets out of `live`, and adds them to `met`.
+    pub fn advance(
+        &self,
+        run: &Run,
+        call: &Call,
+        live: &mut Live,
+        met: &mut Vec<GoalId>,
+    ) -> Option<Run> {
+        let Attempt::Taken(taken) = self.step(&run.trail, call, live, None) else { return None };
+        taken.trail.position.as_ref()?;
+        let (first, mut diverged) = (met.len(), Vec::new());
+        met.extend(taken.distances.iter().filter(|each| each.1 == 0.0).map(|each| each.0));
+        let is_infected = |goal: GoalId| {
+            taken.distances.contains(&(goal, INFECTED)) && self.catalogue[goal].mutant().is_some()
+        };
+        let mut follow = |goal, state: &State| match self.sight(goal, state, &taken) {
+            Sight::Shows => met.push(goal),
+            Sight::Hides(state) => diverged.extend(state.map(|state| (goal, Arc::new(state)))),
+        };
+        let mut untouched = Vec::new();
+        for (goal, own) in run.diverged.iter().filter(|each| live.has(each.0)) {
+            if taken.trail.has_changed_state || own.1.overlaps(&taken.read) || is_infected(*goal) {
+                follow(*goal, &own.0);
+            } else {
+                untouched.push((*goal, own.clone()));
+            }
+        }
+        for &(goal, distance) in &taken.distances {
+            if distance == INFECTED
+                && self.catalogue[goal].mutant().is_some()
+                && run.diverged.iter().all(|each| each.0 != goal)
+            {
+                follow(goal, &run.trail.state);
+            }
+        }
+        diverged.append(&mut untouched);
+        live.set(self.catalogue, &met[first..], false);
+        Some(Run { trail: taken.trail.into(), diverged })
+    }
+
+    /// The live goals that the calls meet, if a test may end with them. `live` is left as it was.
+    pub fn extend(&self, run: &Run, calls: &[Call], live: &mut Live) -> Option<(Run, Vec<GoalId>)> {
+        let mut met = Vec::new();
+        let end = calls
+            .iter()
+            .try_fold(run.clone(), |run, call| self.advance(&run, call, live, &mut met));
+        live.set(self.catalogue, &met, true);
+        met.extend(Some(self.catalogue.end).filter(|end| live.has(*end)));
+        end.filter(|run| run.trail.may_end()).map(|run| (run, met))
+    }
+
+    /// What the mutant, from its own state, makes of the call that the model has just taken.
+    pub fn sight(&self, goal: GoalId, state: &State, taken: &Taken) -> Sight {
+        let Some(call) = taken.trail.call() else { return Sight::Hides(None) };
+        let mutant = self.mutant_of(goal, call);
+        let run = |variant| self.mutant_step(state, call, variant, taken.work);
+        let Ok(mut step) =
+            run(mutant.filter(|mutant| !mutant.only_writes).map(|mutant| mutant.variant))
+        else {
+            return Sight::Shows;
+        };
+        if step.is_dropped {
+            return Sight::Hides(None);
+        }
+        if !self.looks_alike(call, &taken.response, &step.response) {
+            let is_explained = self.other_picks_explain(taken, &step.response);
+            return if is_explained { Sight::Hides(None) } else { Sight::Shows };
+        }
+        if let Some(mutant) =
+            mutant.filter(|mutant| mutant.only_writes && step.response == Response::Refused)
+        {
+            step = run(Some(mutant.variant)).unwrap_or(step);
+        }
+        let apart = footprint_of_differences(self.plain, &taken.trail.state, &step.state);
+        Sight::Hides((!apart.is_empty()).then_some((step.state, apart)))
+    }
+
+    /// Whether the oracle rejects the mutant's answers. What the system picked in earlier steps and
+    /// has not shown may explain answers that differ from the planned ones.
+    pub fn is_exposed(&self, goal: GoalId, calls: &[Call], oracle: &mut Oracle<'_>) -> bool {
+        let mut state = self.plain.initial.clone();
+        oracle.reset();
+        for call in calls {
+            let mutant = self.mutant_of(goal, call);
+            let run = |variant| self.mutant_step(&state, call, variant, limits::STEP_WORK / 80);
+            let Ok(mut step) =
+                run(mutant.filter(|mutant| !mutant.only_writes).map(|mutant| mutant.variant))
+            else {
+                return true;
+            };
+            let seen = match &step.response {
+                Response::Unassumed => return false,
+                Response::Refused => Response::Refused,
+                Response::Accepted(output) => {
+                    Response::Accepted(output.observable(self.matcher.rules()))
+                }
+            };
+            match oracle.judge(call.without_picks(self.plain), Some(&seen)) {
+                Judgement::Allowed(_) => {}
+                judgement => return matches!(judgement, Judgement::Wrong(_)),
+            }
+            if let Some(mutant) =
+                mutant.filter(|mutant| mutant.only_writes && seen == Response::Refused)
+            {
+                step = run(Some(mutant.variant)).unwrap_or(step);
+            }
+            state = step.state;
+        }
+        false
+    }
+
+    fn mutant_of(&self, goal: GoalId, call: &Call) -> Option<&Mutant> {
+        let goal = &self.catalogue[goal];
+        goal.mutant().filter(|_| goal.operations.contains(&call.operation))
+    }
+
+    fn mutant_step(
+        &self,
+        state: &State,
+        call: &Call,
+        variant: Option<ProbeId>,
+        work: usize,
+    ) -> Faulty<Step> {
+        self.budget.charge_steps(self.phase, 1);
+        let is_probed = variant.is_some() || call.operation.0 >= self.plain.operations.len();
+        let model = if is_probed { &self.catalogue.model } else { self.plain };
+        interpret::mutant_step(model, state, call, self.catalogue.switches(variant), work)
+    }
+
+    /// Whether the model gives the answer too, with a pick flipped or taken from that answer.
+    fn other_picks_explain(&self, taken: &Taken, seen: &Response) -> bool {
+        let (Some((from, call)), Response::Accepted(output)) = (&taken.trail.last, seen) else {
+            return false;
+        };
+        let operation = &self.catalogue.model[call.operation];
+        let shown = output.messages.iter().flat_map(|sent| &sent.arguments).chain(&output.result);
+        let booleans = [true, false].map(Value::Boolean);
+        operation.picks.iter().enumerate().any(|(index, pick)| {
+            let mut values = shown
+                .clone()
+                .chain(&booleans)
+                .filter(|value| pick.input.domain.suits(value, self.plain));
+            values.any(|value| {
+                let mut other = call.clone();
+                other.arguments[operation.parameters.len() + index] = value.clone();
+                let step = interpret::step(self.plain, &from.state, &other, Decomposition::None);
+                step.is_ok_and(|step| self.looks_alike(call, &step.response, seen))
+            })
+        })
+    }
+
+    fn looks_alike(&self, call: &Call, expected: &Response, seen: &Response) -> bool {
+        look_alike(&self.catalogue.model, self.matcher.rules(), call, expected, seen)
+    }
+}
+
+/// Whether the oracle might take one answer for the other.
+pub fn look_alike(
+    model: &Model,
+    rules: &Rules,
+    call: &Call,
+    expected: &Response,
+    seen: &Response,
+) -> bool {
+    let (Response::Accepted(expected), Response::Accepted(seen)) = (expected, seen) else {
+        return expected == seen;
+    };
+    let visible = VISIBLE.max(2.0 * rules.tolerance);
+    let results = expected.result.iter().zip(&seen.result).zip(&model[call.operation].result);
+    results.into_iter().all(|((expected, seen), domain)| are_near(expected, seen, domain, visible))
+        && match rules.keeps_order && rules.ignored.is_empty() {
+            true => have_like_messages(model, expected, seen, visible),
+            false => have_like_messages(
+                model,
+                &expected.observable(rules),
+                &seen.observable(rules),
+                visible,
+            ),
+        }
+}
+
+fn have_like_messages(model: &Model, expected: &Output, seen: &Output, visible: f64) -> bool {
+    let are_alike = |a: &Sent, b: &Sent| {
+        let mut arguments = a.arguments.iter().zip(&b.arguments).zip(&model[a.message].parameters);
+        (a.message, a.receiver) == (b.message, b.receiver)
+            && arguments.all(|((a, b), parameter)| are_near(a, b, &parameter.domain, visible))
+    };
+    let has_partner = |(at, sent): (usize, &Sent)| {
+        let run = expected.order.run_of(at);
+        are_alike(sent, &seen.messages[at])
+            || seen.messages[run].iter().any(|other| are_alike(sent, other))
+    };
+    expected.messages.len() == seen.messages.len()
+        && expected.messages.iter().enumerate().all(has_partner)
+}
+
+fn are_near(a: &Value, b: &Value, domain: &Domain, visible: f64) -> bool {
+    if a == b || !domain.contains(&|part| *part == Domain::Real) {
+        return a == b;
+    }
+    match (domain.bare(), a.as_rational(), b.as_rational()) {
+        (_, Some(a), Some(b)) => {
+            (&a - b).to_f64().value().abs() <= visible * a.to_f64().value().abs().max(1.0)
+        }
+        _ if a.is_undefined() || b.is_undefined() => false,
+        (Domain::Tuple(fields), ..) => fields.iter().all(|(name, field)| {
+            a.field(name).zip(b.field(name)).is_some_and(|(a, b)| are_near(a, b, field, visible))
+        }),
+        (Domain::Collection(kind, element), ..) => {
+            let has_partner = |(at, item): (usize, &Value)| {
+                let partners = if kind.is_ordered() { &b.items()[at..=at] } else { b.items() };
+                partners.iter().any(|other| are_near(item, other, element, visible))
+            };
+            a.items().len() == b.items().len() && a.items().iter().enumerate().all(has_partner)
+        }
+        _ => false,
+    }
+}

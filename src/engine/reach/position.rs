@@ -1,0 +1,519 @@
+//! Follows a block's pattern along calls whose arguments are known.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::goals::{Scope, Wishes};
+use mbtgen_core::alternatives::{Counts, first_letters, offset};
+use mbtgen_core::interpret::{self, Call, Output, Response};
+use mbtgen_core::model::hypothesis::{
+    Argument, Block, Event, Expected, Formula, GoalKind, Letter, Messages, Observation, Observe,
+    Oracle, Pattern, VariableId,
+};
+use mbtgen_core::model::{Model, OperationId, State, Value};
+use mbtgen_core::options::Options;
+use mbtgen_core::source::Span;
+use mbtgen_smt::open::{Sighting, Sightings};
+use mbtgen_suite::Step;
+
+type Bindings = Vec<(VariableId, Value)>;
+
+#[derive(Clone)]
+pub struct Matcher<'a> {
+    model: &'a Model,
+    block: Cow<'a, Block>,
+    pub scope: Scope,
+    /// Any sequence of the operations that occur will do.
+    pub is_free: bool,
+    refuses_anywhere: bool,
+    pub most_steps: usize,
+    most_timers: usize,
+    /// A step that is a fault of the spec leads nowhere, and does not stop the search.
+    pub ignores_faults: bool,
+}
+
+#[derive(Clone)]
+pub struct Position {
+    /// There are none in a free pattern.
+    pub choices: Arc<[Choice]>,
+    counts: Counts,
+    pattern_may_end: bool,
+    pub may_end: bool,
+}
+
+/// An event that may come next.
+pub struct Choice {
+    pub event: Arc<Event>,
+    pub rest: Arc<Pattern>,
+    bindings: Bindings,
+}
+
+impl<'a> Matcher<'a> {
+    /// The sequences of the block's pattern, with the goals of its `cover`.
+    pub fn new(model: &'a Model, block: &'a Block, options: Options, wishes: Wishes) -> Self {
+        Self::of(model, Cow::Borrowed(block), options, wishes)
+    }
+
+    /// Any sequence of calls, accepted or refused.
+    pub fn any_sequence(model: &'a Model, kinds: &[GoalKind], options: Options) -> Self {
+        let block = Block { cover: kinds.to_vec(), ..Block::default_for(model, Span::default()) };
+        Self::of(model, Cow::Owned(block), options, Wishes::default())
+    }
+
+    /// Like `any_sequence`, of only these operations.
+    pub fn any_sequence_of(
+        model: &'a Model,
+        operations: &[OperationId],
+        kinds: &[GoalKind],
+        options: Options,
+    ) -> Self {
+        let block = Block {
+            pattern: Pattern::repeat(Block::any(operations.iter().copied(), model), 0, None),
+            cover: kinds.to_vec(),
+            ..Block::default_for(model, Span::default())
+        };
+        Self::of(model, Cow::Owned(block), options, Wishes::default())
+    }
+
+    fn of(model: &'a Model, block: Cow<'a, Block>, options: Options, wishes: Wishes) -> Self {
+        let is_tour = block.cover.iter().all(|kind| kind.is_about_states());
+        let max_length = if is_tour { options.max_tour } else { options.max_length };
+        let refuses_anywhere = block.select_invalid;
+        let (mut occurs, mut may_be_refused) =
+            (vec![false; model.operations.len()], vec![refuses_anywhere; model.operations.len()]);
+        let mut guards = IndexSet::new();
+        block.pattern.each_letter(&mut |letter| match letter {
+            Letter::Event(event) => {
+                occurs[event.operation.0] = true;
+                may_be_refused[event.operation.0] |= event.observation == Observation::Refused;
+            }
+            Letter::Guard(guard) => _ = guards.insert(guard.clone()),
+            Letter::Not(_) => may_be_refused.fill(true),
+            Letter::Both(_) => {}
+        });
+        let typed = |guard: Formula| {
+            let types =
+                guard.variables.iter().map(|id| block.variables[id.0].domain.clone()).collect();
+            (guard, types)
+        };
+        let scope = Scope {
+            kinds: block.cover.clone(),
+            occurs,
+            may_be_refused,
+            guards: guards.into_iter().map(typed).collect(),
+            span: block.span,
+            wishes,
+        };
+        let is_free = matches!(&*block.pattern, Pattern::Repeat(body, 0 | 1, None) if is_any(body))
+            && block.constraints.is_empty();
+        Self {
+            model,
+            most_steps: block.cover_length(max_length),
+            block,
+            scope,
+            is_free,
+            refuses_anywhere,
+            ignores_faults: false,
+            most_timers: options.bounds.timers,
+        }
+    }
+
+    /// For judging tests that are known to be of the pattern, or need not be.
+    pub fn allow_everything(&mut self) {
+        (self.is_free, self.refuses_anywhere, self.most_steps) = (true, true, usize::MAX);
+    }
+
+    pub fn constraints(&self) -> &[Formula] {
+        &self.block.constraints
+    }
+
+    pub fn rules(&self) -> &Oracle {
+        &self.block.oracle
+    }
+
+    pub fn least_steps(&self) -> usize {
+        self.block.regularity.length.least
+    }
+
+    pub fn is_bounded_by_regularity(&self) -> bool {
+        self.block.regularity.length.most.is_some()
+    }
+
+    pub fn bounds_only_length(&self) -> bool {
+        self.block.regularity.counts.is_empty() && self.least_steps() <= 1
+    }
+
+    pub fn allows_everything(&self) -> bool {
+        self.most_steps == usize::MAX
+    }
+
+    /// There is no bound on a wait that the pattern fixes.
+    pub fn most_timers(&self, at: Option<&Position>) -> Option<usize> {
+        let is_fixed = at.iter().flat_map(|at| &*at.choices).any(|choice| {
+            self.model.is_elapse(choice.event.operation) && choice.fixes(&choice.event.arguments[0])
+        });
+        (!is_fixed && !self.allows_everything()).then_some(self.most_timers)
+    }
+
+    /// Whether the search can build the block's tests call by call. If not, they are enumerated.
+    pub fn can_follow(&self) -> bool {
+        let block = &*self.block;
+        block.select_valid
+            && block.uniform.is_empty()
+            && block.exhaustive.is_empty()
+            && (block.observe == Observe::None || !block.cover.contains(&GoalKind::One))
+            && bound_after(&block.pattern, FxHashSet::default()).is_some()
+    }
+
+    pub fn start(&self) -> Position {
+        let threads =
+            Vec::from_iter(self.meets_where(&[]).then(|| (self.block.pattern.clone(), Vec::new())));
+        self.position(threads, Counts::new(&self.block.regularity), &self.model.initial)
+    }
+
+    /// There is none if a test may not go on with this step.
+    pub fn after(
+        &self,
+        at: &Position,
+        call: &Call,
+        response: &Response,
+        [before, after]: [&State; 2],
+    ) -> Option<Position> {
+        let id = call.operation.0;
+        if self.allows_everything() {
+            return (id < self.model.operations.len())
+                .then(|| Position { may_end: true, ..at.clone() });
+        }
+        let counts = at
+            .counts
+            .after(call.operation, &self.block.regularity)
+            .filter(|counts| counts.length <= self.most_steps)?;
+        let is_refused = *response == Response::Refused;
+        if self.scope.occurs.get(id) != Some(&true) {
+            return None;
+        }
+        let unmoved = |counts: Counts| Position {
+            may_end: at.pattern_may_end && counts.meet(&self.block.regularity),
+            counts,
+            ..at.clone()
+        };
+        if self.is_free {
+            return (!is_refused || self.refuses_anywhere).then(|| unmoved(counts));
+        }
+        let matching = at.choices.iter().filter(|choice| choice.event.operation == call.operation);
+        let threads = matching.filter_map(|choice| {
+            Some((choice.rest.clone(), self.bind(choice, call, response, [before, after])?))
+        });
+        match threads.collect::<Vec<_>>() {
+            none if none.is_empty() => {
+                (is_refused && self.refuses_anywhere).then(|| unmoved(counts))
+            }
+            threads => Some(self.position(threads, counts, after)),
+        }
+    }
+
+    /// Puts into the call the arguments that the event fixes.
+    pub fn conform(&self, choice: &Choice, call: &mut Call, state: &State) {
+        let mut bindings = choice.bindings.clone();
+        if let Some(Value::Object(sender)) = self.value(&choice.event.sender, &bindings, state) {
+            call.sender = Some(sender);
+        }
+        for reads_others in [false, true] {
+            let places = choice
+                .event
+                .arguments
+                .iter()
+                .zip(&mut call.arguments)
+                .zip(&self.model[call.operation].parameters);
+            for ((argument, given), parameter) in
+                places.filter(|place| matches!(place.0.0, Argument::Formula(_)) == reads_others)
+            {
+                match (self.value(argument, &bindings, state), argument) {
+                    (Some(fixed), _) if parameter.domain.suits(&fixed, self.model) => {
+                        *given = fixed
+                    }
+                    (None, Argument::Variable(id)) => bindings.push((*id, given.clone())),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    fn position(
+        &self,
+        threads: Vec<(Arc<Pattern>, Bindings)>,
+        counts: Counts,
+        state: &State,
+    ) -> Position {
+        let (mut reached, mut choices) =
+            (IndexSet::<_, FxBuildHasher>::from_iter(threads), Vec::new());
+        let mut next = if self.is_free { usize::MAX } else { 0 };
+        while let Some((pattern, bindings)) = reached.get_index(next).cloned() {
+            for (letter, rest) in first_letters(&pattern, offset(&self.block, &counts)) {
+                match letter {
+                    Letter::Event(event) => {
+                        choices.push(Choice { event, rest, bindings: bindings.clone() })
+                    }
+                    Letter::Guard(guard)
+                        if self
+                            .evaluate(&guard, &bindings, state)
+                            .is_some_and(|value| value.is_true()) =>
+                    {
+                        reached.insert((rest, bindings.clone()));
+                    }
+                    Letter::Guard(_) | Letter::Both(_) | Letter::Not(_) => {}
+                }
+            }
+            next += 1;
+        }
+        let pattern_may_end = self.is_free || reached.iter().any(|thread| thread.0.may_end());
+        let may_end = pattern_may_end && counts.length > 0 && counts.meet(&self.block.regularity);
+        Position { choices: choices.into(), counts, pattern_may_end, may_end }
+    }
+
+    fn bind(
+        &self,
+        choice: &Choice,
+        call: &Call,
+        response: &Response,
+        [before, after]: [&State; 2],
+    ) -> Option<Bindings> {
+        let (event, mut bindings) = (&choice.event, choice.bindings.clone());
+        let sender = call.sender.map(Value::Object);
+        let mut places: Vec<_> = event
+            .arguments
+            .iter()
+            .zip(&call.arguments)
+            .chain(sender.iter().map(|sender| (&event.sender, sender)))
+            .collect();
+        places.sort_by_key(|place| matches!(place.0, Argument::Formula(_)));
+        places
+            .into_iter()
+            .all(|(argument, value)| self.fits(argument, value, &mut bindings, before))
+            .then_some(())?;
+        let bindings = match (&event.observation, response) {
+            (Observation::Refused, Response::Refused) => bindings,
+            (Observation::Accepted { messages, result }, Response::Accepted(output)) => {
+                output
+                    .result
+                    .iter()
+                    .all(|value| self.fits(result, value, &mut bindings, after))
+                    .then_some(())?;
+                let expected = match messages {
+                    Messages::Any => &[],
+                    Messages::Among(one) => std::slice::from_ref(one),
+                    Messages::Exactly(all) => {
+                        Some(&all[..]).filter(|all| all.len() == output.messages.len())?
+                    }
+                };
+                self.pair(expected, output, &mut Vec::new(), bindings, after)?
+            }
+            _ => return None,
+        };
+        (bindings.len() == choice.bindings.len() || self.meets_where(&bindings)).then_some(bindings)
+    }
+
+    /// Finds, in order, a message that was sent for each that is expected.
+    fn pair(
+        &self,
+        expected: &[Expected],
+        output: &Output,
+        taken: &mut Vec<usize>,
+        bindings: Bindings,
+        state: &State,
+    ) -> Option<Bindings> {
+        let Some((wanted, later)) = expected.split_first() else { return Some(bindings) };
+        output.messages.iter().enumerate().find_map(|(at, sent)| {
+            let follows = |earlier: &usize| !output.order.must_precede(at, *earlier);
+            // A cut may tell equal messages apart.
+            let is_like =
+                |other: &usize| output.order.cuts.is_empty() && output.messages[*other] == *sent;
+            let is_first_of_its_like = (0..at).filter(is_like).all(|other| taken.contains(&other));
+            (sent.message == wanted.message
+                && !taken.contains(&at)
+                && is_first_of_its_like
+                && taken.iter().all(follows))
+            .then_some(())?;
+            let mut bindings = bindings.clone();
+            wanted
+                .arguments
+                .iter()
+                .zip(&sent.arguments)
+                .all(|(argument, value)| self.fits(argument, value, &mut bindings, state))
+                .then_some(())?;
+            taken.push(at);
+            let paired = self.pair(later, output, taken, bindings, state);
+            taken.pop();
+            paired
+        })
+    }
+
+    fn fits(
+        &self,
+        argument: &Argument,
+        value: &Value,
+        bindings: &mut Bindings,
+        state: &State,
+    ) -> bool {
+        match (self.value(argument, bindings, state), argument) {
+            (Some(fixed), _) => fixed == *value,
+            (None, Argument::Variable(id)) => {
+                bindings.push((*id, value.clone()));
+                true
+            }
+            (None, _) => *argument == Argument::Free,
+        }
+    }
+
+    fn value(
+        &self,
+        argument: &Argument,
+        bindings: &[(VariableId, Value)],
+        state: &State,
+    ) -> Option<Value> {
+        match argument {
+            Argument::Free => None,
+            Argument::Variable(id) => {
+                bindings.iter().find(|binding| binding.0 == *id).map(|binding| binding.1.clone())
+            }
+            Argument::Value(value) => Some(value.clone()),
+            Argument::Formula(formula) => self.evaluate(formula, bindings, state),
+        }
+    }
+
+    /// There is no value while one of its variables has none.
+    fn evaluate(
+        &self,
+        formula: &Formula,
+        bindings: &[(VariableId, Value)],
+        state: &State,
+    ) -> Option<Value> {
+        let arguments = formula
+            .variables
+            .iter()
+            .map(|id| self.value(&Argument::Variable(*id), bindings, state));
+        let arguments = arguments.collect::<Option<Vec<_>>>()?;
+        Some(
+            interpret::evaluate(self.model, state, &formula.code.0, &arguments)
+                .unwrap_or(Value::INVALID),
+        )
+    }
+
+    fn meets_where(&self, bindings: &[(VariableId, Value)]) -> bool {
+        let mut verdicts = self
+            .block
+            .constraints
+            .iter()
+            .map(|each| self.evaluate(each, bindings, &self.model.initial));
+        verdicts.all(|verdict| verdict.is_none_or(|value| value.is_true()))
+    }
+
+    pub fn offers(&self, at: &Position, operation: OperationId) -> bool {
+        self.is_free && self.scope.occurs.get(operation.0) == Some(&true)
+            || at.choices.iter().any(|choice| choice.event.operation == operation)
+    }
+}
+
+impl Choice {
+    /// Whether this argument of the event can have only one value.
+    pub fn fixes(&self, argument: &Argument) -> bool {
+        match argument {
+            Argument::Free => false,
+            Argument::Variable(id) => self.bindings.iter().any(|binding| binding.0 == *id),
+            Argument::Value(_) | Argument::Formula(_) => true,
+        }
+    }
+}
+
+/// Where the variables of the block's pattern get their values along the steps. `observed` has the
+/// same steps, and may have queries between them.
+pub fn sightings(
+    model: &Model,
+    block: &Block,
+    options: Options,
+    steps: &[(Arc<Step>, State)],
+    observed: &[Arc<Step>],
+) -> Sightings {
+    let wishes = Wishes::default();
+    let matcher = Matcher::new(model, block, options, wishes);
+    let (mut at, mut before, mut sightings) = (matcher.start(), &model.initial, Sightings::new());
+    let mut places = observed.iter().enumerate();
+    for (step, after) in steps {
+        let Some((index, _)) = places.find(|own| Arc::ptr_eq(own.1, step)) else { break };
+        let (call, response) = (&step.call, &step.response);
+        for choice in at.choices.iter().filter(|own| own.event.operation == call.operation) {
+            for (id, value) in
+                matcher.bind(choice, call, response, [before, after]).unwrap_or_default()
+            {
+                sightings.entry(id).or_insert_with(|| {
+                    Sighting::find(id, &value, &choice.event, index, step)
+                        .unwrap_or_else(|| Sighting::nowhere(value))
+                });
+            }
+        }
+        let Some(next) = matcher.after(&at, call, response, [before, after]) else { break };
+        (at, before) = (next, after);
+    }
+    sightings
+}
+
+fn is_any(pattern: &Pattern) -> bool {
+    match pattern {
+        Pattern::Either(options) => options.iter().all(|option| is_any(option)),
+        Pattern::Letter(Letter::Event(event)) => {
+            event
+                .arguments
+                .iter()
+                .chain([&event.sender])
+                .all(|argument| *argument == Argument::Free)
+                && event.observation
+                    == Observation::Accepted { messages: Messages::Any, result: Argument::Free }
+        }
+        _ => false,
+    }
+}
+
+/// The variables that surely have a value after the pattern. There are none if an expression may read
+/// one too early, or if the pattern has `and` or `not`.
+fn bound_after(
+    pattern: &Pattern,
+    mut bound: FxHashSet<VariableId>,
+) -> Option<FxHashSet<VariableId>> {
+    let is_ready = |formula: &Formula, bound: &FxHashSet<_>| {
+        formula.variables.iter().all(|id| bound.contains(id))
+    };
+    match pattern {
+        Pattern::Empty => Some(bound),
+        Pattern::Letter(Letter::Both(_) | Letter::Not(_)) => None,
+        Pattern::Letter(Letter::Guard(guard)) => is_ready(guard, &bound).then_some(bound),
+        Pattern::Letter(Letter::Event(event)) => {
+            let variable = |argument: &Argument| {
+                if let Argument::Variable(id) = argument { Some(*id) } else { None }
+            };
+            bound.extend(event.arguments.iter().chain([&event.sender]).filter_map(variable));
+            let mut event = (**event).clone();
+            let places = event.arguments_mut();
+            places.iter().all(|place| !matches!(place, Argument::Formula(formula) if !is_ready(formula, &bound))).then_some(())?;
+            bound.extend(places.iter().filter_map(|place| variable(place)));
+            Some(bound)
+        }
+        Pattern::Either(options) => {
+            let each = options
+                .iter()
+                .map(|option| bound_after(option, bound.clone()))
+                .collect::<Option<Vec<_>>>()?;
+            each.into_iter().reduce(|a, b| &a & &b).or(Some(bound))
+        }
+        Pattern::Sequence(first, second) => bound_after(second, bound_after(first, bound)?),
+        Pattern::Interleave(left, right) => {
+            Some(&bound_after(left, bound.clone())? | &bound_after(right, bound)?)
+        }
+        Pattern::Repeat(body, least, _) => {
+            bound_after(body, bound.clone()).map(|after| if *least > 0 { after } else { bound })
+        }
+        Pattern::Scope(_, body) => bound_after(body, bound),
+    }
+}

@@ -1,0 +1,92 @@
+//! The invariants that have been inferred so far.
+
+use rustc_hash::FxHashSet;
+
+use super::invariants::{Candidate, candidates};
+use super::{BOUNDS, Induction};
+use crate::reach::claim::Claim;
+use crate::reach::search::Knowledge;
+use crate::reach::trail::Stepper;
+use mbtgen_core::budget::Phase;
+use mbtgen_core::options::Bounds;
+use mbtgen_smt::solver::{self, Solver};
+use mbtgen_smt::term::Terms;
+
+/// A class gets at most so many guesses, and more where claims are to be proved.
+const MOST_GUESSES: [usize; 2] = [150, 600];
+
+pub struct Inference {
+    /// These are guessed whatever the states that are known.
+    given: Vec<Candidate>,
+    most_guesses: usize,
+    pub bounds: Bounds,
+    guessed: FxHashSet<(String, Option<usize>)>,
+    pub invariants: Vec<Candidate>,
+}
+
+impl Inference {
+    /// A written invariant holds between the timers of an `elapse` only if that is proved.
+    pub fn new(&Stepper { plain, catalogue, .. }: &Stepper<'_>) -> Self {
+        let waiting = plain.clock.elapse.map(|id| &catalogue.operations[id.0].writes);
+        let lapsing = plain
+            .invariants
+            .iter()
+            .filter(|own| waiting.is_some_and(|writes| own.reads.overlaps(writes)));
+        let (given, (guessed, invariants)) =
+            (lapsing.map(|own| Claim::of(own).candidate(plain)).collect(), Default::default());
+        Self { given, most_guesses: MOST_GUESSES[0], bounds: BOUNDS, guessed, invariants }
+    }
+
+    pub fn claim(&mut self, claims: Vec<Candidate>) {
+        self.most_guesses = MOST_GUESSES[usize::from(!claims.is_empty())];
+        self.given.extend(claims);
+    }
+
+    /// What has been in doubt may be proved within wider bounds.
+    pub fn widen(&mut self, collection: usize) {
+        self.bounds = Bounds { collection, depth: collection + 1, ..BOUNDS };
+        self.guessed.clear();
+    }
+
+    /// Guesses anew from the states that are known. Says whether that gave a new invariant.
+    pub fn update(
+        &mut self,
+        stepper: &Stepper<'_>,
+        knowledge: &Knowledge,
+        effort: u32,
+        allowance: u64,
+    ) -> bool {
+        let Stepper { catalogue, plain, budget, .. } = *stepper;
+        let witnesses = knowledge.progress.iter().filter_map(|progress| progress.witness.as_ref());
+        let states =
+            Vec::from_iter(knowledge.archive.values().chain(witnesses).map(|trail| &trail.state));
+        let changing: Vec<_> =
+            catalogue.operations.iter().flat_map(|each| each.writes.attributes.clone()).collect();
+        let (mut guesses, known) = (self.given.clone(), self.guessed.len());
+        guesses.extend(candidates(plain, &changing, &states, self.most_guesses));
+        self.guessed.extend(guesses.iter().map(|guess| (guess.text.clone(), guess.claim)));
+        if self.guessed.len() == known {
+            return false;
+        }
+        let is_new = |guess: &Candidate| self.invariants.iter().all(|old| old.key() != guess.key());
+        guesses.retain(is_new);
+        guesses.extend(self.invariants.iter().cloned());
+        let inductive = solver::in_new_context(|| {
+            let terms = &Terms::default();
+            Induction::new(
+                catalogue,
+                plain,
+                (
+                    Solver::thrifty(terms, effort, allowance).charged_to(budget, Phase::Inference),
+                    self.bounds,
+                ),
+                &[],
+            )
+            .inductive(guesses, plain.operation_ids())
+        });
+        let new = Vec::from_iter(inductive.into_iter().filter(is_new));
+        let has_grown = !new.is_empty();
+        self.invariants.extend(new);
+        has_grown
+    }
+}

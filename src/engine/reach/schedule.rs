@@ -1,0 +1,473 @@
+//! Lets the search, the solver and the prover take turns, until each goal is settled or given up.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::claim::Claim;
+use super::goals::{Aim, GoalId};
+use super::graph::Graph;
+use super::proof::{self, Candidate, Exhausted, Induction, Inference, Proof};
+use super::search::{Crowd, LANES, Search};
+use super::solve::Solving;
+use super::trail::{Stepper, Trail};
+use mbtgen_core::budget::{Phase, Tally};
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::{Domain, Role};
+use mbtgen_core::options::{EFFORT_SHARE, Options};
+use mbtgen_smt::picker::StringPlaces;
+use mbtgen_smt::solver::{self, Solver};
+use mbtgen_smt::term::Terms;
+
+/// Each goal gets so many steps in the first round, and twice as many in each of the next.
+const FIRST_STEPS: usize = 24;
+const MOST_STEPS: usize = 400;
+const PROVING_ROUND: usize = 2;
+/// A goal goes to the solver with at most so many of its leads.
+const SOLVED_LEADS: usize = 3;
+/// Fewer tasks than this are not worth a Z3 of their own.
+const LEAST_TASKS: usize = 10;
+
+pub struct Seeker<'a> {
+    pub stepper: Stepper<'a>,
+    pub options: Options<'a>,
+    pub search: Search<'a>,
+    pub proofs: FxHashMap<GoalId, Proof>,
+    inference: Inference,
+    /// The goals that induction has had, with the present invariants.
+    tried: FxHashSet<GoalId>,
+    solved: FxHashMap<GoalId, Vec<Arc<Trail>>>,
+    /// The solver gets this part of the allowance at its next turn. It shrinks, and fast if in vain.
+    solving_share: u64,
+    /// The goals that are not asked for are sought only while one that is asked for is open.
+    stops_early: bool,
+    /// Each is out of reach if the claim with this number is an invariant.
+    claimed: Vec<(GoalId, usize)>,
+    tell: &'a (dyn Fn(f64) + Sync),
+}
+
+/// A question for the solver.
+struct Task {
+    goal: GoalId,
+    near_miss: Arc<Trail>,
+    earlier_turns: usize,
+}
+
+impl<'a> Seeker<'a> {
+    pub fn new(stepper: Stepper<'a>, options: Options<'a>, tell: &'a (dyn Fn(f64) + Sync)) -> Self {
+        let options = Options { effort: options.effort.div_ceil(EFFORT_SHARE), ..options };
+        Self {
+            stepper,
+            options,
+            search: Search::new(stepper, options),
+            proofs: FxHashMap::default(),
+            inference: Inference::new(&stepper),
+            tried: FxHashSet::default(),
+            solved: FxHashMap::default(),
+            solving_share: 3,
+            stops_early: false,
+            claimed: Vec::new(),
+            tell,
+        }
+    }
+
+    pub fn leave_out(&mut self, goals: &[GoalId]) {
+        self.search.knowledge.live.set(self.stepper.catalogue, goals, false);
+    }
+
+    /// Seeks what the graph has left open. The search is spared if that is nothing.
+    pub fn cover(
+        &mut self,
+        graph: &Graph,
+        mut seeds: Vec<Vec<Call>>,
+        wants_crowds: bool,
+    ) -> Vec<Crowd> {
+        let catalogue = self.stepper.catalogue;
+        self.search.knowledge.faults.extend(graph.fault.clone());
+        let mut open =
+            Vec::from_iter(catalogue.asked().filter(|id| !graph.meeting.contains_key(id)));
+        if graph.is_exact {
+            let is_ruled_out = |id: &mut GoalId| {
+                catalogue[*id].kind.is_about_states() && !graph.is_met_by_refusal.contains(id)
+            };
+            let never = Vec::from_iter(open.extract_if(.., is_ruled_out));
+            self.settle(&never, Proof::Exhaustion { states: graph.nodes.len() });
+        }
+        if open.is_empty() && !graph.nodes.is_empty() || graph.fault.is_some() {
+            return Vec::new();
+        }
+        let mut last_edges =
+            Vec::from_iter(graph.meeting.iter().map(|(goal, edges)| (edges[0], *goal)));
+        last_edges.dedup_by_key(|own| own.0);
+        seeds.extend(last_edges.into_iter().filter_map(|(_, goal)| graph.witness(goal)));
+        self.learn_from(seeds);
+        self.pursue();
+        let wants_crowds = wants_crowds && !self.is_spent();
+        let crowds =
+            self.while_inferring(|search| if wants_crowds { search.crowds() } else { Vec::new() });
+        if self.faults().is_empty() {
+            self.induct();
+            self.exhaust(true);
+        }
+        crowds
+    }
+
+    fn learn_from(&mut self, seeds: Vec<Vec<Call>>) {
+        self.search.absorb(seeds.into_iter().map(|calls| (None, calls)).collect());
+    }
+
+    pub fn decide(
+        &mut self,
+        seeds: Vec<Vec<Call>>,
+        claims: &[Claim],
+        lemmas: &[Claim],
+        seeks_faults: bool,
+    ) {
+        let Stepper { plain, catalogue, .. } = self.stepper;
+        self.learn_from(seeds);
+        self.stops_early = !seeks_faults;
+        let mut candidates = Vec::new();
+        for (number, claim) in claims.iter().chain(lemmas).enumerate() {
+            if !claim.holds_at_first(plain) {
+                continue;
+            }
+            candidates.push(Candidate { claim: Some(number), ..claim.candidate(plain) });
+            if number < claims.len()
+                && let Some(goal) = catalogue.breaking.get(&number)
+            {
+                self.claimed.push((*goal, number));
+            }
+        }
+        self.inference.claim(candidates);
+        if !self.is_content() {
+            self.pursue();
+        }
+        self.prove_anew(None);
+        // What is in doubt within the prover's narrow bounds may be proved within the user's.
+        let collection = self.options.bounds.collection;
+        let has_collections = plain.attributes.iter().any(|attribute| {
+            attribute.role == Role::Written
+                && attribute.domain.contains(&|part| matches!(part, Domain::Collection(..)))
+        });
+        let is_worth_it = has_collections && (seeks_faults || !self.claimed.is_empty());
+        if is_worth_it && collection > proof::BOUNDS.collection {
+            self.prove_anew(Some(collection));
+        }
+        if self.faults().is_empty() && !self.is_content() {
+            self.exhaust(true);
+        }
+    }
+
+    /// Infers invariants from all that is known now, for collections up to this size if one is given.
+    fn prove_anew(&mut self, collection: Option<usize>) {
+        if !self.faults().is_empty() || self.is_content() || self.is_spent() {
+            return;
+        }
+        if let Some(collection) = collection {
+            self.inference.widen(collection);
+        }
+        let allowance = self.allowance();
+        self.stepper.budget.timed(Phase::Inference, || {
+            self.inference.update(
+                &self.stepper,
+                &self.search.knowledge,
+                self.options.effort,
+                allowance,
+            )
+        });
+        self.tried.clear();
+        self.induct();
+    }
+
+    fn is_spent(&self) -> bool {
+        self.stepper.budget.is_spent()
+    }
+
+    /// Lets all goals lead the search to faults, and spends nothing on proofs.
+    pub fn seek_faults(&mut self) {
+        self.search.explore();
+        while self.faults().is_empty()
+            && !self.is_spent()
+            && (self.search.pursue(MOST_STEPS) || self.solve())
+        {}
+    }
+
+    fn is_content(&self) -> bool {
+        self.stops_early
+            && self.search.unmet().iter().all(|id| !self.stepper.catalogue[*id].is_asked)
+    }
+
+    pub fn rule_out_faults(&self) -> Option<Proof> {
+        let Stepper { catalogue, plain, budget, .. } = self.stepper;
+        if self.is_spent() {
+            return None;
+        }
+        let is_inductive = || {
+            let terms = &Terms::default();
+            let solver = Solver::thrifty(terms, self.options.effort, self.allowance())
+                .charged_to(budget, Phase::Induction);
+            let mut induction =
+                Induction::new(catalogue, plain, (solver, self.inference.bounds), &[]);
+            induction.assume(&self.inference.invariants);
+            plain.operation_ids().all(|id| induction.is_free_of_faults(id) == Some(true))
+        };
+        if budget.timed(Phase::Induction, || solver::in_new_context(is_inductive)) {
+            return Some(Proof::Induction);
+        }
+        let states = self.visit_all_states(&[]).states;
+        (states > 0).then_some(Proof::Exhaustion { states })
+    }
+
+    /// Rounds of search, each longer than the last, with turns of the prover and the solver between them.
+    fn pursue(&mut self) {
+        self.search.explore();
+        for round in 0.. {
+            if self.is_spent() {
+                return;
+            }
+            let unmet =
+                self.search.unmet().len() as f64 / self.stepper.catalogue.goals.len() as f64;
+            (self.tell)(0.9 - 0.9 * unmet.sqrt());
+            let steps = (FIRST_STEPS << round.min(8)).min(MOST_STEPS);
+            let is_hopeful = if round == PROVING_ROUND {
+                self.while_inferring(|search| search.pursue(steps))
+            } else {
+                self.search.pursue(steps)
+            };
+            if !self.faults().is_empty() || self.search.unmet().is_empty() || self.is_content() {
+                return;
+            }
+            if round == PROVING_ROUND {
+                self.induct();
+            }
+            if self.is_content() {
+                return;
+            }
+            let is_solvers_turn = round > PROVING_ROUND && round % 3 == 0 || !is_hopeful;
+            let has_solved = is_solvers_turn && self.solve();
+            if !is_hopeful && !has_solved {
+                return;
+            }
+        }
+    }
+
+    /// Tries to prove each open goal infeasible.
+    pub fn prove(&mut self, mut seeds: Vec<Vec<Call>>) {
+        let catalogue = self.stepper.catalogue;
+        self.leave_out(&Vec::from_iter(catalogue.ids().filter(|id| !catalogue[*id].is_asked)));
+        let open = self.search.unmet();
+        if open.iter().all(|id| *id == catalogue.end) {
+            return;
+        }
+        // The seeds are run for their states alone, which is quicker with no goal to watch.
+        self.leave_out(&open);
+        seeds.truncate(self.options.search);
+        self.learn_from(seeds);
+        self.search.knowledge.live.set(catalogue, &open, true);
+        self.while_inferring(|_| ());
+        self.induct();
+        self.exhaust(false);
+    }
+
+    pub fn faults(&self) -> &[Vec<Call>] {
+        &self.search.knowledge.faults
+    }
+
+    /// What one lane may spend on the solver at one turn, in the units of the effort.
+    fn allowance(&self) -> u64 {
+        let dozens = self.stepper.plain.operations.len().div_ceil(12);
+        u64::from(self.options.effort * EFFORT_SHARE) * (2 + dozens as u64) / 3
+    }
+
+    /// Gives the solver a near miss of each open goal. Says whether that met any goal.
+    fn solve(&mut self) -> bool {
+        if self.is_spent() {
+            return false;
+        }
+        let unmet = self.search.unmet();
+        let mut tasks = Vec::from_iter(unmet.iter().filter_map(|goal| self.task_for(*goal)));
+        // The allowance may not last, so those go first that have had least, and that open the way to others.
+        tasks.sort_by_key(|task| {
+            (task.earlier_turns, self.stepper.catalogue[task.goal].kind, task.goal)
+        });
+        let lanes = lanes_for(tasks.len());
+        let dealt = (0..lanes.min(tasks.len()))
+            .map(|lane| Vec::from_iter(tasks.iter().skip(lane).step_by(lanes)));
+        let stepper = &Stepper { phase: Phase::Solve, ..self.stepper };
+        let (options, allowance) = (self.options, self.allowance() / self.solving_share);
+        let solve = |terms: &Terms, tasks: Vec<&Task>| {
+            let solver = &mut Solver::thrifty(terms, options.effort, allowance)
+                .charged_to(stepper.budget, Phase::Solve);
+            let string_places = &StringPlaces::new(stepper.plain);
+            let mut solving = Solving { stepper, options, terms, solver, string_places };
+            let mut tried = Vec::new();
+            for task in tasks {
+                if solving.solver.is_spent() {
+                    break;
+                }
+                let calls = solving.solve(task.goal, &self.search.knowledge, &task.near_miss);
+                tried.push((task.goal, task.near_miss.clone(), calls));
+            }
+            tried
+        };
+        let tried = stepper.budget.timed(Phase::Solve, || in_solver_lanes(dealt.collect(), solve));
+        let tries = tried.len() as u64;
+        let mut found = Vec::new();
+        for (goal, near_miss, calls) in tried {
+            self.solved.entry(goal).or_default().push(near_miss);
+            found.extend(calls.map(|calls| (Some(goal), calls)));
+        }
+        self.search.absorb(found);
+        let wins = (unmet.len() - self.search.unmet().len()) as u64;
+        self.stepper.budget.tally("solve: near miss", Tally { tries, steps: 0, wins });
+        self.solving_share += if wins > 0 { 1 } else { 4 };
+        wins > 0
+    }
+
+    /// The nearest miss that changes the state by other paths than those that the solver has had.
+    fn task_for(&self, goal: GoalId) -> Option<Task> {
+        let done = self.solved.get(&goal).map_or(&[][..], Vec::as_slice);
+        if done.len() >= SOLVED_LEADS {
+            return None;
+        }
+        let shape = |trail: &Arc<Trail>| {
+            let changes = trail.backwards().filter(|step| step.has_changed_state);
+            Vec::from_iter(changes.map(|step| step.paths.clone()))
+        };
+        let mut leads = self.search.knowledge.progress[goal.0].leads.iter();
+        let lead =
+            leads.find(|lead| done.iter().all(|other| shape(other) != shape(&lead.trail)))?;
+        Some(Task { goal, near_miss: lead.trail.clone(), earlier_turns: done.len() })
+    }
+
+    /// The unmet goals that induction might refute.
+    fn refutable(&self) -> Vec<GoalId> {
+        // A mutant that has been seen to change the state is beyond it.
+        let has_an_effect = |id: GoalId| {
+            let leads = &self.search.knowledge.progress[id.0].leads;
+            leads.iter().flat_map(|lead| &lead.trail.shadow).any(|shadow| shadow.0 == id)
+        };
+        let mut goals = self.search.unmet();
+        // So is one that may pick what the model does not.
+        let Stepper { catalogue, .. } = self.stepper;
+        let may_pick = |id: GoalId| {
+            catalogue[id].mutant().is_some()
+                && catalogue[id]
+                    .operations
+                    .iter()
+                    .any(|own| !catalogue.model[*own].picks.is_empty())
+        };
+        goals.retain(|id| catalogue[*id].is_asked || !self.stops_early && self.claimed.is_empty());
+        goals.retain(|id| *id != catalogue.end && !has_an_effect(*id) && !may_pick(*id));
+        goals
+    }
+
+    /// Inferring invariants is work for one core, so the search may go on beside it.
+    fn while_inferring<T: Send>(&mut self, work: impl FnOnce(&mut Search<'a>) -> T + Send) -> T {
+        if self.refutable().is_empty() || self.is_spent() {
+            return work(&mut self.search);
+        }
+        let (effort, allowance) = (self.options.effort, self.allowance());
+        let known = self.search.knowledge.clone();
+        let infer = || self.inference.update(&self.stepper, &known, effort, allowance);
+        let (has_grown, outcome) = rayon::join(
+            || self.stepper.budget.timed(Phase::Inference, infer),
+            || work(&mut self.search),
+        );
+        if has_grown {
+            self.tried.clear();
+        }
+        outcome
+    }
+
+    /// Settles the goals that the invariants rule out.
+    fn induct(&mut self) {
+        let mut kept = Vec::new();
+        for (goal, claim) in &self.claimed {
+            if self.inference.invariants.iter().any(|invariant| invariant.claim == Some(*claim)) {
+                kept.push(*goal);
+            }
+        }
+        self.settle(&kept, Proof::Induction);
+        if self.is_spent() {
+            return;
+        }
+        let catalogue = self.stepper.catalogue;
+        let mut goals = self.refutable();
+        goals.retain(|id| self.tried.insert(*id));
+        let proved = self.by_induction(&goals, self.allowance(), |induction, id| {
+            induction.proves(&catalogue[id]).then_some(id)
+        });
+        let tally = Tally { tries: goals.len() as u64, steps: 0, wins: proved.len() as u64 };
+        self.stepper.budget.tally("prove: induction", tally);
+        self.settle(&proved, Proof::Induction);
+    }
+
+    pub fn by_induction<T: Send + Sync>(
+        &self,
+        goals: &[GoalId],
+        allowance: u64,
+        work: impl Fn(&mut Induction<'_>, GoalId) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let Stepper { catalogue, plain, budget, .. } = self.stepper;
+        let mut goals = goals.to_vec();
+        goals.sort_by_key(|id| match catalogue[*id].aim {
+            Aim::Pair(first, _) => Some(catalogue.paths[first.0].operation),
+            _ => catalogue[*id].operations.first().copied(),
+        });
+        let lanes = goals.chunks(goals.len().div_ceil(lanes_for(goals.len())).max(1)).collect();
+        let prove = |terms: &Terms, goals: &[GoalId]| {
+            let solver = Solver::thrifty(terms, self.options.effort, allowance)
+                .charged_to(budget, Phase::Induction);
+            let mut induction =
+                Induction::new(catalogue, plain, (solver, self.inference.bounds), goals);
+            induction.assume(&self.inference.invariants);
+            goals.iter().filter_map(|id| work(&mut induction, *id)).collect()
+        };
+        budget.timed(Phase::Induction, || in_solver_lanes(lanes, prove))
+    }
+
+    fn exhaust(&mut self, takes_finds: bool) {
+        let Stepper { catalogue, plain, budget, .. } = self.stepper;
+        let mut goals = self.search.unmet();
+        // From a state of its own, a mutant may pick what the model does not.
+        let has_picks = plain.has_picks();
+        goals.retain(|id| {
+            catalogue[*id].is_asked && !(has_picks && catalogue[*id].mutant().is_some())
+        });
+        if goals.is_empty() || self.is_spent() {
+            return;
+        }
+        let Exhausted { infeasible, states, found } = self.visit_all_states(&goals);
+        let tally = Tally { tries: goals.len() as u64, steps: 0, wins: infeasible.len() as u64 };
+        budget.tally("prove: exhaustion", tally);
+        self.settle(&infeasible, Proof::Exhaustion { states });
+        self.search.absorb(if takes_finds { found } else { Vec::new() });
+    }
+
+    fn visit_all_states(&self, goals: &[GoalId]) -> Exhausted {
+        let Stepper { catalogue, plain, budget, .. } = self.stepper;
+        let visit = || proof::exhaust(catalogue, plain, self.options, goals);
+        budget.timed(Phase::Exhaustion, || solver::in_new_context(visit))
+    }
+
+    fn settle(&mut self, goals: &[GoalId], proof: Proof) {
+        self.leave_out(goals);
+        self.proofs.extend(goals.iter().map(|id| (*id, proof)));
+    }
+}
+
+/// Never three, which would leave one of two cores idle.
+fn lanes_for(tasks: usize) -> usize {
+    1 << (tasks / LEAST_TASKS).clamp(1, LANES).ilog2()
+}
+
+/// Each lane has a Z3 of its own, so that no answer depends on which thread asked what before.
+fn in_solver_lanes<T: Send + Sync, R: Send + Sync>(
+    lanes: Vec<T>,
+    work: impl Fn(&Terms, T) -> Vec<R> + Sync,
+) -> Vec<R> {
+    let lanes = lanes.into_par_iter().with_max_len(1);
+    lanes.flat_map_iter(|tasks| solver::in_new_context(|| work(&Terms::default(), tasks))).collect()
+}

@@ -1,0 +1,261 @@
+//! Tests that work on large collections.
+//!
+//! A few elements meet every goal of a spec, but a system keeps them in a heap, a tree or a ring,
+//! and faults in those show only with more. So each collection is filled, and then given calls whose
+//! arguments meet its elements in ever new ways, with a look at it after each.
+
+mod container;
+mod relations;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::Search;
+use super::lane::Lane;
+use crate::reach::search::weights;
+use crate::reach::trail::Trail;
+use container::{Container, Table};
+use mbtgen_core::interpret::{self, Call, Output, Response};
+use mbtgen_core::model::{Decomposition, Name, OperationId, Value};
+use relations::Relations;
+
+/// A collection that cannot hold this many has no more to show than the goals do.
+const LEAST_CROWD: usize = 4;
+/// A collection gets so many steps for each element if every change of state is a change to it.
+const STEPS_PER_ELEMENT: usize = 44;
+/// Filling stops after so many tries in a row that add nothing.
+const FILLING_TRIES: usize = 200;
+const CANDIDATES: usize = 40;
+/// A call is worth a step if it is at least this new.
+const LEAST_NOVELTY: f64 = 1.0;
+
+pub struct Crowd {
+    /// That of the collection, or of the class.
+    pub name: Name,
+    pub calls: Vec<Call>,
+}
+
+struct Walk<'l, 'a> {
+    lane: &'l mut Lane<'a>,
+    container: &'l Container,
+    size: usize,
+    relations: Relations,
+    /// Of the queries that tell most about the collection, those without parameters and those with.
+    observers: [Vec<OperationId>; 2],
+    observations: usize,
+}
+
+impl Search<'_> {
+    pub fn crowds(&mut self) -> Vec<Crowd> {
+        let stepper = &self.stepper.clone();
+        let wanted = self.options.crowd;
+        let containers = Container::all(stepper);
+        let filled = self.in_lanes(&Vec::from_iter(&containers), |lane, container| {
+            let trail = fill(lane, container, &stepper.start(), wanted);
+            (container.size(stepper.plain, &trail.state), *container, trail)
+        });
+        let (mut filled, mut seen) = (filled, FxHashSet::default());
+        filled.sort_by_key(|(size, container, trail)| {
+            (std::cmp::Reverse(*size.min(&wanted)), trail.length, container.name.clone())
+        });
+        // What the same operations fill is mostly one thing, seen from two ends.
+        filled.retain(|(size, container, _)| {
+            *size >= LEAST_CROWD.min(wanted) && seen.insert(&container.writers)
+        });
+        filled.truncate(2 + stepper.plain.operations.len().div_ceil(12));
+        let tests = self.in_lanes(&filled, |lane, (size, container, trail)| {
+            let (own, all) = (container.writers.len(), stepper.catalogue.writers.len());
+            let steps = STEPS_PER_ELEMENT * wanted * own * own / (all * all);
+            let mut walk = Walk::new(lane, container, *size.min(&wanted), trail);
+            let tests = walk.tests(trail, steps).into_iter();
+            Vec::from_iter(tests.map(|calls| Crowd { name: container.name.clone(), calls }))
+        });
+        tests.into_iter().flatten().collect()
+    }
+}
+
+/// Goes on until the collection has this size, or will grow no more.
+fn fill(lane: &mut Lane<'_>, container: &Container, from: &Arc<Trail>, size: usize) -> Arc<Trail> {
+    let (model, catalogue) = (lane.stepper.plain, lane.stepper.catalogue);
+    let size_at = |trail: &Trail| container.size(model, &trail.state);
+    let (mut trail, mut tries, mut fillers) = (from.clone(), 0, Vec::new());
+    while size_at(&trail) < size && tries < FILLING_TRIES && !lane.is_done() {
+        let writers = if !fillers.is_empty() && lane.inputs.chance(weights::FILL_AS_BEFORE) {
+            &fillers
+        } else {
+            &container.writers
+        };
+        let Some(writer) = lane.inputs.pick(writers).copied() else { break };
+        // The longer nothing helps, the more is done to prepare the ground.
+        let preparations = lane.inputs.below(1 + (tries / 6).min(4));
+        let prepared = (0..preparations).fold(trail.clone(), |trail, _| {
+            lane.advance(&trail, &catalogue.operations[writer.0].suppliers).unwrap_or(trail)
+        });
+        match lane.advance(&prepared, &[writer]).filter(|next| size_at(next) > size_at(&trail)) {
+            Some(next) => {
+                fillers.extend(next.call().map(|call| call.operation));
+                (trail, tries) = (without_idle_steps(lane, &trail, next, &size_at), 0);
+            }
+            None => tries += 1,
+        }
+    }
+    trail
+}
+
+fn without_idle_steps(
+    lane: &mut Lane<'_>,
+    from: &Arc<Trail>,
+    mut end: Arc<Trail>,
+    size_at: &dyn Fn(&Trail) -> usize,
+) -> Arc<Trail> {
+    for index in (0..end.length - from.length - 1).rev() {
+        let mut calls = end.calls().split_off(from.length);
+        calls.remove(index);
+        let shorter = calls.iter().try_fold(from.clone(), |trail, call| lane.take(&trail, call));
+        let shorter = shorter.filter(|trail| trail.position.is_some());
+        end = shorter.filter(|trail| size_at(trail) >= size_at(&end)).unwrap_or(end);
+    }
+    end
+}
+
+impl<'l, 'a> Walk<'l, 'a> {
+    fn new(
+        lane: &'l mut Lane<'a>,
+        container: &'l Container,
+        size: usize,
+        full: &Arc<Trail>,
+    ) -> Self {
+        let (model, relations) = (lane.stepper.plain, Relations::learn(lane, container, full));
+        let queries = container.users.iter().copied().filter(|id| model[*id].is_query);
+        let shown: Vec<_> = queries.map(|id| (id, telling_call(lane, full, id).0)).collect();
+        let most = shown.iter().map(|each| each.1).max().unwrap_or(0);
+        let best = shown.iter().filter(|each| each.1 == most).map(|each| each.0);
+        let observers = <[Vec<_>; 2]>::from(best.partition(|id| model[*id].parameters.is_empty()));
+        Self { lane, container, size, relations, observers, observations: 0 }
+    }
+
+    fn tests(&mut self, full: &Arc<Trail>, mut steps: usize) -> Vec<Vec<Call>> {
+        let length = crate::pack::READABLE.max(2 * full.length);
+        let (mut tests, mut start) = (Vec::new(), full.clone());
+        while tests.is_empty() || steps >= 2 * start.length {
+            let end = self.walk(start.clone(), length.min(steps.max(2 * start.length)));
+            if end.length == start.length || !end.may_end() {
+                break;
+            }
+            steps = steps.saturating_sub(end.length);
+            tests.push(end.calls());
+            let model = self.lane.stepper.plain;
+            let other = fill(self.lane, self.container, &self.lane.stepper.start(), self.size);
+            let is_as_good = self.container.size(model, &other.state) >= self.size
+                && other.length <= full.length + 2;
+            start = if is_as_good { other } else { full.clone() };
+        }
+        tests
+    }
+
+    fn walk(&mut self, mut trail: Arc<Trail>, length: usize) -> Arc<Trail> {
+        let (model, mut is_observed) = (self.lane.stepper.plain, true);
+        while trail.length + 3 <= length {
+            let mut from = trail.clone();
+            if self.container.size(model, &from.state) + 1 < self.size {
+                from = fill(self.lane, self.container, &from, self.size - 1);
+            }
+            let Some(next) = self
+                .newest_step(&from)
+                .filter(|next| next.length + 2 + usize::from(!is_observed) <= length)
+            else {
+                break;
+            };
+            // A call that should change nothing may have, and the next change could hide that.
+            trail = match next.call().filter(|_| next.has_changed_state && !is_observed) {
+                Some(call) => {
+                    let observed = self.observed(from);
+                    self.lane.take(&observed, call).unwrap_or(next)
+                }
+                None => next,
+            };
+            is_observed = trail.has_changed_state;
+            trail = if is_observed { self.observed(trail) } else { trail };
+        }
+        if is_observed { trail } else { self.observed(trail) }
+    }
+
+    /// A query with parameters shows only a part, so it never takes the place of one that shows all.
+    fn observed(&mut self, trail: Arc<Trail>) -> Arc<Trail> {
+        self.observations += 1;
+        let kinds =
+            1 + usize::from(self.observers[0].is_empty() || self.observations.is_multiple_of(3));
+        self.observers[..kinds].iter_mut().fold(trail, |trail, queries| {
+            let seen = (0..queries.len()).find_map(|_| {
+                queries.rotate_left(1);
+                let (_, call) = telling_call(self.lane, &trail, queries[0]);
+                self.lane.steer(&trail, call, &|next| !next.is_refused)
+            });
+            seen.unwrap_or(trail)
+        })
+    }
+
+    fn newest_step(&mut self, from: &Arc<Trail>) -> Option<Arc<Trail>> {
+        let (model, container) = (self.lane.stepper.plain, self.container);
+        let (table, mut best) = (Table::of(model, container, &from.state), None);
+        // The more parameters a call has, the more ways there are, and the rarer is each.
+        let parameters = container.writers.iter().map(|id| model[*id].parameters.len()).max()?;
+        for _ in 0..CANDIDATES * parameters.clamp(1, 3) {
+            let operations = if self.lane.inputs.chance(weights::WRITE_TO_THE_CROWD) {
+                &container.writers
+            } else {
+                &container.users
+            };
+            let operation = *self.lane.inputs.pick(operations)?;
+            let call = self.lane.propose(from, operation, None);
+            let call = self.relations.aimed(&mut self.lane.inputs, call, &table);
+            let Some(next) = self.lane.take(from, &call) else { continue };
+            let size = container.size(model, &next.state);
+            let is_fit = next.position.is_some()
+                && !next.is_refused
+                && (next.has_changed_state || !call.arguments.is_empty())
+                && (self.size.saturating_sub(3).min(table.rows)..=table.rows.max(self.size + 2))
+                    .contains(&size);
+            if is_fit {
+                let traits = self.relations.traits(&self.lane.inputs, &next, &table, size);
+                let (novelty, urgency) = self.relations.weigh(&traits);
+                if novelty >= LEAST_NOVELTY
+                    && best.as_ref().is_none_or(|(best, _, _)| urgency > *best)
+                {
+                    best = Some((urgency, traits, next));
+                }
+            }
+        }
+        let (_, traits, next) = best?;
+        self.relations.note(traits);
+        Some(next)
+    }
+}
+
+/// A call of the query, and how much it tells: nothing, a value, or several elements.
+fn telling_call(lane: &mut Lane<'_>, from: &Arc<Trail>, query: OperationId) -> (usize, Call) {
+    let (model, mut best) = (lane.stepper.plain, (0, lane.propose(from, query, None)));
+    for _ in 0..if model[query].parameters.is_empty() { 1 } else { CANDIDATES } {
+        let call = lane.propose(from, query, None);
+        let step = interpret::step(model, &from.state, &call, Decomposition::None);
+        let told = match step.map(|step| step.response) {
+            Ok(Response::Accepted(Output { result: Some(result), .. }))
+                if !result.is_undefined() =>
+            {
+                1 + usize::from(longest(&result) > 1)
+            }
+            _ => 0,
+        };
+        best = if told > best.0 { (told, call) } else { best };
+    }
+    best
+}
+
+/// The size of the largest collection in the value.
+fn longest(value: &Value) -> usize {
+    match value {
+        Value::Tuple(fields) => fields.iter().map(|field| longest(&field.1)).max().unwrap_or(0),
+        other => other.items().len(),
+    }
+}

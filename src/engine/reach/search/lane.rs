@@ -1,0 +1,272 @@
+//! One strand of the search: it takes steps, and learns from each of them.
+//!
+//! A lane works on its own copy of what is known, and logs what it finds. The logs are merged in a
+//! fixed order, so the outcome does not depend on how many threads there are.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::knowledge::{Discovery, EXAMPLES, Knowledge, LEADS, Lead};
+use super::moves::Move;
+use super::weights;
+use crate::reach::goals::{GoalId, Live};
+use crate::reach::judge::{Run, Sight};
+use crate::reach::trail::{Attempt, INFECTED, REACHED, Stepper, Taken, Trail};
+use mbtgen_core::budget::Tally;
+use mbtgen_core::features::{SMALL, trait_of};
+use mbtgen_core::inputs::Inputs;
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::Value;
+
+/// A goal that is not the target gets so many costly looks in each round.
+const SIDE_LOOKS: u8 = 6;
+
+pub struct Lane<'a> {
+    pub stepper: &'a Stepper<'a>,
+    pub knowledge: Knowledge,
+    pub log: Vec<Discovery>,
+    pub inputs: Inputs<'a>,
+    pub target: Option<GoalId>,
+    pub steps: usize,
+    /// Of the last step: how near it came to the target, and what it compared.
+    pub distance: f64,
+    pub comparisons: Vec<[Value; 2]>,
+    pub is_at_length_limit: bool,
+    pub is_completing: bool,
+    pub tallies: FxHashMap<Move, Tally>,
+    looks: FxHashMap<GoalId, u8>,
+    no_goals: Live,
+}
+
+impl<'a> Lane<'a> {
+    pub fn new(stepper: &'a Stepper<'a>, knowledge: Knowledge, inputs: Inputs<'a>) -> Self {
+        Self {
+            stepper,
+            knowledge,
+            log: Vec::new(),
+            inputs,
+            target: None,
+            steps: 0,
+            distance: f64::INFINITY,
+            comparisons: Vec::new(),
+            is_at_length_limit: false,
+            is_completing: false,
+            tallies: FxHashMap::default(),
+            looks: FxHashMap::default(),
+            no_goals: Live::none(stepper.catalogue),
+        }
+    }
+
+    pub fn learn(&mut self, discovery: Discovery) {
+        self.log.push(discovery.clone());
+        self.knowledge.learn(self.stepper.catalogue, discovery);
+    }
+
+    /// Books a move that began when the lane had taken so many steps.
+    pub fn count(&mut self, made: Move, steps_before: usize, has_won: bool) {
+        let steps = (self.steps - steps_before) as u64;
+        self.tallies.entry(made).or_default().add(Tally { tries: 1, steps, wins: has_won.into() });
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.target.is_some_and(|goal| !self.knowledge.live.has(goal))
+            || !self.knowledge.faults.is_empty()
+    }
+
+    /// The sequence with one more step, whether or not the block allows that step.
+    pub fn take(&mut self, from: &Arc<Trail>, call: &Call) -> Option<Arc<Trail>> {
+        (self.steps, self.distance) = (self.steps + 1, f64::INFINITY);
+        self.is_at_length_limit |= from.length >= self.stepper.matcher.most_steps;
+        from.position.as_ref()?;
+        let live = if self.is_completing { &self.no_goals } else { &self.knowledge.live };
+        self.comparisons.clear();
+        let attempt = self.stepper.step(from, call, live, Some(&mut self.comparisons));
+        let mut taken = match attempt {
+            Attempt::Taken(taken) => taken,
+            Attempt::Unfit => return None,
+            Attempt::Faulty => {
+                let is_offered = from
+                    .position
+                    .as_ref()
+                    .is_some_and(|at| self.stepper.matcher.offers(at, call.operation));
+                if is_offered && from.length < self.stepper.matcher.most_steps {
+                    self.learn(Discovery::Fault([from.calls(), vec![call.clone()]].concat()));
+                }
+                return None;
+            }
+        };
+        let shown = self.follow_target(from, &mut taken);
+        let (trail, mut distance) = (Arc::new(taken.trail.clone()), f64::INFINITY);
+        let comparisons = std::mem::take(&mut self.comparisons);
+        for (goal, own) in std::mem::take(&mut taken.distances) {
+            let is_mutant = self.stepper.catalogue[goal].mutant().is_some();
+            distance = if Some(goal) == self.target { own } else { distance };
+            match (own, is_mutant) {
+                (0.0, _) => self.meet(goal, &trail),
+                (INFECTED, true) if Some(goal) == self.target => {
+                    self.note(goal, &trail, if trail.shadow.is_some() { INFECTED } else { REACHED })
+                }
+                (INFECTED, true) => self.follow_infection(goal, from, &trail, &taken),
+                _ => self.note(goal, &trail, own),
+            }
+        }
+        shown.into_iter().for_each(|goal| self.meet(goal, &trail));
+        if trail.may_end() && self.knowledge.live.has(self.stepper.catalogue.end) {
+            self.learn(Discovery::Met(self.stepper.catalogue.end, trail.clone()));
+        }
+        self.remember(&trail);
+        (self.distance, self.comparisons) = (distance, comparisons);
+        Some(trail)
+    }
+
+    /// Runs the target beside the model, if it is a mutant. Gives it back if it shows.
+    fn follow_target(&mut self, from: &Trail, taken: &mut Taken) -> Option<GoalId> {
+        let goal = self.target.filter(|goal| {
+            self.stepper.catalogue[*goal].mutant().is_some() && !self.is_completing
+        })?;
+        let own = from.shadow.as_ref().filter(|shadow| shadow.0 == goal).map(|shadow| &shadow.1);
+        let state = own.or(taken.distances.contains(&(goal, INFECTED)).then_some(&from.state))?;
+        match self.stepper.sight(goal, state, taken) {
+            Sight::Shows => return Some(goal),
+            Sight::Hides(state) => taken.trail.shadow = state.map(|state| (goal, state.0)),
+        }
+        None
+    }
+
+    fn follow_infection(&mut self, goal: GoalId, from: &Trail, trail: &Arc<Trail>, taken: &Taken) {
+        if !self.knowledge.live.has(goal) || !self.may_look(goal) {
+            return;
+        }
+        match self.stepper.sight(goal, &from.state, taken) {
+            Sight::Shows => self.meet(goal, trail),
+            Sight::Hides(Some((state, _))) => self.note(
+                goal,
+                &Arc::new(Trail { shadow: Some((goal, state)), ..(**trail).clone() }),
+                INFECTED,
+            ),
+            Sight::Hides(None) => self.note(goal, trail, REACHED),
+        }
+    }
+
+    fn may_look(&mut self, goal: GoalId) -> bool {
+        let looks = self.looks.entry(goal).or_default();
+        *looks = looks.saturating_add(1);
+        *looks <= SIDE_LOOKS || Some(goal) == self.target
+    }
+
+    fn meet(&mut self, goal: GoalId, trail: &Arc<Trail>) {
+        let (stepper, progress) = (self.stepper, &self.knowledge.progress[goal.0]);
+        if !self.knowledge.live.has(goal) {
+            return;
+        }
+        let is_of_guard =
+            trail.call().is_some_and(|call| call.operation.0 >= stepper.plain.operations.len());
+        if !stepper.catalogue[goal].is_asked
+            && (is_of_guard || trail.position.is_some() || trail.is_refused)
+        {
+            return self.learn(Discovery::Met(goal, trail.clone()));
+        }
+        if trail.position.is_none() {
+            if trail.is_refused
+                && !progress.is_met_by_refusal
+                && trail
+                    .call()
+                    .is_some_and(|call| !stepper.matcher.scope.may_be_refused[call.operation.0])
+            {
+                self.learn(Discovery::MetByRefusal(goal));
+            }
+            return self.note(goal, trail, REACHED);
+        }
+        let Some(whole) =
+            (trail.may_end() || self.may_look(goal)).then(|| self.complete(trail)).flatten()
+        else {
+            return self.note(goal, trail, f64::MIN_POSITIVE);
+        };
+        // An earlier step may have infected the mutant too, and so have changed what this one does.
+        if stepper.catalogue[goal].mutant().is_some() {
+            self.no_goals.set(stepper.catalogue, &[goal], true);
+            let judged =
+                stepper.extend(&Run::new(stepper.start()), &whole.calls(), &mut self.no_goals);
+            self.no_goals.set(stepper.catalogue, &[goal], false);
+            if judged.is_none_or(|(_, met)| met.is_empty()) {
+                return;
+            }
+        }
+        self.learn(Discovery::Met(goal, whole));
+    }
+
+    pub fn note(&mut self, goal: GoalId, trail: &Arc<Trail>, distance: f64) {
+        let leads = &self.knowledge.progress[goal.0].leads;
+        let is_worth_keeping = match leads.first() {
+            None => true,
+            Some(best)
+                if distance < best.distance
+                    || distance == best.distance && trail.length < best.trail.length =>
+            {
+                true
+            }
+            Some(best) => {
+                let is_short = trail.length <= 2 * best.trail.length + 8;
+                let has_room = leads.len() < LEADS
+                    || leads.last().is_some_and(|worst| distance <= worst.distance);
+                let is_new = || {
+                    leads.iter().all(|lead| {
+                        lead.trail.call() != trail.call() || lead.trail.length != trail.length
+                    })
+                };
+                has_room
+                    && is_short
+                    && self.inputs.chance(if Some(goal) == self.target {
+                        weights::KEEP_A_MISS_OF_THE_TARGET
+                    } else {
+                        weights::KEEP_ANOTHER_MISS
+                    })
+                    && is_new()
+            }
+        };
+        if is_worth_keeping && self.knowledge.live.has(goal) {
+            self.learn(Discovery::Near(goal, Lead { trail: trail.clone(), distance }));
+        }
+    }
+
+    fn remember(&mut self, trail: &Arc<Trail>) {
+        let (Some((from, call)), true) = (&trail.last, trail.position.is_some()) else { return };
+        let earlier = from.write.as_ref().map(|write| &write.paths);
+        let place = (FxBuildHasher.hash_one((call, earlier)) >> 40) as usize % EXAMPLES;
+        for path in &trail.paths {
+            let known = self.knowledge.examples[path.0]
+                .iter()
+                .find(|example| example.0 == place)
+                .map(|example| example.1.length);
+            if known.is_none_or(|known| {
+                trail.length < known
+                    || trail.length <= known + 3 && self.inputs.chance(weights::REPLACE_AN_EXAMPLE)
+            }) {
+                self.learn(Discovery::Example(*path, place, trail.clone()));
+            }
+        }
+        let cells =
+            trail.write.iter().filter(|_| trail.has_changed_state).flat_map(|write| &write.cells);
+        let values = cells.map(|(object, attribute)| {
+            let value = attribute
+                .and_then(|attribute| trail.state.field(self.stepper.plain, *object, attribute));
+            let (identity, rank) =
+                (object.0.min(self.stepper.plain.initial.count() + 2), value.map(trait_of));
+            FxBuildHasher.hash_one((attribute, rank, identity % SMALL))
+        });
+        let onward = trail
+            .position
+            .iter()
+            .filter(|_| !self.stepper.matcher.is_free)
+            .map(|at| FxBuildHasher.hash_one(at.choices.first().map(|choice| &choice.rest)));
+        let order =
+            trail.has_changed_state.then(|| FxBuildHasher.hash_one((earlier, &trail.paths)));
+        for key in values.chain(onward).chain(order).collect::<Vec<_>>() {
+            if self.knowledge.archive.get(&key).is_none_or(|known| trail.length < known.length) {
+                self.learn(Discovery::Trait(key, trail.clone()));
+            }
+        }
+    }
+}

@@ -1,0 +1,466 @@
+//! The ways in which a near miss is changed, in the hope of meeting its goal.
+
+use std::sync::Arc;
+
+use super::knowledge::Lead;
+use super::lane::Lane;
+use super::weights;
+use crate::reach::goals::{Aim, GoalId, PathId};
+use crate::reach::trail::{Trail, footprint_of_differences};
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::{OperationId, Value};
+
+/// An edit falls within so many steps of the end, which bounds what it has to replay.
+const EDITED_STEPS: usize = 40;
+/// Goals are numbered in the order of their code, so those within this distance are much alike.
+const NEIGHBOURS: usize = 10;
+
+/// What one turn of the search does for a goal.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Move {
+    Wander,
+    /// Calls an operation that may meet the goal, for which there is no near miss yet.
+    FirstTry,
+    HeadForEnd,
+    /// Takes a writing path, and then one that reads what it wrote.
+    Pair,
+    /// Goes on until a mutant's other state shows in an answer.
+    Reveal,
+    /// Starts from the witness of a neighbouring goal.
+    Borrow,
+    /// Makes the last call with other arguments.
+    Retry,
+    /// Makes the last call from another state.
+    Relocate,
+    /// Puts steps before the last call that write what it reads.
+    Supply,
+    Repeat,
+    /// Changes, adds or drops an earlier step.
+    Edit,
+}
+
+/// The moves that change a near miss.
+#[derive(Clone, Copy)]
+pub enum Variation {
+    Retry,
+    Relocate,
+    Supply,
+    Repeat,
+    Edit,
+}
+
+/// What `Move::Edit` does to the earlier step.
+#[derive(Clone, Copy)]
+pub enum Editing {
+    Change,
+    InsertBefore,
+    Double,
+    Drop,
+}
+
+/// How a call gets other arguments.
+#[derive(Clone, Copy)]
+pub enum Change {
+    ShiftByDistance,
+    TuneToComparisons,
+    ProposeAnew,
+    Perturb,
+}
+
+/// How `Move::Reveal` goes on while nothing shows.
+#[derive(Clone, Copy)]
+pub enum Onward {
+    KeepTaking,
+    Graft,
+    Supply,
+}
+
+/// Where `Move::Pair` takes its writing path from.
+#[derive(Clone, Copy)]
+pub enum Writing {
+    AsKnown,
+    BeforeTheReader,
+    BeforeTheEditedReader,
+    AfterASupplier,
+    AfterAnEdit,
+}
+
+impl Move {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Wander => "search: wander",
+            Self::FirstTry => "search: first try",
+            Self::HeadForEnd => "search: head for the end",
+            Self::Pair => "search: pair",
+            Self::Reveal => "search: reveal",
+            Self::Borrow => "search: borrow",
+            Self::Retry => "search: retry",
+            Self::Relocate => "search: relocate",
+            Self::Supply => "search: supply",
+            Self::Repeat => "search: repeat",
+            Self::Edit => "search: edit",
+        }
+    }
+}
+
+impl Lane<'_> {
+    /// Walks on from a known state, and tries other operations on the way.
+    pub fn explore(&mut self) {
+        let (mut trail, count) = (self.archived(), self.stepper.catalogue.model.operations.len());
+        for _ in 0..8 {
+            for _ in 0..2 {
+                let operation = OperationId(self.inputs.below(count));
+                let call = self.propose(&trail, operation, None);
+                self.probe(&trail, call, 3);
+            }
+            let Some(next) = self.advance(&trail, &[]) else { return };
+            trail = next;
+        }
+    }
+
+    /// Makes one move for the goal, and says which.
+    pub fn pursue(&mut self, id: GoalId) -> Move {
+        let leads = &self.knowledge.progress[id.0].leads;
+        let lead = leads.get(self.inputs.mostly_low(leads.len())).cloned();
+        let aim = &self.stepper.catalogue[id].aim;
+        if let Aim::Pair(first, second) = aim {
+            self.pursue_pair(*first, *second);
+            return Move::Pair;
+        }
+        if let Aim::End = aim {
+            let from = self.archived();
+            self.head_for_end(&from);
+            return Move::HeadForEnd;
+        }
+        let Some(lead) = lead else { return self.first_try(id) };
+        let has_infected = lead.trail.shadow.as_ref().is_some_and(|(mutant, _)| *mutant == id);
+        if has_infected && self.inputs.chance(weights::REVEAL) {
+            self.reveal(lead.trail);
+            Move::Reveal
+        } else if self.inputs.chance(weights::BORROW) {
+            self.borrow(id, &lead);
+            Move::Borrow
+        } else {
+            self.vary(&lead)
+        }
+    }
+
+    fn first_try(&mut self, id: GoalId) -> Move {
+        let Some(operation) = self.inputs.pick(&self.stepper.catalogue[id].operations).copied()
+        else {
+            self.explore();
+            return Move::Wander;
+        };
+        let mut from = self.archived();
+        if self.inputs.chance(weights::SUPPLY_A_FIRST_TRY)
+            && let Some(supplied) = self.supply(&from, operation)
+        {
+            from = supplied;
+        }
+        let call = self.propose(&from, operation, None);
+        self.probe(&from, call, 4);
+        Move::FirstTry
+    }
+
+    /// Tries a call and a few tunings of it. Gives the sequence that came nearest to the target.
+    fn probe(&mut self, from: &Arc<Trail>, mut call: Call, tries: usize) -> Option<Lead> {
+        let mut nearest: Option<Lead> = None;
+        for _ in 0..tries {
+            let taken = self.take_as_offered(from, &mut call);
+            let lead = taken.map(|trail| Lead { trail, distance: self.distance });
+            nearest =
+                nearest.into_iter().chain(lead).min_by(|a, b| a.distance.total_cmp(&b.distance));
+            let by_distance = (self.distance.is_finite()
+                && self.inputs.chance(weights::SHIFT_BY_DISTANCE))
+            .then(|| self.inputs.shifted(&call, self.distance))
+            .flatten();
+            let Some(next) =
+                by_distance.or_else(|| self.retuned(&call)).filter(|_| !self.is_done())
+            else {
+                break;
+            };
+            call = next;
+        }
+        nearest
+    }
+
+    /// A step that writes something which the operation reads.
+    fn supply(&mut self, from: &Arc<Trail>, operation: OperationId) -> Option<Arc<Trail>> {
+        self.advance(from, &self.stepper.catalogue.operations[operation.0].suppliers)
+    }
+
+    /// Tries the lead's call where a goal about the same code was met, perhaps by another operation.
+    fn borrow(&mut self, id: GoalId, lead: &Lead) -> Option<Lead> {
+        let near = (id.0 + self.inputs.below(2 * NEIGHBOURS + 1)).checked_sub(NEIGHBOURS)?;
+        let witness = self.knowledge.progress.get(near)?.witness.clone()?;
+        let steps_back = self.inputs.mostly_low(witness.length.min(3));
+        let (from, met) = witness.backwards().nth(steps_back)?.last.as_ref()?;
+        let own = lead.trail.call()?;
+        let call = match met.operation == own.operation {
+            true => met.clone(),
+            false => self.propose(from, own.operation, lead.trail.paths.first().copied()),
+        };
+        self.probe(from, call, 3)
+    }
+
+    fn vary(&mut self, lead: &Lead) -> Move {
+        let Some((before, call)) = &lead.trail.last else { return Move::Retry };
+        let may_go_on = lead.trail.has_changed_state && lead.trail.position.is_some();
+        let goes_on = may_go_on && self.inputs.chance(weights::GO_ON_PAST_THE_MISS);
+        let mut from = if goes_on { &lead.trail } else { before }.clone();
+        let variation = self.inputs.weighted(&weights::VARIATIONS);
+        match variation {
+            Variation::Retry => {
+                let call = self.same_or_new(before, call, None);
+                self.probe(before, call, 6);
+                Move::Retry
+            }
+            Variation::Relocate => {
+                let from = self.archived();
+                let call = self.same_or_new(&from, call, lead.trail.paths.first().copied());
+                self.probe(&from, call, 3);
+                Move::Relocate
+            }
+            Variation::Supply => {
+                for _ in 0..3 {
+                    if let Some(supplied) = self.supply(&from, call.operation) {
+                        from = supplied;
+                        self.probe(&from, call.clone(), 2);
+                    }
+                }
+                Move::Supply
+            }
+            Variation::Repeat => {
+                self.repeat(&from, lead);
+                Move::Repeat
+            }
+            Variation::Edit => {
+                if let Some(edited) = self.edit(before, call.operation, lead.distance) {
+                    self.probe(&edited, call.clone(), 3);
+                }
+                Move::Edit
+            }
+        }
+    }
+
+    fn same_or_new(&mut self, from: &Arc<Trail>, call: &Call, path: Option<PathId>) -> Call {
+        if self.inputs.chance(weights::PROPOSE_ANEW) {
+            self.propose(from, call.operation, path)
+        } else {
+            call.clone()
+        }
+    }
+
+    /// Repeats the last few steps for as long as that brings the goal nearer.
+    fn repeat(&mut self, from: &Arc<Trail>, lead: &Lead) -> Option<Lead> {
+        let mut block: Vec<_> = from
+            .backwards()
+            .filter(|step| step.has_changed_state)
+            .take(1 + self.inputs.mostly_low(6))
+            .cloned()
+            .collect();
+        block.reverse();
+        let (mut trail, mut best, mut patience) =
+            (from.clone(), lead.clone(), 1 + self.inputs.mostly_low(6));
+        while patience > 0 && !block.is_empty() && !self.is_done() {
+            trail = block.iter().try_fold(trail, |trail, step| self.imitate(&trail, step))?;
+            match self.probe(&trail, lead.trail.call()?.clone(), 1) {
+                Some(nearer) if nearer.distance < best.distance => best = nearer,
+                _ => patience -= 1,
+            }
+        }
+        Some(best)
+    }
+
+    /// Changes, adds or drops an earlier step, and takes the later ones again.
+    fn edit(
+        &mut self,
+        trail: &Arc<Trail>,
+        reader: OperationId,
+        distance: f64,
+    ) -> Option<Arc<Trail>> {
+        let reach = trail.length.min(EDITED_STEPS);
+        let count = 1 + if self.inputs.chance(weights::EDIT_NEAR_THE_END) {
+            self.inputs.mostly_low(reach)
+        } else {
+            self.inputs.below(reach)
+        };
+        let mut later: Vec<_> = trail.backwards().take(count).cloned().collect();
+        let Some(step) = later.pop() else { return self.supply(trail, reader) };
+        let (from, call) = step.last.as_ref()?;
+        let mut renamed = None;
+        let start = match self.inputs.weighted(&weights::EDITINGS) {
+            Editing::Change => {
+                let changed = self.change(from, call, distance);
+                renamed = call
+                    .arguments
+                    .iter()
+                    .zip(&changed.arguments)
+                    .find(|(old, new)| old != new && old.as_str().is_some())
+                    .map(|(old, new)| (old.clone(), new.clone()));
+                let insists = self.inputs.chance(weights::INSIST_THAT_AN_EDIT_WRITES);
+                self.steer(from, changed, &|next| next.has_changed_state || !insists)?
+            }
+            Editing::InsertBefore => {
+                let next = if self.inputs.chance(weights::SUPPLY_THE_READER) {
+                    reader
+                } else {
+                    call.operation
+                };
+                later.push(step.clone());
+                self.supply(from, next)?
+            }
+            Editing::Double => {
+                later.push(step.clone());
+                step.clone()
+            }
+            Editing::Drop => from.clone(),
+        };
+        let renamed = renamed.filter(|_| self.inputs.chance(weights::RENAME_IN_LATER_STEPS));
+        Some(
+            later
+                .iter()
+                .rev()
+                .fold(start, |trail, step| self.replay(trail, step, renamed.as_ref())),
+        )
+    }
+
+    fn change(&mut self, from: &Arc<Trail>, call: &Call, distance: f64) -> Call {
+        let changed = match self.inputs.weighted(&weights::CHANGES) {
+            Change::ShiftByDistance => self.inputs.shifted(call, distance),
+            Change::TuneToComparisons => {
+                self.take(from, call);
+                self.inputs.tuned(call, &self.comparisons)
+            }
+            Change::ProposeAnew => Some(self.propose(from, call.operation, None)),
+            Change::Perturb => None,
+        };
+        changed.unwrap_or_else(|| self.inputs.perturbed(call))
+    }
+
+    /// A step that cannot be taken again is left out. So is one that did nothing.
+    fn replay(
+        &mut self,
+        from: Arc<Trail>,
+        step: &Trail,
+        renamed: Option<&(Value, Value)>,
+    ) -> Arc<Trail> {
+        let Some(mut call) = step
+            .call()
+            .filter(|_| {
+                step.has_changed_state || step.shadow.is_some() || !self.stepper.matcher.is_free
+            })
+            .cloned()
+        else {
+            return from;
+        };
+        if let Some((old, new)) = renamed {
+            call.arguments
+                .iter_mut()
+                .filter(|argument| *argument == old)
+                .for_each(|argument| *argument = new.clone());
+        }
+        let is_lenient = self.inputs.chance(weights::REPLAY_ON_ANY_WRITING_PATH);
+        let is_alike =
+            |next: &Trail| next.paths == step.paths || is_lenient && next.has_changed_state;
+        self.steer(&from, call, &is_alike).unwrap_or(from)
+    }
+
+    /// Goes on from a state in which the target's differs, until that shows.
+    fn reveal(&mut self, mut trail: Arc<Trail>) {
+        let catalogue = self.stepper.catalogue;
+        for _ in 0..6 {
+            let Some((_, shadow)) = trail.shadow.as_ref().filter(|_| !self.is_done()) else {
+                return;
+            };
+            let apart = footprint_of_differences(self.stepper.plain, &trail.state, shadow);
+            let readers: Vec<_> = (0..catalogue.paths.len())
+                .map(PathId)
+                .filter(|id| catalogue.paths[id.0].reads.overlaps(&apart))
+                .collect();
+            let Some(reader) = self.inputs.pick(&readers).copied() else { return };
+            let queries: Vec<_> = readers
+                .iter()
+                .copied()
+                .filter(|id| catalogue.model[catalogue.paths[id.0].operation].is_query)
+                .collect();
+            for path in self.inputs.pick(&queries).into_iter().chain([&reader]) {
+                let call = self.propose(&trail, catalogue.paths[path.0].operation, Some(*path));
+                self.probe(&trail, call, 2);
+            }
+            let next = match self.inputs.weighted(&weights::WAYS_ONWARD) {
+                Onward::KeepTaking => self.keep_taking(&trail, reader),
+                Onward::Graft => self.graft(&trail, reader),
+                Onward::Supply => self.supply(&trail, catalogue.paths[reader.0].operation),
+            };
+            trail = next.filter(|next| next.shadow.is_some()).unwrap_or(trail);
+        }
+    }
+
+    /// A counter that is off by one shows only when it comes to its limit.
+    fn keep_taking(&mut self, from: &Arc<Trail>, path: PathId) -> Option<Arc<Trail>> {
+        let mut trail = self.steer_to(from, path, None)?;
+        for _ in 0..self
+            .knowledge
+            .examples
+            .iter()
+            .filter_map(|examples| examples.first())
+            .map(|example| example.1.length)
+            .max()?
+        {
+            let model = trail.clone();
+            match self
+                .imitate(&trail, &model)
+                .filter(|next| next.has_changed_state && next.shadow.is_some() && !self.is_done())
+            {
+                Some(next) => trail = next,
+                None => break,
+            }
+        }
+        Some(trail)
+    }
+
+    /// Goes on as a sequence did that came to this path.
+    fn graft(&mut self, from: &Arc<Trail>, path: PathId) -> Option<Arc<Trail>> {
+        let example = self.example(path)?;
+        let steps = example.steps();
+        let (first, mut trail) = (self.inputs.mostly_low(steps.len()), from.clone());
+        for step in &steps[first..] {
+            trail = if self.is_done() || trail.shadow.is_none() {
+                return None;
+            } else {
+                self.imitate(&trail, step).unwrap_or(trail)
+            };
+        }
+        Some(trail)
+    }
+
+    fn pursue_pair(&mut self, first: PathId, second: PathId) {
+        let (Some(writer), Some(reader)) = (self.example(first), self.example(second)) else {
+            return self.explore();
+        };
+        let operation = self.stepper.catalogue.paths[second.0].operation;
+        let writing = self.inputs.weighted(&weights::WRITINGS);
+        let from = match writing {
+            Writing::AsKnown => None,
+            Writing::BeforeTheReader => reader.parent().cloned(),
+            Writing::BeforeTheEditedReader => {
+                reader.parent().and_then(|before| self.edit(before, operation, 1.0))
+            }
+            Writing::AfterASupplier => self.supply(&writer, operation),
+            Writing::AfterAnEdit => {
+                writer.parent().and_then(|before| self.edit(before, operation, 1.0))
+            }
+        };
+        let written = if let Writing::AsKnown = writing {
+            Some(writer.clone())
+        } else {
+            let call = writer.call().filter(|_| self.inputs.chance(weights::KEEP_THE_WRITING_CALL));
+            from.and_then(|from| self.steer_to(&from, first, call))
+        };
+        if let Some(written) = written {
+            let call = reader.call().filter(|_| self.inputs.chance(weights::KEEP_THE_READING_CALL));
+            self.steer_to(&written, second, call);
+        }
+    }
+}

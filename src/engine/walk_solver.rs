@@ -1,0 +1,91 @@
+//! Asks the solver for calls that take given paths through one operation, from one state.
+
+use super::partition::picks::step_with_picks;
+use mbtgen_core::interpret;
+use mbtgen_core::model::{Decomposition, Domain, Model, Name, OperationId, State, Trace};
+use mbtgen_core::options::{EFFORT_SHARE, Options};
+use mbtgen_explore::walk::{Solved, Solving};
+use mbtgen_smt::fork::{Conditions, Fork, Forker};
+use mbtgen_smt::picker::{NamedInput, Picker, StringPlaces, Used, concrete};
+use mbtgen_smt::solver::{Answer, Path, Solver};
+use mbtgen_smt::symbolic::{Call, Executor, Input, World};
+use mbtgen_smt::term::{Term, Terms};
+
+const MOST_PATHS: usize = 64;
+
+pub struct WalkSolver<'a> {
+    pub model: &'a Model,
+    pub options: Options<'a>,
+}
+
+impl Solving for WalkSolver<'_> {
+    fn calls(
+        &self,
+        state: &State,
+        operation: OperationId,
+        is_sought: &dyn Fn(&Trace) -> bool,
+    ) -> Solved {
+        calls(self.model, self.options, state, operation, is_sought)
+    }
+
+    fn with_picks(
+        &self,
+        state: &State,
+        call: &interpret::Call,
+        rng: &mut fastrand::Rng,
+    ) -> Option<(interpret::Call, interpret::Step)> {
+        step_with_picks(self.model, state, call, (self.options, Decomposition::None), rng).ok()?
+    }
+}
+
+fn calls(
+    model: &Model,
+    options: Options,
+    state: &State,
+    id: OperationId,
+    is_sought: &dyn Fn(&Trace) -> bool,
+) -> Solved {
+    let (terms, operation, world) = (&Terms::default(), &model[id], World::known(state));
+    let solver =
+        &mut Solver::thrifty(terms, options.effort.div_ceil(EFFORT_SHARE), options.effort.into());
+    let (mut path, mut inputs, mut demands) = (Path::default(), Vec::new(), Vec::new());
+    let mut open = |name: &Name, domain: &Domain| {
+        let mut new_variable = |sort, range| path.new_variable(terms, sort, range);
+        let input = Input::new(model, terms, domain, options.bounds.collection, &mut new_variable);
+        inputs.push(NamedInput {
+            name: name.clone(),
+            variable: None,
+            leaves: input.leaves,
+            is_pick: false,
+        });
+        demands.extend([input.demands, input.is_within_bound]);
+        input.value
+    };
+    let sender = operation.actor.map(|class| open(&operation.name, &Domain::Class(class)));
+    let arguments =
+        operation.inputs().map(|each| (open(&each.name, &each.domain), Term::FALSE)).collect();
+    let (call, mut found, mut paths) = (Call { operation: id, sender, arguments }, Vec::new(), 0);
+    let is_possible = matches!(solver.assume(&mut path, terms.all(demands)), Answer::Yes(_));
+    let mut forks = Vec::from_iter(is_possible.then(|| Fork::first(Conditions::on(path))));
+    while let Some(fork) = forks.pop().filter(|_| paths < MOST_PATHS && !solver.is_spent()) {
+        let most_terms = solver.most_terms();
+        let mut forker = Forker::new(terms, solver, fork);
+        let mut executor = Executor::new(model, terms, options.bounds, &world, &mut forker);
+        (executor.checks_invariants, executor.most_terms) =
+            (false, most_terms.unwrap_or(executor.most_terms));
+        let is_wanted =
+            executor.step(&call, Decomposition::Conditions).is_ok() && is_sought(&executor.trace);
+        let Forker { conditions: Conditions { mut path, undecided, .. }, mut others, .. } = forker;
+        forks.append(&mut others);
+        paths += 1;
+        if is_wanted && undecided.is_none() {
+            let mut picker = Picker { terms, solver, string_places: &StringPlaces::new(model) };
+            let (facts, mut used) = (path.facts.clone(), Used::default());
+            if picker.keep_reals_plain(&Vec::from_iter(&inputs), &facts, &mut path).is_some() {
+                inputs.iter().for_each(|input| picker.pick(input, &mut path, &mut used));
+                found.push(concrete(&call, terms, &path.witness));
+            }
+        }
+    }
+    Solved { calls: found, was_open: paths > 1 }
+}
