@@ -98,8 +98,34 @@ pub fn write(rendering: &Rendering, folder: &Path, earlier: Earlier) -> Outcome<
         let note = if is_blank { ", the driver for you to fill in" } else { "" };
         lines.push(format!("{verb} {}{note}", path.display()));
     }
-    lines.extend(lines.is_empty().then(|| "nothing is missing".to_owned()));
+    // Tests that are kept may still use these files.
+    if earlier == Earlier::Replaced {
+        for path in obsolete_files(rendering, folder) {
+            lines.push(match std::fs::remove_file(&path) {
+                Ok(()) => format!("removed {}, which is no longer used", path.display()),
+                Err(error) => format!("unused {}, which cannot be removed: {error}", path.display()),
+            });
+        }
+    }
+    if lines.is_empty() {
+        lines.push("nothing is missing".to_owned());
+    }
     print(|out| writeln!(out, "\n{}", lines.join("\n")))
+}
+
+/// The obsolete files that exist and are mbtgen's. A link is the user's, whatever it points at.
+fn obsolete_files(rendering: &Rendering, folder: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for name in &rendering.obsolete {
+        let path = folder.join(name);
+        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_file())
+            && let Ok(Some(summary)) = Summary::of_file(&path)
+            && summary.is_marked()
+        {
+            paths.push(path);
+        }
+    }
+    paths
 }
 
 /// Writes one file whole or not at all. It keeps its permissions, and a link keeps pointing at it.
@@ -128,6 +154,9 @@ pub fn is_fresh(rendering: &Rendering, folder: &Path, orphans: &[String]) -> Out
             Some(existing) if existing.equals(render(rendering, artifact, &path, io::sink())?) => {}
             Some(_) => lines.push(format!("stale {}", path.display())),
         }
+    }
+    for path in obsolete_files(rendering, folder) {
+        lines.push(format!("unused {}", path.display()));
     }
     if !lines.is_empty() {
         lines.push("run the same command without `--check` to update the files".to_owned());

@@ -77,6 +77,8 @@ pub struct Templates {
 /// The artifacts of one suite, ready to be rendered.
 pub struct Rendering<'a> {
     pub artifacts: Vec<Artifact>,
+    /// Files that an earlier release wrote for this suite, and that nothing uses any more.
+    pub obsolete: Vec<PathBuf>,
     pub warnings: Vec<Diagnostic>,
     templates: &'a Templates,
     context: Context,
@@ -136,6 +138,7 @@ impl Templates {
             extended(test, [("steps", steps.collect::<Vec<_>>().into())])
         });
         context.insert_value("suite", stored);
+        let mut obsolete = Vec::new();
         if formats.contains(&Format::Rust) {
             let stem = rust::crate_name(stem, &suite.head.system);
             let bindings = rust::Bindings::new(suite, &stem);
@@ -147,8 +150,11 @@ impl Templates {
                 add(files.open.clone(), "open.rs.tera", false);
             }
             add(format!("{stem}/serve.rs"), "serve.rs.tera", false);
-            add(format!("{stem}/protocol.rs"), "protocol.rs.tera", false);
+            add(files.protocol.clone(), "protocol.rs.tera", false);
             add(files.driver.clone(), "driver.rs.tera", true);
+            for copy in ["oracle.rs", "open.rs", "protocol.rs"] {
+                obsolete.push(Path::new(&stem).join(copy));
+            }
             context.insert_value("rust", rust_value(&bindings, suite, &mut warnings));
         }
         if formats.contains(&Format::Pytest) {
@@ -167,7 +173,7 @@ impl Templates {
         if formats.contains(&Format::Json) {
             add(format!("{stem}.json"), "suite.json.tera", false);
         }
-        Rendering { artifacts, warnings, templates: self, context }
+        Rendering { artifacts, obsolete, warnings, templates: self, context }
     }
 }
 

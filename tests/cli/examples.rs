@@ -38,7 +38,7 @@ fn run_on_faulty_bank(suite: &str, right: &str, wrong: &str) -> crate::project::
     project.copy(&[
         &tests,
         &format!("generated-tests/{suite}/interface.rs"),
-        &format!("generated-tests/{suite}/oracle.rs"),
+        "generated-tests/mbtgen_support/oracle.rs",
         "generated-tests/drivers/e_banking.rs",
     ]);
     let bank = include_str!("../../examples/ebanking/lib.rs");
@@ -100,7 +100,7 @@ pub fn finds_each(suite: &str, faults: &[(&str, &str)]) {
     project.copy(&[
         &tests,
         &format!("generated-tests/{suite}/interface.rs"),
-        &format!("generated-tests/{suite}/oracle.rs"),
+        "generated-tests/mbtgen_support/oracle.rs",
         &format!("generated-tests/drivers/{suite}.rs"),
         &system,
     ]);

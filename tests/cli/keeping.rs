@@ -164,6 +164,7 @@ fn any_file_name_and_system_name_give_tests_that_cargo_builds() {
         ("my spec (1)", "Mod"),
         ("-größe+", "Test"),
         ("drivers", "Oracle"),
+        ("mbtgen_support", "Open"),
         (&long_file, &long_system),
     ];
     for (file, system) in names {

@@ -204,8 +204,8 @@ fn its_tests_accept_either_order_and_find_seeded_faults() {
         project.copy(&[
             tests,
             "generated-tests/drinks_network/interface.rs",
-            "generated-tests/drinks_network/open.rs",
-            "generated-tests/drinks_network/oracle.rs",
+            "generated-tests/mbtgen_support/open.rs",
+            "generated-tests/mbtgen_support/oracle.rs",
             "generated-tests/drivers/drinks_network.rs",
         ]);
         let machine = include_str!("../../examples/drinks-network/lib.rs");

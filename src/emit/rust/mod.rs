@@ -23,6 +23,9 @@ const VARIANT_WIDTH: usize = 35;
 /// rustc puts a crate's name twice into the names of its files, which may have 255 bytes.
 const CRATE_BYTES: usize = 80;
 
+/// Holds the code that depends on no suite. It has no `main.rs`, so cargo takes it for no test.
+const SUPPORT_FOLDER: &str = "mbtgen_support";
+
 pub struct Bindings {
     pub interface: Interface,
     operations: Fields<Operation>,
@@ -57,12 +60,14 @@ pub struct Interface {
     patterns: Vec<[String; 2]>,
 }
 
+/// Each is a path within the output folder.
 #[derive(Serialize)]
 pub struct Files {
     pub interface: String,
     pub oracle: String,
     pub driver: String,
     pub open: String,
+    pub protocol: String,
 }
 
 #[derive(Serialize)]
@@ -162,9 +167,10 @@ impl Bindings {
         let mut interface = Interface {
             files: Files {
                 interface: format!("{stem}/interface.rs"),
-                oracle: format!("{stem}/oracle.rs"),
+                oracle: format!("{SUPPORT_FOLDER}/oracle.rs"),
                 driver: format!("drivers/{}.rs", driver_name(&head.system)),
-                open: format!("{stem}/open.rs"),
+                open: format!("{SUPPORT_FOLDER}/open.rs"),
+                protocol: format!("{SUPPORT_FOLDER}/protocol.rs"),
             },
             methods: operations
                 .values()
@@ -273,7 +279,7 @@ pub fn crate_name(stem: &str, system: &str) -> String {
     // The suite's support files would share a folder with the drivers.
     let support = ["interface", "open", "oracle", "protocol", "serve"];
     let clashes = name.eq_ignore_ascii_case("drivers") && support.contains(&&*driver_name(system));
-    if clashes { name + "_tests" } else { name }
+    if clashes || name.eq_ignore_ascii_case(SUPPORT_FOLDER) { name + "_tests" } else { name }
 }
 
 /// Cargo would take `drivers/main.rs` for a crate of tests.
