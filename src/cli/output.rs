@@ -103,7 +103,9 @@ pub fn write(rendering: &Rendering, folder: &Path, earlier: Earlier) -> Outcome<
         for path in obsolete_files(rendering, folder) {
             lines.push(match std::fs::remove_file(&path) {
                 Ok(()) => format!("removed {}, which is no longer used", path.display()),
-                Err(error) => format!("unused {}, which cannot be removed: {error}", path.display()),
+                Err(error) => {
+                    format!("unused {}, which cannot be removed: {error}", path.display())
+                }
             });
         }
     }

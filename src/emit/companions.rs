@@ -5,6 +5,8 @@
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
+use serde::Serialize;
+use tera::Value;
 
 use mbtgen_core::diagnostic::counted;
 use mbtgen_core::model::Name;
@@ -15,44 +17,66 @@ use mbtgen_suite::names::{Namespace, snake};
 const MOST_WAYS: usize = 3;
 
 /// An operation that all tests could pass without, if the system picks so.
-pub struct Acceptance<'a> {
-    pub name: String,
-    pub operation: &'a Name,
+#[derive(Serialize)]
+struct Acceptance<'a> {
+    name: String,
+    /// As the generated code calls it.
+    operation: String,
     /// The names of the tests to try.
-    pub tests: Vec<&'a str>,
+    tests: Vec<&'a str>,
 }
 
-/// The names that the tests leave free.
-pub fn free_names(tests: &[Test]) -> Namespace {
+/// A test that may have an operation accepted.
+struct Way<'a> {
+    steps_before: usize,
+    test: &'a str,
+}
+
+/// Both kinds, for a template. `spell` gives the name that an operation has in the generated code.
+pub fn fields(
+    head: &Head,
+    tests: &[Test],
+    gaps: Vec<String>,
+    spell: impl Fn(&str) -> String,
+) -> [(&'static str, Value); 2] {
     let mut names = Namespace::default();
-    tests.iter().for_each(|test| _ = names.claim(test.name.clone(), "_"));
-    names
+    for test in tests {
+        names.claim(test.name.clone(), "_");
+    }
+    let mut acceptances = Vec::new();
+    for (operation, mut ways) in unsure_operations(tests) {
+        ways.sort_by_key(|way| way.steps_before);
+        acceptances.push(Acceptance {
+            name: names.claim(snake(&format!("system accepts {operation}")), "_"),
+            operation: spell(operation),
+            tests: ways.iter().take(MOST_WAYS).map(|way| way.test).collect(),
+        });
+    }
+    [
+        ("acceptances", Value::from_serializable(&acceptances)),
+        ("shortfalls", Value::from_serializable(&shortfalls(head, gaps, &mut names))),
+    ]
 }
 
-pub fn acceptances<'a>(tests: &'a [Test], names: &mut Namespace) -> Vec<Acceptance<'a>> {
-    let (mut sure, mut ways) = (FxHashSet::default(), IndexMap::<&Name, Vec<_>>::new());
+/// Those that no test is sure to have accepted, each with the tests that may.
+fn unsure_operations(tests: &[Test]) -> IndexMap<&Name, Vec<Way<'_>>> {
+    let mut sure = FxHashSet::default();
+    let mut ways = IndexMap::<&Name, Vec<_>>::new();
     for test in tests {
-        let (mut is_reached, mut met) = (true, FxHashSet::default());
-        for (place, step) in test.steps.iter().enumerate() {
+        let mut is_reached = true;
+        let mut met = FxHashSet::default();
+        for (steps_before, step) in test.steps.iter().enumerate() {
             is_reached &= !may_stop_at(step);
             if is_reached && step.allowed().all(|answer| !answer.expect.is_refusal()) {
                 sure.insert(&step.op);
             } else if !step.expect.is_refusal() && met.insert(&step.op) {
-                ways.entry(&step.op).or_default().push((place, test.name.as_str()));
+                ways.entry(&step.op).or_default().push(Way { steps_before, test: &test.name });
             }
             is_reached &= step.open.iter().all(|open| open.within.is_none());
         }
     }
     ways.retain(|operation, _| !sure.contains(operation));
-    let acceptance = |(operation, mut ways): (&'a Name, Vec<(usize, &'a str)>)| {
-        ways.sort_by_key(|way| way.0);
-        Acceptance {
-            name: names.claim(snake(&format!("system accepts {operation}")), "_"),
-            operation,
-            tests: ways.into_iter().take(MOST_WAYS).map(|way| way.1).collect(),
-        }
-    };
-    ways.into_iter().map(acceptance).collect()
+    ways
 }
 
 fn may_stop_at(step: &Step) -> bool {
@@ -60,13 +84,11 @@ fn may_stop_at(step: &Step) -> bool {
 }
 
 /// The name and the reason of an ignored test for each kind of gap, and for what is undecided.
-pub fn shortfalls(
-    head: &Head,
-    gaps: impl Iterator<Item = String>,
-    names: &mut Namespace,
-) -> Vec<[String; 2]> {
+fn shortfalls(head: &Head, gaps: Vec<String>, names: &mut Namespace) -> Vec<[String; 2]> {
     let mut counts = IndexMap::<String, usize>::new();
-    gaps.for_each(|gap| *counts.entry(gap).or_default() += 1);
+    for gap in gaps {
+        *counts.entry(gap).or_default() += 1;
+    }
     let gaps =
         counts.iter().map(|(gap, count)| format!("{} cannot judge {gap}", counted(count, "test")));
     let mut reasons = Vec::from_iter(gaps);

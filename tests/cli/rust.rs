@@ -111,7 +111,10 @@ fn suites_share_support_code_that_depends_on_none_of_them() {
         "y.spec",
         "system T {} message log operation g : Real { post: choose k : 0..9 in result = k }",
     );
-    project.write("y.hyp", "oracle { tolerance: 0.5  order: any  ignore: log } tests t { pattern: g }");
+    project.write(
+        "y.hyp",
+        "oracle { tolerance: 0.5  order: any  ignore: log } tests t { pattern: g }",
+    );
     project.generate(&[]).exits(0);
     let other = ["--spec=y.spec", "--hyp=y.hyp", "--seed=7"];
     project
@@ -121,8 +124,13 @@ fn suites_share_support_code_that_depends_on_none_of_them() {
         .says("unchanged generated-tests/mbtgen_support/protocol.rs");
     project.generate(&["--check"]).exits(0);
     project.write("generated-tests/both.rs", "#[path = \"x.rs\"] mod x; #[path = \"y.rs\"] mod y;");
-    let both =
-        ["--test", "--emit=metadata", "--deny=warnings", "--edition=2021", "generated-tests/both.rs"];
+    let both = [
+        "--test",
+        "--emit=metadata",
+        "--deny=warnings",
+        "--edition=2021",
+        "generated-tests/both.rs",
+    ];
     project.run("clippy-driver", &both, "").exits(0);
 }
 

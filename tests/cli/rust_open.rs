@@ -64,8 +64,12 @@ fn picks_of_every_kind_are_bound_and_judged() {
 #[test]
 fn the_session_tests_fail_on_faulty_banks_only() {
     let project = Project::empty();
-    let files = 
-        ["sessions.rs", "sessions/interface.rs", "mbtgen_support/oracle.rs", "mbtgen_support/open.rs"];
+    let files = [
+        "sessions.rs",
+        "sessions/interface.rs",
+        "mbtgen_support/oracle.rs",
+        "mbtgen_support/open.rs",
+    ];
     let files = files.map(|file| format!("generated-tests/{file}"));
     project.copy(&files.each_ref().map(String::as_str));
     project.copy(&["generated-tests/drivers/sessions.rs"]);

@@ -1,5 +1,6 @@
 //! What the pytest templates are given: the steps of a suite, and a driver's skeleton, as Python.
 
+mod backend;
 mod expression;
 mod skeleton;
 mod text;
@@ -10,6 +11,7 @@ use serde_json::json;
 use super::code::{has_open_steps, hole, patterns};
 use super::pattern::Pattern;
 use super::rust::comment;
+pub use backend::Pytest;
 use expression::render;
 use mbtgen_suite::format::{self, Allowed, Answer, Fields, Json, Signatures, Suite, Type};
 use mbtgen_suite::open::{Binder, Break, Definition, Key, Open, Sort};

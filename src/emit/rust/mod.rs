@@ -1,5 +1,6 @@
 //! What the Rust templates are given: the names, types and literals of a suite, as Rust.
 
+mod backend;
 mod expression;
 mod step;
 mod text;
@@ -9,7 +10,8 @@ use serde::Serialize;
 
 use super::code::{has_open_steps, patterns};
 use super::pattern::Pattern;
-pub use expression::Scope;
+pub use backend::Rust;
+use expression::Scope;
 use mbtgen_core::model::Name;
 use mbtgen_suite::format::{self, Answer, Fields, Suite, Type};
 use mbtgen_suite::names::Namespace;
@@ -250,7 +252,8 @@ impl Item {
         parts: Vec<String>,
         names: impl Iterator<Item = (&'a Name, &'a String)>,
     ) -> Self {
-        let spellings = names.map(|(name, own)| [own.clone(), string_literal(name)]).collect();
+        let spellings =
+            names.map(|(name, in_rust)| [in_rust.clone(), string_literal(name)]).collect();
         Self { name: name.to_owned(), parts, spelling: String::new(), spellings }
     }
 }
@@ -271,7 +274,7 @@ impl Interface {
 }
 
 /// Cargo names the crate of the tests for their file, and rustc takes few characters in such a name.
-pub fn crate_name(stem: &str, system: &str) -> String {
+fn crate_name(stem: &str, system: &str) -> String {
     let stem = &stem[..stem.floor_char_boundary(CRATE_BYTES)];
     let fits = |place: usize, c: char| c.is_alphanumeric() || c == '-' && place > 0;
     let name = stem.char_indices().map(|(place, c)| if fits(place, c) { c } else { '_' });

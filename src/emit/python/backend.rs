@@ -1,0 +1,50 @@
+//! The back end for pytest: the files of a suite, and what their templates have as `python`.
+
+use tera::Value;
+
+use super::Bindings;
+use crate::context::{SharedSteps, extended, is_open};
+use crate::{Backend, Format, Rendering, companions};
+use mbtgen_suite::format::Suite;
+
+/// pytest adds its own and Python's versions to this part of a name, which may have 255 bytes in all.
+const MODULE_BYTES: usize = 200;
+
+pub struct Pytest;
+
+impl Backend for Pytest {
+    fn format(&self) -> Format {
+        Format::Pytest
+    }
+
+    fn prepare(&self, suite: &Suite, stem: &str, rendering: &mut Rendering<'_>) {
+        let bindings = Bindings::new(suite);
+        // Python would take what is before a dot for a package.
+        let stem = stem[..stem.floor_char_boundary(MODULE_BYTES)].replace('.', "_");
+        rendering.add_file(&format!("test_{stem}.py"), "tests.py.tera");
+        rendering.add_file("mbtgen_driver.py", "mbtgen_driver.py.tera");
+        rendering.add_file("mbtgen_pytest.py", "mbtgen_pytest.py.tera");
+        if bindings.has_open_steps {
+            rendering.add_file("mbtgen_open.py", "mbtgen_open.py.tera");
+        }
+        rendering.add_skeleton(&format!("{}.py", bindings.driver.module), "driver.py.tera");
+        rendering.context.insert_value("python", value(&bindings, suite));
+    }
+}
+
+fn value(bindings: &Bindings, suite: &Suite) -> Value {
+    let mut shared = SharedSteps::default();
+    let mut tests = Vec::new();
+    for test in &suite.tests {
+        let steps = test.steps.iter().map(|step| shared.value(step, || bindings.step(step)));
+        let fields = [
+            ("steps", Vec::from_iter(steps).into()),
+            ("is_open", is_open(test).into()),
+            ("gaps", Value::from_serializable(&test.gaps())),
+        ];
+        tests.push(extended(test, fields));
+    }
+    // A test with a gap ends as skipped, so no other test need tell of it.
+    let companions = companions::fields(&suite.head, &suite.tests, Vec::new(), str::to_owned);
+    extended(bindings, [("tests", tests.into())].into_iter().chain(companions))
+}
