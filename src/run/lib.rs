@@ -4,6 +4,7 @@ mod acceptance;
 pub mod answer;
 pub mod drive;
 mod driver;
+mod guard;
 pub mod interruption;
 pub mod monitor;
 #[cfg(unix)]

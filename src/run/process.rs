@@ -1,29 +1,28 @@
 //! A driver's process, which is trusted with nothing: it may hang, die or flood either stream.
 //!
-//! It runs in a process group of its own, led by a shell that kills the group once its input closes.
-//! Only mbtgen holds that pipe, so the group ends with mbtgen however mbtgen ends.
+//! So every pipe is read without blocking, and it runs in a [`Group`] that ends with mbtgen.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::driver::Silence;
+use super::guard::Group;
 use mbtgen_core::limits;
 
-const WARDEN: &str = "trap '' HUP INT TERM; read -r _; kill -s KILL 0";
 /// So much of standard error is kept.
 const TAIL_BYTES: usize = 4_096;
 /// How often a silent process is looked at.
 const GLANCE: Duration = Duration::from_millis(50);
-/// How long it gets to exit: after its input is closed, and after it is told to.
-const GRACE: [Duration; 2] = [Duration::from_secs(2), Duration::from_millis(500)];
+/// How long it gets to exit after its input is closed.
+const GRACE_TO_FINISH: Duration = Duration::from_secs(2);
+/// How long it gets to exit after it is told to, or has closed its output.
+const GRACE_TO_END: Duration = Duration::from_millis(500);
 
 pub struct Process {
-    warden: Child,
+    group: Group,
     child: Child,
     stdin: Option<ChildStdin>,
     /// There is none once it has closed.
@@ -36,20 +35,19 @@ pub struct Process {
 
 impl Process {
     pub fn start(mut command: Command) -> io::Result<Self> {
-        let mut warden = Command::new("/bin/sh");
-        warden
-            .args(["-c", WARDEN])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        let mut warden = warden.process_group(0).spawn()?;
+        let group = Group::new()?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = command.process_group(Pid::from_child(&warden).as_raw_nonzero().get()).spawn();
-        let mut child = child.inspect_err(|_| _ = warden.wait())?;
-        let (stdin, stdout, stderr) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (unread, tail, buffer) = (Vec::new(), Vec::new(), vec![0; 1 << 16].into());
-        let process = Self { warden, child, stdin, stdout, stderr, unread, tail, buffer };
+        let mut child = group.spawn(&mut command)?;
+        let process = Self {
+            group,
+            stdin: child.stdin.take(),
+            stdout: child.stdout.take(),
+            stderr: child.stderr.take(),
+            child,
+            unread: Vec::new(),
+            tail: Vec::new(),
+            buffer: vec![0; 1 << 16].into(),
+        };
         process.stdin.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
         process.stdout.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
         process.stderr.iter().try_for_each(|pipe| rustix::io::ioctl_fionbio(pipe, true))?;
@@ -60,7 +58,10 @@ impl Process {
     pub fn exchange(&mut self, mut request: &[u8], timeout: Duration) -> Result<Vec<u8>, Silence> {
         self.read_stdout();
         self.require_quiet()?;
-        let (start, mut searched, mut glanced) = (Instant::now(), 0, Duration::ZERO);
+        let start = Instant::now();
+        // So many of the unread bytes are known to hold no line end.
+        let mut searched = 0;
+        let mut glanced = Duration::ZERO;
         loop {
             if let Some(stdin) = self.stdin.as_mut().filter(|_| !request.is_empty()) {
                 match stdin.write(request) {
@@ -83,14 +84,17 @@ impl Process {
             }
             let waited = start.elapsed();
             let is_due = waited - glanced >= GLANCE;
-            (searched, glanced) = (self.unread.len(), if is_due { waited } else { glanced });
+            if is_due {
+                glanced = waited;
+            }
+            searched = self.unread.len();
             if searched > limits::ANSWER_BYTES {
                 return Err(Silence::TooLong);
             } else if super::is_interrupted() {
                 return Err(Silence::Interrupted);
             } else if self.stdout.is_none() || is_due && self.has_exited() && !self.read_stdout() {
                 let unfinished = std::mem::take(&mut self.unread);
-                return Err(Silence::Died(self.wait_for_exit(GRACE[1]), unfinished));
+                return Err(Silence::Died(self.wait_for_exit(GRACE_TO_END), unfinished));
             } else if waited >= timeout {
                 return Err(Silence::Late(std::mem::take(&mut self.unread)));
             }
@@ -100,14 +104,18 @@ impl Process {
     /// The end of what it has written there since this was last called.
     pub fn take_stderr(&mut self) -> Vec<u8> {
         // A flood never ends, and a pipe holds only so much.
-        _ = (0..32).find(|_| !self.read_stderr());
+        for _ in 0..32 {
+            if !self.read_stderr() {
+                break;
+            }
+        }
         std::mem::take(&mut self.tail)
     }
 
     /// Lets it end by itself, as a driver does at the end of its input.
     pub fn finish(mut self) {
         self.stdin = None;
-        self.wait_for_exit(GRACE[0]);
+        self.wait_for_exit(GRACE_TO_FINISH);
     }
 
     fn require_quiet(&mut self) -> Result<(), Silence> {
@@ -139,10 +147,15 @@ impl Process {
         // A signal may cut the wait short, which does no harm.
         _ = poll(&mut pipes, Timespec::try_from(most.min(GLANCE)).ok().as_ref());
         let mut ready = pipes.iter().map(|pipe| !pipe.revents().is_empty());
-        let ready = [self.stdout.is_some(), self.stderr.is_some()]
-            .map(|is_open| is_open && ready.next() == Some(true));
+        let has_stdout = self.stdout.is_some() && ready.next() == Some(true);
+        let has_stderr = self.stderr.is_some() && ready.next() == Some(true);
         drop(pipes);
-        _ = (ready[0] && self.read_stdout(), ready[1] && self.read_stderr());
+        if has_stdout {
+            self.read_stdout();
+        }
+        if has_stderr {
+            self.read_stderr();
+        }
     }
 
     fn read_stdout(&mut self) -> bool {
@@ -158,17 +171,15 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        // The warden is waited for last, so the group's number cannot have gone to another.
-        let group = Pid::from_child(&self.warden);
-        _ = kill_process_group(group, Signal::TERM);
-        self.wait_for_exit(GRACE[1]);
-        _ = kill_process_group(group, Signal::KILL);
+        self.group.ask_to_end();
+        self.wait_for_exit(GRACE_TO_END);
+        // It may have left its group.
         _ = self.child.kill();
-        _ = (self.child.wait(), self.warden.wait());
+        _ = self.child.wait();
     }
 }
 
-/// Says whether there was anything.
+/// Returns whether any bytes came. A pipe that has closed becomes `None`.
 fn read(pipe: &mut Option<impl Read>, buffer: &mut [u8], into: &mut Vec<u8>) -> bool {
     match pipe.as_mut().map(|pipe| pipe.read(buffer)) {
         Some(Ok(count @ 1..)) => {

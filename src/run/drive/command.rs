@@ -8,12 +8,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::data::Data;
-use super::process::{Group, Program, Scratch, cannot, without_nul};
+use super::process::{Program, Scratch, cannot, new_group, spawn, without_nul};
 use super::quote::{plain, shown};
 use super::rules::Seen;
 use super::template::{Scope, Text};
 use super::value::Value;
 use super::{Channel, Fault, Sender};
+use crate::guard::Group;
 use mbtgen_core::diagnostic::grouped;
 use mbtgen_core::limits;
 
@@ -55,7 +56,7 @@ impl Channel for Runner<'_> {
 
     fn begin(&mut self, _: &Scope) -> Result<bool, Fault> {
         self.test = None;
-        self.test = Some((Group::new()?, Scratch::new()?));
+        self.test = Some((new_group()?, Scratch::new()?));
         Ok(true)
     }
 
@@ -73,7 +74,7 @@ impl Channel for Runner<'_> {
         command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
         let program = plain(command.get_program().display());
         let name = mbtgen_core::source::file_name(Path::new(&program));
-        let events = watch(group.spawn(command)?, input.unwrap_or_default());
+        let events = watch(spawn(group, command)?, input.unwrap_or_default());
         let (status, [stdout, stderr]) =
             collect(&events, &name).inspect_err(|_| self.test = None)?;
         let outputs = [("output", &stdout), ("error", &stderr)].map(|(stream, text)| {

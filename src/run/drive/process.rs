@@ -1,7 +1,4 @@
-//! Starts programs so that neither they nor their files outlive the driver, even if it is killed.
-//!
-//! A killed process cannot clean up, so on Unix a small watcher does: it waits for the end of a
-//! pipe that only the driver writes to. Its script is fixed, and holds nothing from a test.
+//! The programs that a mapped driver starts, and their scratch folders. Neither outlives the driver.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,6 +9,7 @@ use super::data::Data;
 use super::quote::{plain, shown};
 use super::template::Scope;
 use super::value::{Entries, Value};
+use crate::guard::{Group, Warden};
 
 #[derive(Clone)]
 pub struct Program {
@@ -20,13 +18,10 @@ pub struct Program {
     pub env: Entries,
 }
 
-/// Programs, and all that they start. Dropping it kills them.
-pub struct Group(Watcher);
-
 /// An empty folder, until it is dropped.
 pub struct Scratch {
     folder: tempfile::TempDir,
-    _watcher: Watcher,
+    _warden: Warden,
 }
 
 impl Program {
@@ -63,23 +58,15 @@ pub fn without_nul(text: String) -> Result<String, Fault> {
     Ok(text)
 }
 
-impl Group {
-    pub fn new() -> Result<Self, Fault> {
-        let script = "trap '' TERM; read line && kill -s TERM 0 && read line; kill -s KILL 0";
-        Watcher::start(script, Path::new("")).map(Self).map_err(cannot("watch over programs"))
-    }
+pub fn new_group() -> Result<Group, Fault> {
+    Group::new().map_err(cannot("watch over programs"))
+}
 
-    pub fn spawn(&self, mut command: Command) -> Result<Child, Fault> {
-        self.0.adopt(&mut command);
-        command.spawn().map_err(|error| {
-            let program = plain(command.get_program().display());
-            Fault::Driver(format!("cannot start `{program}`: {error}"))
-        })
-    }
-
-    pub fn ask_to_end(&mut self) {
-        self.0.nudge();
-    }
+pub fn spawn(group: &Group, mut command: Command) -> Result<Child, Fault> {
+    group.spawn(&mut command).map_err(|error| {
+        let program = plain(command.get_program().display());
+        Fault::Driver(format!("cannot start `{program}`: {error}"))
+    })
 }
 
 impl Scratch {
@@ -88,7 +75,7 @@ impl Scratch {
             let folder = tempfile::Builder::new().prefix("mbtgen-").tempdir()?;
             // The second try is for files that a program wrote while it was being killed.
             let script = r#"read line; rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }"#;
-            Ok(Self { _watcher: Watcher::start(script, folder.path())?, folder })
+            Ok(Self { _warden: Warden::start(script, folder.path())?, folder })
         };
         make().map_err(cannot("make a scratch folder"))
     }
@@ -105,55 +92,4 @@ impl Scratch {
 
 pub fn cannot(what: &str) -> impl Fn(io::Error) -> Fault {
     move |error| Fault::Driver(format!("cannot {what}: {error}"))
-}
-
-#[cfg(unix)]
-struct Watcher(Child);
-
-#[cfg(unix)]
-mod unix {
-    use std::io::Write;
-    use std::os::unix::process::CommandExt;
-    use std::process::Stdio;
-
-    use super::{Command, Path, Watcher, io};
-
-    impl Watcher {
-        /// It leads a process group of its own, so it survives whatever kills the driver's.
-        pub fn start(script: &str, argument: &Path) -> io::Result<Self> {
-            let mut command = Command::new("/bin/sh");
-            command.args(["-c", script, "mbtgen-watcher"]).arg(argument).process_group(0);
-            command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-            command.spawn().map(Self)
-        }
-
-        pub fn adopt(&self, command: &mut Command) {
-            command.process_group(self.0.id().cast_signed());
-        }
-
-        pub fn nudge(&mut self) {
-            let _ = self.0.stdin.as_mut().map(|pipe| pipe.write_all(b"\n"));
-        }
-    }
-
-    impl Drop for Watcher {
-        /// Waiting closes the pipe first.
-        fn drop(&mut self) {
-            let _ = self.0.wait();
-        }
-    }
-}
-
-#[cfg(not(unix))]
-struct Watcher;
-
-#[cfg(not(unix))]
-impl Watcher {
-    fn start(_: &str, _: &Path) -> io::Result<Self> {
-        Ok(Self)
-    }
-
-    fn adopt(&self, _: &mut Command) {}
-
-    fn nudge(&mut self) {}
 }

@@ -14,11 +14,12 @@ use super::log::Log;
 use super::request::{Request, site_url};
 use super::visit::Visit;
 use crate::drive::data::Data;
-use crate::drive::process::{Group, Program, Scratch, cannot};
+use crate::drive::process::{Program, Scratch, cannot, new_group, spawn};
 use crate::drive::quote::plain;
 use crate::drive::template::Scope;
 use crate::drive::value::Value;
 use crate::drive::{Fault, secrets};
+use crate::guard::Group;
 
 /// The time to end after SIGTERM. It is within what `run` gives a driver to exit.
 const GRACE: Duration = Duration::from_secs(1);
@@ -56,7 +57,8 @@ impl Server {
         scope: &Scope,
     ) -> Result<Running, Fault> {
         let port = Port::free().map_err(cannot("find a free port"))?;
-        let (group, scratch) = (Group::new()?, Scratch::new()?);
+        let group = new_group()?;
+        let scratch = Scratch::new()?;
         let names = names(&port, &scratch);
         let no_cookies = Jar::default().values();
         let scope = &scope.and(&names).with("cookies", &no_cookies);
@@ -73,7 +75,7 @@ impl Server {
         if secrets::exist() {
             log = Some(Log::of(&mut command).map_err(cannot("read the server's output"))?);
         }
-        let mut running = Running { child: group.spawn(command)?, group, log, scratch, port };
+        let mut running = Running { child: spawn(&group, command)?, group, log, scratch, port };
         let mut last_answer = String::new();
         let mut is_ready = |left| match &probe {
             None => is_listening(&address, left),
