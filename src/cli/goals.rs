@@ -11,6 +11,7 @@ use mbtgen_core::model::spelled;
 use mbtgen_core::source::{Sources, Span};
 use mbtgen_engine::select::Selection;
 use mbtgen_engine::select::cover::{Edit, Report, Status};
+use mbtgen_suite::format::GoalStatus;
 use mbtgen_suite::{Step, format};
 
 /// Generating names so many unreached goals.
@@ -62,7 +63,7 @@ pub fn summary(out: &mut dyn Write, sources: &Sources, selection: &Selection) ->
         )?;
     }
     let unreached: Vec<_> =
-        selection.goals.iter().filter(|goal| goal.status.name() == "unreached").collect();
+        selection.goals.iter().filter(|goal| matches!(goal.status, Status::Unreached(_))).collect();
     let (shown, hidden) = unreached.split_at(unreached.len().min(LISTED));
     for alike in shown.chunk_by(|a, b| a.status.why() == b.status.why()) {
         writeln!(out, "\nunreached, as {}", alike[0].status.why().unwrap_or_default())?;
@@ -111,16 +112,28 @@ pub fn blindness(selection: &Selection) -> Option<Diagnostic> {
 
 /// The names are those of the tests.
 pub fn stored(sources: &Sources, goals: &[Report], names: &[String]) -> Vec<format::Goal> {
-    let stored = |goal: &Report| format::Goal {
-        kind: goal.kind.name().into(),
-        what: goal.what.clone(),
-        status: goal.status.name().into(),
-        tests: Vec::from_iter(goal.status.test().map(|index| names[index].clone())),
-        set: goal.set.clone(),
-        line: format!("{}:{}", sources.file(goal.span.file).stable_name, sources.line(goal.span)),
-        why: goal.status.why().map(str::to_owned),
+    let stored = |goal: &Report| {
+        Some(format::Goal {
+            kind: goal.kind.name().into(),
+            what: goal.what.clone(),
+            status: match goal.status {
+                Status::Covered(_) => GoalStatus::Covered,
+                Status::Infeasible { .. } => GoalStatus::Infeasible,
+                Status::Unreached(_) => GoalStatus::Unreached,
+                Status::Missed(_) => GoalStatus::Missed,
+                Status::LeftOut => return None,
+            },
+            tests: Vec::from_iter(goal.status.test().map(|index| names[index].clone())),
+            set: goal.set.clone(),
+            line: format!(
+                "{}:{}",
+                sources.file(goal.span.file).stable_name,
+                sources.line(goal.span)
+            ),
+            why: goal.status.why().map(str::to_owned),
+        })
     };
-    goals.iter().filter(|goal| !matches!(goal.status, Status::LeftOut)).map(stored).collect()
+    goals.iter().filter_map(stored).collect()
 }
 
 pub fn diff(out: &mut dyn Write, sources: &Sources, edit: &Edit) -> io::Result<()> {

@@ -20,7 +20,7 @@ use mbtgen_engine::verify::ProvedAssertions;
 use mbtgen_lang::check::Checker;
 use mbtgen_run::records::{self, Record};
 use mbtgen_run::{self as run, Group, Launch, Run, Spec, Verdict, interruption};
-use mbtgen_suite::format::{Json, Suite};
+use mbtgen_suite::format::{GoalStatus, Json, Suite};
 use mbtgen_suite::read;
 
 /// The first reset of a process may take so long, unless a step may take longer.
@@ -129,7 +129,12 @@ impl Reporter<'_> {
             outcomes,
             groups,
             time: self.start.elapsed(),
-            unreached: suite.head.goals.iter().filter(|goal| &*goal.status == "unreached").count(),
+            unreached: suite
+                .head
+                .goals
+                .iter()
+                .filter(|goal| goal.status == GoalStatus::Unreached)
+                .count(),
             walk,
         };
         // Each is tried, so that nothing is lost for another's fault.

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use super::test::Bench;
+use super::test::Harness;
 use super::{Outcome, Problem, Run, Spec, is_interrupted, words};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::Name;
@@ -56,7 +56,7 @@ impl Run<'_> {
                 Problem { spec_fault: Some(fault), ..Problem::inconclusive(summary) }.into(),
             );
         }
-        let (mut bench, mut accepted) = (Bench::new(self, 0), accepted.clone());
+        let (mut bench, mut accepted) = (Harness::new(self, 0), accepted.clone());
         for goal in &selection.goals {
             let Some(id) = goal.operation else { continue };
             let name = &model[id].name;

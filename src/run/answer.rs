@@ -5,16 +5,12 @@ use std::sync::LazyLock;
 use regex::bytes::{Captures, Regex};
 use serde_json::Map;
 
-use super::Verdict;
-use super::driver::Trouble;
+use super::trouble::{Trouble, TroubleKind};
 use super::words::{excerpt, printable};
 use mbtgen_core::model::Name;
 use mbtgen_suite::format::{Answer, Fields, Head, Json, Message, Signatures, Type};
 use mbtgen_suite::json;
 use mbtgen_suite::read::unknown;
-
-pub const UNREADABLE: &str = "the driver's answer cannot be read";
-pub const UNDONE: &str = "the driver could not do it";
 
 /// Matches each string and each number of a JSON text. A whole number that may not fit 64 bits is the group.
 static TOKENS: LazyLock<Option<Regex>> = LazyLock::new(|| {
@@ -65,15 +61,16 @@ pub fn of_fields(
     messages.retain(|message| !ignored.contains(&message.name));
     match (fields.get("refused"), messages.first()) {
         (Some(Json::Bool(true)), None) => Ok(Answer::Refused { refused: true }),
-        (Some(Json::Bool(true)), Some(first)) => Err(Trouble {
-            verdict: Verdict::Fail,
-            kind: "a refusal sends nothing",
-            what: format!("refused, but sends {}", first.name),
-        }),
+        (Some(Json::Bool(true)), Some(first)) => Err(Trouble::fail(
+            TroubleKind::RefusalWithMessages,
+            format!("refused, but sends {}", first.name),
+        )),
         (None | Some(Json::Null | Json::Bool(false)), _) => {
             let mut result = fields.swap_remove("result");
             let ty = signatures.operations.get(operation).and_then(|each| each.result.as_ref());
-            ty.into_iter().zip(&mut result).for_each(|(ty, result)| with_maps_as_pairs(ty, result));
+            if let (Some(ty), Some(result)) = (ty, &mut result) {
+                with_maps_as_pairs(ty, result);
+            }
             Ok(Answer::Accepted { messages, result })
         }
         (Some(other), _) => {
@@ -86,18 +83,16 @@ pub fn object(line: &[u8]) -> Result<Map<String, Json>, Trouble> {
     // Many languages write a large integer as a number, whose digits a string keeps.
     let has_large =
         line.chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).any(|run| run.len() >= 19);
-    let exact = TOKENS
-        .iter()
-        .filter(|_| has_large)
-        .map(|tokens| {
+    let exact = match &*TOKENS {
+        Some(tokens) if has_large => {
             tokens.replace_all(line, |token: &Captures<'_>| match token.get(1) {
                 Some(digits) => [b"\"", digits.as_bytes(), b"\""].concat(),
                 None => token[0].to_vec(),
             })
-        })
-        .next();
-    let (text, is_malformed) =
-        encoding_rs::UTF_8.decode_with_bom_removal(exact.as_deref().unwrap_or(line));
+        }
+        _ => line.into(),
+    };
+    let (text, is_malformed) = encoding_rs::UTF_8.decode_with_bom_removal(&exact);
     Ok(match serde_json::from_str(&text) {
         _ if is_malformed => {
             return Err(unreadable(format!("{}, which is not UTF-8", excerpt(line))));
@@ -116,10 +111,8 @@ fn without_trouble(fields: Map<String, Json>) -> Result<Map<String, Json>, Troub
         Some(why.as_str().map_or_else(|| json::excerpt(why), printable))
     };
     match (why("failed"), why("error")) {
-        (Some(what), _) => {
-            Err(Trouble { verdict: Verdict::Fail, kind: "the driver saw the system fail", what })
-        }
-        (_, Some(what)) => Err(Trouble::inconclusive(UNDONE, what)),
+        (Some(what), _) => Err(Trouble::fail(TroubleKind::SystemFailed, what)),
+        (_, Some(what)) => Err(Trouble::inconclusive(TroubleKind::DriverFailed, what)),
         (None, None) => Ok(fields),
     }
 }
@@ -135,7 +128,7 @@ fn message(signatures: &Signatures, mut given: Json) -> Result<Message, Trouble>
     let name = given["name"].as_str().ok_or_else(|| malformed(&given))?;
     let (name, parameters) = known.get_key_value(name).ok_or_else(|| {
         let what = unknown("it names", &printable(name), known.keys().map(|each| &**each));
-        Trouble::inconclusive("the driver's answer has a message that the spec lacks", what)
+        Trouble::inconclusive(TroubleKind::UnknownMessage, what)
     })?;
     if !(given["to"].is_null() || given["to"].is_string())
         || !(given["args"].is_null() || given["args"].is_object())
@@ -186,5 +179,5 @@ fn with_maps_as_pairs(ty: &Type, json: &mut Json) {
 }
 
 fn unreadable(what: String) -> Trouble {
-    Trouble::inconclusive(UNREADABLE, what)
+    Trouble::inconclusive(TroubleKind::Unreadable, what)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::process::Process;
+use super::trouble::{Trouble, TroubleKind};
 use super::words::{duration, excerpt, printable};
 use super::{Verdict, answer};
 use mbtgen_core::diagnostic::grouped;
@@ -54,22 +55,6 @@ pub enum Silence {
     Interrupted,
 }
 
-/// Why there is no answer to judge.
-pub struct Trouble {
-    pub verdict: Verdict,
-    /// The same for all troubles of a kind.
-    pub kind: &'static str,
-    pub what: String,
-}
-
-pub const LATE: &str = "the driver gave no answer in time";
-
-impl Trouble {
-    pub fn inconclusive(kind: &'static str, what: String) -> Self {
-        Self { verdict: Verdict::Inconclusive, kind, what }
-    }
-}
-
 impl<'a> Driver<'a> {
     pub fn new(launch: &'a Launch, head: &'a Head, job: usize) -> Self {
         let reset = line(&serde_json::json!({ "reset": head.initial }));
@@ -82,7 +67,9 @@ impl<'a> Driver<'a> {
 
     /// A process that has served a test gets replaced if it fails to reset.
     pub fn reset(&mut self) -> Result<(), Trouble> {
-        self.process.iter_mut().for_each(|process| _ = process.take_stderr());
+        if let Some(process) = &mut self.process {
+            process.take_stderr();
+        }
         if self.process.is_some()
             && self.try_reset(Duration::from_millis(self.head.oracle.timeout_ms)).is_ok()
         {
@@ -101,7 +88,7 @@ impl<'a> Driver<'a> {
         )?;
         answer::read(self.head, &request.op, &line).inspect_err(|trouble| {
             // After a stray line, the answers may be out of step with the requests.
-            if trouble.kind == answer::UNREADABLE {
+            if trouble.kind == TroubleKind::Unreadable {
                 self.end();
             }
         })
@@ -113,10 +100,9 @@ impl<'a> Driver<'a> {
         if plain.split(|byte| !byte.is_ascii_digit()).all(|run| run.len() < LARGE_INTEGER_DIGITS) {
             return plain;
         }
-        let (mut typed, operations) =
-            (serde_json::json!(request), &self.head.signatures.operations);
-        typed["parameters"] =
-            serde_json::json!(operations.get(&request.op).map(|own| &own.parameters));
+        let operation = self.head.signatures.operations.get(&request.op);
+        let mut typed = serde_json::json!(request);
+        typed["parameters"] = serde_json::json!(operation.map(|operation| &operation.parameters));
         line(&typed)
     }
 
@@ -133,7 +119,7 @@ impl<'a> Driver<'a> {
         let mut command = Command::new(&self.launch.command[0]);
         command.args(&self.launch.command[1..]).env("MBTGEN_JOB", self.job.to_string());
         let cannot = |error: std::io::Error| {
-            Trouble::inconclusive("the driver cannot be started", error.to_string())
+            Trouble::inconclusive(TroubleKind::NotStarted, error.to_string())
         };
         self.process = Some(Process::start(command).map_err(cannot)?);
         Ok(())
@@ -153,40 +139,39 @@ impl<'a> Driver<'a> {
     }
 
     fn exchange(&mut self, request: &[u8], timeout: Duration) -> Result<Vec<u8>, Trouble> {
-        let answer = self
-            .process
-            .as_mut()
-            .map_or(Err(Silence::Interrupted), |own| own.exchange(request, timeout));
+        let answer = match &mut self.process {
+            Some(process) => process.exchange(request, timeout),
+            None => Err(Silence::Interrupted),
+        };
         let unfinished = |bytes: &[u8]| match bytes {
             [] => String::new(),
             _ => format!(", after half a line: {}", excerpt(bytes)),
         };
         answer.inspect_err(|_| self.end()).map_err(|silence| match silence {
             Silence::Late(bytes) => Trouble {
-                verdict: if self.head.oracle.late == Late::Fail {
-                    Verdict::Fail
-                } else {
-                    Verdict::Inconclusive
+                verdict: match self.head.oracle.late {
+                    Late::Fail => Verdict::Fail,
+                    Late::Inconclusive => Verdict::Inconclusive,
                 },
-                kind: LATE,
+                kind: TroubleKind::Late,
                 what: format!("nothing within {}{}", duration(timeout), unfinished(&bytes)),
             },
             Silence::Died(status, bytes) => Trouble {
                 verdict: Verdict::Fail,
-                kind: "the driver's process ended",
+                kind: TroubleKind::Died,
                 what: status.map_or("it closed its output".to_owned(), |status| status.to_string())
                     + &unfinished(&bytes),
             },
             Silence::Unasked(bytes) => Trouble::inconclusive(
-                "the driver wrote more than one line for each request",
+                TroubleKind::UnaskedOutput,
                 format!("{}; anything but answers belongs on standard error", excerpt(&bytes)),
             ),
             Silence::TooLong => Trouble::inconclusive(
-                answer::UNREADABLE,
+                TroubleKind::Unreadable,
                 format!("a line past the limit of {} bytes", grouped(limits::ANSWER_BYTES)),
             ),
             Silence::Interrupted => {
-                Trouble::inconclusive("mbtgen was interrupted", "nothing yet".to_owned())
+                Trouble::inconclusive(TroubleKind::Interrupted, "nothing yet".to_owned())
             }
         })
     }
@@ -194,7 +179,9 @@ impl<'a> Driver<'a> {
 
 impl Drop for Driver<'_> {
     fn drop(&mut self) {
-        self.process.take().into_iter().for_each(Process::finish);
+        if let Some(process) = self.process.take() {
+            process.finish();
+        }
     }
 }
 

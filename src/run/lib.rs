@@ -16,6 +16,7 @@ pub mod records;
 pub mod script;
 mod shrink;
 mod test;
+mod trouble;
 mod walk;
 pub mod words;
 
@@ -40,7 +41,7 @@ use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
 use mbtgen_engine::verify::ProvedAssertions;
 use mbtgen_suite::format::{self, Head};
-use test::Bench;
+use test::Harness;
 pub use walk::request;
 
 /// So many causes are shrunk, those of the most tests first.
@@ -123,6 +124,8 @@ pub struct Problem {
     pub stderr: String,
     /// With the model: the calls up to the wrong one.
     pub calls: Vec<Call>,
+    /// The run ended before the test's turn.
+    pub was_not_run: bool,
     pub is_late: bool,
     /// The system gave an answer, and the spec does not allow it.
     pub is_wrong_answer: bool,
@@ -173,6 +176,7 @@ impl Problem {
             step: None,
             stderr: String::new(),
             calls: Vec::new(),
+            was_not_run: false,
             is_late: false,
             is_wrong_answer: false,
             is_bad_luck: false,
@@ -189,11 +193,11 @@ impl Run<'_> {
     pub fn tests(&self, tests: &[PlannedTest<'_>]) {
         let (next, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
         let is_over = || is_interrupted() || self.fails_fast && has_failed.load(Ordering::Relaxed);
-        self.in_jobs(tests.len(), |bench| {
-            while !is_over() && !bench.driver.is_hopeless() {
+        self.in_jobs(tests.len(), |harness| {
+            while !is_over() && !harness.driver.is_hopeless() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some((test, plan)) = tests.get(index) else { break };
-                let mut outcome = bench.test_with_retries(&test.steps, *plan, self.retries);
+                let mut outcome = harness.test_with_retries(&test.steps, *plan, self.retries);
                 if outcome.problem.is_none() && self.spec.is_none() {
                     outcome.problem = test.gaps().first().map(|gap| {
                         let summary = format!(
@@ -221,7 +225,9 @@ impl Run<'_> {
         let mut outcomes = Vec::with_capacity(tests.len());
         for (index, (test, _)) in tests.iter().enumerate() {
             let outcome = ended.remove(&(index, 0));
-            let outcome = outcome.unwrap_or_else(|| Problem::inconclusive(why).into());
+            let outcome = outcome.unwrap_or_else(|| {
+                Problem { was_not_run: true, ..Problem::inconclusive(why) }.into()
+            });
             outcomes.push(Outcome {
                 name: test.name.clone(),
                 set: test.set.to_string(),
@@ -242,9 +248,9 @@ impl Run<'_> {
             })
         });
         let mut groups = merged(problems);
-        let mut bench = Bench::new(self, 0);
+        let mut harness = Harness::new(self, 0);
         for group in groups.iter_mut().filter(|_| shrinks).take(SHRUNK_CAUSES) {
-            if let Some(shrunk) = bench.shrink(&group.problem) {
+            if let Some(shrunk) = harness.shrink(&group.problem) {
                 group.shrunk_from = Some(group.problem.calls.len());
                 group.problem = shrunk;
             }
@@ -252,8 +258,8 @@ impl Run<'_> {
         merged(groups.into_iter())
     }
 
-    fn in_jobs(&self, most: usize, work: impl Fn(&mut Bench<'_>) + Sync) {
-        let work = |job| work(&mut Bench::new(self, job));
+    fn in_jobs(&self, most: usize, work: impl Fn(&mut Harness<'_>) + Sync) {
+        let work = |job| work(&mut Harness::new(self, job));
         std::thread::scope(|scope| {
             // The work of a thread that cannot be started is done on this one.
             let mut own_jobs = vec![0];
@@ -287,7 +293,7 @@ fn merged(groups: impl Iterator<Item = Group>) -> Vec<Group> {
         let problem = &group.problem;
         (
             problem.verdict != Verdict::Fail,
-            problem.cause.starts_with("not run"),
+            problem.was_not_run,
             std::cmp::Reverse(group.tests.len()),
         )
     });

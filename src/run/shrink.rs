@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::test::{Bench, Stored};
+use super::test::{Harness, Stored};
 use super::{Problem, Spec, Verdict, is_interrupted};
 use mbtgen_core::inputs::{Inputs, plainer};
 use mbtgen_core::interpret::Call;
@@ -23,7 +23,7 @@ const MOST_WAITING_MS: u64 = 10_000;
 const TRIES_WITH_PICKS: usize = 4;
 
 struct Shrinker<'b, 'a, 't> {
-    bench: &'b mut Bench<'a>,
+    bench: &'b mut Harness<'a>,
     spec: Spec<'a>,
     opener: Opener<'t>,
     has_reals: bool,
@@ -34,7 +34,7 @@ struct Shrinker<'b, 'a, 't> {
     waited_ms: u64,
 }
 
-impl Bench<'_> {
+impl Harness<'_> {
     /// There is none if nothing smaller fails.
     pub fn shrink(&mut self, problem: &Problem) -> Option<Problem> {
         let spec =

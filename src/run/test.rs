@@ -6,8 +6,10 @@ use std::time::Instant;
 
 use indexmap::IndexMap;
 
-use super::driver::{self, Driver, Request, Trouble};
+use super::driver::{Driver, Request};
 use super::script::Script;
+use super::trouble::{Trouble, TroubleKind};
+use super::words::Shape;
 use super::{Outcome, Problem, Run, Spec, Verdict, WrongStep, words};
 use crate::drive::secrets::hidden_in_value;
 use mbtgen_core::assertion::End;
@@ -24,14 +26,8 @@ use mbtgen_suite::open::Break;
 use mbtgen_suite::shown::shown_by;
 use mbtgen_suite::{self as suite, read};
 
-const NO_PATH: &str = "the test has no path, after a legal choice of the system in an earlier step";
-const OUTSIDE: &str =
-    "the system has picked a value outside the `where` or the `exhaustive` of the test";
-const UNLISTED: &str =
-    "the stored test does not list all that the spec allows here; `--spec` lets the model judge";
-
 /// One job: a driver, and what is needed to judge its answers.
-pub struct Bench<'a> {
+pub struct Harness<'a> {
     pub driver: Driver<'a>,
     pub head: &'a Head,
     pub spec: Option<Spec<'a>>,
@@ -40,9 +36,11 @@ pub struct Bench<'a> {
 }
 
 /// What a step ought to have given.
+#[derive(Default)]
 pub struct Expectation {
     pub answers: Vec<String>,
-    pub shape: String,
+    /// There is none if no one answer stands for those that are allowed.
+    pub shape: Option<Shape>,
     pub line: String,
 }
 
@@ -66,7 +64,7 @@ struct Trial<'a> {
     has_strayed: bool,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Harness<'a> {
     pub fn new(run: &'a Run<'a>, job: usize) -> Self {
         let driver = Driver::new(&run.launch, run.head, job);
         Self { driver, head: run.head, spec: run.spec, more_lines: IndexMap::new() }
@@ -94,8 +92,10 @@ impl<'a> Bench<'a> {
             outcome.accepted.append(&mut again.accepted);
             outcome.missed.retain(|name| !outcome.accepted.contains(name));
             // Bad luck does not take back a pass.
-            if outcome.problem.is_some() || again.problem.iter().all(|own| !own.is_bad_luck) {
-                (outcome.problem, outcome.has_strayed) = (again.problem, again.has_strayed);
+            if outcome.problem.is_some() || again.problem.iter().all(|problem| !problem.is_bad_luck)
+            {
+                outcome.problem = again.problem;
+                outcome.has_strayed = again.has_strayed;
             }
         }
         outcome
@@ -103,7 +103,8 @@ impl<'a> Bench<'a> {
 
     /// The outcome has no name.
     pub fn test(&mut self, steps: &[Arc<Step>], plan: Option<&[Call]>, stored: Stored) -> Outcome {
-        let (start, terms) = (Instant::now(), Terms::default());
+        let start = Instant::now();
+        let terms = Terms::default();
         let spec = self.spec.filter(|spec| {
             stored == Stored::Example
                 || !spec.model.claims.assertions.is_empty()
@@ -142,7 +143,7 @@ impl<'a> Bench<'a> {
         };
         let accepted = trial.accepted;
         let mut missed = BTreeSet::new();
-        if problem.iter().all(|own| own.is_bad_luck) {
+        if problem.iter().all(|problem| problem.is_bad_luck) {
             let is_missed =
                 |step: &&Arc<Step>| !step.expect.is_refusal() && !accepted.contains(&step.op);
             missed.extend(steps.iter().filter(is_missed).map(|step| step.op.clone()));
@@ -159,10 +160,11 @@ impl<'a> Bench<'a> {
     }
 
     pub fn reset(&mut self) -> Result<(), Box<Problem>> {
-        self.driver.reset().map_err(|Trouble { kind, what, .. }| {
+        self.driver.reset().map_err(|trouble| {
+            let kind = trouble.kind;
             let hint =
-                if kind == driver::LATE { "; `--start-timeout` gives it longer" } else { "" };
-            let summary = format!("the reset failed, since {kind}: {what}{hint}");
+                if kind == TroubleKind::Late { "; `--start-timeout` gives it longer" } else { "" };
+            let summary = format!("the reset failed, since {trouble}{hint}");
             Problem { cause: format!("reset: {kind}"), ..Problem::inconclusive(summary) }.into()
         })
     }
@@ -186,8 +188,8 @@ impl<'a> Bench<'a> {
         let broken =
             |why| Box::new(Problem::inconclusive(format!("the stored test cannot go on: {why}")));
         let (mut may_go, args) = trial.script.prepare(step).map_err(broken)?;
-        let (request, mut call) =
-            (Request { op: step.op.clone(), from: step.from.clone(), args }, None);
+        let request = Request { op: step.op.clone(), from: step.from.clone(), args };
+        let mut call = None;
         if let Some((spec, oracle)) = &mut trial.oracle {
             call = serde_json::json!(request)
                 .as_object()
@@ -199,24 +201,22 @@ impl<'a> Bench<'a> {
         }
         let expectation = |script: &Script<'_>| Expectation {
             answers: script.expected(step),
-            shape: words::shape(&step.expect),
+            shape: Some(Shape::of(&step.expect)),
             line: step.line.clone(),
         };
         if !may_go {
-            let trouble =
-                Trouble::inconclusive(NO_PATH, "nothing, since the step was not sent".to_owned());
+            let trouble = Trouble::inconclusive(
+                TroubleKind::NoPath,
+                "nothing, since the step was not sent".to_owned(),
+            );
             return Err(self.troubled(&request, expectation(&trial.script), trouble));
         }
         trial.sent += 1;
         let seen = self.driver.step(&request).map_err(|trouble| {
             let mut problem = self.troubled(&request, expectation(&trial.script), trouble);
-            problem.calls.extend(
-                trial
-                    .oracle
-                    .iter()
-                    .zip(&call)
-                    .filter_map(|((spec, oracle), call)| with_picks(*spec, oracle, call)),
-            );
+            if let (Some((spec, oracle)), Some(call)) = (&trial.oracle, &call) {
+                problem.calls.extend(with_picks(*spec, oracle, call));
+            }
             problem
         })?;
         let comparer =
@@ -240,8 +240,10 @@ impl<'a> Bench<'a> {
                 }
             }
             (None, None) if is_partial => {
-                let trouble =
-                    Trouble::inconclusive(UNLISTED, words::answer(&seen, &Json::to_string));
+                let trouble = Trouble::inconclusive(
+                    TroubleKind::AnswerUnlisted,
+                    words::answer(&seen, &Json::to_string),
+                );
                 return Err(self.troubled(&request, expectation(&trial.script), trouble));
             }
             (None, None) => return Err(self.wrong(&request, expectation(&trial.script), &seen)),
@@ -250,9 +252,11 @@ impl<'a> Bench<'a> {
             trial.accepted.insert(request.op.clone());
         }
         if !is_within {
-            let trouble = Trouble::inconclusive(OUTSIDE, words::answer(&seen, &Json::to_string));
-            let (answers, shape) = Default::default();
-            let expectation = Expectation { answers, shape, line: step.line.clone() };
+            let trouble = Trouble::inconclusive(
+                TroubleKind::PickOutsideTest,
+                words::answer(&seen, &Json::to_string),
+            );
+            let expectation = Expectation { line: step.line.clone(), ..Expectation::default() };
             return Err(self.troubled(&request, expectation, trouble));
         }
         trial.has_strayed |= fit.is_some_and(|place| place > 0);
@@ -268,9 +272,6 @@ impl<'a> Bench<'a> {
         (request, seen): (&Request, &Answer),
         stored: Option<Expectation>,
     ) -> Result<Trace, Box<Problem>> {
-        let nothing =
-            Expectation { answers: Vec::new(), shape: String::new(), line: String::new() };
-        let seen_words = || words::answer(seen, &Json::to_string);
         Err(match judgement {
             Judgement::Allowed(trace) => match self.broken_assertion((spec, oracle), request, seen)
             {
@@ -278,25 +279,29 @@ impl<'a> Bench<'a> {
                 None => return Ok(trace),
             },
             Judgement::Unknown(why) => {
-                self.troubled(request, nothing, Trouble::inconclusive(why, seen_words()))
+                let trouble = Trouble::inconclusive(
+                    TroubleKind::Undecided(why),
+                    words::answer(seen, &Json::to_string),
+                );
+                self.troubled(request, Expectation::default(), trouble)
             }
             Judgement::Faulty(fault) => spec_fault(spec, &fault, &oracle.calls()),
             Judgement::Wrong(example) => {
                 let stored = stored.filter(|stored| !stored.answers.is_empty());
-                let own = match (oracle.calls().pop(), example) {
+                let modelled = match (oracle.calls().pop(), example) {
                     (Some(call), Some(example)) => {
                         self.expectation(spec, &call, *example, !oracle.is_certain(&call))
                     }
                     (Some(call), None) => {
                         let line = self.line(spec, spec.model[call.operation].span);
                         let answers = vec!["what the spec lets the system pick".to_owned()];
-                        Expectation { answers, shape: String::new(), line }
+                        Expectation { answers, shape: None, line }
                     }
-                    (None, _) => nothing,
+                    (None, _) => Expectation::default(),
                 };
-                let stored =
-                    stored.filter(|stored| stored.line == own.line || own.shape.is_empty());
-                self.wrong(request, stored.unwrap_or(own), seen)
+                let stored = stored
+                    .filter(|stored| stored.line == modelled.line || modelled.shape.is_none());
+                self.wrong(request, stored.unwrap_or(modelled), seen)
             }
         })
     }
@@ -334,8 +339,7 @@ impl<'a> Bench<'a> {
     ) -> Box<Problem> {
         let summary =
             format!("the assertion `{name}` fails, though the model allows each answer{how}");
-        let expectation =
-            Expectation { answers: Vec::new(), shape: String::new(), line: line.to_owned() };
+        let expectation = Expectation { line: line.to_owned(), ..Expectation::default() };
         let step = self.wrong_step(request, expectation, words::answer(seen, &Json::to_string));
         Box::new(Problem {
             verdict: Verdict::Fail,
@@ -360,14 +364,14 @@ impl<'a> Bench<'a> {
         is_example: bool,
     ) -> Expectation {
         let step = Arc::new(suite::Step::new(spec.model, call.clone(), step.response, step.trace));
-        let stored = self.stored(spec, &[step], &[]).and_then(|mut steps| steps.pop());
+        let Some(step) = self.stored(spec, &[step], &[]).and_then(|mut steps| steps.pop()) else {
+            return Expectation::default();
+        };
         let suffix = if is_example { ", or what else the spec lets the system pick" } else { "" };
         Expectation {
-            answers: Vec::from_iter(
-                stored.iter().map(|step| words::answer(&step.expect, &Json::to_string) + suffix),
-            ),
-            shape: stored.iter().map(|step| words::shape(&step.expect)).collect(),
-            line: stored.iter().map(|step| &*step.line).collect(),
+            answers: vec![words::answer(&step.expect, &Json::to_string) + suffix],
+            shape: Some(Shape::of(&step.expect)),
+            line: step.line.clone(),
         }
     }
 
@@ -384,20 +388,24 @@ impl<'a> Bench<'a> {
     }
 
     fn wrong(&self, request: &Request, expected: Expectation, seen: &Answer) -> Box<Problem> {
-        let (op, shape) = (&request.op, words::shape(seen));
-        let summary = match (&*expected.shape, &*shape) {
-            ("refused", _) => format!("`{op}` is accepted where it must be refused"),
-            (_, "refused") => format!("`{op}` is refused where it must be accepted"),
-            (expected, seen) if expected == seen => format!("`{op}` answers with a wrong value"),
-            ("", _) => format!("`{op}` gives an answer that no pick explains"),
-            _ => format!("`{op}` sends the wrong messages"),
+        let op = &request.op;
+        let shape = Shape::of(seen);
+        let summary = match (&expected.shape, &shape) {
+            (Some(Shape::Refused), _) => format!("`{op}` is accepted where it must be refused"),
+            (_, Shape::Refused) => format!("`{op}` is refused where it must be accepted"),
+            (None, Shape::Accepted(_)) => format!("`{op}` gives an answer that no pick explains"),
+            (Some(wanted), _) if *wanted == shape => format!("`{op}` answers with a wrong value"),
+            (Some(Shape::Accepted(_)), Shape::Accepted(_)) => {
+                format!("`{op}` sends the wrong messages")
+            }
         };
-        let cause = format!(
-            "{op} at {}: {} for {}",
-            expected.line,
-            if expected.shape == "refused" { "" } else { &shape },
-            expected.shape
-        );
+        let difference = match &expected.shape {
+            // A missing refusal is one cause, whatever was sent in its place.
+            Some(Shape::Refused) => " for refused".to_owned(),
+            Some(wanted @ Shape::Accepted(_)) => format!("{shape} for {wanted}"),
+            None => format!("{shape} for "),
+        };
+        let cause = format!("{op} at {}: {difference}", expected.line);
         let step = Some(self.wrong_step(request, expected, words::answer(seen, &Json::to_string)));
         Problem {
             verdict: Verdict::Fail,
@@ -423,8 +431,8 @@ impl<'a> Bench<'a> {
             verdict,
             cause,
             step,
-            is_late: kind == driver::LATE,
-            is_bad_luck: [NO_PATH, OUTSIDE].contains(&kind),
+            is_late: kind == TroubleKind::Late,
+            is_bad_luck: matches!(kind, TroubleKind::NoPath | TroubleKind::PickOutsideTest),
             ..Problem::inconclusive(summary)
         }
         .into()

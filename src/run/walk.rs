@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::driver::Request;
-use super::test::{Bench, spec_fault, unjudged_assertion, with_picks};
+use super::test::{Harness, spec_fault, unjudged_assertion, with_picks};
 use super::{Outcome, Problem, Run, Spec, Verdict, acceptance, is_interrupted, words};
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::{Model, Name, Trace};
@@ -32,9 +32,14 @@ impl Run<'_> {
     /// The steps are shared out among the jobs. Each walks from a seed of its own.
     pub fn walk(&self, spec: Spec<'_>, steps: usize, seed: u64) {
         let jobs = self.jobs.min(steps);
-        self.in_jobs(steps, |bench| {
-            let job = bench.driver.job;
-            self.walk_alone(bench, spec, (steps + jobs - 1 - job) / jobs, seed ^ (job as u64) << 32)
+        self.in_jobs(steps, |harness| {
+            let job = harness.driver.job;
+            self.walk_alone(
+                harness,
+                spec,
+                (steps + jobs - 1 - job) / jobs,
+                seed ^ (job as u64) << 32,
+            )
         });
         let mut accepted = BTreeSet::new();
         for outcome in self.ended().outcomes.values() {
@@ -65,21 +70,21 @@ impl Run<'_> {
         outcomes.insert((job, outcomes.len()), outcome);
     }
 
-    fn walk_alone(&self, bench: &mut Bench<'_>, spec: Spec<'_>, mut left: usize, seed: u64) {
+    fn walk_alone(&self, harness: &mut Harness<'_>, spec: Spec<'_>, mut left: usize, seed: u64) {
         let numbers = Walker::numbers(spec.model);
         let solver = WalkSolver { model: spec.model, options: spec.options };
         let mut walker = Walker::new(spec.model, spec.options, &numbers, seed)
             .with_solver(&solver)
             .keeping_off_rounding_borders(spec.rules);
         let (mut failures, mut problems) = (0, 0);
-        while left > 0 && !is_interrupted() && !bench.driver.is_hopeless() {
-            let outcome = self.walk_once(bench, spec, &mut walker, left);
+        while left > 0 && !is_interrupted() && !harness.driver.is_hopeless() {
+            let outcome = self.walk_once(harness, spec, &mut walker, left);
             let is_spec_wrong = outcome.problem.iter().any(|own| own.spec_fault.is_some());
             let got_somewhere = outcome.verdict() == Verdict::Pass || outcome.steps > 1;
             failures += usize::from(outcome.verdict() == Verdict::Fail);
             problems = if got_somewhere { 0 } else { problems + 1 };
             left -= outcome.steps;
-            self.end_walk(bench.driver.job, outcome);
+            self.end_walk(harness.driver.job, outcome);
             if is_spec_wrong
                 || problems >= MOST_PROBLEMS
                 || failures >= if self.fails_fast { 1 } else { MOST_PROBLEMS }
@@ -93,7 +98,7 @@ impl Run<'_> {
     /// From a reset to the next, in at most so many steps.
     fn walk_once(
         &self,
-        bench: &mut Bench<'_>,
+        harness: &mut Harness<'_>,
         spec: Spec<'_>,
         walker: &mut Walker<'_>,
         most: usize,
@@ -102,14 +107,14 @@ impl Run<'_> {
         let mut oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving())
             .watching_assertions();
         let reset = Instant::now();
-        let outcome = bench.reset();
+        let outcome = harness.reset();
         let (history, accepted) = Default::default();
         let mut walk = Walk { spec, history, accepted, sent: 0, driver_time: reset.elapsed() };
         walker.reset();
         let outcome = outcome.and_then(|()| {
             while walk.sent < most
                 && !is_interrupted()
-                && walk.stretch(bench, walker, &mut oracle, most)?
+                && walk.stretch(harness, walker, &mut oracle, most)?
             {}
             let why = match walk.sent {
                 0 if is_interrupted() => "mbtgen was interrupted",
@@ -128,7 +133,7 @@ impl Run<'_> {
                     problem.calls.iter().filter_map(|call| request(spec.model, call).ok());
                 let history = requests.map(|request| words::call(&request)).zip(&walk.history);
                 let history = Vec::from_iter(history);
-                Some(bench.completed(problem, history.into_iter()))
+                Some(harness.completed(problem, history.into_iter()))
             }
         };
         Outcome { steps: walk.sent, time, accepted: walk.accepted, problem, ..Outcome::default() }
@@ -140,7 +145,7 @@ impl Walk<'_> {
     /// once is much quicker than one between each two exchanges. Says whether the walk goes on.
     fn stretch(
         &mut self,
-        bench: &mut Bench<'_>,
+        harness: &mut Harness<'_>,
         walker: &mut Walker<'_>,
         oracle: &mut Oracle<'_>,
         most: usize,
@@ -164,7 +169,7 @@ impl Walk<'_> {
         };
         for tried in planned.into_iter().take_while(|_| !is_interrupted()) {
             let subdomain = tried.subdomain;
-            self.step(bench, oracle, tried)?;
+            self.step(harness, oracle, tried)?;
             walker.subdomain_is_met(subdomain);
         }
         let faulty = |(call, fault): (Call, Box<_>)| {
@@ -175,7 +180,7 @@ impl Walk<'_> {
         };
         let (planned, call, before) = (tried.subdomain, tried.call.clone(), oracle.state().clone());
         if oracle.outlook(&call.without_picks(self.spec.model)).is_safe
-            && let (trace, Some(response)) = self.step(bench, oracle, tried)?
+            && let (trace, Some(response)) = self.step(harness, oracle, tried)?
         {
             let taken = walker.subdomain(call.operation, &trace);
             walker.took((planned, &call), taken, &response, [&before, oracle.state()]);
@@ -187,7 +192,7 @@ impl Walk<'_> {
     /// A problem holds the last call if the oracle does not.
     fn step(
         &mut self,
-        bench: &mut Bench<'_>,
+        harness: &mut Harness<'_>,
         oracle: &mut Oracle<'_>,
         tried: Tried,
     ) -> Result<(Trace, Option<Response>), Box<Problem>> {
@@ -196,11 +201,11 @@ impl Walk<'_> {
         let request = request(spec.model, &call)
             .map_err(|why| Problem::inconclusive(format!("a call cannot be sent: {why}")))?;
         self.sent += 1;
-        let seen = match bench.driver.step(&request) {
+        let seen = match harness.driver.step(&request) {
             Ok(seen) => seen,
             Err(trouble) => {
-                let expectation = bench.expectation(spec, &call, step, !is_certain);
-                let mut problem = bench.troubled(&request, expectation, trouble);
+                let expectation = harness.expectation(spec, &call, step, !is_certain);
+                let mut problem = harness.troubled(&request, expectation, trouble);
                 problem.calls.extend(with_picks(spec, oracle, &call.without_picks(spec.model)));
                 return Err(problem);
             }
@@ -211,7 +216,7 @@ impl Walk<'_> {
             true => oracle.judge_certain(call, Ok(step), response.as_ref()),
             false => oracle.judge(call.without_picks(spec.model), response.as_ref()),
         };
-        let trace = bench.judged((spec, oracle), judgement, (&request, &seen), None)?;
+        let trace = harness.judged((spec, oracle), judgement, (&request, &seen), None)?;
         if !seen.is_refusal() {
             self.accepted.insert(request.op);
         }

@@ -37,11 +37,33 @@ pub fn answer(answer: &Answer, value: &dyn Fn(&Json) -> String) -> String {
 }
 
 /// The answer without its values.
-pub fn shape(answer: &Answer) -> String {
-    let Answer::Accepted { messages, .. } = answer else { return "refused".to_owned() };
-    let mut names: Vec<_> = messages.iter().map(|message| &*message.name).collect();
-    names.dedup();
-    format!("[{}]", names.join(", "))
+#[derive(PartialEq, Eq)]
+pub enum Shape {
+    Refused,
+    /// With the names of its messages. A name that repeats is there once.
+    Accepted(Vec<Name>),
+}
+
+impl Shape {
+    pub fn of(answer: &Answer) -> Self {
+        match answer {
+            Answer::Refused { .. } => Self::Refused,
+            Answer::Accepted { messages, .. } => {
+                let mut names = Vec::from_iter(messages.iter().map(|message| message.name.clone()));
+                names.dedup();
+                Self::Accepted(names)
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for Shape {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Refused => out.write_str("refused"),
+            Self::Accepted(names) => write!(out, "[{}]", names.join(", ")),
+        }
+    }
 }
 
 pub fn applied(name: &Name, args: &Fields<Json>, value: &dyn Fn(&Json) -> String) -> String {

@@ -167,12 +167,22 @@ pub enum Order {
 pub struct Goal {
     pub kind: Name,
     pub what: String,
-    pub status: Name,
+    pub status: GoalStatus,
     pub tests: Vec<String>,
     pub set: Name,
     pub line: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub why: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GoalStatus {
+    Covered,
+    Infeasible,
+    Unreached,
+    /// It can be met, and the tests do not. Only a score has this, never a suite.
+    Missed,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Reads one line of a trace.
 
+use crate::trouble::TroubleKind;
 use crate::{Verdict, answer, words};
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::{Model, Name, OperationId};
@@ -101,10 +102,10 @@ impl Reader<'_> {
             match answer::of_fields((&self.signatures, &self.ignored), name, saw, text) {
                 Ok(answer) => answer,
                 Err(trouble) if trouble.verdict == Verdict::Fail => {
-                    return Ok(Saw::Impossible(format!("{}: {}", trouble.kind, trouble.what)));
+                    return Ok(Saw::Impossible(trouble.to_string()));
                 }
-                Err(trouble) if trouble.kind == answer::UNDONE => {
-                    return Ok(Saw::Nothing(format!("{}: {}", trouble.kind, trouble.what)));
+                Err(trouble) if trouble.kind == TroubleKind::DriverFailed => {
+                    return Ok(Saw::Nothing(trouble.to_string()));
                 }
                 Err(trouble) => return Err(format!("in `saw`, {}", trouble.what)),
             };
