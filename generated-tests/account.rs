@@ -7,7 +7,7 @@ mod driver;
 #[path = "account/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "account/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

@@ -7,7 +7,7 @@ mod driver;
 #[path = "bank_net/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "bank_net/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

@@ -7,7 +7,7 @@ mod driver;
 #[path = "calculator/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "calculator/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

@@ -7,7 +7,7 @@ mod driver;
 #[path = "circuit_breaker/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "circuit_breaker/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

@@ -7,7 +7,7 @@ mod driver;
 #[path = "drinks_machine/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "drinks_machine/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

@@ -7,11 +7,11 @@ mod driver;
 #[path = "drinks_network/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "drinks_network/open.rs"]
+#[path = "mbtgen_support/open.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod open;
-#[path = "drinks_network/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;
@@ -624,4 +624,16 @@ fn service_insert_then_press_pour_then_visit_refilled_then_insert_then_press_pou
             => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
         Ok(())
     });
+}
+
+/// The regular expressions of the tests, taken apart.
+#[rustfmt::skip]
+static PATTERNS: &[(&str, open::Pattern)] = &[];
+
+#[rustfmt::skip]
+mod spellings {
+    use super::interface;
+    use super::open::{Outcome, Plain, Stop};
+
+    literals!(Drink { Water: "water", Tea: "tea", Coffee: "coffee" });
 }

@@ -7,7 +7,7 @@ mod driver;
 #[path = "login/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "login/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

@@ -7,7 +7,7 @@ mod driver;
 #[path = "payments/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "payments/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

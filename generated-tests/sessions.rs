@@ -7,11 +7,11 @@ mod driver;
 #[path = "sessions/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "sessions/open.rs"]
+#[path = "mbtgen_support/open.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod open;
-#[path = "sessions/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;
@@ -342,3 +342,12 @@ fn two_sessions_answer_login_ok_then_logout_then_balance_refused_then_answer_log
         Ok(())
     });
 }
+
+/// The regular expressions of the tests, taken apart.
+#[rustfmt::skip]
+static PATTERNS: &[(&str, open::Pattern)] = {
+    use open::Pattern::*;
+    &[
+        ("[0-9a-f]{16}", Repeat(&Class(&[('0', '9'), ('a', 'f')]), 16, Some(16))),
+    ]
+};

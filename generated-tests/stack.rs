@@ -7,7 +7,7 @@ mod driver;
 #[path = "stack/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "stack/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

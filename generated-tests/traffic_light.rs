@@ -7,7 +7,7 @@ mod driver;
 #[path = "traffic_light/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "traffic_light/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

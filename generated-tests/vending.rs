@@ -7,7 +7,7 @@ mod driver;
 #[path = "vending/interface.rs"]
 #[rustfmt::skip]
 mod interface;
-#[path = "vending/oracle.rs"]
+#[path = "mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod oracle;

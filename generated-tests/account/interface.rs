@@ -115,6 +115,20 @@ pub mod asynchronous {
     }
 }
 
+/// What the `oracle` block of the hypotheses says.
+#[rustfmt::skip]
+#[allow(clippy::approx_constant, clippy::excessive_precision)]
+pub mod oracle_settings {
+    use super::Message;
+
+    pub const TOLERANCE: f64 = 1e-9;
+    pub const IS_ORDER_FREE: bool = false;
+
+    pub fn is_ignored(_: &Message) -> bool {
+        false
+    }
+}
+
 /// The lines of the spec that a failure may quote.
 #[rustfmt::skip]
 pub const SPEC_LINES: &[(&str, &str)] = &[

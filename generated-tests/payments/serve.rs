@@ -6,9 +6,10 @@
 mod driver;
 #[rustfmt::skip]
 mod interface;
+#[path = "../mbtgen_support/oracle.rs"]
 #[rustfmt::skip]
-#[allow(unused_macros)]
 mod oracle;
+#[path = "../mbtgen_support/protocol.rs"]
 #[rustfmt::skip]
 #[macro_use]
 mod protocol;

@@ -2,16 +2,18 @@
 
 //! Runs the steps that depend on what the system picks.
 
-// A suite need not use all of this.
-#![allow(dead_code, unused_imports, unused_macros)]
+// All suites of the folder share this file. Each has it as a module of its own, beside its own
+// `interface`, and need not use all of it.
+#![allow(dead_code, unused_imports, unused_macros, clippy::duplicate_mod)]
 
 use std::cell::RefCell;
 use std::fmt::Debug;
 use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 
-use super::interface::{self, Actor, Answer, Message};
-use super::oracle::{Log, Order, Test, agree, describe};
+use super::PATTERNS;
+use super::interface::{Actor, Answer, Message};
+use super::oracle::{BigInteger, Log, Order, Real, Test, agree, describe};
 
 /// How often a test is run, if the system's picks keep it from its end.
 const TRIES: usize = 8;
@@ -301,6 +303,7 @@ macro_rules! plain {
     };
 }
 
+/// Lets the tests compute with an enum, by the names that its literals have in the spec.
 macro_rules! literals {
     ($name:ident { $($variant:ident: $spelling:literal),* }) => {
         plain!(interface::$name as &'static str,
@@ -320,7 +323,8 @@ mod conversions {
     plain!(i64 as i128, |value| Ok((*value).into()), |value| within("i64", value.try_into().ok()));
     plain!(i128 as i128, |value| Ok(*value), Ok);
     plain!(String as &'static str, |text| Ok(kept(text.clone())), |text| Ok(text.into()));
-    literals!(Drink { Water: "water", Tea: "tea", Coffee: "coffee" });
+    plain!(BigInteger as i128, |value| functions::parse(&value.0), |value| Ok(value.into()));
+    plain!(Real as f64, |value| Ok(value.0), |value| within("f64", value.is_finite().then_some(Self(value))));
 }
 
 /// The spec's numbers have no bounds, so it is no fault of the system that Rust's have.
@@ -421,5 +425,62 @@ pub mod functions {
 
     pub fn to_lower_case(text: &str) -> &'static str {
         kept(text.to_lowercase())
+    }
+
+    pub fn matches(text: &str, pattern: &str) -> bool {
+        let text: Vec<_> = text.chars().collect();
+        let known = super::PATTERNS.iter().find(|known| known.0 == pattern);
+        known.is_some_and(|known| known.1.ends(&text, [0].into()).contains(&text.len()))
+    }
+}
+
+type Positions = std::collections::BTreeSet<usize>;
+type Ranges = &'static [(char, char)];
+
+/// A regular expression of the spec, taken apart.
+pub enum Pattern {
+    Class(Ranges),
+    /// Whether the characters before and after a position are in the class: one of these pairs.
+    Edge(Ranges, &'static [(bool, bool)]),
+    Repeat(&'static Pattern, u32, Option<u32>),
+    Chain(&'static [Pattern]),
+    Choice(&'static [Pattern]),
+}
+
+impl Pattern {
+    /// Where a match may end that begins at one of the `starts`. It never backtracks.
+    fn ends(&self, text: &[char], mut starts: Positions) -> Positions {
+        let has = |class: Ranges, at: usize| {
+            let is_in = |c: &char| class.iter().any(|range| (range.0..=range.1).contains(c));
+            text.get(at).is_some_and(is_in)
+        };
+        match *self {
+            Self::Class(class) => {
+                starts.retain(|at| has(class, *at));
+                starts.iter().map(|at| at + 1).collect()
+            }
+            Self::Edge(class, pairs) => {
+                let sides = |at: usize| (at > 0 && has(class, at - 1), has(class, at));
+                starts.retain(|at| pairs.contains(&sides(*at)));
+                starts
+            }
+            Self::Repeat(part, least, most) => {
+                starts = (0..least).fold(starts, |at, _| part.ends(text, at));
+                let mut ends = starts.clone();
+                for _ in least..most.unwrap_or(u32::MAX) {
+                    starts = &part.ends(text, starts) - &ends;
+                    if starts.is_empty() {
+                        break;
+                    }
+                    ends.extend(&starts);
+                }
+                ends
+            }
+            Self::Chain(parts) => parts.iter().fold(starts, |at, part| part.ends(text, at)),
+            Self::Choice(parts) => {
+                let ends = |part: &Self| part.ends(text, starts.clone());
+                parts.iter().flat_map(ends).collect()
+            }
+        }
     }
 }

@@ -2,8 +2,9 @@
 
 //! The driver protocol: one line of JSON for each request, and one for its answer.
 
-// A spec need not use all of this.
-#![allow(dead_code, unused_imports, unused_macros)]
+// All suites of the folder share this file. Each has it as a module of its own, beside its own
+// `interface`, and need not use all of it.
+#![allow(dead_code, unused_imports, unused_macros, clippy::duplicate_mod)]
 
 use std::fmt::{self, Display, Write as _};
 use std::fs::File;
@@ -12,6 +13,7 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::interface::{self, Actor, Answer};
+use super::oracle::{BigInteger, Real, Unordered};
 
 /// An error says why a request cannot be carried out.
 pub type Fallible<T> = Result<T, String>;
@@ -193,6 +195,31 @@ impl Wire for i128 {
     }
 }
 
+impl Wire for BigInteger {
+    fn read(json: &Json) -> Fallible<Self> {
+        Ok(Self(json.digits()?.to_owned()))
+    }
+
+    fn write(&self) -> Json {
+        integer(self.0.clone())
+    }
+}
+
+impl Wire for Real {
+    fn read(json: &Json) -> Fallible<Self> {
+        match json {
+            Json::Number(text) => text.parse().map(Self).or_else(|_| json.is_not("a Real")),
+            _ => json.is_not("a Real"),
+        }
+    }
+
+    /// No spec expects what JSON cannot hold, so the step fails.
+    fn write(&self) -> Json {
+        assert!(self.0.is_finite(), "{} is not a Real", self.0);
+        Json::Number(format!("{:?}", self.0))
+    }
+}
+
 impl Wire for String {
     fn read(json: &Json) -> Fallible<Self> {
         match json {
@@ -226,6 +253,29 @@ impl<T: Wire> Wire for Vec<T> {
 
     fn write(&self) -> Json {
         Json::Array(self.iter().map(T::write).collect())
+    }
+}
+
+impl<T: Wire> Wire for Unordered<T> {
+    fn read(json: &Json) -> Fallible<Self> {
+        Vec::read(json).map(Self)
+    }
+
+    fn write(&self) -> Json {
+        self.0.write()
+    }
+}
+
+impl<K: Wire, V: Wire> Wire for (K, V) {
+    fn read(json: &Json) -> Fallible<Self> {
+        match json {
+            Json::Array(pair) if pair.len() == 2 => Ok((K::read(&pair[0])?, V::read(&pair[1])?)),
+            _ => json.is_not("a pair of a key and a value"),
+        }
+    }
+
+    fn write(&self) -> Json {
+        Json::Array(vec![self.0.write(), self.1.write()])
     }
 }
 

@@ -2,12 +2,14 @@
 
 //! Compares the system's answers with the spec's, and explains a difference.
 
-// A suite need not use all of this.
-#![allow(dead_code, unused_macros)]
+// All suites of the folder share this file. Each has it as a module of its own, beside its own
+// `interface`, and need not use all of it.
+#![allow(dead_code, unused_macros, clippy::duplicate_mod)]
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
 
+use super::interface::oracle_settings::{IS_ORDER_FREE, TOLERANCE, is_ignored};
 use super::interface::{Actor, Message, SPEC_LINES};
 
 /// What the system did with an operation whose result is a `T`.
@@ -50,6 +52,63 @@ impl<T> Reply<T> {
     }
 }
 
+/// A Real of the spec. `expected == seen` allows for rounding.
+#[derive(Clone, Copy, Debug)]
+pub struct Real(pub f64);
+
+impl PartialEq for Real {
+    fn eq(&self, seen: &Self) -> bool {
+        (self.0 - seen.0).abs() <= TOLERANCE * self.0.abs().max(1.0)
+    }
+}
+
+impl From<f64> for Real {
+    fn from(value: f64) -> Self {
+        Self(value)
+    }
+}
+
+/// An Integer that may not fit 128 bits, in decimal digits as `to_string` writes them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BigInteger(pub String);
+
+impl From<i64> for BigInteger {
+    fn from(value: i64) -> Self {
+        Self(value.to_string())
+    }
+}
+
+impl From<i128> for BigInteger {
+    fn from(value: i128) -> Self {
+        Self(value.to_string())
+    }
+}
+
+/// A Set, a Bag, or the pairs of a Map: any order is right. `collect()` makes one.
+#[derive(Clone, Debug)]
+pub struct Unordered<T>(pub Vec<T>);
+
+impl<T: PartialEq> PartialEq for Unordered<T> {
+    fn eq(&self, seen: &Self) -> bool {
+        same_in_any_order(&self.0, &seen.0)
+    }
+}
+
+impl<T> FromIterator<T> for Unordered<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self(items.into_iter().collect())
+    }
+}
+
+impl<T> IntoIterator for Unordered<T> {
+    type Item = T;
+    type IntoIter = std::vec::IntoIter<T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 /// Calls the driver, and fails the test unless its answer is the expected one.
 macro_rules! step {
     ($test:ident.$operation:ident($($argument:expr),*) => $expected:expr, $line:literal
@@ -58,6 +117,7 @@ macro_rules! step {
         let call = concat!(stringify!($operation), stringify!(($($argument),*)));
         $test.begin(call, $line);
         let seen = Driver::$operation(&mut $test.driver, $($argument),*);
+        let seen = oracle::observed(seen);
         let order = oracle::Order {
             runs: &[$(($start, $end)),*],
             cuts: &[$([$first, $middle, $last]),*],
@@ -68,7 +128,9 @@ macro_rules! step {
 
 /// The answer without the messages that the hypotheses ignore.
 pub fn observed<T>(answer: Answer<T>) -> Answer<T> {
-    answer
+    let mut reply = answer?;
+    reply.messages.retain(|sent| !is_ignored(&sent.1));
+    Ok(reply)
 }
 
 /// Where messages may come in another order than they are listed in.
@@ -182,7 +244,8 @@ pub fn agree<T: PartialEq>(wanted: &Answer<T>, seen: &Answer<T>, order: Order) -
         return wanted.is_err() && seen.is_err();
     };
     let (wanted, sent) = (&expected.messages, &seen.messages);
-    let runs = order.runs;
+    let all = [(0, wanted.len())];
+    let runs = if IS_ORDER_FREE { &all } else { order.runs };
     let is_free = |index| runs.iter().any(|run| (run.0..run.1).contains(&index));
     let is_complete = |&(start, end)| same_in_any_order(&wanted[start..end], &sent[start..end]);
     expected.result == seen.result
