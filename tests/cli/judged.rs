@@ -301,9 +301,6 @@ fn each_side_of_a_simultaneous_sync_keeps_its_order() {
         for flags in [&["--spec=x.spec", "--walk=2"][..], STORED] {
             always(&project, &answer, flags).exits(if is_right { 0 } else { 1 });
         }
-        let sent = order.map(|name| format!(".emit(Message::{name})")).concat();
-        in_cargo(&project, &format!("fn go(&mut self) -> Answer {{ Ok(Reply::new(){sent}) }}"))
-            .exits(if is_right { 0 } else { 101 });
     }
 }
 

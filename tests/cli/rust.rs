@@ -1,4 +1,4 @@
-//! The generated Rust compiles, passes rustfmt and clippy, and judges answers rightly.
+//! The generated Rust compiles, passes rustfmt and clippy, and shares its support code.
 
 use crate::project::{Project, VENDING};
 
@@ -164,46 +164,4 @@ fn a_renamed_operation_is_a_compile_error_in_the_driver() {
     project.write("x.spec", VENDING.replace("insertCoin", "pay"));
     project.generate(&[]).exits(0);
     project.run_tests(TESTS).exits(1).says("drivers/vending.rs").says("missing `pay`");
-}
-
-#[test]
-fn the_oracle_allows_what_the_spec_leaves_open_and_no_more() {
-    let spec = "system S {} message item(n : Integer) message end
-        operation f : Tuple(third : Real, all : Bag(Integer)) {
-          post: Set{1, 2}->forAll(n | ^item(n)) and ^end() and result = Tuple{third = 1 / 3, all = Bag{1, 1, 2}}
-        }";
-    let project = Project::new(spec, "tests t { pattern: f }");
-    project.generate(&[]).exits(0);
-    let verdict = |third: &str, all: &str, messages: &str| {
-        let driver = format!(
-            "use super::interface::{{*, Message::*}};
-            pub fn start() -> impl Driver {{}}
-            impl Driver for () {{
-                fn f(&mut self) -> Answer<FResult> {{
-                    let result = FResult {{ third: Real({third}), all: Unordered(vec![{all}]) }};
-                    Ok([{messages}].into_iter().fold(Reply::returning(result), Reply::emit))
-                }}
-            }}"
-        );
-        project.write("generated-tests/drivers/s.rs", driver);
-        project.run_tests(TESTS)
-    };
-    let swapped = "Item { n: 2 }, Item { n: 1 }, End";
-    verdict("0.3333333333", "2, 1, 1", swapped).exits(0).says("1 passed");
-    verdict("0.33333", "2, 1, 1", swapped).exits(101);
-    verdict("f64::NAN", "2, 1, 1", swapped).exits(101);
-    verdict("1.0 / 3.0", "2, 2, 1", swapped).exits(101);
-    verdict("1.0 / 3.0", "1, 1, 2", "Item { n: 1 }, End, Item { n: 2 }").exits(101);
-
-    let lax = |rules: &str| {
-        project.write("x.hyp", format!("oracle {{ {rules} }} tests t {{ pattern: f }}"));
-        project.generate(&[]).exits(0);
-    };
-    lax("tolerance: 0.01  order: any");
-    verdict("0.34", "1, 1, 2", "Item { n: 1 }, End, Item { n: 2 }").exits(0);
-    verdict("0.35", "1, 1, 2", swapped).exits(101);
-    verdict("0.34", "1, 1, 2", "Item { n: 1 }, End, End").exits(101);
-    lax("ignore: end");
-    verdict("1.0 / 3.0", "1, 1, 2", "End, Item { n: 2 }, End, Item { n: 1 }").exits(0);
-    verdict("1.0 / 3.0", "1, 1, 2", "Item { n: 2 }, End").exits(101);
 }

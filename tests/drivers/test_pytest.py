@@ -188,34 +188,6 @@ def test_suites_of_any_name_share_a_folder_and_a_driver(project, mode):
     assert "2 passed" in project.python("pytest", f"--import-mode={mode}")
 
 
-ITEMS = """system S {} message item(n : Integer) message end  message log
-    operation f : Tuple(third : Real, all : Bag(Integer)) {
-      post: ^log() and Set{1, 2}->forAll(n | ^item(n)) and ^end()
-        and result = Tuple{third = 1 / 3, all = Bag{1, 1, 2}}
-    }"""
-LAX = "oracle { tolerance: 0.01  order: any  ignore: log }"
-
-
-@pytest.mark.parametrize(
-    ("oracle", "change", "status"),
-    [
-        ("", "messages[1:3] = messages[2:0:-1]; result.update(third=.3333333333, all=[2,1,1])", 0),
-        ("", "messages[2:4] = messages[3:1:-1]", 1),
-        ("", "result['third'] = .33333", 1),
-        ("", "result['third'] = 'nan'", 1),
-        ("", "result['all'] = [2, 2, 1]", 1),
-        ("", "result['all'] = [True, 1, 2]", 1),
-        ("", "messages[0]['name'] = 'other'", 1),
-        (LAX, "messages.reverse(); messages += messages[-1:]; result['third'] = .34", 0),
-        (LAX, "result['third'] = .35", 1),
-        (LAX, "messages.pop()", 1),
-    ],
-)
-def test_the_oracle_allows_what_is_left_open_and_no_more(project, oracle, change, status):
-    project.generate(ITEMS, oracle + " tests t { pattern: f }")
-    assert ("1 failed" if status else "1 passed") in project.on_model(change, status)
-
-
 def test_picks_of_every_kind_are_bound_and_judged(project, root):
     picks = root / "tests/drivers/picks"
     project.generate(*(picks.with_suffix(it).read_text("utf-8") for it in (".spec", ".hyp")))

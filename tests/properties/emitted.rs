@@ -1,13 +1,14 @@
 //! The generated Rust and Python give each expression of an open step the value that it has.
 
+use std::path::Path;
 use std::process::Command;
 
 use fastrand::Rng;
 use serde_json::json;
 
 use mbtgen_core::model::Regex;
-use mbtgen_emit::{Format, Templates};
-use mbtgen_suite::format::{FORMAT, Json, Oracle};
+use mbtgen_emit::{Content, Format, Templates};
+use mbtgen_suite::format::{FORMAT, Json, Suite};
 use mbtgen_suite::open::{Expr, Sort};
 use mbtgen_suite::read;
 
@@ -17,57 +18,78 @@ const RUST_DRIVER: &str = "use super::interface::*;
 const PYTHON_DRIVER: &str =
     "import mbtgen_driver\nclass SDriver(mbtgen_driver.Driver):\n def f(self): pass";
 /// The little of pytest that a suite uses, so that `cargo test` needs no Python package.
-const PYTEST: &str = "import sys
+pub const PYTEST: &str = "import sys
 def fixture(function): return function
 def fail(why, pytrace): sys.exit(why)
-skip = sys.exit
-if __name__ == '__main__':
-    import test_x
-    for system in test_x.system(): test_x.test_t(system)";
+skip = sys.exit";
+
+pub fn suite(signatures: &Json, oracle: &Json, tests: &[Json]) -> Suite {
+    let suite = json!({
+        "format": FORMAT, "system": "S", "oracle": oracle,
+        "environment": {
+            "generator": "", "spec": "", "spec_sha256": "", "seed": 0, "max_collection": 0,
+            "max_depth": 0, "effort": 0, "search": 0, "max_length": 0, "crowd": 0,
+        },
+        "signatures": signatures,
+        "initial": {"constants": {}, "system": {}, "objects": {}},
+        "tests": tests,
+    });
+    read::stored(&suite.to_string()).unwrap()
+}
+
+pub fn stored_test(name: &str, steps: &[Json]) -> Json {
+    json!({"name": name, "set": "t", "valid": true, "formula": "", "steps": steps})
+}
+
+pub fn templates(overrides: &[(String, String)]) -> Templates {
+    Templates::new(include_str!("../../drivers/python/mbtgen_driver.py"), overrides).ok().unwrap()
+}
+
+/// Writes the suite under the stem `x` and then the other files, and runs a line of `sh` beside them.
+/// Gives what that printed, and whether it exited well.
+pub fn run_emitted(
+    suite: &Suite,
+    format: Format,
+    others: &[(&str, &str)],
+    script: &str,
+) -> (String, bool) {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &Path, text: &[u8]| {
+        std::fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
+        std::fs::write(folder.path().join(name), text).unwrap()
+    };
+    let templates = templates(&[]);
+    let rendering = templates.prepare(suite, "x", &[format]);
+    for artifact in &rendering.artifacts {
+        let Content::Template(template) = &artifact.content else { unreachable!() };
+        let mut text = Vec::new();
+        rendering.render(template, &mut text).map_err(|error| error.notes).unwrap();
+        write(&artifact.path, &text);
+    }
+    for (name, text) in others {
+        write(name.as_ref(), text.as_bytes());
+    }
+    let done = Command::new("sh").args(["-c", script]).current_dir(&folder).output().unwrap();
+    (String::from_utf8([done.stdout, done.stderr].concat()).unwrap(), done.status.success())
+}
 
 /// What each language printed, and whether it exited well, on a test whose steps have these `open`s.
 fn run(opens: &[Json]) -> [(String, bool); 2] {
     let step = |open| json!({"op": "f", "args": {}, "expect": {"messages": []}, "open": open});
     let steps: Vec<_> = opens.iter().map(step).collect();
-    let suite = json!({
-        "format": FORMAT, "system": "S", "oracle": Oracle::default(),
-        "environment": {
-            "generator": "", "spec": "", "spec_sha256": "", "seed": 0, "max_collection": 0,
-            "max_depth": 0, "effort": 0, "search": 0, "max_length": 0, "crowd": 0,
-        },
-        "signatures": {
-            "operations": {"f": {"parameters": {}, "query": false}},
-            "messages": {}, "enums": {}, "actors": {}, "constants": {},
-        },
-        "initial": {"constants": {}, "system": {}, "objects": {}},
-        "tests": [{"name": "t", "set": "t", "valid": true, "formula": "", "steps": steps}],
+    let signatures = json!({
+        "operations": {"f": {"parameters": {}, "query": false}},
+        "messages": {}, "enums": {}, "actors": {}, "constants": {},
     });
-    let (folder, templates) = (
-        tempfile::tempdir().unwrap(),
-        Templates::new(include_str!("../../drivers/python/mbtgen_driver.py"), &[]).ok().unwrap(),
-    );
-    let write = |name: &std::path::Path, text: &[u8]| {
-        std::fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
-        std::fs::write(folder.path().join(name), text).unwrap()
-    };
-    let suite = read::stored(&suite.to_string()).unwrap();
-    let rendering = templates.prepare(&suite, "x", &[Format::Rust, Format::Pytest]);
-    for artifact in &rendering.artifacts {
-        let (mut text, mbtgen_emit::Content::Template(template)) = (Vec::new(), &artifact.content)
-        else {
-            unreachable!()
-        };
-        rendering.render(template, &mut text).map_err(|error| error.notes).unwrap();
-        write(&artifact.path, &text);
-    }
-    let own =
-        [("drivers/s.rs", RUST_DRIVER), ("driver_s.py", PYTHON_DRIVER), ("pytest.py", PYTEST)];
-    own.iter().for_each(|(name, text)| write(name.as_ref(), text.as_bytes()));
+    let suite = suite(&signatures, &json!({}), &[stored_test("t", &steps)]);
     let rust = "clippy-driver --test --edition=2024 --deny=warnings x.rs -o tests && ./tests";
-    [rust, "python3 -W error pytest.py"].map(|script| {
-        let done = Command::new("sh").args(["-c", script]).current_dir(&folder).output().unwrap();
-        (String::from_utf8([done.stdout, done.stderr].concat()).unwrap(), done.status.success())
-    })
+    let python =
+        "python3 -W error -c 'import test_x\nfor system in test_x.system(): test_x.test_t(system)'";
+    let python_files = [("driver_s.py", PYTHON_DRIVER), ("pytest.py", PYTEST)];
+    [
+        run_emitted(&suite, Format::Rust, &[("drivers/s.rs", RUST_DRIVER)], rust),
+        run_emitted(&suite, Format::Pytest, &python_files, python),
+    ]
 }
 
 fn assert_all_hold(opens: &[Json]) {

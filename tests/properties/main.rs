@@ -1,5 +1,6 @@
 //! Properties that span several crates, on random specs.
 
+mod answers;
 mod choices;
 mod concurrency;
 mod emitted;
