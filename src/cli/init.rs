@@ -56,11 +56,11 @@ pub fn run(checker: &mut Checker, Init { folder, lang }: &Init) -> Outcome {
     };
     let (settings, limits) = arguments::defaults();
     // Nothing is written until all is ready, so the files that are missing are read from memory.
-    let open = |path: &Path| match [SPEC, HYPOTHESES].iter().find(|own| path == folder.join(own.0))
-    {
-        Some((_, text)) if !path.exists() => Ok((*text).to_owned()),
-        _ => files::read_text(path),
-    };
+    let open =
+        |path: &Path| match [SPEC, HYPOTHESES].iter().find(|file| path == folder.join(file.0)) {
+            Some((_, text)) if !path.exists() => Ok((*text).to_owned()),
+            _ => files::read_text(path),
+        };
     let spec = ReadSpec::new(checker, &folder.join(SPEC.0), &open)?;
     spec.check(checker, &[]);
     let path = folder.join(HYPOTHESES.0);
@@ -115,7 +115,7 @@ fn rust(checker: &Checker, folder: &Path) -> Outcome<Layout> {
     } else {
         // Without it, cargo would take the crate for a forgotten member of a workspace around it.
         let is_nested = std::path::absolute(folder)
-            .is_ok_and(|own| own.ancestors().any(|outer| outer.join("Cargo.toml").exists()));
+            .is_ok_and(|folder| folder.ancestors().any(|outer| outer.join("Cargo.toml").exists()));
         let workspace = if is_nested { "\n[workspace]\n" } else { "" };
         others.extend([
             ("Cargo.toml", format!("{MANIFEST}{workspace}")),
@@ -157,7 +157,7 @@ fn require_package(checker: &Checker, manifest: &Path) -> Outcome<()> {
     if package
         .get("edition")
         .map_or(Some("2015"), toml::Value::as_str)
-        .is_some_and(|own| own < "2021")
+        .is_some_and(|edition| edition < "2021")
     {
         let error = Diagnostic::unplaced(format!(
             "the tests need the edition 2021 or later, which `{shown}` does not have, so nothing was written"
@@ -187,7 +187,7 @@ fn python(folder: &Path) -> Layout {
     // A module of the project's that is named like the example must be neither used nor hidden.
     let is_name_taken = ["wallet.py", "wallet", "src/wallet.py", "src/wallet", place]
         .iter()
-        .any(|own| folder.join(own).exists());
+        .any(|name| folder.join(name).exists());
     let (driver, others) = match is_name_taken {
         true => {
             (driver.replace("from wallet import Wallet\n", &format!("\n\n{system}")), Vec::new())

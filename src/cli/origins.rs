@@ -32,11 +32,12 @@ static HEADER: LazyLock<Option<Regex>> = LazyLock::new(|| {
 /// A warning for each file of the rendering that now holds the tests of other sources.
 pub fn replacements(rendering: &Rendering, folder: &Path, new: &Environment) -> Vec<Diagnostic> {
     let (new, mut warnings) = (described(new), Vec::new());
-    for artifact in rendering.artifacts.iter().filter(|own| own.path.iter().count() == 1) {
+    for artifact in rendering.artifacts.iter().filter(|artifact| artifact.path.iter().count() == 1)
+    {
         let path = folder.join(&artifact.path);
         if let Some(old) = sources_of(&path).filter(|old| *old != new) {
             let tests =
-                count_tests(&path).map_or("the tests".to_owned(), |own| counted(own, "test"));
+                count_tests(&path).map_or("the tests".to_owned(), |count| counted(count, "test"));
             let message = format!(
                 "`{}` had {tests} from {old}, and now has those from {new}",
                 path.display()
@@ -51,7 +52,9 @@ pub fn replacements(rendering: &Rendering, folder: &Path, new: &Environment) -> 
 /// A line for each other suite in the folder whose spec or hypotheses are gone. They are sought in
 /// the folders of these `inputs`, around the output, and in the project.
 pub fn orphans(rendering: &Rendering, folder: &Path, inputs: &[&Path]) -> Vec<String> {
-    let is_own = |path: &Path| rendering.artifacts.iter().any(|own| folder.join(&own.path) == path);
+    let is_own = |path: &Path| {
+        rendering.artifacts.iter().any(|artifact| folder.join(&artifact.path) == path)
+    };
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths = Vec::from_iter(entries.map(|entry| entry.path()).filter(|path| !is_own(path)));
     paths.sort();
@@ -106,7 +109,7 @@ fn sources_of(path: &Path) -> Option<String> {
 /// A page has no line for each test.
 fn count_tests(path: &Path) -> Option<usize> {
     let starts = [("rs", "#[test]"), ("py", "def test_"), ("json", "\"formula\":")];
-    let (_, start) = starts.into_iter().find(|own| has_extension(path, own.0))?;
+    let (_, start) = starts.into_iter().find(|(extension, _)| has_extension(path, extension))?;
     let lines = BufReader::new(File::open(path).ok()?).lines().map_while(Result::ok);
     Some(lines.filter(|line| line.trim_start().starts_with(start)).count())
 }
@@ -129,7 +132,7 @@ fn names_under(mut pending: Vec<PathBuf>) -> Option<FxHashSet<String>> {
         }
         for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
             let name = file_name(&entry.path());
-            if !entry.file_type().is_ok_and(|own| own.is_dir()) {
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 names.insert(comment(&name));
             } else if !name.starts_with('.') && !SKIPPED_FOLDERS.contains(&&*name) {
                 pending.push(entry.path());

@@ -301,7 +301,7 @@ impl<'a> Script<'a> {
                     .iter()
                     .map(|each| &each.name)
                     .chain(open.after.iter().map(|each| &each.name))
-                    .any(|own| own == name),
+                    .any(|known| known == name),
                 Expr::Apply(_, operands) => operands.iter().any(|each| is_of_step(open, each)),
                 _ => false,
             }

@@ -79,7 +79,7 @@ impl Run<'_> {
         let (mut failures, mut problems) = (0, 0);
         while left > 0 && !is_interrupted() && !harness.driver.is_hopeless() {
             let outcome = self.walk_once(harness, spec, &mut walker, left);
-            let is_spec_wrong = outcome.problem.iter().any(|own| own.spec_fault.is_some());
+            let is_spec_wrong = outcome.problem.iter().any(|problem| problem.spec_fault.is_some());
             let got_somewhere = outcome.verdict() == Verdict::Pass || outcome.steps > 1;
             failures += usize::from(outcome.verdict() == Verdict::Fail);
             problems = if got_somewhere { 0 } else { problems + 1 };

@@ -46,7 +46,7 @@ pub fn call(
 
 pub fn all_for_system(values: &mut Table, types: &Fields<Type>) {
     for (name, value) in values {
-        types.get(&**name).into_iter().for_each(|own| for_system(value, own));
+        types.get(&**name).into_iter().for_each(|ty| for_system(value, ty));
     }
 }
 

@@ -168,7 +168,7 @@ impl<'a> Scope<'a> {
     }
 
     pub fn named(&self, name: &str) -> Option<&'a Data> {
-        self.0.iter().rfind(|(own, _)| *own == name).map(|(_, value)| *value)
+        self.0.iter().rfind(|(known, _)| *known == name).map(|(_, value)| *value)
     }
 
     pub fn get(&self, place: &Place) -> Result<&'a Data, Fault> {

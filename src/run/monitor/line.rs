@@ -51,7 +51,7 @@ impl Reader<'_> {
             return Ok(Line::Reset);
         }
         let at = fields.get("at").filter(|at| !at.is_null()).map(time).transpose()?;
-        let has_call = ["op", "args"].iter().any(|own| fields.contains_key(*own)) || at.is_none();
+        let has_call = ["op", "args"].iter().any(|key| fields.contains_key(*key)) || at.is_none();
         if has_call && !fields.get("op").is_some_and(Json::is_string) {
             return Err("it has no `op` that is a string, and is no line of `at` and `saw` alone"
                 .to_owned());
@@ -79,7 +79,7 @@ impl Reader<'_> {
             }
         };
         let is_refused = saw.get("refused") == Some(&Json::Bool(true));
-        if !has_call && (is_refused || saw.get("result").is_some_and(|own| !own.is_null())) {
+        if !has_call && (is_refused || saw.get("result").is_some_and(|result| !result.is_null())) {
             return Err("it has a result or a refusal, but no `op`".to_owned());
         }
         let earlier =

@@ -41,7 +41,7 @@ impl Stream {
                 (BufReader::with_capacity(BUFFER_BYTES, input), Vec::new());
             for number in 1.. {
                 let entry = entry(&reader, &mut input, number);
-                let is_last = entry.as_ref().is_none_or(|own| own.line.is_err());
+                let is_last = entry.as_ref().is_none_or(|entry| entry.line.is_err());
                 batch.extend(entry);
                 // What has come is judged before it waits for more.
                 let is_due = is_last || !input.buffer().contains(&b'\n');

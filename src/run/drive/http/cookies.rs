@@ -29,9 +29,12 @@ pub struct Jar {
 impl Jar {
     pub fn add_to(&self, headers: &mut HeaderMap, url: &Url) {
         let mut stored = self.store.matches(url);
-        stored.sort_by_key(|own| (Reverse(own.path.len()), self.names.get_index_of(own.name())));
+        stored.sort_by_key(|cookie| {
+            (Reverse(cookie.path.len()), self.names.get_index_of(cookie.name()))
+        });
         let written = headers.get_all(COOKIE).iter().map(|line| line.as_bytes().to_vec());
-        let stored = stored.iter().map(|own| to_bytes(&format!("{}={}", own.name(), own.value())));
+        let stored =
+            stored.iter().map(|cookie| to_bytes(&format!("{}={}", cookie.name(), cookie.value())));
         let cookies = written.chain(stored).collect::<Vec<_>>().join(&b"; "[..]);
         if let Ok(value) = HeaderValue::from_bytes(&cookies)
             && !value.is_empty()
@@ -52,7 +55,7 @@ impl Jar {
             if domain.zip(site.as_ref()).is_some_and(|(domain, site)| domain.matches(site)) {
                 cookie.unset_domain();
             }
-            if self.store.iter_unexpired().all(|own| own.name() != cookie.name()) {
+            if self.store.iter_unexpired().all(|stored| stored.name() != cookie.name()) {
                 self.names.shift_remove(cookie.name());
             }
             self.names.insert(cookie.name().to_owned());
@@ -63,8 +66,11 @@ impl Jar {
     pub fn values(&self) -> Data {
         let text = |stored| String::from_utf8_lossy(&to_bytes(stored)).into_owned();
         let mut cookies: Vec<_> = self.store.iter_unexpired().collect();
-        cookies.sort_by_key(|own| (&*own.path, self.names.get_index_of(own.name())));
-        cookies.iter().map(|own| (text(own.name()), Data::Text(text(own.value())))).collect()
+        cookies.sort_by_key(|cookie| (&*cookie.path, self.names.get_index_of(cookie.name())));
+        cookies
+            .iter()
+            .map(|cookie| (text(cookie.name()), Data::Text(text(cookie.value()))))
+            .collect()
     }
 }
 

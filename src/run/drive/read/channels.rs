@@ -56,7 +56,8 @@ impl Reader<'_> {
             follows_redirects: follows,
         };
         let has_reset = root.get("reset").is_some();
-        let server = root.get("server").map(|own| self.server(own, &settings, has_reset, probe));
+        let server =
+            root.get("server").map(|table| self.server(table, &settings, has_reset, probe));
         let requests = Requests {
             keys: &[
                 "method",

@@ -18,7 +18,7 @@ pub enum Purpose<'a> {
 }
 
 pub fn needs_result(operation: &Operation) -> bool {
-    operation.result.as_ref().is_some_and(|own| !matches!(own, Type::Optional { .. }))
+    operation.result.as_ref().is_some_and(|ty| !matches!(ty, Type::Optional { .. }))
 }
 
 impl Reader<'_> {

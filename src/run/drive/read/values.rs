@@ -51,7 +51,7 @@ impl Reader<'_> {
             (DeValue::Array(items), Expected::Pair(key, value)) if items.len() == 2 => {
                 let parts = items.iter().zip([key, value]);
                 Value::List(
-                    parts.map(|(n, own)| self.value(n, names, Expected::Typed(own))).collect(),
+                    parts.map(|(n, ty)| self.value(n, names, Expected::Typed(ty))).collect(),
                 )
             }
             (DeValue::Array(items), _) => {

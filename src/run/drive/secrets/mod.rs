@@ -143,9 +143,11 @@ impl Secret {
             }
             _ => false,
         };
-        let places = text.match_indices(&self.text).map(|(at, own)| at..at + own.len());
+        let places = text.match_indices(&self.text).map(|(at, found)| at..at + found.len());
         places
-            .filter(move |own| self.is_distinctive || !is_joined(own.start) && !is_joined(own.end))
-            .map(|own| reading.source(own))
+            .filter(move |place| {
+                self.is_distinctive || !is_joined(place.start) && !is_joined(place.end)
+            })
+            .map(|place| reading.source(place))
     }
 }
