@@ -384,7 +384,7 @@ fn a_pattern_on_a_rounding_border_fails_only_a_system_that_is_said_to_be_exact()
     let project = tenths("Boolean = t = 0.3", "t == 0.3", block);
     project.generate(&[]).exits(0).says("a rounding error could change an answer in 1 test");
     project.mbtgen(&run).exits(3).says("a rounding error could explain that");
-    project.write("x.hyp", &format!("{block} oracle {{ tolerance: 0 }}"));
+    project.write("x.hyp", format!("{block} oracle {{ tolerance: 0 }}"));
     assert_eq!(project.generate(&[]).exits(0).err, "");
     project.mbtgen(&run).exits(1);
 }
