@@ -191,7 +191,9 @@ def test_suites_of_any_name_share_a_folder_and_a_driver(project, mode):
 def test_picks_of_every_kind_are_bound_and_judged(project, root):
     picks = root / "tests/drivers/picks"
     project.generate(*(picks.with_suffix(it).read_text("utf-8") for it in (".spec", ".hyp")))
-    assert "skipped" not in project.on_model()
+    # The step `some` is loose, so its one test is inconclusive at best.
+    passing = project.on_model()
+    assert ", 1 skipped" in passing and "cannot judge every answer of `some`" in passing
     faults = {
         "if op == 'newCode': answer['result'] += '\\n'": "      if: matches(new_code1, ",
         "if op == 'maybe': answer['result'] = 10": "      or: ",
