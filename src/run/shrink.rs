@@ -3,7 +3,7 @@
 //! Each candidate is first run on the model, which rules out those that no test may make and gives
 //! the others their expected answers.
 
-use super::test::{Bench, Stored};
+use super::test::{Harness, Stored};
 use super::{Problem, Spec, Verdict, is_interrupted};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::shrink::{Judge, Pass, shrink};
@@ -21,7 +21,7 @@ const TRIES_WITH_PICKS: usize = 4;
 
 /// Runs the candidates of the shrinker on the system.
 struct Trials<'b, 'a, 't> {
-    bench: &'b mut Bench<'a>,
+    harness: &'b mut Harness<'a>,
     spec: Spec<'a>,
     opener: Opener<'t>,
     has_reals: bool,
@@ -31,7 +31,7 @@ struct Trials<'b, 'a, 't> {
     waited_ms: u64,
 }
 
-impl Bench<'_> {
+impl Harness<'_> {
     /// There is none if nothing smaller fails.
     pub fn shrink(&mut self, problem: &Problem) -> Option<Problem> {
         let spec =
@@ -39,7 +39,7 @@ impl Bench<'_> {
         let terms = Terms::default();
         let mut trials = Trials {
             waited_ms: if problem.is_late { self.head.oracle.timeout_ms } else { 0 },
-            bench: self,
+            harness: self,
             spec,
             opener: Opener::new(spec.model, spec.rules, &terms, spec.options.solving()),
             has_reals: computes_reals(spec.model),
@@ -59,7 +59,7 @@ impl Judge for Trials<'_, '_, '_> {
             || self.runs >= MOST_RUNS
             || self.waited_ms > MOST_WAITING_MS
             || is_interrupted()
-            || self.bench.driver.is_hopeless()
+            || self.harness.driver.is_hopeless()
     }
 
     /// It has to fail in the same operation, so that one fault does not hide another.
@@ -75,15 +75,15 @@ impl Judge for Trials<'_, '_, '_> {
         let has_picks = picks.count() > 0;
         let opened =
             if has_written_picks { self.opener.open(&steps, None, &[]) } else { Vec::new() };
-        let stored = self.bench.stored(self.spec, &steps, &opened)?;
+        let stored = self.harness.stored(self.spec, &steps, &opened)?;
         let kind = if has_picks && !has_written_picks { Stored::Example } else { Stored::Whole };
         let last = |problem: &Problem| problem.calls.last().map(|call| call.operation);
         for _ in 0..if has_picks { TRIES_WITH_PICKS } else { 1 } {
-            let outcome = self.bench.test(&stored, Some(&calls), kind);
+            let outcome = self.harness.test(&stored, Some(&calls), kind);
             self.steps += outcome.steps;
             self.runs += 1;
             let Some(problem) = outcome.problem else { continue };
-            self.waited_ms += if problem.is_late { self.bench.head.oracle.timeout_ms } else { 0 };
+            self.waited_ms += if problem.is_late { self.harness.head.oracle.timeout_ms } else { 0 };
             if problem.verdict == Verdict::Fail && last(&problem) == last(&self.best) {
                 self.best = *problem;
                 return Some(self.best.calls.clone());

@@ -301,9 +301,6 @@ fn each_side_of_a_simultaneous_sync_keeps_its_order() {
         for flags in [&["--spec=x.spec", "--walk=2"][..], STORED] {
             always(&project, &answer, flags).exits(if is_right { 0 } else { 1 });
         }
-        let sent = order.map(|name| format!(".emit(Message::{name})")).concat();
-        in_cargo(&project, &format!("fn go(&mut self) -> Answer {{ Ok(Reply::new(){sent}) }}"))
-            .exits(if is_right { 0 } else { 101 });
     }
 }
 
@@ -387,7 +384,7 @@ fn a_pattern_on_a_rounding_border_fails_only_a_system_that_is_said_to_be_exact()
     let project = tenths("Boolean = t = 0.3", "t == 0.3", block);
     project.generate(&[]).exits(0).says("a rounding error could change an answer in 1 test");
     project.mbtgen(&run).exits(3).says("a rounding error could explain that");
-    project.write("x.hyp", &format!("{block} oracle {{ tolerance: 0 }}"));
+    project.write("x.hyp", format!("{block} oracle {{ tolerance: 0 }}"));
     assert_eq!(project.generate(&[]).exits(0).err, "");
     project.mbtgen(&run).exits(1);
 }

@@ -1,5 +1,6 @@
 //! What the Rust templates are given: the names, types and literals of a suite, as Rust.
 
+mod backend;
 mod expression;
 mod step;
 mod text;
@@ -9,7 +10,8 @@ use serde::Serialize;
 
 use super::code::{has_open_steps, patterns};
 use super::pattern::Pattern;
-pub use expression::Scope;
+pub use backend::Rust;
+use expression::Scope;
 use mbtgen_core::model::Name;
 use mbtgen_suite::format::{self, Answer, Fields, Suite, Type};
 use mbtgen_suite::names::Namespace;
@@ -22,6 +24,9 @@ const VARIANT_WIDTH: usize = 35;
 
 /// rustc puts a crate's name twice into the names of its files, which may have 255 bytes.
 const CRATE_BYTES: usize = 80;
+
+/// Holds the code that depends on no suite. It has no `main.rs`, so cargo takes it for no test.
+const SUPPORT_FOLDER: &str = "mbtgen_support";
 
 pub struct Bindings {
     pub interface: Interface,
@@ -57,12 +62,14 @@ pub struct Interface {
     patterns: Vec<[String; 2]>,
 }
 
+/// Each is a path within the output folder.
 #[derive(Serialize)]
 pub struct Files {
     pub interface: String,
     pub oracle: String,
     pub driver: String,
     pub open: String,
+    pub protocol: String,
 }
 
 #[derive(Serialize)]
@@ -162,9 +169,10 @@ impl Bindings {
         let mut interface = Interface {
             files: Files {
                 interface: format!("{stem}/interface.rs"),
-                oracle: format!("{stem}/oracle.rs"),
+                oracle: format!("{SUPPORT_FOLDER}/oracle.rs"),
                 driver: format!("drivers/{}.rs", driver_name(&head.system)),
-                open: format!("{stem}/open.rs"),
+                open: format!("{SUPPORT_FOLDER}/open.rs"),
+                protocol: format!("{SUPPORT_FOLDER}/protocol.rs"),
             },
             methods: operations
                 .values()
@@ -244,7 +252,8 @@ impl Item {
         parts: Vec<String>,
         names: impl Iterator<Item = (&'a Name, &'a String)>,
     ) -> Self {
-        let spellings = names.map(|(name, own)| [own.clone(), string_literal(name)]).collect();
+        let spellings =
+            names.map(|(name, in_rust)| [in_rust.clone(), string_literal(name)]).collect();
         Self { name: name.to_owned(), parts, spelling: String::new(), spellings }
     }
 }
@@ -265,7 +274,7 @@ impl Interface {
 }
 
 /// Cargo names the crate of the tests for their file, and rustc takes few characters in such a name.
-pub fn crate_name(stem: &str, system: &str) -> String {
+fn crate_name(stem: &str, system: &str) -> String {
     let stem = &stem[..stem.floor_char_boundary(CRATE_BYTES)];
     let fits = |place: usize, c: char| c.is_alphanumeric() || c == '-' && place > 0;
     let name = stem.char_indices().map(|(place, c)| if fits(place, c) { c } else { '_' });
@@ -273,7 +282,7 @@ pub fn crate_name(stem: &str, system: &str) -> String {
     // The suite's support files would share a folder with the drivers.
     let support = ["interface", "open", "oracle", "protocol", "serve"];
     let clashes = name.eq_ignore_ascii_case("drivers") && support.contains(&&*driver_name(system));
-    if clashes { name + "_tests" } else { name }
+    if clashes || name.eq_ignore_ascii_case(SUPPORT_FOLDER) { name + "_tests" } else { name }
 }
 
 /// Cargo would take `drivers/main.rs` for a crate of tests.

@@ -1,5 +1,6 @@
 //! Reads one line of a trace.
 
+use crate::trouble::TroubleKind;
 use crate::{Verdict, answer, words};
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::{Model, Name, OperationId};
@@ -50,7 +51,7 @@ impl Reader<'_> {
             return Ok(Line::Reset);
         }
         let at = fields.get("at").filter(|at| !at.is_null()).map(time).transpose()?;
-        let has_call = ["op", "args"].iter().any(|own| fields.contains_key(*own)) || at.is_none();
+        let has_call = ["op", "args"].iter().any(|key| fields.contains_key(*key)) || at.is_none();
         if has_call && !fields.get("op").is_some_and(Json::is_string) {
             return Err("it has no `op` that is a string, and is no line of `at` and `saw` alone"
                 .to_owned());
@@ -78,7 +79,7 @@ impl Reader<'_> {
             }
         };
         let is_refused = saw.get("refused") == Some(&Json::Bool(true));
-        if !has_call && (is_refused || saw.get("result").is_some_and(|own| !own.is_null())) {
+        if !has_call && (is_refused || saw.get("result").is_some_and(|result| !result.is_null())) {
             return Err("it has a result or a refusal, but no `op`".to_owned());
         }
         let earlier =
@@ -101,10 +102,10 @@ impl Reader<'_> {
             match answer::of_fields((&self.signatures, &self.ignored), name, saw, text) {
                 Ok(answer) => answer,
                 Err(trouble) if trouble.verdict == Verdict::Fail => {
-                    return Ok(Saw::Impossible(format!("{}: {}", trouble.kind, trouble.what)));
+                    return Ok(Saw::Impossible(trouble.to_string()));
                 }
-                Err(trouble) if trouble.kind == answer::UNDONE => {
-                    return Ok(Saw::Nothing(format!("{}: {}", trouble.kind, trouble.what)));
+                Err(trouble) if trouble.kind == TroubleKind::DriverFailed => {
+                    return Ok(Saw::Nothing(trouble.to_string()));
                 }
                 Err(trouble) => return Err(format!("in `saw`, {}", trouble.what)),
             };
