@@ -17,7 +17,7 @@ use mbtgen_core::source::Sources;
 use mbtgen_engine::analysis;
 use mbtgen_engine::select::cover::decide::faulty_first_steps;
 use mbtgen_engine::select::{self, Reduction, Unseen};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 
 /// Without hypotheses, faults are sought in all sequences up to this length that the steps allow.
 const SURVEYED_LENGTH: usize = 3;
@@ -32,7 +32,7 @@ struct Faults {
     unseen: Vec<Unseen>,
 }
 
-pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Check) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     let blocks = arguments
         .hyp

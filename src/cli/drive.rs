@@ -9,7 +9,7 @@ use super::arguments::Settings;
 use super::serve::serve;
 use super::{Outcome, Status, Stop, load, print_diagnostics};
 use mbtgen_core::diagnostic::Diagnostic;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_run::drive::{self, Fault, Mapping};
 use mbtgen_suite::format::Signatures;
 use mbtgen_suite::{self as suite, read};
@@ -28,7 +28,7 @@ pub struct Drive {
     settings: Settings,
 }
 
-pub fn run(checker: &mut Checker, arguments: &Drive) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Drive) -> Outcome {
     let signatures = signatures(checker, arguments)?;
     let job = std::env::var("MBTGEN_JOB").ok().and_then(|job| job.parse().ok());
     // A job was started by `run`, which has shown the warnings.
@@ -44,11 +44,11 @@ pub fn run(checker: &mut Checker, arguments: &Drive) -> Outcome {
 }
 
 /// Prints what is wrong with a driver's file, and stops if there is an error.
-pub fn check(checker: &mut Checker, path: &Path, signatures: &Signatures) -> Outcome<()> {
+pub fn check(checker: &mut Session, path: &Path, signatures: &Signatures) -> Outcome<()> {
     mapping(checker, path, signatures, true).map(drop)
 }
 
-fn signatures(checker: &mut Checker, arguments: &Drive) -> Outcome<Signatures> {
+fn signatures(checker: &mut Session, arguments: &Drive) -> Outcome<Signatures> {
     if let Some(path) = &arguments.suite {
         let suite = read::stored(&load::read_suite(path)?)
             .map_err(|why| Diagnostic::unplaced(format!("`{}` {why}", path.display())))?;
@@ -63,7 +63,7 @@ fn signatures(checker: &mut Checker, arguments: &Drive) -> Outcome<Signatures> {
 
 /// Also gives the folder that holds the file.
 fn mapping(
-    checker: &mut Checker,
+    checker: &mut Session,
     path: &Path,
     signatures: &Signatures,
     warns: bool,

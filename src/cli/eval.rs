@@ -5,11 +5,11 @@ use super::{Outcome, Status, Stop, load, print};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::interpret;
 use mbtgen_core::model::Value;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_lang::syntax;
 use mbtgen_suite::json;
 
-pub fn run(checker: &mut Checker, arguments: &Eval) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Eval) -> Outcome {
     match &arguments.spec {
         Some(path) => _ = load::spec(checker, path, &arguments.settings)?,
         None if arguments.settings.set.is_empty() => {}

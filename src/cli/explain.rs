@@ -9,10 +9,10 @@ use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::options::Options;
 use mbtgen_engine::select::Selection;
 use mbtgen_engine::select::cover::{self, Report};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_suite::{describe_trace, names};
 
-pub fn run(checker: &mut Checker, arguments: &Explain) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Explain) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     let (blocks, _) =
         load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
@@ -54,7 +54,7 @@ pub fn run(checker: &mut Checker, arguments: &Explain) -> Outcome {
     Ok(Status::Well)
 }
 
-fn goal(out: &mut dyn Write, checker: &Checker, goal: &Report, names: &[String]) -> io::Result<()> {
+fn goal(out: &mut dyn Write, checker: &Session, goal: &Report, names: &[String]) -> io::Result<()> {
     writeln!(out, "{}: {}: {}", place(&checker.sources, goal.span), goal.kind.name(), goal.what)?;
     goal.edit.iter().try_for_each(|edit| diff(out, &checker.sources, edit))?;
     match &goal.status {
@@ -74,7 +74,7 @@ fn goal(out: &mut dyn Write, checker: &Checker, goal: &Report, names: &[String])
 
 fn test(
     out: &mut dyn Write,
-    checker: &Checker,
+    checker: &Session,
     selection: &Selection,
     index: usize,
     name: &str,

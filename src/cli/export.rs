@@ -7,12 +7,12 @@ use mbtgen_convert::diagram::{Drawer, Subject, dot, mermaid};
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_core::model::{Model, Trigger};
 use mbtgen_engine::select::cover;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 
 const CLASSES: &str = "classes";
 const NET: &str = "net";
 
-pub fn run(checker: &mut Checker, arguments: &Export) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Export) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     load::finish(checker)?;
     let text = match arguments.to {
@@ -55,7 +55,7 @@ fn subjects(model: &Model, only: Option<&str>) -> Outcome<Vec<Subject>> {
 }
 
 /// Those that the search has seen to fire, without the queries.
-fn with_abstract_transitions(checker: &Checker, arguments: &Export) -> Model {
+fn with_abstract_transitions(checker: &Session, arguments: &Export) -> Model {
     let plain = &checker.model;
     if plain.charts.iter().all(|chart| !chart.is_abstract) {
         return plain.clone();

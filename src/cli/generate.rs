@@ -12,7 +12,7 @@ use mbtgen_emit::{Artifact, Content, Format};
 use mbtgen_engine::analysis::order_leaks_in_tests;
 use mbtgen_engine::select::{Reduction, Selection, cover};
 use mbtgen_engine::verify::ProvedAssertions;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_suite::format::Suite;
 use mbtgen_suite::{self as suite, Test, format};
 
@@ -26,7 +26,7 @@ pub struct Generated<'a> {
     pub options: Options,
 }
 
-pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Generate) -> Outcome {
     let spec_path = arguments.spec.as_deref().unwrap_or("".as_ref());
     let spec = load::spec(checker, spec_path, &arguments.settings)?;
     let (blocks, hypotheses) =
@@ -78,7 +78,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
 }
 
 /// Prints the diagnostics, and stops if there is an error.
-pub fn select(checker: &Checker, blocks: &[Block], options: Options) -> Outcome<Selection> {
+pub fn select(checker: &Session, blocks: &[Block], options: Options) -> Outcome<Selection> {
     let selection = report::select_with_progress(checker, blocks, options);
     require_no_errors(checker, &selection.diagnostics)?;
     require_no_errors(checker, &goals::dead_code(&selection.goals))?;
@@ -98,7 +98,7 @@ pub fn falls_short(selection: &Selection, is_strict: bool) -> bool {
 
 impl Generated<'_> {
     /// The suite for a runner without the model, which then has to check the assertions itself.
-    pub fn standing_alone(&self, checker: &Checker, selection: Selection) -> Outcome<Suite> {
+    pub fn standing_alone(&self, checker: &Session, selection: Selection) -> Outcome<Suite> {
         let (model, sources) = (&checker.model, &checker.sources);
         if model.claims.assertions.is_empty() {
             return self.stored(checker, selection);
@@ -124,7 +124,7 @@ impl Generated<'_> {
         Ok(suite)
     }
 
-    pub fn stored(&self, checker: &Checker, selection: Selection) -> Outcome<Suite> {
+    pub fn stored(&self, checker: &Session, selection: Selection) -> Outcome<Suite> {
         let options = self.options;
         let environment = format::Environment {
             generator: GENERATOR.into(),

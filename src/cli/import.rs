@@ -7,7 +7,7 @@ use clap::Args;
 use super::{Outcome, Status, print, require_no_errors};
 use mbtgen_convert::import::{EXTENSIONS, Input};
 use mbtgen_core::diagnostic::Diagnostic;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_lang::{files, syntax};
 
 #[derive(Args)]
@@ -16,7 +16,7 @@ pub struct Import {
     file: PathBuf,
 }
 
-pub fn run(checker: &mut Checker, Import { file: path }: &Import) -> Outcome {
+pub fn run(checker: &mut Session, Import { file: path }: &Import) -> Outcome {
     let shown = path.display();
     let known = EXTENSIONS.iter().find(|(extension, _)| files::has_extension(path, extension));
     let (_, format) = known.ok_or_else(|| {
@@ -32,7 +32,7 @@ pub fn run(checker: &mut Checker, Import { file: path }: &Import) -> Outcome {
 }
 
 /// Warnings are left for `mbtgen check`, which can point into the saved spec.
-fn require_well_formed(checker: &mut Checker, title: &str, text: &str) -> Outcome<()> {
+fn require_well_formed(checker: &mut Session, title: &str, text: &str) -> Outcome<()> {
     let file = checker.sources.add(title, title, text);
     let declarations = checker.accept(syntax::parse_spec(&checker.sources, file));
     checker.spec(file, &declarations, &[]);

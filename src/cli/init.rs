@@ -10,7 +10,7 @@ use super::output::{self, Earlier};
 use super::{Outcome, Status, arguments, print, print_diagnostics};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_emit::{Artifact, Content, Format};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_lang::files::{self, ReadSpec};
 
 const SPEC: (&str, &str) = ("wallet.spec", include_str!("starter/wallet.spec"));
@@ -45,7 +45,7 @@ struct Layout {
     flags: &'static str,
 }
 
-pub fn run(checker: &mut Checker, Init { folder, lang }: &Init) -> Outcome {
+pub fn run(checker: &mut Session, Init { folder, lang }: &Init) -> Outcome {
     if folder.exists() && !folder.is_dir() {
         let error = Diagnostic::unplaced(format!("`{}` is not a folder", folder.display()));
         return Err(error.help("name a folder, which need not exist yet").into());
@@ -106,7 +106,7 @@ pub fn run(checker: &mut Checker, Init { folder, lang }: &Init) -> Outcome {
     Ok(Status::Well)
 }
 
-fn rust(checker: &Checker, folder: &Path) -> Outcome<Layout> {
+fn rust(checker: &Session, folder: &Path) -> Outcome<Layout> {
     let (system, driver) = (include_str!("starter/system.rs"), include_str!("starter/driver.rs"));
     let (manifest, mut others) = (folder.join("Cargo.toml"), Vec::new());
     let is_new = !manifest.exists() && !folder.join("src").exists();
@@ -139,7 +139,7 @@ fn rust(checker: &Checker, folder: &Path) -> Outcome<Layout> {
     })
 }
 
-fn require_package(checker: &Checker, manifest: &Path) -> Outcome<()> {
+fn require_package(checker: &Session, manifest: &Path) -> Outcome<()> {
     let shown = manifest.display();
     let table = files::read_text(manifest)?.parse::<toml::Table>().map_err(|error| {
         Diagnostic::unplaced(format!("`{shown}` is not TOML, so nothing was written"))

@@ -11,7 +11,7 @@ use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::source::{FileId, Span, file_name};
 use mbtgen_emit::Templates;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_lang::files::{
     ReadSpec, add_file, check_hypotheses, has_extension, read_text, read_up_to, unreadable,
 };
@@ -23,11 +23,11 @@ const PYTHON_HELPER: &str = include_str!("../../drivers/python/mbtgen_driver.py"
 pub struct Origin(pub Vec<FileId>);
 
 impl Origin {
-    pub fn name(&self, checker: &Checker) -> String {
+    pub fn name(&self, checker: &Session) -> String {
         checker.sources.file(self.0[0]).stable_name.clone()
     }
 
-    pub fn sha256(&self, checker: &Checker) -> String {
+    pub fn sha256(&self, checker: &Session) -> String {
         let digest = self.0.iter().fold(Sha256::new(), |digest, file| {
             digest.chain_update(&checker.sources.file(*file).text)
         });
@@ -35,7 +35,7 @@ impl Origin {
     }
 }
 
-pub fn spec(checker: &mut Checker, path: &Path, settings: &Settings) -> Outcome<Origin> {
+pub fn spec(checker: &mut Session, path: &Path, settings: &Settings) -> Outcome<Origin> {
     if has_extension(path, "hyp") || has_extension(path, "pl") {
         return Err(Diagnostic::unplaced(format!(
             "`{}` is named like hypotheses, not a spec",
@@ -52,7 +52,7 @@ pub fn spec(checker: &mut Checker, path: &Path, settings: &Settings) -> Outcome<
 }
 
 pub fn hypotheses(
-    checker: &mut Checker,
+    checker: &mut Session,
     path: &Path,
     limits: &Limits,
 ) -> Outcome<(Vec<Block>, Origin)> {
@@ -74,7 +74,7 @@ pub fn hypotheses(
 
 /// Also prints what checking has found, and stops if there is an error.
 pub fn hypotheses_or_default(
-    checker: &mut Checker,
+    checker: &mut Session,
     path: Option<&Path>,
     limits: &Limits,
 ) -> Outcome<(Vec<Block>, Option<Origin>)> {
@@ -86,7 +86,7 @@ pub fn hypotheses_or_default(
     ))
 }
 
-pub fn default_block(checker: &Checker) -> Block {
+pub fn default_block(checker: &Session) -> Block {
     Block::default_for(&checker.model, checker.system_span())
 }
 
@@ -95,7 +95,7 @@ pub fn read_suite(path: &Path) -> Result<String, Box<Diagnostic>> {
 }
 
 /// Prints what checking has found so far, and stops if there is an error.
-pub fn finish(checker: &mut Checker) -> Outcome<()> {
+pub fn finish(checker: &mut Session) -> Outcome<()> {
     let diagnostics = checker.take_diagnostics();
     require_no_errors(checker, &diagnostics)
 }
@@ -118,7 +118,7 @@ pub fn templates(folder: Option<&Path>) -> Outcome<Templates> {
     Ok(Templates::new(PYTHON_HELPER, &overrides)?)
 }
 
-fn parse_override(checker: &mut Checker, text: &str) -> Option<(ast::Ident, ast::Expr)> {
+fn parse_override(checker: &mut Session, text: &str) -> Option<(ast::Ident, ast::Expr)> {
     let Some((name, value)) = text.split_once('=') else {
         checker.report(
             Diagnostic::unplaced(format!("`--set {text}` gives no value"))

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::source::{Sources, Span};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 
 /// More would push the first, which matter most, off the screen.
 const SHOWN_DIAGNOSTICS: usize = 100;
@@ -24,7 +24,7 @@ pub fn choose(format: Format) {
     FORMAT.get_or_init(|| format);
 }
 
-pub fn print_diagnostics(checker: &Checker, diagnostics: &[Diagnostic]) {
+pub fn print_diagnostics(checker: &Session, diagnostics: &[Diagnostic]) {
     // There is nowhere left to report that standard error is closed.
     _ = match FORMAT.get() {
         Some(Format::Json) => for_programs(&checker.sources, diagnostics),

@@ -38,7 +38,7 @@ use clap::{CommandFactory, Parser};
 use arguments::{Arguments, Command};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::limits;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use messages::print_diagnostics;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +62,7 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     messages::choose(arguments.message_format);
     let status = limits::with_deep_stack(|| {
-        let mut checker = Checker::default();
+        let mut checker = Session::default();
         let outcome = run(&mut checker, &arguments);
         status_of(&checker, outcome)
     });
@@ -70,7 +70,7 @@ pub fn main() -> ExitCode {
 }
 
 /// Prints the error that a command has stopped for.
-fn status_of(checker: &Checker, outcome: Outcome) -> Status {
+fn status_of(checker: &Session, outcome: Outcome) -> Status {
     outcome.unwrap_or_else(|stop| {
         if let Stop::Error(error) = stop {
             print_diagnostics(checker, &[*error]);
@@ -79,7 +79,7 @@ fn status_of(checker: &Checker, outcome: Outcome) -> Status {
     })
 }
 
-fn run(checker: &mut Checker, arguments: &Arguments) -> Outcome {
+fn run(checker: &mut Session, arguments: &Arguments) -> Outcome {
     match &arguments.command {
         None => generate::run(checker, &arguments.generate),
         Some(Command::Check(arguments)) => check::run(checker, arguments),
@@ -120,7 +120,7 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
 }
 
 /// Prints the diagnostics, and stops if any is an error.
-fn require_no_errors(checker: &Checker, diagnostics: &[Diagnostic]) -> Outcome<()> {
+fn require_no_errors(checker: &Session, diagnostics: &[Diagnostic]) -> Outcome<()> {
     print_diagnostics(checker, diagnostics);
     if diagnostics.iter().any(Diagnostic::is_error) { Err(Stop::Reported) } else { Ok(()) }
 }

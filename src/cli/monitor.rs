@@ -13,7 +13,7 @@ use super::{Outcome, Status, load, print};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::model::Model;
 use mbtgen_core::model::assertion::Verdict;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_run::monitor::{self, Finding, Stop, Stream};
 use mbtgen_run::{answer, words};
 use mbtgen_suite::format::Json;
@@ -41,7 +41,7 @@ pub struct Monitor {
     limits: Limits,
 }
 
-pub fn run(checker: &mut Checker, arguments: &Monitor) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Monitor) -> Outcome {
     let inputs = [&arguments.spec, &arguments.trace].into_iter().chain(&arguments.hyp);
     reports::require_own_files(inputs, &[(Report::Verdicts, &arguments.json)])?;
     load::spec(checker, &arguments.spec, &arguments.settings)?;

@@ -6,11 +6,11 @@ use crate::page::{Coverage, Subject};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_engine::select::Selection;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_suite::Test;
 
 pub fn coverage(
-    checker: &Checker,
+    checker: &Session,
     generated: &Generated<'_>,
     blocks: &[Block],
     selection: &Selection,
@@ -24,7 +24,7 @@ pub fn coverage(
 }
 
 pub fn coverage_of_saved(
-    checker: &Checker,
+    checker: &Session,
     generated: &Generated<'_>,
     tests: &[Vec<Call>],
 ) -> Outcome<Coverage> {
@@ -32,14 +32,14 @@ pub fn coverage_of_saved(
 }
 
 fn scored(
-    checker: &Checker,
+    checker: &Session,
     generated: &Generated<'_>,
     tests: &[Vec<Call>],
 ) -> Outcome<Vec<mbtgen_engine::select::cover::Report>> {
     score::goals_of(checker, generated.rules.clone().into(), generated.options, tests)
 }
 
-fn subject<'a>(checker: &'a Checker, generated: &Generated<'_>) -> Subject<'a> {
+fn subject<'a>(checker: &'a Session, generated: &Generated<'_>) -> Subject<'a> {
     let files =
         generated.spec.iter().chain(&generated.hypotheses).flat_map(|origin| origin.0.clone());
     Subject {

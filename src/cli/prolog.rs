@@ -2,13 +2,13 @@
 
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::source::FileId;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 
 use super::Outcome;
 
 #[cfg(feature = "prolog")]
 pub fn hypotheses(
-    checker: &mut Checker,
+    checker: &mut Session,
     file: FileId,
     stem: &str,
     max_inferences: u64,
@@ -17,17 +17,17 @@ pub fn hypotheses(
 }
 
 #[cfg(feature = "prolog")]
-pub fn program(checker: &Checker) -> Outcome<String> {
+pub fn program(checker: &Session) -> Outcome<String> {
     Ok(mbtgen_prolog::export::program(&checker.model, &checker.sources))
 }
 
 #[cfg(not(feature = "prolog"))]
-pub fn hypotheses(_: &mut Checker, _: FileId, _: &str, _: u64) -> Outcome<Vec<Block>> {
+pub fn hypotheses(_: &mut Session, _: FileId, _: &str, _: u64) -> Outcome<Vec<Block>> {
     Err(left_out())
 }
 
 #[cfg(not(feature = "prolog"))]
-pub fn program(_: &Checker) -> Outcome<String> {
+pub fn program(_: &Session) -> Outcome<String> {
     Err(left_out())
 }
 

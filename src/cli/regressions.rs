@@ -11,7 +11,7 @@ use mbtgen_core::diagnostic::{Diagnostic, counted, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::Name;
 use mbtgen_core::source::Sources;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_lang::syntax::ast::Hypothesis;
 use mbtgen_lang::{files, syntax};
 
@@ -50,7 +50,7 @@ pub fn require_hypotheses(path: &Path) -> Outcome<()> {
 /// Adds the blocks that the file lacks, each a name and a text, and leaves the rest of it as it is.
 /// A new file starts with the `oracle` block.
 pub fn save(
-    checker: &Checker,
+    checker: &Session,
     path: &Path,
     mut blocks: Vec<(String, String)>,
     oracle: Option<String>,

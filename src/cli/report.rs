@@ -11,14 +11,14 @@ use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
 use mbtgen_engine::select::{self, Reduction, Selection};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_suite::{describe_trace, names};
 
 /// The bar has so many cells for each block.
 const BAR_UNITS: f64 = 1_000.0;
 
 /// The bar shows only on a terminal.
-pub fn select_with_progress(checker: &Checker, blocks: &[Block], options: Options) -> Selection {
+pub fn select_with_progress(checker: &Session, blocks: &[Block], options: Options) -> Selection {
     let style = ProgressStyle::with_template("{spinner} [{bar:30}] {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(blocks.len() as u64 * BAR_UNITS as u64)

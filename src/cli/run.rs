@@ -17,7 +17,7 @@ use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::{Block, Oracle};
 use mbtgen_engine::verify::ProvedAssertions;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_run::records::{self, Record};
 use mbtgen_run::{self as run, Group, Launch, Run, Spec, Verdict, interruption};
 use mbtgen_suite::format::{Json, Suite};
@@ -39,7 +39,7 @@ struct Material {
 
 /// Writes what a run has found, wherever the user has asked for it.
 struct Reporter<'a> {
-    checker: &'a Checker,
+    checker: &'a Session,
     arguments: &'a arguments::Run,
     suite: &'a Suite,
     spec: Option<Spec<'a>>,
@@ -48,7 +48,7 @@ struct Reporter<'a> {
     start: Instant,
 }
 
-pub fn run(checker: &mut Checker, arguments: &arguments::Run) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &arguments::Run) -> Outcome {
     require_own_outputs(arguments)?;
     let Material { mut suite, modelled, falls_short, coverage } = material(checker, arguments)?;
     suite.head.oracle.timeout_ms =
@@ -168,7 +168,7 @@ impl Reporter<'_> {
     }
 }
 
-fn material(checker: &mut Checker, arguments: &arguments::Run) -> Outcome<Material> {
+fn material(checker: &mut Session, arguments: &arguments::Run) -> Outcome<Material> {
     let origin = arguments
         .spec
         .as_ref()
@@ -238,7 +238,7 @@ fn material(checker: &mut Checker, arguments: &arguments::Run) -> Outcome<Materi
 
 /// A mapping in TOML is served by mbtgen itself, which gets the types in a file that has to be kept.
 fn command(
-    checker: &mut Checker,
+    checker: &mut Session,
     arguments: &arguments::Run,
     suite: &Suite,
 ) -> Outcome<(Vec<OsString>, Option<tempfile::NamedTempFile>)> {

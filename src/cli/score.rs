@@ -14,10 +14,10 @@ use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::{Block, GoalKind, Oracle};
 use mbtgen_core::options::Options;
 use mbtgen_engine::select::cover::{self, Report};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_suite::{self as suite, describe_call, names};
 
-pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Score) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     let options = arguments.limits.options(&arguments.settings);
     let (blocks, _) =
@@ -71,7 +71,7 @@ pub fn run(checker: &mut Checker, arguments: &Score) -> Outcome {
 
 /// What the tests make of the default suite's goals.
 pub fn goals_of(
-    checker: &Checker,
+    checker: &Session,
     oracle: Arc<Oracle>,
     options: Options,
     tests: &[Vec<Call>],
@@ -82,7 +82,7 @@ pub fn goals_of(
     })
 }
 
-fn saved_tests(checker: &Checker, path: &Path, text: &str) -> Outcome<Vec<(String, Vec<Call>)>> {
+fn saved_tests(checker: &Session, path: &Path, text: &str) -> Outcome<Vec<(String, Vec<Call>)>> {
     suite::read::tests(&checker.model, text).map_err(|why| {
         let error = Diagnostic::unplaced(format!("`{}` {why}", path.display()));
         error
@@ -92,7 +92,7 @@ fn saved_tests(checker: &Checker, path: &Path, text: &str) -> Outcome<Vec<(Strin
 }
 
 /// Every mutant that survives, and every other goal that some test could have met.
-fn shortfall(out: &mut dyn Write, checker: &Checker, goal: &Report) -> io::Result<()> {
+fn shortfall(out: &mut dyn Write, checker: &Session, goal: &Report) -> io::Result<()> {
     let outlook = match &goal.status {
         cover::Status::Missed(calls) => {
             let calls: Vec<_> =

@@ -9,12 +9,12 @@ use mbtgen_core::interpret::Response;
 use mbtgen_core::model::{Decomposition, State};
 use mbtgen_core::options::Options;
 use mbtgen_engine::select::picks::step_with_picks;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_suite::format::Json;
 use mbtgen_suite::{self as suite, describe_call, read};
 
 struct Simulator<'a> {
-    checker: &'a Checker,
+    checker: &'a Session,
     state: State,
     status: Status,
     options: Options,
@@ -22,7 +22,7 @@ struct Simulator<'a> {
     rng: fastrand::Rng,
 }
 
-pub fn run(checker: &mut Checker, arguments: &Simulate) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Simulate) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     load::finish(checker)?;
     let (state, options) =

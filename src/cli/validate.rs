@@ -12,7 +12,7 @@ use mbtgen_core::assertion::{End, LIBRARY};
 use mbtgen_core::diagnostic::{Diagnostic, counted, listed};
 use mbtgen_core::model::assertion::{Assertion, Moment, Verdict};
 use mbtgen_core::model::{Model, spelled};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 
 #[derive(Args)]
 pub struct Validate {
@@ -32,7 +32,7 @@ pub struct Validate {
     set: Vec<String>,
 }
 
-pub fn run(checker: &mut Checker, arguments: &Validate) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Validate) -> Outcome {
     let Some(path) = &arguments.spec else {
         return print(|out| write!(out, "{LIBRARY}")).map(|()| Status::Well);
     };

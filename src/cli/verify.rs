@@ -14,7 +14,7 @@ use mbtgen_core::model::{Decomposition, Model};
 use mbtgen_engine::analysis;
 use mbtgen_engine::select::cover::{self, Fact, Survey};
 use mbtgen_engine::verify::{self, Decision};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_run::records;
 use mbtgen_suite::format::Json;
 use mbtgen_suite::{self as suite, describe_picking};
@@ -25,7 +25,7 @@ pub const FORMAT: &str = "mbtgen-verdicts/1";
 /// A longer witness is shown by its two ends.
 const SHOWN_STEPS: usize = 40;
 
-pub fn run(checker: &mut Checker, arguments: &Verify) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Verify) -> Outcome {
     let inputs = [Some(&arguments.spec), arguments.save.as_ref()];
     reports::require_own_files(
         inputs.into_iter().flatten(),
@@ -135,7 +135,7 @@ fn replayed<'c>(model: &Model, calls: &'c [Call]) -> Vec<(&'c Call, Option<inter
     steps.collect()
 }
 
-fn record(checker: &Checker, decisions: &[Decision]) -> String {
+fn record(checker: &Session, decisions: &[Decision]) -> String {
     let model = &checker.model;
     let step = |(call, response): (&Call, Option<interpret::Response>)| {
         let mut step = json!(mbtgen_run::request(model, call).ok());

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use crate::check::Checker;
+use crate::Session;
 use crate::syntax::{self, ast};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
@@ -27,23 +27,23 @@ pub struct ReadSpec {
 }
 
 impl ReadSpec {
-    pub fn new(checker: &mut Checker, path: &Path, open: Open) -> Result<Self, Box<Diagnostic>> {
-        let root = checker.sources.add(&path.to_string_lossy(), &file_name(path), &open(path)?);
+    pub fn new(session: &mut Session, path: &Path, open: Open) -> Result<Self, Box<Diagnostic>> {
+        let root = session.sources.add(&path.to_string_lossy(), &file_name(path), &open(path)?);
         let mut spec = Self {
             files: vec![root],
             seen: IndexMap::from([(real(path), root)]),
             declarations: Vec::new(),
             lacks_a_file: false,
         };
-        spec.read(checker, root, (path, Path::new("")), open);
+        spec.read(session, root, (path, Path::new("")), open);
         Ok(spec)
     }
 
     /// `overrides` replace the values of constants.
-    pub fn check(&self, checker: &mut Checker, overrides: &[(ast::Ident, ast::Expr)]) {
+    pub fn check(&self, session: &mut Session, overrides: &[(ast::Ident, ast::Expr)]) {
         // Every name that the missing file declares would be an error too.
         if !self.lacks_a_file {
-            checker.spec(self.files[0], &self.declarations, overrides);
+            session.spec(self.files[0], &self.declarations, overrides);
         }
     }
 
@@ -55,12 +55,12 @@ impl ReadSpec {
     /// `folder` leads from the first file to this one.
     fn read(
         &mut self,
-        checker: &mut Checker,
+        session: &mut Session,
         file: FileId,
         (path, folder): (&Path, &Path),
         open: Open,
     ) {
-        for declaration in checker.accept(syntax::parse_spec(&checker.sources, file)) {
+        for declaration in session.accept(syntax::parse_spec(&session.sources, file)) {
             let ast::Declaration::Import(import) = declaration else {
                 self.declarations.push(declaration);
                 continue;
@@ -74,11 +74,11 @@ impl ReadSpec {
             match open(&imported) {
                 Ok(text) => {
                     let name = relative.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-                    let file = checker.sources.add(&imported.to_string_lossy(), &name, &text);
+                    let file = session.sources.add(&imported.to_string_lossy(), &name, &text);
                     self.files.push(file);
                     self.seen.insert(real, file);
                     self.read(
-                        checker,
+                        session,
                         file,
                         (&imported, relative.parent().unwrap_or(folder)),
                         open,
@@ -86,7 +86,7 @@ impl ReadSpec {
                 }
                 Err(error) => {
                     self.lacks_a_file = true;
-                    checker.report(Diagnostic { span: Some(import.span), ..*error });
+                    session.report(Diagnostic { span: Some(import.span), ..*error });
                 }
             }
         }
@@ -109,14 +109,14 @@ pub fn real(path: &Path) -> PathBuf {
     })
 }
 
-pub fn check_hypotheses(checker: &mut Checker, file: FileId) -> Vec<Block> {
-    let written = checker.accept(syntax::parse_hypotheses(&checker.sources, file));
+pub fn check_hypotheses(session: &mut Session, file: FileId) -> Vec<Block> {
+    let written = session.accept(syntax::parse_hypotheses(&session.sources, file));
     // Without a system there is nothing to check them against.
-    if checker.model.classes.is_empty() { Vec::new() } else { checker.hypotheses(file, &written) }
+    if session.model.classes.is_empty() { Vec::new() } else { session.hypotheses(file, &written) }
 }
 
-pub fn add_file(checker: &mut Checker, path: &Path) -> Result<FileId, Box<Diagnostic>> {
-    Ok(checker.sources.add(&path.to_string_lossy(), &file_name(path), &read_text(path)?))
+pub fn add_file(session: &mut Session, path: &Path) -> Result<FileId, Box<Diagnostic>> {
+    Ok(session.sources.add(&path.to_string_lossy(), &file_name(path), &read_text(path)?))
 }
 
 pub fn read_text(path: &Path) -> Result<String, Box<Diagnostic>> {

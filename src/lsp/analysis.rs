@@ -10,7 +10,7 @@ use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::source::{FileId, Span};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_lang::files::{self, Open, ReadSpec};
 
 /// An editor with more would only be slow.
@@ -18,7 +18,7 @@ const MOST_DIAGNOSTICS: usize = 1_000;
 
 pub struct Analysis<'a> {
     documents: &'a Documents,
-    pub checker: Checker,
+    pub checker: Session,
     pub file: FileId,
     /// The checker has only their text, which not every path is.
     paths: Vec<(FileId, PathBuf)>,
@@ -69,7 +69,7 @@ impl<'a> Analysis<'a> {
     }
 
     fn empty(documents: &'a Documents) -> Self {
-        let mut checker = Checker::default();
+        let mut checker = Session::default();
         checker.uses = Some(Default::default());
         let (file, paths, blocks, found) = Default::default();
         Self { documents, checker, file, paths, blocks, found }

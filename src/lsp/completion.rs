@@ -13,7 +13,7 @@ use mbtgen_core::diagnostic::CURSOR;
 use mbtgen_core::lexer::{self, RESERVED, Token};
 use mbtgen_core::model::spelled;
 use mbtgen_core::source::{FileId, with_plain_line_ends};
-use mbtgen_lang::check::{Symbol, SymbolKind};
+use mbtgen_lang::{Symbol, SymbolKind};
 
 /// What is being typed may be read only once it is closed.
 const ENDINGS: [&str; 6] = ["", ")", " then true endif", " endif", "))", ") then true endif"];

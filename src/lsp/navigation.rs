@@ -10,7 +10,7 @@ use super::{Documents, project};
 use mbtgen_core::lexer::{self, Token};
 use mbtgen_core::model::{Name, spelled};
 use mbtgen_core::source::Span;
-use mbtgen_lang::check::{Symbol, SymbolKind};
+use mbtgen_lang::{Symbol, SymbolKind};
 
 /// A document's tokens, and the one that was asked about.
 struct Cursor<'a> {

@@ -22,7 +22,7 @@ use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::model::{Domain, Model};
 use mbtgen_core::source::{FileId, Sources, Span};
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_lang::syntax::ast::OracleClause;
 use problem::{Words, shown};
 pub use term::Term;
@@ -32,7 +32,7 @@ use text::Text;
 type Said = (Gathered, Vec<Term>);
 
 /// The blocks all have this name. The checker gets the errors.
-pub fn hypotheses(checker: &mut Checker, file: FileId, name: &str, inferences: u64) -> Vec<Block> {
+pub fn hypotheses(checker: &mut Session, file: FileId, name: &str, inferences: u64) -> Vec<Block> {
     let text = Text::new(&checker.sources, file);
     let (gathered, oracle) = match consult(&checker.model, &checker.sources, &text, inferences) {
         Ok(said) => said,

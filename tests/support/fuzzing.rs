@@ -2,14 +2,14 @@
 
 use mbtgen_convert::import::{EXTENSIONS, Input};
 use mbtgen_core::limits;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_lang::{files, syntax};
 
 /// A form feed parts the spec from its hypotheses.
 pub fn check(text: &str) -> String {
     limits::with_deep_stack(|| {
         let (spec, hypotheses) = text.split_once('\x0c').unwrap_or((text, "oracle {}"));
-        let mut checker = Checker::default();
+        let mut checker = Session::default();
         checker.uses = Some(Default::default());
         let file = checker.sources.add("x.spec", "x.spec", spec);
         let declarations = checker.accept(syntax::parse_spec(&checker.sources, file));
@@ -23,7 +23,7 @@ pub fn check(text: &str) -> String {
 
 /// The text is read in each format.
 pub fn import(text: &str) -> Vec<String> {
-    let mut checker = Checker::default();
+    let mut checker = Session::default();
     let file = checker.sources.add("model", "model", text);
     let translated = EXTENSIONS.iter().map(|(_, format)| {
         limits::with_deep_stack(|| {

@@ -13,7 +13,7 @@ use mbtgen_core::model::Model;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::options::{Bounds, Options};
 use mbtgen_core::source::Sources;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_lang::syntax;
 
 pub const OPTIONS: Options = Options {
@@ -47,7 +47,7 @@ pub fn compile(spec: &str, hypotheses: &str) -> (Model, Sources, Vec<Block>) {
 
 /// Without hypotheses there are no blocks.
 pub fn try_compile(spec: &str, hypotheses: &str) -> Result<(Model, Sources, Vec<Block>), String> {
-    let mut checker = Checker::default();
+    let mut checker = Session::default();
     let file = checker.sources.add("random.spec", "random.spec", spec);
     let declarations = checker.accept(syntax::parse_spec(&checker.sources, file));
     checker.spec(file, &declarations, &[]);

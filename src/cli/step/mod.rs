@@ -16,9 +16,9 @@ use mbtgen_core::model::{Decomposition, Expr, Model, State, Value};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::{FileId, Span, with_plain_line_ends};
 use mbtgen_engine::select::picks::step_with_picks;
-use mbtgen_lang::check::{Checker, LoneCall};
 use mbtgen_lang::files;
 use mbtgen_lang::syntax::{self, ast};
+use mbtgen_lang::{LoneCall, Session};
 use mbtgen_run::records;
 use mbtgen_suite::{self as suite, describe_call};
 use view::View;
@@ -35,7 +35,7 @@ const COMMANDS: [(&str, &str, &str); 8] = [
 ];
 
 struct Prompt<'a> {
-    checker: &'a mut Checker,
+    checker: &'a mut Session,
     view: View,
     /// Each with the state after it.
     history: Vec<(suite::Step, State)>,
@@ -44,7 +44,7 @@ struct Prompt<'a> {
     rng: fastrand::Rng,
 }
 
-pub fn run(checker: &mut Checker, arguments: &Simulate) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Simulate) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     load::finish(checker)?;
     let (options, is_typed) =
@@ -119,7 +119,7 @@ impl Prompt<'_> {
             ":operations" => {
                 let symbols = self.checker.symbols().into_iter();
                 symbols
-                    .filter(|own| own.kind == mbtgen_lang::check::SymbolKind::Operation)
+                    .filter(|own| own.kind == mbtgen_lang::SymbolKind::Operation)
                     .map(|own| own.signature)
                     .collect()
             }

@@ -9,7 +9,7 @@ use mbtgen_core::model::{
     build, spelled,
 };
 use mbtgen_core::source::Sources;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_suite::{self as suite, Step, describe_picking};
 
 pub struct View {
@@ -19,7 +19,7 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(checker: &Checker) -> Self {
+    pub fn new(checker: &Session) -> Self {
         let declared = checker.symbols().into_iter().map(|own| own.name).collect();
         Self { model: checker.model.clone(), declared }
     }

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use mbtgen_core::lexer::is_identifier;
 use mbtgen_core::model::{self, quoted};
-use mbtgen_lang::check::BUILT_IN_TYPES;
+use mbtgen_lang::BUILT_IN_TYPES;
 
 /// One namespace.
 #[derive(Default)]

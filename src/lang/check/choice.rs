@@ -22,7 +22,7 @@ pub struct Loop {
     counters: Option<[Slot; 2]>,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn choice(&mut self, choice: &ast::Choice, posts: &mut Vec<Post>) {
         let (name, mut domain) = (&choice.variable.name, self.annotated(&choice.variable));
         let value = match *domain.unnamed() {

@@ -15,7 +15,7 @@ pub enum Depth {
     Input,
 }
 
-impl Checker {
+impl Checker<'_> {
     /// The value is evaluated several times, so it should be a local.
     pub(super) fn conforms(&mut self, value: Expr, domain: &Domain, depth: Depth) -> Expr {
         let restriction = self.restriction(value.clone(), domain, depth);

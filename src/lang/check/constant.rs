@@ -12,11 +12,11 @@ use mbtgen_core::interpret;
 use mbtgen_core::model::{Domain, Expr, ExprKind, Slot, State, Value};
 use mbtgen_core::source::Span;
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn override_constants(&mut self, overrides: &[(ast::Ident, ast::Expr)]) {
         for (name, body) in overrides {
-            if let Some((ValueName::Constant(index), _)) = self.values.get(&name.text)
-                && let Lazy::Waiting(written) = &mut self.constants[*index]
+            if let Some((ValueName::Constant(index), _)) = self.declared.values.get(&name.text)
+                && let Lazy::Waiting(written) = &mut self.declared.constants[*index]
             {
                 std::rc::Rc::make_mut(written).body = body.clone();
             } else {
@@ -32,13 +32,16 @@ impl Checker {
     }
 
     pub(super) fn constant_names(&self) -> impl Iterator<Item = &str> {
-        let constants =
-            self.values.iter().filter(|(_, (item, _))| matches!(item, ValueName::Constant(_)));
+        let constants = self
+            .declared
+            .values
+            .iter()
+            .filter(|(_, (item, _))| matches!(item, ValueName::Constant(_)));
         constants.map(|(name, _)| &**name)
     }
 
     pub(super) fn resolve_constants(&mut self) {
-        for (text, (item, span)) in self.values.clone() {
+        for (text, (item, span)) in self.declared.values.clone() {
             if let ValueName::Constant(index) = item
                 && let Some(resolved) =
                     self.constant(index, &ast::Ident { text: text.clone(), span })
@@ -49,7 +52,7 @@ impl Checker {
     }
 
     pub(super) fn constant(&mut self, index: usize, name: &ast::Ident) -> Option<(Domain, Value)> {
-        let written = match self.constants[index].claim() {
+        let written = match self.declared.constants[index].claim() {
             Lazy::Done(resolved) => return resolved,
             Lazy::Started => {
                 self.report_cycle(&name.text, name.span);
@@ -66,7 +69,7 @@ impl Checker {
         let value =
             value.filter(|value| self.require_within(value, &domain, &subject, written.body.span));
         let resolved = value.map(|value| (domain, value));
-        self.constants[index] = Lazy::Done(resolved.clone());
+        self.declared.constants[index] = Lazy::Done(resolved.clone());
         resolved
     }
 
@@ -83,9 +86,9 @@ impl Checker {
     }
 
     pub(super) fn constant_value(&mut self, expr: &ast::Expr, wanted: &Type) -> Option<Value> {
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let code = self.in_frame(self.system_frame(), |checker| checker.expecting(expr, wanted));
-        if self.failures > failures {
+        if self.diagnostics.failures > failures {
             return None;
         }
         if let Some(read) = self.state_read(&code)? {

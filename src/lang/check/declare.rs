@@ -38,7 +38,7 @@ struct Feature<'a> {
     end: Option<(usize, usize)>,
 }
 
-impl Checker {
+impl Checker<'_> {
     /// `overrides` replace the values of constants.
     pub fn spec(
         &mut self,
@@ -50,15 +50,15 @@ impl Checker {
         let objects = self.declare_names(declarations, classes[0].name.clone());
         self.override_constants(overrides);
         self.link_bases(&classes);
-        self.object_classes = vec![Some(SYSTEM_CLASS)];
+        self.declared.object_classes = vec![Some(SYSTEM_CLASS)];
         for object in &objects {
             let class = self.class_named(&object.class);
-            self.object_classes.push(class);
+            self.declared.object_classes.push(class);
         }
         let features = self.lay_out(&classes, declarations);
         self.declare_charts(declarations);
         self.resolve_attributes(&features);
-        for (name, (item, span)) in self.types.clone() {
+        for (name, (item, span)) in self.declared.types.clone() {
             if let TypeName::Named(index) = item {
                 self.named_domain(index, &ast::Ident { text: name, span });
             }
@@ -67,7 +67,7 @@ impl Checker {
         self.resolve_messages(declarations);
         self.resolve_signals(declarations);
         self.declare_nets(&classes);
-        (0..self.defs.len()).for_each(|index| _ = self.check_def(DefId(index)));
+        (0..self.declared.defs.len()).for_each(|index| _ = self.check_def(DefId(index)));
         self.abstract_states();
         self.resolve_defaults(&features);
         for declaration in declarations {
@@ -89,8 +89,8 @@ impl Checker {
         self.timing.stands_still = false;
         self.claims(declarations);
         self.mark_recursive_defs();
-        self.strings.sort_by(|_, a, _, b| a.cmp(b));
-        self.model.strings = self.strings.keys().cloned().collect();
+        self.declared.strings.sort_by(|_, a, _, b| a.cmp(b));
+        self.model.strings = self.declared.strings.keys().cloned().collect();
         self.model.fixed = mbtgen_core::model::Fixed::of(&self.model);
     }
 
@@ -98,7 +98,7 @@ impl Checker {
         if BUILT_IN_TYPES.contains(&&*name.text) {
             let message = format!("`{}` is a built-in type", name.text);
             self.report(Diagnostic::error(name.span, message).help("pick another name"));
-        } else if let Err(error) = enter(&mut self.types, name, item) {
+        } else if let Err(error) = enter(&mut self.declared.types, name, item) {
             self.report(*error);
         }
     }
@@ -155,18 +155,18 @@ impl Checker {
             match declaration {
                 Declaration::Enum { name, literals } => self.declare_enum(name, literals),
                 Declaration::Type(named) => {
-                    self.enter_type(&named.name, TypeName::Named(self.named_types.len()));
-                    self.named_types.push(Lazy::Waiting(named.clone().into()));
+                    self.enter_type(&named.name, TypeName::Named(self.declared.named_types.len()));
+                    self.declared.named_types.push(Lazy::Waiting(named.clone().into()));
                 }
                 Declaration::Constant(constant) => {
-                    let item = ValueName::Constant(self.constants.len());
-                    entered.push(enter(&mut self.values, &constant.name, item));
-                    self.constants.push(Lazy::Waiting(constant.clone().into()));
+                    let item = ValueName::Constant(self.declared.constants.len());
+                    entered.push(enter(&mut self.declared.values, &constant.name, item));
+                    self.declared.constants.push(Lazy::Waiting(constant.clone().into()));
                 }
                 Declaration::Objects(declared) => {
                     for object in declared {
                         let item = ValueName::Object(ObjectId(self.model.object_names.len()));
-                        entered.push(enter(&mut self.values, &object.name, item));
+                        entered.push(enter(&mut self.declared.values, &object.name, item));
                         self.model.object_names.push(object.name.text.clone());
                         objects.push(object);
                     }
@@ -175,20 +175,20 @@ impl Checker {
                     let id = self
                         .add_def(&def.name.text, build::constant(Value::INVALID, def.body.span));
                     let written = Rc::new(def.clone());
-                    self.defs[id.0] = DefEntry {
+                    self.declared.defs[id.0] = DefEntry {
                         signature: Lazy::Waiting(written.clone()),
                         body: Lazy::Waiting(written),
                     };
                     self.model[id].arity = def.parameters.len();
-                    entered.push(enter(&mut self.callables, &def.name, Callable::Def(id)));
+                    entered.push(enter(&mut self.declared.callables, &def.name, Callable::Def(id)));
                 }
                 Declaration::Effect(effect) => {
                     let item = Callable::Effect(effect.clone().into());
-                    entered.push(enter(&mut self.callables, &effect.name, item));
+                    entered.push(enter(&mut self.declared.callables, &effect.name, item));
                 }
                 Declaration::Message { name, .. } => {
                     entered.push(enter(
-                        &mut self.messages,
+                        &mut self.declared.messages,
                         name,
                         MessageId(self.model.messages.len()),
                     ));
@@ -200,7 +200,7 @@ impl Checker {
                 }
                 Declaration::Operation(operation) => {
                     entered.push(enter(
-                        &mut self.operations,
+                        &mut self.declared.operations,
                         &operation.name,
                         OperationId(operations),
                     ));
@@ -233,12 +233,12 @@ impl Checker {
     /// Adds a def of one value whose body has been checked.
     pub(super) fn add_def(&mut self, name: &Name, body: Expr) -> DefId {
         self.model.defs.push(Def { name: name.clone(), arity: 1, body, is_recursive: false });
-        self.defs.push(DefEntry { signature: Lazy::Started, body: Lazy::Done(true) });
-        DefId(self.defs.len() - 1)
+        self.declared.defs.push(DefEntry { signature: Lazy::Started, body: Lazy::Done(true) });
+        DefId(self.declared.defs.len() - 1)
     }
 
     pub(super) fn class_named(&mut self, name: &ast::Ident) -> Option<ClassId> {
-        if let Some((TypeName::Class(class), _)) = self.types.get(&name.text) {
+        if let Some((TypeName::Class(class), _)) = self.declared.types.get(&name.text) {
             return Some(*class);
         }
         let classes = self.model.classes.iter().map(|class| &*class.name);
@@ -289,14 +289,14 @@ impl Checker {
                 self.report(
                     error.help("for example `{ holder : User[1]  accounts : Account[*] }`"),
                 );
-                self.skipped_names.extend(ends.iter().map(|end| end.name.text.clone()));
+                self.diagnostics.skipped_names.extend(ends.iter().map(|end| end.name.text.clone()));
                 continue;
             };
             if let [Some(near), Some(far)] = [first, second].map(|end| self.end_class(end)) {
                 declared[far.0].push(Feature { binding: first, end: Some((number, 0)) });
                 declared[near.0].push(Feature { binding: second, end: Some((number, 1)) });
             } else {
-                self.skipped_names.extend(ends.iter().map(|end| end.name.text.clone()));
+                self.diagnostics.skipped_names.extend(ends.iter().map(|end| end.name.text.clone()));
             }
         }
         let mut order: Vec<_> = (0..classes.len()).map(ClassId).collect();
@@ -321,7 +321,7 @@ impl Checker {
                     domain: Domain::Unknown,
                     role: Role::Written,
                 });
-                self.attributes.push(AttributeEntry::default());
+                self.declared.attributes.push(AttributeEntry::default());
                 features.push(feature);
             }
         }
@@ -341,7 +341,7 @@ impl Checker {
                     let opposite = ends[&(association, 1 - side)];
                     let (domain, least, most) =
                         self.end_domain(feature.binding, self.model[opposite].owner);
-                    self.attributes[index].end = Some(End { opposite, least, most });
+                    self.declared.attributes[index].end = Some(End { opposite, least, most });
                     domain
                 }
             };
@@ -362,7 +362,8 @@ impl Checker {
             let (frame, wanted) =
                 (Self::frame_of(Type::Class(attribute.owner)), Type::of(&attribute.domain));
             let body = self.in_frame(frame, |checker| checker.expecting(default, &wanted));
-            self.attributes[index].default = Some(self.add_def(&feature.binding.name.text, body));
+            self.declared.attributes[index].default =
+                Some(self.add_def(&feature.binding.name.text, body));
         }
     }
 
@@ -377,19 +378,19 @@ impl Checker {
     }
 
     pub(super) fn message_named(&mut self, name: &ast::Ident) -> Option<MessageId> {
-        if let Some((message, _)) = self.messages.get(&name.text) {
+        if let Some((message, _)) = self.declared.messages.get(&name.text) {
             return Some(*message);
         }
         let error = Diagnostic::error(name.span, format!("there is no message `{}`", name.text))
             .help(format!("declare it in the spec: `message {}`", name.text))
-            .suggest(&name.text, names(&self.messages));
+            .suggest(&name.text, names(&self.declared.messages));
         self.report_unknown(name, error);
         None
     }
 
     /// There is none if the def's own types call it.
     pub(super) fn signature(&mut self, def: DefId, span: Span) -> Option<Rc<Signature>> {
-        let written = match self.defs[def.0].signature.claim() {
+        let written = match self.declared.defs[def.0].signature.claim() {
             Lazy::Done(signature) => return Some(signature),
             Lazy::Started => {
                 self.report_cycle(&self.model[def].name.clone(), span);
@@ -407,18 +408,18 @@ impl Checker {
             .as_ref()
             .map_or(Type::Unknown, |result| Type::of(&self.domain(result)));
         let signature = Rc::new(Signature { this: None, parameters, result });
-        self.defs[def.0].signature = Lazy::Done(signature.clone());
+        self.declared.defs[def.0].signature = Lazy::Done(signature.clone());
         Some(signature)
     }
 
     /// Whether the def may be run. `None` if it is being checked just now.
     pub(super) fn check_def(&mut self, def: DefId) -> Option<bool> {
-        let written = match self.defs[def.0].body.claim() {
+        let written = match self.declared.defs[def.0].body.claim() {
             Lazy::Done(sound) => return Some(sound),
             Lazy::Started => return None,
             Lazy::Waiting(written) => written,
         };
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         if let Some(signature) = self.signature(def, written.name.span) {
             let frame = signature.this.clone().map_or_else(|| self.system_frame(), Self::frame_of);
             self.model[def].body = self.in_frame(frame, |checker| {
@@ -428,8 +429,8 @@ impl Checker {
                 checker.expecting(&written.body, &signature.result)
             });
         }
-        self.defs[def.0].body = Lazy::Done(self.failures == failures);
-        Some(self.failures == failures)
+        self.declared.defs[def.0].body = Lazy::Done(self.diagnostics.failures == failures);
+        Some(self.diagnostics.failures == failures)
     }
 
     pub(super) fn report_cycle(&mut self, name: &str, span: Span) {

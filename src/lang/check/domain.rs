@@ -33,7 +33,7 @@ const FOREIGN: &[(&str, &str)] = &[
     ("f64", "Real"),
 ];
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn annotated(&mut self, binding: &ast::Binding) -> Domain {
         binding.annotation.as_ref().map_or(Domain::Unknown, |annotation| self.domain(annotation))
     }
@@ -103,13 +103,14 @@ impl Checker {
         {
             return primitive;
         }
-        match self.types.get(&name.text).map(|entry| entry.0) {
+        match self.declared.types.get(&name.text).map(|entry| entry.0) {
             Some(TypeName::Class(class)) => Domain::Class(class),
             Some(TypeName::Enum(id)) => Domain::Enum(id),
             Some(TypeName::Named(index)) => self.named_domain(index, name),
             None if Kind::named(&name.text).is_some() => self.no_domain(needs_arguments(name)),
             None => {
-                let known = names(&self.types).chain(PRIMITIVES.map(|primitive| primitive.0));
+                let known =
+                    names(&self.declared.types).chain(PRIMITIVES.map(|primitive| primitive.0));
                 let error =
                     Diagnostic::error(name.span, format!("there is no type `{}`", name.text))
                         .help("declare it with `class`, `enum` or `type`")
@@ -126,7 +127,7 @@ impl Checker {
     }
 
     pub(super) fn named_domain(&mut self, index: usize, name: &ast::Ident) -> Domain {
-        let written = match self.named_types[index].claim() {
+        let written = match self.declared.named_types[index].claim() {
             Lazy::Done(domain) => return domain,
             Lazy::Started => {
                 self.report_cycle(&name.text, name.span);
@@ -157,14 +158,14 @@ impl Checker {
                 annotation: None,
                 body,
             };
-            self.defs[def.0] = DefEntry {
+            self.declared.defs[def.0] = DefEntry {
                 signature: Lazy::Done(signature.into()),
                 body: Lazy::Waiting(written.into()),
             };
             def
         });
         let domain = Domain::Named(NamedDomain { name: name.text.clone(), base, predicate }.into());
-        self.named_types[index] = Lazy::Done(domain.clone());
+        self.declared.named_types[index] = Lazy::Done(domain.clone());
         domain
     }
 

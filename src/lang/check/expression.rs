@@ -14,7 +14,7 @@ use mbtgen_core::model::{
 };
 use mbtgen_core::source::Span;
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn expression(&mut self, expr: &ast::Expr) -> Typed {
         use ast::ExprKind as Written;
         let span = self.frame.scope.library_call.unwrap_or(expr.span);
@@ -28,7 +28,7 @@ impl Checker {
             Written::Real(value) => literal(Value::number(value.clone()), Type::Real),
             Written::String(text) => {
                 if self.frame.scope.library_call.is_none() {
-                    self.strings.entry(text.clone()).or_insert(span);
+                    self.declared.strings.entry(text.clone()).or_insert(span);
                 }
                 literal(Value::String(text.clone()), Type::String)
             }
@@ -222,7 +222,7 @@ impl Checker {
     }
 
     fn enum_literal(&mut self, owner: &ast::Ident, name: &ast::Ident) -> Typed {
-        let found = match self.types.get(&owner.text).map(|entry| entry.0) {
+        let found = match self.declared.types.get(&owner.text).map(|entry| entry.0) {
             Some(TypeName::Enum(id)) => Some(id),
             Some(TypeName::Named(index)) => match Type::of(&self.named_domain(index, owner)) {
                 Type::Enum(id) => Some(id),
@@ -233,7 +233,7 @@ impl Checker {
         let Some(id) = found else {
             let error = Diagnostic::error(owner.span, format!("there is no enum `{}`", owner.text))
                 .help(format!("declare it: `enum {} {{ {}, … }}`", owner.text, name.text))
-                .suggest(&owner.text, names(&self.types));
+                .suggest(&owner.text, names(&self.declared.types));
             return self.report_unknown(owner, error);
         };
         if let Some(literal) = self.model.literal_named(id, &name.text) {

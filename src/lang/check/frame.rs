@@ -67,6 +67,13 @@ pub struct Schema {
     pub aliases: Vec<(Name, Lazy<ast::Binding, Rc<Typed>>)>,
 }
 
+impl Frame {
+    pub fn slot(&mut self) -> Slot {
+        self.slots += 1;
+        Slot(self.slots - 1)
+    }
+}
+
 impl Variable {
     pub fn written(name: &ast::Ident, slot: Slot, ty: Type) -> Self {
         Self { name: name.text.clone(), slot, ty, declared: Some(name.span) }
@@ -81,7 +88,7 @@ pub fn system(span: Span) -> Typed {
     Typed { code: Expr::new(span, ExprKind::Named(SYSTEM)), ty: Type::Class(SYSTEM_CLASS) }
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn system_frame(&self) -> Frame {
         let this = (!self.model.classes.is_empty()).then(|| system(Span::default()));
         Frame { scope: Scope { this, ..Scope::default() }, ..Frame::default() }
@@ -118,8 +125,7 @@ impl Checker {
     }
 
     pub(super) fn slot(&mut self) -> Slot {
-        self.frame.slots += 1;
-        Slot(self.frame.slots - 1)
+        self.frame.slot()
     }
 
     pub(super) fn declare_variable(&mut self, name: &ast::Ident, ty: Type) -> Slot {

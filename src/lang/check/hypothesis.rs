@@ -17,7 +17,7 @@ use mbtgen_core::model::hypothesis::{
 use mbtgen_core::model::{Decomposition, OperationId};
 use mbtgen_core::source::{FileId, Span};
 
-impl Checker {
+impl Checker<'_> {
     pub fn hypotheses(&mut self, file: FileId, hypotheses: &[Hypothesis]) -> Vec<Block> {
         let (mut named, mut written) = (Table::default(), Vec::new());
         let mut oracle: Option<(Span, Arc<Oracle>)> = None;
@@ -48,7 +48,7 @@ impl Checker {
             blocks.iter_mut().for_each(|block| block.oracle = oracle.clone());
         }
         for (pattern, _) in named.values() {
-            if !self.used_patterns.contains(&pattern.name.text) && !self.has_errors() {
+            if !self.declared.used_patterns.contains(&pattern.name.text) && !self.has_errors() {
                 let warning = Diagnostic::warning(
                     pattern.name.span,
                     format!(
@@ -62,7 +62,6 @@ impl Checker {
         blocks
     }
 
-    /// The blocks that the answers of a Prolog file come to. They are the parts of one set.
     pub fn prolog_hypotheses(
         &mut self,
         name: &ast::Ident,
@@ -81,7 +80,7 @@ impl Checker {
     ) {
         let name = &pattern.name;
         self.require_distinct(&pattern.parameters);
-        if self.operations.contains_key(&name.text) || &*name.text == "any" {
+        if self.declared.operations.contains_key(&name.text) || &*name.text == "any" {
             let error =
                 Diagnostic::error(name.span, format!("`{}` already names an event", name.text));
             self.report(error.help("give the pattern another name"));
@@ -96,7 +95,7 @@ impl Checker {
         clauses: &[(Span, TestsClause)],
         named: &Table<Rc<ast::NamedPattern>>,
     ) -> Block {
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         self.require_single_clauses(clauses);
         let written = clauses.iter().find_map(|(_, clause)| {
             if let TestsClause::Pattern(pattern) = clause { Some(pattern.clone()) } else { None }
@@ -106,7 +105,7 @@ impl Checker {
         let (pattern, expansion) = self.expand(&written, named, covers);
         let mut block = Block::new(name.text.clone(), name.span, pattern);
         // After an error in the pattern, its variables may be missing.
-        let is_readable = self.failures == failures
+        let is_readable = self.diagnostics.failures == failures
             && !clauses.iter().any(|clause| matches!(clause.1, TestsClause::Unreadable));
         for (_, clause) in clauses {
             let names_variables = matches!(
@@ -133,7 +132,7 @@ impl Checker {
                 Diagnostic::error(*span, "a variable cannot be both `uniform` and `exhaustive`");
             self.report(error.help("remove it from one of the two clauses"));
         }
-        if is_readable && self.failures == failures {
+        if is_readable && self.diagnostics.failures == failures {
             self.require_bounded(&block, written.span);
         }
         Block { variables: expansion.variables, ..block }

@@ -1,12 +1,12 @@
 //! What the names of a spec stand for, as an editor shows them.
 
 use super::types::Type;
-use super::{Callable, Checker, Lazy, TypeName, Typed, ValueName};
+use super::{Callable, Charts, Checker, Declarations, Lazy, Nets, TypeName, Typed, ValueName};
 use crate::syntax::ast::Member;
 use mbtgen_core::model::{
-    AttributeId, Domain, ExprKind, LiteralId, Name, Parameter, Role, spelled,
+    Attribute, AttributeId, Domain, ExprKind, LiteralId, Model, Name, Parameter, Role, spelled,
 };
-use mbtgen_core::source::Span;
+use mbtgen_core::source::{Sources, Span};
 
 #[derive(Clone)]
 pub struct Symbol {
@@ -38,7 +38,7 @@ impl Symbol {
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     /// The first word on a use stands, since what is around it may only wrap it.
     pub(super) fn note_use(&mut self, member: &Member, found: &Typed) {
         let (name, scope) = (&member.name, &self.frame.scope);
@@ -54,7 +54,7 @@ impl Checker {
         };
         let symbol = match &found.code.kind {
             ExprKind::Attribute(_, id, _) if self.model[*id].name == name.text => {
-                self.attribute_symbol(*id)
+                attribute_symbol(self.model, *id)
             }
             ExprKind::Local(slot) if is_bare => {
                 let variable = scope.variables.iter().rfind(|own| own.slot == *slot);
@@ -63,8 +63,8 @@ impl Checker {
             ExprKind::Alias(_) => typed(SymbolKind::Variable, None),
             // Defs, constants and objects are found by their names.
             _ if is_bare
-                && (self.callables.contains_key(&name.text)
-                    || self.values.contains_key(&name.text)) =>
+                && (self.declared.callables.contains_key(&name.text)
+                    || self.declared.values.contains_key(&name.text)) =>
             {
                 return;
             }
@@ -78,24 +78,34 @@ impl Checker {
         };
         self.uses.iter_mut().for_each(|uses| _ = uses.insert(name.span, symbol.clone()));
     }
+}
 
-    /// All that the spec declares outside expressions.
-    pub fn symbols(&self) -> Vec<Symbol> {
+/// Reads the declarations of a spec that has been checked.
+pub struct SymbolIndex<'a> {
+    pub sources: &'a Sources,
+    pub model: &'a Model,
+    pub declared: &'a Declarations,
+    pub charts: &'a Charts,
+    pub nets: &'a Nets,
+}
+
+impl SymbolIndex<'_> {
+    pub fn all(&self) -> Vec<Symbol> {
         let model = &self.model;
         let attributes = (0..model.attributes.len())
             .map(AttributeId)
             .filter(|id| model[*id].role == Role::Written);
-        let mut all = Vec::from_iter(attributes.map(|id| self.attribute_symbol(id)));
+        let mut all = Vec::from_iter(attributes.map(|id| attribute_symbol(self.model, id)));
         let mut add = |name: &Name, kind, span: &Span, signature| {
             all.push(Symbol::new(name, kind, Some(*span), signature))
         };
-        for (name, (item, span)) in &self.values {
+        for (name, (item, span)) in &self.declared.values {
             add(name, SymbolKind::Value, span, self.value_signature(name, *item));
         }
-        for (name, (item, span)) in &self.callables {
+        for (name, (item, span)) in &self.declared.callables {
             add(name, SymbolKind::Function, span, self.callable_signature(name, item));
         }
-        for (name, (item, span)) in &self.types {
+        for (name, (item, span)) in &self.declared.types {
             add(name, SymbolKind::Type, span, self.type_signature(name, *item));
             if let TypeName::Enum(id) = item {
                 for literal in model[*id].literals.clone().map(|own| &model[LiteralId(own)].name) {
@@ -108,7 +118,7 @@ impl Checker {
                 }
             }
         }
-        for (name, (id, span)) in &self.messages {
+        for (name, (id, span)) in &self.declared.messages {
             add(
                 name,
                 SymbolKind::Message,
@@ -159,22 +169,12 @@ impl Checker {
         all
     }
 
-    fn attribute_symbol(&self, id: AttributeId) -> Symbol {
-        let (model, own) = (&self.model, &self.model[id]);
-        let signature = format!(
-            "{}.{} : {}",
-            spelled(&model[own.owner].name),
-            spelled(&own.name),
-            model.show_domain(&own.domain)
-        );
-        Symbol::new(&own.name, SymbolKind::Attribute, Some(own.span), signature)
-    }
-
     fn value_signature(&self, name: &Name, item: ValueName) -> String {
         let (model, shown) = (&self.model, spelled(name));
         match (item, model.constants.get(name)) {
             (ValueName::Object(id), _) => {
-                let class = self.object_classes[id.0].map_or(Domain::Unknown, Domain::Class);
+                let class =
+                    self.declared.object_classes[id.0].map_or(Domain::Unknown, Domain::Class);
                 format!("{shown} : {}", model.show_domain(&class))
             }
             (_, Some((domain, value))) => {
@@ -193,7 +193,9 @@ impl Checker {
                 });
                 format!("effect {}({})", spelled(name), Vec::from_iter(parameters).join(", "))
             }
-            Callable::Def(id) if let Lazy::Done(signature) = &self.defs[id.0].signature => {
+            Callable::Def(id)
+                if let Lazy::Done(signature) = &self.declared.defs[id.0].signature =>
+            {
                 let parameters = signature
                     .parameters
                     .iter()
@@ -230,7 +232,7 @@ impl Checker {
                 format!("enum {shown} {{ {} }}", Vec::from_iter(literals).join(", "))
             }
             TypeName::Named(index)
-                if let Lazy::Done(Domain::Named(named)) = &self.named_types[index] =>
+                if let Lazy::Done(Domain::Named(named)) = &self.declared.named_types[index] =>
             {
                 format!("type {shown} = {}", model.show_domain(&named.base))
             }
@@ -251,4 +253,11 @@ impl Checker {
             ),
         }
     }
+}
+
+fn attribute_symbol(model: &Model, id: AttributeId) -> Symbol {
+    let Attribute { name, owner, domain, span, .. } = &model[id];
+    let owner = spelled(&model[*owner].name);
+    let signature = format!("{owner}.{} : {}", spelled(name), model.show_domain(domain));
+    Symbol::new(name, SymbolKind::Attribute, Some(*span), signature)
 }

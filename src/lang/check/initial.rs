@@ -15,7 +15,7 @@ use mbtgen_core::source::Span;
 /// The slot of the object that an invariant is about.
 const SUBJECT: Slot = Slot(0);
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn invariants(&mut self, declarations: &[Declaration]) {
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
             let Attribute { owner, span, role: Role::Written, .. } = self.model[attribute] else {
@@ -199,7 +199,7 @@ impl Checker {
         let system = ast::Object { name: name.clone(), class: name, fields: Vec::new() };
         let (mut state, mut pending, mut links) = (State::default(), Vec::new(), Vec::new());
         for (index, object) in std::iter::once(&system).chain(objects.iter().copied()).enumerate() {
-            let Some(class) = self.object_classes[index] else { continue };
+            let Some(class) = self.declared.object_classes[index] else { continue };
             if class == SYSTEM_CLASS && index > 0 {
                 let error = mbtgen_core::diagnostic::Diagnostic::error(
                     object.class.span,

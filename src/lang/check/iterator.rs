@@ -34,7 +34,7 @@ impl Loop {
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     /// `None` if the member is not an iterator.
     pub(super) fn iterator(
         &mut self,

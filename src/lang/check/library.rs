@@ -150,7 +150,7 @@ impl Takes {
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     /// The caller has seen that some function of this name applies to the receiver.
     pub(super) fn library_call(
         &mut self,
@@ -172,7 +172,7 @@ impl Checker {
             let error = Diagnostic::error(name.span, format!("`{}` follows `->`", name.text));
             return self.fail(error.help(format!("write `->{}(…)`", name.text)));
         };
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let placeholders: Vec<_> = parameters.iter().map(|takes| takes.placeholder()).collect();
         if self.require_arity(name, &placeholders, arguments.len()) {
             parameters
@@ -180,7 +180,8 @@ impl Checker {
                 .zip(&arguments)
                 .for_each(|(takes, argument)| self.check_argument(*takes, &receiver.ty, argument));
         }
-        if self.failures > failures || arguments.iter().any(|argument| argument.ty == Type::Unknown)
+        if self.diagnostics.failures > failures
+            || arguments.iter().any(|argument| argument.ty == Type::Unknown)
         {
             return self.poisoned(span);
         }
@@ -313,19 +314,19 @@ impl Checker {
     }
 
     fn definition(&mut self, text: &'static str) -> Option<Rc<ast::Expr>> {
-        if !self.library.contains_key(text) {
+        if !self.declared.library.contains_key(text) {
             let file = self.sources.add("<library>", "<library>", text);
-            let parsed = self.accept(parse_expression(&self.sources, file))?;
-            self.library.insert(text, parsed.into());
+            let parsed = self.diagnostics.accept(parse_expression(&self.sources, file))?;
+            self.declared.library.insert(text, parsed.into());
         }
-        self.library.get(text).cloned()
+        self.declared.library.get(text).cloned()
     }
 
     pub(super) fn matches(&mut self, text: Typed, pattern: &ast::Expr, span: Span) -> Typed {
-        let strings = self.strings.len();
+        let strings = self.declared.strings.len();
         let source = self.constant_value(pattern, &Type::String);
         // A pattern is not among the strings that tests should try.
-        self.strings.truncate(strings);
+        self.declared.strings.truncate(strings);
         let Some(source) = source else { return self.poisoned(span) };
         match source.as_str().map_or(Err("it is `null`".to_owned()), Regex::new) {
             Ok(regex) => {

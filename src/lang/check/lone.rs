@@ -16,7 +16,7 @@ pub struct LoneCall {
     pub sender: Option<Expr>,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub fn lone_expression(&mut self, expr: &ast::Expr, objects: Objects) -> (Expr, Domain) {
         let typed = self.among(objects, |checker| checker.expression(expr));
         (typed.code, typed.ty.domain())
@@ -61,10 +61,6 @@ impl Checker {
             });
             LoneCall { operation, arguments, sender }
         }))
-    }
-
-    pub fn is_operation(&self, name: &str) -> bool {
-        self.operations.contains_key(name)
     }
 
     fn only_actor(&mut self, operation: &ast::Ident, class: ClassId) -> Option<ast::Ident> {

@@ -18,7 +18,7 @@ const ABOUT_THE_WHOLE: &[&str] = &["oclIsUndefined", "oclIsInvalid", "isDefined"
 /// A suggestion looks at every name, so one for each error would take quadratic time.
 const ERRORS_WITH_SUGGESTIONS: usize = 500;
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn member(&mut self, member: &Member, span: Span) -> Typed {
         if member.at_pre {
             self.require_post_for_pre(span);
@@ -47,7 +47,12 @@ impl Checker {
         {
             return found;
         }
-        match self.callables.get(&name.text).filter(|_| self.frame.scope.library_call.is_none()) {
+        match self
+            .declared
+            .callables
+            .get(&name.text)
+            .filter(|_| self.frame.scope.library_call.is_none())
+        {
             Some((Callable::Def(def), _)) => return self.call(*def, member, span),
             Some((Callable::Effect(_), _)) => return self.misplaced("an effect is used", span),
             None => {}
@@ -108,14 +113,14 @@ impl Checker {
         if feature.is_some() {
             return feature;
         }
-        let found = match self.values.get(&name.text).map(|entry| entry.0) {
+        let found = match self.declared.values.get(&name.text).map(|entry| entry.0) {
             Some(ValueName::Constant(index)) => {
                 self.constant(index, name).map(|(domain, value)| Typed {
                     code: build::constant(value, span),
                     ty: Type::of(&domain),
                 })
             }
-            Some(ValueName::Object(id)) => self.object_classes[id.0].map(|class| Typed {
+            Some(ValueName::Object(id)) => self.declared.object_classes[id.0].map(|class| Typed {
                 code: Expr::new(span, ExprKind::Named(id)),
                 ty: Type::Class(class),
             }),
@@ -187,16 +192,16 @@ impl Checker {
         let ast::Ident { text, span } = &member.name;
         if member.arguments.is_some() {
             let error = Diagnostic::error(*span, format!("there is no def `{text}`"));
-            return if self.operations.contains_key(text) {
+            return if self.declared.operations.contains_key(text) {
                 error.help("an operation or a query is not called from the spec: move what it computes to a `def` or an `effect`")
-            } else if self.messages.contains_key(text) {
+            } else if self.declared.messages.contains_key(text) {
                 error.help(format!("send a message with `^{text}(…)`"))
             } else if library::has(text) {
                 error.help(format!("write `x.{text}(…)`, or `collection->{text}(…)`"))
             } else {
                 error
                     .help(format!("declare it: `def {text}(…) : Type = …`"))
-                    .suggest(text, names(&self.callables))
+                    .suggest(text, names(&self.declared.callables))
             };
         }
         let error = Diagnostic::error(*span, format!("there is no `{text}` here"));
@@ -208,15 +213,15 @@ impl Checker {
         if let Some(literal) = self.model.literals.iter().find(|literal| literal.name == *text) {
             return error.help(format!("write `{}::{text}`", self.model[literal.owner].name));
         }
-        if self.types.contains_key(text) {
+        if self.declared.types.contains_key(text) {
             return error
                 .help(format!("`{text}` is a type; its values are `{text}.allInstances()`"));
         }
-        if self.messages.contains_key(text) {
+        if self.declared.messages.contains_key(text) {
             return error.help(format!("send a message with `^{text}()`"));
         }
         let error = error.help("declare it as a parameter, an attribute or a constant");
-        if self.diagnostics.len() > ERRORS_WITH_SUGGESTIONS {
+        if self.diagnostics.reported.len() > ERRORS_WITH_SUGGESTIONS {
             return error;
         }
         let scope = &self.frame.scope;
@@ -228,8 +233,8 @@ impl Checker {
         let known = (scope.variables.iter().map(|variable| &*variable.name))
             .chain(aliases)
             .chain(features.iter().map(String::as_str))
-            .chain(names(&self.values))
-            .chain(names(&self.callables))
+            .chain(names(&self.declared.values))
+            .chain(names(&self.declared.callables))
             .chain(["true", "false", "null", "self", "sender", "result", "now"]);
         error.suggest(text, known)
     }
@@ -283,7 +288,7 @@ impl Checker {
     fn all_instances(&mut self, name: &ast::Ident, member: &Member, span: Span) -> Typed {
         let given = self.plain_arguments(member).len();
         self.require_arity(&member.name, &[], given);
-        if let Some((TypeName::Enum(id), _)) = self.types.get(&name.text) {
+        if let Some((TypeName::Enum(id), _)) = self.declared.types.get(&name.text) {
             let literals =
                 self.model[*id].literals.clone().map(|each| Value::Literal(LiteralId(each)));
             let code = build::constant(Value::of_distinct(Kind::Set, literals), span);
@@ -377,7 +382,7 @@ impl Checker {
                 error.help(format!("move it to what `{}` is applied to", member.name.text)),
             );
         }
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let arguments = self.plain_arguments(member);
         if let [ast::Expr { kind: ast::ExprKind::Type(written), .. }] = arguments {
             let wanted = Type::of(&self.domain(written));
@@ -389,7 +394,7 @@ impl Checker {
             return self.matches(source, pattern, span);
         }
         let arguments = arguments.iter().map(|argument| self.expression(argument)).collect();
-        if self.failures > failures {
+        if self.diagnostics.failures > failures {
             return self.poisoned(span);
         }
         self.library_call(source, &member.name, arguments, span)
@@ -417,7 +422,7 @@ impl Checker {
                 "cast it first: `.oclAsType({}).{text}`",
                 self.model[attribute.owner].name
             ))
-        } else if self.callables.contains_key(text) {
+        } else if self.declared.callables.contains_key(text) {
             error.help(format!("call a def as `{text}(…)`, with the value as an argument"))
         } else if element_has_it {
             error.help(format!("`->` is for collections: write `.{text}`"))

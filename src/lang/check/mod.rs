@@ -32,55 +32,60 @@ mod written;
 
 use std::rc::Rc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::syntax::{Parsed, ast};
+use crate::diagnostics::Diagnostics;
+use crate::syntax::ast;
+pub use chart::{Charts, Timing};
 pub use declare::BUILT_IN_TYPES;
-use frame::Frame;
-pub use index::{Symbol, SymbolKind};
-pub use lone::LoneCall;
+pub use frame::Frame;
+pub use index::{Symbol, SymbolIndex, SymbolKind};
+pub use lone::{LoneCall, Objects};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
     AttributeId, ClassId, DefId, Domain, EnumId, Expr, MessageId, Model, Name, ObjectId,
     OperationId, Value, build,
 };
 use mbtgen_core::source::{Sources, Span};
+pub use net::Nets;
 use types::Type;
 
+/// One run over a spec, a hypothesis file or an expression. It borrows all that outlives the run.
+pub struct Checker<'s> {
+    pub sources: &'s mut Sources,
+    pub model: &'s mut Model,
+    pub uses: &'s mut Option<FxHashMap<Span, Symbol>>,
+    pub diagnostics: &'s mut Diagnostics,
+    pub declared: &'s mut Declarations,
+    pub charts: &'s mut Charts,
+    pub timing: &'s mut Timing,
+    pub nets: &'s mut Nets,
+    pub frame: Frame,
+}
+
+/// What is known of a spec's declarations beyond the model. Hypotheses are checked against it.
 #[derive(Default)]
-pub struct Checker {
-    pub sources: Sources,
-    pub model: Model,
-    /// For an editor: what each name in an expression stands for.
-    pub uses: Option<FxHashMap<Span, Symbol>>,
-    diagnostics: IndexSet<Diagnostic>,
-    /// Counts errors, and uses of what has one. Code is not run if it rose while checking it.
-    failures: usize,
-    skipped_names: FxHashSet<Name>,
+pub struct Declarations {
     types: Table<TypeName>,
-    values: Table<ValueName>,
-    callables: Table<Callable>,
-    messages: Table<MessageId>,
-    operations: Table<OperationId>,
+    pub values: Table<ValueName>,
+    pub callables: Table<Callable>,
+    pub messages: Table<MessageId>,
+    pub operations: Table<OperationId>,
     named_types: Vec<Lazy<ast::NamedType, Domain>>,
     constants: Vec<Lazy<ast::Definition, Option<(Domain, Value)>>>,
     defs: Vec<DefEntry>,
-    attributes: Vec<AttributeEntry>,
-    object_classes: Vec<Option<ClassId>>,
+    pub attributes: Vec<AttributeEntry>,
+    pub object_classes: Vec<Option<ClassId>>,
     used_effects: FxHashSet<Name>,
     used_patterns: FxHashSet<Name>,
     strings: IndexMap<Name, Span>,
     library: FxHashMap<&'static str, Rc<ast::Expr>>,
-    charts: chart::Charts,
-    nets: net::Nets,
-    templates: Option<Rc<[assertion::Template]>>,
-    timing: chart::Timing,
-    frame: Frame,
+    pub templates: Option<Rc<[assertion::Template]>>,
 }
 
 /// One namespace, in the order declared.
-type Table<T> = IndexMap<Name, (T, Span)>;
+pub type Table<T> = IndexMap<Name, (T, Span)>;
 
 #[derive(Clone, Copy)]
 enum TypeName {
@@ -90,19 +95,19 @@ enum TypeName {
 }
 
 #[derive(Clone, Copy)]
-enum ValueName {
+pub enum ValueName {
     Constant(usize),
     Object(ObjectId),
 }
 
 #[derive(Clone)]
-enum Callable {
+pub enum Callable {
     Def(DefId),
     Effect(Rc<ast::Definition>),
 }
 
 /// Declarations come in any order, so each is resolved when it is first needed.
-enum Lazy<Written, Resolved> {
+pub enum Lazy<Written, Resolved> {
     Waiting(Rc<Written>),
     Started,
     Done(Resolved),
@@ -122,14 +127,14 @@ struct Signature {
 }
 
 #[derive(Default)]
-struct AttributeEntry {
+pub struct AttributeEntry {
     /// A def of the object.
     default: Option<DefId>,
     end: Option<objects::End>,
 }
 
 #[derive(Clone)]
-struct Typed {
+pub struct Typed {
     code: Expr,
     ty: Type,
 }
@@ -144,33 +149,24 @@ impl<Written, Resolved: Clone> Lazy<Written, Resolved> {
     }
 }
 
-impl Checker {
-    /// Takes over a parser's errors.
-    pub fn accept<T>(&mut self, parsed: Parsed<T>) -> T {
-        parsed.errors.into_iter().for_each(|error| self.report(error));
-        self.skipped_names.extend(parsed.skipped_names);
-        parsed.tree
+impl Declarations {
+    /// Where the system is named.
+    pub fn system_span(&self, model: &Model) -> Span {
+        self.types.get(model.system_name()).map_or_else(Span::default, |entry| entry.1)
+    }
+}
+
+impl Checker<'_> {
+    pub fn system_span(&self) -> Span {
+        self.declared.system_span(self.model)
     }
 
     pub fn report(&mut self, diagnostic: Diagnostic) {
-        self.failures += usize::from(diagnostic.is_error());
-        self.diagnostics.insert(diagnostic);
-    }
-
-    /// Where the system is named.
-    pub fn system_span(&self) -> Span {
-        self.types.get(self.model.system_name()).map_or_else(Span::default, |entry| entry.1)
+        self.diagnostics.report(diagnostic);
     }
 
     pub fn has_errors(&self) -> bool {
-        self.failures > 0
-    }
-
-    /// In the order of their positions.
-    pub fn take_diagnostics(&mut self) -> Vec<Diagnostic> {
-        let mut diagnostics: Vec<_> = self.diagnostics.drain(..).collect();
-        diagnostics.sort_by_key(|diagnostic| diagnostic.span);
-        diagnostics
+        self.diagnostics.has_errors()
     }
 
     fn fail(&mut self, error: Diagnostic) -> Typed {
@@ -196,21 +192,17 @@ impl Checker {
 
     /// Stands for something whose error has been reported.
     fn poisoned(&mut self, span: Span) -> Typed {
-        self.failures += 1;
+        self.diagnostics.failures += 1;
         Typed { code: build::constant(Value::INVALID, span), ty: Type::Unknown }
     }
 
-    /// The name may have been declared in text that the parser skipped, and then this is silent.
-    fn report_unknown(&mut self, name: &ast::Ident, error: Diagnostic) -> Typed {
-        if self.skipped_names.contains(&name.text) {
-            self.poisoned(name.span)
-        } else {
-            self.fail(error)
-        }
+    pub fn report_unknown(&mut self, name: &ast::Ident, error: Diagnostic) -> Typed {
+        self.diagnostics.report_unknown(name, error);
+        self.poisoned(name.span)
     }
 
     fn attribute_entry(&self, id: AttributeId) -> &AttributeEntry {
-        &self.attributes[id.0]
+        &self.declared.attributes[id.0]
     }
 }
 

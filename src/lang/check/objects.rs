@@ -31,7 +31,7 @@ impl End {
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     /// A value in a post, which may be a new object.
     pub(super) fn value_or_new(&mut self, expr: &ast::Expr, posts: &mut Vec<Post>) -> Typed {
         let ast::ExprKind::New { class: name, fields } = &expr.ungrouped().kind else {
@@ -81,7 +81,7 @@ impl Checker {
         name: &ast::Ident,
         fields: &'a [(ast::Ident, ast::Expr)],
     ) -> Vec<(AttributeId, &'a ast::Expr)> {
-        let (failures, mut given) = (self.failures, Vec::new());
+        let (failures, mut given) = (self.diagnostics.failures, Vec::new());
         self.require_distinct(fields.iter().map(|field| &field.0));
         for (field, value) in fields {
             if let Some(attribute) = self.model.attribute_named(class, &field.text) {
@@ -109,7 +109,7 @@ impl Checker {
             .filter(is_missing)
             .map(|id| format!("`{}`", self.model[*id].name))
             .collect();
-        if !missing.is_empty() && self.failures == failures {
+        if !missing.is_empty() && self.diagnostics.failures == failures {
             let error = Diagnostic::error(
                 name.span,
                 format!("`{}` needs a value for {}", name.text, listed(&missing, "and")),

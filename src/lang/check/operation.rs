@@ -10,7 +10,7 @@ use mbtgen_core::model::{
     ClassId, DecisionKind, Documentation, Domain, Expr, Gate, Operation, Parameter, Post, Wording,
 };
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn operation(&mut self, written: &ast::Operation) {
         let parameters = self.value_parameters(&written.parameters);
         let result = written.result.as_ref().map(|result| self.value_domain(result));
@@ -26,7 +26,7 @@ impl Checker {
             let assume = checker.joined(written, false);
             let mut pre = checker.joined(written, true);
             checker.frame.scope.in_post = true;
-            let own_post = |checker: &mut Self| checker.posts(written, result.as_ref());
+            let own_post = |checker: &mut Checker| checker.posts(written, result.as_ref());
             let syncs = Vec::from_iter(written.clauses.iter().filter_map(|clause| match clause {
                 Clause::Sync(sync) => Some(sync),
                 _ => None,
@@ -69,6 +69,7 @@ impl Checker {
             let error = Diagnostic::error(name.span, format!("`{}` is not an actor", name.text));
             self.report(error.help(format!("declare it as `actor {} {{ … }}`", name.text)));
         } else if !self
+            .declared
             .object_classes
             .iter()
             .any(|each| each.is_none_or(|each| self.model.is_kind_of(each, class)))
@@ -192,7 +193,7 @@ impl Checker {
                     let error = Diagnostic::error(body.span, "only a query is defined with `=`");
                     self.report(error.help("write `{ post: … }`, or declare this as a `query`"));
                 }
-                Clause::Unreadable => self.failures += 1,
+                Clause::Unreadable => self.diagnostics.failures += 1,
                 _ => {}
             }
         }
@@ -201,8 +202,9 @@ impl Checker {
 
     /// An effect is checked at each use. One without a use is checked for any operation.
     pub(super) fn unused_effects(&mut self) {
-        for (name, (callable, _)) in self.callables.clone() {
-            let (Callable::Effect(effect), false) = (callable, self.used_effects.contains(&name))
+        for (name, (callable, _)) in self.declared.callables.clone() {
+            let (Callable::Effect(effect), false) =
+                (callable, self.declared.used_effects.contains(&name))
             else {
                 continue;
             };
@@ -226,11 +228,11 @@ impl Checker {
         let (sender, result) = (Some(Type::Unknown), Some(Domain::Unknown));
         let schema =
             Schema { name, is_query: false, sender, result, messages: None, outermost, aliases };
-        let (failures, reported) = (self.failures, self.diagnostics.len());
+        let (failures, reported) = (self.diagnostics.failures, self.diagnostics.reported.len());
         self.in_frame(Frame { schema: Some(schema), ..Frame::default() }, work);
         // Reading the unknown sender counts as a failure, though it is none.
-        if !self.diagnostics.iter().skip(reported).any(Diagnostic::is_error) {
-            self.failures = failures;
+        if !self.diagnostics.reported.iter().skip(reported).any(Diagnostic::is_error) {
+            self.diagnostics.failures = failures;
         }
     }
 }

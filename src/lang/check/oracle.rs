@@ -10,7 +10,7 @@ use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Oracle;
 use mbtgen_core::source::Span;
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn oracle(&mut self, clauses: &[(Span, OracleClause)]) -> Oracle {
         let mut oracle = Oracle::default();
         for (index, (span, clause)) in clauses.iter().enumerate() {

@@ -42,7 +42,7 @@ enum Position {
     Inner,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn expand<'a>(
         &mut self,
         pattern: &ast::Pattern,
@@ -150,7 +150,7 @@ impl Checker {
         name: &ast::Ident,
         others: &[&str],
     ) -> Option<OperationId> {
-        if let Some((operation, _)) = self.operations.get(&name.text) {
+        if let Some((operation, _)) = self.declared.operations.get(&name.text) {
             return Some(*operation);
         }
         if &*name.text == ELAPSE {
@@ -159,8 +159,8 @@ impl Checker {
             }
             return None;
         }
-        let known: Vec<_> = names(&self.operations).collect();
-        let help = match self.messages.contains_key(&name.text) {
+        let known: Vec<_> = names(&self.declared.operations).collect();
+        let help = match self.declared.messages.contains_key(&name.text) {
             true => format!("it is a message: write `someOperation with {}`", name.text),
             false => format!(
                 "the spec has {}",
@@ -236,7 +236,7 @@ impl Checker {
         expansion: &mut Expansion<'_>,
     ) -> Arc<Pattern> {
         let name = &event.call.name;
-        self.used_patterns.insert(name.text.clone());
+        self.declared.used_patterns.insert(name.text.clone());
         if event.sender.is_some()
             || !matches!(
                 event.observation,
@@ -409,9 +409,9 @@ impl Checker {
         // Only after `from` is the name of an object not a variable.
         if let (Argument::Variable(id), Type::Class(_)) = (&argument, &wanted)
             && let Some((ValueName::Object(actor), _)) =
-                self.values.get(&expansion.variables[id.0].name)
+                self.declared.values.get(&expansion.variables[id.0].name)
         {
-            ty = self.object_classes[actor.0].map_or(Type::Unknown, Type::Class);
+            ty = self.declared.object_classes[actor.0].map_or(Type::Unknown, Type::Class);
             argument = Argument::Value(Value::Object(*actor));
             if let Some(name) = written.as_name() {
                 expansion.names.insert(name.text.clone(), (argument.clone(), ty.clone()));
@@ -436,10 +436,10 @@ impl Checker {
                 ty = wanted.clone();
             }
         }
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         self.coerce(super::Typed { code: build::constant(Value::Null, span), ty }, &wanted);
         if let (Argument::Value(value), true) =
-            (&argument, self.failures == failures && !matches!(wanted, Type::Class(_)))
+            (&argument, self.diagnostics.failures == failures && !matches!(wanted, Type::Class(_)))
         {
             self.require_within(value, &parameter.domain, &format!("`{}`", parameter.name), span);
         }
@@ -459,7 +459,7 @@ impl Checker {
             if let Some(known) = expansion.names.get(name) {
                 return known.clone();
             }
-            if !matches!(self.values.get(name), Some((ValueName::Constant(_), _))) {
+            if !matches!(self.declared.values.get(name), Some((ValueName::Constant(_), _))) {
                 let variable =
                     (Argument::Variable(VariableId(expansion.variables.len())), Type::Unknown);
                 expansion.variables.push(Variable {
@@ -498,10 +498,11 @@ impl Checker {
             literal.or_else(|| nearest(name, candidates)).map(|near| format!("{fix}{near}"));
         let constant = || nearest(name, self.constant_names()).map(str::to_owned);
         let string = || {
-            self.strings
+            self.declared
+                .strings
                 .contains_key(name)
                 .then(|| mbtgen_core::model::quoted(name))
-                .filter(|_| *wanted == Type::String && self.values.contains_key(name))
+                .filter(|_| *wanted == Type::String && self.declared.values.contains_key(name))
         };
         if let Some(meant) = literal.or_else(constant).or_else(string) {
             let warning = Diagnostic::warning(
@@ -526,8 +527,10 @@ impl Checker {
         }
         // The variables that it turns out to use will fill the first slots.
         let first = expansion.variables.len();
-        let (failures, frame) =
-            (self.failures, super::frame::Frame { slots: first, ..self.system_frame() });
+        let (failures, frame) = (
+            self.diagnostics.failures,
+            super::frame::Frame { slots: first, ..self.system_frame() },
+        );
         let (mut code, ty) = self.in_frame(frame, |checker| {
             for (name, (argument, ty)) in &expansion.names {
                 let variable = if let Argument::Variable(id) = argument {
@@ -591,6 +594,6 @@ impl Checker {
             variables: variables.into_iter().collect(),
             code: Unequal(code.into()),
         };
-        (self.failures == failures).then_some((formula, ty))
+        (self.diagnostics.failures == failures).then_some((formula, ty))
     }
 }

@@ -29,7 +29,7 @@ enum Reading {
     Other,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn post(&mut self, expr: &ast::Expr) -> Post {
         let mut posts = Vec::new();
         let mut previous: Option<(&ast::Expr, Reading)> = None;
@@ -134,7 +134,7 @@ impl Checker {
     }
 
     fn condition(&mut self, expr: &ast::Expr, posts: &mut Vec<Post>) -> Reading {
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let condition = self.expecting(expr, &Type::Boolean);
         let help = "only an equation sets something: write `name = value`. \
                     A value that the system picks is written with `choose`";
@@ -145,7 +145,7 @@ impl Checker {
         );
         let unmet = (self.frame.choices == 0).then_some(unmet);
         posts.push(Post::Condition(Self::gate(condition, "this condition"), unmet));
-        if self.failures > failures { Reading::Other } else { Reading::Condition }
+        if self.diagnostics.failures > failures { Reading::Other } else { Reading::Condition }
     }
 
     pub(super) fn gate(condition: Expr, subject: &str) -> Gate {
@@ -179,9 +179,11 @@ impl Checker {
                 other => matches!(other, Written::Result),
             },
             Written::Member(member) => {
-                matches!(self.callables.get(&member.name.text), Some((Callable::Effect(_), _)))
-                    || member.arrow
-                        && matches!(&*member.name.text, "includes" | "excludes" | "forAll")
+                matches!(
+                    self.declared.callables.get(&member.name.text),
+                    Some((Callable::Effect(_), _))
+                ) || member.arrow
+                    && matches!(&*member.name.text, "includes" | "excludes" | "forAll")
             }
             Written::Binary(operator, ..) => {
                 matches!(operator, BinaryOperator::AddTo | BinaryOperator::TakeFrom)
@@ -277,7 +279,7 @@ impl Checker {
         value: &ast::Expr,
         posts: &mut Vec<Post>,
     ) -> Reading {
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let domain = if let ast::ExprKind::Result = target.ungrouped().kind {
             self.expression(target);
             let domain = self
@@ -295,7 +297,7 @@ impl Checker {
             let value = self.value_for(attribute, value, posts);
             posts.push(self.assign(object, attribute, value, Some(whole.span)));
             self.model[attribute].domain.clone()
-        } else if self.failures > failures {
+        } else if self.diagnostics.failures > failures {
             self.value_or_new(value, posts);
             Domain::Unknown
         } else {
@@ -348,12 +350,12 @@ impl Checker {
         posts: &mut Vec<Post>,
     ) {
         self.forbid_in_query("sets an attribute", span);
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let place = self
             .place(target)
             .filter(|place| Type::of(&self.model[place.attribute].domain).is_number());
         let Some(Place { object, attribute }) = place else {
-            if self.failures == failures {
+            if self.diagnostics.failures == failures {
                 let error = Diagnostic::error(
                     target.span,
                     format!("`{}` needs an attribute that is a number", operator.spelling()),
@@ -379,7 +381,7 @@ impl Checker {
 
     fn member_post(&mut self, expr: &ast::Expr, member: &Member, posts: &mut Vec<Post>) -> Reading {
         let name = &*member.name.text;
-        match (&member.source, self.callables.get(name)) {
+        match (&member.source, self.declared.callables.get(name)) {
             (None, Some((Callable::Effect(effect), _))) => {
                 self.effect(&effect.clone(), member, expr.span, posts)
             }
@@ -504,7 +506,7 @@ impl Checker {
         posts: &mut Vec<Post>,
     ) {
         let name = &effect.name.text;
-        self.used_effects.insert(name.clone());
+        self.declared.used_effects.insert(name.clone());
         self.frame.expansions += 1;
         if self.frame.effects.contains(name) {
             let error = Diagnostic::error(span, format!("the effect `{name}` uses itself"));

@@ -9,7 +9,7 @@ use mbtgen_core::model::Expr;
 use mbtgen_core::model::assertion::{Claim, Claims, Property};
 use mbtgen_core::model::hypothesis::{Block, GoalKind};
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn claims(&mut self, declarations: &[Declaration]) {
         let (mut claims, mut names) = (Claims::default(), Vec::new());
         for declaration in declarations {

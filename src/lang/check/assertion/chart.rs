@@ -44,14 +44,14 @@ struct Chart<'a> {
     watcher: Watcher,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn watcher_of_chart(
         &mut self,
         written: &ast::AssertionChart,
         given: &[Given],
         setting: Setting,
     ) -> Watcher {
-        let (mut chart, failures) = (Chart::default(), self.failures);
+        let (mut chart, failures) = (Chart::default(), self.diagnostics.failures);
         self.add_node(&mut chart, None, (&written.name, StateKind::State), &written.items);
         self.bind_parameters(&mut chart, written, given, setting);
         for id in 0..chart.nodes.len() {
@@ -60,7 +60,7 @@ impl Checker {
             }
         }
         if !chart.nodes.iter().any(|node| node.kind == StateKind::Error)
-            && self.failures == failures
+            && self.diagnostics.failures == failures
         {
             let message =
                 format!("`{}` has no error state, so nothing could fail it", written.name.text);
@@ -69,7 +69,7 @@ impl Checker {
             );
         }
         let trigger = self.chart_trigger(&mut chart, written);
-        if self.failures == failures && !chart.flatten(trigger) {
+        if self.diagnostics.failures == failures && !chart.flatten(trigger) {
             let message = format!(
                 "this chart goes past the limit of {} transitions from its leaves",
                 grouped(limits::EXPANSIONS)
@@ -201,7 +201,7 @@ impl Checker {
     fn add_item(&mut self, chart: &mut Chart<'_>, id: usize, item: &StateItem) {
         match item {
             StateItem::State(_) | StateItem::Requirements(_) => {}
-            StateItem::Unreadable => self.failures += 1,
+            StateItem::Unreadable => self.diagnostics.failures += 1,
             StateItem::Invariant(condition) => self.lacks(condition.span, "invariants"),
             StateItem::Unhandled(word) => {
                 self.lacks(word.span, "`unhandled`: it ignores such events")
@@ -342,7 +342,9 @@ impl Checker {
                 if source.is_none()
                     || !arguments.is_empty() && !self.require_arity(name, &own, arguments.len())
                 {
-                    self.skipped_names.extend(arguments.iter().map(|own| own.text.clone()));
+                    self.diagnostics
+                        .skipped_names
+                        .extend(arguments.iter().map(|own| own.text.clone()));
                 }
                 let typed =
                     arguments.iter().zip(parameters.iter().flatten()).zip(watcher.first_value()..);

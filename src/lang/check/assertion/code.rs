@@ -20,7 +20,7 @@ pub struct Names {
     pub slots: usize,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn blind(&mut self, written: &ast::Expr, wanted: &Type) -> Expr {
         let code = self.expecting(written, wanted);
         if let Some(Some(read)) = self.state_read(&code) {

@@ -30,7 +30,7 @@ struct Draft {
     variables: IndexMap<Name, Use>,
 }
 
-impl Checker {
+impl Checker<'_> {
     /// Adds a letter for each list of alternatives.
     pub(super) fn letters(
         &mut self,
@@ -103,8 +103,9 @@ impl Checker {
             }
             return watcher.symbols.iter().position(|own| own == text).map(Source::Symbol);
         }
-        let operation = self.operations.get(text).filter(|own| !self.model.is_elapse(own.0));
-        let error = match (operation, self.messages.get(text)) {
+        let operation =
+            self.declared.operations.get(text).filter(|own| !self.model.is_elapse(own.0));
+        let error = match (operation, self.declared.messages.get(text)) {
             (Some((id, _)), None) => return Some(Source::Operation(*id)),
             (None, Some((id, _))) => return Some(Source::Message(*id)),
             (Some(_), Some(_)) => {
@@ -119,7 +120,10 @@ impl Checker {
             }
             _ => Diagnostic::error(span, format!("there is no operation or message `{text}`"))
                 .help("an assertion watches operations and messages")
-                .suggest(text, names(&self.operations).chain(names(&self.messages))),
+                .suggest(
+                    text,
+                    names(&self.declared.operations).chain(names(&self.declared.messages)),
+                ),
         };
         self.report_unknown(name, error);
         None
@@ -179,9 +183,10 @@ impl Checker {
                 .then_some(value);
         };
         let name = written.as_name()?;
-        match self.values.get(&name.text) {
+        match self.declared.values.get(&name.text) {
             Some((ValueName::Object(id), _))
-                if self.object_classes[id.0].is_none_or(|own| self.model[own].is_actor) =>
+                if self.declared.object_classes[id.0]
+                    .is_none_or(|own| self.model[own].is_actor) =>
             {
                 Some(Value::Object(*id))
             }
@@ -192,7 +197,7 @@ impl Checker {
                     name,
                     error
                         .help("name one of the `objects`")
-                        .suggest(&name.text, names(&self.values)),
+                        .suggest(&name.text, names(&self.declared.values)),
                 );
                 None
             }
@@ -204,7 +209,7 @@ impl Checker {
         let mut draft = Draft { letter, source, name, tests, variables };
         for (written, place, parameter) in self.places_in(form, source) {
             let (span, is_actor) = (written.span, matches!(parameter.domain, Domain::Class(_)));
-            let is_variable = |name: &&ast::Ident| match self.values.get(&name.text) {
+            let is_variable = |name: &&ast::Ident| match self.declared.values.get(&name.text) {
                 Some((ValueName::Constant(_), _)) => false,
                 known => !(is_actor && known.is_some()),
             };
@@ -280,7 +285,7 @@ impl Checker {
         key.iter().try_fold(1, |count: usize, own| {
             let mut all = mbtgen_core::finite::values_of(&self.model, &own.domain);
             if let Domain::Class(class) = own.domain {
-                let classes = self.object_classes.iter().flatten();
+                let classes = self.declared.object_classes.iter().flatten();
                 all = Some(vec![
                     Value::Null;
                     classes.filter(|own| self.model.is_kind_of(**own, class)).count()

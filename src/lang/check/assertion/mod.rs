@@ -51,7 +51,7 @@ enum Setting {
     Example,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn assertions(&mut self, declarations: &[Declaration], claims: &mut Claims) {
         let is_about_them = |own: &Declaration| {
             matches!(own, Declaration::Assertion(_) | Declaration::AssertionChart(_))
@@ -83,11 +83,11 @@ impl Checker {
 
     /// The spec's own come first, and take the place of the library's of the same name.
     fn templates(&mut self, declarations: &[Declaration]) -> Rc<[Template]> {
-        if let Some(known) = &self.templates {
+        if let Some(known) = &self.declared.templates {
             return known.clone();
         }
         let file = self.sources.add("<library>", "<library>", mbtgen_core::assertion::LIBRARY);
-        let library = self.accept(syntax::parse_spec(&self.sources, file));
+        let library = self.diagnostics.accept(syntax::parse_spec(&self.sources, file));
         let (mut names, mut all) = (Table::default(), Vec::new());
         let own = declarations.iter().map(|own| (own, false));
         for (declaration, is_built_in) in own.chain(library.iter().map(|own| (own, true))) {
@@ -107,7 +107,7 @@ impl Checker {
                 is_built_in,
             });
         }
-        self.templates.insert(all.into()).clone()
+        self.declared.templates.insert(all.into()).clone()
     }
 
     fn phrase(&mut self, chart: &ast::AssertionChart, text: &ast::Ident) -> Option<Phrase> {
@@ -132,7 +132,7 @@ impl Checker {
         templates: &[Template],
         setting: Setting,
     ) -> Option<(Assertion, Option<usize>)> {
-        let (failures, span) = (self.failures, written.span);
+        let (failures, span) = (self.diagnostics.failures, written.span);
         let (mut watcher, pattern, template) = match &written.demand {
             Demand::Never(pattern) => {
                 let block = self.pattern_block(&written.name, pattern);
@@ -146,13 +146,13 @@ impl Checker {
                     self.given(parameter, texts.iter().find(|own| own.0 == place).map(|own| own.1))
                 });
                 let given = Vec::from_iter(given);
-                (self.failures == failures).then_some(())?;
+                (self.diagnostics.failures == failures).then_some(())?;
                 let watcher = self.watcher_of_chart(chart, &given, setting);
                 self.review(&watcher, span, setting);
                 (watcher, None, Some(id))
             }
         };
-        (self.failures == failures).then_some(())?;
+        (self.diagnostics.failures == failures).then_some(())?;
         let scenarios =
             written.scenarios.iter().filter_map(|own| self.scenario(own, &mut watcher, setting));
         let (scenarios, name) = (scenarios.collect(), written.name.text.clone());
@@ -227,7 +227,7 @@ impl Checker {
         if sort == Sort::Value {
             let domain = self.annotated(parameter);
             let written = match text {
-                Some(text) => self.accept(syntax::parse_value(&self.sources, text)),
+                Some(text) => self.diagnostics.accept(syntax::parse_value(&self.sources, text)),
                 None => parameter.value.clone(),
             };
             let value = written.and_then(|written| {
@@ -238,7 +238,7 @@ impl Checker {
             return Given::Value(domain, value);
         }
         let Some(text) = text else { return self.unknown_argument(parameter) };
-        let row = self.accept(syntax::parse_events(&self.sources, text));
+        let row = self.diagnostics.accept(syntax::parse_events(&self.sources, text));
         if sort == Sort::Event && row.len() > 1 {
             let message =
                 format!("one event stands here, and these are {}", counted(row.len(), "event"));

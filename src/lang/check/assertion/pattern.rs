@@ -34,8 +34,8 @@ struct Stage {
     awaited: Option<(Messages, Argument, bool)>,
 }
 
-struct Compiler<'a> {
-    checker: &'a mut Checker,
+struct Compiler<'a, 's> {
+    checker: &'a mut Checker<'s>,
     block: &'a Block,
     watcher: Watcher,
     /// Each is a place, after the first two.
@@ -44,7 +44,7 @@ struct Compiler<'a> {
     defs: IndexMap<Formula, DefId>,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(in crate::check) fn watcher_of_pattern(&mut self, block: &Block) -> Compiled<Watcher> {
         if self.has_errors() {
             return Ok(Watcher::default());
@@ -79,7 +79,7 @@ impl Checker {
     }
 }
 
-impl Compiler<'_> {
+impl Compiler<'_, '_> {
     fn run(mut self) -> Compiled<Watcher> {
         self.watcher.starts = self.arrivals(Cause::Start, &self.block.pattern, &Bound::new())?;
         let starts = self.stages.len();

@@ -8,7 +8,7 @@ use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::assertion::{Moment, Scenario, Source, Verdict, Watcher};
 use mbtgen_core::model::{Parameter, Value};
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn scenario(
         &mut self,
         written: &ast::Scenario,
@@ -36,9 +36,9 @@ impl Checker {
             ast::Moment::Event { event, result, is_refused } => (event, result, *is_refused),
         };
         let name = &event.call.name;
-        let is_event =
-            self.operations.contains_key(&name.text) || self.messages.contains_key(&name.text);
-        match (self.values.get(&name.text), event.call.arguments.as_deref()) {
+        let is_event = self.declared.operations.contains_key(&name.text)
+            || self.declared.messages.contains_key(&name.text);
+        match (self.declared.values.get(&name.text), event.call.arguments.as_deref()) {
             (Some((ValueName::Constant(_), _)), None)
                 if !is_event && !watcher.symbols.contains(&name.text) =>
             {

@@ -20,7 +20,7 @@ const NAME: &str = "no deadlock";
 const MOST_CALLS: usize = 1_000;
 const FEW_VALUES: usize = 4;
 
-impl Checker {
+impl Checker<'_> {
     pub(in crate::check) fn freedom_from_deadlock(&self) -> Option<Property> {
         let (model, charts) = (&self.model, self.network_charts());
         let span = model[model[*charts.first().filter(|_| !self.has_errors())?].root].span;

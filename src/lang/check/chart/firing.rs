@@ -16,7 +16,7 @@ use mbtgen_core::source::Span;
 /// Its place among the phases.
 const POST: usize = 2;
 
-impl Checker {
+impl Checker<'_> {
     /// At least one of the candidates is selected.
     pub(super) fn firing(
         &mut self,

@@ -74,7 +74,7 @@ struct Body {
     invariants: Vec<ast::Expr>,
 }
 
-impl Checker {
+impl Checker<'_> {
     fn add_hidden_attribute(
         &mut self,
         owner: ClassId,
@@ -82,7 +82,7 @@ impl Checker {
         domain: Domain,
         role: Role,
     ) -> AttributeId {
-        self.attributes.push(AttributeEntry::default());
+        self.declared.attributes.push(AttributeEntry::default());
         let attribute = Attribute { name: name.into(), span, owner, position: 0, domain, role };
         self.model.add_attribute(attribute)
     }
@@ -212,15 +212,17 @@ impl Checker {
     }
 
     fn machine_of_object(&mut self, source: &ast::Expr) -> Option<(Typed, Vec<ChartId>)> {
-        let reported = self.diagnostics.len();
+        let reported = self.diagnostics.reported.len();
         let object = self.expression(source);
         let charts = match object.ty {
             Type::Class(class) => self.charts_of(class),
             _ => Vec::new(),
         };
         if object.ty == Type::Unknown {
-            if let Some(name) = source.as_name().filter(|_| self.diagnostics.len() > reported) {
-                self.diagnostics.truncate(reported);
+            if let Some(name) =
+                source.as_name().filter(|_| self.diagnostics.reported.len() > reported)
+            {
+                self.diagnostics.reported.truncate(reported);
                 let message = format!("there is no statechart or object `{}`", name.text);
                 let error = Diagnostic::error(name.span, message);
                 self.report(error.suggest(&name.text, names(&self.charts.names)));

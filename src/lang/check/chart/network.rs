@@ -51,17 +51,18 @@ pub struct Moving {
     pub firing: Post,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn channel_named(&mut self, name: &ast::Ident) -> Option<()> {
         if self.charts.channels.contains_key(&name.text) {
             return Some(());
         }
         let error = Diagnostic::error(name.span, format!("there is no channel `{}`", name.text));
-        let is_event =
-            |own: &Name| self.operations.contains_key(own) || self.charts.signals.contains_key(own);
+        let is_event = |own: &Name| {
+            self.declared.operations.contains_key(own) || self.charts.signals.contains_key(own)
+        };
         let error = match &name.text {
             own if is_event(own) => error.help(format!("to take it, write `on {}`", spelled(own))),
-            own if self.messages.contains_key(own) => {
+            own if self.declared.messages.contains_key(own) => {
                 error.help(format!("send a message in the post: `/ ^{}(…)`", spelled(own)))
             }
             own => error
@@ -104,7 +105,7 @@ impl Checker {
 
     fn parts_of(&self, transition: TransitionId) -> Vec<Part> {
         let owner = self.model[self.chart_of(transition)].owner;
-        let objects = self.object_classes.iter().enumerate();
+        let objects = self.declared.object_classes.iter().enumerate();
         objects
             .filter(|(_, class)| class.is_some_and(|class| self.model.is_kind_of(class, owner)))
             .map(|(id, _)| Part { transition, object: ObjectId(id) })

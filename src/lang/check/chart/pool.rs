@@ -33,7 +33,7 @@ pub enum Pool {
     External,
 }
 
-impl Checker {
+impl Checker<'_> {
     fn pool_of(&self, route: &Route) -> Pool {
         match self.charts.external_signals.contains(&route.signal) {
             true => Pool::External,

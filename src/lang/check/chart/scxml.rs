@@ -24,7 +24,7 @@ pub struct Turn {
     pub flag: Option<usize>,
 }
 
-impl Checker {
+impl Checker<'_> {
     /// For candidates of which several may fire.
     pub(super) fn turns(&self, candidates: &Candidates) -> Vec<Turn> {
         let (mut turns, mut flags) = (Vec::new(), candidates.transitions.len() + 1..);

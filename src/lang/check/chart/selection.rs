@@ -87,7 +87,7 @@ impl Candidates {
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     /// `machine` should be a local or the system.
     pub(super) fn candidates(
         &mut self,
@@ -156,7 +156,7 @@ impl Checker {
         {
             let parameters = Vec::from_iter(arguments.iter().map(|each| &*each.0.name));
             if !self.require_arity(trigger, &parameters, names.len()) {
-                self.skipped_names.extend(names.iter().map(|name| name.text.clone()));
+                self.diagnostics.skipped_names.extend(names.iter().map(|name| name.text.clone()));
             }
             self.require_distinct(names.iter().filter(|name| &*name.text != "_"));
             scope.variables.extend(names.iter().zip(arguments).map(|(name, (parameter, slot))| {

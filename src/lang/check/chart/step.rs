@@ -38,7 +38,7 @@ impl Offered {
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     /// Without a receiver, every machine is offered the event.
     pub(super) fn offers(
         &mut self,
@@ -209,7 +209,7 @@ impl Checker {
     /// Starts the machines of the initial objects. It also checks what no operation has come to.
     pub(in crate::check) fn start_of_charts(&mut self) -> Post {
         let post = self.in_frame(self.system_frame(), |checker| {
-            let (span, classes) = (checker.system_span(), checker.object_classes.clone());
+            let (span, classes) = (checker.system_span(), checker.declared.object_classes.clone());
             let starts = classes.into_iter().enumerate().filter_map(|(id, class)| {
                 Some(
                     checker.start_machines(&Expr::new(span, ExprKind::Named(ObjectId(id))), class?),

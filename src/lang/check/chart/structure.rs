@@ -12,7 +12,7 @@ use mbtgen_core::model::{
 };
 use mbtgen_core::source::Span;
 
-impl Checker {
+impl Checker<'_> {
     pub(in crate::check) fn declare_charts(&mut self, declarations: &[Declaration]) {
         for declaration in declarations {
             let (Declaration::Signal { name, .. } | Declaration::Channel { name, .. }) =
@@ -23,8 +23,9 @@ impl Checker {
             let inner = [&self.charts.signals, &self.charts.channels]
                 .into_iter()
                 .find_map(|all| Some(all.get(&name.text)?.1));
-            let message = self.messages.get(&name.text).map(|each| each.1);
-            match inner.or(message).or(self.operations.get(&name.text).map(|each| each.1)) {
+            let message = self.declared.messages.get(&name.text).map(|each| each.1);
+            match inner.or(message).or(self.declared.operations.get(&name.text).map(|each| each.1))
+            {
                 Some(other) => self.report(declared_twice(name, other)),
                 None => {
                     _ = self
@@ -121,7 +122,7 @@ impl Checker {
         let owner =
             written.class.as_ref().map_or(Some(SYSTEM_CLASS), |name| self.class_named(name));
         let Some(owner) = owner else {
-            self.skipped_names.insert(written.name.text.clone());
+            self.diagnostics.skipped_names.insert(written.name.text.clone());
             return;
         };
         let (root, mut later) = (StateId(self.model.states.len()), Vec::new());
@@ -184,7 +185,7 @@ impl Checker {
                 }
                 StateItem::Unhandled(word) => self.report(misplaced("unhandled", word.span)),
                 StateItem::Semantics(word) => self.report(misplaced("semantics", word.span)),
-                StateItem::Unreadable => self.failures += 1,
+                StateItem::Unreadable => self.diagnostics.failures += 1,
                 StateItem::State(_)
                 | StateItem::Transition(_)
                 | StateItem::Initial(_)
@@ -430,7 +431,7 @@ impl Checker {
                 return Some(Trigger::After(TransitionId(self.model.transitions.len())));
             }
         };
-        if let Some((operation, _)) = self.operations.get(&name.text) {
+        if let Some((operation, _)) = self.declared.operations.get(&name.text) {
             return Some(Trigger::Operation(*operation));
         } else if self.charts.signals.contains_key(&name.text) {
             return Some(Trigger::Signal(name.text.clone()));
@@ -439,7 +440,7 @@ impl Checker {
             name.span,
             format!("there is no operation or signal `{}`", name.text),
         );
-        let error = match self.messages.contains_key(&name.text) {
+        let error = match self.declared.messages.contains_key(&name.text) {
             _ if &*name.text == super::ELAPSE => {
                 error.help("time is no trigger but in a delay, as in `after 30s`")
             }
@@ -450,9 +451,12 @@ impl Checker {
             true => error.help(
                 "a message leaves the system; for a chart to take it, declare it as a `signal`",
             ),
-            false => error
-                .help(format!("declare it: `operation {}`", spelled(&name.text)))
-                .suggest(&name.text, names(&self.operations).chain(names(&self.charts.signals))),
+            false => {
+                error.help(format!("declare it: `operation {}`", spelled(&name.text))).suggest(
+                    &name.text,
+                    names(&self.declared.operations).chain(names(&self.charts.signals)),
+                )
+            }
         };
         self.report_unknown(name, error);
         None

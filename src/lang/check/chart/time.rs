@@ -30,7 +30,7 @@ pub struct Timing {
     pub stands_still: bool,
 }
 
-impl Checker {
+impl Checker<'_> {
     /// Says whether the spec has, or will have, `elapse`.
     pub(in crate::check) fn mention_time(&mut self, span: Span) -> bool {
         if !self.timing.is_settled {
@@ -57,7 +57,8 @@ impl Checker {
     fn add_clock(&mut self, span: Span) -> AttributeId {
         let title = ("the clock".to_owned(), span);
         let now = self.add_hidden_attribute(SYSTEM_CLASS, title, Domain::Integer, Role::Clock);
-        self.attributes[now.0].default = Some(self.add_def(&"now".into(), number(0, span)));
+        self.declared.attributes[now.0].default =
+            Some(self.add_def(&"now".into(), number(0, span)));
         self.model.clock.now = Some(now);
         self.wind_clock();
         if self.model.initial.count() > 0 {
@@ -135,7 +136,7 @@ impl Checker {
     pub(in crate::check) fn add_elapse(&mut self) {
         self.timing.is_settled = true;
         let Some(span) = self.timing.mention else { return };
-        if let Some((_, own)) = self.operations.get(ELAPSE) {
+        if let Some((_, own)) = self.declared.operations.get(ELAPSE) {
             let error = Diagnostic::error(*own, "`elapse` is built in where a spec has time");
             return self
                 .report(error.related(span, "this is about time").help("rename the operation"));
@@ -167,7 +168,7 @@ impl Checker {
             picks,
             offers: Vec::new(),
         });
-        self.operations.insert(ELAPSE.into(), (id, span));
+        self.declared.operations.insert(ELAPSE.into(), (id, span));
         self.model.clock.elapse = Some(id);
         self.wind_clock();
     }

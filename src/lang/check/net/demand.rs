@@ -4,8 +4,8 @@
 //! is not there for another, though several may test the same token.
 
 use super::way::Way;
-use crate::check::frame::Scope;
-use crate::check::{Checker, build};
+use crate::check::build;
+use crate::check::frame::{Frame, Scope};
 use crate::syntax::ast;
 use mbtgen_core::model::{ArcKind, AttributeId, Domain, Expr, IteratorKind, Primitive, Value};
 use mbtgen_core::source::Span;
@@ -59,7 +59,7 @@ struct Demand {
 /// Works out the demand for the token of one arc.
 struct Counter<'c> {
     wanted: &'c Arc,
-    checker: &'c mut Checker,
+    frame: &'c mut Frame,
     bindings: Vec<(mbtgen_core::model::Slot, Expr)>,
 }
 
@@ -114,12 +114,12 @@ impl<'a> Way<'a> {
     }
 
     /// That the place has the token of the last arc as often as all the way so far needs it.
-    pub fn suffices(&self, wanted: &Arc, checker: &mut Checker) -> Expr {
-        let (each, tokens) = (checker.slot(), wanted.object.clone().read(wanted.place));
+    pub fn suffices(&self, wanted: &Arc, frame: &mut Frame) -> Expr {
+        let (each, tokens) = (frame.slot(), wanted.object.clone().read(wanted.place));
         if self.arcs_on(wanted.place).len() == 1 {
             return tokens.holds(each, wanted.token.clone());
         }
-        let mut counter = Counter { wanted, checker, bindings: Vec::new() };
+        let mut counter = Counter { wanted, frame, bindings: Vec::new() };
         let demand = self.groups.iter().rfold(Demand::default(), |inner, group| {
             let own = counter.of_group(group);
             counter.joined(group.order, own, inner)
@@ -201,7 +201,7 @@ impl Counter<'_> {
     }
 
     fn named(&mut self, value: Expr) -> Option<Expr> {
-        let slot = self.checker.slot();
+        let slot = self.frame.slot();
         self.bindings.push((slot, value));
         Some(build::local(slot, self.wanted.span))
     }

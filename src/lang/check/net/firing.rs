@@ -16,7 +16,7 @@ use mbtgen_core::source::Span;
 
 const RECEIVER: &str = "the object whose method fires";
 
-impl<'a> Expander<'a> {
+impl<'a> Expander<'a, '_> {
     /// The system's pick counts only where both sides can fire.
     pub fn alternative(&mut self, [first, second]: [Lowered; 2], spans: [Span; 2]) -> Lowered {
         let (checker, span, mut posts) = (&mut *self.checker, spans[0], Vec::new());

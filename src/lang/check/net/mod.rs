@@ -48,7 +48,7 @@ impl Nets {
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn declare_nets(&mut self, classes: &[ast::Class]) {
         for (class, owner) in classes.iter().zip((0..).map(ClassId)) {
             for place in class.attributes.iter().filter(|own| class.places.contains(&own.name.span))
@@ -145,7 +145,7 @@ impl Checker {
         &mut self,
         syncs: &[&ast::Sync],
         (aliases, pre): (&mut Vec<Expr>, &mut Option<Gate>),
-        own_post: &dyn Fn(&mut Self) -> Post,
+        own_post: &dyn Fn(&mut Checker) -> Post,
     ) -> Post {
         let (methods, id) = (self.nets.methods.clone(), OperationId(self.model.operations.len()));
         self.model.net.contexts.push((id, syncs.iter().map(|own| own.span).collect()));

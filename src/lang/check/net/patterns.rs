@@ -23,7 +23,7 @@ struct Match {
     conditions: Vec<Expr>,
 }
 
-impl<'a> Expander<'a> {
+impl<'a> Expander<'a, '_> {
     /// Checks an expression where the way has come to.
     pub fn checked(
         &mut self,
@@ -95,7 +95,7 @@ impl<'a> Expander<'a> {
             return None;
         };
         let is_known = &*name.text == "now"
-            || self.checker.callables.contains_key(&name.text)
+            || self.checker.declared.callables.contains_key(&name.text)
             || self
                 .checker
                 .in_scope(way.scope(), |own| own.value_named(member, expr.span))
@@ -189,7 +189,7 @@ impl<'a> Expander<'a> {
             return None;
         }
         if candidates.is_none() || !is_first {
-            own.conditions.push(way.suffices(&arc, self.checker));
+            own.conditions.push(way.suffices(&arc, &mut self.checker.frame));
         }
         let condition =
             build::all(own.conditions).unwrap_or(build::constant(Value::Boolean(true), span));

@@ -42,7 +42,7 @@ impl Rows {
     }
 }
 
-impl<'a> Expander<'a> {
+impl<'a> Expander<'a, '_> {
     /// The code that reads the value from now on.
     pub fn kept(&mut self, way: &mut Way<'a>, value: Expr) -> Expr {
         if let ExprKind::Named(_) | ExprKind::Local(_) = value.kind

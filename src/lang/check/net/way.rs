@@ -14,8 +14,8 @@ use mbtgen_core::model::{
 };
 use mbtgen_core::source::Span;
 
-pub struct Expander<'a> {
-    pub checker: &'a mut Checker,
+pub struct Expander<'a, 's> {
+    pub checker: &'a mut Checker<'s>,
     methods: &'a [Declared],
     pub aliases: &'a mut Vec<Expr>,
     pub own_post: &'a dyn Fn(&mut Checker) -> Post,
@@ -83,9 +83,9 @@ impl Way<'_> {
     }
 }
 
-impl<'a> Expander<'a> {
+impl<'a, 's> Expander<'a, 's> {
     pub fn new(
-        checker: &'a mut Checker,
+        checker: &'a mut Checker<'s>,
         methods: &'a [Declared],
         aliases: &'a mut Vec<Expr>,
         own_post: &'a dyn Fn(&mut Checker) -> Post,
@@ -297,7 +297,7 @@ impl<'a> Expander<'a> {
     ) {
         let Declared { written, parameters } = &self.methods[number];
         self.checker.nets.expanded.insert(number);
-        self.checker.failures += usize::from(!written.is_whole);
+        self.checker.diagnostics.failures += usize::from(!written.is_whole);
         let variables = written.parameters.iter().zip(parameters).zip(&slots);
         let variables = variables.map(|((written, own), slot)| {
             Variable::written(&written.name, *slot, Type::of(&own.domain))
