@@ -1,10 +1,12 @@
 //! Text to model: the parsers of specs and hypotheses, and the checker, which lowers each notation.
 //!
-//! `syntax` parses, and `check` resolves names and types. Callers reach both through a [`Session`].
+//! `syntax` parses, `check` resolves names and types, and `lower` turns each further notation into
+//! plain attributes and operations. Callers reach all that through a [`Session`].
 
 mod check;
 mod diagnostics;
 pub mod files;
+mod lower;
 mod session;
 pub mod syntax;
 

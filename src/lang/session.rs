@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::check::{
-    Charts, Checker, Declarations, Frame, LoneCall, Nets, Objects, Symbol, SymbolIndex, Timing,
-};
+use crate::check::{Checker, Declarations, Frame, LoneCall, Objects, Symbol, SymbolIndex};
 use crate::diagnostics::Diagnostics;
+use crate::lower::net::Nets;
+use crate::lower::statechart::Charts;
+use crate::lower::time::Timing;
 use crate::syntax::Parsed;
 use crate::syntax::ast::{self, OracleClause, TestsClause};
 use mbtgen_core::diagnostic::Diagnostic;

@@ -57,7 +57,7 @@ impl Checker<'_> {
         });
     }
 
-    pub(super) fn either(&mut self, left: &ast::Expr, right: &ast::Expr, posts: &mut Vec<Post>) {
+    pub fn either(&mut self, left: &ast::Expr, right: &ast::Expr, posts: &mut Vec<Post>) {
         let span = left.span.to(right.span);
         let takes_left =
             self.pick(&"branch".into(), Domain::Boolean, PickKind::Branch, span, posts);
@@ -71,7 +71,7 @@ impl Checker<'_> {
     }
 
     /// A number from 1 to `count`. The test of its type has the pick's span.
-    pub(super) fn pick_of_move(&mut self, count: usize, span: Span, posts: &mut Vec<Post>) -> Expr {
+    pub fn pick_of_move(&mut self, count: usize, span: Span, posts: &mut Vec<Post>) -> Expr {
         let domain = Domain::Range(1.into(), count.into());
         let value = self.pick(&"move".into(), domain.clone(), PickKind::Move, span, posts);
         let slot = self.slot();
@@ -94,7 +94,7 @@ impl Checker<'_> {
     }
 
     /// A loop whose body picks counts its rounds, since each has a pick of its own.
-    pub(super) fn repeated(
+    pub fn repeated(
         &mut self,
         element: Slot,
         (source, kind): (&Expr, Option<Kind>),
@@ -124,7 +124,7 @@ impl Checker<'_> {
     }
 
     /// The code that reads a new pick. In a loop, the pick is a Sequence with a value for each round.
-    pub(super) fn pick(
+    pub fn pick(
         &mut self,
         name: &Name,
         mut domain: Domain,

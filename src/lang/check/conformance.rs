@@ -17,7 +17,7 @@ pub enum Depth {
 
 impl Checker<'_> {
     /// The value is evaluated several times, so it should be a local.
-    pub(super) fn conforms(&mut self, value: Expr, domain: &Domain, depth: Depth) -> Expr {
+    pub fn conforms(&mut self, value: Expr, domain: &Domain, depth: Depth) -> Expr {
         let restriction = self.restriction(value.clone(), domain, depth);
         match (domain.is_optional(), restriction) {
             (true, None) => value.with(Primitive::IsInvalid).negated(),
@@ -77,7 +77,7 @@ impl Checker<'_> {
 
     /// Evaluates a value once, and requires it not to be `invalid`, nor `null` unless it may be.
     /// Returns the code that reads it.
-    pub(super) fn held(
+    pub fn held(
         &mut self,
         value: Expr,
         may_be_null: bool,
@@ -105,7 +105,7 @@ impl Checker<'_> {
     }
 
     /// Like `held`, for a value that leaves the system, and so must lie in its type at once.
-    pub(super) fn held_within(
+    pub fn held_within(
         &mut self,
         value: Expr,
         domain: &Domain,

@@ -73,7 +73,7 @@ impl Checker<'_> {
         resolved
     }
 
-    pub(super) fn constant_integer(&mut self, expr: &ast::Expr) -> Option<IBig> {
+    pub fn constant_integer(&mut self, expr: &ast::Expr) -> Option<IBig> {
         match self.constant_value(expr, &Type::Integer)? {
             Value::Integer(value) => Some(value),
             _ => {
@@ -85,7 +85,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn constant_value(&mut self, expr: &ast::Expr, wanted: &Type) -> Option<Value> {
+    pub fn constant_value(&mut self, expr: &ast::Expr, wanted: &Type) -> Option<Value> {
         let failures = self.diagnostics.failures;
         let code = self.in_frame(self.system_frame(), |checker| checker.expecting(expr, wanted));
         if self.diagnostics.failures > failures {
@@ -106,7 +106,7 @@ impl Checker<'_> {
     }
 
     /// Evaluates code that reads no state. `invalid` is an error.
-    pub(super) fn run_closed(&mut self, code: &Expr, arguments: &[Value]) -> Option<Value> {
+    pub fn run_closed(&mut self, code: &Expr, arguments: &[Value]) -> Option<Value> {
         let error = match interpret::evaluate(&self.model, &State::default(), code, arguments) {
             Ok(Value::Invalid(cause)) => {
                 let error = Diagnostic::error(code.span, "this is `invalid`")
@@ -125,7 +125,7 @@ impl Checker<'_> {
 
     /// Checks the defs that the code may call, and finds a read of the state if there is one.
     /// The outer `None` says that the code must not be run.
-    pub(super) fn state_read(&mut self, code: &Expr) -> Option<Option<Span>> {
+    pub fn state_read(&mut self, code: &Expr) -> Option<Option<Span>> {
         let (mut pending, mut seen, mut read) = (vec![code.clone()], FxHashSet::default(), None);
         while let Some(expr) = pending.pop() {
             let mut calls = Vec::new();
@@ -151,7 +151,7 @@ impl Checker<'_> {
     }
 
     /// Reports a value that is outside its type. A type that reads the state is not checked.
-    pub(super) fn require_within(
+    pub fn require_within(
         &mut self,
         value: &Value,
         domain: &Domain,

@@ -231,13 +231,13 @@ impl Checker<'_> {
     }
 
     /// Adds a def of one value whose body has been checked.
-    pub(super) fn add_def(&mut self, name: &Name, body: Expr) -> DefId {
+    pub fn add_def(&mut self, name: &Name, body: Expr) -> DefId {
         self.model.defs.push(Def { name: name.clone(), arity: 1, body, is_recursive: false });
         self.declared.defs.push(DefEntry { signature: Lazy::Started, body: Lazy::Done(true) });
         DefId(self.declared.defs.len() - 1)
     }
 
-    pub(super) fn class_named(&mut self, name: &ast::Ident) -> Option<ClassId> {
+    pub fn class_named(&mut self, name: &ast::Ident) -> Option<ClassId> {
         if let Some((TypeName::Class(class), _)) = self.declared.types.get(&name.text) {
             return Some(*class);
         }

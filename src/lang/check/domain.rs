@@ -34,7 +34,7 @@ const FOREIGN: &[(&str, &str)] = &[
 ];
 
 impl Checker<'_> {
-    pub(super) fn annotated(&mut self, binding: &ast::Binding) -> Domain {
+    pub fn annotated(&mut self, binding: &ast::Binding) -> Domain {
         binding.annotation.as_ref().map_or(Domain::Unknown, |annotation| self.domain(annotation))
     }
 
@@ -183,7 +183,7 @@ impl Checker<'_> {
     }
 
     /// A type whose values cross the system's boundary.
-    pub(super) fn value_domain(&mut self, written: &ast::Type) -> Domain {
+    pub fn value_domain(&mut self, written: &ast::Type) -> Domain {
         let domain = self.domain(written);
         if !domain.contains(&|part| matches!(part, Domain::Class(_))) {
             return domain;

@@ -15,7 +15,7 @@ use mbtgen_core::model::{
 use mbtgen_core::source::Span;
 
 impl Checker<'_> {
-    pub(super) fn expression(&mut self, expr: &ast::Expr) -> Typed {
+    pub fn expression(&mut self, expr: &ast::Expr) -> Typed {
         use ast::ExprKind as Written;
         let span = self.frame.scope.library_call.unwrap_or(expr.span);
         if self.is_out_of_stack(span) {
@@ -78,12 +78,12 @@ impl Checker<'_> {
         Typed { code, ty: typed.ty }
     }
 
-    pub(super) fn expecting(&mut self, expr: &ast::Expr, wanted: &Type) -> Expr {
+    pub fn expecting(&mut self, expr: &ast::Expr, wanted: &Type) -> Expr {
         let typed = self.expression(expr);
         self.coerce(typed, wanted)
     }
 
-    pub(super) fn coerce(&mut self, typed: Typed, wanted: &Type) -> Expr {
+    pub fn coerce(&mut self, typed: Typed, wanted: &Type) -> Expr {
         if typed.ty.conforms_to(wanted, &self.model) {
             return typed.code;
         }
@@ -142,7 +142,7 @@ impl Checker<'_> {
         self.decision(DecisionKind::Branch, self.wording_of(condition), code)
     }
 
-    pub(super) fn deciding<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn deciding<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.frame.scope.in_decision, true);
         let outcome = work(self);
         self.frame.scope.in_decision = outer;
@@ -153,7 +153,7 @@ impl Checker<'_> {
         one_line(self.sources.text(expr.ungrouped().span))
     }
 
-    pub(super) fn wording_of(&self, condition: &ast::Expr) -> Wording {
+    pub fn wording_of(&self, condition: &ast::Expr) -> Wording {
         let written = self.text_of(condition);
         let grouped = |part: &ast::Expr| one_line(self.sources.text(part.span));
         let denied = match &condition.ungrouped().kind {
@@ -169,12 +169,7 @@ impl Checker<'_> {
         Wording { written, denied }
     }
 
-    pub(super) fn decision(
-        &mut self,
-        kind: DecisionKind,
-        wording: Wording,
-        condition: Expr,
-    ) -> Expr {
+    pub fn decision(&mut self, kind: DecisionKind, wording: Wording, condition: Expr) -> Expr {
         let span = condition.span;
         if self.frame.scope.library_call.is_some() {
             return condition;

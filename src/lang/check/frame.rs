@@ -26,7 +26,7 @@ pub struct Frame {
     pub choices: usize,
     pub loops: Vec<super::choice::Loop>,
     /// The signals that the code may send.
-    pub raised: indexmap::IndexSet<super::chart::Route>,
+    pub raised: indexmap::IndexSet<crate::lower::statechart::Route>,
     /// While a step runs to completion: for each pick there, the attribute that counts its uses.
     pub tallies: Option<Vec<mbtgen_core::model::AttributeId>>,
     /// Some transition of the operation may leave its result unset.
@@ -89,25 +89,25 @@ pub fn system(span: Span) -> Typed {
 }
 
 impl Checker<'_> {
-    pub(super) fn system_frame(&self) -> Frame {
+    pub fn system_frame(&self) -> Frame {
         let this = (!self.model.classes.is_empty()).then(|| system(Span::default()));
         Frame { scope: Scope { this, ..Scope::default() }, ..Frame::default() }
     }
 
     /// A frame whose first slot is `self`.
-    pub(super) fn frame_of(ty: Type) -> Frame {
+    pub fn frame_of(ty: Type) -> Frame {
         let this = Some(Typed { code: build::local(Slot(0), Span::default()), ty });
         Frame { scope: Scope { this, ..Scope::default() }, slots: 1, ..Frame::default() }
     }
 
-    pub(super) fn in_frame<T>(&mut self, frame: Frame, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_frame<T>(&mut self, frame: Frame, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.frame, frame);
         let outcome = work(self);
         self.frame = outer;
         outcome
     }
 
-    pub(super) fn in_scope<T>(&mut self, scope: Scope, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_scope<T>(&mut self, scope: Scope, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.frame.scope, scope);
         let outcome = work(self);
         self.frame.scope = outer;
@@ -124,7 +124,7 @@ impl Checker<'_> {
         outcome
     }
 
-    pub(super) fn slot(&mut self) -> Slot {
+    pub fn slot(&mut self) -> Slot {
         self.frame.slot()
     }
 
@@ -134,13 +134,13 @@ impl Checker<'_> {
         slot
     }
 
-    pub(super) fn declare_implied(&mut self, name: &Name, ty: Type) -> Slot {
+    pub fn declare_implied(&mut self, name: &Name, ty: Type) -> Slot {
         let slot = self.slot();
         self.frame.scope.variables.push(Variable::implied(name.clone(), slot, ty));
         slot
     }
 
-    pub(super) fn require_distinct<'a>(&mut self, names: impl IntoIterator<Item = &'a ast::Ident>) {
+    pub fn require_distinct<'a>(&mut self, names: impl IntoIterator<Item = &'a ast::Ident>) {
         let mut seen = rustc_hash::FxHashMap::default();
         for name in names {
             if let Some(first) = seen.insert(&name.text, name.span) {
@@ -149,7 +149,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn instances(class: ClassId, span: Span) -> Expr {
+    pub fn instances(class: ClassId, span: Span) -> Expr {
         Expr::new(span, ExprKind::AllInstances(class))
     }
 }

@@ -236,7 +236,7 @@ impl Checker<'_> {
         None
     }
 
-    pub(super) fn one_of<T: Copy, const N: usize>(
+    pub fn one_of<T: Copy, const N: usize>(
         &mut self,
         word: &ast::Ident,
         options: [(&str, T); N],

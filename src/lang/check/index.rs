@@ -1,7 +1,9 @@
 //! What the names of a spec stand for, as an editor shows them.
 
 use super::types::Type;
-use super::{Callable, Charts, Checker, Declarations, Lazy, Nets, TypeName, Typed, ValueName};
+use super::{Callable, Checker, Declarations, Lazy, TypeName, Typed, ValueName};
+use crate::lower::net::Nets;
+use crate::lower::statechart::Charts;
 use crate::syntax::ast::Member;
 use mbtgen_core::model::{
     Attribute, AttributeId, Domain, ExprKind, LiteralId, Model, Name, Parameter, Role, spelled,

@@ -63,7 +63,7 @@ impl Checker<'_> {
     }
 
     /// It is about each object of the class, or about those for which `applies` holds.
-    pub(super) fn invariant(
+    pub fn invariant(
         &mut self,
         title: String,
         owner: ClassId,
@@ -155,7 +155,7 @@ impl Checker<'_> {
     }
 
     /// `held` has the classes of the objects that it tests for being alive.
-    pub(super) fn about_each(
+    pub fn about_each(
         &self,
         title: String,
         (owner, held): (ClassId, &[ClassId]),

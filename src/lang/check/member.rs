@@ -73,7 +73,7 @@ impl Checker<'_> {
         self.report_unknown(name, error)
     }
 
-    pub(super) fn value_named(&mut self, member: &Member, span: Span) -> Option<Typed> {
+    pub fn value_named(&mut self, member: &Member, span: Span) -> Option<Typed> {
         self.look_up(member, span).inspect(|found| self.note_use(member, found))
     }
 
@@ -240,7 +240,7 @@ impl Checker<'_> {
     }
 
     /// The arguments of a call that takes no iterator variable.
-    pub(super) fn plain_arguments<'a>(&mut self, member: &'a Member) -> &'a [ast::Expr] {
+    pub fn plain_arguments<'a>(&mut self, member: &'a Member) -> &'a [ast::Expr] {
         let Some(arguments) = &member.arguments else { return &[] };
         if !arguments.binders.variables.is_empty() || arguments.binders.accumulator.is_some() {
             let error = Diagnostic::error(
@@ -253,12 +253,7 @@ impl Checker<'_> {
         &arguments.values
     }
 
-    pub(super) fn require_arity(
-        &mut self,
-        name: &ast::Ident,
-        parameters: &[&str],
-        given: usize,
-    ) -> bool {
+    pub fn require_arity(&mut self, name: &ast::Ident, parameters: &[&str], given: usize) -> bool {
         if parameters.len() != given {
             let message = format!(
                 "`{}` takes {}, not {given}",

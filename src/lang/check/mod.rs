@@ -1,17 +1,15 @@
-//! Resolves names, checks types, and lowers every notation to the model.
+//! Resolves names, checks types, and turns classes, operations and hypotheses into the model.
 //!
 //! The checker records an error and goes on. What has an error gets `Type::Unknown`, which suits
 //! every use, so one mistake gives one message. A model is run only if there was no error.
 
-mod assertion;
-mod chart;
-mod choice;
-mod conformance;
+pub mod choice;
+pub mod conformance;
 mod constant;
 mod declare;
 mod domain;
 mod expression;
-mod frame;
+pub mod frame;
 mod hypothesis;
 mod index;
 mod initial;
@@ -19,7 +17,6 @@ mod iterator;
 mod library;
 mod lone;
 mod member;
-mod net;
 mod objects;
 mod operation;
 mod oracle;
@@ -27,7 +24,7 @@ mod pattern;
 mod post;
 mod property;
 mod standard;
-mod types;
+pub mod types;
 mod written;
 
 use std::rc::Rc;
@@ -36,8 +33,11 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostics::Diagnostics;
+use crate::lower::assertion;
+use crate::lower::net::Nets;
+use crate::lower::statechart::Charts;
+use crate::lower::time::Timing;
 use crate::syntax::ast;
-pub use chart::{Charts, Timing};
 pub use declare::BUILT_IN_TYPES;
 pub use frame::Frame;
 pub use index::{Symbol, SymbolIndex, SymbolKind};
@@ -48,7 +48,6 @@ use mbtgen_core::model::{
     OperationId, Value, build,
 };
 use mbtgen_core::source::{Sources, Span};
-pub use net::Nets;
 use types::Type;
 
 /// One run over a spec, a hypothesis file or an expression. It borrows all that outlives the run.
@@ -129,14 +128,14 @@ struct Signature {
 #[derive(Default)]
 pub struct AttributeEntry {
     /// A def of the object.
-    default: Option<DefId>,
+    pub default: Option<DefId>,
     end: Option<objects::End>,
 }
 
 #[derive(Clone)]
 pub struct Typed {
-    code: Expr,
-    ty: Type,
+    pub code: Expr,
+    pub ty: Type,
 }
 
 impl<Written, Resolved: Clone> Lazy<Written, Resolved> {
@@ -169,7 +168,7 @@ impl Checker<'_> {
         self.diagnostics.has_errors()
     }
 
-    fn fail(&mut self, error: Diagnostic) -> Typed {
+    pub fn fail(&mut self, error: Diagnostic) -> Typed {
         let span = error.span.unwrap_or_default();
         self.report(error);
         self.poisoned(span)
@@ -191,7 +190,7 @@ impl Checker<'_> {
     }
 
     /// Stands for something whose error has been reported.
-    fn poisoned(&mut self, span: Span) -> Typed {
+    pub fn poisoned(&mut self, span: Span) -> Typed {
         self.diagnostics.failures += 1;
         Typed { code: build::constant(Value::INVALID, span), ty: Type::Unknown }
     }
@@ -206,18 +205,18 @@ impl Checker<'_> {
     }
 }
 
-fn names<T>(table: &Table<T>) -> impl Iterator<Item = &str> {
+pub fn names<T>(table: &Table<T>) -> impl Iterator<Item = &str> {
     table.keys().map(|name| &**name)
 }
 
-fn declared_twice(name: &ast::Ident, first: Span) -> Diagnostic {
+pub fn declared_twice(name: &ast::Ident, first: Span) -> Diagnostic {
     Diagnostic::error(name.span, format!("`{}` is declared twice", name.text))
         .related(first, "first declared here")
         .help("rename one of them")
 }
 
 /// Enters a name in its namespace, unless it is taken.
-fn enter<T>(table: &mut Table<T>, name: &ast::Ident, item: T) -> Result<(), Box<Diagnostic>> {
+pub fn enter<T>(table: &mut Table<T>, name: &ast::Ident, item: T) -> Result<(), Box<Diagnostic>> {
     if let Some((_, first)) = table.get(&name.text) {
         return Err(declared_twice(name, *first).into());
     }

@@ -268,7 +268,7 @@ impl Checker<'_> {
     }
 
     /// The object is read several times, so it should be held.
-    pub(super) fn destroy(&mut self, victim: &Expr, class: ClassId, posts: &mut Vec<Post>) {
+    pub fn destroy(&mut self, victim: &Expr, class: ClassId, posts: &mut Vec<Post>) {
         let span = victim.span;
         posts.push(Post::Destroy(victim.clone(), class));
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {

@@ -219,7 +219,7 @@ impl Checker<'_> {
     }
 
     /// Runs `work` where the sender and the result may be anything.
-    pub(super) fn for_any_operation(
+    pub fn for_any_operation(
         &mut self,
         name: mbtgen_core::model::Name,
         work: impl FnOnce(&mut Self),

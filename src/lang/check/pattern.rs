@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::chart::{ELAPSE, timeless};
 use super::types::Type;
 use super::{Checker, Table, ValueName, build, names};
+use crate::lower::time::{ELAPSE, timeless};
 use crate::syntax::ast::{self, PatternKind};
 use mbtgen_core::diagnostic::{Diagnostic, grouped, nearest};
 use mbtgen_core::limits;
@@ -480,7 +480,7 @@ impl Checker<'_> {
         self.run_closed(&formula.code.0, &[]).map_or(free, |value| (Argument::Value(value), ty))
     }
 
-    pub(super) fn warn_if_mistyped(&mut self, name: &str, wanted: &Type, span: Span) {
+    pub fn warn_if_mistyped(&mut self, name: &str, wanted: &Type, span: Span) {
         let (fix, candidates): (_, Vec<&str>) = match wanted {
             Type::Enum(id) => {
                 let literals =
@@ -516,7 +516,7 @@ impl Checker<'_> {
     }
 
     /// An expression over the variables in scope and the state. There is none in the first run.
-    pub(super) fn formula(
+    pub fn formula(
         &mut self,
         written: &ast::Expr,
         wanted: &Type,

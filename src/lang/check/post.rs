@@ -30,7 +30,7 @@ enum Reading {
 }
 
 impl Checker<'_> {
-    pub(super) fn post(&mut self, expr: &ast::Expr) -> Post {
+    pub fn post(&mut self, expr: &ast::Expr) -> Post {
         let mut posts = Vec::new();
         let mut previous: Option<(&ast::Expr, Reading)> = None;
         for conjunct in expr.chained_by(BinaryOperator::And) {
@@ -148,7 +148,7 @@ impl Checker<'_> {
         if self.diagnostics.failures > failures { Reading::Other } else { Reading::Condition }
     }
 
-    pub(super) fn gate(condition: Expr, subject: &str) -> Gate {
+    pub fn gate(condition: Expr, subject: &str) -> Gate {
         let help = "test first what it depends on, as in `x.isDefined() and …`";
         let undefined =
             FaultSite::new(condition.span, format!("{subject} can be `null` or `invalid`"), help);
@@ -549,7 +549,7 @@ impl Checker<'_> {
         body
     }
 
-    pub(super) fn forbid_in_query(&mut self, what: &str, span: Span) {
+    pub fn forbid_in_query(&mut self, what: &str, span: Span) {
         if let Some(schema) = self.frame.schema.as_ref().filter(|schema| schema.is_query) {
             let error = Diagnostic::error(span, format!("the query `{}` {what}", schema.name));
             self.report(error.help("a query changes nothing: declare it as an `operation`"));

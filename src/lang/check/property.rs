@@ -59,7 +59,7 @@ impl Checker<'_> {
     }
 
     /// Asks for one sequence of the pattern.
-    pub(super) fn pattern_block(&mut self, name: &ast::Ident, written: &ast::Pattern) -> Block {
+    pub fn pattern_block(&mut self, name: &ast::Ident, written: &ast::Pattern) -> Block {
         let named = Table::default();
         let (pattern, expansion) = self.expand(written, &named, false);
         let block = Block::new(name.text.clone(), written.span, pattern);

@@ -4,15 +4,15 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
 use super::Setting;
-use crate::check::chart::ELAPSE;
 use crate::check::frame::{Frame, Variable};
 use crate::check::types::Type;
-use crate::check::{Checker, ValueName, build, names};
+use crate::check::{Checker, ValueName, names};
+use crate::lower::time::ELAPSE;
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_core::model::assertion::{Cause, EventForm, Letter, PlaceKind, Source, Watcher};
 use mbtgen_core::model::{
-    ClassId, Domain, Expr, ExprKind, MessageId, Name, Parameter, Slot, Value,
+    ClassId, Domain, Expr, ExprKind, MessageId, Name, Parameter, Slot, Value, build,
 };
 
 /// A variable's place among the values, its type, and whether the guard reads it.

@@ -1,20 +1,34 @@
-//! Networks: machines that move by a `step` of their own, or in pairs on a channel.
+//! Lowers networks: machines that move by a `step` of their own, or in pairs by a rendezvous on a channel.
 //!
-//! The machines are the system's and those of the declared objects, so all moves are known here. They
-//! have numbers. Each round works out which are enabled, and a pick says which of those is made.
+//! The machines are the system's and those of the declared objects, so all moves are known here, and
+//! have numbers. After an operation's own post, a loop makes moves until none is enabled. In outline:
+//!
+//! ```text
+//! statechart A {                       repeat
+//!   state A1 { on c!(2) -> A2 }          enabled := A is in A1 and B is in B1     -- move 1
+//!   state A2                             chosen  := an enabled move; a pick, if there are several
+//! }                                      if chosen = 1: fire A's transition, then B's with x = 2
+//! statechart B {                       while some move was enabled
+//!   state B1 { on c?(x) / n = x }
+//! }
+//! ```
+//!
+//! `deadlock` adds the property that the network never gets stuck.
+
+mod deadlock;
 
 use indexmap::IndexMap;
 
-use super::step::{is, undefined_guard};
 use crate::check::frame::{Scope, system};
 use crate::check::types::Type;
-use crate::check::{Checker, build, names};
+use crate::check::{Checker, names};
+use crate::lower::statechart::step::{is, undefined_guard};
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::{
     ChartId, ClassId, Domain, Expr, ExprKind, InstanceTest, Name, ObjectId, Parameter, Post, Role,
-    SYSTEM, SYSTEM_CLASS, Slot, Time, TransitionId, Trigger, Value, spelled,
+    SYSTEM, SYSTEM_CLASS, Slot, Time, TransitionId, Trigger, Value, build, spelled,
 };
 use mbtgen_core::source::Span;
 
@@ -52,7 +66,7 @@ pub struct Moving {
 }
 
 impl Checker<'_> {
-    pub(super) fn channel_named(&mut self, name: &ast::Ident) -> Option<()> {
+    pub fn channel_named(&mut self, name: &ast::Ident) -> Option<()> {
         if self.charts.channels.contains_key(&name.text) {
             return Some(());
         }
@@ -78,7 +92,7 @@ impl Checker<'_> {
         charts.flat_map(IndexMap::values).flatten().copied().collect()
     }
 
-    pub(super) fn network_charts(&self) -> Vec<ChartId> {
+    pub fn network_charts(&self) -> Vec<ChartId> {
         self.charts
             .by_trigger
             .get(&Trigger::Move)
@@ -88,14 +102,14 @@ impl Checker<'_> {
             .collect()
     }
 
-    pub(in crate::check) fn is_in_network(&self, class: ClassId) -> bool {
+    pub fn is_in_network(&self, class: ClassId) -> bool {
         self.network_charts()
             .iter()
             .any(|chart| self.model.is_kind_of(class, self.model[*chart].owner))
     }
 
     /// Whether a move is written there.
-    pub(in crate::check) fn is_of_network(&self, span: Span) -> bool {
+    pub fn is_of_network(&self, span: Span) -> bool {
         self.network_transitions().iter().any(|id| self.model[*id].span == span)
     }
 
@@ -113,7 +127,7 @@ impl Checker<'_> {
     }
 
     /// Pairs each send with each receive of another machine.
-    pub(super) fn find_moves(&mut self) {
+    pub fn find_moves(&mut self) {
         let (all, mut moves) = (self.network_transitions(), Vec::new());
         let mut receivers = IndexMap::<Name, Vec<Part>>::new();
         for id in all.iter().copied() {
@@ -169,7 +183,7 @@ impl Checker<'_> {
     }
 
     /// Nothing is enabled unless the condition holds. There are no options without a network.
-    pub(super) fn options(&mut self, is_free: Option<Expr>) -> Option<Options> {
+    pub fn options(&mut self, is_free: Option<Expr>) -> Option<Options> {
         let (moves, mut posts) = (self.charts.moves.clone(), Vec::new());
         let (mut ready, mut offered, mut enabled) = (IndexMap::new(), IndexMap::new(), Vec::new());
         for Move { first, receiver } in moves.iter().copied() {
@@ -261,7 +275,7 @@ impl Checker<'_> {
     }
 
     /// Makes one of the moves that are enabled. The sender's transition runs whole before the receiver's.
-    pub(super) fn moving(&mut self, options: &Options) -> Moving {
+    pub fn moving(&mut self, options: &Options) -> Moving {
         let (moves, mut choice, mut posts) = (self.charts.moves.clone(), Vec::new(), Vec::new());
         let slot = self.slot();
         self.choose_move(&options.enabled, slot, &mut choice);
@@ -358,14 +372,14 @@ impl Checker<'_> {
     }
 
     /// The transitions of the network, each with all that its being enabled may rest on.
-    pub(super) fn network_conditions(&self, options: &Options) -> (Vec<TransitionId>, Vec<Expr>) {
+    pub fn network_conditions(&self, options: &Options) -> (Vec<TransitionId>, Vec<Expr>) {
         let mut conditions = Vec::new();
         options.guards.walk(&mut |post| conditions.extend(post.expressions().into_iter().cloned()));
         (self.network_transitions(), conditions)
     }
 
     /// That no move is enabled, as a post that only requires.
-    pub(super) fn network_at_rest(&mut self) -> Option<(Post, Span)> {
+    pub fn network_at_rest(&mut self) -> Option<(Post, Span)> {
         let frame = Self::frame_of(Type::Class(SYSTEM_CLASS));
         let Options { guards, any, .. } = self.in_frame(frame, |checker| checker.options(None))?;
         let (span, mut posts) = (any.span, Vec::new());

@@ -5,15 +5,15 @@
 //! External signals have a pool of their own.
 
 use super::step::Reaction;
+use crate::check::Checker;
 use crate::check::frame::system;
 use crate::check::types::Type;
-use crate::check::{Checker, build};
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::{
     AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Kind, Milestone, Name, Parameter,
-    Post, Primitive, Repeat, Role, SYSTEM_CLASS, Slot, TransitionId, Trigger, Value,
+    Post, Primitive, Repeat, Role, SYSTEM_CLASS, Slot, TransitionId, Trigger, Value, build,
 };
 use mbtgen_core::source::Span;
 
@@ -47,7 +47,7 @@ impl Checker<'_> {
         self.charts.pools.iter().filter(|each| is_used(*each.0)).map(|each| *each.1).collect()
     }
 
-    pub(in crate::check) fn raise(
+    pub fn raise(
         &mut self,
         receiver: Option<&ast::Expr>,
         name: &ast::Ident,
@@ -123,7 +123,7 @@ impl Checker<'_> {
     }
 
     /// Counts the times that a step comes to a pick. There is no count outside its rounds.
-    pub(in crate::check) fn tally(&mut self, span: Span, posts: &mut Vec<Post>) -> Option<Expr> {
+    pub fn tally(&mut self, span: Span, posts: &mut Vec<Post>) -> Option<Expr> {
         self.frame.tallies.as_ref()?;
         let title = format!("tally {}", self.model.attributes.len());
         let (tally, slot) = (self.queue(title, Domain::Integer, span), self.slot());
@@ -166,7 +166,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn completion(&mut self, post: &Post) -> Option<Post> {
+    pub fn completion(&mut self, post: &Post) -> Option<Post> {
         let offers = self.offers(&Trigger::Always, None, &[]);
         let (is_free, span) =
             ((!self.charts.moves.is_empty()).then(|| self.slot()), self.system_span());
@@ -238,7 +238,7 @@ impl Checker<'_> {
     }
 
     /// The queues are empty already, but the solver would have to work that out at each later step.
-    pub(super) fn emptying(&self, span: Span) -> Post {
+    pub fn emptying(&self, span: Span) -> Post {
         let queues = self.frame.raised.iter().filter_map(|route| self.charts.routes[route]);
         let all =
             queues.chain(self.pools_in_use()).chain(self.frame.tallies.iter().flatten().copied());

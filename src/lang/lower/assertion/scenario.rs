@@ -1,8 +1,8 @@
 //! The timelines that an author writes beside an assertion.
 
 use super::Setting;
-use crate::check::chart::ELAPSE;
 use crate::check::{Checker, ValueName};
+use crate::lower::time::ELAPSE;
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::assertion::{Moment, Scenario, Source, Verdict, Watcher};

@@ -1,20 +1,28 @@
-//! Lowers statecharts into the operations that drive them.
+//! Lowers statecharts into the operations that drive them, with SCXML's run-to-completion semantics.
 //!
 //! A machine's configuration is hidden attributes: one for each state that has children, which holds
-//! the active child. `structure` reads the charts. For one trigger, `selection` is an expression for
-//! the transitions that fire, and `firing` a post that fires them. `step` puts those into an operation,
-//! and `pool` makes it run to completion. `time` has the timers, and `network` the channels.
-//! `scxml` has what differs in a chart that follows SCXML to the letter.
+//! the active child. An operation is refused unless some transition takes it. In outline:
+//!
+//! ```text
+//! statechart Door {                    attribute `state of Door` : {Shut, Open}
+//!   state Shut {                       operation push
+//!     on push [n < 3] -> Open            pre:  `state of Door` = Shut and n < 3
+//!       / n += 1                         post: `state of Door` := null    -- the exits
+//!   }                                          n := n + 1                 -- the transition's post
+//!   state Open                                 `state of Door` := Open    -- the entries
+//! }
+//! ```
+//!
+//! `structure` reads the charts. For one trigger, `selection` is an expression for the transitions
+//! that fire, and `firing` a post that fires them. `step` puts those into an operation, and `pool`
+//! makes it run to completion. `scxml` has what differs in a chart that follows SCXML to the letter.
 
-mod deadlock;
 mod firing;
-mod network;
 mod pool;
 mod scxml;
 mod selection;
-mod step;
+pub mod step;
 mod structure;
-mod time;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -22,19 +30,19 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::frame::system;
-use super::types::Type;
-use super::{AttributeEntry, Checker, Table, Typed, build, names};
+use crate::check::frame::system;
+use crate::check::types::Type;
+use crate::check::{AttributeEntry, Checker, Table, Typed, names};
+use crate::lower::network;
 use crate::syntax::ast::{self, Member};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
     Activity, Attribute, AttributeId, ChartId, ClassId, Domain, Expr, FaultSite, Name, Parameter,
-    Post, Role, SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value,
+    Post, Role, SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value, build,
 };
 use mbtgen_core::source::Span;
 use pool::Pool;
 pub use pool::Route;
-pub use time::{ELAPSE, Timing, timeless};
 
 #[derive(Default)]
 pub struct Charts {
@@ -44,8 +52,8 @@ pub struct Charts {
     /// By state.
     bodies: Vec<Rc<Body>>,
     /// By transition.
-    written: Vec<Rc<ast::Transition>>,
-    by_trigger: IndexMap<Trigger, IndexMap<ChartId, Vec<TransitionId>>>,
+    pub written: Vec<Rc<ast::Transition>>,
+    pub by_trigger: IndexMap<Trigger, IndexMap<ChartId, Vec<TransitionId>>>,
     /// The attribute that holds a state's active child.
     holders: FxHashMap<StateId, AttributeId>,
     /// By history state: pairs of an attribute, and another that keeps what it held at the last exit.
@@ -55,9 +63,9 @@ pub struct Charts {
     pub signals: Table<Rc<[Parameter]>>,
     external_signals: FxHashSet<Name>,
     pub channels: Table<Rc<[Parameter]>>,
-    moves: Rc<[network::Move]>,
+    pub moves: Rc<[network::Move]>,
     /// It carries the number of a move out of the branch that picks it.
-    next_move: Option<AttributeId>,
+    pub next_move: Option<AttributeId>,
     pools: BTreeMap<Pool, AttributeId>,
     /// For each route that has arguments or a receiver, the attribute in which those wait.
     routes: IndexMap<Route, Option<AttributeId>>,
@@ -75,7 +83,7 @@ struct Body {
 }
 
 impl Checker<'_> {
-    fn add_hidden_attribute(
+    pub fn add_hidden_attribute(
         &mut self,
         owner: ClassId,
         (name, span): (String, Span),
@@ -88,7 +96,7 @@ impl Checker<'_> {
     }
 
     /// The conditions of abstract states are defs, which may call any other.
-    pub(super) fn abstract_states(&mut self) {
+    pub fn abstract_states(&mut self) {
         for (index, body) in self.charts.bodies.clone().into_iter().enumerate() {
             if let Activity::Meets(def) = self.model[StateId(index)].activity {
                 let frame = Self::frame_of(Type::Class(SYSTEM_CLASS));
@@ -101,7 +109,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn state_invariants(&mut self) {
+    pub fn state_invariants(&mut self) {
         for (index, body) in self.charts.bodies.clone().into_iter().enumerate() {
             let (id, state) = (StateId(index), &self.model[StateId(index)]);
             let (chart, title) = (
@@ -117,7 +125,7 @@ impl Checker<'_> {
     }
 
     /// A state has an active child and timers just while it is active, and no `always` is enabled between steps.
-    pub(super) fn assurances(&mut self) {
+    pub fn assurances(&mut self) {
         for chart in self.model.chart_ids() {
             let (root, owner) = (self.model[chart].root, self.model[chart].owner);
             let (span, name) = (self.model[root].span, self.model[root].name.clone());
@@ -163,7 +171,7 @@ impl Checker<'_> {
     }
 
     /// `Chart.isIn(State)`, or `object.isIn(State)`.
-    pub(super) fn state_test(&mut self, source: &ast::Expr, member: &Member, span: Span) -> Typed {
+    pub fn state_test(&mut self, source: &ast::Expr, member: &Member, span: Span) -> Typed {
         let Some(name) = (match self.plain_arguments(member) {
             [only] => only.as_name(),
             _ => None,

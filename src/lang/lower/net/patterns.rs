@@ -4,13 +4,13 @@ use super::demand::{Arc, Step};
 use super::way::{Expander, Way};
 use crate::check::frame::Variable;
 use crate::check::types::Type;
-use crate::check::{Checker, Typed, build};
+use crate::check::{Checker, Typed};
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::lexer::one_line;
 use mbtgen_core::model::{
     ArcKind, AttributeId, DecisionKind, Expr, ExprKind, Kind, Parameter, Primitive, Slot, Time,
-    Value, Wording,
+    Value, Wording, build,
 };
 use mbtgen_core::source::Span;
 

@@ -5,13 +5,13 @@
 
 use indexmap::IndexSet;
 
+use crate::check::Checker;
 use crate::check::frame::system;
-use crate::check::{Checker, build};
 use mbtgen_core::finite::values_of;
 use mbtgen_core::model::assertion::{Claim, Property};
 use mbtgen_core::model::{
     ClassId, Domain, Expr, ExprKind, Kind, Model, Operation, SYSTEM_CLASS, Slot, StateKind, Time,
-    Value,
+    Value, build,
 };
 use mbtgen_core::source::Span;
 
@@ -21,7 +21,7 @@ const MOST_CALLS: usize = 1_000;
 const FEW_VALUES: usize = 4;
 
 impl Checker<'_> {
-    pub(in crate::check) fn freedom_from_deadlock(&self) -> Option<Property> {
+    pub fn freedom_from_deadlock(&self) -> Option<Property> {
         let (model, charts) = (&self.model, self.network_charts());
         let span = model[model[*charts.first().filter(|_| !self.has_errors())?].root].span;
         let machine = build::local(Slot(0), span);

@@ -3,17 +3,19 @@
 use std::rc::Rc;
 
 use super::Body;
-use crate::check::{Checker, Table, build, declared_twice, enter, names};
+use crate::check::{Checker, Table, declared_twice, enter, names};
+use crate::lower::time::ELAPSE;
 use crate::syntax::ast::{self, Declaration, StateItem};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
     Activity, Chart, ChartId, ChartState, Domain, Enum, EnumId, Literal, LiteralId, Parameter,
-    Role, SYSTEM_CLASS, StateId, StateKind, Transition, TransitionId, Trigger, Value, spelled,
+    Role, SYSTEM_CLASS, StateId, StateKind, Transition, TransitionId, Trigger, Value, build,
+    spelled,
 };
 use mbtgen_core::source::Span;
 
 impl Checker<'_> {
-    pub(in crate::check) fn declare_charts(&mut self, declarations: &[Declaration]) {
+    pub fn declare_charts(&mut self, declarations: &[Declaration]) {
         for declaration in declarations {
             let (Declaration::Signal { name, .. } | Declaration::Channel { name, .. }) =
                 declaration
@@ -51,7 +53,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(in crate::check) fn resolve_signals(&mut self, declarations: &[Declaration]) {
+    pub fn resolve_signals(&mut self, declarations: &[Declaration]) {
         for declaration in declarations {
             let (Declaration::Signal { name, parameters, .. }
             | Declaration::Channel { name, parameters }) = declaration
@@ -441,7 +443,7 @@ impl Checker<'_> {
             format!("there is no operation or signal `{}`", name.text),
         );
         let error = match self.declared.messages.contains_key(&name.text) {
-            _ if &*name.text == super::ELAPSE => {
+            _ if &*name.text == ELAPSE => {
                 error.help("time is no trigger but in a delay, as in `after 30s`")
             }
             _ if self.charts.channels.contains_key(&name.text) => error.help(format!(

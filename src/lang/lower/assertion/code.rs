@@ -1,14 +1,14 @@
 //! The guards, delays and posts of an assertion chart. They read its variables, and never the system.
 
+use crate::check::Checker;
 use crate::check::conformance::Depth;
 use crate::check::frame::{Frame, Variable};
 use crate::check::types::Type;
-use crate::check::{Checker, build};
 use crate::syntax::ast::{self, BinaryOperator};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::interpret;
 use mbtgen_core::model::assertion::Act;
-use mbtgen_core::model::{Expr, ExprKind, Parameter, Primitive, Slot, State, Value};
+use mbtgen_core::model::{Expr, ExprKind, Parameter, Primitive, Slot, State, Value, build};
 
 /// What the code of one chart can name.
 #[derive(Clone, Default)]

@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 use super::scxml::Turn;
 use crate::check::frame::{Scope, Variable};
 use crate::check::types::Type;
-use crate::check::{Checker, Typed, build};
+use crate::check::{Checker, Typed};
 use crate::syntax::ast;
 use mbtgen_core::model::{
     ChartId, DecisionKind, Expr, Kind, Parameter, Post, Primitive, Slot, StateId, StateKind, Time,
-    TransitionId, Value,
+    TransitionId, Value, build,
 };
 use mbtgen_core::source::Span;
 
@@ -124,7 +124,7 @@ impl Checker<'_> {
         candidates
     }
 
-    pub(super) fn guard(
+    pub fn guard(
         &mut self,
         id: TransitionId,
         machine: &Expr,
@@ -166,7 +166,7 @@ impl Checker<'_> {
         scope
     }
 
-    pub(super) fn scope_in(&self, chart: ChartId, machine: &Expr) -> Scope {
+    pub fn scope_in(&self, chart: ChartId, machine: &Expr) -> Scope {
         let this = Typed { code: machine.clone(), ty: Type::Class(self.model[chart].owner) };
         Scope { this: Some(this), ..Scope::default() }
     }

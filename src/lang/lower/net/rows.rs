@@ -4,8 +4,7 @@
 //! fails for one token is tried with the others, and "some row is left" is a decision outside any loop.
 
 use super::way::{Expander, Way};
-use crate::check::build;
-use mbtgen_core::model::{Expr, ExprKind, IteratorKind, Kind, Name, Primitive, Slot, Value};
+use mbtgen_core::model::{Expr, ExprKind, IteratorKind, Kind, Name, Primitive, Slot, Value, build};
 use mbtgen_core::source::Span;
 
 #[derive(Clone, Default)]

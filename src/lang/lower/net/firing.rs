@@ -2,15 +2,15 @@
 
 use super::demand::{Arc, Group, Order, Step};
 use super::way::{Expander, Lowered, Way};
+use crate::check::Checker;
 use crate::check::choice::filter;
 use crate::check::frame::Scope;
-use crate::check::{Checker, build};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::lexer::one_line;
 use mbtgen_core::limits;
 use mbtgen_core::model::{
     ArcKind, AttributeId, DecisionKind, Domain, Expr, ExprKind, IteratorKind, Kind, PickKind, Post,
-    Primitive, SYSTEM_CLASS, Time, Value, Wording,
+    Primitive, SYSTEM_CLASS, Time, Value, Wording, build,
 };
 use mbtgen_core::source::Span;
 

@@ -1,12 +1,23 @@
-//! `now`, `after` and the built-in operation `elapse`.
+//! Lowers `now` and `after` to countdown timers and the built-in operation `elapse`.
 //!
-//! `elapse` goes in rounds. Each lets time pass up to the next deadline and fires that timer, or else
-//! uses up what is left of the wait.
+//! `elapse` is a discrete-event simulation. Each round lets time pass up to the next deadline and fires
+//! that timer, or else uses up what is left of the wait. In outline:
+//!
+//! ```text
+//! state On {                           attribute timer : Integer[0..1]
+//!   after 5s -> Off                    entering On sets it to 5000, and leaving On to null
+//! }                                    operation elapse(ms)
+//!                                        repeat
+//!                                          passed := the lesser of ms and timer
+//!                                          ms -= passed, timer -= passed
+//!                                          if the timer is due: fire On -> Off
+//!                                        while a timer fired
+//! ```
 
-use super::step::Reaction;
 use crate::check::frame::{Frame, Schema, Scope, system};
 use crate::check::types::Type;
-use crate::check::{Checker, Typed, build};
+use crate::check::{Checker, Typed};
+use crate::lower::statechart::step::Reaction;
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
@@ -14,7 +25,7 @@ use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     AttributeId, DecisionKind, Documentation, Domain, Expr, ExprKind, FaultSite, IteratorKind,
     Measure, Operation, OperationId, Parameter, Post, Primitive, Repeat, Role, SYSTEM,
-    SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value, Wording,
+    SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value, Wording, build,
 };
 use mbtgen_core::source::Span;
 
@@ -32,14 +43,14 @@ pub struct Timing {
 
 impl Checker<'_> {
     /// Says whether the spec has, or will have, `elapse`.
-    pub(in crate::check) fn mention_time(&mut self, span: Span) -> bool {
+    pub fn mention_time(&mut self, span: Span) -> bool {
         if !self.timing.is_settled {
             self.timing.mention.get_or_insert(span);
         }
         self.timing.mention.is_some()
     }
 
-    pub(in crate::check) fn now(&mut self, time: Time, span: Span) -> Typed {
+    pub fn now(&mut self, time: Time, span: Span) -> Typed {
         if self.model.classes.is_empty() || !self.mention_time(span) {
             return self.fail(timeless(span, "now"));
         }
@@ -76,7 +87,7 @@ impl Checker<'_> {
         });
     }
 
-    pub(super) fn add_timer(&mut self, transition: TransitionId) {
+    pub fn add_timer(&mut self, transition: TransitionId) {
         let (own, domain) = (&self.model[transition], Domain::Optional(Domain::Integer.into()));
         let (owner, span) = (self.model[self.model[own.source].chart].owner, own.span);
         let mut name = format!("timer of {}", own.title);
@@ -88,12 +99,12 @@ impl Checker<'_> {
         self.mention_time(span);
     }
 
-    pub(super) fn timers_of(&self, state: StateId) -> Vec<(TransitionId, AttributeId)> {
+    pub fn timers_of(&self, state: StateId) -> Vec<(TransitionId, AttributeId)> {
         let all = self.model.clock.timers.iter().copied();
         all.filter(|own| self.model[own.0].source == state).collect()
     }
 
-    pub(super) fn start_timers(&mut self, state: StateId, machine: &Expr) -> Post {
+    pub fn start_timers(&mut self, state: StateId, machine: &Expr) -> Post {
         let mut posts = Vec::new();
         for (transition, timer) in self.timers_of(state) {
             let delay = self.delay(transition, machine);
@@ -120,20 +131,20 @@ impl Checker<'_> {
         code
     }
 
-    pub(super) fn stop_timers(&self, state: StateId, machine: &Expr) -> Post {
+    pub fn stop_timers(&self, state: StateId, machine: &Expr) -> Post {
         let stop = |(_, timer)| build::store(machine.clone(), timer, null(machine.span));
         Post::Sequence(self.timers_of(state).into_iter().map(stop).collect())
     }
 
     /// For the guard of a timer that each object has.
-    pub(super) fn is_due(&self, transition: TransitionId, machine: &Expr) -> Option<Expr> {
+    pub fn is_due(&self, transition: TransitionId, machine: &Expr) -> Option<Expr> {
         let (_, timer) = self.model.clock.timers.iter().find(|own| own.0 == transition)?;
         let is_due = machine.clone().read(*timer).equals(number(0, machine.span));
         (self.model[*timer].owner != SYSTEM_CLASS).then_some(is_due)
     }
 
     /// All else that may mention time has been checked.
-    pub(in crate::check) fn add_elapse(&mut self) {
+    pub fn add_elapse(&mut self) {
         self.timing.is_settled = true;
         let Some(span) = self.timing.mention else { return };
         if let Some((_, own)) = self.declared.operations.get(ELAPSE) {
@@ -308,7 +319,7 @@ impl Checker<'_> {
     }
 
     /// A guard is not asked at every millisecond, so it would not do what it seems to say.
-    pub(super) fn warn_if_polling(&mut self, guard: &Expr) {
+    pub fn warn_if_polling(&mut self, guard: &Expr) {
         let (now, mut reads_now) = (self.model.clock.now, false);
         self.model.walk_with_defs(guard, &mut |part| {
             reads_now |= matches!(part.kind, ExprKind::Attribute(_, read, _) if Some(read) == now)

@@ -4,10 +4,11 @@
 //! is not there for another, though several may test the same token.
 
 use super::way::Way;
-use crate::check::build;
 use crate::check::frame::{Frame, Scope};
 use crate::syntax::ast;
-use mbtgen_core::model::{ArcKind, AttributeId, Domain, Expr, IteratorKind, Primitive, Value};
+use mbtgen_core::model::{
+    ArcKind, AttributeId, Domain, Expr, IteratorKind, Primitive, Value, build,
+};
 use mbtgen_core::source::Span;
 
 #[derive(Clone)]

@@ -7,9 +7,9 @@
 use rustc_hash::FxHashMap;
 
 use super::selection::Candidates;
-use crate::check::{Checker, build};
+use crate::check::Checker;
 use mbtgen_core::model::{
-    Domain, Expr, ExprKind, Post, Role, Slot, StateId, StateKind, Time, Value,
+    Domain, Expr, ExprKind, Post, Role, Slot, StateId, StateKind, Time, Value, build,
 };
 use mbtgen_core::source::Span;
 

@@ -5,12 +5,12 @@ use super::demand::{Group, Order, Step};
 use super::rows::Rows;
 use crate::check::frame::{Scope, Variable, system};
 use crate::check::types::Type;
-use crate::check::{Checker, Typed, build};
+use crate::check::{Checker, Typed};
 use crate::syntax::ast::{self, Joint, Member, MethodClause, SyncKind};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::{
-    ArcKind, Caller, DecisionKind, Expr, ExprKind, Post, SYSTEM_CLASS, Slot, Value, spelled,
+    ArcKind, Caller, DecisionKind, Expr, ExprKind, Post, SYSTEM_CLASS, Slot, Value, build, spelled,
 };
 use mbtgen_core::source::Span;
 

@@ -4,14 +4,14 @@ use super::code::Names;
 use super::{Given, Setting, Sort, sort_of, watcher_items};
 use crate::check::frame::Variable;
 use crate::check::types::Type;
-use crate::check::{Checker, Table, build, enter, names};
+use crate::check::{Checker, Table, enter, names};
 use crate::syntax::ast::{self, StateItem, StateKind, WatcherItem};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::assertion::{
     Act, Cause, Edge, EventForm, Letter, Place, PlaceKind, Source, Watcher,
 };
-use mbtgen_core::model::{Domain, Expr, ExprKind, Kind, Name, Parameter, Slot, Value};
+use mbtgen_core::model::{Domain, Expr, ExprKind, Kind, Name, Parameter, Slot, Value, build};
 use mbtgen_core::source::Span;
 
 struct Node<'a> {

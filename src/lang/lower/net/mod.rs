@@ -1,9 +1,20 @@
-//! Lowers object Petri nets into the operations that synchronise their methods.
+//! Lowers object Petri nets, in the style of CO-OPN, into the operations that synchronise their methods.
 //!
-//! A place is an attribute that holds a Bag. A `sync` is expanded, call by call, into its *ways*: one for
-//! each choice of alternatives. Along a way, `rows` works out every binding of the variables under which
-//! it can fire, and `demand` says whether the tokens suffice. The operation's `pre` is that some way has
-//! a row. Its post, from `firing`, picks one, and only then moves the tokens.
+//! A place is an attribute that holds a Bag. In outline:
+//!
+//! ```text
+//! system S {                           attribute coins : Bag(Integer)
+//!   place coins : Integer              operation pay
+//!   method get(c : Integer) {            rows: each distinct c in coins, where c > 1
+//!     take: coins(c)                     pre:  there is a row
+//!   }                                    post: pick a row, and take one c out of coins
+//! }
+//! operation pay { sync: get(c) ; [c > 1] }
+//! ```
+//!
+//! A `sync` is expanded, call by call, into its *ways*: one for each choice of alternatives. Along a
+//! way, `rows` works out every binding of the variables under which it can fire, and `demand` says
+//! whether the tokens suffice. The post, from `firing`, picks a row, and only then moves the tokens.
 
 mod demand;
 mod firing;
@@ -16,12 +27,12 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
-use super::types::Type;
-use super::{Checker, Typed, build, declared_twice};
+use crate::check::types::Type;
+use crate::check::{Checker, Typed, declared_twice};
 use crate::syntax::ast::{self, MethodClause};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
-    AttributeId, Caller, ClassId, Expr, Gate, Method, Name, OperationId, Parameter, Post,
+    AttributeId, Caller, ClassId, Expr, Gate, Method, Name, OperationId, Parameter, Post, build,
 };
 use mbtgen_core::source::Span;
 use way::Expander;
@@ -49,7 +60,7 @@ impl Nets {
 }
 
 impl Checker<'_> {
-    pub(super) fn declare_nets(&mut self, classes: &[ast::Class]) {
+    pub fn declare_nets(&mut self, classes: &[ast::Class]) {
         for (class, owner) in classes.iter().zip((0..).map(ClassId)) {
             for place in class.attributes.iter().filter(|own| class.places.contains(&own.name.span))
             {
@@ -106,7 +117,7 @@ impl Checker<'_> {
         Declared { written: written.clone(), parameters }
     }
 
-    pub(super) fn method_of(&self, class: ClassId, name: &Name) -> Option<usize> {
+    pub fn method_of(&self, class: ClassId, name: &Name) -> Option<usize> {
         self.model
             .lineage(class)
             .find_map(|own| self.nets.numbers.get(&(own, name.clone())).copied())
@@ -141,7 +152,7 @@ impl Checker<'_> {
     }
 
     /// The operation's own post comes last, and sees what the `sync` has bound.
-    pub(super) fn synchronised(
+    pub fn synchronised(
         &mut self,
         syncs: &[&ast::Sync],
         (aliases, pre): (&mut Vec<Expr>, &mut Option<Gate>),
@@ -164,7 +175,7 @@ impl Checker<'_> {
     }
 
     /// A method is checked at each call. One without a call is checked for any operation.
-    pub(super) fn unused_methods(&mut self) {
+    pub fn unused_methods(&mut self) {
         let methods = self.nets.methods.clone();
         for (number, method) in methods.iter().enumerate() {
             if self.nets.expanded.contains(&number) {

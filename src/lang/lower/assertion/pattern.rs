@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::check::{Checker, build};
+use crate::check::Checker;
 use mbtgen_core::alternatives::first_letters;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
@@ -18,7 +18,9 @@ use mbtgen_core::model::assertion::{
 use mbtgen_core::model::hypothesis::{
     self, Argument, Block, Event, Expected, Formula, Messages, Observation, Pattern, VariableId,
 };
-use mbtgen_core::model::{DefId, Expr, ExprKind, MessageId, OperationId, Parameter, Slot, Time};
+use mbtgen_core::model::{
+    DefId, Expr, ExprKind, MessageId, OperationId, Parameter, Slot, Time, build,
+};
 
 const MATCHED: usize = 0;
 const DEAD: usize = 1;
@@ -45,7 +47,7 @@ struct Compiler<'a, 's> {
 }
 
 impl Checker<'_> {
-    pub(in crate::check) fn watcher_of_pattern(&mut self, block: &Block) -> Compiled<Watcher> {
+    pub fn watcher_of_pattern(&mut self, block: &Block) -> Compiled<Watcher> {
         if self.has_errors() {
             return Ok(Watcher::default());
         }

@@ -2,14 +2,14 @@
 
 use super::scxml::Turn;
 use super::selection::{Arguments, Candidates};
+use crate::check::Checker;
 use crate::check::frame::Scope;
-use crate::check::{Checker, build};
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::{
     Activity, ClassId, DecisionKind, Expr, ExprKind, Milestone, Post, SYSTEM_CLASS, StateId,
-    StateKind, Time, TransitionId, Value, Wording,
+    StateKind, Time, TransitionId, Value, Wording, build,
 };
 use mbtgen_core::source::Span;
 
@@ -18,7 +18,7 @@ const POST: usize = 2;
 
 impl Checker<'_> {
     /// At least one of the candidates is selected.
-    pub(super) fn firing(
+    pub fn firing(
         &mut self,
         candidates: &Candidates,
         [machine, selected]: [&Expr; 2],
@@ -71,7 +71,7 @@ impl Checker<'_> {
     }
 
     /// Its milestone, its exits, its post and its entries.
-    pub(super) fn phases(
+    pub fn phases(
         &mut self,
         id: TransitionId,
         machine: &Expr,
@@ -267,7 +267,7 @@ impl Checker<'_> {
     }
 
     /// Starts the machines of an object that has its attributes.
-    pub(in crate::check) fn start_machines(&mut self, object: &Expr, class: ClassId) -> Post {
+    pub fn start_machines(&mut self, object: &Expr, class: ClassId) -> Post {
         let mut charts = self.charts_of(class);
         charts.retain(|chart| !self.model[*chart].is_abstract);
         if self.charts.starting.contains(&class) {

@@ -1,13 +1,13 @@
 //! Offers an event to every machine, and puts that into the operation that the event is.
 
 use super::selection::{Arguments, Candidates};
+use crate::check::Checker;
 use crate::check::frame::{Frame, Schema, Scope, system};
 use crate::check::types::Type;
-use crate::check::{Checker, build};
 use mbtgen_core::model::{
     ClassId, DecisionKind, Expr, ExprKind, FaultSite, Gate, InstanceTest, IteratorKind, Kind,
     ObjectId, Offer, Operation, OperationId, Post, Primitive, SYSTEM_CLASS, Slot, StateId, Trigger,
-    Wording,
+    Wording, build,
 };
 
 /// One chart's part in an event.
@@ -40,7 +40,7 @@ impl Offered {
 
 impl Checker<'_> {
     /// Without a receiver, every machine is offered the event.
-    pub(super) fn offers(
+    pub fn offers(
         &mut self,
         trigger: &Trigger,
         receiver: Option<(&Expr, ClassId)>,
@@ -80,11 +80,7 @@ impl Checker<'_> {
     }
 
     /// The firing expects that the event is taken. There is no reaction without an offer.
-    pub(super) fn reaction(
-        &mut self,
-        offers: &[Offered],
-        arguments: Arguments<'_>,
-    ) -> Option<Reaction> {
+    pub fn reaction(&mut self, offers: &[Offered], arguments: Arguments<'_>) -> Option<Reaction> {
         let (mut guards, mut firing, mut takers) = (Vec::new(), Vec::new(), Vec::new());
         for offer in offers {
             let (slot, span) = (self.slot(), offer.selection.span);
@@ -154,7 +150,7 @@ impl Checker<'_> {
     }
 
     /// Adds the charts' part to an operation that has its schema. Says whether that part sets the result.
-    pub(in crate::check) fn add_charts(&mut self, operation: &mut Operation) -> bool {
+    pub fn add_charts(&mut self, operation: &mut Operation) -> bool {
         let trigger = Trigger::Operation(OperationId(self.model.operations.len()));
         let arguments = Vec::from_iter(operation.parameters.iter().cloned().zip((0..).map(Slot)));
         let mut offers = self.offers(&trigger, None, &arguments);
@@ -207,7 +203,7 @@ impl Checker<'_> {
     }
 
     /// Starts the machines of the initial objects. It also checks what no operation has come to.
-    pub(in crate::check) fn start_of_charts(&mut self) -> Post {
+    pub fn start_of_charts(&mut self) -> Post {
         let post = self.in_frame(self.system_frame(), |checker| {
             let (span, classes) = (checker.system_span(), checker.declared.object_classes.clone());
             let starts = classes.into_iter().enumerate().filter_map(|(id, class)| {

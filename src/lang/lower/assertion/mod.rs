@@ -1,7 +1,14 @@
-//! Checks assertions, and compiles each to a watcher.
+//! Lowers each assertion to a watcher: a monitor automaton over events, with variables and timers.
+//!
+//! ```text
+//! assertion answered:                  Idle:     on ask     start the timer, go to Waiting
+//!   whenever ask then answer           Waiting:  on answer  stop the timer, go to Idle
+//!   within 5s                                    on timer   go to Late, which is an error
+//! ```
 //!
 //! A phrase names a chart and gives its arguments. `events` reads those that are events, and `chart`
-//! flattens the chart with them. `pattern` does the same for `never`, and `scenario` reads timelines.
+//! flattens the chart with them. For `never`, `pattern` builds the automaton from the pattern's
+//! derivatives. `scenario` reads timelines.
 
 mod chart;
 mod code;
@@ -14,8 +21,8 @@ use std::sync::Arc;
 
 use indexmap::IndexSet;
 
-use super::types::Type;
-use super::{Checker, Table};
+use crate::check::types::Type;
+use crate::check::{Checker, Table};
 use crate::syntax::ast::{self, Declaration, Demand, StateItem, WatcherItem};
 use crate::syntax::{self, Phrase, Wording};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
@@ -52,7 +59,7 @@ enum Setting {
 }
 
 impl Checker<'_> {
-    pub(super) fn assertions(&mut self, declarations: &[Declaration], claims: &mut Claims) {
+    pub fn assertions(&mut self, declarations: &[Declaration], claims: &mut Claims) {
         let is_about_them = |own: &Declaration| {
             matches!(own, Declaration::Assertion(_) | Declaration::AssertionChart(_))
         };
@@ -92,7 +99,7 @@ impl Checker<'_> {
         let own = declarations.iter().map(|own| (own, false));
         for (declaration, is_built_in) in own.chain(library.iter().map(|own| (own, true))) {
             let Declaration::AssertionChart(written) = declaration else { continue };
-            match super::enter(&mut names, &written.name, ()) {
+            match crate::check::enter(&mut names, &written.name, ()) {
                 Err(error) if !is_built_in => self.report(*error),
                 _ => {}
             }
