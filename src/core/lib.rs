@@ -12,6 +12,7 @@ pub mod interpret;
 pub mod lexer;
 pub mod limits;
 pub mod model;
+pub mod namespace;
 pub mod options;
 pub mod regex;
 pub mod source;

@@ -11,6 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{Step, Test, describe_trace};
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::{Model, Trace, Value};
+pub use mbtgen_core::namespace::Namespace;
 
 /// With `fn `, a fingerprint and `() {`, a name of this length fits a line of 100 columns.
 const LONGEST: usize = 82;
@@ -136,25 +137,6 @@ pub fn settle(tests: &[Test]) -> Vec<String> {
     }
     let mut taken = Namespace::default();
     names.into_iter().map(|name| taken.claim(name, "_")).collect()
-}
-
-/// Hands out each name once, and numbers those that are asked for again.
-#[derive(Default)]
-pub struct Namespace {
-    claims: FxHashMap<String, usize>,
-}
-
-impl Namespace {
-    pub fn claim(&mut self, wanted: String, separator: &str) -> String {
-        let mut name = wanted.clone();
-        while self.claims.contains_key(&name) {
-            let count = self.claims.entry(wanted.clone()).or_default();
-            *count += 1;
-            name = format!("{wanted}{separator}{count}");
-        }
-        self.claims.insert(name.clone(), 1);
-        name
-    }
 }
 
 /// The words of any text, in lower case and joined by `_`. It may be empty, or start with a digit.

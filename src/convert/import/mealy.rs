@@ -4,12 +4,13 @@ use indexmap::{IndexMap, IndexSet};
 use roxmltree::Document;
 
 use super::dot::{self, Attributes, Edge, Graph, Id};
-use super::names::{Names, spelled};
+use super::names::spelled;
 use super::outline::{Outline, State, Transition};
 use super::{Imported, Input, MOST_NAME_BYTES, require_few_transitions};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::lexer::is_identifier;
 use mbtgen_core::limits;
+use mbtgen_core::namespace::Namespace;
 
 const SHAPES_WITHOUT_OUTLINE: [&str; 4] = ["none", "point", "plain", "plaintext"];
 
@@ -134,7 +135,7 @@ fn initial_state(input: Input<'_>, graph: &Graph, is_marker: &[bool]) -> Importe
 
 /// By node. Each is named by its label, unless only its id is a plain name.
 fn states(graph: &Graph, is_marker: &[bool]) -> IndexMap<usize, State> {
-    let mut names = Names::default();
+    let mut names = Namespace::default();
     let nodes = graph.nodes.iter().enumerate().filter(|(index, _)| !is_marker[*index]);
     let states = nodes.map(|(index, (id, node))| {
         let label = node
@@ -144,7 +145,7 @@ fn states(graph: &Graph, is_marker: &[bool]) -> IndexMap<usize, State> {
         let label = label.and_then(|label| lines(label).ok()).unwrap_or_default().join(" ");
         let label = label.trim();
         let is_named = is_identifier(label) || !label.is_empty() && !is_identifier(id);
-        let mut state = State::named(names.claim(if is_named { label } else { id }));
+        let mut state = State::named(names.claim(if is_named { label } else { id }, "_"));
         state.comment = (!state.name.contains(label)).then(|| label.to_owned());
         (index, state)
     });

@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::file::{self, File};
-use crate::import::names::Names;
 use crate::import::script::{self, Code, Origin, Place, Statement};
 use crate::import::{Imported, Input, MOST_NAME_BYTES, too_long};
+use mbtgen_core::namespace::Namespace;
 
 #[derive(Default)]
 pub struct Graph<'a> {
@@ -53,9 +53,9 @@ struct Reader<'a> {
 
 impl<'a> Graph<'a> {
     pub fn of(input: Input<'_>, file: &'a File) -> Imported<Self> {
-        let (mut graph, mut names) = (Self::default(), Names::default());
+        let (mut graph, mut names) = (Self::default(), Namespace::default());
         for model in &file.models {
-            let name = names.claim(model.name.as_deref().unwrap_or("Model"));
+            let name = names.claim(model.name.as_deref().unwrap_or("Model"), "_");
             if name.len() > MOST_NAME_BYTES {
                 return Err(input
                     .error(input.find_json_string(&name), format!("a model {}", too_long()))

@@ -11,19 +11,20 @@ use std::rc::Rc;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
-use super::names::{Names, spelled};
+use super::names::spelled;
 use super::outline::{Outline, State, Transition};
 use super::script::{Code, Origin, Place};
 use super::{Imported, Input, write};
 use graph::{Graph, Start};
 use mbtgen_core::diagnostic::listed;
+use mbtgen_core::namespace::Namespace;
 
 const EDGE: &str = "edge";
 const VERTEX: &str = "vertex";
 
 struct Builder<'a> {
     graph: &'a Graph<'a>,
-    names: Names,
+    names: Namespace,
     /// By vertex: the state that its edges lead to.
     states: Vec<String>,
     /// By edge: the argument that picks it.
@@ -92,10 +93,15 @@ fn edge_ids(graph: &Graph<'_>) -> Vec<String> {
 
 impl<'a> Builder<'a> {
     fn new(graph: &'a Graph<'a>) -> Self {
-        let jump =
-            Names::without(graph.edges.iter().map(|edge| edge.written.title())).claim("jump");
-        let mut builder =
-            Self { graph, names: Names::default(), states: Vec::new(), ids: edge_ids(graph), jump };
+        let jump = Namespace::without(graph.edges.iter().map(|edge| edge.written.title()))
+            .claim("jump", "_");
+        let mut builder = Self {
+            graph,
+            names: Namespace::default(),
+            states: Vec::new(),
+            ids: edge_ids(graph),
+            jump,
+        };
         let mut uses = FxHashMap::<_, usize>::default();
         let mut is_merged = vec![false; graph.vertices.len()];
         for group in graph.shared.values().filter(|group| !builder.has_actions(group)) {
@@ -108,11 +114,13 @@ impl<'a> Builder<'a> {
             let (written, first) = (vertex.written, graph.group(&index)[0]);
             let name = match written.shared_state.as_ref().filter(|_| is_merged[index]) {
                 Some(_) if first < index => builder.states[first].clone(),
-                Some(shared) => builder.names.claim(shared),
+                Some(shared) => builder.names.claim(shared, "_"),
                 None if uses[written.title()] == 1 || written.name.is_none() => {
-                    builder.names.claim(written.title())
+                    builder.names.claim(written.title(), "_")
                 }
-                None => builder.names.claim(&format!("{}_{}", written.title(), short(&written.id))),
+                None => {
+                    builder.names.claim(format!("{}_{}", written.title(), short(&written.id)), "_")
+                }
             };
             builder.states.push(name);
         }
@@ -178,7 +186,7 @@ impl<'a> Builder<'a> {
             self.transitions(&edges).into_iter().map(|own| Transition { guard: None, ..own });
         State {
             transitions: walks.chain(jumps).collect(),
-            ..State::named(self.names.claim("Start"))
+            ..State::named(self.names.claim("Start", "_"))
         }
     }
 
@@ -203,7 +211,7 @@ impl<'a> Builder<'a> {
         }
         let name = self
             .names
-            .claim(vertices[group[0]].written.shared_state.as_deref().unwrap_or_default());
+            .claim(vertices[group[0]].written.shared_state.as_deref().unwrap_or_default(), "_");
         let (acting, plain): (Vec<_>, Vec<_>) =
             group.iter().partition(|each| self.has_actions(&[**each]));
         let mut state = State { comment, requirements: Vec::new(), ..self.state_of(name, &plain) };

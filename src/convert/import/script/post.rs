@@ -6,10 +6,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::expression::{Attribute, Level, Ocl, Scope, Translated, counter};
 use super::types::Type;
 use super::{Code, Expr, Statement, Variable};
-use crate::import::names::{Names, spelled};
+use crate::import::names::spelled;
 use crate::import::outline::{CHART, Outline};
 use crate::import::{Imported, Input};
 use mbtgen_core::lexer::is_identifier;
+use mbtgen_core::namespace::Namespace;
 
 /// A type is carried through a chain of so many variables that are each set from a later one.
 const INFERENCE_ROUNDS: usize = 100;
@@ -225,7 +226,7 @@ fn attributes(
     let variables = indexmap::IndexSet::<_>::from_iter(assignments.iter().map(|each| each.0));
     let mut uses = FxHashMap::<&str, usize>::default();
     variables.iter().for_each(|variable| *uses.entry(&variable.name).or_default() += 1);
-    let mut names = Names::without(parameters.iter().copied().chain([CHART]));
+    let mut names = Namespace::without(parameters.iter().copied().chain([CHART]));
     let named = variables.iter().map(|variable| {
         let owner = variable.owner.as_ref().filter(|_| uses[&*variable.name] > 1);
         let wish =
@@ -237,7 +238,7 @@ fn attributes(
         } else {
             wish
         };
-        ((*variable).clone(), Attribute { name: spelled(&names.claim(&wish)), ty: None })
+        ((*variable).clone(), Attribute { name: spelled(&names.claim(&wish, "_")), ty: None })
     });
     named.collect()
 }

@@ -6,10 +6,10 @@ use indexmap::{IndexMap, IndexSet};
 use roxmltree::{Node, NodeId};
 use rustc_hash::FxHashMap;
 
-use crate::import::names::Names;
 use crate::import::script::{Origin, Place};
 use crate::import::{Imported, Input, MOST_NAME_BYTES, MOST_NESTING, too_deep, too_long};
 use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::namespace::Namespace;
 use mbtgen_core::source::Span;
 
 pub type Element<'a> = Node<'a, 'a>;
@@ -130,12 +130,12 @@ impl<'a> Document<'a> {
         }
         document.one_of(root, "datamodel", &["ecmascript", "null"])?;
         document.admit(root, 0)?;
-        let mut names = Names::without(document.states.keys().copied());
+        let mut names = Namespace::without(document.states.keys().copied());
         for element in &document.elements {
             if (is_state(*element) || tag(*element) == "history")
                 && attribute(*element, "id").is_none()
             {
-                document.made_up_names.insert(element.id(), names.claim("unnamed"));
+                document.made_up_names.insert(element.id(), names.claim("unnamed", "_"));
             }
         }
         Ok(document)

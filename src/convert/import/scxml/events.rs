@@ -7,9 +7,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::document::{Document, Element, attribute, is_state, substates, tag};
 use crate::import::Imported;
-use crate::import::names::{Names, spelled};
+use crate::import::names::spelled;
 use crate::import::outline::Transition;
 use crate::import::script::Statement;
+use mbtgen_core::namespace::Namespace;
 
 pub const CONFIGURATION: &str = "configuration";
 const DONE: &str = "done.state";
@@ -87,7 +88,7 @@ impl Events {
         let mut events = Self { all: inputs.collect(), matches, other: None };
         let sent = document.all("send").filter(|send| !stays_inside(*send));
         let sent = sent.filter_map(|send| attribute(send, "event"));
-        let mut names = Names::without(
+        let mut names = Namespace::without(
             events.all.keys().map(String::as_str).chain(sent).chain([CONFIGURATION]),
         );
         for element in document.elements.iter().copied() {
@@ -104,28 +105,28 @@ impl Events {
             events.add_external_signal(document.required(send, "event")?, &mut names);
         }
         if events.matches.contains_key("") {
-            let other = events.other.insert(names.claim("other"));
+            let other = events.other.insert(names.claim("other", "_"));
             events.all.insert(other.clone(), Event { is_operation: true, ..Event::default() });
         }
         events.match_descriptors();
         Ok(events)
     }
 
-    fn add_signal(&mut self, name: &str, names: &mut Names) {
+    fn add_signal(&mut self, name: &str, names: &mut Namespace) {
         let event = self.all.entry(name.to_owned()).or_default();
         let wish = if event.is_operation { format!("{name}_raised") } else { name.to_owned() };
-        event.signal.get_or_insert_with(|| names.claim(&wish));
+        event.signal.get_or_insert_with(|| names.claim(&wish, "_"));
     }
 
     /// All that the chart raises has its signal by now.
-    fn add_external_signal(&mut self, name: &str, names: &mut Names) {
+    fn add_external_signal(&mut self, name: &str, names: &mut Namespace) {
         let event = self.all.entry(name.to_owned()).or_default();
         let sent = format!("{name}_sent");
         if event.signal.is_none() {
-            event.signal = Some(names.claim(if event.is_operation { &sent } else { name }));
+            event.signal = Some(names.claim(if event.is_operation { &sent } else { name }, "_"));
             event.is_external = true;
         } else if !event.is_external {
-            event.relayed.get_or_insert_with(|| names.claim(&sent));
+            event.relayed.get_or_insert_with(|| names.claim(&sent, "_"));
         }
     }
 
