@@ -9,6 +9,8 @@ pub mod files;
 mod lower;
 mod session;
 pub mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub use check::{BUILT_IN_TYPES, LoneCall, Symbol, SymbolKind};
 pub use session::Session;

@@ -11,6 +11,7 @@ mod net;
 mod notation;
 mod order;
 mod outline;
+pub mod print;
 mod rewrite;
 mod slots;
 mod state;
