@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
 use crate::syntax::{Parsed, ast};
-use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::diagnostic::{Diagnostic, listed};
 
 #[derive(Default)]
 pub struct Diagnostics {
@@ -35,6 +35,22 @@ impl Diagnostics {
         } else {
             self.report(error);
         }
+    }
+
+    /// The meaning of a keyword. After an error it is the first option's, so that checking can go on.
+    pub fn one_of<T: Copy, const N: usize>(
+        &mut self,
+        word: &ast::Ident,
+        options: [(&str, T); N],
+    ) -> T {
+        if let Some((_, meaning)) = options.iter().find(|(name, _)| *name == &*word.text) {
+            return *meaning;
+        }
+        let names = options.map(|(name, _)| name);
+        let expected = listed(&names.map(|name| format!("`{name}`")), "or");
+        let message = format!("expected {expected}, found `{}`", word.text);
+        self.report(Diagnostic::error(word.span, message).suggest(&word.text, names));
+        options[0].1
     }
 
     pub fn has_errors(&self) -> bool {

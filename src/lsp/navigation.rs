@@ -154,8 +154,7 @@ impl<'a> Cursor<'a> {
             SymbolKind::Message => self.follows(1, &["^", "with", "["]),
             SymbolKind::Literal => {
                 let owner = self.place.checked_sub(2).and_then(|place| self.tokens[place].0.name());
-                self.follows(1, &["::"])
-                    && owner.is_some_and(|own| symbol.signature.starts_with(&(spelled(own) + "::")))
+                self.follows(1, &["::"]) && owner == symbol.owner.as_ref()
             }
             SymbolKind::State => self.follows(1, &["->"]) || self.follows(2, &["isIn", "initial"]),
             SymbolKind::Operation => {

@@ -4,6 +4,8 @@
 //! step is deterministic, and either has its outcome or is dropped by a condition.
 
 use super::conformance::Depth;
+use super::frame::instances;
+use super::post::gate;
 use super::types::Type;
 use super::{Checker, build};
 use crate::syntax::ast;
@@ -29,7 +31,7 @@ impl Checker<'_> {
             Domain::Class(class) => {
                 let place =
                     self.pick(&name.text, Domain::Integer, PickKind::Object, name.span, posts);
-                let all = Self::instances(class, name.span).with(Primitive::Retag(Kind::Sequence));
+                let all = instances(class, name.span).with(Primitive::Retag(Kind::Sequence));
                 all.against(Primitive::At, place)
             }
             _ => {
@@ -218,5 +220,5 @@ impl Checker<'_> {
 }
 
 pub fn filter(condition: Expr) -> Post {
-    Post::Condition(Checker::gate(condition, "this condition"), None)
+    Post::Condition(gate(condition, "this condition"), None)
 }

@@ -4,6 +4,7 @@ use dashu_int::IBig;
 use rustc_hash::FxHashSet;
 
 use super::conformance::Depth;
+use super::frame::Frame;
 use super::types::Type;
 use super::{Checker, Lazy, ValueName, build};
 use crate::syntax::ast;
@@ -11,6 +12,15 @@ use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::interpret;
 use mbtgen_core::model::{Domain, Expr, ExprKind, Slot, State, Value};
 use mbtgen_core::source::Span;
+
+/// Where some code first reads the state.
+#[derive(PartialEq, Eq)]
+pub enum StateRead {
+    Nowhere,
+    At(Span),
+    /// It calls a def that has an error, so it must not be run.
+    Broken,
+}
 
 impl Checker<'_> {
     pub(super) fn override_constants(&mut self, overrides: &[(ast::Ident, ast::Expr)]) {
@@ -91,18 +101,16 @@ impl Checker<'_> {
         if self.diagnostics.failures > failures {
             return None;
         }
-        if let Some(read) = self.state_read(&code)? {
-            let error =
-                Diagnostic::error(expr.span, "this must be constant, but it depends on the state")
-                    .help("use literals and `const`s here, or make this a `def`");
-            self.report(if read == expr.span {
-                error
-            } else {
-                error.related(read, "it reads this")
-            });
-            return None;
-        }
-        self.run_closed(&code, &[])
+        let read = match self.state_read(&code) {
+            StateRead::Nowhere => return self.run_closed(&code, &[]),
+            StateRead::Broken => return None,
+            StateRead::At(read) => read,
+        };
+        let error =
+            Diagnostic::error(expr.span, "this must be constant, but it depends on the state")
+                .help("use literals and `const`s here, or make this a `def`");
+        self.report(if read == expr.span { error } else { error.related(read, "it reads this") });
+        None
     }
 
     /// Evaluates code that reads no state. `invalid` is an error.
@@ -124,8 +132,7 @@ impl Checker<'_> {
     }
 
     /// Checks the defs that the code may call, and finds a read of the state if there is one.
-    /// The outer `None` says that the code must not be run.
-    pub fn state_read(&mut self, code: &Expr) -> Option<Option<Span>> {
+    pub fn state_read(&mut self, code: &Expr) -> StateRead {
         let (mut pending, mut seen, mut read) = (vec![code.clone()], FxHashSet::default(), None);
         while let Some(expr) = pending.pop() {
             let mut calls = Vec::new();
@@ -139,15 +146,15 @@ impl Checker<'_> {
             for (def, span) in calls {
                 match self.check_def(def) {
                     Some(true) => pending.push(self.model[def].body.clone()),
-                    Some(false) => return None,
+                    Some(false) => return StateRead::Broken,
                     None => {
                         self.report_cycle(&self.model[def].name.clone(), span);
-                        return None;
+                        return StateRead::Broken;
                     }
                 }
             }
         }
-        Some(read)
+        read.map_or(StateRead::Nowhere, StateRead::At)
     }
 
     /// Reports a value that is outside its type. A type that reads the state is not checked.
@@ -158,14 +165,14 @@ impl Checker<'_> {
         subject: &str,
         span: Span,
     ) -> bool {
-        let frame = Self::frame_of(Type::of(domain));
+        let frame = Frame::of_self(Type::of(domain));
         let test = self.in_frame(frame, |checker| {
             checker.conforms(build::local(Slot(0), span), domain, Depth::Stored)
         });
         match self.state_read(&test) {
-            None => return false,
-            Some(Some(_)) => return true,
-            Some(None) => {}
+            StateRead::Broken => return false,
+            StateRead::At(_) => return true,
+            StateRead::Nowhere => {}
         }
         let Some(verdict) = self.run_closed(&test, std::slice::from_ref(value)) else {
             return false;

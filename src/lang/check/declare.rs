@@ -4,17 +4,19 @@ use std::rc::Rc;
 
 use petgraph::graph::DiGraph;
 
+use super::frame::Frame;
 use super::objects::End;
 use super::types::Type;
 use super::{
-    AttributeEntry, Callable, Checker, DefEntry, Lazy, Signature, TypeName, ValueName, build,
-    declared_twice, enter, names,
+    AttributeEntry, Callable, Checker, Declarations, DefEntry, Lazy, Signature, TypeName,
+    ValueName, build, declared_twice, enter, names,
 };
+use crate::diagnostics::Diagnostics;
 use crate::syntax::ast::{self, ClassKind, Declaration};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
     Attribute, AttributeId, Class, ClassId, Def, DefId, Domain, Enum, EnumId, Expr, ExprKind,
-    Literal, Message, MessageId, Name, ObjectId, OperationId, Role, SYSTEM_CLASS, Value,
+    Literal, Message, MessageId, Model, Name, ObjectId, OperationId, Role, SYSTEM_CLASS, Value,
 };
 use mbtgen_core::source::{FileId, Span};
 
@@ -36,6 +38,45 @@ struct Feature<'a> {
     binding: &'a ast::Binding,
     /// For an end: its association's number, and which of the two it is.
     end: Option<(usize, usize)>,
+}
+
+impl Declarations {
+    /// Adds a def of one value whose body has been checked.
+    pub fn add_def(&mut self, model: &mut Model, name: &Name, body: Expr) -> DefId {
+        model.defs.push(Def { name: name.clone(), arity: 1, body, is_recursive: false });
+        self.defs.push(DefEntry { signature: Lazy::Started, body: Lazy::Done(true) });
+        DefId(self.defs.len() - 1)
+    }
+
+    /// Adds an attribute that a lowering needs, and that no spec can name.
+    pub fn add_hidden(
+        &mut self,
+        model: &mut Model,
+        owner: ClassId,
+        (name, span): (String, Span),
+        domain: Domain,
+        role: Role,
+    ) -> AttributeId {
+        self.attributes.push(AttributeEntry::default());
+        model.add_attribute(Attribute { name: name.into(), span, owner, position: 0, domain, role })
+    }
+
+    pub fn class_named(
+        &self,
+        model: &Model,
+        name: &ast::Ident,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<ClassId> {
+        if let Some((TypeName::Class(class), _)) = self.types.get(&name.text) {
+            return Some(*class);
+        }
+        let message = format!("there is no class or actor `{}`", name.text);
+        let error = Diagnostic::error(name.span, message)
+            .help(format!("declare it: `class {} {{ … }}`", name.text))
+            .suggest(&name.text, model.classes.iter().map(|class| &*class.name));
+        diagnostics.report_unknown(name, error);
+        None
+    }
 }
 
 impl Checker<'_> {
@@ -172,8 +213,8 @@ impl Checker<'_> {
                     }
                 }
                 Declaration::Def(def) => {
-                    let id = self
-                        .add_def(&def.name.text, build::constant(Value::INVALID, def.body.span));
+                    let unchecked = build::constant(Value::INVALID, def.body.span);
+                    let id = self.declared.add_def(self.model, &def.name.text, unchecked);
                     let written = Rc::new(def.clone());
                     self.declared.defs[id.0] = DefEntry {
                         signature: Lazy::Waiting(written.clone()),
@@ -230,24 +271,8 @@ impl Checker<'_> {
             .push(Enum { name: name.text.clone(), literals: first..first + literals.len() });
     }
 
-    /// Adds a def of one value whose body has been checked.
-    pub fn add_def(&mut self, name: &Name, body: Expr) -> DefId {
-        self.model.defs.push(Def { name: name.clone(), arity: 1, body, is_recursive: false });
-        self.declared.defs.push(DefEntry { signature: Lazy::Started, body: Lazy::Done(true) });
-        DefId(self.declared.defs.len() - 1)
-    }
-
     pub fn class_named(&mut self, name: &ast::Ident) -> Option<ClassId> {
-        if let Some((TypeName::Class(class), _)) = self.declared.types.get(&name.text) {
-            return Some(*class);
-        }
-        let classes = self.model.classes.iter().map(|class| &*class.name);
-        let error =
-            Diagnostic::error(name.span, format!("there is no class or actor `{}`", name.text))
-                .help(format!("declare it: `class {} {{ … }}`", name.text))
-                .suggest(&name.text, classes);
-        self.report_unknown(name, error);
-        None
+        self.declared.class_named(self.model, name, self.diagnostics)
     }
 
     fn link_bases(&mut self, classes: &[ast::Class]) {
@@ -360,10 +385,10 @@ impl Checker<'_> {
             let Some(default) = &feature.binding.value else { continue };
             let attribute = &self.model.attributes[index];
             let (frame, wanted) =
-                (Self::frame_of(Type::Class(attribute.owner)), Type::of(&attribute.domain));
+                (Frame::of_self(Type::Class(attribute.owner)), Type::of(&attribute.domain));
             let body = self.in_frame(frame, |checker| checker.expecting(default, &wanted));
             self.declared.attributes[index].default =
-                Some(self.add_def(&feature.binding.name.text, body));
+                Some(self.declared.add_def(self.model, &feature.binding.name.text, body));
         }
     }
 
@@ -421,7 +446,7 @@ impl Checker<'_> {
         };
         let failures = self.diagnostics.failures;
         if let Some(signature) = self.signature(def, written.name.span) {
-            let frame = signature.this.clone().map_or_else(|| self.system_frame(), Self::frame_of);
+            let frame = signature.this.clone().map_or_else(|| self.system_frame(), Frame::of_self);
             self.model[def].body = self.in_frame(frame, |checker| {
                 for (own, (_, ty)) in written.parameters.iter().zip(&signature.parameters) {
                     checker.declare_variable(&own.name, ty.clone());

@@ -146,7 +146,11 @@ impl Checker<'_> {
         }
         let predicate = written.predicate.clone().map(|body| {
             // It is checked later, since it may call a def that takes this very type.
-            let def = self.add_def(&name.text, build::constant(Value::INVALID, body.span));
+            let def = self.declared.add_def(
+                self.model,
+                &name.text,
+                build::constant(Value::INVALID, body.span),
+            );
             let signature = Signature {
                 this: Some(Type::of(&base)),
                 parameters: Vec::new(),

@@ -56,6 +56,7 @@ pub struct Variable {
 }
 
 /// The operation being checked.
+#[derive(Default)]
 pub struct Schema {
     pub name: Name,
     pub is_query: bool,
@@ -68,6 +69,12 @@ pub struct Schema {
 }
 
 impl Frame {
+    /// A frame whose first slot is `self`.
+    pub fn of_self(ty: Type) -> Frame {
+        let this = Some(Typed { code: build::local(Slot(0), Span::default()), ty });
+        Frame { scope: Scope { this, ..Scope::default() }, slots: 1, ..Frame::default() }
+    }
+
     pub fn slot(&mut self) -> Slot {
         self.slots += 1;
         Slot(self.slots - 1)
@@ -92,12 +99,6 @@ impl Checker<'_> {
     pub fn system_frame(&self) -> Frame {
         let this = (!self.model.classes.is_empty()).then(|| system(Span::default()));
         Frame { scope: Scope { this, ..Scope::default() }, ..Frame::default() }
-    }
-
-    /// A frame whose first slot is `self`.
-    pub fn frame_of(ty: Type) -> Frame {
-        let this = Some(Typed { code: build::local(Slot(0), Span::default()), ty });
-        Frame { scope: Scope { this, ..Scope::default() }, slots: 1, ..Frame::default() }
     }
 
     pub fn in_frame<T>(&mut self, frame: Frame, work: impl FnOnce(&mut Self) -> T) -> T {
@@ -148,8 +149,8 @@ impl Checker<'_> {
             }
         }
     }
+}
 
-    pub fn instances(class: ClassId, span: Span) -> Expr {
-        Expr::new(span, ExprKind::AllInstances(class))
-    }
+pub fn instances(class: ClassId, span: Span) -> Expr {
+    Expr::new(span, ExprKind::AllInstances(class))
 }

@@ -176,15 +176,15 @@ impl Checker<'_> {
                     ("conditions", Decomposition::Conditions),
                     ("none", Decomposition::None),
                 ];
-                block.decomposition = self.one_of(word, options);
+                block.decomposition = self.diagnostics.one_of(word, options);
             }
             TestsClause::Select(word) => {
                 let options =
                     [("valid", (true, false)), ("invalid", (false, true)), ("both", (true, true))];
-                (block.select_valid, block.select_invalid) = self.one_of(word, options);
+                (block.select_valid, block.select_invalid) = self.diagnostics.one_of(word, options);
             }
             TestsClause::Observe(word) => {
-                block.observe = self.one_of(
+                block.observe = self.diagnostics.one_of(
                     word,
                     [("none", Observe::None), ("end", Observe::End), ("each", Observe::Each)],
                 );
@@ -234,23 +234,6 @@ impl Checker<'_> {
         };
         self.report(error);
         None
-    }
-
-    pub fn one_of<T: Copy, const N: usize>(
-        &mut self,
-        word: &ast::Ident,
-        options: [(&str, T); N],
-    ) -> T {
-        let found = options.iter().find(|option| option.0 == &*word.text);
-        found.map(|option| option.1).unwrap_or_else(|| {
-            let quoted = options.map(|option| format!("`{}`", option.0));
-            let error = Diagnostic::error(
-                word.span,
-                format!("expected {}, found `{}`", listed(&quoted, "or"), word.text),
-            );
-            self.report(error.suggest(&word.text, options.map(|option| option.0)));
-            options[0].1
-        })
     }
 
     fn variables(

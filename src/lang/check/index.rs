@@ -6,7 +6,8 @@ use crate::lower::net::Nets;
 use crate::lower::statechart::Charts;
 use crate::syntax::ast::Member;
 use mbtgen_core::model::{
-    Attribute, AttributeId, Domain, ExprKind, LiteralId, Model, Name, Parameter, Role, spelled,
+    Attribute, AttributeId, Domain, ExprKind, Literal, LiteralId, Model, Name, Parameter, Role,
+    spelled,
 };
 use mbtgen_core::source::{Sources, Span};
 
@@ -19,6 +20,8 @@ pub struct Symbol {
     /// On one line, in the notation of the spec.
     pub signature: String,
     pub description: Option<Name>,
+    /// For a literal: its enum.
+    pub owner: Option<Name>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,7 +39,7 @@ pub enum SymbolKind {
 
 impl Symbol {
     pub fn new(name: &Name, kind: SymbolKind, declared: Option<Span>, signature: String) -> Self {
-        Self { name: name.clone(), kind, declared, signature, description: None }
+        Self { name: name.clone(), kind, declared, signature, description: None, owner: None }
     }
 }
 
@@ -59,8 +62,8 @@ impl Checker<'_> {
                 attribute_symbol(self.model, *id)
             }
             ExprKind::Local(slot) if is_bare => {
-                let variable = scope.variables.iter().rfind(|own| own.slot == *slot);
-                typed(SymbolKind::Variable, variable.and_then(|own| own.declared))
+                let variable = scope.variables.iter().rfind(|variable| variable.slot == *slot);
+                typed(SymbolKind::Variable, variable.and_then(|variable| variable.declared))
             }
             ExprKind::Alias(_) => typed(SymbolKind::Variable, None),
             // Defs, constants and objects are found by their names.
@@ -98,74 +101,82 @@ impl SymbolIndex<'_> {
             .map(AttributeId)
             .filter(|id| model[*id].role == Role::Written);
         let mut all = Vec::from_iter(attributes.map(|id| attribute_symbol(self.model, id)));
-        let mut add = |name: &Name, kind, span: &Span, signature| {
-            all.push(Symbol::new(name, kind, Some(*span), signature))
-        };
+        let symbol =
+            |name: &Name, kind, span: &Span, text| Symbol::new(name, kind, Some(*span), text);
         for (name, (item, span)) in &self.declared.values {
-            add(name, SymbolKind::Value, span, self.value_signature(name, *item));
+            all.push(symbol(name, SymbolKind::Value, span, self.value_signature(name, *item)));
         }
         for (name, (item, span)) in &self.declared.callables {
-            add(name, SymbolKind::Function, span, self.callable_signature(name, item));
+            all.push(symbol(name, SymbolKind::Function, span, self.callable_signature(name, item)));
         }
         for (name, (item, span)) in &self.declared.types {
-            add(name, SymbolKind::Type, span, self.type_signature(name, *item));
+            all.push(symbol(name, SymbolKind::Type, span, self.type_signature(name, *item)));
             if let TypeName::Enum(id) = item {
-                for literal in model[*id].literals.clone().map(|own| &model[LiteralId(own)].name) {
-                    add(
-                        literal,
-                        SymbolKind::Literal,
-                        span,
-                        format!("{}::{}", spelled(name), spelled(literal)),
-                    );
+                for Literal { name: literal, .. } in &model.literals[model[*id].literals.clone()] {
+                    let signature = format!("{}::{}", spelled(name), spelled(literal));
+                    let symbol = Symbol::new(literal, SymbolKind::Literal, Some(*span), signature);
+                    all.push(Symbol { owner: Some(name.clone()), ..symbol });
                 }
             }
         }
         for (name, (id, span)) in &self.declared.messages {
-            add(
+            all.push(symbol(
                 name,
                 SymbolKind::Message,
                 span,
                 self.headed("message", name, &model[*id].parameters),
-            );
+            ));
         }
         for (word, table) in [("signal", &self.charts.signals), ("channel", &self.charts.channels)]
         {
             for (name, (parameters, span)) in table {
-                add(name, SymbolKind::Message, span, self.headed(word, name, parameters));
+                all.push(symbol(
+                    name,
+                    SymbolKind::Message,
+                    span,
+                    self.headed(word, name, parameters),
+                ));
             }
         }
         for state in &model.states {
             let word = if state.parent.is_some() { "state" } else { "statechart" };
-            add(
+            all.push(symbol(
                 &state.name,
                 SymbolKind::State,
                 &state.span,
                 format!("{word} {}", spelled(&state.name)),
-            );
+            ));
         }
         for (name, parameters) in self.nets.signatures() {
-            add(
+            all.push(symbol(
                 &name.text,
                 SymbolKind::Function,
                 &name.span,
                 self.headed("method", &name.text, parameters),
-            );
+            ));
         }
-        all.extend(model.operations.iter().map(|own| {
+        all.extend(model.operations.iter().map(|operation| {
             let head = self.headed(
-                if own.is_query { "query" } else { "operation" },
-                &own.name,
-                &own.parameters,
+                if operation.is_query { "query" } else { "operation" },
+                &operation.name,
+                &operation.parameters,
             );
             let result =
-                own.result.iter().map(|result| format!(" : {}", model.show_domain(result)));
-            let actor =
-                own.actor.iter().map(|actor| format!(" from {}", spelled(&model[*actor].name)));
+                operation.result.iter().map(|result| format!(" : {}", model.show_domain(result)));
+            let actor = operation
+                .actor
+                .iter()
+                .map(|actor| format!(" from {}", spelled(&model[*actor].name)));
             let signature = [head].into_iter().chain(result).chain(actor).collect();
-            let description = own.documentation.description.clone();
+            let description = operation.documentation.description.clone();
             Symbol {
                 description,
-                ..Symbol::new(&own.name, SymbolKind::Operation, Some(own.span), signature)
+                ..Symbol::new(
+                    &operation.name,
+                    SymbolKind::Operation,
+                    Some(operation.span),
+                    signature,
+                )
             }
         }));
         all
@@ -189,9 +200,10 @@ impl SymbolIndex<'_> {
     fn callable_signature(&self, name: &Name, item: &Callable) -> String {
         match item {
             Callable::Effect(written) => {
-                let parameters = written.parameters.iter().map(|own| {
-                    let ty = own.annotation.as_ref().map_or("", |ty| self.sources.text(ty.span));
-                    format!("{} : {ty}", spelled(&own.name.text))
+                let parameters = written.parameters.iter().map(|parameter| {
+                    let ty =
+                        parameter.annotation.as_ref().map_or("", |ty| self.sources.text(ty.span));
+                    format!("{} : {ty}", spelled(&parameter.name.text))
                 });
                 format!("effect {}({})", spelled(name), Vec::from_iter(parameters).join(", "))
             }
@@ -221,16 +233,22 @@ impl SymbolIndex<'_> {
                 let attributes = model[id]
                     .attributes
                     .iter()
-                    .map(|own| &model[*own])
-                    .filter(|own| own.role == Role::Written);
-                let attributes = attributes.map(|own| {
-                    format!(" {} : {} ", spelled(&own.name), model.show_domain(&own.domain))
+                    .map(|id| &model[*id])
+                    .filter(|attribute| attribute.role == Role::Written);
+                let attributes = attributes.map(|attribute| {
+                    format!(
+                        " {} : {} ",
+                        spelled(&attribute.name),
+                        model.show_domain(&attribute.domain)
+                    )
                 });
                 format!("{word} {shown} {{{}}}", String::from_iter(attributes))
             }
             TypeName::Enum(id) => {
-                let literals =
-                    model[id].literals.clone().map(|own| spelled(&model[LiteralId(own)].name));
+                let literals = model[id]
+                    .literals
+                    .clone()
+                    .map(|number| spelled(&model[LiteralId(number)].name));
                 format!("enum {shown} {{ {} }}", Vec::from_iter(literals).join(", "))
             }
             TypeName::Named(index)

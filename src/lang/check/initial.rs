@@ -1,7 +1,8 @@
 //! What must hold in every state, and the first state.
 
 use super::conformance::Depth;
-use super::frame::{Frame, system};
+use super::frame::{Frame, instances, system};
+use super::post::gate;
 use super::types::Type;
 use super::{Checker, build};
 use crate::syntax::ast::{self, Declaration};
@@ -21,7 +22,7 @@ impl Checker<'_> {
             let Attribute { owner, span, role: Role::Written, .. } = self.model[attribute] else {
                 continue;
             };
-            let checks = self.in_frame(Self::frame_of(Type::Class(owner)), |checker| {
+            let checks = self.in_frame(Frame::of_self(Type::Class(owner)), |checker| {
                 checker.type_invariant(attribute)
             });
             if !checks.is_empty() {
@@ -70,7 +71,7 @@ impl Checker<'_> {
         applies: Option<Expr>,
         written: &ast::Expr,
     ) {
-        let frame = Self::frame_of(Type::Class(owner));
+        let frame = Frame::of_self(Type::Class(owner));
         let (condition, slot) = self.in_frame(frame, |checker| {
             (checker.expecting(written, &Type::Boolean), checker.slot())
         });
@@ -80,7 +81,7 @@ impl Checker<'_> {
         let condition = applies
             .into_iter()
             .fold(condition, |own, applies| build::conditional(applies, own, truth.clone()));
-        let undefined = Self::gate(holds.clone(), &title).undefined;
+        let undefined = gate(holds.clone(), &title).undefined;
         let help = "strengthen the `pre` or correct the post of the last operation, or weaken the invariant";
         let broken = FaultSite::new(span, format!("{title} is broken"), help);
         let culprit = (owner != SYSTEM_CLASS).then(|| build::local(SUBJECT, span));
@@ -164,11 +165,9 @@ impl Checker<'_> {
     ) -> Invariant {
         let check = match owner {
             SYSTEM_CLASS => Post::Sequence(vec![Post::Let(SUBJECT, system(span).code), body]),
-            _ => Post::ForAll {
-                element: SUBJECT,
-                source: Self::instances(owner, span),
-                body: body.into(),
-            },
+            _ => {
+                Post::ForAll { element: SUBJECT, source: instances(owner, span), body: body.into() }
+            }
         };
         let mut reads = Footprint::default();
         let mut note = |part: &Expr| {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::frame::system;
+use super::frame::{instances, system};
 use super::types::Type;
 use super::{Callable, Checker, Lazy, TypeName, Typed, ValueName, build, library, names};
 use crate::syntax::ast::{self, Member};
@@ -290,7 +290,7 @@ impl Checker<'_> {
             return Typed { code, ty: Type::collection(Kind::Set, Type::Enum(*id)) };
         }
         let Some(class) = self.class_named(name) else { return self.poisoned(span) };
-        let now = Self::instances(class, span);
+        let now = instances(class, span);
         let code = if member.at_pre { Expr::new(span, ExprKind::Before(now.into())) } else { now };
         Typed { code, ty: Type::collection(Kind::Set, Type::Class(class)) }
     }

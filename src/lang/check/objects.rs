@@ -2,6 +2,7 @@
 
 use dashu_int::IBig;
 
+use super::frame::instances;
 use super::types::Type;
 use super::{Checker, Typed, build};
 use crate::syntax::ast;
@@ -278,7 +279,7 @@ impl Checker<'_> {
                 && let Some(rest) =
                     self.scrubbed(holder.clone().read(attribute), &domain, victim, class)
             {
-                let source = Self::instances(self.model[attribute].owner, span);
+                let source = instances(self.model[attribute].owner, span);
                 posts.push(Post::ForAll {
                     element,
                     source,

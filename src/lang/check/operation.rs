@@ -2,6 +2,7 @@
 
 use super::conformance::Depth;
 use super::frame::{Frame, Schema, Scope, Variable};
+use super::post::gate;
 use super::types::Type;
 use super::{Callable, Checker, Lazy, build};
 use crate::syntax::ast::{self, Clause};
@@ -164,7 +165,7 @@ impl Checker<'_> {
         if !is_pre {
             let condition =
                 build::all(clauses.iter().map(|clause| self.expecting(clause, &Type::Boolean)))?;
-            return Some(Self::gate(condition, "this `assume`"));
+            return Some(gate(condition, "this `assume`"));
         }
         let (condition, wording) = self.deciding(|checker| match clauses[..] {
             [only] => (Some(checker.expecting(only, &Type::Boolean)), checker.wording_of(only)),
@@ -178,7 +179,7 @@ impl Checker<'_> {
                 )
             }
         });
-        Some(Self::gate(self.decision(DecisionKind::Pre, wording, condition?), "this `pre`"))
+        Some(gate(self.decision(DecisionKind::Pre, wording, condition?), "this `pre`"))
     }
 
     fn posts(&mut self, written: &ast::Operation, result: Option<&Domain>) -> Post {
@@ -224,10 +225,8 @@ impl Checker<'_> {
         name: mbtgen_core::model::Name,
         work: impl FnOnce(&mut Self),
     ) {
-        let (outermost, aliases) = Default::default();
         let (sender, result) = (Some(Type::Unknown), Some(Domain::Unknown));
-        let schema =
-            Schema { name, is_query: false, sender, result, messages: None, outermost, aliases };
+        let schema = Schema { name, sender, result, ..Schema::default() };
         let (failures, reported) = (self.diagnostics.failures, self.diagnostics.reported.len());
         self.in_frame(Frame { schema: Some(schema), ..Frame::default() }, work);
         // Reading the unknown sender counts as a failure, though it is none.

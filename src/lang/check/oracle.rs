@@ -28,13 +28,14 @@ impl Checker<'_> {
                 }
                 OracleClause::Late(word) => {
                     oracle.fails_when_late =
-                        self.one_of(word, [("fail", true), ("inconclusive", false)])
+                        self.diagnostics.one_of(word, [("fail", true), ("inconclusive", false)])
                 }
                 OracleClause::Tolerance(written) => {
                     oracle.tolerance = self.tolerance(written).unwrap_or(oracle.tolerance)
                 }
                 OracleClause::Order(word) => {
-                    oracle.keeps_order = self.one_of(word, [("kept", true), ("any", false)])
+                    oracle.keeps_order =
+                        self.diagnostics.one_of(word, [("kept", true), ("any", false)])
                 }
                 OracleClause::Ignore(names) => {
                     oracle.ignored.extend(names.iter().filter_map(|name| self.message_named(name)))

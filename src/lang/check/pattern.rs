@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::types::Type;
-use super::{Checker, Table, ValueName, build, names};
+use super::{Checker, StateRead, Table, ValueName, build, names};
 use crate::lower::time::{ELAPSE, timeless};
 use crate::syntax::ast::{self, PatternKind};
 use mbtgen_core::diagnostic::{Diagnostic, grouped, nearest};
@@ -154,7 +154,7 @@ impl Checker<'_> {
             return Some(*operation);
         }
         if &*name.text == ELAPSE {
-            if !self.mention_time(name.span) {
+            if !self.timing.mention(name.span) {
                 self.report(timeless(name.span, ELAPSE));
             }
             return None;
@@ -474,7 +474,7 @@ impl Checker<'_> {
         let Some((formula, ty)) = self.formula(written, &Type::Unknown, expansion) else {
             return free;
         };
-        if !formula.variables.is_empty() || self.state_read(&formula.code.0) != Some(None) {
+        if !formula.variables.is_empty() || self.state_read(&formula.code.0) != StateRead::Nowhere {
             return (Argument::Formula(formula), ty);
         }
         self.run_closed(&formula.code.0, &[]).map_or(free, |value| (Argument::Value(value), ty))
@@ -575,7 +575,7 @@ impl Checker<'_> {
                 }
                 Argument::Formula(inner) => {
                     text = format!("let {name} = {} in {text}", inner.text);
-                    let def = self.add_def(name, (*inner.code.0).clone());
+                    let def = self.declared.add_def(self.model, name, (*inner.code.0).clone());
                     Expr::new(
                         span,
                         ExprKind::Call(

@@ -144,15 +144,8 @@ impl Checker<'_> {
             help,
         );
         let unmet = (self.frame.choices == 0).then_some(unmet);
-        posts.push(Post::Condition(Self::gate(condition, "this condition"), unmet));
+        posts.push(Post::Condition(gate(condition, "this condition"), unmet));
         if self.diagnostics.failures > failures { Reading::Other } else { Reading::Condition }
-    }
-
-    pub fn gate(condition: Expr, subject: &str) -> Gate {
-        let help = "test first what it depends on, as in `x.isDefined() and …`";
-        let undefined =
-            FaultSite::new(condition.span, format!("{subject} can be `null` or `invalid`"), help);
-        Gate { condition, undefined }
     }
 
     /// Whether the expression, read as a post, could change or send something.
@@ -568,4 +561,11 @@ fn is_statement(conjunct: &ast::Expr) -> bool {
             | Written::Choose(_)
             | Written::Binary(BinaryOperator::Implies | BinaryOperator::Or, ..)
     )
+}
+
+pub fn gate(condition: Expr, subject: &str) -> Gate {
+    let help = "test first what it depends on, as in `x.isDefined() and …`";
+    let undefined =
+        FaultSite::new(condition.span, format!("{subject} can be `null` or `invalid`"), help);
+    Gate { condition, undefined }
 }

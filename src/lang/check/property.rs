@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::types::Type;
 use super::{Checker, Table};
+use crate::lower::network::freedom_from_deadlock;
 use crate::syntax::ast::{self, BinaryOperator, Declaration};
 use mbtgen_core::model::Expr;
 use mbtgen_core::model::assertion::{Claim, Claims, Property};
@@ -28,7 +29,11 @@ impl Checker<'_> {
                 _ => {}
             }
         }
-        claims.properties.extend(self.freedom_from_deadlock());
+        if !self.has_errors() {
+            claims
+                .properties
+                .extend(freedom_from_deadlock(self.model, &self.charts.network_charts()));
+        }
         // `verify` names them all in one list.
         self.require_distinct(names);
         self.assertions(declarations, &mut claims);

@@ -51,7 +51,8 @@ impl Checker<'_> {
         given: &[Given],
         setting: Setting,
     ) -> Watcher {
-        let (mut chart, failures) = (Chart::default(), self.diagnostics.failures);
+        let mut chart = Chart::default();
+        let failures = self.diagnostics.failures;
         self.add_node(&mut chart, None, (&written.name, StateKind::State), &written.items);
         self.bind_parameters(&mut chart, written, given, setting);
         for id in 0..chart.nodes.len() {
@@ -133,13 +134,19 @@ impl Checker<'_> {
             WatcherItem::Variable(binding) => Some(binding.clone()),
             _ => None,
         }));
-        self.require_distinct(written.parameters.iter().chain(&variables).map(|own| &own.name));
-        let (names, mut letters) = (&mut chart.names, Vec::<&[ast::EventForm]>::new());
+        self.require_distinct(
+            written.parameters.iter().chain(&variables).map(|binding| &binding.name),
+        );
+        let names = &mut chart.names;
+        let mut letters = Vec::<&[ast::EventForm]>::new();
         names.variables = variables
             .iter()
-            .map(|own| Parameter {
-                name: own.name.text.clone(),
-                domain: own.annotation.as_ref().map_or(Domain::Unknown, |ty| self.value_domain(ty)),
+            .map(|variable| Parameter {
+                name: variable.name.text.clone(),
+                domain: variable
+                    .annotation
+                    .as_ref()
+                    .map_or(Domain::Unknown, |ty| self.value_domain(ty)),
             })
             .collect();
         let declare = |names: &mut Names, name: &Name, domain: &Domain| {
@@ -147,10 +154,17 @@ impl Checker<'_> {
             names.slots += 1;
             Slot(names.slots - 1)
         };
-        names.variables.clone().iter().for_each(|own| _ = declare(names, &own.name, &own.domain));
+        names
+            .variables
+            .clone()
+            .iter()
+            .for_each(|variable| _ = declare(names, &variable.name, &variable.domain));
         for sort in [Sort::Event, Sort::Events, Sort::Value] {
-            for (parameter, given) in
-                written.parameters.iter().zip(given).filter(|own| sort_of(own.0) == sort)
+            for (parameter, given) in written
+                .parameters
+                .iter()
+                .zip(given)
+                .filter(|(parameter, _)| sort_of(parameter) == sort)
             {
                 let name = &parameter.name.text;
                 let (domain, value) = match given {
@@ -175,15 +189,17 @@ impl Checker<'_> {
             }
             if sort == Sort::Event {
                 chart.watcher.flags = letters.len();
-                let operations = self.model.operations.iter().map(|own| own.parameters.len());
-                let messages = self.model.messages.iter().map(|own| own.parameters.len());
+                let operations =
+                    self.model.operations.iter().map(|operation| operation.parameters.len());
+                let messages = self.model.messages.iter().map(|message| message.parameters.len());
                 names.slots += operations.chain(messages).max().unwrap_or(0).max(1) + 1;
             }
         }
         chart.watcher.variables = names.variables.clone();
         self.letters(&letters, &mut chart.watcher, setting);
         for variable in variables {
-            let (target, span) = (ast::Expr::of_name(variable.name.clone()), variable.name.span);
+            let target = ast::Expr::of_name(variable.name.clone());
+            let span = variable.name.span;
             let Some(value) = variable.value else {
                 let error = Diagnostic::error(
                     span,
@@ -217,7 +233,7 @@ impl Checker<'_> {
             }
             StateItem::Entry(post) => {
                 let entry = &mut chart.nodes[id].entry;
-                let timers = entry.iter().position(|own| matches!(own, Act::Start(..)));
+                let timers = entry.iter().position(|act| matches!(act, Act::Start(..)));
                 entry.insert(timers.unwrap_or(entry.len()), self.setting(post, &chart.names));
             }
             StateItem::Exit(post) => chart.nodes[id].exit.push(self.setting(post, &chart.names)),
@@ -239,7 +255,7 @@ impl Checker<'_> {
     fn target(&mut self, chart: &Chart<'_>, targets: &[ast::Ident]) -> Option<usize> {
         let name = targets.first()?;
         targets.iter().skip(1).for_each(|other| self.lacks(other.span, "regions"));
-        let found = chart.states.get(&name.text).map(|own| own.0);
+        let found = chart.states.get(&name.text).map(|(id, _)| *id);
         if found.is_none() {
             let error = Diagnostic::error(
                 name.span,
@@ -253,7 +269,8 @@ impl Checker<'_> {
     }
 
     fn add_arrows(&mut self, chart: &mut Chart<'_>, id: usize, written: &ast::Transition) {
-        let (mut names, span) = (chart.names.clone(), written.span);
+        let mut names = chart.names.clone();
+        let span = written.span;
         if written.is_local {
             self.lacks(span, "`local` transitions");
         }
@@ -264,8 +281,8 @@ impl Checker<'_> {
                 return self.lacks(span, "channels");
             }
             ast::Trigger::After(delay) => {
-                let (delay, timer) =
-                    (self.watching(delay, &Type::Integer, &names), chart.watcher.timers);
+                let delay = self.watching(delay, &Type::Integer, &names);
+                let timer = chart.watcher.timers;
                 let is_absent = matches!(delay.kind, ExprKind::Constant(Value::Null));
                 if !is_absent {
                     chart.watcher.timers += 1;
@@ -276,10 +293,11 @@ impl Checker<'_> {
             }
             ast::Trigger::On(name, arguments) => Vec::from_iter(
                 self.letter_named(chart, name, arguments.as_deref(), &mut names)
-                    .map(|own| (Cause::Letter(own), None)),
+                    .map(|letter| (Cause::Letter(letter), None)),
             ),
             ast::Trigger::At(name, place) => {
-                let Some((_, letters, true)) = chart.events.iter().find(|own| own.0 == name.text)
+                let Some((_, letters, true)) =
+                    chart.events.iter().find(|(event, ..)| *event == name.text)
                 else {
                     let error = Diagnostic::error(
                         name.span,
@@ -324,8 +342,9 @@ impl Checker<'_> {
         arguments: Option<&[ast::Ident]>,
         names: &mut Names,
     ) -> Option<usize> {
-        let (text, watcher) = (&name.text, &mut chart.watcher);
-        let error = match chart.events.iter().find(|own| own.0 == *text) {
+        let text = &name.text;
+        let watcher = &mut chart.watcher;
+        let error = match chart.events.iter().find(|(event, ..)| *event == *text) {
             Some((_, letters, false)) if arguments.is_none() => return letters.first().copied(),
             Some((.., false)) => Diagnostic::error(
                 name.span,
@@ -336,15 +355,16 @@ impl Checker<'_> {
                 .help(format!("write `on {text}->at(1)`")),
             None => {
                 let source = self.source_named(name, watcher, Setting::Spec);
-                let parameters = source.map(|own| own.parameters(&self.model).to_vec());
-                let own = Vec::from_iter(parameters.iter().flatten().map(|own| &*own.name));
+                let parameters = source.map(|source| source.parameters(&self.model).to_vec());
+                let own =
+                    Vec::from_iter(parameters.iter().flatten().map(|parameter| &*parameter.name));
                 let arguments = arguments.unwrap_or_default();
                 if source.is_none()
                     || !arguments.is_empty() && !self.require_arity(name, &own, arguments.len())
                 {
                     self.diagnostics
                         .skipped_names
-                        .extend(arguments.iter().map(|own| own.text.clone()));
+                        .extend(arguments.iter().map(|argument| argument.text.clone()));
                 }
                 let typed =
                     arguments.iter().zip(parameters.iter().flatten()).zip(watcher.first_value()..);
@@ -373,7 +393,7 @@ impl Checker<'_> {
                 Diagnostic::error(second.span, "a chart has one `trigger`").help("keep one"),
             );
         }
-        let state = chart.states.get(&name.text).map(|own| own.0);
+        let state = chart.states.get(&name.text).map(|(id, _)| *id);
         if state.is_none() {
             chart.watcher.trigger = self.letter_named(chart, name, None, &mut Names::default());
         }
@@ -402,21 +422,22 @@ impl Chart<'_> {
         let leaf = std::iter::successors(Some(state), |id| self.nodes[*id].initial)
             .last()
             .unwrap_or(state);
-        let way = Vec::from_iter(self.around(leaf).take_while(|own| Some(*own) != outer));
-        (leaf, way.iter().rev().flat_map(|own| self.nodes[*own].entry.clone()).collect())
+        let way = Vec::from_iter(self.around(leaf).take_while(|node| Some(*node) != outer));
+        (leaf, way.iter().rev().flat_map(|node| self.nodes[*node].entry.clone()).collect())
     }
 
     /// Says whether it is within the limit.
     fn flatten(&mut self, trigger: Option<usize>) -> bool {
         let leaves =
             Vec::from_iter((0..self.nodes.len()).filter(|id| self.nodes[*id].initial.is_none()));
-        let place_of = |leaf: usize| leaves.binary_search(&leaf).unwrap_or(0);
+        let place_of = |leaf: usize| leaves.binary_search(&leaf).expect("a run rests in a leaf");
         let (first, acts) = self.entering(0, None);
         let has_pending = self.nodes.iter().any(|node| node.kind == StateKind::Pending);
-        let (mut places, mut count) = (Vec::new(), 0);
+        let mut places = Vec::new();
+        let mut count = 0;
         for leaf in leaves.iter().copied() {
             let is_pending =
-                self.around(leaf).any(|own| self.nodes[own].kind == StateKind::Pending);
+                self.around(leaf).any(|node| self.nodes[node].kind == StateKind::Pending);
             let kind = match self.nodes[leaf].kind {
                 StateKind::Error => PlaceKind::Error,
                 StateKind::Final => PlaceKind::Final,
@@ -424,7 +445,7 @@ impl Chart<'_> {
                 _ => PlaceKind::Plain,
             };
             let is_triggered = match trigger {
-                Some(state) => self.around(leaf).any(|own| own == state),
+                Some(state) => self.around(leaf).any(|node| node == state),
                 None if self.watcher.trigger.is_some() => false,
                 None if has_pending => kind == PlaceKind::Pending,
                 None => leaf != first && kind != PlaceKind::Error,
@@ -464,12 +485,12 @@ impl Chart<'_> {
 
     fn following(&self, leaf: usize, source: usize, arrow: &Arrow) -> (usize, Vec<Act>) {
         let Some(target) = arrow.target else { return (leaf, Vec::from_iter(arrow.post.clone())) };
-        let holds_target = |outer: &usize| self.around(target).skip(1).any(|own| own == *outer);
+        let holds_target = |outer: &usize| self.around(target).skip(1).any(|node| node == *outer);
         let domain = self.around(source).skip(1).find(holds_target).unwrap_or(0);
         let exits = self
             .around(leaf)
-            .take_while(|own| *own != domain)
-            .flat_map(|own| self.nodes[own].exit.clone());
+            .take_while(|node| *node != domain)
+            .flat_map(|node| self.nodes[node].exit.clone());
         let (leaf, entries) = self.entering(target, Some(domain));
         (leaf, exits.chain(arrow.post.clone()).chain(entries).collect())
     }

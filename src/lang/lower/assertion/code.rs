@@ -1,9 +1,9 @@
 //! The guards, delays and posts of an assertion chart. They read its variables, and never the system.
 
-use crate::check::Checker;
 use crate::check::conformance::Depth;
 use crate::check::frame::{Frame, Variable};
 use crate::check::types::Type;
+use crate::check::{Checker, StateRead};
 use crate::syntax::ast::{self, BinaryOperator};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::interpret;
@@ -23,7 +23,7 @@ pub struct Names {
 impl Checker<'_> {
     pub(super) fn blind(&mut self, written: &ast::Expr, wanted: &Type) -> Expr {
         let code = self.expecting(written, wanted);
-        if let Some(Some(read)) = self.state_read(&code) {
+        if let StateRead::At(read) = self.state_read(&code) {
             let help = "keep what it needs in a `var` of its chart, and measure time with `after`; a claim about the state is a `property`";
             self.report(
                 Diagnostic::error(read, "an assertion sees events, and not the state").help(help),
@@ -48,13 +48,14 @@ impl Checker<'_> {
         fn replaced(expr: &Expr, constants: &[(Slot, Value)]) -> Expr {
             match constants
                 .iter()
-                .find(|own| matches!(expr.kind, ExprKind::Local(slot) if slot == own.0))
+                .find(|(held, _)| matches!(expr.kind, ExprKind::Local(slot) if slot == *held))
             {
                 Some((_, value)) => build::constant(value.clone(), expr.span),
                 None => expr.with_parts(&mut |part| replaced(part, constants)),
             }
         }
-        let (code, mut is_open) = (replaced(code, &names.constants), self.has_errors());
+        let code = replaced(code, &names.constants);
+        let mut is_open = self.has_errors();
         code.walk(&mut |part| {
             is_open |= matches!(part.kind, ExprKind::Local(slot) if slot.0 < names.slots)
         });
@@ -67,12 +68,14 @@ impl Checker<'_> {
     pub(super) fn setting(&mut self, post: &ast::Expr, names: &Names) -> Act {
         let mut frame = Self::frame_with(names);
         let before = frame.scope.variables[..names.variables.len()].iter();
-        let before = Vec::from_iter(
-            before.map(|own| Variable { name: format!("{}@pre", own.name).into(), ..own.clone() }),
-        );
+        let before = Vec::from_iter(before.map(|variable| Variable {
+            name: format!("{}@pre", variable.name).into(),
+            ..variable.clone()
+        }));
         frame.scope.variables.extend(before);
         frame.scope.in_post = true;
-        let (mut bindings, mut all) = (Vec::<(Slot, Expr)>::new(), Vec::<(usize, Expr)>::new());
+        let mut bindings = Vec::<(Slot, Expr)>::new();
+        let mut all = Vec::<(usize, Expr)>::new();
         self.in_frame(frame, |checker| {
             for equation in post.ungrouped().chained_by(BinaryOperator::And) {
                 let Some((place, value)) = checker.new_value(equation.ungrouped(), names) else {
@@ -83,7 +86,7 @@ impl Checker<'_> {
                     .iter()
                     .cloned()
                     .rfold(value.clone(), |body, (slot, value)| build::bind(slot, value, body));
-                all.retain(|own| own.0 != place);
+                all.retain(|(earlier, _)| *earlier != place);
                 all.push((place, checker.folded(&whole, names)));
                 bindings.push((checker.declare_implied(name, Type::of(domain)), value));
             }
@@ -95,10 +98,9 @@ impl Checker<'_> {
     fn new_value(&mut self, equation: &ast::Expr, names: &Names) -> Option<(usize, Expr)> {
         use BinaryOperator::{AddTo, Equal, TakeFrom};
         let place = |target: &ast::Expr| {
-            names
-                .variables
-                .iter()
-                .position(|own| Some(&own.name) == target.as_name().map(|name| &name.text))
+            names.variables.iter().position(|variable| {
+                Some(&variable.name) == target.as_name().map(|name| &name.text)
+            })
         };
         let (operator, target, written, place) = match &equation.kind {
             ast::ExprKind::Binary(operator @ (Equal | AddTo | TakeFrom), target, value)
@@ -134,8 +136,10 @@ impl Checker<'_> {
         {
             return Some((place, value));
         }
-        let (slot, span) = (self.slot(), value.span);
-        let (held, invalid) = (build::local(slot, span), build::constant(Value::INVALID, span));
+        let slot = self.slot();
+        let span = value.span;
+        let held = build::local(slot, span);
+        let invalid = build::constant(Value::INVALID, span);
         let fits = self.conforms(held.clone(), domain, Depth::Stored);
         let fits = if domain.is_optional() { fits } else { held.clone().defined().and(fits) };
         Some((place, build::bind(slot, value, build::conditional(fits, held, invalid))))

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::Setting;
 use crate::check::frame::{Frame, Variable};
 use crate::check::types::Type;
-use crate::check::{Checker, ValueName, names};
+use crate::check::{Checker, StateRead, ValueName, names};
 use crate::lower::time::ELAPSE;
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, listed};
@@ -76,7 +76,7 @@ impl Checker<'_> {
             return Vec::new();
         }
         let except = Vec::from_iter(
-            form.except.iter().filter_map(|own| self.source_named(own, watcher, setting)),
+            form.except.iter().filter_map(|name| self.source_named(name, watcher, setting)),
         );
         let operations = self
             .model
@@ -86,7 +86,7 @@ impl Checker<'_> {
         operations
             .map(Source::Operation)
             .chain(messages)
-            .filter(|own| !except.contains(own))
+            .filter(|source| !except.contains(source))
             .collect()
     }
 
@@ -96,15 +96,16 @@ impl Checker<'_> {
         watcher: &mut Watcher,
         setting: Setting,
     ) -> Option<Source> {
-        let (text, span) = (&name.text, name.span);
+        let text = &name.text;
+        let span = name.span;
         if setting == Setting::Example {
             if !watcher.symbols.contains(text) {
                 watcher.symbols.push(text.clone());
             }
-            return watcher.symbols.iter().position(|own| own == text).map(Source::Symbol);
+            return watcher.symbols.iter().position(|symbol| symbol == text).map(Source::Symbol);
         }
         let operation =
-            self.declared.operations.get(text).filter(|own| !self.model.is_elapse(own.0));
+            self.declared.operations.get(text).filter(|(id, _)| !self.model.is_elapse(*id));
         let error = match (operation, self.declared.messages.get(text)) {
             (Some((id, _)), None) => return Some(Source::Operation(*id)),
             (None, Some((id, _))) => return Some(Source::Message(*id)),
@@ -134,7 +135,7 @@ impl Checker<'_> {
         let actor = match source {
             Source::Operation(id) | Source::Refusal(id) => self.model[id].actor,
             Source::Message(_) => {
-                let roots = self.model.classes.iter().position(|own| own.is_actor);
+                let roots = self.model.classes.iter().position(|class| class.is_actor);
                 roots.map(ClassId)
             }
             Source::End(_) | Source::Symbol(_) => None,
@@ -149,7 +150,7 @@ impl Checker<'_> {
         source: Source,
     ) -> Vec<(ast::Expr, usize, Parameter)> {
         let ((parameters, class), name) = (self.values_of(source), &form.call.name);
-        let names = Vec::from_iter(parameters.iter().map(|own| &*own.name));
+        let names = Vec::from_iter(parameters.iter().map(|parameter| &*parameter.name));
         let given =
             form.call.arguments.as_ref().filter(|all| self.require_arity(name, &names, all.len()));
         let given = given.into_iter().flatten().cloned().zip(0..).zip(&parameters);
@@ -186,7 +187,7 @@ impl Checker<'_> {
         match self.declared.values.get(&name.text) {
             Some((ValueName::Object(id), _))
                 if self.declared.object_classes[id.0]
-                    .is_none_or(|own| self.model[own].is_actor) =>
+                    .is_none_or(|class| self.model[class].is_actor) =>
             {
                 Some(Value::Object(*id))
             }
@@ -208,7 +209,8 @@ impl Checker<'_> {
         let (name, (tests, variables)) = (form.call.name.clone(), Default::default());
         let mut draft = Draft { letter, source, name, tests, variables };
         for (written, place, parameter) in self.places_in(form, source) {
-            let (span, is_actor) = (written.span, matches!(parameter.domain, Domain::Class(_)));
+            let span = written.span;
+            let is_actor = matches!(parameter.domain, Domain::Class(_));
             let is_variable = |name: &&ast::Ident| match self.declared.values.get(&name.text) {
                 Some((ValueName::Constant(_), _)) => false,
                 known => !(is_actor && known.is_some()),
@@ -252,26 +254,30 @@ impl Checker<'_> {
     }
 
     fn key_in(&mut self, draft: &Draft, key: &[Parameter]) -> Vec<usize> {
-        let (event, span) = (&draft.name.text, draft.name.span);
+        let event = &draft.name.text;
+        let span = draft.name.span;
         let (named, missing): (Vec<_>, Vec<_>) =
-            key.iter().partition(|own| draft.variables.contains_key(&own.name));
+            key.iter().partition(|variable| draft.variables.contains_key(&variable.name));
         if !named.is_empty() && !missing.is_empty() {
             let [named, missing] = [&named, &missing].map(|all| {
-                listed(&Vec::from_iter(all.iter().map(|own| format!("`{}`", own.name))), "and")
+                listed(
+                    &Vec::from_iter(all.iter().map(|variable| format!("`{}`", variable.name))),
+                    "and",
+                )
             });
             let error =
                 Diagnostic::error(span, format!("`{event}` has {named}, but not {missing}"));
             self.report(error.help("an event names all the variables of its assertion, or none; `_` stands for any value"));
         }
-        let places = named.into_iter().map(|own| {
-            let (place, domain, _) = &draft.variables[&own.name];
-            let [first, second] = [&own.domain, domain].map(Type::of);
+        let places = named.into_iter().map(|variable| {
+            let (place, domain, _) = &draft.variables[&variable.name];
+            let [first, second] = [&variable.domain, domain].map(Type::of);
             let are_actors = matches!((&first, &second), (Type::Class(_), Type::Class(_)));
             if !are_actors && first.join(&second, &self.model).is_none() {
-                let [first, second] = [first, second].map(|own| own.shown(&self.model));
+                let [first, second] = [first, second].map(|ty| ty.shown(&self.model));
                 let error = Diagnostic::error(
                     span,
-                    format!("`{}` is {second} here, and {first} before", own.name),
+                    format!("`{}` is {second} here, and {first} before", variable.name),
                 );
                 self.report(error.help("arguments that must agree have one type"));
             }
@@ -286,19 +292,20 @@ impl Checker<'_> {
             let mut all = mbtgen_core::finite::values_of(&self.model, &own.domain);
             if let Domain::Class(class) = own.domain {
                 let classes = self.declared.object_classes.iter().flatten();
-                all = Some(vec![
-                    Value::Null;
-                    classes.filter(|own| self.model.is_kind_of(**own, class)).count()
-                ]);
+                all =
+                    Some(vec![
+                        Value::Null;
+                        classes.filter(|other| self.model.is_kind_of(**other, class)).count()
+                    ]);
             } else if let Some(all) = &mut all {
                 let subject = build::local(Slot(0), Default::default());
-                let test = self.in_frame(Self::frame_of(Type::of(&own.domain)), |checker| {
+                let test = self.in_frame(Frame::of_self(Type::of(&own.domain)), |checker| {
                     checker.conforms(subject, &own.domain, crate::check::conformance::Depth::Stored)
                 });
-                if self.state_read(&test) == Some(None) {
+                if self.state_read(&test) == StateRead::Nowhere {
                     all.retain(|value| {
                         self.run_closed(&test, std::slice::from_ref(value))
-                            .is_some_and(|own| own.is_true())
+                            .is_some_and(|verdict| verdict.is_true())
                     });
                 }
             }
@@ -320,15 +327,15 @@ fn key_of(drafts: &[Draft]) -> Vec<Parameter> {
     all.retain(|_, uses| if has_shared { uses.len() > 1 } else { !uses[0].1.2 });
     let parameter = |(name, mut uses): (&Name, Vec<(Source, &Use)>)| {
         // An operation knows the class of its actor, and a message does not.
-        uses.sort_by_key(|own| matches!(own.0, Source::Message(_)));
+        uses.sort_by_key(|(source, _)| matches!(*source, Source::Message(_)));
         let domain = &uses[0].1.1;
         let is_one =
-            matches!(domain, Domain::Class(_)) || uses.iter().all(|own| own.1.1 == *domain);
+            matches!(domain, Domain::Class(_)) || uses.iter().all(|(_, usage)| usage.1 == *domain);
         let wider = || match Type::of(domain) {
-            _ if uses.iter().any(|own| *own.1.1.bare() == Domain::Real) => Domain::Real,
+            _ if uses.iter().any(|(_, usage)| *usage.1.bare() == Domain::Real) => Domain::Real,
             ty => ty.domain(),
         };
-        let is_optional = !is_one && uses.iter().any(|own| own.1.1.is_optional());
+        let is_optional = !is_one && uses.iter().any(|(_, usage)| usage.1.is_optional());
         let domain = if is_one { domain.clone() } else { wider() };
         Parameter {
             name: name.clone(),

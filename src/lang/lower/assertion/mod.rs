@@ -76,14 +76,18 @@ impl Checker<'_> {
             shown.extend(template.flatten());
         }
         for template in shown.into_iter().map(|id| &templates[id]) {
-            let given = template.written.parameters.iter().map(|own| self.unknown_argument(own));
+            let given = template
+                .written
+                .parameters
+                .iter()
+                .map(|parameter| self.unknown_argument(parameter));
             let given = Vec::from_iter(given);
             self.watcher_of_chart(&template.written, &given, Setting::Example);
             for item in watcher_items(&template.written) {
                 let WatcherItem::Example(written) = item else { continue };
                 let example = self.assertion(written, &templates, Setting::Example);
                 let name = template.written.name.text.clone();
-                claims.examples.extend(example.map(|own| Assertion { name, ..own.0 }));
+                claims.examples.extend(example.map(|(example, _)| Assertion { name, ..example }));
             }
         }
     }
@@ -95,15 +99,18 @@ impl Checker<'_> {
         }
         let file = self.sources.add("<library>", "<library>", mbtgen_core::assertion::LIBRARY);
         let library = self.diagnostics.accept(syntax::parse_spec(&self.sources, file));
-        let (mut names, mut all) = (Table::default(), Vec::new());
-        let own = declarations.iter().map(|own| (own, false));
-        for (declaration, is_built_in) in own.chain(library.iter().map(|own| (own, true))) {
+        let mut names = Table::default();
+        let mut all = Vec::new();
+        let own = declarations.iter().map(|declaration| (declaration, false));
+        for (declaration, is_built_in) in
+            own.chain(library.iter().map(|declaration| (declaration, true)))
+        {
             let Declaration::AssertionChart(written) = declaration else { continue };
             match crate::check::enter(&mut names, &written.name, ()) {
                 Err(error) if !is_built_in => self.report(*error),
                 _ => {}
             }
-            self.require_distinct(written.parameters.iter().map(|own| &own.name));
+            self.require_distinct(written.parameters.iter().map(|parameter| &parameter.name));
             let phrases = watcher_items(written).filter_map(|item| match item {
                 WatcherItem::Phrase(text) => Some((self.phrase(written, text)?, text.clone())),
                 _ => None,
@@ -118,7 +125,7 @@ impl Checker<'_> {
     }
 
     fn phrase(&mut self, chart: &ast::AssertionChart, text: &ast::Ident) -> Option<Phrase> {
-        let names = Vec::from_iter(chart.parameters.iter().map(|own| &*own.name.text));
+        let names = Vec::from_iter(chart.parameters.iter().map(|parameter| &*parameter.name.text));
         let phrase = Phrase::new(&text.text, &names).and_then(|phrase| {
             let mut parameters = chart.parameters.iter().enumerate();
             match parameters.find(|(place, own)| is_required(own) && !phrase.has(*place)) {
@@ -139,7 +146,8 @@ impl Checker<'_> {
         templates: &[Template],
         setting: Setting,
     ) -> Option<(Assertion, Option<usize>)> {
-        let (failures, span) = (self.diagnostics.failures, written.span);
+        let failures = self.diagnostics.failures;
+        let span = written.span;
         let (mut watcher, pattern, template) = match &written.demand {
             Demand::Never(pattern) => {
                 let block = self.pattern_block(&written.name, pattern);
@@ -150,21 +158,32 @@ impl Checker<'_> {
                 let (id, texts) = self.fitting(templates, span)?;
                 let chart = &templates[id].written;
                 let given = chart.parameters.iter().enumerate().map(|(place, parameter)| {
-                    self.given(parameter, texts.iter().find(|own| own.0 == place).map(|own| own.1))
+                    self.given(
+                        parameter,
+                        texts.iter().find(|(at, _)| *at == place).map(|(_, text)| *text),
+                    )
                 });
                 let given = Vec::from_iter(given);
-                (self.diagnostics.failures == failures).then_some(())?;
+                if self.diagnostics.failures != failures {
+                    return None;
+                }
                 let watcher = self.watcher_of_chart(chart, &given, setting);
                 self.review(&watcher, span, setting);
                 (watcher, None, Some(id))
             }
         };
-        (self.diagnostics.failures == failures).then_some(())?;
-        let scenarios =
-            written.scenarios.iter().filter_map(|own| self.scenario(own, &mut watcher, setting));
-        let (scenarios, name) = (scenarios.collect(), written.name.text.clone());
+        if self.diagnostics.failures != failures {
+            return None;
+        }
+        let scenarios = written
+            .scenarios
+            .iter()
+            .filter_map(|scenario| self.scenario(scenario, &mut watcher, setting));
+        let scenarios = scenarios.collect();
+        let name = written.name.text.clone();
         let text = mbtgen_core::lexer::one_line(self.sources.text(span));
-        let (watcher, span) = (Arc::new(watcher), written.name.span);
+        let watcher = Arc::new(watcher);
+        let span = written.name.span;
         Some((Assertion { name, span, text, watcher, pattern, scenarios }, template))
     }
 
@@ -175,7 +194,8 @@ impl Checker<'_> {
         span: Span,
     ) -> Option<(usize, Vec<(usize, Span)>)> {
         let wording = Wording::new(&self.sources, span);
-        let named = |name| templates.iter().position(|own| &*own.written.name.text == name);
+        let named =
+            |name| templates.iter().position(|template| &*template.written.name.text == name);
         if let Some((name, arguments)) = wording.as_call() {
             let Some(id) = named(name) else {
                 let error = Diagnostic::error(
@@ -183,16 +203,17 @@ impl Checker<'_> {
                     format!("there is no assertion chart `{name}`"),
                 )
                 .help("a condition on the state is an `invariant`, or a `property` with `always`")
-                .suggest(name, templates.iter().map(|own| &*own.written.name.text));
+                .suggest(name, templates.iter().map(|template| &*template.written.name.text));
                 self.report_unknown(&ast::Ident { text: name.into(), span }, error);
                 return None;
             };
             let parameters = &templates[id].written.parameters;
             if parameters
                 .get(arguments.len()..)
-                .is_none_or(|rest| rest.iter().any(|own| own.value.is_none()))
+                .is_none_or(|rest| rest.iter().any(|parameter| parameter.value.is_none()))
             {
-                let names = Vec::from_iter(parameters.iter().map(|own| &*own.name.text));
+                let names =
+                    Vec::from_iter(parameters.iter().map(|parameter| &*parameter.name.text));
                 self.require_arity(
                     &ast::Ident { text: name.into(), span },
                     &names,
@@ -209,16 +230,16 @@ impl Checker<'_> {
         let fits = all
             .clone()
             .filter_map(|(id, (phrase, _))| Some((id, phrase.words(), phrase.fit(&wording)?)));
-        if let Some((id, _, texts)) =
-            fits.min_by_key(|own| (templates[own.0].is_built_in, std::cmp::Reverse(own.1)))
+        if let Some((id, _, texts)) = fits
+            .min_by_key(|(id, words, _)| (templates[*id].is_built_in, std::cmp::Reverse(*words)))
         {
             return Some((id, texts));
         }
         let likeness = |phrase: &Phrase| phrase.likeness(&wording);
-        let most = all.clone().map(|own| likeness(&own.1.0)).max();
+        let most = all.clone().map(|(_, phrase)| likeness(&phrase.0)).max();
         let near = all
-            .filter(|own| Some(likeness(&own.1.0)) == most)
-            .map(|own| format!("\n  {}", own.1.1.text));
+            .filter(|(_, phrase)| Some(likeness(&phrase.0)) == most)
+            .map(|(_, phrase)| format!("\n  {}", phrase.1.text));
         let near = Vec::from_iter(near);
         let help = format!(
             "write `never` and a pattern, or {}:{}",
@@ -230,7 +251,8 @@ impl Checker<'_> {
     }
 
     fn given(&mut self, parameter: &ast::Binding, text: Option<Span>) -> Given {
-        let (sort, name) = (sort_of(parameter), &parameter.name.text);
+        let sort = sort_of(parameter);
+        let name = &parameter.name.text;
         if sort == Sort::Value {
             let domain = self.annotated(parameter);
             let written = match text {
@@ -272,7 +294,9 @@ impl Checker<'_> {
                         .help("give it 0 or more"),
                 );
             }
-            _ = setting == Setting::Spec && self.mention_time(span);
+            if setting == Setting::Spec {
+                self.timing.mention(span);
+            }
         }
         if let Some(key) = watcher.key.first().filter(|_| events::fails_without_its_key(watcher)) {
             let name = &key.name;
@@ -295,7 +319,7 @@ fn watcher_items(chart: &ast::AssertionChart) -> impl Iterator<Item = &WatcherIt
 }
 
 fn sort_of(parameter: &ast::Binding) -> Sort {
-    match parameter.annotation.as_ref().map(|own| &own.kind) {
+    match parameter.annotation.as_ref().map(|annotation| &annotation.kind) {
         Some(ast::TypeKind::Named(name)) if &*name.text == "Event" => Sort::Event,
         Some(ast::TypeKind::Named(name)) if &*name.text == "Events" => Sort::Events,
         _ => Sort::Value,

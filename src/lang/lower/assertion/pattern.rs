@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use crate::check::Checker;
+use crate::check::{Checker, StateRead};
 use mbtgen_core::alternatives::first_letters;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
@@ -51,10 +51,10 @@ impl Checker<'_> {
         if self.has_errors() {
             return Ok(Watcher::default());
         }
-        let variables = block
-            .variables
-            .iter()
-            .map(|own| Parameter { name: own.name.clone(), domain: own.domain.clone() });
+        let variables = block.variables.iter().map(|variable| Parameter {
+            name: variable.name.clone(),
+            domain: variable.domain.clone(),
+        });
         let place = |name: &str, kind| Place {
             name: name.into(),
             kind,
@@ -73,7 +73,7 @@ impl Checker<'_> {
                 .model
                 .clock
                 .elapse
-                .is_some_and(|own| minds_whole_waits(&block.pattern, own)),
+                .is_some_and(|elapse| minds_whole_waits(&block.pattern, elapse)),
             ..Watcher::default()
         };
         let (stages, letters, defs) = Default::default();
@@ -87,7 +87,8 @@ impl Compiler<'_, '_> {
         let starts = self.stages.len();
         while let Some(stage) = self.stages.get_index(self.watcher.places.len() - 2).cloned() {
             let own = self.watcher.places.len();
-            let is_triggered = stage.awaited.as_ref().map_or(own >= starts + 2, |own| own.2);
+            let is_triggered =
+                stage.awaited.as_ref().map_or(own >= starts + 2, |awaited| awaited.2);
             let mut edges = match &stage.awaited {
                 None => self.between_steps(&stage, own, is_triggered)?,
                 Some(awaited) => self.inside_step(&stage, awaited, own)?,
@@ -130,9 +131,11 @@ impl Compiler<'_, '_> {
         pattern: &Arc<Pattern>,
         bound: &Bound,
     ) -> Compiled<Vec<Edge>> {
-        let (mut ways, mut edges) = (vec![(vec![pattern.clone()], None::<Expr>)], Vec::new());
+        let mut ways = vec![(vec![pattern.clone()], None::<Expr>)];
+        let mut edges = Vec::new();
         while let Some((way, guard)) = ways.pop() {
-            let (rest, mut goes_on) = (way[way.len() - 1].clone(), false);
+            let rest = way[way.len() - 1].clone();
+            let mut goes_on = false;
             for (letter, next) in first_letters(&rest, 0) {
                 match letter {
                     hypothesis::Letter::Event(_) => goes_on = true,
@@ -175,7 +178,8 @@ impl Compiler<'_, '_> {
         own: usize,
         is_triggered: bool,
     ) -> Compiled<Vec<Edge>> {
-        let (mut edges, mut optional) = (Vec::new(), IndexSet::new());
+        let mut edges = Vec::new();
+        let mut optional = IndexSet::new();
         for (letter, rest) in first_letters(&stage.rest, 0) {
             let hypothesis::Letter::Event(event) = letter else { continue };
             let Event { operation, arguments, sender, observation, .. } = &*event;
@@ -190,7 +194,8 @@ impl Compiler<'_, '_> {
             let changes_nothing =
                 self.checker.model[*operation].is_query || *observation == Observation::Refused;
             optional.extend(changes_nothing.then_some(source));
-            let (cause, mut bound) = (self.on([source]), stage.bound.clone());
+            let cause = self.on([source]);
+            let mut bound = stage.bound.clone();
             let matching = self.matching(cause, arguments.iter().chain([sender]), &mut bound)?;
             let target =
                 self.place(Stage { rest, bound, awaited: Some((messages, result, is_triggered)) });
@@ -215,8 +220,8 @@ impl Compiler<'_, '_> {
         own: usize,
     ) -> Compiled<Vec<Edge>> {
         let end = self.on(self.checker.model.operation_ids().map(Source::End));
-        let (mut edges, mut bound) =
-            (vec![Edge { rank: 1, ..edge(end, DEAD) }], stage.bound.clone());
+        let mut edges = vec![Edge { rank: 1, ..edge(end, DEAD) }];
+        let mut bound = stage.bound.clone();
         if let Messages::Exactly(_) = messages {
             let all = (0..self.checker.model.messages.len()).map(MessageId).map(Source::Message);
             edges.push(Edge { rank: 1, ..edge(self.on(all), DEAD) });
@@ -229,10 +234,8 @@ impl Compiler<'_, '_> {
             Messages::Any => None,
         };
         if let Some((Expected { message, arguments }, later)) = next {
-            let (cause, reads_state) = (
-                self.on([Source::Message(*message)]),
-                std::mem::take(&mut self.watcher.reads_state),
-            );
+            let cause = self.on([Source::Message(*message)]);
+            let reads_state = std::mem::take(&mut self.watcher.reads_state);
             let matching = self.matching(cause, arguments.iter(), &mut bound)?;
             self.watcher.reads_ahead |= self.watcher.reads_state;
             self.watcher.reads_state |= reads_state;
@@ -246,7 +249,8 @@ impl Compiler<'_, '_> {
             });
             return Ok(edges);
         }
-        let (before, span) = (bound.clone(), self.block.span);
+        let before = bound.clone();
+        let span = self.block.span;
         let Edge { guard: fits, acts, .. } =
             self.matching(end, [result].into_iter(), &mut bound)?;
         let value = build::local(Slot(self.watcher.first_value()), span);
@@ -276,7 +280,7 @@ impl Compiler<'_, '_> {
         let (span, mut known, (mut tests, mut sets)) =
             (self.block.span, self.known(bound), (Vec::new(), Vec::new()));
         let mut places = Vec::from_iter(arguments.zip(self.watcher.first_value()..));
-        places.sort_by_key(|own| matches!(own.0, Argument::Formula(_)));
+        places.sort_by_key(|(argument, _)| matches!(argument, Argument::Formula(_)));
         for (argument, slot) in places {
             let value = build::local(Slot(slot), span);
             let wanted = match argument {
@@ -314,9 +318,10 @@ impl Compiler<'_, '_> {
             })
         });
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
-        self.watcher.reads_state |= self.checker.state_read(code) != Some(None);
+        self.watcher.reads_state |= self.checker.state_read(code) != StateRead::Nowhere;
         let def = *self.defs.entry(formula.clone()).or_insert_with(|| {
-            let def = self.checker.add_def(&self.block.name, code.clone());
+            let def =
+                self.checker.declared.add_def(self.checker.model, &self.block.name, code.clone());
             self.checker.model[def].arity = arguments.len();
             def
         });
@@ -333,7 +338,7 @@ fn minds_whole_waits(pattern: &Pattern, elapse: OperationId) -> bool {
         Pattern::Either(parts) => parts.iter().any(minds),
         Pattern::Sequence(a, b) | Pattern::Interleave(a, b) => minds(a) || minds(b),
         Pattern::Repeat(body, 0 | 1, None) => {
-            options(body).into_iter().any(|own| !is_free(own) && minds(own))
+            options(body).into_iter().any(|option| !is_free(option) && minds(option))
         }
         Pattern::Repeat(body, ..) | Pattern::Scope(_, body) => minds(body),
     }
@@ -349,7 +354,7 @@ fn options(pattern: &Arc<Pattern>) -> Vec<&Arc<Pattern>> {
 fn is_free(pattern: &Pattern) -> bool {
     let free = Observation::Accepted { messages: Messages::Any, result: Argument::Free };
     matches!(pattern, Pattern::Letter(hypothesis::Letter::Event(event))
-        if event.observation == free && event.arguments.iter().all(|own| *own == Argument::Free))
+        if event.observation == free && event.arguments.iter().all(|argument| *argument == Argument::Free))
 }
 
 fn edge(cause: Cause, target: usize) -> Edge {

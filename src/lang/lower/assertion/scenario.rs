@@ -15,9 +15,12 @@ impl Checker<'_> {
         watcher: &mut Watcher,
         setting: Setting,
     ) -> Option<Scenario> {
-        let expected = self.one_of(&written.verdict, Verdict::ALL.map(|own| (own.name(), own)));
-        let moments =
-            Vec::from_iter(written.moments.iter().map(|own| self.moment(own, watcher, setting)));
+        let expected = self
+            .diagnostics
+            .one_of(&written.verdict, Verdict::ALL.map(|verdict| (verdict.name(), verdict)));
+        let moments = Vec::from_iter(
+            written.moments.iter().map(|moment| self.moment(moment, watcher, setting)),
+        );
         Some(Scenario {
             span: written.span,
             expected,
@@ -51,8 +54,11 @@ impl Checker<'_> {
             }
             _ => {}
         }
-        if let Some(span) =
-            event.guard.as_ref().map(|own| own.span).or(event.except.first().map(|own| own.span))
+        if let Some(span) = event
+            .guard
+            .as_ref()
+            .map(|guard| guard.span)
+            .or(event.except.first().map(|name| name.span))
         {
             let error =
                 Diagnostic::error(span, "a scenario has events that happen, and no conditions");
@@ -61,13 +67,13 @@ impl Checker<'_> {
         // An example has the chart's own events, and those of the spec that the chart names.
         let known = is_event
             && !watcher.symbols.contains(&name.text)
-            && watcher.forms().any(|own| !matches!(own.1.source, Source::Symbol(_)));
+            && watcher.forms().any(|(_, form)| !matches!(form.source, Source::Symbol(_)));
         let source =
             self.source_named(name, watcher, if known { Setting::Spec } else { setting })?;
         let (parameters, actor) = self.values_of(source);
         let plain = parameters
             .iter()
-            .map(|own| mbtgen_core::assertion::plain_value(&self.model, &own.domain));
+            .map(|parameter| mbtgen_core::assertion::plain_value(&self.model, &parameter.domain));
         let sender = actor
             .filter(|_| matches!(source, Source::Operation(_)))
             .and_then(|class| self.model.actors(class).next());

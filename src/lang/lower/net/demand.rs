@@ -100,23 +100,27 @@ impl<'a> Way<'a> {
     }
 
     pub fn arcs_on(&self, place: AttributeId) -> Vec<&Arc> {
-        self.groups.iter().flat_map(Group::arcs).filter(|own| own.place == place).collect()
+        self.groups.iter().flat_map(Group::arcs).filter(|arc| arc.place == place).collect()
     }
 
     /// By a method that has fired whole, earlier in a sequence.
     pub fn has_changed(&self, place: AttributeId) -> bool {
-        let steps =
-            self.groups.iter().filter(|own| own.order == Order::InTurn).flat_map(|own| &own.steps);
+        let steps = self
+            .groups
+            .iter()
+            .filter(|group| group.order == Order::InTurn)
+            .flat_map(|group| &group.steps);
         let mut done = steps.filter_map(|step| match step {
             Step::Group(group) if group.order != Order::Arcs => Some(group.arcs()),
             _ => None,
         });
-        done.any(|arcs| arcs.iter().any(|own| own.place == place && own.kind != ArcKind::Test))
+        done.any(|arcs| arcs.iter().any(|arc| arc.place == place && arc.kind != ArcKind::Test))
     }
 
     /// That the place has the token of the last arc as often as all the way so far needs it.
     pub fn suffices(&self, wanted: &Arc, frame: &mut Frame) -> Expr {
-        let (each, tokens) = (frame.slot(), wanted.object.clone().read(wanted.place));
+        let each = frame.slot();
+        let tokens = wanted.object.clone().read(wanted.place);
         if self.arcs_on(wanted.place).len() == 1 {
             return tokens.holds(each, wanted.token.clone());
         }
@@ -141,7 +145,9 @@ impl Counter<'_> {
             let own = match step {
                 Step::Group(inner) => self.of_group(inner),
                 Step::Arc(arc) if arc.place == self.wanted.place => self.of_arc(arc),
-                _ => Demand::default(),
+                Step::Arc(_) | Step::Post(..) | Step::Within(..) | Step::Receiver(_) => {
+                    Demand::default()
+                }
             };
             self.joined(group.order, so_far, own)
         })
@@ -161,7 +167,7 @@ impl Counter<'_> {
     }
 
     fn joined(&mut self, order: Order, first: Demand, second: Demand) -> Demand {
-        if [&second.present, &second.gain].iter().all(|own| own.is_none()) {
+        if [&second.present, &second.gain].iter().all(|amount| amount.is_none()) {
             return first;
         }
         let (present, taken) = match order {
@@ -169,8 +175,9 @@ impl Counter<'_> {
                 (self.sum(first.present, second.present), self.sum(first.taken, second.taken))
             }
             Order::InTurn => {
-                let [present, taken] = [second.present, second.taken]
-                    .map(|own| own.and_then(|own| self.less(Some(own), first.gain.clone())));
+                let [present, taken] = [second.present, second.taken].map(|amount| {
+                    amount.and_then(|amount| self.less(Some(amount), first.gain.clone()))
+                });
                 (self.larger(first.present, present), self.larger(first.taken, taken))
             }
             Order::Together => {

@@ -19,7 +19,9 @@ const RECEIVER: &str = "the object whose method fires";
 impl<'a> Expander<'a, '_> {
     /// The system's pick counts only where both sides can fire.
     pub fn alternative(&mut self, [first, second]: [Lowered; 2], spans: [Span; 2]) -> Lowered {
-        let (checker, span, mut posts) = (&mut *self.checker, spans[0], Vec::new());
+        let checker = &mut *self.checker;
+        let span = spans[0];
+        let mut posts = Vec::new();
         let pick = checker.pick(
             &"alternative".into(),
             Domain::Boolean,
@@ -32,7 +34,7 @@ impl<'a> Expander<'a, '_> {
         let takes_first =
             first.can_fire.clone().and(prefers_first.clone().or(second.can_fire.clone().negated()));
         let [written, denied] =
-            spans.map(|own| format!("{} fires", one_line(checker.sources.text(own))));
+            spans.map(|side| format!("{} fires", one_line(checker.sources.text(side))));
         let decision = checker.decision(
             DecisionKind::Branch,
             Wording { written, denied },
@@ -52,7 +54,9 @@ impl<'a> Expander<'a, '_> {
     }
 
     pub fn firing(&mut self, mut way: Way<'a>) -> Lowered {
-        let (rows, slot, mut posts) = (self.finished(&mut way), self.checker.slot(), Vec::new());
+        let rows = self.finished(&mut way);
+        let slot = self.checker.slot();
+        let mut posts = Vec::new();
         let row = build::local(slot, self.span);
         if way.rows.may_be_several {
             let place = self.place_of_row(&rows, &mut posts);
@@ -66,7 +70,8 @@ impl<'a> Expander<'a, '_> {
         posts.extend(
             way.rows.unpacked(&row).into_iter().map(|(slot, value)| Post::Let(slot, value)),
         );
-        let (scope, whole) = (way.scope(), way.groups.swap_remove(0));
+        let scope = way.scope();
+        let whole = way.groups.swap_remove(0);
         posts.extend(whole.arcs().into_iter().map(|arc| self.moving(arc)));
         posts.push(self.posts(&whole));
         let own_post = self.own_post;
@@ -77,7 +82,8 @@ impl<'a> Expander<'a, '_> {
 
     /// The pick is not read where there is one row only.
     fn place_of_row(&mut self, rows: &Expr, posts: &mut Vec<Post>) -> Expr {
-        let (checker, span) = (&mut *self.checker, self.span);
+        let checker = &mut *self.checker;
+        let span = self.span;
         let pick = self.row_pick.get_or_insert_with(|| {
             checker.pick(&"tokens".into(), Domain::Integer, PickKind::Firing, span, posts)
         });
@@ -90,14 +96,18 @@ impl<'a> Expander<'a, '_> {
     }
 
     fn moving(&mut self, Arc { kind, place, object, token, span }: &Arc) -> Post {
-        let (checker, mut posts) = (&mut *self.checker, Vec::new());
+        let checker = &mut *self.checker;
+        let mut posts = Vec::new();
         let old = object.clone().read(*place);
         let new = match kind {
             ArcKind::Test => return Post::NOTHING,
             ArcKind::Put => {
                 let attribute = checker.model[*place].clone();
-                let domain =
-                    attribute.domain.parts().first().map_or(Domain::Unknown, |own| (*own).clone());
+                let domain = attribute
+                    .domain
+                    .parts()
+                    .first()
+                    .map_or(Domain::Unknown, |element| (*element).clone());
                 let subject = format!("the token put in `{}`", attribute.name);
                 old.followed_by(
                     checker.held_within(token.clone(), &domain, &subject, &mut posts),
@@ -105,10 +115,11 @@ impl<'a> Expander<'a, '_> {
                 )
             }
             ArcKind::Take => {
-                let (old, each) = (old.with(Primitive::Retag(Kind::Sequence)), checker.slot());
+                let old = old.with(Primitive::Retag(Kind::Sequence));
+                let each = checker.slot();
                 let is_it = build::local(each, *span).equals(token.clone());
                 let [from, to] = [2, limits::COLLECTION_SIZE]
-                    .map(|own| build::constant(Value::integer(own), *span));
+                    .map(|position| build::constant(Value::integer(position), *span));
                 let alike = vec![old.clone().iterate(IteratorKind::Select, each, is_it), from, to];
                 let others = old.without(checker.slot(), token.clone());
                 others
@@ -131,13 +142,15 @@ impl<'a> Expander<'a, '_> {
         if group.order == Order::Together {
             self.warn_if_entangled(&in_order);
         }
-        if group.order != Order::Together || in_order.iter().filter(|own| sends(own)).count() < 2 {
+        if group.order != Order::Together || in_order.iter().filter(|post| sends(post)).count() < 2
+        {
             return Post::Sequence(in_order);
         }
         // As the rounds of a loop over a Set, the sides may mix their messages.
         self.checker.frame.picks.truncate(picks);
         self.checker.frame.loops.push(Default::default());
-        let (span, turn) = (self.span, self.checker.slot());
+        let span = self.span;
+        let turn = self.checker.slot();
         let turns = group.steps.iter().enumerate().map(|(at, step)| {
             let is_due = build::local(turn, span).equals(build::constant(Value::integer(at), span));
             build::when(is_due, Post::InOrder(self.step(step).into()))
@@ -168,7 +181,7 @@ impl<'a> Expander<'a, '_> {
     /// Tokens move at once, but posts can only run in turn.
     fn warn_if_entangled(&mut self, sides: &[Post]) {
         let model = &self.checker.model;
-        let writes = Vec::from_iter(sides.iter().map(|own| model.writes_of(own).attributes));
+        let writes = Vec::from_iter(sides.iter().map(|side| model.writes_of(side).attributes));
         let mut shared = None;
         for (place, side) in sides.iter().enumerate() {
             let mut touch = |id: AttributeId| {
@@ -182,9 +195,9 @@ impl<'a> Expander<'a, '_> {
             };
             writes[place].iter().for_each(|id| touch(*id));
             let mut code = Vec::new();
-            side.walk(&mut |own| code.extend(own.expressions()));
-            code.into_iter().for_each(|own| {
-                model.walk_with_defs(own, &mut |part| match part.kind {
+            side.walk(&mut |post| code.extend(post.expressions()));
+            code.into_iter().for_each(|expr| {
+                model.walk_with_defs(expr, &mut |part| match part.kind {
                     ExprKind::Attribute(_, id, time) if time != Time::Before => touch(id),
                     _ => {}
                 })
@@ -203,8 +216,8 @@ impl<'a> Expander<'a, '_> {
     fn post_in(&mut self, scope: Scope, work: &dyn Fn(&mut Checker) -> Post) -> Post {
         let post = self.checker.in_scope(Scope { in_post: true, ..scope }, work);
         let mut code = Vec::new();
-        post.walk(&mut |own| code.extend(own.expressions()));
-        code.into_iter().for_each(|own| own.walk(&mut |part| self.note_read(part)));
+        post.walk(&mut |part| code.extend(part.expressions()));
+        code.into_iter().for_each(|expr| expr.walk(&mut |part| self.note_read(part)));
         post
     }
 }

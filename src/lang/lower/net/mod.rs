@@ -27,6 +27,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
+use crate::check::post::gate;
 use crate::check::types::Type;
 use crate::check::{Checker, Typed, declared_twice};
 use crate::syntax::ast::{self, MethodClause};
@@ -55,23 +56,26 @@ struct Declared {
 impl Nets {
     /// The name and the parameters of each method.
     pub fn signatures(&self) -> impl Iterator<Item = (&ast::Ident, &[Parameter])> {
-        self.methods.iter().map(|own| (&own.written.name, &own.parameters[..]))
+        self.methods.iter().map(|method| (&method.written.name, &method.parameters[..]))
     }
 }
 
 impl Checker<'_> {
     pub fn declare_nets(&mut self, classes: &[ast::Class]) {
         for (class, owner) in classes.iter().zip((0..).map(ClassId)) {
-            for place in class.attributes.iter().filter(|own| class.places.contains(&own.name.span))
+            for place in class
+                .attributes
+                .iter()
+                .filter(|attribute| class.places.contains(&attribute.name.span))
             {
                 let id = self.model.attribute_named(owner, &place.name.text);
-                let marking = place.value.as_ref().map(|own| own.span);
+                let marking = place.value.as_ref().map(|value| value.span);
                 self.model.net.places.extend(id.map(|id| (id, marking)));
             }
         }
         let mut methods = Vec::new();
         for (class, owner) in classes.iter().zip((0..).map(ClassId)) {
-            methods.extend(class.methods.iter().map(|own| self.declare_method(owner, own)));
+            methods.extend(class.methods.iter().map(|method| self.declare_method(owner, method)));
         }
         for (method, declared) in self.model.net.methods.clone().iter().zip(&methods) {
             let base = self.model[method.owner].base;
@@ -87,20 +91,19 @@ impl Checker<'_> {
     }
 
     fn declare_method(&mut self, owner: ClassId, written: &ast::Method) -> Declared {
-        self.require_distinct(written.parameters.iter().map(|own| &own.name));
-        let parameters = Vec::from_iter(
-            written
-                .parameters
-                .iter()
-                .map(|own| Parameter { name: own.name.text.clone(), domain: self.annotated(own) }),
-        );
-        let (name, number) = (written.name.text.clone(), self.model.net.methods.len());
+        self.require_distinct(written.parameters.iter().map(|parameter| &parameter.name));
+        let parameters = Vec::from_iter(written.parameters.iter().map(|parameter| Parameter {
+            name: parameter.name.text.clone(),
+            domain: self.annotated(parameter),
+        }));
+        let name = written.name.text.clone();
+        let number = self.model.net.methods.len();
         let first = *self.nets.numbers.entry((owner, name.clone())).or_insert(number);
         if first != number {
             self.report(declared_twice(&written.name, self.model.net.methods[first].span));
         }
         let (arcs, guards, syncs) = Default::default();
-        let names = parameters.iter().map(|own| own.name.clone()).collect();
+        let names = parameters.iter().map(|parameter| parameter.name.clone()).collect();
         let mut method =
             Method { owner, name, span: written.name.span, parameters: names, arcs, guards, syncs };
         for clause in &written.clauses {
@@ -120,16 +123,16 @@ impl Checker<'_> {
     pub fn method_of(&self, class: ClassId, name: &Name) -> Option<usize> {
         self.model
             .lineage(class)
-            .find_map(|own| self.nets.numbers.get(&(own, name.clone())).copied())
+            .find_map(|owner| self.nets.numbers.get(&(owner, name.clone())).copied())
     }
 
     fn is_place(&self, attribute: AttributeId) -> bool {
-        self.model.net.places.iter().any(|own| own.0 == attribute)
+        self.model.net.places.iter().any(|(place, _)| *place == attribute)
     }
 
     fn place_named(&mut self, class: ClassId, name: &ast::Ident) -> Option<AttributeId> {
         let found = self.model.attribute_named(class, &name.text);
-        if found.is_some_and(|own| self.is_place(own)) {
+        if found.is_some_and(|id| self.is_place(id)) {
             return found;
         }
         let error = match found {
@@ -140,11 +143,11 @@ impl Checker<'_> {
                     name.text
                 )),
             None => {
-                let places = self.model[class].attributes.iter().filter(|own| self.is_place(**own));
+                let places = self.model[class].attributes.iter().filter(|id| self.is_place(**id));
                 let message = format!("`{}` has no place `{}`", self.model[class].name, name.text);
                 Diagnostic::error(name.span, message)
                     .help(format!("declare it: `place {} : Type`; another object's places are reached by `sync`", name.text))
-                    .suggest(&name.text, places.map(|own| &*self.model[*own].name))
+                    .suggest(&name.text, places.map(|id| &*self.model[*id].name))
             }
         };
         self.report_unknown(name, error);
@@ -158,15 +161,16 @@ impl Checker<'_> {
         (aliases, pre): (&mut Vec<Expr>, &mut Option<Gate>),
         own_post: &dyn Fn(&mut Checker) -> Post,
     ) -> Post {
-        let (methods, id) = (self.nets.methods.clone(), OperationId(self.model.operations.len()));
-        self.model.net.contexts.push((id, syncs.iter().map(|own| own.span).collect()));
+        let methods = self.nets.methods.clone();
+        let id = OperationId(self.model.operations.len());
+        self.model.net.contexts.push((id, syncs.iter().map(|sync| sync.span).collect()));
         let mut expander = Expander::new(self, &methods, aliases, own_post, syncs[0].span);
         let lowered = expander.operation(Caller::Operation(id), syncs);
-        let own = Self::gate(lowered.pre.at(syncs[0].span), "a part of this `sync`");
+        let own = gate(lowered.pre.at(syncs[0].span), "a part of this `sync`");
         *pre = Some(match pre.take() {
             Some(first) => {
                 let undefined =
-                    Self::gate(first.condition.clone(), "this `pre`, or a part of the `sync`,");
+                    gate(first.condition.clone(), "this `pre`, or a part of the `sync`,");
                 Gate { condition: first.condition.and(own.condition), ..undefined }
             }
             None => own,
@@ -181,7 +185,8 @@ impl Checker<'_> {
             if self.nets.expanded.contains(&number) {
                 continue;
             }
-            let (span, owner) = (method.written.name.span, self.model.net.methods[number].owner);
+            let span = method.written.name.span;
+            let owner = self.model.net.methods[number].owner;
             self.for_any_operation(method.written.name.text.clone(), |checker| {
                 let this =
                     Typed { code: build::local(checker.slot(), span), ty: Type::Class(owner) };
@@ -201,7 +206,7 @@ impl Checker<'_> {
     fn never_read(&self, name: &Name, span: Span) -> Diagnostic {
         let message =
             format!("`{name}` is a new name here, so it matches any value, and nothing reads it");
-        let help = match self.model.literals.iter().find(|own| own.name == *name) {
+        let help = match self.model.literals.iter().find(|literal| literal.name == *name) {
             Some(own) => format!("for the literal, write `{}::{name}`", self.model[own.owner].name),
             None => "correct the name, or write `_` if any value will do".to_owned(),
         };

@@ -44,7 +44,7 @@ impl<'a> Expander<'a, '_> {
                     self.checker.report(error.help("set it in a `post`"));
                 }
                 ExprKind::Local(slot)
-                    if let Some(at) = way.unbound.iter().position(|own| own.0 == slot) =>
+                    if let Some(at) = way.unbound.iter().position(|(open, _)| *open == slot) =>
                 {
                     let (_, argument) = way.unbound.remove(at);
                     self.report_unbound(way, &argument, (part.span, "this reads it".to_owned()));
@@ -67,8 +67,8 @@ impl<'a> Expander<'a, '_> {
 
     pub fn note_read(&mut self, code: &Expr) {
         if let ExprKind::Local(slot) = code.kind {
-            for (_, span) in self.names.iter().filter(|own| own.0 == slot) {
-                self.checker.nets.bound.entry(*span).and_modify(|own| own.1 = true);
+            for (_, span) in self.names.iter().filter(|(named, _)| *named == slot) {
+                self.checker.nets.bound.entry(*span).and_modify(|(_, is_read)| *is_read = true);
             }
         }
     }
@@ -80,12 +80,14 @@ impl<'a> Expander<'a, '_> {
         (span, reason): (Span, String),
     ) {
         let known = self.checker.frame.scope.variables.iter().cloned().chain(way.scope().variables);
-        let known = Vec::from_iter(known.map(|own| own.name).filter(|own| *own != argument.text));
+        let known = Vec::from_iter(
+            known.map(|variable| variable.name).filter(|name| *name != argument.text),
+        );
         let error =
             Diagnostic::error(argument.span, format!("`{}` has no value here", argument.text))
                 .related(span, reason)
                 .help("pass a value, or let the method `take` or `test` a token that gives it one")
-                .suggest(&argument.text, known.iter().map(|own| &**own));
+                .suggest(&argument.text, known.iter().map(|name| &**name));
         self.checker.report_unknown(argument, error);
     }
 
@@ -98,7 +100,7 @@ impl<'a> Expander<'a, '_> {
             || self.checker.declared.callables.contains_key(&name.text)
             || self
                 .checker
-                .in_scope(way.scope(), |own| own.value_named(member, expr.span))
+                .in_scope(way.scope(), |checker| checker.value_named(member, expr.span))
                 .is_some();
         (!is_known).then_some(name)
     }
@@ -106,8 +108,9 @@ impl<'a> Expander<'a, '_> {
     /// The variable that the expression names, if that waits for its value.
     fn waiting(&self, way: &Way<'a>, expr: &ast::Expr) -> Option<Variable> {
         let name = &expr.as_name()?.text;
-        let variable = way.scope().variables.into_iter().rfind(|own| own.name == *name)?;
-        way.unbound.iter().any(|own| own.0 == variable.slot).then_some(variable)
+        let variable =
+            way.scope().variables.into_iter().rfind(|variable| variable.name == *name)?;
+        way.unbound.iter().any(|(slot, _)| *slot == variable.slot).then_some(variable)
     }
 
     fn new_variable(&mut self, way: &mut Way<'a>, name: &ast::Ident, ty: Type) -> Slot {
@@ -124,9 +127,9 @@ impl<'a> Expander<'a, '_> {
         if let Some(name) = self.new_name(way, pattern) {
             self.new_variable(way, name, Type::Unknown);
         } else if let Some(variable) = self.waiting(way, pattern) {
-            way.unbound.retain(|own| own.0 != variable.slot);
+            way.unbound.retain(|(slot, _)| *slot != variable.slot);
         }
-        fields(pattern).for_each(|own| self.give_up_on(way, own.1));
+        fields(pattern).for_each(|(_, inner)| self.give_up_on(way, inner));
     }
 
     /// The slot of a parameter. An argument without a value shares it, and so gets the parameter's.
@@ -149,8 +152,10 @@ impl<'a> Expander<'a, '_> {
             );
             return variable.slot;
         }
-        let value =
-            self.checked(way, |own| Typed { code: own.expecting(argument, &ty), ty: ty.clone() });
+        let value = self.checked(way, |checker| Typed {
+            code: checker.expecting(argument, &ty),
+            ty: ty.clone(),
+        });
         let slot = self.checker.slot();
         way.rows.bind(slot, value.code);
         slot
@@ -158,7 +163,8 @@ impl<'a> Expander<'a, '_> {
 
     /// Gives the decision that the token is there. A put needs none.
     pub fn arc(&mut self, way: &mut Way<'a>, written: &ast::TokenArc) -> Option<Expr> {
-        let (span, this) = (written.span, way.scope().this?);
+        let span = written.span;
+        let this = way.scope().this?;
         let Type::Class(class) = this.ty else { return None };
         let Some(place) = self.checker.place_named(class, &written.place) else {
             self.give_up_on(way, &written.token);
@@ -167,15 +173,17 @@ impl<'a> Expander<'a, '_> {
         if written.kind != ArcKind::Test {
             self.checker.forbid_in_query("moves a token", span);
         }
-        let (slot, ty) =
-            (self.checker.slot(), Type::of(&self.checker.model[place].domain).element());
-        let (object, token) = (this.code.at(span), build::local(slot, written.token.span));
+        let slot = self.checker.slot();
+        let ty = Type::of(&self.checker.model[place].domain).element();
+        let object = this.code.at(span);
+        let token = build::local(slot, written.token.span);
         let arc = Arc { kind: written.kind, place, object, token: token.clone(), span };
-        let (mut own, mut candidates) = (Match::default(), None);
+        let mut own = Match::default();
+        let mut candidates = None;
         if written.kind != ArcKind::Put && self.is_open(way, &written.token) {
             self.matching(way, &written.token, Typed { code: token, ty }, &mut own);
             let stored = arc.object.clone().read(place).with(Primitive::Retag(Kind::Sequence));
-            let put = way.arcs_on(place).into_iter().filter(|own| own.kind == ArcKind::Put);
+            let put = way.arcs_on(place).into_iter().filter(|earlier| earlier.kind == ArcKind::Put);
             let all =
                 put.fold(stored, |all, own| all.followed_by(own.token.clone(), Kind::Sequence));
             candidates = Some(all.with(Primitive::Convert(Kind::Set)));
@@ -204,11 +212,12 @@ impl<'a> Expander<'a, '_> {
     }
 
     fn token(&mut self, way: &mut Way<'a>, written: &ast::Expr, place: AttributeId) -> Expr {
-        let value = self.checked(way, |own| own.expression(written));
-        let (model, place) = (&self.checker.model, &self.checker.model[place]);
+        let value = self.checked(way, |checker| checker.expression(written));
+        let model = &self.checker.model;
+        let place = &self.checker.model[place];
         let wanted = Type::of(&place.domain).element();
         if !value.ty.conforms_to(&wanted, model) {
-            let [wanted, found] = [&wanted, &value.ty].map(|own| own.shown(model));
+            let [wanted, found] = [&wanted, &value.ty].map(|ty| ty.shown(model));
             let message =
                 format!("the place `{}` holds {wanted}, and this token is {found}", place.name);
             let error =
@@ -236,10 +245,10 @@ impl<'a> Expander<'a, '_> {
         if let Some(name) = self.new_name(way, pattern) {
             found.bindings.push((self.new_variable(way, name, value.ty), value.code));
         } else if let Some(variable) = self.waiting(way, pattern) {
-            way.unbound.retain(|own| own.0 != variable.slot);
+            way.unbound.retain(|(slot, _)| *slot != variable.slot);
             found.bindings.push((variable.slot, self.checker.coerce(value, &variable.ty)));
         } else if self.is_open(way, pattern) {
-            self.checker.require_distinct(fields(pattern).map(|own| own.0));
+            self.checker.require_distinct(fields(pattern).map(|(name, _)| name));
             found.conditions.push(value.code.clone().defined());
             for (name, inner) in fields(pattern) {
                 let field = match value.ty.field(&name.text) {
@@ -257,8 +266,8 @@ impl<'a> Expander<'a, '_> {
                 self.matching(way, inner, field, found);
             }
         } else {
-            let wanted = self.checked(way, |own| Typed {
-                code: own.expecting(pattern, &value.ty),
+            let wanted = self.checked(way, |checker| Typed {
+                code: checker.expecting(pattern, &value.ty),
                 ty: Type::Unknown,
             });
             found.conditions.push(value.code.equals(wanted.code));
@@ -274,5 +283,5 @@ fn field_or_null(tuple: &Expr, name: &ast::Ident) -> Expr {
 
 fn fields(pattern: &ast::Expr) -> impl Iterator<Item = (&ast::Ident, &ast::Expr)> {
     let all = if let ast::ExprKind::Tuple(all) = &pattern.kind { &all[..] } else { &[] };
-    all.iter().filter_map(|own| Some((&own.name, own.value.as_ref()?)))
+    all.iter().filter_map(|field| Some((&field.name, field.value.as_ref()?)))
 }

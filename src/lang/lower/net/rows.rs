@@ -27,14 +27,14 @@ impl Rows {
     }
 
     pub fn unpacked(&self, row: &Expr) -> Vec<(Slot, Expr)> {
-        self.columns.iter().map(|own| (*own, row.clone().field(&column(*own)))).collect()
+        self.columns.iter().map(|slot| (*slot, row.clone().field(&column(*slot)))).collect()
     }
 
     fn packed(&self, span: Span) -> Expr {
         match &self.columns[..] {
             [] => build::constant(Value::Boolean(true), span),
             all => build::tuple(
-                all.iter().map(|own| (column(*own), build::local(*own, span))).collect(),
+                all.iter().map(|slot| (column(*slot), build::local(*slot, span))).collect(),
                 span,
             ),
         }
@@ -49,7 +49,8 @@ impl<'a> Expander<'a, '_> {
         {
             return value;
         }
-        let (slot, span) = (self.checker.slot(), value.span);
+        let slot = self.checker.slot();
+        let span = value.span;
         way.rows.bind(slot, value);
         build::local(slot, span)
     }
@@ -61,12 +62,15 @@ impl<'a> Expander<'a, '_> {
         candidates: Option<Candidates>,
         condition: Expr,
     ) -> Expr {
-        let (rows, span, row) = (&mut way.rows, condition.span, self.checker.slot());
+        let rows = &mut way.rows;
+        let span = condition.span;
+        let row = self.checker.slot();
         let mut known = rows.unpacked(&build::local(row, span));
-        rows.columns.extend(rows.pending.iter().map(|own| own.0));
+        rows.columns.extend(rows.pending.iter().map(|(slot, _)| *slot));
         known.append(&mut rows.pending);
-        rows.columns
-            .extend(candidates.iter().flat_map(|own| own.2.iter().map(|own| own.0).chain([own.0])));
+        rows.columns.extend(candidates.iter().flat_map(|(token, _, bindings)| {
+            bindings.iter().map(|(slot, _)| *slot).chain([*token])
+        }));
         let listed = |all| build::apply(Primitive::Collection(Kind::Sequence), all, span);
         let mut left =
             build::conditional(condition, listed(vec![rows.packed(span)]), listed(Vec::new()));

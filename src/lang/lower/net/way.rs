@@ -72,14 +72,13 @@ enum Task<'a> {
 
 impl Way<'_> {
     pub fn scope(&self) -> Scope {
-        self.calls.last().map(|own| own.scope.clone()).unwrap_or_default()
+        self.calls.last().map(|call| call.scope.clone()).unwrap_or_default()
     }
 
     pub fn declare(&mut self, variable: Variable) {
-        self.calls
-            .last_mut()
-            .into_iter()
-            .for_each(|own| own.scope.variables.push(variable.clone()));
+        if let Some(call) = self.calls.last_mut() {
+            call.scope.variables.push(variable);
+        }
     }
 }
 
@@ -105,7 +104,7 @@ impl<'a, 's> Expander<'a, 's> {
 
     pub fn operation(&mut self, caller: Caller, syncs: &[&'a ast::Sync]) -> Lowered {
         let call = Call { caller, scope: self.checker.frame.scope.clone(), span: self.span };
-        let agenda = syncs.iter().rev().map(|own| Task::Part(own)).collect();
+        let agenda = syncs.iter().rev().map(|sync| Task::Part(sync)).collect();
         let groups = vec![Group::new(Order::InTurn)];
         self.rest(Way { agenda, calls: vec![call], groups, ..Way::default() })
     }
@@ -183,7 +182,7 @@ impl<'a, 's> Expander<'a, 's> {
 
     fn either(&mut self, way: Way<'a>, sides: &'a [ast::Sync]) -> Lowered {
         let halves = [&sides[..1], &sides[1..]];
-        let spans = halves.map(|own| own[0].span.to(own[own.len() - 1].span));
+        let spans = halves.map(|half| half[0].span.to(half[half.len() - 1].span));
         let [first, second] = halves.map(|half| {
             let mut own = way.clone();
             own.agenda.push(Task::Either(half));
@@ -209,12 +208,13 @@ impl<'a, 's> Expander<'a, 's> {
             None => way.scope().this.unwrap_or_else(|| system(span)),
         };
         let called = self.called(way, member, this).filter(|(number, _)| {
-            let names =
-                Vec::from_iter(self.methods[*number].parameters.iter().map(|own| &*own.name));
+            let names = Vec::from_iter(
+                self.methods[*number].parameters.iter().map(|parameter| &*parameter.name),
+            );
             self.checker.require_arity(&member.name, &names, arguments.len())
         });
         let Some((number, this)) = called else {
-            return arguments.iter().for_each(|own| self.give_up_on(way, own));
+            return arguments.iter().for_each(|argument| self.give_up_on(way, argument));
         };
         if let Some(own) = way.calls.last() {
             self.checker.model.net.calls.insert((own.caller, number));
@@ -231,7 +231,8 @@ impl<'a, 's> Expander<'a, 's> {
 
     /// A method without an object is one of `self`, or else of the system.
     fn called(&mut self, way: &Way<'a>, member: &Member, this: Typed) -> Option<(usize, Typed)> {
-        let (checker, name) = (&mut *self.checker, &member.name);
+        let checker = &mut *self.checker;
+        let name = &member.name;
         let class = match this.ty {
             Type::Class(class) => class,
             Type::Unknown => return None,
@@ -249,10 +250,13 @@ impl<'a, 's> Expander<'a, 's> {
         };
         let of_system =
             || checker.method_of(SYSTEM_CLASS, &name.text).filter(|_| member.source.is_none());
-        let found = checker.method_of(class, &name.text).map(|own| (own, this));
+        let found = checker.method_of(class, &name.text).map(|number| (number, this));
         let Some((number, this)) = found.or_else(|| Some((of_system()?, system(name.span)))) else {
-            let (model, all) = (&checker.model, checker.model.net.methods.iter());
-            let own = all.filter(|own| model.is_kind_of(class, own.owner)).map(|own| &*own.name);
+            let model = &checker.model;
+            let all = checker.model.net.methods.iter();
+            let own = all
+                .filter(|method| model.is_kind_of(class, method.owner))
+                .map(|method| &*method.name);
             let error = Diagnostic::error(
                 name.span,
                 format!("`{}` has no method `{}`", model[class].name, name.text),
@@ -265,17 +269,19 @@ impl<'a, 's> Expander<'a, 's> {
             checker.report_unknown(name, error);
             return None;
         };
-        let Some(start) = way.calls.iter().position(|own| own.caller == Caller::Method(number))
+        let Some(start) = way.calls.iter().position(|call| call.caller == Caller::Method(number))
         else {
             return Some((number, this));
         };
         let names =
-            way.calls[start..].iter().chain(&way.calls[start..=start]).filter_map(|own| match own
-                .caller
-            {
-                Caller::Method(own) => Some(format!("`{}`", checker.model.net.methods[own].name)),
-                Caller::Operation(_) => None,
-            });
+            way.calls[start..].iter().chain(&way.calls[start..=start]).filter_map(
+                |call| match call.caller {
+                    Caller::Method(number) => {
+                        Some(format!("`{}`", checker.model.net.methods[number].name))
+                    }
+                    Caller::Operation(_) => None,
+                },
+            );
         let message =
             format!("these methods synchronise in a cycle: {}", Vec::from_iter(names).join(" → "));
         let error = Diagnostic::error(name.span, message);
@@ -334,7 +340,7 @@ impl<'a, 's> Expander<'a, 's> {
         };
         let Declared { written, parameters } = &self.methods[number];
         for (parameter, slot) in parameters.iter().zip(slots) {
-            if let Some(at) = way.unbound.iter().position(|own| own.0 == *slot) {
+            if let Some(at) = way.unbound.iter().position(|(open, _)| *open == *slot) {
                 let (_, argument) = way.unbound.remove(at);
                 let reason =
                     format!("`{}` does not give `{}` one", written.name.text, parameter.name);

@@ -5,13 +5,12 @@
 
 use indexmap::IndexSet;
 
-use crate::check::Checker;
-use crate::check::frame::system;
+use crate::check::frame::{instances, system};
 use mbtgen_core::finite::values_of;
 use mbtgen_core::model::assertion::{Claim, Property};
 use mbtgen_core::model::{
-    ClassId, Domain, Expr, ExprKind, Kind, Model, Operation, SYSTEM_CLASS, Slot, StateKind, Time,
-    Value, build,
+    ChartId, ClassId, Domain, Expr, ExprKind, Kind, Model, Operation, SYSTEM_CLASS, Slot,
+    StateKind, Time, Value, build,
 };
 use mbtgen_core::source::Span;
 
@@ -20,68 +19,69 @@ const NAME: &str = "no deadlock";
 const MOST_CALLS: usize = 1_000;
 const FEW_VALUES: usize = 4;
 
-impl Checker<'_> {
-    pub fn freedom_from_deadlock(&self) -> Option<Property> {
-        let (model, charts) = (&self.model, self.network_charts());
-        let span = model[model[*charts.first().filter(|_| !self.has_errors())?].root].span;
-        let machine = build::local(Slot(0), span);
-        let ended = charts.iter().map(|chart| {
-            let finals = model[model[*chart].root]
-                .children
-                .iter()
-                .filter(|own| model[**own].kind == StateKind::Final);
-            let has_ended = finals.map(|own| model.is_in(machine.clone(), *own, Time::Implied));
-            let goes_on = build::any(has_ended).unwrap_or(truth(false, span)).negated();
-            for_some(model[*chart].owner, Slot(0), goes_on).negated()
+/// There is none without a network. The model must be free of errors.
+pub fn freedom_from_deadlock(model: &Model, charts: &[ChartId]) -> Option<Property> {
+    let span = model[model[*charts.first()?].root].span;
+    let machine = build::local(Slot(0), span);
+    let ended = charts.iter().map(|chart| {
+        let finals = model[model[*chart].root]
+            .children
+            .iter()
+            .filter(|state| model[**state].kind == StateKind::Final);
+        let has_ended = finals.map(|state| model.is_in(machine.clone(), *state, Time::Implied));
+        let goes_on = build::any(has_ended).unwrap_or(truth(false, span)).negated();
+        for_some(model[*chart].owner, Slot(0), goes_on).negated()
+    });
+    let timers = model.clock.timers.iter().map(|(_, timer)| {
+        for_some(model[*timer].owner, Slot(0), machine.clone().read(*timer).defined())
+    });
+    let mut surely = Vec::from_iter(build::all(ended).into_iter().chain(timers));
+    let mut perhaps = surely.clone();
+    let mut is_exact = true;
+    for id in model.operation_ids().filter(|id| !model[*id].is_query && !model.is_elapse(*id)) {
+        let (callable, is_whole) = is_callable(model, &model[id]);
+        perhaps.push(if is_whole {
+            callable.clone()
+        } else {
+            is_offered(model, &model[id], false)
         });
-        let timers = model.clock.timers.iter().map(|(_, timer)| {
-            for_some(model[*timer].owner, Slot(0), machine.clone().read(*timer).defined())
-        });
-        let mut surely = Vec::from_iter(build::all(ended).into_iter().chain(timers));
-        let (mut perhaps, mut is_exact) = (surely.clone(), true);
-        for id in model.operation_ids().filter(|id| !model[*id].is_query && !model.is_elapse(*id)) {
-            let (callable, is_whole) = is_callable(model, &model[id]);
-            perhaps.push(if is_whole {
-                callable.clone()
-            } else {
-                is_offered(model, &model[id], false)
-            });
-            surely.push(callable);
-            is_exact &= is_whole;
-        }
-        let surely = build::any(surely)?;
-        let claim = match is_exact {
-            _ if waits_for_the_clock(model, &surely) => {
-                Claim::Bracketed { surely, perhaps: truth(true, span) }
-            }
-            true => Claim::Always(surely, None),
-            false => Claim::Bracketed { surely, perhaps: build::any(perhaps)? },
-        };
-        Some(Property { name: NAME.into(), span, claim })
+        surely.push(callable);
+        is_exact &= is_whole;
     }
+    let surely = build::any(surely)?;
+    let claim = if waits_for_the_clock(model, &surely) {
+        Claim::Bracketed { surely, perhaps: truth(true, span) }
+    } else if is_exact {
+        Claim::Always(surely, None)
+    } else {
+        Claim::Bracketed { surely, perhaps: build::any(perhaps)? }
+    };
+    Some(Property { name: NAME.into(), span, claim })
 }
 
 /// Also says whether it tries all arguments that matter. If not, it may be false where a call exists.
 fn is_callable(model: &Model, operation: &Operation) -> (Expr, bool) {
-    let (span, sender) = (operation.span, operation.free_slot());
+    let span = operation.span;
+    let sender = operation.free_slot();
     let gates = [&operation.assume, &operation.pre]
         .into_iter()
         .flatten()
         .map(|gate| gate.condition.clone());
     let all = gates.fold(is_offered(model, operation, true), Expr::and);
-    let (mut condition, mut is_whole) = (outside(operation, sender, &all).surely(), true);
+    let mut condition = outside(operation, sender, &all).surely();
+    let mut is_whole = true;
     let mut read = IndexSet::new();
     condition.walk(&mut |part| {
         read.extend(if let ExprKind::Local(slot) = part.kind { Some(slot.0) } else { None })
     });
     let parameters = operation.parameters.iter().zip(&operation.admits).enumerate();
     let parameters = parameters
-        .filter(|own| read.contains(&own.0))
+        .filter(|(place, _)| read.contains(place))
         .map(|(place, (own, admits))| (place, own, admits, values_of(model, &own.domain)));
     let parameters = Vec::from_iter(parameters);
     let calls = parameters
         .iter()
-        .filter_map(|own| own.3.as_ref())
+        .filter_map(|(.., values)| values.as_ref())
         .fold(1, |calls: usize, all| calls.saturating_mul(all.len()));
     for (place, parameter, admits, all) in parameters {
         let all = all.filter(|all| {
@@ -159,7 +159,8 @@ fn samples(model: &Model, domain: &Domain, condition: &Expr) -> Vec<Value> {
 
 /// Whether time alone could enable a call, a move or an `always`.
 fn waits_for_the_clock(model: &Model, calls: &Expr) -> bool {
-    let (mut conditions, mut reads_now) = (vec![calls.clone()], false);
+    let mut conditions = vec![calls.clone()];
+    let mut reads_now = false;
     for assurance in &model.assured {
         assurance
             .check
@@ -176,7 +177,7 @@ fn waits_for_the_clock(model: &Model, calls: &Expr) -> bool {
 fn for_some(class: ClassId, slot: Slot, condition: Expr) -> Expr {
     match class {
         SYSTEM_CLASS => build::bind(slot, system(condition.span).code, condition),
-        _ => Checker::instances(class, condition.span).exists(slot, condition),
+        _ => instances(class, condition.span).exists(slot, condition),
     }
 }
 

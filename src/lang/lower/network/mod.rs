@@ -13,38 +13,26 @@
 //! }
 //! ```
 //!
-//! `deadlock` adds the property that the network never gets stuck.
+//! `moves` finds the moves, and `deadlock` adds the property that the network never gets stuck.
 
 mod deadlock;
+mod moves;
 
 use indexmap::IndexMap;
 
-use crate::check::frame::{Scope, system};
+use crate::check::Checker;
+use crate::check::frame::{Frame, Scope, system};
 use crate::check::types::Type;
-use crate::check::{Checker, names};
 use crate::lower::statechart::step::{is, undefined_guard};
 use crate::syntax::ast;
-use mbtgen_core::diagnostic::{Diagnostic, grouped};
-use mbtgen_core::limits;
+pub use deadlock::freedom_from_deadlock;
 use mbtgen_core::model::{
-    ChartId, ClassId, Domain, Expr, ExprKind, InstanceTest, Name, ObjectId, Parameter, Post, Role,
-    SYSTEM, SYSTEM_CLASS, Slot, Time, TransitionId, Trigger, Value, build, spelled,
+    ClassId, Domain, Expr, ExprKind, InstanceTest, ObjectId, Parameter, Post, Role, SYSTEM,
+    SYSTEM_CLASS, Slot, Time, TransitionId, Value, build,
 };
 use mbtgen_core::source::Span;
-
-/// A transition in one object's machine.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Part {
-    transition: TransitionId,
-    object: ObjectId,
-}
-
-/// A `step`, or a send with its receive.
-#[derive(Clone, Copy)]
-pub struct Move {
-    first: Part,
-    receiver: Option<Part>,
-}
+pub use moves::{Move, find_moves};
+use moves::{Part, chart_of};
 
 /// Which moves a round can make.
 pub struct Options {
@@ -66,126 +54,25 @@ pub struct Moving {
 }
 
 impl Checker<'_> {
-    pub fn channel_named(&mut self, name: &ast::Ident) -> Option<()> {
-        if self.charts.channels.contains_key(&name.text) {
-            return Some(());
-        }
-        let error = Diagnostic::error(name.span, format!("there is no channel `{}`", name.text));
-        let is_event = |own: &Name| {
-            self.declared.operations.contains_key(own) || self.charts.signals.contains_key(own)
-        };
-        let error = match &name.text {
-            own if is_event(own) => error.help(format!("to take it, write `on {}`", spelled(own))),
-            own if self.declared.messages.contains_key(own) => {
-                error.help(format!("send a message in the post: `/ ^{}(…)`", spelled(own)))
-            }
-            own => error
-                .help(format!("declare it: `channel {}`", spelled(own)))
-                .suggest(own, names(&self.charts.channels)),
-        };
-        self.report_unknown(name, error);
-        None
-    }
-
-    fn network_transitions(&self) -> Vec<TransitionId> {
-        let charts = self.charts.by_trigger.get(&Trigger::Move).into_iter();
-        charts.flat_map(IndexMap::values).flatten().copied().collect()
-    }
-
-    pub fn network_charts(&self) -> Vec<ChartId> {
-        self.charts
-            .by_trigger
-            .get(&Trigger::Move)
-            .into_iter()
-            .flat_map(IndexMap::keys)
-            .copied()
-            .collect()
-    }
-
     pub fn is_in_network(&self, class: ClassId) -> bool {
-        self.network_charts()
+        self.charts
+            .network_charts()
             .iter()
             .any(|chart| self.model.is_kind_of(class, self.model[*chart].owner))
     }
 
     /// Whether a move is written there.
     pub fn is_of_network(&self, span: Span) -> bool {
-        self.network_transitions().iter().any(|id| self.model[*id].span == span)
-    }
-
-    fn chart_of(&self, transition: TransitionId) -> ChartId {
-        self.model[self.model[transition].source].chart
-    }
-
-    fn parts_of(&self, transition: TransitionId) -> Vec<Part> {
-        let owner = self.model[self.chart_of(transition)].owner;
-        let objects = self.declared.object_classes.iter().enumerate();
-        objects
-            .filter(|(_, class)| class.is_some_and(|class| self.model.is_kind_of(class, owner)))
-            .map(|(id, _)| Part { transition, object: ObjectId(id) })
-            .collect()
-    }
-
-    /// Pairs each send with each receive of another machine.
-    pub fn find_moves(&mut self) {
-        let (all, mut moves) = (self.network_transitions(), Vec::new());
-        let mut receivers = IndexMap::<Name, Vec<Part>>::new();
-        for id in all.iter().copied() {
-            if let ast::Trigger::Receive(channel, _) = &self.charts.written[id.0].trigger {
-                receivers.entry(channel.text.clone()).or_default().extend(self.parts_of(id));
-            }
-        }
-        for first in Vec::from_iter(all.iter().flat_map(|id| self.parts_of(*id))) {
-            let machine = |part: &Part| (self.chart_of(part.transition), part.object);
-            match &self.charts.written[first.transition.0].trigger {
-                ast::Trigger::Send(channel, _) => {
-                    let all = receivers.get(&channel.text).into_iter().flatten();
-                    let others = all.filter(|own| machine(own) != machine(&first));
-                    moves.extend(others.map(|own| Move { first, receiver: Some(*own) }));
-                }
-                ast::Trigger::Step => moves.push(Move { first, receiver: None }),
-                _ => {}
-            }
-            if moves.len() > limits::MOVES {
-                let message = format!("the network has more than {} moves", grouped(limits::MOVES));
-                let help = "each pair of a sender and a receiver is one, so use fewer objects";
-                return self.report(
-                    Diagnostic::error(self.model[first.transition].span, message).help(help),
-                );
-            }
-        }
-        // A transition with a mistake may have been somebody's partner.
-        if !self.has_errors() {
-            let used = moves.iter().flat_map(|own| [Some(own.first), own.receiver]).flatten();
-            let used = rustc_hash::FxHashSet::from_iter(used.map(|part| part.transition));
-            all.into_iter().filter(|id| !used.contains(id)).for_each(|id| self.report_loner(id));
-        }
-        self.charts.moves = moves.into();
-    }
-
-    fn report_loner(&mut self, id: TransitionId) {
-        let (span, owner) = (self.model[id].span, self.model[self.chart_of(id)].owner);
-        let lacking = |channel: &ast::Ident, verb, mark| {
-            Diagnostic::error(span, format!("no other machine {verb} on `{}`", channel.text))
-                .help(format!("add `on {}{mark}` to another chart", spelled(&channel.text)))
-        };
-        let error = match (&self.charts.written[id.0].trigger, self.parts_of(id).is_empty()) {
-            (ast::Trigger::Send(channel, _), false) => lacking(channel, "receives", '?'),
-            (ast::Trigger::Receive(channel, _), false) => lacking(channel, "sends", '!'),
-            _ => {
-                let class = &self.model[owner].name;
-                Diagnostic::error(span, format!("there is no `{class}` to make this move")).help(
-                    format!("a network has the declared objects: `objects {{ one : {class} }}`"),
-                )
-            }
-        };
-        self.report(error);
+        self.charts.network_transitions().iter().any(|id| self.model[*id].span == span)
     }
 
     /// Nothing is enabled unless the condition holds. There are no options without a network.
     pub fn options(&mut self, is_free: Option<Expr>) -> Option<Options> {
-        let (moves, mut posts) = (self.charts.moves.clone(), Vec::new());
-        let (mut ready, mut offered, mut enabled) = (IndexMap::new(), IndexMap::new(), Vec::new());
+        let moves = self.charts.moves.clone();
+        let mut posts = Vec::new();
+        let mut ready = IndexMap::new();
+        let mut offered = IndexMap::new();
+        let mut enabled = Vec::new();
         for Move { first, receiver } in moves.iter().copied() {
             if !ready.contains_key(&first) {
                 let is_ready = self.is_ready(first, is_free.clone(), &[], &mut posts);
@@ -200,7 +87,7 @@ impl Checker<'_> {
         }
         let any = build::any(enabled.iter().cloned())?;
         let any = self.kept(any, &mut posts);
-        let slots = enabled.iter().filter_map(|own| match own.kind {
+        let slots = enabled.iter().filter_map(|local| match local.kind {
             ExprKind::Local(slot) => Some(slot),
             _ => None,
         });
@@ -214,7 +101,8 @@ impl Checker<'_> {
     }
 
     fn kept(&mut self, value: Expr, posts: &mut Vec<Post>) -> Expr {
-        let (slot, span) = (self.slot(), value.span);
+        let slot = self.slot();
+        let span = value.span;
         posts.push(Post::Let(slot, value));
         build::local(slot, span)
     }
@@ -226,7 +114,8 @@ impl Checker<'_> {
         arguments: &[(Parameter, Slot)],
         posts: &mut Vec<Post>,
     ) -> Expr {
-        let (span, source) = (self.model[transition].span, self.model[transition].source);
+        let span = self.model[transition].span;
+        let source = self.model[transition].source;
         let machine = Expr::new(span, ExprKind::Named(object));
         let is_there = (object != SYSTEM)
             .then(|| machine.clone().defined().and(is(&machine, InstanceTest::Alive)));
@@ -255,19 +144,24 @@ impl Checker<'_> {
     ) -> Vec<(Parameter, Slot)> {
         let written = self.charts.written[part.transition.0].clone();
         let ast::Trigger::Send(channel, values) = &written.trigger else { return Vec::new() };
-        let (parameters, span) = (self.charts.channels[&channel.text].0.clone(), written.span);
-        let slots = Vec::from_iter(parameters.iter().map(|own| (own.clone(), self.slot())));
+        let parameters = self.charts.channels[&channel.text].0.clone();
+        let span = written.span;
+        let slots =
+            Vec::from_iter(parameters.iter().map(|parameter| (parameter.clone(), self.slot())));
         let names = Vec::from_iter(parameters.iter().map(|each| &*each.name));
         if !self.require_arity(channel, &names, values.len()) {
             return slots;
         }
         let machine = Expr::new(span, ExprKind::Named(part.object));
-        let scope: Scope = self.scope_in(self.chart_of(part.transition), &machine);
+        let scope: Scope = self.scope_in(chart_of(self.model, part.transition), &machine);
         for (value, (Parameter { name, domain }, slot)) in values.iter().zip(&slots) {
-            let value = self.in_scope(scope.clone(), |own| own.expecting(value, &Type::of(domain)));
-            let (own, nothing) = (value.span, build::constant(Value::Null, span));
+            let value =
+                self.in_scope(scope.clone(), |checker| checker.expecting(value, &Type::of(domain)));
+            let own = value.span;
+            let nothing = build::constant(Value::Null, span);
             posts.push(Post::Let(*slot, build::conditional(is_ready.clone(), value, nothing)));
-            let (subject, mut checks) = (format!("`{name}` of `{}`", channel.text), Vec::new());
+            let subject = format!("`{name}` of `{}`", channel.text);
+            let mut checks = Vec::new();
             self.held_within(build::local(*slot, own), domain, &subject, &mut checks);
             posts.push(build::when(is_ready.clone(), Post::Sequence(checks)));
         }
@@ -276,7 +170,9 @@ impl Checker<'_> {
 
     /// Makes one of the moves that are enabled. The sender's transition runs whole before the receiver's.
     pub fn moving(&mut self, options: &Options) -> Moving {
-        let (moves, mut choice, mut posts) = (self.charts.moves.clone(), Vec::new(), Vec::new());
+        let moves = self.charts.moves.clone();
+        let mut choice = Vec::new();
+        let mut posts = Vec::new();
         let slot = self.slot();
         self.choose_move(&options.enabled, slot, &mut choice);
         let chosen = build::local(slot, options.any.span);
@@ -290,7 +186,8 @@ impl Checker<'_> {
         }
         for (role, is_receiver) in roles.into_iter().zip([false, true]) {
             for (transition, uses) in role {
-                let (span, mut own) = (self.model[transition].span, Vec::new());
+                let span = self.model[transition].span;
+                let mut own = Vec::new();
                 let is_made = |number| chosen.clone().equals(integer(number, span));
                 let by_move = |value: &dyn Fn(ObjectId, Part) -> Expr| {
                     let all = uses
@@ -299,7 +196,7 @@ impl Checker<'_> {
                     let chain = all.rev().reduce(|otherwise, (number, value)| {
                         (number, build::conditional(is_made(number), value, otherwise.1))
                     });
-                    chain.map_or_else(|| system(span).code, |chain| chain.1)
+                    chain.expect("the transition is in some move").1
                 };
                 let machine = match uses[0].1 {
                     SYSTEM => system(span).code,
@@ -325,7 +222,7 @@ impl Checker<'_> {
                     SYSTEM => firing,
                     _ => build::when(is(&machine, InstanceTest::Alive), firing),
                 });
-                let fires = build::any(uses.iter().map(|own| is_made(own.0)));
+                let fires = build::any(uses.iter().map(|(number, ..)| is_made(*number)));
                 posts.extend(fires.map(|fires| build::when(fires, Post::Sequence(own))));
             }
         }
@@ -347,7 +244,8 @@ impl Checker<'_> {
         let last = self.kept(numbered().fold(integer(0, span), or_else), posts);
         let holder = self.charts.next_move.unwrap_or_else(|| {
             let domain = Domain::Optional(Domain::Integer.into());
-            self.add_hidden_attribute(
+            self.declared.add_hidden(
+                self.model,
                 SYSTEM_CLASS,
                 ("next move".to_owned(), span),
                 domain,
@@ -355,8 +253,8 @@ impl Checker<'_> {
             )
         });
         self.charts.next_move = Some(holder);
-        let (keep, mut picking) =
-            (|value| build::store(system(span).code, holder, value), Vec::new());
+        let keep = |value| build::store(system(span).code, holder, value);
+        let mut picking = Vec::new();
         let pick = self.pick_of_move(enabled.len(), span, &mut picking);
         let from_pick = numbered().map(|(is_enabled, number)| {
             (is_enabled.and(pick.clone().at_most(integer(number, span))), number)
@@ -375,15 +273,16 @@ impl Checker<'_> {
     pub fn network_conditions(&self, options: &Options) -> (Vec<TransitionId>, Vec<Expr>) {
         let mut conditions = Vec::new();
         options.guards.walk(&mut |post| conditions.extend(post.expressions().into_iter().cloned()));
-        (self.network_transitions(), conditions)
+        (self.charts.network_transitions(), conditions)
     }
 
     /// That no move is enabled, as a post that only requires.
     pub fn network_at_rest(&mut self) -> Option<(Post, Span)> {
-        let frame = Self::frame_of(Type::Class(SYSTEM_CLASS));
+        let frame = Frame::of_self(Type::Class(SYSTEM_CLASS));
         let Options { guards, any, .. } = self.in_frame(frame, |checker| checker.options(None))?;
-        let (span, mut posts) = (any.span, Vec::new());
-        let Post::Sequence(guards) = guards else { return None };
+        let span = any.span;
+        let mut posts = Vec::new();
+        let Post::Sequence(guards) = guards else { unreachable!("`options` lists its guards") };
         for post in guards {
             if let Post::Let(_, value) = &post {
                 self.warn_if_polling(value);

@@ -4,6 +4,7 @@ use super::scxml::Turn;
 use super::selection::{Arguments, Candidates};
 use crate::check::Checker;
 use crate::check::frame::Scope;
+use crate::lower::time;
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
@@ -31,13 +32,13 @@ impl Checker<'_> {
         if candidates.is_exclusive {
             let whole =
                 all.into_iter().map(|(place, phases)| (place, Post::Sequence(phases.into())));
-            let chain = whole.rev().reduce(|otherwise, (place, post)| {
-                (
-                    place,
-                    Post::If(candidates.takes(selected, place), post.into(), otherwise.1.into()),
-                )
-            });
-            return chain.map_or(Post::NOTHING, |chain| chain.1);
+            // The last needs no test, since one of them is selected.
+            let mut whole = whole.rev();
+            let (_, mut chain) = whole.next().expect("an offer has a transition");
+            for (place, post) in whole {
+                chain = Post::If(candidates.takes(selected, place), post.into(), chain.into());
+            }
+            return chain;
         }
         let mut posts = Vec::new();
         for phase in 0..4 {
@@ -56,15 +57,14 @@ impl Checker<'_> {
             // States are left from the last written to the first, and entered in their order.
             all.sort_by_key(|(place, _)| {
                 let domain =
-                    self.model[candidates.transitions[*place].0].domain.map_or(0, |own| own.0);
+                    self.model[candidates.transitions[*place].0].domain.map_or(0, |state| state.0);
                 [*place, usize::MAX - domain, *place, domain][phase]
             });
             for (place, phases) in &mut all {
                 let post = std::mem::replace(&mut phases[phase], Post::NOTHING);
-                posts.extend(
-                    (!post.is_nothing())
-                        .then(|| build::when(candidates.takes(selected, *place), post)),
-                );
+                if !post.is_nothing() {
+                    posts.push(build::when(candidates.takes(selected, *place), post));
+                }
             }
         }
         Post::Sequence(posts)
@@ -78,11 +78,10 @@ impl Checker<'_> {
         arguments: Arguments<'_>,
         fires_alone: bool,
     ) -> [Post; 4] {
-        let (transition, written) = (self.model[id].clone(), self.charts.written[id.0].clone());
-        let (mark, scope) = (
-            Post::Mark(Milestone::Takes(id), machine.clone()),
-            self.scope_of(id, machine, arguments),
-        );
+        let transition = self.model[id].clone();
+        let written = self.charts.written[id.0].clone();
+        let mark = Post::Mark(Milestone::Takes(id), machine.clone());
+        let scope = self.scope_of(id, machine, arguments);
         let post =
             Post::Sequence(vec![self.taking(id), self.piece(written.post.as_slice(), scope)]);
         self.frame.leaves_result_open |= !post.always_returns();
@@ -96,7 +95,7 @@ impl Checker<'_> {
             && source.end == transition.source.0 + 1
             && source.entry.is_empty()
             && source.exit.is_empty()
-            && self.timers_of(transition.source).is_empty();
+            && time::timers_of(self.model, transition.source).is_empty();
         // Nothing can then see that the state is left.
         if is_plain_loop && fires_alone && !reads_state(&post) {
             let entry = Post::Mark(Milestone::Enters(transition.source), machine.clone());
@@ -109,7 +108,8 @@ impl Checker<'_> {
 
     /// Puts the transition into the step's trace, so that it cuts sub-domains.
     pub(super) fn taking(&mut self, id: TransitionId) -> Post {
-        let (written, span) = (self.model[id].title.clone(), self.model[id].span);
+        let written = self.model[id].title.clone();
+        let span = self.model[id].span;
         let wording = Wording { denied: format!("not ({written})"), written };
         let truth = build::constant(Value::Boolean(true), span);
         Post::Let(self.slot(), self.decision(DecisionKind::Transition, wording, truth))
@@ -120,8 +120,8 @@ impl Checker<'_> {
         let listed = self.frame.schema.as_mut().and_then(|schema| schema.messages.take());
         let pieces = written.iter().map(|each| {
             self.charts.checked.insert(each.span);
-            let post =
-                self.in_scope(Scope { in_post: true, ..scope.clone() }, |own| own.post(each));
+            let post = self
+                .in_scope(Scope { in_post: true, ..scope.clone() }, |checker| checker.post(each));
             if reads_state(&post) { Post::Piece(post.into()) } else { post }
         });
         let post = Post::Sequence(pieces.collect());
@@ -134,7 +134,8 @@ impl Checker<'_> {
         if written.is_empty() || !self.may_expand(self.model[state].span) {
             return Post::NOTHING;
         }
-        let own = self.frame.schema.as_mut().map(|own| (own.sender.take(), own.result.take()));
+        let own =
+            self.frame.schema.as_mut().map(|schema| (schema.sender.take(), schema.result.take()));
         let post = self.piece(written, self.scope_in(self.model[state].chart, machine));
         if let (Some(schema), Some(own)) = (&mut self.frame.schema, own) {
             (schema.sender, schema.result) = own;
@@ -159,12 +160,13 @@ impl Checker<'_> {
 
     /// `known` is a state that is active.
     fn leave_inside(&mut self, state: StateId, known: StateId, machine: &Expr) -> Post {
-        let (children, span) = (self.model[state].children.clone(), machine.span);
+        let children = self.model[state].children.clone();
+        let span = machine.span;
         let Some(holder) = self.charts.holders.get(&state).copied() else {
             let mut posts = Vec::new();
             for region in children.into_iter().rev() {
                 posts.push(self.leave(region, known, machine));
-                posts.extend(self.move_frontier(state, Some(region), machine));
+                posts.extend(self.charts.move_frontier(state, Some(region), machine));
             }
             return Post::Sequence(posts);
         };
@@ -190,9 +192,9 @@ impl Checker<'_> {
             .map(|[held, kept]| build::store(machine.clone(), *kept, machine.clone().read(*held)));
         let mut posts = Vec::from_iter(remembered);
         posts.push(self.leave_inside(state, known, machine));
-        posts.push(self.stop_timers(state, machine));
+        posts.push(time::stop_timers(self.model, state, machine));
         posts.push(self.action(state, &self.charts.bodies[state.0].clone().exit, machine));
-        posts.extend(self.move_frontier(state, None, machine));
+        posts.extend(self.charts.move_frontier(state, None, machine));
         Post::Sequence(posts)
     }
 
@@ -206,7 +208,9 @@ impl Checker<'_> {
         let usual = Post::Sequence(entries.collect());
         let targets = if targets.is_empty() { &self.model[state].initial } else { targets };
         let history = self.model.history_among(state, targets);
-        match history.and_then(|own| Some((own, self.charts.memories.get(&own)?.first()?[1]))) {
+        match history
+            .and_then(|history| Some((history, self.charts.memories.get(&history)?.first()?[1])))
+        {
             Some((history, sign)) => {
                 let restored = self.restore(state, history, machine);
                 Post::If(machine.clone().read(sign).defined(), restored.into(), usual.into())
@@ -242,8 +246,10 @@ impl Checker<'_> {
 
     /// An object ends when its machine comes to a final state at the top.
     fn enter(&mut self, id: StateId, machine: &Expr) -> Post {
-        let (state, mut posts) = (self.model[id].clone(), Vec::new());
-        let (root, owner) = (self.model[state.chart].root, self.model[state.chart].owner);
+        let state = self.model[id].clone();
+        let mut posts = Vec::new();
+        let root = self.model[state.chart].root;
+        let owner = self.model[state.chart].owner;
         if let Activity::Holds(holder, literal) = state.activity
             && state.parent.is_some_and(|parent| self.model[parent].kind != StateKind::Parallel)
         {
@@ -253,9 +259,9 @@ impl Checker<'_> {
         if let Some(parent) = state.parent {
             let siblings = &self.model[parent].children;
             let next = siblings.get(siblings.partition_point(|each| *each <= id));
-            posts.extend(self.move_frontier(parent, next.copied(), machine));
+            posts.extend(self.charts.move_frontier(parent, next.copied(), machine));
         }
-        posts.extend(self.move_frontier(id, state.children.first().copied(), machine));
+        posts.extend(self.charts.move_frontier(id, state.children.first().copied(), machine));
         posts.push(Post::Mark(Milestone::Enters(id), machine.clone()));
         posts.push(self.action(id, &self.charts.bodies[id.0].clone().entry, machine));
         posts.push(self.start_timers(id, machine));

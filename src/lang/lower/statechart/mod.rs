@@ -13,11 +13,13 @@
 //! }
 //! ```
 //!
-//! `structure` reads the charts. For one trigger, `selection` is an expression for the transitions
-//! that fire, and `firing` a post that fires them. `step` puts those into an operation, and `pool`
-//! makes it run to completion. `scxml` has what differs in a chart that follows SCXML to the letter.
+//! `structure` reads the charts. For one trigger, `guard` checks the guards, `selection` is an
+//! expression for the transitions that fire, and `firing` a post that fires them. `step` puts those
+//! into an operation, and `pool` makes it run to completion. `scxml` has what differs in a chart that
+//! follows SCXML to the letter.
 
 mod firing;
+mod guard;
 mod pool;
 mod scxml;
 mod selection;
@@ -30,19 +32,21 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::check::frame::system;
+use crate::check::frame::{Frame, system};
 use crate::check::types::Type;
-use crate::check::{AttributeEntry, Checker, Table, Typed, names};
-use crate::lower::network;
-use crate::syntax::ast::{self, Member};
+use crate::check::{Checker, Table, Typed, names};
+use crate::diagnostics::Diagnostics;
+use crate::lower::{network, time};
+use crate::syntax::ast::{self, Declaration, Member};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
-    Activity, Attribute, AttributeId, ChartId, ClassId, Domain, Expr, FaultSite, Name, Parameter,
-    Post, Role, SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value, build,
+    Activity, AttributeId, ChartId, ClassId, Expr, FaultSite, Model, Name, Parameter, Post,
+    SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value, build,
 };
 use mbtgen_core::source::Span;
 use pool::Pool;
 pub use pool::Route;
+use structure::ChartReader;
 
 #[derive(Default)]
 pub struct Charts {
@@ -82,26 +86,71 @@ struct Body {
     invariants: Vec<ast::Expr>,
 }
 
+impl Charts {
+    fn events_like(&mut self, declaration: &Declaration) -> &mut Table<Rc<[Parameter]>> {
+        let is_channel = matches!(declaration, Declaration::Channel { .. });
+        if is_channel { &mut self.channels } else { &mut self.signals }
+    }
+
+    fn state_named(
+        &self,
+        model: &Model,
+        chart: ChartId,
+        name: &ast::Ident,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<StateId> {
+        let states = &self.states[chart.0];
+        if let Some((state, _)) = states.get(&name.text) {
+            return Some(*state);
+        }
+        let chart = &model[model[chart].root].name;
+        let error = Diagnostic::error(name.span, format!("`{chart}` has no state `{}`", name.text))
+            .help(format!("declare it: `state {}`", name.text))
+            .suggest(&name.text, names(states));
+        diagnostics.report_unknown(name, error);
+        None
+    }
+}
+
 impl Checker<'_> {
-    pub fn add_hidden_attribute(
-        &mut self,
-        owner: ClassId,
-        (name, span): (String, Span),
-        domain: Domain,
-        role: Role,
-    ) -> AttributeId {
-        self.declared.attributes.push(AttributeEntry::default());
-        let attribute = Attribute { name: name.into(), span, owner, position: 0, domain, role };
-        self.model.add_attribute(attribute)
+    pub fn declare_charts(&mut self, declarations: &[Declaration]) {
+        let Self { sources, model, diagnostics, declared, charts, timing, .. } = self;
+        ChartReader { sources, model, diagnostics, declared, charts, timing }.read(declarations);
+        charts.moves =
+            network::find_moves(model, charts, &declared.object_classes, diagnostics).into();
+    }
+
+    pub fn resolve_signals(&mut self, declarations: &[Declaration]) {
+        for declaration in declarations {
+            let (Declaration::Signal { name, parameters, .. }
+            | Declaration::Channel { name, parameters }) = declaration
+            else {
+                continue;
+            };
+            if let Declaration::Signal { is_external: true, .. } = declaration {
+                self.charts.external_signals.insert(name.text.clone());
+            }
+            self.require_distinct(parameters.iter().map(|each| &each.name));
+            let parameters = parameters.iter().map(|each| Parameter {
+                name: each.name.text.clone(),
+                domain: self.annotated(each),
+            });
+            let parameters = parameters.collect();
+            self.charts
+                .events_like(declaration)
+                .entry(name.text.clone())
+                .and_modify(|(known, _)| *known = parameters);
+        }
     }
 
     /// The conditions of abstract states are defs, which may call any other.
     pub fn abstract_states(&mut self) {
         for (index, body) in self.charts.bodies.clone().into_iter().enumerate() {
             if let Activity::Meets(def) = self.model[StateId(index)].activity {
-                let frame = Self::frame_of(Type::Class(SYSTEM_CLASS));
-                let condition =
-                    self.in_frame(frame, |own| own.expecting(&body.invariants[0], &Type::Boolean));
+                let frame = Frame::of_self(Type::Class(SYSTEM_CLASS));
+                let condition = self.in_frame(frame, |checker| {
+                    checker.expecting(&body.invariants[0], &Type::Boolean)
+                });
                 let truth = build::constant(Value::Boolean(true), condition.span);
                 let is_defined = condition.clone().defined();
                 self.model[def].body = is_defined.and(condition.equals(truth));
@@ -111,11 +160,10 @@ impl Checker<'_> {
 
     pub fn state_invariants(&mut self) {
         for (index, body) in self.charts.bodies.clone().into_iter().enumerate() {
-            let (id, state) = (StateId(index), &self.model[StateId(index)]);
-            let (chart, title) = (
-                self.model[state.chart].clone(),
-                format!("the invariant of the state `{}`", state.name),
-            );
+            let id = StateId(index);
+            let state = &self.model[StateId(index)];
+            let chart = self.model[state.chart].clone();
+            let title = format!("the invariant of the state `{}`", state.name);
             for condition in body.invariants.iter().filter(|_| !chart.is_abstract) {
                 let machine = build::local(Slot(0), condition.span);
                 let applies = self.model.is_in(machine, id, Time::Implied);
@@ -127,10 +175,12 @@ impl Checker<'_> {
     /// A state has an active child and timers just while it is active, and no `always` is enabled between steps.
     pub fn assurances(&mut self) {
         for chart in self.model.chart_ids() {
-            let (root, owner) = (self.model[chart].root, self.model[chart].owner);
-            let (span, name) = (self.model[root].span, self.model[root].name.clone());
+            let root = self.model[chart].root;
+            let owner = self.model[chart].owner;
+            let span = self.model[root].span;
+            let name = self.model[root].name.clone();
             let machine = build::local(Slot(0), span);
-            let conditions = self.in_frame(Self::frame_of(Type::Class(owner)), |checker| {
+            let conditions = self.in_frame(Frame::of_self(Type::Class(owner)), |checker| {
                 let is_in = |checker: &Self, state| {
                     checker.model.is_in(machine.clone(), state, Time::Implied)
                 };
@@ -142,26 +192,28 @@ impl Checker<'_> {
                 let always =
                     checker.charts.by_trigger.get(&Trigger::Always).and_then(|all| all.get(&chart));
                 for id in always.cloned().unwrap_or_default() {
-                    let (is_active, guard) = (
-                        is_in(checker, checker.model[id].source),
-                        checker.guard(id, &machine, &[]),
-                    );
+                    let is_active = is_in(checker, checker.model[id].source);
+                    let guard = checker.guard(id, &machine, &[]);
                     guard.iter().for_each(|guard| checker.warn_if_polling(guard));
                     conditions.push(guard.into_iter().fold(is_active, Expr::and).negated());
                 }
                 for state in checker.model.within(root) {
-                    conditions.extend(checker.timers_of(state).into_iter().map(|(_, timer)| {
-                        let (left, zero) = (machine.clone().read(timer), Value::integer(0));
-                        let is_ahead = build::constant(zero, span).at_most(left.clone());
-                        left.undefined().or(is_in(checker, state).and(is_ahead))
-                    }));
+                    conditions.extend(time::timers_of(checker.model, state).into_iter().map(
+                        |(_, timer)| {
+                            let left = machine.clone().read(timer);
+                            let zero = Value::integer(0);
+                            let is_ahead = build::constant(zero, span).at_most(left.clone());
+                            left.undefined().or(is_in(checker, state).and(is_ahead))
+                        },
+                    ));
                 }
                 conditions
             });
             let checks = conditions
                 .into_iter()
-                .map(|own| build::require(own, FaultSite::new(span, "", ""), None));
-            let (title, checks) = (format!("how `{name}` runs"), Post::Sequence(checks.collect()));
+                .map(|condition| build::require(condition, FaultSite::new(span, "", ""), None));
+            let title = format!("how `{name}` runs");
+            let checks = Post::Sequence(checks.collect());
             self.model.assured.push(self.about_each(title, (owner, &[]), checks, span));
         }
         if let Some((checks, span)) = self.network_at_rest() {
@@ -191,13 +243,18 @@ impl Checker<'_> {
                 return self.fail(Diagnostic::error(name.span, message).help(help));
             }
         };
-        let Some(state) = self.state_named(chart, name) else { return self.poisoned(span) };
+        let Some(state) = self.charts.state_named(self.model, chart, name, self.diagnostics) else {
+            return self.poisoned(span);
+        };
         if self.model[state].is_history() {
             let error = Diagnostic::error(name.span, "a machine is never in a history state");
             return self.fail(error.help("test the state that it leads to"));
         }
         let time = if member.at_pre { Time::Before } else { Time::Current };
-        Typed { code: self.is_entered(machine.code.at(span), state, time), ty: Type::Boolean }
+        Typed {
+            code: self.charts.is_entered(self.model, machine.code.at(span), state, time),
+            ty: Type::Boolean,
+        }
     }
 
     /// An object, and those of its charts that may be meant.
@@ -207,7 +264,8 @@ impl Checker<'_> {
         else {
             return self.machine_of_object(source);
         };
-        let (owner, scope) = (self.model[chart].owner, self.frame.scope.clone());
+        let owner = self.model[chart].owner;
+        let scope = self.frame.scope.clone();
         let system = system(span);
         let mut objects = scope.implicit.iter().rev().chain(&scope.this).chain([&system]);
         let is_owner = |each: &&Typed| matches!(each.ty, Type::Class(own) if self.model.is_kind_of(own, owner));
@@ -246,18 +304,5 @@ impl Checker<'_> {
     fn charts_of(&self, class: ClassId) -> Vec<ChartId> {
         let charts = self.model.chart_ids();
         charts.filter(|chart| self.model.is_kind_of(class, self.model[*chart].owner)).collect()
-    }
-
-    fn state_named(&mut self, chart: ChartId, name: &ast::Ident) -> Option<StateId> {
-        let states = &self.charts.states[chart.0];
-        if let Some((state, _)) = states.get(&name.text) {
-            return Some(*state);
-        }
-        let chart = &self.model[self.model[chart].root].name;
-        let error = Diagnostic::error(name.span, format!("`{chart}` has no state `{}`", name.text))
-            .help(format!("declare it: `state {}`", name.text))
-            .suggest(&name.text, names(states));
-        self.report_unknown(name, error);
-        None
     }
 }

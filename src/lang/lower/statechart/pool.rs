@@ -43,7 +43,8 @@ impl Checker<'_> {
 
     /// Those that the code so far may fill, in the order in which they are served.
     fn pools_in_use(&self) -> Vec<AttributeId> {
-        let is_used = |pool: Pool| self.frame.raised.iter().any(|own| self.pool_of(own) == pool);
+        let is_used =
+            |pool: Pool| self.frame.raised.iter().any(|route| self.pool_of(route) == pool);
         self.charts.pools.iter().filter(|each| is_used(*each.0)).map(|each| *each.1).collect()
     }
 
@@ -54,10 +55,11 @@ impl Checker<'_> {
         arguments: &[ast::Expr],
         posts: &mut Vec<Post>,
     ) {
-        let (span, parameters) = (name.span, self.charts.signals[&name.text].0.clone());
+        let span = name.span;
+        let parameters = self.charts.signals[&name.text].0.clone();
         self.forbid_in_query("sends a signal", span);
-        let (mut fields, mut route) =
-            (Vec::new(), Route { signal: name.text.clone(), receiver: None });
+        let mut fields = Vec::new();
+        let mut route = Route { signal: name.text.clone(), receiver: None };
         if let Some(receiver) = receiver {
             let Some((code, class)) = self.receiver_of_signal(receiver, name) else { return };
             fields.push((
@@ -90,7 +92,7 @@ impl Checker<'_> {
         let pool = self.charts.pools.get(&kind).copied();
         let pool = pool.unwrap_or_else(|| self.queue(title.into(), Domain::Integer, span));
         self.charts.pools.insert(kind, pool);
-        let number = Value::integer(self.charts.routes.get_index_of(&route).unwrap_or(0));
+        let number = Value::integer(self.charts.routes.get_index_of(&route).expect("just added"));
         let waiting = build::tuple(fields.into_iter().map(|each| (each.0, each.2)).collect(), span);
         let queues =
             [(Some(pool), build::constant(number, span)), (self.charts.routes[&route], waiting)];
@@ -126,10 +128,11 @@ impl Checker<'_> {
     pub fn tally(&mut self, span: Span, posts: &mut Vec<Post>) -> Option<Expr> {
         self.frame.tallies.as_ref()?;
         let title = format!("tally {}", self.model.attributes.len());
-        let (tally, slot) = (self.queue(title, Domain::Integer, span), self.slot());
+        let tally = self.queue(title, Domain::Integer, span);
+        let slot = self.slot();
         self.frame.tallies.as_mut()?.push(tally);
-        let (marks, mark) =
-            (system(span).code.read(tally), build::constant(Value::integer(1), span));
+        let marks = system(span).code.read(tally);
+        let mark = build::constant(Value::integer(1), span);
         posts.push(build::store(
             system(span).code,
             tally,
@@ -141,7 +144,7 @@ impl Checker<'_> {
 
     fn queue(&mut self, name: String, element: Domain, span: Span) -> AttributeId {
         let domain = Domain::Collection(Kind::Sequence, element.into());
-        self.add_hidden_attribute(SYSTEM_CLASS, (name, span), domain, Role::Scratch)
+        self.declared.add_hidden(self.model, SYSTEM_CLASS, (name, span), domain, Role::Scratch)
     }
 
     pub(super) fn slots_for(&mut self, trigger: &Trigger) -> Vec<(Parameter, Slot)> {
@@ -153,7 +156,8 @@ impl Checker<'_> {
     /// After the post, an `always` that is enabled fires, or else the first signal, or else a move of the
     /// network, until there is none of these.
     pub(super) fn with_completion(&mut self, post: Post) -> Post {
-        let own = self.frame.schema.as_mut().map(|own| (own.sender.take(), own.result.take()));
+        let own =
+            self.frame.schema.as_mut().map(|schema| (schema.sender.take(), schema.result.take()));
         self.frame.tallies = Some(Vec::new());
         let rest = self.completion(&post).map(|rest| [rest, self.emptying(self.system_span())]);
         self.frame.tallies = None;
@@ -168,11 +172,11 @@ impl Checker<'_> {
 
     pub fn completion(&mut self, post: &Post) -> Option<Post> {
         let offers = self.offers(&Trigger::Always, None, &[]);
-        let (is_free, span) =
-            ((!self.charts.moves.is_empty()).then(|| self.slot()), self.system_span());
+        let is_free = (!self.charts.moves.is_empty()).then(|| self.slot());
+        let span = self.system_span();
         let options = is_free.and_then(|slot| self.options(Some(build::local(slot, span))));
         let (mut transitions, mut guards) =
-            options.as_ref().map(|own| self.network_conditions(own)).unwrap_or_default();
+            options.as_ref().map(|options| self.network_conditions(options)).unwrap_or_default();
         for (transition, guard) in offers.iter().flat_map(|offer| &offer.candidates.transitions) {
             transitions.push(*transition);
             guards.extend(guard.clone());
@@ -181,15 +185,16 @@ impl Checker<'_> {
             return None;
         }
         let always = self.reaction(&offers, &[]);
-        let moving = options.map(|own| (self.moving(&own), own));
+        let moving = options.map(|options| (self.moving(&options), options));
         let dispatch = self.dispatch();
         let pools = self.pools_in_use();
         let waits = build::any(pools.iter().map(|pool| has_signal(*pool, span)));
         let dispatch = waits.clone().zip(dispatch).map(|(waits, post)| build::when(waits, post));
         let (span, body, again) = match (always, dispatch) {
             (always, dispatch) if let Some(((moving, options), is_free)) = moving.zip(is_free) => {
-                let (mut posts, mut act, mut busy) =
-                    (Vec::new(), dispatch.unwrap_or(Post::NOTHING), waits);
+                let mut posts = Vec::new();
+                let mut act = dispatch.unwrap_or(Post::NOTHING);
+                let mut busy = waits;
                 if let Some(Reaction { guards, is_taken, firing }) = always {
                     posts.push(guards);
                     busy = build::any([Some(is_taken.clone()), busy].into_iter().flatten());
@@ -215,7 +220,8 @@ impl Checker<'_> {
             }
             (None, dispatch) => (self.model[*pools.first()?].span, dispatch?, waits?),
             (Some(Reaction { guards, is_taken, firing }), dispatch) => {
-                let (slot, span) = (self.slot(), offers[0].selection.span);
+                let slot = self.slot();
+                let span = offers[0].selection.span;
                 let is_busy = build::any([Some(is_taken.clone()), waits].into_iter().flatten())?;
                 let act =
                     Post::If(is_taken, firing.into(), dispatch.unwrap_or(Post::NOTHING).into());
@@ -249,7 +255,9 @@ impl Checker<'_> {
     /// The machines were at rest, so a transition can be enabled only in a state that the post enters, or
     /// by a change to what its guard reads.
     fn may_stir(&self, post: &Post, transitions: &[TransitionId], guards: &[Expr]) -> bool {
-        let (model, mut stirs, writes) = (&self.model, false, self.model.writes_of(post));
+        let model = &self.model;
+        let mut stirs = false;
+        let writes = self.model.writes_of(post);
         for transition in transitions {
             let entry = Milestone::Enters(model[*transition].source);
             post.walk(&mut |part| stirs |= matches!(part, Post::Mark(own, _) if *own == entry));
@@ -271,7 +279,8 @@ impl Checker<'_> {
     /// Takes the first signal out of the pool, and offers it. Its transitions may send further kinds.
     fn dispatch(&mut self) -> Option<Post> {
         let span = self.model[*self.charts.pools.values().next()?].span;
-        let (slot, mut handlers) = (self.slot(), Vec::new());
+        let slot = self.slot();
+        let mut handlers = Vec::new();
         while let Some(route) = self.frame.raised.get_index(handlers.len()).cloned() {
             handlers.push((self.charts.routes.get_index_of(&route)?, self.handler(&route)));
         }
@@ -299,9 +308,10 @@ impl Checker<'_> {
     }
 
     fn handler(&mut self, route: &Route) -> Post {
-        let (trigger, span) =
-            (Trigger::Signal(route.signal.clone()), self.charts.signals[&route.signal].1);
-        let (arguments, mut posts) = (self.slots_for(&trigger), Vec::new());
+        let trigger = Trigger::Signal(route.signal.clone());
+        let span = self.charts.signals[&route.signal].1;
+        let arguments = self.slots_for(&trigger);
+        let mut posts = Vec::new();
         let [waiting, receiver] = [(); 2].map(|()| self.slot());
         posts.extend(self.charts.routes[route].map(|queue| take_first(queue, waiting, span)));
         let named = arguments.iter().map(|(parameter, slot)| (&*parameter.name, *slot));
@@ -331,8 +341,8 @@ fn first_of(queue: AttributeId, span: Span) -> Expr {
 }
 
 fn drop_first(queue: AttributeId, span: Span) -> Post {
-    let (all, place) =
-        (system(span).code.read(queue), |at| build::constant(Value::integer(at), span));
+    let all = system(span).code.read(queue);
+    let place = |at| build::constant(Value::integer(at), span);
     let rest =
         build::apply(Primitive::Slice, vec![all, place(2), place(limits::COLLECTION_SIZE)], span);
     build::store(system(span).code, queue, rest)

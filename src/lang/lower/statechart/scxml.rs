@@ -6,10 +6,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::selection::Candidates;
-use crate::check::Checker;
+use super::Charts;
+use super::selection::{Candidates, Selector};
 use mbtgen_core::model::{
-    Domain, Expr, ExprKind, Post, Role, Slot, StateId, StateKind, Time, Value, build,
+    Expr, ExprKind, Model, Post, Slot, StateId, StateKind, Time, Value, build,
 };
 use mbtgen_core::source::Span;
 
@@ -24,112 +24,108 @@ pub struct Turn {
     pub flag: Option<usize>,
 }
 
-impl Checker<'_> {
-    /// For candidates of which several may fire.
-    pub(super) fn turns(&self, candidates: &Candidates) -> Vec<Turn> {
-        let (mut turns, mut flags) = (Vec::new(), candidates.transitions.len() + 1..);
-        for (place, (id, _)) in candidates.transitions.iter().enumerate() {
-            let source = self.model[*id].source;
-            if !self.may_run_with_inner_post(candidates, place) {
-                turns.push(Turn { place, finder: source, flag: None });
-                continue;
-            }
-            for finder in self.finders(candidates, source) {
-                turns.push(Turn { place, finder, flag: flags.next() });
-            }
+/// For candidates of which several may fire.
+pub fn turns(model: &Model, candidates: &Candidates) -> Vec<Turn> {
+    let mut turns = Vec::new();
+    let mut flags = candidates.transitions.len() + 1..;
+    for (place, (id, _)) in candidates.transitions.iter().enumerate() {
+        let source = model[*id].source;
+        if !may_run_with_inner_post(model, candidates, place) {
+            turns.push(Turn { place, finder: source, flag: None });
+            continue;
         }
-        turns
-    }
-
-    /// Two transitions that have targets are in conflict, if one lies inside the other's state.
-    fn may_run_with_inner_post(&self, candidates: &Candidates, place: usize) -> bool {
-        let outer = &self.model[candidates.transitions[place].0];
-        let earlier = candidates.transitions[..place].iter().rev().map(|each| &self.model[each.0]);
-        outer.post.is_some()
-            && earlier.take_while(|each| self.model.is_within(each.source, outer.source)).any(
-                |inner| {
-                    let mut between = self.model.around(inner.source).skip(1);
-                    inner.post.is_some()
-                        && (inner.domain.is_none() || outer.domain.is_none())
-                        && between.any(|state| {
-                            self.model.is_within(state, outer.source)
-                                && self.model[state].kind == StateKind::Parallel
-                        })
-                },
-            )
-    }
-
-    /// All that `finder` may give.
-    fn finders(&self, candidates: &Candidates, state: StateId) -> Vec<StateId> {
-        let (own, mut all) = (&self.model[state], Vec::new());
-        if own.children.is_empty() {
-            return vec![state];
+        for finder in finders(model, candidates, source) {
+            turns.push(Turn { place, finder, flag: flags.next() });
         }
-        for child in own.children.iter().copied() {
-            if candidates.has_any_within(child) {
-                all.extend(self.finders(candidates, child));
-            } else if own.kind == StateKind::Parallel {
-                all.push(child);
-                break;
-            } else if !all.contains(&state) {
-                all.push(state);
-            }
-        }
-        all
     }
+    turns
+}
 
+/// Two transitions that have targets are in conflict, if one lies inside the other's state.
+fn may_run_with_inner_post(model: &Model, candidates: &Candidates, place: usize) -> bool {
+    let outer = &model[candidates.transitions[place].0];
+    let earlier = candidates.transitions[..place].iter().rev().map(|each| &model[each.0]);
+    outer.post.is_some()
+        && earlier.take_while(|each| model.is_within(each.source, outer.source)).any(|inner| {
+            let mut between = model.around(inner.source).skip(1);
+            inner.post.is_some()
+                && (inner.domain.is_none() || outer.domain.is_none())
+                && between.any(|state| {
+                    model.is_within(state, outer.source) && model[state].kind == StateKind::Parallel
+                })
+        })
+}
+
+/// All that `finder` may give.
+fn finders(model: &Model, candidates: &Candidates, state: StateId) -> Vec<StateId> {
+    let own = &model[state];
+    let mut all = Vec::new();
+    if own.children.is_empty() {
+        return vec![state];
+    }
+    for child in own.children.iter().copied() {
+        if candidates.has_any_within(child) {
+            all.extend(finders(model, candidates, child));
+        } else if own.kind == StateKind::Parallel {
+            all.push(child);
+            break;
+        } else if !all.contains(&state) {
+            all.push(state);
+        }
+    }
+    all
+}
+
+/// The number of a state around the first active leaf that finds no transition below `state`.
+fn finder(
+    model: &Model,
+    machine: &Expr,
+    caught: &FxHashMap<StateId, Expr>,
+    state: StateId,
+) -> Expr {
+    let is_parallel = model[state].kind == StateKind::Parallel;
+    let mut found = number(state, machine.span);
+    for child in model[state].children.iter().rev().copied() {
+        if let Some(is_caught) = caught.get(&child) {
+            let holds_it = match is_parallel {
+                true => is_caught.clone().negated(),
+                false => model.is_in(machine.clone(), child, Time::Implied),
+            };
+            let inside = finder(model, machine, caught, child);
+            found = build::conditional(holds_it, inside, found);
+        } else if is_parallel {
+            found = number(child, machine.span);
+        }
+    }
+    found
+}
+
+impl Selector<'_> {
     /// Whether each turn that has a flag is the one. `caught` says of each state with candidates whether
     /// all its active leaves have found a transition in it.
     pub(super) fn turn_flags(
         &mut self,
         candidates: &Candidates,
-        machine: &Expr,
         caught: &FxHashMap<StateId, Expr>,
         bindings: &mut Vec<(Slot, Expr)>,
     ) -> Vec<Expr> {
-        let (mut flags, mut slots, span) = (Vec::new(), FxHashMap::default(), machine.span);
+        let span = self.machine.span;
+        let mut flags = Vec::new();
+        let mut slots = FxHashMap::default();
         for turn in candidates.turns.iter().filter(|turn| turn.flag.is_some()) {
             let source = self.model[candidates.transitions[turn.place].0].source;
             let slot = *slots.entry(source).or_insert_with(|| {
-                let slot = self.slot();
-                bindings.push((slot, self.finder(machine, caught, source)));
+                let slot = self.frame.slot();
+                bindings.push((slot, finder(self.model, self.machine, caught, source)));
                 slot
             });
             flags.push(build::local(slot, span).equals(number(turn.finder, span)));
         }
         flags
     }
+}
 
-    /// The number of a state around the first active leaf that finds no transition below `state`.
-    fn finder(&self, machine: &Expr, caught: &FxHashMap<StateId, Expr>, state: StateId) -> Expr {
-        let is_parallel = self.model[state].kind == StateKind::Parallel;
-        let mut found = number(state, machine.span);
-        for child in self.model[state].children.iter().rev().copied() {
-            if let Some(is_caught) = caught.get(&child) {
-                let holds_it = match is_parallel {
-                    true => is_caught.clone().negated(),
-                    false => self.model.is_in(machine.clone(), child, Time::Implied),
-                };
-                let inside = self.finder(machine, caught, child);
-                found = build::conditional(holds_it, inside, found);
-            } else if is_parallel {
-                found = number(child, machine.span);
-            }
-        }
-        found
-    }
-
-    /// Regions are entered from the first and left from the last, so one number says which are active.
-    pub(super) fn add_frontier(&mut self, id: StateId) {
-        let (state, chart) = (&self.model[id], &self.model[self.model[id].chart]);
-        if chart.follows_scxml && state.kind == StateKind::Parallel {
-            let title = (format!("first inactive region of {}", self.full_name(id)), state.span);
-            let domain = Domain::Optional(Domain::Integer.into());
-            let frontier = self.add_hidden_attribute(chart.owner, title, domain, Role::Scratch);
-            self.charts.frontiers.insert(id, frontier);
-        }
-    }
-
+impl Charts {
     /// Notes that this region of the state and all later ones are inactive. Without one, `isIn` goes by
     /// the state alone.
     pub(super) fn move_frontier(
@@ -138,18 +134,25 @@ impl Checker<'_> {
         region: Option<StateId>,
         machine: &Expr,
     ) -> Option<Post> {
-        let frontier = self.charts.frontiers.get(&state)?;
+        let frontier = self.frontiers.get(&state)?;
         let none = build::constant(Value::Null, machine.span);
         let value = region.map_or(none, |region| number(region, machine.span));
         Some(build::store(machine.clone(), *frontier, value))
     }
 
     /// Unlike `Model::is_in`, this is also right while a transition fires.
-    pub(super) fn is_entered(&self, machine: Expr, state: StateId, time: Time) -> Expr {
-        let (span, mut region) = (machine.span, state);
-        let mut test = self.model.is_in(machine.clone(), state, time);
-        while let Some(parent) = self.model[region].parent
-            && let Some(frontier) = self.charts.frontiers.get(&parent)
+    pub(super) fn is_entered(
+        &self,
+        model: &Model,
+        machine: Expr,
+        state: StateId,
+        time: Time,
+    ) -> Expr {
+        let span = machine.span;
+        let mut region = state;
+        let mut test = model.is_in(machine.clone(), state, time);
+        while let Some(parent) = model[region].parent
+            && let Some(frontier) = self.frontiers.get(&parent)
         {
             let time = if time == Time::Before { time } else { Time::Implied };
             let first_inactive =

@@ -7,13 +7,10 @@
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
-use super::scxml::Turn;
-use crate::check::frame::{Scope, Variable};
-use crate::check::types::Type;
-use crate::check::{Checker, Typed};
-use crate::syntax::ast;
+use super::scxml::{self, Turn};
+use crate::check::frame::Frame;
 use mbtgen_core::model::{
-    ChartId, DecisionKind, Expr, Kind, Parameter, Post, Primitive, Slot, StateId, StateKind, Time,
+    ChartId, Expr, Kind, Model, Parameter, Post, Primitive, Slot, StateId, StateKind, Time,
     TransitionId, Value, build,
 };
 use mbtgen_core::source::Span;
@@ -36,6 +33,14 @@ pub struct Candidates {
     span: Span,
 }
 
+/// Builds the selection of one machine. It checks nothing, and needs the frame only for slots.
+pub struct Selector<'a> {
+    pub model: &'a Model,
+    pub frame: &'a mut Frame,
+    /// A local, or the system.
+    pub machine: &'a Expr,
+}
+
 /// A selection under way, of candidates that are not exclusive.
 #[derive(Default)]
 struct Selecting {
@@ -47,6 +52,60 @@ struct Selecting {
 }
 
 impl Candidates {
+    /// The transitions are in the order of their priority, each with its guard.
+    pub fn new(
+        model: &Model,
+        chart: ChartId,
+        transitions: Vec<(TransitionId, Option<Expr>)>,
+        span: Span,
+    ) -> Self {
+        let mut by_state = IndexMap::<_, Vec<_>>::new();
+        for (place, (id, _)) in transitions.iter().enumerate() {
+            let source = model[*id].source;
+            model.around(source).for_each(|state| _ = by_state.entry(state).or_default());
+            by_state[&source].push(place);
+        }
+        let may_fire_several = |state: &StateId| {
+            let regions = model[*state].children.iter().filter(|each| by_state.contains_key(*each));
+            let has_outer = || model.around(*state).any(|outer| !by_state[&outer].is_empty());
+            model[*state].kind == StateKind::Parallel
+                && (regions.clone().count() > 1 || regions.count() == 1 && has_outer())
+        };
+        let is_exclusive = !by_state.keys().any(may_fire_several);
+        let turns = Vec::new();
+        let mut candidates = Self { chart, transitions, is_exclusive, turns, by_state, span };
+        if !is_exclusive && model[chart].follows_scxml {
+            candidates.turns = scxml::turns(model, &candidates);
+        }
+        candidates
+    }
+
+    fn children_among(&self, model: &Model, state: StateId) -> Vec<StateId> {
+        let inside = self.by_state.keys().filter(|each| model[**each].parent == Some(state));
+        inside.copied().collect()
+    }
+
+    /// A last transition without a guard is meant for all else, and overlaps none.
+    pub fn overlaps(&self, model: &Model, machine: &Expr) -> Post {
+        let mut posts = Vec::new();
+        for (state, places) in &self.by_state {
+            let own = Vec::from_iter(places.iter().map(|place| &self.transitions[*place]));
+            for (index, (second, guard)) in own.iter().enumerate() {
+                for (first, earlier) in &own[index.saturating_sub(RIVALS)..index] {
+                    let is_active = model.is_in(machine.clone(), *state, Time::Implied);
+                    let all = [Some(is_active), earlier.clone(), guard.clone()];
+                    let all = build::all(all.into_iter().flatten());
+                    let is_fallback = earlier.is_some() && guard.is_none();
+                    posts.extend(
+                        all.filter(|_| !is_fallback)
+                            .map(|all| Post::Overlap([*first, *second], all)),
+                    );
+                }
+            }
+        }
+        Post::Sequence(posts)
+    }
+
     pub fn has_any_within(&self, state: StateId) -> bool {
         self.by_state.contains_key(&state)
     }
@@ -87,107 +146,24 @@ impl Candidates {
     }
 }
 
-impl Checker<'_> {
-    /// `machine` should be a local or the system.
-    pub(super) fn candidates(
-        &mut self,
-        (chart, transitions): (ChartId, &[TransitionId]),
-        machine: &Expr,
-        arguments: Arguments<'_>,
-    ) -> Candidates {
-        let mut ordered = transitions.to_vec();
-        ordered.sort_by_key(|id| {
-            let source = self.model[*id].source;
-            (self.model[source].end, std::cmp::Reverse(source))
-        });
-        let mut by_state = IndexMap::<_, Vec<_>>::new();
-        for (place, id) in ordered.iter().enumerate() {
-            let source = self.model[*id].source;
-            self.model.around(source).for_each(|state| _ = by_state.entry(state).or_default());
-            by_state[&source].push(place);
-        }
-        let may_fire_several = |state: &StateId| {
-            let regions =
-                self.model[*state].children.iter().filter(|each| by_state.contains_key(*each));
-            let has_outer = || self.model.around(*state).any(|outer| !by_state[&outer].is_empty());
-            self.model[*state].kind == StateKind::Parallel
-                && (regions.clone().count() > 1 || regions.count() == 1 && has_outer())
-        };
-        let (is_exclusive, span) =
-            (!by_state.keys().any(may_fire_several), self.model[transitions[0]].span);
-        let guarded = ordered.into_iter().map(|id| (id, self.guard(id, machine, arguments)));
-        let (transitions, turns) = (guarded.collect(), Vec::new());
-        let mut candidates = Candidates { chart, transitions, is_exclusive, turns, by_state, span };
-        if !is_exclusive && self.model[chart].follows_scxml {
-            candidates.turns = self.turns(&candidates);
-        }
-        candidates
-    }
-
-    pub fn guard(
-        &mut self,
-        id: TransitionId,
-        machine: &Expr,
-        arguments: Arguments<'_>,
-    ) -> Option<Expr> {
-        let (written, scope) =
-            (self.charts.written[id.0].clone(), self.scope_of(id, machine, arguments));
-        self.charts.checked.insert(written.span);
-        let is_due = self.is_due(id, machine);
-        let Some(guard) = &written.guard else { return is_due };
-        let code = self.in_scope(Scope { in_decision: true, ..scope }, |checker| {
-            checker.expecting(guard, &Type::Boolean)
-        });
-        let code = self.decision(DecisionKind::Guard, self.wording_of(guard), code);
-        build::all(is_due.into_iter().chain([code]))
-    }
-
-    /// The trigger's arguments have the names that the transition gives them.
-    pub(super) fn scope_of(
-        &mut self,
-        id: TransitionId,
-        machine: &Expr,
-        arguments: Arguments<'_>,
-    ) -> Scope {
-        let mut scope = self.scope_in(self.model[self.model[id].source].chart, machine);
-        if let ast::Trigger::On(trigger, Some(names))
-        | ast::Trigger::Receive(trigger, Some(names)) =
-            &self.charts.written[id.0].clone().trigger
-        {
-            let parameters = Vec::from_iter(arguments.iter().map(|each| &*each.0.name));
-            if !self.require_arity(trigger, &parameters, names.len()) {
-                self.diagnostics.skipped_names.extend(names.iter().map(|name| name.text.clone()));
-            }
-            self.require_distinct(names.iter().filter(|name| &*name.text != "_"));
-            scope.variables.extend(names.iter().zip(arguments).map(|(name, (parameter, slot))| {
-                Variable::written(name, *slot, Type::of(&parameter.domain))
-            }));
-        }
-        scope
-    }
-
-    pub fn scope_in(&self, chart: ChartId, machine: &Expr) -> Scope {
-        let this = Typed { code: machine.clone(), ty: Type::Class(self.model[chart].owner) };
-        Scope { this: Some(this), ..Scope::default() }
-    }
-
-    pub(super) fn selection(&mut self, candidates: &Candidates, machine: &Expr) -> Expr {
+impl Selector<'_> {
+    pub fn selection(mut self, candidates: &Candidates) -> Expr {
         let root = self.model[candidates.chart].root;
         if candidates.is_exclusive {
-            return self.first_enabled(candidates, machine, root);
+            return self.first_enabled(candidates, root);
         }
         let mut selecting = Selecting::default();
-        self.bind_enabled(candidates, machine, root, &mut selecting);
+        self.bind_enabled(candidates, root, &mut selecting);
         let Selecting { mut bindings, mut fired, caught } = selecting;
         let any = build::any(fired.iter().cloned()).unwrap_or(candidates.truth(false));
         fired.push(any);
-        fired.extend(self.turn_flags(candidates, machine, &caught, &mut bindings));
+        fired.extend(self.turn_flags(candidates, &caught, &mut bindings));
         let all = candidates.listed(fired);
         bindings.into_iter().rfold(all, |body, (slot, value)| build::bind(slot, value, body))
     }
 
     /// For a state that is active.
-    fn first_enabled(&mut self, candidates: &Candidates, machine: &Expr, state: StateId) -> Expr {
+    fn first_enabled(&mut self, candidates: &Candidates, state: StateId) -> Expr {
         let places = &candidates.by_state[&state];
         let own = places.iter().rfold(candidates.none(), |otherwise, place| {
             let number = candidates.number(place + 1);
@@ -196,11 +172,11 @@ impl Checker<'_> {
                 None => number,
             }
         });
-        let children = self.children_among(candidates, state);
+        let children = candidates.children_among(self.model, state);
         let inner = children.iter().rfold(candidates.none(), |otherwise, child| {
-            let inside = self.first_enabled(candidates, machine, *child);
+            let inside = self.first_enabled(candidates, *child);
             build::conditional(
-                self.model.is_in(machine.clone(), *child, Time::Implied),
+                self.model.is_in(self.machine.clone(), *child, Time::Implied),
                 inside,
                 otherwise,
             )
@@ -208,55 +184,49 @@ impl Checker<'_> {
         if children.is_empty() || places.is_empty() {
             return if children.is_empty() { own } else { inner };
         }
-        let slot = self.slot();
+        let slot = self.frame.slot();
         let found = build::local(slot, candidates.span);
         build::bind(slot, inner, build::conditional(candidates.takes_any(&found), found, own))
-    }
-
-    fn children_among(&self, candidates: &Candidates, state: StateId) -> Vec<StateId> {
-        let inside =
-            candidates.by_state.keys().filter(|each| self.model[**each].parent == Some(state));
-        inside.copied().collect()
     }
 
     /// Adds whether each transition in the state fires. Returns whether the state has caught the event.
     fn bind_enabled(
         &mut self,
         candidates: &Candidates,
-        machine: &Expr,
         state: StateId,
         selecting: &mut Selecting,
     ) -> Expr {
-        let children = self.children_among(candidates, state);
-        let inner =
-            children.iter().map(|child| self.bind_enabled(candidates, machine, *child, selecting));
+        let children = candidates.children_among(self.model, state);
+        let inner = children.iter().map(|child| self.bind_enabled(candidates, *child, selecting));
         let inner = Vec::from_iter(inner);
         let is_caught = match self.model[state].kind {
             StateKind::Parallel if children.len() < self.model[state].children.len() => None,
             StateKind::Parallel => build::all(inner),
-            _ => build::any(inner),
+            StateKind::Plain | StateKind::Final | StateKind::History { .. } => build::any(inner),
         };
         let Selecting { bindings, fired, caught } = selecting;
-        let mut bind = |checker: &mut Self, value: Expr| {
-            let slot = checker.slot();
+        let mut bind = |frame: &mut Frame, value: Expr| {
+            let slot = frame.slot();
             bindings.push((slot, value));
             build::local(slot, candidates.span)
         };
         let mut is_caught = is_caught.unwrap_or(candidates.truth(false));
         for place in candidates.by_state[&state].iter().copied() {
             let (id, guard) = &candidates.transitions[place];
-            let is_active = self.model.is_in(machine.clone(), state, Time::Implied);
+            let is_active = self.model.is_in(self.machine.clone(), state, Time::Implied);
             let holds = guard.clone().map_or(candidates.truth(true), |guard| {
                 build::conditional(guard, candidates.truth(true), candidates.truth(false))
             });
-            is_caught = bind(self, is_caught);
+            is_caught = bind(self.frame, is_caught);
             let is_offered = is_active.and(is_caught.clone().negated());
             let is_enabled =
-                bind(self, build::conditional(is_offered, holds, candidates.truth(false)));
+                bind(self.frame, build::conditional(is_offered, holds, candidates.truth(false)));
             let rivals = candidates.transitions.iter().zip(fired.iter());
-            let rivals = rivals.filter(|(other, _)| self.are_in_conflict(other.0, *id));
+            let rivals = rivals.filter(|(other, _)| are_in_conflict(self.model, other.0, *id));
             fired.push(match build::any(rivals.map(|rival| rival.1.clone())) {
-                Some(is_preempted) => bind(self, is_enabled.clone().and(is_preempted.negated())),
+                Some(is_preempted) => {
+                    bind(self.frame, is_enabled.clone().and(is_preempted.negated()))
+                }
                 None => is_enabled.clone(),
             });
             is_caught = is_caught.or(is_enabled);
@@ -264,35 +234,13 @@ impl Checker<'_> {
         caught.insert(state, is_caught.clone());
         is_caught
     }
+}
 
-    /// Whether both may be enabled, and would then leave the same state.
-    fn are_in_conflict(&self, earlier: TransitionId, later: TransitionId) -> bool {
-        let (model, [first, second]) = (&self.model, [earlier, later].map(|id| &self.model[id]));
-        let (Some(a), Some(b)) = (first.domain, second.domain) else { return false };
-        let is_inner =
-            first.source != second.source && model.is_within(first.source, second.source);
-        (is_inner || model.are_orthogonal(first.source, second.source))
-            && (model.is_within(a, b) || model.is_within(b, a))
-    }
-
-    /// A last transition without a guard is meant for all else, and overlaps none.
-    pub(super) fn overlaps(&self, candidates: &Candidates, machine: &Expr) -> Post {
-        let mut posts = Vec::new();
-        for (state, places) in &candidates.by_state {
-            let own = Vec::from_iter(places.iter().map(|place| &candidates.transitions[*place]));
-            for (index, (second, guard)) in own.iter().enumerate() {
-                for (first, earlier) in &own[index.saturating_sub(RIVALS)..index] {
-                    let is_active = self.model.is_in(machine.clone(), *state, Time::Implied);
-                    let all = [Some(is_active), earlier.clone(), guard.clone()];
-                    let all = build::all(all.into_iter().flatten());
-                    let is_fallback = earlier.is_some() && guard.is_none();
-                    posts.extend(
-                        all.filter(|_| !is_fallback)
-                            .map(|all| Post::Overlap([*first, *second], all)),
-                    );
-                }
-            }
-        }
-        Post::Sequence(posts)
-    }
+/// Whether both may be enabled, and would then leave the same state.
+fn are_in_conflict(model: &Model, earlier: TransitionId, later: TransitionId) -> bool {
+    let (model, [first, second]) = (model, [earlier, later].map(|id| &model[id]));
+    let (Some(a), Some(b)) = (first.domain, second.domain) else { return false };
+    let is_inner = first.source != second.source && model.is_within(first.source, second.source);
+    (is_inner || model.are_orthogonal(first.source, second.source))
+        && (model.is_within(a, b) || model.is_within(b, a))
 }

@@ -1,8 +1,8 @@
 //! Offers an event to every machine, and puts that into the operation that the event is.
 
-use super::selection::{Arguments, Candidates};
+use super::selection::{Arguments, Candidates, Selector};
 use crate::check::Checker;
-use crate::check::frame::{Frame, Schema, Scope, system};
+use crate::check::frame::{Frame, Schema, instances, system};
 use crate::check::types::Type;
 use mbtgen_core::model::{
     ClassId, DecisionKind, Expr, ExprKind, FaultSite, Gate, InstanceTest, IteratorKind, Kind,
@@ -48,19 +48,26 @@ impl Checker<'_> {
     ) -> Vec<Offered> {
         let charts = self.charts.by_trigger.get(trigger).cloned().unwrap_or_default();
         let offers = charts.iter().filter_map(|(chart, transitions)| {
-            let (owner, span) = (self.model[*chart].owner, self.model[transitions[0]].span);
+            let owner = self.model[*chart].owner;
+            let span = self.model[transitions[0]].span;
             let (machine, each) = match receiver {
                 Some((_, class)) if !self.are_related(class, owner) => return None,
                 _ if owner == SYSTEM_CLASS => (system(span).code, None),
                 Some((receiver, _)) => (receiver.clone(), None),
-                None => Some(self.slot()).map(|slot| (build::local(slot, span), Some(slot)))?,
+                None => {
+                    let slot = self.slot();
+                    (build::local(slot, span), Some(slot))
+                }
             };
             let candidates = self.candidates((*chart, transitions), &machine, arguments);
-            let mut selection = self.selection(&candidates, &machine);
+            let selector =
+                Selector { model: self.model, frame: &mut self.frame, machine: &machine };
+            let mut selection = selector.selection(&candidates);
             if let Some(each) = each {
                 let entry =
                     vec![("machine".into(), machine.clone()), ("selected".into(), selection)];
-                let (all, slot) = (Self::instances(owner, span), self.slot());
+                let all = instances(owner, span);
+                let slot = self.slot();
                 let takes = candidates.takes_any(&build::local(slot, span).field("selected"));
                 let all =
                     all.iterate(IteratorKind::Collect(Kind::Bag), each, build::tuple(entry, span));
@@ -81,9 +88,12 @@ impl Checker<'_> {
 
     /// The firing expects that the event is taken. There is no reaction without an offer.
     pub fn reaction(&mut self, offers: &[Offered], arguments: Arguments<'_>) -> Option<Reaction> {
-        let (mut guards, mut firing, mut takers) = (Vec::new(), Vec::new(), Vec::new());
+        let mut guards = Vec::new();
+        let mut firing = Vec::new();
+        let mut takers = Vec::new();
         for offer in offers {
-            let (slot, span) = (self.slot(), offer.selection.span);
+            let slot = self.slot();
+            let span = offer.selection.span;
             let selected = build::local(slot, span);
             guards.push(Post::Let(slot, offer.selection.clone()));
             guards.push(build::require(
@@ -91,15 +101,13 @@ impl Checker<'_> {
                 undefined_guard(span),
                 Some(selected.clone()),
             ));
-            let overlaps = self.overlaps(&offer.candidates, &offer.machine);
+            let overlaps = offer.candidates.overlaps(self.model, &offer.machine);
             let own = match offer.each {
                 Some(element) => {
-                    let source = Self::instances(self.model[offer.candidates.chart].owner, span);
-                    guards.extend((!overlaps.is_nothing()).then(|| Post::ForAll {
-                        element,
-                        source,
-                        body: overlaps.into(),
-                    }));
+                    let source = instances(self.model[offer.candidates.chart].owner, span);
+                    if !overlaps.is_nothing() {
+                        guards.push(Post::ForAll { element, source, body: overlaps.into() });
+                    }
                     self.firing_of_each(&offer.candidates, &selected, arguments)
                 }
                 None => {
@@ -130,7 +138,8 @@ impl Checker<'_> {
         all: &Expr,
         arguments: Arguments<'_>,
     ) -> Post {
-        let (span, mut posts) = (all.span, Vec::new());
+        let span = all.span;
+        let mut posts = Vec::new();
         for (place, (id, _)) in candidates.transitions.iter().enumerate() {
             let slot = self.slot();
             let takes = candidates.takes(&build::local(slot, span).field("selected"), place);
@@ -157,7 +166,8 @@ impl Checker<'_> {
         for offer in &mut offers {
             let alias = Expr::new(offer.selection.span, ExprKind::Alias(operation.aliases.len()));
             operation.aliases.push(std::mem::replace(&mut offer.selection, alias));
-            let (chart, guards) = (offer.candidates.chart, offer.candidates.transitions.clone());
+            let chart = offer.candidates.chart;
+            let guards = offer.candidates.transitions.clone();
             operation.offers.push(Offer { chart, machine: offer.each, guards });
         }
         let mut sets_result = false;
@@ -205,7 +215,8 @@ impl Checker<'_> {
     /// Starts the machines of the initial objects. It also checks what no operation has come to.
     pub fn start_of_charts(&mut self) -> Post {
         let post = self.in_frame(self.system_frame(), |checker| {
-            let (span, classes) = (checker.system_span(), checker.declared.object_classes.clone());
+            let span = checker.system_span();
+            let classes = checker.declared.object_classes.clone();
             let starts = classes.into_iter().enumerate().filter_map(|(id, class)| {
                 Some(
                     checker.start_machines(&Expr::new(span, ExprKind::Named(ObjectId(id))), class?),
@@ -219,25 +230,14 @@ impl Checker<'_> {
     }
 
     fn check_unused_parts(&mut self) {
-        let frame = |checker: &Self| {
-            let (name, outermost, aliases) = (Default::default(), Scope::default(), Vec::new());
-            let schema = Schema {
-                name,
-                is_query: false,
-                sender: None,
-                result: None,
-                messages: None,
-                outermost,
-                aliases,
-            };
-            Frame { schema: Some(schema), ..checker.system_frame() }
-        };
+        let frame =
+            |checker: &Self| Frame { schema: Some(Schema::default()), ..checker.system_frame() };
         for (trigger, charts) in self.charts.by_trigger.clone() {
             let mut all = charts.values().flatten();
             let is_unused = all.any(|id| !self.charts.checked.contains(&self.model[*id].span));
             if trigger == Trigger::Move {
                 self.in_frame(Frame { tallies: Some(Vec::new()), ..frame(self) }, |checker| {
-                    checker.options(None).map(|own| checker.moving(&own))
+                    checker.options(None).map(|options| checker.moving(&options))
                 });
             } else if is_unused && !matches!(trigger, Trigger::Operation(_)) {
                 self.in_frame(frame(self), |checker| {

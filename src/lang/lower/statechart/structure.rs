@@ -2,20 +2,31 @@
 
 use std::rc::Rc;
 
-use super::Body;
-use crate::check::{Checker, Table, declared_twice, enter, names};
-use crate::lower::time::ELAPSE;
+use super::{Body, Charts};
+use crate::check::{Declarations, Table, declared_twice, enter, names};
+use crate::diagnostics::Diagnostics;
+use crate::lower::time::{ELAPSE, Timing};
 use crate::syntax::ast::{self, Declaration, StateItem};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
-    Activity, Chart, ChartId, ChartState, Domain, Enum, EnumId, Literal, LiteralId, Parameter,
+    Activity, Chart, ChartId, ChartState, Domain, Enum, EnumId, Literal, LiteralId, Model, Name,
     Role, SYSTEM_CLASS, StateId, StateKind, Transition, TransitionId, Trigger, Value, build,
     spelled,
 };
-use mbtgen_core::source::Span;
+use mbtgen_core::source::{Sources, Span};
 
-impl Checker<'_> {
-    pub fn declare_charts(&mut self, declarations: &[Declaration]) {
+/// It runs before any expression is checked, since `isIn` needs the states. So it has no frame.
+pub struct ChartReader<'a> {
+    pub sources: &'a Sources,
+    pub model: &'a mut Model,
+    pub diagnostics: &'a mut Diagnostics,
+    pub declared: &'a mut Declarations,
+    pub charts: &'a mut Charts,
+    pub timing: &'a mut Timing,
+}
+
+impl ChartReader<'_> {
+    pub fn read(&mut self, declarations: &[Declaration]) {
         for declaration in declarations {
             let (Declaration::Signal { name, .. } | Declaration::Channel { name, .. }) =
                 declaration
@@ -31,6 +42,7 @@ impl Checker<'_> {
                 Some(other) => self.report(declared_twice(name, other)),
                 None => {
                     _ = self
+                        .charts
                         .events_like(declaration)
                         .insert(name.text.clone(), (Rc::default(), name.span))
                 }
@@ -43,52 +55,15 @@ impl Checker<'_> {
                 _ => {}
             }
         }
-        self.find_moves();
     }
 
-    fn events_like(&mut self, declaration: &Declaration) -> &mut Table<Rc<[Parameter]>> {
-        match declaration {
-            Declaration::Channel { .. } => &mut self.charts.channels,
-            _ => &mut self.charts.signals,
-        }
-    }
-
-    pub fn resolve_signals(&mut self, declarations: &[Declaration]) {
-        for declaration in declarations {
-            let (Declaration::Signal { name, parameters, .. }
-            | Declaration::Channel { name, parameters }) = declaration
-            else {
-                continue;
-            };
-            if let Declaration::Signal { is_external: true, .. } = declaration {
-                self.charts.external_signals.insert(name.text.clone());
-            }
-            self.require_distinct(parameters.iter().map(|each| &each.name));
-            let parameters = parameters.iter().map(|each| Parameter {
-                name: each.name.text.clone(),
-                domain: self.annotated(each),
-            });
-            let parameters = parameters.collect();
-            self.events_like(declaration)
-                .entry(name.text.clone())
-                .and_modify(|own| own.0 = parameters);
-        }
-    }
-
-    fn enter_in<T>(
-        &mut self,
-        table: impl FnOnce(&mut Self) -> &mut Table<T>,
-        name: &ast::Ident,
-        item: T,
-    ) {
-        if let Err(error) = enter(table(self), name, item) {
-            self.report(*error);
-        }
+    fn report(&mut self, diagnostic: Diagnostic) {
+        self.diagnostics.report(diagnostic);
     }
 
     fn add_chart(&mut self, name: &ast::Ident, chart: Chart) -> ChartId {
         let id = ChartId(self.model.charts.len());
-        self.enter_in(|own| &mut own.charts.names, name, id);
+        enter(&mut self.charts.names, name, id).unwrap_or_else(|error| self.report(*error));
         self.model.charts.push(chart);
         self.charts.states.push(Table::default());
         id
@@ -115,19 +90,22 @@ impl Checker<'_> {
         self.require_states(root);
         for state in self.model[root].children.clone() {
             let ChartState { name, span, .. } = self.model[state].clone();
-            let def = self.add_def(&name, build::constant(Value::INVALID, span));
+            let def =
+                self.declared.add_def(self.model, &name, build::constant(Value::INVALID, span));
             self.model[state].activity = Activity::Meets(def);
         }
     }
 
     fn declare_chart(&mut self, written: &ast::Chart) {
-        let owner =
-            written.class.as_ref().map_or(Some(SYSTEM_CLASS), |name| self.class_named(name));
+        let owner = written.class.as_ref().map_or(Some(SYSTEM_CLASS), |name| {
+            self.declared.class_named(self.model, name, self.diagnostics)
+        });
         let Some(owner) = owner else {
             self.diagnostics.skipped_names.insert(written.name.text.clone());
             return;
         };
-        let (root, mut later) = (StateId(self.model.states.len()), Vec::new());
+        let root = StateId(self.model.states.len());
+        let mut later = Vec::new();
         let chart = Chart {
             root,
             owner,
@@ -155,7 +133,7 @@ impl Checker<'_> {
 
     fn require_states(&mut self, root: StateId) {
         let ChartState { name, span, children, .. } = &self.model[root];
-        if children.is_empty() && !self.has_errors() {
+        if children.is_empty() && !self.diagnostics.has_errors() {
             let error = Diagnostic::error(*span, format!("`{name}` has no state"));
             self.report(error.help("list its states between the braces"));
         }
@@ -170,8 +148,10 @@ impl Checker<'_> {
         items: &'a [StateItem],
         later: &mut Vec<(StateId, &'a StateItem)>,
     ) {
-        let (id, kind) = (StateId(self.model.states.len()), self.kind_of(written_as, items));
-        let (mut body, mut requirements) = (Body::default(), Vec::new());
+        let id = StateId(self.model.states.len());
+        let kind = self.kind_of(written_as, items);
+        let mut body = Body::default();
+        let mut requirements = Vec::new();
         for item in items {
             match item {
                 StateItem::Entry(post) => body.entry.push(post.clone()),
@@ -180,10 +160,11 @@ impl Checker<'_> {
                 StateItem::Requirements(names) => requirements.extend(names.iter().cloned()),
                 StateItem::Unhandled(word) if parent.is_none() => {
                     self.model[chart].ignores_unhandled =
-                        self.one_of(word, [("refuse", false), ("ignore", true)])
+                        self.diagnostics.one_of(word, [("refuse", false), ("ignore", true)])
                 }
                 StateItem::Semantics(word) if parent.is_none() => {
-                    self.model[chart].follows_scxml = self.one_of(word, [("scxml", true)])
+                    self.model[chart].follows_scxml =
+                        self.diagnostics.one_of(word, [("scxml", true)])
                 }
                 StateItem::Unhandled(word) => self.report(misplaced("unhandled", word.span)),
                 StateItem::Semantics(word) => self.report(misplaced("semantics", word.span)),
@@ -211,7 +192,8 @@ impl Checker<'_> {
             requirements,
         };
         if let Some(parent) = parent {
-            self.enter_in(|own| &mut own.charts.states[chart.0], name, id);
+            enter(&mut self.charts.states[chart.0], name, id)
+                .unwrap_or_else(|error| self.report(*error));
             self.model[parent].children.extend((!state.is_history()).then_some(id));
         }
         self.model.states.push(state);
@@ -256,8 +238,9 @@ impl Checker<'_> {
         match written_as {
             Written::History { is_deep } => StateKind::History { is_deep },
             Written::Final => StateKind::Final,
-            _ if regions.is_empty() => StateKind::Plain,
-            _ => StateKind::Parallel,
+            Written::State | Written::Region | Written::Pending | Written::Error => {
+                if regions.is_empty() { StateKind::Plain } else { StateKind::Parallel }
+            }
         }
     }
 
@@ -266,13 +249,16 @@ impl Checker<'_> {
         if state.kind == StateKind::Parallel {
             state.children.iter().for_each(|child| self.model[*child].activity = state.activity);
         } else if !state.children.is_empty() {
-            let (name, owner) = (self.full_name(id), self.model[state.chart].owner);
-            let (children, first) = (EnumId(self.model.enums.len()), self.model.literals.len());
+            let name = self.full_name(id);
+            let owner = self.model[state.chart].owner;
+            let children = EnumId(self.model.enums.len());
+            let first = self.model.literals.len();
             let literals = first..first + state.children.len();
             self.model.enums.push(Enum { name: format!("in {name}").into(), literals });
             let domain = Domain::Optional(Domain::Enum(children).into());
             let title = (format!("state of {name}"), state.span);
-            let holder = self.add_hidden_attribute(owner, title, domain, Role::Configuration);
+            let holder =
+                self.declared.add_hidden(self.model, owner, title, domain, Role::Configuration);
             self.charts.holders.insert(id, holder);
             for (place, child) in state.children.into_iter().enumerate() {
                 let name = self.model[child].name.clone();
@@ -282,7 +268,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn full_name(&self, id: StateId) -> String {
+    fn full_name(&self, id: StateId) -> String {
         let state = &self.model[id];
         match state.parent {
             Some(_) => format!("{}.{}", self.model[self.model[state.chart].root].name, state.name),
@@ -297,7 +283,8 @@ impl Checker<'_> {
         else {
             return;
         };
-        let (state, around) = (self.model[id].clone(), self.model[parent].clone());
+        let state = self.model[id].clone();
+        let around = self.model[parent].clone();
         if around.children.is_empty() {
             let error = Diagnostic::error(state.span, "this history has no states to remember");
             return self.report(error.help("put it beside the states that it is to lead back to"));
@@ -314,14 +301,27 @@ impl Checker<'_> {
         let memory = Vec::from_iter(sign.into_iter().chain(holders)).into_iter().map(|holder| {
             let held = self.model[holder].clone();
             let title = (format!("{} in {}", held.name, state.name), state.span);
-            [holder, self.add_hidden_attribute(held.owner, title, held.domain, Role::Configuration)]
+            [
+                holder,
+                self.declared.add_hidden(
+                    self.model,
+                    held.owner,
+                    title,
+                    held.domain,
+                    Role::Configuration,
+                ),
+            ]
         });
         let memory = memory.collect();
         self.charts.memories.insert(id, memory);
     }
 
     fn targets(&mut self, chart: ChartId, names: &[ast::Ident]) -> Option<Vec<StateId>> {
-        let found = Vec::from_iter(names.iter().map(|name| self.state_named(chart, name)));
+        let found = Vec::from_iter(
+            names
+                .iter()
+                .map(|name| self.charts.state_named(self.model, chart, name, self.diagnostics)),
+        );
         let found = found.into_iter().collect::<Option<Vec<_>>>()?;
         // A history state stands for all that is inside its parent.
         let reach = |state: StateId| {
@@ -352,7 +352,8 @@ impl Checker<'_> {
         };
         let error = match targets.iter().position(is_outside) {
             Some(at) => {
-                let (name, outer) = (&names[at].text, &self.model[outer].name);
+                let name = &names[at].text;
+                let outer = &self.model[outer].name;
                 Diagnostic::error(
                     names[at].span,
                     format!("`{name}` is not a state inside `{outer}`"),
@@ -370,7 +371,8 @@ impl Checker<'_> {
 
     fn add_transition(&mut self, source: StateId, written: &ast::Transition) {
         let chart = self.model[source].chart;
-        let (trigger, targets) = (self.trigger(written), self.targets(chart, &written.targets));
+        let trigger = self.trigger(written);
+        let targets = self.targets(chart, &written.targets);
         let (Some(trigger), Some(targets)) = (trigger, targets) else { return };
         let is_inside = |outer: StateId| {
             targets.iter().all(|each| *each != outer && self.model.is_within(*each, outer))
@@ -421,6 +423,54 @@ impl Checker<'_> {
         }
     }
 
+    fn add_timer(&mut self, transition: TransitionId) {
+        let own = &self.model[transition];
+        let domain = Domain::Optional(Domain::Integer.into());
+        let owner = self.model[self.model[own.source].chart].owner;
+        let span = own.span;
+        let mut name = format!("timer of {}", own.title);
+        if self.model.attribute_named(owner, &name).is_some() {
+            name += &format!(" ({})", transition.0);
+        }
+        let timer = self.declared.add_hidden(self.model, owner, (name, span), domain, Role::Timer);
+        self.model.clock.timers.push((transition, timer));
+        self.timing.mention(span);
+    }
+
+    /// Regions are entered from the first and left from the last, so one number says which are active.
+    fn add_frontier(&mut self, id: StateId) {
+        let state = &self.model[id];
+        let chart = &self.model[self.model[id].chart];
+        if chart.follows_scxml && state.kind == StateKind::Parallel {
+            let title = (format!("first inactive region of {}", self.full_name(id)), state.span);
+            let domain = Domain::Optional(Domain::Integer.into());
+            let frontier =
+                self.declared.add_hidden(self.model, chart.owner, title, domain, Role::Scratch);
+            self.charts.frontiers.insert(id, frontier);
+        }
+    }
+
+    fn channel_named(&mut self, name: &ast::Ident) -> Option<()> {
+        if self.charts.channels.contains_key(&name.text) {
+            return Some(());
+        }
+        let error = Diagnostic::error(name.span, format!("there is no channel `{}`", name.text));
+        let is_event = |own: &Name| {
+            self.declared.operations.contains_key(own) || self.charts.signals.contains_key(own)
+        };
+        let error = match &name.text {
+            own if is_event(own) => error.help(format!("to take it, write `on {}`", spelled(own))),
+            own if self.declared.messages.contains_key(own) => {
+                error.help(format!("send a message in the post: `/ ^{}(…)`", spelled(own)))
+            }
+            own => error
+                .help(format!("declare it: `channel {}`", spelled(own)))
+                .suggest(own, names(&self.charts.channels)),
+        };
+        self.diagnostics.report_unknown(name, error);
+        None
+    }
+
     fn trigger(&mut self, written: &ast::Transition) -> Option<Trigger> {
         let name = match &written.trigger {
             ast::Trigger::On(name, _) | ast::Trigger::At(name, _) => name,
@@ -460,7 +510,7 @@ impl Checker<'_> {
                 )
             }
         };
-        self.report_unknown(name, error);
+        self.diagnostics.report_unknown(name, error);
         None
     }
 }

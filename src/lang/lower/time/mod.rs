@@ -14,7 +14,8 @@
 //!                                        while a timer fired
 //! ```
 
-use crate::check::frame::{Frame, Schema, Scope, system};
+use crate::check::frame::{Frame, Schema, instances, system};
+use crate::check::post::gate;
 use crate::check::types::Type;
 use crate::check::{Checker, Typed};
 use crate::lower::statechart::step::Reaction;
@@ -24,8 +25,8 @@ use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     AttributeId, DecisionKind, Documentation, Domain, Expr, ExprKind, FaultSite, IteratorKind,
-    Measure, Operation, OperationId, Parameter, Post, Primitive, Repeat, Role, SYSTEM,
-    SYSTEM_CLASS, Slot, StateId, Time, TransitionId, Trigger, Value, Wording, build,
+    Measure, Model, Operation, OperationId, Parameter, Post, Primitive, Repeat, Role, SYSTEM,
+    SYSTEM_CLASS, Slot, StateId, Time, Transition, TransitionId, Trigger, Value, Wording, build,
 };
 use mbtgen_core::source::Span;
 
@@ -41,17 +42,19 @@ pub struct Timing {
     pub stands_still: bool,
 }
 
-impl Checker<'_> {
+impl Timing {
     /// Says whether the spec has, or will have, `elapse`.
-    pub fn mention_time(&mut self, span: Span) -> bool {
-        if !self.timing.is_settled {
-            self.timing.mention.get_or_insert(span);
+    pub fn mention(&mut self, span: Span) -> bool {
+        if !self.is_settled {
+            self.mention.get_or_insert(span);
         }
-        self.timing.mention.is_some()
+        self.mention.is_some()
     }
+}
 
+impl Checker<'_> {
     pub fn now(&mut self, time: Time, span: Span) -> Typed {
-        if self.model.classes.is_empty() || !self.mention_time(span) {
+        if self.model.classes.is_empty() || !self.timing.mention(span) {
             return self.fail(timeless(span, "now"));
         }
         let code = match self.timing.stands_still {
@@ -67,9 +70,10 @@ impl Checker<'_> {
     /// Hypotheses may be the first to read it, and then the model is whole already.
     fn add_clock(&mut self, span: Span) -> AttributeId {
         let title = ("the clock".to_owned(), span);
-        let now = self.add_hidden_attribute(SYSTEM_CLASS, title, Domain::Integer, Role::Clock);
+        let now =
+            self.declared.add_hidden(self.model, SYSTEM_CLASS, title, Domain::Integer, Role::Clock);
         self.declared.attributes[now.0].default =
-            Some(self.add_def(&"now".into(), number(0, span)));
+            Some(self.declared.add_def(self.model, &"now".into(), number(0, span)));
         self.model.clock.now = Some(now);
         self.wind_clock();
         if self.model.initial.count() > 0 {
@@ -87,26 +91,9 @@ impl Checker<'_> {
         });
     }
 
-    pub fn add_timer(&mut self, transition: TransitionId) {
-        let (own, domain) = (&self.model[transition], Domain::Optional(Domain::Integer.into()));
-        let (owner, span) = (self.model[self.model[own.source].chart].owner, own.span);
-        let mut name = format!("timer of {}", own.title);
-        if self.model.attribute_named(owner, &name).is_some() {
-            name += &format!(" ({})", transition.0);
-        }
-        let timer = self.add_hidden_attribute(owner, (name, span), domain, Role::Timer);
-        self.model.clock.timers.push((transition, timer));
-        self.mention_time(span);
-    }
-
-    pub fn timers_of(&self, state: StateId) -> Vec<(TransitionId, AttributeId)> {
-        let all = self.model.clock.timers.iter().copied();
-        all.filter(|own| self.model[own.0].source == state).collect()
-    }
-
     pub fn start_timers(&mut self, state: StateId, machine: &Expr) -> Post {
         let mut posts = Vec::new();
-        for (transition, timer) in self.timers_of(state) {
+        for (transition, timer) in timers_of(self.model, state) {
             let delay = self.delay(transition, machine);
             let delay = self.held(delay, false, "this delay", &mut posts);
             if !matches!(&delay.kind, ExprKind::Constant(Value::Integer(ms)) if *ms >= 0.into()) {
@@ -122,25 +109,13 @@ impl Checker<'_> {
 
     fn delay(&mut self, transition: TransitionId, machine: &Expr) -> Expr {
         let ast::Trigger::After(delay) = self.charts.written[transition.0].trigger.clone() else {
-            return number(0, machine.span);
+            unreachable!("only an `after` has a timer");
         };
         let scope = self.scope_in(self.model[self.model[transition].source].chart, machine);
         let schema = self.frame.schema.take();
         let code = self.in_scope(scope, |checker| checker.expecting(&delay, &Type::Integer));
         self.frame.schema = schema;
         code
-    }
-
-    pub fn stop_timers(&self, state: StateId, machine: &Expr) -> Post {
-        let stop = |(_, timer)| build::store(machine.clone(), timer, null(machine.span));
-        Post::Sequence(self.timers_of(state).into_iter().map(stop).collect())
-    }
-
-    /// For the guard of a timer that each object has.
-    pub fn is_due(&self, transition: TransitionId, machine: &Expr) -> Option<Expr> {
-        let (_, timer) = self.model.clock.timers.iter().find(|own| own.0 == transition)?;
-        let is_due = machine.clone().read(*timer).equals(number(0, machine.span));
-        (self.model[*timer].owner != SYSTEM_CLASS).then_some(is_due)
     }
 
     /// All else that may mention time has been checked.
@@ -152,14 +127,13 @@ impl Checker<'_> {
             return self
                 .report(error.related(span, "this is about time").help("rename the operation"));
         }
-        let (name, outermost, aliases) = (ELAPSE.into(), Scope::default(), Vec::new());
-        let (is_query, sender, result, messages) = Default::default();
-        let schema = Schema { name, is_query, sender, result, messages, outermost, aliases };
+        let schema = Schema { name: ELAPSE.into(), ..Schema::default() };
         let frame = Frame { schema: Some(schema), slots: 1, ..self.system_frame() };
         let (post, picks) = self.in_frame(frame, |checker| {
             (checker.waiting(span), std::mem::take(&mut checker.frame.picks))
         });
-        let (id, ms) = (OperationId(self.model.operations.len()), build::local(Slot(0), span));
+        let id = OperationId(self.model.operations.len());
+        let ms = build::local(Slot(0), span);
         self.model.operations.push(Operation {
             name: ELAPSE.into(),
             span,
@@ -173,7 +147,7 @@ impl Checker<'_> {
             },
             aliases: Vec::new(),
             admits: vec![ms.clone().defined()],
-            assume: Some(Self::gate(number(1, span).at_most(ms), "`ms`")),
+            assume: Some(gate(number(1, span).at_most(ms), "`ms`")),
             pre: None,
             post,
             picks,
@@ -185,10 +159,12 @@ impl Checker<'_> {
     }
 
     fn waiting(&mut self, span: Span) -> Post {
-        let (system, domain) = (system(span).code, Domain::Optional(Domain::Integer.into()));
+        let system = system(span).code;
+        let domain = Domain::Optional(Domain::Integer.into());
         let title = ("time to wait".to_owned(), span);
-        let wait = self.add_hidden_attribute(SYSTEM_CLASS, title, domain, Role::Scratch);
-        let (left, mut round) = (system.clone().read(wait), Vec::new());
+        let wait = self.declared.add_hidden(self.model, SYSTEM_CLASS, title, domain, Role::Scratch);
+        let left = system.clone().read(wait);
+        let mut round = Vec::new();
         let (due, passed) = self.next_deadline(&left, &mut round);
         let less = |all: Expr| all.against(Primitive::Subtract, build::local(passed, span));
         round.push(build::store(system.clone(), wait, less(left)));
@@ -238,7 +214,9 @@ impl Checker<'_> {
             posts.push(Post::Let(slot, value));
             build::local(slot, span)
         };
-        let (mut due, mut soonest, mut all) = (number(0, span), None::<Expr>, Vec::new());
+        let mut due = number(0, span);
+        let mut soonest = None::<Expr>;
+        let mut all = Vec::new();
         for (place, (id, timer)) in self.model.clock.timers.clone().into_iter().enumerate().rev() {
             let own = self.soonest(id, timer);
             let own = held(self, own);
@@ -253,14 +231,15 @@ impl Checker<'_> {
             soonest = Some(soonest.map_or(own.clone(), |later| held(self, sooner(&own, later))));
             all.push((place, id, own));
         }
-        let (due, mut passed) = (held(self, due), left.clone());
+        let due = held(self, due);
+        let mut passed = left.clone();
         for (place, id, own) in all {
             let gap = left.clone().against(Primitive::Subtract, own.clone());
             let is_next = own
                 .clone()
                 .defined()
                 .and(own.clone().equals(soonest.clone().unwrap_or(null(span))));
-            posts.push(build::when(is_next, self.borders(id, gap)));
+            posts.push(build::when(is_next, borders(self.model, id, gap)));
             passed = build::conditional(due.clone().equals(number(place + 1, span)), own, passed);
         }
         let slot = self.slot();
@@ -270,7 +249,8 @@ impl Checker<'_> {
 
     /// What is left of the timer, in the machine where that is least.
     fn soonest(&mut self, transition: TransitionId, timer: AttributeId) -> Expr {
-        let (owner, span) = (self.model[timer].owner, self.model[timer].span);
+        let owner = self.model[timer].owner;
+        let span = self.model[timer].span;
         let [element, accumulator, held] = [(); 3].map(|()| self.slot());
         if owner == SYSTEM_CLASS {
             self.delay(transition, &system(span).code);
@@ -281,24 +261,17 @@ impl Checker<'_> {
         let least = sooner(&build::local(held, span), build::local(accumulator, span));
         let body = build::bind(held, build::local(element, span).read(timer), least);
         let fold = IteratorKind::Fold { accumulator, initial: null(span) };
-        Self::instances(owner, span).iterate(fold, element, body)
-    }
-
-    fn borders(&self, transition: TransitionId, gap: Expr) -> Post {
-        let own = &self.model[transition];
-        let wanted = [("just before", -1), ("on", 0), ("just after", 1)].map(|(side, gap)| {
-            (format!("`elapse` ends {side} the deadline of `{}`", own.title), Value::integer(gap))
-        });
-        let (kind, span) = (GoalKind::Boundaries, own.span);
-        Post::Measure(Measure { kind, span, code: gap, wanted: wanted.into() }.into())
+        instances(owner, span).iterate(fold, element, body)
     }
 
     fn in_each_machine(&mut self, timer: AttributeId, post: impl FnOnce(Expr) -> Post) -> Post {
-        let (owner, span) = (self.model[timer].owner, self.model[timer].span);
+        let owner = self.model[timer].owner;
+        let span = self.model[timer].span;
         if owner == SYSTEM_CLASS {
             return post(system(span).code);
         }
-        let (element, source) = (self.slot(), Self::instances(owner, span));
+        let element = self.slot();
+        let source = instances(owner, span);
         Post::ForAll { element, source, body: post(build::local(element, span)).into() }
     }
 
@@ -320,7 +293,8 @@ impl Checker<'_> {
 
     /// A guard is not asked at every millisecond, so it would not do what it seems to say.
     pub fn warn_if_polling(&mut self, guard: &Expr) {
-        let (now, mut reads_now) = (self.model.clock.now, false);
+        let now = self.model.clock.now;
+        let mut reads_now = false;
         self.model.walk_with_defs(guard, &mut |part| {
             reads_now |= matches!(part.kind, ExprKind::Attribute(_, read, _) if Some(read) == now)
         });
@@ -330,6 +304,32 @@ impl Checker<'_> {
             self.report(Diagnostic::warning(guard.span, message).help(help));
         }
     }
+}
+
+pub fn timers_of(model: &Model, state: StateId) -> Vec<(TransitionId, AttributeId)> {
+    let all = model.clock.timers.iter().copied();
+    all.filter(|(id, _)| model[*id].source == state).collect()
+}
+
+pub fn stop_timers(model: &Model, state: StateId, machine: &Expr) -> Post {
+    let stop = |(_, timer)| build::store(machine.clone(), timer, null(machine.span));
+    Post::Sequence(timers_of(model, state).into_iter().map(stop).collect())
+}
+
+/// For the guard of a timer that each object has.
+pub fn is_due(model: &Model, transition: TransitionId, machine: &Expr) -> Option<Expr> {
+    let (_, timer) = model.clock.timers.iter().find(|(id, _)| *id == transition)?;
+    let is_due = machine.clone().read(*timer).equals(number(0, machine.span));
+    (model[*timer].owner != SYSTEM_CLASS).then_some(is_due)
+}
+
+fn borders(model: &Model, transition: TransitionId, gap: Expr) -> Post {
+    let Transition { title, span, .. } = &model[transition];
+    let wanted = [("just before", -1), ("on", 0), ("just after", 1)].map(|(side, gap)| {
+        (format!("`elapse` ends {side} the deadline of `{title}`"), Value::integer(gap))
+    });
+    let kind = GoalKind::Boundaries;
+    Post::Measure(Measure { kind, span: *span, code: gap, wanted: wanted.into() }.into())
 }
 
 pub fn timeless(span: Span, word: &str) -> Diagnostic {
