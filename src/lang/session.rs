@@ -15,6 +15,8 @@ use mbtgen_core::model::{Domain, Expr, Model};
 use mbtgen_core::source::{FileId, Sources, Span};
 
 /// Check one `spec` first, and then any hypotheses and expressions that are about it.
+///
+/// Checking must run inside `limits::with_deep_stack`. On a thread's usual stack it reports an error.
 #[derive(Default)]
 pub struct Session {
     pub sources: Sources,

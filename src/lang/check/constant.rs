@@ -115,7 +115,7 @@ impl Checker<'_> {
 
     /// Evaluates code that reads no state. `invalid` is an error.
     pub fn run_closed(&mut self, code: &Expr, arguments: &[Value]) -> Option<Value> {
-        let error = match interpret::evaluate(&self.model, &State::default(), code, arguments) {
+        let error = match interpret::evaluate(self.model, &State::default(), code, arguments) {
             Ok(Value::Invalid(cause)) => {
                 let error = Diagnostic::error(code.span, "this is `invalid`")
                     .help("a value is needed here");

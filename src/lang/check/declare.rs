@@ -132,7 +132,7 @@ impl Checker<'_> {
         self.mark_recursive_defs();
         self.declared.strings.sort_by(|_, a, _, b| a.cmp(b));
         self.model.strings = self.declared.strings.keys().cloned().collect();
-        self.model.fixed = mbtgen_core::model::Fixed::of(&self.model);
+        self.model.fixed = mbtgen_core::model::Fixed::of(self.model);
     }
 
     fn enter_type(&mut self, name: &ast::Ident, item: TypeName) {

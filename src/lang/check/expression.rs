@@ -84,10 +84,10 @@ impl Checker<'_> {
     }
 
     pub fn coerce(&mut self, typed: Typed, wanted: &Type) -> Expr {
-        if typed.ty.conforms_to(wanted, &self.model) {
+        if typed.ty.conforms_to(wanted, self.model) {
             return typed.code;
         }
-        let (found, expected) = (typed.ty.shown(&self.model), wanted.shown(&self.model));
+        let (found, expected) = (typed.ty.shown(self.model), wanted.shown(self.model));
         let error =
             Diagnostic::error(typed.code.span, format!("expected {expected}, found {found}"));
         let help = match (&typed.ty, wanted) {
@@ -113,7 +113,7 @@ impl Checker<'_> {
             {
                 format!("convert it with `->as{}()`", b.name())
             }
-            (Type::Collection(_, element), _) if element.conforms_to(wanted, &self.model) => {
+            (Type::Collection(_, element), _) if element.conforms_to(wanted, self.model) => {
                 "pick one element, for example with `->any(…)`".to_owned()
             }
             _ => format!("give a value of type {expected} here"),
@@ -256,10 +256,10 @@ impl Checker<'_> {
             UnaryOperator::Delete => self.misplaced("an object is deleted", span),
             UnaryOperator::Not => {
                 let checked = self.expression(operand);
-                if !checked.ty.conforms_to(&Type::Boolean, &self.model) {
+                if !checked.ty.conforms_to(&Type::Boolean, self.model) {
                     let message = format!(
                         "`not` needs a `Boolean`, but this is {}",
-                        checked.ty.shown(&self.model)
+                        checked.ty.shown(self.model)
                     );
                     let help = "`not` binds tighter than a comparison: write `not (a = b)`";
                     return self.fail(Diagnostic::error(operand.span, message).help(help));
@@ -314,12 +314,9 @@ impl Checker<'_> {
     }
 
     pub(super) fn warn_if_unrelated(&mut self, left: &Type, right: &Type, span: Span) {
-        if left.join(right, &self.model).is_none() && self.frame.scope.library_call.is_none() {
-            let message = format!(
-                "{} is never equal to {}",
-                left.shown(&self.model),
-                right.shown(&self.model)
-            );
+        if left.join(right, self.model).is_none() && self.frame.scope.library_call.is_none() {
+            let message =
+                format!("{} is never equal to {}", left.shown(self.model), right.shown(self.model));
             self.report(Diagnostic::warning(span, message).help("compare values of one type"));
         }
     }
@@ -336,7 +333,7 @@ impl Checker<'_> {
             return self.poisoned(span);
         }
         let both = |ty: Type| {
-            left.ty.conforms_to(&ty, &self.model) && right.ty.conforms_to(&ty, &self.model)
+            left.ty.conforms_to(&ty, self.model) && right.ty.conforms_to(&ty, self.model)
         };
         let (integers, numbers, strings) =
             (both(Type::Integer), both(Type::Real), both(Type::String));
@@ -394,7 +391,7 @@ impl Checker<'_> {
             (_, Type::Boolean, _) => "comparisons do not chain: write `a < b and b < c`",
             _ => "it compares two numbers or two Strings",
         };
-        let (left, right) = (left.shown(&self.model), right.shown(&self.model));
+        let (left, right) = (left.shown(self.model), right.shown(self.model));
         Diagnostic::error(
             span,
             format!("`{}` does not apply to {left} and {right}", operator.spelling()),
@@ -404,11 +401,11 @@ impl Checker<'_> {
 
     /// The type of a value that is one or the other.
     pub(super) fn unite(&mut self, so_far: &Type, next: &Type, span: Span) -> Type {
-        match so_far.join(next, &self.model) {
+        match so_far.join(next, self.model) {
             Some(joined) => joined,
             None if self.frame.mixes_types => Type::Any,
             None => {
-                let (expected, found) = (so_far.shown(&self.model), next.shown(&self.model));
+                let (expected, found) = (so_far.shown(self.model), next.shown(self.model));
                 let error = Diagnostic::error(span, format!("expected {expected}, found {found}"));
                 self.fail(error.help(
                     "the branches of an `if`, and the elements of a collection, have one type",

@@ -44,7 +44,7 @@ impl Checker<'_> {
         let mut blocks: Vec<_> =
             written.into_iter().map(|(name, clauses)| self.block(name, clauses, &named)).collect();
         if let Some((span, oracle)) = oracle {
-            blocks.extend(blocks.is_empty().then(|| Block::default_for(&self.model, span)));
+            blocks.extend(blocks.is_empty().then(|| Block::default_for(self.model, span)));
             blocks.iter_mut().for_each(|block| block.oracle = oracle.clone());
         }
         for (pattern, _) in named.values() {

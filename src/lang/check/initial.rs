@@ -228,7 +228,7 @@ impl Checker<'_> {
             let before = pending.len();
             faults.clear();
             pending.retain(|post| {
-                interpret::execute(&self.model, &mut state, post)
+                interpret::execute(self.model, &mut state, post)
                     .map_err(|fault| faults.push(fault))
                     .is_err()
             });
@@ -237,7 +237,7 @@ impl Checker<'_> {
             }
         }
         if faults.is_empty() {
-            match interpret::execute(&self.model, &mut state, start) {
+            match interpret::execute(self.model, &mut state, start) {
                 Ok(milestones) => self.model.start = milestones,
                 Err(fault) => faults.push(fault),
             }
@@ -255,7 +255,7 @@ impl Checker<'_> {
                 .model
                 .invariants
                 .iter()
-                .map(|invariant| interpret::check(&self.model, &state, [&invariant.check]));
+                .map(|invariant| interpret::check(self.model, &state, [&invariant.check]));
             faults.extend(checks.filter_map(Result::err));
         }
         for fault in faults {
@@ -285,8 +285,8 @@ impl Checker<'_> {
             Value::Object(_) => vec![value.clone()],
             _ => value.items().to_vec(),
         };
-        let Ok(wanted) = interpret::evaluate(&self.model, state, written, &[]) else { return };
-        let Some(held) = state.field(&self.model, object, end) else { return };
+        let Ok(wanted) = interpret::evaluate(self.model, state, written, &[]) else { return };
+        let Some(held) = state.field(self.model, object, end) else { return };
         let kept: rustc_hash::FxHashSet<_> = linked(held).into_iter().collect();
         if !linked(&wanted).iter().all(|each| kept.contains(each)) {
             let (name, held) = (&self.model[end].name, self.model.show(held));

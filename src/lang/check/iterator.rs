@@ -248,7 +248,7 @@ impl Checker<'_> {
     ) -> Typed {
         let accumulator = self.declare_variable(&binding.name, initial.ty.clone());
         let body = self.expression(body);
-        let (body, ty) = match initial.ty.join(&body.ty, &self.model) {
+        let (body, ty) = match initial.ty.join(&body.ty, self.model) {
             Some(joined) if binding.annotation.is_none() => (body.code, joined),
             _ => (self.coerce(body, &initial.ty), initial.ty),
         };

@@ -219,7 +219,7 @@ impl Checker<'_> {
                 let wanted = if takes == Takes::UniqueElements { "a Set" } else { "a collection" };
                 let error = Diagnostic::error(
                     span,
-                    format!("expected {wanted}, found {}", argument.ty.shown(&self.model)),
+                    format!("expected {wanted}, found {}", argument.ty.shown(self.model)),
                 );
                 self.report(error.help(
                     "write one element as `Set{…}`, or convert a collection with `->asSet()`",
@@ -316,7 +316,7 @@ impl Checker<'_> {
     fn definition(&mut self, text: &'static str) -> Option<Rc<ast::Expr>> {
         if !self.declared.library.contains_key(text) {
             let file = self.sources.add("<library>", "<library>", text);
-            let parsed = self.diagnostics.accept(parse_expression(&self.sources, file))?;
+            let parsed = self.diagnostics.accept(parse_expression(self.sources, file))?;
             self.declared.library.insert(text, parsed.into());
         }
         self.declared.library.get(text).cloned()

@@ -396,7 +396,7 @@ impl Checker<'_> {
     }
 
     fn unknown_member(&self, ty: &Type, member: &Member) -> Diagnostic {
-        let (ast::Ident { text, span }, shown) = (&member.name, ty.shown(&self.model));
+        let (ast::Ident { text, span }, shown) = (&member.name, ty.shown(self.model));
         let features = self.feature_names(ty);
         let what = if member.arguments.is_none() && !features.is_empty() {
             "attribute"
@@ -466,7 +466,7 @@ impl Checker<'_> {
             (Type::Any, Type::Real) => like(half()).or(like(Value::integer(0))),
             _ => {
                 let holds =
-                    if exact { found == wanted } else { found.conforms_to(&wanted, &self.model) };
+                    if exact { found == wanted } else { found.conforms_to(&wanted, self.model) };
                 let [undefined, known] = [Value::invalid(span, Why::Null), Value::Boolean(holds)]
                     .map(|each| build::constant(each, span));
                 build::conditional(value.clone().undefined(), undefined, known)

@@ -256,7 +256,7 @@ impl Checker<'_> {
                 other => {
                     let error = Diagnostic::error(
                         target.span,
-                        format!("`delete` takes an object, not {}", other.shown(&self.model)),
+                        format!("`delete` takes an object, not {}", other.shown(self.model)),
                     );
                     return self.report(error.help(
                         "delete several with `->forAll(each | delete each)`; the system stays",

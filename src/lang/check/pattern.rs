@@ -428,11 +428,11 @@ impl Checker<'_> {
             }
             if !variable.uses.contains(&parameter.domain) {
                 variable.uses.push(parameter.domain.clone());
-                variable.domain = variable.domain.widened(&parameter.domain, &self.model);
+                variable.domain = variable.domain.widened(&parameter.domain, self.model);
             }
             ty = Type::of(&variable.domain);
             // The narrower class holds, for a variable that sends operations of two classes.
-            if matches!(wanted, Type::Class(_)) && wanted.conforms_to(&ty, &self.model) {
+            if matches!(wanted, Type::Class(_)) && wanted.conforms_to(&ty, self.model) {
                 ty = wanted.clone();
             }
         }

@@ -458,7 +458,7 @@ impl Checker<'_> {
         let receiver = receiver.map(|receiver| {
             let typed = self.expression(receiver);
             if !matches!(typed.ty, Type::Class(class) if self.model[class].is_actor) && typed.ty != Type::Unknown {
-                let message = format!("only an actor receives messages, and this is {}", typed.ty.shown(&self.model));
+                let message = format!("only an actor receives messages, and this is {}", typed.ty.shown(self.model));
                 let help = format!("write `^{}(…)` to send it to no one in particular; an `and` may be missing before the `^`", name.text);
                 self.report(Diagnostic::error(receiver.span, message).help(help));
             }

@@ -221,7 +221,18 @@ c ==> `c` needs a sender";
     });
 }
 
-/// Most of these inputs double with each declaration, so they are short.
+#[test]
+fn of_an_expression_without_a_spec() {
+    expect("self ==> there is no `self` here", |text| {
+        let mut session = Session::default();
+        let file = session.sources.add("expression", "expression", text);
+        let expr = session.accept(syntax::parse_expression(&session.sources, file));
+        with_deep_stack(|| session.lone_expression(&expr.expect("the expression parses"), &[]));
+        session
+    });
+}
+
+/// These inputs are short, and multiply when they are expanded.
 #[test]
 fn of_limits() {
     let types = repeated(13, |i| format!("type T{} = Tuple(x : T{i}, y : T{i})", i + 1));

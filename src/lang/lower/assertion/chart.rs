@@ -355,7 +355,7 @@ impl Checker<'_> {
                 .help(format!("write `on {text}->at(1)`")),
             None => {
                 let source = self.source_named(name, watcher, Setting::Spec);
-                let parameters = source.map(|source| source.parameters(&self.model).to_vec());
+                let parameters = source.map(|source| source.parameters(self.model).to_vec());
                 let own =
                     Vec::from_iter(parameters.iter().flatten().map(|parameter| &*parameter.name));
                 let arguments = arguments.unwrap_or_default();

@@ -59,8 +59,8 @@ impl Checker<'_> {
         code.walk(&mut |part| {
             is_open |= matches!(part.kind, ExprKind::Local(slot) if slot.0 < names.slots)
         });
-        let value = (!is_open)
-            .then(|| interpret::evaluate(&self.model, &State::default(), &code, &[]).ok());
+        let value =
+            (!is_open).then(|| interpret::evaluate(self.model, &State::default(), &code, &[]).ok());
         value.flatten().map_or(code.clone(), |value| build::constant(value, code.span))
     }
 

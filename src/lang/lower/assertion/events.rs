@@ -140,7 +140,7 @@ impl Checker<'_> {
             }
             Source::End(_) | Source::Symbol(_) => None,
         };
-        (source.parameters(&self.model).to_vec(), actor)
+        (source.parameters(self.model).to_vec(), actor)
     }
 
     /// The arguments that are written, each with the place and the type of its value.
@@ -236,7 +236,7 @@ impl Checker<'_> {
         }
         if let Some(guard) = &form.guard {
             let mut frame =
-                Frame { slots: source.parameters(&self.model).len() + 1, ..Frame::default() };
+                Frame { slots: source.parameters(self.model).len() + 1, ..Frame::default() };
             frame.scope.variables.extend(draft.variables.iter().map(
                 |(name, (place, domain, _))| {
                     Variable::implied(name.clone(), Slot(*place), Type::of(domain))
@@ -273,8 +273,8 @@ impl Checker<'_> {
             let (place, domain, _) = &draft.variables[&variable.name];
             let [first, second] = [&variable.domain, domain].map(Type::of);
             let are_actors = matches!((&first, &second), (Type::Class(_), Type::Class(_)));
-            if !are_actors && first.join(&second, &self.model).is_none() {
-                let [first, second] = [first, second].map(|ty| ty.shown(&self.model));
+            if !are_actors && first.join(&second, self.model).is_none() {
+                let [first, second] = [first, second].map(|ty| ty.shown(self.model));
                 let error = Diagnostic::error(
                     span,
                     format!("`{}` is {second} here, and {first} before", variable.name),
@@ -289,7 +289,7 @@ impl Checker<'_> {
     /// A predicate may rule values out, so they are counted one by one.
     fn count_of(&mut self, key: &[Parameter]) -> Option<usize> {
         key.iter().try_fold(1, |count: usize, own| {
-            let mut all = mbtgen_core::finite::values_of(&self.model, &own.domain);
+            let mut all = mbtgen_core::finite::values_of(self.model, &own.domain);
             if let Domain::Class(class) = own.domain {
                 let classes = self.declared.object_classes.iter().flatten();
                 all =

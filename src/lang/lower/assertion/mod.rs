@@ -98,7 +98,7 @@ impl Checker<'_> {
             return known.clone();
         }
         let file = self.sources.add("<library>", "<library>", mbtgen_core::assertion::LIBRARY);
-        let library = self.diagnostics.accept(syntax::parse_spec(&self.sources, file));
+        let library = self.diagnostics.accept(syntax::parse_spec(self.sources, file));
         let mut names = Table::default();
         let mut all = Vec::new();
         let own = declarations.iter().map(|declaration| (declaration, false));
@@ -193,7 +193,7 @@ impl Checker<'_> {
         templates: &[Template],
         span: Span,
     ) -> Option<(usize, Vec<(usize, Span)>)> {
-        let wording = Wording::new(&self.sources, span);
+        let wording = Wording::new(self.sources, span);
         let named =
             |name| templates.iter().position(|template| &*template.written.name.text == name);
         if let Some((name, arguments)) = wording.as_call() {
@@ -256,7 +256,7 @@ impl Checker<'_> {
         if sort == Sort::Value {
             let domain = self.annotated(parameter);
             let written = match text {
-                Some(text) => self.diagnostics.accept(syntax::parse_value(&self.sources, text)),
+                Some(text) => self.diagnostics.accept(syntax::parse_value(self.sources, text)),
                 None => parameter.value.clone(),
             };
             let value = written.and_then(|written| {
@@ -267,7 +267,7 @@ impl Checker<'_> {
             return Given::Value(domain, value);
         }
         let Some(text) = text else { return self.unknown_argument(parameter) };
-        let row = self.diagnostics.accept(syntax::parse_events(&self.sources, text));
+        let row = self.diagnostics.accept(syntax::parse_events(self.sources, text));
         if sort == Sort::Event && row.len() > 1 {
             let message =
                 format!("one event stands here, and these are {}", counted(row.len(), "event"));

@@ -73,7 +73,7 @@ impl Checker<'_> {
         let (parameters, actor) = self.values_of(source);
         let plain = parameters
             .iter()
-            .map(|parameter| mbtgen_core::assertion::plain_value(&self.model, &parameter.domain));
+            .map(|parameter| mbtgen_core::assertion::plain_value(self.model, &parameter.domain));
         let sender = actor
             .filter(|_| matches!(source, Source::Operation(_)))
             .and_then(|class| self.model.actors(class).next());

@@ -256,7 +256,7 @@ impl<'a> Expander<'a, '_> {
                     None => {
                         let message = format!(
                             "{} has no field `{}`",
-                            value.ty.shown(&self.checker.model),
+                            value.ty.shown(self.checker.model),
                             name.text
                         );
                         let error = Diagnostic::error(name.span, message);

@@ -239,7 +239,7 @@ impl<'a, 's> Expander<'a, 's> {
             _ => {
                 let message = format!(
                     "only an object has methods, and this is {}",
-                    this.ty.shown(&checker.model)
+                    this.ty.shown(checker.model)
                 );
                 let error = Diagnostic::error(this.code.span, message);
                 checker.report(

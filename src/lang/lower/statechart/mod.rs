@@ -294,7 +294,7 @@ impl Checker<'_> {
                 self.report(error.suggest(&name.text, names(&self.charts.names)));
             }
         } else if charts.is_empty() {
-            let message = format!("{} has no statechart", object.ty.shown(&self.model));
+            let message = format!("{} has no statechart", object.ty.shown(self.model));
             let help = "write `Chart.isIn(State)`, or declare a `statechart Name for Class`";
             self.report(Diagnostic::error(source.span, message).help(help));
         }

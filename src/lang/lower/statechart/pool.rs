@@ -116,7 +116,7 @@ impl Checker<'_> {
             Type::Unknown => return None,
             _ => {}
         }
-        let shown = typed.ty.shown(&self.model);
+        let shown = typed.ty.shown(self.model);
         let message =
             format!("only an object with a statechart receives signals, and this is {shown}");
         let help = format!("write `^{}(…)` to send it to every machine", name.text);

@@ -78,7 +78,7 @@ impl Checker<'_> {
         self.wind_clock();
         if self.model.initial.count() > 0 {
             self.model.initial.object_mut(SYSTEM).fields.push(Value::integer(0));
-            self.model.fixed = mbtgen_core::model::Fixed::of(&self.model);
+            self.model.fixed = mbtgen_core::model::Fixed::of(self.model);
         }
         now
     }
