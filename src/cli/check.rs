@@ -19,7 +19,7 @@ use mbtgen_engine::partition;
 use mbtgen_engine::partition::Unseen;
 use mbtgen_engine::select::Reduction;
 use mbtgen_engine::verify::decide::faulty_first_steps;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 
 /// Without hypotheses, faults are sought in all sequences up to this length that the steps allow.
 const SURVEYED_LENGTH: usize = 3;
@@ -34,7 +34,7 @@ struct Faults {
     unseen: Vec<Unseen>,
 }
 
-pub fn run(checker: &mut Checker, arguments: &Check) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Check) -> Outcome {
     load::spec(checker, &arguments.spec, &arguments.settings)?;
     let blocks = arguments
         .hyp

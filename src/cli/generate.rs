@@ -13,7 +13,7 @@ use mbtgen_engine::analysis::order_leaks_in_tests;
 use mbtgen_engine::cover;
 use mbtgen_engine::select::{Reduction, Selection};
 use mbtgen_engine::verify::ProvedAssertions;
-use mbtgen_lang::check::Checker;
+use mbtgen_lang::Session;
 use mbtgen_suite::format::Suite;
 use mbtgen_suite::{self as suite, Test, format};
 
@@ -27,7 +27,7 @@ pub struct Generated<'a> {
     pub options: Options<'a>,
 }
 
-pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
+pub fn run(checker: &mut Session, arguments: &Generate) -> Outcome {
     let spec_path = arguments.spec.as_deref().unwrap_or("".as_ref());
     let spec = load::spec(checker, spec_path, &arguments.settings)?;
     let (blocks, hypotheses) =
@@ -79,7 +79,7 @@ pub fn run(checker: &mut Checker, arguments: &Generate) -> Outcome {
 }
 
 /// Prints the diagnostics, and stops if there is an error.
-pub fn select(checker: &Checker, blocks: &[Block], options: Options) -> Outcome<Selection> {
+pub fn select(checker: &Session, blocks: &[Block], options: Options) -> Outcome<Selection> {
     let selection = report::select_with_progress(checker, blocks, options);
     require_no_errors(checker, &selection.diagnostics)?;
     require_no_errors(checker, &goals::dead_code(&selection.goals))?;
@@ -99,7 +99,7 @@ pub fn falls_short(selection: &Selection, is_strict: bool) -> bool {
 
 impl Generated<'_> {
     /// The suite for a runner without the model, which then has to check the assertions itself.
-    pub fn standing_alone(&self, checker: &Checker, selection: Selection) -> Outcome<Suite> {
+    pub fn standing_alone(&self, checker: &Session, selection: Selection) -> Outcome<Suite> {
         let (model, sources) = (&checker.model, &checker.sources);
         if model.claims.assertions.is_empty() {
             return self.stored(checker, selection);
@@ -125,7 +125,7 @@ impl Generated<'_> {
         Ok(suite)
     }
 
-    pub fn stored(&self, checker: &Checker, selection: Selection) -> Outcome<Suite> {
+    pub fn stored(&self, checker: &Session, selection: Selection) -> Outcome<Suite> {
         let options = self.options;
         let environment = format::Environment {
             generator: GENERATOR.into(),

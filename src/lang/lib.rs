@@ -1,5 +1,16 @@
 //! Text to model: the parsers of specs and hypotheses, and the checker, which lowers each notation.
+//!
+//! `syntax` parses, `check` resolves names and types, and `lower` turns each further notation into
+//! plain attributes and operations. Callers reach all that through a [`Session`].
 
-pub mod check;
+mod check;
+mod diagnostics;
 pub mod files;
+mod lower;
+mod session;
 pub mod syntax;
+#[cfg(test)]
+mod tests;
+
+pub use check::{BUILT_IN_TYPES, LoneCall, Symbol, SymbolKind};
+pub use session::Session;

@@ -10,7 +10,7 @@ use super::{Documents, project};
 use mbtgen_core::lexer::{self, Token};
 use mbtgen_core::model::{Name, spelled};
 use mbtgen_core::source::Span;
-use mbtgen_lang::check::{Symbol, SymbolKind};
+use mbtgen_lang::{Symbol, SymbolKind};
 
 /// A document's tokens, and the one that was asked about.
 struct Cursor<'a> {
@@ -154,8 +154,7 @@ impl<'a> Cursor<'a> {
             SymbolKind::Message => self.follows(1, &["^", "with", "["]),
             SymbolKind::Literal => {
                 let owner = self.place.checked_sub(2).and_then(|place| self.tokens[place].0.name());
-                self.follows(1, &["::"])
-                    && owner.is_some_and(|own| symbol.signature.starts_with(&(spelled(own) + "::")))
+                self.follows(1, &["::"]) && owner == symbol.owner.as_ref()
             }
             SymbolKind::State => self.follows(1, &["->"]) || self.follows(2, &["isIn", "initial"]),
             SymbolKind::Operation => {

@@ -4,6 +4,8 @@
 //! step is deterministic, and either has its outcome or is dropped by a condition.
 
 use super::conformance::Depth;
+use super::frame::instances;
+use super::post::gate;
 use super::types::Type;
 use super::{Checker, build};
 use crate::syntax::ast;
@@ -22,14 +24,14 @@ pub struct Loop {
     counters: Option<[Slot; 2]>,
 }
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn choice(&mut self, choice: &ast::Choice, posts: &mut Vec<Post>) {
         let (name, mut domain) = (&choice.variable.name, self.annotated(&choice.variable));
         let value = match *domain.unnamed() {
             Domain::Class(class) => {
                 let place =
                     self.pick(&name.text, Domain::Integer, PickKind::Object, name.span, posts);
-                let all = Self::instances(class, name.span).with(Primitive::Retag(Kind::Sequence));
+                let all = instances(class, name.span).with(Primitive::Retag(Kind::Sequence));
                 all.against(Primitive::At, place)
             }
             _ => {
@@ -57,7 +59,7 @@ impl Checker {
         });
     }
 
-    pub(super) fn either(&mut self, left: &ast::Expr, right: &ast::Expr, posts: &mut Vec<Post>) {
+    pub fn either(&mut self, left: &ast::Expr, right: &ast::Expr, posts: &mut Vec<Post>) {
         let span = left.span.to(right.span);
         let takes_left =
             self.pick(&"branch".into(), Domain::Boolean, PickKind::Branch, span, posts);
@@ -71,7 +73,7 @@ impl Checker {
     }
 
     /// A number from 1 to `count`. The test of its type has the pick's span.
-    pub(super) fn pick_of_move(&mut self, count: usize, span: Span, posts: &mut Vec<Post>) -> Expr {
+    pub fn pick_of_move(&mut self, count: usize, span: Span, posts: &mut Vec<Post>) -> Expr {
         let domain = Domain::Range(1.into(), count.into());
         let value = self.pick(&"move".into(), domain.clone(), PickKind::Move, span, posts);
         let slot = self.slot();
@@ -94,7 +96,7 @@ impl Checker {
     }
 
     /// A loop whose body picks counts its rounds, since each has a pick of its own.
-    pub(super) fn repeated(
+    pub fn repeated(
         &mut self,
         element: Slot,
         (source, kind): (&Expr, Option<Kind>),
@@ -124,7 +126,7 @@ impl Checker {
     }
 
     /// The code that reads a new pick. In a loop, the pick is a Sequence with a value for each round.
-    pub(super) fn pick(
+    pub fn pick(
         &mut self,
         name: &Name,
         mut domain: Domain,
@@ -218,5 +220,5 @@ impl Checker {
 }
 
 pub fn filter(condition: Expr) -> Post {
-    Post::Condition(Checker::gate(condition, "this condition"), None)
+    Post::Condition(gate(condition, "this condition"), None)
 }

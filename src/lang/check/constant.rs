@@ -4,6 +4,7 @@ use dashu_int::IBig;
 use rustc_hash::FxHashSet;
 
 use super::conformance::Depth;
+use super::frame::Frame;
 use super::types::Type;
 use super::{Checker, Lazy, ValueName, build};
 use crate::syntax::ast;
@@ -12,11 +13,20 @@ use mbtgen_core::interpret;
 use mbtgen_core::model::{Domain, Expr, ExprKind, Slot, State, Value};
 use mbtgen_core::source::Span;
 
-impl Checker {
+/// Where some code first reads the state.
+#[derive(PartialEq, Eq)]
+pub enum StateRead {
+    Nowhere,
+    At(Span),
+    /// It calls a def that has an error, so it must not be run.
+    Broken,
+}
+
+impl Checker<'_> {
     pub(super) fn override_constants(&mut self, overrides: &[(ast::Ident, ast::Expr)]) {
         for (name, body) in overrides {
-            if let Some((ValueName::Constant(index), _)) = self.values.get(&name.text)
-                && let Lazy::Waiting(written) = &mut self.constants[*index]
+            if let Some((ValueName::Constant(index), _)) = self.declared.values.get(&name.text)
+                && let Lazy::Waiting(written) = &mut self.declared.constants[*index]
             {
                 std::rc::Rc::make_mut(written).body = body.clone();
             } else {
@@ -32,13 +42,16 @@ impl Checker {
     }
 
     pub(super) fn constant_names(&self) -> impl Iterator<Item = &str> {
-        let constants =
-            self.values.iter().filter(|(_, (item, _))| matches!(item, ValueName::Constant(_)));
+        let constants = self
+            .declared
+            .values
+            .iter()
+            .filter(|(_, (item, _))| matches!(item, ValueName::Constant(_)));
         constants.map(|(name, _)| &**name)
     }
 
     pub(super) fn resolve_constants(&mut self) {
-        for (text, (item, span)) in self.values.clone() {
+        for (text, (item, span)) in self.declared.values.clone() {
             if let ValueName::Constant(index) = item
                 && let Some(resolved) =
                     self.constant(index, &ast::Ident { text: text.clone(), span })
@@ -49,7 +62,7 @@ impl Checker {
     }
 
     pub(super) fn constant(&mut self, index: usize, name: &ast::Ident) -> Option<(Domain, Value)> {
-        let written = match self.constants[index].claim() {
+        let written = match self.declared.constants[index].claim() {
             Lazy::Done(resolved) => return resolved,
             Lazy::Started => {
                 self.report_cycle(&name.text, name.span);
@@ -66,11 +79,11 @@ impl Checker {
         let value =
             value.filter(|value| self.require_within(value, &domain, &subject, written.body.span));
         let resolved = value.map(|value| (domain, value));
-        self.constants[index] = Lazy::Done(resolved.clone());
+        self.declared.constants[index] = Lazy::Done(resolved.clone());
         resolved
     }
 
-    pub(super) fn constant_integer(&mut self, expr: &ast::Expr) -> Option<IBig> {
+    pub fn constant_integer(&mut self, expr: &ast::Expr) -> Option<IBig> {
         match self.constant_value(expr, &Type::Integer)? {
             Value::Integer(value) => Some(value),
             _ => {
@@ -82,29 +95,27 @@ impl Checker {
         }
     }
 
-    pub(super) fn constant_value(&mut self, expr: &ast::Expr, wanted: &Type) -> Option<Value> {
-        let failures = self.failures;
+    pub fn constant_value(&mut self, expr: &ast::Expr, wanted: &Type) -> Option<Value> {
+        let failures = self.diagnostics.failures;
         let code = self.in_frame(self.system_frame(), |checker| checker.expecting(expr, wanted));
-        if self.failures > failures {
+        if self.diagnostics.failures > failures {
             return None;
         }
-        if let Some(read) = self.state_read(&code)? {
-            let error =
-                Diagnostic::error(expr.span, "this must be constant, but it depends on the state")
-                    .help("use literals and `const`s here, or make this a `def`");
-            self.report(if read == expr.span {
-                error
-            } else {
-                error.related(read, "it reads this")
-            });
-            return None;
-        }
-        self.run_closed(&code, &[])
+        let read = match self.state_read(&code) {
+            StateRead::Nowhere => return self.run_closed(&code, &[]),
+            StateRead::Broken => return None,
+            StateRead::At(read) => read,
+        };
+        let error =
+            Diagnostic::error(expr.span, "this must be constant, but it depends on the state")
+                .help("use literals and `const`s here, or make this a `def`");
+        self.report(if read == expr.span { error } else { error.related(read, "it reads this") });
+        None
     }
 
     /// Evaluates code that reads no state. `invalid` is an error.
-    pub(super) fn run_closed(&mut self, code: &Expr, arguments: &[Value]) -> Option<Value> {
-        let error = match interpret::evaluate(&self.model, &State::default(), code, arguments) {
+    pub fn run_closed(&mut self, code: &Expr, arguments: &[Value]) -> Option<Value> {
+        let error = match interpret::evaluate(self.model, &State::default(), code, arguments) {
             Ok(Value::Invalid(cause)) => {
                 let error = Diagnostic::error(code.span, "this is `invalid`")
                     .help("a value is needed here");
@@ -121,8 +132,7 @@ impl Checker {
     }
 
     /// Checks the defs that the code may call, and finds a read of the state if there is one.
-    /// The outer `None` says that the code must not be run.
-    pub(super) fn state_read(&mut self, code: &Expr) -> Option<Option<Span>> {
+    pub fn state_read(&mut self, code: &Expr) -> StateRead {
         let (mut pending, mut seen, mut read) = (vec![code.clone()], FxHashSet::default(), None);
         while let Some(expr) = pending.pop() {
             let mut calls = Vec::new();
@@ -136,33 +146,33 @@ impl Checker {
             for (def, span) in calls {
                 match self.check_def(def) {
                     Some(true) => pending.push(self.model[def].body.clone()),
-                    Some(false) => return None,
+                    Some(false) => return StateRead::Broken,
                     None => {
                         self.report_cycle(&self.model[def].name.clone(), span);
-                        return None;
+                        return StateRead::Broken;
                     }
                 }
             }
         }
-        Some(read)
+        read.map_or(StateRead::Nowhere, StateRead::At)
     }
 
     /// Reports a value that is outside its type. A type that reads the state is not checked.
-    pub(super) fn require_within(
+    pub fn require_within(
         &mut self,
         value: &Value,
         domain: &Domain,
         subject: &str,
         span: Span,
     ) -> bool {
-        let frame = Self::frame_of(Type::of(domain));
+        let frame = Frame::of_self(Type::of(domain));
         let test = self.in_frame(frame, |checker| {
             checker.conforms(build::local(Slot(0), span), domain, Depth::Stored)
         });
         match self.state_read(&test) {
-            None => return false,
-            Some(Some(_)) => return true,
-            Some(None) => {}
+            StateRead::Broken => return false,
+            StateRead::At(_) => return true,
+            StateRead::Nowhere => {}
         }
         let Some(verdict) = self.run_closed(&test, std::slice::from_ref(value)) else {
             return false;

@@ -33,8 +33,8 @@ const FOREIGN: &[(&str, &str)] = &[
     ("f64", "Real"),
 ];
 
-impl Checker {
-    pub(super) fn annotated(&mut self, binding: &ast::Binding) -> Domain {
+impl Checker<'_> {
+    pub fn annotated(&mut self, binding: &ast::Binding) -> Domain {
         binding.annotation.as_ref().map_or(Domain::Unknown, |annotation| self.domain(annotation))
     }
 
@@ -103,13 +103,14 @@ impl Checker {
         {
             return primitive;
         }
-        match self.types.get(&name.text).map(|entry| entry.0) {
+        match self.declared.types.get(&name.text).map(|entry| entry.0) {
             Some(TypeName::Class(class)) => Domain::Class(class),
             Some(TypeName::Enum(id)) => Domain::Enum(id),
             Some(TypeName::Named(index)) => self.named_domain(index, name),
             None if Kind::named(&name.text).is_some() => self.no_domain(needs_arguments(name)),
             None => {
-                let known = names(&self.types).chain(PRIMITIVES.map(|primitive| primitive.0));
+                let known =
+                    names(&self.declared.types).chain(PRIMITIVES.map(|primitive| primitive.0));
                 let error =
                     Diagnostic::error(name.span, format!("there is no type `{}`", name.text))
                         .help("declare it with `class`, `enum` or `type`")
@@ -126,7 +127,7 @@ impl Checker {
     }
 
     pub(super) fn named_domain(&mut self, index: usize, name: &ast::Ident) -> Domain {
-        let written = match self.named_types[index].claim() {
+        let written = match self.declared.named_types[index].claim() {
             Lazy::Done(domain) => return domain,
             Lazy::Started => {
                 self.report_cycle(&name.text, name.span);
@@ -145,7 +146,11 @@ impl Checker {
         }
         let predicate = written.predicate.clone().map(|body| {
             // It is checked later, since it may call a def that takes this very type.
-            let def = self.add_def(&name.text, build::constant(Value::INVALID, body.span));
+            let def = self.declared.add_def(
+                self.model,
+                &name.text,
+                build::constant(Value::INVALID, body.span),
+            );
             let signature = Signature {
                 this: Some(Type::of(&base)),
                 parameters: Vec::new(),
@@ -157,14 +162,14 @@ impl Checker {
                 annotation: None,
                 body,
             };
-            self.defs[def.0] = DefEntry {
+            self.declared.defs[def.0] = DefEntry {
                 signature: Lazy::Done(signature.into()),
                 body: Lazy::Waiting(written.into()),
             };
             def
         });
         let domain = Domain::Named(NamedDomain { name: name.text.clone(), base, predicate }.into());
-        self.named_types[index] = Lazy::Done(domain.clone());
+        self.declared.named_types[index] = Lazy::Done(domain.clone());
         domain
     }
 
@@ -182,7 +187,7 @@ impl Checker {
     }
 
     /// A type whose values cross the system's boundary.
-    pub(super) fn value_domain(&mut self, written: &ast::Type) -> Domain {
+    pub fn value_domain(&mut self, written: &ast::Type) -> Domain {
         let domain = self.domain(written);
         if !domain.contains(&|part| matches!(part, Domain::Class(_))) {
             return domain;

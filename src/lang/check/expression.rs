@@ -14,8 +14,8 @@ use mbtgen_core::model::{
 };
 use mbtgen_core::source::Span;
 
-impl Checker {
-    pub(super) fn expression(&mut self, expr: &ast::Expr) -> Typed {
+impl Checker<'_> {
+    pub fn expression(&mut self, expr: &ast::Expr) -> Typed {
         use ast::ExprKind as Written;
         let span = self.frame.scope.library_call.unwrap_or(expr.span);
         if self.is_out_of_stack(span) {
@@ -28,7 +28,7 @@ impl Checker {
             Written::Real(value) => literal(Value::number(value.clone()), Type::Real),
             Written::String(text) => {
                 if self.frame.scope.library_call.is_none() {
-                    self.strings.entry(text.clone()).or_insert(span);
+                    self.declared.strings.entry(text.clone()).or_insert(span);
                 }
                 literal(Value::String(text.clone()), Type::String)
             }
@@ -78,16 +78,16 @@ impl Checker {
         Typed { code, ty: typed.ty }
     }
 
-    pub(super) fn expecting(&mut self, expr: &ast::Expr, wanted: &Type) -> Expr {
+    pub fn expecting(&mut self, expr: &ast::Expr, wanted: &Type) -> Expr {
         let typed = self.expression(expr);
         self.coerce(typed, wanted)
     }
 
-    pub(super) fn coerce(&mut self, typed: Typed, wanted: &Type) -> Expr {
-        if typed.ty.conforms_to(wanted, &self.model) {
+    pub fn coerce(&mut self, typed: Typed, wanted: &Type) -> Expr {
+        if typed.ty.conforms_to(wanted, self.model) {
             return typed.code;
         }
-        let (found, expected) = (typed.ty.shown(&self.model), wanted.shown(&self.model));
+        let (found, expected) = (typed.ty.shown(self.model), wanted.shown(self.model));
         let error =
             Diagnostic::error(typed.code.span, format!("expected {expected}, found {found}"));
         let help = match (&typed.ty, wanted) {
@@ -113,7 +113,7 @@ impl Checker {
             {
                 format!("convert it with `->as{}()`", b.name())
             }
-            (Type::Collection(_, element), _) if element.conforms_to(wanted, &self.model) => {
+            (Type::Collection(_, element), _) if element.conforms_to(wanted, self.model) => {
                 "pick one element, for example with `->any(…)`".to_owned()
             }
             _ => format!("give a value of type {expected} here"),
@@ -142,7 +142,7 @@ impl Checker {
         self.decision(DecisionKind::Branch, self.wording_of(condition), code)
     }
 
-    pub(super) fn deciding<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn deciding<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.frame.scope.in_decision, true);
         let outcome = work(self);
         self.frame.scope.in_decision = outer;
@@ -153,7 +153,7 @@ impl Checker {
         one_line(self.sources.text(expr.ungrouped().span))
     }
 
-    pub(super) fn wording_of(&self, condition: &ast::Expr) -> Wording {
+    pub fn wording_of(&self, condition: &ast::Expr) -> Wording {
         let written = self.text_of(condition);
         let grouped = |part: &ast::Expr| one_line(self.sources.text(part.span));
         let denied = match &condition.ungrouped().kind {
@@ -169,12 +169,7 @@ impl Checker {
         Wording { written, denied }
     }
 
-    pub(super) fn decision(
-        &mut self,
-        kind: DecisionKind,
-        wording: Wording,
-        condition: Expr,
-    ) -> Expr {
+    pub fn decision(&mut self, kind: DecisionKind, wording: Wording, condition: Expr) -> Expr {
         let span = condition.span;
         if self.frame.scope.library_call.is_some() {
             return condition;
@@ -222,7 +217,7 @@ impl Checker {
     }
 
     fn enum_literal(&mut self, owner: &ast::Ident, name: &ast::Ident) -> Typed {
-        let found = match self.types.get(&owner.text).map(|entry| entry.0) {
+        let found = match self.declared.types.get(&owner.text).map(|entry| entry.0) {
             Some(TypeName::Enum(id)) => Some(id),
             Some(TypeName::Named(index)) => match Type::of(&self.named_domain(index, owner)) {
                 Type::Enum(id) => Some(id),
@@ -233,7 +228,7 @@ impl Checker {
         let Some(id) = found else {
             let error = Diagnostic::error(owner.span, format!("there is no enum `{}`", owner.text))
                 .help(format!("declare it: `enum {} {{ {}, … }}`", owner.text, name.text))
-                .suggest(&owner.text, names(&self.types));
+                .suggest(&owner.text, names(&self.declared.types));
             return self.report_unknown(owner, error);
         };
         if let Some(literal) = self.model.literal_named(id, &name.text) {
@@ -261,10 +256,10 @@ impl Checker {
             UnaryOperator::Delete => self.misplaced("an object is deleted", span),
             UnaryOperator::Not => {
                 let checked = self.expression(operand);
-                if !checked.ty.conforms_to(&Type::Boolean, &self.model) {
+                if !checked.ty.conforms_to(&Type::Boolean, self.model) {
                     let message = format!(
                         "`not` needs a `Boolean`, but this is {}",
-                        checked.ty.shown(&self.model)
+                        checked.ty.shown(self.model)
                     );
                     let help = "`not` binds tighter than a comparison: write `not (a = b)`";
                     return self.fail(Diagnostic::error(operand.span, message).help(help));
@@ -319,12 +314,9 @@ impl Checker {
     }
 
     pub(super) fn warn_if_unrelated(&mut self, left: &Type, right: &Type, span: Span) {
-        if left.join(right, &self.model).is_none() && self.frame.scope.library_call.is_none() {
-            let message = format!(
-                "{} is never equal to {}",
-                left.shown(&self.model),
-                right.shown(&self.model)
-            );
+        if left.join(right, self.model).is_none() && self.frame.scope.library_call.is_none() {
+            let message =
+                format!("{} is never equal to {}", left.shown(self.model), right.shown(self.model));
             self.report(Diagnostic::warning(span, message).help("compare values of one type"));
         }
     }
@@ -341,7 +333,7 @@ impl Checker {
             return self.poisoned(span);
         }
         let both = |ty: Type| {
-            left.ty.conforms_to(&ty, &self.model) && right.ty.conforms_to(&ty, &self.model)
+            left.ty.conforms_to(&ty, self.model) && right.ty.conforms_to(&ty, self.model)
         };
         let (integers, numbers, strings) =
             (both(Type::Integer), both(Type::Real), both(Type::String));
@@ -399,7 +391,7 @@ impl Checker {
             (_, Type::Boolean, _) => "comparisons do not chain: write `a < b and b < c`",
             _ => "it compares two numbers or two Strings",
         };
-        let (left, right) = (left.shown(&self.model), right.shown(&self.model));
+        let (left, right) = (left.shown(self.model), right.shown(self.model));
         Diagnostic::error(
             span,
             format!("`{}` does not apply to {left} and {right}", operator.spelling()),
@@ -409,11 +401,11 @@ impl Checker {
 
     /// The type of a value that is one or the other.
     pub(super) fn unite(&mut self, so_far: &Type, next: &Type, span: Span) -> Type {
-        match so_far.join(next, &self.model) {
+        match so_far.join(next, self.model) {
             Some(joined) => joined,
             None if self.frame.mixes_types => Type::Any,
             None => {
-                let (expected, found) = (so_far.shown(&self.model), next.shown(&self.model));
+                let (expected, found) = (so_far.shown(self.model), next.shown(self.model));
                 let error = Diagnostic::error(span, format!("expected {expected}, found {found}"));
                 self.fail(error.help(
                     "the branches of an `if`, and the elements of a collection, have one type",

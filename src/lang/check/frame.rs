@@ -26,7 +26,7 @@ pub struct Frame {
     pub choices: usize,
     pub loops: Vec<super::choice::Loop>,
     /// The signals that the code may send.
-    pub raised: indexmap::IndexSet<super::chart::Route>,
+    pub raised: indexmap::IndexSet<crate::lower::statechart::Route>,
     /// While a step runs to completion: for each pick there, the attribute that counts its uses.
     pub tallies: Option<Vec<mbtgen_core::model::AttributeId>>,
     /// Some transition of the operation may leave its result unset.
@@ -56,6 +56,7 @@ pub struct Variable {
 }
 
 /// The operation being checked.
+#[derive(Default)]
 pub struct Schema {
     pub name: Name,
     pub is_query: bool,
@@ -65,6 +66,19 @@ pub struct Schema {
     /// The scope of the parameters, in which aliases are checked.
     pub outermost: Scope,
     pub aliases: Vec<(Name, Lazy<ast::Binding, Rc<Typed>>)>,
+}
+
+impl Frame {
+    /// A frame whose first slot is `self`.
+    pub fn of_self(ty: Type) -> Frame {
+        let this = Some(Typed { code: build::local(Slot(0), Span::default()), ty });
+        Frame { scope: Scope { this, ..Scope::default() }, slots: 1, ..Frame::default() }
+    }
+
+    pub fn slot(&mut self) -> Slot {
+        self.slots += 1;
+        Slot(self.slots - 1)
+    }
 }
 
 impl Variable {
@@ -81,26 +95,20 @@ pub fn system(span: Span) -> Typed {
     Typed { code: Expr::new(span, ExprKind::Named(SYSTEM)), ty: Type::Class(SYSTEM_CLASS) }
 }
 
-impl Checker {
-    pub(super) fn system_frame(&self) -> Frame {
+impl Checker<'_> {
+    pub fn system_frame(&self) -> Frame {
         let this = (!self.model.classes.is_empty()).then(|| system(Span::default()));
         Frame { scope: Scope { this, ..Scope::default() }, ..Frame::default() }
     }
 
-    /// A frame whose first slot is `self`.
-    pub(super) fn frame_of(ty: Type) -> Frame {
-        let this = Some(Typed { code: build::local(Slot(0), Span::default()), ty });
-        Frame { scope: Scope { this, ..Scope::default() }, slots: 1, ..Frame::default() }
-    }
-
-    pub(super) fn in_frame<T>(&mut self, frame: Frame, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_frame<T>(&mut self, frame: Frame, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.frame, frame);
         let outcome = work(self);
         self.frame = outer;
         outcome
     }
 
-    pub(super) fn in_scope<T>(&mut self, scope: Scope, work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn in_scope<T>(&mut self, scope: Scope, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.frame.scope, scope);
         let outcome = work(self);
         self.frame.scope = outer;
@@ -117,9 +125,8 @@ impl Checker {
         outcome
     }
 
-    pub(super) fn slot(&mut self) -> Slot {
-        self.frame.slots += 1;
-        Slot(self.frame.slots - 1)
+    pub fn slot(&mut self) -> Slot {
+        self.frame.slot()
     }
 
     pub(super) fn declare_variable(&mut self, name: &ast::Ident, ty: Type) -> Slot {
@@ -128,13 +135,13 @@ impl Checker {
         slot
     }
 
-    pub(super) fn declare_implied(&mut self, name: &Name, ty: Type) -> Slot {
+    pub fn declare_implied(&mut self, name: &Name, ty: Type) -> Slot {
         let slot = self.slot();
         self.frame.scope.variables.push(Variable::implied(name.clone(), slot, ty));
         slot
     }
 
-    pub(super) fn require_distinct<'a>(&mut self, names: impl IntoIterator<Item = &'a ast::Ident>) {
+    pub fn require_distinct<'a>(&mut self, names: impl IntoIterator<Item = &'a ast::Ident>) {
         let mut seen = rustc_hash::FxHashMap::default();
         for name in names {
             if let Some(first) = seen.insert(&name.text, name.span) {
@@ -142,8 +149,8 @@ impl Checker {
             }
         }
     }
+}
 
-    pub(super) fn instances(class: ClassId, span: Span) -> Expr {
-        Expr::new(span, ExprKind::AllInstances(class))
-    }
+pub fn instances(class: ClassId, span: Span) -> Expr {
+    Expr::new(span, ExprKind::AllInstances(class))
 }

@@ -17,7 +17,7 @@ use mbtgen_core::model::hypothesis::{
 use mbtgen_core::model::{Decomposition, OperationId};
 use mbtgen_core::source::{FileId, Span};
 
-impl Checker {
+impl Checker<'_> {
     pub fn hypotheses(&mut self, file: FileId, hypotheses: &[Hypothesis]) -> Vec<Block> {
         let (mut named, mut written) = (Table::default(), Vec::new());
         let mut oracle: Option<(Span, Arc<Oracle>)> = None;
@@ -44,11 +44,11 @@ impl Checker {
         let mut blocks: Vec<_> =
             written.into_iter().map(|(name, clauses)| self.block(name, clauses, &named)).collect();
         if let Some((span, oracle)) = oracle {
-            blocks.extend(blocks.is_empty().then(|| Block::default_for(&self.model, span)));
+            blocks.extend(blocks.is_empty().then(|| Block::default_for(self.model, span)));
             blocks.iter_mut().for_each(|block| block.oracle = oracle.clone());
         }
         for (pattern, _) in named.values() {
-            if !self.used_patterns.contains(&pattern.name.text) && !self.has_errors() {
+            if !self.declared.used_patterns.contains(&pattern.name.text) && !self.has_errors() {
                 let warning = Diagnostic::warning(
                     pattern.name.span,
                     format!(
@@ -62,7 +62,6 @@ impl Checker {
         blocks
     }
 
-    /// The blocks that the answers of a Prolog file come to. They are the parts of one set.
     pub fn prolog_hypotheses(
         &mut self,
         name: &ast::Ident,
@@ -81,7 +80,7 @@ impl Checker {
     ) {
         let name = &pattern.name;
         self.require_distinct(&pattern.parameters);
-        if self.operations.contains_key(&name.text) || &*name.text == "any" {
+        if self.declared.operations.contains_key(&name.text) || &*name.text == "any" {
             let error =
                 Diagnostic::error(name.span, format!("`{}` already names an event", name.text));
             self.report(error.help("give the pattern another name"));
@@ -96,7 +95,7 @@ impl Checker {
         clauses: &[(Span, TestsClause)],
         named: &Table<Rc<ast::NamedPattern>>,
     ) -> Block {
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         self.require_single_clauses(clauses);
         let written = clauses.iter().find_map(|(_, clause)| {
             if let TestsClause::Pattern(pattern) = clause { Some(pattern.clone()) } else { None }
@@ -106,7 +105,7 @@ impl Checker {
         let (pattern, expansion) = self.expand(&written, named, covers);
         let mut block = Block::new(name.text.clone(), name.span, pattern);
         // After an error in the pattern, its variables may be missing.
-        let is_readable = self.failures == failures
+        let is_readable = self.diagnostics.failures == failures
             && !clauses.iter().any(|clause| matches!(clause.1, TestsClause::Unreadable));
         for (_, clause) in clauses {
             let names_variables = matches!(
@@ -133,7 +132,7 @@ impl Checker {
                 Diagnostic::error(*span, "a variable cannot be both `uniform` and `exhaustive`");
             self.report(error.help("remove it from one of the two clauses"));
         }
-        if is_readable && self.failures == failures {
+        if is_readable && self.diagnostics.failures == failures {
             self.require_bounded(&block, written.span);
         }
         Block { variables: expansion.variables, ..block }
@@ -177,15 +176,15 @@ impl Checker {
                     ("conditions", Decomposition::Conditions),
                     ("none", Decomposition::None),
                 ];
-                block.decomposition = self.one_of(word, options);
+                block.decomposition = self.diagnostics.one_of(word, options);
             }
             TestsClause::Select(word) => {
                 let options =
                     [("valid", (true, false)), ("invalid", (false, true)), ("both", (true, true))];
-                (block.select_valid, block.select_invalid) = self.one_of(word, options);
+                (block.select_valid, block.select_invalid) = self.diagnostics.one_of(word, options);
             }
             TestsClause::Observe(word) => {
-                block.observe = self.one_of(
+                block.observe = self.diagnostics.one_of(
                     word,
                     [("none", Observe::None), ("end", Observe::End), ("each", Observe::Each)],
                 );
@@ -235,23 +234,6 @@ impl Checker {
         };
         self.report(error);
         None
-    }
-
-    pub(super) fn one_of<T: Copy, const N: usize>(
-        &mut self,
-        word: &ast::Ident,
-        options: [(&str, T); N],
-    ) -> T {
-        let found = options.iter().find(|option| option.0 == &*word.text);
-        found.map(|option| option.1).unwrap_or_else(|| {
-            let quoted = options.map(|option| format!("`{}`", option.0));
-            let error = Diagnostic::error(
-                word.span,
-                format!("expected {}, found `{}`", listed(&quoted, "or"), word.text),
-            );
-            self.report(error.suggest(&word.text, options.map(|option| option.0)));
-            options[0].1
-        })
     }
 
     fn variables(

@@ -1,12 +1,15 @@
 //! What the names of a spec stand for, as an editor shows them.
 
 use super::types::Type;
-use super::{Callable, Checker, Lazy, TypeName, Typed, ValueName};
+use super::{Callable, Checker, Declarations, Lazy, TypeName, Typed, ValueName};
+use crate::lower::net::Nets;
+use crate::lower::statechart::Charts;
 use crate::syntax::ast::Member;
 use mbtgen_core::model::{
-    AttributeId, Domain, ExprKind, LiteralId, Name, Parameter, Role, spelled,
+    Attribute, AttributeId, Domain, ExprKind, Literal, LiteralId, Model, Name, Parameter, Role,
+    spelled,
 };
-use mbtgen_core::source::Span;
+use mbtgen_core::source::{Sources, Span};
 
 #[derive(Clone)]
 pub struct Symbol {
@@ -17,6 +20,8 @@ pub struct Symbol {
     /// On one line, in the notation of the spec.
     pub signature: String,
     pub description: Option<Name>,
+    /// For a literal: its enum.
+    pub owner: Option<Name>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,11 +39,11 @@ pub enum SymbolKind {
 
 impl Symbol {
     pub fn new(name: &Name, kind: SymbolKind, declared: Option<Span>, signature: String) -> Self {
-        Self { name: name.clone(), kind, declared, signature, description: None }
+        Self { name: name.clone(), kind, declared, signature, description: None, owner: None }
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     /// The first word on a use stands, since what is around it may only wrap it.
     pub(super) fn note_use(&mut self, member: &Member, found: &Typed) {
         let (name, scope) = (&member.name, &self.frame.scope);
@@ -54,17 +59,17 @@ impl Checker {
         };
         let symbol = match &found.code.kind {
             ExprKind::Attribute(_, id, _) if self.model[*id].name == name.text => {
-                self.attribute_symbol(*id)
+                attribute_symbol(self.model, *id)
             }
             ExprKind::Local(slot) if is_bare => {
-                let variable = scope.variables.iter().rfind(|own| own.slot == *slot);
-                typed(SymbolKind::Variable, variable.and_then(|own| own.declared))
+                let variable = scope.variables.iter().rfind(|variable| variable.slot == *slot);
+                typed(SymbolKind::Variable, variable.and_then(|variable| variable.declared))
             }
             ExprKind::Alias(_) => typed(SymbolKind::Variable, None),
             // Defs, constants and objects are found by their names.
             _ if is_bare
-                && (self.callables.contains_key(&name.text)
-                    || self.values.contains_key(&name.text)) =>
+                && (self.declared.callables.contains_key(&name.text)
+                    || self.declared.values.contains_key(&name.text)) =>
             {
                 return;
             }
@@ -78,103 +83,111 @@ impl Checker {
         };
         self.uses.iter_mut().for_each(|uses| _ = uses.insert(name.span, symbol.clone()));
     }
+}
 
-    /// All that the spec declares outside expressions.
-    pub fn symbols(&self) -> Vec<Symbol> {
+/// Reads the declarations of a spec that has been checked.
+pub struct SymbolIndex<'a> {
+    pub sources: &'a Sources,
+    pub model: &'a Model,
+    pub declared: &'a Declarations,
+    pub charts: &'a Charts,
+    pub nets: &'a Nets,
+}
+
+impl SymbolIndex<'_> {
+    pub fn all(&self) -> Vec<Symbol> {
         let model = &self.model;
         let attributes = (0..model.attributes.len())
             .map(AttributeId)
             .filter(|id| model[*id].role == Role::Written);
-        let mut all = Vec::from_iter(attributes.map(|id| self.attribute_symbol(id)));
-        let mut add = |name: &Name, kind, span: &Span, signature| {
-            all.push(Symbol::new(name, kind, Some(*span), signature))
-        };
-        for (name, (item, span)) in &self.values {
-            add(name, SymbolKind::Value, span, self.value_signature(name, *item));
+        let mut all = Vec::from_iter(attributes.map(|id| attribute_symbol(self.model, id)));
+        let symbol =
+            |name: &Name, kind, span: &Span, text| Symbol::new(name, kind, Some(*span), text);
+        for (name, (item, span)) in &self.declared.values {
+            all.push(symbol(name, SymbolKind::Value, span, self.value_signature(name, *item)));
         }
-        for (name, (item, span)) in &self.callables {
-            add(name, SymbolKind::Function, span, self.callable_signature(name, item));
+        for (name, (item, span)) in &self.declared.callables {
+            all.push(symbol(name, SymbolKind::Function, span, self.callable_signature(name, item)));
         }
-        for (name, (item, span)) in &self.types {
-            add(name, SymbolKind::Type, span, self.type_signature(name, *item));
+        for (name, (item, span)) in &self.declared.types {
+            all.push(symbol(name, SymbolKind::Type, span, self.type_signature(name, *item)));
             if let TypeName::Enum(id) = item {
-                for literal in model[*id].literals.clone().map(|own| &model[LiteralId(own)].name) {
-                    add(
-                        literal,
-                        SymbolKind::Literal,
-                        span,
-                        format!("{}::{}", spelled(name), spelled(literal)),
-                    );
+                for Literal { name: literal, .. } in &model.literals[model[*id].literals.clone()] {
+                    let signature = format!("{}::{}", spelled(name), spelled(literal));
+                    let symbol = Symbol::new(literal, SymbolKind::Literal, Some(*span), signature);
+                    all.push(Symbol { owner: Some(name.clone()), ..symbol });
                 }
             }
         }
-        for (name, (id, span)) in &self.messages {
-            add(
+        for (name, (id, span)) in &self.declared.messages {
+            all.push(symbol(
                 name,
                 SymbolKind::Message,
                 span,
                 self.headed("message", name, &model[*id].parameters),
-            );
+            ));
         }
         for (word, table) in [("signal", &self.charts.signals), ("channel", &self.charts.channels)]
         {
             for (name, (parameters, span)) in table {
-                add(name, SymbolKind::Message, span, self.headed(word, name, parameters));
+                all.push(symbol(
+                    name,
+                    SymbolKind::Message,
+                    span,
+                    self.headed(word, name, parameters),
+                ));
             }
         }
         for state in &model.states {
             let word = if state.parent.is_some() { "state" } else { "statechart" };
-            add(
+            all.push(symbol(
                 &state.name,
                 SymbolKind::State,
                 &state.span,
                 format!("{word} {}", spelled(&state.name)),
-            );
+            ));
         }
         for (name, parameters) in self.nets.signatures() {
-            add(
+            all.push(symbol(
                 &name.text,
                 SymbolKind::Function,
                 &name.span,
                 self.headed("method", &name.text, parameters),
-            );
+            ));
         }
-        all.extend(model.operations.iter().map(|own| {
+        all.extend(model.operations.iter().map(|operation| {
             let head = self.headed(
-                if own.is_query { "query" } else { "operation" },
-                &own.name,
-                &own.parameters,
+                if operation.is_query { "query" } else { "operation" },
+                &operation.name,
+                &operation.parameters,
             );
             let result =
-                own.result.iter().map(|result| format!(" : {}", model.show_domain(result)));
-            let actor =
-                own.actor.iter().map(|actor| format!(" from {}", spelled(&model[*actor].name)));
+                operation.result.iter().map(|result| format!(" : {}", model.show_domain(result)));
+            let actor = operation
+                .actor
+                .iter()
+                .map(|actor| format!(" from {}", spelled(&model[*actor].name)));
             let signature = [head].into_iter().chain(result).chain(actor).collect();
-            let description = own.documentation.description.clone();
+            let description = operation.documentation.description.clone();
             Symbol {
                 description,
-                ..Symbol::new(&own.name, SymbolKind::Operation, Some(own.span), signature)
+                ..Symbol::new(
+                    &operation.name,
+                    SymbolKind::Operation,
+                    Some(operation.span),
+                    signature,
+                )
             }
         }));
         all
-    }
-
-    fn attribute_symbol(&self, id: AttributeId) -> Symbol {
-        let (model, own) = (&self.model, &self.model[id]);
-        let signature = format!(
-            "{}.{} : {}",
-            spelled(&model[own.owner].name),
-            spelled(&own.name),
-            model.show_domain(&own.domain)
-        );
-        Symbol::new(&own.name, SymbolKind::Attribute, Some(own.span), signature)
     }
 
     fn value_signature(&self, name: &Name, item: ValueName) -> String {
         let (model, shown) = (&self.model, spelled(name));
         match (item, model.constants.get(name)) {
             (ValueName::Object(id), _) => {
-                let class = self.object_classes[id.0].map_or(Domain::Unknown, Domain::Class);
+                let class =
+                    self.declared.object_classes[id.0].map_or(Domain::Unknown, Domain::Class);
                 format!("{shown} : {}", model.show_domain(&class))
             }
             (_, Some((domain, value))) => {
@@ -187,13 +200,16 @@ impl Checker {
     fn callable_signature(&self, name: &Name, item: &Callable) -> String {
         match item {
             Callable::Effect(written) => {
-                let parameters = written.parameters.iter().map(|own| {
-                    let ty = own.annotation.as_ref().map_or("", |ty| self.sources.text(ty.span));
-                    format!("{} : {ty}", spelled(&own.name.text))
+                let parameters = written.parameters.iter().map(|parameter| {
+                    let ty =
+                        parameter.annotation.as_ref().map_or("", |ty| self.sources.text(ty.span));
+                    format!("{} : {ty}", spelled(&parameter.name.text))
                 });
                 format!("effect {}({})", spelled(name), Vec::from_iter(parameters).join(", "))
             }
-            Callable::Def(id) if let Lazy::Done(signature) = &self.defs[id.0].signature => {
+            Callable::Def(id)
+                if let Lazy::Done(signature) = &self.declared.defs[id.0].signature =>
+            {
                 let parameters = signature
                     .parameters
                     .iter()
@@ -217,20 +233,26 @@ impl Checker {
                 let attributes = model[id]
                     .attributes
                     .iter()
-                    .map(|own| &model[*own])
-                    .filter(|own| own.role == Role::Written);
-                let attributes = attributes.map(|own| {
-                    format!(" {} : {} ", spelled(&own.name), model.show_domain(&own.domain))
+                    .map(|id| &model[*id])
+                    .filter(|attribute| attribute.role == Role::Written);
+                let attributes = attributes.map(|attribute| {
+                    format!(
+                        " {} : {} ",
+                        spelled(&attribute.name),
+                        model.show_domain(&attribute.domain)
+                    )
                 });
                 format!("{word} {shown} {{{}}}", String::from_iter(attributes))
             }
             TypeName::Enum(id) => {
-                let literals =
-                    model[id].literals.clone().map(|own| spelled(&model[LiteralId(own)].name));
+                let literals = model[id]
+                    .literals
+                    .clone()
+                    .map(|number| spelled(&model[LiteralId(number)].name));
                 format!("enum {shown} {{ {} }}", Vec::from_iter(literals).join(", "))
             }
             TypeName::Named(index)
-                if let Lazy::Done(Domain::Named(named)) = &self.named_types[index] =>
+                if let Lazy::Done(Domain::Named(named)) = &self.declared.named_types[index] =>
             {
                 format!("type {shown} = {}", model.show_domain(&named.base))
             }
@@ -251,4 +273,11 @@ impl Checker {
             ),
         }
     }
+}
+
+fn attribute_symbol(model: &Model, id: AttributeId) -> Symbol {
+    let Attribute { name, owner, domain, span, .. } = &model[id];
+    let owner = spelled(&model[*owner].name);
+    let signature = format!("{owner}.{} : {}", spelled(name), model.show_domain(domain));
+    Symbol::new(name, SymbolKind::Attribute, Some(*span), signature)
 }

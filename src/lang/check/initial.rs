@@ -1,7 +1,8 @@
 //! What must hold in every state, and the first state.
 
 use super::conformance::Depth;
-use super::frame::{Frame, system};
+use super::frame::{Frame, instances, system};
+use super::post::gate;
 use super::types::Type;
 use super::{Checker, build};
 use crate::syntax::ast::{self, Declaration};
@@ -15,13 +16,13 @@ use mbtgen_core::source::Span;
 /// The slot of the object that an invariant is about.
 const SUBJECT: Slot = Slot(0);
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn invariants(&mut self, declarations: &[Declaration]) {
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
             let Attribute { owner, span, role: Role::Written, .. } = self.model[attribute] else {
                 continue;
             };
-            let checks = self.in_frame(Self::frame_of(Type::Class(owner)), |checker| {
+            let checks = self.in_frame(Frame::of_self(Type::Class(owner)), |checker| {
                 checker.type_invariant(attribute)
             });
             if !checks.is_empty() {
@@ -63,14 +64,14 @@ impl Checker {
     }
 
     /// It is about each object of the class, or about those for which `applies` holds.
-    pub(super) fn invariant(
+    pub fn invariant(
         &mut self,
         title: String,
         owner: ClassId,
         applies: Option<Expr>,
         written: &ast::Expr,
     ) {
-        let frame = Self::frame_of(Type::Class(owner));
+        let frame = Frame::of_self(Type::Class(owner));
         let (condition, slot) = self.in_frame(frame, |checker| {
             (checker.expecting(written, &Type::Boolean), checker.slot())
         });
@@ -80,7 +81,7 @@ impl Checker {
         let condition = applies
             .into_iter()
             .fold(condition, |own, applies| build::conditional(applies, own, truth.clone()));
-        let undefined = Self::gate(holds.clone(), &title).undefined;
+        let undefined = gate(holds.clone(), &title).undefined;
         let help = "strengthen the `pre` or correct the post of the last operation, or weaken the invariant";
         let broken = FaultSite::new(span, format!("{title} is broken"), help);
         let culprit = (owner != SYSTEM_CLASS).then(|| build::local(SUBJECT, span));
@@ -155,7 +156,7 @@ impl Checker {
     }
 
     /// `held` has the classes of the objects that it tests for being alive.
-    pub(super) fn about_each(
+    pub fn about_each(
         &self,
         title: String,
         (owner, held): (ClassId, &[ClassId]),
@@ -164,11 +165,9 @@ impl Checker {
     ) -> Invariant {
         let check = match owner {
             SYSTEM_CLASS => Post::Sequence(vec![Post::Let(SUBJECT, system(span).code), body]),
-            _ => Post::ForAll {
-                element: SUBJECT,
-                source: Self::instances(owner, span),
-                body: body.into(),
-            },
+            _ => {
+                Post::ForAll { element: SUBJECT, source: instances(owner, span), body: body.into() }
+            }
         };
         let mut reads = Footprint::default();
         let mut note = |part: &Expr| {
@@ -199,7 +198,7 @@ impl Checker {
         let system = ast::Object { name: name.clone(), class: name, fields: Vec::new() };
         let (mut state, mut pending, mut links) = (State::default(), Vec::new(), Vec::new());
         for (index, object) in std::iter::once(&system).chain(objects.iter().copied()).enumerate() {
-            let Some(class) = self.object_classes[index] else { continue };
+            let Some(class) = self.declared.object_classes[index] else { continue };
             if class == SYSTEM_CLASS && index > 0 {
                 let error = mbtgen_core::diagnostic::Diagnostic::error(
                     object.class.span,
@@ -229,7 +228,7 @@ impl Checker {
             let before = pending.len();
             faults.clear();
             pending.retain(|post| {
-                interpret::execute(&self.model, &mut state, post)
+                interpret::execute(self.model, &mut state, post)
                     .map_err(|fault| faults.push(fault))
                     .is_err()
             });
@@ -238,7 +237,7 @@ impl Checker {
             }
         }
         if faults.is_empty() {
-            match interpret::execute(&self.model, &mut state, start) {
+            match interpret::execute(self.model, &mut state, start) {
                 Ok(milestones) => self.model.start = milestones,
                 Err(fault) => faults.push(fault),
             }
@@ -256,7 +255,7 @@ impl Checker {
                 .model
                 .invariants
                 .iter()
-                .map(|invariant| interpret::check(&self.model, &state, [&invariant.check]));
+                .map(|invariant| interpret::check(self.model, &state, [&invariant.check]));
             faults.extend(checks.filter_map(Result::err));
         }
         for fault in faults {
@@ -286,8 +285,8 @@ impl Checker {
             Value::Object(_) => vec![value.clone()],
             _ => value.items().to_vec(),
         };
-        let Ok(wanted) = interpret::evaluate(&self.model, state, written, &[]) else { return };
-        let Some(held) = state.field(&self.model, object, end) else { return };
+        let Ok(wanted) = interpret::evaluate(self.model, state, written, &[]) else { return };
+        let Some(held) = state.field(self.model, object, end) else { return };
         let kept: rustc_hash::FxHashSet<_> = linked(held).into_iter().collect();
         if !linked(&wanted).iter().all(|each| kept.contains(each)) {
             let (name, held) = (&self.model[end].name, self.model.show(held));

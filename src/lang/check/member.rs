@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::frame::system;
+use super::frame::{instances, system};
 use super::types::Type;
 use super::{Callable, Checker, Lazy, TypeName, Typed, ValueName, build, library, names};
 use crate::syntax::ast::{self, Member};
@@ -18,7 +18,7 @@ const ABOUT_THE_WHOLE: &[&str] = &["oclIsUndefined", "oclIsInvalid", "isDefined"
 /// A suggestion looks at every name, so one for each error would take quadratic time.
 const ERRORS_WITH_SUGGESTIONS: usize = 500;
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn member(&mut self, member: &Member, span: Span) -> Typed {
         if member.at_pre {
             self.require_post_for_pre(span);
@@ -47,7 +47,12 @@ impl Checker {
         {
             return found;
         }
-        match self.callables.get(&name.text).filter(|_| self.frame.scope.library_call.is_none()) {
+        match self
+            .declared
+            .callables
+            .get(&name.text)
+            .filter(|_| self.frame.scope.library_call.is_none())
+        {
             Some((Callable::Def(def), _)) => return self.call(*def, member, span),
             Some((Callable::Effect(_), _)) => return self.misplaced("an effect is used", span),
             None => {}
@@ -68,7 +73,7 @@ impl Checker {
         self.report_unknown(name, error)
     }
 
-    pub(super) fn value_named(&mut self, member: &Member, span: Span) -> Option<Typed> {
+    pub fn value_named(&mut self, member: &Member, span: Span) -> Option<Typed> {
         self.look_up(member, span).inspect(|found| self.note_use(member, found))
     }
 
@@ -108,14 +113,14 @@ impl Checker {
         if feature.is_some() {
             return feature;
         }
-        let found = match self.values.get(&name.text).map(|entry| entry.0) {
+        let found = match self.declared.values.get(&name.text).map(|entry| entry.0) {
             Some(ValueName::Constant(index)) => {
                 self.constant(index, name).map(|(domain, value)| Typed {
                     code: build::constant(value, span),
                     ty: Type::of(&domain),
                 })
             }
-            Some(ValueName::Object(id)) => self.object_classes[id.0].map(|class| Typed {
+            Some(ValueName::Object(id)) => self.declared.object_classes[id.0].map(|class| Typed {
                 code: Expr::new(span, ExprKind::Named(id)),
                 ty: Type::Class(class),
             }),
@@ -187,16 +192,16 @@ impl Checker {
         let ast::Ident { text, span } = &member.name;
         if member.arguments.is_some() {
             let error = Diagnostic::error(*span, format!("there is no def `{text}`"));
-            return if self.operations.contains_key(text) {
+            return if self.declared.operations.contains_key(text) {
                 error.help("an operation or a query is not called from the spec: move what it computes to a `def` or an `effect`")
-            } else if self.messages.contains_key(text) {
+            } else if self.declared.messages.contains_key(text) {
                 error.help(format!("send a message with `^{text}(…)`"))
             } else if library::has(text) {
                 error.help(format!("write `x.{text}(…)`, or `collection->{text}(…)`"))
             } else {
                 error
                     .help(format!("declare it: `def {text}(…) : Type = …`"))
-                    .suggest(text, names(&self.callables))
+                    .suggest(text, names(&self.declared.callables))
             };
         }
         let error = Diagnostic::error(*span, format!("there is no `{text}` here"));
@@ -208,15 +213,15 @@ impl Checker {
         if let Some(literal) = self.model.literals.iter().find(|literal| literal.name == *text) {
             return error.help(format!("write `{}::{text}`", self.model[literal.owner].name));
         }
-        if self.types.contains_key(text) {
+        if self.declared.types.contains_key(text) {
             return error
                 .help(format!("`{text}` is a type; its values are `{text}.allInstances()`"));
         }
-        if self.messages.contains_key(text) {
+        if self.declared.messages.contains_key(text) {
             return error.help(format!("send a message with `^{text}()`"));
         }
         let error = error.help("declare it as a parameter, an attribute or a constant");
-        if self.diagnostics.len() > ERRORS_WITH_SUGGESTIONS {
+        if self.diagnostics.reported.len() > ERRORS_WITH_SUGGESTIONS {
             return error;
         }
         let scope = &self.frame.scope;
@@ -228,14 +233,14 @@ impl Checker {
         let known = (scope.variables.iter().map(|variable| &*variable.name))
             .chain(aliases)
             .chain(features.iter().map(String::as_str))
-            .chain(names(&self.values))
-            .chain(names(&self.callables))
+            .chain(names(&self.declared.values))
+            .chain(names(&self.declared.callables))
             .chain(["true", "false", "null", "self", "sender", "result", "now"]);
         error.suggest(text, known)
     }
 
     /// The arguments of a call that takes no iterator variable.
-    pub(super) fn plain_arguments<'a>(&mut self, member: &'a Member) -> &'a [ast::Expr] {
+    pub fn plain_arguments<'a>(&mut self, member: &'a Member) -> &'a [ast::Expr] {
         let Some(arguments) = &member.arguments else { return &[] };
         if !arguments.binders.variables.is_empty() || arguments.binders.accumulator.is_some() {
             let error = Diagnostic::error(
@@ -248,12 +253,7 @@ impl Checker {
         &arguments.values
     }
 
-    pub(super) fn require_arity(
-        &mut self,
-        name: &ast::Ident,
-        parameters: &[&str],
-        given: usize,
-    ) -> bool {
+    pub fn require_arity(&mut self, name: &ast::Ident, parameters: &[&str], given: usize) -> bool {
         if parameters.len() != given {
             let message = format!(
                 "`{}` takes {}, not {given}",
@@ -283,14 +283,14 @@ impl Checker {
     fn all_instances(&mut self, name: &ast::Ident, member: &Member, span: Span) -> Typed {
         let given = self.plain_arguments(member).len();
         self.require_arity(&member.name, &[], given);
-        if let Some((TypeName::Enum(id), _)) = self.types.get(&name.text) {
+        if let Some((TypeName::Enum(id), _)) = self.declared.types.get(&name.text) {
             let literals =
                 self.model[*id].literals.clone().map(|each| Value::Literal(LiteralId(each)));
             let code = build::constant(Value::of_distinct(Kind::Set, literals), span);
             return Typed { code, ty: Type::collection(Kind::Set, Type::Enum(*id)) };
         }
         let Some(class) = self.class_named(name) else { return self.poisoned(span) };
-        let now = Self::instances(class, span);
+        let now = instances(class, span);
         let code = if member.at_pre { Expr::new(span, ExprKind::Before(now.into())) } else { now };
         Typed { code, ty: Type::collection(Kind::Set, Type::Class(class)) }
     }
@@ -377,7 +377,7 @@ impl Checker {
                 error.help(format!("move it to what `{}` is applied to", member.name.text)),
             );
         }
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let arguments = self.plain_arguments(member);
         if let [ast::Expr { kind: ast::ExprKind::Type(written), .. }] = arguments {
             let wanted = Type::of(&self.domain(written));
@@ -389,14 +389,14 @@ impl Checker {
             return self.matches(source, pattern, span);
         }
         let arguments = arguments.iter().map(|argument| self.expression(argument)).collect();
-        if self.failures > failures {
+        if self.diagnostics.failures > failures {
             return self.poisoned(span);
         }
         self.library_call(source, &member.name, arguments, span)
     }
 
     fn unknown_member(&self, ty: &Type, member: &Member) -> Diagnostic {
-        let (ast::Ident { text, span }, shown) = (&member.name, ty.shown(&self.model));
+        let (ast::Ident { text, span }, shown) = (&member.name, ty.shown(self.model));
         let features = self.feature_names(ty);
         let what = if member.arguments.is_none() && !features.is_empty() {
             "attribute"
@@ -417,7 +417,7 @@ impl Checker {
                 "cast it first: `.oclAsType({}).{text}`",
                 self.model[attribute.owner].name
             ))
-        } else if self.callables.contains_key(text) {
+        } else if self.declared.callables.contains_key(text) {
             error.help(format!("call a def as `{text}(…)`, with the value as an argument"))
         } else if element_has_it {
             error.help(format!("`->` is for collections: write `.{text}`"))
@@ -466,7 +466,7 @@ impl Checker {
             (Type::Any, Type::Real) => like(half()).or(like(Value::integer(0))),
             _ => {
                 let holds =
-                    if exact { found == wanted } else { found.conforms_to(&wanted, &self.model) };
+                    if exact { found == wanted } else { found.conforms_to(&wanted, self.model) };
                 let [undefined, known] = [Value::invalid(span, Why::Null), Value::Boolean(holds)]
                     .map(|each| build::constant(each, span));
                 build::conditional(value.clone().undefined(), undefined, known)

@@ -2,6 +2,7 @@
 
 use dashu_int::IBig;
 
+use super::frame::instances;
 use super::types::Type;
 use super::{Checker, Typed, build};
 use crate::syntax::ast;
@@ -31,7 +32,7 @@ impl End {
     }
 }
 
-impl Checker {
+impl Checker<'_> {
     /// A value in a post, which may be a new object.
     pub(super) fn value_or_new(&mut self, expr: &ast::Expr, posts: &mut Vec<Post>) -> Typed {
         let ast::ExprKind::New { class: name, fields } = &expr.ungrouped().kind else {
@@ -81,7 +82,7 @@ impl Checker {
         name: &ast::Ident,
         fields: &'a [(ast::Ident, ast::Expr)],
     ) -> Vec<(AttributeId, &'a ast::Expr)> {
-        let (failures, mut given) = (self.failures, Vec::new());
+        let (failures, mut given) = (self.diagnostics.failures, Vec::new());
         self.require_distinct(fields.iter().map(|field| &field.0));
         for (field, value) in fields {
             if let Some(attribute) = self.model.attribute_named(class, &field.text) {
@@ -109,7 +110,7 @@ impl Checker {
             .filter(is_missing)
             .map(|id| format!("`{}`", self.model[*id].name))
             .collect();
-        if !missing.is_empty() && self.failures == failures {
+        if !missing.is_empty() && self.diagnostics.failures == failures {
             let error = Diagnostic::error(
                 name.span,
                 format!("`{}` needs a value for {}", name.text, listed(&missing, "and")),
@@ -255,7 +256,7 @@ impl Checker {
                 other => {
                     let error = Diagnostic::error(
                         target.span,
-                        format!("`delete` takes an object, not {}", other.shown(&self.model)),
+                        format!("`delete` takes an object, not {}", other.shown(self.model)),
                     );
                     return self.report(error.help(
                         "delete several with `->forAll(each | delete each)`; the system stays",
@@ -268,7 +269,7 @@ impl Checker {
     }
 
     /// The object is read several times, so it should be held.
-    pub(super) fn destroy(&mut self, victim: &Expr, class: ClassId, posts: &mut Vec<Post>) {
+    pub fn destroy(&mut self, victim: &Expr, class: ClassId, posts: &mut Vec<Post>) {
         let span = victim.span;
         posts.push(Post::Destroy(victim.clone(), class));
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
@@ -278,7 +279,7 @@ impl Checker {
                 && let Some(rest) =
                     self.scrubbed(holder.clone().read(attribute), &domain, victim, class)
             {
-                let source = Self::instances(self.model[attribute].owner, span);
+                let source = instances(self.model[attribute].owner, span);
                 posts.push(Post::ForAll {
                     element,
                     source,

@@ -10,7 +10,7 @@ use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Oracle;
 use mbtgen_core::source::Span;
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn oracle(&mut self, clauses: &[(Span, OracleClause)]) -> Oracle {
         let mut oracle = Oracle::default();
         for (index, (span, clause)) in clauses.iter().enumerate() {
@@ -28,13 +28,14 @@ impl Checker {
                 }
                 OracleClause::Late(word) => {
                     oracle.fails_when_late =
-                        self.one_of(word, [("fail", true), ("inconclusive", false)])
+                        self.diagnostics.one_of(word, [("fail", true), ("inconclusive", false)])
                 }
                 OracleClause::Tolerance(written) => {
                     oracle.tolerance = self.tolerance(written).unwrap_or(oracle.tolerance)
                 }
                 OracleClause::Order(word) => {
-                    oracle.keeps_order = self.one_of(word, [("kept", true), ("any", false)])
+                    oracle.keeps_order =
+                        self.diagnostics.one_of(word, [("kept", true), ("any", false)])
                 }
                 OracleClause::Ignore(names) => {
                     oracle.ignored.extend(names.iter().filter_map(|name| self.message_named(name)))

@@ -29,8 +29,8 @@ enum Reading {
     Other,
 }
 
-impl Checker {
-    pub(super) fn post(&mut self, expr: &ast::Expr) -> Post {
+impl Checker<'_> {
+    pub fn post(&mut self, expr: &ast::Expr) -> Post {
         let mut posts = Vec::new();
         let mut previous: Option<(&ast::Expr, Reading)> = None;
         for conjunct in expr.chained_by(BinaryOperator::And) {
@@ -134,7 +134,7 @@ impl Checker {
     }
 
     fn condition(&mut self, expr: &ast::Expr, posts: &mut Vec<Post>) -> Reading {
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let condition = self.expecting(expr, &Type::Boolean);
         let help = "only an equation sets something: write `name = value`. \
                     A value that the system picks is written with `choose`";
@@ -144,15 +144,8 @@ impl Checker {
             help,
         );
         let unmet = (self.frame.choices == 0).then_some(unmet);
-        posts.push(Post::Condition(Self::gate(condition, "this condition"), unmet));
-        if self.failures > failures { Reading::Other } else { Reading::Condition }
-    }
-
-    pub(super) fn gate(condition: Expr, subject: &str) -> Gate {
-        let help = "test first what it depends on, as in `x.isDefined() and …`";
-        let undefined =
-            FaultSite::new(condition.span, format!("{subject} can be `null` or `invalid`"), help);
-        Gate { condition, undefined }
+        posts.push(Post::Condition(gate(condition, "this condition"), unmet));
+        if self.diagnostics.failures > failures { Reading::Other } else { Reading::Condition }
     }
 
     /// Whether the expression, read as a post, could change or send something.
@@ -179,9 +172,11 @@ impl Checker {
                 other => matches!(other, Written::Result),
             },
             Written::Member(member) => {
-                matches!(self.callables.get(&member.name.text), Some((Callable::Effect(_), _)))
-                    || member.arrow
-                        && matches!(&*member.name.text, "includes" | "excludes" | "forAll")
+                matches!(
+                    self.declared.callables.get(&member.name.text),
+                    Some((Callable::Effect(_), _))
+                ) || member.arrow
+                    && matches!(&*member.name.text, "includes" | "excludes" | "forAll")
             }
             Written::Binary(operator, ..) => {
                 matches!(operator, BinaryOperator::AddTo | BinaryOperator::TakeFrom)
@@ -277,7 +272,7 @@ impl Checker {
         value: &ast::Expr,
         posts: &mut Vec<Post>,
     ) -> Reading {
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let domain = if let ast::ExprKind::Result = target.ungrouped().kind {
             self.expression(target);
             let domain = self
@@ -295,7 +290,7 @@ impl Checker {
             let value = self.value_for(attribute, value, posts);
             posts.push(self.assign(object, attribute, value, Some(whole.span)));
             self.model[attribute].domain.clone()
-        } else if self.failures > failures {
+        } else if self.diagnostics.failures > failures {
             self.value_or_new(value, posts);
             Domain::Unknown
         } else {
@@ -348,12 +343,12 @@ impl Checker {
         posts: &mut Vec<Post>,
     ) {
         self.forbid_in_query("sets an attribute", span);
-        let failures = self.failures;
+        let failures = self.diagnostics.failures;
         let place = self
             .place(target)
             .filter(|place| Type::of(&self.model[place.attribute].domain).is_number());
         let Some(Place { object, attribute }) = place else {
-            if self.failures == failures {
+            if self.diagnostics.failures == failures {
                 let error = Diagnostic::error(
                     target.span,
                     format!("`{}` needs an attribute that is a number", operator.spelling()),
@@ -379,7 +374,7 @@ impl Checker {
 
     fn member_post(&mut self, expr: &ast::Expr, member: &Member, posts: &mut Vec<Post>) -> Reading {
         let name = &*member.name.text;
-        match (&member.source, self.callables.get(name)) {
+        match (&member.source, self.declared.callables.get(name)) {
             (None, Some((Callable::Effect(effect), _))) => {
                 self.effect(&effect.clone(), member, expr.span, posts)
             }
@@ -463,7 +458,7 @@ impl Checker {
         let receiver = receiver.map(|receiver| {
             let typed = self.expression(receiver);
             if !matches!(typed.ty, Type::Class(class) if self.model[class].is_actor) && typed.ty != Type::Unknown {
-                let message = format!("only an actor receives messages, and this is {}", typed.ty.shown(&self.model));
+                let message = format!("only an actor receives messages, and this is {}", typed.ty.shown(self.model));
                 let help = format!("write `^{}(…)` to send it to no one in particular; an `and` may be missing before the `^`", name.text);
                 self.report(Diagnostic::error(receiver.span, message).help(help));
             }
@@ -504,7 +499,7 @@ impl Checker {
         posts: &mut Vec<Post>,
     ) {
         let name = &effect.name.text;
-        self.used_effects.insert(name.clone());
+        self.declared.used_effects.insert(name.clone());
         self.frame.expansions += 1;
         if self.frame.effects.contains(name) {
             let error = Diagnostic::error(span, format!("the effect `{name}` uses itself"));
@@ -547,7 +542,7 @@ impl Checker {
         body
     }
 
-    pub(super) fn forbid_in_query(&mut self, what: &str, span: Span) {
+    pub fn forbid_in_query(&mut self, what: &str, span: Span) {
         if let Some(schema) = self.frame.schema.as_ref().filter(|schema| schema.is_query) {
             let error = Diagnostic::error(span, format!("the query `{}` {what}", schema.name));
             self.report(error.help("a query changes nothing: declare it as an `operation`"));
@@ -566,4 +561,11 @@ fn is_statement(conjunct: &ast::Expr) -> bool {
             | Written::Choose(_)
             | Written::Binary(BinaryOperator::Implies | BinaryOperator::Or, ..)
     )
+}
+
+pub fn gate(condition: Expr, subject: &str) -> Gate {
+    let help = "test first what it depends on, as in `x.isDefined() and …`";
+    let undefined =
+        FaultSite::new(condition.span, format!("{subject} can be `null` or `invalid`"), help);
+    Gate { condition, undefined }
 }

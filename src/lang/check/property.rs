@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::types::Type;
 use super::{Checker, Table};
+use crate::lower::network::freedom_from_deadlock;
 use crate::syntax::ast::{self, BinaryOperator, Declaration};
 use mbtgen_core::model::Expr;
 use mbtgen_core::model::assertion::{Claim, Claims, Property};
 use mbtgen_core::model::hypothesis::{Block, GoalKind};
 
-impl Checker {
+impl Checker<'_> {
     pub(super) fn claims(&mut self, declarations: &[Declaration]) {
         let (mut claims, mut names) = (Claims::default(), Vec::new());
         for declaration in declarations {
@@ -28,7 +29,11 @@ impl Checker {
                 _ => {}
             }
         }
-        claims.properties.extend(self.freedom_from_deadlock());
+        if !self.has_errors() {
+            claims
+                .properties
+                .extend(freedom_from_deadlock(self.model, &self.charts.network_charts()));
+        }
         // `verify` names them all in one list.
         self.require_distinct(names);
         self.assertions(declarations, &mut claims);
@@ -59,7 +64,7 @@ impl Checker {
     }
 
     /// Asks for one sequence of the pattern.
-    pub(super) fn pattern_block(&mut self, name: &ast::Ident, written: &ast::Pattern) -> Block {
+    pub fn pattern_block(&mut self, name: &ast::Ident, written: &ast::Pattern) -> Block {
         let named = Table::default();
         let (pattern, expansion) = self.expand(written, &named, false);
         let block = Block::new(name.text.clone(), written.span, pattern);
