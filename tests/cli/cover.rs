@@ -352,3 +352,17 @@ fn a_test_on_a_real_border_is_scored_though_none_is_generated() {
     project.mbtgen(&["--spec", "x.spec", "--search", "100"]).exits(0).says("rounding errors");
     assert_eq!(project.suite().status("`r` is on `0.3`"), "unreached");
 }
+
+#[test]
+fn stats_show_the_work_and_change_nothing() {
+    let spec = "system S { n : Integer = 0 } operation add { post: n += 2 } query big : Boolean = n > 50";
+    let project = Project::new(spec, "tests t { cover: conditions, mutants }");
+    let plain = project.generate(&[]).exits(0);
+    let suite = project.suite().steps().count();
+    let counted = project.generate(&["--stats"]).exits(0);
+    assert!(!plain.err.contains("phase"), "{}", plain.err);
+    for row in ["phase ", "search ", "packing ", "move ", "search: wander "] {
+        assert!(counted.err.lines().any(|line| line.starts_with(row)), "{row}: {}", counted.err);
+    }
+    assert_eq!(project.suite().steps().count(), suite);
+}

@@ -196,6 +196,27 @@ fn a_stored_test_fails_where_the_model_itself_breaks_an_assertion() {
 }
 
 #[test]
+fn a_stored_test_goes_on_past_a_deadline_that_was_missed() {
+    let spec = "system S {} message opened  message closed
+        operation open { post: ^opened() }
+        operation close { post: ^closed() }
+        assertion Quick: whenever opened then closed within 1s
+        assertion Rests: whenever opened then no closed within 1s";
+    let project = Project::new(spec, "tests t { pattern: open ; open ; close ; elapse(5000) ; open ; elapse(5000) ; close }");
+    project.generate(&[]).exits(0);
+    against(&project, spec, STORED).exits(1).says("`Rests` fails");
+}
+
+#[test]
+fn a_guard_on_a_variable_without_a_type_is_an_error() {
+    for guard in ["j > 0", "j.size() > 0", "j + 1 = 2", "j = 1"] {
+        let hypotheses = format!("pattern p(k) = a  tests t {{ pattern: p(j) ; [{guard}] }}");
+        let project = Project::new("system S {} operation a", &hypotheses);
+        project.generate(&[]).exits(2).says("`j` has no type");
+    }
+}
+
+#[test]
 fn an_assertion_on_picked_values_is_proved_or_said_to_be_unchecked() {
     let spec = "system S {} message opened(id : 1..2)  message closed(id : 1..2)
         operation use { post: choose a : 1..2 in choose b : 1..2 in ^opened(a) and ^closed(b) }

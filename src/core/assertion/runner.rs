@@ -155,7 +155,9 @@ impl<'m> Runner<'m> {
     /// It is the same for runners that will do the same.
     pub fn fingerprint(&self) -> u64 {
         let run = |run: &Run| {
-            let left = run.deadlines.iter().map(|own| own.map(|own| own - self.code.now));
+            // A runner that has ended lets its deadlines pass.
+            let left = |deadline: u128| deadline.saturating_sub(self.code.now);
+            let left = run.deadlines.iter().map(|deadline| deadline.map(left));
             mixed(FxBuildHasher.hash_one((run.place, &run.variables, Vec::from_iter(left))))
         };
         let machine = |runs: &Vec<Run>| runs.iter().map(run).fold(1, u64::wrapping_add);

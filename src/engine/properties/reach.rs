@@ -3,6 +3,7 @@
 use crate::reach::position::Matcher;
 use crate::reach::{Cause, Outcome, Problem, Proof, Request, Strategy, reach};
 use mbtgen_core::budget::{Budget, Phase};
+use mbtgen_core::limits::with_deep_stack;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::options::Options;
 use mbtgen_testing::{OPTIONS, compile};
@@ -13,7 +14,7 @@ const COUNTER: &str = "system S { n : Integer = 0 }
 
 /// Those of the goals that `n > 5` is true, and that `n < 0` is.
 fn outcomes(budget: &Budget) -> [Outcome; 2] {
-    let (model, sources, _) = compile(COUNTER, "");
+    let (model, sources, _) = with_deep_stack(|| compile(COUNTER, ""));
     let options = Options { budget, ..OPTIONS };
     let matcher = Matcher::any_sequence(&model, &[GoalKind::Decisions], options);
     let problem = Problem::new(&model, &sources, matcher, options);

@@ -10,6 +10,7 @@ use super::{Checker, StateRead, Table, ValueName, build, names};
 use crate::lower::time::{ELAPSE, timeless};
 use crate::syntax::ast::{self, PatternKind};
 use mbtgen_core::diagnostic::{Diagnostic, grouped, nearest};
+use mbtgen_core::lexer::{self, Token};
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::{
     Argument, Event, Expected, Formula, Letter, Messages, Observation, Pattern, Unequal, Variable,
@@ -553,6 +554,13 @@ impl Checker<'_> {
         });
         let (span, mut text, mut variables) =
             (written.span, self.text_of(written), indexmap::IndexSet::new());
+        // An operation on a variable without a type fails with no message, and leaves no code to read it.
+        if self.diagnostics.failures > failures {
+            let tokens = lexer::tokens(span.file, &text);
+            for (used, name) in used.iter_mut().zip(expansion.names.keys()) {
+                *used |= tokens.iter().any(|(token, _)| matches!(token, Token::Name(other) | Token::QuotedName(other) if other == name));
+            }
+        }
         for (index, (name, (argument, _))) in
             expansion.names.iter().enumerate().filter(|(index, _)| used[*index])
         {
