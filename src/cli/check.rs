@@ -34,23 +34,23 @@ struct Faults {
     unseen: Vec<Unseen>,
 }
 
-pub fn run(checker: &mut Session, arguments: &Check) -> Outcome {
-    load::spec(checker, &arguments.spec, &arguments.settings)?;
+pub fn run(session: &mut Session, arguments: &Check) -> Outcome {
+    load::spec(session, &arguments.spec, &arguments.settings)?;
     let blocks = arguments
         .hyp
         .as_ref()
-        .map(|path| load::hypotheses(checker, path, &arguments.limits))
+        .map(|path| load::hypotheses(session, path, &arguments.limits))
         .transpose()?;
-    load::finish(checker)?;
-    let (model, options) = (&checker.model, arguments.limits.options(&arguments.settings));
+    load::finish(session)?;
+    let (model, options) = (&session.model, arguments.limits.options(&arguments.settings));
     let within = bounds_that_apply(model, options.bounds);
     let rules = blocks.iter().find_map(|own| Some(own.0.first()?.oracle.clone()));
     let leaks = analysis::order_leaks_in_walks(model, &rules.unwrap_or_default(), options);
-    require_no_errors(checker, &leaks)?;
+    require_no_errors(session, &leaks)?;
     if let Some((blocks, _)) = blocks {
-        let selection = report::select_with_progress(checker, &blocks, options);
-        require_no_errors(checker, &selection.diagnostics)?;
-        require_no_errors(checker, &super::goals::dead_code(&selection.goals))?;
+        let selection = report::select_with_progress(session, &blocks, options);
+        require_no_errors(session, &selection.diagnostics)?;
+        require_no_errors(session, &super::goals::dead_code(&selection.goals))?;
         let explored = |each: &Reduction| if each.has_goals { each.tests } else { each.subdomains };
         let subdomains: usize = selection.reductions.iter().map(explored).sum();
         print(|out| {
@@ -66,17 +66,17 @@ pub fn run(checker: &mut Session, arguments: &Check) -> Outcome {
             Status::Well
         });
     }
-    let Faults { mut diagnostics, length, unseen } = seek_faults(model, &checker.sources, options);
+    let Faults { mut diagnostics, length, unseen } = seek_faults(model, &session.sources, options);
     let is_too_large = work_of_analysis(model) > ANALYSED_WORK;
     let charts = (!model.charts.is_empty() && !is_too_large)
-        .then(|| mbtgen_engine::fsm::survey(model, &checker.sources, options));
+        .then(|| mbtgen_engine::fsm::survey(model, &session.sources, options));
     if let Some(survey) = &charts {
-        add_new(&mut diagnostics, analysis::findings(survey, &checker.sources));
+        add_new(&mut diagnostics, analysis::findings(survey, &session.sources));
     }
     if !diagnostics.iter().any(Diagnostic::is_error) {
         diagnostics.extend(unseen.iter().map(|own| unseen_warning(model, own)));
     }
-    require_no_errors(checker, &diagnostics)?;
+    require_no_errors(session, &diagnostics)?;
     print(|out| charts.iter().try_for_each(|survey| super::charts::summary(out, survey)))?;
     if is_too_large {
         print(|out| {

@@ -28,11 +28,11 @@ pub struct Drive {
     settings: Settings,
 }
 
-pub fn run(checker: &mut Session, arguments: &Drive) -> Outcome {
-    let signatures = signatures(checker, arguments)?;
+pub fn run(session: &mut Session, arguments: &Drive) -> Outcome {
+    let signatures = signatures(session, arguments)?;
     let job = std::env::var("MBTGEN_JOB").ok().and_then(|job| job.parse().ok());
     // A job was started by `run`, which has shown the warnings.
-    let (mapping, folder) = mapping(checker, &arguments.file, &signatures, job.is_none())?;
+    let (mapping, folder) = mapping(session, &arguments.file, &signatures, job.is_none())?;
     let mut driver = drive::driver(&mapping, &signatures, &folder, job.unwrap_or(0));
     serve(|request| {
         driver(request).or_else(|fault| match fault {
@@ -44,37 +44,37 @@ pub fn run(checker: &mut Session, arguments: &Drive) -> Outcome {
 }
 
 /// Prints what is wrong with a driver's file, and stops if there is an error.
-pub fn check(checker: &mut Session, path: &Path, signatures: &Signatures) -> Outcome<()> {
-    mapping(checker, path, signatures, true).map(drop)
+pub fn check(session: &mut Session, path: &Path, signatures: &Signatures) -> Outcome<()> {
+    mapping(session, path, signatures, true).map(drop)
 }
 
-fn signatures(checker: &mut Session, arguments: &Drive) -> Outcome<Signatures> {
+fn signatures(session: &mut Session, arguments: &Drive) -> Outcome<Signatures> {
     if let Some(path) = &arguments.suite {
         let suite = read::stored(&load::read_suite(path)?)
             .map_err(|why| Diagnostic::unplaced(format!("`{}` {why}", path.display())))?;
         return Ok(suite.head.signatures);
     }
     if let Some(path) = &arguments.spec {
-        load::spec(checker, path, &arguments.settings)?;
+        load::spec(session, path, &arguments.settings)?;
     }
-    load::finish(checker)?;
-    Ok(suite::signatures(&checker.model))
+    load::finish(session)?;
+    Ok(suite::signatures(&session.model))
 }
 
 /// Also gives the folder that holds the file.
 fn mapping(
-    checker: &mut Session,
+    session: &mut Session,
     path: &Path,
     signatures: &Signatures,
     warns: bool,
 ) -> Outcome<(Mapping, PathBuf)> {
-    let file = mbtgen_lang::files::add_file(checker, path)?;
+    let file = mbtgen_lang::files::add_file(session, path)?;
     let mut folder = std::path::absolute(path).map_err(|error| {
         Diagnostic::unplaced(format!("cannot find the folder of `{}`: {error}", path.display()))
     })?;
     folder.pop();
-    let (mapping, mut diagnostics) = drive::read(&checker.sources, file, &folder, signatures);
+    let (mapping, mut diagnostics) = drive::read(&session.sources, file, &folder, signatures);
     diagnostics.retain(|diagnostic| warns || diagnostic.is_error());
-    print_diagnostics(checker, &diagnostics);
+    print_diagnostics(session, &diagnostics);
     Ok((mapping.ok_or(Stop::Reported)?, folder))
 }

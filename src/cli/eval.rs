@@ -9,9 +9,9 @@ use mbtgen_lang::Session;
 use mbtgen_lang::syntax;
 use mbtgen_suite::json;
 
-pub fn run(checker: &mut Session, arguments: &Eval) -> Outcome {
+pub fn run(session: &mut Session, arguments: &Eval) -> Outcome {
     match &arguments.spec {
-        Some(path) => _ = load::spec(checker, path, &arguments.settings)?,
+        Some(path) => _ = load::spec(session, path, &arguments.settings)?,
         None if arguments.settings.set.is_empty() => {}
         None => {
             return Err(Diagnostic::unplaced(
@@ -20,12 +20,12 @@ pub fn run(checker: &mut Session, arguments: &Eval) -> Outcome {
             .into());
         }
     }
-    load::finish(checker)?;
-    let file = checker.sources.add("expression", "expression", &arguments.expression);
-    let written = checker.accept(syntax::parse_expression(&checker.sources, file));
-    let checked = written.map(|expr| checker.lone_expression(&expr, &[]));
-    load::finish(checker)?;
-    let ((code, domain), model) = (checked.ok_or(Stop::Reported)?, &checker.model);
+    load::finish(session)?;
+    let file = session.sources.add("expression", "expression", &arguments.expression);
+    let written = session.accept(syntax::parse_expression(&session.sources, file));
+    let checked = written.map(|expr| session.lone_expression(&expr, &[]));
+    load::finish(session)?;
+    let ((code, domain), model) = (checked.ok_or(Stop::Reported)?, &session.model);
     let value = interpret::evaluate(model, &model.initial, &code, &[])
         .map_err(|fault| fault.diagnostic())?;
     let text = if arguments.json {

@@ -11,24 +11,24 @@ use mbtgen_engine::cover;
 use mbtgen_engine::cover::Report;
 use mbtgen_engine::select::Selection;
 use mbtgen_lang::Session;
-use mbtgen_suite::{describe_trace, names};
+use mbtgen_suite::{describe_decisions, names};
 
-pub fn run(checker: &mut Session, arguments: &Explain) -> Outcome {
-    load::spec(checker, &arguments.spec, &arguments.settings)?;
+pub fn run(session: &mut Session, arguments: &Explain) -> Outcome {
+    load::spec(session, &arguments.spec, &arguments.settings)?;
     let (blocks, _) =
-        load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
+        load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
     let options = Options { explains: true, ..arguments.limits.options(&arguments.settings) };
-    let selection = report::select_with_progress(checker, &blocks, options);
-    require_no_errors(checker, &selection.diagnostics)?;
+    let selection = report::select_with_progress(session, &blocks, options);
+    require_no_errors(session, &selection.diagnostics)?;
     let (names, subject) = (names::settle(&selection.tests), arguments.subject.as_deref());
     if let Some(index) = names.iter().position(|name| Some(&**name) == subject) {
-        return print(|out| test(out, checker, &selection, index, &names[index]))
+        return print(|out| test(out, session, &selection, index, &names[index]))
             .map(|()| Status::Well);
     }
     let is_meant = |goal: &&Report| match subject {
         None => goal.status.test().is_none(),
         Some(subject) => {
-            let place = place(&checker.sources, goal.span);
+            let place = place(&session.sources, goal.span);
             let is_at = place
                 .strip_suffix(subject)
                 .is_some_and(|rest| subject.contains(':') || rest.ends_with(':'));
@@ -50,14 +50,14 @@ pub fn run(checker: &mut Session, arguments: &Explain) -> Outcome {
             "these hypotheses have no `cover` clause, and so no goals; name a test to explain it"
         ),
         ([], _) => writeln!(out, "every goal is covered"),
-        _ => meant.iter().try_for_each(|each| goal(out, checker, each, &names)),
+        _ => meant.iter().try_for_each(|each| goal(out, session, each, &names)),
     })?;
     Ok(Status::Well)
 }
 
-fn goal(out: &mut dyn Write, checker: &Session, goal: &Report, names: &[String]) -> io::Result<()> {
-    writeln!(out, "{}: {}: {}", place(&checker.sources, goal.span), goal.kind.name(), goal.what)?;
-    goal.edit.iter().try_for_each(|edit| diff(out, &checker.sources, edit))?;
+fn goal(out: &mut dyn Write, session: &Session, goal: &Report, names: &[String]) -> io::Result<()> {
+    writeln!(out, "{}: {}: {}", place(&session.sources, goal.span), goal.kind.name(), goal.what)?;
+    goal.edit.iter().try_for_each(|edit| diff(out, &session.sources, edit))?;
     match &goal.status {
         cover::Status::Covered(test) => writeln!(out, "  covered by {}", names[*test])?,
         cover::Status::Infeasible { proof, reasons } => {
@@ -75,7 +75,7 @@ fn goal(out: &mut dyn Write, checker: &Session, goal: &Report, names: &[String])
 
 fn test(
     out: &mut dyn Write,
-    checker: &Session,
+    session: &Session,
     selection: &Selection,
     index: usize,
     name: &str,
@@ -101,7 +101,7 @@ fn test(
     for (number, step) in test.steps.iter().enumerate() {
         writeln!(out, "{:>4}. {}", number + 1, step.event)?;
         if own.is_empty() && test.crowded.is_none() {
-            describe_trace(&checker.model, &step.trace)
+            describe_decisions(&session.model, &step.decision_path)
                 .iter()
                 .try_for_each(|condition| writeln!(out, "        {condition}"))?;
         }
@@ -109,7 +109,7 @@ fn test(
             writeln!(
                 out,
                 "        {}: {}: {}",
-                place(&checker.sources, goal.span),
+                place(&session.sources, goal.span),
                 goal.kind.name(),
                 goal.what
             )?;

@@ -12,21 +12,21 @@ use mbtgen_lang::Session;
 const CLASSES: &str = "classes";
 const NET: &str = "net";
 
-pub fn run(checker: &mut Session, arguments: &Export) -> Outcome {
-    load::spec(checker, &arguments.spec, &arguments.settings)?;
-    load::finish(checker)?;
+pub fn run(session: &mut Session, arguments: &Export) -> Outcome {
+    load::spec(session, &arguments.spec, &arguments.settings)?;
+    load::finish(session)?;
     let text = match arguments.to {
         Notation::Prolog if arguments.only.is_some() => {
             return Err(
                 Diagnostic::unplaced("`--only` picks a diagram, and a program has none").into()
             );
         }
-        Notation::Prolog => prolog::program(checker)?,
+        Notation::Prolog => prolog::program(session)?,
         notation => {
-            let subjects = subjects(&checker.model, arguments.only.as_deref())?;
+            let subjects = subjects(&session.model, arguments.only.as_deref())?;
             let drawer = Drawer {
-                model: &with_abstract_transitions(checker, arguments),
-                sources: &checker.sources,
+                model: &with_abstract_transitions(session, arguments),
+                sources: &session.sources,
             };
             match notation {
                 Notation::Dot => dot::graph(&drawer, &subjects),
@@ -55,13 +55,13 @@ fn subjects(model: &Model, only: Option<&str>) -> Outcome<Vec<Subject>> {
 }
 
 /// Those that the search has seen to fire, without the queries.
-fn with_abstract_transitions(checker: &Session, arguments: &Export) -> Model {
-    let plain = &checker.model;
+fn with_abstract_transitions(session: &Session, arguments: &Export) -> Model {
+    let plain = &session.model;
     if plain.charts.iter().all(|chart| !chart.is_abstract) {
         return plain.clone();
     }
     let survey =
-        fsm::survey(plain, &checker.sources, arguments.limits.options(&arguments.settings));
+        fsm::survey(plain, &session.sources, arguments.limits.options(&arguments.settings));
     let inferred =
         survey.model.transitions.iter().zip(&survey.transitions).skip(plain.transitions.len());
     let seen = inferred.filter(|(own, fact)| {

@@ -27,21 +27,21 @@ pub struct Generated<'a> {
     pub options: Options<'a>,
 }
 
-pub fn run(checker: &mut Session, arguments: &Generate) -> Outcome {
+pub fn run(session: &mut Session, arguments: &Generate) -> Outcome {
     let spec_path = arguments.spec.as_deref().unwrap_or("".as_ref());
-    let spec = load::spec(checker, spec_path, &arguments.settings)?;
+    let spec = load::spec(session, spec_path, &arguments.settings)?;
     let (blocks, hypotheses) =
-        load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
+        load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
     let templates = load::templates(arguments.templates.as_deref())?;
     let options = arguments.limits.options(&arguments.settings);
-    let selection = select(checker, &blocks, options)?;
-    require_no_errors(checker, &selection.inexact)?;
+    let selection = select(session, &blocks, options)?;
+    require_no_errors(session, &selection.inexact)?;
     let status =
         if falls_short(&selection, arguments.strict) { Status::Inconclusive } else { Status::Well };
     if arguments.list {
-        print(|out| report::list(out, &checker.model, &selection))?;
+        print(|out| report::list(out, &session.model, &selection))?;
     }
-    print(|out| report::reductions(out, &checker.sources, &selection))?;
+    print(|out| report::reductions(out, &session.sources, &selection))?;
     if arguments.list || selection.tests.is_empty() {
         return Ok(status);
     }
@@ -54,9 +54,9 @@ pub fn run(checker: &mut Session, arguments: &Generate) -> Outcome {
     let coverage = arguments
         .emit
         .contains(&Format::Html)
-        .then(|| page::coverage(checker, &generated, &blocks, &selection));
+        .then(|| page::coverage(session, &generated, &blocks, &selection));
     let coverage = coverage.transpose()?;
-    let suite = generated.standing_alone(checker, selection)?;
+    let suite = generated.standing_alone(session, selection)?;
     let path = arguments.hyp.as_deref().unwrap_or(spec_path);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let mut rendering = templates.prepare(&suite, &stem, &arguments.emit);
@@ -67,26 +67,26 @@ pub fn run(checker: &mut Session, arguments: &Generate) -> Outcome {
     }));
     let replacements = origins::replacements(&rendering, &arguments.out, &suite.head.environment);
     drop(suite);
-    print_diagnostics(checker, &rendering.warnings);
+    print_diagnostics(session, &rendering.warnings);
     if arguments.check {
         let orphans = origins::orphans(&rendering, &arguments.out, &[spec_path, path]);
         let is_fresh = output::is_fresh(&rendering, &arguments.out, &orphans)?;
         return Ok(if is_fresh { status } else { Status::Failed });
     }
     output::write(&rendering, &arguments.out, output::Earlier::Replaced)?;
-    print_diagnostics(checker, &replacements);
+    print_diagnostics(session, &replacements);
     Ok(status)
 }
 
 /// Prints the diagnostics, and stops if there is an error.
-pub fn select(checker: &Session, blocks: &[Block], options: Options) -> Outcome<Selection> {
-    let selection = report::select_with_progress(checker, blocks, options);
-    require_no_errors(checker, &selection.diagnostics)?;
-    require_no_errors(checker, &goals::dead_code(&selection.goals))?;
-    require_no_errors(checker, &Vec::from_iter(goals::blindness(&selection)))?;
+pub fn select(session: &Session, blocks: &[Block], options: Options) -> Outcome<Selection> {
+    let selection = report::select_with_progress(session, blocks, options);
+    require_no_errors(session, &selection.diagnostics)?;
+    require_no_errors(session, &goals::dead_code(&selection.goals))?;
+    require_no_errors(session, &Vec::from_iter(goals::blindness(&selection)))?;
     if let Some(Block { oracle, .. }) = blocks.first() {
-        let leaks = order_leaks_in_tests(&checker.model, oracle, options, &selection.tests);
-        require_no_errors(checker, &leaks)?;
+        let leaks = order_leaks_in_tests(&session.model, oracle, options, &selection.tests);
+        require_no_errors(session, &leaks)?;
     }
     Ok(selection)
 }
@@ -99,13 +99,13 @@ pub fn falls_short(selection: &Selection, is_strict: bool) -> bool {
 
 impl Generated<'_> {
     /// The suite for a runner without the model, which then has to check the assertions itself.
-    pub fn standing_alone(&self, checker: &Session, selection: Selection) -> Outcome<Suite> {
-        let (model, sources) = (&checker.model, &checker.sources);
+    pub fn standing_alone(&self, session: &Session, selection: Selection) -> Outcome<Suite> {
+        let (model, sources) = (&session.model, &session.sources);
         if model.claims.assertions.is_empty() {
-            return self.stored(checker, selection);
+            return self.stored(session, selection);
         }
         let plans = Vec::from_iter(selection.tests.iter().map(Test::calls));
-        let mut suite = self.stored(checker, selection)?;
+        let mut suite = self.stored(session, selection)?;
         let proved = ProvedAssertions::new(model, sources, self.rules, self.options);
         let how = (model, sources, self.rules);
         mbtgen_suite::assertion_checks::add_checks(how, &mut suite, &plans, &|place| {
@@ -119,24 +119,24 @@ impl Generated<'_> {
                 let warning = Diagnostic::warning(assertion.span, message)
                     .note("such a test is inconclusive at best")
                     .help("`mbtgen run --spec` watches the assertion itself");
-                print_diagnostics(checker, &[warning]);
+                print_diagnostics(session, &[warning]);
             }
         }
         Ok(suite)
     }
 
-    pub fn stored(&self, checker: &Session, selection: Selection) -> Outcome<Suite> {
+    pub fn stored(&self, session: &Session, selection: Selection) -> Outcome<Suite> {
         let options = self.options;
         let environment = format::Environment {
             generator: GENERATOR.into(),
-            spec: self.spec.iter().map(|origin| origin.name(checker)).collect(),
-            spec_sha256: self.spec.iter().map(|origin| origin.sha256(checker)).collect(),
-            hypotheses: self.hypotheses.map(|origin| origin.name(checker)),
-            hypotheses_sha256: self.hypotheses.map(|origin| origin.sha256(checker)),
+            spec: self.spec.iter().map(|origin| origin.name(session)).collect(),
+            spec_sha256: self.spec.iter().map(|origin| origin.sha256(session)).collect(),
+            hypotheses: self.hypotheses.map(|origin| origin.name(session)),
+            hypotheses_sha256: self.hypotheses.map(|origin| origin.sha256(session)),
             seed: options.seed,
             max_collection: options.bounds.collection,
             max_depth: options.bounds.depth,
-            max_timers: (!checker.model.clock.timers.is_empty()).then_some(options.bounds.timers),
+            max_timers: (!session.model.clock.timers.is_empty()).then_some(options.bounds.timers),
             effort: options.effort,
             search: options.search,
             max_length: options.max_length,
@@ -149,7 +149,7 @@ impl Generated<'_> {
                 why: (*why).into(),
             })
         });
-        let (model, sources) = (&checker.model, &checker.sources);
+        let (model, sources) = (&session.model, &session.sources);
         let mut suite = suite::build(
             model,
             sources,

@@ -16,7 +16,7 @@ pub struct Import {
     file: PathBuf,
 }
 
-pub fn run(checker: &mut Session, Import { file: path }: &Import) -> Outcome {
+pub fn run(session: &mut Session, Import { file: path }: &Import) -> Outcome {
     let shown = path.display();
     let known = EXTENSIONS.iter().find(|(extension, _)| files::has_extension(path, extension));
     let (_, format) = known.ok_or_else(|| {
@@ -24,19 +24,19 @@ pub fn run(checker: &mut Session, Import { file: path }: &Import) -> Outcome {
             "end it in `.json` for GraphWalker, `.dot` for a Mealy machine, or `.scxml` for SCXML",
         )
     })?;
-    let file = files::add_file(checker, path)?;
-    let text = format.translate(Input { file, source: checker.sources.file(file) })?;
-    require_well_formed(checker, &format!("<the spec of {shown}>"), &text)?;
+    let file = files::add_file(session, path)?;
+    let text = format.translate(Input { file, source: session.sources.file(file) })?;
+    require_well_formed(session, &format!("<the spec of {shown}>"), &text)?;
     print(|out| out.write_all(text.as_bytes()))?;
     Ok(Status::Well)
 }
 
 /// Warnings are left for `mbtgen check`, which can point into the saved spec.
-fn require_well_formed(checker: &mut Session, title: &str, text: &str) -> Outcome<()> {
-    let file = checker.sources.add(title, title, text);
-    let declarations = checker.accept(syntax::parse_spec(&checker.sources, file));
-    checker.spec(file, &declarations, &[]);
-    let errors = checker.take_diagnostics().into_iter().filter(Diagnostic::is_error);
+fn require_well_formed(session: &mut Session, title: &str, text: &str) -> Outcome<()> {
+    let file = session.sources.add(title, title, text);
+    let declarations = session.accept(syntax::parse_spec(&session.sources, file));
+    session.spec(file, &declarations, &[]);
+    let errors = session.take_diagnostics().into_iter().filter(Diagnostic::is_error);
     let errors = errors.map(|error| error.note("this is what the model translates to"));
-    require_no_errors(checker, &Vec::from_iter(errors))
+    require_no_errors(session, &Vec::from_iter(errors))
 }

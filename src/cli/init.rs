@@ -45,13 +45,13 @@ struct Layout {
     flags: &'static str,
 }
 
-pub fn run(checker: &mut Session, Init { folder, lang }: &Init) -> Outcome {
+pub fn run(session: &mut Session, Init { folder, lang }: &Init) -> Outcome {
     if folder.exists() && !folder.is_dir() {
         let error = Diagnostic::unplaced(format!("`{}` is not a folder", folder.display()));
         return Err(error.help("name a folder, which need not exist yet").into());
     }
     let layout = match lang {
-        Language::Rust => rust(checker, folder)?,
+        Language::Rust => rust(session, folder)?,
         Language::Python => python(folder),
     };
     let (settings, limits) = arguments::defaults();
@@ -61,16 +61,16 @@ pub fn run(checker: &mut Session, Init { folder, lang }: &Init) -> Outcome {
             Some((_, text)) if !path.exists() => Ok((*text).to_owned()),
             _ => files::read_text(path),
         };
-    let spec = ReadSpec::new(checker, &folder.join(SPEC.0), &open)?;
-    spec.check(checker, &[]);
+    let spec = ReadSpec::new(session, &folder.join(SPEC.0), &open)?;
+    spec.check(session, &[]);
     let path = folder.join(HYPOTHESES.0);
-    let file = checker.sources.add(&path.to_string_lossy(), HYPOTHESES.0, &open(&path)?);
-    let blocks = files::check_hypotheses(checker, file);
-    load::finish(checker)?;
-    let is_example = checker.sources.file(spec.files[0]).text == SPEC.1;
+    let file = session.sources.add(&path.to_string_lossy(), HYPOTHESES.0, &open(&path)?);
+    let blocks = files::check_hypotheses(session, file);
+    load::finish(session)?;
+    let is_example = session.sources.file(spec.files[0]).text == SPEC.1;
 
     let options = limits.options(&settings);
-    let selection = generate::select(checker, &blocks, options)?;
+    let selection = generate::select(session, &blocks, options)?;
     let (spec, hypotheses) = (Origin(spec.files), Origin(vec![file]));
     let generated = Generated {
         spec: Some(&spec),
@@ -79,7 +79,7 @@ pub fn run(checker: &mut Session, Init { folder, lang }: &Init) -> Outcome {
         options,
     };
     let (suite, templates) =
-        (generated.standing_alone(checker, selection)?, load::templates(None)?);
+        (generated.standing_alone(session, selection)?, load::templates(None)?);
     let mut rendering = templates.prepare(&suite, "wallet", &[layout.format]);
     for artifact in &mut rendering.artifacts {
         artifact.path = Path::new(layout.tests).join(&artifact.path);
@@ -106,12 +106,12 @@ pub fn run(checker: &mut Session, Init { folder, lang }: &Init) -> Outcome {
     Ok(Status::Well)
 }
 
-fn rust(checker: &Session, folder: &Path) -> Outcome<Layout> {
+fn rust(session: &Session, folder: &Path) -> Outcome<Layout> {
     let (system, driver) = (include_str!("starter/system.rs"), include_str!("starter/driver.rs"));
     let (manifest, mut others) = (folder.join("Cargo.toml"), Vec::new());
     let is_new = !manifest.exists() && !folder.join("src").exists();
     if manifest.exists() {
-        require_package(checker, &manifest)?;
+        require_package(session, &manifest)?;
     } else {
         // Without it, cargo would take the crate for a forgotten member of a workspace around it.
         let is_nested = std::path::absolute(folder)
@@ -139,7 +139,7 @@ fn rust(checker: &Session, folder: &Path) -> Outcome<Layout> {
     })
 }
 
-fn require_package(checker: &Session, manifest: &Path) -> Outcome<()> {
+fn require_package(session: &Session, manifest: &Path) -> Outcome<()> {
     let shown = manifest.display();
     let table = files::read_text(manifest)?.parse::<toml::Table>().map_err(|error| {
         Diagnostic::unplaced(format!("`{shown}` is not TOML, so nothing was written"))
@@ -171,7 +171,7 @@ fn require_package(checker: &Session, manifest: &Path) -> Outcome<()> {
             "`{shown}` turns `autotests` off, so cargo will not find the tests"
         ))
         .into_warning();
-        print_diagnostics(checker, &[warning.help("add `[[test]]` and `name = \"wallet\"` to it")]);
+        print_diagnostics(session, &[warning.help("add `[[test]]` and `name = \"wallet\"` to it")]);
     }
     Ok(())
 }

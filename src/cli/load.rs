@@ -23,19 +23,19 @@ const PYTHON_HELPER: &str = include_str!("../../drivers/python/mbtgen_driver.py"
 pub struct Origin(pub Vec<FileId>);
 
 impl Origin {
-    pub fn name(&self, checker: &Session) -> String {
-        checker.sources.file(self.0[0]).stable_name.clone()
+    pub fn name(&self, session: &Session) -> String {
+        session.sources.file(self.0[0]).stable_name.clone()
     }
 
-    pub fn sha256(&self, checker: &Session) -> String {
+    pub fn sha256(&self, session: &Session) -> String {
         let digest = self.0.iter().fold(Sha256::new(), |digest, file| {
-            digest.chain_update(&checker.sources.file(*file).text)
+            digest.chain_update(&session.sources.file(*file).text)
         });
         digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
     }
 }
 
-pub fn spec(checker: &mut Session, path: &Path, settings: &Settings) -> Outcome<Origin> {
+pub fn spec(session: &mut Session, path: &Path, settings: &Settings) -> Outcome<Origin> {
     if has_extension(path, "hyp") || has_extension(path, "pl") {
         return Err(Diagnostic::unplaced(format!(
             "`{}` is named like hypotheses, not a spec",
@@ -44,50 +44,50 @@ pub fn spec(checker: &mut Session, path: &Path, settings: &Settings) -> Outcome<
         .help("pass it with `--hyp`")
         .into());
     }
-    let spec = ReadSpec::new(checker, path, &read_text)?;
+    let spec = ReadSpec::new(session, path, &read_text)?;
     let overrides: Vec<_> =
-        settings.set.iter().filter_map(|text| parse_override(checker, text)).collect();
-    spec.check(checker, &overrides);
+        settings.set.iter().filter_map(|text| parse_override(session, text)).collect();
+    spec.check(session, &overrides);
     Ok(Origin(spec.files))
 }
 
 pub fn hypotheses(
-    checker: &mut Session,
+    session: &mut Session,
     path: &Path,
     limits: &Limits,
 ) -> Outcome<(Vec<Block>, Origin)> {
-    let file = add_file(checker, path).map_err(|error| {
-        checker.report(*error);
-        finish(checker).err().unwrap_or(Stop::Reported)
+    let file = add_file(session, path).map_err(|error| {
+        session.report(*error);
+        finish(session).err().unwrap_or(Stop::Reported)
     })?;
     if has_extension(path, "pl") {
         // Its facts come from the model, which has to be whole.
-        finish(checker)?;
+        finish(session)?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
         return Ok((
-            prolog::hypotheses(checker, file, &stem, limits.max_inferences)?,
+            prolog::hypotheses(session, file, &stem, limits.max_inferences)?,
             Origin(vec![file]),
         ));
     }
-    Ok((check_hypotheses(checker, file), Origin(vec![file])))
+    Ok((check_hypotheses(session, file), Origin(vec![file])))
 }
 
 /// Also prints what checking has found, and stops if there is an error.
 pub fn hypotheses_or_default(
-    checker: &mut Session,
+    session: &mut Session,
     path: Option<&Path>,
     limits: &Limits,
 ) -> Outcome<(Vec<Block>, Option<Origin>)> {
-    let read = path.map(|path| hypotheses(checker, path, limits)).transpose()?;
-    finish(checker)?;
+    let read = path.map(|path| hypotheses(session, path, limits)).transpose()?;
+    finish(session)?;
     Ok(read.map_or_else(
-        || (vec![default_block(checker)], None),
+        || (vec![default_block(session)], None),
         |(blocks, origin)| (blocks, Some(origin)),
     ))
 }
 
-pub fn default_block(checker: &Session) -> Block {
-    Block::default_for(&checker.model, checker.system_span())
+pub fn default_block(session: &Session) -> Block {
+    Block::default_for(&session.model, session.system_span())
 }
 
 pub fn read_suite(path: &Path) -> Result<String, Box<Diagnostic>> {
@@ -95,9 +95,9 @@ pub fn read_suite(path: &Path) -> Result<String, Box<Diagnostic>> {
 }
 
 /// Prints what checking has found so far, and stops if there is an error.
-pub fn finish(checker: &mut Session) -> Outcome<()> {
-    let diagnostics = checker.take_diagnostics();
-    require_no_errors(checker, &diagnostics)
+pub fn finish(session: &mut Session) -> Outcome<()> {
+    let diagnostics = session.take_diagnostics();
+    require_no_errors(session, &diagnostics)
 }
 
 pub fn templates(folder: Option<&Path>) -> Outcome<Templates> {
@@ -118,17 +118,17 @@ pub fn templates(folder: Option<&Path>) -> Outcome<Templates> {
     Ok(Templates::new(PYTHON_HELPER, &overrides)?)
 }
 
-fn parse_override(checker: &mut Session, text: &str) -> Option<(ast::Ident, ast::Expr)> {
+fn parse_override(session: &mut Session, text: &str) -> Option<(ast::Ident, ast::Expr)> {
     let Some((name, value)) = text.split_once('=') else {
-        checker.report(
+        session.report(
             Diagnostic::unplaced(format!("`--set {text}` gives no value"))
                 .help("write `--set Name=expr`"),
         );
         return None;
     };
-    let name_file = checker.sources.add("--set", "--set", name.trim());
-    let value_file = checker.sources.add(&format!("--set {}", name.trim()), "--set", value);
-    let name = &checker.sources.file(name_file).text;
+    let name_file = session.sources.add("--set", "--set", name.trim());
+    let value_file = session.sources.add(&format!("--set {}", name.trim()), "--set", value);
+    let name = &session.sources.file(name_file).text;
     let name = ast::Ident { text: name.as_str().into(), span: Span::new(name_file, 0..name.len()) };
-    Some((name, checker.accept(syntax::parse_expression(&checker.sources, value_file))?))
+    Some((name, session.accept(syntax::parse_expression(&session.sources, value_file))?))
 }

@@ -24,11 +24,11 @@ pub fn choose(format: Format) {
     FORMAT.get_or_init(|| format);
 }
 
-pub fn print_diagnostics(checker: &Session, diagnostics: &[Diagnostic]) {
+pub fn print_diagnostics(session: &Session, diagnostics: &[Diagnostic]) {
     // There is nowhere left to report that standard error is closed.
     _ = match FORMAT.get() {
-        Some(Format::Json) => for_programs(&checker.sources, diagnostics),
-        _ => for_people(&checker.sources, diagnostics),
+        Some(Format::Json) => for_programs(&session.sources, diagnostics),
+        _ => for_people(&session.sources, diagnostics),
     };
 }
 

@@ -63,9 +63,9 @@ pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     messages::choose(arguments.message_format);
     let status = limits::with_deep_stack(|| {
-        let mut checker = Session::default();
-        let outcome = run(&mut checker, &arguments);
-        status_of(&checker, outcome)
+        let mut session = Session::default();
+        let outcome = run(&mut session, &arguments);
+        status_of(&session, outcome)
     });
     if let Some(limits) = arguments.limits().filter(|limits| limits.stats) {
         _ = std::io::stderr().write_all(stats::tables(&limits.budget).as_bytes());
@@ -74,37 +74,37 @@ pub fn main() -> ExitCode {
 }
 
 /// Prints the error that a command has stopped for.
-fn status_of(checker: &Session, outcome: Outcome) -> Status {
+fn status_of(session: &Session, outcome: Outcome) -> Status {
     outcome.unwrap_or_else(|stop| {
         if let Stop::Error(error) = stop {
-            print_diagnostics(checker, &[*error]);
+            print_diagnostics(session, &[*error]);
         }
         Status::Wrong
     })
 }
 
-fn run(checker: &mut Session, arguments: &Arguments) -> Outcome {
+fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     match &arguments.command {
-        None => generate::run(checker, &arguments.generate),
-        Some(Command::Check(arguments)) => check::run(checker, arguments),
-        Some(Command::Eval(arguments)) => eval::run(checker, arguments),
-        Some(Command::Simulate(arguments)) => simulate::run(checker, arguments),
-        Some(Command::Drive(arguments)) => drive::run(checker, arguments),
-        Some(Command::Score(arguments)) => score::run(checker, arguments),
-        Some(Command::Explain(arguments)) => explain::run(checker, arguments),
-        Some(Command::Run(arguments)) => run::run(checker, arguments),
-        Some(Command::Verify(arguments)) => verify::run(checker, arguments),
-        Some(Command::Export(arguments)) => export::run(checker, arguments),
-        Some(Command::Import(arguments)) => import::run(checker, arguments),
+        None => generate::run(session, &arguments.generate),
+        Some(Command::Check(arguments)) => check::run(session, arguments),
+        Some(Command::Eval(arguments)) => eval::run(session, arguments),
+        Some(Command::Simulate(arguments)) => simulate::run(session, arguments),
+        Some(Command::Drive(arguments)) => drive::run(session, arguments),
+        Some(Command::Score(arguments)) => score::run(session, arguments),
+        Some(Command::Explain(arguments)) => explain::run(session, arguments),
+        Some(Command::Run(arguments)) => run::run(session, arguments),
+        Some(Command::Verify(arguments)) => verify::run(session, arguments),
+        Some(Command::Export(arguments)) => export::run(session, arguments),
+        Some(Command::Import(arguments)) => import::run(session, arguments),
         #[cfg(feature = "prolog")]
         Some(Command::PrologEngine) => match mbtgen_prolog::engine::serve() {
             Ok(()) => Ok(Status::Well),
             Err(error) => Err(Diagnostic::unplaced(format!("Prolog cannot go on: {error}")).into()),
         },
-        Some(Command::Validate(arguments)) => validate::run(checker, arguments),
-        Some(Command::Monitor(arguments)) => monitor::run(checker, arguments),
-        Some(Command::Init(arguments)) => init::run(checker, arguments),
-        Some(Command::Step(arguments)) => step::run(checker, arguments),
+        Some(Command::Validate(arguments)) => validate::run(session, arguments),
+        Some(Command::Monitor(arguments)) => monitor::run(session, arguments),
+        Some(Command::Init(arguments)) => init::run(session, arguments),
+        Some(Command::Step(arguments)) => step::run(session, arguments),
         Some(Command::Lsp { stdio: _ }) => match crate::lsp::serve() {
             Ok(true) => Ok(Status::Well),
             Ok(false) => Ok(Status::Failed),
@@ -124,8 +124,8 @@ fn completions(shell: clap_complete::Shell) -> Outcome {
 }
 
 /// Prints the diagnostics, and stops if any is an error.
-fn require_no_errors(checker: &Session, diagnostics: &[Diagnostic]) -> Outcome<()> {
-    print_diagnostics(checker, diagnostics);
+fn require_no_errors(session: &Session, diagnostics: &[Diagnostic]) -> Outcome<()> {
+    print_diagnostics(session, diagnostics);
     if diagnostics.iter().any(Diagnostic::is_error) { Err(Stop::Reported) } else { Ok(()) }
 }
 

@@ -41,13 +41,13 @@ pub struct Monitor {
     pub limits: Limits,
 }
 
-pub fn run(checker: &mut Session, arguments: &Monitor) -> Outcome {
+pub fn run(session: &mut Session, arguments: &Monitor) -> Outcome {
     let inputs = [&arguments.spec, &arguments.trace].into_iter().chain(&arguments.hyp);
     reports::require_own_files(inputs, &[(Report::Verdicts, &arguments.json)])?;
-    load::spec(checker, &arguments.spec, &arguments.settings)?;
+    load::spec(session, &arguments.spec, &arguments.settings)?;
     let (blocks, _) =
-        load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
-    let (model, rules) = (Arc::new(monitor::with_instants(&checker.model)), &blocks[0].oracle);
+        load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
+    let (model, rules) = (Arc::new(monitor::with_instants(&session.model)), &blocks[0].oracle);
     let (name, input) = open(&arguments.trace);
     let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
     let mut stream = input

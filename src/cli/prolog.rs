@@ -8,17 +8,17 @@ use super::Outcome;
 
 #[cfg(feature = "prolog")]
 pub fn hypotheses(
-    checker: &mut Session,
+    session: &mut Session,
     file: FileId,
     stem: &str,
     max_inferences: u64,
 ) -> Outcome<Vec<Block>> {
-    Ok(mbtgen_prolog::hypotheses(checker, file, stem, max_inferences))
+    Ok(mbtgen_prolog::hypotheses(session, file, stem, max_inferences))
 }
 
 #[cfg(feature = "prolog")]
-pub fn program(checker: &Session) -> Outcome<String> {
-    Ok(mbtgen_prolog::export::program(&checker.model, &checker.sources))
+pub fn program(session: &Session) -> Outcome<String> {
+    Ok(mbtgen_prolog::export::program(&session.model, &session.sources))
 }
 
 #[cfg(not(feature = "prolog"))]

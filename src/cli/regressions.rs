@@ -50,7 +50,7 @@ pub fn require_hypotheses(path: &Path) -> Outcome<()> {
 /// Adds the blocks that the file lacks, each a name and a text, and leaves the rest of it as it is.
 /// A new file starts with the `oracle` block.
 pub fn save(
-    checker: &Session,
+    session: &Session,
     path: &Path,
     mut blocks: Vec<(String, String)>,
     oracle: Option<String>,
@@ -66,7 +66,7 @@ pub fn save(
     if blocks.is_empty() {
         return print(|out| writeln!(out, "{} has these {noun}s already", path.display()));
     }
-    let surprise = match (contents.names.is_empty(), contents.has_oracle) {
+    let lint = match (contents.names.is_empty(), contents.has_oracle) {
         (true, true) => Some(
             "had no `tests` block, and so stood for the default suite; now it has only the saved tests",
         ),
@@ -84,9 +84,9 @@ pub fn save(
     };
     let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| old.contains(end)).unwrap_or("\n");
     append(path, &(gap.to_owned() + &added.join("\n")).replace('\n', line_end))?;
-    if let Some(surprise) = surprise {
-        let warning = Diagnostic::unplaced(format!("`{}` {surprise}", path.display()));
-        print_diagnostics(checker, &[warning.into_warning()]);
+    if let Some(lint) = lint {
+        let warning = Diagnostic::unplaced(format!("`{}` {lint}", path.display()));
+        print_diagnostics(session, &[warning.into_warning()]);
     }
     print(|out| writeln!(out, "added {} to {}", counted(blocks.len(), noun), path.display()))
 }

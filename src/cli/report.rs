@@ -13,13 +13,13 @@ use mbtgen_core::source::Sources;
 use mbtgen_engine::select;
 use mbtgen_engine::select::{Reduction, Selection};
 use mbtgen_lang::Session;
-use mbtgen_suite::{describe_trace, names};
+use mbtgen_suite::{describe_decisions, names};
 
 /// The bar has so many cells for each block.
 const BAR_UNITS: f64 = 1_000.0;
 
 /// The bar shows only on a terminal.
-pub fn select_with_progress(checker: &Session, blocks: &[Block], options: Options) -> Selection {
+pub fn select_with_progress(session: &Session, blocks: &[Block], options: Options) -> Selection {
     let style = ProgressStyle::with_template("{spinner} [{bar:30}] {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
     let bar = ProgressBar::new(blocks.len() as u64 * BAR_UNITS as u64)
@@ -28,8 +28,8 @@ pub fn select_with_progress(checker: &Session, blocks: &[Block], options: Option
         bar.enable_steady_tick(Duration::from_millis(100));
     }
     let selection = select::select(
-        &checker.model,
-        &checker.sources,
+        &session.model,
+        &session.sources,
         blocks,
         options,
         &|reduction, fraction| {
@@ -108,7 +108,7 @@ pub fn list(out: &mut dyn Write, model: &Model, selection: &Selection) -> io::Re
         writeln!(out, "{name}{}", if test.valid { "" } else { " (invalid)" })?;
         for step in &test.steps {
             writeln!(out, "  {}", step.event)?;
-            describe_trace(model, &step.trace)
+            describe_decisions(model, &step.decision_path)
                 .iter()
                 .try_for_each(|condition| writeln!(out, "    | {condition}"))?;
         }

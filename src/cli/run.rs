@@ -39,7 +39,7 @@ struct Material {
 
 /// Writes what a run has found, wherever the user has asked for it.
 struct Reporter<'a> {
-    checker: &'a Session,
+    session: &'a Session,
     arguments: &'a arguments::Run,
     suite: &'a Suite,
     spec: Option<Spec<'a>>,
@@ -48,12 +48,12 @@ struct Reporter<'a> {
     start: Instant,
 }
 
-pub fn run(checker: &mut Session, arguments: &arguments::Run) -> Outcome {
+pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
     require_own_outputs(arguments)?;
-    let Material { mut suite, modelled, falls_short, coverage } = material(checker, arguments)?;
+    let Material { mut suite, modelled, falls_short, coverage } = material(session, arguments)?;
     suite.head.oracle.timeout_ms =
         arguments.timeout.map_or(suite.head.oracle.timeout_ms, |time| time.as_millis() as u64);
-    let (command, kept_file) = command(checker, arguments, &suite)?;
+    let (command, kept_file) = command(session, arguments, &suite)?;
     let start_timeout = arguments
         .start_timeout
         .unwrap_or(START_TIMEOUT.max(Duration::from_millis(suite.head.oracle.timeout_ms)));
@@ -66,7 +66,7 @@ pub fn run(checker: &mut Session, arguments: &arguments::Run) -> Outcome {
     let Shard { place, count } = arguments.shard.unwrap_or(Shard { place: 1, count: 1 });
     let tests: Vec<_> = tests.skip(place - 1).step_by(count).collect();
     let options = arguments.limits.options(&arguments.settings);
-    let (model, sources) = (&checker.model, &checker.sources);
+    let (model, sources) = (&session.model, &session.sources);
     let rules = modelled.as_ref().map(|each| &*each.0);
     let proved = rules.map(|rules| ProvedAssertions::new(model, sources, rules, options));
     let spec = rules.zip(proved.as_ref());
@@ -86,7 +86,7 @@ pub fn run(checker: &mut Session, arguments: &arguments::Run) -> Outcome {
     };
     let (coverage, start) = (Cell::new(coverage), Instant::now());
     let reporter =
-        Reporter { checker, arguments, suite: &suite, spec, falls_short, coverage, start };
+        Reporter { session, arguments, suite: &suite, spec, falls_short, coverage, start };
     let (walk, seed) =
         (walk.zip(spec).filter(|walk| walk.0 > 0), options.seed ^ (place as u64 - 1) << 48);
     let work = || match walk {
@@ -110,7 +110,7 @@ pub fn run(checker: &mut Session, arguments: &arguments::Run) -> Outcome {
     let kept_file = Cell::new(kept_file);
     let give_up = |outcomes: &[run::Outcome]| {
         drop(kept_file.take());
-        super::status_of(checker, report(outcomes, &run.groups(outcomes, false))) as i32
+        super::status_of(session, report(outcomes, &run.groups(outcomes, false))) as i32
     };
     interruption::listen(Status::Inconclusive as i32);
     interruption::unless_stuck(work, || give_up(&take_outcomes()));
@@ -122,7 +122,7 @@ pub fn run(checker: &mut Session, arguments: &arguments::Run) -> Outcome {
 
 impl Reporter<'_> {
     fn report(&self, outcomes: &[run::Outcome], groups: &[Group], walk: Option<Json>) -> Outcome {
-        let Self { checker, arguments, suite, spec, .. } = *self;
+        let Self { session, arguments, suite, spec, .. } = *self;
         let record = Record {
             system: &suite.head.system,
             environment: environment(arguments, suite),
@@ -152,16 +152,16 @@ impl Reporter<'_> {
                 if groups.iter().any(|group| records::holds_a_secret(spec.model, &group.problem)) {
                     let why =
                         "a failure whose steps hold a value from the environment is not saved";
-                    print_diagnostics(checker, &[Diagnostic::unplaced(why).into_warning()]);
+                    print_diagnostics(session, &[Diagnostic::unplaced(why).into_warning()]);
                 }
                 let blocks = records::regressions(spec, groups);
-                regressions::save(checker, path, blocks, records::oracle_block(spec), "regression")
+                regressions::save(session, path, blocks, records::oracle_block(spec), "regression")
             }),
         ];
         kept.into_iter().collect::<Outcome<()>>()?;
         let faults: Vec<_> =
             groups.iter().filter_map(|group| group.problem.spec_fault.clone()).collect();
-        print_diagnostics(checker, &faults);
+        print_diagnostics(session, &faults);
         let falls_short = self.falls_short || arguments.strict && record.unreached > 0;
         let is_whole = !falls_short && !run::is_interrupted() && !outcomes.is_empty();
         Ok(match (record.count(Verdict::Fail), record.count(Verdict::Inconclusive)) {
@@ -173,24 +173,24 @@ impl Reporter<'_> {
     }
 }
 
-fn material(checker: &mut Session, arguments: &arguments::Run) -> Outcome<Material> {
+fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Material> {
     let origin = arguments
         .spec
         .as_ref()
-        .map(|path| load::spec(checker, path, &arguments.settings))
+        .map(|path| load::spec(session, path, &arguments.settings))
         .transpose()?;
     let Some(path) = &arguments.suite else {
         let (blocks, hypotheses) =
-            load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
+            load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
         let (rules, options) =
             (blocks[0].oracle.clone(), arguments.limits.options(&arguments.settings));
         if arguments.walk.is_some() && !blocks[0].is_default {
             let message = "a walk ignores `tests` blocks, and may call any operation";
             let help = "it uses only the `oracle` block; without `--walk`, the blocks are run";
-            print_diagnostics(checker, &[Diagnostic::warning(blocks[0].span, message).help(help)]);
+            print_diagnostics(session, &[Diagnostic::warning(blocks[0].span, message).help(help)]);
         }
         let blocks: &[Block] = if arguments.walk.is_some() { &[] } else { &blocks };
-        let selection = generate::select(checker, blocks, options)?;
+        let selection = generate::select(session, blocks, options)?;
         let (falls_short, calls) = (
             generate::falls_short(&selection, false),
             selection.tests.iter().map(|test| test.calls()).collect(),
@@ -202,12 +202,12 @@ fn material(checker: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
             options,
         };
         let coverage = (arguments.html.is_some() && arguments.walk.is_none())
-            .then(|| page::coverage(checker, &generated, blocks, &selection))
+            .then(|| page::coverage(session, &generated, blocks, &selection))
             .transpose()?;
-        let suite = generated.stored(checker, selection)?;
+        let suite = generated.stored(session, selection)?;
         return Ok(Material { suite, modelled: Some((rules, calls)), falls_short, coverage });
     };
-    load::finish(checker)?;
+    load::finish(session)?;
     let (text, wrong) = (load::read_suite(path)?, |why| {
         Diagnostic::unplaced(format!("`{}` {why}", path.display()))
     });
@@ -218,14 +218,14 @@ fn material(checker: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
         .try_for_each(|test| run::script::validate(&suite.head, test))
         .map_err(wrong)?;
     let modelled = origin.as_ref().map(|_| {
-        let calls = read::tests(&checker.model, &text)?.into_iter().map(|test| test.1);
-        Ok((Arc::new(read::rules(&checker.model, &suite.head.oracle)), Vec::from_iter(calls)))
+        let calls = read::tests(&session.model, &text)?.into_iter().map(|test| test.1);
+        Ok((Arc::new(read::rules(&session.model, &suite.head.oracle)), Vec::from_iter(calls)))
     });
     let modelled = modelled.transpose().map_err(wrong)?;
     let coverage = modelled.as_ref().filter(|_| arguments.html.is_some()).map(|(rules, calls)| {
         let options = arguments.limits.options(&arguments.settings);
         let generated = Generated { spec: origin.as_ref(), hypotheses: None, rules, options };
-        page::coverage_of_saved(checker, &generated, calls)
+        page::coverage_of_saved(session, &generated, calls)
     });
     let coverage = coverage.transpose()?;
     let falls_short = !suite.head.undecided.is_empty();
@@ -236,14 +236,14 @@ fn material(checker: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
         );
         let first =
             run::words::printable(&format!("the first is: {}", suite.head.undecided[0].what));
-        print_diagnostics(checker, &[Diagnostic::unplaced(message).note(first).into_warning()]);
+        print_diagnostics(session, &[Diagnostic::unplaced(message).note(first).into_warning()]);
     }
     Ok(Material { suite, modelled, falls_short, coverage })
 }
 
 /// A mapping in TOML is served by mbtgen itself, which gets the types in a file that has to be kept.
 fn command(
-    checker: &mut Session,
+    session: &mut Session,
     arguments: &arguments::Run,
     suite: &Suite,
 ) -> Outcome<(Vec<OsString>, Option<tempfile::NamedTempFile>)> {
@@ -252,7 +252,7 @@ fn command(
     if !mbtgen_lang::files::has_extension(path, "toml") || !(is_one_word || path.exists()) {
         return Ok((vec!["/bin/sh".into(), "-c".into(), driver.clone()], None));
     }
-    super::drive::check(checker, path, &suite.head.signatures)?;
+    super::drive::check(session, path, &suite.head.signatures)?;
     let mut head = json!(suite.head);
     (head["tests"], head["goals"]) = (json!([]), json!([]));
     let prepared = || {

@@ -18,36 +18,36 @@ use mbtgen_engine::cover::Report;
 use mbtgen_lang::Session;
 use mbtgen_suite::{self as suite, describe_call, names};
 
-pub fn run(checker: &mut Session, arguments: &Score) -> Outcome {
-    load::spec(checker, &arguments.spec, &arguments.settings)?;
+pub fn run(session: &mut Session, arguments: &Score) -> Outcome {
+    load::spec(session, &arguments.spec, &arguments.settings)?;
     let options = arguments.limits.options(&arguments.settings);
     let (blocks, _) =
-        load::hypotheses_or_default(checker, arguments.hyp.as_deref(), &arguments.limits)?;
+        load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
     let mut oracle = blocks[0].oracle.clone();
     let (names, tests): (Vec<_>, Vec<_>) = match &arguments.suite {
         Some(path) => {
             let text = load::read_suite(path)?;
             let stored =
                 suite::read::stored(&text).map(|suite| suite.head.oracle).unwrap_or_default();
-            oracle = suite::read::rules(&checker.model, &stored).into();
-            saved_tests(checker, path, &text)?.into_iter().unzip()
+            oracle = suite::read::rules(&session.model, &stored).into();
+            saved_tests(session, path, &text)?.into_iter().unzip()
         }
         None => {
-            let selection = report::select_with_progress(checker, &blocks, options);
-            require_no_errors(checker, &selection.diagnostics)?;
+            let selection = report::select_with_progress(session, &blocks, options);
+            require_no_errors(session, &selection.diagnostics)?;
             (
                 names::settle(&selection.tests),
                 selection.tests.iter().map(suite::Test::calls).collect(),
             )
         }
     };
-    let goals = goals_of(checker, oracle, options, &tests)?;
+    let goals = goals_of(session, oracle, options, &tests)?;
     let steps: usize = tests.iter().map(Vec::len).sum();
     print(|out| match arguments.json {
         true => writeln!(
             out,
             "{:#}",
-            json!({ "tests": tests.len(), "steps": steps, "goals": stored(&checker.sources, &goals, &names) })
+            json!({ "tests": tests.len(), "steps": steps, "goals": stored(&session.sources, &goals, &names) })
         ),
         false => {
             writeln!(
@@ -57,7 +57,7 @@ pub fn run(checker: &mut Session, arguments: &Score) -> Outcome {
                 counted(steps, "step")
             )?;
             counts(out, &goals, &["covered", "missed", "infeasible", "unreached"])?;
-            goals.iter().try_for_each(|goal| shortfall(out, checker, goal))
+            goals.iter().try_for_each(|goal| shortfall(out, session, goal))
         }
     })?;
     let falls_short = goals
@@ -72,19 +72,19 @@ pub fn run(checker: &mut Session, arguments: &Score) -> Outcome {
 
 /// What the tests make of the default suite's goals.
 pub fn goals_of(
-    checker: &Session,
+    session: &Session,
     oracle: Arc<Oracle>,
     options: Options,
     tests: &[Vec<Call>],
 ) -> Outcome<Vec<Report>> {
-    let block = Block { oracle, ..load::default_block(checker) };
-    cover::score(&checker.model, &checker.sources, &block, options, tests).map_err(|faults| {
-        require_no_errors(checker, &faults).err().unwrap_or(super::Stop::Reported)
+    let block = Block { oracle, ..load::default_block(session) };
+    cover::score(&session.model, &session.sources, &block, options, tests).map_err(|faults| {
+        require_no_errors(session, &faults).err().unwrap_or(super::Stop::Reported)
     })
 }
 
-fn saved_tests(checker: &Session, path: &Path, text: &str) -> Outcome<Vec<(String, Vec<Call>)>> {
-    suite::read::tests(&checker.model, text).map_err(|why| {
+fn saved_tests(session: &Session, path: &Path, text: &str) -> Outcome<Vec<(String, Vec<Call>)>> {
+    suite::read::tests(&session.model, text).map_err(|why| {
         let error = Diagnostic::unplaced(format!("`{}` {why}", path.display()));
         error
             .help("score a suite against the spec, and the `--set` values, that it was written for")
@@ -93,11 +93,11 @@ fn saved_tests(checker: &Session, path: &Path, text: &str) -> Outcome<Vec<(Strin
 }
 
 /// Every mutant that survives, and every other goal that some test could have met.
-fn shortfall(out: &mut dyn Write, checker: &Session, goal: &Report) -> io::Result<()> {
+fn shortfall(out: &mut dyn Write, session: &Session, goal: &Report) -> io::Result<()> {
     let outlook = match &goal.status {
         cover::Status::Missed(calls) => {
             let calls: Vec<_> =
-                calls.iter().map(|call| describe_call(&checker.model, call)).collect();
+                calls.iter().map(|call| describe_call(&session.model, call)).collect();
             format!(
                 "{} by: {}",
                 if goal.edit.is_some() { "shown" } else { "met" },
@@ -112,10 +112,10 @@ fn shortfall(out: &mut dyn Write, checker: &Session, goal: &Report) -> io::Resul
     writeln!(
         out,
         "\n{}: {}: {}",
-        place(&checker.sources, goal.span),
+        place(&session.sources, goal.span),
         if goal.edit.is_some() { "survives" } else { "missed" },
         goal.what
     )?;
-    goal.edit.iter().try_for_each(|edit| diff(out, &checker.sources, edit))?;
+    goal.edit.iter().try_for_each(|edit| diff(out, &session.sources, edit))?;
     writeln!(out, "  {outlook}")
 }

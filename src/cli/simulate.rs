@@ -14,7 +14,7 @@ use mbtgen_suite::format::Json;
 use mbtgen_suite::{self as suite, describe_call, read};
 
 struct Simulator<'a> {
-    checker: &'a Session,
+    session: &'a Session,
     state: State,
     status: Status,
     options: Options<'a>,
@@ -22,20 +22,20 @@ struct Simulator<'a> {
     rng: fastrand::Rng,
 }
 
-pub fn run(checker: &mut Session, arguments: &Simulate) -> Outcome {
-    load::spec(checker, &arguments.spec, &arguments.settings)?;
-    load::finish(checker)?;
+pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
+    load::spec(session, &arguments.spec, &arguments.settings)?;
+    load::finish(session)?;
     let (state, options) =
-        (checker.model.initial.clone(), arguments.limits.options(&arguments.settings));
+        (session.model.initial.clone(), arguments.limits.options(&arguments.settings));
     let rng = fastrand::Rng::with_seed(options.seed);
-    let mut simulator = Simulator { checker, state, status: Status::Well, options, rng };
+    let mut simulator = Simulator { session, state, status: Status::Well, options, rng };
     serve(|request| simulator.answer(request))?;
     Ok(simulator.status)
 }
 
 impl Simulator<'_> {
     fn answer(&mut self, request: &Map<String, Json>) -> Result<Json, String> {
-        let model = &self.checker.model;
+        let model = &self.session.model;
         if let Some(initial) = request.get("reset") {
             read::require_same_constants(model, initial)?;
             self.state = model.initial.clone();
@@ -64,7 +64,7 @@ impl Simulator<'_> {
             }
             Err(fault) => {
                 print_diagnostics(
-                    self.checker,
+                    self.session,
                     &[fault.diagnostic().note(format!(
                         "shown by {} in the current state",
                         describe_call(model, &call)

@@ -32,15 +32,15 @@ pub struct Validate {
     set: Vec<String>,
 }
 
-pub fn run(checker: &mut Session, arguments: &Validate) -> Outcome {
+pub fn run(session: &mut Session, arguments: &Validate) -> Outcome {
     let Some(path) = &arguments.spec else {
         return print(|out| write!(out, "{LIBRARY}")).map(|()| Status::Well);
     };
-    load::spec(checker, path, &super::arguments::Settings { set: arguments.set.clone(), seed: 0 })?;
-    load::finish(checker)?;
-    let (model, all) = (&checker.model, &checker.model.claims.assertions);
+    load::spec(session, path, &super::arguments::Settings { set: arguments.set.clone(), seed: 0 })?;
+    load::finish(session)?;
+    let (model, all) = (&session.model, &session.model.claims.assertions);
     if all.is_empty() {
-        let error = Diagnostic::error(checker.system_span(), "this spec has no assertion");
+        let error = Diagnostic::error(session.system_span(), "this spec has no assertion");
         return Err(error
             .help("add one: `assertion Reply: whenever request then response within 30s`")
             .into());
@@ -76,7 +76,7 @@ pub fn run(checker: &mut Session, arguments: &Validate) -> Outcome {
 
 /// They are printed as they are written, so that an author can keep them. Says whether one fails.
 fn scenarios(out: &mut dyn Write, model: &Model, assertion: &Assertion) -> io::Result<bool> {
-    let all = validation::scenarios(model, &assertion.watcher);
+    let all = validation::scenarios(model, &assertion.automaton);
     writeln!(out, "assertion {}: {} {{", spelled(&assertion.name), assertion.text)?;
     for kind in Kind::ALL {
         let own = Vec::from_iter(all.iter().filter(|own| own.0 == kind));
@@ -93,7 +93,7 @@ fn scenarios(out: &mut dyn Write, model: &Model, assertion: &Assertion) -> io::R
                 out,
                 "  {:8} {}{comment}",
                 format!("{}:", verdict.name()),
-                describe(model, &assertion.watcher, timeline)
+                describe(model, &assertion.automaton, timeline)
             )?;
         }
     }
@@ -102,7 +102,7 @@ fn scenarios(out: &mut dyn Write, model: &Model, assertion: &Assertion) -> io::R
 }
 
 fn judged(model: &Model, assertion: &Assertion, timeline: &[Moment]) -> (Verdict, Option<String>) {
-    let runner = Player::new(model, &assertion.watcher).after(timeline).finished();
+    let runner = Player::new(model, &assertion.automaton).after(timeline).finished();
     let why = match &runner.end {
         Some(End::Failed { .. }) => runner.failure().filter(|_| assertion.pattern.is_none()),
         Some(End::Undefined(_)) => Some("its chart has no value for something".to_owned()),
@@ -115,10 +115,10 @@ fn judged(model: &Model, assertion: &Assertion, timeline: &[Moment]) -> (Verdict
 
 /// Says whether that is decided.
 fn difference(out: &mut dyn Write, model: &Model, pair: [&Assertion; 2]) -> io::Result<bool> {
-    let ([first, second], watchers) = (pair.map(|own| &own.name), pair.map(|own| &*own.watcher));
-    match validation::distinguish(model, watchers) {
+    let ([first, second], automata) = (pair.map(|own| &own.name), pair.map(|own| &*own.automaton));
+    match validation::distinguish(model, automata) {
         Search::Found(timeline) => {
-            writeln!(out, "{}", describe(model, watchers[0], &timeline))?;
+            writeln!(out, "{}", describe(model, automata[0], &timeline))?;
             for assertion in pair {
                 let (verdict, why) = judged(model, assertion, &timeline);
                 writeln!(
@@ -132,7 +132,7 @@ fn difference(out: &mut dyn Write, model: &Model, pair: [&Assertion; 2]) -> io::
             Ok(true)
         }
         Search::Missed { is_exhausted: true, .. }
-            if watchers.iter().all(|own| validation::sees_only_names(model, own)) =>
+            if automata.iter().all(|own| validation::sees_only_names(model, own)) =>
         {
             writeln!(out, "`{first}` and `{second}` have the same verdict on every scenario")
                 .map(|()| true)

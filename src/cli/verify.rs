@@ -27,16 +27,16 @@ pub const FORMAT: &str = "mbtgen-verdicts/1";
 /// A longer witness is shown by its two ends.
 const SHOWN_STEPS: usize = 40;
 
-pub fn run(checker: &mut Session, arguments: &Verify) -> Outcome {
+pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
     let inputs = [Some(&arguments.spec), arguments.save.as_ref()];
     reports::require_own_files(
         inputs.into_iter().flatten(),
         &[(Report::Verdicts, &arguments.json)],
     )?;
     arguments.save.iter().try_for_each(|path| regressions::require_hypotheses(path))?;
-    load::spec(checker, &arguments.spec, &arguments.settings)?;
-    load::finish(checker)?;
-    let (model, sources) = (&checker.model, &checker.sources);
+    load::spec(session, &arguments.spec, &arguments.settings)?;
+    load::finish(session)?;
+    let (model, sources) = (&session.model, &session.sources);
     let options = arguments.limits.options(&arguments.settings);
     let decisions = verify::decide(model, sources, options, arguments.depth.into());
     let is_faulty = decisions.iter().any(|own| {
@@ -47,7 +47,7 @@ pub fn run(checker: &mut Session, arguments: &Verify) -> Outcome {
     let mut diagnostics =
         Vec::from_iter(survey.iter().flat_map(|own| analysis::findings(own, sources)));
     diagnostics.extend(decisions.iter().flat_map(|own| own.errors.clone()));
-    print_diagnostics(checker, &diagnostics);
+    print_diagnostics(session, &diagnostics);
     let witnesses = decisions
         .iter()
         .filter(|own| matches!(own.kind, Kind::Property | Kind::Assertion))
@@ -60,7 +60,7 @@ pub fn run(checker: &mut Session, arguments: &Verify) -> Outcome {
         arguments
             .json
             .iter()
-            .try_for_each(|path| Report::Verdicts.write(path, &record(checker, &decisions))),
+            .try_for_each(|path| Report::Verdicts.write(path, &record(session, &decisions))),
         print(|out| {
             survey
                 .iter()
@@ -69,7 +69,7 @@ pub fn run(checker: &mut Session, arguments: &Verify) -> Outcome {
             report(out, model, &decisions)
         }),
         arguments.save.iter().try_for_each(|path| {
-            regressions::save(checker, path, witnesses.clone().collect(), None, "test")
+            regressions::save(session, path, witnesses.clone().collect(), None, "test")
         }),
     ];
     kept.into_iter().collect::<Outcome<()>>()?;
@@ -137,8 +137,8 @@ fn replayed<'c>(model: &Model, calls: &'c [Call]) -> Vec<(&'c Call, Option<inter
     steps.collect()
 }
 
-fn record(checker: &Session, decisions: &[Decision]) -> String {
-    let model = &checker.model;
+fn record(session: &Session, decisions: &[Decision]) -> String {
+    let model = &session.model;
     let step = |(call, response): (&Call, Option<interpret::Response>)| {
         let mut step = json!(mbtgen_run::request(model, call).ok());
         let answer =
@@ -153,7 +153,7 @@ fn record(checker: &Session, decisions: &[Decision]) -> String {
         json!({
             "name": own.name,
             "kind": own.kind.name(),
-            "line": (own.kind != Kind::Faults).then(|| suite::line_name(&checker.sources, own.span)),
+            "line": (own.kind != Kind::Faults).then(|| suite::line_name(&session.sources, own.span)),
             "verdict": own.verdict,
             "vacuous": own.is_vacuous,
             "reason": own.reason,

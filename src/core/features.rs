@@ -11,7 +11,7 @@ use crate::model::Value;
 pub const SMALL: usize = 8;
 
 /// Values that are much alike have one feature.
-pub fn trait_of(value: &Value) -> (u8, usize) {
+pub fn feature_of(value: &Value) -> (u8, usize) {
     let rough = |size: usize| if size <= SMALL { size } else { SMALL + size.ilog2() as usize };
     match value {
         Value::Integer(number) => {
@@ -26,7 +26,7 @@ pub fn trait_of(value: &Value) -> (u8, usize) {
         Value::Collection(collection) => (2, rough(collection.items.len())),
         Value::Tuple(fields) => (
             2,
-            FxBuildHasher.hash_one(Vec::from_iter(fields.iter().map(|field| trait_of(&field.1))))
+            FxBuildHasher.hash_one(Vec::from_iter(fields.iter().map(|field| feature_of(&field.1))))
                 as usize
                 % 64,
         ),

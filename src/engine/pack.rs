@@ -6,9 +6,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::reach::goals::{Aim, GoalId, Live};
 use super::reach::judge::Run;
-use super::reach::search::{Crowd, LANES};
-use super::reach::trail::Stepper;
-use super::reach::trim::Shrinker;
+use super::reach::search::{Crowd, WORKERS};
+use super::reach::trace::Stepper;
+use super::reach::trim::Trimmer;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Name;
 
@@ -39,7 +39,7 @@ struct Packer<'a> {
     /// Those whose goals no test meets yet, the longest first.
     witnesses: Vec<(GoalId, Vec<Call>)>,
     lengths: FxHashMap<GoalId, usize>,
-    /// For each lane: the goals of the witnesses, and no goals.
+    /// For each worker: the goals of the witnesses, and no goals.
     unmet: Vec<Live>,
     idle: Vec<Live>,
     turn: usize,
@@ -53,9 +53,9 @@ pub fn pack_surely(
     mut crowds: Vec<Crowd>,
     risks: impl Fn(&[Call]) -> Vec<usize> + Sync,
 ) -> Vec<Plan> {
-    let (shrinker, mut plans) = (|| Shrinker::new(stepper), Vec::new());
-    witnesses.par_iter_mut().for_each_init(shrinker, |shrinker, (goal, calls)| {
-        if let Some(fewer) = shrinker.picks_first(calls, &[*goal]) {
+    let (trimmer, mut plans) = (|| Trimmer::new(stepper), Vec::new());
+    witnesses.par_iter_mut().for_each_init(trimmer, |trimmer, (goal, calls)| {
+        if let Some(fewer) = trimmer.picks_first(calls, &[*goal]) {
             *calls = fewer;
         }
     });
@@ -64,7 +64,7 @@ pub fn pack_surely(
         packed.par_iter_mut().for_each(|plan| {
             if let Some(&risk) = risks(&plan.calls).get(allowed) {
                 plan.calls.truncate(risk);
-                plan.goals = shrinker().met(&plan.calls, &plan.goals);
+                plan.goals = trimmer().met(&plan.calls, &plan.goals);
             }
         });
         packed.retain(|plan| {
@@ -76,7 +76,7 @@ pub fn pack_surely(
     }
     let shrunk = witnesses
         .into_par_iter()
-        .map_init(shrinker, |own, (goal, calls)| (goal, own.fewer_steps(calls, &[goal])));
+        .map_init(trimmer, |own, (goal, calls)| (goal, own.fewer_steps(calls, &[goal])));
     let mut alone: Vec<_> =
         shrunk.map(|(goal, calls)| Plan { calls, goals: vec![goal], crowded: None }).collect();
     drop_redundant(stepper, &mut alone);
@@ -89,10 +89,10 @@ pub fn pack(
     mut witnesses: Vec<(GoalId, Vec<Call>)>,
     crowds: Vec<Crowd>,
 ) -> Vec<Plan> {
-    let shrinker = || Shrinker::new(stepper);
+    let trimmer = || Trimmer::new(stepper);
     let crowded = crowds.into_iter().map(|Crowd { name, calls }| {
         let left = Vec::from_iter(witnesses.iter().map(|witness| witness.0));
-        let goals = shrinker().met(&calls, &left);
+        let goals = trimmer().met(&calls, &left);
         let met = FxHashSet::from_iter(&goals);
         witnesses.retain(|witness| !met.contains(&witness.0));
         Plan { calls, goals, crowded: Some(name) }
@@ -100,7 +100,7 @@ pub fn pack(
     let crowded: Vec<_> = crowded.collect();
     let shrunk = witnesses
         .into_par_iter()
-        .map_init(shrinker, |shrinker, (goal, calls)| (goal, shrinker.fewer_steps(calls, &[goal])));
+        .map_init(trimmer, |trimmer, (goal, calls)| (goal, trimmer.fewer_steps(calls, &[goal])));
     let witnesses: Vec<_> = shrunk.collect();
     let mut unmet = Live::none(stepper.catalogue);
     unmet.set(stepper.catalogue, &Vec::from_iter(witnesses.iter().map(|witness| witness.0)), true);
@@ -108,8 +108,8 @@ pub fn pack(
         stepper,
         lengths: witnesses.iter().map(|(goal, calls)| (*goal, calls.len())).collect(),
         witnesses,
-        unmet: vec![unmet; LANES],
-        idle: vec![Live::none(stepper.catalogue); LANES],
+        unmet: vec![unmet; WORKERS],
+        idle: vec![Live::none(stepper.catalogue); WORKERS],
         turn: 0,
     };
     packer.witnesses.sort_by_key(|(goal, calls)| (std::cmp::Reverse(calls.len()), *goal));
@@ -118,9 +118,9 @@ pub fn pack(
         plans.extend(packer.next_test());
     }
     drop_redundant(stepper, &mut plans);
-    plans.par_iter_mut().for_each_init(shrinker, |shrinker, plan| {
-        let fewer = shrinker.fewer_steps(std::mem::take(&mut plan.calls), &plan.goals);
-        plan.calls = shrinker.plainer_values(fewer, &plan.goals);
+    plans.par_iter_mut().for_each_init(trimmer, |trimmer, plan| {
+        let fewer = trimmer.fewer_steps(std::mem::take(&mut plan.calls), &plan.goals);
+        plan.calls = trimmer.plainer_values(fewer, &plan.goals);
     });
     drop_redundant(stepper, &mut plans);
     plans.extend(crowded);
@@ -145,7 +145,7 @@ impl Packer<'_> {
     }
 
     fn best_continuation(&mut self, run: &Run) -> Option<Vec<Call>> {
-        let (stepper, length) = (self.stepper, run.trail.length);
+        let (stepper, length) = (self.stepper, run.trace.length);
         self.turn += 1;
         let mut best: Option<(f64, &[Call])> = None;
         for count in ENDINGS {
@@ -153,7 +153,7 @@ impl Packer<'_> {
                 break;
             }
             let is_worthwhile = |(goal, calls): &&(GoalId, Vec<Call>)| {
-                let may_follow = match (&stepper.catalogue[*goal].aim, &run.trail.write) {
+                let may_follow = match (&stepper.catalogue[*goal].aim, &run.trace.write) {
                     (Aim::Pair(first, _), Some(write)) if count == 1 => write.paths.contains(first),
                     _ => true,
                 };
@@ -175,7 +175,8 @@ impl Packer<'_> {
                 only.set(stepper.catalogue, &[*goal], false);
                 met.is_some_and(|(_, met)| !met.is_empty())
             };
-            let shares = usable.par_chunks(usable.len().div_ceil(LANES).max(1)).zip(&mut self.idle);
+            let shares =
+                usable.par_chunks(usable.len().div_ceil(WORKERS).max(1)).zip(&mut self.idle);
             let working = shares.flat_map_iter(|(witnesses, only)| {
                 witnesses.iter().copied().filter(|witness| works(only, witness)).take(COMPARED)
             });
@@ -185,7 +186,7 @@ impl Packer<'_> {
                 working.iter().map(|(_, calls)| &calls[calls.len() - count..]),
             );
             let endings: Vec<_> = endings.into_iter().take(COMPARED).collect();
-            let shares = endings.par_chunks(COMPARED / LANES).zip(&mut self.unmet);
+            let shares = endings.par_chunks(COMPARED / WORKERS).zip(&mut self.unmet);
             let outcomes = shares.flat_map_iter(|(endings, unmet)| {
                 endings
                     .iter()
@@ -208,7 +209,7 @@ impl Packer<'_> {
 
 /// Drops each test whose goals other tests meet too, and hands them those goals.
 pub fn drop_redundant(stepper: &Stepper<'_>, plans: &mut Vec<Plan>) {
-    let (new_judge, mut judge) = (|| Shrinker::new(stepper), Shrinker::new(stepper));
+    let (new_judge, mut judge) = (|| Trimmer::new(stepper), Trimmer::new(stepper));
     let leading: Vec<_> = plans.iter().map(|plan| plan.goals[0]).collect();
     let also_met =
         plans.par_iter().map_init(new_judge, |judge, plan| judge.met(&plan.calls, &leading));

@@ -2,7 +2,7 @@
 
 use super::partition::picks::step_with_picks;
 use mbtgen_core::interpret;
-use mbtgen_core::model::{Decomposition, Domain, Model, Name, OperationId, State, Trace};
+use mbtgen_core::model::{DecisionPath, Decomposition, Domain, Model, Name, OperationId, State};
 use mbtgen_core::options::{EFFORT_SHARE, Options};
 use mbtgen_explore::walk::{Solved, Solving};
 use mbtgen_smt::fork::{Conditions, Fork, Forker};
@@ -23,7 +23,7 @@ impl Solving for WalkSolver<'_> {
         &self,
         state: &State,
         operation: OperationId,
-        is_sought: &dyn Fn(&Trace) -> bool,
+        is_sought: &dyn Fn(&DecisionPath) -> bool,
     ) -> Solved {
         calls(self.model, self.options, state, operation, is_sought)
     }
@@ -43,7 +43,7 @@ fn calls(
     options: Options,
     state: &State,
     id: OperationId,
-    is_sought: &dyn Fn(&Trace) -> bool,
+    is_sought: &dyn Fn(&DecisionPath) -> bool,
 ) -> Solved {
     let (terms, operation, world) = (&Terms::default(), &model[id], World::known(state));
     let solver =
@@ -73,8 +73,8 @@ fn calls(
         let mut executor = Executor::new(model, terms, options.bounds, &world, &mut forker);
         (executor.checks_invariants, executor.most_terms) =
             (false, most_terms.unwrap_or(executor.most_terms));
-        let is_wanted =
-            executor.step(&call, Decomposition::Conditions).is_ok() && is_sought(&executor.trace);
+        let is_wanted = executor.step(&call, Decomposition::Conditions).is_ok()
+            && is_sought(&executor.decision_path);
         let Forker { conditions: Conditions { mut path, undecided, .. }, mut others, .. } = forker;
         forks.append(&mut others);
         paths += 1;

@@ -18,7 +18,7 @@ const MOST_DIAGNOSTICS: usize = 1_000;
 
 pub struct Analysis<'a> {
     documents: &'a Documents,
-    pub checker: Session,
+    pub session: Session,
     pub file: FileId,
     /// The checker has only their text, which not every path is.
     paths: Vec<(FileId, PathBuf)>,
@@ -41,7 +41,7 @@ impl<'a> Analysis<'a> {
         };
         if text.len() as u64 > limits::FILE_BYTES {
             let mut own = Self::empty(documents);
-            own.file = own.checker.sources.add(&path.to_string_lossy(), "", "");
+            own.file = own.session.sources.add(&path.to_string_lossy(), "", "");
             own.found.push(Diagnostic::unplaced(format!(
                 "this file is past the limit of {} bytes",
                 grouped(limits::FILE_BYTES)
@@ -53,7 +53,7 @@ impl<'a> Analysis<'a> {
         }
         let alone =
             Self::of_spec(documents, path, path, &open).unwrap_or_else(|| Self::empty(documents));
-        if !alone.checker.has_errors() {
+        if !alone.session.has_errors() {
             return alone;
         }
         // A file that is only a part has its errors because the rest is missing.
@@ -69,20 +69,20 @@ impl<'a> Analysis<'a> {
     }
 
     fn empty(documents: &'a Documents) -> Self {
-        let mut checker = Session::default();
-        checker.uses = Some(Default::default());
+        let mut session = Session::default();
+        session.uses = Some(Default::default());
         let (file, paths, blocks, found) = Default::default();
-        Self { documents, checker, file, paths, blocks, found }
+        Self { documents, session, file, paths, blocks, found }
     }
 
     /// There is none unless the spec at `root` has the file at `path`.
     fn of_spec(documents: &'a Documents, root: &Path, path: &Path, open: Open) -> Option<Self> {
         let mut own = Self::empty(documents);
-        let spec = ReadSpec::new(&mut own.checker, root, open).ok()?;
+        let spec = ReadSpec::new(&mut own.session, root, open).ok()?;
         own.paths = spec.paths();
         own.file = own.paths.iter().find(|(_, real)| real == path)?.0;
-        spec.check(&mut own.checker, &[]);
-        own.found = own.checker.take_diagnostics();
+        spec.check(&mut own.session, &[]);
+        own.found = own.session.take_diagnostics();
         Some(own)
     }
 
@@ -96,19 +96,19 @@ impl<'a> Analysis<'a> {
             .into()
         };
         let spec = project::spec_of_hypotheses(path, text, open).ok_or_else(unnamed);
-        match spec.and_then(|spec| ReadSpec::new(&mut own.checker, &spec, open)) {
+        match spec.and_then(|spec| ReadSpec::new(&mut own.session, &spec, open)) {
             Ok(spec) => {
                 own.paths = spec.paths();
-                spec.check(&mut own.checker, &[]);
+                spec.check(&mut own.session, &[]);
             }
             Err(error) => own
-                .checker
+                .session
                 .report(error.help("name it in a comment, as in `-- spec: ../wallet.spec`")),
         }
-        own.file = own.checker.sources.add(&path.to_string_lossy(), "", text);
+        own.file = own.session.sources.add(&path.to_string_lossy(), "", text);
         own.paths.push((own.file, path.to_owned()));
-        own.blocks = files::check_hypotheses(&mut own.checker, own.file);
-        own.found = own.checker.take_diagnostics();
+        own.blocks = files::check_hypotheses(&mut own.session, own.file);
+        own.found = own.session.take_diagnostics();
         own
     }
 
@@ -118,7 +118,7 @@ impl<'a> Analysis<'a> {
             self.found.iter().partition(|own| own.span.is_none_or(|span| span.file == self.file));
         let elsewhere = others.iter().find(|own| own.is_error()).and_then(|first| {
             let span = first.span?;
-            let name = &self.checker.sources.file(span.file).stable_name;
+            let name = &self.session.sources.file(span.file).stable_name;
             Some(
                 Diagnostic::unplaced(format!("`{name}` has an error: {}", first.message))
                     .related(span, "here"),
@@ -150,7 +150,7 @@ impl<'a> Analysis<'a> {
     /// The protocol counts lines from 0.
     pub fn range(&self, span: Span) -> Range {
         let position = |span| {
-            let [line, column] = self.checker.sources.utf16_position(span);
+            let [line, column] = self.session.sources.utf16_position(span);
             Position::new(line as u32 - 1, column as u32)
         };
         Range::new(position(span), position(span.past()))

@@ -48,7 +48,7 @@ pub fn complete(documents: &Documents, path: &Path, position: Position) -> Json 
         ENDINGS.iter().map(|ending| Analysis::new(documents, path, &written(ending)));
     let found = attempts.find(|own| !offered(own).is_empty());
     let analysis = found.unwrap_or_else(|| Analysis::new(documents, path, &written("")));
-    let (mut words, symbols) = (offered(&analysis), analysis.checker.symbols());
+    let (mut words, symbols) = (offered(&analysis), analysis.session.symbols());
     if words.is_empty() {
         words.extend(symbols.iter().map(|own| own.name.to_string()));
         words.extend(tokens.iter().filter_map(|own| own.0.name()).map(|name| name.to_string()));

@@ -45,7 +45,7 @@ pub fn definition(documents: &Documents, path: &Path, position: Position) -> Jso
 impl<'a> Cursor<'a> {
     fn new(documents: &'a Documents, path: &Path, position: Position) -> Option<Self> {
         let analysis = Analysis::new(documents, path, &documents[path].text);
-        let text = &analysis.checker.sources.file(analysis.file).text;
+        let text = &analysis.session.sources.file(analysis.file).text;
         let (tokens, at) = (lexer::tokens(analysis.file, text), offset(text, position) as u32);
         let place = tokens.iter().rposition(|(token, span)| {
             (span.start..=span.end).contains(&at) && !matches!(token, Token::Fixed(_))
@@ -72,8 +72,8 @@ impl<'a> Cursor<'a> {
 
     fn symbol(&self) -> Option<Symbol> {
         let (name, span) = (self.tokens[self.place].0.name()?, self.span());
-        let uses = self.analysis.checker.uses.as_ref()?;
-        let mut declared = self.analysis.checker.symbols();
+        let uses = self.analysis.session.uses.as_ref()?;
+        let mut declared = self.analysis.session.symbols();
         declared.retain(|own| own.name == *name);
         if let Some(used) = uses.get(&span) {
             return Some(self.with_declaration(used, self.place));
@@ -95,7 +95,7 @@ impl<'a> Cursor<'a> {
     /// Where the checker does not know, a variable is declared at the nearest namesake that is no use.
     fn with_declaration(&self, symbol: &Symbol, place: usize) -> Symbol {
         let is_use =
-            |span| self.analysis.checker.uses.as_ref().is_some_and(|uses| uses.contains_key(span));
+            |span| self.analysis.session.uses.as_ref().is_some_and(|uses| uses.contains_key(span));
         let mut around = self.tokens[..place].iter().rev().chain(&self.tokens[place..]);
         let declared = symbol.declared.or_else(|| {
             (symbol.kind == SymbolKind::Variable).then_some(())?;
@@ -120,7 +120,7 @@ impl<'a> Cursor<'a> {
             let end =
                 heads.iter().find(|next| *next > head).map_or(self.tokens.len(), |next| *next);
             let text =
-                self.analysis.checker.sources.text(self.tokens[*head].1.to(self.tokens[end - 1].1));
+                self.analysis.session.sources.text(self.tokens[*head].1.to(self.tokens[end - 1].1));
             return Some(Symbol::new(
                 name,
                 SymbolKind::Function,
@@ -143,7 +143,7 @@ impl<'a> Cursor<'a> {
         let signature = format!(
             "{} : {}",
             spelled(name),
-            self.analysis.checker.model.show_domain(&variable.domain)
+            self.analysis.session.model.show_domain(&variable.domain)
         );
         Some(Symbol::new(name, SymbolKind::Variable, declared, signature))
     }
@@ -178,7 +178,7 @@ impl<'a> Cursor<'a> {
             return Some(declared);
         }
         let tokens =
-            lexer::tokens(declared.file, &self.analysis.checker.sources.file(declared.file).text);
+            lexer::tokens(declared.file, &self.analysis.session.sources.file(declared.file).text);
         tokens
             .iter()
             .find(|(token, span)| span.start > declared.start && token.name() == Some(&symbol.name))

@@ -120,7 +120,7 @@ impl<'a> Marker<'a> {
                 let before = way.last().map_or(&model.initial, |last| &last.1);
                 let Ok(step) = interpret::observed_step(model, before, call) else { break };
                 let mut marks = self.of_milestones(&step.milestones);
-                marks.extend(step.trace.iter().filter_map(|own| self.outcomes.get(own)));
+                marks.extend(step.decision_path.iter().filter_map(|own| self.outcomes.get(own)));
                 way.push((call, step.state, marks));
             }
             at_start.iter().chain(way.iter().flat_map(|own| &own.2)).copied().collect()

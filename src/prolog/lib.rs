@@ -32,30 +32,30 @@ use text::Text;
 type Said = (Gathered, Vec<Term>);
 
 /// The blocks all have this name. The checker gets the errors.
-pub fn hypotheses(checker: &mut Session, file: FileId, name: &str, inferences: u64) -> Vec<Block> {
-    let text = Text::new(&checker.sources, file);
-    let (gathered, oracle) = match consult(&checker.model, &checker.sources, &text, inferences) {
+pub fn hypotheses(session: &mut Session, file: FileId, name: &str, inferences: u64) -> Vec<Block> {
+    let text = Text::new(&session.sources, file);
+    let (gathered, oracle) = match consult(&session.model, &session.sources, &text, inferences) {
         Ok(said) => said,
         Err(errors) => {
-            errors.into_iter().for_each(|error| checker.report(error));
+            errors.into_iter().for_each(|error| session.report(error));
             return Vec::new();
         }
     };
     let (errors, origins, parsed) = Default::default();
     let mut builder =
-        Builder { sources: &mut checker.sources, text: &text, errors, origins, parsed };
+        Builder { sources: &mut session.sources, text: &text, errors, origins, parsed };
     let written = gathered.blocks(&mut builder);
     let oracle = Vec::from_iter(oracle.iter().filter_map(|each| oracle_clause(&mut builder, each)));
     let Builder { errors, origins, .. } = builder;
-    errors.into_iter().for_each(|error| checker.report(error));
-    let blocks = checker.prolog_hypotheses(&ident(name, text.tests()), &written, &oracle);
-    for mut found in checker.take_diagnostics() {
+    errors.into_iter().for_each(|error| session.report(error));
+    let blocks = session.prolog_hypotheses(&ident(name, text.tests()), &written, &oracle);
+    for mut found in session.take_diagnostics() {
         if let Some((piece, origin)) = found.span.and_then(|own| origins.get_key_value(&own.file)) {
             found.related.retain(|related| !origins.contains_key(&related.0.file));
-            found.notes.push(format!("in OCL, this is `{}`", checker.sources.file(*piece).text));
+            found.notes.push(format!("in OCL, this is `{}`", session.sources.file(*piece).text));
             found.span = Some(*origin);
         }
-        checker.report(found);
+        session.report(found);
     }
     blocks
 }

@@ -36,7 +36,7 @@ use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{Model, Name, OperationId, Trace};
+use mbtgen_core::model::{DecisionPath, Model, Name, OperationId};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
 use mbtgen_engine::verify::ProvedAssertions;
@@ -76,7 +76,7 @@ pub struct Ended {
     /// A test is kept under its index, and a walk under its job and its place in that job.
     outcomes: BTreeMap<(usize, usize), Outcome>,
     /// Those that walks have taken.
-    pub subdomains: FxHashSet<(OperationId, Trace)>,
+    pub subdomains: FxHashSet<(OperationId, DecisionPath)>,
     /// What choosing the steps of walks and judging the answers took, without the driver's part.
     pub model_time: Duration,
 }

@@ -14,7 +14,7 @@ use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Model, Name, spelled};
 use mbtgen_suite::format::Json;
 use mbtgen_suite::names::snake;
-use mbtgen_suite::{describe_trace, replayed};
+use mbtgen_suite::{describe_decisions, replayed};
 
 pub struct Record<'a> {
     pub system: &'a Name,
@@ -148,7 +148,11 @@ pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option
     let has_picks = calls.iter().any(|call| !model[call.operation].picks.is_empty());
     let shapes = steps.iter().map(|(step, _)| match has_picks {
         true => {
-            format!("{}{:?}", model[step.call.operation].name, describe_trace(model, &step.trace))
+            format!(
+                "{}{:?}",
+                model[step.call.operation].name,
+                describe_decisions(model, &step.decision_path)
+            )
         }
         false => step.event.clone(),
     });

@@ -14,7 +14,7 @@ use super::{Outcome, Problem, Run, Spec, Verdict, WrongStep, words};
 use crate::drive::secrets::hidden_in_value;
 use mbtgen_core::assertion::End;
 use mbtgen_core::interpret::{self, Call};
-use mbtgen_core::model::{Decomposition, Name, Trace};
+use mbtgen_core::model::{DecisionPath, Decomposition, Name};
 use mbtgen_core::source::Span;
 use mbtgen_engine::partition::picks::step_with_picks;
 use mbtgen_explore::drift::{computes_reals, may_round_apart};
@@ -271,13 +271,14 @@ impl<'a> Harness<'a> {
         judgement: Judgement,
         (request, seen): (&Request, &Answer),
         stored: Option<Expectation>,
-    ) -> Result<Trace, Box<Problem>> {
+    ) -> Result<DecisionPath, Box<Problem>> {
         Err(match judgement {
-            Judgement::Allowed(trace) => match self.broken_assertion((spec, oracle), request, seen)
-            {
-                Some(problem) => problem,
-                None => return Ok(trace),
-            },
+            Judgement::Allowed(decision_path) => {
+                match self.broken_assertion((spec, oracle), request, seen) {
+                    Some(problem) => problem,
+                    None => return Ok(decision_path),
+                }
+            }
             Judgement::Unknown(why) => {
                 let trouble = Trouble::inconclusive(
                     TroubleKind::Undecided(why),
@@ -363,7 +364,8 @@ impl<'a> Harness<'a> {
         step: interpret::Step,
         is_example: bool,
     ) -> Expectation {
-        let step = Arc::new(suite::Step::new(spec.model, call.clone(), step.response, step.trace));
+        let step =
+            Arc::new(suite::Step::new(spec.model, call.clone(), step.response, step.decision_path));
         let Some(step) = self.stored(spec, &[step], &[]).and_then(|mut steps| steps.pop()) else {
             return Expectation::default();
         };

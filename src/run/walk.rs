@@ -7,7 +7,7 @@ use super::driver::Request;
 use super::test::{Harness, spec_fault, unjudged_assertion, with_picks};
 use super::{Outcome, Problem, Run, Spec, Verdict, acceptance, is_interrupted, words};
 use mbtgen_core::interpret::{Call, Response};
-use mbtgen_core::model::{Model, Name, Trace};
+use mbtgen_core::model::{DecisionPath, Model, Name};
 use mbtgen_engine::walk_solver::WalkSolver;
 use mbtgen_explore::walk::{Tried, Walker};
 use mbtgen_smt::oracle::Oracle;
@@ -180,9 +180,9 @@ impl Walk<'_> {
         };
         let (planned, call, before) = (tried.subdomain, tried.call.clone(), oracle.state().clone());
         if oracle.outlook(&call.without_picks(self.spec.model)).is_safe
-            && let (trace, Some(response)) = self.step(harness, oracle, tried)?
+            && let (decision_path, Some(response)) = self.step(harness, oracle, tried)?
         {
-            let taken = walker.subdomain(call.operation, &trace);
+            let taken = walker.subdomain(call.operation, &decision_path);
             walker.took((planned, &call), taken, &response, [&before, oracle.state()]);
             walker.subdomain_is_met(taken);
         }
@@ -195,7 +195,7 @@ impl Walk<'_> {
         harness: &mut Harness<'_>,
         oracle: &mut Oracle<'_>,
         tried: Tried,
-    ) -> Result<(Trace, Option<Response>), Box<Problem>> {
+    ) -> Result<(DecisionPath, Option<Response>), Box<Problem>> {
         let (spec, Tried { call, step, .. }) = (self.spec, tried);
         let (is_certain, start) = (oracle.is_certain(&call), Instant::now());
         let request = request(spec.model, &call)
@@ -216,12 +216,12 @@ impl Walk<'_> {
             true => oracle.judge_certain(call, Ok(step), response.as_ref()),
             false => oracle.judge(call.without_picks(spec.model), response.as_ref()),
         };
-        let trace = harness.judged((spec, oracle), judgement, (&request, &seen), None)?;
+        let decision_path = harness.judged((spec, oracle), judgement, (&request, &seen), None)?;
         if !seen.is_refusal() {
             self.accepted.insert(request.op);
         }
         self.history.push(seen);
-        Ok((trace, response))
+        Ok((decision_path, response))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Makes stored tests check the assertions, though they run without the model.
 //!
-//! A watcher is run along a test on each of the answers that its steps allow. Where answers leave it
+//! An automaton is run along a test on each of the answers that its steps allow. Where answers leave it
 //! in different states, the test keeps the number of the state in a name, and where they break the
 //! assertion, it fails. For `never retry ; retry` and two steps that allow `ok` or `retry`:
 //!
@@ -23,7 +23,7 @@ use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Decomposition, Domain, MessageId, Model, Name, ObjectId, State, Value};
 use mbtgen_core::source::Sources;
 
-/// A test tells so many states of a watcher apart, and tries so many orders of one step's messages.
+/// A test tells so many states of an automaton apart, and tries so many orders of one step's messages.
 const MOST_STATES: usize = 64;
 const MOST_ORDERS: usize = 120;
 
@@ -43,7 +43,7 @@ struct Certain {
 /// One assertion on its way along one test.
 struct Tracker<'m> {
     model: &'m Model,
-    /// Each state that the watcher may be in, and the condition for that.
+    /// Each state that the automaton may be in, and the condition for that.
     states: Vec<(Runner<'m>, Expr)>,
 }
 
@@ -148,7 +148,7 @@ impl<'m> Tracker<'m> {
         Some(check)
     }
 
-    /// There is none if the watcher reads what is only known when the test runs, or if the order in
+    /// There is none if the automaton reads what is only known when the test runs, or if the order in
     /// which the messages come makes a difference to it.
     fn after(
         &self,
@@ -179,7 +179,7 @@ impl<'m> Tracker<'m> {
         outcome
     }
 
-    /// The planned arguments stand for those that follow a pick, unless the watcher could tell.
+    /// The planned arguments stand for those that follow a pick, unless the automaton could tell.
     fn call(
         &self,
         runner: &Runner<'_>,
@@ -190,7 +190,7 @@ impl<'m> Tracker<'m> {
         let id = planned.operation;
         let source = if answer.is_refusal() { Source::Refusal(id) } else { Source::Operation(id) };
         let are_read = runner.reads_values_of(source)
-            || self.model.is_elapse(id) && runner.watcher().timers > 0;
+            || self.model.is_elapse(id) && runner.automaton().timers > 0;
         (!are_read || !step.args.values().any(has_a_hole)).then(|| planned.clone())
     }
 
@@ -259,7 +259,7 @@ fn orders(runner: &Runner<'_>, response: Response, answer: &Allowed<'_>) -> Opti
     Some(beginnings.into_iter().map(rearranged).collect())
 }
 
-/// Defines the name as the place of the state that the watcher is in, and tells the states by that.
+/// Defines the name as the place of the state that the automaton is in, and tells the states by that.
 fn numbered(states: &mut [(Runner<'_>, Expr)], name: Name) -> Definition {
     let last = states.len() - 1;
     let mut value = Expr::Integer(last.into());

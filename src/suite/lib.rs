@@ -14,8 +14,8 @@ use std::sync::Arc;
 
 use mbtgen_core::interpret::{self, Call, Response, Sent};
 use mbtgen_core::model::{
-    DecisionId, DecisionKind, Decomposition, MessageOrder, Model, Name, Outcome, PickKind, State,
-    Trace, Value, Wording, spelled,
+    DecisionId, DecisionKind, DecisionPath, Decomposition, MessageOrder, Model, Name, Outcome,
+    PickKind, State, Value, Wording, spelled,
 };
 use mbtgen_core::source::Span;
 
@@ -27,7 +27,7 @@ pub use storing::{
 pub struct Step {
     pub call: Call,
     pub response: Response,
-    pub trace: Trace,
+    pub decision_path: DecisionPath,
     /// The call and its response, in the notation of patterns.
     pub event: String,
     label: names::Label,
@@ -62,10 +62,10 @@ impl Test {
 }
 
 impl Step {
-    pub fn new(model: &Model, call: Call, response: Response, trace: Trace) -> Self {
+    pub fn new(model: &Model, call: Call, response: Response, decision_path: DecisionPath) -> Self {
         let event = describe_call(model, &call) + &describe_response(model, &call, &response);
-        let label = names::Label::new(model, &call, &response, &trace);
-        Self { call, response, trace, event, label }
+        let label = names::Label::new(model, &call, &response, &decision_path);
+        Self { call, response, decision_path, event, label }
     }
 
     /// The part of the spec that best accounts for the response.
@@ -74,7 +74,7 @@ impl Step {
         let place = match &self.response {
             Response::Accepted(output) => output.source,
             Response::Refused | Response::Unassumed => {
-                let mut decisions = self.trace.iter().map(|(id, _)| &model[*id]);
+                let mut decisions = self.decision_path.iter().map(|(id, _)| &model[*id]);
                 let failed = decisions.rfind(|own| {
                     matches!(
                         own.kind,
@@ -97,7 +97,10 @@ pub fn replayed(model: &Model, calls: &[Call]) -> Option<Vec<(Arc<Step>, State)>
         let step = interpret::step(model, &state, call, Decomposition::Paths).ok();
         let step = step.filter(|step| step.response != Response::Unassumed)?;
         state = step.state;
-        Some((Step::new(model, call.clone(), step.response, step.trace).into(), state.clone()))
+        Some((
+            Step::new(model, call.clone(), step.response, step.decision_path).into(),
+            state.clone(),
+        ))
     });
     steps.collect()
 }
@@ -133,25 +136,26 @@ pub fn describe_picking(model: &Model, call: &Call) -> String {
 }
 
 /// The path condition of a step, in the words of the spec.
-pub fn describe_trace(model: &Model, trace: &Trace) -> Vec<String> {
+pub fn describe_decisions(model: &Model, decision_path: &DecisionPath) -> Vec<String> {
     // The transition that fires says that it is enabled or due, and that no other timer is.
     let is_timer = |own: &(DecisionId, Outcome)| model[own.0].kind == DecisionKind::Timer;
-    let last_timer = trace.iter().rposition(|own| is_timer(own) && own.1 == Outcome::True);
+    let last_timer = decision_path.iter().rposition(|own| is_timer(own) && own.1 == Outcome::True);
     let is_telling = |(place, own): &(usize, &(DecisionId, Outcome))| match own.1 {
-        Outcome::True if is_timer(own) => {
-            trace.get(place + 1).is_none_or(|next| model[next.0].kind != DecisionKind::Transition)
-        }
+        Outcome::True if is_timer(own) => decision_path
+            .get(place + 1)
+            .is_none_or(|next| model[next.0].kind != DecisionKind::Transition),
         Outcome::True => model[own.0].kind != DecisionKind::Enabled,
         _ => !is_timer(own) || Some(*place) > last_timer,
     };
-    let described = trace.iter().enumerate().filter(is_telling).map(|(_, (id, outcome))| {
-        let Wording { written, denied } = &model[*id].wording;
-        match outcome {
-            Outcome::True => written.clone(),
-            Outcome::False => denied.clone(),
-            Outcome::Undefined => format!("({written}).oclIsUndefined()"),
-        }
-    });
+    let described =
+        decision_path.iter().enumerate().filter(is_telling).map(|(_, (id, outcome))| {
+            let Wording { written, denied } = &model[*id].wording;
+            match outcome {
+                Outcome::True => written.clone(),
+                Outcome::False => denied.clone(),
+                Outcome::Undefined => format!("({written}).oclIsUndefined()"),
+            }
+        });
     described.collect()
 }
 

@@ -8,9 +8,9 @@ use rustc_hash::FxHashMap;
 use sha2::{Digest, Sha256};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Step, Test, describe_trace};
+use super::{Step, Test, describe_decisions};
 use mbtgen_core::interpret::{Call, Response};
-use mbtgen_core::model::{Model, Trace, Value};
+use mbtgen_core::model::{DecisionPath, Model, Value};
 pub use mbtgen_core::namespace::Namespace;
 
 /// With `fn `, a fingerprint and `() {`, a name of this length fits a line of 100 columns.
@@ -31,7 +31,12 @@ pub struct Draft {
 }
 
 impl Label {
-    pub fn new(model: &Model, call: &Call, response: &Response, trace: &Trace) -> Self {
+    pub fn new(
+        model: &Model,
+        call: &Call,
+        response: &Response,
+        decision_path: &DecisionPath,
+    ) -> Self {
         let operation = &model[call.operation].name;
         let outcome = match response {
             Response::Accepted(output) => {
@@ -40,7 +45,10 @@ impl Label {
             Response::Refused | Response::Unassumed => Some("refused"),
         };
         let words = snake(&format!("{operation} {}", outcome.unwrap_or_default()));
-        let identity = format!("{operation}\n{words}\n{}", describe_trace(model, trace).join("\n"));
+        let identity = format!(
+            "{operation}\n{words}\n{}",
+            describe_decisions(model, decision_path).join("\n")
+        );
         Self {
             words: if words.is_empty() { "step".to_owned() } else { words },
             fingerprint: Sha256::digest(identity).into(),

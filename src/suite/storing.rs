@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::format::{
     self, Answer, Environment, Fields, Head, Initial, Json, Signatures, Suite, Type, Undecided,
 };
-use super::{Opened, Step, Test, describe_trace, json, names};
+use super::{Opened, Step, Test, describe_decisions, json, names};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::interpret::{Response, Sent};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
@@ -187,7 +187,7 @@ fn stored_step(
         expect,
         order,
         open: opened.map(|opened| opened.open.clone().into()),
-        subdomain: describe_trace(model, &step.trace),
+        subdomain: describe_decisions(model, &step.decision_path),
         line,
     })
 }

@@ -355,7 +355,8 @@ fn a_test_on_a_real_border_is_scored_though_none_is_generated() {
 
 #[test]
 fn stats_show_the_work_and_change_nothing() {
-    let spec = "system S { n : Integer = 0 } operation add { post: n += 2 } query big : Boolean = n > 50";
+    let spec =
+        "system S { n : Integer = 0 } operation add { post: n += 2 } query big : Boolean = n > 50";
     let project = Project::new(spec, "tests t { cover: conditions, mutants }");
     let plain = project.generate(&[]).exits(0);
     let suite = project.suite().steps().count();

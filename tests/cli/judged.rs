@@ -202,7 +202,10 @@ fn a_stored_test_goes_on_past_a_deadline_that_was_missed() {
         operation close { post: ^closed() }
         assertion Quick: whenever opened then closed within 1s
         assertion Rests: whenever opened then no closed within 1s";
-    let project = Project::new(spec, "tests t { pattern: open ; open ; close ; elapse(5000) ; open ; elapse(5000) ; close }");
+    let project = Project::new(
+        spec,
+        "tests t { pattern: open ; open ; close ; elapse(5000) ; open ; elapse(5000) ; close }",
+    );
     project.generate(&[]).exits(0);
     against(&project, spec, STORED).exits(1).says("`Rests` fails");
 }

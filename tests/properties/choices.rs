@@ -206,7 +206,10 @@ pub fn outcomes(model: &Model, state: &State, call: &Call) -> Vec<(Call, interpr
             // Many picks mean the same move.
             Some(at)
                 if operation.picks[at].kind != PickKind::Move
-                    || seen.insert(format!("{:?}", (&step.state, &step.response, &step.trace))) =>
+                    || seen.insert(format!(
+                        "{:?}",
+                        (&step.state, &step.response, &step.decision_path)
+                    )) =>
             {
                 let most = operation.picks[at].input.domain.cardinality(model).unwrap_or(32);
                 pending.extend((1..=most).rev().map(|value| {
@@ -244,7 +247,7 @@ fn random_plan(model: &Model, rng: &mut Rng) -> Vec<Arc<suite::Step>> {
             .choice(outcomes(model, &state, &call))
             .filter(|each| each.1.response != Response::Unassumed)?;
         state = step.state;
-        Some(suite::Step::new(model, call, step.response, step.trace).into())
+        Some(suite::Step::new(model, call, step.response, step.decision_path).into())
     });
     steps.collect()
 }

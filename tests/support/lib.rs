@@ -51,16 +51,16 @@ pub fn compile(spec: &str, hypotheses: &str) -> (Model, Sources, Vec<Block>) {
 
 /// Without hypotheses there are no blocks.
 pub fn try_compile(spec: &str, hypotheses: &str) -> Result<(Model, Sources, Vec<Block>), String> {
-    let mut checker = Session::default();
-    let file = checker.sources.add("random.spec", "random.spec", spec);
-    let declarations = checker.accept(syntax::parse_spec(&checker.sources, file));
-    checker.spec(file, &declarations, &[]);
-    let file = checker.sources.add("random.hyp", "random.hyp", hypotheses);
-    let written = checker.accept(syntax::parse_hypotheses(&checker.sources, file));
+    let mut session = Session::default();
+    let file = session.sources.add("random.spec", "random.spec", spec);
+    let declarations = session.accept(syntax::parse_spec(&session.sources, file));
+    session.spec(file, &declarations, &[]);
+    let file = session.sources.add("random.hyp", "random.hyp", hypotheses);
+    let written = session.accept(syntax::parse_hypotheses(&session.sources, file));
     let blocks =
-        if hypotheses.is_empty() { Vec::new() } else { checker.hypotheses(file, &written) };
-    match checker.take_diagnostics().iter().find(|diagnostic| diagnostic.is_error()) {
-        Some(error) => Err(error.render(&checker.sources)),
-        None => Ok((checker.model, checker.sources, blocks)),
+        if hypotheses.is_empty() { Vec::new() } else { session.hypotheses(file, &written) };
+    match session.take_diagnostics().iter().find(|diagnostic| diagnostic.is_error()) {
+        Some(error) => Err(error.render(&session.sources)),
+        None => Ok((session.model, session.sources, blocks)),
     }
 }

@@ -35,7 +35,7 @@ const COMMANDS: [(&str, &str, &str); 8] = [
 ];
 
 struct Prompt<'a> {
-    checker: &'a mut Session,
+    session: &'a mut Session,
     view: View,
     /// Each with the state after it.
     history: Vec<(suite::Step, State)>,
@@ -44,9 +44,9 @@ struct Prompt<'a> {
     rng: fastrand::Rng,
 }
 
-pub fn run(checker: &mut Session, arguments: &Simulate) -> Outcome {
-    load::spec(checker, &arguments.spec, &arguments.settings)?;
-    load::finish(checker)?;
+pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
+    load::spec(session, &arguments.spec, &arguments.settings)?;
+    load::finish(session)?;
     let (options, is_typed) =
         (arguments.limits.options(&arguments.settings), std::io::stdin().is_terminal());
     let unreadable = |error| Diagnostic::unplaced(format!("cannot read standard input: {error}"));
@@ -57,8 +57,8 @@ pub fn run(checker: &mut Session, arguments: &Simulate) -> Outcome {
             writeln!(out, "call an operation, or write an OCL expression; `:help` lists the rest")
         })?;
     }
-    let (view, rng) = (View::new(checker), fastrand::Rng::with_seed(options.seed));
-    let mut prompt = Prompt { checker, view, history: Vec::new(), options, rng };
+    let (view, rng) = (View::new(session), fastrand::Rng::with_seed(options.seed));
+    let mut prompt = Prompt { session, view, history: Vec::new(), options, rng };
     loop {
         let line = match editor.readline(if is_typed { "> " } else { "" }) {
             Ok(line) if line.trim() == ":quit" => return Ok(Status::Well),
@@ -69,7 +69,7 @@ pub fn run(checker: &mut Session, arguments: &Simulate) -> Outcome {
         };
         if let Err(stop) = prompt.obey(line.trim_start_matches('\u{feff}').trim()) {
             if let Stop::Error(error) = stop {
-                print_diagnostics(prompt.checker, &[*error]);
+                print_diagnostics(prompt.session, &[*error]);
             }
             // A person tries again, but what a script does next rests on this line.
             if !is_typed {
@@ -81,7 +81,7 @@ pub fn run(checker: &mut Session, arguments: &Simulate) -> Outcome {
 
 impl Prompt<'_> {
     fn state(&self) -> &State {
-        self.history.last().map_or(&self.checker.model.initial, |last| &last.1)
+        self.history.last().map_or(&self.session.model.initial, |last| &last.1)
     }
 
     fn obey(&mut self, line: &str) -> Outcome<()> {
@@ -89,13 +89,13 @@ impl Prompt<'_> {
             let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
             return self.command(word, rest.trim());
         }
-        let file = self.checker.sources.add("input", "input", line);
+        let file = self.session.sources.add("input", "input", line);
         let tokens = lexer::tokens(file, line);
         // An attribute may be named like a query, so what follows the name tells them apart.
         let is_call = match &tokens[..] {
             [] if line.is_empty() || line.starts_with("--") => return Ok(()),
             [(Token::Name(name) | Token::QuotedName(name), _), rest @ ..]
-                if self.checker.is_operation(name) =>
+                if self.session.is_operation(name) =>
             {
                 matches!(rest.first(), None | Some((Token::Fixed("(" | ";") | Token::Name(_), _)))
             }
@@ -117,7 +117,7 @@ impl Prompt<'_> {
         let lines = match word {
             ":state" => self.view.whole(self.state()),
             ":operations" => {
-                let symbols = self.checker.symbols().into_iter();
+                let symbols = self.session.symbols().into_iter();
                 symbols
                     .filter(|own| own.kind == mbtgen_lang::SymbolKind::Operation)
                     .map(|own| own.signature)
@@ -150,7 +150,7 @@ impl Prompt<'_> {
         let undone = self.history.split_off(self.history.len() - count);
         let head = match &undone[..] {
             [] => "there is no call to take back".to_owned(),
-            [(only, _)] => format!("took back {}", describe_call(&self.checker.model, &only.call)),
+            [(only, _)] => format!("took back {}", describe_call(&self.session.model, &only.call)),
             all => format!("took back {}", counted(all.len(), "call")),
         };
         let (after, mut lines) = (self.state().clone(), vec![head]);
@@ -161,7 +161,7 @@ impl Prompt<'_> {
     fn save(&self, path: &Path) -> Outcome<()> {
         regressions::require_hypotheses(path)?;
         let (model, calls) = (
-            &self.checker.model,
+            &self.session.model,
             Vec::from_iter(self.history.iter().map(|own| own.0.call.clone())),
         );
         let old = if path.exists() {
@@ -185,45 +185,45 @@ impl Prompt<'_> {
                     calls.len()
                 ))
             })?;
-        regressions::save(self.checker, path, vec![block], None, "test")
+        regressions::save(self.session, path, vec![block], None, "test")
     }
 
     fn evaluate(&mut self, file: FileId, tokens: &[(Token, Span)]) -> Outcome<()> {
-        let written = self.checker.accept(syntax::parse_expression(&self.checker.sources, file));
+        let written = self.session.accept(syntax::parse_expression(&self.session.sources, file));
         let objects = self.view.made_objects(self.state());
-        let checked = written.map(|expr| self.checker.lone_expression(&expr, &objects));
-        let mut diagnostics = self.checker.take_diagnostics();
+        let checked = written.map(|expr| self.session.lone_expression(&expr, &objects));
+        let mut diagnostics = self.session.take_diagnostics();
         // An unknown name at the start may be a mistyped operation.
         if let Some((Token::Name(name), span)) = tokens.first()
             && let Some(error) = diagnostics.iter_mut().find(|own| own.span == Some(*span))
         {
             *error = error
                 .clone()
-                .suggest(name, self.checker.model.operations.iter().map(|own| &*own.name));
+                .suggest(name, self.session.model.operations.iter().map(|own| &*own.name));
         }
-        super::require_no_errors(self.checker, &diagnostics)?;
+        super::require_no_errors(self.session, &diagnostics)?;
         let (code, domain) = checked.ok_or(Stop::Reported)?;
         show(&[self.view.value(&self.value_of(&code)?, &domain, self.state())])
     }
 
     fn value_of(&self, code: &Expr) -> Outcome<Value> {
-        let (model, state) = (&self.checker.model, self.state());
+        let (model, state) = (&self.session.model, self.state());
         let made = state.objects().skip(model.initial.count()).map(|(id, _)| Value::Object(id));
         Ok(interpret::evaluate(model, state, code, &Vec::from_iter(made))
             .map_err(|fault| fault.diagnostic())?)
     }
 
     fn calls(&mut self, file: FileId) -> Outcome<()> {
-        let written = self.checker.accept(syntax::parse_pattern(&self.checker.sources, file));
-        load::finish(self.checker)?;
+        let written = self.session.accept(syntax::parse_pattern(&self.session.sources, file));
+        load::finish(self.session)?;
         let all = match written.ok_or(Stop::Reported)? {
             ast::Pattern { kind: ast::PatternKind::Sequence(all), .. } => all,
             only => vec![only],
         };
         all.iter().try_for_each(|written| {
             let objects = self.view.made_objects(self.state());
-            let checked = self.checker.lone_call(written, &objects);
-            load::finish(self.checker)?;
+            let checked = self.session.lone_call(written, &objects);
+            load::finish(self.session)?;
             let call = self.call_of(&checked.ok_or(Stop::Reported)?)?;
             self.perform(&call, written.span)
         })
@@ -249,7 +249,7 @@ impl Prompt<'_> {
     }
 
     fn perform(&mut self, call: &Call, span: Span) -> Outcome<()> {
-        let (before, model) = (self.state().clone(), &self.checker.model);
+        let (before, model) = (self.state().clone(), &self.session.model);
         let found = step_with_picks(
             model,
             &before,
@@ -273,8 +273,8 @@ impl Prompt<'_> {
         if step.response == Response::Unassumed {
             return Err(unassumed(model, &before, &call, span).into());
         }
-        let stored = suite::Step::new(model, call, step.response, step.trace);
-        let mut lines = self.view.answer(&self.checker.sources, self.history.len() + 1, &stored);
+        let stored = suite::Step::new(model, call, step.response, step.decision_path);
+        let mut lines = self.view.answer(&self.session.sources, self.history.len() + 1, &stored);
         lines.extend(self.view.move_to(&before, &step.state));
         self.history.push((stored, step.state));
         show(&lines)

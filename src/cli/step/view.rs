@@ -19,9 +19,9 @@ pub struct View {
 }
 
 impl View {
-    pub fn new(checker: &Session) -> Self {
-        let declared = checker.symbols().into_iter().map(|own| own.name).collect();
-        Self { model: checker.model.clone(), declared }
+    pub fn new(session: &Session) -> Self {
+        let declared = session.symbols().into_iter().map(|own| own.name).collect();
+        Self { model: session.model.clone(), declared }
     }
 
     pub fn made_objects(&self, state: &State) -> Vec<(Name, ClassId)> {

@@ -1,4 +1,4 @@
-//! What is done with the watchers that assertions compile to.
+//! What is done with the automata that assertions compile to.
 //!
 //! `runner` runs one on events, and is the reference. `weave` puts one into a copy of the model, where
 //! the search and the prover can get at it, and `stored` into the tests of a suite. `timeline` and `validation` try one out by itself.
@@ -25,7 +25,7 @@ const IGNORED: &str = "it watches a message that the `oracle` block ignores";
 /// One for each assertion of the spec.
 pub fn runners<'m>(model: &'m Model, rules: &Rules) -> Vec<Runner<'m>> {
     let runners = model.claims.assertions.iter().map(|assertion| {
-        let mut runner = Runner::new(model, &assertion.watcher);
+        let mut runner = Runner::new(model, &assertion.automaton);
         if rules.ignored.iter().any(|id| runner.watches(Source::Message(*id))) {
             runner.give_up(IGNORED);
         }

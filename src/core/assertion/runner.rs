@@ -1,4 +1,4 @@
-//! Runs a watcher on events: all its runs at once, for each value of its key.
+//! Runs an automaton on events: all its runs at once, for each value of its key.
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use crate::model::assertion::{Act, Cause, Edge, EventForm, PlaceKind, Source, Verdict, Watcher};
+use crate::model::assertion::{Act, Automaton, Cause, Edge, EventForm, PlaceKind, Source, Verdict};
 use crate::model::{Expr, ExprKind, Model, State, Value};
 use crate::source::Span;
 use crate::{interpret, limits};
@@ -56,7 +56,7 @@ pub struct Run {
 #[derive(Clone)]
 struct Code<'m> {
     model: &'m Model,
-    watcher: &'m Watcher,
+    automaton: &'m Automaton,
     now: u128,
     is_triggered: bool,
     started_timers: usize,
@@ -74,25 +74,25 @@ struct Occasion<'a> {
 }
 
 impl<'m> Runner<'m> {
-    pub fn new(model: &'m Model, watcher: &'m Watcher) -> Self {
+    pub fn new(model: &'m Model, automaton: &'m Automaton) -> Self {
         let mut forms = Forms::default();
-        watcher.forms().for_each(|own| forms.entry(own.1.source).or_default().push(own));
-        let is_triggered = !watcher.has_trigger();
+        automaton.forms().for_each(|own| forms.entry(own.1.source).or_default().push(own));
+        let is_triggered = !automaton.has_trigger();
         let mut code =
-            Code { model, watcher, now: 0, is_triggered, started_timers: 0, frame: Vec::new() };
+            Code { model, automaton, now: 0, is_triggered, started_timers: 0, frame: Vec::new() };
         let blank = Run {
             place: 0,
-            variables: std::iter::repeat_n(Value::Null, watcher.variables.len()).collect(),
-            deadlines: std::iter::repeat_n(None, watcher.timers).collect(),
+            variables: std::iter::repeat_n(Value::Null, automaton.variables.len()).collect(),
+            deadlines: std::iter::repeat_n(None, automaton.timers).collect(),
         };
         let (mut runs, start) =
             (Vec::new(), Occasion { letters: &[], values: &[], state: &model.initial, time: 0 });
-        let end = code.follow(&blank, watcher.starts.iter(), start, &mut runs).err();
+        let end = code.follow(&blank, automaton.starts.iter(), start, &mut runs).err();
         let (keyed, agenda) = Default::default();
         Self { code, forms: forms.into(), common: Some(runs), keyed, agenda, end }
     }
 
-    /// Takes over from another runner of the same watcher, which may live less long.
+    /// Takes over from another runner of the same automaton, which may live less long.
     pub fn succeeding(self, Runner { code, common, keyed, agenda, end, .. }: Runner<'_>) -> Self {
         let Code { now, is_triggered, started_timers, .. } = code;
         Self {
@@ -109,8 +109,8 @@ impl<'m> Runner<'m> {
         self.code.model
     }
 
-    pub fn watcher(&self) -> &'m Watcher {
-        self.code.watcher
+    pub fn automaton(&self) -> &'m Automaton {
+        self.code.automaton
     }
 
     pub fn watches(&self, source: Source) -> bool {
@@ -121,7 +121,7 @@ impl<'m> Runner<'m> {
     pub fn reads_values_of(&self, source: Source) -> bool {
         let mut forms = self.forms.get(&source).into_iter().flatten();
         forms.any(|(letter, form)| {
-            form.test.is_some() || !form.key.is_empty() || *letter >= self.code.watcher.flags
+            form.test.is_some() || !form.key.is_empty() || *letter >= self.code.automaton.flags
         })
     }
 
@@ -134,7 +134,8 @@ impl<'m> Runner<'m> {
     }
 
     pub fn verdict(&self) -> Verdict {
-        let is_pending = |run: &Run| self.code.watcher.places[run.place].kind == PlaceKind::Pending;
+        let is_pending =
+            |run: &Run| self.code.automaton.places[run.place].kind == PlaceKind::Pending;
         match self.end {
             Some(End::Failed { .. }) => Verdict::Fails,
             None if !self.runs().any(is_pending) => Verdict::Holds,
@@ -182,7 +183,7 @@ impl<'m> Runner<'m> {
 
     pub fn wait(&mut self, ms: u128) {
         self.code.now += ms;
-        if self.end.is_none() && self.code.watcher.timers > 0 {
+        if self.end.is_none() && self.code.automaton.timers > 0 {
             self.end = self.catch_up().err();
         }
     }
@@ -202,18 +203,18 @@ impl<'m> Runner<'m> {
                 None if key.is_empty() => for_all.push(*letter),
                 None => for_some.push((key, Letters::from_slice(&[*letter]))),
             }
-            self.code.is_triggered |= self.code.watcher.trigger == Some(*letter);
+            self.code.is_triggered |= self.code.automaton.trigger == Some(*letter);
         }
         for (key, letters) in &mut for_some {
             letters.extend_from_slice(&for_all);
             // `change` copies the common machine too, unless this event is about to alter it.
-            let is_urgent = !for_all.is_empty() || self.code.watcher.key_count.is_some();
+            let is_urgent = !for_all.is_empty() || self.code.automaton.key_count.is_some();
             if is_urgent && !self.keyed.contains_key(key) {
                 self.put(key.clone(), self.common.clone().unwrap_or_default());
             }
         }
         if Some(self.keyed.len())
-            == self.code.watcher.key_count.filter(|_| !self.code.watcher.key.is_empty())
+            == self.code.automaton.key_count.filter(|_| !self.code.automaton.key.is_empty())
         {
             self.common = None;
         }
@@ -283,11 +284,11 @@ impl<'m> Runner<'m> {
 
 impl Code<'_> {
     fn react(&mut self, runs: &mut Vec<Run>, occasion: Occasion<'_>) -> Result<(), End> {
-        let (watcher, mut moved) = (self.watcher, Vec::new());
+        let (automaton, mut moved) = (self.automaton, Vec::new());
         let is_on = |edge: &&Edge| matches!(edge.cause, Cause::Letter(own) if occasion.letters.contains(&own));
         let mut kept = 0;
         for index in 0..runs.len() {
-            let edges = watcher.places[runs[index].place].edges.iter().filter(is_on);
+            let edges = automaton.places[runs[index].place].edges.iter().filter(is_on);
             if !self.follow(&runs[index], edges, occasion, &mut moved)? {
                 runs.swap(kept, index);
                 kept += 1;
@@ -298,8 +299,8 @@ impl Code<'_> {
     }
 
     fn expire(&mut self, runs: &mut Vec<Run>) -> Result<(), End> {
-        let (watcher, state, mut last, mut at_one_instant) =
-            (self.watcher, &self.model.initial, None, 0);
+        let (automaton, state, mut last, mut at_one_instant) =
+            (self.automaton, &self.model.initial, None, 0);
         for _ in 0..limits::TIMERS_IN_ELAPSE {
             let Some(time) = soonest(runs).filter(|time| *time < self.now) else { return Ok(()) };
             at_one_instant = if last.replace(time) == Some(time) { at_one_instant + 1 } else { 0 };
@@ -313,7 +314,7 @@ impl Code<'_> {
             {
                 let timer = run.deadlines.iter().position(|own| *own == Some(time)).unwrap_or(0);
                 run.deadlines[timer] = None;
-                let edges = watcher.places[run.place]
+                let edges = automaton.places[run.place]
                     .edges
                     .iter()
                     .filter(|edge| edge.cause == Cause::Timer(timer));
@@ -349,7 +350,7 @@ impl Code<'_> {
             }
             is_framed &= edge.acts.is_empty();
             let (mut next, place) =
-                (Run { place: edge.target, ..run.clone() }, &self.watcher.places[edge.target]);
+                (Run { place: edge.target, ..run.clone() }, &self.automaton.places[edge.target]);
             edge.acts.iter().try_for_each(|act| self.act(act, &mut next, occasion))?;
             (rank, self.is_triggered) = (Some(edge.rank), self.is_triggered || place.is_triggered);
             match place.kind {
@@ -392,7 +393,7 @@ impl Code<'_> {
     }
 
     fn frame(&mut self, run: &Run, occasion: Occasion<'_>) {
-        let flags = (0..self.watcher.flags)
+        let flags = (0..self.automaton.flags)
             .map(|letter| Value::Boolean(occasion.letters.contains(&letter)));
         self.frame.clear();
         self.frame.extend_from_slice(&run.variables);

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{End, Runner};
 use crate::interpret::{self, Call, Response, Round, Sent};
-use crate::model::assertion::{Source, Watcher};
+use crate::model::assertion::{Automaton, Source};
 use crate::model::{Decomposition, Model, ObjectId, State, Value};
 
 const UNTIMED: &str =
@@ -22,9 +22,9 @@ pub enum Timing<'a> {
 }
 
 impl<'m> Runner<'m> {
-    /// What the watcher makes of the model's own answers, and after how many steps it has ended.
-    pub fn along(model: &'m Model, watcher: &'m Watcher, calls: &[Call]) -> (Self, usize) {
-        let (mut runner, mut state) = (Self::new(model, watcher), model.initial.clone());
+    /// What the automaton makes of the model's own answers, and after how many steps it has ended.
+    pub fn along(model: &'m Model, automaton: &'m Automaton, calls: &[Call]) -> (Self, usize) {
+        let (mut runner, mut state) = (Self::new(model, automaton), model.initial.clone());
         for (done, call) in calls.iter().enumerate() {
             let step = interpret::step(model, &state, call, Decomposition::None).ok();
             let Some(step) =
@@ -51,7 +51,7 @@ impl<'m> Runner<'m> {
         timing: Timing<'_>,
         states: Option<[&State; 2]>,
     ) {
-        if states.is_none() && self.watcher().reads_state {
+        if states.is_none() && self.automaton().reads_state {
             self.give_up(STATELESS);
         }
         if self.end.is_some() {
@@ -154,24 +154,25 @@ impl<'m> Runner<'m> {
 
     /// How it has failed, as the end of a sentence.
     pub fn failure(&self) -> Option<String> {
-        let (Some(End::Failed { place, time, key }), watcher) = (&self.end, self.watcher()) else {
+        let (Some(End::Failed { place, time, key }), automaton) = (&self.end, self.automaton())
+        else {
             return None;
         };
-        if watcher.follows_steps {
+        if automaton.follows_steps {
             return Some("the steps match its pattern".to_owned());
         }
-        let values = watcher
+        let values = automaton
             .key
             .iter()
             .zip(key)
             .map(|(own, value)| format!("{} = {}", own.name, self.model().show(value)));
         let values = Vec::from_iter(values).join(", ");
-        let time = if watcher.timers > 0 {
+        let time = if automaton.timers > 0 {
             format!(" at {}", super::timeline::duration(*time))
         } else {
             String::new()
         };
         let whose = if values.is_empty() { String::new() } else { format!(", for {values}") };
-        Some(format!("it comes to `{}`{time}{whose}", watcher.places[*place].name))
+        Some(format!("it comes to `{}`{time}{whose}", automaton.places[*place].name))
     }
 }

@@ -1,8 +1,8 @@
-//! Plays events and waits to a watcher, whether or not the model would allow them.
+//! Plays events and waits to an automaton, whether or not the model would allow them.
 
 use super::{Runner, plain_value};
 use crate::interpret::{self, Call, Response};
-use crate::model::assertion::{Moment, Source, Watcher};
+use crate::model::assertion::{Automaton, Moment, Source};
 use crate::model::{Decomposition, Model, OperationId, State, Value, spelled};
 
 #[derive(Clone)]
@@ -14,8 +14,8 @@ pub struct Player<'m> {
 }
 
 impl<'m> Player<'m> {
-    pub fn new(model: &'m Model, watcher: &'m Watcher) -> Self {
-        Self { runner: Runner::new(model, watcher), state: model.initial.clone(), open: None }
+    pub fn new(model: &'m Model, automaton: &'m Automaton) -> Self {
+        Self { runner: Runner::new(model, automaton), state: model.initial.clone(), open: None }
     }
 
     pub fn after(&self, moments: &[Moment]) -> Self {
@@ -32,7 +32,7 @@ impl<'m> Player<'m> {
     }
 
     pub fn fingerprint(&self) -> impl std::hash::Hash + Eq + use<> {
-        let state = self.runner.watcher().reads_state.then(|| self.state.clone());
+        let state = self.runner.automaton().reads_state.then(|| self.state.clone());
         (self.runner.fingerprint(), state, self.open.clone())
     }
 
@@ -41,7 +41,7 @@ impl<'m> Player<'m> {
     }
 
     fn play(&mut self, moment: &Moment) {
-        let follows_steps = self.runner.watcher().follows_steps;
+        let follows_steps = self.runner.automaton().follows_steps;
         match (moment, self.runner.model().clock.elapse) {
             (Moment::Wait(ms), Some(elapse)) if follows_steps => self.play(&Moment::Event(
                 Source::Operation(elapse),
@@ -92,7 +92,7 @@ impl<'m> Player<'m> {
 }
 
 /// As a scenario is written.
-pub fn describe(model: &Model, watcher: &Watcher, moments: &[Moment]) -> String {
+pub fn describe(model: &Model, automaton: &Automaton, moments: &[Moment]) -> String {
     let describe = |moment: &Moment| {
         let (source, values, result) = match moment {
             Moment::Wait(ms) => return duration((*ms).into()),
@@ -103,7 +103,7 @@ pub fn describe(model: &Model, watcher: &Watcher, moments: &[Moment]) -> String 
                 (&model[id].name, "from")
             }
             Source::Message(id) => (&model[id].name, "to"),
-            Source::Symbol(id) => (&watcher.symbols[id], ""),
+            Source::Symbol(id) => (&automaton.symbols[id], ""),
         };
         let (arguments, actor) = values.split_at(source.parameters(model).len());
         let arguments = Vec::from_iter(arguments.iter().map(|own| model.show(own)));

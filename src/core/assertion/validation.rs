@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::timeline::Player;
 use super::{Runner, nth_value};
 use crate::finite::calls_of;
-use crate::model::assertion::{Act, Moment, Source, Verdict, Watcher};
+use crate::model::assertion::{Act, Automaton, Moment, Source, Verdict};
 use crate::model::{Domain, ExprKind, Model, OperationId, Value};
 
 /// A search tries so many timelines.
@@ -51,8 +51,8 @@ impl Kind {
 }
 
 /// They are made of the shortest success and the shortest failure.
-pub fn scenarios(model: &Model, watcher: &Watcher) -> Vec<(Kind, Timeline)> {
-    let (player, events) = (Player::new(model, watcher), events(model, &[watcher]));
+pub fn scenarios(model: &Model, automaton: &Automaton) -> Vec<(Kind, Timeline)> {
+    let (player, events) = (Player::new(model, automaton), events(model, &[automaton]));
     let shortest = |is_it: &dyn Fn(&Runner<'_>) -> bool| {
         let waits = |players: &[Player<'_>]| Vec::from_iter(players[0].soonest().map(past));
         match search(vec![player.clone()], &events, &waits, &|all| is_it(&all[0])) {
@@ -62,10 +62,10 @@ pub fn scenarios(model: &Model, watcher: &Watcher) -> Vec<(Kind, Timeline)> {
     };
     let holds = |runner: &Runner<'_>| runner.verdict() == Verdict::Holds && !runner.is_vacuous();
     let is_over =
-        |runner: &Runner<'_>| !runner.runs().any(|run| watcher.places[run.place].is_triggered);
+        |runner: &Runner<'_>| !runner.runs().any(|run| automaton.places[run.place].is_triggered);
     let success = shortest(&|runner| holds(runner) && is_over(runner)).or_else(|| shortest(&holds));
     let failure = shortest(&|runner| runner.verdict() == Verdict::Fails);
-    let maker = Maker { model, watcher, player, delay: delays(&[watcher]).into_iter().min() };
+    let maker = Maker { model, automaton, player, delay: delays(&[automaton]).into_iter().min() };
     let [success, failure] = [success, failure].map(|own| own.map(|own| maker.paced(own)));
     let mut all = Vec::new();
     let alone = events
@@ -101,8 +101,8 @@ pub fn scenarios(model: &Model, watcher: &Watcher) -> Vec<(Kind, Timeline)> {
 }
 
 /// A timeline on which one holds and the other fails, or else one on which only one is still open.
-pub fn distinguish(model: &Model, watchers: [&Watcher; 2]) -> Search {
-    let (events, delays) = (events(model, &watchers), delays(&watchers));
+pub fn distinguish(model: &Model, automata: [&Automaton; 2]) -> Search {
+    let (events, delays) = (events(model, &automata), delays(&automata));
     let waits = |players: &[Player<'_>]| {
         let soonest = Vec::from_iter(players.iter().filter_map(Player::soonest));
         let mut all = IndexSet::<_>::from_iter(delays.iter().map(|own| 2 * third(*own)));
@@ -115,7 +115,7 @@ pub fn distinguish(model: &Model, watchers: [&Watcher; 2]) -> Search {
         Vec::from_iter(all.into_iter().filter(|own| *own > 0 && !soonest.is_empty()))
     };
     let seek = |is_it: &dyn Fn([Verdict; 2]) -> bool| {
-        let players = Vec::from(watchers.map(|own| Player::new(model, own)));
+        let players = Vec::from(automata.map(|own| Player::new(model, own)));
         search(players, &events, &waits, &|all| is_it([all[0].verdict(), all[1].verdict()]))
     };
     match seek(&|[a, b]| a != b && ![a, b].contains(&Verdict::Unknown)) {
@@ -124,15 +124,15 @@ pub fn distinguish(model: &Model, watchers: [&Watcher; 2]) -> Search {
     }
 }
 
-/// Whether the events that a search tries are all that the watcher can tell apart.
-pub fn sees_only_names(model: &Model, watcher: &Watcher) -> bool {
+/// Whether the events that a search tries are all that the automaton can tell apart.
+pub fn sees_only_names(model: &Model, automaton: &Automaton) -> bool {
     let has_values = |source: Source| !source.parameters(model).is_empty();
-    watcher.timers == 0
-        && !watcher.follows_steps
-        && watcher.forms().all(|(letter, form)| {
+    automaton.timers == 0
+        && !automaton.follows_steps
+        && automaton.forms().all(|(letter, form)| {
             form.test.is_none()
                 && form.key.is_empty()
-                && (letter < watcher.flags || !has_values(form.source))
+                && (letter < automaton.flags || !has_values(form.source))
         })
 }
 
@@ -171,12 +171,12 @@ fn search<'m>(
 }
 
 /// An argument that some code may read takes the constants of that code.
-fn events(model: &Model, watchers: &[&Watcher]) -> Vec<Moment> {
+fn events(model: &Model, automata: &[&Automaton]) -> Vec<Moment> {
     let (mut constants, mut sources) =
         (IndexSet::new(), IndexMap::<Source, (bool, Vec<usize>)>::new());
-    for watcher in watchers {
-        let tests = watcher.forms().filter_map(|own| own.1.test.as_ref());
-        for code in tests.chain(watcher.edges().filter_map(|edge| edge.guard.as_ref())) {
+    for automaton in automata {
+        let tests = automaton.forms().filter_map(|own| own.1.test.as_ref());
+        for code in tests.chain(automaton.edges().filter_map(|edge| edge.guard.as_ref())) {
             model.walk_with_defs(code, &mut |part| match &part.kind {
                 ExprKind::Constant(Value::Integer(number)) => {
                     constants.extend([0, 1, -1].map(|step: i8| Value::Integer(number + step)))
@@ -187,10 +187,11 @@ fn events(model: &Model, watchers: &[&Watcher]) -> Vec<Moment> {
                 _ => {}
             });
         }
-        for (letter, form) in watcher.forms().filter(|own| !matches!(own.1.source, Source::End(_)))
+        for (letter, form) in
+            automaton.forms().filter(|own| !matches!(own.1.source, Source::End(_)))
         {
             let (is_read, key) = sources.entry(form.source).or_default();
-            *is_read |= form.test.is_some() || letter >= watcher.flags;
+            *is_read |= form.test.is_some() || letter >= automaton.flags;
             key.extend(&form.key);
         }
     }
@@ -198,7 +199,7 @@ fn events(model: &Model, watchers: &[&Watcher]) -> Vec<Moment> {
     for (source, (is_read, key)) in sources {
         let actor = match source {
             Source::Operation(id) | Source::Refusal(id) => model[id].actor.map(Domain::Class),
-            _ => watchers
+            _ => automata
                 .iter()
                 .flat_map(|own| &own.key)
                 .map(|own| own.domain.clone())
@@ -240,7 +241,7 @@ fn events(model: &Model, watchers: &[&Watcher]) -> Vec<Moment> {
         }));
     }
     let with_results =
-        all.iter().filter(|_| watchers.iter().any(|own| own.follows_steps)).flat_map(|moment| {
+        all.iter().filter(|_| automata.iter().any(|own| own.follows_steps)).flat_map(|moment| {
             let Moment::Event(source @ Source::Operation(id), values, _) = moment else {
                 return Vec::new();
             };
@@ -256,8 +257,8 @@ fn events(model: &Model, watchers: &[&Watcher]) -> Vec<Moment> {
     all
 }
 
-fn delays(watchers: &[&Watcher]) -> IndexSet<u128> {
-    let acts = watchers.iter().flat_map(|own| own.edges()).flat_map(|edge| &edge.acts);
+fn delays(automata: &[&Automaton]) -> IndexSet<u128> {
+    let acts = automata.iter().flat_map(|own| own.edges()).flat_map(|edge| &edge.acts);
     let delay = |act: &Act| match act {
         Act::Start(_, delay) if let ExprKind::Constant(Value::Integer(ms)) = &delay.kind => {
             u128::try_from(ms).ok()
@@ -310,7 +311,7 @@ fn overlaid(first: &Timeline, second: &Timeline, shift: u128) -> Timeline {
 
 struct Maker<'m> {
     model: &'m Model,
-    watcher: &'m Watcher,
+    automaton: &'m Automaton,
     player: Player<'m>,
     /// The shortest that is constant.
     delay: Option<u128>,
@@ -368,8 +369,8 @@ impl Maker<'_> {
         let mut timeline = timeline.clone();
         for moment in &mut timeline {
             let Moment::Event(source, values, _) = moment else { continue };
-            let form = self.watcher.forms().find(|own| own.1.source == *source);
-            for (place, own) in form.iter().flat_map(|own| &own.1.key).zip(&self.watcher.key) {
+            let form = self.automaton.forms().find(|own| own.1.source == *source);
+            for (place, own) in form.iter().flat_map(|own| &own.1.key).zip(&self.automaton.key) {
                 values[*place] = nth_value(self.model, &own.domain, 1);
             }
         }

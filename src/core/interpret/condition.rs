@@ -41,7 +41,7 @@ impl Machine<'_, '_> {
     pub(super) fn compared(&self, test: &Primitive, operands: &[Expr]) -> Option<(bool, usize)> {
         use Primitive as P;
         match (test, operands) {
-            _ if matches!(self.mode, Mode::Watched(_)) => None,
+            _ if matches!(self.mode, Mode::Probed(_)) => None,
             (P::IsUndefined, [only]) => {
                 self.in_place(only).map(|(only, work)| (only.is_undefined(), work + 2))
             }

@@ -22,7 +22,7 @@ impl Machine<'_, '_> {
     pub(super) fn evaluate(&mut self, mut expr: &Expr) -> Faulty<Value> {
         loop {
             match &expr.kind {
-                ExprKind::Watched(watched) if self.is_idle(watched) => expr = &watched.inner,
+                ExprKind::Probed(probed) if self.is_idle(probed) => expr = &probed.inner,
                 ExprKind::Constant(value) => return Ok(value.clone()),
                 ExprKind::Local(slot) => return Ok(self.slots[self.base + slot.0].clone()),
                 ExprKind::Apply(primitive, operands) => {
@@ -159,12 +159,12 @@ impl Machine<'_, '_> {
                         Value::Boolean(false) => Outcome::False,
                         _ => Outcome::Undefined,
                     };
-                    self.trace.push((*id, outcome));
+                    self.decision_path.push((*id, outcome));
                 }
                 value
             }
             ExprKind::Iterate(iteration) => self.iterate(iteration, span)?,
-            ExprKind::Watched(watched) => self.watched(watched)?,
+            ExprKind::Probed(probed) => self.probed(probed)?,
         })
     }
 
@@ -178,7 +178,7 @@ impl Machine<'_, '_> {
 
     pub(super) fn view(&self, time: Time) -> &State {
         if self.reads_before || time == Time::Before {
-            self.piece_start.as_ref().unwrap_or(self.before)
+            self.microstep_start.as_ref().unwrap_or(self.before)
         } else {
             &self.state
         }
@@ -194,15 +194,15 @@ impl Machine<'_, '_> {
 
     fn alias(&mut self, index: usize) -> Faulty<Value> {
         let records = match self.mode {
-            Mode::Probing => 0,
+            Mode::InProbe => 0,
             _ => 1 + usize::from(self.splitting != Decomposition::None),
         };
         if let Some(value) = self.alias_values[index][records..].iter().flatten().next() {
             return Ok(value.clone());
         }
-        let (aliases, piece_start) = (self.aliases, self.piece_start.take());
+        let (aliases, microstep_start) = (self.aliases, self.microstep_start.take());
         let value = self.at(Time::Before, |machine| machine.evaluate(&aliases[index]));
-        self.piece_start = piece_start;
+        self.microstep_start = microstep_start;
         let value = value?;
         self.alias_values[index][records] = Some(value.clone());
         Ok(value)

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Machine, Mode, Watch};
+use super::{Machine, Mode, Probing};
 use crate::model::{AttributeId, Collection, ExprKind, Iteration, Time, Value};
 
 /// Fewer objects than this are not worth a way of their own.
@@ -14,9 +14,9 @@ impl Machine<'_, '_> {
     /// What `select` gives. There is nothing if it is no plain lookup, or may meet an undefined value.
     pub(super) fn look_up(&mut self, iteration: &Iteration, source: &Collection) -> Option<Value> {
         let items = Some(&*source.items).filter(|items| items.len() >= MANY)?;
-        let is_searching = matches!(self.mode, Mode::Watched(Watch { comparisons: Some(_), .. }));
+        let is_searching = matches!(self.mode, Mode::Probed(Probing { comparisons: Some(_), .. }));
         let (attribute, time, key) =
-            iteration.as_lookup(&|watched| is_searching || self.is_idle(watched))?;
+            iteration.as_lookup(&|probed| is_searching || self.is_idle(probed))?;
         let key = match &key.kind {
             ExprKind::Constant(key) => key.clone(),
             ExprKind::Local(slot) => self.slots[self.base + slot.0].clone(),

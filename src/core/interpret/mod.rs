@@ -5,8 +5,8 @@ mod expression;
 mod lookup;
 mod post;
 pub mod primitive;
+mod probing;
 mod rounded;
-mod watch;
 
 use std::sync::Arc;
 
@@ -14,13 +14,13 @@ use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::hypothesis::Oracle;
 use crate::model::{
-    Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, MessageOrder, Milestone,
-    Model, ObjectId, OperationId, Post, Slot, State, Trace, Value,
+    DecisionPath, Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, MessageOrder,
+    Milestone, Model, ObjectId, OperationId, Post, Slot, State, Value,
 };
 use crate::source::Span;
+use probing::Mode;
+pub use probing::{Cell, Demand, Probing, comparing_step, mutant_step, probed_step};
 pub use rounded::{Direction, rounded_step};
-use watch::Mode;
-pub use watch::{Cell, Demand, Watch, comparing_step, mutant_step, watched_step};
 
 /// An operation with its inputs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -33,7 +33,7 @@ pub struct Call {
 
 pub struct Step {
     pub response: Response,
-    pub trace: Trace,
+    pub decision_path: DecisionPath,
     pub state: State,
     pub work: usize,
     /// The call is accepted, but a condition rules its picks out. The response is `Unassumed`.
@@ -246,7 +246,7 @@ struct Machine<'m, 'w> {
     model: &'m Model,
     before: &'m State,
     /// Inside a piece, this stands for `before`.
-    piece_start: Option<State>,
+    microstep_start: Option<State>,
     state: State,
     reads_before: bool,
     /// The frames of the calls under way. The innermost starts at `base`.
@@ -260,7 +260,7 @@ struct Machine<'m, 'w> {
     alias_values: Vec<[Option<Value>; 3]>,
     /// `None` inside iterator bodies and recursive defs.
     splitting: Decomposition,
-    trace: Trace,
+    decision_path: DecisionPath,
     output: Output,
     written: Footprint,
     has_picks: bool,
@@ -295,7 +295,7 @@ impl<'m> Machine<'m, '_> {
             aliases: &[],
             alias_values: Vec::new(),
             splitting: Decomposition::None,
-            trace: Trace::new(),
+            decision_path: DecisionPath::new(),
             output: Output::default(),
             written: Footprint::default(),
             has_picks: false,
@@ -303,7 +303,7 @@ impl<'m> Machine<'m, '_> {
             last_filter: None,
             rounds: Vec::new(),
             waits_too_long: false,
-            piece_start: None,
+            microstep_start: None,
             milestones: None,
         }
     }
@@ -346,9 +346,20 @@ impl<'m> Machine<'m, '_> {
                 check(model, &self.state, due.map(|invariant| &invariant.check))?;
                 Response::Accepted(self.output)
             };
-        let Self { trace, state, work, is_dropped, last_filter, rounds, milestones, .. } = self;
+        let Self {
+            decision_path, state, work, is_dropped, last_filter, rounds, milestones, ..
+        } = self;
         let milestones = milestones.unwrap_or_default();
-        Ok(Step { response, trace, state, work, is_dropped, last_filter, rounds, milestones })
+        Ok(Step {
+            response,
+            decision_path,
+            state,
+            work,
+            is_dropped,
+            last_filter,
+            rounds,
+            milestones,
+        })
     }
 
     fn has_outcome(&mut self, post: &Post) -> Faulty<bool> {

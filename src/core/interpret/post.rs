@@ -19,10 +19,10 @@ impl Machine<'_, '_> {
                 self.run(if holds { then } else { otherwise })?;
             }
             Post::ForAll { element, source, body } => self.for_all(*element, source, body)?,
-            Post::Piece(post) => {
-                let outer = self.piece_start.replace(self.state.clone());
+            Post::Microstep(post) => {
+                let outer = self.microstep_start.replace(self.state.clone());
                 self.run(post)?;
-                self.piece_start = outer;
+                self.microstep_start = outer;
             }
             Post::InOrder(post) => {
                 let first = self.output.messages.len();

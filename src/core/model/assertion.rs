@@ -33,7 +33,7 @@ pub enum Claim {
         perhaps: Expr,
     },
     /// Not every pattern can be watched for.
-    Scenario(Box<Block>, Option<Arc<Watcher>>),
+    Scenario(Box<Block>, Option<Arc<Automaton>>),
 }
 
 #[derive(Clone, Debug)]
@@ -42,7 +42,7 @@ pub struct Assertion {
     pub span: Span,
     /// On one line.
     pub text: String,
-    pub watcher: Arc<Watcher>,
+    pub automaton: Arc<Automaton>,
     /// For `never`.
     pub pattern: Option<Block>,
     pub scenarios: Vec<Scenario>,
@@ -87,7 +87,7 @@ pub enum Source {
 ///
 /// The frame of its code has the variables, a Boolean for each flagged letter, and the event's values.
 #[derive(Clone, Debug, Default)]
-pub struct Watcher {
+pub struct Automaton {
     /// There is a machine for each value of these.
     pub key: Vec<Parameter>,
     /// How many values that is, if they are few.
@@ -196,7 +196,7 @@ impl Source {
     }
 }
 
-impl Watcher {
+impl Automaton {
     /// Each with its letter.
     pub fn forms(&self) -> impl Iterator<Item = (usize, &EventForm)> {
         let letters = self.letters.iter().enumerate();

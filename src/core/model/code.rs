@@ -54,12 +54,12 @@ pub enum ExprKind {
     Apply(Primitive, Vec<Expr>),
     Iterate(Box<Iteration>),
     /// Only the search for goals adds these, to a copy of the model.
-    Watched(Box<Watched>),
+    Probed(Box<Probed>),
 }
 
 /// An expression whose value is kept in a slot, for its own probes and those around it to read.
 #[derive(Clone, Debug)]
-pub struct Watched {
+pub struct Probed {
     pub inner: Expr,
     pub domain: Domain,
     pub slot: Slot,
@@ -213,7 +213,7 @@ pub enum Post {
         body: Box<Post>,
     },
     /// In it, the state before is the one that it starts in.
-    Piece(Box<Post>),
+    Microstep(Box<Post>),
     /// Its messages keep their order, even where a loop around it leaves the order of its own free.
     InOrder(Box<Post>),
     Repeat(Box<Repeat>),
@@ -302,11 +302,11 @@ impl Iteration {
     /// If the body is `element.attribute = key`: the attribute, when it is read, and the key.
     pub fn as_lookup(
         &self,
-        is_idle: &dyn Fn(&Watched) -> bool,
+        is_idle: &dyn Fn(&Probed) -> bool,
     ) -> Option<(AttributeId, Time, &Expr)> {
-        fn bare<'e>(expr: &'e Expr, is_idle: &dyn Fn(&Watched) -> bool) -> &'e Expr {
+        fn bare<'e>(expr: &'e Expr, is_idle: &dyn Fn(&Probed) -> bool) -> &'e Expr {
             match &expr.kind {
-                ExprKind::Watched(watched) if is_idle(watched) => bare(&watched.inner, is_idle),
+                ExprKind::Probed(probed) if is_idle(probed) => bare(&probed.inner, is_idle),
                 _ => expr,
             }
         }
@@ -328,7 +328,7 @@ impl Iteration {
     }
 }
 
-impl Watched {
+impl Probed {
     pub fn variant(&self, id: ProbeId) -> Option<&Expr> {
         self.probes.iter().find(|probe| probe.id == id).map(|probe| &probe.code)
     }
@@ -397,7 +397,7 @@ impl Expr {
             ExprKind::Strict(_, bindings, body) => {
                 bindings.iter().map(|binding| &binding.1).chain([&**body]).for_each(walk);
             }
-            ExprKind::Watched(watched) => walk(&watched.inner),
+            ExprKind::Probed(probed) => walk(&probed.inner),
             ExprKind::If(parts) => parts.iter().for_each(walk),
             ExprKind::Logic(_, operands) => operands.iter().for_each(walk),
             ExprKind::Iterate(iteration) => {
@@ -425,7 +425,7 @@ impl Post {
             }
             Self::ForAll { body, .. }
             | Self::Statement(_, body)
-            | Self::Piece(body)
+            | Self::Microstep(body)
             | Self::InOrder(body) => body.walk(visit),
             Self::Repeat(repeat) => repeat.body.walk(visit),
             _ => {}
@@ -440,7 +440,7 @@ impl Post {
         match self {
             Self::Return(_) => true,
             Self::Sequence(posts) => posts.iter().any(Self::always_returns),
-            Self::Statement(_, inner) | Self::Piece(inner) | Self::InOrder(inner) => {
+            Self::Statement(_, inner) | Self::Microstep(inner) | Self::InOrder(inner) => {
                 inner.always_returns()
             }
             Self::If(_, then, otherwise) => then.always_returns() && otherwise.always_returns(),
@@ -454,7 +454,7 @@ impl Post {
             Self::Sequence(_)
             | Self::Statement(..)
             | Self::Create(..)
-            | Self::Piece(_)
+            | Self::Microstep(_)
             | Self::InOrder(_)
             | Self::Mark(..)
             | Self::Overlap(..)

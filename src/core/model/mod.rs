@@ -290,7 +290,7 @@ pub enum Decomposition {
 }
 
 /// The decisions that one step took, in order.
-pub type Trace = Vec<(DecisionId, Outcome)>;
+pub type DecisionPath = Vec<(DecisionId, Outcome)>;
 
 /// Whatever must hold when a step ends: an invariant, a multiplicity or an attribute's type.
 #[derive(Clone, Debug)]

@@ -56,7 +56,9 @@ impl Count {
             Post::Send(send) if send.message == message => Self { least: 1, most: Some(1) },
             Post::Sequence(posts) => posts.iter().map(count).fold(Self::NEVER, Self::then),
             Post::If(_, then, otherwise) => count(then).or(count(otherwise)),
-            Post::Statement(_, inner) | Post::Piece(inner) | Post::InOrder(inner) => count(inner),
+            Post::Statement(_, inner) | Post::Microstep(inner) | Post::InOrder(inner) => {
+                count(inner)
+            }
             Post::ForAll { body, .. } => count(body).repeated(),
             Post::Repeat(repeat) => count(&repeat.body).repeated(),
             Post::Send(_)

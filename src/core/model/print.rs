@@ -10,7 +10,7 @@
 //! `$0` is the first slot of a frame, which starts with the arguments. `self` is the system. A name in
 //! backticks is one that a lowering made up. Spans, and the help of each fault, are left out.
 
-use super::assertion::{Act, Cause, Claim, Edge, Source, Watcher};
+use super::assertion::{Act, Automaton, Cause, Claim, Edge, Source};
 use super::{
     AttributeId, Class, Connective, Expr, ExprKind, InstanceTest, Iteration, IteratorKind,
     Milestone, Model, Operation, OperationId, Parameter, Post, Primitive, Role, SYSTEM, Time,
@@ -76,7 +76,7 @@ impl Printer<'_> {
         }
         for assertion in &model.claims.assertions {
             let head = format!("assertion {}", name(&assertion.name));
-            self.block(head, |printer| printer.watcher(&assertion.watcher));
+            self.block(head, |printer| printer.automaton(&assertion.automaton));
         }
     }
 
@@ -149,7 +149,7 @@ impl Printer<'_> {
             Post::ForAll { element, source, body } => {
                 self.post_block(format!("for ${} in {}", element.0, self.expr(source)), body);
             }
-            Post::Piece(body) => self.post_block("microstep", body),
+            Post::Microstep(body) => self.post_block("microstep", body),
             Post::InOrder(body) => self.post_block("in order", body),
             Post::Repeat(repeat) => {
                 self.post_block("repeat", &repeat.body);
@@ -203,35 +203,35 @@ impl Printer<'_> {
                 self.line(format!("always: surely where {}", self.expr(surely)));
                 self.line(format!("always: only where {}", self.expr(perhaps)));
             }
-            Claim::Scenario(_, Some(watcher)) => self.watcher(watcher),
+            Claim::Scenario(_, Some(automaton)) => self.automaton(automaton),
             Claim::Scenario(_, None) => self.line("a scenario that no watcher can follow"),
         }
     }
 
-    fn watcher(&mut self, watcher: &Watcher) {
-        for (word, all) in [("key", &watcher.key), ("var", &watcher.variables)] {
+    fn automaton(&mut self, automaton: &Automaton) {
+        for (word, all) in [("key", &automaton.key), ("var", &automaton.variables)] {
             all.iter().for_each(|each| self.line(format!("{word} {}", self.parameter(each))));
         }
-        for (letter, form) in watcher.forms() {
+        for (letter, form) in automaton.forms() {
             let operation = |id: OperationId| name(&self.model[id].name);
             let source = match form.source {
                 Source::Operation(id) => operation(id),
                 Source::Refusal(id) => format!("refusal of {}", operation(id)),
                 Source::End(id) => format!("end of {}", operation(id)),
                 Source::Message(id) => format!("^{}", name(&self.model[id].name)),
-                Source::Symbol(number) => name(&watcher.symbols[number]),
+                Source::Symbol(number) => name(&automaton.symbols[number]),
             };
             self.line(format!("letter{letter} has {source}{}", self.guard(form.test.as_ref())));
         }
-        watcher.starts.iter().for_each(|edge| self.edge(watcher, edge));
-        for place in &watcher.places {
+        automaton.starts.iter().for_each(|edge| self.edge(automaton, edge));
+        for place in &automaton.places {
             self.block(format!("state {}  -- {:?}", name(&place.name), place.kind), |printer| {
-                place.edges.iter().for_each(|edge| printer.edge(watcher, edge));
+                place.edges.iter().for_each(|edge| printer.edge(automaton, edge));
             });
         }
     }
 
-    fn edge(&mut self, watcher: &Watcher, edge: &Edge) {
+    fn edge(&mut self, automaton: &Automaton, edge: &Edge) {
         let cause = match edge.cause {
             Cause::Start => "start".to_owned(),
             Cause::Letter(number) => format!("letter{number}"),
@@ -239,7 +239,7 @@ impl Printer<'_> {
         };
         let word = if edge.rank == 0 { "on".to_owned() } else { format!("rank {} on", edge.rank) };
         let guard = self.guard(edge.guard.as_ref());
-        let target = name(&watcher.places[edge.target].name);
+        let target = name(&automaton.places[edge.target].name);
         self.block(format!("{word} {cause}{guard} -> {target}"), |printer| {
             for act in &edge.acts {
                 printer.line(match act {
@@ -302,7 +302,7 @@ impl Printer<'_> {
             ExprKind::Decision(id, inner) => format!("decision{}({})", id.0, self.expr(inner)),
             ExprKind::Apply(primitive, operands) => self.application(primitive, operands),
             ExprKind::Iterate(iteration) => self.iteration(iteration),
-            ExprKind::Watched(watched) => format!("probed({})", self.expr(&watched.inner)),
+            ExprKind::Probed(probed) => format!("probed({})", self.expr(&probed.inner)),
         }
     }
 

@@ -14,7 +14,7 @@ impl Expr {
             | K::Result
             | K::Named(_)
             | K::AllInstances(_)
-            | K::Watched(_) => self.kind.clone(),
+            | K::Probed(_) => self.kind.clone(),
             K::Attribute(object, attribute, time) => {
                 K::Attribute(replace(object).into(), *attribute, *time)
             }
@@ -70,7 +70,7 @@ impl Post {
             | Self::Overlap(..)
             | Self::Measure(_) => self.clone(),
             Self::InOrder(post) => Self::InOrder(rewriter.post(post).into()),
-            Self::Piece(post) => Self::Piece(rewriter.post(post).into()),
+            Self::Microstep(post) => Self::Microstep(rewriter.post(post).into()),
             Self::Repeat(repeat) => Self::Repeat(Box::new(Repeat {
                 body: rewriter.post(&repeat.body),
                 again: rewriter.expression(&repeat.again),

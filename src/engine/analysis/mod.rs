@@ -11,7 +11,7 @@ use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_core::interpret::{self, Call};
 use mbtgen_core::model::{Decomposition, Expr, ExprKind, Model, SYSTEM, StateId, Time};
 use mbtgen_core::source::{Sources, Span};
-use mbtgen_smt::symbolic::Surprise;
+use mbtgen_smt::symbolic::Lint;
 use mbtgen_suite::shown::shown_by;
 pub use order::{order_leaks_in_tests, order_leaks_in_walks};
 
@@ -22,9 +22,8 @@ pub fn findings(survey: &Survey, sources: &Sources) -> Vec<Diagnostic> {
         return fault_diagnostics(model, &survey.faults);
     }
     let overlaps = survey.overlaps.iter();
-    let overlaps = overlaps.map(|(pair, calls)| {
-        Surprise::Overlap(*pair).diagnostic(model).note(shown_by(model, calls))
-    });
+    let overlaps = overlaps
+        .map(|(pair, calls)| Lint::Overlap(*pair).diagnostic(model).note(shown_by(model, calls)));
     let mut all = Vec::from_iter(overlaps);
     all.extend(unreached(survey));
     all.extend(traps::traps(survey));

@@ -7,7 +7,7 @@ use crate::pack::{Plan, pack};
 use crate::partition::{Halted, Partitioner};
 use crate::reach::goals::Wishes;
 use crate::reach::position::Matcher;
-use crate::reach::trail::Stepper;
+use crate::reach::trace::Stepper;
 use crate::reach::{Problem, Request, Strategy, in_parallel, reach};
 use crate::select::Job;
 use mbtgen_core::assertion::{Purpose, Runner, Woven};
@@ -84,10 +84,10 @@ pub fn exercise(
     rest: Rest,
 ) -> Exercised {
     let Job { model, sources, options, .. } = job;
-    if Runner::new(model, &assertion.watcher).end.is_some() {
+    if Runner::new(model, &assertion.automaton).end.is_some() {
         return Exercised::default();
     }
-    let woven = Woven::new(model, &assertion.watcher, assertion.span, Purpose::Goals(assertion));
+    let woven = Woven::new(model, &assertion.automaton, assertion.span, Purpose::Goals(assertion));
     let block = Block { cover: vec![GoalKind::Assertions], ..block.clone() };
     let mut matcher = Matcher::new(&woven.model, &block, options, Wishes::default());
     let mut lenient = matcher.clone();

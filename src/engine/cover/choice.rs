@@ -9,8 +9,8 @@ use rustc_hash::FxHashSet;
 use crate::pack::{self, Plan};
 use crate::reach::goals::GoalId;
 use crate::reach::in_parallel;
-use crate::reach::trail::Stepper;
-use crate::reach::trim::Shrinker;
+use crate::reach::trace::Stepper;
+use crate::reach::trim::Trimmer;
 use mbtgen_core::interpret::Call;
 
 const BATCH: usize = 64;
@@ -67,7 +67,7 @@ fn goals_met(stepper: &Stepper<'_>, tests: &[Vec<Call>]) -> Vec<Vec<GoalId>> {
         let first = met.len();
         let judged = batch
             .par_iter()
-            .map_init(|| Shrinker::new(stepper), |judge, calls| judge.met(calls, &left));
+            .map_init(|| Trimmer::new(stepper), |judge, calls| judge.met(calls, &left));
         met.par_extend(judged);
         for goal in met[first..].iter().flatten() {
             counts[goal.0] += 1;

@@ -12,7 +12,7 @@ use crate::fsm::{self, conformance};
 use crate::pack::{self, Plan};
 use crate::partition::{Enumerated, Halt, Halted, Partitioner, fault_diagnostics};
 use crate::reach::position::Matcher;
-use crate::reach::trail::Stepper;
+use crate::reach::trace::Stepper;
 use crate::reach::{Problem, Reached, Request, Strategy, in_parallel, reach};
 use crate::select::Job;
 use choice::choose;

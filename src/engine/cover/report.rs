@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::pack::Plan;
 use crate::reach::goals::{Aim, Catalogue, Edit, GoalId, Wanted};
-use crate::reach::trim::Shrinker;
+use crate::reach::trim::Trimmer;
 use crate::reach::{Outcome, Problem, Proof, Reached, in_parallel};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::Call;
@@ -125,7 +125,7 @@ fn reports_here(
 ) -> Vec<Report> {
     let Problem { model, catalogue, matcher, options } = problem;
     let stepper = problem.stepper(Phase::Packing);
-    let mut shrinker = Shrinker::new(&stepper);
+    let mut trimmer = Trimmer::new(&stepper);
     let mut meeting = FxHashMap::default();
     let mut steps = FxHashMap::default();
     for (place, plan) in plans.iter().enumerate() {
@@ -133,7 +133,7 @@ fn reports_here(
             meeting.entry(*goal).or_insert(place);
         }
         if options.explains {
-            steps.extend(shrinker.steps_that_meet(&plan.calls, &plan.goals));
+            steps.extend(trimmer.steps_that_meet(&plan.calls, &plan.goals));
         }
     }
     let mut asked = Vec::from_iter(catalogue.asked());
@@ -169,7 +169,7 @@ fn reports_here(
             }
         } else {
             match reached.outcome(id) {
-                Outcome::Witness(calls) => Status::Missed(shrinker.fewer_steps(calls, &[id])),
+                Outcome::Witness(calls) => Status::Missed(trimmer.fewer_steps(calls, &[id])),
                 Outcome::Proof(proof) => {
                     is_dead_code =
                         is_about_code(catalogue, id) && (is_whole || proof == Proof::Induction);

@@ -14,8 +14,8 @@ use super::pack::{self, Plan};
 use super::reach::Reached;
 use super::reach::goals::Wishes;
 use super::reach::graph::plain_value;
-use super::reach::trail::Stepper;
-use super::reach::trim::Shrinker;
+use super::reach::trace::Stepper;
+use super::reach::trim::Trimmer;
 pub use inferred::with_transitions;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::interpret::Call;
@@ -125,7 +125,7 @@ pub(crate) fn toured(stepper: &Stepper<'_>, reached: &Reached<'_>) -> Option<Vec
     let packed = (!graph.is_whole).then(|| pack::pack(stepper, witnesses.collect(), Vec::new()));
     let cost = |plans: &Vec<Plan>| plans.iter().map(|plan| plan.calls.len() + 1).sum::<usize>();
     let (mut plans, mut judge) =
-        ([tour].into_iter().chain(packed).min_by_key(cost)?, Shrinker::new(stepper));
+        ([tour].into_iter().chain(packed).min_by_key(cost)?, Trimmer::new(stepper));
     for plan in &mut plans {
         let varied = with_other_values(stepper.plain, &plan.calls);
         if varied != plan.calls && judge.met(&varied, &plan.goals).len() == plan.goals.len() {

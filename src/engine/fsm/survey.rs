@@ -3,7 +3,7 @@
 use super::inferred;
 use crate::reach::goals::GoalId;
 use crate::reach::position::Matcher;
-use crate::reach::trim::Shrinker;
+use crate::reach::trim::Trimmer;
 use crate::reach::{Outcome, Problem, Request, Strategy, reach};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::Call;
@@ -52,13 +52,13 @@ pub fn survey(plain: &Model, sources: &Sources, options: Options) -> Survey {
     let reached =
         reach(&problem, Request::new(Strategy::Cover { visits_states: true, wants_crowds: false }));
     let stepper = problem.stepper(Phase::Shrinking);
-    let mut shrinker = Shrinker::new(&stepper);
+    let mut trimmer = Trimmer::new(&stepper);
     let mut fact_of_goal = |goal: GoalId| {
         if let Some(shortest) = reached.graph.witness(goal) {
             return Fact::Seen(shortest);
         }
         match reached.outcome(goal) {
-            Outcome::Witness(calls) => Fact::Seen(shrinker.fewer_steps(calls, &[goal])),
+            Outcome::Witness(calls) => Fact::Seen(trimmer.fewer_steps(calls, &[goal])),
             Outcome::Proof(proof) => Fact::Never(proof.in_words(&problem.catalogue[goal], true)),
             Outcome::Unknown(obstacle) => Fact::Unknown(obstacle.to_string()),
         }

@@ -117,7 +117,7 @@ impl Graph {
                 taken().map(|(arc, _)| arc.from).filter(|node| !parts.equiv(*node, 0)),
             );
             if apart.is_empty() {
-                let walk = trail(&arcs, amounts).into_iter().filter(|arc| arcs[*arc].to != end);
+                let walk = trace(&arcs, amounts).into_iter().filter(|arc| arcs[*arc].to != end);
                 return Some((walk.map(|arc| (arc < count).then_some(arc)).collect(), is_shortest));
             }
             apart.sort_unstable();
@@ -159,7 +159,7 @@ impl Graph {
 }
 
 /// Takes each arc as often as its amount says, from the first node on, by Hierholzer's method.
-fn trail(arcs: &[Arc], mut amounts: Vec<i64>) -> Vec<usize> {
+fn trace(arcs: &[Arc], mut amounts: Vec<i64>) -> Vec<usize> {
     let mut leaving = FxHashMap::<usize, Vec<usize>>::default();
     arcs.iter()
         .enumerate()

@@ -242,7 +242,7 @@ impl<'a> Partitioner<'a> {
         );
         executor.most_terms = most_terms.unwrap_or(executor.most_terms);
         let outcome = executor.step(call, self.block.decomposition);
-        let Executor { world, trace, faults, surprises, .. } = executor;
+        let Executor { world, decision_path, faults, lints, .. } = executor;
         let Forker { conditions, mut others, infeasible, suspects, .. } = forker;
         forks.append(&mut others);
         self.reduction.infeasible += infeasible;
@@ -272,13 +272,13 @@ impl<'a> Partitioner<'a> {
         }
         self.reduction.is_past_timers |= matches!(outcome, Err(Stop::PastTimers));
         let Ok(output) = outcome else { return Ok(None) };
-        self.seek_surprises(&child, call, &surprises);
+        self.seek_lints(&child, call, &lints);
         if output.is_some() {
             child.place.world = world.into();
         }
         Ok(Some((
             child,
-            Planned { event: event.clone(), call: call.clone(), trace, output }.into(),
+            Planned { event: event.clone(), call: call.clone(), decision_path, output }.into(),
         )))
     }
 

@@ -1,4 +1,4 @@
-//! What exploring finds out about the spec and the hypotheses: faults, surprises, what stays
+//! What exploring finds out about the spec and the hypotheses: faults, lints, what stays
 //! undecided, and where a pattern dies.
 
 use indexmap::IndexMap;
@@ -15,9 +15,9 @@ use mbtgen_core::source::Span;
 use mbtgen_smt::fork::Obstacle;
 use mbtgen_smt::picker::concrete;
 use mbtgen_smt::solver::Answer;
-use mbtgen_smt::symbolic::{Call, Surprise};
+use mbtgen_smt::symbolic::{Call, Lint};
 use mbtgen_smt::term::Term;
-use mbtgen_suite::describe_trace;
+use mbtgen_suite::describe_decisions;
 use mbtgen_suite::shown::{SHOWN_CALLS, abridged, shown_by};
 
 /// Once there is a fault, so many more steps look for others, and for shorter ways to it.
@@ -29,7 +29,7 @@ const LENGTH_AFTER_FAULT: usize = 3;
 pub struct Findings {
     faults: IndexMap<(Span, String), (Vec<interpret::Call>, Box<Fault>)>,
     steps_at_first_fault: Option<usize>,
-    surprises: IndexMap<Surprise, Diagnostic>,
+    lints: IndexMap<Lint, Diagnostic>,
     warnings: IndexMap<Span, Diagnostic>,
     /// How often a fault could be neither shown nor ruled out.
     pub suspicions: usize,
@@ -120,7 +120,7 @@ impl Findings {
             .into_values()
             .map(|(calls, fault)| fault.diagnostic().note(shown_by(model, &calls)));
         let mut diagnostics: Vec<_> =
-            self.surprises.into_values().chain(self.warnings.into_values()).chain(faults).collect();
+            self.lints.into_values().chain(self.warnings.into_values()).chain(faults).collect();
         diagnostics.sort_by_key(|diagnostic| (diagnostic.is_error(), diagnostic.span));
         diagnostics
     }
@@ -131,7 +131,7 @@ pub fn broken_assertions(model: &Model, tests: &[mbtgen_suite::Test]) -> Vec<Dia
     let warnings = model.claims.assertions.iter().filter_map(|assertion| {
         let failures = tests.iter().filter_map(|test| {
             let calls = test.calls();
-            let (runner, length) = Runner::along(model, &assertion.watcher, &calls);
+            let (runner, length) = Runner::along(model, &assertion.automaton, &calls);
             runner.failure().map(|_| calls[..length].to_vec())
         });
         let calls = failures.min_by_key(Vec::len)?;
@@ -246,26 +246,21 @@ impl Partitioner<'_> {
         Ok(true)
     }
 
-    pub(super) fn seek_surprises(
-        &mut self,
-        node: &Node,
-        call: &Call,
-        surprises: &[(Term, Surprise)],
-    ) {
-        for (condition, surprise) in surprises {
+    pub(super) fn seek_lints(&mut self, node: &Node, call: &Call, lints: &[(Term, Lint)]) {
+        for (condition, lint) in lints {
             if *condition == Term::FALSE
                 || node.conditions.undecided.is_some()
-                || self.findings.surprises.contains_key(surprise)
+                || self.findings.lints.contains_key(lint)
             {
                 continue;
             }
             let mut path = node.conditions.path.clone();
             if let Answer::Yes(_) = self.solver.assume(&mut path, *condition) {
                 let witness = self.simplest(node, path.clone(), None).unwrap_or(path.witness);
-                let warning = surprise
+                let warning = lint
                     .diagnostic(self.model)
                     .note(shown_by(self.model, &self.calls(node, call, &witness)));
-                self.findings.surprises.insert(*surprise, warning);
+                self.findings.lints.insert(*lint, warning);
             }
         }
     }
@@ -274,7 +269,7 @@ impl Partitioner<'_> {
         let events = run.iter().map(|planned| {
             let (name, decisions) = (
                 &self.model[planned.call.operation].name,
-                describe_trace(self.model, &planned.trace),
+                describe_decisions(self.model, &planned.decision_path),
             );
             if decisions.is_empty() {
                 name.to_string()

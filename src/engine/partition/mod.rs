@@ -92,7 +92,7 @@ struct Meter {
     is_cut_short: bool,
 }
 
-/// Seeks faults and surprises in the blocks, in order, until one takes more than so many steps.
+/// Seeks faults and lints in the blocks, in order, until one takes more than so many steps.
 /// Also returns how many of the blocks were explored whole, with nothing left undecided.
 pub fn survey(
     model: &Model,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use mbtgen_core::alternatives::Counts;
 use mbtgen_core::model::hypothesis::{Block, Event, Formula, Pattern, VariableId};
-use mbtgen_core::model::{Model, Trace};
+use mbtgen_core::model::{DecisionPath, Model};
 use mbtgen_smt::fork::Conditions;
 use mbtgen_smt::picker::NamedInput;
 use mbtgen_smt::symbolic::{Call, Doubted, Output, World};
@@ -40,7 +40,7 @@ pub type Run = Vec<Rc<Planned>>;
 pub struct Planned {
     pub event: Arc<Event>,
     pub call: Call,
-    pub trace: Trace,
+    pub decision_path: DecisionPath,
     /// There is none if the model refuses.
     pub output: Option<Output>,
 }

@@ -15,7 +15,7 @@ use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::{
     Argument, Event, Expected, Messages, Observation, Observe, VariableId,
 };
-use mbtgen_core::model::{Name, ObjectId, State, Trace, Value, spelled};
+use mbtgen_core::model::{DecisionPath, Name, ObjectId, State, Value, spelled};
 use mbtgen_smt::fork::Obstacle;
 use mbtgen_smt::open::{Opener, Restriction, Sighting, Sightings, Written};
 use mbtgen_smt::picker::concrete;
@@ -38,7 +38,7 @@ pub struct Replay<'a> {
     pub opener: Opener<'a>,
     events: IndexSet<Arc<Event>, FxBuildHasher>,
     /// Tests share their equal steps.
-    steps_seen: FxHashMap<(Call, Response, Trace), Arc<Step>>,
+    steps_seen: FxHashMap<(Call, Response, DecisionPath), Arc<Step>>,
     last_test: Vec<Replayed>,
 }
 
@@ -212,10 +212,10 @@ impl Partitioner<'_> {
             };
             shape.extend([
                 self.replay.events.insert_full(event).0 as u32,
-                planned.trace.len() as u32,
+                planned.decision_path.len() as u32,
             ]);
             shape.extend(
-                planned.trace.iter().map(|(id, outcome)| 3 * id.0 as u32 + *outcome as u32),
+                planned.decision_path.iter().map(|(id, outcome)| 3 * id.0 as u32 + *outcome as u32),
             );
         }
         SubDomain { shape, values: values.iter().map(|value| value.1.clone()).collect() }
@@ -243,7 +243,7 @@ impl Partitioner<'_> {
                     self.replay.last_test.last().map_or(&self.model.initial, |last| &last.1);
                 match interpret::step(self.model, state, call, self.block.decomposition) {
                     Ok(step) => {
-                        let done = self.intern(call.clone(), step.response, step.trace);
+                        let done = self.intern(call.clone(), step.response, step.decision_path);
                         self.replay.last_test.push((done, step.state));
                     }
                     Err(fault) => {
@@ -264,12 +264,17 @@ impl Partitioner<'_> {
         Ok(Some(self.replay.last_test.clone()))
     }
 
-    pub(super) fn intern(&mut self, call: Call, response: Response, trace: Trace) -> Arc<Step> {
+    pub(super) fn intern(
+        &mut self,
+        call: Call,
+        response: Response,
+        decision_path: DecisionPath,
+    ) -> Arc<Step> {
         let model = self.model;
-        let entry = self.replay.steps_seen.entry((call, response, trace));
+        let entry = self.replay.steps_seen.entry((call, response, decision_path));
         entry
-            .or_insert_with_key(|(call, response, trace)| {
-                Step::new(model, call.clone(), response.clone(), trace.clone()).into()
+            .or_insert_with_key(|(call, response, decision_path)| {
+                Step::new(model, call.clone(), response.clone(), decision_path.clone()).into()
             })
             .clone()
     }
@@ -303,7 +308,7 @@ impl Partitioner<'_> {
             }
             _ => false,
         };
-        outputs_agree && planned.trace == step.trace
+        outputs_agree && planned.decision_path == step.decision_path
     }
 
     /// Adds the calls of the queries that `observe` asks for.
@@ -330,7 +335,7 @@ impl Partitioner<'_> {
                     ((self.options, self.block.decomposition), &mut fastrand::Rng::with_seed(0));
                 match step_with_picks(model, &state, &call, how, rng) {
                     Ok(Some((call, step))) if step.response != Response::Unassumed => {
-                        observed.push(self.intern(call, step.response, step.trace))
+                        observed.push(self.intern(call, step.response, step.decision_path))
                     }
                     Ok(_) => {}
                     Err(fault) => {

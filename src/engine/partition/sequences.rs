@@ -11,7 +11,7 @@ use crate::reach::position::sightings;
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::{self, Call, Response};
 use mbtgen_core::model::hypothesis::{Block, Event, Letter, Observation, Pattern};
-use mbtgen_core::model::{Decomposition, Name, OperationId, State, Trace};
+use mbtgen_core::model::{DecisionPath, Decomposition, Name, OperationId, State};
 use mbtgen_core::options::EFFORT_SHARE;
 use mbtgen_smt::open::{Restriction, Sightings};
 use mbtgen_smt::solver::Solver;
@@ -30,7 +30,7 @@ pub struct FaultSurvey<'a> {
     /// It has no allowance unless any call of the block's operations could stand in a test.
     solver: Solver<'a>,
     /// Those that have been surveyed.
-    paths: FxHashSet<(OperationId, Trace)>,
+    paths: FxHashSet<(OperationId, DecisionPath)>,
     /// The operations with picks, which are surveyed in every new state.
     pickers: Vec<OperationId>,
 }
@@ -57,11 +57,11 @@ impl Partitioner<'_> {
                 internal_error("the search took a step that the model does not allow")
             })?;
             if step.response != Response::Refused
-                && self.fault_survey.paths.insert((call.operation, step.trace.clone()))
+                && self.fault_survey.paths.insert((call.operation, step.decision_path.clone()))
             {
                 self.survey_step(&calls[..index], &state, call.operation)?;
             }
-            let done = self.intern(call.clone(), step.response, step.trace);
+            let done = self.intern(call.clone(), step.response, step.decision_path);
             formula.extend(["<", &done.event, ">"]);
             // What there is to pick may run out in any state.
             for operation in
@@ -117,7 +117,7 @@ impl Partitioner<'_> {
         let event =
             Event { observation: Observation::Refused, ..Event::free(self.model, call.operation) };
         let call = symbolic::Call::known(call);
-        Planned { event: Arc::new(event), call, trace: Vec::new(), output: None }
+        Planned { event: Arc::new(event), call, decision_path: Vec::new(), output: None }
     }
 
     /// Finds the faults that only some inputs of two or three first steps show.

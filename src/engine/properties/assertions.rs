@@ -174,7 +174,7 @@ fn each_entry_of_the_library_means_what_its_phrase_says() {
                 _ => Verdict::Holds,
             };
             let verdict =
-                Player::new(&model, &assertion.watcher).after(&moments).finished().verdict();
+                Player::new(&model, &assertion.automaton).after(&moments).finished().verdict();
             assert_eq!(verdict, expected, "{phrase}: {moments:?}");
             seen.insert((phrase, verdict));
         }
@@ -287,7 +287,7 @@ fn verify_agrees_with_brute_force_on_timed_charts() {
         let (model, sources, _) = compile(&spec, "");
         let decisions = verify::decide(&model, &sources, OPTIONS, 5);
         let (runner, Claim::Always(condition, _)) = (
-            Runner::new(&model, &model.claims.assertions[0].watcher),
+            Runner::new(&model, &model.claims.assertions[0].automaton),
             &model.claims.properties[1].claim,
         ) else {
             panic!()
@@ -340,7 +340,7 @@ fn waits_add_up_and_selection_finds_each_order_of_timers() {
                     let step = interpret::step(&model, &state, call, Decomposition::Paths).unwrap();
                     let Response::Accepted(output) = step.response else { return None };
                     sent.extend(output.messages);
-                    path.push(format!("{:?}{:?}", call.operation, step.trace));
+                    path.push(format!("{:?}{:?}", call.operation, step.decision_path));
                     Some((step.state, sent, path))
                 },
             )

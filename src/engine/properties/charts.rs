@@ -115,7 +115,7 @@ pub fn count_paths(spec: &str) -> usize {
             .map(|(path, id, step)| (path, id, step.unwrap()))
             .filter(|own| own.2.response != Response::Refused);
         ends = accepted
-            .map(|(path, id, step)| (format!("{path}{id:?}{:?}", step.trace), step.state))
+            .map(|(path, id, step)| (format!("{path}{id:?}{:?}", step.decision_path), step.state))
             .collect();
     }
     let paths = BTreeSet::from_iter(ends.into_iter().map(|end| end.0));

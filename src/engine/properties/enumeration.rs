@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::select;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::interpret::{self, Response};
-use mbtgen_core::model::{Decomposition, Model, OperationId, State, Trace};
+use mbtgen_core::model::{DecisionPath, Decomposition, Model, OperationId, State};
 use mbtgen_testing::random_finite::{all_calls, random_spec};
 use mbtgen_testing::{OPTIONS, compile, count_over_seeds};
 
@@ -42,7 +42,7 @@ fn compare(seed: u64) -> usize {
     };
     assert!(errors.is_empty(), "{case}");
     let selected = selection.tests.iter().map(|test| {
-        test.steps.iter().map(|step| event(step.call.operation, &step.trace)).collect()
+        test.steps.iter().map(|step| event(step.call.operation, &step.decision_path)).collect()
     });
     let selected: BTreeSet<SubDomain> = selected.collect();
     assert_eq!(selected.len(), selection.tests.len(), "a sub-domain has two tests, {case}");
@@ -55,8 +55,8 @@ fn compare(seed: u64) -> usize {
     selected.len()
 }
 
-fn event(operation: OperationId, trace: &Trace) -> String {
-    format!("{operation:?} {trace:?}")
+fn event(operation: OperationId, decision_path: &DecisionPath) -> String {
+    format!("{operation:?} {decision_path:?}")
 }
 
 /// There are no sub-domains if some sequence shows a fault of the spec.
@@ -69,7 +69,7 @@ fn brute_force(model: &Model, splitting: Decomposition) -> Option<BTreeSet<SubDo
             reached.iter().flat_map(|at| calls.iter().map(move |call| (at, call)))
         {
             let step = interpret::step(model, state, call, splitting).ok()?;
-            let subdomain = [&before[..], &[event(call.operation, &step.trace)]].concat();
+            let subdomain = [&before[..], &[event(call.operation, &step.decision_path)]].concat();
             // The text tells apart Sets that differ in their order alone.
             if matches!(step.response, Response::Accepted(_))
                 && seen.insert(format!("{subdomain:?} {:?}", step.state))

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::goals::{GoalId, Live};
-use super::trail::{Attempt, Stepper};
+use super::trace::{Attempt, Stepper};
 use mbtgen_core::finite::{calls_of, values_of};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::GoalKind;
@@ -91,25 +91,25 @@ impl Graph {
         let (mut steps, mut last_find) = (0, 0);
         graph.nodes.push((Vec::new(), None));
         for from in 0.. {
-            let Some(trail) = space.get(from).cloned() else { break };
-            if has_numbers && trail.length == DEEPEST_WITH_NUMBERS {
+            let Some(trace) = space.get(from).cloned() else { break };
+            if has_numbers && trace.length == DEEPEST_WITH_NUMBERS {
                 return Self { is_exact: false, ..graph };
             }
             let (own, known) = (
-                trials.iter().filter(|trial| trial.applies(model, &trail.state)),
+                trials.iter().filter(|trial| trial.applies(model, &trace.state)),
                 graph.meeting.len(),
             );
-            let wait = waits.first().and_then(|id| to_next_deadline(model, *id, &trail.state));
+            let wait = waits.first().and_then(|id| to_next_deadline(model, *id, &trace.state));
             let calls = IndexSet::<_, FxBuildHasher>::from_iter(
                 own.flat_map(|trial| &trial.calls).chain(&wait),
             );
             steps += calls.len();
             for call in calls {
-                let taken = match stepper.step(&trail, call, &live, None) {
+                let taken = match stepper.step(&trace, call, &live, None) {
                     Attempt::Taken(taken) => taken,
                     Attempt::Unfit => continue,
                     Attempt::Faulty => {
-                        let calls = [trail.calls(), vec![call.clone()]].concat();
+                        let calls = [trace.calls(), vec![call.clone()]].concat();
                         return Self { fault: Some(calls), is_exact: false, ..graph };
                     }
                 };
@@ -117,16 +117,16 @@ impl Graph {
                 let goals = Vec::from_iter(
                     taken.distances.iter().filter(|own| own.1 == 0.0).map(|own| own.0),
                 );
-                if taken.trail.position.is_none() {
+                if taken.trace.position.is_none() {
                     // The block forbids it: it is refused, or the test would be too long.
-                    graph.is_exact &= taken.trail.is_refused;
+                    graph.is_exact &= taken.trace.is_refused;
                     graph.is_met_by_refusal.extend(goals);
                     continue;
                 }
                 let mut to = from;
-                if taken.trail.has_changed_state {
-                    let trail = Arc::new(taken.trail);
-                    let visit = space.offer(&trail.state, from, (), trail.clone());
+                if taken.trace.has_changed_state {
+                    let trace = Arc::new(taken.trace);
+                    let visit = space.offer(&trace.state, from, (), trace.clone());
                     if visit.is_new {
                         graph.nodes.push((Vec::new(), Some(graph.edges.len())));
                     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::goals::{GoalId, Live, Mutant};
-use super::trail::{Attempt, INFECTED, Stepper, Taken, Trail, footprint_of_differences};
+use super::trace::{Attempt, INFECTED, Stepper, Taken, Trace, footprint_of_differences};
 use mbtgen_core::interpret::{self, Call, Faulty, Output, Response, Sent, Step};
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
@@ -16,7 +16,7 @@ const VISIBLE: f64 = 1e-6;
 /// A sequence so far, with the mutants whose state is no longer the model's.
 #[derive(Clone)]
 pub struct Run {
-    pub trail: Arc<Trail>,
+    pub trace: Arc<Trace>,
     diverged: Vec<(GoalId, Arc<(State, Footprint)>)>,
 }
 
@@ -28,8 +28,8 @@ pub enum Sight {
 }
 
 impl Run {
-    pub fn new(trail: Arc<Trail>) -> Self {
-        Self { trail, diverged: Vec::new() }
+    pub fn new(trace: Arc<Trace>) -> Self {
+        Self { trace, diverged: Vec::new() }
     }
 
     pub fn diverged(&self) -> impl Iterator<Item = GoalId> {
@@ -46,8 +46,8 @@ impl Stepper<'_> {
         live: &mut Live,
         met: &mut Vec<GoalId>,
     ) -> Option<Run> {
-        let Attempt::Taken(taken) = self.step(&run.trail, call, live, None) else { return None };
-        taken.trail.position.as_ref()?;
+        let Attempt::Taken(taken) = self.step(&run.trace, call, live, None) else { return None };
+        taken.trace.position.as_ref()?;
         let (first, mut diverged) = (met.len(), Vec::new());
         met.extend(taken.distances.iter().filter(|each| each.1 == 0.0).map(|each| each.0));
         let is_infected = |goal: GoalId| {
@@ -59,7 +59,7 @@ impl Stepper<'_> {
         };
         let mut untouched = Vec::new();
         for (goal, own) in run.diverged.iter().filter(|each| live.has(each.0)) {
-            if taken.trail.has_changed_state || own.1.overlaps(&taken.read) || is_infected(*goal) {
+            if taken.trace.has_changed_state || own.1.overlaps(&taken.read) || is_infected(*goal) {
                 follow(*goal, &own.0);
             } else {
                 untouched.push((*goal, own.clone()));
@@ -70,12 +70,12 @@ impl Stepper<'_> {
                 && self.catalogue[goal].mutant().is_some()
                 && run.diverged.iter().all(|each| each.0 != goal)
             {
-                follow(goal, &run.trail.state);
+                follow(goal, &run.trace.state);
             }
         }
         diverged.append(&mut untouched);
         live.set(self.catalogue, &met[first..], false);
-        Some(Run { trail: taken.trail.into(), diverged })
+        Some(Run { trace: taken.trace.into(), diverged })
     }
 
     /// The live goals that the calls meet, if a test may end with them. `live` is left as it was.
@@ -86,12 +86,12 @@ impl Stepper<'_> {
             .try_fold(run.clone(), |run, call| self.advance(&run, call, live, &mut met));
         live.set(self.catalogue, &met, true);
         met.extend(Some(self.catalogue.end).filter(|end| live.has(*end)));
-        end.filter(|run| run.trail.may_end()).map(|run| (run, met))
+        end.filter(|run| run.trace.may_end()).map(|run| (run, met))
     }
 
     /// What the mutant, from its own state, makes of the call that the model has just taken.
     pub fn sight(&self, goal: GoalId, state: &State, taken: &Taken) -> Sight {
-        let Some(call) = taken.trail.call() else { return Sight::Hides(None) };
+        let Some(call) = taken.trace.call() else { return Sight::Hides(None) };
         let mutant = self.mutant_of(goal, call);
         let run = |variant| self.mutant_step(state, call, variant, taken.work);
         let Ok(mut step) =
@@ -111,7 +111,7 @@ impl Stepper<'_> {
         {
             step = run(Some(mutant.variant)).unwrap_or(step);
         }
-        let apart = footprint_of_differences(self.plain, &taken.trail.state, &step.state);
+        let apart = footprint_of_differences(self.plain, &taken.trace.state, &step.state);
         Sight::Hides((!apart.is_empty()).then_some((step.state, apart)))
     }
 
@@ -169,7 +169,7 @@ impl Stepper<'_> {
 
     /// Whether the model gives the answer too, with a pick flipped or taken from that answer.
     fn other_picks_explain(&self, taken: &Taken, seen: &Response) -> bool {
-        let (Some((from, call)), Response::Accepted(output)) = (&taken.trail.last, seen) else {
+        let (Some((from, call)), Response::Accepted(output)) = (&taken.trace.last, seen) else {
             return false;
         };
         let operation = &self.catalogue.model[call.operation];

@@ -13,7 +13,7 @@
 //! | --- | --- |
 //! | `goals` | derives the goals, and copies the model with a probe for each; mutants are schemata in that copy |
 //! | `position` | says which sequences are allowed |
-//! | `trail`, `judge` | run a sequence, with the branch distance of each goal |
+//! | `trace`, `judge` | run a sequence, with the branch distance of each goal |
 //! | `graph` | visits a small state space breadth first |
 //! | `search` | many-objective search, guided by branch distance and novelty |
 //! | `solve` | asks the solver for the arguments that a near miss lacks |
@@ -34,7 +34,7 @@ mod rounding;
 mod schedule;
 pub mod search;
 mod solve;
-pub mod trail;
+pub mod trace;
 pub mod trim;
 
 use std::sync::LazyLock;
@@ -52,7 +52,7 @@ pub use outcome::{Cause, Obstacle, Outcome, Reached};
 use position::Matcher;
 pub use proof::{Proof, nulls};
 use schedule::Seeker;
-use trail::Stepper;
+use trace::Stepper;
 
 /// A step that takes more terms than this is left to the search: Z3 would make nothing of it.
 pub const MOST_TERMS: usize = 20_000;

@@ -102,7 +102,7 @@ impl Reached<'_> {
         let progress = &self.seeker.search.knowledge.progress[goal.0];
         let is_in_pre = self.seeker.stepper.catalogue[goal].is_in_pre;
         progress.is_met_by_refusal
-            && (is_in_pre || progress.leads.iter().all(|lead| lead.trail.is_refused))
+            && (is_in_pre || progress.corpus.iter().all(|entry| entry.trace.is_refused))
     }
 
     /// With the effort that one of the engine's many questions gets.

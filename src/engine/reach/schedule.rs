@@ -9,9 +9,9 @@ use super::claim::Claim;
 use super::goals::{Aim, GoalId};
 use super::graph::Graph;
 use super::proof::{self, Candidate, Exhausted, Induction, Inference, Proof};
-use super::search::{Crowd, LANES, Search};
+use super::search::{Crowd, Search, WORKERS};
 use super::solve::Solving;
-use super::trail::{Stepper, Trail};
+use super::trace::{Stepper, Trace};
 use mbtgen_core::budget::{Phase, Tally};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{Domain, Role};
@@ -24,8 +24,8 @@ use mbtgen_smt::term::Terms;
 const FIRST_STEPS: usize = 24;
 const MOST_STEPS: usize = 400;
 const PROVING_ROUND: usize = 2;
-/// A goal goes to the solver with at most so many of its leads.
-const SOLVED_LEADS: usize = 3;
+/// A goal goes to the solver with at most so many of its corpus entries.
+const SOLVED_ENTRIES: usize = 3;
 /// Fewer tasks than this are not worth a Z3 of their own.
 const LEAST_TASKS: usize = 10;
 
@@ -37,7 +37,7 @@ pub struct Seeker<'a> {
     inference: Inference,
     /// The goals that induction has had, with the present invariants.
     tried: FxHashSet<GoalId>,
-    solved: FxHashMap<GoalId, Vec<Arc<Trail>>>,
+    solved: FxHashMap<GoalId, Vec<Arc<Trace>>>,
     /// The solver gets this part of the allowance at its next turn. It shrinks, and fast if in vain.
     solving_share: u64,
     /// The goals that are not asked for are sought only while one that is asked for is open.
@@ -50,7 +50,7 @@ pub struct Seeker<'a> {
 /// A question for the solver.
 struct Task {
     goal: GoalId,
-    near_miss: Arc<Trail>,
+    near_miss: Arc<Trace>,
     earlier_turns: usize,
 }
 
@@ -274,7 +274,7 @@ impl<'a> Seeker<'a> {
         &self.search.knowledge.faults
     }
 
-    /// What one lane may spend on the solver at one turn, in the units of the effort.
+    /// What one worker may spend on the solver at one turn, in the units of the effort.
     fn allowance(&self) -> u64 {
         let dozens = self.stepper.plain.operations.len().div_ceil(12);
         u64::from(self.options.effort * EFFORT_SHARE) * (2 + dozens as u64) / 3
@@ -291,9 +291,9 @@ impl<'a> Seeker<'a> {
         tasks.sort_by_key(|task| {
             (task.earlier_turns, self.stepper.catalogue[task.goal].kind, task.goal)
         });
-        let lanes = lanes_for(tasks.len());
-        let dealt = (0..lanes.min(tasks.len()))
-            .map(|lane| Vec::from_iter(tasks.iter().skip(lane).step_by(lanes)));
+        let workers = workers_for(tasks.len());
+        let dealt = (0..workers.min(tasks.len()))
+            .map(|worker| Vec::from_iter(tasks.iter().skip(worker).step_by(workers)));
         let stepper = &Stepper { phase: Phase::Solve, ..self.stepper };
         let (options, allowance) = (self.options, self.allowance() / self.solving_share);
         let solve = |terms: &Terms, tasks: Vec<&Task>| {
@@ -311,7 +311,8 @@ impl<'a> Seeker<'a> {
             }
             tried
         };
-        let tried = stepper.budget.timed(Phase::Solve, || in_solver_lanes(dealt.collect(), solve));
+        let tried =
+            stepper.budget.timed(Phase::Solve, || in_solver_workers(dealt.collect(), solve));
         let tries = tried.len() as u64;
         let mut found = Vec::new();
         for (goal, near_miss, calls) in tried {
@@ -328,25 +329,28 @@ impl<'a> Seeker<'a> {
     /// The nearest miss that changes the state by other paths than those that the solver has had.
     fn task_for(&self, goal: GoalId) -> Option<Task> {
         let done = self.solved.get(&goal).map_or(&[][..], Vec::as_slice);
-        if done.len() >= SOLVED_LEADS {
+        if done.len() >= SOLVED_ENTRIES {
             return None;
         }
-        let shape = |trail: &Arc<Trail>| {
-            let changes = trail.backwards().filter(|step| step.has_changed_state);
+        let shape = |trace: &Arc<Trace>| {
+            let changes = trace.backwards().filter(|step| step.has_changed_state);
             Vec::from_iter(changes.map(|step| step.paths.clone()))
         };
-        let mut leads = self.search.knowledge.progress[goal.0].leads.iter();
-        let lead =
-            leads.find(|lead| done.iter().all(|other| shape(other) != shape(&lead.trail)))?;
-        Some(Task { goal, near_miss: lead.trail.clone(), earlier_turns: done.len() })
+        let mut corpus = self.search.knowledge.progress[goal.0].corpus.iter();
+        let entry =
+            corpus.find(|entry| done.iter().all(|other| shape(other) != shape(&entry.trace)))?;
+        Some(Task { goal, near_miss: entry.trace.clone(), earlier_turns: done.len() })
     }
 
     /// The unmet goals that induction might refute.
     fn refutable(&self) -> Vec<GoalId> {
         // A mutant that has been seen to change the state is beyond it.
         let has_an_effect = |id: GoalId| {
-            let leads = &self.search.knowledge.progress[id.0].leads;
-            leads.iter().flat_map(|lead| &lead.trail.shadow).any(|shadow| shadow.0 == id)
+            let corpus = &self.search.knowledge.progress[id.0].corpus;
+            corpus
+                .iter()
+                .flat_map(|entry| &entry.trace.mutant_state)
+                .any(|mutant_state| mutant_state.0 == id)
         };
         let mut goals = self.search.unmet();
         // So is one that may pick what the model does not.
@@ -416,7 +420,7 @@ impl<'a> Seeker<'a> {
             Aim::Pair(first, _) => Some(catalogue.paths[first.0].operation),
             _ => catalogue[*id].operations.first().copied(),
         });
-        let lanes = goals.chunks(goals.len().div_ceil(lanes_for(goals.len())).max(1)).collect();
+        let workers = goals.chunks(goals.len().div_ceil(workers_for(goals.len())).max(1)).collect();
         let prove = |terms: &Terms, goals: &[GoalId]| {
             let solver = Solver::thrifty(terms, self.options.effort, allowance)
                 .charged_to(budget, Phase::Induction);
@@ -425,7 +429,7 @@ impl<'a> Seeker<'a> {
             induction.assume(&self.inference.invariants);
             goals.iter().filter_map(|id| work(&mut induction, *id)).collect()
         };
-        budget.timed(Phase::Induction, || in_solver_lanes(lanes, prove))
+        budget.timed(Phase::Induction, || in_solver_workers(workers, prove))
     }
 
     fn exhaust(&mut self, takes_finds: bool) {
@@ -459,15 +463,17 @@ impl<'a> Seeker<'a> {
 }
 
 /// Never three, which would leave one of two cores idle.
-fn lanes_for(tasks: usize) -> usize {
-    1 << (tasks / LEAST_TASKS).clamp(1, LANES).ilog2()
+fn workers_for(tasks: usize) -> usize {
+    1 << (tasks / LEAST_TASKS).clamp(1, WORKERS).ilog2()
 }
 
-/// Each lane has a Z3 of its own, so that no answer depends on which thread asked what before.
-fn in_solver_lanes<T: Send + Sync, R: Send + Sync>(
-    lanes: Vec<T>,
+/// Each worker has a Z3 of its own, so that no answer depends on which thread asked what before.
+fn in_solver_workers<T: Send + Sync, R: Send + Sync>(
+    workers: Vec<T>,
     work: impl Fn(&Terms, T) -> Vec<R> + Sync,
 ) -> Vec<R> {
-    let lanes = lanes.into_par_iter().with_max_len(1);
-    lanes.flat_map_iter(|tasks| solver::in_new_context(|| work(&Terms::default(), tasks))).collect()
+    let workers = workers.into_par_iter().with_max_len(1);
+    workers
+        .flat_map_iter(|tasks| solver::in_new_context(|| work(&Terms::default(), tasks)))
+        .collect()
 }

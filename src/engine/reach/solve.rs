@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::formulas::{answers_differ, meets, states_differ};
 use super::goals::{Aim, GoalId};
 use super::search::Knowledge;
-use super::trail::{Stepper, Trail, footprint_of_differences};
+use super::trace::{Stepper, Trace, footprint_of_differences};
 use mbtgen_core::interpret;
 use mbtgen_core::model::hypothesis::{Argument, VariableId};
 use mbtgen_core::model::{Decomposition, Domain, Name, ProbeId, Value};
@@ -56,20 +56,24 @@ impl Solving<'_, '_> {
         &mut self,
         id: GoalId,
         knowledge: &Knowledge,
-        lead: &Arc<Trail>,
+        entry: &Arc<Trace>,
     ) -> Option<Vec<interpret::Call>> {
         let (stepper, is_free) = (self.stepper, self.stepper.matcher.is_free);
-        let mut steps: Vec<_> = lead.steps().into_iter().cloned().collect();
+        let mut steps: Vec<_> = entry.steps().into_iter().cloned().collect();
         steps.retain(|step| {
-            !is_free || step.has_changed_state || step.shadow.is_some() || Arc::ptr_eq(step, lead)
+            !is_free
+                || step.has_changed_state
+                || step.mutant_state.is_some()
+                || Arc::ptr_eq(step, entry)
         });
         let own: Vec<_> = steps.iter().filter_map(|step| step.last.clone()).collect();
-        let infected =
-            steps.iter().position(|step| step.shadow.as_ref().is_some_and(|shadow| shadow.0 == id));
-        let (Some(infected), Some((_, shadow))) = (infected, &lead.shadow) else {
+        let infected = steps.iter().position(|step| {
+            step.mutant_state.as_ref().is_some_and(|mutant_state| mutant_state.0 == id)
+        });
+        let (Some(infected), Some((_, mutant_state))) = (infected, &entry.mutant_state) else {
             return self.in_each_opening(id, &own, own.len() - 1, true);
         };
-        let apart = footprint_of_differences(stepper.plain, &lead.state, shadow);
+        let apart = footprint_of_differences(stepper.plain, &entry.state, mutant_state);
         let mut readers = stepper
             .plain
             .operation_ids()
@@ -79,7 +83,7 @@ impl Solving<'_, '_> {
                 .paths
                 .iter()
                 .flat_map(|path| &**knowledge.examples[path.0]);
-            let last = (lead.clone(), examples.next()?.1.call()?.clone());
+            let last = (entry.clone(), examples.next()?.1.call()?.clone());
             self.in_each_opening(id, &[&own[..], &[last]].concat(), infected, false)
         })
     }
@@ -87,7 +91,7 @@ impl Solving<'_, '_> {
     fn in_each_opening(
         &mut self,
         id: GoalId,
-        steps: &[(Arc<Trail>, interpret::Call)],
+        steps: &[(Arc<Trace>, interpret::Call)],
         merged_from: usize,
         may_only_infect: bool,
     ) -> Option<Vec<interpret::Call>> {
@@ -125,7 +129,7 @@ impl Solving<'_, '_> {
     fn open(
         &mut self,
         opened: &mut Opened,
-        from: &Trail,
+        from: &Trace,
         call: &interpret::Call,
         is_open: &dyn Fn(&Domain) -> bool,
     ) -> Option<Call> {
@@ -210,7 +214,7 @@ impl Solving<'_, '_> {
         &mut self,
         id: GoalId,
         opened: &mut Opened,
-        start: &Trail,
+        start: &Trace,
         merged_from: usize,
     ) -> Option<Vec<Term>> {
         let (terms, catalogue) = (self.terms, self.stepper.catalogue);
@@ -231,7 +235,7 @@ impl Solving<'_, '_> {
         self.assume_where(opened)?;
         let demand =
             catalogue.probes_for(Some(id).filter(|_| goal.mutant().is_none()).as_slice(), false);
-        let (mut algebra, mut shadow, mut wishes) =
+        let (mut algebra, mut mutant_state, mut wishes) =
             (Algebra::new(terms), world.clone(), Vec::new());
         for call in &opened.calls[merged_from..] {
             let (usual, notes, _) =
@@ -249,12 +253,12 @@ impl Solving<'_, '_> {
             };
             let variant = goal.operations.contains(&call.operation).then_some(mutant.variant);
             let (changed, _, crashes) =
-                self.merged(&mut opened.path, &mut shadow, call, &[], variant)?;
+                self.merged(&mut opened.path, &mut mutant_state, call, &[], variant)?;
             if !mutant.only_writes || variant.is_none() {
                 wishes.push(terms.or(crashes, answers_differ(&mut algebra, &usual, &changed)));
             }
         }
-        Some(vec![terms.any(wishes), states_differ(&mut algebra, &world, &shadow)])
+        Some(vec![terms.any(wishes), states_differ(&mut algebra, &world, &mutant_state)])
     }
 
     fn assume_where(&mut self, opened: &mut Opened) -> Option<()> {
@@ -303,10 +307,10 @@ impl Solving<'_, '_> {
             world,
             &mut forker,
         );
-        (executor.watch.demand, executor.watch.mutant) = (demand, mutant);
+        (executor.probing.demand, executor.probing.mutant) = (demand, mutant);
         executor.most_terms = super::MOST_TERMS;
         let merged = executor.merged_step(call).ok()?;
-        let (after, notes, faults) = (executor.world, executor.watch.notes, executor.faults);
+        let (after, notes, faults) = (executor.world, executor.probing.notes, executor.faults);
         forker
             .conditions
             .undecided

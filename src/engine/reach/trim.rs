@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::goals::{GoalId, Live};
 use super::judge::Run;
-use super::trail::Stepper;
+use super::trace::Stepper;
 use mbtgen_core::inputs::{Inputs, Leaf, fitted};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Value;
@@ -14,7 +14,7 @@ const MOST_STEPS: usize = 5_000;
 const PLAINER_TRIES: usize = 2;
 const SUSPECTS: usize = 3;
 
-pub struct Shrinker<'a> {
+pub struct Trimmer<'a> {
     stepper: &'a Stepper<'a>,
     live: Live,
     steps: usize,
@@ -23,7 +23,7 @@ pub struct Shrinker<'a> {
 /// The run before a call of a test, with the goals that it has still to meet, in order.
 type Station = (Run, Vec<GoalId>);
 
-impl<'a> Shrinker<'a> {
+impl<'a> Trimmer<'a> {
     pub fn new(stepper: &'a Stepper<'a>) -> Self {
         Self { stepper, live: Live::none(stepper.catalogue), steps: 0 }
     }
@@ -72,7 +72,7 @@ impl<'a> Shrinker<'a> {
         let is_whole =
             goals.iter().all(|goal| !self.live.has(*goal) || *goal == self.stepper.catalogue.end);
         self.live.set(self.stepper.catalogue, goals, false);
-        is_whole && end.is_some_and(|run| run.trail.may_end())
+        is_whole && end.is_some_and(|run| run.trace.may_end())
     }
 
     fn after(&mut self, (run, goals): &Station, call: &Call) -> Option<Station> {
@@ -138,16 +138,16 @@ impl<'a> Shrinker<'a> {
                 return calls;
             }
             if let Some(end) =
-                stations.iter().position(|(run, left)| left.is_empty() && run.trail.may_end())
+                stations.iter().position(|(run, left)| left.is_empty() && run.trace.may_end())
             {
                 calls.truncate(end);
                 stations.truncate(end + 1);
             }
             // Going backwards, the stations before a cut stay as they are.
             for start in (0..calls.len()).rev() {
-                let state = &stations[start].0.trail.state;
+                let state = &stations[start].0.trace.state;
                 let returns =
-                    stations[start + 1..].iter().rposition(|later| later.0.trail.state == *state);
+                    stations[start + 1..].iter().rposition(|later| later.0.trace.state == *state);
                 let widths = [calls.len() / 4, returns.map_or(0, |at| at + 1), 1, 2, 3];
                 let mut tried = FxHashSet::from_iter([0]);
                 for width in widths.into_iter().filter(|width| tried.insert(*width)) {

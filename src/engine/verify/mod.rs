@@ -127,8 +127,8 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
                 }
                 decision
             }
-            Property::Scenario(block, watcher) => {
-                sequences::scenario(&inquiry, head, block, watcher.as_deref())
+            Property::Scenario(block, automaton) => {
+                sequences::scenario(&inquiry, head, block, automaton.as_deref())
             }
         });
     }

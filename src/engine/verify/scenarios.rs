@@ -47,7 +47,7 @@ fn decision(model: &Model, kind: Kind, assertions: &[Assertion]) -> Decision {
 }
 
 fn mismatch(model: &Model, assertion: &Assertion, scenario: &Scenario) -> Option<Diagnostic> {
-    let runner = Player::new(model, &assertion.watcher).after(&scenario.moments).finished();
+    let runner = Player::new(model, &assertion.automaton).after(&scenario.moments).finished();
     let (verdict, expected) = (runner.verdict(), scenario.expected);
     let why = match &runner.end {
         Some(End::Undefined(span)) => {

@@ -6,14 +6,14 @@ use crate::partition;
 use crate::reach::claim::Claim;
 use mbtgen_core::assertion::{End, Purpose, Runner, Woven};
 use mbtgen_core::diagnostic::Diagnostic;
-use mbtgen_core::model::assertion::{Assertion, Verdict, Watcher};
+use mbtgen_core::model::assertion::{Assertion, Automaton, Verdict};
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::source::Span;
 use mbtgen_suite::shown::shown_by;
 
 const LOST: &str = "a step can give it more choices or timers than the prover follows";
 
-/// What is known about a watcher on the model.
+/// What is known about an automaton on the model.
 #[derive(Default)]
 struct Watched {
     failure: Finding,
@@ -24,8 +24,9 @@ struct Watched {
 }
 
 pub fn assertion(inquiry: &Inquiry<'_>, assertion: &Assertion) -> Decision {
-    let (head, watcher) = ((&*assertion.name, Kind::Assertion, assertion.span), &assertion.watcher);
-    let mut watched = watch(inquiry, watcher, assertion.span, Sought::Counterexample);
+    let (head, automaton) =
+        ((&*assertion.name, Kind::Assertion, assertion.span), &assertion.automaton);
+    let mut watched = watch(inquiry, automaton, assertion.span, Sought::Counterexample);
     if let Some(block) = assertion.pattern.as_ref().filter(|_| is_open(&watched.failure)) {
         watched.failure =
             better(watched.failure, partition::shortest(inquiry.model, block, inquiry.options));
@@ -36,7 +37,7 @@ pub fn assertion(inquiry: &Inquiry<'_>, assertion: &Assertion) -> Decision {
     let failure = decision
         .witness
         .as_ref()
-        .and_then(|calls| Runner::along(inquiry.model, watcher, calls).0.failure());
+        .and_then(|calls| Runner::along(inquiry.model, automaton, calls).0.failure());
     decision.reason.insert_str(0, &failure.map_or(String::new(), |own| own + ", "));
     decision
 }
@@ -46,7 +47,7 @@ pub fn scenario(
     inquiry: &Inquiry<'_>,
     head: (&str, Kind, Span),
     block: &Block,
-    watcher: Option<&Watcher>,
+    automaton: Option<&Automaton>,
 ) -> Decision {
     let enumerated = || partition::shortest(inquiry.model, block, inquiry.options);
     let is_first = !block.pattern.is_endless() && block.pattern.shortest() > 0;
@@ -54,8 +55,8 @@ pub fn scenario(
         failure: if is_first { enumerated() } else { Finding::default() },
         ..Watched::default()
     };
-    if let Some(watcher) = watcher.filter(|_| is_open(&watched.failure)) {
-        let own = watch(inquiry, watcher, head.2, Sought::Witness);
+    if let Some(automaton) = automaton.filter(|_| is_open(&watched.failure)) {
+        let own = watch(inquiry, automaton, head.2, Sought::Witness);
         watched = Watched { failure: better(watched.failure, own.failure), ..own };
     }
     if !is_first && is_open(&watched.failure) {
@@ -72,15 +73,15 @@ fn better(first: Finding, second: Finding) -> Finding {
     if is_open(&second) && second.depth < first.depth { first } else { second }
 }
 
-fn watch(inquiry: &Inquiry<'_>, watcher: &Watcher, span: Span, sought: Sought) -> Watched {
+fn watch(inquiry: &Inquiry<'_>, automaton: &Automaton, span: Span, sought: Sought) -> Watched {
     let model = inquiry.model;
-    let undefined = |calls: &[_]| match Runner::along(model, watcher, calls).0.end {
+    let undefined = |calls: &[_]| match Runner::along(model, automaton, calls).0.end {
         Some(End::Undefined(span)) => {
             Some(mbtgen_core::assertion::undefined(span).note(shown_by(model, calls)))
         }
         _ => None,
     };
-    if let Some(end) = Runner::new(model, watcher).end {
+    if let Some(end) = Runner::new(model, automaton).end {
         let counterexample = matches!(end, End::Failed { .. }).then(Vec::new);
         return Watched {
             failure: Finding { counterexample, ..Finding::default() },
@@ -88,7 +89,7 @@ fn watch(inquiry: &Inquiry<'_>, watcher: &Watcher, span: Span, sought: Sought) -
             ..Watched::default()
         };
     }
-    let woven = Woven::new(model, watcher, span, Purpose::Verdict);
+    let woven = Woven::new(model, automaton, span, Purpose::Verdict);
     let has_failed = woven.has_failed.clone().and(woven.is_lost.clone().negated());
     let mut claims = vec![
         Claim::never("the assertion".to_owned(), has_failed),
@@ -106,7 +107,7 @@ fn watch(inquiry: &Inquiry<'_>, watcher: &Watcher, span: Span, sought: Sought) -
     // The runner is the reference.
     let confirmed = failure.counterexample.take().map(|calls| woven.plain(&calls));
     failure.counterexample = confirmed
-        .filter(|calls| Runner::along(model, watcher, calls).0.verdict() == Verdict::Fails);
+        .filter(|calls| Runner::along(model, automaton, calls).0.verdict() == Verdict::Fails);
     let doubt = woven.doubt.or(lost.counterexample.is_some().then_some(LOST));
     if lost.proof.is_none() {
         failure.depth = failure.depth.min(lost.depth);

@@ -6,7 +6,7 @@ use mbtgen_core::inputs::fitted;
 use mbtgen_core::interpret::{self, Call, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{
-    Decomposition, Domain, ObjectId, OperationId, Parameter, State, Trace, Value,
+    DecisionPath, Decomposition, Domain, ObjectId, OperationId, Parameter, State, Value,
 };
 
 const MOST_ARMS: usize = 256;
@@ -154,8 +154,8 @@ impl Walker<'_> {
         if self.solvings >= turns || self.model[operation].parameters.is_empty() {
             return Ok(None);
         }
-        let is_sought = |trace: &Trace| {
-            let known = self.subdomains.get_index_of(&Key(operation, trace));
+        let is_sought = |decision_path: &DecisionPath| {
+            let known = self.subdomains.get_index_of(&Key(operation, decision_path));
             wanted.map_or_else(
                 || self.arms().iter().all(|arm| Some(arm.subdomain) != known),
                 |wanted| known == Some(wanted),
@@ -214,7 +214,7 @@ impl Walker<'_> {
             let Some(after) = self.drift_after(rules, state, &call, &step) else { return Ok(None) };
             drift = Some(after);
         }
-        let subdomain = self.subdomain(call.operation, &step.trace);
+        let subdomain = self.subdomain(call.operation, &step.decision_path);
         let context = self.here();
         if context.arms.len() < MOST_ARMS
             && context.arms.iter().all(|arm| arm.subdomain != subdomain)

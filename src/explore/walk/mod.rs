@@ -3,7 +3,7 @@
 //! The *context* of a step is the sub-domain of the last step that changed the state. For each
 //! context the walker keeps *arms*: calls that have taken some sub-domain there. Most steps replay an
 //! arm, the rarer its sub-domain or those behind it the likelier. Others try new calls, and the solver
-//! finds those that chance does not. A step that leads to a state with a rare trait is repeated.
+//! finds those that chance does not. A step that leads to a state with a rare feature is repeated.
 
 mod calls;
 mod weights;
@@ -15,18 +15,18 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::drift::{Drift, computes_reals};
-use mbtgen_core::features::trait_of;
+use mbtgen_core::features::feature_of;
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::{Call, Fault, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{Domain, ExprKind, Model, OperationId, State, Trace, Value};
+use mbtgen_core::model::{DecisionPath, Domain, ExprKind, Model, OperationId, State, Value};
 use mbtgen_core::options::Options;
 
 const RECENT_VALUES: usize = 16;
 const WRITERS: usize = 3;
 /// A walk ends after so many steps without a change, and 4 more for each operation.
 const STILL_STEPS: usize = 16;
-/// A trait is rare until it has been met so often.
+/// A feature is rare until it has been met so often.
 const RARE: u32 = 3;
 
 /// What a walk can ask of a solver. Without one, it comes by calls and picks through chance alone.
@@ -36,7 +36,7 @@ pub trait Solving {
         &self,
         state: &State,
         operation: OperationId,
-        is_sought: &dyn Fn(&Trace) -> bool,
+        is_sought: &dyn Fn(&DecisionPath) -> bool,
     ) -> Solved;
 
     /// The call with picks that its post allows.
@@ -62,11 +62,11 @@ pub struct Walker<'a> {
     /// The rules by which a rounding error could fail the system, if the spec computes Reals.
     rounding: Option<&'a Rules>,
     drift: Drift,
-    subdomains: IndexMap<(OperationId, Trace), SubDomain, FxBuildHasher>,
+    subdomains: IndexMap<(OperationId, DecisionPath), SubDomain, FxBuildHasher>,
     /// The context after a reset. The others are in their sub-domains.
     start: Context,
     context: Option<usize>,
-    traits: FxHashMap<u64, u32>,
+    features: FxHashMap<u64, u32>,
     /// Values that were sent or seen since the reset, the last first.
     recent: VecDeque<(&'a Domain, Value)>,
     /// The last calls that had arguments and changed the state.
@@ -151,7 +151,7 @@ impl<'a> Walker<'a> {
             rng: fastrand::Rng::with_seed(seed),
             most_elements: options.bounds.collection,
         };
-        let (subdomains, start, context, traits, recent, writers, reader, comparisons, last) =
+        let (subdomains, start, context, features, recent, writers, reader, comparisons, last) =
             Default::default();
         let (repeats, steps, solvings, length, still, end) = Default::default();
         Self {
@@ -164,7 +164,7 @@ impl<'a> Walker<'a> {
             subdomains,
             start,
             context,
-            traits,
+            features,
             recent,
             writers,
             reader,
@@ -188,7 +188,7 @@ impl<'a> Walker<'a> {
         Self { rounding: computes_reals(self.model).then_some(rules), ..self }
     }
 
-    pub fn subdomains(&self) -> impl Iterator<Item = (OperationId, Trace)> {
+    pub fn subdomains(&self) -> impl Iterator<Item = (OperationId, DecisionPath)> {
         self.subdomains.iter().filter(|each| each.1.is_met).map(|each| each.0.clone())
     }
 
@@ -248,7 +248,7 @@ impl<'a> Walker<'a> {
     ) {
         self.subdomains[planned].count += u64::from(planned != taken);
         self.subdomains[taken].count += 1;
-        let (has_changed, is_rare) = self.note_traits(before, after);
+        let (has_changed, is_rare) = self.note_features(before, after);
         if let (true, Response::Accepted(output)) =
             (has_changed || !self.model[call.operation].picks.is_empty(), response)
         {
@@ -324,15 +324,15 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
-    pub fn subdomain(&mut self, operation: OperationId, trace: &Trace) -> usize {
-        let known = self.subdomains.get_index_of(&Key(operation, trace));
+    pub fn subdomain(&mut self, operation: OperationId, decision_path: &DecisionPath) -> usize {
+        let known = self.subdomains.get_index_of(&Key(operation, decision_path));
         known.unwrap_or_else(|| {
-            self.subdomains.insert_full((operation, trace.clone()), SubDomain::default()).0
+            self.subdomains.insert_full((operation, decision_path.clone()), SubDomain::default()).0
         })
     }
 
-    /// Whether the state has changed, and whether to one with a rare trait.
-    fn note_traits(&mut self, before: &State, after: &State) -> (bool, bool) {
+    /// Whether the state has changed, and whether to one with a rare feature.
+    fn note_features(&mut self, before: &State, after: &State) -> (bool, bool) {
         let (mut has_changed, mut is_rare) = (false, false);
         for id in before.unshared(after) {
             let [old, new] =
@@ -343,16 +343,16 @@ impl<'a> Walker<'a> {
                 |place: &usize| old.is_none_or(|old| old.fields[*place] != new.fields[*place]);
             let changed = (0..new.fields.len())
                 .filter(is_changed)
-                .map(|place| (place, trait_of(&new.fields[place])));
+                .map(|place| (place, feature_of(&new.fields[place])));
             let birth = old.is_none().then(|| {
                 (
                     usize::MAX,
-                    trait_of(&Value::integer(after.instances(self.model, new.class).count())),
+                    feature_of(&Value::integer(after.instances(self.model, new.class).count())),
                 )
             });
             for own in changed.chain(birth) {
                 let count =
-                    self.traits.entry(FxBuildHasher.hash_one((new.class, own))).or_default();
+                    self.features.entry(FxBuildHasher.hash_one((new.class, own))).or_default();
                 *count = count.saturating_add(1);
                 (has_changed, is_rare) = (true, is_rare || *count <= RARE);
             }
@@ -362,10 +362,10 @@ impl<'a> Walker<'a> {
 }
 
 #[derive(Hash)]
-struct Key<'a>(OperationId, &'a Trace);
+struct Key<'a>(OperationId, &'a DecisionPath);
 
-impl indexmap::Equivalent<(OperationId, Trace)> for Key<'_> {
-    fn equivalent(&self, key: &(OperationId, Trace)) -> bool {
+impl indexmap::Equivalent<(OperationId, DecisionPath)> for Key<'_> {
+    fn equivalent(&self, key: &(OperationId, DecisionPath)) -> bool {
         (self.0, self.1) == (key.0, &key.1)
     }
 }

@@ -53,8 +53,8 @@ impl Checker<'_> {
             }
             ast::Claim::Scenario(pattern) => {
                 let block = self.pattern_block(name, pattern);
-                let watcher = self.watcher_of_pattern(&block).ok().map(Arc::new);
-                Claim::Scenario(block.into(), watcher)
+                let automaton = self.automaton_of_pattern(&block).ok().map(Arc::new);
+                Claim::Scenario(block.into(), automaton)
             }
         }
     }

@@ -3,8 +3,8 @@
 use chumsky::prelude::*;
 
 use super::ast::{
-    Assertion, AssertionChart, Binding, Call, Declaration, Demand, EventForm, Ident, Moment,
-    Scenario, StateItem, WatcherItem,
+    Assertion, AssertionChart, AutomatonItem, Binding, Call, Declaration, Demand, EventForm, Ident,
+    Moment, Scenario, StateItem,
 };
 use super::expression::{Rules, typed};
 use super::parser::{CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, word};
@@ -18,7 +18,8 @@ pub fn declaration<'t>(
     outer: Rule<'t, ()>,
 ) -> Rule<'t, Declaration> {
     let parameters = list("(", with_default(rules), ")").or_not().map(Option::unwrap_or_default);
-    let own = watcher_item(rules, recovery, outer.clone()).map(Box::new).map(StateItem::Watcher);
+    let own =
+        automaton_item(rules, recovery, outer.clone()).map(Box::new).map(StateItem::Automaton);
     let body = super::chart::body(rules, recovery, outer.clone(), Some(own.boxed()));
     let chart = word("chart")
         .ignore_then(name())
@@ -59,11 +60,11 @@ fn phrase<'t>(outer: Rule<'t, ()>) -> Rule<'t, Demand> {
     unit.repeated().at_least(1).to(Demand::Phrase).labelled("an assertion").boxed()
 }
 
-fn watcher_item<'t>(
+fn automaton_item<'t>(
     rules: &Rules<'t>,
     recovery: &Recovery,
     outer: Rule<'t, ()>,
-) -> Rule<'t, WatcherItem> {
+) -> Rule<'t, AutomatonItem> {
     let text = select! { Token::String(text) = e => Ident { text, span: e.span() } };
     let example = word("example")
         .ignore_then(phrase(outer.clone()).map_with(|demand, e| (demand, e.span())))
@@ -78,10 +79,10 @@ fn watcher_item<'t>(
         label("phrase")
             .then(fixed(":"))
             .ignore_then(text.labelled("a string"))
-            .map(WatcherItem::Phrase),
-        label("trigger").then(fixed(":")).ignore_then(name()).map(WatcherItem::Trigger),
-        word("var").ignore_then(with_default(rules)).map(WatcherItem::Variable),
-        example.map(WatcherItem::Example),
+            .map(AutomatonItem::Phrase),
+        label("trigger").then(fixed(":")).ignore_then(name()).map(AutomatonItem::Trigger),
+        word("var").ignore_then(with_default(rules)).map(AutomatonItem::Variable),
+        example.map(AutomatonItem::Example),
     ))
     .boxed()
 }

@@ -168,7 +168,7 @@ impl<'a> Translator<'a> {
                 connected(if *connective == Connective::And { "and" } else { "or" }, left, right)
             }
             ExprKind::Decision(_, inner) => self.expression(inner),
-            ExprKind::Watched(watched) => self.expression(&watched.inner),
+            ExprKind::Probed(watched) => self.expression(&watched.inner),
             ExprKind::Apply(Primitive::OrEmpty(_), operands) if !self.may_be_null(&operands[0]) => {
                 self.expression(&operands[0])
             }

@@ -169,7 +169,7 @@ impl Writer<'_, '_> {
             | Post::Mark(..)
             | Post::Overlap(..)
             | Post::Measure(_) => return None,
-            Post::Piece(inner) => Act::Around("piece", self.acts(inner)),
+            Post::Microstep(inner) => Act::Around("piece", self.acts(inner)),
             Post::InOrder(inner) => Act::Around("in_order", self.acts(inner)),
             Post::Let(slot, value) if self.needs_no_variable(*slot, value, later) => {
                 self.code.clause.slots.insert(slot.0, terms.remove(0));
@@ -372,7 +372,7 @@ fn most_returns(post: &Post) -> usize {
         Post::Return(_) => 1,
         Post::If(_, then, otherwise) => most_returns(then).max(most_returns(otherwise)),
         Post::ForAll { body, .. } => most_returns(body).min(1) * 2,
-        Post::Piece(body) | Post::InOrder(body) => most_returns(body),
+        Post::Microstep(body) | Post::InOrder(body) => most_returns(body),
         _ => 0,
     });
     each.sum()

@@ -388,7 +388,7 @@ impl<'m> Monitor<'m> {
         for runner in &mut oracle.runners {
             let is_own =
                 |source: Source| !matches!(source, Source::Operation(id) if id != call.operation);
-            if seen.is_none() && runner.watcher().forms().any(|own| is_own(own.1.source)) {
+            if seen.is_none() && runner.automaton().forms().any(|own| is_own(own.1.source)) {
                 runner.give_up(MISSED);
             }
             runner.step(

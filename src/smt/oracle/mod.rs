@@ -19,7 +19,7 @@ pub use matching::leeway;
 use mbtgen_core::assertion::{Runner, Timing};
 use mbtgen_core::interpret::{self, Call, Fault, Faulty, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{Decomposition, Model, State, Trace};
+use mbtgen_core::model::{DecisionPath, Decomposition, Model, State};
 use mbtgen_core::options::Bounds;
 use mbtgen_suite::compare;
 
@@ -50,7 +50,7 @@ pub struct Oracle<'t> {
 
 pub enum Judgement {
     /// With the decisions of one run that explains it.
-    Allowed(Trace),
+    Allowed(DecisionPath),
     /// With one step that the model could have taken, if the bounds let one be found.
     Wrong(Option<Box<Step>>),
     Unknown(&'static str),
@@ -203,7 +203,7 @@ impl<'t> Oracle<'t> {
                 {
                     self.show_certain(&step, seen);
                     self.state = step.state;
-                    Judgement::Allowed(step.trace)
+                    Judgement::Allowed(step.decision_path)
                 }
                 _ => Judgement::Wrong(Some(step.into())),
             },
@@ -294,7 +294,7 @@ impl<'t> Oracle<'t> {
             && explaining.iter().all(|own| own.step.rounds == first.step.rounds);
         let timing = if is_timed { Timing::Rounds(&first.step.rounds) } else { Timing::Unknown };
         self.show_uncertain(call, seen, timing, before);
-        Some(Judgement::Allowed(first.step.trace.clone()))
+        Some(Judgement::Allowed(first.step.decision_path.clone()))
     }
 
     /// Once one state is left, no later answer can tell more about the picks so far.

@@ -149,15 +149,15 @@ impl Oracle<'_> {
         }
         // The interpreter checks the invariants, which the merged step leaves out.
         let before = self.is_known().then(|| self.state.clone());
-        let trace = match self.take(call, picks, path) {
-            Ok(taken) => taken.trace,
+        let decision_path = match self.take(call, picks, path) {
+            Ok(taken) => taken.decision_path,
             Err(fault) => return Judgement::Faulty(fault),
         };
         self.narrow(step.world, explains);
         if let Some(seen) = seen {
             self.show_uncertain(call, seen, Timing::Unknown, before);
         }
-        Judgement::Allowed(trace)
+        Judgement::Allowed(decision_path)
     }
 
     /// For an answer that no pick explains: one thing that the model could have done.

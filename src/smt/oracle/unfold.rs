@@ -90,9 +90,9 @@ pub fn unfold(
     let mut settler = Settler { solver, path };
     let mut executor = Executor::new(model, terms, bounds, world, &mut settler);
     executor.most_terms = most_terms.unwrap_or(executor.most_terms);
-    executor.watch.doubt = Some(Term::FALSE);
+    executor.probing.doubt = Some(Term::FALSE);
     let merged = executor.merged_step(call).ok()?;
-    Some(Unfolded { merged, doubt: executor.watch.doubt?, world: executor.world })
+    Some(Unfolded { merged, doubt: executor.probing.doubt?, world: executor.world })
 }
 
 /// How many collections stand inside one another.

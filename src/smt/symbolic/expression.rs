@@ -127,7 +127,7 @@ impl Executor<'_> {
                 self.primitive(primitive, operands, expr.span)?
             }
             ExprKind::Iterate(iteration) => self.iterate(iteration)?,
-            ExprKind::Watched(watched) => self.watched(watched)?,
+            ExprKind::Probed(probed) => self.probed(probed)?,
         })
     }
 
@@ -138,7 +138,7 @@ impl Executor<'_> {
 
     fn view(&self, time: Time) -> &World {
         if self.reads_before || time == Time::Before {
-            self.piece_start.as_ref().unwrap_or(self.before)
+            self.microstep_start.as_ref().unwrap_or(self.before)
         } else {
             &self.world
         }
@@ -161,7 +161,8 @@ impl Executor<'_> {
         span: Span,
     ) -> Symbolic {
         self.add_doubt(self.view(time).doubt_of(Some(attribute)));
-        let reads_start = (self.reads_before || time == Time::Before) && self.piece_start.is_none();
+        let reads_start =
+            (self.reads_before || time == Time::Before) && self.microstep_start.is_none();
         self.add_doubt(Term::of(reads_start && self.is_in_any_round));
         let objects = self.algebra.objects(object);
         if time == Time::Current && !self.reads_before {
@@ -254,7 +255,7 @@ impl Executor<'_> {
             }
             _ => return Ok(Symbolic::INVALID),
         };
-        self.trace.push((id, outcome));
+        self.decision_path.push((id, outcome));
         Ok(value)
     }
 
@@ -300,7 +301,7 @@ impl Executor<'_> {
 
     fn alias(&mut self, index: usize) -> Stopped<Doubted> {
         let terms = self.terms;
-        let records = match self.watch.is_probing {
+        let records = match self.probing.is_probing {
             true => 0,
             false => 1 + usize::from(self.splitting != Decomposition::None),
         };
@@ -315,11 +316,11 @@ impl Executor<'_> {
             value: (Symbolic::INVALID, Term::FALSE),
             is_there: Term::FALSE,
         });
-        let piece_start = self.piece_start.take();
+        let microstep_start = self.microstep_start.take();
         let new = self.under(terms.not(old.is_there), |executor| {
             executor.at(Time::Before, |executor| executor.doubted(&aliases[index]))
         });
-        self.piece_start = piece_start;
+        self.microstep_start = microstep_start;
         let Some(new) = new? else { return Ok(old.value) };
         let kept = if acts == self.guarded_acts {
             AliasValue { value: new, is_there: Term::TRUE }

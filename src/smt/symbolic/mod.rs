@@ -5,31 +5,31 @@
 //! which the value may be wrong. A branch counts as infeasible only if it is so despite its doubt.
 
 mod expression;
+mod guarded_states;
 mod input;
 mod iterate;
-mod lanes;
+mod lint;
 mod list;
 mod post;
 mod primitive;
+mod probing;
 mod rewrite;
-mod surprise;
 mod value;
-mod watch;
 
 use crate::term::{Sort, Term, Terms};
+use lint::Accesses;
 use mbtgen_core::limits;
 use mbtgen_core::model::{
-    AttributeId, ClassId, Decomposition, Expr, Footprint, Gate, MessageId, MessageOrder, Model,
-    Object, OperationId, Pick, Slot, State, Trace, Value,
+    AttributeId, ClassId, DecisionPath, Decomposition, Expr, Footprint, Gate, MessageId,
+    MessageOrder, Model, Object, OperationId, Pick, Slot, State, Value,
 };
 use mbtgen_core::options::Bounds;
-use surprise::Accesses;
 
+pub use guarded_states::Meeting;
 pub use input::{Input, Leaf, Role};
-pub use lanes::Meeting;
-pub use surprise::Surprise;
+pub use lint::Lint;
+pub use probing::{Merged, Note, Probing};
 pub use value::{Algebra, Shape, Symbolic};
-pub use watch::{Merged, Note, Watch};
 
 /// More than this in one step is past what the solver could use.
 const NEW_TERMS: usize = 2_000_000;
@@ -118,15 +118,15 @@ pub struct Sent {
 /// Runs one step, or one expression, along the path that its chooser picks.
 pub struct Executor<'a> {
     pub world: World,
-    pub trace: Trace,
+    pub decision_path: DecisionPath,
     /// Each holds for the inputs that show some fault of the spec.
     pub faults: Vec<Term>,
-    pub surprises: Vec<(Term, Surprise)>,
-    pub watch: Watch<'a>,
+    pub lints: Vec<(Term, Lint)>,
+    pub probing: Probing<'a>,
     pub checks_invariants: bool,
     /// An `elapse` stops after its first round. Proofs take each round for a step of its own.
     pub takes_one_round: bool,
-    /// No loop runs in lanes. That suits a chooser that rules none out.
+    /// No loop runs in guarded states. That suits a chooser that rules none out.
     pub merges_rounds: bool,
     model: &'a Model,
     terms: &'a Terms,
@@ -135,15 +135,15 @@ pub struct Executor<'a> {
     bounds: Bounds,
     before: &'a World,
     /// Inside a piece, this stands for `before`.
-    piece_start: Option<World>,
+    microstep_start: Option<World>,
     /// Counts the decisions that depended on inputs.
     forks: usize,
     reads_before: bool,
     /// Holds for the inputs on which the interpreter gets to the code being run.
     guard: Term,
     /// The world is only meant for the inputs that meet this.
-    lane: Term,
-    /// The rounds run in lanes, whether one of them had a choice, and the conditions of this path.
+    guarded: Term,
+    /// The rounds run in guarded states, whether one of them had a choice, and the conditions of this path.
     rounds: usize,
     has_ordered: bool,
     chosen: Vec<Term>,
@@ -234,10 +234,10 @@ impl<'a> Executor<'a> {
     ) -> Self {
         Self {
             world: before.clone(),
-            trace: Trace::new(),
+            decision_path: DecisionPath::new(),
             faults: Vec::new(),
-            surprises: Vec::new(),
-            watch: Watch::default(),
+            lints: Vec::new(),
+            probing: Probing::default(),
             checks_invariants: true,
             takes_one_round: false,
             merges_rounds: false,
@@ -247,11 +247,11 @@ impl<'a> Executor<'a> {
             chooser,
             bounds,
             before,
-            piece_start: None,
+            microstep_start: None,
             forks: 0,
             reads_before: false,
             guard: Term::TRUE,
-            lane: Term::TRUE,
+            guarded: Term::TRUE,
             rounds: 0,
             has_ordered: false,
             chosen: Vec::new(),
@@ -340,9 +340,9 @@ impl<'a> Executor<'a> {
         Ok(chosen)
     }
 
-    /// The guard, as far as the lane does not vouch for it.
+    /// The guard, as far as the guarded state does not vouch for it.
     fn own_guard(&self) -> Term {
-        if self.guard == self.lane { Term::TRUE } else { self.guard }
+        if self.guard == self.guarded { Term::TRUE } else { self.guard }
     }
 
     fn check_invariants(&mut self) -> Stopped<()> {
@@ -438,7 +438,7 @@ impl<'a> Executor<'a> {
         let outer = std::mem::replace(&mut self.doubt, Term::FALSE);
         let value = self.evaluate(expr)?;
         let doubt = std::mem::replace(&mut self.doubt, outer);
-        if doubt != Term::FALSE && !self.watch.is_probing {
+        if doubt != Term::FALSE && !self.probing.is_probing {
             self.doubt_probes_in(expr, doubt);
         }
         Ok((value, doubt))

@@ -30,10 +30,10 @@ impl Executor<'_> {
                 self.branch_doubt = outer;
             }
             Post::ForAll { element, source, body } => self.for_all(*element, source, body)?,
-            Post::Piece(post) => {
-                let outer = self.piece_start.replace(self.world.clone());
+            Post::Microstep(post) => {
+                let outer = self.microstep_start.replace(self.world.clone());
                 self.with_own_accesses(|executor| executor.run(post))?;
-                self.piece_start = outer;
+                self.microstep_start = outer;
             }
             Post::InOrder(post) => {
                 let first = self.output.messages.len();
@@ -41,7 +41,7 @@ impl Executor<'_> {
                 self.output.order.keep(first..self.output.messages.len());
             }
             Post::Repeat(repeat) if !repeat.forks.is_empty() && !self.merges_rounds => {
-                self.repeat_in_lanes(post, repeat)?
+                self.repeat_with_guarded_states(post, repeat)?
             }
             Post::Repeat(repeat) => self.repeat(post, repeat)?,
             Post::Mark(..) | Post::Measure(_) => {}
@@ -174,10 +174,10 @@ impl Executor<'_> {
     fn demand(&mut self, condition: &Expr) -> Stopped<()> {
         let (terms, (value, doubt)) = (self.terms, self.doubted(condition)?);
         let fails = terms.not(self.algebra.truth(&value).holds);
-        if self.watch.doubt.is_some() && self.picks.is_empty() {
+        if self.probing.doubt.is_some() && self.picks.is_empty() {
             let is_sure =
                 terms.and_not(terms.and(self.guard, fails), terms.or(doubt, self.branch_doubt));
-            self.watch.sure_faults.push(is_sure);
+            self.probing.sure_faults.push(is_sure);
         }
         self.fault(fails)
     }

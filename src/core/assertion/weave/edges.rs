@@ -14,14 +14,14 @@ fn is(expr: &Expr, truth: bool) -> bool {
 
 impl Weaver<'_> {
     pub(super) fn event(&mut self, source: Source, values: &[Expr]) -> Post {
-        let (watcher, mut posts) = (self.watcher, Vec::new());
-        if !watcher.watches(source) {
+        let (automaton, mut posts) = (self.automaton, Vec::new());
+        if !automaton.watches(source) {
             return Post::NOTHING;
         }
         self.step.is_watched = true;
         let values = Vec::from_iter(values.iter().map(|own| self.held(own.clone(), &mut posts)));
         let mut letters = Vec::new();
-        for letter in &watcher.letters {
+        for letter in &automaton.letters {
             let forms = letter.forms.iter().filter(|form| form.source == source).map(|form| {
                 let test = form.test.as_ref().map(|test| self.condition(test, &values, &mut posts));
                 let key = form
@@ -34,14 +34,15 @@ impl Weaver<'_> {
             let is_it = build::any(Vec::from_iter(forms)).unwrap_or(self.truth(false));
             letters.push(self.held(is_it, &mut posts));
         }
-        let trigger = watcher.trigger.map(|own| letters[own].clone()).filter(|own| !is(own, false));
+        let trigger =
+            automaton.trigger.map(|own| letters[own].clone()).filter(|own| !is(own, false));
         posts.extend(
             trigger
                 .clone()
                 .map(|own| build::when(own, self.store(self.triggered, self.truth(true)))),
         );
         posts.push(self.before_event(source, &letters));
-        let rest = [&letters[..watcher.flags], &values].concat();
+        let rest = [&letters[..automaton.flags], &values].concat();
         let is_on =
             |cause| if let Cause::Letter(own) = cause { Some(letters[own].clone()) } else { None };
         posts.push(self.reaction(&|cause| is_on(cause).filter(|own| !is(own, false)), &rest));
@@ -51,13 +52,13 @@ impl Weaver<'_> {
 
     /// A timer fires if more time passes than is left of it.
     pub(super) fn passing(&mut self, mut ahead: Expr) -> Post {
-        let (watcher, mut posts) = (self.watcher, Vec::new());
+        let (automaton, mut posts) = (self.automaton, Vec::new());
         if self.timers.is_empty() {
             return Post::NOTHING;
         }
         self.step.is_watched = true;
         posts.push(self.while_time_passes(&ahead));
-        let on_timers = watcher.edges().filter(|edge| matches!(edge.cause, Cause::Timer(_)));
+        let on_timers = automaton.edges().filter(|edge| matches!(edge.cause, Cause::Timer(_)));
         let is_chained =
             on_timers.flat_map(|edge| &edge.acts).any(|act| matches!(act, Act::Start(..)));
         let rounds = self.timers.len() + if is_chained { CHAINED_TIMERS } else { 0 };
@@ -84,7 +85,7 @@ impl Weaver<'_> {
     }
 
     fn first_timer(&mut self) -> Post {
-        let (flags, truth) = (vec![self.truth(false); self.watcher.flags], self.truth(true));
+        let (flags, truth) = (vec![self.truth(false); self.automaton.flags], self.truth(true));
         self.timers.clone().into_iter().enumerate().rfold(
             Post::NOTHING,
             |otherwise, (index, timer)| {
@@ -104,9 +105,9 @@ impl Weaver<'_> {
         let frame = Vec::from_iter(
             self.variables.iter().map(|own| self.read(*own)).chain(rest.iter().cloned()),
         );
-        let (watcher, before, mut most) = (self.watcher, self.step.choice_count, 0);
+        let (automaton, before, mut most) = (self.automaton, self.step.choice_count, 0);
         let post =
-            watcher.places.iter().enumerate().rfold(Post::NOTHING, |otherwise, (place, own)| {
+            automaton.places.iter().enumerate().rfold(Post::NOTHING, |otherwise, (place, own)| {
                 self.step.choice_count = before;
                 let edges = Vec::from_iter(
                     own.edges.iter().filter_map(|edge| Some((edge, is_on(edge.cause)?))),
@@ -236,7 +237,7 @@ impl Weaver<'_> {
             }
         }
         posts.push(self.store(self.place, self.number(edge.target)));
-        if self.watcher.places[edge.target].is_triggered {
+        if self.automaton.places[edge.target].is_triggered {
             posts.push(self.store(self.triggered, self.truth(true)));
         }
         posts.push(self.along_edge(place, edge.target));
@@ -275,7 +276,7 @@ impl Weaver<'_> {
         value
     }
 
-    /// The watcher's code has a frame of its own, so it becomes a def, unless its value is known here.
+    /// The automaton's code has a frame of its own, so it becomes a def, unless its value is known here.
     fn called(&mut self, code: &Expr, frame: &[Expr]) -> Expr {
         let mut arguments = vec![self.constant(Value::Null); frame.len()];
         code.walk(&mut |part| match part.kind {
@@ -287,7 +288,7 @@ impl Weaver<'_> {
         let known = arguments.iter().map(|own| {
             if let ExprKind::Constant(value) = &own.kind { Some(value.clone()) } else { None }
         });
-        let known = known.collect::<Option<Vec<_>>>().filter(|_| !self.watcher.reads_state);
+        let known = known.collect::<Option<Vec<_>>>().filter(|_| !self.automaton.reads_state);
         if let Some(Ok(value)) =
             known.map(|known| interpret::evaluate(&self.model, &self.model.initial, code, &known))
         {

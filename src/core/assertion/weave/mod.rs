@@ -1,4 +1,4 @@
-//! Puts a watcher into a copy of the model, as hidden attributes and posts.
+//! Puts an automaton into a copy of the model, as hidden attributes and posts.
 //!
 //! The copy follows one run of one machine. Which one is up to further picks of each operation, so the
 //! search and the prover range over all. What the copy cannot follow sets `lost`, and then nothing is known.
@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use super::{Runner, plain_value};
 use crate::interpret::Call;
-use crate::model::assertion::{Assertion, PlaceKind, Source, Watcher};
+use crate::model::assertion::{Assertion, Automaton, PlaceKind, Source};
 use crate::model::{
     Attribute, AttributeId, Domain, Expr, ExprKind, Fixed, Kind, Model, Operation, OperationId,
     Parameter, Pick, PickKind, Post, Primitive, Rewriter, Role, SYSTEM, SYSTEM_CLASS, Slot, Value,
@@ -19,7 +19,7 @@ use crate::model::{
 use crate::source::Span;
 use patterns::Tally;
 
-/// A step may come to so many places where the watcher has several edges to take.
+/// A step may come to so many places where the automaton has several edges to take.
 const CHOICES: usize = 8;
 
 pub struct Woven {
@@ -44,7 +44,7 @@ pub enum Purpose<'a> {
 
 struct Weaver<'a> {
     model: Model,
-    watcher: &'a Watcher,
+    automaton: &'a Automaton,
     span: Span,
     place: AttributeId,
     variables: Vec<AttributeId>,
@@ -74,11 +74,11 @@ struct Step {
 }
 
 impl Woven {
-    /// The watcher does not fail at its start.
-    pub fn new(model: &Model, watcher: &Watcher, span: Span, purpose: Purpose<'_>) -> Self {
-        let start = Runner::new(model, watcher);
+    /// The automaton does not fail at its start.
+    pub fn new(model: &Model, automaton: &Automaton, span: Span, purpose: Purpose<'_>) -> Self {
+        let start = Runner::new(model, automaton);
         let (starts, mut weaver) =
-            (Vec::from_iter(start.runs().cloned()), Weaver::new(model, watcher, span, &start));
+            (Vec::from_iter(start.runs().cloned()), Weaver::new(model, automaton, span, &start));
         if let Purpose::Goals(assertion) = purpose {
             weaver.tally = Some(Tally::new(&mut weaver, assertion));
         }
@@ -86,11 +86,12 @@ impl Woven {
             let places = Vec::from_iter(starts.iter().map(|run| run.place));
             weaver.model[id] = weaver.operation(id, &model[id], &places);
         }
-        let errors = watcher.places.iter().enumerate().filter(|own| own.1.kind == PlaceKind::Error);
+        let errors =
+            automaton.places.iter().enumerate().filter(|own| own.1.kind == PlaceKind::Error);
         let has_failed =
             build::any(errors.map(|own| weaver.is_at(own.0))).unwrap_or(weaver.truth(false));
         let [is_triggered, is_lost] = [weaver.triggered, weaver.lost].map(|own| weaver.read(own));
-        weaver.model.clock.minds_whole_waits |= watcher.minds_whole_waits;
+        weaver.model.clock.minds_whole_waits |= automaton.minds_whole_waits;
         weaver.model.fixed = Fixed::of(&weaver.model);
         let inputs = model.operations.iter().map(|own| own.inputs().count()).collect();
         Self {
@@ -100,7 +101,7 @@ impl Woven {
             is_lost,
             doubt: weaver.doubt,
             inputs,
-            key: watcher.key.clone(),
+            key: automaton.key.clone(),
         }
     }
 
@@ -167,7 +168,7 @@ fn add_attribute(
 }
 
 impl<'a> Weaver<'a> {
-    fn new(plain: &Model, watcher: &'a Watcher, span: Span, start: &Runner<'_>) -> Self {
+    fn new(plain: &Model, automaton: &'a Automaton, span: Span, start: &Runner<'_>) -> Self {
         let (mut model, first) = (plain.clone(), start.runs().next());
         let mut add = |name: &str, domain, role, initial| {
             add_attribute(
@@ -178,27 +179,27 @@ impl<'a> Weaver<'a> {
                 initial,
             )
         };
-        let (count, optional) = (watcher.places.len(), |domain: &Domain| {
+        let (count, optional) = (automaton.places.len(), |domain: &Domain| {
             Domain::Optional(domain.bare().clone().into())
         });
         // Past the last place, it has no run.
         let place = Value::integer(first.map_or(count, |run| run.place));
         let place = add("place", Domain::Range(0.into(), count.into()), Role::Configuration, place);
-        let variables = watcher.variables.iter().enumerate().map(|(index, own)| {
+        let variables = automaton.variables.iter().enumerate().map(|(index, own)| {
             let value = first.map_or(Value::Null, |run| run.variables[index].clone());
             let domain =
                 if value == Value::Null { optional(&own.domain) } else { own.domain.clone() };
             add(&own.name, domain, Role::Watching, value)
         });
         let variables = variables.collect();
-        let timers = (0..watcher.timers).map(|index| {
+        let timers = (0..automaton.timers).map(|index| {
             let left =
                 first.and_then(|run| run.deadlines[index]).map_or(Value::Null, Value::integer);
             let name = if index == 0 { "timer".to_owned() } else { format!("timer {}", index + 1) };
             add(&name, optional(&Domain::Integer), Role::Timer, left)
         });
         let timers = timers.collect();
-        let key = watcher.key.iter().map(|own| {
+        let key = automaton.key.iter().map(|own| {
             add(&own.name, own.domain.clone(), Role::Watching, plain_value(plain, &own.domain))
         });
         let key = key.collect();
@@ -210,12 +211,12 @@ impl<'a> Weaver<'a> {
             flag("loss of track", false),
         );
         let chosen = add("choices", Domain::Integer, Role::Scratch, Value::integer(0));
-        let doubt = watcher
+        let doubt = automaton
             .reads_ahead
             .then_some("its pattern reads the state in the argument of a message");
         Self {
             model,
-            watcher,
+            automaton,
             span,
             place,
             variables,
@@ -256,7 +257,7 @@ impl<'a> Weaver<'a> {
         ];
         let mut post = Post::Sequence(parts);
         // A refusal changes nothing, so one that is watched becomes a step of its own.
-        if let Some(pre) = operation.pre.take_if(|_| self.watcher.watches(Source::Refusal(id))) {
+        if let Some(pre) = operation.pre.take_if(|_| self.automaton.watches(Source::Refusal(id))) {
             let (mut posts, none) = (Vec::new(), [self.constant(Value::Null)]);
             let holds = self.held(pre.condition, &mut posts);
             let refusal = Post::Sequence(vec![
@@ -288,7 +289,7 @@ impl<'a> Weaver<'a> {
     /// The first step that is watched picks the key, and one of the places to start in.
     fn start(&mut self, operation: &mut Operation, starts: &[usize]) -> Post {
         let mut posts = Vec::new();
-        for (parameter, attribute) in self.watcher.key.iter().zip(self.key.clone()) {
+        for (parameter, attribute) in self.automaton.key.iter().zip(self.key.clone()) {
             let value = self.pick(operation, parameter.clone());
             posts.push(self.store(attribute, value));
         }
@@ -313,7 +314,7 @@ impl<'a> Weaver<'a> {
 
     /// A system may send these in another order than the model does.
     fn doubt_order_in(&mut self, body: &Post) {
-        let (watcher, mut sources) = (self.watcher, IndexSet::new());
+        let (automaton, mut sources) = (self.automaton, IndexSet::new());
         body.walk(&mut |part| {
             sources.extend(if let Post::Send(send) = part {
                 Some(Source::Message(send.message))
@@ -321,11 +322,11 @@ impl<'a> Weaver<'a> {
                 None
             })
         });
-        let forms = Vec::from_iter(watcher.forms().filter(|own| sources.contains(&own.1.source)));
+        let forms = Vec::from_iter(automaton.forms().filter(|own| sources.contains(&own.1.source)));
         let is_told_apart = match forms[..] {
             [] => false,
             [(letter, form)] => {
-                letter >= watcher.flags && !form.source.parameters(&self.model).is_empty()
+                letter >= automaton.flags && !form.source.parameters(&self.model).is_empty()
             }
             _ => true,
         };

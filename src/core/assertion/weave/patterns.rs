@@ -14,7 +14,7 @@ use crate::model::{AttributeId, Domain, Expr, Measure, Name, Post, Role, Value, 
 pub struct Tally {
     name: Name,
     has_closed: AttributeId,
-    /// The last event, counted from 1 among the watcher's forms.
+    /// The last event, counted from 1 among the automaton's forms.
     last: AttributeId,
     has_repeated: AttributeId,
     has_waited: AttributeId,
@@ -63,14 +63,14 @@ impl Kind {
 impl Weaver<'_> {
     /// Each with what has to be so when an interval closes.
     fn patterns(&self, tally: &Tally) -> Vec<(Kind, Expr)> {
-        let can_overlap = !self.timers.is_empty() && self.watcher.trigger.is_none();
+        let can_overlap = !self.timers.is_empty() && self.automaton.trigger.is_none();
         let all = [
             Some((Kind::Success, self.truth(true))),
             Some((Kind::Repetition, self.read(tally.has_repeated))),
             Some((Kind::Multiple, self.read(tally.has_closed))),
             can_overlap.then(|| (Kind::Overlapping, self.read(tally.has_overlapped))),
         ];
-        all.into_iter().flatten().filter(|_| self.watcher.has_trigger()).collect()
+        all.into_iter().flatten().filter(|_| self.automaton.has_trigger()).collect()
     }
 
     fn measure(&self, kind: GoalKind, what: String, distance: Expr) -> Measure {
@@ -85,7 +85,7 @@ impl Weaver<'_> {
     }
 
     fn is_open(&self) -> Expr {
-        let places = self.watcher.places.iter().enumerate().filter(|own| own.1.is_triggered);
+        let places = self.automaton.places.iter().enumerate().filter(|own| own.1.is_triggered);
         build::any(places.map(|own| self.is_at(own.0))).unwrap_or(self.truth(false))
     }
 
@@ -95,7 +95,7 @@ impl Weaver<'_> {
             build::conditional(is_near, self.number(least), self.number(least + 1))
         };
         // No block asks for goals of this kind, so they only lead the way.
-        let places = (0..self.watcher.places.len().min(32)).map(|place| {
+        let places = (0..self.automaton.places.len().min(32)).map(|place| {
             let what = format!("place {place}");
             Post::Measure(
                 self.measure(GoalKind::Overlaps, what, graded(self.is_at(place), 0)).into(),
@@ -114,25 +114,25 @@ impl Weaver<'_> {
     }
 
     pub(super) fn before_event(&self, source: Source, letters: &[Expr]) -> Post {
-        let (Some(tally), watcher) = (&self.tally, self.watcher) else { return Post::NOTHING };
-        if watcher.follows_steps && !matches!(source, Source::Operation(_)) {
+        let (Some(tally), automaton) = (&self.tally, self.automaton) else { return Post::NOTHING };
+        if automaton.follows_steps && !matches!(source, Source::Operation(_)) {
             return Post::NOTHING;
         }
         let own =
-            self.number(1 + watcher.forms().position(|own| own.1.source == source).unwrap_or(0));
+            self.number(1 + automaton.forms().position(|own| own.1.source == source).unwrap_or(0));
         let has_repeated =
             self.read(tally.has_repeated).or(self.read(tally.last).equals(own.clone()));
         let noted = Post::Sequence(vec![
             self.store(tally.has_repeated, has_repeated),
             self.store(tally.last, own),
         ]);
-        let closed = watcher
+        let closed = automaton
             .places
             .iter()
             .filter(|place| !place.is_triggered)
             .flat_map(|place| &place.edges);
         let opening =
-            closed.filter(|edge| watcher.places[edge.target].is_triggered).filter_map(|edge| {
+            closed.filter(|edge| automaton.places[edge.target].is_triggered).filter_map(|edge| {
                 match edge.cause {
                     Cause::Letter(letter) => Some(letters[letter].clone()),
                     Cause::Start | Cause::Timer(_) => None,
@@ -153,7 +153,7 @@ impl Weaver<'_> {
 
     pub(super) fn along_edge(&self, from: usize, to: usize) -> Post {
         let (Some(tally), [from, to]) =
-            (&self.tally, [from, to].map(|own| &self.watcher.places[own]))
+            (&self.tally, [from, to].map(|own| &self.automaton.places[own]))
         else {
             return Post::NOTHING;
         };
@@ -169,7 +169,7 @@ impl Weaver<'_> {
     pub(super) fn after_trigger(&self) -> Post {
         let Some(tally) = &self.tally else { return Post::NOTHING };
         let errors =
-            self.watcher.places.iter().enumerate().filter(|own| own.1.kind == PlaceKind::Error);
+            self.automaton.places.iter().enumerate().filter(|own| own.1.kind == PlaceKind::Error);
         let has_failed =
             build::any(errors.map(|own| self.is_at(own.0))).unwrap_or(self.truth(false));
         build::when(has_failed.negated(), self.closing(tally))

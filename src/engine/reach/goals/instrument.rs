@@ -6,7 +6,7 @@ use super::{Aim, Catalogue, Goal, Piece, Scope, Use, Wanted};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     Connective, DefId, Documentation, Domain, Expr, ExprKind, Form, Gate, Model, Operand,
-    Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Rewriter, Slot, Watched,
+    Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Probed, Rewriter, Slot,
     build,
 };
 use mbtgen_core::source::{Sources, Span};
@@ -184,12 +184,12 @@ impl<'a> Instrumenter<'a> {
         }
         let domain =
             expr.written.as_ref().map_or(Domain::Boolean, |written| written.domain.clone());
-        let watched = self.watched(inner, domain, slot, probes);
+        let probed = self.probed(inner, domain, slot, probes);
         match expr.kind {
             ExprKind::Call(def, ..) if Some(def) == self.body.def => {
-                self.counting_rounds(watched, 1)
+                self.counting_rounds(probed, 1)
             }
-            _ => watched,
+            _ => probed,
         }
     }
 
@@ -238,7 +238,7 @@ impl<'a> Instrumenter<'a> {
         Expr::new(expr.span, kind)
     }
 
-    pub fn watched(&mut self, inner: Expr, domain: Domain, slot: Slot, probes: Vec<Probe>) -> Expr {
+    pub fn probed(&mut self, inner: Expr, domain: Domain, slot: Slot, probes: Vec<Probe>) -> Expr {
         let switch = self.catalogue.add_probe(Use::Switch);
         self.body.switches.insert(slot.0, switch);
         for probe in &probes {
@@ -253,13 +253,13 @@ impl<'a> Instrumenter<'a> {
             });
         }
         let span = inner.span;
-        Expr::new(span, ExprKind::Watched(Watched { inner, domain, slot, probes, switch }.into()))
+        Expr::new(span, ExprKind::Probed(Probed { inner, domain, slot, probes, switch }.into()))
     }
 
     /// For probes that do not read the value.
     pub fn beside(&mut self, inner: Expr, probes: Vec<Probe>) -> Expr {
         let slot = self.slot();
-        self.watched(inner, Domain::Unknown, slot, probes)
+        self.probed(inner, Domain::Unknown, slot, probes)
     }
 
     fn binding<T>(&mut self, slot: Slot, work: impl FnOnce(&mut Self) -> T) -> T {

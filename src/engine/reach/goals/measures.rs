@@ -338,7 +338,7 @@ impl Instrumenter<'_> {
         }
         let (slot, text) = (self.slot(), excerpt(self.sources, source.span));
         let probe = self.elements(span, build::local(slot, span).with(Primitive::Size), &text);
-        let counted = self.watched(source.clone(), Domain::Unknown, slot, vec![probe]);
+        let counted = self.probed(source.clone(), Domain::Unknown, slot, vec![probe]);
         Post::Sequence(vec![Post::Let(self.slot(), counted), probed])
     }
 

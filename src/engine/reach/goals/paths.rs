@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::{Aim, Catalogue, Scope, Summary, abridged};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
-    AttributeId, DecisionId, DecisionKind, Expr, ExprKind, Footprint, Model, Operation,
-    OperationId, Outcome, Post, Role, Time, Trace,
+    AttributeId, DecisionId, DecisionKind, DecisionPath, Expr, ExprKind, Footprint, Model,
+    Operation, OperationId, Outcome, Post, Role, Time,
 };
 
 /// An operation with more paths has one for each outcome of each branch instead.
@@ -37,9 +37,9 @@ struct Walker<'a> {
 }
 
 impl Path {
-    pub fn is_taken(&self, trace: &Trace, is_refused: bool) -> bool {
+    pub fn is_taken(&self, decision_path: &DecisionPath, is_refused: bool) -> bool {
         let is_traced = |&(id, holds): &(DecisionId, bool)| {
-            trace.contains(&(id, if holds { Outcome::True } else { Outcome::False }))
+            decision_path.contains(&(id, if holds { Outcome::True } else { Outcome::False }))
         };
         self.is_refusal == is_refused && self.outcomes.iter().all(is_traced)
     }
@@ -199,7 +199,7 @@ impl Walker<'_> {
         }
         match post {
             Post::Sequence(posts) => posts.iter().fold(paths, |paths, post| self.walk(post, paths)),
-            Post::Statement(_, inner) | Post::Piece(inner) | Post::InOrder(inner) => {
+            Post::Statement(_, inner) | Post::Microstep(inner) | Post::InOrder(inner) => {
                 self.walk(inner, paths)
             }
             Post::ForAll { body, .. } => self.walk_loop(body, paths),
@@ -233,7 +233,7 @@ impl Walker<'_> {
         self.branches.extend(decision);
         let Some(decision) = decision.filter(|_| self.splits) else {
             // A statechart's own tests are no decisions, but there may be some behind them.
-            let is_true = matches!(&condition.kind, ExprKind::Watched(own) if matches!(own.inner.kind, ExprKind::Constant(_)));
+            let is_true = matches!(&condition.kind, ExprKind::Probed(own) if matches!(own.inner.kind, ExprKind::Constant(_)));
             if self.splits && !is_true && (decides(then) || decides(otherwise)) {
                 return [self.walk(then, paths.clone()), self.walk(otherwise, paths)].concat();
             }
@@ -284,7 +284,7 @@ fn decides(post: &Post) -> bool {
 fn decision_of(expr: &Expr) -> Option<DecisionId> {
     match &expr.kind {
         ExprKind::Decision(id, _) => Some(*id),
-        ExprKind::Watched(watched) => decision_of(&watched.inner),
+        ExprKind::Probed(probed) => decision_of(&probed.inner),
         _ => None,
     }
 }

@@ -6,7 +6,7 @@ use super::invariants::{Candidate, candidates};
 use super::{BOUNDS, Induction};
 use crate::reach::claim::Claim;
 use crate::reach::search::Knowledge;
-use crate::reach::trail::Stepper;
+use crate::reach::trace::Stepper;
 use mbtgen_core::budget::Phase;
 use mbtgen_core::options::Bounds;
 use mbtgen_smt::solver::{self, Solver};
@@ -59,7 +59,7 @@ impl Inference {
         let Stepper { catalogue, plain, budget, .. } = *stepper;
         let witnesses = knowledge.progress.iter().filter_map(|progress| progress.witness.as_ref());
         let states =
-            Vec::from_iter(knowledge.archive.values().chain(witnesses).map(|trail| &trail.state));
+            Vec::from_iter(knowledge.archive.values().chain(witnesses).map(|trace| &trace.state));
         let changing: Vec<_> =
             catalogue.operations.iter().flat_map(|each| each.writes.attributes.clone()).collect();
         let (mut guesses, known) = (self.given.clone(), self.guessed.len());

@@ -254,7 +254,7 @@ fn guesses(model: &Model, class: ClassId, cases: &[Piece], measures: &[Piece]) -
             {
                 let attributes = vec![measure.attribute, other.attribute];
                 let own = match is_timer(measure) && is_timer(other) {
-                    true => leads(model, measure, other),
+                    true => corpus(model, measure, other),
                     false => {
                         Vec::from_iter(order([measure, other], [measure, other].map(is_timer)))
                     }
@@ -297,7 +297,7 @@ fn order([low, high]: [&Piece; 2], are_timers: [bool; 2]) -> Option<(String, Exp
 }
 
 /// How long the second timer outlasts the first, while both run.
-fn leads(model: &Model, first: &Piece, second: &Piece) -> Vec<(String, Expr)> {
+fn corpus(model: &Model, first: &Piece, second: &Piece) -> Vec<(String, Expr)> {
     let pairs = first.values.iter().zip(&second.values);
     let gaps = pairs.filter_map(|(first, second)| Some(second.as_integer()? - first.as_integer()?));
     let Some(least) = gaps.min() else { return Vec::new() };

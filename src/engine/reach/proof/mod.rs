@@ -71,15 +71,15 @@ fn step(
 ) -> Option<Stepped> {
     let mut chooser = Open { terms, facts: manner.unknowns };
     let mut executor = Executor::new(&catalogue.model, terms, bounds, world, &mut chooser);
-    (executor.watch.demand, executor.watch.mutant, executor.watch.doubt) =
+    (executor.probing.demand, executor.probing.mutant, executor.probing.doubt) =
         (manner.demand, manner.mutant, Some(Term::FALSE));
     (executor.most_terms, executor.takes_one_round) =
         (super::MOST_TERMS, manner.takes_one_round && !catalogue.model.clock.minds_whole_waits);
     executor.merges_rounds = !world.is_known();
     let merged = executor.merged_step(call).ok()?;
-    let (faults, doubt) = (terms.any(executor.faults), executor.watch.doubt?);
-    let (notes, world, work) = (executor.watch.notes, executor.world, executor.work);
-    let sure_faults = terms.any(executor.watch.sure_faults);
+    let (faults, doubt) = (terms.any(executor.faults), executor.probing.doubt?);
+    let (notes, world, work) = (executor.probing.notes, executor.world, executor.work);
+    let sure_faults = terms.any(executor.probing.sure_faults);
     Some(Stepped { merged, notes, world, faults, sure_faults, doubt, work })
 }
 

@@ -115,7 +115,7 @@ impl<'m> Flow<'m> {
                 ExprKind::If(branches) => parts.extend(&branches[1..]),
                 ExprKind::Logic(_, operands) => parts.extend(&**operands),
                 ExprKind::Before(inner) | ExprKind::Decision(_, inner) => parts.push(inner),
-                ExprKind::Watched(watched) => parts.push(&watched.inner),
+                ExprKind::Probed(probed) => parts.push(&probed.inner),
                 ExprKind::Let(_, value, body) => parts.extend([&**value, body]),
                 ExprKind::Strict(_, bindings, body) => {
                     parts.extend(bindings.iter().map(|own| &own.1).chain([&**body]))

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::lane::Lane;
 use super::weights;
+use super::worker::Worker;
 use crate::reach::goals::PathId;
-use crate::reach::trail::Trail;
+use crate::reach::trace::Trace;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{Domain, OperationId, Parameter, PickKind, Value};
 
@@ -13,12 +13,12 @@ use mbtgen_core::model::{Domain, OperationId, Parameter, PickKind, Value};
 const RECENT_STEPS: usize = 24;
 const TUNINGS: usize = 5;
 
-impl Lane<'_> {
-    pub fn example(&mut self, path: PathId) -> Option<Arc<Trail>> {
+impl Worker<'_> {
+    pub fn example(&mut self, path: PathId) -> Option<Arc<Trace>> {
         self.inputs.pick(&self.knowledge.examples[path.0]).map(|example| example.1.clone())
     }
 
-    pub fn archived(&mut self) -> Arc<Trail> {
+    pub fn archived(&mut self) -> Arc<Trace> {
         let count = self.knowledge.archive.len();
         let [a, b] = [(); 2].map(|()| &self.knowledge.archive[self.inputs.below(count)]);
         if a.length <= b.length || self.inputs.chance(weights::START_FROM_THE_LONGER_OF_TWO) {
@@ -31,7 +31,7 @@ impl Lane<'_> {
     /// A call made of arguments that have taken the path before, recent ones, and new ones.
     pub fn propose(
         &mut self,
-        from: &Arc<Trail>,
+        from: &Arc<Trace>,
         operation: OperationId,
         path: Option<PathId>,
     ) -> Call {
@@ -95,7 +95,7 @@ impl Lane<'_> {
         Call { operation, sender, arguments }
     }
 
-    fn recent(&mut self, from: &Arc<Trail>, wanted: &Parameter) -> Option<Value> {
+    fn recent(&mut self, from: &Arc<Trace>, wanted: &Parameter) -> Option<Value> {
         let (model, by_name) =
             (self.inputs.model, self.inputs.chance(weights::MATCH_RECENT_VALUES_BY_NAME));
         let calls = from
@@ -113,7 +113,7 @@ impl Lane<'_> {
     }
 
     /// Like `take`, with the arguments that the pattern fixes put in.
-    pub fn take_as_offered(&mut self, from: &Arc<Trail>, call: &mut Call) -> Option<Arc<Trail>> {
+    pub fn take_as_offered(&mut self, from: &Arc<Trace>, call: &mut Call) -> Option<Arc<Trace>> {
         let choices: Vec<_> = from
             .position
             .iter()
@@ -129,13 +129,13 @@ impl Lane<'_> {
     /// Tunes the call until the step is as wished, for a few tries.
     pub fn steer(
         &mut self,
-        from: &Arc<Trail>,
+        from: &Arc<Trace>,
         mut call: Call,
-        is_wished: &dyn Fn(&Trail) -> bool,
-    ) -> Option<Arc<Trail>> {
+        is_wished: &dyn Fn(&Trace) -> bool,
+    ) -> Option<Arc<Trace>> {
         for _ in 0..TUNINGS {
             let taken = self.take_as_offered(from, &mut call);
-            if taken.as_ref().is_some_and(|trail| trail.position.is_some() && is_wished(trail)) {
+            if taken.as_ref().is_some_and(|trace| trace.position.is_some() && is_wished(trace)) {
                 return taken;
             }
             call = self.retuned(&call).filter(|_| !self.is_done())?;
@@ -159,22 +159,22 @@ impl Lane<'_> {
 
     pub fn steer_to(
         &mut self,
-        from: &Arc<Trail>,
+        from: &Arc<Trace>,
         path: PathId,
         call: Option<&Call>,
-    ) -> Option<Arc<Trail>> {
+    ) -> Option<Arc<Trace>> {
         let operation = self.stepper.catalogue.paths[path.0].operation;
         let call = call.cloned().unwrap_or_else(|| self.propose(from, operation, Some(path)));
-        self.steer(from, call, &|trail| trail.paths.contains(&path))
+        self.steer(from, call, &|trace| trace.paths.contains(&path))
     }
 
     /// Takes a step like the last of `model`: the same call, or one that takes the same path.
-    pub fn imitate(&mut self, from: &Arc<Trail>, model: &Trail) -> Option<Arc<Trail>> {
-        self.steer(from, model.call()?.clone(), &|trail| trail.paths == model.paths)
+    pub fn imitate(&mut self, from: &Arc<Trace>, model: &Trace) -> Option<Arc<Trace>> {
+        self.steer(from, model.call()?.clone(), &|trace| trace.paths == model.paths)
     }
 
     /// Takes a step that leads on, mostly by one of the operations that are preferred.
-    pub fn advance(&mut self, from: &Arc<Trail>, preferred: &[OperationId]) -> Option<Arc<Trail>> {
+    pub fn advance(&mut self, from: &Arc<Trace>, preferred: &[OperationId]) -> Option<Arc<Trace>> {
         let (catalogue, matcher) = (self.stepper.catalogue, self.stepper.matcher);
         let at = from.position.as_ref()?;
         for _ in 0..6 {
@@ -194,25 +194,25 @@ impl Lane<'_> {
                 self.propose(from, operation, path),
                 self.inputs.chance(weights::INSIST_ON_THE_PATH),
             );
-            let leads_on = |trail: &Trail| match matcher.is_free {
+            let leads_on = |trace: &Trace| match matcher.is_free {
                 true => {
-                    trail.has_changed_state
-                        && (!insists || path.is_some_and(|path| trail.paths.contains(&path)))
+                    trace.has_changed_state
+                        && (!insists || path.is_some_and(|path| trace.paths.contains(&path)))
                 }
-                false => trail
+                false => trace
                     .position
                     .as_ref()
                     .is_some_and(|next| !Arc::ptr_eq(&next.choices, &at.choices)),
             };
-            if let Some(trail) = self.steer(from, call, &leads_on) {
-                return Some(trail);
+            if let Some(trace) = self.steer(from, call, &leads_on) {
+                return Some(trace);
             }
         }
         None
     }
 
     /// Goes on to where a test may end.
-    pub fn complete(&mut self, from: &Arc<Trail>) -> Option<Arc<Trail>> {
+    pub fn complete(&mut self, from: &Arc<Trace>) -> Option<Arc<Trace>> {
         if from.may_end() || std::mem::replace(&mut self.is_completing, true) {
             return from.may_end().then(|| from.clone());
         }
@@ -225,10 +225,10 @@ impl Lane<'_> {
         whole
     }
 
-    pub fn head_for_end(&mut self, from: &Arc<Trail>) -> Option<Arc<Trail>> {
-        let (mut trail, mut patience) = (from.clone(), 8);
-        while !trail.may_end() {
-            let choices = trail.position.as_ref()?.choices.clone();
+    pub fn head_for_end(&mut self, from: &Arc<Trace>) -> Option<Arc<Trace>> {
+        let (mut trace, mut patience) = (from.clone(), 8);
+        while !trace.may_end() {
+            let choices = trace.position.as_ref()?.choices.clone();
             let shortest = choices.iter().map(|choice| choice.rest.shortest()).min();
             let best: Vec<_> =
                 choices.iter().filter(|choice| Some(choice.rest.shortest()) == shortest).collect();
@@ -238,24 +238,24 @@ impl Lane<'_> {
                 .map(|choice| choice.event.operation)
                 .filter(|_| self.inputs.chance(weights::TAKE_THE_SHORTEST_WAY_TO_THE_END));
             let next = direct.and_then(|operation| {
-                let call = self.propose(&trail, operation, None);
-                self.steer(&trail, call, &|next| {
+                let call = self.propose(&trace, operation, None);
+                self.steer(&trace, call, &|next| {
                     next.position.as_ref().is_some_and(|at| !Arc::ptr_eq(&at.choices, &choices))
                 })
             });
-            let is_short = trail.length < self.stepper.matcher.least_steps();
+            let is_short = trace.length < self.stepper.matcher.least_steps();
             patience -= usize::from(next.is_none() && !is_short || shortest == Some(0));
-            trail = next.or_else(|| self.advance(&trail, &[])).filter(|_| patience > 0)?;
+            trace = next.or_else(|| self.advance(&trace, &[])).filter(|_| patience > 0)?;
         }
-        Some(trail)
+        Some(trace)
     }
 
-    fn end_like(&mut self, from: &Arc<Trail>, ending: &Arc<Trail>) -> Option<Arc<Trail>> {
-        let (steps, mut trail) = (ending.steps(), from.clone());
+    fn end_like(&mut self, from: &Arc<Trace>, ending: &Arc<Trace>) -> Option<Arc<Trace>> {
+        let (steps, mut trace) = (ending.steps(), from.clone());
         for step in &steps[self.inputs.mostly_low(steps.len())..] {
-            trail = self.imitate(&trail, step).unwrap_or(trail);
-            if trail.may_end() {
-                return Some(trail);
+            trace = self.imitate(&trace, step).unwrap_or(trace);
+            if trace.may_end() {
+                return Some(trace);
             }
         }
         None

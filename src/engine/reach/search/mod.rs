@@ -9,26 +9,26 @@
 mod calls;
 mod crowd;
 mod knowledge;
-mod lane;
 mod moves;
 mod weights;
+mod worker;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::goals::{Aim, GoalId};
-use super::trail::{REACHED, Stepper};
+use super::trace::{REACHED, Stepper};
 pub use crowd::Crowd;
 use knowledge::Discovery;
 pub use knowledge::Knowledge;
-use lane::Lane;
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::options::Options;
 use moves::Move;
+use worker::Worker;
 
 /// It is fixed, so that the suite is the same on any number of cores.
-pub const LANES: usize = 4;
+pub const WORKERS: usize = 4;
 const EXPLORED_STEPS_PER_OPERATION: usize = 40;
 /// So many goals may share the steps of one. Pairs always do: they are mostly easy or impossible.
 const MOST_SHARE: usize = 4;
@@ -56,11 +56,12 @@ impl<'a> Search<'a> {
 
     /// Learns what these sequences have to tell, each as a try at its goal.
     pub fn absorb(&mut self, sequences: Vec<(Option<GoalId>, Vec<Call>)>) {
-        self.in_lanes(&sequences, |lane, (goal, calls)| {
-            lane.target = *goal;
-            let end =
-                calls.iter().try_fold(lane.stepper.start(), |trail, call| lane.take(&trail, call));
-            end.iter().for_each(|end| _ = lane.complete(end));
+        self.in_workers(&sequences, |worker, (goal, calls)| {
+            worker.target = *goal;
+            let end = calls
+                .iter()
+                .try_fold(worker.stepper.start(), |trace, call| worker.take(&trace, call));
+            end.iter().for_each(|end| _ = worker.complete(end));
         });
     }
 
@@ -69,12 +70,12 @@ impl<'a> Search<'a> {
         let steps = EXPLORED_STEPS_PER_OPERATION * self.stepper.catalogue.operations.len();
         loop {
             let known = self.knowledge.archive.len();
-            self.in_lanes(&[(); LANES], |lane, ()| {
-                while lane.steps < steps && !lane.is_done() {
-                    let (steps, known) = (lane.steps, lane.knowledge.archive.len());
-                    lane.steps += 1;
-                    lane.explore();
-                    lane.count(Move::Wander, steps, lane.knowledge.archive.len() > known);
+            self.in_workers(&[(); WORKERS], |worker, ()| {
+                while worker.steps < steps && !worker.is_done() {
+                    let (steps, known) = (worker.steps, worker.knowledge.archive.len());
+                    worker.steps += 1;
+                    worker.explore();
+                    worker.count(Move::Wander, steps, worker.knowledge.archive.len() > known);
                 }
             });
             if self.knowledge.archive.len() <= known + known / 8
@@ -91,9 +92,9 @@ impl<'a> Search<'a> {
         let (catalogue, patience) = (self.stepper.catalogue, self.options.search);
         let mut hopeful = self.unmet();
         let waiting_place = |id: GoalId| {
-            let lead = self.knowledge.progress[id.0].leads.first()?;
-            (catalogue[id].mutant().is_some() && lead.distance == REACHED)
-                .then(|| lead.trail.paths.first().copied())?
+            let entry = self.knowledge.progress[id.0].corpus.first()?;
+            (catalogue[id].mutant().is_some() && entry.distance == REACHED)
+                .then(|| entry.trace.paths.first().copied())?
         };
         let mut waiting = FxHashMap::<_, usize>::default();
         hopeful.iter().for_each(|id| *waiting.entry(waiting_place(*id)).or_default() += 1);
@@ -109,27 +110,29 @@ impl<'a> Search<'a> {
             self.knowledge.progress[id.0].idle_steps * share(*id) < patience
                 && self.is_in_sight(*id)
         });
-        self.in_lanes(&hopeful, |lane, id| {
-            let (start, mut best) = (lane.steps, f64::INFINITY);
-            (lane.target, lane.is_at_length_limit) = (Some(*id), false);
+        self.in_workers(&hopeful, |worker, id| {
+            let (start, mut best) = (worker.steps, f64::INFINITY);
+            (worker.target, worker.is_at_length_limit) = (Some(*id), false);
             let mut idle_since = start;
-            while !lane.is_done()
-                && (lane.steps - idle_since) * share(*id) < steps.min(patience)
-                && lane.steps - start < 8 * steps
+            while !worker.is_done()
+                && (worker.steps - idle_since) * share(*id) < steps.min(patience)
+                && worker.steps - start < 8 * steps
             {
-                let (steps_before, distance_before) = (lane.steps, lane.knowledge.distance(*id));
-                lane.steps += 1;
-                let made = lane.pursue(*id);
-                let nearest = lane.knowledge.distance(*id);
-                let is_met = !lane.knowledge.live.has(*id);
-                lane.count(made, steps_before, is_met || nearest < distance_before);
+                let (steps_before, distance_before) =
+                    (worker.steps, worker.knowledge.distance(*id));
+                worker.steps += 1;
+                let made = worker.pursue(*id);
+                let nearest = worker.knowledge.distance(*id);
+                let is_met = !worker.knowledge.live.has(*id);
+                worker.count(made, steps_before, is_met || nearest < distance_before);
                 if nearest < best * 0.999 {
                     (best, idle_since) =
-                        (nearest, if best.is_finite() { lane.steps } else { idle_since });
+                        (nearest, if best.is_finite() { worker.steps } else { idle_since });
                 }
             }
-            let (steps, is_at_length_limit) = (lane.steps - idle_since, lane.is_at_length_limit);
-            lane.learn(Discovery::Tried { goal: *id, steps, is_at_length_limit });
+            let (steps, is_at_length_limit) =
+                (worker.steps - idle_since, worker.is_at_length_limit);
+            worker.learn(Discovery::Tried { goal: *id, steps, is_at_length_limit });
         });
         !hopeful.is_empty() && self.knowledge.faults.is_empty()
     }
@@ -141,15 +144,15 @@ impl<'a> Search<'a> {
             Aim::Pair(first, second) => is_taken(first) && is_taken(second),
             Aim::End | Aim::Accepted | Aim::Sends(_) => true,
             Aim::Measure(..) | Aim::Total(..) | Aim::Mutant(_) => {
-                !self.knowledge.progress[id.0].leads.is_empty()
+                !self.knowledge.progress[id.0].corpus.is_empty()
             }
         }
     }
 
-    fn in_lanes<T: Sync, R: Send>(
+    fn in_workers<T: Sync, R: Send>(
         &mut self,
         tasks: &[T],
-        work: impl Fn(&mut Lane<'_>, &T) -> R + Sync,
+        work: impl Fn(&mut Worker<'_>, &T) -> R + Sync,
     ) -> Vec<R> {
         self.rounds += 1;
         let run = |index: usize| {
@@ -162,19 +165,19 @@ impl<'a> Search<'a> {
                 rng: fastrand::Rng::with_seed(seed),
                 most_elements: self.options.bounds.collection,
             };
-            let mut lane = Lane::new(&self.stepper, self.knowledge.clone(), inputs);
-            // Neighbouring goals are often met together, so each lane takes them in runs.
-            let run_length = (tasks.len() / (8 * LANES)).max(1);
-            let own = tasks.chunks(run_length).skip(index).step_by(LANES).flatten();
-            let outcomes = Vec::from_iter(own.map(|task| work(&mut lane, task)));
-            for (made, tally) in lane.tallies {
+            let mut worker = Worker::new(&self.stepper, self.knowledge.clone(), inputs);
+            // Neighbouring goals are often met together, so each worker takes them in runs.
+            let run_length = (tasks.len() / (8 * WORKERS)).max(1);
+            let own = tasks.chunks(run_length).skip(index).step_by(WORKERS).flatten();
+            let outcomes = Vec::from_iter(own.map(|task| work(&mut worker, task)));
+            for (made, tally) in worker.tallies {
                 self.stepper.budget.tally(made.name(), tally);
             }
-            (outcomes, lane.log)
+            (outcomes, worker.log)
         };
-        let lanes = (0..LANES.min(tasks.len())).into_par_iter().with_max_len(1);
+        let workers = (0..WORKERS.min(tasks.len())).into_par_iter().with_max_len(1);
         let (outcomes, logs): (Vec<_>, Vec<_>) =
-            self.stepper.budget.timed(self.stepper.phase, || lanes.map(run).collect());
+            self.stepper.budget.timed(self.stepper.phase, || workers.map(run).collect());
         for discovery in logs.into_iter().flatten() {
             self.knowledge.learn(self.stepper.catalogue, discovery);
         }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::knowledge::Lead;
-use super::lane::Lane;
+use super::knowledge::CorpusEntry;
 use super::weights;
+use super::worker::Worker;
 use crate::reach::goals::{Aim, GoalId, PathId};
-use crate::reach::trail::{Trail, footprint_of_differences};
+use crate::reach::trace::{Trace, footprint_of_differences};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{OperationId, Value};
 
@@ -103,25 +103,25 @@ impl Move {
     }
 }
 
-impl Lane<'_> {
+impl Worker<'_> {
     /// Walks on from a known state, and tries other operations on the way.
     pub fn explore(&mut self) {
-        let (mut trail, count) = (self.archived(), self.stepper.catalogue.model.operations.len());
+        let (mut trace, count) = (self.archived(), self.stepper.catalogue.model.operations.len());
         for _ in 0..8 {
             for _ in 0..2 {
                 let operation = OperationId(self.inputs.below(count));
-                let call = self.propose(&trail, operation, None);
-                self.probe(&trail, call, 3);
+                let call = self.propose(&trace, operation, None);
+                self.probe(&trace, call, 3);
             }
-            let Some(next) = self.advance(&trail, &[]) else { return };
-            trail = next;
+            let Some(next) = self.advance(&trace, &[]) else { return };
+            trace = next;
         }
     }
 
     /// Makes one move for the goal, and says which.
     pub fn pursue(&mut self, id: GoalId) -> Move {
-        let leads = &self.knowledge.progress[id.0].leads;
-        let lead = leads.get(self.inputs.mostly_low(leads.len())).cloned();
+        let corpus = &self.knowledge.progress[id.0].corpus;
+        let entry = corpus.get(self.inputs.mostly_low(corpus.len())).cloned();
         let aim = &self.stepper.catalogue[id].aim;
         if let Aim::Pair(first, second) = aim {
             self.pursue_pair(*first, *second);
@@ -132,16 +132,17 @@ impl Lane<'_> {
             self.head_for_end(&from);
             return Move::HeadForEnd;
         }
-        let Some(lead) = lead else { return self.first_try(id) };
-        let has_infected = lead.trail.shadow.as_ref().is_some_and(|(mutant, _)| *mutant == id);
+        let Some(entry) = entry else { return self.first_try(id) };
+        let has_infected =
+            entry.trace.mutant_state.as_ref().is_some_and(|(mutant, _)| *mutant == id);
         if has_infected && self.inputs.chance(weights::REVEAL) {
-            self.reveal(lead.trail);
+            self.reveal(entry.trace);
             Move::Reveal
         } else if self.inputs.chance(weights::BORROW) {
-            self.borrow(id, &lead);
+            self.borrow(id, &entry);
             Move::Borrow
         } else {
-            self.vary(&lead)
+            self.vary(&entry)
         }
     }
 
@@ -163,13 +164,13 @@ impl Lane<'_> {
     }
 
     /// Tries a call and a few tunings of it. Gives the sequence that came nearest to the target.
-    fn probe(&mut self, from: &Arc<Trail>, mut call: Call, tries: usize) -> Option<Lead> {
-        let mut nearest: Option<Lead> = None;
+    fn probe(&mut self, from: &Arc<Trace>, mut call: Call, tries: usize) -> Option<CorpusEntry> {
+        let mut nearest: Option<CorpusEntry> = None;
         for _ in 0..tries {
             let taken = self.take_as_offered(from, &mut call);
-            let lead = taken.map(|trail| Lead { trail, distance: self.distance });
+            let entry = taken.map(|trace| CorpusEntry { trace, distance: self.distance });
             nearest =
-                nearest.into_iter().chain(lead).min_by(|a, b| a.distance.total_cmp(&b.distance));
+                nearest.into_iter().chain(entry).min_by(|a, b| a.distance.total_cmp(&b.distance));
             let by_distance = (self.distance.is_finite()
                 && self.inputs.chance(weights::SHIFT_BY_DISTANCE))
             .then(|| self.inputs.shifted(&call, self.distance))
@@ -185,29 +186,29 @@ impl Lane<'_> {
     }
 
     /// A step that writes something which the operation reads.
-    fn supply(&mut self, from: &Arc<Trail>, operation: OperationId) -> Option<Arc<Trail>> {
+    fn supply(&mut self, from: &Arc<Trace>, operation: OperationId) -> Option<Arc<Trace>> {
         self.advance(from, &self.stepper.catalogue.operations[operation.0].suppliers)
     }
 
-    /// Tries the lead's call where a goal about the same code was met, perhaps by another operation.
-    fn borrow(&mut self, id: GoalId, lead: &Lead) -> Option<Lead> {
+    /// Tries the entry's call where a goal about the same code was met, perhaps by another operation.
+    fn borrow(&mut self, id: GoalId, entry: &CorpusEntry) -> Option<CorpusEntry> {
         let near = (id.0 + self.inputs.below(2 * NEIGHBOURS + 1)).checked_sub(NEIGHBOURS)?;
         let witness = self.knowledge.progress.get(near)?.witness.clone()?;
         let steps_back = self.inputs.mostly_low(witness.length.min(3));
         let (from, met) = witness.backwards().nth(steps_back)?.last.as_ref()?;
-        let own = lead.trail.call()?;
+        let own = entry.trace.call()?;
         let call = match met.operation == own.operation {
             true => met.clone(),
-            false => self.propose(from, own.operation, lead.trail.paths.first().copied()),
+            false => self.propose(from, own.operation, entry.trace.paths.first().copied()),
         };
         self.probe(from, call, 3)
     }
 
-    fn vary(&mut self, lead: &Lead) -> Move {
-        let Some((before, call)) = &lead.trail.last else { return Move::Retry };
-        let may_go_on = lead.trail.has_changed_state && lead.trail.position.is_some();
+    fn vary(&mut self, entry: &CorpusEntry) -> Move {
+        let Some((before, call)) = &entry.trace.last else { return Move::Retry };
+        let may_go_on = entry.trace.has_changed_state && entry.trace.position.is_some();
         let goes_on = may_go_on && self.inputs.chance(weights::GO_ON_PAST_THE_MISS);
-        let mut from = if goes_on { &lead.trail } else { before }.clone();
+        let mut from = if goes_on { &entry.trace } else { before }.clone();
         let variation = self.inputs.weighted(&weights::VARIATIONS);
         match variation {
             Variation::Retry => {
@@ -217,7 +218,7 @@ impl Lane<'_> {
             }
             Variation::Relocate => {
                 let from = self.archived();
-                let call = self.same_or_new(&from, call, lead.trail.paths.first().copied());
+                let call = self.same_or_new(&from, call, entry.trace.paths.first().copied());
                 self.probe(&from, call, 3);
                 Move::Relocate
             }
@@ -231,11 +232,11 @@ impl Lane<'_> {
                 Move::Supply
             }
             Variation::Repeat => {
-                self.repeat(&from, lead);
+                self.repeat(&from, entry);
                 Move::Repeat
             }
             Variation::Edit => {
-                if let Some(edited) = self.edit(before, call.operation, lead.distance) {
+                if let Some(edited) = self.edit(before, call.operation, entry.distance) {
                     self.probe(&edited, call.clone(), 3);
                 }
                 Move::Edit
@@ -243,7 +244,7 @@ impl Lane<'_> {
         }
     }
 
-    fn same_or_new(&mut self, from: &Arc<Trail>, call: &Call, path: Option<PathId>) -> Call {
+    fn same_or_new(&mut self, from: &Arc<Trace>, call: &Call, path: Option<PathId>) -> Call {
         if self.inputs.chance(weights::PROPOSE_ANEW) {
             self.propose(from, call.operation, path)
         } else {
@@ -252,7 +253,7 @@ impl Lane<'_> {
     }
 
     /// Repeats the last few steps for as long as that brings the goal nearer.
-    fn repeat(&mut self, from: &Arc<Trail>, lead: &Lead) -> Option<Lead> {
+    fn repeat(&mut self, from: &Arc<Trace>, entry: &CorpusEntry) -> Option<CorpusEntry> {
         let mut block: Vec<_> = from
             .backwards()
             .filter(|step| step.has_changed_state)
@@ -260,11 +261,11 @@ impl Lane<'_> {
             .cloned()
             .collect();
         block.reverse();
-        let (mut trail, mut best, mut patience) =
-            (from.clone(), lead.clone(), 1 + self.inputs.mostly_low(6));
+        let (mut trace, mut best, mut patience) =
+            (from.clone(), entry.clone(), 1 + self.inputs.mostly_low(6));
         while patience > 0 && !block.is_empty() && !self.is_done() {
-            trail = block.iter().try_fold(trail, |trail, step| self.imitate(&trail, step))?;
-            match self.probe(&trail, lead.trail.call()?.clone(), 1) {
+            trace = block.iter().try_fold(trace, |trace, step| self.imitate(&trace, step))?;
+            match self.probe(&trace, entry.trace.call()?.clone(), 1) {
                 Some(nearer) if nearer.distance < best.distance => best = nearer,
                 _ => patience -= 1,
             }
@@ -275,18 +276,18 @@ impl Lane<'_> {
     /// Changes, adds or drops an earlier step, and takes the later ones again.
     fn edit(
         &mut self,
-        trail: &Arc<Trail>,
+        trace: &Arc<Trace>,
         reader: OperationId,
         distance: f64,
-    ) -> Option<Arc<Trail>> {
-        let reach = trail.length.min(EDITED_STEPS);
+    ) -> Option<Arc<Trace>> {
+        let reach = trace.length.min(EDITED_STEPS);
         let count = 1 + if self.inputs.chance(weights::EDIT_NEAR_THE_END) {
             self.inputs.mostly_low(reach)
         } else {
             self.inputs.below(reach)
         };
-        let mut later: Vec<_> = trail.backwards().take(count).cloned().collect();
-        let Some(step) = later.pop() else { return self.supply(trail, reader) };
+        let mut later: Vec<_> = trace.backwards().take(count).cloned().collect();
+        let Some(step) = later.pop() else { return self.supply(trace, reader) };
         let (from, call) = step.last.as_ref()?;
         let mut renamed = None;
         let start = match self.inputs.weighted(&weights::EDITINGS) {
@@ -321,11 +322,11 @@ impl Lane<'_> {
             later
                 .iter()
                 .rev()
-                .fold(start, |trail, step| self.replay(trail, step, renamed.as_ref())),
+                .fold(start, |trace, step| self.replay(trace, step, renamed.as_ref())),
         )
     }
 
-    fn change(&mut self, from: &Arc<Trail>, call: &Call, distance: f64) -> Call {
+    fn change(&mut self, from: &Arc<Trace>, call: &Call, distance: f64) -> Call {
         let changed = match self.inputs.weighted(&weights::CHANGES) {
             Change::ShiftByDistance => self.inputs.shifted(call, distance),
             Change::TuneToComparisons => {
@@ -341,14 +342,16 @@ impl Lane<'_> {
     /// A step that cannot be taken again is left out. So is one that did nothing.
     fn replay(
         &mut self,
-        from: Arc<Trail>,
-        step: &Trail,
+        from: Arc<Trace>,
+        step: &Trace,
         renamed: Option<&(Value, Value)>,
-    ) -> Arc<Trail> {
+    ) -> Arc<Trace> {
         let Some(mut call) = step
             .call()
             .filter(|_| {
-                step.has_changed_state || step.shadow.is_some() || !self.stepper.matcher.is_free
+                step.has_changed_state
+                    || step.mutant_state.is_some()
+                    || !self.stepper.matcher.is_free
             })
             .cloned()
         else {
@@ -362,18 +365,19 @@ impl Lane<'_> {
         }
         let is_lenient = self.inputs.chance(weights::REPLAY_ON_ANY_WRITING_PATH);
         let is_alike =
-            |next: &Trail| next.paths == step.paths || is_lenient && next.has_changed_state;
+            |next: &Trace| next.paths == step.paths || is_lenient && next.has_changed_state;
         self.steer(&from, call, &is_alike).unwrap_or(from)
     }
 
     /// Goes on from a state in which the target's differs, until that shows.
-    fn reveal(&mut self, mut trail: Arc<Trail>) {
+    fn reveal(&mut self, mut trace: Arc<Trace>) {
         let catalogue = self.stepper.catalogue;
         for _ in 0..6 {
-            let Some((_, shadow)) = trail.shadow.as_ref().filter(|_| !self.is_done()) else {
+            let Some((_, mutant_state)) = trace.mutant_state.as_ref().filter(|_| !self.is_done())
+            else {
                 return;
             };
-            let apart = footprint_of_differences(self.stepper.plain, &trail.state, shadow);
+            let apart = footprint_of_differences(self.stepper.plain, &trace.state, mutant_state);
             let readers: Vec<_> = (0..catalogue.paths.len())
                 .map(PathId)
                 .filter(|id| catalogue.paths[id.0].reads.overlaps(&apart))
@@ -385,21 +389,21 @@ impl Lane<'_> {
                 .filter(|id| catalogue.model[catalogue.paths[id.0].operation].is_query)
                 .collect();
             for path in self.inputs.pick(&queries).into_iter().chain([&reader]) {
-                let call = self.propose(&trail, catalogue.paths[path.0].operation, Some(*path));
-                self.probe(&trail, call, 2);
+                let call = self.propose(&trace, catalogue.paths[path.0].operation, Some(*path));
+                self.probe(&trace, call, 2);
             }
             let next = match self.inputs.weighted(&weights::WAYS_ONWARD) {
-                Onward::KeepTaking => self.keep_taking(&trail, reader),
-                Onward::Graft => self.graft(&trail, reader),
-                Onward::Supply => self.supply(&trail, catalogue.paths[reader.0].operation),
+                Onward::KeepTaking => self.keep_taking(&trace, reader),
+                Onward::Graft => self.graft(&trace, reader),
+                Onward::Supply => self.supply(&trace, catalogue.paths[reader.0].operation),
             };
-            trail = next.filter(|next| next.shadow.is_some()).unwrap_or(trail);
+            trace = next.filter(|next| next.mutant_state.is_some()).unwrap_or(trace);
         }
     }
 
     /// A counter that is off by one shows only when it comes to its limit.
-    fn keep_taking(&mut self, from: &Arc<Trail>, path: PathId) -> Option<Arc<Trail>> {
-        let mut trail = self.steer_to(from, path, None)?;
+    fn keep_taking(&mut self, from: &Arc<Trace>, path: PathId) -> Option<Arc<Trace>> {
+        let mut trace = self.steer_to(from, path, None)?;
         for _ in 0..self
             .knowledge
             .examples
@@ -408,31 +412,30 @@ impl Lane<'_> {
             .map(|example| example.1.length)
             .max()?
         {
-            let model = trail.clone();
-            match self
-                .imitate(&trail, &model)
-                .filter(|next| next.has_changed_state && next.shadow.is_some() && !self.is_done())
-            {
-                Some(next) => trail = next,
+            let model = trace.clone();
+            match self.imitate(&trace, &model).filter(|next| {
+                next.has_changed_state && next.mutant_state.is_some() && !self.is_done()
+            }) {
+                Some(next) => trace = next,
                 None => break,
             }
         }
-        Some(trail)
+        Some(trace)
     }
 
     /// Goes on as a sequence did that came to this path.
-    fn graft(&mut self, from: &Arc<Trail>, path: PathId) -> Option<Arc<Trail>> {
+    fn graft(&mut self, from: &Arc<Trace>, path: PathId) -> Option<Arc<Trace>> {
         let example = self.example(path)?;
         let steps = example.steps();
-        let (first, mut trail) = (self.inputs.mostly_low(steps.len()), from.clone());
+        let (first, mut trace) = (self.inputs.mostly_low(steps.len()), from.clone());
         for step in &steps[first..] {
-            trail = if self.is_done() || trail.shadow.is_none() {
+            trace = if self.is_done() || trace.mutant_state.is_none() {
                 return None;
             } else {
-                self.imitate(&trail, step).unwrap_or(trail)
+                self.imitate(&trace, step).unwrap_or(trace)
             };
         }
-        Some(trail)
+        Some(trace)
     }
 
     fn pursue_pair(&mut self, first: PathId, second: PathId) {

@@ -74,12 +74,12 @@ impl Unroller<'_> {
             self.excluded
                 .extend(inputs.iter().map(|own| terms.and_not(is_called, own.is_within_bound)));
             let mut executor = Executor::new(model, terms, bounds, &before, self);
-            (executor.most_terms, executor.watch.doubt) = (MOST_TERMS, Some(Term::FALSE));
+            (executor.most_terms, executor.probing.doubt) = (MOST_TERMS, Some(Term::FALSE));
             executor.merges_rounds = true;
             let merged = executor.merged_step_where(is_called, &call).ok()?;
             let (fault, doubt) = (
                 merged.shows_a_fault(terms, &model[id], terms.any(executor.faults)),
-                executor.watch.doubt?,
+                executor.probing.doubt?,
             );
             self.world = executor.world;
             self.excluded.push(terms.and(is_called, doubt));

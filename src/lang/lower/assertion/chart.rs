@@ -1,15 +1,15 @@
 //! Flattens an assertion chart: each leaf is a place, with the transitions of the states around it.
 
 use super::code::Names;
-use super::{Given, Setting, Sort, sort_of, watcher_items};
+use super::{Given, Setting, Sort, automaton_items, sort_of};
 use crate::check::frame::Variable;
 use crate::check::types::Type;
 use crate::check::{Checker, Table, enter, names};
-use crate::syntax::ast::{self, StateItem, StateKind, WatcherItem};
+use crate::syntax::ast::{self, AutomatonItem, StateItem, StateKind};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::assertion::{
-    Act, Cause, Edge, EventForm, Letter, Place, PlaceKind, Source, Watcher,
+    Act, Automaton, Cause, Edge, EventForm, Letter, Place, PlaceKind, Source,
 };
 use mbtgen_core::model::{Domain, Expr, ExprKind, Kind, Name, Parameter, Slot, Value, build};
 use mbtgen_core::source::Span;
@@ -41,16 +41,16 @@ struct Chart<'a> {
     /// The letters of each parameter that has any, and whether it is a sequence.
     events: Vec<(Name, Vec<usize>, bool)>,
     names: Names,
-    watcher: Watcher,
+    automaton: Automaton,
 }
 
 impl Checker<'_> {
-    pub(super) fn watcher_of_chart(
+    pub(super) fn automaton_of_chart(
         &mut self,
         written: &ast::AssertionChart,
         given: &[Given],
         setting: Setting,
-    ) -> Watcher {
+    ) -> Automaton {
         let mut chart = Chart::default();
         let failures = self.diagnostics.failures;
         self.add_node(&mut chart, None, (&written.name, StateKind::State), &written.items);
@@ -80,7 +80,7 @@ impl Checker<'_> {
                     .help("split it into several assertions"),
             );
         }
-        chart.watcher
+        chart.automaton
     }
 
     fn add_node<'a>(
@@ -130,8 +130,8 @@ impl Checker<'_> {
         given: &[Given],
         setting: Setting,
     ) {
-        let variables = Vec::from_iter(watcher_items(written).filter_map(|item| match item {
-            WatcherItem::Variable(binding) => Some(binding.clone()),
+        let variables = Vec::from_iter(automaton_items(written).filter_map(|item| match item {
+            AutomatonItem::Variable(binding) => Some(binding.clone()),
             _ => None,
         }));
         self.require_distinct(
@@ -188,15 +188,15 @@ impl Checker<'_> {
                 names.constants.extend(value.map(|value| (slot, value)));
             }
             if sort == Sort::Event {
-                chart.watcher.flags = letters.len();
+                chart.automaton.flags = letters.len();
                 let operations =
                     self.model.operations.iter().map(|operation| operation.parameters.len());
                 let messages = self.model.messages.iter().map(|message| message.parameters.len());
                 names.slots += operations.chain(messages).max().unwrap_or(0).max(1) + 1;
             }
         }
-        chart.watcher.variables = names.variables.clone();
-        self.letters(&letters, &mut chart.watcher, setting);
+        chart.automaton.variables = names.variables.clone();
+        self.letters(&letters, &mut chart.automaton, setting);
         for variable in variables {
             let target = ast::Expr::of_name(variable.name.clone());
             let span = variable.name.span;
@@ -223,8 +223,8 @@ impl Checker<'_> {
                 self.lacks(word.span, "`unhandled`: it ignores such events")
             }
             StateItem::Semantics(word) => self.lacks(word.span, "`semantics`"),
-            StateItem::Watcher(_) if id == 0 => {}
-            StateItem::Watcher(_) => {
+            StateItem::Automaton(_) if id == 0 => {}
+            StateItem::Automaton(_) => {
                 let message = "`phrase`, `trigger`, `var` and `example` are about a whole chart";
                 self.report(
                     Diagnostic::error(chart.nodes[id].name.span, message)
@@ -282,10 +282,10 @@ impl Checker<'_> {
             }
             ast::Trigger::After(delay) => {
                 let delay = self.watching(delay, &Type::Integer, &names);
-                let timer = chart.watcher.timers;
+                let timer = chart.automaton.timers;
                 let is_absent = matches!(delay.kind, ExprKind::Constant(Value::Null));
                 if !is_absent {
-                    chart.watcher.timers += 1;
+                    chart.automaton.timers += 1;
                     chart.nodes[id].entry.push(Act::Start(timer, delay));
                     chart.nodes[id].exit.insert(0, Act::Stop(timer));
                 }
@@ -343,7 +343,7 @@ impl Checker<'_> {
         names: &mut Names,
     ) -> Option<usize> {
         let text = &name.text;
-        let watcher = &mut chart.watcher;
+        let automaton = &mut chart.automaton;
         let error = match chart.events.iter().find(|(event, ..)| *event == *text) {
             Some((_, letters, false)) if arguments.is_none() => return letters.first().copied(),
             Some((.., false)) => Diagnostic::error(
@@ -354,7 +354,7 @@ impl Checker<'_> {
             Some(_) => Diagnostic::error(name.span, format!("`{text}` is a sequence of events"))
                 .help(format!("write `on {text}->at(1)`")),
             None => {
-                let source = self.source_named(name, watcher, Setting::Spec);
+                let source = self.source_named(name, automaton, Setting::Spec);
                 let parameters = source.map(|source| source.parameters(self.model).to_vec());
                 let own =
                     Vec::from_iter(parameters.iter().flatten().map(|parameter| &*parameter.name));
@@ -366,12 +366,14 @@ impl Checker<'_> {
                         .skipped_names
                         .extend(arguments.iter().map(|argument| argument.text.clone()));
                 }
-                let typed =
-                    arguments.iter().zip(parameters.iter().flatten()).zip(watcher.first_value()..);
+                let typed = arguments
+                    .iter()
+                    .zip(parameters.iter().flatten())
+                    .zip(automaton.first_value()..);
                 names.scope.extend(typed.map(|((name, own), slot)| {
                     Variable::written(name, Slot(slot), Type::of(&own.domain))
                 }));
-                return Some(letter_of(watcher, source?));
+                return Some(letter_of(automaton, source?));
             }
         };
         self.report(error);
@@ -384,8 +386,8 @@ impl Checker<'_> {
         chart: &mut Chart<'_>,
         written: &ast::AssertionChart,
     ) -> Option<usize> {
-        let mut all = watcher_items(written).filter_map(|item| {
-            if let WatcherItem::Trigger(name) = item { Some(name) } else { None }
+        let mut all = automaton_items(written).filter_map(|item| {
+            if let AutomatonItem::Trigger(name) = item { Some(name) } else { None }
         });
         let name = all.next()?;
         if let Some(second) = all.next() {
@@ -395,20 +397,20 @@ impl Checker<'_> {
         }
         let state = chart.states.get(&name.text).map(|(id, _)| *id);
         if state.is_none() {
-            chart.watcher.trigger = self.letter_named(chart, name, None, &mut Names::default());
+            chart.automaton.trigger = self.letter_named(chart, name, None, &mut Names::default());
         }
         state
     }
 }
 
 /// The letter that has just this event, whatever its values.
-fn letter_of(watcher: &mut Watcher, source: Source) -> usize {
+fn letter_of(automaton: &mut Automaton, source: Source) -> usize {
     let is_it = |letter: &Letter| matches!(&letter.forms[..], [only] if only.source == source && only.test.is_none() && only.key.is_empty());
-    watcher.letters.iter().position(is_it).unwrap_or_else(|| {
-        watcher
+    automaton.letters.iter().position(is_it).unwrap_or_else(|| {
+        automaton
             .letters
             .push(Letter { forms: vec![EventForm { source, test: None, key: Vec::new() }] });
-        watcher.letters.len() - 1
+        automaton.letters.len() - 1
     })
 }
 
@@ -446,7 +448,7 @@ impl Chart<'_> {
             };
             let is_triggered = match trigger {
                 Some(state) => self.around(leaf).any(|node| node == state),
-                None if self.watcher.trigger.is_some() => false,
+                None if self.automaton.trigger.is_some() => false,
                 None if has_pending => kind == PlaceKind::Pending,
                 None => leaf != first && kind != PlaceKind::Error,
             };
@@ -477,8 +479,8 @@ impl Chart<'_> {
                 edges,
             });
         }
-        self.watcher.places = places;
-        self.watcher.starts =
+        self.automaton.places = places;
+        self.automaton.starts =
             vec![Edge { cause: Cause::Start, rank: 0, guard: None, acts, target: place_of(first) }];
         true
     }

@@ -15,7 +15,7 @@ use mbtgen_core::model::{Expr, ExprKind, Parameter, Primitive, Slot, State, Valu
 pub struct Names {
     pub variables: Vec<Parameter>,
     pub scope: Vec<Variable>,
-    /// The parameters that are values. Their slots lie past those that a watcher's frame has.
+    /// The parameters that are values. Their slots lie past those that an automaton's frame has.
     pub constants: Vec<(Slot, Value)>,
     pub slots: usize,
 }

@@ -10,7 +10,7 @@ use crate::check::{Checker, StateRead, ValueName, names};
 use crate::lower::time::ELAPSE;
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, listed};
-use mbtgen_core::model::assertion::{Cause, EventForm, Letter, PlaceKind, Source, Watcher};
+use mbtgen_core::model::assertion::{Automaton, Cause, EventForm, Letter, PlaceKind, Source};
 use mbtgen_core::model::{
     ClassId, Domain, Expr, ExprKind, MessageId, Name, Parameter, Slot, Value, build,
 };
@@ -35,31 +35,31 @@ impl Checker<'_> {
     pub(super) fn letters(
         &mut self,
         all: &[&[ast::EventForm]],
-        watcher: &mut Watcher,
+        automaton: &mut Automaton,
         setting: Setting,
     ) {
         let mut drafts = Vec::new();
         for (letter, forms) in all.iter().enumerate() {
-            watcher.letters.push(Letter::default());
+            automaton.letters.push(Letter::default());
             for form in *forms {
-                for source in self.sources_of(form, watcher, setting) {
+                for source in self.sources_of(form, automaton, setting) {
                     drafts.push(self.draft(letter, source, form));
                 }
             }
         }
-        watcher.key = key_of(&drafts);
-        watcher.key_count = self.count_of(&watcher.key.clone());
+        automaton.key = key_of(&drafts);
+        automaton.key_count = self.count_of(&automaton.key.clone());
         for draft in drafts {
-            let key = self.key_in(&draft, &watcher.key);
+            let key = self.key_in(&draft, &automaton.key);
             let form = EventForm { source: draft.source, test: build::all(draft.tests), key };
-            watcher.letters[draft.letter].forms.push(form);
+            automaton.letters[draft.letter].forms.push(form);
         }
     }
 
     fn sources_of(
         &mut self,
         form: &ast::EventForm,
-        watcher: &mut Watcher,
+        automaton: &mut Automaton,
         setting: Setting,
     ) -> Vec<Source> {
         let name = &form.call.name;
@@ -68,7 +68,7 @@ impl Checker<'_> {
                 let error = Diagnostic::error(first.span, "`except` follows only `any`");
                 self.report(error.help("write `any except (a, b)`"));
             }
-            return Vec::from_iter(self.source_named(name, watcher, setting));
+            return Vec::from_iter(self.source_named(name, automaton, setting));
         }
         if form.call.arguments.is_some() || form.actor.is_some() {
             let error = Diagnostic::error(name.span, "`any` takes no arguments and no actor");
@@ -76,7 +76,7 @@ impl Checker<'_> {
             return Vec::new();
         }
         let except = Vec::from_iter(
-            form.except.iter().filter_map(|name| self.source_named(name, watcher, setting)),
+            form.except.iter().filter_map(|name| self.source_named(name, automaton, setting)),
         );
         let operations = self
             .model
@@ -93,16 +93,16 @@ impl Checker<'_> {
     pub(super) fn source_named(
         &mut self,
         name: &ast::Ident,
-        watcher: &mut Watcher,
+        automaton: &mut Automaton,
         setting: Setting,
     ) -> Option<Source> {
         let text = &name.text;
         let span = name.span;
         if setting == Setting::Example {
-            if !watcher.symbols.contains(text) {
-                watcher.symbols.push(text.clone());
+            if !automaton.symbols.contains(text) {
+                automaton.symbols.push(text.clone());
             }
-            return watcher.symbols.iter().position(|symbol| symbol == text).map(Source::Symbol);
+            return automaton.symbols.iter().position(|symbol| symbol == text).map(Source::Symbol);
         }
         let operation =
             self.declared.operations.get(text).filter(|(id, _)| !self.model.is_elapse(*id));
@@ -346,19 +346,19 @@ fn key_of(drafts: &[Draft]) -> Vec<Parameter> {
 }
 
 /// Whether the machine of a value that no event has can come to an error.
-pub fn fails_without_its_key(watcher: &Watcher) -> bool {
+pub fn fails_without_its_key(automaton: &Automaton) -> bool {
     let is_open = |cause: Cause| match cause {
-        Cause::Letter(id) => watcher.letters[id].forms.iter().any(|form| form.key.is_empty()),
+        Cause::Letter(id) => automaton.letters[id].forms.iter().any(|form| form.key.is_empty()),
         Cause::Start | Cause::Timer(_) => true,
     };
-    let mut pending = Vec::from_iter(watcher.starts.iter().map(|edge| edge.target));
+    let mut pending = Vec::from_iter(automaton.starts.iter().map(|edge| edge.target));
     let mut seen = FxHashSet::default();
     while let Some(place) = pending.pop() {
-        let edges = watcher.places[place].edges.iter().filter(|edge| is_open(edge.cause));
+        let edges = automaton.places[place].edges.iter().filter(|edge| is_open(edge.cause));
         if seen.insert(place) {
             pending.extend(edges.map(|edge| edge.target));
         }
     }
-    watcher.key_count.is_none()
-        && seen.iter().any(|place| watcher.places[*place].kind == PlaceKind::Error)
+    automaton.key_count.is_none()
+        && seen.iter().any(|place| automaton.places[*place].kind == PlaceKind::Error)
 }

@@ -1,4 +1,4 @@
-//! Lowers each assertion to a watcher: a monitor automaton over events, with variables and timers.
+//! Lowers each assertion to a monitor automaton over events, with variables and timers.
 //!
 //! ```text
 //! assertion answered:                  Idle:     on ask     start the timer, go to Waiting
@@ -23,10 +23,10 @@ use indexmap::IndexSet;
 
 use crate::check::types::Type;
 use crate::check::{Checker, Table};
-use crate::syntax::ast::{self, Declaration, Demand, StateItem, WatcherItem};
+use crate::syntax::ast::{self, AutomatonItem, Declaration, Demand, StateItem};
 use crate::syntax::{self, Phrase, Wording};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
-use mbtgen_core::model::assertion::{Act, Assertion, Claims, Watcher};
+use mbtgen_core::model::assertion::{Act, Assertion, Automaton, Claims};
 use mbtgen_core::model::{Domain, ExprKind, Value};
 use mbtgen_core::source::Span;
 
@@ -82,9 +82,9 @@ impl Checker<'_> {
                 .iter()
                 .map(|parameter| self.unknown_argument(parameter));
             let given = Vec::from_iter(given);
-            self.watcher_of_chart(&template.written, &given, Setting::Example);
-            for item in watcher_items(&template.written) {
-                let WatcherItem::Example(written) = item else { continue };
+            self.automaton_of_chart(&template.written, &given, Setting::Example);
+            for item in automaton_items(&template.written) {
+                let AutomatonItem::Example(written) = item else { continue };
                 let example = self.assertion(written, &templates, Setting::Example);
                 let name = template.written.name.text.clone();
                 claims.examples.extend(example.map(|(example, _)| Assertion { name, ..example }));
@@ -111,8 +111,8 @@ impl Checker<'_> {
                 _ => {}
             }
             self.require_distinct(written.parameters.iter().map(|parameter| &parameter.name));
-            let phrases = watcher_items(written).filter_map(|item| match item {
-                WatcherItem::Phrase(text) => Some((self.phrase(written, text)?, text.clone())),
+            let phrases = automaton_items(written).filter_map(|item| match item {
+                AutomatonItem::Phrase(text) => Some((self.phrase(written, text)?, text.clone())),
                 _ => None,
             });
             all.push(Template {
@@ -148,11 +148,11 @@ impl Checker<'_> {
     ) -> Option<(Assertion, Option<usize>)> {
         let failures = self.diagnostics.failures;
         let span = written.span;
-        let (mut watcher, pattern, template) = match &written.demand {
+        let (mut automaton, pattern, template) = match &written.demand {
             Demand::Never(pattern) => {
                 let block = self.pattern_block(&written.name, pattern);
-                let watcher = self.watcher_of_pattern(&block);
-                (watcher.map_err(|error| self.report(*error)).ok()?, Some(block), None)
+                let automaton = self.automaton_of_pattern(&block);
+                (automaton.map_err(|error| self.report(*error)).ok()?, Some(block), None)
             }
             Demand::Phrase => {
                 let (id, texts) = self.fitting(templates, span)?;
@@ -167,9 +167,9 @@ impl Checker<'_> {
                 if self.diagnostics.failures != failures {
                     return None;
                 }
-                let watcher = self.watcher_of_chart(chart, &given, setting);
-                self.review(&watcher, span, setting);
-                (watcher, None, Some(id))
+                let automaton = self.automaton_of_chart(chart, &given, setting);
+                self.review(&automaton, span, setting);
+                (automaton, None, Some(id))
             }
         };
         if self.diagnostics.failures != failures {
@@ -178,13 +178,13 @@ impl Checker<'_> {
         let scenarios = written
             .scenarios
             .iter()
-            .filter_map(|scenario| self.scenario(scenario, &mut watcher, setting));
+            .filter_map(|scenario| self.scenario(scenario, &mut automaton, setting));
         let scenarios = scenarios.collect();
         let name = written.name.text.clone();
         let text = mbtgen_core::lexer::one_line(self.sources.text(span));
-        let watcher = Arc::new(watcher);
+        let automaton = Arc::new(automaton);
         let span = written.name.span;
-        Some((Assertion { name, span, text, watcher, pattern, scenarios }, template))
+        Some((Assertion { name, span, text, automaton, pattern, scenarios }, template))
     }
 
     /// The chart that the text means, and the text of each argument. The longest phrase wins.
@@ -285,8 +285,8 @@ impl Checker<'_> {
     }
 
     /// What only the arguments of a chart can make wrong.
-    fn review(&mut self, watcher: &Watcher, span: Span, setting: Setting) {
-        for act in watcher.edges().flat_map(|edge| &edge.acts) {
+    fn review(&mut self, automaton: &Automaton, span: Span, setting: Setting) {
+        for act in automaton.edges().flat_map(|edge| &edge.acts) {
             let Act::Start(_, delay) = act else { continue };
             if matches!(&delay.kind, ExprKind::Constant(Value::Integer(ms)) if *ms < 0.into()) {
                 self.report(
@@ -298,7 +298,9 @@ impl Checker<'_> {
                 self.timing.mention(span);
             }
         }
-        if let Some(key) = watcher.key.first().filter(|_| events::fails_without_its_key(watcher)) {
+        if let Some(key) =
+            automaton.key.first().filter(|_| events::fails_without_its_key(automaton))
+        {
             let name = &key.name;
             let message = format!(
                 "this is about every value of `{name}`, so it can fail for one that never occurs"
@@ -311,11 +313,11 @@ impl Checker<'_> {
     }
 }
 
-fn watcher_items(chart: &ast::AssertionChart) -> impl Iterator<Item = &WatcherItem> {
+fn automaton_items(chart: &ast::AssertionChart) -> impl Iterator<Item = &AutomatonItem> {
     chart
         .items
         .iter()
-        .filter_map(|item| if let StateItem::Watcher(own) = item { Some(&**own) } else { None })
+        .filter_map(|item| if let StateItem::Automaton(own) = item { Some(&**own) } else { None })
 }
 
 fn sort_of(parameter: &ast::Binding) -> Sort {

@@ -1,4 +1,4 @@
-//! Compiles a pattern to a watcher that fails where the steps so far are a sequence of the pattern.
+//! Compiles a pattern to an automaton that fails where the steps so far are a sequence of the pattern.
 //!
 //! A step is an operation or a refusal, then its messages, and then its end. Between steps, a place is
 //! what is left of the pattern. A query or a refusal may stand anywhere, since it changes nothing.
@@ -13,7 +13,7 @@ use mbtgen_core::alternatives::first_letters;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::assertion::{
-    Act, Cause, Edge, EventForm, Letter, Place, PlaceKind, Source, Watcher,
+    Act, Automaton, Cause, Edge, EventForm, Letter, Place, PlaceKind, Source,
 };
 use mbtgen_core::model::hypothesis::{
     self, Argument, Block, Event, Expected, Formula, Messages, Observation, Pattern, VariableId,
@@ -39,7 +39,7 @@ struct Stage {
 struct Compiler<'a, 's> {
     checker: &'a mut Checker<'s>,
     block: &'a Block,
-    watcher: Watcher,
+    automaton: Automaton,
     /// Each is a place, after the first two.
     stages: IndexSet<Stage>,
     letters: IndexSet<Vec<Source>>,
@@ -47,9 +47,9 @@ struct Compiler<'a, 's> {
 }
 
 impl Checker<'_> {
-    pub fn watcher_of_pattern(&mut self, block: &Block) -> Compiled<Watcher> {
+    pub fn automaton_of_pattern(&mut self, block: &Block) -> Compiled<Automaton> {
         if self.has_errors() {
-            return Ok(Watcher::default());
+            return Ok(Automaton::default());
         }
         let variables = block.variables.iter().map(|variable| Parameter {
             name: variable.name.clone(),
@@ -65,7 +65,7 @@ impl Checker<'_> {
             place("the end of the pattern", PlaceKind::Error),
             place("no match", PlaceKind::Final),
         ];
-        let watcher = Watcher {
+        let automaton = Automaton {
             variables: variables.collect(),
             places,
             follows_steps: true,
@@ -74,19 +74,19 @@ impl Checker<'_> {
                 .clock
                 .elapse
                 .is_some_and(|elapse| minds_whole_waits(&block.pattern, elapse)),
-            ..Watcher::default()
+            ..Automaton::default()
         };
         let (stages, letters, defs) = Default::default();
-        Compiler { checker: self, block, watcher, stages, letters, defs }.run()
+        Compiler { checker: self, block, automaton, stages, letters, defs }.run()
     }
 }
 
 impl Compiler<'_, '_> {
-    fn run(mut self) -> Compiled<Watcher> {
-        self.watcher.starts = self.arrivals(Cause::Start, &self.block.pattern, &Bound::new())?;
+    fn run(mut self) -> Compiled<Automaton> {
+        self.automaton.starts = self.arrivals(Cause::Start, &self.block.pattern, &Bound::new())?;
         let starts = self.stages.len();
-        while let Some(stage) = self.stages.get_index(self.watcher.places.len() - 2).cloned() {
-            let own = self.watcher.places.len();
+        while let Some(stage) = self.stages.get_index(self.automaton.places.len() - 2).cloned() {
+            let own = self.automaton.places.len();
             let is_triggered =
                 stage.awaited.as_ref().map_or(own >= starts + 2, |awaited| awaited.2);
             let mut edges = match &stage.awaited {
@@ -95,7 +95,7 @@ impl Compiler<'_, '_> {
             };
             edges.sort_by_key(|edge| edge.rank);
             let name = format!("place {own} of the pattern").into();
-            self.watcher.places.push(Place { name, kind: PlaceKind::Plain, is_triggered, edges });
+            self.automaton.places.push(Place { name, kind: PlaceKind::Plain, is_triggered, edges });
             if own > limits::EXPANSIONS {
                 let message = format!(
                     "this pattern goes past the limit of {} places",
@@ -109,7 +109,7 @@ impl Compiler<'_, '_> {
             .letters
             .into_iter()
             .map(|all| Letter { forms: all.into_iter().map(form).collect() });
-        Ok(Watcher { letters: letters.collect(), ..self.watcher })
+        Ok(Automaton { letters: letters.collect(), ..self.automaton })
     }
 
     fn error(&self, message: String, help: &str) -> Box<Diagnostic> {
@@ -235,10 +235,10 @@ impl Compiler<'_, '_> {
         };
         if let Some((Expected { message, arguments }, later)) = next {
             let cause = self.on([Source::Message(*message)]);
-            let reads_state = std::mem::take(&mut self.watcher.reads_state);
+            let reads_state = std::mem::take(&mut self.automaton.reads_state);
             let matching = self.matching(cause, arguments.iter(), &mut bound)?;
-            self.watcher.reads_ahead |= self.watcher.reads_state;
-            self.watcher.reads_state |= reads_state;
+            self.automaton.reads_ahead |= self.automaton.reads_state;
+            self.automaton.reads_state |= reads_state;
             // A later message of the kind may give the variables other values.
             edges
                 .extend((later == Messages::Any && bound != stage.bound).then(|| edge(cause, own)));
@@ -253,7 +253,7 @@ impl Compiler<'_, '_> {
         let span = self.block.span;
         let Edge { guard: fits, acts, .. } =
             self.matching(end, [result].into_iter(), &mut bound)?;
-        let value = build::local(Slot(self.watcher.first_value()), span);
+        let value = build::local(Slot(self.automaton.first_value()), span);
         for arrival in self.arrivals(end, &stage.rest, &bound)? {
             // A guard comes before the acts, so a variable that the result gives is not set yet.
             let guard = arrival.guard.map(|guard| {
@@ -279,7 +279,7 @@ impl Compiler<'_, '_> {
     ) -> Compiled<Edge> {
         let (span, mut known, (mut tests, mut sets)) =
             (self.block.span, self.known(bound), (Vec::new(), Vec::new()));
-        let mut places = Vec::from_iter(arguments.zip(self.watcher.first_value()..));
+        let mut places = Vec::from_iter(arguments.zip(self.automaton.first_value()..));
         places.sort_by_key(|(argument, _)| matches!(argument, Argument::Formula(_)));
         for (argument, slot) in places {
             let value = build::local(Slot(slot), span);
@@ -318,7 +318,7 @@ impl Compiler<'_, '_> {
             })
         });
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
-        self.watcher.reads_state |= self.checker.state_read(code) != StateRead::Nowhere;
+        self.automaton.reads_state |= self.checker.state_read(code) != StateRead::Nowhere;
         let def = *self.defs.entry(formula.clone()).or_insert_with(|| {
             let def =
                 self.checker.declared.add_def(self.checker.model, &self.block.name, code.clone());

@@ -5,21 +5,21 @@ use crate::check::{Checker, ValueName};
 use crate::lower::time::ELAPSE;
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::Diagnostic;
-use mbtgen_core::model::assertion::{Moment, Scenario, Source, Verdict, Watcher};
+use mbtgen_core::model::assertion::{Automaton, Moment, Scenario, Source, Verdict};
 use mbtgen_core::model::{Parameter, Value};
 
 impl Checker<'_> {
     pub(super) fn scenario(
         &mut self,
         written: &ast::Scenario,
-        watcher: &mut Watcher,
+        automaton: &mut Automaton,
         setting: Setting,
     ) -> Option<Scenario> {
         let expected = self
             .diagnostics
             .one_of(&written.verdict, Verdict::ALL.map(|verdict| (verdict.name(), verdict)));
         let moments = Vec::from_iter(
-            written.moments.iter().map(|moment| self.moment(moment, watcher, setting)),
+            written.moments.iter().map(|moment| self.moment(moment, automaton, setting)),
         );
         Some(Scenario {
             span: written.span,
@@ -31,7 +31,7 @@ impl Checker<'_> {
     fn moment(
         &mut self,
         written: &ast::Moment,
-        watcher: &mut Watcher,
+        automaton: &mut Automaton,
         setting: Setting,
     ) -> Option<Moment> {
         let (event, result, is_refused) = match written {
@@ -43,7 +43,7 @@ impl Checker<'_> {
             || self.declared.messages.contains_key(&name.text);
         match (self.declared.values.get(&name.text), event.call.arguments.as_deref()) {
             (Some((ValueName::Constant(_), _)), None)
-                if !is_event && !watcher.symbols.contains(&name.text) =>
+                if !is_event && !automaton.symbols.contains(&name.text) =>
             {
                 return self.wait(&ast::Expr::of_name(name.clone()));
             }
@@ -66,10 +66,10 @@ impl Checker<'_> {
         }
         // An example has the chart's own events, and those of the spec that the chart names.
         let known = is_event
-            && !watcher.symbols.contains(&name.text)
-            && watcher.forms().any(|(_, form)| !matches!(form.source, Source::Symbol(_)));
+            && !automaton.symbols.contains(&name.text)
+            && automaton.forms().any(|(_, form)| !matches!(form.source, Source::Symbol(_)));
         let source =
-            self.source_named(name, watcher, if known { Setting::Spec } else { setting })?;
+            self.source_named(name, automaton, if known { Setting::Spec } else { setting })?;
         let (parameters, actor) = self.values_of(source);
         let plain = parameters
             .iter()

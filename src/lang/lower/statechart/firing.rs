@@ -122,7 +122,7 @@ impl Checker<'_> {
             self.charts.checked.insert(each.span);
             let post = self
                 .in_scope(Scope { in_post: true, ..scope.clone() }, |checker| checker.post(each));
-            if reads_state(&post) { Post::Piece(post.into()) } else { post }
+            if reads_state(&post) { Post::Microstep(post.into()) } else { post }
         });
         let post = Post::Sequence(pieces.collect());
         self.frame.schema.iter_mut().for_each(|schema| schema.messages = listed.clone());

@@ -172,7 +172,7 @@ impl ChartReader<'_> {
                 StateItem::State(_)
                 | StateItem::Transition(_)
                 | StateItem::Initial(_)
-                | StateItem::Watcher(_) => {}
+                | StateItem::Automaton(_) => {}
             }
         }
         let spans = |all: &[ast::Expr]| Vec::from_iter(all.iter().map(|each| each.span));

@@ -104,7 +104,7 @@ impl Checker<'_> {
             }
             posts.push(build::store(machine.clone(), timer, delay));
         }
-        if posts.is_empty() { Post::NOTHING } else { Post::Piece(Post::Sequence(posts).into()) }
+        if posts.is_empty() { Post::NOTHING } else { Post::Microstep(Post::Sequence(posts).into()) }
     }
 
     fn delay(&mut self, transition: TransitionId, machine: &Expr) -> Expr {
@@ -329,7 +329,9 @@ fn borders(model: &Model, transition: TransitionId, gap: Expr) -> Post {
         (format!("`elapse` ends {side} the deadline of `{title}`"), Value::integer(gap))
     });
     let kind = GoalKind::Boundaries;
-    Post::Measure(Measure { kind, span: *span, code: gap, wanted: wanted.into(), breaks: None }.into())
+    Post::Measure(
+        Measure { kind, span: *span, code: gap, wanted: wanted.into(), breaks: None }.into(),
+    )
 }
 
 pub fn timeless(span: Span, word: &str) -> Diagnostic {

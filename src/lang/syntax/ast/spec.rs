@@ -166,7 +166,7 @@ pub enum StateItem {
     Unhandled(Ident),
     Semantics(Ident),
     Requirements(Vec<Name>),
-    Watcher(Box<WatcherItem>),
+    Automaton(Box<AutomatonItem>),
     Unreadable,
 }
 
@@ -247,7 +247,7 @@ pub struct AssertionChart {
 
 /// What only an assertion chart has.
 #[derive(Clone, Debug)]
-pub enum WatcherItem {
+pub enum AutomatonItem {
     Phrase(Ident),
     Trigger(Ident),
     Variable(Binding),

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use crate::reach::trail::Stepper;
+use crate::reach::trace::Stepper;
 use mbtgen_core::model::{
     AttributeId, ClassId, Domain, Footprint, Model, Name, ObjectId, OperationId, State, Value,
 };

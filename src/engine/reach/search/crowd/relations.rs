@@ -8,9 +8,9 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::container::{Column, Container, Table};
-use crate::reach::search::lane::Lane;
 use crate::reach::search::weights;
-use crate::reach::trail::Trail;
+use crate::reach::search::worker::Worker;
+use crate::reach::trace::Trace;
 use mbtgen_core::inputs::{Inputs, Leaf, fitted};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{OperationId, Value};
@@ -20,13 +20,13 @@ const TRIALS: usize = 60;
 const MOST_LEAVES: usize = 4;
 
 /// Something that is so of a step, and what it is worth the first time.
-type Trait = (u64, f64);
+type Feature = (u64, f64);
 
 pub struct Relations {
     /// By operation and the name of an input: the columns that it is compared with or stored in.
     homes: FxHashMap<(OperationId, String), Vec<Column>>,
     seen: FxHashSet<u64>,
-    /// How many of the calls that were weighed had each trait.
+    /// How many of the calls that were weighed had each feature.
     offered: FxHashMap<u64, u32>,
 }
 
@@ -46,20 +46,20 @@ fn key(parts: impl Hash) -> u64 {
 
 impl Relations {
     /// Watches where the arguments of some calls go. Those that chance leads astray are outvoted.
-    pub fn learn(lane: &mut Lane<'_>, container: &Container, full: &Arc<Trail>) -> Self {
-        let model = lane.stepper.plain;
+    pub fn learn(worker: &mut Worker<'_>, container: &Container, full: &Arc<Trace>) -> Self {
+        let model = worker.stepper.plain;
         let (table, mut homes) = (Table::of(model, container, &full.state), FxHashMap::default());
         for operation in container.users.iter().copied() {
             let mut votes = IndexMap::<&str, IndexMap<Column, usize>>::new();
             for _ in 0..if model[operation].parameters.is_empty() { 0 } else { TRIALS } {
-                let call = lane.propose(full, operation, None);
-                let Some(next) = lane.take(full, &call) else { continue };
+                let call = worker.propose(full, operation, None);
+                let Some(next) = worker.take(full, &call) else { continue };
                 let (leaves, after) =
-                    (lane.inputs.leaves(&call), Table::of(model, container, &next.state));
+                    (worker.inputs.leaves(&call), Table::of(model, container, &next.state));
                 for leaf in leaves.iter().filter(|leaf| {
                     leaves.iter().filter(|other| other.value == leaf.value).count() == 1
                 }) {
-                    let others = lane.comparisons.iter().filter_map(|[a, b]| {
+                    let others = worker.comparisons.iter().filter_map(|[a, b]| {
                         (*a == leaf.value).then_some(b).or((*b == leaf.value).then_some(a))
                     });
                     let is_new = table.columns.values().flatten().all(|cell| cell.1 != leaf.value);
@@ -153,23 +153,24 @@ impl Relations {
         }
     }
 
-    /// Each trait counts once for the collection and once more for each path that has it.
-    pub fn traits(
+    /// Each feature counts once for the collection and once more for each path that has it.
+    pub fn features(
         &self,
         inputs: &Inputs<'_>,
-        step: &Trail,
+        step: &Trace,
         table: &Table,
         size: usize,
-    ) -> Vec<Trait> {
+    ) -> Vec<Feature> {
         let Some(call) = step.call() else { return Vec::new() };
         let leaves = inputs.leaves(call);
         let standings: Vec<_> =
             leaves.iter().take(MOST_LEAVES).map(|leaf| self.standing(call, leaf, table)).collect();
-        let mut traits = vec![(key((size.wrapping_sub(table.rows), step.has_changed_state)), 1.5)];
+        let mut features =
+            vec![(key((size.wrapping_sub(table.rows), step.has_changed_state)), 1.5)];
         for (index, own) in standings.iter().enumerate() {
             let share = 1.0 / own.facts.len() as f64;
             // Where the element lies counts in full, whatever else is so of it.
-            traits.extend(own.facts.iter().enumerate().map(|(at, fact)| {
+            features.extend(own.facts.iter().enumerate().map(|(at, fact)| {
                 (
                     key((own.name, fact)),
                     if at == 0 && !own.matches.is_empty() { 1.0 } else { share / 2.0 },
@@ -178,7 +179,7 @@ impl Relations {
             for other in standings[..index].iter().filter(|_| step.has_changed_state) {
                 let (names, share) = ((own.name, other.name), share / other.facts.len() as f64);
                 let pairs = own.facts.iter().flat_map(|a| other.facts.iter().map(move |b| (a, b)));
-                traits.extend(pairs.map(|pair| (key((names, pair)), 2.0 * share)));
+                features.extend(pairs.map(|pair| (key((names, pair)), 2.0 * share)));
                 let both =
                     own.matches.iter().flat_map(|a| other.matches.iter().map(move |b| (a, b)));
                 let mut shared: Vec<_> =
@@ -187,16 +188,17 @@ impl Relations {
                 shared.dedup();
                 let weight =
                     (1 + own.column_count * other.column_count + 2 * shared.len()).min(6) as f64;
-                traits.push((key((names, own.columns, other.columns, shared)), weight));
+                features.push((key((names, own.columns, other.columns, shared)), weight));
             }
         }
-        let of_path = traits.iter().map(|(general, weight)| (key((general, &step.paths)), *weight));
-        of_path.chain(traits.iter().copied().filter(|_| step.has_changed_state)).collect()
+        let of_path =
+            features.iter().map(|(general, weight)| (key((general, &step.paths)), *weight));
+        of_path.chain(features.iter().copied().filter(|_| step.has_changed_state)).collect()
     }
 
-    /// How new the traits are, and how urgent: one that is seldom on offer may not come again.
-    pub fn weigh(&mut self, traits: &[Trait]) -> (f64, f64) {
-        let new = traits.iter().filter(|each| !self.seen.contains(&each.0));
+    /// How new the features are, and how urgent: one that is seldom on offer may not come again.
+    pub fn weigh(&mut self, features: &[Feature]) -> (f64, f64) {
+        let new = features.iter().filter(|each| !self.seen.contains(&each.0));
         new.fold((0.0, 0.0), |(novelty, urgency), (key, weight)| {
             let offers = self.offered.entry(*key).or_default();
             *offers += 1;
@@ -204,8 +206,8 @@ impl Relations {
         })
     }
 
-    pub fn note(&mut self, traits: Vec<Trait>) {
-        self.seen.extend(traits.into_iter().map(|each| each.0));
+    pub fn note(&mut self, features: Vec<Feature>) {
+        self.seen.extend(features.into_iter().map(|each| each.0));
     }
 }
 

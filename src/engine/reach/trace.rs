@@ -8,7 +8,7 @@ use super::goals::{Aim, Catalogue, GoalId, Live, PathId, Use};
 use super::position::{Matcher, Position};
 use super::rounding::Precision;
 use mbtgen_core::budget::{Budget, Phase};
-use mbtgen_core::interpret::{self, Call, Cell, Response, Watch};
+use mbtgen_core::interpret::{self, Call, Cell, Probing, Response};
 use mbtgen_core::model::{Footprint, Model, ProbeId, State, Value};
 
 /// The distance of a mutant whose changed value differs from the usual one, and of one whose does not.
@@ -17,8 +17,8 @@ pub const REACHED: f64 = 2.0;
 
 /// A sequence of calls, as its last step and the sequence before that.
 #[derive(Clone)]
-pub struct Trail {
-    pub last: Option<(Arc<Trail>, Call)>,
+pub struct Trace {
+    pub last: Option<(Arc<Trace>, Call)>,
     pub length: usize,
     pub state: State,
     /// There is none if the block does not allow the last step.
@@ -30,7 +30,7 @@ pub struct Trail {
     pub write: Option<Arc<Write>>,
     pub precision: Precision,
     /// The state of a mutant after the same calls, where that differs.
-    pub shadow: Option<(GoalId, State)>,
+    pub mutant_state: Option<(GoalId, State)>,
 }
 
 pub struct Write {
@@ -49,7 +49,7 @@ pub struct Stepper<'a> {
 }
 
 pub struct Taken {
-    pub trail: Trail,
+    pub trace: Trace,
     pub response: Response,
     pub work: usize,
     pub read: Footprint,
@@ -64,7 +64,7 @@ pub enum Attempt {
     Faulty,
 }
 
-impl Trail {
+impl Trace {
     pub fn parent(&self) -> Option<&Arc<Self>> {
         self.last.as_ref().map(|last| &last.0)
     }
@@ -75,7 +75,7 @@ impl Trail {
 
     /// This sequence and each of its beginnings that has a step, the longest first.
     pub fn backwards(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
-        std::iter::successors(Some(self), |trail| trail.parent()).take(self.length)
+        std::iter::successors(Some(self), |trace| trace.parent()).take(self.length)
     }
 
     pub fn steps(self: &Arc<Self>) -> Vec<&Arc<Self>> {
@@ -94,8 +94,8 @@ impl Trail {
 }
 
 impl Stepper<'_> {
-    pub fn start(&self) -> Arc<Trail> {
-        Arc::new(Trail {
+    pub fn start(&self) -> Arc<Trace> {
+        Arc::new(Trace {
             last: None,
             length: 0,
             state: self.plain.initial.clone(),
@@ -105,7 +105,7 @@ impl Stepper<'_> {
             has_changed_state: false,
             write: None,
             precision: Precision::default(),
-            shadow: None,
+            mutant_state: None,
         })
     }
 
@@ -126,7 +126,7 @@ impl Stepper<'_> {
     /// May also gather the operands of the comparisons that the step makes.
     pub fn step<'w>(
         &self,
-        from: &'w Arc<Trail>,
+        from: &'w Arc<Trace>,
         call: &Call,
         live: &'w Live,
         comparisons: Option<&'w mut Vec<[Value; 2]>>,
@@ -135,8 +135,9 @@ impl Stepper<'_> {
         let sought = from.write.as_ref().map_or(&[][..], |write| &write.cells);
         let (demand, most_timers) =
             (live.demand(call.operation), self.matcher.most_timers(from.position.as_ref()));
-        let mut watch = Watch { demand, sought, comparisons, most_timers, ..Watch::default() };
-        match interpret::watched_step(&self.catalogue.model, &from.state, call, &mut watch) {
+        let mut probing =
+            Probing { demand, sought, comparisons, most_timers, ..Probing::default() };
+        match interpret::probed_step(&self.catalogue.model, &from.state, call, &mut probing) {
             Err(_)
                 if self.matcher.ignores_faults
                     || call.operation.0 >= self.plain.operations.len() =>
@@ -146,17 +147,17 @@ impl Stepper<'_> {
             Err(_) => Attempt::Faulty,
             Ok(step) if step.response == Response::Unassumed => Attempt::Unfit,
             Ok(step) => self
-                .taken(from, call, step, &mut watch, live)
+                .taken(from, call, step, &mut probing, live)
                 .map_or(Attempt::Unfit, |taken| Attempt::Taken(taken.into())),
         }
     }
 
     fn taken(
         &self,
-        from: &Arc<Trail>,
+        from: &Arc<Trace>,
         call: &Call,
         step: interpret::Step,
-        watch: &mut Watch<'_>,
+        probing: &mut Probing<'_>,
         live: &Live,
     ) -> Option<Taken> {
         let (catalogue, summary) = (self.catalogue, &self.catalogue.operations[call.operation.0]);
@@ -165,7 +166,7 @@ impl Stepper<'_> {
             true => from.precision.clone(),
             false => {
                 let how = (catalogue, self.matcher.rules());
-                from.precision.after(how, &watch.notes, (&from.state, call, &step))?
+                from.precision.after(how, &probing.notes, (&from.state, call, &step))?
             }
         };
         let is_refused = step.response == Response::Refused;
@@ -173,9 +174,9 @@ impl Stepper<'_> {
             .paths
             .iter()
             .copied()
-            .filter(|id| catalogue.paths[id.0].is_taken(&step.trace, is_refused))
+            .filter(|id| catalogue.paths[id.0].is_taken(&step.decision_path, is_refused))
             .collect();
-        let mut distances = self.distances(call, &watch.notes, live);
+        let mut distances = self.distances(call, &probing.notes, live);
         if let Response::Accepted(output) = &step.response {
             let is_met = |goal: &GoalId| match catalogue[*goal].aim {
                 Aim::Sends(message) => output.messages.iter().any(|sent| sent.message == message),
@@ -191,7 +192,7 @@ impl Stepper<'_> {
             );
         }
         for first in
-            from.write.iter().filter(|_| watch.has_read_sought).flat_map(|write| &write.paths)
+            from.write.iter().filter(|_| probing.has_read_sought).flat_map(|write| &write.paths)
         {
             let pairs = paths.iter().filter_map(|second| catalogue.pairs.get(&(*first, *second)));
             distances.extend(pairs.filter(|goal| live.has(**goal)).map(|goal| (*goal, 0.0)));
@@ -200,7 +201,7 @@ impl Stepper<'_> {
         let position = from.position.as_ref().and_then(|at| {
             self.matcher.after(at, call, &step.response, [&from.state, &step.state])
         });
-        let trail = Trail {
+        let trace = Trace {
             last: Some((from.clone(), call.clone())),
             length: from.length + 1,
             has_changed_state: !cells.is_empty(),
@@ -214,13 +215,13 @@ impl Stepper<'_> {
             paths,
             is_refused,
             precision,
-            shadow: None,
+            mutant_state: None,
         };
         Some(Taken {
-            trail,
+            trace,
             response: step.response,
             work: step.work,
-            read: std::mem::take(&mut watch.read),
+            read: std::mem::take(&mut probing.read),
             distances,
         })
     }

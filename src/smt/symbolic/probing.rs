@@ -3,10 +3,10 @@
 use super::value::{Algebra, Shape, Symbolic};
 use super::{Call, Doubted, Executor, Output, Stop, Stopped};
 use crate::term::{Sort, Term, Terms};
-use mbtgen_core::model::{Domain, Expr, ExprKind, Gate, Operation, Post, ProbeId, Watched};
+use mbtgen_core::model::{Domain, Expr, ExprKind, Gate, Operation, Post, ProbeId, Probed};
 
 #[derive(Default)]
-pub struct Watch<'a> {
+pub struct Probing<'a> {
     /// By probe: whether to evaluate it.
     pub demand: &'a [bool],
     pub mutant: Option<ProbeId>,
@@ -68,12 +68,12 @@ impl Executor<'_> {
     pub fn merged_step(&mut self, call: &Call) -> Stopped<Merged> {
         let (terms, operation) = (self.terms, &self.model[call.operation]);
         let mut admitted = vec![terms.or(self.begin(call), self.before.doubt_of(None))];
-        self.watch.is_probing = true;
+        self.probing.is_probing = true;
         for admits in &operation.admits {
             let (value, doubt) = self.doubted(admits)?;
             admitted.push(terms.or(self.algebra.truth(&value).holds, doubt));
         }
-        self.watch.is_probing = false;
+        self.probing.is_probing = false;
         let is_assumed = terms.any(self.opens(operation.assume.as_ref())?);
         let is_undecidable = terms.any(self.faults.iter().copied());
         let [is_accepted, pre_doubt] = self.opens(operation.pre.as_ref())?;
@@ -95,13 +95,13 @@ impl Executor<'_> {
 
     /// That a post which only requires finds no fault, as far as that is free of doubt.
     pub fn satisfies(&mut self, check: &Post, arguments: Vec<Doubted>) -> Term {
-        (self.slots, self.watch.doubt) = (arguments, Some(Term::FALSE));
+        (self.slots, self.probing.doubt) = (arguments, Some(Term::FALSE));
         let holds = match self.run(check) {
             Ok(()) => self.terms.not(self.terms.any(self.faults.iter().copied())),
             Err(Stop::Fault) => Term::FALSE,
             Err(Stop::DeadEnd | Stop::TooLarge | Stop::PastTimers) => Term::TRUE,
         };
-        self.terms.or(holds, self.watch.doubt.unwrap_or(Term::TRUE))
+        self.terms.or(holds, self.probing.doubt.unwrap_or(Term::TRUE))
     }
 
     /// That the gate holds, and the doubt about that.
@@ -119,12 +119,12 @@ impl Executor<'_> {
         Ok([holds, doubt])
     }
 
-    pub(super) fn watched(&mut self, watched: &Watched) -> Stopped<Symbolic> {
+    pub(super) fn probed(&mut self, probed: &Probed) -> Stopped<Symbolic> {
         let terms = self.terms;
-        let (mut value, mut doubt) = self.doubted(&watched.inner)?;
-        if doubt != Term::FALSE && !self.watch.is_probing {
-            watched.probes.iter().for_each(|probe| self.note_doubt(probe.id, doubt));
-            if let Some(unknown) = self.unknown_value(&watched.domain) {
+        let (mut value, mut doubt) = self.doubted(&probed.inner)?;
+        if doubt != Term::FALSE && !self.probing.is_probing {
+            probed.probes.iter().for_each(|probe| self.note_doubt(probe.id, doubt));
+            if let Some(unknown) = self.unknown_value(&probed.domain) {
                 value = self.algebra.merge(
                     std::mem::replace(&mut doubt, Term::FALSE),
                     &unknown,
@@ -133,15 +133,15 @@ impl Executor<'_> {
             }
         }
         self.doubt = terms.or(self.doubt, doubt);
-        self.bind(watched.slot, (value.clone(), Term::FALSE));
-        if self.watch.is_probing {
+        self.bind(probed.slot, (value.clone(), Term::FALSE));
+        if self.probing.is_probing {
             return Ok(value);
         }
-        if let Some(variant) = self.watch.mutant.and_then(|active| watched.variant(active)) {
+        if let Some(variant) = self.probing.mutant.and_then(|active| probed.variant(active)) {
             return self.evaluate(variant);
         }
-        let demand = self.watch.demand;
-        for probe in watched.probes.iter().filter(|probe| demand.get(probe.id.0) == Some(&true)) {
+        let demand = self.probing.demand;
+        for probe in probed.probes.iter().filter(|probe| demand.get(probe.id.0) == Some(&true)) {
             let (mut seen, mut doubt) = self.probe(&probe.code)?;
             if probe.is_variant {
                 let mut algebra = Algebra::new(terms);
@@ -152,7 +152,7 @@ impl Executor<'_> {
                 );
             }
             self.guarded_acts += 1;
-            self.watch.notes.push(Note {
+            self.probing.notes.push(Note {
                 probe: probe.id,
                 guard: self.guard,
                 value: Some(seen),
@@ -181,11 +181,12 @@ impl Executor<'_> {
     pub(super) fn doubt_probes_in(&mut self, expr: &Expr, doubt: Term) {
         let (model, aliases, mut pending) = (self.model, self.aliases, vec![expr]);
         let mut is_seen = vec![false; aliases.len()];
-        while let Some(expr) =
-            pending.pop().filter(|_| !self.watch.demand.is_empty() && self.watch.doubt.is_some())
+        while let Some(expr) = pending
+            .pop()
+            .filter(|_| !self.probing.demand.is_empty() && self.probing.doubt.is_some())
         {
             model.walk_with_defs(expr, &mut |part| match &part.kind {
-                ExprKind::Watched(inner) => {
+                ExprKind::Probed(inner) => {
                     inner.probes.iter().for_each(|probe| self.note_doubt(probe.id, doubt))
                 }
                 ExprKind::Alias(index) if !std::mem::replace(&mut is_seen[*index], true) => {
@@ -197,8 +198,8 @@ impl Executor<'_> {
     }
 
     fn note_doubt(&mut self, probe: ProbeId, doubt: Term) {
-        if self.watch.doubt.is_some() && self.watch.demand.get(probe.0) == Some(&true) {
-            self.watch.notes.push(Note {
+        if self.probing.doubt.is_some() && self.probing.demand.get(probe.0) == Some(&true) {
+            self.probing.notes.push(Note {
                 probe,
                 guard: self.guard,
                 value: None,
@@ -209,16 +210,16 @@ impl Executor<'_> {
 
     /// A probe that goes past a limit is in doubt, and no fault of the spec.
     pub(super) fn probe(&mut self, code: &Expr) -> Stopped<Doubted> {
-        let (faults, step_doubt) = (self.faults.len(), self.watch.doubt);
-        self.watch.is_probing = true;
+        let (faults, step_doubt) = (self.faults.len(), self.probing.doubt);
+        self.probing.is_probing = true;
         let outcome = self.without_decisions(|executor| executor.doubted(code));
-        (self.watch.is_probing, self.watch.doubt) = (false, step_doubt);
+        (self.probing.is_probing, self.probing.doubt) = (false, step_doubt);
         let is_past_limit = self.terms.any(self.faults.drain(faults..));
         outcome.map(|(value, doubt)| (value, self.terms.or(doubt, is_past_limit)))
     }
 
     pub(super) fn widen_step_doubt(&mut self, doubt: Term) {
-        if let Some(all) = &mut self.watch.doubt {
+        if let Some(all) = &mut self.probing.doubt {
             *all = self.terms.or(*all, self.terms.and(self.guard, doubt));
         }
     }

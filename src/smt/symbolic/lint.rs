@@ -15,7 +15,7 @@ use mbtgen_core::source::Span;
 const REMEMBERED: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Surprise {
+pub enum Lint {
     ReadBeforeSet { attribute: AttributeId, read: Span, set: Span },
     SetTwice { attribute: AttributeId, first: Span, second: Span },
     NeverSet { attribute: AttributeId, read: Span },
@@ -89,14 +89,13 @@ impl Executor<'_> {
             let reads = place
                 .early_reads
                 .iter()
-                .map(|&(when, read)| (when, Surprise::ReadBeforeSet { attribute, read, set }));
+                .map(|&(when, read)| (when, Lint::ReadBeforeSet { attribute, read, set }));
             let sets = place
                 .equations
                 .iter()
-                .map(|&(when, first)| (when, Surprise::SetTwice { attribute, first, second: set }));
-            self.surprises.extend(
-                reads.chain(sets).map(|(when, surprise)| (terms.and(when, happens), surprise)),
-            );
+                .map(|&(when, first)| (when, Lint::SetTwice { attribute, first, second: set }));
+            self.lints
+                .extend(reads.chain(sets).map(|(when, lint)| (terms.and(when, happens), lint)));
             place.equations.push((happens, set));
         }
     }
@@ -111,7 +110,7 @@ impl Executor<'_> {
             let both_hold = self.probe(condition)?.0;
             self.accesses.is_implied = outer;
             let happens = self.terms.and(self.guard, self.algebra.truth(&both_hold).holds);
-            self.surprises.push((happens, Surprise::Overlap(transitions)));
+            self.lints.push((happens, Lint::Overlap(transitions)));
         }
         Ok(())
     }
@@ -146,8 +145,8 @@ impl Executor<'_> {
             Post::Return(value) if value.span != pick => set = set.or(Some(value.span)),
             _ => {}
         });
-        let surprise = set.map(|set| Surprise::OpenResult { operation: operation.span, set });
-        self.surprises.extend(surprise.map(|own| (self.terms.not(is_used), own)));
+        let lint = set.map(|set| Lint::OpenResult { operation: operation.span, set });
+        self.lints.extend(lint.map(|own| (self.terms.not(is_used), own)));
     }
 
     /// Each piece of a step is read by itself.
@@ -168,16 +167,16 @@ impl Executor<'_> {
         for ((_, attribute), place) in std::mem::take(&mut self.accesses).places {
             for (happens, read) in place.condition_reads {
                 let is_set = self.terms.any(place.stores.iter().copied());
-                self.surprises.push((
+                self.lints.push((
                     self.terms.and_not(happens, is_set),
-                    Surprise::NeverSet { attribute, read },
+                    Lint::NeverSet { attribute, read },
                 ));
             }
         }
     }
 }
 
-impl Surprise {
+impl Lint {
     pub fn diagnostic(self, model: &Model) -> Diagnostic {
         match self {
             Self::ReadBeforeSet { attribute, read, set } => {

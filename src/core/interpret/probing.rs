@@ -6,7 +6,7 @@ use super::{Call, Direction, Faulty, Machine, Step};
 use crate::limits;
 use crate::model::{
     AttributeId, ClassId, Decomposition, Expr, Footprint, Model, ObjectId, Primitive, ProbeId,
-    State, Value, Watched,
+    Probed, State, Value,
 };
 
 /// What a probe or a variant may cost beyond the step itself. A mutant may well not end.
@@ -27,7 +27,7 @@ impl Demand<'_> {
 }
 
 #[derive(Default)]
-pub struct Watch<'w> {
+pub struct Probing<'w> {
     pub demand: Demand<'w>,
     /// A measure gives its value, and a variant whether it differs from the usual value.
     pub notes: Vec<(ProbeId, Value)>,
@@ -47,23 +47,23 @@ pub struct Watch<'w> {
 pub(super) enum Mode<'m, 'w> {
     #[default]
     Plain,
-    Watched(&'m mut Watch<'w>),
+    Probed(&'m mut Probing<'w>),
     /// It checks no `assume` and no invariant, as a faulty system would not.
     Mutant(&'m [ProbeId]),
     /// Checks as little as a mutant, and makes rounding errors.
     Rounded(Direction),
     /// Evaluates a probe, which must leave no trace.
-    Probing,
+    InProbe,
 }
 
-pub fn watched_step(
+pub fn probed_step(
     model: &Model,
     state: &State,
     call: &Call,
-    watch: &mut Watch<'_>,
+    probing: &mut Probing<'_>,
 ) -> Faulty<Step> {
     let mut machine = Machine::new(model, state, &call.arguments);
-    machine.mode = Mode::Watched(watch);
+    machine.mode = Mode::Probed(probing);
     machine.step(call, Decomposition::Paths)
 }
 
@@ -75,9 +75,9 @@ pub fn comparing_step(
     splitting: Decomposition,
     comparisons: &mut Vec<[Value; 2]>,
 ) -> Faulty<Step> {
-    let mut watch = Watch { comparisons: Some(comparisons), ..Watch::default() };
+    let mut probing = Probing { comparisons: Some(comparisons), ..Probing::default() };
     let mut machine = Machine::new(model, state, &call.arguments);
-    machine.mode = Mode::Watched(&mut watch);
+    machine.mode = Mode::Probed(&mut probing);
     machine.step(call, splitting)
 }
 
@@ -98,25 +98,25 @@ pub fn mutant_step(
 
 impl Machine<'_, '_> {
     #[inline]
-    pub(super) fn is_idle(&self, watched: &Watched) -> bool {
+    pub(super) fn is_idle(&self, probed: &Probed) -> bool {
         match &self.mode {
-            Mode::Watched(watch) => !watch.demand.has(watched.switch),
-            Mode::Mutant(variant) => !variant.contains(&watched.switch),
-            Mode::Plain | Mode::Probing | Mode::Rounded(_) => true,
+            Mode::Probed(probing) => !probing.demand.has(probed.switch),
+            Mode::Mutant(variant) => !variant.contains(&probed.switch),
+            Mode::Plain | Mode::InProbe | Mode::Rounded(_) => true,
         }
     }
 
     #[inline(never)]
-    pub(super) fn watched(&mut self, watched: &Watched) -> Faulty<Value> {
-        let value = self.evaluate(&watched.inner)?;
-        self.bind(watched.slot, value.clone());
+    pub(super) fn probed(&mut self, probed: &Probed) -> Faulty<Value> {
+        let value = self.evaluate(&probed.inner)?;
+        self.bind(probed.slot, value.clone());
         match &self.mode {
-            Mode::Mutant([active, ..]) if let Some(variant) = watched.variant(*active) => {
+            Mode::Mutant([active, ..]) if let Some(variant) = probed.variant(*active) => {
                 self.evaluate(variant)
             }
-            Mode::Watched(watch) => {
-                let (demand, may_repeat) = (watch.demand, self.splitting == Decomposition::None);
-                for probe in watched.probes.iter().filter(|probe| demand.has(probe.id)) {
+            Mode::Probed(probing) => {
+                let (demand, may_repeat) = (probing.demand, self.splitting == Decomposition::None);
+                for probe in probed.probes.iter().filter(|probe| demand.has(probe.id)) {
                     let earlier = (may_repeat && probe.is_variant)
                         .then(|| self.has_differed(probe.id))
                         .flatten();
@@ -129,13 +129,13 @@ impl Machine<'_, '_> {
                     } else {
                         seen
                     };
-                    if let Mode::Watched(watch) = &mut self.mode
+                    if let Mode::Probed(probing) = &mut self.mode
                         && (earlier.is_none() || note.is_true())
                     {
-                        watch.repeated.extend(
+                        probing.repeated.extend(
                             (may_repeat && probe.is_variant).then(|| (probe.id, note.is_true())),
                         );
-                        watch.notes.push((probe.id, note));
+                        probing.notes.push((probe.id, note));
                     }
                 }
                 Ok(value)
@@ -146,21 +146,21 @@ impl Machine<'_, '_> {
 
     pub(super) fn most_timers(&self) -> usize {
         match &self.mode {
-            Mode::Watched(Watch { most_timers: Some(most), .. }) => *most,
+            Mode::Probed(Probing { most_timers: Some(most), .. }) => *most,
             _ => limits::TIMERS_IN_ELAPSE,
         }
     }
 
     fn has_differed(&self, variant: ProbeId) -> Option<bool> {
-        if let Mode::Watched(watch) = &self.mode {
-            watch.repeated.get(&variant).copied()
+        if let Mode::Probed(probing) = &self.mode {
+            probing.repeated.get(&variant).copied()
         } else {
             None
         }
     }
 
     fn probe(&mut self, code: &Expr) -> Value {
-        let (mode, work) = (std::mem::replace(&mut self.mode, Mode::Probing), self.work);
+        let (mode, work) = (std::mem::replace(&mut self.mode, Mode::InProbe), self.work);
         self.work = limits::STEP_WORK.saturating_sub(work + SPARE_WORK);
         let value = self.without_decisions(|machine| machine.evaluate(code));
         (self.mode, self.work) = (mode, work);
@@ -168,38 +168,38 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn note_read(&mut self, object: ObjectId, attribute: AttributeId) {
-        if let Mode::Watched(watch) = &mut self.mode {
-            watch.read.add(attribute);
-            watch.has_read_sought |= watch.sought.contains(&(object, Some(attribute)));
+        if let Mode::Probed(probing) = &mut self.mode {
+            probing.read.add(attribute);
+            probing.has_read_sought |= probing.sought.contains(&(object, Some(attribute)));
         }
     }
 
     pub(super) fn note_reads(&mut self, objects: &[Value], attribute: AttributeId) {
-        if let Mode::Watched(watch) = &mut self.mode {
+        if let Mode::Probed(probing) = &mut self.mode {
             let is_read =
                 |cell: &Cell| cell.1 == Some(attribute) && objects.contains(&Value::Object(cell.0));
-            watch.read.add(attribute);
-            watch.has_read_sought |= watch.sought.iter().any(is_read);
+            probing.read.add(attribute);
+            probing.has_read_sought |= probing.sought.iter().any(is_read);
         }
     }
 
     pub(super) fn note_population(&mut self, class: ClassId) {
-        if let Mode::Watched(watch) = &mut self.mode {
+        if let Mode::Probed(probing) = &mut self.mode {
             let is_of_class = |id| {
                 self.state
                     .object(id)
                     .is_some_and(|object| self.model.is_kind_of(object.class, class))
             };
-            watch.read.add_population(class);
-            watch.has_read_sought |=
-                watch.sought.iter().any(|cell| cell.1.is_none() && is_of_class(cell.0));
+            probing.read.add_population(class);
+            probing.has_read_sought |=
+                probing.sought.iter().any(|cell| cell.1.is_none() && is_of_class(cell.0));
         }
     }
 
     pub(super) fn note_comparison(&mut self, primitive: &Primitive, operands: &[Value]) {
         use Primitive as P;
         use Value as V;
-        if let Mode::Watched(Watch { comparisons: Some(comparisons), .. }) = &mut self.mode
+        if let Mode::Probed(Probing { comparisons: Some(comparisons), .. }) = &mut self.mode
             && let P::Equal | P::AtMost | P::AtLeast | P::StartsWith | P::EndsWith = primitive
             && let [a @ (V::Integer(_) | V::Fraction(_) | V::String(_) | V::Literal(_)), b] =
                 operands

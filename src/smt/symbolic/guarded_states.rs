@@ -1,7 +1,7 @@
 //! Runs a loop whose rounds choose among a few ways on, with a world for each way.
 //!
-//! Merging after each round would make everything depend on every choice. In lanes, what is known stays
-//! known, and lanes that come to the same world join again. So the work grows with the states passed,
+//! Merging after each round would make everything depend on every choice. In guarded states, what is known stays
+//! known, and guarded states that come to the same world join again. So the work grows with the states passed,
 //! and not with the orders in which they can be passed.
 
 use std::collections::BTreeMap;
@@ -18,7 +18,7 @@ use mbtgen_core::model::{
 };
 
 #[derive(Clone)]
-struct Lane {
+struct GuardedState {
     guard: Term,
     /// Where this holds, some picks lead here.
     is_possible: Term,
@@ -38,15 +38,15 @@ struct Batch {
     order: MessageOrder,
 }
 
-/// What the lanes of one loop share.
+/// What the guarded states of one loop share.
 struct Road<'a> {
     whole: &'a Post,
     repeat: &'a Repeat,
     /// By how many messages went before them.
     batches: BTreeMap<usize, Vec<Batch>>,
-    /// The class of each object, whichever lane made it.
+    /// The class of each object, whichever guarded state made it.
     objects: Vec<ClassId>,
-    ended: Vec<Lane>,
+    ended: Vec<GuardedState>,
 }
 
 /// Where a path through a step has come to. Paths that differ only in the order of their moves meet.
@@ -61,9 +61,13 @@ pub struct Meeting {
 }
 
 impl Executor<'_> {
-    pub(super) fn repeat_in_lanes(&mut self, whole: &Post, repeat: &Repeat) -> Stopped<()> {
-        let (applies, outer) = (self.own_guard(), (self.guard, self.lane, self.branch_doubt));
-        let start = Lane {
+    pub(super) fn repeat_with_guarded_states(
+        &mut self,
+        whole: &Post,
+        repeat: &Repeat,
+    ) -> Stopped<()> {
+        let (applies, outer) = (self.own_guard(), (self.guard, self.guarded, self.branch_doubt));
+        let start = GuardedState {
             guard: self.guard,
             is_possible: self.guard,
             world: self.world.clone(),
@@ -75,47 +79,47 @@ impl Executor<'_> {
         };
         let objects = self.world.objects.objects().map(|own| own.1.class).collect();
         let mut road = Road { whole, repeat, batches: BTreeMap::new(), objects, ended: Vec::new() };
-        let (mut lanes, mut posts) = (vec![start.clone()], Vec::new());
+        let (mut guarded_states, mut posts) = (vec![start.clone()], Vec::new());
         flatten(&repeat.body, &mut posts);
         for round in 1.. {
             let mut next = Vec::new();
-            for lane in lanes {
-                self.round(&mut road, &posts, lane, &mut next)?;
+            for guarded in guarded_states {
+                self.round(&mut road, &posts, guarded, &mut next)?;
             }
-            lanes = Vec::new();
-            for lane in self.joined(&road, next) {
-                lanes.extend(self.going_on(&mut road, lane, round, &start.slots)?);
+            guarded_states = Vec::new();
+            for guarded in self.joined(&road, next) {
+                guarded_states.extend(self.going_on(&mut road, guarded, round, &start.slots)?);
             }
-            if lanes.is_empty() {
+            if guarded_states.is_empty() {
                 break;
             }
         }
         let mut ended = std::mem::take(&mut road.ended);
         if applies != Term::TRUE || ended.is_empty() {
-            ended.push(Lane { guard: self.terms.not(applies), ..start.clone() });
+            ended.push(GuardedState { guard: self.terms.not(applies), ..start.clone() });
         }
         self.world = self.merged_world(&self.joined(&road, ended), road.objects.len());
         for batch in road.batches.into_values().flatten() {
             self.output.order.append(&batch.order, self.output.messages.len());
             self.output.messages.extend(batch.messages);
         }
-        (self.guard, self.lane, self.branch_doubt) = outer;
+        (self.guard, self.guarded, self.branch_doubt) = outer;
         self.slots = start.slots;
         Ok(())
     }
 
-    /// Adds the lanes that want another round to `next`.
+    /// Adds the guarded states that want another round to `next`.
     fn round(
         &mut self,
         road: &mut Road<'_>,
         posts: &[&Post],
-        lane: Lane,
-        next: &mut Vec<Lane>,
+        guarded: GuardedState,
+        next: &mut Vec<GuardedState>,
     ) -> Stopped<()> {
-        let mut pending = vec![(0, lane)];
-        while let Some((from, mut lane)) = pending.pop() {
+        let mut pending = vec![(0, guarded)];
+        while let Some((from, mut guarded)) = pending.pop() {
             let (first, forks) = (self.output.messages.len(), self.forks);
-            self.enter(road, &mut lane);
+            self.enter(road, &mut guarded);
             let (mut fork, mut again) = (None, None);
             for (at, post) in posts.iter().enumerate().skip(from) {
                 self.run(post)?;
@@ -130,20 +134,20 @@ impl Executor<'_> {
             if fork.is_none() {
                 let (value, doubt) = self.doubted(&road.repeat.again)?;
                 self.doubt_effects(road.whole, doubt);
-                lane.branch_doubt = self.terms.or(lane.branch_doubt, doubt);
+                guarded.branch_doubt = self.terms.or(guarded.branch_doubt, doubt);
                 again = Some(value);
             }
-            lane.is_round_open |= self.forks > forks;
-            self.set_messages_aside(road, &mut lane, first);
-            self.leave(road, &mut lane);
+            guarded.is_round_open |= self.forks > forks;
+            self.set_messages_aside(road, &mut guarded, first);
+            self.leave(road, &mut guarded);
             if let Some((rest, slot)) = fork {
-                let value = lane.slots[slot.0].0.clone();
-                for (value, mut own) in self.cases(road, lane, &value)?.into_iter().rev() {
+                let value = guarded.slots[slot.0].0.clone();
+                for (value, mut own) in self.cases(road, guarded, &value)?.into_iter().rev() {
                     own.slots[slot.0].0 = value;
                     pending.push((rest, own));
                 }
             } else if let Some(again) = again {
-                for (value, own) in self.cases(road, lane, &again)? {
+                for (value, own) in self.cases(road, guarded, &again)? {
                     let goes_on = value.known().is_some_and(Value::is_true);
                     if goes_on { &mut *next } else { &mut road.ended }.push(own);
                 }
@@ -152,21 +156,22 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn enter(&mut self, road: &Road<'_>, lane: &mut Lane) {
-        self.pad(road, &mut lane.world);
-        (self.guard, self.lane, self.branch_doubt) = (lane.guard, lane.guard, lane.branch_doubt);
-        std::mem::swap(&mut self.world, &mut lane.world);
-        std::mem::swap(&mut self.slots, &mut lane.slots);
+    fn enter(&mut self, road: &Road<'_>, guarded: &mut GuardedState) {
+        self.pad(road, &mut guarded.world);
+        (self.guard, self.guarded, self.branch_doubt) =
+            (guarded.guard, guarded.guard, guarded.branch_doubt);
+        std::mem::swap(&mut self.world, &mut guarded.world);
+        std::mem::swap(&mut self.slots, &mut guarded.slots);
     }
 
-    fn leave(&mut self, road: &mut Road<'_>, lane: &mut Lane) {
-        std::mem::swap(&mut self.world, &mut lane.world);
-        std::mem::swap(&mut self.slots, &mut lane.slots);
-        let made = lane.world.objects.objects().skip(road.objects.len());
+    fn leave(&mut self, road: &mut Road<'_>, guarded: &mut GuardedState) {
+        std::mem::swap(&mut self.world, &mut guarded.world);
+        std::mem::swap(&mut self.slots, &mut guarded.slots);
+        let made = guarded.world.objects.objects().skip(road.objects.len());
         road.objects.extend(Vec::from_iter(made.map(|own| own.1.class)));
     }
 
-    /// An object that another lane has made keeps its place here too.
+    /// An object that another guarded state has made keeps its place here too.
     fn pad(&self, road: &Road<'_>, world: &mut World) {
         for class in road.objects.iter().copied().skip(world.objects.count()) {
             let fields = vec![Symbolic::INVALID; self.model[class].attributes.len()];
@@ -174,18 +179,23 @@ impl Executor<'_> {
         }
     }
 
-    /// Lanes exclude each other, so a message that several send in the same place is one message.
-    fn set_messages_aside(&mut self, road: &mut Road<'_>, lane: &mut Lane, first: usize) {
+    /// Guarded states exclude each other, so a message that several send in the same place is one message.
+    fn set_messages_aside(
+        &mut self,
+        road: &mut Road<'_>,
+        guarded: &mut GuardedState,
+        first: usize,
+    ) {
         let (terms, messages) = (self.terms, self.output.messages.split_off(first));
         let order = self.output.order.split_off(first);
         if !order.runs.is_empty() {
-            let place = lane.sent;
-            lane.sent += messages.len();
+            let place = guarded.sent;
+            guarded.sent += messages.len();
             return road.batches.entry(place).or_default().push(Batch { messages, order });
         }
         for sent in messages {
-            let batches = road.batches.entry(lane.sent).or_default();
-            lane.sent += 1;
+            let batches = road.batches.entry(guarded.sent).or_default();
+            guarded.sent += 1;
             let twin = batches.iter_mut().find_map(|batch| match &mut batch.messages[..] {
                 [only] if Sent { guard: only.guard, ..sent.clone() } == *only => Some(only),
                 _ => None,
@@ -199,15 +209,15 @@ impl Executor<'_> {
         }
     }
 
-    /// A lane for each constant that the value may be. Where paths are cut, it is the one on this path.
+    /// A guarded state for each constant that the value may be. Where paths are cut, it is the one on this path.
     fn cases(
         &mut self,
         road: &Road<'_>,
-        mut lane: Lane,
+        mut guarded: GuardedState,
         value: &Symbolic,
-    ) -> Stopped<Vec<(Symbolic, Lane)>> {
+    ) -> Stopped<Vec<(Symbolic, GuardedState)>> {
         if value.known().is_some() {
-            return Ok(vec![(value.clone(), lane)]);
+            return Ok(vec![(value.clone(), guarded)]);
         }
         let (terms, number) = (self.terms, self.number_among_few(value));
         let (truth, undefined) = (self.algebra.truth(value), self.algebra.undefined(value));
@@ -220,32 +230,32 @@ impl Executor<'_> {
                 .into(),
         };
         cases.push((undefined, Symbolic::INVALID));
-        cases.retain(|case| terms.and(lane.guard, case.0) != Term::FALSE);
+        cases.retain(|case| terms.and(guarded.guard, case.0) != Term::FALSE);
         let is_order = number.is_some();
         self.guarded_acts += 1;
         if self.splitting != Decomposition::None {
-            let options = cases.iter().map(|case| terms.and(lane.guard, case.0));
-            let options = options.chain([terms.not(lane.guard)]).map(|own| (own, Term::FALSE));
+            let options = cases.iter().map(|case| terms.and(guarded.guard, case.0));
+            let options = options.chain([terms.not(guarded.guard)]).map(|own| (own, Term::FALSE));
             let chosen = self.choose(&Vec::from_iter(options))?;
-            (lane.is_round_open, self.has_ordered) =
-                (lane.is_round_open || !is_order, self.has_ordered || is_order);
-            return Ok(Vec::from_iter(cases.get(chosen).map(|case| (case.1.clone(), lane))));
+            (guarded.is_round_open, self.has_ordered) =
+                (guarded.is_round_open || !is_order, self.has_ordered || is_order);
+            return Ok(Vec::from_iter(cases.get(chosen).map(|case| (case.1.clone(), guarded))));
         }
         if !is_order {
-            std::mem::swap(&mut self.world, &mut lane.world);
+            std::mem::swap(&mut self.world, &mut guarded.world);
             cases.retain(|(condition, _)| {
-                let reach = self.chooser.reach(terms.and(lane.is_possible, *condition));
+                let reach = self.chooser.reach(terms.and(guarded.is_possible, *condition));
                 if reach == Reach::OnlyPastBounds {
-                    self.doubt_effects(road.whole, terms.and(lane.guard, *condition));
+                    self.doubt_effects(road.whole, terms.and(guarded.guard, *condition));
                 }
                 reach == Reach::Maybe
             });
-            std::mem::swap(&mut self.world, &mut lane.world);
+            std::mem::swap(&mut self.world, &mut guarded.world);
         }
         let is_fork = cases.len() > 1;
-        self.charge(cases.len() * lane.slots.len())?;
-        let lanes = cases.into_iter().map(|(condition, value)| {
-            let mut own = lane.clone();
+        self.charge(cases.len() * guarded.slots.len())?;
+        let guarded_states = cases.into_iter().map(|(condition, value)| {
+            let mut own = guarded.clone();
             if is_fork {
                 own.guard = terms.and(own.guard, condition);
             }
@@ -255,7 +265,7 @@ impl Executor<'_> {
             }
             (value, own)
         });
-        Ok(lanes.collect())
+        Ok(guarded_states.collect())
     }
 
     /// The term of a number, and the constants that it chooses among. A Boolean has none.
@@ -275,57 +285,57 @@ impl Executor<'_> {
         Some((term, seen))
     }
 
-    fn joined(&self, road: &Road<'_>, lanes: Vec<Lane>) -> Vec<Lane> {
-        if lanes.len() < 2 {
-            return lanes;
+    fn joined(&self, road: &Road<'_>, guarded_states: Vec<GuardedState>) -> Vec<GuardedState> {
+        if guarded_states.len() < 2 {
+            return guarded_states;
         }
-        let (terms, mut all) = (self.terms, IndexMap::<_, Lane>::new());
-        for mut lane in lanes {
-            self.pad(road, &mut lane.world);
-            let Some(twin) = all.get_mut(&lane.world.objects) else {
-                all.insert(lane.world.objects.clone(), lane);
+        let (terms, mut all) = (self.terms, IndexMap::<_, GuardedState>::new());
+        for mut guarded in guarded_states {
+            self.pad(road, &mut guarded.world);
+            let Some(twin) = all.get_mut(&guarded.world.objects) else {
+                all.insert(guarded.world.objects.clone(), guarded);
                 continue;
             };
-            twin.guard = terms.or(twin.guard, lane.guard);
-            twin.is_possible = terms.or(twin.is_possible, lane.is_possible);
-            twin.branch_doubt = terms.or(twin.branch_doubt, lane.branch_doubt);
-            twin.sent = twin.sent.max(lane.sent);
-            twin.open_rounds = twin.open_rounds.max(lane.open_rounds);
-            twin.is_round_open |= lane.is_round_open;
-            lane.world.doubts.iter().for_each(|own| twin.world.cast_doubt(terms, own.0, own.1));
+            twin.guard = terms.or(twin.guard, guarded.guard);
+            twin.is_possible = terms.or(twin.is_possible, guarded.is_possible);
+            twin.branch_doubt = terms.or(twin.branch_doubt, guarded.branch_doubt);
+            twin.sent = twin.sent.max(guarded.sent);
+            twin.open_rounds = twin.open_rounds.max(guarded.open_rounds);
+            twin.is_round_open |= guarded.is_round_open;
+            guarded.world.doubts.iter().for_each(|own| twin.world.cast_doubt(terms, own.0, own.1));
         }
         all.into_values().collect()
     }
 
-    /// A lane ends here if it has gone past a limit or a bound.
+    /// A guarded state ends here if it has gone past a limit or a bound.
     fn going_on(
         &mut self,
         road: &mut Road<'_>,
-        mut lane: Lane,
+        mut guarded: GuardedState,
         round: usize,
         outer_slots: &[Doubted],
-    ) -> Stopped<Option<Lane>> {
-        lane.open_rounds += usize::from(std::mem::take(&mut lane.is_round_open));
+    ) -> Stopped<Option<GuardedState>> {
+        guarded.open_rounds += usize::from(std::mem::take(&mut guarded.is_round_open));
         let (is_endless, is_too_deep) =
-            (round >= limits::ROUNDS, lane.open_rounds > self.bounds.depth);
-        self.enter(road, &mut lane);
+            (round >= limits::ROUNDS, guarded.open_rounds > self.bounds.depth);
+        self.enter(road, &mut guarded);
         self.rounds += 1;
         if is_endless {
             self.fault(Term::TRUE)?;
         } else if is_too_deep && self.splitting != Decomposition::None {
             return Err(Stop::TooLarge);
         } else if is_too_deep {
-            self.chooser.exclude(lane.is_possible);
-            self.doubt_effects(road.whole, lane.guard);
+            self.chooser.exclude(guarded.is_possible);
+            self.doubt_effects(road.whole, guarded.guard);
         } else {
             self.meet(outer_slots, road.batches.values().flatten().flat_map(|own| &own.messages))?;
         }
-        self.leave(road, &mut lane);
+        self.leave(road, &mut guarded);
         if is_endless || is_too_deep {
-            road.ended.push(lane);
+            road.ended.push(guarded);
             return Ok(None);
         }
-        Ok(Some(lane))
+        Ok(Some(guarded))
     }
 
     /// Lets the chooser end a path that only comes by another order to where an earlier one was.
@@ -350,7 +360,7 @@ impl Executor<'_> {
         }));
         conditions.sort_unstable();
         conditions.dedup();
-        let mut decisions = self.trace.clone();
+        let mut decisions = self.decision_path.clone();
         decisions.sort_unstable_by_key(|(id, outcome)| (*id, *outcome as u8));
         decisions.dedup();
         let slots = slots.iter().map(|own| own.0.clone()).chain([self.output.result.clone()]);
@@ -364,22 +374,23 @@ impl Executor<'_> {
         })
     }
 
-    fn merged_world(&self, lanes: &[Lane], objects: usize) -> World {
-        let (terms, mut world) = (self.terms, lanes[0].world.clone());
+    fn merged_world(&self, guarded_states: &[GuardedState], objects: usize) -> World {
+        let (terms, mut world) = (self.terms, guarded_states[0].world.clone());
         let mut apart = IndexSet::new();
-        for lane in &lanes[1..] {
-            apart.extend(lane.world.objects.unshared(&world.objects));
-            lane.world.doubts.iter().for_each(|own| world.cast_doubt(terms, own.0, own.1));
+        for guarded in &guarded_states[1..] {
+            apart.extend(guarded.world.objects.unshared(&world.objects));
+            guarded.world.doubts.iter().for_each(|own| world.cast_doubt(terms, own.0, own.1));
         }
         for id in (0..objects).map(ObjectId).filter(|id| apart.contains(id)) {
-            let versions =
-                lanes.iter().filter_map(|own| Some((own.guard, own.world.objects.object(id)?)));
+            let versions = guarded_states
+                .iter()
+                .filter_map(|own| Some((own.guard, own.world.objects.object(id)?)));
             let mut versions = Vec::from_iter(versions);
             let object = world.objects.object_mut(id);
             if versions.iter().any(|own| own.1.alive != object.alive) {
                 object.alive = terms.any(versions.iter().map(|own| terms.and(own.0, own.1.alive)));
             }
-            // A lane that did not make the object has no say in its fields.
+            // A guarded state that did not make the object has no say in its fields.
             versions.retain(|(_, own)| {
                 own.alive != Term::FALSE || own.fields.iter().any(|each| *each != Symbolic::INVALID)
             });

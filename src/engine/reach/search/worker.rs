@@ -1,6 +1,6 @@
 //! One strand of the search: it takes steps, and learns from each of them.
 //!
-//! A lane works on its own copy of what is known, and logs what it finds. The logs are merged in a
+//! A worker works on its own copy of what is known, and logs what it finds. The logs are merged in a
 //! fixed order, so the outcome does not depend on how many threads there are.
 
 use std::hash::BuildHasher;
@@ -8,14 +8,14 @@ use std::sync::Arc;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::knowledge::{Discovery, EXAMPLES, Knowledge, LEADS, Lead};
+use super::knowledge::{CORPUS_SIZE, CorpusEntry, Discovery, EXAMPLES, Knowledge};
 use super::moves::Move;
 use super::weights;
 use crate::reach::goals::{GoalId, Live};
 use crate::reach::judge::{Run, Sight};
-use crate::reach::trail::{Attempt, INFECTED, REACHED, Stepper, Taken, Trail};
+use crate::reach::trace::{Attempt, INFECTED, REACHED, Stepper, Taken, Trace};
 use mbtgen_core::budget::Tally;
-use mbtgen_core::features::{SMALL, trait_of};
+use mbtgen_core::features::{SMALL, feature_of};
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Value;
@@ -23,7 +23,7 @@ use mbtgen_core::model::Value;
 /// A goal that is not the target gets so many costly looks in each round.
 const SIDE_LOOKS: u8 = 6;
 
-pub struct Lane<'a> {
+pub struct Worker<'a> {
     pub stepper: &'a Stepper<'a>,
     pub knowledge: Knowledge,
     pub log: Vec<Discovery>,
@@ -40,7 +40,7 @@ pub struct Lane<'a> {
     no_goals: Live,
 }
 
-impl<'a> Lane<'a> {
+impl<'a> Worker<'a> {
     pub fn new(stepper: &'a Stepper<'a>, knowledge: Knowledge, inputs: Inputs<'a>) -> Self {
         Self {
             stepper,
@@ -64,7 +64,7 @@ impl<'a> Lane<'a> {
         self.knowledge.learn(self.stepper.catalogue, discovery);
     }
 
-    /// Books a move that began when the lane had taken so many steps.
+    /// Books a move that began when the worker had taken so many steps.
     pub fn count(&mut self, made: Move, steps_before: usize, has_won: bool) {
         let steps = (self.steps - steps_before) as u64;
         self.tallies.entry(made).or_default().add(Tally { tries: 1, steps, wins: has_won.into() });
@@ -76,7 +76,7 @@ impl<'a> Lane<'a> {
     }
 
     /// The sequence with one more step, whether or not the block allows that step.
-    pub fn take(&mut self, from: &Arc<Trail>, call: &Call) -> Option<Arc<Trail>> {
+    pub fn take(&mut self, from: &Arc<Trace>, call: &Call) -> Option<Arc<Trace>> {
         (self.steps, self.distance) = (self.steps + 1, f64::INFINITY);
         self.is_at_length_limit |= from.length >= self.stepper.matcher.most_steps;
         from.position.as_ref()?;
@@ -98,55 +98,61 @@ impl<'a> Lane<'a> {
             }
         };
         let shown = self.follow_target(from, &mut taken);
-        let (trail, mut distance) = (Arc::new(taken.trail.clone()), f64::INFINITY);
+        let (trace, mut distance) = (Arc::new(taken.trace.clone()), f64::INFINITY);
         let comparisons = std::mem::take(&mut self.comparisons);
         for (goal, own) in std::mem::take(&mut taken.distances) {
             let is_mutant = self.stepper.catalogue[goal].mutant().is_some();
             distance = if Some(goal) == self.target { own } else { distance };
             match (own, is_mutant) {
-                (0.0, _) => self.meet(goal, &trail),
-                (INFECTED, true) if Some(goal) == self.target => {
-                    self.note(goal, &trail, if trail.shadow.is_some() { INFECTED } else { REACHED })
-                }
-                (INFECTED, true) => self.follow_infection(goal, from, &trail, &taken),
-                _ => self.note(goal, &trail, own),
+                (0.0, _) => self.meet(goal, &trace),
+                (INFECTED, true) if Some(goal) == self.target => self.note(
+                    goal,
+                    &trace,
+                    if trace.mutant_state.is_some() { INFECTED } else { REACHED },
+                ),
+                (INFECTED, true) => self.follow_infection(goal, from, &trace, &taken),
+                _ => self.note(goal, &trace, own),
             }
         }
-        shown.into_iter().for_each(|goal| self.meet(goal, &trail));
-        if trail.may_end() && self.knowledge.live.has(self.stepper.catalogue.end) {
-            self.learn(Discovery::Met(self.stepper.catalogue.end, trail.clone()));
+        shown.into_iter().for_each(|goal| self.meet(goal, &trace));
+        if trace.may_end() && self.knowledge.live.has(self.stepper.catalogue.end) {
+            self.learn(Discovery::Met(self.stepper.catalogue.end, trace.clone()));
         }
-        self.remember(&trail);
+        self.remember(&trace);
         (self.distance, self.comparisons) = (distance, comparisons);
-        Some(trail)
+        Some(trace)
     }
 
     /// Runs the target beside the model, if it is a mutant. Gives it back if it shows.
-    fn follow_target(&mut self, from: &Trail, taken: &mut Taken) -> Option<GoalId> {
+    fn follow_target(&mut self, from: &Trace, taken: &mut Taken) -> Option<GoalId> {
         let goal = self.target.filter(|goal| {
             self.stepper.catalogue[*goal].mutant().is_some() && !self.is_completing
         })?;
-        let own = from.shadow.as_ref().filter(|shadow| shadow.0 == goal).map(|shadow| &shadow.1);
+        let own = from
+            .mutant_state
+            .as_ref()
+            .filter(|mutant_state| mutant_state.0 == goal)
+            .map(|mutant_state| &mutant_state.1);
         let state = own.or(taken.distances.contains(&(goal, INFECTED)).then_some(&from.state))?;
         match self.stepper.sight(goal, state, taken) {
             Sight::Shows => return Some(goal),
-            Sight::Hides(state) => taken.trail.shadow = state.map(|state| (goal, state.0)),
+            Sight::Hides(state) => taken.trace.mutant_state = state.map(|state| (goal, state.0)),
         }
         None
     }
 
-    fn follow_infection(&mut self, goal: GoalId, from: &Trail, trail: &Arc<Trail>, taken: &Taken) {
+    fn follow_infection(&mut self, goal: GoalId, from: &Trace, trace: &Arc<Trace>, taken: &Taken) {
         if !self.knowledge.live.has(goal) || !self.may_look(goal) {
             return;
         }
         match self.stepper.sight(goal, &from.state, taken) {
-            Sight::Shows => self.meet(goal, trail),
+            Sight::Shows => self.meet(goal, trace),
             Sight::Hides(Some((state, _))) => self.note(
                 goal,
-                &Arc::new(Trail { shadow: Some((goal, state)), ..(**trail).clone() }),
+                &Arc::new(Trace { mutant_state: Some((goal, state)), ..(**trace).clone() }),
                 INFECTED,
             ),
-            Sight::Hides(None) => self.note(goal, trail, REACHED),
+            Sight::Hides(None) => self.note(goal, trace, REACHED),
         }
     }
 
@@ -156,33 +162,33 @@ impl<'a> Lane<'a> {
         *looks <= SIDE_LOOKS || Some(goal) == self.target
     }
 
-    fn meet(&mut self, goal: GoalId, trail: &Arc<Trail>) {
+    fn meet(&mut self, goal: GoalId, trace: &Arc<Trace>) {
         let (stepper, progress) = (self.stepper, &self.knowledge.progress[goal.0]);
         if !self.knowledge.live.has(goal) {
             return;
         }
         let is_of_guard =
-            trail.call().is_some_and(|call| call.operation.0 >= stepper.plain.operations.len());
+            trace.call().is_some_and(|call| call.operation.0 >= stepper.plain.operations.len());
         if !stepper.catalogue[goal].is_asked
-            && (is_of_guard || trail.position.is_some() || trail.is_refused)
+            && (is_of_guard || trace.position.is_some() || trace.is_refused)
         {
-            return self.learn(Discovery::Met(goal, trail.clone()));
+            return self.learn(Discovery::Met(goal, trace.clone()));
         }
-        if trail.position.is_none() {
-            if trail.is_refused
+        if trace.position.is_none() {
+            if trace.is_refused
                 && !progress.is_met_by_refusal
-                && trail
+                && trace
                     .call()
                     .is_some_and(|call| !stepper.matcher.scope.may_be_refused[call.operation.0])
             {
                 self.learn(Discovery::MetByRefusal(goal));
             }
-            return self.note(goal, trail, REACHED);
+            return self.note(goal, trace, REACHED);
         }
         let Some(whole) =
-            (trail.may_end() || self.may_look(goal)).then(|| self.complete(trail)).flatten()
+            (trace.may_end() || self.may_look(goal)).then(|| self.complete(trace)).flatten()
         else {
-            return self.note(goal, trail, f64::MIN_POSITIVE);
+            return self.note(goal, trace, f64::MIN_POSITIVE);
         };
         // An earlier step may have infected the mutant too, and so have changed what this one does.
         if stepper.catalogue[goal].mutant().is_some() {
@@ -197,23 +203,23 @@ impl<'a> Lane<'a> {
         self.learn(Discovery::Met(goal, whole));
     }
 
-    pub fn note(&mut self, goal: GoalId, trail: &Arc<Trail>, distance: f64) {
-        let leads = &self.knowledge.progress[goal.0].leads;
-        let is_worth_keeping = match leads.first() {
+    pub fn note(&mut self, goal: GoalId, trace: &Arc<Trace>, distance: f64) {
+        let corpus = &self.knowledge.progress[goal.0].corpus;
+        let is_worth_keeping = match corpus.first() {
             None => true,
             Some(best)
                 if distance < best.distance
-                    || distance == best.distance && trail.length < best.trail.length =>
+                    || distance == best.distance && trace.length < best.trace.length =>
             {
                 true
             }
             Some(best) => {
-                let is_short = trail.length <= 2 * best.trail.length + 8;
-                let has_room = leads.len() < LEADS
-                    || leads.last().is_some_and(|worst| distance <= worst.distance);
+                let is_short = trace.length <= 2 * best.trace.length + 8;
+                let has_room = corpus.len() < CORPUS_SIZE
+                    || corpus.last().is_some_and(|worst| distance <= worst.distance);
                 let is_new = || {
-                    leads.iter().all(|lead| {
-                        lead.trail.call() != trail.call() || lead.trail.length != trail.length
+                    corpus.iter().all(|entry| {
+                        entry.trace.call() != trace.call() || entry.trace.length != trace.length
                     })
                 };
                 has_room
@@ -227,45 +233,45 @@ impl<'a> Lane<'a> {
             }
         };
         if is_worth_keeping && self.knowledge.live.has(goal) {
-            self.learn(Discovery::Near(goal, Lead { trail: trail.clone(), distance }));
+            self.learn(Discovery::Near(goal, CorpusEntry { trace: trace.clone(), distance }));
         }
     }
 
-    fn remember(&mut self, trail: &Arc<Trail>) {
-        let (Some((from, call)), true) = (&trail.last, trail.position.is_some()) else { return };
+    fn remember(&mut self, trace: &Arc<Trace>) {
+        let (Some((from, call)), true) = (&trace.last, trace.position.is_some()) else { return };
         let earlier = from.write.as_ref().map(|write| &write.paths);
         let place = (FxBuildHasher.hash_one((call, earlier)) >> 40) as usize % EXAMPLES;
-        for path in &trail.paths {
+        for path in &trace.paths {
             let known = self.knowledge.examples[path.0]
                 .iter()
                 .find(|example| example.0 == place)
                 .map(|example| example.1.length);
             if known.is_none_or(|known| {
-                trail.length < known
-                    || trail.length <= known + 3 && self.inputs.chance(weights::REPLACE_AN_EXAMPLE)
+                trace.length < known
+                    || trace.length <= known + 3 && self.inputs.chance(weights::REPLACE_AN_EXAMPLE)
             }) {
-                self.learn(Discovery::Example(*path, place, trail.clone()));
+                self.learn(Discovery::Example(*path, place, trace.clone()));
             }
         }
         let cells =
-            trail.write.iter().filter(|_| trail.has_changed_state).flat_map(|write| &write.cells);
+            trace.write.iter().filter(|_| trace.has_changed_state).flat_map(|write| &write.cells);
         let values = cells.map(|(object, attribute)| {
             let value = attribute
-                .and_then(|attribute| trail.state.field(self.stepper.plain, *object, attribute));
+                .and_then(|attribute| trace.state.field(self.stepper.plain, *object, attribute));
             let (identity, rank) =
-                (object.0.min(self.stepper.plain.initial.count() + 2), value.map(trait_of));
+                (object.0.min(self.stepper.plain.initial.count() + 2), value.map(feature_of));
             FxBuildHasher.hash_one((attribute, rank, identity % SMALL))
         });
-        let onward = trail
+        let onward = trace
             .position
             .iter()
             .filter(|_| !self.stepper.matcher.is_free)
             .map(|at| FxBuildHasher.hash_one(at.choices.first().map(|choice| &choice.rest)));
         let order =
-            trail.has_changed_state.then(|| FxBuildHasher.hash_one((earlier, &trail.paths)));
+            trace.has_changed_state.then(|| FxBuildHasher.hash_one((earlier, &trace.paths)));
         for key in values.chain(onward).chain(order).collect::<Vec<_>>() {
-            if self.knowledge.archive.get(&key).is_none_or(|known| trail.length < known.length) {
-                self.learn(Discovery::Trait(key, trail.clone()));
+            if self.knowledge.archive.get(&key).is_none_or(|known| trace.length < known.length) {
+                self.learn(Discovery::Feature(key, trace.clone()));
             }
         }
     }
