@@ -16,6 +16,7 @@ use mbtgen_core::assertion::End;
 use mbtgen_core::interpret::{self, Call};
 use mbtgen_core::model::{DecisionPath, Decomposition, Name};
 use mbtgen_core::source::Span;
+use mbtgen_engine::partition::fault_diagnostics;
 use mbtgen_engine::partition::picks::step_with_picks;
 use mbtgen_explore::drift::{computes_reals, may_round_apart};
 use mbtgen_smt::oracle::{Judgement, Oracle};
@@ -478,9 +479,15 @@ pub fn unjudged_assertion(spec: Spec<'_>, oracle: &Oracle<'_>) -> Option<Box<Pro
 }
 
 pub fn spec_fault(spec: Spec<'_>, fault: &interpret::Fault, calls: &[Call]) -> Box<Problem> {
-    let spec_fault = Some(fault.diagnostic().note(hidden_in_value(&shown_by(spec.model, calls))));
+    // Picks that the system has kept to itself may not lead to the fault a second time.
+    let shortened = fault_diagnostics(spec.model, &[calls.to_vec()]).pop();
+    let mut diagnostic =
+        shortened.unwrap_or_else(|| fault.diagnostic().note(shown_by(spec.model, calls)));
+    for note in &mut diagnostic.notes {
+        *note = hidden_in_value(note);
+    }
     Problem {
-        spec_fault,
+        spec_fault: Some(diagnostic),
         ..Problem::inconclusive(format!("the spec has a fault: {}", fault.site.message))
     }
     .into()

@@ -450,3 +450,16 @@ fn a_walk_says_that_it_ignores_patterns_and_its_shards_differ_in_names() {
     project.write("x.hyp", DEFAULT);
     assert_eq!(against(&project, LINK, &["--walk=5"]).exits(0).err, "");
 }
+
+#[test]
+fn a_fault_of_the_spec_that_a_walk_meets_is_shrunk() {
+    let spec = "system S { n : Integer = 0 }
+        operation up { post: n += 1 }
+        operation down { pre: n > 0  post: n -= 1 }
+        query share : Integer = 0.div(n - 4)";
+    let project = Project::new(spec, DEFAULT);
+    let system = spec.replace("0.div(n - 4)", "0");
+    against(&project, &system, &["--walk=1000"])
+        .exits(2)
+        .says("shown by: up ; up ; up ; up ; share");
+}

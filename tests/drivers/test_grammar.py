@@ -40,9 +40,9 @@ def test_each_kind_of_token_has_its_scope(root):
 
 def test_each_word_that_the_parsers_reserve_or_declare_with_is_coloured(root):
     def words(file, name):
-        source = (root / "src/syntax" / file).read_text("utf-8")
+        source = (root / "src" / file).read_text("utf-8")
         return re.findall(r'"(\w+)"', source.split(f"const {name}:")[1].split("];")[0])
 
-    all_words = words("lexer.rs", "RESERVED") + words("spec.rs", "KEYWORDS")
+    all_words = words("core/lexer.rs", "RESERVED") + words("lang/syntax/spec.rs", "KEYWORDS")
     found = scopes(root, "\n".join(f"{word} X" for word in all_words))
     assert [word for word in all_words if found[word] == "variable.other"] == []

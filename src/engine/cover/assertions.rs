@@ -115,7 +115,7 @@ pub fn exercise(
         Rest::OnlyProve => Strategy::Prove,
         Rest::AddTests | Rest::OnlySeek => {
             runs.truncate(options.search / 10);
-            Strategy::Decide { claims: &[], lemmas: &[], seeks_faults: false }
+            Strategy::FewGoals
         }
     };
     let reached =

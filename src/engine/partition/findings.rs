@@ -65,17 +65,18 @@ impl Findings {
         mut calls: Vec<interpret::Call>,
         mut fault: Box<Fault>,
     ) {
+        let mut shows_it = |fewer| {
+            let (shorter, found) = first_fault(model, fewer)?;
+            if found.site != fault.site {
+                return None;
+            }
+            fault = found;
+            Some(shorter)
+        };
+        // A fault ends the command, so its cost is no concern.
+        let budget = Budget::unlimited();
+        calls = shrink(model, calls, &[Pass::DropIdleSteps], &mut shows_it, &budget);
         if calls.len() <= SHOWN_CALLS {
-            let mut shows_it = |fewer| {
-                let (shorter, found) = first_fault(model, fewer)?;
-                if found.site != fault.site {
-                    return None;
-                }
-                fault = found;
-                Some(shorter)
-            };
-            // A fault ends the command, so its cost is no concern.
-            let budget = Budget::unlimited();
             calls = shrink(model, calls, &[Pass::DropStretches], &mut shows_it, &budget);
         }
         self.keep_fault(calls, fault);

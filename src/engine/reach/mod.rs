@@ -83,7 +83,9 @@ pub enum Strategy<'a> {
         /// Also makes sequences that work on large collections.
         wants_crowds: bool,
     },
-    /// For few goals, of which many are out of reach. The goal of a claim is that it is broken.
+    /// For few goals, of which many are out of reach.
+    FewGoals,
+    /// Like `FewGoals`, without seeds. The goal of a claim is that it is broken.
     Decide {
         claims: &'a [Claim],
         /// They may help to prove the claims.
@@ -140,8 +142,12 @@ pub fn reach<'a>(problem: &'a Problem<'a>, request: Request<'a>) -> Reached<'a> 
                 }
                 crowds = seeker.cover(&graph, seeds, wants_crowds);
             }
+            Strategy::FewGoals => {
+                seeker.learn_from(seeds);
+                seeker.decide(&[], &[], false);
+            }
             Strategy::Decide { claims, lemmas, seeks_faults } => {
-                seeker.decide(seeds, claims, lemmas, seeks_faults);
+                seeker.decide(claims, lemmas, seeks_faults);
             }
             Strategy::SeekFaults => seeker.seek_faults(),
             Strategy::Prove => seeker.prove(seeds),

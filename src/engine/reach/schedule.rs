@@ -113,19 +113,12 @@ impl<'a> Seeker<'a> {
         crowds
     }
 
-    fn learn_from(&mut self, seeds: Vec<Vec<Call>>) {
+    pub fn learn_from(&mut self, seeds: Vec<Vec<Call>>) {
         self.search.absorb(seeds.into_iter().map(|calls| (None, calls)).collect());
     }
 
-    pub fn decide(
-        &mut self,
-        seeds: Vec<Vec<Call>>,
-        claims: &[Claim],
-        lemmas: &[Claim],
-        seeks_faults: bool,
-    ) {
+    pub fn decide(&mut self, claims: &[Claim], lemmas: &[Claim], seeks_faults: bool) {
         let Stepper { plain, catalogue, .. } = self.stepper;
-        self.learn_from(seeds);
         self.stops_early = !seeks_faults;
         let mut candidates = Vec::new();
         for (number, claim) in claims.iter().chain(lemmas).enumerate() {
