@@ -1,7 +1,7 @@
 //! Lists all values of a finite type, and all calls over them.
 
 use crate::interpret::{Call, Step};
-use crate::model::{Domain, LiteralId, Model, OperationId, Pick, PickKind, Value};
+use crate::model::{Domain, LiteralId, Model, OperationId, Pick, Value};
 
 /// A type with more values than this is not gone through.
 const MOST_VALUES: usize = 1_000;
@@ -16,7 +16,7 @@ pub fn values_of(model: &Model, domain: &Domain) -> Option<Vec<Value>> {
             all.take_while(|number| number <= high).map(Value::Integer).collect()
         }
         Domain::Enum(id) => {
-            model[*id].literals.clone().map(|own| Value::Literal(LiteralId(own))).collect()
+            model[*id].literals.clone().map(|number| Value::Literal(LiteralId(number))).collect()
         }
         Domain::Class(class) => model.actors(*class).map(Value::Object).collect(),
         Domain::Optional(inner) => [vec![Value::Null], values_of(model, inner)?].concat(),
@@ -50,22 +50,24 @@ pub fn calls_of(
 
 fn combinations(choices: &[Vec<Value>], most: usize) -> Vec<Vec<Value>> {
     choices.iter().fold(vec![Vec::new()], |starts, values| {
-        let longer = starts
-            .iter()
-            .flat_map(|start| values.iter().map(|own| [start, std::slice::from_ref(own)].concat()));
+        let longer = starts.iter().flat_map(|start| {
+            values.iter().map(|value| [start, std::slice::from_ref(value)].concat())
+        });
         longer.take(most).collect()
     })
 }
 
-/// The rows of a net are tried from the first on, until there is no further one.
+/// Numbered options are tried from the first on, until there is no further one.
 pub fn with_next_row(model: &Model, call: &Call, step: Option<&Step>) -> Option<Call> {
     let (operation, picks) = (&model[call.operation], call.picks(model));
-    let place = operation.picks.iter().position(is_of_row)?;
-    let mut moves = operation.picks.iter().zip(picks).filter(|own| own.0.kind == PickKind::Move);
-    let is_missing = step
-        .is_some_and(|own| own.is_dropped && own.last_filter == Some(operation.picks[place].span));
+    let place = operation.picks.iter().position(Pick::numbers_an_option)?;
+    let mut moves =
+        operation.picks.iter().zip(picks).filter(|(pick, _)| pick.kind.orders_actions());
+    let is_missing = step.is_some_and(|step| {
+        step.is_dropped && step.last_filter == Some(operation.picks[place].span)
+    });
     let next = match (&picks[place], is_missing) {
-        _ if moves.any(|own| *own.1 != Value::Null) => return None,
+        _ if moves.any(|(_, value)| *value != Value::Null) => return None,
         (Value::Null, true) => 1.into(),
         (Value::Integer(last), false) => last + 1u8,
         _ => return None,
@@ -73,8 +75,4 @@ pub fn with_next_row(model: &Model, call: &Call, step: Option<&Step>) -> Option<
     let mut call = call.clone();
     call.arguments[operation.parameters.len() + place] = Value::Integer(next);
     Some(call)
-}
-
-pub fn is_of_row(pick: &Pick) -> bool {
-    pick.kind == PickKind::Firing && pick.input.domain == Domain::Integer
 }

@@ -4,8 +4,9 @@ use indexmap::IndexSet;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::reach::goals::{Aim, GoalId, Live};
-use super::reach::judge::Run;
+use super::reach::catalogue::{Aim, GoalId};
+use super::reach::judge::Judged;
+use super::reach::live::Live;
 use super::reach::search::{Crowd, WORKERS};
 use super::reach::trace::Stepper;
 use super::reach::trim::Trimmer;
@@ -76,7 +77,7 @@ pub fn pack_surely(
     }
     let shrunk = witnesses
         .into_par_iter()
-        .map_init(trimmer, |own, (goal, calls)| (goal, own.fewer_steps(calls, &[goal])));
+        .map_init(trimmer, |trimmer, (goal, calls)| (goal, trimmer.fewer_steps(calls, &[goal])));
     let mut alone: Vec<_> =
         shrunk.map(|(goal, calls)| Plan { calls, goals: vec![goal], crowded: None }).collect();
     drop_redundant(stepper, &mut alone);
@@ -130,7 +131,7 @@ pub fn pack(
 impl Packer<'_> {
     fn next_test(&mut self) -> Option<Plan> {
         let (first, mut calls) = self.witnesses.remove(0);
-        let (mut plan, mut run) = (Plan::default(), Run::new(self.stepper.start()));
+        let (mut plan, mut run) = (Plan::default(), Judged::new(self.stepper.start()));
         while let Some((next, met)) = self.stepper.extend(&run, &calls, &mut self.unmet[0]) {
             self.unmet.iter_mut().for_each(|unmet| unmet.set(self.stepper.catalogue, &met, false));
             self.witnesses.retain(|witness| self.unmet[0].has(witness.0));
@@ -144,7 +145,7 @@ impl Packer<'_> {
         (!plan.goals.is_empty()).then_some(plan)
     }
 
-    fn best_continuation(&mut self, run: &Run) -> Option<Vec<Call>> {
+    fn best_continuation(&mut self, run: &Judged) -> Option<Vec<Call>> {
         let (stepper, length) = (self.stepper, run.trace.length);
         self.turn += 1;
         let mut best: Option<(f64, &[Call])> = None;

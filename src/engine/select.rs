@@ -1,7 +1,9 @@
 //! Selects the tests that hypotheses ask for. A block with `cover` goes to `cover`, and any other to `partition`.
 
+use rustc_hash::FxHashSet;
+
 use crate::cover::{self, Report};
-use crate::partition::{Death, Findings, Halt, Partitioner, broken_assertions};
+use crate::partition::{Death, Findings, Halt, Partitioner, broken_assertions, shortfall};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::model::{Model, Name};
@@ -119,26 +121,33 @@ fn select_set(
         if let Err(Halt::Error(error)) = outcome {
             return Err(error);
         }
-        if partitioner.findings.has_faults() {
+        if partitioner.has_faults() {
             break;
         }
-        if let Some((reduction, death)) = so_far.take() {
-            partitioner.reduction.include(reduction);
-            partitioner.death = death.or(partitioner.death);
+        let (mut reduction, mut death) = partitioner.finish();
+        if let Some((earlier, earlier_death)) = so_far.take() {
+            reduction.include(earlier);
+            death = earlier_death.or(death);
         }
         if index + 1 < parts.len() {
-            so_far = Some((partitioner.reduction, partitioner.death));
+            so_far = Some((reduction, death));
             continue;
         }
         if parts.len() > 1 {
-            partitioner.drop_repeats(first);
+            // Two parts of a set may come to the same test.
+            let mut seen = FxHashSet::default();
+            let mut tests = selection.tests.split_off(first);
+            tests.retain(|test| seen.insert((test.valid, test.formula.clone(), test.calls())));
+            reduction.subdomains = reduction.subdomains.min(tests.len());
+            reduction.tests = tests.len();
+            selection.tests.append(&mut tests);
         }
-        selection.diagnostics.extend(partitioner.shortfall());
-        let tests = &partitioner.tests[first..];
+        selection.diagnostics.extend(shortfall(block, &reduction, death));
+        let tests = &selection.tests[first..];
         selection.inexact.extend(broken_assertions(model, tests));
         selection.inexact.extend(inexactness(model, block, tests));
         selection.inexact.extend(on_rounding_borders(model, block, tests));
-        selection.reductions.push(partitioner.reduction);
+        selection.reductions.push(reduction);
     }
     Ok(())
 }

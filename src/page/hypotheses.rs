@@ -56,7 +56,7 @@ pub fn set(
     let unbounded = Vec::from_iter(
         parts.iter().map(|own| Block { regularity: Regularity::default(), ..own.clone() }),
     );
-    let source = block.worded("the pattern", "the Prolog file's answers");
+    let source = block.phrases.pattern;
     add(
         "pattern",
         format!("Only the sequences of {source} are tested, and nothing is said of others."),

@@ -23,7 +23,7 @@ impl Inputs<'_> {
             Domain::Range(low, high) => {
                 Value::Integer(low + IBig::from(self.rng.u64(..)) % (high - low + 1u8))
             }
-            Domain::Integer if pick.kind == PickKind::Firing => {
+            Domain::Integer if pick.numbers_an_option() => {
                 let most = if self.chance(weights::PICK_AN_EARLY_BINDING) { 2 } else { 8 };
                 Value::integer(1 + self.below(most))
             }

@@ -202,8 +202,7 @@ pub struct Regex {
 #[derive(Clone, Debug)]
 pub enum Post {
     Sequence(Vec<Post>),
-    /// All that one equation, message or the like of the spec does.
-    Statement(Span, Box<Post>),
+    Statement(Statement, Box<Post>),
     Let(Slot, Expr),
     /// An undefined condition has been ruled out by a `Require`, as for all that follow.
     If(Expr, Box<Post>, Box<Post>),
@@ -232,6 +231,24 @@ pub enum Post {
     /// A Boolean that the user wrote. If it is false, the picks are dropped; in an operation without
     /// picks, that is this fault. There is none inside an `or` or a `choose`.
     Condition(Gate, Option<Arc<FaultSite>>),
+}
+
+/// All that one equation, message or the like of the spec does. A mutant may leave it out.
+#[derive(Clone, Copy, Debug)]
+pub struct Statement {
+    pub span: Span,
+    pub kind: StatementKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StatementKind {
+    Plain,
+    /// A `forAll` that the user wrote.
+    Loop,
+    /// What the arrow of a transition leaves, or enters.
+    Target,
+    Take,
+    Put,
 }
 
 /// Runs the body, and again for as long as the condition holds after it. Its decisions cut sub-domains.
@@ -295,6 +312,12 @@ pub struct FaultSite {
 impl FaultSite {
     pub fn new(span: Span, message: impl Into<String>, help: impl Into<String>) -> Arc<Self> {
         Arc::new(Self { span, message: message.into(), help: help.into() })
+    }
+}
+
+impl StatementKind {
+    pub fn at(self, span: Span, body: Post) -> Post {
+        Post::Statement(Statement { span, kind: self }, body.into())
     }
 }
 

@@ -30,7 +30,7 @@ pub struct Block {
     /// The `k` of `conformance(k)`.
     pub extra_states: usize,
     pub oracle: Arc<Oracle>,
-    pub is_prolog: bool,
+    pub phrases: &'static Phrases,
     /// No hypothesis of the user's stands behind it, so it has to accept each operation.
     pub is_default: bool,
 }
@@ -211,6 +211,50 @@ impl<T> Hash for Unequal<T> {
     fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
+/// How messages speak of a block's clauses, in the language that it was written in.
+#[derive(Debug)]
+pub struct Phrases {
+    pub pattern: &'static str,
+    pub constraint: &'static str,
+    pub select_valid: &'static str,
+    pub select_invalid: &'static str,
+    pub decompose_paths: &'static str,
+    pub has_no_sequence: &'static str,
+    pub never_holds: &'static str,
+    /// How to give the variable of this name an end.
+    pub bound: fn(&str) -> String,
+}
+
+impl Phrases {
+    const OF_BLOCKS: Self = Self {
+        pattern: "the pattern",
+        constraint: "where",
+        select_valid: "select `valid` or `both`",
+        select_invalid: "select: both",
+        decompose_paths: "decompose: paths",
+        has_no_sequence: "its pattern has no sequence of events within its `regularity`",
+        never_holds: "its `where` never holds, or the model allows all that its `not` denies",
+        bound: |name| {
+            format!(
+                "bound it with `where`, as in `where: Set{{…}}->includes({name})`, or use `boundaries: {name}`"
+            )
+        },
+    };
+
+    pub const OF_PROLOG: Self = Self {
+        pattern: "the Prolog file's answers",
+        constraint: "constrain/1",
+        select_valid: "ask for `valid(L, true)`",
+        select_invalid: "valid(L, false)",
+        decompose_paths: "decompose(paths)",
+        has_no_sequence: "`tests/1` has no answer with an event in it",
+        never_holds: "its constraints never hold",
+        bound: |_| {
+            "bound it, as in `constrain(between(1, 9, X))`, or use `boundaries(X)`".to_owned()
+        },
+    };
+}
+
 impl Block {
     /// With every clause at its default.
     pub fn new(name: Name, span: Span, pattern: Arc<Pattern>) -> Self {
@@ -231,14 +275,9 @@ impl Block {
             cover: Vec::new(),
             extra_states: 0,
             oracle: Arc::default(),
-            is_prolog: false,
+            phrases: &Phrases::OF_BLOCKS,
             is_default: false,
         }
-    }
-
-    /// Of two wordings, the one for the language that it was written in.
-    pub fn worded<T>(&self, for_hyp: T, for_prolog: T) -> T {
-        if self.is_prolog { for_prolog } else { for_hyp }
     }
 
     /// The most steps of a test under `cover`.

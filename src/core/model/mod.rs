@@ -323,10 +323,11 @@ impl Operation {
 
     /// Whether its conditions may leave the system nothing to pick. Some move or firing is always possible.
     pub fn may_drop_picks(&self) -> bool {
-        let is_own = |span| self.picks.iter().any(|own| own.kind.is_implied() && own.span == span);
-        let mut may = self.picks.iter().any(|own| !own.kind.is_implied());
+        let is_implied =
+            |span| self.picks.iter().any(|pick| pick.kind.is_implied() && pick.span == span);
+        let mut may = self.picks.iter().any(|pick| !pick.kind.is_implied());
         self.post.walk(&mut |post| {
-            may |= matches!(post, Post::Condition(gate, _) if !is_own(gate.condition.span))
+            may |= matches!(post, Post::Condition(gate, _) if !is_implied(gate.condition.span))
         });
         may && !self.picks.is_empty()
     }
@@ -349,7 +350,20 @@ impl Operation {
     }
 }
 
+impl Pick {
+    /// It numbers one of as many options as the state has, from 1. A step drops any number past them.
+    pub fn numbers_an_option(&self) -> bool {
+        self.kind == PickKind::Firing && self.input.domain == Domain::Integer
+    }
+}
+
 impl PickKind {
+    /// It only says which of several actions goes next, so many values may lead to one outcome. A step
+    /// asks for such picks one by one.
+    pub fn orders_actions(self) -> bool {
+        self == Self::Move
+    }
+
     /// No post has it written.
     pub fn is_implied(self) -> bool {
         matches!(self, Self::Move | Self::Firing)

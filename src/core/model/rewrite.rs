@@ -81,7 +81,9 @@ impl Post {
             Self::Sequence(posts) => {
                 Self::Sequence(posts.iter().map(|post| rewriter.post(post)).collect())
             }
-            Self::Statement(span, post) => Self::Statement(*span, rewriter.post(post).into()),
+            Self::Statement(statement, post) => {
+                Self::Statement(*statement, rewriter.post(post).into())
+            }
             Self::Let(slot, value) => Self::Let(*slot, rewriter.expression(value)),
             Self::If(condition, then, otherwise) => Self::If(
                 rewriter.expression(condition),

@@ -3,12 +3,12 @@
 use super::ENUMERATED_PER_SEARCHED;
 use super::choice::choose;
 use super::report::{Report, Status, reports};
+use crate::goals;
 use crate::pack::{Plan, pack};
 use crate::partition::{Halted, Partitioner};
-use crate::reach::goals::Wishes;
 use crate::reach::position::Matcher;
 use crate::reach::trace::Stepper;
-use crate::reach::{Problem, Request, Strategy, in_parallel, reach};
+use crate::reach::{Request, Strategy, in_parallel, reach};
 use crate::select::Job;
 use mbtgen_core::assertion::{Purpose, Runner, Woven};
 use mbtgen_core::budget::Phase;
@@ -42,7 +42,7 @@ pub fn exercise_all(
     let mut rest = Rest::AddTests;
     // Where the search cannot follow the pattern, tests are taken from its first ones.
     let mut pool: Vec<Option<Test>> = Vec::new();
-    if !Matcher::new(job.model, block, job.options, Wishes::default()).can_follow() {
+    if !Matcher::new(job.model, block, job.options).can_follow() {
         let enumerated =
             partitioner.breadth_first(job.options.search * ENUMERATED_PER_SEARCHED, false)?;
         pool.extend(enumerated.tests.into_iter().map(Some));
@@ -51,8 +51,8 @@ pub fn exercise_all(
     let mut all = Vec::new();
     for assertion in &job.model.claims.assertions {
         let left_in_pool = Vec::from_iter((0..pool.len()).filter(|place| pool[*place].is_some()));
-        let count = partitioner.tests.len() - first;
-        let given = partitioner.tests[first..].iter().chain(pool.iter().flatten());
+        let count = partitioner.writer.tests.len() - first;
+        let given = partitioner.writer.tests[first..].iter().chain(pool.iter().flatten());
         let given = Vec::from_iter(given.map(Test::calls));
         let Exercised { mut reports, added } = exercise(job, block, assertion, &given, rest);
         for calls in &added {
@@ -63,7 +63,7 @@ pub fn exercise_all(
             let Status::Covered(test) = &mut report.status else { continue };
             if let Some(place) = test.checked_sub(count).and_then(|index| left_in_pool.get(index)) {
                 if let Some(from_pool) = pool[*place].take() {
-                    partitioner.tests.push(from_pool);
+                    partitioner.writer.tests.push(from_pool);
                     taken.push(*place);
                 }
                 *test =
@@ -89,12 +89,12 @@ pub fn exercise(
     }
     let woven = Woven::new(model, &assertion.automaton, assertion.span, Purpose::Goals(assertion));
     let block = Block { cover: vec![GoalKind::Assertions], ..block.clone() };
-    let mut matcher = Matcher::new(&woven.model, &block, options, Wishes::default());
+    let mut matcher = Matcher::new(&woven.model, &block, options);
     let mut lenient = matcher.clone();
     lenient.allow_everything();
     matcher.ignores_faults = true;
     let matcher = if rest == Rest::OnlyProve { lenient.clone() } else { matcher };
-    let problem = Problem::new(&woven.model, sources, matcher, options);
+    let problem = goals::problem(&woven.model, sources, matcher, options);
     let stepper = problem.stepper(Phase::Packing);
 
     // In the woven model a test has one run for each way in which the assertion may follow it.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::pack::{self, Plan};
-use crate::reach::goals::GoalId;
+use crate::reach::catalogue::GoalId;
 use crate::reach::in_parallel;
 use crate::reach::trace::Stepper;
 use crate::reach::trim::Trimmer;

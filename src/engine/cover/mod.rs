@@ -9,6 +9,7 @@ pub(crate) mod choice;
 mod report;
 
 use crate::fsm::{self, conformance};
+use crate::goals;
 use crate::pack::{self, Plan};
 use crate::partition::{Enumerated, Halt, Halted, Partitioner, fault_diagnostics};
 use crate::reach::position::Matcher;
@@ -39,29 +40,31 @@ pub(crate) fn cover(
     block: &Block,
     partitioner: &mut Partitioner<'_>,
 ) -> Halted<Vec<Report>> {
-    let first = partitioner.tests.len();
+    let first = partitioner.writer.tests.len();
     let mut reports = Vec::new();
     if block.cover.iter().any(|kind| !matches!(kind, GoalKind::Conformance | GoalKind::Assertions))
     {
         fsm::require_few_goals(job.model, block).map_err(Halt::Error)?;
         let (model, wishes) = fsm::prepared(job.model, job.sources, &block.cover, job.options);
-        let matcher = Matcher::new(&model, block, job.options, wishes);
-        let problem = Problem::new(&model, job.sources, matcher, job.options);
+        let matcher = Matcher::new(&model, block, job.options);
+        let (problem, _) =
+            goals::problem_with_charts(&model, job.sources, matcher, job.options, &wishes);
         reports = meet_goals(job, block, problem, partitioner)?;
     }
     let has_assertions = !job.model.claims.assertions.is_empty();
-    if block.cover.contains(&GoalKind::Assertions)
-        && has_assertions
-        && !partitioner.findings.has_faults()
-    {
+    if block.cover.contains(&GoalKind::Assertions) && has_assertions && !partitioner.has_faults() {
         reports.extend(assertions::exercise_all(job, block, partitioner, first)?);
     }
-    if block.cover.contains(&GoalKind::Conformance) && !partitioner.findings.has_faults() {
+    if block.cover.contains(&GoalKind::Conformance) && !partitioner.has_faults() {
         reports.extend(conformance::add_tests(job, block, partitioner)?);
     }
-    partitioner.reduction.tests = partitioner.tests.len() - first;
+    partitioner.explorer.reduction.tests = partitioner.writer.tests.len() - first;
     for goal in reports.iter().filter(|goal| block.is_default && goal.unaccepted().is_some()) {
-        partitioner.reduction.undecided.push((format!("whether {}", goal.what), UNACCEPTED));
+        partitioner
+            .explorer
+            .reduction
+            .undecided
+            .push((format!("whether {}", goal.what), UNACCEPTED));
     }
     Ok(reports)
 }
@@ -86,24 +89,26 @@ fn meet_goals(
         let stops_at_one = wants_only_one || can_follow && wants_shortest;
         enumerated = partitioner.breadth_first(job.options.search * share, stops_at_one)?;
     }
-    if partitioner.findings.has_faults() {
+    if partitioner.has_faults() {
         return Ok(Vec::new());
     }
     let is_settled = wants_only_one && (!enumerated.tests.is_empty() || enumerated.is_complete);
-    let first = partitioner.tests.len();
+    let first = partitioner.writer.tests.len();
     let pool = Vec::from_iter(enumerated.tests.iter().map(Test::calls));
     let is_pattern_empty = is_settled && pool.is_empty();
-    let so_far = partitioner.reduction.clone();
+    let so_far = partitioner.explorer.reduction.clone();
     let progress = &|fraction| (job.progress)(&so_far, fraction);
     let (plans, mut reports);
     if can_follow && !is_settled {
-        let strategy =
-            Strategy::Cover { visits_states: true, wants_crowds: wants_crowds(block, &problem) };
+        let strategy = Strategy::Cover {
+            trials: goals::trials(&problem),
+            wants_crowds: wants_crowds(block, &problem),
+        };
         let mut reached =
             reach(&problem, Request { seeds: pool, progress, ..Request::new(strategy) });
         plans = packed(job, block, &problem, &mut reached);
         for calls in reached.faults() {
-            partitioner.findings.add_sequence(job.model, calls.clone());
+            partitioner.explorer.findings.add_sequence(job.model, calls.clone());
         }
         for plan in &plans {
             partitioner.add_sequence(&plan.calls, plan.crowded.clone())?;
@@ -113,7 +118,10 @@ fn meet_goals(
         problem.matcher.allow_everything();
         let chosen = choose(&problem.stepper(Phase::Packing), &pool, wants_only_one);
         let mut tests = Vec::from_iter(enumerated.tests.into_iter().map(Some));
-        partitioner.tests.extend(chosen.iter().filter_map(|(place, _)| tests[*place].take()));
+        partitioner
+            .writer
+            .tests
+            .extend(chosen.iter().filter_map(|(place, _)| tests[*place].take()));
         plans = Vec::from_iter(chosen.into_iter().map(|(_, plan)| plan));
         let settled = plans.iter().flat_map(|plan| plan.goals.clone()).collect();
         let reached =
@@ -124,8 +132,10 @@ fn meet_goals(
         match &mut report.status {
             Status::Unreached(why) if is_pattern_empty => *why = EMPTY_PATTERN.to_owned(),
             Status::Covered(test) if let Some(step) = report.step => {
-                report.step =
-                    step_in_test(&plans[*test - first].calls[..=step], &partitioner.tests[*test]);
+                report.step = step_in_test(
+                    &plans[*test - first].calls[..=step],
+                    &partitioner.writer.tests[*test],
+                );
             }
             _ => report.step = None,
         }
@@ -196,8 +206,14 @@ pub fn score(
         }
     }
     let (model, wishes) = fsm::prepared(model, sources, &block.cover, options);
-    let problem =
-        Problem::new(&model, sources, Matcher::new(&model, block, options, wishes), options);
+    let problem = goals::problem_with_charts(
+        &model,
+        sources,
+        Matcher::new(&model, block, options),
+        options,
+        &wishes,
+    )
+    .0;
     let mut lenient = problem.matcher.clone();
     lenient.allow_everything();
     let mut plans = Vec::from_iter(tests.iter().map(|_| Plan::default()));
@@ -207,7 +223,7 @@ pub fn score(
         plans[place] = plan;
     }
     let seeds = tests.iter().take(options.search / 10).cloned().collect();
-    let strategy = Strategy::Cover { visits_states: false, wants_crowds: false };
+    let strategy = Strategy::Cover { trials: None, wants_crowds: false };
     let reached = reach(&problem, Request { seeds, ..Request::new(strategy) });
     let faults = fault_diagnostics(&model, reached.faults());
     if !faults.is_empty() {

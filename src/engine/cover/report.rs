@@ -3,13 +3,13 @@
 use rustc_hash::FxHashMap;
 
 use crate::pack::Plan;
-use crate::reach::goals::{Aim, Catalogue, Edit, GoalId, Wanted};
+use crate::reach::catalogue::{Edit, GoalId};
 use crate::reach::trim::Trimmer;
 use crate::reach::{Outcome, Problem, Proof, Reached, in_parallel};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::GoalKind;
-use mbtgen_core::model::{DecisionId, DecisionKind, Name, OperationId};
+use mbtgen_core::model::{Name, OperationId};
 use mbtgen_core::source::Span;
 use mbtgen_smt::oracle::Oracle;
 use mbtgen_smt::term::Terms;
@@ -82,29 +82,6 @@ impl Status {
     }
 }
 
-/// It is no flaw that a lookup never has several matches, or that a border cannot be reached.
-fn is_about_code(catalogue: &Catalogue, id: GoalId) -> bool {
-    let model = &catalogue.model;
-    match catalogue[id].aim {
-        Aim::Accepted | Aim::Sends(_) => true,
-        Aim::Measure(probe, ref wanted) if catalogue[id].kind == GoalKind::Decisions => {
-            // The last of several guards may well be true whenever it is asked.
-            let is_code = |own: &DecisionId| {
-                model[*own].kind != DecisionKind::Guard || matches!(wanted, Wanted::Is(true))
-            };
-            catalogue.decision_probes.iter().any(|(own, each)| *each == probe && is_code(own))
-        }
-        Aim::Measure(..) => match catalogue[id].kind {
-            GoalKind::States => true,
-            GoalKind::Transitions => {
-                model.states.iter().all(|state| state.span != catalogue[id].span)
-            }
-            _ => false,
-        },
-        Aim::End | Aim::Total(..) | Aim::Pair(..) | Aim::Mutant(_) => false,
-    }
-}
-
 /// The first plan is the test at index `first`.
 pub fn reports(
     problem: &Problem<'_>,
@@ -142,7 +119,7 @@ fn reports_here(
     });
     let needs_reasons = |id: &GoalId| {
         reached.proof(*id) == Some(Proof::Induction)
-            && (options.explains || is_about_code(catalogue, *id))
+            && (options.explains || catalogue[*id].is_about_code)
     };
     let mut reasons = reached.reasons(&Vec::from_iter(asked.iter().copied().filter(needs_reasons)));
     let is_whole = matcher.scope.occurs.iter().all(|occurs| *occurs);
@@ -171,8 +148,7 @@ fn reports_here(
             match reached.outcome(id) {
                 Outcome::Witness(calls) => Status::Missed(trimmer.fewer_steps(calls, &[id])),
                 Outcome::Proof(proof) => {
-                    is_dead_code =
-                        is_about_code(catalogue, id) && (is_whole || proof == Proof::Induction);
+                    is_dead_code = goal.is_about_code && (is_whole || proof == Proof::Induction);
                     let reasons = reasons.remove(&id).unwrap_or_default();
                     Status::Infeasible { proof: proof.in_words(goal, is_whole), reasons }
                 }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
-use crate::reach::goals::{Condition, Wish, Wishes};
+use crate::goals::{Condition, Wish, Wishes};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     Attribute, AttributeId, ChartId, Domain, Expr, Milestone, Model, ObjectId, Post, Rewriter,

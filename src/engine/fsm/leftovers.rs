@@ -2,7 +2,7 @@
 //! readiness for a call. They count among the sneak paths.
 
 use super::ghosts::{add_ghost, follow};
-use crate::reach::goals::Wishes;
+use crate::goals::Wishes;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     AttributeId, Domain, Expr, ExprKind, Measure, Milestone, Model, OperationId, Post, Primitive,

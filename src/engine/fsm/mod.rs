@@ -10,10 +10,10 @@ mod tour;
 
 use std::borrow::Cow;
 
+use super::goals::Wishes;
+use super::goals::plain_value;
 use super::pack::{self, Plan};
 use super::reach::Reached;
-use super::reach::goals::Wishes;
-use super::reach::graph::plain_value;
 use super::reach::trace::Stepper;
 use super::reach::trim::Trimmer;
 pub use inferred::with_transitions;
@@ -43,15 +43,15 @@ pub fn prepared<'m>(
     if (pairs || trips) && !model.charts.is_empty() {
         let facts = (trips || is_abstract).then(|| survey(model, sources, options).transitions);
         let fact = |id: mbtgen_core::model::TransitionId| facts.as_ref().map(|facts| &facts[id.0]);
-        let (all, own) = (Vec::from_iter(prepared.transition_ids()), prepared.to_mut());
+        let (all, copy) = (Vec::from_iter(prepared.transition_ids()), prepared.to_mut());
         if pairs {
             let possible =
                 all.iter().copied().filter(|id| !matches!(fact(*id), Some(Fact::Never(_))));
-            ghosts::add_pairs(own, &Vec::from_iter(possible), &mut wishes);
+            ghosts::add_pairs(copy, &Vec::from_iter(possible), &mut wishes);
         }
         if trips {
             let seen = all.iter().copied().filter(|id| matches!(fact(*id), Some(Fact::Seen(_))));
-            ghosts::add_round_trips(own, &Vec::from_iter(seen), &mut wishes);
+            ghosts::add_round_trips(copy, &Vec::from_iter(seen), &mut wishes);
         }
     }
     if kinds.contains(&GoalKind::SneakPaths)
@@ -73,22 +73,22 @@ pub fn require_few_goals(model: &Model, block: &Block) -> Result<(), Box<Diagnos
         .charts
         .iter()
         .zip(&leaves)
-        .filter(|own| own.0.is_abstract)
-        .map(|own| own.1 * own.1 * model.operations.len());
+        .filter(|(chart, _)| chart.is_abstract)
+        .map(|(_, leaves)| leaves * leaves * model.operations.len());
     let inferred = inferred.sum::<usize>();
     let count = |kind: &GoalKind| match kind {
         GoalKind::SneakPaths => {
-            let offers = model.operations.iter().flat_map(|own| &own.offers);
+            let offers = model.operations.iter().flat_map(|operation| &operation.offers);
             let stopped =
-                model.clock.timers.iter().flat_map(|own| leftovers::stoppers(model, own.0));
+                model.clock.timers.iter().flat_map(|timer| leftovers::stoppers(model, timer.0));
             let leftovers = stopped.map(drop).chain(leftovers::losses(model).map(drop));
             offers.map(|offer| leaves[offer.chart.0]).sum::<usize>()
                 + leftovers.take(limits::STATE_GOALS + 1).count()
         }
         GoalKind::TransitionPairs => {
-            let next = |own: &mbtgen_core::model::Transition| {
+            let next = |transition: &mbtgen_core::model::Transition| {
                 model
-                    .around(*own.targets.first().unwrap_or(&own.source))
+                    .around(*transition.targets.first().unwrap_or(&transition.source))
                     .map(|state| leaving[state.0])
                     .sum::<usize>()
             };

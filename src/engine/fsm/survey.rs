@@ -1,10 +1,11 @@
 //! Finds out which states and transitions can be reached, and which guards overlap.
 
 use super::inferred;
-use crate::reach::goals::GoalId;
+use crate::goals;
+use crate::reach::catalogue::GoalId;
 use crate::reach::position::Matcher;
 use crate::reach::trim::Trimmer;
-use crate::reach::{Outcome, Problem, Request, Strategy, reach};
+use crate::reach::{Outcome, Request, Strategy, reach};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::GoalKind;
@@ -47,10 +48,13 @@ impl Survey {
 pub fn survey(plain: &Model, sources: &Sources, options: Options) -> Survey {
     let model = inferred::with_transitions(plain);
     let kinds = [GoalKind::States, GoalKind::Transitions, GoalKind::Overlaps];
-    let problem =
-        Problem::new(&model, sources, Matcher::any_sequence(&model, &kinds, options), options);
-    let reached =
-        reach(&problem, Request::new(Strategy::Cover { visits_states: true, wants_crowds: false }));
+    let matcher = Matcher::any_sequence(&model, &kinds, options);
+    let (problem, of_charts) =
+        goals::problem_with_charts(&model, sources, matcher, options, &goals::Wishes::default());
+    let reached = reach(
+        &problem,
+        Request::new(Strategy::Cover { trials: goals::trials(&problem), wants_crowds: false }),
+    );
     let stepper = problem.stepper(Phase::Shrinking);
     let mut trimmer = Trimmer::new(&stepper);
     let mut fact_of_goal = |goal: GoalId| {
@@ -64,12 +68,12 @@ pub fn survey(plain: &Model, sources: &Sources, options: Options) -> Survey {
         }
     };
     let mut overlaps = Vec::new();
-    for (pair, goal) in &problem.catalogue.overlaps {
+    for (pair, goal) in &of_charts.overlaps {
         if let Fact::Seen(calls) = fact_of_goal(*goal) {
             overlaps.push((*pair, calls));
         }
     }
-    let mut fact = |milestone| match problem.catalogue.milestones.get(&milestone) {
+    let mut fact = |milestone| match of_charts.milestones.get(&milestone) {
         _ if model.start.contains(&milestone) => Fact::Seen(Vec::new()),
         Some(goal) => fact_of_goal(*goal),
         None => Fact::Unknown(String::new()),

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flow::{self, Arc};
 use crate::pack::Plan;
-use crate::reach::goals::GoalId;
+use crate::reach::catalogue::GoalId;
 use crate::reach::graph::Graph;
 
 const MOST_TRIES: usize = 200;
@@ -48,7 +48,7 @@ impl Graph {
         while !left.is_empty() {
             let (mut ways, mut level) = (FxHashMap::from_iter([(at, None)]), vec![at]);
             let last = loop {
-                let edges = || level.iter().flat_map(|node| &self.nodes[*node].0).copied();
+                let edges = || level.iter().flat_map(|node| &self.nodes[*node].edges).copied();
                 let found =
                     Vec::from_iter(edges().filter(|edge| {
                         self.edges[*edge].goals.iter().any(|goal| left.contains(goal))

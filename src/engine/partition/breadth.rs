@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::findings::Findings;
 use super::node::Node;
-use super::{Halt, Halted, Partitioner};
+use super::{Explorer, Halt, Halted, Partitioner};
 use crate::verify::decide::{Finding, Grounds};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::model::hypothesis::Block;
@@ -36,11 +36,11 @@ pub fn shortest(model: &Model, block: &Block, options: Options) -> Finding {
         Partitioner::new(model, &terms, block, options, &|_, _| {}, &mut findings, &mut tests);
     let found =
         partitioner.breadth_first(options.search * STEPS_PER_SEARCHED, true).unwrap_or_default();
-    let is_bounded = partitioner.reduction.is_past_timers;
+    let is_bounded = partitioner.explorer.reduction.is_past_timers;
     // A formula that holds without any step yields no test.
     let is_proved = found.is_complete
         && found.tests.is_empty()
-        && !partitioner.findings.has_faults()
+        && !partitioner.has_faults()
         && block.pattern.shortest() > 0;
     Finding {
         counterexample: found.tests.first().map(Test::calls),
@@ -53,61 +53,67 @@ pub fn shortest(model: &Model, block: &Block, options: Options) -> Finding {
 impl Partitioner<'_> {
     /// With `wants_one`, it stops at the first formula that holds, and equal states are one state.
     pub fn breadth_first(&mut self, allowance: usize, wants_one: bool) -> Halted<Enumerated> {
-        let (first, mut root) = (self.tests.len(), Node::root(self.model, self.block));
-        let most_steps = std::mem::replace(&mut self.meter.most_steps, usize::MAX);
-        for (id, span) in &self.block.exhaustive {
-            self.require_finite(&root, *id, *span)?;
+        let Self { explorer, writer, subdomains, .. } = self;
+        let first = writer.tests.len();
+        let mut root = Node::root(explorer.model, explorer.block);
+        let most_steps = std::mem::replace(&mut explorer.meter.most_steps, usize::MAX);
+        for (id, span) in &explorer.block.exhaustive {
+            explorer.require_finite(&root, *id, *span)?;
         }
-        self.meter.allowance = Some(allowance);
-        match self.fix_uniform(&mut root) {
-            Err(Halt::Enough) => self.forget_exploration(),
+        explorer.meter.allowance = Some(allowance);
+        match explorer.fix_uniform(&mut root) {
+            Err(Halt::Enough) => explorer.forget_exploration(),
             other => other?,
         }
-        let mut levels = BTreeMap::from_iter(self.constrain(&mut root).then(|| (0, vec![root])));
+        let mut levels =
+            BTreeMap::from_iter(explorer.constrain(&mut root).then(|| (0, vec![root])));
         let (mut seen, mut is_cut) = (FxHashSet::default(), false);
         let (mut counted, mut steps) = (first, 0);
         let mut depth = 0;
         while let Some(mut level) =
-            levels.first_entry().filter(|_| !is_cut && (!wants_one || self.tests.len() == first))
+            levels.first_entry().filter(|_| !is_cut && (!wants_one || writer.tests.len() == first))
         {
             let Some(node) = level.get_mut().pop() else {
                 let length = level.remove_entry().0;
-                depth = if self.undecided.is_empty() { length } else { depth };
+                depth = if explorer.undecided.is_empty() { length } else { depth };
                 continue;
             };
             if wants_one
-                && identity(&node, self.block.regularity.length.least)
+                && identity(&node, explorer.block.regularity.length.least)
                     .is_some_and(|identity| !seen.insert(identity))
             {
                 continue;
             }
             let mut children = Vec::new();
-            let mut visit = |partitioner: &mut Self, node: &Node, valid| {
-                if wants_one && partitioner.tests.len() > first {
+            let mut visit = |explorer: &mut Explorer<'_>, node: &Node, valid| {
+                if wants_one && writer.tests.len() > first {
                     Ok(())
                 } else {
-                    partitioner.add_tests(node, valid)
+                    subdomains.add_tests(explorer, writer, node, valid)
                 }
             };
-            let budget = self.options.budget;
-            match budget.timed(Phase::Partition, || self.expand(&node, &mut children, &mut visit)) {
+            let budget = explorer.options.budget;
+            match budget
+                .timed(Phase::Partition, || explorer.expand(&node, &mut children, &mut visit))
+            {
                 Err(Halt::Enough) => is_cut = true,
                 other => other?,
             }
             // A narrow pattern has few tests, but ever longer ones.
-            steps += self.tests[counted..].iter().map(|test| test.steps.len()).sum::<usize>();
-            (counted, is_cut) = (self.tests.len(), is_cut || steps > allowance);
+            steps += writer.tests[counted..].iter().map(|test| test.steps.len()).sum::<usize>();
+            (counted, is_cut) = (writer.tests.len(), is_cut || steps > allowance);
             for child in children.into_iter().rev() {
                 levels.entry(child.runs().map(Vec::len).sum()).or_default().push(child);
             }
         }
         let is_complete = !is_cut
-            && !std::mem::take(&mut self.meter.is_cut_short)
-            && self.undecided.is_empty()
-            && !self.reduction.is_past_timers;
-        (self.meter.most_steps, self.meter.allowance, self.meter.steps) = (most_steps, None, 0);
-        self.undecided.clear();
-        Ok(Enumerated { tests: self.tests.split_off(first), is_complete, depth })
+            && !std::mem::take(&mut explorer.meter.is_cut_short)
+            && explorer.undecided.is_empty()
+            && !explorer.reduction.is_past_timers;
+        (explorer.meter.most_steps, explorer.meter.allowance, explorer.meter.steps) =
+            (most_steps, None, 0);
+        explorer.undecided.clear();
+        Ok(Enumerated { tests: writer.tests.split_off(first), is_complete, depth })
     }
 }
 
@@ -115,13 +121,13 @@ impl Partitioner<'_> {
 fn identity(node: &Node, least_length: usize) -> Option<impl std::hash::Hash + Eq + use<>> {
     let bindings = node.bindings.iter().map(|(id, value)| Some((*id, value.0.known()?.clone())));
     let bindings: Vec<(_, Value)> = bindings.collect::<Option<_>>()?;
-    let state = known(&node.place.world)
+    let state = known(&node.cursor.world)
         .filter(|_| node.aim.then.is_none() && node.conditions.undecided.is_none())?;
     Some((
         StateKey::exact(&state),
         bindings,
         node.rest.clone(),
-        node.place.counts.capped(least_length),
+        node.cursor.counts.capped(least_length),
         node.aim.if_allowed,
         node.aim.if_disallowed,
     ))

@@ -3,28 +3,115 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::node::{Aim, Conjunction, Node, Planned, Token};
-use super::{Halt, Halted, Partitioner};
+use super::shortfall::too_much;
+use super::subdomains::SubDomain;
+use super::{Death, Findings, Halt, Halted};
+use crate::select::{Progress, Reduction};
 use mbtgen_core::alternatives::{first_letters, offset};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::diagnostic::grouped;
 use mbtgen_core::limits;
+use mbtgen_core::model::Model;
+use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::model::hypothesis::{
     Argument, Event, Formula, Letter, Messages, Observation, Pattern, VariableId,
 };
 use mbtgen_core::model::{Domain, Expr, Name};
+use mbtgen_core::options::Options;
 use mbtgen_smt::fork::{Fork, Forker, Meetings, Obstacle};
 use mbtgen_smt::picker::NamedInput;
+use mbtgen_smt::picker::StringPlaces;
+use mbtgen_smt::solver::Solver;
+use mbtgen_smt::symbolic::Algebra;
 use mbtgen_smt::symbolic::{Call, Doubted, Executor, Input, Stop, Symbolic, World};
 use mbtgen_smt::term::Term;
+use mbtgen_smt::term::Terms;
 
+/// A block may run so many steps for each test that `--max-tests` allows.
+const STEPS_PER_TEST: usize = 30;
+const LEAST_STEPS: usize = 1_000_000;
 /// Past so many paths through one step, each counts as a step of its own.
 const PATHS_PER_STEP: usize = 1_000;
 
 /// Takes each sequence that reaches a wanted end, and whether its formula holds.
-pub type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Partitioner<'a>, &Node, bool) -> Halted<()>;
+pub type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Explorer<'a>, &Node, bool) -> Halted<()>;
 
-impl<'a> Partitioner<'a> {
+pub(crate) struct Explorer<'a> {
+    pub(super) model: &'a Model,
+    pub(super) terms: &'a Terms,
+    pub(super) block: &'a Block,
+    pub(super) options: Options<'a>,
+    pub(super) solver: Solver<'a>,
+    pub(super) string_places: StringPlaces<'a>,
+    pub(super) meter: Meter,
+    /// A sub-domain here may yet be reached along another path.
+    pub(super) undecided: IndexMap<String, (Obstacle, Option<SubDomain>)>,
+    initial: Rc<World>,
+    progress: Progress<'a>,
+    pub findings: &'a mut Findings,
+    pub reduction: Reduction,
+    pub death: Option<Death>,
+}
+
+/// How far exploring has come, and may go.
+#[derive(Default)]
+pub struct Meter {
+    pub fraction_done: f64,
+    pub steps: usize,
+    /// Going past so many steps is an error.
+    pub most_steps: usize,
+    /// Past so many steps, exploring stops with no error.
+    pub allowance: Option<usize>,
+    /// On an allowance, some sequence was left at the greatest length that `cover` allows.
+    pub is_cut_short: bool,
+}
+
+impl<'a> Explorer<'a> {
+    pub(super) fn new(
+        model: &'a Model,
+        terms: &'a Terms,
+        block: &'a Block,
+        options: Options<'a>,
+        progress: Progress<'a>,
+        findings: &'a mut Findings,
+    ) -> Self {
+        let most_steps = options.max_tests.saturating_mul(STEPS_PER_TEST).max(LEAST_STEPS);
+        Self {
+            model,
+            terms,
+            block,
+            options,
+            solver: Solver::new(terms, options.effort).charged_to(options.budget, Phase::Partition),
+            string_places: StringPlaces::new(model),
+            meter: Meter { most_steps, ..Meter::default() },
+            undecided: IndexMap::new(),
+            initial: World::known(&model.initial).into(),
+            progress,
+            findings,
+            reduction: Reduction {
+                set: block.name.clone(),
+                has_goals: !block.cover.is_empty(),
+                ..Reduction::default()
+            },
+            death: None,
+        }
+    }
+
+    pub(super) fn algebra(&self) -> Algebra<'a> {
+        Algebra::new(self.terms)
+    }
+
+    /// After a walk of the tree that yields no tests.
+    pub(super) fn forget_exploration(&mut self) {
+        self.meter.steps = 0;
+        self.reduction.infeasible = 0;
+        self.death = None;
+        self.undecided.clear();
+    }
+
     pub(super) fn explore(&mut self, mut root: Node, visit: Visit<'_, 'a>) -> Halted<()> {
         let mut pending = Vec::from_iter(self.constrain(&mut root).then_some(root));
         // Each pending node's share of the tree, supposing that siblings have equal subtrees.
@@ -52,7 +139,7 @@ impl<'a> Partitioner<'a> {
         if let Some(holds) = node.aim.if_allowed.filter(|_| node.rest.may_end()) {
             self.end(node.clone(), holds, pending, visit)?;
         }
-        for (letter, rest) in first_letters(&node.rest, offset(self.block, &node.place.counts)) {
+        for (letter, rest) in first_letters(&node.rest, offset(self.block, &node.cursor.counts)) {
             match letter {
                 Letter::Event(event) => self.event(node, &event, &rest, pending, visit)?,
                 Letter::Guard(formula) => pending.extend(self.guard(node, formula, rest)),
@@ -80,7 +167,7 @@ impl<'a> Partitioner<'a> {
         pending: &mut Vec<Node>,
         visit: Visit<'_, 'a>,
     ) -> Halted<()> {
-        let is_whole = !holds || node.place.counts.meet(&self.block.regularity);
+        let is_whole = !holds || node.cursor.counts.meet(&self.block.regularity);
         node.formula.push(Token::Text("T"));
         let mut then = node.aim.then.take();
         while let Some(conjunction) = then.filter(|_| is_whole) {
@@ -95,7 +182,7 @@ impl<'a> Partitioner<'a> {
                 branches: later.to_vec(),
                 then: conjunction.then.clone(),
             }));
-            node.finished.push(std::mem::replace(&mut node.place, start).run);
+            node.finished.push(std::mem::replace(&mut node.cursor, start).run);
             node.formula.push(Token::Text(" and "));
             pending.push(Node {
                 rest: branch.clone(),
@@ -118,7 +205,7 @@ impl<'a> Partitioner<'a> {
             return None;
         }
         let mut child = Node { rest: passed.1.clone(), ..node.clone() };
-        if !self.require_formula(&mut child, &passed.0, &node.place.world)
+        if !self.require_formula(&mut child, &passed.0, &node.cursor.world)
             || !self.constrain(&mut child)
         {
             self.note_death(node, passed.0.code.0.span, || "this never holds".to_owned());
@@ -140,7 +227,7 @@ impl<'a> Partitioner<'a> {
         let can_finish = |length: usize| {
             regularity.length.most.is_none_or(|most| length.saturating_add(rest.shortest()) <= most)
         };
-        let counts = node.place.counts.after(event.operation, regularity);
+        let counts = node.cursor.counts.after(event.operation, regularity);
         let Some(counts) =
             counts.filter(|counts| node.aim.if_disallowed.is_some() || can_finish(counts.length))
         else {
@@ -156,20 +243,22 @@ impl<'a> Partitioner<'a> {
             return Ok(());
         }
         if counts.length > limits::TEST_EVENTS {
-            return Err(self.too_much(&format!(
-                "has a test past the limit of {} events",
-                grouped(limits::TEST_EVENTS)
-            )));
+            return Err(too_much(
+                self.block,
+                &format!("has a test past the limit of {} events", grouped(limits::TEST_EVENTS)),
+            ));
         }
         self.charge_step()?;
         let mut base = Node { rest: rest.clone(), guards: Vec::new(), ..node.clone() };
-        base.place.counts = counts;
+        base.cursor.counts = counts;
         let (mut death, first_child) = (
             format!("no call of `{name}` meets its types, its `assume` and the `where`"),
             pending.len(),
         );
         let call = self.call(&mut base, event).filter(|_| self.constrain(&mut base));
-        call.iter().for_each(|call| self.seek_no_outcome(&base, call));
+        if let Some(call) = &call {
+            self.seek_no_outcome(&base, call);
+        }
         let mut forks = Vec::from_iter(
             call.is_some().then(|| Fork::first(std::mem::take(&mut base.conditions))),
         );
@@ -206,7 +295,7 @@ impl<'a> Partitioner<'a> {
                 };
             }
             let extended = |mut child: Node, token: fn(Rc<Planned>) -> Token| {
-                child.place.run.push(planned.clone());
+                child.cursor.run.push(planned.clone());
                 child.formula.push(token(planned.clone()));
                 child
             };
@@ -237,7 +326,7 @@ impl<'a> Partitioner<'a> {
             self.model,
             self.terms,
             self.options.bounds,
-            &base.place.world,
+            &base.cursor.world,
             &mut forker,
         );
         executor.most_terms = most_terms.unwrap_or(executor.most_terms);
@@ -274,7 +363,7 @@ impl<'a> Partitioner<'a> {
         let Ok(output) = outcome else { return Ok(None) };
         self.seek_lints(&child, call, &lints);
         if output.is_some() {
-            child.place.world = world.into();
+            child.cursor.world = world.into();
         }
         Ok(Some((
             child,
@@ -283,7 +372,7 @@ impl<'a> Partitioner<'a> {
     }
 
     fn call(&mut self, node: &mut Node, event: &Event) -> Option<Call> {
-        let (operation, world) = (&self.model[event.operation], node.place.world.clone());
+        let (operation, world) = (&self.model[event.operation], node.cursor.world.clone());
         let sender = match operation.actor {
             Some(class) => Some(
                 self.argument(
@@ -439,10 +528,10 @@ impl<'a> Partitioner<'a> {
             return Err(Halt::Enough);
         }
         if self.meter.steps > self.meter.most_steps {
-            return Err(self.too_much(&format!(
-                "takes more than {} steps to explore",
-                grouped(self.meter.most_steps)
-            )));
+            return Err(too_much(
+                self.block,
+                &format!("takes more than {} steps to explore", grouped(self.meter.most_steps)),
+            ));
         }
         Ok(())
     }
@@ -452,7 +541,7 @@ impl<'a> Partitioner<'a> {
 fn both(node: &Node, branches: &[Arc<Pattern>], pending: &mut Vec<Node>) {
     if let (Some(_), Some((first, later))) = (node.aim.if_allowed, branches.split_first()) {
         let conjunction = Conjunction {
-            start: node.place.clone(),
+            start: node.cursor.clone(),
             branches: later.to_vec(),
             then: node.aim.then.clone(),
         };

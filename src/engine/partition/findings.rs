@@ -4,7 +4,7 @@
 use indexmap::IndexMap;
 
 use super::node::{Node, Run};
-use super::{Halt, Halted, Partitioner};
+use super::{Explorer, Halt, Halted};
 use mbtgen_core::assertion::Runner;
 use mbtgen_core::budget::Budget;
 use mbtgen_core::diagnostic::Diagnostic;
@@ -173,14 +173,14 @@ fn first_fault(
     None
 }
 
-impl Partitioner<'_> {
+impl Explorer<'_> {
     pub(super) fn calls(
         &self,
         node: &Node,
         last: &Call,
         witness: &[Value],
     ) -> Vec<interpret::Call> {
-        node.place
+        node.cursor
             .run
             .iter()
             .map(|planned| &planned.call)
@@ -290,7 +290,7 @@ impl Partitioner<'_> {
         obstacle: Obstacle,
         what: &str,
     ) {
-        let run = self.describe_run(&node.place.run, last);
+        let run = self.describe_run(&node.cursor.run, last);
         self.undecided
             .entry(format!(
                 "{what}{}",
@@ -301,21 +301,21 @@ impl Partitioner<'_> {
 
     pub(super) fn wants_death(&self, node: &Node) -> bool {
         self.reduction.subdomains == 0
-            && self.death.as_ref().is_none_or(|death| node.place.run.len() > death.length)
+            && self.death.as_ref().is_none_or(|death| node.cursor.run.len() > death.length)
     }
 
     pub(super) fn note_death(&mut self, node: &Node, span: Span, why: impl FnOnce() -> String) {
         if self.wants_death(node) {
-            let place = match &node.place.run[..] {
+            let place = match &node.cursor.run[..] {
                 [] => "in the initial state".to_owned(),
-                _ => format!("after {}", self.describe_run(&node.place.run, None)),
+                _ => format!("after {}", self.describe_run(&node.cursor.run, None)),
             };
             let diagnostic = Diagnostic::warning(
                 span,
                 format!("`{}` yields no test: {} here", self.block.name, why()),
             );
             self.death = Some(Death {
-                length: node.place.run.len(),
+                length: node.cursor.run.len(),
                 diagnostic: diagnostic.note(format!("this is {place}")),
             });
         }

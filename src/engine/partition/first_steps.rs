@@ -1,6 +1,6 @@
 //! Seeks faults in the first step of each operation, each on an allowance of its own.
 
-use super::Partitioner;
+use super::Explorer;
 use super::findings::Findings;
 use super::node::Node;
 use mbtgen_core::diagnostic::Diagnostic;
@@ -22,30 +22,29 @@ pub fn survey_each_operation(
     options: Options,
     most_steps: usize,
 ) -> (Vec<Diagnostic>, Vec<Unseen>) {
-    let (mut findings, mut tests, terms) = (Findings::default(), Vec::new(), Default::default());
+    let mut findings = Findings::default();
+    let terms = Default::default();
     let mut survey = |decomposition, operations: Vec<OperationId>| {
         let block = Block { decomposition, ..Block::all_sequences(model, 1) };
-        let mut partitioner =
-            Partitioner::new(model, &terms, &block, options, &|_, _| {}, &mut findings, &mut tests);
-        partitioner.meter.most_steps = most_steps;
+        let mut explorer = Explorer::new(model, &terms, &block, options, &|_, _| {}, &mut findings);
+        explorer.meter.most_steps = most_steps;
         let root = Node::root(model, &block);
-        let obstacles =
-            operations.into_iter().map(|id| (id, partitioner.survey_operation(&root, id)));
+        let obstacles = operations.into_iter().map(|id| (id, explorer.survey_operation(&root, id)));
         Vec::from_iter(obstacles.filter_map(|(id, obstacle)| Some((id, obstacle?))))
     };
     let (too_large, mut obstacles): (Vec<_>, Vec<_>) =
-        survey(decomposition, model.operation_ids().collect())
-            .into_iter()
-            .partition(|own| own.1 == Obstacle::Size && decomposition != Decomposition::None);
-    obstacles.extend(survey(Decomposition::None, too_large.iter().map(|own| own.0).collect()));
-    obstacles.sort_by_key(|own| own.0);
+        survey(decomposition, model.operation_ids().collect()).into_iter().partition(
+            |(_, obstacle)| *obstacle == Obstacle::Size && decomposition != Decomposition::None,
+        );
+    obstacles.extend(survey(Decomposition::None, too_large.iter().map(|(id, _)| *id).collect()));
+    obstacles.sort_by_key(|(id, _)| *id);
     let unseen = obstacles
         .into_iter()
         .map(|(operation, obstacle)| Unseen { operation, help: obstacle.explanation() });
     (findings.into_diagnostics(model), unseen.collect())
 }
 
-impl Partitioner<'_> {
+impl Explorer<'_> {
     /// Gives what kept it from looking. A branch past the bounds does so only if it may have a fault,
     /// or if no other is accepted.
     fn survey_operation(&mut self, root: &Node, operation: OperationId) -> Option<Obstacle> {
@@ -53,9 +52,9 @@ impl Partitioner<'_> {
         let node = Node { rest: Block::any([operation].into_iter(), self.model), ..root.clone() };
         let Findings { suspicions, doubted_outcomes, .. } = *self.findings;
         let mut is_accepted = false;
-        let outcome = self.explore(node, &mut |partitioner, node, _| {
+        let outcome = self.explore(node, &mut |explorer, node, _| {
             match node.conditions.undecided {
-                Some(obstacle) => partitioner.note_undecided(node, None, obstacle, ""),
+                Some(obstacle) => explorer.note_undecided(node, None, obstacle, ""),
                 None => is_accepted = true,
             }
             Ok(())
@@ -67,7 +66,8 @@ impl Partitioner<'_> {
             return Some(Obstacle::Effort);
         }
         let bounds_matter = !is_accepted || self.findings.suspicions > suspicions;
-        let mut obstacles = self.undecided.values().map(|own| own.0);
-        obstacles.find(|own| bounds_matter || matches!(own, Obstacle::Effort | Obstacle::Size))
+        let mut obstacles = self.undecided.values().map(|(obstacle, _)| *obstacle);
+        obstacles
+            .find(|obstacle| bounds_matter || matches!(obstacle, Obstacle::Effort | Obstacle::Size))
     }
 }

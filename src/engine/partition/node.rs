@@ -12,7 +12,7 @@ use mbtgen_smt::symbolic::{Call, Doubted, Output, World};
 
 #[derive(Clone)]
 pub struct Node {
-    pub place: Place,
+    pub cursor: Cursor,
     pub conditions: Conditions,
     pub inputs: Vec<Rc<NamedInput>>,
     pub bindings: Vec<(VariableId, Doubted)>,
@@ -29,7 +29,7 @@ pub struct Node {
 
 /// Where one run stands.
 #[derive(Clone)]
-pub struct Place {
+pub struct Cursor {
     pub world: Rc<World>,
     pub run: Run,
     pub counts: Counts,
@@ -64,7 +64,7 @@ pub struct Aim {
 
 /// The branches of an `and` that are still to come.
 pub struct Conjunction {
-    pub start: Place,
+    pub start: Cursor,
     pub branches: Vec<Arc<Pattern>>,
     pub then: Option<Rc<Conjunction>>,
 }
@@ -72,7 +72,7 @@ pub struct Conjunction {
 impl Node {
     pub fn root(model: &Model, block: &Block) -> Self {
         Self {
-            place: Place {
+            cursor: Cursor {
                 world: World::known(&model.initial).into(),
                 run: Run::new(),
                 counts: Counts::new(&block.regularity),
@@ -98,6 +98,6 @@ impl Node {
     }
 
     pub fn runs(&self) -> impl Iterator<Item = &Run> {
-        self.finished.iter().chain([&self.place.run])
+        self.finished.iter().chain([&self.cursor.run])
     }
 }

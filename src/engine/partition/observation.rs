@@ -1,6 +1,6 @@
 //! Holds a step's output against what its event says is seen.
 
-use super::Partitioner;
+use super::Explorer;
 use super::node::Node;
 use mbtgen_core::model::hypothesis::{Argument, Expected, Messages, VariableId};
 use mbtgen_smt::fork::Obstacle;
@@ -27,7 +27,7 @@ struct Pairing {
     bindings: Vec<(VariableId, Symbolic)>,
 }
 
-impl Partitioner<'_> {
+impl Explorer<'_> {
     /// The node where the output is as written, and the one where it is not.
     pub(super) fn observe(
         &mut self,
@@ -145,7 +145,9 @@ impl Partitioner<'_> {
             }
             Argument::Variable(id) => self.variable(node, *id)?,
             Argument::Value(value) => (Symbolic::Known(value.clone()), Term::FALSE),
-            Argument::Formula(formula) => self.formula(node, formula, &node.place.world.clone())?,
+            Argument::Formula(formula) => {
+                self.formula(node, formula, &node.cursor.world.clone())?
+            }
         };
         algebra.doubt = self.terms.or(algebra.doubt, doubt);
         Some(Demand::Value(value))

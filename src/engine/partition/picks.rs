@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Partitioner;
+use super::Explorer;
 use super::node::Node;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::inputs::Inputs;
@@ -77,7 +77,7 @@ pub fn step_with_picks(
     Ok(None)
 }
 
-impl Partitioner<'_> {
+impl Explorer<'_> {
     /// Reports inputs for which `pre` holds and no picks meet the post's conditions.
     pub(super) fn seek_no_outcome(&mut self, node: &Node, call: &symbolic::Call) {
         let (model, terms, operation) = (self.model, self.terms, &self.model[call.operation]);
@@ -90,7 +90,7 @@ impl Partitioner<'_> {
         let picks = Picks::open(model, terms, operation, bounds.collection, &mut path, |_| None);
         let open = call.clone().with_picks(&picks.values);
         let Some(step) =
-            unfold(model, &mut self.solver, bounds, (&node.place.world, &Path::default()), &open)
+            unfold(model, &mut self.solver, bounds, (&node.cursor.world, &Path::default()), &open)
         else {
             return;
         };

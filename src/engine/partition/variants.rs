@@ -6,7 +6,8 @@ use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
 use super::node::Node;
-use super::{Halt, Halted, Partitioner};
+use super::shortfall::too_many_tests;
+use super::{Explorer, Halt, Halted};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::hypothesis::{Boundaries, VariableId};
 use mbtgen_core::model::{Domain, Value};
@@ -32,12 +33,12 @@ pub struct Border {
 
 type Combination = [(VariableId, Value)];
 
-impl Partitioner<'_> {
+impl Explorer<'_> {
     /// Binds each `uniform` variable to the simplest value that yields a test, a valid one if any does.
     pub(super) fn fix_uniform(&mut self, root: &mut Node) -> Halted<()> {
         for (id, _) in &self.block.uniform {
             let mut best: Option<(bool, Value)> = None;
-            self.explore(root.clone(), &mut |partitioner, node, valid| {
+            self.explore(root.clone(), &mut |explorer, node, valid| {
                 let Some((value, _)) =
                     node.binding(*id).filter(|_| node.conditions.undecided.is_none())
                 else {
@@ -54,20 +55,20 @@ impl Partitioner<'_> {
                         inputs.len()
                     },
                 );
-                if partitioner
+                if explorer
                     .picker()
                     .keep_reals_plain(&inputs, &node.conditions.path.facts, &mut path)
                     .is_some()
                 {
                     inputs.iter().for_each(|input| {
-                        partitioner.picker().pick(input, &mut path, &mut Used::default())
+                        explorer.picker().pick(input, &mut path, &mut Used::default())
                     });
-                    let value = value.under(partitioner.terms, &path.witness);
+                    let value = value.under(explorer.terms, &path.witness);
                     best = best
                         .take()
                         .into_iter()
                         .chain([(valid, value)])
-                        .min_by_key(|(valid, value)| (!valid, partitioner.rank(value)));
+                        .min_by_key(|(valid, value)| (!valid, explorer.rank(value)));
                 }
                 Ok(())
             })?;
@@ -127,7 +128,7 @@ impl Partitioner<'_> {
                     &mut node,
                     &self.model[def].body,
                     vec![value.clone()],
-                    &root.place.world,
+                    &root.cursor.world,
                 )
             });
             verdict.into_iter().for_each(|(holds, doubt)| {
@@ -139,7 +140,7 @@ impl Partitioner<'_> {
             .block
             .constraints
             .iter()
-            .all(|constraint| self.require_formula(&mut node, constraint, &root.place.world))
+            .all(|constraint| self.require_formula(&mut node, constraint, &root.cursor.world))
         {
             return Ok(());
         }
@@ -161,10 +162,7 @@ impl Partitioner<'_> {
             span,
             format!("`{name}` has endless values, so tests cannot take every one"),
         );
-        let help = self.block.worded(
-            format!("bound it with `where`, as in `where: Set{{…}}->includes({name})`, or use `boundaries: {name}`"),
-            "bound it, as in `constrain(between(1, 9, X))`, or use `boundaries(X)`".to_owned(),
-        );
+        let help = (self.block.phrases.bound)(name);
         if is_finite { Ok(()) } else { Err(Halt::Error(error.help(help).into())) }
     }
 
@@ -184,7 +182,7 @@ impl Partitioner<'_> {
         };
         let (mut values, obstacle) = self.values(node, variable, self.options.max_tests);
         if values.len() > self.options.max_tests {
-            return Err(self.too_many_tests());
+            return Err(too_many_tests(self.block, self.options));
         }
         if let Some(obstacle) = obstacle {
             self.note_undecided(
@@ -336,7 +334,7 @@ impl Partitioner<'_> {
     }
 }
 
-impl<'a> Partitioner<'a> {
+impl<'a> Explorer<'a> {
     pub fn picker(&mut self) -> Picker<'_, 'a> {
         Picker { terms: self.terms, solver: &mut self.solver, string_places: &self.string_places }
     }

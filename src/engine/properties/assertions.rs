@@ -46,96 +46,97 @@ fn deadlines(all: impl Iterator<Item = (u64, Option<u64>)>, end: u64) -> (bool, 
 }
 
 fn first(events: &[Event], is_it: impl Fn(&Event) -> bool) -> Option<u64> {
-    events.iter().find(|own| is_it(own)).map(|own| own.time)
+    events.iter().find(|event| is_it(event)).map(|event| event.time)
 }
 
 const LIBRARY: [(&str, Definition); 11] = [
     ("whenever p then q within 4", |all, end| {
         deadlines(
-            each_of(all, P).map(|(own, later)| (own.time, first(later, |next| next.kind == Q))),
+            each_of(all, P).map(|(event, later)| (event.time, first(later, |next| next.kind == Q))),
             end,
         )
     }),
     ("whenever p(x) then q(x) | r within 4", |all, end| {
-        let answer = |own: Event, later| {
-            first(later, |next| next.kind == R || next.kind == Q && next.id == own.id)
+        let answer = |event: Event, later| {
+            first(later, |next| next.kind == R || next.kind == Q && next.id == event.id)
         };
-        deadlines(each_of(all, P).map(|(own, later)| (own.time, answer(own, later))), end)
+        deadlines(each_of(all, P).map(|(event, later)| (event.time, answer(event, later))), end)
     }),
     ("whenever p then q within 4 from last", |all, end| {
         deadlines(
-            each_of(all, P).map(|(own, later)| (own.time, first(later, |next| next.kind != R))),
+            each_of(all, P).map(|(event, later)| (event.time, first(later, |next| next.kind != R))),
             end,
         )
     }),
     ("whenever p(x) then no q(x) within 4", |all, end| {
-        let is_early = |own: Event, next: &Event| {
-            next.kind == Q && next.id == own.id && next.time <= own.time + T
+        let is_early = |event: Event, next: &Event| {
+            next.kind == Q && next.id == event.id && next.time <= event.time + T
         };
         let fails =
-            each_of(all, P).any(|(own, later)| later.iter().any(|next| is_early(own, next)));
-        (fails, each_of(all, P).any(|own| own.0.time + T >= end))
+            each_of(all, P).any(|(event, later)| later.iter().any(|next| is_early(event, next)));
+        (fails, each_of(all, P).any(|event| event.0.time + T >= end))
     }),
     ("p(x) only after q(x)", |all, _| {
         let is_early = |at: usize| {
-            all[at].kind == P && !all[..at].iter().any(|own| own.kind == Q && own.id == all[at].id)
+            all[at].kind == P
+                && !all[..at].iter().any(|event| event.kind == Q && event.id == all[at].id)
         };
         ((0..all.len()).any(is_early), false)
     }),
     ("no p between q and r", |all, _| {
         (
-            each_of(all, Q).any(|own| {
-                own.1.iter().take_while(|next| next.kind != R).any(|next| next.kind == P)
+            each_of(all, Q).any(|event| {
+                event.1.iter().take_while(|next| next.kind != R).any(|next| next.kind == P)
             }),
             false,
         )
     }),
     ("at most 2 of p(x) within 4", |all, _| {
-        let count = |own: Event, later: &[Event]| {
+        let count = |event: Event, later: &[Event]| {
             later
                 .iter()
-                .filter(|next| next.kind == P && next.id == own.id && next.time <= own.time + T)
+                .filter(|next| next.kind == P && next.id == event.id && next.time <= event.time + T)
                 .count()
         };
-        (each_of(all, P).any(|(own, later)| count(own, later) >= 2), false)
+        (each_of(all, P).any(|(event, later)| count(event, later) >= 2), false)
     }),
     ("q at least every 4", |all, end| {
         let times = Vec::from_iter(
-            [0].into_iter().chain(each_of(all, Q).map(|own| own.0.time)).chain([end]),
+            [0].into_iter().chain(each_of(all, Q).map(|event| event.0.time)).chain([end]),
         );
         (times.windows(2).any(|pair| pair[1] > pair[0] + T), false)
     }),
     ("q(x) at least every 4", |all, end| {
         let fails = (0..2).any(|id| {
-            let own = each_of(all, Q).filter(|own| own.0.id == id).map(|own| own.0.time);
-            Vec::from_iter([0].into_iter().chain(own).chain([end]))
+            let event = each_of(all, Q).filter(|event| event.0.id == id).map(|event| event.0.time);
+            Vec::from_iter([0].into_iter().chain(event).chain([end]))
                 .windows(2)
                 .any(|pair| pair[1] > pair[0] + T)
         });
         (fails, false)
     }),
     ("whenever p ; q happens then q ; p follows without r within 4", |all, end| {
-        let starts = Vec::from_iter(each_of(all, P).filter_map(|own| each_of(own.1, Q).next()));
-        let rest = |later| each_of(later, Q).next().and_then(|own| each_of(own.1, P).next());
-        let is_cut = starts.iter().any(|own| {
-            own.1[..own.1.len() - rest(own.1).map_or(0, |done| done.1.len())]
+        let starts = Vec::from_iter(each_of(all, P).filter_map(|event| each_of(event.1, Q).next()));
+        let rest = |later| each_of(later, Q).next().and_then(|event| each_of(event.1, P).next());
+        let is_cut = starts.iter().any(|event| {
+            event.1[..event.1.len() - rest(event.1).map_or(0, |done| done.1.len())]
                 .iter()
                 .any(|next| next.kind == R)
         });
         let (is_late, is_open) = deadlines(
-            starts.iter().map(|own| (own.0.time, rest(own.1).map(|done| done.0.time))),
+            starts.iter().map(|event| (event.0.time, rest(event.1).map(|done| done.0.time))),
             end,
         );
         (is_cut || is_late, is_open)
     }),
     ("never any* ; p(x) ; (any except (r))* ; q(x)", |all, _| {
-        let is_matched = |own: Event, later: &[Event]| {
+        let is_matched = |event: Event, later: &[Event]| {
             later
                 .iter()
                 .take_while(|next| next.kind != R)
-                .any(|next| next.kind == Q && next.id == own.id)
+                .any(|next| next.kind == Q && next.id == event.id)
         };
-        (each_of(all, P).any(|(own, later)| is_matched(own, later)), false)
+        (each_of(all, P).any(|(event, later)| is_matched(event, later)), false)
     }),
 ];
 
@@ -147,7 +148,7 @@ fn each_entry_of_the_library_means_what_its_phrase_says() {
     LIBRARY
         .iter()
         .enumerate()
-        .for_each(|(place, own)| _ = write!(spec, "\nassertion A{place}: {}", own.0));
+        .for_each(|(place, entry)| _ = write!(spec, "\nassertion A{place}: {}", entry.0));
     let (model, ..) = mbtgen_core::limits::with_deep_stack(|| compile(&spec, ""));
     let mut seen = FxHashSet::default();
     count_over_seeds(1_500, |seed| {
@@ -180,10 +181,8 @@ fn each_entry_of_the_library_means_what_its_phrase_says() {
         }
         0
     });
-    assert!(
-        LIBRARY.iter().all(|own| seen.contains(&(own.0, Verdict::Holds))
-            && seen.contains(&(own.0, Verdict::Fails)))
-    );
+    assert!(LIBRARY.iter().all(|entry| seen.contains(&(entry.0, Verdict::Holds))
+        && seen.contains(&(entry.0, Verdict::Fails))));
 }
 
 /// It has few states, and no wait past 9 ms does anything that shorter ones cannot.
@@ -234,7 +233,7 @@ fn shortest<'m>(
     let (mut level, mut seen, calls) =
         (vec![(model.initial.clone(), start)], FxHashSet::default(), calls(model));
     for length in 0.. {
-        if level.is_empty() || level.iter().any(|own| is_it(&own.0, &own.1)) {
+        if level.is_empty() || level.iter().any(|node| is_it(&node.0, &node.1)) {
             return (!level.is_empty()).then_some(length);
         }
         for (state, runner) in std::mem::take(&mut level) {
@@ -295,18 +294,20 @@ fn verify_agrees_with_brute_force_on_timed_charts() {
         let is_broken =
             |state: &State| !interpret::evaluate(&model, state, condition, &[]).unwrap().is_true();
         let truths = [
-            ("A", shortest(&model, runner.clone(), |_, own| own.verdict() == Verdict::Fails)),
+            ("A", shortest(&model, runner.clone(), |_, runner| runner.verdict() == Verdict::Fails)),
             ("P", shortest(&model, runner.clone(), |state, _| is_broken(state))),
             (verify::FAULTS, None),
         ];
-        let is_triggered = shortest(&model, runner, |_, own| !own.is_vacuous()).is_some();
+        let is_triggered = shortest(&model, runner, |_, runner| !runner.is_vacuous()).is_some();
         let agrees = |(name, truth): &(&str, Option<usize>)| {
-            let decision = decisions.iter().find(|own| own.name == *name).unwrap();
+            let decision = decisions.iter().find(|decision| decision.name == *name).unwrap();
             let is_right = match (decision.verdict, &decision.witness) {
                 (Verdict::Holds, _) => {
                     truth.is_none()
                         && (*name != "A"
-                            || decision.is_vacuous.is_none_or(|own| own != is_triggered))
+                            || decision
+                                .is_vacuous
+                                .is_none_or(|is_vacuous| is_vacuous != is_triggered))
                 }
                 (Verdict::Fails, Some(calls)) => {
                     truth.is_some_and(|length| !decision.is_shortest || calls.len() <= length)
@@ -320,7 +321,7 @@ fn verify_agrees_with_brute_force_on_timed_charts() {
             );
             decision.verdict != Verdict::Unknown
         };
-        truths.iter().filter(|own| agrees(own)).count()
+        truths.iter().filter(|truth| agrees(truth)).count()
     });
     assert!(decided * 10 >= 3 * seeds * 8, "{decided} of {}", 3 * seeds);
 }
@@ -346,7 +347,7 @@ fn waits_add_up_and_selection_finds_each_order_of_timers() {
             )
         };
         let all = calls(&model);
-        let outcome = |calls: &[&Call]| run(calls).map(|own| (own.0, own.1));
+        let outcome = |calls: &[&Call]| run(calls).map(|outcome| (outcome.0, outcome.1));
         assert!(outcome(&[&all[4], &all[7]]) == outcome(&[&all[9]]), "{spec}");
         let pairs =
             all[..7].iter().flat_map(|first| all[..7].iter().map(move |second| [first, second]));

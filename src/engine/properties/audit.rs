@@ -4,7 +4,8 @@
 
 use crate::cover::choice::choose;
 use crate::fsm;
-use crate::reach::goals::GoalId;
+use crate::goals;
+use crate::reach::catalogue::GoalId;
 use crate::reach::position::Matcher;
 use crate::reach::{Problem, Request, Strategy, reach};
 use mbtgen_core::budget::Phase;
@@ -69,8 +70,14 @@ fn with_goals_met<T>(
     work: impl FnOnce(&Problem<'_>, &[GoalId]) -> T,
 ) -> T {
     let (model, wishes) = fsm::prepared(model, sources, &block.cover, options);
-    let mut problem =
-        Problem::new(&model, sources, Matcher::new(&model, block, options, wishes), options);
+    let mut problem = goals::problem_with_charts(
+        &model,
+        sources,
+        Matcher::new(&model, block, options),
+        options,
+        &wishes,
+    )
+    .0;
     problem.matcher.allow_everything();
     let plans = choose(&problem.stepper(Phase::Packing), tests, false);
     work(&problem, &Vec::from_iter(plans.into_iter().flat_map(|(_, plan)| plan.goals)))

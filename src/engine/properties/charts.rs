@@ -65,7 +65,7 @@ fn charts_follow_the_rules_of_the_manual() {
             );
             let step = interpret::step(&model, &state, &call, Decomposition::Paths);
             assert_eq!(
-                step.as_ref().ok().map(|own| own.response != Response::Refused),
+                step.as_ref().ok().map(|step| step.response != Response::Refused),
                 expected,
                 "{case}"
             );
@@ -103,7 +103,7 @@ pub fn count_paths(spec: &str) -> usize {
             })
         });
         let steps = Vec::from_iter(steps);
-        if steps.iter().any(|own| own.2.is_err()) {
+        if steps.iter().any(|step| step.2.is_err()) {
             assert!(
                 selection.tests.is_empty() || !selection.reductions[0].undecided.is_empty(),
                 "{spec}"
@@ -113,7 +113,7 @@ pub fn count_paths(spec: &str) -> usize {
         let accepted = steps
             .into_iter()
             .map(|(path, id, step)| (path, id, step.unwrap()))
-            .filter(|own| own.2.response != Response::Refused);
+            .filter(|step| step.2.response != Response::Refused);
         ends = accepted
             .map(|(path, id, step)| (format!("{path}{id:?}{:?}", step.decision_path), step.state))
             .collect();
@@ -167,7 +167,7 @@ fn no_walk_meets_a_goal_about_states_that_is_infeasible() {
     let (infeasible, seeds) = count_over_seeds(6, |seed| {
         let mut rng = Rng::with_seed(seed);
         let chart = std::iter::repeat_with(|| Chart::new(&mut rng, seed % 3 == 0))
-            .find(|own| own.start().is_some() && own.spec().len() < 2_500);
+            .find(|chart| chart.start().is_some() && chart.spec().len() < 2_500);
         // With an Integer, no graph is exact, and the proofs are by induction.
         let spec = chart
             .unwrap()
@@ -218,7 +218,7 @@ fn no_tour_is_shorter() {
                 .chain([(0, taken)]);
             pending.extend(
                 moves
-                    .filter(|own| seen.insert(*own))
+                    .filter(|state| seen.insert(*state))
                     .map(|(state, taken)| (state, taken, cost + 1)),
             );
         };
@@ -240,14 +240,14 @@ fn some_wrong_machine_passes(
     model: &Mealy,
     wrong: &mut Partial,
     steps: &[Option<usize>],
-    [own, theirs]: [usize; 2],
+    [ours, theirs]: [usize; 2],
     used: usize,
 ) -> bool {
     let Some((step, rest)) = steps.split_first() else { return can_differ(model, wrong) };
     let Some(input) = *step else {
         return some_wrong_machine_passes(model, wrong, rest, [0, 0], used);
     };
-    let (next, output) = model.rows[own][input];
+    let (next, output) = model.rows[ours][input];
     if let Some(known) = wrong[theirs][input] {
         return known.1 == output
             && some_wrong_machine_passes(model, wrong, rest, [next, known.0], used);
@@ -262,8 +262,8 @@ fn some_wrong_machine_passes(
 
 fn can_differ(model: &Mealy, wrong: &Partial) -> bool {
     let (mut pending, mut seen) = (vec![(0, 0)], BTreeSet::new());
-    while let Some((own, theirs)) = pending.pop() {
-        for (right, other) in model.rows[own].iter().zip(&wrong[theirs]) {
+    while let Some((ours, theirs)) = pending.pop() {
+        for (right, other) in model.rows[ours].iter().zip(&wrong[theirs]) {
             let Some(other) = other.filter(|other| other.1 == right.1) else { return true };
             pending.extend(Some((right.0, other.0)).filter(|pair| seen.insert(*pair)));
         }

@@ -86,9 +86,9 @@ fn mutant(model: &Model, spec: &str, sources: &Sources, goal: &Report) -> Option
     let mutant = try_compile(&changed, "").ok()?.0;
     // The calls hold the model's picks, which a mutant has to take as they are.
     let picks = |model: &Model| {
-        let own =
+        let of_operation =
             |operation: &Operation| Vec::from_iter(operation.picks.iter().map(|pick| pick.kind));
-        Vec::from_iter(model.operations.iter().map(own))
+        Vec::from_iter(model.operations.iter().map(of_operation))
     };
     (picks(model) == picks(&mutant)).then_some(mutant)
 }

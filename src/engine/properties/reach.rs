@@ -1,7 +1,8 @@
 //! The engine's own contract: an outcome for each goal, an account of the work, and no proof from a spent budget.
 
+use crate::goals;
 use crate::reach::position::Matcher;
-use crate::reach::{Cause, Outcome, Problem, Proof, Request, Strategy, reach};
+use crate::reach::{Cause, Outcome, Proof, Request, Strategy, reach};
 use mbtgen_core::budget::{Budget, Phase};
 use mbtgen_core::limits::with_deep_stack;
 use mbtgen_core::model::hypothesis::GoalKind;
@@ -17,8 +18,8 @@ fn outcomes(budget: &Budget) -> [Outcome; 2] {
     let (model, sources, _) = with_deep_stack(|| compile(COUNTER, ""));
     let options = Options { budget, ..OPTIONS };
     let matcher = Matcher::any_sequence(&model, &[GoalKind::Decisions], options);
-    let problem = Problem::new(&model, &sources, matcher, options);
-    let strategy = Strategy::Cover { visits_states: false, wants_crowds: false };
+    let problem = goals::problem(&model, &sources, matcher, options);
+    let strategy = Strategy::Cover { trials: None, wants_crowds: false };
     let reached = reach(&problem, Request::new(strategy));
     ["n > 5", "n < 0"].map(|condition| {
         let catalogue = &problem.catalogue;

@@ -62,7 +62,7 @@ impl Claim {
 
     pub fn holds_at_first(&self, model: &Model) -> bool {
         interpret::evaluate(model, &model.initial, &self.for_all(), &[])
-            .is_ok_and(|own| own.is_true())
+            .is_ok_and(|value| value.is_true())
     }
 
     /// The prover sees only some objects, so it takes them one by one only if each stands alone.
@@ -132,8 +132,8 @@ pub fn with_goals(
                 .map(|pick| pick.slot.0 + 1)
                 .fold(operation.free_slot().0, usize::max),
         );
-        let own = broken.iter().enumerate().filter(|(place, _)| concerns(id, *place));
-        let goals = own.flat_map(|(place, is_broken)| {
+        let concerning = broken.iter().enumerate().filter(|(place, _)| concerns(id, *place));
+        let goals = concerning.flat_map(|(place, is_broken)| {
             let span = is_broken.span;
             // A call that counts as written gives the comparisons of the claim their goals, which lead the search.
             let written =
@@ -158,7 +158,7 @@ pub fn with_goals(
 /// Whether there is always something to pick is a question about all picks at once.
 pub fn may_lack_an_outcome(model: &Model) -> bool {
     let mut has_conditions = false;
-    for operation in model.operations.iter().filter(|own| own.may_drop_picks()) {
+    for operation in model.operations.iter().filter(|operation| operation.may_drop_picks()) {
         operation.post.walk(&mut |post| has_conditions |= matches!(post, Post::Condition(..)));
     }
     has_conditions

@@ -1,6 +1,6 @@
 //! The goals, and the differences between two runs, as terms.
 
-use super::goals::{Aim, Catalogue, Goal, Path, Wanted};
+use super::catalogue::{Aim, Catalogue, Goal, Path, Wanted};
 use mbtgen_core::model::{Domain, Model, ObjectId, OperationId, Value};
 use mbtgen_smt::solver::Path as Facts;
 use mbtgen_smt::symbolic::{Algebra, Call, Input, Merged, Note, Sent, Shape, Symbolic, World};
@@ -10,9 +10,9 @@ use mbtgen_smt::term::{Term, Terms};
 /// value is not the usual one. Each is a note's guard, and what its value must be.
 pub fn ways_to_meet(terms: &Terms, goal: &Goal, merged: &Merged, notes: &[Note]) -> Vec<[Term; 2]> {
     let algebra = Algebra::new(terms);
-    let own = || notes.iter().filter(|note| Some(note.probe) == goal.probe());
-    let doubts = own().map(|note| [note.doubt, Term::TRUE]);
-    let exact = || own().filter_map(|note| Some((note.guard, note.value.as_ref()?)));
+    let of_goal = || notes.iter().filter(|note| Some(note.probe) == goal.probe());
+    let doubts = of_goal().map(|note| [note.doubt, Term::TRUE]);
+    let exact = || of_goal().filter_map(|note| Some((note.guard, note.value.as_ref()?)));
     let ways = match &goal.aim {
         Aim::Accepted => vec![[Term::TRUE, merged.is_accepted]],
         Aim::Sends(message) => {
@@ -79,9 +79,9 @@ pub fn takes(
     let (model, algebra) = (&catalogue.model, Algebra::new(terms));
     let operation = &model[path.operation];
     let outcomes = path.outcomes.iter().map(|(id, holds)| {
-        let own =
+        let of_decision =
             notes.iter().filter(|note| Some(&note.probe) == catalogue.decision_probes.get(id));
-        let ways = own.map(|note| {
+        let ways = of_decision.map(|note| {
             let hit = note
                 .value
                 .as_ref()
@@ -143,18 +143,18 @@ pub fn answers_differ(algebra: &mut Algebra<'_>, a: &Merged, b: &Merged) -> Term
             .map(|count| algebra.count(messages[..count].iter().map(|sent| sent.guard)))
             .collect()
     };
-    let (own, other) = (&a.output.messages, &b.output.messages);
-    let ranks = [ranked(algebra, own), ranked(algebra, other)];
+    let (sent, other) = (&a.output.messages, &b.output.messages);
+    let ranks = [ranked(algebra, sent), ranked(algebra, other)];
     let mut differences = vec![
         terms.not(terms.equal(a.is_accepted, b.is_accepted)),
-        terms.not(terms.equal(ranks[0][own.len()], ranks[1][other.len()])),
+        terms.not(terms.equal(ranks[0][sent.len()], ranks[1][other.len()])),
         terms.and_not(a.is_accepted, are_equal(algebra, &a.output.result, &b.output.result)),
     ];
-    for (x, y) in (0..own.len()).flat_map(|x| (0..other.len()).map(move |y| (x, y))) {
+    for (x, y) in (0..sent.len()).flat_map(|x| (0..other.len()).map(move |y| (x, y))) {
         let are_partners =
-            terms.all([own[x].guard, other[y].guard, terms.equal(ranks[0][x], ranks[1][y])]);
+            terms.all([sent[x].guard, other[y].guard, terms.equal(ranks[0][x], ranks[1][y])]);
         if are_partners != Term::FALSE {
-            let [x, y] = [&own[x], &other[y]];
+            let [x, y] = [&sent[x], &other[y]];
             let is_same_kind =
                 x.message == y.message && x.receiver.is_some() == y.receiver.is_some();
             let parts = x

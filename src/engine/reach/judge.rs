@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::goals::{GoalId, Live, Mutant};
+use super::catalogue::{GoalId, Mutant};
+use super::live::Live;
 use super::trace::{Attempt, INFECTED, Stepper, Taken, Trace, footprint_of_differences};
 use mbtgen_core::interpret::{self, Call, Faulty, Output, Response, Sent, Step};
 use mbtgen_core::limits;
@@ -15,7 +16,7 @@ const VISIBLE: f64 = 1e-6;
 
 /// A sequence so far, with the mutants whose state is no longer the model's.
 #[derive(Clone)]
-pub struct Run {
+pub struct Judged {
     pub trace: Arc<Trace>,
     diverged: Vec<(GoalId, Arc<(State, Footprint)>)>,
 }
@@ -27,7 +28,7 @@ pub enum Sight {
     Hides(Option<(State, Footprint)>),
 }
 
-impl Run {
+impl Judged {
     pub fn new(trace: Arc<Trace>) -> Self {
         Self { trace, diverged: Vec::new() }
     }
@@ -41,15 +42,15 @@ impl Stepper<'_> {
     /// Takes the goals that the step meets out of `live`, and adds them to `met`.
     pub fn advance(
         &self,
-        run: &Run,
+        run: &Judged,
         call: &Call,
         live: &mut Live,
         met: &mut Vec<GoalId>,
-    ) -> Option<Run> {
+    ) -> Option<Judged> {
         let Attempt::Taken(taken) = self.step(&run.trace, call, live, None) else { return None };
         taken.trace.position.as_ref()?;
         let (first, mut diverged) = (met.len(), Vec::new());
-        met.extend(taken.distances.iter().filter(|each| each.1 == 0.0).map(|each| each.0));
+        met.extend(taken.met());
         let is_infected = |goal: GoalId| {
             taken.distances.contains(&(goal, INFECTED)) && self.catalogue[goal].mutant().is_some()
         };
@@ -58,11 +59,12 @@ impl Stepper<'_> {
             Sight::Hides(state) => diverged.extend(state.map(|state| (goal, Arc::new(state)))),
         };
         let mut untouched = Vec::new();
-        for (goal, own) in run.diverged.iter().filter(|each| live.has(each.0)) {
-            if taken.trace.has_changed_state || own.1.overlaps(&taken.read) || is_infected(*goal) {
-                follow(*goal, &own.0);
+        for (goal, divergence) in run.diverged.iter().filter(|(goal, _)| live.has(*goal)) {
+            let (state, apart) = &**divergence;
+            if taken.trace.has_changed_state || apart.overlaps(&taken.read) || is_infected(*goal) {
+                follow(*goal, state);
             } else {
-                untouched.push((*goal, own.clone()));
+                untouched.push((*goal, divergence.clone()));
             }
         }
         for &(goal, distance) in &taken.distances {
@@ -75,11 +77,16 @@ impl Stepper<'_> {
         }
         diverged.append(&mut untouched);
         live.set(self.catalogue, &met[first..], false);
-        Some(Run { trace: taken.trace.into(), diverged })
+        Some(Judged { trace: taken.trace.into(), diverged })
     }
 
     /// The live goals that the calls meet, if a test may end with them. `live` is left as it was.
-    pub fn extend(&self, run: &Run, calls: &[Call], live: &mut Live) -> Option<(Run, Vec<GoalId>)> {
+    pub fn extend(
+        &self,
+        run: &Judged,
+        calls: &[Call],
+        live: &mut Live,
+    ) -> Option<(Judged, Vec<GoalId>)> {
         let mut met = Vec::new();
         let end = calls
             .iter()

@@ -11,7 +11,7 @@
 //!
 //! | part | its job |
 //! | --- | --- |
-//! | `goals` | derives the goals, and copies the model with a probe for each; mutants are schemata in that copy |
+//! | `catalogue`, `live` | hold the goals, and a copy of the model with a probe for each |
 //! | `position` | says which sequences are allowed |
 //! | `trace`, `judge` | run a sequence, with the branch distance of each goal |
 //! | `graph` | visits a small state space breadth first |
@@ -22,11 +22,12 @@
 //!
 //! A witness has run on the interpreter. A bound, or a spent budget, never makes a proof.
 
+pub mod catalogue;
 pub mod claim;
 pub mod formulas;
-pub mod goals;
 pub mod graph;
 pub mod judge;
+pub mod live;
 mod outcome;
 pub mod position;
 mod proof;
@@ -39,15 +40,14 @@ pub mod trim;
 
 use std::sync::LazyLock;
 
+pub use catalogue::Edit;
+use catalogue::{Catalogue, GoalId};
 use claim::Claim;
-pub use goals::Edit;
-use goals::{Catalogue, GoalId};
-use graph::Graph;
+use graph::{Graph, Trials};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Model;
 use mbtgen_core::options::Options;
-use mbtgen_core::source::Sources;
 pub use outcome::{Cause, Obstacle, Outcome, Reached};
 use position::Matcher;
 pub use proof::{Proof, nulls};
@@ -78,8 +78,8 @@ pub struct Request<'a> {
 pub enum Strategy<'a> {
     /// For many goals, of which most can be met.
     Cover {
-        /// A small state space is visited whole before any search.
-        visits_states: bool,
+        /// With these, the states are visited breadth first before any search.
+        trials: Option<Trials>,
         /// Also makes sequences that work on large collections.
         wants_crowds: bool,
     },
@@ -98,16 +98,7 @@ pub enum Strategy<'a> {
     Prove,
 }
 
-impl<'a> Problem<'a> {
-    pub fn new(
-        model: &'a Model,
-        sources: &Sources,
-        matcher: Matcher<'a>,
-        options: Options<'a>,
-    ) -> Self {
-        Self { model, catalogue: Catalogue::new(model, sources, &matcher.scope), matcher, options }
-    }
-
+impl Problem<'_> {
     /// Its steps are charged to this phase.
     pub fn stepper(&self, phase: Phase) -> Stepper<'_> {
         Stepper {
@@ -134,10 +125,10 @@ pub fn reach<'a>(problem: &'a Problem<'a>, request: Request<'a>) -> Reached<'a> 
         let mut crowds = Vec::new();
         seeker.leave_out(&settled);
         match strategy {
-            Strategy::Cover { visits_states, wants_crowds } => {
-                if visits_states {
+            Strategy::Cover { trials, wants_crowds } => {
+                if let Some(trials) = trials {
                     let stepper = problem.stepper(Phase::StateSpace);
-                    let explore = || Graph::explore(&stepper, problem.options);
+                    let explore = || Graph::explore(&stepper, problem.options, trials);
                     graph = stepper.budget.timed(Phase::StateSpace, explore);
                 }
                 crowds = seeker.cover(&graph, seeds, wants_crowds);

@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use super::goals::{Aim, Goal, GoalId};
+use super::catalogue::{Aim, Goal, GoalId};
 use super::graph::Graph;
 use super::proof::Proof;
 use super::schedule::Seeker;

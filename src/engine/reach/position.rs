@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::goals::{Scope, Wishes};
+use super::catalogue::Scope;
 use mbtgen_core::alternatives::{Counts, first_letters, offset};
 use mbtgen_core::interpret::{self, Call, Output, Response};
 use mbtgen_core::model::hypothesis::{
@@ -53,14 +53,14 @@ pub struct Choice {
 
 impl<'a> Matcher<'a> {
     /// The sequences of the block's pattern, with the goals of its `cover`.
-    pub fn new(model: &'a Model, block: &'a Block, options: Options, wishes: Wishes) -> Self {
-        Self::of(model, Cow::Borrowed(block), options, wishes)
+    pub fn new(model: &'a Model, block: &'a Block, options: Options) -> Self {
+        Self::of(model, Cow::Borrowed(block), options)
     }
 
     /// Any sequence of calls, accepted or refused.
     pub fn any_sequence(model: &'a Model, kinds: &[GoalKind], options: Options) -> Self {
         let block = Block { cover: kinds.to_vec(), ..Block::default_for(model, Span::default()) };
-        Self::of(model, Cow::Owned(block), options, Wishes::default())
+        Self::of(model, Cow::Owned(block), options)
     }
 
     /// Like `any_sequence`, of only these operations.
@@ -75,10 +75,10 @@ impl<'a> Matcher<'a> {
             cover: kinds.to_vec(),
             ..Block::default_for(model, Span::default())
         };
-        Self::of(model, Cow::Owned(block), options, Wishes::default())
+        Self::of(model, Cow::Owned(block), options)
     }
 
-    fn of(model: &'a Model, block: Cow<'a, Block>, options: Options, wishes: Wishes) -> Self {
+    fn of(model: &'a Model, block: Cow<'a, Block>, options: Options) -> Self {
         let is_tour = block.cover.iter().all(|kind| kind.is_about_states());
         let max_length = if is_tour { options.max_tour } else { options.max_length };
         let refuses_anywhere = block.select_invalid;
@@ -105,7 +105,6 @@ impl<'a> Matcher<'a> {
             may_be_refused,
             guards: guards.into_iter().map(typed).collect(),
             span: block.span,
-            wishes,
         };
         let is_free = matches!(&*block.pattern, Pattern::Repeat(body, 0 | 1, None) if is_any(body))
             && block.constraints.is_empty();
@@ -437,14 +436,13 @@ pub fn sightings(
     steps: &[(Arc<Step>, State)],
     observed: &[Arc<Step>],
 ) -> Sightings {
-    let wishes = Wishes::default();
-    let matcher = Matcher::new(model, block, options, wishes);
+    let matcher = Matcher::new(model, block, options);
     let (mut at, mut before, mut sightings) = (matcher.start(), &model.initial, Sightings::new());
     let mut places = observed.iter().enumerate();
     for (step, after) in steps {
-        let Some((index, _)) = places.find(|own| Arc::ptr_eq(own.1, step)) else { break };
+        let Some((index, _)) = places.find(|(_, seen)| Arc::ptr_eq(seen, step)) else { break };
         let (call, response) = (&step.call, &step.response);
-        for choice in at.choices.iter().filter(|own| own.event.operation == call.operation) {
+        for choice in at.choices.iter().filter(|choice| choice.event.operation == call.operation) {
             for (id, value) in
                 matcher.bind(choice, call, response, [before, after]).unwrap_or_default()
             {

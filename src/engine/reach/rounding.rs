@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use dashu_base::Approximation;
 
-use super::goals::{Catalogue, Use};
+use super::catalogue::{Catalogue, Use};
 use mbtgen_core::interpret::{Call, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Domain, Model, ProbeId, State, Value};
@@ -93,9 +93,9 @@ fn least_real(model: &Model, call: &Call, response: &Response) -> f64 {
     let Response::Accepted(output) = response else { return f64::INFINITY };
     let mut values = Vec::from_iter(model[call.operation].result.iter().zip(&output.result));
     for sent in &output.messages {
-        let domains = model[sent.message].parameters.iter().map(|own| &own.domain);
+        let domains = model[sent.message].parameters.iter().map(|parameter| &parameter.domain);
         values.extend(domains.zip(&sent.arguments));
     }
     values.retain(|(domain, _)| domain.contains(&|part| *part == Domain::Real));
-    values.into_iter().map(|own| of_value(own.1)).fold(f64::INFINITY, f64::min)
+    values.into_iter().map(|(_, value)| of_value(value)).fold(f64::INFINITY, f64::min)
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::catalogue::{Aim, GoalId};
 use super::claim::Claim;
-use super::goals::{Aim, GoalId};
 use super::graph::Graph;
 use super::proof::{self, Candidate, Exhausted, Induction, Inference, Proof};
 use super::search::{Crowd, Search, WORKERS};
@@ -85,21 +85,14 @@ impl<'a> Seeker<'a> {
     ) -> Vec<Crowd> {
         let catalogue = self.stepper.catalogue;
         self.search.knowledge.faults.extend(graph.fault.clone());
-        let mut open =
-            Vec::from_iter(catalogue.asked().filter(|id| !graph.meeting.contains_key(id)));
-        if graph.is_exact {
-            let is_ruled_out = |id: &mut GoalId| {
-                catalogue[*id].kind.is_about_states() && !graph.is_met_by_refusal.contains(id)
-            };
-            let never = Vec::from_iter(open.extract_if(.., is_ruled_out));
-            self.settle(&never, Proof::Exhaustion { states: graph.nodes.len() });
-        }
-        if open.is_empty() && !graph.nodes.is_empty() || graph.fault.is_some() {
+        self.settle(&graph.infeasible, Proof::Exhaustion { states: graph.nodes.len() });
+        let is_settled = |id| graph.meeting.contains_key(&id) || self.proofs.contains_key(&id);
+        if !graph.nodes.is_empty() && catalogue.asked().all(is_settled) || graph.fault.is_some() {
             return Vec::new();
         }
         let mut last_edges =
             Vec::from_iter(graph.meeting.iter().map(|(goal, edges)| (edges[0], *goal)));
-        last_edges.dedup_by_key(|own| own.0);
+        last_edges.dedup_by_key(|(edge, _)| *edge);
         seeds.extend(last_edges.into_iter().filter_map(|(_, goal)| graph.witness(goal)));
         self.learn_from(seeds);
         self.pursue();
@@ -353,7 +346,7 @@ impl<'a> Seeker<'a> {
                 && catalogue[id]
                     .operations
                     .iter()
-                    .any(|own| !catalogue.model[*own].picks.is_empty())
+                    .any(|operation| !catalogue.model[*operation].picks.is_empty())
         };
         goals.retain(|id| catalogue[*id].is_asked || !self.stops_early && self.claimed.is_empty());
         goals.retain(|id| *id != catalogue.end && !has_an_effect(*id) && !may_pick(*id));

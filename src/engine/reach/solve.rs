@@ -5,8 +5,8 @@
 
 use std::sync::Arc;
 
+use super::catalogue::{Aim, GoalId};
 use super::formulas::{answers_differ, meets, states_differ};
-use super::goals::{Aim, GoalId};
 use super::search::Knowledge;
 use super::trace::{Stepper, Trace, footprint_of_differences};
 use mbtgen_core::interpret;
@@ -66,12 +66,12 @@ impl Solving<'_, '_> {
                 || step.mutant_state.is_some()
                 || Arc::ptr_eq(step, entry)
         });
-        let own: Vec<_> = steps.iter().filter_map(|step| step.last.clone()).collect();
+        let calls: Vec<_> = steps.iter().filter_map(|step| step.last.clone()).collect();
         let infected = steps.iter().position(|step| {
             step.mutant_state.as_ref().is_some_and(|mutant_state| mutant_state.0 == id)
         });
         let (Some(infected), Some((_, mutant_state))) = (infected, &entry.mutant_state) else {
-            return self.in_each_opening(id, &own, own.len() - 1, true);
+            return self.in_each_opening(id, &calls, calls.len() - 1, true);
         };
         let apart = footprint_of_differences(stepper.plain, &entry.state, mutant_state);
         let mut readers = stepper
@@ -84,7 +84,7 @@ impl Solving<'_, '_> {
                 .iter()
                 .flat_map(|path| &**knowledge.examples[path.0]);
             let last = (entry.clone(), examples.next()?.1.call()?.clone());
-            self.in_each_opening(id, &[&own[..], &[last]].concat(), infected, false)
+            self.in_each_opening(id, &[&calls[..], &[last]].concat(), infected, false)
         })
     }
 

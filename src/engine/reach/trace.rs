@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::goals::{Aim, Catalogue, GoalId, Live, PathId, Use};
+use super::catalogue::{Aim, Catalogue, GoalId, PathId, Use};
+use super::live::Live;
 use super::position::{Matcher, Position};
 use super::rounding::Precision;
 use mbtgen_core::budget::{Budget, Phase};
@@ -64,6 +65,12 @@ pub enum Attempt {
     Faulty,
 }
 
+impl Taken {
+    pub fn met(&self) -> impl Iterator<Item = GoalId> {
+        self.distances.iter().filter(|(_, distance)| *distance == 0.0).map(|(goal, _)| *goal)
+    }
+}
+
 impl Trace {
     pub fn parent(&self) -> Option<&Arc<Self>> {
         self.last.as_ref().map(|last| &last.0)
@@ -107,20 +114,6 @@ impl Stepper<'_> {
             precision: Precision::default(),
             mutant_state: None,
         })
-    }
-
-    /// Whether the state alone says which steps may follow, and what they meet.
-    pub fn has_graph(&self) -> bool {
-        let (matcher, is_about_states) =
-            (self.matcher, |kind: &mbtgen_core::model::hypothesis::GoalKind| {
-                kind.is_about_states()
-            });
-        !self.plain.charts.is_empty()
-            && matcher.scope.kinds.iter().any(is_about_states)
-            && matcher.is_free
-            && matcher.bounds_only_length()
-            && !self.plain.has_picks()
-            && self.catalogue.real_borders.is_empty()
     }
 
     /// May also gather the operands of the comparisons that the step makes.
@@ -241,11 +234,11 @@ impl Stepper<'_> {
                     match &self.catalogue[id].aim {
                         Aim::Measure(_, wanted) => wanted.distance(value),
                         Aim::Total(_, wanted) if known.is_none() => {
-                            let own = notes
+                            let parts = notes
                                 .iter()
                                 .filter(|note| note.0 == *probe)
                                 .filter_map(|note| note.1.as_integer());
-                            wanted.distance(&Value::Integer(own.sum()))
+                            wanted.distance(&Value::Integer(parts.sum()))
                         }
                         Aim::Mutant(_)
                             if self.catalogue[id].operations.contains(&call.operation) =>

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::goals::{GoalId, Live};
-use super::judge::Run;
+use super::catalogue::GoalId;
+use super::judge::Judged;
+use super::live::Live;
 use super::trace::Stepper;
 use mbtgen_core::inputs::{Inputs, Leaf, fitted};
 use mbtgen_core::interpret::Call;
@@ -21,7 +22,7 @@ pub struct Trimmer<'a> {
 }
 
 /// The run before a call of a test, with the goals that it has still to meet, in order.
-type Station = (Run, Vec<GoalId>);
+type Station = (Judged, Vec<GoalId>);
 
 impl<'a> Trimmer<'a> {
     pub fn new(stepper: &'a Stepper<'a>) -> Self {
@@ -29,10 +30,10 @@ impl<'a> Trimmer<'a> {
     }
 
     pub fn met(&mut self, calls: &[Call], goals: &[GoalId]) -> Vec<GoalId> {
-        self.met_from(&Run::new(self.stepper.start()), calls, goals).unwrap_or_default()
+        self.met_from(&Judged::new(self.stepper.start()), calls, goals).unwrap_or_default()
     }
 
-    fn met_from(&mut self, run: &Run, calls: &[Call], goals: &[GoalId]) -> Option<Vec<GoalId>> {
+    fn met_from(&mut self, run: &Judged, calls: &[Call], goals: &[GoalId]) -> Option<Vec<GoalId>> {
         self.steps += calls.len();
         self.live.set(self.stepper.catalogue, goals, true);
         let met = self.stepper.extend(run, calls, &mut self.live);
@@ -84,7 +85,7 @@ impl<'a> Trimmer<'a> {
     }
 
     fn stations(&mut self, calls: &[Call], goals: &[GoalId]) -> Vec<Station> {
-        let mut stations = vec![(Run::new(self.stepper.start()), goals.to_vec())];
+        let mut stations = vec![(Judged::new(self.stepper.start()), goals.to_vec())];
         stations[0].1.sort_unstable();
         self.renew(&mut stations, 0, calls);
         stations

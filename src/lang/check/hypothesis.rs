@@ -70,7 +70,13 @@ impl Checker<'_> {
     ) -> Vec<Block> {
         let (oracle, named) = (Arc::new(self.oracle(oracle)), Table::default());
         let blocks = written.iter().map(|clauses| self.block(name, clauses, &named));
-        blocks.map(|block| Block { oracle: oracle.clone(), is_prolog: true, ..block }).collect()
+        blocks
+            .map(|block| Block {
+                oracle: oracle.clone(),
+                phrases: &mbtgen_core::model::hypothesis::Phrases::OF_PROLOG,
+                ..block
+            })
+            .collect()
     }
 
     fn declare_pattern(

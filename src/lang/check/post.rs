@@ -9,6 +9,7 @@ use super::{Callable, Checker, Typed, build};
 use crate::syntax::ast::{self, BinaryOperator, Member, UnaryOperator};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
+use mbtgen_core::model::StatementKind;
 use mbtgen_core::model::{
     AttributeId, Domain, Expr, ExprKind, FaultSite, Form, Gate, Kind, Post, Primitive,
     SYSTEM_CLASS, Send, Time,
@@ -37,7 +38,7 @@ impl Checker<'_> {
             let mut own = Vec::new();
             let reading = self.conjunct(conjunct, &mut own);
             if is_statement(conjunct) {
-                own = vec![Post::Statement(conjunct.span, Post::Sequence(own).into())];
+                own = vec![statement_kind(conjunct).at(conjunct.span, Post::Sequence(own))];
             }
             posts.append(&mut own);
             let is_bare =
@@ -551,6 +552,15 @@ impl Checker<'_> {
 }
 
 /// Whether a conjunct acts by itself, and is not just a frame for others.
+fn statement_kind(conjunct: &ast::Expr) -> StatementKind {
+    match &conjunct.kind {
+        ast::ExprKind::Member(member) if member.arrow && &*member.name.text == "forAll" => {
+            StatementKind::Loop
+        }
+        _ => StatementKind::Plain,
+    }
+}
+
 fn is_statement(conjunct: &ast::Expr) -> bool {
     use ast::ExprKind as Written;
     !matches!(

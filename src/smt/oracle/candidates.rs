@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 
 use crate::symbolic::{Algebra, Symbolic, World};
 use crate::term::{Term, Terms};
-use mbtgen_core::finite::{is_of_row, values_of, with_next_row};
+use mbtgen_core::finite::{values_of, with_next_row};
 use mbtgen_core::interpret::{self, Call, Step};
-use mbtgen_core::model::{Decomposition, Model, Object, Pick, PickKind, State, Value};
+use mbtgen_core::model::{Decomposition, Model, Object, Pick, State, Value};
 
 /// One state that explains the answers, and the picks that lead to it.
 #[derive(Clone)]
@@ -101,12 +101,14 @@ pub fn moves<'c>(
     Some(moves)
 }
 
-/// A net's row gets its values only once a step asks for one. A network's moves are too many.
+/// A numbered option gets its values only once a step asks for one. The orders of actions are too many.
 fn first_values(model: &Model, pick: &Pick) -> Option<Vec<Value>> {
-    match pick.kind {
-        PickKind::Move => None,
-        _ if is_of_row(pick) => Some(vec![Value::Null]),
-        _ => values_of(model, &pick.input.domain),
+    if pick.kind.orders_actions() {
+        None
+    } else if pick.numbers_an_option() {
+        Some(vec![Value::Null])
+    } else {
+        values_of(model, &pick.input.domain)
     }
 }
 
@@ -114,7 +116,7 @@ fn first_values(model: &Model, pick: &Pick) -> Option<Vec<Value>> {
 fn with_a_row(model: &Model, call: &Call) -> Vec<Value> {
     let picks = model[call.operation].picks.iter().zip(call.picks(model));
     let filled = picks.map(|(pick, value)| match value {
-        Value::Null if is_of_row(pick) => Value::integer(1),
+        Value::Null if pick.numbers_an_option() => Value::integer(1),
         value => value.clone(),
     });
     filled.collect()

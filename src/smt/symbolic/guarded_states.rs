@@ -13,8 +13,8 @@ use super::{Doubted, Executor, Reach, Sent, Stop, Stopped, World};
 use crate::term::{Operator, Term};
 use mbtgen_core::limits;
 use mbtgen_core::model::{
-    ClassId, DecisionId, Decomposition, MessageOrder, Object, ObjectId, Outcome, PickKind, Post,
-    Repeat, State, Value,
+    ClassId, DecisionId, Decomposition, MessageOrder, Object, ObjectId, Outcome, Post, Repeat,
+    State, Value,
 };
 
 #[derive(Clone)]
@@ -348,7 +348,7 @@ impl Executor<'_> {
             return Ok(());
         }
         let (terms, mut of_order) = (self.terms, IndexSet::<Term>::new());
-        for pick in self.picks.iter().filter(|own| own.kind == PickKind::Move) {
+        for pick in self.picks.iter().filter(|own| own.kind.orders_actions()) {
             self.slots[pick.slot.0].0.rewritten(terms, &mut |term| {
                 of_order.extend(terms.variables(term).iter().copied());
                 term

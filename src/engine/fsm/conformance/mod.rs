@@ -68,7 +68,7 @@ impl Conformance<'_, '_> {
             return Err(self.unfit(&what, "allow fewer extra states, or raise `--max-tests`"));
         }
         let (first, longest) =
-            (self.partitioner.tests.len(), self.block.cover_length(self.options.max_length));
+            (self.partitioner.writer.tests.len(), self.block.cover_length(self.options.max_length));
         let tests = in_parallel(|| suite::complete(&machine, extra, longest.min(CHAINED_STEPS)));
         if let Some(test) = tests.iter().find(|test| test.len() > longest) {
             let what = format!("needs a test of {}", counted(test.len(), "step"));
@@ -87,7 +87,7 @@ impl Conformance<'_, '_> {
             counted(inputs, "call")
         );
         let (set, span) = (self.block.name.clone(), self.block.span);
-        let status = if first < self.partitioner.tests.len() {
+        let status = if first < self.partitioner.writer.tests.len() {
             Status::Covered(first)
         } else {
             Status::Unreached("no call is allowed".into())
@@ -211,7 +211,7 @@ impl Conformance<'_, '_> {
                     Vec::from_iter(inputs.map(|input| alphabet[input].clone()))
                 };
                 let Ok(step) = interpret::step(model, &state, call, Decomposition::None) else {
-                    self.partitioner.findings.add_sequence(model, way());
+                    self.partitioner.explorer.findings.add_sequence(model, way());
                     return Ok(None);
                 };
                 is_allowed.extend((from == 0).then_some(step.response != Response::Unassumed));

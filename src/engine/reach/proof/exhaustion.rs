@@ -5,8 +5,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Manner, Stepped, step};
+use crate::reach::catalogue::{Aim, Catalogue, GoalId, PathId};
 use crate::reach::formulas::{answers_differ, meets, open_call, settled, states_differ, takes};
-use crate::reach::goals::{Aim, Catalogue, GoalId, PathId};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::{self, Call};
 use mbtgen_core::model::{Model, OperationId, State, Value};

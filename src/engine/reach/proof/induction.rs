@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 use super::invariants::Candidate;
 use super::world::{Wait, any_state};
 use super::{Manner, Open, Stepped, step};
+use crate::reach::catalogue::{Aim, Catalogue, Goal, GoalId, Mutant, PathId};
 use crate::reach::formulas::{answers_differ, open_call, states_differ, takes, ways_to_meet};
-use crate::reach::goals::{Aim, Catalogue, Goal, GoalId, Mutant, PathId};
 use mbtgen_core::model::{ExprKind, Invariant, OperationId, Post, Value};
 use mbtgen_core::options::Bounds;
 use mbtgen_smt::solver::{Answer, Path, Solver};
@@ -62,7 +62,7 @@ impl<'a> Induction<'a> {
             waiting.map_or(Term::FALSE, |_| variables.new_variable(terms, Sort::Boolean, None));
         let wait = waiting.map(|writes| Wait { is_waiting, writes });
         let (world, demands) = any_state(plain, terms, bounds.collection, wait, &mut variables);
-        let mut own = Self {
+        let mut induction = Self {
             is_waiting,
             bounds,
             catalogue,
@@ -74,16 +74,17 @@ impl<'a> Induction<'a> {
             invariants: vec![(None, demands)],
             steps: FxHashMap::default(),
         };
-        let may_lapse = |own: &Invariant| waiting.is_some_and(|writes| own.reads.overlaps(writes));
-        let written = plain.invariants.iter().map(|own| (own, may_lapse(own)));
-        let written = written.chain(plain.assured.iter().map(|own| (own, false))).map(
+        let may_lapse =
+            |invariant: &Invariant| waiting.is_some_and(|writes| invariant.reads.overlaps(writes));
+        let written = plain.invariants.iter().map(|invariant| (invariant, may_lapse(invariant)));
+        let written = written.chain(plain.assured.iter().map(|invariant| (invariant, false))).map(
             |(invariant, may_lapse)| {
                 let lapses = terms.and(is_waiting, Term::of(may_lapse));
-                (Some(invariant.title.clone()), terms.or(own.keeps(&invariant.check), lapses))
+                (Some(invariant.title.clone()), terms.or(induction.keeps(&invariant.check), lapses))
             },
         );
-        own.invariants.extend(written.collect::<Vec<_>>());
-        own
+        induction.invariants.extend(written.collect::<Vec<_>>());
+        induction
     }
 
     /// A step that breaks an invariant is a fault of the spec, so no test goes on from one.
@@ -237,7 +238,7 @@ impl<'a> Induction<'a> {
         let name = &model[operation].name;
         // A later round may have no time left to wait.
         let (is_assumed, may_start) = match Algebra::new(terms)
-            .whole_number(call.arguments.first().map_or(&Symbolic::INVALID, |own| &own.0))
+            .whole_number(call.arguments.first().map_or(&Symbolic::INVALID, |argument| &argument.0))
         {
             Some(wait) if model.is_elapse(operation) => {
                 (terms.at_most(terms.integer(0), wait), Term::TRUE)
@@ -247,7 +248,7 @@ impl<'a> Induction<'a> {
                 terms.or(Term::of(first.is_some()), terms.not(self.is_waiting)),
             ),
         };
-        let own = [
+        let of_step = [
             (None, terms.and(may_start, terms.all(inputs.iter().map(|input| input.demands)))),
             (Some(format!("the types of the parameters of `{name}`")), stepped.merged.is_admitted),
             (Some(format!("the `assume` of `{name}`")), is_assumed),
@@ -257,14 +258,18 @@ impl<'a> Induction<'a> {
                 stepped.is_sound(terms),
             ),
         ];
-        let all =
-            self.invariants.iter().filter(|_| first.is_none()).chain(&own).map(|premise| premise.1);
+        let all = self
+            .invariants
+            .iter()
+            .filter(|_| first.is_none())
+            .chain(&of_step)
+            .map(|premise| premise.1);
         let path = match self.solver.assume(&mut path, terms.all(all)) {
             Answer::Yes(_) => Some(path),
             Answer::No => None,
             Answer::Unknown => return None,
         };
-        premises.extend(own);
+        premises.extend(of_step);
         Some(Case { call, stepped, premises, path, bare: OnceCell::new() })
     }
 
@@ -278,8 +283,11 @@ impl<'a> Induction<'a> {
             step(self.catalogue, terms, self.bounds, &self.world, &call, manner)?;
         let is_waiting = terms.and_not(self.is_waiting, Term::of(model.is_elapse(operation)));
         let may_go_wrong = terms.any([faults, doubt, merged.may_stand_still]);
-        let premises =
-            self.invariants.iter().map(|own| own.1).chain(inputs.iter().map(|own| own.demands));
+        let premises = self
+            .invariants
+            .iter()
+            .map(|(_, holds)| *holds)
+            .chain(inputs.iter().map(|input| input.demands));
         let wish =
             [terms.not(is_waiting), merged.shows_a_fault(terms, &model[operation], may_go_wrong)];
         Some(!self.solver.is_possible(&path, terms.all(premises.chain(wish))))

@@ -1,4 +1,5 @@
-//! The invariants that have been inferred so far.
+//! The invariants that have been inferred so far, by the Houdini algorithm: of many guesses, drop those
+//! that some step breaks, until the rest keep one another true.
 
 use rustc_hash::FxHashSet;
 
@@ -31,10 +32,14 @@ impl Inference {
         let lapsing = plain
             .invariants
             .iter()
-            .filter(|own| waiting.is_some_and(|writes| own.reads.overlaps(writes)));
-        let (given, (guessed, invariants)) =
-            (lapsing.map(|own| Claim::of(own).candidate(plain)).collect(), Default::default());
-        Self { given, most_guesses: MOST_GUESSES[0], bounds: BOUNDS, guessed, invariants }
+            .filter(|invariant| waiting.is_some_and(|writes| invariant.reads.overlaps(writes)));
+        Self {
+            given: lapsing.map(|invariant| Claim::of(invariant).candidate(plain)).collect(),
+            most_guesses: MOST_GUESSES[0],
+            bounds: BOUNDS,
+            guessed: FxHashSet::default(),
+            invariants: Vec::new(),
+        }
     }
 
     pub fn claim(&mut self, claims: Vec<Candidate>) {
@@ -60,10 +65,8 @@ impl Inference {
         let witnesses = knowledge.progress.iter().filter_map(|progress| progress.witness.as_ref());
         let states =
             Vec::from_iter(knowledge.archive.values().chain(witnesses).map(|trace| &trace.state));
-        let changing: Vec<_> =
-            catalogue.operations.iter().flat_map(|each| each.writes.attributes.clone()).collect();
         let (mut guesses, known) = (self.given.clone(), self.guessed.len());
-        guesses.extend(candidates(plain, &changing, &states, self.most_guesses));
+        guesses.extend(candidates(plain, catalogue, &states, self.most_guesses));
         self.guessed.extend(guesses.iter().map(|guess| (guess.text.clone(), guess.claim)));
         if self.guessed.len() == known {
             return false;

@@ -1,15 +1,20 @@
-//! Guesses invariants from the states that the search has seen. Induction keeps the true ones.
+//! Guesses invariants from the states that the search has seen, as Daikon does. Houdini keeps the true ones.
+//!
+//! From the states `n = 0, open = false` and `n = 4, open = true`, it guesses `n >= 0`, `n <= 4`,
+//! `n mod 4 = 0` and `open = false implies n <= 0`, among others.
 
 use dashu_base::{Gcd, RemEuclid, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use indexmap::IndexSet;
 use rustc_hash::FxHashSet;
 
+use crate::reach::catalogue::{Catalogue, Template};
 use mbtgen_core::finite::values_of;
 use mbtgen_core::interpret;
+use mbtgen_core::model::Attribute;
 use mbtgen_core::model::{
-    AttributeId, ClassId, Domain, Expr, LiteralId, Model, ObjectId, Primitive, Role, SYSTEM_CLASS,
-    Slot, State, Value, build,
+    AttributeId, ClassId, Domain, Expr, LiteralId, Model, ObjectId, Primitive, SYSTEM_CLASS, Slot,
+    State, Value, build,
 };
 use mbtgen_core::source::Span;
 
@@ -36,140 +41,110 @@ impl Candidate {
     }
 }
 
-/// A piece of a guess, with its value in each sample.
+/// A Boolean or a number that guesses are made of, with its value in each sample.
 #[derive(Clone)]
-struct Piece {
+struct Atom {
     text: String,
     code: Expr,
     attribute: AttributeId,
     values: Vec<Value>,
+    is_countdown: bool,
+}
+
+/// Makes the guesses about one class.
+struct Guesser<'a> {
+    model: &'a Model,
+    templates: &'a [Template],
+    class: ClassId,
+    /// Those that some step changes.
+    attributes: Vec<AttributeId>,
+    samples: Vec<(&'a State, ObjectId)>,
+    /// The Booleans, each of which may be the premise of a guess.
+    cases: Vec<Atom>,
+    measures: Vec<Atom>,
 }
 
 /// The first state is the initial one, in which every guess holds.
 pub fn candidates(
     model: &Model,
-    changing: &[AttributeId],
+    catalogue: &Catalogue,
     states: &[&State],
     most: usize,
 ) -> Vec<Candidate> {
+    let changing = FxHashSet::from_iter(
+        catalogue.operations.iter().flat_map(|summary| &summary.writes.attributes),
+    );
     let mut all = Vec::new();
     for class in (0..model.classes.len()).map(ClassId) {
-        let own: Vec<_> =
-            model[class].attributes.iter().copied().filter(|id| changing.contains(id)).collect();
+        let mut attributes = model[class].attributes.clone();
+        attributes.retain(|id| changing.contains(id));
+        if attributes.is_empty() || model.initial.instances(model, class).count() >= MOST_SAMPLES {
+            continue;
+        }
         let mut seen = FxHashSet::default();
         let objects = states
             .iter()
-            .filter(|_| !own.is_empty())
             .flat_map(|state| state.instances(model, class).map(move |id| (*state, id)));
-        let samples: Vec<(&State, ObjectId)> = objects
-            .filter(|(state, id)| seen.insert(state.object(*id)))
-            .take(MOST_SAMPLES)
-            .collect();
-        if !samples.is_empty() && model.initial.instances(model, class).count() < MOST_SAMPLES {
-            let (cases, measures) = pieces(model, &own, &samples);
-            all.extend(guesses(model, class, &cases, &measures).into_iter().take(most));
-            all.extend(unused_ways(model, class, &own, &samples).take(most));
-            all.extend(agreements(model, class, &own, &samples, &cases).take(most));
+        let samples = Vec::from_iter(
+            objects.filter(|(state, id)| seen.insert(state.object(*id))).take(MOST_SAMPLES),
+        );
+        if samples.is_empty() {
+            continue;
+        }
+        let templates = &catalogue.templates;
+        let mut guesser = Guesser {
+            model,
+            templates,
+            class,
+            attributes,
+            samples,
+            cases: Vec::new(),
+            measures: Vec::new(),
+        };
+        for attribute in guesser.attributes.clone() {
+            guesser.add_atoms(attribute);
+        }
+        for guesses in [guesser.implications(), guesser.excluded_values(), guesser.equalities()] {
+            all.extend(guesses.into_iter().take(most));
         }
     }
     all
-}
-
-fn value<'s>(
-    model: &Model,
-    (state, object): &(&'s State, ObjectId),
-    attribute: AttributeId,
-) -> Option<&'s Value> {
-    state.field(model, *object, attribute)
 }
 
 fn read(attribute: AttributeId) -> Expr {
     build::local(Slot(0), Span::default()).read(attribute)
 }
 
-/// That a ghost never has a value that it has not been seen with.
-fn unused_ways<'a>(
-    model: &'a Model,
-    class: ClassId,
-    attributes: &'a [AttributeId],
-    samples: &'a [(&State, ObjectId)],
-) -> impl Iterator<Item = Candidate> + 'a {
-    attributes.iter().copied().filter(|id| model[*id].role == Role::Ghost).flat_map(move |id| {
-        let seen = FxHashSet::from_iter(samples.iter().filter_map(|own| value(model, own, id)));
-        let all = values_of(model, &model[id].domain).into_iter().flatten();
-        all.filter(move |own| !seen.contains(own)).map(move |own| Candidate {
-            class,
-            claim: None,
-            text: format!("`{} <> {}`", model[id].name, model.show(&own)),
-            condition: read(id).equals(constant(own)).negated(),
-            attributes: vec![id],
-            counts_objects: false,
-        })
-    })
-}
+impl Guesser<'_> {
+    fn seen(&self, attribute: AttributeId) -> impl Iterator<Item = Option<&Value>> {
+        self.samples.iter().map(move |(state, object)| state.field(self.model, *object, attribute))
+    }
 
-/// That, while an assertion is in some place, an attribute holds the value that it has in mind.
-fn agreements<'a>(
-    model: &'a Model,
-    class: ClassId,
-    attributes: &'a [AttributeId],
-    samples: &'a [(&State, ObjectId)],
-    cases: &'a [Piece],
-) -> impl Iterator<Item = Candidate> + 'a {
-    let of_role = move |role| attributes.iter().copied().filter(move |id| model[*id].role == role);
-    let pairs = of_role(Role::Watching)
-        .flat_map(move |own| of_role(Role::Written).map(move |other| [own, other]));
-    let pairs =
-        pairs.filter(|[own, other]| model[*own].domain.bare() == model[*other].domain.bare());
-    pairs.flat_map(move |pair| {
-        let agrees = move |sample| value(model, sample, pair[0]) == value(model, sample, pair[1]);
-        let cases = cases.iter().filter(move |case| {
-            let mut own = samples.iter().zip(&case.values).filter(|own| own.1.is_true()).peekable();
-            own.peek().is_some() && own.all(|own| agrees(own.0))
-        });
-        cases.map(move |case| Candidate {
-            class,
+    fn candidate(&self, text: String, condition: Expr, attributes: Vec<AttributeId>) -> Candidate {
+        Candidate {
+            class: self.class,
             claim: None,
-            text: format!(
-                "`{} implies {} = {}`",
-                case.text, model[pair[0]].name, model[pair[1]].name
-            ),
-            condition: case.code.clone().negated().or(read(pair[0]).equals(read(pair[1]))),
-            attributes: vec![case.attribute, pair[0], pair[1]],
+            text,
+            condition,
+            attributes,
             counts_objects: false,
-        })
-    })
-}
+        }
+    }
 
-/// The Booleans and the Integers that guesses are made of.
-fn pieces(
-    model: &Model,
-    attributes: &[AttributeId],
-    samples: &[(&State, ObjectId)],
-) -> (Vec<Piece>, Vec<Piece>) {
-    let (mut cases, mut measures) = (Vec::new(), Vec::new());
-    for &attribute in attributes {
-        let (name, domain, read) = (
-            &model[attribute].name,
-            &model[attribute].domain,
-            build::local(Slot(0), Span::default()).read(attribute),
-        );
-        let piece = |text: String, code: Expr| {
-            let value = |(state, id): &(&State, ObjectId)| {
-                interpret::evaluate(model, state, &code, &[Value::Object(*id)])
-                    .unwrap_or(Value::INVALID)
-            };
-            Piece { values: samples.iter().map(value).collect(), text, code, attribute }
-        };
+    fn add_atoms(&mut self, attribute: AttributeId) {
+        let model = self.model;
+        let Attribute { name, domain, .. } = &model[attribute];
+        let template = &self.templates[attribute.0];
         let is = |value: Value| {
-            piece(format!("{name} = {}", model.show(&value)), read.clone().equals(constant(value)))
+            (format!("{name} = {}", model.show(&value)), read(attribute).equals(constant(value)))
         };
-        match domain.bare() {
-            _ if matches!(model[attribute].role, Role::Ghost | Role::StoppedTimer) => {}
-            // These say where a statechart's machine is, or was.
-            _ if model[attribute].role == Role::Configuration => {
+        let mut cases = Vec::new();
+        let mut measure = None;
+        match (template, domain.bare()) {
+            (Template::Nothing | Template::ExcludedValues, _) => {}
+            (Template::Cases, _) => {
                 let seen = || {
-                    IndexSet::<_>::from_iter(piece(String::new(), read.clone()).values)
+                    IndexSet::<_>::from_iter(self.seen(attribute).flatten().cloned())
                         .into_iter()
                         .collect()
                 };
@@ -177,127 +152,187 @@ fn pieces(
                     .filter(|all| all.len() <= MOST_STATES)
                     .unwrap_or_else(seen);
                 cases.extend(
-                    all.into_iter().filter(|own| *own != Value::Null).take(MOST_STATES).map(is),
-                )
+                    all.into_iter().filter(|value| *value != Value::Null).take(MOST_STATES).map(is),
+                );
             }
-            _ if model[attribute].role == Role::Timer => {
-                cases.push(piece(format!("{name} runs"), read.clone().defined()));
-                measures.push(piece(name.to_string(), read))
+            (Template::Countdown, _) => {
+                cases.push((format!("{name} runs"), read(attribute).defined()));
+                measure = Some((name.to_string(), read(attribute)));
             }
-            _ if domain.is_optional() => cases.extend([
-                is(Value::Null),
-                piece(format!("{name} <> null"), read.clone().defined()),
-            ]),
-            Domain::Boolean => cases.extend([true, false].map(Value::Boolean).map(is)),
-            Domain::Enum(id) => cases.extend(
+            _ if domain.is_optional() => cases
+                .extend([is(Value::Null), (format!("{name} <> null"), read(attribute).defined())]),
+            (_, Domain::Boolean) => cases.extend([true, false].map(Value::Boolean).map(is)),
+            (_, Domain::Enum(id)) => cases.extend(
                 model[*id].literals.clone().map(|literal| is(Value::Literal(LiteralId(literal)))),
             ),
-            Domain::Integer | Domain::Range(..) | Domain::Real => {
-                measures.push(piece(name.to_string(), read))
+            (_, Domain::Integer | Domain::Range(..) | Domain::Real) => {
+                measure = Some((name.to_string(), read(attribute)))
             }
-            Domain::Collection(..) => {
-                measures.push(piece(format!("{name}->size()"), read.with(Primitive::Size)))
+            (_, Domain::Collection(..)) => {
+                measure = Some((format!("{name}->size()"), read(attribute).with(Primitive::Size)))
             }
             _ => {}
         }
-    }
-    (cases, measures)
-}
-
-fn guesses(model: &Model, class: ClassId, cases: &[Piece], measures: &[Piece]) -> Vec<Candidate> {
-    let mut guesses = Vec::<Candidate>::new();
-    let owner = if class == SYSTEM_CLASS {
-        String::new()
-    } else {
-        format!(" for each `{}`", model[class].name)
-    };
-    let mut general = FxHashSet::default();
-    for case in std::iter::once(None).chain(cases.iter().map(Some)) {
-        let applies = |sample: &usize| case.is_none_or(|case| case.values[*sample].is_true());
-        let samples: Vec<_> =
-            (0..cases.iter().chain(measures).next().map_or(0, |piece| piece.values.len()))
-                .filter(applies)
-                .collect();
-        let is_other = |piece: &&Piece| {
-            case.is_none_or(|case| case.attribute != piece.attribute) && !samples.is_empty()
+        let atom = |(text, code): (String, Expr)| {
+            let value = |(state, id): &(&State, ObjectId)| {
+                interpret::evaluate(model, state, &code, &[Value::Object(*id)])
+                    .unwrap_or(Value::INVALID)
+            };
+            let values = self.samples.iter().map(value).collect();
+            Atom { text, code, attribute, values, is_countdown: *template == Template::Countdown }
         };
-        let mut claims = Vec::new();
-        for never in cases
+        self.cases.extend(cases.into_iter().map(atom));
+        self.measures.extend(measure.map(atom));
+    }
+
+    /// That an attribute never has a value that it has not been seen with.
+    fn excluded_values(&self) -> Vec<Candidate> {
+        let model = self.model;
+        let mut guesses = Vec::new();
+        for id in self
+            .attributes
             .iter()
-            .filter(is_other)
-            .filter(|piece| samples.iter().all(|sample| !piece.values[*sample].is_true()))
+            .copied()
+            .filter(|id| self.templates[id.0] == Template::ExcludedValues)
         {
-            claims.push((
-                format!("not ({})", never.text),
-                never.code.clone().negated(),
-                vec![never.attribute],
-            ));
+            let seen = FxHashSet::from_iter(self.seen(id).flatten());
+            for value in values_of(model, &model[id].domain).into_iter().flatten() {
+                if !seen.contains(&value) {
+                    let text = format!("`{} <> {}`", model[id].name, model.show(&value));
+                    guesses.push(self.candidate(
+                        text,
+                        read(id).equals(constant(value)).negated(),
+                        vec![id],
+                    ));
+                }
+            }
         }
-        for measure in measures.iter().filter(is_other) {
-            let is_timer = |piece: &Piece| model[piece.attribute].role == Role::Timer;
-            if case.is_some() && is_timer(measure) {
-                let is_running = |at: &usize| !measure.values[*at].is_undefined();
-                claims.extend(samples.iter().all(is_running).then(|| {
-                    (
+        guesses
+    }
+
+    /// That two attributes are equal in some case.
+    fn equalities(&self) -> Vec<Candidate> {
+        let mut guesses = Vec::new();
+        for first in self.attributes.iter().copied() {
+            let Template::ByTypeOrEqualTo(peers) = &self.templates[first.0] else { continue };
+            for second in peers.iter().copied().filter(|id| self.attributes.contains(id)) {
+                let are_equal =
+                    Vec::from_iter(self.seen(first).zip(self.seen(second)).map(|(a, b)| a == b));
+                for case in &self.cases {
+                    let samples = self.samples_where(Some(case));
+                    if samples.is_empty() || samples.iter().any(|sample| !are_equal[*sample]) {
+                        continue;
+                    }
+                    let [left, right] = [first, second].map(|id| &self.model[id].name);
+                    guesses.push(self.candidate(
+                        format!("`{} implies {left} = {right}`", case.text),
+                        case.code.clone().negated().or(read(first).equals(read(second))),
+                        vec![case.attribute, first, second],
+                    ));
+                }
+            }
+        }
+        guesses
+    }
+
+    fn samples_where(&self, case: Option<&Atom>) -> Vec<usize> {
+        (0..self.samples.len())
+            .filter(|sample| case.is_none_or(|case| case.values[*sample].is_true()))
+            .collect()
+    }
+
+    /// What holds of all samples, and then what holds only of those of one case.
+    fn implications(&self) -> Vec<Candidate> {
+        let owner = match self.class {
+            SYSTEM_CLASS => String::new(),
+            class => format!(" for each `{}`", self.model[class].name),
+        };
+        let mut guesses = Vec::new();
+        let mut general = FxHashSet::default();
+        for (text, condition, attributes) in self.facts_where(None) {
+            if general.insert(text.clone()) {
+                guesses.push(self.candidate(format!("`{text}`{owner}"), condition, attributes));
+            }
+        }
+        for case in &self.cases {
+            for (text, condition, mut attributes) in self.facts_where(Some(case)) {
+                if !general.contains(&text) {
+                    attributes.push(case.attribute);
+                    let text = format!("`{} implies {text}`{owner}", case.text);
+                    guesses.push(self.candidate(
+                        text,
+                        case.code.clone().negated().or(condition),
+                        attributes,
+                    ));
+                }
+            }
+        }
+        guesses
+    }
+
+    /// Each with its text, its code and the attributes that it reads.
+    fn facts_where(&self, case: Option<&Atom>) -> Vec<(String, Expr, Vec<AttributeId>)> {
+        let samples = self.samples_where(case);
+        let mut facts = Vec::new();
+        if samples.is_empty() {
+            return facts;
+        }
+        let is_other = |atom: &&Atom| case.is_none_or(|case| case.attribute != atom.attribute);
+        for atom in self.cases.iter().filter(is_other) {
+            if samples.iter().all(|sample| !atom.values[*sample].is_true()) {
+                facts.push((
+                    format!("not ({})", atom.text),
+                    atom.code.clone().negated(),
+                    vec![atom.attribute],
+                ));
+            }
+        }
+        for measure in self.measures.iter().filter(is_other) {
+            if case.is_some() && measure.is_countdown {
+                if samples.iter().all(|sample| !measure.values[*sample].is_undefined()) {
+                    facts.push((
                         format!("{} runs", measure.text),
                         measure.code.clone().defined(),
                         vec![measure.attribute],
-                    )
-                }));
+                    ));
+                }
                 continue;
             }
-            let own = bounds(model, measure, &samples).into_iter();
-            claims.extend(own.map(|(text, code)| (text, code, vec![measure.attribute])));
-            for other in measures
-                .iter()
-                .filter(|other| case.is_none() && other.attribute != measure.attribute)
-            {
-                let attributes = vec![measure.attribute, other.attribute];
-                let own = match is_timer(measure) && is_timer(other) {
-                    true => corpus(model, measure, other),
-                    false => {
-                        Vec::from_iter(order([measure, other], [measure, other].map(is_timer)))
-                    }
+            for (text, code) in bounds(self.model, measure, &samples) {
+                facts.push((text, code, vec![measure.attribute]));
+            }
+            if case.is_some() {
+                continue;
+            }
+            for other in self.measures.iter().filter(|other| other.attribute != measure.attribute) {
+                let relations = match (measure.is_countdown, other.is_countdown) {
+                    (true, true) => leads(self.model, measure, other),
+                    (false, true) => Vec::new(),
+                    (_, false) => Vec::from_iter(order(measure, other)),
                 };
-                claims.extend(own.into_iter().map(|(text, code)| (text, code, attributes.clone())));
+                for (text, code) in relations {
+                    facts.push((text, code, vec![measure.attribute, other.attribute]));
+                }
             }
         }
-        for (text, condition, mut attributes) in claims {
-            let (text, condition) = match case {
-                None if general.insert(text.clone()) => (text, condition),
-                Some(case) if !general.contains(&text) => (
-                    format!("{} implies {text}", case.text),
-                    case.code.clone().negated().or(condition),
-                ),
-                _ => continue,
-            };
-            attributes.extend(case.map(|case| case.attribute));
-            guesses.push(Candidate {
-                class,
-                claim: None,
-                text: format!("`{text}`{owner}"),
-                condition,
-                attributes,
-                counts_objects: false,
-            });
-        }
+        facts
     }
-    guesses
 }
 
-/// That the first is at most the second. Of a timer, that is said only while it runs.
-fn order([low, high]: [&Piece; 2], are_timers: [bool; 2]) -> Option<(String, Expr)> {
+/// That the first is at most the second. Of a countdown, that is said only while it runs.
+fn order(low: &Atom, high: &Atom) -> Option<(String, Expr)> {
     let pairs = low.values.iter().zip(&high.values);
     let mut orders = pairs.filter_map(|(low, high)| low.compare(high)).peekable();
-    (!are_timers[1] && orders.peek().is_some() && orders.all(|order| order.is_le())).then(|| {
-        let holds = low.code.clone().at_most(high.code.clone());
-        let holds = if are_timers[0] { low.code.clone().undefined().or(holds) } else { holds };
-        (format!("{} <= {}", low.text, high.text), holds)
-    })
+    if orders.peek().is_none() || orders.any(|order| order.is_gt()) {
+        return None;
+    }
+    let holds = low.code.clone().at_most(high.code.clone());
+    let holds = if low.is_countdown { low.code.clone().undefined().or(holds) } else { holds };
+    Some((format!("{} <= {}", low.text, high.text), holds))
 }
 
-/// How long the second timer outlasts the first, while both run.
-fn corpus(model: &Model, first: &Piece, second: &Piece) -> Vec<(String, Expr)> {
+/// How long the second countdown outlasts the first, while both run.
+fn leads(model: &Model, first: &Atom, second: &Atom) -> Vec<(String, Expr)> {
     let pairs = first.values.iter().zip(&second.values);
     let gaps = pairs.filter_map(|(first, second)| Some(second.as_integer()? - first.as_integer()?));
     let Some(least) = gaps.min() else { return Vec::new() };
@@ -316,11 +351,10 @@ fn corpus(model: &Model, first: &Piece, second: &Piece) -> Vec<(String, Expr)> {
 }
 
 /// The least and the greatest value seen, the sign, and a step that all values keep to.
-fn bounds(model: &Model, measure: &Piece, samples: &[usize]) -> Vec<(String, Expr)> {
-    let is_timer = model[measure.attribute].role == Role::Timer;
+fn bounds(model: &Model, measure: &Atom, samples: &[usize]) -> Vec<(String, Expr)> {
     let values = || {
         let all = samples.iter().map(|sample| &measure.values[*sample]);
-        all.filter(|value| !(is_timer && value.is_undefined()))
+        all.filter(|value| !(measure.is_countdown && value.is_undefined()))
     };
     let by_size = |a: &&Value, b: &&Value| a.compare(b).unwrap_or(std::cmp::Ordering::Equal);
     let (Some(least), Some(most), zero) =
@@ -339,7 +373,7 @@ fn bounds(model: &Model, measure: &Piece, samples: &[usize]) -> Vec<(String, Exp
     let ceilings = ceilings.map(|ceiling| {
         (format!("{text} <= {}", model.show(ceiling)), code().at_most(constant(ceiling.clone())))
     });
-    if is_timer {
+    if measure.is_countdown {
         return ceilings.map(|(text, holds)| (text, code().undefined().or(holds))).collect();
     }
     let mut bounds: Vec<_> = floors.chain(ceilings).collect();

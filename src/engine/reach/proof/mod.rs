@@ -13,7 +13,7 @@ mod invariants;
 pub mod nulls;
 mod world;
 
-use super::goals::Catalogue;
+use super::catalogue::Catalogue;
 pub use exhaustion::{Exhausted, exhaust};
 pub use induction::Induction;
 pub use inference::Inference;

@@ -51,10 +51,10 @@ impl<'m> Flow<'m> {
             Domain::Named(named) => named.predicate.is_some(),
             _ => matches!(part, Domain::Range(..) | Domain::Class(_)),
         };
-        self.model.attributes.iter().enumerate().any(|(id, own)| {
-            own.span == invariant.span
-                && own.role == Role::Written
-                && !own.domain.contains(&asks_more)
+        self.model.attributes.iter().enumerate().any(|(id, attribute)| {
+            attribute.span == invariant.span
+                && attribute.role == Role::Written
+                && !attribute.domain.contains(&asks_more)
                 && !self.tainted.contains(&AttributeId(id))
         })
     }
@@ -85,14 +85,14 @@ impl<'m> Flow<'m> {
                         .parameters
                         .get(slot.0)
                         .or(picked)
-                        .is_some_and(|own| allows_null(&own.domain))
+                        .is_some_and(|input| allows_null(&input.domain))
                     {
                         return true;
                     }
                     operation.post.walk(&mut |post| match post {
-                        Post::Let(own, value)
-                        | Post::ForAll { element: own, source: value, .. }
-                            if own == slot =>
+                        Post::Let(bound, value)
+                        | Post::ForAll { element: bound, source: value, .. }
+                            if bound == slot =>
                         {
                             parts.push(value)
                         }
@@ -118,7 +118,7 @@ impl<'m> Flow<'m> {
                 ExprKind::Probed(probed) => parts.push(&probed.inner),
                 ExprKind::Let(_, value, body) => parts.extend([&**value, body]),
                 ExprKind::Strict(_, bindings, body) => {
-                    parts.extend(bindings.iter().map(|own| &own.1).chain([&**body]))
+                    parts.extend(bindings.iter().map(|binding| &binding.1).chain([&**body]))
                 }
                 ExprKind::Iterate(iteration) => {
                     parts.push(&iteration.source);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::weights;
 use super::worker::Worker;
-use crate::reach::goals::PathId;
+use crate::reach::catalogue::PathId;
 use crate::reach::trace::Trace;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{Domain, OperationId, Parameter, PickKind, Value};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use crate::reach::goals::{Catalogue, GoalId, Live, PathId};
+use crate::reach::catalogue::{Catalogue, GoalId, PathId};
+use crate::reach::live::Live;
 use crate::reach::trace::Trace;
 use mbtgen_core::interpret::Call;
 

@@ -16,7 +16,7 @@ mod worker;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::goals::{Aim, GoalId};
+use super::catalogue::{Aim, GoalId};
 use super::trace::{REACHED, Stepper};
 pub use crowd::Crowd;
 use knowledge::Discovery;
@@ -139,7 +139,8 @@ impl<'a> Search<'a> {
 
     /// A goal behind a decision that no sequence has taken waits for that decision's own goal.
     fn is_in_sight(&self, id: GoalId) -> bool {
-        let is_taken = |path: &super::goals::PathId| !self.knowledge.examples[path.0].is_empty();
+        let is_taken =
+            |path: &super::catalogue::PathId| !self.knowledge.examples[path.0].is_empty();
         match &self.stepper.catalogue[id].aim {
             Aim::Pair(first, second) => is_taken(first) && is_taken(second),
             Aim::End | Aim::Accepted | Aim::Sends(_) => true,
@@ -168,8 +169,8 @@ impl<'a> Search<'a> {
             let mut worker = Worker::new(&self.stepper, self.knowledge.clone(), inputs);
             // Neighbouring goals are often met together, so each worker takes them in runs.
             let run_length = (tasks.len() / (8 * WORKERS)).max(1);
-            let own = tasks.chunks(run_length).skip(index).step_by(WORKERS).flatten();
-            let outcomes = Vec::from_iter(own.map(|task| work(&mut worker, task)));
+            let dealt = tasks.chunks(run_length).skip(index).step_by(WORKERS).flatten();
+            let outcomes = Vec::from_iter(dealt.map(|task| work(&mut worker, task)));
             for (made, tally) in worker.tallies {
                 self.stepper.budget.tally(made.name(), tally);
             }

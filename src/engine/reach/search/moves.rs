@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::knowledge::CorpusEntry;
 use super::weights;
 use super::worker::Worker;
-use crate::reach::goals::{Aim, GoalId, PathId};
+use crate::reach::catalogue::{Aim, GoalId, PathId};
 use crate::reach::trace::{Trace, footprint_of_differences};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{OperationId, Value};
@@ -196,10 +196,10 @@ impl Worker<'_> {
         let witness = self.knowledge.progress.get(near)?.witness.clone()?;
         let steps_back = self.inputs.mostly_low(witness.length.min(3));
         let (from, met) = witness.backwards().nth(steps_back)?.last.as_ref()?;
-        let own = entry.trace.call()?;
-        let call = match met.operation == own.operation {
+        let missed = entry.trace.call()?;
+        let call = match met.operation == missed.operation {
             true => met.clone(),
-            false => self.propose(from, own.operation, entry.trace.paths.first().copied()),
+            false => self.propose(from, missed.operation, entry.trace.paths.first().copied()),
         };
         self.probe(from, call, 3)
     }

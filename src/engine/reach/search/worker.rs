@@ -11,8 +11,9 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use super::knowledge::{CORPUS_SIZE, CorpusEntry, Discovery, EXAMPLES, Knowledge};
 use super::moves::Move;
 use super::weights;
-use crate::reach::goals::{GoalId, Live};
-use crate::reach::judge::{Run, Sight};
+use crate::reach::catalogue::GoalId;
+use crate::reach::judge::{Judged, Sight};
+use crate::reach::live::Live;
 use crate::reach::trace::{Attempt, INFECTED, REACHED, Stepper, Taken, Trace};
 use mbtgen_core::budget::Tally;
 use mbtgen_core::features::{SMALL, feature_of};
@@ -100,10 +101,10 @@ impl<'a> Worker<'a> {
         let shown = self.follow_target(from, &mut taken);
         let (trace, mut distance) = (Arc::new(taken.trace.clone()), f64::INFINITY);
         let comparisons = std::mem::take(&mut self.comparisons);
-        for (goal, own) in std::mem::take(&mut taken.distances) {
+        for (goal, of_goal) in std::mem::take(&mut taken.distances) {
             let is_mutant = self.stepper.catalogue[goal].mutant().is_some();
-            distance = if Some(goal) == self.target { own } else { distance };
-            match (own, is_mutant) {
+            distance = if Some(goal) == self.target { of_goal } else { distance };
+            match (of_goal, is_mutant) {
                 (0.0, _) => self.meet(goal, &trace),
                 (INFECTED, true) if Some(goal) == self.target => self.note(
                     goal,
@@ -111,7 +112,7 @@ impl<'a> Worker<'a> {
                     if trace.mutant_state.is_some() { INFECTED } else { REACHED },
                 ),
                 (INFECTED, true) => self.follow_infection(goal, from, &trace, &taken),
-                _ => self.note(goal, &trace, own),
+                _ => self.note(goal, &trace, of_goal),
             }
         }
         shown.into_iter().for_each(|goal| self.meet(goal, &trace));
@@ -128,12 +129,13 @@ impl<'a> Worker<'a> {
         let goal = self.target.filter(|goal| {
             self.stepper.catalogue[*goal].mutant().is_some() && !self.is_completing
         })?;
-        let own = from
+        let diverged = from
             .mutant_state
             .as_ref()
             .filter(|mutant_state| mutant_state.0 == goal)
             .map(|mutant_state| &mutant_state.1);
-        let state = own.or(taken.distances.contains(&(goal, INFECTED)).then_some(&from.state))?;
+        let state =
+            diverged.or(taken.distances.contains(&(goal, INFECTED)).then_some(&from.state))?;
         match self.stepper.sight(goal, state, taken) {
             Sight::Shows => return Some(goal),
             Sight::Hides(state) => taken.trace.mutant_state = state.map(|state| (goal, state.0)),
@@ -194,7 +196,7 @@ impl<'a> Worker<'a> {
         if stepper.catalogue[goal].mutant().is_some() {
             self.no_goals.set(stepper.catalogue, &[goal], true);
             let judged =
-                stepper.extend(&Run::new(stepper.start()), &whole.calls(), &mut self.no_goals);
+                stepper.extend(&Judged::new(stepper.start()), &whole.calls(), &mut self.no_goals);
             self.no_goals.set(stepper.catalogue, &[goal], false);
             if judged.is_none_or(|(_, met)| met.is_empty()) {
                 return;

@@ -3,9 +3,10 @@
 use rustc_hash::FxHashMap;
 
 use super::{EFFORT_FACTOR, Finding, Question, VISITED_PER_SEARCHED, visit};
+use crate::goals;
 use crate::reach::claim::{self, Claim};
 use crate::reach::position::Matcher;
-use crate::reach::{Problem, Request, Strategy, reach};
+use crate::reach::{Request, Strategy, reach};
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::{self, Call, Excess};
 use mbtgen_core::model::hypothesis::GoalKind;
@@ -109,7 +110,7 @@ fn search(
         ..options
     };
     let matcher = Matcher::any_sequence_of(model, operations, &[GoalKind::Assertions], options);
-    let problem = Problem::new(model, sources, matcher, options);
+    let problem = goals::problem(model, sources, matcher, options);
     reach(&problem, Request::new(Strategy::SeekFaults)).faults().to_vec()
 }
 

@@ -10,9 +10,10 @@ mod visit;
 
 use std::fmt;
 
+use crate::goals;
 use crate::reach::claim::{self, Claim};
 use crate::reach::position::Matcher;
-use crate::reach::{Outcome, Problem, Proof, Request, Strategy, reach};
+use crate::reach::{Outcome, Proof, Request, Strategy, reach};
 pub use first_step::faulty_first_steps;
 use mbtgen_core::budget::Phase;
 use mbtgen_core::diagnostic::counted;
@@ -242,7 +243,7 @@ impl Inquiry<'_> {
             Options { effort: self.options.effort.saturating_mul(EFFORT_FACTOR), ..self.options };
         let mut matcher = Matcher::any_sequence(model, &[GoalKind::Assertions], options);
         matcher.ignores_faults = ignores_faults;
-        let problem = Problem::new(model, self.sources, matcher, options);
+        let problem = goals::problem(model, self.sources, matcher, options);
         let goal_of = |claim: usize| problem.catalogue.breaking.get(&claim).copied();
         let (of_claims, of_faults) = questions.split_at_mut(claims.len());
         let of_faults = of_faults.first_mut().filter(|question| question.is_open());

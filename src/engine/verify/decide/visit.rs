@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 use super::{Grounds, Question, WORK_PER_STEP};
 use crate::reach::Proof;
 use mbtgen_core::budget::{Budget, Phase};
-use mbtgen_core::finite::{calls_of, is_of_row, values_of, with_next_row};
+use mbtgen_core::finite::{calls_of, values_of, with_next_row};
 use mbtgen_core::interpret::{self, Call, Response, Step};
-use mbtgen_core::model::{Decomposition, Model, PickKind, State, Value};
+use mbtgen_core::model::{Decomposition, Model, State, Value};
 use mbtgen_core::state_space::{StateKey, StateSpace};
 
 const MOST_CALLS: usize = 5_000;
@@ -132,7 +132,7 @@ fn with_next_move(model: &Model, call: &Call, step: &Step) -> Option<Vec<Call>> 
     let (operation, asked) =
         (&model[call.operation], step.last_filter.filter(|_| step.is_dropped)?);
     let place = operation.picks.iter().zip(call.picks(model)).position(|(pick, value)| {
-        pick.kind == PickKind::Move && pick.span == asked && *value == Value::Null
+        pick.kind.orders_actions() && pick.span == asked && *value == Value::Null
     })?;
     let with = |value| {
         let mut call = call.clone();
@@ -148,7 +148,7 @@ fn completed(model: &Model, mut call: Call, is_for_all: bool) -> Call {
     for (pick, value) in
         operation.picks.iter().zip(&mut call.arguments[operation.parameters.len()..])
     {
-        if pick.kind == PickKind::Move && is_for_all
+        if pick.kind.orders_actions() && is_for_all
             || pick.kind.is_implied() && *value == Value::Null
         {
             *value = Value::integer(1);
@@ -164,7 +164,7 @@ fn all_calls(model: &Model) -> Option<Vec<Call>> {
             .actor
             .map_or(vec![Value::Null], |class| model.actors(class).map(Value::Object).collect());
         let picks = model[id].picks.iter().map(|pick| {
-            match pick.kind == PickKind::Move || is_of_row(pick) {
+            match pick.kind.orders_actions() || pick.numbers_an_option() {
                 true => Some(vec![Value::Null]),
                 false => values_of(model, &pick.input.domain),
             }

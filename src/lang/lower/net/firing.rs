@@ -8,6 +8,7 @@ use crate::check::frame::Scope;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::lexer::one_line;
 use mbtgen_core::limits;
+use mbtgen_core::model::StatementKind;
 use mbtgen_core::model::{
     ArcKind, AttributeId, DecisionKind, Domain, Expr, ExprKind, IteratorKind, Kind, PickKind, Post,
     Primitive, SYSTEM_CLASS, Time, Value, Wording, build,
@@ -133,7 +134,8 @@ impl<'a> Expander<'a, '_> {
             Post::Let(slot, new),
             build::store(object, *place, build::local(slot, *span)),
         ]);
-        Post::Statement(*span, Post::Sequence(posts).into())
+        let kind = if *kind == ArcKind::Take { StatementKind::Take } else { StatementKind::Put };
+        kind.at(*span, Post::Sequence(posts))
     }
 
     fn posts(&mut self, group: &Group<'a>) -> Post {

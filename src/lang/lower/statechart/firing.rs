@@ -8,6 +8,7 @@ use crate::lower::time;
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
+use mbtgen_core::model::StatementKind;
 use mbtgen_core::model::{
     Activity, ClassId, DecisionKind, Expr, ExprKind, Milestone, Post, SYSTEM_CLASS, StateId,
     StateKind, Time, TransitionId, Value, Wording, build,
@@ -103,7 +104,12 @@ impl Checker<'_> {
         }
         let exits = self.leave_inside(domain, transition.source, machine);
         let entries = self.enter_inside(domain, &transition.targets, machine);
-        [mark, Post::Statement(arrow, exits.into()), post, Post::Statement(arrow, entries.into())]
+        [
+            mark,
+            StatementKind::Target.at(arrow, exits),
+            post,
+            StatementKind::Target.at(arrow, entries),
+        ]
     }
 
     /// Puts the transition into the step's trace, so that it cuts sub-domains.

@@ -15,14 +15,14 @@ const REFERENCES: usize = 2;
 
 pub struct Container {
     pub name: Name,
-    place: Place,
+    holder: Holder,
     pub writers: Vec<OperationId>,
     /// Those that read it or write it.
     pub users: Vec<OperationId>,
 }
 
 #[derive(Clone, Copy)]
-enum Place {
+enum Holder {
     /// In whichever object has the largest.
     Attribute(AttributeId),
     /// The objects that steps have made.
@@ -45,14 +45,14 @@ impl Container {
         let attributes = (0..model.attributes.len())
             .map(AttributeId)
             .filter(|id| matches!(model[*id].domain.bare(), Domain::Collection(..)));
-        let container = |place| {
+        let container = |holder| {
             let mut footprint = Footprint::default();
-            let name = match place {
-                Place::Attribute(id) => {
+            let name = match holder {
+                Holder::Attribute(id) => {
                     footprint.add(id);
                     &model[id].name
                 }
-                Place::Class(id) => {
+                Holder::Class(id) => {
                     footprint.add_population(id);
                     &model[id].name
                 }
@@ -62,9 +62,10 @@ impl Container {
             let uses = |id: &OperationId| writes(id) || summaries[id.0].reads.overlaps(&footprint);
             let (writers, users) =
                 (offered().filter(writes).collect(), offered().filter(uses).collect());
-            Self { name: name.clone(), place, writers, users }
+            Self { name: name.clone(), holder, writers, users }
         };
-        let all = attributes.map(Place::Attribute).chain(classes.map(Place::Class)).map(container);
+        let all =
+            attributes.map(Holder::Attribute).chain(classes.map(Holder::Class)).map(container);
         all.filter(|container| !container.writers.is_empty()).collect()
     }
 
@@ -77,12 +78,12 @@ impl Container {
                     .is_some_and(|object| object.alive && model.is_kind_of(object.class, class))
             })
         };
-        match self.place {
-            Place::Class(class) => of_class(class)
+        match self.holder {
+            Holder::Class(class) => of_class(class)
                 .filter(|id| id.0 >= model.initial.count())
                 .map(Value::Object)
                 .collect(),
-            Place::Attribute(attribute) => {
+            Holder::Attribute(attribute) => {
                 let values = of_class(model[attribute].owner)
                     .filter_map(|id| state.field(model, id, attribute));
                 values

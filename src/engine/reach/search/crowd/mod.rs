@@ -65,8 +65,8 @@ impl Search<'_> {
         });
         filled.truncate(2 + stepper.plain.operations.len().div_ceil(12));
         let tests = self.in_workers(&filled, |worker, (size, container, trace)| {
-            let (own, all) = (container.writers.len(), stepper.catalogue.writers.len());
-            let steps = STEPS_PER_ELEMENT * wanted * own * own / (all * all);
+            let (writers, all) = (container.writers.len(), stepper.catalogue.writers.len());
+            let steps = STEPS_PER_ELEMENT * wanted * writers * writers / (all * all);
             let mut walk = Walk::new(worker, container, *size.min(&wanted), trace);
             let tests = walk.tests(trace, steps).into_iter();
             Vec::from_iter(tests.map(|calls| Crowd { name: container.name.clone(), calls }))

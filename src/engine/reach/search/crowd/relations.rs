@@ -102,17 +102,18 @@ impl Relations {
                 inputs.below(table.rows)
             };
             let cells = table.cells(*column);
-            let own = cells.iter().find(|cell| cell.0 == row).map(|cell| &cell.1);
+            let held = cells.iter().find(|cell| cell.0 == row).map(|cell| &cell.1);
             let numbers = || cells.iter().filter_map(|cell| cell.1.as_rational());
             let gap = RBig::from(1 + inputs.below(3));
             let number = match inputs.below(20) {
                 0..10 => {
-                    let own = own.filter(|own| leaf.domain.suits(own, inputs.model));
-                    call = own.map_or(call.clone(), |own| inputs.with(&call, &leaf, own.clone()));
+                    let held = held.filter(|held| leaf.domain.suits(held, inputs.model));
+                    call =
+                        held.map_or(call.clone(), |held| inputs.with(&call, &leaf, held.clone()));
                     None
                 }
-                10..12 => own.and_then(Value::as_rational).map(|own| own + gap),
-                12..14 => own.and_then(Value::as_rational).map(|own| own - gap),
+                10..12 => held.and_then(Value::as_rational).map(|held| held + gap),
+                12..14 => held.and_then(Value::as_rational).map(|held| held - gap),
                 14..16 => numbers().min().map(|least| least - gap),
                 16..18 => numbers().max().map(|most| most + gap),
                 _ => None,
@@ -139,8 +140,9 @@ impl Relations {
             Some(&(_, row)) => {
                 facts.push(key(("place", row == 0, row + 1 == table.rows)));
                 for (column, cells) in &table.columns {
-                    let own = cells.iter().find(|cell| cell.0 == row && cell.1.as_str().is_none());
-                    facts.extend(own.map(|own| key((column, rank(&own.1, cells)))));
+                    let in_row =
+                        cells.iter().find(|cell| cell.0 == row && cell.1.as_str().is_none());
+                    facts.extend(in_row.map(|in_row| key((column, rank(&in_row.1, cells)))));
                 }
             }
         }
@@ -167,28 +169,30 @@ impl Relations {
             leaves.iter().take(MOST_LEAVES).map(|leaf| self.standing(call, leaf, table)).collect();
         let mut features =
             vec![(key((size.wrapping_sub(table.rows), step.has_changed_state)), 1.5)];
-        for (index, own) in standings.iter().enumerate() {
-            let share = 1.0 / own.facts.len() as f64;
+        for (index, standing) in standings.iter().enumerate() {
+            let share = 1.0 / standing.facts.len() as f64;
             // Where the element lies counts in full, whatever else is so of it.
-            features.extend(own.facts.iter().enumerate().map(|(at, fact)| {
+            features.extend(standing.facts.iter().enumerate().map(|(at, fact)| {
                 (
-                    key((own.name, fact)),
-                    if at == 0 && !own.matches.is_empty() { 1.0 } else { share / 2.0 },
+                    key((standing.name, fact)),
+                    if at == 0 && !standing.matches.is_empty() { 1.0 } else { share / 2.0 },
                 )
             }));
             for other in standings[..index].iter().filter(|_| step.has_changed_state) {
-                let (names, share) = ((own.name, other.name), share / other.facts.len() as f64);
-                let pairs = own.facts.iter().flat_map(|a| other.facts.iter().map(move |b| (a, b)));
+                let (names, share) =
+                    ((standing.name, other.name), share / other.facts.len() as f64);
+                let pairs =
+                    standing.facts.iter().flat_map(|a| other.facts.iter().map(move |b| (a, b)));
                 features.extend(pairs.map(|pair| (key((names, pair)), 2.0 * share)));
                 let both =
-                    own.matches.iter().flat_map(|a| other.matches.iter().map(move |b| (a, b)));
+                    standing.matches.iter().flat_map(|a| other.matches.iter().map(move |b| (a, b)));
                 let mut shared: Vec<_> =
                     both.filter(|(a, b)| a.1 == b.1).map(|(a, b)| (a.0, b.0)).collect();
                 shared.sort_unstable();
                 shared.dedup();
-                let weight =
-                    (1 + own.column_count * other.column_count + 2 * shared.len()).min(6) as f64;
-                features.push((key((names, own.columns, other.columns, shared)), weight));
+                let weight = (1 + standing.column_count * other.column_count + 2 * shared.len())
+                    .min(6) as f64;
+                features.push((key((names, standing.columns, other.columns, shared)), weight));
             }
         }
         let of_path =

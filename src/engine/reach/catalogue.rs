@@ -1,35 +1,20 @@
-//! The goals of a model, and a copy of the model with the probes that tell when they are met.
-
-mod charts;
-mod instrument;
-mod live;
-mod measures;
-mod mutants;
-mod paths;
-mod wishes;
+//! What the engine is given: goals, and a copy of the model with the probes that tell when they are met.
 
 use dashu_ratio::RBig;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use instrument::Instrumenter;
-pub use live::Live;
-use mbtgen_core::lexer::one_line;
 use mbtgen_core::model::hypothesis::{Formula, GoalKind};
 use mbtgen_core::model::{
-    DecisionId, Domain, Footprint, MessageId, Milestone, Model, OperationId, ProbeId, TransitionId,
-    Value,
+    AttributeId, DecisionId, DecisionPath, Domain, Footprint, MessageId, Model, OperationId,
+    Outcome, ProbeId, Value,
 };
 use mbtgen_core::source::{Sources, Span};
-pub use paths::{Path, PathId};
-pub use wishes::{Condition, Wish, Wishes};
 
-/// So many bytes of an expression stand in the wording of a goal.
-const QUOTED_BYTES: usize = 80;
 /// The distance of a measure that was taken but has no value.
 const FAR: f64 = 1e30;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Default, PartialOrd, Ord)]
 pub struct GoalId(pub usize);
 
 pub struct Goal {
@@ -42,6 +27,9 @@ pub struct Goal {
     /// A goal that was not asked for only leads the search towards others.
     pub is_asked: bool,
     pub is_in_pre: bool,
+    /// If it is infeasible, some part of the spec never takes effect. It is no flaw that a lookup
+    /// never has several matches, or that a border cannot be reached.
+    pub is_about_code: bool,
 }
 
 pub enum Aim {
@@ -75,11 +63,11 @@ pub struct Mutant {
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub span: Span,
-    pub pieces: Vec<Piece>,
+    pub fragments: Vec<Fragment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Piece {
+pub enum Fragment {
     Kept(Span),
     New(String),
 }
@@ -95,14 +83,15 @@ pub enum Use {
     Switch,
 }
 
+#[derive(Default)]
 pub struct Catalogue {
     /// With probes, and after the spec's operations a query for each guard of the pattern.
     pub model: Model,
     pub goals: Vec<Goal>,
     pub uses: Vec<Use>,
     /// By probe: itself, and then the switches of the values that it reads.
-    needs: Vec<SmallVec<[ProbeId; 4]>>,
-    first_probe_in_defs: usize,
+    pub needs: Vec<SmallVec<[ProbeId; 4]>>,
+    pub first_probe_in_defs: usize,
     pub decision_probes: FxHashMap<DecisionId, ProbeId>,
     pub paths: Vec<Path>,
     pub pairs: FxHashMap<(PathId, PathId), GoalId>,
@@ -114,10 +103,41 @@ pub struct Catalogue {
     pub numbers: indexmap::IndexSet<Value>,
     /// The comparisons and roundings of computed Reals.
     pub real_borders: Vec<Span>,
-    pub milestones: FxHashMap<Milestone, GoalId>,
     /// By the number of a claim: the goal that a step breaks it.
     pub breaking: FxHashMap<usize, GoalId>,
-    pub overlaps: indexmap::IndexMap<[TransitionId; 2], GoalId>,
+    /// By attribute.
+    pub templates: Vec<Template>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PathId(pub usize);
+
+/// A way through an operation, by the outcomes of its decisions.
+#[derive(Clone)]
+pub struct Path {
+    pub operation: OperationId,
+    pub outcomes: Vec<(DecisionId, bool)>,
+    pub is_refusal: bool,
+    pub reads: Footprint,
+    pub writes: Footprint,
+    /// Those of the reads that make pairs with another path's writes.
+    pub data_reads: Footprint,
+}
+
+/// Which candidate invariants are worth guessing about an attribute.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Template {
+    /// Those that its type suggests: bounds for a number, cases for an enum, and so on.
+    ByType,
+    /// The same, and that in some case it equals one of these attributes.
+    ByTypeOrEqualTo(Vec<AttributeId>),
+    /// Each of its values is a case of its own, whatever its type.
+    Cases,
+    /// It counts down to 0 or is `null`, so bounds hold only while it runs.
+    Countdown,
+    /// Only that it never has some value.
+    ExcludedValues,
+    Nothing,
 }
 
 #[derive(Default)]
@@ -141,20 +161,9 @@ pub struct Scope {
     /// Each with the types of its variables.
     pub guards: Vec<(Formula, Vec<Domain>)>,
     pub span: Span,
-    pub wishes: Wishes,
 }
 
 impl Catalogue {
-    pub fn new(model: &Model, sources: &Sources, scope: &Scope) -> Self {
-        let mut catalogue = Instrumenter::run(model, sources, scope);
-        catalogue.add_paths();
-        catalogue.add_plain_goals(model, scope);
-        if scope.asks(GoalKind::Pairs) {
-            catalogue.add_pairs(scope);
-        }
-        catalogue
-    }
-
     pub fn ids(&self) -> impl Iterator<Item = GoalId> + use<> {
         (0..self.goals.len()).map(GoalId)
     }
@@ -178,104 +187,27 @@ impl Catalogue {
         is_needed
     }
 
-    fn add_probe(&mut self, purpose: Use) -> ProbeId {
+    pub fn add_probe(&mut self, purpose: Use) -> ProbeId {
         let id = ProbeId(self.uses.len());
         self.uses.push(purpose);
         self.needs.push(SmallVec::from_slice(&[id]));
         id
     }
 
-    fn add(
-        &mut self,
-        kind: GoalKind,
-        what: String,
-        span: Span,
-        operations: Vec<OperationId>,
-        aim: Aim,
-    ) -> GoalId {
-        self.goals.push(Goal {
-            kind,
-            what,
-            span,
-            operations,
-            aim,
-            is_asked: true,
-            is_in_pre: false,
-        });
-        GoalId(self.goals.len() - 1)
+    pub fn add_goal(&mut self, goal: Goal) -> GoalId {
+        let id = GoalId(self.goals.len());
+        if let Some(Use::Goals(goals)) = goal.probe().map(|probe| &mut self.uses[probe.0]) {
+            goals.push(id);
+        }
+        self.goals.push(goal);
+        id
     }
 
-    fn add_plain_goals(&mut self, model: &Model, scope: &Scope) {
-        let (mut requirements, mut messages) = (
-            indexmap::IndexMap::<_, Vec<_>>::new(),
-            indexmap::IndexMap::<_, (Span, Vec<_>)>::new(),
-        );
-        let (first, all) = (
-            self.goals.len(),
-            Vec::from_iter(model.operation_ids().filter(|id| scope.occurs[id.0])),
-        );
-        for id in all.iter().copied() {
-            let operation = &model[id];
-            let goal = self.add(
-                GoalKind::Operations,
-                format!("`{}` is accepted", operation.name),
-                operation.span,
-                vec![id],
-                Aim::Accepted,
-            );
-            // An operation that has no other goal, such as `idle`, is still called.
-            self.goals[goal.0].is_asked =
-                scope.asks(GoalKind::Operations) || scope.asks(GoalKind::Mutants);
-            operation
-                .documentation
-                .requirements
-                .iter()
-                .for_each(|name| requirements.entry(name).or_default().push(id));
-            operation.post.walk(&mut |post| {
-                if let mbtgen_core::model::Post::Send(send) = post {
-                    messages.entry(send.message).or_insert((send.span, Vec::new())).1.push(id);
-                }
-            });
+    pub fn goals_of(&self, probe: ProbeId) -> &[GoalId] {
+        match &self.uses[probe.0] {
+            Use::Goals(goals) => goals,
+            Use::Real | Use::Clearance | Use::Switch => &[],
         }
-        for (name, operations) in
-            requirements.into_iter().filter(|_| scope.asks(GoalKind::Requirements))
-        {
-            let (what, span) = (
-                format!("an operation of {} is accepted", mbtgen_core::model::quoted(name)),
-                model[operations[0]].span,
-            );
-            self.add(GoalKind::Requirements, what, span, operations, Aim::Accepted);
-        }
-        let is_whole = model.operation_ids().all(|id| scope.occurs[id.0]);
-        for id in
-            (0..model.messages.len()).map(MessageId).filter(|_| scope.asks(GoalKind::Messages))
-        {
-            let unsent = is_whole.then(|| (model[id].span, Vec::new()));
-            if let Some((span, mut senders)) = messages.swap_remove(&id).or(unsent) {
-                senders.dedup();
-                self.add(
-                    GoalKind::Messages,
-                    format!("`{}` is sent", model[id].name),
-                    span,
-                    senders,
-                    Aim::Sends(id),
-                );
-            }
-        }
-        for goal in self.ids().skip(first) {
-            self.goals[goal.0]
-                .operations
-                .iter()
-                .for_each(|id| self.operations[id.0].plain_goals.push(goal));
-        }
-        self.end = self.add(
-            GoalKind::One,
-            "the pattern reaches its end".to_owned(),
-            scope.span,
-            all,
-            Aim::End,
-        );
-        self.goals[self.end.0].is_asked = scope.asks(GoalKind::One);
     }
 }
 
@@ -289,13 +221,24 @@ impl std::ops::Index<GoalId> for Catalogue {
 
 impl Scope {
     /// Conditions are no good without the decisions that they make up.
-    fn asks(&self, kind: GoalKind) -> bool {
+    pub fn asks(&self, kind: GoalKind) -> bool {
         self.kinds.contains(&kind)
             || kind == GoalKind::Decisions && self.kinds.contains(&GoalKind::Conditions)
     }
 }
 
 impl Goal {
+    pub fn new(
+        kind: GoalKind,
+        what: String,
+        span: Span,
+        operations: Vec<OperationId>,
+        aim: Aim,
+    ) -> Self {
+        let is_about_code = matches!(aim, Aim::Accepted | Aim::Sends(_));
+        Self { kind, what, span, operations, aim, is_asked: true, is_in_pre: false, is_about_code }
+    }
+
     pub fn probe(&self) -> Option<ProbeId> {
         match &self.aim {
             Aim::Measure(probe, _) | Aim::Total(probe, _) => Some(*probe),
@@ -310,11 +253,11 @@ impl Goal {
 }
 
 impl Wanted {
-    fn exactly(number: i8) -> Self {
+    pub fn exactly(number: i8) -> Self {
         Self::Between(Value::integer(number), Some(Value::integer(number)))
     }
 
-    fn at_least(number: i8) -> Self {
+    pub fn at_least(number: i8) -> Self {
         Self::Between(Value::integer(number), None)
     }
 
@@ -353,29 +296,19 @@ impl Edit {
     }
 
     pub fn replacement(&self, sources: &Sources) -> String {
-        let text = |piece: &Piece| match piece {
-            Piece::Kept(span) => sources.text(*span).to_owned(),
-            Piece::New(text) => text.clone(),
+        let text = |piece: &Fragment| match piece {
+            Fragment::Kept(span) => sources.text(*span).to_owned(),
+            Fragment::New(text) => text.clone(),
         };
-        self.pieces.iter().map(text).collect()
+        self.fragments.iter().map(text).collect()
     }
 }
 
-/// The text on one line, and cut short if it is long.
-fn excerpt(sources: &Sources, span: Span) -> String {
-    let text = sources.text(span);
-    if text.len() <= 4 * QUOTED_BYTES {
-        abridged(one_line(text))
-    } else {
-        let start = &text[..text.floor_char_boundary(QUOTED_BYTES)];
-        start.split_whitespace().collect::<Vec<_>>().join(" ") + "…"
+impl Path {
+    pub fn is_taken(&self, decision_path: &DecisionPath, is_refused: bool) -> bool {
+        let is_traced = |&(id, holds): &(DecisionId, bool)| {
+            decision_path.contains(&(id, if holds { Outcome::True } else { Outcome::False }))
+        };
+        self.is_refusal == is_refused && self.outcomes.iter().all(is_traced)
     }
-}
-
-fn abridged(mut text: String) -> String {
-    if text.len() > QUOTED_BYTES {
-        text.truncate(text.floor_char_boundary(QUOTED_BYTES));
-        text.push('…');
-    }
-    text
 }

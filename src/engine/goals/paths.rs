@@ -3,29 +3,17 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Aim, Catalogue, Scope, Summary, abridged};
+use super::abridged;
+use crate::reach::catalogue::{Aim, Catalogue, Scope, Summary};
+use crate::reach::catalogue::{Goal, Path, PathId};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
-    AttributeId, DecisionId, DecisionKind, DecisionPath, Expr, ExprKind, Footprint, Model,
-    Operation, OperationId, Outcome, Post, Role, Time,
+    AttributeId, DecisionId, DecisionKind, Expr, ExprKind, Footprint, Model, Operation,
+    OperationId, Post, Role, Time,
 };
 
 /// An operation with more paths has one for each outcome of each branch instead.
 const MOST_PATHS: usize = 32;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct PathId(pub usize);
-
-#[derive(Clone)]
-pub struct Path {
-    pub operation: OperationId,
-    pub outcomes: Vec<(DecisionId, bool)>,
-    pub is_refusal: bool,
-    pub reads: Footprint,
-    pub writes: Footprint,
-    /// Without what a statechart reads of its own configuration, which `transitionPairs` is about.
-    data_reads: Footprint,
-}
 
 struct Walker<'a> {
     model: &'a Model,
@@ -36,90 +24,84 @@ struct Walker<'a> {
     splits: bool,
 }
 
-impl Path {
-    pub fn is_taken(&self, decision_path: &DecisionPath, is_refused: bool) -> bool {
-        let is_traced = |&(id, holds): &(DecisionId, bool)| {
-            decision_path.contains(&(id, if holds { Outcome::True } else { Outcome::False }))
-        };
-        self.is_refusal == is_refused && self.outcomes.iter().all(is_traced)
-    }
-
-    pub fn describe(&self, model: &Model) -> String {
-        let name = &model[self.operation].name;
-        let wordings = self.outcomes.iter().map(|(id, holds)| {
-            let wording = &model[*id].wording;
-            abridged(if *holds { &wording.written } else { &wording.denied }.clone())
-        });
-        match wordings.collect::<Vec<_>>() {
-            _ if self.is_refusal => format!("`{name}` refused"),
-            none if none.is_empty() => format!("`{name}`"),
-            wordings => format!("`{name}` [{}]", wordings.join(", ")),
+pub fn add_paths(catalogue: &mut Catalogue) {
+    let Catalogue { model, paths, operations, writers, .. } = catalogue;
+    for id in model.operation_ids() {
+        let mut summary = Summary::default();
+        for path in paths_of(model, id) {
+            summary.reads.include(&path.reads);
+            summary.writes.include(&path.writes);
+            summary.paths.push(PathId(paths.len()));
+            paths.push(path);
         }
+        if !summary.writes.is_empty() {
+            writers.push(id);
+        }
+        operations.push(summary);
+    }
+    for reader in model.operation_ids() {
+        let supplies = |writer: &OperationId| {
+            operations[writer.0].writes.overlaps(&operations[reader.0].reads)
+        };
+        operations[reader.0].suppliers = model.operation_ids().filter(supplies).collect();
     }
 }
 
-impl Catalogue {
-    pub(super) fn add_paths(&mut self) {
-        for id in self.model.operation_ids() {
-            let mut summary = Summary::default();
-            for path in paths_of(&self.model, id) {
-                summary.reads.include(&path.reads);
-                summary.writes.include(&path.writes);
-                summary.paths.push(PathId(self.paths.len()));
-                self.paths.push(path);
-            }
-            self.operations.push(summary);
-        }
-        self.writers = self
-            .model
-            .operation_ids()
-            .filter(|id| !self.operations[id.0].writes.is_empty())
-            .collect();
-        for reader in self.model.operation_ids() {
-            let supplies = |writer: &OperationId| {
-                self.operations[writer.0].writes.overlaps(&self.operations[reader.0].reads)
-            };
-            self.operations[reader.0].suppliers =
-                self.model.operation_ids().filter(supplies).collect();
-        }
-    }
-
-    /// The one path of `elapse` stands for all that its timers do, so only time itself links it to another.
-    fn are_linked(&self, first: &Path, second: &Path) -> bool {
-        let is_time =
-            |id: &&AttributeId| matches!(self.model[**id].role, Role::Timer | Role::Clock);
-        match [first, second].iter().any(|path| self.model.is_elapse(path.operation)) {
-            true => (first.writes.attributes.iter().filter(is_time))
-                .any(|id| second.data_reads.attributes.contains(id)),
-            false => first.writes.overlaps(&second.data_reads),
-        }
-    }
-
-    pub(super) fn add_pairs(&mut self, scope: &Scope) {
-        let may_occur = |path: &Path| {
-            let id = path.operation.0;
-            scope.occurs.get(id) == Some(&true) && (!path.is_refusal || scope.may_be_refused[id])
-        };
-        let usable: Vec<_> =
-            (0..self.paths.len()).filter(|id| may_occur(&self.paths[*id])).collect();
-        let words: Vec<_> = self.paths.iter().map(|path| path.describe(&self.model)).collect();
-        for (&first, &second) in
-            usable.iter().flat_map(|first| usable.iter().map(move |second| (first, second)))
-        {
-            if self.are_linked(&self.paths[first], &self.paths[second]) {
-                let (reader, pair) =
-                    (self.paths[second].operation, (PathId(first), PathId(second)));
-                let what = format!("{} follows {}", words[second], words[first]);
-                let goal = self.add(
-                    GoalKind::Pairs,
-                    what,
-                    self.model[reader].span,
-                    vec![reader],
-                    Aim::Pair(pair.0, pair.1),
-                );
-                self.pairs.insert(pair, goal);
+/// A goal for each path that reads what another writes: the def-use pairs of the operations.
+pub fn add_pairs(catalogue: &mut Catalogue, scope: &Scope) {
+    let Catalogue { model, paths, .. } = &*catalogue;
+    let may_occur = |id: &PathId| {
+        let Path { operation, is_refusal, .. } = paths[id.0];
+        scope.occurs.get(operation.0) == Some(&true)
+            && (!is_refusal || scope.may_be_refused[operation.0])
+    };
+    let usable = Vec::from_iter((0..paths.len()).map(PathId).filter(may_occur));
+    let words = Vec::from_iter(paths.iter().map(|path| describe(model, path)));
+    let mut goals = Vec::new();
+    for first in usable.iter().copied() {
+        for second in usable.iter().copied() {
+            if are_linked(model, &paths[first.0], &paths[second.0]) {
+                let reader = paths[second.0].operation;
+                let what = format!("{} follows {}", words[second.0], words[first.0]);
+                let aim = Aim::Pair(first, second);
+                goals.push((
+                    (first, second),
+                    Goal::new(GoalKind::Pairs, what, model[reader].span, vec![reader], aim),
+                ));
             }
         }
+    }
+    for (pair, goal) in goals {
+        let id = catalogue.add_goal(goal);
+        catalogue.pairs.insert(pair, id);
+    }
+}
+
+/// The one path of `elapse` stands for all that its timers do, so only time itself links it to another.
+fn are_linked(model: &Model, first: &Path, second: &Path) -> bool {
+    if !model.is_elapse(first.operation) && !model.is_elapse(second.operation) {
+        return first.writes.overlaps(&second.data_reads);
+    }
+    let is_time = |id: &AttributeId| matches!(model[*id].role, Role::Timer | Role::Clock);
+    first
+        .writes
+        .attributes
+        .iter()
+        .any(|id| is_time(id) && second.data_reads.attributes.contains(id))
+}
+
+fn describe(model: &Model, path: &Path) -> String {
+    let name = &model[path.operation].name;
+    let wordings = path.outcomes.iter().map(|(id, holds)| {
+        let wording = &model[*id].wording;
+        abridged(if *holds { &wording.written } else { &wording.denied }.clone())
+    });
+    if path.is_refusal {
+        format!("`{name}` refused")
+    } else if path.outcomes.is_empty() {
+        format!("`{name}`")
+    } else {
+        format!("`{name}` [{}]", Vec::from_iter(wordings).join(", "))
     }
 }
 
@@ -140,10 +122,9 @@ fn paths_of(model: &Model, id: OperationId) -> Vec<Path> {
         writes: Footprint::default(),
         data_reads: Footprint::default(),
     };
-    operation
-        .pre
-        .iter()
-        .for_each(|pre| [start.reads, start.data_reads] = walker.reads(&pre.condition));
+    if let Some(pre) = &operation.pre {
+        [start.reads, start.data_reads] = walker.reads(&pre.condition);
+    }
     let refusal = operation.pre.as_ref().map(|_| Path { is_refusal: true, ..start.clone() });
     let mut paths = walker.walk(&operation.post, vec![start.clone()]);
     if paths.len() > MOST_PATHS {
@@ -233,7 +214,7 @@ impl Walker<'_> {
         self.branches.extend(decision);
         let Some(decision) = decision.filter(|_| self.splits) else {
             // A statechart's own tests are no decisions, but there may be some behind them.
-            let is_true = matches!(&condition.kind, ExprKind::Probed(own) if matches!(own.inner.kind, ExprKind::Constant(_)));
+            let is_true = matches!(&condition.kind, ExprKind::Probed(probed) if matches!(probed.inner.kind, ExprKind::Constant(_)));
             if self.splits && !is_true && (decides(then) || decides(otherwise)) {
                 return [self.walk(then, paths.clone()), self.walk(otherwise, paths)].concat();
             }
@@ -248,7 +229,7 @@ impl Walker<'_> {
         each.collect()
     }
 
-    /// All that it reads, and the data among that.
+    /// All that it reads, and the data among that. A chart's own configuration is for `transitionPairs`.
     fn reads(&self, expr: &Expr) -> [Footprint; 2] {
         let (mut reads, mut data, mut pending) =
             (Footprint::default(), Footprint::default(), vec![expr]);

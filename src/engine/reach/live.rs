@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Catalogue, GoalId, Use};
+use super::catalogue::{Catalogue, GoalId, Use};
 use mbtgen_core::interpret::Demand;
 use mbtgen_core::model::OperationId;
 
@@ -39,7 +39,7 @@ impl Live {
             let (goal, was_live) =
                 (&catalogue[*id], std::mem::replace(&mut self.goals[id.0], is_live));
             match catalogue.switches(goal.probe().filter(|_| was_live != is_live)) {
-                needs @ [own, ..] if own.0 >= self.counts.len() => {
+                needs @ [probe, ..] if probe.0 >= self.counts.len() => {
                     for operation in &goal.operations {
                         let counts = Arc::make_mut(&mut self.counts_in_defs[operation.0]);
                         needs

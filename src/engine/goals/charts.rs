@@ -2,10 +2,12 @@
 //!
 //! Each measure is 0 where its goal is met, 1 where the machine is in the right state, and else 2.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
 
+use super::Condition;
 use super::instrument::Instrumenter;
-use super::{Aim, Condition, Goal, GoalId, Use, Wanted};
+use crate::reach::catalogue::{Aim, Goal, GoalId, Use, Wanted};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     ChartId, DecisionKind, Expr, ExprKind, Measure, Milestone, Model, Offer, Operation,
@@ -14,12 +16,19 @@ use mbtgen_core::model::{
 };
 use mbtgen_core::source::Span;
 
+/// Which goals stand for the parts of the charts.
+#[derive(Default)]
+pub struct ChartGoals {
+    pub milestones: FxHashMap<Milestone, GoalId>,
+    pub overlaps: IndexMap<[TransitionId; 2], GoalId>,
+}
+
 impl Instrumenter<'_> {
     /// `machine` is the object whose machine passes the milestone.
     pub fn at_milestone(&mut self, milestone: Milestone, machine: &Expr) -> Post {
         let mut probes = self.milestone_probes(milestone, 0);
         let wishes = match milestone {
-            Milestone::Takes(transition) => self.scope.wishes.at_transitions.get(&transition),
+            Milestone::Takes(transition) => self.wishes.at_transitions.get(&transition),
             Milestone::Enters(_) => None,
         };
         for wish in wishes.into_iter().flatten() {
@@ -28,7 +37,7 @@ impl Instrumenter<'_> {
                 Condition::Follows(last) => machine.clone().read(last),
                 Condition::IsOnPath(flag, leaf) => {
                     let is_there =
-                        leaf.map(|own| self.plain.is_in(machine.clone(), own, Time::Implied));
+                        leaf.map(|leaf| self.plain.is_in(machine.clone(), leaf, Time::Implied));
                     let is_on_path =
                         is_there.into_iter().fold(machine.clone().read(flag), Expr::and);
                     build::conditional(is_on_path, number(0, span), number(1, span))
@@ -58,7 +67,7 @@ impl Instrumenter<'_> {
             condition.clone(),
             vec![(what, Wanted::Is(true))],
         );
-        self.catalogue.overlaps.extend(self.goal_of(&probe).map(|goal| (transitions, goal)));
+        self.of_charts.overlaps.extend(self.goal_of(&probe).map(|goal| (transitions, goal)));
         self.probing(vec![probe], span)
     }
 
@@ -85,10 +94,7 @@ impl Instrumenter<'_> {
     }
 
     fn goal_of(&self, probe: &Probe) -> Option<GoalId> {
-        match &self.catalogue.uses[probe.id.0] {
-            Use::Goals(goals) => goals.first().copied(),
-            _ => None,
-        }
+        self.catalogue.goals_of(probe.id).first().copied()
     }
 
     /// The first is the milestone's own. Transitions also lead the search where they are not asked for.
@@ -97,7 +103,9 @@ impl Instrumenter<'_> {
         let mut wanted = vec![(kind, what)];
         if let Milestone::Enters(state) = milestone {
             let state = &self.plain[state];
-            wanted.retain(|_| state.parent.is_some() && self.scope.asks(kind));
+            if state.parent.is_none() || !self.scope.asks(kind) {
+                wanted.clear();
+            }
             wanted.extend(state.requirements.iter().map(|name| {
                 (
                     GoalKind::Requirements,
@@ -105,14 +113,32 @@ impl Instrumenter<'_> {
                 )
             }));
         }
-        let probes = wanted.into_iter().map(|(own, what)| {
-            let probe =
-                self.measure(own, span, number(distance, span), vec![(what, Wanted::exactly(0))]);
-            let goal = self.goal_of(&probe).filter(|_| own == kind);
-            self.catalogue.milestones.extend(goal.map(|goal| (milestone, goal)));
-            probe
-        });
-        probes.collect()
+        let mut probes = Vec::new();
+        for (wanted_kind, what) in wanted {
+            let probe = self.measure(
+                wanted_kind,
+                span,
+                number(distance, span),
+                vec![(what, Wanted::exactly(0))],
+            );
+            if wanted_kind == kind
+                && let Some(goal) = self.goal_of(&probe)
+            {
+                self.name_milestone(milestone, goal);
+            }
+            probes.push(probe);
+        }
+        probes
+    }
+
+    /// The transitions between abstract states are guesses, so most are infeasible with no fault of the spec.
+    fn name_milestone(&mut self, milestone: Milestone, goal: GoalId) {
+        let model = self.plain;
+        self.catalogue.goals[goal.0].is_about_code = match milestone {
+            Milestone::Enters(_) => true,
+            Milestone::Takes(id) => !model[model[model[id].source].chart].is_abstract,
+        };
+        self.of_charts.milestones.insert(milestone, goal);
     }
 
     /// What any call of the operation shows, even if it is refused.
@@ -132,8 +158,8 @@ impl Instrumenter<'_> {
             let (span, source) = (probe.code.span, self.plain[transition].source);
             let chart = self.plain[source].chart;
             let machine = (self.plain[chart].owner != SYSTEM_CLASS).then(|| self.slot());
-            let is_there = self.some_machine((chart, machine), span, |own| {
-                self.plain.is_in(own, source, Time::Implied)
+            let is_there = self.some_machine((chart, machine), span, |machine| {
+                self.plain.is_in(machine, source, Time::Implied)
             });
             probe.code = build::conditional(is_there, probe.code, number(2, span));
             probes.push(probe);
@@ -141,13 +167,12 @@ impl Instrumenter<'_> {
         if self.scope.asks(GoalKind::SneakPaths)
             && self.scope.may_be_refused.get(id.0) == Some(&true)
         {
-            operation
-                .offers
-                .iter()
-                .for_each(|offer| probes.extend(self.sneak_paths(operation, offer)));
+            for offer in &operation.offers {
+                probes.extend(self.sneak_paths(operation, offer));
+            }
             probes.extend(self.refusals_in_abstract_states(operation));
-            let wishes = self.scope.wishes.at_calls.iter().filter(|own| own.0 == id);
-            probes.extend(wishes.map(|own| self.probe_of(&own.1)));
+            let wishes = self.wishes.at_calls.iter().filter(|(called, _)| *called == id);
+            probes.extend(wishes.map(|(_, measure)| self.probe_of(measure)));
         }
         probes
     }
@@ -170,11 +195,12 @@ impl Instrumenter<'_> {
         let (model, mut probes) = (self.plain, Vec::new());
         let guards = offer.guards.iter().map(|each| each.1.clone()).collect::<Option<Vec<_>>>();
         let suits_some = guards.filter(|_| !operation.parameters.is_empty()).and_then(build::any);
-        let is_right = build::all(own_pre(model, operation).into_iter().chain(suits_some));
+        let is_right = build::all(written_pre(model, operation).into_iter().chain(suits_some));
         for leaf in model.leaves(model[offer.chart].root) {
-            let own =
-                offer.guards.iter().filter(|each| model.is_within(leaf, model[each.0].source));
-            let Some(guards) = own.map(|each| each.1.clone()).collect::<Option<Vec<_>>>() else {
+            let around =
+                offer.guards.iter().filter(|(id, _)| model.is_within(leaf, model[*id].source));
+            let Some(guards) = around.map(|(_, guard)| guard.clone()).collect::<Option<Vec<_>>>()
+            else {
                 continue;
             };
             if is_gone_in(model, leaf) {
@@ -189,8 +215,8 @@ impl Instrumenter<'_> {
                 right.map(|right| (format!("{what}, though it is right otherwise"), Some(right)));
             for (what, condition) in [(what, is_unhandled)].into_iter().chain(right) {
                 let is_in = |machine| model.is_in(machine, leaf, Time::Implied);
-                let is_met = self.some_machine((offer.chart, offer.machine), span, |own| {
-                    condition.into_iter().fold(is_in(own), Expr::and)
+                let is_met = self.some_machine((offer.chart, offer.machine), span, |machine| {
+                    condition.into_iter().fold(is_in(machine), Expr::and)
                 });
                 let code =
                     graded(self.some_machine((offer.chart, offer.machine), span, is_in), is_met);
@@ -229,19 +255,11 @@ impl Instrumenter<'_> {
             states.map(Milestone::Enters).chain(model.transition_ids().map(Milestone::Takes))
         {
             let (kind, span, what) = describe(model, milestone);
-            if self.scope.asks(kind) && !self.catalogue.milestones.contains_key(&milestone) {
+            if self.scope.asks(kind) && !self.of_charts.milestones.contains_key(&milestone) {
                 let probe = self.catalogue.add_probe(Use::Goals(Default::default()));
-                self.catalogue.milestones.insert(milestone, GoalId(self.catalogue.goals.len()));
-                let (aim, operations) = (Aim::Measure(probe, Wanted::exactly(0)), Vec::new());
-                self.add_goal(Goal {
-                    kind,
-                    what,
-                    span,
-                    operations,
-                    aim,
-                    is_asked: true,
-                    is_in_pre: false,
-                });
+                let aim = Aim::Measure(probe, Wanted::exactly(0));
+                let goal = self.catalogue.add_goal(Goal::new(kind, what, span, Vec::new(), aim));
+                self.name_milestone(milestone, goal);
             }
         }
     }
@@ -249,8 +267,10 @@ impl Instrumenter<'_> {
     /// Whether several operations may run this code of a chart. A system has it once.
     pub fn is_shared(&self, span: Span) -> bool {
         let after =
-            self.shared.partition_point(|own| (own.file, own.start) <= (span.file, span.start));
-        self.shared[..after].last().is_some_and(|own| own.file == span.file && span.end <= own.end)
+            self.shared.partition_point(|code| (code.file, code.start) <= (span.file, span.start));
+        self.shared[..after]
+            .last()
+            .is_some_and(|code| code.file == span.file && span.end <= code.end)
     }
 }
 
@@ -299,7 +319,7 @@ fn is_gone_in(model: &Model, state: StateId) -> bool {
 }
 
 /// The schema's `pre`, without the charts' part in it.
-fn own_pre(model: &Model, operation: &Operation) -> Option<Expr> {
+fn written_pre(model: &Model, operation: &Operation) -> Option<Expr> {
     let is_charts = |expr: &Expr| matches!(expr.kind, ExprKind::Decision(id, _) if model[id].kind == DecisionKind::Enabled);
     match &operation.pre.as_ref()?.condition {
         whole if is_charts(whole) => None,

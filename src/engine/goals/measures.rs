@@ -3,24 +3,26 @@
 use dashu_int::IBig;
 use dashu_ratio::RBig;
 
-use super::instrument::{Instrumenter, Part, Place};
-use super::{Aim, Piece, Use, Wanted, abridged, excerpt};
+use super::instrument::{Clause, Context, Instrumenter};
+use super::{abridged, excerpt};
+use crate::reach::catalogue::{Aim, Fragment, Use, Wanted};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     Connective, DecisionKind, Domain, Expr, ExprKind, Form, Gate, Iteration, IteratorKind, Kind,
     Operand, Operation, OperationId, Post, Primitive, Probe, Slot, Value, Written, build,
 };
+use mbtgen_core::model::{Statement, StatementKind};
 use mbtgen_core::source::Span;
 
 const COMPARISONS: [&str; 6] = ["<", "<=", ">", ">=", "=", "<>"];
 
 impl Instrumenter<'_> {
-    /// `own` reads the value of the expression.
+    /// `value` reads the value of the expression.
     pub fn add_measures(
         &mut self,
         expr: &Expr,
-        own: &Expr,
-        place: &Place<'_>,
+        value: &Expr,
+        context: &Context<'_>,
         probes: &mut Vec<Probe>,
     ) {
         if let ExprKind::Decision(id, _) = expr.kind
@@ -30,12 +32,23 @@ impl Instrumenter<'_> {
             let probe = match self.plain[id].kind {
                 // `transitions` and `sneakPaths` have the goals for these.
                 DecisionKind::Enabled | DecisionKind::Transition | DecisionKind::Timer => {
-                    let key = vec![Piece::New(text)];
+                    let key = vec![Fragment::New(text)];
                     let (id, _) = self.probe_id(expr.span, key, Use::Goals(Default::default()));
-                    Probe { id, code: own.clone(), is_variant: false }
+                    Probe { id, code: value.clone(), is_variant: false }
                 }
-                _ => self.outcomes(GoalKind::Decisions, expr.span, own.clone(), &text, ""),
+                DecisionKind::Pre
+                | DecisionKind::Branch
+                | DecisionKind::Guard
+                | DecisionKind::Operand => {
+                    self.outcomes(GoalKind::Decisions, expr.span, value.clone(), &text, "")
+                }
             };
+            for goal in self.catalogue.goals_of(probe.id).to_vec() {
+                // The last of several guards may well be true whenever it is asked.
+                let goal = &mut self.catalogue.goals[goal.0];
+                goal.is_about_code |= self.plain[id].kind != DecisionKind::Guard
+                    || matches!(goal.aim, Aim::Measure(_, Wanted::Is(true)));
+            }
             self.catalogue.decision_probes.insert(id, probe.id);
             probes.push(probe);
         }
@@ -46,10 +59,16 @@ impl Instrumenter<'_> {
             }
             _ => !written.is_connective(),
         };
-        if let Some(maskers) = place.maskers.as_ref().filter(|_| is_condition) {
-            probes.push(self.condition(written.span, own, maskers));
+        if let Some(maskers) = context.maskers.as_ref().filter(|_| is_condition) {
+            probes.push(self.condition(written.span, value, maskers));
         } else if self.is_in_pattern() && written.domain == Domain::Boolean {
-            probes.push(self.outcomes(GoalKind::Decisions, written.span, own.clone(), "guard", ""));
+            probes.push(self.outcomes(
+                GoalKind::Decisions,
+                written.span,
+                value.clone(),
+                "guard",
+                "",
+            ));
         }
         if let ExprKind::Apply(Primitive::Matches(regex), _) = &expr.kind {
             // The search draws on the strings of the model, and chance would never make one that matches.
@@ -60,7 +79,7 @@ impl Instrumenter<'_> {
             self.catalogue.numbers.insert(number.clone());
         }
         if written.domain == Domain::Real {
-            probes.push(self.hazard(written.span, Use::Real, own.clone()));
+            probes.push(self.hazard(written.span, Use::Real, value.clone()));
         }
         match &written.form {
             Form::Binary(operator, operands) if COMPARISONS.contains(operator) => {
@@ -74,7 +93,7 @@ impl Instrumenter<'_> {
                 }
             }
             Form::Call { name, receiver: Some(receiver), arguments, .. } => {
-                probes.extend(self.call(expr, written, name, own, *receiver, arguments));
+                probes.extend(self.call(expr, written, name, value, *receiver, arguments));
             }
             _ => {}
         }
@@ -94,7 +113,7 @@ impl Instrumenter<'_> {
     }
 
     /// Short circuit sees to the operands on the left, and those on the right must not settle it.
-    fn condition(&mut self, span: Span, own: &Expr, maskers: &[(Connective, &Expr)]) -> Probe {
+    fn condition(&mut self, span: Span, value: &Expr, maskers: &[(Connective, &Expr)]) -> Probe {
         let unmasked = maskers.iter().rev().map(|(connective, masker)| {
             let slot = self.slot();
             let (value, settling) = (
@@ -109,9 +128,9 @@ impl Instrumenter<'_> {
         });
         let code = match build::all(unmasked.collect::<Vec<_>>()) {
             Some(unmasked) => {
-                build::conditional(unmasked, own.clone(), build::constant(Value::Null, span))
+                build::conditional(unmasked, value.clone(), build::constant(Value::Null, span))
             }
-            None => own.clone(),
+            None => value.clone(),
         };
         self.outcomes(
             GoalKind::Conditions,
@@ -201,7 +220,7 @@ impl Instrumenter<'_> {
         expr: &Expr,
         written: &Written,
         name: &str,
-        own: &Expr,
+        value: &Expr,
         receiver: Operand,
         arguments: &[Operand],
     ) -> Vec<Probe> {
@@ -257,7 +276,7 @@ impl Instrumenter<'_> {
                 Some(self.measure(
                     GoalKind::Decisions,
                     span,
-                    size(own).equals(size(&source)),
+                    size(value).equals(size(&source)),
                     wanted.into(),
                 ))
             }
@@ -322,15 +341,7 @@ impl Instrumenter<'_> {
 
     /// For a `forAll` of the post that the user wrote.
     pub fn counting_elements(&mut self, source: &Expr, probed: Post) -> Post {
-        let is_written = |statement: &Span| {
-            self.sources
-                .text(Span { start: source.span.end, ..*statement })
-                .trim_start_matches([')', ' ', '\n'])
-                .starts_with("->")
-        };
-        let Some(span) =
-            self.body.statement.filter(|span| span.start <= source.span.start && is_written(span))
-        else {
+        let Some(Statement { span, kind: StatementKind::Loop }) = self.body.statement else {
             return probed;
         };
         if !matches!(source.kind, ExprKind::Local(_)) || !self.is_loop_source(source.span) {
@@ -383,7 +394,7 @@ impl Instrumenter<'_> {
 
     /// The `assume`, with probes for the ends of the ranges of the parameters.
     pub fn measuring_inputs(&mut self, id: OperationId, operation: &Operation) -> Option<Gate> {
-        self.body.part = Part::Other;
+        self.body.clause = Clause::Other;
         let (mut probes, span) = (self.before_charts(id, operation), operation.span);
         for (index, parameter) in operation.parameters.iter().enumerate() {
             let value = build::local(Slot(index), span);
@@ -455,7 +466,7 @@ impl Instrumenter<'_> {
     fn hazard(&mut self, span: Span, purpose: Use, code: Expr) -> Probe {
         self.catalogue.real_borders.extend(matches!(purpose, Use::Clearance).then_some(span));
         let key =
-            Piece::New(if matches!(purpose, Use::Real) { "real" } else { "clearance" }.into());
+            Fragment::New(if matches!(purpose, Use::Real) { "real" } else { "clearance" }.into());
         Probe { id: self.probe_id(span, vec![key], purpose).0, code, is_variant: false }
     }
 }

@@ -5,42 +5,44 @@
 
 use regex_syntax::hir::{Capture, Hir, HirKind, Repetition};
 
-use super::instrument::{Instrumenter, Part, Place};
+use super::excerpt;
+use super::instrument::{Clause, Context, Instrumenter};
 use super::measures::{is_ordered, test_of};
-use super::{Aim, Edit, Goal, Mutant, Piece, Use, excerpt};
+use crate::reach::catalogue::{Aim, Edit, Fragment, Goal, Mutant, Use};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
-    ArcKind, Domain, Expr, ExprKind, Form, IteratorKind, Kind, LiteralId, Operand, Post, Primitive,
-    Probe, Regex, Role, SYSTEM, SYSTEM_CLASS, Store, Time, Value, Written, build,
+    Domain, Expr, ExprKind, Form, IteratorKind, Kind, LiteralId, Operand, Post, Primitive, Probe,
+    Regex, Role, SYSTEM, SYSTEM_CLASS, Store, Time, Value, Written, build,
 };
+use mbtgen_core::model::{Statement, StatementKind};
 use mbtgen_core::source::Span;
 
 /// A changed value, and the text that would give it.
-type Change = (Expr, Vec<Piece>);
+type Change = (Expr, Vec<Fragment>);
 
 /// These look at only one end of a collection, so the rest of it cannot matter.
 const ONE_ENDED: [&str; 5] = ["isEmpty", "notEmpty", "first", "last", "size"];
 /// A literal is mistaken for at most so many others.
 const MOST_LITERALS: usize = 4;
 
-fn new(text: impl Into<String>) -> Piece {
-    Piece::New(text.into())
+fn new(text: impl Into<String>) -> Fragment {
+    Fragment::New(text.into())
 }
 
 impl Instrumenter<'_> {
-    /// `own` reads the value of the expression.
+    /// `value` reads the value of the expression.
     pub fn add_mutants(
         &mut self,
         expr: &Expr,
         written: &Written,
-        own: &Expr,
-        place: &Place<'_>,
+        value: &Expr,
+        context: &Context<'_>,
         probes: &mut Vec<Probe>,
     ) {
         if !self.scope.asks(GoalKind::Mutants) || self.is_in_pattern() {
             return;
         }
-        let mut changes = self.other_values(expr, written, own, place);
+        let mut changes = self.other_values(expr, written, value, context);
         changes.extend(match &written.form {
             Form::Name => self.other_names(expr, written),
             Form::Binary(operator @ ("=" | "<>"), operands)
@@ -56,10 +58,10 @@ impl Instrumenter<'_> {
             }
             Form::Call { .. } | Form::Not | Form::Other => Vec::new(),
         });
-        for (code, pieces) in changes {
-            let is_waived =
-                place.is_required && matches!(code.kind, ExprKind::Constant(Value::Boolean(true)));
-            probes.push(self.mutant(written.span, code, pieces, is_waived));
+        for (code, fragments) in changes {
+            let is_waived = context.is_required
+                && matches!(code.kind, ExprKind::Constant(Value::Boolean(true)));
+            probes.push(self.mutant(written.span, code, fragments, is_waived));
         }
     }
 
@@ -67,55 +69,50 @@ impl Instrumenter<'_> {
         &mut self,
         span: Span,
         code: Expr,
-        pieces: Vec<Piece>,
+        fragments: Vec<Fragment>,
         may_only_write: bool,
     ) -> Probe {
-        let (id, _) = self.probe_id(span, pieces.clone(), Use::Goals(Default::default()));
-        let has_goal = |own: &Self, owner| matches!(&own.catalogue.uses[id.0], Use::Goals(goals) if goals.iter().any(|goal| own.catalogue[*goal].operations == [owner]));
+        let (id, _) = self.probe_id(span, fragments.clone(), Use::Goals(Default::default()));
         let is_shared = self.body.is_shared || self.is_shared(span);
         for owner in self.body.owners.clone() {
-            if let Use::Goals(goals) = &self.catalogue.uses[id.0]
-                && let Some(goal) = goals.first().filter(|_| is_shared)
-            {
+            let goals = self.catalogue.goals_of(id);
+            if is_shared && let Some(&goal) = goals.first() {
                 let operations = &mut self.catalogue.goals[goal.0].operations;
-                operations.extend((!operations.contains(&owner)).then_some(owner));
+                if !operations.contains(&owner) {
+                    operations.push(owner);
+                }
                 continue;
             }
-            let Some(operation) =
-                self.plain.operations.get(owner.0).filter(|_| !has_goal(self, owner))
-            else {
+            if goals.iter().any(|goal| self.catalogue[*goal].operations == [owner]) {
                 continue;
-            };
+            }
+            let Some(operation) = self.plain.operations.get(owner.0) else { continue };
             let (name, old) = (&operation.name, excerpt(self.sources, span));
-            let text = |piece: &Piece| match piece {
-                Piece::Kept(span) => self.kept_text(*span),
-                Piece::New(text) => text.clone(),
+            let text = |piece: &Fragment| match piece {
+                Fragment::Kept(span) => self.kept_text(*span),
+                Fragment::New(text) => text.clone(),
             };
-            let changed: String = pieces.iter().map(text).collect();
+            let changed: String = fragments.iter().map(text).collect();
             let place = if is_shared { String::new() } else { format!("in `{name}`, ") };
             let mut forms =
-                vec![(false, format!("{place}`{old}` becomes `{changed}`"), pieces.clone())];
+                vec![(false, format!("{place}`{old}` becomes `{changed}`"), fragments.clone())];
             if may_only_write && !operation.is_query && self.scope.may_be_refused[owner.0] {
                 let comment = new(" /* if not, it refuses but still does the post */");
                 forms.push((
                     true,
                     format!("`{name}` refuses unless `{old}`, but still writes"),
-                    vec![Piece::Kept(span), comment],
+                    vec![Fragment::Kept(span), comment],
                 ));
             }
-            for (only_writes, what, pieces) in forms {
-                let aim =
-                    Aim::Mutant(Mutant { variant: id, only_writes, edit: Edit { span, pieces } });
-                let is_in_pre = self.body.part == Part::Pre;
-                self.add_goal(Goal {
-                    kind: GoalKind::Mutants,
-                    what,
-                    span,
-                    operations: vec![owner],
-                    aim,
-                    is_asked: true,
-                    is_in_pre,
+            for (only_writes, what, fragments) in forms {
+                let aim = Aim::Mutant(Mutant {
+                    variant: id,
+                    only_writes,
+                    edit: Edit { span, fragments },
                 });
+                let goal = Goal::new(GoalKind::Mutants, what, span, vec![owner], aim);
+                self.catalogue
+                    .add_goal(Goal { is_in_pre: self.body.clause == Clause::Pre, ..goal });
             }
         }
         Probe { id, code, is_variant: true }
@@ -135,10 +132,10 @@ impl Instrumenter<'_> {
         &mut self,
         expr: &Expr,
         written: &Written,
-        own: &Expr,
-        place: &Place<'_>,
+        value: &Expr,
+        context: &Context<'_>,
     ) -> Vec<Change> {
-        let (span, whole) = (written.span, Piece::Kept(written.span));
+        let (span, whole) = (written.span, Fragment::Kept(written.span));
         let constant = |value| build::constant(value, span);
         let known = if let ExprKind::Constant(known) = &expr.kind { Some(known) } else { None };
         match (&written.domain, known) {
@@ -146,10 +143,10 @@ impl Instrumenter<'_> {
             (Domain::Boolean, _) => {
                 // A `not` says no more than its operand, unless the operand has no place of its own.
                 let is_implied = written.is_connective()
-                    && (place.maskers.is_none() && !place.is_required
+                    && (context.maskers.is_none() && !context.is_required
                         || !matches!(written.form, Form::Not));
-                let is_whole_option =
-                    place.is_required && matches!(written.form, Form::Binary("or" | "implies", _));
+                let is_whole_option = context.is_required
+                    && matches!(written.form, Form::Binary("or" | "implies", _));
                 let outcomes = [true, false].into_iter().filter(|outcome| {
                     known != Some(&Value::Boolean(*outcome))
                         && (!is_implied || is_whole_option && *outcome)
@@ -164,7 +161,7 @@ impl Instrumenter<'_> {
                 if !matches!(written.form, Form::Binary(..) | Form::Negative(_)) =>
             {
                 let shifted = |(primitive, sign)| {
-                    let code = own.clone().against(primitive, constant(Value::integer(1)));
+                    let code = value.clone().against(primitive, constant(Value::integer(1)));
                     (code, vec![new("("), whole.clone(), new(format!(" {sign} 1)"))])
                 };
                 let is_target = known.is_none()
@@ -191,19 +188,19 @@ impl Instrumenter<'_> {
             (Domain::Class(class), _)
                 if *class != SYSTEM_CLASS
                     && matches!(written.form, Form::Name)
-                    && self.body.part == Part::Post =>
+                    && self.body.clause == Clause::Post =>
             {
                 let has_rivals = self.has_several[class.0];
                 let first = Expr::new(span, ExprKind::AllInstances(*class)).with(Primitive::First);
-                let first = build::conditional(own.clone().undefined(), own.clone(), first);
+                let first = build::conditional(value.clone().undefined(), value.clone(), first);
                 let text =
                     format!(" /* if defined, the first {} instead */", self.plain[*class].name);
                 Vec::from_iter(has_rivals.then(|| (first, vec![whole, new(text)])))
             }
-            (Domain::Collection(..), None) if place.is_used_whole && !is_literal(expr) => {
+            (Domain::Collection(..), None) if context.is_used_whole && !is_literal(expr) => {
                 let reversed =
-                    (own.clone().with(Primitive::Reverse), vec![whole, new("->reverse()")]);
-                partial(own, span)
+                    (value.clone().with(Primitive::Reverse), vec![whole, new("->reverse()")]);
+                partial(value, span)
                     .into_iter()
                     .chain(is_ordered(&written.domain).then_some(reversed))
                     .collect()
@@ -220,8 +217,8 @@ impl Instrumenter<'_> {
         let is_usable = |other: &&&Expr| {
             let is_in_scope = match other.kind {
                 ExprKind::Local(slot) => self.body.bound.contains(&slot.0),
-                ExprKind::Alias(_) => self.body.part != Part::Aliases,
-                ExprKind::Attribute(_, _, Time::Before) => self.body.part == Part::Post,
+                ExprKind::Alias(_) => self.body.clause != Clause::Aliases,
+                ExprKind::Attribute(_, _, Time::Before) => self.body.clause == Clause::Post,
                 _ => true,
             };
             is_in_scope
@@ -239,18 +236,19 @@ impl Instrumenter<'_> {
             .find(is_usable)
             .filter(|_| identity(expr).is_some());
         let other = other.and_then(|other| {
-            Some(((*other).clone(), vec![Piece::Kept(other.written.as_ref()?.span)]))
+            Some(((*other).clone(), vec![Fragment::Kept(other.written.as_ref()?.span)]))
         });
         other.into_iter().chain(self.sibling(expr, written)).collect()
     }
 
     fn sibling(&self, expr: &Expr, written: &Written) -> Option<Change> {
         let ExprKind::Attribute(object, attribute, time) = &expr.kind else { return None };
-        let (own, source) = (&self.plain[*attribute], object.written.as_ref()?);
-        let all = &self.plain[own.owner].attributes;
-        let mut others = all[own.position + 1..].iter().chain(&all[..own.position]);
+        let read = &self.plain[*attribute];
+        let source = object.written.as_ref()?;
+        let all = &self.plain[read.owner].attributes;
+        let mut others = all[read.position + 1..].iter().chain(&all[..read.position]);
         let other = *others.find(|other| {
-            self.plain[**other].domain == own.domain && self.plain[**other].role == Role::Written
+            self.plain[**other].domain == read.domain && self.plain[**other].role == Role::Written
         })?;
         let name = format!(
             ".{}{}",
@@ -260,12 +258,12 @@ impl Instrumenter<'_> {
         let (object, _) = self.kept(Operand { bare: source.span, grouped: source.span })?;
         Some((
             Expr::new(written.span, ExprKind::Attribute(object.into(), other, *time)),
-            vec![Piece::Kept(source.span), new(name)],
+            vec![Fragment::Kept(source.span), new(name)],
         ))
     }
 
     fn alone(&self, operand: Operand) -> Option<Change> {
-        Some((self.kept(operand)?.0, vec![Piece::Kept(operand.grouped)]))
+        Some((self.kept(operand)?.0, vec![Fragment::Kept(operand.grouped)]))
     }
 
     fn other_operators(
@@ -321,7 +319,11 @@ impl Instrumenter<'_> {
             let spelling = new(format!(" {} ", other.replace("set", "=")));
             Some((
                 code,
-                vec![Piece::Kept(operands[0].grouped), spelling, Piece::Kept(operands[1].grouped)],
+                vec![
+                    Fragment::Kept(operands[0].grouped),
+                    spelling,
+                    Fragment::Kept(operands[1].grouped),
+                ],
             ))
         };
         others.iter().filter_map(change).collect()
@@ -339,31 +341,34 @@ impl Instrumenter<'_> {
         else {
             return None;
         };
-        let mut own = None;
+        let mut compared = None;
         expr.walk(&mut |part| {
             if let (ExprKind::Constant(Value::Literal(id)), Some(written)) =
                 (&part.kind, &part.written)
             {
-                own = own.or((written.span == literal.bare).then_some(id.0));
+                compared = compared.or((written.span == literal.bare).then_some(id.0));
             }
         });
-        let (all, own) = (&self.plain[id].literals, own?);
+        let compared = compared?;
+        let all = &self.plain[id].literals;
         // With two literals, that is the same as a constant.
-        let others =
-            (own + 1..all.end).chain(all.start..own).filter(|_| all.len() > 2).take(MOST_LITERALS);
+        let others = (compared + 1..all.end)
+            .chain(all.start..compared)
+            .filter(|_| all.len() > 2)
+            .take(MOST_LITERALS);
         let change = |other: Value| {
             let (shown, other) = (self.plain.show(&other), build::constant(other, span));
             let matches = left.clone().equals(right.clone()).or(left.clone().equals(other));
             let (code, word) =
                 if operator == "=" { (matches, "or") } else { (matches.negated(), "and") };
-            let pieces = [
+            let fragments = [
                 new("("),
-                Piece::Kept(span),
+                Fragment::Kept(span),
                 new(format!(" {word} ")),
-                Piece::Kept(subject.grouped),
+                Fragment::Kept(subject.grouped),
                 new(format!(" {operator} {shown})")),
             ];
-            (code, pieces.into())
+            (code, fragments.into())
         };
         Some(others.map(|other| Value::Literal(LiteralId(other))).map(change).collect())
     }
@@ -380,14 +385,15 @@ impl Instrumenter<'_> {
         let (span, argument) = (written.span, arguments.last().copied());
         let renamed = |other: &str| {
             vec![
-                Piece::Kept(Span { end: name_span.start, ..span }),
+                Fragment::Kept(Span { end: name_span.start, ..span }),
                 new(other),
-                Piece::Kept(Span { start: name_span.end, ..span }),
+                Fragment::Kept(Span { start: name_span.end, ..span }),
             ]
         };
         let mut changes = Vec::from_iter(self.alone(receiver).filter(|_| domain == written.domain));
-        let single =
-            |own: &Self| Some(own.kept(argument?)?.0.with(Primitive::Collection(Kind::Sequence)));
+        let single = |instrumenter: &Self| {
+            Some(instrumenter.kept(argument?)?.0.with(Primitive::Collection(Kind::Sequence)))
+        };
         let last = |collection: Expr| {
             collection
                 .with(Primitive::Retag(Kind::Sequence))
@@ -400,19 +406,21 @@ impl Instrumenter<'_> {
             && let Ok(regex) = Regex::new(&syntax.to_string())
         {
             let code = source.clone().with(Primitive::Matches(regex.into()));
-            changes.push((code, vec![Piece::Kept(span), new(" /* with the fewest repeats */")]));
+            changes.push((code, vec![Fragment::Kept(span), new(" /* with the fewest repeats */")]));
         }
         changes.extend(match (name, &domain) {
             ("min" | "max" | "getOrElse", _) => argument.and_then(|argument| self.alone(argument)),
             ("abs", _) => Some((
                 build::constant(Value::integer(0), span)
                     .against(Primitive::Subtract, source.clone()),
-                vec![new("(-"), Piece::Kept(receiver.grouped), new(")")],
+                vec![new("(-"), Fragment::Kept(receiver.grouped), new(")")],
             )),
             ("round", Domain::Real) => {
                 Some((source.clone().with(Primitive::Floor), renamed("floor")))
             }
-            ("floor", Domain::Real) => Some((source.clone(), vec![Piece::Kept(receiver.grouped)])),
+            ("floor", Domain::Real) => {
+                Some((source.clone(), vec![Fragment::Kept(receiver.grouped)]))
+            }
             ("first", Domain::Collection(..)) => Some((last(source.clone()), renamed("last"))),
             ("last", Domain::Collection(..)) => {
                 Some((source.clone().with(Primitive::First), renamed("first")))
@@ -425,7 +433,7 @@ impl Instrumenter<'_> {
                 argument.and_then(|part| self.kept(part)).map(|(part, _)| {
                     let is_found = build::constant(Value::integer(1), span)
                         .at_most(source.clone().against(Primitive::Find, part));
-                    (is_found, vec![Piece::Kept(span), new(" /* anywhere in it */")])
+                    (is_found, vec![Fragment::Kept(span), new(" /* anywhere in it */")])
                 })
             }
             ("matches", Domain::String)
@@ -435,7 +443,7 @@ impl Instrumenter<'_> {
                 longer.map(|regex| {
                     (
                         source.clone().with(Primitive::Matches(regex.into())),
-                        vec![Piece::Kept(span), new(" /* whatever follows */")],
+                        vec![Fragment::Kept(span), new(" /* whatever follows */")],
                     )
                 })
             }
@@ -443,15 +451,11 @@ impl Instrumenter<'_> {
         });
         if matches!(domain, Domain::Collection(..))
             && !ONE_ENDED.contains(&name)
-            && !self.is_all_instances(receiver)
+            && !is_on_all_instances(expr, receiver)
         {
             changes.extend(self.on_partial(expr, span, receiver, &source));
         }
         changes
-    }
-
-    fn is_all_instances(&self, receiver: Operand) -> bool {
-        self.sources.text(receiver.bare).trim_end_matches(['(', ')', ' ']).ends_with("allInstances")
     }
 
     /// The same call on a part of its receiver, as when a loop starts late or stops early.
@@ -468,15 +472,20 @@ impl Instrumenter<'_> {
         {
             return Vec::new();
         }
-        let rest = Piece::Kept(Span { start: receiver.grouped.end, ..span });
-        let change = |(part, pieces): Change| {
-            (replaced(expr, receiver.bare, &part), [pieces, vec![rest.clone()]].concat())
+        let rest = Fragment::Kept(Span { start: receiver.grouped.end, ..span });
+        let change = |(part, fragments): Change| {
+            (replaced(expr, receiver.bare, &part), [fragments, vec![rest.clone()]].concat())
         };
         partial(source, receiver.grouped).into_iter().map(change).collect()
     }
 
     /// A result cannot be left out, and a condition does nothing.
-    pub fn droppable_statement(&mut self, span: Span, plain: &Post, probed: Post) -> Post {
+    pub fn droppable_statement(
+        &mut self,
+        Statement { span, kind }: Statement,
+        plain: &Post,
+        probed: Post,
+    ) -> Post {
         let (mut acts, mut returns) = (false, false);
         plain.walk(&mut |part| {
             acts |= matches!(
@@ -485,18 +494,11 @@ impl Instrumenter<'_> {
             );
             returns |= matches!(part, Post::Return(_));
         });
-        let text = self.sources.text(span);
-        let is_arrow = text.starts_with("->")
-            || text.starts_with("local")
-                && self.plain.transitions.iter().any(|each| each.arrow == Some(span));
-        let mut arcs = self.plain.net.methods.iter().flat_map(|own| &own.arcs);
-        let rest = match arcs
-            .find(|arc| arc.2.file == span.file && span.start < arc.2.start && arc.2.end < span.end)
-        {
-            Some((ArcKind::Take, ..)) => "/* the token stays */",
-            Some(_) => "/* no token */",
-            None if is_arrow => "/* no target */",
-            None => "true",
+        let rest = match kind {
+            StatementKind::Plain | StatementKind::Loop => "true",
+            StatementKind::Target => "/* no target */",
+            StatementKind::Take => "/* the token stays */",
+            StatementKind::Put => "/* no token */",
         };
         if acts && !returns { self.droppable(span, vec![new(rest)], probed) } else { probed }
     }
@@ -510,25 +512,25 @@ impl Instrumenter<'_> {
             .statement
             .filter(|_| is_upkeep && self.plain[store.attribute].role == Role::Written)
         {
-            Some(span) => {
+            Some(Statement { span, .. }) => {
                 let attribute = &self.plain[store.attribute];
                 let comment = format!(
                     " /* but `{}.{}` stays */",
                     self.plain[attribute.owner].name, attribute.name
                 )
                 .replace('`', "");
-                self.droppable(span, vec![Piece::Kept(span), new(comment)], probed)
+                self.droppable(span, vec![Fragment::Kept(span), new(comment)], probed)
             }
             None => probed,
         }
     }
 
-    fn droppable(&mut self, span: Span, pieces: Vec<Piece>, probed: Post) -> Post {
+    fn droppable(&mut self, span: Span, fragments: Vec<Fragment>, probed: Post) -> Post {
         if !self.scope.asks(GoalKind::Mutants) || self.is_in_pattern() {
             return probed;
         }
         let truth = |value| build::constant(Value::Boolean(value), span);
-        let variant = self.mutant(span, truth(false), pieces, false);
+        let variant = self.mutant(span, truth(false), fragments, false);
         build::when(self.beside(truth(true), vec![variant]), probed)
     }
 }
@@ -548,9 +550,9 @@ fn partial(collection: &Expr, span: Span) -> [Change; 2] {
     [
         (
             slice(2, mbtgen_core::limits::COLLECTION_SIZE),
-            vec![Piece::Kept(span), new(" /* but its first */")],
+            vec![Fragment::Kept(span), new(" /* but its first */")],
         ),
-        (slice(1, 1), vec![Piece::Kept(span), new(" /* only its first */")]),
+        (slice(1, 1), vec![Fragment::Kept(span), new(" /* only its first */")]),
     ]
 }
 
@@ -569,6 +571,14 @@ fn without_repeats(syntax: &Hir) -> Hir {
         HirKind::Alternation(parts) => Hir::alternation(all(parts)),
         _ => syntax.clone(),
     }
+}
+
+fn is_on_all_instances(call: &Expr, receiver: Operand) -> bool {
+    let mut is_on_all = false;
+    call.walk(&mut |part| {
+        is_on_all |= part.span == receiver.bare && matches!(part.kind, ExprKind::AllInstances(_))
+    });
+    is_on_all
 }
 
 fn is_literal(expr: &Expr) -> bool {

@@ -2,7 +2,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Aim, Catalogue, Goal, Piece, Scope, Use, Wanted};
+use super::{ChartGoals, Wishes};
+use crate::reach::catalogue::{Aim, Catalogue, Fragment, Goal, Scope, Use, Wanted};
+use mbtgen_core::model::Statement;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     Connective, DefId, Documentation, Domain, Expr, ExprKind, Form, Gate, Model, Operand,
@@ -15,9 +17,11 @@ pub struct Instrumenter<'a> {
     pub plain: &'a Model,
     pub sources: &'a Sources,
     pub scope: &'a Scope,
+    pub wishes: &'a Wishes,
     pub catalogue: Catalogue,
+    pub of_charts: ChartGoals,
     /// One text may have become several pieces of code, which then share their probes.
-    known: FxHashMap<(Span, Vec<Piece>), ProbeId>,
+    known: FxHashMap<(Span, Vec<Fragment>), ProbeId>,
     /// By class: whether it may have more than one object.
     pub has_several: Vec<bool>,
     /// The code of statecharts that several operations may run, in order.
@@ -32,7 +36,7 @@ pub struct Body<'a> {
     pub def: Option<DefId>,
     /// Only code that several operations may run calls the def.
     pub is_shared: bool,
-    pub part: Part,
+    pub clause: Clause,
     next_slot: usize,
     /// Where the value of each piece that has been walked is kept, by its span.
     kept: FxHashMap<Span, (Slot, Domain)>,
@@ -42,12 +46,12 @@ pub struct Body<'a> {
     pub bound: FxHashSet<usize>,
     /// The variables, aliases and attributes of the system that it names, in order.
     pub names: Vec<&'a Expr>,
-    /// The statement being walked, if it does more than one store.
-    pub statement: Option<Span>,
+    /// The innermost statement that is being walked.
+    pub statement: Option<Statement>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Part {
+pub enum Clause {
     #[default]
     Other,
     Aliases,
@@ -57,7 +61,7 @@ pub enum Part {
 
 /// Where an expression stands.
 #[derive(Clone, Default)]
-pub struct Place<'e> {
+pub struct Context<'e> {
     /// For an operand of `and`, `or` or `implies`: the operands to its right that could mask it.
     pub maskers: Option<Vec<(Connective, &'e Expr)>>,
     /// It has to be true for the `pre` to be.
@@ -67,27 +71,13 @@ pub struct Place<'e> {
 }
 
 impl<'a> Instrumenter<'a> {
-    pub fn run(plain: &'a Model, sources: &'a Sources, scope: &'a Scope) -> Catalogue {
-        let (goals, uses, needs, decision_probes, paths, pairs, operations, writers) =
-            Default::default();
-        let catalogue = Catalogue {
-            model: plain.clone(),
-            goals,
-            uses,
-            needs,
-            first_probe_in_defs: 0,
-            decision_probes,
-            paths,
-            pairs,
-            operations,
-            writers,
-            end: super::GoalId(0),
-            numbers: Default::default(),
-            real_borders: Vec::new(),
-            milestones: Default::default(),
-            breaking: FxHashMap::default(),
-            overlaps: Default::default(),
-        };
+    pub fn run(
+        plain: &'a Model,
+        sources: &'a Sources,
+        scope: &'a Scope,
+        wishes: &'a Wishes,
+    ) -> (Catalogue, ChartGoals) {
+        let catalogue = Catalogue { model: plain.clone(), ..Catalogue::default() };
         let guards: Vec<_> = scope
             .guards
             .iter()
@@ -103,14 +93,16 @@ impl<'a> Instrumenter<'a> {
             plain,
             sources,
             scope,
+            wishes,
             catalogue,
+            of_charts: ChartGoals::default(),
             known: FxHashMap::default(),
             has_several,
             shared: super::charts::shared_code(plain),
             body: Body::default(),
         };
         let mut callers = vec![Vec::new(); plain.defs.len()];
-        let mut own_callers = callers.clone();
+        let mut direct_callers = callers.clone();
         instrumenter.catalogue.model.operations.clear();
         for (id, operation) in plain.operations.iter().chain(&guards).enumerate() {
             let (id, occurs) = (OperationId(id), scope.occurs.get(id) != Some(&false));
@@ -118,17 +110,17 @@ impl<'a> Instrumenter<'a> {
                 if occurs { instrumenter.operation(id, operation) } else { operation.clone() };
             instrumenter.catalogue.model.operations.push(probed);
             let assumed = operation.assume.as_ref().map(|gate| &gate.condition);
-            let mut own = operation.expressions();
-            own.retain(|expr| {
+            let mut code = operation.expressions();
+            code.retain(|expr| {
                 occurs && assumed.is_none_or(|assumed| !std::ptr::eq(assumed, *expr))
             });
-            for expr in own {
+            for expr in code {
                 note_calls(plain, (expr, &|_| true), id, &mut callers);
                 note_calls(
                     plain,
                     (expr, &|call| !instrumenter.is_shared(call)),
                     id,
-                    &mut own_callers,
+                    &mut direct_callers,
                 );
             }
         }
@@ -140,46 +132,51 @@ impl<'a> Instrumenter<'a> {
             let code = &plain.defs[id].body;
             instrumenter.body = Body::new(owners, plain.defs[id].free_slot(), plain.defs[id].arity);
             (instrumenter.body.def, instrumenter.body.names) = (Some(DefId(id)), names_in(&[code]));
-            instrumenter.body.is_shared = own_callers[id].is_empty();
+            instrumenter.body.is_shared = direct_callers[id].is_empty();
             let probed = instrumenter.expression(code);
             instrumenter.catalogue.model.defs[id].body = instrumenter.counting_rounds(probed, 0);
         }
-        instrumenter.catalogue
+        (instrumenter.catalogue, instrumenter.of_charts)
     }
 
     fn operation(&mut self, id: OperationId, operation: &Operation) -> Operation {
         let count = operation.parameters.len();
         // The queries that stand for guards are not the model's, and get no mutants.
-        let names =
-            self.plain.operations.get(id.0).map_or(Vec::new(), |own| names_in(&own.expressions()));
+        let names = self
+            .plain
+            .operations
+            .get(id.0)
+            .map_or(Vec::new(), |plain| names_in(&plain.expressions()));
         self.body = Body {
             names,
-            part: Part::Aliases,
+            clause: Clause::Aliases,
             ..Body::new(vec![id], operation.free_slot(), count)
         };
         let aliases =
-            operation.aliases.iter().map(|alias| self.wrap(alias, &Place::default())).collect();
-        self.body.part = Part::Pre;
+            operation.aliases.iter().map(|alias| self.wrap(alias, &Context::default())).collect();
+        self.body.clause = Clause::Pre;
         let pre = operation.pre.as_ref().map(|gate| Gate {
-            condition: self.wrap(&gate.condition, &Place { is_required: true, ..Place::default() }),
+            condition: self
+                .wrap(&gate.condition, &Context { is_required: true, ..Context::default() }),
             undefined: gate.undefined.clone(),
         });
-        self.body.part = Part::Post;
+        self.body.clause = Clause::Post;
         let post = self.post(&operation.post);
         let assume = self.measuring_inputs(id, operation);
         Operation { aliases, assume, pre, post, ..operation.clone() }
     }
 
-    fn wrap<'e>(&mut self, expr: &'e Expr, place: &Place<'e>) -> Expr {
-        let inner = self.wrap_parts(expr, place);
+    fn wrap<'e>(&mut self, expr: &'e Expr, context: &Context<'e>) -> Expr {
+        let inner = self.wrap_parts(expr, context);
         if expr.written.is_none() && !matches!(expr.kind, ExprKind::Decision(..)) {
             return inner;
         }
         let slot = self.slot();
-        let (own, mut probes) = (build::local(slot, expr.span), Vec::new());
-        self.add_measures(expr, &own, place, &mut probes);
+        let value = build::local(slot, expr.span);
+        let mut probes = Vec::new();
+        self.add_measures(expr, &value, context, &mut probes);
         if let Some(written) = &expr.written {
-            self.add_mutants(expr, written, &own, place, &mut probes);
+            self.add_mutants(expr, written, &value, context, &mut probes);
             self.body.kept.insert(written.span, (slot, written.domain.clone()));
         }
         let domain =
@@ -193,47 +190,47 @@ impl<'a> Instrumenter<'a> {
         }
     }
 
-    fn wrap_parts<'e>(&mut self, expr: &'e Expr, place: &Place<'e>) -> Expr {
+    fn wrap_parts<'e>(&mut self, expr: &'e Expr, context: &Context<'e>) -> Expr {
         let is_negation =
             expr.written.as_ref().is_none_or(|written| matches!(written.form, Form::Not));
         let kind = match &expr.kind {
             ExprKind::Logic(connective, operands) => {
-                let is_required = place.is_required && *connective == Connective::And;
-                let right = Place {
-                    maskers: Some(place.maskers.clone().unwrap_or_default()),
+                let is_required = context.is_required && *connective == Connective::And;
+                let right = Context {
+                    maskers: Some(context.maskers.clone().unwrap_or_default()),
                     is_required,
-                    ..Place::default()
+                    ..Context::default()
                 };
                 let mut left = right.clone();
-                left.maskers.iter_mut().for_each(|maskers| {
+                if let Some(maskers) = &mut left.maskers {
                     maskers.drain(..maskers.len().saturating_sub(MASKERS));
                     maskers.push((*connective, &operands[1]));
-                });
+                }
                 ExprKind::Logic(
                     *connective,
                     [self.wrap(&operands[0], &left), self.wrap(&operands[1], &right)].into(),
                 )
             }
             ExprKind::Decision(id, inner) => {
-                ExprKind::Decision(*id, self.wrap(inner, place).into())
+                ExprKind::Decision(*id, self.wrap(inner, context).into())
             }
             ExprKind::Apply(Primitive::Not, operands) if is_negation => {
                 let is_plain =
                     operands[0].written.as_ref().is_some_and(|written| !written.is_connective());
-                let place = Place { is_required: false, ..place.clone() };
-                let place =
-                    if is_plain && expr.written.is_some() { Place::default() } else { place };
-                ExprKind::Apply(Primitive::Not, vec![self.wrap(&operands[0], &place)])
+                let context = Context { is_required: false, ..context.clone() };
+                let context =
+                    if is_plain && expr.written.is_some() { Context::default() } else { context };
+                ExprKind::Apply(Primitive::Not, vec![self.wrap(&operands[0], &context)])
             }
             ExprKind::Let(slot, value, body) => {
-                let value = self.wrap(value, &Place::default());
+                let value = self.wrap(value, &Context::default());
                 ExprKind::Let(
                     *slot,
                     value.into(),
-                    self.binding(*slot, |own| own.wrap(body, &Place::default())).into(),
+                    self.binding(*slot, |inner| inner.wrap(body, &Context::default())).into(),
                 )
             }
-            _ => return expr.with_parts(&mut |part| self.wrap(part, &Place::default())),
+            _ => return expr.with_parts(&mut |part| self.wrap(part, &Context::default())),
         };
         Expr::new(expr.span, kind)
     }
@@ -289,22 +286,13 @@ impl<'a> Instrumenter<'a> {
     }
 
     /// The probe for this key, and whether it is new.
-    pub fn probe_id(&mut self, span: Span, key: Vec<Piece>, purpose: Use) -> (ProbeId, bool) {
+    pub fn probe_id(&mut self, span: Span, key: Vec<Fragment>, purpose: Use) -> (ProbeId, bool) {
         let next = ProbeId(self.catalogue.uses.len());
         let id = *self.known.entry((span, key)).or_insert(next);
         if id == next {
             self.catalogue.add_probe(purpose);
         }
         (id, id == next)
-    }
-
-    pub fn add_goal(&mut self, goal: Goal) {
-        let id = super::GoalId(self.catalogue.goals.len());
-        if let Some(Use::Goals(goals)) = goal.probe().map(|probe| &mut self.catalogue.uses[probe.0])
-        {
-            goals.push(id);
-        }
-        self.catalogue.goals.push(goal);
     }
 
     /// A probe with a goal for each wanted value. It is one probe however often its text is used.
@@ -317,21 +305,16 @@ impl<'a> Instrumenter<'a> {
     ) -> Probe {
         let key = wanted
             .iter()
-            .map(|each| Piece::New(each.0.clone()))
-            .chain([Piece::New(kind.name().into())]);
+            .map(|each| Fragment::New(each.0.clone()))
+            .chain([Fragment::New(kind.name().into())]);
         let (id, is_new) = self.probe_id(span, key.collect(), Use::Goals(Default::default()));
         let is_asked = self.scope.asks(kind) && self.body.owners[0].0 < self.plain.operations.len();
-        for (what, wanted) in wanted.into_iter().filter(|_| is_new) {
-            let (aim, is_in_pre) = (Aim::Measure(id, wanted), self.body.part == Part::Pre);
-            self.add_goal(Goal {
-                kind,
-                what,
-                span,
-                operations: Vec::new(),
-                aim,
-                is_asked,
-                is_in_pre,
-            });
+        if is_new {
+            let is_in_pre = self.body.clause == Clause::Pre;
+            for (what, wanted) in wanted {
+                let goal = Goal::new(kind, what, span, Vec::new(), Aim::Measure(id, wanted));
+                self.catalogue.add_goal(Goal { is_asked, is_in_pre, ..goal });
+            }
         }
         if let Use::Goals(goals) = &self.catalogue.uses[id.0] {
             for goal in goals {
@@ -350,16 +333,19 @@ const MASKERS: usize = 32;
 
 impl Rewriter for Instrumenter<'_> {
     fn expression(&mut self, expr: &Expr) -> Expr {
-        self.wrap(expr, &Place { is_used_whole: self.body.part == Part::Post, ..Place::default() })
+        self.wrap(
+            expr,
+            &Context { is_used_whole: self.body.clause == Clause::Post, ..Context::default() },
+        )
     }
 
     fn post(&mut self, post: &Post) -> Post {
         match post {
-            Post::Statement(span, inner) => {
-                let outer = self.body.statement.replace(*span);
+            Post::Statement(statement, inner) => {
+                let outer = self.body.statement.replace(*statement);
                 let probed = self.post(inner);
                 self.body.statement = outer;
-                self.droppable_statement(*span, inner, probed)
+                self.droppable_statement(*statement, inner, probed)
             }
             Post::Mark(milestone, machine) => self.at_milestone(*milestone, machine),
             Post::Overlap(transitions, condition) => self.at_overlap(*transitions, condition),
