@@ -8,18 +8,26 @@
 //! ```
 //!
 //! may become `login("a") ; withdraw(1)`. The last call is the one that fails, and no pass drops it.
+//! For a test of the suite, to "fail" is to meet its goals.
 
-use rustc_hash::FxHashSet;
+use std::hash::BuildHasher;
+
+use dashu_ratio::RBig;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::budget::{Budget, Phase, Tally};
-use crate::inputs::{Inputs, Leaf, plainer};
+use crate::inputs::{Inputs, Leaf, fitted, plainer};
 use crate::interpret::{self, Call};
-use crate::model::{Decomposition, Model, Value};
+use crate::model::{Decomposition, Model, State, Value};
 
 /// Stretches up to this length may start anywhere, as a login with its logout does.
 const SHORT_STRETCH: usize = 4;
 /// All pairs of steps are tried only in a sequence of up to so many.
 const PAIRED_STEPS: usize = 12;
+/// A number is tried with so many small ones that no earlier argument has.
+const DISTINCT_TRIES: usize = 2;
+/// A positive number up to this is plain enough.
+const PLAIN_NUMBER: u8 = 20;
 
 pub trait Judge {
     /// If the calls still fail: those that were made, up to the one that fails.
@@ -28,6 +36,11 @@ pub trait Judge {
     /// Shrinking stops once this holds.
     fn is_spent(&self) -> bool {
         false
+    }
+
+    /// The steps that it has taken, if it spares some and books the others itself.
+    fn booked_steps(&self) -> Option<usize> {
+        None
     }
 }
 
@@ -43,6 +56,8 @@ pub enum Pass {
     JoinWaits,
     /// All steps that leave the state as it is go at once.
     DropIdleSteps,
+    /// A long stretch that comes back to the state that it started in.
+    DropLoops,
     DropStretches,
     /// A step and the one that undoes it may lie far apart.
     DropPairs,
@@ -50,13 +65,16 @@ pub enum Pass {
     PlainerArguments,
     /// So does what the system picks, where a model stands for it.
     PlainerInputs,
+    /// Numbers become small and unlike each other, so that a swapped or ignored argument shows.
+    DistinctNumbers,
 }
 
 struct Shrinker<'a> {
     model: &'a Model,
     judge: &'a mut dyn Judge,
     best: Vec<Call>,
-    tried: FxHashSet<Vec<Call>>,
+    /// By their hashes. A collision only costs a candidate.
+    tried: FxHashSet<u64>,
     /// Of the pass under way.
     tally: Tally,
 }
@@ -68,6 +86,8 @@ impl Pass {
         match self {
             Self::JoinWaits => "shrink: join waits",
             Self::DropIdleSteps => "shrink: drop idle steps",
+            Self::DropLoops => "shrink: drop loops",
+            Self::DistinctNumbers => "shrink: distinct numbers",
             Self::DropStretches => "shrink: drop stretches",
             Self::DropPairs => "shrink: drop pairs",
             Self::PlainerArguments | Self::PlainerInputs => "shrink: plainer values",
@@ -83,16 +103,21 @@ pub fn shrink(
     judge: &mut dyn Judge,
     budget: &Budget,
 ) -> Vec<Call> {
-    let tried = FxHashSet::from_iter([calls.clone()]);
+    let tried = FxHashSet::from_iter([FxBuildHasher.hash_one(&calls)]);
     let mut shrinker = Shrinker { model, judge, best: calls, tried, tally: Tally::default() };
     let mut has_gained = true;
     while has_gained && !shrinker.best.is_empty() {
         has_gained = false;
         for pass in passes.iter().copied() {
-            has_gained |= budget.timed(Phase::Shrinking, || shrinker.run(pass));
-            let tally = std::mem::take(&mut shrinker.tally);
-            budget.charge_steps(Phase::Shrinking, tally.steps as usize);
-            budget.tally(pass.name(), tally);
+            if let Some(before) = shrinker.judge.booked_steps() {
+                has_gained |= shrinker.run(pass);
+                shrinker.tally.steps =
+                    (shrinker.judge.booked_steps().unwrap_or(before) - before) as u64;
+            } else {
+                has_gained |= budget.timed(Phase::Shrinking, || shrinker.run(pass));
+                budget.charge_steps(Phase::Shrinking, shrinker.tally.steps as usize);
+            }
+            budget.tally(pass.name(), std::mem::take(&mut shrinker.tally));
         }
     }
     shrinker.best
@@ -105,6 +130,8 @@ impl Shrinker<'_> {
         match pass {
             Pass::JoinWaits => self.join_waits(),
             Pass::DropIdleSteps => self.drop_idle_steps(),
+            Pass::DropLoops => self.drop_loops(),
+            Pass::DistinctNumbers => self.distinct_numbers(),
             Pass::DropStretches => self.drop_stretches(),
             Pass::DropPairs => self.drop_pairs(),
             Pass::PlainerArguments => return self.plainer_values(false),
@@ -115,7 +142,7 @@ impl Shrinker<'_> {
 
     /// Keeps the candidate if it still fails.
     fn attempt(&mut self, calls: Vec<Call>) -> bool {
-        if self.judge.is_spent() || !self.tried.insert(calls.clone()) {
+        if self.judge.is_spent() || !self.tried.insert(FxBuildHasher.hash_one(&calls)) {
             return false;
         }
         self.tally.tries += 1;
@@ -148,17 +175,39 @@ impl Shrinker<'_> {
         self.attempt(joined);
     }
 
-    fn drop_idle_steps(&mut self) {
-        let mut state = self.model.initial.clone();
-        let mut is_idle = Vec::new();
-        for call in &self.best {
-            let Ok(step) = interpret::step(self.model, &state, call, Decomposition::None) else {
-                break;
-            };
-            is_idle.push(step.state == state);
-            state = step.state;
+    /// The state before each call, as far as the model takes them.
+    fn states(&self) -> Vec<State> {
+        let mut states = vec![self.model.initial.clone()];
+        for (index, call) in self.best.iter().enumerate() {
+            match interpret::step(self.model, &states[index], call, Decomposition::None) {
+                Ok(step) => states.push(step.state),
+                Err(_) => break,
+            }
         }
-        self.attempt_without(|index| is_idle.get(index) == Some(&true));
+        states
+    }
+
+    fn drop_idle_steps(&mut self) {
+        let states = self.states();
+        self.attempt_without(|index| {
+            states.get(index + 1).is_some_and(|after| *after == states[index])
+        });
+    }
+
+    fn drop_loops(&mut self) {
+        if self.best.len() <= SHORT_STRETCH + 1 || self.judge.is_spent() {
+            return;
+        }
+        let mut last_visits = FxHashMap::default();
+        for (start, state) in self.states().into_iter().take(self.best.len()).enumerate().rev() {
+            let end = *last_visits.entry(state).or_insert(start);
+            if end - start > SHORT_STRETCH
+                && self.attempt_without(|index| (start..end).contains(&index))
+            {
+                // The later steps have moved up.
+                last_visits.clear();
+            }
+        }
     }
 
     fn drop_stretches(&mut self) {
@@ -185,6 +234,35 @@ impl Shrinker<'_> {
                     return;
                 }
             }
+        }
+    }
+
+    fn distinct_numbers(&mut self) {
+        let model = self.model;
+        let numbers = &Default::default();
+        let inputs = Inputs { model, numbers, rng: fastrand::Rng::with_seed(0), most_elements: 0 };
+        // What the system picks, and the arguments that repeat it, are no values of the test.
+        let picks =
+            FxHashSet::from_iter(self.best.iter().flat_map(|call| call.picks(model)).cloned());
+        let mut used = FxHashSet::default();
+        let (mut index, mut place) = (0, 0);
+        while index < self.best.len() && !self.judge.is_spent() {
+            let Some(leaf) = inputs.leaves(&self.best[index]).into_iter().nth(place) else {
+                (index, place) = (index + 1, 0);
+                continue;
+            };
+            let options = if picks.contains(&leaf.value) {
+                Vec::new()
+            } else {
+                smaller_and_unused(&leaf, &used)
+            };
+            let taken = options.into_iter().find(|new| {
+                let mut calls = self.best.clone();
+                calls[index] = inputs.with(&calls[index], &leaf, new.clone());
+                self.attempt(calls)
+            });
+            used.insert(taken.unwrap_or(leaf.value));
+            place += 1;
         }
     }
 
@@ -226,6 +304,18 @@ impl Shrinker<'_> {
         }
         has_gained
     }
+}
+
+fn smaller_and_unused(leaf: &Leaf<'_>, used: &FxHashSet<Value>) -> Vec<Value> {
+    let Some(number) = leaf.value.as_rational() else { return Vec::new() };
+    let is_fit = number > RBig::ZERO && !used.contains(&leaf.value);
+    if is_fit && number <= PLAIN_NUMBER.into() {
+        return Vec::new();
+    }
+    let small = (1..100u8).map(RBig::from).take_while(|small| !is_fit || *small < number);
+    let unused =
+        small.filter_map(|small| fitted(small, leaf.domain)).filter(|small| !used.contains(small));
+    unused.take(DISTINCT_TRIES).collect()
 }
 
 /// A key has to change wherever it stands. The last leaves go first, so that the others keep their places.

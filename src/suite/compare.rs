@@ -7,7 +7,7 @@ use crate::format::{Answer, Json, Message, Signatures, Type};
 use crate::{self as suite, json};
 use mbtgen_core::interpret::Response;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{MessageOrder, Model, OperationId};
+use mbtgen_core::model::{Domain, MessageOrder, Model, OperationId};
 
 pub struct Comparer<'a> {
     pub signatures: &'a Signatures,
@@ -30,6 +30,14 @@ pub fn agree(
     }
     let output = output.observable(rules);
     let order = output.order.clone();
+    // Most answers have no Real and no free order, and are spared the stored form.
+    let parameters = output.messages.iter().flat_map(|sent| &model[sent.message].parameters);
+    let mut domains = parameters.map(|parameter| &parameter.domain).chain(&model[id].result);
+    if order.runs.is_empty()
+        && !domains.any(|domain| domain.contains(&|part| *part == Domain::Real))
+    {
+        return output.messages == given.messages && output.result == given.result;
+    }
     let answers =
         [&Response::Accepted(output), seen].map(|each| suite::answer(model, &model[id], each));
     let comparer = Comparer { signatures: &suite::signatures(model), tolerance: rules.tolerance };

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use super::catalogue::{GoalId, Mutant};
 use super::live::Live;
 use super::trace::{Attempt, INFECTED, Stepper, Taken, Trace, footprint_of_differences};
-use mbtgen_core::interpret::{self, Call, Faulty, Output, Response, Sent, Step};
+use mbtgen_core::interpret::{self, Call, Faulty, Response, Step};
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{Decomposition, Domain, Footprint, Model, ProbeId, State, Value};
+use mbtgen_core::model::{Decomposition, Footprint, Model, ProbeId, State, Value};
 use mbtgen_smt::oracle::{Judgement, Oracle};
+use mbtgen_suite::compare::agree;
 
 /// A Real has to differ by this much, times its size, to count: well over the oracle's tolerance.
 const VISIBLE: f64 = 1e-6;
@@ -209,57 +210,15 @@ pub fn look_alike(
     expected: &Response,
     seen: &Response,
 ) -> bool {
-    let (Response::Accepted(expected), Response::Accepted(seen)) = (expected, seen) else {
-        return expected == seen;
-    };
-    let visible = VISIBLE.max(2.0 * rules.tolerance);
-    let results = expected.result.iter().zip(&seen.result).zip(&model[call.operation].result);
-    results.into_iter().all(|((expected, seen), domain)| are_near(expected, seen, domain, visible))
-        && match rules.keeps_order && rules.ignored.is_empty() {
-            true => have_like_messages(model, expected, seen, visible),
-            false => have_like_messages(
-                model,
-                &expected.observable(rules),
-                &seen.observable(rules),
-                visible,
-            ),
-        }
-}
-
-fn have_like_messages(model: &Model, expected: &Output, seen: &Output, visible: f64) -> bool {
-    let are_alike = |a: &Sent, b: &Sent| {
-        let mut arguments = a.arguments.iter().zip(&b.arguments).zip(&model[a.message].parameters);
-        (a.message, a.receiver) == (b.message, b.receiver)
-            && arguments.all(|((a, b), parameter)| are_near(a, b, &parameter.domain, visible))
-    };
-    let has_partner = |(at, sent): (usize, &Sent)| {
-        let run = expected.order.run_of(at);
-        are_alike(sent, &seen.messages[at])
-            || seen.messages[run].iter().any(|other| are_alike(sent, other))
-    };
-    expected.messages.len() == seen.messages.len()
-        && expected.messages.iter().enumerate().all(has_partner)
-}
-
-fn are_near(a: &Value, b: &Value, domain: &Domain, visible: f64) -> bool {
-    if a == b || !domain.contains(&|part| *part == Domain::Real) {
-        return a == b;
-    }
-    match (domain.bare(), a.as_rational(), b.as_rational()) {
-        (_, Some(a), Some(b)) => {
-            (&a - b).to_f64().value().abs() <= visible * a.to_f64().value().abs().max(1.0)
-        }
-        _ if a.is_undefined() || b.is_undefined() => false,
-        (Domain::Tuple(fields), ..) => fields.iter().all(|(name, field)| {
-            a.field(name).zip(b.field(name)).is_some_and(|(a, b)| are_near(a, b, field, visible))
-        }),
-        (Domain::Collection(kind, element), ..) => {
-            let has_partner = |(at, item): (usize, &Value)| {
-                let partners = if kind.is_ordered() { &b.items()[at..=at] } else { b.items() };
-                partners.iter().any(|other| are_near(item, other, element, visible))
-            };
-            a.items().len() == b.items().len() && a.items().iter().enumerate().all(has_partner)
-        }
-        _ => false,
+    let rules = &Rules { tolerance: VISIBLE.max(2.0 * rules.tolerance), ..rules.clone() };
+    match seen {
+        Response::Accepted(output) if !rules.ignored.is_empty() => agree(
+            model,
+            rules,
+            call.operation,
+            expected,
+            &Response::Accepted(output.observable(rules)),
+        ),
+        _ => agree(model, rules, call.operation, expected, seen),
     }
 }
