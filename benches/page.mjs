@@ -1,7 +1,10 @@
 // Times how long Chromium takes to open a page and to show each view: `node benches/page.mjs FILE`.
 
+import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
+
+/** @type {typeof import("playwright-core")} */
+const { chromium } = createRequire(new URL("../drivers/", import.meta.url))("playwright-core");
 
 const RUNS = 5;
 const PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";

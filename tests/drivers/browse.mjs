@@ -1,8 +1,10 @@
 // Opens a page in Chromium. Each line of input is an action, and gets a line of JSON.
 
 import { execFileSync } from "node:child_process";
+import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
-import { chromium } from "playwright-core";
+
+const { chromium } = createRequire(new URL("../../drivers/", import.meta.url))("playwright-core");
 
 const executablePath =
   process.env.MBTGEN_CHROMIUM ??

@@ -1,10 +1,13 @@
 // Prints each token of standard input with its scope, as VS Code's own engine reads the grammar.
 
 import { readFileSync } from "node:fs";
-import oniguruma from "vscode-oniguruma";
-import textmate from "vscode-textmate";
+import { createRequire } from "node:module";
 
-await oniguruma.loadWASM(readFileSync("node_modules/vscode-oniguruma/release/onig.wasm"));
+const require = createRequire(new URL("../../drivers/", import.meta.url));
+const oniguruma = require("vscode-oniguruma");
+const textmate = require("vscode-textmate");
+
+await oniguruma.loadWASM(readFileSync(require.resolve("vscode-oniguruma/release/onig.wasm")));
 const registry = new textmate.Registry({
   onigLib: Promise.resolve(oniguruma),
   loadGrammar: async () =>

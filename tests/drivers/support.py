@@ -40,8 +40,7 @@ def faulty_copy(root, target, file, correct, faulty):
         shutil.copytree(root / "drivers" / folder, target / "drivers" / folder)
     for folder in ("vending-python", "ebanking-javascript", "ebanking-web"):
         shutil.copytree(root / "examples" / folder, target / "examples" / folder)
-    shutil.copy(root / "package.json", target)
-    (target / "node_modules").symlink_to(root / "node_modules")
+    (target / "drivers/node_modules").symlink_to(root / "drivers/node_modules")
     path = target / "examples" / file
     source = path.read_text(encoding="utf-8")
     assert source.count(correct) == 1

@@ -37,7 +37,7 @@ def commands():
 def checkout(tmp_path, mbtgen):
     """A copy of what the commands write to, and links to the rest."""
     shutil.copytree(ROOT / "generated-tests", tmp_path / "generated-tests")
-    for name in ["specs", "hypotheses", "drivers", "examples", "tests", "node_modules"]:
+    for name in ["specs", "hypotheses", "drivers", "examples", "tests"]:
         (tmp_path / name).symlink_to(ROOT / name)
     (tmp_path / "target").symlink_to(mbtgen.parents[1])
     shutil.copy(ROOT / "tests/fuzz/seeds/turnstile.dot", tmp_path)

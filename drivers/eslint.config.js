@@ -1,6 +1,7 @@
 import js from "@eslint/js";
 import globals from "globals";
 
+// The paths start at the repository's root, where `drivers/check` runs ESLint.
 export default [
   { ignores: ["**/target/"] },
   js.configs.recommended,
