@@ -19,11 +19,11 @@ pub fn summary(out: &mut dyn Write, survey: &Survey) -> io::Result<()> {
         let states = model.within(chart.root).skip(1).filter(|state| !model[*state].is_history());
         let states = Vec::from_iter(states.map(|state| &survey.states[state.0]));
         let transitions = model.transitions.iter().zip(&survey.transitions);
-        let transitions = transitions.filter(|(own, fact)| {
-            model.is_within(own.source, chart.root)
+        let transitions = transitions.filter(|(transition, fact)| {
+            model.is_within(transition.source, chart.root)
                 && !(chart.is_abstract && matches!(fact, Fact::Never(_)))
         });
-        let transitions = Vec::from_iter(transitions.map(|own| own.1));
+        let transitions = Vec::from_iter(transitions.map(|(_, fact)| fact));
         let share = |all: &[&Fact], what| {
             format!(
                 "{} of {}",
@@ -76,11 +76,14 @@ fn listing(
         Vec::from_iter(rows.iter().filter(|row| row.1.iter().any(|cell| *cell != Cell::Specified)));
     writeln!(out, "events that are unspecified, or with `?` {open}:")?;
     for (state, cells) in rows.iter().take(LISTED) {
-        let own = events.iter().zip(cells).filter(|own| *own.1 != Cell::Specified);
-        let mut names =
-            Vec::from_iter(own.map(|(event, cell)| spelled(event) + ["", "?"][*cell as usize]));
+        let unspecified = events.iter().zip(cells).filter(|(_, cell)| **cell != Cell::Specified);
+        let mut names = Vec::from_iter(
+            unspecified.map(|(event, cell)| spelled(event) + ["", "?"][*cell as usize]),
+        );
         let hidden = names.drain(LISTED.min(names.len())..).count();
-        names.extend((hidden > 0).then(|| format!("and {} more", grouped(hidden))));
+        if hidden > 0 {
+            names.push(format!("and {} more", grouped(hidden)));
+        }
         writeln!(out, "  {}: {}", spelled(state), names.join(", "))?;
     }
     match rows.len().saturating_sub(LISTED) {

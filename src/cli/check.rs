@@ -42,9 +42,10 @@ pub fn run(session: &mut Session, arguments: &Check) -> Outcome {
         .map(|path| load::hypotheses(session, path, &arguments.limits))
         .transpose()?;
     load::finish(session)?;
-    let (model, options) = (&session.model, arguments.limits.options(&arguments.settings));
+    let model = &session.model;
+    let options = arguments.limits.options(&arguments.settings);
     let within = bounds_that_apply(model, options.bounds);
-    let rules = blocks.iter().find_map(|own| Some(own.0.first()?.oracle.clone()));
+    let rules = blocks.iter().find_map(|(parts, _)| Some(parts.first()?.oracle.clone()));
     let leaks = analysis::order_leaks_in_walks(model, &rules.unwrap_or_default(), options);
     require_no_errors(session, &leaks)?;
     if let Some((blocks, _)) = blocks {
@@ -74,7 +75,7 @@ pub fn run(session: &mut Session, arguments: &Check) -> Outcome {
         add_new(&mut diagnostics, analysis::findings(survey, &session.sources));
     }
     if !diagnostics.iter().any(Diagnostic::is_error) {
-        diagnostics.extend(unseen.iter().map(|own| unseen_warning(model, own)));
+        diagnostics.extend(unseen.iter().map(|step| unseen_warning(model, step)));
     }
     require_no_errors(session, &diagnostics)?;
     print(|out| charts.iter().try_for_each(|survey| super::charts::summary(out, survey)))?;
@@ -103,7 +104,7 @@ pub fn run(session: &mut Session, arguments: &Check) -> Outcome {
 
 fn seek_faults(model: &Model, sources: &Sources, options: Options) -> Faults {
     // A network's moves have too many orders to take one by one, so all paths through a step are merged.
-    let has_moves = model.transitions.iter().any(|own| own.trigger == Trigger::Move);
+    let has_moves = model.transitions.iter().any(|transition| transition.trigger == Trigger::Move);
     let decomposition = if has_moves { Decomposition::None } else { Decomposition::Paths };
     let blocks = (1..=SURVEYED_LENGTH)
         .map(|length| Block { decomposition, ..Block::all_sequences(model, length) });
@@ -117,7 +118,7 @@ fn seek_faults(model: &Model, sources: &Sources, options: Options) -> Faults {
         add_new(&mut diagnostics, found);
     }
     let mut unsettled = may_pass_bounds(model);
-    unsettled.extend(unseen.iter().map(|own| own.operation));
+    unsettled.extend(unseen.iter().map(|step| step.operation));
     if !unsettled.is_empty() && !diagnostics.iter().any(Diagnostic::is_error) {
         let calls = faulty_first_steps(model, sources, options, &Vec::from_iter(unsettled));
         add_new(&mut diagnostics, partition::fault_diagnostics(model, &calls));
@@ -126,10 +127,14 @@ fn seek_faults(model: &Model, sources: &Sources, options: Options) -> Faults {
 }
 
 fn add_new(diagnostics: &mut Vec<Diagnostic>, found: impl IntoIterator<Item = Diagnostic>) {
-    let mut known =
-        FxHashSet::from_iter(diagnostics.iter().map(|own| (own.span, own.message.clone())));
-    diagnostics
-        .extend(found.into_iter().filter(|own| known.insert((own.span, own.message.clone()))));
+    let mut known = FxHashSet::from_iter(
+        diagnostics.iter().map(|diagnostic| (diagnostic.span, diagnostic.message.clone())),
+    );
+    diagnostics.extend(
+        found
+            .into_iter()
+            .filter(|diagnostic| known.insert((diagnostic.span, diagnostic.message.clone()))),
+    );
 }
 
 fn unseen_warning(model: &Model, unseen: &Unseen) -> Diagnostic {
@@ -140,7 +145,8 @@ fn unseen_warning(model: &Model, unseen: &Unseen) -> Diagnostic {
 
 /// Each transition takes some steps, and each of those copies all machines and looks at its trigger's transitions.
 fn work_of_analysis(model: &Model) -> usize {
-    let offered = |own: &Operation| own.offers.iter().map(|offer| offer.guards.len()).sum();
+    let offered =
+        |operation: &Operation| operation.offers.iter().map(|offer| offer.guards.len()).sum();
     let most_offered = model.operations.iter().map(offered).max().unwrap_or(0);
     model.transitions.len() * (most_offered + 100 * model.charts.len())
 }
@@ -152,7 +158,7 @@ fn bounds_that_apply(model: &Model, bounds: Bounds) -> String {
     if operations().any(takes_collections) {
         flags.push(format!("`--max-collection {}`", bounds.collection));
     }
-    if invariants_unroll(model) || operations().any(|own| unrolls(model, own)) {
+    if invariants_unroll(model) || operations().any(|operation| unrolls(model, operation)) {
         flags.push(format!("`--max-depth {}`", bounds.depth));
     }
     if !model.clock.timers.is_empty() {
@@ -193,9 +199,9 @@ fn takes_collections(operation: &Operation) -> bool {
 
 fn unrolls(model: &Model, operation: &Operation) -> bool {
     let mut repeats = false;
-    operation
-        .post
-        .walk(&mut |post| repeats |= matches!(post, Post::Repeat(own) if own.passed.is_none()));
+    operation.post.walk(&mut |post| {
+        repeats |= matches!(post, Post::Repeat(repeat) if repeat.passed.is_none())
+    });
     let mut code = operation.expressions().into_iter().chain(&operation.admits);
     repeats || code.any(|expr| has_rounds(model, expr))
 }

@@ -20,7 +20,8 @@ pub fn run(session: &mut Session, arguments: &Explain) -> Outcome {
     let options = Options { explains: true, ..arguments.limits.options(&arguments.settings) };
     let selection = report::select_with_progress(session, &blocks, options);
     require_no_errors(session, &selection.diagnostics)?;
-    let (names, subject) = (names::settle(&selection.tests), arguments.subject.as_deref());
+    let names = names::settle(&selection.tests);
+    let subject = arguments.subject.as_deref();
     if let Some(index) = names.iter().position(|name| Some(&**name) == subject) {
         return print(|out| test(out, session, &selection, index, &names[index]))
             .map(|()| Status::Well);
@@ -39,7 +40,9 @@ pub fn run(session: &mut Session, arguments: &Explain) -> Outcome {
         }
     };
     let meant: Vec<_> = selection.goals.iter().filter(is_meant).collect();
-    if let Some(subject) = subject.filter(|_| meant.is_empty()) {
+    if meant.is_empty()
+        && let Some(subject) = subject
+    {
         let error = Diagnostic::unplaced(format!("`{subject}` names no test and no goal"));
         let help = "give the name of a test, a line of the spec, a kind or a status of goals, or some words of a goal";
         return Err(error.help(help).suggest(subject, names.iter().map(String::as_str)).into());
@@ -81,9 +84,9 @@ fn test(
     name: &str,
 ) -> io::Result<()> {
     let test = &selection.tests[index];
-    let own: Vec<_> =
+    let covered: Vec<_> =
         selection.goals.iter().filter(|goal| goal.status.test() == Some(index)).collect();
-    match (&test.crowded, &own[..]) {
+    match (&test.crowded, &covered[..]) {
         (Some(crowded), _) => writeln!(
             out,
             "{name} fills `{crowded}`, and then meets its elements in many ways, since faults in \
@@ -100,12 +103,12 @@ fn test(
     }
     for (number, step) in test.steps.iter().enumerate() {
         writeln!(out, "{:>4}. {}", number + 1, step.event)?;
-        if own.is_empty() && test.crowded.is_none() {
+        if covered.is_empty() && test.crowded.is_none() {
             describe_decisions(&session.model, &step.decision_path)
                 .iter()
                 .try_for_each(|condition| writeln!(out, "        {condition}"))?;
         }
-        for goal in own.iter().filter(|goal| goal.step == Some(number)) {
+        for goal in covered.iter().filter(|goal| goal.step == Some(number)) {
             writeln!(
                 out,
                 "        {}: {}: {}",

@@ -45,9 +45,9 @@ fn subjects(model: &Model, only: Option<&str>) -> Outcome<Vec<Subject>> {
     let all = Vec::from_iter(
         charts.chain(has_net.then_some((NET, Subject::Net))).chain([(CLASSES, Subject::Classes)]),
     );
-    let Some(name) = only else { return Ok(all.into_iter().map(|own| own.1).collect()) };
-    let found = all.iter().find(|own| own.0 == name).ok_or_else(|| {
-        let names = Vec::from_iter(all.iter().map(|own| format!("`{}`", own.0)));
+    let Some(name) = only else { return Ok(all.into_iter().map(|(_, diagram)| diagram).collect()) };
+    let found = all.iter().find(|(title, _)| *title == name).ok_or_else(|| {
+        let names = Vec::from_iter(all.iter().map(|(title, _)| format!("`{}`", title)));
         Diagnostic::unplaced(format!("there is no diagram `{name}`"))
             .help(format!("pick {}", listed(&names, "or")))
     })?;
@@ -64,10 +64,11 @@ fn with_abstract_transitions(session: &Session, arguments: &Export) -> Model {
         fsm::survey(plain, &session.sources, arguments.limits.options(&arguments.settings));
     let inferred =
         survey.model.transitions.iter().zip(&survey.transitions).skip(plain.transitions.len());
-    let seen = inferred.filter(|(own, fact)| {
+    let seen = inferred.filter(|(transition, fact)| {
         fact.calls().is_some()
-            && !matches!(own.trigger, Trigger::Operation(id) if plain[id].is_query)
+            && !matches!(transition.trigger, Trigger::Operation(id) if plain[id].is_query)
     });
-    let transitions = plain.transitions.iter().chain(seen.map(|own| own.0)).cloned().collect();
+    let transitions =
+        plain.transitions.iter().chain(seen.map(|(transition, _)| transition)).cloned().collect();
     Model { transitions, ..plain.clone() }
 }

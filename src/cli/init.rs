@@ -78,8 +78,8 @@ pub fn run(session: &mut Session, Init { folder, lang }: &Init) -> Outcome {
         rules: &blocks[0].oracle,
         options,
     };
-    let (suite, templates) =
-        (generated.standing_alone(session, selection)?, load::templates(None)?);
+    let suite = generated.standing_alone(session, selection)?;
+    let templates = load::templates(None)?;
     let mut rendering = templates.prepare(&suite, "wallet", &[layout.format]);
     for artifact in &mut rendering.artifacts {
         artifact.path = Path::new(layout.tests).join(&artifact.path);
@@ -108,7 +108,8 @@ pub fn run(session: &mut Session, Init { folder, lang }: &Init) -> Outcome {
 
 fn rust(session: &Session, folder: &Path) -> Outcome<Layout> {
     let (system, driver) = (include_str!("starter/system.rs"), include_str!("starter/driver.rs"));
-    let (manifest, mut others) = (folder.join("Cargo.toml"), Vec::new());
+    let manifest = folder.join("Cargo.toml");
+    let mut others = Vec::new();
     let is_new = !manifest.exists() && !folder.join("src").exists();
     if manifest.exists() {
         require_package(session, &manifest)?;
@@ -123,7 +124,9 @@ fn rust(session: &Session, folder: &Path) -> Outcome<Layout> {
         ]);
     }
     // A crate's own sources stay as they are, so there the example lives in the driver's file.
-    others.extend(is_new.then(|| ("src/lib.rs", system.to_owned())));
+    if is_new {
+        others.push(("src/lib.rs", system.to_owned()));
+    }
     let driver = if is_new {
         driver.to_owned()
     } else {

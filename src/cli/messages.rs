@@ -39,7 +39,7 @@ fn for_people(sources: &Sources, diagnostics: &[Diagnostic]) -> std::io::Result<
     }
     let hidden = shown.split_off(shown.len().min(SHOWN_DIAGNOSTICS));
     let mut stream = anstream::stderr().lock();
-    shown.iter().try_for_each(|own| writeln!(stream, "{}\n", own.render(sources)))?;
+    shown.iter().try_for_each(|diagnostic| writeln!(stream, "{}\n", diagnostic.render(sources)))?;
     if !hidden.is_empty() {
         writeln!(stream, "… and {}", counted(hidden.len(), "more diagnostic"))?;
     }
@@ -48,17 +48,17 @@ fn for_people(sources: &Sources, diagnostics: &[Diagnostic]) -> std::io::Result<
 
 fn for_programs(sources: &Sources, diagnostics: &[Diagnostic]) -> std::io::Result<()> {
     let mut stream = std::io::stderr().lock();
-    diagnostics.iter().try_for_each(|own| {
-        let related = own.related.iter();
+    diagnostics.iter().try_for_each(|diagnostic| {
+        let related = diagnostic.related.iter();
         let related = related
             .map(|(span, message)| json!({ "message": message, "at": place(sources, *span) }));
         let line = json!({
-            "severity": if own.is_error() { "error" } else { "warning" },
-            "message": own.message,
-            "at": own.span.map(|span| place(sources, span)),
+            "severity": if diagnostic.is_error() { "error" } else { "warning" },
+            "message": diagnostic.message,
+            "at": diagnostic.span.map(|span| place(sources, span)),
             "related": Vec::from_iter(related),
-            "notes": own.notes,
-            "help": own.help,
+            "notes": diagnostic.notes,
+            "help": diagnostic.help,
         });
         stream.write_all(format!("{line}\n").as_bytes())
     })

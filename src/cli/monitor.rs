@@ -47,7 +47,8 @@ pub fn run(session: &mut Session, arguments: &Monitor) -> Outcome {
     load::spec(session, &arguments.spec, &arguments.settings)?;
     let (blocks, _) =
         load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
-    let (model, rules) = (Arc::new(monitor::with_instants(&session.model)), &blocks[0].oracle);
+    let model = Arc::new(monitor::with_instants(&session.model));
+    let rules = &blocks[0].oracle;
     let (name, input) = open(&arguments.trace);
     let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
     let mut stream = input
@@ -76,7 +77,7 @@ pub fn run(session: &mut Session, arguments: &Monitor) -> Outcome {
         Report::Verdicts.write(path, &record(&model, &findings, monitor.steps))
     })?;
     printed.and(print(|out| writeln!(out, "\njudged {}", counted(monitor.steps, "step"))))?;
-    let has = |verdict| findings.iter().any(|own| own.verdict == verdict);
+    let has = |verdict| findings.iter().any(|finding| finding.verdict == verdict);
     Ok(match (has(Verdict::Fails), has(Verdict::Unknown)) {
         (true, _) => Status::Failed,
         (_, true) => Status::Inconclusive,
@@ -94,19 +95,19 @@ fn open(path: &Path) -> (String, std::io::Result<Box<dyn Read + Send>>) {
 }
 
 fn name_of(model: &Model, place: usize) -> &str {
-    place.checked_sub(1).map_or(monitor::MODEL, |own| &model.claims.assertions[own].name)
+    place.checked_sub(1).map_or(monitor::MODEL, |index| &model.claims.assertions[index].name)
 }
 
 fn record(model: &Model, findings: &[Finding], steps: usize) -> String {
-    let results = findings.iter().enumerate().map(|(place, own)| {
+    let results = findings.iter().enumerate().map(|(place, finding)| {
         json!({
             "name": name_of(model, place),
             "kind": if place == 0 { "model" } else { "assertion" },
-            "verdict": own.verdict,
-            "vacuous": own.is_vacuous,
-            "reason": own.reason,
-            "trace_line": own.line,
-            "witness": Json::from_iter(own.witness.iter().filter_map(|text| answer::object(text).ok())),
+            "verdict": finding.verdict,
+            "vacuous": finding.is_vacuous,
+            "reason": finding.reason,
+            "trace_line": finding.line,
+            "witness": Json::from_iter(finding.witness.iter().filter_map(|text| answer::object(text).ok())),
         })
     });
     let record = json!({ "format": super::verify::FORMAT, "system": model.system_name(), "steps": steps, "results": Json::from_iter(results) });

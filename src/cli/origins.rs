@@ -31,7 +31,8 @@ static HEADER: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// A warning for each file of the rendering that now holds the tests of other sources.
 pub fn replacements(rendering: &Rendering, folder: &Path, new: &Environment) -> Vec<Diagnostic> {
-    let (new, mut warnings) = (described(new), Vec::new());
+    let new = described(new);
+    let mut warnings = Vec::new();
     for artifact in rendering.artifacts.iter().filter(|artifact| artifact.path.iter().count() == 1)
     {
         let path = folder.join(&artifact.path);
@@ -125,7 +126,9 @@ fn places_to_look(folder: &Path, inputs: &[&Path]) -> Vec<PathBuf> {
 
 /// The names of all files, as comments have them. There are none if the files are too many.
 fn names_under(mut pending: Vec<PathBuf>) -> Option<FxHashSet<String>> {
-    let (mut names, mut visited, mut count) = (FxHashSet::default(), FxHashSet::default(), 0);
+    let mut names = FxHashSet::default();
+    let mut visited = FxHashSet::default();
+    let mut count = 0;
     while let Some(folder) = pending.pop() {
         if !visited.insert(folder.clone()) {
             continue;

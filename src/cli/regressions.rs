@@ -26,7 +26,8 @@ pub struct Contents {
 impl Contents {
     /// Errors in the text are left for the command that runs it.
     pub fn of(text: &str) -> Self {
-        let (mut sources, mut contents) = (Sources::default(), Self::default());
+        let mut sources = Sources::default();
+        let mut contents = Self::default();
         let file = sources.add("", "", text);
         for hypothesis in syntax::parse_hypotheses(&sources, file).tree {
             match hypothesis {
@@ -110,16 +111,17 @@ fn append(path: &Path, text: &str) -> Outcome<()> {
         bytes = std::fs::read(path).map_err(|error| files::unreadable(path, &error))?;
     }
     match Encoding::for_bom(&bytes).map(|found| found.0) {
-        Some(own) if own == UTF_16LE => {
+        Some(encoding) if encoding == UTF_16LE => {
             bytes.extend(text.encode_utf16().flat_map(u16::to_le_bytes))
         }
-        Some(own) if own == UTF_16BE => {
+        Some(encoding) if encoding == UTF_16BE => {
             bytes.extend(text.encode_utf16().flat_map(u16::to_be_bytes))
         }
         _ => bytes.extend_from_slice(text.as_bytes()),
     }
     if bytes.len() as u64 > limits::FILE_BYTES {
-        let (shown, most) = (path.display(), grouped(limits::FILE_BYTES));
+        let shown = path.display();
+        let most = grouped(limits::FILE_BYTES);
         let error =
             format!("`{shown}` would grow past the limit of {most} bytes, so nothing was added");
         return Err(Diagnostic::unplaced(error).help("save to another file").into());

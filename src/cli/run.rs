@@ -19,7 +19,7 @@ use mbtgen_core::model::hypothesis::{Block, Oracle};
 use mbtgen_engine::verify::ProvedAssertions;
 use mbtgen_lang::Session;
 use mbtgen_run::records::{self, Record};
-use mbtgen_run::{self as run, Group, Launch, Run, Spec, Verdict, interruption};
+use mbtgen_run::{self as run, Group, Launch, Spec, TestRun, Verdict, interruption};
 use mbtgen_suite::format::{GoalStatus, Json, Suite};
 use mbtgen_suite::read;
 
@@ -73,8 +73,9 @@ pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
     let spec = spec.map(|(rules, proved)| Spec { model, sources, rules, options, proved });
     let walk = arguments.walk.map(|steps| (steps as usize + count - place) / count);
     let bar = verdicts::Progress::new(walk, tests.len());
-    let (launch, jobs) = (Launch { command, start_timeout }, arguments.jobs.into());
-    let run = Run {
+    let launch = Launch { command, start_timeout };
+    let jobs = arguments.jobs.into();
+    let run = TestRun {
         head: &suite.head,
         launch,
         spec,
@@ -84,11 +85,12 @@ pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
         progress: &|outcome| bar.advance(outcome),
         ended: Default::default(),
     };
-    let (coverage, start) = (Cell::new(coverage), Instant::now());
+    let coverage = Cell::new(coverage);
+    let start = Instant::now();
     let reporter =
         Reporter { session, arguments, suite: &suite, spec, falls_short, coverage, start };
-    let (walk, seed) =
-        (walk.zip(spec).filter(|walk| walk.0 > 0), options.seed ^ (place as u64 - 1) << 48);
+    let walk = walk.zip(spec).filter(|walk| walk.0 > 0);
+    let seed = options.seed ^ (place as u64 - 1) << 48;
     let work = || match walk {
         Some((steps, spec)) => run.walk(spec, steps, seed),
         None => run.tests(&tests),
@@ -182,8 +184,8 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
     let Some(path) = &arguments.suite else {
         let (blocks, hypotheses) =
             load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
-        let (rules, options) =
-            (blocks[0].oracle.clone(), arguments.limits.options(&arguments.settings));
+        let rules = blocks[0].oracle.clone();
+        let options = arguments.limits.options(&arguments.settings);
         if arguments.walk.is_some() && !blocks[0].is_default {
             let message = "a walk ignores `tests` blocks, and may call any operation";
             let help = "it uses only the `oracle` block; without `--walk`, the blocks are run";
@@ -191,10 +193,8 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
         }
         let blocks: &[Block] = if arguments.walk.is_some() { &[] } else { &blocks };
         let selection = generate::select(session, blocks, options)?;
-        let (falls_short, calls) = (
-            generate::falls_short(&selection, false),
-            selection.tests.iter().map(|test| test.calls()).collect(),
-        );
+        let falls_short = generate::falls_short(&selection, false);
+        let calls = selection.tests.iter().map(|test| test.calls()).collect();
         let generated = Generated {
             spec: origin.as_ref(),
             hypotheses: hypotheses.as_ref(),
@@ -208,9 +208,8 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
         return Ok(Material { suite, modelled: Some((rules, calls)), falls_short, coverage });
     };
     load::finish(session)?;
-    let (text, wrong) = (load::read_suite(path)?, |why| {
-        Diagnostic::unplaced(format!("`{}` {why}", path.display()))
-    });
+    let text = load::read_suite(path)?;
+    let wrong = |why| Diagnostic::unplaced(format!("`{}` {why}", path.display()));
     let suite = read::stored(&text).map_err(wrong)?;
     suite
         .tests
@@ -247,7 +246,8 @@ fn command(
     arguments: &arguments::Run,
     suite: &Suite,
 ) -> Outcome<(Vec<OsString>, Option<tempfile::NamedTempFile>)> {
-    let (driver, path) = (&arguments.driver, Path::new(&arguments.driver));
+    let driver = &arguments.driver;
+    let path = Path::new(&arguments.driver);
     let is_one_word = !driver.to_string_lossy().contains(char::is_whitespace);
     if !mbtgen_lang::files::has_extension(path, "toml") || !(is_one_word || path.exists()) {
         return Ok((vec!["/bin/sh".into(), "-c".into(), driver.clone()], None));
@@ -290,7 +290,7 @@ fn require_own_outputs(arguments: &arguments::Run) -> Outcome<()> {
 
 fn environment(arguments: &arguments::Run, suite: &Suite) -> Map<String, Json> {
     let mut all = Map::new();
-    let own = json!({
+    let of_run = json!({
         "runner": generate::GENERATOR,
         "z3": mbtgen_smt::solver::version(),
         "os": std::env::consts::OS,
@@ -303,7 +303,7 @@ fn environment(arguments: &arguments::Run, suite: &Suite) -> Map<String, Json> {
         "jobs": arguments.jobs,
         "timeout_ms": suite.head.oracle.timeout_ms,
     });
-    for part in [json!(suite.head.environment), own] {
+    for part in [json!(suite.head.environment), of_run] {
         all.extend(
             part.as_object()
                 .into_iter()

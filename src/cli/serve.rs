@@ -11,7 +11,8 @@ use mbtgen_suite::format::Json;
 
 /// Answers until the input ends. An `Err` is sent as the protocol's `error`.
 pub fn serve(mut answer: impl FnMut(&Map<String, Json>) -> Result<Json, String>) -> Outcome<()> {
-    let (mut input, mut line) = (std::io::stdin().lock(), Vec::new());
+    let mut input = std::io::stdin().lock();
+    let mut line = Vec::new();
     let unreadable = |error| Diagnostic::unplaced(format!("cannot read standard input: {error}"));
     let most = limits::FILE_BYTES + 1;
     while input.by_ref().take(most).read_until(b'\n', &mut line).map_err(unreadable)? > 0 {

@@ -25,8 +25,8 @@ struct Simulator<'a> {
 pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
     load::spec(session, &arguments.spec, &arguments.settings)?;
     load::finish(session)?;
-    let (state, options) =
-        (session.model.initial.clone(), arguments.limits.options(&arguments.settings));
+    let state = session.model.initial.clone();
+    let options = arguments.limits.options(&arguments.settings);
     let rng = fastrand::Rng::with_seed(options.seed);
     let mut simulator = Simulator { session, state, status: Status::Well, options, rng };
     serve(|request| simulator.answer(request))?;

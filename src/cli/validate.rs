@@ -38,7 +38,8 @@ pub fn run(session: &mut Session, arguments: &Validate) -> Outcome {
     };
     load::spec(session, path, &super::arguments::Settings { set: arguments.set.clone(), seed: 0 })?;
     load::finish(session)?;
-    let (model, all) = (&session.model, &session.model.claims.assertions);
+    let model = &session.model;
+    let all = &session.model.claims.assertions;
     if all.is_empty() {
         let error = Diagnostic::error(session.system_span(), "this spec has no assertion");
         return Err(error
@@ -46,8 +47,8 @@ pub fn run(session: &mut Session, arguments: &Validate) -> Outcome {
             .into());
     }
     let named = |name: &String| {
-        all.iter().find(|own| *own.name == **name).ok_or_else(|| {
-            let names = Vec::from_iter(all.iter().map(|own| &*own.name));
+        all.iter().find(|assertion| *assertion.name == **name).ok_or_else(|| {
+            let names = Vec::from_iter(all.iter().map(|assertion| &*assertion.name));
             let error = Diagnostic::unplaced(format!("the spec has no assertion `{name}`"));
             Box::new(error.help(format!("it has {}", listed(&names, "and"))).suggest(name, names))
         })
@@ -62,9 +63,9 @@ pub fn run(session: &mut Session, arguments: &Validate) -> Outcome {
             Some(pair) => difference(out, model, pair.into())?,
             None => {
                 let mut shown = first.map_or(&all[..], std::slice::from_ref).iter().enumerate();
-                shown.try_fold(true, |is_whole, (place, own)| {
+                shown.try_fold(true, |is_whole, (place, assertion)| {
                     write!(out, "{}", if place == 0 { "" } else { "\n" })?;
-                    Ok::<_, io::Error>(scenarios(out, model, own)? && is_whole)
+                    Ok::<_, io::Error>(scenarios(out, model, assertion)? && is_whole)
                 })?
             }
         };
@@ -79,14 +80,14 @@ fn scenarios(out: &mut dyn Write, model: &Model, assertion: &Assertion) -> io::R
     let all = validation::scenarios(model, &assertion.automaton);
     writeln!(out, "assertion {}: {} {{", spelled(&assertion.name), assertion.text)?;
     for kind in Kind::ALL {
-        let own = Vec::from_iter(all.iter().filter(|own| own.0 == kind));
+        let of_kind = Vec::from_iter(all.iter().filter(|(found, _)| *found == kind));
         writeln!(
             out,
             "  -- {}{}",
             kind.name(),
-            if own.is_empty() { ": none was found" } else { "" }
+            if of_kind.is_empty() { ": none was found" } else { "" }
         )?;
-        for (_, timeline) in own {
+        for (_, timeline) in of_kind {
             let (verdict, why) = judged(model, assertion, timeline);
             let comment = why.map_or(String::new(), |why| format!("  -- {why}"));
             writeln!(
@@ -98,7 +99,7 @@ fn scenarios(out: &mut dyn Write, model: &Model, assertion: &Assertion) -> io::R
         }
     }
     writeln!(out, "}}")?;
-    Ok(all.iter().any(|own| own.0 == Kind::Failure))
+    Ok(all.iter().any(|(kind, _)| *kind == Kind::Failure))
 }
 
 fn judged(model: &Model, assertion: &Assertion, timeline: &[Moment]) -> (Verdict, Option<String>) {
@@ -115,7 +116,8 @@ fn judged(model: &Model, assertion: &Assertion, timeline: &[Moment]) -> (Verdict
 
 /// Says whether that is decided.
 fn difference(out: &mut dyn Write, model: &Model, pair: [&Assertion; 2]) -> io::Result<bool> {
-    let ([first, second], automata) = (pair.map(|own| &own.name), pair.map(|own| &*own.automaton));
+    let ([first, second], automata) =
+        (pair.map(|assertion| &assertion.name), pair.map(|assertion| &*assertion.automaton));
     match validation::distinguish(model, automata) {
         Search::Found(timeline) => {
             writeln!(out, "{}", describe(model, automata[0], &timeline))?;
@@ -132,7 +134,7 @@ fn difference(out: &mut dyn Write, model: &Model, pair: [&Assertion; 2]) -> io::
             Ok(true)
         }
         Search::Missed { is_exhausted: true, .. }
-            if automata.iter().all(|own| validation::sees_only_names(model, own)) =>
+            if automata.iter().all(|automaton| validation::sees_only_names(model, automaton)) =>
         {
             writeln!(out, "`{first}` and `{second}` have the same verdict on every scenario")
                 .map(|()| true)

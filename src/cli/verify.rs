@@ -39,21 +39,27 @@ pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
     let (model, sources) = (&session.model, &session.sources);
     let options = arguments.limits.options(&arguments.settings);
     let decisions = verify::decide(model, sources, options, arguments.depth.into());
-    let is_faulty = decisions.iter().any(|own| {
-        matches!(own.kind, Kind::Invariant | Kind::Faults) && own.verdict == Verdict::Fails
+    let is_faulty = decisions.iter().any(|decision| {
+        matches!(decision.kind, Kind::Invariant | Kind::Faults)
+            && decision.verdict == Verdict::Fails
     });
     let survey =
         (!model.charts.is_empty() && !is_faulty).then(|| fsm::survey(model, sources, options));
     let mut diagnostics =
-        Vec::from_iter(survey.iter().flat_map(|own| analysis::findings(own, sources)));
-    diagnostics.extend(decisions.iter().flat_map(|own| own.errors.clone()));
+        Vec::from_iter(survey.iter().flat_map(|survey| analysis::findings(survey, sources)));
+    diagnostics.extend(decisions.iter().flat_map(|decision| decision.errors.clone()));
     print_diagnostics(session, &diagnostics);
     let witnesses = decisions
         .iter()
-        .filter(|own| matches!(own.kind, Kind::Property | Kind::Assertion))
-        .filter_map(|own| {
-            let comment = format!("`{}` {}", own.name, own.verdict.name());
-            records::block(model, &format!("witness {}", own.name), &comment, own.witness.as_ref()?)
+        .filter(|decision| matches!(decision.kind, Kind::Property | Kind::Assertion))
+        .filter_map(|decision| {
+            let comment = format!("`{}` {}", decision.name, decision.verdict.name());
+            records::block(
+                model,
+                &format!("witness {}", decision.name),
+                &comment,
+                decision.witness.as_ref()?,
+            )
         });
     // Each is tried, so that nothing is lost for another's fault.
     let kept = [
@@ -64,8 +70,8 @@ pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
         print(|out| {
             survey
                 .iter()
-                .filter(|own| own.faults.is_empty())
-                .try_for_each(|own| charts::summary(out, own))?;
+                .filter(|survey| survey.faults.is_empty())
+                .try_for_each(|survey| charts::summary(out, survey))?;
             report(out, model, &decisions)
         }),
         arguments.save.iter().try_for_each(|path| {
@@ -73,9 +79,9 @@ pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
         }),
     ];
     kept.into_iter().collect::<Outcome<()>>()?;
-    let has = |verdict| decisions.iter().any(|own| own.verdict == verdict);
-    let is_open =
-        has(Verdict::Unknown) || decisions.iter().any(|own| own.is_vacuous != Some(false));
+    let has = |verdict| decisions.iter().any(|decision| decision.verdict == verdict);
+    let is_open = has(Verdict::Unknown)
+        || decisions.iter().any(|decision| decision.is_vacuous != Some(false));
     Ok(match has(Verdict::Fails) || diagnostics.iter().any(Diagnostic::is_error) {
         true => Status::Failed,
         false if is_open || survey.as_ref().is_some_and(has_open_parts) => Status::Inconclusive,
@@ -85,8 +91,11 @@ pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
 
 fn has_open_parts(survey: &Survey) -> bool {
     let states = survey.model.states.iter().zip(&survey.states);
-    let states = states.filter(|own| own.0.parent.is_some() && !own.0.is_history());
-    states.map(|own| own.1).chain(&survey.transitions).any(|fact| matches!(fact, Fact::Unknown(_)))
+    let states = states.filter(|(state, _)| state.parent.is_some() && !state.is_history());
+    states
+        .map(|(_, fact)| fact)
+        .chain(&survey.transitions)
+        .any(|fact| matches!(fact, Fact::Unknown(_)))
 }
 
 fn report(out: &mut dyn Write, model: &Model, decisions: &[Decision]) -> io::Result<()> {
@@ -96,7 +105,7 @@ fn report(out: &mut dyn Write, model: &Model, decisions: &[Decision]) -> io::Res
         let mut lines = Vec::from_iter(steps.iter().zip(1..).map(|((call, response), number)| {
             let answer = response
                 .iter()
-                .map(|own| suite::describe_response(model, call, own))
+                .map(|response| suite::describe_response(model, call, response))
                 .collect::<String>();
             format!(
                 "{number:>12}. {}{}",
@@ -113,54 +122,51 @@ fn report(out: &mut dyn Write, model: &Model, decisions: &[Decision]) -> io::Res
         }
         lines.iter().try_for_each(|line| writeln!(out, "{line}"))?;
     }
-    let counts =
-        Verdict::ALL.map(|verdict| decisions.iter().filter(|own| own.verdict == verdict).count());
+    let counts = Verdict::ALL
+        .map(|verdict| decisions.iter().filter(|decision| decision.verdict == verdict).count());
     writeln!(out, "\nholds: {}, fails: {}, unknown: {}", counts[0], counts[1], counts[2])
 }
 
 /// Each call with its answer, unless it is a fault. Invariants are not checked.
 fn replayed<'c>(model: &Model, calls: &'c [Call]) -> Vec<(&'c Call, Option<interpret::Response>)> {
+    if calls.is_empty() {
+        return Vec::new();
+    }
+    let unchecked = Model { invariants: Vec::new(), ..model.clone() };
     let mut state = model.initial.clone();
-    let unchecked = (!calls.is_empty()).then(|| Model { invariants: Vec::new(), ..model.clone() });
-    let steps = calls.iter().map(|call| {
-        let step = unchecked
-            .as_ref()
-            .and_then(|own| interpret::step(own, &state, call, Decomposition::None).ok());
-        (
-            call,
-            step.map(|step| {
-                state = step.state;
-                step.response
-            }),
-        )
-    });
-    steps.collect()
+    let response = |call| {
+        let step = interpret::step(&unchecked, &state, call, Decomposition::None).ok()?;
+        state = step.state;
+        Some(step.response)
+    };
+    calls.iter().zip(calls.iter().map(response)).collect()
 }
 
 fn record(session: &Session, decisions: &[Decision]) -> String {
     let model = &session.model;
     let step = |(call, response): (&Call, Option<interpret::Response>)| {
         let mut step = json!(mbtgen_run::request(model, call).ok());
-        let answer =
-            response.and_then(|own| suite::answer(model, &model[call.operation], &own).ok());
-        step.as_object_mut()
-            .into_iter()
-            .zip(answer)
-            .for_each(|(fields, own)| _ = fields.insert("expect".into(), json!(own)));
+        let answer = response
+            .and_then(|response| suite::answer(model, &model[call.operation], &response).ok());
+        if let Some(fields) = step.as_object_mut()
+            && let Some(answer) = answer
+        {
+            fields.insert("expect".into(), json!(answer));
+        }
         step
     };
-    let results = decisions.iter().map(|own| {
+    let results = decisions.iter().map(|decision| {
         json!({
-            "name": own.name,
-            "kind": own.kind.name(),
-            "line": (own.kind != Kind::Faults).then(|| suite::line_name(&session.sources, own.span)),
-            "verdict": own.verdict,
-            "vacuous": own.is_vacuous,
-            "reason": own.reason,
-            "depth": own.depth,
-            "shortest": own.is_shortest && !own.is_bounded,
-            "bounded": own.is_bounded,
-            "witness": Json::from_iter(replayed(model, own.witness.as_deref().unwrap_or_default()).into_iter().map(step)),
+            "name": decision.name,
+            "kind": decision.kind.name(),
+            "line": (decision.kind != Kind::Faults).then(|| suite::line_name(&session.sources, decision.span)),
+            "verdict": decision.verdict,
+            "vacuous": decision.is_vacuous,
+            "reason": decision.reason,
+            "depth": decision.depth,
+            "shortest": decision.is_shortest && !decision.is_bounded,
+            "bounded": decision.is_bounded,
+            "witness": Json::from_iter(replayed(model, decision.witness.as_deref().unwrap_or_default()).into_iter().map(step)),
         })
     });
     format!(

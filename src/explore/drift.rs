@@ -73,7 +73,8 @@ pub fn computes_reals(model: &Model) -> bool {
     let mut has_reals = false;
     for expr in model.operations.iter().flat_map(|operation| operation.expressions()) {
         model.walk_with_defs(expr, &mut |part| {
-            has_reals |= part.written.as_ref().is_some_and(|own| own.domain == Domain::Real);
+            has_reals |=
+                part.written.as_ref().is_some_and(|written| written.domain == Domain::Real);
         });
     }
     has_reals

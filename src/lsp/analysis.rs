@@ -40,13 +40,13 @@ impl<'a> Analysis<'a> {
             _ => files::read_text(wanted),
         };
         if text.len() as u64 > limits::FILE_BYTES {
-            let mut own = Self::empty(documents);
-            own.file = own.session.sources.add(&path.to_string_lossy(), "", "");
-            own.found.push(Diagnostic::unplaced(format!(
+            let mut analysis = Self::empty(documents);
+            analysis.file = analysis.session.sources.add(&path.to_string_lossy(), "", "");
+            analysis.found.push(Diagnostic::unplaced(format!(
                 "this file is past the limit of {} bytes",
                 grouped(limits::FILE_BYTES)
             )));
-            return own;
+            return analysis;
         }
         if documents[path].is_hypotheses {
             return Self::of_hypotheses(documents, path, text, &open);
@@ -59,12 +59,12 @@ impl<'a> Analysis<'a> {
         // A file that is only a part has its errors because the rest is missing.
         let importers = project::neighbours(path)
             .into_iter()
-            .filter(|own| open(own).is_ok_and(|text| text.contains("import")));
+            .filter(|root| open(root).is_ok_and(|text| text.contains("import")));
         let wholes = importers.filter_map(|root| Self::of_spec(documents, &root, path, &open));
         [alone]
             .into_iter()
             .chain(wholes)
-            .min_by_key(|own| own.found.iter().filter(|own| own.is_error()).count())
+            .min_by_key(|analysis| analysis.found.iter().filter(|found| found.is_error()).count())
             .unwrap_or_else(|| Self::empty(documents))
     }
 
@@ -77,17 +77,17 @@ impl<'a> Analysis<'a> {
 
     /// There is none unless the spec at `root` has the file at `path`.
     fn of_spec(documents: &'a Documents, root: &Path, path: &Path, open: Open) -> Option<Self> {
-        let mut own = Self::empty(documents);
-        let spec = ReadSpec::new(&mut own.session, root, open).ok()?;
-        own.paths = spec.paths();
-        own.file = own.paths.iter().find(|(_, real)| real == path)?.0;
-        spec.check(&mut own.session, &[]);
-        own.found = own.session.take_diagnostics();
-        Some(own)
+        let mut analysis = Self::empty(documents);
+        let spec = ReadSpec::new(&mut analysis.session, root, open).ok()?;
+        analysis.paths = spec.paths();
+        analysis.file = analysis.paths.iter().find(|(_, real)| real == path)?.0;
+        spec.check(&mut analysis.session, &[]);
+        analysis.found = analysis.session.take_diagnostics();
+        Some(analysis)
     }
 
     fn of_hypotheses(documents: &'a Documents, path: &Path, text: &str, open: Open) -> Self {
-        let mut own = Self::empty(documents);
+        let mut analysis = Self::empty(documents);
         let unnamed = || {
             Diagnostic::unplaced(
                 "no spec was found for these hypotheses, so only their syntax is checked",
@@ -96,27 +96,29 @@ impl<'a> Analysis<'a> {
             .into()
         };
         let spec = project::spec_of_hypotheses(path, text, open).ok_or_else(unnamed);
-        match spec.and_then(|spec| ReadSpec::new(&mut own.session, &spec, open)) {
+        match spec.and_then(|spec| ReadSpec::new(&mut analysis.session, &spec, open)) {
             Ok(spec) => {
-                own.paths = spec.paths();
-                spec.check(&mut own.session, &[]);
+                analysis.paths = spec.paths();
+                spec.check(&mut analysis.session, &[]);
             }
-            Err(error) => own
+            Err(error) => analysis
                 .session
                 .report(error.help("name it in a comment, as in `-- spec: ../wallet.spec`")),
         }
-        own.file = own.session.sources.add(&path.to_string_lossy(), "", text);
-        own.paths.push((own.file, path.to_owned()));
-        own.blocks = files::check_hypotheses(&mut own.session, own.file);
-        own.found = own.session.take_diagnostics();
-        own
+        analysis.file = analysis.session.sources.add(&path.to_string_lossy(), "", text);
+        analysis.paths.push((analysis.file, path.to_owned()));
+        analysis.blocks = files::check_hypotheses(&mut analysis.session, analysis.file);
+        analysis.found = analysis.session.take_diagnostics();
+        analysis
     }
 
     /// Of the errors in other files, the first stands at the top of this one.
     pub fn diagnostics(&self) -> Vec<Json> {
-        let (own, others): (Vec<_>, Vec<_>) =
-            self.found.iter().partition(|own| own.span.is_none_or(|span| span.file == self.file));
-        let elsewhere = others.iter().find(|own| own.is_error()).and_then(|first| {
+        let (here, others): (Vec<_>, Vec<_>) = self
+            .found
+            .iter()
+            .partition(|found| found.span.is_none_or(|span| span.file == self.file));
+        let elsewhere = others.iter().find(|found| found.is_error()).and_then(|first| {
             let span = first.span?;
             let name = &self.session.sources.file(span.file).stable_name;
             Some(
@@ -124,7 +126,12 @@ impl<'a> Analysis<'a> {
                     .related(span, "here"),
             )
         });
-        elsewhere.iter().chain(own).take(MOST_DIAGNOSTICS).map(|own| self.translated(own)).collect()
+        elsewhere
+            .iter()
+            .chain(here)
+            .take(MOST_DIAGNOSTICS)
+            .map(|found| self.translated(found))
+            .collect()
     }
 
     fn translated(&self, diagnostic: &Diagnostic) -> Json {
@@ -165,10 +172,11 @@ impl<'a> Analysis<'a> {
 /// `text` has `\n` for its line ends. A position past the end of a line is at its end.
 pub fn offset(text: &str, position: Position) -> usize {
     let start: usize = text.split_inclusive('\n').take(position.line as usize).map(str::len).sum();
-    let (line, mut units) = (text[start..].split('\n').next().unwrap_or_default(), 0);
+    let line = text[start..].split_once('\n').map_or(&text[start..], |(line, _)| line);
+    let mut units = 0;
     let past = line.char_indices().find(|(_, c)| {
         units += c.len_utf16();
         units > position.character as usize
     });
-    start + past.map_or(line.len(), |own| own.0)
+    start + past.map_or(line.len(), |(at, _)| at)
 }

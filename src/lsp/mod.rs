@@ -51,7 +51,8 @@ enum Phase {
 
 /// Returns whether the editor asked it to shut down before it ended.
 pub fn serve() -> io::Result<bool> {
-    let (messages, mut server) = (rpc::listen()?, Server::default());
+    let messages = rpc::listen()?;
+    let mut server = Server::default();
     loop {
         let waiting = if server.is_stale { messages.recv_timeout(PAUSE).ok() } else { None };
         if waiting.is_none() && std::mem::take(&mut server.is_stale) {

@@ -46,7 +46,8 @@ impl<'a> Cursor<'a> {
     fn new(documents: &'a Documents, path: &Path, position: Position) -> Option<Self> {
         let analysis = Analysis::new(documents, path, &documents[path].text);
         let text = &analysis.session.sources.file(analysis.file).text;
-        let (tokens, at) = (lexer::tokens(analysis.file, text), offset(text, position) as u32);
+        let tokens = lexer::tokens(analysis.file, text);
+        let at = offset(text, position) as u32;
         let place = tokens.iter().rposition(|(token, span)| {
             (span.start..=span.end).contains(&at) && !matches!(token, Token::Fixed(_))
         })?;
@@ -63,7 +64,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn is_among(&self, place: usize, words: &[&str]) -> bool {
-        self.tokens.get(place).is_some_and(|own| match &own.0 {
+        self.tokens.get(place).is_some_and(|(token, _)| match token {
             Token::Fixed(text) => words.contains(text),
             Token::Name(text) => words.contains(&&**text),
             _ => false,
@@ -74,22 +75,22 @@ impl<'a> Cursor<'a> {
         let (name, span) = (self.tokens[self.place].0.name()?, self.span());
         let uses = self.analysis.session.uses.as_ref()?;
         let mut declared = self.analysis.session.symbols();
-        declared.retain(|own| own.name == *name);
+        declared.retain(|symbol| symbol.name == *name);
         if let Some(used) = uses.get(&span) {
             return Some(self.with_declaration(used, self.place));
         }
-        if let Some(itself) = declared.iter().find(|own| own.declared == Some(span)) {
+        if let Some(itself) = declared.iter().find(|symbol| symbol.declared == Some(span)) {
             return Some(itself.clone());
         }
         // The declaration of a variable is known by its uses.
         let namesakes =
-            self.tokens.iter().enumerate().filter(|(_, own)| own.0.name() == Some(name));
+            self.tokens.iter().enumerate().filter(|(_, (token, _))| token.name() == Some(name));
         let mut variables = namesakes
-            .filter_map(|(place, own)| Some(self.with_declaration(uses.get(&own.1)?, place)));
-        let variable = variables.find(|own| own.declared == Some(span));
+            .filter_map(|(place, (_, at))| Some(self.with_declaration(uses.get(at)?, place)));
+        let variable = variables.find(|symbol| symbol.declared == Some(span));
         variable
             .or_else(|| self.of_hypotheses(name))
-            .or_else(|| declared.into_iter().min_by_key(|own| self.misfit(own)))
+            .or_else(|| declared.into_iter().min_by_key(|symbol| self.misfit(symbol)))
     }
 
     /// Where the checker does not know, a variable is declared at the nearest namesake that is no use.
@@ -101,7 +102,7 @@ impl<'a> Cursor<'a> {
             (symbol.kind == SymbolKind::Variable).then_some(())?;
             around
                 .find(|(token, span)| token.name() == Some(&symbol.name) && !is_use(span))
-                .map(|own| own.1)
+                .map(|(_, span)| *span)
         });
         Symbol { declared, ..symbol.clone() }
     }
@@ -114,8 +115,8 @@ impl<'a> Cursor<'a> {
                 && self.tokens.get(place + 1).is_some_and(|next| next.0.name().is_some())
         };
         let heads = Vec::from_iter((0..self.tokens.len()).filter(is_head));
-        if let Some(head) = heads.iter().find(|own| {
-            self.is_among(**own, &["pattern"]) && self.tokens[**own + 1].0.name() == Some(name)
+        if let Some(head) = heads.iter().find(|head| {
+            self.is_among(**head, &["pattern"]) && self.tokens[**head + 1].0.name() == Some(name)
         }) {
             let end =
                 heads.iter().find(|next| *next > head).map_or(self.tokens.len(), |next| *next);
@@ -131,15 +132,17 @@ impl<'a> Cursor<'a> {
         if self.is_among(self.place + 1, &["("]) || self.follows(1, &["with", "::"]) {
             return None;
         }
-        let head = *heads.iter().rfind(|own| **own < self.place)?;
+        let head = *heads.iter().rfind(|head| **head < self.place)?;
         let own_block = blocks.iter().filter(|block| block.span == self.tokens[head + 1].1);
         let others = blocks.iter().filter(|_| self.is_among(head, &["pattern"]));
         let variable = own_block
             .chain(others)
             .flat_map(|block| &block.variables)
-            .find(|own| own.name == *name)?;
-        let declared =
-            self.tokens[head + 2..].iter().find(|own| own.0.name() == Some(name)).map(|own| own.1);
+            .find(|variable| variable.name == *name)?;
+        let declared = self.tokens[head + 2..]
+            .iter()
+            .find(|(token, _)| token.name() == Some(name))
+            .map(|(_, span)| *span);
         let signature = format!(
             "{} : {}",
             spelled(name),
@@ -167,8 +170,8 @@ impl<'a> Cursor<'a> {
             }
             _ => false,
         };
-        let own = symbol.declared.filter(|own| own.file == self.span().file);
-        (!fits, own.map_or(u32::MAX, |own| own.start.abs_diff(self.span().start)))
+        let declared = symbol.declared.filter(|declared| declared.file == self.span().file);
+        (!fits, declared.map_or(u32::MAX, |declared| declared.start.abs_diff(self.span().start)))
     }
 
     /// The checker keeps only where a literal's enum is, and the literal follows that.
@@ -182,6 +185,6 @@ impl<'a> Cursor<'a> {
         tokens
             .iter()
             .find(|(token, span)| span.start > declared.start && token.name() == Some(&symbol.name))
-            .map(|own| own.1)
+            .map(|(_, span)| *span)
     }
 }

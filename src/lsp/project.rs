@@ -35,21 +35,22 @@ pub fn uri_of(documents: &Documents, path: &Path) -> Option<String> {
 /// The specs in the file's folder, in `specs` beside that, and in the two folders above it.
 pub fn neighbours(path: &Path) -> Vec<PathBuf> {
     let mut folders = Vec::from_iter(path.ancestors().skip(1).take(3).map(Path::to_owned));
-    if let Some(own) = path.parent() {
-        folders.insert(1, own.with_file_name("specs"));
+    if let Some(parent) = path.parent() {
+        folders.insert(1, parent.with_file_name("specs"));
     }
     let in_folder = |folder: &PathBuf| {
         let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut specs =
-            Vec::from_iter(paths.filter(|own| files::has_extension(own, "spec") && own.is_file()));
+        let mut specs = Vec::from_iter(
+            paths.filter(|spec| files::has_extension(spec, "spec") && spec.is_file()),
+        );
         specs.sort();
         specs
     };
     folders
         .iter()
         .flat_map(in_folder)
-        .map(|own| real(&own))
-        .filter(|own| own != path)
+        .map(|spec| real(&spec))
+        .filter(|spec| spec != path)
         .take(MOST_NEIGHBOURS)
         .collect()
 }
@@ -58,15 +59,15 @@ pub fn neighbours(path: &Path) -> Vec<PathBuf> {
 pub fn spec_of_hypotheses(path: &Path, text: &str, open: Open) -> Option<PathBuf> {
     static NAMED: LazyLock<Result<Regex, regex::Error>> =
         LazyLock::new(|| Regex::new(r"(?mR)^\W*--\s*spec:\s*(.*\S)"));
-    if let Some(named) = NAMED.as_ref().ok().and_then(|own| own.captures(text)) {
+    if let Some(named) = NAMED.as_ref().ok().and_then(|regex| regex.captures(text)) {
         return Some(path.with_file_name(&named[1]));
     }
     let mut specs = neighbours(path);
-    if let Some(namesake) = specs.iter().position(|own| own.file_stem() == path.file_stem()) {
+    if let Some(namesake) = specs.iter().position(|spec| spec.file_stem() == path.file_stem()) {
         return Some(specs.swap_remove(namesake));
     }
     let tokens = |text: &str| {
-        Vec::from_iter(lexer::tokens(FileId::default(), text).into_iter().map(|own| own.0))
+        Vec::from_iter(lexer::tokens(FileId::default(), text).into_iter().map(|(token, _)| token))
     };
     let used = FxHashSet::from_iter(tokens(text).iter().filter_map(Token::name).cloned());
     let fit = |spec: &PathBuf| {

@@ -69,7 +69,8 @@ pub fn notify(method: &str, params: Json) -> io::Result<()> {
 }
 
 fn write(message: &Json) -> io::Result<()> {
-    let (text, mut out) = (message.to_string(), io::stdout().lock());
+    let text = message.to_string();
+    let mut out = io::stdout().lock();
     write!(out, "Content-Length: {}\r\n\r\n{text}", text.len())?;
     out.flush()
 }
@@ -92,7 +93,8 @@ fn read(input: &mut impl BufRead) -> io::Result<Option<Message>> {
 /// Reads past the next header. What comes before it, such as the rest of a message whose length was
 /// wrong, is passed over.
 fn content_length(input: &mut impl BufRead) -> io::Result<Option<u64>> {
-    let (mut length, mut has_begun) = (None, false);
+    let mut length = None;
+    let mut has_begun = false;
     loop {
         let mut line = Vec::new();
         if input.take(MESSAGE_BYTES).read_until(b'\n', &mut line)? == 0 {

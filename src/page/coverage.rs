@@ -48,7 +48,7 @@ impl Coverage {
             .collect();
         let shown = json!({
             "files": Vec::from_iter(files.map(|file| json!({ "name": file.stable_name, "text": file.text }))),
-            "goals": Vec::from_iter(goals.iter().map(|own| goal(subject, own))),
+            "goals": Vec::from_iter(goals.iter().map(|each| goal(subject, each))),
             "decisions": decisions(subject, &marker, goals),
             "charts": Vec::from_iter(model.chart_ids().map(|id| chart(subject, &marker, &goal_numbers, id))),
             "sets": [],
@@ -83,8 +83,9 @@ impl Coverage {
 
 impl<'a> Marker<'a> {
     fn new(model: &'a Model) -> Self {
-        let (mut marks, mut outcomes, mut milestones) =
-            (Marks::default(), FxHashMap::default(), FxHashMap::default());
+        let mut marks = Marks::default();
+        let mut outcomes = FxHashMap::default();
+        let mut milestones = FxHashMap::default();
         for (decision, id) in model.decisions.iter().zip((0..).map(DecisionId)) {
             if !matches!(
                 decision.kind,
@@ -120,16 +121,18 @@ impl<'a> Marker<'a> {
                 let before = way.last().map_or(&model.initial, |last| &last.1);
                 let Ok(step) = interpret::observed_step(model, before, call) else { break };
                 let mut marks = self.of_milestones(&step.milestones);
-                marks.extend(step.decision_path.iter().filter_map(|own| self.outcomes.get(own)));
+                marks.extend(
+                    step.decision_path.iter().filter_map(|decided| self.outcomes.get(decided)),
+                );
                 way.push((call, step.state, marks));
             }
-            at_start.iter().chain(way.iter().flat_map(|own| &own.2)).copied().collect()
+            at_start.iter().chain(way.iter().flat_map(|(_, _, marks)| marks)).copied().collect()
         });
         all.collect()
     }
 
     fn of_milestones(&self, milestones: &[Milestone]) -> Vec<usize> {
-        milestones.iter().filter_map(|own| self.milestones.get(own).copied()).collect()
+        milestones.iter().filter_map(|milestone| self.milestones.get(milestone).copied()).collect()
     }
 }
 
@@ -156,7 +159,8 @@ fn goal(subject: &Subject<'_>, goal: &Report) -> Json {
 fn decisions(subject: &Subject<'_>, marker: &Marker<'_>, goals: &[Report]) -> Vec<Json> {
     let mut all = IndexMap::<Span, (Vec<usize>, Vec<usize>)>::new();
     for (number, goal) in goals.iter().enumerate() {
-        let is_written = || subject.model.transitions.iter().any(|own| own.span == goal.span);
+        let is_written =
+            || subject.model.transitions.iter().any(|transition| transition.span == goal.span);
         if matches!(goal.kind, GoalKind::Decisions | GoalKind::Conditions)
             || goal.kind == GoalKind::Transitions && is_written()
         {
@@ -164,10 +168,12 @@ fn decisions(subject: &Subject<'_>, marker: &Marker<'_>, goals: &[Report]) -> Ve
         }
     }
     for (mark, (_, span)) in marker.marks.0.iter().enumerate() {
-        span.and_then(|span| all.get_mut(&span)).into_iter().for_each(|own| own.1.push(mark));
+        span.and_then(|span| all.get_mut(&span))
+            .into_iter()
+            .for_each(|(_, marks)| marks.push(mark));
     }
     let shown = all.into_iter().map(|(span, (goals, marks))| json!({ "at": subject.place(span), "goals": goals, "marks": marks }));
-    shown.filter(|own| !own["at"].is_null()).collect()
+    shown.filter(|decision| !decision["at"].is_null()).collect()
 }
 
 fn chart(
@@ -176,10 +182,11 @@ fn chart(
     goals: &FxHashMap<(Span, &str), (usize, &Report)>,
     id: ChartId,
 ) -> Json {
-    let (model, root) = (marker.model, marker.model[id].root);
+    let model = marker.model;
+    let root = marker.model[id].root;
     let number = |state: &StateId| state.0 - root.0;
-    let states = model.within(root).map(|own| {
-        let state = &model[own];
+    let states = model.within(root).map(|state_id| {
+        let state = &model[state_id];
         let kind = match state.kind {
             StateKind::Plain => "plain",
             StateKind::Parallel => "parallel",
@@ -189,7 +196,7 @@ fn chart(
         let is_start = state.parent.is_some_and(|parent| {
             !model[id].is_abstract
                 && model[parent].kind == StateKind::Plain
-                && model.entered_children(parent, &[]).iter().any(|child| child.0 == own)
+                && model.entered_children(parent, &[]).iter().any(|child| child.0 == state_id)
         });
         json!({
             "name": state.name,
@@ -197,17 +204,17 @@ fn chart(
             "parent": state.parent.as_ref().map(number),
             "start": is_start,
             "at": subject.place(state.span),
-            "mark": marker.milestones[&Milestone::Enters(own)],
+            "mark": marker.milestones[&Milestone::Enters(state_id)],
         })
     });
-    let transition = |own: TransitionId| {
-        let transition = &model[own];
-        let mark = marker.milestones[&Milestone::Takes(own)];
+    let transition = |transition_id: TransitionId| {
+        let transition = &model[transition_id];
+        let mark = marker.milestones[&Milestone::Takes(transition_id)];
         // A transition's goal and its mark have the same words.
         let goal = goals.get(&(transition.span, &*marker.marks.0[mark].0));
         // Abstract states have a transition for all that might happen, and most never do.
         if model[id].is_abstract
-            && goal.is_none_or(|own| matches!(own.1.status, Status::Infeasible { .. }))
+            && goal.is_none_or(|(_, goal)| matches!(goal.status, Status::Infeasible { .. }))
         {
             return None;
         }
@@ -222,10 +229,10 @@ fn chart(
             "targets": Vec::from_iter(transition.targets.iter().map(number)),
             "at": subject.place(transition.span),
             "mark": mark,
-            "goal": goal.map(|own| own.0),
+            "goal": goal.map(|(number,_)| number),
         }))
     };
     let transitions =
-        model.transition_ids().filter(|own| model.is_within(model[*own].source, root));
+        model.transition_ids().filter(|each| model.is_within(model[*each].source, root));
     json!({ "states": Vec::from_iter(states), "transitions": Vec::from_iter(transitions.filter_map(transition)) })
 }

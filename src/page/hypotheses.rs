@@ -19,7 +19,8 @@ const ENDLESS: &str = "∞";
 
 /// What holds for every set of tests.
 pub fn of_the_oracle(head: &Head) -> Vec<String> {
-    let (oracle, bounds) = (&head.oracle, &head.environment);
+    let oracle = &head.oracle;
+    let bounds = &head.environment;
     let ignored = Vec::from_iter(oracle.ignore.iter().map(|name| format!("`{name}`")));
     let all = [
         Some("The spec says what is wanted.".to_owned()),
@@ -42,7 +43,9 @@ pub fn set(
     reduction: &Reduction,
     selection: &Selection,
 ) -> Json {
-    let (model, block, mut stages) = (subject.model, &parts[0], Vec::new());
+    let model = subject.model;
+    let block = &parts[0];
+    let mut stages = Vec::new();
     let mut add = |name: &str, states: String, left: String, unit: &str| {
         stages.push(json!({ "name": name, "states": states, "left": left, "unit": unit }));
     };
@@ -54,7 +57,7 @@ pub fn set(
         "sequences",
     );
     let unbounded = Vec::from_iter(
-        parts.iter().map(|own| Block { regularity: Regularity::default(), ..own.clone() }),
+        parts.iter().map(|part| Block { regularity: Regularity::default(), ..part.clone() }),
     );
     let source = block.phrases.pattern;
     add(
@@ -115,11 +118,12 @@ pub fn set(
 
 fn sequences(parts: &[Block]) -> String {
     let is_bounded =
-        |own: &Block| own.regularity.length.most.is_some() || !own.regularity.counts.is_empty();
-    if parts.iter().any(|own| !is_bounded(own) && is_endless(&own.pattern)) {
+        |part: &Block| part.regularity.length.most.is_some() || !part.regularity.counts.is_empty();
+    if parts.iter().any(|part| !is_bounded(part) && is_endless(&part.pattern)) {
         return ENDLESS.to_owned();
     }
-    let total = parts.iter().try_fold(0u128, |total, own| total.checked_add(count_sequences(own)?));
+    let total =
+        parts.iter().try_fold(0u128, |total, part| total.checked_add(count_sequences(part)?));
     total.map_or("uncounted".to_owned(), grouped)
 }
 
@@ -128,7 +132,7 @@ fn is_endless(pattern: &Pattern) -> bool {
         Pattern::Empty | Pattern::Letter(Letter::Event(_) | Letter::Guard(_)) => false,
         Pattern::Repeat(body, _, most) => most.is_none() || is_endless(body),
         Pattern::Either(parts) | Pattern::Letter(Letter::Both(parts)) => {
-            parts.iter().any(|own| is_endless(own))
+            parts.iter().any(|part| is_endless(part))
         }
         Pattern::Sequence(a, b) | Pattern::Interleave(a, b) => is_endless(a) || is_endless(b),
         Pattern::Scope(_, body) | Pattern::Letter(Letter::Not(body)) => is_endless(body),
@@ -146,7 +150,7 @@ fn regularity(model: &Model, regularity: &Regularity) -> Option<String> {
     let counts = regularity
         .counts
         .iter()
-        .filter_map(|(id, own)| Some(format!("{} of `{}`", range(own)?, model[*id].name)));
+        .filter_map(|(id, count)| Some(format!("{} of `{}`", range(count)?, model[*id].name)));
     let all = Vec::from_iter(range(&regularity.length).into_iter().chain(counts));
     (!all.is_empty()).then(|| listed(&all, "and"))
 }
@@ -170,20 +174,21 @@ fn uniformity(block: &Block) -> String {
         Decomposition::Paths => "Inputs that take the same path through the spec either all work or all fail.",
         Decomposition::Conditions => "Inputs that give each condition of the spec the same value either all work or all fail.",
     }.to_owned();
-    let constraints = Vec::from_iter(block.constraints.iter().map(|own| format!("`{}`", own.text)));
+    let constraints =
+        Vec::from_iter(block.constraints.iter().map(|constraint| format!("`{}`", constraint.text)));
     if !constraints.is_empty() {
         text += &format!(" Only inputs with {} count.", listed(&constraints, "and"));
     }
     if !block.uniform.is_empty() {
         text += &format!(
             " One value of {} stands for all.",
-            variables(block, block.uniform.iter().map(|own| own.0))
+            variables(block, block.uniform.iter().map(|(variable, _)| *variable))
         );
     }
     if !block.exhaustive.is_empty() {
         text += &format!(
             " Every value of {} is tested.",
-            variables(block, block.exhaustive.iter().map(|own| own.0))
+            variables(block, block.exhaustive.iter().map(|(variable, _)| *variable))
         );
     }
     text

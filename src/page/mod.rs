@@ -72,8 +72,8 @@ pub fn html(
     });
     // Without a `<`, no text can end the element that holds it.
     let data = data.to_string().replace('<', "\\u003c");
-    let script = Regex::new(r"(?m)^import [^;]*;").map(|import| import.replace_all(SCRIPT, ""));
-    let script = script.unwrap_or_default();
+    let import = Regex::new(r"(?m)^import [^;]*;").expect("the pattern is a constant");
+    let script = import.replace_all(SCRIPT, "");
     format!(
         r#"<!doctype html>
 <!-- {comment} -->
@@ -105,7 +105,7 @@ impl Subject<'_> {
     /// What has no place in the files shown is `null`.
     fn place(&self, span: Span) -> Json {
         let point = |span| self.sources.utf16_position(span);
-        let file = self.files.iter().position(|own| *own == span.file);
+        let file = self.files.iter().position(|file| *file == span.file);
         file.map_or(
             Json::Null,
             |file| json!({ "file": file, "start": point(span), "end": point(span.past()) }),

@@ -24,22 +24,23 @@ pub struct Requirements {
 
 impl Requirements {
     pub fn new(head: &Head, of_states: &[(Name, usize)], marks: &mut Marks) -> Self {
-        let mut own = Self::default();
+        let mut requirements = Self::default();
         let mut number = |kind: &'static str, name: &Name| {
             let mark = marks.number(format!("the {kind} {} is touched", quoted(name)), None);
-            *own.all.entry((kind, name.clone())).or_insert(mark)
+            *requirements.all.entry((kind, name.clone())).or_insert(mark)
         };
         for (name, operation) in &head.signatures.operations {
-            let requirements = operation.requirements.iter().map(|name| ("requirement", name));
-            let all = requirements.chain(operation.use_cases.iter().map(|name| ("use case", name)));
-            own.of_operations
+            let required = operation.requirements.iter().map(|name| ("requirement", name));
+            let all = required.chain(operation.use_cases.iter().map(|name| ("use case", name)));
+            requirements
+                .of_operations
                 .insert(name.clone(), all.map(|(kind, name)| number(kind, name)).collect());
         }
         for (name, state) in of_states {
-            own.of_marks.entry(*state).or_default().push(number("requirement", name));
+            requirements.of_marks.entry(*state).or_default().push(number("requirement", name));
         }
-        own.all.sort_by_key(|key, _| key.0);
-        own
+        requirements.all.sort_by_key(|key, _| key.0);
+        requirements
     }
 
     pub fn shown(&self) -> Json {
@@ -58,28 +59,31 @@ pub fn listed(
     run: Option<&Record<'_>>,
 ) -> (Vec<Json>, Vec<Json>) {
     let outcomes = run.iter().flat_map(|run| run.outcomes);
-    let mut outcomes = IndexMap::<_, _>::from_iter(outcomes.map(|own| (&*own.name, own)));
-    let (mut steps, mut numbers, mut marks) =
-        (IndexSet::new(), FxHashMap::default(), marks.into_iter());
+    let mut outcomes =
+        IndexMap::<_, _>::from_iter(outcomes.map(|outcome| (&*outcome.name, outcome)));
+    let mut steps = IndexSet::new();
+    let mut numbers = FxHashMap::default();
+    let mut marks = marks.into_iter();
     let mut tests = Vec::new();
     for test in &suite.tests {
-        let mut own = marks.next().unwrap_or_default();
-        own.extend(Vec::from_iter(
-            own.iter().filter_map(|mark| requirements.of_marks.get(mark)).flatten().copied(),
+        let mut touched = marks.next().unwrap_or_default();
+        touched.extend(Vec::from_iter(
+            touched.iter().filter_map(|mark| requirements.of_marks.get(mark)).flatten().copied(),
         ));
         let accepted =
             test.steps.iter().filter(|step| matches!(step.expect, Answer::Accepted { .. }));
-        own.extend(accepted.filter_map(|step| requirements.of_operations.get(&step.op)).flatten());
-        own.sort_unstable();
-        own.dedup();
-        let numbered = test.steps.iter().map(|own| {
-            *numbers.entry(Arc::as_ptr(own)).or_insert_with(|| steps.insert_full(step(own)).0)
+        touched
+            .extend(accepted.filter_map(|step| requirements.of_operations.get(&step.op)).flatten());
+        touched.sort_unstable();
+        touched.dedup();
+        let numbered = test.steps.iter().map(|shared| {
+            *numbers.entry(Arc::as_ptr(shared)).or_insert_with(|| steps.insert_full(step(shared)).0)
         });
         let outcome = outcomes.swap_remove(&*test.name).map(outcome);
-        tests.push(json!({ "name": test.name, "set": test.set, "steps": Vec::from_iter(numbered), "marks": own, "outcome": outcome }));
+        tests.push(json!({ "name": test.name, "set": test.set, "steps": Vec::from_iter(numbered), "marks": touched, "outcome": outcome }));
     }
     // Walks are in no suite.
-    tests.extend(outcomes.values().map(|own| json!({ "name": own.name, "set": own.set, "steps": [], "marks": [], "outcome": outcome(own) })));
+    tests.extend(outcomes.values().map(|walk| json!({ "name": walk.name, "set": walk.set, "steps": [], "marks": [], "outcome": outcome(walk) })));
     (steps.into_iter().collect(), tests)
 }
 
@@ -98,15 +102,15 @@ pub fn causes(run: &Record<'_>) -> Json {
 
 fn outcome(outcome: &Outcome) -> Json {
     let problem = outcome.problem.as_deref();
-    let wrong = problem.and_then(|own| {
-        Some(json!({ "step": own.history.len(), "seen": own.step.as_ref()?.seen }))
+    let wrong = problem.and_then(|problem| {
+        Some(json!({ "step": problem.history.len(), "seen": problem.step.as_ref()?.seen }))
     });
     json!({
         "verdict": outcome.verdict(),
         "steps": outcome.steps,
         "strayed": outcome.has_strayed,
-        "summary": problem.map(|own| &own.summary),
-        "details": problem.map(|own| own.details()),
+        "summary": problem.map(|problem| &problem.summary),
+        "details": problem.map(|problem| problem.details()),
         "wrong": wrong,
     })
 }
@@ -121,8 +125,8 @@ fn step(step: &Step) -> Json {
         "call": applied(&step.op, &step.args),
         "from": step.from,
         "refused": matches!(step.expect, Answer::Refused { .. }),
-        "sends": Vec::from_iter(messages.iter().map(|own| json!({ "message": applied(&own.name, &own.args), "to": own.to }))),
-        "returns": result.map(|own| words::printable(&value(own))),
+        "sends": Vec::from_iter(messages.iter().map(|sent| json!({ "message": applied(&sent.name, &sent.args), "to": sent.to }))),
+        "returns": result.map(|result| words::printable(&value(result))),
         "others": step.open.as_ref().map_or(0, |open| open.or.len()),
         "conditions": step.subdomain,
         "line": step.line,
@@ -140,7 +144,10 @@ fn value(json: &Json) -> String {
             format!(
                 "{{{}}}",
                 joined(
-                    fields.iter().map(|(name, own)| format!("{name}: {}", value(own))).collect()
+                    fields
+                        .iter()
+                        .map(|(name, field)| format!("{name}: {}", value(field)))
+                        .collect()
                 )
             )
         }

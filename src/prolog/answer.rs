@@ -79,7 +79,7 @@ impl<A> Event<A> {
             let arguments = call.arguments.iter().map(&mut new).collect::<Result<_, _>>()?;
             Ok(Call { name: call.name.clone(), arguments })
         };
-        let own = call(&self.call)?;
+        let first = call(&self.call)?;
         let outputs = match &self.outputs {
             Outputs::Refused => Outputs::Refused,
             Outputs::Any => Outputs::Any,
@@ -88,7 +88,12 @@ impl<A> Event<A> {
                 Outputs::Exactly(all.iter().map(call).collect::<Result<_, _>>()?)
             }
         };
-        Ok(Event { call: own, sender, outputs, result: self.result.as_ref().map(new).transpose()? })
+        Ok(Event {
+            call: first,
+            sender,
+            outputs,
+            result: self.result.as_ref().map(new).transpose()?,
+        })
     }
 }
 
@@ -116,14 +121,14 @@ impl<'a> Reader<'a> {
         let names: FxHashMap<_, _> = names
             .iter()
             .filter_map(|pair| match pair.parts() {
-                ("-", [Term::Atom(name), Term::Variable(own)]) => Some((own, name)),
+                ("-", [Term::Atom(name), Term::Variable(variable)]) => Some((variable, name)),
                 _ => None,
             })
             .collect();
         let text = self.text;
         let placed = |whole: &Term, span: Span, Mistake { message, help }| {
             let mut whole = whole.clone();
-            whole.rename(&|own| (*names.get(own).unwrap_or(&own)).clone());
+            whole.rename(&|variable| (*names.get(variable).unwrap_or(&variable)).clone());
             Box::new(
                 Diagnostic::error(span, message).note(format!("in `{}`", shown(&whole))).help(help),
             )
@@ -149,17 +154,19 @@ impl<'a> Reader<'a> {
             term.each_variable(&mut |name| *uses.entry(name).or_default() += 1);
         }
         let is_free = |term: &Term| matches!(term, Term::Variable(name) if uses[name] == 1);
-        let (mut variables, mut counts) = (Variables::new(), FxHashMap::default());
+        let mut variables = Variables::new();
+        let mut counts = FxHashMap::default();
         for shape in &shapes {
             _ = shape.map(|&(term, parameter, domain)| {
-                if let Term::Variable(own) = term
+                if let Term::Variable(variable) = term
                     && !is_free(term)
-                    && !variables.contains_key(own)
+                    && !variables.contains_key(variable)
                 {
                     let wanted = names
-                        .get(own)
+                        .get(variable)
                         .map_or(parameter.to_owned(), |name| name.to_lower_camel_case());
-                    variables.insert(own.clone(), (self.name(wanted, domain, &mut counts), domain));
+                    variables
+                        .insert(variable.clone(), (self.name(wanted, domain, &mut counts), domain));
                 }
                 Ok::<_, ()>(())
             });
@@ -227,7 +234,8 @@ impl<'a> Reader<'a> {
         };
         let operations = model.operations.iter().map(|each| (&each.name, &each.parameters[..]));
         let (index, call) = called("operation", call, operations)?;
-        let (operation, name) = (&model.operations[index], &call.name);
+        let operation = &model.operations[index];
+        let name = &call.name;
         let lacks = |what: &str, help| mistake(format!("`{name}` has no {what}"), help);
         let sender = match (sender, operation.actor) {
             (Some(sender), Some(class)) => {
@@ -298,8 +306,10 @@ impl<'a> Reader<'a> {
             ("observe", [word]) => add(Label::Observe, shown(word)),
             ("constrain", [condition]) => {
                 for conjunct in conjuncts(condition) {
-                    let applies =
-                        conjunct.variables().iter().all(|own| writer.variables.contains_key(*own));
+                    let applies = conjunct
+                        .variables()
+                        .iter()
+                        .all(|variable| writer.variables.contains_key(*variable));
                     note_use(applies);
                     if applies {
                         add(Label::Where, writer.condition(conjunct)?);
@@ -310,7 +320,9 @@ impl<'a> Reader<'a> {
             ("uniform", [Term::List(_)]) => {}
             (name, [subject]) => {
                 let all = subject.variables();
-                let known = Vec::from_iter(all.iter().filter_map(|own| writer.variables.get(*own)));
+                let known = Vec::from_iter(
+                    all.iter().filter_map(|variable| writer.variables.get(*variable)),
+                );
                 note_use(
                     all.is_empty() || !known.is_empty() || !matches!(subject, Term::Variable(_)),
                 );
@@ -369,7 +381,10 @@ fn called<'t>(
         );
         return Err(mistake(message, &format!("write `{}`", Term::new(name, names))));
     }
-    let arguments = given.iter().zip(parameters).map(|(term, own)| (term, &*own.name, &own.domain));
+    let arguments = given
+        .iter()
+        .zip(parameters)
+        .map(|(term, parameter)| (term, &*parameter.name, &parameter.domain));
     Ok((index, Call { name: name.clone(), arguments: arguments.collect() }))
 }
 
@@ -388,7 +403,8 @@ fn difference(
     left: &Term,
     right: &Term,
 ) -> Result<Option<String>, Mistake> {
-    let (mut pending, mut ways) = (vec![(left, right)], Vec::new());
+    let mut pending = vec![(left, right)];
+    let mut ways = Vec::new();
     while let Some((left, right)) = pending.pop() {
         let both = [left.variables(), right.variables()].concat();
         match (left, right) {
@@ -397,12 +413,12 @@ fn difference(
             | (Term::Compound(_, left), Term::Compound(_, right)) => {
                 pending.extend(left.iter().zip(right).rev())
             }
-            _ if both.iter().any(|own| !in_events.contains(own)) => return Ok(None),
+            _ if both.iter().any(|variable| !in_events.contains(variable)) => return Ok(None),
             _ => ways.push((left, right, both)),
         }
     }
     let ways = ways.into_iter().map(|(left, right, both)| {
-        if both.iter().all(|own| writer.variables.contains_key(*own)) {
+        if both.iter().all(|variable| writer.variables.contains_key(*variable)) {
             return writer.condition(&Term::new("dif", [left.clone(), right.clone()]));
         }
         let help = "apply it to the calls or their arguments, or give the outputs first";

@@ -49,7 +49,8 @@ impl Gathered {
 
     /// Without an answer there is one block, which has no sequence.
     pub fn blocks(&self, builder: &mut Builder<'_>) -> Vec<Vec<(Span, TestsClause)>> {
-        let (span, mut blocks) = (builder.text.tests(), Vec::new());
+        let span = builder.text.tests();
+        let mut blocks = Vec::new();
         let mut places = FxHashMap::default();
         let events = self.events.iter().map(|event| {
             let (name, arity) = (&event.call.name, event.call.arguments.len());
@@ -65,11 +66,11 @@ impl Gathered {
             for (wanted, word) in
                 [([true, false], "valid"), ([true, true], "both"), ([false, true], "invalid")]
             {
-                let own =
+                let chosen =
                     group.sequences.iter().filter(|each| *each.1 == wanted).map(|each| &each.0[..]);
-                let own: Vec<_> = own.filter(|sequence| !sequence.is_empty()).collect();
-                if !own.is_empty() {
-                    let pattern = TestsClause::Pattern(merged(&events, &own, span));
+                let chosen: Vec<_> = chosen.filter(|sequence| !sequence.is_empty()).collect();
+                if !chosen.is_empty() {
+                    let pattern = TestsClause::Pattern(merged(&events, &chosen, span));
                     let select = TestsClause::Select(ident(word, span));
                     blocks.push(
                         [(span, pattern), (span, select)]
@@ -80,9 +81,9 @@ impl Gathered {
                 }
             }
         }
-        blocks.extend(
-            blocks.is_empty().then(|| vec![(span, TestsClause::Pattern(merged(&[], &[], span)))]),
-        );
+        if blocks.is_empty() {
+            blocks.push(vec![(span, TestsClause::Pattern(merged(&[], &[], span)))]);
+        }
         blocks
     }
 }
@@ -159,14 +160,16 @@ fn merged(events: &[ast::Pattern], sequences: &[&[usize]], span: Span) -> ast::P
         let mut parts = Vec::from_iter(alike[0][..shared].iter().map(|id| events[*id].clone()));
         let rests =
             Vec::from_iter(alike.iter().map(|all| &all[shared..]).filter(|rest| !rest.is_empty()));
-        parts.extend((!rests.is_empty()).then(|| match merged(events, &rests, span) {
-            rest if rests.len() == alike.len() => rest,
-            rest => pattern(PatternKind::Repeat {
-                body: rest.into(),
-                least: count(0),
-                most: Some(count(1)),
-            }),
-        }));
+        if !rests.is_empty() {
+            parts.push(match merged(events, &rests, span) {
+                rest if rests.len() == alike.len() => rest,
+                rest => pattern(PatternKind::Repeat {
+                    body: rest.into(),
+                    least: count(0),
+                    most: Some(count(1)),
+                }),
+            });
+        }
         pattern(PatternKind::Sequence(parts))
     });
     pattern(PatternKind::Either(options.collect()))

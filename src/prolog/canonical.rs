@@ -19,7 +19,8 @@ pub enum Unread {
 }
 
 pub fn read(text: &str) -> Result<Term, Unread> {
-    let (mut rest, mut open) = (text.trim(), Vec::<Open>::new());
+    let mut rest = text.trim();
+    let mut open = Vec::<Open>::new();
     loop {
         let (token, after) = token(rest).ok_or(Unread::Malformed)?;
         if let Some(inside) = after.strip_prefix('(') {
@@ -76,7 +77,8 @@ impl Open {
 /// An atom or a number, and the text after it.
 fn token(text: &str) -> Option<(Term, &str)> {
     if let Some(inside) = text.strip_prefix('\'') {
-        let (mut name, mut chars) = (String::new(), inside.chars());
+        let mut name = String::new();
+        let mut chars = inside.chars();
         loop {
             match chars.next()? {
                 '\'' => return Some((Term::atom(&name), chars.as_str())),

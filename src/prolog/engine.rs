@@ -107,7 +107,8 @@ fn watch(most: Duration) {
     let start = ProcessTime::now();
     loop {
         std::thread::sleep(GLANCE);
-        if memory_stats::memory_stats().is_some_and(|own| own.physical_mem > limits::PROLOG_BYTES) {
+        if memory_stats::memory_stats().is_some_and(|used| used.physical_mem > limits::PROLOG_BYTES)
+        {
             give_up("memory");
         } else if start.elapsed() > most {
             give_up("time");

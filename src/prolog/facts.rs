@@ -31,7 +31,9 @@ pub fn facts_with(model: &Model, type_term: &mut dyn FnMut(&Domain) -> Term) -> 
             &operation.name,
             Some(parameters(&operation.parameters, type_term)),
         ));
-        facts.extend(operation.is_query.then(|| fact("query", &operation.name, None)));
+        if operation.is_query {
+            facts.push(fact("query", &operation.name, None));
+        }
         facts.extend(operation.result.iter().map(|each| about("result", type_term(each))));
         facts.extend(operation.actor.map(|class| about("sender", Term::atom(&model[class].name))));
         facts.extend(sent.into_iter().map(|message| about("sends", Term::atom(message))));
@@ -40,13 +42,17 @@ pub fn facts_with(model: &Model, type_term: &mut dyn FnMut(&Domain) -> Term) -> 
         facts.push(fact("message", &each.name, Some(parameters(&each.parameters, type_term))));
     }
     for (id, object) in model.initial.objects() {
-        let classes = model.lineage(object.class).filter(|_| id != SYSTEM);
-        facts.extend(classes.filter(|_| model[object.class].is_actor).map(|class| {
-            fact("actor", &model.object_names[id.0], Some(Term::atom(&model[class].name)))
-        }));
+        if id != SYSTEM && model[object.class].is_actor {
+            let name = &model.object_names[id.0];
+            for class in model.lineage(object.class) {
+                facts.push(fact("actor", name, Some(Term::atom(&model[class].name))));
+            }
+        }
     }
     let constants = model.constants.iter();
-    facts.extend(constants.map(|(name, own)| fact("constant", name, Some(value(model, &own.1)))));
+    facts.extend(
+        constants.map(|(name, (_, constant))| fact("constant", name, Some(value(model, constant)))),
+    );
     let predicates: IndexSet<_> = facts.iter().map(|fact| fact.parts().0.to_owned()).collect();
     facts.sort_by_key(|fact| predicates.get_index_of(fact.parts().0));
     facts
@@ -107,9 +113,9 @@ pub fn text(text: &str) -> Term {
 }
 
 /// As it stands in an event.
-pub fn value(model: &Model, own: &Value) -> Term {
+pub fn value(model: &Model, given: &Value) -> Term {
     let inner = |part| value(model, part);
-    match own {
+    match given {
         Value::Invalid(_) => Term::atom("invalid"),
         Value::Null => Term::atom("null"),
         Value::Boolean(holds) => Term::atom(&holds.to_string()),
@@ -117,7 +123,7 @@ pub fn value(model: &Model, own: &Value) -> Term {
         Value::Fraction(number) => {
             Term::new("/", [Term::number(number.numerator()), Term::number(number.denominator())])
         }
-        Value::String(own) => text(own),
+        Value::String(string) => text(string),
         Value::Literal(id) => text(&model[*id].name),
         Value::Object(id) => {
             model.object_names.get(id.0).map_or(Term::number(id.0), |name| Term::atom(name))

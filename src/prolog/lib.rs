@@ -50,7 +50,8 @@ pub fn hypotheses(session: &mut Session, file: FileId, name: &str, inferences: u
     errors.into_iter().for_each(|error| session.report(error));
     let blocks = session.prolog_hypotheses(&ident(name, text.tests()), &written, &oracle);
     for mut found in session.take_diagnostics() {
-        if let Some((piece, origin)) = found.span.and_then(|own| origins.get_key_value(&own.file)) {
+        if let Some((piece, origin)) = found.span.and_then(|span| origins.get_key_value(&span.file))
+        {
             found.related.retain(|related| !origins.contains_key(&related.0.file));
             found.notes.push(format!("in OCL, this is `{}`", session.sources.file(*piece).text));
             found.span = Some(*origin);
@@ -71,9 +72,12 @@ fn consult(
     let senders =
         model.operations.iter().map(|each| each.actor.map_or(Domain::Unknown, Domain::Class));
     let senders: Vec<_> = senders.collect();
-    let (words, mut reader) =
-        (Words { text, sources, inferences }, Reader::new(model, text, &senders));
-    let (mut said, mut errors, mut answers, mut events) = (Said::default(), Vec::new(), 0, 0);
+    let words = Words { text, sources, inferences };
+    let mut reader = Reader::new(model, text, &senders);
+    let mut said = Said::default();
+    let mut errors = Vec::new();
+    let mut answers = 0;
+    let mut events = 0;
     let last_error = loop {
         let report = match engine.report() {
             Ok(report) => report,
@@ -82,9 +86,9 @@ fn consult(
         match report.parts() {
             ("problem", [site, ball]) => errors.push(words.problem(site, ball)),
             ("oracle", [clause]) => said.1.push(clause.clone()),
-            ("answer", [own, notes, names, residue]) => {
-                events += own.items().len();
-                match reader.read([own, notes, names, residue].map(Term::items)) {
+            ("answer", [sequence, notes, names, residue]) => {
+                events += sequence.items().len();
+                match reader.read([sequence, notes, names, residue].map(Term::items)) {
                     Ok(answer) => said.0.add(answer),
                     Err(error) => break Some(*error),
                 }

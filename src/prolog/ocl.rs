@@ -89,13 +89,13 @@ impl Writer<'_> {
                 format!("{}{{{}}}", kind.name(), joined(items.iter().map(item), ", ")?)
             }
             (Term::List(given), _, Domain::Tuple(fields)) if given.len() == fields.len() => {
-                let field = |(name, own): &(Name, Domain)| {
+                let field = |(name, field_domain): &(Name, Domain)| {
                     let value = given.iter().find_map(|each| match each.parts() {
                         ("=", [Term::Atom(found), value]) if found == name => Some(value),
                         _ => None,
                     });
                     let value = value.ok_or_else(|| self.unsuited(term, domain))?;
-                    Ok(format!("{} = {}", spelled(name), self.operand(value, own)?))
+                    Ok(format!("{} = {}", spelled(name), self.operand(value, field_domain)?))
                 };
                 format!("Tuple{{{}}}", joined(fields.iter().map(field), ", ")?)
             }
@@ -188,13 +188,13 @@ impl Writer<'_> {
 
     /// The type of the first that is a variable. Any number may be compared with an Integer.
     fn domain_among(&self, terms: &[Term]) -> Domain {
-        let own = terms.iter().find_map(|term| match term {
+        let first = terms.iter().find_map(|term| match term {
             Term::Variable(name) => self.variables.get(name).map(|each| each.1),
             _ => None,
         });
-        match own {
-            Some(own) if matches!(own.bare(), Domain::Integer | Domain::Range(..)) => {
-                match own.is_optional() {
+        match first {
+            Some(first) if matches!(first.bare(), Domain::Integer | Domain::Range(..)) => {
+                match first.is_optional() {
                     true => Domain::Optional(Domain::Real.into()),
                     false => Domain::Real,
                 }
@@ -218,7 +218,15 @@ impl Writer<'_> {
                     Domain::Integer | Domain::Range(..) => {
                         "write a whole number; a variable starts with a capital"
                     }
-                    _ => "write an atom, in single quotes if it starts with a digit or a capital",
+                    Domain::Unknown
+                    | Domain::Real
+                    | Domain::String
+                    | Domain::Enum(_)
+                    | Domain::Class(_)
+                    | Domain::Optional(_)
+                    | Domain::Named(_) => {
+                        "write an atom, in single quotes if it starts with a digit or a capital"
+                    }
                 },
             ),
         };

@@ -95,8 +95,8 @@ impl Words<'_> {
                     .help("a full stop may stand where a comma belongs, in the lines before")
             }
             ("static", [name, arity]) => {
-                let own = indicator(name, arity);
-                error(format!("`{own}` cannot be changed")).help(format!("add `:- dynamic({own}).`"))
+                let predicate = indicator(name, arity);
+                error(format!("`{predicate}` cannot be changed")).help(format!("add `:- dynamic({predicate}).`"))
             }
             ("directive", [directive]) => {
                 error(format!("a hypothesis cannot have the directive `{}`", shown(directive)))
@@ -116,10 +116,10 @@ impl Words<'_> {
                     .note("this goal was the last to be called")
                     .help(format!("look for a recursion without an end; {ENDLESS}; or raise `--max-inferences`"))
             }
-            ("no_tests", [own]) => {
+            ("no_tests", [defined]) => {
                 let missing = error("this file does not define `tests/1`".into())
                     .help("add `tests(L) :- pattern(2, star(ev(_, _)), L), uniform(L), valid(L, true).`");
-                match alike("tests", own.items()) {
+                match alike("tests", defined.items()) {
                     Some(near) => missing.note(format!("it defines `{near}`")),
                     None => missing,
                 }
@@ -136,15 +136,15 @@ impl Words<'_> {
 
 fn unknown(span: Span, goal: &Term, known: &[Term]) -> Diagnostic {
     let (name, arguments) = goal.parts();
-    let own = indicator(&Term::atom(name), &Term::number(arguments.len()));
+    let predicate = indicator(&Term::atom(name), &Term::number(arguments.len()));
     let error = Diagnostic::error(
         span,
-        format!("`{own}` is not defined here, nor allowed in a hypothesis"),
+        format!("`{predicate}` is not defined here, nor allowed in a hypothesis"),
     );
     match name {
         ":" => error.help("call the predicate without its module"),
         "halt" => error.help("`tests/1` ends by having no more answers"),
-        _ if let Some((_, own)) = OTHER_NAMES.iter().find(|each| each.0 == name) => error.help(format!("write `{own}`")),
+        _ if let Some((_, ours)) = OTHER_NAMES.iter().find(|each| each.0 == name) => error.help(format!("write `{ours}`")),
         _ if let Some(near) = alike(name, known) => error.help(format!("did you mean `{near}`?")),
         _ => error.help("define it in this file; nothing that reaches files, programs or the system's state is allowed"),
     }

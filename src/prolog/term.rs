@@ -109,7 +109,7 @@ impl Term {
     pub fn as_infix(&self) -> Option<Infix<'_>> {
         let (name, [left, right]) = self.parts() else { return None };
         let (_, priority, grouping) = *INFIX.iter().find(|each| each.0 == name)?;
-        let side = |own| priority - usize::from(grouping != own);
+        let side = |wanted| priority - usize::from(grouping != wanted);
         let operands = [(left, side(Grouping::Left)), (right, side(Grouping::Right))];
         Some(Infix { name, priority, operands })
     }

@@ -40,16 +40,19 @@ struct Token {
 
 impl Text {
     pub fn new(sources: &Sources, file: FileId) -> Self {
-        let (text, mut clauses, mut tokens) = (&sources.file(file).text, Vec::new(), Vec::new());
+        let text = &sources.file(file).text;
+        let mut clauses = Vec::new();
+        let mut tokens = Vec::new();
         for found in TOKEN.iter().flat_map(|token| token.find_iter(text)) {
-            let own = found.as_str();
-            let is_comment = own.starts_with('%') || own.starts_with("/*") && own.ends_with("*/");
-            if is_comment || own.starts_with(|c: char| c.is_ascii_whitespace() || c == '\x0b') {
+            let lexeme = found.as_str();
+            let is_comment =
+                lexeme.starts_with('%') || lexeme.starts_with("/*") && lexeme.ends_with("*/");
+            if is_comment || lexeme.starts_with(|c: char| c.is_ascii_whitespace() || c == '\x0b') {
                 continue;
             }
-            tokens.push(Token { text: own.into(), span: Span::new(file, found.range()) });
+            tokens.push(Token { text: lexeme.into(), span: Span::new(file, found.range()) });
             let next = text[found.end()..].chars().next();
-            if own == "." && next.is_none_or(|c| c.is_ascii_whitespace() || c == '%') {
+            if lexeme == "." && next.is_none_or(|c| c.is_ascii_whitespace() || c == '%') {
                 clauses.push(std::mem::take(&mut tokens));
             }
         }
@@ -152,7 +155,8 @@ fn extent(tokens: &[Token]) -> (&[Token], usize) {
     {
         return (&tokens[..1], 0);
     }
-    let (mut depth, mut count) = (0, 1);
+    let mut depth = 0;
+    let mut count = 1;
     for (at, token) in tokens.iter().enumerate().skip(1) {
         depth += i32::from(token.closer().is_some()) - i32::from(token.closes());
         count += usize::from(depth == 1 && &*token.text == ",");
@@ -169,7 +173,8 @@ fn plain_mistake(tokens: &[Token]) -> Option<Diagnostic> {
         |token: &Token, what: &str| Diagnostic::error(token.span, format!("syntax error: {what}"));
     let mut open = Vec::new();
     for (at, token) in tokens.iter().enumerate() {
-        let (text, before) = (&*token.text, at.checked_sub(1).map(|at| &tokens[at]));
+        let text = &*token.text;
+        let before = at.checked_sub(1).map(|at| &tokens[at]);
         let follows_operand = before.is_some_and(|before| before.is_operand() || before.closes());
         let touches = before.is_some_and(|before| before.span.end == token.span.start);
         let follows_comma = before.is_some_and(|before| &*before.text == ",");
@@ -188,8 +193,9 @@ fn plain_mistake(tokens: &[Token]) -> Option<Diagnostic> {
                     .help("compare an event's arguments with `constrain(X > 3)`")
             }
             "(" if touches
-                && let Some(name) = before
-                    .filter(|own| own.text.starts_with(|c: char| c.is_uppercase() || c == '_')) =>
+                && let Some(name) = before.filter(|previous| {
+                    previous.text.starts_with(|c: char| c.is_uppercase() || c == '_')
+                }) =>
             {
                 error(name, "a variable takes no arguments")
                     .help(format!("for a name, write `'{}'`", name.text))

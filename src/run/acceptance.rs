@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use super::test::Harness;
-use super::{Outcome, Problem, Run, Spec, is_interrupted, words};
+use super::{Outcome, Problem, Spec, TestRun, is_interrupted, words};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::Name;
 use mbtgen_core::model::hypothesis::{Block, GoalKind};
@@ -15,15 +15,15 @@ use mbtgen_engine::select;
 
 /// The operations that some test was to have accepted, and that none has.
 pub fn never_accepted(outcomes: &[Outcome]) -> BTreeSet<Name> {
-    let accepted = BTreeSet::from_iter(outcomes.iter().flat_map(|own| &own.accepted));
-    let missed = outcomes.iter().flat_map(|own| &own.missed);
+    let accepted = BTreeSet::from_iter(outcomes.iter().flat_map(|outcome| &outcome.accepted));
+    let missed = outcomes.iter().flat_map(|outcome| &outcome.missed);
     missed.filter(|name| !accepted.contains(name)).cloned().collect()
 }
 
 /// A test that was to have one of those accepted has not passed.
 pub fn withhold_passes(outcomes: &mut [Outcome]) {
     let never = never_accepted(outcomes);
-    for outcome in outcomes.iter_mut().filter(|own| own.problem.is_none()) {
+    for outcome in outcomes.iter_mut().filter(|outcome| outcome.problem.is_none()) {
         if let Some(name) = outcome.missed.intersection(&never).next() {
             let summary = format!("`{name}` is refused in every try, as the system's picks allow");
             outcome.problem = Some(Problem::inconclusive(words::printable(&summary)).into());
@@ -31,7 +31,7 @@ pub fn withhold_passes(outcomes: &mut [Outcome]) {
     }
 }
 
-impl Run<'_> {
+impl TestRun<'_> {
     /// Runs a planned way to each operation that is not among the accepted ones, since a walk may
     /// just have been too short.
     pub(super) fn lead_to_the_rest(
@@ -56,7 +56,8 @@ impl Run<'_> {
                 Problem { spec_fault: Some(fault), ..Problem::inconclusive(summary) }.into(),
             );
         }
-        let (mut harness, mut accepted) = (Harness::new(self, 0), accepted.clone());
+        let mut harness = Harness::new(self, 0);
+        let mut accepted = accepted.clone();
         for goal in &selection.goals {
             let Some(id) = goal.operation else { continue };
             let name = &model[id].name;

@@ -165,14 +165,15 @@ fn with_maps_as_pairs(ty: &Type, json: &mut Json) {
             .iter_mut()
             .filter_map(|entry| entry.get_mut(1))
             .for_each(|each| with_maps_as_pairs(value, each)),
-        (
-            Type::Sequence { of } | Type::OrderedSet { of } | Type::Set { of } | Type::Bag { of },
-            Json::Array(items),
-        ) => items.iter_mut().for_each(|item| with_maps_as_pairs(of, item)),
+        (_, Json::Array(items)) if let Some(of) = ty.element() => {
+            items.iter_mut().for_each(|item| with_maps_as_pairs(of, item))
+        }
         (Type::Tuple { fields, .. }, Json::Object(given)) => {
-            fields.iter().for_each(|(name, ty)| {
-                given.get_mut(&**name).into_iter().for_each(|field| with_maps_as_pairs(ty, field))
-            })
+            for (name, ty) in fields {
+                if let Some(field) = given.get_mut(&**name) {
+                    with_maps_as_pairs(ty, field);
+                }
+            }
         }
         _ => {}
     }

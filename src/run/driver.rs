@@ -108,8 +108,9 @@ impl<'a> Driver<'a> {
 
     /// The last lines since the last reset.
     pub fn stderr(&mut self) -> String {
-        let own = self.process.as_mut().map(Process::take_stderr);
-        let text = String::from_utf8_lossy(own.as_ref().unwrap_or(&self.last_words)).into_owned();
+        let running = self.process.as_mut().map(Process::take_stderr);
+        let text =
+            String::from_utf8_lossy(running.as_ref().unwrap_or(&self.last_words)).into_owned();
         let lines: Vec<_> = text.trim_end().lines().map(printable).collect();
         lines[lines.len().saturating_sub(STDERR_LINES)..].join("\n")
     }
@@ -186,7 +187,7 @@ impl Drop for Driver<'_> {
 }
 
 fn line(request: &impl Serialize) -> Vec<u8> {
-    let mut line = serde_json::to_vec(request).unwrap_or_default();
+    let mut line = serde_json::to_vec(request).expect("a request has only strings for keys");
     line.push(b'\n');
     line
 }

@@ -55,7 +55,7 @@ pub enum Verdict {
     Inconclusive,
 }
 
-pub struct Run<'a> {
+pub struct TestRun<'a> {
     pub head: &'a Head,
     pub launch: Launch,
     /// A saved suite has none.
@@ -185,13 +185,14 @@ impl Problem {
     }
 }
 
-impl Run<'_> {
+impl TestRun<'_> {
     pub fn ended(&self) -> MutexGuard<'_, Ended> {
         self.ended.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn tests(&self, tests: &[PlannedTest<'_>]) {
-        let (next, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
+        let next = AtomicUsize::new(0);
+        let has_failed = AtomicBool::new(false);
         let is_over = || is_interrupted() || self.fails_fast && has_failed.load(Ordering::Relaxed);
         self.in_jobs(tests.len(), |harness| {
             while !is_over() && !harness.driver.is_hopeless() {
@@ -249,8 +250,8 @@ impl Run<'_> {
         });
         let mut groups = merged(problems);
         let mut harness = Harness::new(self, 0);
-        for group in groups.iter_mut().filter(|_| shrinks).take(SHRUNK_CAUSES) {
-            if let Some(shrunk) = harness.shrink(&group.problem) {
+        for group in groups.iter_mut().take(SHRUNK_CAUSES) {
+            if shrinks && let Some(shrunk) = harness.shrink(&group.problem) {
                 group.shrunk_from = Some(group.problem.calls.len());
                 group.problem = shrunk;
             }

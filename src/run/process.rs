@@ -63,7 +63,9 @@ impl Process {
         let mut searched = 0;
         let mut glanced = Duration::ZERO;
         loop {
-            if let Some(stdin) = self.stdin.as_mut().filter(|_| !request.is_empty()) {
+            if !request.is_empty()
+                && let Some(stdin) = &mut self.stdin
+            {
                 match stdin.write(request) {
                     Ok(count) => request = &request[count..],
                     Err(error) if is_passing(&error) => {}
@@ -139,7 +141,7 @@ impl Process {
     }
 
     fn wait_for_pipes(&mut self, wants_to_write: bool, most: Duration) {
-        let stdin = self.stdin.iter().filter(|_| wants_to_write);
+        let stdin = if wants_to_write { self.stdin.as_ref() } else { None };
         let pipes = self.stdout.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN));
         let pipes = pipes.chain(self.stderr.iter().map(|pipe| PollFd::new(pipe, PollFlags::IN)));
         let mut pipes: smallvec::SmallVec<[_; 3]> =

@@ -168,7 +168,9 @@ pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option
 
 /// There is none if all is at its default.
 pub fn oracle_block(spec: Spec<'_>) -> Option<String> {
-    let (rules, usual, mut clauses) = (spec.rules, Rules::default(), String::new());
+    let rules = spec.rules;
+    let usual = Rules::default();
+    let mut clauses = String::new();
     let ignored = Vec::from_iter(rules.ignored.iter().map(|id| spelled(&spec.model[*id].name)));
     for (differs, clause) in [
         (

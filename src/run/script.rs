@@ -87,8 +87,8 @@ impl<'a> Script<'a> {
         let Some(open) = &step.open else { return Ok((None, true)) };
         self.define(&open.watch)?;
         let mut broken = None;
-        for own in &open.breaks {
-            broken = broken.or(self.holds(Some(&own.condition))?.then_some(own));
+        for breach in &open.breaks {
+            broken = broken.or(self.holds(Some(&breach.condition))?.then_some(breach));
         }
         Ok((broken, self.holds(open.within.as_ref())?))
     }
@@ -262,15 +262,9 @@ impl<'a> Script<'a> {
                 };
                 entries.iter().map(entry).collect()
             }
-            (
-                Some(
-                    Type::Sequence { of }
-                    | Type::OrderedSet { of }
-                    | Type::Set { of }
-                    | Type::Bag { of },
-                ),
-                Json::Array(items),
-            ) => items.iter().map(|item| self.filled(item, Some(of))).collect(),
+            (Some(ty), Json::Array(items)) if let Some(of) = ty.element() => {
+                items.iter().map(|item| self.filled(item, Some(of))).collect()
+            }
             _ => Expr::in_hole(json)
                 .map_or_else(|| Ok(json.clone()), |expr| written(self.checked(&expr?)?)),
         }
@@ -314,7 +308,9 @@ impl<'a> Script<'a> {
             Expr::Variable(name) => return name.to_string(),
             _ => return String::new(),
         };
-        let name = serde_json::json!(function).as_str().unwrap_or_default().to_owned();
+        let Json::String(name) = serde_json::json!(function) else {
+            unreachable!("a function is stored as its name")
+        };
         let is_logic = matches!(function, Function::And | Function::Or);
         let is_infix =
             is_logic || function == Function::Div || !name.starts_with(char::is_alphabetic);
@@ -380,6 +376,8 @@ fn size(value: &Value) -> usize {
         Value::Fraction(number) => {
             16 * (number.numerator().bit_len() + number.denominator().bit_len())
         }
-        _ => 0,
+        Value::Invalid(_) | Value::Null | Value::Boolean(_) => 0,
+        // Open steps compute only with scalars of a `Sort`.
+        Value::Literal(_) | Value::Object(_) | Value::Tuple(_) | Value::Collection(_) => 0,
     }
 }

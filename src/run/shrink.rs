@@ -34,8 +34,10 @@ struct Trials<'b, 'a, 't> {
 impl Harness<'_> {
     /// There is none if nothing smaller fails.
     pub fn shrink(&mut self, problem: &Problem) -> Option<Problem> {
-        let spec =
-            self.spec.filter(|_| problem.verdict == Verdict::Fail && !problem.calls.is_empty())?;
+        if problem.verdict != Verdict::Fail || problem.calls.is_empty() {
+            return None;
+        }
+        let spec = self.spec?;
         let terms = Terms::default();
         let mut trials = Trials {
             waited_ms: if problem.is_late { self.head.oracle.timeout_ms } else { 0 },

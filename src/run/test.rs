@@ -10,7 +10,7 @@ use super::driver::{Driver, Request};
 use super::script::Script;
 use super::trouble::{Trouble, TroubleKind};
 use super::words::Shape;
-use super::{Outcome, Problem, Run, Spec, Verdict, WrongStep, words};
+use super::{Outcome, Problem, Spec, TestRun, Verdict, WrongStep, words};
 use crate::drive::secrets::hidden_in_value;
 use mbtgen_core::assertion::End;
 use mbtgen_core::interpret::{self, Call};
@@ -66,7 +66,7 @@ struct Trial<'a> {
 }
 
 impl<'a> Harness<'a> {
-    pub fn new(run: &'a Run<'a>, job: usize) -> Self {
+    pub fn new(run: &'a TestRun<'a>, job: usize) -> Self {
         let driver = Driver::new(&run.launch, run.head, job);
         Self { driver, head: run.head, spec: run.spec, more_lines: IndexMap::new() }
     }
@@ -495,6 +495,7 @@ pub fn spec_fault(spec: Spec<'_>, fault: &interpret::Fault, calls: &[Call]) -> B
 
 /// For a call that got no answer: picks that the system could have made.
 pub fn with_picks(spec: Spec<'_>, oracle: &Oracle<'_>, call: &Call) -> Option<Call> {
-    let (how, rng) = ((spec.options, Decomposition::None), &mut fastrand::Rng::with_seed(0));
+    let how = (spec.options, Decomposition::None);
+    let rng = &mut fastrand::Rng::with_seed(0);
     Some(step_with_picks(spec.model, oracle.state(), call, how, rng).ok()??.0)
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::driver::Request;
 use super::test::{Harness, spec_fault, unjudged_assertion, with_picks};
-use super::{Outcome, Problem, Run, Spec, Verdict, acceptance, is_interrupted, words};
+use super::{Outcome, Problem, Spec, TestRun, Verdict, acceptance, is_interrupted, words};
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::{DecisionPath, Model, Name};
 use mbtgen_engine::walk_solver::WalkSolver;
@@ -28,7 +28,7 @@ struct Walk<'a> {
     driver_time: Duration,
 }
 
-impl Run<'_> {
+impl TestRun<'_> {
     /// The steps are shared out among the jobs. Each walks from a seed of its own.
     pub fn walk(&self, spec: Spec<'_>, steps: usize, seed: u64) {
         let jobs = self.jobs.min(steps);
@@ -103,7 +103,8 @@ impl Run<'_> {
         walker: &mut Walker<'_>,
         most: usize,
     ) -> Outcome {
-        let (start, terms) = (Instant::now(), Terms::default());
+        let start = Instant::now();
+        let terms = Terms::default();
         let mut oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving())
             .watching_assertions();
         let reset = Instant::now();
@@ -150,7 +151,8 @@ impl Walk<'_> {
         oracle: &mut Oracle<'_>,
         most: usize,
     ) -> Result<bool, Box<Problem>> {
-        let (start, mut planned) = (oracle.state().clone(), Vec::<Tried>::with_capacity(64));
+        let start = oracle.state().clone();
+        let mut planned = Vec::<Tried>::with_capacity(64);
         let end = loop {
             let state = planned.last().map_or(&start, |last| &last.step.state);
             match (self.sent + planned.len() < most).then(|| walker.next(state)) {
@@ -178,7 +180,9 @@ impl Walk<'_> {
         let Some(tried) = end.map_err(faulty)?.filter(|_| !is_interrupted()) else {
             return Ok(false);
         };
-        let (planned, call, before) = (tried.subdomain, tried.call.clone(), oracle.state().clone());
+        let planned = tried.subdomain;
+        let call = tried.call.clone();
+        let before = oracle.state().clone();
         if oracle.outlook(&call.without_picks(self.spec.model)).is_safe
             && let (decision_path, Some(response)) = self.step(harness, oracle, tried)?
         {
@@ -197,7 +201,8 @@ impl Walk<'_> {
         tried: Tried,
     ) -> Result<(DecisionPath, Option<Response>), Box<Problem>> {
         let (spec, Tried { call, step, .. }) = (self.spec, tried);
-        let (is_certain, start) = (oracle.is_certain(&call), Instant::now());
+        let is_certain = oracle.is_certain(&call);
+        let start = Instant::now();
         let request = request(spec.model, &call)
             .map_err(|why| Problem::inconclusive(format!("a call cannot be sent: {why}")))?;
         self.sent += 1;

@@ -56,15 +56,19 @@ pub fn add_checks(
     is_proved: &dyn Fn(usize) -> bool,
 ) {
     let starts = mbtgen_core::assertion::runners(model, rules);
-    for (test, plan) in suite.tests.iter_mut().zip(plans).filter(|_| !starts.is_empty()) {
+    if starts.is_empty() {
+        return;
+    }
+    for (test, plan) in suite.tests.iter_mut().zip(plans) {
         let certain = certain_steps(model, plan);
         for (place, Assertion { name, span, .. }) in model.claims.assertions.iter().enumerate() {
             let states = vec![(starts[place].clone(), Expr::Boolean(true))];
-            let (mut tracker, mut checks) = (Tracker { model, states }, Vec::new());
+            let mut tracker = Tracker { model, states };
+            let mut checks = Vec::new();
             for (index, step) in test.steps.iter().enumerate() {
                 // No other name has a digit before its end.
-                let own_name = format!("watch{}_{}", place + 1, index + 1).into();
-                match tracker.step(step, &plan[index], certain.get(index), own_name) {
+                let watch_name = format!("watch{}_{}", place + 1, index + 1).into();
+                match tracker.step(step, &plan[index], certain.get(index), watch_name) {
                     Some(check) => checks.push(check),
                     None => break,
                 }
@@ -73,9 +77,10 @@ pub fn add_checks(
                 test.unchecked.push(name.clone());
             }
             while checks.pop_if(|check| check.breaks_if.is_none()).is_some() {}
-            let (line, last) = (line_name(sources, *span), checks.len());
+            let line = line_name(sources, *span);
+            let last = checks.len();
             for (index, Check { watch, breaks_if }) in checks.into_iter().enumerate() {
-                let watch = watch.filter(|_| index + 1 < last);
+                let watch = if index + 1 < last { watch } else { None };
                 if watch.is_none() && breaks_if.is_none() {
                     continue;
                 }
@@ -96,7 +101,8 @@ pub fn add_checks(
 
 /// Up to the first step in which the system has a say.
 fn certain_steps(model: &Model, plan: &[Call]) -> Vec<Certain> {
-    let (mut state, mut steps) = (model.initial.clone(), Vec::new());
+    let mut state = model.initial.clone();
+    let mut steps = Vec::new();
     for call in plan.iter().take_while(|call| model[call.operation].picks.is_empty()) {
         let Ok(step) = interpret::step(model, &state, call, Decomposition::None) else { break };
         steps.push(Certain { before: std::mem::replace(&mut state, step.state.clone()), step });
@@ -114,8 +120,8 @@ impl<'m> Tracker<'m> {
         name: Name,
     ) -> Option<Check> {
         let case = step.open.as_ref().and_then(|open| open.case.as_ref());
-        let (mut next, mut failures) =
-            (IndexMap::<u64, (Runner<'m>, Vec<Expr>)>::new(), Vec::new());
+        let mut next = IndexMap::<u64, (Runner<'m>, Vec<Expr>)>::new();
+        let mut failures = Vec::new();
         for (runner, is_here) in &self.states {
             for (place, answer) in step.allowed().enumerate() {
                 let is_answer = case.map_or(Expr::Boolean(true), |case| has_value(case, place));
@@ -160,19 +166,22 @@ impl<'m> Tracker<'m> {
     ) -> Option<Runner<'m>> {
         let call = self.call(runner, step, planned, answer.expect)?;
         let (timing, states) = match certain {
-            Some(own) => (Timing::Rounds(&own.step.rounds), Some([&own.before, &own.step.state])),
+            Some(taken) => {
+                (Timing::Rounds(&taken.step.rounds), Some([&taken.before, &taken.step.state]))
+            }
             None => (Timing::Unknown, None),
         };
         // The rounds count the ignored messages too.
         let response = match certain {
-            Some(own) if own.step.rounds.len() > 1 => own.step.response.clone(),
+            Some(taken) if taken.step.rounds.len() > 1 => taken.step.response.clone(),
             _ => self.response(runner, &call, answer.expect)?,
         };
         let mut outcome = None::<Runner<'m>>;
         for response in orders(runner, response, answer)? {
-            let mut own = runner.clone();
-            own.step(&call, &response, timing, states);
-            if outcome.get_or_insert_with(|| own.clone()).fingerprint() != own.fingerprint() {
+            let mut stepped = runner.clone();
+            stepped.step(&call, &response, timing, states);
+            if outcome.get_or_insert_with(|| stepped.clone()).fingerprint() != stepped.fingerprint()
+            {
                 return None;
             }
         }
@@ -205,8 +214,10 @@ impl<'m> Tracker<'m> {
             };
         let mut output = Output::default();
         for sent in messages {
-            let message = MessageId(model.messages.iter().position(|own| own.name == sent.name)?);
-            let receiver = model.object_names.iter().rposition(|own| Some(own) == sent.to.as_ref());
+            let message =
+                MessageId(model.messages.iter().position(|declared| declared.name == sent.name)?);
+            let receiver =
+                model.object_names.iter().rposition(|name| Some(name) == sent.to.as_ref());
             let mut arguments = Vec::new();
             for parameter in &model[message].parameters {
                 let json = sent.args.get(&parameter.name)?;
@@ -250,11 +261,11 @@ fn orders(runner: &Runner<'_>, response: Response, answer: &Allowed<'_>) -> Opti
         }
     }
     let rearranged = |order: Vec<usize>| {
-        let mut own = output.clone();
+        let mut reordered = output.clone();
         for (place, taken) in watched.iter().zip(order) {
-            own.messages[*place] = output.messages[taken].clone();
+            reordered.messages[*place] = output.messages[taken].clone();
         }
-        Response::Accepted(own)
+        Response::Accepted(reordered)
     };
     Some(beginnings.into_iter().map(rearranged).collect())
 }
@@ -264,9 +275,9 @@ fn numbered(states: &mut [(Runner<'_>, Expr)], name: Name) -> Definition {
     let last = states.len() - 1;
     let mut value = Expr::Integer(last.into());
     for (place, (_, condition)) in states.iter_mut().enumerate().rev() {
-        let own = std::mem::replace(condition, has_value(&name, place));
+        let original = std::mem::replace(condition, has_value(&name, place));
         if place < last {
-            value = Expr::Apply(Function::If, vec![own, Expr::Integer(place.into()), value]);
+            value = Expr::Apply(Function::If, vec![original, Expr::Integer(place.into()), value]);
         }
     }
     Definition { name, sort: Sort::Integer, value }

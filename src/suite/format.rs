@@ -124,6 +124,19 @@ pub enum Type {
     },
 }
 
+impl Type {
+    /// That of any collection but a Map.
+    pub fn element(&self) -> Option<&Self> {
+        match self {
+            Self::Sequence { of }
+            | Self::OrderedSet { of }
+            | Self::Set { of }
+            | Self::Bag { of } => Some(of),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Initial {
     pub constants: Fields<Json>,

@@ -76,7 +76,7 @@ pub fn whole(json: &Json) -> Option<IBig> {
         Json::String(digits) if digits.len() <= limits::NUMBER_DIGITS => {
             let is_plain =
                 digits.strip_prefix('-').unwrap_or(digits).bytes().all(|c| c.is_ascii_digit());
-            digits.parse().ok().filter(|_| is_plain)
+            if is_plain { digits.parse().ok() } else { None }
         }
         Json::Number(number) => number.as_i128().map(IBig::from).or_else(|| {
             let exact = number
@@ -148,7 +148,21 @@ pub fn read(model: &Model, json: &Json, domain: &Domain) -> Result<Value, String
             }
             collection
         }
-        _ => return Err(mismatch()),
+        (
+            _,
+            Domain::Unknown
+            | Domain::Boolean
+            | Domain::Integer
+            | Domain::Range(..)
+            | Domain::Real
+            | Domain::String
+            | Domain::Enum(_)
+            | Domain::Class(_)
+            | Domain::Optional(_)
+            | Domain::Collection(..)
+            | Domain::Tuple(_)
+            | Domain::Named(_),
+        ) => return Err(mismatch()),
     })
 }
 

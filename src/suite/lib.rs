@@ -75,9 +75,9 @@ impl Step {
             Response::Accepted(output) => output.source,
             Response::Refused | Response::Unassumed => {
                 let mut decisions = self.decision_path.iter().map(|(id, _)| &model[*id]);
-                let failed = decisions.rfind(|own| {
+                let failed = decisions.rfind(|decision| {
                     matches!(
-                        own.kind,
+                        decision.kind,
                         DecisionKind::Pre | DecisionKind::Enabled | DecisionKind::Guard
                     )
                 });
@@ -121,7 +121,7 @@ pub fn describe_call(model: &Model, call: &Call) -> String {
 pub fn describe_picking(model: &Model, call: &Call) -> String {
     let operation = &model[call.operation];
     let picks =
-        operation.picks.iter().zip(call.picks(model)).filter(|own| !own.0.kind.is_implied());
+        operation.picks.iter().zip(call.picks(model)).filter(|(pick, _)| !pick.kind.is_implied());
     let shown = picks.map(|(pick, value)| match (pick.kind, value) {
         (PickKind::Branch, Value::Boolean(is_left)) => {
             format!("the {} side of `or`", if *is_left { "left" } else { "right" })
@@ -138,14 +138,15 @@ pub fn describe_picking(model: &Model, call: &Call) -> String {
 /// The path condition of a step, in the words of the spec.
 pub fn describe_decisions(model: &Model, decision_path: &DecisionPath) -> Vec<String> {
     // The transition that fires says that it is enabled or due, and that no other timer is.
-    let is_timer = |own: &(DecisionId, Outcome)| model[own.0].kind == DecisionKind::Timer;
-    let last_timer = decision_path.iter().rposition(|own| is_timer(own) && own.1 == Outcome::True);
-    let is_telling = |(place, own): &(usize, &(DecisionId, Outcome))| match own.1 {
-        Outcome::True if is_timer(own) => decision_path
+    let is_timer = |decided: &(DecisionId, Outcome)| model[decided.0].kind == DecisionKind::Timer;
+    let last_timer =
+        decision_path.iter().rposition(|decided| is_timer(decided) && decided.1 == Outcome::True);
+    let is_telling = |(place, decided): &(usize, &(DecisionId, Outcome))| match decided.1 {
+        Outcome::True if is_timer(decided) => decision_path
             .get(place + 1)
             .is_none_or(|next| model[next.0].kind != DecisionKind::Transition),
-        Outcome::True => model[own.0].kind != DecisionKind::Enabled,
-        _ => !is_timer(own) || Some(*place) > last_timer,
+        Outcome::True => model[decided.0].kind != DecisionKind::Enabled,
+        _ => !is_timer(decided) || Some(*place) > last_timer,
     };
     let described =
         decision_path.iter().enumerate().filter(is_telling).map(|(_, (id, outcome))| {

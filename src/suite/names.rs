@@ -72,7 +72,9 @@ impl Draft {
             1 => run[0].words.clone(),
             count => format!("{}_{count}_times", run[0].words),
         });
-        let (events, mut start, mut end) = (runs.collect::<Vec<_>>(), snake(set), String::new());
+        let events = runs.collect::<Vec<_>>();
+        let mut start = snake(set);
+        let mut end = String::new();
         if !start.starts_with(unicode_ident::is_xid_start) {
             start = snake(&format!("tests {start}"));
         }
@@ -159,7 +161,14 @@ fn value_words(model: &Model, value: &Value) -> String {
         Value::Literal(id) => model[*id].name.to_string(),
         Value::String(text) if text.is_empty() => "empty".to_owned(),
         Value::String(text) => text.to_string(),
-        _ => model.show(value).replace('-', " minus ").replace('.', " point "),
+        Value::Invalid(_)
+        | Value::Null
+        | Value::Boolean(_)
+        | Value::Integer(_)
+        | Value::Fraction(_)
+        | Value::Object(_)
+        | Value::Tuple(_)
+        | Value::Collection(_) => model.show(value).replace('-', " minus ").replace('.', " point "),
     };
     words.truncate(words.floor_char_boundary(LONGEST_VALUE));
     words

@@ -44,8 +44,9 @@ pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, Stri
     require_known_format(suite.get("format"))?;
     require_same_constants(model, &suite["initial"])
         .map_err(|why| format!("is of other constants: {why}"))?;
-    let own = serde_json::json!(super::initial(model)?);
-    let differs = |part: &&str| suite["initial"].get(part).is_some_and(|given| *given != own[part]);
+    let initial = serde_json::json!(super::initial(model)?);
+    let differs =
+        |part: &&str| suite["initial"].get(part).is_some_and(|given| *given != initial[part]);
     if let Some(part) = ["system", "objects"].into_iter().find(differs) {
         return Err(format!("starts from another state than the spec, in `initial.{part}`"));
     }
@@ -54,10 +55,8 @@ pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, Stri
         |(index, test)| {
             let name =
                 test["name"].as_str().map_or_else(|| format!("test {}", index + 1), str::to_owned);
-            let (steps, mut state) = (
-                test["steps"].as_array().ok_or(format!("has no `steps` in `{name}`"))?,
-                model.initial.clone(),
-            );
+            let steps = test["steps"].as_array().ok_or(format!("has no `steps` in `{name}`"))?;
+            let mut state = model.initial.clone();
             let calls = steps.iter().enumerate().map(|(index, step)| {
                 replay(model, &rules, &mut state, step).map_err(|why| {
                     format!("does not fit the spec at step {} of `{name}`: {why}", index + 1)
@@ -106,7 +105,7 @@ fn replay(model: &Model, rules: &Rules, state: &mut State, step: &Json) -> Resul
 fn is_expected(model: &Model, operation: &Operation, response: &Response, expected: &Json) -> bool {
     let Response::Accepted(output) = response else { return expected["refused"] == true };
     let is_value = |json: &Json, value: &Value, domain| {
-        super::json::write(model, value, domain).is_ok_and(|own| own == *json)
+        super::json::write(model, value, domain).is_ok_and(|written| written == *json)
             || super::json::read(model, json, domain).is_ok_and(|read| read == *value)
     };
     let messages = expected["messages"].as_array().map_or(&[][..], Vec::as_slice);
@@ -134,14 +133,14 @@ fn is_expected(model: &Model, operation: &Operation, response: &Response, expect
 
 /// A suite that was made with other constants would fail for no fault of its own.
 pub fn require_same_constants(model: &Model, initial: &Json) -> Result<(), String> {
-    for (name, own) in &super::initial(model)?.constants {
+    for (name, in_spec) in &super::initial(model)?.constants {
         let (domain, value) = &model.constants[name];
         if let Some(given) = initial["constants"].get(&**name)
-            && given != own
+            && given != in_spec
             && super::json::read(model, given, domain).as_ref() != Ok(value)
         {
             return Err(format!(
-                "it has {name} = {given}, but the spec has {own}: pass the same `--set`"
+                "it has {name} = {given}, but the spec has {in_spec}: pass the same `--set`"
             ));
         }
     }

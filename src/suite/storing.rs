@@ -27,16 +27,18 @@ pub fn build(
     undecided: Vec<Undecided>,
     (environment, rules): (Environment, &Rules),
 ) -> Result<Suite, Box<Diagnostic>> {
-    let (mut shared, mut lines) =
-        (FxHashMap::<*const Step, Arc<format::Step>>::default(), BTreeMap::new());
+    let mut shared = FxHashMap::<*const Step, Arc<format::Step>>::default();
+    let mut lines = BTreeMap::new();
     let mut stored_tests = Vec::with_capacity(tests.len());
     // The steps stay alive to the end, so that no address is used twice.
     for (test, name) in tests.iter().zip(names::settle(&tests)) {
         let mut steps = Vec::with_capacity(test.steps.len());
         for (index, step) in test.steps.iter().enumerate() {
-            let (address, opened) =
-                (Arc::as_ptr(step), test.opened.get(index).and_then(Option::as_ref));
-            if let Some(known) = shared.get(&address).filter(|_| opened.is_none()) {
+            let address = Arc::as_ptr(step);
+            let opened = test.opened.get(index).and_then(Option::as_ref);
+            if opened.is_none()
+                && let Some(known) = shared.get(&address)
+            {
                 steps.push(known.clone());
                 continue;
             }
@@ -45,7 +47,9 @@ pub fn build(
             let stored = Arc::new(stored.map_err(|why| {
                 Diagnostic::error(span, format!("the test `{name}` cannot be stored: {why}"))
             })?);
-            shared.extend(opened.is_none().then(|| (address, stored.clone())));
+            if opened.is_none() {
+                shared.insert(address, stored.clone());
+            }
             lines.insert((span.file, sources.line(span)), span);
             steps.push(stored);
         }
@@ -140,8 +144,8 @@ pub fn stored_steps(
     (steps, opened): (&[Arc<Step>], &[Option<Opened>]),
 ) -> Result<Vec<Arc<format::Step>>, String> {
     let stored = steps.iter().enumerate().map(|(index, step)| {
-        let (opened, line) =
-            (opened.get(index).and_then(Option::as_ref), line_name(sources, step.source(model)));
+        let opened = opened.get(index).and_then(Option::as_ref);
+        let line = line_name(sources, step.source(model));
         stored_step(model, rules, step, opened, line).map(Arc::new)
     });
     stored.collect()

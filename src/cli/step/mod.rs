@@ -47,8 +47,8 @@ struct Prompt<'a> {
 pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
     load::spec(session, &arguments.spec, &arguments.settings)?;
     load::finish(session)?;
-    let (options, is_typed) =
-        (arguments.limits.options(&arguments.settings), std::io::stdin().is_terminal());
+    let options = arguments.limits.options(&arguments.settings);
+    let is_typed = std::io::stdin().is_terminal();
     let unreadable = |error| Diagnostic::unplaced(format!("cannot read standard input: {error}"));
     let config = rustyline::Config::builder().auto_add_history(true).build();
     let mut editor = rustyline::DefaultEditor::with_config(config).map_err(unreadable)?;
@@ -57,7 +57,8 @@ pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
             writeln!(out, "call an operation, or write an OCL expression; `:help` lists the rest")
         })?;
     }
-    let (view, rng) = (View::new(session), fastrand::Rng::with_seed(options.seed));
+    let view = View::new(session);
+    let rng = fastrand::Rng::with_seed(options.seed);
     let mut prompt = Prompt { session, view, history: Vec::new(), options, rng };
     loop {
         let line = match editor.readline(if is_typed { "> " } else { "" }) {
@@ -105,10 +106,10 @@ impl Prompt<'_> {
     }
 
     fn command(&mut self, word: &str, rest: &str) -> Outcome<()> {
-        let Some((_, argument, _)) = COMMANDS.iter().find(|own| own.0 == word) else {
+        let Some((_, argument, _)) = COMMANDS.iter().find(|&&(name, _, _)| name == word) else {
             let error = Diagnostic::unplaced(format!("there is no command `{word}`"))
                 .help("`:help` lists them");
-            return Err(error.suggest(word, COMMANDS.map(|own| own.0)).into());
+            return Err(error.suggest(word, COMMANDS.map(|(name, _, _)| name)).into());
         };
         if argument.is_empty() != rest.is_empty() {
             let usage = format!("{word} {argument}");
@@ -119,8 +120,8 @@ impl Prompt<'_> {
             ":operations" => {
                 let symbols = self.session.symbols().into_iter();
                 symbols
-                    .filter(|own| own.kind == mbtgen_lang::SymbolKind::Operation)
-                    .map(|own| own.signature)
+                    .filter(|symbol| symbol.kind == mbtgen_lang::SymbolKind::Operation)
+                    .map(|symbol| symbol.signature)
                     .collect()
             }
             ":history" => (1..)
@@ -146,24 +147,24 @@ impl Prompt<'_> {
     }
 
     fn take_back(&mut self, most: usize) -> Vec<String> {
-        let (before, count) = (self.state().clone(), most.min(self.history.len()));
+        let before = self.state().clone();
+        let count = most.min(self.history.len());
         let undone = self.history.split_off(self.history.len() - count);
         let head = match &undone[..] {
             [] => "there is no call to take back".to_owned(),
             [(only, _)] => format!("took back {}", describe_call(&self.session.model, &only.call)),
             all => format!("took back {}", counted(all.len(), "call")),
         };
-        let (after, mut lines) = (self.state().clone(), vec![head]);
+        let after = self.state().clone();
+        let mut lines = vec![head];
         lines.extend(self.view.move_to(&before, &after));
         lines
     }
 
     fn save(&self, path: &Path) -> Outcome<()> {
         regressions::require_hypotheses(path)?;
-        let (model, calls) = (
-            &self.session.model,
-            Vec::from_iter(self.history.iter().map(|own| own.0.call.clone())),
-        );
+        let model = &self.session.model;
+        let calls = Vec::from_iter(self.history.iter().map(|(taken, _)| taken.call.clone()));
         let old = if path.exists() {
             with_plain_line_ends(&files::read_text(path)?)
         } else {
@@ -195,11 +196,12 @@ impl Prompt<'_> {
         let mut diagnostics = self.session.take_diagnostics();
         // An unknown name at the start may be a mistyped operation.
         if let Some((Token::Name(name), span)) = tokens.first()
-            && let Some(error) = diagnostics.iter_mut().find(|own| own.span == Some(*span))
+            && let Some(error) = diagnostics.iter_mut().find(|found| found.span == Some(*span))
         {
-            *error = error
-                .clone()
-                .suggest(name, self.session.model.operations.iter().map(|own| &*own.name));
+            *error = error.clone().suggest(
+                name,
+                self.session.model.operations.iter().map(|operation| &*operation.name),
+            );
         }
         super::require_no_errors(self.session, &diagnostics)?;
         let (code, domain) = checked.ok_or(Stop::Reported)?;
@@ -207,7 +209,8 @@ impl Prompt<'_> {
     }
 
     fn value_of(&self, code: &Expr) -> Outcome<Value> {
-        let (model, state) = (&self.session.model, self.state());
+        let model = &self.session.model;
+        let state = self.state();
         let made = state.objects().skip(model.initial.count()).map(|(id, _)| Value::Object(id));
         Ok(interpret::evaluate(model, state, code, &Vec::from_iter(made))
             .map_err(|fault| fault.diagnostic())?)
@@ -249,7 +252,8 @@ impl Prompt<'_> {
     }
 
     fn perform(&mut self, call: &Call, span: Span) -> Outcome<()> {
-        let (before, model) = (self.state().clone(), &self.session.model);
+        let before = self.state().clone();
+        let model = &self.session.model;
         let found = step_with_picks(
             model,
             &before,
@@ -282,18 +286,18 @@ impl Prompt<'_> {
 }
 
 fn unassumed(model: &Model, state: &State, call: &Call, span: Span) -> Diagnostic {
-    let (operation, error) = (&model[call.operation], |why: String| {
-        Diagnostic::error(span, why + ", so the spec gives no answer")
-    });
+    let operation = &model[call.operation];
+    let error = |why: String| Diagnostic::error(span, why + ", so the spec gives no answer");
     let is_admitted = |code| {
-        interpret::evaluate(model, state, code, &call.arguments).is_ok_and(|own| own.is_true())
+        interpret::evaluate(model, state, code, &call.arguments).is_ok_and(|value| value.is_true())
     };
-    let unfit = operation.parameters.iter().zip(&operation.admits).find(|own| !is_admitted(own.1));
+    let unfit =
+        operation.parameters.iter().zip(&operation.admits).find(|&(_, code)| !is_admitted(code));
     match (unfit, &operation.assume) {
-        (Some((own, _)), _) => error(format!(
+        (Some((parameter, _)), _) => error(format!(
             "no test may send this as `{} : {}`",
-            own.name,
-            model.show_domain(&own.domain)
+            parameter.name,
+            model.show_domain(&parameter.domain)
         ))
         .note("an argument keeps to its type, and its Integers to 64 bits"),
         (_, Some(gate)) => {

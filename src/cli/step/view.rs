@@ -20,7 +20,7 @@ pub struct View {
 
 impl View {
     pub fn new(session: &Session) -> Self {
-        let declared = session.symbols().into_iter().map(|own| own.name).collect();
+        let declared = session.symbols().into_iter().map(|symbol| symbol.name).collect();
         Self { model: session.model.clone(), declared }
     }
 
@@ -58,7 +58,9 @@ impl View {
         lines.extend(result.map(|(value, domain)| {
             format!("  returns {}", self.value(value, domain, &model.initial))
         }));
-        lines.extend((lines.len() == 1).then(|| "  accepted, with no message".to_owned()));
+        if lines.len() == 1 {
+            lines.push("  accepted, with no message".to_owned());
+        }
         lines
     }
 
@@ -70,7 +72,8 @@ impl View {
         changed.splice(0..0, (!changed.contains(&SYSTEM)).then_some(SYSTEM));
         let mut lines = Vec::new();
         for id in changed {
-            let (old, name) = (self.facts(before, id), spelled(&self.model.object_names[id.0]));
+            let old = self.facts(before, id);
+            let name = spelled(&self.model.object_names[id.0]);
             match (before.is_alive(id), after.is_alive(id)) {
                 (true, false) => lines.push(format!("  {name} is gone")),
                 (false, true) => lines.push(format!("  {name} is new")),
@@ -102,12 +105,13 @@ impl View {
 
     /// The attributes of an object, and where its machines are.
     fn facts(&self, state: &State, id: ObjectId) -> IndexMap<String, String> {
-        let (model, mut facts) = (&self.model, IndexMap::new());
+        let model = &self.model;
+        let mut facts = IndexMap::new();
         let Some(object) = state.object(id).filter(|object| object.alive) else { return facts };
         let owner =
             if id == SYSTEM { String::new() } else { spelled(&model.object_names[id.0]) + "." };
         for (attribute, value) in
-            model[object.class].attributes.iter().map(|own| &model[*own]).zip(&object.fields)
+            model[object.class].attributes.iter().map(|id| &model[*id]).zip(&object.fields)
         {
             let name = match attribute.role {
                 Role::Written => spelled(&attribute.name),
@@ -120,12 +124,12 @@ impl View {
             facts.insert(format!("{owner}{name}"), self.value(value, &attribute.domain, state));
         }
         for chart in
-            model.chart_ids().filter(|own| model.is_kind_of(object.class, model[*own].owner))
+            model.chart_ids().filter(|chart| model.is_kind_of(object.class, model[*chart].owner))
         {
             let active = active_states(model, state, chart, id);
             let leaves =
-                active.iter().map(|own| &model[*own]).filter(|own| own.children.is_empty());
-            let leaves = Vec::from_iter(leaves.map(|own| spelled(&own.name)));
+                active.iter().map(|leaf| &model[*leaf]).filter(|leaf| leaf.children.is_empty());
+            let leaves = Vec::from_iter(leaves.map(|leaf| spelled(&leaf.name)));
             let shown =
                 if leaves.is_empty() { "no state".to_owned() } else { leaves.join(" and ") };
             facts.insert(format!("{owner}{}", spelled(&model[model[chart].root].name)), shown);

@@ -40,7 +40,7 @@ fn net(drawer: &Drawer<'_>, out: &mut String) {
         format!("  {id} [{look}, label={}]\n", quoted(lines, "\\n"))
     };
     for (number, (name, nodes)) in drawer.net_boxes().iter().enumerate() {
-        let nodes = String::from_iter(nodes.iter().map(|own| format!("  {}", node(own))));
+        let nodes = String::from_iter(nodes.iter().map(|each| format!("  {}", node(each))));
         let label = quoted(&[name.to_string()], "");
         _ = writeln!(out, "  subgraph cluster_n{number} {{\n    label={label}\n{nodes}  }}");
     }
@@ -57,10 +57,12 @@ fn net(drawer: &Drawer<'_>, out: &mut String) {
 
 /// A state with substates is a cluster, and its own node is the initial dot.
 fn state(drawer: &Drawer<'_>, (id, title): (StateId, String), indent: &str, out: &mut String) {
-    let (model, number, own) = (drawer.model, id.0, &drawer.model[id]);
+    let model = drawer.model;
+    let number = id.0;
+    let drawn = &drawer.model[id];
     let label = quoted(&[vec![title], drawer.details(id)].concat(), "\\n");
-    if own.children.is_empty() {
-        let look = match own.kind {
+    if drawn.children.is_empty() {
+        let look = match drawn.kind {
             StateKind::History { is_deep } => {
                 format!("shape=circle, label=\"H{}\"", if is_deep { "*" } else { "" })
             }
@@ -70,8 +72,9 @@ fn state(drawer: &Drawer<'_>, (id, title): (StateId, String), indent: &str, out:
         _ = writeln!(out, "{indent}s{number} [{look}]");
         return;
     }
-    let is_region = own.parent.is_some_and(|parent| model[parent].kind == StateKind::Parallel);
-    let (style, inner) = (if is_region { "dashed" } else { "rounded" }, format!("{indent}  "));
+    let is_region = drawn.parent.is_some_and(|parent| model[parent].kind == StateKind::Parallel);
+    let style = if is_region { "dashed" } else { "rounded" };
+    let inner = format!("{indent}  ");
     let look = if drawer.initial(id).is_empty() { ", style=invis" } else { "" };
     _ = writeln!(
         out,
@@ -94,7 +97,7 @@ fn arrow(
 ) {
     let model = drawer.model;
     let is_border =
-        |own: StateId, other| !model[own].children.is_empty() && !model.is_within(other, own);
+        |end: StateId, other| !model[end].children.is_empty() && !model.is_within(other, end);
     let attributes = [
         (!labels.is_empty()).then(|| format!("label={}", quoted(labels, "\\n"))),
         (leaves && is_border(from, to)).then(|| format!("ltail=cluster_s{}", from.0)),
@@ -116,7 +119,9 @@ fn classes(drawer: &Drawer<'_>, out: &mut String) {
     for (number, class) in model.classes.iter().enumerate() {
         let stereotype = drawer.stereotype(ClassId(number)).map(|word| format!("«{word}» "));
         let mut lines = vec![stereotype.unwrap_or_default() + &class.name];
-        for members in drawer.members(ClassId(number)).into_iter().filter(|own| !own.is_empty()) {
+        for members in
+            drawer.members(ClassId(number)).into_iter().filter(|members| !members.is_empty())
+        {
             lines.extend([String::new()].into_iter().chain(members));
         }
         lines.push(String::new());

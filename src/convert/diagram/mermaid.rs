@@ -24,8 +24,9 @@ pub fn diagram(drawer: &Drawer<'_>, subject: Subject) -> String {
         Subject::Net => return net(drawer),
         Subject::Chart(chart) => chart,
     };
-    let (model, root, mut out) =
-        (drawer.model, drawer.model[chart].root, "stateDiagram-v2\n".to_owned());
+    let model = drawer.model;
+    let root = drawer.model[chart].root;
+    let mut out = "stateDiagram-v2\n".to_owned();
     let arrows = drawer.arrows(root);
     // The chart itself gets a frame only where something needs one.
     let has_frame = model[root].kind == StateKind::Parallel
@@ -46,15 +47,19 @@ pub fn diagram(drawer: &Drawer<'_>, subject: Subject) -> String {
 }
 
 fn state(drawer: &Drawer<'_>, id: StateId, indent: &str, out: &mut String) {
-    let (own, number, details) = (&drawer.model[id], id.0, drawer.details(id));
-    let name = match own.kind {
+    let drawn = &drawer.model[id];
+    let number = id.0;
+    let details = drawer.details(id);
+    let name = match drawn.kind {
         StateKind::History { is_deep } => if is_deep { "H*" } else { "H" }.to_owned(),
-        _ => own.name.to_string(),
+        _ => drawn.name.to_string(),
     };
-    if own.children.is_empty() {
+    if drawn.children.is_empty() {
         _ = writeln!(out, "{indent}state \"{}\" as s{number}", escaped(&name));
         details.iter().for_each(|line| _ = writeln!(out, "{indent}s{number} : {}", escaped(line)));
-        (own.kind == StateKind::Final).then(|| writeln!(out, "{indent}s{number} --> [*]"));
+        if drawn.kind == StateKind::Final {
+            _ = writeln!(out, "{indent}s{number} --> [*]");
+        }
     } else {
         _ = writeln!(
             out,
@@ -67,32 +72,37 @@ fn state(drawer: &Drawer<'_>, id: StateId, indent: &str, out: &mut String) {
 }
 
 fn substates(drawer: &Drawer<'_>, id: StateId, indent: &str, out: &mut String) {
-    let own = &drawer.model[id];
+    let parent = &drawer.model[id];
     for child in drawer.inside(id) {
-        if own.kind == StateKind::Parallel && own.children[1..].contains(&child) {
+        if parent.kind == StateKind::Parallel && parent.children[1..].contains(&child) {
             _ = writeln!(out, "{indent}--");
         }
         state(drawer, child, indent, out);
+    }
+    if parent.kind == StateKind::Parallel {
+        return;
     }
     // A dot that pointed deeper would pull that state out of its frame.
     let is_entered = |child: &StateId| {
         drawer.initial(id).iter().any(|target| drawer.model.is_within(*target, *child))
     };
-    for child in drawer.inside(id).filter(is_entered).filter(|_| own.kind != StateKind::Parallel) {
+    for child in drawer.inside(id).filter(is_entered) {
         _ = writeln!(out, "{indent}[*] --> s{}", child.0);
     }
 }
 
 fn classes(drawer: &Drawer<'_>) -> String {
-    let (model, mut out) = (drawer.model, "classDiagram\n".to_owned());
+    let model = drawer.model;
+    let mut out = "classDiagram\n".to_owned();
     for (number, class) in model.classes.iter().enumerate() {
         _ = writeln!(out, "  class c{number}[\"{}\"]", escaped(&class.name));
-        drawer
-            .stereotype(ClassId(number))
-            .into_iter()
-            .for_each(|word| _ = writeln!(out, "  <<{word}>> c{number}"));
+        if let Some(word) = drawer.stereotype(ClassId(number)) {
+            _ = writeln!(out, "  <<{word}>> c{number}");
+        }
         let [attributes, operations] = drawer.members(ClassId(number));
-        attributes.iter().for_each(|own| _ = writeln!(out, "  c{number} : {}", escaped(own)));
+        attributes
+            .iter()
+            .for_each(|attribute| _ = writeln!(out, "  c{number} : {}", escaped(attribute)));
         // Mermaid knows an operation by its brackets.
         for operation in operations {
             let (name, rest) = operation.split_once('(').unwrap_or_default();
@@ -118,17 +128,17 @@ fn classes(drawer: &Drawer<'_>) -> String {
 }
 
 fn net(drawer: &Drawer<'_>) -> String {
-    let node = |own: &Node| {
-        let [left, right] = match own.shape {
+    let node = |node: &Node| {
+        let [left, right] = match node.shape {
             Shape::Place => ["([", "])"],
             Shape::Method => ["[", "]"],
             Shape::Operation => ["(", ")"],
         };
-        format!("  {}{left}\"{}\"{right}\n", own.id, lines(&own.lines))
+        format!("  {}{left}\"{}\"{right}\n", node.id, lines(&node.lines))
     };
     let mut out = "flowchart TB\n".to_owned();
     for (number, (name, nodes)) in drawer.net_boxes().iter().enumerate() {
-        let nodes = String::from_iter(nodes.iter().map(|own| format!("  {}", node(own))));
+        let nodes = String::from_iter(nodes.iter().map(|each| format!("  {}", node(each))));
         _ = writeln!(out, "  subgraph n{number}[\"{}\"]\n{nodes}  end", escaped(name));
     }
     out.extend(drawer.net_operations().iter().map(node));

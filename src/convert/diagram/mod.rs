@@ -34,7 +34,8 @@ impl Drawer<'_> {
             Subject::Net => return "Net".to_owned(),
             Subject::Chart(id) => id,
         };
-        let (model, chart) = (self.model, &self.model[id]);
+        let model = self.model;
+        let chart = &self.model[id];
         match chart.owner {
             SYSTEM_CLASS => model[chart.root].name.to_string(),
             owner => format!("{} for {}", model[chart.root].name, model[owner].name),
@@ -58,12 +59,14 @@ impl Drawer<'_> {
             Trigger::Move => Some(self.text(transition.span).trim_start_matches("on ").to_owned()),
         };
         let written = self.text(transition.span);
-        let names = (written.ends_with(')')
-            && !matches!(transition.trigger, Trigger::After(_) | Trigger::Move))
-        .then(|| written.rfind('(').map(|start| &written[start..]))
-        .flatten();
+        let has_names = written.ends_with(')')
+            && !matches!(transition.trigger, Trigger::After(_) | Trigger::Move);
+        let names = match written.rfind('(') {
+            Some(start) if has_names => &written[start..],
+            _ => "",
+        };
         let parts = [
-            trigger.map(|name| name + names.unwrap_or_default()),
+            trigger.map(|name| name + names),
             transition.guard.map(|guard| format!("[{}]", self.text(guard))),
             transition.post.map(|post| format!("/ {}", self.text(post))),
         ];
@@ -73,25 +76,31 @@ impl Drawer<'_> {
     /// What stands in a state below its name, internal transitions included.
     fn details(&self, id: StateId) -> Vec<String> {
         let state = &self.model[id];
-        let invariants = state.invariants.iter().map(|own| format!("[{}]", self.text(*own)));
+        let invariants = state.invariants.iter().map(|span| format!("[{}]", self.text(*span)));
         let actions = [("entry", &state.entry), ("exit", &state.exit)].into_iter();
         let actions = actions.flat_map(|(word, all)| {
-            all.iter().map(move |own| format!("{word} / {}", self.text(*own)))
+            all.iter().map(move |span| format!("{word} / {}", self.text(*span)))
         });
-        let internal =
-            self.model.transitions.iter().filter(|own| own.source == id && own.targets.is_empty());
-        invariants.chain(actions).chain(internal.map(|own| self.label(own))).collect()
+        let internal = self
+            .model
+            .transitions
+            .iter()
+            .filter(|transition| transition.source == id && transition.targets.is_empty());
+        invariants.chain(actions).chain(internal.map(|transition| self.label(transition))).collect()
     }
 
     /// One arrow from a state to another, with the labels of all the transitions that it stands for.
     fn arrows(&self, root: StateId) -> IndexMap<[StateId; 2], Vec<String>> {
-        let (model, mut arrows) = (self.model, IndexMap::<_, Vec<_>>::new());
+        let model = self.model;
+        let mut arrows = IndexMap::<_, Vec<_>>::new();
         for history in model.within(root).filter(|state| model[*state].is_history()) {
             arrows.extend(
                 model[history].initial.iter().map(|target| ([history, *target], Vec::new())),
             );
         }
-        for transition in model.transitions.iter().filter(|own| model.is_within(own.source, root)) {
+        for transition in
+            model.transitions.iter().filter(|transition| model.is_within(transition.source, root))
+        {
             for target in &transition.targets {
                 arrows
                     .entry([transition.source, *target])
@@ -130,26 +139,27 @@ impl Drawer<'_> {
         let is_end = |id| model.links.iter().flatten().any(|end| end.0 == id);
         let attributes =
             model[class].attributes.iter().filter(|id| !is_end(**id)).map(|id| &model[*id]);
-        let attributes = attributes.filter(|own| own.owner == class && own.role == Role::Written);
+        let attributes = attributes
+            .filter(|attribute| attribute.owner == class && attribute.role == Role::Written);
         let typed =
             |name: &str, domain| format!("{} : {}", spelled(name), model.show_domain(domain));
-        let operations =
-            model.operations.iter().filter(|_| class == SYSTEM_CLASS).map(|operation| {
-                let parameters = Vec::from_iter(
-                    operation
-                        .parameters
-                        .iter()
-                        .map(|Parameter { name, domain }| typed(name, domain)),
-                );
-                let result =
-                    operation.result.as_ref().map(|own| format!(" : {}", model.show_domain(own)));
-                format!(
-                    "{}({}){}",
-                    spelled(&operation.name),
-                    parameters.join(", "),
-                    result.unwrap_or_default()
-                )
-            });
-        [attributes.map(|own| typed(&own.name, &own.domain)).collect(), operations.collect()]
+        let operations = if class == SYSTEM_CLASS { &model.operations[..] } else { &[] };
+        let operations = operations.iter().map(|operation| {
+            let parameters = Vec::from_iter(
+                operation.parameters.iter().map(|Parameter { name, domain }| typed(name, domain)),
+            );
+            let result =
+                operation.result.as_ref().map(|domain| format!(" : {}", model.show_domain(domain)));
+            format!(
+                "{}({}){}",
+                spelled(&operation.name),
+                parameters.join(", "),
+                result.unwrap_or_default()
+            )
+        });
+        [
+            attributes.map(|attribute| typed(&attribute.name, &attribute.domain)).collect(),
+            operations.collect(),
+        ]
     }
 }

@@ -32,32 +32,36 @@ pub struct Arrow {
 impl Drawer<'_> {
     /// The classes that have a net, each with its places and methods.
     pub(super) fn net_boxes(&self) -> Vec<(&str, Vec<Node>)> {
-        let (model, net) = (self.model, &self.model.net);
+        let model = self.model;
+        let net = &self.model.net;
         let boxes = model.classes.iter().zip((0..).map(ClassId)).map(|(class, owner)| {
-            let places = net.places.iter().filter(|own| model[own.0].owner == owner);
+            let places = net.places.iter().filter(|(id, _)| model[*id].owner == owner);
             let places = places.map(|(id, marking)| {
-                let token = model[*id].domain.parts().into_iter().map(|own| model.show_domain(own));
+                let token =
+                    model[*id].domain.parts().into_iter().map(|part| model.show_domain(part));
                 let name = format!("{} : {}", spelled(&model[*id].name), String::from_iter(token));
-                let lines = [name].into_iter().chain(marking.map(|own| self.text(own))).collect();
+                let lines = [name].into_iter().chain(marking.map(|span| self.text(span))).collect();
                 Node { id: format!("p{}", id.0), shape: Shape::Place, lines }
             });
-            let methods = net.methods.iter().enumerate().filter(|own| own.1.owner == owner);
-            let methods = methods.map(|(number, own)| {
-                let name = format!("{}({})", spelled(&own.name), own.parameters.join(", "));
-                let guards = own.guards.iter().map(|guard| format!("[{}]", self.text(*guard)));
-                let syncs = own.syncs.iter().map(|sync| self.text(*sync));
+            let methods =
+                net.methods.iter().enumerate().filter(|(_, method)| method.owner == owner);
+            let methods = methods.map(|(number, method)| {
+                let name = format!("{}({})", spelled(&method.name), method.parameters.join(", "));
+                let guards = method.guards.iter().map(|guard| format!("[{}]", self.text(*guard)));
+                let syncs = method.syncs.iter().map(|sync| self.text(*sync));
                 let lines = [name].into_iter().chain(syncs).chain(guards).collect();
                 Node { id: id_of(Caller::Method(number)), shape: Shape::Method, lines }
             });
             (&*class.name, Vec::from_iter(places.chain(methods)))
         });
-        boxes.filter(|own| !own.1.is_empty()).collect()
+        boxes.filter(|(_, nodes)| !nodes.is_empty()).collect()
     }
 
     pub(super) fn net_operations(&self) -> Vec<Node> {
         let nodes = self.model.net.contexts.iter().map(|(id, syncs)| {
             let operation = &self.model[*id];
-            let parameters = Vec::from_iter(operation.parameters.iter().map(|own| &*own.name));
+            let parameters =
+                Vec::from_iter(operation.parameters.iter().map(|parameter| &*parameter.name));
             let name = format!("{}({})", spelled(&operation.name), parameters.join(", "));
             let whole = |sync: &_| mbtgen_core::lexer::one_line(self.sources.text(*sync));
             let lines = [name].into_iter().chain(syncs.iter().map(whole)).collect();

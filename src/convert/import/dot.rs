@@ -125,8 +125,8 @@ impl Parser<'_> {
         if let [nodes] = &ends[..] {
             nodes.iter().for_each(|node| self.graph.nodes[*node].update(&written));
         }
-        let (mut attributes, span) =
-            (defaults.edge.clone(), self.input.span(start..self.scanner.end));
+        let mut attributes = defaults.edge.clone();
+        let span = self.input.span(start..self.scanner.end);
         attributes.update(&written);
         for (sources, targets) in ends.iter().zip(&ends[1..]) {
             if self.graph.edges.len() + sources.len() * targets.len() > MOST_TRANSITIONS {

@@ -19,7 +19,9 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
     let is_marker = start_markers(&graph);
     let initial = initial_state(input, &graph, &is_marker)?;
     let mut states = states(&graph, &is_marker);
-    let (mut table, mut inputs, mut bytes) = (IndexMap::new(), IndexSet::new(), 0);
+    let mut table = IndexMap::new();
+    let mut inputs = IndexSet::new();
+    let mut bytes = 0;
     for edge in &graph.edges {
         if is_marker[edge.source] || edge.attributes.is_invisible() && !has_label(&edge.attributes)
         {
@@ -199,9 +201,10 @@ fn lines(label: &Id) -> Result<Vec<String>, roxmltree::Error> {
     } else {
         let mut characters = label.text.chars();
         while let Some(c) = characters.next() {
-            match (c == '\\').then(|| characters.next()).flatten() {
+            let escaped = if c == '\\' { characters.next() } else { None };
+            match escaped {
                 Some('n' | 'l' | 'r') => shown.push('\n'),
-                escaped => shown.push(escaped.unwrap_or(c)),
+                _ => shown.push(escaped.unwrap_or(c)),
             }
         }
     }

@@ -81,7 +81,8 @@ impl<'a> Input<'a> {
 
     /// The JSON parser keeps no positions, but a string that stands only once can be found.
     fn find_json_string(self, text: &str) -> Option<Span> {
-        let (file, written) = (self.text(), serde_json::to_string(text).ok()?);
+        let file = self.text();
+        let written = serde_json::to_string(text).ok()?;
         let start = file.find(&written).filter(|start| file.rfind(&written) == Some(*start))?;
         Some(self.span(start..start + written.len()))
     }

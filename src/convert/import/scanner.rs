@@ -35,7 +35,7 @@ impl<'a> Scanner<'a> {
             if self.line_comments.iter().any(|mark| rest.starts_with(mark)) {
                 rest = rest.trim_start_matches(|c| c != '\n');
             } else if let Some((_, after)) =
-                rest.strip_prefix("/*").and_then(|own| own.split_once("*/"))
+                rest.strip_prefix("/*").and_then(|comment| comment.split_once("*/"))
             {
                 rest = after;
             } else {

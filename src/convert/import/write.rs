@@ -35,8 +35,8 @@ pub fn spec<'a>(input: Input<'a>, kind: &str, outline: &'a Outline) -> Imported<
         true => system + "}",
         false => format!("{system}\n  {}\n}}", attributes.join("\n  ")),
     };
-    let own = [vec![system], writer.translator.messages()];
-    for group in own.iter().chain(&outline.declarations).filter(|group| !group.is_empty()) {
+    let generated = [vec![system], writer.translator.messages()];
+    for group in generated.iter().chain(&outline.declarations).filter(|group| !group.is_empty()) {
         writer.line(0, &format!("\n{}", group.join("\n")))?;
     }
     writer.line(0, &format!("\n{}", chart.trim_end()))?;

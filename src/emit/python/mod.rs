@@ -34,7 +34,7 @@ pub struct Bindings<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Step {
+pub struct StepCode {
     subdomain: Vec<String>,
     statements: Vec<String>,
 }
@@ -69,16 +69,19 @@ impl<'a> Bindings<'a> {
         }
     }
 
-    pub fn step(&self, step: &format::Step) -> Step {
+    pub fn step(&self, step: &format::Step) -> StepCode {
         let statements = match &step.open {
             Some(open) => self.statements(step, open),
             None => {
-                let own = Allowed { condition: None, expect: &step.expect, order: &step.order };
-                let parts = [self.call(step), self.reply(step, &own), string_literal(&step.line)];
+                let only = Allowed { condition: None, expect: &step.expect, order: &step.order };
+                let parts = [self.call(step), self.reply(step, &only), string_literal(&step.line)];
                 vec![fitted("system.step(", &parts, ")", 4, LINE_WIDTH)]
             }
         };
-        Step { subdomain: step.subdomain.iter().map(|each| comment(each)).collect(), statements }
+        StepCode {
+            subdomain: step.subdomain.iter().map(|each| comment(each)).collect(),
+            statements,
+        }
     }
 
     fn call(&self, step: &format::Step) -> String {
@@ -115,7 +118,8 @@ impl<'a> Bindings<'a> {
         let define = |each: &Definition| format!("{} = {}", each.name, render(&each.value).text);
         let mut lines: Vec<_> = open.before.iter().map(define).collect();
         lines.extend(open.needs.iter().map(|it| format!("system.needs({})", render(it).text)));
-        let (call, line) = (self.call(step), string_literal(&step.line));
+        let call = self.call(step);
+        let line = string_literal(&step.line);
         lines.push(format!("seen = system.perform({call}, {line})"));
         lines.extend(open.bind.iter().map(bind).chain(open.after.iter().map(define)));
         if let Some(outline) = &open.outline {
@@ -155,7 +159,8 @@ fn bind(binder: &Binder) -> String {
         Key::Place(place) => format!(", {place}"),
         Key::Field(name) => format!(", {}", string_literal(name)),
     });
-    let (name, path) = (&binder.name, path.collect::<String>());
+    let name = &binder.name;
+    let path = path.collect::<String>();
     let Some(which) = &binder.message else { return format!("{name} = seen.result({sort}{path})") };
     let to = which.to.as_ref().map(|to| format!(", to={}", string_literal(to))).unwrap_or_default();
     format!("{name} = seen.sent({sort}, {}, {}{path}{to})", string_literal(&which.name), which.nth)
@@ -196,6 +201,11 @@ fn literal(ty: &Type, value: &Json) -> String {
         {
             integer_literal(&long)
         }
-        _ => data(value, 0, 0),
+        Type::Boolean
+        | Type::Integer
+        | Type::Range { .. }
+        | Type::Real
+        | Type::String
+        | Type::Enum { .. } => data(value, 0, 0),
     }
 }

@@ -54,7 +54,8 @@ struct Declarations<'a> {
 
 impl Skeleton {
     pub fn new(head: &Head) -> Self {
-        let (signatures, system) = (&head.signatures, words(&head.system));
+        let signatures = &head.signatures;
+        let system = words(&head.system);
         let mut declared = Declarations {
             signatures,
             taken: Namespace::default(),
@@ -64,11 +65,14 @@ impl Skeleton {
             records: Vec::new(),
         };
         let class = declared.claim(&format!("{system} driver"));
-        let (mut methods, mut spellings) = (Vec::new(), Vec::new());
+        let mut methods = Vec::new();
+        let mut spellings = Vec::new();
         let names = member_names(signatures.operations.keys(), RESERVED_METHODS);
-        for ((name, operation), (own, is_found)) in signatures.operations.iter().zip(names) {
-            methods.push(declared.method(&own, name, operation));
-            spellings.extend((!is_found).then(|| [string_literal(name), own]));
+        for ((name, operation), (spelling, is_found)) in signatures.operations.iter().zip(names) {
+            methods.push(declared.method(&spelling, name, operation));
+            if !is_found {
+                spellings.push([string_literal(name), spelling]);
+            }
         }
         let messages = signatures.messages.iter().map(|(name, fields)| {
             let fields = fields.iter().map(|(field, ty)| {
@@ -92,7 +96,7 @@ impl Skeleton {
 }
 
 impl Declarations<'_> {
-    fn method(&mut self, own: &str, name: &str, operation: &Operation) -> Method {
+    fn method(&mut self, spelling: &str, name: &str, operation: &Operation) -> Method {
         let names = member_names(operation.parameters.keys(), &["self"]);
         let mut parameters = vec!["self".to_owned()];
         if operation.from.is_some() {
@@ -103,9 +107,9 @@ impl Declarations<'_> {
             parameters.push(format!("{sender}: {}", self.actor()));
         }
         if names.iter().all(|(_, is_found)| *is_found) {
-            for ((parameter, ty), (own, _)) in operation.parameters.iter().zip(names) {
+            for ((parameter, ty), (keyword, _)) in operation.parameters.iter().zip(names) {
                 let annotation = self.annotation(ty, &format!("{name} {parameter}"));
-                parameters.push(format!("{own}: {annotation}"));
+                parameters.push(format!("{keyword}: {annotation}"));
             }
         } else {
             parameters.push("**args: Any".to_owned());
@@ -115,7 +119,7 @@ impl Declarations<'_> {
         let end = format!(") -> {}:", result.as_deref().unwrap_or("None"));
         Method {
             documentation: wrapped(operation.description.as_deref().unwrap_or_default(), 6),
-            definition: fitted(&format!("def {own}("), &parameters, &end, 4, LINE_WIDTH),
+            definition: fitted(&format!("def {spelling}("), &parameters, &end, 4, LINE_WIDTH),
         }
     }
 
@@ -229,8 +233,11 @@ fn member_names<'a>(
         if is_free(name) && claim(name) {
             return (name.to_string(), true);
         }
-        let numbered = (2..).map(|number| format!("{usual}_{number}")).find(|each| claim(each));
-        (numbered.unwrap_or_default(), false)
+        let mut number = 2;
+        while !claim(&format!("{usual}_{number}")) {
+            number += 1;
+        }
+        (format!("{usual}_{number}"), false)
     };
     names.map(choose).collect()
 }

@@ -326,13 +326,13 @@ fn constants(head: &format::Head, declared: &mut Declarations) -> Vec<Constant> 
 
 fn method(spelling: &str, operation: &Operation, stored: &format::Operation) -> Method {
     let name = &operation.parameters.name;
-    let own = operation
+    let declared = operation
         .parameters
         .fields
         .values()
         .map(|(name, ty)| format!("{name}: {}", ty.borrowed_name()));
     let parameters: Vec<_> =
-        stored.from.iter().map(|_| "sender: Actor".to_owned()).chain(own).collect();
+        stored.from.iter().map(|_| "sender: Actor".to_owned()).chain(declared).collect();
     let result = operation
         .result
         .as_ref()

@@ -14,7 +14,7 @@ use mbtgen_suite::open::{Binder, Break, Definition, Key, Open, Sort};
 const MARGIN: usize = 8;
 
 #[derive(Serialize)]
-pub struct Step<'a> {
+pub struct StepCode<'a> {
     call: String,
     expected: String,
     any_order: &'a [[usize; 2]],
@@ -28,13 +28,13 @@ pub struct Step<'a> {
 }
 
 impl Bindings {
-    pub fn step<'a>(&self, step: &'a format::Step, scope: &mut Scope) -> Step<'a> {
+    pub fn step<'a>(&self, step: &'a format::Step, scope: &mut Scope) -> StepCode<'a> {
         let statements = step.open.as_ref().map(|open| self.statements(step, open, scope));
         let (call, expected) = (self.call(step, scope), self.answer(step, &step.expect, scope));
         let line = string_literal(&step.line);
         let is_long =
             "    step!(test. => , );".len() + call.len() + expected.len() + line.len() > LINE_WIDTH;
-        Step {
+        StepCode {
             call,
             expected,
             any_order: &step.order.runs,
@@ -48,10 +48,10 @@ impl Bindings {
 
     fn call(&self, step: &format::Step, scope: &Scope) -> String {
         let parameters = &self.operations[&step.op].parameters;
-        let own = parameters.fields.iter();
-        let own = own.map(|(name, (_, ty))| ty.borrowed_literal(&step.args[name], scope));
+        let given = parameters.fields.iter();
+        let given = given.map(|(name, (_, ty))| ty.borrowed_literal(&step.args[name], scope));
         let arguments: Vec<_> =
-            step.from.iter().map(|sender| self.actors.literal(sender)).chain(own).collect();
+            step.from.iter().map(|sender| self.actors.literal(sender)).chain(given).collect();
         format!("{}({})", parameters.name, arguments.join(", "))
     }
 
@@ -81,7 +81,8 @@ impl Bindings {
         let mut lines: Vec<_> = open.before.iter().map(|each| define(each, scope)).collect();
         lines
             .extend(open.needs.iter().map(|it| format!("needs!({});", scope.render(it).code.text)));
-        let (call, line) = (self.call(step, scope), string_literal(&step.line));
+        let call = self.call(step, scope);
+        let line = string_literal(&step.line);
         lines.push(format!("let seen = call!(test.{call}, {line});"));
         lines.extend(
             open.bind.iter().map(|each| self.bind(&self.operations[&step.op], each, scope)),

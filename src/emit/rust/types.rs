@@ -263,7 +263,11 @@ impl RustType {
             Self::Integer(_) => Some(Sort::Integer),
             Self::Real => Some(Sort::Real),
             Self::String | Self::Enum(_) => Some(Sort::String),
-            _ => None,
+            Self::Option(_)
+            | Self::Vec(_)
+            | Self::Unordered(_)
+            | Self::Pair(_)
+            | Self::Struct(_) => None,
         }
     }
 

@@ -45,17 +45,17 @@ impl Walker<'_> {
     }
 
     pub(super) fn explore(&mut self, state: &State) -> Walking<Option<Tried>> {
-        let (model, operation) =
-            (self.model, OperationId(self.inputs.below(self.model.operations.len())));
+        let model = self.model;
+        let operation = OperationId(self.inputs.below(self.model.operations.len()));
         let sender =
             model[operation].actor.map(|class| self.inputs.fresh(&Domain::Class(class), ""));
         let arguments = model[operation].parameters.iter().map(|parameter| {
-            let recent = self
-                .inputs
-                .chance(weights::TAKE_A_KNOWN_VALUE)
-                .then(|| self.known_value(state, parameter))
-                .flatten();
-            recent.unwrap_or_else(|| self.inputs.fresh(&parameter.domain, &parameter.name))
+            if self.inputs.chance(weights::TAKE_A_KNOWN_VALUE)
+                && let Some(known) = self.known_value(state, parameter)
+            {
+                return known;
+            }
+            self.inputs.fresh(&parameter.domain, &parameter.name)
         });
         let mut arguments: Vec<_> = arguments.collect();
         if model.is_elapse(operation) {
@@ -63,22 +63,20 @@ impl Walker<'_> {
         }
         arguments.extend(self.inputs.picks(&model[operation]));
         let sender = if let Some(Value::Object(actor)) = sender { Some(actor) } else { None };
-        let (mut call, mut rarest) = (Some(Call { operation, sender, arguments }), None);
+        let mut call = Some(Call { operation, sender, arguments });
+        let mut rarest = None;
         for _ in 0..3 {
-            let Some(own) = call else { break };
-            let tried = self.attempt(state, own.clone(), true)?;
+            let Some(candidate) = call else { break };
+            let tried = self.attempt(state, candidate.clone(), true)?;
             // What the call compares may have come in as the argument of an earlier one.
-            let writer = self
-                .writers
-                .get(self.inputs.mostly_low(self.writers.len()))
-                .filter(|_| self.inputs.chance(weights::TUNE_AN_EARLIER_WRITER));
-            if let Some(writer) =
-                writer.and_then(|writer| self.inputs.tuned(writer, &self.comparisons))
+            if let Some(writer) = self.writers.get(self.inputs.mostly_low(self.writers.len()))
+                && self.inputs.chance(weights::TUNE_AN_EARLIER_WRITER)
+                && let Some(writer) = self.inputs.tuned(writer, &self.comparisons)
             {
-                self.reader = Some(own);
+                self.reader = Some(candidate);
                 return self.attempt(state, writer, false);
             }
-            call = self.inputs.tuned(&own, &self.comparisons);
+            call = self.inputs.tuned(&candidate, &self.comparisons);
             rarest = tried
                 .into_iter()
                 .chain(rarest)
@@ -92,7 +90,8 @@ impl Walker<'_> {
         let rivals = [(); RIVALS].map(|()| self.inputs.below(count));
         let place =
             rivals.into_iter().min_by_key(|place| self.score(&self.arms()[*place])).unwrap_or(0);
-        let (wanted, mut call) = (self.arms()[place].subdomain, self.arms()[place].call.clone());
+        let wanted = self.arms()[place].subdomain;
+        let mut call = self.arms()[place].call.clone();
         let has_arguments = !self.model[call.operation].parameters.is_empty();
         if (has_arguments || call.sender.is_some()) && self.inputs.chance(weights::VARY_AN_ARM) {
             let varied = match self.inputs.chance(weights::VARY_BY_PERTURBING) {
@@ -181,7 +180,8 @@ impl Walker<'_> {
         mut call: Call,
         compares: bool,
     ) -> Walking<Option<Tried>> {
-        let (model, operation) = (self.model, &self.model[call.operation]);
+        let model = self.model;
+        let operation = &self.model[call.operation];
         let mut tries = 0;
         let step = loop {
             self.comparisons.clear();
@@ -265,7 +265,8 @@ impl Walker<'_> {
                 let item = field.items().get(place % field.items().len().max(1)).unwrap_or(field);
                 item.field("key").unwrap_or(item).clone()
             };
-            let (place, first) = (self.inputs.below(1 << 16), self.inputs.below(fields.len()));
+            let place = self.inputs.below(1 << 16);
+            let first = self.inputs.below(fields.len());
             let mut values =
                 fields[first..].iter().chain(&fields[..first]).map(|field| element(field, place));
             values.find(|value| parameter.domain.suits(value, self.model))
@@ -281,11 +282,8 @@ impl Walker<'_> {
         for (argument, parameter) in
             call.arguments.iter_mut().zip(&self.model[call.operation].parameters)
         {
-            if let Some(known) = self
-                .inputs
-                .chance(weights::REPLACE_AN_ARGUMENT)
-                .then(|| self.known_value(state, parameter))
-                .flatten()
+            if self.inputs.chance(weights::REPLACE_AN_ARGUMENT)
+                && let Some(known) = self.known_value(state, parameter)
             {
                 *argument = known;
             }

@@ -252,19 +252,20 @@ impl<'a> Walker<'a> {
         if let (true, Response::Accepted(output)) =
             (has_changed || !self.model[call.operation].picks.is_empty(), response)
         {
-            let (model, operation) = (self.model, &self.model[call.operation]);
+            let model = self.model;
+            let operation = &self.model[call.operation];
             let sent = output
                 .messages
                 .iter()
                 .flat_map(|sent| model[sent.message].parameters.iter().zip(&sent.arguments));
-            let own = operation
+            let arguments = operation
                 .parameters
                 .iter()
                 .zip(&call.arguments)
                 .chain(sent)
                 .map(|(place, value)| (&place.domain, value));
             for (domain, value) in
-                own.chain(operation.result.iter().zip(&output.result)).take(RECENT_VALUES)
+                arguments.chain(operation.result.iter().zip(&output.result)).take(RECENT_VALUES)
             {
                 self.recent.truncate(RECENT_VALUES - 1);
                 self.recent.push_front((domain, value.clone()));
@@ -298,13 +299,13 @@ impl<'a> Walker<'a> {
 
     /// The lower, the more is to be gained.
     fn score(&self, arm: &Arm) -> u64 {
-        let own = &self.subdomains[arm.subdomain];
+        let subdomain = &self.subdomains[arm.subdomain];
         let behind = if arm.changes_state {
-            own.after.promise + own.after.promise / 4 + 1
+            subdomain.after.promise + subdomain.after.promise / 4 + 1
         } else {
             u64::MAX
         };
-        own.count.min(behind) + arm.misses
+        subdomain.count.min(behind) + arm.misses
     }
 
     fn visit(&mut self, state: &State) -> Walking<()> {
@@ -315,8 +316,8 @@ impl<'a> Walker<'a> {
             self.here().promise = self.arms().iter().map(|arm| self.score(arm)).min().unwrap_or(0);
         }
         if visits >= 16 && visits.is_power_of_two() && visits.ilog2().is_multiple_of(2) {
-            let (count, first) =
-                (self.model.operations.len(), self.inputs.below(self.model.operations.len()));
+            let count = self.model.operations.len();
+            let first = self.inputs.below(self.model.operations.len());
             (0..count).try_for_each(|offset| {
                 self.solve(state, OperationId((first + offset) % count), None).map(drop)
             })?;
@@ -350,9 +351,9 @@ impl<'a> Walker<'a> {
                     feature_of(&Value::integer(after.instances(self.model, new.class).count())),
                 )
             });
-            for own in changed.chain(birth) {
+            for feature in changed.chain(birth) {
                 let count =
-                    self.features.entry(FxBuildHasher.hash_one((new.class, own))).or_default();
+                    self.features.entry(FxBuildHasher.hash_one((new.class, feature))).or_default();
                 *count = count.saturating_add(1);
                 (has_changed, is_rare) = (true, is_rare || *count <= RARE);
             }

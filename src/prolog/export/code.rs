@@ -82,7 +82,8 @@ impl<'a> Translator<'a> {
     pub fn in_clause<T>(&mut self, code: &[&Expr], work: impl FnOnce(&mut Self) -> T) -> T {
         let mut clause = Clause::default();
         let mut note = |expr: &Expr| {
-            let Some(written) = expr.written.as_ref().filter(|own| matches!(own.form, Form::Name))
+            let Some(written) =
+                expr.written.as_ref().filter(|written| matches!(written.form, Form::Name))
             else {
                 return;
             };
@@ -106,12 +107,13 @@ impl<'a> Translator<'a> {
             Domain::Enum(id) => Some(Term::new("enum", [Term::atom(&self.model[*id].name)])),
             Domain::Named(named) if let Some(def) = named.predicate => {
                 if !self.types.contains_key(&named.name) {
-                    let (base, body) = (self.domain(&named.base), &self.model[def].body);
-                    let fact = self.in_clause(&[body], |own| {
-                        let subject = own.clause.bind(Slot(0), "Self");
+                    let base = self.domain(&named.base);
+                    let body = &self.model[def].body;
+                    let fact = self.in_clause(&[body], |code| {
+                        let subject = code.clause.bind(Slot(0), "Self");
                         Term::new(
                             "type",
-                            [Term::atom(&named.name), base, subject, own.expression(body)],
+                            [Term::atom(&named.name), base, subject, code.expression(body)],
                         )
                     });
                     self.types.insert(named.name.clone(), fact);
@@ -191,24 +193,30 @@ impl<'a> Translator<'a> {
             ExprKind::Constant(value) => *value == Value::Null,
             ExprKind::Alias(index) => self.may_be_null(&self.clause.aliases[*index]),
             ExprKind::Attribute(_, attribute, _) => self.model[*attribute].domain.is_optional(),
-            ExprKind::Iterate(own) => matches!(own.iterator, IteratorKind::Fold { .. }),
+            ExprKind::Iterate(iteration) => matches!(iteration.iterator, IteratorKind::Fold { .. }),
             ExprKind::Apply(Collection(_) | Convert(_) | Join | Range | Retag(_), _)
             | ExprKind::AllInstances(_) => false,
             _ => true,
         }
     }
 
-    fn constant(&self, own: &Value) -> Term {
-        match own {
+    fn constant(&self, constant: &Value) -> Term {
+        match constant {
             Value::String(text) if !WORDS.contains(&&**text) => Term::atom(text),
-            Value::Object(_) => Term::new("value", [value(self.model, own)]),
+            Value::Object(_) => Term::new("value", [value(self.model, constant)]),
             Value::Tuple(fields) => {
                 tuple(fields.iter().map(|(name, field)| (name, self.constant(field))))
             }
             Value::Collection(all) => {
                 of_kind(all.kind, Term::list(all.items.iter().map(|item| self.constant(item))))
             }
-            _ => value(self.model, own),
+            Value::Invalid(_)
+            | Value::Null
+            | Value::Boolean(_)
+            | Value::Integer(_)
+            | Value::Fraction(_)
+            | Value::String(_)
+            | Value::Literal(_) => value(self.model, constant),
         }
     }
 
@@ -229,8 +237,8 @@ impl<'a> Translator<'a> {
         slots: [(Slot, &str); N],
         body: &Expr,
     ) -> ([Term; N], Term) {
-        let outer =
-            slots.map(|(slot, _)| self.clause.slots.get(&slot.0).map(|own| (slot.0, own.clone())));
+        let outer = slots
+            .map(|(slot, _)| self.clause.slots.get(&slot.0).map(|term| (slot.0, term.clone())));
         let variables = slots.map(|(slot, fallback)| self.clause.bind(slot, fallback));
         let body = self.expression(body);
         self.clause.slots.extend(outer.into_iter().flatten());
@@ -244,22 +252,22 @@ impl<'a> Translator<'a> {
         let def = &self.model[id];
         let name = unused(&def.name, self.defs.values().map(|each| &*each.0).collect());
         self.defs.insert(id, (name.clone(), None));
-        self.defs[&id].1 = Some(self.in_clause(&[&def.body], |own| {
+        self.defs[&id].1 = Some(self.in_clause(&[&def.body], |code| {
             let head =
-                Term::new(&name, (0..def.arity).map(|slot| own.clause.bind(Slot(slot), "Self")));
-            Term::new("def", [head, own.expression(&def.body)])
+                Term::new(&name, (0..def.arity).map(|slot| code.clause.bind(Slot(slot), "Self")));
+            Term::new("def", [head, code.expression(&def.body)])
         }));
         name
     }
 
     /// The checker inlines the library. Here each function stands once.
     fn function(&mut self, name: &'static str, bindings: &[(Slot, Expr)], body: &Expr) -> String {
-        let key = self.in_clause(&[], |own| {
+        let key = self.in_clause(&[], |code| {
             let slots = bindings.iter().zip(["Self", "A", "B"]);
             (
                 name,
-                slots.map(|((slot, _), name)| own.clause.bind(*slot, name)).collect(),
-                own.expression(body),
+                slots.map(|((slot, _), name)| code.clause.bind(*slot, name)).collect(),
+                code.expression(body),
             )
         });
         let new = unused(name, self.library.values().map(|each| &**each).chain(TAKEN).collect());
@@ -296,7 +304,10 @@ impl<'a> Translator<'a> {
         self.tables.note(primitive);
         let only = operands.first().map_or(("", &[][..]), Term::parts);
         let name = match primitive {
-            P::Not if let Some(opposite) = opposite(only.0).filter(|_| !only.1.is_empty()) => {
+            P::Not
+                if !only.1.is_empty()
+                    && let Some(opposite) = opposite(only.0) =>
+            {
                 return Term::new(opposite, only.1.to_vec());
             }
             P::First if only.0 == "select" && only.1.len() == 3 => {
@@ -368,7 +379,7 @@ fn opposite(name: &str) -> Option<&'static str> {
 /// `and` and `or` are associative, and Prolog groups them to the right.
 pub fn connected(name: &str, left: Term, right: Term) -> Term {
     match left.parts() {
-        (own, [first, rest]) if own == name => {
+        (functor, [first, rest]) if functor == name => {
             Term::new(name, [first.clone(), connected(name, rest.clone(), right)])
         }
         _ => Term::new(name, [left, right]),
@@ -376,9 +387,13 @@ pub fn connected(name: &str, left: Term, right: Term) -> Term {
 }
 
 fn unused(name: &str, taken: IndexSet<&str>) -> String {
-    let mut names =
-        (1..).map(|count| if count == 1 { name.to_owned() } else { format!("{name}_{count}") });
-    names.find(|name| !taken.contains(&**name)).unwrap_or_default()
+    let mut unused = name.to_owned();
+    let mut count = 1;
+    while taken.contains(&*unused) {
+        count += 1;
+        unused = format!("{name}_{count}");
+    }
+    unused
 }
 
 fn of_kind(kind: Kind, sequence: Term) -> Term {
@@ -395,16 +410,15 @@ fn tuple<'n>(all: impl Iterator<Item = (&'n Name, Term)>) -> Term {
 
 /// The system has no name here, since an object may have its name.
 pub fn identity(model: &Model, id: ObjectId) -> Term {
-    model
-        .object_names
-        .get(id.0)
-        .filter(|_| id != SYSTEM)
-        .map_or(Term::number(id.0), |name| Term::atom(name))
+    match model.object_names.get(id.0) {
+        Some(name) if id != SYSTEM => Term::atom(name),
+        _ => Term::number(id.0),
+    }
 }
 
 /// As it stands in a state.
-pub fn value(model: &Model, own: &Value) -> Term {
-    match own {
+pub fn value(model: &Model, held: &Value) -> Term {
+    match held {
         Value::String(text) => Term::new("text", [Term::atom(text)]),
         Value::Literal(id) => Term::new(
             ":",
@@ -416,6 +430,10 @@ pub fn value(model: &Model, own: &Value) -> Term {
             let items = Term::list(all.items.iter().map(|item| value(model, item)));
             Term::new("collection", [Term::atom(kind_name(all.kind)), items])
         }
-        _ => crate::facts::value(model, own),
+        Value::Invalid(_)
+        | Value::Null
+        | Value::Boolean(_)
+        | Value::Integer(_)
+        | Value::Fraction(_) => crate::facts::value(model, held),
     }
 }

@@ -78,8 +78,8 @@ fn laid(term: &Term, most: usize, column: usize) -> String {
                     Placed(right, right_most)
                 ),
                 _ => {
-                    let (left, right) =
-                        (laid(left, left_most, column), laid(right, right_most, column + 4));
+                    let left = laid(left, left_most, column);
+                    let right = laid(right, right_most, column + 4);
                     format!("{left}{}{}{right}", spelling.trim_end(), line(column + 4))
                 }
             }
@@ -100,23 +100,25 @@ fn laid(term: &Term, most: usize, column: usize) -> String {
 
 /// As many on each line as fit.
 fn filled(parts: &[Term], column: usize) -> String {
-    let (mut text, mut end) = (String::new(), WIDTH);
+    let mut text = String::new();
+    let mut end = WIDTH;
     for part in parts {
-        let own = laid(part, ARGUMENT, column);
-        let width = if own.contains('\n') { WIDTH } else { own.len() };
+        let laid_part = laid(part, ARGUMENT, column);
+        let width = if laid_part.contains('\n') { WIDTH } else { laid_part.len() };
         if end + width + 5 <= WIDTH {
             (text, end) = (text + ", ", end + 2);
         } else {
             text += &if text.is_empty() { String::new() } else { format!(",{}", line(column)) };
             end = column.min(DEEPEST);
         }
-        (text, end) = (text + &own, end + width);
+        (text, end) = (text + &laid_part, end + width);
     }
     text
 }
 
 fn alternatives(term: &Term, column: usize) -> String {
-    let (start, goals) = (line(column), |goals| laid(goals, 1000, column + 4));
+    let start = line(column);
+    let goals = |goals| laid(goals, 1000, column + 4);
     let options = chain(term, ";").into_iter().map(|option| match option.parts() {
         ("->", [test, then]) => format!("{}{start}->  {}", goals(test), goals(then)),
         _ => goals(option),

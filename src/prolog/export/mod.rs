@@ -69,15 +69,16 @@ fn facts(mut code: Translator<'_>) -> Vec<Term> {
         let bases =
             Term::list(model.lineage(ClassId(id)).skip(1).map(|base| name(&model[base].name)));
         let attributes = class.attributes.iter().map(|id| &model[*id]);
-        let attributes =
-            attributes.map(|own| Term::new("-", [name(&own.name), code.domain(&own.domain)]));
+        let attributes = attributes.map(|attribute| {
+            Term::new("-", [name(&attribute.name), code.domain(&attribute.domain)])
+        });
         facts.push(Term::new("class", [name(&class.name), bases, Term::list(attributes)]));
     }
     let objects = model.initial.objects().map(|(id, object)| {
         let class = &model[object.class];
         let names = class.attributes.iter().map(|id| &model[*id].name);
         let fields =
-            code::fields(names.zip(object.fields.iter().map(|own| code::value(model, own))));
+            code::fields(names.zip(object.fields.iter().map(|field| code::value(model, field))));
         Term::new(
             "object",
             [code::identity(model, id), name(&class.name), Term::atom("alive"), fields],
@@ -100,10 +101,11 @@ fn heading(title: &str) -> String {
 
 /// A predicate without facts is declared, so that a call of it fails and raises no error.
 fn section(title: &str, predicates: &[(&str, usize)], facts: &[Term]) -> String {
-    let (mut text, mut empty) = (heading(title), String::new());
+    let mut text = heading(title);
+    let mut empty = String::new();
     for (name, arity) in predicates {
-        let own = facts.iter().filter(|fact| fact.parts().0 == *name);
-        match own.map(|fact| clause(fact.clone(), None)).collect::<String>() {
+        let matching = facts.iter().filter(|fact| fact.parts().0 == *name);
+        match matching.map(|fact| clause(fact.clone(), None)).collect::<String>() {
             none if none.is_empty() => empty += &format!(":- dynamic({name}/{arity}).\n"),
             clauses => text += &format!("\n{clauses}"),
         }

@@ -53,7 +53,7 @@ pub fn schema<'a>(code: &mut Translator<'a>, operation: &'a Operation) -> (Term,
         let slots = operation.parameters.iter().enumerate();
         let call = Term::new(
             &operation.name,
-            slots.map(|(slot, own)| code.clause.bind(Slot(slot), &own.name)),
+            slots.map(|(slot, parameter)| code.clause.bind(Slot(slot), &parameter.name)),
         );
         let gates = [("assume", &operation.assume), ("pre", &operation.pre)].into_iter();
         let mut acts = Vec::from_iter(gates.filter_map(|(name, gate)| {
@@ -96,13 +96,14 @@ fn condition(code: &mut Translator<'_>, check: &Post) -> Option<Term> {
             None
         }
         Post::ForAll { element, source, body } => {
-            let (source, element) = (code.expression(source), code.clause.bind(*element, "Self"));
+            let source = code.expression(source);
+            let element = code.clause.bind(*element, "Self");
             Some(Term::new("for_all", [source, element, condition(code, body)?]))
         }
-        Post::Require(own)
-            if !matches!(own.culprit, Some(Expr { kind: ExprKind::Attribute(..), .. })) =>
+        Post::Require(require)
+            if !matches!(require.culprit, Some(Expr { kind: ExprKind::Attribute(..), .. })) =>
         {
-            Some(code.expression(&own.condition))
+            Some(code.expression(&require.condition))
         }
         _ => None,
     }
@@ -110,7 +111,8 @@ fn condition(code: &mut Translator<'_>, check: &Post) -> Option<Term> {
 
 impl Writer<'_, '_> {
     fn acts(&mut self, post: &Post) -> Vec<Act> {
-        let (posts, mut acts) = (flattened(post), Vec::new());
+        let posts = flattened(post);
+        let mut acts = Vec::new();
         let mut rest = &posts[..];
         while let [post, later @ ..] = rest {
             rest = later;
@@ -156,7 +158,8 @@ impl Writer<'_, '_> {
     fn act(&mut self, post: &Post, later: &[&Post]) -> Option<Act> {
         if let Post::Repeat(repeat) = post {
             let body = self.acts(&repeat.body);
-            let (again, is_timed) = (self.code.expression(&repeat.again), repeat.passed.is_some());
+            let again = self.code.expression(&repeat.again);
+            let is_timed = repeat.passed.is_some();
             return Some(Act::Repeat { body, again, is_timed });
         }
         let mut terms = self.code.expressions(post.expressions());
@@ -274,7 +277,8 @@ impl Writer<'_, '_> {
 
     fn threaded(&mut self, acts: Vec<Act>, first: &Term, last: &Term) -> Term {
         let last_change = acts.iter().rposition(|act| !matches!(act, Act::Test(..)));
-        let (mut goals, mut run) = (Vec::new(), first.clone());
+        let mut goals = Vec::new();
+        let mut run = first.clone();
         for (index, act) in acts.into_iter().enumerate() {
             let next = match act {
                 Act::Test(..) => run.clone(),
@@ -284,7 +288,9 @@ impl Writer<'_, '_> {
             goals.push(self.goal(act, &run, &next));
             run = next;
         }
-        goals.extend(last_change.is_none().then(|| Term::new("=", [last.clone(), run])));
+        if last_change.is_none() {
+            goals.push(Term::new("=", [last.clone(), run]));
+        }
         goals
             .into_iter()
             .rev()
@@ -313,9 +319,9 @@ impl Writer<'_, '_> {
                 )
             }
             Act::Around(name, body) => {
-                let own = [self.run(), self.run()];
-                let body = self.threaded(body, &own[0], &own[1]);
-                Term::new(name, [Term::new("-", own), body].into_iter().chain(runs))
+                let inner_runs = [self.run(), self.run()];
+                let body = self.threaded(body, &inner_runs[0], &inner_runs[1]);
+                Term::new(name, [Term::new("-", inner_runs), body].into_iter().chain(runs))
             }
             Act::Repeat { body, again, is_timed } => {
                 let round = [self.run(), self.run()];
@@ -360,8 +366,11 @@ fn slots_in(expr: &Expr) -> Vec<Slot> {
 fn reads(post: &Post) -> FxHashMap<usize, usize> {
     let mut reads = FxHashMap::default();
     post.walk(&mut |part| {
-        let own = part.expressions().into_iter().filter(|_| !matches!(part, Post::Require(_)));
-        own.flat_map(slots_in).for_each(|slot| *reads.entry(slot.0).or_default() += 1);
+        if !matches!(part, Post::Require(_)) {
+            for slot in part.expressions().into_iter().flat_map(slots_in) {
+                *reads.entry(slot.0).or_default() += 1;
+            }
+        }
     });
     reads
 }

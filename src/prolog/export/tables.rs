@@ -15,7 +15,7 @@ pub struct Tables {
 }
 
 /// Characters at even steps, which all change by the same offsets.
-struct Run {
+struct CaseRange {
     first: u32,
     last: u32,
     stride: u32,
@@ -27,10 +27,11 @@ impl Tables {
         match primitive {
             Primitive::ToUpperCase => self.needs_upper = true,
             Primitive::ToLowerCase => self.needs_lower = true,
-            Primitive::Matches(regex) => self.regexes.extend(
-                regular(&regex.syntax, true, true)
-                    .map(|own| Term::new("regex", [Term::atom(&regex.source), regex_term(&own)])),
-            ),
+            Primitive::Matches(regex) => {
+                self.regexes.extend(regular(&regex.syntax, true, true).map(|pattern| {
+                    Term::new("regex", [Term::atom(&regex.source), regex_term(&pattern)])
+                }))
+            }
             _ => {}
         }
     }
@@ -63,7 +64,7 @@ fn regex_term(regex: &Regular) -> Term {
 }
 
 fn cases<Changed: Iterator<Item = char>>(name: &str, change: fn(char) -> Changed) -> Vec<Term> {
-    let mut runs = Vec::<Run>::new();
+    let mut runs = Vec::<CaseRange>::new();
     for c in ('\0'..=char::MAX).filter(|c| change(*c).ne([*c])) {
         let code = c as u32;
         let offsets: Vec<_> = change(c).map(|new| new as i64 - c as i64).collect();
@@ -74,10 +75,10 @@ fn cases<Changed: Iterator<Item = char>>(name: &str, change: fn(char) -> Changed
             {
                 (run.stride, run.last) = (code - run.last, code);
             }
-            _ => runs.push(Run { first: code, last: code, stride: 1, offsets }),
+            _ => runs.push(CaseRange { first: code, last: code, stride: 1, offsets }),
         }
     }
-    let fact = |run: Run| {
+    let fact = |run: CaseRange| {
         let [first, last, stride] = [run.first, run.last, run.stride].map(Term::number);
         Term::new(
             "case",

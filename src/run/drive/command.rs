@@ -164,7 +164,8 @@ fn watch(mut child: Child, input: String) -> Receiver<Event> {
 }
 
 fn collect(events: &Receiver<Event>, name: &str) -> Result<(ExitStatus, [String; 2]), Fault> {
-    let (mut outputs, mut end) = ([Vec::new(), Vec::new()], None::<(ExitStatus, Instant)>);
+    let mut outputs = [Vec::new(), Vec::new()];
+    let mut end = None::<(ExitStatus, Instant)>;
     loop {
         let event = match end {
             None => events.recv().map_err(RecvTimeoutError::from),

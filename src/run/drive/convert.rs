@@ -51,8 +51,8 @@ pub fn all_for_system(values: &mut Table, types: &Fields<Type>) {
 }
 
 /// Systems take an Integer as a number even if it is large, and a Map as an object if they can.
-fn for_system(data: &mut Data, own: &Type) {
-    match (&mut *data, own) {
+fn for_system(data: &mut Data, ty: &Type) {
+    match (&mut *data, ty) {
         (_, Type::Optional { of }) => for_system(data, of),
         (Data::Text(digits), Type::Integer | Type::Range { .. }) => {
             if let Ok(whole) = digits.parse::<IBig>() {
@@ -78,20 +78,10 @@ fn for_system(data: &mut Data, own: &Type) {
                 *data = Data::Table(object);
             }
         }
-        (Data::List(items), _) if let Some(of) = element(own) => {
+        (Data::List(items), _) if let Some(of) = ty.element() => {
             items.iter_mut().for_each(|item| for_system(item, of));
         }
         _ => {}
-    }
-}
-
-/// That of any collection but a Map.
-pub fn element(collection: &Type) -> Option<&Type> {
-    match collection {
-        Type::Sequence { of } | Type::OrderedSet { of } | Type::Set { of } | Type::Bag { of } => {
-            Some(of)
-        }
-        _ => None,
     }
 }
 
@@ -157,7 +147,7 @@ pub fn from_system(
             };
             value::items(data.clone())?.iter().map(pair).collect()
         }
-        (Data::List(items), _) if let Some(of) = element(expected) => {
+        (Data::List(items), _) if let Some(of) = expected.element() => {
             items.iter().map(|item| convert(item, of)).collect()
         }
         _ => Err(mismatch()),
@@ -187,6 +177,8 @@ pub fn described(expected: &Type, signatures: &Signatures) -> String {
         Type::Optional { of } => described(of, signatures),
         Type::Map { .. } => "a Map".to_owned(),
         Type::Tuple { .. } => "a Tuple".to_owned(),
-        _ => "a collection".to_owned(),
+        Type::Sequence { .. } | Type::OrderedSet { .. } | Type::Set { .. } | Type::Bag { .. } => {
+            "a collection".to_owned()
+        }
     }
 }

@@ -74,7 +74,8 @@ pub fn driver<'a>(
         signatures: &'a Signatures,
         settings: Vec<(&'static str, Data)>,
     ) -> Driver<'a> {
-        let (initial, kept) = (None, FxHashMap::default());
+        let initial = None;
+        let kept = FxHashMap::default();
         let mut session = Session { channel, plan, signatures, settings, initial, kept };
         Box::new(move |request| match request.get("reset") {
             Some(initial) => session.reset(initial).map(|()| json!({})),
@@ -139,7 +140,8 @@ impl<C: Channel> Session<'_, C> {
     }
 
     fn step(&mut self, request: &Request) -> Result<Answer, Fault> {
-        let (plan, signatures) = (self.plan, self.signatures);
+        let plan = self.plan;
+        let signatures = self.signatures;
         let name = request.get("op").and_then(Json::as_str);
         let name = name.ok_or_else(|| {
             Fault::Driver("a request has a `reset`, or an `op` that is a string".to_owned())

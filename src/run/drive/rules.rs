@@ -76,8 +76,10 @@ pub fn judge<'r>(
 /// Without rules, any success will do.
 pub fn judge_reset(rules: &[Rule], seen: &Seen, scope: &Scope) -> Result<((), Kept), Fault> {
     if rules.is_empty() {
-        let failure = || Fault::System("that is no success".to_owned());
-        return seen.is_success.then(Default::default).ok_or_else(failure);
+        if !seen.is_success {
+            return Err(Fault::System("that is no success".to_owned()));
+        }
+        return Ok(((), Kept::default()));
     }
     let (rule, groups) = first_to_fit(rules.iter(), seen, scope)?;
     Ok(((), value::table(&rule.keep, &scope.with("match", &groups))?))

@@ -13,25 +13,25 @@ const PASSING: [&str; 2] = ["kept", "cookies"];
 
 /// A name, then the fields and indices that lead into its value.
 #[derive(Clone, PartialEq)]
-pub struct Place {
+pub struct Reference {
     pub name: String,
     pub path: Vec<String>,
 }
 
 #[derive(Clone)]
-pub struct Template(pub Vec<Part>);
+pub struct Template(pub Vec<Segment>);
 
 #[derive(Clone)]
-pub enum Part {
+pub enum Segment {
     Written(String),
-    Placeholder(Place),
+    Placeholder(Reference),
 }
 
 /// A template that is filled in. It knows its values apart, so that each can be kept from
 /// meaning anything where the text goes.
-pub struct Text(pub Vec<Piece>);
+pub struct Text(pub Vec<Fragment>);
 
-pub struct Piece {
+pub struct Fragment {
     pub text: String,
     pub is_value: bool,
 }
@@ -41,7 +41,8 @@ pub struct Scope<'a>(Vec<(&'static str, &'a Data)>);
 
 impl Template {
     pub fn parse(mut rest: &str) -> Result<Self, &'static str> {
-        let (mut parts, mut written) = (Vec::new(), String::new());
+        let mut parts = Vec::new();
+        let mut written = String::new();
         while let Some(at) = rest.find(['{', '}']) {
             let (brace, after) = rest[at..].split_at(1);
             written += &rest[..at];
@@ -51,21 +52,23 @@ impl Template {
             } else if brace == "}" {
                 return Err("this string has a `}` that closes nothing");
             } else {
-                let (place, after) = Place::parse(after)?;
-                parts.extend((!written.is_empty()).then(|| Part::Written(written.split_off(0))));
-                parts.push(Part::Placeholder(place));
+                let (place, after) = Reference::parse(after)?;
+                if !written.is_empty() {
+                    parts.push(Segment::Written(std::mem::take(&mut written)));
+                }
+                parts.push(Segment::Placeholder(place));
                 rest = after;
             }
         }
         written += rest;
-        parts.extend((!written.is_empty()).then_some(Part::Written(written)));
+        parts.extend((!written.is_empty()).then_some(Segment::Written(written)));
         Ok(Self(parts))
     }
 
     /// The placeholder that is all there is to it.
-    pub fn lone(&self) -> Option<&Place> {
+    pub fn lone(&self) -> Option<&Reference> {
         match &self.0[..] {
-            [Part::Placeholder(place)] => Some(place),
+            [Segment::Placeholder(place)] => Some(place),
             _ => None,
         }
     }
@@ -74,7 +77,7 @@ impl Template {
     pub fn constant(&self) -> Option<&str> {
         match &self.0[..] {
             [] => Some(""),
-            [Part::Written(text)] => Some(text),
+            [Segment::Written(text)] => Some(text),
             _ => None,
         }
     }
@@ -82,14 +85,14 @@ impl Template {
     /// A null in it makes the whole null.
     pub fn fill(&self, scope: &Scope) -> Result<Option<Text>, Fault> {
         let pieces = self.0.iter().map(|part| match part {
-            Part::Written(text) => Ok(Some(Piece { text: text.clone(), is_value: false })),
-            Part::Placeholder(place) => Ok(Piece::of(scope.get(place)?)),
+            Segment::Written(text) => Ok(Some(Fragment { text: text.clone(), is_value: false })),
+            Segment::Placeholder(place) => Ok(Fragment::of(scope.get(place)?)),
         });
         Ok(pieces.collect::<Result<Option<_>, _>>()?.map(Text))
     }
 }
 
-impl Place {
+impl Reference {
     /// Reads up to and past the closing brace.
     fn parse(mut rest: &str) -> Result<(Self, &str), &'static str> {
         const UNCLOSED: &str = "this string has a `{` that is not closed";
@@ -125,7 +128,7 @@ fn is_plain(character: char) -> bool {
     unicode_ident::is_xid_continue(character) || "-$@".contains(character)
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Reference {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.name)?;
         self.path.iter().try_for_each(|name| match name.chars().all(is_plain) {
@@ -135,7 +138,7 @@ impl fmt::Display for Place {
     }
 }
 
-impl Piece {
+impl Fragment {
     pub fn of(value: &Data) -> Option<Self> {
         (*value != Data::Null).then(|| Self { text: value.text(), is_value: true })
     }
@@ -171,7 +174,7 @@ impl<'a> Scope<'a> {
         self.0.iter().rfind(|(known, _)| *known == name).map(|(_, value)| *value)
     }
 
-    pub fn get(&self, place: &Place) -> Result<&'a Data, Fault> {
+    pub fn get(&self, place: &Reference) -> Result<&'a Data, Fault> {
         match self.find(place)? {
             Some(value) => Ok(value),
             None if OBSERVED.contains(&&*place.name) => {
@@ -183,7 +186,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Finds nothing if a field or an index is missing.
-    pub fn find(&self, place: &Place) -> Result<Option<&'a Data>, Fault> {
+    pub fn find(&self, place: &Reference) -> Result<Option<&'a Data>, Fault> {
         let whole = self.named(&place.name).ok_or_else(|| match &*place.name {
             "json" => Fault::System("it is not JSON".to_owned()),
             name => Fault::Driver(format!("there is no `{name}`")),

@@ -5,7 +5,7 @@ use regex::Regex;
 use super::Fault;
 use super::data::{Data, Table};
 use super::quote::excerpt;
-use super::template::{Piece, Place, Scope, Template, Text};
+use super::template::{Fragment, Reference, Scope, Template, Text};
 
 #[derive(Clone)]
 pub enum Value {
@@ -13,7 +13,7 @@ pub enum Value {
     Constant(Data),
     Text(Template),
     /// A lone placeholder where the spec allows null, which it is if it is missing.
-    Optional(Place),
+    Optional(Reference),
     List(Vec<Value>),
     Table(Entries),
     /// A case without a value stands for nothing.
@@ -26,8 +26,8 @@ pub type Entries = Vec<(String, Value)>;
 #[derive(Clone, Default)]
 pub struct Condition {
     /// Each place holds one of its values.
-    pub equals: Vec<(Place, Vec<Value>)>,
-    pub matches: Vec<(Place, Regex)>,
+    pub equals: Vec<(Reference, Vec<Value>)>,
+    pub matches: Vec<(Reference, Regex)>,
 }
 
 type Visit<'v> = dyn FnMut(&Value, &Scope) -> Result<(), Fault> + 'v;
@@ -99,7 +99,7 @@ impl Value {
             {
                 for item in items {
                     let lost = || Fault::Driver(format!("the null in `{place}` has no text"));
-                    texts.push(Text(vec![Piece::of(item).ok_or_else(lost)?]));
+                    texts.push(Text(vec![Fragment::of(item).ok_or_else(lost)?]));
                 }
                 return Ok(());
             }
@@ -114,14 +114,14 @@ impl Value {
         let text = match self {
             Self::Text(template) => template.fill(scope),
             Self::Constant(value) => {
-                Ok(Some(Text(vec![Piece { text: value.text(), is_value: false }])))
+                Ok(Some(Text(vec![Fragment { text: value.text(), is_value: false }])))
             }
             Self::FirstOf(_) => {
                 let mut chosen = None;
                 self.parts(scope, &mut |case, scope| case.text(scope).map(|text| chosen = text))
                     .map(|()| chosen)
             }
-            _ => self.data(scope).map(|data| Some(Text(vec![Piece::of(&data?)?]))),
+            _ => self.data(scope).map(|data| Some(Text(vec![Fragment::of(&data?)?]))),
         };
         text.map_err(Fault::of_driver)
     }
@@ -148,7 +148,7 @@ pub fn items(collection: Data) -> Result<Vec<Data>, Fault> {
 }
 
 impl Condition {
-    pub fn places(&self) -> impl Iterator<Item = &Place> {
+    pub fn places(&self) -> impl Iterator<Item = &Reference> {
         let equal = self.equals.iter().map(|(place, _)| place);
         equal.chain(self.matches.iter().map(|(place, _)| place))
     }
@@ -181,7 +181,7 @@ impl Condition {
                 Err(Fault::System(_)) => None,
                 found => found?,
             };
-            let Some(seen) = seen.and_then(Piece::of) else { return Ok(None) };
+            let Some(seen) = seen.and_then(Fragment::of) else { return Ok(None) };
             let Some(found) = pattern.captures(&seen.text) else { return Ok(None) };
             for name in pattern.capture_names().flatten() {
                 let group = found.name(name).map_or(Data::Null, |group| group.as_str().into());

@@ -59,10 +59,9 @@ impl Reader<'_> {
         let call = has_call.then(|| read::call(self.model, &fields)).transpose()?;
         let operation =
             call.as_ref().map(|call| call.operation).filter(|id| !self.model.is_elapse(*id));
-        if let Some(wait) = call
-            .as_ref()
-            .filter(|_| operation.is_none())
-            .and_then(|call| call.arguments[0].as_integer())
+        if operation.is_none()
+            && let Some(call) = &call
+            && let Some(wait) = call.arguments[0].as_integer()
             && u64::try_from(wait).ok().is_none_or(|ms| ms == 0)
         {
             return Err(format!("`elapse` waits for at least 1 millisecond, and this has {wait}"));
@@ -82,11 +81,13 @@ impl Reader<'_> {
         if !has_call && (is_refused || saw.get("result").is_some_and(|result| !result.is_null())) {
             return Err("it has a result or a refusal, but no `op`".to_owned());
         }
-        let earlier =
-            (is_refused && at.is_some()).then(|| saw.swap_remove_entry("messages")).flatten();
-        let earlier = earlier
-            .map(|messages| self.saw(None, [messages].into_iter().collect(), text).map(Box::new))
-            .transpose()?;
+        let mut earlier = None;
+        if is_refused
+            && at.is_some()
+            && let Some(messages) = saw.swap_remove_entry("messages")
+        {
+            earlier = Some(Box::new(self.saw(None, [messages].into_iter().collect(), text)?));
+        }
         Ok(Line::Step { at, call, earlier, saw: self.saw(operation, saw, text)?.into() })
     }
 

@@ -83,7 +83,8 @@ impl<'m> Monitor<'m> {
         options: Options<'m>,
         starts_at_first: bool,
     ) -> Self {
-        let (count, mut senders) = (model.claims.assertions.len(), FxHashSet::default());
+        let count = model.claims.assertions.len();
+        let mut senders = FxHashSet::default();
         for id in model.operation_ids() {
             model[id].post.walk(&mut |post| {
                 senders.extend(if let Post::Send(send) = post {
@@ -116,8 +117,8 @@ impl<'m> Monitor<'m> {
         entries: &mut dyn Iterator<Item = Entry>,
         tell: &mut dyn FnMut(usize, &Finding),
     ) -> Result<Vec<Finding>, Stop> {
-        let (mut state, mut runners) =
-            (self.model.initial.clone(), mbtgen_core::assertion::runners(self.model, self.rules));
+        let mut state = self.model.initial.clone();
+        let mut runners = mbtgen_core::assertion::runners(self.model, self.rules);
         'trace: loop {
             let terms = Terms::default();
             let mut oracle = Oracle::new(self.model, self.rules, &terms, self.options.solving());
@@ -139,7 +140,8 @@ impl<'m> Monitor<'m> {
             }
             let heirs = mbtgen_core::assertion::runners(self.model, self.rules).into_iter();
             state = oracle.state().clone();
-            runners = heirs.zip(oracle.runners).map(|(heir, own)| heir.succeeding(own)).collect();
+            runners =
+                heirs.zip(oracle.runners).map(|(heir, runner)| heir.succeeding(runner)).collect();
         }
         Ok(Vec::from_iter((0..self.findings.len()).map(|place| {
             self.findings[place].take().unwrap_or_else(|| {
@@ -151,11 +153,12 @@ impl<'m> Monitor<'m> {
     }
 
     fn at_the_end(&self, place: usize) -> Finding {
-        let is_vacuous = place.checked_sub(1).is_some_and(|own| !self.was_triggered[own]);
+        let is_vacuous =
+            place.checked_sub(1).is_some_and(|assertion| !self.was_triggered[assertion]);
         let (verdict, reason) = match place.checked_sub(1) {
             _ if self.steps == 0 => (Verdict::Unknown, "the trace has no step"),
             None => (Verdict::Holds, "it allows every answer"),
-            Some(own) if self.was_open[own] => {
+            Some(assertion) if self.was_open[assertion] => {
                 (Verdict::Unknown, "it is still open where the trace ends")
             }
             Some(_) if is_vacuous => (Verdict::Holds, "vacuous, since it is never triggered"),
@@ -186,21 +189,25 @@ impl<'m> Monitor<'m> {
                 self.end_run(&oracle.runners);
                 oracle.reset();
                 self.recent.clear();
-                (self.now, self.is_following, self.origin) =
-                    (0, true, self.origin.filter(|_| !self.starts_at_first));
+                self.now = 0;
+                self.is_following = true;
+                if self.starts_at_first {
+                    self.origin = None;
+                }
             }
             Line::Step { at, call, earlier, saw } => {
                 self.recent.drain(..self.recent.len().saturating_sub(KEPT_LINES - 1));
                 self.recent.push_back(entry);
                 self.steps += 1;
-                self.timed_step(at, call, (earlier.map(|own| *own), *saw), oracle, tell)?;
+                self.timed_step(at, call, (earlier.map(|output| *output), *saw), oracle, tell)?;
             }
         }
-        for (place, runner) in (1..).zip(&oracle.runners).filter(|own| own.1.end.is_some()) {
+        for (place, runner) in (1..).zip(&oracle.runners).filter(|(_, runner)| runner.end.is_some())
+        {
             match &runner.end {
                 _ if self.findings[place]
                     .as_ref()
-                    .is_some_and(|own| own.verdict == Verdict::Fails) => {}
+                    .is_some_and(|found| found.verdict == Verdict::Fails) => {}
                 Some(End::Undefined(span)) => {
                     return Err(Stop::SpecFault(
                         number,
@@ -233,14 +240,10 @@ impl<'m> Monitor<'m> {
         self.now += gap;
         let Some(call) = call else {
             // A timer without delay may send its messages before any time has passed.
-            return self.unprompted(
-                wait.filter(|_| gap > 0 || !saw.is_silence()),
-                saw,
-                oracle,
-                tell,
-            );
+            let wait = if gap > 0 || !saw.is_silence() { wait } else { None };
+            return self.unprompted(wait, saw, oracle, tell);
         };
-        match (wait, earlier.filter(|own| !own.is_silence())) {
+        match (wait, earlier.filter(|output| !output.is_silence())) {
             (Some(wait), Some(earlier)) => self.step(wait, earlier, oracle, tell)?,
             (None, Some(earlier)) => self.unprompted(None, earlier, oracle, tell)?,
             (Some(wait), None) if gap > 0 => {
@@ -256,7 +259,7 @@ impl<'m> Monitor<'m> {
 
     fn gap_until(&mut self, at: u128) -> Result<u128, Stop> {
         let now = *self.origin.get_or_insert(at.saturating_sub(self.now)) + self.now;
-        let number = self.recent.back().map_or(0, |own| own.number);
+        let number = self.recent.back().map_or(0, |entry| entry.number);
         at.checked_sub(now).ok_or_else(|| {
             Stop::BadLine(number, format!("`at` is {at}, but the time is {now} already"))
         })
@@ -264,7 +267,8 @@ impl<'m> Monitor<'m> {
 
     /// A system that looks at its clock only when it is called sends what is due first, with that call.
     fn sent_in(&self, wait: &Call, call: &Call, saw: &mut Saw, oracle: &Oracle<'_>) -> Saw {
-        let (model, mut earlier) = (self.model, Output::default());
+        let model = self.model;
+        let mut earlier = Output::default();
         let may_send =
             |call: &Call, sent: &Sent| self.senders.contains(&(call.operation, sent.message));
         if let Saw::Response(Response::Accepted(seen)) = saw
@@ -297,17 +301,19 @@ impl<'m> Monitor<'m> {
     ) -> Result<(), Stop> {
         let messages = match (&saw, wait) {
             (Saw::Response(seen), Some(wait)) => {
-                let (mut runners, before, seen) = (
-                    std::mem::take(&mut oracle.runners),
-                    oracle.is_known().then(|| oracle.state().clone()),
-                    seen.clone(),
-                );
+                let mut runners = std::mem::take(&mut oracle.runners);
+                let before = oracle.is_known().then(|| oracle.state().clone());
+                let seen = seen.clone();
                 self.step(wait.clone(), saw, oracle, tell)?;
-                let states = before
-                    .as_ref()
-                    .filter(|_| self.is_following && oracle.is_known())
-                    .map(|before| [before, oracle.state()]);
-                runners.iter_mut().for_each(|own| own.step(&wait, &seen, Timing::AtTheEnd, states));
+                let states = match &before {
+                    Some(before) if self.is_following && oracle.is_known() => {
+                        Some([before, oracle.state()])
+                    }
+                    _ => None,
+                };
+                runners
+                    .iter_mut()
+                    .for_each(|runner| runner.step(&wait, &seen, Timing::AtTheEnd, states));
                 oracle.runners = runners;
                 return Ok(());
             }
@@ -321,14 +327,16 @@ impl<'m> Monitor<'m> {
                 return Ok(());
             }
         };
-        if let Some(first) = messages.first().filter(|_| self.is_following) {
+        if self.is_following
+            && let Some(first) = messages.first()
+        {
             let reason = format!("it sends no `{}` without a call", self.model[first.message].name);
             self.lose_model(Verdict::Fails, reason, tell);
         }
         oracle
             .runners
             .iter_mut()
-            .for_each(|own| own.messages(messages, 0..messages.len(), &self.model.initial));
+            .for_each(|runner| runner.messages(messages, 0..messages.len(), &self.model.initial));
         Ok(())
     }
 
@@ -339,7 +347,8 @@ impl<'m> Monitor<'m> {
         oracle: &mut Oracle<'_>,
         tell: &mut dyn FnMut(usize, &Finding),
     ) -> Result<(), Stop> {
-        let (model, is_wait) = (self.model, self.model.is_elapse(call.operation));
+        let model = self.model;
+        let is_wait = self.model.is_elapse(call.operation);
         let (verdict, why, seen) = match saw {
             Saw::Impossible(why) => (Verdict::Fails, why, None),
             Saw::Nothing(why) => (Verdict::Unknown, why, None),
@@ -353,7 +362,7 @@ impl<'m> Monitor<'m> {
                     Judgement::Allowed(_) => return Ok(()),
                     Judgement::Faulty(fault) => {
                         return Err(Stop::SpecFault(
-                            self.recent.back().map_or(0, |own| own.number),
+                            self.recent.back().map_or(0, |entry| entry.number),
                             fault.diagnostic().into(),
                         ));
                     }
@@ -365,7 +374,8 @@ impl<'m> Monitor<'m> {
                             describe_call(model, &call)
                         };
                         let got = describe_response(model, &call, &seen);
-                        let due = example.map(|own| describe_response(model, &call, &own.response));
+                        let due =
+                            example.map(|step| describe_response(model, &call, &step.response));
                         let instead = match due {
                             None => "which no pick of the system explains".to_owned(),
                             Some(due) if model.has_picks() => format!(
@@ -388,7 +398,7 @@ impl<'m> Monitor<'m> {
         for runner in &mut oracle.runners {
             let is_own =
                 |source: Source| !matches!(source, Source::Operation(id) if id != call.operation);
-            if seen.is_none() && runner.automaton().forms().any(|own| is_own(own.1.source)) {
+            if seen.is_none() && runner.automaton().forms().any(|(_, form)| is_own(form.source)) {
                 runner.give_up(MISSED);
             }
             runner.step(
@@ -421,11 +431,11 @@ impl<'m> Monitor<'m> {
     ) {
         if self.findings[place]
             .as_ref()
-            .is_none_or(|own| own.verdict == Verdict::Unknown && verdict == Verdict::Fails)
+            .is_none_or(|found| found.verdict == Verdict::Unknown && verdict == Verdict::Fails)
         {
             let (line, witness) = (
-                self.recent.back().map(|own| own.number),
-                self.recent.iter().map(|own| own.text.clone()).collect(),
+                self.recent.back().map(|entry| entry.number),
+                self.recent.iter().map(|entry| entry.text.clone()).collect(),
             );
             tell(
                 place,

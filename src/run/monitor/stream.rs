@@ -37,8 +37,8 @@ impl Stream {
             let reader =
                 Reader { model: &model, signatures: mbtgen_suite::signatures(&model), ignored };
             let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(input);
-            let (mut input, mut batch) =
-                (BufReader::with_capacity(BUFFER_BYTES, input), Vec::new());
+            let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
+            let mut batch = Vec::new();
             for number in 1.. {
                 let entry = entry(&reader, &mut input, number);
                 let is_last = entry.as_ref().is_none_or(|entry| entry.line.is_err());

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
 use super::file::{self, File};
-use crate::import::script::{self, Code, Origin, Place, Statement};
+use crate::import::script::{self, Code, Location, Origin, Statement};
 use crate::import::{Imported, Input, MOST_NAME_BYTES, too_long};
 use mbtgen_core::namespace::Namespace;
 
@@ -53,7 +53,8 @@ struct Reader<'a> {
 
 impl<'a> Graph<'a> {
     pub fn of(input: Input<'_>, file: &'a File) -> Imported<Self> {
-        let (mut graph, mut names) = (Self::default(), Namespace::default());
+        let mut graph = Self::default();
+        let mut names = Namespace::default();
         for model in &file.models {
             let name = names.claim(model.name.as_deref().unwrap_or("Model"), "_");
             if name.len() > MOST_NAME_BYTES {
@@ -80,7 +81,8 @@ impl<'a> Graph<'a> {
         self.actions.extend(reader.actions(&model.actions, "the start")?);
         let (mut vertices, mut edges) = (FxHashMap::default(), FxHashMap::default());
         for written in &model.vertices {
-            let (index, title) = (self.vertices.len(), format!("the vertex `{}`", written.id));
+            let index = self.vertices.len();
+            let title = format!("the vertex `{}`", written.id);
             if vertices.insert(&written.id, index).is_some() {
                 return reader.fail(&written.id, &title, "is there twice");
             }
@@ -91,12 +93,13 @@ impl<'a> Graph<'a> {
             if let Some(name) = &written.shared_state {
                 self.shared.entry(name).or_default().push(index);
             }
-            let (model, actions) =
-                (reader.model.clone(), reader.actions(&written.actions, &title)?);
+            let model = reader.model.clone();
+            let actions = reader.actions(&written.actions, &title)?;
             self.vertices.push(Vertex { written, model, actions, outgoing: Vec::new() });
         }
         for written in &model.edges {
-            let (index, title) = (self.edges.len(), format!("the edge `{}`", written.id));
+            let index = self.edges.len();
+            let title = format!("the edge `{}`", written.id);
             if edges.insert(&written.id, index).is_some() {
                 return reader.fail(&written.id, &title, "is there twice");
             }
@@ -179,8 +182,12 @@ impl Reader<'_> {
 
     fn origin(&self, text: &str, part: &str, element: &str) -> Rc<Origin> {
         let title = format!("{part} of {element} of the model `{}`", self.model);
-        Origin { title, place: Place::JsonString(text.to_owned()), owner: Some(self.model.clone()) }
-            .into()
+        Origin {
+            title,
+            place: Location::JsonString(text.to_owned()),
+            owner: Some(self.model.clone()),
+        }
+        .into()
     }
 
     fn guard(&self, text: &str, element: &str) -> Imported<Code> {

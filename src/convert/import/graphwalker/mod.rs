@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::names::spelled;
 use super::outline::{Outline, State, Transition};
-use super::script::{Code, Origin, Place};
+use super::script::{Code, Location, Origin};
 use super::{Imported, Input, write};
 use graph::{Graph, Start};
 use mbtgen_core::diagnostic::listed;
@@ -111,8 +111,10 @@ impl<'a> Builder<'a> {
             *uses.entry(vertex.written.title()).or_default() += 1;
         }
         for (index, vertex) in graph.vertices.iter().enumerate() {
-            let (written, first) = (vertex.written, graph.group(&index)[0]);
-            let name = match written.shared_state.as_ref().filter(|_| is_merged[index]) {
+            let written = vertex.written;
+            let first = graph.group(&index)[0];
+            let shared = if is_merged[index] { written.shared_state.as_ref() } else { None };
+            let name = match shared {
                 Some(_) if first < index => builder.states[first].clone(),
                 Some(shared) => builder.names.claim(shared, "_"),
                 None if uses[written.title()] == 1 || written.name.is_none() => {
@@ -132,7 +134,8 @@ impl<'a> Builder<'a> {
     }
 
     fn chart(&mut self) -> State {
-        let (graph, mut children) = (self.graph, Vec::new());
+        let graph = self.graph;
+        let mut children = Vec::new();
         let initial = match self.plain_start() {
             Some(vertex) => self.states[vertex].clone(),
             None => {
@@ -183,7 +186,7 @@ impl<'a> Builder<'a> {
         }
         // GraphWalker takes a start edge whatever its guard says.
         let walks =
-            self.transitions(&edges).into_iter().map(|own| Transition { guard: None, ..own });
+            self.transitions(&edges).into_iter().map(|walk| Transition { guard: None, ..walk });
         State {
             transitions: walks.chain(jumps).collect(),
             ..State::named(self.names.claim("Start", "_"))
@@ -217,7 +220,7 @@ impl<'a> Builder<'a> {
         let mut state = State { comment, requirements: Vec::new(), ..self.state_of(name, &plain) };
         let origin = Rc::new(Origin {
             title: "a shared state".to_owned(),
-            place: Place::Nowhere,
+            place: Location::Nowhere,
             owner: None,
         });
         state.transitions.extend(acting.iter().map(|vertex| Transition {

@@ -65,7 +65,8 @@ impl Ocl {
     }
 
     fn call(&self, name: &str, arguments: &[Self], ty: impl Into<Type>) -> Self {
-        let (source, dot) = (self.at(Level::Postfix), if self.ty.is_array { "->" } else { "." });
+        let source = self.at(Level::Postfix);
+        let dot = if self.ty.is_array { "->" } else { "." };
         Self::atom(format!("{source}{dot}{name}({})", joined(arguments)), ty)
     }
 
@@ -198,10 +199,10 @@ fn unfit(name: &str, operands: &[Ocl]) -> String {
 
 fn array(items: &[Ocl]) -> Translated {
     let element = items.iter().try_fold(Base::Unknown.into(), |ty: Type, item| match item.ty {
-        own if own.is_array || own.is_optional => {
+        element if element.is_array || element.is_optional => {
             Err("an array may only hold plain values".to_owned())
         }
-        own => ty.join(own),
+        element => ty.join(element),
     })?;
     Ok(Ocl::atom(format!("Sequence{{{}}}", joined(items)), Type { is_array: true, ..element }))
 }
@@ -238,7 +239,8 @@ fn binary(operator: &str, left: Ocl, right: Ocl) -> Translated {
 
 fn call(name: &str, all: &[Ocl]) -> Translated {
     let [source, rest @ ..] = all else { return Err(format!("`{name}` is not translated")) };
-    let (ty, are_numbers) = (source.ty, all.iter().all(|each| each.ty.is_number()));
+    let ty = source.ty;
+    let are_numbers = all.iter().all(|each| each.ty.is_number());
     let are_strings = all.iter().all(|each| each.ty.is(Base::String));
     let is_element =
         |item: &Ocl| ty.is_array && !item.ty.is_array && item.ty.join(ty.base.into()).is_ok();

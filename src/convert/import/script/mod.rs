@@ -17,12 +17,12 @@ pub use post::Translator;
 pub struct Origin {
     /// As in "the guard of the edge `e1`".
     pub title: String,
-    pub place: Place,
+    pub place: Location,
     /// The model that its variables belong to, if they are not global.
     pub owner: Option<Rc<str>>,
 }
 
-pub enum Place {
+pub enum Location {
     At(Span),
     /// Wherever the file has this string. It is sought only for an error.
     JsonString(String),
@@ -87,9 +87,9 @@ enum Expr {
 impl Origin {
     fn error(&self, input: Input<'_>, problem: &str) -> Box<Diagnostic> {
         let span = match &self.place {
-            Place::At(span) => Some(*span),
-            Place::JsonString(text) => input.find_json_string(text),
-            Place::Nowhere => None,
+            Location::At(span) => Some(*span),
+            Location::JsonString(text) => input.find_json_string(text),
+            Location::Nowhere => None,
         };
         input.error(span, format!("cannot translate {}: {problem}", self.title)).into()
     }
@@ -190,7 +190,7 @@ impl Expr {
     }
 
     fn reads(&self, variable: &Variable) -> bool {
-        matches!(self, Self::Variable(own) if own == variable)
+        matches!(self, Self::Variable(read) if read == variable)
             || self.parts().iter().any(|part| part.reads(variable))
     }
 

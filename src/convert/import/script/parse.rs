@@ -145,7 +145,7 @@ impl<'a> Parser<'a> {
         } else if self.scanner.eat("{") {
             self.blocks.push(FxHashSet::default());
             while !self.scanner.eat("}") {
-                self.nested(|own| own.statement(all))?;
+                self.nested(|parser| parser.statement(all))?;
             }
             self.blocks.pop();
             return Ok(());
@@ -177,7 +177,8 @@ impl<'a> Parser<'a> {
         let (mut branches, mut otherwise) = (Vec::new(), Vec::new());
         loop {
             self.scanner.expect("(")?;
-            let (condition, mut body) = (self.code()?, Vec::new());
+            let condition = self.code()?;
+            let mut body = Vec::new();
             self.scanner.expect(")")?;
             self.statement(&mut body)?;
             branches.push((condition, body));
@@ -196,7 +197,8 @@ impl<'a> Parser<'a> {
     }
 
     fn change(&mut self, declares: bool, all: &mut Vec<Statement>) -> Scanned<()> {
-        let (step, target) = (self.step(), self.postfix()?);
+        let step = self.step();
+        let target = self.postfix()?;
         if let Expr::Call(name, arguments) = &target {
             let method = CHANGING_METHODS.into_iter().find(|method| method == name);
             let method =
@@ -240,11 +242,11 @@ impl<'a> Parser<'a> {
             all.push(Statement::Assign(variable, value));
             return Ok(());
         }
-        let fields = self.list("}", |own| {
-            let key = own.string()?.map_or_else(|| own.name().map(str::to_owned), Ok)?;
-            own.scanner.expect(":")?;
+        let fields = self.list("}", |parser| {
+            let key = parser.string()?.map_or_else(|| parser.name().map(str::to_owned), Ok)?;
+            parser.scanner.expect(":")?;
             let field = Variable { name: format!("{}.{key}", variable.name), ..variable.clone() };
-            own.nested(|own| own.value_of(field, true, all))
+            parser.nested(|parser| parser.value_of(field, true, all))
         });
         fields.map(drop)
     }
@@ -270,14 +272,14 @@ impl<'a> Parser<'a> {
     }
 
     fn expression(&mut self) -> Scanned<Expr> {
-        self.nested(|own| {
-            let condition = own.binary(0)?;
-            if !own.scanner.eat("?") {
+        self.nested(|parser| {
+            let condition = parser.binary(0)?;
+            if !parser.scanner.eat("?") {
                 return Ok(condition);
             }
-            let then = own.expression()?;
-            own.scanner.expect(":")?;
-            Ok(Expr::Conditional([condition, then, own.expression()?].into()))
+            let then = parser.expression()?;
+            parser.scanner.expect(":")?;
+            Ok(Expr::Conditional([condition, then, parser.expression()?].into()))
         })
     }
 
@@ -374,7 +376,8 @@ impl<'a> Parser<'a> {
             }
             name => {
                 let block = self.blocks.iter().rposition(|names| names.contains(name));
-                let (owner, depth) = (self.origin.owner.clone(), block.map_or(0, |at| at + 1));
+                let owner = self.origin.owner.clone();
+                let depth = block.map_or(0, |at| at + 1);
                 Expr::Variable(Variable { owner, name: name.to_owned(), depth })
             }
         })
@@ -402,9 +405,11 @@ impl<'a> Parser<'a> {
         let Some(quote @ ('\'' | '"')) = self.scanner.rest().chars().next() else {
             return Ok(None);
         };
-        let (mut characters, mut text) = (self.scanner.quoted(quote)?.chars(), String::new());
+        let mut characters = self.scanner.quoted(quote)?.chars();
+        let mut text = String::new();
         while let Some(c) = characters.next() {
-            text.push(match (c == '\\').then(|| characters.next()).flatten() {
+            let escaped = if c == '\\' { characters.next() } else { None };
+            text.push(match escaped {
                 None => c,
                 Some('\n') => continue,
                 Some('n') => '\n',

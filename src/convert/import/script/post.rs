@@ -34,7 +34,8 @@ impl<'a> Translator<'a> {
             states: states[1..].iter().map(|state| &*state.name).collect(),
             ..Scope::default()
         };
-        let (messages, has_late_variables) = (IndexMap::new(), outline.follows_scxml);
+        let messages = IndexMap::new();
+        let has_late_variables = outline.follows_scxml;
         let mut translator = Self { input, scope, messages, has_late_variables };
         (0..INFERENCE_ROUNDS).find(|_| !translator.widen(&assignments));
         translator
@@ -46,7 +47,7 @@ impl<'a> Translator<'a> {
         for (variable, code) in assignments {
             let Ok(value) = self.scope.value(&code.expr) else { continue };
             let known = &mut self.scope.attributes[*variable].ty;
-            if let Ok(wider) = known.map_or(Ok(value.ty), |own| own.join(value.ty)) {
+            if let Ok(wider) = known.map_or(Ok(value.ty), |ty| ty.join(value.ty)) {
                 has_grown |= known.replace(wider) != Some(wider);
             }
         }
@@ -55,8 +56,9 @@ impl<'a> Translator<'a> {
 
     /// Their declarations. Constants that the start sets become defaults, and the rest is returned.
     pub fn attributes(&mut self, start: &[Statement]) -> Imported<(Vec<String>, Vec<Statement>)> {
-        let (mut defaults, mut rest, mut seen) =
-            (FxHashMap::default(), Vec::new(), FxHashSet::default());
+        let mut defaults = FxHashMap::default();
+        let mut rest = Vec::new();
+        let mut seen = FxHashSet::default();
         for statement in start {
             match statement {
                 Statement::Assign(variable, code)
@@ -72,7 +74,8 @@ impl<'a> Translator<'a> {
             seen.extend(assignments(std::slice::from_ref(statement)).map(|each| each.0));
         }
         let declarations = self.scope.attributes.iter().filter_map(|(variable, attribute)| {
-            let (name, mut ty) = (&attribute.name, attribute.ty?);
+            let name = &attribute.name;
+            let mut ty = attribute.ty?;
             ty.is_optional |= self.has_late_variables && !seen.contains(variable);
             Some(match defaults.get(variable).map(String::as_str).or(ty.blank()) {
                 Some(value) => format!("{name} : {ty} = {value}"),
@@ -186,7 +189,8 @@ impl<'a> Translator<'a> {
             }
             self.scope.unset.remove(variable);
         }
-        let (source, body) = (source.at(Level::Postfix), self.branch(body)?);
+        let source = source.at(Level::Postfix);
+        let body = self.branch(body)?;
         Ok(format!("Sequence{{0..{source}->size() - 1}}->forAll({} | {body})", counter(depth)))
     }
 

@@ -48,7 +48,8 @@ impl<'a> Reader<'a> {
     }
 
     fn variable(&self, element: Element<'a>, name: &str) -> Imported<Variable> {
-        let (document, text) = (self.document, self.document.required(element, name)?);
+        let document = self.document;
+        let text = self.document.required(element, name)?;
         script::variable(document.input, text, &document.origin(element, name))
     }
 
@@ -94,7 +95,8 @@ impl<'a> Reader<'a> {
 
     /// Text in the element is JSON, or else a string.
     fn assignment(&self, element: Element<'a>, target: &str) -> Imported<Vec<Statement>> {
-        let (document, text) = (self.document, text(element));
+        let document = self.document;
+        let text = text(element);
         let value = match attribute(element, "expr") {
             Some(value) => value.to_owned(),
             None if text.trim().is_empty() => "undefined".to_owned(),
@@ -151,8 +153,8 @@ impl<'a> Reader<'a> {
 
     fn sending(&mut self, element: Element<'a>) -> Imported<Statement> {
         let document = self.document;
-        let (event, mut arguments) =
-            (document.required(element, "event")?, self.arguments(element)?);
+        let event = document.required(element, "event")?;
+        let mut arguments = self.arguments(element)?;
         let names = Vec::from_iter(arguments.iter().map(|each| each.0.clone()));
         let (first, parameters) = self.messages.entry(event).or_insert((element, names));
         arguments
@@ -166,7 +168,8 @@ impl<'a> Reader<'a> {
     }
 
     fn arguments(&self, send: Element<'a>) -> Imported<Vec<(String, Code)>> {
-        let (document, mut arguments) = (self.document, Vec::new());
+        let document = self.document;
+        let mut arguments = Vec::new();
         for name in attribute(send, "namelist").unwrap_or_default().split_whitespace() {
             let value =
                 script::expression(document.input, name, &document.origin(send, "namelist"))?;

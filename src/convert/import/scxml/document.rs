@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use roxmltree::{Node, NodeId};
 use rustc_hash::FxHashMap;
 
-use crate::import::script::{Origin, Place};
+use crate::import::script::{Location, Origin};
 use crate::import::{Imported, Input, MOST_NAME_BYTES, MOST_NESTING, too_deep, too_long};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::namespace::Namespace;
@@ -125,7 +125,9 @@ impl<'a> Document<'a> {
             states: IndexMap::new(),
             made_up_names: FxHashMap::default(),
         };
-        if tag(root) != "scxml" || root.tag_name().namespace().is_some_and(|own| own != NAMESPACE) {
+        if tag(root) != "scxml"
+            || root.tag_name().namespace().is_some_and(|namespace| namespace != NAMESPACE)
+        {
             return Err(document.error(root, "is not the root of an SCXML document").into());
         }
         document.one_of(root, "datamodel", &["ecmascript", "null"])?;
@@ -148,14 +150,14 @@ impl<'a> Document<'a> {
         let rule = GRAMMAR.iter().find(|rule| rule.0 == tag(element));
         let (_, attributes, contents) =
             rule.ok_or_else(|| self.error(element, "cannot be translated"))?;
-        for own in element.attributes().filter(|own| own.namespace().is_none()) {
-            if !has_word(attributes, own.name()) && !own.value().trim().is_empty() {
+        for given in element.attributes().filter(|given| given.namespace().is_none()) {
+            if !has_word(attributes, given.name()) && !given.value().trim().is_empty() {
                 let message = format!(
                     "the attribute `{}` of `<{}>` cannot be translated",
-                    own.name(),
+                    given.name(),
                     tag(element)
                 );
-                return Err(Diagnostic::error(self.input.span(own.range()), message).into());
+                return Err(Diagnostic::error(self.input.span(given.range()), message).into());
             }
         }
         self.enter(element)?;
@@ -263,11 +265,12 @@ impl<'a> Document<'a> {
     /// Of a script in the attribute, or else in the element.
     pub fn origin(&self, element: Element<'a>, name: &str) -> Rc<Origin> {
         let (title, span) = match element.attribute_node(name) {
-            Some(own) => {
-                (format!("the `{name}` of this `<{}>`", tag(element)), self.input.span(own.range()))
-            }
+            Some(given) => (
+                format!("the `{name}` of this `<{}>`", tag(element)),
+                self.input.span(given.range()),
+            ),
             None => (format!("this `<{}>`", tag(element)), self.span(element)),
         };
-        Origin { title, place: Place::At(span), owner: None }.into()
+        Origin { title, place: Location::At(span), owner: None }.into()
     }
 }

@@ -82,7 +82,7 @@ impl Events {
         }
         let inputs = matches
             .keys()
-            .filter(|name| !name.is_empty() && !prefixes(name).any(|own| own == DONE));
+            .filter(|name| !name.is_empty() && !prefixes(name).any(|prefix| prefix == DONE));
         let inputs =
             inputs.map(|name| (name.clone(), Event { is_operation: true, ..Event::default() }));
         let mut events = Self { all: inputs.collect(), matches, other: None };
@@ -175,8 +175,8 @@ impl Events {
     pub fn declarations(&self) -> Vec<Vec<String>> {
         let (mut operations, mut raising, mut signals) = (Vec::new(), Vec::new(), Vec::new());
         for (name, event) in &self.all {
-            let (head, signal) =
-                (format!("operation {}", spelled(name)), event.signal.as_deref().map(spelled));
+            let head = format!("operation {}", spelled(name));
+            let signal = event.signal.as_deref().map(spelled);
             match &signal {
                 Some(signal) if event.is_operation => {
                     raising.push(format!("{head} {{ post: ^{signal} }}"))

@@ -42,7 +42,8 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
         transition_count: 0,
         declared: FxHashSet::default(),
     };
-    let (mut start, mut chart) = (reader.start()?, reader.state(document.root)?);
+    let mut start = reader.start()?;
+    let mut chart = reader.state(document.root)?;
     start.append(&mut chart.entry);
     chart.entry = start;
     chart.transitions.extend(events.relays());
@@ -73,7 +74,8 @@ fn configuration(document: &Document<'_>) -> Vec<String> {
 
 impl<'a> Reader<'a> {
     fn state(&mut self, element: Element<'a>) -> Imported<State> {
-        let (document, parent) = (self.document, element.parent_element());
+        let document = self.document;
+        let parent = element.parent_element();
         let mut state = State::named(document.name(element).to_owned());
         state.kind = match tag(element) {
             "history" => return self.history(element, state),
@@ -118,8 +120,9 @@ impl<'a> Reader<'a> {
 
     /// That of an `<initial>` or a `<history>`.
     fn default_transition(&self, element: Element<'a>) -> Imported<Option<Element<'a>>> {
-        let has_condition =
-            |own: Element<'_>| attribute(own, "event").or(attribute(own, "cond")).is_some();
+        let has_condition = |transition: Element<'_>| {
+            attribute(transition, "event").or(attribute(transition, "cond")).is_some()
+        };
         match Vec::from_iter(children(element))[..] {
             [] => Ok(None),
             [only] if !has_condition(only) => {
@@ -138,7 +141,8 @@ impl<'a> Reader<'a> {
         element: Element<'a>,
         name: &str,
     ) -> Imported<Vec<String>> {
-        let (document, states) = (self.document, self.document.states_in(element, name)?);
+        let document = self.document;
+        let states = self.document.states_in(element, name)?;
         if let Some(stray) = states.iter().find(|state| !is_inside(**state, outer)) {
             let [stray, outer] = [*stray, outer].map(|state| document.name(state));
             let problem = format!("leads to `{stray}`, which is not inside `{outer}`");
@@ -180,8 +184,8 @@ impl<'a> Reader<'a> {
                 "transition" => "target",
                 _ => "initial",
             };
-            let is_default_history =
-                owner == state && element.parent_element().is_some_and(|own| tag(own) == "history");
+            let is_default_history = owner == state
+                && element.parent_element().is_some_and(|parent| tag(parent) == "history");
             let targets = document.states_in(element, list)?;
             let inside = targets.iter().filter(|each| is_inside(**each, state)).count();
             let stays_inside =
@@ -227,7 +231,8 @@ impl<'a> Reader<'a> {
         source: Element<'a>,
         element: Element<'a>,
     ) -> Imported<Vec<Transition>> {
-        let (document, targets) = (self.document, self.document.states_in(element, "target")?);
+        let document = self.document;
+        let targets = self.document.states_in(element, "target")?;
         let is_internal =
             document.one_of(element, "type", &["external", "internal"])? == "internal";
         let guard = attribute(element, "cond").map(|_| self.code(element, "cond"));

@@ -48,7 +48,8 @@ impl Drop for Log {
 
 /// Only whole lines are printed, since a value may come in several writes.
 fn relay(pipe: PipeReader, marks: &Sender<()>) {
-    let (mut pipe, mut line) = (BufReader::new(pipe), Vec::new());
+    let mut pipe = BufReader::new(pipe);
+    let mut line = Vec::new();
     while let Ok(1..) = pipe.by_ref().take(KEPT_BYTES as u64).read_until(b'\n', &mut line) {
         if line.ends_with(MARK) {
             line.truncate(line.len() - MARK.len());

@@ -9,7 +9,7 @@ use url::Url;
 
 use crate::drive::Fault;
 use crate::drive::quote::shown;
-use crate::drive::template::{Piece, Scope, Text};
+use crate::drive::template::{Fragment, Scope, Text};
 use crate::drive::value::{Entries, Value};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -76,8 +76,14 @@ impl Request {
         // Some servers refuse these methods without a length.
         let needs_length = [Method::POST, Method::PUT, Method::PATCH].contains(&self.method);
         let body = body.or(needs_length.then(String::new));
-        let (method, follows_redirects) = (self.method.clone(), self.follows_redirects);
-        Ok(Prepared { method, url: without_user(url), headers, body, follows_redirects })
+        let follows_redirects = self.follows_redirects;
+        Ok(Prepared {
+            method: self.method.clone(),
+            url: without_user(url),
+            headers,
+            body,
+            follows_redirects,
+        })
     }
 }
 
@@ -112,13 +118,14 @@ pub fn base_url(text: &str) -> Result<Url, String> {
 
 pub fn site_url(site: &Value, scope: &Scope) -> Result<Url, Fault> {
     let pieces = site.text(scope)?.map(|text| text.0).unwrap_or_default();
-    let ends_a_user = |piece: &Piece| {
+    let ends_a_user = |piece: &Fragment| {
         !piece.is_value && piece.text.split('/').next().is_some_and(|start| start.contains('@'))
     };
     let user_end = pieces.iter().position(ends_a_user);
     let (mut url, mut written) = (String::new(), String::new());
     for (index, piece) in pieces.iter().enumerate() {
-        let is_in_authority = written.split_once("://").is_some_and(|own| !own.1.contains('/'));
+        let is_in_authority =
+            written.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
         if !piece.is_value {
             written += &piece.text;
             url += &piece.text;

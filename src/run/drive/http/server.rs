@@ -80,7 +80,8 @@ impl Server {
         let mut is_ready = |left| match &probe {
             None => is_listening(&address, left),
             Some(probe) => {
-                let (jar, start) = (&mut Jar::default(), Instant::now());
+                let jar = &mut Jar::default();
+                let start = Instant::now();
                 let visit = Visit { agent, jar, was_up: &mut false, patience: Some(left) };
                 let status = visit.fetch(probe.clone()).map(|response| response.status());
                 match &status {

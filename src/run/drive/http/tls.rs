@@ -40,7 +40,8 @@ pub struct Connection {
 impl Trust {
     /// There is none if no certificate can be read.
     pub fn new(trusted: Vec<CertificateDer<'static>>) -> Option<Self> {
-        let (provider, mut roots) = (Arc::new(default_provider()), RootCertStore::empty());
+        let provider = Arc::new(default_provider());
+        let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(trusted.iter().cloned());
         let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone());
         let verifier = Arc::new(Verifier { trusted, usual: usual.build().ok()? });
@@ -62,16 +63,16 @@ impl Trust {
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
-        own: &CertificateDer,
+        certificate: &CertificateDer,
         issuers: &[CertificateDer],
         name: &ServerName,
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        match self.usual.verify_server_cert(own, issuers, name, ocsp, now) {
+        match self.usual.verify_server_cert(certificate, issuers, name, ocsp, now) {
             // webpki comes to the chain only once it has found the dates right.
-            Err(error) if is_about_the_chain(&error) && self.trusted.contains(own) => {
-                verify_server_name(&ParsedCertificate::try_from(own)?, name)?;
+            Err(error) if is_about_the_chain(&error) && self.trusted.contains(certificate) => {
+                verify_server_name(&ParsedCertificate::try_from(certificate)?, name)?;
                 Ok(ServerCertVerified::assertion())
             }
             Err(error) if is_about_the_chain(&error) => Err(CertificateError::UnknownIssuer.into()),

@@ -32,8 +32,10 @@ impl Visit<'_> {
     pub fn fetch(mut self, mut prepared: Prepared) -> Result<Response<Body>, Fault> {
         for _ in 0..=REDIRECTS {
             let response = self.send(&prepared)?;
-            let target = redirection(&response, &prepared.url);
-            let Some(target) = target.filter(|_| prepared.follows_redirects) else {
+            if !prepared.follows_redirects {
+                return Ok(response);
+            }
+            let Some(target) = redirection(&response, &prepared.url) else {
                 return Ok(response);
             };
             let is_repeated = match response.status().as_u16() {

@@ -16,7 +16,7 @@ use crate::drive::command::{Call, Input};
 use crate::drive::http::{Body, Request, Server, Site, Trust, base_url};
 use crate::drive::mapping::Mapping;
 use crate::drive::process::{Program, located};
-use crate::drive::template::{Part, Template};
+use crate::drive::template::{Segment, Template};
 use crate::drive::value::{Entries, Value};
 use mbtgen_core::diagnostic::{Diagnostic, nearest};
 use mbtgen_core::limits;
@@ -85,8 +85,8 @@ impl Reader<'_> {
     fn require_url(&mut self, url: &Value, http: &Table) {
         let (Value::Text(Template(parts)), Some(node)) = (url, http.get("url")) else { return };
         let sample = parts.iter().map(|part| match part {
-            Part::Written(text) => Some(&**text),
-            Part::Placeholder(place) => (place.name == "port").then_some("1"),
+            Segment::Written(text) => Some(&**text),
+            Segment::Placeholder(place) => (place.name == "port").then_some("1"),
         });
         if let Some(Err(why)) = sample.collect::<Option<String>>().map(|text| base_url(&text)) {
             self.error(node, why);
@@ -94,7 +94,8 @@ impl Reader<'_> {
     }
 
     fn trust(&mut self, node: &Node) -> Option<Trust> {
-        let (name, mut pem) = (self.string(node)?, Vec::new());
+        let name = self.string(node)?;
+        let mut pem = Vec::new();
         let read = std::fs::File::open(self.folder.join(name))
             .and_then(|file| file.take(limits::FILE_BYTES).read_to_end(&mut pem));
         let trust =
@@ -168,7 +169,7 @@ impl Reader<'_> {
         let word = self.string(node)?;
         let is_plain = word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'-');
         let is_meant = METHODS.contains(&word) || is_plain && nearest(word, METHODS).is_none();
-        let method = word.parse().ok().filter(|_| is_meant);
+        let method = if is_meant { word.parse().ok() } else { None };
         if method.is_none() {
             self.unknown(node, format!("`{word}` is not a method"), word, METHODS);
         }
@@ -198,18 +199,18 @@ impl Reader<'_> {
         let env = self.environment(&shared, &names);
         let allows_dashes = self.flag(&shared, "allow-dashes").unwrap_or(false);
         let read = |reader: &mut Self, table: &Table, names: &Names| {
-            let own = match words.is_some() || shared.is_faulty {
+            let given = match words.is_some() || shared.is_faulty {
                 true => table.get("program"),
                 false => reader.required(table, "program"),
             };
-            let own = own.map(|own| reader.words(own, &settings));
+            let given = given.map(|given| reader.words(given, &settings));
             reader.at_most_one(table, &["stdin", "json"]);
             let json = table.get("json").map(|json| reader.value(json, names, Expected::Anything));
             let text = table.get("stdin").map(|text| reader.value(text, names, Expected::Text));
             let arguments = table.get("arguments");
             Call {
                 program: Program {
-                    words: own.or_else(|| words.clone()).unwrap_or(NOTHING),
+                    words: given.or_else(|| words.clone()).unwrap_or(NOTHING),
                     env: overridden(&env, reader.environment(table, names)),
                 },
                 arguments: arguments.map_or(NOTHING, |all| reader.arguments(all, names)),
@@ -263,8 +264,8 @@ impl Reader<'_> {
 
 fn overridden<K: Clone + PartialEq>(
     shared: &[(K, Value)],
-    own: Vec<(K, Value)>,
+    overrides: Vec<(K, Value)>,
 ) -> Vec<(K, Value)> {
-    let others = shared.iter().filter(|(name, _)| own.iter().all(|(own, _)| own != name));
-    [others.cloned().collect(), own].concat()
+    let others = shared.iter().filter(|(name, _)| overrides.iter().all(|(other, _)| other != name));
+    [others.cloned().collect(), overrides].concat()
 }

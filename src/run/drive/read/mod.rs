@@ -65,7 +65,7 @@ pub fn read(
     let mut diagnostics = reader.diagnostics;
     diagnostics.sort_by_key(|diagnostic| diagnostic.span);
     diagnostics.dedup();
-    (mapping.filter(|_| !diagnostics.iter().any(Diagnostic::is_error)), diagnostics)
+    (if diagnostics.iter().any(Diagnostic::is_error) { None } else { mapping }, diagnostics)
 }
 
 impl Reader<'_> {
@@ -112,8 +112,8 @@ impl Reader<'_> {
             };
             let table = self.table(node, &[keys, &["answers"]].concat());
             let names = names.with_arguments(&operation.parameters);
-            let own = exchange(self, &table, &names, Purpose::Operation(operation));
-            if own.answers.is_empty() && (answers.is_empty() || rules::needs_result(operation)) {
+            let mapped = exchange(self, &table, &names, Purpose::Operation(operation));
+            if mapped.answers.is_empty() && (answers.is_empty() || rules::needs_result(operation)) {
                 let rule =
                     if operation.result.is_some() { r#"{ result = "{text}" }"# } else { "{}" };
                 self.report(
@@ -121,7 +121,7 @@ impl Reader<'_> {
                         .help(format!("`answers = [{rule}]` accepts any success")),
                 );
             }
-            operations.insert(name.clone(), own);
+            operations.insert(name.clone(), mapped);
         }
         self.warn_of_unmapped(root, &operations);
         Plan { reset, operations, answers }

@@ -4,9 +4,9 @@ use toml::Spanned;
 
 use super::Reader;
 use super::tables::with_candidates;
-use crate::drive::convert::{described, element};
+use crate::drive::convert::described;
 use crate::drive::secrets;
-use crate::drive::template::Place;
+use crate::drive::template::Reference;
 use crate::drive::value::Condition;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_suite::format::{Fields, Type};
@@ -21,7 +21,7 @@ pub struct Names<'a> {
     parameters: Option<&'a Fields<Type>>,
     groups: Vec<String>,
     /// The places that a condition around this point looks at.
-    tested: Vec<Place>,
+    tested: Vec<Reference>,
 }
 
 impl<'a> Names<'a> {
@@ -46,7 +46,7 @@ impl<'a> Names<'a> {
 
 impl Reader<'_> {
     /// For a place whose value is used, and not only tested.
-    pub fn placeholder<T>(&mut self, at: &Spanned<T>, place: &Place, names: &Names) {
+    pub fn placeholder<T>(&mut self, at: &Spanned<T>, place: &Reference, names: &Names) {
         self.place(at, place, names);
         if let ("env", [variable]) = (&*place.name, &place.path[..])
             && !names.tested.contains(place)
@@ -60,8 +60,9 @@ impl Reader<'_> {
         }
     }
 
-    pub fn place<T>(&mut self, at: &Spanned<T>, place: &Place, names: &Names) {
-        let (name, signatures) = (&*place.name, self.signatures);
+    pub fn place<T>(&mut self, at: &Spanned<T>, place: &Reference, names: &Names) {
+        let name = &*place.name;
+        let signatures = self.signatures;
         if !names.names.contains(&name) {
             let error = Diagnostic::error(self.span(at), format!("there is no `{name}` here"));
             return self.report(match names.parameters {
@@ -102,7 +103,7 @@ impl Reader<'_> {
     fn fields<T>(&mut self, at: &Spanned<T>, path: &[String], fields: &Fields<Type>, lack: &str) {
         let [name, rest @ ..] = path else { return };
         match fields.get(&**name) {
-            Some(own) => self.parts(at, rest, own),
+            Some(ty) => self.parts(at, rest, ty),
             None => self.unknown(at, format!("{lack} `{name}`"), name, fields.keys()),
         }
     }
@@ -114,7 +115,7 @@ impl Reader<'_> {
             (Type::Tuple { fields, .. }, _) => {
                 self.fields(at, path, fields, "the Tuple has no field")
             }
-            (_, [part, rest @ ..]) => match element(whole) {
+            (_, [part, rest @ ..]) => match whole.element() {
                 Some(of) if part.parse::<usize>().is_ok() => self.parts(at, rest, of),
                 _ => {
                     let whole = described(whole, self.signatures);

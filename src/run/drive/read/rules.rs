@@ -55,8 +55,8 @@ impl Reader<'_> {
 
     fn result(&mut self, rule: &Table, names: &Names, purpose: Purpose) -> Option<Value> {
         match (rule.get("result"), purpose) {
-            (Some(node), Purpose::Operation(Operation { result: Some(own), .. })) => {
-                return Some(self.value(node, names, Expected::Typed(own)));
+            (Some(node), Purpose::Operation(Operation { result: Some(ty), .. })) => {
+                return Some(self.value(node, names, Expected::Typed(ty)));
             }
             (Some(node), Purpose::Operation(_)) => self.error(node, "this operation has no result"),
             (Some(node), Purpose::Shared) => {
@@ -99,7 +99,8 @@ impl Reader<'_> {
     }
 
     pub fn actor(&mut self, node: &Node) -> Option<Name> {
-        let (name, actors) = (self.string(node)?, &self.signatures.actors);
+        let name = self.string(node)?;
+        let actors = &self.signatures.actors;
         if !actors.contains_key(name) {
             self.unknown(node, format!("the spec has no actor `{name}`"), name, actors.keys());
         }

@@ -6,9 +6,9 @@ use toml::de::DeValue;
 use super::Reader;
 use super::names::Names;
 use super::tables::{Node, Table};
-use crate::drive::convert::{described, element, from_system};
+use crate::drive::convert::{described, from_system};
 use crate::drive::data::Data;
-use crate::drive::template::{Part, Place, Template};
+use crate::drive::template::{Reference, Segment, Template};
 use crate::drive::value::{Condition, Entries, Value};
 use crate::drive::{Fault, secrets};
 use mbtgen_core::diagnostic::Diagnostic;
@@ -103,11 +103,12 @@ impl Reader<'_> {
         names: &Names,
         owner: &str,
     ) -> Value {
-        let (before, mut entries) = (self.diagnostics.len(), Entries::new());
+        let before = self.diagnostics.len();
+        let mut entries = Entries::new();
         for (key, node) in self.entries(given) {
             match fields.get(&**key.get_ref()) {
-                Some(own) => {
-                    entries.push((key.to_string(), self.value(node, names, Expected::Typed(own))));
+                Some(ty) => {
+                    entries.push((key.to_string(), self.value(node, names, Expected::Typed(ty))));
                 }
                 None => {
                     let message = format!("{owner} has no `{key}`");
@@ -116,9 +117,9 @@ impl Reader<'_> {
             }
         }
         if self.diagnostics.len() == before {
-            for (name, own) in fields {
+            for (name, ty) in fields {
                 let is_given = entries.iter().any(|(given, _)| **given == **name);
-                if !is_given && !matches!(own, Type::Optional { .. }) {
+                if !is_given && !matches!(ty, Type::Optional { .. }) {
                     self.error(at, format!("{owner} needs a value for `{name}`"));
                 }
             }
@@ -142,7 +143,7 @@ impl Reader<'_> {
         match list {
             Expected::Anything | Expected::Texts | Expected::Messages => Some(list),
             Expected::Typed(Type::Map { key, value }) => Some(Expected::Pair(key, value)),
-            Expected::Typed(own) if let Some(of) = element(own) => Some(Expected::Typed(of)),
+            Expected::Typed(ty) if let Some(of) = ty.element() => Some(Expected::Typed(of)),
             _ => {
                 self.unexpected(node, list);
                 None
@@ -152,7 +153,7 @@ impl Reader<'_> {
 
     fn unexpected(&mut self, node: &Node, expected: Expected) -> Value {
         let expected = match expected {
-            Expected::Typed(own) => &described(own, self.signatures),
+            Expected::Typed(ty) => &described(ty, self.signatures),
             Expected::Pair(..) => "a `[key, value]`",
             Expected::Messages => "a message",
             Expected::Texts => "a string or a list",
@@ -183,9 +184,9 @@ impl Reader<'_> {
     }
 
     fn require_type(&mut self, node: &Node, constant: &Data, expected: Expected) {
-        if let Expected::Typed(own) = expected
+        if let Expected::Typed(ty) = expected
             && let Err(Fault::System(why) | Fault::Driver(why)) =
-                from_system(Some(constant), own, self.signatures)
+                from_system(Some(constant), ty, self.signatures)
         {
             self.error(node, why);
         }
@@ -202,8 +203,8 @@ impl Reader<'_> {
         };
         for part in &template.0 {
             match (part, expected) {
-                (Part::Placeholder(place), _) => self.placeholder(node, place, names),
-                (Part::Written(text), Expected::Path) if text.contains(['?', '#']) => {
+                (Segment::Placeholder(place), _) => self.placeholder(node, place, names),
+                (Segment::Written(text), Expected::Path) if text.contains(['?', '#']) => {
                     self.error(node, "a path has no `?` or `#`: put its parameters in `query`");
                 }
                 _ => {}
@@ -235,7 +236,7 @@ impl Reader<'_> {
         match expected {
             Expected::Typed(Type::Optional { of }) => self.takes_text(Expected::Typed(of)),
             Expected::Typed(Type::Map { .. } | Type::Tuple { .. }) | Expected::Pair(..) => false,
-            Expected::Typed(own) => element(own).is_none(),
+            Expected::Typed(ty) => ty.element().is_none(),
             _ => true,
         }
     }
@@ -268,7 +269,7 @@ impl Reader<'_> {
                 }
                 Some(Err(error)) => {
                     let error = error.to_string();
-                    let why = error.rsplit("error: ").next().unwrap_or_default();
+                    let why = error.rsplit_once("error: ").map_or(&*error, |(_, why)| why);
                     self.error(node, format!("this is not a regular expression: {why}"));
                 }
                 None => {}
@@ -283,14 +284,14 @@ impl Reader<'_> {
         table: Option<&'t Node<'t>>,
         before: &[String],
         names: &Names,
-    ) -> Vec<(Place, &'t Node<'t>)> {
+    ) -> Vec<(Reference, &'t Node<'t>)> {
         let mut places = Vec::new();
         for (key, node) in self.entries(table) {
             let path = [before, &[key.to_string()]].concat();
             if node.get_ref().as_table().is_some_and(|table| !table.is_empty()) {
                 places.extend(self.places(Some(node), &path, names));
             } else {
-                let place = Place::new(path);
+                let place = Reference::new(path);
                 self.place(key, &place, names);
                 places.push((place, node));
             }
@@ -300,7 +301,7 @@ impl Reader<'_> {
 }
 
 /// What a pattern takes out of an environment variable goes on without the rest of the value.
-fn hide_groups(place: &Place, pattern: &Regex) {
+fn hide_groups(place: &Reference, pattern: &Regex) {
     if let ("env", [variable]) = (&*place.name, &place.path[..])
         && let Ok(value) = std::env::var(variable)
         && let Some(found) = pattern.captures(&value)
@@ -311,7 +312,7 @@ fn hide_groups(place: &Place, pattern: &Regex) {
     }
 }
 
-fn is_text(place: &Place) -> bool {
+fn is_text(place: &Reference) -> bool {
     match &*place.name {
         "text" | "stdout" | "stderr" | "status" | "env" => true,
         "match" | "headers" | "lines" => !place.path.is_empty(),

@@ -56,7 +56,9 @@ impl Reading {
 
     /// There is none if the text has no such escape.
     fn unescaped(&self, (pattern, read): &Notation) -> Option<Self> {
-        let (mut text, mut places, mut done) = (String::new(), Vec::new(), 0);
+        let mut text = String::new();
+        let mut places = Vec::new();
+        let mut done = 0;
         for escape in pattern.find_iter(&self.text) {
             let Some(character) = read(escape.as_str()) else { continue };
             text += &self.text[done..escape.start()];

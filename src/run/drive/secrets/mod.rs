@@ -118,7 +118,8 @@ fn replaced(text: &str, most_bytes: usize, is_sought: impl Fn(&Secret) -> bool) 
     }
     found.retain(|(place, _)| place.start < end);
     found.sort_by_key(|(place, _)| (place.start, usize::MAX - place.end));
-    let (mut shown, mut done) = (String::new(), 0);
+    let mut shown = String::new();
+    let mut done = 0;
     for (place, label) in found {
         if place.start >= done {
             shown += &text[done..place.start];
