@@ -25,19 +25,12 @@ pub fn summary(out: &mut dyn Write, survey: &Survey) -> io::Result<()> {
         });
         let transitions = Vec::from_iter(transitions.map(|(_, fact)| fact));
         let share = |all: &[&Fact], what| {
-            format!(
-                "{} of {}",
-                grouped(all.iter().filter_map(|fact| fact.calls()).count()),
-                counted(all.len(), what)
-            )
+            let reached = all.iter().filter_map(|fact| fact.calls()).count();
+            format!("{} of {}", grouped(reached), counted(all.len(), what))
         };
         let name = &model[chart.root].name;
-        writeln!(
-            out,
-            "`{name}`: {} and {} were reached",
-            share(&states, "state"),
-            share(&transitions, "transition")
-        )?;
+        let [states, transitions] = [share(&states, "state"), share(&transitions, "transition")];
+        writeln!(out, "`{name}`: {states} and {transitions} were reached")?;
         unspecified(out, &matrix::of(survey, chart), chart)?;
         writeln!(out)?;
     }

@@ -36,11 +36,8 @@ struct Faults {
 
 pub fn run(session: &mut Session, arguments: &Check) -> Outcome {
     load::spec(session, &arguments.spec, &arguments.settings)?;
-    let blocks = arguments
-        .hyp
-        .as_ref()
-        .map(|path| load::hypotheses(session, path, &arguments.limits))
-        .transpose()?;
+    let path = arguments.hyp.as_ref();
+    let blocks = path.map(|path| load::hypotheses(session, path, &arguments.limits)).transpose()?;
     load::finish(session)?;
     let model = &session.model;
     let options = arguments.limits.options(&arguments.settings);
@@ -61,11 +58,8 @@ pub fn run(session: &mut Session, arguments: &Check) -> Outcome {
                 counted(subdomains, "sub-domain")
             )
         })?;
-        return Ok(if selection.reductions.iter().any(Reduction::falls_short) {
-            Status::Inconclusive
-        } else {
-            Status::Well
-        });
+        let falls_short = selection.reductions.iter().any(Reduction::falls_short);
+        return Ok(Status::inconclusive_if(falls_short));
     }
     let Faults { mut diagnostics, length, unseen } = seek_faults(model, &session.sources, options);
     let is_too_large = work_of_analysis(model) > ANALYSED_WORK;
@@ -127,14 +121,9 @@ fn seek_faults(model: &Model, sources: &Sources, options: Options) -> Faults {
 }
 
 fn add_new(diagnostics: &mut Vec<Diagnostic>, found: impl IntoIterator<Item = Diagnostic>) {
-    let mut known = FxHashSet::from_iter(
-        diagnostics.iter().map(|diagnostic| (diagnostic.span, diagnostic.message.clone())),
-    );
-    diagnostics.extend(
-        found
-            .into_iter()
-            .filter(|diagnostic| known.insert((diagnostic.span, diagnostic.message.clone()))),
-    );
+    let key = |diagnostic: &Diagnostic| (diagnostic.span, diagnostic.message.clone());
+    let mut known = FxHashSet::from_iter(diagnostics.iter().map(key));
+    diagnostics.extend(found.into_iter().filter(|diagnostic| known.insert(key(diagnostic))));
 }
 
 fn unseen_warning(model: &Model, unseen: &Unseen) -> Diagnostic {

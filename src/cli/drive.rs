@@ -50,8 +50,8 @@ pub fn check(session: &mut Session, path: &Path, signatures: &Signatures) -> Out
 
 fn signatures(session: &mut Session, arguments: &Drive) -> Outcome<Signatures> {
     if let Some(path) = &arguments.suite {
-        let suite = read::stored(&load::read_suite(path)?)
-            .map_err(|why| Diagnostic::unplaced(format!("`{}` {why}", path.display())))?;
+        let suite =
+            read::stored(&load::read_suite(path)?).map_err(|why| load::about(path, &why))?;
         return Ok(suite.head.signatures);
     }
     if let Some(path) = &arguments.spec {

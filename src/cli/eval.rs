@@ -14,10 +14,8 @@ pub fn run(session: &mut Session, arguments: &Eval) -> Outcome {
         Some(path) => _ = load::spec(session, path, &arguments.settings)?,
         None if arguments.settings.set.is_empty() => {}
         None => {
-            return Err(Diagnostic::unplaced(
-                "`--set` changes a constant of a spec, and there is no `--spec`",
-            )
-            .into());
+            let why = "`--set` changes a constant of a spec, and there is no `--spec`";
+            return Err(Diagnostic::unplaced(why).into());
         }
     }
     load::finish(session)?;

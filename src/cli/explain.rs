@@ -59,16 +59,13 @@ pub fn run(session: &mut Session, arguments: &Explain) -> Outcome {
 }
 
 fn goal(out: &mut dyn Write, session: &Session, goal: &Report, names: &[String]) -> io::Result<()> {
-    writeln!(out, "{}: {}: {}", place(&session.sources, goal.span), goal.kind.name(), goal.what)?;
+    writeln!(out, "{}", heading(session, goal))?;
     goal.edit.iter().try_for_each(|edit| diff(out, &session.sources, edit))?;
     match &goal.status {
         cover::Status::Covered(test) => writeln!(out, "  covered by {}", names[*test])?,
         cover::Status::Infeasible { proof, reasons } => {
-            writeln!(
-                out,
-                "  infeasible: {proof}{}",
-                if reasons.is_empty() { "" } else { ", given" }
-            )?;
+            let given = if reasons.is_empty() { "" } else { ", given" };
+            writeln!(out, "  infeasible: {proof}{given}")?;
             reasons.iter().try_for_each(|reason| writeln!(out, "    * {reason}"))?;
         }
         other => writeln!(out, "  {}: {}", other.name(), other.why().unwrap_or_default())?,
@@ -109,14 +106,12 @@ fn test(
                 .try_for_each(|condition| writeln!(out, "        {condition}"))?;
         }
         for goal in covered.iter().filter(|goal| goal.step == Some(number)) {
-            writeln!(
-                out,
-                "        {}: {}: {}",
-                place(&session.sources, goal.span),
-                goal.kind.name(),
-                goal.what
-            )?;
+            writeln!(out, "        {}", heading(session, goal))?;
         }
     }
     Ok(())
+}
+
+fn heading(session: &Session, goal: &Report) -> String {
+    format!("{}: {}: {}", place(&session.sources, goal.span), goal.kind.name(), goal.what)
 }

@@ -13,8 +13,7 @@ const CLASSES: &str = "classes";
 const NET: &str = "net";
 
 pub fn run(session: &mut Session, arguments: &Export) -> Outcome {
-    load::spec(session, &arguments.spec, &arguments.settings)?;
-    load::finish(session)?;
+    load::sound_spec(session, &arguments.spec, &arguments.settings)?;
     let text = match arguments.to {
         Notation::Prolog if arguments.only.is_some() => {
             return Err(
@@ -47,7 +46,7 @@ fn subjects(model: &Model, only: Option<&str>) -> Outcome<Vec<Subject>> {
     );
     let Some(name) = only else { return Ok(all.into_iter().map(|(_, diagram)| diagram).collect()) };
     let found = all.iter().find(|(title, _)| *title == name).ok_or_else(|| {
-        let names = Vec::from_iter(all.iter().map(|(title, _)| format!("`{}`", title)));
+        let names = Vec::from_iter(all.iter().map(|(title, _)| format!("`{title}`")));
         Diagnostic::unplaced(format!("there is no diagram `{name}`"))
             .help(format!("pick {}", listed(&names, "or")))
     })?;

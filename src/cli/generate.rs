@@ -36,8 +36,7 @@ pub fn run(session: &mut Session, arguments: &Generate) -> Outcome {
     let options = arguments.limits.options(&arguments.settings);
     let selection = select(session, &blocks, options)?;
     require_no_errors(session, &selection.inexact)?;
-    let status =
-        if falls_short(&selection, arguments.strict) { Status::Inconclusive } else { Status::Well };
+    let status = Status::inconclusive_if(falls_short(&selection, arguments.strict));
     if arguments.list {
         print(|out| report::list(out, &session.model, &selection))?;
     }
@@ -51,11 +50,10 @@ pub fn run(session: &mut Session, arguments: &Generate) -> Outcome {
         rules: &blocks[0].oracle,
         options,
     };
-    let coverage = arguments
-        .emit
-        .contains(&Format::Html)
-        .then(|| page::coverage(session, &generated, &blocks, &selection));
-    let coverage = coverage.transpose()?;
+    let mut coverage = None;
+    if arguments.emit.contains(&Format::Html) {
+        coverage = Some(page::coverage(session, &generated, &blocks, &selection)?);
+    }
     let suite = generated.standing_alone(session, selection)?;
     let path = arguments.hyp.as_deref().unwrap_or(spec_path);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
@@ -150,13 +148,8 @@ impl Generated<'_> {
             })
         });
         let (model, sources) = (&session.model, &session.sources);
-        let mut suite = suite::build(
-            model,
-            sources,
-            selection.tests,
-            undecided.collect(),
-            (environment, self.rules),
-        )?;
+        let head = (environment, self.rules);
+        let mut suite = suite::build(model, sources, selection.tests, undecided.collect(), head)?;
         let names: Vec<_> = suite.tests.iter().map(|test| test.name.clone()).collect();
         suite.head.goals = goals::stored(sources, &selection.goals, &names);
         Ok(suite)

@@ -31,12 +31,8 @@ pub fn counts(out: &mut dyn Write, goals: &[Report], statuses: &[&str]) -> io::R
         let counts = statuses.iter().map(|status| {
             grouped(alike.iter().filter(|goal| goal.status.name() == *status).count())
         });
-        rows.push(
-            [spelled(&alike[0].set), alike[0].kind.name().to_owned()]
-                .into_iter()
-                .chain(counts)
-                .collect(),
-        );
+        let names = [spelled(&alike[0].set), alike[0].kind.name().to_owned()];
+        rows.push(names.into_iter().chain(counts).collect());
     }
     table(out, &rows, 2)
 }
@@ -45,14 +41,9 @@ pub fn summary(out: &mut dyn Write, sources: &Sources, selection: &Selection) ->
     counts(out, &selection.goals, &["covered", "infeasible", "unreached"])?;
     for reduction in selection.reductions.iter().filter(|reduction| reduction.has_goals) {
         let tests = selection.tests.iter().filter(|test| test.set == reduction.set);
-        let steps: usize = tests.map(|test| test.steps.len()).sum();
-        writeln!(
-            out,
-            "`{}` has {}, of {} in all",
-            reduction.set,
-            counted(reduction.tests, "test"),
-            counted(steps, "step")
-        )?;
+        let steps = counted(tests.map(|test| test.steps.len()).sum::<usize>(), "step");
+        let tests = counted(reduction.tests, "test");
+        writeln!(out, "`{}` has {tests}, of {steps} in all", reduction.set)?;
     }
     let left_out =
         selection.goals.iter().filter(|goal| matches!(goal.status, Status::LeftOut)).count();
@@ -87,11 +78,8 @@ pub fn dead_code(goals: &[Report]) -> Vec<Diagnostic> {
         let mut warning =
             Diagnostic::warning(goal.span, format!("it never happens that {}", goal.what));
         if let Status::Infeasible { proof, reasons } = &goal.status {
-            warning.notes.extend(
-                [proof.clone()]
-                    .into_iter()
-                    .chain(reasons.iter().map(|reason| format!("this rests on: {reason}"))),
-            );
+            warning.notes.push(proof.clone());
+            warning.notes.extend(reasons.iter().map(|reason| format!("this rests on: {reason}")));
         }
         warning.help("remove the dead part, or correct what keeps it from happening")
     };
@@ -126,11 +114,7 @@ pub fn stored(sources: &Sources, goals: &[Report], names: &[String]) -> Vec<form
             },
             tests: Vec::from_iter(goal.status.test().map(|index| names[index].clone())),
             set: goal.set.clone(),
-            line: format!(
-                "{}:{}",
-                sources.file(goal.span.file).stable_name,
-                sources.line(goal.span)
-            ),
+            line: mbtgen_suite::line_name(sources, goal.span),
             why: goal.status.why().map(str::to_owned),
         })
     };

@@ -37,18 +37,20 @@ impl Origin {
 
 pub fn spec(session: &mut Session, path: &Path, settings: &Settings) -> Outcome<Origin> {
     if has_extension(path, "hyp") || has_extension(path, "pl") {
-        return Err(Diagnostic::unplaced(format!(
-            "`{}` is named like hypotheses, not a spec",
-            path.display()
-        ))
-        .help("pass it with `--hyp`")
-        .into());
+        let error = about(path, "is named like hypotheses, not a spec");
+        return Err(error.help("pass it with `--hyp`").into());
     }
     let spec = ReadSpec::new(session, path, &read_text)?;
     let overrides: Vec<_> =
         settings.set.iter().filter_map(|text| parse_override(session, text)).collect();
     spec.check(session, &overrides);
     Ok(Origin(spec.files))
+}
+
+/// For a command that reads no hypotheses. It stops at the spec's errors.
+pub fn sound_spec(session: &mut Session, path: &Path, settings: &Settings) -> Outcome<()> {
+    spec(session, path, settings)?;
+    finish(session)
 }
 
 pub fn hypotheses(
@@ -64,10 +66,8 @@ pub fn hypotheses(
         // Its facts come from the model, which has to be whole.
         finish(session)?;
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        return Ok((
-            prolog::hypotheses(session, file, &stem, limits.max_inferences)?,
-            Origin(vec![file]),
-        ));
+        let blocks = prolog::hypotheses(session, file, &stem, limits.max_inferences)?;
+        return Ok((blocks, Origin(vec![file])));
     }
     Ok((check_hypotheses(session, file), Origin(vec![file])))
 }
@@ -80,10 +80,8 @@ pub fn hypotheses_or_default(
 ) -> Outcome<(Vec<Block>, Option<Origin>)> {
     let read = path.map(|path| hypotheses(session, path, limits)).transpose()?;
     finish(session)?;
-    Ok(read.map_or_else(
-        || (vec![default_block(session)], None),
-        |(blocks, origin)| (blocks, Some(origin)),
-    ))
+    let (blocks, origin) = read.unzip();
+    Ok((blocks.unwrap_or_else(|| vec![default_block(session)]), origin))
 }
 
 pub fn default_block(session: &Session) -> Block {
@@ -120,10 +118,8 @@ pub fn templates(folder: Option<&Path>) -> Outcome<Templates> {
 
 fn parse_override(session: &mut Session, text: &str) -> Option<(ast::Ident, ast::Expr)> {
     let Some((name, value)) = text.split_once('=') else {
-        session.report(
-            Diagnostic::unplaced(format!("`--set {text}` gives no value"))
-                .help("write `--set Name=expr`"),
-        );
+        let error = Diagnostic::unplaced(format!("`--set {text}` gives no value"));
+        session.report(error.help("write `--set Name=expr`"));
         return None;
     };
     let name_file = session.sources.add("--set", "--set", name.trim());
@@ -131,4 +127,9 @@ fn parse_override(session: &mut Session, text: &str) -> Option<(ast::Ident, ast:
     let name = &session.sources.file(name_file).text;
     let name = ast::Ident { text: name.as_str().into(), span: Span::new(name_file, 0..name.len()) };
     Some((name, session.accept(syntax::parse_expression(&session.sources, value_file))?))
+}
+
+/// An error whose subject is a file.
+pub fn about(path: &Path, what: &str) -> Diagnostic {
+    Diagnostic::unplaced(format!("`{}` {what}", path.display()))
 }

@@ -140,6 +140,12 @@ fn print(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Outcome<(
     }
 }
 
+impl Status {
+    fn inconclusive_if(falls_short: bool) -> Self {
+        if falls_short { Self::Inconclusive } else { Self::Well }
+    }
+}
+
 impl From<Diagnostic> for Stop {
     fn from(error: Diagnostic) -> Self {
         Self::Error(error.into())

@@ -54,12 +54,8 @@ pub fn run(session: &mut Session, arguments: &Monitor) -> Outcome {
     let mut stream = input
         .and_then(|input| Stream::new(input, model.clone(), ignored))
         .map_err(|error| Diagnostic::unplaced(format!("cannot read `{name}`: {error}")))?;
-    let mut monitor = monitor::Monitor::new(
-        &model,
-        rules,
-        arguments.limits.options(&arguments.settings),
-        arguments.relative,
-    );
+    let options = arguments.limits.options(&arguments.settings);
+    let mut monitor = monitor::Monitor::new(&model, rules, options, arguments.relative);
     let mut printed = Ok(());
     let findings =
         monitor.judge(&mut stream, &mut |place, Finding { verdict, reason, line, .. }| {

@@ -44,7 +44,7 @@ pub fn require_hypotheses(path: &Path) -> Outcome<()> {
     if mbtgen_lang::files::has_extension(path, "hyp") {
         return Ok(());
     }
-    let error = Diagnostic::unplaced(format!("`{}` is not named like hypotheses", path.display()));
+    let error = super::load::about(path, "is not named like hypotheses");
     Err(error.help("tests are saved as blocks of a `.hyp` file").into())
 }
 
@@ -76,7 +76,7 @@ pub fn save(
         }
         _ => None,
     };
-    let oracle = oracle.filter(|_| contents.names.is_empty() && !contents.has_oracle);
+    let oracle = if contents.names.is_empty() && !contents.has_oracle { oracle } else { None };
     let added = Vec::from_iter(oracle.iter().chain(blocks.iter().map(|block| &block.1)).cloned());
     let gap = match old.chars().next_back() {
         None => "",
@@ -86,8 +86,7 @@ pub fn save(
     let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| old.contains(end)).unwrap_or("\n");
     append(path, &(gap.to_owned() + &added.join("\n")).replace('\n', line_end))?;
     if let Some(lint) = lint {
-        let warning = Diagnostic::unplaced(format!("`{}` {lint}", path.display()));
-        print_diagnostics(session, &[warning.into_warning()]);
+        print_diagnostics(session, &[super::load::about(path, lint).into_warning()]);
     }
     print(|out| writeln!(out, "added {} to {}", counted(blocks.len(), noun), path.display()))
 }

@@ -20,30 +20,17 @@ const BAR_UNITS: f64 = 1_000.0;
 
 /// The bar shows only on a terminal.
 pub fn select_with_progress(session: &Session, blocks: &[Block], options: Options) -> Selection {
-    let style = ProgressStyle::with_template("{spinner} [{bar:30}] {elapsed} {wide_msg}")
-        .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(blocks.len() as u64 * BAR_UNITS as u64)
-        .with_style(style.progress_chars("=> "));
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(100));
-    }
-    let selection = select::select(
-        &session.model,
-        &session.sources,
-        blocks,
-        options,
-        &|reduction, fraction| {
-            if !bar.is_hidden() {
-                let done = blocks.iter().take_while(|block| block.name != reduction.set).count();
-                bar.set_position(((done as f64 + fraction) * BAR_UNITS) as u64);
-                bar.set_message(format!(
-                    "{}: {}",
-                    reduction.set.escape_debug(),
-                    counted(reduction.tests, "test")
-                ));
-            }
-        },
-    );
+    let template = "{spinner} [{bar:30}] {elapsed} {wide_msg}";
+    let bar = progress_bar(template, blocks.len() as u64 * BAR_UNITS as u64, "");
+    let progress = |reduction: &Reduction, fraction: f64| {
+        if !bar.is_hidden() {
+            let done = blocks.iter().take_while(|block| block.name != reduction.set).count();
+            bar.set_position(((done as f64 + fraction) * BAR_UNITS) as u64);
+            let tests = counted(reduction.tests, "test");
+            bar.set_message(format!("{}: {tests}", reduction.set.escape_debug()));
+        }
+    };
+    let selection = select::select(&session.model, &session.sources, blocks, options, &progress);
     bar.finish_and_clear();
     selection
 }
@@ -108,9 +95,9 @@ pub fn list(out: &mut dyn Write, model: &Model, selection: &Selection) -> io::Re
         writeln!(out, "{name}{}", if test.valid { "" } else { " (invalid)" })?;
         for step in &test.steps {
             writeln!(out, "  {}", step.event)?;
-            describe_decisions(model, &step.decision_path)
-                .iter()
-                .try_for_each(|condition| writeln!(out, "    | {condition}"))?;
+            for condition in describe_decisions(model, &step.decision_path) {
+                writeln!(out, "    | {condition}")?;
+            }
         }
         writeln!(out)?;
     }
@@ -120,4 +107,14 @@ pub fn list(out: &mut dyn Write, model: &Model, selection: &Selection) -> io::Re
         })?;
     }
     Ok(())
+}
+
+pub fn progress_bar(template: &str, length: u64, prefix: &'static str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(length).with_style(style.progress_chars("=> ")).with_prefix(prefix);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar
 }

@@ -110,6 +110,5 @@ fn packed(bytes: &[u8]) -> Vec<u8> {
 }
 
 fn refusal(path: &Path, why: &str) -> Diagnostic {
-    Diagnostic::unplaced(format!("`{}` {why}", path.display()))
-        .help("give the report a file of its own")
+    super::load::about(path, why).help("give the report a file of its own")
 }

@@ -73,13 +73,11 @@ pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
     let spec = spec.map(|(rules, proved)| Spec { model, sources, rules, options, proved });
     let walk = arguments.walk.map(|steps| (steps as usize + count - place) / count);
     let bar = verdicts::Progress::new(walk, tests.len());
-    let launch = Launch { command, start_timeout };
-    let jobs = arguments.jobs.into();
     let run = TestRun {
         head: &suite.head,
-        launch,
+        launch: Launch { command, start_timeout },
         spec,
-        jobs,
+        jobs: arguments.jobs.into(),
         fails_fast: arguments.fail_fast,
         retries: arguments.retries.into(),
         progress: &|outcome| bar.advance(outcome),
@@ -125,18 +123,14 @@ pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
 impl Reporter<'_> {
     fn report(&self, outcomes: &[run::Outcome], groups: &[Group], walk: Option<Json>) -> Outcome {
         let Self { session, arguments, suite, spec, .. } = *self;
+        let unreached = suite.head.goals.iter().filter(|goal| goal.status == GoalStatus::Unreached);
         let record = Record {
             system: &suite.head.system,
             environment: environment(arguments, suite),
             outcomes,
             groups,
             time: self.start.elapsed(),
-            unreached: suite
-                .head
-                .goals
-                .iter()
-                .filter(|goal| goal.status == GoalStatus::Unreached)
-                .count(),
+            unreached: unreached.count(),
             walk,
         };
         // Each is tried, so that nothing is lost for another's fault.
@@ -176,11 +170,8 @@ impl Reporter<'_> {
 }
 
 fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Material> {
-    let origin = arguments
-        .spec
-        .as_ref()
-        .map(|path| load::spec(session, path, &arguments.settings))
-        .transpose()?;
+    let origin = arguments.spec.as_ref();
+    let origin = origin.map(|path| load::spec(session, path, &arguments.settings)).transpose()?;
     let Some(path) = &arguments.suite else {
         let (blocks, hypotheses) =
             load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
@@ -209,30 +200,28 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
     };
     load::finish(session)?;
     let text = load::read_suite(path)?;
-    let wrong = |why| Diagnostic::unplaced(format!("`{}` {why}", path.display()));
+    let wrong = |why: String| load::about(path, &why);
     let suite = read::stored(&text).map_err(wrong)?;
-    suite
-        .tests
-        .iter()
-        .try_for_each(|test| run::script::validate(&suite.head, test))
-        .map_err(wrong)?;
+    for test in &suite.tests {
+        run::script::validate(&suite.head, test).map_err(wrong)?;
+    }
     let modelled = origin.as_ref().map(|_| {
         let calls = read::tests(&session.model, &text)?.into_iter().map(|test| test.1);
         Ok((Arc::new(read::rules(&session.model, &suite.head.oracle)), Vec::from_iter(calls)))
     });
     let modelled = modelled.transpose().map_err(wrong)?;
-    let coverage = modelled.as_ref().filter(|_| arguments.html.is_some()).map(|(rules, calls)| {
+    let mut coverage = None;
+    if arguments.html.is_some()
+        && let Some((rules, calls)) = &modelled
+    {
         let options = arguments.limits.options(&arguments.settings);
         let generated = Generated { spec: origin.as_ref(), hypotheses: None, rules, options };
-        page::coverage_of_saved(session, &generated, calls)
-    });
-    let coverage = coverage.transpose()?;
+        coverage = Some(page::coverage_of_saved(session, &generated, calls)?);
+    }
     let falls_short = !suite.head.undecided.is_empty();
     if falls_short {
-        let message = format!(
-            "the suite leaves {} undecided, and so untested",
-            counted(suite.head.undecided.len(), "sub-domain")
-        );
+        let subdomains = counted(suite.head.undecided.len(), "sub-domain");
+        let message = format!("the suite leaves {subdomains} undecided, and so untested");
         let first =
             run::words::printable(&format!("the first is: {}", suite.head.undecided[0].what));
         print_diagnostics(session, &[Diagnostic::unplaced(message).note(first).into_warning()]);
@@ -259,17 +248,9 @@ fn command(
         let file = tempfile::Builder::new().prefix("mbtgen-").suffix(".json").tempfile()?;
         std::fs::write(&file, head.to_string())?;
         let program = std::env::current_exe()?.into();
-        Ok((
-            vec![
-                program,
-                "drive".into(),
-                "--suite".into(),
-                file.path().into(),
-                "--".into(),
-                driver.clone(),
-            ],
-            Some(file),
-        ))
+        let mut command = vec![program, "drive".into(), "--suite".into(), file.path().into()];
+        command.extend(["--".into(), driver.clone()]);
+        Ok((command, Some(file)))
     };
     Ok(prepared().map_err(|error: std::io::Error| {
         Diagnostic::unplaced(format!("cannot prepare the driver: {error}"))
@@ -304,13 +285,9 @@ fn environment(arguments: &arguments::Run, suite: &Suite) -> Map<String, Json> {
         "timeout_ms": suite.head.oracle.timeout_ms,
     });
     for part in [json!(suite.head.environment), of_run] {
-        all.extend(
-            part.as_object()
-                .into_iter()
-                .flatten()
-                .filter(|each| !each.1.is_null())
-                .map(|(name, value)| (name.clone(), value.clone())),
-        );
+        if let Json::Object(fields) = part {
+            all.extend(fields.into_iter().filter(|(_, value)| !value.is_null()));
+        }
     }
     all
 }

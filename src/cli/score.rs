@@ -9,7 +9,7 @@ use serde_json::json;
 use super::arguments::Score;
 use super::goals::{counts, diff, place, stored};
 use super::{Outcome, Status, load, print, report, require_no_errors};
-use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::diagnostic::counted;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::{Block, GoalKind, Oracle};
 use mbtgen_core::options::Options;
@@ -35,10 +35,8 @@ pub fn run(session: &mut Session, arguments: &Score) -> Outcome {
         None => {
             let selection = report::select_with_progress(session, &blocks, options);
             require_no_errors(session, &selection.diagnostics)?;
-            (
-                names::settle(&selection.tests),
-                selection.tests.iter().map(suite::Test::calls).collect(),
-            )
+            let calls = selection.tests.iter().map(suite::Test::calls).collect();
+            (names::settle(&selection.tests), calls)
         }
     };
     let goals = goals_of(session, oracle, options, &tests)?;
@@ -50,12 +48,8 @@ pub fn run(session: &mut Session, arguments: &Score) -> Outcome {
             json!({ "tests": tests.len(), "steps": steps, "goals": stored(&session.sources, &goals, &names) })
         ),
         false => {
-            writeln!(
-                out,
-                "{}, of {} in all\n",
-                counted(tests.len(), "test"),
-                counted(steps, "step")
-            )?;
+            let tests = counted(tests.len(), "test");
+            writeln!(out, "{tests}, of {} in all\n", counted(steps, "step"))?;
             counts(out, &goals, &["covered", "missed", "infeasible", "unreached"])?;
             goals.iter().try_for_each(|goal| shortfall(out, session, goal))
         }
@@ -63,11 +57,7 @@ pub fn run(session: &mut Session, arguments: &Score) -> Outcome {
     let falls_short = goals
         .iter()
         .any(|goal| matches!(goal.status, cover::Status::Missed(_) | cover::Status::Unreached(_)));
-    Ok(if steps == 0 || arguments.strict && falls_short {
-        Status::Inconclusive
-    } else {
-        Status::Well
-    })
+    Ok(Status::inconclusive_if(steps == 0 || arguments.strict && falls_short))
 }
 
 /// What the tests make of the default suite's goals.
@@ -85,10 +75,9 @@ pub fn goals_of(
 
 fn saved_tests(session: &Session, path: &Path, text: &str) -> Outcome<Vec<(String, Vec<Call>)>> {
     suite::read::tests(&session.model, text).map_err(|why| {
-        let error = Diagnostic::unplaced(format!("`{}` {why}", path.display()));
-        error
-            .help("score a suite against the spec, and the `--set` values, that it was written for")
-            .into()
+        let help =
+            "score a suite against the spec, and the `--set` values, that it was written for";
+        load::about(path, &why).help(help).into()
     })
 }
 
@@ -98,24 +87,16 @@ fn shortfall(out: &mut dyn Write, session: &Session, goal: &Report) -> io::Resul
         cover::Status::Missed(calls) => {
             let calls: Vec<_> =
                 calls.iter().map(|call| describe_call(&session.model, call)).collect();
-            format!(
-                "{} by: {}",
-                if goal.edit.is_some() { "shown" } else { "met" },
-                calls.join(" ; ")
-            )
+            let verb = if goal.edit.is_some() { "shown" } else { "met" };
+            format!("{verb} by: {}", calls.join(" ; "))
         }
         cover::Status::Unreached(why) if goal.kind == GoalKind::Mutants => {
             format!("the search found no test that shows it: {why}")
         }
         _ => return Ok(()),
     };
-    writeln!(
-        out,
-        "\n{}: {}: {}",
-        place(&session.sources, goal.span),
-        if goal.edit.is_some() { "survives" } else { "missed" },
-        goal.what
-    )?;
+    let fate = if goal.edit.is_some() { "survives" } else { "missed" };
+    writeln!(out, "\n{}: {fate}: {}", place(&session.sources, goal.span), goal.what)?;
     goal.edit.iter().try_for_each(|edit| diff(out, &session.sources, edit))?;
     writeln!(out, "  {outlook}")
 }

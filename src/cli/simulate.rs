@@ -23,8 +23,7 @@ struct Simulator<'a> {
 }
 
 pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
-    load::spec(session, &arguments.spec, &arguments.settings)?;
-    load::finish(session)?;
+    load::sound_spec(session, &arguments.spec, &arguments.settings)?;
     let state = session.model.initial.clone();
     let options = arguments.limits.options(&arguments.settings);
     let rng = fastrand::Rng::with_seed(options.seed);
@@ -42,20 +41,15 @@ impl Simulator<'_> {
             return Ok(json!({}));
         }
         let call = read::call(model, request)?;
-        match step_with_picks(
-            model,
-            &self.state,
-            &call,
-            (self.options, Decomposition::None),
-            &mut self.rng,
-        ) {
-            Ok(None) => Err(format!(
-                "nothing was found for {} to pick, within the bounds",
-                describe_call(model, &call)
-            )),
+        let how = (self.options, Decomposition::None);
+        let shown = || describe_call(model, &call);
+        match step_with_picks(model, &self.state, &call, how, &mut self.rng) {
+            Ok(None) => {
+                Err(format!("nothing was found for {} to pick, within the bounds", shown()))
+            }
             Ok(Some((_, step))) if step.response == Response::Unassumed => Err(format!(
                 "{} breaks an `assume` or a parameter's type, so the spec gives no answer",
-                describe_call(model, &call)
+                shown()
             )),
             Ok(Some((_, step))) => {
                 let answer = suite::answer(model, &model[call.operation], &step.response)?;
@@ -63,13 +57,8 @@ impl Simulator<'_> {
                 Ok(json!(answer))
             }
             Err(fault) => {
-                print_diagnostics(
-                    self.session,
-                    &[fault.diagnostic().note(format!(
-                        "shown by {} in the current state",
-                        describe_call(model, &call)
-                    ))],
-                );
+                let note = format!("shown by {} in the current state", shown());
+                print_diagnostics(self.session, &[fault.diagnostic().note(note)]);
                 self.status = Status::Wrong;
                 Err(format!("a fault of the spec: {}", fault.site.message))
             }

@@ -36,8 +36,8 @@ pub fn run(session: &mut Session, arguments: &Validate) -> Outcome {
     let Some(path) = &arguments.spec else {
         return print(|out| write!(out, "{LIBRARY}")).map(|()| Status::Well);
     };
-    load::spec(session, path, &super::arguments::Settings { set: arguments.set.clone(), seed: 0 })?;
-    load::finish(session)?;
+    let settings = super::arguments::Settings { set: arguments.set.clone(), seed: 0 };
+    load::sound_spec(session, path, &settings)?;
     let model = &session.model;
     let all = &session.model.claims.assertions;
     if all.is_empty() {
@@ -53,10 +53,8 @@ pub fn run(session: &mut Session, arguments: &Validate) -> Outcome {
             Box::new(error.help(format!("it has {}", listed(&names, "and"))).suggest(name, names))
         })
     };
-    let (first, second) = (
-        arguments.name.as_ref().map(named).transpose()?,
-        arguments.against.as_ref().map(named).transpose()?,
-    );
+    let first = arguments.name.as_ref().map(named).transpose()?;
+    let second = arguments.against.as_ref().map(named).transpose()?;
     let mut status = Status::Well;
     print(|out| {
         let is_whole = match first.zip(second) {
@@ -69,7 +67,7 @@ pub fn run(session: &mut Session, arguments: &Validate) -> Outcome {
                 })?
             }
         };
-        status = if is_whole { Status::Well } else { Status::Inconclusive };
+        status = Status::inconclusive_if(!is_whole);
         Ok(())
     })?;
     Ok(status)
@@ -81,21 +79,13 @@ fn scenarios(out: &mut dyn Write, model: &Model, assertion: &Assertion) -> io::R
     writeln!(out, "assertion {}: {} {{", spelled(&assertion.name), assertion.text)?;
     for kind in Kind::ALL {
         let of_kind = Vec::from_iter(all.iter().filter(|(found, _)| *found == kind));
-        writeln!(
-            out,
-            "  -- {}{}",
-            kind.name(),
-            if of_kind.is_empty() { ": none was found" } else { "" }
-        )?;
+        let lack = if of_kind.is_empty() { ": none was found" } else { "" };
+        writeln!(out, "  -- {}{lack}", kind.name())?;
         for (_, timeline) in of_kind {
             let (verdict, why) = judged(model, assertion, timeline);
             let comment = why.map_or(String::new(), |why| format!("  -- {why}"));
-            writeln!(
-                out,
-                "  {:8} {}{comment}",
-                format!("{}:", verdict.name()),
-                describe(model, &assertion.automaton, timeline)
-            )?;
+            let scenario = describe(model, &assertion.automaton, timeline);
+            writeln!(out, "  {:8} {scenario}{comment}", format!("{}:", verdict.name()))?;
         }
     }
     writeln!(out, "}}")?;
@@ -105,7 +95,8 @@ fn scenarios(out: &mut dyn Write, model: &Model, assertion: &Assertion) -> io::R
 fn judged(model: &Model, assertion: &Assertion, timeline: &[Moment]) -> (Verdict, Option<String>) {
     let runner = Player::new(model, &assertion.automaton).after(timeline).finished();
     let why = match &runner.end {
-        Some(End::Failed { .. }) => runner.failure().filter(|_| assertion.pattern.is_none()),
+        Some(End::Failed { .. }) if assertion.pattern.is_some() => None,
+        Some(End::Failed { .. }) => runner.failure(),
         Some(End::Undefined(_)) => Some("its chart has no value for something".to_owned()),
         Some(End::Blind(why)) => Some((*why).to_owned()),
         None if runner.is_vacuous() => Some("it is not triggered".to_owned()),
@@ -116,20 +107,15 @@ fn judged(model: &Model, assertion: &Assertion, timeline: &[Moment]) -> (Verdict
 
 /// Says whether that is decided.
 fn difference(out: &mut dyn Write, model: &Model, pair: [&Assertion; 2]) -> io::Result<bool> {
-    let ([first, second], automata) =
-        (pair.map(|assertion| &assertion.name), pair.map(|assertion| &*assertion.automaton));
+    let [first, second] = pair.map(|assertion| &assertion.name);
+    let automata = pair.map(|assertion| &*assertion.automaton);
     match validation::distinguish(model, automata) {
         Search::Found(timeline) => {
             writeln!(out, "{}", describe(model, automata[0], &timeline))?;
             for assertion in pair {
                 let (verdict, why) = judged(model, assertion, &timeline);
-                writeln!(
-                    out,
-                    "  {:8} {}{}",
-                    verdict.name(),
-                    assertion.name,
-                    why.map_or(String::new(), |why| format!(": {why}"))
-                )?;
+                let why = why.map_or(String::new(), |why| format!(": {why}"));
+                writeln!(out, "  {:8} {}{why}", verdict.name(), assertion.name)?;
             }
             Ok(true)
         }

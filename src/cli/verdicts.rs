@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 
 use super::arguments::Run;
+use super::report::progress_bar;
 use mbtgen_core::diagnostic::{counted, grouped, listed};
 use mbtgen_run::records::Record;
 use mbtgen_run::{self as run, Group, Outcome, Verdict};
@@ -24,24 +24,16 @@ pub struct Progress {
 impl Progress {
     pub fn new(walked_steps: Option<usize>, tests: usize) -> Self {
         let template = "{spinner} [{bar:30}] {human_pos}/{human_len} {prefix} {elapsed} {wide_msg}";
-        let style =
-            ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-        let bar = ProgressBar::new(walked_steps.unwrap_or(tests) as u64)
-            .with_style(style.progress_chars("=> "))
-            .with_prefix(if walked_steps.is_some() { "steps" } else { "tests" });
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(100));
-        }
+        let unit = if walked_steps.is_some() { "steps" } else { "tests" };
+        let bar = progress_bar(template, walked_steps.unwrap_or(tests) as u64, unit);
         Self { bar, counts_steps: walked_steps.is_some(), failures: AtomicUsize::new(0) }
     }
 
     pub fn advance(&self, outcome: &Outcome) {
         self.bar.inc(if self.counts_steps { outcome.steps as u64 } else { 1 });
         if outcome.verdict() == Verdict::Fail {
-            self.bar.set_message(format!(
-                "{} failed",
-                grouped(1 + self.failures.fetch_add(1, Ordering::Relaxed))
-            ));
+            let failures = 1 + self.failures.fetch_add(1, Ordering::Relaxed);
+            self.bar.set_message(format!("{} failed", grouped(failures)));
         }
     }
 
@@ -85,12 +77,8 @@ pub fn report(
         grouped(inconclusive)
     )?;
     if let Some(walk) = &record.walk {
-        writeln!(
-            out,
-            "the steps took {}, from `--seed {}`",
-            counted(&walk["subdomains"], "sub-domain"),
-            arguments.settings.seed
-        )?;
+        let subdomains = counted(&walk["subdomains"], "sub-domain");
+        writeln!(out, "the steps took {subdomains}, from `--seed {}`", arguments.settings.seed)?;
     }
     let strayed =
         record.outcomes.iter().filter(|outcome| outcome.has_strayed && outcome.problem.is_none());
@@ -126,12 +114,8 @@ pub fn report(
 
 fn cause(out: &mut dyn Write, record: &Record<'_>, group: &Group) -> io::Result<()> {
     let Group { problem, tests, shrunk_from } = group;
-    writeln!(
-        out,
-        "{}: {}",
-        if problem.verdict == Verdict::Fail { "fail" } else { "inconclusive" },
-        problem.summary
-    )?;
+    let verdict = if problem.verdict == Verdict::Fail { "fail" } else { "inconclusive" };
+    writeln!(out, "{verdict}: {}", problem.summary)?;
     problem.details().lines().try_for_each(|line| writeln!(out, "{line}"))?;
     match shrunk_from {
         Some(steps) if *steps > problem.calls.len() => {
@@ -141,12 +125,8 @@ fn cause(out: &mut dyn Write, record: &Record<'_>, group: &Group) -> io::Result<
         None => {}
     }
     for (place, test) in tests.iter().take(SHOWN_TESTS).enumerate() {
-        writeln!(
-            out,
-            "{:>9} {}",
-            if place == 0 { "in:" } else { "" },
-            record.outcomes[*test].name.escape_debug()
-        )?;
+        let label = if place == 0 { "in:" } else { "" };
+        writeln!(out, "{label:>9} {}", record.outcomes[*test].name.escape_debug())?;
     }
     if let Some(more @ 1..) = tests.len().checked_sub(SHOWN_TESTS) {
         writeln!(out, "          and {} more", grouped(more))?;

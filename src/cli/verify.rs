@@ -29,13 +29,10 @@ const SHOWN_STEPS: usize = 40;
 
 pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
     let inputs = [Some(&arguments.spec), arguments.save.as_ref()];
-    reports::require_own_files(
-        inputs.into_iter().flatten(),
-        &[(Report::Verdicts, &arguments.json)],
-    )?;
+    let outputs = [(Report::Verdicts, &arguments.json)];
+    reports::require_own_files(inputs.into_iter().flatten(), &outputs)?;
     arguments.save.iter().try_for_each(|path| regressions::require_hypotheses(path))?;
-    load::spec(session, &arguments.spec, &arguments.settings)?;
-    load::finish(session)?;
+    load::sound_spec(session, &arguments.spec, &arguments.settings)?;
     let (model, sources) = (&session.model, &session.sources);
     let options = arguments.limits.options(&arguments.settings);
     let decisions = verify::decide(model, sources, options, arguments.depth.into());
@@ -52,14 +49,9 @@ pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
     let witnesses = decisions
         .iter()
         .filter(|decision| matches!(decision.kind, Kind::Property | Kind::Assertion))
-        .filter_map(|decision| {
-            let comment = format!("`{}` {}", decision.name, decision.verdict.name());
-            records::block(
-                model,
-                &format!("witness {}", decision.name),
-                &comment,
-                decision.witness.as_ref()?,
-            )
+        .filter_map(|Decision { name, verdict, witness, .. }| {
+            let comment = format!("`{name}` {}", verdict.name());
+            records::block(model, &format!("witness {name}"), &comment, witness.as_ref()?)
         });
     // Each is tried, so that nothing is lost for another's fault.
     let kept = [
@@ -68,10 +60,9 @@ pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
             .iter()
             .try_for_each(|path| Report::Verdicts.write(path, &record(session, &decisions))),
         print(|out| {
-            survey
-                .iter()
-                .filter(|survey| survey.faults.is_empty())
-                .try_for_each(|survey| charts::summary(out, survey))?;
+            if let Some(survey) = survey.as_ref().filter(|survey| survey.faults.is_empty()) {
+                charts::summary(out, survey)?;
+            }
             report(out, model, &decisions)
         }),
         arguments.save.iter().try_for_each(|path| {
@@ -92,10 +83,8 @@ pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
 fn has_open_parts(survey: &Survey) -> bool {
     let states = survey.model.states.iter().zip(&survey.states);
     let states = states.filter(|(state, _)| state.parent.is_some() && !state.is_history());
-    states
-        .map(|(_, fact)| fact)
-        .chain(&survey.transitions)
-        .any(|fact| matches!(fact, Fact::Unknown(_)))
+    let mut facts = states.map(|(_, fact)| fact).chain(&survey.transitions);
+    facts.any(|fact| matches!(fact, Fact::Unknown(_)))
 }
 
 fn report(out: &mut dyn Write, model: &Model, decisions: &[Decision]) -> io::Result<()> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dashu_ratio::RBig;
 use rustc_hash::FxHashSet;
 
-use mbtgen_core::model::Name;
+use crate::pattern::Pattern;
 use mbtgen_suite::format::{Answer, Json, Step, Suite};
 use mbtgen_suite::open::{Expr, Function};
 
@@ -107,11 +107,15 @@ fn distinct_steps(suite: &Suite) -> impl Iterator<Item = &Step> {
 }
 
 pub fn has_open_steps(suite: &Suite) -> bool {
-    suite.tests.iter().flat_map(|test| &test.steps).any(|step| step.open.is_some())
+    suite.tests.iter().any(crate::context::is_open)
 }
 
-/// The source of each regular expression in the suite.
-pub fn patterns(suite: &Suite) -> BTreeSet<Name> {
+/// Each regular expression in the suite, as a language writes its source and its parts.
+pub fn patterns(
+    suite: &Suite,
+    string: fn(&str) -> String,
+    pattern: fn(&Pattern) -> String,
+) -> Vec<[String; 2]> {
     let mut found = BTreeSet::new();
     for step in distinct_steps(suite) {
         let Some(open) = &step.open else { continue };
@@ -139,5 +143,5 @@ pub fn patterns(suite: &Suite) -> BTreeSet<Name> {
             expressions.extend(operands);
         }
     }
-    found
+    found.iter().map(|source| [string(source), pattern(&Pattern::parse(source))]).collect()
 }

@@ -20,13 +20,9 @@ impl Backend for Json {
 /// With `depth`, so many levels are spread over lines, for a value that starts at `indent`.
 pub fn filter(value: &Value, options: Kwargs, _: &State) -> TeraResult<String> {
     let mut text = String::new();
-    write_json(
-        &mut text,
-        value,
-        options.get("depth")?.unwrap_or(0),
-        options.get("indent")?.unwrap_or(0),
-    )
-    .map_err(tera::Error::message)?;
+    let depth = options.get("depth")?.unwrap_or(0);
+    let indent = options.get("indent")?.unwrap_or(0);
+    write_json(&mut text, value, depth, indent).map_err(tera::Error::message)?;
     Ok(text)
 }
 

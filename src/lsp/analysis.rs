@@ -126,12 +126,8 @@ impl<'a> Analysis<'a> {
                     .related(span, "here"),
             )
         });
-        elsewhere
-            .iter()
-            .chain(here)
-            .take(MOST_DIAGNOSTICS)
-            .map(|found| self.translated(found))
-            .collect()
+        let shown = elsewhere.iter().chain(here).take(MOST_DIAGNOSTICS);
+        shown.map(|found| self.translated(found)).collect()
     }
 
     fn translated(&self, diagnostic: &Diagnostic) -> Json {

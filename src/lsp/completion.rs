@@ -58,12 +58,8 @@ pub fn complete(documents: &Documents, path: &Path, position: Position) -> Json 
         );
     } else if words.contains("null") {
         // An expression starts here, and so may a literal or `allInstances` of a type.
-        words.extend(
-            symbols
-                .iter()
-                .filter(|symbol| symbol.kind == SymbolKind::Type)
-                .map(|symbol| symbol.name.to_string()),
-        );
+        let types = symbols.iter().filter(|symbol| symbol.kind == SymbolKind::Type);
+        words.extend(types.map(|symbol| symbol.name.to_string()));
         words.extend(EXPRESSION_STARTS.map(str::to_owned));
     }
     let mut by_name = FxHashMap::<&str, Vec<&Symbol>>::default();

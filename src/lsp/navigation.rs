@@ -122,19 +122,15 @@ impl<'a> Cursor<'a> {
                 heads.iter().find(|next| *next > head).map_or(self.tokens.len(), |next| *next);
             let text =
                 self.analysis.session.sources.text(self.tokens[*head].1.to(self.tokens[end - 1].1));
-            return Some(Symbol::new(
-                name,
-                SymbolKind::Function,
-                Some(self.tokens[head + 1].1),
-                lexer::one_line(text),
-            ));
+            let declared = Some(self.tokens[head + 1].1);
+            return Some(Symbol::new(name, SymbolKind::Function, declared, lexer::one_line(text)));
         }
         if self.is_among(self.place + 1, &["("]) || self.follows(1, &["with", "::"]) {
             return None;
         }
         let head = *heads.iter().rfind(|head| **head < self.place)?;
         let own_block = blocks.iter().filter(|block| block.span == self.tokens[head + 1].1);
-        let others = blocks.iter().filter(|_| self.is_among(head, &["pattern"]));
+        let others = if self.is_among(head, &["pattern"]) { &blocks[..] } else { &[] };
         let variable = own_block
             .chain(others)
             .flat_map(|block| &block.variables)
@@ -143,11 +139,8 @@ impl<'a> Cursor<'a> {
             .iter()
             .find(|(token, _)| token.name() == Some(name))
             .map(|(_, span)| *span);
-        let signature = format!(
-            "{} : {}",
-            spelled(name),
-            self.analysis.session.model.show_domain(&variable.domain)
-        );
+        let ty = self.analysis.session.model.show_domain(&variable.domain);
+        let signature = format!("{} : {ty}", spelled(name));
         Some(Symbol::new(name, SymbolKind::Variable, declared, signature))
     }
 

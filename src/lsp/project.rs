@@ -46,13 +46,8 @@ pub fn neighbours(path: &Path) -> Vec<PathBuf> {
         specs.sort();
         specs
     };
-    folders
-        .iter()
-        .flat_map(in_folder)
-        .map(|spec| real(&spec))
-        .filter(|spec| spec != path)
-        .take(MOST_NEIGHBOURS)
-        .collect()
+    let specs = folders.iter().flat_map(in_folder).map(|spec| real(&spec));
+    specs.filter(|spec| spec != path).take(MOST_NEIGHBOURS).collect()
 }
 
 /// The one that a comment names, or the one named like the hypotheses, or the one that has most of their events.

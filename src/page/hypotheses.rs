@@ -50,46 +50,26 @@ pub fn set(
         stages.push(json!({ "name": name, "states": states, "left": left, "unit": unit }));
     };
     let operations = counted(model.operations.len(), "operation");
-    add(
-        "exhaustive",
-        format!("Every sequence of the {operations}, with every input."),
-        ENDLESS.to_owned(),
-        "sequences",
-    );
+    let everything = format!("Every sequence of the {operations}, with every input.");
+    add("exhaustive", everything, ENDLESS.to_owned(), "sequences");
     let unbounded = Vec::from_iter(
         parts.iter().map(|part| Block { regularity: Regularity::default(), ..part.clone() }),
     );
     let source = block.phrases.pattern;
-    add(
-        "pattern",
-        format!("Only the sequences of {source} are tested, and nothing is said of others."),
-        sequences(&unbounded),
-        "sequences",
-    );
+    let only = format!("Only the sequences of {source} are tested, and nothing is said of others.");
+    add("pattern", only, sequences(&unbounded), "sequences");
     if let Some(bounds) = regularity(model, &block.regularity) {
-        add(
-            "regularity",
-            format!("If the sequences with {bounds} work, then all do."),
-            sequences(parts),
-            "sequences",
-        );
+        let assumed = format!("If the sequences with {bounds} work, then all do.");
+        add("regularity", assumed, sequences(parts), "sequences");
     }
     if reduction.has_goals {
         let goals = Vec::from_iter(selection.goals.iter().filter(|goal| goal.set == reduction.set));
         let count =
             |status| grouped(goals.iter().filter(|goal| goal.status.name() == status).count());
-        let figures = format!(
-            "{} covered, {} infeasible, {} unreached",
-            count("covered"),
-            count("infeasible"),
-            count("unreached")
-        );
-        add(
-            "cover",
-            format!("{} Goals: {figures}.", covering(block)),
-            grouped(goals.len()),
-            "goals",
-        );
+        let figures = ["covered", "infeasible", "unreached"]
+            .map(|status| format!("{} {status}", count(status)));
+        let aim = format!("{} Goals: {}.", covering(block), figures.join(", "));
+        add("cover", aim, grouped(goals.len()), "goals");
         let most = counted(block.cover_length(subject.options.max_length), "step");
         add(
             "tests",
@@ -105,12 +85,8 @@ pub fn set(
             grouped(reduction.infeasible),
             grouped(reduction.undecided.len())
         );
-        add(
-            "uniformity",
-            format!("{} {figures}", uniformity(block)),
-            grouped(reduction.subdomains),
-            "sub-domains",
-        );
+        let assumed = format!("{} {figures}", uniformity(block));
+        add("uniformity", assumed, grouped(reduction.subdomains), "sub-domains");
         add("tests", choice_of_tests(block), grouped(reduction.tests), "tests");
     }
     json!({ "name": reduction.set, "at": subject.place(block.span), "stages": stages })

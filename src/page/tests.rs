@@ -141,15 +141,8 @@ fn value(json: &Json) -> String {
         (_, Some(_)) => "‹computed›".to_owned(),
         (Json::Array(items), _) => format!("[{}]", joined(items.iter().map(value).collect())),
         (Json::Object(fields), _) => {
-            format!(
-                "{{{}}}",
-                joined(
-                    fields
-                        .iter()
-                        .map(|(name, field)| format!("{name}: {}", value(field)))
-                        .collect()
-                )
-            )
+            let fields = fields.iter().map(|(name, field)| format!("{name}: {}", value(field)));
+            format!("{{{}}}", joined(fields.collect()))
         }
         _ => json.to_string(),
     }

@@ -374,11 +374,8 @@ fn called<'t>(
         let names = parameters
             .iter()
             .map(|each| Term::Variable(heck::AsUpperCamelCase(&each.name).to_string().into()));
-        let message = format!(
-            "`{name}` takes {}, and has {}",
-            counted(parameters.len(), "argument"),
-            given.len()
-        );
+        let wanted = counted(parameters.len(), "argument");
+        let message = format!("`{name}` takes {wanted}, and has {}", given.len());
         return Err(mistake(message, &format!("write `{}`", Term::new(name, names))));
     }
     let arguments = given

@@ -72,12 +72,8 @@ impl Gathered {
                 if !chosen.is_empty() {
                     let pattern = TestsClause::Pattern(merged(&events, &chosen, span));
                     let select = TestsClause::Select(ident(word, span));
-                    blocks.push(
-                        [(span, pattern), (span, select)]
-                            .into_iter()
-                            .chain(clauses.clone())
-                            .collect(),
-                    );
+                    let head = [(span, pattern), (span, select)];
+                    blocks.push(head.into_iter().chain(clauses.clone()).collect());
                 }
             }
         }

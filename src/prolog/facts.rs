@@ -26,11 +26,8 @@ pub fn facts_with(model: &Model, type_term: &mut dyn FnMut(&Domain) -> Term) -> 
             }
         });
         let about = |predicate, about| fact(predicate, &operation.name, Some(about));
-        facts.push(fact(
-            "operation",
-            &operation.name,
-            Some(parameters(&operation.parameters, type_term)),
-        ));
+        let declared = parameters(&operation.parameters, type_term);
+        facts.push(fact("operation", &operation.name, Some(declared)));
         if operation.is_query {
             facts.push(fact("query", &operation.name, None));
         }

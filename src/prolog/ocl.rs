@@ -55,11 +55,8 @@ impl Writer<'_> {
                         .literals
                         .clone()
                         .map(|each| &*self.model[LiteralId(each)].name);
-                    return Err(missing(
-                        &format!("`{}` has no literal", self.model[*id].name),
-                        &name,
-                        all,
-                    ));
+                    let lack = format!("`{}` has no literal", self.model[*id].name);
+                    return Err(missing(&lack, &name, all));
                 };
                 self.model.show(&Value::Literal(literal))
             }
@@ -68,11 +65,8 @@ impl Writer<'_> {
                     self.model.actors(*class).map(|id| &*self.model.object_names[id.0]),
                 );
                 if !all.contains(&&**name) {
-                    return Err(missing(
-                        &format!("there is no `{}` called", self.model[*class].name),
-                        name,
-                        all,
-                    ));
+                    let lack = format!("there is no `{}` called", self.model[*class].name);
+                    return Err(missing(&lack, name, all));
                 }
                 spelled(name)
             }
@@ -132,11 +126,8 @@ impl Writer<'_> {
                 let domain = self.domain_among(std::slice::from_ref(all));
                 let element =
                     domain.bare().parts().first().map_or(Domain::Unknown, |each| (*each).clone());
-                Ok(format!(
-                    "{}->includes({})",
-                    self.operand(all, &domain)?,
-                    self.value(x, &element)?
-                ))
+                let all = self.operand(all, &domain)?;
+                Ok(format!("{all}->includes({})", self.value(x, &element)?))
             }
             ("matches", [x, regex]) => {
                 let [x, regex] = [x, regex].map(|each| self.operand(each, &Domain::String));

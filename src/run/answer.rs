@@ -138,11 +138,8 @@ fn message(signatures: &Signatures, mut given: Json) -> Result<Message, Trouble>
     let mut args = Fields::new();
     for (key, mut value) in given["args"].as_object_mut().map(std::mem::take).unwrap_or_default() {
         let (key, ty) = parameters.get_key_value(key.as_str()).ok_or_else(|| {
-            unreadable(unknown(
-                &format!("`{name}` has no parameter"),
-                &printable(&key),
-                parameters.keys().map(|each| &**each),
-            ))
+            let known = parameters.keys().map(|each| &**each);
+            unreadable(unknown(&format!("`{name}` has no parameter"), &printable(&key), known))
         })?;
         with_maps_as_pairs(ty, &mut value);
         args.insert(key.clone(), value);

@@ -292,11 +292,8 @@ fn merged(groups: impl Iterator<Item = Group>) -> Vec<Group> {
     groups.iter_mut().for_each(|group| group.tests[1..].sort_unstable());
     groups.sort_by_key(|group| {
         let problem = &group.problem;
-        (
-            problem.verdict != Verdict::Fail,
-            problem.was_not_run,
-            std::cmp::Reverse(group.tests.len()),
-        )
+        let most_tests_first = std::cmp::Reverse(group.tests.len());
+        (problem.verdict != Verdict::Fail, problem.was_not_run, most_tests_first)
     });
     groups
 }

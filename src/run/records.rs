@@ -34,11 +34,9 @@ impl Record<'_> {
     }
 
     pub fn json(&self) -> String {
-        let causes = self
-            .groups
-            .iter()
-            .enumerate()
-            .flat_map(|(place, group)| group.tests.iter().map(move |test| (*test, place)));
+        let groups = self.groups.iter().enumerate();
+        let causes =
+            groups.flat_map(|(place, group)| group.tests.iter().map(move |test| (*test, place)));
         let causes: rustc_hash::FxHashMap<_, _> = causes.collect();
         let tests = self.outcomes.iter().enumerate().map(|(index, outcome)| {
             without_nulls(json!({
@@ -148,11 +146,8 @@ pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option
     let has_picks = calls.iter().any(|call| !model[call.operation].picks.is_empty());
     let shapes = steps.iter().map(|(step, _)| match has_picks {
         true => {
-            format!(
-                "{}{:?}",
-                model[step.call.operation].name,
-                describe_decisions(model, &step.decision_path)
-            )
+            let decisions = describe_decisions(model, &step.decision_path);
+            format!("{}{decisions:?}", model[step.call.operation].name)
         }
         false => step.event.clone(),
     });
@@ -182,7 +177,9 @@ pub fn oracle_block(spec: Spec<'_>) -> Option<String> {
         (!rules.keeps_order, "order: any".to_owned()),
         (!ignored.is_empty(), format!("ignore: {}", ignored.join(", "))),
     ] {
-        _ = differs && writeln!(clauses, "  {clause}").is_ok();
+        if differs {
+            _ = writeln!(clauses, "  {clause}");
+        }
     }
     (!clauses.is_empty()).then(|| format!("oracle {{\n{clauses}}}\n"))
 }
@@ -196,9 +193,8 @@ pub fn seconds(time: Duration) -> f64 {
 }
 
 fn without_nulls(mut object: Json) -> Json {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    if let Json::Object(fields) = &mut object {
+        fields.retain(|_, value| !value.is_null());
+    }
     object
 }

@@ -58,11 +58,9 @@ impl<'a> Script<'a> {
         let Some(open) = &step.open else {
             return Ok(comparer.answers(&step.op, &step.expect, &step.order, seen).then_some(0));
         };
-        self.values.extend(
-            open.bind
-                .iter()
-                .map(|binder| (binder.name.clone(), (binder.sort, bound(binder, seen)))),
-        );
+        for binder in &open.bind {
+            self.values.insert(binder.name.clone(), (binder.sort, bound(binder, seen)));
+        }
         self.define(&open.after)?;
         let mut found = None;
         for (index, Allowed { condition, expect, order }) in step.allowed().enumerate() {
@@ -73,11 +71,9 @@ impl<'a> Script<'a> {
                 found = Some(index);
             }
         }
-        self.values.extend(
-            open.case
-                .clone()
-                .map(|name| (name, (Sort::Integer, Value::integer(found.unwrap_or(0))))),
-        );
+        if let Some(name) = &open.case {
+            self.values.insert(name.clone(), (Sort::Integer, Value::integer(found.unwrap_or(0))));
+        }
         Ok(found)
     }
 
@@ -290,12 +286,10 @@ impl<'a> Script<'a> {
     fn words(&self, open: &Open, expr: &Expr, is_operand: bool) -> String {
         fn is_of_step(open: &Open, expr: &Expr) -> bool {
             match expr {
-                Expr::Variable(name) => open
-                    .bind
-                    .iter()
-                    .map(|each| &each.name)
-                    .chain(open.after.iter().map(|each| &each.name))
-                    .any(|known| known == name),
+                Expr::Variable(name) => {
+                    open.bind.iter().any(|binder| binder.name == *name)
+                        || open.after.iter().any(|definition| definition.name == *name)
+                }
                 Expr::Apply(_, operands) => operands.iter().any(|each| is_of_step(open, each)),
                 _ => false,
             }

@@ -112,11 +112,8 @@ impl<'a> Harness<'a> {
                 || steps.iter().any(|step| step.open.is_some())
         });
         let oracle = spec.map(|spec| {
-            (
-                spec,
-                Oracle::new(spec.model, spec.rules, &terms, spec.options.solving())
-                    .watching_assertions(),
-            )
+            let oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving());
+            (spec, oracle.watching_assertions())
         });
         let script = Script::new(&self.head.signatures);
         let mut trial = Trial {
@@ -318,13 +315,8 @@ impl<'a> Harness<'a> {
             if let Some(End::Undefined(span)) = runner.end {
                 let calls = hidden_in_value(&shown_by(spec.model, &oracle.calls()));
                 let spec_fault = Some(mbtgen_core::assertion::undefined(span).note(calls));
-                return Some(
-                    Problem {
-                        spec_fault,
-                        ..Problem::inconclusive("an assertion of the spec has a fault")
-                    }
-                    .into(),
-                );
+                let problem = Problem::inconclusive("an assertion of the spec has a fault");
+                return Some(Problem { spec_fault, ..problem }.into());
             }
             let how = format!(": {}", hidden_in_value(&runner.failure()?));
             let line = self.line(spec, assertion.span);

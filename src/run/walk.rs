@@ -34,12 +34,8 @@ impl TestRun<'_> {
         let jobs = self.jobs.min(steps);
         self.in_jobs(steps, |harness| {
             let job = harness.driver.job;
-            self.walk_alone(
-                harness,
-                spec,
-                (steps + jobs - 1 - job) / jobs,
-                seed ^ (job as u64) << 32,
-            )
+            let share = (steps + jobs - 1 - job) / jobs;
+            self.walk_alone(harness, spec, share, seed ^ (job as u64) << 32)
         });
         let mut accepted = BTreeSet::new();
         for outcome in self.ended().outcomes.values() {
@@ -158,12 +154,8 @@ impl Walk<'_> {
             match (self.sent + planned.len() < most).then(|| walker.next(state)) {
                 Some(Ok(Some(tried))) if oracle.is_certain(&tried.call) => {
                     let Tried { subdomain, call, step, .. } = &tried;
-                    walker.took(
-                        (*subdomain, call),
-                        *subdomain,
-                        &step.response,
-                        [state, &step.state],
-                    );
+                    let states = [state, &step.state];
+                    walker.took((*subdomain, call), *subdomain, &step.response, states);
                     planned.push(tried);
                 }
                 end => break end.unwrap_or(Ok(None)),

@@ -25,12 +25,9 @@ pub fn answer(answer: &Answer, value: &dyn Fn(&Json) -> String) -> String {
         let to = message.to.as_ref().map(|actor| format!(" to {}", spelled(actor)));
         format!("sends {}{}", applied(&message.name, &message.args, value), to.unwrap_or_default())
     });
-    match result
-        .iter()
-        .map(|result| format!("returns {}", hidden_in_value(&value(result))))
-        .chain(sent)
-        .collect::<Vec<_>>()
-    {
+    let returned =
+        result.iter().map(|result| format!("returns {}", hidden_in_value(&value(result))));
+    match Vec::from_iter(returned.chain(sent)) {
         none if none.is_empty() => "accepted, with no message".to_owned(),
         parts => printable(&parts.join(", ")),
     }
@@ -67,11 +64,9 @@ impl std::fmt::Display for Shape {
 }
 
 pub fn applied(name: &Name, args: &Fields<Json>, value: &dyn Fn(&Json) -> String) -> String {
-    match args
-        .iter()
-        .map(|(name, json)| format!("{}: {}", spelled(name), hidden_in_value(&value(json))))
-        .collect::<Vec<_>>()
-    {
+    let named =
+        |(name, json): (&Name, _)| format!("{}: {}", spelled(name), hidden_in_value(&value(json)));
+    match Vec::from_iter(args.iter().map(named)) {
         none if none.is_empty() => spelled(name),
         args => format!("{}({})", spelled(name), args.join(", ")),
     }
@@ -118,9 +113,9 @@ impl Problem {
             let labels = std::iter::once("expected").chain(std::iter::repeat("or"));
             lines.extend(labels.zip(expected).map(|(label, each)| format!("{label:>8}: {each}")));
             lines.push(format!("    seen: {seen}"));
-            lines.extend(
-                (!line.is_empty()).then(|| printable(&format!("    spec: {line}: {text}"))),
-            );
+            if !line.is_empty() {
+                lines.push(printable(&format!("    spec: {line}: {text}")));
+            }
         }
         let labels = std::iter::once("  stderr:").chain(std::iter::repeat("         "));
         lines

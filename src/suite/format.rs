@@ -125,6 +125,19 @@ pub enum Type {
 }
 
 impl Type {
+    /// It has no parts, and is never null.
+    pub fn is_scalar(&self) -> bool {
+        match self {
+            Self::Boolean | Self::Integer | Self::Range { .. } | Self::Real => true,
+            Self::String | Self::Enum { .. } => true,
+            Self::Optional { .. } | Self::Map { .. } | Self::Tuple { .. } => false,
+            Self::Sequence { .. }
+            | Self::OrderedSet { .. }
+            | Self::Set { .. }
+            | Self::Bag { .. } => false,
+        }
+    }
+
     /// That of any collection but a Map.
     pub fn element(&self) -> Option<&Self> {
         match self {

@@ -24,22 +24,16 @@ pub fn write(model: &Model, value: &Value, domain: &Domain) -> Result<Json, Stri
         Value::Literal(id) => (*model[*id].name).into(),
         Value::Object(id) => model.object_names.get(id.0).map(|name| &**name).into(),
         Value::Tuple(fields) => {
+            let field =
+                |name: &str, value, domain| Ok((name.to_owned(), write(model, value, domain)?));
             let written: Result<_, String> = match domain {
                 Domain::Tuple(declared) => declared
                     .iter()
-                    .map(|(name, domain)| {
-                        Ok((
-                            name.to_string(),
-                            write(model, value.field(name).unwrap_or(&Value::Null), domain)?,
-                        ))
-                    })
+                    .map(|(name, ty)| field(name, value.field(name).unwrap_or(&Value::Null), ty))
                     .collect(),
-                _ => fields
-                    .iter()
-                    .map(|(name, value)| {
-                        Ok((name.to_string(), write(model, value, &Domain::Unknown)?))
-                    })
-                    .collect(),
+                _ => {
+                    fields.iter().map(|(name, part)| field(name, part, &Domain::Unknown)).collect()
+                }
             };
             Json::Object(written?)
         }

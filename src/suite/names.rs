@@ -83,11 +83,8 @@ impl Draft {
         }
         for (index, (name, value)) in values.iter().enumerate() {
             identity.update(format!("\n{name} = {}", model.show(value)));
-            let words = snake(&format!(
-                "{} {name} {}",
-                if index == 0 { "with" } else { "and" },
-                value_words(model, value)
-            ));
+            let link = if index == 0 { "with" } else { "and" };
+            let words = snake(&format!("{link} {name} {}", value_words(model, value)));
             end = format!("{end}_{words}");
         }
         // The last events say most about a test, so a long name loses its first ones.
@@ -138,12 +135,9 @@ pub fn settle(tests: &[Test]) -> Vec<String> {
     // Alternatives that differ only in their arguments take the same decisions.
     for (index, _) in clashing(&names).into_iter().enumerate().filter(|each| each.1) {
         let identity = Sha256::new_with_prefix(&*tests[index].set);
-        names[index] = marked(
-            &tests[index],
-            fingerprint(
-                tests[index].steps.iter().fold(identity, |all, step| all.chain_update(&step.event)),
-            ),
-        );
+        let steps = tests[index].steps.iter();
+        let identity = steps.fold(identity, |all, step| all.chain_update(&step.event));
+        names[index] = marked(&tests[index], fingerprint(identity));
     }
     let mut taken = Namespace::default();
     names.into_iter().map(|name| taken.claim(name, "_")).collect()

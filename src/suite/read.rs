@@ -166,11 +166,8 @@ pub fn call(model: &Model, request: &Map<String, Json>) -> Result<Call, String> 
     if let Some(extra) =
         given.keys().find(|key| parameters().all(|parameter| *parameter.name != ***key))
     {
-        return Err(unknown(
-            &format!("`{name}` has no parameter"),
-            extra,
-            parameters().map(|parameter| &*parameter.name),
-        ));
+        let known = parameters().map(|parameter| &*parameter.name);
+        return Err(unknown(&format!("`{name}` has no parameter"), extra, known));
     }
     let arguments = parameters().map(|parameter| match given.get(&*parameter.name) {
         Some(json) => super::json::read(model, json, &parameter.domain)
@@ -178,15 +175,9 @@ pub fn call(model: &Model, request: &Map<String, Json>) -> Result<Call, String> 
         None if parameter.domain.is_optional() => Ok(Value::Null),
         None => Err(format!("`{name}` lacks the argument `{}`", parameter.name)),
     });
-    Ok(Call {
-        operation,
-        arguments: arguments.collect::<Result<_, _>>()?,
-        sender: sender(
-            model,
-            &model[operation],
-            request.get("from").filter(|from| !from.is_null()),
-        )?,
-    })
+    let arguments = arguments.collect::<Result<_, _>>()?;
+    let from = request.get("from").filter(|from| !from.is_null());
+    Ok(Call { operation, arguments, sender: sender(model, &model[operation], from)? })
 }
 
 /// There is none if some value is not of its type, so that no step of the model could give it.

@@ -92,11 +92,8 @@ pub fn answer(model: &Model, operation: &Operation, response: &Response) -> Resu
             args,
         })
     };
-    let result = output
-        .result
-        .as_ref()
-        .zip(operation.result.as_ref())
-        .map(|(value, domain)| json::write(model, value, domain));
+    let result = output.result.as_ref().zip(operation.result.as_ref());
+    let result = result.map(|(value, domain)| json::write(model, value, domain));
     Ok(Answer::Accepted {
         messages: output.messages.iter().map(message).collect::<Result<_, String>>()?,
         result: result.transpose()?,

@@ -45,8 +45,7 @@ struct Prompt<'a> {
 }
 
 pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
-    load::spec(session, &arguments.spec, &arguments.settings)?;
-    load::finish(session)?;
+    load::sound_spec(session, &arguments.spec, &arguments.settings)?;
     let options = arguments.limits.options(&arguments.settings);
     let is_typed = std::io::stdin().is_terminal();
     let unreadable = |error| Diagnostic::unplaced(format!("cannot read standard input: {error}"));
@@ -198,10 +197,8 @@ impl Prompt<'_> {
         if let Some((Token::Name(name), span)) = tokens.first()
             && let Some(error) = diagnostics.iter_mut().find(|found| found.span == Some(*span))
         {
-            *error = error.clone().suggest(
-                name,
-                self.session.model.operations.iter().map(|operation| &*operation.name),
-            );
+            let operations = self.session.model.operations.iter();
+            *error = error.clone().suggest(name, operations.map(|operation| &*operation.name));
         }
         super::require_no_errors(self.session, &diagnostics)?;
         let (code, domain) = checked.ok_or(Stop::Reported)?;
@@ -244,23 +241,15 @@ impl Prompt<'_> {
             _ => Err(Stop::from(Diagnostic::error(code.span, "this names no actor"))),
         });
         let sender = sender.transpose()?;
-        Ok(Call {
-            operation: checked.operation,
-            sender,
-            arguments: arguments.collect::<Outcome<_>>()?,
-        })
+        let arguments = arguments.collect::<Outcome<_>>()?;
+        Ok(Call { operation: checked.operation, sender, arguments })
     }
 
     fn perform(&mut self, call: &Call, span: Span) -> Outcome<()> {
         let before = self.state().clone();
         let model = &self.session.model;
-        let found = step_with_picks(
-            model,
-            &before,
-            call,
-            (self.options, Decomposition::Paths),
-            &mut self.rng,
-        );
+        let how = (self.options, Decomposition::Paths);
+        let found = step_with_picks(model, &before, call, how, &mut self.rng);
         let shown_by = || {
             format!(
                 "shown by {} in the current state, which stays as it is",
@@ -269,10 +258,8 @@ impl Prompt<'_> {
         };
         let (call, step) =
             found.map_err(|fault| fault.diagnostic().note(shown_by()))?.ok_or_else(|| {
-                Diagnostic::error(
-                    span,
-                    "nothing was found for the system to pick here, within the bounds",
-                )
+                let why = "nothing was found for the system to pick here, within the bounds";
+                Diagnostic::error(span, why)
             })?;
         if step.response == Response::Unassumed {
             return Err(unassumed(model, &before, &call, span).into());

@@ -111,11 +111,8 @@ fn arrow(
 
 fn classes(drawer: &Drawer<'_>, out: &mut String) {
     let model = drawer.model;
-    _ = writeln!(
-        out,
-        "  subgraph cluster_classes {{\n    label={}",
-        quoted(&[drawer.title(Subject::Classes)], "")
-    );
+    let label = quoted(&[drawer.title(Subject::Classes)], "");
+    _ = writeln!(out, "  subgraph cluster_classes {{\n    label={label}");
     for (number, class) in model.classes.iter().enumerate() {
         let stereotype = drawer.stereotype(ClassId(number)).map(|word| format!("«{word}» "));
         let mut lines = vec![stereotype.unwrap_or_default() + &class.name];

@@ -61,11 +61,8 @@ fn state(drawer: &Drawer<'_>, id: StateId, indent: &str, out: &mut String) {
             _ = writeln!(out, "{indent}s{number} --> [*]");
         }
     } else {
-        _ = writeln!(
-            out,
-            "{indent}state \"{}\" as s{number} {{",
-            lines(&[vec![name], details].concat())
-        );
+        let label = lines(&[vec![name], details].concat());
+        _ = writeln!(out, "{indent}state \"{label}\" as s{number} {{");
         substates(drawer, id, &format!("{indent}  "), out);
         _ = writeln!(out, "{indent}}}");
     }
@@ -108,12 +105,8 @@ fn classes(drawer: &Drawer<'_>) -> String {
             let (name, rest) = operation.split_once('(').unwrap_or_default();
             let (parameters, result) =
                 rest.split_once(") : ").unwrap_or((rest.strip_suffix(')').unwrap_or(rest), ""));
-            let line = format!(
-                "  c{number} : {}({}) {}",
-                escaped(name),
-                escaped(parameters),
-                escaped(result)
-            );
+            let [name, parameters, result] = [name, parameters, result].map(escaped);
+            let line = format!("  c{number} : {name}({parameters}) {result}");
             _ = writeln!(out, "{}", line.trim_end());
         }
         class.base.iter().for_each(|base| _ = writeln!(out, "  c{} <|-- c{number}", base.0));

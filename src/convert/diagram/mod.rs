@@ -81,11 +81,8 @@ impl Drawer<'_> {
         let actions = actions.flat_map(|(word, all)| {
             all.iter().map(move |span| format!("{word} / {}", self.text(*span)))
         });
-        let internal = self
-            .model
-            .transitions
-            .iter()
-            .filter(|transition| transition.source == id && transition.targets.is_empty());
+        let leaving = self.model.transitions.iter().filter(|transition| transition.source == id);
+        let internal = leaving.filter(|transition| transition.targets.is_empty());
         invariants.chain(actions).chain(internal.map(|transition| self.label(transition))).collect()
     }
 
@@ -150,12 +147,8 @@ impl Drawer<'_> {
             );
             let result =
                 operation.result.as_ref().map(|domain| format!(" : {}", model.show_domain(domain)));
-            format!(
-                "{}({}){}",
-                spelled(&operation.name),
-                parameters.join(", "),
-                result.unwrap_or_default()
-            )
+            let name = spelled(&operation.name);
+            format!("{name}({}){}", parameters.join(", "), result.unwrap_or_default())
         });
         [
             attributes.map(|attribute| typed(&attribute.name, &attribute.domain)).collect(),

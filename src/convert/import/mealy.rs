@@ -157,7 +157,7 @@ fn states(graph: &Graph, is_marker: &[bool]) -> IndexMap<usize, State> {
 /// The inputs that an edge stands for, in groups with the same output.
 fn behaviours(graph: &Graph, edge: &Edge) -> Imported<Vec<(Vec<String>, String)>> {
     let error = |problem: &str| edge_error(graph, edge, problem).help("label it `input / output`");
-    let label = edge.attributes.label.as_ref().filter(|_| has_label(&edge.attributes));
+    let label = if has_label(&edge.attributes) { edge.attributes.label.as_ref() } else { None };
     let label = label.ok_or_else(|| error("has no label"))?;
     let mut lines =
         lines(label).map_err(|why| error(&format!("has a label that is not HTML: {why}")))?;

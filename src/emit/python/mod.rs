@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::code::{has_open_steps, hole, patterns};
-use super::pattern::Pattern;
+
 use super::rust::comment;
 pub use backend::Pytest;
 use expression::render;
@@ -59,12 +59,11 @@ impl<'a> Bindings<'a> {
             },
             "lines": head.lines,
         });
-        let parts = |source: &str| expression::pattern(&Pattern::parse(source));
         Self {
             driver: Skeleton::new(head),
             has_open_steps: has_open_steps(suite),
             head: data(&needed, 3, 0),
-            patterns: patterns(suite).iter().map(|it| [string_literal(it), parts(it)]).collect(),
+            patterns: patterns(suite, string_literal, expression::pattern),
             signatures,
         }
     }

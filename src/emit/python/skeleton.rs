@@ -141,7 +141,7 @@ impl Declarations<'_> {
                 alias
             }
             Type::Optional { of } => format!("{} | None", self.annotation(of, place)),
-            Type::Set { of } if is_hashable(of) => format!("set[{}]", self.annotation(of, place)),
+            Type::Set { of } if of.is_scalar() => format!("set[{}]", self.annotation(of, place)),
             Type::Sequence { of }
             | Type::OrderedSet { of }
             | Type::Set { of }
@@ -151,7 +151,7 @@ impl Declarations<'_> {
             Type::Map { key, value } => {
                 let keys = self.annotation(key, &format!("{place} key"));
                 let pair = format!("{keys}, {}", self.annotation(value, place));
-                if is_hashable(key) {
+                if key.is_scalar() {
                     format!("dict[{pair}]")
                 } else {
                     format!("list[tuple[{pair}]]")
@@ -205,11 +205,6 @@ impl Declarations<'_> {
         let name = words(name).to_upper_camel_case();
         self.taken.claim(if RESERVED_TYPES.contains(&&*name) { name + "Value" } else { name }, "")
     }
-}
-
-fn is_hashable(ty: &Type) -> bool {
-    use Type as T;
-    matches!(ty, T::Boolean | T::Integer | T::Range { .. } | T::Real | T::String | T::Enum { .. })
 }
 
 /// The name of each method or parameter, and whether the helper finds it from the spec's.

@@ -9,7 +9,7 @@ mod types;
 use serde::Serialize;
 
 use super::code::{has_open_steps, patterns};
-use super::pattern::Pattern;
+
 pub use backend::Rust;
 use expression::Scope;
 use mbtgen_core::model::Name;
@@ -120,26 +120,20 @@ impl Bindings {
         let mut method_names = Namespace::default();
         let operations = signatures.operations.iter().map(|(name, operation)| {
             let mut taken = Namespace::default();
-            operation.from.iter().for_each(|_| _ = taken.claim("sender".to_owned(), ""));
-            let parameters = declared.record(
-                member_name(name, &mut method_names),
-                &operation.parameters,
-                name,
-                &mut taken,
-            );
-            let result = operation
-                .result
-                .as_ref()
-                .map(|result| declared.resolve(result, &format!("{name} result")));
+            if operation.from.is_some() {
+                taken.claim("sender", "");
+            }
+            let method = member_name(name, &mut method_names);
+            let parameters = declared.record(method, &operation.parameters, name, &mut taken);
+            let result = operation.result.as_ref();
+            let result = result.map(|result| declared.resolve(result, &format!("{name} result")));
             (name.clone(), Operation { parameters, result })
         });
         let operations: Fields<_> = operations.collect();
         let variants = Enum::new("Message".to_owned(), signatures.messages.keys()).variants;
         let messages = signatures.messages.iter().map(|(name, fields)| {
-            (
-                name.clone(),
-                declared.record(variants[name].clone(), fields, name, &mut Namespace::default()),
-            )
+            let mut taken = Namespace::default();
+            (name.clone(), declared.record(variants[name].clone(), fields, name, &mut taken))
         });
         let messages: Fields<_> = messages.collect();
         let constants = constants(head, &mut declared);
@@ -166,6 +160,8 @@ impl Bindings {
             parts.join(", ").len() <= VARIANT_WIDTH
                 && format!("    {name} {{ {} }},", parts.join(", ")).len() <= LINE_WIDTH
         };
+        let ignored = head.oracle.ignore.iter().flat_map(|name| variants.get(name));
+        let support = support.into_iter().filter_map(|(name, is_used)| is_used.then_some(name));
         let mut interface = Interface {
             files: Files {
                 interface: format!("{stem}/interface.rs"),
@@ -192,25 +188,11 @@ impl Bindings {
             enums: declared.enums.values().map(|each| Item::of_enum(each)).collect(),
             structs: declared.structs.iter().map(|each| Item::of_record(each)).collect(),
             constants,
-            support: support
-                .into_iter()
-                .filter_map(|(name, is_used)| is_used.then_some(name))
-                .collect(),
+            support: support.collect(),
             has_foreign_names: false,
-            ignored: head
-                .oracle
-                .ignore
-                .iter()
-                .flat_map(|name| variants.get(name))
-                .cloned()
-                .collect(),
+            ignored: ignored.cloned().collect(),
             has_open_steps: has_open_steps(suite),
-            patterns: patterns(suite)
-                .iter()
-                .map(|source| {
-                    [string_literal(source), expression::pattern(&Pattern::parse(source))]
-                })
-                .collect(),
+            patterns: patterns(suite, string_literal, expression::pattern),
         };
         interface.has_foreign_names = !interface.names().all(|name| name.is_ascii())
             || !suite.tests.iter().all(|test| test.name.is_ascii());
@@ -260,13 +242,9 @@ impl Item {
 
 impl Interface {
     fn names(&self) -> impl Iterator<Item = &String> {
-        let items = self
-            .messages
-            .iter()
-            .chain(&self.enums)
-            .chain(&self.structs)
-            .flat_map(|item| item.parts.iter().chain([&item.name]));
+        let items = self.messages.iter().chain(&self.enums).chain(&self.structs);
         items
+            .flat_map(|item| item.parts.iter().chain([&item.name]))
             .chain(&self.actors)
             .chain(self.methods.iter().map(|method| &method.declaration))
             .chain(self.constants.iter().map(|constant| &constant.name))
@@ -296,17 +274,7 @@ fn driver_name(system: &str) -> String {
 /// Those that a Rust `const` can hold.
 fn constants(head: &format::Head, declared: &mut Declarations) -> Vec<Constant> {
     let mut taken = Namespace::default();
-    let plain = head.signatures.constants.iter().filter(|(_, ty)| {
-        matches!(
-            ty,
-            Type::Boolean
-                | Type::Integer
-                | Type::Range { .. }
-                | Type::Real
-                | Type::String
-                | Type::Enum { .. }
-        )
-    });
+    let plain = head.signatures.constants.iter().filter(|(_, ty)| ty.is_scalar());
     let constants = plain.filter_map(|(name, stored)| {
         let value = &head.initial.constants[name];
         let ty = match stored {
@@ -326,18 +294,14 @@ fn constants(head: &format::Head, declared: &mut Declarations) -> Vec<Constant> 
 
 fn method(spelling: &str, operation: &Operation, stored: &format::Operation) -> Method {
     let name = &operation.parameters.name;
-    let declared = operation
-        .parameters
-        .fields
-        .values()
-        .map(|(name, ty)| format!("{name}: {}", ty.borrowed_name()));
+    let fields = &operation.parameters.fields;
+    let declared = fields.values().map(|(name, ty)| format!("{name}: {}", ty.borrowed_name()));
     let parameters: Vec<_> =
         stored.from.iter().map(|_| "sender: Actor".to_owned()).chain(declared).collect();
     let result = operation
         .result
         .as_ref()
         .map_or("Answer".to_owned(), |ty| format!("Answer<{}>", ty.name()));
-    let fields = &operation.parameters.fields;
     let read = fields.iter().map(|(name, (_, ty))| match ty {
         RustType::String => format!("&args.field::<String>({})?", string_literal(name)),
         _ => format!("args.field({})?", string_literal(name)),

@@ -114,10 +114,8 @@ impl Bindings {
         lines.extend(open.watch.iter().map(|each| define(each, scope)));
         for Break { assertion, condition, line } in &open.breaks {
             let [assertion, line] = [&**assertion, line].map(string_literal);
-            lines.push(format!(
-                "test.breaks({assertion}, {line}, {});",
-                scope.render(condition).code.text
-            ));
+            let condition = scope.render(condition).code.text;
+            lines.push(format!("test.breaks({assertion}, {line}, {condition});"));
         }
         lines.extend(
             open.within.iter().map(|it| format!("within!({});", scope.render(it).code.text)),
@@ -130,11 +128,8 @@ impl Bindings {
             let most = count.most.map(|most| format!("={most}")).unwrap_or_default();
             format!(", {}: {}..{most}", self.messages[name].name, count.least)
         });
-        format!(
-            "outline!(test, seen, may refuse: {}{});",
-            outline.may_refuse,
-            String::from_iter(counts)
-        )
+        let counts = String::from_iter(counts);
+        format!("outline!(test, seen, may refuse: {}{counts});", outline.may_refuse)
     }
 
     fn allowed(&self, step: &format::Step, answer: &Allowed, scope: &Scope) -> String {

@@ -76,13 +76,8 @@ pub struct Declarations<'a> {
 impl Enum {
     pub fn new<'a>(name: String, variants: impl IntoIterator<Item = &'a Name>) -> Self {
         let mut taken = Namespace::default();
-        Self {
-            name,
-            variants: variants
-                .into_iter()
-                .map(|variant| (variant.clone(), type_name(variant, &[], &mut taken)))
-                .collect(),
-        }
+        let named = |variant: &Name| (variant.clone(), type_name(variant, &[], &mut taken));
+        Self { name, variants: variants.into_iter().map(named).collect() }
     }
 
     pub fn literal(&self, variant: &str) -> String {
@@ -159,10 +154,8 @@ impl<'a> Declarations<'a> {
         taken: &mut Namespace,
     ) -> Record {
         let fields = fields.iter().map(|(name, stored)| {
-            (
-                name.clone(),
-                (member_name(name, taken), self.resolve(stored, &format!("{place} {name}"))),
-            )
+            let field = member_name(name, taken);
+            (name.clone(), (field, self.resolve(stored, &format!("{place} {name}"))))
         });
         Record { name, fields: fields.collect() }
     }
@@ -289,11 +282,7 @@ impl RustType {
             };
         }
         let joined = |element: &Self| {
-            items(value)
-                .iter()
-                .map(|item| element.literal(item, scope))
-                .collect::<Vec<_>>()
-                .join(", ")
+            Vec::from_iter(items(value).iter().map(|item| element.literal(item, scope))).join(", ")
         };
         let plain = || value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match self {
@@ -309,11 +298,8 @@ impl RustType {
             Self::Vec(element) => format!("vec![{}]", joined(element)),
             Self::Unordered(element) => format!("Unordered(vec![{}])", joined(element)),
             Self::Pair(parts) => {
-                format!(
-                    "({}, {})",
-                    parts[0].literal(&value[0], scope),
-                    parts[1].literal(&value[1], scope)
-                )
+                let [key, value] = [0, 1].map(|place| parts[place].literal(&value[place], scope));
+                format!("({key}, {value})")
             }
             Self::Struct(record) => record.literal(|name| &value[name], scope),
         }

@@ -258,12 +258,8 @@ impl<'a> Walker<'a> {
                 .messages
                 .iter()
                 .flat_map(|sent| model[sent.message].parameters.iter().zip(&sent.arguments));
-            let arguments = operation
-                .parameters
-                .iter()
-                .zip(&call.arguments)
-                .chain(sent)
-                .map(|(place, value)| (&place.domain, value));
+            let passed = operation.parameters.iter().zip(&call.arguments).chain(sent);
+            let arguments = passed.map(|(parameter, value)| (&parameter.domain, value));
             for (domain, value) in
                 arguments.chain(operation.result.iter().zip(&output.result)).take(RECENT_VALUES)
             {

@@ -264,11 +264,8 @@ impl<'a> Translator<'a> {
     fn function(&mut self, name: &'static str, bindings: &[(Slot, Expr)], body: &Expr) -> String {
         let key = self.in_clause(&[], |code| {
             let slots = bindings.iter().zip(["Self", "A", "B"]);
-            (
-                name,
-                slots.map(|((slot, _), name)| code.clause.bind(*slot, name)).collect(),
-                code.expression(body),
-            )
+            let parameters = slots.map(|((slot, _), name)| code.clause.bind(*slot, name)).collect();
+            (name, parameters, code.expression(body))
         });
         let new = unused(name, self.library.values().map(|each| &**each).chain(TAKEN).collect());
         self.library.entry(key).or_insert(new).clone()

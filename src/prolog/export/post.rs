@@ -291,11 +291,8 @@ impl Writer<'_, '_> {
         if last_change.is_none() {
             goals.push(Term::new("=", [last.clone(), run]));
         }
-        goals
-            .into_iter()
-            .rev()
-            .reduce(|rest, goal| Term::new(",", [goal, rest]))
-            .unwrap_or(Term::atom("true"))
+        let all = goals.into_iter().rev().reduce(|rest, goal| Term::new(",", [goal, rest]));
+        all.unwrap_or(Term::atom("true"))
     }
 
     fn goal(&mut self, act: Act, run: &Term, next: &Term) -> Term {

@@ -80,16 +80,8 @@ fn cases<Changed: Iterator<Item = char>>(name: &str, change: fn(char) -> Changed
     }
     let fact = |run: CaseRange| {
         let [first, last, stride] = [run.first, run.last, run.stride].map(Term::number);
-        Term::new(
-            "case",
-            [
-                Term::atom(name),
-                first,
-                last,
-                stride,
-                Term::list(run.offsets.iter().map(Term::number)),
-            ],
-        )
+        let offsets = Term::list(run.offsets.iter().map(Term::number));
+        Term::new("case", [Term::atom(name), first, last, stride, offsets])
     };
     runs.into_iter().map(fact).collect()
 }

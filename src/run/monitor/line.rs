@@ -110,20 +110,12 @@ impl Reader<'_> {
                 }
                 Err(trouble) => return Err(format!("in `saw`, {}", trouble.what)),
             };
-        let response = read::response_with(
-            self.model,
-            operation.and_then(|id| self.model[id].result.as_ref()),
-            &answer,
-        );
-        Ok(response.map_or_else(
-            || {
-                Saw::Impossible(format!(
-                    "a value is missing or outside its type in {}",
-                    words::answer(&answer, &Json::to_string)
-                ))
-            },
-            Saw::Response,
-        ))
+        let domain = operation.and_then(|id| self.model[id].result.as_ref());
+        if let Some(response) = read::response_with(self.model, domain, &answer) {
+            return Ok(Saw::Response(response));
+        }
+        let shown = words::answer(&answer, &Json::to_string);
+        Ok(Saw::Impossible(format!("a value is missing or outside its type in {shown}")))
     }
 }
 

@@ -130,12 +130,9 @@ impl<'m> Monitor<'m> {
                 };
                 self.entry(entry, &mut oracle, tell)?;
                 if terms.count() > 10 * MOST_TERMS && self.is_following {
-                    self.lose_model(
-                        Verdict::Unknown,
-                        "the system has kept more of its picks to itself than can be followed"
-                            .to_owned(),
-                        tell,
-                    );
+                    let why =
+                        "the system has kept more of its picks to itself than can be followed";
+                    self.lose_model(Verdict::Unknown, why.to_owned(), tell);
                 }
             }
             let heirs = mbtgen_core::assertion::runners(self.model, self.rules).into_iter();
@@ -401,12 +398,8 @@ impl<'m> Monitor<'m> {
             if seen.is_none() && runner.automaton().forms().any(|(_, form)| is_own(form.source)) {
                 runner.give_up(MISSED);
             }
-            runner.step(
-                &call,
-                seen.as_ref().unwrap_or(&Response::Accepted(Output::default())),
-                Timing::Unknown,
-                None,
-            );
+            let silence = Response::Accepted(Output::default());
+            runner.step(&call, seen.as_ref().unwrap_or(&silence), Timing::Unknown, None);
         }
         Ok(())
     }
@@ -437,16 +430,8 @@ impl<'m> Monitor<'m> {
                 self.recent.back().map(|entry| entry.number),
                 self.recent.iter().map(|entry| entry.text.clone()).collect(),
             );
-            tell(
-                place,
-                self.findings[place].insert(Finding {
-                    verdict,
-                    reason,
-                    line,
-                    is_vacuous: false,
-                    witness,
-                }),
-            );
+            let finding = Finding { verdict, reason, line, is_vacuous: false, witness };
+            tell(place, self.findings[place].insert(finding));
         }
     }
 }

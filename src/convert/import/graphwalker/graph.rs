@@ -197,11 +197,8 @@ impl Reader<'_> {
     fn actions(&self, scripts: &[String], element: &str) -> Imported<Vec<Statement>> {
         let mut all = Vec::new();
         for text in scripts {
-            all.extend(script::statements(
-                self.input,
-                text,
-                &self.origin(text, "an action", element),
-            )?);
+            let origin = self.origin(text, "an action", element);
+            all.extend(script::statements(self.input, text, &origin)?);
         }
         Ok(all)
     }

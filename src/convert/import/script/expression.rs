@@ -132,11 +132,8 @@ impl Scope<'_> {
             Expr::Binary(operator @ ("&&" | "||"), both) => {
                 let operator =
                     if *operator == "&&" { ("and", Level::And) } else { ("or", Level::Or) };
-                Ok(self.condition(&both[0])?.infix(
-                    operator,
-                    &self.condition(&both[1])?,
-                    Base::Boolean,
-                ))
+                let left = self.condition(&both[0])?;
+                Ok(left.infix(operator, &self.condition(&both[1])?, Base::Boolean))
             }
             _ => self.value(expr).map(Ocl::truth),
         }
@@ -223,11 +220,8 @@ fn binary(operator: &str, left: Ocl, right: Ocl) -> Translated {
         }
         "+" | "-" if are_numbers => (operator, Level::Sum, number),
         "+" if left.ty.is(Base::String) || right.ty.is(Base::String) => {
-            return Ok(left.into_string()?.infix(
-                ("+", Level::Sum),
-                &right.into_string()?,
-                Base::String,
-            ));
+            let left = left.into_string()?;
+            return Ok(left.infix(("+", Level::Sum), &right.into_string()?, Base::String));
         }
         "*" if are_numbers => (operator, Level::Product, number),
         "/" if are_numbers => (operator, Level::Product, Base::Real),
@@ -258,11 +252,8 @@ fn call(name: &str, all: &[Ocl]) -> Translated {
         ("indexOf", [item]) if is_element(item) => {
             let is_there = source.call("includes", rest, Base::Boolean).text;
             let place = source.call(name, rest, Base::Integer).shifted("-").text;
-            Ocl::new(
-                format!("if {is_there} then {place} else -1 endif"),
-                Level::Unary,
-                Base::Integer,
-            )
+            let text = format!("if {is_there} then {place} else -1 endif");
+            Ocl::new(text, Level::Unary, Base::Integer)
         }
         ("startsWith" | "endsWith", [_]) if are_strings => source.call(name, rest, Base::Boolean),
         ("toUpperCase" | "toLowerCase", []) if are_strings => source.call(name, rest, Base::String),

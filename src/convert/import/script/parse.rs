@@ -90,12 +90,11 @@ fn whole<T>(
         Parser { scanner: Scanner::new(text, &["//"]), origin, links: 0, blocks: Vec::new() };
     let tree = rule(&mut parser).and_then(|tree| {
         parser.scanner.eat(";");
-        parser
-            .scanner
-            .rest()
-            .is_empty()
-            .then_some(tree)
-            .ok_or_else(|| parser.scanner.expected("the end"))
+        if parser.scanner.rest().is_empty() {
+            Ok(tree)
+        } else {
+            Err(parser.scanner.expected("the end"))
+        }
     });
     tree.map_err(|problem| origin.error(input, &problem))
 }

@@ -67,11 +67,8 @@ impl<'a> Reader<'a> {
 
     pub fn code(&self, element: Element<'a>, name: &str) -> Imported<Code> {
         let document = self.document;
-        script::expression(
-            document.input,
-            document.required(element, name)?,
-            &document.origin(element, name),
-        )
+        let text = document.required(element, name)?;
+        script::expression(document.input, text, &document.origin(element, name))
     }
 
     fn statements(&mut self, element: Element<'a>) -> Imported<Vec<Statement>> {

@@ -152,11 +152,8 @@ impl<'a> Document<'a> {
             rule.ok_or_else(|| self.error(element, "cannot be translated"))?;
         for given in element.attributes().filter(|given| given.namespace().is_none()) {
             if !has_word(attributes, given.name()) && !given.value().trim().is_empty() {
-                let message = format!(
-                    "the attribute `{}` of `<{}>` cannot be translated",
-                    given.name(),
-                    tag(element)
-                );
+                let [name, tag] = [given.name(), tag(element)];
+                let message = format!("the attribute `{name}` of `<{tag}>` cannot be translated");
                 return Err(Diagnostic::error(self.input.span(given.range()), message).into());
             }
         }

@@ -154,7 +154,10 @@ impl Events {
     /// For a `<raise>`, or a `<send>` that stays inside.
     pub fn signal_of(&self, element: Element<'_>) -> Option<String> {
         let event = self.all.get(attribute(element, "event")?)?;
-        event.relayed.clone().filter(|_| sends_to_itself(element)).or(event.signal.clone())
+        match &event.relayed {
+            Some(relayed) if sends_to_itself(element) => Some(relayed.clone()),
+            _ => event.signal.clone(),
+        }
     }
 
     /// There is none if no transition takes it.
