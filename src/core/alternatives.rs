@@ -32,7 +32,9 @@ impl Counts {
         let mut next = Self { length: self.length + 1, ..self.clone() };
         for (count, (counted, bounds)) in next.of_operations.iter_mut().zip(&regularity.counts) {
             *count += usize::from(*counted == operation);
-            bounds.most.is_none_or(|most| *count <= most).then_some(())?;
+            if bounds.most.is_some_and(|most| *count > most) {
+                return None;
+            }
         }
         regularity.length.most.is_none_or(|most| next.length <= most).then_some(next)
     }
@@ -45,7 +47,7 @@ impl Counts {
     pub fn meet(&self, regularity: &Regularity) -> bool {
         let mut counts = self.of_operations.iter().zip(&regularity.counts);
         regularity.length.contains(self.length)
-            && counts.all(|(count, bounds)| bounds.1.contains(*count))
+            && counts.all(|(count, (_, bounds))| bounds.contains(*count))
     }
 }
 
@@ -99,9 +101,9 @@ fn derive(
                 Pattern::repeat(body.clone(), least.saturating_sub(1), most.map(|most| most - 1));
             derive(body, offset, &|rest| wrap(Pattern::sequence(rest, again.clone())), rests);
         }
-        Pattern::Scope(own, body) => {
+        Pattern::Scope(locals, body) => {
             let fresh =
-                |id: VariableId| if own.contains(&id) { VariableId(id.0 + offset) } else { id };
+                |id: VariableId| if locals.contains(&id) { VariableId(id.0 + offset) } else { id };
             derive(&renamed(body, &fresh), offset, wrap, rests);
         }
     }
@@ -125,7 +127,7 @@ fn renamed(pattern: &Arc<Pattern>, rename: &impl Fn(VariableId) -> VariableId) -
         Pattern::Sequence(a, b) => Pattern::Sequence(one(a), one(b)),
         Pattern::Interleave(a, b) => Pattern::Interleave(one(a), one(b)),
         Pattern::Repeat(body, least, most) => Pattern::Repeat(one(body), *least, *most),
-        Pattern::Scope(own, body) => Pattern::Scope(own.clone(), one(body)),
+        Pattern::Scope(locals, body) => Pattern::Scope(locals.clone(), one(body)),
     })
 }
 
@@ -160,8 +162,8 @@ fn count(
         return Some(*total);
     }
     // What is not an event is looked through.
-    let (mut reached, mut events) =
-        (IndexSet::<_, FxBuildHasher>::from_iter([pattern.clone()]), Rests::default());
+    let mut reached = IndexSet::<_, FxBuildHasher>::from_iter([pattern.clone()]);
+    let mut events = Rests::default();
     let mut next = 0;
     while let Some(pattern) = reached.get_index(next).cloned() {
         for (letter, rest) in first_letters(&pattern, 0) {
@@ -182,8 +184,9 @@ fn count(
         if let Letter::Event(event) = letter
             && let Some(counts) = counts.after(event.operation, &block.regularity)
         {
-            (known.len() < COUNTED_STATES && counts.length <= crate::limits::TEST_EVENTS)
-                .then_some(())?;
+            if known.len() >= COUNTED_STATES || counts.length > crate::limits::TEST_EVENTS {
+                return None;
+            }
             total = total.checked_add(count(block, &either(rests), &counts, known)?)?;
         }
     }

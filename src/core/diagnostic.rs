@@ -69,10 +69,8 @@ impl Diagnostic {
     /// Offers the candidate nearest to a misspelt word, if any is near.
     pub fn suggest<'a>(self, word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Self {
         if word == CURSOR {
-            return Self {
-                completions: candidates.into_iter().map(str::to_owned).collect(),
-                ..self
-            };
+            let completions = candidates.into_iter().map(str::to_owned).collect();
+            return Self { completions, ..self };
         }
         match nearest(word, candidates) {
             Some(near) if near.to_lowercase() == word.to_lowercase() => {
@@ -147,7 +145,7 @@ fn are_opposites(a: &str, b: &str) -> bool {
         let starts_word = |at: &usize| {
             *at == 0 || name[..*at].ends_with('_') || name[*at..].starts_with(char::is_uppercase)
         };
-        name.char_indices().map(|each| each.0).filter(starts_word).any(|at| {
+        name.char_indices().map(|(at, _)| at).filter(starts_word).any(|at| {
             let (head, tail, other) = (folded(&name[..at]), folded(&name[at..]), folded(other));
             OPPOSITES.iter().flat_map(|&[x, y]| [(x, y), (y, x)]).any(|(old, new)| {
                 tail.strip_prefix(old).is_some_and(|rest| format!("{head}{new}{rest}") == other)
@@ -162,7 +160,9 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     let letters = |text: &str| {
         text.chars().flat_map(char::to_lowercase).fold(0u64, |set, c| set | 1 << (c as u32 % 64))
     };
-    let (lowered, length, own) = (word.to_lowercase(), word.chars().count(), letters(word));
+    let lowered = word.to_lowercase();
+    let length = word.chars().count();
+    let wanted = letters(word);
     let tolerance = if length < 3 { 0 } else { (length / 3).min(3) };
     let mut best: Option<(usize, &str)> = None;
     for candidate in
@@ -170,14 +170,15 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     {
         // Each letter that only one of them has takes an edit, which rules most out cheaply.
         let other = letters(candidate);
-        let least = (own & !other).count_ones().max((other & !own).count_ones()) as usize;
+        let least = (wanted & !other).count_ones().max((other & !wanted).count_ones()) as usize;
         if least <= tolerance && best.is_none_or(|best| (least, candidate) < best) {
-            let found = (strsim::osa_distance(&lowered, &candidate.to_lowercase()), candidate);
-            let is_near = found.0 <= tolerance && !are_opposites(word, candidate);
-            best = best.into_iter().chain(is_near.then_some(found)).min();
+            let distance = strsim::osa_distance(&lowered, &candidate.to_lowercase());
+            if distance <= tolerance && !are_opposites(word, candidate) {
+                best = best.into_iter().chain([(distance, candidate)]).min();
+            }
         }
     }
-    best.map(|own| own.1)
+    best.map(|(_, candidate)| candidate)
 }
 
 /// "a", "a or b", "a, b or c".

@@ -24,12 +24,10 @@ pub fn feature_of(value: &Value) -> (u8, usize) {
         Value::Object(id) => (2, id.0.min(SMALL)),
         Value::String(text) => (2, text.len().min(SMALL)),
         Value::Collection(collection) => (2, rough(collection.items.len())),
-        Value::Tuple(fields) => (
-            2,
-            FxBuildHasher.hash_one(Vec::from_iter(fields.iter().map(|field| feature_of(&field.1))))
-                as usize
-                % 64,
-        ),
+        Value::Tuple(fields) => {
+            let features = Vec::from_iter(fields.iter().map(|(_, field)| feature_of(field)));
+            (2, FxBuildHasher.hash_one(features) as usize % 64)
+        }
         Value::Fraction(_) => (3, 0),
         Value::Null | Value::Invalid(_) => (4, 0),
     }

@@ -55,7 +55,7 @@ const UNITS: &[(&str, u32)] =
     &[("ms", 1), ("s", 1_000), ("min", 60_000), ("h", 3_600_000), ("d", 86_400_000)];
 
 pub fn unit_in_milliseconds(unit: &str) -> Option<u64> {
-    UNITS.iter().find(|known| known.0 == unit).map(|known| known.1.into())
+    UNITS.iter().find(|(name, _)| *name == unit).map(|&(_, ms)| ms.into())
 }
 
 /// There are no tokens if the text is past a limit, or a string or comment swallows its end.
@@ -168,13 +168,10 @@ impl<'a> Lexer<'a> {
         if let Some(token) = token {
             self.track_nesting(&token, start)?;
             if self.tokens.len() == limits::TOKENS {
-                let message = format!(
-                    "a file has at most {} words, numbers and signs",
-                    grouped(limits::TOKENS)
-                );
-                return Err(Diagnostic::error(self.since(start), message)
-                    .help("split it, and `import` the parts")
-                    .into());
+                let most = grouped(limits::TOKENS);
+                let message = format!("a file has at most {most} words, numbers and signs");
+                let error = Diagnostic::error(self.since(start), message);
+                return Err(error.help("split it, and `import` the parts").into());
             }
             self.tokens.push((token, self.since(start)));
         }
@@ -262,14 +259,16 @@ impl<'a> Lexer<'a> {
             self.at += 1;
             let fraction = self.eat_while(is_digit);
             digits.push_str(fraction);
-            (is_real, exponent) = (true, -(fraction.len() as i64));
+            is_real = true;
+            exponent = -(fraction.len() as i64);
         }
         let after_e = self.rest().strip_prefix(['e', 'E']);
         if leads_digit(after_e.map(|text| text.strip_prefix(['+', '-']).unwrap_or(text))) {
             self.at += 1;
             let sign = if !self.eat("+") && self.eat("-") { -1 } else { 1 };
             let size: i32 = self.eat_while(is_digit).parse().unwrap_or(i32::MAX);
-            (is_real, exponent) = (true, exponent + sign * i64::from(size));
+            is_real = true;
+            exponent += sign * i64::from(size);
         }
         let shift = exponent.unsigned_abs() as usize;
         if digits.len().max(shift) > limits::NUMBER_DIGITS {
@@ -277,11 +276,12 @@ impl<'a> Lexer<'a> {
             return Err(Diagnostic::error(self.since(start), message).into());
         }
         let scale = RBig::from(UBig::from(10u8).pow(shift));
-        let mantissa = RBig::from(digits.parse::<IBig>().unwrap_or_default());
+        let mantissa = RBig::from(digits.parse::<IBig>().expect("it starts at a digit"));
         let mut value = if exponent < 0 { mantissa / scale } else { mantissa * scale };
         let unit = self.eat_while(continues_name);
         if let Some((_, milliseconds)) = UNITS.iter().find(|(name, _)| *name == unit) {
-            (is_real, value) = (false, value * RBig::from(*milliseconds));
+            is_real = false;
+            value *= RBig::from(*milliseconds);
             if !value.is_int() {
                 self.complain(start, "a duration is a whole number of milliseconds", "round it");
             }
@@ -302,7 +302,8 @@ impl<'a> Lexer<'a> {
                 &['\'', '"', '‘', '’', '“', '”']
             }
         };
-        let (opening, mut text) = (self.since(start), String::new());
+        let opening = self.since(start);
+        let mut text = String::new();
         loop {
             match self.next_char() {
                 Some(c) if closing.contains(&c) => return Ok(text.into()),
@@ -339,7 +340,8 @@ impl<'a> Lexer<'a> {
             Some('x') => self.code_point(2),
             Some('u') if self.eat("{") => {
                 let length = self.rest().chars().take_while(char::is_ascii_hexdigit).count();
-                self.code_point(length).filter(|_| self.eat("}"))
+                let character = self.code_point(length);
+                if character.is_some() && self.eat("}") { character } else { None }
             }
             Some('u') => self.code_point(4),
             _ => None,

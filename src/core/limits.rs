@@ -72,7 +72,7 @@ pub fn stack_bytes() -> usize {
 #[cfg(target_os = "linux")]
 fn memory_caps() -> impl Iterator<Item = u64> {
     use rustix::process::{Resource, getrlimit};
-    [Resource::As, Resource::Data].into_iter().filter_map(|own| getrlimit(own).current)
+    [Resource::As, Resource::Data].into_iter().filter_map(|resource| getrlimit(resource).current)
 }
 
 #[cfg(not(target_os = "linux"))]

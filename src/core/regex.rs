@@ -49,26 +49,30 @@ pub fn language(regex: &Regular, most: usize) -> Option<Vec<String>> {
     };
     let texts: Vec<String> = match regex {
         Regular::Text(text) => vec![text.clone()],
-        Regular::Ranges(ranges) => ranges
-            .iter()
-            .flat_map(|(low, high)| *low..=*high)
-            .take(most + 1)
-            .map(String::from)
-            .collect(),
+        Regular::Ranges(ranges) => {
+            let characters = ranges.iter().flat_map(|(low, high)| *low..=*high);
+            characters.take(most + 1).map(String::from).collect()
+        }
         Regular::Sequence(parts) => parts
             .iter()
             .try_fold(vec![String::new()], |heads, part| joined(heads, &language(part, most)?))?,
-        Regular::Either(options) => options
-            .iter()
-            .map(|option| language(option, most))
-            .collect::<Option<Vec<_>>>()?
-            .concat(),
+        Regular::Either(options) => {
+            let languages = options.iter().map(|option| language(option, most));
+            languages.collect::<Option<Vec<_>>>()?.concat()
+        }
         Regular::Repeat(body, least, rounds) => {
-            let (body, mut last, mut all) =
-                (language(body, most)?, vec![String::new()], Vec::new());
-            for round in 0..rounds.filter(|rounds| *rounds as usize <= most)? {
-                all.extend(last.iter().filter(|_| round >= *least).cloned());
-                last = joined(last, &body).filter(|_| all.len() <= most)?;
+            let body = language(body, most)?;
+            let mut last = vec![String::new()];
+            let mut all = Vec::new();
+            let rounds = rounds.filter(|rounds| *rounds as usize <= most)?;
+            for round in 0..rounds {
+                if round >= *least {
+                    all.extend_from_slice(&last);
+                }
+                if all.len() > most {
+                    return None;
+                }
+                last = joined(last, &body)?;
             }
             [all, last].concat()
         }
@@ -84,11 +88,8 @@ pub fn sample(syntax: &Hir) -> Option<String> {
         HirKind::Class(class) => {
             let ranges = ranges(class)?;
             let holds = |c: &char| ranges.iter().any(|(low, high)| low <= c && c <= high);
-            ('a'..='z')
-                .chain('!'..='~')
-                .find(holds)
-                .or(ranges.first().map(|range| range.0))?
-                .to_string()
+            let plain = ('a'..='z').chain('!'..='~').find(holds);
+            plain.or(ranges.first().map(|(low, _)| *low))?.to_string()
         }
         HirKind::Capture(group) => sample(&group.sub)?,
         HirKind::Repetition(repeat) => sample(&repeat.sub)?.repeat(repeat.min as usize),

@@ -33,10 +33,10 @@ pub struct Visit {
 
 /// Equal for states that behave alike. Unlike `==` on states, it heeds the order of a Set.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct StateKey(Vec<Part>);
+pub struct StateKey(Vec<KeyAtom>);
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Part {
+enum KeyAtom {
     Object {
         class: ClassId,
         is_alive: bool,
@@ -105,8 +105,8 @@ impl StateKey {
     }
 
     pub fn size(&self) -> usize {
-        let text = |part: &Part| match part {
-            Part::Plain(Value::String(text)) => text.len(),
+        let text = |part: &KeyAtom| match part {
+            KeyAtom::Plain(Value::String(text)) => text.len(),
             _ => 0,
         };
         self.0.iter().map(|part| PART_SIZE + text(part)).sum()
@@ -116,7 +116,7 @@ impl StateKey {
     fn of_objects(state: &State, objects: &[ObjectId]) -> Option<Self> {
         let mut key = Self(Vec::new());
         for object in objects.iter().filter_map(|id| state.object(*id)) {
-            key.0.push(Part::Object { class: object.class, is_alive: object.alive });
+            key.0.push(KeyAtom::Object { class: object.class, is_alive: object.alive });
             for field in &object.fields {
                 key.push(field, objects)?;
             }
@@ -127,25 +127,25 @@ impl StateKey {
     fn push(&mut self, value: &Value, objects: &[ObjectId]) -> Option<()> {
         match value {
             Value::Tuple(fields) => {
-                self.0.push(Part::Compound(fields.len()));
+                self.0.push(KeyAtom::Compound(fields.len()));
                 for (_, field) in fields.iter() {
                     self.push(field, objects)?;
                 }
             }
             Value::Collection(collection) => {
-                self.0.push(Part::Compound(collection.items.len()));
+                self.0.push(KeyAtom::Compound(collection.items.len()));
                 for item in collection.items.iter() {
                     self.push(item, objects)?;
                 }
             }
-            Value::Object(id) => self.0.push(Part::Reference(objects.binary_search(id).ok()?)),
+            Value::Object(id) => self.0.push(KeyAtom::Reference(objects.binary_search(id).ok()?)),
             Value::Invalid(_)
             | Value::Null
             | Value::Boolean(_)
             | Value::Integer(_)
             | Value::Fraction(_)
             | Value::String(_)
-            | Value::Literal(_) => self.0.push(Part::Plain(value.clone())),
+            | Value::Literal(_) => self.0.push(KeyAtom::Plain(value.clone())),
         }
         Some(())
     }

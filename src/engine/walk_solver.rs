@@ -45,34 +45,37 @@ fn calls(
     id: OperationId,
     is_sought: &dyn Fn(&DecisionPath) -> bool,
 ) -> Solved {
-    let (terms, operation, world) = (&Terms::default(), &model[id], World::known(state));
+    let terms = &Terms::default();
+    let operation = &model[id];
+    let world = World::known(state);
     let solver =
         &mut Solver::thrifty(terms, options.effort.div_ceil(EFFORT_SHARE), options.effort.into());
     let (mut path, mut inputs, mut demands) = (Path::default(), Vec::new(), Vec::new());
     let mut open = |name: &Name, domain: &Domain| {
         let mut new_variable = |sort, range| path.new_variable(terms, sort, range);
         let input = Input::new(model, terms, domain, options.bounds.collection, &mut new_variable);
-        inputs.push(NamedInput {
-            name: name.clone(),
-            variable: None,
-            leaves: input.leaves,
-            is_pick: false,
-        });
+        let leaves = input.leaves;
+        inputs.push(NamedInput { name: name.clone(), variable: None, leaves, is_pick: false });
         demands.extend([input.demands, input.is_within_bound]);
         input.value
     };
     let sender = operation.actor.map(|class| open(&operation.name, &Domain::Class(class)));
     let arguments =
         operation.inputs().map(|each| (open(&each.name, &each.domain), Term::FALSE)).collect();
-    let (call, mut found, mut paths) = (Call { operation: id, sender, arguments }, Vec::new(), 0);
+    let call = Call { operation: id, sender, arguments };
+    let mut found = Vec::new();
+    let mut paths = 0;
     let is_possible = matches!(solver.assume(&mut path, terms.all(demands)), Answer::Yes(_));
-    let mut forks = Vec::from_iter(is_possible.then(|| Fork::first(Conditions::on(path))));
-    while let Some(fork) = forks.pop().filter(|_| paths < MOST_PATHS && !solver.is_spent()) {
+    let mut forks = if is_possible { vec![Fork::first(Conditions::on(path))] } else { Vec::new() };
+    while let Some(fork) = forks.pop()
+        && paths < MOST_PATHS
+        && !solver.is_spent()
+    {
         let most_terms = solver.most_terms();
         let mut forker = Forker::new(terms, solver, fork);
         let mut executor = Executor::new(model, terms, options.bounds, &world, &mut forker);
-        (executor.checks_invariants, executor.most_terms) =
-            (false, most_terms.unwrap_or(executor.most_terms));
+        executor.checks_invariants = false;
+        executor.most_terms = most_terms.unwrap_or(executor.most_terms);
         let is_wanted = executor.step(&call, Decomposition::Conditions).is_ok()
             && is_sought(&executor.decision_path);
         let Forker { conditions: Conditions { mut path, undecided, .. }, mut others, .. } = forker;
@@ -80,7 +83,8 @@ fn calls(
         paths += 1;
         if is_wanted && undecided.is_none() {
             let mut picker = Picker { terms, solver, string_places: &StringPlaces::new(model) };
-            let (facts, mut used) = (path.facts.clone(), Used::default());
+            let facts = path.facts.clone();
+            let mut used = Used::default();
             if picker.keep_reals_plain(&Vec::from_iter(&inputs), &facts, &mut path).is_some() {
                 inputs.iter().for_each(|input| picker.pick(input, &mut path, &mut used));
                 found.push(concrete(&call, terms, &path.witness));

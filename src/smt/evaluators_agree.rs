@@ -48,7 +48,8 @@ fn is_confirmed_by_z3(seed: u64) -> bool {
     let expression = grammar.expression(letter, 3);
     let constants =
         parameters.iter().zip(&samples).map(|(p, sample)| format!("const c{p} = {sample}\n"));
-    let (constants, parameters) = (constants.collect::<String>(), parameters.join(", "));
+    let constants = constants.collect::<String>();
+    let parameters = parameters.join(", ");
     let spec = format!(
         "system S {{}} {PRELUDE} {constants} operation take({parameters})
         def subject({parameters}) : {ty} = {expression}"
@@ -60,8 +61,11 @@ fn is_confirmed_by_z3(seed: u64) -> bool {
 
 fn compare(model: &Model, subject: &Expr, case: &str) -> bool {
     let terms = &Terms::default();
-    let (mut solver, mut path) = (Solver::new(terms, OPTIONS.effort), Path::default());
-    let (mut algebra, mut inputs, mut pins) = (Algebra::new(terms), Vec::new(), Vec::new());
+    let mut solver = Solver::new(terms, OPTIONS.effort);
+    let mut path = Path::default();
+    let mut algebra = Algebra::new(terms);
+    let mut inputs = Vec::new();
+    let mut pins = Vec::new();
     for parameter in &model.operations[0].parameters {
         let mut new_variable = |sort, range| path.new_variable(terms, sort, range);
         let input = Input::new(model, terms, &parameter.domain, 3, &mut new_variable);
@@ -77,7 +81,8 @@ fn compare(model: &Model, subject: &Expr, case: &str) -> bool {
     let arguments: Vec<_> = inputs.iter().map(|each| each.0.under(terms, &path.witness)).collect();
     let expected = interpret::evaluate(model, &model.initial, subject, &arguments).unwrap();
 
-    let (world, mut chooser) = (World::known(&model.initial), Blind::default());
+    let world = World::known(&model.initial);
+    let mut chooser = Blind::default();
     let outcome =
         Executor::new(model, terms, OPTIONS.bounds, &world, &mut chooser).formula(subject, inputs);
     let Ok((value, doubt)) = outcome else { return false };

@@ -53,19 +53,22 @@ impl Conditions {
                 let mut next = self.clone();
                 next.path.adopt(&changes);
                 next.path.add(terms, asked);
-                next.unbounded
-                    .iter_mut()
-                    .for_each(|unbounded| unbounded.1.extend(terms.conjuncts(&loosely)));
+                if let Some((_, facts)) = &mut next.unbounded {
+                    facts.extend(terms.conjuncts(&loosely));
+                }
                 return Some(next);
             }
             (Answer::No, None) if asked == loosely => return None,
             (Answer::No, bound) => {
-                bound.as_ref().map_or(Obstacle::CollectionOrDepth, |bound| bound.0)
+                bound.as_ref().map_or(Obstacle::CollectionOrDepth, |(obstacle, _)| *obstacle)
             }
             (Answer::Unknown, _) => Obstacle::Effort,
         };
         let mut next = self.given_up(obstacle);
-        (!matches!(solver.assume(&mut next.path, loosely), Answer::No)).then_some(next)
+        match solver.assume(&mut next.path, loosely) {
+            Answer::No => None,
+            Answer::Yes(_) | Answer::Unknown => Some(next),
+        }
     }
 
     /// Keeps tests within a bound, without letting proofs rely on it.
@@ -91,14 +94,10 @@ impl Conditions {
     }
 
     fn given_up(&self, obstacle: Obstacle) -> Self {
-        let facts = self.unbounded.as_ref().map_or(&self.path.facts, |unbounded| &unbounded.1);
+        let facts = self.unbounded.as_ref().map_or(&self.path.facts, |(_, facts)| facts);
         let path = Path { facts: facts.clone(), witness: self.path.witness.clone() };
-        Self {
-            path,
-            unbounded: None,
-            bounds: Vec::new(),
-            undecided: self.undecided.or(Some(obstacle)),
-        }
+        let undecided = self.undecided.or(Some(obstacle));
+        Self { undecided, ..Self::on(path) }
     }
 }
 
@@ -179,10 +178,8 @@ impl Chooser for Forker<'_, '_> {
         let (choice, next) = possible.next().ok_or(Stop::DeadEnd)?;
         for (index, conditions) in possible.rev() {
             let script = self.script.iter().copied().chain([index]).collect();
-            self.others.push(Fork {
-                script,
-                conditions: conditions.unwrap_or_else(|| self.conditions.clone()),
-            });
+            let conditions = conditions.unwrap_or_else(|| self.conditions.clone());
+            self.others.push(Fork { script, conditions });
         }
         if let Some(next) = next {
             self.conditions = next;

@@ -1,7 +1,7 @@
 //! What is done with the automata that assertions compile to.
 //!
 //! `runner` runs one on events, and is the reference. `weave` puts one into a copy of the model, where
-//! the search and the prover can get at it, and `stored` into the tests of a suite. `timeline` and `validation` try one out by itself.
+//! the search and the prover can get at it. `timeline` and `validation` try one out by itself.
 
 mod runner;
 mod step;
@@ -55,17 +55,21 @@ fn nth_value(model: &Model, domain: &Domain, count: usize) -> Value {
         Domain::String => Value::string(char::from(b'a' + count as u8).to_string()),
         Domain::Enum(id) => {
             let mut literals = model[*id].literals.clone().take(count + 1);
-            literals.next_back().map_or(Value::Null, |own| Value::Literal(LiteralId(own)))
+            literals.next_back().map_or(Value::Null, |index| Value::Literal(LiteralId(index)))
         }
         Domain::Class(class) => {
             model.actors(*class).take(count + 1).last().map_or(Value::Null, Value::Object)
         }
         Domain::Collection(kind, element) => {
-            Value::collection(*kind, (0..count).map(|own| nth_value(model, element, own)))
+            Value::collection(*kind, (0..count).map(|index| nth_value(model, element, index)))
         }
         Domain::Tuple(fields) => Value::tuple(
             fields.iter().map(|(name, field)| (name.clone(), nth_value(model, field, count))),
         ),
-        _ => Value::integer(count + 1),
+        Domain::Integer
+        | Domain::Real
+        | Domain::Unknown
+        | Domain::Optional(_)
+        | Domain::Named(_) => Value::integer(count + 1),
     }
 }

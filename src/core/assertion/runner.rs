@@ -1,4 +1,6 @@
 //! Runs an automaton on events: all its runs at once, for each value of its key.
+//!
+//! It is the subset construction, run on the fly, with one machine for each key (trace slicing).
 
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
@@ -24,8 +26,8 @@ pub struct Runner<'m> {
     code: Code<'m>,
     forms: Arc<Forms<'m>>,
     /// The machine of each value that has none of its own. There is none once every value has.
-    common: Option<Vec<Run>>,
-    keyed: FxHashMap<Key, Vec<Run>>,
+    common: Option<Vec<RunState>>,
+    keyed: FxHashMap<Key, Vec<RunState>>,
     /// The keyed machines, by their soonest deadlines.
     agenda: BTreeMap<u128, IndexSet<Key, FxBuildHasher>>,
     pub end: Option<End>,
@@ -45,8 +47,9 @@ pub enum End {
     Blind(&'static str),
 }
 
+/// Where one run of the automaton stands.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Run {
+pub struct RunState {
     pub place: usize,
     pub variables: SmallVec<[Value; 2]>,
     pub deadlines: SmallVec<[Option<u128>; 1]>,
@@ -76,33 +79,35 @@ struct Occasion<'a> {
 impl<'m> Runner<'m> {
     pub fn new(model: &'m Model, automaton: &'m Automaton) -> Self {
         let mut forms = Forms::default();
-        automaton.forms().for_each(|own| forms.entry(own.1.source).or_default().push(own));
+        for (letter, form) in automaton.forms() {
+            forms.entry(form.source).or_default().push((letter, form));
+        }
         let is_triggered = !automaton.has_trigger();
         let mut code =
             Code { model, automaton, now: 0, is_triggered, started_timers: 0, frame: Vec::new() };
-        let blank = Run {
+        let blank = RunState {
             place: 0,
             variables: std::iter::repeat_n(Value::Null, automaton.variables.len()).collect(),
             deadlines: std::iter::repeat_n(None, automaton.timers).collect(),
         };
-        let (mut runs, start) =
-            (Vec::new(), Occasion { letters: &[], values: &[], state: &model.initial, time: 0 });
+        let mut runs = Vec::new();
+        let start = Occasion { letters: &[], values: &[], state: &model.initial, time: 0 };
         let end = code.follow(&blank, automaton.starts.iter(), start, &mut runs).err();
-        let (keyed, agenda) = Default::default();
-        Self { code, forms: forms.into(), common: Some(runs), keyed, agenda, end }
+        Self {
+            code,
+            forms: forms.into(),
+            common: Some(runs),
+            keyed: FxHashMap::default(),
+            agenda: BTreeMap::new(),
+            end,
+        }
     }
 
     /// Takes over from another runner of the same automaton, which may live less long.
     pub fn succeeding(self, Runner { code, common, keyed, agenda, end, .. }: Runner<'_>) -> Self {
         let Code { now, is_triggered, started_timers, .. } = code;
-        Self {
-            code: Code { now, is_triggered, started_timers, ..self.code },
-            common,
-            keyed,
-            agenda,
-            end,
-            ..self
-        }
+        let code = Code { now, is_triggered, started_timers, ..self.code };
+        Self { code, common, keyed, agenda, end, ..self }
     }
 
     pub fn model(&self) -> &'m Model {
@@ -129,13 +134,13 @@ impl<'m> Runner<'m> {
         self.code.started_timers
     }
 
-    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+    pub fn runs(&self) -> impl Iterator<Item = &RunState> {
         self.common.iter().chain(self.keyed.values()).flatten()
     }
 
     pub fn verdict(&self) -> Verdict {
         let is_pending =
-            |run: &Run| self.code.automaton.places[run.place].kind == PlaceKind::Pending;
+            |run: &RunState| self.code.automaton.places[run.place].kind == PlaceKind::Pending;
         match self.end {
             Some(End::Failed { .. }) => Verdict::Fails,
             None if !self.runs().any(is_pending) => Verdict::Holds,
@@ -155,17 +160,15 @@ impl<'m> Runner<'m> {
 
     /// It is the same for runners that will do the same.
     pub fn fingerprint(&self) -> u64 {
-        let run = |run: &Run| {
+        let run = |run: &RunState| {
             // A runner that has ended lets its deadlines pass.
             let left = |deadline: u128| deadline.saturating_sub(self.code.now);
             let left = run.deadlines.iter().map(|deadline| deadline.map(left));
             mixed(FxBuildHasher.hash_one((run.place, &run.variables, Vec::from_iter(left))))
         };
-        let machine = |runs: &Vec<Run>| runs.iter().map(run).fold(1, u64::wrapping_add);
-        let keyed = self
-            .keyed
-            .iter()
-            .map(|(key, runs)| mixed(FxBuildHasher.hash_one((key, machine(runs)))));
+        let machine = |runs: &Vec<RunState>| runs.iter().map(run).fold(1, u64::wrapping_add);
+        let keyed = self.keyed.iter();
+        let keyed = keyed.map(|(key, runs)| mixed(FxBuildHasher.hash_one((key, machine(runs)))));
         let all = keyed.fold(self.common.as_ref().map_or(0, machine), u64::wrapping_add);
         FxBuildHasher.hash_one((all, self.code.is_triggered, self.verdict()))
     }
@@ -189,7 +192,8 @@ impl<'m> Runner<'m> {
     }
 
     fn take(&mut self, source: Source, values: &[Value], state: &State) -> Result<(), End> {
-        let (mut for_all, mut for_some) = (Letters::new(), SmallVec::<[(Key, Letters); 1]>::new());
+        let mut for_all = Letters::new();
+        let mut for_some = SmallVec::<[(Key, Letters); 1]>::new();
         for (letter, form) in self.forms.get(&source).into_iter().flatten() {
             if let Some(test) = &form.test {
                 values.clone_into(&mut self.code.frame);
@@ -198,8 +202,8 @@ impl<'m> Runner<'m> {
                 }
             }
             let key = Key::from_iter(form.key.iter().map(|place| values[*place].clone()));
-            match for_some.iter_mut().find(|own| own.0 == key) {
-                Some(known) => known.1.push(*letter),
+            match for_some.iter_mut().find(|(known, _)| *known == key) {
+                Some((_, letters)) => letters.push(*letter),
                 None if key.is_empty() => for_all.push(*letter),
                 None => for_some.push((key, Letters::from_slice(&[*letter]))),
             }
@@ -213,15 +217,17 @@ impl<'m> Runner<'m> {
                 self.put(key.clone(), self.common.clone().unwrap_or_default());
             }
         }
-        if Some(self.keyed.len())
-            == self.code.automaton.key_count.filter(|_| !self.code.automaton.key.is_empty())
-        {
+        let automaton = self.code.automaton;
+        if !automaton.key.is_empty() && automaton.key_count == Some(self.keyed.len()) {
             self.common = None;
         }
         let occasion = Occasion { letters: &for_all, values, state, time: self.code.now };
         if !for_all.is_empty() {
-            self.common.iter_mut().try_for_each(|runs| self.code.react(runs, occasion))?;
-            let others = self.keyed.keys().filter(|key| for_some.iter().all(|own| own.0 != **key));
+            if let Some(runs) = &mut self.common {
+                self.code.react(runs, occasion)?;
+            }
+            let others =
+                self.keyed.keys().filter(|key| for_some.iter().all(|(named, _)| named != *key));
             for key in Vec::from_iter(others.cloned()) {
                 self.change(key, |code, runs| code.react(runs, occasion))?;
             }
@@ -236,7 +242,7 @@ impl<'m> Runner<'m> {
 
     /// Of the machines that fail while time passes, the first to do so counts.
     fn catch_up(&mut self) -> Result<(), End> {
-        let mut end = self.common.iter_mut().try_for_each(|runs| self.code.expire(runs)).err();
+        let mut end = self.common.as_mut().and_then(|runs| self.code.expire(runs).err());
         let time_of = |end: &Option<End>| {
             if let Some(End::Failed { time, .. }) = end { *time } else { u128::MAX }
         };
@@ -244,8 +250,10 @@ impl<'m> Runner<'m> {
             && *deadline < self.code.now.min(time_of(&end))
             && let Some(key) = keys.first().cloned()
         {
-            let own = self.change(key, Code::expire).err();
-            end = if end.is_none() || time_of(&own) < time_of(&end) { own } else { end };
+            let of_key = self.change(key, Code::expire).err();
+            if end.is_none() || time_of(&of_key) < time_of(&end) {
+                end = of_key;
+            }
         }
         end.map_or(Ok(()), Err)
     }
@@ -254,7 +262,7 @@ impl<'m> Runner<'m> {
     fn change(
         &mut self,
         key: Key,
-        work: impl FnOnce(&mut Code<'m>, &mut Vec<Run>) -> Result<(), End>,
+        work: impl FnOnce(&mut Code<'m>, &mut Vec<RunState>) -> Result<(), End>,
     ) -> Result<(), End> {
         let mut runs = self.keyed.remove(&key).or_else(|| self.common.clone()).unwrap_or_default();
         if let Some(deadline) = soonest(&runs)
@@ -274,7 +282,7 @@ impl<'m> Runner<'m> {
         if self.keyed.len() > limits::WATCHED_KEYS { Err(End::Blind(TOO_MANY)) } else { Ok(()) }
     }
 
-    fn put(&mut self, key: Key, runs: Vec<Run>) {
+    fn put(&mut self, key: Key, runs: Vec<RunState>) {
         if let Some(deadline) = soonest(&runs) {
             self.agenda.entry(deadline).or_default().insert(key.clone());
         }
@@ -283,9 +291,10 @@ impl<'m> Runner<'m> {
 }
 
 impl Code<'_> {
-    fn react(&mut self, runs: &mut Vec<Run>, occasion: Occasion<'_>) -> Result<(), End> {
-        let (automaton, mut moved) = (self.automaton, Vec::new());
-        let is_on = |edge: &&Edge| matches!(edge.cause, Cause::Letter(own) if occasion.letters.contains(&own));
+    fn react(&mut self, runs: &mut Vec<RunState>, occasion: Occasion<'_>) -> Result<(), End> {
+        let automaton = self.automaton;
+        let mut moved = Vec::new();
+        let is_on = |edge: &&Edge| matches!(edge.cause, Cause::Letter(letter) if occasion.letters.contains(&letter));
         let mut kept = 0;
         for index in 0..runs.len() {
             let edges = automaton.places[runs[index].place].edges.iter().filter(is_on);
@@ -298,26 +307,26 @@ impl Code<'_> {
         join(runs, moved)
     }
 
-    fn expire(&mut self, runs: &mut Vec<Run>) -> Result<(), End> {
-        let (automaton, state, mut last, mut at_one_instant) =
-            (self.automaton, &self.model.initial, None, 0);
+    fn expire(&mut self, runs: &mut Vec<RunState>) -> Result<(), End> {
+        let automaton = self.automaton;
+        let state = &self.model.initial;
+        let mut last = None;
+        let mut at_one_instant = 0;
         for _ in 0..limits::TIMERS_IN_ELAPSE {
             let Some(time) = soonest(runs).filter(|time| *time < self.now) else { return Ok(()) };
             at_one_instant = if last.replace(time) == Some(time) { at_one_instant + 1 } else { 0 };
             if at_one_instant > limits::ROUNDS {
                 break;
             }
-            let (mut moved, occasion) =
-                (Vec::new(), Occasion { letters: &[], values: &[], state, time });
+            let mut moved = Vec::new();
+            let occasion = Occasion { letters: &[], values: &[], state, time };
             for mut run in
                 Vec::from_iter(runs.extract_if(.., |run| run.deadlines.contains(&Some(time))))
             {
-                let timer = run.deadlines.iter().position(|own| *own == Some(time)).unwrap_or(0);
+                let timer = run.deadlines.iter().position(|due| *due == Some(time)).unwrap_or(0);
                 run.deadlines[timer] = None;
-                let edges = automaton.places[run.place]
-                    .edges
-                    .iter()
-                    .filter(|edge| edge.cause == Cause::Timer(timer));
+                let edges = automaton.places[run.place].edges.iter();
+                let edges = edges.filter(|edge| edge.cause == Cause::Timer(timer));
                 if !self.follow(&run, edges, occasion, &mut moved)? {
                     moved.push(run);
                 }
@@ -327,13 +336,14 @@ impl Code<'_> {
         Err(End::Blind("its timers fire more often in one wait than the limit allows"))
     }
 
-    /// Says whether any edge is enabled. A run that comes to a final place is dropped.
+    /// Takes the enabled edges of the first rank that has any, and says whether there was one.
+    /// A run that comes to a final place is dropped.
     fn follow<'e>(
         &mut self,
-        run: &Run,
+        run: &RunState,
         edges: impl Iterator<Item = &'e Edge>,
         occasion: Occasion<'_>,
-        moved: &mut Vec<Run>,
+        moved: &mut Vec<RunState>,
     ) -> Result<bool, End> {
         let (mut rank, mut is_framed) = (None, false);
         for edge in edges {
@@ -349,17 +359,15 @@ impl Code<'_> {
                 }
             }
             is_framed &= edge.acts.is_empty();
-            let (mut next, place) =
-                (Run { place: edge.target, ..run.clone() }, &self.automaton.places[edge.target]);
+            let mut next = RunState { place: edge.target, ..run.clone() };
+            let place = &self.automaton.places[edge.target];
             edge.acts.iter().try_for_each(|act| self.act(act, &mut next, occasion))?;
-            (rank, self.is_triggered) = (Some(edge.rank), self.is_triggered || place.is_triggered);
+            rank = Some(edge.rank);
+            self.is_triggered |= place.is_triggered;
             match place.kind {
                 PlaceKind::Error => {
-                    return Err(End::Failed {
-                        place: edge.target,
-                        time: occasion.time,
-                        key: Vec::new(),
-                    });
+                    let time = occasion.time;
+                    return Err(End::Failed { place: edge.target, time, key: Vec::new() });
                 }
                 PlaceKind::Final => {}
                 PlaceKind::Plain | PlaceKind::Pending => moved.push(next),
@@ -368,7 +376,7 @@ impl Code<'_> {
         Ok(rank.is_some())
     }
 
-    fn act(&mut self, act: &Act, run: &mut Run, occasion: Occasion<'_>) -> Result<(), End> {
+    fn act(&mut self, act: &Act, run: &mut RunState, occasion: Occasion<'_>) -> Result<(), End> {
         match act {
             Act::Stop(timer) => run.deadlines[*timer] = None,
             Act::Start(timer, delay) => {
@@ -392,7 +400,7 @@ impl Code<'_> {
         Ok(())
     }
 
-    fn frame(&mut self, run: &Run, occasion: Occasion<'_>) {
+    fn frame(&mut self, run: &RunState, occasion: Occasion<'_>) {
         let flags = (0..self.automaton.flags)
             .map(|letter| Value::Boolean(occasion.letters.contains(&letter)));
         self.frame.clear();
@@ -417,21 +425,25 @@ impl Code<'_> {
     }
 }
 
-fn join(runs: &mut Vec<Run>, moved: Vec<Run>) -> Result<(), End> {
+fn join(runs: &mut Vec<RunState>, moved: Vec<RunState>) -> Result<(), End> {
     if moved.len() > 8 {
         let all = IndexSet::<_, FxBuildHasher>::from_iter(runs.drain(..).chain(moved));
         runs.extend(all);
     } else {
-        moved.into_iter().for_each(|run| runs.extend((!runs.contains(&run)).then_some(run)));
+        for run in moved {
+            if !runs.contains(&run) {
+                runs.push(run);
+            }
+        }
     }
     if runs.len() > limits::WATCHED_RUNS { Err(End::Blind(TOO_MANY)) } else { Ok(()) }
 }
 
-fn soonest(runs: &[Run]) -> Option<u128> {
+fn soonest(runs: &[RunState]) -> Option<u128> {
     runs.iter().flat_map(|run| &run.deadlines).flatten().min().copied()
 }
 
-/// The hashes of runs are added up, and this hash is nearly linear.
+/// Scrambles a hash. Fx hashes are nearly linear, so their plain sums would collide.
 fn mixed(hash: u64) -> u64 {
     fastrand::Rng::with_seed(hash).u64(..)
 }

@@ -24,20 +24,15 @@ pub enum Timing<'a> {
 impl<'m> Runner<'m> {
     /// What the automaton makes of the model's own answers, and after how many steps it has ended.
     pub fn along(model: &'m Model, automaton: &'m Automaton, calls: &[Call]) -> (Self, usize) {
-        let (mut runner, mut state) = (Self::new(model, automaton), model.initial.clone());
+        let mut runner = Self::new(model, automaton);
+        let mut state = model.initial.clone();
         for (done, call) in calls.iter().enumerate() {
-            let step = interpret::step(model, &state, call, Decomposition::None).ok();
-            let Some(step) =
-                step.filter(|own| runner.end.is_none() && own.response != Response::Unassumed)
-            else {
-                return (runner, done);
+            let step = match interpret::step(model, &state, call, Decomposition::None) {
+                Ok(step) if runner.end.is_none() && step.response != Response::Unassumed => step,
+                _ => return (runner, done),
             };
-            runner.step(
-                call,
-                &step.response,
-                Timing::Rounds(&step.rounds),
-                Some([&state, &step.state]),
-            );
+            let states = Some([&state, &step.state]);
+            runner.step(call, &step.response, Timing::Rounds(&step.rounds), states);
             state = step.state;
         }
         (runner, calls.len())
@@ -57,7 +52,8 @@ impl<'m> Runner<'m> {
         if self.end.is_some() {
             return;
         }
-        let (model, id) = (self.model(), call.operation);
+        let model = self.model();
+        let id = call.operation;
         let [before, after] = states.unwrap_or([&model.initial; 2]);
         let arguments = &call.arguments[..model[id].parameters.len()];
         let (messages, result) = match response {
@@ -70,7 +66,8 @@ impl<'m> Runner<'m> {
                 (&[][..], None)
             }
         };
-        let wait = arguments.first().filter(|_| model.is_elapse(id)).and_then(Value::as_integer);
+        let wait =
+            if model.is_elapse(id) { arguments.first().and_then(Value::as_integer) } else { None };
         match wait.and_then(|ms| u128::try_from(ms).ok()) {
             Some(wait) => self.while_waiting(wait, messages, timing, after),
             None => self.messages(messages, 0..messages.len(), after),
@@ -82,12 +79,8 @@ impl<'m> Runner<'m> {
 
     pub fn minds_order_of(&self, response: &Response) -> bool {
         let Response::Accepted(output) = response else { return false };
-        output
-            .messages
-            .iter()
-            .filter(|sent| self.watches(Source::Message(sent.message)))
-            .nth(1)
-            .is_some()
+        let is_watched = |sent: &&Sent| self.watches(Source::Message(sent.message));
+        output.messages.iter().filter(is_watched).count() > 1
     }
 
     /// Whether the messages that it watches come in one order.
@@ -102,11 +95,12 @@ impl<'m> Runner<'m> {
     fn while_waiting(&mut self, wait: u128, messages: &[Sent], timing: Timing<'_>, state: &State) {
         match timing {
             Timing::Rounds(rounds) => {
-                _ = rounds.iter().fold(0, |done, round| {
+                let mut done = 0;
+                for round in rounds {
                     self.wait(u128::try_from(&round.passed).unwrap_or(0));
                     self.messages(messages, done..round.sent, state);
-                    round.sent
-                })
+                    done = round.sent;
+                }
             }
             Timing::AtTheEnd => {
                 self.wait(wait);
@@ -115,8 +109,8 @@ impl<'m> Runner<'m> {
             // The time does not matter to a message that no deadline could come before, and that starts none.
             Timing::Unknown => {
                 for (place, sent) in messages.iter().enumerate() {
-                    let (timers, is_watched) =
-                        (self.started_timers(), self.watches(Source::Message(sent.message)));
+                    let timers = self.started_timers();
+                    let is_watched = self.watches(Source::Message(sent.message));
                     if is_watched && self.soonest().is_some_and(|left| left < wait) {
                         self.give_up(UNTIMED);
                     }
@@ -132,8 +126,8 @@ impl<'m> Runner<'m> {
         }
     }
 
-    pub fn messages(&mut self, all: &[Sent], own: Range<usize>, state: &State) {
-        for sent in all.get(own).unwrap_or_default() {
+    pub fn messages(&mut self, all: &[Sent], range: Range<usize>, state: &State) {
+        for sent in all.get(range).unwrap_or_default() {
             self.with_actor(Source::Message(sent.message), &sent.arguments, sent.receiver, state);
         }
     }
@@ -154,18 +148,14 @@ impl<'m> Runner<'m> {
 
     /// How it has failed, as the end of a sentence.
     pub fn failure(&self) -> Option<String> {
-        let (Some(End::Failed { place, time, key }), automaton) = (&self.end, self.automaton())
-        else {
-            return None;
-        };
+        let Some(End::Failed { place, time, key }) = &self.end else { return None };
+        let automaton = self.automaton();
         if automaton.follows_steps {
             return Some("the steps match its pattern".to_owned());
         }
-        let values = automaton
-            .key
-            .iter()
-            .zip(key)
-            .map(|(own, value)| format!("{} = {}", own.name, self.model().show(value)));
+        let parts = automaton.key.iter().zip(key);
+        let values =
+            parts.map(|(part, value)| format!("{} = {}", part.name, self.model().show(value)));
         let values = Vec::from_iter(values).join(", ");
         let time = if automaton.timers > 0 {
             format!(" at {}", super::timeline::duration(*time))

@@ -43,26 +43,19 @@ impl<'m> Player<'m> {
     fn play(&mut self, moment: &Moment) {
         let follows_steps = self.runner.automaton().follows_steps;
         match (moment, self.runner.model().clock.elapse) {
-            (Moment::Wait(ms), Some(elapse)) if follows_steps => self.play(&Moment::Event(
-                Source::Operation(elapse),
-                vec![Value::integer(*ms), Value::Null],
-                None,
-            )),
+            (Moment::Wait(ms), Some(elapse)) if follows_steps => {
+                let values = vec![Value::integer(*ms), Value::Null];
+                self.play(&Moment::Event(Source::Operation(elapse), values, None))
+            }
             (Moment::Wait(ms), _) => self.runner.wait((*ms).into()),
-            (
-                Moment::Event(
-                    source @ (Source::Operation(id) | Source::Refusal(id)),
-                    values,
-                    result,
-                ),
-                _,
-            ) if follows_steps => {
+            (Moment::Event(source, values, result), _)
+                if follows_steps && let Source::Operation(id) | Source::Refusal(id) = source =>
+            {
                 self.end_step();
                 self.runner.event(*source, values, &self.state);
-                let own = (*source == Source::Operation(*id))
-                    .then(|| self.step_model(*id, values))
-                    .flatten();
-                self.open = Some((*id, result.clone().or(own).unwrap_or(Value::Null)));
+                let is_accepted = *source == Source::Operation(*id);
+                let of_model = if is_accepted { self.step_model(*id, values) } else { None };
+                self.open = Some((*id, result.clone().or(of_model).unwrap_or(Value::Null)));
             }
             (Moment::Event(source, values, _), _) => {
                 self.runner.event(*source, values, &self.state)
@@ -72,7 +65,8 @@ impl<'m> Player<'m> {
 
     /// Gives the result. A call that the model does not accept leaves its state as it is.
     fn step_model(&mut self, operation: OperationId, values: &[Value]) -> Option<Value> {
-        let (model, (actor, arguments)) = (self.runner.model(), values.split_last()?);
+        let model = self.runner.model();
+        let (actor, arguments) = values.split_last()?;
         let picks =
             model[operation].picks.iter().map(|pick| plain_value(model, &pick.input.domain));
         let sender = if let Value::Object(id) = actor { Some(*id) } else { None };
@@ -106,16 +100,17 @@ pub fn describe(model: &Model, automaton: &Automaton, moments: &[Moment]) -> Str
             Source::Symbol(id) => (&automaton.symbols[id], ""),
         };
         let (arguments, actor) = values.split_at(source.parameters(model).len());
-        let arguments = Vec::from_iter(arguments.iter().map(|own| model.show(own)));
+        let arguments = Vec::from_iter(arguments.iter().map(|value| model.show(value)));
         let mut text = spelled(name);
-        text.extend((!arguments.is_empty()).then(|| format!("({})", arguments.join(", "))));
-        text.extend(
-            actor
-                .iter()
-                .filter(|own| **own != Value::Null)
-                .map(|own| format!(" {word} {}", model.show(own))),
-        );
-        text.extend(result.iter().map(|own| format!(" returns {}", model.show(own))));
+        if !arguments.is_empty() {
+            text += &format!("({})", arguments.join(", "));
+        }
+        for actor in actor.iter().filter(|actor| **actor != Value::Null) {
+            text += &format!(" {word} {}", model.show(actor));
+        }
+        if let Some(result) = result {
+            text += &format!(" returns {}", model.show(result));
+        }
         text + if matches!(source, Source::Refusal(_)) { " refused" } else { "" }
     };
     Vec::from_iter(moments.iter().map(describe)).join(" ; ")

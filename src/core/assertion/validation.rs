@@ -50,9 +50,10 @@ impl Kind {
     }
 }
 
-/// They are made of the shortest success and the shortest failure.
+/// The scenarios of each kind, made of the shortest success and the shortest failure.
 pub fn scenarios(model: &Model, automaton: &Automaton) -> Vec<(Kind, Timeline)> {
-    let (player, events) = (Player::new(model, automaton), events(model, &[automaton]));
+    let player = Player::new(model, automaton);
+    let events = events(model, &[automaton]);
     let shortest = |is_it: &dyn Fn(&Runner<'_>) -> bool| {
         let waits = |players: &[Player<'_>]| Vec::from_iter(players[0].soonest().map(past));
         match search(vec![player.clone()], &events, &waits, &|all| is_it(&all[0])) {
@@ -66,56 +67,55 @@ pub fn scenarios(model: &Model, automaton: &Automaton) -> Vec<(Kind, Timeline)> 
     let success = shortest(&|runner| holds(runner) && is_over(runner)).or_else(|| shortest(&holds));
     let failure = shortest(&|runner| runner.verdict() == Verdict::Fails);
     let maker = Maker { model, automaton, player, delay: delays(&[automaton]).into_iter().min() };
-    let [success, failure] = [success, failure].map(|own| own.map(|own| maker.paced(own)));
+    let [success, failure] = [success, failure].map(|found| Some(maker.paced(found?)));
     let mut all = Vec::new();
-    let alone = events
-        .iter()
-        .take(MOST_ARGUMENTS / 4)
-        .map(|own| [vec![own.clone()], maker.wait(past)].concat());
+    let first_events = events.iter().take(MOST_ARGUMENTS / 4);
+    let alone = first_events.map(|event| [vec![event.clone()], maker.wait(past)].concat());
     let bases = Vec::from_iter(success.iter().chain(&failure).cloned());
-    for timeline in bases
-        .iter()
-        .cloned()
-        .chain(bases.iter().flat_map(|own| maker.at_deadline(own)))
-        .chain(alone)
-    {
+    let at_deadlines = bases.iter().flat_map(|base| maker.at_deadline(base));
+    for timeline in bases.iter().cloned().chain(at_deadlines).chain(alone) {
         let fails = maker.verdict(&timeline) == Verdict::Fails;
         all.push((if fails { Kind::Failure } else { Kind::Success }, timeline));
     }
     for second in &bases {
-        all.extend(maker.repetitions(second).into_iter().map(|own| (Kind::Repetition, own)));
+        all.extend(maker.repetitions(second).into_iter().map(|each| (Kind::Repetition, each)));
         let first = success.as_ref().unwrap_or(second);
         for second in IndexSet::<_>::from_iter([second.clone(), maker.with_other_key(second)]) {
             all.push((Kind::Multiple, [first.clone(), maker.wait(third), second.clone()].concat()));
-            all.push((
-                Kind::Overlapping,
-                overlaid(first, &second, maker.delay.map_or(0, |own| third(own) / 2)),
-            ));
+            let shift = maker.delay.map_or(0, |delay| third(delay) / 2);
+            all.push((Kind::Overlapping, overlaid(first, &second, shift)));
         }
     }
-    all.extend(success.iter().filter_map(|own| Some((Kind::Overlapping, maker.restarted(own)?))));
-    all.sort_by_key(|own| own.0);
+    if let Some(success) = &success
+        && let Some(restarted) = maker.restarted(success)
+    {
+        all.push((Kind::Overlapping, restarted));
+    }
+    all.sort_by_key(|(kind, _)| *kind);
     let mut seen = FxHashSet::default();
     let all = all.into_iter().map(|(kind, timeline)| (kind, maker.tidied(timeline)));
-    all.filter(|own| !own.1.is_empty() && seen.insert((own.0 as usize, own.1.clone()))).collect()
+    all.filter(|(kind, timeline)| {
+        !timeline.is_empty() && seen.insert((*kind as usize, timeline.clone()))
+    })
+    .collect()
 }
 
 /// A timeline on which one holds and the other fails, or else one on which only one is still open.
 pub fn distinguish(model: &Model, automata: [&Automaton; 2]) -> Search {
-    let (events, delays) = (events(model, &automata), delays(&automata));
+    let events = events(model, &automata);
+    let delays = delays(&automata);
     let waits = |players: &[Player<'_>]| {
         let soonest = Vec::from_iter(players.iter().filter_map(Player::soonest));
-        let mut all = IndexSet::<_>::from_iter(delays.iter().map(|own| 2 * third(*own)));
-        all.extend(
-            soonest
-                .iter()
-                .map(|own| past(*own))
-                .chain(soonest.iter().flat_map(|own| [*own, own + 1])),
-        );
-        Vec::from_iter(all.into_iter().filter(|own| *own > 0 && !soonest.is_empty()))
+        if soonest.is_empty() {
+            return Vec::new();
+        }
+        let mut all = IndexSet::<_>::from_iter(delays.iter().map(|delay| 2 * third(*delay)));
+        all.extend(soonest.iter().map(|left| past(*left)));
+        all.extend(soonest.iter().flat_map(|left| [*left, left + 1]));
+        Vec::from_iter(all.into_iter().filter(|ms| *ms > 0))
     };
     let seek = |is_it: &dyn Fn([Verdict; 2]) -> bool| {
-        let players = Vec::from(automata.map(|own| Player::new(model, own)));
+        let players = Vec::from(automata.map(|automaton| Player::new(model, automaton)));
         search(players, &events, &waits, &|all| is_it([all[0].verdict(), all[1].verdict()]))
     };
     match seek(&|[a, b]| a != b && ![a, b].contains(&Verdict::Unknown)) {
@@ -143,8 +143,8 @@ fn search<'m>(
     waits: &dyn Fn(&[Player<'m>]) -> Vec<u128>,
     is_it: &dyn Fn(&[Runner<'m>]) -> bool,
 ) -> Search {
-    let (mut pending, mut seen) =
-        (VecDeque::from([(start, Timeline::new())]), FxHashSet::default());
+    let mut pending = VecDeque::from([(start, Timeline::new())]);
+    let mut seen = FxHashSet::default();
     let (mut tried, mut length) = (0, 0);
     while let Some((players, timeline)) = pending.pop_front() {
         length = timeline.len();
@@ -152,16 +152,17 @@ fn search<'m>(
             return Search::Missed { length, is_exhausted: false };
         }
         for moment in events.iter().cloned().chain(waits(&players).into_iter().map(wait)) {
-            let next =
-                Vec::from_iter(players.iter().map(|own| own.after(std::slice::from_ref(&moment))));
+            let next = Vec::from_iter(
+                players.iter().map(|player| player.after(std::slice::from_ref(&moment))),
+            );
             let runners = Vec::from_iter(next.iter().map(Player::finished));
-            tried +=
-                1 + (length + runners.iter().map(|own| own.runs().count()).sum::<usize>()) / 16;
+            tried += 1
+                + (length + runners.iter().map(|runner| runner.runs().count()).sum::<usize>()) / 16;
             let longer = || [&timeline[..], std::slice::from_ref(&moment)].concat();
             if is_it(&runners) {
                 return Search::Found(longer());
             }
-            let goes_on = runners.iter().any(|own| own.end.is_none());
+            let goes_on = runners.iter().any(|runner| runner.end.is_none());
             if goes_on && seen.insert(Vec::from_iter(next.iter().map(Player::fingerprint))) {
                 pending.push_back((next, longer()));
             }
@@ -172,10 +173,10 @@ fn search<'m>(
 
 /// An argument that some code may read takes the constants of that code.
 fn events(model: &Model, automata: &[&Automaton]) -> Vec<Moment> {
-    let (mut constants, mut sources) =
-        (IndexSet::new(), IndexMap::<Source, (bool, Vec<usize>)>::new());
+    let mut constants = IndexSet::new();
+    let mut sources = IndexMap::<Source, (bool, Vec<usize>)>::new();
     for automaton in automata {
-        let tests = automaton.forms().filter_map(|own| own.1.test.as_ref());
+        let tests = automaton.forms().filter_map(|(_, form)| form.test.as_ref());
         for code in tests.chain(automaton.edges().filter_map(|edge| edge.guard.as_ref())) {
             model.walk_with_defs(code, &mut |part| match &part.kind {
                 ExprKind::Constant(Value::Integer(number)) => {
@@ -188,7 +189,7 @@ fn events(model: &Model, automata: &[&Automaton]) -> Vec<Moment> {
             });
         }
         for (letter, form) in
-            automaton.forms().filter(|own| !matches!(own.1.source, Source::End(_)))
+            automaton.forms().filter(|(_, form)| !matches!(form.source, Source::End(_)))
         {
             let (is_read, key) = sources.entry(form.source).or_default();
             *is_read |= form.test.is_some() || letter >= automaton.flags;
@@ -201,12 +202,12 @@ fn events(model: &Model, automata: &[&Automaton]) -> Vec<Moment> {
             Source::Operation(id) | Source::Refusal(id) => model[id].actor.map(Domain::Class),
             _ => automata
                 .iter()
-                .flat_map(|own| &own.key)
-                .map(|own| own.domain.clone())
-                .find(|own| matches!(own, Domain::Class(_))),
+                .flat_map(|automaton| &automaton.key)
+                .map(|part| part.domain.clone())
+                .find(|domain| matches!(domain, Domain::Class(_))),
         };
         let domains =
-            source.parameters(model).iter().map(|own| Some(own.domain.clone())).chain([actor]);
+            source.parameters(model).iter().map(|each| Some(each.domain.clone())).chain([actor]);
         let choices = domains.enumerate().map(|(place, domain)| {
             let suits = |value: &&Value| match (domain.as_ref().map(Domain::bare), value) {
                 (Some(Domain::Range(low, high)), Value::Integer(number)) => {
@@ -214,51 +215,43 @@ fn events(model: &Model, automata: &[&Automaton]) -> Vec<Moment> {
                 }
                 (Some(Domain::Class(_)), Value::Object(_)) => true,
                 (None, Value::Object(_)) => matches!(source, Source::Message(_)),
-                (own, _) => own.is_some_and(|own| own.suits(value, model)),
+                (domain, _) => domain.is_some_and(|domain| domain.suits(value, model)),
             };
-            let named = constants
-                .iter()
-                .filter(|_| is_read && !key.contains(&place))
-                .filter(suits)
-                .cloned();
+            let takes_constants = is_read && !key.contains(&place);
+            let named = constants.iter().filter(|value| takes_constants && suits(value)).cloned();
             let plain = (0..1 + usize::from(is_read || key.contains(&place))).map(|count| {
-                domain.as_ref().map_or(Value::Null, |own| nth_value(model, own, count))
+                domain.as_ref().map_or(Value::Null, |domain| nth_value(model, domain, count))
             });
             Vec::from_iter(IndexSet::<_>::from_iter(named.chain(plain)))
         });
         let calls =
             calls_of(OperationId(0), &[Value::Null], &Vec::from_iter(choices), MOST_ARGUMENTS);
-        all.extend(calls.into_iter().filter_map(|call| {
-            match source {
-                Source::Operation(id) if model.is_elapse(id) => {
-                    u64::try_from(call.arguments[0].as_integer()?)
-                        .ok()
-                        .filter(|ms| *ms > 0)
-                        .map(Moment::Wait)
-                }
-                _ => Some(Moment::Event(source, call.arguments, None)),
+        all.extend(calls.into_iter().filter_map(|call| match source {
+            Source::Operation(id) if model.is_elapse(id) => {
+                let ms = u64::try_from(call.arguments[0].as_integer()?).ok()?;
+                (ms > 0).then_some(Moment::Wait(ms))
             }
+            _ => Some(Moment::Event(source, call.arguments, None)),
         }));
     }
-    let with_results =
-        all.iter().filter(|_| automata.iter().any(|own| own.follows_steps)).flat_map(|moment| {
-            let Moment::Event(source @ Source::Operation(id), values, _) = moment else {
-                return Vec::new();
-            };
-            let results = constants.iter().filter(|own| {
-                model[*id].result.as_ref().is_some_and(|domain| domain.suits(own, model))
-            });
-            results
-                .take(MOST_ARGUMENTS)
-                .map(|own| Moment::Event(*source, values.clone(), Some(own.clone())))
-                .collect()
-        });
-    all.extend(Vec::from_iter(with_results));
+    if !automata.iter().any(|automaton| automaton.follows_steps) {
+        return all;
+    }
+    for moment in all.clone() {
+        if let Moment::Event(source @ Source::Operation(id), values, _) = moment
+            && let Some(domain) = &model[id].result
+        {
+            let results = constants.iter().filter(|value| domain.suits(value, model));
+            for result in results.take(MOST_ARGUMENTS) {
+                all.push(Moment::Event(source, values.clone(), Some(result.clone())));
+            }
+        }
+    }
     all
 }
 
 fn delays(automata: &[&Automaton]) -> IndexSet<u128> {
-    let acts = automata.iter().flat_map(|own| own.edges()).flat_map(|edge| &edge.acts);
+    let acts = automata.iter().flat_map(|automaton| automaton.edges()).flat_map(|edge| &edge.acts);
     let delay = |act: &Act| match act {
         Act::Start(_, delay) if let ExprKind::Constant(Value::Integer(ms)) = &delay.kind => {
             u128::try_from(ms).ok()
@@ -287,26 +280,28 @@ fn is_event(moment: &Moment) -> bool {
     matches!(moment, Moment::Event(..))
 }
 
-/// The second starts so much later. Events of one instant take turns.
+/// Merges two timelines, of which the second starts `shift` later. Events of one instant take turns.
 fn overlaid(first: &Timeline, second: &Timeline, shift: u128) -> Timeline {
     let mut all = Vec::new();
     for (timeline, mut time) in [(first, 0), (second, shift)] {
         for (place, moment) in timeline.iter().enumerate() {
             time += if let Moment::Wait(ms) = moment { u128::from(*ms) } else { 0 };
-            all.extend(
-                (is_event(moment) || place + 1 == timeline.len()).then_some((time, place, moment)),
-            );
+            if is_event(moment) || place + 1 == timeline.len() {
+                all.push((time, place, moment));
+            }
         }
     }
-    all.sort_by_key(|own| (own.0, own.1));
+    all.sort_by_key(|(time, place, _)| (*time, *place));
+    let mut merged = Timeline::new();
     let mut now = 0;
-    let each = all.into_iter().flat_map(|(time, _, moment)| {
-        [
-            Some(wait(time - std::mem::replace(&mut now, time))),
-            is_event(moment).then(|| moment.clone()),
-        ]
-    });
-    each.flatten().collect()
+    for (time, _, moment) in all {
+        merged.push(wait(time - now));
+        now = time;
+        if is_event(moment) {
+            merged.push(moment.clone());
+        }
+    }
+    merged
 }
 
 struct Maker<'m> {
@@ -341,27 +336,24 @@ impl Maker<'_> {
         let (start, last) =
             timeline.split_at(timeline.len() - usize::from(timeline.last().is_some_and(is_event)));
         let start = &start[..start.iter().rposition(is_event).map_or(0, |place| place + 1)];
-        let left = self.player.after(start).soonest();
-        left.into_iter()
-            .flat_map(|left| [left, left + 1])
-            .map(|ms| [start, &[wait(ms)], last].concat())
-            .collect()
+        let Some(left) = self.player.after(start).soonest() else { return Vec::new() };
+        [left, left + 1].map(|ms| [start, &[wait(ms)], last].concat()).into()
     }
 
     fn repetitions(&self, timeline: &Timeline) -> Vec<Timeline> {
         let places =
             Vec::from_iter((0..timeline.len()).filter(|place| is_event(&timeline[*place])));
         let twice = |place: &usize| {
-            [&timeline[..=*place], &self.wait(|own| third(own) / 2), &timeline[*place..]].concat()
+            [&timeline[..=*place], &self.wait(|ms| third(ms) / 2), &timeline[*place..]].concat()
         };
         places.first().into_iter().chain(places.last()).map(twice).collect()
     }
 
     /// Its first event comes again, and the rest only after the first deadline.
     fn restarted(&self, timeline: &Timeline) -> Option<Timeline> {
-        let (first, gap) =
-            (timeline.first().filter(|own| is_event(own))?, wait(2 * third(self.delay?)));
-        let rest = timeline[1..].iter().filter(|own| is_event(own));
+        let first = timeline.first().filter(|moment| is_event(moment))?;
+        let gap = wait(2 * third(self.delay?));
+        let rest = timeline[1..].iter().filter(|moment| is_event(moment));
         Some([first, &gap, first, &gap].into_iter().chain(rest).cloned().collect())
     }
 
@@ -369,9 +361,10 @@ impl Maker<'_> {
         let mut timeline = timeline.clone();
         for moment in &mut timeline {
             let Moment::Event(source, values, _) = moment else { continue };
-            let form = self.automaton.forms().find(|own| own.1.source == *source);
-            for (place, own) in form.iter().flat_map(|own| &own.1.key).zip(&self.automaton.key) {
-                values[*place] = nth_value(self.model, &own.domain, 1);
+            let mut forms = self.automaton.forms();
+            let Some((_, form)) = forms.find(|(_, form)| form.source == *source) else { continue };
+            for (place, part) in form.key.iter().zip(&self.automaton.key) {
+                values[*place] = nth_value(self.model, &part.domain, 1);
             }
         }
         timeline
@@ -379,8 +372,9 @@ impl Maker<'_> {
 
     /// Joins its waits, and ends it where it has failed.
     fn tidied(&self, timeline: Timeline) -> Timeline {
-        let (mut tidy, mut player) = (Timeline::new(), self.player.clone());
-        for moment in timeline.into_iter().filter(|own| *own != Moment::Wait(0)) {
+        let mut tidy = Timeline::new();
+        let mut player = self.player.clone();
+        for moment in timeline.into_iter().filter(|moment| *moment != Moment::Wait(0)) {
             player = player.after(std::slice::from_ref(&moment));
             match (tidy.last_mut(), moment) {
                 (Some(Moment::Wait(first)), Moment::Wait(second)) => {

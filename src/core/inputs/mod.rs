@@ -58,7 +58,8 @@ impl<'a> Inputs<'a> {
 
     /// Like `below`, with the small numbers far more likely.
     pub fn mostly_low(&mut self, count: usize) -> usize {
-        let (mut limit, count) = (2, count.max(1));
+        let mut limit = 2;
+        let count = count.max(1);
         while limit < count && self.chance(weights::DOUBLE_A_LOW_NUMBERS_RANGE) {
             limit *= 2;
         }
@@ -82,11 +83,10 @@ impl<'a> Inputs<'a> {
                 0 => low.clone(),
                 1 => high.clone(),
                 _ => {
-                    low + (IBig::from(self.small_number())
-                        - low.min(&IBig::ONE).max(&IBig::ZERO)
-                        - low.min(&IBig::ZERO))
-                    .max(IBig::ZERO)
-                        % (high - low + 1u8)
+                    let number = IBig::from(self.small_number());
+                    let offset =
+                        number - low.min(&IBig::ONE).max(&IBig::ZERO) - low.min(&IBig::ZERO);
+                    low + offset.max(IBig::ZERO) % (high - low + 1u8)
                 }
             }),
             Domain::Real => Value::number(
@@ -157,7 +157,8 @@ impl<'a> Inputs<'a> {
     }
 
     pub fn with(&self, call: &Call, leaf: &Leaf<'_>, new: Value) -> Call {
-        let (mut next, mut new) = (0, Some(new));
+        let mut next = 0;
+        let mut new = Some(new);
         self.rebuilt(call, &mut |_, _, _| {
             next += 1;
             new.take_if(|_| next - 1 == leaf.index)
@@ -178,11 +179,9 @@ impl<'a> Inputs<'a> {
     /// Changes one part of the arguments a little, or at random.
     pub fn perturbed(&mut self, call: &Call) -> Call {
         let leaves = self.leaves(call);
-        let actor = self.model[call.operation]
-            .actor
-            .filter(|_| leaves.is_empty() || self.chance(weights::CHANGE_THE_SENDER));
-        if let Some(Value::Object(sender)) =
-            actor.map(|class| self.fresh(&Domain::Class(class), ""))
+        if let Some(class) = self.model[call.operation].actor
+            && (leaves.is_empty() || self.chance(weights::CHANGE_THE_SENDER))
+            && let Value::Object(sender) = self.fresh(&Domain::Class(class), "")
         {
             return Call { sender: Some(sender), ..call.clone() };
         }
@@ -236,7 +235,8 @@ impl<'a> Inputs<'a> {
                 self.below(comparisons.len())
             };
             let [a, b] = &comparisons[comparisons.len() - 1 - back];
-            let (start, is_direct) = (self.below(leaves.len()), round % 3 != 2);
+            let start = self.below(leaves.len());
+            let is_direct = round % 3 != 2;
             for leaf in leaves[start..].iter().chain(&leaves[..start]) {
                 let moved = if is_direct {
                     self.met(leaf, a, b).or_else(|| self.met(leaf, b, a))
@@ -251,22 +251,25 @@ impl<'a> Inputs<'a> {
         None
     }
 
-    /// If the leaf, or its size, is one operand: the leaf on or next to the other.
-    fn met(&mut self, leaf: &Leaf<'_>, own: &Value, other: &Value) -> Option<Value> {
+    /// If `side` of a comparison is the leaf or its size: a new leaf that puts it on or next to `other`.
+    fn met(&mut self, leaf: &Leaf<'_>, side: &Value, other: &Value) -> Option<Value> {
         let size = match &leaf.value {
             Value::String(text) => Some(text.chars().count()),
             other => other.as_collection().map(|collection| collection.items.len()),
         };
-        match (own, other.as_rational()) {
-            (Value::Integer(own), Some(border)) if size.is_some_and(|size| *own == size.into()) => {
+        match (side, other.as_rational()) {
+            (Value::Integer(side), Some(border))
+                if size.is_some_and(|size| *side == size.into()) =>
+            {
                 let size = usize::try_from((border + self.nudge(&Domain::Integer)).floor()).ok()?;
                 self.resized(leaf, size)
             }
-            (Value::Integer(own), Some(border)) if let Some(text) = leaf.value.as_str() => {
-                let (old, new) = (own.to_string(), (border + self.nudge(&Domain::Integer)).floor());
+            (Value::Integer(side), Some(border)) if let Some(text) = leaf.value.as_str() => {
+                let old = side.to_string();
+                let new = (border + self.nudge(&Domain::Integer)).floor();
                 text.contains(&old).then(|| Value::string(text.replacen(&old, &new.to_string(), 1)))
             }
-            _ if *own != leaf.value => None,
+            _ if *side != leaf.value => None,
             (_, Some(border)) => fitted(border + self.nudge(leaf.domain), leaf.domain),
             _ => leaf.domain.suits(other, self.model).then(|| other.clone()),
         }
@@ -274,14 +277,14 @@ impl<'a> Inputs<'a> {
 
     /// Supposes that the leaf is a term or a factor of one of the operands.
     fn shifted_by_gap(&mut self, leaf: &Leaf<'_>, a: &Value, b: &Value) -> Option<Value> {
-        let (own, mut a, mut b) = (leaf.value.as_rational()?, a.as_rational()?, b.as_rational()?);
+        let (old, mut a, mut b) = (leaf.value.as_rational()?, a.as_rational()?, b.as_rational()?);
         if self.rng.bool() {
             std::mem::swap(&mut a, &mut b);
         }
         let moved = if self.chance(weights::SCALE_AND_NOT_SHIFT) && !a.is_zero() {
-            own * b / a
+            old * b / a
         } else {
-            own + b - a
+            old + b - a
         };
         fitted(moved + self.nudge(leaf.domain), leaf.domain)
     }
@@ -290,10 +293,8 @@ impl<'a> Inputs<'a> {
     pub fn shifted(&mut self, call: &Call, gap: f64) -> Option<Call> {
         let mut leaves = self.leaves(call);
         leaves.retain(|leaf| leaf.value.as_rational().is_some());
-        let (leaf, gap) = (
-            self.pick(&leaves)?,
-            RBig::simplest_from_f64(if self.rng.bool() { gap } else { -gap })?,
-        );
+        let leaf = self.pick(&leaves)?;
+        let gap = RBig::simplest_from_f64(if self.rng.bool() { gap } else { -gap })?;
         let moved = leaf.value.as_rational()? + gap;
         let moved = match leaf.domain.bare() {
             Domain::Range(low, high) => moved.clamp(low.clone().into(), high.clone().into()),
@@ -303,10 +304,8 @@ impl<'a> Inputs<'a> {
     }
 
     fn nudge(&mut self, domain: &Domain) -> RBig {
-        let step = RBig::from_parts(
-            1.into(),
-            if *domain.bare() == Domain::Real { 1000u16 } else { 1 }.into(),
-        );
+        let denominator: u16 = if *domain.bare() == Domain::Real { 1000 } else { 1 };
+        let step = RBig::from_parts(1.into(), denominator.into());
         step * RBig::from([0, 0, 1, -1][self.below(4)])
     }
 
@@ -339,7 +338,15 @@ pub fn fitted(number: RBig, domain: &Domain) -> Option<Value> {
         Domain::Real => i64::try_from(&digits)
             .is_ok_and(|digits| digits.unsigned_abs() < 10u64.pow(15))
             .then(|| Value::number(RBig::from(digits) / scale)),
-        _ => None,
+        Domain::Unknown
+        | Domain::Boolean
+        | Domain::String
+        | Domain::Enum(_)
+        | Domain::Class(_)
+        | Domain::Optional(_)
+        | Domain::Collection(..)
+        | Domain::Tuple(_)
+        | Domain::Named(_) => None,
     }
 }
 
@@ -351,14 +358,10 @@ fn rebuilt<'a>(
 ) -> Value {
     match (visit(value, domain, name), domain.bare(), value) {
         (Some(new), ..) => new,
-        (_, Domain::Collection(kind, element), Value::Collection(_)) => Value::collection(
-            *kind,
-            value
-                .items()
-                .iter()
-                .map(|item| rebuilt(item, element, name, visit))
-                .collect::<Vec<_>>(),
-        ),
+        (_, Domain::Collection(kind, element), Value::Collection(_)) => {
+            let items = value.items().iter().map(|item| rebuilt(item, element, name, visit));
+            Value::collection(*kind, Vec::from_iter(items))
+        }
         (_, Domain::Tuple(fields), Value::Tuple(_)) => {
             Value::tuple(fields.iter().filter_map(|(name, field)| {
                 Some((name.clone(), rebuilt(value.field(name)?, field, name, visit)))
@@ -373,37 +376,33 @@ pub fn plainer(model: &Model, value: &Value, domain: &Domain) -> Vec<Value> {
     let mut options = Vec::from_iter(domain.is_optional().then_some(Value::Null));
     match value {
         Value::Boolean(_) => options.push(Value::Boolean(false)),
-        Value::Literal(id) => options.extend(
-            (model[model[*id].owner].literals.start..id.0)
-                .take(4)
-                .map(|at| Value::Literal(LiteralId(at))),
-        ),
+        Value::Literal(id) => {
+            let earlier = model[model[*id].owner].literals.start..id.0;
+            options.extend(earlier.take(4).map(|at| Value::Literal(LiteralId(at))));
+        }
         Value::String(text) => {
             let size = text.chars().count();
             let starts = [size / 2, size.saturating_sub(1)]
                 .map(|count| text.chars().take(count).collect::<String>());
-            options.extend(
-                ["a".to_owned()]
-                    .into_iter()
-                    .chain(starts)
-                    .filter(|new| size > 1 && !new.is_empty())
-                    .map(Value::string),
-            );
+            if size > 1 {
+                options.push(Value::string("a"));
+                options.extend(starts.map(Value::string));
+            }
         }
         Value::Collection(collection) => {
-            let (items, half) = (&collection.items, collection.items.len() / 2);
+            let items = &collection.items;
+            let half = collection.items.len() / 2;
             let cuts = [0..items.len(), half..items.len(), 0..half]
                 .into_iter()
                 .chain((0..items.len().min(16)).map(|at| at..at + 1));
-            options.extend(cuts.map(|cut| {
-                Value::of_distinct(
-                    collection.kind,
-                    [&items[..cut.start], &items[cut.end..]].concat(),
-                )
-            }));
+            for cut in cuts {
+                let rest = [&items[..cut.start], &items[cut.end..]].concat();
+                options.push(Value::of_distinct(collection.kind, rest));
+            }
         }
         Value::Integer(_) | Value::Fraction(_) => {
-            let (number, zero) = (value.as_rational().unwrap_or_default(), dashu_int::IBig::ZERO);
+            let number = value.as_rational().expect("it is a number");
+            let zero = dashu_int::IBig::ZERO;
             let goal = RBig::from(if let Domain::Range(low, high) = domain.bare() {
                 zero.clamp(low.clone(), high.clone())
             } else {

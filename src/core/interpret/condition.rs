@@ -15,7 +15,8 @@ impl Machine<'_, '_> {
         match &expr.kind {
             ExprKind::Logic(connective, operands) => {
                 self.charge(1, expr.span)?;
-                let (settled, left) = (Some(connective.settling()), self.truth(&operands[0])?);
+                let settled = Some(connective.settling());
+                let left = self.truth(&operands[0])?;
                 let right = if left == settled { left } else { self.truth(&operands[1])? };
                 Ok(if right == settled { right } else { left.and(right) })
             }
@@ -46,8 +47,8 @@ impl Machine<'_, '_> {
                 self.in_place(only).map(|(only, work)| (only.is_undefined(), work + 2))
             }
             (P::Equal | P::AtMost | P::AtLeast, [left, right]) => {
-                let ((left, first), (right, second)) =
-                    (self.in_place(left)?, self.in_place(right)?);
+                let (left, first) = self.in_place(left)?;
+                let (right, second) = self.in_place(right)?;
                 let holds = match (test, left, right) {
                     (P::Equal, ..) => left == right,
                     (P::AtMost, Value::Integer(a), Value::Integer(b)) => a <= b,

@@ -200,7 +200,8 @@ impl Machine<'_, '_> {
         if let Some(value) = self.alias_values[index][records..].iter().flatten().next() {
             return Ok(value.clone());
         }
-        let (aliases, microstep_start) = (self.aliases, self.microstep_start.take());
+        let aliases = self.aliases;
+        let microstep_start = self.microstep_start.take();
         let value = self.at(Time::Before, |machine| machine.evaluate(&aliases[index]));
         self.microstep_start = microstep_start;
         let value = value?;
@@ -337,12 +338,12 @@ fn arrange(iterator: &IteratorKind, source: &Collection, results: Vec<Value>, sp
             let mut paired: Vec<_> = source.items.iter().cloned().zip(results).collect();
             paired.sort_by(|a, b| a.1.compare(&b.1).unwrap_or(std::cmp::Ordering::Equal));
             let kind = if source.kind.is_unique() { Kind::OrderedSet } else { Kind::Sequence };
-            Value::of_distinct(kind, paired.into_iter().map(|pair| pair.0))
+            Value::of_distinct(kind, paired.into_iter().map(|(item, _)| item))
         }
         _ if results.iter().all(Value::is_true) => Value::Collection(source.clone()),
         _ => {
-            let kept = source.items.iter().zip(&results).filter(|pair| pair.1.is_true());
-            let kept: SmallVec<[&Value; 16]> = kept.map(|pair| pair.0).collect();
+            let kept = source.items.iter().zip(&results).filter(|(_, result)| result.is_true());
+            let kept: SmallVec<[&Value; 16]> = kept.map(|(item, _)| item).collect();
             Value::of_distinct(source.kind, kept.iter().map(|item| (*item).clone()))
         }
     }

@@ -32,10 +32,7 @@ impl Machine<'_, '_> {
         if is_searching {
             // A search needs only hints, and takes them from the ends, the match and a few others.
             let chance = (FxBuildHasher.hash_one(&key) >> 32) as usize;
-            let around = found
-                .first()
-                .into_iter()
-                .flat_map(|place| [place + items.len() - 1, place + 1, *place]);
+            let around = found.iter().take(1).flat_map(|at| [at + items.len() - 1, at + 1, *at]);
             for place in
                 [0, items.len() - 1, chance, chance / items.len()].into_iter().chain(around)
             {
@@ -52,7 +49,8 @@ impl Machine<'_, '_> {
         time: Time,
         key: &Value,
     ) -> Option<Vec<usize>> {
-        let (state, mut found) = (self.view(time), Vec::new());
+        let state = self.view(time);
+        let mut found = Vec::new();
         for (place, item) in items.iter().enumerate() {
             let Value::Object(id) = item else { return None };
             if state.field(self.model, *id, attribute).filter(|field| !field.is_invalid())? == key {

@@ -195,43 +195,38 @@ pub enum Excess {
 
 impl Excess {
     pub fn site(self, span: Span) -> Arc<FaultSite> {
-        let (message, help) = match self {
-            Self::Recursion => (
-                format!(
-                    "this recursion goes past the limit of {} calls",
-                    grouped(limits::RECURSION)
-                ),
-                "give the def a case that ends it, or bound its arguments",
+        let message = match self {
+            Self::Recursion => format!(
+                "this recursion goes past the limit of {} calls",
+                grouped(limits::RECURSION)
             ),
-            Self::Stack => (
-                "these calls go deeper than the memory allows".to_owned(),
-                "shorten the def's expression or its recursion, or raise any cap on memory",
+            Self::Stack => "these calls go deeper than the memory allows".to_owned(),
+            Self::Work => {
+                format!("this takes more than {} evaluations", grouped(limits::STEP_WORK))
+            }
+            Self::Size => format!(
+                "this grows past the limit of {} elements",
+                grouped(limits::COLLECTION_SIZE)
             ),
-            Self::Work => (
-                format!("this takes more than {} evaluations", grouped(limits::STEP_WORK)),
-                "look for a recursion that branches, or for nested iterators over large collections",
+            Self::Nesting => format!(
+                "the parts of this hold more than {} values",
+                grouped(limits::NESTED_VALUES)
             ),
-            Self::Size => (
-                format!(
-                    "this grows past the limit of {} elements",
-                    grouped(limits::COLLECTION_SIZE)
-                ),
-                "model less data: a few elements show the same behaviour",
+            Self::Integer => format!(
+                "this number grows past the limit of {} bits",
+                grouped(limits::INTEGER_BITS)
             ),
-            Self::Nesting => (
-                format!(
-                    "the parts of this hold more than {} values",
-                    grouped(limits::NESTED_VALUES)
-                ),
-                "model less data: a few elements show the same behaviour",
-            ),
-            Self::Integer => (
-                format!(
-                    "this number grows past the limit of {} bits",
-                    grouped(limits::INTEGER_BITS)
-                ),
-                "bound the inputs that it comes from",
-            ),
+        };
+        let help = match self {
+            Self::Recursion => "give the def a case that ends it, or bound its arguments",
+            Self::Stack => {
+                "shorten the def's expression or its recursion, or raise any cap on memory"
+            }
+            Self::Work => {
+                "look for a recursion that branches, or for nested iterators over large collections"
+            }
+            Self::Size | Self::Nesting => "model less data: a few elements show the same behaviour",
+            Self::Integer => "bound the inputs that it comes from",
         };
         FaultSite::new(span, message, help)
     }
@@ -245,7 +240,7 @@ struct Machine<'m, 'w> {
     mode: Mode<'m, 'w>,
     model: &'m Model,
     before: &'m State,
-    /// Inside a piece, this stands for `before`.
+    /// Inside a microstep, this stands for `before`.
     microstep_start: Option<State>,
     state: State,
     reads_before: bool,
@@ -309,9 +304,11 @@ impl<'m> Machine<'m, '_> {
     }
 
     fn step(mut self, call: &Call, splitting: Decomposition) -> Faulty<Step> {
-        let (model, operation) = (self.model, &self.model[call.operation]);
+        let model = self.model;
+        let operation = &self.model[call.operation];
         let is_mutant = matches!(self.mode, Mode::Mutant(_) | Mode::Rounded(_));
-        (self.sender, self.aliases) = (call.sender, &operation.aliases);
+        self.sender = call.sender;
+        self.aliases = &operation.aliases;
         self.alias_values = vec![Default::default(); operation.aliases.len()];
         self.has_picks = !operation.picks.is_empty();
         for (pick, value) in operation.picks.iter().zip(call.picks(model)) {
@@ -320,45 +317,41 @@ impl<'m> Machine<'m, '_> {
         let mut admitted =
             is_mutant || call.sender.is_none_or(|sender| self.state.is_alive(sender));
         let mode = std::mem::take(&mut self.mode);
-        for admits in operation.admits.iter().filter(|_| !is_mutant) {
-            admitted = admitted && self.holds(admits)?;
+        if !is_mutant {
+            for admits in &operation.admits {
+                admitted = admitted && self.holds(admits)?;
+            }
         }
-        (self.mode, self.splitting) = (mode, splitting);
-        let response =
-            if !admitted || !self.passes(operation.assume.as_ref().filter(|_| !is_mutant))? {
-                Response::Unassumed
-            } else if !self.passes(operation.pre.as_ref())? {
-                Response::Refused
-            } else if !self.has_outcome(&operation.post)? {
-                Response::Unassumed
-            } else {
-                if operation.result.is_some() && self.output.result.is_none() {
-                    let site = FaultSite::new(
-                        operation.span,
-                        "this can end without a result",
-                        "set `result` in the operation's own post",
-                    );
-                    return Err(Fault { site, culprit: None }.into());
-                }
-                let due = model.invariants.iter().filter(|each| {
-                    !is_mutant && !self.written.is_empty() && each.reads.overlaps(&self.written)
-                });
-                check(model, &self.state, due.map(|invariant| &invariant.check))?;
-                Response::Accepted(self.output)
-            };
-        let Self {
-            decision_path, state, work, is_dropped, last_filter, rounds, milestones, ..
-        } = self;
-        let milestones = milestones.unwrap_or_default();
+        self.mode = mode;
+        self.splitting = splitting;
+        let assume = if is_mutant { None } else { operation.assume.as_ref() };
+        let response = if !admitted || !self.passes(assume)? {
+            Response::Unassumed
+        } else if !self.passes(operation.pre.as_ref())? {
+            Response::Refused
+        } else if !self.has_outcome(&operation.post)? {
+            Response::Unassumed
+        } else {
+            if operation.result.is_some() && self.output.result.is_none() {
+                let help = "set `result` in the operation's own post";
+                let site = FaultSite::new(operation.span, "this can end without a result", help);
+                return Err(Fault { site, culprit: None }.into());
+            }
+            let due = model.invariants.iter().filter(|each| {
+                !is_mutant && !self.written.is_empty() && each.reads.overlaps(&self.written)
+            });
+            check(model, &self.state, due.map(|invariant| &invariant.check))?;
+            Response::Accepted(self.output)
+        };
         Ok(Step {
             response,
-            decision_path,
-            state,
-            work,
-            is_dropped,
-            last_filter,
-            rounds,
-            milestones,
+            decision_path: self.decision_path,
+            state: self.state,
+            work: self.work,
+            is_dropped: self.is_dropped,
+            last_filter: self.last_filter,
+            rounds: self.rounds,
+            milestones: self.milestones.unwrap_or_default(),
         })
     }
 

@@ -31,7 +31,9 @@ impl Machine<'_, '_> {
             }
             Post::Repeat(repeat) => self.repeat(repeat)?,
             Post::Mark(milestone, _) => {
-                self.milestones.iter_mut().for_each(|all| all.push(*milestone))
+                if let Some(milestones) = &mut self.milestones {
+                    milestones.push(*milestone);
+                }
             }
             Post::Overlap(..) | Post::Measure(_) => {}
             Post::Create(slot, class, span) => {
@@ -50,7 +52,8 @@ impl Machine<'_, '_> {
                 }
             }
             Post::Store(store) => {
-                let (object, value) = (self.object(&store.object)?, self.evaluate(&store.value)?);
+                let object = self.object(&store.object)?;
+                let value = self.evaluate(&store.value)?;
                 if let Some(id) = object {
                     // A write copies the object, and charts often store what is there.
                     let is_same = id == SYSTEM
@@ -71,14 +74,15 @@ impl Machine<'_, '_> {
                 }
             }
             Post::Send(send) => self.send(send)?,
-            Post::Condition(gate, unmet) => match unmet.as_ref().filter(|_| !self.has_picks) {
-                Some(unmet) if !self.passes(Some(gate))? => return Err(self.fault(unmet, None)),
-                Some(_) => {}
-                None => {
-                    self.is_dropped = !self.holds(&gate.condition)?;
-                    self.last_filter = Some(gate.condition.span);
+            Post::Condition(gate, Some(unmet)) if !self.has_picks => {
+                if !self.passes(Some(gate))? {
+                    return Err(self.fault(unmet, None));
                 }
-            },
+            }
+            Post::Condition(gate, _) => {
+                self.is_dropped = !self.holds(&gate.condition)?;
+                self.last_filter = Some(gate.condition.span);
+            }
             Post::Require(requirement) => {
                 if !self.holds(&requirement.condition)? {
                     let culprit = requirement.culprit.as_ref().map(|expr| self.evaluate(expr));

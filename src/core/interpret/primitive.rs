@@ -78,7 +78,13 @@ pub fn size(value: &Value) -> usize {
         Value::Collection(collection) => collection.items.len(),
         Value::String(text) => text.len() / 8,
         Value::Integer(value) => value.bit_len() / 64,
-        _ => 0,
+        Value::Invalid(_)
+        | Value::Null
+        | Value::Boolean(_)
+        | Value::Fraction(_)
+        | Value::Literal(_)
+        | Value::Object(_)
+        | Value::Tuple(_) => 0,
     }
 }
 
@@ -90,7 +96,14 @@ pub fn room_after(room: usize, value: &Value) -> Option<usize> {
         Value::Tuple(fields) => {
             fields.iter().try_fold(room, |room, field| room_after(room.checked_sub(1)?, &field.1))
         }
-        _ => Some(room),
+        Value::Invalid(_)
+        | Value::Null
+        | Value::Boolean(_)
+        | Value::Integer(_)
+        | Value::Fraction(_)
+        | Value::String(_)
+        | Value::Literal(_)
+        | Value::Object(_) => Some(room),
     }
 }
 
@@ -101,7 +114,13 @@ fn is_too_large(value: &Value) -> bool {
             value.numerator().bit_len().max(value.denominator().bit_len()) > limits::INTEGER_BITS
         }
         Value::String(text) => text.len() > limits::COLLECTION_SIZE,
-        other => other.items().len() > limits::COLLECTION_SIZE,
+        Value::Collection(collection) => collection.items.len() > limits::COLLECTION_SIZE,
+        Value::Invalid(_)
+        | Value::Null
+        | Value::Boolean(_)
+        | Value::Literal(_)
+        | Value::Object(_)
+        | Value::Tuple(_) => false,
     }
 }
 
@@ -240,9 +259,7 @@ fn on_collection(primitive: &Primitive, operands: &[Value]) -> Applied {
         (P::First, []) => items.first().ok_or(Why::NoElement)?.clone(),
         (P::At, [at]) => items[position(at, items.len())?].clone(),
         (P::Slice, [Value::Integer(first), Value::Integer(last)]) => {
-            let clamp = |count: IBig| {
-                usize::try_from(count.clamp(IBig::ZERO, items.len().into())).unwrap_or_default()
-            };
+            let clamp = |count: IBig| usize::try_from(count.max(IBig::ZERO)).unwrap_or(usize::MAX);
             let kept = items.iter().take(clamp(last.clone())).skip(clamp(first - 1u8));
             Value::of_distinct(source.kind, kept.cloned())
         }

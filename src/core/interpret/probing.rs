@@ -1,4 +1,4 @@
-//! Runs a model that has probes in it: to see what a step does, or as one of its mutants.
+//! Runs a model that has probes in it: to see what a step does, or as one of its mutants (mutant schemata).
 
 use rustc_hash::FxHashMap;
 
@@ -115,11 +115,11 @@ impl Machine<'_, '_> {
                 self.evaluate(variant)
             }
             Mode::Probed(probing) => {
-                let (demand, may_repeat) = (probing.demand, self.splitting == Decomposition::None);
+                let demand = probing.demand;
+                let may_repeat = self.splitting == Decomposition::None;
                 for probe in probed.probes.iter().filter(|probe| demand.has(probe.id)) {
-                    let earlier = (may_repeat && probe.is_variant)
-                        .then(|| self.has_differed(probe.id))
-                        .flatten();
+                    let is_repeated = may_repeat && probe.is_variant;
+                    let earlier = if is_repeated { self.has_differed(probe.id) } else { None };
                     if earlier == Some(true) {
                         continue;
                     }
@@ -132,9 +132,9 @@ impl Machine<'_, '_> {
                     if let Mode::Probed(probing) = &mut self.mode
                         && (earlier.is_none() || note.is_true())
                     {
-                        probing.repeated.extend(
-                            (may_repeat && probe.is_variant).then(|| (probe.id, note.is_true())),
-                        );
+                        if is_repeated {
+                            probing.repeated.insert(probe.id, note.is_true());
+                        }
                         probing.notes.push((probe.id, note));
                     }
                 }
@@ -152,18 +152,17 @@ impl Machine<'_, '_> {
     }
 
     fn has_differed(&self, variant: ProbeId) -> Option<bool> {
-        if let Mode::Probed(probing) = &self.mode {
-            probing.repeated.get(&variant).copied()
-        } else {
-            None
-        }
+        let Mode::Probed(probing) = &self.mode else { return None };
+        probing.repeated.get(&variant).copied()
     }
 
     fn probe(&mut self, code: &Expr) -> Value {
-        let (mode, work) = (std::mem::replace(&mut self.mode, Mode::InProbe), self.work);
+        let mode = std::mem::replace(&mut self.mode, Mode::InProbe);
+        let work = self.work;
         self.work = limits::STEP_WORK.saturating_sub(work + SPARE_WORK);
         let value = self.without_decisions(|machine| machine.evaluate(code));
-        (self.mode, self.work) = (mode, work);
+        self.mode = mode;
+        self.work = work;
         value.unwrap_or(Value::INVALID)
     }
 

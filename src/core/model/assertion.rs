@@ -204,7 +204,7 @@ impl Automaton {
     }
 
     pub fn watches(&self, source: Source) -> bool {
-        self.forms().any(|own| own.1.source == source)
+        self.forms().any(|(_, form)| form.source == source)
     }
 
     /// Without a trigger, it is never vacuous.

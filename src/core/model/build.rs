@@ -92,7 +92,8 @@ impl Expr {
 
     /// It is false for an undefined value.
     pub fn surely(self) -> Self {
-        let (span, truth) = (self.span, constant(Value::Boolean(true), self.span));
+        let span = self.span;
+        let truth = constant(Value::Boolean(true), self.span);
         let is_true = self.equals(truth.clone());
         let never = is_true.clone().with(Primitive::IsInvalid);
         conditional(never, constant(Value::Boolean(false), span), is_true)
@@ -121,10 +122,8 @@ impl Expr {
 
     pub fn iterate(self, iterator: IteratorKind, element: Slot, body: Self) -> Self {
         let span = self.span;
-        Self::new(
-            span,
-            ExprKind::Iterate(Iteration { iterator, source: self, element, body }.into()),
-        )
+        let iteration = Iteration { iterator, source: self, element, body };
+        Self::new(span, ExprKind::Iterate(iteration.into()))
     }
 
     pub fn for_all(self, element: Slot, body: Self) -> Self {

@@ -137,7 +137,9 @@ impl Model {
     /// Whether the two lie in different regions of one state.
     pub fn are_orthogonal(&self, a: StateId, b: StateId) -> bool {
         let common = self.around(a).find(|outer| self.is_within(b, *outer));
-        common.is_some_and(|own| own != a && own != b && self[own].kind == StateKind::Parallel)
+        common.is_some_and(|outer| {
+            outer != a && outer != b && self[outer].kind == StateKind::Parallel
+        })
     }
 
     pub fn is_in(&self, machine: Expr, state: StateId, time: Time) -> Expr {
@@ -159,8 +161,8 @@ impl Model {
         state: StateId,
         targets: &[StateId],
     ) -> Vec<(StateId, Vec<StateId>)> {
-        let own = &self[state];
-        let mut targets = if targets.is_empty() { &own.initial } else { targets };
+        let parent = &self[state];
+        let mut targets = if targets.is_empty() { &parent.initial } else { targets };
         if let Some(history) = self.history_among(state, targets) {
             targets = &self[history].initial;
         }
@@ -168,32 +170,26 @@ impl Model {
             let inside = targets.iter().filter(|each| self.is_within(**each, *child));
             (*child, Vec::from_iter(inside.copied().filter(|each| each != child)))
         };
-        if own.kind == StateKind::Parallel {
-            return own.children.iter().map(inside).collect();
+        if parent.kind == StateKind::Parallel {
+            return parent.children.iter().map(inside).collect();
         }
         let is_aimed_at =
             |child: &&StateId| targets.iter().any(|each| self.is_within(*each, **child));
-        own.children
-            .iter()
-            .find(is_aimed_at)
-            .or(own.children.first())
-            .map(inside)
-            .into_iter()
-            .collect()
+        let child = parent.children.iter().find(is_aimed_at).or(parent.children.first());
+        Vec::from_iter(child.map(inside))
     }
 
     pub fn history_among(&self, parent: StateId, targets: &[StateId]) -> Option<StateId> {
-        targets
-            .iter()
-            .copied()
-            .find(|each| self[*each].is_history() && self[*each].parent == Some(parent))
+        let is_its_history =
+            |id: &StateId| self[*id].is_history() && self[*id].parent == Some(parent);
+        targets.iter().copied().find(is_its_history)
     }
 
     /// All that is entered inside `state`, where no history has a memory.
     pub fn entered(&self, state: StateId, targets: &[StateId]) -> Vec<StateId> {
         let children = self.entered_children(state, targets).into_iter();
         children
-            .flat_map(|(child, own)| [vec![child], self.entered(child, &own)].concat())
+            .flat_map(|(child, aims)| [vec![child], self.entered(child, &aims)].concat())
             .collect()
     }
 

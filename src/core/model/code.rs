@@ -337,11 +337,11 @@ impl Iteration {
             return None;
         };
         let is_element = |expr| matches!(bare(expr, is_idle).kind, ExprKind::Local(slot) if slot.0 == self.element.0);
-        [(0, 1), (1, 0)].into_iter().find_map(|(own, other)| {
+        [(0, 1), (1, 0)].into_iter().find_map(|(read, other)| {
             let key = bare(&sides[other], is_idle);
             let is_plain =
                 matches!(key.kind, ExprKind::Constant(_) | ExprKind::Local(_)) && !is_element(key);
-            match &bare(&sides[own], is_idle).kind {
+            match &bare(&sides[read], is_idle).kind {
                 ExprKind::Attribute(object, attribute, time) if is_plain && is_element(object) => {
                     Some((*attribute, *time, key))
                 }
@@ -451,7 +451,17 @@ impl Post {
             | Self::Microstep(body)
             | Self::InOrder(body) => body.walk(visit),
             Self::Repeat(repeat) => repeat.body.walk(visit),
-            _ => {}
+            Self::Let(..)
+            | Self::Mark(..)
+            | Self::Overlap(..)
+            | Self::Measure(_)
+            | Self::Create(..)
+            | Self::Destroy(..)
+            | Self::Store(_)
+            | Self::Return(_)
+            | Self::Send(_)
+            | Self::Require(_)
+            | Self::Condition(..) => {}
         }
     }
 
@@ -467,7 +477,18 @@ impl Post {
                 inner.always_returns()
             }
             Self::If(_, then, otherwise) => then.always_returns() && otherwise.always_returns(),
-            _ => false,
+            Self::Let(..)
+            | Self::ForAll { .. }
+            | Self::Repeat(_)
+            | Self::Mark(..)
+            | Self::Overlap(..)
+            | Self::Measure(_)
+            | Self::Create(..)
+            | Self::Destroy(..)
+            | Self::Store(_)
+            | Self::Send(_)
+            | Self::Require(_)
+            | Self::Condition(..) => false,
         }
     }
 

@@ -65,21 +65,21 @@ impl Domain {
                 Self::Range(low.min(other_low).clone(), high.max(other_high).clone())
             }
             (Self::Range(..), _) => Self::Integer,
-            (Self::Class(own), Self::Class(other)) => {
-                let shared = model.lineage(*own).find(|base| model.is_kind_of(*other, *base));
-                Self::Class(shared.unwrap_or(*own))
+            (Self::Class(class), Self::Class(other)) => {
+                let shared = model.lineage(*class).find(|base| model.is_kind_of(*other, *base));
+                Self::Class(shared.unwrap_or(*class))
             }
-            (Self::Collection(kind, own), Self::Collection(_, other)) => {
-                Self::Collection(*kind, own.widened(other, model).into())
+            (Self::Collection(kind, element), Self::Collection(_, other)) => {
+                Self::Collection(*kind, element.widened(other, model).into())
             }
-            (Self::Tuple(own), Self::Tuple(others)) => {
-                let widened = own.iter().map(|(name, field)| {
+            (Self::Tuple(fields), Self::Tuple(others)) => {
+                let widened = fields.iter().map(|(name, field)| {
                     let other = others.iter().find(|other| other.0 == *name);
                     (name.clone(), field.widened(other.map_or(field, |other| &other.1), model))
                 });
                 Self::Tuple(widened.collect())
             }
-            (own, _) => own.clone(),
+            (unnamed, _) => unnamed.clone(),
         }
     }
 
@@ -89,7 +89,14 @@ impl Domain {
             Self::Optional(inner) | Self::Collection(_, inner) => vec![inner],
             Self::Tuple(fields) => fields.iter().map(|field| &field.1).collect(),
             Self::Named(named) => vec![&named.base],
-            _ => Vec::new(),
+            Self::Unknown
+            | Self::Boolean
+            | Self::Integer
+            | Self::Range(..)
+            | Self::Real
+            | Self::String
+            | Self::Enum(_)
+            | Self::Class(_) => Vec::new(),
         }
     }
 
@@ -115,7 +122,21 @@ impl Domain {
                         value.field(name).is_some_and(|value| field.suits(value, model))
                     })
             }
-            _ => false,
+            (
+                Self::Unknown
+                | Self::Boolean
+                | Self::Integer
+                | Self::Range(..)
+                | Self::Real
+                | Self::String
+                | Self::Enum(_)
+                | Self::Class(_)
+                | Self::Optional(_)
+                | Self::Collection(..)
+                | Self::Tuple(_)
+                | Self::Named(_),
+                _,
+            ) => false,
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::{AttributeId, ClassId, Collection, Footprint, Kind, Model, Value};
+use super::{AttributeId, ClassId, Collection, Footprint, Kind, Model, ObjectId, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct Fixed {
@@ -29,27 +29,13 @@ impl Fixed {
             for attribute in
                 model[class].attributes.iter().filter(|id| !changing.attributes.contains(id))
             {
-                let index = objects.iter().enumerate().try_fold(
-                    Index::default(),
-                    |mut index, (place, id)| {
-                        let key = model
-                            .initial
-                            .field(model, *id, *attribute)
-                            .filter(|key| !key.is_invalid())?;
-                        index.entry(key.clone()).or_default().push(place);
-                        Some(index)
-                    },
-                );
-                fixed
-                    .indexes
-                    .entry(*attribute)
-                    .or_default()
-                    .extend(index.map(|index| (class, index.into())));
+                let indexes = fixed.indexes.entry(*attribute).or_default();
+                if let Some(index) = index_of(model, &objects, *attribute) {
+                    indexes.push((class, index.into()));
+                }
             }
-            fixed.instances.insert(
-                class,
-                Value::of_distinct(Kind::Set, objects.into_iter().map(Value::Object)),
-            );
+            let instances = Value::of_distinct(Kind::Set, objects.into_iter().map(Value::Object));
+            fixed.instances.insert(class, instances);
         }
         fixed
     }
@@ -64,4 +50,14 @@ impl Fixed {
             |class: &ClassId| std::ptr::eq(self.instances[class].items(), &*objects.items);
         self.indexes.get(&attribute)?.iter().find(|each| is_theirs(&each.0)).map(|each| &*each.1)
     }
+}
+
+/// There is none if some object has no value for the attribute.
+fn index_of(model: &Model, objects: &[ObjectId], attribute: AttributeId) -> Option<Index> {
+    let mut index = Index::default();
+    for (place, id) in objects.iter().enumerate() {
+        let key = model.initial.field(model, *id, attribute).filter(|key| !key.is_invalid())?;
+        index.entry(key.clone()).or_default().push(place);
+    }
+    Some(index)
 }

@@ -1,7 +1,5 @@
 //! Values and types in the notation of the spec, so that what is printed can be read back.
 
-use std::fmt::Write;
-
 use dashu_base::{Abs, UnsignedAbs};
 use dashu_int::UBig;
 use dashu_ratio::RBig;
@@ -129,13 +127,10 @@ impl Model {
                 format!("{}({})", kind.name(), parts.join(", "))
             }
             Domain::Tuple(fields) => {
-                let mut shown = String::new();
-                for (name, domain) in fields.iter() {
-                    let comma = if shown.is_empty() { "" } else { ", " };
-                    let _ =
-                        write!(shown, "{comma}{} : {}", spelled(name), self.show_domain(domain));
-                }
-                format!("Tuple({shown})")
+                let fields = fields.iter().map(|(name, field)| {
+                    format!("{} : {}", spelled(name), self.show_domain(field))
+                });
+                format!("Tuple({})", Vec::from_iter(fields).join(", "))
             }
             Domain::Named(named) => spelled(&named.name),
         }

@@ -39,7 +39,7 @@ impl Outline {
     /// Whether an accepted call could send messages of these names.
     pub fn has_room_for(&self, sent: &[&Name]) -> bool {
         let is_within = |(name, count): (&Name, &Count)| {
-            let seen = sent.iter().filter(|own| **own == name).count();
+            let seen = sent.iter().filter(|each| **each == name).count();
             count.least <= seen && count.most.is_none_or(|most| seen <= most)
         };
         sent.iter().all(|name| self.messages.contains_key(*name))
@@ -76,12 +76,12 @@ impl Count {
     }
 
     fn then(self, other: Self) -> Self {
-        let most = self.most.zip(other.most).map(|(own, other)| own + other);
+        let most = self.most.zip(other.most).map(|(a, b)| a + b);
         Self { least: self.least + other.least, most }
     }
 
     fn or(self, other: Self) -> Self {
-        let most = self.most.zip(other.most).map(|(own, other)| own.max(other));
+        let most = self.most.zip(other.most).map(|(a, b)| a.max(b));
         Self { least: self.least.min(other.least), most }
     }
 

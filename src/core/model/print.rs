@@ -100,11 +100,8 @@ impl Printer<'_> {
         for (id, object) in model.initial.objects() {
             let owner = name(&model.object_names[id.0]);
             for (attribute, value) in model[object.class].attributes.iter().zip(&object.fields) {
-                self.line(format!(
-                    "{owner}.{} = {}",
-                    self.attribute(*attribute),
-                    model.show(value)
-                ));
+                let attribute = self.attribute(*attribute);
+                self.line(format!("{owner}.{attribute} = {}", model.show(value)));
             }
         }
     }

@@ -45,7 +45,8 @@ impl Expr {
                     }
                     other => other.clone(),
                 };
-                let (element, body) = (iteration.element, replace(&iteration.body));
+                let element = iteration.element;
+                let body = replace(&iteration.body);
                 K::Iterate(Iteration { iterator, source, element, body }.into())
             }
         };

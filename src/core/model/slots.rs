@@ -20,16 +20,28 @@ fn free_slot(code: &[&Expr], post: Option<&Post>, arity: usize) -> Slot {
     let mut next_slot = arity;
     let mut take = |slot: &Slot| next_slot = next_slot.max(slot.0 + 1);
     let mut culprits = Vec::new();
-    post.into_iter().for_each(|post| {
+    if let Some(post) = post {
         post.walk(&mut |part| match part {
             Post::Let(slot, _) | Post::Create(slot, ..) | Post::ForAll { element: slot, .. } => {
                 take(slot)
             }
             Post::Require(requirement) => culprits.extend(&requirement.culprit),
             Post::Measure(measure) => culprits.push(&measure.code),
-            _ => {}
-        })
-    });
+            Post::Sequence(_)
+            | Post::Statement(..)
+            | Post::If(..)
+            | Post::Microstep(_)
+            | Post::InOrder(_)
+            | Post::Repeat(_)
+            | Post::Mark(..)
+            | Post::Overlap(..)
+            | Post::Destroy(..)
+            | Post::Store(_)
+            | Post::Return(_)
+            | Post::Send(_)
+            | Post::Condition(..) => {}
+        });
+    }
     for expr in code.iter().copied().chain(culprits) {
         expr.walk(&mut |part| match &part.kind {
             ExprKind::Local(slot) | ExprKind::Let(slot, ..) => take(slot),

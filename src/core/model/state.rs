@@ -40,11 +40,8 @@ impl<V: Clone, Alive: Clone> State<V, Alive> {
     }
 
     pub fn objects(&self) -> impl Iterator<Item = (ObjectId, &Object<V, Alive>)> {
-        self.pages
-            .iter()
-            .flat_map(|page| page.iter())
-            .enumerate()
-            .map(|(index, object)| (ObjectId(index), &**object))
+        let objects = self.pages.iter().flat_map(|page| page.iter());
+        objects.enumerate().map(|(index, object)| (ObjectId(index), &**object))
     }
 
     /// Deleted objects count too.
@@ -53,7 +50,8 @@ impl<V: Clone, Alive: Clone> State<V, Alive> {
     }
 
     pub fn add(&mut self, object: Object<V, Alive>) -> ObjectId {
-        let (id, pages) = (ObjectId(self.count()), Arc::make_mut(&mut self.pages));
+        let id = ObjectId(self.count());
+        let pages = Arc::make_mut(&mut self.pages);
         pages.resize_with(id.0 / PAGE + 1, Arc::default);
         Arc::make_mut(&mut pages[id.0 / PAGE]).push(object.into());
         id
@@ -65,10 +63,10 @@ impl<V: Clone, Alive: Clone> State<V, Alive> {
         if Arc::ptr_eq(&self.pages, &other.pages) {
             return unshared;
         }
-        for (number, (own, theirs)) in self.pages.iter().zip(&*other.pages).enumerate() {
-            if !Arc::ptr_eq(own, theirs) {
-                let pairs = own.iter().zip(&**theirs).enumerate();
-                let apart = pairs.filter(|(_, (own, theirs))| !Arc::ptr_eq(own, theirs));
+        for (number, (ours, theirs)) in self.pages.iter().zip(&*other.pages).enumerate() {
+            if !Arc::ptr_eq(ours, theirs) {
+                let pairs = ours.iter().zip(&**theirs).enumerate();
+                let apart = pairs.filter(|(_, (ours, theirs))| !Arc::ptr_eq(ours, theirs));
                 unshared.extend(apart.map(|(place, _)| ObjectId(number * PAGE + place)));
             }
         }

@@ -19,7 +19,11 @@ pub struct Clock {
     pub minds_whole_waits: bool,
 }
 
-struct Inserter<'a>(Option<Slot>, &'a mut dyn FnMut(Expr) -> Post);
+struct Inserter<'a> {
+    /// The slot with the time that a round takes, once the loop has been entered.
+    passed: Option<Slot>,
+    sequel: &'a mut dyn FnMut(Expr) -> Post,
+}
 
 impl Rewriter for Inserter<'_> {
     fn expression(&mut self, expr: &Expr) -> Expr {
@@ -29,11 +33,11 @@ impl Rewriter for Inserter<'_> {
     fn post(&mut self, post: &Post) -> Post {
         match post {
             Post::Repeat(repeat) if let Repeat { passed: Some(slot), .. } = **repeat => {
-                self.0 = Some(slot);
+                self.passed = Some(slot);
                 post.with_parts(self)
             }
-            Post::Let(slot, value) if Some(*slot) == self.0 => {
-                Post::Sequence(vec![post.clone(), self.1(build::local(*slot, value.span))])
+            Post::Let(slot, value) if Some(*slot) == self.passed => {
+                Post::Sequence(vec![post.clone(), (self.sequel)(build::local(*slot, value.span))])
             }
             _ => post.with_parts(self),
         }
@@ -48,7 +52,8 @@ impl Model {
     /// Adds to each round of `elapse`, before its timer fires. `post` is given the time that passes.
     pub fn as_time_passes(&mut self, mut post: impl FnMut(Expr) -> Post) {
         if let Some(elapse) = self.clock.elapse {
-            self[elapse].post = Inserter(None, &mut post).post(&self[elapse].post);
+            self[elapse].post =
+                Inserter { passed: None, sequel: &mut post }.post(&self[elapse].post);
         }
     }
 
@@ -59,7 +64,7 @@ impl Model {
             .filter(|id| matches!(self[*id].role, Role::Timer | Role::StoppedTimer))
             .flat_map(|timer| {
                 let machines = state.instances(self, self[timer].owner);
-                machines.filter_map(move |own| state.field(self, own, timer)?.as_integer().cloned())
+                machines.filter_map(move |id| state.field(self, id, timer)?.as_integer().cloned())
             });
         let mut all = Vec::from_iter(all);
         all.sort();

@@ -141,7 +141,19 @@ impl Value {
             (Self::Tuple(a), Self::Tuple(b)) => {
                 a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.1.is_identical(&b.1))
             }
-            _ => self == other,
+            (
+                Self::Invalid(_)
+                | Self::Null
+                | Self::Boolean(_)
+                | Self::Integer(_)
+                | Self::Fraction(_)
+                | Self::String(_)
+                | Self::Literal(_)
+                | Self::Object(_)
+                | Self::Tuple(_)
+                | Self::Collection(_),
+                _,
+            ) => self == other,
         }
     }
 
@@ -183,7 +195,7 @@ impl Value {
 
     pub fn field(&self, name: &str) -> Option<&Self> {
         let Self::Tuple(fields) = self else { return None };
-        fields.iter().find(|field| &*field.0 == name).map(|field| &field.1)
+        fields.iter().find(|(key, _)| &**key == name).map(|(_, value)| value)
     }
 
     /// Numbers are ordered by size and strings by code point. Nothing else is ordered.

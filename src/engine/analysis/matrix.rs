@@ -21,7 +21,9 @@ pub struct Matrix {
 }
 
 pub fn of(survey: &Survey, chart: &Chart) -> Matrix {
-    let (model, mut events, mut cells) = (&survey.model, IndexSet::new(), FxHashMap::default());
+    let model = &survey.model;
+    let mut events = IndexSet::new();
+    let mut cells = FxHashMap::default();
     for (transition, fact) in model.transitions.iter().zip(&survey.transitions) {
         let event = match &transition.trigger {
             _ if !model.is_within(transition.source, chart.root) => continue,
@@ -43,10 +45,8 @@ pub fn of(survey: &Survey, chart: &Chart) -> Matrix {
         let cell = |event| {
             model.around(leaf).filter_map(|state| cells.get(&(state, event)).copied()).max()
         };
-        (
-            model[leaf].name.clone(),
-            (0..events.len()).map(|event| cell(event).unwrap_or(Cell::Unspecified)).collect(),
-        )
+        let cells = (0..events.len()).map(|event| cell(event).unwrap_or(Cell::Unspecified));
+        (model[leaf].name.clone(), cells.collect())
     });
     Matrix { rows: rows.collect(), events: events.into_iter().collect() }
 }

@@ -33,24 +33,26 @@ pub fn findings(survey: &Survey, sources: &Sources) -> Vec<Diagnostic> {
     all
 }
 
-/// What lies in a state that is not reached goes without saying.
+/// Nothing is reported of what lies inside a state that is itself not reached.
 fn unreached(survey: &Survey) -> Vec<Diagnostic> {
-    let (model, is_seen) = (&survey.model, |state: StateId| survey.way_to(state).is_some());
+    let model = &survey.model;
+    let is_seen = |state: StateId| survey.way_to(state).is_some();
     let states = model.states.iter().zip(&survey.states);
     let states =
         states.filter(|(state, _)| !state.is_history() && state.parent.is_some_and(is_seen));
     let states = states.filter_map(|(state, fact)| {
         let help = "add a transition to it, correct the guards on the way, or remove it";
         warning(fact, state.span, &format!("the state `{}`", state.name), "be reached")
-            .map(|own| own.help(help))
+            .map(|warning| warning.help(help))
     });
     let transitions = model.transitions.iter().zip(&survey.transitions);
-    let transitions = transitions
-        .filter(|(own, _)| is_seen(own.source) && !model[model[own.source].chart].is_abstract);
+    let transitions = transitions.filter(|(transition, _)| {
+        is_seen(transition.source) && !model[model[transition.source].chart].is_abstract
+    });
     let transitions = transitions.filter_map(|(transition, fact)| {
         let help = "check its guard, the transitions that go before it, and what sends its trigger";
         warning(fact, transition.span, &format!("`{}`", transition.title), "fire")
-            .map(|own| own.help(help))
+            .map(|warning| warning.help(help))
     });
     states.chain(transitions).collect()
 }
@@ -61,16 +63,17 @@ fn warning(fact: &Fact, span: Span, subject: &str, verb: &str) -> Option<Diagnos
         Fact::Never(proof) => {
             Some(Diagnostic::warning(span, format!("{subject} can never {verb}")).note(proof))
         }
-        Fact::Unknown(why) => Some(
-            Diagnostic::warning(span, format!("it is unknown whether {subject} can {verb}"))
-                .note(why),
-        ),
+        Fact::Unknown(why) => {
+            let message = format!("it is unknown whether {subject} can {verb}");
+            Some(Diagnostic::warning(span, message).note(why))
+        }
     }
 }
 
 /// Looks only at the states that the search has come by.
 fn unclear_abstract_states(survey: &Survey) -> Vec<Diagnostic> {
-    let (model, mut found) = (&survey.model, Vec::<Diagnostic>::new());
+    let model = &survey.model;
+    let mut found = Vec::<Diagnostic>::new();
     let facts = survey.states.iter().chain(&survey.transitions);
     let mut ways = Vec::from_iter(facts.filter_map(Fact::calls).chain([&[][..]]));
     ways.sort_by_key(|calls| calls.len());
@@ -80,23 +83,15 @@ fn unclear_abstract_states(survey: &Survey) -> Vec<Diagnostic> {
             let holding = holding_after(model, &root.children, calls);
             let names =
                 Vec::from_iter(holding.iter().map(|state| format!("`{}`", model[*state].name)));
-            let warning = match holding[..] {
+            let (span, message) = match holding[..] {
                 [_] => continue,
-                [] => Diagnostic::warning(
-                    root.span,
-                    format!("the system can be in no state of `{}`", root.name),
-                ),
-                [.., last] => Diagnostic::warning(
-                    model[last].span,
-                    format!("the system can be in {} at once", listed(&names, "and")),
-                ),
+                [] => (root.span, format!("no state of `{}`", root.name)),
+                [.., last] => (model[last].span, format!("{} at once", listed(&names, "and"))),
             };
+            let warning = Diagnostic::warning(span, format!("the system can be in {message}"));
             if found.iter().all(|other| other.message != warning.message) {
-                found.push(
-                    warning
-                        .note(way(model, calls))
-                        .help("give each case to exactly one of the states"),
-                );
+                let help = "give each case to exactly one of the states";
+                found.push(warning.note(way(model, calls)).help(help));
             }
         }
     }
@@ -109,11 +104,8 @@ fn holding_after(model: &Model, states: &[StateId], calls: &[Call]) -> Vec<State
             .map_or(state.clone(), |step| step.state)
     });
     let holds = |state: &StateId| {
-        let test = model.is_in(
-            Expr::new(model[*state].span, ExprKind::Named(SYSTEM)),
-            *state,
-            Time::Implied,
-        );
+        let system = Expr::new(model[*state].span, ExprKind::Named(SYSTEM));
+        let test = model.is_in(system, *state, Time::Implied);
         interpret::evaluate(model, &after, &test, &[]).is_ok_and(|value| value.is_true())
     };
     states.iter().copied().filter(holds).collect()

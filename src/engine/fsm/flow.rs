@@ -15,13 +15,15 @@ pub fn cheapest(arcs: &[Arc], mut surplus: Vec<i64>) -> Option<Vec<i64>> {
     for (id, arc) in arcs.iter().enumerate().filter(|(_, arc)| arc.from != arc.to) {
         [arc.from, arc.to].into_iter().for_each(|node| touching[node].push(id));
     }
-    while let Some(source) = surplus.iter().position(|own| *own > 0) {
+    while let Some(source) = surplus.iter().position(|amount| *amount > 0) {
         let (costs, last) = distances(arcs, &amounts, &touching, source);
         let sinks = (0..surplus.len()).filter(|node| surplus[*node] < 0 && costs[*node] < i64::MAX);
         let sink = sinks.min_by_key(|node| costs[*node])?;
-        let (mut path, mut node) = (Vec::new(), sink);
+        let mut path = Vec::new();
+        let mut node = sink;
         while node != source {
-            let (id, arc) = (last[node], arcs[last[node]]);
+            let id = last[node];
+            let arc = arcs[last[node]];
             path.push((id, arc.to == node));
             node = if arc.to == node { arc.from } else { arc.to };
         }
@@ -29,13 +31,14 @@ pub fn cheapest(arcs: &[Arc], mut surplus: Vec<i64>) -> Option<Vec<i64>> {
         let amount = undone.fold(surplus[source].min(-surplus[sink]), i64::min);
         path.into_iter()
             .for_each(|(id, is_forward)| amounts[id] += if is_forward { amount } else { -amount });
-        (surplus[source], surplus[sink]) = (surplus[source] - amount, surplus[sink] + amount);
+        surplus[source] -= amount;
+        surplus[sink] += amount;
     }
     Some(amounts)
 }
 
-/// An arc with an amount may be taken backwards, which gives its cost back. Each node also gets the
-/// arc by which it is reached.
+/// Bellman-Ford with a queue. An arc with an amount may be taken backwards, which gives its cost back.
+/// Each node also gets the arc by which it is reached.
 fn distances(
     arcs: &[Arc],
     amounts: &[i64],
@@ -43,7 +46,8 @@ fn distances(
     source: usize,
 ) -> (Vec<i64>, Vec<usize>) {
     let (mut costs, mut last) = (vec![i64::MAX; touching.len()], vec![0; touching.len()]);
-    let (mut pending, mut is_pending) = (VecDeque::from([source]), vec![false; touching.len()]);
+    let mut pending = VecDeque::from([source]);
+    let mut is_pending = vec![false; touching.len()];
     costs[source] = 0;
     while let Some(node) = pending.pop_front() {
         is_pending[node] = false;
@@ -54,8 +58,11 @@ fn distances(
                 _ => continue,
             };
             if cost < costs[next] {
-                (costs[next], last[next]) = (cost, id);
-                pending.extend((!std::mem::replace(&mut is_pending[next], true)).then_some(next));
+                costs[next] = cost;
+                last[next] = id;
+                if !std::mem::replace(&mut is_pending[next], true) {
+                    pending.push_back(next);
+                }
             }
         }
     }

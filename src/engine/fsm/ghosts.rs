@@ -19,7 +19,10 @@ const NAMED_STATES: usize = 6;
 /// Gives what to do after a milestone of a machine. It may use slots from the given one on.
 pub type Sequel<'a> = dyn Fn(Milestone, &Expr, Slot) -> Vec<Post> + 'a;
 
-struct Follower<'a>(&'a Sequel<'a>, Slot);
+struct Follower<'a> {
+    sequel: &'a Sequel<'a>,
+    free_slot: Slot,
+}
 
 impl Rewriter for Follower<'_> {
     fn expression(&mut self, expr: &Expr) -> Expr {
@@ -28,7 +31,9 @@ impl Rewriter for Follower<'_> {
 
     fn post(&mut self, post: &Post) -> Post {
         let Post::Mark(milestone, machine) = post else { return post.with_parts(self) };
-        Post::Sequence([vec![post.clone()], self.0(*milestone, machine, self.1)].concat())
+        Post::Sequence(
+            [vec![post.clone()], (self.sequel)(*milestone, machine, self.free_slot)].concat(),
+        )
     }
 }
 
@@ -36,14 +41,16 @@ impl Rewriter for Follower<'_> {
 pub fn follow(model: &mut Model, initial: &[(ChartId, AttributeId, Value)], sequel: &Sequel<'_>) {
     let roots = Vec::from_iter(model.charts.iter().map(|chart| chart.root));
     let whole = |milestone, machine: &Expr, slot| {
-        let own = initial.iter().filter(|ghost| milestone == Milestone::Enters(roots[ghost.0.0]));
-        let set = own.map(|(_, ghost, value)| {
+        let started =
+            initial.iter().filter(|(chart, ..)| milestone == Milestone::Enters(roots[chart.0]));
+        let set = started.map(|(_, ghost, value)| {
             build::store(machine.clone(), *ghost, build::constant(value.clone(), machine.span))
         });
         set.chain(sequel(milestone, machine, slot)).collect()
     };
     for operation in &mut model.operations {
-        operation.post = Follower(&whole, operation.free_slot()).post(&operation.post);
+        operation.post =
+            Follower { sequel: &whole, free_slot: operation.free_slot() }.post(&operation.post);
     }
     model.fixed = mbtgen_core::model::Fixed::of(model);
 }
@@ -54,21 +61,17 @@ pub fn add_ghost(
     domain: Domain,
     initial: Value,
 ) -> (ChartId, AttributeId, Value) {
-    let (chart, span) = (model[region].chart, model[region].span);
-    let (name, owner) = (format!("way to {}", model[region].name).into(), model[chart].owner);
-    let id = model.add_attribute(Attribute {
-        name,
-        span,
-        owner,
-        position: 0,
-        domain,
-        role: Role::Configuration,
-    });
-    let (objects, position): (Vec<ObjectId>, _) =
-        (model.initial.instances(model, owner).collect(), model[id].position);
-    objects
-        .into_iter()
-        .for_each(|own| model.initial.object_mut(own).fields.insert(position, initial.clone()));
+    let chart = model[region].chart;
+    let span = model[region].span;
+    let name = format!("way to {}", model[region].name).into();
+    let owner = model[chart].owner;
+    let role = Role::Configuration;
+    let id = model.add_attribute(Attribute { name, span, owner, position: 0, domain, role });
+    let objects: Vec<ObjectId> = model.initial.instances(model, owner).collect();
+    let position = model[id].position;
+    for object in objects {
+        model.initial.object_mut(object).fields.insert(position, initial.clone());
+    }
     (chart, id, initial)
 }
 
@@ -87,45 +90,40 @@ pub fn add_pairs(model: &mut Model, transitions: &[TransitionId], wishes: &mut W
     let ghosts: Vec<_> = ghosts.collect();
     let mut arrivals = FxHashMap::<StateId, Vec<TransitionId>>::default();
     for id in transitions.iter().copied() {
-        let (source, anchor) = (model[id].source, model[id].domain.unwrap_or(model[id].source));
+        let source = model[id].source;
+        let anchor = model[id].domain.unwrap_or(model[id].source);
         let inside = model[id]
             .domain
             .map_or_else(|| model.within(source).skip(1).collect(), |_| model.may_enter(id));
-        model
-            .around(anchor)
-            .chain(inside)
-            .for_each(|state| arrivals.entry(state).or_default().push(id));
+        for state in model.around(anchor).chain(inside) {
+            arrivals.entry(state).or_default().push(id);
+        }
     }
     for second in transitions.iter().copied() {
-        let (source, span) = (model[second].source, model[second].span);
+        let source = model[second].source;
+        let span = model[second].span;
         let values = arrivals.get(&source).into_iter().flatten().map(|first| {
             (format!("`{}` follows `{}`", model[second].title, model[*first].title), first.0 + 1)
         });
         let Some(place) = regions.get_index_of(&region_of(model, source)) else { continue };
-        let (kind, condition) = (GoalKind::TransitionPairs, Condition::Follows(ghosts[place].1));
-        wishes.at_transitions.entry(second).or_default().push(Wish {
-            kind,
-            span,
-            condition,
-            values: values.collect(),
-        });
+        let kind = GoalKind::TransitionPairs;
+        let condition = Condition::Follows(ghosts[place].1);
+        let wish = Wish { kind, span, condition, values: values.collect() };
+        wishes.at_transitions.entry(second).or_default().push(wish);
     }
     let concerned = model.transitions.iter().map(|transition| {
         let anchor = transition.domain.unwrap_or(transition.source);
-        let own = regions.iter().zip(&ghosts);
-        let own = own.filter(|(region, _)| {
+        let nested = regions.iter().zip(&ghosts).filter(|(region, _)| {
             model.is_within(anchor, **region) || model.is_within(**region, anchor)
         });
-        Vec::from_iter(own.map(|(_, ghost)| ghost.1))
+        Vec::from_iter(nested.map(|(_, (_, ghost, _))| *ghost))
     });
     let concerned: Vec<_> = concerned.collect();
     follow(model, &ghosts, &|milestone, machine, _| {
         let Milestone::Takes(id) = milestone else { return Vec::new() };
         let number = build::constant(Value::integer(id.0 + 1), machine.span);
-        concerned[id.0]
-            .iter()
-            .map(|ghost| build::store(machine.clone(), *ghost, number.clone()))
-            .collect()
+        let store = |ghost: &AttributeId| build::store(machine.clone(), *ghost, number.clone());
+        concerned[id.0].iter().map(store).collect()
     });
 }
 
@@ -142,17 +140,13 @@ impl Tree {
     fn new(model: &Model, transitions: &[TransitionId]) -> Self {
         let (mut tree, mut outgoing) = (Self::default(), FxHashMap::<_, Vec<_>>::default());
         transitions.iter().for_each(|id| outgoing.entry(model[*id].source).or_default().push(*id));
-        let usual = model
-            .charts
-            .iter()
-            .filter(|chart| !chart.is_abstract)
-            .flat_map(|chart| model.entered(chart.root, &[]));
+        let concrete = model.charts.iter().filter(|chart| !chart.is_abstract);
+        let usual = concrete.flat_map(|chart| model.entered(chart.root, &[]));
         let started = model.start.iter().filter_map(|each| {
             if let Milestone::Enters(state) = each { Some(*state) } else { None }
         });
-        tree.parents.extend(
-            usual.chain(started).filter(|state| is_leaf(model, *state)).map(|leaf| (leaf, None)),
-        );
+        let leaves = usual.chain(started).filter(|state| is_leaf(model, *state));
+        tree.parents.extend(leaves.map(|leaf| (leaf, None)));
         let mut pending = VecDeque::from_iter(tree.parents.keys().copied());
         while let Some(leaf) = pending.pop_front() {
             let mut caught = Vec::new();
@@ -161,10 +155,9 @@ impl Tree {
                 if caught.contains(&&model[id].trigger) {
                     continue;
                 }
-                caught.extend(
-                    (model[id].guard.is_none() && !model[model[leaf].chart].is_abstract)
-                        .then_some(&model[id].trigger),
-                );
+                if model[id].guard.is_none() && !model[model[leaf].chart].is_abstract {
+                    caught.push(&model[id].trigger);
+                }
                 tree.sources.entry(id).or_default().push(leaf);
                 for next in arrivals(model, id) {
                     tree.parents.entry(next).or_insert_with(|| {
@@ -189,9 +182,8 @@ impl Tree {
     }
 
     fn describe(&self, model: &Model, leaf: StateId) -> String {
-        let mut names = Vec::from_iter(
-            self.path(leaf).map(|each| spelled(&model[each].name)).take(NAMED_STATES + 1),
-        );
+        let path = self.path(leaf).take(NAMED_STATES + 1);
+        let mut names = Vec::from_iter(path.map(|each| spelled(&model[each].name)));
         names.iter_mut().skip(NAMED_STATES).for_each(|name| *name = "…".to_owned());
         names.reverse();
         names.join(", ")
@@ -215,7 +207,8 @@ pub fn add_round_trips(model: &mut Model, transitions: &[TransitionId], wishes: 
     let ghosts = regions
         .iter()
         .map(|region| add_ghost(model, *region, Domain::Boolean, Value::Boolean(true)));
-    let (ghosts, plain): (Vec<_>, _) = (ghosts.collect(), model.clone());
+    let ghosts: Vec<_> = ghosts.collect();
+    let plain = model.clone();
     let flag = |leaf| regions.get_index_of(&region_of(&plain, leaf)).map(|place| ghosts[place].1);
     let unless_source =
         |leaf, id: TransitionId| Some(leaf).filter(|leaf| *leaf != plain[id].source);
@@ -233,17 +226,17 @@ pub fn add_round_trips(model: &mut Model, transitions: &[TransitionId], wishes: 
     }
     follow(model, &ghosts, &|milestone, machine, free| {
         let Milestone::Takes(id) = milestone else { return Vec::new() };
-        let (span, sources) = (machine.span, tree.sources.get(&id).map_or(&[][..], Vec::as_slice));
+        let span = machine.span;
+        let sources = tree.sources.get(&id).map_or(&[][..], Vec::as_slice);
         let truth = |holds| build::constant(Value::Boolean(holds), span);
         let is_on_path = |leaf: &StateId| {
             let is_there = unless_source(*leaf, id)
-                .map(|own| plain.is_in(machine.clone(), own, Time::Implied));
+                .map(|state| plain.is_in(machine.clone(), state, Time::Implied));
             Some(is_there.into_iter().fold(machine.clone().read(flag(*leaf)?), Expr::and))
         };
-        let left = regions
-            .iter()
-            .zip(&ghosts)
-            .filter(|own| plain[id].domain.is_some_and(|domain| plain.is_within(*own.0, domain)));
+        let is_left =
+            |region| plain[id].domain.is_some_and(|domain| plain.is_within(region, domain));
+        let left = regions.iter().zip(&ghosts).filter(|(region, _)| is_left(**region));
         let mut values =
             IndexMap::<_, _>::from_iter(left.map(|(_, ghost)| (ghost.1, truth(false))));
         for (next, flag) in
@@ -251,12 +244,10 @@ pub fn add_round_trips(model: &mut Model, transitions: &[TransitionId], wishes: 
         {
             let ways = sources.iter().filter(|leaf| tree.keeps_to_path((**leaf, id), next));
             let is_initial = tree.parents.get(&next) == Some(&None);
-            values.extend(
-                is_initial
-                    .then(|| truth(true))
-                    .or(build::any(ways.filter_map(is_on_path)))
-                    .map(|value| (flag, value)),
-            );
+            let kept = build::any(ways.filter_map(is_on_path));
+            if let Some(value) = if is_initial { Some(truth(true)) } else { kept } {
+                values.insert(flag, value);
+            }
         }
         let slots = || (free.0..).map(Slot);
         let held = slots().zip(values.values()).map(|(slot, value)| Post::Let(slot, value.clone()));

@@ -9,7 +9,8 @@ use mbtgen_core::model::{
 pub fn with_transitions(plain: &Model) -> Model {
     let mut model = plain.clone();
     for chart in plain.charts.iter().filter(|chart| chart.is_abstract) {
-        let (states, span) = (&plain[chart.root].children, plain[chart.root].span);
+        let states = &plain[chart.root].children;
+        let span = plain[chart.root].span;
         let system = Expr::new(span, ExprKind::Named(SYSTEM));
         let is_in = |state: StateId, time| plain.is_in(system.clone(), state, time);
         let holds = |state: &&StateId| {
@@ -29,10 +30,8 @@ pub fn with_transitions(plain: &Model) -> Model {
                     let marks = marks.map(|milestone| Post::Mark(milestone, system.clone()));
                     build::when(is_in(target, Time::Implied), Post::Sequence(marks.into()))
                 });
-                posts.push(build::when(
-                    is_in(source, Time::Before),
-                    Post::Sequence(arrivals.collect()),
-                ));
+                let arrivals = Post::Sequence(arrivals.collect());
+                posts.push(build::when(is_in(source, Time::Before), arrivals));
             }
             model[operation].post = Post::Sequence(posts);
         }

@@ -1,6 +1,6 @@
 //! A short walk through a graph that meets all its goals. Starting a new test costs as much as a step.
 //!
-//! Where each edge is the only one for some goal, this is the postman's problem, and the tour is the
+//! Where each edge is the only one for some goal, this is the Chinese postman problem, and the tour is the
 //! shortest. Otherwise greedy walks say which edges to take, and the postman joins them anew.
 
 use std::collections::VecDeque;
@@ -27,9 +27,10 @@ impl Graph {
         let forced = FxHashSet::from_iter(forced);
         let needs_no_more =
             self.meeting.values().all(|edges| edges.iter().any(|edge| forced.contains(edge)));
-        let mut best = needs_no_more
-            .then(|| self.postman((0..self.edges.len()).filter(|edge| forced.contains(edge))))
-            .flatten();
+        let mut best = None;
+        if needs_no_more {
+            best = self.postman((0..self.edges.len()).filter(|edge| forced.contains(edge)));
+        }
         if best.as_ref().is_none_or(|(_, is_shortest)| !is_shortest) {
             let tries = (WORK / (1 + self.edges.len() * self.meeting.len())).clamp(1, MOST_TRIES);
             let walks = (0..tries).flat_map(|seed| {
@@ -38,7 +39,8 @@ impl Graph {
             });
             best = best.into_iter().chain(walks).min_by_key(|(walk, _)| walk.len());
         }
-        self.plans(&best.unwrap_or_default().0, most_steps)
+        let (walk, _) = best.expect("there is a postman's tour or a greedy walk");
+        self.plans(&walk, most_steps)
     }
 
     /// Goes again and again to one of the nearest edges with a goal that is left. Also gives those edges.
@@ -46,13 +48,13 @@ impl Graph {
         let mut left = FxHashSet::from_iter(self.meeting.keys().copied());
         let (mut walk, mut useful, mut at) = (Walk::new(), Vec::new(), 0);
         while !left.is_empty() {
-            let (mut ways, mut level) = (FxHashMap::from_iter([(at, None)]), vec![at]);
+            let mut ways = FxHashMap::from_iter([(at, None)]);
+            let mut level = vec![at];
             let last = loop {
                 let edges = || level.iter().flat_map(|node| &self.nodes[*node].edges).copied();
-                let found =
-                    Vec::from_iter(edges().filter(|edge| {
-                        self.edges[*edge].goals.iter().any(|goal| left.contains(goal))
-                    }));
+                let is_useful =
+                    |edge: &usize| self.edges[*edge].goals.iter().any(|goal| left.contains(goal));
+                let found = Vec::from_iter(edges().filter(is_useful));
                 // A loop costs nothing now, and a way back to it later.
                 let stays =
                     found.iter().find(|edge| self.edges[**edge].to == self.edges[**edge].from);
@@ -73,9 +75,8 @@ impl Graph {
                 level = next;
             };
             let back = std::iter::successors(ways[&self.edges[last].from], |way| ways[&way.0]);
-            walk.extend(
-                Vec::from_iter(back.map(|way| way.1)).into_iter().rev().chain([Some(last)]),
-            );
+            let back = Vec::from_iter(back.map(|(_, edge)| edge));
+            walk.extend(back.into_iter().rev().chain([Some(last)]));
             self.edges[last].goals.iter().for_each(|goal| _ = left.remove(goal));
             useful.push(last);
             at = self.edges[last].to;
@@ -87,35 +88,28 @@ impl Graph {
     fn postman(&self, required: impl Iterator<Item = usize>) -> Option<(Walk, bool)> {
         // A last node, which every node leads to for free and which leads to the start, closes the walk.
         let (end, count) = (self.nodes.len(), self.edges.len());
-        let mut arcs = Vec::from_iter(self.edges.iter().map(|edge| Arc {
-            from: edge.from,
-            to: edge.to,
-            cost: 1,
-        }));
-        arcs.extend(
-            (0..end)
-                .flat_map(|from| [Arc { from, to: 0, cost: 1 }, Arc { from, to: end, cost: 0 }]),
-        );
+        let steps = self.edges.iter().map(|edge| Arc { from: edge.from, to: edge.to, cost: 1 });
+        let mut arcs = Vec::from_iter(steps);
+        for from in 0..end {
+            arcs.extend([Arc { from, to: 0, cost: 1 }, Arc { from, to: end, cost: 0 }]);
+        }
         let (mut least, mut is_shortest) = (vec![0; arcs.len()], true);
         required.for_each(|edge| least[edge] = 1);
         loop {
             let mut surplus = vec![0; end + 1];
-            (surplus[0], surplus[end]) = (1, -1);
+            surplus[0] = 1;
+            surplus[end] = -1;
             for (arc, amount) in arcs.iter().zip(&least) {
                 surplus[arc.to] += amount;
                 surplus[arc.from] -= amount;
             }
-            let amounts = flow::cheapest(&arcs, surplus)?
-                .into_iter()
-                .zip(&least)
-                .map(|(more, least)| more + least);
-            let amounts: Vec<_> = amounts.collect();
-            let (mut parts, taken) =
-                (UnionFind::new(end + 1), || arcs.iter().zip(&amounts).filter(|own| *own.1 > 0));
+            let more = flow::cheapest(&arcs, surplus)?;
+            let amounts = Vec::from_iter(more.iter().zip(&least).map(|(more, least)| more + least));
+            let mut parts = UnionFind::new(end + 1);
+            let taken = || arcs.iter().zip(&amounts).filter(|(_, amount)| **amount > 0);
             taken().for_each(|(arc, _)| _ = parts.union(arc.from, arc.to));
-            let mut apart = Vec::from_iter(
-                taken().map(|(arc, _)| arc.from).filter(|node| !parts.equiv(*node, 0)),
-            );
+            let mut apart = Vec::from_iter(taken().map(|(arc, _)| arc.from));
+            apart.retain(|node| !parts.equiv(*node, 0));
             if apart.is_empty() {
                 let walk = trace(&arcs, amounts).into_iter().filter(|arc| arcs[*arc].to != end);
                 return Some((walk.map(|arc| (arc < count).then_some(arc)).collect(), is_shortest));
@@ -143,12 +137,13 @@ impl Graph {
             while let Some(first) = rest.iter().position(|edge| is_useful(edge, &met)) {
                 let mut edges = self.way_to(self.edges[rest[first]].from);
                 rest.drain(..first);
-                edges.extend(
-                    rest.drain(..most_steps.saturating_sub(edges.len()).clamp(1, rest.len())),
-                );
+                let room = most_steps.saturating_sub(edges.len());
+                edges.extend(rest.drain(..room.clamp(1, rest.len())));
                 let (mut goals, mut length) = (Vec::new(), 0);
                 for (index, edge) in edges.iter().enumerate() {
-                    length = if is_useful(edge, &met) { index + 1 } else { length };
+                    if is_useful(edge, &met) {
+                        length = index + 1;
+                    }
                     goals.extend(self.edges[*edge].goals.iter().filter(|goal| met.insert(**goal)));
                 }
                 plans.push(Plan { calls: self.calls(&edges[..length]), goals, crowded: None });
@@ -161,15 +156,14 @@ impl Graph {
 /// Takes each arc as often as its amount says, from the first node on, by Hierholzer's method.
 fn trace(arcs: &[Arc], mut amounts: Vec<i64>) -> Vec<usize> {
     let mut leaving = FxHashMap::<usize, Vec<usize>>::default();
-    arcs.iter()
-        .enumerate()
-        .rev()
-        .for_each(|(id, arc)| leaving.entry(arc.from).or_default().push(id));
+    for (id, arc) in arcs.iter().enumerate().rev() {
+        leaving.entry(arc.from).or_default().push(id);
+    }
     let (mut open, mut done) = (Vec::<usize>::new(), Vec::new());
     loop {
-        let own = leaving.entry(open.last().map_or(0, |last| arcs[*last].to)).or_default();
-        while own.pop_if(|id| amounts[*id] == 0).is_some() {}
-        match (own.last(), open.last()) {
+        let exits = leaving.entry(open.last().map_or(0, |last| arcs[*last].to)).or_default();
+        while exits.pop_if(|id| amounts[*id] == 0).is_some() {}
+        match (exits.last(), open.last()) {
             (Some(id), _) => {
                 amounts[*id] -= 1;
                 open.push(*id);

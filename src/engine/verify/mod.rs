@@ -82,35 +82,32 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
     let inquiry = Inquiry { model: &unchecked, sources, options, depth, lemmas: &[] };
     let flow = nulls::Flow::of(model);
     let (plain, others): (Vec<_>, Vec<_>) =
-        model.invariants.iter().partition(|own| flow.keeps(own));
-    let (invariants, properties) =
-        (Vec::from_iter(others.iter().copied().map(Claim::of)), claims_of_properties(model));
-    let (claims, count) = ([&invariants[..], &properties].concat(), invariants.len());
+        model.invariants.iter().partition(|invariant| flow.keeps(invariant));
+    let invariants = Vec::from_iter(others.iter().copied().map(Claim::of));
+    let properties = claims_of_properties(model);
+    let claims = [&invariants[..], &properties].concat();
+    let count = invariants.len();
     let mut findings = inquiry.decide(&claims, true);
-    let faults = faults(&unchecked, options, findings.pop().unwrap_or_default());
-    let lemmas =
-        claims.iter().zip(&findings).filter(|own| own.1.proof.is_some()).map(|own| own.0.clone());
-    let lemmas = Vec::from_iter(lemmas);
+    let faults =
+        faults(&unchecked, options, findings.pop().expect("the last finding is about faults"));
+    let proved = claims.iter().zip(&findings).filter(|(_, finding)| finding.proof.is_some());
+    let lemmas = Vec::from_iter(proved.map(|(claim, _)| claim.clone()));
     let inquiry = Inquiry { model, lemmas: &lemmas, ..inquiry };
     let mut of_properties = findings.split_off(count);
-    if findings.iter().any(|own| own.counterexample.is_some()) && !properties.is_empty() {
+    if findings.iter().any(|finding| finding.counterexample.is_some()) && !properties.is_empty() {
         of_properties = inquiry.decide(&properties, false);
     }
-    let invariants = others
-        .into_iter()
-        .zip(findings)
-        .chain(plain.into_iter().map(|own| {
-            (own, Finding { proof: Some(Grounds::NoNullIsStored), ..Finding::default() })
-        }))
-        .map(|(own, finding)| {
-            let name = own.name.as_deref().unwrap_or(&own.title);
-            Decision::new((name, Kind::Invariant, own.span), Sought::Counterexample, finding)
-        });
-    let (mut all, mut findings) = (Vec::from_iter(invariants), of_properties.into_iter());
+    let no_null = Finding { proof: Some(Grounds::NoNullIsStored), ..Finding::default() };
+    let plain = plain.into_iter().map(|invariant| (invariant, no_null.clone()));
+    let invariants = others.into_iter().zip(findings).chain(plain).map(|(invariant, finding)| {
+        let name = invariant.name.as_deref().unwrap_or(&invariant.title);
+        Decision::new((name, Kind::Invariant, invariant.span), Sought::Counterexample, finding)
+    });
+    let mut all = Vec::from_iter(invariants);
+    let mut findings = of_properties.into_iter();
     for property in &model.claims.properties {
-        let (head, mut next) = ((&*property.name, Kind::Property, property.span), || {
-            findings.next().unwrap_or_default()
-        });
+        let head = (&*property.name, Kind::Property, property.span);
+        let mut next = || findings.next().expect("each claim has a finding");
         all.push(match &property.claim {
             Property::Possibly(_) => Decision::new(head, Sought::Witness, next()),
             Property::Always(_, None) => Decision::new(head, Sought::Counterexample, next()),
@@ -132,9 +129,9 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
             }
         });
     }
-    all.extend(model.claims.assertions.iter().map(|own| sequences::assertion(&inquiry, own)));
+    all.extend(model.claims.assertions.iter().map(|each| sequences::assertion(&inquiry, each)));
     all.extend(scenarios::of_assertions(model));
-    all.sort_by_key(|own| own.span);
+    all.sort_by_key(|decision| decision.span);
     all.extend(scenarios::of_charts(model));
     all.push(faults);
     qualify_proofs(&mut all);
@@ -143,7 +140,7 @@ pub fn decide(model: &Model, sources: &Sources, options: Options, depth: usize) 
 
 /// Why it is unknown whether the state after these calls is a deadlock.
 fn perhaps_stuck(model: &Model, calls: &[Call]) -> String {
-    let calls = Vec::from_iter(calls.iter().map(|own| describe_call(model, own)));
+    let calls = Vec::from_iter(calls.iter().map(|call| describe_call(model, call)));
     let when = match &calls[..] {
         [] => "at the start".to_owned(),
         _ => format!("after `{}`", calls.join(" ; ")),
@@ -155,10 +152,11 @@ fn perhaps_stuck(model: &Model, calls: &[Call]) -> String {
 
 /// A run ends at a fault, so a proof says nothing about what would come after one.
 fn qualify_proofs(all: &mut [Decision]) {
-    let has_failed = |kind| all.iter().any(|own| own.kind == kind && own.verdict == Verdict::Fails);
+    let has_failed =
+        |kind| all.iter().any(|each| each.kind == kind && each.verdict == Verdict::Fails);
     let (invariant, fault) = (has_failed(Kind::Invariant), has_failed(Kind::Faults));
     for decision in
-        all.iter_mut().filter(|own| own.witness.is_none() && own.verdict != Verdict::Unknown)
+        all.iter_mut().filter(|each| each.witness.is_none() && each.verdict != Verdict::Unknown)
     {
         decision.reason += match decision.kind {
             Kind::Property | Kind::Assertion if invariant || fault => {
@@ -178,13 +176,14 @@ fn claims_of_properties(model: &Model) -> Vec<Claim> {
         match &property.claim {
             Property::Possibly(condition) => vec![Claim::never(title, condition.clone())],
             Property::Always(condition, premise) => {
-                let premise =
-                    premise.clone().map(|own| Claim::never(format!("the premise of {title}"), own));
+                let premise = premise
+                    .clone()
+                    .map(|premise| Claim::never(format!("the premise of {title}"), premise));
                 [Claim::always(title, condition.clone())].into_iter().chain(premise).collect()
             }
-            Property::Bracketed { surely, perhaps } => {
-                [surely, perhaps].map(|own| Claim::always(title.clone(), own.clone())).into()
-            }
+            Property::Bracketed { surely, perhaps } => [surely, perhaps]
+                .map(|condition| Claim::always(title.clone(), condition.clone()))
+                .into(),
             Property::Scenario(..) => Vec::new(),
         }
     });
@@ -208,7 +207,8 @@ fn faults(model: &Model, options: Options, finding: Finding) -> Decision {
         );
     }
     if let Some(first) = errors.first() {
-        (decision.verdict, decision.depth) = (Verdict::Fails, None);
+        decision.verdict = Verdict::Fails;
+        decision.depth = None;
         decision.reason = first.message.clone();
     }
     Decision { errors, ..decision }
@@ -216,8 +216,8 @@ fn faults(model: &Model, options: Options, finding: Finding) -> Decision {
 
 impl Decision {
     fn new((name, kind, span): (&str, Kind, Span), sought: Sought, finding: Finding) -> Self {
-        let (is_shortest, bounds) =
-            (finding.is_shortest(), if finding.is_bounded { " within the bounds" } else { "" });
+        let is_shortest = finding.is_shortest();
+        let bounds = if finding.is_bounded { " within the bounds" } else { "" };
         let depth = counted(finding.depth, "step");
         let (verdict, reason) = match (&finding.counterexample, &finding.proof, sought) {
             (Some(calls), _, _) if calls.is_empty() => (

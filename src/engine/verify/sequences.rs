@@ -24,21 +24,23 @@ struct Watched {
 }
 
 pub fn assertion(inquiry: &Inquiry<'_>, assertion: &Assertion) -> Decision {
-    let (head, automaton) =
-        ((&*assertion.name, Kind::Assertion, assertion.span), &assertion.automaton);
+    let head = (&*assertion.name, Kind::Assertion, assertion.span);
+    let automaton = &assertion.automaton;
     let mut watched = watch(inquiry, automaton, assertion.span, Sought::Counterexample);
-    if let Some(block) = assertion.pattern.as_ref().filter(|_| is_open(&watched.failure)) {
+    if is_open(&watched.failure)
+        && let Some(block) = &assertion.pattern
+    {
         watched.failure =
             better(watched.failure, partition::shortest(inquiry.model, block, inquiry.options));
     }
     let trigger = std::mem::take(&mut watched.trigger);
     let mut decision =
         watched.decision(head, Sought::Counterexample).unless_vacuous(&trigger, "it", "triggered");
-    let failure = decision
-        .witness
-        .as_ref()
-        .and_then(|calls| Runner::along(inquiry.model, automaton, calls).0.failure());
-    decision.reason.insert_str(0, &failure.map_or(String::new(), |own| own + ", "));
+    if let Some(calls) = &decision.witness
+        && let Some(failure) = Runner::along(inquiry.model, automaton, calls).0.failure()
+    {
+        decision.reason.insert_str(0, &(failure + ", "));
+    }
     decision
 }
 
@@ -55,9 +57,12 @@ pub fn scenario(
         failure: if is_first { enumerated() } else { Finding::default() },
         ..Watched::default()
     };
-    if let Some(automaton) = automaton.filter(|_| is_open(&watched.failure)) {
-        let own = watch(inquiry, automaton, head.2, Sought::Witness);
-        watched = Watched { failure: better(watched.failure, own.failure), ..own };
+    if is_open(&watched.failure)
+        && let Some(automaton) = automaton
+    {
+        let (_, _, span) = head;
+        let found = watch(inquiry, automaton, span, Sought::Witness);
+        watched = Watched { failure: better(watched.failure, found.failure), ..found };
     }
     if !is_first && is_open(&watched.failure) {
         watched.failure = better(watched.failure, enumerated());
@@ -96,13 +101,12 @@ fn watch(inquiry: &Inquiry<'_>, automaton: &Automaton, span: Span, sought: Sough
         Claim::never("its being followed".to_owned(), woven.is_lost.clone()),
     ];
     claims[0].wants_shortest = sought == Sought::Counterexample;
-    claims.extend(
-        claims[0]
-            .wants_shortest
-            .then(|| Claim::never("its trigger".to_owned(), woven.is_triggered.clone())),
-    );
+    if sought == Sought::Counterexample {
+        claims.push(Claim::never("its trigger".to_owned(), woven.is_triggered.clone()));
+    }
     let mut findings =
         Inquiry { model: &woven.model, ..*inquiry }.decide(&claims, false).into_iter();
+    // Nothing is known of the trigger if it was no claim.
     let [mut failure, lost, mut trigger] = [(); 3].map(|()| findings.next().unwrap_or_default());
     // The runner is the reference.
     let confirmed = failure.counterexample.take().map(|calls| woven.plain(&calls));
@@ -122,8 +126,9 @@ fn watch(inquiry: &Inquiry<'_>, automaton: &Automaton, span: Span, sought: Sough
 impl Watched {
     fn decision(self, head: (&str, Kind, Span), sought: Sought) -> Decision {
         let mut decision = Decision::new(head, sought, self.failure);
-        if let Some(doubt) =
-            self.doubt.filter(|_| decision.verdict == Verdict::Unknown && self.error.is_none())
+        if decision.verdict == Verdict::Unknown
+            && self.error.is_none()
+            && let Some(doubt) = self.doubt
         {
             decision.reason += &format!(": {doubt}");
         }

@@ -4,7 +4,7 @@ use heck::ToSnakeCase;
 use indexmap::IndexMap;
 
 use super::export::Exporter;
-use super::parts::{Part, Shaper, may_pair_off};
+use super::parts::{OpenJson, Shaper, may_pair_off};
 use super::{Opener, Progress, eliminate};
 use crate::oracle::unfold::{Picks, Unfolded};
 use crate::solver::Path;
@@ -26,20 +26,20 @@ pub struct Answers {
     pub shown: Vec<(Term, Term)>,
 }
 
-/// There is none for a refusal.
+/// `None` stands for a refusal.
 type Form = Option<Output>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Output {
     messages: Vec<Sent>,
     order: MessageOrder,
-    result: Option<Part>,
+    result: Option<OpenJson>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Sent {
     kind: (MessageId, Option<ObjectId>),
-    arguments: Part,
+    arguments: OpenJson,
 }
 
 /// Puts a variable wherever the test cannot work out what an answer holds.
@@ -62,10 +62,14 @@ impl Opener<'_> {
         (picks, step): (&Picks, &Unfolded),
         open: &mut Open,
     ) -> Option<Answers> {
-        let (terms, operation) = (self.terms, &self.model[planned.call.operation]);
+        let terms = self.terms;
+        let operation = &self.model[planned.call.operation];
         let is_legal = terms.and(picks.is_typed, step.merged.is_kept);
         let mut legal = at.path.clone();
-        terms.all_hold(&[is_legal], &legal.witness).then(|| legal.add(terms, is_legal))?;
+        if !terms.all_hold(&[is_legal], &legal.witness) {
+            return None;
+        }
+        legal.add(terms, is_legal);
         let (forms, are_all, is_capped) = self.forms(operation, &step.merged, &legal)?;
         let is_listed = terms.any(forms.values().copied());
         at.is_incomplete |=
@@ -88,7 +92,7 @@ impl Opener<'_> {
         open.loose = is_loose;
         at.is_incomplete |= is_unsure;
         open.partial = at.is_incomplete || !are_all;
-        open.bind = binders.into_values().map(|binder| binder.1).collect();
+        open.bind = binders.into_values().map(|(_, binder)| binder).collect();
         let conditions = bound.iter().map(|(_, condition)| {
             if bound.len() == 1 && open.bind.is_empty() && are_all {
                 return Term::TRUE;
@@ -109,8 +113,11 @@ impl Opener<'_> {
         let Alternative { condition, expect, order } = open.or.remove(0);
         open.condition = condition;
         let news = self.with_case(at, &bound, open);
-        terms.all_hold(&[news], &at.path.witness).then(|| at.path.add(terms, news))?;
-        let is_fixed = |part: &Part| part.all_terms(&|term| terms.as_constant(term).is_some());
+        if !terms.all_hold(&[news], &at.path.witness) {
+            return None;
+        }
+        at.path.add(terms, news);
+        let is_fixed = |part: &OpenJson| part.all_terms(&|term| terms.as_constant(term).is_some());
         let has_holes = !bound[0].0.iter().flat_map(Output::parts).all(is_fixed);
         Some(Answers { expect: (expect, order), has_holes, news, shown })
     }
@@ -159,9 +166,9 @@ impl Opener<'_> {
                     return may_hold;
                 }
                 let holds = terms.all_hold(&[condition], &legal.witness);
-                let [own, other] = if holds { [condition, denied] } else { [denied, condition] };
+                let [chosen, other] = if holds { [condition, denied] } else { [denied, condition] };
                 pending.push([&taken[..], &[other]].concat());
-                taken.push(own);
+                taken.push(chosen);
                 holds
             };
             match form(&mut Shaper { model, terms, decide: &mut decide }, rules, operation, merged)
@@ -184,18 +191,21 @@ impl Opener<'_> {
         form: &Output,
         binding: &mut Binding<'_>,
     ) -> (Output, Term) {
-        let (model, terms, mut own, mut links) = (self.model, self.terms, form.clone(), Vec::new());
+        let model = self.model;
+        let terms = self.terms;
+        let mut tested = form.clone();
+        let mut links = Vec::new();
         for (index, sent) in form.messages.iter().enumerate() {
             let run = form.order.run_of(index);
             let peers: Vec<_> = run.filter(|at| form.messages[*at].kind == sent.kind).collect();
             let list = |form: &Output| {
                 let items = peers.iter().map(|at| form.messages[*at].arguments.clone()).collect();
-                Part::List { is_ordered: false, items }
+                OpenJson::List { is_ordered: false, items }
             };
             let is_forced = binding.must_bind_all(&list(form));
             // Peers are bound as they come, so a cut would no longer know which is which.
-            if is_forced && !own.order.cuts.is_empty() {
-                own.order.cuts.clear();
+            if is_forced && !tested.order.cuts.is_empty() {
+                tested.order.cuts.clear();
                 binding.is_loose = true;
             }
             let which = Which {
@@ -204,10 +214,10 @@ impl Opener<'_> {
                 nth: form.messages[..index].iter().filter(|other| other.kind == sent.kind).count(),
             };
             let name = which.name.clone();
-            own.messages[index].arguments =
+            tested.messages[index].arguments =
                 binding.part(&sent.arguments, (&Some(which), &[]), &name, is_forced);
             if peers.last() == Some(&index) {
-                links.push(list(&own).equals(&list(form), terms));
+                links.push(list(&tested).equals(&list(form), terms));
             }
         }
         if let Some(result) = &form.result {
@@ -215,13 +225,11 @@ impl Opener<'_> {
                 Some(Domain::Named(named)) => &named.name,
                 _ => &operation.name,
             };
-            links.push(
-                own.result
-                    .insert(binding.part(result, (&None, &[]), name, false))
-                    .equals(result, terms),
-            );
+            let bound = binding.part(result, (&None, &[]), name, false);
+            links.push(bound.equals(result, terms));
+            tested.result = Some(bound);
         }
-        (own, terms.all(links))
+        (tested, terms.all(links))
     }
 
     fn stored(
@@ -249,7 +257,7 @@ impl Opener<'_> {
     }
 }
 
-/// There is none past the bounds.
+/// The form of the answer on the path that the shaper decides. Gives `None` past the bounds.
 fn form(
     shaper: &mut Shaper<'_>,
     rules: &super::Rules,
@@ -259,21 +267,22 @@ fn form(
     if !(shaper.decide)(merged.is_accepted) {
         return Some(None);
     }
-    let (model, output, mut messages, mut places) =
-        (shaper.model, &merged.output, Vec::new(), vec![0]);
+    let model = shaper.model;
+    let output = &merged.output;
+    let mut messages = Vec::new();
+    let mut places = vec![0];
     for sent in &output.messages {
         if !rules.ignored.contains(&sent.message) && (shaper.decide)(sent.guard) {
             let receivers =
                 sent.receiver.iter().flat_map(|each| Algebra::new(shaper.terms).objects(each));
             let receiver =
-                Vec::from_iter(receivers).into_iter().find(|option| (shaper.decide)(option.0));
+                Vec::from_iter(receivers).into_iter().find(|(guard, _)| (shaper.decide)(*guard));
             let arguments = model[sent.message].parameters.iter().zip(&sent.arguments);
             let arguments = arguments.map(|(place, value)| {
                 Some((place.name.clone(), shaper.part(value, &place.domain)?))
             });
-            let arguments = Part::Fields(arguments.collect::<Option<_>>()?);
-            messages
-                .push(Sent { kind: (sent.message, receiver.map(|option| option.1)), arguments });
+            let arguments = OpenJson::Fields(arguments.collect::<Option<_>>()?);
+            messages.push(Sent { kind: (sent.message, receiver.map(|(_, id)| id)), arguments });
         }
         places.push(messages.len());
     }
@@ -296,15 +305,15 @@ fn may_look_alike(a: &Form, b: &Form, terms: &Terms) -> bool {
 }
 
 impl Output {
-    fn parts(&self) -> impl Iterator<Item = &Part> {
+    fn parts(&self) -> impl Iterator<Item = &OpenJson> {
         self.messages.iter().map(|sent| &sent.arguments).chain(&self.result)
     }
 }
 
 impl Binding<'_> {
     /// Where any order is right, one unknown value makes the place of every other unknown.
-    fn must_bind_all(&mut self, part: &Part) -> bool {
-        let Part::List { is_ordered: false, items } = part else { return false };
+    fn must_bind_all(&mut self, part: &OpenJson) -> bool {
+        let OpenJson::List { is_ordered: false, items } = part else { return false };
         let must = items.len() > 1 && !part.all_terms(&|term| self.at.can_read(self.terms, term));
         self.is_unsure |= must && !items.iter().all(|item| item.has_form_of(&items[0]));
         must
@@ -312,49 +321,42 @@ impl Binding<'_> {
 
     fn part(
         &mut self,
-        part: &Part,
+        part: &OpenJson,
         (message, path): (&Option<Which>, &[Key]),
         name: &str,
         is_forced: bool,
-    ) -> Part {
-        let (terms, is_forced) = (self.terms, is_forced || self.must_bind_all(part));
-        let mut inner = |key: Key, part: &Part, name: &str| {
+    ) -> OpenJson {
+        let terms = self.terms;
+        let is_forced = is_forced || self.must_bind_all(part);
+        let mut inner = |key: Key, part: &OpenJson, name: &str| {
             self.part(part, (message, &[path, &[key]].concat()), name, is_forced)
         };
         match part {
-            Part::Null => Part::Null,
-            Part::Fields(fields) => Part::Fields(
-                fields
-                    .iter()
-                    .map(|(name, field)| {
-                        (name.clone(), inner(Key::Field(name.clone()), field, name))
-                    })
-                    .collect(),
-            ),
-            Part::List { is_ordered, items } => {
+            OpenJson::Null => OpenJson::Null,
+            OpenJson::Fields(fields) => {
+                let fields = fields.iter().map(|(name, field)| {
+                    (name.clone(), inner(Key::Field(name.clone()), field, name))
+                });
+                OpenJson::Fields(fields.collect())
+            }
+            OpenJson::List { is_ordered, items } => {
                 let items =
                     items.iter().enumerate().map(|(at, item)| inner(Key::Place(at), item, name));
-                Part::List { is_ordered: *is_ordered, items: items.collect() }
+                OpenJson::List { is_ordered: *is_ordered, items: items.collect() }
             }
-            Part::Plain(term, _) if !is_forced && self.at.can_read(terms, *term) => part.clone(),
-            Part::Plain(term, sort) => {
-                let (variable, _) =
-                    self.binders.entry((message.clone(), path.to_vec())).or_insert_with(|| {
-                        let variable =
-                            self.at.bind(terms, name, *sort, self.at.planned(terms, *term));
-                        let name = self.at.seen[&variable].clone();
-                        (
-                            variable,
-                            Binder {
-                                name,
-                                sort: *sort,
-                                message: message.clone(),
-                                path: path.to_vec(),
-                            },
-                        )
-                    });
+            OpenJson::Plain(term, _) if !is_forced && self.at.can_read(terms, *term) => {
+                part.clone()
+            }
+            OpenJson::Plain(term, sort) => {
+                let key = (message.clone(), path.to_vec());
+                let (variable, _) = self.binders.entry(key).or_insert_with(|| {
+                    let variable = self.at.bind(terms, name, *sort, self.at.planned(terms, *term));
+                    let name = self.at.seen[&variable].clone();
+                    let path = path.to_vec();
+                    (variable, Binder { name, sort: *sort, message: message.clone(), path })
+                });
                 self.shown.push((*term, *variable));
-                Part::Plain(*variable, *sort)
+                OpenJson::Plain(*variable, *sort)
             }
         }
     }

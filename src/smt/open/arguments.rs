@@ -3,7 +3,7 @@
 use dashu_base::UnsignedAbs;
 use rustc_hash::FxHashMap;
 
-use super::parts::{Part, Shaper};
+use super::parts::{OpenJson, Shaper};
 use super::synthesis::{Case, Synthesis};
 use super::{Draft, Opener, Progress, REVISIONS, eliminate};
 use crate::oracle::unfold::Settler;
@@ -49,8 +49,10 @@ struct Follower<'a, 't> {
 impl Opener<'_> {
     /// Gives the next step its leaves. Returns the first step that has to be done with other ones.
     pub(super) fn steer(&mut self, draft: &mut Draft<'_>) -> usize {
-        let (terms, index) = (self.terms, draft.done.len());
-        let (at, planned) = (&draft.before[index], &draft.plan[index].call);
+        let terms = self.terms;
+        let index = draft.done.len();
+        let at = &draft.before[index];
+        let planned = &draft.plan[index].call;
         let mut leaves = Vec::new();
         for value in &planned.arguments[..self.model[planned.operation].parameters.len()] {
             lifted(terms, value, &mut Vec::new(), &mut |value| {
@@ -59,15 +61,21 @@ impl Opener<'_> {
             });
         }
         draft.leaves.push(leaves);
-        let (mut best, has_seen) = (None, !at.seen.is_empty());
-        for width in WINDOWS.into_iter().filter(|_| has_seen) {
+        let mut best = None;
+        let windows = if at.seen.is_empty() { &[][..] } else { &WINDOWS };
+        for &width in windows {
             draft.revisions += usize::from(width > 1);
-            let goal =
-                (width == 1 || draft.revisions <= REVISIONS).then(|| self.goal(draft, width));
-            let Some(goal) = goal.flatten() else { break };
-            let wished = (!goal.wishes.is_empty()).then(|| self.cases(draft, &goal, &goal.wishes));
-            let (cases, is_whole) =
-                wished.filter(|wished| wished.1).unwrap_or_else(|| self.cases(draft, &goal, &[]));
+            if width > 1 && draft.revisions > REVISIONS {
+                break;
+            }
+            let Some(goal) = self.goal(draft, width) else { break };
+            let (cases, is_whole) = if !goal.wishes.is_empty()
+                && let (cases, true) = self.cases(draft, &goal, &goal.wishes)
+            {
+                (cases, true)
+            } else {
+                self.cases(draft, &goal, &[])
+            };
             if width == 1 || is_whole && cases.len() == 1 {
                 best = Some((goal.places, cases));
             }
@@ -76,28 +84,37 @@ impl Opener<'_> {
             }
         }
         let mut first = index;
-        let (places, cases) = best.unwrap_or_default();
+        let Some((places, cases)) = best else { return first };
         for (place, (step, leaf)) in places.into_iter().enumerate() {
             let options = cases.iter().rev().map(|case| (case.works, case.values[place]));
-            let value = options.reduce(|rest, own| (own.0, terms.choose(own.0, own.1, rest.1)));
-            if let Some((_, value)) = value.filter(|value| value.1 != draft.leaves[step][leaf]) {
-                (draft.leaves[step][leaf], first) = (value, first.min(step));
+            let value = options
+                .reduce(|(_, rest), (works, value)| (works, terms.choose(works, value, rest)));
+            if let Some((_, value)) = value
+                && value != draft.leaves[step][leaf]
+            {
+                draft.leaves[step][leaf] = value;
+                first = first.min(step);
             }
         }
         first
     }
 
-    /// Also says whether they meet all of the goal, whatever was picked.
+    /// The cases for the unknown arguments, and whether they meet all of the goal whatever was picked.
     fn cases(&mut self, draft: &Draft<'_>, goal: &Goal, wishes: &[Term]) -> (Vec<Case>, bool) {
         let terms = self.terms;
-        let (own, rest): (Vec<_>, Vec<_>) =
+        let (steered, rest): (Vec<_>, Vec<_>) =
             goal.conjuncts.iter().chain(wishes).partition(|conjunct| {
                 goal.unknowns.iter().any(|unknown| terms.mentions(**conjunct, *unknown))
             });
         let may_use = |place: usize, term| draft.before[goal.places[place].0].can_read(terms, term);
         let (path, unknowns) = (&goal.path, &goal.unknowns);
-        let mut synthesis =
-            Synthesis { solver: &mut self.solver, path, goal: own, unknowns, may_use: &may_use };
+        let mut synthesis = Synthesis {
+            solver: &mut self.solver,
+            path,
+            goal: steered,
+            unknowns,
+            may_use: &may_use,
+        };
         let leaves = goal.places.iter().map(|(step, leaf)| draft.leaves[*step][*leaf]);
         let first = synthesis.generalised(&path.witness, leaves.collect());
         let (cases, is_complete) = synthesis.completed(first);
@@ -107,11 +124,15 @@ impl Opener<'_> {
     /// The leaves of the last step are unknowns, as are the constant ones of the others in the window.
     /// What is not seen cannot be steered by, so the conditions on it are left out.
     fn goal(&mut self, draft: &Draft<'_>, width: usize) -> Option<Goal> {
-        let (terms, index) = (self.terms, draft.done.len());
-        let (at, first) = (&draft.before[index], (index + 1).saturating_sub(width));
+        let terms = self.terms;
+        let index = draft.done.len();
+        let at = &draft.before[index];
+        let first = (index + 1).saturating_sub(width);
         let (own_picks, mut path) = self.planned_picks(&draft.plan[index], &at.path)?;
-        let (mut unknowns, mut places, mut conditions, mut calls) =
-            <(Vec<_>, Vec<_>, Vec<_>, Vec<_>)>::default();
+        let mut unknowns = Vec::new();
+        let mut places = Vec::new();
+        let mut conditions = Vec::new();
+        let mut calls = Vec::new();
         for step in first..=index {
             let mut leaves = draft.leaves[step].clone();
             for (place, leaf) in leaves.iter_mut().enumerate() {
@@ -125,9 +146,8 @@ impl Opener<'_> {
             }
             let (call, is_shaped) = self.call(draft, step, &leaves);
             let picks = draft.done.get(step).map_or(&own_picks.values, |done| &done.picks);
-            calls.push(
-                call.with_picks(&Vec::from_iter(picks.iter().map(|pick| at.defined(terms, pick)))),
-            );
+            let picks = Vec::from_iter(picks.iter().map(|pick| at.defined(terms, pick)));
+            calls.push(call.with_picks(&picks));
             conditions.push(is_shaped);
         }
         let mut world = draft.before[first].world.clone();
@@ -173,35 +193,39 @@ impl Opener<'_> {
 
     /// The call has no picks. With it comes the condition that no Set in it has a repeat.
     pub(super) fn call(&self, draft: &Draft<'_>, index: usize, leaves: &[Term]) -> (Call, Term) {
-        let (terms, planned) = (self.terms, &draft.plan[index].call);
-        let (mut leaves, mut demands, mut call) = (leaves.iter(), Vec::new(), Call::known(planned));
+        let terms = self.terms;
+        let planned = &draft.plan[index].call;
+        let mut leaves = leaves.iter();
+        let mut demands = Vec::new();
+        let mut call = Call::known(planned);
         call.arguments.truncate(self.model[planned.operation].parameters.len());
         for (place, (argument, value)) in
             call.arguments.iter_mut().zip(&planned.arguments).enumerate()
         {
-            let mut own = Vec::new();
-            argument.0 = lifted(terms, value, &mut own, &mut |value| {
+            let mut of_argument = Vec::new();
+            argument.0 = lifted(terms, value, &mut of_argument, &mut |value| {
                 leaves.next().copied().unwrap_or_else(|| leaf(terms, value))
             });
             match self.as_written(draft, index, place) {
                 Some(written) => argument.0 = written,
-                None => demands.append(&mut own),
+                None => demands.append(&mut of_argument),
             }
         }
         (call, terms.all(demands))
     }
 
     fn as_written(&self, draft: &Draft<'_>, index: usize, place: usize) -> Option<Symbolic> {
-        let (terms, written, at) = (self.terms, draft.written?, &draft.before[index]);
+        let terms = self.terms;
+        let written = draft.written?;
+        let at = &draft.before[index];
         let argument = &written.calls[index]?.arguments[place].0;
         let mut done = FxHashMap::default();
         for (call, earlier) in written.calls.iter().zip(&draft.done[..index]) {
-            let theirs = call
-                .iter()
-                .flat_map(|call| &call.arguments[self.model[call.operation].parameters.len()..]);
-            theirs
-                .zip(&earlier.picks)
-                .for_each(|(theirs, own)| pair_variables(written.terms, &theirs.0, own, &mut done));
+            let Some(call) = call else { continue };
+            let theirs = &call.arguments[self.model[call.operation].parameters.len()..];
+            for ((theirs, _), ours) in theirs.iter().zip(&earlier.picks) {
+                pair_variables(written.terms, theirs, ours, &mut done);
+            }
         }
         let copy = argument.rewritten(terms, &mut |term| {
             for variable in written.terms.variables(term) {
@@ -211,7 +235,8 @@ impl Opener<'_> {
             }
             terms.copy(written.terms, term, &mut done)
         });
-        let (copy, mut can_read) = (Algebra::new(terms).valid(&at.defined(terms, &copy)), true);
+        let copy = Algebra::new(terms).valid(&at.defined(terms, &copy));
+        let mut can_read = true;
         copy.rewritten(terms, &mut |term| {
             can_read &= at.can_read(terms, term);
             term
@@ -227,8 +252,9 @@ impl Opener<'_> {
         planned: &Step,
         call: &Call,
         path: &Path,
-    ) -> Option<(Vec<(Name, Part)>, Term)> {
-        let (terms, mut conditions) = (self.terms, Vec::new());
+    ) -> Option<(Vec<(Name, OpenJson)>, Term)> {
+        let terms = self.terms;
+        let mut conditions = Vec::new();
         let mut decide = |condition| {
             let holds = terms.all_hold(&[condition], &path.witness);
             conditions.push(if holds { condition } else { terms.not(condition) });
@@ -264,7 +290,7 @@ fn reference(terms: &Terms, at: &Progress, value: &Value) -> Option<Term> {
     let is_it = |variable: &Term| {
         terms.sort(*variable) != Sort::Real && at.planned(terms, *variable) == *value
     };
-    at.seen.keys().rev().copied().filter(|_| is_telling).find(is_it)
+    if is_telling { at.seen.keys().rev().copied().find(is_it) } else { None }
 }
 
 fn leaf(terms: &Terms, value: &Value) -> Term {
@@ -286,10 +312,7 @@ fn lifted(
         }
         Value::Literal(_) => algebra.defined(Shape::Literal(term(value))),
         Value::Tuple(fields) => {
-            let fields = fields
-                .iter()
-                .map(|(name, field)| (name.clone(), lifted(terms, field, demands, term)));
-            algebra.defined(Shape::Tuple(fields.collect()))
+            algebra.defined(Shape::tuple(fields, |field| lifted(terms, field, demands, term)))
         }
         Value::Collection(collection) => {
             let items: Vec<_> =
@@ -297,8 +320,11 @@ fn lifted(
             let key = |item: &Symbolic| {
                 if collection.kind == Kind::Map { algebra.field(item, "key") } else { item.clone() }
             };
-            let keys: Vec<_> =
-                items.iter().filter(|_| collection.kind.is_unique()).map(key).collect();
+            let keys = if collection.kind.is_unique() {
+                Vec::from_iter(items.iter().map(key))
+            } else {
+                Vec::new()
+            };
             for (at, key) in keys.iter().enumerate() {
                 demands.extend(keys[..at].iter().map(|other| terms.not(algebra.equal(key, other))));
             }
@@ -311,12 +337,12 @@ fn lifted(
 fn pair_variables(
     from: &Terms,
     theirs: &Symbolic,
-    own: &Symbolic,
+    ours: &Symbolic,
     pairs: &mut FxHashMap<Term, Term>,
 ) {
-    let (Symbolic::Open(theirs), Symbolic::Open(own)) = (theirs, own) else { return };
-    let mut both = vec![(theirs.null, own.null)];
-    match (&theirs.shape, &own.shape) {
+    let (Symbolic::Open(theirs), Symbolic::Open(ours)) = (theirs, ours) else { return };
+    let mut both = vec![(theirs.null, ours.null)];
+    match (&theirs.shape, &ours.shape) {
         (Shape::Scalar(a), Shape::Scalar(b)) | (Shape::Literal(a), Shape::Literal(b)) => {
             both.push((*a, *b))
         }

@@ -1,4 +1,5 @@
-//! Removes variables from a condition, so that it says whether some values of them would meet it.
+//! Quantifier elimination by virtual substitution: removes variables from a condition, so that it says
+//! whether some values of them would meet it.
 //!
 //! A variable is replaced by each of a few points: those on and next to the borders that it is
 //! compared with. Where those may not be enough, the facts about it are dropped, which allows more.
@@ -8,7 +9,6 @@ use indexmap::IndexSet;
 
 use crate::oracle::leeway;
 use crate::term::{Node, Operator, Sort, Term, Terms};
-use mbtgen_core::model::Value;
 
 /// A variable that lies between two numbers this near is tried with each value.
 const MOST_VALUES: usize = 64;
@@ -32,29 +32,33 @@ pub fn project(
         }
         next += 1;
     }
-    let (mut all, mut is_exact) = (Vec::from_iter(all), true);
+    let mut all = Vec::from_iter(all);
+    let mut is_exact = true;
     while !hidden.is_empty() {
         // Few points keep the result small, and often leave the other variables fewer.
         let options = hidden.iter().map(|variable| {
-            let own =
+            let about =
                 Vec::from_iter(all.iter().copied().filter(|fact| terms.mentions(*fact, *variable)));
-            let (points, are_enough) = points(terms, &own, *variable);
-            (*variable, own, points, are_enough)
+            let (points, are_enough) = points(terms, &about, *variable);
+            (*variable, about, points, are_enough)
         });
         let best = options.min_by_key(|(_, _, points, are_enough)| (!are_enough, points.len()));
-        let Some((variable, own, points, are_enough)) = best else { break };
+        let Some((variable, about, points, are_enough)) = best else { break };
         hidden.shift_remove(&variable);
         all.retain(|fact| !terms.mentions(*fact, variable));
-        let cases = points.iter().filter(|_| are_enough).map(|point| {
-            let mut case = own.clone();
+        if !are_enough {
+            is_exact &= about.is_empty();
+            continue;
+        }
+        let any = terms.any(points.iter().map(|point| {
+            let mut case = about.clone();
             terms.replace(&mut case, variable, *point);
             terms.all(case)
-        });
-        let any = terms.any(cases);
-        if are_enough && terms.parts(&[any]).len() <= MOST_PARTS {
+        }));
+        if terms.parts(&[any]).len() <= MOST_PARTS {
             all.extend(conjuncts(terms, any));
         } else {
-            is_exact &= own.is_empty();
+            is_exact &= about.is_empty();
         }
     }
     let count = all.len();
@@ -95,18 +99,18 @@ pub fn points(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, bool
             points.extend(
                 borders.iter().flat_map(|border| steps.map(|step| terms.add(*border, step))),
             );
-            points.extend(borders.is_empty().then(|| terms.integer(0)));
+            if borders.is_empty() {
+                points.insert(terms.integer(0));
+            }
         }
     }
     if sort == Sort::Real {
-        let pairs = borders
-            .iter()
-            .enumerate()
-            .flat_map(|(at, a)| borders[..at].iter().map(move |b| (*a, *b)));
-        points
-            .extend(pairs.map(|(a, b)| {
-                terms.apply(&Operator::Divide, &[terms.add(a, b), terms.integer(2)])
-            }));
+        for (at, a) in borders.iter().enumerate() {
+            for b in &borders[..at] {
+                points
+                    .insert(terms.apply(&Operator::Divide, &[terms.add(*a, *b), terms.integer(2)]));
+            }
+        }
     }
     match few_values(terms, facts, variable) {
         Some(values) if !are_all || values.len() <= points.len() => (values, true),
@@ -129,8 +133,8 @@ pub fn borders(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, boo
         are_all &= *operator == Operator::Equal
             || *operator == Operator::AtMost && terms.sort(operands[0]) != Sort::String;
         match operands[..] {
-            [own, other] | [other, own] if is_free(&other) => {
-                are_all &= roots(terms, variable, own, other, &mut borders)
+            [side, other] | [other, side] if is_free(&other) => {
+                are_all &= roots(terms, variable, side, other, &mut borders)
             }
             _ => are_all = false,
         }
@@ -141,10 +145,8 @@ pub fn borders(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, boo
                 || terms.sort(variable) == Sort::Real && terms.sort(*border) == Sort::Integer)
     };
     are_all &= borders.iter().all(is_usable);
-    (
-        IndexSet::<Term>::from_iter(borders.into_iter().filter(is_usable)).into_iter().collect(),
-        are_all,
-    )
+    let usable = IndexSet::<Term>::from_iter(borders.into_iter().filter(is_usable));
+    (usable.into_iter().collect(), are_all)
 }
 
 /// Whether the variable is part of the term's value, and not only of the conditions in it.
@@ -164,17 +166,19 @@ fn stands_in(terms: &Terms, term: Term, variable: Term) -> bool {
     false
 }
 
-/// Adds the values of the variable at which `own` comes to `other`. Says whether those are all.
-fn roots(terms: &Terms, variable: Term, own: Term, other: Term, found: &mut Vec<Term>) -> bool {
+/// Adds the values of the variable at which `side` comes to `other`. Says whether those are all.
+fn roots(terms: &Terms, variable: Term, side: Term, other: Term, found: &mut Vec<Term>) -> bool {
     let is_free = |term: Term| !stands_in(terms, term, variable);
-    let Node::Apply(operator, operands) = terms.node(own) else {
-        found.extend((own == variable).then_some(other));
+    let Node::Apply(operator, operands) = terms.node(side) else {
+        if side == variable {
+            found.push(other);
+        }
         return true;
     };
-    if is_free(own) || found.len() > MOST_PARTS {
-        return is_free(own);
+    if is_free(side) || found.len() > MOST_PARTS {
+        return is_free(side);
     }
-    let mut inner = |own, other| roots(terms, variable, own, other, found);
+    let mut inner = |side, other| roots(terms, variable, side, other, found);
     let substring = |from, count| terms.apply(&Operator::Substring, &[other, from, count]);
     let rest = |known| terms.subtract(terms.length(other), terms.length(known));
     match (operator, &operands[..]) {
@@ -182,7 +186,7 @@ fn roots(terms: &Terms, variable: Term, own: Term, other: Term, found: &mut Vec<
         (Operator::Add, &[a, b] | &[b, a]) if is_free(b) => inner(a, terms.subtract(other, b)),
         (Operator::Multiply, &[a, b]) if b == terms.integer(-1) => inner(a, terms.negate(other)),
         (Operator::Multiply, &[a, b]) if terms.as_constant(b).is_some() => {
-            let is_whole = [own, other].iter().all(|each| terms.sort(*each) == Sort::Integer);
+            let is_whole = [side, other].iter().all(|each| terms.sort(*each) == Sort::Integer);
             let divide = if is_whole { Operator::Quotient } else { Operator::Divide };
             inner(a, terms.apply(&divide, &[other, b]))
         }
@@ -204,11 +208,12 @@ fn roots(terms: &Terms, variable: Term, own: Term, other: Term, found: &mut Vec<
 fn solved(terms: &Terms, fact: Term, variable: Term) -> Option<Term> {
     let sides = terms.operands_of(fact, &Operator::Equal)?;
     let at = sides.iter().position(|side| !terms.mentions(*side, variable))?;
-    let (own, mut found) = (sides[1 - at], Vec::new());
-    let is_plain = terms.parts(&[own]).iter().all(|part| {
+    let side = sides[1 - at];
+    let mut found = Vec::new();
+    let is_plain = terms.parts(&[side]).iter().all(|part| {
         !terms.mentions(*part, variable) || terms.operands_of(*part, &Operator::If).is_none()
     });
-    let is_exact = is_plain && roots(terms, variable, own, sides[at], &mut found);
+    let is_exact = is_plain && roots(terms, variable, side, sides[at], &mut found);
     let suits =
         |only: &Term| terms.sort(variable) != Sort::Integer || terms.sort(*only) == Sort::Integer;
     found.pop().filter(|only| is_exact && suits(only))
@@ -219,7 +224,8 @@ fn solved(terms: &Terms, fact: Term, variable: Term) -> Option<Term> {
 fn read_back(terms: &Terms, fact: Term, variable: Term) -> Option<Vec<Term>> {
     let sides = terms.operands_of(fact, &Operator::Equal)?;
     let at = sides.iter().position(|side| !terms.mentions(*side, variable))?;
-    let (text, mut found) = (sides[1 - at], Vec::new());
+    let text = sides[1 - at];
+    let mut found = Vec::new();
     if terms.sort(text) != Sort::String || !is_one_to_one(terms, text, variable) {
         return None;
     }
@@ -246,27 +252,29 @@ fn is_one_to_one(terms: &Terms, term: Term, variable: Term) -> bool {
 }
 
 fn few_values(terms: &Terms, facts: &[Term], variable: Term) -> Option<Vec<Term>> {
+    if terms.sort(variable) != Sort::Integer {
+        return None;
+    }
     let (mut lows, mut highs) = (Vec::<IBig>::new(), Vec::<IBig>::new());
-    for fact in facts.iter().filter(|_| terms.sort(variable) == Sort::Integer) {
+    for fact in facts {
         let denied = terms.operands_of(*fact, &Operator::Not).map(|inner| inner[0]);
         let Some(sides) = terms.operands_of(denied.unwrap_or(*fact), &Operator::AtMost) else {
             continue;
         };
         let number = |at: usize| {
-            terms
-                .as_constant(sides[at])
-                .and_then(Value::as_integer)
-                .filter(|_| sides[1 - at] == variable)
+            let number = terms.as_constant(sides[at])?.as_integer()?;
+            (sides[1 - at] == variable).then_some(number)
         };
-        match denied {
-            None => (lows.extend(number(0).cloned()), highs.extend(number(1).cloned())),
-            Some(_) => (
-                lows.extend(number(1).map(|low| low + 1u8)),
-                highs.extend(number(0).map(|high| high - 1u8)),
-            ),
-        };
+        if denied.is_some() {
+            lows.extend(number(1).map(|low| low + 1u8));
+            highs.extend(number(0).map(|high| high - 1u8));
+        } else {
+            lows.extend(number(0).cloned());
+            highs.extend(number(1).cloned());
+        }
     }
-    let (low, high) = (lows.into_iter().max()?, highs.into_iter().min()?);
+    let low = lows.into_iter().max()?;
+    let high = highs.into_iter().min()?;
     let count = usize::try_from((&high - &low + 1u8).max(IBig::ZERO))
         .ok()
         .filter(|count| *count <= MOST_VALUES)?;

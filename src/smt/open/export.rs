@@ -27,11 +27,8 @@ pub struct Exporter<'a> {
 }
 
 pub fn is_possible(terms: &Terms, term: Term) -> bool {
-    !terms.reads_strings(term)
-        || terms
-            .parts(&[term])
-            .iter()
-            .all(|part| terms.operands_of(*part, &Operator::ShowReal).is_none())
+    let shows_real = |part: &Term| terms.operands_of(*part, &Operator::ShowReal).is_some();
+    !terms.reads_strings(term) || !terms.parts(&[term]).iter().any(shows_real)
 }
 
 impl Names {
@@ -88,7 +85,8 @@ impl<'a> Exporter<'a> {
         if size(&value) <= if is_repeated { REPEATED_SIZE } else { LARGEST_SIZE } {
             return value;
         }
-        let (name, sort) = (self.names.fresh("term"), self.sort(term));
+        let name = self.names.fresh("term");
+        let sort = self.sort(term);
         self.names.defined.insert(term, name.clone());
         self.definitions.push(Definition { name: name.clone(), sort, value });
         Expr::Variable(name)
@@ -130,10 +128,8 @@ impl<'a> Exporter<'a> {
             (O::If, &[condition, then, otherwise]) => {
                 let sort = self.sort(term);
                 let parts = [(condition, Sort::Boolean), (then, sort), (otherwise, sort)];
-                return Expr::Apply(
-                    F::If,
-                    parts.map(|(part, sort)| self.of_sort(part, sort)).into(),
-                );
+                let parts = parts.map(|(part, sort)| self.of_sort(part, sort));
+                return Expr::Apply(F::If, parts.into());
             }
             (O::Add, &[a, b] | &[b, a]) if let Some(b) = negated(b) => {
                 return self.alike(F::Subtract, &[a, b]);
@@ -144,10 +140,8 @@ impl<'a> Exporter<'a> {
             (O::Multiply, _) => return self.alike(F::Multiply, operands),
             (O::Divide, _) => return self.alike(F::Divide, operands),
             (O::Matches(regex), &[text]) => {
-                return Expr::Apply(
-                    F::Matches,
-                    vec![self.named_if_large(text), Expr::String(regex.source.clone())],
-                );
+                let operands = vec![self.named_if_large(text), Expr::String(regex.source.clone())];
+                return Expr::Apply(F::Matches, operands);
             }
             (O::And, _) => F::And,
             (O::Quotient, _) => F::Div,
@@ -178,9 +172,6 @@ impl<'a> Exporter<'a> {
 }
 
 fn size(expr: &Expr) -> usize {
-    if let Expr::Apply(_, operands) = expr {
-        1 + operands.iter().map(size).sum::<usize>()
-    } else {
-        1
-    }
+    let Expr::Apply(_, operands) = expr else { return 1 };
+    1 + operands.iter().map(size).sum::<usize>()
 }

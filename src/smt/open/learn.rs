@@ -11,7 +11,8 @@ const DIRECT_TRIES: usize = 4;
 
 impl Opener<'_> {
     pub(super) fn learn(&mut self, at: &mut Progress, news: Term, shown: &[(Term, Term)]) {
-        let (terms, known) = (self.terms, at.definitions.len());
+        let terms = self.terms;
+        let known = at.definitions.len();
         let mut hidden = terms.variables(news).to_vec();
         hidden.retain(|variable| !at.seen.contains_key(variable));
         // A pick that is shown as it is comes first, since cases are then told in terms of it.
@@ -49,16 +50,12 @@ impl Opener<'_> {
         roots
     }
 
-    /// The first of its few values that explains the answers.
+    /// Definitions of the variable by cases, each of which takes the first of its few values that fits.
     fn by_cases(&self, at: &Progress, variable: Term) -> Vec<Term> {
         let terms = self.terms;
         let is_kept = |each: Term| each == variable || at.seen.contains_key(&each);
-        let (condition, _) = eliminate::project(
-            terms,
-            &at.path.facts,
-            terms.all(about(terms, at, variable)),
-            &is_kept,
-        );
+        let known = terms.all(about(terms, at, variable));
+        let (condition, _) = eliminate::project(terms, &at.path.facts, known, &is_kept);
         let (points, _) =
             eliminate::points(terms, &eliminate::conjuncts(terms, condition), variable);
         let cases = points.into_iter().filter(|point| at.can_read(terms, *point)).map(|point| {
@@ -66,20 +63,17 @@ impl Opener<'_> {
             terms.replace(&mut holds, variable, point);
             (holds[0], point)
         });
-        let cases: Vec<_> = cases.filter(|case| case.0 != Term::FALSE).collect();
+        let cases: Vec<_> = cases.filter(|(holds, _)| *holds != Term::FALSE).collect();
         // Mostly the form of the answer tells the case, whatever else holds there.
         let by_form = |holds: Term| {
-            terms.all(
-                eliminate::conjuncts(terms, holds)
-                    .into_iter()
-                    .filter(|each| terms.as_pin(*each).is_some()),
-            )
+            let conjuncts = eliminate::conjuncts(terms, holds).into_iter();
+            terms.all(conjuncts.filter(|each| terms.as_pin(*each).is_some()))
         };
         let chain = |condition: &dyn Fn(Term) -> Term| {
-            let values = cases.iter().rev().map(|case| (condition(case.0), case.1));
-            values
-                .reduce(|rest, case| (case.0, terms.choose(case.0, case.1, rest.1)))
-                .map(|all| all.1)
+            let values = cases.iter().rev().map(|&(holds, point)| (condition(holds), point));
+            let chained = values
+                .reduce(|(_, rest), (holds, point)| (holds, terms.choose(holds, point, rest)));
+            chained.map(|(_, term)| term)
         };
         [chain(&by_form), chain(&|holds| holds)].into_iter().flatten().collect()
     }
@@ -92,7 +86,8 @@ impl Opener<'_> {
         }
         let mut facts = about(terms, at, variable);
         terms.replace(&mut facts, variable, definition);
-        let (facts, world) = (terms.all(facts), replaced(terms, &at.world, variable, definition));
+        let facts = terms.all(facts);
+        let world = replaced(terms, &at.world, variable, definition);
         let is_harmless = terms.and(facts, are_alike(terms, &at.world, &world));
         // This one question keeps all later terms small, so it is worth the costly theory.
         self.solver.use_string_theory(true);

@@ -90,11 +90,8 @@ impl<'t> Opener<'t> {
         terms: &'t Terms,
         (bounds, effort): (Bounds, u32),
     ) -> Self {
-        let mut solver = Solver::thrifty(
-            terms,
-            effort.div_ceil(mbtgen_core::options::EFFORT_SHARE),
-            effort.into(),
-        );
+        let share = effort.div_ceil(mbtgen_core::options::EFFORT_SHARE);
+        let mut solver = Solver::thrifty(terms, share, effort.into());
         solver.use_string_theory(false);
         Self { model, rules, terms, solver, bounds, effort }
     }
@@ -103,7 +100,7 @@ impl<'t> Opener<'t> {
         Self { solver: self.solver.charged_to(budget, Phase::Opening), ..self }
     }
 
-    /// Nothing stands for a step that is as planned whatever the system picks.
+    /// One entry for each step: `None` if the step is as planned whatever the system picks.
     pub fn open(
         &mut self,
         plan: &[Arc<Step>],
@@ -113,12 +110,23 @@ impl<'t> Opener<'t> {
         if plan.iter().all(|step| self.model[step.call.operation].picks.is_empty()) {
             return Vec::new();
         }
-        let (path, seen, definitions, names) = Default::default();
-        let world = World::known(&self.model.initial);
-        let start = Progress { world, path, seen, definitions, names, is_incomplete: false };
-        let (done, leaves) = Default::default();
-        let mut draft =
-            Draft { plan, written, restrictions, before: vec![start], done, leaves, revisions: 0 };
+        let start = Progress {
+            world: World::known(&self.model.initial),
+            path: Path::default(),
+            seen: IndexMap::new(),
+            definitions: Vec::new(),
+            names: export::Names::default(),
+            is_incomplete: false,
+        };
+        let mut draft = Draft {
+            plan,
+            written,
+            restrictions,
+            before: vec![start],
+            done: Vec::new(),
+            leaves: Vec::new(),
+            revisions: 0,
+        };
         while draft.done.len() < plan.len() {
             self.solver.allow_more(self.effort.div_ceil(STEPS_PER_EFFORT).into());
             if draft.leaves.len() == draft.done.len() {
@@ -134,7 +142,7 @@ impl<'t> Opener<'t> {
             // A system may do anything with a call that breaks an `assume`.
             let needs =
                 self.model[step.call.operation].assume.as_ref().map(|_| Expr::Boolean(false));
-            let is_restricted = restrictions.iter().any(|own| own.step() == index);
+            let is_restricted = restrictions.iter().any(|restriction| restriction.step() == index);
             let open = Open {
                 partial: true,
                 outline: self.outline(step),
@@ -149,16 +157,18 @@ impl<'t> Opener<'t> {
         draft.done.into_iter().map(|done| done.opened).chain(rest).collect()
     }
 
-    /// For a step that does not list all its answers, and so may not know whether it breaks an `assume`.
+    /// What a partial step can still demand of an answer. There is nothing if the call may break an `assume`.
     fn outline(&self, planned: &Step) -> Option<Outline> {
         let operation = &self.model[planned.call.operation];
         operation.assume.is_none().then(|| Outline::of(self.model, self.rules, operation))
     }
 
-    /// There is nothing if the step is past what can be worked out.
+    /// Opens the next step of the plan. Gives `None` if that is past the solver's bounds or effort.
     fn step(&mut self, draft: &Draft<'_>) -> Option<(Done, Progress)> {
-        let (terms, index) = (self.terms, draft.done.len());
-        let (planned, mut at) = (&draft.plan[index], draft.before[index].clone());
+        let terms = self.terms;
+        let index = draft.done.len();
+        let planned = &draft.plan[index];
+        let mut at = draft.before[index].clone();
         let (call, shape) = self.call(draft, index, &draft.leaves[index]);
         let (args, is_so_shaped) = self.argument_parts(planned, &call, &at.path)?;
         let (mut picks, mut path, mut step) = self.unfolded(planned, &call, &at)?;
@@ -166,7 +176,10 @@ impl<'t> Opener<'t> {
         let needs = self.needs(&at, planned, &step, terms.and(shape, is_so_shaped));
         let is_risky = at.is_risky(terms, needs);
         if needs != Term::TRUE {
-            terms.all_hold(&[needs], &at.path.witness).then(|| at.path.add(terms, needs))?;
+            if !terms.all_hold(&[needs], &at.path.witness) {
+                return None;
+            }
+            at.path.add(terms, needs);
             (picks, path, step) = self.unfolded(planned, &call, &at)?;
         }
         let mut exporter = Exporter::new(terms, &at.seen, &mut at.names);
@@ -183,8 +196,8 @@ impl<'t> Opener<'t> {
         }
         let mut done = Done { call, merged: step.merged, picks: picks.values, opened: None };
         let so_far = Vec::from_iter(draft.done.iter().chain([&done]));
-        let due = draft.restrictions.iter().filter(|own| own.step() == index);
-        let within = Vec::from_iter(due.map(|own| self.is_met(own, &so_far, &at)));
+        let due = draft.restrictions.iter().filter(|restriction| restriction.step() == index);
+        let within = Vec::from_iter(due.map(|restriction| self.is_met(restriction, &so_far, &at)));
         let mut exporter = Exporter::new(terms, &at.seen, &mut at.names);
         open.within = exporter.condition(terms.all(within));
         open.watch = exporter.definitions;
@@ -198,8 +211,9 @@ impl<'t> Opener<'t> {
 
     /// The path has the variables of the picks too, with their planned values.
     fn planned_picks(&mut self, planned: &Step, path: &Path) -> Option<(Picks, Path)> {
-        let (terms, operation, mut path) =
-            (self.terms, &self.model[planned.call.operation], path.clone());
+        let terms = self.terms;
+        let operation = &self.model[planned.call.operation];
+        let mut path = path.clone();
         let values = planned.call.picks(self.model);
         let most =
             values.iter().map(unfold::largest_collection).fold(self.bounds.collection, usize::max);
@@ -227,7 +241,8 @@ impl<'t> Opener<'t> {
 
     /// That the call surely breaks no `assume`, and may be accepted or refused as planned.
     fn needs(&mut self, at: &Progress, planned: &Step, step: &Unfolded, is_shaped: Term) -> Term {
-        let (terms, merged) = (self.terms, &step.merged);
+        let terms = self.terms;
+        let merged = &step.merged;
         let as_planned = match planned.response {
             Response::Accepted(_) => merged.is_accepted,
             Response::Refused | Response::Unassumed => terms.not(merged.is_accepted),
@@ -244,7 +259,8 @@ impl<'t> Opener<'t> {
     }
 
     fn without_known(&mut self, path: &Path, condition: Term) -> Term {
-        let (terms, mut conjuncts) = (self.terms, eliminate::conjuncts(self.terms, condition));
+        let terms = self.terms;
+        let mut conjuncts = eliminate::conjuncts(self.terms, condition);
         conjuncts.retain(|each| self.solver.is_possible(path, terms.not(*each)));
         terms.all(conjuncts)
     }
@@ -261,37 +277,22 @@ impl Progress {
     /// Whether a small change to one value that was seen, which the model allows, breaks the condition.
     fn is_risky(&self, terms: &Terms, condition: Term) -> bool {
         let facts = self.path.facts_about(terms, condition);
-        let texts = terms
-            .parts(&facts)
-            .into_iter()
-            .filter_map(|part| terms.as_constant(part).filter(|each| each.as_str().is_some()));
-        let (texts, mut witness) = (Vec::from_iter(texts.cloned()), self.path.witness.clone());
-        terms.variables(condition).iter().filter_map(|each| terms.as_variable(*each)).any(
-            |variable| {
-                let planned = &self.path.witness[variable.ordinal];
-                let others = match (planned, planned.as_rational()) {
-                    (Value::Boolean(holds), _) => vec![Value::Boolean(!holds)],
-                    (_, Some(number)) => [1, -1, 2, -2, 3, -3]
-                        .map(|step| Value::number(&number + RBig::from(step)))
-                        .into(),
-                    _ => {
-                        let start = planned
-                            .as_str()
-                            .and_then(|text| Some(&text[..text.char_indices().last()?.0]));
-                        let respelt = ['0', 'a', 'A', 'b'].map(|last| {
-                            Value::string(format!("{}{last}", start.unwrap_or_default()))
-                        });
-                        [&texts[..], &respelt].concat()
-                    }
-                };
-                let breaks = others.into_iter().any(|other| {
-                    witness[variable.ordinal] = other;
-                    terms.all_hold(&facts, &witness) && !terms.all_hold(&[condition], &witness)
-                });
-                witness[variable.ordinal] = planned.clone();
-                breaks
-            },
-        )
+        let constants = terms.parts(&facts).into_iter().filter_map(|part| terms.as_constant(part));
+        let texts = Vec::from_iter(constants.filter(|each| each.as_str().is_some()).cloned());
+        let mut witness = self.path.witness.clone();
+        for variable in
+            terms.variables(condition).iter().filter_map(|each| terms.as_variable(*each))
+        {
+            let planned = &self.path.witness[variable.ordinal];
+            for other in near_values(planned, &texts) {
+                witness[variable.ordinal] = other;
+                if terms.all_hold(&facts, &witness) && !terms.all_hold(&[condition], &witness) {
+                    return true;
+                }
+            }
+            witness[variable.ordinal] = planned.clone();
+        }
+        false
     }
 
     /// Whether a test can work the term out.
@@ -310,6 +311,19 @@ impl Progress {
     fn planned(&self, terms: &Terms, term: Term) -> Value {
         terms.evaluate(term, &self.path.witness)
     }
+}
+
+/// What a system might well pick instead. For a string, that includes the `texts`.
+fn near_values(planned: &Value, texts: &[Value]) -> Vec<Value> {
+    if let Value::Boolean(holds) = planned {
+        return vec![Value::Boolean(!holds)];
+    }
+    if let Some(number) = planned.as_rational() {
+        return [1, -1, 2, -2, 3, -3].map(|step| Value::number(&number + RBig::from(step))).into();
+    }
+    let mut stem = planned.as_str().unwrap_or_default().to_owned();
+    stem.pop();
+    [texts, &['0', 'a', 'A', 'b'].map(|last| Value::string(format!("{stem}{last}")))].concat()
 }
 
 /// The places of the steps that the system's picks may well leave without a path.

@@ -10,11 +10,11 @@ use mbtgen_suite::open::Sort;
 
 /// It is laid out as JSON has it: a literal is its name, and an entry of a Map is a list of two.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Part {
+pub enum OpenJson {
     Null,
     Plain(Term, Sort),
-    Fields(Vec<(Name, Part)>),
-    List { is_ordered: bool, items: Vec<Part> },
+    Fields(Vec<(Name, OpenJson)>),
+    List { is_ordered: bool, items: Vec<OpenJson> },
 }
 
 pub struct Shaper<'a> {
@@ -26,16 +26,17 @@ pub struct Shaper<'a> {
 
 impl Shaper<'_> {
     /// There is none for a collection that goes on past the bound.
-    pub fn part(&mut self, value: &Symbolic, domain: &Domain) -> Option<Part> {
-        let (terms, algebra) = (self.terms, Algebra::new(self.terms));
+    pub fn part(&mut self, value: &Symbolic, domain: &Domain) -> Option<OpenJson> {
+        let terms = self.terms;
+        let algebra = Algebra::new(self.terms);
         if domain.is_optional() && (self.decide)(value.null()) {
-            return Some(Part::Null);
+            return Some(OpenJson::Null);
         }
         Some(match (&algebra.open(value).shape, domain.bare()) {
-            (Shape::Scalar(term), Domain::Boolean) => Part::Plain(*term, Sort::Boolean),
-            (Shape::Scalar(term), Domain::Real) => Part::Plain(*term, Sort::Real),
-            (Shape::Scalar(term), Domain::String) => Part::Plain(*term, Sort::String),
-            (Shape::Scalar(term), _) => Part::Plain(*term, Sort::Integer),
+            (Shape::Scalar(term), Domain::Boolean) => OpenJson::Plain(*term, Sort::Boolean),
+            (Shape::Scalar(term), Domain::Real) => OpenJson::Plain(*term, Sort::Real),
+            (Shape::Scalar(term), Domain::String) => OpenJson::Plain(*term, Sort::String),
+            (Shape::Scalar(term), _) => OpenJson::Plain(*term, Sort::Integer),
             (Shape::Literal(term), Domain::Enum(id)) => {
                 let name = |index: usize| terms.string(&self.model.literals[index].name);
                 let mut literals = self.model[*id].literals.clone();
@@ -43,36 +44,38 @@ impl Shaper<'_> {
                 let named = literals.rfold(last, |rest, index| {
                     terms.choose(terms.equal(*term, terms.integer(index)), name(index), rest)
                 });
-                Part::Plain(named, Sort::String)
+                OpenJson::Plain(named, Sort::String)
             }
             (Shape::Tuple(_), Domain::Tuple(fields)) => {
                 let fields = fields.iter().map(|(name, domain)| {
                     Some((name.clone(), self.part(&algebra.field(value, name), domain)?))
                 });
-                Part::Fields(fields.collect::<Option<_>>()?)
+                OpenJson::Fields(fields.collect::<Option<_>>()?)
             }
             (Shape::List(list), Domain::Collection(kind, element)) => {
-                (!(self.decide)(list.goes_on)).then_some(())?;
+                if (self.decide)(list.goes_on) {
+                    return None;
+                }
                 let mut items = Vec::new();
                 for (guard, item) in &list.items {
                     if (self.decide)(*guard) {
                         items.push(match self.part(item, element)? {
-                            Part::Fields(entry) if *kind == Kind::Map => {
+                            OpenJson::Fields(entry) if *kind == Kind::Map => {
                                 let items = entry.into_iter().map(|field| field.1).collect();
-                                Part::List { is_ordered: true, items }
+                                OpenJson::List { is_ordered: true, items }
                             }
                             item => item,
                         });
                     }
                 }
-                Part::List { is_ordered: kind.is_ordered(), items }
+                OpenJson::List { is_ordered: kind.is_ordered(), items }
             }
             _ => return None,
         })
     }
 }
 
-impl Part {
+impl OpenJson {
     pub fn inner(&self) -> Vec<&Self> {
         match self {
             Self::Null | Self::Plain(..) => Vec::new(),
@@ -89,10 +92,10 @@ impl Part {
     }
 
     pub fn has_form_of(&self, other: &Self) -> bool {
-        let (own, others) = (self.inner(), other.inner());
+        let (parts, others) = (self.inner(), other.inner());
         std::mem::discriminant(self) == std::mem::discriminant(other)
-            && own.len() == others.len()
-            && own.into_iter().zip(others).all(|(a, b)| a.has_form_of(b))
+            && parts.len() == others.len()
+            && parts.into_iter().zip(others).all(|(a, b)| a.has_form_of(b))
     }
 
     /// Whether one answer could be taken for both.
@@ -105,10 +108,10 @@ impl Part {
                 may_pair_off(items, others, |a, b| a.may_look_like(b, terms))
             }
             _ => {
-                let (own, others) = (self.inner(), other.inner());
+                let (parts, others) = (self.inner(), other.inner());
                 std::mem::discriminant(self) == std::mem::discriminant(other)
-                    && own.len() == others.len()
-                    && own.into_iter().zip(others).all(|(a, b)| a.may_look_like(b, terms))
+                    && parts.len() == others.len()
+                    && parts.into_iter().zip(others).all(|(a, b)| a.may_look_like(b, terms))
             }
         }
     }

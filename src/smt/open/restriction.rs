@@ -20,12 +20,12 @@ use mbtgen_suite::Step;
 #[derive(Clone)]
 pub struct Sighting {
     step: usize,
-    place: Place,
+    place: Location,
     planned: Value,
 }
 
 #[derive(Clone, Copy)]
-enum Place {
+enum Location {
     /// It stands in no answer, and in no call as a whole argument.
     Nowhere,
     Argument(usize),
@@ -48,7 +48,7 @@ pub struct Restriction<'a> {
 
 impl Sighting {
     pub fn nowhere(planned: Value) -> Self {
-        Self { step: 0, place: Place::Nowhere, planned }
+        Self { step: 0, place: Location::Nowhere, planned }
     }
 
     /// The step is at this index of its test. There is none unless its event has the variable.
@@ -60,10 +60,10 @@ impl Sighting {
         step: &Step,
     ) -> Option<Self> {
         let variable = Argument::Variable(id);
-        let position = |arguments: &[Argument]| arguments.iter().position(|own| *own == variable);
+        let position = |arguments: &[Argument]| arguments.iter().position(|each| *each == variable);
         let at = |place| Some(Self { step: index, place, planned: planned.clone() });
         if let Some(argument) = position(&event.arguments) {
-            return at(Place::Argument(argument));
+            return at(Location::Argument(argument));
         }
         let (Observation::Accepted { messages, result }, Response::Accepted(output)) =
             (&event.observation, &step.response)
@@ -71,7 +71,7 @@ impl Sighting {
             return None;
         };
         if *result == variable {
-            return at(Place::Result);
+            return at(Location::Result);
         }
         let expected = match messages {
             Messages::Any => &[],
@@ -79,29 +79,31 @@ impl Sighting {
             Messages::Exactly(all) => &all[..],
         };
         let (message, argument) =
-            expected.iter().find_map(|own| Some((own.message, position(&own.arguments)?)))?;
+            expected.iter().find_map(|sent| Some((sent.message, position(&sent.arguments)?)))?;
         let mut alike = output.messages.iter().filter(|sent| sent.message == message);
         let nth = alike.position(|sent| sent.arguments[argument] == *planned)?;
-        at(Place::Sent { message, nth, argument })
+        at(Location::Sent { message, nth, argument })
     }
 }
 
 impl<'a> Restriction<'a> {
     /// Those of the block whose variables all have a value in the test, and that an answer has a say in.
     pub fn all(block: &'a Block, sightings: &Sightings) -> Vec<Self> {
-        let formulas = block.constraints.iter().map(|own| (Some(own), own.variables.clone()));
+        let formulas =
+            block.constraints.iter().map(|formula| (Some(formula), formula.variables.clone()));
         let exhaustive = block.exhaustive.iter().map(|(id, _)| (None, vec![*id]));
         let all = formulas.chain(exhaustive).filter_map(|(formula, ids)| {
             let variables = ids.iter().map(|id| sightings.get(id).cloned());
             Some(Self { formula, variables: variables.collect::<Option<_>>()? })
         });
-        let is_answered = |own: &Sighting| matches!(own.place, Place::Result | Place::Sent { .. });
-        all.filter(|own| own.variables.iter().any(is_answered)).collect()
+        let is_answered =
+            |each: &Sighting| matches!(each.place, Location::Result | Location::Sent { .. });
+        all.filter(|restriction| restriction.variables.iter().any(is_answered)).collect()
     }
 
     /// The step after which it can be checked.
     pub(super) fn step(&self) -> usize {
-        self.variables.iter().map(|own| own.step).max().unwrap_or(0)
+        self.variables.iter().map(|sighting| sighting.step).max().unwrap_or(0)
     }
 }
 
@@ -113,7 +115,9 @@ impl Opener<'_> {
         done: &[&Done],
         at: &Progress,
     ) -> Term {
-        let (terms, mut values, mut are_shown) = (self.terms, Vec::new(), Term::TRUE);
+        let terms = self.terms;
+        let mut values = Vec::new();
+        let mut are_shown = Term::TRUE;
         for sighting in &restriction.variables {
             let (is_shown, value) = self.value_at(sighting, done[sighting.step]);
             are_shown = terms.and(are_shown, is_shown);
@@ -149,12 +153,14 @@ impl Opener<'_> {
 
     /// Also gives the condition for the step to have that place.
     fn value_at(&self, sighting: &Sighting, done: &Done) -> (Term, Symbolic) {
-        let (terms, algebra, step) = (self.terms, Algebra::new(self.terms), &done.merged);
+        let terms = self.terms;
+        let algebra = Algebra::new(self.terms);
+        let step = &done.merged;
         match sighting.place {
-            Place::Nowhere => (Term::TRUE, Symbolic::Known(sighting.planned.clone())),
-            Place::Argument(place) => (Term::TRUE, done.call.arguments[place].0.clone()),
-            Place::Result => (step.is_accepted, step.output.result.clone()),
-            Place::Sent { message, nth, argument } => {
+            Location::Nowhere => (Term::TRUE, Symbolic::Known(sighting.planned.clone())),
+            Location::Argument(place) => (Term::TRUE, done.call.arguments[place].0.clone()),
+            Location::Result => (step.is_accepted, step.output.result.clone()),
+            Location::Sent { message, nth, argument } => {
                 let (mut earlier, mut options) = (Vec::new(), Vec::new());
                 for sent in step.output.messages.iter().filter(|sent| sent.message == message) {
                     let count = algebra.count(earlier.iter().copied());

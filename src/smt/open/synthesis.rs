@@ -1,4 +1,5 @@
 //! Finds expressions for some unknowns that meet a goal whatever the other variables are.
+//! After the first case, each further one covers some inputs on which the earlier ones fail.
 //!
 //! It tries the borders that each unknown is compared with, and values near the known solution. The
 //! solver is asked only yes or no, so the outcome does not depend on Z3's models.
@@ -41,7 +42,8 @@ impl Synthesis<'_, '_> {
     /// A case that gives the witness's own solution there, and works as widely as can be found. A
     /// number that stands on or next to a border in the witness stays there as the border moves.
     pub fn generalised(&mut self, witness: &[Value], mut values: Vec<Term>) -> Case {
-        let (terms, all) = (self.solver.terms(), Vec::from_iter(0..self.goal.len()));
+        let terms = self.solver.terms();
+        let all = Vec::from_iter(0..self.goal.len());
         let mut unmet = self.unmet(&values);
         for place in (0..2).flat_map(|_| 0..self.unknowns.len()) {
             let wanted = values[place];
@@ -79,17 +81,16 @@ impl Synthesis<'_, '_> {
 
     /// The first case, then others for where it does not work. Says whether some case always does.
     pub fn completed(&mut self, first: Case) -> (Vec<Case>, bool) {
-        let (terms, unmet) = (self.solver.terms(), self.unmet(&first.values));
-        let options =
-            (0..self.unknowns.len()).map(|place| self.options(&first.values, place, &unmet));
-        let mut options: Vec<_> = options
-            .enumerate()
-            .flat_map(|(place, own)| {
-                own.into_iter().enumerate().map(move |(rank, option)| (rank, place, option))
-            })
-            .collect();
-        options.sort_by_key(|option| option.0);
-        let (mut left, mut cases) = (terms.not(first.works), vec![first]);
+        let terms = self.solver.terms();
+        let unmet = self.unmet(&first.values);
+        let mut options = Vec::new();
+        for place in 0..self.unknowns.len() {
+            let ranked = self.options(&first.values, place, &unmet).into_iter().enumerate();
+            options.extend(ranked.map(|(rank, option)| (rank, place, option)));
+        }
+        options.sort_by_key(|(rank, ..)| *rank);
+        let mut left = terms.not(first.works);
+        let mut cases = vec![first];
         for (_, place, option) in options {
             if cases.len() >= MOST_CASES
                 || self.solver.is_spent()
@@ -111,7 +112,8 @@ impl Synthesis<'_, '_> {
     }
 
     fn case(&mut self, values: Vec<Term>) -> Case {
-        let (unmet, goal) = (self.unmet(&values), self.given(&values, None));
+        let unmet = self.unmet(&values);
+        let goal = self.given(&values, None);
         Case { values, works: self.solver.terms().all(unmet.into_iter().map(|at| goal[at])) }
     }
 
@@ -119,13 +121,14 @@ impl Synthesis<'_, '_> {
     fn given(&self, values: &[Term], except: Option<usize>) -> Vec<Term> {
         let pairs = self.unknowns.iter().copied().zip(values.iter().copied()).enumerate();
         let mut done: FxHashMap<_, _> =
-            pairs.filter(|pair| Some(pair.0) != except).map(|pair| pair.1).collect();
+            pairs.filter(|(place, _)| Some(*place) != except).map(|(_, pair)| pair).collect();
         self.goal.iter().map(|each| self.solver.terms().substitute(*each, &mut done)).collect()
     }
 
     /// The places of the conjuncts that may fail.
     fn unmet(&mut self, values: &[Term]) -> Vec<usize> {
-        let (terms, goal) = (self.solver.terms(), self.given(values, None));
+        let terms = self.solver.terms();
+        let goal = self.given(values, None);
         (0..goal.len())
             .filter(|at| self.solver.is_possible(self.path, terms.not(goal[*at])))
             .collect()
@@ -135,16 +138,14 @@ impl Synthesis<'_, '_> {
         let goal = self.given(values, Some(place));
         let unmet: Vec<_> = unmet.iter().map(|at| goal[*at]).collect();
         let (borders, _) = eliminate::borders(self.solver.terms(), &unmet, self.unknowns[place]);
-        borders
-            .into_iter()
-            .filter(|border| (self.may_use)(place, *border))
-            .take(BORDERS_TRIED)
-            .collect()
+        let usable = borders.into_iter().filter(|border| (self.may_use)(place, *border));
+        usable.take(BORDERS_TRIED).collect()
     }
 
     /// Other values for one unknown, the likeliest first.
     fn options(&self, values: &[Term], place: usize, unmet: &[usize]) -> Vec<Term> {
-        let (terms, own) = (self.solver.terms(), values[place]);
+        let terms = self.solver.terms();
+        let current = values[place];
         if !unmet.iter().any(|at| terms.mentions(self.goal[*at], self.unknowns[place])) {
             return Vec::new();
         }
@@ -155,14 +156,12 @@ impl Synthesis<'_, '_> {
         };
         let borders = self.borders(values, place, unmet);
         let beside = borders.iter().flat_map(|border| [moved(*border, 1), moved(*border, -1)]);
-        let start = terms.constant(terms.evaluate(own, &self.path.witness));
+        let start = terms.constant(terms.evaluate(current, &self.path.witness));
         let near = (1..=NEAR_VALUES).flat_map(|by| [moved(start, by), moved(start, -by)]);
 
         // A code or a token keeps its form if only its last character changes.
-        let stem = terms
-            .as_constant(start)
-            .and_then(Value::as_str)
-            .and_then(|text| Some(&text[..text.char_indices().last()?.0]));
+        let text = terms.as_constant(start).and_then(Value::as_str);
+        let stem = text.and_then(|text| Some(&text[..text.char_indices().last()?.0]));
         let respelt = stem.into_iter().flat_map(|stem| {
             "0123abcdABCD".chars().map(move |last| terms.string(&format!("{stem}{last}")))
         });

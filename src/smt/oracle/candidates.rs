@@ -43,7 +43,7 @@ impl Candidate {
     }
 
     pub fn fill_in_picks(&self, calls: &mut [Call]) {
-        for picked in std::iter::successors(self.picks.as_ref(), |own| own.earlier.as_ref()) {
+        for picked in std::iter::successors(self.picks.as_ref(), |picked| picked.earlier.as_ref()) {
             calls[picked.place].arguments.extend_from_slice(&picked.values);
         }
     }
@@ -85,7 +85,8 @@ pub fn moves<'c>(
     }
     let mut moves = Vec::new();
     for from in candidates {
-        let (mut untried, known) = (Vec::from_iter(calls.iter().rev().cloned()), moves.len());
+        let mut untried = Vec::from_iter(calls.iter().rev().cloned());
+        let known = moves.len();
         while let Some(call) = untried.pop() {
             tries = tries.checked_sub(1)?;
             let step = interpret::step(model, &from.state, &call, Decomposition::Paths).ok()?;
@@ -128,7 +129,8 @@ pub fn distinct(all: impl Iterator<Item = Candidate>) -> Option<Vec<Candidate>> 
     let mut kept = Vec::<Candidate>::new();
     let mut equal = FxHashMap::<State, Vec<usize>>::default();
     for candidate in all {
-        let classes = |state: &State| Vec::from_iter(state.objects().map(|own| own.1.class));
+        let classes =
+            |state: &State| Vec::from_iter(state.objects().map(|(_, object)| object.class));
         if kept.first().is_some_and(|first| classes(&first.state) != classes(&candidate.state)) {
             return None;
         }
@@ -152,13 +154,17 @@ pub fn merged(terms: &Terms, candidates: &[Candidate], which: Term) -> World {
             versions.extend(candidate.state.object(id).map(|version| (is_it, version)));
         }
         let object = world.objects.object_mut(id);
-        if versions.iter().any(|own| own.1.alive != versions[0].1.alive) {
-            versions.retain(|own| own.1.alive);
-            object.alive = terms.any(versions.iter().map(|own| own.0));
+        if versions.iter().any(|(_, version)| version.alive != versions[0].1.alive) {
+            versions.retain(|(_, version)| version.alive);
+            object.alive = terms.any(versions.iter().map(|(is_it, _)| *is_it));
         }
-        for place in (0..fields.len()).filter(|_| object.alive != Term::FALSE) {
-            let values =
-                versions.iter().map(|own| (own.0, Symbolic::Known(own.1.fields[place].clone())));
+        if object.alive == Term::FALSE {
+            continue;
+        }
+        for place in 0..fields.len() {
+            let values = versions
+                .iter()
+                .map(|(is_it, version)| (*is_it, Symbolic::Known(version.fields[place].clone())));
             object.fields[place] = Algebra::new(terms).one_of(&Vec::from_iter(values));
         }
     }

@@ -31,10 +31,11 @@ pub fn outputs(
     seen: &interpret::Output,
 ) -> Option<Term> {
     let matcher = Matcher { terms, algebra: Algebra::new(terms), tolerance: rules.tolerance };
+    let is_ignored = |id| rules.ignored.contains(&id);
     let guards = open
         .messages
         .iter()
-        .map(|sent| if rules.ignored.contains(&sent.message) { Term::FALSE } else { sent.guard });
+        .map(|sent| if is_ignored(sent.message) { Term::FALSE } else { sent.guard });
     let guards: Vec<_> = guards.collect();
     let order = rules.order(open.order.clone(), guards.len());
     let fits = |index: usize, seen: &Sent| {
@@ -67,7 +68,8 @@ pub fn outputs(
 /// By how much a Real may be off.
 pub fn leeway(terms: &Terms, tolerance: f64, expected: Term) -> Term {
     let tolerance = RBig::simplest_from_f64(tolerance.max(ROUNDING)).unwrap_or_default();
-    let (one, negated) = (terms.integer(1), terms.negate(expected));
+    let one = terms.integer(1);
+    let negated = terms.negate(expected);
     let size = terms.choose(terms.at_most(one, negated), negated, one);
     let size = terms.choose(terms.at_most(one, expected), expected, size);
     terms.multiply(size, terms.constant(Value::number(tolerance)))
@@ -75,12 +77,13 @@ pub fn leeway(terms: &Terms, tolerance: f64, expected: Term) -> Term {
 
 impl Matcher<'_> {
     fn value(&self, open: &Symbolic, seen: &Value, domain: &Domain) -> Term {
-        let (terms, opened) = (self.terms, self.algebra.open(open));
+        let terms = self.terms;
+        let opened = self.algebra.open(open);
         let is_alike = match (&opened.shape, domain.bare()) {
             _ if *seen == Value::Null => return open.null(),
             (Shape::Scalar(expected), Domain::Real) => {
-                let (seen, gap) =
-                    (terms.constant(seen.clone()), leeway(terms, self.tolerance, *expected));
+                let seen = terms.constant(seen.clone());
+                let gap = leeway(terms, self.tolerance, *expected);
                 terms.between(terms.subtract(*expected, gap), seen, terms.add(*expected, gap))
             }
             (Shape::Tuple(_), Domain::Tuple(fields)) => {
@@ -95,10 +98,8 @@ impl Matcher<'_> {
                 let fits =
                     |index: usize, seen: &Value| self.value(&list.items[index].1, seen, element);
                 let size = terms.equal(self.algebra.size(list), terms.integer(seen.items().len()));
-                terms.and(
-                    size,
-                    terms.or(list.goes_on, self.pairs_off(&guards, &order, seen.items(), fits)),
-                )
+                let are_paired = self.pairs_off(&guards, &order, seen.items(), fits);
+                terms.and(size, terms.or(list.goes_on, are_paired))
             }
             _ => Algebra::new(terms).equal(open, &Symbolic::Known(seen.clone())),
         };
@@ -115,7 +116,9 @@ impl Matcher<'_> {
         fits: impl Fn(usize, &T) -> Term,
     ) -> Term {
         let (terms, algebra) = (self.terms, &self.algebra);
-        let (mut conditions, mut next, mut start) = (Vec::new(), 0, terms.integer(0));
+        let mut conditions = Vec::new();
+        let mut next = 0;
+        let mut start = terms.integer(0);
         while next < guards.len() {
             let run = order.run_of(next);
             let end = terms.add(start, algebra.count(guards[run.clone()].iter().copied()));
@@ -138,7 +141,8 @@ impl Matcher<'_> {
                 };
                 conditions.push(terms.or(terms.not(is_inside(place)), has_partners));
             }
-            (next, start) = (run.end, end);
+            next = run.end;
+            start = end;
         }
         terms.all(conditions)
     }
@@ -157,9 +161,9 @@ impl Matcher<'_> {
         for sent in seen {
             for (taken, so_far) in std::mem::take(&mut beginnings) {
                 for index in (0..guards.len()).filter(|index| !taken[*index]) {
-                    let passed =
-                        (0..index).filter(|own| !taken[*own] && order.must_precede(*own, index));
-                    let is_due = terms.not(terms.any(passed.map(|own| guards[own])));
+                    let passed = (0..index)
+                        .filter(|earlier| !taken[*earlier] && order.must_precede(*earlier, index));
+                    let is_due = terms.not(terms.any(passed.map(|earlier| guards[earlier])));
                     let is_next = terms.all([so_far, guards[index], is_due, fits(index, sent)]);
                     if is_next != Term::FALSE {
                         let mut longer = taken.clone();

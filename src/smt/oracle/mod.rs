@@ -99,7 +99,8 @@ impl<'t> Oracle<'t> {
 
     /// Goes on where another oracle, whose state was known, has left off.
     pub fn resume(&mut self, state: State, runners: Vec<Runner<'t>>) {
-        (self.state, self.runners) = (state, runners);
+        self.state = state;
+        self.runners = runners;
     }
 
     pub fn is_known(&self) -> bool {
@@ -114,7 +115,9 @@ impl<'t> Oracle<'t> {
     }
 
     pub fn reset(&mut self) {
-        (self.state, self.open, self.path) = (self.model.initial.clone(), None, Path::default());
+        self.state = self.model.initial.clone();
+        self.open = None;
+        self.path = Path::default();
         (self.candidates, self.which_candidate) = (Vec::new(), None);
         self.forget_calls();
         if !self.runners.is_empty() {
@@ -128,12 +131,15 @@ impl<'t> Oracle<'t> {
 
     /// How many unknowns the state has. Judging slows down with each.
     pub fn unknowns(&self) -> usize {
-        let (terms, mut all) = (self.solver.terms(), FxHashSet::<Term>::default());
+        let terms = self.solver.terms();
+        let mut all = FxHashSet::<Term>::default();
         let mut note = |term| {
             all.extend(terms.variables(term));
             term
         };
-        self.open.iter().for_each(|world| _ = world.rewritten(terms, &mut note));
+        if let Some(world) = &self.open {
+            world.rewritten(terms, &mut note);
+        }
         all.len()
     }
 
@@ -155,20 +161,17 @@ impl<'t> Oracle<'t> {
             let step = interpret::step(self.model, &self.state, call, Decomposition::None);
             let is = |wanted| step.as_ref().is_ok_and(|step| step.response == wanted);
             let may_refuse = is(Response::Refused);
-            return Outlook {
-                is_safe: !is(Response::Unassumed),
-                may_accept: !may_refuse,
-                may_refuse,
-            };
+            let is_safe = !is(Response::Unassumed);
+            return Outlook { is_safe, may_accept: !may_refuse, may_refuse };
         }
         let candidates = self.listed_states();
         let Some(moves) = self.moves(&candidates, call) else {
             return self.outlook_by_solving(call);
         };
-        let may = |wanted: Response| moves.iter().any(|own| own.step.response == wanted);
+        let may = |wanted: Response| moves.iter().any(|each| each.step.response == wanted);
         Outlook {
             is_safe: !may(Response::Unassumed),
-            may_accept: moves.iter().any(|own| own.step.response != Response::Refused),
+            may_accept: moves.iter().any(|each| each.step.response != Response::Refused),
             may_refuse: may(Response::Refused),
         }
     }
@@ -213,8 +216,8 @@ impl<'t> Oracle<'t> {
     /// The model knows when each message was sent. The answer knows their order, unless that is ignored.
     fn show_certain(&mut self, step: &Step, seen: &Response) {
         let is_whole = self.rules.keeps_order && self.rules.ignored.is_empty();
-        let (response, states) =
-            (if is_whole { seen } else { &step.response }, [&self.state, &step.state]);
+        let response = if is_whole { seen } else { &step.response };
+        let states = [&self.state, &step.state];
         for (runner, call) in self.runners.iter_mut().zip(self.calls.last().into_iter().cycle()) {
             if !self.rules.keeps_order
                 && runner.minds_order_of(seen)
@@ -234,7 +237,10 @@ impl<'t> Oracle<'t> {
         timing: Timing<'_>,
         before: Option<State>,
     ) {
-        let states = before.as_ref().filter(|_| self.is_known()).map(|own| [own, &self.state]);
+        let states = match &before {
+            Some(before) if self.is_known() => Some([before, &self.state]),
+            _ => None,
+        };
         for runner in &mut self.runners {
             if !self.rules.keeps_order && runner.minds_order_of(seen) {
                 runner.give_up(UNORDERED);
@@ -260,15 +266,17 @@ impl<'t> Oracle<'t> {
 
     /// Tries every pick from every candidate. There is no judgement if they are too many.
     fn judge_by_trying(&mut self, call: &Call, seen: Option<&Response>) -> Option<Judgement> {
-        let (candidates, place) = (self.listed_states(), self.calls.len());
+        let candidates = self.listed_states();
+        let place = self.calls.len();
         let moves = self.moves(&candidates, call)?;
-        if let Some(unsafe_move) = moves.iter().find(|own| own.step.response == Response::Unassumed)
+        if let Some(unsafe_move) =
+            moves.iter().find(|each| each.step.response == Response::Unassumed)
         {
             return Some(unassumed(&unsafe_move.step));
         }
         let mut agreements = FxHashMap::default();
-        let (explaining, mut others): (Vec<_>, Vec<_>) = moves.into_iter().partition(|own| {
-            let expected = &own.step.response;
+        let (explaining, mut others): (Vec<_>, Vec<_>) = moves.into_iter().partition(|each| {
+            let expected = &each.step.response;
             *agreements.entry(expected.clone()).or_insert_with(|| {
                 seen.is_some_and(|seen| {
                     compare::agree(self.model, self.rules, call.operation, expected, seen)
@@ -282,16 +290,17 @@ impl<'t> Oracle<'t> {
             self.settle();
             return Some(Judgement::Wrong(Some(example.step.into())));
         };
-        let targets = candidates::distinct(explaining.iter().map(|own| own.target(place)))?;
+        let targets = candidates::distinct(explaining.iter().map(|each| each.target(place)))?;
         let before = self.is_known().then(|| self.state.clone());
         self.calls.push(call.clone());
-        (self.state, self.candidates) = (targets[0].state.clone(), targets);
+        self.state = targets[0].state.clone();
+        self.candidates = targets;
         if self.candidates.len() == 1 {
             self.settle();
         }
         let is_timed = self.rules.keeps_order
             && self.rules.ignored.is_empty()
-            && explaining.iter().all(|own| own.step.rounds == first.step.rounds);
+            && explaining.iter().all(|each| each.step.rounds == first.step.rounds);
         let timing = if is_timed { Timing::Rounds(&first.step.rounds) } else { Timing::Unknown };
         self.show_uncertain(call, seen, timing, before);
         Some(Judgement::Allowed(first.step.decision_path.clone()))
@@ -307,7 +316,8 @@ impl<'t> Oracle<'t> {
     }
 
     fn fill_in_picks(&self, calls: &mut [Call]) {
-        let (terms, witness) = (self.solver.terms(), &self.path.witness);
+        let terms = self.solver.terms();
+        let witness = &self.path.witness;
         let which = self.which_candidate.map(|which| terms.evaluate(which, witness));
         let place = which.and_then(|which| usize::try_from(which.as_integer()?).ok());
         if let Some(candidate) = self.candidates.get(place.unwrap_or(0)) {

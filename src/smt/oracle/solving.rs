@@ -64,7 +64,8 @@ impl Oracle<'_> {
         if self.open.is_some() || self.candidates.len() < 2 {
             return;
         }
-        let (terms, last) = (self.solver.terms(), self.candidates.len() - 1);
+        let terms = self.solver.terms();
+        let last = self.candidates.len() - 1;
         let which = self.path.new_variable(terms, Sort::Integer, Some((0.into(), last.into())));
         self.path.adopt(&[(self.path.witness.len() - 1, Value::integer(0))]);
         self.open = Some(candidates::merged(terms, &self.candidates, which));
@@ -88,7 +89,8 @@ impl Oracle<'_> {
 
     /// The spec says nothing about a call that breaks an `assume`, so no answer to one is wrong.
     fn is_surely_assumed(&mut self, call: &Call) -> bool {
-        let (terms, operation) = (self.solver.terms(), &self.model[call.operation]);
+        let terms = self.solver.terms();
+        let operation = &self.model[call.operation];
         if self.open.is_some() && operation.assume.is_some() {
             return self.unfolded(call, self.bounds, None).is_some_and(|(path, _, step)| {
                 let is_safe = terms.and(step.merged.is_admitted, step.merged.is_assumed);
@@ -116,21 +118,17 @@ impl Oracle<'_> {
         let Some((mut path, picks, step)) = self.unfolded(call, bounds, result) else {
             return Judgement::Unknown(TOO_LARGE);
         };
-        let (terms, merged) = (self.solver.terms(), &step.merged);
+        let terms = self.solver.terms();
+        let merged = &step.merged;
         if self.solver.is_possible(&path, merged.pre_doubt) {
             return Judgement::Unknown(PAST_BOUNDS);
         }
         let explains = match seen {
             Some(Response::Accepted(output)) => {
                 let operation = &self.model[call.operation];
-                let matches = matching::outputs(
-                    self.model,
-                    self.rules,
-                    terms,
-                    operation,
-                    &merged.output,
-                    output,
-                );
+                let open = &merged.output;
+                let matches =
+                    matching::outputs(self.model, self.rules, terms, operation, open, output);
                 let Some(matches) = matches else { return Judgement::Unknown(TOO_LARGE) };
                 terms.all([merged.is_accepted, merged.is_kept, picks.is_typed, matches])
             }
@@ -164,7 +162,8 @@ impl Oracle<'_> {
     fn example(&mut self, call: &Call, mut bounds: Bounds) -> Judgement {
         for _ in 0..3 {
             let Some((mut path, picks, step)) = self.unfolded(call, bounds, None) else { break };
-            let (terms, merged) = (self.solver.terms(), &step.merged);
+            let terms = self.solver.terms();
+            let merged = &step.merged;
             let is_legal = terms.and(picks.is_typed, merged.is_kept);
             if let Answer::No = self.solver.assume(&mut path, is_legal) {
                 self.calls.push(call.clone());
@@ -197,12 +196,13 @@ impl Oracle<'_> {
         bounds: Bounds,
         result: Option<&Value>,
     ) -> Option<(Path, Picks, Unfolded)> {
-        let (terms, operation, mut path) =
-            (self.solver.terms(), &self.model[call.operation], self.path.clone());
+        let terms = self.solver.terms();
+        let operation = &self.model[call.operation];
+        let mut path = self.path.clone();
         let picks =
             Picks::open(self.model, terms, operation, bounds.collection, &mut path, |pick| {
                 let has_reals = pick.input.domain.contains(&|part| *part == Domain::Real);
-                result.filter(|_| pick.kind == PickKind::Result && !has_reals).cloned()
+                if pick.kind == PickKind::Result && !has_reals { result.cloned() } else { None }
             });
         let world = self.open.clone().unwrap_or_else(|| World::known(&self.state));
         let call = symbolic::Call::known(call).with_picks(&picks.values);
@@ -219,17 +219,14 @@ impl Oracle<'_> {
         self.pending.push((self.calls.len(), picks.values));
         self.calls.push(call.clone());
         self.path = path;
-        interpret::step(
-            self.model,
-            before.as_ref().unwrap_or(&self.state),
-            &whole,
-            Decomposition::Paths,
-        )
+        let before = before.as_ref().unwrap_or(&self.state);
+        interpret::step(self.model, before, &whole, Decomposition::Paths)
     }
 
     /// Puts in the value of each variable that the answer has left only one.
     fn narrow(&mut self, world: World, news: Term) {
-        let (terms, mut pinned) = (self.solver.terms(), FxHashMap::default());
+        let terms = self.solver.terms();
+        let mut pinned = FxHashMap::default();
         for variable in terms.variables(news) {
             let value = terms.constant(terms.evaluate(*variable, &self.path.witness));
             if let Answer::No =

@@ -41,8 +41,8 @@ impl Picks {
         path: &mut Path,
         given: impl Fn(&Pick) -> Option<Value>,
     ) -> Self {
-        let (mut values, mut leaves, mut demands, mut bounds) =
-            <(Vec<_>, Vec<_>, Vec<_>, Vec<_>)>::default();
+        let (mut values, mut leaves) = (Vec::new(), Vec::new());
+        let (mut demands, mut bounds) = (Vec::new(), Vec::new());
         for pick in &operation.picks {
             if let Some(value) = given(pick) {
                 values.push(Symbolic::Known(value));
@@ -55,19 +55,17 @@ impl Picks {
                 path.new_variable(terms, sort, None)
             };
             let domain = &pick.input.domain;
-            let input = Input::stored(
-                model,
-                terms,
-                domain,
-                most_elements,
-                &|_| Vec::new(),
-                &mut new_variable,
-            );
+            let input = Input::picked(model, terms, domain, most_elements, &mut new_variable);
             for (leaf, range) in input.leaves.iter().zip(ranges) {
-                let range = range.filter(|_| leaf.role != Role::Integer);
-                demands.extend(range.map(|(low, high)| {
-                    terms.between(terms.integer(low), leaf.variable, terms.integer(high))
-                }));
+                if leaf.role != Role::Integer
+                    && let Some((low, high)) = range
+                {
+                    demands.push(terms.between(
+                        terms.integer(low),
+                        leaf.variable,
+                        terms.integer(high),
+                    ));
+                }
             }
             demands.push(input.demands);
             bounds.push(input.is_within_bound);
@@ -86,7 +84,8 @@ pub fn unfold(
     (world, path): (&World, &Path),
     call: &Call,
 ) -> Option<Unfolded> {
-    let (terms, most_terms) = (solver.terms(), solver.most_terms());
+    let terms = solver.terms();
+    let most_terms = solver.most_terms();
     let mut settler = Settler { solver, path };
     let mut executor = Executor::new(model, terms, bounds, world, &mut settler);
     executor.most_terms = most_terms.unwrap_or(executor.most_terms);

@@ -55,7 +55,8 @@ impl Picker<'_, '_> {
                 continue;
             }
             let variable = leaf.variable;
-            let (zero, one) = (IBig::ZERO, IBig::ONE);
+            let zero = IBig::ZERO;
+            let one = IBig::ONE;
             match leaf.role {
                 Role::IsNull => _ = self.prefer(path, terms.not(variable)),
                 Role::Size => {
@@ -73,10 +74,8 @@ impl Picker<'_, '_> {
                         usize::try_from(index)
                             .is_ok_and(|index| used.contains(&Value::Literal(LiteralId(index))))
                     };
-                    let first = terms
-                        .as_variable(variable)
-                        .and_then(|each| each.range.clone())
-                        .map_or(zero, |range| range.0);
+                    let range = terms.as_variable(variable).and_then(|each| each.range.clone());
+                    let first = range.map_or(zero, |(low, _)| low);
                     _ = self.least_unused(path, variable, first.clone(), &is_used)
                         || self.least(path, variable, &first).is_some();
                 }
@@ -98,7 +97,8 @@ impl Picker<'_, '_> {
         variable: Term,
         is_used: &dyn Fn(&IBig) -> bool,
     ) {
-        let (terms, one) = (self.terms, IBig::ONE);
+        let terms = self.terms;
+        let one = IBig::ONE;
         _ = self.least_unused(path, variable, one.clone(), is_used)
             || self
                 .least_unused(path, terms.negate(variable), one.clone(), &|size| is_used(&-size))
@@ -149,8 +149,12 @@ impl Picker<'_, '_> {
         if self.prefer(path, terms.equal(measure, floor)) {
             return Some(from.clone());
         }
-        self.prefer(path, terms.at_most(floor, measure)).then_some(())?;
-        let (mut low, mut stride, mut bisects) = (from + 1u8, IBig::from(8), false);
+        if !self.prefer(path, terms.at_most(floor, measure)) {
+            return None;
+        }
+        let mut low = from + 1u8;
+        let mut stride = IBig::from(8);
+        let mut bisects = false;
         loop {
             let best = terms.evaluate(measure, &path.witness).as_integer()?.clone();
             if best <= low {
@@ -164,7 +168,10 @@ impl Picker<'_, '_> {
             };
             match self.attempt(path, terms.between(floor, measure, terms.integer(high.clone()))) {
                 Some(true) => {}
-                Some(false) => (low, stride) = (high + 1u8, stride * 8u8),
+                Some(false) => {
+                    low = high + 1u8;
+                    stride *= 8u8;
+                }
                 None => return Some(best),
             }
             bisects = !bisects;

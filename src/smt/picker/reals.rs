@@ -34,19 +34,15 @@ impl Picker<'_, '_> {
             return Some(());
         }
         for trusts_literals in [false, true] {
-            let clearances: Vec<_> = terms
-                .parts(borders)
-                .into_iter()
-                .map(|part| self.clearance(part, trusts_literals))
-                .collect();
+            let parts = terms.parts(borders).into_iter();
+            let clearances =
+                Vec::from_iter(parts.map(|part| self.clearance(part, trusts_literals)));
             for places in 0..=MOST_PLACES {
                 let mut trial = path.clone();
                 let decimals: Vec<_> =
                     reals.iter().map(|real| self.as_decimal(&mut trial, *real, places).1).collect();
-                if let Answer::Yes(_) = self.solver.assume(
-                    &mut trial,
-                    terms.all(decimals.into_iter().chain(clearances.iter().copied())),
-                ) {
+                let are_plain = terms.all(decimals.into_iter().chain(clearances.iter().copied()));
+                if let Answer::Yes(_) = self.solver.assume(&mut trial, are_plain) {
                     *path = trial;
                     return Some(());
                 }
@@ -60,11 +56,8 @@ impl Picker<'_, '_> {
             let mut trial = path.clone();
             let (digits, is_decimal) = self.as_decimal(&mut trial, variable, places);
             if let Answer::Yes(_) = self.solver.assume(&mut trial, is_decimal) {
-                let scaled = |digits: &IBig| {
-                    Value::number(
-                        RBig::from(digits.clone()) / RBig::from(IBig::from(10).pow(places)),
-                    )
-                };
+                let scale = RBig::from(IBig::from(10).pow(places));
+                let scaled = |digits: &IBig| Value::number(RBig::from(digits.clone()) / &scale);
                 self.pick_integer(&mut trial, digits, &|digits| used.contains(&scaled(digits)));
                 let count = path.witness.len();
                 path.witness.clone_from_slice(&trial.witness[..count]);
@@ -75,12 +68,11 @@ impl Picker<'_, '_> {
 
     /// A variable for the digits of a number, and the condition that they are.
     fn as_decimal(&self, path: &mut Path, real: Term, places: usize) -> (Term, Term) {
-        let (terms, largest) = (self.terms, IBig::from(10).pow(DIGITS) - 1u8);
+        let terms = self.terms;
+        let largest = IBig::from(10).pow(DIGITS) - 1u8;
         let digits = path.new_variable(terms, Sort::Integer, Some((-&largest, largest)));
-        (
-            digits,
-            terms.equal(terms.multiply(real, terms.integer(IBig::from(10).pow(places))), digits),
-        )
+        let scaled = terms.multiply(real, terms.integer(IBig::from(10).pow(places)));
+        (digits, terms.equal(scaled, digits))
     }
 
     /// For a comparison or a rounding of Real inputs: that rounding errors cannot change it.
@@ -89,12 +81,8 @@ impl Picker<'_, '_> {
     /// that border may be trusted where nothing else will do.
     fn clearance(&self, part: Term, trusts_literals: bool) -> Term {
         let terms = self.terms;
-        let reals: Vec<Term> = terms
-            .variables(part)
-            .iter()
-            .copied()
-            .filter(|each| terms.sort(*each) == Sort::Real)
-            .collect();
+        let mut reals = terms.variables(part).to_vec();
+        reals.retain(|each| terms.sort(*each) == Sort::Real);
         let borders = match terms.node(part) {
             Node::Apply(Operator::AtMost | Operator::Equal, sides)
                 if sides.iter().any(|side| terms.sort(*side) == Sort::Real) =>

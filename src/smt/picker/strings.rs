@@ -11,28 +11,25 @@ impl Picker<'_, '_> {
     pub(super) fn pick_string(&mut self, path: &mut Path, variable: Term, name: &str, used: &Used) {
         let terms = self.terms;
         let facts = path.facts_about(terms, variable);
-        let mut literals: Vec<&str> = terms
-            .parts(&facts)
-            .into_iter()
-            .filter_map(|part| terms.as_constant(part)?.as_str())
-            .collect();
+        let parts = terms.parts(&facts).into_iter();
+        let mut literals =
+            Vec::from_iter(parts.filter_map(|part| terms.as_constant(part)?.as_str()));
         literals.sort_by_cached_key(|text| (text.is_empty(), self.string_places.rank(text), *text));
         let is_taken = |text: &str| text.is_empty() || used.contains(&Value::string(text));
         let (taken, free): (Vec<&str>, Vec<&str>) =
             literals.iter().partition(|text| is_taken(text));
-        let names = (1..).map(|number| format!("{name}{number}"));
-        let fresh = names
-            .into_iter()
+        let fresh = (1..)
+            .map(|number| format!("{name}{number}"))
             .find(|text| !is_taken(text) && !literals.contains(&text.as_str()))
-            .unwrap_or_default();
+            .expect("only finitely many names are taken");
         let is = |text: &str| terms.equal(variable, terms.string(text));
-        let own: Vec<_> =
+        let unary_facts: Vec<_> =
             facts.iter().copied().filter(|fact| terms.variables(*fact) == [variable]).collect();
-        let (ordinal, mut trial) =
-            (terms.as_variable(variable).map_or(0, |each| each.ordinal), path.witness.clone());
+        let ordinal = terms.as_variable(variable).map_or(0, |each| each.ordinal);
+        let mut trial = path.witness.clone();
         let mut may_fit = |text: &str| {
             trial[ordinal] = Value::string(text);
-            terms.all_hold(&own, &trial)
+            terms.all_hold(&unary_facts, &trial)
         };
         let [free, taken] = [free, taken].map(|texts| {
             texts.into_iter().filter(|text| may_fit(text)).map(is).collect::<Vec<_>>()
@@ -62,10 +59,8 @@ impl Picker<'_, '_> {
         let current = |path: &Path| -> Name {
             terms.evaluate(variable, &path.witness).as_str().unwrap_or_default().into()
         };
-        if !self.prefer(
-            &mut path.clone(),
-            terms.not(terms.equal(variable, terms.string(&current(path)))),
-        ) {
+        let differs = terms.not(terms.equal(variable, terms.string(&current(path))));
+        if !self.prefer(&mut path.clone(), differs) {
             return;
         }
         self.least(path, terms.length(variable), &1.into());
@@ -75,11 +70,8 @@ impl Picker<'_, '_> {
             |prefix: &str| terms.apply(&Operator::StartsWith, &[variable, terms.string(prefix)]);
         let mut prefix = String::new();
         for at in 0..length {
-            if self.prefer(
-                path,
-                terms
-                    .equal(variable, terms.string(&format!("{prefix}{}", "a".repeat(length - at)))),
-            ) {
+            let plainest = terms.string(&format!("{prefix}{}", "a".repeat(length - at)));
+            if self.prefer(path, terms.equal(variable, plainest)) {
                 return;
             }
             let mut narrowed = path.clone();

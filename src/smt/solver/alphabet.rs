@@ -19,11 +19,11 @@ const SURROGATES: std::ops::Range<u32> = 0xD800..0xE000;
 const ASCII: u32 = 128;
 
 pub struct Alphabet {
-    runs: Vec<Run>,
+    runs: Vec<CodeRange>,
 }
 
 /// The first so many characters from a rank have the codes from `code` on.
-struct Run {
+struct CodeRange {
     rank: u32,
     code: u32,
     codes: u32,
@@ -55,7 +55,7 @@ impl Alphabet {
             if codes < *length && codes <= 2 * comparisons {
                 return None;
             }
-            runs.push(Run { rank, code, codes });
+            runs.push(CodeRange { rank, code, codes });
             code += codes;
         }
         Some(Self { runs })
@@ -84,7 +84,8 @@ fn rank(character: char) -> u32 {
 fn shares(lengths: &[u32]) -> Vec<u32> {
     let mut shortest_first = Vec::from_iter(0..lengths.len());
     shortest_first.sort_by_key(|run| lengths[*run]);
-    let (mut shares, mut left) = (vec![0; lengths.len()], CODES);
+    let mut shares = vec![0; lengths.len()];
+    let mut left = CODES;
     for (served, run) in shortest_first.into_iter().enumerate() {
         shares[run] = lengths[run].min(left / (lengths.len() - served) as u32);
         left -= shares[run];

@@ -117,18 +117,15 @@ impl<'t> Encoder<'t> {
     /// one is therefore ambiguous, and is read one character at a time.
     fn characters(&self, value: &Dynamic) -> Option<String> {
         let printed = |value: &Dynamic| value.simplify().as_string()?.as_string();
-        let (whole, alphabet) = (printed(value)?, self.alphabet.as_ref()?);
+        let whole = printed(value)?;
+        let alphabet = self.alphabet.as_ref()?;
         if !whole.contains('\\') {
             return Some(whole);
         }
         let length = self.numeral(&make!(self, Z3_mk_seq_length, value)?.simplify())?.floor();
         let characters = (0..usize::try_from(length).ok()?).map(|index| {
-            let one = printed(&make!(
-                self,
-                Z3_mk_seq_at,
-                value,
-                self.constant(&Value::integer(index))?
-            )?)?;
+            let index = self.constant(&Value::integer(index))?;
+            let one = printed(&make!(self, Z3_mk_seq_at, value, index)?)?;
             match one.strip_prefix("\\u{").and_then(|rest| rest.strip_suffix('}')) {
                 Some(digits) => alphabet.character(u32::from_str_radix(digits, 16).ok()?),
                 None => one.chars().next(),
@@ -138,7 +135,8 @@ impl<'t> Encoder<'t> {
     }
 
     fn numeral(&self, value: &Dynamic) -> Option<RBig> {
-        let (context, raw) = (self.context.get_z3_context(), value.get_z3_ast());
+        let context = self.context.get_z3_context();
+        let raw = value.get_z3_ast();
         // SAFETY: the value is live, and the text is copied before the next call to Z3.
         unsafe {
             let text =
@@ -215,8 +213,8 @@ impl<'t> Encoder<'t> {
                 // Z3 rounds so that the remainder is never negative, which truncates if `a` is not.
                 let mirrored = make!(self, Z3_mk_div, make!(self, Z3_mk_unary_minus, a)?, b)?;
                 let is_natural = make!(self, Z3_mk_le, zero()?, a)?;
-                let (plain, mirrored) =
-                    (make!(self, Z3_mk_div, a, b)?, make!(self, Z3_mk_unary_minus, mirrored)?);
+                let plain = make!(self, Z3_mk_div, a, b)?;
+                let mirrored = make!(self, Z3_mk_unary_minus, mirrored)?;
                 self.unless_zero(b, make!(self, Z3_mk_ite, is_natural, plain, mirrored)?, zero()?)
             }
             (O::Floor, [a]) => make!(self, Z3_mk_real2int, a),

@@ -34,16 +34,15 @@ pub struct Engine<'t> {
 
 impl<'t> Engine<'t> {
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
-        let (asserted, is_thrifty, spent) = Default::default();
         Self {
             terms,
             effort,
             plain: Encoder::new(terms, None),
             incremental: None,
-            asserted,
+            asserted: Vec::new(),
             skips_strings: false,
-            is_thrifty,
-            spent,
+            is_thrifty: false,
+            spent: 0,
         }
     }
 
@@ -68,7 +67,8 @@ impl<'t> Engine<'t> {
 
     fn check_incrementally(&mut self, facts: &[Term]) -> Option<Answer> {
         let mut solver = self.incremental.take().or_else(|| Session::new(false, self.effort))?;
-        let (mut asserted, before) = (std::mem::take(&mut self.asserted), self.work(&solver));
+        let mut asserted = std::mem::take(&mut self.asserted);
+        let before = self.work(&solver);
         let shared = asserted.iter().zip(facts).take_while(|(old, new)| old == new).count();
         solver.pop(asserted.len() - shared);
         asserted.truncate(shared);
@@ -81,7 +81,8 @@ impl<'t> Engine<'t> {
         let answer = answer(self.terms, &mut self.plain, &mut solver, facts);
         self.spent += QUESTION_COST + self.work(&solver).saturating_sub(before);
         if answer.is_some() {
-            (self.incremental, self.asserted) = (Some(solver), asserted);
+            self.incremental = Some(solver);
+            self.asserted = asserted;
         }
         answer
     }
@@ -135,7 +136,8 @@ fn answer(
     variables.sort_unstable();
     variables.dedup();
     let values = variables.into_iter().map(|term| {
-        let (variable, value) = (terms.as_variable(term)?, solver.value(&encoder.encode(term)?)?);
+        let variable = terms.as_variable(term)?;
+        let value = solver.value(&encoder.encode(term)?)?;
         Some((variable.ordinal, encoder.decode(&value, variable.sort)?))
     });
     values.collect::<Option<_>>().map(Answer::Yes)

@@ -14,11 +14,8 @@ const CONSTANTS: usize = 12;
 /// The witness meets all of the question but its last term. On success it meets that too.
 pub fn repair(terms: &Terms, question: &[Term], witness: &mut [Value]) -> bool {
     let unmet_first: Vec<Term> = question.iter().rev().copied().collect();
-    let mut variables: Vec<_> = terms
-        .variables(unmet_first[0])
-        .iter()
-        .filter_map(|each| terms.as_variable(*each))
-        .collect();
+    let variables = terms.variables(unmet_first[0]).iter();
+    let mut variables = Vec::from_iter(variables.filter_map(|each| terms.as_variable(*each)));
     variables.sort_by_key(|variable| std::cmp::Reverse(variable.ordinal));
     let parts = terms.parts(&unmet_first);
     for variable in variables.into_iter().take(VARIABLES) {
@@ -90,11 +87,9 @@ fn strings(terms: &Terms, parts: &[Term], witness: &[Value], old: &str) -> Vec<V
             format!("{text}{tail}"),
             format!("{old}{text}"),
         ]);
-        guesses.extend(
-            lengths
-                .iter()
-                .map(|length| text.chars().chain(std::iter::repeat('a')).take(*length).collect()),
-        );
+        for length in &lengths {
+            guesses.insert(text.chars().chain(std::iter::repeat('a')).take(*length).collect());
+        }
     }
     guesses.extend(super::spellings(terms, parts));
     guesses.into_iter().map(Value::string).collect()

@@ -121,13 +121,8 @@ impl Path {
                 }
             }
             if reached.len() == known {
-                return self
-                    .facts
-                    .iter()
-                    .zip(is_taken)
-                    .filter(|pair| pair.1)
-                    .map(|pair| *pair.0)
-                    .collect();
+                let facts = self.facts.iter().zip(is_taken);
+                return facts.filter(|(_, is_taken)| *is_taken).map(|(fact, _)| *fact).collect();
             }
         }
     }
@@ -136,7 +131,8 @@ impl Path {
 impl<'t> Solver<'t> {
     /// The effort bounds each question to Z3, in thousands of its own units of work.
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
-        let (engine, first_term) = (Engine::new(terms, effort), terms.count());
+        let engine = Engine::new(terms, effort);
+        let first_term = terms.count();
         Self {
             terms,
             engine,
@@ -178,7 +174,9 @@ impl<'t> Solver<'t> {
     }
 
     pub fn allow_more(&mut self, more: u64) {
-        self.thrift.iter_mut().for_each(|(allowance, _)| *allowance += more);
+        if let Some((allowance, _)) = &mut self.thrift {
+            *allowance += more;
+        }
     }
 
     pub fn is_spent(&self) -> bool {
@@ -313,16 +311,13 @@ impl<'t> Solver<'t> {
         let mut values =
             kept.iter().map(|(each, at)| (*each, terms.constant(witness[*at].clone()))).collect();
         let rest = terms.all(facts.iter().map(|fact| terms.substitute(*fact, &mut values)));
-        let Answer::Yes(found) =
-            (rest != Term::FALSE).then(|| self.engine.check(terms.conjuncts(&rest)))?
-        else {
+        if rest == Term::FALSE {
             return None;
-        };
+        }
+        let Answer::Yes(found) = self.engine.check(terms.conjuncts(&rest)) else { return None };
         // A variable that has dropped out keeps its value too, since the answer is used again.
-        let all = facts
-            .iter()
-            .flat_map(|fact| terms.variables(*fact))
-            .filter_map(|each| terms.as_variable(*each));
+        let variables = facts.iter().flat_map(|fact| terms.variables(*fact));
+        let all = variables.filter_map(|each| terms.as_variable(*each));
         let unchanged = all.map(|each| (each.ordinal, witness[each.ordinal].clone()));
         Some(Answer::Yes(unchanged.chain(found.iter().cloned()).collect()))
     }

@@ -30,8 +30,8 @@ impl Session {
             let solver = if has_tactics { Z3_mk_solver(z3) } else { Z3_mk_simple_solver(z3) }?;
             Z3_solver_inc_ref(z3, solver);
             let session = Self { context, solver, model: None };
-            let (params, name) =
-                (Z3_mk_params(z3)?, |name: &CStr| Z3_mk_string_symbol(z3, name.as_ptr()));
+            let params = Z3_mk_params(z3)?;
+            let name = |name: &CStr| Z3_mk_string_symbol(z3, name.as_ptr());
             Z3_params_inc_ref(z3, params);
             let backstop = effort.saturating_mul(BACKSTOP_MILLISECONDS_PER_EFFORT).max(5000);
             Z3_params_set_uint(z3, params, name(c"rlimit")?, effort.saturating_mul(1000));
@@ -76,7 +76,8 @@ impl Session {
 
     /// In the model that the last check found.
     pub fn value(&self, expression: &Dynamic) -> Option<Dynamic> {
-        let (z3, mut value) = (self.context.get_z3_context(), expression.get_z3_ast());
+        let z3 = self.context.get_z3_context();
+        let mut value = expression.get_z3_ast();
         unsafe {
             Z3_model_eval(z3, self.model?, value, true, &mut value)
                 .then(|| Dynamic::wrap(&self.context, value))

@@ -18,16 +18,15 @@ pub fn without_small_languages(terms: &Terms, facts: &[Term], witness: &[Value])
     strings.dedup_by_key(|string| string.0);
     for (variable, mut values) in strings {
         let Some(ordinal) = terms.as_variable(variable).map(|each| each.ordinal) else { continue };
-        let (own, shared): (Vec<Term>, Vec<Term>) =
+        let (unary, shared): (Vec<Term>, Vec<Term>) =
             facts.iter().partition(|fact| terms.variables(**fact) == [variable]);
         values.retain(|value| {
             witness[ordinal] = value.clone();
-            terms.all_hold(&own, &witness)
+            terms.all_hold(&unary, &witness)
         });
-        let is_each: Vec<_> = values
-            .iter()
-            .map(|value| terms.equal(variable, terms.constant(value.clone())))
-            .collect();
+        let is_each =
+            values.iter().map(|value| terms.equal(variable, terms.constant(value.clone())));
+        let is_each = Vec::from_iter(is_each);
         let mut table = Table {
             terms,
             variable,
@@ -37,10 +36,8 @@ pub fn without_small_languages(terms: &Terms, facts: &[Term], witness: &[Value])
             witness: &mut witness,
             done: FxHashMap::default(),
         };
-        facts = [terms.any(is_each.iter().copied())]
-            .into_iter()
-            .chain(shared.into_iter().map(|fact| table.rewrite(fact)))
-            .collect();
+        facts = vec![terms.any(is_each.iter().copied())];
+        facts.extend(shared.into_iter().map(|fact| table.rewrite(fact)));
     }
     facts
 }
@@ -55,12 +52,10 @@ fn few_values(terms: &Terms, fact: Term) -> Option<(Term, Vec<Value>)> {
     let denials = terms.operands_of(terms.operands_of(fact, &Operator::Not)?[0], &Operator::And)?;
     let pins: Vec<_> =
         denials.iter().map(|denial| terms.as_pin(terms.not(*denial))).collect::<Option<_>>()?;
-    let variable = pins[0].0;
-    let values = pins.iter().map(|pin| {
-        terms
-            .as_constant(pin.1)
-            .filter(|value| pin.0 == variable && value.as_str().is_some())
-            .cloned()
+    let (variable, _) = pins[0];
+    let values = pins.iter().map(|&(subject, value)| {
+        let value = terms.as_constant(value)?;
+        (subject == variable && value.as_str().is_some()).then(|| value.clone())
     });
     terms.as_variable(variable).and(Some(variable).zip(values.collect()))
 }
@@ -90,13 +85,11 @@ impl Table<'_> {
                 self.witness[self.ordinal] = value.clone();
                 (*is_it, terms.constant(terms.evaluate(term, self.witness)))
             });
-            rows.reduce(|rest, row| (row.0, terms.choose(row.0, row.1, rest.1)))
-                .map_or(term, |table| table.1)
+            rows.reduce(|(_, rest), (is_it, row)| (is_it, terms.choose(is_it, row, rest)))
+                .map_or(term, |(_, table)| table)
         } else {
-            terms.apply(
-                operator,
-                &operands.iter().map(|each| self.rewrite(*each)).collect::<Operands>(),
-            )
+            let operands = Operands::from_iter(operands.iter().map(|each| self.rewrite(*each)));
+            terms.apply(operator, &operands)
         };
         self.done.insert(term, rewritten);
         rewritten

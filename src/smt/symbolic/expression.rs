@@ -47,11 +47,8 @@ impl Executor<'_> {
                 if *id != mbtgen_core::model::SYSTEM {
                     self.add_doubt(self.view(Time::Before).doubt_of(None));
                 }
-                let is_alive = self
-                    .view(Time::Before)
-                    .objects
-                    .object(*id)
-                    .map_or(Term::FALSE, |object| object.alive);
+                let object = self.view(Time::Before).objects.object(*id);
+                let is_alive = object.map_or(Term::FALSE, |object| object.alive);
                 self.algebra.spoilt(terms.not(is_alive), Symbolic::Known(Value::Object(*id)))
             }
             ExprKind::Attribute(object, attribute, time) => {
@@ -63,15 +60,11 @@ impl Executor<'_> {
                 let mut open = self.world.open_classes.iter();
                 self.add_doubt(Term::of(open.any(|open| self.model.is_kind_of(*open, *class))));
                 self.charge(self.world.objects.count())?;
-                let objects = self
-                    .view(Time::Current)
-                    .objects
-                    .objects()
-                    .filter(|each| self.model.is_kind_of(each.1.class, *class));
-                self.algebra.list(
-                    Kind::Set,
-                    objects.map(|(id, object)| (object.alive, Symbolic::Known(Value::Object(id)))),
-                )
+                let objects = self.view(Time::Current).objects.objects();
+                let items = objects
+                    .filter(|(_, object)| self.model.is_kind_of(object.class, *class))
+                    .map(|(id, object)| (object.alive, Symbolic::Known(Value::Object(id))));
+                self.algebra.list(Kind::Set, items)
             }
             ExprKind::IsInstance(object, test) => {
                 let object = self.evaluate(object)?;
@@ -81,10 +74,8 @@ impl Executor<'_> {
                 self.at(Time::Before, |executor| executor.evaluate(inner))?
             }
             ExprKind::Call(def, arguments, time) => {
-                let arguments = arguments
-                    .iter()
-                    .map(|argument| self.doubted(argument))
-                    .collect::<Stopped<Vec<_>>>()?;
+                let arguments = arguments.iter().map(|argument| self.doubted(argument));
+                let arguments = arguments.collect::<Stopped<Vec<_>>>()?;
                 self.at(*time, |executor| executor.call(*def, arguments))?
             }
             ExprKind::Let(slot, value, body) => {
@@ -109,15 +100,11 @@ impl Executor<'_> {
             ExprKind::Logic(connective, operands) => {
                 let left = self.evaluate(&operands[0])?;
                 let first = self.algebra.truth(&left);
-                match self.under(terms.not(first.settles(*connective)), |executor| {
-                    executor.evaluate(&operands[1])
-                })? {
-                    Some(right) => self.connect(
-                        *connective,
-                        &[(Term::TRUE, first), (Term::TRUE, self.algebra.truth(&right))],
-                    ),
-                    None => left,
-                }
+                let is_needed = terms.not(first.settles(*connective));
+                let right = self.under(is_needed, |executor| executor.evaluate(&operands[1]))?;
+                let Some(right) = right else { return Ok(left) };
+                let second = self.algebra.truth(&right);
+                self.connect(*connective, &[(Term::TRUE, first), (Term::TRUE, second)])
             }
             ExprKind::Decision(id, condition) if self.splitting.splits_on(self.model[*id].kind) => {
                 self.decide(*id, condition)?
@@ -145,11 +132,12 @@ impl Executor<'_> {
     }
 
     fn at<T>(&mut self, time: Time, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = (self.reads_before, self.accesses.is_implied);
+        let (read_before, was_implied) = (self.reads_before, self.accesses.is_implied);
         self.reads_before |= time == Time::Before;
         self.accesses.is_implied |= time == Time::Implied;
         let outcome = work(self);
-        (self.reads_before, self.accesses.is_implied) = outer;
+        self.reads_before = read_before;
+        self.accesses.is_implied = was_implied;
         outcome
     }
 
@@ -171,8 +159,8 @@ impl Executor<'_> {
         let field = |id| {
             let Attribute { owner, position, .. } = self.model[attribute];
             let object = self.view(time).objects.object(id);
-            let object = object.filter(|own| self.model.is_kind_of(own.class, owner));
-            object.map_or(Symbolic::INVALID, |own| own.fields[position].clone())
+            let object = object.filter(|object| self.model.is_kind_of(object.class, owner));
+            object.map_or(Symbolic::INVALID, |object| object.fields[position].clone())
         };
         let value = match objects[..] {
             [(_, only)] => field(only),
@@ -231,7 +219,8 @@ impl Executor<'_> {
     fn decide(&mut self, id: DecisionId, condition: &Expr) -> Stopped<Symbolic> {
         let terms = self.terms;
         let (value, doubt) = self.doubted(condition)?;
-        let (truth, undefined) = (self.algebra.truth(&value), self.algebra.undefined(&value));
+        let truth = self.algebra.truth(&value);
+        let undefined = self.algebra.undefined(&value);
         let [holds, fails, is_undefined] =
             [truth.holds, truth.fails, undefined].map(|each| terms.and(self.guard, each));
         let doubt = terms.or(doubt, self.doubt);
@@ -242,16 +231,14 @@ impl Executor<'_> {
             (terms.not(self.guard), terms.and_not(self.doubt, Term::of(self.guard == Term::TRUE))),
         ];
         self.guarded_acts += 1;
-        self.forks += usize::from(options.iter().all(|option| option.0 != Term::TRUE));
+        self.forks += usize::from(options.iter().all(|(condition, _)| *condition != Term::TRUE));
         let (outcome, value) = match self.choose(&options)? {
             0 => (Outcome::True, Symbolic::Known(Value::Boolean(true))),
             1 => (Outcome::False, Symbolic::Known(Value::Boolean(false))),
             2 => {
                 self.add_doubt(doubt);
-                (
-                    Outcome::Undefined,
-                    self.algebra.value(truth.invalid, terms.not(truth.invalid), Shape::Nothing),
-                )
+                let is_null = terms.not(truth.invalid);
+                (Outcome::Undefined, self.algebra.value(truth.invalid, is_null, Shape::Nothing))
             }
             _ => return Ok(Symbolic::INVALID),
         };
@@ -265,23 +252,18 @@ impl Executor<'_> {
         operands: &[Expr],
         span: Span,
     ) -> Stopped<Symbolic> {
-        let operands = operands
-            .iter()
-            .map(|operand| self.evaluate(operand))
-            .collect::<Stopped<SmallVec<[_; 3]>>>()?;
-        let Some(known) = operands
-            .iter()
-            .map(|operand| operand.known().cloned())
-            .collect::<Option<SmallVec<[_; 3]>>>()
-        else {
+        let operands = operands.iter().map(|operand| self.evaluate(operand));
+        let operands = operands.collect::<Stopped<SmallVec<[_; 3]>>>()?;
+        let known = operands.iter().map(|operand| operand.known().cloned());
+        let Some(known) = known.collect::<Option<SmallVec<[_; 3]>>>() else {
             return self.apply(primitive, &operands).map(|value| self.with_flags_settled(value));
         };
-        match primitive::apply(primitive, &known, span) {
-            Ok(value) => self
-                .charge(primitive::cost(primitive, &known, &value))
-                .map(|()| Symbolic::Known(value)),
-            Err(_) => self.fault(Term::TRUE).map(|()| Symbolic::INVALID),
-        }
+        let Ok(value) = primitive::apply(primitive, &known, span) else {
+            self.fault(Term::TRUE)?;
+            return Ok(Symbolic::INVALID);
+        };
+        self.charge(primitive::cost(primitive, &known, &value))?;
+        Ok(Symbolic::Known(value))
     }
 
     fn with_flags_settled(&mut self, value: Symbolic) -> Symbolic {
@@ -295,7 +277,7 @@ impl Executor<'_> {
         if [invalid, null, holds] == flags {
             return value;
         }
-        let shape = truth.map_or_else(|| open.shape.clone(), |_| Shape::Scalar(holds));
+        let shape = if truth.is_some() { Shape::Scalar(holds) } else { open.shape.clone() };
         self.algebra.value(invalid, null, shape)
     }
 
@@ -325,17 +307,18 @@ impl Executor<'_> {
         let kept = if acts == self.guarded_acts {
             AliasValue { value: new, is_there: Term::TRUE }
         } else {
-            let value = (
-                self.algebra.merge(old.is_there, &old.value.0, &new.0),
-                terms.or(old.value.1, new.1),
-            );
+            let (old_value, old_doubt) = old.value;
+            let (new_value, new_doubt) = new;
+            let merged = self.algebra.merge(old.is_there, &old_value, &new_value);
+            let value = (merged, terms.or(old_doubt, new_doubt));
             AliasValue { value, is_there: terms.or(old.is_there, self.guard) }
         };
         Ok(self.alias_values[index][records].insert(kept).value.clone())
     }
 
     fn call(&mut self, id: DefId, arguments: Vec<Doubted>) -> Stopped<Symbolic> {
-        let (def, outer) = (&self.model[id], self.frame);
+        let def = &self.model[id];
+        let outer = self.frame;
         let mut frame = Frame { base: self.slots.len(), depth: outer.depth + 1, ..outer };
         if def.is_recursive && outer.guard.unwrap_or(Term::TRUE) != self.guard {
             if !self.may_reach(Term::TRUE) {
@@ -345,7 +328,8 @@ impl Executor<'_> {
                 self.cut(Term::TRUE);
                 return Ok(Symbolic::INVALID);
             }
-            (frame.open_depth, frame.guard) = (outer.open_depth + 1, Some(self.guard));
+            frame.open_depth = outer.open_depth + 1;
+            frame.guard = Some(self.guard);
         }
         if limits::stack_is_nearly_full() {
             return Err(super::Stop::TooLarge);
@@ -366,11 +350,8 @@ impl Executor<'_> {
 
     /// A recursion that branches gets a quarter of the rounds, since it doubles with each.
     fn depth_for(&self, body: &Expr) -> usize {
-        if self.calls_in_one_round(body) > 1 {
-            self.bounds.depth.div_ceil(4)
-        } else {
-            self.bounds.depth
-        }
+        let branches = self.calls_in_one_round(body) > 1;
+        if branches { self.bounds.depth.div_ceil(4) } else { self.bounds.depth }
     }
 
     fn calls_in_one_round(&self, body: &Expr) -> usize {

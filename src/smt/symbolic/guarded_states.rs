@@ -39,7 +39,7 @@ struct Batch {
 }
 
 /// What the guarded states of one loop share.
-struct Road<'a> {
+struct SharedLoop<'a> {
     whole: &'a Post,
     repeat: &'a Repeat,
     /// By how many messages went before them.
@@ -49,7 +49,7 @@ struct Road<'a> {
     ended: Vec<GuardedState>,
 }
 
-/// Where a path through a step has come to. Paths that differ only in the order of their moves meet.
+/// The point that a path through a step has come to. Paths that differ only in the order of their moves meet there.
 #[derive(PartialEq, Eq, Hash)]
 pub struct Meeting {
     rounds: usize,
@@ -66,7 +66,8 @@ impl Executor<'_> {
         whole: &Post,
         repeat: &Repeat,
     ) -> Stopped<()> {
-        let (applies, outer) = (self.own_guard(), (self.guard, self.guarded, self.branch_doubt));
+        let applies = self.own_guard();
+        let outer = (self.guard, self.guarded, self.branch_doubt);
         let start = GuardedState {
             guard: self.guard,
             is_possible: self.guard,
@@ -77,29 +78,30 @@ impl Executor<'_> {
             open_rounds: 0,
             is_round_open: false,
         };
-        let objects = self.world.objects.objects().map(|own| own.1.class).collect();
-        let mut road = Road { whole, repeat, batches: BTreeMap::new(), objects, ended: Vec::new() };
+        let objects = self.world.objects.objects().map(|(_, object)| object.class).collect();
+        let mut shared =
+            SharedLoop { whole, repeat, batches: BTreeMap::new(), objects, ended: Vec::new() };
         let (mut guarded_states, mut posts) = (vec![start.clone()], Vec::new());
         flatten(&repeat.body, &mut posts);
         for round in 1.. {
             let mut next = Vec::new();
             for guarded in guarded_states {
-                self.round(&mut road, &posts, guarded, &mut next)?;
+                self.round(&mut shared, &posts, guarded, &mut next)?;
             }
             guarded_states = Vec::new();
-            for guarded in self.joined(&road, next) {
-                guarded_states.extend(self.going_on(&mut road, guarded, round, &start.slots)?);
+            for guarded in self.joined(&shared, next) {
+                guarded_states.extend(self.going_on(&mut shared, guarded, round, &start.slots)?);
             }
             if guarded_states.is_empty() {
                 break;
             }
         }
-        let mut ended = std::mem::take(&mut road.ended);
+        let mut ended = std::mem::take(&mut shared.ended);
         if applies != Term::TRUE || ended.is_empty() {
             ended.push(GuardedState { guard: self.terms.not(applies), ..start.clone() });
         }
-        self.world = self.merged_world(&self.joined(&road, ended), road.objects.len());
-        for batch in road.batches.into_values().flatten() {
+        self.world = self.merged_world(&self.joined(&shared, ended), shared.objects.len());
+        for batch in shared.batches.into_values().flatten() {
             self.output.order.append(&batch.order, self.output.messages.len());
             self.output.messages.extend(batch.messages);
         }
@@ -111,69 +113,71 @@ impl Executor<'_> {
     /// Adds the guarded states that want another round to `next`.
     fn round(
         &mut self,
-        road: &mut Road<'_>,
+        shared: &mut SharedLoop<'_>,
         posts: &[&Post],
         guarded: GuardedState,
         next: &mut Vec<GuardedState>,
     ) -> Stopped<()> {
         let mut pending = vec![(0, guarded)];
         while let Some((from, mut guarded)) = pending.pop() {
-            let (first, forks) = (self.output.messages.len(), self.forks);
-            self.enter(road, &mut guarded);
+            let first = self.output.messages.len();
+            let forks = self.forks;
+            self.enter(shared, &mut guarded);
             let (mut fork, mut again) = (None, None);
             for (at, post) in posts.iter().enumerate().skip(from) {
                 self.run(post)?;
                 if let Post::Let(slot, _) = post
                     && self.slots[slot.0].0.known().is_none()
-                    && road.repeat.forks.contains(slot)
+                    && shared.repeat.forks.contains(slot)
                 {
                     fork = Some((at + 1, *slot));
                     break;
                 }
             }
             if fork.is_none() {
-                let (value, doubt) = self.doubted(&road.repeat.again)?;
-                self.doubt_effects(road.whole, doubt);
+                let (value, doubt) = self.doubted(&shared.repeat.again)?;
+                self.doubt_effects(shared.whole, doubt);
                 guarded.branch_doubt = self.terms.or(guarded.branch_doubt, doubt);
                 again = Some(value);
             }
             guarded.is_round_open |= self.forks > forks;
-            self.set_messages_aside(road, &mut guarded, first);
-            self.leave(road, &mut guarded);
+            self.set_messages_aside(shared, &mut guarded, first);
+            self.leave(shared, &mut guarded);
             if let Some((rest, slot)) = fork {
                 let value = guarded.slots[slot.0].0.clone();
-                for (value, mut own) in self.cases(road, guarded, &value)?.into_iter().rev() {
-                    own.slots[slot.0].0 = value;
-                    pending.push((rest, own));
+                for (value, mut branch) in self.cases(shared, guarded, &value)?.into_iter().rev() {
+                    branch.slots[slot.0].0 = value;
+                    pending.push((rest, branch));
                 }
             } else if let Some(again) = again {
-                for (value, own) in self.cases(road, guarded, &again)? {
+                for (value, branch) in self.cases(shared, guarded, &again)? {
                     let goes_on = value.known().is_some_and(Value::is_true);
-                    if goes_on { &mut *next } else { &mut road.ended }.push(own);
+                    if goes_on { &mut *next } else { &mut shared.ended }.push(branch);
                 }
             }
         }
         Ok(())
     }
 
-    fn enter(&mut self, road: &Road<'_>, guarded: &mut GuardedState) {
-        self.pad(road, &mut guarded.world);
-        (self.guard, self.guarded, self.branch_doubt) =
-            (guarded.guard, guarded.guard, guarded.branch_doubt);
+    fn enter(&mut self, shared: &SharedLoop<'_>, guarded: &mut GuardedState) {
+        self.pad(shared, &mut guarded.world);
+        self.guard = guarded.guard;
+        self.guarded = guarded.guard;
+        self.branch_doubt = guarded.branch_doubt;
         std::mem::swap(&mut self.world, &mut guarded.world);
         std::mem::swap(&mut self.slots, &mut guarded.slots);
     }
 
-    fn leave(&mut self, road: &mut Road<'_>, guarded: &mut GuardedState) {
+    fn leave(&mut self, shared: &mut SharedLoop<'_>, guarded: &mut GuardedState) {
         std::mem::swap(&mut self.world, &mut guarded.world);
         std::mem::swap(&mut self.slots, &mut guarded.slots);
-        let made = guarded.world.objects.objects().skip(road.objects.len());
-        road.objects.extend(Vec::from_iter(made.map(|own| own.1.class)));
+        let made = guarded.world.objects.objects().skip(shared.objects.len());
+        shared.objects.extend(Vec::from_iter(made.map(|(_, object)| object.class)));
     }
 
     /// An object that another guarded state has made keeps its place here too.
-    fn pad(&self, road: &Road<'_>, world: &mut World) {
-        for class in road.objects.iter().copied().skip(world.objects.count()) {
+    fn pad(&self, shared: &SharedLoop<'_>, world: &mut World) {
+        for class in shared.objects.iter().copied().skip(world.objects.count()) {
             let fields = vec![Symbolic::INVALID; self.model[class].attributes.len()];
             world.objects.add(Object { class, alive: Term::FALSE, fields });
         }
@@ -182,19 +186,20 @@ impl Executor<'_> {
     /// Guarded states exclude each other, so a message that several send in the same place is one message.
     fn set_messages_aside(
         &mut self,
-        road: &mut Road<'_>,
+        shared: &mut SharedLoop<'_>,
         guarded: &mut GuardedState,
         first: usize,
     ) {
-        let (terms, messages) = (self.terms, self.output.messages.split_off(first));
+        let terms = self.terms;
+        let messages = self.output.messages.split_off(first);
         let order = self.output.order.split_off(first);
         if !order.runs.is_empty() {
             let place = guarded.sent;
             guarded.sent += messages.len();
-            return road.batches.entry(place).or_default().push(Batch { messages, order });
+            return shared.batches.entry(place).or_default().push(Batch { messages, order });
         }
         for sent in messages {
-            let batches = road.batches.entry(guarded.sent).or_default();
+            let batches = shared.batches.entry(guarded.sent).or_default();
             guarded.sent += 1;
             let twin = batches.iter_mut().find_map(|batch| match &mut batch.messages[..] {
                 [only] if Sent { guard: only.guard, ..sent.clone() } == *only => Some(only),
@@ -212,41 +217,49 @@ impl Executor<'_> {
     /// A guarded state for each constant that the value may be. Where paths are cut, it is the one on this path.
     fn cases(
         &mut self,
-        road: &Road<'_>,
+        shared: &SharedLoop<'_>,
         mut guarded: GuardedState,
         value: &Symbolic,
     ) -> Stopped<Vec<(Symbolic, GuardedState)>> {
         if value.known().is_some() {
             return Ok(vec![(value.clone(), guarded)]);
         }
-        let (terms, number) = (self.terms, self.number_among_few(value));
-        let (truth, undefined) = (self.algebra.truth(value), self.algebra.undefined(value));
+        let terms = self.terms;
+        let number = self.number_among_few(value);
+        let truth = self.algebra.truth(value);
+        let undefined = self.algebra.undefined(value);
         let mut cases = match &number {
-            Some((term, all)) => Vec::from_iter(all.iter().map(|own| {
-                (terms.and_not(terms.equal(*term, *own), undefined), self.algebra.scalar(*own))
+            Some((term, all)) => Vec::from_iter(all.iter().map(|constant| {
+                (
+                    terms.and_not(terms.equal(*term, *constant), undefined),
+                    self.algebra.scalar(*constant),
+                )
             })),
             None => [(truth.holds, true), (truth.fails, false)]
-                .map(|(condition, own)| (condition, Symbolic::Known(Value::Boolean(own))))
+                .map(|(condition, holds)| (condition, Symbolic::Known(Value::Boolean(holds))))
                 .into(),
         };
         cases.push((undefined, Symbolic::INVALID));
-        cases.retain(|case| terms.and(guarded.guard, case.0) != Term::FALSE);
+        cases.retain(|(condition, _)| terms.and(guarded.guard, *condition) != Term::FALSE);
         let is_order = number.is_some();
         self.guarded_acts += 1;
         if self.splitting != Decomposition::None {
-            let options = cases.iter().map(|case| terms.and(guarded.guard, case.0));
-            let options = options.chain([terms.not(guarded.guard)]).map(|own| (own, Term::FALSE));
+            let options = cases.iter().map(|(condition, _)| terms.and(guarded.guard, *condition));
+            let options =
+                options.chain([terms.not(guarded.guard)]).map(|option| (option, Term::FALSE));
             let chosen = self.choose(&Vec::from_iter(options))?;
-            (guarded.is_round_open, self.has_ordered) =
-                (guarded.is_round_open || !is_order, self.has_ordered || is_order);
-            return Ok(Vec::from_iter(cases.get(chosen).map(|case| (case.1.clone(), guarded))));
+            guarded.is_round_open |= !is_order;
+            self.has_ordered |= is_order;
+            return Ok(Vec::from_iter(
+                cases.get(chosen).map(|(_, value)| (value.clone(), guarded)),
+            ));
         }
         if !is_order {
             std::mem::swap(&mut self.world, &mut guarded.world);
             cases.retain(|(condition, _)| {
                 let reach = self.chooser.reach(terms.and(guarded.is_possible, *condition));
                 if reach == Reach::OnlyPastBounds {
-                    self.doubt_effects(road.whole, terms.and(guarded.guard, *condition));
+                    self.doubt_effects(shared.whole, terms.and(guarded.guard, *condition));
                 }
                 reach == Reach::Maybe
             });
@@ -255,15 +268,15 @@ impl Executor<'_> {
         let is_fork = cases.len() > 1;
         self.charge(cases.len() * guarded.slots.len())?;
         let guarded_states = cases.into_iter().map(|(condition, value)| {
-            let mut own = guarded.clone();
+            let mut branch = guarded.clone();
             if is_fork {
-                own.guard = terms.and(own.guard, condition);
+                branch.guard = terms.and(branch.guard, condition);
             }
             if is_fork && !is_order {
-                (own.is_possible, own.is_round_open) =
-                    (terms.and(own.is_possible, condition), true);
+                branch.is_possible = terms.and(branch.is_possible, condition);
+                branch.is_round_open = true;
             }
-            (value, own)
+            (value, branch)
         });
         Ok(guarded_states.collect())
     }
@@ -274,8 +287,8 @@ impl Executor<'_> {
         let term = self.algebra.whole_number(&plain)?;
         let (mut pending, mut seen) = (vec![term], IndexSet::new());
         while let Some(part) = pending.pop() {
-            if let (true, Some([_, then, otherwise])) =
-                (seen.insert(part), self.terms.operands_of(part, &Operator::If))
+            if seen.insert(part)
+                && let Some([_, then, otherwise]) = self.terms.operands_of(part, &Operator::If)
             {
                 pending.extend([*otherwise, *then]);
             }
@@ -285,13 +298,18 @@ impl Executor<'_> {
         Some((term, seen))
     }
 
-    fn joined(&self, road: &Road<'_>, guarded_states: Vec<GuardedState>) -> Vec<GuardedState> {
+    fn joined(
+        &self,
+        shared: &SharedLoop<'_>,
+        guarded_states: Vec<GuardedState>,
+    ) -> Vec<GuardedState> {
         if guarded_states.len() < 2 {
             return guarded_states;
         }
-        let (terms, mut all) = (self.terms, IndexMap::<_, GuardedState>::new());
+        let terms = self.terms;
+        let mut all = IndexMap::<_, GuardedState>::new();
         for mut guarded in guarded_states {
-            self.pad(road, &mut guarded.world);
+            self.pad(shared, &mut guarded.world);
             let Some(twin) = all.get_mut(&guarded.world.objects) else {
                 all.insert(guarded.world.objects.clone(), guarded);
                 continue;
@@ -302,7 +320,9 @@ impl Executor<'_> {
             twin.sent = twin.sent.max(guarded.sent);
             twin.open_rounds = twin.open_rounds.max(guarded.open_rounds);
             twin.is_round_open |= guarded.is_round_open;
-            guarded.world.doubts.iter().for_each(|own| twin.world.cast_doubt(terms, own.0, own.1));
+            for &(part, doubt) in &guarded.world.doubts {
+                twin.world.cast_doubt(terms, part, doubt);
+            }
         }
         all.into_values().collect()
     }
@@ -310,15 +330,15 @@ impl Executor<'_> {
     /// A guarded state ends here if it has gone past a limit or a bound.
     fn going_on(
         &mut self,
-        road: &mut Road<'_>,
+        shared: &mut SharedLoop<'_>,
         mut guarded: GuardedState,
         round: usize,
         outer_slots: &[Doubted],
     ) -> Stopped<Option<GuardedState>> {
         guarded.open_rounds += usize::from(std::mem::take(&mut guarded.is_round_open));
-        let (is_endless, is_too_deep) =
-            (round >= limits::ROUNDS, guarded.open_rounds > self.bounds.depth);
-        self.enter(road, &mut guarded);
+        let is_endless = round >= limits::ROUNDS;
+        let is_too_deep = guarded.open_rounds > self.bounds.depth;
+        self.enter(shared, &mut guarded);
         self.rounds += 1;
         if is_endless {
             self.fault(Term::TRUE)?;
@@ -326,19 +346,20 @@ impl Executor<'_> {
             return Err(Stop::TooLarge);
         } else if is_too_deep {
             self.chooser.exclude(guarded.is_possible);
-            self.doubt_effects(road.whole, guarded.guard);
+            self.doubt_effects(shared.whole, guarded.guard);
         } else {
-            self.meet(outer_slots, road.batches.values().flatten().flat_map(|own| &own.messages))?;
+            let aside = shared.batches.values().flatten().flat_map(|batch| &batch.messages);
+            self.meet(outer_slots, aside)?;
         }
-        self.leave(road, &mut guarded);
+        self.leave(shared, &mut guarded);
         if is_endless || is_too_deep {
-            road.ended.push(guarded);
+            shared.ended.push(guarded);
             return Ok(None);
         }
         Ok(Some(guarded))
     }
 
-    /// Lets the chooser end a path that only comes by another order to where an earlier one was.
+    /// Partial-order reduction: the chooser may end a path that has come to an earlier path's point by another order.
     pub(super) fn meet<'s>(
         &mut self,
         slots: &[Doubted],
@@ -347,23 +368,25 @@ impl Executor<'_> {
         if !self.has_ordered {
             return Ok(());
         }
-        let (terms, mut of_order) = (self.terms, IndexSet::<Term>::new());
-        for pick in self.picks.iter().filter(|own| own.kind.orders_actions()) {
+        let terms = self.terms;
+        let mut of_order = IndexSet::<Term>::new();
+        for pick in self.picks.iter().filter(|pick| pick.kind.orders_actions()) {
             self.slots[pick.slot.0].0.rewritten(terms, &mut |term| {
                 of_order.extend(terms.variables(term).iter().copied());
                 term
             });
         }
-        let conditions = self.chosen.iter().flat_map(|own| terms.conjuncts(own)).copied();
-        let mut conditions = Vec::from_iter(conditions.filter(|own| {
-            terms.variables(*own).iter().any(|variable| !of_order.contains(variable))
+        let conditions = self.chosen.iter().flat_map(|term| terms.conjuncts(term)).copied();
+        let mut conditions = Vec::from_iter(conditions.filter(|term| {
+            terms.variables(*term).iter().any(|variable| !of_order.contains(variable))
         }));
         conditions.sort_unstable();
         conditions.dedup();
         let mut decisions = self.decision_path.clone();
         decisions.sort_unstable_by_key(|(id, outcome)| (*id, *outcome as u8));
         decisions.dedup();
-        let slots = slots.iter().map(|own| own.0.clone()).chain([self.output.result.clone()]);
+        let slots =
+            slots.iter().map(|(value, _)| value.clone()).chain([self.output.result.clone()]);
         self.chooser.meet(Meeting {
             rounds: self.rounds,
             slots: slots.collect(),
@@ -375,30 +398,36 @@ impl Executor<'_> {
     }
 
     fn merged_world(&self, guarded_states: &[GuardedState], objects: usize) -> World {
-        let (terms, mut world) = (self.terms, guarded_states[0].world.clone());
+        let terms = self.terms;
+        let mut world = guarded_states[0].world.clone();
         let mut apart = IndexSet::new();
         for guarded in &guarded_states[1..] {
             apart.extend(guarded.world.objects.unshared(&world.objects));
-            guarded.world.doubts.iter().for_each(|own| world.cast_doubt(terms, own.0, own.1));
+            for &(part, doubt) in &guarded.world.doubts {
+                world.cast_doubt(terms, part, doubt);
+            }
         }
         for id in (0..objects).map(ObjectId).filter(|id| apart.contains(id)) {
             let versions = guarded_states
                 .iter()
-                .filter_map(|own| Some((own.guard, own.world.objects.object(id)?)));
+                .filter_map(|each| Some((each.guard, each.world.objects.object(id)?)));
             let mut versions = Vec::from_iter(versions);
             let object = world.objects.object_mut(id);
-            if versions.iter().any(|own| own.1.alive != object.alive) {
-                object.alive = terms.any(versions.iter().map(|own| terms.and(own.0, own.1.alive)));
+            if versions.iter().any(|(_, version)| version.alive != object.alive) {
+                let alive =
+                    versions.iter().map(|(guard, version)| terms.and(*guard, version.alive));
+                object.alive = terms.any(alive);
             }
             // A guarded state that did not make the object has no say in its fields.
-            versions.retain(|(_, own)| {
-                own.alive != Term::FALSE || own.fields.iter().any(|each| *each != Symbolic::INVALID)
+            versions.retain(|(_, version)| {
+                version.alive != Term::FALSE
+                    || version.fields.iter().any(|each| *each != Symbolic::INVALID)
             });
             for (place, field) in object.fields.iter_mut().enumerate() {
                 let mut ways = IndexMap::<_, Vec<_>>::new();
-                versions
-                    .iter()
-                    .for_each(|own| ways.entry(&own.1.fields[place]).or_default().push(own.0));
+                for (guard, version) in &versions {
+                    ways.entry(&version.fields[place]).or_default().push(*guard);
+                }
                 let ways =
                     ways.into_iter().map(|(value, guards)| (terms.any(guards), value.clone()));
                 *field = self.algebra.one_of(&Vec::from_iter(ways));

@@ -100,21 +100,21 @@ impl<'a> Builder<'a> {
         objects: Option<Objects<'a>>,
         new_variable: NewVariable<'a>,
     ) -> Self {
-        let (leaves, demands, bounds) = Default::default();
         Self {
             model,
             algebra: Algebra::new(terms),
             most_elements,
             objects,
             new_variable,
-            leaves,
-            demands,
-            bounds,
+            leaves: Vec::new(),
+            demands: Vec::new(),
+            bounds: Vec::new(),
         }
     }
 
     fn build(mut self, domain: &Domain) -> Input {
-        let (terms, value) = (self.algebra.terms, self.value(domain, Term::TRUE));
+        let terms = self.algebra.terms;
+        let value = self.value(domain, Term::TRUE);
         Input {
             value,
             leaves: self.leaves,
@@ -144,11 +144,10 @@ impl<'a> Builder<'a> {
             Domain::Unknown => Shape::Nothing,
             Domain::Named(named) => return self.value(&named.base, matters),
             Domain::Boolean => Shape::Scalar(self.leaf(Role::Boolean, None, matters)),
-            Domain::Integer => Shape::Scalar(self.leaf(
-                Role::Integer,
-                self.objects.is_none().then(|| (i64::MIN.into(), i64::MAX.into())),
-                matters,
-            )),
+            Domain::Integer => {
+                let range = self.objects.is_none().then(|| (i64::MIN.into(), i64::MAX.into()));
+                Shape::Scalar(self.leaf(Role::Integer, range, matters))
+            }
             Domain::Range(low, high) => {
                 Shape::Scalar(self.leaf(Role::Integer, Some((low.clone(), high.clone())), matters))
             }
@@ -156,43 +155,29 @@ impl<'a> Builder<'a> {
             Domain::String => Shape::Scalar(self.leaf(Role::String, None, matters)),
             Domain::Enum(id) => {
                 let literals = &self.model[*id].literals;
-                Shape::Literal(self.leaf(
-                    Role::Literal,
-                    Some((literals.start.into(), IBig::from(literals.end) - 1)),
-                    matters,
-                ))
+                let range = (literals.start.into(), IBig::from(literals.end) - 1);
+                Shape::Literal(self.leaf(Role::Literal, Some(range), matters))
             }
             Domain::Class(class) => {
                 let actors = self
                     .objects
                     .map_or_else(|| self.model.actors(*class).collect(), |objects| objects(*class));
-                let pick = self.leaf(
-                    Role::Pick,
-                    Some((IBig::ZERO, actors.len().saturating_sub(1).into())),
-                    matters,
-                );
-                Shape::Object(
-                    actors
-                        .into_iter()
-                        .enumerate()
-                        .map(|(at, id)| (terms.equal(pick, terms.integer(at)), id))
-                        .collect(),
-                )
+                let range = (IBig::ZERO, actors.len().saturating_sub(1).into());
+                let pick = self.leaf(Role::Pick, Some(range), matters);
+                let option = |(at, id): (usize, _)| (terms.equal(pick, terms.integer(at)), id);
+                Shape::Object(actors.into_iter().enumerate().map(option).collect())
             }
             Domain::Optional(inner) => {
                 let is_null = self.leaf(Role::IsNull, None, matters);
                 let inner = self.value(inner, terms.and_not(matters, is_null));
-                return self.algebra.value(
-                    Term::FALSE,
-                    terms.or(is_null, inner.null()),
-                    self.algebra.open(&inner).shape.clone(),
-                );
+                let null = terms.or(is_null, inner.null());
+                let shape = self.algebra.open(&inner).shape.clone();
+                return self.algebra.value(Term::FALSE, null, shape);
             }
             Domain::Tuple(fields) => {
-                let mut fields: Vec<_> = fields
-                    .iter()
-                    .map(|(name, field)| (name.clone(), self.value(field, matters)))
-                    .collect();
+                let fields =
+                    fields.iter().map(|(name, field)| (name.clone(), self.value(field, matters)));
+                let mut fields = Vec::from_iter(fields);
                 fields.sort_by(|a, b| a.0.cmp(&b.0));
                 Shape::Tuple(fields)
             }
@@ -204,11 +189,8 @@ impl<'a> Builder<'a> {
     fn list(&mut self, kind: Kind, element: &Domain, matters: Term) -> List {
         let terms = self.algebra.terms;
         let key = if kind == Kind::Map { element.parts()[0] } else { element };
-        let universe = key
-            .cardinality(self.model)
-            .filter(|_| kind.is_unique())
-            .unwrap_or(usize::MAX)
-            .min(limits::COLLECTION_SIZE);
+        let universe = if kind.is_unique() { key.cardinality(self.model) } else { None };
+        let universe = universe.unwrap_or(usize::MAX).min(limits::COLLECTION_SIZE);
         let capacity =
             if universe <= SMALL_UNIVERSE { universe } else { universe.min(self.most_elements) };
         let size = self.leaf(Role::Size, Some((IBig::ZERO, universe.into())), matters);
@@ -221,9 +203,8 @@ impl<'a> Builder<'a> {
                     if kind == Kind::Map { self.algebra.field(&item, "key") } else { item.clone() };
                 let repeats =
                     terms.any(keys.iter().map(|earlier| self.algebra.equal(earlier, &key)));
-                self.demands.push(
-                    terms.not(terms.and(is_there, terms.and_not(repeats, self.algebra.doubt))),
-                );
+                let surely_repeats = terms.and_not(repeats, self.algebra.doubt);
+                self.demands.push(terms.not(terms.and(is_there, surely_repeats)));
                 keys.push(key);
             }
             items.push((is_there, item));

@@ -27,7 +27,8 @@ impl Executor<'_> {
             IteratorKind::Fold { initial, .. } => self.evaluate(initial)?,
             _ => Symbolic::INVALID,
         };
-        let (open, undefined) = (self.algebra.open(&source), self.algebra.undefined(&source));
+        let open = self.algebra.open(&source);
+        let undefined = self.algebra.undefined(&source);
         let Shape::List(list) = &open.shape else { return Ok(Symbolic::INVALID) };
         let value = self.under(self.terms.not(undefined), |executor| {
             executor.add_doubt(list.goes_on);
@@ -69,17 +70,15 @@ impl Executor<'_> {
                 let mut walk = Walk::default();
                 self.walk_each(iteration, Term::TRUE, items, 0, &mut walk)?;
                 let kind = if kind.is_ordered() { Kind::OrderedSet } else { Kind::Set };
-                Ok(self
-                    .algebra
-                    .spoilt(self.terms.any(walk.failures), self.algebra.list(kind, walk.reached)))
+                let fails = self.terms.any(walk.failures);
+                Ok(self.algebra.spoilt(fails, self.algebra.list(kind, walk.reached)))
             }
             IteratorKind::Select | IteratorKind::Collect(_) | IteratorKind::SortedBy => {
                 let mut results = Vec::with_capacity(items.len());
                 for (guard, item) in items {
-                    results.extend(
-                        self.body(iteration, *guard, item)?
-                            .map(|result| (*guard, item.clone(), result)),
-                    );
+                    if let Some(result) = self.body(iteration, *guard, item)? {
+                        results.push((*guard, item.clone(), result));
+                    }
                 }
                 Ok(self.arrange(&iteration.iterator, kind, results))
             }
@@ -122,9 +121,7 @@ impl Executor<'_> {
         };
         let is_spoilt =
             terms.any(results.iter().map(|(guard, _, result)| terms.and(*guard, spoils(result))));
-        let scalar = |result: &Symbolic| {
-            if let Shape::Scalar(term) = algebra.open(result).shape { Some(term) } else { None }
-        };
+        let scalar = |result: &Symbolic| algebra.as_scalar(result);
         let results = results.into_iter();
         let value = match iterator {
             IteratorKind::Collect(kind) => algebra
@@ -133,11 +130,8 @@ impl Executor<'_> {
                 let keyed = results
                     .filter_map(|(guard, item, result)| Some(((guard, item), scalar(&result)?)));
                 let (items, keys): (Vec<_>, Vec<_>) = keyed.unzip();
-                algebra.sorted(
-                    if kind.is_unique() { Kind::OrderedSet } else { Kind::Sequence },
-                    &items,
-                    &keys,
-                )
+                let kind = if kind.is_unique() { Kind::OrderedSet } else { Kind::Sequence };
+                algebra.sorted(kind, &items, &keys)
             }
             _ => algebra.list(
                 kind,
@@ -169,13 +163,8 @@ impl Executor<'_> {
             let object = |(way, id): (Term, ObjectId)| (way, Value::Object(id));
             for (way, value) in objects.into_iter().map(object).chain([(item.null(), Value::Null)])
             {
-                self.walk_from(
-                    iteration,
-                    terms.and(guard, way),
-                    &Symbolic::Known(value),
-                    depth,
-                    walk,
-                )?;
+                let value = Symbolic::Known(value);
+                self.walk_from(iteration, terms.and(guard, way), &value, depth, walk)?;
             }
         }
         Ok(())
@@ -189,7 +178,8 @@ impl Executor<'_> {
         depth: usize,
         walk: &mut Walk,
     ) -> Stopped<()> {
-        let (terms, known) = (self.terms, item.known());
+        let terms = self.terms;
+        let known = item.known();
         if guard == Term::FALSE || known.is_some_and(|value| walk.ancestors.contains(value)) {
             return Ok(());
         }
@@ -229,13 +219,8 @@ impl Executor<'_> {
             walk.failures.push(terms.and(is_new, undefined));
             if let Shape::List(list) = &self.algebra.open(&next).shape {
                 self.add_doubt(terms.and(is_new, list.goes_on));
-                self.walk_each(
-                    iteration,
-                    terms.and_not(is_new, undefined),
-                    &list.items,
-                    depth,
-                    walk,
-                )?;
+                let goes_on = terms.and_not(is_new, undefined);
+                self.walk_each(iteration, goes_on, &list.items, depth, walk)?;
             }
         }
         if let Some(value) = known {

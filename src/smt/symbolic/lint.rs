@@ -29,14 +29,14 @@ pub struct Accesses {
     pub is_implied: bool,
     pub is_in_condition: bool,
     is_watching: bool,
-    places: IndexMap<(ObjectId, AttributeId), Place, FxBuildHasher>,
+    fields: IndexMap<(ObjectId, AttributeId), FieldAccesses, FxBuildHasher>,
     /// The conditions under which the step sets a result that starts as a pick, or speaks of it.
     result_uses: Vec<Term>,
 }
 
-/// Each access comes with the condition under which it happened.
+/// The accesses of one attribute of one object, each with the condition under which it happened.
 #[derive(Default)]
-struct Place {
+struct FieldAccesses {
     early_reads: Vec<(Term, Span)>,
     condition_reads: Vec<(Term, Span)>,
     equations: Vec<(Term, Span)>,
@@ -61,42 +61,38 @@ impl Executor<'_> {
             return;
         }
         for (way, id) in objects {
-            let (happens, place) = (
-                terms.and(self.guard, *way),
-                self.accesses.places.entry((*id, attribute)).or_default(),
-            );
-            if place.early_reads.len() < REMEMBERED {
-                let is_set = terms.any(place.equations.iter().map(|equation| equation.0));
-                place.early_reads.push((terms.and_not(happens, is_set), span));
+            let happens = terms.and(self.guard, *way);
+            let field = self.accesses.fields.entry((*id, attribute)).or_default();
+            if field.early_reads.len() < REMEMBERED {
+                let is_set = terms.any(field.equations.iter().map(|(when, _)| *when));
+                field.early_reads.push((terms.and_not(happens, is_set), span));
             }
             if self.accesses.is_in_condition {
-                place.condition_reads.push((happens, span));
+                field.condition_reads.push((happens, span));
             }
         }
     }
 
     pub(super) fn note_store(&mut self, objects: &[(Term, ObjectId)], store: &Store) {
-        let (terms, attribute) = (self.terms, store.attribute);
+        let terms = self.terms;
+        let attribute = store.attribute;
         for (way, id) in objects {
-            let (happens, place) = (
-                terms.and(self.guard, *way),
-                self.accesses.places.entry((*id, attribute)).or_default(),
-            );
-            place.stores.push(happens);
-            let Some(set) = store.equation.filter(|_| place.equations.len() < REMEMBERED) else {
+            let happens = terms.and(self.guard, *way);
+            let field = self.accesses.fields.entry((*id, attribute)).or_default();
+            field.stores.push(happens);
+            let Some(set) = store.equation else { continue };
+            if field.equations.len() >= REMEMBERED {
                 continue;
-            };
-            let reads = place
-                .early_reads
-                .iter()
-                .map(|&(when, read)| (when, Lint::ReadBeforeSet { attribute, read, set }));
-            let sets = place
-                .equations
-                .iter()
-                .map(|&(when, first)| (when, Lint::SetTwice { attribute, first, second: set }));
-            self.lints
-                .extend(reads.chain(sets).map(|(when, lint)| (terms.and(when, happens), lint)));
-            place.equations.push((happens, set));
+            }
+            for &(when, read) in &field.early_reads {
+                let lint = Lint::ReadBeforeSet { attribute, read, set };
+                self.lints.push((terms.and(when, happens), lint));
+            }
+            for &(when, first) in &field.equations {
+                let lint = Lint::SetTwice { attribute, first, second: set };
+                self.lints.push((terms.and(when, happens), lint));
+            }
+            field.equations.push((happens, set));
         }
     }
 
@@ -107,7 +103,7 @@ impl Executor<'_> {
     ) -> Stopped<()> {
         if self.accesses.is_watching {
             let outer = std::mem::replace(&mut self.accesses.is_implied, true);
-            let both_hold = self.probe(condition)?.0;
+            let (both_hold, _) = self.probe(condition)?;
             self.accesses.is_implied = outer;
             let happens = self.terms.and(self.guard, self.algebra.truth(&both_hold).holds);
             self.lints.push((happens, Lint::Overlap(transitions)));
@@ -122,7 +118,10 @@ impl Executor<'_> {
     }
 
     pub(super) fn note_use_of_result(&mut self, post: &Post) {
-        let Some(pick) = self.open_result().filter(|_| self.accesses.is_watching) else { return };
+        if !self.accesses.is_watching {
+            return;
+        }
+        let Some(pick) = self.open_result() else { return };
         let mut is_used = matches!(post, Post::Return(value) if value.span != pick);
         let mut look = |post: &Post| {
             for expr in post.expressions() {
@@ -134,28 +133,33 @@ impl Executor<'_> {
             Post::ForAll { .. } => post.walk(&mut look),
             _ => look(post),
         }
-        self.accesses.result_uses.extend(is_used.then_some(self.guard));
+        if is_used {
+            self.accesses.result_uses.push(self.guard);
+        }
     }
 
     /// A result that no path sets is open on purpose.
     pub(super) fn note_open_result(&mut self, operation: &Operation) {
         let Some(pick) = self.open_result() else { return };
-        let (is_used, mut set) = (self.terms.any(self.accesses.result_uses.drain(..)), None);
+        let is_used = self.terms.any(self.accesses.result_uses.drain(..));
+        let mut set = None;
         operation.post.walk(&mut |post| match post {
             Post::Return(value) if value.span != pick => set = set.or(Some(value.span)),
             _ => {}
         });
-        let lint = set.map(|set| Lint::OpenResult { operation: operation.span, set });
-        self.lints.extend(lint.map(|own| (self.terms.not(is_used), own)));
+        if let Some(set) = set {
+            let lint = Lint::OpenResult { operation: operation.span, set };
+            self.lints.push((self.terms.not(is_used), lint));
+        }
     }
 
-    /// Each piece of a step is read by itself.
+    /// The accesses of each microstep are linted apart from the others.
     pub(super) fn with_own_accesses(
         &mut self,
         work: impl FnOnce(&mut Self) -> Stopped<()>,
     ) -> Stopped<()> {
-        let own = Accesses { is_watching: self.accesses.is_watching, ..Accesses::default() };
-        let mut outer = std::mem::replace(&mut self.accesses, own);
+        let inner = Accesses { is_watching: self.accesses.is_watching, ..Accesses::default() };
+        let mut outer = std::mem::replace(&mut self.accesses, inner);
         work(self)?;
         outer.result_uses.append(&mut self.accesses.result_uses);
         self.close_accesses();
@@ -164,13 +168,11 @@ impl Executor<'_> {
     }
 
     pub(super) fn close_accesses(&mut self) {
-        for ((_, attribute), place) in std::mem::take(&mut self.accesses).places {
-            for (happens, read) in place.condition_reads {
-                let is_set = self.terms.any(place.stores.iter().copied());
-                self.lints.push((
-                    self.terms.and_not(happens, is_set),
-                    Lint::NeverSet { attribute, read },
-                ));
+        for ((_, attribute), field) in std::mem::take(&mut self.accesses).fields {
+            for (happens, read) in field.condition_reads {
+                let is_set = self.terms.any(field.stores.iter().copied());
+                let lint = Lint::NeverSet { attribute, read };
+                self.lints.push((self.terms.and_not(happens, is_set), lint));
             }
         }
     }
@@ -186,18 +188,10 @@ impl Lint {
                     .help(format!("write `{name}@pre` for the old value, or move the equation ahead for the new one"))
             }
             Self::SetTwice { attribute, first, second } => {
-                let warning = Diagnostic::warning(
-                    second,
-                    format!(
-                        "`{}` of one object is set twice, and the last value stands",
-                        model[attribute].name
-                    ),
-                );
-                let warning = if first == second {
-                    warning
-                } else {
-                    warning.related(first, "first set here")
-                };
+                let name = &model[attribute].name;
+let message = format!("`{name}` of one object is set twice, and the last value stands");
+let mut warning = Diagnostic::warning(second, message);
+if first != second { warning = warning.related(first, "first set here"); }
                 warning.help(
                     "rule the case out in `pre`, set it once, or add up changes with `+=` and `-=`",
                 )

@@ -20,7 +20,7 @@ impl Algebra<'_> {
     }
 
     pub fn size(&self, list: &List) -> Term {
-        list.size.unwrap_or_else(|| self.count(list.items.iter().map(|item| item.0)))
+        list.size.unwrap_or_else(|| self.count(list.items.iter().map(|(guard, _)| *guard)))
     }
 
     pub fn count(&self, conditions: impl IntoIterator<Item = Term>) -> Term {
@@ -41,24 +41,27 @@ impl Algebra<'_> {
     pub fn is_empty(&self, list: &List) -> Term {
         match list.size {
             Some(size) => self.terms.at_most(size, self.terms.integer(0)),
-            None => self.terms.all(list.items.iter().map(|item| self.terms.not(item.0))),
+            None => self.terms.all(list.items.iter().map(|(guard, _)| self.terms.not(*guard))),
         }
     }
 
     /// For each element, its position from 1 if it is there.
     fn positions(&self, items: &Items) -> Vec<Term> {
         let terms = self.terms;
-        let (mut next, mut previous, mut is_dense) = (terms.integer(1), Term::TRUE, true);
+        let mut next = terms.integer(1);
+        let mut previous = Term::TRUE;
+        let mut is_dense = true;
         let position = |(index, (guard, _)): (usize, &(Term, Symbolic))| {
             is_dense &= self.plainly_implies(*guard, previous);
             let position = if is_dense { terms.integer(index + 1) } else { next };
-            (next, previous) = (terms.add(next, terms.indicator(*guard)), *guard);
+            next = terms.add(next, terms.indicator(*guard));
+            previous = *guard;
             position
         };
         items.iter().enumerate().map(position).collect()
     }
 
-    /// This sees that an input's element is there only if the one before it is.
+    /// Whether `later` implies `earlier` by its form alone, as `2 <= size` implies `1 <= size`.
     fn plainly_implies(&self, later: Term, earlier: Term) -> bool {
         let bound = |guard| {
             let sides = self.terms.operands_of(guard, &crate::term::Operator::AtMost)?;
@@ -70,13 +73,15 @@ impl Algebra<'_> {
     }
 
     pub fn first(&mut self, list: &List) -> Symbolic {
-        let (terms, items) = (self.terms, self.items(list));
+        let terms = self.terms;
+        let items = self.items(list);
         let mut options = items.to_vec();
         if !self.exclude_each_other(items) {
             let mut none_so_far = Term::TRUE;
             for (guard, _) in &mut options {
-                (*guard, none_so_far) =
-                    (terms.and(*guard, none_so_far), terms.and_not(none_so_far, *guard));
+                let is_there = *guard;
+                *guard = terms.and(is_there, none_so_far);
+                none_so_far = terms.and_not(none_so_far, is_there);
             }
         }
         self.spoilt(self.is_empty(list), self.one_of(&options))
@@ -97,26 +102,22 @@ impl Algebra<'_> {
     }
 
     pub fn at(&mut self, list: &List, wanted: Term) -> Symbolic {
-        let (terms, items) = (self.terms, self.items(list));
+        let terms = self.terms;
+        let items = self.items(list);
         let placed = items.iter().zip(self.positions(items));
         let options: Vec<_> = placed
             .map(|((guard, item), at)| (terms.and(*guard, terms.equal(at, wanted)), item.clone()))
             .collect();
-        self.spoilt(
-            terms.not(terms.between(terms.integer(1), wanted, self.size(list))),
-            self.one_of(&options),
-        )
+        let is_outside = terms.not(terms.between(terms.integer(1), wanted, self.size(list)));
+        self.spoilt(is_outside, self.one_of(&options))
     }
 
     pub fn slice(&mut self, list: &List, first: Term, last: Term) -> Symbolic {
-        let (terms, items) = (self.terms, self.items(list));
+        let terms = self.terms;
+        let items = self.items(list);
         let placed = items.iter().zip(self.positions(items));
-        self.list(
-            list.kind,
-            placed.map(|((guard, item), at)| {
-                (terms.and(*guard, terms.between(first, at, last)), item.clone())
-            }),
-        )
+        let is_kept = |guard, at| terms.and(guard, terms.between(first, at, last));
+        self.list(list.kind, placed.map(|((guard, item), at)| (is_kept(*guard, at), item.clone())))
     }
 
     pub fn flatten(&mut self, list: &List) -> Symbolic {
@@ -125,21 +126,18 @@ impl Algebra<'_> {
         for (outer, item) in self.items(list) {
             holds_null.push(terms.and(*outer, item.null()));
             if let Shape::List(inner) = &self.open(item).shape {
-                flat.extend(
-                    self.items(inner)
-                        .iter()
-                        .map(|(guard, each)| (terms.and(*outer, *guard), each.clone())),
-                );
+                let items = self.items(inner).iter();
+                flat.extend(items.map(|(guard, each)| (terms.and(*outer, *guard), each.clone())));
             }
         }
         self.spoilt(terms.any(holds_null), self.list(Kind::Sequence, flat))
     }
 
     pub fn total(&mut self, list: &List) -> Symbolic {
-        let (terms, items) = (self.terms, self.items(list));
-        let numbers = items.iter().filter_map(|(guard, item)| match self.open(item).shape {
-            Shape::Scalar(number) => Some(terms.choose(*guard, number, terms.integer(0))),
-            _ => None,
+        let terms = self.terms;
+        let items = self.items(list);
+        let numbers = items.iter().filter_map(|(guard, item)| {
+            Some(terms.choose(*guard, self.as_scalar(item)?, terms.integer(0)))
         });
         let holds_null =
             terms.any(items.iter().map(|(guard, item)| terms.and(*guard, item.null())));
@@ -150,8 +148,8 @@ impl Algebra<'_> {
         match &self.open(tuple).shape {
             Shape::Tuple(fields) => fields
                 .iter()
-                .find(|field| &*field.0 == name)
-                .map_or(Symbolic::INVALID, |field| field.1.clone()),
+                .find(|(key, _)| &**key == name)
+                .map_or(Symbolic::INVALID, |(_, field)| field.clone()),
             _ => Symbolic::INVALID,
         }
     }
@@ -164,7 +162,7 @@ impl Algebra<'_> {
         let terms = self.terms;
         let keys: Vec<_> = items
             .iter()
-            .map(|item| if kind == Kind::Map { self.field(&item.1, "key") } else { item.1.clone() })
+            .map(|(_, item)| if kind == Kind::Map { self.field(item, "key") } else { item.clone() })
             .collect();
         let (mut known, mut open) = (FxHashMap::<&Value, Vec<usize>>::default(), Vec::new());
         let mut kept = items.to_vec();
@@ -201,7 +199,7 @@ impl Algebra<'_> {
         {
             let mut paired: Vec<_> = known.into_iter().zip(items).collect();
             paired.sort_by(|a, b| a.0.compare(b.0).unwrap_or(std::cmp::Ordering::Equal));
-            return self.list(kind, paired.into_iter().map(|pair| pair.1.clone()));
+            return self.list(kind, paired.into_iter().map(|(_, item)| item.clone()));
         }
         let precedes = |a: usize, b: usize| {
             if a < b { terms.at_most(keys[a], keys[b]) } else { terms.less(keys[a], keys[b]) }
@@ -212,15 +210,13 @@ impl Algebra<'_> {
             )
         };
         let ranks: Vec<_> = (0..items.len()).map(rank).collect();
-        let size = self.count(items.iter().map(|item| item.0));
+        let size = self.count(items.iter().map(|(guard, _)| *guard));
         let place = |place: usize| {
             let ranked = items.iter().zip(&ranks).map(|((guard, item), rank)| {
                 (terms.and(*guard, terms.equal(*rank, terms.integer(place))), item.clone())
             });
-            (
-                terms.at_most(terms.integer(place + 1), size),
-                self.one_of(&ranked.collect::<Vec<_>>()),
-            )
+            let is_there = terms.at_most(terms.integer(place + 1), size);
+            (is_there, self.one_of(&ranked.collect::<Vec<_>>()))
         };
         self.list(kind, (0..items.len()).map(place))
     }
@@ -234,11 +230,16 @@ impl Algebra<'_> {
             _ => {}
         }
         let mut conditions = vec![terms.equal(self.size(a), self.size(b))];
-        let (kind, a, b) = (a.kind, self.items(a), self.items(b));
+        let kind = a.kind;
+        let a = self.items(a);
+        let b = self.items(b);
         let others = self.positions(b);
         for ((guard, item), position) in a.iter().zip(self.positions(a)) {
             let mut copies = |items: &Items| -> Vec<_> {
-                items.iter().map(|other| terms.and(other.0, self.equal(item, &other.1))).collect()
+                items
+                    .iter()
+                    .map(|(guard, other)| terms.and(*guard, self.equal(item, other)))
+                    .collect()
             };
             let is_matched = match kind {
                 Kind::Set | Kind::Map => terms.any(copies(b)),
@@ -247,13 +248,12 @@ impl Algebra<'_> {
                     terms.equal(self.count(ours), self.count(theirs))
                 }
                 Kind::Sequence | Kind::OrderedSet => {
-                    let opposite = b.iter().zip(&others).map(|(other, at)| {
-                        (terms.and(other.0, terms.equal(*at, position)), &other.1)
+                    let opposite = b.iter().zip(&others).map(|((guard, other), at)| {
+                        (terms.and(*guard, terms.equal(*at, position)), other)
                     });
+                    let opposite = opposite.filter(|(guard, _)| *guard != Term::FALSE);
                     terms.any(
-                        opposite
-                            .filter(|other| other.0 != Term::FALSE)
-                            .map(|other| terms.and(other.0, self.equal(item, other.1))),
+                        opposite.map(|(guard, other)| terms.and(guard, self.equal(item, other))),
                     )
                 }
             };

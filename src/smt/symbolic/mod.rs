@@ -1,4 +1,4 @@
-//! Runs the model on terms. It forks on decisions, and merges everything else.
+//! Symbolic execution with state merging: runs the model on terms, forks on decisions, and merges everything else.
 //!
 //! It mirrors `interpret` construct by construct. Collection inputs and recursion are unrolled only
 //! so far. Each value therefore comes with a *doubt*: a condition, false within the bounds, under
@@ -134,7 +134,7 @@ pub struct Executor<'a> {
     chooser: &'a mut dyn Chooser,
     bounds: Bounds,
     before: &'a World,
-    /// Inside a piece, this stands for `before`.
+    /// Inside a microstep, this stands for `before`.
     microstep_start: Option<World>,
     /// Counts the decisions that depended on inputs.
     forks: usize,
@@ -183,13 +183,13 @@ impl World {
     }
 
     pub fn doubt_of(&self, part: Option<AttributeId>) -> Term {
-        self.doubts.iter().find(|entry| entry.0 == part).map_or(Term::FALSE, |entry| entry.1)
+        self.doubts.iter().find(|(key, _)| *key == part).map_or(Term::FALSE, |(_, doubt)| *doubt)
     }
 
     pub fn cast_doubt(&mut self, terms: &Terms, part: Option<AttributeId>, doubt: Term) {
         if doubt != Term::FALSE {
             let all = terms.or(self.doubt_of(part), doubt);
-            self.doubts.retain(|entry| entry.0 != part);
+            self.doubts.retain(|(key, _)| *key != part);
             self.doubts.push((part, all));
         }
     }
@@ -279,7 +279,8 @@ impl<'a> Executor<'a> {
 
     /// There is no output if the step is refused. Only calls that a test may make are followed.
     pub fn step(&mut self, call: &Call, splitting: Decomposition) -> Stopped<Option<Output>> {
-        let (operation, has_sender) = (&self.model[call.operation], self.begin(call));
+        let operation = &self.model[call.operation];
+        let has_sender = self.begin(call);
         self.require(has_sender, self.before.doubt_of(None))?;
         for admits in &operation.admits {
             let (admitted, doubt) = self.doubted(admits)?;
@@ -315,12 +316,13 @@ impl<'a> Executor<'a> {
         {
             self.bind(pick.slot, value.clone());
         }
-        (self.aliases, self.alias_values) =
-            (&operation.aliases, vec![Default::default(); operation.aliases.len()]);
+        self.aliases = &operation.aliases;
+        self.alias_values = vec![Default::default(); operation.aliases.len()];
         let Some(sender) = &call.sender else { return Term::TRUE };
         terms.any(self.algebra.objects(sender).into_iter().filter_map(|(guard, id)| {
             let object = self.before.objects.object(id)?;
-            model.is_kind_of(object.class, operation.actor?).then(|| terms.and(guard, object.alive))
+            let is_actor = model.is_kind_of(object.class, operation.actor?);
+            if is_actor { Some(terms.and(guard, object.alive)) } else { None }
         }))
     }
 
@@ -336,11 +338,14 @@ impl<'a> Executor<'a> {
 
     fn choose(&mut self, options: &[(Term, Term)]) -> Stopped<usize> {
         let chosen = self.chooser.choose(options)?;
-        self.chosen.extend(Some(options[chosen].0).filter(|own| *own != Term::TRUE));
+        let (condition, _) = options[chosen];
+        if condition != Term::TRUE {
+            self.chosen.push(condition);
+        }
         Ok(chosen)
     }
 
-    /// The guard, as far as the guarded state does not vouch for it.
+    /// The guard, or `true` if the world is already meant only for the inputs that meet it.
     fn own_guard(&self) -> Term {
         if self.guard == self.guarded { Term::TRUE } else { self.guard }
     }
@@ -393,7 +398,8 @@ impl<'a> Executor<'a> {
         condition: Term,
         work: impl FnOnce(&mut Self) -> Stopped<T>,
     ) -> Stopped<Option<T>> {
-        let (outer, inner) = (self.guard, self.terms.and(self.guard, condition));
+        let outer = self.guard;
+        let inner = self.terms.and(self.guard, condition);
         if inner == Term::FALSE {
             self.guarded_acts += usize::from(condition != Term::FALSE);
             return Ok(None);

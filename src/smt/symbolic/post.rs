@@ -51,11 +51,8 @@ impl Executor<'_> {
                     return Err(Stop::TooLarge);
                 }
                 let fields = vec![Symbolic::INVALID; self.model[*class].attributes.len()];
-                let id = self.world.objects.add(Object {
-                    class: *class,
-                    alive: self.own_guard(),
-                    fields,
-                });
+                let alive = self.own_guard();
+                let id = self.world.objects.add(Object { class: *class, alive, fields });
                 self.written.population = true;
                 self.bind(*slot, (Symbolic::Known(Value::Object(id)), Term::FALSE));
             }
@@ -97,8 +94,11 @@ impl Executor<'_> {
 
     /// Only so many rounds may depend on inputs.
     fn repeat(&mut self, whole: &Post, repeat: &Repeat) -> Stopped<()> {
-        let (terms, outer, mut open_rounds) = (self.terms, (self.guard, self.branch_doubt), 0);
-        let (most, mut at_one_instant) = (self.most_open_rounds(repeat), 0);
+        let terms = self.terms;
+        let outer = (self.guard, self.branch_doubt);
+        let mut open_rounds = 0;
+        let most = self.most_open_rounds(repeat);
+        let mut at_one_instant = 0;
         loop {
             let forks = self.forks;
             let is_only_round = repeat.passed.is_some() && self.takes_one_round;
@@ -160,7 +160,8 @@ impl Executor<'_> {
     }
 
     fn keep_if(&mut self, condition: &Expr) -> Stopped<()> {
-        let (terms, (value, doubt)) = (self.terms, self.doubted(condition)?);
+        let terms = self.terms;
+        let (value, doubt) = self.doubted(condition)?;
         let holds = terms.or(terms.not(self.guard), self.algebra.truth(&value).holds);
         let doubt = terms.or(doubt, self.branch_doubt);
         match &mut self.kept {
@@ -172,7 +173,8 @@ impl Executor<'_> {
     }
 
     fn demand(&mut self, condition: &Expr) -> Stopped<()> {
-        let (terms, (value, doubt)) = (self.terms, self.doubted(condition)?);
+        let terms = self.terms;
+        let (value, doubt) = self.doubted(condition)?;
         let fails = terms.not(self.algebra.truth(&value).holds);
         if self.probing.doubt.is_some() && self.picks.is_empty() {
             let is_sure =
@@ -199,18 +201,29 @@ impl Executor<'_> {
                 self.output.doubt = terms.or(self.output.doubt, doubt);
                 self.output.form_doubt = terms.or(self.output.form_doubt, doubt);
             }
-            _ => {}
+            Post::Sequence(_)
+            | Post::Statement(..)
+            | Post::Let(..)
+            | Post::If(..)
+            | Post::ForAll { .. }
+            | Post::Microstep(_)
+            | Post::InOrder(_)
+            | Post::Repeat(_)
+            | Post::Mark(..)
+            | Post::Measure(_)
+            | Post::Overlap(..)
+            | Post::Condition(..)
+            | Post::Require(_) => {}
         });
     }
 
     fn store(&mut self, store: &Store) -> Stopped<()> {
         let terms = self.terms;
-        let (object, value) = (self.doubted(&store.object)?, self.doubted(&store.value)?);
-        self.world.cast_doubt(terms, Some(store.attribute), terms.or(object.1, value.1));
-        let (objects, value) = (
-            self.algebra.objects(&object.0),
-            self.settled(&value.0, self.model[store.attribute].domain.is_optional()),
-        );
+        let (object, object_doubt) = self.doubted(&store.object)?;
+        let (value, value_doubt) = self.doubted(&store.value)?;
+        self.world.cast_doubt(terms, Some(store.attribute), terms.or(object_doubt, value_doubt));
+        let objects = self.algebra.objects(&object);
+        let value = self.settled(&value, self.model[store.attribute].domain.is_optional());
         self.note_store(&objects, store);
         let starts_a_timer = self.model[store.attribute].role == Role::Timer
             && matches!(
@@ -225,11 +238,12 @@ impl Executor<'_> {
             let is_at_once = terms.and(starts, terms.at_most(delay, terms.integer(0)));
             self.may_stand_still = terms.or(self.may_stand_still, is_at_once);
         }
-        let (position, is_only) = (self.model[store.attribute].position, objects.len() == 1);
+        let position = self.model[store.attribute].position;
+        let is_only = objects.len() == 1;
         let guard = self.own_guard();
         for (way, id) in objects {
             let object = self.world.objects.object_mut(id);
-            // A test of its class has kept it from coming here.
+            // A test of the object's class guards this store, so the object cannot be this one.
             if !self.model.is_kind_of(object.class, self.model[store.attribute].owner) {
                 continue;
             }
@@ -269,14 +283,16 @@ impl Executor<'_> {
     fn for_all(&mut self, element: Slot, source: &Expr, body: &Post) -> Stopped<()> {
         let terms = self.terms;
         let (source, doubt) = self.doubted(source)?;
-        let (open, undefined) = (self.algebra.open(&source), self.algebra.undefined(&source));
+        let open = self.algebra.open(&source);
+        let undefined = self.algebra.undefined(&source);
         let Shape::List(list) = &open.shape else {
             self.doubt_effects(body, doubt);
             return Ok(());
         };
         self.doubt_effects(body, terms.or(doubt, terms.and(self.guard, list.goes_on)));
         self.charge(list.items.len())?;
-        let (first, outer) = (self.output.messages.len(), self.branch_doubt);
+        let first = self.output.messages.len();
+        let outer = self.branch_doubt;
         self.branch_doubt = terms.or(outer, doubt);
         self.without_decisions(|executor| {
             list.items.iter().try_for_each(|(guard, item)| {
@@ -302,13 +318,8 @@ impl Executor<'_> {
         if self.output.messages.len() >= limits::COLLECTION_SIZE {
             return Err(Stop::TooLarge);
         }
-        self.output.messages.push(Sent {
-            guard: self.guard,
-            message: send.message,
-            receiver,
-            arguments,
-            doubts,
-        });
+        let sent = Sent { guard: self.guard, message: send.message, receiver, arguments, doubts };
+        self.output.messages.push(sent);
         Ok(())
     }
 }

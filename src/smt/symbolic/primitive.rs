@@ -27,19 +27,11 @@ impl Executor<'_> {
                 algebra.scalar(are_equal)
             }
             (P::Not | P::Xor, _) => {
-                let plain = |operand| {
-                    if let Shape::Scalar(term) = algebra.open(operand).shape {
-                        term
-                    } else {
-                        Term::FALSE
-                    }
-                };
+                let plain = |operand| algebra.as_scalar(operand).unwrap_or(Term::FALSE);
                 let other = operands.get(1).map_or(Term::TRUE, plain);
-                algebra.value(
-                    Term::FALSE,
-                    any(Symbolic::null),
-                    Shape::Scalar(terms.not(terms.equal(plain(&operands[0]), other))),
-                )
+                let null = any(Symbolic::null);
+                let differ = terms.not(terms.equal(plain(&operands[0]), other));
+                algebra.value(Term::FALSE, null, Shape::Scalar(differ))
             }
             (P::OrEmpty(_), [a]) if a.null() == Term::FALSE => return Ok(a.clone()),
             (P::OrEmpty(kind), [a]) => algebra.merge(
@@ -153,7 +145,19 @@ impl Executor<'_> {
             (Value::Tuple(_), Shape::Tuple(_)) | (Value::Collection(_), Shape::List(_)) => {
                 Term::TRUE
             }
-            _ => Term::FALSE,
+            (
+                Value::Invalid(_)
+                | Value::Null
+                | Value::Boolean(_)
+                | Value::Integer(_)
+                | Value::Fraction(_)
+                | Value::String(_)
+                | Value::Literal(_)
+                | Value::Object(_)
+                | Value::Tuple(_)
+                | Value::Collection(_),
+                _,
+            ) => Term::FALSE,
         }
     }
 
@@ -174,10 +178,9 @@ impl Executor<'_> {
             (P::Divide, [_, b]) => return Some((terms.equal(*b, zero), plainly(O::Divide))),
             (P::Quotient, [_, b]) => return Some((terms.equal(*b, zero), plainly(O::Quotient))),
             (P::Remainder, [a, b]) => {
-                return Some((
-                    terms.equal(*b, zero),
-                    terms.subtract(*a, terms.multiply(plainly(O::Quotient), *b)),
-                ));
+                let is_invalid = terms.equal(*b, zero);
+                let whole = terms.multiply(plainly(O::Quotient), *b);
+                return Some((is_invalid, terms.subtract(*a, whole)));
             }
             (P::Substring, &[text, first, last]) => {
                 let fits = terms
@@ -228,7 +231,8 @@ impl Executor<'_> {
 
     fn parse_real(&mut self, text: Term) -> Symbolic {
         let terms = self.terms;
-        let (zero, length) = (terms.integer(0), terms.length(text));
+        let zero = terms.integer(0);
+        let length = terms.length(text);
         let dot = terms.apply(&Operator::Find, &[text, terms.string(".")]);
         let has_dot = terms.at_most(zero, dot);
         let whole =
@@ -236,17 +240,14 @@ impl Executor<'_> {
         let fraction =
             terms.apply(&Operator::Substring, &[text, terms.add(dot, terms.integer(1)), length]);
         let fraction = terms.choose(has_dot, fraction, terms.string("0"));
-        let (places, digits) =
-            (terms.length(fraction), terms.apply(&Operator::FromDigits, &[fraction]));
+        let places = terms.length(fraction);
+        let digits = terms.apply(&Operator::FromDigits, &[fraction]);
         let (is_bad, whole) = self.parse_integer(whole);
         let is_bad = terms.or(is_bad, terms.less(digits, zero));
         self.cut(terms.and_not(terms.less(terms.integer(self.bounds.depth), places), is_bad));
         let scale = (1..=self.bounds.depth).fold(terms.integer(1), |rest, count| {
-            terms.choose(
-                terms.equal(places, terms.integer(count)),
-                terms.integer(IBig::from(10).pow(count)),
-                rest,
-            )
+            let has_count = terms.equal(places, terms.integer(count));
+            terms.choose(has_count, terms.integer(IBig::from(10).pow(count)), rest)
         });
         let part = terms.apply(&Operator::Divide, &[digits, scale]);
         let is_negative = terms.apply(&Operator::StartsWith, &[text, terms.string("-")]);

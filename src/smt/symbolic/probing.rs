@@ -66,7 +66,8 @@ impl Executor<'_> {
 
     /// Unlike `step`, this assumes nothing and never forks. It does not check the invariants.
     pub fn merged_step(&mut self, call: &Call) -> Stopped<Merged> {
-        let (terms, operation) = (self.terms, &self.model[call.operation]);
+        let terms = self.terms;
+        let operation = &self.model[call.operation];
         let mut admitted = vec![terms.or(self.begin(call), self.before.doubt_of(None))];
         self.probing.is_probing = true;
         for admits in &operation.admits {
@@ -77,10 +78,12 @@ impl Executor<'_> {
         let is_assumed = terms.any(self.opens(operation.assume.as_ref())?);
         let is_undecidable = terms.any(self.faults.iter().copied());
         let [is_accepted, pre_doubt] = self.opens(operation.pre.as_ref())?;
-        (self.kept, self.branch_doubt) = (Some(Term::TRUE), pre_doubt);
+        self.kept = Some(Term::TRUE);
+        self.branch_doubt = pre_doubt;
         self.under(is_accepted, |executor| executor.run(&operation.post))?;
         let output = std::mem::replace(&mut self.output, Output::empty());
-        let (is_admitted, is_kept) = (terms.all(admitted), self.kept.take().unwrap_or(Term::TRUE));
+        let is_admitted = terms.all(admitted);
+        let is_kept = self.kept.take().unwrap_or(Term::TRUE);
         Ok(Merged {
             is_admitted,
             is_assumed,
@@ -95,7 +98,8 @@ impl Executor<'_> {
 
     /// That a post which only requires finds no fault, as far as that is free of doubt.
     pub fn satisfies(&mut self, check: &Post, arguments: Vec<Doubted>) -> Term {
-        (self.slots, self.probing.doubt) = (arguments, Some(Term::FALSE));
+        self.slots = arguments;
+        self.probing.doubt = Some(Term::FALSE);
         let holds = match self.run(check) {
             Ok(()) => self.terms.not(self.terms.any(self.faults.iter().copied())),
             Err(Stop::Fault) => Term::FALSE,
@@ -125,11 +129,8 @@ impl Executor<'_> {
         if doubt != Term::FALSE && !self.probing.is_probing {
             probed.probes.iter().for_each(|probe| self.note_doubt(probe.id, doubt));
             if let Some(unknown) = self.unknown_value(&probed.domain) {
-                value = self.algebra.merge(
-                    std::mem::replace(&mut doubt, Term::FALSE),
-                    &unknown,
-                    &value,
-                );
+                value = self.algebra.merge(doubt, &unknown, &value);
+                doubt = Term::FALSE;
             }
         }
         self.doubt = terms.or(self.doubt, doubt);
@@ -146,18 +147,12 @@ impl Executor<'_> {
             if probe.is_variant {
                 let mut algebra = Algebra::new(terms);
                 let is_same = algebra.identical(&value, &seen);
-                (seen, doubt) = (
-                    algebra.scalar(terms.not(is_same)),
-                    terms.or(doubt, terms.and(self.guard, algebra.doubt)),
-                );
+                seen = algebra.scalar(terms.not(is_same));
+                doubt = terms.or(doubt, terms.and(self.guard, algebra.doubt));
             }
             self.guarded_acts += 1;
-            self.probing.notes.push(Note {
-                probe: probe.id,
-                guard: self.guard,
-                value: Some(seen),
-                doubt,
-            });
+            let note = Note { probe: probe.id, guard: self.guard, value: Some(seen), doubt };
+            self.probing.notes.push(note);
         }
         Ok(value)
     }
@@ -170,21 +165,28 @@ impl Executor<'_> {
             Domain::Real => Shape::Scalar(self.chooser.unknown(Sort::Real)?),
             Domain::String => Shape::Scalar(self.chooser.unknown(Sort::String)?),
             Domain::Enum(_) => Shape::Literal(self.chooser.unknown(Sort::Integer)?),
-            _ => return None,
+            Domain::Unknown
+            | Domain::Named(_)
+            | Domain::Range(..)
+            | Domain::Class(_)
+            | Domain::Optional(_)
+            | Domain::Tuple(_)
+            | Domain::Collection(..) => return None,
         };
-        let (invalid, null) =
-            (self.chooser.unknown(Sort::Boolean)?, self.chooser.unknown(Sort::Boolean)?);
+        let invalid = self.chooser.unknown(Sort::Boolean)?;
+        let null = self.chooser.unknown(Sort::Boolean)?;
         Some(self.algebra.value(invalid, self.terms.and_not(null, invalid), shape))
     }
 
     /// Past a bound, code may run that has not run here, or run on other values.
     pub(super) fn doubt_probes_in(&mut self, expr: &Expr, doubt: Term) {
-        let (model, aliases, mut pending) = (self.model, self.aliases, vec![expr]);
+        if self.probing.demand.is_empty() || self.probing.doubt.is_none() {
+            return;
+        }
+        let (model, aliases) = (self.model, self.aliases);
+        let mut pending = vec![expr];
         let mut is_seen = vec![false; aliases.len()];
-        while let Some(expr) = pending
-            .pop()
-            .filter(|_| !self.probing.demand.is_empty() && self.probing.doubt.is_some())
-        {
+        while let Some(expr) = pending.pop() {
             model.walk_with_defs(expr, &mut |part| match &part.kind {
                 ExprKind::Probed(inner) => {
                     inner.probes.iter().for_each(|probe| self.note_doubt(probe.id, doubt))
@@ -199,21 +201,19 @@ impl Executor<'_> {
 
     fn note_doubt(&mut self, probe: ProbeId, doubt: Term) {
         if self.probing.doubt.is_some() && self.probing.demand.get(probe.0) == Some(&true) {
-            self.probing.notes.push(Note {
-                probe,
-                guard: self.guard,
-                value: None,
-                doubt: self.terms.and(self.guard, doubt),
-            });
+            let doubt = self.terms.and(self.guard, doubt);
+            self.probing.notes.push(Note { probe, guard: self.guard, value: None, doubt });
         }
     }
 
     /// A probe that goes past a limit is in doubt, and no fault of the spec.
     pub(super) fn probe(&mut self, code: &Expr) -> Stopped<Doubted> {
-        let (faults, step_doubt) = (self.faults.len(), self.probing.doubt);
+        let faults = self.faults.len();
+        let step_doubt = self.probing.doubt;
         self.probing.is_probing = true;
         let outcome = self.without_decisions(|executor| executor.doubted(code));
-        (self.probing.is_probing, self.probing.doubt) = (false, step_doubt);
+        self.probing.is_probing = false;
+        self.probing.doubt = step_doubt;
         let is_past_limit = self.terms.any(self.faults.drain(faults..));
         outcome.map(|(value, doubt)| (value, self.terms.or(doubt, is_past_limit)))
     }

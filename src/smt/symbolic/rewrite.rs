@@ -15,16 +15,12 @@ impl Symbolic {
             Shape::Literal(term) => Shape::Literal(replace(*term)),
             Shape::Object(options) => {
                 let options = options.iter().map(|(guard, id)| (replace(*guard), *id));
-                Shape::Object(options.filter(|option| option.0 != Term::FALSE).collect())
+                Shape::Object(options.filter(|(guard, _)| *guard != Term::FALSE).collect())
             }
-            Shape::Tuple(fields) => Shape::Tuple(
-                fields
-                    .iter()
-                    .map(|(name, field)| (name.clone(), field.rewritten(terms, replace)))
-                    .collect(),
-            ),
+            Shape::Tuple(fields) => Shape::tuple(fields, |field| field.rewritten(terms, replace)),
             Shape::List(list) => {
-                let (size, goes_on) = (list.size.map(&mut *replace), replace(list.goes_on));
+                let size = list.size.map(&mut *replace);
+                let goes_on = replace(list.goes_on);
                 let items = list.items.iter();
                 let items =
                     items.map(|(guard, item)| (replace(*guard), item.rewritten(terms, replace)));
@@ -49,8 +45,8 @@ impl World {
                 };
             }
         }
-        world.doubts.iter_mut().for_each(|doubt| doubt.1 = replace(doubt.1));
-        world.doubts.retain(|doubt| doubt.1 != Term::FALSE);
+        world.doubts.iter_mut().for_each(|(_, doubt)| *doubt = replace(*doubt));
+        world.doubts.retain(|(_, doubt)| *doubt != Term::FALSE);
         world
     }
 
@@ -59,7 +55,7 @@ impl World {
             !matches!(object.alive, Term::TRUE | Term::FALSE)
                 || object.fields.iter().any(|field| field.known().is_none())
         };
-        self.objects.objects().filter(move |each| is_open(each.1)).map(|each| each.0)
+        self.objects.objects().filter(move |(_, object)| is_open(object)).map(|(id, _)| id)
     }
 
     pub fn is_known(&self) -> bool {

@@ -122,22 +122,29 @@ impl Symbolic {
             Shape::Literal(term) => literal(&terms.evaluate(*term, witness)),
             Shape::Object(options) => options
                 .iter()
-                .find(|option| holds(option.0))
-                .map_or(Value::INVALID, |option| Value::Object(option.1)),
+                .find(|(guard, _)| holds(*guard))
+                .map_or(Value::INVALID, |(_, id)| Value::Object(*id)),
             Shape::Tuple(fields) => Value::tuple(
                 fields.iter().map(|(name, field)| (name.clone(), field.under(terms, witness))),
             ),
             Shape::List(list) => {
-                let present = list.items.iter().filter(|item| holds(item.0));
-                Value::of_distinct(list.kind, present.map(|item| item.1.under(terms, witness)))
+                let present = list.items.iter().filter(|(guard, _)| holds(*guard));
+                Value::of_distinct(list.kind, present.map(|(_, item)| item.under(terms, witness)))
             }
         }
     }
 }
 
+impl Shape {
+    /// The tuple of the same names, with each field converted.
+    pub fn tuple<T>(fields: &[(Name, T)], mut convert: impl FnMut(&T) -> Symbolic) -> Self {
+        Self::Tuple(fields.iter().map(|(name, field)| (name.clone(), convert(field))).collect())
+    }
+}
+
 impl List {
     pub fn new(kind: Kind, items: impl IntoIterator<Item = (Term, Symbolic)>) -> Self {
-        let items = items.into_iter().filter(|item| item.0 != Term::FALSE).collect();
+        let items = items.into_iter().filter(|(guard, _)| *guard != Term::FALSE).collect();
         Self { kind, items, size: None, goes_on: Term::FALSE }
     }
 }
@@ -171,20 +178,19 @@ impl<'t> Algebra<'t> {
             Shape::Nothing => Some(Value::INVALID),
             Shape::Scalar(term) => self.terms.as_constant(*term).cloned(),
             Shape::Literal(term) => self.terms.as_constant(*term).map(literal),
-            Shape::Object(options) => (options.len() == 1).then(|| Value::Object(options[0].1)),
+            Shape::Object(options) if let [(_, only)] = options[..] => Some(Value::Object(only)),
             Shape::Tuple(fields) => {
                 let fields =
                     fields.iter().map(|(name, field)| Some((name.clone(), field.known()?.clone())));
                 Some(Value::Tuple(fields.collect::<Option<_>>()?))
             }
             Shape::List(list) if list.goes_on == Term::FALSE => {
-                let items = list
-                    .items
-                    .iter()
-                    .map(|(guard, item)| item.known().filter(|_| *guard == Term::TRUE).cloned());
+                let items = list.items.iter().map(|(guard, item)| {
+                    if *guard == Term::TRUE { item.known().cloned() } else { None }
+                });
                 Some(Value::of_distinct(list.kind, items.collect::<Option<Vec<_>>>()?))
             }
-            Shape::List(_) => None,
+            Shape::Object(_) | Shape::List(_) => None,
         }
     }
 
@@ -200,12 +206,7 @@ impl<'t> Algebra<'t> {
             }
             Value::Literal(id) => Shape::Literal(self.terms.integer(id.0)),
             Value::Object(id) => Shape::Object(vec![(Term::TRUE, *id)]),
-            Value::Tuple(fields) => Shape::Tuple(
-                fields
-                    .iter()
-                    .map(|(name, field)| (name.clone(), Symbolic::Known(field.clone())))
-                    .collect(),
-            ),
+            Value::Tuple(fields) => Shape::tuple(fields, |field| Symbolic::Known(field.clone())),
             Value::Collection(collection) => {
                 let items =
                     collection.items.iter().map(|item| (Term::TRUE, Symbolic::Known(item.clone())));
@@ -213,6 +214,10 @@ impl<'t> Algebra<'t> {
             }
         };
         Open { invalid: value.invalid(), null: value.null(), shape }.into()
+    }
+
+    pub fn as_scalar(&self, value: &Symbolic) -> Option<Term> {
+        if let Shape::Scalar(term) = self.open(value).shape { Some(term) } else { None }
     }
 
     /// The term of a number, or of an enum's literal, that is never undefined.
@@ -234,12 +239,10 @@ impl<'t> Algebra<'t> {
         if condition == Term::FALSE {
             return value;
         }
-        let (terms, open) = (self.terms, self.open(&value));
-        self.value(
-            terms.or(condition, open.invalid),
-            terms.and_not(open.null, condition),
-            open.shape.clone(),
-        )
+        let terms = self.terms;
+        let open = self.open(&value);
+        let invalid = terms.or(condition, open.invalid);
+        self.value(invalid, terms.and_not(open.null, condition), open.shape.clone())
     }
 
     /// For a place that is reached only where the value is not `invalid`.
@@ -253,18 +256,15 @@ impl<'t> Algebra<'t> {
     }
 
     pub fn truth(&self, value: &Symbolic) -> Truth {
-        let (invalid, null) = (value.invalid(), value.null());
+        let invalid = value.invalid();
+        let null = value.null();
         let plain = match value {
             Symbolic::Known(known) => Term::of(known.is_true()),
-            Symbolic::Open(open) => {
-                if let Shape::Scalar(term) = open.shape {
-                    term
-                } else {
-                    Term::FALSE
-                }
-            }
+            Symbolic::Open(open) if let Shape::Scalar(term) = open.shape => term,
+            Symbolic::Open(_) => Term::FALSE,
         };
-        let (terms, undefined) = (self.terms, self.undefined(value));
+        let terms = self.terms;
+        let undefined = self.undefined(value);
         Truth {
             holds: terms.and_not(plain, undefined),
             fails: terms.and_not(terms.not(plain), undefined),
@@ -282,19 +282,10 @@ impl<'t> Algebra<'t> {
                 // A guard that is one of the ways to be defined needs no such conjunct.
                 let denials = self.terms.conjuncts(&undefined);
                 let implies = |guard| denials.binary_search(&self.terms.not(guard)).is_ok();
-                options
-                    .iter()
-                    .map(|&(guard, id)| {
-                        (
-                            if implies(guard) {
-                                guard
-                            } else {
-                                self.terms.and_not(guard, undefined)
-                            },
-                            id,
-                        )
-                    })
-                    .collect()
+                let defined = |guard| {
+                    if implies(guard) { guard } else { self.terms.and_not(guard, undefined) }
+                };
+                options.iter().map(|&(guard, id)| (defined(guard), id)).collect()
             }
             _ => smallvec::SmallVec::new(),
         }
@@ -314,9 +305,9 @@ impl<'t> Algebra<'t> {
     /// At most one guard holds. Where none does, the value means nothing.
     pub fn one_of(&self, options: &[(Term, Symbolic)]) -> Symbolic {
         let terms = self.terms;
-        let options: Vec<_> = options.iter().filter(|option| option.0 != Term::FALSE).collect();
+        let options: Vec<_> = options.iter().filter(|(guard, _)| *guard != Term::FALSE).collect();
         let Some((_, first)) = options.first() else { return Symbolic::INVALID };
-        if options[1..].iter().all(|option| is_identical(first, &option.1)) {
+        if options[1..].iter().all(|(_, other)| is_identical(first, other)) {
             return first.clone();
         }
         let opened: Vec<_> =
@@ -325,15 +316,15 @@ impl<'t> Algebra<'t> {
             terms.any(opened.iter().map(|(guard, open)| terms.and(*guard, of(open))))
         };
         let shapes = opened.iter().map(|(guard, open)| (*guard, &open.shape));
-        let shapes: Vec<_> = shapes.filter(|shape| !matches!(shape.1, Shape::Nothing)).collect();
+        let shapes: Vec<_> = shapes.filter(|(_, shape)| !matches!(shape, Shape::Nothing)).collect();
         self.value(flag(|open| open.invalid), flag(|open| open.null), self.one_shape_of(&shapes))
     }
 
     fn one_term_of(&self, options: impl DoubleEndedIterator<Item = (Term, Term)>) -> Term {
         let chosen = options
             .rev()
-            .reduce(|rest, (guard, term)| (guard, self.terms.choose(guard, term, rest.1)));
-        chosen.map_or(Term::FALSE, |chosen| chosen.1)
+            .reduce(|(_, rest), (guard, term)| (guard, self.terms.choose(guard, term, rest)));
+        chosen.map_or(Term::FALSE, |(_, term)| term)
     }
 
     /// The checker sees to it that the shapes are alike.
@@ -366,13 +357,8 @@ impl<'t> Algebra<'t> {
                     });
                     self.one_of(&options.collect::<Vec<_>>())
                 };
-                Shape::Tuple(
-                    fields
-                        .iter()
-                        .enumerate()
-                        .map(|(index, (name, _))| (name.clone(), field(index)))
-                        .collect(),
-                )
+                let names = fields.iter().map(|(name, _)| name.clone());
+                Shape::Tuple(names.zip((0..fields.len()).map(field)).collect())
             }
             [(_, Shape::List(first)), ..] => {
                 let lists = shapes.iter().filter_map(|(guard, shape)| {
@@ -385,10 +371,10 @@ impl<'t> Algebra<'t> {
 
     /// Lists are merged place by place.
     fn one_list_of(&self, kind: Kind, lists: &[(Term, &List)]) -> List {
-        let longest = lists.iter().map(|list| list.1.items.len()).max().unwrap_or(0);
+        let longest = lists.iter().map(|(_, list)| list.items.len()).max().unwrap_or(0);
         let items = (0..longest).map(|index| {
             let present = lists.iter().map(|(guard, list)| {
-                (*guard, list.items.get(index).map_or(Term::FALSE, |item| item.0))
+                (*guard, list.items.get(index).map_or(Term::FALSE, |(is_there, _)| *is_there))
             });
             let values = lists
                 .iter()
@@ -409,7 +395,9 @@ impl<'t> Algebra<'t> {
         if is_identical(a, b) {
             return Term::TRUE;
         }
-        let (terms, a, b) = (self.terms, self.open(a), self.open(b));
+        let terms = self.terms;
+        let a = self.open(a);
+        let b = self.open(b);
         let alike = match (&a.shape, &b.shape) {
             (Shape::Scalar(a), Shape::Scalar(b)) | (Shape::Literal(a), Shape::Literal(b))
                 if self.are_comparable(*a, *b) =>
@@ -425,7 +413,7 @@ impl<'t> Algebra<'t> {
                 )
             }
             (Shape::Tuple(a), Shape::Tuple(b)) if a.len() == b.len() => {
-                terms.all(a.iter().zip(b).map(|(a, b)| self.equal(&a.1, &b.1)))
+                terms.all(a.iter().zip(b).map(|((_, a), (_, b))| self.equal(a, b)))
             }
             (Shape::List(a), Shape::List(b)) if a.kind == b.kind => self.equal_lists(a, b),
             _ => Term::FALSE,
@@ -447,15 +435,15 @@ impl<'t> Algebra<'t> {
     fn in_order(&self, value: &Symbolic) -> Symbolic {
         let open = self.open(value);
         let shape = match &open.shape {
-            Shape::Tuple(fields) => Shape::Tuple(
-                fields.iter().map(|(name, field)| (name.clone(), self.in_order(field))).collect(),
-            ),
+            Shape::Tuple(fields) => Shape::tuple(fields, |field| self.in_order(field)),
             Shape::List(list) => {
                 let items =
                     list.items.iter().map(|(guard, item)| (*guard, self.in_order(item))).collect();
                 Shape::List(List { kind: Kind::Sequence, items, ..*list })
             }
-            _ => return value.clone(),
+            Shape::Nothing | Shape::Scalar(_) | Shape::Literal(_) | Shape::Object(_) => {
+                return value.clone();
+            }
         };
         self.value(open.invalid, open.null, shape)
     }

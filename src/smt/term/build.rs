@@ -273,8 +273,10 @@ impl Terms {
             (operator, at),
             (Operator::Multiply, _) | (Operator::Divide | Operator::Quotient, 1)
         );
-        let parts =
-            self.operands_of(operands[at], &Operator::If).filter(|_| folds || linearises)?;
+        if !folds && !linearises {
+            return None;
+        }
+        let parts = self.operands_of(operands[at], &Operator::If)?;
         let [then, otherwise] = [parts[1], parts[2]].map(|branch| {
             let mut operands = Operands::from(operands);
             operands[at] = branch;

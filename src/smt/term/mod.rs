@@ -1,4 +1,4 @@
-//! Interned terms over Booleans, numbers and strings.
+//! Hash-consed terms over Booleans, numbers and strings.
 //!
 //! Terms are built only through constructors that fold constants, so a step whose inputs are known
 //! makes no work for the solver. Every operator is total: `symbolic` tracks `invalid` apart.

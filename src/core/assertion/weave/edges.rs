@@ -9,50 +9,50 @@ use crate::model::{Def, DefId, Expr, ExprKind, Post, Primitive, Slot, Time, Valu
 const CHAINED_TIMERS: usize = 4;
 
 fn is(expr: &Expr, truth: bool) -> bool {
-    matches!(expr.kind, ExprKind::Constant(Value::Boolean(own)) if own == truth)
+    matches!(expr.kind, ExprKind::Constant(Value::Boolean(holds)) if holds == truth)
 }
 
 impl Weaver<'_> {
     pub(super) fn event(&mut self, source: Source, values: &[Expr]) -> Post {
-        let (automaton, mut posts) = (self.automaton, Vec::new());
+        let automaton = self.automaton;
+        let mut posts = Vec::new();
         if !automaton.watches(source) {
             return Post::NOTHING;
         }
         self.step.is_watched = true;
-        let values = Vec::from_iter(values.iter().map(|own| self.held(own.clone(), &mut posts)));
+        let values =
+            Vec::from_iter(values.iter().map(|value| self.held(value.clone(), &mut posts)));
         let mut letters = Vec::new();
         for letter in &automaton.letters {
             let forms = letter.forms.iter().filter(|form| form.source == source).map(|form| {
                 let test = form.test.as_ref().map(|test| self.condition(test, &values, &mut posts));
-                let key = form
-                    .key
-                    .iter()
-                    .zip(&self.key)
-                    .map(|(place, own)| values[*place].clone().equals(self.read(*own)));
+                let key = form.key.iter().zip(&self.key);
+                let key = key.map(|(place, part)| values[*place].clone().equals(self.read(*part)));
                 build::all(test.into_iter().chain(key)).unwrap_or(self.truth(true))
             });
             let is_it = build::any(Vec::from_iter(forms)).unwrap_or(self.truth(false));
             letters.push(self.held(is_it, &mut posts));
         }
-        let trigger =
-            automaton.trigger.map(|own| letters[own].clone()).filter(|own| !is(own, false));
-        posts.extend(
-            trigger
-                .clone()
-                .map(|own| build::when(own, self.store(self.triggered, self.truth(true)))),
-        );
+        let may_be =
+            |letter: usize| Some(letters[letter].clone()).filter(|is_it| !is(is_it, false));
+        let trigger = automaton.trigger.and_then(may_be);
+        if let Some(trigger) = trigger.clone() {
+            posts.push(build::when(trigger, self.store(self.triggered, self.truth(true))));
+        }
         posts.push(self.before_event(source, &letters));
         let rest = [&letters[..automaton.flags], &values].concat();
-        let is_on =
-            |cause| if let Cause::Letter(own) = cause { Some(letters[own].clone()) } else { None };
-        posts.push(self.reaction(&|cause| is_on(cause).filter(|own| !is(own, false)), &rest));
-        posts.extend(trigger.map(|own| build::when(own, self.after_trigger())));
+        let is_on = |cause| if let Cause::Letter(letter) = cause { may_be(letter) } else { None };
+        posts.push(self.reaction(&is_on, &rest));
+        if let Some(trigger) = trigger {
+            posts.push(build::when(trigger, self.after_trigger()));
+        }
         Post::Sequence(posts)
     }
 
     /// A timer fires if more time passes than is left of it.
     pub(super) fn passing(&mut self, mut ahead: Expr) -> Post {
-        let (automaton, mut posts) = (self.automaton, Vec::new());
+        let automaton = self.automaton;
+        let mut posts = Vec::new();
         if self.timers.is_empty() {
             return Post::NOTHING;
         }
@@ -74,54 +74,45 @@ impl Weaver<'_> {
                 let less = self.read(timer).against(Primitive::Subtract, step.clone());
                 posts.push(build::when(self.read(timer).defined(), self.store(timer, less)));
             }
-            let firing = if round == rounds {
-                self.store(self.lost, self.truth(true))
-            } else {
-                self.first_timer()
-            };
+            let firing = if round == rounds { self.lose_track() } else { self.first_timer() };
             posts.push(build::when(self.number(1).at_most(ahead.clone()), firing));
         }
         Post::Sequence(posts)
     }
 
     fn first_timer(&mut self) -> Post {
-        let (flags, truth) = (vec![self.truth(false); self.automaton.flags], self.truth(true));
-        self.timers.clone().into_iter().enumerate().rfold(
-            Post::NOTHING,
-            |otherwise, (index, timer)| {
-                let reaction = self.reaction(
-                    &|cause| (cause == Cause::Timer(index)).then(|| truth.clone()),
-                    &flags,
-                );
-                let firing =
-                    Post::Sequence(vec![self.store(timer, self.constant(Value::Null)), reaction]);
-                Post::If(self.read(timer).equals(self.number(0)), firing.into(), otherwise.into())
-            },
-        )
+        let flags = vec![self.truth(false); self.automaton.flags];
+        let truth = self.truth(true);
+        let mut post = Post::NOTHING;
+        for (index, timer) in self.timers.clone().into_iter().enumerate().rev() {
+            let is_on = |cause| (cause == Cause::Timer(index)).then(|| truth.clone());
+            let reaction = self.reaction(&is_on, &flags);
+            let firing =
+                Post::Sequence(vec![self.store(timer, self.constant(Value::Null)), reaction]);
+            post = Post::If(self.read(timer).equals(self.number(0)), firing.into(), post.into());
+        }
+        post
     }
 
     /// `is_on` gives the condition for a cause that may be there. `rest` is the frame after the variables.
     fn reaction(&mut self, is_on: &dyn Fn(Cause) -> Option<Expr>, rest: &[Expr]) -> Post {
-        let frame = Vec::from_iter(
-            self.variables.iter().map(|own| self.read(*own)).chain(rest.iter().cloned()),
-        );
-        let (automaton, before, mut most) = (self.automaton, self.step.choice_count, 0);
-        let post =
-            automaton.places.iter().enumerate().rfold(Post::NOTHING, |otherwise, (place, own)| {
-                self.step.choice_count = before;
-                let edges = Vec::from_iter(
-                    own.edges.iter().filter_map(|edge| Some((edge, is_on(edge.cause)?))),
-                );
-                let ranks = edges.chunk_by(|a, b| a.0.rank == b.0.rank);
-                let post = ranks
-                    .rfold(Post::NOTHING, |lower, rank| self.among(place, rank, &frame, lower));
-                most = most.max(self.step.choice_count);
-                if post.is_nothing() {
-                    otherwise
-                } else {
-                    Post::If(self.is_at(place), post.into(), otherwise.into())
-                }
-            });
+        let variables = self.variables.iter().map(|id| self.read(*id));
+        let frame = Vec::from_iter(variables.chain(rest.iter().cloned()));
+        let before = self.step.choice_count;
+        let mut most = 0;
+        let mut post = Post::NOTHING;
+        for (place, leaf) in self.automaton.places.iter().enumerate().rev() {
+            self.step.choice_count = before;
+            let edges = leaf.edges.iter().filter_map(|edge| Some((edge, is_on(edge.cause)?)));
+            let edges = Vec::from_iter(edges);
+            let ranks = edges.chunk_by(|(a, _), (b, _)| a.rank == b.rank);
+            let here =
+                ranks.rfold(Post::NOTHING, |lower, rank| self.among(place, rank, &frame, lower));
+            most = most.max(self.step.choice_count);
+            if !here.is_nothing() {
+                post = Post::If(self.is_at(place), here.into(), post.into());
+            }
+        }
         self.step.choice_count = most.max(before);
         post
     }
@@ -151,21 +142,15 @@ impl Weaver<'_> {
         let mut posts = Vec::new();
         let choice = (options.len() > 1).then(|| self.choice(&options, &mut posts));
         let mut later = None::<Expr>;
-        let chain = options.into_iter().enumerate().rfold(
-            otherwise,
-            |otherwise, (index, (is_enabled, post))| {
-                let is_wanted = choice
-                    .clone()
-                    .zip(later.clone())
-                    .map(|(choice, later)| choice.at_most(self.number(index)).or(later.negated()));
-                later = build::any(later.take().into_iter().chain([is_enabled.clone()]));
-                Post::If(
-                    is_wanted.into_iter().fold(is_enabled, Expr::and),
-                    post.into(),
-                    otherwise.into(),
-                )
-            },
-        );
+        let mut chain = otherwise;
+        for (index, (is_enabled, post)) in options.into_iter().enumerate().rev() {
+            let mut is_taken = is_enabled.clone();
+            if let (Some(choice), Some(later)) = (choice.clone(), later.clone()) {
+                is_taken = is_taken.and(choice.at_most(self.number(index)).or(later.negated()));
+            }
+            later = build::any(later.into_iter().chain([is_enabled]));
+            chain = Post::If(is_taken, post.into(), chain.into());
+        }
         posts.push(chain);
         Post::Sequence(posts)
     }
@@ -175,27 +160,16 @@ impl Weaver<'_> {
         self.step.most_options = self.step.most_options.max(options.len());
         let counts = options
             .iter()
-            .map(|own| build::conditional(own.0.clone(), self.number(1), self.number(0)));
+            .map(|(holds, _)| build::conditional(holds.clone(), self.number(1), self.number(0)));
         let count = counts.reduce(|a, b| a.against(Primitive::Add, b)).unwrap_or(self.number(0));
-        let (all, next) = (
-            build::local(Slot(self.step.choices), self.span),
-            self.read(self.chosen).against(Primitive::Add, self.number(1)),
-        );
+        let all = build::local(Slot(self.step.choices), self.span);
+        let next = self.read(self.chosen).against(Primitive::Add, self.number(1));
         let next = self.held(next, posts);
         let is_left = next.clone().at_most(all.clone().with(Primitive::Size));
-        let choice = self.held(
-            build::conditional(
-                is_left.clone(),
-                all.against(Primitive::At, next.clone()),
-                self.number(0),
-            ),
-            posts,
-        );
-        let spend = Post::If(
-            is_left,
-            self.store(self.chosen, next).into(),
-            self.store(self.lost, self.truth(true)).into(),
-        );
+        let picked = all.against(Primitive::At, next.clone());
+        let choice = self.held(build::conditional(is_left.clone(), picked, self.number(0)), posts);
+        let spend =
+            Post::If(is_left, self.store(self.chosen, next).into(), self.lose_track().into());
         posts.push(build::when(self.number(2).at_most(count), spend));
         choice
     }
@@ -209,30 +183,23 @@ impl Weaver<'_> {
                 }
                 Act::Start(timer, delay) => {
                     let delay = self.value(delay, frame, &mut posts);
-                    let is_negative = delay
-                        .clone()
-                        .defined()
-                        .and(self.number(0).at_most(delay.clone()).negated());
+                    let is_natural = self.number(0).at_most(delay.clone());
+                    let is_negative = delay.clone().defined().and(is_natural.negated());
                     let is_known = matches!(&delay.kind, ExprKind::Constant(Value::Integer(ms)) if *ms >= 0.into());
                     let start = self.store(self.timers[*timer], delay);
                     posts.push(if is_known {
                         start
                     } else {
-                        Post::If(
-                            is_negative,
-                            self.store(self.lost, self.truth(true)).into(),
-                            start.into(),
-                        )
+                        Post::If(is_negative, self.lose_track().into(), start.into())
                     });
                 }
                 Act::Set(all) => {
-                    let values =
-                        Vec::from_iter(all.iter().map(|own| self.value(&own.1, frame, &mut posts)));
-                    posts.extend(
-                        all.iter()
-                            .zip(values)
-                            .map(|(own, value)| self.store(self.variables[own.0], value)),
+                    let values = Vec::from_iter(
+                        all.iter().map(|(_, code)| self.value(code, frame, &mut posts)),
                     );
+                    for ((variable, _), value) in all.iter().zip(values) {
+                        posts.push(self.store(self.variables[*variable], value));
+                    }
                 }
             }
         }
@@ -260,7 +227,7 @@ impl Weaver<'_> {
 
     fn defined(&mut self, condition: Expr, posts: &mut Vec<Post>) -> Expr {
         let holds = self.held(condition, posts);
-        posts.push(build::when(holds.clone().undefined(), self.store(self.lost, self.truth(true))));
+        posts.push(build::when(holds.clone().undefined(), self.lose_track()));
         holds.clone().defined().and(holds)
     }
 
@@ -268,10 +235,7 @@ impl Weaver<'_> {
         let call = self.called(code, frame);
         let value = self.held(call, posts);
         if !matches!(&value.kind, ExprKind::Constant(known) if !known.is_invalid()) {
-            posts.push(build::when(
-                value.clone().with(Primitive::IsInvalid),
-                self.store(self.lost, self.truth(true)),
-            ));
+            posts.push(build::when(value.clone().with(Primitive::IsInvalid), self.lose_track()));
         }
         value
     }
@@ -285,25 +249,19 @@ impl Weaver<'_> {
             }
             _ => {}
         });
-        let known = arguments.iter().map(|own| {
-            if let ExprKind::Constant(value) = &own.kind { Some(value.clone()) } else { None }
+        let known = arguments.iter().map(|argument| {
+            if let ExprKind::Constant(value) = &argument.kind { Some(value.clone()) } else { None }
         });
-        let known = known.collect::<Option<Vec<_>>>().filter(|_| !self.automaton.reads_state);
-        if let Some(Ok(value)) =
-            known.map(|known| interpret::evaluate(&self.model, &self.model.initial, code, &known))
+        if !self.automaton.reads_state
+            && let Some(known) = known.collect::<Option<Vec<_>>>()
+            && let Ok(value) = interpret::evaluate(&self.model, &self.model.initial, code, &known)
         {
             return self.constant(value);
         }
-        let def = Def {
-            name: "assertion".into(),
-            arity: frame.len(),
-            body: code.clone(),
-            is_recursive: false,
-        };
-        self.model.defs.push(def);
-        Expr::new(
-            code.span,
-            ExprKind::Call(DefId(self.model.defs.len() - 1), arguments, Time::Implied),
-        )
+        let id = DefId(self.model.defs.len());
+        let arity = frame.len();
+        let body = code.clone();
+        self.model.defs.push(Def { name: "assertion".into(), arity, body, is_recursive: false });
+        Expr::new(code.span, ExprKind::Call(id, arguments, Time::Implied))
     }
 }

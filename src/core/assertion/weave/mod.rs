@@ -1,4 +1,4 @@
-//! Puts an automaton into a copy of the model, as hidden attributes and posts.
+//! Builds the product of the model and an automaton: a copy of the model with hidden attributes and posts.
 //!
 //! The copy follows one run of one machine. Which one is up to further picks of each operation, so the
 //! search and the prover range over all. What the copy cannot follow sets `lost`, and then nothing is known.
@@ -10,7 +10,7 @@ use indexmap::IndexSet;
 
 use super::{Runner, plain_value};
 use crate::interpret::Call;
-use crate::model::assertion::{Assertion, Automaton, PlaceKind, Source};
+use crate::model::assertion::{Assertion, Automaton, Place, PlaceKind, Source};
 use crate::model::{
     Attribute, AttributeId, Domain, Expr, ExprKind, Fixed, Kind, Model, Operation, OperationId,
     Parameter, Pick, PickKind, Post, Primitive, Rewriter, Role, SYSTEM, SYSTEM_CLASS, Slot, Value,
@@ -56,13 +56,13 @@ struct Weaver<'a> {
     /// How many choices the step has made.
     chosen: AttributeId,
     tally: Option<Tally>,
-    step: Step,
+    step: OperationScope,
     doubt: Option<&'static str>,
 }
 
-/// The operation being woven.
+/// What is counted while one operation is woven.
 #[derive(Default)]
-struct Step {
+struct OperationScope {
     next_slot: usize,
     /// It holds the picks for the choices.
     choices: usize,
@@ -77,8 +77,8 @@ impl Woven {
     /// The automaton does not fail at its start.
     pub fn new(model: &Model, automaton: &Automaton, span: Span, purpose: Purpose<'_>) -> Self {
         let start = Runner::new(model, automaton);
-        let (starts, mut weaver) =
-            (Vec::from_iter(start.runs().cloned()), Weaver::new(model, automaton, span, &start));
+        let starts = Vec::from_iter(start.runs().cloned());
+        let mut weaver = Weaver::new(model, automaton, span, &start);
         if let Purpose::Goals(assertion) = purpose {
             weaver.tally = Some(Tally::new(&mut weaver, assertion));
         }
@@ -86,14 +86,11 @@ impl Woven {
             let places = Vec::from_iter(starts.iter().map(|run| run.place));
             weaver.model[id] = weaver.operation(id, &model[id], &places);
         }
-        let errors =
-            automaton.places.iter().enumerate().filter(|own| own.1.kind == PlaceKind::Error);
-        let has_failed =
-            build::any(errors.map(|own| weaver.is_at(own.0))).unwrap_or(weaver.truth(false));
-        let [is_triggered, is_lost] = [weaver.triggered, weaver.lost].map(|own| weaver.read(own));
+        let has_failed = weaver.has_failed();
+        let [is_triggered, is_lost] = [weaver.triggered, weaver.lost].map(|flag| weaver.read(flag));
         weaver.model.clock.minds_whole_waits |= automaton.minds_whole_waits;
         weaver.model.fixed = Fixed::of(&weaver.model);
-        let inputs = model.operations.iter().map(|own| own.inputs().count()).collect();
+        let inputs = model.operations.iter().map(|each| each.inputs().count()).collect();
         Self {
             model: weaver.model,
             has_failed,
@@ -119,12 +116,12 @@ impl Woven {
         let values = calls
             .iter()
             .flat_map(|call| call.arguments.iter().cloned().chain(call.sender.map(Value::Object)));
-        let suits = |value: &Value, own: &Parameter| match (value, &own.domain) {
+        let suits = |value: &Value, input: &Parameter| match (value, &input.domain) {
             (Value::Object(_), Domain::Class(_)) => true,
             (_, domain) => domain.suits(value, &self.model),
         };
         let values = IndexSet::<_>::from_iter(
-            values.filter(|value| self.key.first().is_some_and(|own| suits(value, own))),
+            values.filter(|value| self.key.first().is_some_and(|input| suits(value, input))),
         );
         let keys = values.into_iter().take(4).map(Some).chain([None]);
         let guesses = keys.flat_map(|key| {
@@ -132,15 +129,13 @@ impl Woven {
                 let whole = |call: &Call| {
                     let further =
                         self.model[call.operation].inputs().skip(call.arguments.len()).enumerate();
-                    let further = further.map(|(place, own)| match &key {
+                    let further = further.map(|(place, input)| match &key {
                         _ if place >= self.key.len() => Value::integer(choice),
-                        Some(key) if suits(key, own) => key.clone(),
-                        _ => plain_value(&self.model, &own.domain),
+                        Some(key) if suits(key, input) => key.clone(),
+                        _ => plain_value(&self.model, &input.domain),
                     });
-                    Call {
-                        arguments: call.arguments.iter().cloned().chain(further).collect(),
-                        ..*call
-                    }
+                    let arguments = call.arguments.iter().cloned().chain(further).collect();
+                    Call { arguments, ..*call }
                 };
                 Vec::from_iter(calls.iter().map(whole))
             })
@@ -151,45 +146,36 @@ impl Woven {
 
 fn add_attribute(
     model: &mut Model,
-    (name, span): (String, Span),
+    (name, span): (&str, Span),
     domain: Domain,
     role: Role,
     initial: Value,
 ) -> AttributeId {
     model.initial.object_mut(SYSTEM).fields.push(initial);
-    model.add_attribute(Attribute {
-        name: name.into(),
-        span,
-        owner: SYSTEM_CLASS,
-        position: 0,
-        domain,
-        role,
-    })
+    let name = format!("the assertion's {name}").into();
+    model.add_attribute(Attribute { name, span, owner: SYSTEM_CLASS, position: 0, domain, role })
 }
 
 impl<'a> Weaver<'a> {
     fn new(plain: &Model, automaton: &'a Automaton, span: Span, start: &Runner<'_>) -> Self {
-        let (mut model, first) = (plain.clone(), start.runs().next());
+        let mut model = plain.clone();
+        let first = start.runs().next();
         let mut add = |name: &str, domain, role, initial| {
-            add_attribute(
-                &mut model,
-                (format!("the assertion's {name}"), span),
-                domain,
-                role,
-                initial,
-            )
+            add_attribute(&mut model, (name, span), domain, role, initial)
         };
-        let (count, optional) = (automaton.places.len(), |domain: &Domain| {
-            Domain::Optional(domain.bare().clone().into())
-        });
+        let count = automaton.places.len();
+        let optional = |domain: &Domain| Domain::Optional(domain.bare().clone().into());
         // Past the last place, it has no run.
         let place = Value::integer(first.map_or(count, |run| run.place));
         let place = add("place", Domain::Range(0.into(), count.into()), Role::Configuration, place);
-        let variables = automaton.variables.iter().enumerate().map(|(index, own)| {
+        let variables = automaton.variables.iter().enumerate().map(|(index, variable)| {
             let value = first.map_or(Value::Null, |run| run.variables[index].clone());
-            let domain =
-                if value == Value::Null { optional(&own.domain) } else { own.domain.clone() };
-            add(&own.name, domain, Role::Watching, value)
+            let domain = if value == Value::Null {
+                optional(&variable.domain)
+            } else {
+                variable.domain.clone()
+            };
+            add(&variable.name, domain, Role::Watching, value)
         });
         let variables = variables.collect();
         let timers = (0..automaton.timers).map(|index| {
@@ -199,17 +185,15 @@ impl<'a> Weaver<'a> {
             add(&name, optional(&Domain::Integer), Role::Timer, left)
         });
         let timers = timers.collect();
-        let key = automaton.key.iter().map(|own| {
-            add(&own.name, own.domain.clone(), Role::Watching, plain_value(plain, &own.domain))
+        let key = automaton.key.iter().map(|part| {
+            add(&part.name, part.domain.clone(), Role::Watching, plain_value(plain, &part.domain))
         });
         let key = key.collect();
         let mut flag =
             |name, holds| add(name, Domain::Boolean, Role::Written, Value::Boolean(holds));
-        let (started, triggered, lost) = (
-            flag("start", false),
-            flag("trigger", !start.is_vacuous()),
-            flag("loss of track", false),
-        );
+        let started = flag("start", false);
+        let triggered = flag("trigger", !start.is_vacuous());
+        let lost = flag("loss of track", false);
         let chosen = add("choices", Domain::Integer, Role::Scratch, Value::integer(0));
         let doubt = automaton
             .reads_ahead
@@ -227,7 +211,7 @@ impl<'a> Weaver<'a> {
             lost,
             chosen,
             tally: None,
-            step: Step::default(),
+            step: OperationScope::default(),
             doubt,
         }
     }
@@ -235,8 +219,10 @@ impl<'a> Weaver<'a> {
     fn operation(&mut self, id: OperationId, plain: &Operation, starts: &[usize]) -> Operation {
         let free =
             plain.picks.iter().map(|pick| pick.slot.0 + 1).fold(plain.free_slot().0, usize::max);
-        self.step = Step { next_slot: free + 1, choices: free, ..Step::default() };
-        let (mut operation, span) = (plain.clone(), self.span);
+        self.step =
+            OperationScope { next_slot: free + 1, choices: free, ..OperationScope::default() };
+        let mut operation = plain.clone();
+        let span = self.span;
         let sender = if plain.actor.is_some() {
             Expr::new(span, ExprKind::Sender)
         } else {
@@ -258,7 +244,8 @@ impl<'a> Weaver<'a> {
         let mut post = Post::Sequence(parts);
         // A refusal changes nothing, so one that is watched becomes a step of its own.
         if let Some(pre) = operation.pre.take_if(|_| self.automaton.watches(Source::Refusal(id))) {
-            let (mut posts, none) = (Vec::new(), [self.constant(Value::Null)]);
+            let mut posts = Vec::new();
+            let none = [self.constant(Value::Null)];
             let holds = self.held(pre.condition, &mut posts);
             let refusal = Post::Sequence(vec![
                 self.event(Source::Refusal(id), &values),
@@ -268,7 +255,8 @@ impl<'a> Weaver<'a> {
                 build::require(holds.clone().defined(), pre.undefined, None),
                 Post::If(holds, post.into(), refusal.into()),
             ]);
-            (post, operation.result) = (Post::Sequence(posts), None);
+            post = Post::Sequence(posts);
+            operation.result = None;
         }
         if !self.step.is_watched {
             return plain.clone();
@@ -307,22 +295,23 @@ impl<'a> Weaver<'a> {
     }
 
     fn pick(&mut self, operation: &mut Operation, input: Parameter) -> Expr {
-        let (slot, span) = (self.slot(), self.span);
+        let slot = self.slot();
+        let span = self.span;
         operation.picks.push(Pick { input, kind: PickKind::Value, slot, span });
         build::local(slot, span)
     }
 
     /// A system may send these in another order than the model does.
     fn doubt_order_in(&mut self, body: &Post) {
-        let (automaton, mut sources) = (self.automaton, IndexSet::new());
+        let automaton = self.automaton;
+        let mut sources = IndexSet::new();
         body.walk(&mut |part| {
-            sources.extend(if let Post::Send(send) = part {
-                Some(Source::Message(send.message))
-            } else {
-                None
-            })
+            if let Post::Send(send) = part {
+                sources.insert(Source::Message(send.message));
+            }
         });
-        let forms = Vec::from_iter(automaton.forms().filter(|own| sources.contains(&own.1.source)));
+        let forms =
+            Vec::from_iter(automaton.forms().filter(|(_, form)| sources.contains(&form.source)));
         let is_told_apart = match forms[..] {
             [] => false,
             [(letter, form)] => {
@@ -359,8 +348,22 @@ impl<'a> Weaver<'a> {
         build::store(Expr::new(self.span, ExprKind::Named(SYSTEM)), attribute, value)
     }
 
+    fn lose_track(&self) -> Post {
+        self.store(self.lost, self.truth(true))
+    }
+
     fn is_at(&self, place: usize) -> Expr {
         self.read(self.place).equals(self.number(place))
+    }
+
+    fn has_failed(&self) -> Expr {
+        self.is_at_any(|place| place.kind == PlaceKind::Error)
+    }
+
+    fn is_at_any(&self, is_wanted: impl Fn(&Place) -> bool) -> Expr {
+        let places = self.automaton.places.iter().enumerate();
+        let wanted = places.filter(|(_, place)| is_wanted(place));
+        build::any(wanted.map(|(index, _)| self.is_at(index))).unwrap_or(self.truth(false))
     }
 
     fn constant(&self, value: Value) -> Expr {
@@ -385,10 +388,8 @@ impl Rewriter for Weaver<'_> {
         let sequel = match post {
             Post::Send(send) => {
                 let receiver = send.receiver.clone().unwrap_or(self.constant(Value::Null));
-                self.event(
-                    Source::Message(send.message),
-                    &[&send.arguments[..], &[receiver]].concat(),
-                )
+                let values = [&send.arguments[..], &[receiver]].concat();
+                self.event(Source::Message(send.message), &values)
             }
             Post::Let(slot, _) if Some(*slot) == self.step.passed => {
                 self.passing(build::local(*slot, self.span))

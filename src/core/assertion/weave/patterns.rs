@@ -24,26 +24,14 @@ pub struct Tally {
 impl Tally {
     pub(super) fn new(weaver: &mut Weaver<'_>, assertion: &Assertion) -> Self {
         let mut add = |name: &str, domain, initial| {
-            add_attribute(
-                &mut weaver.model,
-                (format!("the assertion's {name}"), weaver.span),
-                domain,
-                Role::Written,
-                initial,
-            )
+            add_attribute(&mut weaver.model, (name, weaver.span), domain, Role::Written, initial)
         };
         let last = add("last event", Domain::Integer, Value::integer(0));
         let [has_closed, has_repeated, has_waited, has_overlapped] =
             ["earlier interval", "repetition", "wait", "overlap"]
                 .map(|name| add(name, Domain::Boolean, Value::Boolean(false)));
-        Self {
-            name: assertion.name.clone(),
-            has_closed,
-            last,
-            has_repeated,
-            has_waited,
-            has_overlapped,
-        }
+        let name = assertion.name.clone();
+        Self { name, has_closed, last, has_repeated, has_waited, has_overlapped }
     }
 }
 
@@ -63,14 +51,18 @@ impl Kind {
 impl Weaver<'_> {
     /// Each with what has to be so when an interval closes.
     fn patterns(&self, tally: &Tally) -> Vec<(Kind, Expr)> {
-        let can_overlap = !self.timers.is_empty() && self.automaton.trigger.is_none();
-        let all = [
-            Some((Kind::Success, self.truth(true))),
-            Some((Kind::Repetition, self.read(tally.has_repeated))),
-            Some((Kind::Multiple, self.read(tally.has_closed))),
-            can_overlap.then(|| (Kind::Overlapping, self.read(tally.has_overlapped))),
+        if !self.automaton.has_trigger() {
+            return Vec::new();
+        }
+        let mut all = vec![
+            (Kind::Success, self.truth(true)),
+            (Kind::Repetition, self.read(tally.has_repeated)),
+            (Kind::Multiple, self.read(tally.has_closed)),
         ];
-        all.into_iter().flatten().filter(|_| self.automaton.has_trigger()).collect()
+        if !self.timers.is_empty() && self.automaton.trigger.is_none() {
+            all.push((Kind::Overlapping, self.read(tally.has_overlapped)));
+        }
+        all
     }
 
     fn measure(&self, kind: GoalKind, what: String, distance: Expr) -> Measure {
@@ -85,8 +77,7 @@ impl Weaver<'_> {
     }
 
     fn is_open(&self) -> Expr {
-        let places = self.automaton.places.iter().enumerate().filter(|own| own.1.is_triggered);
-        build::any(places.map(|own| self.is_at(own.0))).unwrap_or(self.truth(false))
+        self.is_at_any(|place| place.is_triggered)
     }
 
     /// Tells the search, at the end of a step, how near it is.
@@ -114,33 +105,28 @@ impl Weaver<'_> {
     }
 
     pub(super) fn before_event(&self, source: Source, letters: &[Expr]) -> Post {
-        let (Some(tally), automaton) = (&self.tally, self.automaton) else { return Post::NOTHING };
+        let Some(tally) = &self.tally else { return Post::NOTHING };
+        let automaton = self.automaton;
         if automaton.follows_steps && !matches!(source, Source::Operation(_)) {
             return Post::NOTHING;
         }
-        let own =
-            self.number(1 + automaton.forms().position(|own| own.1.source == source).unwrap_or(0));
+        let index = automaton.forms().position(|(_, form)| form.source == source);
+        let event = self.number(1 + index.unwrap_or(0));
         let has_repeated =
-            self.read(tally.has_repeated).or(self.read(tally.last).equals(own.clone()));
+            self.read(tally.has_repeated).or(self.read(tally.last).equals(event.clone()));
         let noted = Post::Sequence(vec![
             self.store(tally.has_repeated, has_repeated),
-            self.store(tally.last, own),
+            self.store(tally.last, event),
         ]);
-        let closed = automaton
-            .places
-            .iter()
-            .filter(|place| !place.is_triggered)
-            .flat_map(|place| &place.edges);
-        let opening =
-            closed.filter(|edge| automaton.places[edge.target].is_triggered).filter_map(|edge| {
-                match edge.cause {
-                    Cause::Letter(letter) => Some(letters[letter].clone()),
-                    Cause::Start | Cause::Timer(_) => None,
-                }
-            });
+        let closed = automaton.places.iter().filter(|place| !place.is_triggered);
+        let opening = closed.flat_map(|place| &place.edges).filter_map(|edge| match edge.cause {
+            _ if !automaton.places[edge.target].is_triggered => None,
+            Cause::Letter(letter) => Some(letters[letter].clone()),
+            Cause::Start | Cause::Timer(_) => None,
+        });
         let overlaps = build::any(opening).map(|opens| opens.and(self.read(tally.has_waited)));
         let overlap = overlaps
-            .map(|own| build::when(own, self.store(tally.has_overlapped, self.truth(true))));
+            .map(|holds| build::when(holds, self.store(tally.has_overlapped, self.truth(true))));
         let noted = build::any(letters.iter().cloned()).map(|is_any| build::when(is_any, noted));
         Post::Sequence(noted.into_iter().chain(overlap).collect())
     }
@@ -152,11 +138,8 @@ impl Weaver<'_> {
     }
 
     pub(super) fn along_edge(&self, from: usize, to: usize) -> Post {
-        let (Some(tally), [from, to]) =
-            (&self.tally, [from, to].map(|own| &self.automaton.places[own]))
-        else {
-            return Post::NOTHING;
-        };
+        let Some(tally) = &self.tally else { return Post::NOTHING };
+        let [from, to] = [from, to].map(|place| &self.automaton.places[place]);
         match to.kind {
             PlaceKind::Error => self.measure_of_pattern(Kind::Failure, tally, self.number(0)),
             _ if from.is_triggered && !to.is_triggered => {
@@ -168,23 +151,16 @@ impl Weaver<'_> {
 
     pub(super) fn after_trigger(&self) -> Post {
         let Some(tally) = &self.tally else { return Post::NOTHING };
-        let errors =
-            self.automaton.places.iter().enumerate().filter(|own| own.1.kind == PlaceKind::Error);
-        let has_failed =
-            build::any(errors.map(|own| self.is_at(own.0))).unwrap_or(self.truth(false));
-        build::when(has_failed.negated(), self.closing(tally))
+        build::when(self.has_failed().negated(), self.closing(tally))
     }
 
     fn closing(&self, tally: &Tally) -> Post {
         let goals = self.patterns(tally).into_iter().map(|(kind, is_ready)| {
-            self.measure_of_pattern(
-                kind,
-                tally,
-                build::conditional(is_ready, self.number(0), self.number(3)),
-            )
+            let distance = build::conditional(is_ready, self.number(0), self.number(3));
+            self.measure_of_pattern(kind, tally, distance)
         });
         let cleared = [tally.has_repeated, tally.has_waited, tally.has_overlapped]
-            .map(|own| self.store(own, self.truth(false)));
+            .map(|flag| self.store(flag, self.truth(false)));
         Post::Sequence(
             goals.chain(cleared).chain([self.store(tally.has_closed, self.truth(true))]).collect(),
         )

@@ -21,7 +21,7 @@ pub fn readings(model: &Model) -> Vec<Reading<'_>> {
     let mut found = Vec::new();
     let of_operations = model.operations.iter().flat_map(|operation| operation.expressions());
     for whole in of_operations.chain(model.defs.iter().map(|def| &def.body)) {
-        whole.walk(&mut |expr| found.extend(taken_in_order(expr).map(|own| (expr.span, own))));
+        whole.walk(&mut |expr| found.extend(taken_in_order(expr).map(|part| (expr.span, part))));
     }
     for operation in &model.operations {
         operation.post.walk(&mut |post| match post {
@@ -67,7 +67,7 @@ fn taken_in_order(expr: &Expr) -> Option<&Expr> {
                     ExprKind::Iterate(parts) => Some(&parts.body),
                     _ => None,
                 },
-                _ => Some(&operands[0]).filter(|own| receiver_kind(own).is_some()),
+                _ => Some(&operands[0]).filter(|operand| receiver_kind(operand).is_some()),
             }
         }
         _ => None,
@@ -113,7 +113,8 @@ fn unordered_kind(collection: &Expr) -> Option<Kind> {
 /// The readings must be of this model.
 pub fn mirrored(model: &Model, readings: &[Reading<'_>]) -> Model {
     let collections = readings.iter().flat_map(|reading| &reading.collections);
-    let mut mirror = Mirror(collections.map(|own| std::ptr::from_ref(*own)).collect());
+    let mut mirror =
+        Mirror(collections.map(|collection| std::ptr::from_ref(*collection)).collect());
     let mut copy = model.clone();
     for (new, old) in copy.defs.iter_mut().zip(&model.defs) {
         new.body = mirror.expression(&old.body);

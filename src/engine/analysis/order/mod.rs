@@ -72,13 +72,14 @@ fn leaks(
 }
 
 fn walks(model: &Model, options: Options) -> Vec<Vec<Call>> {
-    let (numbers, options) =
-        (Walker::numbers(model), Options { max_length: WALK_LENGTH, ..options });
+    let numbers = Walker::numbers(model);
+    let options = Options { max_length: WALK_LENGTH, ..options };
     let solver = crate::walk_solver::WalkSolver { model, options };
     let mut walker = Walker::new(model, options, &numbers, options.seed).with_solver(&solver);
     let (mut walks, mut steps, mut work) = (Vec::new(), 0, 0);
     while steps < STEPS && work < WORK {
-        let (mut state, mut calls) = (model.initial.clone(), Vec::new());
+        let mut state = model.initial.clone();
+        let mut calls = Vec::new();
         walker.reset();
         while work < WORK
             && let Ok(Some(Tried { subdomain, call, step, .. })) = walker.next(&state)
@@ -113,12 +114,14 @@ impl Search<'_> {
         halves.flat_map(|half| self.leaks_among(half, walks.clone())).collect()
     }
 
-    /// What the copy answers, up to the first answer that is not the model's. There is none without that.
+    /// The copy's answers, up to the first that differs from the model's. `None` if all agree.
     fn other_answers(&self, copy: &Model, calls: &[Call]) -> Option<Vec<Response>> {
-        let (mut own, mut other) = (self.model.initial.clone(), self.model.initial.clone());
+        let mut state = self.model.initial.clone();
+        let mut mirrored_state = self.model.initial.clone();
         let mut answers = Vec::new();
         for call in calls {
-            let (expected, given) = (step(self.model, &own, call)?, step(copy, &other, call)?);
+            let expected = step(self.model, &state, call)?;
+            let given = step(copy, &mirrored_state, call)?;
             let seen = match given.response {
                 Response::Accepted(output) => Response::Accepted(output.observable(self.rules)),
                 refusal => refusal,
@@ -130,15 +133,16 @@ impl Search<'_> {
                 return Some(answers);
             }
             // A reading that only fills a Set in another order is not to blame for what reads that Set.
-            other =
+            mirrored_state =
                 if given.state == expected.state { expected.state.clone() } else { given.state };
-            own = expected.state;
+            state = expected.state;
         }
         None
     }
 
     fn leak(&self, reading: &Reading<'_>, copy: &Model, calls: &[Call]) -> Option<Diagnostic> {
-        let (model, calls) = (self.model, self.shortened(copy, calls));
+        let model = self.model;
+        let calls = self.shortened(copy, calls);
         self.other_answers(&self.all_mirrored, &calls)?;
         let answers = self.other_answers(copy, &calls)?;
         let last = calls.last()?;
@@ -154,7 +158,7 @@ impl Search<'_> {
         ))
     }
 
-    /// Its last call is the one whose answers differ.
+    /// Shrinks the calls, so that the last one is the first whose answers differ.
     fn shortened(&self, copy: &Model, calls: &[Call]) -> Vec<Call> {
         let cut = |calls: &[Call]| Some(calls[..self.other_answers(copy, calls)?.len()].to_vec());
         let Some(calls) = cut(calls) else { return Vec::new() };

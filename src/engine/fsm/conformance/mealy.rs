@@ -31,15 +31,15 @@ impl Mealy {
         self.rows[a][input].1 != self.rows[b][input].1
     }
 
-    /// All states must be reachable. They keep their order.
+    /// By Moore's partition refinement. All states must be reachable. They keep their order.
     pub fn minimized(&self) -> Self {
         let (mut classes, mut count) = (vec![0; self.states()], 1);
         loop {
             let mut rows = IndexSet::<Vec<_>, FxBuildHasher>::default();
-            let row = |own: &Vec<(usize, usize)>| {
-                own.iter().map(|(to, output)| (classes[*to], *output)).collect()
+            let row = |edges: &Vec<(usize, usize)>| {
+                edges.iter().map(|(to, output)| (classes[*to], *output)).collect()
             };
-            classes = self.rows.iter().map(|own| rows.insert_full(row(own)).0).collect();
+            classes = self.rows.iter().map(|edges| rows.insert_full(row(edges)).0).collect();
             if std::mem::replace(&mut count, rows.len()) == rows.len() {
                 return Self { rows: rows.into_iter().collect() };
             }
@@ -65,14 +65,14 @@ impl Mealy {
             }
         }
         let mut arrivals = self.arrivals();
-        arrivals.iter_mut().for_each(|own| own.sort_by_key(|way| way.1));
+        arrivals.iter_mut().for_each(|ways| ways.sort_by_key(|(_, input)| *input));
         while let Some([a, b]) = pending.pop_front() {
             for (first, input) in arrivals[a].iter().copied() {
                 let alike = &arrivals[b][arrivals[b].partition_point(|way| way.1 < input)..];
                 for (second, _) in alike.iter().copied().take_while(|way| way.1 == input) {
                     if lengths[first][second] == 0 {
-                        (lengths[first][second], lengths[second][first]) =
-                            (lengths[a][b] + 1, lengths[a][b] + 1);
+                        let length = lengths[a][b] + 1;
+                        (lengths[first][second], lengths[second][first]) = (length, length);
                         pending.push_back([first, second]);
                     }
                 }

@@ -53,7 +53,8 @@ impl Conformance<'_, '_> {
     fn add_tests(&mut self, extra: usize) -> Halted<Option<Report>> {
         let mut alphabet = self.alphabet()?;
         let Some(machine) = self.machine(&mut alphabet)? else { return Ok(None) };
-        let (machine, inputs) = (machine.minimized(), alphabet.len());
+        let machine = machine.minimized();
+        let inputs = alphabet.len();
         if machine.states() > limits::CONFORMANCE_STATES {
             return Err(self.too_many_states(limits::CONFORMANCE_STATES));
         }
@@ -67,18 +68,16 @@ impl Conformance<'_, '_> {
             );
             return Err(self.unfit(&what, "allow fewer extra states, or raise `--max-tests`"));
         }
-        let (first, longest) =
-            (self.partitioner.writer.tests.len(), self.block.cover_length(self.options.max_length));
+        let first = self.partitioner.writer.tests.len();
+        let longest = self.block.cover_length(self.options.max_length);
         let tests = in_parallel(|| suite::complete(&machine, extra, longest.min(CHAINED_STEPS)));
         if let Some(test) = tests.iter().find(|test| test.len() > longest) {
             let what = format!("needs a test of {}", counted(test.len(), "step"));
             return Err(self.unfit(&what, "raise `--max-length`, or the length in `regularity`"));
         }
         for test in tests {
-            self.partitioner.add_sequence(
-                &Vec::from_iter(test.into_iter().map(|input| alphabet[input].clone())),
-                None,
-            )?;
+            let calls = Vec::from_iter(test.into_iter().map(|input| alphabet[input].clone()));
+            self.partitioner.add_sequence(&calls, None)?;
         }
         let what = format!(
             "every machine of up to {} that differs from the model's {} on its {} fails a test",
@@ -86,7 +85,8 @@ impl Conformance<'_, '_> {
             grouped(machine.states()),
             counted(inputs, "call")
         );
-        let (set, span) = (self.block.name.clone(), self.block.span);
+        let set = self.block.name.clone();
+        let span = self.block.span;
         let status = if first < self.partitioner.writer.tests.len() {
             Status::Covered(first)
         } else {
@@ -108,24 +108,20 @@ impl Conformance<'_, '_> {
     }
 
     fn unfit(&self, why: &str, help: &str) -> Halt {
-        Halt::Error(
-            Diagnostic::error(self.block.span, format!("`conformance` {why}")).help(help).into(),
-        )
+        let error = Diagnostic::error(self.block.span, format!("`conformance` {why}"));
+        Halt::Error(error.help(help).into())
     }
 
     fn too_many_states(&self, limit: usize) -> Halt {
         let help = "bound what the model stores, as with `--set`, or cover `transitions` and `mutants` instead";
-        self.unfit(
-            &format!(
-                "needs a finite model, and this goes past the limit of {} states",
-                grouped(limit)
-            ),
-            help,
-        )
+        let limit = grouped(limit);
+        let why = format!("needs a finite model, and this goes past the limit of {limit} states");
+        self.unfit(&why, help)
     }
 
     fn alphabet(&self) -> Halted<Vec<Call>> {
-        let (block, mut events) = (self.block, Vec::new());
+        let block = self.block;
+        let mut events = Vec::new();
         let is_plain = block.constraints.is_empty()
             && block.regularity.counts.is_empty()
             && block.regularity.length.least <= 1;
@@ -133,15 +129,12 @@ impl Conformance<'_, '_> {
         {
             let help =
                 "leave out the pattern, or name the calls as in `(push(1) | push(2) | pop)*`";
-            return Err(
-                self.unfit("needs a pattern that allows its calls in any order and number", help)
-            );
+            let why = "needs a pattern that allows its calls in any order and number";
+            return Err(self.unfit(why, help));
         }
         if !block.select_invalid {
-            return Err(self.unfit(
-                "has to test what is refused too",
-                "remove `select`, or write `select: both`",
-            ));
+            let help = "remove `select`, or write `select: both`";
+            return Err(self.unfit("has to test what is refused too", help));
         }
         let mut calls = IndexSet::<_, FxBuildHasher>::default();
         for event in events {
@@ -149,12 +142,8 @@ impl Conformance<'_, '_> {
             if let Some(pick) = operation.picks.first() {
                 let error =
                     Diagnostic::error(block.span, "`conformance` needs a deterministic model");
-                return Err(Halt::Error(
-                    error
-                        .related(pick.span, "the system picks here")
-                        .help("cover `transitions` instead")
-                        .into(),
-                ));
+                let error = error.related(pick.span, "the system picks here");
+                return Err(Halt::Error(error.help("cover `transitions` instead").into()));
             }
             let values = |argument: &Argument, domain: &Domain, name: &str| {
                 match argument {
@@ -167,28 +156,16 @@ impl Conformance<'_, '_> {
             };
             let senders =
                 operation.actor.map(|class| values(&event.sender, &Domain::Class(class), "sender"));
-            let choices = event
-                .arguments
-                .iter()
-                .zip(&operation.parameters)
-                .map(|(argument, own)| values(argument, &own.domain, &own.name));
-            let (senders, choices) =
-                (senders.unwrap_or(Ok(vec![Value::Null]))?, choices.collect::<Halted<Vec<_>>>()?);
-            calls.extend(calls_of(
-                event.operation,
-                &senders,
-                &choices,
-                limits::CONFORMANCE_CALLS + 1,
-            ));
-            if calls.len() > limits::CONFORMANCE_CALLS {
-                let why = format!(
-                    "goes past the limit of {} different calls",
-                    grouped(limits::CONFORMANCE_CALLS)
-                );
-                return Err(self.unfit(
-                    &why,
-                    "narrow the types of the parameters, or name the calls in a pattern",
-                ));
+            let arguments = event.arguments.iter().zip(&operation.parameters);
+            let choices = arguments.map(|(given, input)| values(given, &input.domain, &input.name));
+            let senders = senders.unwrap_or(Ok(vec![Value::Null]))?;
+            let choices = choices.collect::<Halted<Vec<_>>>()?;
+            let most = limits::CONFORMANCE_CALLS;
+            calls.extend(calls_of(event.operation, &senders, &choices, most + 1));
+            if calls.len() > most {
+                let why = format!("goes past the limit of {} different calls", grouped(most));
+                let help = "narrow the types of the parameters, or name the calls in a pattern";
+                return Err(self.unfit(&why, help));
             }
         }
         Ok(calls.into_iter().collect())
@@ -199,9 +176,10 @@ impl Conformance<'_, '_> {
         let (model, rules) = (self.model, &self.block.oracle);
         let mut space = StateSpace::new(model, model.initial.clone());
         let mut machine = Mealy::default();
-        let (mut answers, mut is_allowed) =
-            (vec![Vec::<Response>::new(); alphabet.len()], Vec::new());
-        let (mut work, most_states) = (0, 10 * limits::CONFORMANCE_STATES);
+        let mut answers = vec![Vec::<Response>::new(); alphabet.len()];
+        let mut is_allowed = Vec::new();
+        let mut work = 0;
+        let most_states = 10 * limits::CONFORMANCE_STATES;
         for from in 0.. {
             let Some(state) = space.get(from).cloned() else { break };
             let mut row = Vec::new();
@@ -214,7 +192,9 @@ impl Conformance<'_, '_> {
                     self.partitioner.explorer.findings.add_sequence(model, way());
                     return Ok(None);
                 };
-                is_allowed.extend((from == 0).then_some(step.response != Response::Unassumed));
+                if from == 0 {
+                    is_allowed.push(step.response != Response::Unassumed);
+                }
                 if is_allowed[input] == (step.response == Response::Unassumed) {
                     let error = Diagnostic::error(
                         self.block.span,

@@ -55,7 +55,8 @@ struct Pairing {
 
 /// The states must be numbered breadth first. No test grows past `chained` steps to save some.
 pub fn complete(machine: &Mealy, extra: usize, chained: usize) -> Vec<Vec<usize>> {
-    let (distances, arrivals) = (&machine.distances(), machine.arrivals());
+    let distances = &machine.distances();
+    let arrivals = machine.arrivals();
     let mut depths = vec![0];
     (1..machine.states()).for_each(|state| depths.push(depths[arrivals[state][0].0] + 1));
     let identifiers = depths
@@ -64,24 +65,27 @@ pub fn complete(machine: &Mealy, extra: usize, chained: usize) -> Vec<Vec<usize>
         .map(|(state, depth)| Finder::identifier(machine, distances, state, depth + 1 + extra));
     let identifiers = &identifiers.collect::<Vec<_>>();
     let suites = [1, machine.states() / 4 + 2].into_par_iter().map(|few| {
-        let (classes, tests, arrivals) = (Vec::new(), Vec::new(), arrivals.clone());
+        let classes = Vec::new();
+        let tests = Vec::new();
+        let arrivals = arrivals.clone();
         Builder { machine, distances, identifiers, arrivals, classes, tests, chained, few }
             .build(extra)
     });
-    suites.min_by_key(|tests| tests.iter().map(Vec::len).sum::<usize>()).unwrap_or_default()
+    let shortest = suites.min_by_key(|tests| tests.iter().map(Vec::len).sum::<usize>());
+    shortest.expect("two suites are built")
 }
 
 impl Builder<'_> {
     fn build(mut self, extra: usize) -> Vec<Vec<usize>> {
-        let (states, inputs) = (self.machine.states(), self.machine.inputs());
+        let states = self.machine.states();
+        let inputs = self.machine.inputs();
         (0..states).for_each(|state| _ = self.add_class(state, None));
         for state in 1..states {
             let (from, input) = self.arrivals[state][0];
             self.classes[from].next[input] = Some(state as u32);
         }
-        let mut open = Vec::from_iter(
-            (0..states).flat_map(|state| (0..inputs).map(move |input| (state, input))),
-        );
+        let transitions = (0..states).flat_map(|from| (0..inputs).map(move |input| (from, input)));
+        let mut open = Vec::from_iter(transitions);
         open.retain(|(state, input)| self.next(*state, *input).is_none());
         for state in (0..states).rev() {
             if self.classes[state].next.iter().all(Option::is_none) {
@@ -97,20 +101,13 @@ impl Builder<'_> {
         let is_needed = |at: &usize| {
             self.tests.get(at + 1).is_none_or(|next| !next.starts_with(&self.tests[*at]))
         };
-        (0..self.tests.len())
-            .filter(is_needed)
-            .map(|at| self.tests[at].clone())
-            .filter(|test| !test.is_empty())
-            .collect()
+        let needed = (0..self.tests.len()).filter(is_needed).map(|at| self.tests[at].clone());
+        needed.filter(|test| !test.is_empty()).collect()
     }
 
     fn add_class(&mut self, state: usize, parent: Option<(usize, usize)>) -> usize {
-        self.classes.push(Class {
-            state,
-            next: vec![None; self.machine.inputs()],
-            parent,
-            ends: Vec::new(),
-        });
+        let next = vec![None; self.machine.inputs()];
+        self.classes.push(Class { state, next, parent, ends: Vec::new() });
         self.classes.len() - 1
     }
 
@@ -118,14 +115,14 @@ impl Builder<'_> {
         self.classes[class].next[input].map(|next| next as usize)
     }
 
-    /// One that tests have begun on, which then may go on; or else one that a test ends near to.
+    /// The index of the cheapest open transition: one that a test already takes, or else one near a test's end.
     fn next_to_verify(&self, open: &[(usize, usize)]) -> Option<usize> {
         let mut costs = vec![None; self.machine.states()];
-        (0..open.len()).min_by_key(|place| match self.next(open[*place].0, open[*place].1) {
-            Some(_) => 0,
-            None => {
-                1 + *costs[open[*place].0]
-                    .get_or_insert_with(|| self.way_to(open[*place].0, 1).1.len())
+        (0..open.len()).min_by_key(|index| {
+            let (state, input) = open[*index];
+            match self.next(state, input) {
+                Some(_) => 0,
+                None => 1 + *costs[state].get_or_insert_with(|| self.way_to(state, 1).1.len()),
             }
         })
     }
@@ -134,8 +131,8 @@ impl Builder<'_> {
         let target = self.machine.next(state, input);
         self.tell_apart_after([state, target], input, &mut Vec::new(), extra);
         self.tell_pairs_apart(self.next(state, input).into_iter().chain([target]).collect(), extra);
-        if let Some(own) = self.classes[state].next[input].replace(target as u32) {
-            self.merge(own as usize, target);
+        if let Some(class) = self.classes[state].next[input].replace(target as u32) {
+            self.merge(class as usize, target);
         }
     }
 
@@ -147,10 +144,12 @@ impl Builder<'_> {
         inputs: &mut Vec<usize>,
         extra: usize,
     ) {
-        for next in (0..self.machine.inputs()).filter(|_| extra > 0) {
-            inputs.push(next);
-            self.tell_apart_after([state, target], input, inputs, extra - 1);
-            inputs.pop();
+        if extra > 0 {
+            for next in 0..self.machine.inputs() {
+                inputs.push(next);
+                self.tell_apart_after([state, target], input, inputs, extra - 1);
+                inputs.pop();
+            }
         }
         for (start, inputs) in [(state, [&[input], &inputs[..]].concat()), (target, inputs.clone())]
         {
@@ -163,10 +162,12 @@ impl Builder<'_> {
 
     /// The path has two classes for each of its beginnings.
     fn tell_pairs_apart(&mut self, path: Vec<usize>, extra: usize) {
-        for input in (0..self.machine.inputs()).filter(|_| extra > 0) {
-            let next = Vec::from_iter(
-                path[path.len() - 2..].iter().filter_map(|class| self.next(*class, input)),
-            );
+        if extra == 0 {
+            return;
+        }
+        for input in 0..self.machine.inputs() {
+            let last = path[path.len() - 2..].iter();
+            let next = Vec::from_iter(last.filter_map(|class| self.next(*class, input)));
             for (later, earlier) in
                 next.iter().flat_map(|later| path.iter().map(move |earlier| (*later, *earlier)))
             {
@@ -183,14 +184,13 @@ impl Builder<'_> {
         let Class { next, ends, .. } = &mut self.classes[from];
         let (next, ends) = (std::mem::take(next), std::mem::take(ends));
         self.classes[into].ends.extend(ends);
-        for (input, child) in
-            next.into_iter().enumerate().filter_map(|(input, child)| Some((input, child? as usize)))
-        {
+        for (input, child) in next.into_iter().enumerate() {
+            let Some(child) = child.map(|child| child as usize) else { continue };
             match self.next(into, input) {
                 Some(known) => self.merge(child, known),
                 None => {
-                    (self.classes[into].next[input], self.classes[child].parent) =
-                        (Some(child as u32), Some((into, input)))
+                    self.classes[into].next[input] = Some(child as u32);
+                    self.classes[child].parent = Some((into, input));
                 }
             }
         }
@@ -198,7 +198,8 @@ impl Builder<'_> {
 
     /// Tells the class from those of all other states.
     fn identify(&mut self, class: usize) {
-        let (state, identifiers) = (self.classes[class].state, self.identifiers);
+        let state = self.classes[class].state;
+        let identifiers = self.identifiers;
         let mut left = Vec::from_iter((0..self.machine.states()).filter(|other| *other != state));
         self.drop_separated(class, &mut left);
         for inputs in &identifiers[state] {
@@ -234,25 +235,25 @@ impl Builder<'_> {
         let mut is_separated = vec![false; self.machine.states()];
         let mut pending =
             vec![(class, Vec::from_iter(others.iter().map(|other| (*other, *other))))];
-        while let Some((own, rivals)) = pending.pop() {
-            for (input, next) in
-                (0..self.machine.inputs()).filter_map(|input| Some((input, self.next(own, input)?)))
-            {
+        while let Some((current, rivals)) = pending.pop() {
+            for input in 0..self.machine.inputs() {
+                let Some(next) = self.next(current, input) else { continue };
                 let mut alike = Vec::new();
                 for (other, at) in rivals.iter().copied() {
-                    let Some(after) = self.next(at, input).filter(|_| !is_separated[other]) else {
-                        continue;
-                    };
-                    is_separated[other] = self
-                        .machine
-                        .differ([own, at].map(|class| self.classes[class].state), input);
-                    alike.extend(
-                        (!is_separated[other]
-                            && self.classes[after].state != self.classes[next].state)
-                            .then_some((other, after)),
-                    );
+                    if !is_separated[other]
+                        && let Some(after) = self.next(at, input)
+                    {
+                        let states = [current, at].map(|class| self.classes[class].state);
+                        if self.machine.differ(states, input) {
+                            is_separated[other] = true;
+                        } else if self.classes[after].state != self.classes[next].state {
+                            alike.push((other, after));
+                        }
+                    }
                 }
-                pending.extend((!alike.is_empty()).then_some((next, alike)));
+                if !alike.is_empty() {
+                    pending.push((next, alike));
+                }
             }
         }
         others.retain(|other| !is_separated[*other]);
@@ -271,17 +272,15 @@ impl Builder<'_> {
         let mut ways = [None; 2];
         let mut options = Vec::new();
         for input in 0..machine.inputs() {
-            let (next, differs) =
-                (states.map(|state| machine.next(state, input)), machine.differ(states, input));
+            let next = states.map(|state| machine.next(state, input));
+            let differs = machine.differ(states, input);
             let after = [0, 1].map(|at| match sides[at] {
-                Side::Within(class) => self.next(class, input).map_or_else(
-                    || {
-                        Side::Beyond(
-                            1 + *ways[at].get_or_insert_with(|| self.way_to(class, 1).1.len()),
-                        )
-                    },
-                    Side::Within,
-                ),
+                Side::Within(class) if let Some(next) = self.next(class, input) => {
+                    Side::Within(next)
+                }
+                Side::Within(class) => {
+                    Side::Beyond(1 + *ways[at].get_or_insert_with(|| self.way_to(class, 1).1.len()))
+                }
                 Side::Beyond(cost) => Side::Beyond(cost + 1),
             });
             let is_known = after
@@ -327,16 +326,19 @@ impl Builder<'_> {
         let (start, way) = self.way_to(class, inputs.len());
         let test =
             start.and_then(|start| self.classes[start].ends.pop()).unwrap_or(self.tests.len());
-        self.tests.extend((test == self.tests.len()).then(Vec::new));
+        if test == self.tests.len() {
+            self.tests.push(Vec::new());
+        }
         self.tests[test].extend(way.iter().chain(inputs));
         for input in inputs.iter().copied() {
-            let next = self.add_class(
-                self.machine.next(self.classes[class].state, input),
-                Some((class, input)),
-            );
-            (self.classes[class].next[input], class) = (Some(next as u32), next);
+            let state = self.machine.next(self.classes[class].state, input);
+            let next = self.add_class(state, Some((class, input)));
+            self.classes[class].next[input] = Some(next as u32);
+            class = next;
         }
-        self.classes[class].ends.extend((self.tests[test].len() < self.chained).then_some(test));
+        if self.tests[test].len() < self.chained {
+            self.classes[class].ends.push(test);
+        }
         class
     }
 
@@ -344,14 +346,12 @@ impl Builder<'_> {
     /// or none for a new test; and the inputs from there.
     fn way_to(&self, mut class: usize, added: usize) -> (Option<usize>, Vec<usize>) {
         let has_end = |class: usize, distance: usize| {
-            self.classes[class]
-                .ends
-                .last()
-                .is_some_and(|test| self.tests[*test].len() + distance + added <= self.chained)
+            let last = self.classes[class].ends.last();
+            last.is_some_and(|test| self.tests[*test].len() + distance + added <= self.chained)
         };
         let mut way = Vec::new();
-        while let Some((parent, input)) =
-            self.classes[class].parent.filter(|_| !has_end(class, way.len()))
+        while !has_end(class, way.len())
+            && let Some((parent, input)) = self.classes[class].parent
         {
             way.push(input);
             class = parent;
@@ -360,14 +360,12 @@ impl Builder<'_> {
         if has_end(class, way.len()) || class == 0 {
             return (has_end(class, way.len()).then_some(class), way);
         }
-        let (mut onward, mut level, mut distance) =
-            (vec![None; self.machine.states()], vec![class], way.len());
+        let mut onward = vec![None; self.machine.states()];
+        let mut level = vec![class];
+        let mut distance = way.len();
         let start = loop {
-            if let Some(start) = level
-                .iter()
-                .find(|own| has_end(**own, distance))
-                .or(level.iter().find(|own| **own == 0))
-            {
+            let with_end = level.iter().find(|state| has_end(**state, distance));
+            if let Some(start) = with_end.or(level.iter().find(|state| **state == 0)) {
                 break *start;
             }
             for to in std::mem::take(&mut level) {

@@ -30,13 +30,8 @@ pub fn faulty_first_steps(
 ) -> Vec<Vec<Call>> {
     let mut asked =
         [Question { is_broken: None, wants_shortest: true, finding: Finding::default() }];
-    visit::up_to_length(
-        model,
-        options.budget,
-        &mut asked,
-        options.search.saturating_mul(VISITED_PER_SEARCHED[1]),
-        1,
-    );
+    let most_steps = options.search.saturating_mul(VISITED_PER_SEARCHED[1]);
+    visit::up_to_length(model, options.budget, &mut asked, most_steps, 1);
     if asked[0].is_open() && asked[0].finding.depth == 1 {
         return Vec::new();
     }
@@ -56,25 +51,27 @@ pub(super) fn try_large_inputs(
     seed: u64,
     questions: &mut [Question],
 ) {
-    let (numbers, too_much_work) = (&Default::default(), Excess::Work.site(Span::default()));
+    let numbers = &Default::default();
+    let too_much_work = Excess::Work.site(Span::default());
     let rng = fastrand::Rng::with_seed(seed);
     let mut inputs = Inputs { model, numbers, rng, most_elements: 0 };
     for id in operations.iter().copied().filter(|id| takes_flat_collections(&model[*id])) {
         for most_elements in LARGE_SIZES {
-            if !questions.iter().any(|own| own.wants(1)) {
+            if !questions.iter().any(|question| question.wants(1)) {
                 return;
             }
             inputs.most_elements = most_elements;
             let actors =
                 Vec::from_iter(model[id].actor.iter().flat_map(|class| model.actors(*class)));
             let sender = inputs.pick(&actors).copied();
-            let arguments = model[id].inputs().map(|own| inputs.fresh(&own.domain, &own.name));
+            let arguments =
+                model[id].inputs().map(|input| inputs.fresh(&input.domain, &input.name));
             let call = Call { operation: id, sender, arguments: arguments.collect() };
             let trial = interpret::mutant_step(model, &model.initial, &call, &[], 0);
             if trial.is_err_and(|fault| fault.site.message == too_much_work.message) {
                 break;
             }
-            for question in questions.iter_mut().filter(|own| own.wants(1)) {
+            for question in questions.iter_mut().filter(|question| question.wants(1)) {
                 question.offer(model, std::slice::from_ref(&call));
             }
         }
@@ -85,8 +82,8 @@ pub(super) fn try_large_inputs(
 fn takes_flat_collections(operation: &Operation) -> bool {
     let is_collection = |part: &Domain| matches!(part, Domain::Collection(..));
     let is_nested = |part: &Domain| matches!(part, Domain::Collection(_, element) if element.contains(&is_collection));
-    operation.inputs().any(|own| own.domain.contains(&is_collection))
-        && !operation.inputs().any(|own| own.domain.contains(&is_nested))
+    operation.inputs().any(|input| input.domain.contains(&is_collection))
+        && !operation.inputs().any(|input| input.domain.contains(&is_nested))
 }
 
 fn search(

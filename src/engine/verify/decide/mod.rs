@@ -121,20 +121,18 @@ impl Question {
     /// Whether sequences of this length could tell anything new.
     fn wants(&self, length: usize) -> bool {
         let Finding { counterexample, proof, .. } = &self.finding;
-        proof.is_none()
-            && counterexample
-                .as_ref()
-                .is_none_or(|known| self.wants_shortest && length < known.len())
+        let may_shorten = |known: &Vec<Call>| self.wants_shortest && length < known.len();
+        proof.is_none() && counterexample.as_ref().is_none_or(may_shorten)
     }
 
     fn is_met_in(&self, model: &Model, state: &State) -> bool {
-        let value = self.is_broken.as_ref().map(|own| interpret::evaluate(model, state, own, &[]));
-        value.is_some_and(|value| value.is_ok_and(|value| value.is_true()))
+        let Some(is_broken) = &self.is_broken else { return false };
+        interpret::evaluate(model, state, is_broken, &[]).is_ok_and(|value| value.is_true())
     }
 
-    /// Later on, the step that leads to such a state is a fault.
+    /// Whether the claim cannot be evaluated in the initial state. In a later state that is a fault of the step.
     fn is_past_a_limit_at_first(&self, model: &Model) -> bool {
-        let fails = |own| interpret::evaluate(model, &model.initial, own, &[]).is_err();
+        let fails = |condition| interpret::evaluate(model, &model.initial, condition, &[]).is_err();
         self.is_broken.as_ref().is_some_and(fails)
     }
 
@@ -143,7 +141,7 @@ impl Question {
         let mut state = model.initial.clone();
         for (done, call) in (1..).zip(calls) {
             let step = interpret::step(model, &state, call, Decomposition::None);
-            *steps += step.as_ref().map_or(0, |own| own.work / WORK_PER_STEP);
+            *steps += step.as_ref().map_or(0, |step| step.work / WORK_PER_STEP);
             match step {
                 Ok(step) if step.response == Response::Unassumed => return None,
                 Ok(step) => state = step.state,
@@ -172,7 +170,7 @@ impl Question {
         self.finding.counterexample = Some(calls);
     }
 
-    /// Says whether the calls are a counterexample.
+    /// Keeps the calls if they are a counterexample and no shorter one is known. Says whether they are one.
     fn offer(&mut self, model: &Model, calls: &[Call]) -> bool {
         let Some(length) = self.met_after(model, calls, &mut 0) else { return false };
         if self.finding.counterexample.as_ref().is_none_or(|known| length <= known.len()) {
@@ -194,7 +192,7 @@ impl Inquiry<'_> {
             wants_shortest,
             finding: Finding::default(),
         }));
-        for question in questions.iter_mut().filter(|own| own.is_met_in(&model, &model.initial)) {
+        for question in questions.iter_mut().filter(|each| each.is_met_in(&model, &model.initial)) {
             question.finding.counterexample = Some(Vec::new());
         }
         let [first, second] =
@@ -211,27 +209,25 @@ impl Inquiry<'_> {
             question.shrink(&model, self.options);
         }
         visit::all_states(&model, self.options.budget, &mut questions, second);
-        if questions
-            .iter()
-            .any(|own| own.wants(own.finding.depth + 1) && own.finding.depth < self.depth)
-        {
+        let wants_more =
+            |each: &Question| each.wants(each.finding.depth + 1) && each.finding.depth < self.depth;
+        if questions.iter().any(wants_more) {
             let unroll = || unroll::all_sequences(&model, self.options, self.depth, &mut questions);
-            self.options
-                .budget
-                .timed(Phase::BoundedModelChecking, || solver::in_new_context(unroll));
+            let budget = self.options.budget;
+            budget.timed(Phase::BoundedModelChecking, || solver::in_new_context(unroll));
         }
         let operations = Vec::from_iter(model.operation_ids());
         first_step::try_large_inputs(&model, &operations, self.options.seed, &mut questions);
         for question in &mut questions {
             question.shrink(&model, self.options);
         }
-        for question in questions.iter_mut().filter(|own| own.is_past_a_limit_at_first(&model)) {
+        for question in questions.iter_mut().filter(|each| each.is_past_a_limit_at_first(&model)) {
             (question.finding.proof, question.finding.depth) = (None, 0);
         }
-        questions.into_iter().map(|own| own.finding).collect()
+        questions.into_iter().map(|question| question.finding).collect()
     }
 
-    /// Says whether a fault has cut the search short.
+    /// Puts the open questions to `reach`. Says whether a fault has cut the search short.
     fn seek(
         &self,
         model: &Model,

@@ -32,18 +32,27 @@ struct Unroller<'a> {
 }
 
 pub fn all_sequences(model: &Model, options: Options, depth: usize, questions: &mut [Question]) {
-    let (terms, world) = (&Terms::default(), World::known(&model.initial));
+    let terms = &Terms::default();
+    let world = World::known(&model.initial);
     let solver = Solver::thrifty(terms, options.effort, ALLOWANCE * u64::from(options.effort))
         .charged_to(options.budget, Phase::BoundedModelChecking);
-    let (path, steps, excluded, is_bounded) = Default::default();
-    let mut unroller =
-        Unroller { model, options, terms, solver, path, world, steps, excluded, is_bounded };
+    let mut unroller = Unroller {
+        model,
+        options,
+        terms,
+        solver,
+        path: Path::default(),
+        world,
+        steps: Vec::new(),
+        excluded: Vec::new(),
+        is_bounded: false,
+    };
     let mut is_followed = vec![true; questions.len()];
     for length in 1..=depth {
-        let is_wanted = |(own, is_followed): (&Question, &bool)| {
+        let is_wanted = |(question, is_followed): (&Question, &bool)| {
             *is_followed
-                && own.wants(length.max(own.finding.depth + 1))
-                && own.finding.depth < depth
+                && question.wants(length.max(question.finding.depth + 1))
+                && question.finding.depth < depth
         };
         if model.operations.is_empty() || !questions.iter().zip(&is_followed).any(is_wanted) {
             return;
@@ -69,28 +78,24 @@ impl Unroller<'_> {
         let (mut calls, mut demands, mut faults) = (Vec::new(), Vec::new(), Vec::new());
         for id in model.operation_ids() {
             let (call, inputs) = open_call(model, terms, id, bounds.collection, &mut self.path);
-            let (is_called, before) =
-                (terms.equal(number, terms.integer(id.0)), self.world.clone());
+            let is_called = terms.equal(number, terms.integer(id.0));
+            let before = self.world.clone();
             self.excluded
-                .extend(inputs.iter().map(|own| terms.and_not(is_called, own.is_within_bound)));
+                .extend(inputs.iter().map(|input| terms.and_not(is_called, input.is_within_bound)));
             let mut executor = Executor::new(model, terms, bounds, &before, self);
-            (executor.most_terms, executor.probing.doubt) = (MOST_TERMS, Some(Term::FALSE));
+            executor.most_terms = MOST_TERMS;
+            executor.probing.doubt = Some(Term::FALSE);
             executor.merges_rounds = true;
             let merged = executor.merged_step_where(is_called, &call).ok()?;
-            let (fault, doubt) = (
-                merged.shows_a_fault(terms, &model[id], terms.any(executor.faults)),
-                executor.probing.doubt?,
-            );
+            let fault = merged.shows_a_fault(terms, &model[id], terms.any(executor.faults));
+            let doubt = executor.probing.doubt?;
             self.world = executor.world;
             self.excluded.push(terms.and(is_called, doubt));
-            let is_taken = terms.all([
-                merged.is_admitted,
-                merged.is_assumed,
-                merged.is_accepted,
-                merged.is_kept,
-            ]);
-            let is_legal =
-                terms.all(inputs.iter().map(|own| own.demands).chain([terms.or(is_taken, fault)]));
+            let is_taken =
+                [merged.is_admitted, merged.is_assumed, merged.is_accepted, merged.is_kept];
+            let is_taken = terms.all(is_taken);
+            let is_legal = terms
+                .all(inputs.iter().map(|input| input.demands).chain([terms.or(is_taken, fault)]));
             demands.push(terms.or(terms.not(is_called), is_legal));
             faults.push(terms.and(is_called, fault));
             calls.push(call);
@@ -107,9 +112,11 @@ impl Unroller<'_> {
         matches!(self.solver.assume(&mut self.path, condition), Answer::Yes(_)).then_some(())
     }
 
-    /// There is nothing unless the question is answered for this length.
+    /// Gives `None` unless the question is answered for this length.
     fn ask(&mut self, question: &mut Question, faults: Term) -> Option<()> {
-        let (model, terms, world) = (self.model, self.terms, self.world.clone());
+        let model = self.model;
+        let terms = self.terms;
+        let world = self.world.clone();
         let wish = match &question.is_broken {
             None => faults,
             Some(is_broken) => {
@@ -122,8 +129,8 @@ impl Unroller<'_> {
         let mut path = self.path.clone();
         match self.solver.assume(&mut path, wish) {
             Answer::No => {
-                (question.finding.depth, question.finding.is_bounded) =
-                    (self.steps.len(), self.is_bounded);
+                question.finding.depth = self.steps.len();
+                question.finding.is_bounded = self.is_bounded;
                 Some(())
             }
             Answer::Yes(_) => question.offer(model, &self.calls(&path.witness)?).then_some(()),

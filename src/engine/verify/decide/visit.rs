@@ -70,7 +70,7 @@ impl Visitor<'_> {
         }
     }
 
-    /// Makes every call from the node, as the step of this number. Says whether the visit goes on.
+    /// Makes every call from the node, as step number `length`. Gives `false` once the visit is to stop.
     fn leave(&mut self, node: usize, length: usize) -> bool {
         let model = self.model;
         let Some(state) = self.space.get(node).cloned() else { return false };
@@ -119,7 +119,10 @@ impl Visitor<'_> {
     fn arrive(&mut self, state: &State, from: usize, call: Call, length: usize) {
         let visit = self.space.offer(state, from, call, state.clone());
         self.steps += visit.size / WORK_PER_STEP;
-        for question in self.questions.iter_mut().filter(|_| visit.is_new) {
+        if !visit.is_new {
+            return;
+        }
+        for question in self.questions.iter_mut() {
             if question.wants(length) && question.is_met_in(self.model, state) {
                 question.offer(self.model, &self.space.way_to(visit.node));
             }
@@ -129,8 +132,11 @@ impl Visitor<'_> {
 
 /// The picks of moves are too many to combine, so each gets its values only once a step asks for it.
 fn with_next_move(model: &Model, call: &Call, step: &Step) -> Option<Vec<Call>> {
-    let (operation, asked) =
-        (&model[call.operation], step.last_filter.filter(|_| step.is_dropped)?);
+    if !step.is_dropped {
+        return None;
+    }
+    let operation = &model[call.operation];
+    let asked = step.last_filter?;
     let place = operation.picks.iter().zip(call.picks(model)).position(|(pick, value)| {
         pick.kind.orders_actions() && pick.span == asked && *value == Value::Null
     })?;
@@ -169,11 +175,12 @@ fn all_calls(model: &Model) -> Option<Vec<Call>> {
                 false => values_of(model, &pick.input.domain),
             }
         });
-        let choices = (model[id].parameters.iter().map(|own| values_of(model, &own.domain)))
-            .chain(picks)
-            .collect::<Option<Vec<_>>>()?;
+        let parameters = model[id].parameters.iter().map(|each| values_of(model, &each.domain));
+        let choices = parameters.chain(picks).collect::<Option<Vec<_>>>()?;
         calls.extend(calls_of(id, &senders, &choices, MOST_CALLS + 1));
-        (calls.len() <= MOST_CALLS).then_some(())?;
+        if calls.len() > MOST_CALLS {
+            return None;
+        }
     }
     Some(calls)
 }
