@@ -65,8 +65,8 @@ impl ReadSpec {
                 self.declarations.push(declaration);
                 continue;
             };
-            let (imported, relative) =
-                (path.with_file_name(&*import.text), folder.join(&*import.text));
+            let imported = path.with_file_name(&*import.text);
+            let relative = folder.join(&*import.text);
             let real = real(&imported);
             if self.seen.contains_key(&real) {
                 continue;
@@ -77,12 +77,8 @@ impl ReadSpec {
                     let file = session.sources.add(&imported.to_string_lossy(), &name, &text);
                     self.files.push(file);
                     self.seen.insert(real, file);
-                    self.read(
-                        session,
-                        file,
-                        (&imported, relative.parent().unwrap_or(folder)),
-                        open,
-                    );
+                    let folder = relative.parent().unwrap_or(folder);
+                    self.read(session, file, (&imported, folder), open);
                 }
                 Err(error) => {
                     self.lacks_a_file = true;
@@ -138,7 +134,7 @@ pub fn read_up_to(path: &Path, most_bytes: u64) -> Result<String, Box<Diagnostic
     }
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
-        let before = text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
+        let before = &text[..text.find(char::REPLACEMENT_CHARACTER).unwrap_or(text.len())];
         let (line, column) = (
             before.split('\n').count(),
             before.chars().rev().take_while(|c| *c != '\n').count() + 1,
@@ -158,5 +154,5 @@ pub fn unreadable(path: &Path, error: &std::io::Error) -> Diagnostic {
 }
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }

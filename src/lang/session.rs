@@ -1,6 +1,6 @@
 //! What a command or an editor holds: one spec, its model, and what was found wrong so far.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::check::{Checker, Declarations, Frame, LoneCall, Objects, Symbol, SymbolIndex};
 use crate::diagnostics::Diagnostics;
@@ -9,9 +9,10 @@ use crate::lower::statechart::Charts;
 use crate::lower::time::Timing;
 use crate::syntax::Parsed;
 use crate::syntax::ast::{self, OracleClause, TestsClause};
+use crate::{hypothesis, passes};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::hypothesis::Block;
-use mbtgen_core::model::{Domain, Expr, Model};
+use mbtgen_core::model::{Domain, Expr, Model, Name};
 use mbtgen_core::source::{FileId, Sources, Span};
 
 /// Check one `spec` first, and then any hypotheses and expressions that are about it.
@@ -29,13 +30,23 @@ pub struct Session {
     charts: Charts,
     timing: Timing,
     nets: Nets,
+    /// The names of the patterns that some block has used.
+    used_patterns: FxHashSet<Name>,
 }
 
 impl Session {
     fn checker(&mut self) -> Checker<'_> {
-        let Self { sources, model, uses, diagnostics, declared, charts, timing, nets } = self;
-        let frame = Frame::default();
-        Checker { sources, model, uses, diagnostics, declared, charts, timing, nets, frame }
+        let Self { sources, model, uses, diagnostics, declared, charts, timing, .. } = self;
+        Checker {
+            sources,
+            model,
+            uses,
+            diagnostics,
+            declared,
+            charts,
+            timing,
+            frame: Frame::default(),
+        }
     }
 
     /// Takes over a parser's errors.
@@ -66,11 +77,14 @@ impl Session {
         declarations: &[ast::Declaration],
         overrides: &[(ast::Ident, ast::Expr)],
     ) {
-        self.checker().spec(root, declarations, overrides);
+        self.nets = passes::lower_spec(&mut self.checker(), root, declarations, overrides);
     }
 
     pub fn hypotheses(&mut self, file: FileId, hypotheses: &[ast::Hypothesis]) -> Vec<Block> {
-        self.checker().hypotheses(file, hypotheses)
+        let mut used = std::mem::take(&mut self.used_patterns);
+        let blocks = hypothesis::check_file(&mut self.checker(), file, hypotheses, &mut used);
+        self.used_patterns = used;
+        blocks
     }
 
     /// The blocks that the answers of a Prolog file come to. They are the parts of one set.
@@ -80,7 +94,7 @@ impl Session {
         written: &[Vec<(Span, TestsClause)>],
         oracle: &[(Span, OracleClause)],
     ) -> Vec<Block> {
-        self.checker().prolog_hypotheses(name, written, oracle)
+        hypothesis::check_prolog_blocks(&mut self.checker(), name, written, oracle)
     }
 
     /// Checks an expression that stands outside the spec, as one typed at a prompt does.

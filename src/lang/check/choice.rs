@@ -8,12 +8,13 @@ use super::frame::instances;
 use super::post::gate;
 use super::types::Type;
 use super::{Checker, build};
+use crate::code;
+use crate::lower::statechart;
 use crate::syntax::ast;
-use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::limits;
 use mbtgen_core::model::{
-    DecisionKind, Domain, Expr, FaultSite, Kind, Name, Parameter, Pick, PickKind, Post, Primitive,
-    Slot, Value, Wording,
+    DecisionKind, Domain, Expr, FaultSite, Kind, Name, Operation, Parameter, Pick, PickKind, Post,
+    Primitive, Slot, Wording,
 };
 use mbtgen_core::source::Span;
 
@@ -26,7 +27,8 @@ pub struct Loop {
 
 impl Checker<'_> {
     pub(super) fn choice(&mut self, choice: &ast::Choice, posts: &mut Vec<Post>) {
-        let (name, mut domain) = (&choice.variable.name, self.annotated(&choice.variable));
+        let name = &choice.variable.name;
+        let mut domain = self.annotated(&choice.variable);
         let value = match *domain.unnamed() {
             Domain::Class(class) => {
                 let place =
@@ -36,11 +38,9 @@ impl Checker<'_> {
             }
             _ => {
                 if domain.contains(&|part| matches!(part, Domain::Class(_))) {
-                    let error = Diagnostic::error(
-                        name.span,
-                        "the system picks one object, or a value that holds none",
-                    );
-                    self.report(error.help("use a `choose` for each object, with `or` for `null`"));
+                    let message = "the system picks one object, or a value that holds none";
+                    let help = "use a `choose` for each object, with `or` for `null`";
+                    self.error(name.span, message, help);
                     domain = Domain::Unknown;
                 }
                 self.pick(&name.text, domain.clone(), PickKind::Value, name.span, posts)
@@ -66,33 +66,33 @@ impl Checker<'_> {
         let [written, denied] =
             [left, right].map(|part| format!("the system picks ({})", self.text_of(part)));
         let decision = self.decision(DecisionKind::Branch, Wording { written, denied }, takes_left);
-        let slot = self.slot();
-        let [left, right] = [left, right].map(|part| self.among_choices(|own| own.post(part)));
-        posts.push(Post::Let(slot, decision));
-        posts.push(Post::If(build::local(slot, span), left.into(), right.into()));
+        let takes_left = self.keep(decision, span, posts);
+        let [left, right] =
+            [left, right].map(|part| self.among_choices(|checker| checker.post(part)));
+        posts.push(Post::If(takes_left, left.into(), right.into()));
     }
 
     /// A number from 1 to `count`. The test of its type has the pick's span.
     pub fn pick_of_move(&mut self, count: usize, span: Span, posts: &mut Vec<Post>) -> Expr {
         let domain = Domain::Range(1.into(), count.into());
         let value = self.pick(&"move".into(), domain.clone(), PickKind::Move, span, posts);
-        let slot = self.slot();
-        posts.push(Post::Let(slot, value));
-        posts
-            .push(filter(self.conforms(build::local(slot, span), &domain, Depth::Stored).at(span)));
-        build::local(slot, span)
+        let value = self.keep(value, span, posts);
+        posts.push(filter(self.conforms(value.clone(), &domain, Depth::Stored).at(span)));
+        value
     }
 
     /// The result starts as a pick, which an equation may replace.
-    pub(super) fn with_open_result(&mut self, post: Post, domain: &Domain, span: Span) -> Post {
+    pub fn leave_result_open(&mut self, operation: &mut Operation) {
+        let Operation { result: Some(domain), post, span, .. } = operation else { return };
         if post.always_returns() {
-            return post;
+            return;
         }
         let mut posts = Vec::new();
-        let value = self.pick(&"result".into(), domain.clone(), PickKind::Result, span, &mut posts);
+        let value =
+            self.pick(&"result".into(), domain.clone(), PickKind::Result, *span, &mut posts);
         posts.push(filter(self.conforms(value.clone(), domain, Depth::Stored)));
-        posts.extend([Post::Return(value), post]);
-        Post::Sequence(posts)
+        posts.extend([Post::Return(value), std::mem::replace(post, Post::NOTHING)]);
+        *post = Post::Sequence(posts);
     }
 
     /// A loop whose body picks counts its rounds, since each has a pick of its own.
@@ -102,11 +102,11 @@ impl Checker<'_> {
         (source, kind): (&Expr, Option<Kind>),
         body: Post,
     ) -> Post {
-        let Some([round, rounds]) = self.frame.loops.pop().and_then(|own| own.counters) else {
+        let Some([round, rounds]) = self.frame.loops.pop().and_then(|each| each.counters) else {
             return Post::ForAll { element, source: source.clone(), body: body.into() };
         };
         let span = source.span;
-        let all = build::constant(Value::integer(1), span)
+        let all = code::integer(1, span)
             .against(Primitive::Range, build::local(rounds, span))
             .with(Primitive::Retag(kind.filter(|kind| *kind != Kind::Map).unwrap_or(Kind::Set)));
         let item = source.clone().with(Primitive::Retag(Kind::Sequence));
@@ -143,15 +143,11 @@ impl Checker<'_> {
                 ),
                 _ => FaultSite::new(span, "the system cannot choose while it starts", ""),
             };
-            posts.push(build::require(build::constant(Value::Boolean(false), span), site, None));
+            posts.push(build::require(code::boolean(false, span), site, None));
         }
-        if let Some(uses) = self.tally(span, posts) {
-            return self.pick_for_each_use(
-                Parameter { name: name.clone(), domain },
-                kind,
-                uses,
-                posts,
-            );
+        if let Some(uses) = statechart::tally(self, span, posts) {
+            let input = Parameter { name: name.clone(), domain };
+            return self.pick_for_each_use(input, kind, uses, posts);
         }
         let slot = self.slot();
         let mut value = build::local(slot, span);
@@ -164,12 +160,8 @@ impl Checker<'_> {
             value = value.against(Primitive::At, round);
             domain = Domain::Collection(Kind::Sequence, domain.into());
         }
-        self.frame.picks.push(Pick {
-            input: Parameter { name: name.clone(), domain },
-            kind,
-            slot,
-            span,
-        });
+        let input = Parameter { name: name.clone(), domain };
+        self.frame.picks.push(Pick { input, kind, slot, span });
         value
     }
 
@@ -182,38 +174,25 @@ impl Checker<'_> {
         uses: Expr,
         posts: &mut Vec<Post>,
     ) -> Expr {
-        let (span, most) = (
-            uses.span,
-            if kind == PickKind::Move { limits::CHOICES_OF_MOVES } else { limits::PICKS_IN_ROUNDS },
-        );
-        let site = match kind {
-            PickKind::Move => FaultSite::new(
-                span,
-                format!(
-                    "in one step, the network has a choice of moves past the limit of {most} times"
-                ),
+        let span = uses.span;
+        let most =
+            if kind == PickKind::Move { limits::CHOICES_OF_MOVES } else { limits::PICKS_IN_ROUNDS };
+        let (what, help) = if kind == PickKind::Move {
+            (
+                "in one step, the network has a choice of moves",
                 "look for moves that can go on without end, or join `step`s whose order does not matter",
-            ),
-            _ => FaultSite::new(
-                span,
-                format!(
-                    "one step's signals, timers and `always` come to this choice past the limit of {most} times"
-                ),
+            )
+        } else {
+            (
+                "one step's signals, timers and `always` come to this choice",
                 "choose in the operation's own post, and pass the values on",
-            ),
+            )
         };
-        posts.push(build::require(
-            uses.clone().at_most(build::constant(Value::integer(most), span)),
-            site,
-            None,
-        ));
+        let site = FaultSite::new(span, format!("{what} past the limit of {most} times"), help);
+        posts.push(build::require(uses.clone().at_most(code::integer(most, span)), site, None));
         let slots = Vec::from_iter((0..most).map(|_| self.slot()));
-        self.frame.picks.extend(slots.iter().map(|slot| Pick {
-            input: input.clone(),
-            kind,
-            slot: *slot,
-            span,
-        }));
+        let pick = |&slot| Pick { input: input.clone(), kind, slot, span };
+        self.frame.picks.extend(slots.iter().map(pick));
         let all = slots.into_iter().map(|slot| build::local(slot, span)).collect();
         build::apply(Primitive::Collection(Kind::Sequence), all, span).against(Primitive::At, uses)
     }

@@ -3,6 +3,7 @@
 use dashu_int::IBig;
 
 use super::{Checker, build};
+use crate::code;
 use mbtgen_core::model::{
     Domain, Expr, ExprKind, FaultSite, InstanceTest, Post, Primitive, Time, Value,
 };
@@ -22,7 +23,7 @@ impl Checker<'_> {
         match (domain.is_optional(), restriction) {
             (true, None) => value.with(Primitive::IsInvalid).negated(),
             (true, Some(restriction)) => {
-                let null = build::constant(Value::Null, value.span);
+                let null = code::null(value.span);
                 value.equals(null).or(restriction)
             }
             (false, None) => value.defined(),
@@ -39,7 +40,7 @@ impl Checker<'_> {
     ) -> Option<Expr> {
         let span = value.span;
         let between = |low: IBig, high: IBig| {
-            let bound = |bound| build::constant(Value::Integer(bound), span);
+            let bound = |bound| code::integer(bound, span);
             bound(low).at_most(value.clone()).and(value.clone().at_most(bound(high)))
         };
         match domain {
@@ -115,11 +116,8 @@ impl Checker<'_> {
         let value = self.held(value, domain.is_optional(), subject, posts);
         if self.restriction(value.clone(), domain, Depth::Stored).is_some() {
             let message = format!("{subject} can fall outside its type {}", self.describe(domain));
-            let site = FaultSite::new(
-                value.span,
-                message,
-                "rule the case out in `pre`, or widen the type",
-            );
+            let help = "rule the case out in `pre`, or widen the type";
+            let site = FaultSite::new(value.span, message, help);
             let test = self.conforms(value.clone(), domain, Depth::Stored);
             posts.push(build::require(test, site, Some(value.clone())));
         }

@@ -30,24 +30,19 @@ impl Checker<'_> {
             {
                 std::rc::Rc::make_mut(written).body = body.clone();
             } else {
-                let error = Diagnostic::error(
-                    name.span,
-                    format!("the spec has no constant `{}`", name.text),
-                )
-                .help("`--set` takes the name of a `const`")
-                .suggest(&name.text, self.constant_names());
+                let message = format!("the spec has no constant `{}`", name.text);
+                let error = Diagnostic::error(name.span, message)
+                    .help("`--set` takes the name of a `const`")
+                    .suggest(&name.text, self.constant_names());
                 self.report_unknown(name, error);
             }
         }
     }
 
     pub(super) fn constant_names(&self) -> impl Iterator<Item = &str> {
-        let constants = self
-            .declared
-            .values
-            .iter()
-            .filter(|(_, (item, _))| matches!(item, ValueName::Constant(_)));
-        constants.map(|(name, _)| &**name)
+        let is_constant =
+            |name: &&str| matches!(self.declared.values[*name].0, ValueName::Constant(_));
+        super::names(&self.declared.values).filter(is_constant)
     }
 
     pub(super) fn resolve_constants(&mut self) {
@@ -74,22 +69,28 @@ impl Checker<'_> {
             .annotation
             .as_ref()
             .map_or(Domain::Unknown, |annotation| self.domain(annotation));
-        let value = self.constant_value(&written.body, &Type::of(&domain));
         let subject = format!("the constant `{}`", name.text);
-        let value =
-            value.filter(|value| self.require_within(value, &domain, &subject, written.body.span));
+        let value = self.constant_within(&written.body, &domain, &subject);
         let resolved = value.map(|value| (domain, value));
         self.declared.constants[index] = Lazy::Done(resolved.clone());
         resolved
+    }
+
+    pub fn constant_within(
+        &mut self,
+        expr: &ast::Expr,
+        domain: &Domain,
+        subject: &str,
+    ) -> Option<Value> {
+        let value = self.constant_value(expr, &Type::of(domain));
+        value.filter(|value| self.require_within(value, domain, subject, expr.span))
     }
 
     pub fn constant_integer(&mut self, expr: &ast::Expr) -> Option<IBig> {
         match self.constant_value(expr, &Type::Integer)? {
             Value::Integer(value) => Some(value),
             _ => {
-                self.report(
-                    Diagnostic::error(expr.span, "this is `null`").help("write a whole number"),
-                );
+                self.error(expr.span, "this is `null`", "write a whole number");
                 None
             }
         }
@@ -117,12 +118,11 @@ impl Checker<'_> {
     pub fn run_closed(&mut self, code: &Expr, arguments: &[Value]) -> Option<Value> {
         let error = match interpret::evaluate(self.model, &State::default(), code, arguments) {
             Ok(Value::Invalid(cause)) => {
-                let error = Diagnostic::error(code.span, "this is `invalid`")
-                    .help("a value is needed here");
-                cause
-                    .0
-                    .into_iter()
-                    .fold(error, |error, (span, why)| error.related(span, why.explanation()))
+                let mut error = Diagnostic::error(code.span, "this is `invalid`");
+                if let Some((span, why)) = cause.0 {
+                    error = error.related(span, why.explanation());
+                }
+                error.help("a value is needed here")
             }
             Ok(value) => return Some(value),
             Err(fault) => fault.diagnostic(),
@@ -133,7 +133,9 @@ impl Checker<'_> {
 
     /// Checks the defs that the code may call, and finds a read of the state if there is one.
     pub fn state_read(&mut self, code: &Expr) -> StateRead {
-        let (mut pending, mut seen, mut read) = (vec![code.clone()], FxHashSet::default(), None);
+        let mut pending = vec![code.clone()];
+        let mut seen = FxHashSet::default();
+        let mut read = None;
         while let Some(expr) = pending.pop() {
             let mut calls = Vec::new();
             expr.walk(&mut |part| match part.kind {
@@ -178,12 +180,10 @@ impl Checker<'_> {
             return false;
         };
         if !verdict.is_true() {
-            let (value, ty) = (self.model.show(value), self.describe(domain));
-            let error = Diagnostic::error(
-                span,
-                format!("{subject} is {value}, which is outside its type {ty}"),
-            );
-            self.report(error.help("change the value, or widen the type"));
+            let value = self.model.show(value);
+            let ty = self.describe(domain);
+            let message = format!("{subject} is {value}, which is outside its type {ty}");
+            self.error(span, message, "change the value, or widen the type");
         }
         verdict.is_true()
     }

@@ -1,4 +1,4 @@
-//! Gives every declaration of a spec its place, and drives the checking of all of them.
+//! Enters the names that a spec declares, and resolves its classes, attributes, messages and defs.
 
 use std::rc::Rc;
 
@@ -12,6 +12,7 @@ use super::{
     ValueName, build, declared_twice, enter, names,
 };
 use crate::diagnostics::Diagnostics;
+use crate::lower::time;
 use crate::syntax::ast::{self, ClassKind, Declaration};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
@@ -33,9 +34,16 @@ pub const BUILT_IN_TYPES: &[&str] = &[
     "Tuple",
 ];
 
+/// The declarations whose names have been entered, in the order of the model's.
+pub struct Outline<'a> {
+    pub classes: Vec<ast::Class>,
+    pub objects: Vec<&'a ast::Object>,
+    features: Vec<Feature>,
+}
+
 /// An attribute or an association end, as written.
-struct Feature<'a> {
-    binding: &'a ast::Binding,
+struct Feature {
+    binding: ast::Binding,
     /// For an end: its association's number, and which of the two it is.
     end: Option<(usize, usize)>,
 }
@@ -80,13 +88,28 @@ impl Declarations {
 }
 
 impl Checker<'_> {
-    /// `overrides` replace the values of constants.
-    pub fn spec(
+    pub fn add_def(&mut self, name: &Name, body: Expr) -> DefId {
+        self.declared.add_def(self.model, name, body)
+    }
+
+    /// Adds a hidden attribute of the system.
+    pub fn add_hidden(
+        &mut self,
+        name: &str,
+        span: Span,
+        domain: Domain,
+        role: Role,
+    ) -> AttributeId {
+        self.declared.add_hidden(self.model, SYSTEM_CLASS, (name.to_owned(), span), domain, role)
+    }
+
+    /// Enters every name, and numbers the attributes. `overrides` replace the values of constants.
+    pub fn declare<'a>(
         &mut self,
         root: FileId,
-        declarations: &[Declaration],
+        declarations: &'a [Declaration],
         overrides: &[(ast::Ident, ast::Expr)],
-    ) {
+    ) -> Outline<'a> {
         let classes = self.declare_classes(root, declarations);
         let objects = self.declare_names(declarations, classes[0].name.clone());
         self.override_constants(overrides);
@@ -97,8 +120,12 @@ impl Checker<'_> {
             self.declared.object_classes.push(class);
         }
         let features = self.lay_out(&classes, declarations);
-        self.declare_charts(declarations);
-        self.resolve_attributes(&features);
+        Outline { classes, objects, features }
+    }
+
+    /// Gives attributes, named types, constants and messages their types.
+    pub fn resolve_types(&mut self, outline: &Outline, declarations: &[Declaration]) {
+        self.resolve_attributes(&outline.features);
         for (name, (item, span)) in self.declared.types.clone() {
             if let TypeName::Named(index) = item {
                 self.named_domain(index, &ast::Ident { text: name, span });
@@ -106,29 +133,16 @@ impl Checker<'_> {
         }
         self.resolve_constants();
         self.resolve_messages(declarations);
-        self.resolve_signals(declarations);
-        self.declare_nets(&classes);
-        (0..self.declared.defs.len()).for_each(|index| _ = self.check_def(DefId(index)));
-        self.abstract_states();
-        self.resolve_defaults(&features);
-        for declaration in declarations {
-            if let Declaration::Operation(operation) = declaration {
-                self.operation(operation);
-            }
+    }
+
+    pub fn check_defs(&mut self) {
+        for index in 0..self.declared.defs.len() {
+            self.check_def(DefId(index));
         }
-        let start = self.start_of_charts();
-        self.unused_methods();
-        self.unused_effects();
-        self.invariants(declarations);
-        self.state_invariants();
-        // Claims may mention time, and may also mean `elapse` by `any`, so they are read twice.
-        self.claims(declarations);
-        self.add_elapse();
-        self.assurances();
-        self.timing.stands_still = true;
-        self.initial_state(&objects, &start);
-        self.timing.stands_still = false;
-        self.claims(declarations);
+    }
+
+    /// Adds to the model what can be known only once all its code is there.
+    pub fn finish(&mut self) {
         self.mark_recursive_defs();
         self.declared.strings.sort_by(|_, a, _, b| a.cmp(b));
         self.model.strings = self.declared.strings.keys().cloned().collect();
@@ -138,7 +152,7 @@ impl Checker<'_> {
     fn enter_type(&mut self, name: &ast::Ident, item: TypeName) {
         if BUILT_IN_TYPES.contains(&&*name.text) {
             let message = format!("`{}` is a built-in type", name.text);
-            self.report(Diagnostic::error(name.span, message).help("pick another name"));
+            self.error(name.span, message, "pick another name");
         } else if let Err(error) = enter(&mut self.declared.types, name, item) {
             self.report(*error);
         }
@@ -178,7 +192,8 @@ impl Checker<'_> {
         systems.extend(others);
         for (index, class) in systems.iter().enumerate() {
             self.enter_type(&class.name, TypeName::Class(ClassId(index)));
-            let (name, is_actor) = (class.name.text.clone(), class.kind == ClassKind::Actor);
+            let name = class.name.text.clone();
+            let is_actor = class.kind == ClassKind::Actor;
             self.model.classes.push(Class { name, base: None, is_actor, attributes: Vec::new() });
         }
         systems
@@ -189,7 +204,8 @@ impl Checker<'_> {
         declarations: &'a [Declaration],
         system: ast::Ident,
     ) -> Vec<&'a ast::Object> {
-        let (mut objects, mut operations) = (Vec::new(), 0);
+        let mut objects = Vec::new();
+        let mut operations = 0;
         self.model.object_names.push(system.text);
         for declaration in declarations {
             let mut entered = Vec::new();
@@ -214,7 +230,7 @@ impl Checker<'_> {
                 }
                 Declaration::Def(def) => {
                     let unchecked = build::constant(Value::INVALID, def.body.span);
-                    let id = self.declared.add_def(self.model, &def.name.text, unchecked);
+                    let id = self.add_def(&def.name.text, unchecked);
                     let written = Rc::new(def.clone());
                     self.declared.defs[id.0] = DefEntry {
                         signature: Lazy::Waiting(written.clone()),
@@ -228,26 +244,28 @@ impl Checker<'_> {
                     entered.push(enter(&mut self.declared.callables, &effect.name, item));
                 }
                 Declaration::Message { name, .. } => {
-                    entered.push(enter(
-                        &mut self.declared.messages,
-                        name,
-                        MessageId(self.model.messages.len()),
-                    ));
-                    self.model.messages.push(Message {
-                        name: name.text.clone(),
-                        span: name.span,
-                        parameters: Vec::new(),
-                    });
+                    let id = MessageId(self.model.messages.len());
+                    entered.push(enter(&mut self.declared.messages, name, id));
+                    let ast::Ident { text: name, span } = name.clone();
+                    self.model.messages.push(Message { name, span, parameters: Vec::new() });
                 }
                 Declaration::Operation(operation) => {
-                    entered.push(enter(
-                        &mut self.declared.operations,
-                        &operation.name,
-                        OperationId(operations),
-                    ));
+                    let id = OperationId(operations);
+                    entered.push(enter(&mut self.declared.operations, &operation.name, id));
                     operations += 1;
                 }
-                _ => {}
+                // Classes have been entered, and the other names belong to later passes.
+                Declaration::Import(_)
+                | Declaration::Class(_)
+                | Declaration::Association { .. }
+                | Declaration::Invariant(_)
+                | Declaration::Property { .. }
+                | Declaration::Signal { .. }
+                | Declaration::Channel { .. }
+                | Declaration::Chart(_)
+                | Declaration::States { .. }
+                | Declaration::Assertion(_)
+                | Declaration::AssertionChart(_) => {}
             }
             entered.into_iter().filter_map(Result::err).for_each(|error| self.report(*error));
         }
@@ -255,34 +273,29 @@ impl Checker<'_> {
     }
 
     fn declare_enum(&mut self, name: &ast::Ident, literals: &[ast::Ident]) {
-        let (owner, first) = (EnumId(self.model.enums.len()), self.model.literals.len());
+        let owner = EnumId(self.model.enums.len());
+        let first = self.model.literals.len();
         self.enter_type(name, TypeName::Enum(owner));
         self.require_distinct(literals);
         if literals.is_empty() {
-            let error =
-                Diagnostic::error(name.span, format!("the enum `{}` has no literal", name.text));
-            self.report(error.help("list its literals between the braces"));
+            let message = format!("the enum `{}` has no literal", name.text);
+            self.error(name.span, message, "list its literals between the braces");
         }
-        self.model
-            .literals
-            .extend(literals.iter().map(|literal| Literal { name: literal.text.clone(), owner }));
-        self.model
-            .enums
-            .push(Enum { name: name.text.clone(), literals: first..first + literals.len() });
+        let literal = |literal: &ast::Ident| Literal { name: literal.text.clone(), owner };
+        self.model.literals.extend(literals.iter().map(literal));
+        let literals = first..first + literals.len();
+        self.model.enums.push(Enum { name: name.text.clone(), literals });
     }
 
-    pub fn class_named(&mut self, name: &ast::Ident) -> Option<ClassId> {
+    pub(super) fn class_named(&mut self, name: &ast::Ident) -> Option<ClassId> {
         self.declared.class_named(self.model, name, self.diagnostics)
     }
 
     fn link_bases(&mut self, classes: &[ast::Class]) {
         for (index, class) in classes.iter().enumerate() {
             let id = ClassId(index);
-            let Some((name, base)) =
-                class.base.as_ref().and_then(|name| Some((name, self.class_named(name)?)))
-            else {
-                continue;
-            };
+            let Some(name) = &class.base else { continue };
+            let Some(base) = self.class_named(name) else { continue };
             let problem = if id == SYSTEM_CLASS || base == SYSTEM_CLASS {
                 "the system neither extends a class nor is extended"
             } else if self.model.is_kind_of(base, id) {
@@ -293,33 +306,27 @@ impl Checker<'_> {
                 self.model[id].base = Some(base);
                 continue;
             };
-            self.report(Diagnostic::error(name.span, problem).help("remove the `extends`"));
+            self.error(name.span, problem, "remove the `extends`");
         }
     }
 
     /// Numbers the attributes. Their types come later, since those may depend on constants.
-    fn lay_out<'a>(
-        &mut self,
-        classes: &'a [ast::Class],
-        declarations: &'a [Declaration],
-    ) -> Vec<Feature<'a>> {
-        let own = |class: &'a ast::Class| {
-            class.attributes.iter().map(|binding| Feature { binding, end: None }).collect()
-        };
-        let mut declared: Vec<Vec<Feature<'a>>> = classes.iter().map(own).collect();
+    fn lay_out(&mut self, classes: &[ast::Class], declarations: &[Declaration]) -> Vec<Feature> {
+        let feature = |binding: &ast::Binding, end| Feature { binding: binding.clone(), end };
+        let mut declared = Vec::from_iter(classes.iter().map(|class| {
+            Vec::from_iter(class.attributes.iter().map(|binding| feature(binding, None)))
+        }));
         for (number, declaration) in declarations.iter().enumerate() {
             let Declaration::Association { name, ends } = declaration else { continue };
             let [first, second] = &ends[..] else {
-                let error = Diagnostic::error(name.span, "an association has exactly two ends");
-                self.report(
-                    error.help("for example `{ holder : User[1]  accounts : Account[*] }`"),
-                );
+                let help = "for example `{ holder : User[1]  accounts : Account[*] }`";
+                self.error(name.span, "an association has exactly two ends", help);
                 self.diagnostics.skipped_names.extend(ends.iter().map(|end| end.name.text.clone()));
                 continue;
             };
             if let [Some(near), Some(far)] = [first, second].map(|end| self.end_class(end)) {
-                declared[far.0].push(Feature { binding: first, end: Some((number, 0)) });
-                declared[near.0].push(Feature { binding: second, end: Some((number, 1)) });
+                declared[far.0].push(feature(first, Some((number, 0))));
+                declared[near.0].push(feature(second, Some((number, 1))));
             } else {
                 self.diagnostics.skipped_names.extend(ends.iter().map(|end| end.name.text.clone()));
             }
@@ -337,15 +344,11 @@ impl Checker<'_> {
                     self.report(declared_twice(&feature.binding.name, self.model[first].span));
                 }
                 let position = self.model[owner].attributes.len();
+                let role = Role::Written;
                 self.model[owner].attributes.push(AttributeId(features.len()));
-                self.model.attributes.push(Attribute {
-                    name,
-                    span,
-                    owner,
-                    position,
-                    domain: Domain::Unknown,
-                    role: Role::Written,
-                });
+                let attribute =
+                    Attribute { name, span, owner, position, domain: Domain::Unknown, role };
+                self.model.attributes.push(attribute);
                 self.declared.attributes.push(AttributeEntry::default());
                 features.push(feature);
             }
@@ -353,7 +356,7 @@ impl Checker<'_> {
         features
     }
 
-    fn resolve_attributes(&mut self, features: &[Feature<'_>]) {
+    fn resolve_attributes(&mut self, features: &[Feature]) {
         let ends: rustc_hash::FxHashMap<_, _> = features
             .iter()
             .enumerate()
@@ -361,17 +364,17 @@ impl Checker<'_> {
             .collect();
         for (index, feature) in features.iter().enumerate() {
             self.model.attributes[index].domain = match feature.end {
-                None => self.annotated(feature.binding),
+                None => self.annotated(&feature.binding),
                 Some((association, side)) => {
                     let opposite = ends[&(association, 1 - side)];
                     let (domain, least, most) =
-                        self.end_domain(feature.binding, self.model[opposite].owner);
+                        self.end_domain(&feature.binding, self.model[opposite].owner);
                     self.declared.attributes[index].end = Some(End { opposite, least, most });
                     domain
                 }
             };
         }
-        let link = |(index, feature): (usize, &Feature<'_>)| {
+        let link = |(index, feature): (usize, &Feature)| {
             let (association, _) = feature.end.filter(|end| end.1 == 0)?;
             let end =
                 |id: AttributeId| Some((id, self.attribute_entry(id).end.as_ref()?.multiplicity()));
@@ -380,15 +383,15 @@ impl Checker<'_> {
         self.model.links = features.iter().enumerate().filter_map(link).collect();
     }
 
-    fn resolve_defaults(&mut self, features: &[Feature<'_>]) {
-        for (index, feature) in features.iter().enumerate() {
+    pub fn resolve_defaults(&mut self, outline: &Outline) {
+        for (index, feature) in outline.features.iter().enumerate() {
             let Some(default) = &feature.binding.value else { continue };
             let attribute = &self.model.attributes[index];
-            let (frame, wanted) =
-                (Frame::of_self(Type::Class(attribute.owner)), Type::of(&attribute.domain));
+            let frame = Frame::of_self(Type::Class(attribute.owner));
+            let wanted = Type::of(&attribute.domain);
             let body = self.in_frame(frame, |checker| checker.expecting(default, &wanted));
             self.declared.attributes[index].default =
-                Some(self.declared.add_def(self.model, &feature.binding.name.text, body));
+                Some(self.add_def(&feature.binding.name.text, body));
         }
     }
 
@@ -402,7 +405,30 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn message_named(&mut self, name: &ast::Ident) -> Option<MessageId> {
+    pub fn operation_named(&mut self, name: &ast::Ident, others: &[&str]) -> Option<OperationId> {
+        if let Some((operation, _)) = self.declared.operations.get(&name.text) {
+            return Some(*operation);
+        }
+        if &*name.text == time::ELAPSE {
+            time::require_time(self, name.span, time::ELAPSE);
+            return None;
+        }
+        let known: Vec<_> = names(&self.declared.operations).collect();
+        let help = match self.declared.messages.contains_key(&name.text) {
+            true => format!("it is a message: write `someOperation with {}`", name.text),
+            false => format!(
+                "the spec has {}",
+                mbtgen_core::diagnostic::listed(&known[..known.len().min(12)], "and")
+            ),
+        };
+        let error = Diagnostic::error(name.span, format!("there is no operation `{}`", name.text))
+            .help(help)
+            .suggest(&name.text, known.iter().chain(others).copied());
+        self.report_unknown(name, error);
+        None
+    }
+
+    pub fn message_named(&mut self, name: &ast::Ident) -> Option<MessageId> {
         if let Some((message, _)) = self.declared.messages.get(&name.text) {
             return Some(*message);
         }
@@ -448,8 +474,8 @@ impl Checker<'_> {
         if let Some(signature) = self.signature(def, written.name.span) {
             let frame = signature.this.clone().map_or_else(|| self.system_frame(), Frame::of_self);
             self.model[def].body = self.in_frame(frame, |checker| {
-                for (own, (_, ty)) in written.parameters.iter().zip(&signature.parameters) {
-                    checker.declare_variable(&own.name, ty.clone());
+                for (parameter, (_, ty)) in written.parameters.iter().zip(&signature.parameters) {
+                    checker.declare_variable(&parameter.name, ty.clone());
                 }
                 checker.expecting(&written.body, &signature.result)
             });
@@ -459,10 +485,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn report_cycle(&mut self, name: &str, span: Span) {
-        let error = Diagnostic::error(span, format!("`{name}` is defined in terms of itself"));
-        self.report(
-            error.help("break the cycle: one of the declarations in it must stand on its own"),
-        );
+        let help = "break the cycle: one of the declarations in it must stand on its own";
+        self.error(span, format!("`{name}` is defined in terms of itself"), help);
     }
 
     fn mark_recursive_defs(&mut self) {

@@ -64,13 +64,8 @@ impl Checker<'_> {
                 }
             }
             TypeKind::Tuple(fields) => {
-                self.require_distinct(fields.iter().map(|field| &field.name));
-                Domain::Tuple(
-                    fields
-                        .iter()
-                        .map(|field| (field.name.text.clone(), self.annotated(field)))
-                        .collect(),
-                )
+                let fields = self.parameters(fields).into_iter();
+                Domain::Tuple(fields.map(|field| (field.name, field.domain)).collect())
             }
             TypeKind::Counted { element, least, most } => match (self.domain(element), most) {
                 (inner, Some(most)) if most.is_one() && (least.is_one() || inner.is_optional()) => {
@@ -81,10 +76,8 @@ impl Checker<'_> {
                 }
                 _ => {
                     let element = self.sources.text(element.span);
-                    let error = Diagnostic::error(
-                        span,
-                        "only the end of an association has such a multiplicity",
-                    );
+                    let message = "only the end of an association has such a multiplicity";
+                    let error = Diagnostic::error(span, message);
                     self.no_domain(
                         error.help(format!("write `Set({element})` or `Sequence({element})`")),
                     )
@@ -115,11 +108,11 @@ impl Checker<'_> {
                     Diagnostic::error(name.span, format!("there is no type `{}`", name.text))
                         .help("declare it with `class`, `enum` or `type`")
                         .suggest(&name.text, known);
-                let foreign =
-                    FOREIGN.iter().find(|(word, _)| word.eq_ignore_ascii_case(&name.text));
-                let error = foreign
-                    .into_iter()
-                    .fold(error, |error, (_, ours)| error.help(format!("write `{ours}`")));
+                let error =
+                    match FOREIGN.iter().find(|(word, _)| word.eq_ignore_ascii_case(&name.text)) {
+                        Some((_, ours)) => error.help(format!("write `{ours}`")),
+                        None => error,
+                    };
                 self.report_unknown(name, error);
                 Domain::Unknown
             }
@@ -146,11 +139,8 @@ impl Checker<'_> {
         }
         let predicate = written.predicate.clone().map(|body| {
             // It is checked later, since it may call a def that takes this very type.
-            let def = self.declared.add_def(
-                self.model,
-                &name.text,
-                build::constant(Value::INVALID, body.span),
-            );
+            let unchecked = build::constant(Value::INVALID, body.span);
+            let def = self.add_def(&name.text, unchecked);
             let signature = Signature {
                 this: Some(Type::of(&base)),
                 parameters: Vec::new(),
@@ -173,29 +163,35 @@ impl Checker<'_> {
         domain
     }
 
-    /// The parameters of an operation or a message.
-    pub(super) fn value_parameters(&mut self, bindings: &[ast::Binding]) -> Vec<Parameter> {
+    /// Distinct names with their types, which may be classes.
+    pub fn parameters(&mut self, bindings: &[ast::Binding]) -> Vec<Parameter> {
         self.require_distinct(bindings.iter().map(|binding| &binding.name));
         let parameter = |binding: &ast::Binding| Parameter {
             name: binding.name.text.clone(),
-            domain: binding
-                .annotation
-                .as_ref()
-                .map_or(Domain::Unknown, |written| self.value_domain(written)),
+            domain: self.annotated(binding),
         };
         bindings.iter().map(parameter).collect()
     }
 
+    /// The parameters of an operation or a message.
+    pub(super) fn value_parameters(&mut self, bindings: &[ast::Binding]) -> Vec<Parameter> {
+        self.require_distinct(bindings.iter().map(|binding| &binding.name));
+        bindings.iter().map(|binding| self.value_parameter(binding)).collect()
+    }
+
+    pub fn value_parameter(&mut self, binding: &ast::Binding) -> Parameter {
+        let domain = binding.annotation.as_ref().map(|written| self.value_domain(written));
+        Parameter { name: binding.name.text.clone(), domain: domain.unwrap_or(Domain::Unknown) }
+    }
+
     /// A type whose values cross the system's boundary.
-    pub fn value_domain(&mut self, written: &ast::Type) -> Domain {
+    pub(super) fn value_domain(&mut self, written: &ast::Type) -> Domain {
         let domain = self.domain(written);
         if !domain.contains(&|part| matches!(part, Domain::Class(_))) {
             return domain;
         }
-        let error = Diagnostic::error(
-            written.span,
-            "parameters, results and message arguments are values, never objects",
-        );
+        let message = "parameters, results and message arguments are values, never objects";
+        let error = Diagnostic::error(written.span, message);
         self.no_domain(error.help(
             "pass what identifies the object, such as its name, and look it up with `->any(…)`",
         ))
@@ -211,9 +207,8 @@ impl Checker<'_> {
         if let (TypeKind::Named(name), None) = (&element.kind, &end.value) {
             return self.class_named(name);
         }
-        let error =
-            Diagnostic::error(written.span, "an association's end is a class and a multiplicity");
-        self.report(error.help("for example `User[1]`, `Loan[0..1]` or `Account[*]`"));
+        let help = "for example `User[1]`, `Loan[0..1]` or `Account[*]`";
+        self.error(written.span, "an association's end is a class and a multiplicity", help);
         None
     }
 
@@ -228,8 +223,8 @@ impl Checker<'_> {
             _ => (IBig::ONE, Some(IBig::ONE)),
         };
         if most.as_ref().is_some_and(|most| *most < least || *most == IBig::ZERO) {
-            let error = Diagnostic::error(end.name.span, "this multiplicity allows no link");
-            self.report(error.help("write `[least..most]`, with a `most` of at least 1"));
+            let help = "write `[least..most]`, with a `most` of at least 1";
+            self.error(end.name.span, "this multiplicity allows no link", help);
         }
         let element = Domain::Class(class);
         let domain = match &most {

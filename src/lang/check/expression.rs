@@ -1,9 +1,11 @@
 //! Checks expressions: literals, operators, `if` and `let`.
 
 use super::domain::too_many_parts;
+use super::frame::Schema;
 use super::types::Type;
 use super::written::{form_of, written};
 use super::{Checker, TypeName, Typed, build, names};
+use crate::code;
 use crate::syntax::ast::{self, BinaryOperator, UnaryOperator};
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_core::lexer::one_line;
@@ -131,8 +133,8 @@ impl Checker<'_> {
 
     pub(super) fn require_post_for_pre(&mut self, span: Span) {
         if !self.frame.scope.in_post {
-            let error = Diagnostic::error(span, "`@pre` stands only in a post");
-            self.report(error.help("remove it: here there is only one state to read"));
+            let help = "remove it: here there is only one state to read";
+            self.error(span, "`@pre` stands only in a post", help);
         }
     }
 
@@ -149,7 +151,7 @@ impl Checker<'_> {
         outcome
     }
 
-    pub(super) fn text_of(&self, expr: &ast::Expr) -> String {
+    pub fn text_of(&self, expr: &ast::Expr) -> String {
         one_line(self.sources.text(expr.ungrouped().span))
     }
 
@@ -193,7 +195,8 @@ impl Checker<'_> {
 
     fn keyword(&mut self, expr: &ast::Expr) -> Typed {
         let span = expr.span;
-        let (scope, schema) = (&self.frame.scope, self.frame.schema.as_ref());
+        let scope = &self.frame.scope;
+        let schema = self.frame.schema.as_ref();
         let typed = |kind, ty| Typed { code: Expr::new(span, kind), ty };
         let (found, message, help) = match expr.kind {
             ast::ExprKind::Sender => (
@@ -204,10 +207,12 @@ impl Checker<'_> {
                 "declare the operation with `from SomeActor`; a def takes the sender as an argument",
             ),
             ast::ExprKind::Result => (
-                schema
-                    .and_then(|schema| schema.result.as_ref())
-                    .filter(|_| scope.in_post)
-                    .map(|domain| typed(ExprKind::Result, Type::of(domain))),
+                match schema {
+                    Some(Schema { result: Some(domain), .. }) if scope.in_post => {
+                        Some(typed(ExprKind::Result, Type::of(domain)))
+                    }
+                    _ => None,
+                },
                 "there is no `result` here",
                 "it stands in the post of an operation that has a result type: `operation name(…) : Type`",
             ),
@@ -242,12 +247,10 @@ impl Checker<'_> {
             .clone()
             .map(|each| &*self.model[LiteralId(each)].name)
             .collect();
-        let error = Diagnostic::error(
-            name.span,
-            format!("`{}` has no literal `{}`", owner.text, name.text),
-        )
-        .help(format!("its literals are {}", listed(&literals, "and")))
-        .suggest(&name.text, literals);
+        let message = format!("`{}` has no literal `{}`", owner.text, name.text);
+        let error = Diagnostic::error(name.span, message)
+            .help(format!("its literals are {}", listed(&literals, "and")))
+            .suggest(&name.text, literals);
         self.fail(error)
     }
 
@@ -275,10 +278,7 @@ impl Checker<'_> {
                     Primitive::Add
                 };
                 let operand = self.coerce(operand, &Type::Real);
-                Typed {
-                    code: build::constant(Value::integer(0), span).against(primitive, operand),
-                    ty,
-                }
+                Typed { code: code::integer(0, span).against(primitive, operand), ty }
             }
         }
     }
@@ -476,7 +476,8 @@ impl Checker<'_> {
     ) -> Typed {
         let kind = Kind::named(&kind.text).unwrap_or(Kind::Set);
         let declared = element.map(|element| Type::of(&self.domain(element)));
-        let (mut ty, mut parts) = (declared.clone().unwrap_or(Type::Void), Vec::new());
+        let mut ty = declared.clone().unwrap_or(Type::Void);
+        let mut parts = Vec::new();
         let has_range = items.iter().any(|item| item.1.is_some());
         for (first, last) in items {
             let part = match last {
@@ -512,7 +513,9 @@ impl Checker<'_> {
     }
 
     fn map(&mut self, entries: &[(ast::Expr, ast::Expr)], span: Span) -> Typed {
-        let (mut keys, mut values, mut items) = (Type::Void, Type::Void, Vec::new());
+        let mut keys = Type::Void;
+        let mut values = Type::Void;
+        let mut items = Vec::new();
         for (key, value) in entries {
             let (key, value) = (self.expression(key), self.expression(value));
             keys = self.unite(&keys, &key.ty, key.code.span);
@@ -528,7 +531,8 @@ impl Checker<'_> {
 
     fn tuple(&mut self, fields: &[ast::Binding], span: Span) -> Typed {
         self.require_distinct(fields.iter().map(|field| &field.name));
-        let (mut types, mut values) = (Vec::new(), Vec::new());
+        let mut types = Vec::new();
+        let mut values = Vec::new();
         for field in fields {
             let value = self.bound_value(field);
             types.push((field.name.text.clone(), value.ty));

@@ -6,7 +6,7 @@ use super::types::Type;
 use super::{Checker, Lazy, Typed, build, declared_twice};
 use crate::syntax::ast;
 use mbtgen_core::model::{
-    ClassId, Domain, Expr, ExprKind, MessageId, Name, SYSTEM, SYSTEM_CLASS, Slot,
+    ClassId, Domain, Expr, ExprKind, MessageId, Name, Post, SYSTEM, SYSTEM_CLASS, Slot,
 };
 use mbtgen_core::source::Span;
 
@@ -25,12 +25,7 @@ pub struct Frame {
     /// How many `or`s and `choose`s, and which loops, stand around the post being checked.
     pub choices: usize,
     pub loops: Vec<super::choice::Loop>,
-    /// The signals that the code may send.
-    pub raised: indexmap::IndexSet<crate::lower::statechart::Route>,
-    /// While a step runs to completion: for each pick there, the attribute that counts its uses.
-    pub tallies: Option<Vec<mbtgen_core::model::AttributeId>>,
-    /// Some transition of the operation may leave its result unset.
-    pub leaves_result_open: bool,
+    pub macrostep: crate::lower::statechart::Macrostep,
 }
 
 #[derive(Clone, Default)]
@@ -117,8 +112,8 @@ impl Checker<'_> {
 
     /// Forgets the variables that `work` declares.
     pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let (variables, implicit) =
-            (self.frame.scope.variables.len(), self.frame.scope.implicit.len());
+        let variables = self.frame.scope.variables.len();
+        let implicit = self.frame.scope.implicit.len();
         let outcome = work(self);
         self.frame.scope.variables.truncate(variables);
         self.frame.scope.implicit.truncate(implicit);
@@ -127,6 +122,26 @@ impl Checker<'_> {
 
     pub fn slot(&mut self) -> Slot {
         self.frame.slot()
+    }
+
+    /// Evaluates the value once, and gives the code that reads it.
+    pub fn keep(&mut self, value: Expr, span: Span, posts: &mut Vec<Post>) -> Expr {
+        let slot = self.slot();
+        posts.push(Post::Let(slot, value));
+        build::local(slot, span)
+    }
+
+    /// For code that is the same in every operation, and so has no `sender` and no `result`.
+    pub fn without_sender_and_result<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(schema) = &mut self.frame.schema else { return work(self) };
+        let sender = schema.sender.take();
+        let result = schema.result.take();
+        let outcome = work(self);
+        if let Some(schema) = &mut self.frame.schema {
+            schema.sender = sender;
+            schema.result = result;
+        }
+        outcome
     }
 
     pub(super) fn declare_variable(&mut self, name: &ast::Ident, ty: Type) -> Slot {

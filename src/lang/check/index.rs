@@ -6,8 +6,8 @@ use crate::lower::net::Nets;
 use crate::lower::statechart::Charts;
 use crate::syntax::ast::Member;
 use mbtgen_core::model::{
-    Attribute, AttributeId, Domain, ExprKind, Literal, LiteralId, Model, Name, Parameter, Role,
-    spelled,
+    Attribute, AttributeId, Domain, ExprKind, Literal, LiteralId, Model, Name, Operation,
+    Parameter, Role, spelled,
 };
 use mbtgen_core::source::{Sources, Span};
 
@@ -46,14 +46,16 @@ impl Symbol {
 impl Checker<'_> {
     /// The first word on a use stands, since what is around it may only wrap it.
     pub(super) fn note_use(&mut self, member: &Member, found: &Typed) {
-        let (name, scope) = (&member.name, &self.frame.scope);
+        let name = &member.name;
+        let scope = &self.frame.scope;
         if self.uses.as_ref().is_none_or(|uses| uses.contains_key(&name.span))
             || scope.library_call.is_some()
             || found.ty == Type::Unknown
         {
             return;
         }
-        let (is_bare, ty) = (member.source.is_none(), self.model.show_domain(&found.ty.domain()));
+        let is_bare = member.source.is_none();
+        let ty = self.model.show_domain(&found.ty.domain());
         let typed = |kind, declared| {
             Symbol::new(&name.text, kind, declared, format!("{} : {ty}", spelled(&name.text)))
         };
@@ -74,14 +76,14 @@ impl Checker<'_> {
                 return;
             }
             _ if member.arguments.is_none() => typed(SymbolKind::Attribute, None),
-            _ => Symbol::new(
-                &name.text,
-                SymbolKind::Function,
-                None,
-                format!("{}(…) : {ty}", name.text),
-            ),
+            _ => {
+                let signature = format!("{}(…) : {ty}", name.text);
+                Symbol::new(&name.text, SymbolKind::Function, None, signature)
+            }
         };
-        self.uses.iter_mut().for_each(|uses| _ = uses.insert(name.span, symbol.clone()));
+        if let Some(uses) = self.uses {
+            uses.insert(name.span, symbol);
+        }
     }
 }
 
@@ -101,89 +103,58 @@ impl SymbolIndex<'_> {
             .map(AttributeId)
             .filter(|id| model[*id].role == Role::Written);
         let mut all = Vec::from_iter(attributes.map(|id| attribute_symbol(self.model, id)));
-        let symbol =
-            |name: &Name, kind, span: &Span, text| Symbol::new(name, kind, Some(*span), text);
+        let mut add = |name: &Name, kind, span: &Span, signature| {
+            all.push(Symbol::new(name, kind, Some(*span), signature));
+        };
         for (name, (item, span)) in &self.declared.values {
-            all.push(symbol(name, SymbolKind::Value, span, self.value_signature(name, *item)));
+            add(name, SymbolKind::Value, span, self.value_signature(name, *item));
         }
         for (name, (item, span)) in &self.declared.callables {
-            all.push(symbol(name, SymbolKind::Function, span, self.callable_signature(name, item)));
+            add(name, SymbolKind::Function, span, self.callable_signature(name, item));
         }
-        for (name, (item, span)) in &self.declared.types {
-            all.push(symbol(name, SymbolKind::Type, span, self.type_signature(name, *item)));
-            if let TypeName::Enum(id) = item {
-                for Literal { name: literal, .. } in &model.literals[model[*id].literals.clone()] {
-                    let signature = format!("{}::{}", spelled(name), spelled(literal));
-                    let symbol = Symbol::new(literal, SymbolKind::Literal, Some(*span), signature);
-                    all.push(Symbol { owner: Some(name.clone()), ..symbol });
-                }
+        for (name, &(item, span)) in &self.declared.types {
+            let symbol = |name, kind, signature| Symbol::new(name, kind, Some(span), signature);
+            all.push(symbol(name, SymbolKind::Type, self.type_signature(name, item)));
+            let TypeName::Enum(id) = item else { continue };
+            for Literal { name: literal, .. } in &model.literals[model[id].literals.clone()] {
+                let signature = format!("{}::{}", spelled(name), spelled(literal));
+                let symbol = symbol(literal, SymbolKind::Literal, signature);
+                all.push(Symbol { owner: Some(name.clone()), ..symbol });
             }
         }
-        for (name, (id, span)) in &self.declared.messages {
-            all.push(symbol(
-                name,
-                SymbolKind::Message,
-                span,
-                self.headed("message", name, &model[*id].parameters),
-            ));
+        let headed = |kind, word, name: &Name, span: Span, parameters: &[Parameter]| {
+            Symbol::new(name, kind, Some(span), self.headed(word, name, parameters))
+        };
+        for (name, &(id, span)) in &self.declared.messages {
+            all.push(headed(SymbolKind::Message, "message", name, span, &model[id].parameters));
         }
-        for (word, table) in [("signal", &self.charts.signals), ("channel", &self.charts.channels)]
-        {
-            for (name, (parameters, span)) in table {
-                all.push(symbol(
-                    name,
-                    SymbolKind::Message,
-                    span,
-                    self.headed(word, name, parameters),
-                ));
-            }
+        for (word, name, (parameters, span)) in self.charts.events() {
+            all.push(headed(SymbolKind::Message, word, name, *span, parameters));
         }
         for state in &model.states {
             let word = if state.parent.is_some() { "state" } else { "statechart" };
-            all.push(symbol(
-                &state.name,
-                SymbolKind::State,
-                &state.span,
-                format!("{word} {}", spelled(&state.name)),
-            ));
+            all.push(headed(SymbolKind::State, word, &state.name, state.span, &[]));
         }
         for (name, parameters) in self.nets.signatures() {
-            all.push(symbol(
-                &name.text,
-                SymbolKind::Function,
-                &name.span,
-                self.headed("method", &name.text, parameters),
-            ));
+            all.push(headed(SymbolKind::Function, "method", &name.text, name.span, parameters));
         }
-        all.extend(model.operations.iter().map(|operation| {
-            let head = self.headed(
-                if operation.is_query { "query" } else { "operation" },
-                &operation.name,
-                &operation.parameters,
-            );
-            let result =
-                operation.result.iter().map(|result| format!(" : {}", model.show_domain(result)));
-            let actor = operation
-                .actor
-                .iter()
-                .map(|actor| format!(" from {}", spelled(&model[*actor].name)));
-            let signature = [head].into_iter().chain(result).chain(actor).collect();
-            let description = operation.documentation.description.clone();
-            Symbol {
-                description,
-                ..Symbol::new(
-                    &operation.name,
-                    SymbolKind::Operation,
-                    Some(operation.span),
-                    signature,
-                )
+        for operation @ Operation { name, span, parameters, .. } in &model.operations {
+            let word = if operation.is_query { "query" } else { "operation" };
+            let mut symbol = headed(SymbolKind::Operation, word, name, *span, parameters);
+            if let Some(result) = &operation.result {
+                symbol.signature += &format!(" : {}", model.show_domain(result));
             }
-        }));
+            if let Some(actor) = operation.actor {
+                symbol.signature += &format!(" from {}", spelled(&model[actor].name));
+            }
+            all.push(Symbol { description: operation.documentation.description.clone(), ..symbol });
+        }
         all
     }
 
     fn value_signature(&self, name: &Name, item: ValueName) -> String {
-        let (model, shown) = (&self.model, spelled(name));
+        let model = &self.model;
+        let shown = spelled(name);
         match (item, model.constants.get(name)) {
             (ValueName::Object(id), _) => {
                 let class =
@@ -222,7 +193,8 @@ impl SymbolIndex<'_> {
     }
 
     fn type_signature(&self, name: &Name, item: TypeName) -> String {
-        let (model, shown) = (&self.model, spelled(name));
+        let model = &self.model;
+        let shown = spelled(name);
         match item {
             TypeName::Class(id) => {
                 let word = match id {
@@ -261,16 +233,15 @@ impl SymbolIndex<'_> {
     }
 
     fn headed(&self, word: &str, name: &str, parameters: &[Parameter]) -> String {
-        let typed = |own: &Parameter| {
-            format!("{} : {}", spelled(&own.name), self.model.show_domain(&own.domain))
+        let typed = |parameter: &Parameter| {
+            format!("{} : {}", spelled(&parameter.name), self.model.show_domain(&parameter.domain))
         };
-        match parameters {
-            [] => format!("{word} {}", spelled(name)),
-            _ => format!(
-                "{word} {}({})",
-                spelled(name),
-                Vec::from_iter(parameters.iter().map(typed)).join(", ")
-            ),
+        let list = Vec::from_iter(parameters.iter().map(typed)).join(", ");
+        let name = spelled(name);
+        if parameters.is_empty() {
+            format!("{word} {name}")
+        } else {
+            format!("{word} {name}({list})")
         }
     }
 }

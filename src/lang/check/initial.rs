@@ -5,7 +5,10 @@ use super::frame::{Frame, instances, system};
 use super::post::gate;
 use super::types::Type;
 use super::{Checker, build};
+use crate::code;
+use crate::lower::network;
 use crate::syntax::ast::{self, Declaration};
+use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::interpret;
 use mbtgen_core::model::{
     Attribute, AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Footprint, InstanceTest,
@@ -17,7 +20,7 @@ use mbtgen_core::source::Span;
 const SUBJECT: Slot = Slot(0);
 
 impl Checker<'_> {
-    pub(super) fn invariants(&mut self, declarations: &[Declaration]) {
+    pub fn invariants(&mut self, declarations: &[Declaration]) {
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
             let Attribute { owner, span, role: Role::Written, .. } = self.model[attribute] else {
                 continue;
@@ -54,12 +57,9 @@ impl Checker<'_> {
             else {
                 continue;
             };
-            self.invariant(format!("the invariant `{}`", name.text), owner, None, condition);
-            self.model
-                .invariants
-                .last_mut()
-                .into_iter()
-                .for_each(|own| own.name = Some(name.text.clone()));
+            let invariant =
+                self.invariant(format!("the invariant `{}`", name.text), owner, None, condition);
+            self.model.invariants.push(Invariant { name: Some(name.text.clone()), ..invariant });
         }
     }
 
@@ -70,17 +70,17 @@ impl Checker<'_> {
         owner: ClassId,
         applies: Option<Expr>,
         written: &ast::Expr,
-    ) {
+    ) -> Invariant {
         let frame = Frame::of_self(Type::Class(owner));
         let (condition, slot) = self.in_frame(frame, |checker| {
             (checker.expecting(written, &Type::Boolean), checker.slot())
         });
         let span = condition.span;
-        let (holds, truth) =
-            (build::local(slot, span), build::constant(Value::Boolean(true), span));
-        let condition = applies
-            .into_iter()
-            .fold(condition, |own, applies| build::conditional(applies, own, truth.clone()));
+        let holds = build::local(slot, span);
+        let condition = match applies {
+            Some(applies) => build::conditional(applies, condition, code::boolean(true, span)),
+            None => condition,
+        };
         let undefined = gate(holds.clone(), &title).undefined;
         let help = "strengthen the `pre` or correct the post of the last operation, or weaken the invariant";
         let broken = FaultSite::new(span, format!("{title} is broken"), help);
@@ -90,12 +90,12 @@ impl Checker<'_> {
             build::require(holds.clone().defined(), undefined, Some(holds.clone())),
             build::require(holds, broken, culprit),
         ];
-        let invariant = self.about_each(title, (owner, &[]), Post::Sequence(checks), span);
-        self.model.invariants.push(invariant);
+        self.about_each(title, (owner, &[]), Post::Sequence(checks), span)
     }
 
     fn type_invariant(&mut self, attribute: AttributeId) -> Vec<Post> {
-        let (span, domain) = (self.model[attribute].span, self.model[attribute].domain.clone());
+        let span = self.model[attribute].span;
+        let domain = self.model[attribute].domain.clone();
         let name = format!(
             "`{}.{}`",
             self.model[self.model[attribute].owner].name, self.model[attribute].name
@@ -104,34 +104,27 @@ impl Checker<'_> {
         let value = subject.clone().read(attribute);
         let mut checks = Vec::new();
         if let Some(end) = self.attribute_entry(attribute).end.clone() {
-            let bound = |count| build::constant(Value::Integer(count), span);
+            let bound = |count| code::integer(count, span);
             let size = value.clone().with(Primitive::Size);
-            let limits = match self.is_single(attribute) {
-                true => vec![(!domain.is_optional()).then(|| value.clone().defined())],
-                false => vec![
-                    (!end.least.is_zero()).then(|| bound(end.least.clone()).at_most(size.clone())),
-                    end.most.clone().map(|most| size.at_most(bound(most))),
-                ],
-            };
+            let mut limits = Vec::new();
+            if !self.is_single(attribute) {
+                if !end.least.is_zero() {
+                    limits.push(bound(end.least.clone()).at_most(size.clone()));
+                }
+                limits.extend(end.most.clone().map(|most| size.at_most(bound(most))));
+            } else if !domain.is_optional() {
+                limits.push(value.clone().defined());
+            }
             let most = end.most.map_or("*".to_owned(), |most| most.to_string());
             let message = format!("the multiplicity [{}..{most}] of {name} is broken", end.least);
-            let site = FaultSite::new(
-                span,
-                message,
-                "set or clear the link in the same step, or widen the multiplicity",
-            );
-            checks.extend(
-                build::all(limits.into_iter().flatten())
-                    .map(|test| build::require(test, site, Some(subject))),
-            );
+            let help = "set or clear the link in the same step, or widen the multiplicity";
+            let site = FaultSite::new(span, message, help);
+            checks.extend(build::all(limits).map(|test| build::require(test, site, Some(subject))));
         }
         if self.restriction(value.clone(), &domain, Depth::Stored).is_some() {
             let site = if matches!(domain.bare(), Domain::Class(_)) {
-                FaultSite::new(
-                    span,
-                    format!("{name} holds a deleted object"),
-                    "delete its holder too, or make it optional with `[0..1]`",
-                )
+                let help = "delete its holder too, or make it optional with `[0..1]`";
+                FaultSite::new(span, format!("{name} holds a deleted object"), help)
             } else {
                 let deleted = if domain.contains(&|part| matches!(part, Domain::Class(_))) {
                     ", or holds a deleted object"
@@ -140,17 +133,11 @@ impl Checker<'_> {
                 };
                 let message =
                     format!("{name} is outside its type {}{deleted}", self.describe(&domain));
-                FaultSite::new(
-                    span,
-                    message,
-                    "strengthen the `pre` of the last operation, or widen the type",
-                )
+                let help = "strengthen the `pre` of the last operation, or widen the type";
+                FaultSite::new(span, message, help)
             };
-            checks.push(build::require(
-                self.conforms(value.clone(), &domain, Depth::Stored),
-                site,
-                Some(value),
-            ));
+            let test = self.conforms(value.clone(), &domain, Depth::Stored);
+            checks.push(build::require(test, site, Some(value)));
         }
         checks
     }
@@ -193,30 +180,27 @@ impl Checker<'_> {
     }
 
     /// `start` starts the machines of the statecharts.
-    pub(super) fn initial_state(&mut self, objects: &[&ast::Object], start: &Post) {
+    pub fn initial_state(&mut self, objects: &[&ast::Object], start: &Post) {
         let name = ast::Ident { text: self.model.system_name().clone(), span: self.system_span() };
         let system = ast::Object { name: name.clone(), class: name, fields: Vec::new() };
-        let (mut state, mut pending, mut links) = (State::default(), Vec::new(), Vec::new());
+        let mut state = State::default();
+        let mut pending = Vec::new();
+        let mut links = Vec::new();
         for (index, object) in std::iter::once(&system).chain(objects.iter().copied()).enumerate() {
             let Some(class) = self.declared.object_classes[index] else { continue };
             if class == SYSTEM_CLASS && index > 0 {
-                let error = mbtgen_core::diagnostic::Diagnostic::error(
-                    object.class.span,
-                    "there is only one system",
-                );
-                self.report(error.help("name a `class` or an `actor` here"));
+                let help = "name a `class` or an `actor` here";
+                self.error(object.class.span, "there is only one system", help);
             }
             let (given, posts) = self.initialisers(ObjectId(index), class, object, &mut links);
             pending.extend(posts);
-            let blank = |id: &AttributeId| {
-                self.blank(*id)
-                    .filter(|_| !given.contains(id) || self.attribute_entry(*id).end.is_some())
-            };
-            let fields = self.model[class]
-                .attributes
-                .iter()
-                .map(|id| blank(id).unwrap_or(Value::INVALID))
-                .collect();
+            let fields = self.model[class].attributes.iter().map(|&id| match self.blank(id) {
+                Some(blank) if !given.contains(&id) || self.attribute_entry(id).end.is_some() => {
+                    blank
+                }
+                _ => Value::INVALID,
+            });
+            let fields = fields.collect();
             state.add(Object { class, alive: true, fields });
         }
         if self.has_errors() {
@@ -243,24 +227,18 @@ impl Checker<'_> {
             }
             if state.count() > objects.len() + 1 || state.objects().any(|each| !each.1.alive) {
                 let message = "the statecharts make or delete an object while they start";
-                let error =
-                    mbtgen_core::diagnostic::Diagnostic::error(self.model.states[0].span, message);
-                self.report(
-                    error.help("list the objects that are there at first in `objects { … }`"),
-                );
+                let help = "list the objects that are there at first in `objects { … }`";
+                self.error(self.model.states[0].span, message, help);
             }
         }
         if faults.is_empty() {
-            let checks = self
-                .model
-                .invariants
-                .iter()
-                .map(|invariant| interpret::check(self.model, &state, [&invariant.check]));
-            faults.extend(checks.filter_map(Result::err));
+            for invariant in &self.model.invariants {
+                faults.extend(interpret::check(self.model, &state, [&invariant.check]).err());
+            }
         }
         for fault in faults {
             let error = fault.diagnostic().note("this is so in the initial state");
-            let is_of_network = self.is_of_network(fault.site.span);
+            let is_of_network = network::has_move_at(self, fault.site.span);
             self.report(if is_of_network {
                 error
             } else {
@@ -289,9 +267,10 @@ impl Checker<'_> {
         let Some(held) = state.field(self.model, object, end) else { return };
         let kept: rustc_hash::FxHashSet<_> = linked(held).into_iter().collect();
         if !linked(&wanted).iter().all(|each| kept.contains(each)) {
-            let (name, held) = (&self.model[end].name, self.model.show(held));
+            let name = &self.model[end].name;
+            let held = self.model.show(held);
             let message = format!("another object undoes this link, so `{name}` starts as {held}");
-            let warning = mbtgen_core::diagnostic::Diagnostic::warning(written.span, message);
+            let warning = Diagnostic::warning(written.span, message);
             self.report(warning.help("give each link at one end only"));
         }
     }
@@ -305,11 +284,12 @@ impl Checker<'_> {
         links: &mut Vec<(ObjectId, AttributeId, Expr)>,
     ) -> (Vec<AttributeId>, Vec<Post>) {
         let object = Expr::new(written.name.span, ExprKind::Named(id));
-        let (mut given, mut all) = (Vec::new(), Vec::new());
-        let frame: Frame = self.system_frame();
-        self.in_frame(frame, |checker| {
+        let mut given = Vec::new();
+        let mut all = Vec::new();
+        self.in_frame(self.system_frame(), |checker| {
             for (attribute, value) in checker.given_fields(class, &written.class, &written.fields) {
-                let (value, mut posts) = (checker.expression(value), Vec::new());
+                let value = checker.expression(value);
+                let mut posts = Vec::new();
                 if checker.attribute_entry(attribute).end.is_some() {
                     links.push((id, attribute, value.code.clone()));
                 }

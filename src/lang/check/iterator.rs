@@ -71,9 +71,8 @@ impl Checker<'_> {
         } else {
             "each | …"
         };
-        let error =
-            Diagnostic::error(member.name.span, format!("this is not the form of `{name}`"));
-        self.report(error.help(format!("write `->{name}({form})`")));
+        let message = format!("this is not the form of `{name}`");
+        self.error(member.name.span, message, format!("write `->{name}({form})`"));
         None
     }
 
@@ -87,9 +86,12 @@ impl Checker<'_> {
         let is_map = source.kind() == Some(Kind::Map);
         let part = |name| source.element().field(name).unwrap_or(Type::Unknown);
         let found = if is_map { part("key") } else { source.element() };
-        if let (Some(name), false) = (&binders.map_value, is_map || *source == Type::Unknown) {
-            let error = Diagnostic::error(name.span, "only a Map has keys and values");
-            self.report(error.help("name one variable: `each | …`"));
+        if let Some(name) = &binders.map_value
+            && !is_map
+            && *source != Type::Unknown
+        {
+            let message = "only a Map has keys and values";
+            self.error(name.span, message, "name one variable: `each | …`");
         }
         self.require_distinct(
             binders.variables.iter().map(|variable| &variable.name).chain(&binders.map_value),
@@ -136,10 +138,10 @@ impl Checker<'_> {
             return self.fold(source, &loops, binding, initial, body);
         }
         let mut body = self.expression(body);
-        let (Some(kind), element) = (source.ty.kind(), source.ty.element()) else {
-            return self.poisoned(span);
-        };
-        let (first, name) = (&loops[0], &*name.text);
+        let Some(kind) = source.ty.kind() else { return self.poisoned(span) };
+        let element = source.ty.element();
+        let first = &loops[0];
+        let name = &*name.text;
         if matches!(name, "select" | "reject" | "forAll" | "exists" | "one" | "any") {
             body.code = self.coerce(body.clone(), &Type::Boolean);
         }
@@ -231,7 +233,8 @@ impl Checker<'_> {
         if let [only] = loops {
             return source.iterate(iterator(0), only.element, only.around(body));
         }
-        let (slot, span) = (self.slot(), source.span);
+        let slot = self.slot();
+        let span = source.span;
         let nested = loops.iter().enumerate().rfold(body, |body, (depth, each)| {
             build::local(slot, span).iterate(iterator(depth), each.element, each.around(body))
         });

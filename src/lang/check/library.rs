@@ -104,7 +104,7 @@ pub fn is_private(name: &str) -> bool {
 }
 
 pub fn names_for(receiver: &Type) -> impl Iterator<Item = &'static str> {
-    let iterators = ITERATORS.iter().copied().filter(|_| receiver.kind().is_some());
+    let iterators = if receiver.kind().is_some() { ITERATORS } else { &[] }.iter().copied();
     PUBLIC
         .iter()
         .filter(|function| function.1.admits(receiver))
@@ -200,7 +200,8 @@ impl Checker<'_> {
     }
 
     fn check_argument(&mut self, takes: Takes, receiver: &Type, argument: &Typed) {
-        let (element, span) = (receiver.element(), argument.code.span);
+        let element = receiver.element();
+        let span = argument.code.span;
         let part = |name| element.field(name).unwrap_or(Type::Unknown);
         let is_collection = argument.ty.kind().is_some_and(|kind| {
             kind != Kind::Map && (kind.is_unique() || takes != Takes::UniqueElements)
@@ -217,13 +218,10 @@ impl Checker<'_> {
             Takes::SoughtKey => self.warn_if_unrelated(&part("key"), &argument.ty, span),
             _ if !is_collection && argument.ty != Type::Unknown => {
                 let wanted = if takes == Takes::UniqueElements { "a Set" } else { "a collection" };
-                let error = Diagnostic::error(
-                    span,
-                    format!("expected {wanted}, found {}", argument.ty.shown(self.model)),
-                );
-                self.report(error.help(
-                    "write one element as `Set{…}`, or convert a collection with `->asSet()`",
-                ));
+                let message = format!("expected {wanted}, found {}", argument.ty.shown(self.model));
+                let help =
+                    "write one element as `Set{…}`, or convert a collection with `->asSet()`";
+                self.error(span, message, help);
             }
             Takes::Elements | Takes::UniqueElements => {
                 _ = self.unite(&element, &argument.ty.element(), span)
@@ -271,7 +269,8 @@ impl Checker<'_> {
         match (&*name.text, &receiver.ty) {
             ("flatten", _) => self.flatten(receiver),
             ("toString", Type::Enum(id)) => {
-                let (literals, slot) = (self.model[*id].literals.clone(), self.slot());
+                let literals = self.model[*id].literals.clone();
+                let slot = self.slot();
                 let undefined = build::constant(Value::invalid(span, Why::Null), span);
                 let name = literals.map(LiteralId).rfold(undefined, |rest, literal| {
                     let is_this = build::local(slot, span)
@@ -333,10 +332,8 @@ impl Checker<'_> {
                 Typed { code: text.code.with(Primitive::Matches(regex.into())), ty: Type::Boolean }
             }
             Err(cause) => {
-                let error = Diagnostic::error(
-                    pattern.span,
-                    format!("this is not a regular expression: {cause}"),
-                );
+                let message = format!("this is not a regular expression: {cause}");
+                let error = Diagnostic::error(pattern.span, message);
                 self.fail(error.help(
                     "the syntax is that of Rust's `regex` crate; a backslash is written `\\\\`",
                 ))

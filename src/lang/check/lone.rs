@@ -4,7 +4,6 @@ use super::Checker;
 use super::frame::Frame;
 use super::types::Type;
 use crate::syntax::ast;
-use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{ClassId, Domain, Expr, Name, OperationId};
 
 /// Objects that the spec has no names for. They fill the first slots of the code's frame.
@@ -24,28 +23,26 @@ impl Checker<'_> {
 
     /// There is none after an error.
     pub fn lone_call(&mut self, pattern: &ast::Pattern, objects: Objects) -> Option<LoneCall> {
-        let event =
-            match &pattern.kind {
-                ast::PatternKind::Event(event) if is_bare(event) => event,
-                _ => {
-                    let error = Diagnostic::error(pattern.span, "this is not a plain call");
-                    self.report(error.help(
-                        "write `operation(arguments)`, with `from someone` if it has a sender",
-                    ));
-                    return None;
-                }
-            };
-        let (name, given) = (&event.call.name, event.call.arguments.as_deref().unwrap_or_default());
+        let event = match &pattern.kind {
+            ast::PatternKind::Event(event) if is_bare(event) => event,
+            _ => {
+                let help = "write `operation(arguments)`, with `from someone` if it has a sender";
+                self.error(pattern.span, "this is not a plain call", help);
+                return None;
+            }
+        };
+        let name = &event.call.name;
+        let given = event.call.arguments.as_deref().unwrap_or_default();
         let operation = self.operation_named(name, &[])?;
-        let (parameters, actor) =
-            (self.model[operation].parameters.clone(), self.model[operation].actor);
-        let names = Vec::from_iter(parameters.iter().map(|own| &*own.name));
-        self.require_arity(name, &names, given.len()).then_some(())?;
+        let parameters = self.model[operation].parameters.clone();
+        let actor = self.model[operation].actor;
+        if !self.require_arguments(name, &parameters, given.len()) {
+            return None;
+        }
         let written_sender = match (&event.sender, actor) {
             (Some(sender), None) => {
-                let error =
-                    Diagnostic::error(sender.span, format!("`{}` has no sender", name.text));
-                self.report(error.help("remove the `from`"));
+                let message = format!("`{}` has no sender", name.text);
+                self.error(sender.span, message, "remove the `from`");
                 return None;
             }
             (None, Some(class)) => Some(self.only_actor(name, class)?),
@@ -54,7 +51,7 @@ impl Checker<'_> {
         Some(self.among(objects, |checker| {
             let arguments = given.iter().zip(&parameters);
             let arguments = arguments
-                .map(|(given, own)| checker.expecting(given, &Type::of(&own.domain)))
+                .map(|(given, parameter)| checker.expecting(given, &Type::of(&parameter.domain)))
                 .collect();
             let sender = written_sender.zip(actor).map(|(sender, class)| {
                 checker.expecting(&ast::Expr::of_name(sender), &Type::Class(class))
@@ -71,9 +68,8 @@ impl Checker<'_> {
             return Some(ast::Ident { text: only.clone(), span: operation.span });
         }
         let choices = Vec::from_iter(actors.iter().map(|name| format!("`from {name}`")));
-        let error =
-            Diagnostic::error(operation.span, format!("`{}` needs a sender", operation.text));
-        self.report(error.help(format!("add {}", mbtgen_core::diagnostic::listed(&choices, "or"))));
+        let help = format!("add {}", mbtgen_core::diagnostic::listed(&choices, "or"));
+        self.error(operation.span, format!("`{}` needs a sender", operation.text), help);
         None
     }
 

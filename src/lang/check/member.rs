@@ -2,14 +2,15 @@
 
 use std::rc::Rc;
 
-use super::frame::{instances, system};
+use super::frame::{Variable, instances, system};
 use super::types::Type;
 use super::{Callable, Checker, Lazy, TypeName, Typed, ValueName, build, library, names};
+use crate::lower::{statechart, time};
 use crate::syntax::ast::{self, Member};
-use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::diagnostic::{Diagnostic, counted, nearest};
 use mbtgen_core::model::{
-    DefId, Expr, ExprKind, InstanceTest, IteratorKind, Kind, LiteralId, Primitive, SYSTEM_CLASS,
-    Time, Value, Why,
+    DefId, Expr, ExprKind, InstanceTest, IteratorKind, Kind, LiteralId, Parameter, Primitive,
+    SYSTEM_CLASS, Time, Value, Why,
 };
 use mbtgen_core::source::Span;
 
@@ -30,7 +31,7 @@ impl Checker<'_> {
             return self.all_instances(class, member, span);
         }
         if &*member.name.text == "isIn" && member.arguments.is_some() && !member.arrow {
-            return self.state_test(source, member, span);
+            return statechart::state_test(self, source, member, span);
         }
         let source = self.expression(source);
         if member.arrow {
@@ -47,18 +48,16 @@ impl Checker<'_> {
         {
             return found;
         }
-        match self
-            .declared
-            .callables
-            .get(&name.text)
-            .filter(|_| self.frame.scope.library_call.is_none())
+        if self.frame.scope.library_call.is_none()
+            && let Some((callable, _)) = self.declared.callables.get(&name.text)
         {
-            Some((Callable::Def(def), _)) => return self.call(*def, member, span),
-            Some((Callable::Effect(_), _)) => return self.misplaced("an effect is used", span),
-            None => {}
+            return match callable {
+                Callable::Def(def) => self.call(*def, member, span),
+                Callable::Effect(_) => self.misplaced("an effect is used", span),
+            };
         }
         if &*name.text == "now" && member.arguments.is_none() {
-            return self.now(time(member), span);
+            return time::now(self, time(member), span);
         }
         let scope = &self.frame.scope;
         let mut receivers = scope.implicit.iter().rev().chain(&scope.this);
@@ -80,8 +79,10 @@ impl Checker<'_> {
     fn look_up(&mut self, member: &Member, span: Span) -> Option<Typed> {
         let name = &member.name;
         // The variables of an assertion chart have a value before a post too.
-        let mut variables = self.frame.scope.variables.iter().filter(|_| member.at_pre);
-        if let Some(old) = variables.find(|own| own.name.strip_suffix("@pre") == Some(&name.text)) {
+        let is_old = |variable: &&Variable| variable.name.strip_suffix("@pre") == Some(&name.text);
+        if member.at_pre
+            && let Some(old) = self.frame.scope.variables.iter().find(is_old)
+        {
             return Some(Typed { code: build::local(old.slot, span), ty: old.ty.clone() });
         }
         let variable =
@@ -92,14 +93,12 @@ impl Checker<'_> {
         });
         if let Some(found) = variable.or_else(|| self.alias(name, span)) {
             if member.at_pre {
-                let error = Diagnostic::error(
-                    span,
-                    format!("`{}` is not an attribute, so it takes no `@pre`", name.text),
-                );
-                self.report(error.help(format!(
+                let message = format!("`{}` is not an attribute, so it takes no `@pre`", name.text);
+                let help = format!(
                     "put `@pre` on the attribute: `{0}.name@pre`, or `self.{0}@pre`",
                     name.text
-                )));
+                );
+                self.error(span, message, help);
             }
             return Some(found);
         }
@@ -131,7 +130,10 @@ impl Checker<'_> {
     }
 
     pub(super) fn alias(&mut self, name: &ast::Ident, span: Span) -> Option<Typed> {
-        let schema = self.frame.schema.as_mut().filter(|_| self.frame.scope.sees_aliases)?;
+        if !self.frame.scope.sees_aliases {
+            return None;
+        }
+        let schema = self.frame.schema.as_mut()?;
         let index = schema.aliases.iter().position(|alias| alias.0 == name.text)?;
         let ty = match schema.aliases[index].1.claim() {
             Lazy::Done(typed) => typed.ty.clone(),
@@ -207,8 +209,8 @@ impl Checker<'_> {
         let error = Diagnostic::error(*span, format!("there is no `{text}` here"));
         if let Some(state) = self.model.states.iter().find(|state| state.name == *text) {
             let chart = &self.model[self.model[state.chart].root].name;
-            let own = if state.parent.is_some() { text } else { "State" };
-            return error.help(format!("test for a state with `{chart}.isIn({own})`"));
+            let example = if state.parent.is_some() { text } else { "State" };
+            return error.help(format!("test for a state with `{chart}.isIn({example})`"));
         }
         if let Some(literal) = self.model.literals.iter().find(|literal| literal.name == *text) {
             return error.help(format!("write `{}::{text}`", self.model[literal.owner].name));
@@ -239,29 +241,64 @@ impl Checker<'_> {
         error.suggest(text, known)
     }
 
+    /// A new name among an event's arguments is a variable, so a slip of the pen is no error.
+    pub fn warn_if_mistyped(&mut self, name: &str, wanted: &Type, span: Span) {
+        let model = &*self.model;
+        let meant = match wanted {
+            Type::Enum(id) => {
+                let literals =
+                    model.literals[model[*id].literals.clone()].iter().map(|each| &*each.name);
+                let near =
+                    literals.clone().find(|each| *each == name).or_else(|| nearest(name, literals));
+                near.map(|near| format!("{}::{near}", model[*id].name))
+            }
+            Type::Class(class) => {
+                let actors = model.actors(*class).map(|id| &*model.object_names[id.0]);
+                nearest(name, actors).map(str::to_owned)
+            }
+            _ => None,
+        };
+        let is_string = *wanted == Type::String
+            && self.declared.strings.contains_key(name)
+            && self.declared.values.contains_key(name);
+        let meant = match meant.or_else(|| nearest(name, self.constant_names()).map(str::to_owned))
+        {
+            Some(meant) => meant,
+            None if is_string => mbtgen_core::model::quoted(name),
+            None => return,
+        };
+        let message = format!("`{name}` is a variable, which may take any value");
+        let help = format!("did you mean `{meant}`? If not, rename the variable");
+        self.report(Diagnostic::warning(span, message).help(help));
+    }
+
     /// The arguments of a call that takes no iterator variable.
     pub fn plain_arguments<'a>(&mut self, member: &'a Member) -> &'a [ast::Expr] {
         let Some(arguments) = &member.arguments else { return &[] };
         if !arguments.binders.variables.is_empty() || arguments.binders.accumulator.is_some() {
-            let error = Diagnostic::error(
-                member.name.span,
-                format!("`{}` is not an iterator", member.name.text),
-            );
-            self.report(error.help("remove the `… |`, or use `->select`, `->exists` or the like"));
+            let message = format!("`{}` is not an iterator", member.name.text);
+            let help = "remove the `… |`, or use `->select`, `->exists` or the like";
+            self.error(member.name.span, message, help);
             return &[];
         }
         &arguments.values
     }
 
+    pub fn require_arguments(
+        &mut self,
+        name: &ast::Ident,
+        wanted: &[Parameter],
+        given: usize,
+    ) -> bool {
+        self.require_arity(name, &Vec::from_iter(wanted.iter().map(|each| &*each.name)), given)
+    }
+
     pub fn require_arity(&mut self, name: &ast::Ident, parameters: &[&str], given: usize) -> bool {
         if parameters.len() != given {
-            let message = format!(
-                "`{}` takes {}, not {given}",
-                name.text,
-                counted(parameters.len(), "argument")
-            );
+            let takes = counted(parameters.len(), "argument");
+            let message = format!("`{}` takes {takes}, not {given}", name.text);
             let help = format!("write `{}({})`", name.text, parameters.join(", "));
-            self.report(Diagnostic::error(name.span, message).help(help));
+            self.error(name.span, message, help);
         }
         parameters.len() == given
     }
@@ -355,12 +392,10 @@ impl Checker<'_> {
             Type::Collection(kind, _) => {
                 Typed { code: source.code.with(Primitive::OrEmpty(kind)), ty: source.ty }
             }
-            _ => self.library_call(
-                source,
-                &ast::Ident { text: "oclAsSet".into(), span },
-                Vec::new(),
-                span,
-            ),
+            _ => {
+                let name = ast::Ident { text: "oclAsSet".into(), span };
+                self.library_call(source, &name, Vec::new(), span)
+            }
         }
     }
 
@@ -372,10 +407,8 @@ impl Checker<'_> {
             return self.report_unknown(&member.name, error);
         }
         if member.at_pre {
-            let error = Diagnostic::error(member.name.span, "`@pre` goes on an attribute or a def");
-            self.report(
-                error.help(format!("move it to what `{}` is applied to", member.name.text)),
-            );
+            let help = format!("move it to what `{}` is applied to", member.name.text);
+            self.error(member.name.span, "`@pre` goes on an attribute or a def", help);
         }
         let failures = self.diagnostics.failures;
         let arguments = self.plain_arguments(member);
@@ -448,8 +481,8 @@ impl Checker<'_> {
     fn type_test(&mut self, source: Typed, name: &ast::Ident, wanted: Type, span: Span) -> Typed {
         let exact = matches!(&*name.text, "oclIsTypeOf" | "selectByType");
         let selects = name.text.starts_with("select");
-        let (slot, found) =
-            (self.slot(), if selects { source.ty.element() } else { source.ty.clone() });
+        let slot = self.slot();
+        let found = if selects { source.ty.element() } else { source.ty.clone() };
         let value = build::local(slot, span);
         let like = |sample| value.clone().with(Primitive::IsLike(sample));
         let half = || Value::number(dashu_ratio::RBig::ONE / dashu_ratio::RBig::from(2));
@@ -472,22 +505,16 @@ impl Checker<'_> {
                 build::conditional(value.clone().undefined(), undefined, known)
             }
         };
-        if let (true, Some(kind)) = (selects, source.ty.kind()) {
+        if selects && let Some(kind) = source.ty.kind() {
             let code = source.code.iterate(IteratorKind::Select, slot, value.defined().and(test));
             return Typed { code, ty: Type::collection(kind, wanted) };
         }
-        let (body, ty) = match &*name.text {
-            "oclAsType" => (
-                build::conditional(
-                    test,
-                    value,
-                    build::constant(Value::invalid(span, Why::OtherClass), span),
-                ),
-                wanted,
-            ),
-            _ => (test, Type::Boolean),
-        };
-        Typed { code: build::bind(slot, source.code, body), ty }
+        if &*name.text != "oclAsType" {
+            return Typed { code: build::bind(slot, source.code, test), ty: Type::Boolean };
+        }
+        let invalid = build::constant(Value::invalid(span, Why::OtherClass), span);
+        let cast = build::conditional(test, value, invalid);
+        Typed { code: build::bind(slot, source.code, cast), ty: wanted }
     }
 }
 

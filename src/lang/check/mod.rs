@@ -1,4 +1,4 @@
-//! Resolves names, checks types, and turns classes, operations and hypotheses into the model.
+//! Resolves names, checks types, and turns expressions, posts and declarations into the model.
 //!
 //! The checker records an error and goes on. What has an error gets `Type::Unknown`, which suits
 //! every use, so one mistake gives one message. A model is run only if there was no error.
@@ -10,7 +10,6 @@ mod declare;
 mod domain;
 mod expression;
 pub mod frame;
-mod hypothesis;
 mod index;
 mod initial;
 mod iterator;
@@ -19,10 +18,7 @@ mod lone;
 mod member;
 mod objects;
 mod operation;
-mod oracle;
-mod pattern;
 pub mod post;
-mod property;
 mod standard;
 pub mod types;
 mod written;
@@ -33,8 +29,6 @@ use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnostics::Diagnostics;
-use crate::lower::assertion;
-use crate::lower::net::Nets;
 use crate::lower::statechart::Charts;
 use crate::lower::time::Timing;
 use crate::syntax::ast;
@@ -58,9 +52,10 @@ pub struct Checker<'s> {
     pub uses: &'s mut Option<FxHashMap<Span, Symbol>>,
     pub diagnostics: &'s mut Diagnostics,
     pub declared: &'s mut Declarations,
+    /// Closed to this module, which only hands these back to the calls that `lower` lists.
     pub charts: &'s mut Charts,
     pub timing: &'s mut Timing,
-    pub nets: &'s mut Nets,
+
     pub frame: Frame,
 }
 
@@ -69,7 +64,7 @@ pub struct Checker<'s> {
 pub struct Declarations {
     types: Table<TypeName>,
     pub values: Table<ValueName>,
-    pub callables: Table<Callable>,
+    callables: Table<Callable>,
     pub messages: Table<MessageId>,
     pub operations: Table<OperationId>,
     named_types: Vec<Lazy<ast::NamedType, Domain>>,
@@ -78,10 +73,10 @@ pub struct Declarations {
     pub attributes: Vec<AttributeEntry>,
     pub object_classes: Vec<Option<ClassId>>,
     used_effects: FxHashSet<Name>,
-    used_patterns: FxHashSet<Name>,
+    /// It has been reported that some code goes past `limits::EXPANSIONS`.
+    pub is_past_expansions: bool,
     strings: IndexMap<Name, Span>,
     library: FxHashMap<&'static str, Rc<ast::Expr>>,
-    pub templates: Option<Rc<[assertion::Template]>>,
 }
 
 /// One namespace, in the order declared.
@@ -101,7 +96,7 @@ pub enum ValueName {
 }
 
 #[derive(Clone)]
-pub enum Callable {
+enum Callable {
     Def(DefId),
     Effect(Rc<ast::Definition>),
 }
@@ -150,6 +145,10 @@ impl<Written, Resolved: Clone> Lazy<Written, Resolved> {
 }
 
 impl Declarations {
+    pub fn has_callable(&self, name: &str) -> bool {
+        self.callables.contains_key(name)
+    }
+
     /// Where the system is named.
     pub fn system_span(&self, model: &Model) -> Span {
         self.types.get(model.system_name()).map_or_else(Span::default, |entry| entry.1)
@@ -165,11 +164,16 @@ impl Checker<'_> {
         self.diagnostics.report(diagnostic);
     }
 
+    pub fn error(&mut self, span: Span, message: impl Into<String>, help: impl Into<String>) {
+        self.report(Diagnostic::error(span, message).help(help));
+    }
+
     pub fn has_errors(&self) -> bool {
         self.diagnostics.has_errors()
     }
 
     pub fn fail(&mut self, error: Diagnostic) -> Typed {
+        debug_assert!(error.span.is_some(), "an error in an expression has a place");
         let span = error.span.unwrap_or_default();
         self.report(error);
         self.poisoned(span)
@@ -179,13 +183,9 @@ impl Checker<'_> {
     fn is_out_of_stack(&mut self, span: Span) -> bool {
         let is_full = mbtgen_core::limits::stack_is_nearly_full();
         if is_full {
-            let error = Diagnostic::error(
-                span,
-                "the declarations that lead here go deeper than the memory allows",
-            );
-            self.report(
-                error.help("declare each before those that use it, or raise any cap on memory"),
-            );
+            let message = "the declarations that lead here go deeper than the memory allows";
+            let help = "declare each before those that use it, or raise any cap on memory";
+            self.error(span, message, help);
         }
         is_full
     }

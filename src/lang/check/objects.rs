@@ -3,8 +3,10 @@
 use dashu_int::IBig;
 
 use super::frame::instances;
-use super::types::Type;
+use super::types::{Type, are_related};
 use super::{Checker, Typed, build};
+use crate::code;
+use crate::lower::{network, statechart};
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_core::model::{
@@ -45,7 +47,7 @@ impl Checker<'_> {
             let error = Diagnostic::error(name.span, "`new` makes neither an actor nor the system");
             return self.fail(error.help("list every actor in `objects { … }`"));
         }
-        if self.is_in_network(class) {
+        if network::has_class(self, class) {
             let message = format!(
                 "a `{}` is part of a network, whose machines are there from the start",
                 name.text
@@ -71,7 +73,7 @@ impl Checker<'_> {
         }
         let given: Vec<_> = given.into_iter().map(|field| field.0).collect();
         posts.extend(self.defaults(&object, class, &given));
-        posts.push(self.start_machines(&object, class));
+        posts.push(statechart::start_machines(self, &object, class));
         Typed { code: object, ty: Type::Class(class) }
     }
 
@@ -82,7 +84,8 @@ impl Checker<'_> {
         name: &ast::Ident,
         fields: &'a [(ast::Ident, ast::Expr)],
     ) -> Vec<(AttributeId, &'a ast::Expr)> {
-        let (failures, mut given) = (self.diagnostics.failures, Vec::new());
+        let failures = self.diagnostics.failures;
+        let mut given = Vec::new();
         self.require_distinct(fields.iter().map(|field| &field.0));
         for (field, value) in fields {
             if let Some(attribute) = self.model.attribute_named(class, &field.text) {
@@ -90,12 +93,10 @@ impl Checker<'_> {
                 continue;
             }
             let known = self.feature_names(&Type::Class(class));
-            let error = Diagnostic::error(
-                field.span,
-                format!("`{}` has no attribute `{}`", name.text, field.text),
-            )
-            .help("add it to the class, or leave it out here")
-            .suggest(&field.text, known.iter().map(String::as_str));
+            let message = format!("`{}` has no attribute `{}`", name.text, field.text);
+            let error = Diagnostic::error(field.span, message)
+                .help("add it to the class, or leave it out here")
+                .suggest(&field.text, known.iter().map(String::as_str));
             self.report_unknown(field, error);
         }
         let is_missing = |id: &&AttributeId| {
@@ -111,14 +112,12 @@ impl Checker<'_> {
             .map(|id| format!("`{}`", self.model[*id].name))
             .collect();
         if !missing.is_empty() && self.diagnostics.failures == failures {
-            let error = Diagnostic::error(
-                name.span,
-                format!("`{}` needs a value for {}", name.text, listed(&missing, "and")),
-            );
-            self.report(error.help(match class {
+            let message = format!("`{}` needs a value for {}", name.text, listed(&missing, "and"));
+            let help = match class {
                 SYSTEM_CLASS => "give each attribute its initial value: `name : Type = value`",
                 _ => "give it here as `(name = value)`, or give the attribute a default",
-            }));
+            };
+            self.error(name.span, message, help);
         }
         given
     }
@@ -143,11 +142,10 @@ impl Checker<'_> {
     ) -> Vec<Post> {
         let mut all = Vec::new();
         for attribute in self.model[class].attributes.clone() {
-            let Some(def) =
-                self.attribute_entry(attribute).default.filter(|_| !given.contains(&attribute))
-            else {
+            let Some(def) = self.attribute_entry(attribute).default else { continue };
+            if given.contains(&attribute) {
                 continue;
-            };
+            }
             let code = match &self.model[def].body {
                 known @ Expr { kind: ExprKind::Constant(_), .. } => known.clone(),
                 body => {
@@ -169,8 +167,8 @@ impl Checker<'_> {
         value: Typed,
         posts: &mut Vec<Post>,
     ) -> Expr {
-        let (domain, name) =
-            (self.model[attribute].domain.clone(), self.model[attribute].name.clone());
+        let domain = self.model[attribute].domain.clone();
+        let name = self.model[attribute].name.clone();
         let value = self.coerce(value, &Type::of(&domain));
         self.held(value, domain.is_optional(), &format!("the value stored in `{name}`"), posts)
     }
@@ -209,15 +207,11 @@ impl Checker<'_> {
         let unlink = build::when(leaves, self.unlink(each.clone(), opposite, object.clone()));
         let joins =
             each.clone().defined().and(self.is_linked(attribute, old.clone(), each).negated());
+        let link = build::when(joins, Post::Sequence(link));
         Post::Sequence(vec![
             Post::Let(before, object.read(attribute)),
             self.for_each_linked(attribute, old, partner, unlink),
-            self.for_each_linked(
-                attribute,
-                value,
-                partner,
-                build::when(joins, Post::Sequence(link)),
-            ),
+            self.for_each_linked(attribute, value, partner, link),
             store,
         ])
     }
@@ -232,7 +226,7 @@ impl Checker<'_> {
 
     fn unlink(&mut self, owner: Expr, end: AttributeId, object: Expr) -> Post {
         let rest = match self.is_single(end) {
-            true => build::constant(Value::Null, owner.span),
+            true => code::null(owner.span),
             false => owner.clone().read(end).without(self.slot(), object),
         };
         build::store(owner, end, rest)
@@ -249,20 +243,15 @@ impl Checker<'_> {
     pub(super) fn deletion(&mut self, target: &ast::Expr, span: Span, posts: &mut Vec<Post>) {
         self.forbid_in_query("deletes an object", span);
         let typed = self.expression(target);
-        let class =
-            match typed.ty {
-                Type::Class(class) if class != SYSTEM_CLASS => class,
-                Type::Unknown => return,
-                other => {
-                    let error = Diagnostic::error(
-                        target.span,
-                        format!("`delete` takes an object, not {}", other.shown(self.model)),
-                    );
-                    return self.report(error.help(
-                        "delete several with `->forAll(each | delete each)`; the system stays",
-                    ));
-                }
-            };
+        let class = match typed.ty {
+            Type::Class(class) if class != SYSTEM_CLASS => class,
+            Type::Unknown => return,
+            other => {
+                let message = format!("`delete` takes an object, not {}", other.shown(self.model));
+                let help = "delete several with `->forAll(each | delete each)`; the system stays";
+                return self.error(target.span, message, help);
+            }
+        };
         let victim = self.held(typed.code, false, "the object to delete", posts);
         self.model.deleted.push(class);
         self.destroy(&victim.at(span), class, posts);
@@ -273,24 +262,22 @@ impl Checker<'_> {
         let span = victim.span;
         posts.push(Post::Destroy(victim.clone(), class));
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
-            let (element, domain) = (self.slot(), self.model[attribute].domain.clone());
+            let element = self.slot();
+            let domain = self.model[attribute].domain.clone();
             let holder = build::local(element, span);
             if self.model[attribute].role == Role::Written
                 && let Some(rest) =
                     self.scrubbed(holder.clone().read(attribute), &domain, victim, class)
             {
                 let source = instances(self.model[attribute].owner, span);
-                posts.push(Post::ForAll {
-                    element,
-                    source,
-                    body: build::store(holder, attribute, rest).into(),
-                });
+                let body = build::store(holder, attribute, rest).into();
+                posts.push(Post::ForAll { element, source, body });
             }
         }
     }
 
     fn may_be(&self, domain: &Domain, class: ClassId) -> bool {
-        matches!(domain.bare(), Domain::Class(held) if self.model.is_kind_of(*held, class) || self.model.is_kind_of(class, *held))
+        matches!(domain.bare(), Domain::Class(held) if are_related(self.model, *held, class))
     }
 
     /// The value without the deleted object, if its type gives a way to drop it.
@@ -302,7 +289,7 @@ impl Checker<'_> {
         class: ClassId,
     ) -> Option<Expr> {
         let span = value.span;
-        let null = build::constant(Value::Null, span);
+        let null = code::null(span);
         match domain.unnamed() {
             Domain::Optional(inner) if self.may_be(inner, class) => {
                 Some(build::conditional(value.clone().equals(victim.clone()), null, value))
@@ -344,7 +331,11 @@ impl Checker<'_> {
                 let tuple = build::tuple(fields.collect(), span);
                 changes.then_some(tuple)
             }
-            _ => None,
+            // An object that has to be there cannot be dropped. The invariant of its type finds it.
+            Domain::Class(_) | Domain::Named(_) | Domain::Enum(_) | Domain::Range(..) => None,
+            Domain::Unknown | Domain::Boolean | Domain::Integer | Domain::Real | Domain::String => {
+                None
+            }
         }
     }
 }

@@ -8,77 +8,58 @@ use super::{Callable, Checker, Lazy, build};
 use crate::syntax::ast::{self, Clause};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
-    ClassId, DecisionKind, Documentation, Domain, Expr, Gate, Operation, Parameter, Post, Wording,
+    ClassId, DecisionKind, Documentation, Domain, Expr, Gate, Name, Operation, Parameter, Post,
+    Slot, Wording,
 };
 
 impl Checker<'_> {
-    pub(super) fn operation(&mut self, written: &ast::Operation) {
+    /// Checks all but the post, which `add_post` gives it while its parameters are in scope.
+    pub fn operation(
+        &mut self,
+        written: &ast::Operation,
+        add_post: impl FnOnce(&mut Self, &mut Operation),
+    ) -> Operation {
         let parameters = self.value_parameters(&written.parameters);
         let result = written.result.as_ref().map(|result| self.value_domain(result));
         let actor = written.actor.as_ref().and_then(|name| self.sending_actor(name));
         if written.is_query && result.is_none() {
-            let error = Diagnostic::error(written.name.span, "a query needs a result type");
-            self.report(error.help(format!("write `query {} : Type`", written.name.text)));
+            let help = format!("write `query {} : Type`", written.name.text);
+            self.error(written.name.span, "a query needs a result type", help);
         }
         let frame = self.schema_frame(written, &parameters, result.clone(), actor);
-        let operation = self.in_frame(frame, |checker| {
-            let admits = checker.admits(written, &parameters);
-            let mut aliases = checker.aliases(written);
-            let assume = checker.joined(written, false);
-            let mut pre = checker.joined(written, true);
-            checker.frame.scope.in_post = true;
-            let own_post = |checker: &mut Checker| checker.posts(written, result.as_ref());
-            let syncs = Vec::from_iter(written.clauses.iter().filter_map(|clause| match clause {
-                Clause::Sync(sync) => Some(sync),
-                _ => None,
-            }));
-            let post = match syncs.is_empty() {
-                true => own_post(checker),
-                false => checker.synchronised(&syncs, (&mut aliases, &mut pre), &own_post),
-            };
-            let (name, span, is_query) =
-                (written.name.text.clone(), written.name.span, written.is_query);
-            let documentation = documentation(written);
+        self.in_frame(frame, |checker| {
             let mut operation = Operation {
-                name,
-                span,
-                is_query,
+                name: written.name.text.clone(),
+                span: written.name.span,
+                is_query: written.is_query,
+                admits: checker.admits(written, &parameters),
+                aliases: checker.aliases(written),
+                assume: checker.assumption(written),
+                pre: checker.precondition(written),
                 parameters,
                 result,
                 actor,
-                documentation,
-                aliases,
-                admits,
-                assume,
-                pre,
-                post,
+                documentation: documentation(written),
+                post: Post::NOTHING,
                 picks: Vec::new(),
                 offers: Vec::new(),
             };
-            let sets_result = checker.add_charts(&mut operation);
-            if let Some(result) = operation.result.as_ref().filter(|_| !sets_result) {
-                operation.post = checker.with_open_result(operation.post, result, span);
-            }
+            checker.frame.scope.in_post = true;
+            add_post(checker, &mut operation);
             Operation { picks: std::mem::take(&mut checker.frame.picks), ..operation }
-        });
-        self.model.operations.push(operation);
+        })
     }
 
     fn sending_actor(&mut self, name: &ast::Ident) -> Option<ClassId> {
         let class = self.class_named(name)?;
+        let may_send =
+            |each: &Option<_>| each.is_none_or(|each| self.model.is_kind_of(each, class));
         if !self.model[class].is_actor {
-            let error = Diagnostic::error(name.span, format!("`{}` is not an actor", name.text));
-            self.report(error.help(format!("declare it as `actor {} {{ … }}`", name.text)));
-        } else if !self
-            .declared
-            .object_classes
-            .iter()
-            .any(|each| each.is_none_or(|each| self.model.is_kind_of(each, class)))
-        {
-            let error = Diagnostic::error(
-                name.span,
-                format!("there is no `{}` to send this operation", name.text),
-            );
+            let help = format!("declare it as `actor {} {{ … }}`", name.text);
+            self.error(name.span, format!("`{}` is not an actor", name.text), help);
+        } else if !self.declared.object_classes.iter().any(may_send) {
+            let message = format!("there is no `{}` to send this operation", name.text);
+            let error = Diagnostic::error(name.span, message);
             self.report_unknown(
                 name,
                 error.help(format!("add one: `objects {{ someone : {} }}`", name.text)),
@@ -94,14 +75,10 @@ impl Checker<'_> {
         result: Option<Domain>,
         actor: Option<ClassId>,
     ) -> Frame {
-        let variables =
-            written.parameters.iter().zip(parameters).enumerate().map(|(index, (written, own))| {
-                Variable::written(
-                    &written.name,
-                    mbtgen_core::model::Slot(index),
-                    Type::of(&own.domain),
-                )
-            });
+        let typed = written.parameters.iter().zip(parameters).enumerate();
+        let variables = typed.map(|(index, (written, parameter))| {
+            Variable::written(&written.name, Slot(index), Type::of(&parameter.domain))
+        });
         let scope = Scope {
             variables: variables.collect(),
             sees_aliases: true,
@@ -138,7 +115,7 @@ impl Checker<'_> {
         let paired = parameters.iter().zip(&written.parameters).enumerate();
         paired
             .map(|(index, (parameter, binding))| {
-                let argument = build::local(mbtgen_core::model::Slot(index), binding.name.span);
+                let argument = build::local(Slot(index), binding.name.span);
                 self.conforms(argument, &parameter.domain, Depth::Input)
             })
             .collect()
@@ -154,19 +131,20 @@ impl Checker<'_> {
             .collect()
     }
 
-    /// All the `pre` clauses, or all the `assume` clauses, as one condition.
-    fn joined(&mut self, written: &ast::Operation, is_pre: bool) -> Option<Gate> {
-        let clauses = written.clauses.iter().filter_map(|clause| match clause {
-            Clause::Pre(condition) if is_pre => Some(condition),
-            Clause::Assume(condition) if !is_pre => Some(condition),
+    fn assumption(&mut self, written: &ast::Operation) -> Option<Gate> {
+        let conditions = written.clauses.iter().filter_map(|clause| match clause {
+            Clause::Assume(condition) => Some(self.expecting(condition, &Type::Boolean)),
             _ => None,
         });
-        let clauses: Vec<_> = clauses.collect();
-        if !is_pre {
-            let condition =
-                build::all(clauses.iter().map(|clause| self.expecting(clause, &Type::Boolean)))?;
-            return Some(gate(condition, "this `assume`"));
-        }
+        Some(gate(build::all(conditions)?, "this `assume`"))
+    }
+
+    /// All the `pre` clauses, as one decision.
+    fn precondition(&mut self, written: &ast::Operation) -> Option<Gate> {
+        let clauses = Vec::from_iter(written.clauses.iter().filter_map(|clause| match clause {
+            Clause::Pre(condition) => Some(condition),
+            _ => None,
+        }));
         let (condition, wording) = self.deciding(|checker| match clauses[..] {
             [only] => (Some(checker.expecting(only, &Type::Boolean)), checker.wording_of(only)),
             _ => {
@@ -182,7 +160,7 @@ impl Checker<'_> {
         Some(gate(self.decision(DecisionKind::Pre, wording, condition?), "this `pre`"))
     }
 
-    fn posts(&mut self, written: &ast::Operation, result: Option<&Domain>) -> Post {
+    pub fn posts(&mut self, written: &ast::Operation, result: Option<&Domain>) -> Post {
         let mut posts = Vec::new();
         for clause in &written.clauses {
             match clause {
@@ -191,24 +169,25 @@ impl Checker<'_> {
                     self.set_result(body, result.unwrap_or(&Domain::Unknown), &mut posts);
                 }
                 Clause::Body(body) => {
-                    let error = Diagnostic::error(body.span, "only a query is defined with `=`");
-                    self.report(error.help("write `{ post: … }`, or declare this as a `query`"));
+                    let help = "write `{ post: … }`, or declare this as a `query`";
+                    self.error(body.span, "only a query is defined with `=`", help);
                 }
                 Clause::Unreadable => self.diagnostics.failures += 1,
-                _ => {}
+                Clause::Description(_) | Clause::UseCases(_) | Clause::Requirements(_) => {}
+                Clause::Aliases(_) | Clause::Messages(_) | Clause::Assume(_) => {}
+                Clause::Pre(_) | Clause::Sync(_) => {}
             }
         }
         Post::Sequence(posts)
     }
 
     /// An effect is checked at each use. One without a use is checked for any operation.
-    pub(super) fn unused_effects(&mut self) {
+    pub fn unused_effects(&mut self) {
         for (name, (callable, _)) in self.declared.callables.clone() {
-            let (Callable::Effect(effect), false) =
-                (callable, self.declared.used_effects.contains(&name))
-            else {
+            let Callable::Effect(effect) = callable else { continue };
+            if self.declared.used_effects.contains(&name) {
                 continue;
-            };
+            }
             self.for_any_operation(name, |checker| {
                 for parameter in &effect.parameters {
                     let ty = Type::of(&checker.annotated(parameter));
@@ -220,14 +199,12 @@ impl Checker<'_> {
     }
 
     /// Runs `work` where the sender and the result may be anything.
-    pub fn for_any_operation(
-        &mut self,
-        name: mbtgen_core::model::Name,
-        work: impl FnOnce(&mut Self),
-    ) {
-        let (sender, result) = (Some(Type::Unknown), Some(Domain::Unknown));
+    pub fn for_any_operation(&mut self, name: Name, work: impl FnOnce(&mut Self)) {
+        let sender = Some(Type::Unknown);
+        let result = Some(Domain::Unknown);
         let schema = Schema { name, sender, result, ..Schema::default() };
-        let (failures, reported) = (self.diagnostics.failures, self.diagnostics.reported.len());
+        let failures = self.diagnostics.failures;
+        let reported = self.diagnostics.reported.len();
         self.in_frame(Frame { schema: Some(schema), ..Frame::default() }, work);
         // Reading the unknown sender counts as a failure, though it is none.
         if !self.diagnostics.reported.iter().skip(reported).any(Diagnostic::is_error) {

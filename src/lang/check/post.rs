@@ -6,18 +6,18 @@ use super::frame::{Scope, Variable};
 use super::types::Type;
 use super::written::{operand, written};
 use super::{Callable, Checker, Typed, build};
+use crate::lower::statechart;
 use crate::syntax::ast::{self, BinaryOperator, Member, UnaryOperator};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
-use mbtgen_core::model::StatementKind;
 use mbtgen_core::model::{
-    AttributeId, Domain, Expr, ExprKind, FaultSite, Form, Gate, Kind, Post, Primitive,
-    SYSTEM_CLASS, Send, Time,
+    AttributeId, Domain, Expr, ExprKind, FaultSite, Form, Gate, IteratorKind, Kind, Post,
+    Primitive, SYSTEM_CLASS, Send, StatementKind, Time,
 };
 use mbtgen_core::source::Span;
 
 /// An attribute of one object, as the left side of an equation.
-struct Place {
+struct Target {
     object: Expr,
     attribute: AttributeId,
 }
@@ -35,15 +35,15 @@ impl Checker<'_> {
         let mut posts = Vec::new();
         let mut previous: Option<(&ast::Expr, Reading)> = None;
         for conjunct in expr.chained_by(BinaryOperator::And) {
-            let mut own = Vec::new();
-            let reading = self.conjunct(conjunct, &mut own);
+            let mut parts = Vec::new();
+            let reading = self.conjunct(conjunct, &mut parts);
             if is_statement(conjunct) {
-                own = vec![statement_kind(conjunct).at(conjunct.span, Post::Sequence(own))];
+                parts = vec![statement_kind(conjunct).at(conjunct.span, Post::Sequence(parts))];
             }
-            posts.append(&mut own);
+            posts.append(&mut parts);
             let is_bare =
                 reading == Reading::Condition && !matches!(conjunct.kind, ast::ExprKind::Group(_));
-            if let (Some((equation, Reading::BooleanEquation)), true) = (previous, is_bare) {
+            if is_bare && let Some((equation, Reading::BooleanEquation)) = previous {
                 self.report_loose_equation(equation, "and", conjunct);
             }
             previous = Some((conjunct, reading));
@@ -62,10 +62,8 @@ impl Checker<'_> {
         let message = format!(
             "`=` binds tighter than `{operator}`, so this sets `{target}` to `{value}` alone"
         );
-        let error = Diagnostic::error(equation.span.to(condition.span), message);
-        self.report(
-            error.help(format!("add parentheses: `{target} = ({value} {operator} {rest})`")),
-        );
+        let help = format!("add parentheses: `{target} = ({value} {operator} {rest})`");
+        self.error(equation.span.to(condition.span), message, help);
     }
 
     fn conjunct(&mut self, expr: &ast::Expr, posts: &mut Vec<Post>) -> Reading {
@@ -96,33 +94,21 @@ impl Checker<'_> {
                 posts.push(self.branches(branches, otherwise.as_deref()))
             }
             Written::Let(bindings, body) => self.nested(|checker| {
-                for (binding, value) in
-                    bindings.iter().filter_map(|binding| Some((binding, binding.value.as_ref()?)))
-                {
+                for binding in bindings {
+                    let Some(value) = &binding.value else { continue };
                     let value = checker.value_or_new(value, posts);
                     let value = checker.as_annotated(value, binding);
-                    posts.push(Post::Let(
-                        checker.declare_variable(&binding.name, value.ty),
-                        value.code,
-                    ));
+                    let slot = checker.declare_variable(&binding.name, value.ty);
+                    posts.push(Post::Let(slot, value.code));
                 }
                 posts.push(checker.post(body));
             }),
             Written::Send { receiver, message, arguments }
-                if self.charts.signals.contains_key(&message.text) =>
+                if self.charts.has_event(&message.text) =>
             {
-                self.raise(receiver.as_deref(), message, arguments, posts)
+                statechart::raise(self, receiver.as_deref(), message, arguments, posts)
             }
-            Written::Send { message, .. } if self.charts.channels.contains_key(&message.text) => {
-                let error = Diagnostic::error(
-                    message.span,
-                    "a post cannot send on a channel, since that waits for a receiver",
-                );
-                self.report(error.help(format!(
-                    "make it a trigger, `on {}!`, or declare it as a `signal`",
-                    message.text
-                )));
-            }
+
             Written::Send { receiver, message, arguments } => {
                 self.send(receiver.as_deref(), message, arguments, span, posts)
             }
@@ -139,12 +125,9 @@ impl Checker<'_> {
         let condition = self.expecting(expr, &Type::Boolean);
         let help = "only an equation sets something: write `name = value`. \
                     A value that the system picks is written with `choose`";
-        let unmet = FaultSite::new(
-            expr.span,
-            "this condition can be false, which leaves the post no outcome",
-            help,
-        );
-        let unmet = (self.frame.choices == 0).then_some(unmet);
+        let message = "this condition can be false, which leaves the post no outcome";
+        // Among choices, a false condition only drops that choice.
+        let unmet = (self.frame.choices == 0).then_some(FaultSite::new(expr.span, message, help));
         posts.push(Post::Condition(gate(condition, "this condition"), unmet));
         if self.diagnostics.failures > failures { Reading::Other } else { Reading::Condition }
     }
@@ -159,13 +142,8 @@ impl Checker<'_> {
             Written::Binary(BinaryOperator::Implies, _, then) => self.acts(then),
             Written::Binary(BinaryOperator::Equal, target, _) => match &target.ungrouped().kind {
                 Written::Member(member) if member.source.is_none() => {
-                    !member.at_pre
-                        && !self
-                            .frame
-                            .scope
-                            .variables
-                            .iter()
-                            .any(|variable| variable.name == member.name.text)
+                    let variables = &self.frame.scope.variables;
+                    !member.at_pre && !variables.iter().any(|each| each.name == member.name.text)
                 }
                 Written::Member(member) => {
                     !member.at_pre && !member.arrow && member.arguments.is_none()
@@ -219,13 +197,12 @@ impl Checker<'_> {
         let [whole, first, last, then] =
             [condition, first, last, then].map(|part| self.text_of(part));
         let operator = operator.spelling();
-        let error = Diagnostic::error(
-            condition.span,
-            format!("all of this `{operator}` is the condition of the `implies` after it"),
-        );
-        self.report(error.help(format!(
+        let message =
+            format!("all of this `{operator}` is the condition of the `implies` after it");
+        let help = format!(
             "add parentheses: `({whole}) implies {then}` if that is meant, or else `{first} {operator} ({last} implies {then})`"
-        )));
+        );
+        self.error(condition.span, message, help);
     }
 
     fn branches(
@@ -239,28 +216,25 @@ impl Checker<'_> {
         let mut posts = Vec::new();
         let condition = self.branch_condition(condition);
         let condition = self.held(condition, false, "this condition", &mut posts);
-        posts.push(Post::If(
-            condition,
-            self.post(then).into(),
-            self.branches(rest, otherwise).into(),
-        ));
+        let then = self.post(then);
+        posts.push(Post::If(condition, then.into(), self.branches(rest, otherwise).into()));
         Post::Sequence(posts)
     }
 
     /// The attribute that an expression names, if it names one in the current state.
-    fn place(&mut self, target: &ast::Expr) -> Option<Place> {
+    fn target_of(&mut self, target: &ast::Expr) -> Option<Target> {
         let ast::ExprKind::Member(member) = &target.ungrouped().kind else { return None };
         if member.arrow || member.arguments.is_some() {
             return None;
         }
         match self.expression(target).code.kind {
             ExprKind::Attribute(_, attribute, _) if Some(attribute) == self.model.clock.now => {
-                let error = Diagnostic::error(target.span, "only `elapse` moves `now`");
-                self.report(error.help("to keep the time, write `attribute = now`"));
+                let help = "to keep the time, write `attribute = now`";
+                self.error(target.span, "only `elapse` moves `now`", help);
                 None
             }
             ExprKind::Attribute(object, attribute, Time::Current) => {
-                Some(Place { object: *object, attribute })
+                Some(Target { object: *object, attribute })
             }
             _ => None,
         }
@@ -276,15 +250,11 @@ impl Checker<'_> {
         let failures = self.diagnostics.failures;
         let domain = if let ast::ExprKind::Result = target.ungrouped().kind {
             self.expression(target);
-            let domain = self
-                .frame
-                .schema
-                .as_ref()
-                .and_then(|schema| schema.result.clone())
-                .unwrap_or(Domain::Unknown);
+            let schema = self.frame.schema.as_ref();
+            let domain = schema.and_then(|schema| schema.result.clone()).unwrap_or(Domain::Unknown);
             self.set_result(value, &domain, posts);
             domain
-        } else if let Some(Place { object, attribute }) = self.place(target) {
+        } else if let Some(Target { object, attribute }) = self.target_of(target) {
             self.forbid_in_query("sets an attribute", whole.span);
             let object = self.held(object, false, "the object whose attribute is set", posts);
             let value = self.value_or_new(value, posts);
@@ -316,9 +286,8 @@ impl Checker<'_> {
     ) -> Reading {
         if let ast::ExprKind::Binary(BinaryOperator::Equal, inner, first) = &target.kind {
             let [inner, first, second] = [inner, first, value].map(|part| self.text_of(part));
-            let error =
-                Diagnostic::error(whole.span, "`=` groups to the left, so this sets nothing");
-            self.report(error.help(format!("add parentheses: `{inner} = ({first} = {second})`")));
+            let help = format!("add parentheses: `{inner} = ({first} = {second})`");
+            self.error(whole.span, "`=` groups to the left, so this sets nothing", help);
             return Reading::Other;
         }
         if let Some(name) = target.as_name() {
@@ -345,18 +314,16 @@ impl Checker<'_> {
     ) {
         self.forbid_in_query("sets an attribute", span);
         let failures = self.diagnostics.failures;
-        let place = self
-            .place(target)
-            .filter(|place| Type::of(&self.model[place.attribute].domain).is_number());
-        let Some(Place { object, attribute }) = place else {
+        let found = self
+            .target_of(target)
+            .filter(|found| Type::of(&self.model[found.attribute].domain).is_number());
+        let Some(Target { object, attribute }) = found else {
             if self.diagnostics.failures == failures {
-                let error = Diagnostic::error(
-                    target.span,
-                    format!("`{}` needs an attribute that is a number", operator.spelling()),
-                );
-                self.report(error.help(
-                    "write it without `@pre`; a collection grows by `attribute->includes(…)`",
-                ));
+                let message =
+                    format!("`{}` needs an attribute that is a number", operator.spelling());
+                let help =
+                    "write it without `@pre`; a collection grows by `attribute->includes(…)`";
+                self.error(target.span, message, help);
             }
             return;
         };
@@ -383,13 +350,14 @@ impl Checker<'_> {
                 self.nested(|checker| checker.for_all(source, member, posts))
             }
             (Some(source), _) if member.arrow && matches!(name, "includes" | "excludes") => {
-                let kind = |checker: &Self, place: &Place| {
-                    Type::of(&checker.model[place.attribute].domain).kind()
+                let kind = |checker: &Self, found: &Target| {
+                    Type::of(&checker.model[found.attribute].domain).kind()
                 };
-                let place = self.place(source).and_then(|place| Some((kind(self, &place)?, place)));
-                match (place, self.plain_arguments(member)) {
-                    (Some((kind, place)), [item]) if kind != Kind::Map => {
-                        self.membership(place, kind, item, name == "includes", posts);
+                let found =
+                    self.target_of(source).and_then(|found| Some((kind(self, &found)?, found)));
+                match (found, self.plain_arguments(member)) {
+                    (Some((kind, found)), [item]) if kind != Kind::Map => {
+                        self.membership(found, kind, item, name == "includes", posts);
                     }
                     _ => return self.condition(expr, posts),
                 }
@@ -401,30 +369,29 @@ impl Checker<'_> {
 
     fn membership(
         &mut self,
-        place: Place,
+        target: Target,
         kind: Kind,
         item: &ast::Expr,
         adds: bool,
         posts: &mut Vec<Post>,
     ) {
-        let (span, attribute) = (item.span, place.attribute);
+        let span = item.span;
+        let attribute = target.attribute;
         self.forbid_in_query("changes a collection", span);
         let domain = self.model[attribute].domain.clone();
         let element =
             domain.bare().parts().first().map_or(Domain::Unknown, |element| (*element).clone());
-        let object = self.held(place.object, false, "the object whose attribute is set", posts);
+        let object = self.held(target.object, false, "the object whose attribute is set", posts);
         let item = self.value_or_new(item, posts);
         let item = self.coerce(item, &Type::of(&element));
         let item = self.held(item, element.is_optional() || !adds, "this element", posts);
         let old = object.clone().read(attribute).with(Primitive::OrEmpty(kind));
-        let (each, slot) = (self.slot(), self.slot());
+        let each = self.slot();
+        let slot = self.slot();
         let new = if adds {
             let missing = old.clone().holds(each, item.clone()).negated();
-            let added = item.with(Primitive::Collection(Kind::Sequence)).iterate(
-                mbtgen_core::model::IteratorKind::Select,
-                self.slot(),
-                missing,
-            );
+            let added = item.with(Primitive::Collection(Kind::Sequence));
+            let added = added.iterate(IteratorKind::Select, self.slot(), missing);
             old.against(Primitive::Join, added).with(Primitive::Retag(kind))
         } else {
             old.without(each, item)
@@ -461,7 +428,7 @@ impl Checker<'_> {
             if !matches!(typed.ty, Type::Class(class) if self.model[class].is_actor) && typed.ty != Type::Unknown {
                 let message = format!("only an actor receives messages, and this is {}", typed.ty.shown(self.model));
                 let help = format!("write `^{}(…)` to send it to no one in particular; an `and` may be missing before the `^`", name.text);
-                self.report(Diagnostic::error(receiver.span, message).help(help));
+                self.error(receiver.span, message, help);
             }
             self.held(typed.code, false, "the receiver", posts)
         });
@@ -470,23 +437,16 @@ impl Checker<'_> {
             self.frame.schema.as_ref().and_then(|schema| schema.messages.as_ref())
             && !listed.contains(&message)
         {
-            let error = Diagnostic::error(
-                name.span,
-                format!("`{}` is not among the operation's `messages`", name.text),
-            );
+            let message = format!("`{}` is not among the operation's `messages`", name.text);
+            let error = Diagnostic::error(name.span, message);
             self.report(error.related(*clause, "in this operation").help("add it to the list"));
         }
         let parameters = self.model[message].parameters.clone();
-        let names: Vec<_> = parameters.iter().map(|parameter| &*parameter.name).collect();
-        self.require_arity(name, &names, arguments.len());
+        self.require_arguments(name, &parameters, arguments.len());
         let arguments = arguments.iter().zip(&parameters).map(|(argument, parameter)| {
             let value = self.expecting(argument, &Type::of(&parameter.domain));
-            self.held_within(
-                value,
-                &parameter.domain,
-                &format!("`{}` of `{}`", parameter.name, name.text),
-                posts,
-            )
+            let subject = format!("`{}` of `{}`", parameter.name, name.text);
+            self.held_within(value, &parameter.domain, &subject, posts)
         });
         let arguments = arguments.collect();
         posts.push(Post::Send(Send { receiver, message, arguments, span }));
@@ -503,17 +463,20 @@ impl Checker<'_> {
         self.declared.used_effects.insert(name.clone());
         self.frame.expansions += 1;
         if self.frame.effects.contains(name) {
-            let error = Diagnostic::error(span, format!("the effect `{name}` uses itself"));
-            return self
-                .report(error.help("an effect does not recurse: repeat it with `->forAll(…)`"));
+            let help = "an effect does not recurse: repeat it with `->forAll(…)`";
+            return self.error(span, format!("the effect `{name}` uses itself"), help);
         }
         if self.frame.expansions > limits::EXPANSIONS {
             let message =
                 format!("effects expand past the limit of {} uses", grouped(limits::EXPANSIONS));
-            return self.report(
-                Diagnostic::error(effect.name.span, message)
-                    .help("repeat an effect with `->forAll(…)`"),
-            );
+            let help = "repeat an effect with `->forAll(…)`";
+            // Each use that is left, here and in other operations, is past the limit for the same reason.
+            if std::mem::replace(&mut self.declared.is_past_expansions, true) {
+                self.diagnostics.failures += 1;
+            } else {
+                self.error(effect.name.span, message, help);
+            }
+            return;
         }
         let arguments = self.plain_arguments(member);
         let names: Vec<_> =
@@ -523,7 +486,8 @@ impl Checker<'_> {
         }
         let mut variables = Vec::new();
         for (parameter, argument) in effect.parameters.iter().zip(arguments) {
-            let (ty, slot) = (Type::of(&self.annotated(parameter)), self.slot());
+            let ty = Type::of(&self.annotated(parameter));
+            let slot = self.slot();
             posts.push(Post::Let(slot, self.expecting(argument, &ty)));
             variables.push(Variable::written(&parameter.name, slot, ty));
         }
@@ -545,13 +509,12 @@ impl Checker<'_> {
 
     pub fn forbid_in_query(&mut self, what: &str, span: Span) {
         if let Some(schema) = self.frame.schema.as_ref().filter(|schema| schema.is_query) {
-            let error = Diagnostic::error(span, format!("the query `{}` {what}", schema.name));
-            self.report(error.help("a query changes nothing: declare it as an `operation`"));
+            let help = "a query changes nothing: declare it as an `operation`";
+            self.error(span, format!("the query `{}` {what}", schema.name), help);
         }
     }
 }
 
-/// Whether a conjunct acts by itself, and is not just a frame for others.
 fn statement_kind(conjunct: &ast::Expr) -> StatementKind {
     match &conjunct.kind {
         ast::ExprKind::Member(member) if member.arrow && &*member.name.text == "forAll" => {
@@ -561,6 +524,7 @@ fn statement_kind(conjunct: &ast::Expr) -> StatementKind {
     }
 }
 
+/// Whether a conjunct acts by itself, and is not just a frame for others.
 fn is_statement(conjunct: &ast::Expr) -> bool {
     use ast::ExprKind as Written;
     !matches!(

@@ -169,3 +169,8 @@ impl Type {
         }
     }
 }
+
+/// Whether an object may be of both classes.
+pub fn are_related(model: &Model, a: ClassId, b: ClassId) -> bool {
+    model.is_kind_of(a, b) || model.is_kind_of(b, a)
+}

@@ -18,9 +18,9 @@ pub fn declaration<'t>(
     outer: Rule<'t, ()>,
 ) -> Rule<'t, Declaration> {
     let parameters = list("(", with_default(rules), ")").or_not().map(Option::unwrap_or_default);
-    let own =
+    let item =
         automaton_item(rules, recovery, outer.clone()).map(Box::new).map(StateItem::Automaton);
-    let body = super::chart::body(rules, recovery, outer.clone(), Some(own.boxed()));
+    let body = super::chart::body(rules, recovery, outer.clone(), Some(item.boxed()));
     let chart = word("chart")
         .ignore_then(name())
         .then(parameters)

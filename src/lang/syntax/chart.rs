@@ -25,7 +25,7 @@ pub fn declaration<'t>(
     let label = kind.or(empty().to(StateKind::State)).then(name()).then_ignore(fixed(":")).boxed();
     let state = label.clone().then(rules.expression.clone());
     let state = state
-        .map(|((kind, name), own)| State { kind, name, items: vec![StateItem::Invariant(own)] })
+        .map(|((kind, name), test)| State { kind, name, items: vec![StateItem::Invariant(test)] })
         .boxed();
     let states = word("states")
         .ignore_then(name())
@@ -48,7 +48,7 @@ pub fn body<'t>(
     recursive(|body| {
         let usual = [
             state(body.boxed(), watches).map(StateItem::State).boxed(),
-            transition(rules, watches).map(|own| StateItem::Transition(own.into())).boxed(),
+            transition(rules, watches).map(Into::into).map(StateItem::Transition).boxed(),
             clause(rules),
         ];
         let item = choice(Vec::from_iter(usual.into_iter().chain(further)));

@@ -18,7 +18,9 @@ struct Level {
 }
 
 pub fn require_shallow(tokens: &[(Token, Span)]) -> Result<(), Box<Diagnostic>> {
-    let (mut outer, mut level, mut after_operand) = (Vec::new(), Level::default(), false);
+    let mut outer = Vec::new();
+    let mut level = Level::default();
+    let mut after_operand = false;
     for (token, span) in tokens {
         let starts_anew = match token {
             Token::Fixed("," | ";") => !level.has_let,

@@ -14,13 +14,18 @@ const LABELS: [&str; 6] = ["take", "test", "put", "guard", "sync", "post"];
 /// A place is an attribute that holds a Bag.
 pub fn place<'t>(rules: &Rules<'t>) -> Rule<'t, Binding> {
     let as_bag = |token: Type| {
-        let (span, text) = (token.span, "Bag".into());
+        let span = token.span;
+        let text = "Bag".into();
         Type { kind: TypeKind::Applied(Ident { text, span }, vec![token]), span }
     };
     word("place")
         .ignore_then(typed(&rules.annotation))
         .then(fixed("=").ignore_then(rules.expression.clone()).or_not())
-        .map(move |(own, value)| Binding { annotation: own.annotation.map(as_bag), value, ..own })
+        .map(move |(place, value)| Binding {
+            annotation: place.annotation.map(as_bag),
+            value,
+            ..place
+        })
         .boxed()
 }
 

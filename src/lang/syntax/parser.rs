@@ -31,8 +31,9 @@ pub trait Grammar {
 pub fn tokens_in(sources: &Sources, span: Span) -> (Option<Vec<(Token, Span)>>, Vec<Diagnostic>) {
     let text = sources.text(span);
     let (mut tokens, mut errors) = lexer::tokenize(span.file, text);
-    for (_, own) in tokens.iter_mut().flatten() {
-        (own.start, own.end) = (own.start + span.start, own.end + span.start);
+    for (_, at) in tokens.iter_mut().flatten() {
+        at.start += span.start;
+        at.end += span.start;
     }
     errors.retain(|_| text.len() == sources.file(span.file).text.len());
     (tokens, errors)
@@ -43,14 +44,14 @@ pub fn parse<G: Grammar>(sources: &Sources, file: FileId) -> Parsed<G::Tree> {
 }
 
 pub fn parse_part<G: Grammar>(sources: &Sources, span: Span) -> Parsed<G::Tree> {
-    let ((tokens, mut errors), file) = (tokens_in(sources, span), span.file);
+    let (tokens, mut errors) = tokens_in(sources, span);
     let tokens = tokens
         .filter(|tokens| require_shallow(tokens).map_err(|error| errors.push(*error)).is_ok());
     let Some(tokens) = tokens else {
         return Parsed { tree: G::Tree::default(), errors, skipped_names: Vec::new() };
     };
     let end = tokens.last().map_or(0, |(_, span)| span.end);
-    let input = tokens.as_slice().split_token_span(Span { file, start: end, end });
+    let input = tokens.as_slice().split_token_span(Span { start: end, end, ..span });
     let recovery = Recovery::default();
     let (tree, rejections) = G::rule(&recovery).parse(input).into_output_errors();
     errors.extend(rejections.iter().map(|rejection| explain(rejection, &tokens)));

@@ -5,10 +5,10 @@ use mbtgen_core::lexer::{Token, tokenize};
 use mbtgen_core::source::{FileId, Sources, Span};
 
 #[derive(Clone)]
-pub struct Phrase(Vec<Piece>);
+pub struct Phrase(Vec<WordOrHole>);
 
 #[derive(Clone, PartialEq)]
-enum Piece {
+enum WordOrHole {
     Word(Token),
     /// The place of a parameter.
     Hole(usize),
@@ -19,63 +19,70 @@ pub struct Wording(Vec<(Option<Token>, Span)>, Vec<(Token, Span)>);
 
 impl Phrase {
     pub fn new(text: &str, parameters: &[&str]) -> Result<Self, String> {
-        let (tokens, errors) = tokenize(FileId::default(), text);
-        let tokens = tokens.filter(|_| errors.is_empty()).ok_or("a phrase is made of words")?;
-        let mut pieces = Vec::new();
+        let tokens = match tokenize(FileId::default(), text) {
+            (Some(tokens), errors) if errors.is_empty() => tokens,
+            _ => return Err("a phrase is made of words".to_owned()),
+        };
+        let mut items = Vec::new();
         for (token, _) in tokens {
-            let piece = match &token {
+            let item = match &token {
                 Token::Name(name)
-                    if let Some(place) = parameters.iter().position(|own| *own == &**name) =>
+                    if let Some(place) = parameters.iter().position(|each| *each == &**name) =>
                 {
-                    Piece::Hole(place)
+                    WordOrHole::Hole(place)
                 }
-                Token::Name(_) => Piece::Word(token),
-                Token::Fixed(word) if word.starts_with(char::is_alphabetic) => Piece::Word(token),
+                Token::Name(_) => WordOrHole::Word(token),
+                Token::Fixed(word) if word.starts_with(char::is_alphabetic) => {
+                    WordOrHole::Word(token)
+                }
                 _ => return Err(format!("a phrase is made of words, and {token} is none")),
             };
-            match (&piece, pieces.last()) {
-                (Piece::Hole(place), _) if pieces.contains(&piece) => {
+            match (&item, items.last()) {
+                (WordOrHole::Hole(place), _) if items.contains(&item) => {
                     return Err(format!("`{}` stands twice in this phrase", parameters[*place]));
                 }
-                (Piece::Hole(_), Some(Piece::Hole(_))) => {
+                (WordOrHole::Hole(_), Some(WordOrHole::Hole(_))) => {
                     return Err("a phrase needs a word between each two parameters".to_owned());
                 }
-                (Piece::Word(Token::Name(word)), None) if &**word == "never" => {
+                (WordOrHole::Word(Token::Name(word)), None) if &**word == "never" => {
                     return Err("`never` starts a pattern, so it cannot start a phrase".to_owned());
                 }
-                _ => pieces.push(piece),
+                _ => items.push(item),
             }
         }
-        let phrase = Self(pieces);
+        let phrase = Self(items);
         if phrase.words() == 0 { Err("a phrase needs a word".to_owned()) } else { Ok(phrase) }
     }
 
     pub fn words(&self) -> usize {
-        self.0.iter().filter(|piece| matches!(piece, Piece::Word(_))).count()
+        self.0.iter().filter(|item| matches!(item, WordOrHole::Word(_))).count()
     }
 
     pub fn has(&self, parameter: usize) -> bool {
-        self.0.contains(&Piece::Hole(parameter))
+        self.0.contains(&WordOrHole::Hole(parameter))
     }
 
     /// How many of its words the text has, wherever they stand.
     pub fn likeness(&self, wording: &Wording) -> usize {
         let has = |word| wording.0.iter().any(|unit| unit.0.as_ref() == Some(word));
-        self.0.iter().filter(|piece| matches!(piece, Piece::Word(word) if has(word))).count()
+        self.0.iter().filter(|item| matches!(item, WordOrHole::Word(word) if has(word))).count()
     }
 
     /// The text in each hole, with its parameter. A hole ends at the first word that can follow it.
     pub fn fit(&self, wording: &Wording) -> Option<Vec<(usize, Span)>> {
-        let (mut rest, mut found) = (&wording.0[..], Vec::new());
-        for (index, piece) in self.0.iter().enumerate() {
-            let length = match (piece, self.0.get(index + 1)) {
-                (Piece::Word(word), _) => (rest.first()?.0.as_ref() == Some(word)).then_some(1)?,
-                (_, Some(Piece::Word(next))) => {
+        let mut rest = &wording.0[..];
+        let mut found = Vec::new();
+        for (index, item) in self.0.iter().enumerate() {
+            let length = match (item, self.0.get(index + 1)) {
+                (WordOrHole::Word(word), _) => {
+                    (rest.first()?.0.as_ref() == Some(word)).then_some(1)?
+                }
+                (_, Some(WordOrHole::Word(next))) => {
                     1 + rest.iter().skip(1).position(|unit| unit.0.as_ref() == Some(next))?
                 }
                 _ => rest.len(),
             };
-            if let Piece::Hole(place) = piece {
+            if let WordOrHole::Hole(place) = item {
                 found.push((*place, rest.first()?.1.to(rest[length - 1].1)));
             }
             rest = &rest[length..];
@@ -103,16 +110,20 @@ impl Wording {
         };
         let units = units(inside);
         let arguments = units.split(|unit| unit.0 == Some(Token::Fixed(",")));
-        Some((name, arguments.filter_map(|own| Some(own.first()?.1.to(own.last()?.1))).collect()))
+        Some((
+            name,
+            arguments.filter_map(|text| Some(text.first()?.1.to(text.last()?.1))).collect(),
+        ))
     }
 }
 
 fn units(tokens: &[(Token, Span)]) -> Vec<(Option<Token>, Span)> {
-    let (mut units, mut depth) = (Vec::<(Option<Token>, Span)>::new(), 0_usize);
+    let mut units = Vec::<(Option<Token>, Span)>::new();
+    let mut depth = 0_usize;
     for (token, span) in tokens {
-        match units.last_mut().filter(|_| depth > 0) {
-            Some(open) => *open = (None, open.1.to(*span)),
-            None => units.push((Some(token.clone()), *span)),
+        match units.last_mut() {
+            Some(open) if depth > 0 => *open = (None, open.1.to(*span)),
+            _ => units.push((Some(token.clone()), *span)),
         }
         match token {
             Token::Fixed("(" | "[" | "{") => depth += 1,

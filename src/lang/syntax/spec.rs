@@ -116,12 +116,12 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
                 let mut class = Class { kind, name, base, attributes, places, methods };
                 for feature in features {
                     match feature {
-                        Feature::Attribute(own) => class.attributes.push(own),
-                        Feature::Place(own) => {
-                            class.places.push(own.name.span);
-                            class.attributes.push(own);
+                        Feature::Attribute(written) => class.attributes.push(written),
+                        Feature::Place(written) => {
+                            class.places.push(written.name.span);
+                            class.attributes.push(written);
                         }
-                        Feature::Method(own) => class.methods.push(own),
+                        Feature::Method(written) => class.methods.push(written),
                     }
                 }
                 class

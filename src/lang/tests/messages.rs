@@ -262,6 +262,34 @@ assertion A: never {guards} a ==> this pattern has too many guards in a row"
     expect(&case, hypotheses);
 }
 
+#[test]
+fn effects_past_the_limit_draw_one_message() {
+    let effects = repeated(15, |i| format!("effect e{}() = e{i}() and e{i}()", i + 1));
+    for uses in [
+        "",
+        "operation c { post: e13() }",
+        "operation c { post: e13() } operation d { post: e14() }",
+    ] {
+        let found =
+            declarations(&format!("effect e0() = n = 1 {effects} {uses}")).take_diagnostics();
+        let messages = Vec::from_iter(found.iter().map(|each| &each.message));
+        assert_eq!(messages, ["effects expand past the limit of 10,000 uses"], "{uses}");
+    }
+}
+
+/// With the uses of effects, the count stands just on the limit when the entry is reached.
+#[test]
+fn an_entry_past_the_limit_is_not_dropped_in_silence() {
+    let uses = |effect: &str| vec![effect; 99].join(" and ");
+    let case = format!(
+        "effect e0() = true effect e1() = {} operation c {{ post: {} and e1() }} \
+         statechart C {{ state X {{ on c -> Y }} state Y {{ entry: n = 1 }} }} ==> entries and exits",
+        uses("e0()"),
+        uses("e1()"),
+    );
+    expect(&case, declarations);
+}
+
 /// A quarter of the usual stack counts as nearly full from the start.
 #[test]
 fn of_a_full_stack() {

@@ -46,39 +46,41 @@ struct Compiler<'a, 's> {
     defs: IndexMap<Formula, DefId>,
 }
 
-impl Checker<'_> {
-    pub fn automaton_of_pattern(&mut self, block: &Block) -> Compiled<Automaton> {
-        if self.has_errors() {
-            return Ok(Automaton::default());
-        }
-        let variables = block.variables.iter().map(|variable| Parameter {
-            name: variable.name.clone(),
-            domain: variable.domain.clone(),
-        });
-        let place = |name: &str, kind| Place {
-            name: name.into(),
-            kind,
-            is_triggered: false,
-            edges: Vec::new(),
-        };
-        let places = vec![
-            place("the end of the pattern", PlaceKind::Error),
-            place("no match", PlaceKind::Final),
-        ];
-        let automaton = Automaton {
-            variables: variables.collect(),
-            places,
-            follows_steps: true,
-            minds_whole_waits: self
-                .model
-                .clock
-                .elapse
-                .is_some_and(|elapse| minds_whole_waits(&block.pattern, elapse)),
-            ..Automaton::default()
-        };
-        let (stages, letters, defs) = Default::default();
-        Compiler { checker: self, block, automaton, stages, letters, defs }.run()
+pub fn automaton_of_pattern(checker: &mut Checker, block: &Block) -> Compiled<Automaton> {
+    if checker.has_errors() {
+        return Ok(Automaton::default());
     }
+    let variables = block
+        .variables
+        .iter()
+        .map(|variable| Parameter { name: variable.name.clone(), domain: variable.domain.clone() });
+    let place = |name: &str, kind| Place {
+        name: name.into(),
+        kind,
+        is_triggered: false,
+        edges: Vec::new(),
+    };
+    let places = vec![
+        place("the end of the pattern", PlaceKind::Error),
+        place("no match", PlaceKind::Final),
+    ];
+    let elapse = checker.model.clock.elapse;
+    let automaton = Automaton {
+        variables: variables.collect(),
+        places,
+        follows_steps: true,
+        minds_whole_waits: elapse.is_some_and(|id| minds_whole_waits(&block.pattern, id)),
+        ..Automaton::default()
+    };
+    let compiler = Compiler {
+        checker,
+        block,
+        automaton,
+        stages: IndexSet::new(),
+        letters: IndexSet::new(),
+        defs: IndexMap::new(),
+    };
+    compiler.run()
 }
 
 impl Compiler<'_, '_> {
@@ -86,17 +88,17 @@ impl Compiler<'_, '_> {
         self.automaton.starts = self.arrivals(Cause::Start, &self.block.pattern, &Bound::new())?;
         let starts = self.stages.len();
         while let Some(stage) = self.stages.get_index(self.automaton.places.len() - 2).cloned() {
-            let own = self.automaton.places.len();
+            let here = self.automaton.places.len();
             let is_triggered =
-                stage.awaited.as_ref().map_or(own >= starts + 2, |awaited| awaited.2);
+                stage.awaited.as_ref().map_or(here >= starts + 2, |awaited| awaited.2);
             let mut edges = match &stage.awaited {
-                None => self.between_steps(&stage, own, is_triggered)?,
-                Some(awaited) => self.inside_step(&stage, awaited, own)?,
+                None => self.between_steps(&stage, here, is_triggered)?,
+                Some(awaited) => self.inside_step(&stage, awaited, here)?,
             };
             edges.sort_by_key(|edge| edge.rank);
-            let name = format!("place {own} of the pattern").into();
+            let name = format!("place {here} of the pattern").into();
             self.automaton.places.push(Place { name, kind: PlaceKind::Plain, is_triggered, edges });
-            if own > limits::EXPANSIONS {
+            if here > limits::EXPANSIONS {
                 let message = format!(
                     "this pattern goes past the limit of {} places",
                     grouped(limits::EXPANSIONS)
@@ -112,7 +114,7 @@ impl Compiler<'_, '_> {
         Ok(Automaton { letters: letters.collect(), ..self.automaton })
     }
 
-    fn error(&self, message: String, help: &str) -> Box<Diagnostic> {
+    fn error(&self, message: impl Into<String>, help: &str) -> Box<Diagnostic> {
         Diagnostic::error(self.block.span, message).help(help).into()
     }
 
@@ -147,26 +149,22 @@ impl Compiler<'_, '_> {
                             build::all(guard.clone().into_iter().chain([holds])),
                         ));
                     }
-                    _ => {
+                    hypothesis::Letter::Both(_) | hypothesis::Letter::Not(_) => {
                         let message =
-                            "`and` and `not` are about several runs, and this is about one"
-                                .to_owned();
-                        return Err(self.error(
-                            message,
-                            "write an assertion for each branch, and `refused` for `not`",
-                        ));
+                            "`and` and `not` are about several runs, and this is about one";
+                        let help = "write an assertion for each branch, and `refused` for `not`";
+                        return Err(self.error(message, help));
                     }
                 }
             }
             let stage = Stage { rest: rest.clone(), bound: bound.clone(), awaited: None };
-            let target =
-                if rest.may_end() { Some(MATCHED) } else { goes_on.then(|| self.place(stage)) };
-            edges.extend(target.map(|target| Edge { guard, ..edge(cause, target) }));
+            if rest.may_end() || goes_on {
+                let target = if rest.may_end() { MATCHED } else { self.place(stage) };
+                edges.push(Edge { guard, ..edge(cause, target) });
+            }
             if edges.len() + ways.len() > limits::EXPANSIONS {
-                return Err(self.error(
-                    "this pattern has too many guards in a row".to_owned(),
-                    "join them with `and`",
-                ));
+                let message = "this pattern has too many guards in a row";
+                return Err(self.error(message, "join them with `and`"));
             }
         }
         Ok(edges)
@@ -175,7 +173,7 @@ impl Compiler<'_, '_> {
     fn between_steps(
         &mut self,
         stage: &Stage,
-        own: usize,
+        here: usize,
         is_triggered: bool,
     ) -> Compiled<Vec<Edge>> {
         let mut edges = Vec::new();
@@ -193,7 +191,9 @@ impl Compiler<'_, '_> {
             };
             let changes_nothing =
                 self.checker.model[*operation].is_query || *observation == Observation::Refused;
-            optional.extend(changes_nothing.then_some(source));
+            if changes_nothing {
+                optional.insert(source);
+            }
             let cause = self.on([source]);
             let mut bound = stage.bound.clone();
             let matching = self.matching(cause, arguments.iter().chain([sender]), &mut bound)?;
@@ -201,9 +201,7 @@ impl Compiler<'_, '_> {
                 self.place(Stage { rest, bound, awaited: Some((messages, result, is_triggered)) });
             edges.push(Edge { target, ..matching });
         }
-        edges.extend(Vec::from_iter(
-            optional.into_iter().map(|source| edge(self.on([source]), own)),
-        ));
+        edges.extend(optional.into_iter().map(|source| edge(self.on([source]), here)));
         let model = &self.checker.model;
         let commands = Vec::from_iter(model.operation_ids().filter(|id| !model[*id].is_query));
         edges.push(Edge {
@@ -217,7 +215,7 @@ impl Compiler<'_, '_> {
         &mut self,
         stage: &Stage,
         (messages, result, is_triggered): &(Messages, Argument, bool),
-        own: usize,
+        here: usize,
     ) -> Compiled<Vec<Edge>> {
         let end = self.on(self.checker.model.operation_ids().map(Source::End));
         let mut edges = vec![Edge { rank: 1, ..edge(end, DEAD) }];
@@ -240,8 +238,9 @@ impl Compiler<'_, '_> {
             self.automaton.reads_ahead |= self.automaton.reads_state;
             self.automaton.reads_state |= reads_state;
             // A later message of the kind may give the variables other values.
-            edges
-                .extend((later == Messages::Any && bound != stage.bound).then(|| edge(cause, own)));
+            if later == Messages::Any && bound != stage.bound {
+                edges.push(edge(cause, here));
+            }
             let awaited = Some((later, result.clone(), *is_triggered));
             edges.push(Edge {
                 target: self.place(Stage { rest: stage.rest.clone(), bound, awaited }),
@@ -277,8 +276,10 @@ impl Compiler<'_, '_> {
         arguments: impl Iterator<Item = &'e Argument>,
         bound: &mut Bound,
     ) -> Compiled<Edge> {
-        let (span, mut known, (mut tests, mut sets)) =
-            (self.block.span, self.known(bound), (Vec::new(), Vec::new()));
+        let span = self.block.span;
+        let mut known = self.known(bound);
+        let mut tests = Vec::new();
+        let mut sets = Vec::new();
         let mut places = Vec::from_iter(arguments.zip(self.automaton.first_value()..));
         places.sort_by_key(|(argument, _)| matches!(argument, Argument::Formula(_)));
         for (argument, slot) in places {
@@ -320,8 +321,7 @@ impl Compiler<'_, '_> {
         let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
         self.automaton.reads_state |= self.checker.state_read(code) != StateRead::Nowhere;
         let def = *self.defs.entry(formula.clone()).or_insert_with(|| {
-            let def =
-                self.checker.declared.add_def(self.checker.model, &self.block.name, code.clone());
+            let def = self.checker.add_def(&self.block.name, code.clone());
             self.checker.model[def].arity = arguments.len();
             def
         });
@@ -363,7 +363,7 @@ fn edge(cause: Cause, target: usize) -> Edge {
 
 fn read_as(expr: &Expr, slot: Slot, value: &Expr) -> Expr {
     match expr.kind {
-        ExprKind::Local(own) if own == slot => value.clone(),
+        ExprKind::Local(read) if read == slot => value.clone(),
         _ => expr.with_parts(&mut |part| read_as(part, slot, value)),
     }
 }

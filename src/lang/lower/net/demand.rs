@@ -5,16 +5,15 @@
 
 use super::way::Way;
 use crate::check::frame::{Frame, Scope};
+use crate::code;
 use crate::syntax::ast;
-use mbtgen_core::model::{
-    ArcKind, AttributeId, Domain, Expr, IteratorKind, Primitive, Value, build,
-};
+use mbtgen_core::model::{ArcKind, AttributeId, Domain, Expr, IteratorKind, Primitive, build};
 use mbtgen_core::source::Span;
 
 #[derive(Clone)]
 pub struct Group<'a> {
     pub order: Order,
-    pub steps: Vec<Step<'a>>,
+    pub actions: Vec<Action<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +25,7 @@ pub enum Order {
 }
 
 #[derive(Clone)]
-pub enum Step<'a> {
+pub enum Action<'a> {
     Group(Group<'a>),
     Arc(Arc),
     Post(&'a ast::Expr, Scope),
@@ -66,15 +65,15 @@ struct Counter<'c> {
 
 impl<'a> Group<'a> {
     pub fn new(order: Order) -> Self {
-        Self { order, steps: Vec::new() }
+        Self { order, actions: Vec::new() }
     }
 
     fn add_arcs<'g>(&'g self, all: &mut Vec<&'g Arc>) {
-        for step in &self.steps {
-            match step {
-                Step::Group(group) => group.add_arcs(all),
-                Step::Arc(arc) => all.push(arc),
-                Step::Post(..) | Step::Within(..) | Step::Receiver(_) => {}
+        for action in &self.actions {
+            match action {
+                Action::Group(group) => group.add_arcs(all),
+                Action::Arc(arc) => all.push(arc),
+                Action::Post(..) | Action::Within(..) | Action::Receiver(_) => {}
             }
         }
     }
@@ -87,15 +86,15 @@ impl<'a> Group<'a> {
 }
 
 impl<'a> Way<'a> {
-    pub fn note(&mut self, step: Step<'a>) {
+    pub fn note(&mut self, action: Action<'a>) {
         if let Some(group) = self.groups.last_mut() {
-            group.steps.push(step);
+            group.actions.push(action);
         }
     }
 
     pub fn close_group(&mut self) {
         if let Some(group) = self.groups.pop() {
-            self.note(Step::Group(group));
+            self.note(Action::Group(group));
         }
     }
 
@@ -105,13 +104,13 @@ impl<'a> Way<'a> {
 
     /// By a method that has fired whole, earlier in a sequence.
     pub fn has_changed(&self, place: AttributeId) -> bool {
-        let steps = self
+        let actions = self
             .groups
             .iter()
             .filter(|group| group.order == Order::InTurn)
-            .flat_map(|group| &group.steps);
-        let mut done = steps.filter_map(|step| match step {
-            Step::Group(group) if group.order != Order::Arcs => Some(group.arcs()),
+            .flat_map(|group| &group.actions);
+        let mut done = actions.filter_map(|action| match action {
+            Action::Group(group) if group.order != Order::Arcs => Some(group.arcs()),
             _ => None,
         });
         done.any(|arcs| arcs.iter().any(|arc| arc.place == place && arc.kind != ArcKind::Test))
@@ -126,30 +125,27 @@ impl<'a> Way<'a> {
         }
         let mut counter = Counter { wanted, frame, bindings: Vec::new() };
         let demand = self.groups.iter().rfold(Demand::default(), |inner, group| {
-            let own = counter.of_group(group);
-            counter.joined(group.order, own, inner)
+            let demand = counter.of_group(group);
+            counter.joined(group.order, demand, inner)
         });
         let is_it = build::local(each, wanted.span).equals(wanted.token.clone());
         let count = tokens.iterate(IteratorKind::Select, each, is_it).with(Primitive::Size);
         let suffices = counter.or_zero(demand.present).at_most(count);
-        counter
-            .bindings
-            .into_iter()
-            .rfold(suffices, |body, (slot, value)| build::bind(slot, value, body))
+        code::bind_all(counter.bindings, suffices)
     }
 }
 
 impl Counter<'_> {
     fn of_group(&mut self, group: &Group<'_>) -> Demand {
-        group.steps.iter().fold(Demand::default(), |so_far, step| {
-            let own = match step {
-                Step::Group(inner) => self.of_group(inner),
-                Step::Arc(arc) if arc.place == self.wanted.place => self.of_arc(arc),
-                Step::Arc(_) | Step::Post(..) | Step::Within(..) | Step::Receiver(_) => {
+        group.actions.iter().fold(Demand::default(), |so_far, action| {
+            let demand = match action {
+                Action::Group(inner) => self.of_group(inner),
+                Action::Arc(arc) if arc.place == self.wanted.place => self.of_arc(arc),
+                Action::Arc(_) | Action::Post(..) | Action::Within(..) | Action::Receiver(_) => {
                     Demand::default()
                 }
             };
-            self.joined(group.order, so_far, own)
+            self.joined(group.order, so_far, demand)
         })
     }
 
@@ -219,6 +215,6 @@ impl Counter<'_> {
     }
 
     fn number(&self, number: u8) -> Expr {
-        build::constant(Value::integer(number), self.wanted.span)
+        code::integer(number, self.wanted.span)
     }
 }

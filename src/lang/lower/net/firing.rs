@@ -1,17 +1,17 @@
 //! The post of a synchronisation: it picks a way and a row, moves the tokens, and runs the methods' posts.
 
-use super::demand::{Arc, Group, Order, Step};
+use super::demand::{Action, Arc, Group, Order};
 use super::way::{Expander, Lowered, Way};
 use crate::check::Checker;
 use crate::check::choice::filter;
 use crate::check::frame::Scope;
+use crate::code;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::lexer::one_line;
 use mbtgen_core::limits;
-use mbtgen_core::model::StatementKind;
 use mbtgen_core::model::{
     ArcKind, AttributeId, DecisionKind, Domain, Expr, ExprKind, IteratorKind, Kind, PickKind, Post,
-    Primitive, SYSTEM_CLASS, Time, Value, Wording, build,
+    Primitive, SYSTEM_CLASS, StatementKind, Time, Value, Wording, build,
 };
 use mbtgen_core::source::Span;
 
@@ -23,24 +23,16 @@ impl<'a> Expander<'a, '_> {
         let checker = &mut *self.checker;
         let span = spans[0];
         let mut posts = Vec::new();
-        let pick = checker.pick(
-            &"alternative".into(),
-            Domain::Boolean,
-            PickKind::Firing,
-            span,
-            &mut posts,
-        );
+        let name = "alternative".into();
+        let pick = checker.pick(&name, Domain::Boolean, PickKind::Firing, span, &mut posts);
         let [prefers, takes] = [(); 2].map(|()| checker.slot());
         let prefers_first = build::local(prefers, span);
         let takes_first =
             first.can_fire.clone().and(prefers_first.clone().or(second.can_fire.clone().negated()));
         let [written, denied] =
             spans.map(|side| format!("{} fires", one_line(checker.sources.text(side))));
-        let decision = checker.decision(
-            DecisionKind::Branch,
-            Wording { written, denied },
-            takes_first.at(span),
-        );
+        let wording = Wording { written, denied };
+        let decision = checker.decision(DecisionKind::Branch, wording, takes_first.at(span));
         posts.extend([
             Post::Let(prefers, pick),
             filter(prefers_first.defined()),
@@ -75,8 +67,8 @@ impl<'a> Expander<'a, '_> {
         let whole = way.groups.swap_remove(0);
         posts.extend(whole.arcs().into_iter().map(|arc| self.moving(arc)));
         posts.push(self.posts(&whole));
-        let own_post = self.own_post;
-        posts.push(self.post_in(scope, own_post));
+        let written_post = self.written_post;
+        posts.push(self.post_in(scope, written_post));
         let can_fire = rows.with(Primitive::IsEmpty).negated();
         Lowered { pre: can_fire.clone(), can_fire, post: Post::Sequence(posts) }
     }
@@ -88,12 +80,9 @@ impl<'a> Expander<'a, '_> {
         let pick = self.row_pick.get_or_insert_with(|| {
             checker.pick(&"tokens".into(), Domain::Integer, PickKind::Firing, span, posts)
         });
-        let one = build::constant(Value::integer(1), span);
-        build::conditional(
-            rows.clone().with(Primitive::Size).equals(one.clone()),
-            one,
-            pick.clone(),
-        )
+        let one = code::integer(1, span);
+        let is_only = rows.clone().with(Primitive::Size).equals(one.clone());
+        build::conditional(is_only, one, pick.clone())
     }
 
     fn moving(&mut self, Arc { kind, place, object, token, span }: &Arc) -> Post {
@@ -104,11 +93,8 @@ impl<'a> Expander<'a, '_> {
             ArcKind::Test => return Post::NOTHING,
             ArcKind::Put => {
                 let attribute = checker.model[*place].clone();
-                let domain = attribute
-                    .domain
-                    .parts()
-                    .first()
-                    .map_or(Domain::Unknown, |element| (*element).clone());
+                let element = attribute.domain.parts().first().copied();
+                let domain = element.cloned().unwrap_or(Domain::Unknown);
                 let subject = format!("the token put in `{}`", attribute.name);
                 old.followed_by(
                     checker.held_within(token.clone(), &domain, &subject, &mut posts),
@@ -119,8 +105,8 @@ impl<'a> Expander<'a, '_> {
                 let old = old.with(Primitive::Retag(Kind::Sequence));
                 let each = checker.slot();
                 let is_it = build::local(each, *span).equals(token.clone());
-                let [from, to] = [2, limits::COLLECTION_SIZE]
-                    .map(|position| build::constant(Value::integer(position), *span));
+                let [from, to] =
+                    [2, limits::COLLECTION_SIZE].map(|position| code::integer(position, *span));
                 let alike = vec![old.clone().iterate(IteratorKind::Select, each, is_it), from, to];
                 let others = old.without(checker.slot(), token.clone());
                 others
@@ -129,18 +115,15 @@ impl<'a> Expander<'a, '_> {
             }
         };
         let object = checker.held(object.clone(), false, RECEIVER, &mut posts);
-        let slot = checker.slot();
-        posts.extend([
-            Post::Let(slot, new),
-            build::store(object, *place, build::local(slot, *span)),
-        ]);
+        let new = checker.keep(new, *span, &mut posts);
+        posts.push(build::store(object, *place, new));
         let kind = if *kind == ArcKind::Take { StatementKind::Take } else { StatementKind::Put };
         kind.at(*span, Post::Sequence(posts))
     }
 
     fn posts(&mut self, group: &Group<'a>) -> Post {
         let picks = self.checker.frame.picks.len();
-        let in_order = Vec::from_iter(group.steps.iter().map(|step| self.step(step)));
+        let in_order = Vec::from_iter(group.actions.iter().map(|action| self.action(action)));
         if group.order == Order::Together {
             self.warn_if_entangled(&in_order);
         }
@@ -153,26 +136,26 @@ impl<'a> Expander<'a, '_> {
         self.checker.frame.loops.push(Default::default());
         let span = self.span;
         let turn = self.checker.slot();
-        let turns = group.steps.iter().enumerate().map(|(at, step)| {
-            let is_due = build::local(turn, span).equals(build::constant(Value::integer(at), span));
-            build::when(is_due, Post::InOrder(self.step(step).into()))
+        let turns = group.actions.iter().enumerate().map(|(at, action)| {
+            let is_due = build::local(turn, span).equals(code::integer(at, span));
+            build::when(is_due, Post::InOrder(self.action(action).into()))
         });
         let body = Post::Sequence(turns.collect());
-        let all = Value::of_distinct(Kind::Set, (0..group.steps.len()).map(Value::integer));
+        let all = Value::of_distinct(Kind::Set, (0..group.actions.len()).map(Value::integer));
         self.checker.repeated(turn, (&build::constant(all, span), Some(Kind::Set)), body)
     }
 
-    fn step(&mut self, step: &Step<'a>) -> Post {
-        match step {
-            Step::Group(group) => self.posts(group),
-            Step::Arc(_) => Post::NOTHING,
-            Step::Post(post, scope) => self.post_in(scope.clone(), &|checker| checker.post(post)),
-            Step::Within(value, domain, subject) => {
+    fn action(&mut self, action: &Action<'a>) -> Post {
+        match action {
+            Action::Group(group) => self.posts(group),
+            Action::Arc(_) => Post::NOTHING,
+            Action::Post(post, scope) => self.post_in(scope.clone(), &|checker| checker.post(post)),
+            Action::Within(value, domain, subject) => {
                 let mut posts = Vec::new();
                 self.checker.held_within(value.clone(), domain, subject, &mut posts);
                 Post::Sequence(posts)
             }
-            Step::Receiver(object) => {
+            Action::Receiver(object) => {
                 let mut posts = Vec::new();
                 self.checker.held(object.clone(), false, RECEIVER, &mut posts);
                 Post::Sequence(posts)
@@ -192,8 +175,9 @@ impl<'a> Expander<'a, '_> {
                     .enumerate()
                     .any(|(other, set)| other != place && set.contains(&id));
                 // Two objects' attributes cannot be told apart here.
-                shared =
-                    shared.or((is_set_elsewhere && model[id].owner == SYSTEM_CLASS).then_some(id));
+                if is_set_elsewhere && model[id].owner == SYSTEM_CLASS {
+                    shared.get_or_insert(id);
+                }
             };
             writes[place].iter().for_each(|id| touch(*id));
             let mut code = Vec::new();

@@ -1,16 +1,18 @@
 //! Matches tokens and arguments. A name that means nothing yet is a variable, which the match binds.
 
-use super::demand::{Arc, Step};
+use super::demand::{Action, Arc};
+use super::place_named;
 use super::way::{Expander, Way};
 use crate::check::frame::Variable;
 use crate::check::types::Type;
 use crate::check::{Checker, Typed};
+use crate::code;
 use crate::syntax::ast;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::lexer::one_line;
 use mbtgen_core::model::{
     ArcKind, AttributeId, DecisionKind, Expr, ExprKind, Kind, Parameter, Primitive, Slot, Time,
-    Value, Wording, build,
+    Wording, build,
 };
 use mbtgen_core::source::Span;
 
@@ -37,11 +39,8 @@ impl<'a> Expander<'a, '_> {
             self.note_read(part);
             match part.kind {
                 ExprKind::Result => {
-                    let error = Diagnostic::error(
-                        part.span,
-                        "there is no `result` before the methods fire",
-                    );
-                    self.checker.report(error.help("set it in a `post`"));
+                    let message = "there is no `result` before the methods fire";
+                    self.checker.error(part.span, message, "set it in a `post`");
                 }
                 ExprKind::Local(slot)
                     if let Some(at) = way.unbound.iter().position(|(open, _)| *open == slot) =>
@@ -68,7 +67,7 @@ impl<'a> Expander<'a, '_> {
     pub fn note_read(&mut self, code: &Expr) {
         if let ExprKind::Local(slot) = code.kind {
             for (_, span) in self.names.iter().filter(|(named, _)| *named == slot) {
-                self.checker.nets.bound.entry(*span).and_modify(|(_, is_read)| *is_read = true);
+                self.usage.bound.entry(*span).and_modify(|(_, is_read)| *is_read = true);
             }
         }
     }
@@ -97,7 +96,7 @@ impl<'a> Expander<'a, '_> {
             return None;
         };
         let is_known = &*name.text == "now"
-            || self.checker.declared.callables.contains_key(&name.text)
+            || self.checker.declared.has_callable(&name.text)
             || self
                 .checker
                 .in_scope(way.scope(), |checker| checker.value_named(member, expr.span))
@@ -117,7 +116,7 @@ impl<'a> Expander<'a, '_> {
         let slot = self.checker.slot();
         if &*name.text != ANY {
             way.declare(Variable::written(name, slot, ty));
-            self.checker.nets.bound.entry(name.span).or_insert((name.text.clone(), false));
+            self.usage.bound.entry(name.span).or_insert((name.text.clone(), false));
             self.names.push((slot, name.span));
         }
         slot
@@ -166,7 +165,7 @@ impl<'a> Expander<'a, '_> {
         let span = written.span;
         let this = way.scope().this?;
         let Type::Class(class) = this.ty else { return None };
-        let Some(place) = self.checker.place_named(class, &written.place) else {
+        let Some(place) = place_named(self.checker, class, &written.place) else {
             self.give_up_on(way, &written.token);
             return None;
         };
@@ -178,37 +177,33 @@ impl<'a> Expander<'a, '_> {
         let object = this.code.at(span);
         let token = build::local(slot, written.token.span);
         let arc = Arc { kind: written.kind, place, object, token: token.clone(), span };
-        let mut own = Match::default();
+        let mut found = Match::default();
         let mut candidates = None;
         if written.kind != ArcKind::Put && self.is_open(way, &written.token) {
-            self.matching(way, &written.token, Typed { code: token, ty }, &mut own);
+            self.matching(way, &written.token, Typed { code: token, ty }, &mut found);
             let stored = arc.object.clone().read(place).with(Primitive::Retag(Kind::Sequence));
             let put = way.arcs_on(place).into_iter().filter(|earlier| earlier.kind == ArcKind::Put);
             let all =
-                put.fold(stored, |all, own| all.followed_by(own.token.clone(), Kind::Sequence));
+                put.fold(stored, |all, arc| all.followed_by(arc.token.clone(), Kind::Sequence));
             candidates = Some(all.with(Primitive::Convert(Kind::Set)));
         } else {
             let value = self.token(way, &written.token, place);
             way.rows.bind(slot, value);
         }
         let is_first = way.arcs_on(place).is_empty();
-        way.note(Step::Arc(arc.clone()));
+        way.note(Action::Arc(arc.clone()));
         if written.kind == ArcKind::Put {
             return None;
         }
         if candidates.is_none() || !is_first {
-            own.conditions.push(way.suffices(&arc, &mut self.checker.frame));
+            found.conditions.push(way.suffices(&arc, &mut self.checker.frame));
         }
-        let condition =
-            build::all(own.conditions).unwrap_or(build::constant(Value::Boolean(true), span));
-        let holds = self.filter(way, candidates.map(|all| (slot, all, own.bindings)), condition);
+        let condition = build::all(found.conditions).unwrap_or(code::boolean(true, span));
+        let holds = self.filter(way, candidates.map(|all| (slot, all, found.bindings)), condition);
         let token = one_line(self.checker.sources.text(span));
         let [written, denied] = ["a", "no"].map(|word| format!("there is {word} token {token}"));
-        Some(self.checker.decision(
-            DecisionKind::Guard,
-            Wording { written, denied },
-            holds.at(span),
-        ))
+        let wording = Wording { written, denied };
+        Some(self.checker.decision(DecisionKind::Guard, wording, holds.at(span)))
     }
 
     fn token(&mut self, way: &mut Way<'a>, written: &ast::Expr, place: AttributeId) -> Expr {
@@ -254,11 +249,8 @@ impl<'a> Expander<'a, '_> {
                 let field = match value.ty.field(&name.text) {
                     Some(ty) => Typed { code: field_or_null(&value.code, name), ty },
                     None => {
-                        let message = format!(
-                            "{} has no field `{}`",
-                            value.ty.shown(self.checker.model),
-                            name.text
-                        );
+                        let shown = value.ty.shown(self.checker.model);
+                        let message = format!("{shown} has no field `{}`", name.text);
                         let error = Diagnostic::error(name.span, message);
                         self.checker.fail(error.help("match the fields of the place's type"))
                     }
@@ -277,7 +269,7 @@ impl<'a> Expander<'a, '_> {
 
 /// A `null` token matches no tuple, and is no fault.
 fn field_or_null(tuple: &Expr, name: &ast::Ident) -> Expr {
-    let null = build::constant(Value::Null, tuple.span);
+    let null = code::null(tuple.span);
     build::conditional(tuple.clone().defined(), tuple.clone().field(&name.text), null)
 }
 

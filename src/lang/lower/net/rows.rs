@@ -4,7 +4,8 @@
 //! fails for one token is tried with the others, and "some row is left" is a decision outside any loop.
 
 use super::way::{Expander, Way};
-use mbtgen_core::model::{Expr, ExprKind, IteratorKind, Kind, Name, Primitive, Slot, Value, build};
+use crate::code;
+use mbtgen_core::model::{Expr, ExprKind, IteratorKind, Kind, Name, Primitive, Slot, build};
 use mbtgen_core::source::Span;
 
 #[derive(Clone, Default)]
@@ -32,7 +33,7 @@ impl Rows {
 
     fn packed(&self, span: Span) -> Expr {
         match &self.columns[..] {
-            [] => build::constant(Value::Boolean(true), span),
+            [] => code::boolean(true, span),
             all => build::tuple(
                 all.iter().map(|slot| (column(*slot), build::local(*slot, span))).collect(),
                 span,
@@ -75,9 +76,10 @@ impl<'a> Expander<'a, '_> {
         let mut left =
             build::conditional(condition, listed(vec![rows.packed(span)]), listed(Vec::new()));
         if let Some((token, all, bindings)) = candidates {
-            (left, rows.may_be_several) = (for_each(all, token, with(bindings, left)), true);
+            left = for_each(all, token, code::bind_all(bindings, left));
+            rows.may_be_several = true;
         }
-        left = with(known, left);
+        left = code::bind_all(known, left);
         if let Some(all) = rows.all.take() {
             left = for_each(all, row, left);
         }
@@ -89,7 +91,7 @@ impl<'a> Expander<'a, '_> {
 
     /// The rows with all that has been bound.
     pub fn finished(&mut self, way: &mut Way<'a>) -> Expr {
-        let truth = build::constant(Value::Boolean(true), self.span);
+        let truth = code::boolean(true, self.span);
         if way.rows.all.is_none() || !way.rows.pending.is_empty() {
             self.filter(way, None, truth.clone());
         }
@@ -99,10 +101,6 @@ impl<'a> Expander<'a, '_> {
 
 fn column(slot: Slot) -> Name {
     format!("v{}", slot.0).into()
-}
-
-fn with(bindings: Vec<(Slot, Expr)>, body: Expr) -> Expr {
-    bindings.into_iter().rfold(body, |body, (slot, value)| build::bind(slot, value, body))
 }
 
 fn for_each(all: Expr, element: Slot, rows: Expr) -> Expr {

@@ -1,24 +1,26 @@
 //! Expands a synchronisation, part by part. At an alternative, each side gets a copy of the way so far.
 
-use super::Declared;
-use super::demand::{Group, Order, Step};
+use super::demand::{Action, Group, Order};
 use super::rows::Rows;
+use super::{Declared, Methods, Nets, Usage};
 use crate::check::frame::{Scope, Variable, system};
 use crate::check::types::Type;
 use crate::check::{Checker, Typed};
+use crate::code;
 use crate::syntax::ast::{self, Joint, Member, MethodClause, SyncKind};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::{
-    ArcKind, Caller, DecisionKind, Expr, ExprKind, Post, SYSTEM_CLASS, Slot, Value, build, spelled,
+    ArcKind, Caller, DecisionKind, Expr, ExprKind, Post, SYSTEM_CLASS, Slot, build, spelled,
 };
 use mbtgen_core::source::Span;
 
 pub struct Expander<'a, 's> {
     pub checker: &'a mut Checker<'s>,
-    methods: &'a [Declared],
+    methods: &'a Methods,
+    pub(super) usage: &'a mut Usage,
     pub aliases: &'a mut Vec<Expr>,
-    pub own_post: &'a dyn Fn(&mut Checker) -> Post,
+    pub written_post: &'a dyn Fn(&mut Checker) -> Post,
     /// Of the whole synchronisation.
     pub span: Span,
     /// Which of a way's rows the system takes. All ways share it.
@@ -59,7 +61,7 @@ struct Call {
 
 #[derive(Clone)]
 enum Task<'a> {
-    Part(&'a ast::Sync),
+    Sync(&'a ast::Sync),
     Either(&'a [ast::Sync]),
     Arc(&'a ast::TokenArc),
     Guard(&'a ast::Expr),
@@ -72,6 +74,7 @@ enum Task<'a> {
 
 impl Way<'_> {
     pub fn scope(&self) -> Scope {
+        // A method that is checked alone has no operation around it, and so returns to an empty scope.
         self.calls.last().map(|call| call.scope.clone()).unwrap_or_default()
     }
 
@@ -85,16 +88,17 @@ impl Way<'_> {
 impl<'a, 's> Expander<'a, 's> {
     pub fn new(
         checker: &'a mut Checker<'s>,
-        methods: &'a [Declared],
+        Nets { methods, usage }: &'a mut Nets,
         aliases: &'a mut Vec<Expr>,
-        own_post: &'a dyn Fn(&mut Checker) -> Post,
+        written_post: &'a dyn Fn(&mut Checker) -> Post,
         span: Span,
     ) -> Self {
         Self {
             checker,
             methods,
+            usage,
             aliases,
-            own_post,
+            written_post,
             span,
             row_pick: None,
             names: Vec::new(),
@@ -104,14 +108,15 @@ impl<'a, 's> Expander<'a, 's> {
 
     pub fn operation(&mut self, caller: Caller, syncs: &[&'a ast::Sync]) -> Lowered {
         let call = Call { caller, scope: self.checker.frame.scope.clone(), span: self.span };
-        let agenda = syncs.iter().rev().map(|sync| Task::Part(sync)).collect();
+        let agenda = syncs.iter().rev().map(|sync| Task::Sync(sync)).collect();
         let groups = vec![Group::new(Order::InTurn)];
         self.rest(Way { agenda, calls: vec![call], groups, ..Way::default() })
     }
 
     pub fn alone(&mut self, number: usize, this: Typed) {
         let mut way = Way { groups: vec![Group::new(Order::InTurn)], ..Way::default() };
-        let slots = self.methods[number].parameters.iter().map(|_| self.checker.slot()).collect();
+        let slots =
+            self.methods.declared[number].parameters.iter().map(|_| self.checker.slot()).collect();
         self.enter(&mut way, number, this, slots, self.span);
         self.rest(way);
     }
@@ -124,35 +129,38 @@ impl<'a, 's> Expander<'a, 's> {
                 break self.never();
             }
             match task {
-                Task::Part(part) => self.part(&mut way, part),
-                Task::Either([only]) => way.agenda.push(Task::Part(only)),
+                Task::Sync(part) => self.part(&mut way, part),
+                Task::Either([only]) => way.agenda.push(Task::Sync(only)),
                 Task::Either(sides) => break self.either(way, sides),
                 Task::Arc(arc) => decisions.extend(self.arc(&mut way, arc)),
                 Task::Guard(guard) => decisions.push(self.guard(&mut way, guard)),
-                Task::Post(post) => way.note(Step::Post(post, way.scope())),
+                Task::Post(post) => way.note(Action::Post(post, way.scope())),
                 Task::Open(order) => way.groups.push(Group::new(order)),
                 Task::Close => way.close_group(),
                 Task::Return(slots) => self.leave(&mut way, &slots),
             }
         };
-        Lowered { pre: decisions.into_iter().rfold(last.pre, |rest, own| own.and(rest)), ..last }
+        Lowered {
+            pre: decisions.into_iter().rfold(last.pre, |rest, first| first.and(rest)),
+            ..last
+        }
     }
 
     fn is_too_large(&mut self, task: &Task<'_>) -> bool {
-        self.parts += usize::from(matches!(task, Task::Part(_) | Task::Arc(_) | Task::Guard(_)));
+        self.parts += usize::from(matches!(task, Task::Sync(_) | Task::Arc(_) | Task::Guard(_)));
         if self.parts > limits::SYNC_PARTS {
             let limit = grouped(limits::SYNC_PARTS);
             let message =
                 format!("this `sync` expands past the limit of {limit} calls, arcs and guards");
             let help =
                 "each `|` repeats all that follows it, so put alternatives last, or use fewer";
-            self.checker.report(Diagnostic::error(self.span, message).help(help));
+            self.checker.error(self.span, message, help);
         }
         self.parts > limits::SYNC_PARTS
     }
 
     fn never(&self) -> Lowered {
-        let never = build::constant(Value::Boolean(false), self.span);
+        let never = code::boolean(false, self.span);
         Lowered { pre: never.clone(), can_fire: never, post: Post::NOTHING }
     }
 
@@ -163,7 +171,7 @@ impl<'a, 's> Expander<'a, 's> {
             SyncKind::Joined(joint, parts) => {
                 let order = if *joint == Joint::Together { Order::Together } else { Order::InTurn };
                 way.agenda.push(Task::Close);
-                way.agenda.extend(parts.iter().rev().map(Task::Part));
+                way.agenda.extend(parts.iter().rev().map(Task::Sync));
                 way.agenda.push(Task::Open(order));
             }
             SyncKind::Call(call) => match &call.kind {
@@ -172,9 +180,8 @@ impl<'a, 's> Expander<'a, 's> {
                     self.call(way, member, call.span)
                 }
                 _ => {
-                    let error =
-                        Diagnostic::error(call.span, "expected a call of a method, or a message");
-                    self.checker.report(error.help("a condition stands in brackets: `[…]`"));
+                    let message = "expected a call of a method, or a message";
+                    self.checker.error(call.span, message, "a condition stands in brackets: `[…]`");
                 }
             },
         }
@@ -184,9 +191,9 @@ impl<'a, 's> Expander<'a, 's> {
         let halves = [&sides[..1], &sides[1..]];
         let spans = halves.map(|half| half[0].span.to(half[half.len() - 1].span));
         let [first, second] = halves.map(|half| {
-            let mut own = way.clone();
-            own.agenda.push(Task::Either(half));
-            self.rest(own)
+            let mut copy = way.clone();
+            copy.agenda.push(Task::Either(half));
+            self.rest(copy)
         });
         self.alternative([first, second], spans)
     }
@@ -208,24 +215,22 @@ impl<'a, 's> Expander<'a, 's> {
             None => way.scope().this.unwrap_or_else(|| system(span)),
         };
         let called = self.called(way, member, this).filter(|(number, _)| {
-            let names = Vec::from_iter(
-                self.methods[*number].parameters.iter().map(|parameter| &*parameter.name),
-            );
-            self.checker.require_arity(&member.name, &names, arguments.len())
+            let parameters = &self.methods.declared[*number].parameters;
+            self.checker.require_arguments(&member.name, parameters, arguments.len())
         });
         let Some((number, this)) = called else {
             return arguments.iter().for_each(|argument| self.give_up_on(way, argument));
         };
-        if let Some(own) = way.calls.last() {
-            self.checker.model.net.calls.insert((own.caller, number));
+        if let Some(call) = way.calls.last() {
+            self.checker.model.net.calls.insert((call.caller, number));
         }
         let is_named = matches!(this.code.kind, ExprKind::Named(_));
         let this = Typed { code: self.kept(way, this.code), ty: this.ty };
         if member.source.is_some() && !is_named {
-            way.note(Step::Receiver(this.code.clone()));
+            way.note(Action::Receiver(this.code.clone()));
         }
-        let pairs = self.methods[number].parameters.iter().zip(arguments);
-        let slots = pairs.map(|(parameter, own)| self.argument(way, parameter, own)).collect();
+        let pairs = self.methods.declared[number].parameters.iter().zip(arguments);
+        let slots = pairs.map(|(parameter, given)| self.argument(way, parameter, given)).collect();
         self.enter(way, number, this, slots, span);
     }
 
@@ -241,31 +246,29 @@ impl<'a, 's> Expander<'a, 's> {
                     "only an object has methods, and this is {}",
                     this.ty.shown(checker.model)
                 );
-                let error = Diagnostic::error(this.code.span, message);
-                checker.report(
-                    error.help("call the method of one object, as in `all->any(…).name(…)`"),
-                );
+                let help = "call the method of one object, as in `all->any(…).name(…)`";
+                checker.error(this.code.span, message, help);
                 return None;
             }
         };
-        let of_system =
-            || checker.method_of(SYSTEM_CLASS, &name.text).filter(|_| member.source.is_none());
-        let found = checker.method_of(class, &name.text).map(|number| (number, this));
-        let Some((number, this)) = found.or_else(|| Some((of_system()?, system(name.span)))) else {
+        let find = |class| self.methods.find(checker.model, class, &name.text);
+        let mut found = find(class).map(|number| (number, this));
+        if found.is_none() && member.source.is_none() {
+            found = find(SYSTEM_CLASS).map(|number| (number, system(name.span)));
+        }
+        let Some((number, this)) = found else {
             let model = &checker.model;
             let all = checker.model.net.methods.iter();
-            let own = all
+            let known = all
                 .filter(|method| model.is_kind_of(class, method.owner))
                 .map(|method| &*method.name);
-            let error = Diagnostic::error(
-                name.span,
-                format!("`{}` has no method `{}`", model[class].name, name.text),
-            )
-            .help(format!(
-                "declare it: `method {}(…) {{ … }}`; a condition stands in brackets",
-                spelled(&name.text)
-            ))
-            .suggest(&name.text, own);
+            let message = format!("`{}` has no method `{}`", model[class].name, name.text);
+            let error = Diagnostic::error(name.span, message)
+                .help(format!(
+                    "declare it: `method {}(…) {{ … }}`; a condition stands in brackets",
+                    spelled(&name.text)
+                ))
+                .suggest(&name.text, known);
             checker.report_unknown(name, error);
             return None;
         };
@@ -273,21 +276,17 @@ impl<'a, 's> Expander<'a, 's> {
         else {
             return Some((number, this));
         };
-        let names =
-            way.calls[start..].iter().chain(&way.calls[start..=start]).filter_map(
-                |call| match call.caller {
-                    Caller::Method(number) => {
-                        Some(format!("`{}`", checker.model.net.methods[number].name))
-                    }
-                    Caller::Operation(_) => None,
-                },
-            );
+        let cycle = way.calls[start..].iter().chain([&way.calls[start]]);
+        let names = cycle.filter_map(|call| match call.caller {
+            Caller::Method(id) => Some(format!("`{}`", checker.model.net.methods[id].name)),
+            Caller::Operation(_) => None,
+        });
         let message =
             format!("these methods synchronise in a cycle: {}", Vec::from_iter(names).join(" → "));
         let error = Diagnostic::error(name.span, message);
         let error = way.calls[start + 1..]
             .iter()
-            .fold(error, |error, own| error.related(own.span, "by way of this call"));
+            .fold(error, |error, call| error.related(call.span, "by way of this call"));
         checker.report(error.help("let an operation call them one after another"));
         None
     }
@@ -301,12 +300,12 @@ impl<'a, 's> Expander<'a, 's> {
         slots: Vec<Slot>,
         span: Span,
     ) {
-        let Declared { written, parameters } = &self.methods[number];
-        self.checker.nets.expanded.insert(number);
+        let Declared { written, parameters } = &self.methods.declared[number];
+        self.usage.expanded.insert(number);
         self.checker.diagnostics.failures += usize::from(!written.is_whole);
         let variables = written.parameters.iter().zip(parameters).zip(&slots);
-        let variables = variables.map(|((written, own), slot)| {
-            Variable::written(&written.name, *slot, Type::of(&own.domain))
+        let variables = variables.map(|((written, parameter), slot)| {
+            Variable::written(&written.name, *slot, Type::of(&parameter.domain))
         });
         let scope = Scope {
             variables: variables.collect(),
@@ -323,7 +322,7 @@ impl<'a, 's> Expander<'a, 's> {
                 }
                 MethodClause::Arcs(arcs) => needs.extend(arcs.iter().map(Task::Arc)),
                 MethodClause::Guard(guard) => middle.push(Task::Guard(guard)),
-                MethodClause::Sync(sync) => middle.push(Task::Part(sync)),
+                MethodClause::Sync(sync) => middle.push(Task::Sync(sync)),
                 MethodClause::Post(post) => posts.push(Task::Post(post)),
             }
         }
@@ -338,7 +337,7 @@ impl<'a, 's> Expander<'a, 's> {
         let Some(Call { caller: Caller::Method(number), span, .. }) = way.calls.pop() else {
             return;
         };
-        let Declared { written, parameters } = &self.methods[number];
+        let Declared { written, parameters } = &self.methods.declared[number];
         for (parameter, slot) in parameters.iter().zip(slots) {
             if let Some(at) = way.unbound.iter().position(|(open, _)| *open == *slot) {
                 let (_, argument) = way.unbound.remove(at);
@@ -349,7 +348,7 @@ impl<'a, 's> Expander<'a, 's> {
                 }
             }
             let subject = format!("`{}` of `{}`", parameter.name, written.name.text);
-            way.note(Step::Within(build::local(*slot, span), parameter.domain.clone(), subject));
+            way.note(Action::Within(build::local(*slot, span), parameter.domain.clone(), subject));
         }
     }
 }

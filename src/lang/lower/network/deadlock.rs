@@ -6,13 +6,14 @@
 use indexmap::IndexSet;
 
 use crate::check::frame::{instances, system};
+use crate::code;
+use crate::lower::statechart::Charts;
 use mbtgen_core::finite::values_of;
 use mbtgen_core::model::assertion::{Claim, Property};
 use mbtgen_core::model::{
-    ChartId, ClassId, Domain, Expr, ExprKind, Kind, Model, Operation, SYSTEM_CLASS, Slot,
-    StateKind, Time, Value, build,
+    ClassId, Domain, Expr, ExprKind, Kind, Model, Operation, SYSTEM_CLASS, Slot, StateKind, Time,
+    Value, build,
 };
-use mbtgen_core::source::Span;
 
 const NAME: &str = "no deadlock";
 /// If an operation has more calls, its ranges of more than a few values are only sampled.
@@ -20,7 +21,8 @@ const MOST_CALLS: usize = 1_000;
 const FEW_VALUES: usize = 4;
 
 /// There is none without a network. The model must be free of errors.
-pub fn freedom_from_deadlock(model: &Model, charts: &[ChartId]) -> Option<Property> {
+pub fn freedom_from_deadlock(model: &Model, charts: &Charts) -> Option<Property> {
+    let charts = charts.network_charts();
     let span = model[model[*charts.first()?].root].span;
     let machine = build::local(Slot(0), span);
     let ended = charts.iter().map(|chart| {
@@ -29,7 +31,7 @@ pub fn freedom_from_deadlock(model: &Model, charts: &[ChartId]) -> Option<Proper
             .iter()
             .filter(|state| model[**state].kind == StateKind::Final);
         let has_ended = finals.map(|state| model.is_in(machine.clone(), *state, Time::Implied));
-        let goes_on = build::any(has_ended).unwrap_or(truth(false, span)).negated();
+        let goes_on = build::any(has_ended).unwrap_or(code::boolean(false, span)).negated();
         for_some(model[*chart].owner, Slot(0), goes_on).negated()
     });
     let timers = model.clock.timers.iter().map(|(_, timer)| {
@@ -50,7 +52,7 @@ pub fn freedom_from_deadlock(model: &Model, charts: &[ChartId]) -> Option<Proper
     }
     let surely = build::any(surely)?;
     let claim = if waits_for_the_clock(model, &surely) {
-        Claim::Bracketed { surely, perhaps: truth(true, span) }
+        Claim::Bracketed { surely, perhaps: code::boolean(true, span) }
     } else if is_exact {
         Claim::Always(surely, None)
     } else {
@@ -77,7 +79,7 @@ fn is_callable(model: &Model, operation: &Operation) -> (Expr, bool) {
     let parameters = operation.parameters.iter().zip(&operation.admits).enumerate();
     let parameters = parameters
         .filter(|(place, _)| read.contains(place))
-        .map(|(place, (own, admits))| (place, own, admits, values_of(model, &own.domain)));
+        .map(|(place, (input, admits))| (place, input, admits, values_of(model, &input.domain)));
     let parameters = Vec::from_iter(parameters);
     let calls = parameters
         .iter()
@@ -94,10 +96,10 @@ fn is_callable(model: &Model, operation: &Operation) -> (Expr, bool) {
         let values = build::constant(Value::of_distinct(Kind::Sequence, values), span);
         condition = values.exists(Slot(place), admits.clone().surely().and(condition));
     }
-    (
-        operation.actor.into_iter().fold(condition, |own, class| for_some(class, sender, own)),
-        is_whole,
-    )
+    if let Some(class) = operation.actor {
+        condition = for_some(class, sender, condition);
+    }
+    (condition, is_whole)
 }
 
 /// That some machine has a transition for it. An operation that no chart names needs none.
@@ -107,16 +109,14 @@ fn is_offered(model: &Model, operation: &Operation, with_guards: bool) -> Expr {
         let machine = offer.machine.map_or(system(span).code, |slot| build::local(slot, span));
         let any = build::any(offer.guards.iter().map(|(id, guard)| {
             let is_active = model.is_in(machine.clone(), model[*id].source, Time::Implied);
-            guard.iter().filter(|_| with_guards).cloned().fold(is_active, Expr::and)
+            if with_guards { code::both(is_active, guard.clone()) } else { is_active }
         }))?;
-        Some(
-            offer
-                .machine
-                .into_iter()
-                .fold(any, |any, slot| for_some(model[offer.chart].owner, slot, any)),
-        )
+        Some(match offer.machine {
+            Some(slot) => for_some(model[offer.chart].owner, slot, any),
+            None => any,
+        })
     });
-    build::any(offers).unwrap_or(truth(true, operation.span))
+    build::any(offers).unwrap_or(code::boolean(true, operation.span))
 }
 
 /// The code of an operation, made to stand without it.
@@ -148,10 +148,10 @@ fn samples(model: &Model, domain: &Domain, condition: &Expr) -> Vec<Value> {
         _ => {}
     }
     model.walk_with_defs(condition, &mut |part| match &part.kind {
-        ExprKind::Constant(Value::Integer(own)) => {
-            all.extend([-1, 0, 1].map(|by| Value::Integer(own + by)))
+        ExprKind::Constant(Value::Integer(value)) => {
+            all.extend([-1, 0, 1].map(|by| Value::Integer(value + by)))
         }
-        ExprKind::Constant(own) => _ = all.insert(own.clone()),
+        ExprKind::Constant(value) => _ = all.insert(value.clone()),
         _ => {}
     });
     all.into_iter().filter(|value| domain.suits(value, model)).collect()
@@ -159,19 +159,11 @@ fn samples(model: &Model, domain: &Domain, condition: &Expr) -> Vec<Value> {
 
 /// Whether time alone could enable a call, a move or an `always`.
 fn waits_for_the_clock(model: &Model, calls: &Expr) -> bool {
-    let mut conditions = vec![calls.clone()];
-    let mut reads_now = false;
+    let mut conditions = vec![calls];
     for assurance in &model.assured {
-        assurance
-            .check
-            .walk(&mut |post| conditions.extend(post.expressions().into_iter().cloned()));
+        assurance.check.walk(&mut |post| conditions.extend(post.expressions()));
     }
-    for condition in &conditions {
-        model.walk_with_defs(condition, &mut |part| {
-            reads_now |= matches!(part.kind, ExprKind::Attribute(_, read, _) if Some(read) == model.clock.now)
-        });
-    }
-    reads_now
+    conditions.into_iter().any(|condition| code::reads_now(model, condition))
 }
 
 fn for_some(class: ClassId, slot: Slot, condition: Expr) -> Expr {
@@ -179,8 +171,4 @@ fn for_some(class: ClassId, slot: Slot, condition: Expr) -> Expr {
         SYSTEM_CLASS => build::bind(slot, system(condition.span).code, condition),
         _ => instances(class, condition.span).exists(slot, condition),
     }
-}
-
-fn truth(holds: bool, span: Span) -> Expr {
-    build::constant(Value::Boolean(holds), span)
 }

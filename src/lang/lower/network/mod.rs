@@ -18,21 +18,41 @@
 mod deadlock;
 mod moves;
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 
 use crate::check::Checker;
-use crate::check::frame::{Frame, Scope, system};
+use crate::check::frame::{Frame, system};
 use crate::check::types::Type;
-use crate::lower::statechart::step::{is, undefined_guard};
+use crate::code;
+use crate::lower::{statechart, time};
 use crate::syntax::ast;
 pub use deadlock::freedom_from_deadlock;
 use mbtgen_core::model::{
-    ClassId, Domain, Expr, ExprKind, InstanceTest, ObjectId, Parameter, Post, Role, SYSTEM,
-    SYSTEM_CLASS, Slot, Time, TransitionId, Value, build,
+    AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, InstanceTest, ObjectId, Parameter,
+    Post, Role, SYSTEM, SYSTEM_CLASS, Slot, Time, build,
 };
 use mbtgen_core::source::Span;
-pub use moves::{Move, find_moves};
-use moves::{Part, chart_of};
+use moves::{Move, Participant, find_moves};
+
+#[derive(Default)]
+pub struct Network {
+    moves: Rc<[Move]>,
+    /// It carries the number of a move out of the branch that picks it.
+    next_move: Option<AttributeId>,
+}
+
+impl Network {
+    pub fn has_moves(&self) -> bool {
+        !self.moves.is_empty()
+    }
+}
+
+pub fn declare_moves(checker: &mut Checker) {
+    let Checker { model, charts, declared, diagnostics, .. } = checker;
+    charts.network.moves = find_moves(model, charts, &declared.object_classes, diagnostics).into();
+}
 
 /// Which moves a round can make.
 pub struct Options {
@@ -42,7 +62,7 @@ pub struct Options {
     pub slots: Vec<Slot>,
     pub any: Expr,
     /// What each send offers, or `null`s while it is not enabled.
-    offered: IndexMap<Part, Vec<(Parameter, Slot)>>,
+    offered: IndexMap<Participant, Vec<(Parameter, Slot)>>,
 }
 
 /// The move that a round makes.
@@ -53,251 +73,217 @@ pub struct Moving {
     pub firing: Post,
 }
 
-impl Checker<'_> {
-    pub fn is_in_network(&self, class: ClassId) -> bool {
-        self.charts
-            .network_charts()
-            .iter()
-            .any(|chart| self.model.is_kind_of(class, self.model[*chart].owner))
-    }
-
-    /// Whether a move is written there.
-    pub fn is_of_network(&self, span: Span) -> bool {
-        self.charts.network_transitions().iter().any(|id| self.model[*id].span == span)
-    }
-
-    /// Nothing is enabled unless the condition holds. There are no options without a network.
-    pub fn options(&mut self, is_free: Option<Expr>) -> Option<Options> {
-        let moves = self.charts.moves.clone();
-        let mut posts = Vec::new();
-        let mut ready = IndexMap::new();
-        let mut offered = IndexMap::new();
-        let mut enabled = Vec::new();
-        for Move { first, receiver } in moves.iter().copied() {
-            if !ready.contains_key(&first) {
-                let is_ready = self.is_ready(first, is_free.clone(), &[], &mut posts);
-                offered.insert(first, self.offer(first, &is_ready, &mut posts));
-                ready.insert(first, is_ready);
-            }
-            let is_ready = ready[&first].clone();
-            enabled.push(match receiver {
-                Some(own) => self.is_ready(own, Some(is_ready), &offered[&first], &mut posts),
-                None => is_ready,
-            });
-        }
-        let any = build::any(enabled.iter().cloned())?;
-        let any = self.kept(any, &mut posts);
-        let slots = enabled.iter().filter_map(|local| match local.kind {
-            ExprKind::Local(slot) => Some(slot),
-            _ => None,
-        });
-        Some(Options {
-            guards: Post::Sequence(posts),
-            slots: slots.collect(),
-            enabled,
-            any,
-            offered,
-        })
-    }
-
-    fn kept(&mut self, value: Expr, posts: &mut Vec<Post>) -> Expr {
-        let slot = self.slot();
-        let span = value.span;
-        posts.push(Post::Let(slot, value));
-        build::local(slot, span)
-    }
-
-    fn is_ready(
-        &mut self,
-        Part { transition, object }: Part,
-        given: Option<Expr>,
-        arguments: &[(Parameter, Slot)],
-        posts: &mut Vec<Post>,
-    ) -> Expr {
-        let span = self.model[transition].span;
-        let source = self.model[transition].source;
-        let machine = Expr::new(span, ExprKind::Named(object));
-        let is_there = (object != SYSTEM)
-            .then(|| machine.clone().defined().and(is(&machine, InstanceTest::Alive)));
-        let is_active = self.model.is_in(machine.clone(), source, Time::Implied);
-        let is_active =
-            [is_there, given].into_iter().flatten().fold(is_active, |rest, first| first.and(rest));
-        let Some(guard) = self.guard(transition, &machine, arguments) else {
-            return self.kept(is_active.at(span), posts);
-        };
-        let never = build::constant(Value::Boolean(false), span);
-        let is_ready = self.kept(build::conditional(is_active, guard, never).at(span), posts);
-        posts.push(build::require(
-            is_ready.clone().defined(),
-            undefined_guard(span),
-            Some(is_ready.clone()),
-        ));
-        is_ready
-    }
-
-    /// The values of a send are worked out before anything changes, and only where its guard holds.
-    fn offer(
-        &mut self,
-        part: Part,
-        is_ready: &Expr,
-        posts: &mut Vec<Post>,
-    ) -> Vec<(Parameter, Slot)> {
-        let written = self.charts.written[part.transition.0].clone();
-        let ast::Trigger::Send(channel, values) = &written.trigger else { return Vec::new() };
-        let parameters = self.charts.channels[&channel.text].0.clone();
-        let span = written.span;
-        let slots =
-            Vec::from_iter(parameters.iter().map(|parameter| (parameter.clone(), self.slot())));
-        let names = Vec::from_iter(parameters.iter().map(|each| &*each.name));
-        if !self.require_arity(channel, &names, values.len()) {
-            return slots;
-        }
-        let machine = Expr::new(span, ExprKind::Named(part.object));
-        let scope: Scope = self.scope_in(chart_of(self.model, part.transition), &machine);
-        for (value, (Parameter { name, domain }, slot)) in values.iter().zip(&slots) {
-            let value =
-                self.in_scope(scope.clone(), |checker| checker.expecting(value, &Type::of(domain)));
-            let own = value.span;
-            let nothing = build::constant(Value::Null, span);
-            posts.push(Post::Let(*slot, build::conditional(is_ready.clone(), value, nothing)));
-            let subject = format!("`{name}` of `{}`", channel.text);
-            let mut checks = Vec::new();
-            self.held_within(build::local(*slot, own), domain, &subject, &mut checks);
-            posts.push(build::when(is_ready.clone(), Post::Sequence(checks)));
-        }
-        slots
-    }
-
-    /// Makes one of the moves that are enabled. The sender's transition runs whole before the receiver's.
-    pub fn moving(&mut self, options: &Options) -> Moving {
-        let moves = self.charts.moves.clone();
-        let mut choice = Vec::new();
-        let mut posts = Vec::new();
-        let slot = self.slot();
-        self.choose_move(&options.enabled, slot, &mut choice);
-        let chosen = build::local(slot, options.any.span);
-        let mut roles = [IndexMap::<_, Vec<_>>::new(), IndexMap::new()];
-        for (own, number) in moves.iter().zip(1..) {
-            for (role, part) in
-                roles.iter_mut().zip([Some(own.first), own.receiver].into_iter().flatten())
-            {
-                role.entry(part.transition).or_default().push((number, part.object, own.first));
-            }
-        }
-        for (role, is_receiver) in roles.into_iter().zip([false, true]) {
-            for (transition, uses) in role {
-                let span = self.model[transition].span;
-                let mut own = Vec::new();
-                let is_made = |number| chosen.clone().equals(integer(number, span));
-                let by_move = |value: &dyn Fn(ObjectId, Part) -> Expr| {
-                    let all = uses
-                        .iter()
-                        .map(|(number, object, first)| (*number, value(*object, *first)));
-                    let chain = all.rev().reduce(|otherwise, (number, value)| {
-                        (number, build::conditional(is_made(number), value, otherwise.1))
-                    });
-                    chain.expect("the transition is in some move").1
-                };
-                let machine = match uses[0].1 {
-                    SYSTEM => system(span).code,
-                    _ => self.kept(
-                        by_move(&|object, _| Expr::new(span, ExprKind::Named(object))),
-                        &mut own,
-                    ),
-                };
-                let parameters = options.offered[&uses[0].2].iter().filter(|_| is_receiver);
-                let arguments =
-                    Vec::from_iter(parameters.enumerate().map(|(place, (parameter, _))| {
-                        let slot = self.slot();
-                        let value = by_move(&|_, first| {
-                            build::local(options.offered[&first][place].1, span)
-                        });
-                        own.push(Post::Let(slot, value));
-                        (parameter.clone(), slot)
-                    }));
-                let firing =
-                    Post::Sequence(self.phases(transition, &machine, &arguments, true).into());
-                // The sender may have deleted it.
-                own.push(match uses[0].1 {
-                    SYSTEM => firing,
-                    _ => build::when(is(&machine, InstanceTest::Alive), firing),
-                });
-                let fires = build::any(uses.iter().map(|(number, ..)| is_made(*number)));
-                posts.extend(fires.map(|fires| build::when(fires, Post::Sequence(own))));
-            }
-        }
-        Moving { choice: Post::Sequence(choice), chosen: slot, firing: Post::Sequence(posts) }
-    }
-
-    /// The number of the first enabled move from the pick on, or else of the last. So each pick is a
-    /// possible one, and none is used up where there is no choice.
-    fn choose_move(&mut self, enabled: &[Expr], chosen: Slot, posts: &mut Vec<Post>) {
-        let span = enabled[0].span;
-        let numbered = || enabled.iter().cloned().zip(1..enabled.len() + 1);
-        let or_else = |otherwise, (is_it, number)| {
-            build::conditional(is_it, integer(number, span), otherwise)
-        };
-        let first = self.kept(numbered().rfold(integer(0, span), or_else), posts);
-        if enabled.len() == 1 {
-            return posts.push(Post::Let(chosen, first));
-        }
-        let last = self.kept(numbered().fold(integer(0, span), or_else), posts);
-        let holder = self.charts.next_move.unwrap_or_else(|| {
-            let domain = Domain::Optional(Domain::Integer.into());
-            self.declared.add_hidden(
-                self.model,
-                SYSTEM_CLASS,
-                ("next move".to_owned(), span),
-                domain,
-                Role::Scratch,
-            )
-        });
-        self.charts.next_move = Some(holder);
-        let keep = |value| build::store(system(span).code, holder, value);
-        let mut picking = Vec::new();
-        let pick = self.pick_of_move(enabled.len(), span, &mut picking);
-        let from_pick = numbered().map(|(is_enabled, number)| {
-            (is_enabled.and(pick.clone().at_most(integer(number, span))), number)
-        });
-        picking.push(keep(from_pick.rfold(last.clone(), or_else)));
-        posts.push(Post::If(
-            first.clone().equals(last),
-            keep(first).into(),
-            Post::Sequence(picking).into(),
-        ));
-        posts.push(Post::Let(chosen, system(span).code.read(holder)));
-        posts.push(keep(build::constant(Value::Null, span)));
-    }
-
-    /// The transitions of the network, each with all that its being enabled may rest on.
-    pub fn network_conditions(&self, options: &Options) -> (Vec<TransitionId>, Vec<Expr>) {
-        let mut conditions = Vec::new();
-        options.guards.walk(&mut |post| conditions.extend(post.expressions().into_iter().cloned()));
-        (self.charts.network_transitions(), conditions)
-    }
-
-    /// That no move is enabled, as a post that only requires.
-    pub fn network_at_rest(&mut self) -> Option<(Post, Span)> {
-        let frame = Frame::of_self(Type::Class(SYSTEM_CLASS));
-        let Options { guards, any, .. } = self.in_frame(frame, |checker| checker.options(None))?;
-        let span = any.span;
-        let mut posts = Vec::new();
-        let Post::Sequence(guards) = guards else { unreachable!("`options` lists its guards") };
-        for post in guards {
-            if let Post::Let(_, value) = &post {
-                self.warn_if_polling(value);
-                posts.push(post);
-            }
-        }
-        posts.push(build::require(
-            any.negated(),
-            mbtgen_core::model::FaultSite::new(span, "", ""),
-            None,
-        ));
-        Some((Post::Sequence(posts), span))
-    }
+pub fn has_class(checker: &Checker, class: ClassId) -> bool {
+    checker
+        .charts
+        .network_charts()
+        .iter()
+        .any(|chart| checker.model.is_kind_of(class, checker.model[*chart].owner))
 }
 
-fn integer(number: usize, span: Span) -> Expr {
-    build::constant(Value::integer(number), span)
+/// Whether a move is written there.
+pub fn has_move_at(checker: &Checker, span: Span) -> bool {
+    checker.charts.network_transitions().iter().any(|id| checker.model[*id].span == span)
+}
+
+/// Nothing is enabled unless the condition holds. There are no options without a network.
+pub fn enabled_moves(checker: &mut Checker, is_free: Option<Expr>) -> Option<Options> {
+    let moves = checker.charts.network.moves.clone();
+    let mut posts = Vec::new();
+    let mut ready = IndexMap::new();
+    let mut offered = IndexMap::new();
+    let mut enabled = Vec::new();
+    for Move { first, receiver } in moves.iter().copied() {
+        if !ready.contains_key(&first) {
+            let is_ready = readiness(checker, first, is_free.clone(), &[], &mut posts);
+            offered.insert(first, offer_values(checker, first, &is_ready, &mut posts));
+            ready.insert(first, is_ready);
+        }
+        let is_ready = ready[&first].clone();
+        enabled.push(match receiver {
+            Some(receiver) => {
+                readiness(checker, receiver, Some(is_ready), &offered[&first], &mut posts)
+            }
+            None => is_ready,
+        });
+    }
+    let any = build::any(enabled.iter().cloned())?;
+    let any = kept(checker, any, &mut posts);
+    let slots = enabled.iter().filter_map(|local| match local.kind {
+        ExprKind::Local(slot) => Some(slot),
+        _ => None,
+    });
+    Some(Options { guards: Post::Sequence(posts), slots: slots.collect(), enabled, any, offered })
+}
+
+fn kept(checker: &mut Checker, value: Expr, posts: &mut Vec<Post>) -> Expr {
+    let span = value.span;
+    checker.keep(value, span, posts)
+}
+
+fn readiness(
+    checker: &mut Checker,
+    Participant { transition, object }: Participant,
+    given: Option<Expr>,
+    arguments: &[(Parameter, Slot)],
+    posts: &mut Vec<Post>,
+) -> Expr {
+    let span = checker.model[transition].span;
+    let source = checker.model[transition].source;
+    let machine = Expr::new(span, ExprKind::Named(object));
+    let mut is_active = checker.model.is_in(machine.clone(), source, Time::Implied);
+    if object != SYSTEM {
+        is_active =
+            machine.clone().defined().and(code::is(&machine, InstanceTest::Alive)).and(is_active);
+    }
+    if let Some(given) = given {
+        is_active = given.and(is_active);
+    }
+    let Some(guard) = statechart::check_guard(checker, transition, &machine, arguments) else {
+        return kept(checker, is_active.at(span), posts);
+    };
+    let is_ready = build::conditional(is_active, guard, code::boolean(false, span));
+    let is_ready = kept(checker, is_ready.at(span), posts);
+    posts.push(statechart::require_defined_guard(&is_ready, span));
+    is_ready
+}
+
+/// The values of a send are worked out before anything changes, and only where its guard holds.
+fn offer_values(
+    checker: &mut Checker,
+    participant: Participant,
+    is_ready: &Expr,
+    posts: &mut Vec<Post>,
+) -> Vec<(Parameter, Slot)> {
+    let written = checker.charts.written[participant.transition.0].clone();
+    let ast::Trigger::Send(channel, values) = &written.trigger else { return Vec::new() };
+    let parameters = checker.charts.channels[&channel.text].0.clone();
+    let span = written.span;
+    let slots =
+        Vec::from_iter(parameters.iter().map(|parameter| (parameter.clone(), checker.slot())));
+    if !checker.require_arguments(channel, &parameters, values.len()) {
+        return slots;
+    }
+    let machine = Expr::new(span, ExprKind::Named(participant.object));
+    let source = checker.model[participant.transition].source;
+    let scope = statechart::machine_scope(checker.model, source, &machine);
+    for (value, (Parameter { name, domain }, slot)) in values.iter().zip(&slots) {
+        let value =
+            checker.in_scope(scope.clone(), |checker| checker.expecting(value, &Type::of(domain)));
+        let offered = build::local(*slot, value.span);
+        let nothing = code::null(span);
+        posts.push(Post::Let(*slot, build::conditional(is_ready.clone(), value, nothing)));
+        let subject = format!("`{name}` of `{}`", channel.text);
+        let mut checks = Vec::new();
+        checker.held_within(offered, domain, &subject, &mut checks);
+        posts.push(build::when(is_ready.clone(), Post::Sequence(checks)));
+    }
+    slots
+}
+
+/// Makes one of the moves that are enabled. The sender's transition runs whole before the receiver's.
+pub fn make_move(checker: &mut Checker, options: &Options) -> Moving {
+    let moves = checker.charts.network.moves.clone();
+    let mut choice = Vec::new();
+    let mut posts = Vec::new();
+    let slot = checker.slot();
+    choose_move(checker, &options.enabled, slot, &mut choice);
+    let chosen = build::local(slot, options.any.span);
+    let mut roles = [IndexMap::<_, Vec<_>>::new(), IndexMap::new()];
+    for (&Move { first, receiver }, number) in moves.iter().zip(1..) {
+        for (role, each) in roles.iter_mut().zip([first].into_iter().chain(receiver)) {
+            role.entry(each.transition).or_default().push((number, each.object, first));
+        }
+    }
+    for (role, is_receiver) in roles.into_iter().zip([false, true]) {
+        for (transition, uses) in role {
+            let span = checker.model[transition].span;
+            let mut body = Vec::new();
+            let is_made = |number| chosen.clone().equals(code::integer(number, span));
+            let by_move = |value: &dyn Fn(ObjectId, Participant) -> Expr| {
+                let all =
+                    uses.iter().map(|(number, object, first)| (*number, value(*object, *first)));
+                let chain = all.rev().reduce(|otherwise, (number, value)| {
+                    (number, build::conditional(is_made(number), value, otherwise.1))
+                });
+                chain.expect("the transition is in some move").1
+            };
+            let mut machine = system(span).code;
+            if uses[0].1 != SYSTEM {
+                let named = by_move(&|object, _| Expr::new(span, ExprKind::Named(object)));
+                machine = kept(checker, named, &mut body);
+            }
+            let parameters = if is_receiver { &options.offered[&uses[0].2][..] } else { &[] };
+            let mut arguments = Vec::new();
+            for (place, (parameter, _)) in parameters.iter().enumerate() {
+                let slot = checker.slot();
+                let value =
+                    by_move(&|_, first| build::local(options.offered[&first][place].1, span));
+                body.push(Post::Let(slot, value));
+                arguments.push((parameter.clone(), slot));
+            }
+            let firing = Post::Sequence(
+                statechart::phases_of(checker, transition, &machine, &arguments, true).into(),
+            );
+            // The sender may have deleted it.
+            body.push(match uses[0].1 {
+                SYSTEM => firing,
+                _ => build::when(code::is(&machine, InstanceTest::Alive), firing),
+            });
+            let fires = build::any(uses.iter().map(|(number, ..)| is_made(*number)));
+            posts.extend(fires.map(|fires| build::when(fires, Post::Sequence(body))));
+        }
+    }
+    Moving { choice: Post::Sequence(choice), chosen: slot, firing: Post::Sequence(posts) }
+}
+
+/// The number of the first enabled move from the pick on, or else of the last. So each pick is a
+/// possible one, and none is used up where there is no choice.
+fn choose_move(checker: &mut Checker, enabled: &[Expr], chosen: Slot, posts: &mut Vec<Post>) {
+    let span = enabled[0].span;
+    let numbered = || enabled.iter().cloned().zip(1..enabled.len() + 1);
+    let or_else = |otherwise, (is_it, number)| {
+        build::conditional(is_it, code::integer(number, span), otherwise)
+    };
+    let first = kept(checker, numbered().rfold(code::integer(0, span), or_else), posts);
+    if enabled.len() == 1 {
+        return posts.push(Post::Let(chosen, first));
+    }
+    let last = kept(checker, numbered().fold(code::integer(0, span), or_else), posts);
+    let holder = checker.charts.network.next_move.unwrap_or_else(|| {
+        let domain = Domain::Optional(Domain::Integer.into());
+        checker.add_hidden("next move", span, domain, Role::Scratch)
+    });
+    checker.charts.network.next_move = Some(holder);
+    let keep = |value| build::store(system(span).code, holder, value);
+    let mut picking = Vec::new();
+    let pick = checker.pick_of_move(enabled.len(), span, &mut picking);
+    let from_pick = numbered().map(|(is_enabled, number)| {
+        (is_enabled.and(pick.clone().at_most(code::integer(number, span))), number)
+    });
+    picking.push(keep(from_pick.rfold(last.clone(), or_else)));
+    let is_only = first.clone().equals(last);
+    posts.push(Post::If(is_only, keep(first).into(), Post::Sequence(picking).into()));
+    posts.push(Post::Let(chosen, system(span).code.read(holder)));
+    posts.push(keep(code::null(span)));
+}
+
+/// Tells proofs that no move is enabled between steps.
+pub fn add_assurance(checker: &mut Checker) {
+    let frame = Frame::of_self(Type::Class(SYSTEM_CLASS));
+    let options = checker.in_frame(frame, |checker| enabled_moves(checker, None));
+    let Some(Options { guards, any, .. }) = options else { return };
+    let span = any.span;
+    let mut posts = Vec::new();
+    let Post::Sequence(guards) = guards else { unreachable!("`options` lists its guards") };
+    for post in guards {
+        if let Post::Let(_, value) = &post {
+            time::warn_if_polling(checker, value);
+            posts.push(post);
+        }
+    }
+    posts.push(build::require(any.negated(), FaultSite::new(span, "", ""), None));
+    let title = "how the network runs".to_owned();
+    let assurance = checker.about_each(title, (SYSTEM_CLASS, &[]), Post::Sequence(posts), span);
+    checker.model.assured.push(assurance);
 }

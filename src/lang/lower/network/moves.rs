@@ -12,7 +12,7 @@ use mbtgen_core::model::{ChartId, ClassId, Model, Name, ObjectId, TransitionId, 
 
 /// A transition in one object's machine.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Part {
+pub struct Participant {
     pub transition: TransitionId,
     pub object: ObjectId,
 }
@@ -20,17 +20,17 @@ pub struct Part {
 /// A `step`, or a send with its receive.
 #[derive(Clone, Copy)]
 pub struct Move {
-    pub first: Part,
-    pub receiver: Option<Part>,
+    pub first: Participant,
+    pub receiver: Option<Participant>,
 }
 
 impl Charts {
-    pub(super) fn network_transitions(&self) -> Vec<TransitionId> {
+    pub(in crate::lower) fn network_transitions(&self) -> Vec<TransitionId> {
         let charts = self.by_trigger.get(&Trigger::Move).into_iter();
         charts.flat_map(IndexMap::values).flatten().copied().collect()
     }
 
-    pub fn network_charts(&self) -> Vec<ChartId> {
+    pub(super) fn network_charts(&self) -> Vec<ChartId> {
         self.by_trigger.get(&Trigger::Move).into_iter().flat_map(IndexMap::keys).copied().collect()
     }
 }
@@ -42,17 +42,18 @@ pub fn find_moves(
     objects: &[Option<ClassId>],
     diagnostics: &mut Diagnostics,
 ) -> Vec<Move> {
-    let parts_of = |transition| parts_of(model, objects, transition);
-    let machine = |part: &Part| (chart_of(model, part.transition), part.object);
+    let participants_of = |transition| participants_of(model, objects, transition);
+    let machine =
+        |participant: &Participant| (chart_of(model, participant.transition), participant.object);
     let transitions = charts.network_transitions();
-    let mut receivers = IndexMap::<Name, Vec<Part>>::new();
+    let mut receivers = IndexMap::<Name, Vec<Participant>>::new();
     for &id in &transitions {
         if let ast::Trigger::Receive(channel, _) = &charts.written[id.0].trigger {
-            receivers.entry(channel.text.clone()).or_default().extend(parts_of(id));
+            receivers.entry(channel.text.clone()).or_default().extend(participants_of(id));
         }
     }
     let mut moves = Vec::new();
-    for first in transitions.iter().copied().flat_map(parts_of) {
+    for first in transitions.iter().copied().flat_map(participants_of) {
         let trigger = &charts.written[first.transition.0].trigger;
         if let ast::Trigger::Send(channel, _) = trigger {
             for receiver in receivers.get(&channel.text).into_iter().flatten() {
@@ -73,22 +74,29 @@ pub fn find_moves(
     // A transition with a mistake may have been somebody's partner.
     if !diagnostics.has_errors() {
         let used = moves.iter().flat_map(|each| [Some(each.first), each.receiver]).flatten();
-        let used = FxHashSet::from_iter(used.map(|part| part.transition));
+        let used = FxHashSet::from_iter(used.map(|participant| participant.transition));
         for id in transitions.into_iter().filter(|id| !used.contains(id)) {
-            diagnostics.report(never_moves(model, charts, id, !parts_of(id).is_empty()));
+            diagnostics.report(never_moves(model, charts, id, !participants_of(id).is_empty()));
         }
     }
     moves
 }
 
-pub fn chart_of(model: &Model, transition: TransitionId) -> ChartId {
+fn chart_of(model: &Model, transition: TransitionId) -> ChartId {
     model[model[transition].source].chart
 }
 
-fn parts_of(model: &Model, objects: &[Option<ClassId>], transition: TransitionId) -> Vec<Part> {
+fn participants_of(
+    model: &Model,
+    objects: &[Option<ClassId>],
+    transition: TransitionId,
+) -> Vec<Participant> {
     let owner = model[chart_of(model, transition)].owner;
     let has_it = |id: &usize| objects[*id].is_some_and(|class| model.is_kind_of(class, owner));
-    (0..objects.len()).filter(has_it).map(|id| Part { transition, object: ObjectId(id) }).collect()
+    (0..objects.len())
+        .filter(has_it)
+        .map(|id| Participant { transition, object: ObjectId(id) })
+        .collect()
 }
 
 fn never_moves(model: &Model, charts: &Charts, id: TransitionId, has_machine: bool) -> Diagnostic {

@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::Charts;
 use super::selection::{Candidates, Selector};
-use mbtgen_core::model::{
-    Expr, ExprKind, Model, Post, Slot, StateId, StateKind, Time, Value, build,
-};
+use crate::code;
+use mbtgen_core::model::{Expr, ExprKind, Model, Post, Slot, StateId, StateKind, Time, build};
 use mbtgen_core::source::Span;
 
 /// A point at which a post may run.
@@ -58,15 +57,15 @@ fn may_run_with_inner_post(model: &Model, candidates: &Candidates, place: usize)
 
 /// All that `finder` may give.
 fn finders(model: &Model, candidates: &Candidates, state: StateId) -> Vec<StateId> {
-    let own = &model[state];
+    let outer = &model[state];
     let mut all = Vec::new();
-    if own.children.is_empty() {
+    if outer.children.is_empty() {
         return vec![state];
     }
-    for child in own.children.iter().copied() {
+    for child in outer.children.iter().copied() {
         if candidates.has_any_within(child) {
             all.extend(finders(model, candidates, child));
-        } else if own.kind == StateKind::Parallel {
+        } else if outer.kind == StateKind::Parallel {
             all.push(child);
             break;
         } else if !all.contains(&state) {
@@ -135,7 +134,7 @@ impl Charts {
         machine: &Expr,
     ) -> Option<Post> {
         let frontier = self.frontiers.get(&state)?;
-        let none = build::constant(Value::Null, machine.span);
+        let none = code::null(machine.span);
         let value = region.map_or(none, |region| number(region, machine.span));
         Some(build::store(machine.clone(), *frontier, value))
     }
@@ -166,5 +165,5 @@ impl Charts {
 }
 
 fn number(state: StateId, span: Span) -> Expr {
-    build::constant(Value::integer(state.0), span)
+    code::integer(state.0, span)
 }

@@ -9,9 +9,10 @@ use rustc_hash::FxHashMap;
 
 use super::scxml::{self, Turn};
 use crate::check::frame::Frame;
+use crate::code;
 use mbtgen_core::model::{
     ChartId, Expr, Kind, Model, Parameter, Post, Primitive, Slot, StateId, StateKind, Time,
-    TransitionId, Value, build,
+    TransitionId, build,
 };
 use mbtgen_core::source::Span;
 
@@ -89,17 +90,15 @@ impl Candidates {
     pub fn overlaps(&self, model: &Model, machine: &Expr) -> Post {
         let mut posts = Vec::new();
         for (state, places) in &self.by_state {
-            let own = Vec::from_iter(places.iter().map(|place| &self.transitions[*place]));
-            for (index, (second, guard)) in own.iter().enumerate() {
-                for (first, earlier) in &own[index.saturating_sub(RIVALS)..index] {
-                    let is_active = model.is_in(machine.clone(), *state, Time::Implied);
-                    let all = [Some(is_active), earlier.clone(), guard.clone()];
-                    let all = build::all(all.into_iter().flatten());
-                    let is_fallback = earlier.is_some() && guard.is_none();
-                    posts.extend(
-                        all.filter(|_| !is_fallback)
-                            .map(|all| Post::Overlap([*first, *second], all)),
-                    );
+            let rivals = Vec::from_iter(places.iter().map(|place| &self.transitions[*place]));
+            for (index, (second, guard)) in rivals.iter().enumerate() {
+                for (first, earlier) in &rivals[index.saturating_sub(RIVALS)..index] {
+                    if earlier.is_none() || guard.is_some() {
+                        let is_active = model.is_in(machine.clone(), *state, Time::Implied);
+                        let both =
+                            code::both(code::both(is_active, earlier.clone()), guard.clone());
+                        posts.push(Post::Overlap([*first, *second], both));
+                    }
                 }
             }
         }
@@ -134,11 +133,11 @@ impl Candidates {
     }
 
     fn number(&self, number: usize) -> Expr {
-        build::constant(Value::integer(number), self.span)
+        code::integer(number, self.span)
     }
 
     fn truth(&self, holds: bool) -> Expr {
-        build::constant(Value::Boolean(holds), self.span)
+        code::boolean(holds, self.span)
     }
 
     fn listed(&self, all: Vec<Expr>) -> Expr {
@@ -159,13 +158,13 @@ impl Selector<'_> {
         fired.push(any);
         fired.extend(self.turn_flags(candidates, &caught, &mut bindings));
         let all = candidates.listed(fired);
-        bindings.into_iter().rfold(all, |body, (slot, value)| build::bind(slot, value, body))
+        code::bind_all(bindings, all)
     }
 
     /// For a state that is active.
     fn first_enabled(&mut self, candidates: &Candidates, state: StateId) -> Expr {
         let places = &candidates.by_state[&state];
-        let own = places.iter().rfold(candidates.none(), |otherwise, place| {
+        let outer = places.iter().rfold(candidates.none(), |otherwise, place| {
             let number = candidates.number(place + 1);
             match &candidates.transitions[*place].1 {
                 Some(guard) => build::conditional(guard.clone(), number, otherwise),
@@ -175,18 +174,15 @@ impl Selector<'_> {
         let children = candidates.children_among(self.model, state);
         let inner = children.iter().rfold(candidates.none(), |otherwise, child| {
             let inside = self.first_enabled(candidates, *child);
-            build::conditional(
-                self.model.is_in(self.machine.clone(), *child, Time::Implied),
-                inside,
-                otherwise,
-            )
+            let is_active = self.model.is_in(self.machine.clone(), *child, Time::Implied);
+            build::conditional(is_active, inside, otherwise)
         });
         if children.is_empty() || places.is_empty() {
-            return if children.is_empty() { own } else { inner };
+            return if children.is_empty() { outer } else { inner };
         }
         let slot = self.frame.slot();
         let found = build::local(slot, candidates.span);
-        build::bind(slot, inner, build::conditional(candidates.takes_any(&found), found, own))
+        build::bind(slot, inner, build::conditional(candidates.takes_any(&found), found, outer))
     }
 
     /// Adds whether each transition in the state fires. Returns whether the state has caught the event.
@@ -238,7 +234,7 @@ impl Selector<'_> {
 
 /// Whether both may be enabled, and would then leave the same state.
 fn are_in_conflict(model: &Model, earlier: TransitionId, later: TransitionId) -> bool {
-    let (model, [first, second]) = (model, [earlier, later].map(|id| &model[id]));
+    let [first, second] = [earlier, later].map(|id| &model[id]);
     let (Some(a), Some(b)) = (first.domain, second.domain) else { return false };
     let is_inner = first.source != second.source && model.is_within(first.source, second.source);
     (is_inner || model.are_orthogonal(first.source, second.source))

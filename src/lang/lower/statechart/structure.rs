@@ -9,9 +9,9 @@ use crate::lower::time::{ELAPSE, Timing};
 use crate::syntax::ast::{self, Declaration, StateItem};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
-    Activity, Chart, ChartId, ChartState, Domain, Enum, EnumId, Literal, LiteralId, Model, Name,
-    Role, SYSTEM_CLASS, StateId, StateKind, Transition, TransitionId, Trigger, Value, build,
-    spelled,
+    Activity, Attribute, Chart, ChartId, ChartState, ClassId, Domain, Enum, EnumId, Literal,
+    LiteralId, Model, Name, Role, SYSTEM_CLASS, StateId, StateKind, Transition, TransitionId,
+    Trigger, Value, build, spelled,
 };
 use mbtgen_core::source::{Sources, Span};
 
@@ -41,10 +41,8 @@ impl ChartReader<'_> {
             {
                 Some(other) => self.report(declared_twice(name, other)),
                 None => {
-                    _ = self
-                        .charts
-                        .events_like(declaration)
-                        .insert(name.text.clone(), (Rc::default(), name.span))
+                    let events = self.charts.events_like(declaration);
+                    events.insert(name.text.clone(), (Rc::default(), name.span));
                 }
             }
         }
@@ -61,32 +59,26 @@ impl ChartReader<'_> {
         self.diagnostics.report(diagnostic);
     }
 
-    fn add_chart(&mut self, name: &ast::Ident, chart: Chart) -> ChartId {
+    fn add_chart(&mut self, name: &ast::Ident, owner: ClassId) -> ChartId {
         let id = ChartId(self.model.charts.len());
         enter(&mut self.charts.names, name, id).unwrap_or_else(|error| self.report(*error));
-        self.model.charts.push(chart);
+        self.model.charts.push(Chart {
+            root: StateId(self.model.states.len()),
+            owner,
+            is_abstract: false,
+            ignores_unhandled: false,
+            follows_scxml: false,
+        });
         self.charts.states.push(Table::default());
         id
     }
 
     fn declare_abstract_states(&mut self, name: &ast::Ident, states: &[ast::State]) {
-        let root = StateId(self.model.states.len());
-        let chart = Chart {
-            root,
-            owner: SYSTEM_CLASS,
-            is_abstract: true,
-            ignores_unhandled: false,
-            follows_scxml: false,
-        };
-        let chart = self.add_chart(name, chart);
-        let states = states.iter().cloned().map(StateItem::State);
-        self.add_state(
-            chart,
-            None,
-            (name, ast::StateKind::State),
-            &Vec::from_iter(states),
-            &mut Vec::new(),
-        );
+        let chart = self.add_chart(name, SYSTEM_CLASS);
+        self.model[chart].is_abstract = true;
+        let root = self.model[chart].root;
+        let items = Vec::from_iter(states.iter().cloned().map(StateItem::State));
+        self.add_state(chart, None, (name, ast::StateKind::State), &items, &mut Vec::new());
         self.require_states(root);
         for state in self.model[root].children.clone() {
             let ChartState { name, span, .. } = self.model[state].clone();
@@ -104,16 +96,9 @@ impl ChartReader<'_> {
             self.diagnostics.skipped_names.insert(written.name.text.clone());
             return;
         };
-        let root = StateId(self.model.states.len());
+        let chart = self.add_chart(&written.name, owner);
+        let root = self.model[chart].root;
         let mut later = Vec::new();
-        let chart = Chart {
-            root,
-            owner,
-            is_abstract: false,
-            ignores_unhandled: false,
-            follows_scxml: false,
-        };
-        let chart = self.add_chart(&written.name, chart);
         let head = (&written.name, ast::StateKind::State);
         self.add_state(chart, None, head, &written.items, &mut later);
         if !written.items.iter().any(|item| matches!(item, StateItem::Unreadable)) {
@@ -194,7 +179,9 @@ impl ChartReader<'_> {
         if let Some(parent) = parent {
             enter(&mut self.charts.states[chart.0], name, id)
                 .unwrap_or_else(|error| self.report(*error));
-            self.model[parent].children.extend((!state.is_history()).then_some(id));
+            if !state.is_history() {
+                self.model[parent].children.push(id);
+            }
         }
         self.model.states.push(state);
         self.charts.bodies.push(body.into());
@@ -298,35 +285,22 @@ impl ChartReader<'_> {
         };
         let scope = self.model.within(parent).filter(|each| is_deep || *each == parent);
         let holders = scope.filter_map(|each| self.charts.holders.get(&each).copied());
-        let memory = Vec::from_iter(sign.into_iter().chain(holders)).into_iter().map(|holder| {
-            let held = self.model[holder].clone();
-            let title = (format!("{} in {}", held.name, state.name), state.span);
-            [
-                holder,
-                self.declared.add_hidden(
-                    self.model,
-                    held.owner,
-                    title,
-                    held.domain,
-                    Role::Configuration,
-                ),
-            ]
-        });
-        let memory = memory.collect();
+        let mut memory = Vec::new();
+        for holder in sign.into_iter().chain(Vec::from_iter(holders)) {
+            let Attribute { name, owner, domain, .. } = self.model[holder].clone();
+            let title = (format!("{name} in {}", state.name), state.span);
+            let kept =
+                self.declared.add_hidden(self.model, owner, title, domain, Role::Configuration);
+            memory.push([holder, kept]);
+        }
         self.charts.memories.insert(id, memory);
     }
 
     fn targets(&mut self, chart: ChartId, names: &[ast::Ident]) -> Option<Vec<StateId>> {
-        let found = Vec::from_iter(
-            names
-                .iter()
-                .map(|name| self.charts.state_named(self.model, chart, name, self.diagnostics)),
-        );
+        let find = |name| self.charts.state_named(self.model, chart, name, self.diagnostics);
+        let found = Vec::from_iter(names.iter().map(find));
         let found = found.into_iter().collect::<Option<Vec<_>>>()?;
-        // A history state stands for all that is inside its parent.
-        let reach = |state: StateId| {
-            self.model[state].parent.filter(|_| self.model[state].is_history()).unwrap_or(state)
-        };
+        let reach = |state| reach(self.model, state);
         for (index, state) in found.iter().enumerate() {
             let clashes =
                 |other: &StateId| !self.model.are_orthogonal(reach(*other), reach(*state));
@@ -344,7 +318,7 @@ impl ChartReader<'_> {
     fn set_initial(&mut self, id: StateId, names: &[ast::Ident]) {
         let state = self.model[id].clone();
         let Some(targets) = self.targets(state.chart, names) else { return };
-        let outer = state.parent.filter(|_| state.is_history()).unwrap_or(id);
+        let outer = reach(self.model, id);
         let is_outside = |each: &StateId| {
             *each == outer
                 || !self.model.is_within(*each, outer)
@@ -399,13 +373,8 @@ impl ChartReader<'_> {
             written.arrow.map(part),
         ];
         let id = TransitionId(self.model.transitions.len());
-        self.charts
-            .by_trigger
-            .entry(trigger.clone())
-            .or_default()
-            .entry(chart)
-            .or_default()
-            .push(id);
+        let by_chart = self.charts.by_trigger.entry(trigger.clone()).or_default();
+        by_chart.entry(chart).or_default().push(id);
         self.charts.written.push(written.clone().into());
         self.model.transitions.push(Transition {
             span: written.span,
@@ -424,11 +393,11 @@ impl ChartReader<'_> {
     }
 
     fn add_timer(&mut self, transition: TransitionId) {
-        let own = &self.model[transition];
+        let timed = &self.model[transition];
         let domain = Domain::Optional(Domain::Integer.into());
-        let owner = self.model[self.model[own.source].chart].owner;
-        let span = own.span;
-        let mut name = format!("timer of {}", own.title);
+        let owner = self.model[self.model[timed.source].chart].owner;
+        let span = timed.span;
+        let mut name = format!("timer of {}", timed.title);
         if self.model.attribute_named(owner, &name).is_some() {
             name += &format!(" ({})", transition.0);
         }
@@ -455,17 +424,19 @@ impl ChartReader<'_> {
             return Some(());
         }
         let error = Diagnostic::error(name.span, format!("there is no channel `{}`", name.text));
-        let is_event = |own: &Name| {
-            self.declared.operations.contains_key(own) || self.charts.signals.contains_key(own)
+        let is_event = |text: &Name| {
+            self.declared.operations.contains_key(text) || self.charts.signals.contains_key(text)
         };
         let error = match &name.text {
-            own if is_event(own) => error.help(format!("to take it, write `on {}`", spelled(own))),
-            own if self.declared.messages.contains_key(own) => {
-                error.help(format!("send a message in the post: `/ ^{}(…)`", spelled(own)))
+            text if is_event(text) => {
+                error.help(format!("to take it, write `on {}`", spelled(text)))
             }
-            own => error
-                .help(format!("declare it: `channel {}`", spelled(own)))
-                .suggest(own, names(&self.charts.channels)),
+            text if self.declared.messages.contains_key(text) => {
+                error.help(format!("send a message in the post: `/ ^{}(…)`", spelled(text)))
+            }
+            text => error
+                .help(format!("declare it: `channel {}`", spelled(text)))
+                .suggest(text, names(&self.charts.channels)),
         };
         self.diagnostics.report_unknown(name, error);
         None
@@ -488,10 +459,8 @@ impl ChartReader<'_> {
         } else if self.charts.signals.contains_key(&name.text) {
             return Some(Trigger::Signal(name.text.clone()));
         }
-        let error = Diagnostic::error(
-            name.span,
-            format!("there is no operation or signal `{}`", name.text),
-        );
+        let message = format!("there is no operation or signal `{}`", name.text);
+        let error = Diagnostic::error(name.span, message);
         let error = match self.declared.messages.contains_key(&name.text) {
             _ if &*name.text == ELAPSE => {
                 error.help("time is no trigger but in a delay, as in `after 30s`")
@@ -512,6 +481,14 @@ impl ChartReader<'_> {
         };
         self.diagnostics.report_unknown(name, error);
         None
+    }
+}
+
+/// A history state stands for all that is inside its parent.
+fn reach(model: &Model, state: StateId) -> StateId {
+    match model[state].parent {
+        Some(parent) if model[state].is_history() => parent,
+        _ => state,
     }
 }
 

@@ -188,11 +188,9 @@ impl BinaryOperator {
 
 impl Expr {
     pub fn of_name(name: Ident) -> Self {
-        let (span, (source, arrow, at_pre, arguments)) = (name.span, Default::default());
-        Self {
-            kind: ExprKind::Member(Member { source, arrow, name, at_pre, arguments }.into()),
-            span,
-        }
+        let span = name.span;
+        let member = Member { source: None, arrow: false, name, at_pre: false, arguments: None };
+        Self { kind: ExprKind::Member(member.into()), span }
     }
 
     /// The name, if the expression is nothing else.
@@ -211,7 +209,8 @@ impl Expr {
 
     /// The operands of `a and b and c`. Parentheses are not opened.
     pub fn chained_by(&self, operator: BinaryOperator) -> Vec<&Self> {
-        let (mut rest, mut operands) = (self, Vec::new());
+        let mut rest = self;
+        let mut operands = Vec::new();
         while let ExprKind::Binary(found, left, right) = &rest.kind
             && *found == operator
         {
