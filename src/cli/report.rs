@@ -13,6 +13,7 @@ use mbtgen_core::source::Sources;
 use mbtgen_engine::select;
 use mbtgen_engine::select::{Reduction, Selection};
 use mbtgen_lang::Session;
+use mbtgen_suite::shown::{Shown, shortened};
 use mbtgen_suite::{describe_decisions, names};
 
 /// The bar has so many cells for each block.
@@ -93,10 +94,15 @@ pub fn table(out: &mut dyn Write, rows: &[Vec<String>], word_columns: usize) -> 
 pub fn list(out: &mut dyn Write, model: &Model, selection: &Selection) -> io::Result<()> {
     for (test, name) in selection.tests.iter().zip(names::settle(&selection.tests)) {
         writeln!(out, "{name}{}", if test.valid { "" } else { " (invalid)" })?;
-        for step in &test.steps {
-            writeln!(out, "  {}", step.event)?;
-            for condition in describe_decisions(model, &step.decision_path) {
-                writeln!(out, "    | {condition}")?;
+        for shown in shortened(model, &test.steps) {
+            match shown {
+                Shown::Step(step) => {
+                    writeln!(out, "  {}", step.event)?;
+                    for condition in describe_decisions(model, &step.decision_path) {
+                        writeln!(out, "    | {condition}")?;
+                    }
+                }
+                Shown::Gap(gap) => writeln!(out, "  {gap}")?,
             }
         }
         writeln!(out)?;

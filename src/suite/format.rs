@@ -252,7 +252,7 @@ pub struct Step {
     pub line: String,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Answer {
     Refused {
@@ -265,7 +265,7 @@ pub enum Answer {
     },
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     pub name: Name,
     #[serde(skip_serializing_if = "Option::is_none")]

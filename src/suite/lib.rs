@@ -2,13 +2,17 @@
 
 pub mod assertion_checks;
 pub mod compare;
+pub mod counter;
 pub mod format;
 pub mod json;
+pub mod loops;
 pub mod names;
 pub mod open;
 pub mod read;
 pub mod shown;
 mod storing;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 

@@ -158,7 +158,7 @@ fn stored_rules(model: &Model, rules: &Rules) -> format::Oracle {
     }
 }
 
-fn stored_step(
+pub(crate) fn stored_step(
     model: &Model,
     rules: &Rules,
     step: &Step,
