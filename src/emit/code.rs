@@ -1,4 +1,4 @@
-//! What the languages share in writing the expressions of open steps.
+//! What the languages share in writing the expressions of open steps and of loops.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -7,8 +7,12 @@ use dashu_ratio::RBig;
 use rustc_hash::FxHashSet;
 
 use crate::pattern::Pattern;
+use mbtgen_suite::counter::Counter;
 use mbtgen_suite::format::{Answer, Json, Step, Suite};
 use mbtgen_suite::open::{Expr, Function};
+
+/// The variable of a loop. The names of open steps end in a digit, so none clashes with it.
+pub const ROUND: &str = "i";
 
 /// An expression, and how tightly its outermost operator binds.
 pub struct Code {
@@ -78,6 +82,25 @@ pub fn operator(function: Function) -> (&'static str, Binding) {
         Function::Subtract => ("-", Binding::Sum),
         _ => ("*", Binding::Product),
     }
+}
+
+/// The counter's number, as a formula of the round.
+pub fn progression(counter: &Counter, round: &str) -> String {
+    let distance = match counter.stride.unsigned_abs() {
+        1 => round.to_owned(),
+        stride => format!("{stride} * {round}"),
+    };
+    match (counter.first, counter.stride < 0) {
+        (0, false) => distance,
+        (0, true) => format!("-{distance}"),
+        (first, false) => format!("{first} + {distance}"),
+        (first, true) => format!("{first} - {distance}"),
+    }
+}
+
+/// So text stays text in a format string of either language.
+pub fn doubled_braces(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
 }
 
 /// The number nearest to a Real that is a constant.

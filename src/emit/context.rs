@@ -3,6 +3,7 @@
 //! The tests of a large suite have most of their steps in common. The values are put together piece
 //! by piece so that such steps stay shared, where serializing a whole suite would copy each.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -10,6 +11,7 @@ use serde::Serialize;
 use tera::Value;
 
 use mbtgen_suite::format::{Step, Suite, Test};
+use mbtgen_suite::loops::Loop;
 
 /// The value of each step that has been converted, by the step's address.
 #[derive(Default)]
@@ -31,6 +33,42 @@ pub fn stored(suite: &Suite) -> Value {
         tests.push(extended(test, [("steps", steps.into())]));
     }
     extended(&suite.head, [("tests", tests.into())])
+}
+
+/// A loop in one language.
+pub struct LoopCode {
+    /// The line that starts it, without a brace or a colon.
+    pub header: String,
+    pub body: Vec<Value>,
+}
+
+/// A test as its loops and the stretches between them. `steps` has every step spelled out.
+pub fn sections(steps: &[Value], loops: &[Loop], mut code: impl FnMut(&Loop) -> LoopCode) -> Value {
+    let stretch = |span: Range<usize>| {
+        (!span.is_empty()).then(|| section(span.clone(), String::new(), steps[span].to_vec()))
+    };
+    let mut sections = Vec::new();
+    let mut next = 0;
+    for found in loops {
+        let LoopCode { header, body } = code(found);
+        sections.extend(stretch(next..found.start));
+        sections.push(section(found.span(), header, body));
+        next = found.span().end;
+    }
+    sections.extend(stretch(next..steps.len()));
+    sections.into()
+}
+
+fn section(span: Range<usize>, loop_header: String, steps: Vec<Value>) -> Value {
+    /// The steps are numbered from 1, as in the report of a failure.
+    #[derive(Serialize)]
+    struct Section {
+        loop_header: String,
+        first_step: usize,
+        last_step: usize,
+    }
+    let section = Section { loop_header, first_step: span.start + 1, last_step: span.end };
+    extended(&section, [("steps", steps.into())])
 }
 
 /// The fields of a struct, and some more.

@@ -9,7 +9,10 @@ mod context;
 mod json;
 mod pattern;
 mod python;
+mod repetition;
 mod rust;
+#[cfg(test)]
+mod tests;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -151,6 +151,34 @@ fn a_suites_own_copies_of_the_support_code_are_removed_unless_they_are_the_users
 }
 
 #[test]
+fn a_repetition_is_a_loop_that_reports_the_step_and_the_values_of_its_round() {
+    const DRIVER: &str = r#"use super::interface::*;
+        pub fn start() -> impl Driver { 0_i64 }
+        impl Driver for i64 {
+            fn put(&mut self, _: i64, _: &str) -> Answer<i64> {
+                *self = (*self + 1).min(CAPACITY);
+                Ok(Reply::returning(*self))
+            }
+        }"#;
+    let spec = "system S { size : Integer = 0 }
+        operation put(key : Integer, name : String) : Integer {
+          post: size = size@pre + 1 and result = size
+        }";
+    let puts = Vec::from_iter((1..=20).map(|n| format!("put({}, '{{key{n}}}')", 10 * n)));
+    let project = Project::new(spec, &format!("tests t {{ pattern: {} }}", puts.join(" ; ")));
+    project.generate(&["--list"]).exits(0).says("returns 2\n  … 17 more events …\n  put(200, ");
+    project.generate(&[]).exits(0);
+    assert!(project.read(TESTS).contains("for i in 0..20_i64 {"));
+    assert_clean(&project);
+
+    project.write("generated-tests/drivers/s.rs", DRIVER.replace("CAPACITY", "20"));
+    project.run_tests(TESTS).exits(0);
+    project.write("generated-tests/drivers/s.rs", DRIVER.replace("CAPACITY", "16"));
+    let report = "16. put(160, \"{key16}\"): returns 16\n      17. put(170, \"{key17}\")\n";
+    project.run_tests(TESTS).exits(101).says(report).says("expected: returns 17");
+}
+
+#[test]
 fn the_skeleton_fails_until_it_is_filled_in() {
     let project = Project::new(VENDING, "tests t { pattern: insertCoin }");
     project.generate(&[]).exits(0);

@@ -3,9 +3,10 @@
 use tera::Value;
 
 use super::Bindings;
-use crate::context::{SharedSteps, extended, is_open};
+use crate::context::{SharedSteps, extended, is_open, sections};
 use crate::{Backend, Format, Rendering, companions};
 use mbtgen_suite::format::Suite;
+use mbtgen_suite::loops;
 
 /// pytest adds its own and Python's versions to this part of a name, which may have 255 bytes in all.
 const MODULE_BYTES: usize = 200;
@@ -37,8 +38,12 @@ fn value(bindings: &Bindings, suite: &Suite) -> Value {
     let mut tests = Vec::new();
     for test in &suite.tests {
         let steps = test.steps.iter().map(|step| shared.value(step, || bindings.step(step)));
+        let steps = Vec::from_iter(steps);
+        let loops = loops::find(&suite.head.signatures, &test.steps);
+        let sections = sections(&steps, &loops, |found| bindings.loop_code(found));
         let fields = [
-            ("steps", Vec::from_iter(steps).into()),
+            ("steps", steps.into()),
+            ("sections", sections),
             ("is_open", is_open(test).into()),
             ("gaps", Value::from_serializable(&test.gaps())),
         ];

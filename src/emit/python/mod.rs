@@ -7,17 +7,22 @@ mod text;
 
 use serde::Serialize;
 use serde_json::json;
+use tera::Value;
 
-use super::code::{has_open_steps, hole, patterns};
+use super::code::{ROUND, has_open_steps, hole, patterns, progression};
+use super::context::LoopCode;
+use super::repetition::Repetition;
 
 use super::rust::comment;
 pub use backend::Pytest;
 use expression::render;
+use mbtgen_suite::counter::Counter;
 use mbtgen_suite::format::{self, Allowed, Answer, Fields, Json, Signatures, Suite, Type};
+use mbtgen_suite::loops::Loop;
 use mbtgen_suite::open::{Binder, Break, Definition, Key, Open, Sort};
 use skeleton::Skeleton;
 pub use text::string_literal;
-use text::{data, fitted, integer_literal, is_identifier, spread};
+use text::{data, fitted, formatted, integer_literal, is_identifier, repeated, spread};
 
 const LINE_WIDTH: usize = 100;
 
@@ -69,12 +74,25 @@ impl<'a> Bindings<'a> {
     }
 
     pub fn step(&self, step: &format::Step) -> StepCode {
+        self.indented_step(step, 4)
+    }
+
+    pub fn loop_code(&self, found: &Loop) -> LoopCode {
+        let variable = if found.counts { ROUND } else { "_" };
+        let body = found.body.iter().map(|step| self.indented_step(step, 8));
+        LoopCode {
+            header: format!("for {variable} in range({})", found.rounds),
+            body: body.map(|code| Value::from_serializable(&code)).collect(),
+        }
+    }
+
+    fn indented_step(&self, step: &format::Step, indent: usize) -> StepCode {
         let statements = match &step.open {
             Some(open) => self.statements(step, open),
             None => {
                 let only = Allowed { condition: None, expect: &step.expect, order: &step.order };
                 let parts = [self.call(step), self.reply(step, &only), string_literal(&step.line)];
-                vec![fitted("system.step(", &parts, ")", 4, LINE_WIDTH)]
+                vec![fitted("system.step(", &parts, ")", indent, LINE_WIDTH)]
             }
         };
         StepCode {
@@ -195,6 +213,13 @@ fn literal(ty: &Type, value: &Json) -> String {
             format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
         }
         _ if let Some(expr) = hole(value) => render(&expr).text,
+        Type::String if let Some(counter) = Counter::in_place_of(value) => {
+            formatted(counter.prefix, &progression(&counter, ROUND), counter.suffix)
+        }
+        _ if let Some(counter) = Counter::in_place_of(value) => progression(&counter, ROUND),
+        Type::String if let Some(repetition) = value.as_str().and_then(Repetition::of) => {
+            repeated(repetition)
+        }
         Type::Integer | Type::Range { .. }
             if let Some(Ok(long)) = value.as_str().map(str::parse) =>
         {

@@ -1,5 +1,7 @@
 //! Makes any text of a spec fit to stand in Python.
 
+use crate::code::doubled_braces;
+use crate::repetition::Repetition;
 use mbtgen_suite::format::Json;
 
 const KEYWORDS: &[&str] = &[
@@ -69,6 +71,19 @@ pub fn string_literal(text: &str) -> String {
     }
     literal.push(quote);
     literal
+}
+
+/// An f-string that has a value between two texts. The value has no quote and no backslash.
+pub fn formatted(before: &str, value: &str, after: &str) -> String {
+    let template = format!("{}{{{value}}}{}", doubled_braces(before), doubled_braces(after));
+    format!("f{}", string_literal(&template))
+}
+
+pub fn repeated(Repetition { head, character, count, tail }: Repetition) -> String {
+    let unless_empty = |text: &str| (!text.is_empty()).then(|| string_literal(text));
+    let run = format!("{} * {count}", string_literal(character));
+    let parts = [unless_empty(head), Some(run), unless_empty(tail)];
+    Vec::from_iter(parts.into_iter().flatten()).join(" + ")
 }
 
 /// Python refuses a very long decimal literal, but no hexadecimal one.

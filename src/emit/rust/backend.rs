@@ -11,12 +11,15 @@ use std::path::Path;
 
 use tera::Value;
 
-use super::{Bindings, Scope, crate_name};
-use crate::context::{SharedSteps, extended, is_open};
+use super::expression::Scope;
+use super::loops::header;
+use super::{Bindings, crate_name};
+use crate::context::{LoopCode, SharedSteps, extended, is_open, sections};
 use crate::{Backend, Format, Rendering, companions};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::model::Name;
 use mbtgen_suite::format::{Suite, Test};
+use mbtgen_suite::loops;
 
 pub struct Rust;
 
@@ -93,6 +96,7 @@ impl Carried {
 fn value(bindings: &Bindings, suite: &Suite, carried: Carried) -> Value {
     let mut shared = SharedSteps::default();
     let mut tests = Vec::new();
+    let mut has_counting_steps = false;
     for test in &carried.tests {
         let mut scope = Scope::default();
         let steps = Vec::from_iter(test.steps.iter().map(|step| match step.open {
@@ -100,10 +104,20 @@ fn value(bindings: &Bindings, suite: &Suite, carried: Carried) -> Value {
             Some(_) => Value::from_serializable(&bindings.step(step, &mut scope)),
             None => shared.value(step, || bindings.step(step, &mut scope)),
         }));
-        tests.push(extended(test, [("steps", steps.into()), ("is_open", is_open(test).into())]));
+        let loops = loops::find(&suite.head.signatures, &test.steps);
+        let sections = sections(&steps, &loops, |found| {
+            let body = Vec::from_iter(found.body.iter().map(|step| bindings.looped_step(step)));
+            has_counting_steps |= body.iter().any(|step| step.shown.is_some());
+            let body = body.iter().map(Value::from_serializable).collect();
+            LoopCode { header: header(found), body }
+        });
+        let fields =
+            [("steps", steps.into()), ("sections", sections), ("is_open", is_open(test).into())];
+        tests.push(extended(test, fields));
     }
     let companions = companions::fields(&suite.head, &carried.tests, carried.gaps, |operation| {
         bindings.method_name(operation).to_owned()
     });
-    extended(&bindings.interface, [("tests", tests.into())].into_iter().chain(companions))
+    let fields = [("tests", tests.into()), ("has_counting_steps", has_counting_steps.into())];
+    extended(&bindings.interface, fields.into_iter().chain(companions))
 }

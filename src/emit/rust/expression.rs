@@ -18,6 +18,8 @@ pub const I64_SIZE: usize = 64;
 #[derive(Default)]
 pub struct Scope {
     sizes: FxHashMap<Name, Option<usize>>,
+    /// Whether counters are written for the report of a failure, and not as code that computes them.
+    pub marks_counters: bool,
 }
 
 pub struct Rendered {
@@ -29,6 +31,10 @@ pub struct Rendered {
 }
 
 impl Scope {
+    pub fn marking_counters() -> Self {
+        Self { marks_counters: true, ..Self::default() }
+    }
+
     pub fn declare(&mut self, name: &Name, size: Option<usize>) {
         self.sizes.insert(name.clone(), size);
     }

@@ -2,6 +2,7 @@
 
 mod backend;
 mod expression;
+mod loops;
 mod step;
 mod text;
 mod types;
@@ -11,7 +12,6 @@ use serde::Serialize;
 use super::code::{has_open_steps, patterns};
 
 pub use backend::Rust;
-use expression::Scope;
 use mbtgen_core::model::Name;
 use mbtgen_suite::format::{self, Answer, Fields, Suite, Type};
 use mbtgen_suite::names::Namespace;
@@ -284,7 +284,7 @@ fn constants(head: &format::Head, declared: &mut Declarations) -> Vec<Constant> 
         (!ty.has_big_integer()).then(|| Constant {
             name: constant_name(name, &mut taken),
             r#type: ty.borrowed_name(),
-            value: ty.borrowed_literal(value, &Scope::default()),
+            value: ty.constant_literal(value),
             spelling: string_literal(name),
             json: value.to_string(),
         })

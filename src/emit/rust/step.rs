@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::expression::{ANY_SIZE, I64_SIZE, Scope};
 use super::text::{LINE_WIDTH, comment, string_literal};
 use super::types::{RustType, Width};
-use super::{Bindings, Operation};
+use super::{Bindings, Operation, loops};
 use mbtgen_core::model::{MessageOrder, Outline};
 use mbtgen_suite::format::{self, Allowed, Answer};
 use mbtgen_suite::open::{Binder, Break, Definition, Key, Open, Sort};
@@ -25,6 +25,8 @@ pub struct StepCode<'a> {
     is_long: bool,
     /// The lines of an open step. Any other has none.
     statements: Vec<String>,
+    /// If the call counts along with a loop: the arguments of a `format!` that gives its text.
+    pub shown: Option<String>,
 }
 
 impl Bindings {
@@ -32,8 +34,7 @@ impl Bindings {
         let statements = step.open.as_ref().map(|open| self.statements(step, open, scope));
         let (call, expected) = (self.call(step, scope), self.answer(step, &step.expect, scope));
         let line = string_literal(&step.line);
-        let is_long =
-            "    step!(test. => , );".len() + call.len() + expected.len() + line.len() > LINE_WIDTH;
+        let is_long = is_long("    step!(test. => , );", [&call, &expected, &line]);
         StepCode {
             call,
             expected,
@@ -43,7 +44,20 @@ impl Bindings {
             line,
             is_long,
             statements: statements.unwrap_or_default(),
+            shown: None,
         }
+    }
+
+    /// A step of a loop's body.
+    pub fn looped_step<'a>(&self, step: &'a format::Step) -> StepCode<'a> {
+        let code = self.step(step, &mut Scope::default());
+        let shown = loops::format_arguments(&self.call(step, &Scope::marking_counters()));
+        let frame = match shown {
+            Some(_) => "        counting_step!(test. => , ,",
+            None => "        step!(test. => , );",
+        };
+        let is_long = is_long(frame, [&code.call, &code.expected, &code.line]);
+        StepCode { is_long, shown, ..code }
     }
 
     fn call(&self, step: &format::Step, scope: &Scope) -> String {
@@ -197,6 +211,11 @@ impl Bindings {
             };
         }
     }
+}
+
+/// Whether the parts, within the text around them, are too wide for one line.
+fn is_long(frame: &str, parts: [&str; 3]) -> bool {
+    frame.len() + parts.map(str::len).iter().sum::<usize>() > LINE_WIDTH
 }
 
 fn define(Definition { name, sort, value }: &Definition, scope: &mut Scope) -> String {

@@ -2,6 +2,8 @@
 
 use heck::ToUpperCamelCase;
 
+use crate::code::doubled_braces;
+use crate::repetition::Repetition;
 use mbtgen_suite::names::{Namespace, snake};
 
 /// rustfmt's default.
@@ -57,6 +59,18 @@ pub fn file_words(name: &str) -> String {
 
 pub fn string_literal(text: &str) -> String {
     format!("{text:?}")
+}
+
+/// The code of a `String` that has a value between two texts.
+pub fn formatted(before: &str, value: &str, after: &str) -> String {
+    let template = format!("{}{{}}{}", doubled_braces(before), doubled_braces(after));
+    format!("format!({}, {value})", string_literal(&template))
+}
+
+/// The code of a `String`.
+pub fn repeated(Repetition { head, character, count, tail }: Repetition) -> String {
+    let run = format!("{}.repeat({count})", string_literal(character));
+    if head.is_empty() && tail.is_empty() { run } else { formatted(head, &run, tail) }
 }
 
 /// One line, without the invisible characters that could make code read as other than it is.

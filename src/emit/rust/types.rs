@@ -5,9 +5,12 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::expression::Scope;
-use super::text::{member_name, string_literal, type_name};
+use super::loops;
+use super::text::{member_name, repeated, string_literal, type_name};
 use crate::code::{Binding, hole};
+use crate::repetition::Repetition;
 use mbtgen_core::model::Name;
+use mbtgen_suite::counter::Counter;
 use mbtgen_suite::format::{Fields, Json, Type};
 use mbtgen_suite::names::Namespace;
 use mbtgen_suite::open::Sort;
@@ -264,10 +267,21 @@ impl RustType {
         }
     }
 
+    /// A `const` cannot build a `String`, so its text is written in full.
+    pub fn constant_literal(&self, value: &Json) -> String {
+        match self {
+            Self::String => string_literal(value.as_str().unwrap_or_default()),
+            _ => self.literal(value, &Scope::default()),
+        }
+    }
+
     pub fn borrowed_literal(&self, value: &Json, scope: &Scope) -> String {
         match self {
             Self::String if let Some(expr) = hole(value) => scope.render(&expr).code.text,
-            Self::String => string_literal(value.as_str().unwrap_or_default()),
+            Self::String => match StringCode::new(value, scope) {
+                StringCode::Borrowed(code) => code,
+                StringCode::Owned(code) => format!("&{code}"),
+            },
             _ => self.literal(value, scope),
         }
     }
@@ -286,12 +300,22 @@ impl RustType {
         };
         let plain = || value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match self {
+            Self::Integer(_) if let Some(counter) = Counter::in_place_of(value) => {
+                if scope.marks_counters {
+                    loops::marked(self, &counter)
+                } else {
+                    loops::computed(self, &counter)
+                }
+            }
             Self::Integer(Width::Unbounded) => {
                 format!("BigInteger({:?}.into())", plain())
             }
             Self::Bool | Self::Integer(_) => plain(),
             Self::Real => format!("Real({:?})", value.as_f64().unwrap_or_default()),
-            Self::String => format!("{}.into()", string_literal(&plain())),
+            Self::String => match StringCode::new(value, scope) {
+                StringCode::Borrowed(code) => format!("{code}.into()"),
+                StringCode::Owned(code) => code,
+            },
             Self::Enum(declared) => declared.literal(&plain()),
             Self::Option(_) if value.is_null() => "None".to_owned(),
             Self::Option(inner) => format!("Some({})", inner.literal(value, scope)),
@@ -302,6 +326,28 @@ impl RustType {
                 format!("({key}, {value})")
             }
             Self::Struct(record) => record.literal(|name| &value[name], scope),
+        }
+    }
+}
+
+/// The code of a `&str`, or of a `String`.
+enum StringCode {
+    Borrowed(String),
+    Owned(String),
+}
+
+impl StringCode {
+    fn new(value: &Json, scope: &Scope) -> Self {
+        let text = value.as_str().unwrap_or_default();
+        match Counter::in_place_of(value) {
+            Some(counter) if scope.marks_counters => {
+                Self::Borrowed(loops::marked(&RustType::String, &counter))
+            }
+            Some(counter) => Self::Owned(loops::computed(&RustType::String, &counter)),
+            None if let Some(repetition) = Repetition::of(text) => {
+                Self::Owned(repeated(repetition))
+            }
+            None => Self::Borrowed(string_literal(text)),
         }
     }
 }
