@@ -2,13 +2,17 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, value_parser};
 
-use mbtgen_core::budget::Budget;
+use mbtgen_core::budget::{Budget, USUAL_UNITS, WORK_PER_UNIT};
 use mbtgen_core::options::{Bounds, Options};
 use mbtgen_emit::Format;
+
+const USUAL_EFFORT: u32 = 2_000;
+const USUAL_SEARCH: u32 = 2_000;
 
 /// Generates tests from a spec of what a system must do, and from test hypotheses.
 #[derive(Parser)]
@@ -335,6 +339,9 @@ pub struct Settings {
 #[derive(Args)]
 #[command(next_help_heading = "Bounds")]
 pub struct Limits {
+    /// The work for each block of hypotheses. A unit takes one core about a second [default: 10, and 30 for `verify`; more with a larger `--search` or `--effort`]
+    #[arg(long = "budget", value_name = "N", value_parser = value_parser!(u32).range(1..=1_000_000))]
+    budget_units: Option<u32>,
     /// Stop with an error past so many tests
     #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = value_parser!(u32).range(1..))]
     max_tests: u32,
@@ -348,13 +355,13 @@ pub struct Limits {
     #[arg(long, value_name = "N", default_value_t = 8, value_parser = value_parser!(u16).range(1..=1_000))]
     max_timers: u16,
     /// The solver's work on one question, in thousands of Z3's resource units
-    #[arg(long, value_name = "N", default_value_t = 2_000, value_parser = value_parser!(u32).range(1..=4_000_000))]
+    #[arg(long, value_name = "N", default_value_t = USUAL_EFFORT, value_parser = value_parser!(u32).range(1..=4_000_000))]
     effort: u32,
     /// The steps that the search tries for a goal without coming nearer to it
-    #[arg(long, value_name = "N", default_value_t = 2_000, value_parser = value_parser!(u32).range(1..=100_000_000))]
+    #[arg(long, value_name = "N", default_value_t = USUAL_SEARCH, value_parser = value_parser!(u32).range(1..=100_000_000))]
     search: u32,
-    /// The most steps of a test under `cover`, unless `regularity` bounds its length [default: 1000, and 10000 for a tour]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=10_000))]
+    /// The most steps of a test under `cover`, unless `regularity` bounds its length [default: 1000, and 25000 for a tour or a loop]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=25_000))]
     max_length: Option<u16>,
     /// The elements that some tests of the default suite fill each collection with; 0 for no such tests
     #[arg(long, value_name = "N", default_value_t = 7, value_parser = value_parser!(u8).range(..=100))]
@@ -366,7 +373,7 @@ pub struct Limits {
     #[arg(long)]
     pub stats: bool,
     #[arg(skip)]
-    pub budget: Budget,
+    budget: OnceLock<Budget>,
 }
 
 /// What a command without flags has.
@@ -394,6 +401,19 @@ impl Arguments {
 }
 
 impl Limits {
+    pub fn budget(&self) -> &Budget {
+        self.budget_or(USUAL_UNITS)
+    }
+
+    /// The first call settles the budget. Without the flag, it grows with those that ask for more work.
+    pub fn budget_or(&self, usual_units: u64) -> &Budget {
+        self.budget.get_or_init(|| {
+            let factor = (self.search / USUAL_SEARCH).max(self.effort / USUAL_EFFORT).max(1);
+            let units = self.budget_units.map_or(usual_units * u64::from(factor), u64::from);
+            Budget::of(units * WORK_PER_UNIT)
+        })
+    }
+
     pub fn options(&self, settings: &Settings) -> Options<'_> {
         let bounds = Bounds {
             collection: self.max_collection.into(),
@@ -401,7 +421,7 @@ impl Limits {
             timers: self.max_timers.into(),
         };
         Options {
-            budget: &self.budget,
+            budget: self.budget(),
             bounds,
             effort: self.effort,
             max_tests: self.max_tests as usize,

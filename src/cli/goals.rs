@@ -54,6 +54,13 @@ pub fn summary(out: &mut dyn Write, sources: &Sources, selection: &Selection) ->
             counted(left_out, "goal")
         )?;
     }
+    if let cut @ 1.. = selection.goals.iter().filter(|goal| goal.is_cut_short).count() {
+        writeln!(
+            out,
+            "the budget ran out: a larger `--budget` may settle {} of the unreached goals",
+            grouped(cut)
+        )?;
+    }
     let unreached: Vec<_> =
         selection.goals.iter().filter(|goal| matches!(goal.status, Status::Unreached(_))).collect();
     let (shown, hidden) = unreached.split_at(unreached.len().min(LISTED));

@@ -68,7 +68,7 @@ pub fn main() -> ExitCode {
         status_of(&session, outcome)
     });
     if let Some(limits) = arguments.limits().filter(|limits| limits.stats) {
-        _ = std::io::stderr().write_all(stats::tables(&limits.budget).as_bytes());
+        _ = std::io::stderr().write_all(stats::tables(limits.budget()).as_bytes());
     }
     ExitCode::from(status as u8)
 }

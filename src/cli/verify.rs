@@ -27,6 +27,9 @@ pub const FORMAT: &str = "mbtgen-verdicts/1";
 /// A longer witness is shown by its two ends.
 const SHOWN_STEPS: usize = 40;
 
+/// Few questions are asked, and each matters.
+const BUDGET_UNITS: u64 = 30;
+
 pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
     let inputs = [Some(&arguments.spec), arguments.save.as_ref()];
     let outputs = [(Report::Verdicts, &arguments.json)];
@@ -34,6 +37,7 @@ pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
     arguments.save.iter().try_for_each(|path| regressions::require_hypotheses(path))?;
     load::sound_spec(session, &arguments.spec, &arguments.settings)?;
     let (model, sources) = (&session.model, &session.sources);
+    arguments.limits.budget_or(BUDGET_UNITS);
     let options = arguments.limits.options(&arguments.settings);
     let decisions = verify::decide(model, sources, options, arguments.depth.into());
     let is_faulty = decisions.iter().any(|decision| {

@@ -18,4 +18,5 @@ pub mod options;
 pub mod regex;
 pub mod shrink;
 pub mod source;
+pub mod spelling;
 pub mod state_space;

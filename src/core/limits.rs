@@ -41,15 +41,16 @@ pub const WATCHED_RUNS: usize = 10_000;
 pub const WATCHED_KEYS: usize = 1_000_000;
 /// Expressions evaluated and elements visited in one step.
 pub const STEP_WORK: usize = 50_000_000;
-pub const TEST_EVENTS: usize = 10_000;
+pub const TEST_EVENTS: usize = 25_000;
 pub const TIMEOUT_MS: u64 = 7 * 24 * 3_600_000;
 /// One line that a driver answers with.
 pub const ANSWER_BYTES: usize = 8 << 20;
 /// The minimal machine of a model under `conformance`. Ten times as many states may lead to it.
 pub const CONFORMANCE_STATES: usize = 1_000;
 pub const CONFORMANCE_CALLS: usize = 1_000;
-/// The goals of `sneakPaths`, `transitionPairs` or of the transitions between abstract states.
-pub const STATE_GOALS: usize = 50_000;
+/// The goals of a kind that grows with the square of the spec: in the default suite, and in a block that names it.
+pub const DEFAULT_GOALS: usize = 6_000;
+pub const NAMED_GOALS: usize = 50_000;
 /// What a Prolog hypothesis may answer: lists, and events in all of them.
 pub const PROLOG_ANSWERS: usize = 100_000;
 pub const PROLOG_EVENTS: usize = 1_000_000;

@@ -15,7 +15,7 @@ pub struct Options<'b> {
     /// The steps that the search tries for a goal without coming nearer to it.
     pub search: usize,
     pub max_length: usize,
-    /// Stands for `max_length` where all goals are about states.
+    /// Stands for `max_length` where all goals are about states, and for tests that are mostly a loop.
     pub max_tour: usize,
     /// The elements that some tests fill each collection with.
     pub crowd: usize,

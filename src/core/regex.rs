@@ -80,6 +80,23 @@ pub fn language(regex: &Regular, most: usize) -> Option<Vec<String>> {
     (texts.len() <= most).then_some(texts)
 }
 
+/// Bounds on the characters of a string that matches.
+pub fn lengths(syntax: &Hir) -> (usize, Option<usize>) {
+    fn least(syntax: &Hir) -> usize {
+        match syntax.kind() {
+            HirKind::Empty | HirKind::Look(_) => 0,
+            HirKind::Literal(literal) => String::from_utf8_lossy(&literal.0).chars().count(),
+            HirKind::Class(_) => 1,
+            HirKind::Capture(group) => least(&group.sub),
+            HirKind::Repetition(repeat) => least(&repeat.sub).saturating_mul(repeat.min as usize),
+            HirKind::Alternation(options) => options.iter().map(least).min().unwrap_or(0),
+            HirKind::Concat(parts) => parts.iter().map(least).fold(0, usize::saturating_add),
+        }
+    }
+    // A character has at least one byte.
+    (least(syntax), syntax.properties().maximum_len())
+}
+
 /// A short string that is likely to match.
 pub fn sample(syntax: &Hir) -> Option<String> {
     Some(match syntax.kind() {

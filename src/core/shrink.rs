@@ -115,7 +115,7 @@ pub fn shrink(
                     (shrinker.judge.booked_steps().unwrap_or(before) - before) as u64;
             } else {
                 has_gained |= budget.timed(Phase::Shrinking, || shrinker.run(pass));
-                budget.charge_steps(Phase::Shrinking, shrinker.tally.steps as usize);
+                budget.charge_steps(Phase::Shrinking, shrinker.tally.steps as usize, 0);
             }
             budget.tally(pass.name(), std::mem::take(&mut shrinker.tally));
         }

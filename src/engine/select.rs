@@ -101,6 +101,7 @@ fn select_set(
 ) -> Result<(), Box<Diagnostic>> {
     let Job { model, options, progress, .. } = job;
     let first = selection.tests.len();
+    options.budget.renew();
     let mut so_far: Option<(Reduction, Option<Death>)> = None;
     for (index, block) in parts.iter().enumerate() {
         let terms = Default::default();

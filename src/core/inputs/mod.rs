@@ -1,6 +1,7 @@
 //! Makes up arguments, and changes them towards the values that a step compared them with.
 
 mod picked;
+mod strings;
 mod weights;
 
 use dashu_int::IBig;
@@ -8,10 +9,12 @@ use dashu_ratio::RBig;
 use fastrand::Rng;
 
 use crate::interpret::Call;
-use crate::model::{Domain, LiteralId, Model, State, Value};
+use crate::model::{Domain, LiteralId, Model, OperationId, State, Value};
 
-/// A string or a collection grows to meet a comparison only up to this size.
-const LARGEST_SIZE: usize = 300;
+pub use strings::Patterns;
+
+/// A collection grows to meet a comparison only up to this size.
+const LARGEST_SIZE: usize = 1_100;
 /// A Real input has at most so many decimal places.
 const PLACES: usize = 6;
 
@@ -24,6 +27,7 @@ pub struct Inputs<'a> {
 
 /// A part of a call's arguments, by its place in a depth-first walk.
 pub struct Leaf<'a> {
+    operation: OperationId,
     index: usize,
     pub value: Value,
     pub domain: &'a Domain,
@@ -68,7 +72,11 @@ impl<'a> Inputs<'a> {
 
     pub fn fresh(&mut self, domain: &Domain, name: &str) -> Value {
         match domain {
-            Domain::Named(named) => self.fresh(&named.base, name),
+            Domain::Named(named) => {
+                let of_text = named.predicate.filter(|_| *named.base.bare() == Domain::String);
+                let matching = of_text.and_then(|predicate| self.of_predicate(predicate));
+                matching.unwrap_or_else(|| self.fresh(&named.base, name))
+            }
             Domain::Optional(_) if self.chance(weights::NULL) => Value::Null,
             Domain::Optional(inner) => self.fresh(inner, name),
             Domain::Boolean => Value::Boolean(self.rng.bool()),
@@ -150,7 +158,13 @@ impl<'a> Inputs<'a> {
     pub fn leaves(&self, call: &Call) -> Vec<Leaf<'a>> {
         let mut leaves = Vec::new();
         self.rebuilt(call, &mut |value, domain, name| {
-            leaves.push(Leaf { index: leaves.len(), value: value.clone(), domain, name });
+            leaves.push(Leaf {
+                operation: call.operation,
+                index: leaves.len(),
+                value: value.clone(),
+                domain,
+                name,
+            });
             None
         });
         leaves
@@ -187,6 +201,9 @@ impl<'a> Inputs<'a> {
         }
         let Some(leaf) = self.pick(&leaves) else { return call.clone() };
         let new = match (&leaf.value, self.below(4)) {
+            (Value::String(text), _) if let Some(new) = self.respelt(call.operation, text) => {
+                Some(new)
+            }
             (Value::Collection(_), 0..3) => {
                 let size = (leaf.value.items().len() + self.below(3)).saturating_sub(1);
                 self.resized(leaf, size)
@@ -224,6 +241,11 @@ impl<'a> Inputs<'a> {
     /// Moves some argument so that one of the comparisons may come out otherwise.
     pub fn tuned(&mut self, call: &Call, comparisons: &[[Value; 2]]) -> Option<Call> {
         let leaves = self.leaves(call);
+        if let Some(leaf) = self.pick(&leaves)
+            && let Some(new) = leaf.value.as_str().and_then(|old| self.respelt(call.operation, old))
+        {
+            return Some(self.with(call, leaf, new));
+        }
         if leaves.is_empty() || comparisons.is_empty() {
             return None;
         }
@@ -277,10 +299,14 @@ impl<'a> Inputs<'a> {
 
     /// Supposes that the leaf is a term or a factor of one of the operands.
     fn shifted_by_gap(&mut self, leaf: &Leaf<'_>, a: &Value, b: &Value) -> Option<Value> {
-        let (old, mut a, mut b) = (leaf.value.as_rational()?, a.as_rational()?, b.as_rational()?);
+        let (mut a, mut b) = (a.as_rational()?, b.as_rational()?);
         if self.rng.bool() {
             std::mem::swap(&mut a, &mut b);
         }
+        let Some(old) = leaf.value.as_rational() else {
+            let gap = b - a + self.nudge(&Domain::Integer);
+            return self.grown(leaf, isize::try_from(gap.floor()).ok()?);
+        };
         let moved = if self.chance(weights::SCALE_AND_NOT_SHIFT) && !a.is_zero() {
             old * b / a
         } else {
@@ -289,12 +315,30 @@ impl<'a> Inputs<'a> {
         fitted(moved + self.nudge(leaf.domain), leaf.domain)
     }
 
-    /// Moves some number of the call up or down by this much.
+    /// Supposes that the size of a string counts towards a number which is off by so much.
+    fn grown(&mut self, leaf: &Leaf<'_>, change: isize) -> Option<Value> {
+        let text = leaf.value.as_str().filter(|_| self.measures_strings())?;
+        self.stretched(text, change)
+    }
+
+    /// Moves some number of the call, or the size of a string, up or down by this much.
     pub fn shifted(&mut self, call: &Call, gap: f64) -> Option<Call> {
         let mut leaves = self.leaves(call);
-        leaves.retain(|leaf| leaf.value.as_rational().is_some());
+        leaves.retain(|leaf| match leaf.value {
+            Value::String(_) => self.measures_strings(),
+            _ => matches!(leaf.value, Value::Integer(_) | Value::Fraction(_)),
+        });
         let leaf = self.pick(&leaves)?;
-        let gap = RBig::simplest_from_f64(if self.rng.bool() { gap } else { -gap })?;
+        let gap = if self.rng.bool() { gap } else { -gap };
+        if leaf.value.as_str().is_some() {
+            let new = self.grown(leaf, gap as isize)?;
+            return Some(self.with(call, leaf, new));
+        }
+        let gap = if gap.fract() == 0.0 {
+            RBig::try_from(gap).ok()
+        } else {
+            RBig::simplest_from_f64(gap)
+        }?;
         let moved = leaf.value.as_rational()? + gap;
         let moved = match leaf.domain.bare() {
             Domain::Range(low, high) => moved.clamp(low.clone().into(), high.clone().into()),
@@ -311,10 +355,8 @@ impl<'a> Inputs<'a> {
 
     fn resized(&mut self, leaf: &Leaf<'_>, size: usize) -> Option<Value> {
         match (&leaf.value, leaf.domain.bare()) {
+            (Value::String(text), _) => self.resized_text(leaf.operation, text, size),
             _ if size > LARGEST_SIZE => None,
-            (Value::String(text), _) => Some(Value::string(
-                text.chars().chain(std::iter::repeat('a')).take(size).collect::<String>(),
-            )),
             (_, Domain::Collection(kind, element)) => {
                 let more = std::iter::repeat_with(|| self.fresh(element, leaf.name)).take(4 * size);
                 let all = Value::collection(*kind, leaf.value.items().iter().cloned().chain(more));

@@ -57,7 +57,7 @@ impl Inputs<'_> {
         }
     }
 
-    fn matching(&mut self, syntax: &Hir) -> String {
+    pub(super) fn matching(&mut self, syntax: &Hir) -> String {
         match syntax.kind() {
             HirKind::Class(Class::Unicode(class)) => {
                 let holds =

@@ -7,6 +7,9 @@ pub const NEAR_A_CONSTANT: u8 = 15;
 pub const A_STRING_OF_THE_SPEC: u8 = 20;
 pub const CHANGE_THE_SENDER: u8 = 15;
 pub const SCALE_AND_NOT_SHIFT: u8 = 25;
+pub const RESPELL: u8 = 40;
+pub const PASS_ONE_MORE_TEST: u8 = 75;
+pub const KEEP_THE_LENGTH: u8 = 60;
 
 // What a system picks.
 pub const PICK_A_TOKEN: u8 = 80;

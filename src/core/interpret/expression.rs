@@ -7,7 +7,7 @@ use super::{Excess, Faulty, Machine, Mode, primitive};
 use crate::limits;
 use crate::model::{
     Collection, Connective, DecisionKind, Decomposition, DefId, Expr, ExprKind, InstanceTest,
-    Iteration, IteratorKind, Kind, Outcome, Primitive, State, Time, Value, Why,
+    Iteration, IteratorKind, Kind, Outcome, Primitive, Slot, State, Time, Value, Why,
 };
 use crate::source::Span;
 
@@ -130,16 +130,7 @@ impl Machine<'_, '_> {
                 self.bind(*slot, value);
                 self.evaluate(body)?
             }
-            ExprKind::Strict(_, bindings, body) => {
-                let mut spoiler = None;
-                for (slot, value) in bindings {
-                    match self.evaluate(value)? {
-                        invalid if invalid.is_invalid() => spoiler = spoiler.or(Some(invalid)),
-                        value => self.bind(*slot, value),
-                    }
-                }
-                spoiler.map_or_else(|| self.evaluate(body), Ok)?
-            }
+            ExprKind::Strict(name, bindings, body) => self.strictly(name, bindings, body)?,
             ExprKind::If(parts) => match self.evaluate(&parts[0])? {
                 Value::Boolean(holds) => self.evaluate(&parts[if holds { 1 } else { 2 }])?,
                 undefined => spoilt(undefined, parts[0].span),
@@ -166,6 +157,24 @@ impl Machine<'_, '_> {
             ExprKind::Iterate(iteration) => self.iterate(iteration, span)?,
             ExprKind::Probed(probed) => self.probed(probed)?,
         })
+    }
+
+    #[inline(never)]
+    fn strictly(&mut self, name: &str, bindings: &[(Slot, Expr)], body: &Expr) -> Faulty<Value> {
+        let mut operands = Operands::new();
+        for (_, operand) in bindings {
+            operands.push(self.evaluate(operand)?);
+        }
+        if let Some(invalid) = operands.iter().find(|operand| operand.is_invalid()) {
+            return Ok(invalid.clone());
+        }
+        if let Some(value) = self.library(name, &operands) {
+            return Ok(value);
+        }
+        for ((slot, _), operand) in bindings.iter().zip(operands) {
+            self.bind(*slot, operand);
+        }
+        self.evaluate(body)
     }
 
     pub(super) fn operands(&mut self, operands: &[Expr]) -> Faulty<Operands> {

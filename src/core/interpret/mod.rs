@@ -2,6 +2,8 @@
 
 mod condition;
 mod expression;
+mod invariants;
+mod library;
 mod lookup;
 mod post;
 pub mod primitive;
@@ -303,7 +305,7 @@ impl<'m> Machine<'m, '_> {
         }
     }
 
-    fn step(mut self, call: &Call, splitting: Decomposition) -> Faulty<Step> {
+    fn step(&mut self, call: &Call, splitting: Decomposition) -> Faulty<Step> {
         let model = self.model;
         let operation = &self.model[call.operation];
         let is_mutant = matches!(self.mode, Mode::Mutant(_) | Mode::Rounded(_));
@@ -337,21 +339,20 @@ impl<'m> Machine<'m, '_> {
                 let site = FaultSite::new(operation.span, "this can end without a result", help);
                 return Err(Fault { site, culprit: None }.into());
             }
-            let due = model.invariants.iter().filter(|each| {
-                !is_mutant && !self.written.is_empty() && each.reads.overlaps(&self.written)
-            });
-            check(model, &self.state, due.map(|invariant| &invariant.check))?;
-            Response::Accepted(self.output)
+            if !is_mutant {
+                self.check_invariants()?;
+            }
+            Response::Accepted(std::mem::take(&mut self.output))
         };
         Ok(Step {
             response,
-            decision_path: self.decision_path,
-            state: self.state,
+            decision_path: std::mem::take(&mut self.decision_path),
+            state: self.state.clone(),
             work: self.work,
             is_dropped: self.is_dropped,
             last_filter: self.last_filter,
-            rounds: self.rounds,
-            milestones: self.milestones.unwrap_or_default(),
+            rounds: std::mem::take(&mut self.rounds),
+            milestones: self.milestones.take().unwrap_or_default(),
         })
     }
 

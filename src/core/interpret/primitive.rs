@@ -42,6 +42,9 @@ pub fn apply(primitive: &Primitive, operands: &[Value], span: Span) -> Result<Va
         (P::Subtract, [V::Integer(a), V::Integer(b)]) if is_small(a) && is_small(b) => {
             return Ok(V::Integer(a - b));
         }
+        (P::OrEmpty(_), [collection @ V::Collection(_)]) => return Ok(collection.clone()),
+        (P::Size, [V::Collection(collection)]) => return Ok(V::integer(collection.items.len())),
+        (P::IsEmpty, [V::Collection(collection)]) => collection.items.is_empty(),
         (P::Field(name), [tuple]) if let Some(field) = tuple.field(name) => {
             return Ok(field.clone());
         }
@@ -69,6 +72,8 @@ pub fn cost(primitive: &Primitive, operands: &[Value], result: &Value) -> usize 
         Primitive::Size | Primitive::IsEmpty | Primitive::First | Primitive::At => 0,
         Primitive::OrEmpty(_) | Primitive::Retag(_) | Primitive::Field(_) => 0,
         Primitive::IsUndefined | Primitive::IsInvalid | Primitive::Tuple(_) => 0,
+        Primitive::Slice => size(result) / 2,
+        Primitive::Length => size(&operands[0]) / 8,
         _ => operands.iter().chain([result]).map(size).sum(),
     }
 }
@@ -133,7 +138,7 @@ fn on_valid(primitive: &Primitive, operands: &[Value]) -> Applied {
         (P::OrEmpty(kind), [Null]) => Value::of_distinct(*kind, []),
         (P::OrEmpty(_), [collection]) => collection.clone(),
         (P::Tuple(names), fields) => {
-            Value::tuple(names.iter().cloned().zip(fields.iter().cloned()))
+            Value::Tuple(names.iter().cloned().zip(fields.iter().cloned()).collect())
         }
         (P::Collection(kind), items) => Value::collection(*kind, items.iter().cloned()),
         _ if operands.contains(&Null) => return Err(Why::Null.into()),
@@ -260,8 +265,9 @@ fn on_collection(primitive: &Primitive, operands: &[Value]) -> Applied {
         (P::At, [at]) => items[position(at, items.len())?].clone(),
         (P::Slice, [Value::Integer(first), Value::Integer(last)]) => {
             let clamp = |count: IBig| usize::try_from(count.max(IBig::ZERO)).unwrap_or(usize::MAX);
-            let kept = items.iter().take(clamp(last.clone())).skip(clamp(first - 1u8));
-            Value::of_distinct(source.kind, kept.cloned())
+            let end = clamp(last.clone()).min(items.len());
+            let start = clamp(first - 1u8).min(end);
+            Value::Collection(Collection { kind: source.kind, items: items.sliced(start..end) })
         }
         (P::Sum, []) => items
             .iter()

@@ -11,6 +11,8 @@ use crate::model::{
 
 /// What a probe or a variant may cost beyond the step itself. A mutant may well not end.
 const SPARE_WORK: usize = 200_000;
+/// What it costs to note a probe's value, and to work out its distances.
+const WORK_PER_PROBE: usize = 6;
 
 /// An attribute of one object, or with `None` whether the object exists.
 pub type Cell = (ObjectId, Option<AttributeId>);
@@ -41,6 +43,9 @@ pub struct Probing<'w> {
     pub has_read_sought: bool,
     /// An `elapse` that fires more timers than these counts as unassumed.
     pub most_timers: Option<usize>,
+    /// The evaluations of the step itself, even if it ends in a fault, and those of its probes.
+    pub work: usize,
+    pub probe_work: usize,
 }
 
 #[derive(Default)]
@@ -64,7 +69,10 @@ pub fn probed_step(
 ) -> Faulty<Step> {
     let mut machine = Machine::new(model, state, &call.arguments);
     machine.mode = Mode::Probed(probing);
-    machine.step(call, Decomposition::Paths)
+    let step = machine.step(call, Decomposition::Paths);
+    let work = machine.work;
+    probing.work = work;
+    step
 }
 
 /// Also gathers the operands of each comparison. The model has no probes.
@@ -82,18 +90,20 @@ pub fn comparing_step(
 }
 
 /// A variant comes with the switches that it needs. Without one, it is the usual code
-/// that runs on the mutant's state.
+/// that runs on the mutant's state. Also gives the work, even that of a fault.
 pub fn mutant_step(
     model: &Model,
     state: &State,
     call: &Call,
     variant: &[ProbeId],
     usual_work: usize,
-) -> Faulty<Step> {
+) -> (Faulty<Step>, usize) {
     let mut machine = Machine::new(model, state, &call.arguments);
     machine.mode = Mode::Mutant(variant);
     machine.work = limits::STEP_WORK.saturating_sub(8 * usual_work + SPARE_WORK);
-    machine.step(call, Decomposition::None)
+    let start = machine.work;
+    let step = machine.step(call, Decomposition::None);
+    (step, machine.work - start)
 }
 
 impl Machine<'_, '_> {
@@ -160,8 +170,12 @@ impl Machine<'_, '_> {
         let mode = std::mem::replace(&mut self.mode, Mode::InProbe);
         let work = self.work;
         self.work = limits::STEP_WORK.saturating_sub(work + SPARE_WORK);
+        let start = self.work;
         let value = self.without_decisions(|machine| machine.evaluate(code));
         self.mode = mode;
+        if let Mode::Probed(probing) = &mut self.mode {
+            probing.probe_work += WORK_PER_PROBE + self.work - start;
+        }
         self.work = work;
         value.unwrap_or(Value::INVALID)
     }

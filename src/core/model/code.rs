@@ -3,7 +3,7 @@
 //! Most of OCL's library, associations, deletion and every fault of a spec are lowered to these
 //! few constructs, so that each evaluator implements no more than them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use regex_automata::meta;
 use regex_syntax::hir::{Hir, Look};
@@ -14,6 +14,7 @@ use super::{
     ObjectId, TransitionId, Value, Written,
 };
 use crate::source::Span;
+use crate::spelling::Automaton;
 
 /// A variable's place in the frame of the def or operation that holds it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -197,6 +198,7 @@ pub struct Regex {
     pub source: Name,
     pub matcher: meta::Regex,
     pub syntax: Hir,
+    automaton: OnceLock<Option<Arc<Automaton>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -378,7 +380,12 @@ impl Regex {
                 None => error.to_string(),
             }
         })?;
-        Ok(Self { source: source.into(), matcher, syntax })
+        Ok(Self { source: source.into(), matcher, syntax, automaton: OnceLock::new() })
+    }
+
+    /// There is none if it would be too large.
+    pub fn automaton(&self) -> Option<Arc<Automaton>> {
+        self.automaton.get_or_init(|| Automaton::matching(&self.syntax).map(Arc::new)).clone()
     }
 }
 

@@ -7,6 +7,7 @@ mod code;
 mod domain;
 mod fixed;
 pub mod hypothesis;
+mod items;
 mod net;
 mod notation;
 mod order;
@@ -30,6 +31,7 @@ pub use chart::*;
 pub use code::*;
 pub use domain::{Domain, NamedDomain};
 pub use fixed::Fixed;
+pub use items::Items;
 pub use net::{ArcKind, Caller, Method, Net};
 pub use notation::{decimal, quoted, spelled};
 pub use order::MessageOrder;
@@ -117,6 +119,8 @@ pub struct Model {
     pub fixed: Fixed,
     /// The strings that the spec mentions, in the order written.
     pub strings: Vec<Name>,
+    /// Worked out when the first string is made up.
+    pub patterns: std::sync::OnceLock<crate::inputs::Patterns>,
 }
 
 #[derive(Clone, Debug)]
@@ -299,6 +303,8 @@ pub struct Invariant {
     pub title: String,
     /// Only an `invariant` of the spec has one.
     pub name: Option<Name>,
+    /// It says no more than that this attribute is of its type.
+    pub type_of: Option<AttributeId>,
     pub span: Span,
     pub check: Post,
     /// It needs checking again only after a step that changed some of this.

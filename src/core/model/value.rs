@@ -9,7 +9,7 @@ use dashu_ratio::RBig;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{LiteralId, Name, ObjectId};
+use super::{Items, LiteralId, Name, ObjectId};
 use crate::source::Span;
 
 /// Comparing so many values with one another is quicker than hashing them.
@@ -62,7 +62,7 @@ pub enum Kind {
 #[derive(Clone, Debug)]
 pub struct Collection {
     pub kind: Kind,
-    pub items: Arc<[Value]>,
+    pub items: Items,
 }
 
 impl Value {
@@ -136,7 +136,7 @@ impl Value {
                 let are_alike = || a.items.iter().zip(&*b.items).all(|(a, b)| a.is_identical(b));
                 a.kind == b.kind
                     && a.items.len() == b.items.len()
-                    && (Arc::ptr_eq(&a.items, &b.items) || are_alike())
+                    && (a.items.is_shared_with(&b.items) || are_alike())
             }
             (Self::Tuple(a), Self::Tuple(b)) => {
                 a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.1.is_identical(&b.1))

@@ -87,6 +87,7 @@ pub fn exercise(
     if Runner::new(model, &assertion.automaton).end.is_some() {
         return Exercised::default();
     }
+    options.budget.renew();
     let woven = Woven::new(model, &assertion.automaton, assertion.span, Purpose::Goals(assertion));
     let block = Block { cover: vec![GoalKind::Assertions], ..block.clone() };
     let mut matcher = Matcher::new(&woven.model, &block, options);
@@ -127,7 +128,9 @@ pub fn exercise(
         // A test ends where an assertion fails, so a failure is not packed with what could come after it.
         let failures = Vec::from_iter(witnesses.extract_if(.., |(goal, _)| Some(*goal) == failure));
         for witnesses in [witnesses, failures] {
-            plans.extend(in_parallel(|| pack(&stepper, witnesses, Vec::new())));
+            plans.extend(in_parallel(|| {
+                pack(&stepper, witnesses, Vec::new(), options.budget.share(50))
+            }));
         }
     }
 

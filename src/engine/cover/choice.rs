@@ -55,7 +55,7 @@ fn greedily(stepper: &Stepper<'_>, tests: &[Vec<Call>]) -> Vec<Plan> {
         }
         chosen.push(Plan { calls: tests[best].clone(), goals, crowded: None });
     }
-    pack::drop_redundant(stepper, &mut chosen);
+    pack::drop_redundant(stepper, &mut chosen, stepper.budget.share(20));
     chosen
 }
 

@@ -8,12 +8,15 @@ mod assertions;
 pub(crate) mod choice;
 mod report;
 
+use rustc_hash::FxHashSet;
+
 use crate::fsm::{self, conformance};
 use crate::goals;
 use crate::pack::{self, Plan};
-use crate::partition::{Enumerated, Halt, Halted, Partitioner, fault_diagnostics};
+use crate::partition::{Enumerated, Halted, Partitioner, fault_diagnostics};
 use crate::reach::position::Matcher;
 use crate::reach::trace::Stepper;
+use crate::reach::trim::Trimmer;
 use crate::reach::{Problem, Reached, Request, Strategy, in_parallel, reach};
 use crate::select::Job;
 use choice::choose;
@@ -32,6 +35,13 @@ pub use report::{Report, Status};
 const ENUMERATED_PER_SEARCHED: usize = 10;
 
 const UNACCEPTED: &str = "no test was found that accepts it, and it was not proved impossible: raise `--search`, or lead up to it in a `tests` block";
+const UNPACKED: &str =
+    "a test was found, but the budget ran out before it was added; `--budget` adds it";
+/// Whatever the search has spent, these percentages of the budget are left to pack the tests, to judge
+/// them and to write them.
+const LEAST_PACKING_PERCENT: u64 = 30;
+const JUDGING_PERCENT: u64 = 10;
+const LEAST_WRITING_PERCENT: u64 = 15;
 const EMPTY_PATTERN: &str = "the model allows no sequence of the pattern within its `regularity`";
 
 /// Adds the block's tests to those of the partitioner.
@@ -44,7 +54,6 @@ pub(crate) fn cover(
     let mut reports = Vec::new();
     if block.cover.iter().any(|kind| !matches!(kind, GoalKind::Conformance | GoalKind::Assertions))
     {
-        fsm::require_few_goals(job.model, block).map_err(Halt::Error)?;
         let (model, wishes) = fsm::prepared(job.model, job.sources, &block.cover, job.options);
         let matcher = Matcher::new(&model, block, job.options);
         let (problem, _) =
@@ -110,10 +119,20 @@ fn meet_goals(
         for calls in reached.faults() {
             partitioner.explorer.findings.add_sequence(job.model, calls.clone());
         }
+        let budget = job.options.budget;
+        budget.top_up(budget.limit() / 100 * LEAST_WRITING_PERCENT);
+        let steps = plans.iter().map(|plan| plan.calls.len() as u64).sum::<u64>();
+        partitioner.writer.open_each_step_within(budget.left() / steps.max(1));
         for plan in &plans {
             partitioner.add_sequence(&plan.calls, plan.crowded.clone())?;
         }
         reports = self::reports(&problem, &reached, &block.name, &plans, first);
+        for report in &mut reports {
+            if let Status::Missed(_) = report.status {
+                report.status = Status::Unreached(UNPACKED.to_owned());
+                report.is_cut_short = true;
+            }
+        }
     } else {
         problem.matcher.allow_everything();
         let chosen = choose(&problem.stepper(Phase::Packing), &pool, wants_only_one);
@@ -160,16 +179,40 @@ fn packed(
 ) -> Vec<Plan> {
     let stepper = &problem.stepper(Phase::Packing);
     let crowds = std::mem::take(&mut reached.crowds);
-    let risks =
-        |calls: &[Call]| mbtgen_smt::open::risks(job.model, &block.oracle, job.options, calls);
-    let pack = || match fsm::toured(stepper, reached) {
-        Some(tour) => tour,
-        None if problem.model.has_picks() => {
-            pack::pack_surely(stepper, reached.witnesses(), crowds, risks)
-        }
-        None => pack::pack(stepper, reached.witnesses(), crowds),
+    let budget = stepper.budget;
+    budget.top_up(budget.limit() / 100 * LEAST_PACKING_PERCENT);
+    let risks = |calls: &[Call], work_per_step| {
+        mbtgen_smt::open::risks(job.model, &block.oracle, job.options, (calls, work_per_step))
     };
-    stepper.budget.timed(Phase::Packing, || in_parallel(pack))
+    let pack = || {
+        let mut plans = match fsm::toured(stepper, reached) {
+            Some(tour) => tour,
+            None if problem.model.has_picks() => {
+                pack::pack_surely(stepper, reached.witnesses(), crowds, budget.share(60), risks)
+            }
+            None => pack::pack(stepper, reached.witnesses(), crowds, budget.share(80)),
+        };
+        add_chance_goals(stepper, reached, &mut plans);
+        plans
+    };
+    budget.timed(Phase::Packing, || in_parallel(pack))
+}
+
+/// A test may meet a goal that the search has not, by the way in which its steps were joined.
+fn add_chance_goals(stepper: &Stepper<'_>, reached: &Reached<'_>, plans: &mut [Plan]) {
+    let met = FxHashSet::from_iter(plans.iter().flat_map(|plan| plan.goals.iter().copied()));
+    let mut open = Vec::from_iter(stepper.catalogue.asked());
+    open.retain(|goal| !met.contains(goal) && reached.proof(*goal).is_none());
+    let budget = stepper.budget;
+    budget.top_up(budget.limit() / 100 * JUDGING_PERCENT);
+    let mut judge = Trimmer::new(stepper);
+    for plan in plans {
+        if open.is_empty() || budget.is_spent() {
+            return;
+        }
+        let met = FxHashSet::from_iter(judge.met(&plan.calls, &open));
+        plan.goals.extend(open.extract_if(.., |goal| met.contains(goal)));
+    }
 }
 
 /// Where the last of the planned calls stands in the test, which may have observers between them.
@@ -195,7 +238,7 @@ pub fn score(
         let error = Diagnostic::error(block.span, "`score` cannot judge `conformance`");
         return Err(vec![error.help("score the block's other goals")]);
     }
-    fsm::require_few_goals(model, block).map_err(|error| vec![*error])?;
+    options.budget.renew();
     let job = Job { model, sources, options, progress: &|_, _| {} };
     let mut of_assertions = Vec::new();
     if block.cover.contains(&GoalKind::Assertions) {

@@ -5,8 +5,9 @@ use rustc_hash::FxHashMap;
 use crate::pack::Plan;
 use crate::reach::catalogue::{Edit, GoalId};
 use crate::reach::trim::Trimmer;
-use crate::reach::{Outcome, Problem, Proof, Reached, in_parallel};
+use crate::reach::{Cause, Outcome, Problem, Proof, Reached, in_parallel};
 use mbtgen_core::budget::Phase;
+use mbtgen_core::diagnostic::grouped;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{Name, OperationId};
@@ -17,8 +18,10 @@ use mbtgen_smt::term::Terms;
 const EXPLAINED: &str =
     "it changes an answer of a test, but other picks of the system explain that answer";
 
+const OMITTED: &str = "there are too many to seek them all; `--budget` takes more of them";
+
 pub struct Report {
-    /// There is none for `conformance`.
+    /// There is none for `conformance`, and for goals that were too many to derive.
     pub(crate) goal: Option<GoalId>,
     pub set: Name,
     pub kind: GoalKind,
@@ -33,6 +36,8 @@ pub struct Report {
     pub step: Option<usize>,
     /// It shows that some part of the spec can never take effect.
     pub is_dead_code: bool,
+    /// It is unreached, and a larger budget may change that.
+    pub is_cut_short: bool,
 }
 
 pub enum Status {
@@ -131,7 +136,7 @@ fn reports_here(
     let mut reports = Vec::new();
     for id in asked {
         let goal = &catalogue[id];
-        let mut is_dead_code = false;
+        let (mut is_dead_code, mut is_cut_short) = (false, false);
         let status = if let Some(place) = meeting.get(&id) {
             let is_explained = match &mut oracle {
                 Some(oracle) if goal.mutant().is_some() => {
@@ -146,6 +151,7 @@ fn reports_here(
             }
         } else {
             match reached.outcome(id) {
+                Outcome::Witness(calls) if options.budget.is_spent() => Status::Missed(calls),
                 Outcome::Witness(calls) => Status::Missed(trimmer.fewer_steps(calls, &[id])),
                 Outcome::Proof(proof) => {
                     is_dead_code = goal.is_about_code && (is_whole || proof == Proof::Induction);
@@ -153,7 +159,10 @@ fn reports_here(
                     Status::Infeasible { proof: proof.in_words(goal, is_whole), reasons }
                 }
                 Outcome::Unknown(_) if reached.needs_a_refusal(id) => Status::LeftOut,
-                Outcome::Unknown(obstacle) => Status::Unreached(obstacle.to_string()),
+                Outcome::Unknown(obstacle) => {
+                    is_cut_short = obstacle.cause == Cause::BudgetIsSpent;
+                    Status::Unreached(obstacle.to_string())
+                }
             }
         };
         reports.push(Report {
@@ -171,7 +180,24 @@ fn reports_here(
             edit: goal.mutant().map(|mutant| mutant.edit.clone()),
             step: steps.get(&id).copied(),
             is_dead_code,
+            is_cut_short,
         });
+    }
+    for (kind, count) in &catalogue.omitted {
+        let report = Report {
+            goal: None,
+            set: set.clone(),
+            kind: *kind,
+            what: format!("{} more of this kind", grouped(*count)),
+            span: matcher.scope.span,
+            status: Status::Unreached(OMITTED.to_owned()),
+            operation: None,
+            edit: None,
+            step: None,
+            is_dead_code: false,
+            is_cut_short: true,
+        };
+        reports.insert(reports.partition_point(|other| other.kind <= *kind), report);
     }
     reports
 }

@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::FxHashMap;
 
-use crate::goals::{Condition, Wish, Wishes};
+use crate::goals::{Condition, Wish, Wishes, even_quota};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     Attribute, AttributeId, ChartId, Domain, Expr, Milestone, Model, ObjectId, Post, Rewriter,
@@ -99,10 +99,14 @@ pub fn add_pairs(model: &mut Model, transitions: &[TransitionId], wishes: &mut W
             arrivals.entry(state).or_default().push(id);
         }
     }
+    let counts = transitions.iter().map(|id| arrivals.get(&model[*id].source).map_or(0, Vec::len));
+    let most_firsts = even_quota(counts.collect(), mbtgen_core::limits::NAMED_GOALS);
     for second in transitions.iter().copied() {
         let source = model[second].source;
         let span = model[second].span;
-        let values = arrivals.get(&source).into_iter().flatten().map(|first| {
+        let mut firsts = arrivals.get(&source).cloned().unwrap_or_default();
+        wishes.keep_at_most(most_firsts, &mut firsts, GoalKind::TransitionPairs);
+        let values = firsts.iter().map(|first| {
             (format!("`{}` follows `{}`", model[second].title, model[*first].title), first.0 + 1)
         });
         let Some(place) = regions.get_index_of(&region_of(model, source)) else { continue };

@@ -3,6 +3,7 @@
 
 use super::ghosts::{add_ghost, follow};
 use crate::goals::Wishes;
+use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     AttributeId, Domain, Expr, ExprKind, Measure, Milestone, Model, OperationId, Post, Primitive,
@@ -35,7 +36,7 @@ fn graded(
 }
 
 /// The transitions that may stop this timer.
-pub fn stoppers(model: &Model, timer: TransitionId) -> impl Iterator<Item = TransitionId> {
+fn stoppers(model: &Model, timer: TransitionId) -> impl Iterator<Item = TransitionId> {
     let state = model[timer].source;
     model.transition_ids().filter(move |id| {
         let source = model[*id].source;
@@ -48,11 +49,13 @@ pub fn stoppers(model: &Model, timer: TransitionId) -> impl Iterator<Item = Tran
 }
 
 /// After each way of stopping a timer, a test waits until the deadline that it had.
-pub fn add_stopped_timers(model: &mut Model) {
+pub fn add_stopped_timers(model: &mut Model, wishes: &mut Wishes) {
+    let most_ways = (limits::DEFAULT_GOALS / model.clock.timers.len().max(1)).max(1);
     for (id, timer) in model.clock.timers.clone() {
         let state = model[id].source;
         let span = model[id].span;
-        let ways = Vec::from_iter(stoppers(model, id));
+        let mut ways = Vec::from_iter(stoppers(model, id));
+        wishes.keep_at_most(most_ways, &mut ways, GoalKind::SneakPaths);
         if ways.is_empty() {
             continue;
         }
@@ -156,7 +159,8 @@ pub fn losses(model: &Model) -> impl Iterator<Item = Loss> {
 
 /// A transition out of a state with substates has to clear up after each of them.
 pub fn add_stale_calls(model: &mut Model, wishes: &mut Wishes) {
-    let all = Vec::from_iter(losses(model));
+    let mut all = Vec::from_iter(losses(model));
+    wishes.keep_at_most(limits::NAMED_GOALS, &mut all, GoalKind::SneakPaths);
     for chart in model.chart_ids() {
         let mut lost =
             Vec::from_iter(all.iter().copied().filter(|(_, leaf, ..)| model[*leaf].chart == chart));

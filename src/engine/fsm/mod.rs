@@ -17,10 +17,9 @@ use super::reach::Reached;
 use super::reach::trace::Stepper;
 use super::reach::trim::Trimmer;
 pub use inferred::with_transitions;
-use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::limits;
-use mbtgen_core::model::hypothesis::{Block, GoalKind};
+use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{Domain, Model, Value};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
@@ -37,6 +36,12 @@ pub fn prepared<'m>(
         [GoalKind::TransitionPairs, GoalKind::RoundTrips].map(|kind| kinds.contains(&kind));
     let is_abstract = model.charts.iter().any(|chart| chart.is_abstract);
     let (mut prepared, mut wishes) = (Cow::Borrowed(model), Wishes::default());
+    let inferred = inferred_transitions(model);
+    if inferred > limits::NAMED_GOALS {
+        let needs_them = |kind: &&GoalKind| kind.is_about_states() && **kind != GoalKind::States;
+        wishes.omitted.extend(kinds.iter().find(needs_them).map(|kind| (*kind, inferred)));
+        return (prepared, wishes);
+    }
     if is_abstract && kinds.iter().any(|kind| kind.is_about_states()) {
         prepared = Cow::Owned(inferred::with_transitions(model));
     }
@@ -57,54 +62,16 @@ pub fn prepared<'m>(
     if kinds.contains(&GoalKind::SneakPaths)
         && (!model.clock.timers.is_empty() || leftovers::losses(model).next().is_some())
     {
-        leftovers::add_stopped_timers(prepared.to_mut());
+        leftovers::add_stopped_timers(prepared.to_mut(), &mut wishes);
         leftovers::add_stale_calls(prepared.to_mut(), &mut wishes);
     }
     (prepared, wishes)
 }
 
-/// These grow with the square of a chart.
-pub fn require_few_goals(model: &Model, block: &Block) -> Result<(), Box<Diagnostic>> {
-    let leaves = |chart: &mbtgen_core::model::Chart| model.leaves(chart.root).count();
-    let (leaves, mut leaving) =
-        (Vec::from_iter(model.charts.iter().map(leaves)), vec![0; model.states.len()]);
-    model.transitions.iter().for_each(|each| leaving[each.source.0] += 1);
-    let inferred = model
-        .charts
-        .iter()
-        .zip(&leaves)
-        .filter(|(chart, _)| chart.is_abstract)
-        .map(|(_, leaves)| leaves * leaves * model.operations.len());
-    let inferred = inferred.sum::<usize>();
-    let count = |kind: &GoalKind| match kind {
-        GoalKind::SneakPaths => {
-            let offers = model.operations.iter().flat_map(|operation| &operation.offers);
-            let stopped =
-                model.clock.timers.iter().flat_map(|timer| leftovers::stoppers(model, timer.0));
-            let leftovers = stopped.map(drop).chain(leftovers::losses(model).map(drop));
-            offers.map(|offer| leaves[offer.chart.0]).sum::<usize>()
-                + leftovers.take(limits::STATE_GOALS + 1).count()
-        }
-        GoalKind::TransitionPairs => {
-            let next = |transition: &mbtgen_core::model::Transition| {
-                model
-                    .around(*transition.targets.first().unwrap_or(&transition.source))
-                    .map(|state| leaving[state.0])
-                    .sum::<usize>()
-            };
-            inferred + model.transitions.iter().map(next).sum::<usize>()
-        }
-        _ if kind.is_about_states() && *kind != GoalKind::Conformance => inferred,
-        _ => 0,
-    };
-    let Some(kind) = block.cover.iter().find(|kind| count(kind) > limits::STATE_GOALS) else {
-        return Ok(());
-    };
-    let message =
-        format!("`{}` goes past the limit of {} goals", kind.name(), grouped(limits::STATE_GOALS));
-    let help =
-        "pass `--hyp` a file that names fewer goals, such as `tests tour { cover: transitions }`";
-    Err(Diagnostic::error(block.span, message).help(help).into())
+/// Any operation might lead from any abstract state to any other.
+fn inferred_transitions(model: &Model) -> usize {
+    let charts = model.charts.iter().filter(|chart| chart.is_abstract);
+    charts.map(|chart| model.leaves(chart.root).count().pow(2) * model.operations.len()).sum()
 }
 
 /// There are tests if all goals are about states, and the graph meets all that the search has met.
@@ -122,7 +89,8 @@ pub(crate) fn toured(stepper: &Stepper<'_>, reached: &Reached<'_>) -> Option<Vec
     let tour = graph.tour(stepper.matcher.most_steps);
     // A tour of a part of the graph cannot leave that part, and so may start over too often.
     let witnesses = graph.meeting.keys().filter_map(|goal| Some((*goal, graph.witness(*goal)?)));
-    let packed = (!graph.is_whole).then(|| pack::pack(stepper, witnesses.collect(), Vec::new()));
+    let packed = (!graph.is_whole)
+        .then(|| pack::pack(stepper, witnesses.collect(), Vec::new(), stepper.budget.share(80)));
     let cost = |plans: &Vec<Plan>| plans.iter().map(|plan| plan.calls.len() + 1).sum::<usize>();
     let (mut plans, mut judge) =
         ([tour].into_iter().chain(packed).min_by_key(cost)?, Trimmer::new(stepper));

@@ -46,6 +46,7 @@ impl Survey {
 }
 
 pub fn survey(plain: &Model, sources: &Sources, options: Options) -> Survey {
+    options.budget.renew();
     let model = inferred::with_transitions(plain);
     let kinds = [GoalKind::States, GoalKind::Transitions, GoalKind::Overlaps];
     let matcher = Matcher::any_sequence(&model, &kinds, options);

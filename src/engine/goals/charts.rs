@@ -168,7 +168,7 @@ impl Instrumenter<'_> {
             && self.scope.may_be_refused.get(id.0) == Some(&true)
         {
             for offer in &operation.offers {
-                probes.extend(self.sneak_paths(operation, offer));
+                probes.extend(self.sneak_paths(id, offer));
             }
             probes.extend(self.refusals_in_abstract_states(operation));
             let wishes = self.wishes.at_calls.iter().filter(|(called, _)| *called == id);
@@ -191,12 +191,19 @@ impl Instrumenter<'_> {
     }
 
     /// A call that is wrong in itself would be refused in any state, so a second goal asks for a right one.
-    fn sneak_paths(&mut self, operation: &Operation, offer: &Offer) -> Vec<Probe> {
+    fn sneak_paths(&mut self, id: OperationId, offer: &Offer) -> Vec<Probe> {
         let (model, mut probes) = (self.plain, Vec::new());
+        let operation = &model[id];
+        let mut leaves = Vec::from_iter(model.leaves(model[offer.chart].root));
+        if leaves.len() > self.sneaks_per_offer {
+            *self.catalogue.omitted.entry(GoalKind::SneakPaths).or_default() +=
+                leaves.len() - self.sneaks_per_offer;
+            leaves = likeliest_sneaks(model, id, offer, self.sneaks_per_offer);
+        }
         let guards = offer.guards.iter().map(|each| each.1.clone()).collect::<Option<Vec<_>>>();
         let suits_some = guards.filter(|_| !operation.parameters.is_empty()).and_then(build::any);
         let is_right = build::all(written_pre(model, operation).into_iter().chain(suits_some));
-        for leaf in model.leaves(model[offer.chart].root) {
+        for leaf in leaves {
             let around =
                 offer.guards.iter().filter(|(id, _)| model.is_within(leaf, model[*id].source));
             let Some(guards) = around.map(|(_, guard)| guard.clone()).collect::<Option<Vec<_>>>()
@@ -274,6 +281,28 @@ impl Instrumenter<'_> {
     }
 }
 
+/// In how many states an operation is tried that a chart has a transition for.
+pub fn sneaks_per_offer(model: &Model, most_goals: usize) -> usize {
+    let leaves = Vec::from_iter(model.charts.iter().map(|chart| model.leaves(chart.root).count()));
+    let offers = model.operations.iter().flat_map(|operation| &operation.offers);
+    super::even_quota(offers.map(|offer| leaves[offer.chart.0]).collect(), most_goals)
+}
+
+/// So many leaves. A system is likeliest to take a call again where that call has just led it.
+pub fn likeliest_sneaks(
+    model: &Model,
+    id: OperationId,
+    offer: &Offer,
+    count: usize,
+) -> Vec<StateId> {
+    let leaves = Vec::from_iter(model.leaves(model[offer.chart].root));
+    let entered = offer.guards.iter().flat_map(|(transition, _)| model.may_enter(*transition));
+    let mut chosen = IndexSet::<_>::from_iter(entered.filter(|state| leaves.contains(state)));
+    // Each operation takes other states, so that every state has some.
+    chosen.extend(leaves.iter().cycle().skip(id.0 * count % leaves.len()).take(count));
+    chosen.into_iter().take(count).collect()
+}
+
 /// In order.
 pub fn shared_code(model: &Model) -> Vec<Span> {
     let transitions =
@@ -319,7 +348,7 @@ fn is_gone_in(model: &Model, state: StateId) -> bool {
 }
 
 /// The schema's `pre`, without the charts' part in it.
-fn written_pre(model: &Model, operation: &Operation) -> Option<Expr> {
+pub fn written_pre(model: &Model, operation: &Operation) -> Option<Expr> {
     let is_charts = |expr: &Expr| matches!(expr.kind, ExprKind::Decision(id, _) if model[id].kind == DecisionKind::Enabled);
     match &operation.pre.as_ref()?.condition {
         whole if is_charts(whole) => None,

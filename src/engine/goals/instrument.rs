@@ -26,6 +26,7 @@ pub struct Instrumenter<'a> {
     pub has_several: Vec<bool>,
     /// The code of statecharts that several operations may run, in order.
     pub shared: Vec<Span>,
+    pub sneaks_per_offer: usize,
     pub body: Body<'a>,
 }
 
@@ -99,6 +100,7 @@ impl<'a> Instrumenter<'a> {
             known: FxHashMap::default(),
             has_several,
             shared: super::charts::shared_code(plain),
+            sneaks_per_offer: super::charts::sneaks_per_offer(plain, scope.most_goals),
             body: Body::default(),
         };
         let mut callers = vec![Vec::new(); plain.defs.len()];

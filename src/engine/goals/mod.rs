@@ -9,6 +9,7 @@ mod charts;
 mod instrument;
 mod measures;
 mod mutants;
+mod pairs;
 mod paths;
 mod trials;
 mod wishes;
@@ -51,14 +52,30 @@ pub fn problem_with_charts<'a>(
 ) -> (Problem<'a>, ChartGoals) {
     let scope = &matcher.scope;
     let (mut catalogue, of_charts) = Instrumenter::run(model, sources, scope, wishes);
+    for (kind, count) in &wishes.omitted {
+        *catalogue.omitted.entry(*kind).or_default() += count;
+    }
     paths::add_paths(&mut catalogue);
     add_plain_goals(&mut catalogue, model, scope);
     if scope.asks(GoalKind::Pairs) {
-        paths::add_pairs(&mut catalogue, scope);
+        pairs::add_pairs(&mut catalogue, scope);
     }
     catalogue.templates =
         model.attributes.iter().map(|attribute| template(model, attribute)).collect();
     (Problem { model, catalogue, matcher, options }, of_charts)
+}
+
+/// The most that each group may keep, so that all together keep about `total`, and each at least one.
+pub fn even_quota(mut sizes: Vec<usize>, mut total: usize) -> usize {
+    sizes.sort_unstable();
+    for (served, size) in sizes.iter().enumerate() {
+        let quota = total / (sizes.len() - served);
+        if *size > quota {
+            return quota.max(1);
+        }
+        total -= size;
+    }
+    usize::MAX
 }
 
 fn template(model: &Model, attribute: &Attribute) -> Template {

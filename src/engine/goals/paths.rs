@@ -3,13 +3,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::abridged;
-use crate::reach::catalogue::{Aim, Catalogue, Scope, Summary};
-use crate::reach::catalogue::{Goal, Path, PathId};
-use mbtgen_core::model::hypothesis::GoalKind;
+use crate::reach::catalogue::{Catalogue, Path, PathId, Summary};
 use mbtgen_core::model::{
-    AttributeId, DecisionId, DecisionKind, Expr, ExprKind, Footprint, Model, Operation,
-    OperationId, Post, Role, Time,
+    DecisionId, DecisionKind, Expr, ExprKind, Footprint, Model, Operation, OperationId, Post, Role,
+    Time,
 };
 
 /// An operation with more paths has one for each outcome of each branch instead.
@@ -44,64 +41,6 @@ pub fn add_paths(catalogue: &mut Catalogue) {
             operations[writer.0].writes.overlaps(&operations[reader.0].reads)
         };
         operations[reader.0].suppliers = model.operation_ids().filter(supplies).collect();
-    }
-}
-
-/// A goal for each path that reads what another writes: the def-use pairs of the operations.
-pub fn add_pairs(catalogue: &mut Catalogue, scope: &Scope) {
-    let Catalogue { model, paths, .. } = &*catalogue;
-    let may_occur = |id: &PathId| {
-        let Path { operation, is_refusal, .. } = paths[id.0];
-        scope.occurs.get(operation.0) == Some(&true)
-            && (!is_refusal || scope.may_be_refused[operation.0])
-    };
-    let usable = Vec::from_iter((0..paths.len()).map(PathId).filter(may_occur));
-    let words = Vec::from_iter(paths.iter().map(|path| describe(model, path)));
-    let mut goals = Vec::new();
-    for first in usable.iter().copied() {
-        for second in usable.iter().copied() {
-            if are_linked(model, &paths[first.0], &paths[second.0]) {
-                let reader = paths[second.0].operation;
-                let what = format!("{} follows {}", words[second.0], words[first.0]);
-                let aim = Aim::Pair(first, second);
-                goals.push((
-                    (first, second),
-                    Goal::new(GoalKind::Pairs, what, model[reader].span, vec![reader], aim),
-                ));
-            }
-        }
-    }
-    for (pair, goal) in goals {
-        let id = catalogue.add_goal(goal);
-        catalogue.pairs.insert(pair, id);
-    }
-}
-
-/// The one path of `elapse` stands for all that its timers do, so only time itself links it to another.
-fn are_linked(model: &Model, first: &Path, second: &Path) -> bool {
-    if !model.is_elapse(first.operation) && !model.is_elapse(second.operation) {
-        return first.writes.overlaps(&second.data_reads);
-    }
-    let is_time = |id: &AttributeId| matches!(model[*id].role, Role::Timer | Role::Clock);
-    first
-        .writes
-        .attributes
-        .iter()
-        .any(|id| is_time(id) && second.data_reads.attributes.contains(id))
-}
-
-fn describe(model: &Model, path: &Path) -> String {
-    let name = &model[path.operation].name;
-    let wordings = path.outcomes.iter().map(|(id, holds)| {
-        let wording = &model[*id].wording;
-        abridged(if *holds { &wording.written } else { &wording.denied }.clone())
-    });
-    if path.is_refusal {
-        format!("`{name}` refused")
-    } else if path.outcomes.is_empty() {
-        format!("`{name}`")
-    } else {
-        format!("`{name}` [{}]", Vec::from_iter(wordings).join(", "))
     }
 }
 

@@ -5,6 +5,7 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use super::charts::{likeliest_sneaks, sneaks_per_offer};
 use crate::reach::Problem;
 use crate::reach::graph::{Trial, Trials};
 use mbtgen_core::finite::{calls_of, values_of};
@@ -33,6 +34,7 @@ pub fn trials(Problem { model, catalogue, matcher, .. }: &Problem<'_>) -> Option
     let goals =
         Vec::from_iter(catalogue.asked().filter(|id| catalogue[*id].kind.is_about_states()));
     let needs_refusals = goals.iter().any(|id| catalogue[*id].kind == GoalKind::SneakPaths);
+    let sneaks = if needs_refusals { sneaks_per_offer(model, matcher.scope.most_goals) } else { 0 };
     let is_sampled = |parameter: &Parameter| {
         matches!(parameter.domain.bare(), Domain::Integer | Domain::Range(..))
             && all_values(model, &parameter.domain).is_none()
@@ -48,7 +50,7 @@ pub fn trials(Problem { model, catalogue, matcher, .. }: &Problem<'_>) -> Option
             continue;
         }
         if matcher.scope.occurs[id.0] {
-            trials.calls.extend(trials_of(model, id, needs_refusals, &mut trials.are_all_calls));
+            trials.calls.extend(trials_of(model, id, sneaks, &mut trials.are_all_calls));
         }
         if model[id].parameters.iter().any(is_sampled) {
             trials.deepest = Some(DEEPEST_WITH_NUMBERS);
@@ -67,7 +69,7 @@ fn being_in(model: &Model, state: StateId) -> Option<(AttributeId, Value)> {
 fn trials_of(
     model: &Model,
     id: OperationId,
-    needs_refusals: bool,
+    sneaks_per_offer: usize,
     is_exact: &mut bool,
 ) -> Vec<Trial> {
     let operation = &model[id];
@@ -100,8 +102,14 @@ fn trials_of(
             }),
         );
     }
-    if !is_ruled_by_charts || needs_refusals {
-        trials.push(trial(&Vec::from_iter(guards().filter_map(|each| each.1.as_ref())), None));
+    let all_guards = Vec::from_iter(guards().filter_map(|each| each.1.as_ref()));
+    if !is_ruled_by_charts || sneaks_per_offer == usize::MAX {
+        trials.push(trial(&all_guards, None));
+    } else if sneaks_per_offer > 0 {
+        for offer in &operation.offers {
+            let leaves = likeliest_sneaks(model, id, offer, sneaks_per_offer).into_iter();
+            trials.extend(leaves.map(|leaf| trial(&all_guards, being_in(model, leaf))));
+        }
     }
     trials
 }

@@ -12,6 +12,17 @@ pub struct Wishes {
     pub at_transitions: FxHashMap<TransitionId, Vec<Wish>>,
     /// What is to hold when a call is refused.
     pub at_calls: Vec<(OperationId, Measure)>,
+    /// For each kind that has too many goals: how many were left out.
+    pub omitted: indexmap::IndexMap<GoalKind, usize>,
+}
+
+impl Wishes {
+    pub fn keep_at_most<T>(&mut self, most: usize, goals: &mut Vec<T>, kind: GoalKind) {
+        if goals.len() > most {
+            *self.omitted.entry(kind).or_default() += goals.len() - most;
+            goals.truncate(most);
+        }
+    }
 }
 
 #[derive(Clone)]

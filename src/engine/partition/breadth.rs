@@ -31,6 +31,7 @@ const STEPS_PER_SEARCHED: usize = 10;
 
 /// A shortest sequence of the block's pattern, or else the proof that it has none.
 pub fn shortest(model: &Model, block: &Block, options: Options) -> Finding {
+    options.budget.renew();
     let (mut findings, mut tests, terms) = (Findings::default(), Vec::new(), Default::default());
     let mut partitioner =
         Partitioner::new(model, &terms, block, options, &|_, _| {}, &mut findings, &mut tests);
@@ -61,6 +62,7 @@ impl Partitioner<'_> {
             explorer.require_finite(&root, *id, *span)?;
         }
         explorer.meter.allowance = Some(allowance);
+        explorer.meter.reserve = explorer.options.budget.left() / 2;
         match explorer.fix_uniform(&mut root) {
             Err(Halt::Enough) => explorer.forget_exploration(),
             other => other?,
@@ -112,6 +114,7 @@ impl Partitioner<'_> {
             && !explorer.reduction.is_past_timers;
         (explorer.meter.most_steps, explorer.meter.allowance, explorer.meter.steps) =
             (most_steps, None, 0);
+        explorer.meter.reserve = 0;
         explorer.undecided.clear();
         Ok(Enumerated { tests: writer.tests.split_off(first), is_complete, depth })
     }

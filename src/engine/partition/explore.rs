@@ -35,6 +35,8 @@ const STEPS_PER_TEST: usize = 30;
 const LEAST_STEPS: usize = 1_000_000;
 /// Past so many paths through one step, each counts as a step of its own.
 const PATHS_PER_STEP: usize = 1_000;
+/// What a step costs besides its terms and its questions.
+const WORK_PER_NODE: usize = 1_000;
 
 /// Takes each sequence that reaches a wanted end, and whether its formula holds.
 pub type Visit<'v, 'a> = &'v mut dyn FnMut(&mut Explorer<'a>, &Node, bool) -> Halted<()>;
@@ -67,6 +69,8 @@ pub struct Meter {
     pub allowance: Option<usize>,
     /// On an allowance, some sequence was left at the greatest length that `cover` allows.
     pub is_cut_short: bool,
+    /// Exploring stops with no error once the budget has no more than this left.
+    pub reserve: u64,
 }
 
 impl<'a> Explorer<'a> {
@@ -273,6 +277,7 @@ impl<'a> Explorer<'a> {
             if !meetings.seen.is_empty() || paths > PATHS_PER_STEP {
                 self.charge_step()?;
             }
+            self.require_budget()?;
             let Some((child, planned)) =
                 self.follow(&base, fork, event, call, (&mut forks, &mut meetings))?
             else {
@@ -515,9 +520,15 @@ impl<'a> Explorer<'a> {
         })
     }
 
+    fn require_budget(&mut self) -> Halted<()> {
+        self.solver.book();
+        if self.options.budget.left() <= self.meter.reserve { Err(Halt::Enough) } else { Ok(()) }
+    }
+
     fn charge_step(&mut self) -> Halted<()> {
         self.meter.steps += 1;
-        self.options.budget.charge_steps(Phase::Partition, 1);
+        self.options.budget.charge_steps(Phase::Partition, 1, WORK_PER_NODE);
+        self.require_budget()?;
         if self.meter.steps.is_multiple_of(256) {
             (self.progress)(&self.reduction, self.meter.fraction_done);
         }

@@ -22,6 +22,8 @@ use mbtgen_smt::term::Terms;
 const SURVEYED_STEPS: usize = 100;
 /// A survey may spend this part of the effort for each operation, and for a dozen more.
 const SURVEY_SHARE: u64 = 60;
+/// That is at most this percentage of the budget.
+const BUDGET_PERCENT: u64 = 5;
 
 pub struct FaultSurvey<'a> {
     /// It has no allowance unless any call of the block's operations could stand in a test.
@@ -44,11 +46,13 @@ impl<'a> FaultSurvey<'a> {
     pub fn first_steps(&mut self, explorer: &mut Explorer<'a>, occurs: &[bool]) -> Halted<()> {
         let Explorer { model, terms, options, .. } = *explorer;
         let allowance = u64::from(options.effort) * (occurs.len() as u64 + 12) / SURVEY_SHARE;
+        let allowance = allowance.min(options.budget.share(BUDGET_PERCENT).effort());
         let surveyor = || {
             Solver::thrifty(terms, options.effort.div_ceil(EFFORT_SHARE), allowance)
                 .charged_to(options.budget, Phase::Partition)
         };
         self.solver = surveyor();
+        self.solver.pause();
         let occurring = || model.operation_ids().filter(|id| occurs[id.0]);
         self.pickers = occurring().filter(|id| !model[*id].picks.is_empty()).collect();
         let mut level =
@@ -62,6 +66,7 @@ impl<'a> FaultSurvey<'a> {
         }
         explorer.meter.allowance = None;
         self.solver = surveyor();
+        self.solver.pause();
         explorer.forget_exploration();
         outcome.or_else(unless_enough)
     }
@@ -115,6 +120,12 @@ impl<'a> FaultSurvey<'a> {
         outcome.or_else(unless_enough)
     }
 
+    fn swap_solvers(&mut self, explorer: &mut Explorer<'a>) {
+        std::mem::swap(&mut self.solver, &mut explorer.solver);
+        self.solver.pause();
+        explorer.solver.resume();
+    }
+
     /// The explorer works with the survey's solver meanwhile.
     fn expand(
         &mut self,
@@ -122,11 +133,11 @@ impl<'a> FaultSurvey<'a> {
         node: &Node,
         next: &mut Vec<Node>,
     ) -> Halted<()> {
-        std::mem::swap(&mut self.solver, &mut explorer.solver);
+        self.swap_solvers(explorer);
         let budget = explorer.options.budget;
         let outcome =
             budget.timed(Phase::Partition, || explorer.expand(node, next, &mut |_, _, _| Ok(())));
-        std::mem::swap(&mut self.solver, &mut explorer.solver);
+        self.swap_solvers(explorer);
         outcome
     }
 }

@@ -49,6 +49,10 @@ impl Explorer<'_> {
     /// or if no other is accepted.
     fn survey_operation(&mut self, root: &Node, operation: OperationId) -> Option<Obstacle> {
         self.forget_exploration();
+        // Each operation may take a few even shares of what is left.
+        let budget = self.options.budget;
+        let later = (self.model.operations.len() - operation.0) as u64;
+        self.meter.reserve = budget.left() - budget.left() / later.div_ceil(3).max(2);
         let node = Node { rest: Block::any([operation].into_iter(), self.model), ..root.clone() };
         let Findings { suspicions, doubted_outcomes, .. } = *self.findings;
         let mut is_accepted = false;

@@ -9,6 +9,7 @@
 //! ends, and the `TestWriter` replays them. The `FaultSurvey` uses the explorer only to seek faults.
 
 mod breadth;
+mod census;
 mod explore;
 mod fault_survey;
 mod findings;
@@ -43,6 +44,12 @@ pub(crate) use shortfall::shortfall;
 use subdomains::SubDomains;
 use writer::TestWriter;
 
+/// The percentage of the budget that a survey may spend.
+const SURVEY_PERCENT: u64 = 30;
+/// So many tests earn a pattern another budget, so that only one which makes no headway is cut short.
+const TESTS_PER_BUDGET: u64 = 300;
+const OUT_OF_BUDGET: &str = "the budget ran out: raise `--budget`, or repeat less in the pattern";
+
 pub(crate) enum Halt {
     Error(Box<Diagnostic>),
     /// Going on would tell nothing more.
@@ -70,9 +77,12 @@ pub fn survey(
     let mut findings = Findings::default();
     let terms = Terms::default();
     let mut explored = 0;
+    options.budget.renew();
+    let reserve = options.budget.left() - options.budget.share(SURVEY_PERCENT).left();
     for block in blocks {
         let mut explorer = Explorer::new(model, &terms, block, options, &|_, _| {}, &mut findings);
         explorer.meter.most_steps = most_steps;
+        explorer.meter.reserve = reserve;
         let outcome = explorer.explore(Node::root(model, block), &mut |explorer, node, _| {
             if let Some(obstacle) = node.conditions.undecided {
                 explorer.note_undecided(node, None, obstacle, "");
@@ -118,12 +128,31 @@ impl<'a> Partitioner<'a> {
             explorer.require_finite(&root, *id, *span)?;
         }
         explorer.fix_uniform(&mut root)?;
-        options.budget.timed(Phase::Partition, || {
+        let sequences = alternatives::count_sequences(block);
+        let room = options.max_tests.saturating_sub(writer.tests.len());
+        if sequences.is_none_or(|count| count > room as u128)
+            && census::has_more_tests_than(room, model, block, options)
+        {
+            return Err(shortfall::too_many_tests(block, options));
+        }
+        let outcome = options.budget.timed(Phase::Partition, || {
             explorer.explore(root, &mut |explorer, node, valid| {
-                subdomains.add_tests(explorer, writer, node, valid)
+                let known = writer.tests.len();
+                let outcome = subdomains.add_tests(explorer, writer, node, valid);
+                let earned = (writer.tests.len() - known) as u64;
+                options.budget.extend(options.budget.limit() / TESTS_PER_BUDGET * earned.min(1));
+                outcome
             })
-        })?;
-        explorer.reduction.sequences = alternatives::count_sequences(block);
+        });
+        match outcome {
+            Err(Halt::Enough) if !explorer.findings.has_faults() => {
+                let percent = (100.0 * (1.0 - explorer.meter.fraction_done)).ceil();
+                let rest = format!("the rest of the pattern, which may be {percent}% of it");
+                explorer.reduction.undecided.push((rest, OUT_OF_BUDGET));
+            }
+            outcome => outcome?,
+        }
+        explorer.reduction.sequences = sequences;
         for (what, (obstacle, subdomain)) in &explorer.undecided {
             if subdomain.as_ref().is_none_or(|subdomain| !subdomains.has(subdomain)) {
                 explorer.reduction.undecided.push((what.clone(), obstacle.explanation()));

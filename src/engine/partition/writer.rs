@@ -59,6 +59,11 @@ impl<'a> TestWriter<'a> {
         }
     }
 
+    /// The work that it may spend on making a step follow the system's picks.
+    pub fn open_each_step_within(&mut self, work: u64) {
+        self.opener.spend_per_step(work);
+    }
+
     /// Each undecided sub-domain takes the room of a test.
     pub fn require_room(&self, undecided: usize) -> Halted<()> {
         if self.tests.len() + undecided > self.options.max_tests {

@@ -107,6 +107,8 @@ pub struct Catalogue {
     pub breaking: FxHashMap<usize, GoalId>,
     /// By attribute.
     pub templates: Vec<Template>,
+    /// For each kind that has too many goals: how many were not derived.
+    pub omitted: indexmap::IndexMap<GoalKind, usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -160,6 +162,8 @@ pub struct Scope {
     pub may_be_refused: Vec<bool>,
     /// Each with the types of its variables.
     pub guards: Vec<(Formula, Vec<Domain>)>,
+    /// Of one kind, where those grow with the square of the spec.
+    pub most_goals: usize,
     pub span: Span,
 }
 

@@ -8,6 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::catalogue::GoalId;
 use super::live::Live;
 use super::trace::{Attempt, Stepper};
+use mbtgen_core::budget::Allowance;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::AttributeId;
 use mbtgen_core::model::{Model, OperationId, SYSTEM, State, Value};
@@ -77,7 +78,8 @@ impl Trial {
 }
 
 impl Graph {
-    pub fn explore(stepper: &Stepper<'_>, options: Options, trials: Trials) -> Self {
+    pub fn explore(stepper: &Stepper<'_>, options: Options, trials: Trials, work: u64) -> Self {
+        let allowance = Allowance::of(work);
         let model = stepper.plain;
         let mut live = Live::none(stepper.catalogue);
         live.set(stepper.catalogue, &trials.goals, true);
@@ -133,7 +135,7 @@ impl Graph {
             last_find = if graph.meeting.len() > known { steps } else { last_find };
             let most = (PATIENCE * last_find + 2 * options.search)
                 .min(STEPS_PER_SEARCHED * options.search);
-            if steps > most && from + 1 < space.count() {
+            if (steps > most || allowance.is_spent()) && from + 1 < space.count() {
                 return Self { is_exact: false, ..graph };
             }
         }

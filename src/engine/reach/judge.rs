@@ -53,7 +53,7 @@ impl Stepper<'_> {
         let (first, mut diverged) = (met.len(), Vec::new());
         met.extend(taken.met());
         let is_infected = |goal: GoalId| {
-            taken.distances.contains(&(goal, INFECTED)) && self.catalogue[goal].mutant().is_some()
+            taken.distance_of(goal) == Some(INFECTED) && self.catalogue[goal].mutant().is_some()
         };
         let mut follow = |goal, state: &State| match self.sight(goal, state, &taken) {
             Sight::Shows => met.push(goal),
@@ -157,22 +157,24 @@ impl Stepper<'_> {
         false
     }
 
-    fn mutant_of(&self, goal: GoalId, call: &Call) -> Option<&Mutant> {
+    pub(super) fn mutant_of(&self, goal: GoalId, call: &Call) -> Option<&Mutant> {
         let goal = &self.catalogue[goal];
         goal.mutant().filter(|_| goal.operations.contains(&call.operation))
     }
 
-    fn mutant_step(
+    pub(super) fn mutant_step(
         &self,
         state: &State,
         call: &Call,
         variant: Option<ProbeId>,
         work: usize,
     ) -> Faulty<Step> {
-        self.budget.charge_steps(self.phase, 1);
         let is_probed = variant.is_some() || call.operation.0 >= self.plain.operations.len();
         let model = if is_probed { &self.catalogue.model } else { self.plain };
-        interpret::mutant_step(model, state, call, self.catalogue.switches(variant), work)
+        let (step, work) =
+            interpret::mutant_step(model, state, call, self.catalogue.switches(variant), work);
+        self.budget.charge_steps(self.phase, 1, work);
+        step
     }
 
     /// Whether the model gives the answer too, with a pick flipped or taken from that answer.
@@ -191,6 +193,7 @@ impl Stepper<'_> {
             values.any(|value| {
                 let mut other = call.clone();
                 other.arguments[operation.parameters.len() + index] = value.clone();
+                self.budget.charge_steps(self.phase, 1, taken.work);
                 let step = interpret::step(self.plain, &from.state, &other, Decomposition::None);
                 step.is_ok_and(|step| self.looks_alike(call, &step.response, seen))
             })

@@ -17,7 +17,7 @@
 //! | `graph` | visits a small state space breadth first |
 //! | `search` | many-objective search, guided by branch distance and novelty |
 //! | `solve` | asks the solver for the arguments that a near miss lacks |
-//! | `proof` | Houdini over Daikon-style candidate invariants, then induction; or visiting every state |
+//! | `proof` | Houdini over Daikon-style candidate invariants, then induction; or a table of every state |
 //! | `schedule` | lets those take turns |
 //!
 //! A witness has run on the interpreter. A bound, or a spent budget, never makes a proof.
@@ -56,6 +56,8 @@ use trace::Stepper;
 
 /// A step that takes more terms than this is left to the search: Z3 would make nothing of it.
 pub const MOST_TERMS: usize = 20_000;
+/// The percentage of the budget that it may spend. The rest is for what the caller makes of its answers.
+const ENGINE_PERCENT: u64 = 70;
 
 /// A model with its goals, and the sequences that may be used to meet them.
 pub struct Problem<'a> {
@@ -120,15 +122,23 @@ impl<'a> Request<'a> {
 pub fn reach<'a>(problem: &'a Problem<'a>, request: Request<'a>) -> Reached<'a> {
     let Request { strategy, seeds, settled, progress } = request;
     in_parallel(|| {
-        let mut seeker = Seeker::new(problem.stepper(Phase::Search), problem.options, progress);
+        let share = problem.options.budget.share(ENGINE_PERCENT);
+        let stepper = problem.stepper(Phase::Search);
+        let mut seeker = Seeker::new(stepper, problem.options, share, progress);
         let mut graph = Graph::default();
         let mut crowds = Vec::new();
         seeker.leave_out(&settled);
         match strategy {
             Strategy::Cover { trials, wants_crowds } => {
-                if let Some(trials) = trials {
+                // A tour needs the graph. Any other suite gets more from the table.
+                let catalogue = &problem.catalogue;
+                let is_tour = catalogue.asked().all(|id| catalogue[id].kind.is_about_states());
+                if let Some(trials) = trials
+                    && (is_tour || !seeker.tabulate())
+                {
+                    let work = share.left() / if is_tour { 1 } else { 4 };
                     let stepper = problem.stepper(Phase::StateSpace);
-                    let explore = || Graph::explore(&stepper, problem.options, trials);
+                    let explore = || Graph::explore(&stepper, problem.options, trials, work);
                     graph = stepper.budget.timed(Phase::StateSpace, explore);
                 }
                 crowds = seeker.cover(&graph, seeds, wants_crowds);

@@ -9,10 +9,14 @@ use super::graph::Graph;
 use super::proof::Proof;
 use super::schedule::Seeker;
 use super::search::Crowd;
+use mbtgen_core::budget::WORK_PER_EFFORT;
 use mbtgen_core::diagnostic::{counted, grouped};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Span;
+
+/// Each worker may spend this part of the budget on the reasons for proofs.
+const REASONS_PER_BUDGET: u64 = 20;
 
 pub struct Reached<'a> {
     pub(super) seeker: Seeker<'a>,
@@ -91,7 +95,9 @@ impl Reached<'_> {
     /// The facts that the proofs of these goals by induction rest on.
     pub fn reasons(&self, goals: &[GoalId]) -> FxHashMap<GoalId, Vec<String>> {
         let catalogue = self.seeker.stepper.catalogue;
-        let reasons = self.seeker.by_induction(goals, u64::MAX, |induction, goal| {
+        let budget = self.seeker.stepper.budget;
+        let allowance = budget.limit() / REASONS_PER_BUDGET / WORK_PER_EFFORT;
+        let reasons = self.seeker.by_induction(goals, allowance, |induction, goal| {
             Some((goal, induction.reasons(&catalogue[goal])))
         });
         reasons.into_iter().collect()
@@ -126,13 +132,13 @@ impl Reached<'_> {
         let is_at_length_limit = search.unmet().into_iter().any(|other| {
             knowledge.progress[other.0].is_at_length_limit && is_near(&catalogue[other].span)
         });
-        let cause = if options.budget.is_spent() {
+        let cause = if self.seeker.is_cut_short && search.is_hopeful(goal) {
             Cause::BudgetIsSpent
         } else if matcher.allows_everything() {
             Cause::NotSought
         } else if is_at_length_limit {
             let is_by_regularity = matcher.is_bounded_by_regularity();
-            Cause::TooLong { most_steps: matcher.most_steps, is_by_regularity }
+            Cause::TooLong { most_steps: matcher.most_plain_steps, is_by_regularity }
         } else if knowledge.progress[goal.0].idle_steps == 0 {
             Cause::NeverCameNear
         } else if catalogue.real_borders.iter().any(is_near) {
@@ -152,7 +158,7 @@ impl fmt::Display for Obstacle {
                     "none of the pattern's first tests meets it; `--search` enumerates more",
                 );
             }
-            Cause::BudgetIsSpent => "the budget ran out".to_owned(),
+            Cause::BudgetIsSpent => "the budget ran out first; `--budget` searches on".to_owned(),
             Cause::TooLong { most_steps, is_by_regularity } => format!(
                 "no test of up to {} was found; {} allows longer ones",
                 counted(most_steps, "step"),

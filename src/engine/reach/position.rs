@@ -8,7 +8,9 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::catalogue::Scope;
 use mbtgen_core::alternatives::{Counts, first_letters, offset};
+use mbtgen_core::budget::{USUAL_UNITS, WORK_PER_UNIT};
 use mbtgen_core::interpret::{self, Call, Output, Response};
+use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::{
     Argument, Block, Event, Expected, Formula, GoalKind, Letter, Messages, Observation, Observe,
     Oracle, Pattern, VariableId,
@@ -30,6 +32,8 @@ pub struct Matcher<'a> {
     pub is_free: bool,
     refuses_anywhere: bool,
     pub most_steps: usize,
+    /// Of those, so many may stand outside a loop.
+    pub most_plain_steps: usize,
     most_timers: usize,
     /// A step that is a fault of the spec leads nowhere, and does not stop the search.
     pub ignores_faults: bool,
@@ -105,12 +109,14 @@ impl<'a> Matcher<'a> {
             may_be_refused,
             guards: guards.into_iter().map(typed).collect(),
             span: block.span,
+            most_goals: most_goals(&block, options),
         };
         let is_free = matches!(&*block.pattern, Pattern::Repeat(body, 0 | 1, None) if is_any(body))
             && block.constraints.is_empty();
         Self {
             model,
-            most_steps: block.cover_length(max_length),
+            most_steps: block.cover_length(if is_free { options.max_tour } else { max_length }),
+            most_plain_steps: block.cover_length(max_length),
             block,
             scope,
             is_free,
@@ -123,6 +129,7 @@ impl<'a> Matcher<'a> {
     /// For judging tests that are known to be of the pattern, or need not be.
     pub fn allow_everything(&mut self) {
         (self.is_free, self.refuses_anywhere, self.most_steps) = (true, true, usize::MAX);
+        self.most_plain_steps = usize::MAX;
     }
 
     pub fn constraints(&self) -> &[Formula] {
@@ -456,6 +463,13 @@ pub fn sightings(
         (at, before) = (next, after);
     }
     sightings
+}
+
+/// A block that names a kind of goals gets more of them. A larger budget buys more too.
+fn most_goals(block: &Block, options: Options) -> usize {
+    let usual = if block.is_default { limits::DEFAULT_GOALS } else { limits::NAMED_GOALS };
+    let budgets = options.budget.limit() / (USUAL_UNITS * WORK_PER_UNIT);
+    usual * budgets.clamp(1, 100) as usize
 }
 
 fn is_any(pattern: &Pattern) -> bool {

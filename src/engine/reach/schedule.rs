@@ -1,4 +1,7 @@
 //! Lets the search, the solver and the prover take turns, until each goal is settled or given up.
+//!
+//! Each turn gets a part of the work that is left, so none can starve the others. Seeking tests has the
+//! first claim, and proofs get what it leaves.
 
 use std::sync::Arc;
 
@@ -9,10 +12,10 @@ use super::catalogue::{Aim, GoalId};
 use super::claim::Claim;
 use super::graph::Graph;
 use super::proof::{self, Candidate, Exhausted, Induction, Inference, Proof};
-use super::search::{Crowd, Search, WORKERS};
+use super::search::{Crowd, Discovery, Search, WORKERS};
 use super::solve::Solving;
 use super::trace::{Stepper, Trace};
-use mbtgen_core::budget::{Phase, Tally};
+use mbtgen_core::budget::{Phase, Share, Tally};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{Domain, Role};
 use mbtgen_core::options::{EFFORT_SHARE, Options};
@@ -28,11 +31,23 @@ const PROVING_ROUND: usize = 2;
 const SOLVED_ENTRIES: usize = 3;
 /// Fewer tasks than this are not worth a Z3 of their own.
 const LEAST_TASKS: usize = 10;
+/// Until loops have had their turn, the other moves make no longer traces than this.
+const FIRST_HORIZON: usize = 40;
+/// The percentage of the engine's work that goes to the rounds of search.
+const SEEKING_PERCENT: u64 = 72;
+/// A turn with less work than this is not worth starting.
+const LEAST_TURN: u64 = 2_000_000;
 
 pub struct Seeker<'a> {
     pub stepper: Stepper<'a>,
     pub options: Options<'a>,
     pub search: Search<'a>,
+    /// What the phase at hand may spend.
+    share: Share<'a>,
+    /// The search has ended for lack of budget.
+    pub is_cut_short: bool,
+    /// The table of all states has been tried.
+    has_tabulated: bool,
     pub proofs: FxHashMap<GoalId, Proof>,
     inference: Inference,
     /// The goals that induction has had, with the present invariants.
@@ -55,12 +70,20 @@ struct Task {
 }
 
 impl<'a> Seeker<'a> {
-    pub fn new(stepper: Stepper<'a>, options: Options<'a>, tell: &'a (dyn Fn(f64) + Sync)) -> Self {
+    pub fn new(
+        stepper: Stepper<'a>,
+        options: Options<'a>,
+        share: Share<'a>,
+        tell: &'a (dyn Fn(f64) + Sync),
+    ) -> Self {
         let options = Options { effort: options.effort.div_ceil(EFFORT_SHARE), ..options };
         Self {
             stepper,
             options,
             search: Search::new(stepper, options),
+            share,
+            is_cut_short: false,
+            has_tabulated: false,
             proofs: FxHashMap::default(),
             inference: Inference::new(&stepper),
             tried: FxHashSet::default(),
@@ -97,16 +120,18 @@ impl<'a> Seeker<'a> {
         self.learn_from(seeds);
         self.pursue();
         let wants_crowds = wants_crowds && !self.is_spent();
+        self.search.allowance = self.share.left() / 3;
         let crowds =
             self.while_inferring(|search| if wants_crowds { search.crowds() } else { Vec::new() });
         if self.faults().is_empty() {
-            self.induct();
+            self.induct(70);
             self.exhaust(true);
         }
         crowds
     }
 
     pub fn learn_from(&mut self, seeds: Vec<Vec<Call>>) {
+        self.search.allowance = self.share.left() / 4;
         self.search.absorb(seeds.into_iter().map(|calls| (None, calls)).collect());
     }
 
@@ -153,7 +178,7 @@ impl<'a> Seeker<'a> {
         if let Some(collection) = collection {
             self.inference.widen(collection);
         }
-        let allowance = self.allowance();
+        let allowance = self.allowance(40);
         self.stepper.budget.timed(Phase::Inference, || {
             self.inference.update(
                 &self.stepper,
@@ -163,20 +188,23 @@ impl<'a> Seeker<'a> {
             )
         });
         self.tried.clear();
-        self.induct();
+        self.induct(50);
     }
 
     fn is_spent(&self) -> bool {
-        self.stepper.budget.is_spent()
+        self.share.left() < LEAST_TURN
     }
 
     /// Lets all goals lead the search to faults, and spends nothing on proofs.
     pub fn seek_faults(&mut self) {
+        self.search.allowance = self.share.left() / 4;
         self.search.explore();
-        while self.faults().is_empty()
-            && !self.is_spent()
-            && (self.search.pursue(MOST_STEPS) || self.solve())
-        {}
+        while self.faults().is_empty() && !self.is_spent() {
+            self.search.allowance = self.share.left() / 2;
+            if !self.search.pursue(MOST_STEPS) && !self.solve() {
+                return;
+            }
+        }
     }
 
     fn is_content(&self) -> bool {
@@ -191,7 +219,7 @@ impl<'a> Seeker<'a> {
         }
         let is_inductive = || {
             let terms = &Terms::default();
-            let solver = Solver::thrifty(terms, self.options.effort, self.allowance())
+            let solver = Solver::thrifty(terms, self.options.effort, self.allowance(50))
                 .charged_to(budget, Phase::Induction);
             let mut induction =
                 Induction::new(catalogue, plain, (solver, self.inference.bounds), &[]);
@@ -207,35 +235,52 @@ impl<'a> Seeker<'a> {
 
     /// Rounds of search, each longer than the last, with turns of the prover and the solver between them.
     fn pursue(&mut self) {
-        self.search.explore();
-        for round in 0.. {
-            if self.is_spent() {
-                return;
-            }
-            let unmet =
-                self.search.unmet().len() as f64 / self.stepper.catalogue.goals.len() as f64;
-            (self.tell)(0.9 - 0.9 * unmet.sqrt());
-            let steps = (FIRST_STEPS << round.min(8)).min(MOST_STEPS);
-            let is_hopeful = if round == PROVING_ROUND {
-                self.while_inferring(|search| search.pursue(steps))
-            } else {
-                self.search.pursue(steps)
-            };
-            if !self.faults().is_empty() || self.search.unmet().is_empty() || self.is_content() {
-                return;
-            }
-            if round == PROVING_ROUND {
-                self.induct();
-            }
-            if self.is_content() {
-                return;
-            }
-            let is_solvers_turn = round > PROVING_ROUND && round % 3 == 0 || !is_hopeful;
-            let has_solved = is_solvers_turn && self.solve();
-            if !is_hopeful && !has_solved {
-                return;
-            }
+        let whole = self.share;
+        self.share = whole.share(SEEKING_PERCENT);
+        if self.stepper.matcher.is_free {
+            self.search.horizon = self.search.horizon.min(FIRST_HORIZON);
         }
+        self.search.allowance = self.share.left() / 6;
+        self.search.explore();
+        let mut round = 0;
+        while !self.is_spent() && self.round(round) {
+            round += 1;
+        }
+        self.is_cut_short = self.is_spent();
+        self.search.horizon = self.stepper.matcher.most_plain_steps;
+        self.share = whole;
+    }
+
+    /// Says whether another round is worth it.
+    fn round(&mut self, round: usize) -> bool {
+        let unmet = self.search.unmet().len() as f64 / self.stepper.catalogue.goals.len() as f64;
+        (self.tell)(0.9 - 0.9 * unmet.sqrt());
+        let steps = (FIRST_STEPS << round.min(8)).min(MOST_STEPS);
+        self.search.allowance = self.share.left() / 3;
+        let is_hopeful = if round == PROVING_ROUND {
+            self.while_inferring(|search| search.pursue(steps))
+        } else {
+            self.search.pursue(steps)
+        };
+        if !self.faults().is_empty() || self.search.unmet().is_empty() || self.is_content() {
+            return false;
+        }
+        if round == PROVING_ROUND {
+            self.induct(25);
+        }
+        if self.is_content() {
+            return false;
+        }
+        let is_solvers_turn = round > PROVING_ROUND && round.is_multiple_of(3) || !is_hopeful;
+        if !is_solvers_turn {
+            return true;
+        }
+        // The solver may find one large argument that spares a loop.
+        let has_solved = self.solve();
+        self.search.allowance = self.share.left() / 2;
+        let has_leapt = self.search.leap();
+        self.search.horizon = self.stepper.matcher.most_plain_steps;
+        is_hopeful || has_solved || has_leapt
     }
 
     /// Tries to prove each open goal infeasible.
@@ -252,7 +297,7 @@ impl<'a> Seeker<'a> {
         self.learn_from(seeds);
         self.search.knowledge.live.set(catalogue, &open, true);
         self.while_inferring(|_| ());
-        self.induct();
+        self.induct(70);
         self.exhaust(false);
     }
 
@@ -260,10 +305,12 @@ impl<'a> Seeker<'a> {
         &self.search.knowledge.faults
     }
 
-    /// What one worker may spend on the solver at one turn, in the units of the effort.
-    fn allowance(&self) -> u64 {
+    /// What one worker may spend on the solver at one turn, in the units of the effort. It is at most
+    /// this percentage of the work that is left.
+    pub fn allowance(&self, percent: u64) -> u64 {
         let dozens = self.stepper.plain.operations.len().div_ceil(12);
-        u64::from(self.options.effort * EFFORT_SHARE) * (2 + dozens as u64) / 3
+        let usual = u64::from(self.options.effort * EFFORT_SHARE) * (2 + dozens as u64) / 3;
+        usual.min(self.share.share(percent).effort())
     }
 
     /// Gives the solver a near miss of each open goal. Says whether that met any goal.
@@ -281,7 +328,11 @@ impl<'a> Seeker<'a> {
         let dealt = (0..workers.min(tasks.len()))
             .map(|worker| Vec::from_iter(tasks.iter().skip(worker).step_by(workers)));
         let stepper = &Stepper { phase: Phase::Solve, ..self.stepper };
-        let (options, allowance) = (self.options, self.allowance() / self.solving_share);
+        let (options, allowance) = (
+            self.options,
+            (self.allowance(100) / self.solving_share)
+                .min(self.share.effort() / 4 / workers as u64),
+        );
         let solve = |terms: &Terms, tasks: Vec<&Task>| {
             let solver = &mut Solver::thrifty(terms, options.effort, allowance)
                 .charged_to(stepper.budget, Phase::Solve);
@@ -305,6 +356,7 @@ impl<'a> Seeker<'a> {
             self.solved.entry(goal).or_default().push(near_miss);
             found.extend(calls.map(|calls| (Some(goal), calls)));
         }
+        self.search.allowance = self.share.left() / 2;
         self.search.absorb(found);
         let wins = (unmet.len() - self.search.unmet().len()) as u64;
         self.stepper.budget.tally("solve: near miss", Tally { tries, steps: 0, wins });
@@ -322,7 +374,9 @@ impl<'a> Seeker<'a> {
             let changes = trace.backwards().filter(|step| step.has_changed_state);
             Vec::from_iter(changes.map(|step| step.paths.clone()))
         };
-        let mut corpus = self.search.knowledge.progress[goal.0].corpus.iter();
+        // The states at the end of a loop are too large for terms.
+        let corpus = self.search.knowledge.progress[goal.0].corpus.iter();
+        let mut corpus = corpus.filter(|entry| entry.trace.looped < FIRST_HORIZON);
         let entry =
             corpus.find(|entry| done.iter().all(|other| shape(other) != shape(&entry.trace)))?;
         Some(Task { goal, near_miss: entry.trace.clone(), earlier_turns: done.len() })
@@ -358,7 +412,7 @@ impl<'a> Seeker<'a> {
         if self.refutable().is_empty() || self.is_spent() {
             return work(&mut self.search);
         }
-        let (effort, allowance) = (self.options.effort, self.allowance());
+        let (effort, allowance) = (self.options.effort, self.allowance(20));
         let known = self.search.knowledge.clone();
         let infer = || self.inference.update(&self.stepper, &known, effort, allowance);
         let (has_grown, outcome) = rayon::join(
@@ -372,7 +426,7 @@ impl<'a> Seeker<'a> {
     }
 
     /// Settles the goals that the invariants rule out.
-    fn induct(&mut self) {
+    fn induct(&mut self, percent: u64) {
         let mut kept = Vec::new();
         for (goal, claim) in &self.claimed {
             if self.inference.invariants.iter().any(|invariant| invariant.claim == Some(*claim)) {
@@ -386,7 +440,8 @@ impl<'a> Seeker<'a> {
         let catalogue = self.stepper.catalogue;
         let mut goals = self.refutable();
         goals.retain(|id| self.tried.insert(*id));
-        let proved = self.by_induction(&goals, self.allowance(), |induction, id| {
+        let allowance = self.allowance(percent / workers_for(goals.len()) as u64);
+        let proved = self.by_induction(&goals, allowance, |induction, id| {
             induction.proves(&catalogue[id]).then_some(id)
         });
         let tally = Tally { tries: goals.len() as u64, steps: 0, wins: proved.len() as u64 };
@@ -418,7 +473,31 @@ impl<'a> Seeker<'a> {
         budget.timed(Phase::Induction, || in_solver_workers(workers, prove))
     }
 
+    /// Says whether the model is small enough for a table of all its states and calls.
+    pub fn tabulate(&mut self) -> bool {
+        let goals = self.search.unmet();
+        let Stepper { catalogue, budget, .. } = self.stepper;
+        if std::mem::replace(&mut self.has_tabulated, true) || goals.is_empty() {
+            return false;
+        }
+        let stepper = Stepper { phase: Phase::StateSpace, ..self.stepper };
+        let tabulate = || proof::tabulate(&stepper, &goals, self.share.left() / 100 * 80);
+        let Some(tabled) = budget.timed(Phase::StateSpace, tabulate) else { return false };
+        let wins = (tabled.met.len() + tabled.infeasible.len()) as u64;
+        budget.tally("prove: table", Tally { tries: goals.len() as u64, steps: 0, wins });
+        let met = tabled.met.into_iter().map(|(goal, trace)| Discovery::Met(goal, trace));
+        for discovery in met.chain(tabled.met_by_refusal.into_iter().map(Discovery::MetByRefusal)) {
+            self.search.knowledge.learn(catalogue, discovery);
+        }
+        self.settle(&tabled.infeasible, Proof::Exhaustion { states: tabled.states });
+        true
+    }
+
     fn exhaust(&mut self, takes_finds: bool) {
+        let is_open = |id: &GoalId| self.stepper.catalogue[*id].is_asked;
+        if takes_finds && self.search.unmet().iter().any(is_open) && self.tabulate() {
+            return;
+        }
         let Stepper { catalogue, plain, budget, .. } = self.stepper;
         let mut goals = self.search.unmet();
         // From a state of its own, a mutant may pick what the model does not.
@@ -433,12 +512,13 @@ impl<'a> Seeker<'a> {
         let tally = Tally { tries: goals.len() as u64, steps: 0, wins: infeasible.len() as u64 };
         budget.tally("prove: exhaustion", tally);
         self.settle(&infeasible, Proof::Exhaustion { states });
+        self.search.allowance = self.share.left().max(LEAST_TURN);
         self.search.absorb(if takes_finds { found } else { Vec::new() });
     }
 
     fn visit_all_states(&self, goals: &[GoalId]) -> Exhausted {
         let Stepper { catalogue, plain, budget, .. } = self.stepper;
-        let visit = || proof::exhaust(catalogue, plain, self.options, goals);
+        let visit = || proof::exhaust(catalogue, plain, self.options, (goals, self.share.effort()));
         budget.timed(Phase::Exhaustion, || solver::in_new_context(visit))
     }
 

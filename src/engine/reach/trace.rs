@@ -15,12 +15,16 @@ use mbtgen_core::model::{Footprint, Model, ProbeId, State, Value};
 /// The distance of a mutant whose changed value differs from the usual one, and of one whose does not.
 pub const INFECTED: f64 = 1.0;
 pub const REACHED: f64 = 2.0;
+/// What it costs to add a step to a trace.
+const WORK_PER_TRACE: usize = 40;
 
 /// A sequence of calls, as its last step and the sequence before that.
 #[derive(Clone)]
 pub struct Trace {
     pub last: Option<(Arc<Trace>, Call)>,
     pub length: usize,
+    /// How many of its steps are rounds of a loop.
+    pub looped: usize,
     pub state: State,
     /// There is none if the block does not allow the last step.
     pub position: Option<Position>,
@@ -53,8 +57,9 @@ pub struct Taken {
     pub trace: Trace,
     pub response: Response,
     pub work: usize,
+    pub probe_work: usize,
     pub read: Footprint,
-    /// For each live goal that the step came across. A goal is met at 0.
+    /// For each live goal that the step came across, in their order. A goal is met at 0.
     pub distances: Vec<(GoalId, f64)>,
 }
 
@@ -66,6 +71,11 @@ pub enum Attempt {
 }
 
 impl Taken {
+    pub fn distance_of(&self, goal: GoalId) -> Option<f64> {
+        let place = self.distances.binary_search_by_key(&goal, |(goal, _)| *goal).ok()?;
+        Some(self.distances[place].1)
+    }
+
     pub fn met(&self) -> impl Iterator<Item = GoalId> {
         self.distances.iter().filter(|(_, distance)| *distance == 0.0).map(|(goal, _)| *goal)
     }
@@ -105,6 +115,7 @@ impl Stepper<'_> {
         Arc::new(Trace {
             last: None,
             length: 0,
+            looped: 0,
             state: self.plain.initial.clone(),
             position: Some(self.matcher.start()),
             paths: SmallVec::new(),
@@ -124,13 +135,16 @@ impl Stepper<'_> {
         live: &'w Live,
         comparisons: Option<&'w mut Vec<[Value; 2]>>,
     ) -> Attempt {
-        self.budget.charge_steps(self.phase, 1);
         let sought = from.write.as_ref().map_or(&[][..], |write| &write.cells);
         let (demand, most_timers) =
             (live.demand(call.operation), self.matcher.most_timers(from.position.as_ref()));
         let mut probing =
             Probing { demand, sought, comparisons, most_timers, ..Probing::default() };
-        match interpret::probed_step(&self.catalogue.model, &from.state, call, &mut probing) {
+        let step = interpret::probed_step(&self.catalogue.model, &from.state, call, &mut probing);
+        let paths = self.catalogue.operations[call.operation.0].paths.len();
+        let bookkeeping = WORK_PER_TRACE + paths + 2 * call.arguments.len();
+        self.budget.charge_steps(self.phase, 1, probing.work + probing.probe_work + bookkeeping);
+        match step {
             Err(_)
                 if self.matcher.ignores_faults
                     || call.operation.0 >= self.plain.operations.len() =>
@@ -190,6 +204,7 @@ impl Stepper<'_> {
             let pairs = paths.iter().filter_map(|second| catalogue.pairs.get(&(*first, *second)));
             distances.extend(pairs.filter(|goal| live.has(**goal)).map(|goal| (*goal, 0.0)));
         }
+        distances.sort_by_key(|(goal, _)| *goal);
         let cells = differences(self.plain, &from.state, &step.state);
         let position = from.position.as_ref().and_then(|at| {
             self.matcher.after(at, call, &step.response, [&from.state, &step.state])
@@ -197,6 +212,7 @@ impl Stepper<'_> {
         let trace = Trace {
             last: Some((from.clone(), call.clone())),
             length: from.length + 1,
+            looped: from.looped,
             has_changed_state: !cells.is_empty(),
             state: if cells.is_empty() { from.state.clone() } else { step.state },
             write: if cells.is_empty() {
@@ -214,6 +230,7 @@ impl Stepper<'_> {
             trace,
             response: step.response,
             work: step.work,
+            probe_work: probing.probe_work,
             read: std::mem::take(&mut probing.read),
             distances,
         })
@@ -226,14 +243,15 @@ impl Stepper<'_> {
         live: &Live,
     ) -> Vec<(GoalId, f64)> {
         let mut distances = Vec::<(GoalId, f64)>::new();
+        let mut summed = Vec::new();
         for (probe, value) in notes {
             let Use::Goals(goals) = &self.catalogue.uses[probe.0] else { continue };
             for id in goals.iter().copied().filter(|id| live.has(*id)) {
-                let known = distances.iter().rposition(|known| known.0 == id);
                 let distance =
                     match &self.catalogue[id].aim {
                         Aim::Measure(_, wanted) => wanted.distance(value),
-                        Aim::Total(_, wanted) if known.is_none() => {
+                        Aim::Total(_, wanted) if !summed.contains(&id) => {
+                            summed.push(id);
                             let parts = notes
                                 .iter()
                                 .filter(|note| note.0 == *probe)
@@ -247,12 +265,17 @@ impl Stepper<'_> {
                         }
                         _ => continue,
                     };
-                match known {
-                    Some(at) => distances[at].1 = distances[at].1.min(distance),
-                    None => distances.push((id, distance)),
-                }
+                distances.push((id, distance));
             }
         }
+        // Of a probe that the step passes several times, the nearest pass counts.
+        distances.sort_by_key(|(goal, _)| *goal);
+        distances.dedup_by(|(goal, distance), (kept, nearest)| {
+            if goal == kept {
+                *nearest = nearest.min(*distance);
+            }
+            goal == kept
+        });
         distances
     }
 }

@@ -7,6 +7,7 @@ use super::catalogue::GoalId;
 use super::judge::Judged;
 use super::live::Live;
 use super::trace::Stepper;
+use mbtgen_core::budget::Allowance;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::shrink::{Judge, Pass, shrink};
 
@@ -20,6 +21,9 @@ pub struct Trimmer<'a> {
     stepper: &'a Stepper<'a>,
     live: Live,
     steps: usize,
+    /// What shrinking one test may cost, and what is left of that.
+    most_work: u64,
+    allowance: Allowance,
     best: Vec<Stage>,
 }
 
@@ -33,7 +37,18 @@ struct Stage {
 
 impl<'a> Trimmer<'a> {
     pub fn new(stepper: &'a Stepper<'a>) -> Self {
-        Self { stepper, live: Live::none(stepper.catalogue), steps: 0, best: Vec::new() }
+        Self {
+            stepper,
+            live: Live::none(stepper.catalogue),
+            steps: 0,
+            most_work: u64::MAX,
+            allowance: Allowance::of(0),
+            best: Vec::new(),
+        }
+    }
+
+    pub fn spending_at_most(self, most_work: u64) -> Self {
+        Self { most_work, ..self }
     }
 
     pub fn met(&mut self, calls: &[Call], goals: &[GoalId]) -> Vec<GoalId> {
@@ -132,6 +147,7 @@ impl<'a> Trimmer<'a> {
 
     fn shrunk(&mut self, mut calls: Vec<Call>, goals: &[GoalId], passes: &[Pass]) -> Vec<Call> {
         let Stepper { plain, budget, .. } = *self.stepper;
+        self.allowance = Allowance::of(self.most_work);
         let Some(stages) = self.stages(Judged::new(self.stepper.start()), &calls, goals, |_| &[])
         else {
             return calls;
@@ -181,7 +197,7 @@ impl Judge for Trimmer<'_> {
     }
 
     fn is_spent(&self) -> bool {
-        self.steps >= MOST_STEPS
+        self.steps >= MOST_STEPS || self.allowance.is_spent()
     }
 
     fn booked_steps(&self) -> Option<usize> {

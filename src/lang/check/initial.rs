@@ -40,7 +40,7 @@ impl Checker<'_> {
                 let held = Vec::from_iter(held);
                 let invariant =
                     self.about_each(title, (owner, &held), Post::Sequence(checks), span);
-                self.model.invariants.push(invariant);
+                self.model.invariants.push(Invariant { type_of: Some(attribute), ..invariant });
             }
         }
         let written: Vec<_> = declarations
@@ -176,7 +176,7 @@ impl Checker<'_> {
                 .into_iter()
                 .for_each(|expr| self.model.walk_with_defs(expr, &mut note))
         });
-        Invariant { title, name: None, span, check, reads }
+        Invariant { title, name: None, type_of: None, span, check, reads }
     }
 
     /// `start` starts the machines of the statecharts.

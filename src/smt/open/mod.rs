@@ -26,7 +26,7 @@ use crate::symbolic::{Algebra, Call, Merged, Symbolic, World};
 use crate::term::{Term, Terms};
 pub use arguments::Written;
 use export::Exporter;
-use mbtgen_core::budget::{Budget, Phase};
+use mbtgen_core::budget::{Budget, Phase, WORK_PER_EFFORT};
 use mbtgen_core::interpret::{self, Response};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Model, Name, Outline, Value};
@@ -46,7 +46,7 @@ pub struct Opener<'t> {
     terms: &'t Terms,
     solver: Solver<'t>,
     bounds: Bounds,
-    effort: u32,
+    effort_per_step: u64,
 }
 
 /// What is known before a step. The path's witness is the plan.
@@ -91,9 +91,15 @@ impl<'t> Opener<'t> {
         (bounds, effort): (Bounds, u32),
     ) -> Self {
         let share = effort.div_ceil(mbtgen_core::options::EFFORT_SHARE);
-        let mut solver = Solver::thrifty(terms, share, effort.into());
+        let mut solver = Solver::thrifty(terms, share, 0);
         solver.use_string_theory(false);
-        Self { model, rules, terms, solver, bounds, effort }
+        let effort_per_step = effort.div_ceil(STEPS_PER_EFFORT).into();
+        Self { model, rules, terms, solver, bounds, effort_per_step }
+    }
+
+    /// Lowers what a step may cost to this much work.
+    pub fn spend_per_step(&mut self, work: u64) {
+        self.effort_per_step = self.effort_per_step.min(work / WORK_PER_EFFORT).max(1);
     }
 
     pub fn charged_to(self, budget: &'t Budget) -> Self {
@@ -127,8 +133,11 @@ impl<'t> Opener<'t> {
             leaves: Vec::new(),
             revisions: 0,
         };
-        while draft.done.len() < plan.len() {
-            self.solver.allow_more(self.effort.div_ceil(STEPS_PER_EFFORT).into());
+        // The later steps of a test cost more than the first, so all share one allowance.
+        self.solver.allow_at_least(
+            self.effort_per_step * plan.len().max(STEPS_PER_EFFORT as usize) as u64,
+        );
+        while draft.done.len() < plan.len() && !self.solver.is_overdrawn() {
             if draft.leaves.len() == draft.done.len() {
                 let changed = self.steer(&mut draft);
                 draft.done.truncate(changed);
@@ -138,6 +147,7 @@ impl<'t> Opener<'t> {
             draft.done.push(done);
             draft.before.push(after);
         }
+        self.solver.book();
         let rest = plan.iter().enumerate().skip(draft.done.len()).map(|(index, step)| {
             // A system may do anything with a call that breaks an `assume`.
             let needs =
@@ -331,13 +341,14 @@ pub fn risks(
     model: &Model,
     rules: &Rules,
     options: Options,
-    calls: &[interpret::Call],
+    (calls, work_per_step): (&[interpret::Call], u64),
 ) -> Vec<usize> {
     crate::solver::in_new_context(|| {
         let steps = Vec::from_iter(replayed(model, calls).into_iter().flatten().map(|step| step.0));
         let terms = Terms::default();
         let mut opener =
             Opener::new(model, rules, &terms, options.solving()).charged_to(options.budget);
+        opener.spend_per_step(work_per_step);
         let opened = options.budget.timed(Phase::Opening, || opener.open(&steps, None, &[]));
         (0..opened.len())
             .filter(|at| opened[*at].as_ref().is_some_and(|step| step.is_risky))

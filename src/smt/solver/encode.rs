@@ -20,6 +20,9 @@ use crate::term::{Node, Operator, Sort, Term, Terms};
 use mbtgen_core::model::Value;
 use mbtgen_core::regex::{Regular, regular};
 
+/// Starts the text of a string that is a number which no constant has.
+pub const MADE_UP: char = '\u{E000}';
+
 type Made = Option<Z3_ast>;
 
 pub struct Encoder<'t> {
@@ -28,6 +31,7 @@ pub struct Encoder<'t> {
     /// Without one, strings are numbers.
     alphabet: Option<Alphabet>,
     encoded: FxHashMap<Term, Dynamic>,
+    functions: indexmap::IndexSet<Operator>,
 }
 
 /// Calls a constructor of Z3 on expressions, or on a list of them.
@@ -50,7 +54,13 @@ macro_rules! make {
 
 impl<'t> Encoder<'t> {
     pub fn new(terms: &'t Terms, alphabet: Option<Alphabet>) -> Self {
-        Self { terms, context: Context::thread_local(), alphabet, encoded: FxHashMap::default() }
+        Self {
+            terms,
+            context: Context::thread_local(),
+            alphabet,
+            encoded: FxHashMap::default(),
+            functions: Default::default(),
+        }
     }
 
     fn strings_are_numbers(&self) -> bool {
@@ -68,10 +78,10 @@ impl<'t> Encoder<'t> {
             }
             Node::Constant(value) => self.constant(value)?,
             Node::Variable(_) => self.unknown(term),
-            Node::Apply(..)
+            Node::Apply(operator, operands)
                 if self.strings_are_numbers() && self.terms.is_string_operation(term) =>
             {
-                self.unknown(term)
+                self.uninterpreted(term, operator, operands)?
             }
             Node::Apply(operator, operands) => {
                 let is_real = *operator == Operator::Divide
@@ -106,7 +116,7 @@ impl<'t> Encoder<'t> {
                 let number = self.numeral(value)?.floor();
                 match usize::try_from(&number).ok().and_then(|index| self.terms.node_at(index)) {
                     Some(Node::Constant(text @ Value::String(_))) => Some(text.clone()),
-                    _ => Some(Value::string(format!("\u{E000}{number}"))),
+                    _ => Some(Value::string(format!("{MADE_UP}{number}"))),
                 }
             }
             Sort::String => self.characters(value).map(Value::string),
@@ -150,14 +160,40 @@ impl<'t> Encoder<'t> {
         made.map(|raw| unsafe { Dynamic::wrap(&self.context, raw) })
     }
 
+    /// A function of which Z3 knows only that equal operands give equal results. The order of strings is
+    /// that of a rank which each has.
+    fn uninterpreted(
+        &mut self,
+        term: Term,
+        operator: &Operator,
+        operands: &[Term],
+    ) -> Option<Dynamic> {
+        let encoded = operands.iter().map(|each| self.encode(*each)).collect::<Option<Vec<_>>>()?;
+        let applied = |name: &str, operands: &[Dynamic], sort: &z3::Sort| {
+            let sorts = Vec::from_iter(operands.iter().map(Ast::get_sort));
+            let function = z3::FuncDecl::new(name, &Vec::from_iter(&sorts), sort);
+            function.apply(&Vec::from_iter(operands.iter().map(|each| each as &dyn Ast)))
+        };
+        if *operator == Operator::AtMost {
+            let [low, high] =
+                [0, 1].map(|side| applied("rank", &encoded[side..=side], &z3::Sort::real()));
+            return make!(self, Z3_mk_le, low, high);
+        }
+        let number = self.functions.insert_full(operator.clone()).0;
+        Some(applied(&format!("f{number}"), &encoded, &self.sort_of(term)))
+    }
+
     fn unknown(&self, term: Term) -> Dynamic {
-        let sort = match self.terms.sort(term) {
+        Dynamic::new_const(format!("t{}", term.index()), &self.sort_of(term))
+    }
+
+    fn sort_of(&self, term: Term) -> z3::Sort {
+        match self.terms.sort(term) {
             Sort::Boolean => z3::Sort::bool(),
             Sort::Real => z3::Sort::real(),
             Sort::String if !self.strings_are_numbers() => z3::Sort::string(),
             Sort::Integer | Sort::String => z3::Sort::int(),
-        };
-        Dynamic::new_const(format!("t{}", term.index()), &sort)
+        }
     }
 
     fn constant(&self, value: &Value) -> Option<Dynamic> {

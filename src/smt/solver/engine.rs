@@ -4,13 +4,17 @@ use super::Answer;
 use super::alphabet::Alphabet;
 use super::encode::Encoder;
 use super::session::Session;
+use super::strings;
 use crate::term::{Term, Terms};
+use mbtgen_core::model::Value;
 
 /// In units of effort: what it takes to set up Z3's tactics, and to put any question.
 const TACTICS_COST: u64 = 20;
 const QUESTION_COST: u64 = 1;
 /// Z3 takes so many times as long over a unit of work on strings.
 const STRING_COST: u64 = 3;
+/// So many times the quick solver is asked what the strings are to be like.
+const SKETCHES: usize = 4;
 
 /// What Z3 can decide within its effort depends on what it was asked before in the same context.
 pub fn in_new_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
@@ -28,7 +32,9 @@ pub struct Engine<'t> {
     pub is_thrifty: bool,
     /// It never turns to the theory of strings.
     pub skips_strings: bool,
-    /// By Z3's own count, with what that leaves out. Only a thrifty engine keeps it.
+    /// Asking Z3 for its count takes time, so it is done only where the count is used.
+    pub counts_work: bool,
+    /// By Z3's own count, with what that leaves out.
     spent: u64,
 }
 
@@ -42,6 +48,7 @@ impl<'t> Engine<'t> {
             asserted: Vec::new(),
             skips_strings: false,
             is_thrifty: false,
+            counts_work: false,
             spent: 0,
         }
     }
@@ -51,21 +58,63 @@ impl<'t> Engine<'t> {
     }
 
     fn work(&self, solver: &Session) -> u64 {
-        if self.is_thrifty { solver.work() } else { 0 }
+        if self.counts_work { solver.work() } else { 0 }
     }
 
     pub fn check(&mut self, facts: &[Term]) -> Answer {
-        let reads_strings = facts.iter().any(|fact| self.terms.reads_strings(*fact));
-        // What is read from strings is unknown to the quick solver, so only its "no" stands then.
-        match self.check_incrementally(facts) {
-            Some(answer) if !reads_strings || matches!(answer, Answer::No) => answer,
+        if facts.iter().any(|fact| self.terms.reads_strings(*fact)) {
+            return self.check_with_strings(facts);
+        }
+        match self.check_incrementally(facts, &[]) {
+            Some((answer, _)) => answer,
             None if self.is_thrifty => Answer::Unknown,
-            Some(_) if self.skips_strings => Answer::Unknown,
-            _ => self.check_afresh(facts, reads_strings).unwrap_or(Answer::Unknown),
+            None => self.check_afresh(facts, false).unwrap_or(Answer::Unknown),
         }
     }
 
-    fn check_incrementally(&mut self, facts: &[Term]) -> Option<Answer> {
+    /// The quick solver knows little of strings, so its "no" stands, and its "yes" only says what they
+    /// are to be like. Z3's theory of strings comes last, since it is slow and counts its work badly.
+    fn check_with_strings(&mut self, facts: &[Term]) -> Answer {
+        let terms = self.terms;
+        let readings = strings::readings(terms, facts);
+        let mut sketch = [facts, &[strings::lemmas(terms, facts)]].concat();
+        // Short strings are sought first. A sketch that cannot be spelt is ruled out for the next round.
+        for round in 0..SKETCHES {
+            let wish = if round == 0 { strings::are_short(terms, &readings) } else { Term::TRUE };
+            sketch.push(wish);
+            let outcome = self.check_incrementally(&sketch, &readings);
+            sketch.pop();
+            match outcome {
+                Some((Answer::No, _)) if wish == Term::TRUE && sketch.len() == facts.len() + 1 => {
+                    return Answer::No;
+                }
+                Some((Answer::No, _)) if round == 0 => {}
+                Some((Answer::Yes(values), read)) => {
+                    match strings::spelt(terms, facts, &values, (&readings, &read)) {
+                        Ok(values) => return Answer::Yes(values.into()),
+                        Err(Some(other)) => sketch.push(other),
+                        Err(None) => break,
+                    }
+                }
+                None if self.is_thrifty => return Answer::Unknown,
+                _ => break,
+            }
+        }
+        if self.skips_strings
+            || strings::are_past_the_theory(terms, facts, self.is_thrifty)
+            || self.is_thrifty && mbtgen_core::budget::knob("theory")
+        {
+            return Answer::Unknown;
+        }
+        self.check_afresh(facts, true).unwrap_or(Answer::Unknown)
+    }
+
+    /// With a "yes" come the values of the terms that are to be read.
+    fn check_incrementally(
+        &mut self,
+        facts: &[Term],
+        read: &[Term],
+    ) -> Option<(Answer, Vec<Value>)> {
         let mut solver = self.incremental.take().or_else(|| Session::new(false, self.effort))?;
         let mut asserted = std::mem::take(&mut self.asserted);
         let before = self.work(&solver);
@@ -80,11 +129,18 @@ impl<'t> Engine<'t> {
         // A solver that gave up is dropped, so that what it piled up slows no later question.
         let answer = answer(self.terms, &mut self.plain, &mut solver, facts);
         self.spent += QUESTION_COST + self.work(&solver).saturating_sub(before);
+        let mut values = Vec::new();
+        if let Some(Answer::Yes(_)) = answer {
+            for term in read {
+                let value = solver.value(&self.plain.encode(*term)?)?;
+                values.push(self.plain.decode(&value, self.terms.sort(*term))?);
+            }
+        }
         if answer.is_some() {
             self.incremental = Some(solver);
             self.asserted = asserted;
         }
-        answer
+        Some((answer?, values))
     }
 
     fn check_afresh(&mut self, facts: &[Term], reads_strings: bool) -> Option<Answer> {

@@ -10,6 +10,7 @@ mod engine;
 mod guess;
 mod session;
 mod spellings;
+mod strings;
 mod tabulate;
 
 use std::rc::Rc;
@@ -20,18 +21,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::term::{Node, Operator, Sort, Term, Terms, Variable};
 use engine::Engine;
 pub use engine::in_new_context;
-use mbtgen_core::budget::{Budget, Phase};
+use mbtgen_core::budget::{Budget, Phase, WORK_PER_EFFORT};
 use mbtgen_core::model::Value;
 pub use spellings::{plain_characters, spellings};
 pub use z3::full_version as version;
 
+const OVERDRAFT: u64 = 200;
 const FACTOR_CASES: u8 = 32;
 /// A question takes in only some of the terms that its step has made.
 const TERMS_PER_PART: usize = 7;
 /// A thrifty solver passes over a question with more parts than this, for each unit of its effort.
 const PARTS_PER_EFFORT: usize = 15;
-/// Making or visiting so many terms takes about as long as a unit of effort.
-const TERMS_PER_EFFORT: u64 = 800;
 
 /// Facts about some variables, with values that meet them all.
 #[derive(Clone, Default)]
@@ -55,18 +55,19 @@ pub struct Solver<'t> {
     /// What all its questions together may cost, and the most parts of one.
     thrift: Option<(u64, usize)>,
     failures: usize,
-    first_term: usize,
-    /// The parts of all the questions that it has worked out.
-    parts: usize,
-    /// Where its effort is booked when it is dropped.
+    /// No allowance takes it past this.
+    ceiling: u64,
+    /// The work on the terms that was not its own.
+    others_work: u64,
+    paused_at: Option<u64>,
+    /// Where its effort is booked, and how much has been.
     account: Option<(&'t Budget, Phase)>,
+    booked: u64,
 }
 
 impl Drop for Solver<'_> {
     fn drop(&mut self) {
-        if let Some((budget, phase)) = self.account {
-            budget.charge_effort(phase, self.spent());
-        }
+        self.book();
     }
 }
 
@@ -132,15 +133,16 @@ impl<'t> Solver<'t> {
     /// The effort bounds each question to Z3, in thousands of its own units of work.
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
         let engine = Engine::new(terms, effort);
-        let first_term = terms.count();
         Self {
             terms,
             engine,
             answers: FxHashMap::default(),
             thrift: None,
             failures: 0,
-            first_term,
-            parts: 0,
+            ceiling: u64::MAX,
+            others_work: terms.work(),
+            booked: 0,
+            paused_at: None,
             account: None,
         }
     }
@@ -151,12 +153,37 @@ impl<'t> Solver<'t> {
         let mut solver = Self::new(terms, effort);
         solver.thrift = Some((allowance, PARTS_PER_EFFORT * effort as usize));
         solver.engine.is_thrifty = true;
+        solver.engine.counts_work = true;
         solver
     }
 
     pub fn charged_to(mut self, budget: &'t Budget, phase: Phase) -> Self {
         self.account = Some((budget, phase));
+        self.engine.counts_work = true;
         self
+    }
+
+    pub fn at_most(mut self, effort: u64) -> Self {
+        self.ceiling = effort;
+        self
+    }
+
+    /// Books what it has spent so far.
+    pub fn book(&mut self) {
+        if let Some((budget, phase)) = self.account {
+            let spent = self.spent();
+            budget.charge_effort(phase, spent - std::mem::replace(&mut self.booked, spent));
+        }
+    }
+
+    /// Two solvers may take turns on the same terms. Each pays only for its own turns.
+    pub fn pause(&mut self) {
+        self.book();
+        self.paused_at.get_or_insert(self.terms.work());
+    }
+
+    pub fn resume(&mut self) {
+        self.others_work += self.paused_at.take().map_or(0, |then| self.terms.work() - then);
     }
 
     /// Without that theory it knows of strings only which are equal, and what their known values give.
@@ -179,14 +206,32 @@ impl<'t> Solver<'t> {
         }
     }
 
+    /// Like `allow_more`, but what it has overdrawn is forgiven.
+    pub fn allow_at_least(&mut self, more: u64) {
+        let spent = self.spent();
+        if let Some((allowance, _)) = &mut self.thrift {
+            *allowance = spent.max(*allowance) + more;
+        }
+    }
+
     pub fn is_spent(&self) -> bool {
-        self.thrift.is_some_and(|(allowance, _)| self.spent() >= allowance)
+        self.thrift.is_some_and(|(allowance, _)| self.has_spent(allowance))
+    }
+
+    /// Guesses go on for a while after Z3 has had its allowance, since they are cheap. This ends them too.
+    pub fn is_overdrawn(&self) -> bool {
+        self.thrift
+            .is_some_and(|(allowance, _)| self.has_spent(allowance.saturating_add(OVERDRAFT)))
+    }
+
+    fn has_spent(&self, allowance: u64) -> bool {
+        self.spent() >= allowance.min(self.ceiling)
     }
 
     /// Building terms counts, as well as Z3's own work.
     fn spent(&self) -> u64 {
-        let terms = self.terms.count() - self.first_term + self.parts;
-        self.engine.spent() + terms as u64 / TERMS_PER_EFFORT
+        let work = self.paused_at.unwrap_or(self.terms.work()) - self.others_work;
+        self.engine.spent() + work / WORK_PER_EFFORT
     }
 
     /// How often its answer has been "unknown".
@@ -220,13 +265,17 @@ impl<'t> Solver<'t> {
         if terms.conjuncts(&condition).iter().any(|each| path.facts.contains(&terms.not(*each))) {
             return Answer::No;
         }
+        if self.is_overdrawn() {
+            self.failures += 1;
+            return Answer::Unknown;
+        }
+        terms.charge(2 * path.facts.len());
         let mut question = path.facts_about(terms, condition);
         question.push(condition);
         if let Some(answer) = self.answers.get(&question) {
             return answer.clone();
         }
         let parts = self.thrift.map_or(0, |_| terms.parts(&question).len());
-        self.parts += parts;
         let is_too_large = self.thrift.is_some_and(|(_, most)| parts > most);
         let answer =
             if is_too_large { Answer::Unknown } else { self.work_out(&question, &path.witness) };

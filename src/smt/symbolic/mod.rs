@@ -32,7 +32,12 @@ pub use probing::{Merged, Note, Probing};
 pub use value::{Algebra, Shape, Symbolic};
 
 /// More than this in one step is past what the solver could use.
-const NEW_TERMS: usize = 2_000_000;
+const NEW_TERMS: usize = 500_000;
+/// A step may do so much work on terms for each that it may make.
+const WORK_PER_NEW_TERM: u64 = 300;
+
+/// Evaluating on terms takes so many times as long as on values.
+const WORK_PER_EVALUATION: usize = 3;
 
 /// Follows one path, and keeps the others for later.
 pub trait Chooser {
@@ -154,6 +159,7 @@ pub struct Executor<'a> {
     frame: expression::Frame,
     pub work: usize,
     first_term: usize,
+    first_term_work: u64,
     pub most_terms: usize,
     sender: Option<Symbolic>,
     aliases: &'a [Expr],
@@ -261,6 +267,7 @@ impl<'a> Executor<'a> {
             frame: expression::Frame::default(),
             work: 0,
             first_term: terms.count(),
+            first_term_work: terms.work(),
             most_terms: NEW_TERMS,
             sender: None,
             aliases: &[],
@@ -356,6 +363,7 @@ impl<'a> Executor<'a> {
         }
         let after = self.world.clone();
         let mut checker = Executor::new(self.model, self.terms, self.bounds, &after, self.chooser);
+        checker.most_terms = self.most_terms;
         let mut due =
             self.model.invariants.iter().filter(|each| each.reads.overlaps(&self.written));
         let outcome = due.try_for_each(|invariant| checker.run(&invariant.check));
@@ -460,8 +468,11 @@ impl<'a> Executor<'a> {
 
     fn charge(&mut self, work: usize) -> Stopped<()> {
         self.work += work;
-        let is_too_large =
-            self.work > limits::STEP_WORK || self.terms.count() - self.first_term > self.most_terms;
+        self.terms.charge(WORK_PER_EVALUATION * work);
+        let is_too_large = self.work > limits::STEP_WORK
+            || self.terms.count() - self.first_term > self.most_terms
+            || self.terms.work() - self.first_term_work
+                > WORK_PER_NEW_TERM * self.most_terms as u64;
         if is_too_large { Err(Stop::TooLarge) } else { Ok(()) }
     }
 

@@ -51,6 +51,7 @@ impl Terms {
                 _ => operands.push(term),
             }
         }
+        self.charge(2 + operands.len());
         operands.sort_unstable();
         operands.dedup();
         let holds = |term: &Term| operands.binary_search(term).is_ok();
@@ -277,11 +278,19 @@ impl Terms {
             return None;
         }
         let parts = self.operands_of(operands[at], &Operator::If)?;
+        // The branches of a lookup share much, which would be lifted again and again.
+        let key = Node::Apply(operator.clone(), operands.into());
+        if let Some(known) = self.liftings.borrow().get(&key) {
+            return Some(*known);
+        }
         let [then, otherwise] = [parts[1], parts[2]].map(|branch| {
             let mut operands = Operands::from(operands);
             operands[at] = branch;
             self.apply(operator, &operands)
         });
-        Some(self.choose(parts[0], then, otherwise))
+        let lifted = self.choose(parts[0], then, otherwise);
+        self.charge(super::WORK_PER_TERM);
+        self.liftings.borrow_mut().insert(key, lifted);
+        Some(lifted)
     }
 }

@@ -41,6 +41,7 @@ impl Terms {
         if memo.values[term.index()].0 == memo.round {
             return memo.values[term.index()].1.clone();
         }
+        self.charge(1 + operands.len());
         let mut value = |term: &Term| self.value(*term, witness, memo);
         let value = match operator {
             Operator::And => Value::Boolean(operands.iter().all(|each| value(each).is_true())),

@@ -5,8 +5,9 @@
 
 mod build;
 mod evaluate;
+mod variables;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 
 use dashu_int::IBig;
@@ -16,6 +17,11 @@ use smallvec::SmallVec;
 
 pub use evaluate::apply;
 use mbtgen_core::model::{Regex, Value};
+use variables::{SetId, VariableSets};
+
+const WORK_PER_LOOKUP: usize = 6;
+/// Most of this is for its memory.
+const WORK_PER_TERM: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Term(u32);
@@ -82,13 +88,16 @@ pub struct Terms {
     entries: FrozenVec<Box<Entry>>,
     index: RefCell<FxHashMap<Node, Term>>,
     memo: RefCell<evaluate::Memo>,
+    variable_sets: VariableSets,
+    /// What `lifted` has made of each application.
+    liftings: RefCell<FxHashMap<Node, Term>>,
+    work: Cell<u64>,
 }
 
 struct Entry {
     node: Node,
     sort: Sort,
-    /// Sorted.
-    variables: Operands,
+    variables: SetId,
     /// For a constant, or a tree of `If`s over constants: how many. Otherwise 0.
     leaves: u32,
     /// Whether it does more with strings than compare them for equality.
@@ -110,8 +119,14 @@ impl Term {
 
 impl Default for Terms {
     fn default() -> Self {
-        let terms =
-            Self { entries: FrozenVec::new(), index: RefCell::default(), memo: RefCell::default() };
+        let terms = Self {
+            entries: FrozenVec::new(),
+            index: RefCell::default(),
+            memo: RefCell::default(),
+            variable_sets: VariableSets::default(),
+            liftings: RefCell::default(),
+            work: Cell::new(0),
+        };
         terms.constant(Value::Boolean(false));
         terms.constant(Value::Boolean(true));
         terms
@@ -119,6 +134,15 @@ impl Default for Terms {
 }
 
 impl Terms {
+    /// All that has been done with these terms, in the units of the budget.
+    pub fn work(&self) -> u64 {
+        self.work.get() + self.variable_sets.work()
+    }
+
+    pub(crate) fn charge(&self, work: usize) {
+        self.work.set(self.work.get() + work as u64);
+    }
+
     pub fn count(&self) -> usize {
         self.entries.len()
     }
@@ -149,7 +173,7 @@ impl Terms {
     }
 
     pub fn variables(&self, term: Term) -> &[Term] {
-        &self.entry(term).variables
+        self.variable_sets.members(self.entry(term).variables)
     }
 
     pub fn mentions(&self, term: Term, variable: Term) -> bool {
@@ -208,6 +232,7 @@ impl Terms {
                 }
             }
         }
+        self.charge(WORK_PER_LOOKUP * parts.len());
         parts
     }
 
@@ -221,26 +246,27 @@ impl Terms {
     }
 
     fn intern(&self, node: Node) -> Term {
+        self.charge(WORK_PER_LOOKUP);
         if let Some(term) = self.index.borrow().get(&node) {
             return *term;
         }
+        self.charge(WORK_PER_TERM);
         let term = Term(self.entries.len() as u32);
         let mut entry = Entry {
             sort: self.sort_of(&node),
             node: node.clone(),
-            variables: Operands::new(),
+            variables: SetId::EMPTY,
             leaves: 0,
             reads_strings: false,
         };
         match &node {
             Node::Constant(_) => entry.leaves = 1,
-            Node::Variable(_) => entry.variables.push(term),
+            Node::Variable(_) => entry.variables = self.variable_sets.only(term),
             Node::Apply(operator, operands) => {
-                entry.variables =
-                    operands.iter().flat_map(|each| self.variables(*each)).copied().collect();
-                entry.variables.sort_unstable();
-                entry.variables.dedup();
-                entry.variables.shrink_to_fit();
+                for operand in operands {
+                    let more = self.entry(*operand).variables;
+                    entry.variables = self.variable_sets.union(entry.variables, more);
+                }
                 entry.reads_strings = self.works_on_strings(&node, entry.sort)
                     || operands.iter().any(|each| self.reads_strings(*each));
                 if let (Operator::If, [_, then, otherwise]) = (operator, &operands[..])

@@ -104,6 +104,7 @@ impl Conformance<'_, '_> {
             edit: None,
             step: None,
             is_dead_code: false,
+            is_cut_short: false,
         }))
     }
 
@@ -218,7 +219,7 @@ impl Conformance<'_, '_> {
                     answers[input].push(step.response);
                 }
             }
-            self.options.budget.charge_steps(Phase::StateSpace, alphabet.len());
+            self.options.budget.charge_steps(Phase::StateSpace, alphabet.len(), 0);
             machine.rows.push(row);
             if space.count() > most_states || work > limits::STEP_WORK {
                 return Err(self.too_many_states(most_states.min(space.count() - 1)));

@@ -63,7 +63,7 @@ pub fn exhaust(
     catalogue: &Catalogue,
     plain: &Model,
     options: Options,
-    goals: &[GoalId],
+    (goals, most_effort): (&[GoalId], u64),
 ) -> Exhausted {
     let terms = &Terms::default();
     let bounds = Bounds { collection: options.bounds.collection, ..super::BOUNDS };
@@ -73,6 +73,7 @@ pub fn exhaust(
         operations: &catalogue[catalogue.end].operations,
         terms,
         solver: Solver::thrifty(terms, options.effort, 2 * u64::from(options.effort))
+            .at_most(most_effort)
             .charged_to(options.budget, Phase::Exhaustion),
         bounds,
         allowance: options.search,
@@ -151,6 +152,7 @@ impl Explorer<'_> {
                             &[],
                             mbtgen_core::limits::STEP_WORK / 8,
                         )
+                        .0
                         .ok()?
                         .state;
                         let to = graph.add(self.plain, vec![after], Some((at, call)));
@@ -249,6 +251,7 @@ impl Explorer<'_> {
                                 self.catalogue.switches(variant),
                                 mbtgen_core::limits::STEP_WORK / 8,
                             )
+                            .0
                             .ok()?
                             .state,
                         )

@@ -2,7 +2,8 @@
 //!
 //! `invariants` guesses candidates from the states seen, as Daikon does. `inference` keeps those that
 //! are inductive together, which is the Houdini algorithm. With them, `induction` shows that no step
-//! meets a goal. Where the states are few, `exhaustion` visits them all.
+//! meets a goal. Where the states are few, `table` visits them all with every call, or `exhaustion`
+//! with open inputs.
 //!
 //! Every step here covers more than can happen, so "no" is a proof and "maybe" says nothing.
 
@@ -11,6 +12,7 @@ mod induction;
 mod inference;
 mod invariants;
 pub mod nulls;
+mod table;
 mod world;
 
 use super::catalogue::Catalogue;
@@ -23,6 +25,7 @@ use mbtgen_core::options::Bounds;
 use mbtgen_smt::solver::Path;
 use mbtgen_smt::symbolic::{Call, Chooser, Executor, Merged, Note, Reach, Stop, Stopped, World};
 use mbtgen_smt::term::{Sort, Term, Terms};
+pub use table::tabulate;
 
 /// Unrolling further would seldom decide more, since what lies past any bound stays in doubt.
 pub const BOUNDS: Bounds = Bounds { collection: 3, depth: 4, timers: 4 };

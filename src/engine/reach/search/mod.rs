@@ -9,6 +9,7 @@
 mod calls;
 mod crowd;
 mod knowledge;
+mod leap;
 mod moves;
 mod weights;
 mod worker;
@@ -19,8 +20,8 @@ use rustc_hash::FxHashMap;
 use super::catalogue::{Aim, GoalId};
 use super::trace::{REACHED, Stepper};
 pub use crowd::Crowd;
-use knowledge::Discovery;
-pub use knowledge::Knowledge;
+pub use knowledge::{Discovery, Knowledge};
+use mbtgen_core::budget::Allowance;
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::options::Options;
@@ -32,11 +33,17 @@ pub const WORKERS: usize = 4;
 const EXPLORED_STEPS_PER_OPERATION: usize = 40;
 /// So many goals may share the steps of one. Pairs always do: they are mostly easy or impossible.
 const MOST_SHARE: usize = 4;
+/// Most tasks need little, so one may take so many times its even share of the work that is left.
+const FAIR_SHARES: u64 = 8;
 
 pub struct Search<'a> {
     stepper: Stepper<'a>,
     options: Options<'a>,
     pub knowledge: Knowledge,
+    /// The work that it may still do. Its owner sets this before each turn.
+    pub allowance: u64,
+    /// No trace gets more steps than these outside its loops.
+    pub horizon: usize,
     rounds: u64,
 }
 
@@ -46,6 +53,8 @@ impl<'a> Search<'a> {
             stepper,
             options,
             knowledge: Knowledge::new(stepper.catalogue, stepper.start()),
+            allowance: 0,
+            horizon: stepper.matcher.most_plain_steps,
             rounds: 0,
         }
     }
@@ -57,7 +66,10 @@ impl<'a> Search<'a> {
     /// Learns what these sequences have to tell, each as a try at its goal.
     pub fn absorb(&mut self, sequences: Vec<(Option<GoalId>, Vec<Call>)>) {
         self.in_workers(&sequences, |worker, (goal, calls)| {
-            worker.target = *goal;
+            worker.aim_at(*goal);
+            if worker.allowance.is_spent() {
+                return;
+            }
             let end = calls
                 .iter()
                 .try_fold(worker.stepper.start(), |trace, call| worker.take(&trace, call));
@@ -80,7 +92,7 @@ impl<'a> Search<'a> {
             });
             if self.knowledge.archive.len() <= known + known / 8
                 || !self.knowledge.faults.is_empty()
-                || self.stepper.budget.is_spent()
+                || self.allowance == 0
             {
                 return;
             }
@@ -112,7 +124,8 @@ impl<'a> Search<'a> {
         });
         self.in_workers(&hopeful, |worker, id| {
             let (start, mut best) = (worker.steps, f64::INFINITY);
-            (worker.target, worker.is_at_length_limit) = (Some(*id), false);
+            worker.aim_at(Some(*id));
+            worker.is_at_length_limit = false;
             let mut idle_since = start;
             while !worker.is_done()
                 && (worker.steps - idle_since) * share(*id) < steps.min(patience)
@@ -137,6 +150,11 @@ impl<'a> Search<'a> {
         !hopeful.is_empty() && self.knowledge.faults.is_empty()
     }
 
+    /// Whether the search would go on with the goal, if it had the budget.
+    pub fn is_hopeful(&self, id: GoalId) -> bool {
+        self.knowledge.progress[id.0].idle_steps * MOST_SHARE < self.options.search
+    }
+
     /// A goal behind a decision that no sequence has taken waits for that decision's own goal.
     fn is_in_sight(&self, id: GoalId) -> bool {
         let is_taken =
@@ -156,6 +174,8 @@ impl<'a> Search<'a> {
         work: impl Fn(&mut Worker<'_>, &T) -> R + Sync,
     ) -> Vec<R> {
         self.rounds += 1;
+        let workers = WORKERS.min(tasks.len());
+        let share = self.allowance / workers.max(1) as u64;
         let run = |index: usize| {
             let seed = self.options.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
                 ^ (self.rounds << 8)
@@ -170,17 +190,31 @@ impl<'a> Search<'a> {
             // Neighbouring goals are often met together, so each worker takes them in runs.
             let run_length = (tasks.len() / (8 * WORKERS)).max(1);
             let dealt = tasks.chunks(run_length).skip(index).step_by(WORKERS).flatten();
-            let outcomes = Vec::from_iter(dealt.map(|task| work(&mut worker, task)));
+            let dealt = Vec::from_iter(dealt);
+            let whole = Allowance::of(share);
+            worker.horizon = self.horizon;
+            let mut outcomes = Vec::new();
+            for (done, task) in dealt.iter().enumerate() {
+                let fair = whole.left() / (dealt.len() - done) as u64;
+                worker.allowance =
+                    Allowance::of(whole.left().min(fair.saturating_mul(FAIR_SHARES)));
+                outcomes.push(work(&mut worker, task));
+            }
             for (made, tally) in worker.tallies {
                 self.stepper.budget.tally(made.name(), tally);
             }
-            (outcomes, worker.log)
+            (outcomes, (worker.log, share - whole.left()))
         };
-        let workers = (0..WORKERS.min(tasks.len())).into_par_iter().with_max_len(1);
+        let workers = (0..workers).into_par_iter().with_max_len(1);
         let (outcomes, logs): (Vec<_>, Vec<_>) =
             self.stepper.budget.timed(self.stepper.phase, || workers.map(run).collect());
-        for discovery in logs.into_iter().flatten() {
-            self.knowledge.learn(self.stepper.catalogue, discovery);
+        for (log, work) in logs {
+            log.into_iter().for_each(|found| self.knowledge.learn(self.stepper.catalogue, found));
+            self.allowance -= work;
+        }
+        // What the division has left over is no allowance.
+        if self.allowance < WORKERS as u64 {
+            self.allowance = 0;
         }
         outcomes.into_iter().flatten().collect()
     }

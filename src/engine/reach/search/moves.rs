@@ -35,6 +35,8 @@ pub enum Move {
     /// Puts steps before the last call that write what it reads.
     Supply,
     Repeat,
+    /// Repeats steps in a loop, up to a distant limit.
+    Leap,
     /// Changes, adds or drops an earlier step.
     Edit,
 }
@@ -98,6 +100,7 @@ impl Move {
             Self::Relocate => "search: relocate",
             Self::Supply => "search: supply",
             Self::Repeat => "search: repeat",
+            Self::Leap => "search: leap",
             Self::Edit => "search: edit",
         }
     }

@@ -15,7 +15,7 @@ use crate::reach::catalogue::GoalId;
 use crate::reach::judge::{Judged, Sight};
 use crate::reach::live::Live;
 use crate::reach::trace::{Attempt, INFECTED, REACHED, Stepper, Taken, Trace};
-use mbtgen_core::budget::Tally;
+use mbtgen_core::budget::{Allowance, Tally, WORK_PER_STEP};
 use mbtgen_core::features::{SMALL, feature_of};
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::Call;
@@ -23,13 +23,22 @@ use mbtgen_core::model::Value;
 
 /// A goal that is not the target gets so many costly looks in each round.
 const SIDE_LOOKS: u8 = 6;
+/// The probes of other goals than the target may cost so many times the steps themselves.
+const PROBE_WORK_PER_WORK: i64 = 2;
+/// A step that meets a goal earns the probes of so many more.
+const PROBED_STEPS_PER_GOAL: i64 = 8;
+/// What it costs to keep a state, for each element of the collections that its step has changed.
+const WORK_PER_KEPT_ELEMENT: usize = 16;
 
 pub struct Worker<'a> {
     pub stepper: &'a Stepper<'a>,
     pub knowledge: Knowledge,
     pub log: Vec<Discovery>,
     pub inputs: Inputs<'a>,
-    pub target: Option<GoalId>,
+    target: Option<GoalId>,
+    pub allowance: Allowance,
+    /// No trace gets more steps than these outside its loops.
+    pub horizon: usize,
     pub steps: usize,
     /// Of the last step: how near it came to the target, and what it compared.
     pub distance: f64,
@@ -39,6 +48,9 @@ pub struct Worker<'a> {
     pub tallies: FxHashMap<Move, Tally>,
     looks: FxHashMap<GoalId, u8>,
     no_goals: Live,
+    pub only_target: Live,
+    /// While this is below 0, a step is measured for the target alone.
+    probe_credit: i64,
 }
 
 impl<'a> Worker<'a> {
@@ -57,7 +69,18 @@ impl<'a> Worker<'a> {
             tallies: FxHashMap::default(),
             looks: FxHashMap::default(),
             no_goals: Live::none(stepper.catalogue),
+            only_target: Live::none(stepper.catalogue),
+            probe_credit: 0,
+            allowance: Allowance::of(0),
+            horizon: stepper.matcher.most_plain_steps,
         }
+    }
+
+    pub fn aim_at(&mut self, target: Option<GoalId>) {
+        let catalogue = self.stepper.catalogue;
+        self.only_target.set(catalogue, self.target.as_slice(), false);
+        self.only_target.set(catalogue, target.as_slice(), true);
+        self.target = target;
     }
 
     pub fn learn(&mut self, discovery: Discovery) {
@@ -74,16 +97,16 @@ impl<'a> Worker<'a> {
     pub fn is_done(&self) -> bool {
         self.target.is_some_and(|goal| !self.knowledge.live.has(goal))
             || !self.knowledge.faults.is_empty()
+            || self.allowance.is_spent()
     }
 
     /// The sequence with one more step, whether or not the block allows that step.
     pub fn take(&mut self, from: &Arc<Trace>, call: &Call) -> Option<Arc<Trace>> {
         (self.steps, self.distance) = (self.steps + 1, f64::INFINITY);
-        self.is_at_length_limit |= from.length >= self.stepper.matcher.most_steps;
-        from.position.as_ref()?;
-        let live = if self.is_completing { &self.no_goals } else { &self.knowledge.live };
-        self.comparisons.clear();
-        let attempt = self.stepper.step(from, call, live, Some(&mut self.comparisons));
+        let plain_steps = from.length - from.looped;
+        self.is_at_length_limit |= plain_steps >= self.stepper.matcher.most_plain_steps;
+        from.position.as_ref().filter(|_| plain_steps < self.horizon)?;
+        let attempt = self.measured(from, call);
         let mut taken = match attempt {
             Attempt::Taken(taken) => taken,
             Attempt::Unfit => return None,
@@ -98,6 +121,7 @@ impl<'a> Worker<'a> {
                 return None;
             }
         };
+        let discoveries = self.log.len();
         let shown = self.follow_target(from, &mut taken);
         let (trace, mut distance) = (Arc::new(taken.trace.clone()), f64::INFINITY);
         let comparisons = std::mem::take(&mut self.comparisons);
@@ -120,8 +144,50 @@ impl<'a> Worker<'a> {
             self.learn(Discovery::Met(self.stepper.catalogue.end, trace.clone()));
         }
         self.remember(&trace);
+        if self.log.len() > discoveries {
+            let work = WORK_PER_KEPT_ELEMENT * self.changed_elements(&trace);
+            self.stepper.budget.charge_work(self.stepper.phase, work as u64);
+        }
         (self.distance, self.comparisons) = (distance, comparisons);
         Some(trace)
+    }
+
+    /// A step may pass thousands of probes, so they are all evaluated only for as long as that pays,
+    /// and where the step brings the target nearer.
+    fn measured(&mut self, from: &Arc<Trace>, call: &Call) -> Attempt {
+        let stepper = self.stepper;
+        self.comparisons.clear();
+        if self.is_completing {
+            return stepper.step(from, call, &self.no_goals, Some(&mut self.comparisons));
+        }
+        if let Some(target) =
+            self.target.filter(|_| self.probe_credit < 0 && !mbtgen_core::budget::knob("focus"))
+        {
+            let attempt = stepper.step(from, call, &self.only_target, Some(&mut self.comparisons));
+            let Attempt::Taken(taken) = &attempt else { return attempt };
+            self.probe_credit += PROBE_WORK_PER_WORK * (taken.work as i64 + WORK_PER_STEP as i64);
+            let nearest = self.knowledge.distance(target);
+            if taken.distance_of(target).is_none_or(|distance| distance >= nearest) {
+                return attempt;
+            }
+            self.comparisons.clear();
+        }
+        let attempt = stepper.step(from, call, &self.knowledge.live, Some(&mut self.comparisons));
+        if let Attempt::Taken(taken) = &attempt {
+            let (work, probe_work) = (taken.work as i64, taken.probe_work as i64);
+            let earned = taken.met().take(1).count() as i64 * PROBED_STEPS_PER_GOAL * probe_work;
+            let credit = PROBE_WORK_PER_WORK * (work + WORK_PER_STEP as i64) + earned - probe_work;
+            self.probe_credit = (self.probe_credit + credit).max(-probe_work);
+        }
+        attempt
+    }
+
+    fn changed_elements(&self, trace: &Trace) -> usize {
+        let cells = trace.write.iter().filter(|_| trace.has_changed_state).flat_map(|w| &w.cells);
+        let values = cells.filter_map(|(object, attribute)| {
+            trace.state.field(self.stepper.plain, *object, (*attribute)?)
+        });
+        values.map(mbtgen_core::interpret::primitive::size).sum()
     }
 
     /// Runs the target beside the model, if it is a mutant. Gives it back if it shows.
@@ -135,7 +201,7 @@ impl<'a> Worker<'a> {
             .filter(|mutant_state| mutant_state.0 == goal)
             .map(|mutant_state| &mutant_state.1);
         let state =
-            diverged.or(taken.distances.contains(&(goal, INFECTED)).then_some(&from.state))?;
+            diverged.or((taken.distance_of(goal) == Some(INFECTED)).then_some(&from.state))?;
         match self.stepper.sight(goal, state, taken) {
             Sight::Shows => return Some(goal),
             Sight::Hides(state) => taken.trace.mutant_state = state.map(|state| (goal, state.0)),
@@ -193,7 +259,8 @@ impl<'a> Worker<'a> {
             return self.note(goal, trace, f64::MIN_POSITIVE);
         };
         // An earlier step may have infected the mutant too, and so have changed what this one does.
-        if stepper.catalogue[goal].mutant().is_some() {
+        // A loop is too long to be run again for each mutant, and packing judges it anyway.
+        if stepper.catalogue[goal].mutant().is_some() && whole.looped == 0 {
             self.no_goals.set(stepper.catalogue, &[goal], true);
             let judged =
                 stepper.extend(&Judged::new(stepper.start()), &whole.calls(), &mut self.no_goals);

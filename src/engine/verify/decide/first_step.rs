@@ -68,7 +68,7 @@ pub(super) fn try_large_inputs(
                 model[id].inputs().map(|input| inputs.fresh(&input.domain, &input.name));
             let call = Call { operation: id, sender, arguments: arguments.collect() };
             let trial = interpret::mutant_step(model, &model.initial, &call, &[], 0);
-            if trial.is_err_and(|fault| fault.site.message == too_much_work.message) {
+            if trial.0.is_err_and(|fault| fault.site.message == too_much_work.message) {
                 break;
             }
             for question in questions.iter_mut().filter(|question| question.wants(1)) {
@@ -104,6 +104,7 @@ fn search(
         search: options.search.div_ceil(share),
         effort: options.effort.saturating_mul(EFFORT_FACTOR).div_ceil(share as u32),
         max_length: 1,
+        max_tour: 1,
         ..options
     };
     let matcher = Matcher::any_sequence_of(model, operations, &[GoalKind::Assertions], options);

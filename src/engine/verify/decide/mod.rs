@@ -183,6 +183,7 @@ impl Question {
 impl Inquiry<'_> {
     /// The finding about faults comes after those of the claims. A step that is a fault leads nowhere.
     pub fn decide(&self, claims: &[Claim], seeks_faults: bool) -> Vec<Finding> {
+        self.options.budget.renew();
         let (model, broken) = claim::with_goals(self.model, claims, |_, _| true);
         let asked =
             claims.iter().zip(broken).map(|(claim, broken)| (Some(broken), claim.wants_shortest));

@@ -35,6 +35,7 @@ pub fn all_sequences(model: &Model, options: Options, depth: usize, questions: &
     let terms = &Terms::default();
     let world = World::known(&model.initial);
     let solver = Solver::thrifty(terms, options.effort, ALLOWANCE * u64::from(options.effort))
+        .at_most(options.budget.share(100).effort())
         .charged_to(options.budget, Phase::BoundedModelChecking);
     let mut unroller = Unroller {
         model,

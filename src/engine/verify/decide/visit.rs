@@ -37,10 +37,11 @@ pub fn up_to_length(
 ) {
     let Some(calls) = all_calls(model) else { return };
     let space = StateSpace::new(model, model.initial.clone());
+    let most_steps = most_steps.min((budget.left() / 2) as usize / WORK_PER_STEP);
     let mut visitor =
         Visitor { model, calls, questions, space, steps: 0, most_steps, lacks_an_outcome: false };
     budget.timed(Phase::StateSpace, || visitor.visit_levels(longest));
-    budget.charge_steps(Phase::StateSpace, visitor.steps);
+    budget.charge_steps(Phase::StateSpace, visitor.steps, visitor.steps * WORK_PER_STEP / 2);
 }
 
 impl Visitor<'_> {

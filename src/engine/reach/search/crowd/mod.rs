@@ -143,7 +143,7 @@ impl<'l, 'a> Walk<'l, 'a> {
     fn tests(&mut self, full: &Arc<Trace>, mut steps: usize) -> Vec<Vec<Call>> {
         let length = crate::pack::READABLE.max(2 * full.length);
         let (mut tests, mut start) = (Vec::new(), full.clone());
-        while tests.is_empty() || steps >= 2 * start.length {
+        while (tests.is_empty() || steps >= 2 * start.length) && !self.worker.is_done() {
             let end = self.walk(start.clone(), length.min(steps.max(2 * start.length)));
             if end.length == start.length || !end.may_end() {
                 break;
@@ -161,7 +161,7 @@ impl<'l, 'a> Walk<'l, 'a> {
 
     fn walk(&mut self, mut trace: Arc<Trace>, length: usize) -> Arc<Trace> {
         let (model, mut is_observed) = (self.worker.stepper.plain, true);
-        while trace.length + 3 <= length {
+        while trace.length + 3 <= length && !self.worker.is_done() {
             let mut from = trace.clone();
             if self.container.size(model, &from.state) + 1 < self.size {
                 from = fill(self.worker, self.container, &from, self.size - 1);
