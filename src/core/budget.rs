@@ -14,12 +14,12 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// The unit of `--budget`. It takes one core about a second.
-pub const WORK_PER_UNIT: u64 = 100_000_000;
+pub const WORK_PER_UNIT: u64 = 55_000_000;
 pub const USUAL_UNITS: u64 = 10;
 /// What a step costs besides its evaluations.
 pub const WORK_PER_STEP: u64 = 60;
 /// A unit of the solver's effort takes about as long as so many evaluations.
-pub const WORK_PER_EFFORT: u64 = 25_000;
+pub const WORK_PER_EFFORT: u64 = 16_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {

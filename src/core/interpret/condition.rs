@@ -1,79 +1,170 @@
-//! Decides conditions without building their values. A statechart's step is mostly such tests.
-//!
-//! The answers, the decisions and the work are those of `evaluate`.
+//! Decides conditions without building their values. A statechart's step, or a table of cases, is
+//! mostly such tests.
 
+use super::expression::connect;
 use super::{Faulty, Machine, Mode, primitive};
-use crate::model::{Expr, ExprKind, Primitive, SYSTEM, Value};
+use crate::model::{
+    AttributeId, DecisionId, DecisionKind, Expr, ExprKind, ObjectId, Outcome, Primitive, SYSTEM,
+    Value,
+};
+use crate::source::Span;
+
+/// A value that is not `invalid` and only has to be looked at, and the cell of the state that holds it.
+type InPlace<'a> = (&'a Value, Option<(ObjectId, AttributeId)>);
 
 impl Machine<'_, '_> {
     pub(super) fn holds(&mut self, condition: &Expr) -> Faulty<bool> {
         Ok(self.truth(condition)? == Some(true))
     }
 
-    /// It is `None` for an undefined value.
-    fn truth(&mut self, expr: &Expr) -> Faulty<Option<bool>> {
+    pub(super) fn boolean(&mut self, condition: &Expr) -> Faulty<Value> {
+        Ok(match self.truth(condition)? {
+            Some(holds) => Value::Boolean(holds),
+            None => self.undefined.clone(),
+        })
+    }
+
+    /// It is `None` for an undefined value, which is then in `self.undefined`.
+    pub(super) fn truth(&mut self, expr: &Expr) -> Faulty<Option<bool>> {
+        let expr = self.without_idle_probes(expr);
         match &expr.kind {
             ExprKind::Logic(connective, operands) => {
-                self.charge(1, expr.span)?;
+                self.work += 1;
                 let settled = Some(connective.settling());
-                let left = self.truth(&operands[0])?;
-                let right = if left == settled { left } else { self.truth(&operands[1])? };
-                Ok(if right == settled { right } else { left.and(right) })
+                match self.truth(&operands[0])? {
+                    left if left == settled => Ok(left),
+                    Some(_) => self.truth(&operands[1]),
+                    None => {
+                        let left = self.undefined.clone();
+                        let right = self.boolean(&operands[1])?;
+                        Ok(self.truth_of(connect(*connective, left, right)))
+                    }
+                }
+            }
+            ExprKind::Decision(id, condition) => {
+                let truth = self.truth(condition)?;
+                self.note_decision(*id, truth, expr.span);
+                Ok(truth)
             }
             ExprKind::Apply(Primitive::Not, operands) => {
-                let truth = self.truth(&operands[0])?;
-                self.charge(2, expr.span).map(|()| truth.map(|holds| !holds))
+                self.work += 1;
+                Ok(self.truth(&operands[0])?.map(|holds| !holds))
             }
-            ExprKind::Apply(primitive, operands)
-                if let Some((holds, work)) = self.compared(primitive, operands) =>
-            {
-                self.charge(work, expr.span).map(|()| Some(holds))
+            ExprKind::Apply(test, operands) if let Some(holds) = self.compared(test, operands) => {
+                Ok(Some(holds))
             }
-            _ if let Some((Value::Boolean(holds), 0)) = self.in_place(expr) => Ok(Some(*holds)),
-            _ => Ok(match self.evaluate(expr)? {
-                Value::Boolean(holds) => Some(holds),
-                _ => None,
-            }),
+            ExprKind::Constant(Value::Boolean(holds)) => Ok(Some(*holds)),
+            _ => {
+                let value = self.evaluate(expr)?;
+                Ok(self.truth_of(value))
+            }
         }
     }
 
-    /// A test of values where they lie, with its work.
     #[inline]
-    pub(super) fn compared(&self, test: &Primitive, operands: &[Expr]) -> Option<(bool, usize)> {
+    fn truth_of(&mut self, value: Value) -> Option<bool> {
+        if let Value::Boolean(holds) = value {
+            return Some(holds);
+        }
+        self.undefined = value;
+        None
+    }
+
+    #[inline]
+    fn note_decision(&mut self, id: DecisionId, truth: Option<bool>, span: Span) {
+        self.work += 1;
+        let kind = self.model[id].kind;
+        if kind == DecisionKind::Transition {
+            self.output.source = self.output.source.or(Some(span));
+        }
+        if self.splitting.splits_on(kind) {
+            let outcome = match truth {
+                Some(true) => Outcome::True,
+                Some(false) => Outcome::False,
+                None => Outcome::Undefined,
+            };
+            self.decision_path.push((id, outcome));
+        }
+    }
+
+    /// A test of values where they lie.
+    #[inline]
+    pub(super) fn compared(&mut self, test: &Primitive, operands: &[Expr]) -> Option<bool> {
         use Primitive as P;
         match (test, operands) {
-            _ if matches!(self.mode, Mode::Probed(_)) => None,
             (P::IsUndefined, [only]) => {
-                self.in_place(only).map(|(only, work)| (only.is_undefined(), work + 2))
+                let (value, cell) = self.in_place(only)?;
+                let is_undefined = value.is_undefined();
+                self.note_cell(cell);
+                self.work += 1;
+                Some(is_undefined)
             }
             (P::Equal | P::AtMost | P::AtLeast, [left, right]) => {
                 let (left, first) = self.in_place(left)?;
                 let (right, second) = self.in_place(right)?;
+                let mut work = 1;
                 let holds = match (test, left, right) {
-                    (P::Equal, ..) => left == right,
+                    (P::Equal, Value::Literal(a), Value::Literal(b)) => a == b,
                     (P::AtMost, Value::Integer(a), Value::Integer(b)) => a <= b,
                     (P::AtLeast, Value::Integer(a), Value::Integer(b)) => a >= b,
+                    (P::Equal, ..) => {
+                        work += primitive::size(left) + primitive::size(right);
+                        left == right
+                    }
                     _ => return None,
                 };
-                Some((holds, first + second + 3 + primitive::size(left) + primitive::size(right)))
+                if let Mode::Probed(probing) = &self.mode {
+                    if probing.comparisons.is_some() {
+                        let operands = [left.clone(), right.clone()];
+                        self.note_comparison(test, &operands);
+                        work += 1;
+                    }
+                    self.note_cell(first);
+                    self.note_cell(second);
+                }
+                self.work += work;
+                Some(holds)
             }
             _ => None,
         }
     }
 
-    /// A value that is not `invalid` and only has to be read, with the work of that.
+    #[inline]
+    pub(super) fn note_cell(&mut self, cell: Option<(ObjectId, AttributeId)>) {
+        if let Some((object, attribute)) = cell {
+            self.note_read(object, attribute);
+        }
+    }
+
     #[inline(always)]
-    fn in_place<'a>(&'a self, expr: &'a Expr) -> Option<(&'a Value, usize)> {
-        let found = match &expr.kind {
-            ExprKind::Constant(value) => (value, 0),
-            ExprKind::Local(slot) => (&self.slots[self.base + slot.0], 0),
-            ExprKind::Attribute(object, attribute, time)
-                if matches!(object.kind, ExprKind::Named(SYSTEM)) =>
-            {
-                (self.view(*time).field(self.model, SYSTEM, *attribute)?, 2)
+    pub(super) fn in_place<'a>(&'a self, expr: &'a Expr) -> Option<InPlace<'a>> {
+        let found = match &self.without_idle_probes(expr).kind {
+            ExprKind::Constant(value) => (value, None),
+            ExprKind::Local(slot) => (&self.slots[self.base + slot.0], None),
+            ExprKind::Attribute(object, attribute, time) => {
+                let id = match &self.without_idle_probes(object).kind {
+                    ExprKind::Named(SYSTEM) => SYSTEM,
+                    ExprKind::Local(slot)
+                        if let Value::Object(id) = self.slots[self.base + slot.0] =>
+                    {
+                        id
+                    }
+                    _ => return None,
+                };
+                (self.view(*time).field(self.model, id, *attribute)?, Some((id, *attribute)))
             }
             _ => return None,
         };
         (!found.0.is_invalid()).then_some(found)
+    }
+
+    #[inline(always)]
+    pub(super) fn without_idle_probes<'e>(&self, mut expr: &'e Expr) -> &'e Expr {
+        while let ExprKind::Probed(probed) = &expr.kind
+            && self.is_idle(probed)
+        {
+            expr = &probed.inner;
+        }
+        expr
     }
 }

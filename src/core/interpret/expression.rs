@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use super::{Excess, Faulty, Machine, Mode, primitive};
 use crate::limits;
 use crate::model::{
-    Collection, Connective, DecisionKind, Decomposition, DefId, Expr, ExprKind, InstanceTest,
-    Iteration, IteratorKind, Kind, Outcome, Primitive, Slot, State, Time, Value, Why,
+    Collection, Connective, Decomposition, DefId, Expr, ExprKind, InstanceTest, Iteration,
+    IteratorKind, Kind, Primitive, Slot, State, Time, Value, Why,
 };
 use crate::source::Span;
 
@@ -17,8 +17,7 @@ type Operands = SmallVec<[Value; 3]>;
 const VALUES_PER_WORK: usize = 16;
 
 impl Machine<'_, '_> {
-    /// Half of all expressions are leaves, which are spared the call.
-    #[inline]
+    /// The commonest expressions are dealt with here, and a chain of `elsif`s without recursion.
     pub(super) fn evaluate(&mut self, mut expr: &Expr) -> Faulty<Value> {
         loop {
             match &expr.kind {
@@ -26,10 +25,24 @@ impl Machine<'_, '_> {
                 ExprKind::Constant(value) => return Ok(value.clone()),
                 ExprKind::Local(slot) => return Ok(self.slots[self.base + slot.0].clone()),
                 ExprKind::Apply(primitive, operands) => {
-                    if let Some((holds, work)) = self.compared(primitive, operands) {
-                        return self.charge(work, expr.span).map(|()| Value::Boolean(holds));
+                    if let Some(holds) = self.compared(primitive, operands) {
+                        return Ok(Value::Boolean(holds));
                     }
                     return self.apply(primitive, operands, expr.span);
+                }
+                ExprKind::If(parts) => {
+                    self.work += 1;
+                    match self.truth(&parts[0])? {
+                        Some(holds) => expr = &parts[if holds { 1 } else { 2 }],
+                        None => return Ok(spoilt(self.undefined.clone(), parts[0].span)),
+                    }
+                }
+                ExprKind::Logic(..) | ExprKind::Decision(..) => return self.boolean(expr),
+                ExprKind::Attribute(..) if let Some((value, cell)) = self.in_place(expr) => {
+                    let value = value.clone();
+                    self.note_cell(cell);
+                    self.work += 1;
+                    return Ok(value);
                 }
                 _ => return self.compound(expr),
             }
@@ -78,9 +91,12 @@ impl Machine<'_, '_> {
         let span = expr.span;
         self.charge(1, span)?;
         Ok(match &expr.kind {
-            ExprKind::Constant(_) | ExprKind::Local(_) | ExprKind::Apply(..) => {
-                self.evaluate(expr)?
-            }
+            ExprKind::Constant(_)
+            | ExprKind::Local(_)
+            | ExprKind::Apply(..)
+            | ExprKind::If(_)
+            | ExprKind::Logic(..)
+            | ExprKind::Decision(..) => self.evaluate(expr)?,
             ExprKind::Alias(index) => self.alias(*index)?,
             ExprKind::Sender => self.sender.map_or(Value::Null, Value::Object),
             ExprKind::Result => {
@@ -131,29 +147,6 @@ impl Machine<'_, '_> {
                 self.evaluate(body)?
             }
             ExprKind::Strict(name, bindings, body) => self.strictly(name, bindings, body)?,
-            ExprKind::If(parts) => match self.evaluate(&parts[0])? {
-                Value::Boolean(holds) => self.evaluate(&parts[if holds { 1 } else { 2 }])?,
-                undefined => spoilt(undefined, parts[0].span),
-            },
-            ExprKind::Logic(connective, operands) => match self.evaluate(&operands[0])? {
-                left if left == Value::Boolean(connective.settling()) => left,
-                left => connect(*connective, left, self.evaluate(&operands[1])?),
-            },
-            ExprKind::Decision(id, condition) => {
-                let value = self.evaluate(condition)?;
-                if self.model[*id].kind == DecisionKind::Transition {
-                    self.output.source = self.output.source.or(Some(span));
-                }
-                if self.splitting.splits_on(self.model[*id].kind) {
-                    let outcome = match value {
-                        Value::Boolean(true) => Outcome::True,
-                        Value::Boolean(false) => Outcome::False,
-                        _ => Outcome::Undefined,
-                    };
-                    self.decision_path.push((*id, outcome));
-                }
-                value
-            }
             ExprKind::Iterate(iteration) => self.iterate(iteration, span)?,
             ExprKind::Probed(probed) => self.probed(probed)?,
         })
@@ -359,7 +352,7 @@ fn arrange(iterator: &IteratorKind, source: &Collection, results: Vec<Value>, sp
 }
 
 /// OCL's four-valued `and` and `or`: a settling operand wins, then `invalid`, then `null`.
-fn connect(connective: Connective, left: Value, right: Value) -> Value {
+pub(super) fn connect(connective: Connective, left: Value, right: Value) -> Value {
     let rank = |value: &Value| match value {
         Value::Boolean(value) if *value == connective.settling() => 3,
         Value::Invalid(_) => 2,

@@ -24,6 +24,9 @@ use probing::Mode;
 pub use probing::{Cell, Demand, Probing, comparing_step, mutant_step, probed_step};
 pub use rounded::{Direction, rounded_step};
 
+/// Making and dropping so many slots takes about as long as one evaluation.
+const SLOTS_PER_WORK: usize = 4;
+
 /// An operation with its inputs.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Call {
@@ -251,6 +254,8 @@ struct Machine<'m, 'w> {
     base: usize,
     depth: usize,
     work: usize,
+    /// The value of the last condition that was neither true nor false.
+    undefined: Value,
     sender: Option<ObjectId>,
     aliases: &'m [Expr],
     /// Each alias is kept apart for probes, for uses that record no decisions and for those that do.
@@ -288,6 +293,7 @@ impl<'m> Machine<'m, '_> {
             base: 0,
             depth: 0,
             work: 0,
+            undefined: Value::Null,
             sender: None,
             aliases: &[],
             alias_values: Vec::new(),
@@ -363,9 +369,9 @@ impl<'m> Machine<'m, '_> {
 
     fn passes(&mut self, gate: Option<&Gate>) -> Faulty<bool> {
         let Some(gate) = gate else { return Ok(true) };
-        match self.evaluate(&gate.condition)? {
-            Value::Boolean(holds) => Ok(holds),
-            undefined => Err(self.fault(&gate.undefined, Some(undefined))),
+        match self.truth(&gate.condition)? {
+            Some(holds) => Ok(holds),
+            None => Err(self.fault(&gate.undefined, Some(self.undefined.clone()))),
         }
     }
 
@@ -380,6 +386,7 @@ impl<'m> Machine<'m, '_> {
         if index < self.slots.len() {
             self.slots[index] = value;
         } else {
+            self.work += (index - self.slots.len()) / SLOTS_PER_WORK;
             self.slots.resize_with(index, || Value::Null);
             self.slots.push(value);
         }

@@ -6,6 +6,7 @@ use crate::model::{Expr, Object, ObjectId, Post, Repeat, SYSTEM, Send, Slot, Val
 
 impl Machine<'_, '_> {
     pub(super) fn run(&mut self, post: &Post) -> Faulty<()> {
+        self.work += 1;
         match post {
             _ if self.is_dropped => {}
             Post::Sequence(posts) => posts.iter().try_for_each(|post| self.run(post))?,
@@ -96,6 +97,7 @@ impl Machine<'_, '_> {
     fn repeat(&mut self, repeat: &Repeat) -> Faulty<()> {
         let mut rounds = 0;
         loop {
+            self.charge(1, repeat.again.span)?;
             self.run(&repeat.body)?;
             let passed = repeat.passed.and_then(|slot| self.slots[self.base + slot.0].as_integer());
             let has_moved = passed.is_some_and(|passed| !passed.is_zero());

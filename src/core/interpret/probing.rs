@@ -180,6 +180,7 @@ impl Machine<'_, '_> {
         value.unwrap_or(Value::INVALID)
     }
 
+    #[inline]
     pub(super) fn note_read(&mut self, object: ObjectId, attribute: AttributeId) {
         if let Mode::Probed(probing) = &mut self.mode {
             probing.read.add(attribute);

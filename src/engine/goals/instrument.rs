@@ -49,6 +49,12 @@ pub struct Body<'a> {
     pub names: Vec<&'a Expr>,
     /// The innermost statement that is being walked.
     pub statement: Option<Statement>,
+    /// By slot: the name that a variable only stands for, as the parameter of an effect may.
+    pub synonyms: FxHashMap<usize, (u8, usize)>,
+    /// The aliases that the post reads an attribute of, or deletes.
+    pub dereferenced: FxHashSet<usize>,
+    /// It only says what the system may pick. No test can make a system pick more, so it gets no mutants.
+    pub only_limits_picks: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -78,7 +84,8 @@ impl<'a> Instrumenter<'a> {
         scope: &'a Scope,
         wishes: &'a Wishes,
     ) -> (Catalogue, ChartGoals) {
-        let catalogue = Catalogue { model: plain.clone(), ..Catalogue::default() };
+        let visibilities = super::visibility::visibilities(plain);
+        let catalogue = Catalogue { model: plain.clone(), visibilities, ..Catalogue::default() };
         let guards: Vec<_> = scope
             .guards
             .iter()
@@ -152,10 +159,15 @@ impl<'a> Instrumenter<'a> {
         self.body = Body {
             names,
             clause: Clause::Aliases,
+            dereferenced: dereferenced_aliases(operation),
             ..Body::new(vec![id], operation.free_slot(), count)
         };
-        let aliases =
-            operation.aliases.iter().map(|alias| self.wrap(alias, &Context::default())).collect();
+        let mut aliases = Vec::new();
+        for (index, alias) in operation.aliases.iter().enumerate() {
+            self.body.only_limits_picks = only_limits_picks(operation, index);
+            aliases.push(self.wrap(alias, &Context::default()));
+        }
+        self.body.only_limits_picks = false;
         self.body.clause = Clause::Pre;
         let pre = operation.pre.as_ref().map(|gate| Gate {
             condition: self
@@ -356,8 +368,13 @@ impl Rewriter for Instrumenter<'_> {
                 let probed = post.with_parts(self);
                 self.droppable_upkeep(store, probed)
             }
-            Post::Let(slot, _) => {
+            Post::Let(slot, value) => {
                 let probed = post.with_parts(self);
+                if let Some(name) =
+                    self.meaning(value).filter(|(sort, _)| *sort != super::mutants::ATTRIBUTE)
+                {
+                    self.body.synonyms.insert(slot.0, name);
+                }
                 self.body.bound.insert(slot.0);
                 probed
             }
@@ -380,6 +397,46 @@ impl Body<'_> {
     fn new(owners: Vec<OperationId>, free: Slot, arity: usize) -> Self {
         Self { owners, next_slot: free.0, bound: (0..arity).collect(), ..Self::default() }
     }
+}
+
+fn dereferenced_aliases(operation: &Operation) -> FxHashSet<usize> {
+    let mut aliases = FxHashSet::default();
+    operation.post.walk(&mut |post| {
+        for expr in post.expressions() {
+            expr.walk(&mut |part| {
+                if let ExprKind::Attribute(object, ..) = &part.kind
+                    && let ExprKind::Alias(index) = object.kind
+                {
+                    aliases.insert(index);
+                }
+            });
+        }
+        // The object of an equation, or of a `delete`, is first put into a variable.
+        if let Post::Let(_, Expr { kind: ExprKind::Alias(index), .. }) = post {
+            aliases.insert(*index);
+        }
+    });
+    aliases
+}
+
+/// Whether only the conditions on the picks read the alias.
+fn only_limits_picks(operation: &Operation, alias: usize) -> bool {
+    let uses = |code: Vec<&Expr>| {
+        let mut count = 0;
+        for expr in code {
+            expr.walk(&mut |part| {
+                count += usize::from(matches!(part.kind, ExprKind::Alias(read) if read == alias))
+            });
+        }
+        count
+    };
+    let mut conditions = Vec::new();
+    operation.post.walk(&mut |post| {
+        if let Post::Condition(gate, _) = post {
+            conditions.push(&gate.condition);
+        }
+    });
+    !operation.picks.is_empty() && uses(conditions) == uses(operation.expressions())
 }
 
 /// The defs that the user's own calls lead to. A type's predicate is not among them.

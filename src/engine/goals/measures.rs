@@ -162,6 +162,17 @@ impl Instrumenter<'_> {
     }
 
     fn gap(&mut self, span: Span, gap: Expr, is_real: bool, subject: &str, border: &str) -> Probe {
+        self.gap_of(span, gap, is_real, &format!("`{subject}`"), border)
+    }
+
+    fn gap_of(
+        &mut self,
+        span: Span,
+        gap: Expr,
+        is_real: bool,
+        subject: &str,
+        border: &str,
+    ) -> Probe {
         let thousandths = |count: i8| Value::number(RBig::from_parts(count.into(), 1000u16.into()));
         let (below, above) = match is_real {
             true => (
@@ -172,7 +183,7 @@ impl Instrumenter<'_> {
         };
         let wanted = [("just below", below), ("on", Wanted::exactly(0)), ("just above", above)];
         let wanted =
-            wanted.map(|(side, wanted)| (format!("`{subject}` is {side} `{border}`"), wanted));
+            wanted.map(|(side, wanted)| (format!("{subject} is {side} `{border}`"), wanted));
         self.measure(GoalKind::Boundaries, span, gap, wanted.into())
     }
 
@@ -182,13 +193,8 @@ impl Instrumenter<'_> {
         let (value, domain) = self.kept(divisor).filter(|_| {
             !matches!(operands.last(), Some(Expr { kind: ExprKind::Constant(_), .. }))
         })?;
-        Some(self.gap(
-            span,
-            value,
-            domain == Domain::Real,
-            &excerpt(self.sources, divisor.bare),
-            "0",
-        ))
+        let subject = format!("the divisor `{}`", excerpt(self.sources, divisor.bare));
+        Some(self.gap_of(span, value, domain == Domain::Real, &subject, "0"))
     }
 
     /// A quotient steps up where the remainder wraps around.

@@ -12,6 +12,7 @@ mod mutants;
 mod pairs;
 mod paths;
 mod trials;
+mod visibility;
 mod wishes;
 
 use indexmap::IndexMap;

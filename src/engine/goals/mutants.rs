@@ -8,7 +8,7 @@ use regex_syntax::hir::{Capture, Hir, HirKind, Repetition};
 use super::excerpt;
 use super::instrument::{Clause, Context, Instrumenter};
 use super::measures::{is_ordered, test_of};
-use crate::reach::catalogue::{Aim, Edit, Fragment, Goal, Mutant, Use};
+use crate::reach::catalogue::{Aim, Edit, Fragment, Goal, Mutant, Use, Visibility};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     Domain, Expr, ExprKind, Form, IteratorKind, Kind, LiteralId, Operand, Post, Primitive, Probe,
@@ -22,8 +22,12 @@ type Change = (Expr, Vec<Fragment>);
 
 /// These look at only one end of a collection, so the rest of it cannot matter.
 const ONE_ENDED: [&str; 5] = ["isEmpty", "notEmpty", "first", "last", "size"];
+/// These change nothing where they keep the type.
+const CONVERSIONS: [&str; 5] = ["asSet", "asOrderedSet", "asBag", "asSequence", "toString"];
 /// A literal is mistaken for at most so many others.
 const MOST_LITERALS: usize = 4;
+/// The sort of an attribute's `identity`. Unlike the others, its value may change during a step.
+pub const ATTRIBUTE: u8 = 2;
 
 fn new(text: impl Into<String>) -> Fragment {
     Fragment::New(text.into())
@@ -39,7 +43,10 @@ impl Instrumenter<'_> {
         context: &Context<'_>,
         probes: &mut Vec<Probe>,
     ) {
-        if !self.scope.asks(GoalKind::Mutants) || self.is_in_pattern() {
+        if !self.scope.asks(GoalKind::Mutants)
+            || self.is_in_pattern()
+            || self.body.only_limits_picks
+        {
             return;
         }
         let mut changes = self.other_values(expr, written, value, context);
@@ -60,8 +67,31 @@ impl Instrumenter<'_> {
         });
         for (code, fragments) in changes {
             let is_waived = context.is_required
-                && matches!(code.kind, ExprKind::Constant(Value::Boolean(true)));
+                && matches!(code.kind, ExprKind::Constant(Value::Boolean(true)))
+                && !self.guards_an_object_of_the_post(expr);
             probes.push(self.mutant(written.span, code, fragments, is_waived));
+        }
+    }
+
+    /// Without that object, the post has nothing that it could still write.
+    fn guards_an_object_of_the_post(&self, condition: &Expr) -> bool {
+        let ExprKind::Apply(Primitive::Not, denied) = &condition.kind else { return false };
+        let ExprKind::Apply(Primitive::IsUndefined, tested) = &denied[0].kind else { return false };
+        let is_object = tested[0]
+            .written
+            .as_ref()
+            .is_some_and(|each| matches!(each.domain.bare(), Domain::Class(_)));
+        is_object
+            && matches!(tested[0].kind, ExprKind::Alias(index) if self.body.dereferenced.contains(&index))
+    }
+
+    /// Like `identity`, and the same for a variable as for the name that it stands for.
+    pub fn meaning(&self, name: &Expr) -> Option<(u8, usize)> {
+        match name.kind {
+            ExprKind::Local(slot) if let Some(synonym) = self.body.synonyms.get(&slot.0) => {
+                Some(*synonym)
+            }
+            _ => identity(name),
         }
     }
 
@@ -73,6 +103,12 @@ impl Instrumenter<'_> {
         may_only_write: bool,
     ) -> Probe {
         let (id, _) = self.probe_id(span, fragments.clone(), Use::Goals(Default::default()));
+        let mut reads_more = false;
+        code.walk(&mut |part| {
+            if let ExprKind::Attribute(_, attribute, _) = part.kind {
+                reads_more |= self.catalogue.visibilities[attribute.0] != Visibility::Whole;
+            }
+        });
         let is_shared = self.body.is_shared || self.is_shared(span);
         for owner in self.body.owners.clone() {
             let goals = self.catalogue.goals_of(id);
@@ -108,6 +144,7 @@ impl Instrumenter<'_> {
                 let aim = Aim::Mutant(Mutant {
                     variant: id,
                     only_writes,
+                    reads_more,
                     edit: Edit { span, fragments },
                 });
                 let goal = Goal::new(GoalKind::Mutants, what, span, vec![owner], aim);
@@ -222,7 +259,7 @@ impl Instrumenter<'_> {
                 _ => true,
             };
             is_in_scope
-                && identity(other) != identity(expr)
+                && self.meaning(other) != self.meaning(expr)
                 // Methods that synchronise may each have a variable of one name.
                 && other.written.as_ref().is_some_and(|each| {
                     each.domain == written.domain && self.sources.text(each.span) != self.sources.text(written.span)
@@ -390,7 +427,10 @@ impl Instrumenter<'_> {
                 Fragment::Kept(Span { start: name_span.end, ..span }),
             ]
         };
-        let mut changes = Vec::from_iter(self.alone(receiver).filter(|_| domain == written.domain));
+        let mut changes = Vec::from_iter(
+            self.alone(receiver)
+                .filter(|_| domain == written.domain && !CONVERSIONS.contains(&name)),
+        );
         let single = |instrumenter: &Self| {
             Some(instrumenter.kept(argument?)?.0.with(Primitive::Collection(Kind::Sequence)))
         };
@@ -593,7 +633,7 @@ pub fn identity(name: &Expr) -> Option<(u8, usize)> {
         ExprKind::Attribute(object, attribute, _)
             if matches!(object.kind, ExprKind::Named(SYSTEM)) =>
         {
-            Some((2, attribute.0))
+            Some((ATTRIBUTE, attribute.0))
         }
         ExprKind::Sender => Some((3, 0)),
         _ => None,

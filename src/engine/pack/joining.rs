@@ -32,6 +32,7 @@ const COMPARED: usize = 8;
 const SCANNED: usize = 1_000;
 /// With more witnesses than these, their endings are indexed by the state that they start in.
 const INDEXED_FROM: usize = 1_000;
+const HEAVY_STEP: u64 = 1_000;
 
 struct Joiner<'a> {
     stepper: &'a Stepper<'a>,
@@ -152,7 +153,11 @@ impl<'a> Joiner<'a> {
         self.turn += 1;
         let per_goal = self.share.left() / self.unmet_goals.max(1) as u64;
         let affordable = per_goal / usual_step_work(self.stepper) / 2;
-        let tried_steps = TRIED_STEPS.min(affordable as usize);
+        // Among many witnesses, the index and a few tries find an ending that works.
+        let wanted = if self.endings.is_empty() { TRIED_STEPS } else { TRIED_STEPS / 4 };
+        let tried_steps = wanted.min(affordable as usize);
+        // Light steps are not worth waking another thread for.
+        let least_job = if usual_step_work(self.stepper) < HEAVY_STEP { usize::MAX } else { 1 };
         let compared = (COMPARED * tried_steps / TRIED_STEPS).max(1);
         let state = (!self.endings.is_empty()).then(|| FxBuildHasher.hash_one(&run.trace.state));
         let mut best: Option<(f64, &[Call])> = None;
@@ -163,13 +168,14 @@ impl<'a> Joiner<'a> {
                 break;
             }
             let candidates = self.candidates(run, state, count, tried_steps / count);
-            let mut endings = self.working(run, &candidates, count, compared);
+            let mut endings = self.working(run, &candidates, (count, compared), least_job);
             endings.truncate(compared);
             if let ([only], 1) = (&endings[..], compared) {
                 return Some(only);
             }
             let stepper = self.stepper;
-            let shares = endings.par_chunks(COMPARED / WORKERS).zip(&mut self.unmet);
+            let shares =
+                endings.par_chunks(COMPARED / WORKERS).zip(&mut self.unmet).with_min_len(least_job);
             let outcomes = shares.flat_map_iter(|(endings, unmet)| {
                 let met =
                     |ending: &&'a [Call]| Some((*ending, stepper.extend(run, ending, unmet)?.1));
@@ -219,8 +225,8 @@ impl<'a> Joiner<'a> {
         &mut self,
         run: &Judged,
         candidates: &[usize],
-        count: usize,
-        enough: usize,
+        (count, enough): (usize, usize),
+        least_job: usize,
     ) -> Vec<&'a [Call]> {
         let (stepper, witnesses) = (self.stepper, self.witnesses);
         let ending = |place: usize| {
@@ -237,9 +243,11 @@ impl<'a> Joiner<'a> {
         // Where one is enough, the first that works ends the tries.
         let size = candidates.len().div_ceil(if enough == 1 { 1 } else { WORKERS }).max(1);
         let working =
-            candidates.par_chunks(size).zip(&mut self.idle).flat_map_iter(|(places, only)| {
-                places.iter().copied().filter(|place| works(only, *place)).take(enough)
-            });
+            candidates.par_chunks(size).zip(&mut self.idle).with_min_len(least_job).flat_map_iter(
+                |(places, only)| {
+                    places.iter().copied().filter(|place| works(only, *place)).take(enough)
+                },
+            );
         let mut working: Vec<_> = working.collect();
         working.sort_unstable();
         IndexSet::<_, FxBuildHasher>::from_iter(working.into_iter().map(ending))

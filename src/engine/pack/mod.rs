@@ -10,12 +10,13 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::reach::catalogue::GoalId;
-use super::reach::search::Crowd;
+use super::reach::search::{Crowd, WORKERS};
 use super::reach::trace::Stepper;
 use super::reach::trim::Trimmer;
 use mbtgen_core::budget::{Phase, Share};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Name;
+use mbtgen_smt::solver::KeptContext;
 
 /// A test grows past this length only where that saves many steps.
 pub const READABLE: usize = 30;
@@ -60,16 +61,21 @@ pub fn pack_surely(
         }
     });
     let mut plans = Vec::new();
+    let mut contexts = <[KeptContext; WORKERS]>::default();
     for allowed in RISKS {
         let mut packed =
             pack(stepper, witnesses.clone(), std::mem::take(&mut crowds), share.share(40));
         let steps = packed.iter().map(|plan| plan.calls.len() as u64).sum::<u64>();
         let per_step = share.share(60).left() / steps.max(1);
-        packed.par_iter_mut().for_each(|plan| {
+        let cut_at_risk = |plan: &mut Plan| {
             if let Some(&risk) = risks(&plan.calls, per_step).get(allowed) {
                 plan.calls.truncate(risk);
                 plan.goals = trimmer().met(&plan.calls, &plan.goals);
             }
+        };
+        let size = packed.len().div_ceil(contexts.len()).max(1);
+        packed.par_chunks_mut(size).zip(&mut contexts).for_each(|(plans, context)| {
+            context.enter(|| plans.iter_mut().for_each(cut_at_risk));
         });
         packed.retain(|plan| {
             !plan.goals.is_empty() || plan.crowded.is_some() && !plan.calls.is_empty()

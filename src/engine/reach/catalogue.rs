@@ -56,7 +56,17 @@ pub struct Mutant {
     pub variant: ProbeId,
     /// It refuses what the model refuses, but changes the state as if it had not.
     pub only_writes: bool,
+    /// It may read what the model does not.
+    pub reads_more: bool,
     pub edit: Edit,
+}
+
+/// How much of an attribute's value any answer can depend on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    None,
+    Size,
+    Whole,
 }
 
 /// A change to the text of the spec.
@@ -107,6 +117,7 @@ pub struct Catalogue {
     pub breaking: FxHashMap<usize, GoalId>,
     /// By attribute.
     pub templates: Vec<Template>,
+    pub visibilities: Vec<Visibility>,
     /// For each kind that has too many goals: how many were not derived.
     pub omitted: indexmap::IndexMap<GoalKind, usize>,
 }

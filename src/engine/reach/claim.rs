@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::proof::Candidate;
+use super::proof::{Candidate, CandidateForm};
 use mbtgen_core::interpret;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
@@ -95,6 +95,7 @@ impl Claim {
             attributes,
             counts_objects,
             claim: None,
+            form: CandidateForm::Condition,
         }
     }
 }

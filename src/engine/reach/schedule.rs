@@ -3,24 +3,24 @@
 //! Each turn gets a part of the work that is left, so none can starve the others. Seeking tests has the
 //! first claim, and proofs get what it leaves.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::catalogue::{Aim, GoalId};
+use super::catalogue::{Aim, GoalId, Visibility};
 use super::claim::Claim;
 use super::graph::Graph;
 use super::proof::{self, Candidate, Exhausted, Induction, Inference, Proof};
 use super::search::{Crowd, Discovery, Search, WORKERS};
 use super::solve::Solving;
-use super::trace::{Stepper, Trace};
+use super::trace::{Stepper, Trace, differences};
 use mbtgen_core::budget::{Phase, Share, Tally};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{Domain, Role};
 use mbtgen_core::options::{EFFORT_SHARE, Options};
 use mbtgen_smt::picker::StringPlaces;
-use mbtgen_smt::solver::{self, Solver};
+use mbtgen_smt::solver::{KeptContext, Solver};
 use mbtgen_smt::term::Terms;
 
 /// Each goal gets so many steps in the first round, and twice as many in each of the next.
@@ -30,13 +30,13 @@ const PROVING_ROUND: usize = 2;
 /// A goal goes to the solver with at most so many of its corpus entries.
 const SOLVED_ENTRIES: usize = 3;
 /// Fewer tasks than this are not worth a Z3 of their own.
-const LEAST_TASKS: usize = 10;
+const LEAST_TASKS: usize = 25;
 /// Until loops have had their turn, the other moves make no longer traces than this.
 const FIRST_HORIZON: usize = 40;
 /// The percentage of the engine's work that goes to the rounds of search.
 const SEEKING_PERCENT: u64 = 72;
 /// A turn with less work than this is not worth starting.
-const LEAST_TURN: u64 = 2_000_000;
+const LEAST_TURN: u64 = 1_000_000;
 
 pub struct Seeker<'a> {
     pub stepper: Stepper<'a>,
@@ -50,6 +50,7 @@ pub struct Seeker<'a> {
     has_tabulated: bool,
     pub proofs: FxHashMap<GoalId, Proof>,
     inference: Inference,
+    contexts: Contexts,
     /// The goals that induction has had, with the present invariants.
     tried: FxHashSet<GoalId>,
     solved: FxHashMap<GoalId, Vec<Arc<Trace>>>,
@@ -86,6 +87,7 @@ impl<'a> Seeker<'a> {
             has_tabulated: false,
             proofs: FxHashMap::default(),
             inference: Inference::new(&stepper),
+            contexts: Contexts::default(),
             tried: FxHashSet::default(),
             solved: FxHashMap::default(),
             solving_share: 3,
@@ -180,12 +182,14 @@ impl<'a> Seeker<'a> {
         }
         let allowance = self.allowance(40);
         self.stepper.budget.timed(Phase::Inference, || {
-            self.inference.update(
-                &self.stepper,
-                &self.search.knowledge,
-                self.options.effort,
-                allowance,
-            )
+            self.contexts.of_worker(0, || {
+                self.inference.update(
+                    &self.stepper,
+                    &self.search.knowledge,
+                    self.options.effort,
+                    allowance,
+                )
+            })
         });
         self.tried.clear();
         self.induct(50);
@@ -221,12 +225,15 @@ impl<'a> Seeker<'a> {
             let terms = &Terms::default();
             let solver = Solver::thrifty(terms, self.options.effort, self.allowance(50))
                 .charged_to(budget, Phase::Induction);
-            let mut induction =
-                Induction::new(catalogue, plain, (solver, self.inference.bounds), &[]);
-            induction.assume(&self.inference.invariants);
+            let mut induction = Induction::new(
+                catalogue,
+                plain,
+                (solver, self.inference.bounds),
+                (&[], &self.inference.invariants),
+            );
             plain.operation_ids().all(|id| induction.is_free_of_faults(id) == Some(true))
         };
-        if budget.timed(Phase::Induction, || solver::in_new_context(is_inductive)) {
+        if budget.timed(Phase::Induction, || self.contexts.of_worker(0, is_inductive)) {
             return Some(Proof::Induction);
         }
         let states = self.visit_all_states(&[]).states;
@@ -349,7 +356,7 @@ impl<'a> Seeker<'a> {
             tried
         };
         let tried =
-            stepper.budget.timed(Phase::Solve, || in_solver_workers(dealt.collect(), solve));
+            stepper.budget.timed(Phase::Solve, || self.contexts.in_workers(dealt.collect(), solve));
         let tries = tried.len() as u64;
         let mut found = Vec::new();
         for (goal, near_miss, calls) in tried {
@@ -384,26 +391,21 @@ impl<'a> Seeker<'a> {
 
     /// The unmet goals that induction might refute.
     fn refutable(&self) -> Vec<GoalId> {
-        // A mutant that has been seen to change the state is beyond it.
+        let Stepper { catalogue, plain, .. } = self.stepper;
+        // A mutant that has been seen to change what shows of the state is beyond it.
         let has_an_effect = |id: GoalId| {
-            let corpus = &self.search.knowledge.progress[id.0].corpus;
-            corpus
-                .iter()
-                .flat_map(|entry| &entry.trace.mutant_state)
-                .any(|mutant_state| mutant_state.0 == id)
+            self.search.knowledge.progress[id.0].corpus.iter().any(|entry| {
+                let apart = entry.trace.mutant_state.iter().filter(|(mutant, _)| *mutant == id);
+                let mut cells =
+                    apart.flat_map(|(_, state)| differences(plain, &entry.trace.state, state));
+                cells.any(|(_, attribute)| {
+                    attribute.is_none_or(|id| catalogue.visibilities[id.0] == Visibility::Whole)
+                })
+            })
         };
         let mut goals = self.search.unmet();
-        // So is one that may pick what the model does not.
-        let Stepper { catalogue, .. } = self.stepper;
-        let may_pick = |id: GoalId| {
-            catalogue[id].mutant().is_some()
-                && catalogue[id]
-                    .operations
-                    .iter()
-                    .any(|operation| !catalogue.model[*operation].picks.is_empty())
-        };
         goals.retain(|id| catalogue[*id].is_asked || !self.stops_early && self.claimed.is_empty());
-        goals.retain(|id| *id != catalogue.end && !has_an_effect(*id) && !may_pick(*id));
+        goals.retain(|id| *id != catalogue.end && !has_an_effect(*id));
         goals
     }
 
@@ -414,7 +416,10 @@ impl<'a> Seeker<'a> {
         }
         let (effort, allowance) = (self.options.effort, self.allowance(20));
         let known = self.search.knowledge.clone();
-        let infer = || self.inference.update(&self.stepper, &known, effort, allowance);
+        let infer = || {
+            self.contexts
+                .of_worker(0, || self.inference.update(&self.stepper, &known, effort, allowance))
+        };
         let (has_grown, outcome) = rayon::join(
             || self.stepper.budget.timed(Phase::Inference, infer),
             || work(&mut self.search),
@@ -439,6 +444,16 @@ impl<'a> Seeker<'a> {
         }
         let catalogue = self.stepper.catalogue;
         let mut goals = self.refutable();
+        if mbtgen_core::budget::knob("audit") && percent == 70 {
+            let met = Vec::from_iter(catalogue.ids().filter(|id| {
+                *id != catalogue.end && self.search.knowledge.progress[id.0].witness.is_some()
+            }));
+            for id in self.by_induction(&met, 4000, |induction, id| {
+                induction.proves(&catalogue[id]).then_some(id)
+            }) {
+                eprintln!("UNSOUND {}", catalogue[id].what);
+            }
+        }
         goals.retain(|id| self.tried.insert(*id));
         let allowance = self.allowance(percent / workers_for(goals.len()) as u64);
         let proved = self.by_induction(&goals, allowance, |induction, id| {
@@ -465,12 +480,15 @@ impl<'a> Seeker<'a> {
         let prove = |terms: &Terms, goals: &[GoalId]| {
             let solver = Solver::thrifty(terms, self.options.effort, allowance)
                 .charged_to(budget, Phase::Induction);
-            let mut induction =
-                Induction::new(catalogue, plain, (solver, self.inference.bounds), goals);
-            induction.assume(&self.inference.invariants);
+            let mut induction = Induction::new(
+                catalogue,
+                plain,
+                (solver, self.inference.bounds),
+                (goals, &self.inference.invariants),
+            );
             goals.iter().filter_map(|id| work(&mut induction, *id)).collect()
         };
-        budget.timed(Phase::Induction, || in_solver_workers(workers, prove))
+        budget.timed(Phase::Induction, || self.contexts.in_workers(workers, prove))
     }
 
     /// Says whether the model is small enough for a table of all its states and calls.
@@ -519,7 +537,7 @@ impl<'a> Seeker<'a> {
     fn visit_all_states(&self, goals: &[GoalId]) -> Exhausted {
         let Stepper { catalogue, plain, budget, .. } = self.stepper;
         let visit = || proof::exhaust(catalogue, plain, self.options, (goals, self.share.effort()));
-        budget.timed(Phase::Exhaustion, || solver::in_new_context(visit))
+        budget.timed(Phase::Exhaustion, || self.contexts.of_worker(0, visit))
     }
 
     fn settle(&mut self, goals: &[GoalId], proof: Proof) {
@@ -534,12 +552,28 @@ fn workers_for(tasks: usize) -> usize {
 }
 
 /// Each worker has a Z3 of its own, so that no answer depends on which thread asked what before.
-fn in_solver_workers<T: Send + Sync, R: Send + Sync>(
-    workers: Vec<T>,
-    work: impl Fn(&Terms, T) -> Vec<R> + Sync,
-) -> Vec<R> {
-    let workers = workers.into_par_iter().with_max_len(1);
-    workers
-        .flat_map_iter(|tasks| solver::in_new_context(|| work(&Terms::default(), tasks)))
-        .collect()
+#[derive(Default)]
+pub struct Contexts([Mutex<KeptContext>; WORKERS]);
+
+impl Contexts {
+    fn of_worker<T: Send + Sync>(
+        &self,
+        worker: usize,
+        work: impl FnOnce() -> T + Send + Sync,
+    ) -> T {
+        self.0[worker].lock().unwrap_or_else(PoisonError::into_inner).enter(work)
+    }
+
+    fn in_workers<T: Send + Sync, R: Send + Sync>(
+        &self,
+        workers: Vec<T>,
+        work: impl Fn(&Terms, T) -> Vec<R> + Sync,
+    ) -> Vec<R> {
+        let workers = workers.into_par_iter().enumerate().with_max_len(1);
+        workers
+            .flat_map_iter(|(worker, tasks)| {
+                self.of_worker(worker, || work(&Terms::default(), tasks))
+            })
+            .collect()
+    }
 }

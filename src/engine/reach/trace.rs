@@ -142,7 +142,7 @@ impl Stepper<'_> {
             Probing { demand, sought, comparisons, most_timers, ..Probing::default() };
         let step = interpret::probed_step(&self.catalogue.model, &from.state, call, &mut probing);
         let paths = self.catalogue.operations[call.operation.0].paths.len();
-        let bookkeeping = WORK_PER_TRACE + paths + 2 * call.arguments.len();
+        let bookkeeping = WORK_PER_TRACE + paths + 4 * call.arguments.len();
         self.budget.charge_steps(self.phase, 1, probing.work + probing.probe_work + bookkeeping);
         match step {
             Err(_)

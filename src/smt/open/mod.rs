@@ -343,17 +343,13 @@ pub fn risks(
     options: Options,
     (calls, work_per_step): (&[interpret::Call], u64),
 ) -> Vec<usize> {
-    crate::solver::in_new_context(|| {
-        let steps = Vec::from_iter(replayed(model, calls).into_iter().flatten().map(|step| step.0));
-        let terms = Terms::default();
-        let mut opener =
-            Opener::new(model, rules, &terms, options.solving()).charged_to(options.budget);
-        opener.spend_per_step(work_per_step);
-        let opened = options.budget.timed(Phase::Opening, || opener.open(&steps, None, &[]));
-        (0..opened.len())
-            .filter(|at| opened[*at].as_ref().is_some_and(|step| step.is_risky))
-            .collect()
-    })
+    let steps = Vec::from_iter(replayed(model, calls).into_iter().flatten().map(|step| step.0));
+    let terms = Terms::default();
+    let mut opener =
+        Opener::new(model, rules, &terms, options.solving()).charged_to(options.budget);
+    opener.spend_per_step(work_per_step);
+    let opened = options.budget.timed(Phase::Opening, || opener.open(&steps, None, &[]));
+    (0..opened.len()).filter(|at| opened[*at].as_ref().is_some_and(|step| step.is_risky)).collect()
 }
 
 /// That some values of the variables meet the condition, and whether that is exact.

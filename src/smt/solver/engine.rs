@@ -16,11 +16,6 @@ const STRING_COST: u64 = 3;
 /// So many times the quick solver is asked what the strings are to be like.
 const SKETCHES: usize = 4;
 
-/// What Z3 can decide within its effort depends on what it was asked before in the same context.
-pub fn in_new_context<T: Send + Sync>(work: impl FnOnce() -> T + Send + Sync) -> T {
-    z3::with_z3_config(&z3::Config::new(), work)
-}
-
 pub struct Engine<'t> {
     terms: &'t Terms,
     effort: u32,
@@ -100,10 +95,7 @@ impl<'t> Engine<'t> {
                 _ => break,
             }
         }
-        if self.skips_strings
-            || strings::are_past_the_theory(terms, facts, self.is_thrifty)
-            || self.is_thrifty && mbtgen_core::budget::knob("theory")
-        {
+        if self.skips_strings || strings::are_past_the_theory(terms, facts, self.is_thrifty) {
             return Answer::Unknown;
         }
         self.check_afresh(facts, true).unwrap_or(Answer::Unknown)

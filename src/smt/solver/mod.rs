@@ -5,6 +5,7 @@
 //! checked by evaluation, so a "yes" does not rest on the encoding.
 
 mod alphabet;
+mod context;
 mod encode;
 mod engine;
 mod guess;
@@ -19,8 +20,8 @@ use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::term::{Node, Operator, Sort, Term, Terms, Variable};
+pub use context::{KeptContext, in_new_context};
 use engine::Engine;
-pub use engine::in_new_context;
 use mbtgen_core::budget::{Budget, Phase, WORK_PER_EFFORT};
 use mbtgen_core::model::Value;
 pub use spellings::{plain_characters, spellings};

@@ -8,8 +8,8 @@ use crate::term::{Sort, Term};
 use mbtgen_core::interpret::primitive;
 use mbtgen_core::limits;
 use mbtgen_core::model::{
-    Attribute, AttributeId, Connective, DecisionId, Decomposition, DefId, Expr, ExprKind,
-    InstanceTest, Kind, Outcome, Primitive, Slot, Time, Value,
+    Attribute, AttributeId, ClassId, Connective, DecisionId, Decomposition, DefId, Expr, ExprKind,
+    InstanceTest, Kind, ObjectId, Outcome, Primitive, Slot, Time, Value,
 };
 use mbtgen_core::source::Span;
 
@@ -55,17 +55,7 @@ impl Executor<'_> {
                 let object = self.evaluate(object)?;
                 self.attribute(&object, *attribute, *time, expr.span)
             }
-            ExprKind::AllInstances(class) => {
-                self.add_doubt(self.view(Time::Current).doubt_of(None));
-                let mut open = self.world.open_classes.iter();
-                self.add_doubt(Term::of(open.any(|open| self.model.is_kind_of(*open, *class))));
-                self.charge(self.world.objects.count())?;
-                let objects = self.view(Time::Current).objects.objects();
-                let items = objects
-                    .filter(|(_, object)| self.model.is_kind_of(object.class, *class))
-                    .map(|(id, object)| (object.alive, Symbolic::Known(Value::Object(id))));
-                self.algebra.list(Kind::Set, items)
-            }
+            ExprKind::AllInstances(class) => self.all_instances(*class)?,
             ExprKind::IsInstance(object, test) => {
                 let object = self.evaluate(object)?;
                 self.is_instance(&object, *test)
@@ -83,7 +73,7 @@ impl Executor<'_> {
                 self.bind(*slot, value);
                 self.evaluate(body)?
             }
-            ExprKind::Strict(_, bindings, body) => self.strictly(bindings, body)?,
+            ExprKind::Strict(name, bindings, body) => self.strictly(name, bindings, body)?,
             ExprKind::If(parts) => {
                 let condition = self.evaluate(&parts[0])?;
                 let truth = self.algebra.truth(&condition);
@@ -153,6 +143,9 @@ impl Executor<'_> {
             (self.reads_before || time == Time::Before) && self.microstep_start.is_none();
         self.add_doubt(Term::of(reads_start && self.is_in_any_round));
         let objects = self.algebra.objects(object);
+        for (way, id) in &objects {
+            self.record_read(*way, Some((*id, attribute)));
+        }
         if time == Time::Current && !self.reads_before {
             self.note_read(&objects, attribute, span);
         }
@@ -169,6 +162,34 @@ impl Executor<'_> {
             ),
         };
         self.algebra.spoilt(self.algebra.undefined(object), value)
+    }
+
+    fn record_read(&mut self, condition: Term, cell: Option<(ObjectId, AttributeId)>) {
+        if let Some(reads) = self.reads.as_mut().filter(|_| !self.probing.is_probing) {
+            reads.push((self.terms.and(self.guard, condition), cell));
+            self.guarded_acts += 1;
+        }
+    }
+
+    fn all_instances(&mut self, class: ClassId) -> Stopped<Symbolic> {
+        self.add_doubt(self.view(Time::Current).doubt_of(None));
+        self.record_read(Term::TRUE, None);
+        self.charge(self.world.objects.count())?;
+        let is_of_class = |other: ClassId| self.model.is_kind_of(other, class);
+        let objects = self.view(Time::Current).objects.objects();
+        let items = objects
+            .filter(|(_, object)| is_of_class(object.class))
+            .map(|(id, object)| (object.alive, Symbolic::Known(Value::Object(id))));
+        let known = self.algebra.list(Kind::Set, items);
+        let open =
+            Vec::from_iter(self.world.open_classes.iter().filter(|open| is_of_class(**open)));
+        // The objects of two classes could stand in any order.
+        let mut sampled = self.world.sampled_classes.iter();
+        if let Some((_, hidden, sources)) = sampled.find(|(class, ..)| open == [class]) {
+            return Ok(self.algebra.with_hidden(&known, *hidden, Some(*sources)));
+        }
+        self.add_doubt(Term::of(!open.is_empty()));
+        Ok(known)
     }
 
     fn is_instance(&mut self, object: &Symbolic, test: InstanceTest) -> Symbolic {
@@ -191,14 +212,25 @@ impl Executor<'_> {
         self.algebra.value(self.algebra.undefined(object), Term::FALSE, Shape::Scalar(passes))
     }
 
-    fn strictly(&mut self, bindings: &[(Slot, Expr)], body: &Expr) -> Stopped<Symbolic> {
+    fn strictly(
+        &mut self,
+        name: &str,
+        bindings: &[(Slot, Expr)],
+        body: &Expr,
+    ) -> Stopped<Symbolic> {
         let mut invalid = Term::FALSE;
         for (slot, value) in bindings {
             let value = self.evaluate(value)?;
             invalid = self.terms.or(invalid, value.invalid());
             self.bind(*slot, (self.algebra.valid(&value), Term::FALSE));
         }
+        self.removes_one = name == "excluding"
+            && {
+                let receiver = &self.slots[self.frame.base + bindings[0].0.0].0;
+                matches!(receiver, Symbolic::Open(open) if matches!(&open.shape, Shape::List(list) if list.kind.is_unique()))
+            };
         let value = self.under(self.terms.not(invalid), |executor| executor.evaluate(body))?;
+        self.removes_one = false;
         Ok(self.algebra.spoilt(invalid, value.unwrap_or(Symbolic::INVALID)))
     }
 

@@ -211,6 +211,6 @@ impl<'a> Builder<'a> {
         }
         let goes_on = terms.at_most(terms.integer(capacity + 1), size);
         self.bounds.push(terms.not(goes_on));
-        List { kind, items, size: Some(size), goes_on }
+        List { kind, items, size: Some(size), goes_on, sample_of: None }
     }
 }

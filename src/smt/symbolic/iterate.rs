@@ -31,15 +31,21 @@ impl Executor<'_> {
         let undefined = self.algebra.undefined(&source);
         let Shape::List(list) = &open.shape else { return Ok(Symbolic::INVALID) };
         let value = self.under(self.terms.not(undefined), |executor| {
-            executor.add_doubt(list.goes_on);
             executor.without_decisions(|executor| {
+                if let Some(sources) = executor.sources_of(list)
+                    && let Some(value) = executor.visit_sample(iteration, list, sources)?
+                {
+                    return Ok(value);
+                }
+                executor.removes_one = false;
+                executor.add_doubt(list.goes_on);
                 executor.visit(iteration, list.kind, &list.items, initial)
             })
         })?;
         Ok(self.algebra.spoilt(undefined, value.unwrap_or(Symbolic::INVALID)))
     }
 
-    fn body(
+    pub(super) fn body(
         &mut self,
         iteration: &Iteration,
         guard: Term,
@@ -108,7 +114,7 @@ impl Executor<'_> {
     }
 
     /// What an iterator makes of each element's guard, the element, and its body's result.
-    fn arrange(
+    pub(super) fn arrange(
         &self,
         iterator: &IteratorKind,
         kind: Kind,

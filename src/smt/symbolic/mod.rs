@@ -14,14 +14,15 @@ mod post;
 mod primitive;
 mod probing;
 mod rewrite;
+mod sampled;
 mod value;
 
 use crate::term::{Sort, Term, Terms};
 use lint::Accesses;
 use mbtgen_core::limits;
 use mbtgen_core::model::{
-    AttributeId, ClassId, DecisionPath, Decomposition, Expr, Footprint, Gate, MessageId,
-    MessageOrder, Model, Object, OperationId, Pick, Slot, State, Value,
+    AttributeId, ClassId, Connective, DecisionPath, Decomposition, Expr, ExprKind, Footprint, Gate,
+    MessageId, MessageOrder, Model, Object, ObjectId, OperationId, Pick, Slot, State, Value,
 };
 use mbtgen_core::options::Bounds;
 
@@ -29,6 +30,7 @@ pub use guarded_states::Meeting;
 pub use input::{Input, Leaf, Role};
 pub use lint::Lint;
 pub use probing::{Merged, Note, Probing};
+pub use sampled::{Sampler, Sources};
 pub use value::{Algebra, Shape, Symbolic};
 
 /// More than this in one step is past what the solver could use.
@@ -85,6 +87,8 @@ pub struct World {
     pub objects: State<Symbolic, Term>,
     /// The classes that may have more objects than these.
     pub open_classes: Vec<ClassId>,
+    /// Those of them whose objects are a sample, each with the number of its hidden ones.
+    pub sampled_classes: Vec<(ClassId, Term, Sources)>,
     /// By attribute, and under `None` for which objects exist.
     doubts: Vec<(Option<AttributeId>, Term)>,
 }
@@ -133,6 +137,14 @@ pub struct Executor<'a> {
     pub takes_one_round: bool,
     /// No loop runs in guarded states. That suits a chooser that rules none out.
     pub merges_rounds: bool,
+    /// Only with this are samples treated as such.
+    pub sampler: Option<Sampler>,
+    /// If they are wanted: the cells that it reads, each under a condition. `None` stands for which objects exist.
+    pub reads: Option<Vec<(Term, Option<(ObjectId, AttributeId)>)>>,
+    is_in_a_sample: bool,
+    /// The next `select` is that of `excluding`, on a collection without repeats.
+    removes_one: bool,
+    doubts_cast: usize,
     model: &'a Model,
     terms: &'a Terms,
     algebra: Algebra<'a>,
@@ -185,7 +197,7 @@ impl World {
             let fields = object.fields.iter().cloned().map(Symbolic::Known).collect();
             objects.add(Object { class: object.class, alive: Term::of(object.alive), fields });
         }
-        Self { objects, open_classes: Vec::new(), doubts: Vec::new() }
+        Self { objects, open_classes: Vec::new(), sampled_classes: Vec::new(), doubts: Vec::new() }
     }
 
     pub fn doubt_of(&self, part: Option<AttributeId>) -> Term {
@@ -247,6 +259,11 @@ impl<'a> Executor<'a> {
             checks_invariants: true,
             takes_one_round: false,
             merges_rounds: false,
+            sampler: None,
+            reads: None,
+            is_in_a_sample: false,
+            removes_one: false,
+            doubts_cast: 0,
             model,
             terms,
             algebra: Algebra::new(terms),
@@ -289,7 +306,7 @@ impl<'a> Executor<'a> {
         let operation = &self.model[call.operation];
         let has_sender = self.begin(call);
         self.require(has_sender, self.before.doubt_of(None))?;
-        for admits in &operation.admits {
+        for admits in operation.admits.iter().flat_map(conjuncts) {
             let (admitted, doubt) = self.doubted(admits)?;
             self.require(self.algebra.truth(&admitted).holds, doubt)?;
         }
@@ -437,6 +454,7 @@ impl<'a> Executor<'a> {
     fn add_doubt(&mut self, doubt: Term) {
         if doubt != Term::FALSE {
             self.guarded_acts += 1;
+            self.doubts_cast += 1;
             self.widen_step_doubt(doubt);
             self.doubt = self.terms.or(self.doubt, self.terms.and(self.guard, doubt));
         }
@@ -481,5 +499,13 @@ impl<'a> Executor<'a> {
         let outcome = work(self);
         self.splitting = outer;
         outcome
+    }
+}
+
+/// Taken one by one, a bound on the size of an argument holds though its elements are in doubt.
+fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    match &condition.kind {
+        ExprKind::Logic(Connective::And, both) => both.iter().flat_map(conjuncts).collect(),
+        _ => vec![condition],
     }
 }

@@ -66,8 +66,11 @@ impl Executor<'_> {
         opened: &[Arc<Open>],
     ) -> Stopped<Symbolic> {
         use Primitive as P;
-        let (terms, algebra) = (self.terms, &mut self.algebra);
         let shapes: Vec<_> = opened.iter().map(|open| &open.shape).collect();
+        if let Some(value) = self.on_samples(primitive, &shapes) {
+            return Ok(value);
+        }
+        let (terms, algebra) = (self.terms, &mut self.algebra);
         let scalars: Option<Vec<_>> = shapes
             .iter()
             .map(|shape| if let Shape::Scalar(term) = shape { Some(*term) } else { None })

@@ -71,8 +71,13 @@ impl Executor<'_> {
         let mut admitted = vec![terms.or(self.begin(call), self.before.doubt_of(None))];
         self.probing.is_probing = true;
         for admits in &operation.admits {
-            let (value, doubt) = self.doubted(admits)?;
-            admitted.push(terms.or(self.algebra.truth(&value).holds, doubt));
+            let mut so_far = Term::TRUE;
+            for conjunct in super::conjuncts(admits) {
+                let outcome = self.under(so_far, |executor| executor.doubted(conjunct))?;
+                let Some((value, doubt)) = outcome else { break };
+                so_far = terms.and(so_far, terms.or(self.algebra.truth(&value).holds, doubt));
+            }
+            admitted.push(so_far);
         }
         self.probing.is_probing = false;
         let is_assumed = terms.any(self.opens(operation.assume.as_ref())?);
@@ -180,7 +185,7 @@ impl Executor<'_> {
 
     /// Past a bound, code may run that has not run here, or run on other values.
     pub(super) fn doubt_probes_in(&mut self, expr: &Expr, doubt: Term) {
-        if self.probing.demand.is_empty() || self.probing.doubt.is_none() {
+        if self.probing.demand.is_empty() || self.probing.doubt.is_none() || doubt == Term::FALSE {
             return;
         }
         let (model, aliases) = (self.model, self.aliases);

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::sampled::Sources;
 use crate::term::{Term, Terms};
 use mbtgen_core::model::{Kind, LiteralId, Name, ObjectId, Value};
 
@@ -45,8 +46,10 @@ pub struct List {
     pub items: Vec<(Term, Symbolic)>,
     /// The true size, where there is a simpler term for it than a count of the guards.
     pub size: Option<Term>,
-    /// There are more elements after these. No test has such inputs, but no proof may ignore them.
+    /// There are more elements than these. No test has such inputs, but no proof may ignore them.
     pub goes_on: Term,
+    /// Makes it a sample: those further elements may stand anywhere among these.
+    pub sample_of: Option<Sources>,
 }
 
 /// The four values of a Boolean, of which exactly one holds.
@@ -145,7 +148,7 @@ impl Shape {
 impl List {
     pub fn new(kind: Kind, items: impl IntoIterator<Item = (Term, Symbolic)>) -> Self {
         let items = items.into_iter().filter(|(guard, _)| *guard != Term::FALSE).collect();
-        Self { kind, items, size: None, goes_on: Term::FALSE }
+        Self { kind, items, size: None, goes_on: Term::FALSE, sample_of: None }
     }
 }
 
@@ -384,7 +387,8 @@ impl<'t> Algebra<'t> {
         let goes_on = self.one_term_of(lists.iter().map(|(guard, list)| (*guard, list.goes_on)));
         let size = (goes_on != Term::FALSE)
             .then(|| self.one_term_of(lists.iter().map(|(guard, list)| (*guard, self.size(list)))));
-        List { size, goes_on, ..List::new(kind, items) }
+        let sample_of = List::common_sources(lists.iter().map(|(_, list)| *list));
+        List { size, goes_on, sample_of, ..List::new(kind, items) }
     }
 
     /// OCL's `=` on two values that are not `invalid`.
@@ -423,7 +427,7 @@ impl<'t> Algebra<'t> {
 
     /// That nothing can tell two values apart. Unlike `=`, it takes `invalid` and heeds the order of a Set.
     pub fn identical(&mut self, a: &Symbolic, b: &Symbolic) -> Term {
-        if is_identical(a, b) {
+        if is_identical(a, b) || a == b && a.is_told_by_its_terms() {
             return Term::TRUE;
         }
         let (in_order_a, in_order_b) = (self.in_order(a), self.in_order(b));

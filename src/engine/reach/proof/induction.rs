@@ -5,63 +5,83 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::invariants::Candidate;
 use super::world::{Wait, any_state};
 use super::{Manner, Open, Stepped, step};
-use crate::reach::catalogue::{Aim, Catalogue, Goal, GoalId, Mutant, PathId};
-use crate::reach::formulas::{answers_differ, open_call, states_differ, takes, ways_to_meet};
-use mbtgen_core::model::{ExprKind, Invariant, OperationId, Post, Value};
+use crate::reach::MOST_TERMS;
+use crate::reach::catalogue::{Aim, Catalogue, Goal, GoalId, PathId};
+use crate::reach::formulas::{open_call, takes, ways_to_meet};
+use mbtgen_core::model::{ExprKind, Invariant, Model, OperationId, Post, Value};
 use mbtgen_core::options::Bounds;
 use mbtgen_smt::solver::{Answer, Path, Solver};
-use mbtgen_smt::symbolic::{Algebra, Call, Executor, Symbolic, World};
+use mbtgen_smt::symbolic::{Algebra, Call, Executor, Sampler, Symbolic, World};
 use mbtgen_smt::term::{Sort, Term, Terms};
 
+/// A collection that is known to stay within this size is unrolled whole.
+const LARGEST_UNROLLED: usize = 6;
+
 /// Something that is assumed, with the words for it. Those without words are never left out.
-type Premise = (Option<String>, Term);
+pub(super) type Premise = (Option<String>, Term);
 
 pub struct Induction<'a> {
-    catalogue: &'a Catalogue,
-    terms: &'a Terms,
-    solver: Solver<'a>,
-    bounds: Bounds,
+    pub(super) catalogue: &'a Catalogue,
+    pub(super) terms: &'a Terms,
+    pub(super) solver: Solver<'a>,
+    pub(super) bounds: Bounds,
     demand: Vec<bool>,
-    world: World,
+    has_pairs: bool,
+    pub(super) world: World,
+    pub(super) sampler: Sampler,
     /// Has every variable of the world, and no facts.
     variables: Path,
-    invariants: Vec<Premise>,
+    pub(super) invariants: Vec<Premise>,
     /// The state is one between two timers of an `elapse`, where the written invariants are not checked.
     is_waiting: Term,
     steps: FxHashMap<(Option<OperationId>, OperationId), Option<Rc<Case>>>,
 }
 
 /// A step from any state, or from the state after another step.
-struct Case {
-    call: Call,
-    stepped: Stepped,
-    premises: Vec<Premise>,
+pub(super) struct Case {
+    pub call: Call,
+    pub stepped: Stepped,
+    pub premises: Vec<Premise>,
     /// The invariants and the premises. There is none if they cannot all hold.
-    path: Option<Path>,
+    pub path: Option<Path>,
+    /// The same before the step is run: it holds of any call, whatever the system picks.
+    pub called: Path,
     /// The same step with no probes, and no unknowns for what is in doubt.
-    bare: OnceCell<Option<Stepped>>,
+    pub bare: OnceCell<Option<Stepped>>,
 }
 
+/// A step, and what it would have to do to meet a goal.
+pub(super) type Way = (Rc<Case>, Vec<Premise>);
+
 impl<'a> Induction<'a> {
-    /// Only these goals may be asked about.
+    /// Only these goals may be asked about. The inferred invariants are assumed.
     pub fn new(
         catalogue: &'a Catalogue,
-        plain: &mbtgen_core::model::Model,
-        (solver, bounds): (Solver<'a>, Bounds),
-        goals: &[GoalId],
+        plain: &Model,
+        (solver, mut bounds): (Solver<'a>, Bounds),
+        (goals, inferred): (&[GoalId], &[Candidate]),
     ) -> Self {
         let (terms, mut variables) = (solver.terms(), Path::default());
         let waiting = plain.clock.elapse.map(|id| &catalogue.operations[id.0].writes);
         let is_waiting =
             waiting.map_or(Term::FALSE, |_| variables.new_variable(terms, Sort::Boolean, None));
         let wait = waiting.map(|writes| Wait { is_waiting, writes });
-        let (world, demands) = any_state(plain, terms, bounds.collection, wait, &mut variables);
+        let sizes = inferred.iter().filter_map(Candidate::bounded_size);
+        let sizes = Vec::from_iter(sizes.filter(|(_, size)| *size <= LARGEST_UNROLLED));
+        bounds.depth = sizes.iter().map(|(_, size)| size + 1).fold(bounds.depth, usize::max);
+        let mut sampler = Sampler::new(terms, &mut variables);
+        let (world, demands) = any_state(
+            plain,
+            terms,
+            (bounds.collection, &sizes),
+            wait,
+            (&mut variables, &mut sampler),
+        );
         let mut induction = Self {
             is_waiting,
             bounds,
@@ -69,7 +89,9 @@ impl<'a> Induction<'a> {
             terms,
             solver,
             demand: catalogue.probes_for(goals, true),
+            has_pairs: goals.iter().any(|id| matches!(catalogue[*id].aim, Aim::Pair(..))),
             world,
+            sampler,
             variables,
             invariants: vec![(None, demands)],
             steps: FxHashMap::default(),
@@ -77,132 +99,74 @@ impl<'a> Induction<'a> {
         let may_lapse =
             |invariant: &Invariant| waiting.is_some_and(|writes| invariant.reads.overlaps(writes));
         let written = plain.invariants.iter().map(|invariant| (invariant, may_lapse(invariant)));
-        let written = written.chain(plain.assured.iter().map(|invariant| (invariant, false))).map(
-            |(invariant, may_lapse)| {
-                let lapses = terms.and(is_waiting, Term::of(may_lapse));
-                (Some(invariant.title.clone()), terms.or(induction.keeps(&invariant.check), lapses))
-            },
-        );
-        induction.invariants.extend(written.collect::<Vec<_>>());
+        for (invariant, may_lapse) in written.chain(plain.assured.iter().map(|each| (each, false)))
+        {
+            let lapses = terms.and(is_waiting, Term::of(may_lapse));
+            let holds = terms.or(induction.keeps(&invariant.check), lapses);
+            induction.invariants.push((Some(invariant.title.clone()), holds));
+        }
+        let world = induction.world.clone();
+        for candidate in inferred {
+            let words = format!("{}, which every step keeps true", candidate.text);
+            let holds = induction.may_hold(candidate, &world);
+            induction.invariants.push((Some(words), holds));
+        }
         induction
     }
 
+    /// Runs code outside any step. The sampler goes on from where it was.
+    pub(super) fn executing<T>(
+        &self,
+        (world, sampler): (&World, &mut Sampler),
+        work: impl FnOnce(&mut Executor<'_>) -> T,
+    ) -> T {
+        let chooser = &mut Open { terms: self.terms, facts: None };
+        let mut executor =
+            Executor::new(&self.catalogue.model, self.terms, self.bounds, world, chooser);
+        (executor.most_terms, executor.sampler) = (MOST_TERMS, Some(sampler.clone()));
+        let outcome = work(&mut executor);
+        *sampler = executor.sampler.expect("it keeps its sampler");
+        outcome
+    }
+
     /// A step that breaks an invariant is a fault of the spec, so no test goes on from one.
-    fn keeps(&self, check: &Post) -> Term {
+    fn keeps(&mut self, check: &Post) -> Term {
         let (terms, model) = (self.terms, &self.catalogue.model);
-        let satisfies = |check: &Post, subject: Vec<_>| {
-            Executor::new(model, terms, self.bounds, &self.world, &mut Open { terms, facts: None })
-                .satisfies(check, subject)
+        let (check, subjects) = match check {
+            Post::ForAll { source, body, .. } => {
+                let ExprKind::AllInstances(class) = source.kind else { return Term::TRUE };
+                let objects = self.world.objects.objects();
+                let objects = objects.filter(|(_, object)| model.is_kind_of(object.class, class));
+                (
+                    &**body,
+                    Vec::from_iter(objects.take(32).map(|(id, object)| (Some(id), object.alive))),
+                )
+            }
+            check => (check, vec![(None, Term::TRUE)]),
         };
-        let Post::ForAll { source, body, .. } = check else { return satisfies(check, Vec::new()) };
-        let ExprKind::AllInstances(class) = source.kind else { return Term::TRUE };
-        let objects = self
-            .world
-            .objects
-            .objects()
-            .filter(|(_, object)| model.is_kind_of(object.class, class));
-        terms.all(objects.take(32).map(|(id, object)| {
-            terms.or(
-                terms.not(object.alive),
-                satisfies(body, vec![(Symbolic::Known(Value::Object(id)), Term::FALSE)]),
-            )
-        }))
-    }
-
-    /// That the candidate surely holds of every object, or else that it may.
-    fn holds(&self, candidate: &Candidate, world: &World, is_sure: bool) -> Term {
-        let (terms, model) = (self.terms, &self.catalogue.model);
-        let objects = world
-            .objects
-            .objects()
-            .filter(|(_, object)| model.is_kind_of(object.class, candidate.class));
-        let each = objects.map(|(id, object)| {
-            let subject = vec![(Symbolic::Known(Value::Object(id)), Term::FALSE)];
-            let value =
-                Executor::new(model, terms, self.bounds, world, &mut Open { terms, facts: None })
-                    .formula(&candidate.condition, subject);
-            let (holds, doubt) = value.map_or((Term::FALSE, Term::TRUE), |(value, doubt)| {
-                (Algebra::new(terms).truth(&value).holds, doubt)
+        let first_term = terms.count();
+        let mut sampler = self.sampler.clone();
+        let mut kept = Vec::new();
+        for (id, is_alive) in subjects {
+            let subject = id.map(|id| (Symbolic::Known(Value::Object(id)), Term::FALSE));
+            let holds = self.executing((&self.world, &mut sampler), |executor| {
+                executor.satisfies(check, Vec::from_iter(subject))
             });
-            terms.or(
-                terms.not(object.alive),
-                if is_sure { terms.and_not(holds, doubt) } else { terms.or(holds, doubt) },
-            )
-        });
-        // A step may also have changed, or made, an object that is not among these.
-        let doubts = candidate
-            .attributes
-            .iter()
-            .map(|id| world.doubt_of(Some(*id)))
-            .chain([world.doubt_of(None)]);
-        terms.and_not(
-            terms.all(each.collect::<Vec<_>>()),
-            if is_sure { terms.any(doubts) } else { Term::FALSE },
-        )
+            // It is no use to a proof if it makes every question too large.
+            if terms.count() - first_term > MOST_TERMS / 4 {
+                return Term::TRUE;
+            }
+            kept.push(terms.or(terms.not(is_alive), holds));
+        }
+        self.sampler = sampler;
+        terms.all(kept)
     }
 
-    /// The most candidates that all steps together keep true. They must hold in the initial state.
-    pub fn inductive(
+    pub(super) fn case(
         &mut self,
-        mut candidates: Vec<Candidate>,
-        operations: impl Iterator<Item = OperationId>,
-    ) -> Vec<Candidate> {
-        let terms = self.terms;
-        candidates.retain(|candidate| {
-            candidate.attributes.iter().all(|id| self.world.doubt_of(Some(*id)) == Term::FALSE)
-        });
-        let before: Vec<_> =
-            candidates.iter().map(|candidate| self.holds(candidate, &self.world, false)).collect();
-        let (mut is_kept, mut duties) = (vec![true; candidates.len()], Vec::new());
-        for operation in operations {
-            let writes = &self.catalogue.operations[operation.0].writes;
-            let touched: Vec<_> = (0..candidates.len())
-                .filter(|at| {
-                    candidates[*at].attributes.iter().any(|id| writes.attributes.contains(id))
-                        || candidates[*at].counts_objects && !writes.classes.is_empty()
-                })
-                .collect();
-            match (!touched.is_empty()).then(|| self.case(None, operation)) {
-                None => {}
-                Some(None) => touched.iter().for_each(|at| is_kept[*at] = false),
-                Some(Some(case)) => {
-                    let after = touched
-                        .into_iter()
-                        .map(|at| (at, self.holds(&candidates[at], &case.stepped.world, true)));
-                    duties.extend(case.path.clone().map(|path| (path, after.collect::<Vec<_>>())));
-                }
-            }
-        }
-        while let Some(broken) = duties.iter().find_map(|(path, after)| {
-            let (mut path, mut open) = (path.clone(), after.clone());
-            open.retain(|(at, after)| is_kept[*at] && *after != before[*at]);
-            let assumed =
-                terms.all((0..before.len()).filter(|at| is_kept[*at]).map(|at| before[at]));
-            let is_broken = terms.not(terms.all(open.iter().map(|each| each.1)));
-            match self.solver.assume(&mut path, terms.and(assumed, is_broken)) {
-                Answer::No => return None,
-                Answer::Yes(_) => open.retain(|each| !terms.all_hold(&[each.1], &path.witness)),
-                Answer::Unknown => {}
-            }
-            Some(open)
-        }) {
-            broken.iter().for_each(|each| is_kept[each.0] = false);
-        }
-        candidates.into_iter().zip(is_kept).filter(|each| each.1).map(|each| each.0).collect()
-    }
-
-    pub fn assume(&mut self, inferred: &[Candidate]) {
-        let premises = inferred.iter().map(|each| {
-            (
-                Some(format!("{}, which every step keeps true", each.text)),
-                self.holds(each, &self.world, false),
-            )
-        });
-        self.invariants.extend(premises.collect::<Vec<_>>());
-        self.steps.clear();
-    }
-
-    fn case(&mut self, earlier: Option<OperationId>, operation: OperationId) -> Option<Rc<Case>> {
+        earlier: Option<OperationId>,
+        operation: OperationId,
+    ) -> Option<Rc<Case>> {
         if let Some(known) = self.steps.get(&(earlier, operation)) {
             return known.clone();
         }
@@ -211,35 +175,49 @@ impl<'a> Induction<'a> {
         case
     }
 
+    /// Its collections are samples.
+    fn open_call(
+        &self,
+        operation: OperationId,
+        path: &mut Path,
+        sampler: &mut Sampler,
+    ) -> (Call, Term) {
+        let (terms, model) = (self.terms, &self.catalogue.model);
+        let (mut call, inputs) = open_call(model, terms, operation, self.bounds.collection, path);
+        for (argument, _) in &mut call.arguments {
+            *argument = sampler.sampled(terms, argument);
+        }
+        (call, terms.all(inputs.iter().map(|input| input.demands)))
+    }
+
     fn new_case(&mut self, earlier: Option<OperationId>, operation: OperationId) -> Option<Case> {
         let (terms, model) = (self.terms, &self.catalogue.model);
         let first = match earlier {
+            _ if self.solver.is_spent() => return None,
             Some(earlier) => Some(self.case(None, earlier)?),
             None => None,
         };
-        let (world, mut path, mut premises) = match &first {
-            Some(first) => (&first.stepped.world, first.path.clone()?, first.premises.clone()),
-            None => (&self.world, self.variables.clone(), Vec::new()),
+        let (world, mut sampler, mut path, mut premises) = match &first {
+            Some(first) => {
+                let Stepped { world, sampler, .. } = &first.stepped;
+                (world, sampler.clone()?, first.path.clone()?, first.premises.clone())
+            }
+            None => (&self.world, self.sampler.clone(), self.variables.clone(), Vec::new()),
         };
-        let (call, inputs) = open_call(model, terms, operation, self.bounds.collection, &mut path);
-        let stepped = step(
-            self.catalogue,
-            terms,
-            self.bounds,
-            world,
-            &call,
-            Manner {
-                demand: &self.demand,
-                mutant: None,
-                unknowns: Some(&mut path),
-                takes_one_round: true,
-            },
-        )?;
+        let (call, demands) = self.open_call(operation, &mut path, &mut sampler);
+        let manner = Manner {
+            demand: &self.demand,
+            mutant: None,
+            unknowns: Some(&mut path),
+            takes_one_round: true,
+            sampler: Some(sampler),
+            records_reads: self.has_pairs && first.is_some(),
+        };
+        let stepped = step(self.catalogue, terms, self.bounds, world, &call, manner)?;
         let name = &model[operation].name;
         // A later round may have no time left to wait.
-        let (is_assumed, may_start) = match Algebra::new(terms)
-            .whole_number(call.arguments.first().map_or(&Symbolic::INVALID, |argument| &argument.0))
-        {
+        let wait = call.arguments.first().map_or(&Symbolic::INVALID, |argument| &argument.0);
+        let (is_assumed, may_start) = match Algebra::new(terms).whole_number(wait) {
             Some(wait) if model.is_elapse(operation) => {
                 (terms.at_most(terms.integer(0), wait), Term::TRUE)
             }
@@ -248,203 +226,137 @@ impl<'a> Induction<'a> {
                 terms.or(Term::of(first.is_some()), terms.not(self.is_waiting)),
             ),
         };
-        let of_step = [
-            (None, terms.and(may_start, terms.all(inputs.iter().map(|input| input.demands)))),
+        let of_call = [
+            (None, terms.and(may_start, demands)),
             (Some(format!("the types of the parameters of `{name}`")), stepped.merged.is_admitted),
             (Some(format!("the `assume` of `{name}`")), is_assumed),
+        ];
+        let of_outcome = [
             (Some(format!("the conditions on what `{name}` picks")), stepped.merged.is_kept),
             (
                 Some(format!("no test has a step of `{name}` that shows a fault of the spec")),
                 stepped.is_sound(terms),
             ),
         ];
-        let all = self
-            .invariants
-            .iter()
-            .filter(|_| first.is_none())
-            .chain(&of_step)
-            .map(|premise| premise.1);
-        let path = match self.solver.assume(&mut path, terms.all(all)) {
-            Answer::Yes(_) => Some(path),
+        let invariants = self.invariants.iter().filter(|_| first.is_none());
+        let is_called = terms.all(invariants.chain(&of_call).map(|premise| premise.1));
+        let mut called = path.clone();
+        let all = terms.and(is_called, terms.all(of_outcome.iter().map(|premise| premise.1)));
+        let path = match self.solver.assume(&mut path, all) {
+            Answer::Yes(_) => {
+                called.witness.clone_from(&path.witness);
+                called.add(terms, is_called);
+                Some(path)
+            }
             Answer::No => None,
             Answer::Unknown => return None,
         };
-        premises.extend(of_step);
-        Some(Case { call, stepped, premises, path, bare: OnceCell::new() })
+        premises.extend(of_call.into_iter().chain(of_outcome));
+        Some(Case { call, stepped, premises, path, called, bare: OnceCell::new() })
     }
 
     /// Limits on work and size aside. There is no answer if the step is too large.
     pub fn is_free_of_faults(&mut self, operation: OperationId) -> Option<bool> {
         let (terms, model, mut path) = (self.terms, &self.catalogue.model, self.variables.clone());
-        let (call, inputs) = open_call(model, terms, operation, self.bounds.collection, &mut path);
-        let manner =
-            Manner { unknowns: Some(&mut path), takes_one_round: true, ..Manner::default() };
-        let Stepped { merged, faults, doubt, .. } =
+        let mut sampler = self.sampler.clone();
+        let (call, demands) = self.open_call(operation, &mut path, &mut sampler);
+        let manner = Manner {
+            unknowns: Some(&mut path),
+            takes_one_round: true,
+            sampler: Some(sampler),
+            ..Manner::default()
+        };
+        let Stepped { merged, faults, doubt, sampler, .. } =
             step(self.catalogue, terms, self.bounds, &self.world, &call, manner)?;
         let is_waiting = terms.and_not(self.is_waiting, Term::of(model.is_elapse(operation)));
         let may_go_wrong = terms.any([faults, doubt, merged.may_stand_still]);
-        let premises = self
-            .invariants
-            .iter()
-            .map(|(_, holds)| *holds)
-            .chain(inputs.iter().map(|input| input.demands));
-        let wish =
-            [terms.not(is_waiting), merged.shows_a_fault(terms, &model[operation], may_go_wrong)];
-        Some(!self.solver.is_possible(&path, terms.all(premises.chain(wish))))
+        let premises = terms.all(self.invariants.iter().map(|(_, holds)| *holds).chain([demands]));
+        let fault = merged.shows_a_fault(terms, &model[operation], may_go_wrong);
+        let seated = sampler?.seating(terms, &[fault, premises], self.bounds.collection, false);
+        Some(
+            !self
+                .solver
+                .is_possible(&path, terms.all([premises, terms.not(is_waiting), fault, seated])),
+        )
     }
 
     pub fn proves(&mut self, goal: &Goal) -> bool {
         !self.solver.is_spent() && self.refutations(goal).is_some()
     }
 
-    /// The fewest premises that rule the goal out, in the words of the spec.
-    pub fn reasons(&mut self, goal: &Goal) -> Vec<String> {
-        let (terms, mut reasons) = (self.terms, IndexSet::new());
-        for (case, claims) in self.refutations(goal).into_iter().flatten() {
-            let mut core = [&self.invariants[..], &case.premises, &claims].concat();
-            let variables = Path { facts: Vec::new(), witness: vec![Value::Null; 0] };
-            let blank = case.path.as_ref().map_or(variables, |path| Path {
-                facts: Vec::new(),
-                witness: path.witness.clone(),
-            });
-            // What is inferred goes first, so that what the user wrote stays where either would do.
-            for index in (0..self.invariants.len()).rev().chain(self.invariants.len()..core.len()) {
-                let kept = std::mem::replace(&mut core[index].1, Term::TRUE);
-                let is_idle = kept == Term::TRUE
-                    || core[index].0.is_some()
-                        && case.path.is_some()
-                        && matches!(
-                            self.solver.ask(&blank, terms.all(core.iter().map(|each| each.1))),
-                            Answer::No
-                        );
-                core[index].1 = if is_idle { Term::TRUE } else { kept };
-            }
-            reasons.extend(
-                core.into_iter().filter(|each| each.1 != Term::TRUE).filter_map(|each| each.0),
-            );
-        }
-        reasons.into_iter().collect()
-    }
-
-    /// For each way to the goal, a step and what it would take, which has been shown impossible.
-    fn refutations(&mut self, goal: &Goal) -> Option<Vec<(Rc<Case>, Vec<Premise>)>> {
-        let mut all = Vec::new();
+    /// Each way to the goal, if all have been shown impossible.
+    pub(super) fn refutations(&mut self, goal: &Goal) -> Option<Vec<Way>> {
+        let is_total = matches!(goal.aim, Aim::Total(..));
         match &goal.aim {
             Aim::End => return None,
-            Aim::Total(..)
-                if goal.operations.iter().any(|id| self.catalogue.model.is_elapse(*id)) =>
+            _ if is_total
+                && goal.operations.iter().any(|id| self.catalogue.model.is_elapse(*id)) =>
             {
                 return None;
             }
-            Aim::Pair(first, second) => all.push(self.pair(*first, *second)?),
-            _ => {
-                for operation in &goal.operations {
-                    let case = self.case(None, *operation)?;
-                    let ways =
-                        ways_to_meet(self.terms, goal, &case.stepped.merged, &case.stepped.notes);
-                    let claims = match ways[..] {
-                        [[guard, hit]] => {
-                            self.worded(&case, guard).into_iter().chain([(None, hit)]).collect()
-                        }
-                        _ => vec![(
-                            None,
-                            self.terms.any(ways.into_iter().map(|way| self.terms.all(way))),
-                        )],
-                    };
-                    all.push((case, claims));
-                }
+            Aim::Pair(first, second) => {
+                let (case, claims) = self.pair(*first, *second)?;
+                return Some(vec![self.refuted(case, claims, true)?]);
             }
+            _ => {}
         }
-        let refuted = all.into_iter().map(|(case, claims)| {
-            if self.is_impossible(&case, &claims) {
-                return Some((case, claims));
-            }
-            let claims = vec![(None, self.has_an_effect(&case, goal.mutant()?)?)];
-            self.is_impossible(&case, &claims).then_some((case, claims))
-        });
-        refuted.collect()
+        let mut refuted = Vec::new();
+        for operation in &goal.operations {
+            let case = self.case(None, *operation)?;
+            let ways = ways_to_meet(self.terms, goal, &case.stepped.merged, &case.stepped.notes);
+            let claims = match ways[..] {
+                [[guard, hit]] => {
+                    self.worded(&case, guard).into_iter().chain([(None, hit)]).collect()
+                }
+                _ => vec![(None, self.terms.any(ways.into_iter().map(|way| self.terms.all(way))))],
+            };
+            // A mutant may allow picks that the model does not, so it has to be judged on those too.
+            let may_pick =
+                goal.mutant().is_some() && !self.catalogue.model[*operation].picks.is_empty();
+            // A total counts every element, and not one witness.
+            let unmet = if may_pick { None } else { self.refuted(case.clone(), claims, !is_total) };
+            refuted.push(unmet.or_else(|| self.without_effect(case, goal.mutant()?))?);
+        }
+        Some(refuted)
     }
 
-    fn is_impossible(&mut self, case: &Case, claims: &[Premise]) -> bool {
-        let all = self.terms.all(claims.iter().map(|claim| claim.1));
-        case.path.as_ref().is_none_or(|path| matches!(self.solver.ask(path, all), Answer::No))
+    /// The way with the seating that it assumes, if it is impossible.
+    fn refuted(
+        &mut self,
+        case: Rc<Case>,
+        mut claims: Vec<Premise>,
+        may_probe: bool,
+    ) -> Option<Way> {
+        let terms = self.terms;
+        let Some(path) = &case.path else { return Some((case, claims)) };
+        let claim = terms.all(claims.iter().map(|claim| claim.1));
+        let about = [claim, terms.all(path.facts.iter().copied())];
+        let sampler = case.stepped.sampler.as_ref()?;
+        let seated = sampler.seating(terms, &about, self.bounds.collection, may_probe);
+        claims.push((None, seated));
+        matches!(self.solver.ask(path, terms.and(claim, seated)), Answer::No)
+            .then_some((case, claims))
     }
 
-    fn pair(&mut self, first: PathId, second: PathId) -> Option<(Rc<Case>, Vec<Premise>)> {
+    fn pair(&mut self, first: PathId, second: PathId) -> Option<Way> {
         let (terms, catalogue) = (self.terms, self.catalogue);
         let paths = [first, second].map(|path| &catalogue.paths[path.0]);
         let cases = [
             self.case(None, paths[0].operation)?,
             self.case(Some(paths[0].operation), paths[1].operation)?,
         ];
-        let each =
-            paths.iter().zip(&cases).zip(["first", "then"]).flat_map(|((path, case), when)| {
-                let claims =
-                    takes(terms, catalogue, path, &case.stepped.merged, &case.stepped.notes);
-                claims
-                    .into_iter()
-                    .map(move |(words, term)| (Some(format!("{when}, {words}")), term))
-            });
-        Some((cases[1].clone(), each.collect()))
-    }
-
-    /// The guard of a note, as the outcomes of the decisions that lead to it.
-    fn worded(&self, case: &Case, guard: Term) -> Vec<Premise> {
-        let (terms, algebra) = (self.terms, Algebra::new(self.terms));
-        let (mut rest, mut premises) = (terms.conjuncts(&guard).to_vec(), Vec::new());
-        for note in &case.stepped.notes {
-            let Some(((id, _), value)) = self
-                .catalogue
-                .decision_probes
-                .iter()
-                .find(|each| *each.1 == note.probe)
-                .zip(note.value.as_ref())
-            else {
-                continue;
-            };
-            let (truth, wording) = (algebra.truth(value), &self.catalogue.model[*id].wording);
-            for (outcome, words) in [
-                (truth.holds, &wording.written),
-                (truth.fails, &wording.denied),
-                (terms.not(truth.holds), &wording.denied),
-            ] {
-                if terms.conjuncts(&outcome).iter().all(|part| rest.contains(part)) {
-                    rest.retain(|part| !terms.conjuncts(&outcome).contains(part));
-                    premises.push((Some(format!("on the way there, `{words}`")), outcome));
-                }
-            }
+        let mut claims = Vec::new();
+        for ((path, case), when) in paths.iter().zip(&cases).zip(["first", "then"]) {
+            let pieces = takes(terms, catalogue, path, &case.stepped.merged, &case.stepped.notes);
+            claims.extend(
+                pieces.into_iter().map(|(words, term)| (Some(format!("{when}, {words}")), term)),
+            );
         }
-        premises.push((
-            Some("the conditions to its left, which short circuit has passed".to_owned()),
-            terms.all(rest),
-        ));
-        premises
-    }
-
-    /// That the mutant's step may differ from the model's, in its answer or in the state after it.
-    fn has_an_effect(&mut self, case: &Case, mutant: &Mutant) -> Option<Term> {
-        let (terms, mut algebra) = (self.terms, Algebra::new(self.terms));
-        let (catalogue, world, bounds) = (self.catalogue, self.world.clone(), self.bounds);
-        let run = |mutant| {
-            step(
-                catalogue,
-                terms,
-                bounds,
-                &world,
-                &case.call,
-                Manner { mutant, takes_one_round: true, ..Manner::default() },
-            )
-        };
-        let usual = case.bare.get_or_init(|| run(None)).as_ref()?;
-        // Where the step itself may be in doubt, so is the mutant's.
-        self.is_impossible(case, &[(None, usual.doubt)]).then_some(())?;
-        let changed = run(Some(mutant.variant))?;
-        let answers = if mutant.only_writes {
-            Term::FALSE
-        } else {
-            terms.or(changed.faults, answers_differ(&mut algebra, &usual.merged, &changed.merged))
-        };
-        let states = states_differ(&mut algebra, &usual.world, &changed.world);
-        Some(terms.any([answers, states, usual.doubt, changed.doubt, algebra.doubt]))
+        // One round of an `elapse` is not all that it writes or reads.
+        if !paths.iter().any(|path| catalogue.model.is_elapse(path.operation)) {
+            let words = "the second step reads something that the first has changed".to_owned();
+            claims.push((Some(words), self.reads_a_change(&cases[0].stepped, &cases[1].stepped)));
+        }
+        Some((cases[1].clone(), claims))
     }
 }

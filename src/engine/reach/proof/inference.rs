@@ -1,5 +1,4 @@
-//! The invariants that have been inferred so far, by the Houdini algorithm: of many guesses, drop those
-//! that some step breaks, until the rest keep one another true.
+//! The invariants that have been inferred so far: the guesses that `houdini` has kept.
 
 use rustc_hash::FxHashSet;
 
@@ -10,7 +9,7 @@ use crate::reach::search::Knowledge;
 use crate::reach::trace::Stepper;
 use mbtgen_core::budget::Phase;
 use mbtgen_core::options::Bounds;
-use mbtgen_smt::solver::{self, Solver};
+use mbtgen_smt::solver::Solver;
 use mbtgen_smt::term::Terms;
 
 /// A class gets at most so many guesses, and more where claims are to be proved.
@@ -74,19 +73,10 @@ impl Inference {
         let is_new = |guess: &Candidate| self.invariants.iter().all(|old| old.key() != guess.key());
         guesses.retain(is_new);
         guesses.extend(self.invariants.iter().cloned());
-        let inductive = solver::in_new_context(|| {
-            let terms = &Terms::default();
-            Induction::new(
-                catalogue,
-                plain,
-                (
-                    Solver::thrifty(terms, effort, allowance).charged_to(budget, Phase::Inference),
-                    self.bounds,
-                ),
-                &[],
-            )
-            .inductive(guesses, plain.operation_ids())
-        });
+        let terms = &Terms::default();
+        let solver = Solver::thrifty(terms, effort, allowance).charged_to(budget, Phase::Inference);
+        let mut induction = Induction::new(catalogue, plain, (solver, self.bounds), (&[], &[]));
+        let inductive = induction.inductive(guesses, plain.operation_ids());
         let new = Vec::from_iter(inductive.into_iter().filter(is_new));
         let has_grown = !new.is_empty();
         self.invariants.extend(new);

@@ -13,12 +13,13 @@ use mbtgen_core::finite::values_of;
 use mbtgen_core::interpret;
 use mbtgen_core::model::Attribute;
 use mbtgen_core::model::{
-    AttributeId, ClassId, Domain, Expr, LiteralId, Model, ObjectId, Primitive, SYSTEM_CLASS, Slot,
-    State, Value, build,
+    AttributeId, ClassId, Domain, Expr, ExprKind, LiteralId, Model, ObjectId, Primitive,
+    SYSTEM_CLASS, Slot, State, Value, build,
 };
 use mbtgen_core::source::Span;
 
 const MOST_STATES: usize = 32;
+const MOST_RELATED: usize = 24;
 /// The guesses about a class rest on at most so many of its objects.
 const MOST_SAMPLES: usize = 1_500;
 
@@ -33,9 +34,30 @@ pub struct Candidate {
     pub counts_objects: bool,
     /// Its place among the claims and lemmas that were given, of which two may have one text.
     pub claim: Option<usize>,
+    pub form: Form,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Condition,
+    /// Besides its condition, no two objects have the same value of this attribute.
+    Key(AttributeId),
 }
 
 impl Candidate {
+    /// For `attribute->size() <= n`: the attribute, and `n`.
+    pub fn bounded_size(&self) -> Option<(AttributeId, usize)> {
+        let ExprKind::Apply(Primitive::AtMost, sides) = &self.condition.kind else { return None };
+        match (&sides[0].kind, &sides[1].kind, &self.attributes[..]) {
+            (ExprKind::Apply(Primitive::Size, read), ExprKind::Constant(most), [attribute])
+                if matches!(read[0].kind, ExprKind::Attribute(..)) =>
+            {
+                Some((*attribute, usize::try_from(most.as_integer()?).ok()?))
+            }
+            _ => None,
+        }
+    }
+
     pub fn key(&self) -> (&str, Option<usize>) {
         (&self.text, self.claim)
     }
@@ -76,6 +98,9 @@ pub fn candidates(
     );
     let mut all = Vec::new();
     for class in (0..model.classes.len()).map(ClassId) {
+        if model.makes(class) {
+            all.extend(about_all_objects(model, class, states));
+        }
         let mut attributes = model[class].attributes.clone();
         attributes.retain(|id| changing.contains(id));
         if attributes.is_empty() || model.initial.instances(model, class).count() >= MOST_SAMPLES {
@@ -111,6 +136,46 @@ pub fn candidates(
     all
 }
 
+/// That there are never more objects than have been seen at once, and that an attribute tells them apart.
+fn about_all_objects(model: &Model, class: ClassId, states: &[&State]) -> Vec<Candidate> {
+    let name = &model[class].name;
+    let guess = |class, text, condition, attributes, form| Candidate {
+        class,
+        text,
+        condition,
+        attributes,
+        counts_objects: true,
+        claim: None,
+        form,
+    };
+    let most = states.iter().map(|state| state.instances(model, class).count()).max().unwrap_or(0);
+    let count = Expr::new(Span::default(), ExprKind::AllInstances(class)).with(Primitive::Size);
+    let text = format!("`{name}.allInstances()->size() <= {most}`");
+    let condition = count.at_most(constant(Value::integer(most)));
+    let mut guesses = vec![guess(SYSTEM_CLASS, text, condition, Vec::new(), Form::Condition)];
+    for attribute in model[class].attributes.iter().copied() {
+        let is_distinct = |state: &&State| {
+            let mut seen = FxHashSet::default();
+            state.instances(model, class).all(|id| seen.insert(state.field(model, id, attribute)))
+        };
+        let may_be_key = matches!(
+            model[attribute].domain.bare(),
+            Domain::Integer | Domain::Range(..) | Domain::String
+        );
+        if may_be_key && states.iter().all(is_distinct) {
+            let text = format!("`{name}.allInstances()->isUnique({})`", model[attribute].name);
+            guesses.push(guess(
+                class,
+                text,
+                constant(Value::Boolean(true)),
+                vec![attribute],
+                Form::Key(attribute),
+            ));
+        }
+    }
+    guesses
+}
+
 fn read(attribute: AttributeId) -> Expr {
     build::local(Slot(0), Span::default()).read(attribute)
 }
@@ -124,6 +189,7 @@ impl Guesser<'_> {
         Candidate {
             class: self.class,
             claim: None,
+            form: Form::Condition,
             text,
             condition,
             attributes,
@@ -304,7 +370,9 @@ impl Guesser<'_> {
             if case.is_some() {
                 continue;
             }
-            for other in self.measures.iter().filter(|other| other.attribute != measure.attribute) {
+            // Pairs of numbers grow with the square, and would crowd out the bounds of the later ones.
+            let others = self.measures.iter().filter(|_| self.measures.len() <= MOST_RELATED);
+            for other in others.filter(|other| other.attribute != measure.attribute) {
                 let relations = match (measure.is_countdown, other.is_countdown) {
                     (true, true) => leads(self.model, measure, other),
                     (false, true) => Vec::new(),

@@ -1,17 +1,20 @@
 //! Proves that no sequence of any length meets a goal.
 //!
-//! `invariants` guesses candidates from the states seen, as Daikon does. `inference` keeps those that
+//! `invariants` guesses candidates from the states seen, as Daikon does. `houdini` keeps those that
 //! are inductive together, which is the Houdini algorithm. With them, `induction` shows that no step
 //! meets a goal. Where the states are few, `table` visits them all with every call, or `exhaustion`
 //! with open inputs.
 //!
 //! Every step here covers more than can happen, so "no" is a proof and "maybe" says nothing.
 
+mod effects;
 mod exhaustion;
+mod houdini;
 mod induction;
 mod inference;
 mod invariants;
 pub mod nulls;
+mod reasons;
 mod table;
 mod world;
 
@@ -19,11 +22,13 @@ use super::catalogue::Catalogue;
 pub use exhaustion::{Exhausted, exhaust};
 pub use induction::Induction;
 pub use inference::Inference;
-pub use invariants::Candidate;
-use mbtgen_core::model::ProbeId;
+pub use invariants::{Candidate, Form as CandidateForm};
+use mbtgen_core::model::{AttributeId, ObjectId, ProbeId};
 use mbtgen_core::options::Bounds;
 use mbtgen_smt::solver::Path;
-use mbtgen_smt::symbolic::{Call, Chooser, Executor, Merged, Note, Reach, Stop, Stopped, World};
+use mbtgen_smt::symbolic::{
+    Call, Chooser, Executor, Merged, Note, Reach, Sampler, Stop, Stopped, World,
+};
 use mbtgen_smt::term::{Sort, Term, Terms};
 pub use table::tabulate;
 
@@ -53,6 +58,8 @@ struct Stepped {
     /// Where this holds, some value of the step was in doubt.
     doubt: Term,
     work: usize,
+    sampler: Option<Sampler>,
+    reads: Vec<(Term, Option<(ObjectId, AttributeId)>)>,
 }
 
 /// How to run a step.
@@ -62,6 +69,8 @@ struct Manner<'a> {
     mutant: Option<ProbeId>,
     unknowns: Option<&'a mut Path>,
     takes_one_round: bool,
+    sampler: Option<Sampler>,
+    records_reads: bool,
 }
 
 fn step(
@@ -78,12 +87,23 @@ fn step(
         (manner.demand, manner.mutant, Some(Term::FALSE));
     (executor.most_terms, executor.takes_one_round) =
         (super::MOST_TERMS, manner.takes_one_round && !catalogue.model.clock.minds_whole_waits);
+    (executor.sampler, executor.reads) = (manner.sampler, manner.records_reads.then(Vec::new));
     executor.merges_rounds = !world.is_known();
     let merged = executor.merged_step(call).ok()?;
     let (faults, doubt) = (terms.any(executor.faults), executor.probing.doubt?);
     let (notes, world, work) = (executor.probing.notes, executor.world, executor.work);
     let sure_faults = terms.any(executor.probing.sure_faults);
-    Some(Stepped { merged, notes, world, faults, sure_faults, doubt, work })
+    Some(Stepped {
+        merged,
+        notes,
+        world,
+        faults,
+        sure_faults,
+        doubt,
+        work,
+        sampler: executor.sampler,
+        reads: executor.reads.unwrap_or_default(),
+    })
 }
 
 impl Stepped {

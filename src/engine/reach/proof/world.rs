@@ -1,21 +1,24 @@
 //! A state that stands for all that the model could be in.
 //!
-//! It has the initial objects, and a few spare ones for their references to lead to. Whatever
-//! else could exist is in doubt.
+//! It has the initial objects, and a few spare ones: for their references to lead to, and as a sample of
+//! those that steps have made. Whatever else could exist is in doubt.
 
 use rustc_hash::FxHashSet;
 
 use super::nulls::Flow;
+use mbtgen_core::limits::COLLECTION_SIZE;
 use mbtgen_core::model::{
     AttributeId, ClassId, Domain, ExprKind, Footprint, Kind, Model, Object, ObjectId, Post, Role,
 };
 use mbtgen_smt::solver::Path;
-use mbtgen_smt::symbolic::{Algebra, Input, Symbolic, World};
+use mbtgen_smt::symbolic::{Algebra, Input, Sampler, Symbolic, World};
 use mbtgen_smt::term::{Sort, Term, Terms};
 
 /// The attributes of a class with more objects than this are in doubt, as are the references to it.
 const MOST_OBJECTS: usize = 16;
 const MOST_SPARES: usize = 6;
+/// So many of the classes that steps make get objects for the seats of a sample.
+const MOST_SAMPLED_CLASSES: usize = 3;
 
 /// What steps can change.
 #[derive(Default)]
@@ -24,6 +27,8 @@ struct Changes {
     stored: FxHashSet<AttributeId>,
     made: FxHashSet<ClassId>,
     deleted: FxHashSet<ClassId>,
+    /// The classes whose `allInstances` some operation reads.
+    listed: FxHashSet<ClassId>,
 }
 
 /// Types are checked when an `elapse` is over, so between its timers what it writes may lie outside them.
@@ -32,13 +37,14 @@ pub struct Wait<'a> {
     pub writes: &'a Footprint,
 }
 
-/// Also gives what the types demand of the open values.
+/// Also gives what the types demand of the open values. Each collection has so many items, or as many
+/// as it is known to hold at most.
 pub fn any_state(
     model: &Model,
     terms: &Terms,
-    most_elements: usize,
+    (seats, sizes): (usize, &[(AttributeId, usize)]),
     wait: Option<Wait<'_>>,
-    facts: &mut Path,
+    (facts, sampler): (&mut Path, &mut Sampler),
 ) -> (World, Term) {
     let changes = Changes::of(model);
     let classes = || (0..model.classes.len()).map(ClassId);
@@ -65,10 +71,17 @@ pub fn any_state(
     if references.len() > MOST_SPARES {
         doubted.extend(references.drain(..).map(|reference| reference.0));
     }
-    for class in references.iter().flat_map(|reference| {
+    let referred = references.iter().flat_map(|reference| {
         classes()
             .filter(|class| changes.made.contains(class) && model.is_kind_of(*class, reference.1))
-    }) {
+    });
+    let is_listed =
+        |class: ClassId| model.lineage(class).any(|base| changes.listed.contains(&base));
+    let sampled = classes()
+        .filter(|class| changes.made.contains(class) && !is_crowded[class.0] && is_listed(*class));
+    let sampled = Vec::from_iter(sampled.take(MOST_SAMPLED_CLASSES));
+    for class in referred.chain(sampled.iter().flat_map(|class| std::iter::repeat_n(*class, seats)))
+    {
         world.objects.add(Object {
             class,
             alive: Term::TRUE,
@@ -100,6 +113,8 @@ pub fn any_state(
         for (attribute, field) in model[class].attributes.iter().zip(&mut object.fields) {
             if is_spare || changes.stored.contains(attribute) && !doubted.contains(attribute) {
                 let new_variable = &mut |sort, range| facts.new_variable(terms, sort, range);
+                let size = sizes.iter().find(|(bounded, _)| bounded == attribute);
+                let most_elements = size.map_or(seats, |(_, size)| seats.max(*size));
                 let mut any_value = |domain: &Domain| {
                     let open = Input::stored(
                         model,
@@ -113,7 +128,7 @@ pub fn any_state(
                     open.value
                 };
                 let domain = &model[*attribute].domain;
-                *field = any_value(domain);
+                *field = sampler.sampled(terms, &any_value(domain));
                 if let Some((wait, flow)) = &wait
                     && model[*attribute].role == Role::Written
                     && wait.writes.attributes.contains(attribute)
@@ -133,6 +148,11 @@ pub fn any_state(
     world.cast_doubt(terms, None, Term::of(loses_many));
     world.open_classes =
         classes().filter(|class| changes.made.contains(class) || is_crowded[class.0]).collect();
+    for class in sampled {
+        let hidden =
+            facts.new_variable(terms, Sort::Integer, Some((0.into(), COLLECTION_SIZE.into())));
+        world.sampled_classes.extend(sampler.new_source().map(|sources| (class, hidden, sources)));
+    }
     (world, terms.all(demands))
 }
 
@@ -164,6 +184,13 @@ impl Changes {
     fn of(model: &Model) -> Self {
         let mut changes = Self::default();
         for operation in &model.operations {
+            for expr in operation.expressions() {
+                model.walk_with_defs(expr, &mut |part| {
+                    if let ExprKind::AllInstances(class) = part.kind {
+                        changes.listed.insert(class);
+                    }
+                });
+            }
             let mut new = FxHashSet::default();
             operation.post.walk(&mut |post| match post {
                 Post::Create(slot, class, _) => {

@@ -129,6 +129,7 @@ impl<'a> Worker<'a> {
             let is_mutant = self.stepper.catalogue[goal].mutant().is_some();
             distance = if Some(goal) == self.target { of_goal } else { distance };
             match (of_goal, is_mutant) {
+                (INFECTED, true) if self.allowance.is_spent() => {}
                 (0.0, _) => self.meet(goal, &trace),
                 (INFECTED, true) if Some(goal) == self.target => self.note(
                     goal,
