@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::arguments::Check;
-use super::{Outcome, Status, load, print, report, require_no_errors};
+use super::{Outcome, Status, heartbeat, load, print, report, require_no_errors};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::model::{
@@ -61,7 +61,8 @@ pub fn run(session: &mut Session, arguments: &Check) -> Outcome {
         let falls_short = selection.reductions.iter().any(Reduction::falls_short);
         return Ok(Status::inconclusive_if(falls_short));
     }
-    let Faults { mut diagnostics, length, unseen } = seek_faults(model, &session.sources, options);
+    let Faults { mut diagnostics, length, unseen } =
+        heartbeat::during(options.budget, || seek_faults(model, &session.sources, options));
     let is_too_large = work_of_analysis(model) > ANALYSED_WORK;
     let charts = (!model.charts.is_empty() && !is_too_large)
         .then(|| mbtgen_engine::fsm::survey(model, &session.sources, options));

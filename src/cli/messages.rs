@@ -24,6 +24,10 @@ pub fn choose(format: Format) {
     FORMAT.get_or_init(|| format);
 }
 
+pub fn are_for_people() -> bool {
+    !matches!(FORMAT.get(), Some(Format::Json))
+}
+
 pub fn print_diagnostics(session: &Session, diagnostics: &[Diagnostic]) {
     // There is nowhere left to report that standard error is closed.
     _ = match FORMAT.get() {

@@ -9,6 +9,7 @@ mod explain;
 mod export;
 mod generate;
 mod goals;
+mod heartbeat;
 mod import;
 mod init;
 mod load;

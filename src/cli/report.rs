@@ -31,7 +31,8 @@ pub fn select_with_progress(session: &Session, blocks: &[Block], options: Option
             bar.set_message(format!("{}: {tests}", reduction.set.escape_debug()));
         }
     };
-    let selection = select::select(&session.model, &session.sources, blocks, options, &progress);
+    let select = || select::select(&session.model, &session.sources, blocks, options, &progress);
+    let selection = super::heartbeat::during(options.budget, select);
     bar.finish_and_clear();
     selection
 }

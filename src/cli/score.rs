@@ -68,7 +68,8 @@ pub fn goals_of(
     tests: &[Vec<Call>],
 ) -> Outcome<Vec<Report>> {
     let block = Block { oracle, ..load::default_block(session) };
-    cover::score(&session.model, &session.sources, &block, options, tests).map_err(|faults| {
+    let score = || cover::score(&session.model, &session.sources, &block, options, tests);
+    super::heartbeat::during(options.budget, score).map_err(|faults| {
         require_no_errors(session, &faults).err().unwrap_or(super::Stop::Reported)
     })
 }

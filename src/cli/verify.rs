@@ -39,7 +39,8 @@ pub fn run(session: &mut Session, arguments: &Verify) -> Outcome {
     let (model, sources) = (&session.model, &session.sources);
     arguments.limits.budget_or(BUDGET_UNITS);
     let options = arguments.limits.options(&arguments.settings);
-    let decisions = verify::decide(model, sources, options, arguments.depth.into());
+    let decide = || verify::decide(model, sources, options, arguments.depth.into());
+    let decisions = super::heartbeat::during(options.budget, decide);
     let is_faulty = decisions.iter().any(|decision| {
         matches!(decision.kind, Kind::Invariant | Kind::Faults)
             && decision.verdict == Verdict::Fails

@@ -43,7 +43,8 @@ impl Harness<'_> {
             waited_ms: if problem.is_late { self.head.oracle.timeout_ms } else { 0 },
             harness: self,
             spec,
-            opener: Opener::new(spec.model, spec.rules, &terms, spec.options.solving()),
+            opener: Opener::new(spec.model, spec.rules, &terms, spec.options.solving())
+                .following_equal_values(),
             has_reals: computes_reals(spec.model),
             best: problem.clone(),
             steps: 0,

@@ -103,7 +103,8 @@ pub fn mutant_step(
     machine.work = limits::STEP_WORK.saturating_sub(8 * usual_work + SPARE_WORK);
     let start = machine.work;
     let step = machine.step(call, Decomposition::None);
-    (step, machine.work - start)
+    let work = machine.work - start;
+    (step.map(|step| Step { work, ..step }), work)
 }
 
 impl Machine<'_, '_> {

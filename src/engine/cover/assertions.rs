@@ -56,7 +56,7 @@ pub fn exercise_all(
         let given = Vec::from_iter(given.map(Test::calls));
         let Exercised { mut reports, added } = exercise(job, block, assertion, &given, rest);
         for calls in &added {
-            partitioner.add_sequence(calls, None)?;
+            partitioner.add_sequence(calls)?;
         }
         let mut taken = Vec::new();
         for report in &mut reports {

@@ -21,8 +21,11 @@ const ENOUGH_TESTS: usize = 256;
 pub fn choose(stepper: &Stepper<'_>, tests: &[Vec<Call>], keeps_all: bool) -> Vec<(usize, Plan)> {
     if keeps_all {
         let goals = Vec::from_iter(stepper.catalogue.asked());
-        let plan =
-            |calls: &Vec<Call>| Plan { calls: calls.clone(), goals: goals.clone(), crowded: None };
+        let plan = |calls: &Vec<Call>| Plan {
+            calls: calls.clone(),
+            goals: goals.clone(),
+            ..Plan::default()
+        };
         return tests.iter().map(plan).enumerate().collect();
     }
     let plans = stepper.budget.timed(stepper.phase, || in_parallel(|| greedily(stepper, tests)));
@@ -53,7 +56,7 @@ fn greedily(stepper: &Stepper<'_>, tests: &[Vec<Call>]) -> Vec<Plan> {
         for others in &mut met {
             others.retain(|goal| !taken.contains(goal));
         }
-        chosen.push(Plan { calls: tests[best].clone(), goals, crowded: None });
+        chosen.push(Plan { calls: tests[best].clone(), goals, ..Plan::default() });
     }
     pack::drop_redundant(stepper, &mut chosen, stepper.budget.share(20));
     chosen

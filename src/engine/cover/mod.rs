@@ -6,6 +6,7 @@
 
 mod assertions;
 pub(crate) mod choice;
+mod exposure;
 mod report;
 
 use rustc_hash::FxHashSet;
@@ -27,7 +28,7 @@ use mbtgen_core::model::Model;
 use mbtgen_core::model::hypothesis::{Block, GoalKind};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
-use mbtgen_suite::Test;
+use mbtgen_suite::{Test, replayed};
 use report::reports;
 pub use report::{Report, Status};
 
@@ -121,10 +122,11 @@ fn meet_goals(
         }
         let budget = job.options.budget;
         budget.top_up(budget.limit() / 100 * LEAST_WRITING_PERCENT);
-        let steps = plans.iter().map(|plan| plan.calls.len() as u64).sum::<u64>();
-        partitioner.writer.open_each_step_within(budget.left() / steps.max(1));
+        let unopened = plans.iter().filter(|plan| plan.opened.is_none());
+        let steps = unopened.map(|plan| plan.calls.len() as u64).sum::<u64>();
+        partitioner.writer.work_per_step = budget.left() / steps.max(1);
         for plan in &plans {
-            partitioner.add_sequence(&plan.calls, plan.crowded.clone())?;
+            partitioner.add_plan(plan)?;
         }
         reports = self::reports(&problem, &reached, &block.name, &plans, first);
         for report in &mut reports {
@@ -181,14 +183,22 @@ fn packed(
     let crowds = std::mem::take(&mut reached.crowds);
     let budget = stepper.budget;
     budget.top_up(budget.limit() / 100 * LEAST_PACKING_PERCENT);
-    let risks = |calls: &[Call], work_per_step| {
-        mbtgen_smt::open::risks(job.model, &block.oracle, job.options, (calls, work_per_step))
+    let open = |calls: &[Call], work_per_step| {
+        let steps =
+            Vec::from_iter(replayed(job.model, calls).into_iter().flatten().map(|step| step.0));
+        mbtgen_smt::open::opened(
+            job.model,
+            &block.oracle,
+            job.options,
+            (&steps, &[]),
+            work_per_step,
+        )
     };
     let pack = || {
         let mut plans = match fsm::toured(stepper, reached) {
             Some(tour) => tour,
             None if problem.model.has_picks() => {
-                pack::pack_surely(stepper, reached.witnesses(), crowds, budget.share(60), risks)
+                pack::pack_surely(stepper, reached.witnesses(), crowds, budget.share(60), open)
             }
             None => pack::pack(stepper, reached.witnesses(), crowds, budget.share(80)),
         };

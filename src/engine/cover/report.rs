@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::exposure::{Exposer, Exposure};
 use crate::pack::Plan;
 use crate::reach::catalogue::{Edit, GoalId};
 use crate::reach::trim::Trimmer;
@@ -12,12 +13,12 @@ use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{Name, OperationId};
 use mbtgen_core::source::Span;
-use mbtgen_smt::oracle::Oracle;
 use mbtgen_smt::term::Terms;
 
 const EXPLAINED: &str =
     "it changes an answer of a test, but other picks of the system explain that answer";
 
+const PERHAPS_EXPLAINED: &str = "it changes an answer of a test, but the solver could not tell whether other picks of the system explain that answer; `--budget` and `--effort` let it try longer";
 const OMITTED: &str = "there are too many to seek them all; `--budget` takes more of them";
 
 pub struct Report {
@@ -129,25 +130,17 @@ fn reports_here(
     let mut reasons = reached.reasons(&Vec::from_iter(asked.iter().copied().filter(needs_reasons)));
     let is_whole = matcher.scope.occurs.iter().all(|occurs| *occurs);
     let terms = Terms::default();
-    let mut oracle = model
-        .has_picks()
-        .then(|| Oracle::new(model, matcher.rules(), &terms, reached.options().solving()));
-
+    let mut exposer = model.has_picks().then(|| Exposer::new(&stepper, &terms, reached.options()));
     let mut reports = Vec::new();
     for id in asked {
         let goal = &catalogue[id];
         let (mut is_dead_code, mut is_cut_short) = (false, false);
         let status = if let Some(place) = meeting.get(&id) {
-            let is_explained = match &mut oracle {
-                Some(oracle) if goal.mutant().is_some() => {
-                    !stepper.is_exposed(id, &plans[*place].calls, oracle)
-                }
-                _ => false,
-            };
-            if is_explained {
-                Status::Unreached(EXPLAINED.to_owned())
-            } else {
-                Status::Covered(first + place)
+            let exposer = exposer.as_mut().filter(|_| goal.mutant().is_some());
+            match exposer.map(|exposer| exposer.exposure(id, &plans[*place].calls)) {
+                None | Some(Exposure::Rejected) => Status::Covered(first + place),
+                Some(Exposure::Explained) => Status::Unreached(EXPLAINED.to_owned()),
+                Some(Exposure::Unknown) => Status::Unreached(PERHAPS_EXPLAINED.to_owned()),
             }
         } else {
             match reached.outcome(id) {

@@ -146,7 +146,7 @@ impl Graph {
                     }
                     goals.extend(self.edges[*edge].goals.iter().filter(|goal| met.insert(**goal)));
                 }
-                plans.push(Plan { calls: self.calls(&edges[..length]), goals, crowded: None });
+                plans.push(Plan { calls: self.calls(&edges[..length]), goals, ..Plan::default() });
             }
         }
         plans

@@ -17,6 +17,7 @@ use mbtgen_core::budget::{Phase, Share};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Name;
 use mbtgen_smt::solver::KeptContext;
+use mbtgen_suite::Opened;
 
 /// A test grows past this length only where that saves many steps.
 pub const READABLE: usize = 30;
@@ -40,17 +41,19 @@ pub struct Plan {
     pub goals: Vec<GoalId>,
     /// The collection that it fills and works on, if that is what it is there for.
     pub crowded: Option<Name>,
+    /// How its steps follow the system's picks, if that has been worked out.
+    pub opened: Option<Vec<Option<Opened>>>,
 }
 
 /// Like `pack`, but a step that the system's picks may well leave without a path holds up only the
-/// goals that have no other way, and such steps do not pile up in one test. `risks` gives their places,
-/// and is told the work that it may spend on each step.
+/// goals that have no other way, and such steps do not pile up in one test. `open` tells which they are,
+/// and is given the work that it may spend on each step.
 pub fn pack_surely(
     stepper: &Stepper<'_>,
     mut witnesses: Vec<Witness>,
     mut crowds: Vec<Crowd>,
     share: Share<'_>,
-    risks: impl Fn(&[Call], u64) -> Vec<usize> + Sync,
+    open: impl Fn(&[Call], u64) -> Vec<Option<Opened>> + Sync,
 ) -> Vec<Plan> {
     let trimmer = trimmers(stepper, share.share(15), witnesses.len());
     witnesses.par_iter_mut().for_each_init(&trimmer, |trimmer, (goal, calls)| {
@@ -68,9 +71,15 @@ pub fn pack_surely(
         let steps = packed.iter().map(|plan| plan.calls.len() as u64).sum::<u64>();
         let per_step = share.share(60).left() / steps.max(1);
         let cut_at_risk = |plan: &mut Plan| {
-            if let Some(&risk) = risks(&plan.calls, per_step).get(allowed) {
-                plan.calls.truncate(risk);
-                plan.goals = trimmer().met(&plan.calls, &plan.goals);
+            let opened = open(&plan.calls, per_step);
+            let is_risky =
+                |place: &usize| opened[*place].as_ref().is_some_and(|step| step.is_risky);
+            match (0..opened.len()).filter(is_risky).nth(allowed) {
+                Some(risk) => {
+                    plan.calls.truncate(risk);
+                    plan.goals = trimmer().met(&plan.calls, &plan.goals);
+                }
+                None => plan.opened = Some(opened),
             }
         };
         let size = packed.len().div_ceil(contexts.len()).max(1);
@@ -85,7 +94,7 @@ pub fn pack_surely(
         plans.append(&mut packed);
     }
     let alone = shrunk(stepper, witnesses, share.share(50)).into_iter();
-    let alone = alone.map(|(goal, calls)| Plan { calls, goals: vec![goal], crowded: None });
+    let alone = alone.map(|(goal, calls)| Plan { calls, goals: vec![goal], ..Plan::default() });
     let mut alone = Vec::from_iter(alone);
     drop_redundant(stepper, &mut alone, share);
     plans.append(&mut alone);
@@ -101,7 +110,7 @@ pub fn pack(
     let mut crowded = Vec::new();
     for Crowd { name, calls } in crowds {
         let goals = take_met(stepper, &calls, &mut witnesses);
-        crowded.push(Plan { calls, goals, crowded: Some(name) });
+        crowded.push(Plan { calls, goals, crowded: Some(name), opened: None });
     }
     // Loops come last, so that a short test meets each goal that it can.
     let mut looping = Vec::from_iter(witnesses.extract_if(.., |(_, calls)| has_loop(calls)));

@@ -22,6 +22,7 @@ mod subdomains;
 mod variants;
 mod writer;
 
+use crate::pack::Plan;
 use crate::select::{Progress, Reduction};
 pub use breadth::{Enumerated, shortest};
 use explore::Explorer;
@@ -34,7 +35,6 @@ use mbtgen_core::budget::Phase;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Model;
-use mbtgen_core::model::Name;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::options::Options;
 use mbtgen_smt::term::Terms;
@@ -162,10 +162,14 @@ impl<'a> Partitioner<'a> {
     }
 
     /// Adds a test that makes just these calls, and seeks faults of the spec along it.
-    pub fn add_sequence(&mut self, calls: &[Call], crowded: Option<Name>) -> Halted<()> {
-        let steps = self.writer.replayed(calls)?;
-        self.fault_survey.along(&mut self.explorer, calls, &steps)?;
-        self.writer.add_planned(steps, crowded, self.explorer.findings)
+    pub fn add_sequence(&mut self, calls: &[Call]) -> Halted<()> {
+        self.add_plan(&Plan { calls: calls.to_vec(), ..Plan::default() })
+    }
+
+    pub fn add_plan(&mut self, plan: &Plan) -> Halted<()> {
+        let steps = self.writer.replayed(&plan.calls)?;
+        self.fault_survey.along(&mut self.explorer, &plan.calls, &steps)?;
+        self.writer.add_planned(steps, plan, self.explorer.findings)
     }
 
     /// Finds the faults that only some inputs of two or three first steps show.

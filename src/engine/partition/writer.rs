@@ -17,8 +17,8 @@ use mbtgen_smt::open::{Opener, Restriction, Sightings};
 use mbtgen_suite::names::Draft;
 use mbtgen_suite::{Step, Test, describe_call};
 
+use crate::pack::Plan;
 use crate::reach::position::sightings;
-use mbtgen_core::budget::Phase;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::model::{Decomposition, Model};
 use mbtgen_core::options::Options;
@@ -35,6 +35,8 @@ pub(crate) struct TestWriter<'a> {
     /// Tests share their equal steps.
     steps_seen: FxHashMap<(Call, Response, DecisionPath), Arc<Step>>,
     last_test: Vec<Replayed>,
+    /// What it may spend on making a step of a planned test follow the system's picks.
+    pub work_per_step: u64,
     pub tests: &'a mut Vec<Test>,
 }
 
@@ -55,13 +57,9 @@ impl<'a> TestWriter<'a> {
             opener,
             steps_seen: FxHashMap::default(),
             last_test: Vec::new(),
+            work_per_step: u64::MAX,
             tests,
         }
-    }
-
-    /// The work that it may spend on making a step follow the system's picks.
-    pub fn open_each_step_within(&mut self, work: u64) {
-        self.opener.spend_per_step(work);
     }
 
     /// Each undecided sub-domain takes the room of a test.
@@ -98,11 +96,11 @@ impl<'a> TestWriter<'a> {
     pub fn add_planned(
         &mut self,
         steps: Vec<Replayed>,
-        crowded: Option<Name>,
+        plan: &Plan,
         findings: &mut Findings,
     ) -> Halted<()> {
         let Self { model, block, options, .. } = *self;
-        let set = block.name.clone();
+        let (set, crowded) = (block.name.clone(), plan.crowded.clone());
         let name =
             Draft::for_goals(model, &set, steps.iter().map(|(step, _)| step), crowded.as_deref());
         let formula =
@@ -113,9 +111,11 @@ impl<'a> TestWriter<'a> {
             false => Sightings::new(),
         };
         let restrictions = Restriction::all(block, &sightings);
-        let opened = options
-            .budget
-            .timed(Phase::Opening, || self.opener.open(&observed, None, &restrictions));
+        let is_as_planned = observed.len() == steps.len() && restrictions.is_empty();
+        let opened = plan.opened.clone().filter(|_| is_as_planned).unwrap_or_else(|| {
+            let test = (&observed[..], &restrictions[..]);
+            mbtgen_smt::open::opened(model, &block.oracle, options, test, self.work_per_step)
+        });
         self.tests.push(Test { name, set, valid: true, formula, steps: observed, crowded, opened });
         self.require_room(0)
     }

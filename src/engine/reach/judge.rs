@@ -9,7 +9,6 @@ use mbtgen_core::interpret::{self, Call, Faulty, Response, Step};
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Decomposition, Footprint, Model, ProbeId, State, Value};
-use mbtgen_smt::oracle::{Judgement, Oracle};
 use mbtgen_suite::compare::agree;
 
 /// A Real has to differ by this much, times its size, to count: well over the oracle's tolerance.
@@ -108,7 +107,9 @@ impl Stepper<'_> {
             return Sight::Shows;
         };
         if step.is_dropped {
-            return Sight::Hides(None);
+            // It has got past the `pre`, so it does not refuse, whatever else it might pick.
+            let is_refused = taken.response == Response::Refused;
+            return if is_refused { Sight::Shows } else { Sight::Hides(None) };
         }
         if !self.looks_alike(call, &taken.response, &step.response) {
             let is_explained = self.other_picks_explain(taken, &step.response);
@@ -117,44 +118,42 @@ impl Stepper<'_> {
         if let Some(mutant) =
             mutant.filter(|mutant| mutant.only_writes && step.response == Response::Refused)
         {
-            step = run(Some(mutant.variant)).unwrap_or(step);
+            step = run(Some(mutant.variant)).ok().filter(|step| !step.is_dropped).unwrap_or(step);
         }
         let apart = footprint_of_differences(self.plain, &taken.trace.state, &step.state);
         Sight::Hides((!apart.is_empty()).then_some((step.state, apart)))
     }
 
-    /// Whether the oracle rejects the mutant's answers. What the system picked in earlier steps and
-    /// has not shown may explain answers that differ from the planned ones.
-    pub fn is_exposed(&self, goal: GoalId, calls: &[Call], oracle: &mut Oracle<'_>) -> bool {
-        let mut state = self.plain.initial.clone();
-        oracle.reset();
+    /// What a test would see of the mutant. There is nothing if it fails by itself, or gets past a
+    /// `pre` that stops the model with nothing to pick.
+    pub fn mutants_answers(&self, goal: GoalId, calls: &[Call]) -> Option<Vec<(Call, Response)>> {
+        let (mut state, mut usual_state) = (self.plain.initial.clone(), self.plain.initial.clone());
+        let mut answers = Vec::new();
         for call in calls {
             let mutant = self.mutant_of(goal, call);
-            let run = |variant| self.mutant_step(&state, call, variant, limits::STEP_WORK / 80);
-            let Ok(mut step) =
+            let usual = self.mutant_step(&usual_state, call, None, limits::STEP_WORK / 80).ok()?;
+            let run = |variant| self.mutant_step(&state, call, variant, usual.work);
+            let mut step =
                 run(mutant.filter(|mutant| !mutant.only_writes).map(|mutant| mutant.variant))
-            else {
-                return true;
-            };
+                    .ok()?;
             let seen = match &step.response {
-                Response::Unassumed => return false,
+                Response::Unassumed if usual.response == Response::Refused => return None,
+                Response::Unassumed => break,
                 Response::Refused => Response::Refused,
                 Response::Accepted(output) => {
                     Response::Accepted(output.observable(self.matcher.rules()))
                 }
             };
-            match oracle.judge(call.without_picks(self.plain), Some(&seen)) {
-                Judgement::Allowed(_) => {}
-                judgement => return matches!(judgement, Judgement::Wrong(_)),
-            }
             if let Some(mutant) =
                 mutant.filter(|mutant| mutant.only_writes && seen == Response::Refused)
             {
-                step = run(Some(mutant.variant)).unwrap_or(step);
+                step =
+                    run(Some(mutant.variant)).ok().filter(|step| !step.is_dropped).unwrap_or(step);
             }
-            state = step.state;
+            answers.push((call.without_picks(self.plain), seen));
+            (state, usual_state) = (step.state, usual.state);
         }
-        false
+        Some(answers)
     }
 
     pub(super) fn mutant_of(&self, goal: GoalId, call: &Call) -> Option<&Mutant> {

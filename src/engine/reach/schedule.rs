@@ -54,7 +54,7 @@ pub struct Seeker<'a> {
     /// The goals that induction has had, with the present invariants.
     tried: FxHashSet<GoalId>,
     solved: FxHashMap<GoalId, Vec<Arc<Trace>>>,
-    /// The solver gets this part of the allowance at its next turn. It shrinks, and fast if in vain.
+    /// The solver gets this part of the allowance at its next turn. It shrinks unless most tries succeed.
     solving_share: u64,
     /// The goals that are not asked for are sought only while one that is asked for is open.
     stops_early: bool,
@@ -230,6 +230,7 @@ impl<'a> Seeker<'a> {
                 plain,
                 (solver, self.inference.bounds),
                 (&[], &self.inference.invariants),
+                &self.inference.sizes(),
             );
             plain.operation_ids().all(|id| induction.is_free_of_faults(id) == Some(true))
         };
@@ -263,12 +264,14 @@ impl<'a> Seeker<'a> {
         let unmet = self.search.unmet().len() as f64 / self.stepper.catalogue.goals.len() as f64;
         (self.tell)(0.9 - 0.9 * unmet.sqrt());
         let steps = (FIRST_STEPS << round.min(8)).min(MOST_STEPS);
-        self.search.allowance = self.share.left() / 3;
+        self.search.allowance = self.share.left() / 5;
+        let before = self.standing();
         let is_hopeful = if round == PROVING_ROUND {
             self.while_inferring(|search| search.pursue(steps))
         } else {
             self.search.pursue(steps)
         };
+        let searchs_yield = self.yield_since(before);
         if !self.faults().is_empty() || self.search.unmet().is_empty() || self.is_content() {
             return false;
         }
@@ -283,11 +286,30 @@ impl<'a> Seeker<'a> {
             return true;
         }
         // The solver may find one large argument that spares a loop.
-        let has_solved = self.solve();
+        let mut has_solved = false;
+        while let before = self.standing()
+            && self.solve()
+        {
+            has_solved = true;
+            if self.yield_since(before) <= searchs_yield {
+                break;
+            }
+        }
         self.search.allowance = self.share.left() / 2;
         let has_leapt = self.search.leap();
         self.search.horizon = self.stepper.matcher.most_plain_steps;
         is_hopeful || has_solved || has_leapt
+    }
+
+    /// The open goals, and the work so far.
+    fn standing(&self) -> (usize, u64) {
+        (self.search.unmet().len(), self.stepper.budget.spent())
+    }
+
+    /// The goals that have been settled for each unit of work.
+    fn yield_since(&self, (open, work): (usize, u64)) -> f64 {
+        let now = self.standing();
+        (open - now.0) as f64 / (now.1 - work + 1) as f64
     }
 
     /// Tries to prove each open goal infeasible.
@@ -367,7 +389,11 @@ impl<'a> Seeker<'a> {
         self.search.absorb(found);
         let wins = (unmet.len() - self.search.unmet().len()) as u64;
         self.stepper.budget.tally("solve: near miss", Tally { tries, steps: 0, wins });
-        self.solving_share += if wins > 0 { 1 } else { 4 };
+        self.solving_share += match wins {
+            0 => 4,
+            _ if 2 * wins < tries => 1,
+            _ => 0,
+        };
         wins > 0
     }
 
@@ -485,6 +511,7 @@ impl<'a> Seeker<'a> {
                 plain,
                 (solver, self.inference.bounds),
                 (goals, &self.inference.invariants),
+                &self.inference.sizes(),
             );
             goals.iter().filter_map(|id| work(&mut induction, *id)).collect()
         };

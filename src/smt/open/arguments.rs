@@ -12,7 +12,7 @@ use crate::symbolic::{
     Algebra, Call, Chooser, Executor, Output, Reach, Shape, Stop, Stopped, Symbolic,
 };
 use crate::term::{Node, Sort, Term, Terms};
-use mbtgen_core::model::{Decomposition, Kind, Name, Value};
+use mbtgen_core::model::{Decomposition, ExprKind, Footprint, Kind, Name, Value};
 use mbtgen_suite::Step;
 
 /// The arguments of so many last steps may change for the sake of one, the fewest first.
@@ -56,13 +56,17 @@ impl Opener<'_> {
         let mut leaves = Vec::new();
         for value in &planned.arguments[..self.model[planned.operation].parameters.len()] {
             lifted(terms, value, &mut Vec::new(), &mut |value| {
-                leaves.push(reference(terms, at, value).unwrap_or_else(|| leaf(terms, value)));
+                leaves.push(
+                    reference(terms, at, value, self.follows_equal_values)
+                        .unwrap_or_else(|| leaf(terms, value)),
+                );
                 leaves[leaves.len() - 1]
             });
         }
         draft.leaves.push(leaves);
         let mut best = None;
-        let windows = if at.seen.is_empty() { &[][..] } else { &WINDOWS };
+        let needs_steering = !at.seen.is_empty() && self.depends_on_picks(draft);
+        let windows = if needs_steering { &WINDOWS[..] } else { &[] };
         for &width in windows {
             draft.revisions += usize::from(width > 1);
             if width > 1 && draft.revisions > REVISIONS {
@@ -97,6 +101,30 @@ impl Opener<'_> {
             }
         }
         first
+    }
+
+    /// Whether the next step, with its arguments as they stand, may go another way than planned.
+    fn depends_on_picks(&self, draft: &Draft<'_>) -> bool {
+        let index = draft.done.len();
+        let (at, planned) = (&draft.before[index], &draft.plan[index].call);
+        if draft.leaves[index].iter().any(|leaf| self.terms.as_constant(*leaf).is_none()) {
+            return true;
+        }
+        let mut reads = Footprint::default();
+        let operation = &self.model[planned.operation];
+        for expr in operation.expressions() {
+            self.model.walk_with_defs(expr, &mut |part| {
+                if let ExprKind::Attribute(_, attribute, _) = part.kind {
+                    reads.add(attribute);
+                }
+            });
+        }
+        at.world.objects.objects().any(|(_, object)| {
+            let mut fields = self.model[object.class].attributes.iter().zip(&object.fields);
+            self.terms.as_constant(object.alive).is_none()
+                || fields
+                    .any(|(id, field)| field.known().is_none() && reads.attributes.contains(id))
+        })
     }
 
     /// The cases for the unknown arguments, and whether they meet all of the goal whatever was picked.
@@ -281,9 +309,9 @@ fn outline(terms: &Terms, output: &Output) -> Vec<Term> {
 }
 
 /// The last variable that was seen with this value, if it is unlikely to be so by chance.
-fn reference(terms: &Terms, at: &Progress, value: &Value) -> Option<Term> {
+fn reference(terms: &Terms, at: &Progress, value: &Value, takes_any: bool) -> Option<Term> {
     let is_telling = match value {
-        Value::Integer(number) => number.unsigned_abs() > TELLING_SIZE.into(),
+        Value::Integer(number) => takes_any || number.unsigned_abs() > TELLING_SIZE.into(),
         Value::String(text) => !text.is_empty(),
         _ => false,
     };

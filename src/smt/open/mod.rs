@@ -27,12 +27,12 @@ use crate::term::{Term, Terms};
 pub use arguments::Written;
 use export::Exporter;
 use mbtgen_core::budget::{Budget, Phase, WORK_PER_EFFORT};
-use mbtgen_core::interpret::{self, Response};
+use mbtgen_core::interpret::Response;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Model, Name, Outline, Value};
 use mbtgen_core::options::{Bounds, Options};
 use mbtgen_suite::open::{Expr, Open};
-use mbtgen_suite::{Opened, Step, replayed};
+use mbtgen_suite::{Opened, Step};
 pub use restriction::{Restriction, Sighting, Sightings};
 
 /// So many times may a test go back to change the arguments of earlier steps.
@@ -47,6 +47,8 @@ pub struct Opener<'t> {
     solver: Solver<'t>,
     bounds: Bounds,
     effort_per_step: u64,
+    /// An argument that equals a value which was seen is that value, however common it is.
+    follows_equal_values: bool,
 }
 
 /// What is known before a step. The path's witness is the plan.
@@ -94,12 +96,12 @@ impl<'t> Opener<'t> {
         let mut solver = Solver::thrifty(terms, share, 0);
         solver.use_string_theory(false);
         let effort_per_step = effort.div_ceil(STEPS_PER_EFFORT).into();
-        Self { model, rules, terms, solver, bounds, effort_per_step }
+        Self { model, rules, terms, solver, bounds, effort_per_step, follows_equal_values: false }
     }
 
-    /// Lowers what a step may cost to this much work.
-    pub fn spend_per_step(&mut self, work: u64) {
-        self.effort_per_step = self.effort_per_step.min(work / WORK_PER_EFFORT).max(1);
+    /// For calls that a system has answered, whose ids may well be as small as 1.
+    pub fn following_equal_values(self) -> Self {
+        Self { follows_equal_values: true, ..self }
     }
 
     pub fn charged_to(self, budget: &'t Budget) -> Self {
@@ -336,20 +338,19 @@ fn near_values(planned: &Value, texts: &[Value]) -> Vec<Value> {
     [texts, &['0', 'a', 'A', 'b'].map(|last| Value::string(format!("{stem}{last}")))].concat()
 }
 
-/// The places of the steps that the system's picks may well leave without a path.
-pub fn risks(
+/// Opens a test on terms of its own, with so much work for each step.
+pub fn opened(
     model: &Model,
     rules: &Rules,
     options: Options,
-    (calls, work_per_step): (&[interpret::Call], u64),
-) -> Vec<usize> {
-    let steps = Vec::from_iter(replayed(model, calls).into_iter().flatten().map(|step| step.0));
+    (steps, restrictions): (&[Arc<Step>], &[Restriction<'_>]),
+    work_per_step: u64,
+) -> Vec<Option<Opened>> {
     let terms = Terms::default();
     let mut opener =
         Opener::new(model, rules, &terms, options.solving()).charged_to(options.budget);
-    opener.spend_per_step(work_per_step);
-    let opened = options.budget.timed(Phase::Opening, || opener.open(&steps, None, &[]));
-    (0..opened.len()).filter(|at| opened[*at].as_ref().is_some_and(|step| step.is_risky)).collect()
+    opener.effort_per_step = opener.effort_per_step.min(work_per_step / WORK_PER_EFFORT).max(1);
+    options.budget.timed(Phase::Opening, || opener.open(steps, None, restrictions))
 }
 
 /// That some values of the variables meet the condition, and whether that is exact.

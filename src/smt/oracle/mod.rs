@@ -17,6 +17,7 @@ use crate::term::{Term, Terms};
 use candidates::Candidate;
 pub use matching::leeway;
 use mbtgen_core::assertion::{Runner, Timing};
+use mbtgen_core::budget::{Budget, Phase};
 use mbtgen_core::interpret::{self, Call, Fault, Faulty, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{DecisionPath, Decomposition, Model, State};
@@ -32,6 +33,8 @@ pub struct Oracle<'t> {
     solver: Solver<'t>,
     bounds: Bounds,
     pub most_tries: usize,
+    /// The effort that it may spend in all, if it is only asked whether answers are wrong.
+    allowance: Option<u64>,
     /// One state that explains the answers. It is the only one unless there are `candidates`, or
     /// an `open` one.
     state: State,
@@ -82,6 +85,7 @@ impl<'t> Oracle<'t> {
             solver: Solver::new(terms, effort),
             bounds,
             most_tries: MOST_TRIES,
+            allowance: None,
             state: model.initial.clone(),
             candidates: Vec::new(),
             which_candidate: None,
@@ -91,6 +95,12 @@ impl<'t> Oracle<'t> {
             pending: Vec::new(),
             runners: Vec::new(),
         }
+    }
+
+    /// It says what else the model could have done only where that costs nothing, and past the allowance
+    /// it leaves unknown whatever needs the solver.
+    pub fn only_rejecting(self, allowance: u64, (budget, phase): (&'t Budget, Phase)) -> Self {
+        Self { allowance: Some(allowance), solver: self.solver.charged_to(budget, phase), ..self }
     }
 
     pub fn watching_assertions(self) -> Self {

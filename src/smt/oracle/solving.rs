@@ -38,6 +38,9 @@ impl Oracle<'_> {
     }
 
     pub(super) fn judge_by_solving(&mut self, call: Call, seen: Option<&Response>) -> Judgement {
+        if self.allowance.is_some_and(|allowance| self.solver.spent() >= allowance) {
+            return Judgement::Unknown(PAST_EFFORT);
+        }
         self.merge_candidates();
         let largest = seen.map_or(0, largest_collection);
         let mut bounds = Bounds { collection: self.bounds.collection.max(largest), ..self.bounds };
@@ -160,6 +163,9 @@ impl Oracle<'_> {
 
     /// For an answer that no pick explains: one thing that the model could have done.
     fn example(&mut self, call: &Call, mut bounds: Bounds) -> Judgement {
+        if self.allowance.is_some() {
+            return Judgement::Wrong(None);
+        }
         for _ in 0..3 {
             let Some((mut path, picks, step)) = self.unfolded(call, bounds, None) else { break };
             let terms = self.solver.terms();

@@ -10,6 +10,7 @@ use mbtgen_core::regex::sample;
 /// Guessing must stay cheaper than asking Z3.
 const VARIABLES: usize = 6;
 const CONSTANTS: usize = 12;
+const WORK_PER_GUESS: usize = 20;
 
 /// The witness meets all of the question but its last term. On success it meets that too.
 pub fn repair(terms: &Terms, question: &[Term], witness: &mut [Value]) -> bool {
@@ -26,6 +27,7 @@ pub fn repair(terms: &Terms, question: &[Term], witness: &mut [Value]) -> bool {
             Sort::String => strings(terms, &parts, witness, old.as_str().unwrap_or_default()),
         };
         for guess in guesses.into_iter().filter(|guess| variable.admits(guess)) {
+            terms.charge(WORK_PER_GUESS + guess.as_str().map_or(0, str::len));
             witness[variable.ordinal] = guess;
             if terms.all_hold(&unmet_first, witness) {
                 return true;

@@ -230,7 +230,7 @@ impl<'t> Solver<'t> {
     }
 
     /// Building terms counts, as well as Z3's own work.
-    fn spent(&self) -> u64 {
+    pub fn spent(&self) -> u64 {
         let work = self.paused_at.unwrap_or(self.terms.work()) - self.others_work;
         self.engine.spent() + work / WORK_PER_EFFORT
     }

@@ -471,7 +471,7 @@ impl<'a> Executor<'a> {
         let value = self.evaluate(expr)?;
         let doubt = std::mem::replace(&mut self.doubt, outer);
         if doubt != Term::FALSE && !self.probing.is_probing {
-            self.doubt_probes_in(expr, doubt);
+            self.doubt_controlled_probes(expr, doubt);
         }
         Ok((value, doubt))
     }

@@ -1,9 +1,13 @@
 //! Runs a model that has probes in it, with all the paths of a step merged into one.
 
+use rustc_hash::FxHashSet;
+
 use super::value::{Algebra, Shape, Symbolic};
 use super::{Call, Doubted, Executor, Output, Stop, Stopped};
 use crate::term::{Sort, Term, Terms};
-use mbtgen_core::model::{Domain, Expr, ExprKind, Gate, Operation, Post, ProbeId, Probed};
+use mbtgen_core::model::{
+    Domain, Expr, ExprKind, Gate, IteratorKind, Operation, Post, Primitive, ProbeId, Probed,
+};
 
 #[derive(Default)]
 pub struct Probing<'a> {
@@ -131,15 +135,16 @@ impl Executor<'_> {
     pub(super) fn probed(&mut self, probed: &Probed) -> Stopped<Symbolic> {
         let terms = self.terms;
         let (mut value, mut doubt) = self.doubted(&probed.inner)?;
-        if doubt != Term::FALSE && !self.probing.is_probing {
-            probed.probes.iter().for_each(|probe| self.note_doubt(probe.id, doubt));
-            if let Some(unknown) = self.unknown_value(&probed.domain) {
-                value = self.algebra.merge(doubt, &unknown, &value);
-                doubt = Term::FALSE;
-            }
+        if doubt != Term::FALSE
+            && !self.probing.is_probing
+            && let Some(unknown) = self.unknown_value(&probed.domain, may_be_null(&probed.inner))
+        {
+            value = self.algebra.merge(doubt, &unknown, &value);
+            doubt = Term::FALSE;
         }
         self.doubt = terms.or(self.doubt, doubt);
-        self.bind(probed.slot, (value.clone(), Term::FALSE));
+        let value_doubt = doubt;
+        self.bind(probed.slot, (value.clone(), value_doubt));
         if self.probing.is_probing {
             return Ok(value);
         }
@@ -153,7 +158,7 @@ impl Executor<'_> {
                 let mut algebra = Algebra::new(terms);
                 let is_same = algebra.identical(&value, &seen);
                 seen = algebra.scalar(terms.not(is_same));
-                doubt = terms.or(doubt, terms.and(self.guard, algebra.doubt));
+                doubt = terms.any([doubt, value_doubt, terms.and(self.guard, algebra.doubt)]);
             }
             self.guarded_acts += 1;
             let note = Note { probe: probe.id, guard: self.guard, value: Some(seen), doubt };
@@ -163,7 +168,7 @@ impl Executor<'_> {
     }
 
     /// Any value of a plain type, `null` and `invalid` included.
-    fn unknown_value(&mut self, domain: &Domain) -> Option<Symbolic> {
+    fn unknown_value(&mut self, domain: &Domain, may_be_null: bool) -> Option<Symbolic> {
         let shape = match domain {
             Domain::Boolean => Shape::Scalar(self.chooser.unknown(Sort::Boolean)?),
             Domain::Integer => Shape::Scalar(self.chooser.unknown(Sort::Integer)?),
@@ -179,7 +184,7 @@ impl Executor<'_> {
             | Domain::Collection(..) => return None,
         };
         let invalid = self.chooser.unknown(Sort::Boolean)?;
-        let null = self.chooser.unknown(Sort::Boolean)?;
+        let null = if may_be_null { self.chooser.unknown(Sort::Boolean)? } else { Term::FALSE };
         Some(self.algebra.value(invalid, self.terms.and_not(null, invalid), shape))
     }
 
@@ -201,6 +206,54 @@ impl Executor<'_> {
                 }
                 _ => {}
             });
+        }
+    }
+
+    /// Like `doubt_probes_in`, for the code that runs only if some value says so. Any other probe is
+    /// passed whatever is in doubt, and knows the doubt about its own value.
+    pub(super) fn doubt_controlled_probes(&mut self, expr: &Expr, doubt: Term) {
+        if self.probing.demand.is_empty() || self.probing.doubt.is_none() {
+            return;
+        }
+        let (model, aliases) = (self.model, self.aliases);
+        let mut pending = vec![expr];
+        let mut seen = FxHashSet::default();
+        while let Some(expr) = pending.pop() {
+            if !seen.insert(std::ptr::from_ref(expr)) {
+                continue;
+            }
+            match &expr.kind {
+                ExprKind::Probed(probed) => pending.push(&probed.inner),
+                ExprKind::Attribute(inner, ..)
+                | ExprKind::IsInstance(inner, _)
+                | ExprKind::Before(inner)
+                | ExprKind::Decision(_, inner) => pending.push(inner),
+                ExprKind::Apply(_, operands) => pending.extend(operands),
+                ExprKind::Alias(index) => pending.push(&aliases[*index]),
+                ExprKind::Let(_, value, body) => pending.extend([&**value, body]),
+                ExprKind::Strict(_, bindings, _) => {
+                    pending.extend(bindings.iter().map(|each| &each.1))
+                }
+                ExprKind::Call(def, arguments, _) if !model[*def].is_recursive => {
+                    pending.extend(arguments.iter().chain([&model[*def].body]));
+                }
+                ExprKind::If(parts) => {
+                    pending.push(&parts[0]);
+                    parts[1..].iter().for_each(|branch| self.doubt_probes_in(branch, doubt));
+                }
+                ExprKind::Logic(_, operands) => {
+                    pending.push(&operands[0]);
+                    self.doubt_probes_in(&operands[1], doubt);
+                }
+                ExprKind::Iterate(iteration) => {
+                    pending.push(&iteration.source);
+                    if let IteratorKind::Fold { initial, .. } = &iteration.iterator {
+                        pending.push(initial);
+                    }
+                    self.doubt_probes_in(&iteration.body, doubt);
+                }
+                _ => self.doubt_probes_in(expr, doubt),
+            }
         }
     }
 
@@ -228,4 +281,18 @@ impl Executor<'_> {
             *all = self.terms.or(*all, self.terms.and(self.guard, doubt));
         }
     }
+}
+
+fn may_be_null(expr: &Expr) -> bool {
+    use Primitive as P;
+    !matches!(
+        expr.kind,
+        ExprKind::Strict(
+            "min" | "max" | "count" | "indexOf" | "includes" | "excludes" | "includesKey",
+            ..
+        ) | ExprKind::Apply(
+            P::Sum | P::Size | P::IsEmpty | P::Add | P::Subtract | P::Multiply | P::Equal,
+            _
+        )
+    )
 }

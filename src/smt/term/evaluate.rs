@@ -8,6 +8,8 @@ use super::{Node, Operator, Term, Terms};
 use mbtgen_core::interpret::primitive::show_real;
 use mbtgen_core::model::Value;
 
+const WORK_PER_STRING: usize = 4;
+
 /// The values of one evaluation, kept between evaluations to spare the allocation.
 #[derive(Default)]
 pub struct Memo {
@@ -51,6 +53,9 @@ impl Terms {
             }
             _ => apply(operator, &operands.iter().map(value).collect::<SmallVec<[Value; 3]>>()),
         };
+        if self.reads_strings(term) {
+            self.charge(WORK_PER_STRING);
+        }
         memo.values[term.index()] = (memo.round, value.clone());
         value
     }

@@ -77,7 +77,7 @@ impl Conformance<'_, '_> {
         }
         for test in tests {
             let calls = Vec::from_iter(test.into_iter().map(|input| alphabet[input].clone()));
-            self.partitioner.add_sequence(&calls, None)?;
+            self.partitioner.add_sequence(&calls)?;
         }
         let what = format!(
             "every machine of up to {} that differs from the model's {} on its {} fails a test",

@@ -46,6 +46,8 @@ impl Induction<'_> {
         if picks {
             let [is_kept, is_still_kept] = [usual, &changed].map(|each| each.merged.is_kept);
             let picks_differ = terms.not(terms.equal(is_kept, is_still_kept));
+            // Where both accept, the one that only writes is the model.
+            let picks_differ = terms.and(picks_differ, Term::of(!mutant.only_writes));
             outcomes_differ = terms.or(picks_differ, terms.and(is_still_kept, outcomes_differ));
         }
         let effect = terms.any([outcomes_differ, usual.doubt, changed.doubt, algebra.doubt]);

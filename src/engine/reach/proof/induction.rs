@@ -13,14 +13,11 @@ use super::{Manner, Open, Stepped, step};
 use crate::reach::MOST_TERMS;
 use crate::reach::catalogue::{Aim, Catalogue, Goal, GoalId, PathId};
 use crate::reach::formulas::{open_call, takes, ways_to_meet};
-use mbtgen_core::model::{ExprKind, Invariant, Model, OperationId, Post, Value};
+use mbtgen_core::model::{AttributeId, ExprKind, Invariant, Model, OperationId, Post, Value};
 use mbtgen_core::options::Bounds;
 use mbtgen_smt::solver::{Answer, Path, Solver};
 use mbtgen_smt::symbolic::{Algebra, Call, Executor, Sampler, Symbolic, World};
 use mbtgen_smt::term::{Sort, Term, Terms};
-
-/// A collection that is known to stay within this size is unrolled whole.
-const LARGEST_UNROLLED: usize = 6;
 
 /// Something that is assumed, with the words for it. Those without words are never left out.
 pub(super) type Premise = (Option<String>, Term);
@@ -59,26 +56,26 @@ pub(super) struct Case {
 pub(super) type Way = (Rc<Case>, Vec<Premise>);
 
 impl<'a> Induction<'a> {
-    /// Only these goals may be asked about. The inferred invariants are assumed.
+    /// Only these goals may be asked about. The inferred invariants are assumed. The collections
+    /// with these sizes are unrolled that far.
     pub fn new(
         catalogue: &'a Catalogue,
         plain: &Model,
         (solver, mut bounds): (Solver<'a>, Bounds),
         (goals, inferred): (&[GoalId], &[Candidate]),
+        sizes: &[(AttributeId, usize)],
     ) -> Self {
         let (terms, mut variables) = (solver.terms(), Path::default());
         let waiting = plain.clock.elapse.map(|id| &catalogue.operations[id.0].writes);
         let is_waiting =
             waiting.map_or(Term::FALSE, |_| variables.new_variable(terms, Sort::Boolean, None));
         let wait = waiting.map(|writes| Wait { is_waiting, writes });
-        let sizes = inferred.iter().filter_map(Candidate::bounded_size);
-        let sizes = Vec::from_iter(sizes.filter(|(_, size)| *size <= LARGEST_UNROLLED));
         bounds.depth = sizes.iter().map(|(_, size)| size + 1).fold(bounds.depth, usize::max);
         let mut sampler = Sampler::new(terms, &mut variables);
         let (world, demands) = any_state(
             plain,
             terms,
-            (bounds.collection, &sizes),
+            (bounds.collection, sizes),
             wait,
             (&mut variables, &mut sampler),
         );
@@ -213,7 +210,11 @@ impl<'a> Induction<'a> {
             sampler: Some(sampler),
             records_reads: self.has_pairs && first.is_some(),
         };
-        let stepped = step(self.catalogue, terms, self.bounds, world, &call, manner)?;
+        let stepped = step(self.catalogue, terms, self.bounds, world, &call, manner);
+        if stepped.is_none() && mbtgen_core::budget::knob("why") {
+            eprintln!("WHY too large {} {}", model[operation].name, first.is_some());
+        }
+        let stepped = stepped?;
         let name = &model[operation].name;
         // A later round may have no time left to wait.
         let wait = call.arguments.first().map_or(&Symbolic::INVALID, |argument| &argument.0);
@@ -249,7 +250,12 @@ impl<'a> Induction<'a> {
                 Some(path)
             }
             Answer::No => None,
-            Answer::Unknown => return None,
+            Answer::Unknown => {
+                if mbtgen_core::budget::knob("why") {
+                    eprintln!("WHY unknown premises {name}");
+                }
+                return None;
+            }
         };
         premises.extend(of_call.into_iter().chain(of_outcome));
         Some(Case { call, stepped, premises, path, called, bare: OnceCell::new() })
@@ -281,7 +287,17 @@ impl<'a> Induction<'a> {
     }
 
     pub fn proves(&mut self, goal: &Goal) -> bool {
-        !self.solver.is_spent() && self.refutations(goal).is_some()
+        let failures = self.solver.failures();
+        let r = !self.solver.is_spent() && self.refutations(goal).is_some();
+        if !r && mbtgen_core::budget::knob("why") {
+            eprintln!(
+                "WHY spent={} unknown={} {}",
+                self.solver.is_spent(),
+                self.solver.failures() > failures,
+                goal.what
+            );
+        }
+        r
     }
 
     /// Each way to the goal, if all have been shown impossible.

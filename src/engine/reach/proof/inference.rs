@@ -8,12 +8,16 @@ use crate::reach::claim::Claim;
 use crate::reach::search::Knowledge;
 use crate::reach::trace::Stepper;
 use mbtgen_core::budget::Phase;
+use mbtgen_core::model::{AttributeId, Value};
 use mbtgen_core::options::Bounds;
 use mbtgen_smt::solver::Solver;
 use mbtgen_smt::term::Terms;
 
 /// A class gets at most so many guesses, and more where claims are to be proved.
 const MOST_GUESSES: [usize; 2] = [150, 600];
+
+/// A collection that stays within this size is unrolled whole.
+const LARGEST_UNROLLED: usize = 6;
 
 pub struct Inference {
     /// These are guessed whatever the states that are known.
@@ -52,6 +56,11 @@ impl Inference {
         self.guessed.clear();
     }
 
+    /// The collections that are known to stay small, and how small.
+    pub fn sizes(&self) -> Vec<(AttributeId, usize)> {
+        small_sizes(&self.invariants)
+    }
+
     /// Guesses anew from the states that are known. Says whether that gave a new invariant.
     pub fn update(
         &mut self,
@@ -73,13 +82,25 @@ impl Inference {
         let is_new = |guess: &Candidate| self.invariants.iter().all(|old| old.key() != guess.key());
         guesses.retain(is_new);
         guesses.extend(self.invariants.iter().cloned());
+        // A size is likely to be a limit, and not chance, if the spec names it.
+        let mut sizes = small_sizes(&guesses);
+        sizes.retain(|(_, size)| catalogue.numbers.contains(&Value::integer(*size)));
         let terms = &Terms::default();
         let solver = Solver::thrifty(terms, effort, allowance).charged_to(budget, Phase::Inference);
-        let mut induction = Induction::new(catalogue, plain, (solver, self.bounds), (&[], &[]));
+        let mut induction =
+            Induction::new(catalogue, plain, (solver, self.bounds), (&[], &[]), &sizes);
         let inductive = induction.inductive(guesses, plain.operation_ids());
         let new = Vec::from_iter(inductive.into_iter().filter(is_new));
+        if mbtgen_core::budget::knob("why") {
+            eprintln!("WHY inferred {:?}", Vec::from_iter(new.iter().map(|c| &c.text)));
+        }
         let has_grown = !new.is_empty();
         self.invariants.extend(new);
         has_grown
     }
+}
+
+fn small_sizes(candidates: &[Candidate]) -> Vec<(AttributeId, usize)> {
+    let sizes = candidates.iter().filter_map(Candidate::bounded_size);
+    sizes.filter(|(_, size)| *size <= LARGEST_UNROLLED).collect()
 }
