@@ -90,6 +90,10 @@ fn constant_text(expr: &Expr) -> Option<Arc<str>> {
     match &expr.kind {
         ExprKind::Probed(probed) => constant_text(&probed.inner),
         ExprKind::Constant(Value::String(text)) if text.len() <= LONGEST_PART => Some(text.clone()),
+        ExprKind::Apply(Primitive::Concat, parts) => {
+            let parts = parts.iter().map(constant_text).collect::<Option<Vec<_>>>()?;
+            Some(parts.concat().into())
+        }
         _ => None,
     }
 }

@@ -2,6 +2,7 @@
 
 mod condition;
 mod expression;
+mod interleavings;
 mod invariants;
 mod library;
 mod lookup;
@@ -20,6 +21,8 @@ use crate::model::{
     Milestone, Model, ObjectId, OperationId, Post, Slot, State, Value,
 };
 use crate::source::Span;
+use interleavings::Branching;
+pub use interleavings::{Interleavings, interleavings};
 use probing::Mode;
 pub use probing::{Cell, Demand, Probing, comparing_step, mutant_step, probed_step};
 pub use rounded::{Direction, rounded_step};
@@ -36,6 +39,7 @@ pub struct Call {
     pub arguments: Vec<Value>,
 }
 
+#[derive(Clone)]
 pub struct Step {
     pub response: Response,
     pub decision_path: DecisionPath,
@@ -272,6 +276,8 @@ struct Machine<'m, 'w> {
     waits_too_long: bool,
     /// They are kept only outside operations, and in observed steps.
     milestones: Option<Vec<Milestone>>,
+    /// It has this while it tries every order of a network's moves.
+    branching: Option<Box<Branching<'m>>>,
 }
 
 impl<'m> Machine<'m, '_> {
@@ -308,6 +314,7 @@ impl<'m> Machine<'m, '_> {
             waits_too_long: false,
             microstep_start: None,
             milestones: None,
+            branching: None,
         }
     }
 

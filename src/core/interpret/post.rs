@@ -30,7 +30,12 @@ impl Machine<'_, '_> {
                 self.run(post)?;
                 self.output.order.keep(first..self.output.messages.len());
             }
-            Post::Repeat(repeat) => self.repeat(repeat)?,
+            Post::Repeat(repeat) => match repeat.chosen_move {
+                Some(chosen) if self.branching.is_some() => {
+                    self.repeat_in_every_order(repeat, chosen)?
+                }
+                _ => self.repeat(repeat)?,
+            },
             Post::Mark(milestone, _) => {
                 if let Some(milestones) = &mut self.milestones {
                     milestones.push(*milestone);

@@ -265,6 +265,8 @@ pub struct Repeat {
     /// Slots that the body sets at its top level, and whose values decide what a round does. Each is a
     /// Boolean, or one of a few numbers that picks alone choose among. Only speed depends on these.
     pub forks: Vec<Slot>,
+    /// In a network: where the body puts the number of the move that it makes.
+    pub chosen_move: Option<Slot>,
 }
 
 /// It does nothing. Each of its goals is met where the code has that value.

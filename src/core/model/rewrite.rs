@@ -78,6 +78,7 @@ impl Post {
                 endless: repeat.endless.clone(),
                 passed: repeat.passed,
                 forks: repeat.forks.clone(),
+                chosen_move: repeat.chosen_move,
             })),
             Self::Sequence(posts) => {
                 Self::Sequence(posts.iter().map(|post| rewriter.post(post)).collect())

@@ -258,6 +258,9 @@ impl Instrumenter<'_> {
                     rounded.against(Primitive::Subtract, nearest),
                 ))
             }
+            ("isEmpty" | "notEmpty", []) if is_collection && is_computed(expr) => {
+                Some(self.lead_to_emptiness(span, size(&source), &text))
+            }
             ("getOrElse", [key, _]) => self.kept(*key).map(|(key, _)| {
                 let entry = self.slot();
                 let is_its = build::local(entry, span).field("key").equals(key);
@@ -316,6 +319,17 @@ impl Instrumenter<'_> {
             _ => None,
         };
         Vec::from_iter(probe)
+    }
+
+    /// The decision is only true or false, but the size shows when a list of errors grows shorter.
+    fn lead_to_emptiness(&mut self, span: Span, size: Expr, text: &str) -> Probe {
+        let wanted = vec![(format!("`{text}` has no element"), Wanted::exactly(0))];
+        let probe = self.measure(GoalKind::Decisions, span, size, wanted);
+        for goal in self.catalogue.goals_of(probe.id).to_vec() {
+            let goal = &mut self.catalogue.goals[goal.0];
+            (goal.is_asked, goal.is_about_code) = (false, true);
+        }
+        probe
     }
 
     fn elements(&mut self, span: Span, count: Expr, text: &str) -> Probe {
@@ -475,6 +489,14 @@ impl Instrumenter<'_> {
             Fragment::New(if matches!(purpose, Use::Real) { "real" } else { "clearance" }.into());
         Probe { id: self.probe_id(span, vec![key], purpose).0, code, is_variant: false }
     }
+}
+
+fn is_computed(expr: &Expr) -> bool {
+    let mut is_computed = false;
+    expr.walk(&mut |part| {
+        is_computed |= matches!(part.kind, ExprKind::Alias(_) | ExprKind::Call(..))
+    });
+    is_computed
 }
 
 fn counts(text: &str, [one, many]: [&str; 2]) -> Vec<(String, Wanted)> {

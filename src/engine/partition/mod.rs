@@ -47,7 +47,7 @@ use writer::TestWriter;
 /// The percentage of the budget that a survey may spend.
 const SURVEY_PERCENT: u64 = 30;
 /// So many tests earn a pattern another budget, so that only one which makes no headway is cut short.
-const TESTS_PER_BUDGET: u64 = 300;
+const TESTS_PER_BUDGET: u64 = 100;
 const OUT_OF_BUDGET: &str = "the budget ran out: raise `--budget`, or repeat less in the pattern";
 
 pub(crate) enum Halt {

@@ -128,6 +128,12 @@ impl Stepper<'_> {
     /// `pre` that stops the model with nothing to pick.
     pub fn mutants_answers(&self, goal: GoalId, calls: &[Call]) -> Option<Vec<(Call, Response)>> {
         let (mut state, mut usual_state) = (self.plain.initial.clone(), self.plain.initial.clone());
+        let observable = |answer: &Response| match answer {
+            Response::Accepted(output) => {
+                Response::Accepted(output.observable(self.matcher.rules()))
+            }
+            other => other.clone(),
+        };
         let mut answers = Vec::new();
         for call in calls {
             let mutant = self.mutant_of(goal, call);
@@ -138,11 +144,13 @@ impl Stepper<'_> {
                     .ok()?;
             let seen = match &step.response {
                 Response::Unassumed if usual.response == Response::Refused => return None,
-                Response::Unassumed => break,
-                Response::Refused => Response::Refused,
-                Response::Accepted(output) => {
-                    Response::Accepted(output.observable(self.matcher.rules()))
+                // As in `sight`, a mutant with nothing to pick is taken to do as the model does.
+                Response::Unassumed if step.is_dropped && !usual.is_dropped => {
+                    step = usual.clone();
+                    observable(&step.response)
                 }
+                Response::Unassumed => break,
+                answer => observable(answer),
             };
             if let Some(mutant) =
                 mutant.filter(|mutant| mutant.only_writes && seen == Response::Refused)

@@ -27,6 +27,8 @@ use mbtgen_smt::term::Terms;
 const FIRST_STEPS: usize = 24;
 const MOST_STEPS: usize = 400;
 const PROVING_ROUND: usize = 2;
+/// After the search, induction gets the allowance of so many turns.
+const LAST_PROVING_TURNS: u64 = 3;
 /// A goal goes to the solver with at most so many of its corpus entries.
 const SOLVED_ENTRIES: usize = 3;
 /// Fewer tasks than this are not worth a Z3 of their own.
@@ -126,7 +128,7 @@ impl<'a> Seeker<'a> {
         let crowds =
             self.while_inferring(|search| if wants_crowds { search.crowds() } else { Vec::new() });
         if self.faults().is_empty() {
-            self.induct(70);
+            self.induct(LAST_PROVING_TURNS, 70);
             self.exhaust(true);
         }
         crowds
@@ -192,7 +194,7 @@ impl<'a> Seeker<'a> {
             })
         });
         self.tried.clear();
-        self.induct(50);
+        self.induct(1, 50);
     }
 
     fn is_spent(&self) -> bool {
@@ -276,7 +278,7 @@ impl<'a> Seeker<'a> {
             return false;
         }
         if round == PROVING_ROUND {
-            self.induct(25);
+            self.induct(1, 25);
         }
         if self.is_content() {
             return false;
@@ -326,7 +328,7 @@ impl<'a> Seeker<'a> {
         self.learn_from(seeds);
         self.search.knowledge.live.set(catalogue, &open, true);
         self.while_inferring(|_| ());
-        self.induct(70);
+        self.induct(LAST_PROVING_TURNS, 70);
         self.exhaust(false);
     }
 
@@ -409,6 +411,13 @@ impl<'a> Seeker<'a> {
         };
         // The states at the end of a loop are too large for terms.
         let corpus = self.search.knowledge.progress[goal.0].corpus.iter();
+        if corpus.len() == 0 && done.is_empty() {
+            return Some(Task {
+                goal,
+                near_miss: self.search.untaken_call(goal)?,
+                earlier_turns: 0,
+            });
+        }
         let mut corpus = corpus.filter(|entry| entry.trace.looped < FIRST_HORIZON);
         let entry =
             corpus.find(|entry| done.iter().all(|other| shape(other) != shape(&entry.trace)))?;
@@ -456,8 +465,9 @@ impl<'a> Seeker<'a> {
         outcome
     }
 
-    /// Settles the goals that the invariants rule out.
-    fn induct(&mut self, percent: u64) {
+    /// Settles the goals that the invariants rule out. It may take the allowance of so many turns, up
+    /// to this percentage of the work that is left.
+    fn induct(&mut self, turns: u64, percent: u64) {
         let mut kept = Vec::new();
         for (goal, claim) in &self.claimed {
             if self.inference.invariants.iter().any(|invariant| invariant.claim == Some(*claim)) {
@@ -480,11 +490,14 @@ impl<'a> Seeker<'a> {
                 eprintln!("UNSOUND {}", catalogue[id].what);
             }
         }
-        goals.retain(|id| self.tried.insert(*id));
-        let allowance = self.allowance(percent / workers_for(goals.len()) as u64);
-        let proved = self.by_induction(&goals, allowance, |induction, id| {
-            induction.proves(&catalogue[id]).then_some(id)
+        goals.retain(|id| !self.tried.contains(id));
+        let percent = percent / workers_for(goals.len()) as u64;
+        let allowance = (turns * self.allowance(100)).min(self.share.share(percent).effort());
+        let outcomes = self.by_induction(&goals, allowance, |induction, id| {
+            (!induction.is_spent()).then(|| (id, induction.proves(&catalogue[id])))
         });
+        self.tried.extend(outcomes.iter().map(|(id, _)| *id));
+        let proved = Vec::from_iter(outcomes.iter().filter(|each| each.1).map(|each| each.0));
         let tally = Tally { tries: goals.len() as u64, steps: 0, wins: proved.len() as u64 };
         self.stepper.budget.tally("prove: induction", tally);
         self.settle(&proved, Proof::Induction);
@@ -544,6 +557,11 @@ impl<'a> Seeker<'a> {
             return;
         }
         let Stepper { catalogue, plain, budget, .. } = self.stepper;
+        let stepper = Stepper { phase: Phase::StateSpace, ..self.stepper };
+        let visit = || proof::visit_network(&stepper, &self.search.unmet(), self.share.left() / 2);
+        if let Some((infeasible, states)) = budget.timed(Phase::StateSpace, visit) {
+            self.settle(&infeasible, Proof::Exhaustion { states });
+        }
         let mut goals = self.search.unmet();
         // From a state of its own, a mutant may pick what the model does not.
         let has_picks = plain.has_picks();

@@ -38,6 +38,10 @@ impl Candidate {
         Self { state, picks: None }
     }
 
+    pub fn moving(&self, picks: Vec<Value>, step: Step) -> Move<'_> {
+        Move { from: self, picks, step }
+    }
+
     pub fn forget_picks(&mut self) {
         self.picks = None;
     }
@@ -92,7 +96,7 @@ pub fn moves<'c>(
             let step = interpret::step(model, &from.state, &call, Decomposition::Paths).ok()?;
             untried.extend(with_next_row(model, &call, Some(&step)));
             if !step.is_dropped {
-                moves.push(Move { from, picks: with_a_row(model, &call), step });
+                moves.push(from.moving(with_a_row(model, &call), step));
             }
         }
         if moves.len() == known {

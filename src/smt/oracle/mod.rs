@@ -6,6 +6,7 @@
 
 mod candidates;
 mod matching;
+mod orders;
 mod solving;
 pub mod unfold;
 
@@ -17,12 +18,13 @@ use crate::term::{Term, Terms};
 use candidates::Candidate;
 pub use matching::leeway;
 use mbtgen_core::assertion::{Runner, Timing};
-use mbtgen_core::budget::{Budget, Phase};
+use mbtgen_core::budget::{Budget, Phase, WORK_PER_EFFORT};
 use mbtgen_core::interpret::{self, Call, Fault, Faulty, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{DecisionPath, Decomposition, Model, State};
 use mbtgen_core::options::Bounds;
 use mbtgen_suite::compare;
+use orders::Orders;
 
 /// Where trying every pick from every candidate takes more steps than these, the solver takes over.
 const MOST_TRIES: usize = 4_096;
@@ -43,6 +45,7 @@ pub struct Oracle<'t> {
     /// For an `open` state that started from candidates: the place of the real one.
     which_candidate: Option<Term>,
     open: Option<World>,
+    orders: Orders,
     path: Path,
     calls: Vec<Call>,
     /// The picks that later answers may yet tell more about, by the place of their call.
@@ -90,6 +93,7 @@ impl<'t> Oracle<'t> {
             candidates: Vec::new(),
             which_candidate: None,
             open: None,
+            orders: Orders::default(),
             path: Path::default(),
             calls: Vec::new(),
             pending: Vec::new(),
@@ -267,11 +271,32 @@ impl<'t> Oracle<'t> {
         }
     }
 
-    fn moves<'c>(&self, from: &'c [Candidate], call: &Call) -> Option<Vec<candidates::Move<'c>>> {
-        match self.open {
-            Some(_) => None,
-            None => candidates::moves(self.model, from, call, self.most_tries),
+    fn moves<'c>(
+        &mut self,
+        from: &'c [Candidate],
+        call: &Call,
+    ) -> Option<Vec<candidates::Move<'c>>> {
+        if self.open.is_some() {
+            return None;
         }
+        if !self.model[call.operation].only_orders_moves() {
+            return candidates::moves(self.model, from, call, self.most_tries);
+        }
+        let most_work = self.allowance.map_or(u64::MAX, |effort| effort * WORK_PER_EFFORT);
+        let mut moves = Vec::new();
+        for candidate in from {
+            if from.len() + moves.len() > self.most_tries || self.orders.work > most_work {
+                return None;
+            }
+            let endings = self.orders.endings(self.model, &candidate.state, call)?;
+            if endings.is_empty() {
+                return None;
+            }
+            for (whole, step) in &*endings {
+                moves.push(candidate.moving(whole.picks(self.model).to_vec(), step.clone()));
+            }
+        }
+        Some(moves)
     }
 
     /// Tries every pick from every candidate. There is no judgement if they are too many.

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::reachability::{ignores_order, only_carries_order};
 use super::value::{Shape, Symbolic, Truth};
 use super::{Doubted, Executor, Stopped, World};
 use crate::term::{Sort, Term};
@@ -33,7 +34,9 @@ pub struct AliasValue {
 impl Executor<'_> {
     pub(super) fn evaluate(&mut self, expr: &Expr) -> Stopped<Symbolic> {
         let terms = self.terms;
+        let is_order_moot = std::mem::take(&mut self.is_order_moot);
         self.charge(1)?;
+        self.is_order_moot = is_order_moot && only_carries_order(&expr.kind);
         Ok(match &expr.kind {
             ExprKind::Constant(value) => Symbolic::Known(value.clone()),
             ExprKind::Local(slot) => self.read(self.slots[self.frame.base + slot.0].clone()),
@@ -66,14 +69,16 @@ impl Executor<'_> {
             ExprKind::Call(def, arguments, time) => {
                 let arguments = arguments.iter().map(|argument| self.doubted(argument));
                 let arguments = arguments.collect::<Stopped<Vec<_>>>()?;
-                self.at(*time, |executor| executor.call(*def, arguments))?
+                self.at(*time, |executor| executor.call(*def, arguments, is_order_moot))?
             }
             ExprKind::Let(slot, value, body) => {
                 let value = self.doubted(value)?;
                 self.bind(*slot, value);
                 self.evaluate(body)?
             }
-            ExprKind::Strict(name, bindings, body) => self.strictly(name, bindings, body)?,
+            ExprKind::Strict(name, bindings, body) => {
+                self.strictly(name, bindings, body, ignores_order(name, is_order_moot))?
+            }
             ExprKind::If(parts) => {
                 let condition = self.evaluate(&parts[0])?;
                 let truth = self.algebra.truth(&condition);
@@ -103,7 +108,7 @@ impl Executor<'_> {
             ExprKind::Apply(primitive, operands) => {
                 self.primitive(primitive, operands, expr.span)?
             }
-            ExprKind::Iterate(iteration) => self.iterate(iteration)?,
+            ExprKind::Iterate(iteration) => self.iterate(iteration, is_order_moot)?,
             ExprKind::Probed(probed) => self.probed(probed)?,
         })
     }
@@ -217,9 +222,11 @@ impl Executor<'_> {
         name: &str,
         bindings: &[(Slot, Expr)],
         body: &Expr,
+        ignores_order: bool,
     ) -> Stopped<Symbolic> {
         let mut invalid = Term::FALSE;
         for (slot, value) in bindings {
+            self.is_order_moot = ignores_order;
             let value = self.evaluate(value)?;
             invalid = self.terms.or(invalid, value.invalid());
             self.bind(*slot, (self.algebra.valid(&value), Term::FALSE));
@@ -348,7 +355,12 @@ impl Executor<'_> {
         Ok(self.alias_values[index][records].insert(kept).value.clone())
     }
 
-    fn call(&mut self, id: DefId, arguments: Vec<Doubted>) -> Stopped<Symbolic> {
+    fn call(
+        &mut self,
+        id: DefId,
+        arguments: Vec<Doubted>,
+        is_order_moot: bool,
+    ) -> Stopped<Symbolic> {
         let def = &self.model[id];
         let outer = self.frame;
         let mut frame = Frame { base: self.slots.len(), depth: outer.depth + 1, ..outer };
@@ -373,6 +385,7 @@ impl Executor<'_> {
         let value = if def.is_recursive {
             self.without_decisions(|executor| executor.evaluate(&def.body))
         } else {
+            self.is_order_moot = is_order_moot;
             self.evaluate(&def.body)
         };
         self.slots.truncate(frame.base);

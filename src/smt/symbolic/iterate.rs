@@ -21,7 +21,11 @@ struct Walk {
 }
 
 impl Executor<'_> {
-    pub(super) fn iterate(&mut self, iteration: &Iteration) -> Stopped<Symbolic> {
+    pub(super) fn iterate(
+        &mut self,
+        iteration: &Iteration,
+        is_order_moot: bool,
+    ) -> Stopped<Symbolic> {
         let source = self.evaluate(&iteration.source)?;
         let initial = match &iteration.iterator {
             IteratorKind::Fold { initial, .. } => self.evaluate(initial)?,
@@ -39,6 +43,12 @@ impl Executor<'_> {
                 }
                 executor.removes_one = false;
                 executor.add_doubt(list.goes_on);
+                if is_order_moot
+                    && matches!(iteration.iterator, IteratorKind::Closure)
+                    && let Some(value) = executor.reachable(iteration, list.kind, &list.items)?
+                {
+                    return Ok(value);
+                }
                 executor.visit(iteration, list.kind, &list.items, initial)
             })
         })?;

@@ -13,6 +13,7 @@ mod list;
 mod post;
 mod primitive;
 mod probing;
+mod reachability;
 mod rewrite;
 mod sampled;
 mod value;
@@ -144,6 +145,8 @@ pub struct Executor<'a> {
     is_in_a_sample: bool,
     /// The next `select` is that of `excluding`, on a collection without repeats.
     removes_one: bool,
+    /// Nothing depends on the order of the elements in the value of the next expression.
+    is_order_moot: bool,
     doubts_cast: usize,
     model: &'a Model,
     terms: &'a Terms,
@@ -263,6 +266,7 @@ impl<'a> Executor<'a> {
             reads: None,
             is_in_a_sample: false,
             removes_one: false,
+            is_order_moot: false,
             doubts_cast: 0,
             model,
             terms,

@@ -210,11 +210,7 @@ impl<'a> Induction<'a> {
             sampler: Some(sampler),
             records_reads: self.has_pairs && first.is_some(),
         };
-        let stepped = step(self.catalogue, terms, self.bounds, world, &call, manner);
-        if stepped.is_none() && mbtgen_core::budget::knob("why") {
-            eprintln!("WHY too large {} {}", model[operation].name, first.is_some());
-        }
-        let stepped = stepped?;
+        let stepped = step(self.catalogue, terms, self.bounds, world, &call, manner)?;
         let name = &model[operation].name;
         // A later round may have no time left to wait.
         let wait = call.arguments.first().map_or(&Symbolic::INVALID, |argument| &argument.0);
@@ -250,12 +246,7 @@ impl<'a> Induction<'a> {
                 Some(path)
             }
             Answer::No => None,
-            Answer::Unknown => {
-                if mbtgen_core::budget::knob("why") {
-                    eprintln!("WHY unknown premises {name}");
-                }
-                return None;
-            }
+            Answer::Unknown => return None,
         };
         premises.extend(of_call.into_iter().chain(of_outcome));
         Some(Case { call, stepped, premises, path, called, bare: OnceCell::new() })
@@ -286,18 +277,12 @@ impl<'a> Induction<'a> {
         )
     }
 
+    pub fn is_spent(&self) -> bool {
+        self.solver.is_spent()
+    }
+
     pub fn proves(&mut self, goal: &Goal) -> bool {
-        let failures = self.solver.failures();
-        let r = !self.solver.is_spent() && self.refutations(goal).is_some();
-        if !r && mbtgen_core::budget::knob("why") {
-            eprintln!(
-                "WHY spent={} unknown={} {}",
-                self.solver.is_spent(),
-                self.solver.failures() > failures,
-                goal.what
-            );
-        }
-        r
+        !self.is_spent() && self.refutations(goal).is_some()
     }
 
     /// Each way to the goal, if all have been shown impossible.

@@ -3,7 +3,7 @@
 //! `invariants` guesses candidates from the states seen, as Daikon does. `houdini` keeps those that
 //! are inductive together, which is the Houdini algorithm. With them, `induction` shows that no step
 //! meets a goal. Where the states are few, `table` visits them all with every call, or `exhaustion`
-//! with open inputs.
+//! with open inputs. `networks` does so with every order of moves.
 //!
 //! Every step here covers more than can happen, so "no" is a proof and "maybe" says nothing.
 
@@ -13,6 +13,7 @@ mod houdini;
 mod induction;
 mod inference;
 mod invariants;
+mod networks;
 pub mod nulls;
 mod reasons;
 mod table;
@@ -30,6 +31,7 @@ use mbtgen_smt::symbolic::{
     Call, Chooser, Executor, Merged, Note, Reach, Sampler, Stop, Stopped, World,
 };
 use mbtgen_smt::term::{Sort, Term, Terms};
+pub use networks::visit_network;
 pub use table::tabulate;
 
 /// Unrolling further would seldom decide more, since what lies past any bound stays in doubt.

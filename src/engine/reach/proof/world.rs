@@ -80,8 +80,10 @@ pub fn any_state(
     let sampled = classes()
         .filter(|class| changes.made.contains(class) && !is_crowded[class.0] && is_listed(*class));
     let sampled = Vec::from_iter(sampled.take(MOST_SAMPLED_CLASSES));
-    for class in referred.chain(sampled.iter().flat_map(|class| std::iter::repeat_n(*class, seats)))
-    {
+    let spares = Vec::from_iter(referred);
+    let first_seat = model.initial.count() + spares.len();
+    let seated = sampled.iter().flat_map(|class| std::iter::repeat_n(*class, seats));
+    for class in spares.into_iter().chain(seated) {
         world.objects.add(Object {
             class,
             alive: Term::TRUE,
@@ -151,6 +153,10 @@ pub fn any_state(
     for class in sampled {
         let hidden =
             facts.new_variable(terms, Sort::Integer, Some((0.into(), COLLECTION_SIZE.into())));
+        // An object is left out of the sample only for lack of a seat.
+        let objects = world.objects.objects().skip(first_seat).map(|(_, object)| object);
+        let is_full = terms.all(objects.filter(|each| each.class == class).map(|each| each.alive));
+        demands.push(terms.or(is_full, terms.equal(hidden, terms.integer(0))));
         world.sampled_classes.extend(sampler.new_source().map(|sources| (class, hidden, sources)));
     }
     (world, terms.all(demands))

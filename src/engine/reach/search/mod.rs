@@ -14,11 +14,13 @@ mod moves;
 mod weights;
 mod worker;
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::catalogue::{Aim, GoalId};
-use super::trace::{REACHED, Stepper};
+use super::trace::{REACHED, Stepper, Trace};
 pub use crowd::Crowd;
 pub use knowledge::{Discovery, Knowledge};
 use mbtgen_core::budget::Allowance;
@@ -33,6 +35,8 @@ pub const WORKERS: usize = 4;
 const EXPLORED_STEPS_PER_OPERATION: usize = 40;
 /// So many goals may share the steps of one. Pairs always do: they are mostly easy or impossible.
 const MOST_SHARE: usize = 4;
+/// A branch that no test takes holds up all the goals behind it, so it is sought so many times as long.
+const PATIENCE_FOR_CODE: usize = 6;
 /// Most tasks need little, so one may take so many times its even share of the work that is left.
 const FAIR_SHARES: u64 = 8;
 
@@ -119,7 +123,7 @@ impl<'a> Search<'a> {
         let shares: FxHashMap<_, _> = hopeful.iter().map(|id| (*id, share(*id))).collect();
         let share = |id: GoalId| shares[&id];
         hopeful.retain(|id| {
-            self.knowledge.progress[id.0].idle_steps * share(*id) < patience
+            self.knowledge.progress[id.0].idle_steps * share(*id) < self.patience(*id)
                 && self.is_in_sight(*id)
         });
         self.in_workers(&hopeful, |worker, id| {
@@ -155,6 +159,35 @@ impl<'a> Search<'a> {
         self.knowledge.progress[id.0].idle_steps * MOST_SHARE < self.options.search
     }
 
+    /// For the goal that an operation is accepted, where chance has not even met its `assume` or the
+    /// conditions on its picks: some first call of it, for the solver to mend.
+    pub fn untaken_call(&self, goal: GoalId) -> Option<Arc<Trace>> {
+        let goal = &self.stepper.catalogue[goal];
+        let operation = *goal.operations.first().filter(|_| matches!(goal.aim, Aim::Accepted))?;
+        let mut worker = Worker::new(&self.stepper, self.knowledge.clone(), self.inputs(0));
+        let start = self.stepper.start();
+        let call = worker.propose(&start, operation, None);
+        Some(Arc::new(Trace { last: Some((start.clone(), call)), length: 1, ..(*start).clone() }))
+    }
+
+    fn inputs(&self, worker: usize) -> Inputs<'a> {
+        let seed = self.options.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
+            ^ (self.rounds << 8)
+            ^ worker as u64;
+        Inputs {
+            model: &self.stepper.catalogue.model,
+            numbers: &self.stepper.catalogue.numbers,
+            rng: fastrand::Rng::with_seed(seed),
+            most_elements: self.options.bounds.collection,
+        }
+    }
+
+    /// How many steps that bring it no nearer a goal may have.
+    fn patience(&self, id: GoalId) -> usize {
+        let is_about_code = self.stepper.catalogue[id].is_about_code;
+        self.options.search * if is_about_code { PATIENCE_FOR_CODE } else { 1 }
+    }
+
     /// A goal behind a decision that no sequence has taken waits for that decision's own goal.
     fn is_in_sight(&self, id: GoalId) -> bool {
         let is_taken =
@@ -177,16 +210,7 @@ impl<'a> Search<'a> {
         let workers = WORKERS.min(tasks.len());
         let share = self.allowance / workers.max(1) as u64;
         let run = |index: usize| {
-            let seed = self.options.seed.wrapping_mul(0x9e37_79b9_7f4a_7c15)
-                ^ (self.rounds << 8)
-                ^ index as u64;
-            let inputs = Inputs {
-                model: &self.stepper.catalogue.model,
-                numbers: &self.stepper.catalogue.numbers,
-                rng: fastrand::Rng::with_seed(seed),
-                most_elements: self.options.bounds.collection,
-            };
-            let mut worker = Worker::new(&self.stepper, self.knowledge.clone(), inputs);
+            let mut worker = Worker::new(&self.stepper, self.knowledge.clone(), self.inputs(index));
             // Neighbouring goals are often met together, so each worker takes them in runs.
             let run_length = (tasks.len() / (8 * WORKERS)).max(1);
             let dealt = tasks.chunks(run_length).skip(index).step_by(WORKERS).flatten();

@@ -212,7 +212,10 @@ impl Worker<'_> {
         let may_go_on = entry.trace.has_changed_state && entry.trace.position.is_some();
         let goes_on = may_go_on && self.inputs.chance(weights::GO_ON_PAST_THE_MISS);
         let mut from = if goes_on { &entry.trace } else { before }.clone();
-        let variation = self.inputs.weighted(&weights::VARIATIONS);
+        let variation = match self.inputs.weighted(&weights::VARIATIONS) {
+            Variation::Edit | Variation::Repeat if from.length == 0 => Variation::Retry,
+            variation => variation,
+        };
         match variation {
             Variation::Retry => {
                 let call = self.same_or_new(before, call, None);

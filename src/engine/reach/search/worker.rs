@@ -161,9 +161,7 @@ impl<'a> Worker<'a> {
         if self.is_completing {
             return stepper.step(from, call, &self.no_goals, Some(&mut self.comparisons));
         }
-        if let Some(target) =
-            self.target.filter(|_| self.probe_credit < 0 && !mbtgen_core::budget::knob("focus"))
-        {
+        if let Some(target) = self.target.filter(|_| self.probe_credit < 0) {
             let attempt = stepper.step(from, call, &self.only_target, Some(&mut self.comparisons));
             let Attempt::Taken(taken) = &attempt else { return attempt };
             self.probe_credit += PROBE_WORK_PER_WORK * (taken.work as i64 + WORK_PER_STEP as i64);

@@ -221,7 +221,9 @@ pub fn completion_loop(checker: &mut Checker, post: &Post) -> Option<Post> {
         let help = "look for a cycle of `step`s, sends and receives that needs no operation";
         let endless = FaultSite::new(again.span, message, help);
         let body = Post::Sequence(posts);
-        return Some(Post::Repeat(Repeat { body, again, endless, passed: None, forks }.into()));
+        let chosen_move = Some(moving.chosen);
+        let repeat = Repeat { body, again, endless, passed: None, forks, chosen_move };
+        return Some(Post::Repeat(repeat.into()));
     }
     let (span, body, again) = match offers.first() {
         None => (checker.model[*pools.first()?].span, act?, is_busy?),
@@ -235,7 +237,9 @@ pub fn completion_loop(checker: &mut Checker, post: &Post) -> Option<Post> {
         format!("a step does not come to rest within {rounds} rounds of signals and `always`");
     let help = "look for signals that send one another, or for an `always` that stays enabled";
     let endless = FaultSite::new(span, message, help);
-    Some(Post::Repeat(Repeat { body, again, endless, passed: None, forks: Vec::new() }.into()))
+    let repeat =
+        Repeat { body, again, endless, passed: None, forks: Vec::new(), chosen_move: None };
+    Some(Post::Repeat(repeat.into()))
 }
 
 /// The queues are empty already, but the solver would have to work that out at each later step.

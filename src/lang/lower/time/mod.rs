@@ -208,7 +208,15 @@ fn elapse_post(checker: &mut Checker, span: Span) -> Post {
     Post::Sequence(vec![
         build::store(system.clone(), wait, build::local(Slot(0), span)),
         Post::Repeat(
-            Repeat { body: round, again, endless, passed: Some(passed), forks: Vec::new() }.into(),
+            Repeat {
+                body: round,
+                again,
+                endless,
+                passed: Some(passed),
+                forks: Vec::new(),
+                chosen_move: None,
+            }
+            .into(),
         ),
         build::store(system, wait, code::null(span)),
         statechart::empty_queues(checker, span),
