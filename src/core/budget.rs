@@ -277,9 +277,3 @@ impl Tally {
         self.wins += more.wins;
     }
 }
-
-pub fn knob(name: &str) -> bool {
-    static K: std::sync::LazyLock<String> =
-        std::sync::LazyLock::new(|| std::env::var("KNOB").unwrap_or_default());
-    !K.is_empty() && K.split(',').any(|each| each == name)
-}

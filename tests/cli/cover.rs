@@ -141,6 +141,9 @@ fn what_induction_cannot_prove_is_proved_by_visiting_every_state() {
         operation double { post: n = (n@pre * 2) mod 31 and (n = 11 implies ^odd()) }";
     let project = Project::new(spec, "tests t { cover: decisions }");
     project.generate(&["--strict"]).exits(0).says("the model can reach 5 states");
+    // With an input of many values, it takes the solver, which visits only so many states.
+    project.write("x.spec", spec.replace("double {", "double(unused : Integer) {"));
+    project.generate(&["--strict"]).exits(0).says("the model can reach 5 states");
     project.generate(&["--strict", "--search", "3"]).exits(3);
 }
 

@@ -101,7 +101,7 @@ fn a_short_walk_is_led_to_the_operations_that_it_has_missed() {
     against(&project, &spec.replace("result = 1", "result = 2"), &["--walk", "3"])
         .exits(1)
         .says("`deep` answers with a wrong value");
-    project.write("x.spec", spec.replace("n = 12", "n = 5000"));
+    project.write("x.spec", spec.replace("n = 12", "n = 500000"));
     against(&project, &project.read("x.spec"), &["--walk", "3", "--search=50"])
         .exits(3)
         .says("no walk has had `deep` accepted");
@@ -111,7 +111,7 @@ fn a_short_walk_is_led_to_the_operations_that_it_has_missed() {
 fn the_default_suite_has_to_accept_each_operation() {
     let spec = "system S { n : Integer = 0 }
         operation up { post: n += 1 }
-        operation far { pre: n = 5000 }";
+        operation far { pre: n = 500000 }";
     let project = Project::new(spec, DEFAULT);
     project.generate(&["--search=50"]).exits(3).says("whether `far` is accepted");
     project.mbtgen(&["--spec=x.spec", "--search=50", "--list"]).exits(3);
@@ -120,14 +120,14 @@ fn the_default_suite_has_to_accept_each_operation() {
     let items = "fn up(&mut self) -> Answer { Ok(Reply::new()) }
         fn far(&mut self) -> Answer { Err(Refused) }";
     in_cargo(&project, items).exits(0).says("1 ignored");
-    project.write("x.spec", spec.replace("n = 5000", "n < 0"));
+    project.write("x.spec", spec.replace("n = 500000", "n < 0"));
     project.generate(&[]).exits(0);
 }
 
 #[test]
 fn run_counts_the_unreached_goals() {
     let spec = "system S { n : Integer = 0 }
-        operation up : Boolean { post: n += 1 and result = (n < 5000) }";
+        operation up : Boolean { post: n += 1 and result = (n < 500000) }";
     let project = Project::new(spec, DEFAULT);
     project.generate(&["--search=50"]).exits(0);
     for flags in [&["--search=50"][..], STORED] {
@@ -204,7 +204,7 @@ fn a_stored_test_goes_on_past_a_deadline_that_was_missed() {
         assertion Rests: whenever opened then no closed within 1s";
     let project = Project::new(
         spec,
-        "tests t { pattern: open ; open ; close ; elapse(5000) ; open ; elapse(5000) ; close }",
+        "tests t { pattern: open ; open ; close ; elapse(500000) ; open ; elapse(500000) ; close }",
     );
     project.generate(&[]).exits(0);
     against(&project, spec, STORED).exits(1).says("`Rests` fails");

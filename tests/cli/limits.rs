@@ -37,7 +37,7 @@ fn recursion() {
 #[test]
 fn patterns() {
     let project = Project::new("system S {} operation f", "tests t { pattern: any{1000000000} }");
-    project.generate(&[]).exits(2).says("10,000");
+    project.generate(&[]).exits(2).says("25,000");
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn what_would_fill_the_memory_is_refused_under_a_cap() {
         ("check --spec values.spec", "10,000 parts"),
         ("check --spec types.spec", "10,000 parts"),
         ("eval \"Sequence{1..60}->iterate(i; s : String = 'a' | s + s)\"", "1,000,000"),
-        ("--spec x.spec --hyp x.hyp", "10,000"),
+        ("--spec x.spec --hyp x.hyp", "25,000"),
         ("--spec x.spec --hyp deep.hyp", "200"),
         ("check --spec a.spec", "declares no `system`"),
         ("check --spec /dev/zero", "8,388,608 bytes"),

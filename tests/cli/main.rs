@@ -3,6 +3,8 @@
 mod assertions;
 #[cfg(unix)]
 mod bad_drivers;
+#[cfg(unix)]
+mod budget;
 mod charts;
 mod check;
 #[cfg(unix)]
@@ -29,6 +31,7 @@ mod networks;
 mod project;
 mod prolog;
 mod proofs;
+mod reaching;
 #[cfg(unix)]
 mod released;
 #[cfg(unix)]

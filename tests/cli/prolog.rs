@@ -196,7 +196,7 @@ fn mistakes_are_explained() {
 fn what_has_no_end_meets_a_limit() {
     refused("tests(L) :- pattern(_, star(ev(put(1), _)), L).").says("limit");
     refused("tests(L) :- catch(again(L), _, again(L)).\nagain(L) :- again(L).").says("inferences");
-    refused("tests(L) :- length(L, 10001).").says("10,000 events");
+    refused("tests(L) :- length(L, 25001).").says("25,000 events");
     let doubling = "tests(_) :- grow(abcdefgh).\ngrow(A) :- atom_concat(A, A, B), grow(B).";
     refused(doubling).says("limit");
     refused("tests(_) :- X is 7 ^ (7 ^ 10), X > 0.").says("limit");

@@ -480,16 +480,6 @@ impl<'a> Seeker<'a> {
         }
         let catalogue = self.stepper.catalogue;
         let mut goals = self.refutable();
-        if mbtgen_core::budget::knob("audit") && percent == 70 {
-            let met = Vec::from_iter(catalogue.ids().filter(|id| {
-                *id != catalogue.end && self.search.knowledge.progress[id.0].witness.is_some()
-            }));
-            for id in self.by_induction(&met, 4000, |induction, id| {
-                induction.proves(&catalogue[id]).then_some(id)
-            }) {
-                eprintln!("UNSOUND {}", catalogue[id].what);
-            }
-        }
         goals.retain(|id| !self.tried.contains(id));
         let percent = percent / workers_for(goals.len()) as u64;
         let allowance = (turns * self.allowance(100)).min(self.share.share(percent).effort());

@@ -194,8 +194,8 @@ tests t { cover: conformance } ==> `conformance` takes one number
 tests t { cover: decisions(1) } ==> `decisions` takes no arguments
 tests t { cover: nope } ==> there is no goal `nope`
 tests t { pattern: a* regularity: length <= 1, length >= 2 } ==> no count meets these bounds
-tests t { pattern: a{10000} ; a } ==> this is past the limit of 10,000 events in a test
-tests t { pattern: a{10001} } ==> a count of events lies between 0 and 10,000, and this is 10001
+tests t { pattern: a{25000} ; a } ==> this is past the limit of 25,000 events in a test
+tests t { pattern: a{25001} } ==> a count of events lies between 0 and 25,000, and this is 25001
 tests t { pattern: a{2,1} } ==> this repetition allows no count
 tests t { pattern: a except (b) } ==> `except` follows only `any`
 tests t { pattern: any(1) } ==> `any` takes no arguments

@@ -82,12 +82,18 @@ impl Picker<'_, '_> {
                 Role::Integer => self.pick_integer(path, variable, &|value| {
                     used.contains(&Value::Integer(value.clone()))
                 }),
-                Role::Real => self.pick_real(path, variable, used),
+                Role::Real => self.hurried(|picker| picker.pick_real(path, variable, used)),
                 Role::String => self.pick_string(path, variable, &input.name, used),
             }
             used.extend(value_of(leaf, terms.evaluate(variable, &path.witness)));
             path.pin(terms, variable);
         }
+    }
+
+    /// For a simpler value, where the one at hand would do.
+    fn hurried<T>(&mut self, work: impl FnOnce(&mut Picker<'_, '_>) -> T) -> T {
+        let (terms, string_places) = (self.terms, self.string_places);
+        self.solver.hurried(|solver| work(&mut Picker { terms, solver, string_places }))
     }
 
     /// Unused positive numbers come first, then unused negative ones, zero, and the rest.

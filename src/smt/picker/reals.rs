@@ -26,6 +26,20 @@ impl Picker<'_, '_> {
         borders: &[Term],
         path: &mut Path,
     ) -> Option<()> {
+        // Z3 may work long to show that so few places are not enough, while one more is found at once.
+        let failures = self.solver.failures();
+        let found = self.hurried(|picker| picker.seek_plain_reals(inputs, borders, path, &[false]));
+        let untried = if self.solver.failures() == failures { &[true][..] } else { &[false, true] };
+        found.or_else(|| self.seek_plain_reals(inputs, borders, path, untried))
+    }
+
+    fn seek_plain_reals(
+        &mut self,
+        inputs: &[&NamedInput],
+        borders: &[Term],
+        path: &mut Path,
+        trusting_literals: &[bool],
+    ) -> Option<()> {
         let terms = self.terms;
         let leaves =
             inputs.iter().flat_map(|input| &input.leaves).filter(|leaf| leaf.role == Role::Real);
@@ -33,7 +47,7 @@ impl Picker<'_, '_> {
         if reals.is_empty() {
             return Some(());
         }
-        for trusts_literals in [false, true] {
+        for &trusts_literals in trusting_literals {
             let parts = terms.parts(borders).into_iter();
             let clearances =
                 Vec::from_iter(parts.map(|part| self.clearance(part, trusts_literals)));

@@ -1,7 +1,7 @@
 //! Picks a String input: one that the spec compares it with, or a short readable one.
 
 use super::{Picker, Used};
-use crate::solver::{Answer, Path, plain_characters, spellings};
+use crate::solver::{Answer, Path, long_formats, plain_characters, spellings};
 use crate::term::{Operator, Term};
 use mbtgen_core::model::{Name, Value};
 
@@ -47,7 +47,10 @@ impl Picker<'_, '_> {
             }
         }
         if is_spelt && matches!(self.solver.assume(path, is_new), Answer::Yes(_)) {
-            self.spell(path, variable);
+            // Any string of a long format reads as well as another, and Z3 is slow to respell it.
+            if long_formats(terms, &facts) == 0 {
+                self.spell(path, variable);
+            }
         } else if !self.first_possible(path, &taken) {
             self.prefer(path, is(""));
         }

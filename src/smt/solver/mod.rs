@@ -9,6 +9,7 @@ mod context;
 mod encode;
 mod engine;
 mod guess;
+mod products;
 mod session;
 mod spellings;
 mod strings;
@@ -19,16 +20,18 @@ use std::rc::Rc;
 use dashu_int::IBig;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::term::{Node, Operator, Sort, Term, Terms, Variable};
+use crate::term::{Operator, Sort, Term, Terms, Variable};
 pub use context::{KeptContext, in_new_context};
 use engine::Engine;
 use mbtgen_core::budget::{Budget, Phase, WORK_PER_EFFORT};
 use mbtgen_core::model::Value;
 pub use spellings::{plain_characters, spellings};
+pub use strings::long_formats;
 pub use z3::full_version as version;
 
 const OVERDRAFT: u64 = 200;
-const FACTOR_CASES: u8 = 32;
+/// The effort of a question that has another way out if it is left unanswered.
+const HURRIED_EFFORT: u32 = 30;
 /// A question takes in only some of the terms that its step has made.
 const TERMS_PER_PART: usize = 7;
 /// A thrifty solver passes over a question with more parts than this, for each unit of its effort.
@@ -52,6 +55,9 @@ pub enum Answer {
 pub struct Solver<'t> {
     terms: &'t Terms,
     engine: Engine<'t>,
+    /// It has little effort. While the solver is hurried, it changes places with the other.
+    spare_engine: Engine<'t>,
+    is_hurried: bool,
     answers: FxHashMap<Vec<Term>, Answer>,
     /// What all its questions together may cost, and the most parts of one.
     thrift: Option<(u64, usize)>,
@@ -133,10 +139,14 @@ impl Path {
 impl<'t> Solver<'t> {
     /// The effort bounds each question to Z3, in thousands of its own units of work.
     pub fn new(terms: &'t Terms, effort: u32) -> Self {
-        let engine = Engine::new(terms, effort);
+        let mut spare_engine = Engine::new(terms, effort.min(HURRIED_EFFORT));
+        (spare_engine.is_thrifty, spare_engine.skips_strings) = (true, true);
+        spare_engine.counts_work = true;
         Self {
             terms,
-            engine,
+            engine: Engine::new(terms, effort),
+            spare_engine,
+            is_hurried: false,
             answers: FxHashMap::default(),
             thrift: None,
             failures: 0,
@@ -187,6 +197,28 @@ impl<'t> Solver<'t> {
         self.others_work += self.paused_at.take().map_or(0, |then| self.terms.work() - then);
     }
 
+    /// For questions that are asked only in the hope of something better. Each gets little effort.
+    pub fn hurried<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let was_hurried = self.set_hurried(true);
+        let outcome = work(self);
+        self.set_hurried(was_hurried);
+        outcome
+    }
+
+    fn set_hurried(&mut self, is_hurried: bool) -> bool {
+        if is_hurried != self.is_hurried {
+            std::mem::swap(&mut self.engine, &mut self.spare_engine);
+        }
+        std::mem::replace(&mut self.is_hurried, is_hurried)
+    }
+
+    /// What was given up in a hurry may yet be answered.
+    fn remember(&mut self, question: Vec<Term>, answer: &Answer) {
+        if !(self.is_hurried && matches!(answer, Answer::Unknown)) {
+            self.answers.insert(question, answer.clone());
+        }
+    }
+
     /// Without that theory it knows of strings only which are equal, and what their known values give.
     pub fn use_string_theory(&mut self, uses: bool) {
         self.engine.skips_strings = !uses;
@@ -232,7 +264,7 @@ impl<'t> Solver<'t> {
     /// Building terms counts, as well as Z3's own work.
     pub fn spent(&self) -> u64 {
         let work = self.paused_at.unwrap_or(self.terms.work()) - self.others_work;
-        self.engine.spent() + work / WORK_PER_EFFORT
+        self.engine.spent() + self.spare_engine.spent() + work / WORK_PER_EFFORT
     }
 
     /// How often its answer has been "unknown".
@@ -281,7 +313,7 @@ impl<'t> Solver<'t> {
         let answer =
             if is_too_large { Answer::Unknown } else { self.work_out(&question, &path.witness) };
         self.failures += usize::from(matches!(answer, Answer::Unknown));
-        self.answers.insert(question, answer.clone());
+        self.remember(question, &answer);
         answer
     }
 
@@ -326,28 +358,8 @@ impl<'t> Solver<'t> {
                 answer = Answer::Unknown;
             }
         }
-        self.answers.insert(facts.to_vec(), answer.clone());
+        self.remember(facts.to_vec(), &answer);
         answer
-    }
-
-    /// Z3 gives up on most products of unknowns, but each value of one factor makes them linear.
-    fn check_by_cases(&mut self, facts: &[Term]) -> Answer {
-        let terms = self.terms;
-        let Some((factor, ordinal, cases, are_all)) = cases_of_a_factor(terms, facts) else {
-            return Answer::Unknown;
-        };
-        for value in cases {
-            let mut case = facts.to_vec();
-            terms.replace(&mut case, factor, terms.constant(value.clone()));
-            match self.engine.check(&case) {
-                Answer::Yes(rest) => {
-                    return Answer::Yes(rest.iter().cloned().chain([(ordinal, value)]).collect());
-                }
-                Answer::No if !self.is_spent() => {}
-                Answer::No | Answer::Unknown => return Answer::Unknown,
-            }
-        }
-        if are_all { Answer::No } else { Answer::Unknown }
     }
 
     /// Most questions leave the strings that are spelt out as they are, and need no string theory.
@@ -378,9 +390,9 @@ impl<'t> Solver<'t> {
             return Answer::Unknown;
         }
         if !facts.iter().any(|fact| terms.reads_strings(*fact)) {
-            return match self.engine.check(facts) {
-                Answer::Unknown => self.check_by_cases(facts),
-                decided => decided,
+            return match products::has_products(terms, facts) {
+                true => self.check_with_products(facts, witness),
+                false => self.engine.check(facts),
             };
         }
         if let Some(answer) = self.check_with_spellings_kept(facts, witness) {
@@ -389,26 +401,6 @@ impl<'t> Solver<'t> {
         let tabulated = tabulate::without_small_languages(terms, facts, witness);
         if tabulated.contains(&Term::FALSE) { Answer::No } else { self.engine.check(&tabulated) }
     }
-}
-
-/// The Integer with the fewest values in a product of unknowns: its term and ordinal, the values to
-/// try, and whether those are all that it has.
-fn cases_of_a_factor(terms: &Terms, facts: &[Term]) -> Option<(Term, usize, Vec<Value>, bool)> {
-    let is_product = |part: &Term| {
-        matches!(terms.node(*part), Node::Apply(Operator::Multiply | Operator::Divide | Operator::Quotient, operands)
-            if terms.as_constant(operands[1]).is_none())
-    };
-    let factors =
-        terms.parts(facts).into_iter().filter(is_product).flat_map(|part| terms.variables(part));
-    let ranged = factors.filter_map(|factor| {
-        let variable = terms.as_variable(*factor)?;
-        Some((*factor, variable.ordinal, variable.range.clone()?))
-    });
-    let (factor, ordinal, (low, high)) = ranged.min_by_key(|(.., (low, high))| high - low)?;
-    let are_all = &high - &low < IBig::from(FACTOR_CASES);
-    let first = if are_all { low } else { IBig::ONE.clamp(low, high.clone()) };
-    let cases = (0..FACTOR_CASES).map(|offset| &first + offset).take_while(|case| *case <= high);
-    Some((factor, ordinal, cases.map(Value::Integer).collect(), are_all))
 }
 
 /// Substitutes the variables that some fact fixes. There is nothing if that refutes a fact.

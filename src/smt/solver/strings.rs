@@ -23,6 +23,7 @@ const CONSTANTS: usize = 12;
 /// Z3's theory needs gigabytes for a string of a thousand characters.
 const LONGEST_IN_THEORY: usize = 300;
 const LONGEST_IN_THRIFTY_THEORY: usize = 24;
+const LONG_FORMAT: usize = 20;
 /// So many strings are spelt in search of one that no other variable has.
 const COLLISIONS: usize = 4;
 const WORK_PER_SPELLING: usize = 5_000;
@@ -271,6 +272,15 @@ impl Sketch {
     }
 }
 
+/// How many strings the facts hold to a pattern as long as that of a UUID or a timestamp.
+pub fn long_formats(terms: &Terms, facts: &[Term]) -> usize {
+    let is_long = |part: &Term| {
+        matches!(terms.node(*part), Node::Apply(Operator::Matches(regex), _)
+            if lengths(&regex.syntax).0 >= LONG_FORMAT)
+    };
+    terms.parts(facts).into_iter().filter(is_long).count()
+}
+
 /// Whether the facts speak of strings so long that Z3's theory would not come back in time.
 pub fn are_past_the_theory(terms: &Terms, facts: &[Term], is_thrifty: bool) -> bool {
     let longest = if is_thrifty { LONGEST_IN_THRIFTY_THEORY } else { LONGEST_IN_THEORY };
@@ -278,6 +288,9 @@ pub fn are_past_the_theory(terms: &Terms, facts: &[Term], is_thrifty: bool) -> b
         let number = terms.as_constant(*side).and_then(Value::as_integer);
         number.is_some_and(|number| *number > longest.into() && *number < i32::MAX.into())
     };
+    if long_formats(terms, facts) > 1 {
+        return true;
+    }
     terms.parts(facts).into_iter().any(|part| match terms.node(part) {
         Node::Constant(Value::String(text)) => is_thrifty && text.len() > longest,
         Node::Apply(Operator::Matches(regex), _) => lengths(&regex.syntax).0 > longest,

@@ -91,9 +91,6 @@ impl Inference {
             Induction::new(catalogue, plain, (solver, self.bounds), (&[], &[]), &sizes);
         let inductive = induction.inductive(guesses, plain.operation_ids());
         let new = Vec::from_iter(inductive.into_iter().filter(is_new));
-        if mbtgen_core::budget::knob("why") {
-            eprintln!("WHY inferred {:?}", Vec::from_iter(new.iter().map(|c| &c.text)));
-        }
         let has_grown = !new.is_empty();
         self.invariants.extend(new);
         has_grown

@@ -12,8 +12,6 @@ use mbtgen_core::model::{OperationId, Value};
 
 /// An edit falls within so many steps of the end, which bounds what it has to replay.
 const EDITED_STEPS: usize = 40;
-/// Goals are numbered in the order of their code, so those within this distance are much alike.
-const NEIGHBOURS: usize = 10;
 
 /// What one turn of the search does for a goal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -26,8 +24,6 @@ pub enum Move {
     Pair,
     /// Goes on until a mutant's other state shows in an answer.
     Reveal,
-    /// Starts from the witness of a neighbouring goal.
-    Borrow,
     /// Makes the last call with other arguments.
     Retry,
     /// Makes the last call from another state.
@@ -95,7 +91,6 @@ impl Move {
             Self::HeadForEnd => "search: head for the end",
             Self::Pair => "search: pair",
             Self::Reveal => "search: reveal",
-            Self::Borrow => "search: borrow",
             Self::Retry => "search: retry",
             Self::Relocate => "search: relocate",
             Self::Supply => "search: supply",
@@ -141,9 +136,6 @@ impl Worker<'_> {
         if has_infected && self.inputs.chance(weights::REVEAL) {
             self.reveal(entry.trace);
             Move::Reveal
-        } else if self.inputs.chance(weights::BORROW) {
-            self.borrow(id, &entry);
-            Move::Borrow
         } else {
             self.vary(&entry)
         }
@@ -191,20 +183,6 @@ impl Worker<'_> {
     /// A step that writes something which the operation reads.
     fn supply(&mut self, from: &Arc<Trace>, operation: OperationId) -> Option<Arc<Trace>> {
         self.advance(from, &self.stepper.catalogue.operations[operation.0].suppliers)
-    }
-
-    /// Tries the entry's call where a goal about the same code was met, perhaps by another operation.
-    fn borrow(&mut self, id: GoalId, entry: &CorpusEntry) -> Option<CorpusEntry> {
-        let near = (id.0 + self.inputs.below(2 * NEIGHBOURS + 1)).checked_sub(NEIGHBOURS)?;
-        let witness = self.knowledge.progress.get(near)?.witness.clone()?;
-        let steps_back = self.inputs.mostly_low(witness.length.min(3));
-        let (from, met) = witness.backwards().nth(steps_back)?.last.as_ref()?;
-        let missed = entry.trace.call()?;
-        let call = match met.operation == missed.operation {
-            true => met.clone(),
-            false => self.propose(from, missed.operation, entry.trace.paths.first().copied()),
-        };
-        self.probe(from, call, 3)
     }
 
     fn vary(&mut self, entry: &CorpusEntry) -> Move {

@@ -6,7 +6,6 @@ use super::moves::{Change, Editing, Onward, Variation, Writing};
 
 // Which move is made.
 pub const REVEAL: u8 = 65;
-pub const BORROW: u8 = 8;
 pub const VARIATIONS: [(Variation, usize); 5] = [
     (Variation::Retry, 10),
     (Variation::Relocate, 10),
