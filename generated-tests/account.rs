@@ -16,38 +16,38 @@ use interface::*;
 use oracle::Test;
 
 #[test]
-fn standing_ending_in_withdraw_2_times_then_deposit_then_withdraw_then_deposit_ca4190() {
+fn standing_ending_in_deposit_2_times_then_close_refused_then_reopen_refused_f86a49() {
     let mut test = Test::new(driver::start());
     // not closed
-    step!(test.reopen() => Err(Refused), "account.spec:39");
+    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(3) => Ok(Reply::returning(-3)), "account.spec:30");
+    step!(test.withdraw(100) => Ok(Reply::returning(-99)), "account.spec:30");
     // not closed
-    step!(test.deposit(2) => Ok(Reply::returning(-1)), "account.spec:24");
+    step!(test.deposit(4) => Ok(Reply::returning(-95)), "account.spec:24");
     // not closed
-    step!(test.deposit(6) => Ok(Reply::returning(5)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(5) => Ok(Reply::returning(0)), "account.spec:30");
+    step!(test.deposit(1) => Ok(Reply::returning(-94)), "account.spec:24");
+    // not closed
+    step!(test.deposit(94) => Ok(Reply::returning(0)), "account.spec:24");
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(2)), "account.spec:24");
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(3)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(2) => Ok(Reply::returning(0)), "account.spec:30");
-    // not closed and balance = 0
-    step!(test.close() => Ok(Reply::new()), "account.spec:35");
-    // closed
-    step!(test.deposit(4) => Err(Refused), "account.spec:23");
-    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(7) => Err(Refused), "account.spec:29");
-    // not (not closed and balance = 0)
-    step!(test.close() => Err(Refused), "account.spec:34");
-    // closed
-    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
-    // not closed and balance = 0
-    step!(test.close() => Ok(Reply::new()), "account.spec:35");
-    // closed
-    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
+    step!(test.withdraw(1) => Ok(Reply::returning(2)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(1) => Ok(Reply::returning(1)), "account.spec:30");
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(2)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(100) => Ok(Reply::returning(-98)), "account.spec:30");
+    // not closed
+    step!(test.deposit(100) => Ok(Reply::returning(2)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(1) => Ok(Reply::returning(1)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
@@ -56,145 +56,152 @@ fn standing_ending_in_withdraw_2_times_then_deposit_then_withdraw_then_deposit_c
     step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
     // not closed
     step!(test.deposit(1) => Ok(Reply::returning(0)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(2) => Ok(Reply::returning(-2)), "account.spec:30");
+    // not closed
+    step!(test.deposit(3) => Ok(Reply::returning(1)), "account.spec:24");
+    // not closed
+    step!(test.deposit(5) => Ok(Reply::returning(6)), "account.spec:24");
+    // not (not closed and balance = 0)
+    step!(test.close() => Err(Refused), "account.spec:34");
+    // not closed
+    step!(test.reopen() => Err(Refused), "account.spec:39");
+}
+
+#[test]
+fn standing_ending_in_close_refused_then_reopen_refused_then_deposit_then_withdraw_7cc524() {
+    let mut test = Test::new(driver::start());
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
+    // not closed
+    step!(test.deposit(2) => Ok(Reply::returning(3)), "account.spec:24");
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(4)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(4) => Ok(Reply::returning(0)), "account.spec:30");
+    // not closed and balance = 0
+    step!(test.close() => Ok(Reply::new()), "account.spec:35");
+    // closed
+    step!(test.deposit(3) => Err(Refused), "account.spec:23");
+    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
+    step!(test.withdraw(5) => Err(Refused), "account.spec:29");
+    // not (not closed and balance = 0)
+    step!(test.close() => Err(Refused), "account.spec:34");
+    // closed
+    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
+    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
+    step!(test.withdraw(102) => Err(Refused), "account.spec:29");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(100) => Ok(Reply::returning(-99)), "account.spec:30");
+    // not closed
+    step!(test.deposit(99) => Ok(Reply::returning(0)), "account.spec:24");
     // not closed and balance = 0
     step!(test.close() => Ok(Reply::new()), "account.spec:35");
     // closed
     step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
-    // not closed
-    step!(test.deposit(8) => Ok(Reply::returning(7)), "account.spec:24");
-    // not closed
-    step!(test.deposit(9) => Ok(Reply::returning(16)), "account.spec:24");
-    // not closed
-    step!(test.deposit(10) => Ok(Reply::returning(26)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(11) => Ok(Reply::returning(15)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(12) => Ok(Reply::returning(3)), "account.spec:30");
-    // not closed
-    step!(test.deposit(13) => Ok(Reply::returning(16)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(100) => Ok(Reply::returning(-84)), "account.spec:30");
-    // not closed
-    step!(test.deposit(14) => Ok(Reply::returning(-70)), "account.spec:24");
-}
-
-#[test]
-fn standing_ending_in_withdraw_refused_then_close_refused_then_reopen_refused_a605ac() {
-    let mut test = Test::new(driver::start());
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(100) => Ok(Reply::returning(-100)), "account.spec:30");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(-99)), "account.spec:24");
-    // not closed
-    step!(test.deposit(5) => Ok(Reply::returning(-94)), "account.spec:24");
-    // not closed
-    step!(test.deposit(94) => Ok(Reply::returning(0)), "account.spec:24");
-    // not closed
-    step!(test.deposit(2) => Ok(Reply::returning(2)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(3) => Ok(Reply::returning(-1)), "account.spec:30");
-    // not closed
-    step!(test.deposit(109) => Ok(Reply::returning(108)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(110) => Ok(Reply::returning(-2)), "account.spec:30");
     // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(4) => Err(Refused), "account.spec:29");
+    step!(test.withdraw(6) => Err(Refused), "account.spec:29");
     // not (not closed and balance = 0)
     step!(test.close() => Err(Refused), "account.spec:34");
     // not closed
     step!(test.reopen() => Err(Refused), "account.spec:39");
+    // not closed
+    step!(test.deposit(2) => Ok(Reply::returning(1)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(7) => Ok(Reply::returning(-6)), "account.spec:30");
 }
 
 #[test]
-fn standing_deposit_2_times_then_withdraw_2_times_then_deposit_then_withdraw_2_times() {
+fn standing_ending_in_reopen_refused_then_deposit_then_withdraw_2_times_43cbb2() {
     let mut test = Test::new(driver::start());
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(2)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(1)), "account.spec:30");
+    step!(test.withdraw(10) => Ok(Reply::returning(-10)), "account.spec:30");
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(-9)), "account.spec:24");
+    // not closed
+    step!(test.deposit(10) => Ok(Reply::returning(1)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
     step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
-    // not closed
-    step!(test.deposit(4) => Ok(Reply::returning(4)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(2) => Ok(Reply::returning(2)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(3) => Ok(Reply::returning(-1)), "account.spec:30");
-}
-
-#[test]
-fn standing_ending_in_withdraw_refused_then_close_refused_then_reopen_refused_b076f6() {
-    let mut test = Test::new(driver::start());
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(37) => Ok(Reply::returning(-36)), "account.spec:30");
-    // not closed
-    step!(test.deposit(36) => Ok(Reply::returning(0)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(2) => Ok(Reply::returning(-2)), "account.spec:30");
-    // not closed
-    step!(test.deposit(9) => Ok(Reply::returning(7)), "account.spec:24");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(3) => Ok(Reply::returning(4)), "account.spec:30");
-    // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(1000) => Err(Refused), "account.spec:29");
-    // not (not closed and balance = 0)
-    step!(test.close() => Err(Refused), "account.spec:34");
-    // not closed
-    step!(test.reopen() => Err(Refused), "account.spec:39");
-}
-
-#[test]
-fn standing_withdraw_refused() {
-    let mut test = Test::new(driver::start());
     // not (not closed and balance >= 0 and amount <= balance + Overdraft)
     step!(test.withdraw(101) => Err(Refused), "account.spec:29");
+    // not closed
+    step!(test.reopen() => Err(Refused), "account.spec:39");
+    // not closed
+    step!(test.deposit(5) => Ok(Reply::returning(5)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(2) => Ok(Reply::returning(3)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(4) => Ok(Reply::returning(-1)), "account.spec:30");
 }
 
 #[test]
-fn amounts_ending_in_close_refused_then_deposit_2_times_then_withdraw_2_times_e8ae13() {
+fn standing_close_then_reopen_then_close() {
     let mut test = Test::new(driver::start());
+    // not closed and balance = 0
+    step!(test.close() => Ok(Reply::new()), "account.spec:35");
+    // closed
+    step!(test.reopen() => Ok(Reply::new()), "account.spec:40");
+    // not closed and balance = 0
+    step!(test.close() => Ok(Reply::new()), "account.spec:35");
+}
+
+#[test]
+fn amounts_ending_in_withdraw_refused_then_close_refused_then_deposit_then_withdraw_c54a81() {
+    let mut test = Test::new(driver::start());
+    // not closed
+    step!(test.deposit(2) => Ok(Reply::returning(2)), "account.spec:24");
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(3)), "account.spec:24");
+    // not closed
+    step!(test.deposit(70) => Ok(Reply::returning(73)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(-1)), "account.spec:30");
+    step!(test.withdraw(36) => Ok(Reply::returning(37)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(36) => Ok(Reply::returning(1)), "account.spec:30");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(2) => Ok(Reply::returning(-1)), "account.spec:30");
     // not (not closed and balance >= 0 and amount <= balance + Overdraft)
-    step!(test.withdraw(2) => Err(Refused), "account.spec:29");
+    step!(test.withdraw(1) => Err(Refused), "account.spec:29");
     // not (not closed and balance = 0)
     step!(test.close() => Err(Refused), "account.spec:34");
     // not closed
     step!(test.deposit(1000) => Ok(Reply::returning(999)), "account.spec:24");
-    // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(1000)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1000) => Ok(Reply::returning(0)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(99) => Ok(Reply::returning(-99)), "account.spec:30");
+    step!(test.withdraw(1000) => Ok(Reply::returning(-1)), "account.spec:30");
 }
 
 #[test]
-fn amounts_deposit_then_withdraw_3_times() {
+fn amounts_deposit_3_times_then_withdraw_2_times_then_close_refused() {
     let mut test = Test::new(driver::start());
     // not closed
     step!(test.deposit(2) => Ok(Reply::returning(2)), "account.spec:24");
+    // not closed
+    step!(test.deposit(1) => Ok(Reply::returning(3)), "account.spec:24");
+    // not closed
+    step!(test.deposit(70) => Ok(Reply::returning(73)), "account.spec:24");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(1)), "account.spec:30");
+    step!(test.withdraw(36) => Ok(Reply::returning(37)), "account.spec:30");
     // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(1) => Ok(Reply::returning(0)), "account.spec:30");
-    // not closed and balance >= 0 and amount <= balance + Overdraft
-    step!(test.withdraw(100) => Ok(Reply::returning(-100)), "account.spec:30");
+    step!(test.withdraw(36) => Ok(Reply::returning(1)), "account.spec:30");
+    // not (not closed and balance = 0)
+    step!(test.close() => Err(Refused), "account.spec:34");
 }
 
 #[test]
-fn amounts_deposit_then_close_refused() {
+fn amounts_withdraw_then_deposit_2_times_then_withdraw() {
     let mut test = Test::new(driver::start());
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(99) => Ok(Reply::returning(-99)), "account.spec:30");
     // not closed
-    step!(test.deposit(1) => Ok(Reply::returning(1)), "account.spec:24");
-    // not (not closed and balance = 0)
-    step!(test.close() => Err(Refused), "account.spec:34");
+    step!(test.deposit(81) => Ok(Reply::returning(-18)), "account.spec:24");
+    // not closed
+    step!(test.deposit(81) => Ok(Reply::returning(63)), "account.spec:24");
+    // not closed and balance >= 0 and amount <= balance + Overdraft
+    step!(test.withdraw(163) => Ok(Reply::returning(-100)), "account.spec:30");
 }
 
 #[test]

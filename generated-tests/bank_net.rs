@@ -16,97 +16,172 @@ use interface::*;
 use oracle::Test;
 
 #[test]
-fn firings_ending_in_change_pin_then_withdraw_refused_2_times_then_transfer_refused_071856() {
+fn firings_ending_in_withdraw_pay_out_then_transfer_refused_2_times_then_change_pin_5811da() {
     let mut test = Test::new(driver::start());
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 10) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 10) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
     // holder <> Holder::ann
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
     step!(test.add_money(Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
+    // holder <> Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
     // there is a token balance(sum)
-    // not (sum >= 0 and sum <= Ceiling)
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Err(Refused), "bank_net.spec:18");
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:51");
     // holder <> Holder::ann
     // there is a token balance(sum)
-    // not (sum >= 0 and sum <= Ceiling)
-    step!(test.add_money(Holder::Bob, 4) => Err(Refused), "bank_net.spec:18");
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder <> Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder <> Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Bob, 8) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder <> Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 10) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder <> Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 7) => Ok(Reply::new()), "bank_net.spec:51");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    step!(test.balance_of(Holder::Ann, 1) => Ok(Reply::returning(20)), "bank_net.spec:61");
     // holder = Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.withdraw(Holder::Ann, 1, 2)
-        => Ok(Reply::new().emit(Message::PayOut { amount: 2 })), "bank_net.spec:47");
+    step!(test.withdraw(Holder::Ann, 1, 7)
+        => Ok(Reply::new().emit(Message::PayOut { amount: 7 })), "bank_net.spec:47");
     // holder = Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
-    step!(test.balance_of(Holder::Ann, 1) => Ok(Reply::returning(2)), "bank_net.spec:61");
+    step!(test.balance_of(Holder::Ann, 1) => Ok(Reply::returning(13)), "bank_net.spec:61");
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 7) => Ok(Reply::new()), "bank_net.spec:41");
     // holder <> Holder::ann
     // there is a token pin(old)
     step!(test.change_pin(Holder::Bob, 2, 3) => Ok(Reply::new()), "bank_net.spec:55");
     // holder <> Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
-    step!(test.balance_of(Holder::Bob, 3) => Ok(Reply::returning(17)), "bank_net.spec:61");
+    step!(test.balance_of(Holder::Bob, 3) => Ok(Reply::returning(0)), "bank_net.spec:61");
+    // holder <> Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // not (sum >= 0 and sum <= Ceiling)
+    step!(test.withdraw(Holder::Bob, 3, 1) => Err(Refused), "bank_net.spec:18");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is no token balance(sum)
+    step!(test.transfer(Holder::Ann, 1, Holder::Ann, 7) => Err(Refused), "bank_net.spec:15");
+    // holder <> Holder::ann
+    // there is no token pin(old)
+    step!(test.change_pin(Holder::Bob, 1, 1) => Err(Refused), "bank_net.spec:24");
+    // holder <> Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Bob, 6) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder <> Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Bob, 7) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder <> Holder::ann
+    // there is a token balance(sum)
+    // not (sum >= 0 and sum <= Ceiling)
+    step!(test.add_money(Holder::Bob, 8) => Err(Refused), "bank_net.spec:18");
+    // holder = Holder::ann
+    // there is a token pin(old)
+    step!(test.change_pin(Holder::Ann, 1, 2) => Ok(Reply::new()), "bank_net.spec:55");
+    // holder <> Holder::ann
+    // there is no token pin(code)
+    step!(test.withdraw(Holder::Bob, 2, 2) => Err(Refused), "bank_net.spec:22");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.withdraw(Holder::Ann, 2, 10)
+        => Ok(Reply::new().emit(Message::PayOut { amount: 10 })), "bank_net.spec:47");
+    // holder = Holder::ann
+    // there is no token pin(code)
+    step!(test.transfer(Holder::Ann, 3, Holder::Ann, 1) => Err(Refused), "bank_net.spec:22");
+    // holder = Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is no token balance(sum)
+    step!(test.transfer(Holder::Ann, 2, Holder::Ann, 10) => Err(Refused), "bank_net.spec:15");
+    // holder <> Holder::ann
+    // there is a token pin(old)
+    step!(test.change_pin(Holder::Bob, 3, 3) => Ok(Reply::new()), "bank_net.spec:55");
+}
+
+#[test]
+fn firings_add_money_4_times_then_transfer_refused_then_add_money_2_times() {
+    let mut test = Test::new(driver::start());
+    // holder <> Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Bob, 8) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 3) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 4) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 6) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder <> Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    // there is a token balance(sum)
+    // not (sum >= 0 and sum <= Ceiling)
+    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 8) => Err(Refused), "bank_net.spec:18");
+    // holder <> Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Bob, 2) => Ok(Reply::new()), "bank_net.spec:41");
+    // holder <> Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Bob, 9) => Ok(Reply::new()), "bank_net.spec:41");
+}
+
+#[test]
+fn firings_add_money_then_withdraw_pay_out_then_change_pin_then_transfer_refused() {
+    let mut test = Test::new(driver::start());
+    // holder = Holder::ann
+    // there is a token balance(sum)
+    // sum >= 0 and sum <= Ceiling
+    step!(test.add_money(Holder::Ann, 2) => Ok(Reply::new()), "bank_net.spec:41");
     // holder = Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
@@ -114,162 +189,13 @@ fn firings_ending_in_change_pin_then_withdraw_refused_2_times_then_transfer_refu
     step!(test.withdraw(Holder::Ann, 1, 2)
         => Ok(Reply::new().emit(Message::PayOut { amount: 2 })), "bank_net.spec:47");
     // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // not (sum >= 0 and sum <= Ceiling)
-    step!(test.withdraw(Holder::Ann, 1, 1) => Err(Refused), "bank_net.spec:18");
-    // holder <> Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is no token balance(sum)
-    step!(test.transfer(Holder::Bob, 3, Holder::Bob, 1) => Err(Refused), "bank_net.spec:15");
-    // holder = Holder::ann
-    // there is no token pin(old)
-    step!(test.change_pin(Holder::Ann, 3, 1) => Err(Refused), "bank_net.spec:24");
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder <> Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Bob, 2) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    step!(test.balance_of(Holder::Ann, 1) => Ok(Reply::returning(0)), "bank_net.spec:61");
-    // holder = Holder::ann
-    // there is no token pin(code)
-    step!(test.withdraw(Holder::Ann, 3, 2) => Err(Refused), "bank_net.spec:22");
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 1) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
     // there is a token pin(old)
-    step!(test.change_pin(Holder::Ann, 1, 2) => Ok(Reply::new()), "bank_net.spec:55");
-    // holder <> Holder::ann
-    // there is no token pin(code)
-    step!(test.withdraw(Holder::Bob, 2, 1) => Err(Refused), "bank_net.spec:22");
+    step!(test.change_pin(Holder::Ann, 1, 3) => Ok(Reply::new()), "bank_net.spec:55");
     // holder = Holder::ann
-    // there is no token pin(code)
-    step!(test.withdraw(Holder::Ann, 1, 10) => Err(Refused), "bank_net.spec:22");
-    // holder = Holder::ann
-    // there is no token pin(code)
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 10) => Err(Refused), "bank_net.spec:22");
-}
-
-#[test]
-fn firings_ending_in_add_money_3_times_then_withdraw_pay_out_then_add_money_2_times_8c109e() {
-    let mut test = Test::new(driver::start());
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 10) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 10) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 1) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.transfer(Holder::Ann, 1, Holder::Bob, 4) => Ok(Reply::new()), "bank_net.spec:51");
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 2) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 7) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 3) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token pin(code)
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.withdraw(Holder::Ann, 1, 1)
-        => Ok(Reply::new().emit(Message::PayOut { amount: 1 })), "bank_net.spec:47");
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 6) => Ok(Reply::new()), "bank_net.spec:41");
-    // holder = Holder::ann
-    // there is a token balance(sum)
-    // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 2) => Ok(Reply::new()), "bank_net.spec:41");
-}
-
-#[test]
-fn firings_transfer_refused() {
-    let mut test = Test::new(driver::start());
-    // holder <> Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // not (sum >= 0 and sum <= Ceiling)
-    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 1) => Err(Refused), "bank_net.spec:18");
+    step!(test.transfer(Holder::Ann, 3, Holder::Bob, 1) => Err(Refused), "bank_net.spec:18");
 }
 
 #[test]

@@ -84,7 +84,7 @@ fn window_report_then_elapse_then_report_then_elapse_then_counters_with_wait_499
 }
 
 #[test]
-fn goals_ending_in_admit_then_report_refused_then_elapse_probe_timed_out_6223f5() {
+fn goals_ending_in_elapse_half_opened_then_admit_then_report_refused_33707a() {
     let mut test = Test::new(driver::start());
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
@@ -115,44 +115,45 @@ fn goals_ending_in_admit_then_report_refused_then_elapse_probe_timed_out_6223f5(
     // Probing: on report(id, status) [id = probe and not isFailure(status) and successes + 1 >= ProbesToClose] -> Closed
     step!(test.report(1, 499)
         => Ok(Reply::new().emit(Message::Recovered { rejected: 0 })), "circuit_breaker.spec:54");
-    step!(test.elapse(5000) => Ok(Reply::new()), "circuit_breaker.spec:67");
-    step!(test.elapse(75000) => Ok(Reply::new()), "circuit_breaker.spec:67");
-    // not isFailure(status)
-    // not isFailure(status)
-    // Closed: on report(id, status) [not isFailure(status)]
-    step!(test.report(4, 428) => Ok(Reply::new()), "circuit_breaker.spec:56");
-    // not isFailure(status)
-    // not isFailure(status)
-    // Closed: on report(id, status) [not isFailure(status)]
-    step!(test.report(5, 430) => Ok(Reply::new()), "circuit_breaker.spec:56");
+    step!(test.elapse(90000) => Ok(Reply::new()), "circuit_breaker.spec:67");
     // Automatic: on isolate -> Isolated
     step!(test.isolate() => Ok(Reply::new()), "circuit_breaker.spec:51");
     // no transition is enabled
-    step!(test.report(6, 500) => Err(Refused), "circuit_breaker.spec:49");
+    step!(test.report(4, 500) => Err(Refused), "circuit_breaker.spec:49");
     // no transition is enabled
-    step!(test.report(7, 100) => Err(Refused), "circuit_breaker.spec:49");
+    step!(test.report(5, 100) => Err(Refused), "circuit_breaker.spec:49");
     // Isolated: on admit
-    step!(test.admit(8) => Ok(Reply::returning(false)), "circuit_breaker.spec:98");
+    step!(test.admit(6) => Ok(Reply::returning(false)), "circuit_breaker.spec:98");
     // no transition is enabled
     step!(test.isolate() => Err(Refused), "circuit_breaker.spec:49");
     // Isolated: on restore -> Automatic
     step!(test.restore()
         => Ok(Reply::new().emit(Message::Recovered { rejected: 1 })), "circuit_breaker.spec:54");
+    // not isFailure(status)
+    // not isFailure(status)
+    // Closed: on report(id, status) [not isFailure(status)]
+    step!(test.report(7, 428) => Ok(Reply::new()), "circuit_breaker.spec:56");
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(9, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    step!(test.report(8, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
     // Shaky: after Window -> Healthy
     step!(test.elapse(20000)
         => Ok(Reply::new().emit(Message::Forgiven)), "circuit_breaker.spec:67");
     // Closed: on admit
-    step!(test.admit(10) => Ok(Reply::returning(true)), "circuit_breaker.spec:55");
+    step!(test.admit(9) => Ok(Reply::returning(true)), "circuit_breaker.spec:55");
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(11, 599) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    step!(test.report(10, 599) => Ok(Reply::new()), "circuit_breaker.spec:60");
     // no transition is enabled
     step!(test.restore() => Err(Refused), "circuit_breaker.spec:49");
-    // Shaky: after Window -> Healthy is not due
-    step!(test.elapse(19999) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    // Shaky: after Window -> Healthy
+    step!(test.elapse(20001)
+        => Ok(Reply::new().emit(Message::Forgiven)), "circuit_breaker.spec:67");
+    // no transition is enabled
+    step!(test.restore() => Err(Refused), "circuit_breaker.spec:49");
+    // isFailure(status)
+    // Healthy: on report(id, status) [isFailure(status)] -> Shaky
+    step!(test.report(11, 501) => Ok(Reply::new()), "circuit_breaker.spec:60");
     // isFailure(status) and failures + 1 < FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
     step!(test.report(12, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
@@ -163,7 +164,7 @@ fn goals_ending_in_admit_then_report_refused_then_elapse_probe_timed_out_6223f5(
         => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
     // Open: after cooldown -> HalfOpen
     // Tripped: after OutageAlarm is not due
-    step!(test.elapse(10001)
+    step!(test.elapse(10000)
         => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
     // Ready: on admit(id) -> Probing
     step!(test.admit(2) => Ok(Reply::returning(true)), "circuit_breaker.spec:83");
@@ -171,17 +172,13 @@ fn goals_ending_in_admit_then_report_refused_then_elapse_probe_timed_out_6223f5(
     // not (id = probe and not isFailure(status) and successes + 1 < ProbesToClose)
     // not (id = probe and not isFailure(status) and successes + 1 >= ProbesToClose)
     // no transition is enabled
-    step!(test.report(1, 500) => Err(Refused), "circuit_breaker.spec:49");
-    // Probing: after ProbeTimeout -> Open
-    // Tripped: after OutageAlarm is not due
-    // Open: after cooldown -> HalfOpen is not due
-    step!(test.elapse(5000)
-        => Ok(Reply::new().emit(Message::ProbeTimedOut { id: 2 }).emit(Message::Opened { cooldown: 20000 })), "circuit_breaker.spec:91");
+    step!(test.report(1, 499) => Err(Refused), "circuit_breaker.spec:49");
     step!(test.counters()
         => Ok(Reply::returning(Counters { failures: 0, rejected: 0 })), "circuit_breaker.spec:40");
     // not Circuit.isIn(Closed)
-    // Circuit.isIn(Open)
-    step!(test.phase() => Ok(Reply::returning(Phase::Open)), "circuit_breaker.spec:43");
+    // not Circuit.isIn(Open)
+    // Circuit.isIn(HalfOpen)
+    step!(test.phase() => Ok(Reply::returning(Phase::HalfOpen)), "circuit_breaker.spec:43");
 }
 
 #[test]
@@ -219,7 +216,7 @@ fn goals_ending_in_admit_then_isolate_then_report_refused_then_elapse_2_times_84
 }
 
 #[test]
-fn goals_ending_in_elapse_then_restore_refused_then_admit_then_elapse_probe_timed_out_5229ef() {
+fn goals_ending_in_admit_then_report_refused_then_elapse_outage_7e72bc() {
     let mut test = Test::new(driver::start());
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
@@ -237,60 +234,42 @@ fn goals_ending_in_elapse_then_restore_refused_then_admit_then_elapse_probe_time
     step!(test.elapse(10000)
         => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
     // Ready: on admit(id) -> Probing
-    step!(test.admit(4) => Ok(Reply::returning(true)), "circuit_breaker.spec:83");
-    // Probing: after ProbeTimeout -> Open
-    // Tripped: after OutageAlarm is not due
-    // Open: after cooldown -> HalfOpen is not due
-    step!(test.elapse(20000)
-        => Ok(Reply::new().emit(Message::ProbeTimedOut { id: 4 }).emit(Message::Opened { cooldown: 20000 })), "circuit_breaker.spec:91");
-    // Tripped: after OutageAlarm is not due
-    // Open: after cooldown -> HalfOpen is not due
-    step!(test.elapse(4999) => Ok(Reply::new()), "circuit_breaker.spec:67");
-    // Open: after cooldown -> HalfOpen
-    // Tripped: after OutageAlarm
-    step!(test.elapse(70000)
-        => Ok(Reply::new().emit(Message::HalfOpened).emit(Message::Outage { rejected: 0 })), "circuit_breaker.spec:80");
-    // no transition is enabled
-    step!(test.report(5, 500) => Err(Refused), "circuit_breaker.spec:49");
-    // Ready: on admit(id) -> Probing
     step!(test.admit(1) => Ok(Reply::returning(true)), "circuit_breaker.spec:83");
+    // Tripped: after OutageAlarm is not due
+    // Probing: after ProbeTimeout -> Open is not due
+    step!(test.elapse(2) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    // Tripped: after OutageAlarm is not due
+    // Probing: after ProbeTimeout -> Open is not due
+    step!(test.elapse(4997) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    // id = probe and isFailure(status)
+    // Probing: on report(id, status) [id = probe and isFailure(status)] -> Open
+    step!(test.report(1, 429)
+        => Ok(Reply::new().emit(Message::Opened { cooldown: 20000 })), "circuit_breaker.spec:76");
+    // Tripped: after OutageAlarm is not due
+    // Open: after cooldown -> HalfOpen is not due
+    step!(test.elapse(5000) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    // no transition is enabled
+    step!(test.report(4, 500) => Err(Refused), "circuit_breaker.spec:49");
+    // Tripped: on admit
+    step!(test.admit(5) => Ok(Reply::returning(false)), "circuit_breaker.spec:72");
+    // no transition is enabled
+    step!(test.restore() => Err(Refused), "circuit_breaker.spec:49");
+    // Open: after cooldown -> HalfOpen
+    // Tripped: after OutageAlarm is not due
+    step!(test.elapse(69993)
+        => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
+    // Ready: on admit(id) -> Probing
+    step!(test.admit(0) => Ok(Reply::returning(true)), "circuit_breaker.spec:83");
     // not (id = probe and isFailure(status))
     // not (id = probe and not isFailure(status) and successes + 1 < ProbesToClose)
     // not (id = probe and not isFailure(status) and successes + 1 >= ProbesToClose)
     // no transition is enabled
-    step!(test.report(2, 499) => Err(Refused), "circuit_breaker.spec:49");
-    // id = probe and isFailure(status)
-    // Probing: on report(id, status) [id = probe and isFailure(status)] -> Open
-    step!(test.report(1, 500)
-        => Ok(Reply::new().emit(Message::Opened { cooldown: 40000 })), "circuit_breaker.spec:76");
-    // no transition is enabled
-    step!(test.report(6, 500) => Err(Refused), "circuit_breaker.spec:49");
-    // Tripped: on admit
-    step!(test.admit(7) => Ok(Reply::returning(false)), "circuit_breaker.spec:72");
-    // no transition is enabled
-    step!(test.restore() => Err(Refused), "circuit_breaker.spec:49");
-    // Open: after cooldown -> HalfOpen
-    step!(test.elapse(90000)
-        => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
-    // Ready: on admit(id) -> Probing
-    step!(test.admit(1) => Ok(Reply::returning(true)), "circuit_breaker.spec:83");
-    // Probing: after ProbeTimeout -> Open is not due
-    step!(test.elapse(4999) => Ok(Reply::new()), "circuit_breaker.spec:67");
-    // no transition is enabled
-    step!(test.restore() => Err(Refused), "circuit_breaker.spec:49");
-    // not (id = probe and isFailure(status))
-    // id = probe and not isFailure(status) and successes + 1 < ProbesToClose
-    // Probing: on report(id, status) [id = probe and not isFailure(status) and successes + 1 < ProbesToClose] -> Ready
-    step!(test.report(1, 499) => Ok(Reply::new()), "circuit_breaker.spec:87");
-    step!(test.elapse(8) => Ok(Reply::new()), "circuit_breaker.spec:67");
-    // no transition is enabled
-    step!(test.restore() => Err(Refused), "circuit_breaker.spec:49");
-    // Ready: on admit(id) -> Probing
-    step!(test.admit(9) => Ok(Reply::returning(true)), "circuit_breaker.spec:83");
+    step!(test.report(1, 500) => Err(Refused), "circuit_breaker.spec:49");
+    // Tripped: after OutageAlarm
     // Probing: after ProbeTimeout -> Open
     // Open: after cooldown -> HalfOpen is not due
-    step!(test.elapse(5001)
-        => Ok(Reply::new().emit(Message::ProbeTimedOut { id: 9 }).emit(Message::Opened { cooldown: 60000 })), "circuit_breaker.spec:91");
+    step!(test.elapse(5000)
+        => Ok(Reply::new().emit(Message::Outage { rejected: 1 }).emit(Message::ProbeTimedOut { id: 0 }).emit(Message::Opened { cooldown: 40000 })), "circuit_breaker.spec:73");
     step!(test.counters()
         => Ok(Reply::returning(Counters { failures: 0, rejected: 1 })), "circuit_breaker.spec:40");
     // not Circuit.isIn(Closed)
@@ -299,14 +278,14 @@ fn goals_ending_in_elapse_then_restore_refused_then_admit_then_elapse_probe_time
 }
 
 #[test]
-fn goals_ending_in_report_opened_then_elapse_half_opened_then_elapse_2_times_5f7c90() {
+fn goals_ending_in_restore_refused_then_admit_then_restore_refused_then_elapse_outage_03f6f9() {
     let mut test = Test::new(driver::start());
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(2, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
     // isFailure(status) and failures + 1 < FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
-    step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
+    step!(test.report(2, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
     // not (isFailure(status) and failures + 1 < FailuresToOpen)
     // isFailure(status) and failures + 1 >= FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
@@ -314,18 +293,36 @@ fn goals_ending_in_report_opened_then_elapse_half_opened_then_elapse_2_times_5f7
         => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
     // Open: after cooldown -> HalfOpen
     // Tripped: after OutageAlarm is not due
-    step!(test.elapse(10001)
+    step!(test.elapse(10000)
         => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
+    // Ready: on admit(id) -> Probing
+    step!(test.admit(1) => Ok(Reply::returning(true)), "circuit_breaker.spec:83");
+    // not (id = probe and isFailure(status))
+    // id = probe and not isFailure(status) and successes + 1 < ProbesToClose
+    // Probing: on report(id, status) [id = probe and not isFailure(status) and successes + 1 < ProbesToClose] -> Ready
+    step!(test.report(1, 499) => Ok(Reply::new()), "circuit_breaker.spec:87");
     // Tripped: after OutageAlarm is not due
-    step!(test.elapse(1) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    step!(test.elapse(5000) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    // no transition is enabled
+    step!(test.report(4, 500) => Err(Refused), "circuit_breaker.spec:49");
     // Tripped: after OutageAlarm is not due
-    step!(test.elapse(79997) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    step!(test.elapse(74999) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    // no transition is enabled
+    step!(test.restore() => Err(Refused), "circuit_breaker.spec:49");
+    // Ready: on admit(id) -> Probing
+    step!(test.admit(5) => Ok(Reply::returning(true)), "circuit_breaker.spec:83");
+    // no transition is enabled
+    step!(test.restore() => Err(Refused), "circuit_breaker.spec:49");
+    // Tripped: after OutageAlarm
+    // Probing: after ProbeTimeout -> Open
+    // Open: after cooldown -> HalfOpen is not due
+    step!(test.elapse(5001)
+        => Ok(Reply::new().emit(Message::Outage { rejected: 0 }).emit(Message::ProbeTimedOut { id: 5 }).emit(Message::Opened { cooldown: 20000 })), "circuit_breaker.spec:73");
     step!(test.counters()
         => Ok(Reply::returning(Counters { failures: 0, rejected: 0 })), "circuit_breaker.spec:40");
     // not Circuit.isIn(Closed)
-    // not Circuit.isIn(Open)
-    // Circuit.isIn(HalfOpen)
-    step!(test.phase() => Ok(Reply::returning(Phase::HalfOpen)), "circuit_breaker.spec:43");
+    // Circuit.isIn(Open)
+    step!(test.phase() => Ok(Reply::returning(Phase::Open)), "circuit_breaker.spec:43");
 }
 
 #[test]
@@ -375,10 +372,10 @@ fn goals_report_2_times_then_report_opened_then_elapse_half_opened_then_elapse_o
         => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
     // Open: after cooldown -> HalfOpen
     // Tripped: after OutageAlarm is not due
-    step!(test.elapse(10000)
+    step!(test.elapse(20000)
         => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
     // Tripped: after OutageAlarm
-    step!(test.elapse(80001)
+    step!(test.elapse(70001)
         => Ok(Reply::new().emit(Message::Outage { rejected: 0 })), "circuit_breaker.spec:73");
     step!(test.counters()
         => Ok(Reply::returning(Counters { failures: 0, rejected: 0 })), "circuit_breaker.spec:40");
@@ -414,6 +411,56 @@ fn goals_report_2_times_then_report_opened_then_isolate_then_elapse() {
 }
 
 #[test]
+fn goals_report_2_times_then_report_opened_then_elapse() {
+    let mut test = Test::new(driver::start());
+    // isFailure(status)
+    // Healthy: on report(id, status) [isFailure(status)] -> Shaky
+    step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    // isFailure(status) and failures + 1 < FailuresToOpen
+    // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
+    step!(test.report(2, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
+    // not (isFailure(status) and failures + 1 < FailuresToOpen)
+    // isFailure(status) and failures + 1 >= FailuresToOpen
+    // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
+    step!(test.report(3, 500)
+        => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
+    // Tripped: after OutageAlarm is not due
+    // Open: after cooldown -> HalfOpen is not due
+    step!(test.elapse(9999) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    step!(test.counters()
+        => Ok(Reply::returning(Counters { failures: 0, rejected: 0 })), "circuit_breaker.spec:40");
+    // not Circuit.isIn(Closed)
+    // Circuit.isIn(Open)
+    step!(test.phase() => Ok(Reply::returning(Phase::Open)), "circuit_breaker.spec:43");
+}
+
+#[test]
+fn goals_report_2_times_then_report_opened_then_elapse_half_opened() {
+    let mut test = Test::new(driver::start());
+    // isFailure(status)
+    // Healthy: on report(id, status) [isFailure(status)] -> Shaky
+    step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    // isFailure(status) and failures + 1 < FailuresToOpen
+    // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
+    step!(test.report(2, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
+    // not (isFailure(status) and failures + 1 < FailuresToOpen)
+    // isFailure(status) and failures + 1 >= FailuresToOpen
+    // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
+    step!(test.report(3, 500)
+        => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
+    // Open: after cooldown -> HalfOpen
+    // Tripped: after OutageAlarm is not due
+    step!(test.elapse(10001)
+        => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
+    step!(test.counters()
+        => Ok(Reply::returning(Counters { failures: 0, rejected: 0 })), "circuit_breaker.spec:40");
+    // not Circuit.isIn(Closed)
+    // not Circuit.isIn(Open)
+    // Circuit.isIn(HalfOpen)
+    step!(test.phase() => Ok(Reply::returning(Phase::HalfOpen)), "circuit_breaker.spec:43");
+}
+
+#[test]
 fn goals_report_then_isolate_then_report_refused_then_elapse() {
     let mut test = Test::new(driver::start());
     // isFailure(status)
@@ -433,41 +480,39 @@ fn goals_report_then_isolate_then_report_refused_then_elapse() {
 }
 
 #[test]
-fn goals_report_then_elapse_forgiven_then_restore_refused_then_report_2_times() {
+fn goals_report_then_elapse_2_times_then_report() {
     let mut test = Test::new(driver::start());
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
     step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
-    // Shaky: after Window -> Healthy
-    step!(test.elapse(20001)
-        => Ok(Reply::new().emit(Message::Forgiven)), "circuit_breaker.spec:67");
-    // no transition is enabled
-    step!(test.restore() => Err(Refused), "circuit_breaker.spec:49");
-    // isFailure(status)
-    // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(12, 501) => Ok(Reply::new()), "circuit_breaker.spec:60");
-    // isFailure(status) and failures + 1 < FailuresToOpen
-    // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
-    step!(test.report(2, 429) => Ok(Reply::new()), "circuit_breaker.spec:65");
+    // Shaky: after Window -> Healthy is not due
+    step!(test.elapse(10000) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    // Shaky: after Window -> Healthy is not due
+    step!(test.elapse(9999) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    // not (isFailure(status) and failures + 1 < FailuresToOpen)
+    // not (isFailure(status) and failures + 1 >= FailuresToOpen)
+    // not isFailure(status)
+    // Closed: on report(id, status) [not isFailure(status)]
+    step!(test.report(2, 430) => Ok(Reply::new()), "circuit_breaker.spec:56");
     step!(test.counters()
-        => Ok(Reply::returning(Counters { failures: 2, rejected: 0 })), "circuit_breaker.spec:40");
+        => Ok(Reply::returning(Counters { failures: 1, rejected: 0 })), "circuit_breaker.spec:40");
     // Circuit.isIn(Closed)
     step!(test.phase() => Ok(Reply::returning(Phase::Closed)), "circuit_breaker.spec:43");
 }
 
 #[test]
-fn goals_ending_in_report_2_times_then_report_opened_then_elapse_half_opened_98f4bc() {
+fn goals_ending_in_elapse_then_report_opened_then_elapse_half_opened_175be6() {
     let mut test = Test::new(driver::start());
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    step!(test.report(3, 582) => Ok(Reply::new()), "circuit_breaker.spec:60");
     // isFailure(status) and failures + 1 < FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
     step!(test.report(2, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
     // not (isFailure(status) and failures + 1 < FailuresToOpen)
     // isFailure(status) and failures + 1 >= FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
-    step!(test.report(3, 500)
+    step!(test.report(1, 501)
         => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
     // Automatic: on isolate -> Isolated
     step!(test.isolate() => Ok(Reply::new()), "circuit_breaker.spec:51");
@@ -476,18 +521,20 @@ fn goals_ending_in_report_2_times_then_report_opened_then_elapse_half_opened_98f
         => Ok(Reply::new().emit(Message::Recovered { rejected: 0 })), "circuit_breaker.spec:54");
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(4, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    step!(test.report(4, 429) => Ok(Reply::new()), "circuit_breaker.spec:60");
     // isFailure(status) and failures + 1 < FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
-    step!(test.report(5, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
+    step!(test.report(5, 501) => Ok(Reply::new()), "circuit_breaker.spec:65");
+    // Shaky: after Window -> Healthy is not due
+    step!(test.elapse(6) => Ok(Reply::new()), "circuit_breaker.spec:67");
     // not (isFailure(status) and failures + 1 < FailuresToOpen)
     // isFailure(status) and failures + 1 >= FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
-    step!(test.report(6, 500)
+    step!(test.report(7, 429)
         => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
     // Open: after cooldown -> HalfOpen
     // Tripped: after OutageAlarm is not due
-    step!(test.elapse(20011)
+    step!(test.elapse(20002)
         => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
     step!(test.counters()
         => Ok(Reply::returning(Counters { failures: 0, rejected: 0 })), "circuit_breaker.spec:40");
@@ -512,10 +559,10 @@ fn goals_ending_in_report_2_times_then_report_opened_then_elapse_half_opened_4ab
         => Ok(Reply::new().emit(Message::Recovered { rejected: 0 })), "circuit_breaker.spec:54");
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(2, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
     // isFailure(status) and failures + 1 < FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
-    step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
+    step!(test.report(2, 429) => Ok(Reply::new()), "circuit_breaker.spec:65");
     // not (isFailure(status) and failures + 1 < FailuresToOpen)
     // isFailure(status) and failures + 1 >= FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
@@ -523,7 +570,7 @@ fn goals_ending_in_report_2_times_then_report_opened_then_elapse_half_opened_4ab
         => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
     // Open: after cooldown -> HalfOpen
     // Tripped: after OutageAlarm is not due
-    step!(test.elapse(60000)
+    step!(test.elapse(20002)
         => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
     step!(test.counters()
         => Ok(Reply::returning(Counters { failures: 0, rejected: 0 })), "circuit_breaker.spec:40");

@@ -194,6 +194,5 @@ pub const SPEC_LINES: &[(&str, &str)] = &[
     ("circuit_breaker.spec:80", "entry: successes = 0 and ^halfOpened()"),
     ("circuit_breaker.spec:83", "on admit(id) -> Probing / probe = id and result = true"),
     ("circuit_breaker.spec:87", "on report(id, status) [id = probe and not isFailure(status) and successes + 1 < ProbesToClose]"),
-    ("circuit_breaker.spec:91", "after ProbeTimeout -> Open / ^probeTimedOut(probe) and cooldown = doubled(cooldown@pre)"),
     ("circuit_breaker.spec:98", "on admit / rejected = rejected@pre + 1 and result = false"),
 ];

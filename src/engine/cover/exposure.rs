@@ -1,10 +1,14 @@
 //! Asks the oracle whether a test really rejects a mutant. What the system picked in earlier steps and
 //! has not shown may explain answers that differ from the planned ones.
 
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 
+use crate::pack::Plan;
+use crate::reach::Reached;
 use crate::reach::catalogue::GoalId;
 use crate::reach::trace::Stepper;
+use crate::reach::trim::Trimmer;
 use mbtgen_core::budget::{Phase, WORK_PER_EFFORT};
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::options::Options;
@@ -26,6 +30,36 @@ pub struct Exposer<'a> {
     oracle: Oracle<'a>,
     /// Many mutants give the same answers.
     known: FxHashMap<Vec<(Call, Response)>, Exposure>,
+}
+
+/// A long test may leave the system so many picks that one of them explains a mutant's answer. Such a
+/// mutant gets a test of its own, if its shortest witness rejects it.
+pub fn expose_mutants(stepper: &Stepper<'_>, reached: &Reached<'_>, plans: &mut Vec<Plan>) {
+    let terms = Terms::default();
+    let mut exposer = Exposer::new(stepper, &terms, reached.options());
+    let mut trimmer = Trimmer::new(stepper);
+    let witnesses = FxHashMap::from_iter(reached.witnesses());
+    let mut own_tests = IndexMap::<Vec<Call>, Vec<GoalId>>::new();
+    for plan in plans.iter_mut() {
+        let is_mutant = |goal: &GoalId| stepper.catalogue[*goal].mutant().is_some();
+        for goal in Vec::from_iter(plan.goals.iter().copied().filter(is_mutant)) {
+            if exposer.exposure(goal, &plan.calls) == Exposure::Rejected {
+                plan.exposed.push(goal);
+                continue;
+            }
+            let Some(witness) = witnesses.get(&goal).filter(|_| !stepper.budget.is_spent()) else {
+                continue;
+            };
+            let calls = trimmer.fewer_steps(witness.clone(), &[goal]);
+            if calls != plan.calls && exposer.exposure(goal, &calls) == Exposure::Rejected {
+                plan.goals.retain(|other| *other != goal);
+                own_tests.entry(calls).or_default().push(goal);
+            }
+        }
+    }
+    for (calls, goals) in own_tests {
+        plans.push(Plan { calls, exposed: goals.clone(), goals, ..Plan::default() });
+    }
 }
 
 impl<'a> Exposer<'a> {

@@ -205,7 +205,11 @@ fn packed(
         add_chance_goals(stepper, reached, &mut plans);
         plans
     };
-    budget.timed(Phase::Packing, || in_parallel(pack))
+    let mut plans = budget.timed(Phase::Packing, || in_parallel(pack));
+    if problem.model.has_picks() {
+        exposure::expose_mutants(stepper, reached, &mut plans);
+    }
+    plans
 }
 
 /// A test may meet a goal that the search has not, by the way in which its steps were joined.

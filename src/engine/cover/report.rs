@@ -136,7 +136,9 @@ fn reports_here(
         let goal = &catalogue[id];
         let (mut is_dead_code, mut is_cut_short) = (false, false);
         let status = if let Some(place) = meeting.get(&id) {
-            let exposer = exposer.as_mut().filter(|_| goal.mutant().is_some());
+            let exposer = exposer
+                .as_mut()
+                .filter(|_| goal.mutant().is_some() && !plans[*place].exposed.contains(&id));
             match exposer.map(|exposer| exposer.exposure(id, &plans[*place].calls)) {
                 None | Some(Exposure::Rejected) => Status::Covered(first + place),
                 Some(Exposure::Explained) => Status::Unreached(EXPLAINED.to_owned()),

@@ -41,6 +41,8 @@ pub struct Plan {
     pub goals: Vec<GoalId>,
     /// The collection that it fills and works on, if that is what it is there for.
     pub crowded: Option<Name>,
+    /// The mutants among its goals that it is known to reject, whatever the system has picked.
+    pub exposed: Vec<GoalId>,
     /// How its steps follow the system's picks, if that has been worked out.
     pub opened: Option<Vec<Option<Opened>>>,
 }
@@ -110,7 +112,7 @@ pub fn pack(
     let mut crowded = Vec::new();
     for Crowd { name, calls } in crowds {
         let goals = take_met(stepper, &calls, &mut witnesses);
-        crowded.push(Plan { calls, goals, crowded: Some(name), opened: None });
+        crowded.push(Plan { calls, goals, crowded: Some(name), ..Plan::default() });
     }
     // Loops come last, so that a short test meets each goal that it can.
     let mut looping = Vec::from_iter(witnesses.extract_if(.., |(_, calls)| has_loop(calls)));

@@ -29,6 +29,8 @@ const MOST_STEPS: usize = 400;
 const PROVING_ROUND: usize = 2;
 /// After the search, induction gets the allowance of so many turns.
 const LAST_PROVING_TURNS: u64 = 3;
+/// After the proofs, a goal may have so many times the usual steps.
+const PERSEVERANCE: usize = 4;
 /// A goal goes to the solver with at most so many of its corpus entries.
 const SOLVED_ENTRIES: usize = 3;
 /// Fewer tasks than this are not worth a Z3 of their own.
@@ -130,8 +132,25 @@ impl<'a> Seeker<'a> {
         if self.faults().is_empty() {
             self.induct(LAST_PROVING_TURNS, 70);
             self.exhaust(true);
+            self.persevere();
         }
         crowds
+    }
+
+    /// What no proof has ruled out is likelier to be possible, so it is sought anew while that pays.
+    fn persevere(&mut self) {
+        self.search.perseverance = PERSEVERANCE;
+        let asked = |search: &Search<'_>| {
+            search.unmet().iter().filter(|id| self.stepper.catalogue[**id].is_asked).count()
+        };
+        while self.share.left() >= LEAST_TURN && self.search.knowledge.faults.is_empty() {
+            let open = asked(&self.search);
+            self.search.allowance = self.share.left() / 4;
+            if open == 0 || !self.search.pursue(MOST_STEPS) || asked(&self.search) == open {
+                break;
+            }
+        }
+        self.search.perseverance = 1;
     }
 
     pub fn learn_from(&mut self, seeds: Vec<Vec<Call>>) {

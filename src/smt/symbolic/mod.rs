@@ -97,6 +97,9 @@ pub struct World {
 /// A value, and where it may be wrong.
 pub type Doubted = (Symbolic, Term);
 
+/// The condition under which a cell is read, and the cell. Without one, it is which objects exist.
+pub type Read = (Term, Option<(ObjectId, AttributeId)>);
+
 #[derive(Clone)]
 pub struct Call {
     pub operation: OperationId,
@@ -141,7 +144,7 @@ pub struct Executor<'a> {
     /// Only with this are samples treated as such.
     pub sampler: Option<Sampler>,
     /// If they are wanted: the cells that it reads, each under a condition. `None` stands for which objects exist.
-    pub reads: Option<Vec<(Term, Option<(ObjectId, AttributeId)>)>>,
+    pub reads: Option<Vec<Read>>,
     is_in_a_sample: bool,
     /// The next `select` is that of `excluding`, on a collection without repeats.
     removes_one: bool,

@@ -24,11 +24,11 @@ pub use exhaustion::{Exhausted, exhaust};
 pub use induction::Induction;
 pub use inference::Inference;
 pub use invariants::{Candidate, Form as CandidateForm};
-use mbtgen_core::model::{AttributeId, ObjectId, ProbeId};
+use mbtgen_core::model::ProbeId;
 use mbtgen_core::options::Bounds;
 use mbtgen_smt::solver::Path;
 use mbtgen_smt::symbolic::{
-    Call, Chooser, Executor, Merged, Note, Reach, Sampler, Stop, Stopped, World,
+    Call, Chooser, Executor, Merged, Note, Reach, Read, Sampler, Stop, Stopped, World,
 };
 use mbtgen_smt::term::{Sort, Term, Terms};
 pub use networks::visit_network;
@@ -61,7 +61,7 @@ struct Stepped {
     doubt: Term,
     work: usize,
     sampler: Option<Sampler>,
-    reads: Vec<(Term, Option<(ObjectId, AttributeId)>)>,
+    reads: Vec<Read>,
 }
 
 /// How to run a step.

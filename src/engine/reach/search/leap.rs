@@ -91,7 +91,8 @@ impl Worker<'_> {
     fn loop_of(&mut self, entry: &CorpusEntry, trial: usize) -> Option<Loop> {
         let (before, last_call) = entry.trace.last.as_ref()?;
         let writes = entry.trace.backwards().filter(|step| step.has_changed_state);
-        let size = if trial % 2 == 0 { 1 } else { 1 + self.inputs.mostly_low(LONGEST_BODY) };
+        let size =
+            if trial.is_multiple_of(2) { 1 } else { 1 + self.inputs.mostly_low(LONGEST_BODY) };
         let mut steps =
             Vec::from_iter(writes.skip(self.inputs.mostly_low(3) * (trial / 8)).take(size));
         steps.reverse();

@@ -48,6 +48,8 @@ pub struct Search<'a> {
     pub allowance: u64,
     /// No trace gets more steps than these outside its loops.
     pub horizon: usize,
+    /// Each goal may have so many times the usual steps.
+    pub perseverance: usize,
     rounds: u64,
 }
 
@@ -59,6 +61,7 @@ impl<'a> Search<'a> {
             knowledge: Knowledge::new(stepper.catalogue, stepper.start()),
             allowance: 0,
             horizon: stepper.matcher.most_plain_steps,
+            perseverance: 1,
             rounds: 0,
         }
     }
@@ -185,7 +188,7 @@ impl<'a> Search<'a> {
     /// How many steps that bring it no nearer a goal may have.
     fn patience(&self, id: GoalId) -> usize {
         let is_about_code = self.stepper.catalogue[id].is_about_code;
-        self.options.search * if is_about_code { PATIENCE_FOR_CODE } else { 1 }
+        self.options.search * if is_about_code { PATIENCE_FOR_CODE } else { self.perseverance }
     }
 
     /// A goal behind a decision that no sequence has taken waits for that decision's own goal.
