@@ -347,3 +347,28 @@ fn all_or_nothing_add_money_3_times_then_transfer_refused_then_balance_of_2_time
     // there is a token balance(sum)
     step!(test.balance_of(Holder::Bob, 2) => Ok(Reply::returning(20)), "bank_net.spec:61");
 }
+
+#[test]
+fn every_code_balance_of_with_code_2() {
+    let mut test = Test::new(driver::start());
+    // holder <> Holder::ann
+    // there is a token pin(code)
+    // there is a token balance(sum)
+    step!(test.balance_of(Holder::Bob, 2) => Ok(Reply::returning(0)), "bank_net.spec:61");
+}
+
+#[test]
+fn every_code_balance_of_refused_with_code_1() {
+    let mut test = Test::new(driver::start());
+    // holder <> Holder::ann
+    // there is no token pin(code)
+    step!(test.balance_of(Holder::Bob, 1) => Err(Refused), "bank_net.spec:22");
+}
+
+#[test]
+fn every_code_balance_of_refused_with_code_3() {
+    let mut test = Test::new(driver::start());
+    // holder <> Holder::ann
+    // there is no token pin(code)
+    step!(test.balance_of(Holder::Bob, 3) => Err(Refused), "bank_net.spec:22");
+}

@@ -24,7 +24,7 @@ fn a_pattern_with_too_many_tests_is_refused_by_counting() {
         query value : Integer = n";
     let project = Project::new(spec, "tests t { pattern: any{40} }");
     let run = project.generate(&["--stats"]).exits(2).says("--max-tests");
-    let row = run.err.lines().find(|line| line.starts_with("partition "));
-    let steps = row.map_or("0", |row| row.split_whitespace().nth(1).unwrap()).replace(',', "");
-    assert!(steps.parse::<usize>().unwrap() < 10_000, "{}", run.err);
+    // Counting runs steps, and asks the solver nothing.
+    let row = run.err.lines().find(|line| line.starts_with("partition ")).unwrap();
+    assert_eq!(row.split_whitespace().nth(2), Some("0"), "{row}");
 }
