@@ -6,6 +6,8 @@ use super::value::{Algebra, List, Shape, Symbolic};
 use crate::term::Term;
 use mbtgen_core::model::{Kind, Value};
 
+const MOST_TERMS_OF_A_COMPARISON: usize = 300_000;
+
 type Items = [(Term, Symbolic)];
 
 impl Algebra<'_> {
@@ -234,7 +236,13 @@ impl Algebra<'_> {
         let a = self.items(a);
         let b = self.items(b);
         let others = self.positions(b);
+        let first_term = terms.count();
         for ((guard, item), position) in a.iter().zip(self.positions(a)) {
+            // Each element is compared with each, which for long lists would fill the memory.
+            if terms.count() - first_term > MOST_TERMS_OF_A_COMPARISON {
+                self.doubt = Term::TRUE;
+                return Term::FALSE;
+            }
             let mut copies = |items: &Items| -> Vec<_> {
                 items
                     .iter()

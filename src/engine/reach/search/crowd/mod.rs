@@ -27,6 +27,9 @@ const STEPS_PER_ELEMENT: usize = 44;
 /// Filling stops after so many tries in a row that add nothing.
 const FILLING_TRIES: usize = 200;
 const CANDIDATES: usize = 40;
+/// A walk shows each way of meeting the elements once, and a fault may need more to be so. Where the
+/// ways have taken so many tests, a second walk shows them in other states.
+const TESTS_FOR_A_SECOND_WALK: usize = 6;
 /// A call is worth a step if it is at least this new.
 const LEAST_NOVELTY: f64 = 1.0;
 
@@ -67,8 +70,12 @@ impl Search<'_> {
         let tests = self.in_workers(&filled, |worker, (size, container, trace)| {
             let (writers, all) = (container.writers.len(), stepper.catalogue.writers.len());
             let steps = STEPS_PER_ELEMENT * wanted * writers * writers / (all * all);
-            let mut walk = Walk::new(worker, container, *size.min(&wanted), trace);
-            let tests = walk.tests(trace, steps).into_iter();
+            let size = *size.min(&wanted);
+            let mut tests = Walk::new(worker, container, size, trace).tests(trace, steps);
+            if tests.len() >= TESTS_FOR_A_SECOND_WALK {
+                tests.extend(Walk::new(worker, container, size, trace).tests(trace, steps));
+            }
+            let tests = tests.into_iter();
             Vec::from_iter(tests.map(|calls| Crowd { name: container.name.clone(), calls }))
         });
         tests.into_iter().flatten().collect()
