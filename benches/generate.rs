@@ -16,7 +16,7 @@ fn main() -> io::Result<()> {
     println!("{:48}   tests    steps  median s  peak MB", "");
     for name in ["calculator", "vending", "ebanking"] {
         let spec = std::fs::read_to_string(format!("{SPECS}/{name}.spec"))?;
-        measure(&format!("default suite of {name}"), &spec, None, 5)?;
+        measure(&format!("default suite of {name}"), &spec, None, 3)?;
     }
     let ebanking = std::fs::read_to_string(format!("{SPECS}/ebanking.spec"))?;
     let login = "tests login { pattern: loginUserName(name) ; loginPasswd(passwd) }";
