@@ -40,7 +40,7 @@ impl Explorer<'_> {
         if matches!((messages, result), (Messages::Any, Argument::Free)) {
             return (Some(node), None);
         }
-        let mut algebra = Algebra { terms, doubt: output.doubt };
+        let mut algebra = Algebra { doubt: output.doubt, ..Algebra::new(terms) };
         let Some(pairings) = self.pairings(&mut node, messages, result, output, &mut algebra)
         else {
             return (None, None);

@@ -237,6 +237,7 @@ impl Solving<'_, '_> {
             catalogue.probes_for(Some(id).filter(|_| goal.mutant().is_none()).as_slice(), false);
         let (mut algebra, mut mutant_state, mut wishes) =
             (Algebra::new(terms), world.clone(), Vec::new());
+        algebra.may_give_up = true;
         for call in &opened.calls[merged_from..] {
             let (usual, notes, _) =
                 self.merged(&mut opened.path, &mut world, call, &demand, None)?;

@@ -239,7 +239,7 @@ impl Algebra<'_> {
         let first_term = terms.count();
         for ((guard, item), position) in a.iter().zip(self.positions(a)) {
             // Each element is compared with each, which for long lists would fill the memory.
-            if terms.count() - first_term > MOST_TERMS_OF_A_COMPARISON {
+            if self.may_give_up && terms.count() - first_term > MOST_TERMS_OF_A_COMPARISON {
                 self.doubt = Term::TRUE;
                 return Term::FALSE;
             }

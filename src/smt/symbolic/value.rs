@@ -66,6 +66,8 @@ pub struct Algebra<'t> {
     pub terms: &'t Terms,
     /// Where this holds, some result so far rests on a list that goes on, and may be wrong.
     pub doubt: Term,
+    /// A comparison of long lists may be left in doubt. It is only for a caller that seeks a witness.
+    pub may_give_up: bool,
 }
 
 /// Values are equal if nothing can tell them apart, not even the order of a Set.
@@ -154,7 +156,7 @@ impl List {
 
 impl<'t> Algebra<'t> {
     pub fn new(terms: &'t Terms) -> Self {
-        Self { terms, doubt: Term::FALSE }
+        Self { terms, doubt: Term::FALSE, may_give_up: false }
     }
 
     /// The one way to make an open value. It makes a known one where it can.
