@@ -5,6 +5,7 @@ use super::{
     Outcome, Status, goals, load, origins, output, page, print, print_diagnostics, report,
     require_no_errors,
 };
+use mbtgen_core::budget::WORK_PER_UNIT;
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::model::hypothesis::{Block, Oracle};
 use mbtgen_core::options::Options;
@@ -139,6 +140,7 @@ impl Generated<'_> {
             search: options.search,
             max_length: options.max_length,
             crowd: options.crowd,
+            budget: Some(options.budget.limit() / WORK_PER_UNIT),
         };
         let undecided = selection.reductions.iter().flat_map(|reduction| {
             reduction.undecided.iter().map(|(what, why)| format::Undecided {

@@ -33,6 +33,30 @@ pub fn values_of(model: &Model, domain: &Domain) -> Option<Vec<Value>> {
     })
 }
 
+/// Every call of the operations, unless they are more than so many. `picks_of` gives the values that a
+/// pick is to be tried with, and nothing if they are too many.
+pub fn all_calls(
+    model: &Model,
+    operations: impl Iterator<Item = OperationId>,
+    picks_of: impl Fn(&Pick) -> Option<Vec<Value>>,
+    most: usize,
+) -> Option<Vec<Call>> {
+    let mut calls = Vec::new();
+    for id in operations {
+        let senders = match model[id].actor {
+            Some(class) => model.actors(class).map(Value::Object).collect(),
+            None => vec![Value::Null],
+        };
+        let arguments = model[id].parameters.iter().map(|each| values_of(model, &each.domain));
+        let choices = arguments.chain(model[id].picks.iter().map(&picks_of));
+        calls.extend(calls_of(id, &senders, &choices.collect::<Option<Vec<_>>>()?, most + 1));
+        if calls.len() > most {
+            return None;
+        }
+    }
+    Some(calls)
+}
+
 /// At most so many. `choices` has the values of each parameter.
 pub fn calls_of(
     operation: OperationId,

@@ -56,6 +56,9 @@ pub struct Environment {
     pub search: usize,
     pub max_length: usize,
     pub crowd: usize,
+    /// Release 0.1.0 had none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -120,3 +120,22 @@ fn a_network_is_judged_in_every_order_of_its_moves() {
     assert_eq!(status(&suite, "`go` finds no transition in `Busy`"), "infeasible");
     assert_eq!(status(&suite, "`^start(3)` becomes `true`"), "covered");
 }
+
+#[test]
+fn a_mutant_in_another_state_of_a_chart_is_equivalent_only_if_no_answer_differs() {
+    let spec = "system S { items : Sequence(Integer) }
+        operation put(x : Integer) { post: items = items@pre->append(x) }
+        operation take : Integer { post: result = items@pre->first() and items = items@pre->tail() }
+        statechart C {
+          state Empty { on put -> Some }
+          state Some {
+            on put [items->size() = 1] -> Full
+            on take [items->size() = 1] -> Empty
+            on take [items->size() = 2] -> Some
+          }
+          state Full { on take -> Some }
+        }";
+    let suite = suite(spec, "tests t { cover: mutants  select: both }");
+    assert_eq!(status(&suite, "`-> Full` becomes"), "infeasible");
+    assert_eq!(status(&suite, "`-> Empty` becomes"), "covered");
+}

@@ -74,6 +74,10 @@ pub fn cost(primitive: &Primitive, operands: &[Value], result: &Value) -> usize 
         Primitive::IsUndefined | Primitive::IsInvalid | Primitive::Tuple(_) => 0,
         Primitive::Slice => size(result) / 2,
         Primitive::Length => size(&operands[0]) / 8,
+        // These only copy bytes, or scan them.
+        Primitive::Concat | Primitive::Substring | Primitive::Find => {
+            operands.iter().chain([result]).map(size).sum::<usize>() / 4
+        }
         _ => operands.iter().chain([result]).map(size).sum(),
     }
 }
@@ -204,7 +208,7 @@ fn on_string(primitive: &Primitive, text: &str, rest: &[Value]) -> Applied {
     use Primitive as P;
     use Value::{Boolean, String};
     Ok(match (primitive, rest) {
-        (P::Concat, [String(tail)]) => Value::string(format!("{text}{tail}")),
+        (P::Concat, [String(tail)]) => Value::string([text, tail].concat()),
         (P::Length, []) => Value::integer(text.chars().count()),
         (P::Substring, [first, last]) => {
             let length = text.chars().count();
@@ -212,7 +216,11 @@ fn on_string(primitive: &Primitive, text: &str, rest: &[Value]) -> Applied {
             if first > last {
                 return Err(Why::OutOfRange.into());
             }
-            Value::string(text.chars().take(last + 1).skip(first).collect::<std::string::String>())
+            let offset = |place: usize| match length == text.len() {
+                true => place,
+                false => text.char_indices().nth(place).map_or(text.len(), |(at, _)| at),
+            };
+            Value::string(&text[offset(first)..offset(last + 1)])
         }
         (P::Find, [String(part)]) => Value::integer(match text.find(&**part) {
             Some(at) if !text.is_empty() => text[..at].chars().count() + 1,

@@ -15,7 +15,6 @@ use crate::fsm::{self, conformance};
 use crate::goals;
 use crate::pack::{self, Plan};
 use crate::partition::{Enumerated, Halted, Partitioner, fault_diagnostics};
-use crate::reach::position::Matcher;
 use crate::reach::trace::Stepper;
 use crate::reach::trim::Trimmer;
 use crate::reach::{Problem, Reached, Request, Strategy, in_parallel, reach};
@@ -55,11 +54,8 @@ pub(crate) fn cover(
     let mut reports = Vec::new();
     if block.cover.iter().any(|kind| !matches!(kind, GoalKind::Conformance | GoalKind::Assertions))
     {
-        let (model, wishes) = fsm::prepared(job.model, job.sources, &block.cover, job.options);
-        let matcher = Matcher::new(&model, block, job.options);
-        let (problem, _) =
-            goals::problem_with_charts(&model, job.sources, matcher, job.options, &wishes);
-        reports = meet_goals(job, block, problem, partitioner)?;
+        let meet = |problem: Problem<'_>| meet_goals(job, block, problem, partitioner);
+        reports = fsm::with_problem(job.model, job.sources, block, job.options, meet)?;
     }
     let has_assertions = !job.model.claims.assertions.is_empty();
     if block.cover.contains(&GoalKind::Assertions) && has_assertions && !partitioner.has_faults() {
@@ -262,15 +258,17 @@ pub fn score(
             of_assertions.extend(exercised.reports);
         }
     }
-    let (model, wishes) = fsm::prepared(model, sources, &block.cover, options);
-    let problem = goals::problem_with_charts(
-        &model,
-        sources,
-        Matcher::new(&model, block, options),
-        options,
-        &wishes,
-    )
-    .0;
+    let score = |problem: Problem<'_>| score_goals(&problem, block, tests);
+    let mut reports = fsm::with_problem(model, sources, block, options, score)?;
+    reports.append(&mut of_assertions);
+    Ok(reports)
+}
+
+fn score_goals(
+    problem: &Problem<'_>,
+    block: &Block,
+    tests: &[Vec<Call>],
+) -> Result<Vec<Report>, Vec<Diagnostic>> {
     let mut lenient = problem.matcher.clone();
     lenient.allow_everything();
     let mut plans = Vec::from_iter(tests.iter().map(|_| Plan::default()));
@@ -279,14 +277,12 @@ pub fn score(
     {
         plans[place] = plan;
     }
-    let seeds = tests.iter().take(options.search / 10).cloned().collect();
+    let seeds = tests.iter().take(problem.options.search / 10).cloned().collect();
     let strategy = Strategy::Cover { trials: None, wants_crowds: false };
-    let reached = reach(&problem, Request { seeds, ..Request::new(strategy) });
-    let faults = fault_diagnostics(&model, reached.faults());
+    let reached = reach(problem, Request { seeds, ..Request::new(strategy) });
+    let faults = fault_diagnostics(problem.model, reached.faults());
     if !faults.is_empty() {
         return Err(faults);
     }
-    let mut reports = reports(&problem, &reached, &block.name, &plans, 0);
-    reports.append(&mut of_assertions);
-    Ok(reports)
+    Ok(reports(problem, &reached, &block.name, &plans, 0))
 }

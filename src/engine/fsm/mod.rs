@@ -10,23 +10,36 @@ mod tour;
 
 use std::borrow::Cow;
 
-use super::goals::Wishes;
-use super::goals::plain_value;
+use super::goals::{self, Wishes, plain_value};
 use super::pack::{self, Plan};
-use super::reach::Reached;
+use super::reach::position::Matcher;
 use super::reach::trace::Stepper;
 use super::reach::trim::Trimmer;
+use super::reach::{Problem, Reached};
 pub use inferred::with_transitions;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::limits;
-use mbtgen_core::model::hypothesis::GoalKind;
+use mbtgen_core::model::hypothesis::{Block, GoalKind};
 use mbtgen_core::model::{Domain, Model, Value};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
 pub use survey::{Fact, Survey, survey};
 
+/// Does some work on the block's goals, in the model that they are sought in.
+pub fn with_problem<T>(
+    model: &Model,
+    sources: &Sources,
+    block: &Block,
+    options: Options,
+    work: impl FnOnce(Problem<'_>) -> T,
+) -> T {
+    let (model, wishes) = prepared(model, sources, &block.cover, options);
+    let matcher = Matcher::new(&model, block, options);
+    work(goals::problem_with_charts(&model, sources, matcher, options, &wishes).0)
+}
+
 /// The model that the goals are sought in. It answers every call as the given one does.
-pub fn prepared<'m>(
+fn prepared<'m>(
     model: &'m Model,
     sources: &Sources,
     kinds: &[GoalKind],

@@ -7,9 +7,9 @@ use crate::reach::catalogue::{Aim, Catalogue, Fragment, Goal, Scope, Use, Wanted
 use mbtgen_core::model::Statement;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
-    Connective, DefId, Documentation, Domain, Expr, ExprKind, Form, Gate, Model, Operand,
-    Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Probed, Rewriter, Slot,
-    build,
+    Connective, DefId, Documentation, Domain, Expr, ExprKind, Form, Gate, IteratorKind, Model,
+    Operand, Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Probed, Rewriter,
+    Slot, Value, build,
 };
 use mbtgen_core::source::{Sources, Span};
 
@@ -75,6 +75,10 @@ pub struct Context<'e> {
     pub is_required: bool,
     /// The post stores, sends or returns it, or repeats over it.
     pub is_used_whole: bool,
+    /// All that is asked of it is whether it is defined.
+    pub is_only_tested: bool,
+    /// It is the key of a `sortedBy`, so adding to it changes nothing.
+    pub is_only_ranked: bool,
 }
 
 impl<'a> Instrumenter<'a> {
@@ -235,6 +239,21 @@ impl<'a> Instrumenter<'a> {
                 let context =
                     if is_plain && expr.written.is_some() { Context::default() } else { context };
                 ExprKind::Apply(Primitive::Not, vec![self.wrap(&operands[0], &context)])
+            }
+            ExprKind::Apply(primitive, operands) if tests_definedness(primitive, operands) => {
+                let context = Context { is_only_tested: true, ..Context::default() };
+                return expr.with_parts(&mut |part| self.wrap(part, &context));
+            }
+            ExprKind::Iterate(iteration)
+                if matches!(iteration.iterator, IteratorKind::SortedBy) =>
+            {
+                return expr.with_parts(&mut |part| {
+                    let is_only_ranked = std::ptr::eq(part, &iteration.body);
+                    self.wrap(part, &Context { is_only_ranked, ..Context::default() })
+                });
+            }
+            ExprKind::Apply(Primitive::Add | Primitive::Subtract, _) if context.is_only_ranked => {
+                return expr.with_parts(&mut |part| self.wrap(part, context));
             }
             ExprKind::Let(slot, value, body) => {
                 let value = self.wrap(value, &Context::default());
@@ -397,6 +416,12 @@ impl Body<'_> {
     fn new(owners: Vec<OperationId>, free: Slot, arity: usize) -> Self {
         Self { owners, next_slot: free.0, bound: (0..arity).collect(), ..Self::default() }
     }
+}
+
+fn tests_definedness(primitive: &Primitive, operands: &[Expr]) -> bool {
+    let is_null = |operand: &Expr| matches!(operand.kind, ExprKind::Constant(Value::Null));
+    matches!(primitive, Primitive::IsUndefined | Primitive::IsInvalid)
+        || matches!(primitive, Primitive::Equal) && operands.iter().any(is_null)
 }
 
 fn dereferenced_aliases(operation: &Operation) -> FxHashSet<usize> {

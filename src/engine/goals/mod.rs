@@ -5,6 +5,7 @@
 //! outcome of the decision and one `amount - balance`, for the three goals at the border. Others give the
 //! values of mutants such as `amount < balance`, so one model holds them all, as mutant schemata.
 
+mod call_mutants;
 mod charts;
 mod instrument;
 mod measures;

@@ -4,9 +4,7 @@
 
 use crate::cover::choice::choose;
 use crate::fsm;
-use crate::goals;
 use crate::reach::catalogue::GoalId;
-use crate::reach::position::Matcher;
 use crate::reach::{Problem, Request, Strategy, reach};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::Call;
@@ -69,16 +67,9 @@ fn with_goals_met<T>(
     tests: &[Vec<Call>],
     work: impl FnOnce(&Problem<'_>, &[GoalId]) -> T,
 ) -> T {
-    let (model, wishes) = fsm::prepared(model, sources, &block.cover, options);
-    let mut problem = goals::problem_with_charts(
-        &model,
-        sources,
-        Matcher::new(&model, block, options),
-        options,
-        &wishes,
-    )
-    .0;
-    problem.matcher.allow_everything();
-    let plans = choose(&problem.stepper(Phase::Packing), tests, false);
-    work(&problem, &Vec::from_iter(plans.into_iter().flat_map(|(_, plan)| plan.goals)))
+    fsm::with_problem(model, sources, block, options, |mut problem| {
+        problem.matcher.allow_everything();
+        let plans = choose(&problem.stepper(Phase::Packing), tests, false);
+        work(&problem, &Vec::from_iter(plans.into_iter().flat_map(|(_, plan)| plan.goals)))
+    })
 }

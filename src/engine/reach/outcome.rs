@@ -192,7 +192,7 @@ impl Proof {
                 "no operation leads to it".to_owned()
             }
             (Self::Induction, Aim::Mutant(_)) => {
-                "by induction, each step of the mutant does just what the model's does".to_owned()
+                "by induction, the mutant answers each step just as the model does".to_owned()
             }
             (Self::Induction, _) => {
                 "by induction, no step from any state that can be reached meets it".to_owned()

@@ -43,9 +43,9 @@ impl Executor<'_> {
                 }
                 executor.removes_one = false;
                 executor.add_doubt(list.goes_on);
-                if is_order_moot
-                    && matches!(iteration.iterator, IteratorKind::Closure)
-                    && let Some(value) = executor.reachable(iteration, list.kind, &list.items)?
+                if matches!(iteration.iterator, IteratorKind::Closure)
+                    && let Some(value) =
+                        executor.closure_in_short(iteration, list, is_order_moot)?
                 {
                     return Ok(value);
                 }

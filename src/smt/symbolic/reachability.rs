@@ -5,10 +5,12 @@
 
 use indexmap::IndexMap;
 
-use super::value::{Shape, Symbolic};
+use super::value::{List, Shape, Symbolic};
 use super::{Executor, Stopped};
 use crate::term::Term;
-use mbtgen_core::model::{ExprKind, Iteration, IteratorKind, Kind, ObjectId, Primitive, Value};
+use mbtgen_core::model::{
+    Attribute, Domain, Expr, ExprKind, Iteration, IteratorKind, Kind, ObjectId, Primitive, Value,
+};
 
 const MOST_OBJECTS: usize = 12;
 
@@ -41,8 +43,43 @@ pub(super) fn only_carries_order(code: &ExprKind) -> bool {
 }
 
 impl Executor<'_> {
+    /// There is nothing if the walk has to be followed. A proof does without the value instead, since
+    /// a step that is too large proves nothing at all, not even what the closure has no part in.
+    pub(super) fn closure_in_short(
+        &mut self,
+        iteration: &Iteration,
+        source: &List,
+        is_order_moot: bool,
+    ) -> Stopped<Option<Symbolic>> {
+        if is_order_moot
+            && let Some(value) = self.reachable(iteration, source.kind, &source.items)?
+        {
+            return Ok(Some(value));
+        }
+        if self.sampler.is_none() || !self.reads_open_references(&iteration.body) {
+            return Ok(None);
+        }
+        self.cut(Term::TRUE);
+        Ok(Some(Symbolic::INVALID))
+    }
+
+    fn reads_open_references(&self, body: &Expr) -> bool {
+        let mut is_open = false;
+        self.model.walk_with_defs(body, &mut |part| {
+            let ExprKind::Attribute(_, attribute, _) = part.kind else { return };
+            let Attribute { owner, position, domain, .. } = &self.model[attribute];
+            let mut objects = self.before.objects.objects().map(|(_, object)| object);
+            is_open |= matches!(domain.bare(), Domain::Collection(..))
+                && objects.any(|object| {
+                    self.model.is_kind_of(object.class, *owner)
+                        && object.fields[*position].known().is_none()
+                });
+        });
+        is_open
+    }
+
     /// There is nothing unless the body only navigates, among a few objects.
-    pub(super) fn reachable(
+    fn reachable(
         &mut self,
         iteration: &Iteration,
         kind: Kind,

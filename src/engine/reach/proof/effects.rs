@@ -18,21 +18,27 @@ impl Induction<'_> {
         let (terms, mut algebra) = (self.terms, Algebra::new(self.terms));
         let picks = !self.catalogue.model[case.call.operation].picks.is_empty();
         let path = case.path.as_ref().map(|path| if picks { &case.called } else { path })?;
-        let run = |mutant, sampler| {
-            let manner = Manner { mutant, takes_one_round: true, sampler, ..Manner::default() };
-            step(self.catalogue, terms, self.bounds, &self.world, &case.call, manner)
-        };
-        let usual = case.bare.get_or_init(|| run(None, case.stepped.sampler.clone())).as_ref()?;
+        let usual = self.bare_step(&case)?;
         let seating = |stepped: &Stepped, about: Term| {
             let about = [about, terms.all(path.facts.iter().copied())];
             Some(stepped.sampler.as_ref()?.seating(terms, &about, self.bounds.collection, false))
         };
+        // Where the model accepts, the mutant that only writes is the model.
+        let may_refuse = terms.or(terms.not(usual.merged.is_accepted), usual.merged.pre_doubt);
+        let may_differ = if mutant.only_writes { may_refuse } else { Term::TRUE };
         // Where the step itself may be in doubt, so is the mutant's.
-        let is_in_doubt = terms.and(usual.doubt, seating(usual, usual.doubt)?);
+        let is_in_doubt = terms.and(usual.doubt, may_differ);
+        let is_in_doubt = terms.and(is_in_doubt, seating(usual, is_in_doubt)?);
         if self.solver.is_possible(path, is_in_doubt) {
             return None;
         }
-        let changed = run(Some(mutant.variant), usual.sampler.clone())?;
+        let manner = Manner {
+            mutant: Some(mutant.variant),
+            takes_one_round: true,
+            sampler: usual.sampler.clone(),
+            ..Manner::default()
+        };
+        let changed = step(self.catalogue, terms, self.bounds, &self.world, &case.call, manner)?;
         let states =
             self.visible_states_differ(&mut algebra, [&usual.world, &changed.world], mutant);
         let mut outcomes_differ = match mutant.only_writes {
@@ -46,17 +52,29 @@ impl Induction<'_> {
         if picks {
             let [is_kept, is_still_kept] = [usual, &changed].map(|each| each.merged.is_kept);
             let picks_differ = terms.not(terms.equal(is_kept, is_still_kept));
-            // Where both accept, the one that only writes is the model.
             let picks_differ = terms.and(picks_differ, Term::of(!mutant.only_writes));
             outcomes_differ = terms.or(picks_differ, terms.and(is_still_kept, outcomes_differ));
         }
         let effect = terms.any([outcomes_differ, usual.doubt, changed.doubt, algebra.doubt]);
+        // With nothing to pick, it writes nothing.
+        let may_write = terms.or(changed.merged.is_kept, Term::of(!mutant.only_writes));
+        let effect = terms.all([effect, may_differ, may_write]);
         let effect = terms.and(effect, seating(&changed, effect)?);
         matches!(self.solver.ask(path, effect), Answer::No)
             .then(|| (case.clone(), vec![(None, effect)]))
     }
 
-    fn visible_states_differ(
+    /// The case's step with no probes, and no unknowns for what is in doubt.
+    pub(super) fn bare_step<'c>(&self, case: &'c Case) -> Option<&'c Stepped> {
+        let run = || {
+            let sampler = case.stepped.sampler.clone();
+            let manner = Manner { takes_one_round: true, sampler, ..Manner::default() };
+            step(self.catalogue, self.terms, self.bounds, &self.world, &case.call, manner)
+        };
+        case.bare.get_or_init(run).as_ref()
+    }
+
+    pub(super) fn visible_states_differ(
         &self,
         algebra: &mut Algebra<'_>,
         worlds: [&World; 2],

@@ -29,6 +29,8 @@ pub struct Induction<'a> {
     pub(super) bounds: Bounds,
     demand: Vec<bool>,
     has_pairs: bool,
+    /// Those of the spec, without the queries for a pattern's guards.
+    pub(super) operation_count: usize,
     pub(super) world: World,
     pub(super) sampler: Sampler,
     /// Has every variable of the world, and no facts.
@@ -48,7 +50,6 @@ pub(super) struct Case {
     pub path: Option<Path>,
     /// The same before the step is run: it holds of any call, whatever the system picks.
     pub called: Path,
-    /// The same step with no probes, and no unknowns for what is in doubt.
     pub bare: OnceCell<Option<Stepped>>,
 }
 
@@ -87,6 +88,7 @@ impl<'a> Induction<'a> {
             solver,
             demand: catalogue.probes_for(goals, true),
             has_pairs: goals.iter().any(|id| matches!(catalogue[*id].aim, Aim::Pair(..))),
+            operation_count: plain.operations.len(),
             world,
             sampler,
             variables,

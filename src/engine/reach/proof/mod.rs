@@ -2,11 +2,12 @@
 //!
 //! `invariants` guesses candidates from the states seen, as Daikon does. `houdini` keeps those that
 //! are inductive together, which is the Houdini algorithm. With them, `induction` shows that no step
-//! meets a goal. Where the states are few, `table` visits them all with every call, or `exhaustion`
+//! meets a goal, and `bisimulation` that a mutant's other state never shows. Where the states are few, `table` visits them all with every call, or `exhaustion`
 //! with open inputs. `networks` does so with every order of moves.
 //!
 //! Every step here covers more than can happen, so "no" is a proof and "maybe" says nothing.
 
+mod bisimulation;
 mod effects;
 mod exhaustion;
 mod houdini;
@@ -20,6 +21,7 @@ mod table;
 mod world;
 
 use super::catalogue::Catalogue;
+pub use bisimulation::is_control;
 pub use exhaustion::{Exhausted, exhaust};
 pub use induction::Induction;
 pub use inference::Inference;

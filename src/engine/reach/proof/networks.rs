@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use crate::reach::catalogue::{Aim, GoalId};
 use crate::reach::live::Live;
 use crate::reach::trace::Stepper;
-use mbtgen_core::finite::{calls_of, values_of};
+use mbtgen_core::finite::all_calls;
 use mbtgen_core::interpret::{self, Call, Probing, Response};
 use mbtgen_core::model::{Model, Value};
 use mbtgen_core::state_space::StateKey;
@@ -25,7 +25,7 @@ pub fn visit_network(
     let Stepper { catalogue, plain, budget, phase, .. } = *stepper;
     let mut unmet = goals.to_vec();
     unmet.retain(|id| catalogue[*id].is_asked && matches!(catalogue[*id].aim, Aim::Measure(..)));
-    let calls = all_calls(plain).filter(|_| !unmet.is_empty())?;
+    let calls = calls_of_network(plain).filter(|_| !unmet.is_empty())?;
     let mut live = Live::none(catalogue);
     live.set(catalogue, &unmet, true);
     let mut seen = FxHashSet::from_iter([StateKey::of(plain, &plain.initial)]);
@@ -63,22 +63,12 @@ pub fn visit_network(
 }
 
 /// Without their picks.
-fn all_calls(model: &Model) -> Option<Vec<Call>> {
-    let operations = || model.operations.iter();
+fn calls_of_network(model: &Model) -> Option<Vec<Call>> {
     let is_network = model.has_picks()
-        && operations().all(|each| each.picks.is_empty() || each.only_orders_moves());
+        && model.operations.iter().all(|each| each.picks.is_empty() || each.only_orders_moves());
     if !is_network {
         return None;
     }
-    let mut calls = Vec::new();
-    for id in model.operation_ids() {
-        let senders = match model[id].actor {
-            Some(class) => model.actors(class).map(Value::Object).collect(),
-            None => vec![Value::Null],
-        };
-        let choices = model[id].parameters.iter().map(|each| values_of(model, &each.domain));
-        let choices = choices.collect::<Option<Vec<_>>>()?;
-        calls.extend(calls_of(id, &senders, &choices, MOST_CALLS + 1));
-    }
-    (calls.len() <= MOST_CALLS).then_some(calls)
+    let calls = all_calls(model, model.operation_ids(), |_| Some(vec![Value::Null]), MOST_CALLS)?;
+    Some(calls.iter().map(|call| call.without_picks(model)).collect())
 }

@@ -14,9 +14,9 @@ use crate::reach::judge::Judged;
 use crate::reach::live::Live;
 use crate::reach::trace::{Attempt, INFECTED, Stepper, Taken, Trace};
 use mbtgen_core::budget::Allowance;
-use mbtgen_core::finite::{calls_of, values_of};
+use mbtgen_core::finite::{all_calls, values_of};
 use mbtgen_core::interpret::{self, Call, Response, Step};
-use mbtgen_core::model::{Decomposition, Model, OperationId, State, Value};
+use mbtgen_core::model::{Decomposition, OperationId, State};
 use mbtgen_core::state_space::StateKey;
 
 const MOST_CALLS: usize = 2_000;
@@ -86,7 +86,10 @@ pub fn tabulate(stepper: &Stepper<'_>, goals: &[GoalId], work: u64) -> Option<Ta
     if !matcher.is_free || !matcher.bounds_only_length() || !catalogue.real_borders.is_empty() {
         return None;
     }
-    let calls = &all_calls(stepper.plain, &matcher.scope.occurs)?;
+    let model = stepper.plain;
+    let operations = model.operation_ids().filter(|id| matcher.scope.occurs[id.0]);
+    let calls =
+        &all_calls(model, operations, |pick| values_of(model, &pick.input.domain), MOST_CALLS)?;
     let allowance = Allowance::of(work);
     let most_entries = LEAST_ENTRIES.max(ENTRIES_PER_GOAL * catalogue.goals.len());
     let table = Table::filled(stepper, calls, most_entries, Allowance::of(work / 4))?;
@@ -121,23 +124,6 @@ pub fn tabulate(stepper: &Stepper<'_>, goals: &[GoalId], work: u64) -> Option<Ta
 
 fn picks(stepper: &Stepper<'_>, operation: OperationId) -> bool {
     !stepper.catalogue.model[operation].picks.is_empty()
-}
-
-fn all_calls(model: &Model, occurs: &[bool]) -> Option<Vec<Call>> {
-    let mut calls = Vec::new();
-    for id in model.operation_ids().filter(|id| occurs[id.0]) {
-        let senders = match model[id].actor {
-            Some(class) => model.actors(class).map(Value::Object).collect(),
-            None => vec![Value::Null],
-        };
-        let choices = model[id].inputs().map(|input| values_of(model, &input.domain));
-        let choices = choices.collect::<Option<Vec<_>>>()?;
-        calls.extend(calls_of(id, &senders, &choices, MOST_CALLS + 1));
-        if calls.len() > MOST_CALLS {
-            return None;
-        }
-    }
-    Some(calls)
 }
 
 impl<'a> Table<'a> {

@@ -6,6 +6,7 @@ use crate::reach::proof::{self, Exhausted, Induction, Proof};
 use crate::reach::search::{Discovery, Search};
 use crate::reach::trace::{Stepper, differences};
 use mbtgen_core::budget::{Phase, Tally};
+use mbtgen_core::model::AttributeId;
 use mbtgen_smt::solver::Solver;
 use mbtgen_smt::term::Terms;
 
@@ -13,21 +14,28 @@ impl<'a> Seeker<'a> {
     /// The unmet goals that induction might refute.
     pub(super) fn refutable(&self) -> Vec<GoalId> {
         let Stepper { catalogue, plain, .. } = self.stepper;
-        // A mutant that has been seen to change what shows of the state is beyond it.
-        let has_an_effect = |id: GoalId| {
-            self.search.knowledge.progress[id.0].corpus.iter().any(|entry| {
-                let apart = entry.trace.mutant_state.iter().filter(|(mutant, _)| *mutant == id);
-                let mut cells =
-                    apart.flat_map(|(_, state)| differences(plain, &entry.trace.state, state));
-                cells.any(|(_, attribute)| {
-                    attribute.is_none_or(|id| catalogue.visibilities[id.0] == Visibility::Whole)
-                })
-            })
+        // A mutant that has been seen to change data that shows is beyond it.
+        let changes_data = |id: GoalId| {
+            let is_data = |attribute| !proof::is_control(plain, attribute);
+            self.seen_effects(id).any(|attribute| attribute.is_none_or(is_data))
         };
         let mut goals = self.search.unmet();
         goals.retain(|id| catalogue[*id].is_asked || !self.stops_early && self.claimed.is_empty());
-        goals.retain(|id| *id != catalogue.end && !has_an_effect(*id));
+        goals.retain(|id| *id != catalogue.end && !changes_data(*id));
         goals
+    }
+
+    /// The attributes that show, and that the mutant has been seen to change. `None` is which objects exist.
+    fn seen_effects(&self, id: GoalId) -> impl Iterator<Item = Option<AttributeId>> {
+        let Stepper { catalogue, plain, .. } = self.stepper;
+        let corpus = &self.search.knowledge.progress[id.0].corpus;
+        let cells = corpus.iter().flat_map(move |entry| match &entry.trace.mutant_state {
+            Some((mutant, state)) if *mutant == id => differences(plain, &entry.trace.state, state),
+            _ => Vec::new(),
+        });
+        cells.map(|(_, attribute)| attribute).filter(|attribute| {
+            attribute.is_none_or(|id| catalogue.visibilities[id.0] == Visibility::Whole)
+        })
     }
 
     /// Inferring invariants is work for one core, so the search may go on beside it.
@@ -73,7 +81,14 @@ impl<'a> Seeker<'a> {
         let percent = percent / workers_for(goals.len()) as u64;
         let allowance = (turns * self.allowance(100)).min(self.share.share(percent).effort());
         let outcomes = self.by_induction(&goals, allowance, |induction, id| {
-            (!induction.is_spent()).then(|| (id, induction.proves(&catalogue[id])))
+            if induction.is_spent() {
+                return None;
+            }
+            let has_an_effect = self.seen_effects(id).next().is_some();
+            let is_unseen = self.search.knowledge.progress[id.0].corpus.is_empty();
+            let is_proved = !has_an_effect && induction.proves(&catalogue[id])
+                || (has_an_effect || is_unseen) && induction.is_bisimilar(&catalogue[id]);
+            Some((id, is_proved))
         });
         self.tried.extend(outcomes.iter().map(|(id, _)| *id));
         let proved = Vec::from_iter(outcomes.iter().filter(|each| each.1).map(|each| each.0));

@@ -6,9 +6,9 @@ use rustc_hash::FxHashSet;
 use super::{Grounds, Question, WORK_PER_STEP};
 use crate::reach::Proof;
 use mbtgen_core::budget::{Budget, Phase};
-use mbtgen_core::finite::{calls_of, values_of, with_next_row};
+use mbtgen_core::finite::{all_calls, values_of, with_next_row};
 use mbtgen_core::interpret::{self, Call, Response, Step};
-use mbtgen_core::model::{Decomposition, Model, State, Value};
+use mbtgen_core::model::{Decomposition, Model, Pick, State, Value};
 use mbtgen_core::state_space::{StateKey, StateSpace};
 
 const MOST_CALLS: usize = 5_000;
@@ -35,7 +35,13 @@ pub fn up_to_length(
     most_steps: usize,
     longest: usize,
 ) {
-    let Some(calls) = all_calls(model) else { return };
+    let first_picks = |pick: &Pick| match pick.kind.orders_actions() || pick.numbers_an_option() {
+        true => Some(vec![Value::Null]),
+        false => values_of(model, &pick.input.domain),
+    };
+    let Some(calls) = all_calls(model, model.operation_ids(), first_picks, MOST_CALLS) else {
+        return;
+    };
     let space = StateSpace::new(model, model.initial.clone());
     let most_steps = most_steps.min((budget.left() / 2) as usize / WORK_PER_STEP);
     let mut visitor =
@@ -162,26 +168,4 @@ fn completed(model: &Model, mut call: Call, is_for_all: bool) -> Call {
         }
     }
     call
-}
-
-fn all_calls(model: &Model) -> Option<Vec<Call>> {
-    let mut calls = Vec::new();
-    for id in model.operation_ids() {
-        let senders = model[id]
-            .actor
-            .map_or(vec![Value::Null], |class| model.actors(class).map(Value::Object).collect());
-        let picks = model[id].picks.iter().map(|pick| {
-            match pick.kind.orders_actions() || pick.numbers_an_option() {
-                true => Some(vec![Value::Null]),
-                false => values_of(model, &pick.input.domain),
-            }
-        });
-        let parameters = model[id].parameters.iter().map(|each| values_of(model, &each.domain));
-        let choices = parameters.chain(picks).collect::<Option<Vec<_>>>()?;
-        calls.extend(calls_of(id, &senders, &choices, MOST_CALLS + 1));
-        if calls.len() > MOST_CALLS {
-            return None;
-        }
-    }
-    Some(calls)
 }
