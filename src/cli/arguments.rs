@@ -363,6 +363,9 @@ pub struct Limits {
     /// The most steps of a test under `cover`, unless `regularity` bounds its length [default: 1000, and 25000 for a tour or a loop]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=25_000))]
     max_length: Option<u16>,
+    /// The steps that a block with `cover` may have. The directed tests always stay, and the others are trimmed
+    #[arg(long, value_name = "N", default_value_t = 3_000)]
+    max_steps: u32,
     /// The elements that some tests of the default suite fill each collection with; 0 for no such tests
     #[arg(long, value_name = "N", default_value_t = 7, value_parser = value_parser!(u8).range(..=100))]
     crowd: u8,
@@ -428,6 +431,7 @@ impl Limits {
             search: self.search as usize,
             max_length: self.max_length.map_or(1_000, usize::from),
             max_tour: self.max_length.map_or(mbtgen_core::limits::TEST_EVENTS, usize::from),
+            max_steps: self.max_steps as usize,
             crowd: self.crowd.into(),
             seed: settings.seed,
             explains: false,

@@ -83,12 +83,16 @@ fn test(
     let test = &selection.tests[index];
     let covered: Vec<_> =
         selection.goals.iter().filter(|goal| goal.status.test() == Some(index)).collect();
-    match (&test.crowded, &covered[..]) {
-        (Some(crowded), _) => writeln!(
-            out,
-            "{name} fills `{crowded}`, and then meets its elements in many ways, since faults in \
-             how a system stores them show only when there are many. It also meets these goals:"
-        )?,
+    match (&test.recipe, &covered[..]) {
+        (Some(_), _) => {
+            writeln!(
+                out,
+                "{name} is built to a recipe, for faults that the spec has no part for:"
+            )?;
+            for goal in covered.iter().filter(|goal| goal.step.is_none()) {
+                writeln!(out, "  {}", heading(session, goal))?;
+            }
+        }
         (_, []) => writeln!(
             out,
             "{name} stands for all inputs of `{}` that take these decisions:",
@@ -100,7 +104,7 @@ fn test(
     }
     for (number, step) in test.steps.iter().enumerate() {
         writeln!(out, "{:>4}. {}", number + 1, step.event)?;
-        if covered.is_empty() && test.crowded.is_none() {
+        if covered.is_empty() && test.recipe.is_none() {
             describe_decisions(&session.model, &step.decision_path)
                 .iter()
                 .try_for_each(|condition| writeln!(out, "        {condition}"))?;

@@ -2,8 +2,8 @@
 
 use super::arguments::Generate;
 use super::{
-    Outcome, Status, goals, load, origins, output, page, print, print_diagnostics, report,
-    require_no_errors,
+    Outcome, Status, explorer, goals, load, origins, output, page, print, print_diagnostics,
+    report, require_no_errors,
 };
 use mbtgen_core::budget::WORK_PER_UNIT;
 use mbtgen_core::diagnostic::{Diagnostic, counted};
@@ -55,10 +55,22 @@ pub fn run(session: &mut Session, arguments: &Generate) -> Outcome {
     if arguments.emit.contains(&Format::Html) {
         coverage = Some(page::coverage(session, &generated, &blocks, &selection)?);
     }
+    let explores = arguments.emit.contains(&Format::Explore);
+    let settings = &arguments.settings.set;
+    let exploring =
+        explores.then(|| explorer::exploring(session, &generated, (&blocks, &selection), settings));
     let suite = generated.standing_alone(session, selection)?;
     let path = arguments.hyp.as_deref().unwrap_or(spec_path);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let mut rendering = templates.prepare(&suite, &stem, &arguments.emit);
+    if let Some((exploring, warnings)) = exploring {
+        rendering.add_explorer(&suite, &stem, &exploring);
+        rendering.warnings.extend(warnings);
+        // A project that keeps a copy of the library gets the one that fits the test.
+        if arguments.out.join(explorer::LIBRARY_FOLDER).exists() {
+            rendering.artifacts.extend(explorer::library());
+        }
+    }
     rendering.artifacts.extend(coverage.map(|coverage| Artifact {
         path: format!("{stem}.html").into(),
         content: Content::Text(crate::page::html(&suite, Some(coverage), None, output::MARK)),

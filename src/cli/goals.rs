@@ -3,8 +3,10 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
+
 use super::report::table;
-use mbtgen_core::diagnostic::{Diagnostic, counted, grouped};
+use mbtgen_core::diagnostic::{Diagnostic, counted, grouped, listed};
 use mbtgen_core::interpret::Response;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::spelled;
@@ -53,6 +55,12 @@ pub fn summary(out: &mut dyn Write, sources: &Sources, selection: &Selection) ->
             "left out: {} that only a refusal was seen to meet; `select: both` takes them in",
             counted(left_out, "goal")
         )?;
+    }
+    let trimmed = selection.goals.iter().filter(|goal| matches!(goal.status, Status::Trimmed));
+    let kinds = IndexSet::<_>::from_iter(trimmed.map(|goal| goal.kind.name()));
+    if !kinds.is_empty() {
+        let kinds = listed(&Vec::from_iter(kinds), "and");
+        writeln!(out, "trimmed: some tests of {kinds}; `--max-steps` and `--budget` take them in")?;
     }
     if let cut @ 1.. = selection.goals.iter().filter(|goal| goal.is_cut_short).count() {
         writeln!(
@@ -117,7 +125,7 @@ pub fn stored(sources: &Sources, goals: &[Report], names: &[String]) -> Vec<form
                 Status::Infeasible { .. } => GoalStatus::Infeasible,
                 Status::Unreached(_) => GoalStatus::Unreached,
                 Status::Missed(_) => GoalStatus::Missed,
-                Status::LeftOut => return None,
+                Status::LeftOut | Status::Trimmed => return None,
             },
             tests: Vec::from_iter(goal.status.test().map(|index| names[index].clone())),
             set: goal.set.clone(),

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use super::generate::{self, Generated};
 use super::load::{self, Origin};
 use super::output::{self, Earlier};
-use super::{Outcome, Status, arguments, print, print_diagnostics};
+use super::{Outcome, Status, arguments, explorer, print, print_diagnostics};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_emit::{Artifact, Content, Format};
 use mbtgen_lang::Session;
@@ -39,6 +39,8 @@ struct Layout {
     /// The folder of the generated tests.
     tests: &'static str,
     driver: String,
+    /// Its manifest has what the exploring test needs.
+    explores: bool,
     others: Vec<(&'static str, String)>,
     /// The commands that run the tests, and the flags that generate them.
     runner: &'static str,
@@ -78,9 +80,16 @@ pub fn run(session: &mut Session, Init { folder, lang }: &Init) -> Outcome {
         rules: &blocks[0].oracle,
         options,
     };
+    let (exploring, _) = explorer::exploring(session, &generated, (&blocks, &selection), &[]);
     let suite = generated.standing_alone(session, selection)?;
     let templates = load::templates(None)?;
     let mut rendering = templates.prepare(&suite, "wallet", &[layout.format]);
+    if layout.explores {
+        rendering.add_explorer(&suite, "wallet", &exploring);
+    }
+    if layout.format == Format::Rust {
+        rendering.artifacts.extend(explorer::library());
+    }
     for artifact in &mut rendering.artifacts {
         artifact.path = Path::new(layout.tests).join(&artifact.path);
         // Another spec needs another driver, of which there is only a skeleton.
@@ -97,11 +106,19 @@ pub fn run(session: &mut Session, Init { folder, lang }: &Init) -> Outcome {
     rendering.artifacts.splice(0..0, sources);
     print(|out| writeln!(out, "{} has {}", HYPOTHESES.0, counted(suite.tests.len(), "test")))?;
     output::write(&rendering, folder, Earlier::Kept)?;
-    let Layout { runner, flags, tests, .. } = layout;
+    let Layout { runner, flags, tests, format, explores, .. } = layout;
     print(|out| {
         writeln!(out, "\nin {}, run the tests with\n  {runner}", folder.display())?;
         writeln!(out, "and after a change to the spec, generate them again with")?;
-        writeln!(out, "  mbtgen --spec wallet.spec --hyp wallet.hyp {flags} --out {tests}")
+        writeln!(out, "  mbtgen --spec wallet.spec --hyp wallet.hyp {flags} --out {tests}")?;
+        if format == Format::Rust && !explores {
+            writeln!(
+                out,
+                "\nto explore too, add these lines to Cargo.toml, and say `--emit rust,explore`\n"
+            )?;
+            write!(out, "{}", explorer::manifest_lines(tests))?;
+        }
+        Ok(())
     })?;
     Ok(Status::Well)
 }
@@ -111,15 +128,18 @@ fn rust(session: &Session, folder: &Path) -> Outcome<Layout> {
     let manifest = folder.join("Cargo.toml");
     let mut others = Vec::new();
     let is_new = !manifest.exists() && !folder.join("src").exists();
+    let mut explores = true;
     if manifest.exists() {
-        require_package(session, &manifest)?;
+        let table = require_package(session, &manifest)?;
+        explores =
+            table.get("dev-dependencies").is_some_and(|all| all.get("mbtgen-explore").is_some());
     } else {
         // Without it, cargo would take the crate for a forgotten member of a workspace around it.
         let is_nested = std::path::absolute(folder)
             .is_ok_and(|folder| folder.ancestors().any(|outer| outer.join("Cargo.toml").exists()));
         let workspace = if is_nested { "\n[workspace]\n" } else { "" };
         others.extend([
-            ("Cargo.toml", format!("{MANIFEST}{workspace}")),
+            ("Cargo.toml", format!("{MANIFEST}{workspace}\n{}", explorer::manifest_lines("tests"))),
             (".gitignore", "/target\n".to_owned()),
         ]);
     }
@@ -137,12 +157,13 @@ fn rust(session: &Session, folder: &Path) -> Outcome<Layout> {
         tests: "tests",
         driver,
         others,
-        runner: "cargo test --test wallet",
-        flags: "--emit rust",
+        explores,
+        runner: if explores { "cargo test" } else { "cargo test --test wallet" },
+        flags: if explores { "--emit rust,explore" } else { "--emit rust" },
     })
 }
 
-fn require_package(session: &Session, manifest: &Path) -> Outcome<()> {
+fn require_package(session: &Session, manifest: &Path) -> Outcome<toml::Table> {
     let shown = manifest.display();
     let table = files::read_text(manifest)?.parse::<toml::Table>().map_err(|error| {
         Diagnostic::unplaced(format!("`{shown}` is not TOML, so nothing was written"))
@@ -176,7 +197,7 @@ fn require_package(session: &Session, manifest: &Path) -> Outcome<()> {
         .into_warning();
         print_diagnostics(session, &[warning.help("add `[[test]]` and `name = \"wallet\"` to it")]);
     }
-    Ok(())
+    Ok(table)
 }
 
 fn python(folder: &Path) -> Layout {
@@ -202,6 +223,7 @@ fn python(folder: &Path) -> Layout {
         tests,
         driver,
         others,
+        explores: false,
         runner: "pytest",
         flags: "--emit pytest",
     }

@@ -9,13 +9,13 @@ use super::{Outcome, Stop, prolog, require_no_errors};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Block;
-use mbtgen_core::source::{FileId, Span, file_name};
+use mbtgen_core::source::{FileId, file_name};
 use mbtgen_emit::Templates;
 use mbtgen_lang::Session;
 use mbtgen_lang::files::{
-    ReadSpec, add_file, check_hypotheses, has_extension, read_text, read_up_to, unreadable,
+    ReadSpec, add_file, check_hypotheses, has_extension, parse_override, read_text, read_up_to,
+    unreadable,
 };
-use mbtgen_lang::syntax::{self, ast};
 
 const PYTHON_HELPER: &str = include_str!("../../drivers/python/mbtgen_driver.py");
 
@@ -114,19 +114,6 @@ pub fn templates(folder: Option<&Path>) -> Outcome<Templates> {
         Templates::require_an_override(folder, &overrides)?;
     }
     Ok(Templates::new(PYTHON_HELPER, &overrides)?)
-}
-
-fn parse_override(session: &mut Session, text: &str) -> Option<(ast::Ident, ast::Expr)> {
-    let Some((name, value)) = text.split_once('=') else {
-        let error = Diagnostic::unplaced(format!("`--set {text}` gives no value"));
-        session.report(error.help("write `--set Name=expr`"));
-        return None;
-    };
-    let name_file = session.sources.add("--set", "--set", name.trim());
-    let value_file = session.sources.add(&format!("--set {}", name.trim()), "--set", value);
-    let name = &session.sources.file(name_file).text;
-    let name = ast::Ident { text: name.as_str().into(), span: Span::new(name_file, 0..name.len()) };
-    Some((name, session.accept(syntax::parse_expression(&session.sources, value_file))?))
 }
 
 /// An error whose subject is a file.

@@ -6,6 +6,7 @@ mod check;
 mod drive;
 mod eval;
 mod explain;
+mod explorer;
 mod export;
 mod generate;
 mod goals;

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use std::sync::LazyLock;
 use tempfile::NamedTempFile;
 
+use super::explorer::LIBRARY_FOLDER;
 use super::{Outcome, print};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_emit::{Artifact, Content, Rendering};
@@ -96,7 +97,12 @@ pub fn write(rendering: &Rendering, folder: &Path, earlier: Earlier) -> Outcome<
         }
         let is_blank = artifact.is_skeleton && matches!(artifact.content, Content::Template(_));
         let note = if is_blank { ", the driver for you to fill in" } else { "" };
-        lines.push(format!("{verb} {}{note}", path.display()));
+        // The files of the library are many, and share a line.
+        let library = path.ancestors().find(|folder| folder.ends_with(LIBRARY_FOLDER));
+        let line = format!("{verb} {}{note}", library.unwrap_or(&path).display());
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
     }
     // Tests that are kept may still use these files.
     if earlier == Earlier::Replaced {

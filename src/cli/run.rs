@@ -11,7 +11,9 @@ use serde_json::{Map, json};
 use super::arguments::{self, Shard};
 use super::generate::{self, Generated};
 use super::reports::{self, RUN_PAGE, Report};
-use super::{Outcome, Status, load, page, print, print_diagnostics, regressions, verdicts};
+use super::{
+    Outcome, Status, explorer, load, page, print, print_diagnostics, regressions, verdicts,
+};
 use crate::page::Coverage;
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::interpret::Call;
@@ -31,6 +33,8 @@ struct Material {
     suite: Suite,
     /// With the spec: the oracle's hypotheses, and the calls of each test.
     modelled: Option<(Arc<Oracle>, Vec<Vec<Call>>)>,
+    /// There are none for a saved suite.
+    blocks: Vec<Block>,
     /// Whether selection left something undecided or untested.
     falls_short: bool,
     /// With the spec, if a page is to be written.
@@ -50,7 +54,8 @@ struct Reporter<'a> {
 
 pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
     require_own_outputs(arguments)?;
-    let Material { mut suite, modelled, falls_short, coverage } = material(session, arguments)?;
+    let Material { mut suite, modelled, blocks, falls_short, coverage } =
+        material(session, arguments)?;
     suite.head.oracle.timeout_ms =
         arguments.timeout.map_or(suite.head.oracle.timeout_ms, |time| time.as_millis() as u64);
     let (command, kept_file) = command(session, arguments, &suite)?;
@@ -90,7 +95,7 @@ pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
     let walk = walk.zip(spec).filter(|walk| walk.0 > 0);
     let seed = options.seed ^ (place as u64 - 1) << 48;
     let work = || match walk {
-        Some((steps, spec)) => run.walk(spec, steps, seed),
+        Some((steps, spec)) => run.walk(spec, &blocks, steps, seed),
         None => run.tests(&tests),
     };
     // The shards of a walk take turns with the numbers, since CI merges their reports by name.
@@ -151,7 +156,13 @@ impl Reporter<'_> {
                     print_diagnostics(session, &[Diagnostic::unplaced(why).into_warning()]);
                 }
                 let blocks = records::regressions(spec, groups);
-                regressions::save(session, path, blocks, records::oracle_block(spec), "regression")
+                regressions::save(
+                    session,
+                    path,
+                    blocks,
+                    records::oracle_block(spec.model, spec.rules),
+                    "regression",
+                )
             }),
         ];
         kept.into_iter().collect::<Outcome<()>>()?;
@@ -177,13 +188,8 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
             load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
         let rules = blocks[0].oracle.clone();
         let options = arguments.limits.options(&arguments.settings);
-        if arguments.walk.is_some() && !blocks[0].is_default {
-            let message = "a walk ignores `tests` blocks, and may call any operation";
-            let help = "it uses only the `oracle` block; without `--walk`, the blocks are run";
-            print_diagnostics(session, &[Diagnostic::warning(blocks[0].span, message).help(help)]);
-        }
-        let blocks: &[Block] = if arguments.walk.is_some() { &[] } else { &blocks };
-        let selection = generate::select(session, blocks, options)?;
+        let selected: &[Block] = if arguments.walk.is_some() { &[] } else { &blocks };
+        let selection = generate::select(session, selected, options)?;
         let falls_short = generate::falls_short(&selection, false);
         let calls = selection.tests.iter().map(|test| test.calls()).collect();
         let generated = Generated {
@@ -192,11 +198,23 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
             rules: &rules,
             options,
         };
+        if arguments.walk.is_some() {
+            print_diagnostics(
+                session,
+                &explorer::unfollowed_patterns(session, &blocks, &generated),
+            );
+        }
         let coverage = (arguments.html.is_some() && arguments.walk.is_none())
-            .then(|| page::coverage(session, &generated, blocks, &selection))
+            .then(|| page::coverage(session, &generated, &blocks, &selection))
             .transpose()?;
         let suite = generated.stored(session, selection)?;
-        return Ok(Material { suite, modelled: Some((rules, calls)), falls_short, coverage });
+        return Ok(Material {
+            suite,
+            modelled: Some((rules, calls)),
+            blocks,
+            falls_short,
+            coverage,
+        });
     };
     load::finish(session)?;
     let text = load::read_suite(path)?;
@@ -226,7 +244,7 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
             run::words::printable(&format!("the first is: {}", suite.head.undecided[0].what));
         print_diagnostics(session, &[Diagnostic::unplaced(message).note(first).into_warning()]);
     }
-    Ok(Material { suite, modelled, falls_short, coverage })
+    Ok(Material { suite, modelled, blocks: Vec::new(), falls_short, coverage })
 }
 
 /// A mapping in TOML is served by mbtgen itself, which gets the types in a file that has to be kept.

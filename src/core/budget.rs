@@ -38,6 +38,8 @@ pub enum Phase {
     /// Joining witnesses into tests, and judging what those meet.
     Packing,
     Shrinking,
+    /// Building tests to recipes.
+    Recipes,
     /// Making tests follow what the system picks.
     Opening,
 }
@@ -99,7 +101,7 @@ struct Account {
 }
 
 impl Phase {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Partition,
         Self::StateSpace,
         Self::Search,
@@ -110,6 +112,7 @@ impl Phase {
         Self::BoundedModelChecking,
         Self::Packing,
         Self::Shrinking,
+        Self::Recipes,
         Self::Opening,
     ];
 
@@ -125,6 +128,7 @@ impl Phase {
             Self::BoundedModelChecking => "bounded model checking",
             Self::Packing => "packing",
             Self::Shrinking => "shrinking",
+            Self::Recipes => "recipes",
             Self::Opening => "opening",
         }
     }

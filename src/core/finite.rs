@@ -1,7 +1,7 @@
 //! Lists all values of a finite type, and all calls over them.
 
-use crate::interpret::{Call, Step};
-use crate::model::{Domain, LiteralId, Model, OperationId, Pick, Value};
+use crate::interpret::{self, Call, Step};
+use crate::model::{Decomposition, Domain, LiteralId, Model, OperationId, Pick, State, Value};
 
 /// A type with more values than this is not gone through.
 const MOST_VALUES: usize = 1_000;
@@ -79,6 +79,58 @@ fn combinations(choices: &[Vec<Value>], most: usize) -> Vec<Vec<Value>> {
         });
         longer.take(most).collect()
     })
+}
+
+/// The values to try a pick with at first. A numbered option gets its values only once a step asks for
+/// one, and the orders of actions are too many.
+pub fn first_values(model: &Model, pick: &Pick) -> Option<Vec<Value>> {
+    if pick.kind.orders_actions() {
+        None
+    } else if pick.numbers_an_option() {
+        Some(vec![Value::Null])
+    } else {
+        values_of(model, &pick.input.domain)
+    }
+}
+
+/// The call with each combination of these values for its picks, unless they are more than so many.
+pub fn with_every_pick(call: &Call, choices: &[Vec<Value>], most: usize) -> Option<Vec<Call>> {
+    let count = choices.iter().try_fold(1, |count: usize, values| count.checked_mul(values.len()));
+    count.filter(|count| *count <= most)?;
+    let whole =
+        |picks: Vec<Value>| Call { arguments: [&call.arguments[..], &picks].concat(), ..*call };
+    Some(combinations(choices, most).into_iter().map(whole).collect())
+}
+
+/// The steps of those calls whose picks the post allows, each with its picks. There is nothing if that
+/// takes more tries than are left, or shows a fault of the spec.
+pub fn allowed_steps(
+    model: &Model,
+    state: &State,
+    calls: &[Call],
+    tries: &mut usize,
+) -> Option<Vec<(Vec<Value>, Step)>> {
+    let mut untried = Vec::from_iter(calls.iter().rev().cloned());
+    let mut steps = Vec::new();
+    while let Some(call) = untried.pop() {
+        *tries = tries.checked_sub(1)?;
+        let step = interpret::step(model, state, &call, Decomposition::Paths).ok()?;
+        untried.extend(with_next_row(model, &call, Some(&step)));
+        if !step.is_dropped {
+            steps.push((with_a_row(model, &call), step));
+        }
+    }
+    Some(steps)
+}
+
+/// The picks of the call, with the first row where the step asked for none.
+fn with_a_row(model: &Model, call: &Call) -> Vec<Value> {
+    let picks = model[call.operation].picks.iter().zip(call.picks(model));
+    let filled = picks.map(|(pick, value)| match value {
+        Value::Null if pick.numbers_an_option() => Value::integer(1),
+        value => value.clone(),
+    });
+    filled.collect()
 }
 
 /// Numbered options are tried from the first on, until there is no further one.

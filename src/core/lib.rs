@@ -12,6 +12,7 @@ pub mod inputs;
 pub mod interpret;
 pub mod lexer;
 pub mod limits;
+pub mod matcher;
 pub mod model;
 pub mod namespace;
 pub mod options;

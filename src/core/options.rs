@@ -17,6 +17,8 @@ pub struct Options<'b> {
     pub max_length: usize,
     /// Stands for `max_length` where all goals are about states, and for tests that are mostly a loop.
     pub max_tour: usize,
+    /// Tests that are built to a recipe are added until a block has so many steps.
+    pub max_steps: usize,
     /// The elements that some tests fill each collection with.
     pub crowd: usize,
     pub seed: u64,

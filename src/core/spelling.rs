@@ -21,6 +21,10 @@ const MOST_STATES: usize = 2_000;
 /// The states of a product, times the length.
 const MOST_CELLS: usize = 4_000_000;
 
+/// Near misses are made of so many parts of a string, among its first letters and its last.
+const MOST_PARTS: usize = 6;
+const LONGEST_EDITED: usize = 48;
+
 /// A deterministic finite automaton over the letters. It starts in its first state.
 #[derive(Debug)]
 pub struct Automaton {
@@ -125,6 +129,50 @@ impl Automaton {
             Some(self.next[state][LETTERS.iter().position(|each| *each == letter)?].into())
         });
         end.is_some_and(|end| self.accepts[end])
+    }
+
+    /// Strings that are one edit from an accepted one, at the ends of each of its parts. A part is a
+    /// stretch in which the same letters may stand. Some are accepted too, and the others only just not.
+    pub fn near_misses(&self, text: &str) -> Vec<String> {
+        let bytes = text.as_bytes();
+        let with = |place: usize, new: &[u8]| {
+            String::from_utf8_lossy(&[&bytes[..place], new, &bytes[place + 1..]].concat())
+                .into_owned()
+        };
+        let allowed_at = |place: usize| {
+            let mut letters = LETTERS.to_vec();
+            letters.retain(|letter| self.accepts(&with(place, &[*letter])));
+            letters.sort_unstable();
+            letters
+        };
+        let places =
+            (0..bytes.len()).filter(|place| *place < LONGEST_EDITED || place + 1 == bytes.len());
+        let places = Vec::from_iter(places.map(|place| (place, allowed_at(place))));
+        let mut misses = IndexSet::new();
+        for part in places.chunk_by(|a, b| a.1 == b.1).take(MOST_PARTS) {
+            let ((first, allowed), (last, _)) = (&part[0], &part[part.len() - 1]);
+            let (Some(low), Some(high)) = (allowed.first(), allowed.last()) else { continue };
+            let stranger = b"a0A-".iter().copied().find(|letter| !allowed.contains(letter));
+            let edits = [
+                (first, Some(*low)),
+                (last, Some(*high)),
+                (first, Some(low - 1)),
+                (last, Some(high + 1)),
+                (last, stranger),
+            ];
+            for (place, letter) in edits {
+                misses.extend(
+                    letter
+                        .filter(|letter| LETTERS.contains(letter))
+                        .map(|letter| with(*place, &[letter])),
+                );
+            }
+            misses.extend([with(*last, &[]), with(*last, &[bytes[*last]; 2])]);
+        }
+        // In many dialects, `$` also matches before a last line break.
+        misses.extend([format!("{text}\n"), format!(" {text}")]);
+        misses.shift_remove(text);
+        misses.into_iter().collect()
     }
 
     fn explored<S: Hash + Eq + Clone>(
@@ -249,6 +297,14 @@ mod tests {
         assert_eq!(spell(&demands, 0..=99, &mut |_| 0).unwrap(), "0A");
         assert_eq!(spell(&demands, 5_000..=5_000, &mut |_| 0).unwrap().len(), 5_000);
         assert_eq!(spell(&demands, 0..=1, &mut |_| 0), None);
+    }
+
+    #[test]
+    fn near_misses_stand_on_both_sides_of_each_part() {
+        let misses = matching("[a-f]-[0-9]{2}").near_misses("b-42");
+        for expected in ["a-42", "g-42", "b42", "b--42", "b-/2", "b-49", "b-4a", "b-4", "b-42\n"] {
+            assert!(misses.iter().any(|miss| miss == expected), "{expected:?} in {misses:?}");
+        }
     }
 
     #[test]

@@ -22,7 +22,7 @@ use tera::{Context, Kwargs, State, Tera};
 
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_suite::format::Suite;
-pub use rust::comment;
+pub use rust::{Exploring, comment};
 
 /// A Python module that is emitted as it is. The linters of a user's project should pass it by.
 fn copied(module: &str) -> String {
@@ -30,9 +30,10 @@ fn copied(module: &str) -> String {
     format!("{HEAD}{{% raw %}}{module}{{% endraw %}}")
 }
 
-const BUILT_IN: [(&str, &str); 11] = [
+const BUILT_IN: [(&str, &str); 12] = [
     ("suite.json.tera", include_str!("templates/suite.json.tera")),
     ("tests.rs.tera", include_str!("templates/tests.rs.tera")),
+    ("explore.rs.tera", include_str!("templates/explore.rs.tera")),
     ("interface.rs.tera", include_str!("templates/interface.rs.tera")),
     ("oracle.rs.tera", include_str!("templates/oracle.rs.tera")),
     ("driver.rs.tera", include_str!("templates/driver.rs.tera")),
@@ -55,6 +56,7 @@ pub enum Format {
     Json,
     Pytest,
     Html,
+    Explore,
 }
 
 /// One language that a suite can be written in.
@@ -159,13 +161,19 @@ impl Rendering<'_> {
     }
 
     fn add_file(&mut self, path: &str, template: &'static str) {
-        let content = Content::Template(template);
-        self.artifacts.push(Artifact { path: path.into(), content, is_skeleton: false });
+        self.add(path, template, false);
     }
 
     fn add_skeleton(&mut self, path: &str, template: &'static str) {
-        let content = Content::Template(template);
-        self.artifacts.push(Artifact { path: path.into(), content, is_skeleton: true });
+        self.add(path, template, true);
+    }
+
+    /// Two formats may need the same file.
+    fn add(&mut self, path: &str, template: &'static str, is_skeleton: bool) {
+        if self.artifacts.iter().all(|known| known.path != Path::new(path)) {
+            let content = Content::Template(template);
+            self.artifacts.push(Artifact { path: path.into(), content, is_skeleton });
+        }
     }
 }
 

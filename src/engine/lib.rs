@@ -12,6 +12,7 @@ pub mod partition;
 #[cfg(test)]
 mod properties;
 pub mod reach;
+mod recipes;
 pub mod select;
 pub mod verify;
 pub mod walk_solver;

@@ -5,13 +5,17 @@ use rustc_hash::FxHashSet;
 use crate::cover::{self, Report};
 use crate::partition::{Death, Findings, Halt, Partitioner, broken_assertions, shortfall};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::model::{Model, Name};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
-use mbtgen_explore::drift::{computes_reals, may_round_apart};
 use mbtgen_suite::shown::shown_by;
 use mbtgen_suite::{Opened, Test};
+use mbtgen_walk::drift::{computes_reals, may_round_apart};
+
+const MOST_STARTS: usize = 100;
+const LONGEST_START: usize = 500;
 
 #[derive(Default)]
 pub struct Selection {
@@ -44,6 +48,16 @@ pub struct Reduction {
 
 /// Takes the figures so far, and an estimate of the fraction of the block that is done.
 pub type Progress<'a> = &'a (dyn Fn(&Reduction, f64) + Sync);
+
+impl Selection {
+    /// The tests that a walk may start with: directed ones that the model allows, evenly spread if they are many.
+    pub fn starts(&self) -> Vec<Vec<Call>> {
+        let directed = self.tests.iter().filter(|test| test.valid && test.recipe.is_none());
+        let stride = directed.clone().count().div_ceil(MOST_STARTS).max(1);
+        let start = |test: &Test| test.calls().into_iter().take(LONGEST_START).collect();
+        directed.step_by(stride).map(start).collect()
+    }
+}
 
 impl Reduction {
     pub fn falls_short(&self) -> bool {

@@ -4,12 +4,12 @@ use super::partition::picks::step_with_picks;
 use mbtgen_core::interpret;
 use mbtgen_core::model::{DecisionPath, Decomposition, Domain, Model, Name, OperationId, State};
 use mbtgen_core::options::{EFFORT_SHARE, Options};
-use mbtgen_explore::walk::{Solved, Solving};
 use mbtgen_smt::fork::{Conditions, Fork, Forker};
 use mbtgen_smt::picker::{NamedInput, Picker, StringPlaces, Used, concrete};
 use mbtgen_smt::solver::{Answer, Path, Solver};
 use mbtgen_smt::symbolic::{Call, Executor, Input, World};
 use mbtgen_smt::term::{Term, Terms};
+use mbtgen_walk::walker::{Solved, Solving};
 
 const MOST_PATHS: usize = 64;
 

@@ -11,7 +11,7 @@ use crate::syntax::{self, ast};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Block;
-use mbtgen_core::source::{FileId, file_name};
+use mbtgen_core::source::{FileId, Span, file_name};
 
 /// Gives a file's text. An editor's differs from what is on disk.
 pub type Open<'a> = &'a dyn Fn(&Path) -> Result<String, Box<Diagnostic>>;
@@ -155,4 +155,18 @@ pub fn unreadable(path: &Path, error: &std::io::Error) -> Diagnostic {
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
+}
+
+/// Reads `Name=expr`, as `--set` takes it.
+pub fn parse_override(session: &mut Session, text: &str) -> Option<(ast::Ident, ast::Expr)> {
+    let Some((name, value)) = text.split_once('=') else {
+        let error = Diagnostic::unplaced(format!("`--set {text}` gives no value"));
+        session.report(error.help("write `--set Name=expr`"));
+        return None;
+    };
+    let name_file = session.sources.add("--set", "--set", name.trim());
+    let value_file = session.sources.add(&format!("--set {}", name.trim()), "--set", value);
+    let name = &session.sources.file(name_file).text;
+    let name = ast::Ident { text: name.as_str().into(), span: Span::new(name_file, 0..name.len()) };
+    Some((name, session.accept(syntax::parse_expression(&session.sources, value_file))?))
 }

@@ -8,8 +8,7 @@ use super::test::Harness;
 use super::{Outcome, Problem, Spec, TestRun, is_interrupted, words};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::Name;
-use mbtgen_core::model::hypothesis::{Block, GoalKind};
-use mbtgen_core::source::Span;
+use mbtgen_core::model::hypothesis::{Block, GoalKind, Regularity};
 use mbtgen_engine::cover::Status;
 use mbtgen_engine::select;
 
@@ -37,6 +36,7 @@ impl TestRun<'_> {
     pub(super) fn lead_to_the_rest(
         &self,
         spec: Spec<'_>,
+        blocks: &[Block],
         accepted: &BTreeSet<Name>,
         ended: &dyn Fn(Outcome),
     ) {
@@ -44,12 +44,13 @@ impl TestRun<'_> {
         if model.operations.iter().all(|operation| accepted.contains(&operation.name)) {
             return;
         }
-        let block = Block {
+        let covering = |block: &Block| Block {
             cover: vec![GoalKind::Operations],
-            oracle: spec.rules.clone().into(),
-            ..Block::default_for(model, Span::default())
+            regularity: Regularity::default(),
+            ..block.clone()
         };
-        let selection = select::select(model, spec.sources, &[block], spec.options, &|_, _| {});
+        let blocks = Vec::from_iter(blocks.iter().map(covering));
+        let selection = select::select(model, spec.sources, &blocks, spec.options, &|_, _| {});
         if let Some(fault) = selection.diagnostics.into_iter().find(Diagnostic::is_error) {
             let summary = format!("the spec has a fault: {}", fault.message);
             return ended(
@@ -70,7 +71,7 @@ impl TestRun<'_> {
                 (Some((test, steps)), _) => {
                     harness.test_with_retries(&steps, Some(&test.calls()), self.retries)
                 }
-                (None, Status::Infeasible { .. }) => continue,
+                (None, Status::Infeasible { .. } | Status::LeftOut) => continue,
                 (None, _) => {
                     let summary = format!(
                         "no walk has had `{name}` accepted, no way to it was found, and it was not proved impossible"

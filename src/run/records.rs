@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Map, json};
-use sha2::{Digest, Sha256};
 
 use super::{Group, Outcome, Problem, Spec, Verdict, words};
 use crate::drive::secrets::hidden_in_value;
@@ -13,8 +12,6 @@ use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Model, Name, spelled};
 use mbtgen_suite::format::Json;
-use mbtgen_suite::names::snake;
-use mbtgen_suite::{describe_decisions, replayed};
 
 pub struct Record<'a> {
     pub system: &'a Name,
@@ -139,34 +136,16 @@ pub fn holds_a_secret(model: &Model, problem: &Problem) -> bool {
         && picks.map(|pick| model.show(pick)).any(|pick| hidden_in_value(&pick) != pick)
 }
 
-/// A digest of the calls is added to the name. There is none for no calls, too many, or ones that no test may make.
+/// The comment may be any text.
 pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option<(String, String)> {
-    let steps = replayed(model, calls)
-        .filter(|steps| (1..=mbtgen_core::limits::TEST_EVENTS).contains(&steps.len()))?;
-    let has_picks = calls.iter().any(|call| !model[call.operation].picks.is_empty());
-    let shapes = steps.iter().map(|(step, _)| match has_picks {
-        true => {
-            let decisions = describe_decisions(model, &step.decision_path);
-            format!("{}{decisions:?}", model[step.call.operation].name)
-        }
-        false => step.event.clone(),
-    });
-    let digest = Sha256::digest(shapes.collect::<String>());
-    let name = snake(&format!("{name} {:02x}{:02x}{:02x}", digest[0], digest[1], digest[2]));
-    let pattern = Vec::from_iter(steps.iter().map(|step| &*step.0.event)).join(" ;\n    ");
-    let comment = words::printable(comment);
-    let block = format!(
-        "-- {comment}\ntests {name} {{\n  pattern:\n    {pattern}\n  decompose: none\n}}\n"
-    );
-    Some((name, block))
+    mbtgen_suite::regression::block(model, name, &words::printable(comment), calls)
 }
 
 /// There is none if all is at its default.
-pub fn oracle_block(spec: Spec<'_>) -> Option<String> {
-    let rules = spec.rules;
+pub fn oracle_block(model: &Model, rules: &Rules) -> Option<String> {
     let usual = Rules::default();
     let mut clauses = String::new();
-    let ignored = Vec::from_iter(rules.ignored.iter().map(|id| spelled(&spec.model[*id].name)));
+    let ignored = Vec::from_iter(rules.ignored.iter().map(|id| spelled(&model[*id].name)));
     for (differs, clause) in [
         (
             rules.timeout_ms != usual.timeout_ms,

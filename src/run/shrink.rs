@@ -7,10 +7,10 @@ use super::test::{Harness, Stored};
 use super::{Problem, Spec, Verdict, is_interrupted};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::shrink::{Judge, Pass, shrink};
-use mbtgen_explore::drift::{computes_reals, may_round_apart};
 use mbtgen_smt::open::Opener;
 use mbtgen_smt::term::Terms;
 use mbtgen_suite::replayed;
+use mbtgen_walk::drift::{computes_reals, may_round_apart};
 
 /// Shrinking one failure stops after so many steps on the system, or so much waiting in vain.
 const MOST_STEPS: usize = 20_000;

@@ -18,7 +18,6 @@ use mbtgen_core::model::{DecisionPath, Decomposition, Name};
 use mbtgen_core::source::Span;
 use mbtgen_engine::partition::fault_diagnostics;
 use mbtgen_engine::partition::picks::step_with_picks;
-use mbtgen_explore::drift::{computes_reals, may_round_apart};
 use mbtgen_smt::oracle::{Judgement, Oracle};
 use mbtgen_smt::term::Terms;
 use mbtgen_suite::compare::Comparer;
@@ -26,6 +25,7 @@ use mbtgen_suite::format::{Answer, Head, Json, Step};
 use mbtgen_suite::open::Break;
 use mbtgen_suite::shown::shown_by;
 use mbtgen_suite::{self as suite, read};
+use mbtgen_walk::drift::{computes_reals, may_round_apart};
 
 /// One job: a driver, and what is needed to judge its answers.
 pub struct Harness<'a> {

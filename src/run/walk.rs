@@ -6,19 +6,28 @@ use std::time::{Duration, Instant};
 use super::driver::Request;
 use super::test::{Harness, spec_fault, unjudged_assertion, with_picks};
 use super::{Outcome, Problem, Spec, TestRun, Verdict, acceptance, is_interrupted, words};
+use mbtgen_core::budget::Budget;
 use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::model::hypothesis::{Block, GoalKind};
 use mbtgen_core::model::{DecisionPath, Model, Name};
+use mbtgen_core::options::Options;
+use mbtgen_engine::select::select;
 use mbtgen_engine::walk_solver::WalkSolver;
-use mbtgen_explore::walk::{Tried, Walker};
 use mbtgen_smt::oracle::Oracle;
 use mbtgen_smt::term::Terms;
 use mbtgen_suite::format::Answer;
 use mbtgen_suite::{self as suite, read};
+use mbtgen_walk::walker::{Tried, Walker};
 
 /// A job gives up once so many of its walks have failed, or have got nowhere one after another.
 const MOST_PROBLEMS: usize = 20;
 /// A walk ends once the system has kept more picks than these to itself.
 const MOST_UNKNOWNS: usize = 10;
+
+/// A shorter walk is over before it would gain from solved tests to start with.
+const STEPS_WORTH_STARTS: usize = 1_000;
+/// The part of the budget that goes to finding those.
+const STARTS_PER_BUDGET: u64 = 20;
 
 struct Walk<'a> {
     spec: Spec<'a>,
@@ -30,12 +39,23 @@ struct Walk<'a> {
 
 impl TestRun<'_> {
     /// The steps are shared out among the jobs. Each walks from a seed of its own.
-    pub fn walk(&self, spec: Spec<'_>, steps: usize, seed: u64) {
+    pub fn walk(&self, spec: Spec<'_>, blocks: &[Block], steps: usize, seed: u64) {
         let jobs = self.jobs.min(steps);
+        let numbers = Walker::numbers(spec.model);
+        let solver = WalkSolver { model: spec.model, options: spec.options };
+        let starts =
+            if steps < STEPS_WORTH_STARTS { Vec::new() } else { solved_tests(spec, blocks) };
+        let walker = |seed| {
+            Walker::new(spec.model, spec.options, &numbers, seed)
+                .with_solver(&solver)
+                .obeying(blocks)
+                .starting_from(&starts)
+                .keeping_off_rounding_borders(spec.rules)
+        };
         self.in_jobs(steps, |harness| {
             let job = harness.driver.job;
             let share = (steps + jobs - 1 - job) / jobs;
-            self.walk_alone(harness, spec, share, seed ^ (job as u64) << 32)
+            self.walk_alone(harness, spec, share, walker(seed ^ (job as u64) << 32))
         });
         let mut accepted = BTreeSet::new();
         for outcome in self.ended().outcomes.values() {
@@ -44,7 +64,7 @@ impl TestRun<'_> {
             }
             accepted.extend(outcome.accepted.iter().cloned());
         }
-        self.lead_to_the_rest(spec, &accepted, &|outcome| self.end_walk(jobs, outcome));
+        self.lead_to_the_rest(spec, blocks, &accepted, &|outcome| self.end_walk(jobs, outcome));
     }
 
     /// The walks that have ended, named by these numbers.
@@ -66,12 +86,13 @@ impl TestRun<'_> {
         outcomes.insert((job, outcomes.len()), outcome);
     }
 
-    fn walk_alone(&self, harness: &mut Harness<'_>, spec: Spec<'_>, mut left: usize, seed: u64) {
-        let numbers = Walker::numbers(spec.model);
-        let solver = WalkSolver { model: spec.model, options: spec.options };
-        let mut walker = Walker::new(spec.model, spec.options, &numbers, seed)
-            .with_solver(&solver)
-            .keeping_off_rounding_borders(spec.rules);
+    fn walk_alone(
+        &self,
+        harness: &mut Harness<'_>,
+        spec: Spec<'_>,
+        mut left: usize,
+        mut walker: Walker<'_>,
+    ) {
         let (mut failures, mut problems) = (0, 0);
         while left > 0 && !is_interrupted() && !harness.driver.is_hopeless() {
             let outcome = self.walk_once(harness, spec, &mut walker, left);
@@ -179,7 +200,13 @@ impl Walk<'_> {
             && let (decision_path, Some(response)) = self.step(harness, oracle, tried)?
         {
             let taken = walker.subdomain(call.operation, &decision_path);
-            walker.took((planned, &call), taken, &response, [&before, oracle.state()]);
+            let as_taken = walker.follows_picks().then(|| oracle.calls().pop()).flatten();
+            walker.took(
+                (planned, as_taken.as_ref().unwrap_or(&call)),
+                taken,
+                &response,
+                [&before, oracle.state()],
+            );
             walker.subdomain_is_met(taken);
         }
         Ok(oracle.unknowns() <= MOST_UNKNOWNS)
@@ -220,6 +247,20 @@ impl Walk<'_> {
         self.history.push(seen);
         Ok((decision_path, response))
     }
+}
+
+/// Tests that take each decision. Whatever they show of the spec, the walk will too.
+fn solved_tests(spec: Spec<'_>, blocks: &[Block]) -> Vec<Vec<Call>> {
+    let budget =
+        Budget::of(spec.options.budget.limit() / STARTS_PER_BUDGET / blocks.len().max(1) as u64);
+    let options = Options { budget: &budget, ..spec.options };
+    let covering = |block: &Block| Block {
+        cover: vec![GoalKind::Decisions],
+        is_default: false,
+        ..block.clone()
+    };
+    let blocks = Vec::from_iter(blocks.iter().map(covering));
+    select(spec.model, spec.sources, &blocks, options, &|_, _| {}).starts()
 }
 
 pub fn request(model: &Model, call: &Call) -> Result<Request, String> {

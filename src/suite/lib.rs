@@ -9,6 +9,7 @@ pub mod loops;
 pub mod names;
 pub mod open;
 pub mod read;
+pub mod regression;
 pub mod shown;
 mod storing;
 #[cfg(test)]
@@ -43,8 +44,8 @@ pub struct Test {
     pub valid: bool,
     pub formula: String,
     pub steps: Vec<Arc<Step>>,
-    /// The collection that it fills and works on, if that is what it is there for.
-    pub crowded: Option<Name>,
+    /// What it does, in a few words, if it was built to a recipe.
+    pub recipe: Option<Name>,
     /// By step, if some step lets the system pick.
     pub opened: Vec<Option<Opened>>,
 }

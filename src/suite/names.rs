@@ -109,12 +109,12 @@ impl Draft {
         model: &Model,
         set: &str,
         steps: impl Iterator<Item = &'a Arc<Step>> + Clone,
-        crowded: Option<&str>,
+        recipe: Option<&str>,
     ) -> Self {
         let named = |set: &str| Self::new(model, set, true, steps.clone(), &[]);
-        match (named(set), crowded) {
-            (whole, Some(crowded)) => {
-                let start = Self::new(model, &format!("{set} crowded {crowded}"), true, [], &[]);
+        match (named(set), recipe) {
+            (whole, Some(recipe)) => {
+                let start = Self::new(model, &format!("{set} {recipe}"), true, [], &[]);
                 Self { text: start.text, is_cut: true, ..whole }
             }
             (whole, None) if whole.is_cut => named(&format!("{set} ending in")),

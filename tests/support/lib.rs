@@ -27,6 +27,7 @@ pub static OPTIONS: Options = Options {
     search: 300,
     max_length: 100,
     max_tour: 10_000,
+    max_steps: 3_000,
     crowd: 7,
     seed: 0,
     explains: false,

@@ -1,5 +1,6 @@
 //! Makes up arguments, and changes them towards the values that a step compared them with.
 
+pub mod awkward;
 mod picked;
 mod strings;
 mod weights;
@@ -141,7 +142,7 @@ impl<'a> Inputs<'a> {
         *wait = Value::Integer(aimed.clamp(IBig::ONE, i64::MAX.into()));
     }
 
-    fn near_constant(&mut self, domain: &Domain) -> Option<Value> {
+    pub fn near_constant(&mut self, domain: &Domain) -> Option<Value> {
         let constant = self.numbers.get_index(self.below(self.numbers.len()))?.as_rational()?;
         fitted(constant + self.nudge(domain), domain)
     }
@@ -223,7 +224,7 @@ impl<'a> Inputs<'a> {
         self.with(call, leaf, new)
     }
 
-    fn misspelt(&mut self, text: &str) -> Value {
+    pub fn misspelt(&mut self, text: &str) -> Value {
         let mut letters: Vec<_> = text.chars().collect();
         let at = self.below(letters.len() + 1);
         match (letters.get(at).copied(), self.below(4)) {

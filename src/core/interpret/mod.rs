@@ -93,6 +93,7 @@ pub struct Fault {
     pub site: Arc<FaultSite>,
     /// The value at fault, and how it reads in the state where it arose.
     pub culprit: Option<(Value, String)>,
+    pub is_past_a_limit: bool,
 }
 
 pub type Faulty<T> = Result<T, Box<Fault>>;
@@ -178,6 +179,10 @@ impl Output {
 }
 
 impl Fault {
+    pub fn at(site: Arc<FaultSite>) -> Self {
+        Self { site, culprit: None, is_past_a_limit: false }
+    }
+
     pub fn diagnostic(&self) -> Diagnostic {
         let error = Diagnostic::error(self.site.span, &self.site.message).help(&self.site.help);
         match &self.culprit {
@@ -241,7 +246,7 @@ impl Excess {
     }
 
     fn at(self, span: Span) -> Box<Fault> {
-        Fault { site: self.site(span), culprit: None }.into()
+        Fault { site: self.site(span), culprit: None, is_past_a_limit: true }.into()
     }
 }
 
@@ -350,7 +355,7 @@ impl<'m> Machine<'m, '_> {
             if operation.result.is_some() && self.output.result.is_none() {
                 let help = "set `result` in the operation's own post";
                 let site = FaultSite::new(operation.span, "this can end without a result", help);
-                return Err(Fault { site, culprit: None }.into());
+                return Err(Fault::at(site).into());
             }
             if !is_mutant {
                 self.check_invariants()?;
@@ -385,7 +390,7 @@ impl<'m> Machine<'m, '_> {
     fn fault(&self, site: &Arc<FaultSite>, culprit: Option<Value>) -> Box<Fault> {
         let show = |value| self.model.show_in(value, &Domain::Unknown, &self.state);
         let culprit = culprit.as_ref().map(|value| (value.clone(), show(value)));
-        Fault { site: site.clone(), culprit }.into()
+        Fault { site: site.clone(), culprit, is_past_a_limit: false }.into()
     }
 
     fn bind(&mut self, slot: Slot, value: Value) {

@@ -29,6 +29,8 @@ pub struct Block {
     pub cover: Vec<GoalKind>,
     /// The `k` of `conformance(k)`.
     pub extra_states: usize,
+    /// Neither its tests nor its walks send awkward values.
+    pub keeps_values_plain: bool,
     pub oracle: Arc<Oracle>,
     pub phrases: &'static Phrases,
     /// No hypothesis of the user's stands behind it, so it has to accept each operation.
@@ -80,6 +82,11 @@ pub enum GoalKind {
     Boundaries,
     Pairs,
     Mutants,
+    Library,
+    Arguments,
+    Frames,
+    Collections,
+    Values,
     Assertions,
     States,
     Transitions,
@@ -274,6 +281,7 @@ impl Block {
             observe: Observe::None,
             cover: Vec::new(),
             extra_states: 0,
+            keeps_values_plain: false,
             oracle: Arc::default(),
             phrases: &Phrases::OF_BLOCKS,
             is_default: false,
@@ -301,15 +309,7 @@ impl Block {
             pattern: Pattern::repeat(Self::any(model.operation_ids(), model), 0, None),
             select_invalid: true,
             is_default: true,
-            cover: vec![
-                GoalKind::Conditions,
-                GoalKind::Boundaries,
-                GoalKind::Pairs,
-                GoalKind::Mutants,
-                GoalKind::Assertions,
-                GoalKind::Transitions,
-                GoalKind::SneakPaths,
-            ],
+            cover: GoalKind::DEFAULT.into(),
             ..Self::all_sequences(model, 0)
         }
     }
@@ -325,7 +325,7 @@ impl Block {
 }
 
 impl GoalKind {
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 21] = [
         Self::One,
         Self::Operations,
         Self::Messages,
@@ -335,6 +335,11 @@ impl GoalKind {
         Self::Boundaries,
         Self::Pairs,
         Self::Mutants,
+        Self::Library,
+        Self::Arguments,
+        Self::Frames,
+        Self::Collections,
+        Self::Values,
         Self::Assertions,
         Self::States,
         Self::Transitions,
@@ -343,6 +348,27 @@ impl GoalKind {
         Self::SneakPaths,
         Self::Conformance,
     ];
+
+    /// Those of the default suite.
+    pub const DEFAULT: [Self; 12] = [
+        Self::Conditions,
+        Self::Boundaries,
+        Self::Pairs,
+        Self::Mutants,
+        Self::Library,
+        Self::Arguments,
+        Self::Frames,
+        Self::Collections,
+        Self::Values,
+        Self::Assertions,
+        Self::Transitions,
+        Self::SneakPaths,
+    ];
+
+    /// Its tests are built to a recipe, and not sought.
+    pub fn is_recipe(self) -> bool {
+        matches!(self, Self::Arguments | Self::Frames | Self::Collections | Self::Values)
+    }
 
     pub fn is_about_states(self) -> bool {
         self >= Self::States
@@ -359,6 +385,11 @@ impl GoalKind {
             Self::Boundaries => "boundaries",
             Self::Pairs => "pairs",
             Self::Mutants => "mutants",
+            Self::Library => "library",
+            Self::Arguments => "arguments",
+            Self::Frames => "frames",
+            Self::Collections => "collections",
+            Self::Values => "values",
             Self::Assertions => "assertions",
             Self::States => "states",
             Self::Transitions => "transitions",

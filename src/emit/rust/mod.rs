@@ -1,6 +1,7 @@
 //! What the Rust templates are given: the names, types and literals of a suite, as Rust.
 
 mod backend;
+mod explore;
 mod expression;
 mod loops;
 mod step;
@@ -12,6 +13,7 @@ use serde::Serialize;
 use super::code::{has_open_steps, patterns};
 
 pub use backend::Rust;
+pub use explore::Exploring;
 use mbtgen_core::model::Name;
 use mbtgen_suite::format::{self, Answer, Fields, Suite, Type};
 use mbtgen_suite::names::Namespace;
@@ -84,6 +86,8 @@ struct Method {
     signature: String,
     parameters: Vec<String>,
     served: Served,
+    /// The arguments of the call, from the explorer's `request`.
+    explored: Vec<&'static str>,
 }
 
 /// How a request becomes a call.
@@ -306,6 +310,10 @@ fn method(spelling: &str, operation: &Operation, stored: &format::Operation) -> 
         RustType::String => format!("&args.field::<String>({})?", string_literal(name)),
         _ => format!("args.field({})?", string_literal(name)),
     });
+    let explored = fields.values().map(|(_, ty)| match ty {
+        RustType::String => "&request.argument::<String>()",
+        _ => "request.argument()",
+    });
     let sender = |code: &str| stored.from.as_ref().map(|_| code.to_owned());
     let served = Served {
         names: fields.keys().map(|name| string_literal(name)).collect(),
@@ -325,6 +333,7 @@ fn method(spelling: &str, operation: &Operation, stored: &format::Operation) -> 
             .chain(fields.values().map(|field| field.0.clone()))
             .collect(),
         served,
+        explored: stored.from.iter().map(|_| "request.sender()").chain(explored).collect(),
         documentation: paragraph(stored.description.as_deref().unwrap_or_default(), 4),
         declaration: signature(name, &parameters, &result, ";"),
         definition: signature(name, &parameters, &result, " {"),

@@ -6,13 +6,13 @@ use super::report::{Report, Status, reports};
 use crate::goals;
 use crate::pack::{Plan, pack};
 use crate::partition::{Halted, Partitioner};
-use crate::reach::position::Matcher;
 use crate::reach::trace::Stepper;
 use crate::reach::{Request, Strategy, in_parallel, reach};
 use crate::select::Job;
 use mbtgen_core::assertion::{Purpose, Runner, Woven};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::Call;
+use mbtgen_core::matcher::Matcher;
 use mbtgen_core::model::assertion::Assertion;
 use mbtgen_core::model::hypothesis::{Block, GoalKind};
 use mbtgen_suite::Test;
@@ -128,9 +128,7 @@ pub fn exercise(
         // A test ends where an assertion fails, so a failure is not packed with what could come after it.
         let failures = Vec::from_iter(witnesses.extract_if(.., |(goal, _)| Some(*goal) == failure));
         for witnesses in [witnesses, failures] {
-            plans.extend(in_parallel(|| {
-                pack(&stepper, witnesses, Vec::new(), options.budget.share(50))
-            }));
+            plans.extend(in_parallel(|| pack(&stepper, witnesses, options.budget.share(50))));
         }
     }
 
@@ -146,7 +144,7 @@ pub fn exercise(
             Status::Missed(calls) => *calls = woven.plain(calls),
             // They would speak of the copy's hidden attributes.
             Status::Infeasible { reasons, .. } => reasons.clear(),
-            Status::Covered(_) | Status::Unreached(_) | Status::LeftOut => {}
+            Status::Covered(_) | Status::Unreached(_) | Status::LeftOut | Status::Trimmed => {}
         }
     }
     let added = plans[tests.len()..].iter().map(|plan| woven.plain(&plan.calls)).collect();

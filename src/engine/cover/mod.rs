@@ -18,6 +18,7 @@ use crate::partition::{Enumerated, Halted, Partitioner, fault_diagnostics};
 use crate::reach::trace::Stepper;
 use crate::reach::trim::Trimmer;
 use crate::reach::{Problem, Reached, Request, Strategy, in_parallel, reach};
+use crate::recipes::{self, Recipes};
 use crate::select::Job;
 use choice::choose;
 use mbtgen_core::budget::Phase;
@@ -112,7 +113,12 @@ fn meet_goals(
         };
         let mut reached =
             reach(&problem, Request { seeds: pool, progress, ..Request::new(strategy) });
-        plans = packed(job, block, &problem, &mut reached);
+        let mut all = packed(job, block, &problem, &reached);
+        let mut recipes = Recipes::default();
+        if reached.faults().is_empty() {
+            recipes = with_recipes(&problem, &mut reached, &mut all);
+        }
+        plans = all;
         for calls in reached.faults() {
             partitioner.explorer.findings.add_sequence(job.model, calls.clone());
         }
@@ -131,6 +137,7 @@ fn meet_goals(
                 report.is_cut_short = true;
             }
         }
+        report::add_recipes(&mut reports, recipes, block, first);
     } else {
         problem.matcher.allow_everything();
         let chosen = choose(&problem.stepper(Phase::Packing), &pool, wants_only_one);
@@ -164,19 +171,30 @@ fn wants_crowds(block: &Block, problem: &Problem<'_>) -> bool {
     problem.options.crowd > 1
         && problem.matcher.is_free
         && !problem.matcher.is_bounded_by_regularity()
-        && block.cover.contains(&GoalKind::Boundaries)
-        && block.cover.contains(&GoalKind::Mutants)
+        && (block.cover.contains(&GoalKind::Collections)
+            || block.cover.contains(&GoalKind::Boundaries)
+                && block.cover.contains(&GoalKind::Mutants))
+}
+
+/// Adds tests after the directed ones. They may meet goals that the search has missed.
+fn with_recipes(
+    problem: &Problem<'_>,
+    reached: &mut Reached<'_>,
+    plans: &mut Vec<Plan>,
+) -> Recipes {
+    let stepper = &problem.stepper(Phase::Recipes);
+    let budget = stepper.budget;
+    budget.top_up(budget.limit() / 100 * recipes::BUDGET_PERCENT);
+    let crowds = std::mem::take(&mut reached.crowds);
+    let build = || recipes::add_tests(stepper, problem.options, reached.examples(), crowds, plans);
+    let recipes = budget.timed(Phase::Recipes, build);
+    add_chance_goals(stepper, reached, plans);
+    recipes
 }
 
 /// A tour of the state space if that meets every goal, and else the witnesses, joined.
-fn packed(
-    job: Job<'_>,
-    block: &Block,
-    problem: &Problem<'_>,
-    reached: &mut Reached<'_>,
-) -> Vec<Plan> {
+fn packed(job: Job<'_>, block: &Block, problem: &Problem<'_>, reached: &Reached<'_>) -> Vec<Plan> {
     let stepper = &problem.stepper(Phase::Packing);
-    let crowds = std::mem::take(&mut reached.crowds);
     let budget = stepper.budget;
     budget.top_up(budget.limit() / 100 * LEAST_PACKING_PERCENT);
     let open = |calls: &[Call], work_per_step| {
@@ -190,16 +208,12 @@ fn packed(
             work_per_step,
         )
     };
-    let pack = || {
-        let mut plans = match fsm::toured(stepper, reached) {
-            Some(tour) => tour,
-            None if problem.model.has_picks() => {
-                pack::pack_surely(stepper, reached.witnesses(), crowds, budget.share(60), open)
-            }
-            None => pack::pack(stepper, reached.witnesses(), crowds, budget.share(80)),
-        };
-        add_chance_goals(stepper, reached, &mut plans);
-        plans
+    let pack = || match fsm::toured(stepper, reached) {
+        Some(tour) => tour,
+        None if problem.model.has_picks() => {
+            pack::pack_surely(stepper, reached.witnesses(), budget.share(60), open)
+        }
+        None => pack::pack(stepper, reached.witnesses(), budget.share(80)),
     };
     let mut plans = budget.timed(Phase::Packing, || in_parallel(pack));
     if problem.model.has_picks() {

@@ -7,10 +7,11 @@ use crate::pack::Plan;
 use crate::reach::catalogue::{Edit, GoalId};
 use crate::reach::trim::Trimmer;
 use crate::reach::{Cause, Outcome, Problem, Proof, Reached, in_parallel};
+use crate::recipes::Recipes;
 use mbtgen_core::budget::Phase;
 use mbtgen_core::diagnostic::grouped;
 use mbtgen_core::interpret::Call;
-use mbtgen_core::model::hypothesis::GoalKind;
+use mbtgen_core::model::hypothesis::{Block, GoalKind};
 use mbtgen_core::model::{Name, OperationId};
 use mbtgen_core::source::Span;
 use mbtgen_smt::term::Terms;
@@ -22,7 +23,7 @@ const PERHAPS_EXPLAINED: &str = "it changes an answer of a test, but the solver 
 const OMITTED: &str = "there are too many to seek them all; `--budget` takes more of them";
 
 pub struct Report {
-    /// There is none for `conformance`, and for goals that were too many to derive.
+    /// There is none for `conformance`, for recipes, and for goals that were too many to derive.
     pub(crate) goal: Option<GoalId>,
     pub set: Name,
     pub kind: GoalKind,
@@ -54,6 +55,8 @@ pub enum Status {
     Missed(Vec<Call>),
     /// Only a refusal was seen to meet it, and the block has none.
     LeftOut,
+    /// Some tests of a recipe are past the steps that the block may have.
+    Trimmed,
 }
 
 impl Report {
@@ -72,6 +75,7 @@ impl Status {
             Self::Unreached(_) => "unreached",
             Self::Missed(_) => "missed",
             Self::LeftOut => "left out",
+            Self::Trimmed => "trimmed",
         }
     }
 
@@ -83,6 +87,9 @@ impl Status {
         match self {
             Self::Infeasible { proof: why, .. } | Self::Unreached(why) => Some(why),
             Self::LeftOut => Some("only a refusal was seen to meet it: add `select: both`"),
+            Self::Trimmed => {
+                Some("the block has its steps: raise `--max-steps`, or else `--budget`")
+            }
             Self::Covered(_) | Self::Missed(_) => None,
         }
     }
@@ -97,6 +104,35 @@ pub fn reports(
     first: usize,
 ) -> Vec<Report> {
     in_parallel(|| reports_here(problem, reached, set, plans, first))
+}
+
+/// Their goals are what the tests do, so none is infeasible or unreached.
+pub fn add_recipes(reports: &mut Vec<Report>, recipes: Recipes, block: &Block, first: usize) {
+    let report = |kind, what, span, status| Report {
+        goal: None,
+        set: block.name.clone(),
+        kind,
+        what,
+        span,
+        status,
+        operation: None,
+        edit: None,
+        step: None,
+        is_dead_code: false,
+        is_cut_short: false,
+    };
+    for (place, goal) in recipes.goals {
+        reports.push(report(goal.kind, goal.what, goal.span, Status::Covered(first + place)));
+    }
+    for (kind, count) in recipes.trimmed {
+        reports.push(report(
+            kind,
+            format!("up to {} more of this kind", grouped(count)),
+            block.span,
+            Status::Trimmed,
+        ));
+    }
+    reports.sort_by_key(|report| report.kind);
 }
 
 fn reports_here(

@@ -12,13 +12,13 @@ use std::borrow::Cow;
 
 use super::goals::{self, Wishes, plain_value};
 use super::pack::{self, Plan};
-use super::reach::position::Matcher;
 use super::reach::trace::Stepper;
 use super::reach::trim::Trimmer;
 use super::reach::{Problem, Reached};
 pub use inferred::with_transitions;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::limits;
+use mbtgen_core::matcher::Matcher;
 use mbtgen_core::model::hypothesis::{Block, GoalKind};
 use mbtgen_core::model::{Domain, Model, Value};
 use mbtgen_core::options::Options;
@@ -103,7 +103,7 @@ pub(crate) fn toured(stepper: &Stepper<'_>, reached: &Reached<'_>) -> Option<Vec
     // A tour of a part of the graph cannot leave that part, and so may start over too often.
     let witnesses = graph.meeting.keys().filter_map(|goal| Some((*goal, graph.witness(*goal)?)));
     let packed = (!graph.is_whole)
-        .then(|| pack::pack(stepper, witnesses.collect(), Vec::new(), stepper.budget.share(80)));
+        .then(|| pack::pack(stepper, witnesses.collect(), stepper.budget.share(80)));
     let cost = |plans: &Vec<Plan>| plans.iter().map(|plan| plan.calls.len() + 1).sum::<usize>();
     let (mut plans, mut judge) =
         ([tour].into_iter().chain(packed).min_by_key(cost)?, Trimmer::new(stepper));

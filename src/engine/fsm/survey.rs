@@ -3,11 +3,11 @@
 use super::inferred;
 use crate::goals;
 use crate::reach::catalogue::GoalId;
-use crate::reach::position::Matcher;
 use crate::reach::trim::Trimmer;
 use crate::reach::{Outcome, Request, Strategy, reach};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::Call;
+use mbtgen_core::matcher::Matcher;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{Milestone, Model, StateId, TransitionId};
 use mbtgen_core::options::Options;

@@ -3,13 +3,14 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{ChartGoals, Wishes};
-use crate::reach::catalogue::{Aim, Catalogue, Fragment, Goal, Scope, Use, Wanted};
+use crate::reach::catalogue::{Aim, Catalogue, Fragment, Goal, Use, Wanted};
+use mbtgen_core::matcher::Scope;
 use mbtgen_core::model::Statement;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
-    Connective, DefId, Documentation, Domain, Expr, ExprKind, Form, Gate, IteratorKind, Model,
-    Operand, Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Probed, Rewriter,
-    Slot, Value, build,
+    Connective, DefId, Documentation, Domain, Expr, ExprKind, Footprint, Form, Gate, IteratorKind,
+    Model, Operand, Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Probed,
+    Rewriter, Slot, Value, build,
 };
 use mbtgen_core::source::{Sources, Span};
 
@@ -27,6 +28,8 @@ pub struct Instrumenter<'a> {
     /// The code of statecharts that several operations may run, in order.
     pub shared: Vec<Span>,
     pub sneaks_per_offer: usize,
+    /// All that some operation may write.
+    pub written: Footprint,
     pub body: Body<'a>,
 }
 
@@ -101,6 +104,8 @@ impl<'a> Instrumenter<'a> {
                 plain.makes(class) || plain.initial.instances(plain, class).nth(1).is_some()
             })
             .collect();
+        let mut written = Footprint::default();
+        plain.operations.iter().for_each(|each| written.include(&plain.writes_of(&each.post)));
         let mut instrumenter = Instrumenter {
             plain,
             sources,
@@ -110,6 +115,7 @@ impl<'a> Instrumenter<'a> {
             of_charts: ChartGoals::default(),
             known: FxHashMap::default(),
             has_several,
+            written,
             shared: super::charts::shared_code(plain),
             sneaks_per_offer: super::charts::sneaks_per_offer(plain, scope.most_goals),
             body: Body::default(),
@@ -180,6 +186,7 @@ impl<'a> Instrumenter<'a> {
         });
         self.body.clause = Clause::Post;
         let post = self.post(&operation.post);
+        let post = self.with_writes_in_idle_operation(operation, post);
         let assume = self.measuring_inputs(id, operation);
         Operation { aliases, assume, pre, post, ..operation.clone() }
     }
@@ -195,6 +202,7 @@ impl<'a> Instrumenter<'a> {
         self.add_measures(expr, &value, context, &mut probes);
         if let Some(written) = &expr.written {
             self.add_mutants(expr, written, &value, context, &mut probes);
+            self.add_library_cases(expr, written, &value, &mut probes);
             self.body.kept.insert(written.span, (slot, written.domain.clone()));
         }
         let domain =
@@ -402,6 +410,14 @@ impl Rewriter for Instrumenter<'_> {
                 let probed = post.with_parts(self);
                 self.body.bound = outer;
                 probed
+            }
+            Post::If(condition, then, otherwise) if self.body.statement.is_none() => {
+                let condition = self.expression(condition);
+                let [then, otherwise] = [then, otherwise].map(|branch| {
+                    let probed = self.post(branch);
+                    self.with_write_in_error(branch, probed).into()
+                });
+                Post::If(condition, then, otherwise)
             }
             Post::ForAll { source, .. } => {
                 let probed = post.with_parts(self);

@@ -449,6 +449,9 @@ impl Instrumenter<'_> {
             };
             probes.push(self.measure(GoalKind::Boundaries, span, code, wanted));
         }
+        if let Some(gate) = operation.assume.as_ref().filter(|_| !self.plain.is_elapse(id)) {
+            self.add_borders_of_assumption(&gate.condition, &mut probes);
+        }
         if probes.is_empty() {
             return operation.assume.clone();
         }

@@ -5,9 +5,12 @@
 //! outcome of the decision and one `amount - balance`, for the three goals at the border. Others give the
 //! values of mutants such as `amount < balance`, so one model holds them all, as mutant schemata.
 
+mod added_writes;
+mod assumptions;
 mod call_mutants;
 mod charts;
 mod instrument;
+mod library;
 mod measures;
 mod mutants;
 mod pairs;
@@ -19,15 +22,17 @@ mod wishes;
 use indexmap::IndexMap;
 
 use crate::reach::Problem;
-use crate::reach::catalogue::{Aim, Catalogue, Goal, Scope, Template};
-use crate::reach::position::Matcher;
+use crate::reach::catalogue::{Aim, Catalogue, Goal, Template};
 pub use charts::ChartGoals;
 use instrument::Instrumenter;
 use mbtgen_core::lexer::one_line;
+use mbtgen_core::matcher::Matcher;
+use mbtgen_core::matcher::Scope;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{Attribute, MessageId, Model, OperationId, Post, Role, quoted};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::{Sources, Span};
+pub use pairs::describe;
 pub use trials::{plain_value, trials};
 pub use wishes::{Condition, Wish, Wishes};
 

@@ -150,6 +150,35 @@ impl Instrumenter<'_> {
         Probe { id, code, is_variant: true }
     }
 
+    /// A mutant that no edit of the text stands for. It has words for its goal, and for a comment in its
+    /// diff. It is one goal, whichever operations come to it.
+    pub fn named_mutant(
+        &mut self,
+        kind: GoalKind,
+        span: Span,
+        code: Expr,
+        (what, comment): (String, String),
+    ) -> Probe {
+        let fragments = vec![Fragment::Kept(span), new(format!(" /* {comment} */"))];
+        let (id, is_new) = self.probe_id(span, fragments.clone(), Use::Goals(Default::default()));
+        if is_new {
+            let mutant = Mutant {
+                variant: id,
+                only_writes: false,
+                reads_more: false,
+                edit: Edit { span, fragments },
+            };
+            let goal = Goal::new(kind, what, span, Vec::new(), Aim::Mutant(mutant));
+            self.catalogue.add_goal(Goal { is_in_pre: self.body.clause == Clause::Pre, ..goal });
+        }
+        let goal = self.catalogue.goals_of(id)[0];
+        let operations = &mut self.catalogue.goals[goal.0].operations;
+        for owner in self.body.owners.iter().filter(|owner| owner.0 < self.plain.operations.len()) {
+            operations.extend((!operations.contains(owner)).then_some(*owner));
+        }
+        Probe { id, code, is_variant: true }
+    }
+
     /// A piece of an expression keeps the space at its ends.
     fn kept_text(&self, span: Span) -> String {
         let text = self.sources.text(span);

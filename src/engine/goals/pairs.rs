@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{abridged, even_quota};
-use crate::reach::catalogue::{Aim, Catalogue, Goal, Path, PathId, Scope};
+use crate::reach::catalogue::{Aim, Catalogue, Goal, Path, PathId};
+use mbtgen_core::matcher::Scope;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     AttributeId, DecisionKind, Model, Role, SYSTEM_CLASS, StateId, TransitionId, Trigger,
@@ -137,7 +138,7 @@ fn are_linked(model: &Model, first: &Path, second: &Path) -> bool {
         .any(|id| is_time(id) && second.data_reads.attributes.contains(id))
 }
 
-fn describe(model: &Model, path: &Path) -> String {
+pub fn describe(model: &Model, path: &Path) -> String {
     let name = &model[path.operation].name;
     let wordings = path.outcomes.iter().map(|(id, holds)| {
         let wording = &model[*id].wording;

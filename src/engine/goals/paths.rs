@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use crate::reach::catalogue::{Catalogue, Path, PathId, Summary};
 use mbtgen_core::model::{
     DecisionId, DecisionKind, Expr, ExprKind, Footprint, Model, Operation, OperationId, Post, Role,
-    Time,
+    Time, Value,
 };
 
 /// An operation with more paths has one for each outcome of each branch instead.
@@ -124,6 +124,12 @@ impl Walker<'_> {
             }
             Post::ForAll { body, .. } => self.walk_loop(body, paths),
             Post::Repeat(repeat) => self.walk_loop(&repeat.body, paths),
+            // Only a mutant comes here.
+            Post::If(Expr { kind: ExprKind::Probed(probed), .. }, ..)
+                if matches!(probed.inner.kind, ExprKind::Constant(Value::Boolean(false))) =>
+            {
+                paths
+            }
             Post::If(condition, then, otherwise) => {
                 self.branch(condition, [then, otherwise], paths)
             }

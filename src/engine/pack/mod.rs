@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::reach::catalogue::GoalId;
-use super::reach::search::{Crowd, WORKERS};
+use super::reach::search::WORKERS;
 use super::reach::trace::Stepper;
 use super::reach::trim::Trimmer;
 use mbtgen_core::budget::{Phase, Share};
@@ -39,8 +39,8 @@ pub type Witness = (GoalId, Vec<Call>);
 pub struct Plan {
     pub calls: Vec<Call>,
     pub goals: Vec<GoalId>,
-    /// The collection that it fills and works on, if that is what it is there for.
-    pub crowded: Option<Name>,
+    /// What it does, in a few words, if it was built to a recipe.
+    pub recipe: Option<Name>,
     /// The mutants among its goals that it is known to reject, whatever the system has picked.
     pub exposed: Vec<GoalId>,
     /// How its steps follow the system's picks, if that has been worked out.
@@ -53,7 +53,6 @@ pub struct Plan {
 pub fn pack_surely(
     stepper: &Stepper<'_>,
     mut witnesses: Vec<Witness>,
-    mut crowds: Vec<Crowd>,
     share: Share<'_>,
     open: impl Fn(&[Call], u64) -> Vec<Option<Opened>> + Sync,
 ) -> Vec<Plan> {
@@ -68,8 +67,7 @@ pub fn pack_surely(
     let mut plans = Vec::new();
     let mut contexts = <[KeptContext; WORKERS]>::default();
     for allowed in RISKS {
-        let mut packed =
-            pack(stepper, witnesses.clone(), std::mem::take(&mut crowds), share.share(40));
+        let mut packed = pack(stepper, witnesses.clone(), share.share(40));
         let steps = packed.iter().map(|plan| plan.calls.len() as u64).sum::<u64>();
         let per_step = share.share(60).left() / steps.max(1);
         let cut_at_risk = |plan: &mut Plan| {
@@ -88,9 +86,7 @@ pub fn pack_surely(
         packed.par_chunks_mut(size).zip(&mut contexts).for_each(|(plans, context)| {
             context.enter(|| plans.iter_mut().for_each(cut_at_risk));
         });
-        packed.retain(|plan| {
-            !plan.goals.is_empty() || plan.crowded.is_some() && !plan.calls.is_empty()
-        });
+        packed.retain(|plan| !plan.goals.is_empty());
         let met = FxHashSet::from_iter(packed.iter().flat_map(|plan| &plan.goals));
         witnesses.retain(|witness| !met.contains(&witness.0));
         plans.append(&mut packed);
@@ -103,17 +99,7 @@ pub fn pack_surely(
     plans
 }
 
-pub fn pack(
-    stepper: &Stepper<'_>,
-    mut witnesses: Vec<Witness>,
-    crowds: Vec<Crowd>,
-    share: Share<'_>,
-) -> Vec<Plan> {
-    let mut crowded = Vec::new();
-    for Crowd { name, calls } in crowds {
-        let goals = take_met(stepper, &calls, &mut witnesses);
-        crowded.push(Plan { calls, goals, crowded: Some(name), ..Plan::default() });
-    }
+pub fn pack(stepper: &Stepper<'_>, mut witnesses: Vec<Witness>, share: Share<'_>) -> Vec<Plan> {
     // Loops come last, so that a short test meets each goal that it can.
     let mut looping = Vec::from_iter(witnesses.extract_if(.., |(_, calls)| has_loop(calls)));
     let for_short_ones = share.share(if looping.is_empty() { 100 } else { 40 });
@@ -128,7 +114,6 @@ pub fn pack(
         });
     }
     drop_redundant(stepper, &mut plans, for_short_ones);
-    plans.append(&mut crowded);
     for plan in &mut plans {
         plan.goals.extend(take_met(stepper, &plan.calls, &mut looping));
     }

@@ -5,10 +5,10 @@
 
 use indexmap::IndexSet;
 
-use crate::reach::position::{Matcher, Position};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::{self, Call, Response};
+use mbtgen_core::matcher::{Matcher, Position};
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::model::{Decomposition, Domain, Model, OperationId, State, Value};
 use mbtgen_core::options::Options;

@@ -168,7 +168,9 @@ impl<'a> Partitioner<'a> {
 
     pub fn add_plan(&mut self, plan: &Plan) -> Halted<()> {
         let steps = self.writer.replayed(&plan.calls)?;
-        self.fault_survey.along(&mut self.explorer, &plan.calls, &steps)?;
+        if plan.recipe.is_none() {
+            self.fault_survey.along(&mut self.explorer, &plan.calls, &steps)?;
+        }
         self.writer.add_planned(steps, plan, self.explorer.findings)
     }
 

@@ -54,7 +54,7 @@ pub fn step_with_picks(
         };
         if let Answer::No = solver.assume(&mut path, terms.and(picks.is_typed, step.merged.is_kept))
         {
-            return Err(Fault { site: operation.no_outcome(), culprit: None }.into());
+            return Err(Fault::at(operation.no_outcome()).into());
         }
         if let Answer::Yes(_) =
             solver.assume(&mut path, terms.and_not(picks.is_within_bound, step.doubt))
@@ -191,7 +191,7 @@ impl Explorer<'_> {
     /// All the inputs on the path leave nothing to pick.
     fn report_no_outcome(&mut self, node: &Node, call: &symbolic::Call, path: Path) {
         let witness = self.simplest(node, path.clone(), None).unwrap_or(path.witness);
-        let fault = Fault { site: self.model[call.operation].no_outcome(), culprit: None };
+        let fault = Fault::at(self.model[call.operation].no_outcome());
         self.findings.keep_fault(self.calls(node, call, &witness), fault.into());
     }
 }

@@ -143,7 +143,7 @@ impl SubDomains {
                         &Restriction::all(block, &sightings),
                     );
                 }
-                writer.tests.push(Test { name, set, valid, formula, steps, crowded: None, opened });
+                writer.tests.push(Test { name, set, valid, formula, steps, recipe: None, opened });
                 explorer.reduction.tests += 1;
                 writer.require_room(explorer.undecided.len())?;
             }

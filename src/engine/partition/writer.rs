@@ -13,12 +13,12 @@ use mbtgen_core::interpret::{self, Call, Response};
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Observe;
 use mbtgen_core::model::{DecisionPath, Name, ObjectId, State, Value};
-use mbtgen_smt::open::{Opener, Restriction, Sightings};
+use mbtgen_smt::open::{Opener, Restriction, Sighting, Sightings};
 use mbtgen_suite::names::Draft;
 use mbtgen_suite::{Step, Test, describe_call};
 
 use crate::pack::Plan;
-use crate::reach::position::sightings;
+use mbtgen_core::matcher::Matcher;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::model::{Decomposition, Model};
 use mbtgen_core::options::Options;
@@ -100,9 +100,9 @@ impl<'a> TestWriter<'a> {
         findings: &mut Findings,
     ) -> Halted<()> {
         let Self { model, block, options, .. } = *self;
-        let (set, crowded) = (block.name.clone(), plan.crowded.clone());
+        let (set, recipe) = (block.name.clone(), plan.recipe.clone());
         let name =
-            Draft::for_goals(model, &set, steps.iter().map(|(step, _)| step), crowded.as_deref());
+            Draft::for_goals(model, &set, steps.iter().map(|(step, _)| step), recipe.as_deref());
         let formula =
             String::from_iter(steps.iter().flat_map(|(step, _)| ["<", &step.event, ">"])) + "T";
         let observed = self.with_observers(steps.clone(), findings);
@@ -116,7 +116,7 @@ impl<'a> TestWriter<'a> {
             let test = (&observed[..], &restrictions[..]);
             mbtgen_smt::open::opened(model, &block.oracle, options, test, self.work_per_step)
         });
-        self.tests.push(Test { name, set, valid: true, formula, steps: observed, crowded, opened });
+        self.tests.push(Test { name, set, valid: true, formula, steps: observed, recipe, opened });
         self.require_room(0)
     }
 
@@ -257,4 +257,35 @@ impl<'a> TestWriter<'a> {
         }
         all
     }
+}
+
+/// Where the variables of the block's pattern get their values along the steps. `observed` has the
+/// same steps, and may have queries between them.
+fn sightings(
+    model: &Model,
+    block: &Block,
+    options: Options,
+    steps: &[(Arc<Step>, State)],
+    observed: &[Arc<Step>],
+) -> Sightings {
+    let matcher = Matcher::new(model, block, options);
+    let (mut at, mut before, mut sightings) = (matcher.start(), &model.initial, Sightings::new());
+    let mut places = observed.iter().enumerate();
+    for (step, after) in steps {
+        let Some((index, _)) = places.find(|(_, seen)| Arc::ptr_eq(seen, step)) else { break };
+        let (call, response) = (&step.call, &step.response);
+        for choice in at.choices.iter().filter(|choice| choice.event.operation == call.operation) {
+            for (id, value) in
+                matcher.bind(choice, call, response, [before, after]).unwrap_or_default()
+            {
+                sightings.entry(id).or_insert_with(|| {
+                    Sighting::find(id, &value, &choice.event, index, step)
+                        .unwrap_or_else(|| Sighting::nowhere(value))
+                });
+            }
+        }
+        let Some(next) = matcher.after(&at, call, response, [before, after]) else { break };
+        (at, before) = (next, after);
+    }
+    sightings
 }

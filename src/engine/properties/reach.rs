@@ -1,10 +1,10 @@
 //! The engine's own contract: an outcome for each goal, an account of the work, and no proof from a spent budget.
 
 use crate::goals;
-use crate::reach::position::Matcher;
 use crate::reach::{Cause, Outcome, Proof, Request, Strategy, reach};
 use mbtgen_core::budget::{Budget, Phase};
 use mbtgen_core::limits::with_deep_stack;
+use mbtgen_core::matcher::Matcher;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::options::Options;
 use mbtgen_testing::{OPTIONS, compile};

@@ -4,10 +4,10 @@ use dashu_ratio::RBig;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use mbtgen_core::model::hypothesis::{Formula, GoalKind};
+use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
-    AttributeId, DecisionId, DecisionPath, Domain, Footprint, MessageId, Model, OperationId,
-    Outcome, ProbeId, Value,
+    AttributeId, DecisionId, DecisionPath, Footprint, MessageId, Model, OperationId, Outcome,
+    ProbeId, Value,
 };
 use mbtgen_core::source::{Sources, Span};
 
@@ -164,20 +164,6 @@ pub struct Summary {
     pub plain_goals: Vec<GoalId>,
 }
 
-/// What of the model a block is about.
-#[derive(Clone)]
-pub struct Scope {
-    pub kinds: Vec<GoalKind>,
-    /// By operation: whether the pattern has it, and whether a test may have it refused.
-    pub occurs: Vec<bool>,
-    pub may_be_refused: Vec<bool>,
-    /// Each with the types of its variables.
-    pub guards: Vec<(Formula, Vec<Domain>)>,
-    /// Of one kind, where those grow with the square of the spec.
-    pub most_goals: usize,
-    pub span: Span,
-}
-
 impl Catalogue {
     pub fn ids(&self) -> impl Iterator<Item = GoalId> + use<> {
         (0..self.goals.len()).map(GoalId)
@@ -231,14 +217,6 @@ impl std::ops::Index<GoalId> for Catalogue {
 
     fn index(&self, id: GoalId) -> &Goal {
         &self.goals[id.0]
-    }
-}
-
-impl Scope {
-    /// Conditions are no good without the decisions that they make up.
-    pub fn asks(&self, kind: GoalKind) -> bool {
-        self.kinds.contains(&kind)
-            || kind == GoalKind::Decisions && self.kinds.contains(&GoalKind::Conditions)
     }
 }
 

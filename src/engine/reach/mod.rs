@@ -12,7 +12,6 @@
 //! | part | its job |
 //! | --- | --- |
 //! | `catalogue`, `live` | hold the goals, and a copy of the model with a probe for each |
-//! | `position` | says which sequences are allowed |
 //! | `trace`, `judge` | run a sequence, with the branch distance of each goal |
 //! | `graph` | visits a small state space breadth first |
 //! | `search` | many-objective search, guided by branch distance and novelty |
@@ -29,7 +28,6 @@ pub mod graph;
 pub mod judge;
 pub mod live;
 mod outcome;
-pub mod position;
 mod proof;
 mod rounding;
 mod schedule;
@@ -46,10 +44,10 @@ use claim::Claim;
 use graph::{Graph, Trials};
 use mbtgen_core::budget::Phase;
 use mbtgen_core::interpret::Call;
+use mbtgen_core::matcher::Matcher;
 use mbtgen_core::model::Model;
 use mbtgen_core::options::Options;
 pub use outcome::{Cause, Obstacle, Outcome, Reached};
-use position::Matcher;
 pub use proof::{Proof, nulls};
 use schedule::Seeker;
 use trace::Stepper;

@@ -1,6 +1,7 @@
 //! What the engine has found out about each goal.
 
 use std::fmt;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -9,6 +10,7 @@ use super::graph::Graph;
 use super::proof::Proof;
 use super::schedule::Seeker;
 use super::search::Crowd;
+use super::trace::Trace;
 use mbtgen_core::budget::WORK_PER_EFFORT;
 use mbtgen_core::diagnostic::{counted, grouped};
 use mbtgen_core::interpret::Call;
@@ -74,6 +76,12 @@ impl Reached<'_> {
     }
 
     /// What the search has found for the goals that were asked for. There is nothing after a fault.
+    /// Short sequences that end in each path.
+    pub fn examples(&self) -> impl Iterator<Item = Arc<Trace>> {
+        let of_paths = self.seeker.search.knowledge.examples.iter();
+        of_paths.flat_map(|examples| examples.iter().map(|(_, trace)| trace.clone()))
+    }
+
     pub fn witnesses(&self) -> Vec<(GoalId, Vec<Call>)> {
         if !self.faults().is_empty() {
             return Vec::new();

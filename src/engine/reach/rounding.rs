@@ -11,7 +11,7 @@ use super::catalogue::{Catalogue, Use};
 use mbtgen_core::interpret::{Call, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Domain, Model, ProbeId, State, Value};
-use mbtgen_explore::drift::Drift;
+use mbtgen_walk::drift::Drift;
 
 /// A Real that is nearer than this to a border may cross it by a rounding error, however small the
 /// numbers are.

@@ -6,10 +6,10 @@ use smallvec::SmallVec;
 
 use super::catalogue::{Aim, Catalogue, GoalId, PathId, Use};
 use super::live::Live;
-use super::position::{Matcher, Position};
 use super::rounding::Precision;
 use mbtgen_core::budget::{Budget, Phase};
 use mbtgen_core::interpret::{self, Call, Cell, Probing, Response};
+use mbtgen_core::matcher::{Matcher, Position};
 use mbtgen_core::model::{Footprint, Model, ProbeId, State, Value};
 
 /// The distance of a mutant whose changed value differs from the usual one, and of one whose does not.

@@ -17,6 +17,9 @@ use mbtgen_core::model::hypothesis::{
 use mbtgen_core::model::{Decomposition, Name, OperationId};
 use mbtgen_core::source::Span;
 
+/// In `cover`, it stands for the goals of the default suite.
+const DEFAULT_GOALS: &str = "default";
+
 /// Also gives the named patterns that the block uses.
 pub fn check_block(
     checker: &mut Checker,
@@ -27,8 +30,11 @@ pub fn check_block(
     use TestsClause as Clause;
     let failures = checker.diagnostics.failures;
     for (index, (_, clause)) in clauses.iter().enumerate() {
-        if let Clause::Pattern(_) | Clause::Decompose(_) | Clause::Select(_) | Clause::Observe(_) =
-            clause
+        if let Clause::Pattern(_)
+        | Clause::Decompose(_)
+        | Clause::Select(_)
+        | Clause::Observe(_)
+        | Clause::Values(_) = clause
         {
             let help = "keep one, or write a second `tests` block";
             report_if_repeated(checker, clauses, index, help);
@@ -58,6 +64,9 @@ pub fn check_block(
     let needs_refusals = |kind| matches!(kind, &GoalKind::SneakPaths | &GoalKind::Conformance);
     block.select_invalid |= block.cover.iter().any(needs_refusals)
         && !has(|clause| matches!(clause, Clause::Select(_)));
+    if block.keeps_values_plain {
+        block.cover.retain(|kind| *kind != GoalKind::Values);
+    }
     let is_exhaustive = |variable| block.exhaustive.iter().any(|(other, _)| *other == variable);
     if let Some((_, span)) = block.uniform.iter().find(|(variable, _)| is_exhaustive(*variable)) {
         let message = "a variable cannot be both `uniform` and `exhaustive`";
@@ -101,6 +110,10 @@ fn add_clause(checker: &mut Checker, clause: &TestsClause, bindings: &Bindings, 
                 [("none", Observe::None), ("end", Observe::End), ("each", Observe::Each)],
             );
         }
+        TestsClause::Values(word) => {
+            let options = [("awkward", false), ("plain", true)];
+            block.keeps_values_plain = checker.diagnostics.one_of(word, options);
+        }
         TestsClause::Uniform(names) => {
             block.uniform.extend(variables_named(checker, names, bindings))
         }
@@ -117,9 +130,13 @@ fn add_clause(checker: &mut Checker, clause: &TestsClause, bindings: &Bindings, 
             }
         }
         TestsClause::Cover(goals) => {
-            let kinds =
-                goals.iter().filter_map(|goal| goal_kind(checker, goal, &mut block.extra_states));
-            block.cover.extend(Vec::from_iter(kinds))
+            for goal in goals {
+                if &*goal.name.text == DEFAULT_GOALS && goal.arguments.is_none() {
+                    block.cover.extend(GoalKind::DEFAULT);
+                } else {
+                    block.cover.extend(goal_kind(checker, goal, &mut block.extra_states));
+                }
+            }
         }
         TestsClause::Pattern(_) | TestsClause::Unreadable => {}
     }
@@ -146,7 +163,8 @@ fn goal_kind(
             Diagnostic::error(*span, format!("`{text}` takes no arguments")).help("remove them")
         }
         None => {
-            let names = GoalKind::ALL.map(GoalKind::name);
+            let mut names = vec![DEFAULT_GOALS];
+            names.extend(GoalKind::ALL.map(GoalKind::name));
             let error = Diagnostic::error(*span, format!("there is no goal `{text}`"));
             error.help(format!("the goals are {}", listed(&names, "and"))).suggest(text, names)
         }

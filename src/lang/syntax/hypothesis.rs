@@ -110,6 +110,7 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, TestsClause> {
         labelled("boundaries").ignore_then(names).map(TestsClause::Boundaries),
         labelled("select").ignore_then(invalid.or(name())).map(TestsClause::Select),
         labelled("observe").ignore_then(name()).map(TestsClause::Observe),
+        labelled("values").ignore_then(name()).map(TestsClause::Values),
         labelled("cover").ignore_then(goals).map(TestsClause::Cover),
     ))
     .boxed()

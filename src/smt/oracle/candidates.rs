@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 
 use crate::symbolic::{Algebra, Symbolic, World};
 use crate::term::{Term, Terms};
-use mbtgen_core::finite::{values_of, with_next_row};
-use mbtgen_core::interpret::{self, Call, Step};
-use mbtgen_core::model::{Decomposition, Model, Object, Pick, State, Value};
+use mbtgen_core::finite::{allowed_steps, first_values, with_every_pick};
+use mbtgen_core::interpret::{Call, Step};
+use mbtgen_core::model::{Model, Object, State, Value};
 
 /// One state that explains the answers, and the picks that lead to it.
 #[derive(Clone)]
@@ -73,58 +73,18 @@ pub fn moves<'c>(
     call: &Call,
     mut tries: usize,
 ) -> Option<Vec<Move<'c>>> {
-    let mut calls = vec![call.clone()];
-    for pick in &model[call.operation].picks {
-        let values = first_values(model, pick)?;
-        if calls.len() * values.len() * candidates.len() > tries {
-            return None;
-        }
-        for shorter in std::mem::take(&mut calls) {
-            for value in &values {
-                let mut longer = shorter.clone();
-                longer.arguments.push(value.clone());
-                calls.push(longer);
-            }
-        }
-    }
+    let choices = model[call.operation].picks.iter().map(|pick| first_values(model, pick));
+    let choices = choices.collect::<Option<Vec<_>>>()?;
+    let calls = with_every_pick(call, &choices, tries / candidates.len())?;
     let mut moves = Vec::new();
     for from in candidates {
-        let mut untried = Vec::from_iter(calls.iter().rev().cloned());
-        let known = moves.len();
-        while let Some(call) = untried.pop() {
-            tries = tries.checked_sub(1)?;
-            let step = interpret::step(model, &from.state, &call, Decomposition::Paths).ok()?;
-            untried.extend(with_next_row(model, &call, Some(&step)));
-            if !step.is_dropped {
-                moves.push(from.moving(with_a_row(model, &call), step));
-            }
-        }
-        if moves.len() == known {
+        let steps = allowed_steps(model, &from.state, &calls, &mut tries)?;
+        if steps.is_empty() {
             return None;
         }
+        moves.extend(steps.into_iter().map(|(picks, step)| from.moving(picks, step)));
     }
     Some(moves)
-}
-
-/// A numbered option gets its values only once a step asks for one. The orders of actions are too many.
-fn first_values(model: &Model, pick: &Pick) -> Option<Vec<Value>> {
-    if pick.kind.orders_actions() {
-        None
-    } else if pick.numbers_an_option() {
-        Some(vec![Value::Null])
-    } else {
-        values_of(model, &pick.input.domain)
-    }
-}
-
-/// The picks of the call, with the first row where the step asked for none.
-fn with_a_row(model: &Model, call: &Call) -> Vec<Value> {
-    let picks = model[call.operation].picks.iter().zip(call.picks(model));
-    let filled = picks.map(|(pick, value)| match value {
-        Value::Null if pick.numbers_an_option() => Value::integer(1),
-        value => value.clone(),
-    });
-    filled.collect()
 }
 
 /// Each state once. There are none if they differ in their objects, so that `merged` could not

@@ -174,7 +174,7 @@ impl Oracle<'_> {
             if let Answer::No = self.solver.assume(&mut path, is_legal) {
                 self.calls.push(call.clone());
                 let site = self.model[call.operation].no_outcome();
-                return Judgement::Faulty(Fault { site, culprit: None }.into());
+                return Judgement::Faulty(Fault::at(site).into());
             }
             let is_plain = terms.and_not(terms.and(is_legal, picks.is_within_bound), step.doubt);
             if let Answer::Yes(_) = self.solver.assume(&mut path, is_plain) {

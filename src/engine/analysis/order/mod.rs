@@ -12,11 +12,11 @@ use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Decomposition, Model, State};
 use mbtgen_core::options::Options;
 use mbtgen_core::shrink::{Pass, shrink};
-use mbtgen_explore::walk::{Tried, Walker};
 use mbtgen_smt::oracle::{Judgement, Oracle};
 use mbtgen_smt::term::Terms;
 use mbtgen_suite::shown::shown_by;
 use mbtgen_suite::{Test, compare, describe_call, describe_response};
+use mbtgen_walk::walker::{Tried, Walker};
 use mirror::{Reading, mirrored};
 
 /// The walks end after so many steps in all, or once these have taken so much work.

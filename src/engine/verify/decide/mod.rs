@@ -12,12 +12,12 @@ use std::fmt;
 
 use crate::goals;
 use crate::reach::claim::{self, Claim};
-use crate::reach::position::Matcher;
 use crate::reach::{Outcome, Proof, Request, Strategy, reach};
 pub use first_step::faulty_first_steps;
 use mbtgen_core::budget::Phase;
 use mbtgen_core::diagnostic::counted;
 use mbtgen_core::interpret::{self, Call, Response};
+use mbtgen_core::matcher::Matcher;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{Decomposition, Expr, Model, State};
 use mbtgen_core::options::Options;

@@ -37,6 +37,7 @@ pub enum TestsClause {
     Boundaries(Vec<Ident>),
     Select(Ident),
     Observe(Ident),
+    Values(Ident),
     Cover(Vec<Call>),
     Unreadable,
 }

@@ -33,6 +33,7 @@ const TESTS_FOR_A_SECOND_WALK: usize = 6;
 /// A call is worth a step if it is at least this new.
 const LEAST_NOVELTY: f64 = 1.0;
 
+#[derive(Clone)]
 pub struct Crowd {
     /// That of the collection, or of the class.
     pub name: Name,

@@ -1,15 +1,17 @@
 //! The ways in which the walker comes by a call.
 
-use super::{Arm, Key, Solved, Tried, Walker, Walking, weights};
+use super::{Arm, Key, Solved, Tried, Walker, Walking};
 use crate::drift::Drift;
-use mbtgen_core::inputs::fitted;
+use crate::weights;
+use mbtgen_core::budget::WORK_PER_STEP;
+use mbtgen_core::inputs::awkward::fits_a_system;
 use mbtgen_core::interpret::{self, Call, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{
-    DecisionPath, Decomposition, Domain, ObjectId, OperationId, Parameter, State, Value,
-};
+use mbtgen_core::model::{DecisionPath, Decomposition, OperationId, State};
 
 const MOST_ARMS: usize = 256;
+/// A step on large values is left out if it takes more evaluations than these.
+const MOST_WORK: usize = 200_000;
 const RIVALS: usize = 3;
 /// The solver gets a turn for each of so many steps, and one for each that it has put to use.
 const STEPS_PER_SOLVING: usize = 10_000;
@@ -32,7 +34,7 @@ impl Walker<'_> {
                     || tried.step.state == *state
             };
             let Some(call) =
-                tried.as_ref().filter(is_off).map(|tried| self.inputs.perturbed(&tried.call))
+                tried.as_ref().filter(is_off).map(|tried| self.draws.inputs.perturbed(&tried.call))
             else {
                 break;
             };
@@ -45,38 +47,25 @@ impl Walker<'_> {
     }
 
     pub(super) fn explore(&mut self, state: &State) -> Walking<Option<Tried>> {
-        let model = self.model;
-        let operation = OperationId(self.inputs.below(self.model.operations.len()));
-        let sender =
-            model[operation].actor.map(|class| self.inputs.fresh(&Domain::Class(class), ""));
-        let arguments = model[operation].parameters.iter().map(|parameter| {
-            if self.inputs.chance(weights::TAKE_A_KNOWN_VALUE)
-                && let Some(known) = self.known_value(state, parameter)
-            {
-                return known;
-            }
-            self.inputs.fresh(&parameter.domain, &parameter.name)
-        });
-        let mut arguments: Vec<_> = arguments.collect();
-        if model.is_elapse(operation) {
-            self.inputs.aim_wait(&mut arguments[0], state);
-        }
-        arguments.extend(self.inputs.picks(&model[operation]));
-        let sender = if let Some(Value::Object(actor)) = sender { Some(actor) } else { None };
-        let mut call = Some(Call { operation, sender, arguments });
+        let offered = self.course.as_ref().map_or(&[][..], |(_, at)| &at.choices);
+        let operation = match self.draws.inputs.pick(offered) {
+            Some(choice) => choice.event.operation,
+            None => OperationId(self.draws.inputs.below(self.model.operations.len())),
+        };
+        let mut call = Some(self.draws.call(operation, state));
         let mut rarest = None;
         for _ in 0..3 {
             let Some(candidate) = call else { break };
             let tried = self.attempt(state, candidate.clone(), true)?;
             // What the call compares may have come in as the argument of an earlier one.
-            if let Some(writer) = self.writers.get(self.inputs.mostly_low(self.writers.len()))
-                && self.inputs.chance(weights::TUNE_AN_EARLIER_WRITER)
-                && let Some(writer) = self.inputs.tuned(writer, &self.comparisons)
+            if let Some(writer) = self.writers.get(self.draws.inputs.mostly_low(self.writers.len()))
+                && self.draws.inputs.chance(weights::TUNE_AN_EARLIER_WRITER)
+                && let Some(writer) = self.draws.inputs.tuned(writer, &self.comparisons)
             {
                 self.reader = Some(candidate);
                 return self.attempt(state, writer, false);
             }
-            call = self.inputs.tuned(&candidate, &self.comparisons);
+            call = self.draws.inputs.tuned(&candidate, &self.comparisons);
             rarest = tried
                 .into_iter()
                 .chain(rarest)
@@ -87,15 +76,17 @@ impl Walker<'_> {
 
     pub(super) fn exploit(&mut self, state: &State) -> Walking<Option<Tried>> {
         let count = self.arms().len();
-        let rivals = [(); RIVALS].map(|()| self.inputs.below(count));
+        let rivals = [(); RIVALS].map(|()| self.draws.inputs.below(count));
         let place =
             rivals.into_iter().min_by_key(|place| self.score(&self.arms()[*place])).unwrap_or(0);
         let wanted = self.arms()[place].subdomain;
         let mut call = self.arms()[place].call.clone();
         let has_arguments = !self.model[call.operation].parameters.is_empty();
-        if (has_arguments || call.sender.is_some()) && self.inputs.chance(weights::VARY_AN_ARM) {
-            let varied = match self.inputs.chance(weights::VARY_BY_PERTURBING) {
-                true => self.inputs.perturbed(&call),
+        if (has_arguments || call.sender.is_some())
+            && self.draws.inputs.chance(weights::VARY_AN_ARM)
+        {
+            let varied = match self.draws.inputs.chance(weights::VARY_BY_PERTURBING) {
+                true => self.draws.inputs.perturbed(&call),
                 false => self.with_known_values(state, call.clone()),
             };
             if let Some(tried) =
@@ -115,7 +106,7 @@ impl Walker<'_> {
         let Arm { misses, .. } = self.arms()[place];
         let is_hopeful = misses <= 16 + self.subdomains[wanted].count / 8;
         if has_arguments
-            && self.inputs.chance(if is_hopeful {
+            && self.draws.inputs.chance(if is_hopeful {
                 weights::STEER_A_HOPEFUL_ARM
             } else {
                 weights::STEER_AN_ARM_THAT_MOSTLY_MISSES
@@ -129,7 +120,7 @@ impl Walker<'_> {
                         (call, false);
                     return Ok(other);
                 }
-                let Some(tuned) = self.inputs.tuned(&call, &self.comparisons) else { break };
+                let Some(tuned) = self.draws.inputs.tuned(&call, &self.comparisons) else { break };
                 call = tuned;
             }
         }
@@ -182,6 +173,16 @@ impl Walker<'_> {
     ) -> Walking<Option<Tried>> {
         let model = self.model;
         let operation = &self.model[call.operation];
+        if let Some((place, at)) = &self.course {
+            let matcher = &self.matchers[*place];
+            if !matcher.offers(at, call.operation) && !matcher.block().select_invalid {
+                return Ok(None);
+            }
+            let choices = at.choices.iter().filter(|each| each.event.operation == call.operation);
+            if let Some(choice) = self.draws.inputs.pick(&Vec::from_iter(choices)) {
+                matcher.conform(choice, &mut call, state);
+            }
+        }
         let mut tries = 0;
         let step = loop {
             self.comparisons.clear();
@@ -195,7 +196,12 @@ impl Walker<'_> {
                 ),
                 false => interpret::step(model, state, &call, Decomposition::Conditions),
             };
+            self.work += WORK_PER_STEP + step.as_ref().map_or(0, |step| step.work as u64);
             match step {
+                // A large value may lead past a limit, and that is no fault of the spec.
+                Err(fault) if fault.is_past_a_limit && self.draws.scale.goes_far() => {
+                    return Ok(None);
+                }
                 Err(fault) => return Err((call, fault)),
                 Ok(step) if step.is_dropped && tries < 4 => {
                     call.arguments.truncate(operation.parameters.len())
@@ -206,9 +212,21 @@ impl Walker<'_> {
                 Ok(step) if step.rounds.len() > self.options.bounds.timers + 1 => return Ok(None),
                 Ok(step) => break step,
             }
-            call.arguments.extend(self.inputs.picks(operation));
+            call.arguments.extend(self.draws.picks(call.operation, state));
             tries += 1;
         };
+        if step.work > MOST_WORK && self.draws.scale.goes_far()
+            || !fits_a_system(model, call.operation, &step.response, [state, &step.state])
+        {
+            return Ok(None);
+        }
+        if let Some((place, at)) = self.course.as_ref().filter(|_| !step.is_dropped)
+            && self.matchers[*place]
+                .after(at, &call, &step.response, [state, &step.state])
+                .is_none()
+        {
+            return Ok(None);
+        }
         let mut drift = None;
         if let Some(rules) = self.rounding {
             let Some(after) = self.drift_after(rules, state, &call, &step) else { return Ok(None) };
@@ -242,39 +260,14 @@ impl Walker<'_> {
             return self.drift.after((self.model, rules), state, (call, step));
         }
         let open = call.without_picks(self.model);
-        match self.solver.and_then(|solver| solver.with_picks(state, &open, &mut self.inputs.rng)) {
+        match self
+            .solver
+            .and_then(|solver| solver.with_picks(state, &open, &mut self.draws.inputs.rng))
+        {
             Some((call, step)) => self.drift.after((self.model, rules), state, (&call, &step)),
             // The oracle will say what is wrong with the call.
             None => Some(self.drift.clone()),
         }
-    }
-
-    /// A value that the state holds, or that was sent or seen of late.
-    fn known_value(&mut self, state: &State, parameter: &Parameter) -> Option<Value> {
-        let value = if self.inputs.chance(weights::TAKE_FROM_THE_STATE) {
-            let id = ObjectId(if self.inputs.chance(weights::TAKE_FROM_THE_SYSTEM_OBJECT) {
-                0
-            } else {
-                self.inputs.below(state.count())
-            });
-            let fields = state
-                .object(id)
-                .filter(|object| object.alive)
-                .map_or(&[][..], |object| &object.fields);
-            let element = |field: &'_ Value, place: usize| {
-                let item = field.items().get(place % field.items().len().max(1)).unwrap_or(field);
-                item.field("key").unwrap_or(item).clone()
-            };
-            let place = self.inputs.below(1 << 16);
-            let first = self.inputs.below(fields.len());
-            let mut values =
-                fields[first..].iter().chain(&fields[..first]).map(|field| element(field, place));
-            values.find(|value| parameter.domain.suits(value, self.model))
-        } else {
-            let alike = self.recent.iter().filter(|each| *each.0 == parameter.domain);
-            alike.clone().nth(self.inputs.mostly_low(alike.count())).map(|each| each.1.clone())
-        };
-        value.filter(is_sendable)
     }
 
     /// The call with some arguments replaced by known values.
@@ -282,23 +275,12 @@ impl Walker<'_> {
         for (argument, parameter) in
             call.arguments.iter_mut().zip(&self.model[call.operation].parameters)
         {
-            if self.inputs.chance(weights::REPLACE_AN_ARGUMENT)
-                && let Some(known) = self.known_value(state, parameter)
+            if self.draws.inputs.chance(weights::REPLACE_AN_ARGUMENT)
+                && let Some(known) = self.draws.known(&parameter.domain, &parameter.name, state)
             {
                 *argument = known;
             }
         }
         call
-    }
-}
-
-/// A Real that came of arithmetic may have no short decimal form.
-fn is_sendable(value: &Value) -> bool {
-    match value {
-        Value::Fraction(number) => {
-            fitted((**number).clone(), &Domain::Real).as_ref() == Some(value)
-        }
-        Value::Tuple(fields) => fields.iter().all(|field| is_sendable(&field.1)),
-        _ => value.items().iter().all(is_sendable),
     }
 }

@@ -6,22 +6,19 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::catalogue::Scope;
-use mbtgen_core::alternatives::{Counts, first_letters, offset};
-use mbtgen_core::budget::{USUAL_UNITS, WORK_PER_UNIT};
-use mbtgen_core::interpret::{self, Call, Output, Response};
-use mbtgen_core::limits;
-use mbtgen_core::model::hypothesis::{
+use crate::alternatives::{Counts, first_letters, offset};
+use crate::budget::{USUAL_UNITS, WORK_PER_UNIT};
+use crate::interpret::{self, Call, Output, Response};
+use crate::limits;
+use crate::model::hypothesis::{
     Argument, Block, Event, Expected, Formula, GoalKind, Letter, Messages, Observation, Observe,
-    Oracle, Pattern, VariableId,
+    Oracle, Pattern, Regularity, VariableId,
 };
-use mbtgen_core::model::{Model, OperationId, State, Value};
-use mbtgen_core::options::Options;
-use mbtgen_core::source::Span;
-use mbtgen_smt::open::{Sighting, Sightings};
-use mbtgen_suite::Step;
+use crate::model::{Domain, Model, OperationId, State, Value};
+use crate::options::Options;
+use crate::source::Span;
 
-type Bindings = Vec<(VariableId, Value)>;
+pub type Bindings = Vec<(VariableId, Value)>;
 
 #[derive(Clone)]
 pub struct Matcher<'a> {
@@ -37,6 +34,28 @@ pub struct Matcher<'a> {
     most_timers: usize,
     /// A step that is a fault of the spec leads nowhere, and does not stop the search.
     pub ignores_faults: bool,
+}
+
+/// What of the model a block is about.
+#[derive(Clone)]
+pub struct Scope {
+    pub kinds: Vec<GoalKind>,
+    /// By operation: whether the pattern has it, and whether a test may have it refused.
+    pub occurs: Vec<bool>,
+    pub may_be_refused: Vec<bool>,
+    /// Each with the types of its variables.
+    pub guards: Vec<(Formula, Vec<Domain>)>,
+    /// Of one kind, where those grow with the square of the spec.
+    pub most_goals: usize,
+    pub span: Span,
+}
+
+impl Scope {
+    /// Conditions are no good without the decisions that they make up.
+    pub fn asks(&self, kind: GoalKind) -> bool {
+        self.kinds.contains(&kind)
+            || kind == GoalKind::Decisions && self.kinds.contains(&GoalKind::Conditions)
+    }
 }
 
 #[derive(Clone)]
@@ -64,6 +83,12 @@ impl<'a> Matcher<'a> {
     /// Any sequence of calls, accepted or refused.
     pub fn any_sequence(model: &'a Model, kinds: &[GoalKind], options: Options) -> Self {
         let block = Block { cover: kinds.to_vec(), ..Block::default_for(model, Span::default()) };
+        Self::of(model, Cow::Owned(block), options)
+    }
+
+    /// The sequences that start the block's pattern, of any length.
+    pub fn without_regularity(model: &'a Model, block: &Block, options: Options) -> Self {
+        let block = Block { regularity: Regularity::default(), ..block.clone() };
         Self::of(model, Cow::Owned(block), options)
     }
 
@@ -171,7 +196,16 @@ impl<'a> Matcher<'a> {
             && block.uniform.is_empty()
             && block.exhaustive.is_empty()
             && (block.observe == Observe::None || !block.cover.contains(&GoalKind::One))
-            && bound_after(&block.pattern, FxHashSet::default()).is_some()
+            && self.can_follow_pattern()
+    }
+
+    /// Whether each call tells by itself how the pattern goes on.
+    pub fn can_follow_pattern(&self) -> bool {
+        bound_after(&self.block.pattern, FxHashSet::default()).is_some()
+    }
+
+    pub fn block(&self) -> &Block {
+        &self.block
     }
 
     pub fn start(&self) -> Position {
@@ -280,7 +314,8 @@ impl<'a> Matcher<'a> {
         Position { choices: choices.into(), counts, pattern_may_end, may_end }
     }
 
-    fn bind(
+    /// The values of the variables after the step, if it is the choice's event.
+    pub fn bind(
         &self,
         choice: &Choice,
         call: &Call,
@@ -432,37 +467,6 @@ impl Choice {
             Argument::Value(_) | Argument::Formula(_) => true,
         }
     }
-}
-
-/// Where the variables of the block's pattern get their values along the steps. `observed` has the
-/// same steps, and may have queries between them.
-pub fn sightings(
-    model: &Model,
-    block: &Block,
-    options: Options,
-    steps: &[(Arc<Step>, State)],
-    observed: &[Arc<Step>],
-) -> Sightings {
-    let matcher = Matcher::new(model, block, options);
-    let (mut at, mut before, mut sightings) = (matcher.start(), &model.initial, Sightings::new());
-    let mut places = observed.iter().enumerate();
-    for (step, after) in steps {
-        let Some((index, _)) = places.find(|(_, seen)| Arc::ptr_eq(seen, step)) else { break };
-        let (call, response) = (&step.call, &step.response);
-        for choice in at.choices.iter().filter(|choice| choice.event.operation == call.operation) {
-            for (id, value) in
-                matcher.bind(choice, call, response, [before, after]).unwrap_or_default()
-            {
-                sightings.entry(id).or_insert_with(|| {
-                    Sighting::find(id, &value, &choice.event, index, step)
-                        .unwrap_or_else(|| Sighting::nowhere(value))
-                });
-            }
-        }
-        let Some(next) = matcher.after(&at, call, response, [before, after]) else { break };
-        (at, before) = (next, after);
-    }
-    sightings
 }
 
 /// A block that names a kind of goals gets more of them. A larger budget buys more too.

@@ -1,12 +1,15 @@
 //! Chooses the steps of a walk, one at a time.
 //!
+//! A run goes from one reset to the next. It may start with a part of a solved test, and then mostly draws
+//! its calls as `swarm` says. Where that does not get on, it steers by sub-domains.
+//!
 //! The *context* of a step is the sub-domain of the last step that changed the state. For each
-//! context the walker keeps *arms*: calls that have taken some sub-domain there. Most steps replay an
-//! arm, the rarer its sub-domain or those behind it the likelier. Others try new calls, and the solver
+//! context the walker keeps *arms*: calls that have taken some sub-domain there. Steering mostly replays an
+//! arm, the rarer its sub-domain or those behind it the likelier. Or it tries new calls, and the solver
 //! finds those that chance does not. A step that leads to a state with a rare feature is repeated.
 
 mod calls;
-mod weights;
+mod swarm;
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
@@ -14,15 +17,21 @@ use std::hash::BuildHasher;
 use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use crate::draws::{Draws, Scale};
 use crate::drift::{Drift, computes_reals};
+use crate::growth::Growing;
+use crate::script::Renaming;
+use crate::weights;
 use mbtgen_core::features::feature_of;
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::{Call, Fault, Response, Step};
-use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{DecisionPath, Domain, ExprKind, Model, OperationId, State, Value};
+use mbtgen_core::matcher::{Matcher, Position};
+use mbtgen_core::model::hypothesis::{Block, Oracle as Rules};
+use mbtgen_core::model::{DecisionPath, ExprKind, Model, Operation, OperationId, State, Value};
 use mbtgen_core::options::Options;
+pub use swarm::telling;
+use swarm::{Growth, Swarm};
 
-const RECENT_VALUES: usize = 16;
 const WRITERS: usize = 3;
 /// A walk ends after so many steps without a change, and 4 more for each operation.
 const STILL_STEPS: usize = 16;
@@ -57,7 +66,24 @@ pub struct Solved {
 pub struct Walker<'a> {
     model: &'a Model,
     options: Options<'a>,
-    inputs: Inputs<'a>,
+    draws: Draws<'a>,
+    /// The blocks whose patterns the runs take turns with. Without any, a run may make any call.
+    matchers: Vec<Matcher<'a>>,
+    /// The place of this run's pattern, and where the run is in it. There is none if any call will do.
+    course: Option<(usize, Position)>,
+    may_be_awkward: bool,
+    /// Solved tests, what is left of the one that this run starts with, and the last call taken from it.
+    starts: &'a [Vec<Call>],
+    start_left: &'a [Call],
+    started_with: Option<&'a Call>,
+    renaming: Renaming,
+    /// There is none in a run that only steers by sub-domains.
+    swarm: Option<Swarm>,
+    growths: Vec<Growth>,
+    /// By operation.
+    may_write: Vec<bool>,
+    runs: usize,
+    work: u64,
     solver: Option<&'a dyn Solving>,
     /// The rules by which a rounding error could fail the system, if the spec computes Reals.
     rounding: Option<&'a Rules>,
@@ -67,8 +93,6 @@ pub struct Walker<'a> {
     start: Context,
     context: Option<usize>,
     features: FxHashMap<u64, u32>,
-    /// Values that were sent or seen since the reset, the last first.
-    recent: VecDeque<(&'a Domain, Value)>,
     /// The last calls that had arguments and changed the state.
     writers: VecDeque<Call>,
     /// The call for whose sake the last step has stored another value.
@@ -151,13 +175,28 @@ impl<'a> Walker<'a> {
             rng: fastrand::Rng::with_seed(seed),
             most_elements: options.bounds.collection,
         };
-        let (subdomains, start, context, features, recent, writers, reader, comparisons, last) =
+        let (subdomains, start, context, features, writers, reader, comparisons, last) =
             Default::default();
+        let growths =
+            Growing::all(model).into_iter().map(|part| Growth { part, growers: Vec::new() });
+        let may_write = |operation: &Operation| !model.writes_of(&operation.post).is_empty();
         let (repeats, steps, solvings, length, still, end) = Default::default();
         Self {
             model,
             options,
-            inputs,
+            draws: Draws::new(inputs, Scale::plain(options.bounds.collection)),
+            matchers: Vec::new(),
+            course: None,
+            may_be_awkward: true,
+            starts: &[],
+            start_left: &[],
+            started_with: None,
+            renaming: Renaming::default(),
+            swarm: None,
+            growths: growths.collect(),
+            may_write: model.operations.iter().map(may_write).collect(),
+            runs: 0,
+            work: 0,
             solver: None,
             rounding: None,
             drift: Drift::none(&model.initial),
@@ -165,7 +204,6 @@ impl<'a> Walker<'a> {
             start,
             context,
             features,
-            recent,
             writers,
             reader,
             comparisons,
@@ -183,6 +221,36 @@ impl<'a> Walker<'a> {
         Self { solver: Some(solver), ..self }
     }
 
+    /// Its runs keep to the `pattern`, `where`, `select` and `values` of these blocks, in turn.
+    pub fn obeying(self, blocks: &[Block]) -> Self {
+        let matchers =
+            blocks.iter().map(|block| Matcher::without_regularity(self.model, block, self.options));
+        Self { matchers: matchers.filter(Matcher::can_follow_pattern).collect(), ..self }
+    }
+
+    pub fn starting_from(self, starts: &'a [Vec<Call>]) -> Self {
+        Self { starts, ..self }
+    }
+
+    pub fn with_plain_values(self) -> Self {
+        Self { may_be_awkward: false, ..self }
+    }
+
+    /// Whether some pattern has the operation.
+    pub fn may_call(&self, operation: OperationId) -> bool {
+        self.matchers.is_empty() || self.matchers.iter().any(|each| each.scope.occurs[operation.0])
+    }
+
+    /// What its steps on the model have cost.
+    pub fn work(&self) -> u64 {
+        self.work
+    }
+
+    /// Whether `took` needs the picks that the system has really made.
+    pub fn follows_picks(&self) -> bool {
+        self.started_with.is_some()
+    }
+
     /// It makes no call whose answer a rounding error could change, by these rules.
     pub fn keeping_off_rounding_borders(self, rules: &'a Rules) -> Self {
         Self { rounding: computes_reals(self.model).then_some(rules), ..self }
@@ -194,11 +262,34 @@ impl<'a> Walker<'a> {
 
     pub fn reset(&mut self) {
         (self.context, self.last, self.repeats, self.length, self.still) = (None, None, 0, 0, 0);
-        self.end = 32 << self.inputs.mostly_low(6);
         self.reader = None;
         self.drift = Drift::none(&self.model.initial);
-        self.recent.clear();
+        self.draws.forget();
         self.writers.clear();
+        let mut may_be_awkward = self.may_be_awkward;
+        self.course = None;
+        if let Some(place) = self.runs.checked_rem(self.matchers.len()) {
+            let matcher = &self.matchers[place];
+            may_be_awkward &= !matcher.block().keeps_values_plain;
+            let allows_all = matcher.is_free
+                && matcher.block().select_invalid
+                && matcher.scope.occurs.iter().all(|occurs| *occurs);
+            self.course = (!allows_all).then(|| (place, matcher.start()));
+        }
+        self.runs += 1;
+        self.end = self.draw_swarm(may_be_awkward);
+        let inputs = &mut self.draws.inputs;
+        if inputs.chance(weights::STEER_BY_SUBDOMAINS) {
+            (self.swarm, self.end) = (None, 32 << inputs.mostly_low(6));
+        }
+        (self.start_left, self.started_with, self.renaming) = Default::default();
+        if inputs.chance(weights::START_FROM_A_TEST)
+            && let Some(test) = inputs.pick(self.starts)
+        {
+            let length = test.len().min(self.options.max_length / 2);
+            self.start_left = &test[..length - inputs.below(length)];
+            self.end += self.start_left.len();
+        }
     }
 
     /// A call, with some picks, and what the model makes of it. There is none if it is time to reset.
@@ -211,6 +302,47 @@ impl<'a> Walker<'a> {
         {
             return Ok(None);
         }
+        let mut found = self.starting_step(state)?;
+        if found.is_none()
+            && self.reader.is_none()
+            && let Some(mut swarm) = self.swarm.take()
+        {
+            let step = self.swarm_step(&mut swarm, state);
+            self.swarm = Some(swarm);
+            found = step?;
+        }
+        if found.is_none() {
+            found = self.steered_step(state)?;
+        }
+        if let Some(drift) = found.as_mut().and_then(|tried| tried.drift.take()) {
+            self.drift = drift;
+        }
+        Ok(found)
+    }
+
+    /// The next call of the test that the run starts with. Its queries would only be made a second time.
+    fn starting_step(&mut self, state: &State) -> Walking<Option<Tried>> {
+        self.started_with = None;
+        while let Some((call, rest)) = self.start_left.split_first() {
+            self.start_left = rest;
+            if self.model[call.operation].is_query && self.course.is_none() {
+                continue;
+            }
+            let tried = self.attempt(state, self.renaming.applied(self.model, call), false)?;
+            match tried {
+                Some(_) => self.started_with = Some(call),
+                None => self.start_left = &[],
+            }
+            return Ok(tried);
+        }
+        Ok(None)
+    }
+
+    fn offers(&self, operation: OperationId) -> bool {
+        self.course.as_ref().is_none_or(|(place, at)| self.matchers[*place].offers(at, operation))
+    }
+
+    fn steered_step(&mut self, state: &State) -> Walking<Option<Tried>> {
         self.visit(state)?;
         let mut found = match self.last.take() {
             _ if let Some(call) = self.reader.take() => self.attempt(state, call, false)?,
@@ -222,14 +354,11 @@ impl<'a> Walker<'a> {
             let (arms, idle) = (context.arms.len(), context.idle);
             found = match found {
                 Some(_) => break,
-                None if arms == 0 || self.inputs.below(2 + (idle / 16).min(30)) == 0 => {
+                None if arms == 0 || self.draws.inputs.below(2 + (idle / 16).min(30)) == 0 => {
                     self.explore(state)?
                 }
                 None => self.exploit(state)?,
             };
-        }
-        if let Some(drift) = found.as_mut().and_then(|tried| tried.drift.take()) {
-            self.drift = drift;
         }
         Ok(found)
     }
@@ -249,27 +378,30 @@ impl<'a> Walker<'a> {
         self.subdomains[planned].count += u64::from(planned != taken);
         self.subdomains[taken].count += 1;
         let (has_changed, is_rare) = self.note_features(before, after);
-        if let (true, Response::Accepted(output)) =
-            (has_changed || !self.model[call.operation].picks.is_empty(), response)
-        {
-            let model = self.model;
-            let operation = &self.model[call.operation];
-            let sent = output
-                .messages
-                .iter()
-                .flat_map(|sent| model[sent.message].parameters.iter().zip(&sent.arguments));
-            let passed = operation.parameters.iter().zip(&call.arguments).chain(sent);
-            let arguments = passed.map(|(parameter, value)| (&parameter.domain, value));
-            for (domain, value) in
-                arguments.chain(operation.result.iter().zip(&output.result)).take(RECENT_VALUES)
-            {
-                self.recent.truncate(RECENT_VALUES - 1);
-                self.recent.push_front((domain, value.clone()));
+        let operation = &self.model[call.operation];
+        if has_changed || !operation.picks.is_empty() {
+            self.draws.remember(call, response);
+        }
+        if let Some(then) = self.started_with {
+            self.renaming.note(self.model, then, call);
+        }
+        if let Some((place, at)) = &self.course {
+            match self.matchers[*place].after(at, call, response, [before, after]) {
+                Some(next) => self.course = Some((*place, next)),
+                // The system has picked its way out of the pattern.
+                None => self.length = self.options.max_length,
             }
         }
+        // A query with arguments may have changed something too.
+        if let Some(swarm) = &mut self.swarm {
+            swarm.owes_a_query = !operation.is_query || !operation.parameters.is_empty();
+        }
+        let is_rare = is_rare && self.swarm.is_none();
         self.repeats = match self.repeats {
-            _ if !has_changed => 0,
-            0 if self.inputs.chance(weights::START_REPEATING) => 2 << self.inputs.below(8),
+            _ if !has_changed || self.swarm.is_some() => 0,
+            0 if self.draws.inputs.chance(weights::START_REPEATING) => {
+                2 << self.draws.inputs.below(8)
+            }
             left => left.saturating_sub(1).max(usize::from(is_rare)),
         };
         if has_changed {
@@ -313,7 +445,7 @@ impl<'a> Walker<'a> {
         }
         if visits >= 16 && visits.is_power_of_two() && visits.ilog2().is_multiple_of(2) {
             let count = self.model.operations.len();
-            let first = self.inputs.below(self.model.operations.len());
+            let first = self.draws.inputs.below(self.model.operations.len());
             (0..count).try_for_each(|offset| {
                 self.solve(state, OperationId((first + offset) % count), None).map(drop)
             })?;

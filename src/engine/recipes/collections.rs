@@ -1,0 +1,213 @@
+//! Gives each collection a history: it is filled, drained, refilled and wrapped, it grows on after each way of
+//! building it, and it is walked at random.
+
+use std::sync::Arc;
+
+use super::builder::{Builder, FEW};
+use super::{Built, Job, in_turns};
+use crate::reach::search::Crowd;
+use crate::reach::trace::Trace;
+use mbtgen_core::interpret::Call;
+use mbtgen_core::model::{Domain, OperationId, Value};
+use mbtgen_core::options::Options;
+use mbtgen_core::source::Span;
+use mbtgen_walk::growth::Growing;
+use mbtgen_walk::walker::{Tried, Walker};
+
+const LONGEST_WALK: usize = 60;
+/// Walks get so many steps for each pair of things that can be varied: an operation, or one of its parameters.
+const WALKED_STEPS_PER_PAIR: usize = 3;
+/// So many first steps are tried for one that lets the collection be full with few elements.
+const BEGINNINGS: usize = 6;
+
+pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
+    let (model, summaries) = (builder.model, &builder.stepper.catalogue.operations);
+    let mut actions = builder.operations();
+    actions.retain(|id| !model[*id].is_query);
+    // One with no post may well rebuild the collection, as `shrinkToFit` does.
+    let works_on = |id: &OperationId, part: &Growing| {
+        part.is_in(&summaries[id.0].writes)
+            || model[*id].post.is_nothing() && model[*id].pre.is_none()
+    };
+    let mut lists = Vec::new();
+    for part in builder.parts.iter().copied().filter(|_| builder.options.crowd > 1) {
+        // A string that is only replaced has no history.
+        let builds_up = |id: &OperationId| {
+            part.is_in(&summaries[id.0].writes) && part.is_in(&summaries[id.0].reads)
+        };
+        if matches!(part, Growing::Attribute(id) if *model[id].domain.bare() == Domain::String)
+            && !actions.iter().any(builds_up)
+        {
+            continue;
+        }
+        let mut jobs: Vec<Job<'a>> =
+            vec![Box::new(move |builder| Vec::from_iter(cycle(builder, part)))];
+        for operation in actions.iter().copied().filter(|id| works_on(id, &part)) {
+            jobs.push(Box::new(move |builder| growing_on(builder, part, operation)));
+        }
+        lists.push(jobs);
+    }
+    actions.retain(|id| builder.parts.iter().any(|part| works_on(id, part)));
+    let varied = actions.iter().map(|id| 1 + model[*id].parameters.len()).sum::<usize>();
+    let steps = if lists.is_empty() { 0 } else { WALKED_STEPS_PER_PAIR * varied * varied };
+    let walks = (0..steps.min(builder.options.max_steps) / LONGEST_WALK).map(|number| -> Job<'a> {
+        Box::new(move |builder| Vec::from_iter(walk(builder, number)))
+    });
+    in_turns(vec![in_turns(lists), walks.collect()])
+}
+
+pub fn crowd_job<'a>(Crowd { name, calls }: Crowd) -> Job<'a> {
+    Box::new(move |builder| {
+        let trace = builder.take_all(&builder.stepper.start(), &calls);
+        Vec::from_iter(trace.map(|trace| Built {
+            title: format!("crowded {name}"),
+            trace,
+            goals: Vec::new(),
+        }))
+    })
+}
+
+fn span_of(builder: &Builder<'_>, part: Growing) -> Span {
+    match part {
+        Growing::Attribute(id) => builder.model[id].span,
+        Growing::Class(_) => builder.stepper.matcher.scope.span,
+    }
+}
+
+fn cycle(builder: &mut Builder<'_>, part: Growing) -> Option<Built> {
+    let (model, crowd) = (builder.model, builder.options.crowd);
+    // A ring wraps soonest if it is small, so a beginning that limits the size is the best.
+    let fillings = (0..BEGINNINGS).map(|_| builder.fill(builder.stepper.start(), part, crowd));
+    let worth = |trace: &Arc<Trace>| match part.size(model, &trace.state) {
+        size if (FEW..crowd).contains(&size) => crowd + size,
+        size => size.min(crowd),
+    };
+    let full = fillings.max_by_key(|trace| (worth(trace), std::cmp::Reverse(trace.length)))?;
+    let size = part.size(model, &full.state).min(crowd);
+    if size < 2 {
+        return None;
+    }
+    let mut trace = query(builder, full, part, 0);
+    for round in 1..=size + 1 {
+        let Some(less) = shrink(builder, &trace, part) else { break };
+        trace = query(builder, less, part, round);
+        trace = builder.fill(trace, part, size);
+    }
+    trace = builder.reveal_part(trace, part);
+    for _ in 0..2 * crowd {
+        let Some(less) = shrink(builder, &trace, part) else { break };
+        trace = less;
+    }
+    trace = query(builder, trace, part, 0);
+    trace = builder.fill(trace, part, FEW);
+    let name = part.name(model);
+    let what = format!("`{name}` is filled, wrapped, drained and refilled, as far as it can be");
+    let goals = vec![(what, span_of(builder, part))];
+    Some(Built {
+        title: format!("cycle of {name}"),
+        trace: builder.reveal_part(trace, part),
+        goals,
+    })
+}
+
+/// A step that takes out one element, or else as few as any.
+fn shrink(builder: &mut Builder<'_>, from: &Arc<Trace>, part: Growing) -> Option<Arc<Trace>> {
+    let (model, summaries) = (builder.model, &builder.stepper.catalogue.operations);
+    let size = part.size(model, &from.state);
+    let writers = builder.operations().into_iter().filter(|id| part.is_in(&summaries[id.0].writes));
+    let mut best = None::<Arc<Trace>>;
+    for writer in writers {
+        let least = best.as_ref().map_or(0, |best| part.size(model, &best.state) + 1);
+        best = builder
+            .find(from, (writer, FEW), |next| {
+                (least..size).contains(&part.size(model, &next.state))
+            })
+            .or(best);
+    }
+    best
+}
+
+/// The queries that read the part take turns.
+fn query(builder: &mut Builder<'_>, from: Arc<Trace>, part: Growing, turn: usize) -> Arc<Trace> {
+    let (model, summaries) = (builder.model, &builder.stepper.catalogue.operations);
+    let mut queries = builder.operations();
+    queries.retain(|id| model[*id].is_query && part.is_in(&summaries[id.0].reads));
+    let Some(place) = turn.checked_rem(queries.len()) else { return from };
+    builder.find(&from, (queries[place], FEW), |next| !next.is_refused).unwrap_or(from)
+}
+
+/// The operation builds the collection, by itself if it can, or else works on one that is there. Then more is added.
+fn growing_on(builder: &mut Builder<'_>, part: Growing, operation: OperationId) -> Vec<Built> {
+    let (model, crowd) = (builder.model, builder.options.crowd);
+    let Some(path) = builder.accepted_paths(operation).first().copied() else { return Vec::new() };
+    let example = builder.examples(path)[0].clone();
+    let lead = builder.lead_of(&example);
+    let (mut built, mut rounds) = (lead.clone(), 0);
+    // It is repeated so often whatever the size, since a system may count the calls.
+    while rounds < crowd + 1
+        && part.size(model, &built.state) <= 2 * crowd
+        && let Some(next) = builder.grow_by(&built, part, &[operation])
+    {
+        (built, rounds) = (next, rounds + 1);
+    }
+    let mut traces = Vec::new();
+    if rounds > FEW {
+        traces.push(builder.reveal_part(built, part));
+    }
+    let takes_many = model[operation]
+        .parameters
+        .iter()
+        .any(|each| matches!(each.domain.bare(), Domain::Collection(..)));
+    if takes_many || rounds <= FEW {
+        let lead = if takes_many { lead } else { builder.fill(lead, part, FEW + 2) };
+        let writes = !builder.stepper.catalogue.operations[operation.0].writes.is_empty();
+        let has_elements =
+            |call: &Call| call.arguments.iter().any(|value: &Value| value.items().len() >= FEW);
+        let does_much = |next: &Trace| {
+            !next.is_refused
+                && (next.has_changed_state || !writes)
+                && (!takes_many || next.call().is_some_and(has_elements))
+        };
+        if let Some(worked) = builder.find(&lead, (operation, 4 * FEW), does_much) {
+            let size = part.size(model, &worked.state);
+            // The operation itself might only build it anew.
+            let grown = builder.fill_without(worked, part, size + FEW, Some(operation));
+            traces.push(builder.reveal_part(grown, part));
+        }
+    }
+    let (name, declared) = (part.name(model), &model[operation]);
+    let mut what = Some(format!("`{name}` grows on after `{}`, as far as it can", declared.name));
+    let built = |trace| Built {
+        title: format!("{name} after {}", declared.name),
+        trace,
+        goals: Vec::from_iter(what.take().map(|what| (what, declared.span))),
+    };
+    traces.into_iter().map(built).collect()
+}
+
+/// One run of the explorer on the model.
+fn walk(builder: &mut Builder<'_>, number: usize) -> Option<Built> {
+    let (model, stepper) = (builder.model, builder.stepper);
+    let options = Options { max_length: LONGEST_WALK, ..builder.options };
+    let seed = builder.draws.inputs.rng.u64(..);
+    let blocks = std::slice::from_ref(stepper.matcher.block());
+    let mut walker = Walker::new(model, options, &stepper.catalogue.numbers, seed)
+        .obeying(blocks)
+        .with_plain_values();
+    walker.reset();
+    let mut trace = stepper.start();
+    while let Ok(Some(Tried { subdomain, call, .. })) = walker.next(&trace.state) {
+        let Some(taken) = builder.step(&trace, &call) else { continue };
+        walker.took(
+            (subdomain, taken.trace.call()?),
+            subdomain,
+            &taken.response,
+            [&trace.state, &taken.trace.state],
+        );
+        trace = Arc::new(taken.trace);
+    }
+    stepper.budget.charge_work(stepper.phase, walker.work());
+    let part = builder.parts[number % builder.parts.len()];
+    let title = format!("walk {}", number + 1);
+    Some(Built { title, trace: builder.reveal_part(trace, part), goals: Vec::new() })
+}

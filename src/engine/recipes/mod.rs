@@ -1,0 +1,171 @@
+//! Tests that are built to a recipe, for the faults that a spec has no part for.
+//!
+//! The spec of a queue has no index that wraps, no 32 bits and no cache that a query might disturb, so no
+//! mutant of it asks for a test of those. A recipe does: fill, drain and refill; send 2^31; query and then
+//! look again. It starts from sequences that the search has found, and ends where its effect shows.
+//!
+//! | kind in `cover` | recipes |
+//! | --- | --- |
+//! | `collections` | `collections`, and the crowds of the search |
+//! | `frames` | `frames` |
+//! | `values`, `library` | `values` |
+//! | `arguments` | `arguments`, `equality` |
+
+mod arguments;
+mod builder;
+mod collections;
+mod equality;
+mod frames;
+mod reveal;
+mod values;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::pack::Plan;
+use crate::reach::search::Crowd;
+use crate::reach::trace::{Stepper, Trace};
+use builder::Builder;
+use mbtgen_core::model::hypothesis::GoalKind;
+use mbtgen_core::options::Options;
+use mbtgen_core::source::Span;
+use mbtgen_suite::{Opened, replayed};
+
+/// The percentage of the budget that it may spend.
+pub const BUDGET_PERCENT: u64 = 25;
+/// A longer test is a loop to a distant limit, and does not count against the steps of the block.
+const LONGEST_COUNTED: usize = 1_000;
+/// A step that the system has a say in may take this part of the work that is left.
+const OPENED_STEPS: u64 = 400;
+
+#[derive(Default)]
+pub struct Recipes {
+    /// Each with the place of its test among the plans.
+    pub goals: Vec<(usize, Goal)>,
+    /// For each kind: how many of its jobs there was no room for.
+    pub trimmed: Vec<(GoalKind, usize)>,
+}
+
+/// What a test does.
+pub struct Goal {
+    pub kind: GoalKind,
+    pub what: String,
+    pub span: Span,
+}
+
+struct Built {
+    /// It goes into the name of the test.
+    title: String,
+    trace: Arc<Trace>,
+    goals: Vec<(String, Span)>,
+}
+
+/// Builds some tests, or finds that the model allows none.
+type Job<'a> = Box<dyn FnOnce(&mut Builder<'a>) -> Vec<Built> + 'a>;
+
+/// The jobs of one kind, and its part of the steps.
+struct Queue<'a> {
+    kind: GoalKind,
+    jobs: VecDeque<Job<'a>>,
+    share: usize,
+    steps: usize,
+    trimmed: usize,
+    tests: Vec<(Plan, Vec<(String, Span)>)>,
+}
+
+/// The kinds take turns until the block has its steps, or the budget is spent.
+pub fn add_tests<'a>(
+    stepper: &'a Stepper<'a>,
+    options: Options<'a>,
+    examples: impl Iterator<Item = Arc<Trace>>,
+    crowds: Vec<Crowd>,
+    plans: &mut Vec<Plan>,
+) -> Recipes {
+    let scope = &stepper.matcher.scope;
+    if crowds.is_empty()
+        && !scope.kinds.iter().any(|kind| kind.is_recipe() || *kind == GoalKind::Library)
+    {
+        return Recipes::default();
+    }
+    let lengths =
+        plans.iter().map(|plan| plan.calls.len()).filter(|length| *length <= LONGEST_COUNTED);
+    let mut room = options.max_steps.saturating_sub(lengths.sum());
+    let mut builder = Builder::new(stepper, options, examples, plans);
+    let kinds: [(_, _, fn(&Builder<'a>) -> Vec<Job<'a>>); 5] = [
+        (GoalKind::Library, 1, values::near_miss_jobs),
+        (GoalKind::Arguments, 1, arguments::jobs),
+        (GoalKind::Frames, 2, frames::jobs),
+        (GoalKind::Collections, 7, collections::jobs),
+        (GoalKind::Values, 2, values::jobs),
+    ];
+    let mut queues = kinds.map(|(kind, share, jobs)| {
+        let jobs = if scope.asks(kind) { jobs(&builder).into() } else { VecDeque::new() };
+        Queue { kind, jobs, share, steps: 0, trimmed: 0, tests: Vec::new() }
+    });
+    for queue in queues.iter_mut().filter(|queue| queue.kind == GoalKind::Collections) {
+        let crowds = crowds.iter().cloned().map(collections::crowd_job).collect();
+        queue.jobs = in_turns(vec![std::mem::take(&mut queue.jobs).into(), crowds]).into();
+    }
+    while room > 0 && !builder.is_spent() {
+        let waiting = queues.iter_mut().filter(|queue| !queue.jobs.is_empty());
+        let Some(queue) = waiting.min_by_key(|queue| queue.steps * 100 / queue.share) else {
+            break;
+        };
+        let job = queue.jobs.pop_front().expect("only queues with jobs wait");
+        for built in job(&mut builder) {
+            let Some((plan, goals)) = planned(&builder, built) else { continue };
+            if plan.calls.len() > room {
+                (queue.trimmed, room) = (queue.trimmed + 1, 0);
+                break;
+            }
+            room -= plan.calls.len();
+            queue.steps += plan.calls.len();
+            queue.tests.push((plan, goals));
+        }
+    }
+    let mut recipes = Recipes::default();
+    for Queue { kind, jobs, trimmed, tests, .. } in queues {
+        for (plan, goals) in tests {
+            recipes.goals.extend(
+                goals.into_iter().map(|(what, span)| (plans.len(), Goal { kind, what, span })),
+            );
+            plans.push(plan);
+        }
+        recipes.trimmed.extend(Some((kind, trimmed + jobs.len())).filter(|(_, count)| *count > 0));
+    }
+    recipes
+}
+
+/// The test as far as it is sure to run, whatever the system picks. It keeps its goals only if it is whole.
+fn planned(
+    builder: &Builder<'_>,
+    Built { title, trace, mut goals }: Built,
+) -> Option<(Plan, Vec<(String, Span)>)> {
+    let Stepper { plain, matcher, .. } = *builder.stepper;
+    let mut calls = trace.calls();
+    let (mut length, mut opened) = (calls.len(), None);
+    if plain.has_picks() {
+        let steps = Vec::from_iter(replayed(plain, &calls)?.into_iter().map(|(step, _)| step));
+        let work = builder.work_left() / OPENED_STEPS;
+        let all =
+            mbtgen_smt::open::opened(plain, matcher.rules(), builder.options, (&steps, &[]), work);
+        let is_unsure = |step: &Opened| step.is_risky || step.open.loose || step.open.partial;
+        length = all.iter().position(|step| step.as_ref().is_some_and(is_unsure)).unwrap_or(length);
+        opened = Some(all);
+    }
+    let end = trace.backwards().find(|step| step.length <= length && step.may_end())?;
+    if end.length < calls.len() {
+        calls.truncate(end.length);
+        opened.iter_mut().for_each(|opened| opened.truncate(end.length));
+        goals.clear();
+    }
+    Some((Plan { calls, recipe: Some(title.into()), opened, ..Plan::default() }, goals))
+}
+
+/// The first of each list, then the second of each, and so on. So trimming takes from all alike.
+fn in_turns<T>(lists: Vec<Vec<T>>) -> Vec<T> {
+    let numbered = lists.into_iter().flat_map(|list| list.into_iter().enumerate());
+    let mut all = Vec::from_iter(numbered);
+    all.sort_by_key(|(round, _)| *round);
+    all.into_iter().map(|(_, item)| item).collect()
+}

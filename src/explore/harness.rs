@@ -1,0 +1,145 @@
+//! Calls the user's system, and turns its panics into words.
+
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Once;
+
+use crate::loaded::Loaded;
+use crate::watch::Progress;
+use crate::{Datum, Message, Reply, Request, System};
+use mbtgen_core::interpret::{Call, Output, Response, Sent};
+use mbtgen_core::model::{MessageId, ObjectId};
+use mbtgen_walk::trial::{Failure, Subject};
+
+/// Shrinking stops after so many steps.
+const MOST_SHRINKING_STEPS: u64 = 200_000;
+
+thread_local! {
+    /// While this is set, a panic is noted and not printed. Shrinking may cause thousands.
+    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
+    static LAST_PANIC: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+pub struct Harness<'a, S> {
+    loaded: &'a Loaded,
+    start: fn() -> S,
+    system: Option<S>,
+    progress: &'a Progress,
+    pub steps: u64,
+    shrinks_until: u64,
+}
+
+impl<'a, S> Harness<'a, S> {
+    pub fn new(loaded: &'a Loaded, start: fn() -> S, progress: &'a Progress) -> Self {
+        static HOOK: Once = Once::new();
+        HOOK.call_once(|| {
+            let usual = std::panic::take_hook();
+            std::panic::set_hook(Box::new(move |panic| match IS_QUIET.get() {
+                true => {
+                    let place =
+                        panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
+                    let message = panic.payload_as_str().unwrap_or("it has no message");
+                    LAST_PANIC.set(format!("a panic{place}: {message}"));
+                }
+                false => usual(panic),
+            }));
+        });
+        Self { loaded, start, system: None, progress, steps: 0, shrinks_until: 0 }
+    }
+
+    pub fn begin_shrinking(&mut self) {
+        self.shrinks_until = self.steps + MOST_SHRINKING_STEPS;
+    }
+
+    fn guarded<T>(progress: &Progress, work: impl FnOnce() -> T) -> Result<T, String> {
+        IS_QUIET.set(true);
+        let outcome = progress.in_system(|| catch_unwind(AssertUnwindSafe(work)));
+        IS_QUIET.set(false);
+        outcome.map_err(|_| {
+            Some(LAST_PANIC.take()).filter(|text| !text.is_empty()).unwrap_or("a panic".to_owned())
+        })
+    }
+
+    fn response(&self, call: &Call, reply: Option<Reply>) -> Result<Response, String> {
+        let model = &self.loaded.model;
+        let Some(Reply { result, messages }) = reply else { return Ok(Response::Refused) };
+        let result =
+            model[call.operation].result.as_ref().map(|domain| result.into_value(model, domain));
+        let mut output = Output { result: result.transpose()?, ..Output::default() };
+        for Message { name, receiver, arguments } in messages {
+            let message = model.messages.iter().position(|each| *each.name == *name);
+            let message = MessageId(
+                message.ok_or_else(|| format!("the message `{name}`, which the spec lacks"))?,
+            );
+            if self.loaded.rules().ignored.contains(&message) {
+                continue;
+            }
+            let receiver = match receiver {
+                Some(Datum::Text(name)) => {
+                    model.object_names.iter().rposition(|each| *each == name).map(ObjectId)
+                }
+                _ => None,
+            };
+            let arguments = arguments.into_iter().zip(&model[message].parameters);
+            let arguments =
+                arguments.map(|(datum, parameter)| datum.into_value(model, &parameter.domain));
+            output.messages.push(Sent {
+                message,
+                receiver,
+                arguments: arguments.collect::<Result<_, _>>()?,
+            });
+        }
+        Ok(Response::Accepted(output))
+    }
+
+    /// A system that has failed may well panic again as it is dropped.
+    fn end(&mut self) -> Result<(), String> {
+        let old = self.system.take();
+        Self::guarded(self.progress, || drop(old))
+    }
+}
+
+impl<S: System> Subject for Harness<'_, S> {
+    fn reset(&mut self) -> Result<(), String> {
+        let ended = self.end();
+        if self.shrinks_until == 0 {
+            ended?;
+        }
+        self.progress.reset();
+        self.system = Some(Self::guarded(self.progress, self.start)?);
+        Ok(())
+    }
+
+    fn call(&mut self, call: &Call) -> Result<Response, String> {
+        let model = &self.loaded.model;
+        let operation = &model[call.operation];
+        let arguments = operation.parameters.iter().zip(&call.arguments);
+        let arguments = Vec::from_iter(
+            arguments.map(|(parameter, value)| Datum::of(model, value, &parameter.domain)),
+        );
+        let request = Request {
+            operation: &operation.name,
+            sender: call.sender.map(|actor| &*model.object_names[actor.0]),
+            arguments: arguments.into_iter(),
+        };
+        self.steps += 1;
+        self.progress.note(call);
+        let system = self.system.as_mut().expect("a run starts with a reset");
+        let reply = Self::guarded(self.progress, || system.perform(request))?;
+        self.response(call, reply)
+    }
+
+    fn is_spent(&self) -> bool {
+        self.steps >= self.shrinks_until || self.progress.has_shrunk_for_long()
+    }
+
+    fn has_shrunk(&mut self, failure: &Failure) {
+        self.progress.keep(failure);
+    }
+}
+
+impl<S> Drop for Harness<'_, S> {
+    fn drop(&mut self) {
+        _ = self.end();
+    }
+}

@@ -1,0 +1,21 @@
+//! Walks over the model, which choose each step once the last one is answered. They need no solver.
+//!
+//! | part | its job |
+//! | --- | --- |
+//! | `draws` | makes up calls, at a scale that each run draws anew |
+//! | `walker` | chooses the next call |
+//! | `drift` | keeps it off the borders where a rounding error would show |
+//! | `follower` | judges answers, and follows the picks that they show |
+//! | `trial` | makes calls on a system, and shrinks those that fail |
+//! | `script`, `bytes` | make known calls again whatever the system picks, and store them |
+
+pub mod bytes;
+pub mod draws;
+pub mod drift;
+pub mod follower;
+pub mod growth;
+pub mod script;
+mod shown;
+pub mod trial;
+pub mod walker;
+mod weights;
