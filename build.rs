@@ -63,7 +63,8 @@ fn sources_under(folder: &Path) -> Vec<PathBuf> {
     for path in paths {
         if path.is_dir() {
             sources.extend(sources_under(&path));
-        } else if path.extension().is_some_and(|extension| extension == "rs") {
+        } else if path.extension().is_some_and(|extension| extension == "rs" || extension == "spec")
+        {
             sources.push(path);
         }
     }

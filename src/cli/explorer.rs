@@ -1,5 +1,6 @@
 //! `--emit explore`: what the exploring test holds, and the copy of its library that a project may keep.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use super::generate::Generated;
@@ -100,7 +101,11 @@ pub fn unfollowed_patterns(
 /// The files of the library, within the folder of the tests.
 pub fn library() -> impl Iterator<Item = Artifact> {
     LIBRARY.iter().map(|(path, text)| {
-        let comment = if has_extension(Path::new(path), "rs") { "//" } else { "#" };
+        let comment = match Path::new(path).extension().and_then(OsStr::to_str) {
+            Some("rs") => "//",
+            Some("spec") => "--",
+            _ => "#",
+        };
         let content = Content::Text(format!(
             "{comment} {}. Edits will be lost.\n{text}",
             super::output::MARK

@@ -24,6 +24,7 @@ const MOST_CELLS: usize = 4_000_000;
 /// Near misses are made of so many parts of a string, among its first letters and its last.
 const MOST_PARTS: usize = 6;
 const LONGEST_EDITED: usize = 48;
+const MOST_TOURED_STATES: usize = 14;
 
 /// A deterministic finite automaton over the letters. It starts in its first state.
 #[derive(Debug)]
@@ -171,8 +172,62 @@ impl Automaton {
         }
         // In many dialects, `$` also matches before a last line break.
         misses.extend([format!("{text}\n"), format!(" {text}")]);
+        misses.extend(self.transition_tour(text));
         misses.shift_remove(text);
         misses.into_iter().collect()
+    }
+
+    /// For each state: a string that ends there, and one that leaves it by each class of letters. A letter
+    /// after which nothing is accepted is the string's only flaw. They start like the text, as far as they can.
+    fn transition_tour(&self, text: &str) -> Vec<String> {
+        let mut classes = Vec::from_iter(self.alike.iter().map(|letter| usize::from(*letter)));
+        classes.sort_unstable();
+        classes.dedup();
+        let endings = self.endings(&classes);
+        // A state gets the longest start of the text that leads to it, since a length may have its own rule.
+        let mut leads = IndexMap::from([(0, String::new())]);
+        let mut state = 0;
+        for (read, letter) in text.bytes().take(LONGEST_EDITED).enumerate() {
+            let Some(letter) = LETTERS.iter().position(|each| *each == letter) else { break };
+            state = self.next[state][letter].into();
+            leads.insert(state, text[..=read].to_owned());
+        }
+        let mut tour = Vec::new();
+        for place in 0..MOST_TOURED_STATES {
+            let Some((&state, lead)) = leads.get_index(place) else { break };
+            let (lead, Some(ending)) = (lead.clone(), &endings[state]) else { continue };
+            for letter in &classes {
+                let next = usize::from(self.next[state][*letter]);
+                let longer = format!("{lead}{}", char::from(LETTERS[*letter]));
+                match &endings[next] {
+                    Some(ending) => {
+                        tour.push(format!("{longer}{ending}"));
+                        leads.entry(next).or_insert(longer);
+                    }
+                    None => tour.push(format!("{longer}{ending}")),
+                }
+            }
+            tour.push(lead);
+        }
+        tour
+    }
+
+    /// By state: the shortest letters that lead from it to an accepted end.
+    fn endings(&self, classes: &[usize]) -> Vec<Option<String>> {
+        let mut endings =
+            Vec::from_iter(self.accepts.iter().map(|accepts| accepts.then(String::new)));
+        for _ in 0..LONGEST_EDITED {
+            let shorter = endings.clone();
+            for (ending, row) in
+                endings.iter_mut().zip(&self.next).filter(|(ending, _)| ending.is_none())
+            {
+                *ending = classes.iter().find_map(|letter| {
+                    let rest = shorter[usize::from(row[*letter])].as_ref()?;
+                    Some(format!("{}{rest}", char::from(LETTERS[*letter])))
+                });
+            }
+        }
+        endings
     }
 
     fn explored<S: Hash + Eq + Clone>(
@@ -303,6 +358,14 @@ mod tests {
     fn near_misses_stand_on_both_sides_of_each_part() {
         let misses = matching("[a-f]-[0-9]{2}").near_misses("b-42");
         for expected in ["a-42", "g-42", "b42", "b--42", "b-/2", "b-49", "b-4a", "b-4", "b-42\n"] {
+            assert!(misses.iter().any(|miss| miss == expected), "{expected:?} in {misses:?}");
+        }
+    }
+
+    #[test]
+    fn near_misses_reach_the_parts_that_the_example_lacks() {
+        let misses = matching("[a-z]+(-[a-z]+)*\\.[a-z]{2,}").near_misses("b.org");
+        for expected in ["b--a.aa", "b-.a.aa", "b-a.aa", "b.o"] {
             assert!(misses.iter().any(|miss| miss == expected), "{expected:?} in {misses:?}");
         }
     }

@@ -33,14 +33,19 @@ pub struct Exposer<'a> {
 }
 
 /// A long test may leave the system so many picks that one of them explains a mutant's answer. Such a
-/// mutant gets a test of its own, if its shortest witness rejects it.
-pub fn expose_mutants(stepper: &Stepper<'_>, reached: &Reached<'_>, plans: &mut Vec<Plan>) {
+/// mutant gets a test of its own, if its shortest witness rejects it. The tests before `first` are left alone.
+pub fn expose_mutants(
+    stepper: &Stepper<'_>,
+    reached: &Reached<'_>,
+    plans: &mut Vec<Plan>,
+    first: usize,
+) {
     let terms = Terms::default();
     let mut exposer = Exposer::new(stepper, &terms, reached.options());
     let mut trimmer = Trimmer::new(stepper);
     let witnesses = FxHashMap::from_iter(reached.witnesses());
     let mut own_tests = IndexMap::<Vec<Call>, Vec<GoalId>>::new();
-    for plan in plans.iter_mut() {
+    for plan in &mut plans[first..] {
         let is_mutant = |goal: &GoalId| stepper.catalogue[*goal].mutant().is_some();
         for goal in Vec::from_iter(plan.goals.iter().copied().filter(is_mutant)) {
             if exposer.exposure(goal, &plan.calls) == Exposure::Rejected {

@@ -186,9 +186,10 @@ fn with_recipes(
     let budget = stepper.budget;
     budget.top_up(budget.limit() / 100 * recipes::BUDGET_PERCENT);
     let crowds = std::mem::take(&mut reached.crowds);
+    let directed = plans.len();
     let build = || recipes::add_tests(stepper, problem.options, reached.examples(), crowds, plans);
     let recipes = budget.timed(Phase::Recipes, build);
-    add_chance_goals(stepper, reached, plans);
+    add_chance_goals(stepper, reached, plans, directed);
     recipes
 }
 
@@ -216,26 +217,33 @@ fn packed(job: Job<'_>, block: &Block, problem: &Problem<'_>, reached: &Reached<
         None => pack::pack(stepper, reached.witnesses(), budget.share(80)),
     };
     let mut plans = budget.timed(Phase::Packing, || in_parallel(pack));
-    if problem.model.has_picks() {
-        exposure::expose_mutants(stepper, reached, &mut plans);
-    }
+    add_chance_goals(stepper, reached, &mut plans, 0);
     plans
 }
 
-/// A test may meet a goal that the search has not, by the way in which its steps were joined.
-fn add_chance_goals(stepper: &Stepper<'_>, reached: &Reached<'_>, plans: &mut [Plan]) {
+/// A test may meet a goal that the search has not, by the way in which its steps were joined. The tests
+/// before `first` have been judged already.
+fn add_chance_goals(
+    stepper: &Stepper<'_>,
+    reached: &Reached<'_>,
+    plans: &mut Vec<Plan>,
+    first: usize,
+) {
     let met = FxHashSet::from_iter(plans.iter().flat_map(|plan| plan.goals.iter().copied()));
     let mut open = Vec::from_iter(stepper.catalogue.asked());
     open.retain(|goal| !met.contains(goal) && reached.proof(*goal).is_none());
     let budget = stepper.budget;
     budget.top_up(budget.limit() / 100 * JUDGING_PERCENT);
     let mut judge = Trimmer::new(stepper);
-    for plan in plans {
+    for plan in &mut plans[first..] {
         if open.is_empty() || budget.is_spent() {
-            return;
+            break;
         }
         let met = FxHashSet::from_iter(judge.met(&plan.calls, &open));
         plan.goals.extend(open.extract_if(.., |goal| met.contains(goal)));
+    }
+    if stepper.plain.has_picks() && first < plans.len() {
+        exposure::expose_mutants(stepper, reached, plans, first);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::reveal::Ways;
 use crate::pack::{Plan, READABLE};
@@ -16,6 +16,7 @@ use mbtgen_core::inputs::awkward::fits_a_system;
 use mbtgen_core::interpret::{self, Call};
 use mbtgen_core::model::{Decomposition, Domain, Model, OperationId, SYSTEM, Value};
 use mbtgen_core::options::{EFFORT_SHARE, Options};
+use mbtgen_suite::Opened;
 use mbtgen_walk::draws::{Draws, Scale};
 use mbtgen_walk::growth::Growing;
 
@@ -30,7 +31,7 @@ const WORK_PER_SOLVING: u64 = 500_000;
 /// The elements that make a state rich enough for their order to matter.
 pub const FEW: usize = 3;
 /// So many random sequences are tried for a way to make a collection grow.
-const GROWING_TRIES: usize = 96;
+const GROWING_TRIES: usize = 64;
 /// After so many failures, it is no longer tried where no known way works.
 const MOST_FAILURES: usize = 3;
 
@@ -43,6 +44,8 @@ pub struct Builder<'a> {
     /// By path: sequences that end in it.
     examples: Vec<Vec<Arc<Trace>>>,
     pub ways: Ways,
+    /// The operations of which some directed test cannot judge every answer by itself.
+    pub loosely_judged: FxHashSet<OperationId>,
     growers: FxHashMap<Growing, Growers>,
     no_goals: Live,
     comparisons: Vec<[Value; 2]>,
@@ -80,6 +83,7 @@ impl<'a> Builder<'a> {
             parts: Growing::all(plain),
             examples: vec![Vec::new(); catalogue.paths.len()],
             ways: Ways::default(),
+            loosely_judged: plans.iter().flat_map(loosely_judged).collect(),
             growers: FxHashMap::default(),
             no_goals: Live::none(catalogue),
             comparisons: Vec::new(),
@@ -152,9 +156,13 @@ impl<'a> Builder<'a> {
         &self.examples[path.0]
     }
 
-    /// What leads up to the example's last step, without the steps that change nothing.
+    /// What leads up to the example's last step.
     pub fn lead_of(&mut self, example: &Arc<Trace>) -> Arc<Trace> {
-        let lead = example.parent().unwrap_or(example).clone();
+        self.without_idle_steps(example.parent().unwrap_or(example))
+    }
+
+    pub fn without_idle_steps(&mut self, trace: &Arc<Trace>) -> Arc<Trace> {
+        let lead = trace.clone();
         let changes = lead.steps().into_iter().filter(|step| step.has_changed_state);
         let calls = Vec::from_iter(changes.filter_map(|step| step.call().cloned()));
         match calls.len() < lead.length && self.stepper.matcher.is_free {
@@ -351,9 +359,7 @@ impl<'a> Builder<'a> {
             }
             // The longer nothing helps, the more is done to prepare the ground.
             let length = if round < direct.len() { 0 } else { 1 + round % 2 };
-            let mut way = Vec::from_iter(
-                (0..length).filter_map(|_| self.draws.inputs.pick(writers).copied()),
-            );
+            let mut way = self.preparations(from, length, barred);
             way.extend(direct.get(round / if length == 0 { 1 } else { 2 } % direct.len().max(1)));
             grown = Some(&way).filter(is_allowed).and_then(|way| self.grow_by(from, part, way));
             growers.known.extend((grown.is_some() && !growers.known.contains(&way)).then_some(way));
@@ -361,6 +367,30 @@ impl<'a> Builder<'a> {
         growers.failures += usize::from(grown.is_none() && growers.known.is_empty());
         self.growers.insert(part, growers);
         grown
+    }
+
+    /// Operations that can change the state one after the other, drawn at random.
+    fn preparations(
+        &mut self,
+        from: &Arc<Trace>,
+        length: usize,
+        barred: Option<OperationId>,
+    ) -> Vec<OperationId> {
+        let mut writers = self.stepper.catalogue.writers.clone();
+        writers.retain(|id| Some(*id) != barred);
+        let (mut trace, mut way) = (from.clone(), Vec::new());
+        for _ in 0..length {
+            self.draws.inputs.rng.shuffle(&mut writers);
+            let mut drawn = writers.iter().take(2 * FEW);
+            let Some(next) =
+                drawn.find_map(|id| self.find(&trace, (*id, 1), |next| next.has_changed_state))
+            else {
+                break;
+            };
+            way.extend(next.call().map(|call| call.operation));
+            trace = next;
+        }
+        way
     }
 
     pub fn grow_by(
@@ -425,4 +455,12 @@ impl<'a> Builder<'a> {
         let rich = self.enrich(lead.clone(), self.stepper.catalogue.paths[path.0].operation, size);
         Some(if self.take_path(&rich, path, 4 * FEW).is_some() { rich } else { lead })
     }
+}
+
+fn loosely_judged(plan: &Plan) -> impl Iterator<Item = OperationId> {
+    let steps = plan.calls.iter().zip(plan.opened.iter().flatten());
+    let is_loose = |opened: &Option<Opened>| {
+        opened.as_ref().is_some_and(|step| step.open.loose || step.open.partial)
+    };
+    steps.filter(move |(_, opened)| is_loose(opened)).map(|(call, _)| call.operation)
 }

@@ -17,8 +17,10 @@ use mbtgen_walk::walker::{Tried, Walker};
 const LONGEST_WALK: usize = 60;
 /// Walks get so many steps for each pair of things that can be varied: an operation, or one of its parameters.
 const WALKED_STEPS_PER_PAIR: usize = 3;
-/// So many first steps are tried for one that lets the collection be full with few elements.
-const BEGINNINGS: usize = 6;
+/// The collection is filled so often, and the shortest way is kept.
+const BEGINNINGS: usize = 4;
+/// It is no power of two, for which a wrong mask would be right.
+const SMALL_LIMIT: usize = 5;
 
 pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
     let (model, summaries) = (builder.model, &builder.stepper.catalogue.operations);
@@ -58,12 +60,20 @@ pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
 
 pub fn crowd_job<'a>(Crowd { name, calls }: Crowd) -> Job<'a> {
     Box::new(move |builder| {
-        let trace = builder.take_all(&builder.stepper.start(), &calls);
-        Vec::from_iter(trace.map(|trace| Built {
-            title: format!("crowded {name}"),
-            trace,
-            goals: Vec::new(),
-        }))
+        let Some(mut trace) = builder.take_all(&builder.stepper.start(), &calls) else {
+            return Vec::new();
+        };
+        // The walk has looked only with queries, and there may be none.
+        let is_shown = trace.call().is_some_and(|call| builder.model[call.operation].is_query);
+        if let Some(part) = builder
+            .parts
+            .iter()
+            .copied()
+            .find(|part| *part.name(builder.model) == name && !is_shown)
+        {
+            trace = builder.reveal_part(trace, part);
+        }
+        vec![Built { title: format!("crowded {name}"), trace, goals: Vec::new() }]
     })
 }
 
@@ -76,13 +86,12 @@ fn span_of(builder: &Builder<'_>, part: Growing) -> Span {
 
 fn cycle(builder: &mut Builder<'_>, part: Growing) -> Option<Built> {
     let (model, crowd) = (builder.model, builder.options.crowd);
-    // A ring wraps soonest if it is small, so a beginning that limits the size is the best.
     let fillings = (0..BEGINNINGS).map(|_| builder.fill(builder.stepper.start(), part, crowd));
-    let worth = |trace: &Arc<Trace>| match part.size(model, &trace.state) {
-        size if (FEW..crowd).contains(&size) => crowd + size,
-        size => size.min(crowd),
+    let worth = |trace: &Arc<Trace>| {
+        (part.size(model, &trace.state).min(crowd), std::cmp::Reverse(trace.length))
     };
-    let full = fillings.max_by_key(|trace| (worth(trace), std::cmp::Reverse(trace.length)))?;
+    let full = fillings.max_by_key(worth)?;
+    let full = with_small_limit(builder, &full, part).unwrap_or(full);
     let size = part.size(model, &full.state).min(crowd);
     if size < 2 {
         return None;
@@ -107,6 +116,32 @@ fn cycle(builder: &mut Builder<'_>, part: Growing) -> Option<Built> {
         title: format!("cycle of {name}"),
         trace: builder.reveal_part(trace, part),
         goals,
+    })
+}
+
+/// A ring wraps soonest if it is small. So a number of an early step is made small, if that limits the size.
+fn with_small_limit(
+    builder: &mut Builder<'_>,
+    full: &Arc<Trace>,
+    part: Growing,
+) -> Option<Arc<Trace>> {
+    let (model, crowd) = (builder.model, builder.options.crowd);
+    let mut beginning =
+        full.steps().into_iter().take_while(|step| part.size(model, &step.state) == 0);
+    beginning.find_map(|step| {
+        let (from, call) = step.last.as_ref()?;
+        let mut numbers = builder
+            .draws
+            .inputs
+            .leaves(call)
+            .into_iter()
+            .filter(|leaf| leaf.value.as_integer().is_some());
+        numbers.find_map(|leaf| {
+            let limited = builder.draws.inputs.with(call, &leaf, Value::integer(SMALL_LIMIT));
+            let begun = builder.take(from, &limited)?;
+            let filled = builder.fill(begun, part, crowd);
+            (FEW..crowd).contains(&part.size(model, &filled.state)).then_some(filled)
+        })
     })
 }
 

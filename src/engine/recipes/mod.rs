@@ -7,17 +7,21 @@
 //! | kind in `cover` | recipes |
 //! | --- | --- |
 //! | `collections` | `collections`, and the crowds of the search |
-//! | `frames` | `frames` |
-//! | `values`, `library` | `values` |
+//! | `frames` | `frames`, `writes` |
+//! | `values` | `values` |
+//! | `library` | `patterns`, `deadlines` |
 //! | `arguments` | `arguments`, `equality` |
 
 mod arguments;
 mod builder;
 mod collections;
+mod deadlines;
 mod equality;
 mod frames;
+mod patterns;
 mod reveal;
 mod values;
+mod writes;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -26,6 +30,7 @@ use crate::pack::Plan;
 use crate::reach::search::Crowd;
 use crate::reach::trace::{Stepper, Trace};
 use builder::Builder;
+use mbtgen_core::interpret::Call;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Span;
@@ -92,9 +97,13 @@ pub fn add_tests<'a>(
     let mut room = options.max_steps.saturating_sub(lengths.sum());
     let mut builder = Builder::new(stepper, options, examples, plans);
     let kinds: [(_, _, fn(&Builder<'a>) -> Vec<Job<'a>>); 5] = [
-        (GoalKind::Library, 1, values::near_miss_jobs),
+        (GoalKind::Library, 2, |builder| {
+            in_turns(vec![patterns::jobs(builder), deadlines::jobs(builder)])
+        }),
         (GoalKind::Arguments, 1, arguments::jobs),
-        (GoalKind::Frames, 2, frames::jobs),
+        (GoalKind::Frames, 2, |builder| {
+            in_turns(vec![frames::jobs(builder), writes::jobs(builder)])
+        }),
         (GoalKind::Collections, 7, collections::jobs),
         (GoalKind::Values, 2, values::jobs),
     ];
@@ -112,6 +121,8 @@ pub fn add_tests<'a>(
             break;
         };
         let job = queue.jobs.pop_front().expect("only queues with jobs wait");
+        // An awkward value is to stay in its own test.
+        builder.draws.forget();
         for built in job(&mut builder) {
             let Some((plan, goals)) = planned(&builder, built) else { continue };
             if plan.calls.len() > room {
@@ -149,8 +160,13 @@ fn planned(
         let work = builder.work_left() / OPENED_STEPS;
         let all =
             mbtgen_smt::open::opened(plain, matcher.rules(), builder.options, (&steps, &[]), work);
-        let is_unsure = |step: &Opened| step.is_risky || step.open.loose || step.open.partial;
-        length = all.iter().position(|step| step.as_ref().is_some_and(is_unsure)).unwrap_or(length);
+        let is_unsure = |(call, opened): (&Call, &Option<Opened>)| {
+            let is_loose = |step: &Opened| step.open.loose || step.open.partial;
+            let may_be_loose =
+                plain[call.operation].is_query && builder.loosely_judged.contains(&call.operation);
+            opened.as_ref().is_some_and(|step| step.is_risky || is_loose(step) && !may_be_loose)
+        };
+        length = calls.iter().zip(&all).position(is_unsure).unwrap_or(length);
         opened = Some(all);
     }
     let end = trace.backwards().find(|step| step.length <= length && step.may_end())?;

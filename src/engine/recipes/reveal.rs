@@ -14,25 +14,35 @@ use crate::reach::trace::{Stepper, Taken, Trace, differences};
 use mbtgen_core::assertion::plain_value;
 use mbtgen_core::interpret::{self, Call, Cell};
 use mbtgen_core::model::{
-    AttributeId, Domain, Footprint, LiteralId, Model, OperationId, Role, State, Value,
+    AttributeId, Domain, Footprint, LiteralId, Model, Name, OperationId, Parameter, Role, State,
+    Value,
 };
 use mbtgen_walk::growth::{Growing, size_of};
 use mbtgen_walk::walker::telling;
 
 /// An attribute that no way has shown after so many searches is taken not to show.
 const MOST_FAILURES: usize = 2;
+/// Hints are taken from objects that are so many references away.
+const MOST_REFERENCES: usize = 2;
 const MOST_WAYS: usize = 120;
 /// The last operation of a way is repeated at most so often.
 const MOST_REPEATS: usize = 12;
-/// The chance that an argument is taken from the disturbed value, in percent.
+/// The chances that an argument is taken from the disturbed value, in percent: a field of its own name, a field
+/// of another name beside such a one, and any field where none has the name of a parameter.
+const TAKE_A_NAMESAKE: u8 = 85;
+const TAKE_ANOTHER_HINT: u8 = 30;
 const TAKE_A_HINT: u8 = 70;
 
 #[derive(Clone)]
 pub struct Twin {
     pub state: State,
-    /// Values that a call may have to name, to come to the difference.
-    pub hints: Vec<Value>,
+    pub hints: Vec<Hint>,
+    /// The cell to be shown, if it is not the first that differs.
+    pub subject: Option<Cell>,
 }
+
+/// A value that a call may have to name to come to the difference, and the name of the field that holds it.
+pub type Hint = (Option<Name>, Value);
 
 /// By attribute, or under `None` for which objects exist: what has made it show.
 #[derive(Default)]
@@ -97,6 +107,52 @@ impl Builder<'_> {
         self.reveal(trace, twins)
     }
 
+    /// Each operation that reads the attribute shows it in turn, as long as the twin stays apart. Queries go first.
+    pub fn reveal_by_each_reader(
+        &mut self,
+        mut trace: Arc<Trace>,
+        twin: &Twin,
+        attribute: AttributeId,
+    ) -> Arc<Trace> {
+        let summaries = &self.stepper.catalogue.operations;
+        let mut readers = self.operations();
+        readers.retain(|id| summaries[id.0].reads.attributes.contains(&attribute));
+        readers.sort_by_key(|id| !self.model[*id].is_query);
+        for reader in readers {
+            trace = self.expose_by(&trace, twin, &[reader]).unwrap_or(trace);
+            if trace.has_changed_state && trace.call().is_some_and(|call| call.operation == reader)
+            {
+                break;
+            }
+        }
+        trace
+    }
+
+    /// A parameter takes a hint of its own name before any other.
+    fn with_hints(&mut self, mut call: Call, hints: &[Hint]) -> Call {
+        let parameters = &self.model[call.operation].parameters;
+        let is_namesake =
+            |hint: &Hint, parameter: &Parameter| hint.0.as_ref() == Some(&parameter.name);
+        let has_namesakes =
+            hints.iter().any(|hint| parameters.iter().any(|each| is_namesake(hint, each)));
+        for (argument, parameter) in call.arguments.iter_mut().zip(parameters) {
+            let mut suited = Vec::from_iter(
+                hints.iter().filter(|hint| parameter.domain.suits(&hint.1, self.model)),
+            );
+            let mut chance = if has_namesakes { TAKE_ANOTHER_HINT } else { TAKE_A_HINT };
+            if suited.iter().any(|hint| is_namesake(hint, parameter)) {
+                suited.retain(|hint| is_namesake(hint, parameter));
+                chance = TAKE_A_NAMESAKE;
+            }
+            if let Some(hint) = self.draws.inputs.pick(&suited)
+                && self.draws.inputs.chance(chance)
+            {
+                *argument = hint.1.clone();
+            }
+        }
+        call
+    }
+
     /// Moves the twin past a step that has been taken. Says whether it is still to be shown.
     fn follows(&mut self, twin: &mut Twin, step: &Trace) -> bool {
         let taken = step.last.as_ref().and_then(|(from, call)| self.step(from, call));
@@ -110,7 +166,8 @@ impl Builder<'_> {
     }
 
     fn distinguish(&mut self, from: &Arc<Trace>, twin: &Twin) -> Option<Arc<Trace>> {
-        let (object, attribute) = *differences(self.model, &from.state, &twin.state).first()?;
+        let first = differences(self.model, &from.state, &twin.state).first().copied()?;
+        let (object, attribute) = twin.subject.unwrap_or(first);
         let mut known = self.ways.0.remove(&attribute).unwrap_or_default();
         let mut end = known.ways.iter().find_map(|way| self.expose_by(from, twin, way));
         if end.is_none() && known.failures < MOST_FAILURES * (1 + known.ways.len()) {
@@ -173,19 +230,7 @@ impl Builder<'_> {
         let stepper = self.stepper;
         let (mut trace, mut state) = (from.clone(), twin.state.clone());
         let repeats = std::iter::repeat_n(way.last()?, MOST_REPEATS);
-        let mut with_hints = |builder: &mut Self, mut call: Call| {
-            let parameters = &builder.model[call.operation].parameters;
-            for (argument, parameter) in call.arguments.iter_mut().zip(parameters) {
-                let suited =
-                    twin.hints.iter().filter(|hint| parameter.domain.suits(hint, builder.model));
-                if let Some(hint) = builder.draws.inputs.pick(&Vec::from_iter(suited))
-                    && builder.draws.inputs.chance(TAKE_A_HINT)
-                {
-                    *argument = (*hint).clone();
-                }
-            }
-            call
-        };
+        let mut with_hints = |builder: &mut Self, call: Call| builder.with_hints(call, &twin.hints);
         for (place, operation) in way.iter().chain(repeats).enumerate() {
             let mut onward = None;
             let mut exposes = |taken: &Taken| match fate(stepper, &state, taken) {
@@ -227,7 +272,9 @@ fn fate(stepper: &Stepper<'_>, twin: &State, taken: &Taken) -> Fate {
                 false => Fate::Apart(step.state),
             }
         }
-        Ok(_) | Err(_) => Fate::Exposed,
+        Ok(_) => Fate::Exposed,
+        // The twin may break an invariant that the spec relies on. What a system does then is not known.
+        Err(_) => Fate::Lost,
     }
 }
 
@@ -265,7 +312,8 @@ pub fn twins_of(model: &Model, state: &State, (object, attribute): Cell) -> Vec<
     let twin = |(other, about): (Value, &Value)| {
         let mut state = state.clone();
         state.object_mut(object).fields[model[attribute].position] = other;
-        Twin { state, hints: scalars_of(about) }
+        let hints = hints_of(model, &state, about);
+        Twin { state, hints, subject: None }
     };
     others.into_iter().map(twin).collect()
 }
@@ -303,6 +351,34 @@ pub fn disturbed(model: &Model, value: &Value, domain: &Domain) -> Option<Value>
         },
         _ => return None,
     })
+}
+
+/// The scalars of a value, and those of the objects that it is or names.
+pub fn hints_of(model: &Model, state: &State, value: &Value) -> Vec<Hint> {
+    let mut hints = Vec::new();
+    let mut pending = vec![(None, value, 0)];
+    while let Some((name, value, references)) = pending.pop() {
+        match value {
+            Value::Tuple(fields) => pending
+                .extend(fields.iter().map(|(name, field)| (Some(name.clone()), field, references))),
+            Value::Collection(all) => pending
+                .extend(all.items.iter().take(FEW).map(|item| (name.clone(), item, references))),
+            Value::Object(id)
+                if references < MOST_REFERENCES
+                    && let Some(object) = state.object(*id) =>
+            {
+                // The `name` of a `host` is what a parameter `host` takes.
+                let named = |id: &AttributeId| {
+                    name.clone().filter(|_| references > 0).or(Some(model[*id].name.clone()))
+                };
+                let fields = model[object.class].attributes.iter().zip(&object.fields);
+                pending.extend(fields.map(|(id, field)| (named(id), field, references + 1)));
+            }
+            Value::Object(_) | Value::Null => {}
+            scalar => hints.push((name, scalar.clone())),
+        }
+    }
+    hints
 }
 
 pub fn scalars_of(value: &Value) -> Vec<Value> {

@@ -1,11 +1,9 @@
-//! Sends awkward values, and strings that are one edit from a match of a pattern.
+//! Sends awkward values.
 //!
 //! Each takes the place of one part of a call that is known to work. What it writes is then observed.
 //! A test has one class of values, so a driver that cannot carry them loses no other.
 
 use std::sync::Arc;
-
-use indexmap::IndexMap;
 
 use super::builder::{Builder, FEW};
 use super::reveal::{Twin, disturbed};
@@ -14,7 +12,7 @@ use crate::reach::catalogue::PathId;
 use crate::reach::trace::{Taken, Trace};
 use mbtgen_core::inputs::awkward::{self, Class};
 use mbtgen_core::interpret::Call;
-use mbtgen_core::model::{Domain, ExprKind, Name, OperationId, Primitive, Value};
+use mbtgen_core::model::{Domain, Model, Name, OperationId, Value};
 
 /// So many values of a class are sent though they leave the path, as all wrong passwords do.
 const MOST_STRAYS: usize = 2;
@@ -23,17 +21,19 @@ const MOST_TESTS: usize = 2;
 
 /// A number or a string within the arguments of an operation, by the name of its parameter or field.
 #[derive(Clone)]
-struct Place {
+pub struct Place {
     operation: OperationId,
-    name: Name,
-    domain: Domain,
+    /// The position of the parameter that holds it.
+    pub parameter: usize,
+    pub name: Name,
+    pub domain: Domain,
 }
 
 pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
     let mut operations = builder.operations();
     operations.sort_by_key(|id| builder.model[*id].is_query);
     let mut lists = Vec::new();
-    for place in in_turns(operations.into_iter().map(|id| places(builder, id)).collect()) {
+    for place in in_turns(operations.into_iter().map(|id| places(builder.model, id)).collect()) {
         let mut classes = awkward::classes(&place.domain);
         // Each place starts with another class, so that trimming leaves some of each.
         let turn = lists.len() % classes.len().max(1);
@@ -52,66 +52,30 @@ pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
     in_turns(lists)
 }
 
-pub fn near_miss_jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
-    let model = builder.model;
-    let mut jobs = Vec::<Job<'a>>::new();
-    for operation in builder.operations() {
-        let mut regexes = IndexMap::new();
-        for expr in model[operation].expressions() {
-            model.walk_with_defs(expr, &mut |part| {
-                if let ExprKind::Apply(Primitive::Matches(regex), _) = &part.kind {
-                    regexes.extend(
-                        regex.automaton().map(|automaton| (regex.source.clone(), automaton)),
-                    );
-                }
-            });
-        }
-        let texts = places(builder, operation)
-            .into_iter()
-            .filter(|place| *place.domain.bare() == Domain::String);
-        for place in texts {
-            for automaton in regexes.values() {
-                let paths = builder.accepted_paths(operation);
-                let examples = paths
-                    .iter()
-                    .flat_map(|path| builder.examples(*path).iter().map(move |each| (*path, each)));
-                let mut matching = examples.filter_map(|(path, example)| {
-                    let leaves = builder.draws.inputs.leaves(example.call()?);
-                    let leaf = leaves.into_iter().find(|leaf| *leaf.name == *place.name)?;
-                    let text = leaf.value.as_str().filter(|text| automaton.accepts(text))?;
-                    Some((path, example.clone(), text.to_owned()))
-                });
-                let Some((path, example, text)) = matching.next() else { continue };
-                let values = automaton.near_misses(&text).into_iter().map(Value::string).collect();
-                let (place, class) =
-                    (place.clone(), Class { name: "near misses of a pattern", values });
-                jobs.push(Box::new(move |builder| {
-                    sending(builder, &place, (path, Some(example)), &class, usize::MAX)
-                }));
-            }
-        }
-    }
-    jobs
-}
-
-fn places(builder: &Builder<'_>, operation: OperationId) -> Vec<Place> {
+pub fn places(model: &Model, operation: OperationId) -> Vec<Place> {
     let mut places = Vec::new();
-    let parameters = builder.model[operation].parameters.iter().rev();
-    let mut pending = Vec::from_iter(parameters.map(|each| (&each.name, &each.domain)));
-    while let Some((name, domain)) = pending.pop() {
-        match domain.bare() {
-            Domain::Tuple(fields) => {
-                pending.extend(fields.iter().rev().map(|(name, field)| (name, field)))
+    for (parameter, declared) in model[operation].parameters.iter().enumerate() {
+        let mut pending = vec![(&declared.name, &declared.domain)];
+        while let Some((name, domain)) = pending.pop() {
+            match domain.bare() {
+                Domain::Tuple(fields) => {
+                    pending.extend(fields.iter().rev().map(|(name, field)| (name, field)))
+                }
+                Domain::Collection(_, element) => pending.push((name, element)),
+                _ => places.push(Place {
+                    operation,
+                    parameter,
+                    name: name.clone(),
+                    domain: domain.clone(),
+                }),
             }
-            Domain::Collection(_, element) => pending.push((name, element)),
-            _ => places.push(Place { operation, name: name.clone(), domain: domain.clone() }),
         }
     }
     places
 }
 
 /// The tests that send the class's values. They start as the example does, or else as the path's shortest.
-fn sending(
+pub fn sending(
     builder: &mut Builder<'_>,
     place: &Place,
     (path, example): (PathId, Option<Arc<Trace>>),
@@ -197,6 +161,19 @@ fn observed(
     let other =
         other.and_then(|call| builder.take(from, &call)).filter(|other| other.state != trace.state);
     let state = other.as_ref().unwrap_or(from).state.clone();
-    let hints = [&call.arguments[..], &[value.clone(), value.clone()]].concat();
-    builder.reveal(trace.clone(), vec![Twin { state, hints }])
+    let names = builder.model[call.operation].parameters.iter().map(|each| Some(each.name.clone()));
+    let mut hints = Vec::from_iter(names.zip(call.arguments.iter().cloned()));
+    hints.push((Some(place.name.clone()), value.clone()));
+    let end = builder.reveal(trace.clone(), vec![Twin { state, hints, subject: None }]);
+    match builder.parts.first().copied() {
+        // A capacity may not show at all, and still lay out the collection.
+        Some(part)
+            if end.length == trace.length && matches!(place.domain.bare(), Domain::Range(..)) =>
+        {
+            let size = part.size(builder.model, &end.state);
+            let filled = builder.fill(end, part, size + 2);
+            builder.reveal_part(filled, part)
+        }
+        _ => end,
+    }
 }
