@@ -1,6 +1,7 @@
 //! The driver's side of the protocol: a request on each line of input, an answer on each of output.
 
-use std::io::{BufRead, Read};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::time::{Duration, Instant};
 
 use serde_json::{Map, json};
 
@@ -9,11 +10,14 @@ use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_suite::format::Json;
 
+const LONGEST_DELAY: Duration = Duration::from_millis(5);
+
 /// Answers until the input ends. An `Err` is sent as the protocol's `error`.
 pub fn serve(mut answer: impl FnMut(&Map<String, Json>) -> Result<Json, String>) -> Outcome<()> {
-    let mut input = std::io::stdin().lock();
-    let mut line = Vec::new();
+    let mut input = BufReader::new(std::io::stdin().lock());
+    let (mut line, mut answers) = (Vec::new(), Vec::new());
     let unreadable = |error| Diagnostic::unplaced(format!("cannot read standard input: {error}"));
+    let mut printed = Instant::now();
     let most = limits::FILE_BYTES + 1;
     while input.by_ref().take(most).read_until(b'\n', &mut line).map_err(unreadable)? > 0 {
         if line.len() as u64 == most && !line.ends_with(b"\n") {
@@ -21,7 +25,13 @@ pub fn serve(mut answer: impl FnMut(&Map<String, Json>) -> Result<Json, String>)
         }
         if let Some(request) = request(&line).transpose() {
             let answer = request.and_then(|request| answer(&request));
-            print(|out| writeln!(out, "{}", answer.unwrap_or_else(|why| json!({ "error": why }))))?;
+            _ = writeln!(answers, "{}", answer.unwrap_or_else(|why| json!({ "error": why })));
+        }
+        // Requests that have come together are answered together, unless those before have taken long.
+        if !input.buffer().contains(&b'\n') || printed.elapsed() > LONGEST_DELAY {
+            print(|out| out.write_all(&answers))?;
+            answers.clear();
+            printed = Instant::now();
         }
         line.clear();
     }

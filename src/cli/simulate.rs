@@ -38,7 +38,7 @@ impl Simulator<'_> {
         if let Some(initial) = request.get("reset") {
             read::require_same_constants(model, initial)?;
             self.state = model.initial.clone();
-            return Ok(json!({}));
+            return Ok(json!({ "pipelined": true }));
         }
         let call = read::call(model, request)?;
         let how = (self.options, Decomposition::None);

@@ -17,11 +17,12 @@ static TOKENS: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r#"(?s-u)"(?:[^"\\]|\\.)*"|-?\d+[.eE][-+\d.eE]*|(-?\d{19,})"#).ok()
 });
 
-pub fn read_reset(line: &[u8]) -> Result<(), Trouble> {
+/// Says whether the driver takes requests before it has answered the earlier ones.
+pub fn read_reset(line: &[u8]) -> Result<bool, Trouble> {
     let fields = object(line).and_then(without_trouble)?;
     match fields.contains_key("reset") || fields.get("refused") == Some(&Json::Bool(true)) {
         true => Err(unreadable(format!("{}, where a reset is answered with {{}}", excerpt(line)))),
-        false => Ok(()),
+        false => Ok(fields.get("pipelined") == Some(&Json::Bool(true))),
     }
 }
 

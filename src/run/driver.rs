@@ -36,6 +36,8 @@ pub struct Driver<'a> {
     /// What the last process said before it was ended.
     last_words: Vec<u8>,
     failed_resets: usize,
+    /// The driver has said so in its answer to the reset.
+    pub is_pipelined: bool,
 }
 
 #[derive(Serialize)]
@@ -58,7 +60,16 @@ pub enum Silence {
 impl<'a> Driver<'a> {
     pub fn new(launch: &'a Launch, head: &'a Head, job: usize) -> Self {
         let reset = line(&serde_json::json!({ "reset": head.initial }));
-        Self { launch, head, job, reset, process: None, last_words: Vec::new(), failed_resets: 0 }
+        Self {
+            launch,
+            head,
+            job,
+            reset,
+            process: None,
+            last_words: Vec::new(),
+            failed_resets: 0,
+            is_pipelined: false,
+        }
     }
 
     pub fn is_hopeless(&self) -> bool {
@@ -67,6 +78,10 @@ impl<'a> Driver<'a> {
 
     /// A process that has served a test gets replaced if it fails to reset.
     pub fn reset(&mut self) -> Result<(), Trouble> {
+        // After a wrong answer, the requests that were sent ahead may break an `assume`.
+        if self.process.as_ref().is_some_and(Process::is_awaited) {
+            self.end();
+        }
         if let Some(process) = &mut self.process {
             process.take_stderr();
         }
@@ -80,12 +95,19 @@ impl<'a> Driver<'a> {
         outcome
     }
 
-    /// The ignored messages are dropped.
     pub fn step(&mut self, request: &Request) -> Result<Answer, Trouble> {
-        let line = self.exchange(
-            &self.step_line(request),
-            Duration::from_millis(self.head.oracle.timeout_ms),
-        )?;
+        self.send(request)?;
+        self.answer_to(request)
+    }
+
+    /// Only a pipelined driver may be sent another before it has answered.
+    pub fn send(&mut self, request: &Request) -> Result<(), Trouble> {
+        self.send_line(&self.step_line(request))
+    }
+
+    /// It is the first that has none yet. The ignored messages are dropped.
+    pub fn answer_to(&mut self, request: &Request) -> Result<Answer, Trouble> {
+        let line = self.receive_line(Duration::from_millis(self.head.oracle.timeout_ms))?;
         answer::read(self.head, &request.op, &line).inspect_err(|trouble| {
             // After a stray line, the answers may be out of step with the requests.
             if trouble.kind == TroubleKind::Unreadable {
@@ -128,9 +150,12 @@ impl<'a> Driver<'a> {
 
     fn try_reset(&mut self, timeout: Duration) -> Result<(), Trouble> {
         let request = std::mem::take(&mut self.reset);
-        let outcome = self.exchange(&request, timeout).and_then(|line| answer::read_reset(&line));
+        let outcome = self
+            .send_line(&request)
+            .and_then(|()| answer::read_reset(&self.receive_line(timeout)?));
         self.reset = request;
-        outcome.inspect_err(|_| self.end())
+        self.is_pipelined = outcome.inspect_err(|_| self.end())?;
+        Ok(())
     }
 
     fn end(&mut self) {
@@ -139,16 +164,27 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn exchange(&mut self, request: &[u8], timeout: Duration) -> Result<Vec<u8>, Trouble> {
-        let answer = match &mut self.process {
-            Some(process) => process.exchange(request, timeout),
-            None => Err(Silence::Interrupted),
-        };
+    fn send_line(&mut self, line: &[u8]) -> Result<(), Trouble> {
+        let sent =
+            self.process.as_mut().map_or(Err(Silence::Interrupted), |process| process.send(line));
+        sent.map_err(|silence| self.ended_by(silence, Duration::ZERO))
+    }
+
+    fn receive_line(&mut self, timeout: Duration) -> Result<Vec<u8>, Trouble> {
+        let line = self
+            .process
+            .as_mut()
+            .map_or(Err(Silence::Interrupted), |process| process.receive(timeout));
+        line.map_err(|silence| self.ended_by(silence, timeout))
+    }
+
+    fn ended_by(&mut self, silence: Silence, timeout: Duration) -> Trouble {
+        self.end();
         let unfinished = |bytes: &[u8]| match bytes {
             [] => String::new(),
             _ => format!(", after half a line: {}", excerpt(bytes)),
         };
-        answer.inspect_err(|_| self.end()).map_err(|silence| match silence {
+        match silence {
             Silence::Late(bytes) => Trouble {
                 verdict: match self.head.oracle.late {
                     Late::Fail => Verdict::Fail,
@@ -174,7 +210,7 @@ impl<'a> Driver<'a> {
             Silence::Interrupted => {
                 Trouble::inconclusive(TroubleKind::Interrupted, "nothing yet".to_owned())
             }
-        })
+        }
     }
 }
 

@@ -15,7 +15,15 @@ impl Process {
         ))
     }
 
-    pub fn exchange(&mut self, _: &[u8], _: Duration) -> Result<Vec<u8>, Silence> {
+    pub fn send(&mut self, _: &[u8]) -> Result<(), Silence> {
+        match *self {}
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        match *self {}
+    }
+
+    pub fn receive(&mut self, _: Duration) -> Result<Vec<u8>, Silence> {
         match *self {}
     }
 

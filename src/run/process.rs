@@ -28,6 +28,9 @@ pub struct Process {
     /// There is none once it has closed.
     stdout: Option<ChildStdout>,
     stderr: Option<ChildStderr>,
+    unwritten: Vec<u8>,
+    /// The requests that have not been answered.
+    awaited: usize,
     unread: Vec<u8>,
     tail: Vec<u8>,
     buffer: Box<[u8]>,
@@ -44,6 +47,8 @@ impl Process {
             stdout: child.stdout.take(),
             stderr: child.stderr.take(),
             child,
+            unwritten: Vec::new(),
+            awaited: 0,
             unread: Vec::new(),
             tail: Vec::new(),
             buffer: vec![0; 1 << 16].into(),
@@ -54,34 +59,49 @@ impl Process {
         Ok(process)
     }
 
-    /// Sends a line, and waits for the next one that is not blank.
-    pub fn exchange(&mut self, mut request: &[u8], timeout: Duration) -> Result<Vec<u8>, Silence> {
-        self.read_stdout();
-        self.require_quiet()?;
+    /// It is written while answers are waited for.
+    pub fn send(&mut self, line: &[u8]) -> Result<(), Silence> {
+        if self.awaited == 0 {
+            self.read_stdout();
+            self.require_quiet()?;
+        }
+        self.unwritten.extend_from_slice(line);
+        self.awaited += 1;
+        Ok(())
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        self.awaited > 0
+    }
+
+    /// Waits for the next line that is not blank.
+    pub fn receive(&mut self, timeout: Duration) -> Result<Vec<u8>, Silence> {
         let start = Instant::now();
         // So many of the unread bytes are known to hold no line end.
         let mut searched = 0;
         let mut glanced = Duration::ZERO;
         loop {
-            if !request.is_empty()
-                && let Some(stdin) = &mut self.stdin
-            {
-                match stdin.write(request) {
-                    Ok(count) => request = &request[count..],
-                    Err(error) if is_passing(&error) => {}
-                    Err(_) => self.stdin = None,
-                }
+            self.write_stdin();
+            if searched > 0 || self.unread.trim_ascii_start().is_empty() {
+                self.wait_for_pipes(
+                    !self.unwritten.is_empty(),
+                    timeout.saturating_sub(start.elapsed()),
+                );
             }
-            self.wait_for_pipes(!request.is_empty(), timeout.saturating_sub(start.elapsed()));
             if searched == 0 {
                 self.unread.drain(..self.unread.len() - self.unread.trim_ascii_start().len());
             }
             if let Some(end) = self.unread[searched..].iter().position(|byte| *byte == b'\n') {
                 let line: Vec<_> = self.unread.drain(..=searched + end).collect();
-                return match self.require_quiet() {
-                    Ok(()) if request.is_empty() && line.len() <= limits::ANSWER_BYTES => Ok(line),
-                    Ok(()) if request.is_empty() => Err(Silence::TooLong),
-                    _ => Err(Silence::Unasked([line, std::mem::take(&mut self.unread)].concat())),
+                self.awaited -= 1;
+                let is_asked =
+                    self.is_awaited() || self.unwritten.is_empty() && self.require_quiet().is_ok();
+                return match is_asked {
+                    true if line.len() <= limits::ANSWER_BYTES => Ok(line),
+                    true => Err(Silence::TooLong),
+                    false => {
+                        Err(Silence::Unasked([line, std::mem::take(&mut self.unread)].concat()))
+                    }
                 };
             }
             let waited = start.elapsed();
@@ -157,6 +177,16 @@ impl Process {
         }
         if has_stderr {
             self.read_stderr();
+        }
+    }
+
+    fn write_stdin(&mut self) {
+        if let Some(stdin) = self.stdin.as_mut().filter(|_| !self.unwritten.is_empty()) {
+            match stdin.write(&self.unwritten) {
+                Ok(count) => _ = self.unwritten.drain(..count),
+                Err(error) if is_passing(&error) => {}
+                Err(_) => self.stdin = None,
+            }
         }
     }
 

@@ -4,13 +4,18 @@
 //! the others their expected answers.
 
 use super::test::{Harness, Stored};
+use super::trouble::TroubleKind;
+use super::walk::request;
 use super::{Problem, Spec, Verdict, is_interrupted};
-use mbtgen_core::interpret::Call;
+use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::model::Model;
 use mbtgen_core::shrink::{Judge, Pass, shrink};
 use mbtgen_smt::open::Opener;
 use mbtgen_smt::term::Terms;
-use mbtgen_suite::replayed;
+use mbtgen_suite::{read, replayed};
 use mbtgen_walk::drift::{computes_reals, may_round_apart};
+use mbtgen_walk::trial::{Stop, Subject, Trial};
+use mbtgen_walk::walker::Walker;
 
 /// Shrinking one failure stops after so many steps on the system, or so much waiting in vain.
 const MOST_STEPS: usize = 20_000;
@@ -50,9 +55,58 @@ impl Harness<'_> {
             steps: 0,
             runs: 0,
         };
+        if problem.calls.iter().any(|call| has_written_picks(spec.model, call))
+            && let Some(calls) = trials.following_picks()
+        {
+            trials.still_fails(calls);
+        }
         let passes = [&Pass::FEWER_STEPS[..], &[Pass::PlainerArguments]].concat();
-        shrink(spec.model, problem.calls.clone(), &passes, &mut trials, spec.options.budget);
+        shrink(spec.model, trials.best.calls.clone(), &passes, &mut trials, spec.options.budget);
         Some(trials.best).filter(|best| best.calls != problem.calls)
+    }
+}
+
+fn has_written_picks(model: &Model, call: &Call) -> bool {
+    model[call.operation].picks.iter().any(|pick| !pick.kind.is_implied())
+}
+
+impl Trials<'_, '_, '_> {
+    /// With a step left out, the system picks other ids for the rest, and a planned test would stray. The
+    /// explorer's shrinker needs no plan. It has no solver, so the oracle has to confirm what it finds.
+    fn following_picks(&mut self) -> Option<Vec<Call>> {
+        let (Spec { model, rules, options, .. }, calls) = (self.spec, self.best.calls.clone());
+        let numbers = Walker::numbers(model);
+        let mut trial = Trial::new((model, rules), &[], options, &numbers);
+        let Err(Stop::Failed(failure)) = trial.replay(self, &calls) else { return None };
+        let smallest = trial.shrink(self, *failure);
+        (self.steps, self.runs) = (0, 0);
+        Some(smallest.calls)
+    }
+}
+
+impl Subject for Trials<'_, '_, '_> {
+    fn reset(&mut self) -> Result<(), String> {
+        self.runs += 1;
+        self.harness.driver.reset().map_err(|trouble| trouble.what)
+    }
+
+    fn call(&mut self, call: &Call) -> Result<Response, String> {
+        self.steps += 1;
+        let seen =
+            self.harness.driver.step(&request(self.spec.model, call)?).map_err(|trouble| {
+                self.waited_ms += if trouble.kind == TroubleKind::Late {
+                    self.harness.head.oracle.timeout_ms
+                } else {
+                    0
+                };
+                trouble.what
+            })?;
+        read::response(self.spec.model, call.operation, &seen)
+            .ok_or_else(|| "an answer of another type".to_owned())
+    }
+
+    fn is_spent(&self) -> bool {
+        Judge::is_spent(self)
     }
 }
 
@@ -73,9 +127,8 @@ impl Judge for Trials<'_, '_, '_> {
             return None;
         }
         // The oracle follows a chart's or a net's choices much more quickly than they can be written out.
-        let picks = calls.iter().flat_map(|call| &model[call.operation].picks);
-        let has_written_picks = picks.clone().any(|pick| !pick.kind.is_implied());
-        let has_picks = picks.count() > 0;
+        let has_written_picks = calls.iter().any(|call| has_written_picks(model, call));
+        let has_picks = calls.iter().any(|call| !model[call.operation].picks.is_empty());
         let opened =
             if has_written_picks { self.opener.open(&steps, None, &[]) } else { Vec::new() };
         let stored = self.harness.stored(self.spec, &steps, &opened)?;

@@ -182,9 +182,10 @@ impl Walk<'_> {
                 end => break end.unwrap_or(Ok(None)),
             }
         };
+        let mut sent_ahead = self.send_ahead(harness, &planned).into_iter();
         for tried in planned.into_iter().take_while(|_| !is_interrupted()) {
             let subdomain = tried.subdomain;
-            self.step(harness, oracle, tried)?;
+            self.step(harness, oracle, tried, sent_ahead.next())?;
             walker.subdomain_is_met(subdomain);
         }
         let faulty = |(call, fault): (Call, Box<_>)| {
@@ -197,7 +198,7 @@ impl Walk<'_> {
         let call = tried.call.clone();
         let before = oracle.state().clone();
         if oracle.outlook(&call.without_picks(self.spec.model)).is_safe
-            && let (decision_path, Some(response)) = self.step(harness, oracle, tried)?
+            && let (decision_path, Some(response)) = self.step(harness, oracle, tried, None)?
         {
             let taken = walker.subdomain(call.operation, &decision_path);
             let as_taken = walker.follows_picks().then(|| oracle.calls().pop()).flatten();
@@ -212,20 +213,40 @@ impl Walk<'_> {
         Ok(oracle.unknowns() <= MOST_UNKNOWNS)
     }
 
+    /// Gives the first requests, as far as they have been sent. Whatever has kept one back will come up in its turn.
+    fn send_ahead(&mut self, harness: &mut Harness<'_>, planned: &[Tried]) -> Vec<Request> {
+        if !harness.driver.is_pipelined {
+            return Vec::new();
+        }
+        let start = Instant::now();
+        let requests = planned.iter().map_while(|tried| request(self.spec.model, &tried.call).ok());
+        let sent = requests.take_while(|request| harness.driver.send(request).is_ok()).collect();
+        self.driver_time += start.elapsed();
+        sent
+    }
+
     /// A problem holds the last call if the oracle does not.
     fn step(
         &mut self,
         harness: &mut Harness<'_>,
         oracle: &mut Oracle<'_>,
         tried: Tried,
+        sent_ahead: Option<Request>,
     ) -> Result<(DecisionPath, Option<Response>), Box<Problem>> {
         let (spec, Tried { call, step, .. }) = (self.spec, tried);
         let is_certain = oracle.is_certain(&call);
         let start = Instant::now();
-        let request = request(spec.model, &call)
+        let is_sent = sent_ahead.is_some();
+        let request = sent_ahead.map_or_else(|| request(spec.model, &call), Ok);
+        let request = request
             .map_err(|why| Problem::inconclusive(format!("a call cannot be sent: {why}")))?;
         self.sent += 1;
-        let seen = match harness.driver.step(&request) {
+        let seen = if is_sent {
+            harness.driver.answer_to(&request)
+        } else {
+            harness.driver.step(&request)
+        };
+        let seen = match seen {
             Ok(seen) => seen,
             Err(trouble) => {
                 let expectation = harness.expectation(spec, &call, step, !is_certain);
