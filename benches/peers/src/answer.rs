@@ -43,12 +43,4 @@ impl Answer {
         self.messages.push(Message { name: name.to_owned(), args });
         self
     }
-
-    /// Sorts a result whose order is free, so that `==` can compare it.
-    pub fn in_any_order(mut self) -> Self {
-        if let Value::Array(elements) = &mut self.result {
-            elements.sort_by_cached_key(Value::to_string);
-        }
-        self
-    }
 }

@@ -28,10 +28,6 @@ impl<M: Model> ReferenceStateMachine for Reference<M> {
         model.calls()
     }
 
-    fn preconditions(model: &M, call: &M::Call) -> bool {
-        model.allows(call)
-    }
-
     fn apply(mut model: M, call: &M::Call) -> M {
         model.answer(call);
         model
@@ -50,7 +46,7 @@ fn generate<M: Model>(seed: u64) -> Tests<M::Call> {
     let strategy = Reference::<M>::sequential_strategy(M::LENGTHS);
     let (mut sequences, mut steps) = (Vec::new(), 0);
     while steps < MOST_STEPS {
-        let case = strategy.new_tree(&mut runner).expect("few calls break a precondition");
+        let case = strategy.new_tree(&mut runner).expect("no call has a precondition");
         let (model, calls, _) = case.current();
         let sequence = with_expectations(model, calls);
         steps += 1 + sequence.len();
@@ -60,7 +56,6 @@ fn generate<M: Model>(seed: u64) -> Tests<M::Call> {
 }
 
 fn with_expectations<M: Model>(mut model: M, calls: Vec<M::Call>) -> Vec<Step<M::Call>> {
-    let observed = |call| std::iter::once(call).chain(M::OBSERVERS.iter().cloned());
     let step = |call| Step { expected: model.answer(&call), call };
-    calls.into_iter().flat_map(observed).map(step).collect()
+    calls.into_iter().map(step).collect()
 }

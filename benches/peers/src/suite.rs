@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
 use serde_json::{Map, Value};
 
 use crate::answer::Answer;
@@ -85,6 +85,13 @@ fn read_suite<M: Model>(file: &Path) -> Fallible<Tests<M::Call>> {
 fn typed<M: Model>(JsonStep { op, mut args, expect }: JsonStep) -> Fallible<Step<M::Call>> {
     args.insert("op".to_owned(), op);
     let call = serde_json::from_value(args.into())?;
-    let expected = if M::is_unordered(&call) { expect.in_any_order() } else { expect };
-    Ok(Step { call, expected })
+    Ok(Step { call, expected: expect })
+}
+
+/// A suite writes an Integer beyond 53 bits as a string of digits.
+pub fn integer<'de, D: Deserializer<'de>>(deserializer: D) -> Result<i64, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(digits) => digits.parse().map_err(de::Error::custom),
+        number => i64::deserialize(number).map_err(de::Error::custom),
+    }
 }

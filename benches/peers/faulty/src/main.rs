@@ -1,11 +1,11 @@
-//! Runs both tools on the mutants of the examples and on the buggy crates, and prints the tables.
+//! Runs both tools on the mutants of the examples, and prints the tables.
 
 mod measure;
 mod mutants;
 mod report;
 
+use peers::models;
 use peers::suite::{Fallible, Suites};
-use peers::{models, systems};
 
 use measure::compare;
 
@@ -21,22 +21,9 @@ fn main() -> Fallible<()> {
         compare::<models::vending::Machine>(&suites, mutants::VENDING)?,
         compare::<models::calculator::Calculator>(&suites, mutants::CALCULATOR)?,
     ];
-    let crates = [
-        compare::<models::lru_cache::Cache>(&suites, &[("bug", systems::lru_cache::start)])?,
-        compare::<models::priority_queue::Queue>(
-            &suites,
-            &[("bug", systems::priority_queue::start)],
-        )?,
-        compare::<models::range_map::Ranges>(&suites, &[("bug", systems::range_map::start)])?,
-        compare::<models::circular_buffer::Buffer>(
-            &suites,
-            &[("bug", systems::circular_buffer::start)],
-        )?,
-    ];
     report::faults_found(&examples);
     report::missed_faults(&examples);
-    report::steps_to_failure(&crates);
-    report::generation_times(examples.iter().chain(&crates));
+    report::generation_times(&examples);
     Ok(())
 }
 

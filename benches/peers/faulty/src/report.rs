@@ -7,8 +7,6 @@ use peers::random::MOST_STEPS;
 use crate::measure::{Comparison, Run};
 
 const BUDGETS: [usize; 3] = [1_000, 10_000, MOST_STEPS];
-/// Stands for a fault that a run never finds, so that it sorts last.
-const NEVER: usize = usize::MAX;
 
 pub fn faults_found(examples: &[Comparison]) {
     let columns =
@@ -39,7 +37,7 @@ pub fn missed_faults(examples: &[Comparison]) {
                 row(&[
                     example.system.to_owned(),
                     format!("`{}`", name.replace('|', "\\|")),
-                    finders(&example.mbtgen, fault, NEVER),
+                    finders(&example.mbtgen, fault, usize::MAX),
                     finders(&example.proptest, fault, MOST_STEPS),
                 ]);
             }
@@ -47,31 +45,7 @@ pub fn missed_faults(examples: &[Comparison]) {
     }
 }
 
-pub fn steps_to_failure(crates: &[Comparison]) {
-    let columns = [
-        "crate",
-        "steps of the suite",
-        "mbtgen's seeds that find it",
-        "proptest's, in as many steps",
-        "mbtgen's first failure",
-        "proptest's first failure",
-    ];
-    header("Real bugs", &columns);
-    let first =
-        |runs: &[Run]| spread(runs.iter().map(|run| run.first_failures[0].unwrap_or(NEVER)));
-    for study in crates {
-        row(&[
-            study.system.to_owned(),
-            spread(study.mbtgen.iter().map(|run| run.steps)),
-            finders(&study.mbtgen, 0, NEVER),
-            finders(&study.proptest, 0, suite_length(study)),
-            first(&study.mbtgen),
-            first(&study.proptest),
-        ]);
-    }
-}
-
-pub fn generation_times<'a>(comparisons: impl Iterator<Item = &'a Comparison>) {
+pub fn generation_times(comparisons: &[Comparison]) {
     let proptest = format!("proptest, {} steps", grouped(MOST_STEPS));
     header("Generation time", &["system", "mbtgen, one suite", &proptest]);
     let time = |runs: &[Run]| {
@@ -99,10 +73,11 @@ fn median<T: Ord>(values: impl Iterator<Item = T>) -> T {
 
 /// The median, and the range if there is one.
 fn spread(values: impl Iterator<Item = usize> + Clone) -> String {
-    let show = |value| if value == NEVER { "never".to_owned() } else { grouped(value) };
-    let middle = show(median(values.clone()));
+    let middle = grouped(median(values.clone()));
     match (values.clone().min(), values.max()) {
-        (Some(low), Some(high)) if low < high => format!("{middle} ({}–{})", show(low), show(high)),
+        (Some(low), Some(high)) if low < high => {
+            format!("{middle} ({}–{})", grouped(low), grouped(high))
+        }
         _ => middle,
     }
 }

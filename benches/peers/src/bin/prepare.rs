@@ -16,11 +16,7 @@ fn main() -> Fallible<()> {
     let suites = Suites { folder: folder.into(), seeds: seeds.parse()? };
     prepare::<models::ebanking::Bank>(mbtgen, &suites, systems::ebanking::start)?;
     prepare::<models::vending::Machine>(mbtgen, &suites, systems::vending::start)?;
-    prepare::<models::calculator::Calculator>(mbtgen, &suites, systems::calculator::start)?;
-    prepare::<models::lru_cache::Cache>(mbtgen, &suites, systems::lru_cache::start)?;
-    prepare::<models::priority_queue::Queue>(mbtgen, &suites, systems::priority_queue::start)?;
-    prepare::<models::range_map::Ranges>(mbtgen, &suites, systems::range_map::start)?;
-    prepare::<models::circular_buffer::Buffer>(mbtgen, &suites, systems::circular_buffer::start)
+    prepare::<models::calculator::Calculator>(mbtgen, &suites, systems::calculator::start)
 }
 
 fn prepare<M: Model>(mbtgen: &Path, suites: &Suites, correct: Start<M::Call>) -> Fallible<()> {

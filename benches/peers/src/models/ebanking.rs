@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::Model;
 use crate::answer::Answer;
+use crate::suite::integer;
 
 pub const USERS: [User; 2] = [
     User { name: "lucio", password: "good_pass", card: [4711, 815, 2342] },
@@ -38,13 +39,28 @@ pub struct Account {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(tag = "op", rename_all = "camelCase")]
 pub enum Call {
-    LoginUserName { name: String },
-    LoginPasswd { passwd: String },
-    LoginChallenge { answer: i64 },
-    CreatePayment { account: String, amount: i64 },
-    GiveDetailsBeneficiary { account: String },
+    LoginUserName {
+        name: String,
+    },
+    LoginPasswd {
+        passwd: String,
+    },
+    LoginChallenge {
+        #[serde(deserialize_with = "integer")]
+        answer: i64,
+    },
+    CreatePayment {
+        account: String,
+        #[serde(deserialize_with = "integer")]
+        amount: i64,
+    },
+    GiveDetailsBeneficiary {
+        account: String,
+    },
     Logout,
-    Balance { account: String },
+    Balance {
+        account: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

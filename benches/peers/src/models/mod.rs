@@ -1,11 +1,7 @@
 //! The reference state machines of proptest: for each system, its calls, weights and oracle.
 
 pub mod calculator;
-pub mod circular_buffer;
 pub mod ebanking;
-pub mod lru_cache;
-pub mod priority_queue;
-pub mod range_map;
 pub mod vending;
 
 use std::fmt::Debug;
@@ -25,19 +21,8 @@ pub trait Model: Clone + Debug + Default + 'static {
     const SPEC: &str;
     /// How many transitions a test case has.
     const LENGTHS: RangeInclusive<usize>;
-    /// The queries that follow each transition, as in proptest's `check_invariants`.
-    const OBSERVERS: &[Self::Call] = &[];
 
     fn calls(&self) -> BoxedStrategy<Self::Call>;
 
     fn answer(&mut self, call: &Self::Call) -> Answer;
-
-    fn allows(&self, _: &Self::Call) -> bool {
-        true
-    }
-
-    /// Whether the elements of the call's result may come in any order.
-    fn is_unordered(_: &Self::Call) -> bool {
-        false
-    }
 }

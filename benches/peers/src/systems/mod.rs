@@ -1,11 +1,7 @@
 //! The systems under test, each behind the one adapter that both tools call.
 
 pub mod calculator;
-pub mod circular_buffer;
 pub mod ebanking;
-pub mod lru_cache;
-pub mod priority_queue;
-pub mod range_map;
 pub mod vending;
 
 // `faulty` compiles the adapter of each example again, beside a mutant under the same name.
