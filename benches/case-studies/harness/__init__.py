@@ -1,0 +1,1 @@
+"""The code of `../run`. It needs Python 3.11, for `tomllib`."""
