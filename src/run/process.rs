@@ -14,6 +14,8 @@ use mbtgen_core::limits;
 
 /// So much of standard error is kept.
 const TAIL_BYTES: usize = 4_096;
+/// A pipelined driver gets to work on so many while the next are planned.
+const REQUESTS_PER_WRITE: usize = 16;
 /// How often a silent process is looked at.
 const GLANCE: Duration = Duration::from_millis(50);
 /// How long it gets to exit after its input is closed.
@@ -59,7 +61,7 @@ impl Process {
         Ok(process)
     }
 
-    /// It is written while answers are waited for.
+    /// It is written at the latest while its answer is waited for.
     pub fn send(&mut self, line: &[u8]) -> Result<(), Silence> {
         if self.awaited == 0 {
             self.read_stdout();
@@ -67,6 +69,9 @@ impl Process {
         }
         self.unwritten.extend_from_slice(line);
         self.awaited += 1;
+        if self.awaited.is_multiple_of(REQUESTS_PER_WRITE) {
+            self.write_stdin();
+        }
         Ok(())
     }
 

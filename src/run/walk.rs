@@ -170,6 +170,7 @@ impl Walk<'_> {
     ) -> Result<bool, Box<Problem>> {
         let start = oracle.state().clone();
         let mut planned = Vec::<Tried>::with_capacity(64);
+        let mut sent_ahead = Vec::new();
         let end = loop {
             let state = planned.last().map_or(&start, |last| &last.step.state);
             match (self.sent + planned.len() < most).then(|| walker.next(state)) {
@@ -177,12 +178,15 @@ impl Walk<'_> {
                     let Tried { subdomain, call, step, .. } = &tried;
                     let states = [state, &step.state];
                     walker.took((*subdomain, call), *subdomain, &step.response, states);
+                    if harness.driver.is_pipelined && sent_ahead.len() == planned.len() {
+                        sent_ahead.extend(self.send_ahead(harness, call));
+                    }
                     planned.push(tried);
                 }
                 end => break end.unwrap_or(Ok(None)),
             }
         };
-        let mut sent_ahead = self.send_ahead(harness, &planned).into_iter();
+        let mut sent_ahead = sent_ahead.into_iter();
         for tried in planned.into_iter().take_while(|_| !is_interrupted()) {
             let subdomain = tried.subdomain;
             self.step(harness, oracle, tried, sent_ahead.next())?;
@@ -213,14 +217,11 @@ impl Walk<'_> {
         Ok(oracle.unknowns() <= MOST_UNKNOWNS)
     }
 
-    /// Gives the first requests, as far as they have been sent. Whatever has kept one back will come up in its turn.
-    fn send_ahead(&mut self, harness: &mut Harness<'_>, planned: &[Tried]) -> Vec<Request> {
-        if !harness.driver.is_pipelined {
-            return Vec::new();
-        }
+    /// There is none if it has not been sent. Whatever has kept it back will come up again in its turn.
+    fn send_ahead(&mut self, harness: &mut Harness<'_>, call: &Call) -> Option<Request> {
         let start = Instant::now();
-        let requests = planned.iter().map_while(|tried| request(self.spec.model, &tried.call).ok());
-        let sent = requests.take_while(|request| harness.driver.send(request).is_ok()).collect();
+        let request = request(self.spec.model, call).ok();
+        let sent = request.filter(|request| harness.driver.send(request).is_ok());
         self.driver_time += start.elapsed();
         sent
     }

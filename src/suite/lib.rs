@@ -58,6 +58,8 @@ pub struct Opened {
     pub open: open::Open,
     /// Picks next to the planned ones would leave it without a path.
     pub is_risky: bool,
+    /// Some picks leave it without a path, and its arguments do not follow them.
+    pub needs_luck: bool,
 }
 
 impl Test {

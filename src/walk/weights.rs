@@ -1,6 +1,11 @@
 //! Every random choice of a walk. A number is a chance in percent, and a table holds shares.
 
-// What a run is like.
+// What the first runs are like.
+pub const EARLY_SIZES: [(usize, usize); 4] = [(3, 1), (4, 1), (5, 1), (6, 1)];
+pub const OBSERVE_EARLY: u8 = 90;
+pub const REUSE_EARLY: u8 = 50;
+
+// What a later run is like.
 pub const STEER_BY_SUBDOMAINS: u8 = 15;
 pub const START_FROM_A_TEST: u8 = 25;
 /// The size that it grows a collection to. Small ones are cheap, so they come often.
@@ -24,7 +29,9 @@ pub const GROW_BACK: u8 = 45;
 pub const GROW_AS_BEFORE: u8 = 85;
 pub const KEEP_A_CALL_WITHOUT_EFFECT: u8 = 20;
 pub const KEEP_A_CALL_THAT_EMPTIES: u8 = 35;
-pub const CALL_A_QUERY: u8 = 15;
+pub const READ_WHAT_FEW_READ: u8 = 60;
+pub const CALL_A_QUERY: u8 = 40;
+pub const TAKE_ONE_OUT: u8 = 25;
 
 // How a value is made up.
 pub const NULL: u8 = 15;

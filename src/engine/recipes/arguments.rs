@@ -88,6 +88,7 @@ fn in_each_shape(builder: &mut Builder<'_>, operation: OperationId, place: usize
     let example = builder.examples(*builder.accepted_paths(operation).first()?)[0].clone();
     let lead = builder.lead_of(&example);
     let mut trace = lead.clone();
+    let writes = &builder.stepper.catalogue.operations[operation.0].writes;
     for shape in SHAPES {
         let change = |builder: &mut Builder<'_>, from: &Trace, mut call: Call| {
             let drawn = Vec::from_iter(
@@ -105,6 +106,13 @@ fn in_each_shape(builder: &mut Builder<'_>, operation: OperationId, place: usize
             Some(call)
         };
         trace = changed_step(builder, trace, operation, &change);
+        // How a collection was built may show only as it grows on.
+        if let Some(part) = builder.parts.iter().copied().find(|part| part.is_in(writes)) {
+            let size = part.size(builder.model, &trace.state);
+            let grown = builder.fill_without(trace.clone(), part, size + FEW, Some(operation));
+            trace =
+                if grown.length > trace.length { builder.reveal_part(grown, part) } else { trace };
+        }
     }
     let what = format!(
         "`{name}` of `{}` rises, falls, turns and repeats, as far as it may",

@@ -8,12 +8,16 @@ use super::{Built, Job, in_turns};
 use crate::reach::search::Crowd;
 use crate::reach::trace::Trace;
 use mbtgen_core::interpret::Call;
-use mbtgen_core::model::{Domain, OperationId, Value};
+use mbtgen_core::model::{Domain, Operation, OperationId, Value};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Span;
+use mbtgen_walk::draws::Scale;
 use mbtgen_walk::growth::Growing;
-use mbtgen_walk::walker::{Tried, Walker};
+use mbtgen_walk::walker::{Tried, Walker, telling};
 
+/// How often an operation works on an element of a large collection. Taking one out moves the most.
+const CHANGING_ROUNDS: usize = 10;
+const REMOVING_ROUNDS: usize = 30;
 const LONGEST_WALK: usize = 60;
 /// Walks get so many steps for each pair of things that can be varied: an operation, or one of its parameters.
 const WALKED_STEPS_PER_PAIR: usize = 3;
@@ -31,7 +35,7 @@ pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
         part.is_in(&summaries[id.0].writes)
             || model[*id].post.is_nothing() && model[*id].pre.is_none()
     };
-    let mut lists = Vec::new();
+    let (mut lists, mut churns) = (Vec::new(), Vec::<Job<'a>>::new());
     for part in builder.parts.iter().copied().filter(|_| builder.options.crowd > 1) {
         // A string that is only replaced has no history.
         let builds_up = |id: &OperationId| {
@@ -44,8 +48,15 @@ pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
         }
         let mut jobs: Vec<Job<'a>> =
             vec![Box::new(move |builder| Vec::from_iter(cycle(builder, part)))];
-        for operation in actions.iter().copied().filter(|id| works_on(id, &part)) {
-            jobs.push(Box::new(move |builder| growing_on(builder, part, operation)));
+        let workers = Vec::from_iter(actions.iter().copied().filter(|id| works_on(id, &part)));
+        // If one adds and one takes out, the cycle has done it all.
+        let takes_many = |id: &OperationId| takes_a_collection(&model[*id]);
+        if workers.len() > 2 || workers.iter().any(takes_many) {
+            for operation in workers {
+                jobs.push(Box::new(move |builder| growing_on(builder, part, operation)));
+                churns
+                    .push(Box::new(move |builder| Vec::from_iter(churn(builder, part, operation))));
+            }
         }
         lists.push(jobs);
     }
@@ -55,7 +66,8 @@ pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
     let walks = (0..steps.min(builder.options.max_steps) / LONGEST_WALK).map(|number| -> Job<'a> {
         Box::new(move |builder| Vec::from_iter(walk(builder, number)))
     });
-    in_turns(vec![in_turns(lists), walks.collect()])
+    let lists = vec![in_turns(lists), churns, walks.collect()];
+    if model.has_picks() { lists.into_iter().flatten().collect() } else { in_turns(lists) }
 }
 
 pub fn crowd_job<'a>(Crowd { name, calls }: Crowd) -> Job<'a> {
@@ -189,10 +201,7 @@ fn growing_on(builder: &mut Builder<'_>, part: Growing, operation: OperationId) 
     if rounds > FEW {
         traces.push(builder.reveal_part(built, part));
     }
-    let takes_many = model[operation]
-        .parameters
-        .iter()
-        .any(|each| matches!(each.domain.bare(), Domain::Collection(..)));
+    let takes_many = takes_a_collection(&model[operation]);
     if takes_many || rounds <= FEW {
         let lead = if takes_many { lead } else { builder.fill(lead, part, FEW + 2) };
         let writes = !builder.stepper.catalogue.operations[operation.0].writes.is_empty();
@@ -218,6 +227,63 @@ fn growing_on(builder: &mut Builder<'_>, part: Growing, operation: OperationId) 
         goals: Vec::from_iter(what.take().map(|what| (what, declared.span))),
     };
     traces.into_iter().map(built).collect()
+}
+
+fn takes_a_collection(operation: &Operation) -> bool {
+    operation.parameters.iter().any(|each| matches!(each.domain.bare(), Domain::Collection(..)))
+}
+
+/// An operation that finds an element by its arguments, and takes it out or changes it, does so again and again
+/// in a large collection. A heap or a tree then has to mend itself at many places.
+fn churn(builder: &mut Builder<'_>, part: Growing, operation: OperationId) -> Option<Built> {
+    let (model, summaries, size) =
+        (builder.model, &builder.stepper.catalogue.operations, 2 * builder.options.crowd);
+    if model[operation].parameters.is_empty() || takes_a_collection(&model[operation]) {
+        return None;
+    }
+    let usual =
+        std::mem::replace(&mut builder.draws.scale, Scale { reuse: 10, ..Scale::plain(2 * size) });
+    let mut trace = builder.fill(builder.stepper.start(), part, size);
+    let mut observers = builder.operations();
+    observers.retain(|id| model[*id].is_query && part.is_in(&summaries[id.0].reads));
+    let most = observers.iter().map(|id| telling(&model[*id])).max();
+    observers.retain(|id| Some(telling(&model[*id])) == most);
+    let (mut rounds, mut most_rounds) = (0, CHANGING_ROUNDS);
+    while rounds < most_rounds && part.size(model, &trace.state) >= size {
+        let before = part.size(model, &trace.state);
+        let works_on_one = |next: &Trace| {
+            next.has_changed_state && (before - 1..=before).contains(&part.size(model, &next.state))
+        };
+        let mut aim = |builder: &mut Builder<'_>, mut call: Call| {
+            let first = &model[operation].parameters[0];
+            if let Some(known) = builder.draws.known(&first.domain, &first.name, &trace.state) {
+                call.arguments[0] = known;
+            }
+            call
+        };
+        let Some(worked) = builder.find_with(&trace, (operation, 4 * FEW), &mut aim, &mut |step| {
+            works_on_one(&step.trace)
+        }) else {
+            break;
+        };
+        if part.size(model, &worked.state) < before {
+            most_rounds = REMOVING_ROUNDS;
+        }
+        let observer = observers.get(rounds % observers.len().max(1));
+        trace = observer
+            .and_then(|id| builder.find(&worked, (*id, FEW), |next| !next.is_refused))
+            .unwrap_or(worked);
+        trace = builder.fill(trace, part, size);
+        rounds += 1;
+    }
+    builder.draws.scale = usual;
+    let (name, declared) = (part.name(model), &model[operation]);
+    let goals = vec![(
+        format!("`{}` works on many elements of a large `{name}`", declared.name),
+        declared.span,
+    )];
+    let title = format!("{} in large {name}", declared.name);
+    (rounds > FEW).then(|| Built { title, trace: builder.reveal_part(trace, part), goals })
 }
 
 /// One run of the explorer on the model.

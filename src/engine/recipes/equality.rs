@@ -18,6 +18,8 @@ use mbtgen_core::model::{
 use mbtgen_walk::draws::Scale;
 use mbtgen_walk::growth::Growing;
 
+const WALKS: usize = 2;
+const COMPARISONS: usize = 8;
 const HISTORIES: usize = 150;
 const LONGEST_HISTORY: usize = 8;
 const MOST_EQUAL_HISTORIES: usize = 8;
@@ -129,7 +131,58 @@ fn of_attributes(
             goals: vec![(what, model[reader].span)],
         })
     };
-    ends.into_iter().filter_map(compared).collect()
+    let mut tests = Vec::from_iter(ends.into_iter().filter_map(compared));
+    tests.extend((0..WALKS).filter_map(|_| walk(builder, reader, sides, &are_equal)));
+    tests
+}
+
+/// Random steps with values that all differ, so that comparing the wrong elements shows. Between them are
+/// those that make the two equal at a stroke, as a copy does, and those that keep them so, as a swap does.
+fn walk(
+    builder: &mut Builder<'_>,
+    reader: OperationId,
+    sides: [AttributeId; 2],
+    are_equal: &dyn Fn(&State) -> bool,
+) -> Option<Built> {
+    let writers = writers_of(builder, &sides);
+    let mut trace =
+        builder.fill(builder.stepper.start(), Growing::Attribute(sides[0]), builder.options.crowd);
+    // One side is mostly the copy, which few operations write.
+    let movers = sides.map(|side| writers_of(builder, &[side])).into_iter().min_by_key(Vec::len)?;
+    let (model, mut comparisons) = (builder.model, 0);
+    let size =
+        |state: &State| sides.map(|id| Growing::Attribute(id).size(model, state)).into_iter().max();
+    for _ in 0..COMPARISONS {
+        for _ in 0..FEW - 1 {
+            let writer = *builder.draws.inputs.pick(&writers)?;
+            let least = size(&trace.state).map(|size| size.saturating_sub(1));
+            let keeps_most = |next: &Trace| next.has_changed_state && size(&next.state) >= least;
+            trace = builder.find(&trace, (writer, 2), keeps_most).unwrap_or(trace);
+        }
+        let mut others = movers.clone();
+        for _ in 0..2 {
+            builder.draws.inputs.rng.shuffle(&mut others);
+            let Some(equal) = others
+                .iter()
+                .find_map(|id| builder.find(&trace, (*id, 1), |next| are_equal(&next.state)))
+            else {
+                break;
+            };
+            others.retain(|id| equal.call().is_none_or(|call| call.operation != *id));
+            trace = builder.find(&equal, (reader, FEW), |next| !next.is_refused)?;
+            comparisons += 1;
+        }
+    }
+    let [left, right] = sides.map(|id| &builder.model[id].name);
+    let title = format!("{} {left} against {right}", builder.model[reader].name);
+    (comparisons > 0).then_some(Built { title, trace, goals: Vec::new() })
+}
+
+fn writers_of(builder: &Builder<'_>, sides: &[AttributeId]) -> Vec<OperationId> {
+    let summaries = &builder.stepper.catalogue.operations;
+    let mut writers = builder.operations();
+    writers.retain(|id| sides.iter().any(|side| summaries[id.0].writes.attributes.contains(side)));
+    writers
 }
 
 /// For each writer: a short sequence in which it changes the state, and that leaves the two equal.
@@ -138,9 +191,7 @@ fn equal_histories(
     sides: [AttributeId; 2],
     are_equal: &dyn Fn(&State) -> bool,
 ) -> IndexMap<OperationId, Arc<Trace>> {
-    let summaries = &builder.stepper.catalogue.operations;
-    let mut writers = builder.operations();
-    writers.retain(|id| sides.iter().any(|side| summaries[id.0].writes.attributes.contains(side)));
+    let writers = writers_of(builder, &sides);
     let narrow = Scale { spread: 2, elements: 2, reuse: 90, ..Scale::plain(1) };
     let usual = std::mem::replace(&mut builder.draws.scale, narrow);
     let mut histories = IndexMap::new();

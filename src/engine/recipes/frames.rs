@@ -1,7 +1,9 @@
 //! Checks that what must change nothing does not: a query, a refusal, an error, an operation with no post.
 //!
-//! Such steps follow each path that writes, and then the state is observed. A `contains` that marks its
+//! Such steps follow each writer, and then the state is observed. A `contains` that marks its
 //! key as used shows only for a key that is not the newest, so each also gets the oldest element.
+
+use rustc_hash::FxHashSet;
 
 use super::builder::{Builder, FEW};
 use super::reveal::{scalars_of, twins_of};
@@ -18,7 +20,10 @@ const MOST_IDLE_STEPS: usize = 12;
 pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
     let (model, paths) = (builder.model, &builder.stepper.catalogue.paths);
     let known = builder.known_paths().filter(|id| !model.is_elapse(paths[id.0].operation));
-    let (mut idle, writing): (Vec<_>, Vec<_>) = known.partition(|id| paths[id.0].writes.is_empty());
+    let (mut idle, mut writing): (Vec<_>, Vec<_>) =
+        known.partition(|id| paths[id.0].writes.is_empty());
+    let mut seen = FxHashSet::default();
+    writing.retain(|id| seen.insert((paths[id.0].operation, &paths[id.0].writes.attributes)));
     if writing.is_empty() || idle.is_empty() {
         return Vec::new();
     }

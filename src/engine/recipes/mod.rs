@@ -43,6 +43,9 @@ const LONGEST_COUNTED: usize = 1_000;
 /// A step that the system has a say in may take this part of the work that is left.
 const OPENED_STEPS: u64 = 400;
 
+/// Steps that change nothing and might not run are left out, and the rest is judged again, at most so often.
+const MOST_REOPENINGS: usize = 1;
+
 #[derive(Default)]
 pub struct Recipes {
     /// Each with the place of its test among the plans.
@@ -113,7 +116,13 @@ pub fn add_tests<'a>(
     });
     for queue in queues.iter_mut().filter(|queue| queue.kind == GoalKind::Collections) {
         let crowds = crowds.iter().cloned().map(collections::crowd_job).collect();
-        queue.jobs = in_turns(vec![std::mem::take(&mut queue.jobs).into(), crowds]).into();
+        let lists = vec![std::mem::take(&mut queue.jobs).into(), crowds];
+        // With many picked elements, working out what each step allows takes the whole budget.
+        queue.jobs = if stepper.plain.has_picks() {
+            lists.into_iter().flatten().collect()
+        } else {
+            in_turns(lists).into()
+        };
     }
     while room > 0 && !builder.is_spent() {
         let waiting = queues.iter_mut().filter(|queue| !queue.jobs.is_empty());
@@ -147,34 +156,54 @@ pub fn add_tests<'a>(
     recipes
 }
 
-/// The test as far as it is sure to run, whatever the system picks. It keeps its goals only if it is whole.
+/// The test as far as it is sure to run, whatever the system picks. It keeps its goals only if it keeps its end.
 fn planned(
     builder: &Builder<'_>,
     Built { title, trace, mut goals }: Built,
 ) -> Option<(Plan, Vec<(String, Span)>)> {
     let Stepper { plain, matcher, .. } = *builder.stepper;
-    let mut calls = trace.calls();
-    let (mut length, mut opened) = (calls.len(), None);
-    if plain.has_picks() {
-        let steps = Vec::from_iter(replayed(plain, &calls)?.into_iter().map(|(step, _)| step));
+    let mut steps = trace.steps();
+    let mut opened = None;
+    for round in (0..=MOST_REOPENINGS).filter(|_| plain.has_picks()) {
+        let calls = Vec::from_iter(steps.iter().filter_map(|step| step.call().cloned()));
+        let replayed = Vec::from_iter(replayed(plain, &calls)?.into_iter().map(|(step, _)| step));
         let work = builder.work_left() / OPENED_STEPS;
-        let all =
-            mbtgen_smt::open::opened(plain, matcher.rules(), builder.options, (&steps, &[]), work);
+        let mut all = mbtgen_smt::open::opened(
+            plain,
+            matcher.rules(),
+            builder.options,
+            (&replayed, &[]),
+            work,
+        );
         let is_unsure = |(call, opened): (&Call, &Option<Opened>)| {
             let is_loose = |step: &Opened| step.open.loose || step.open.partial;
             let may_be_loose =
                 plain[call.operation].is_query && builder.loosely_judged.contains(&call.operation);
-            opened.as_ref().is_some_and(|step| step.is_risky || is_loose(step) && !may_be_loose)
+            opened.as_ref().is_some_and(|step| {
+                step.is_risky || step.needs_luck || is_loose(step) && !may_be_loose
+            })
         };
-        length = calls.iter().zip(&all).position(is_unsure).unwrap_or(length);
+        let unsure = Vec::from_iter(calls.iter().zip(&all).map(is_unsure));
+        let first = unsure.iter().position(|is_unsure| *is_unsure);
+        let can_be_left_out =
+            |place: usize| unsure[place] && !steps[place].has_changed_state && matcher.is_free;
+        if round < MOST_REOPENINGS && first.is_some_and(can_be_left_out) && !builder.is_spent() {
+            steps = Vec::from_iter(
+                (0..steps.len()).filter(|place| !can_be_left_out(*place)).map(|place| steps[place]),
+            );
+            continue;
+        }
+        steps.truncate(first.unwrap_or(steps.len()));
+        all.truncate(steps.len());
         opened = Some(all);
+        break;
     }
-    let end = trace.backwards().find(|step| step.length <= length && step.may_end())?;
-    if end.length < calls.len() {
-        calls.truncate(end.length);
-        opened.iter_mut().for_each(|opened| opened.truncate(end.length));
+    steps.truncate(1 + steps.iter().rposition(|step| step.may_end())?);
+    opened.iter_mut().for_each(|opened| opened.truncate(steps.len()));
+    if steps[steps.len() - 1].length < trace.length {
         goals.clear();
     }
+    let calls = Vec::from_iter(steps.iter().filter_map(|step| step.call().cloned()));
     Some((Plan { calls, recipe: Some(title.into()), opened, ..Plan::default() }, goals))
 }
 

@@ -1,6 +1,6 @@
 //! Shows that a write has been made, where the mutants of the spec leave room for doubt.
 //!
-//! The spec has one statement for an attribute, and code has one on each branch, so one of them may be
+//! The spec has one statement with an `if` in its value, and code has one on each branch, so one of them may be
 //! missing. The spec deletes an object everywhere at once, and code takes it out of each collection.
 //! So on each such path the twin is the state in which one attribute has kept its value.
 
@@ -13,7 +13,7 @@ use crate::goals::describe;
 use crate::reach::catalogue::PathId;
 use crate::reach::trace::Trace;
 use mbtgen_core::interpret::Cell;
-use mbtgen_core::model::{AttributeId, Domain, Model, Post, Role};
+use mbtgen_core::model::{AttributeId, Domain, ExprKind, Model, Post, Role};
 
 /// So many known sequences are tried for one after which the path changes the attribute.
 const MOST_LEADS: usize = 40;
@@ -25,14 +25,21 @@ pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
     let (model, paths) = (builder.model, &builder.stepper.catalogue.paths);
     let mut lists = Vec::new();
     for operation in builder.operations() {
-        let mut deletes = false;
-        model[operation].post.walk(&mut |post| deletes |= matches!(post, Post::Destroy(..)));
+        let (mut deletes, mut conditional) = (false, Vec::new());
+        model[operation].post.walk(&mut |post| match post {
+            Post::Destroy(..) => deletes = true,
+            Post::Store(store) => store.value.walk(&mut |part| {
+                conditional.extend(matches!(part.kind, ExprKind::If(_)).then_some(store.attribute));
+            }),
+            _ => {}
+        });
         let mut jobs = Vec::<Job<'a>>::new();
         for attribute in model.writes_of(&model[operation].post).attributes {
             let mut writing = builder.accepted_paths(operation);
             writing.retain(|path| paths[path.0].writes.attributes.contains(&attribute));
             let holds_elements = matches!(model[attribute].domain.bare(), Domain::Collection(..));
-            let is_doubtful = writing.len() > 1 || deletes && holds_elements;
+            let is_doubtful =
+                writing.len() > 1 && conditional.contains(&attribute) || deletes && holds_elements;
             if is_doubtful && model[attribute].role == Role::Written {
                 jobs.extend(writing.into_iter().take(MOST_PATHS).map(|path| -> Job<'a> {
                     Box::new(move |builder| Vec::from_iter(shown(builder, path, attribute)))

@@ -163,7 +163,8 @@ impl<'t> Opener<'t> {
                 needs,
                 ..Open::default()
             };
-            Some(Opened { args: None, expect: None, is_risky: open.needs.is_some(), open })
+            let is_risky = open.needs.is_some();
+            Some(Opened { args: None, expect: None, is_risky, needs_luck: is_risky, open })
         });
         let rest = Vec::from_iter(rest);
         draft.done.into_iter().map(|done| done.opened).chain(rest).collect()
@@ -216,7 +217,14 @@ impl<'t> Opener<'t> {
         let is_plain = open.is_empty()
             && !answers.has_holes
             && done.call.arguments.iter().all(|argument| argument.0.known().is_some());
-        let opened = Opened { args: Some(args), expect: Some(answers.expect), open, is_risky };
+        // With fixed arguments, only luck can meet a need.
+        let has_fixed_arguments = done.call.arguments
+            [..planned.call.without_picks(self.model).arguments.len()]
+            .iter()
+            .all(|argument| argument.0.known().is_some());
+        let needs_luck = open.needs.is_some() && has_fixed_arguments;
+        let opened =
+            Opened { needs_luck, args: Some(args), expect: Some(answers.expect), open, is_risky };
         done.opened = (!is_plain).then_some(opened);
         Some((done, at))
     }
@@ -285,18 +293,29 @@ impl<'t> Opener<'t> {
     }
 }
 
+/// A system that counts its ids from 0 or 1 may well come to those below this.
+const EARLY_IDS: u8 = 32;
+
 impl Progress {
     /// Whether a small change to one value that was seen, which the model allows, breaks the condition.
     fn is_risky(&self, terms: &Terms, condition: Term) -> bool {
         let facts = self.path.facts_about(terms, condition);
         let constants = terms.parts(&facts).into_iter().filter_map(|part| terms.as_constant(part));
         let texts = Vec::from_iter(constants.filter(|each| each.as_str().is_some()).cloned());
+        let compared =
+            terms.parts(&[condition]).into_iter().filter_map(|part| terms.as_constant(part));
+        let is_early = |each: &&Value| {
+            each.as_integer()
+                .is_some_and(|number| u8::try_from(number).is_ok_and(|number| number < EARLY_IDS))
+        };
+        let early_ids = Vec::from_iter(compared.filter(is_early).cloned());
         let mut witness = self.path.witness.clone();
         for variable in
             terms.variables(condition).iter().filter_map(|each| terms.as_variable(*each))
         {
             let planned = &self.path.witness[variable.ordinal];
-            for other in near_values(planned, &texts) {
+            let early_ids = early_ids.iter().filter(|_| planned.as_integer().is_some()).cloned();
+            for other in near_values(planned, &texts).into_iter().chain(early_ids) {
                 witness[variable.ordinal] = other;
                 if terms.all_hold(&facts, &witness) && !terms.all_hold(&[condition], &witness) {
                     return true;

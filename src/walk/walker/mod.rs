@@ -82,6 +82,7 @@ pub struct Walker<'a> {
     growths: Vec<Growth>,
     /// By operation.
     may_write: Vec<bool>,
+    rare_readers: Vec<Vec<OperationId>>,
     runs: usize,
     work: u64,
     solver: Option<&'a dyn Solving>,
@@ -177,8 +178,11 @@ impl<'a> Walker<'a> {
         };
         let (subdomains, start, context, features, writers, reader, comparisons, last) =
             Default::default();
-        let growths =
-            Growing::all(model).into_iter().map(|part| Growth { part, growers: Vec::new() });
+        let growths = Growing::all(model).into_iter().map(|part| Growth {
+            part,
+            growers: Vec::new(),
+            removers: Vec::new(),
+        });
         let may_write = |operation: &Operation| !model.writes_of(&operation.post).is_empty();
         let (repeats, steps, solvings, length, still, end) = Default::default();
         Self {
@@ -195,6 +199,7 @@ impl<'a> Walker<'a> {
             swarm: None,
             growths: growths.collect(),
             may_write: model.operations.iter().map(may_write).collect(),
+            rare_readers: swarm::rare_readers(model),
             runs: 0,
             work: 0,
             solver: None,
@@ -278,12 +283,14 @@ impl<'a> Walker<'a> {
         }
         self.runs += 1;
         self.end = self.draw_swarm(may_be_awkward);
+        let is_early = self.is_early();
         let inputs = &mut self.draws.inputs;
-        if inputs.chance(weights::STEER_BY_SUBDOMAINS) {
+        if !is_early && inputs.chance(weights::STEER_BY_SUBDOMAINS) {
             (self.swarm, self.end) = (None, 32 << inputs.mostly_low(6));
         }
         (self.start_left, self.started_with, self.renaming) = Default::default();
-        if inputs.chance(weights::START_FROM_A_TEST)
+        if !is_early
+            && inputs.chance(weights::START_FROM_A_TEST)
             && let Some(test) = inputs.pick(self.starts)
         {
             let length = test.len().min(self.options.max_length / 2);
@@ -394,6 +401,7 @@ impl<'a> Walker<'a> {
         }
         // A query with arguments may have changed something too.
         if let Some(swarm) = &mut self.swarm {
+            swarm.writer = (*response != Response::Refused).then_some(call.operation);
             swarm.owes_a_query = !operation.is_query || !operation.parameters.is_empty();
         }
         let is_rare = is_rare && self.swarm.is_none();

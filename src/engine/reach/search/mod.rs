@@ -36,7 +36,7 @@ const EXPLORED_STEPS_PER_OPERATION: usize = 40;
 /// So many goals may share the steps of one. Pairs always do: they are mostly easy or impossible.
 const MOST_SHARE: usize = 4;
 /// A branch that no test takes holds up all the goals behind it, so it is sought so many times as long.
-const PATIENCE_FOR_CODE: usize = 6;
+const PATIENCE_FOR_CODE: usize = 10;
 /// Most tasks need little, so one may take so many times its even share of the work that is left.
 const FAIR_SHARES: u64 = 8;
 

@@ -12,6 +12,9 @@ use mbtgen_core::model::{OperationId, Value};
 
 /// An edit falls within so many steps of the end, which bounds what it has to replay.
 const EDITED_STEPS: usize = 40;
+/// Before a loop sets out for a number that is further off, each of a few earlier steps is changed so often.
+const FAR: f64 = 1_000.0;
+const JUMPS: usize = 8;
 
 /// What one turn of the search does for a goal.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -216,6 +219,9 @@ impl Worker<'_> {
                 Move::Supply
             }
             Variation::Repeat => {
+                if entry.distance > FAR {
+                    self.jump(before, call, entry.distance);
+                }
                 self.repeat(&from, entry);
                 Move::Repeat
             }
@@ -233,6 +239,25 @@ impl Worker<'_> {
             self.propose(from, call.operation, path)
         } else {
             call.clone()
+        }
+    }
+
+    /// The number may come in as an argument of an earlier step, and that spares a long loop.
+    fn jump(&mut self, before: &Arc<Trace>, call: &Call, distance: f64) {
+        let steps = Vec::from_iter(before.backwards().take(EDITED_STEPS));
+        for (place, step) in
+            steps.iter().enumerate().filter(|(_, step)| step.has_changed_state).take(JUMPS)
+        {
+            let Some((from, earlier)) = &step.last else { return };
+            for _ in 0..JUMPS {
+                let shifted = self.inputs.shifted(earlier, distance).filter(|_| !self.is_done());
+                let Some(jumped) = shifted.and_then(|shifted| self.take(from, &shifted)) else {
+                    continue;
+                };
+                let later = steps[..place].iter().rev();
+                let edited = later.fold(jumped, |trace, step| self.replay(trace, step, None));
+                self.probe(&edited, call.clone(), 1);
+            }
         }
     }
 
