@@ -157,14 +157,14 @@ fn firings_add_money_4_times_then_transfer_refused_then_add_money_2_times() {
     // holder = Holder::ann
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
-    step!(test.add_money(Holder::Ann, 6) => Ok(Reply::new()), "bank_net.spec:41");
+    step!(test.add_money(Holder::Ann, 7) => Ok(Reply::new()), "bank_net.spec:41");
     // holder <> Holder::ann
     // there is a token pin(code)
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling
     // there is a token balance(sum)
     // not (sum >= 0 and sum <= Ceiling)
-    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 8) => Err(Refused), "bank_net.spec:18");
+    step!(test.transfer(Holder::Bob, 2, Holder::Ann, 7) => Err(Refused), "bank_net.spec:18");
     // holder <> Holder::ann
     // there is a token balance(sum)
     // sum >= 0 and sum <= Ceiling

@@ -501,19 +501,13 @@ fn goals_report_then_elapse_2_times_then_report() {
 }
 
 #[test]
-fn goals_ending_in_elapse_then_report_opened_then_elapse_half_opened_175be6() {
+fn goals_ending_in_report_2_times_then_report_opened_then_elapse_half_opened_06e99b() {
     let mut test = Test::new(driver::start());
-    // isFailure(status)
-    // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(3, 582) => Ok(Reply::new()), "circuit_breaker.spec:60");
-    // isFailure(status) and failures + 1 < FailuresToOpen
-    // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
-    step!(test.report(2, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
-    // not (isFailure(status) and failures + 1 < FailuresToOpen)
-    // isFailure(status) and failures + 1 >= FailuresToOpen
-    // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
-    step!(test.report(1, 501)
-        => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
+    // Automatic: on isolate -> Isolated
+    step!(test.isolate() => Ok(Reply::new()), "circuit_breaker.spec:51");
+    // Isolated: on restore -> Automatic
+    step!(test.restore()
+        => Ok(Reply::new().emit(Message::Recovered { rejected: 0 })), "circuit_breaker.spec:54");
     // Automatic: on isolate -> Isolated
     step!(test.isolate() => Ok(Reply::new()), "circuit_breaker.spec:51");
     // Isolated: on restore -> Automatic
@@ -521,21 +515,19 @@ fn goals_ending_in_elapse_then_report_opened_then_elapse_half_opened_175be6() {
         => Ok(Reply::new().emit(Message::Recovered { rejected: 0 })), "circuit_breaker.spec:54");
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(4, 429) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    step!(test.report(1, 502) => Ok(Reply::new()), "circuit_breaker.spec:60");
     // isFailure(status) and failures + 1 < FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
-    step!(test.report(5, 501) => Ok(Reply::new()), "circuit_breaker.spec:65");
-    // Shaky: after Window -> Healthy is not due
-    step!(test.elapse(6) => Ok(Reply::new()), "circuit_breaker.spec:67");
+    step!(test.report(2, 504) => Ok(Reply::new()), "circuit_breaker.spec:65");
     // not (isFailure(status) and failures + 1 < FailuresToOpen)
     // isFailure(status) and failures + 1 >= FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
-    step!(test.report(7, 429)
+    step!(test.report(3, 504)
         => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
     // Open: after cooldown -> HalfOpen
-    // Tripped: after OutageAlarm is not due
-    step!(test.elapse(20002)
-        => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
+    // Tripped: after OutageAlarm
+    step!(test.elapse(90000)
+        => Ok(Reply::new().emit(Message::HalfOpened).emit(Message::Outage { rejected: 0 })), "circuit_breaker.spec:80");
     step!(test.counters()
         => Ok(Reply::returning(Counters { failures: 0, rejected: 0 })), "circuit_breaker.spec:40");
     // not Circuit.isIn(Closed)
@@ -545,13 +537,19 @@ fn goals_ending_in_elapse_then_report_opened_then_elapse_half_opened_175be6() {
 }
 
 #[test]
-fn goals_ending_in_report_2_times_then_report_opened_then_elapse_half_opened_4aba88() {
+fn goals_ending_in_report_2_times_then_report_opened_then_elapse_half_opened_98f4bc() {
     let mut test = Test::new(driver::start());
-    // Automatic: on isolate -> Isolated
-    step!(test.isolate() => Ok(Reply::new()), "circuit_breaker.spec:51");
-    // Isolated: on restore -> Automatic
-    step!(test.restore()
-        => Ok(Reply::new().emit(Message::Recovered { rejected: 0 })), "circuit_breaker.spec:54");
+    // isFailure(status)
+    // Healthy: on report(id, status) [isFailure(status)] -> Shaky
+    step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    // isFailure(status) and failures + 1 < FailuresToOpen
+    // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
+    step!(test.report(2, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
+    // not (isFailure(status) and failures + 1 < FailuresToOpen)
+    // isFailure(status) and failures + 1 >= FailuresToOpen
+    // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
+    step!(test.report(3, 500)
+        => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
     // Automatic: on isolate -> Isolated
     step!(test.isolate() => Ok(Reply::new()), "circuit_breaker.spec:51");
     // Isolated: on restore -> Automatic
@@ -559,18 +557,18 @@ fn goals_ending_in_report_2_times_then_report_opened_then_elapse_half_opened_4ab
         => Ok(Reply::new().emit(Message::Recovered { rejected: 0 })), "circuit_breaker.spec:54");
     // isFailure(status)
     // Healthy: on report(id, status) [isFailure(status)] -> Shaky
-    step!(test.report(1, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
+    step!(test.report(5, 500) => Ok(Reply::new()), "circuit_breaker.spec:60");
     // isFailure(status) and failures + 1 < FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 < FailuresToOpen]
-    step!(test.report(2, 429) => Ok(Reply::new()), "circuit_breaker.spec:65");
+    step!(test.report(4, 500) => Ok(Reply::new()), "circuit_breaker.spec:65");
     // not (isFailure(status) and failures + 1 < FailuresToOpen)
     // isFailure(status) and failures + 1 >= FailuresToOpen
     // Shaky: on report(id, status) [isFailure(status) and failures + 1 >= FailuresToOpen] -> Open
-    step!(test.report(3, 500)
+    step!(test.report(6, 501)
         => Ok(Reply::new().emit(Message::Opened { cooldown: 10000 })), "circuit_breaker.spec:76");
     // Open: after cooldown -> HalfOpen
     // Tripped: after OutageAlarm is not due
-    step!(test.elapse(20002)
+    step!(test.elapse(10000)
         => Ok(Reply::new().emit(Message::HalfOpened)), "circuit_breaker.spec:80");
     step!(test.counters()
         => Ok(Reply::returning(Counters { failures: 0, rejected: 0 })), "circuit_breaker.spec:40");

@@ -153,6 +153,7 @@ impl Generated<'_> {
             max_length: options.max_length,
             crowd: options.crowd,
             budget: Some(options.budget.limit() / WORK_PER_UNIT),
+            max_steps: Some(options.max_steps),
         };
         let undecided = selection.reductions.iter().flat_map(|reduction| {
             reduction.undecided.iter().map(|(what, why)| format::Undecided {

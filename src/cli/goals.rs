@@ -60,7 +60,10 @@ pub fn summary(out: &mut dyn Write, sources: &Sources, selection: &Selection) ->
     let kinds = IndexSet::<_>::from_iter(trimmed.map(|goal| goal.kind.name()));
     if !kinds.is_empty() {
         let kinds = listed(&Vec::from_iter(kinds), "and");
-        writeln!(out, "trimmed: some tests of {kinds}; `--max-steps` and `--budget` take them in")?;
+        writeln!(
+            out,
+            "trimmed: some tests of {kinds}; a larger `--max-steps` or `--budget` keeps them"
+        )?;
     }
     if let cut @ 1.. = selection.goals.iter().filter(|goal| goal.is_cut_short).count() {
         writeln!(

@@ -84,7 +84,7 @@ pub fn write(rendering: &Rendering, folder: &Path, earlier: Earlier) -> Outcome<
         let is_changed = existing.is_none_or(|existing| !existing.equals(summary));
         staged.push((artifact, path, is_changed.then_some((file, target))));
     }
-    let mut lines = Vec::new();
+    let (mut lines, mut library) = (Vec::new(), None);
     for (artifact, path, change) in staged {
         let verb = if change.is_some() { "wrote" } else { "unchanged" };
         if let Some((file, target)) = change {
@@ -98,12 +98,15 @@ pub fn write(rendering: &Rendering, folder: &Path, earlier: Earlier) -> Outcome<
         let is_blank = artifact.is_skeleton && matches!(artifact.content, Content::Template(_));
         let note = if is_blank { ", the driver for you to fill in" } else { "" };
         // The files of the library are many, and share a line.
-        let library = path.ancestors().find(|folder| folder.ends_with(LIBRARY_FOLDER));
-        let line = format!("{verb} {}{note}", library.unwrap_or(&path).display());
-        if !lines.contains(&line) {
-            lines.push(line);
+        match path.ancestors().find(|folder| folder.ends_with(LIBRARY_FOLDER)) {
+            Some(folder) if library.is_none() || verb == "wrote" => {
+                library = Some(format!("{verb} {}", folder.display()))
+            }
+            Some(_) => {}
+            None => lines.push(format!("{verb} {}{note}", path.display())),
         }
     }
+    lines.extend(library);
     // Tests that are kept may still use these files.
     if earlier == Earlier::Replaced {
         for path in obsolete_files(rendering, folder) {

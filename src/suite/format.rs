@@ -56,9 +56,11 @@ pub struct Environment {
     pub search: usize,
     pub max_length: usize,
     pub crowd: usize,
-    /// Release 0.1.0 had none.
+    /// Release 0.1.0 had neither this nor the next.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub budget: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_steps: Option<usize>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

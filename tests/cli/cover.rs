@@ -179,7 +179,13 @@ fn collections_are_crowded_and_then_observed_after_each_change() {
     let (project, usual) = default_suite(STORE, &[]);
     assert!(largest(&usual) >= 7);
     assert!(largest(&default_suite(STORE, &["--crowd", "20"]).1) >= 20);
-    assert!(largest(&default_suite(STORE, &["--crowd", "0"]).1) < 7);
+    let (_, without) = default_suite(STORE, &["--crowd", "0"]);
+    assert!(
+        without
+            .each("name")
+            .iter()
+            .all(|name| !name.contains("crowded") && !name.contains("cycle"))
+    );
     let names = usual.each("name");
     let crowded = names.iter().find(|name| name.starts_with("all_crowded_values")).unwrap();
     project.mbtgen(&["explain", "--spec", "x.spec", crowded]).exits(0).says("fills `values`");
@@ -225,7 +231,9 @@ fn a_saved_default_suite_scores_full_marks() {
         ["score", "--spec", "x.spec", "--suite", "generated-tests/x.json", "--strict", "--json"];
     let score: Json = serde_json::from_str(&project.mbtgen(&flags).exits(0).out).unwrap();
     let statuses = |goals: &Json| {
-        Vec::from_iter(goals.as_array().unwrap().iter().map(|goal| goal["status"].clone()))
+        // The goals of recipes are what their own tests do, so no suite is scored by them.
+        let scored = goals.as_array().unwrap().iter().filter(|goal| goal["kind"] != "frames");
+        Vec::from_iter(scored.map(|goal| goal["status"].clone()))
     };
     assert_eq!(statuses(&score["goals"]), statuses(&suite.0["goals"]));
     assert_eq!(score["steps"], suite.steps().count());
@@ -335,7 +343,7 @@ fn a_lookup_among_many_objects_is_covered_like_one_among_few() {
     assert_eq!(suite.status("`loadOf` follows `add`"), "covered");
     assert_eq!(suite.status("in `add`, `each.number = n` becomes `each.number <= n`"), "covered");
     for step in suite.steps() {
-        let n = step["args"]["n"].as_i64().unwrap();
+        let n: i64 = step["args"]["n"].to_string().trim_matches('"').parse().unwrap();
         assert_eq!(
             step["expect"]["refused"] != true,
             n % 3 == 0 && (3..=120).contains(&n),

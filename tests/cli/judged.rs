@@ -432,12 +432,10 @@ fn a_walk_follows_hidden_choices_among_few_values() {
 }
 
 #[test]
-fn a_walk_says_that_it_ignores_patterns_and_its_shards_differ_in_names() {
+fn a_walk_keeps_to_the_pattern_and_its_shards_differ_in_names() {
     let project = Project::new(LINK, "tests t { pattern: ping }");
     let names = ["--shard=1/2", "--shard=2/2"].map(|shard| {
-        against(&project, LINK, &["--walk=100", shard])
-            .exits(0)
-            .says("a walk ignores `tests` blocks");
+        against(&project, LINK, &["--walk=100", shard]).exits(0).says("50 walks, 50 steps");
         report(&project)["tests"]
             .as_array()
             .unwrap()

@@ -15,6 +15,7 @@ mod docs;
 mod drive;
 mod eval;
 mod examples;
+mod exploring;
 mod files;
 mod import;
 #[cfg(unix)]
@@ -32,6 +33,7 @@ mod project;
 mod prolog;
 mod proofs;
 mod reaching;
+mod recipes;
 #[cfg(unix)]
 mod released;
 #[cfg(unix)]

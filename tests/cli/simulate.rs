@@ -46,7 +46,7 @@ fn the_model_passes_its_own_suite() {
     let (suite, mut requests, mut expected) = (project.suite(), Vec::new(), Vec::new());
     for test in suite.tests() {
         requests.push(json!({ "reset": suite.0["initial"] }).to_string());
-        expected.push(json!({}));
+        expected.push(json!({ "pipelined": true }));
         for step in test["steps"].as_array().unwrap() {
             let request = json!({ "op": step["op"], "from": step["from"], "args": step["args"] });
             requests.push(request.to_string());

@@ -44,10 +44,10 @@ const EXAMPLES: [(&str, &[&str]); 18] = [
     ("specs/transactions", &[]),
     ("specs/vending", &["vending"]),
     ("specs/vending_net", &["vending"]),
-    ("benches/case-studies/specs/circular_buffer", &[]),
-    ("benches/case-studies/specs/double_priority_queue", &[]),
-    ("benches/case-studies/specs/lru_cache", &[]),
-    ("benches/case-studies/specs/range_map", &[]),
+    ("benches/case-studies/studies/circular-buffer_0_1_3/model", &[]),
+    ("benches/case-studies/studies/priority-queue_1_3_0/model", &[]),
+    ("benches/case-studies/studies/hashlink_0_9_0/model", &[]),
+    ("benches/case-studies/studies/rangemap_0_1_8/model", &[]),
 ];
 /// Scryer is slow without optimisation, so it gets about so many cases of each program.
 const SCRYER_CASES: usize = 8;

@@ -58,7 +58,7 @@ fn integers(low: &IBig, high: &IBig) -> Vec<Class> {
 fn word_borders(low: &IBig, high: &IBig) -> Class {
     let mut starts = Vec::from([8, 32, 64].map(IBig::from));
     let last = high / 64u8 * 64u8;
-    if last > IBig::from(256) && last < IBig::from(1 << 31) {
+    if last > IBig::from(256) && last < IBig::from(1u32 << 31) {
         starts.push(last);
     }
     within("word borders", starts.into_iter().flat_map(|start| [&start - 1u8, start]), low, high)

@@ -60,10 +60,9 @@ impl Inputs<'_> {
     pub(super) fn matching(&mut self, syntax: &Hir) -> String {
         match syntax.kind() {
             HirKind::Class(Class::Unicode(class)) => {
-                let holds =
-                    |c: &char| class.iter().any(|range| (range.start()..=range.end()).contains(c));
-                let plain =
-                    Vec::from_iter(('0'..='z').filter(char::is_ascii_alphanumeric).filter(holds));
+                let ascii = class.iter().take_while(|range| range.start() <= 'z');
+                let letters = ascii.flat_map(|range| range.start()..=range.end().min('z'));
+                let plain = Vec::from_iter(letters.filter(char::is_ascii_alphanumeric));
                 self.pick(&plain).map_or_else(
                     || crate::regex::sample(syntax).unwrap_or_default(),
                     char::to_string,

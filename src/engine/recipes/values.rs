@@ -83,8 +83,23 @@ pub fn sending(
     mut strays: usize,
 ) -> Vec<Built> {
     let example = example.unwrap_or_else(|| builder.examples(path)[0].clone());
-    let lead = builder.lead_of(&example);
+    let mut lead = builder.lead_of(&example);
     let Some(usual) = example.call() else { return Vec::new() };
+    // A position or a count that is cut to 32 bits changes nothing about an empty list.
+    let reads = &builder.stepper.catalogue.paths[path.0].reads;
+    if !example.has_changed_state
+        && builder
+            .parts
+            .iter()
+            .any(|part| part.is_in(reads) && part.size(builder.model, &lead.state) == 0)
+    {
+        let rich = builder.enrich(lead.clone(), place.operation, FEW - 1);
+        lead = if builder.take(&rich, usual).is_some_and(|next| next.paths.contains(&path)) {
+            rich
+        } else {
+            lead
+        };
+    }
     let mut traces = vec![lead.clone()];
     for value in &class.values {
         let from = traces[traces.len() - 1].clone();

@@ -1,0 +1,172 @@
+//! The explorer as a library, on systems with seeded faults. `generated-tests` has it on correct ones.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use mbtgen_explore::{Data, Datum, Reply, Request, Sources, Spec, System};
+
+use crate::project::Project;
+
+const FILES: &str = "
+system Files { sizes : Map(Integer, Integer) }
+operation open : Integer {
+  post: choose id : Integer where not sizes@pre->includesKey(id) in
+    sizes = sizes@pre->including(id, 0) and result = id
+}
+operation write(id : Integer) {
+  pre: sizes->includesKey(id)
+  post: sizes = sizes@pre->including(id, sizes@pre->at(id) + 1)
+}
+operation close(id : Integer) : Integer {
+  pre: sizes->includesKey(id)
+  post: result = sizes@pre->at(id) and sizes = sizes@pre->excluding(id)
+}
+query count : Integer = sizes->size()
+";
+
+const NONE: u8 = 0;
+/// The third write to a file is lost.
+const LOSES: u8 = 1;
+const PANICS: u8 = 2;
+const HANGS: u8 = 3;
+/// It counts no more than 40 files.
+const SATURATES: u8 = 4;
+
+#[derive(Default)]
+struct Files<const FAULT: u8> {
+    sizes: std::collections::BTreeMap<i64, i64>,
+    opened: i64,
+}
+
+impl<const FAULT: u8> System for Files<FAULT> {
+    fn perform(&mut self, mut request: Request<'_>) -> Option<Reply> {
+        let result = match request.operation {
+            "open" => {
+                self.opened += 1;
+                self.sizes.insert(1_000 + 7 * self.opened, 0);
+                (1_000 + 7 * self.opened).into_datum()
+            }
+            "write" => {
+                let size = self.sizes.get_mut(&request.argument())?;
+                match (FAULT, *size) {
+                    (LOSES, 2) => {}
+                    (PANICS, 1) => panic!("the disk is full"),
+                    (HANGS, 1) => std::thread::sleep(std::time::Duration::from_secs(3_600)),
+                    _ => *size += 1,
+                }
+                Datum::Null
+            }
+            "close" => self.sizes.remove(&request.argument())?.into_datum(),
+            _ if FAULT == SATURATES => (self.sizes.len().min(40) as i64).into_datum(),
+            _ => (self.sizes.len() as i64).into_datum(),
+        };
+        Some(Reply { result, messages: Vec::new() })
+    }
+}
+
+fn files(hypotheses: Option<&'static str>, seed: u64) -> &'static Spec {
+    Box::leak(Box::new(Spec::new(Sources {
+        version: env!("CARGO_PKG_VERSION"),
+        files: &[("files.spec", FILES)],
+        hypotheses: hypotheses.map(|text| ("files.hyp", text)),
+        settings: &[],
+        seed,
+        starts: &[],
+    })))
+}
+
+/// There is none if the system passes.
+fn report_of(work: impl FnOnce()) -> Option<String> {
+    catch_unwind(AssertUnwindSafe(work)).err().map(|panic| *panic.downcast::<String>().unwrap())
+}
+
+fn explored<const FAULT: u8>(hypotheses: Option<&'static str>, seed: u64) -> Option<String> {
+    report_of(|| files(hypotheses, seed).explore(Files::<FAULT>::default))
+}
+
+fn operations_in(report: &str) -> Vec<&str> {
+    let steps = report.lines().skip(1).map_while(|line| line.trim_start().split_once(". "));
+    steps.filter_map(|(_, step)| step.split(['(', ':']).next()).collect()
+}
+
+#[test]
+fn a_correct_system_passes() {
+    assert_eq!(explored::<NONE>(None, 0), None);
+}
+
+#[test]
+fn a_failure_shrinks_across_picked_ids_at_each_seed() {
+    for seed in 0..8 {
+        let report = explored::<LOSES>(None, seed).unwrap();
+        assert_eq!(
+            operations_in(&report),
+            ["open", "write", "write", "write", "close"],
+            "{report}"
+        );
+        assert!(report.contains(&format!("MBTGEN_SEED={seed} repeats it")), "{report}");
+    }
+}
+
+#[test]
+fn a_seed_repeats_and_its_report_has_a_test_to_paste() {
+    let report = explored::<LOSES>(None, 3).unwrap();
+    assert_eq!(Some(&report), explored::<LOSES>(None, 3).as_ref());
+    let (_, block) = report.split_once("add this to a .hyp file:").unwrap();
+    let (block, _) = block.split_once("found at step").unwrap();
+    let suite = crate::project::suite(FILES, block);
+    assert_eq!(suite.shapes(), ["open write write write close"]);
+}
+
+#[test]
+fn a_collection_grows_large_at_each_seed() {
+    for seed in 0..5 {
+        let report = explored::<SATURATES>(None, seed).unwrap();
+        assert_eq!(operations_in(&report).len(), 42, "{report}");
+    }
+}
+
+#[test]
+fn a_panic_fails_with_its_message() {
+    let report = explored::<PANICS>(None, 0).unwrap();
+    assert_eq!(operations_in(&report), ["open", "write", "write"], "{report}");
+    assert!(report.contains("the disk is full"), "{report}");
+}
+
+#[test]
+fn a_hang_fails_with_the_steps_before_it() {
+    let hypotheses = "oracle { timeout: 2s } tests all { pattern: any*  cover: one }";
+    let report = explored::<HANGS>(Some(hypotheses), 0).unwrap();
+    assert!(report.starts_with("the system hangs"), "{report}");
+    assert_eq!(operations_in(&report).last(), Some(&"write"), "{report}");
+}
+
+#[test]
+fn it_keeps_to_the_pattern() {
+    let hypotheses = "tests others { pattern: (open ; close)*  cover: one }";
+    assert_eq!(explored::<PANICS>(Some(hypotheses), 0), None);
+}
+
+#[test]
+fn any_bytes_are_calls_and_some_find_the_fault() {
+    let (spec, mut rng) = (files(None, 0), fastrand::Rng::with_seed(0));
+    let mut failures = 0;
+    for length in 0..2_000 {
+        let bytes = Vec::from_iter((0..length % 200).map(|_| rng.u8(..) >> rng.u8(..8)));
+        spec.fuzz(Files::<NONE>::default, &bytes);
+        failures +=
+            usize::from(report_of(|| spec.fuzz(Files::<PANICS>::default, &bytes)).is_some());
+    }
+    assert!(failures > 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_library_that_init_copies_is_whole() {
+    let project = Project::empty();
+    project.mbtgen(&["init", "."]).exits(0).says("tests/wallet_explore.rs");
+    // The versions are those that this build has fetched already.
+    project.copy(&["Cargo.lock"]);
+    let target = concat!(env!("CARGO_TARGET_TMPDIR"), "/explorer");
+    let check = ["check", "--offline", "--tests", "--target-dir", target];
+    let checked = project.run(env!("CARGO"), &check, "").exits(0);
+    assert!(!checked.err.contains("warning"), "{}", checked.err);
+}
