@@ -120,6 +120,10 @@ pub fn manifest_lines(tests: &str) -> String {
         true => format!("\"={VERSION}\""),
         false => format!("{{ path = \"{tests}/{LIBRARY_FOLDER}/explore\" }}"),
     };
-    let optimised = HOT_CRATES.map(|name| format!("{name}.opt-level = 2\n")).concat();
-    format!("[dev-dependencies]\nmbtgen-explore = {source}\n\n[profile.test.package]\n{optimised}")
+    // More optimisation would slow the first build by more than it gains.
+    let quick = "debug = false, incremental = false";
+    let optimised =
+        HOT_CRATES.map(|name| format!("{name} = {{ opt-level = 1, {quick} }}\n")).concat();
+    let profile = format!("[profile.test.package]\n{optimised}mbtgen-lang = {{ {quick} }}\n");
+    format!("[dev-dependencies]\nmbtgen-explore = {source}\n\n{profile}")
 }
