@@ -43,6 +43,7 @@ enum Options {
     Hidden,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every step is allowed")]
 pub enum Judgement {
     /// With picks that explain the answer, and their step.
     Allowed(Call, Step),

@@ -188,7 +188,7 @@ fn collections_are_crowded_and_then_observed_after_each_change() {
     );
     let names = usual.each("name");
     let crowded = names.iter().find(|name| name.starts_with("all_crowded_values")).unwrap();
-    project.mbtgen(&["explain", "--spec", "x.spec", crowded]).exits(0).says("fills `values`");
+    project.mbtgen(&["explain", "--spec", "x.spec", crowded]).exits(0).says("is built to a recipe");
     let is_watched = |shape: &String| shape.contains("has all") && shape.contains("remove all");
     assert!(usual.shapes().iter().any(is_watched), "{:?}", usual.shapes());
 }

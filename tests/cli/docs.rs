@@ -96,7 +96,10 @@ fn the_tutorial_works_word_for_word() {
         match (language, setting) {
             ("sh", exits) => {
                 let status = exits.map_or(0, |own| own.1.parse().unwrap());
-                shown += &project.shell(&format!("cd {folder}\n{text}"), "").exits(status).out;
+                // The explorer's dependencies are then built only once.
+                let target = concat!(env!("CARGO_TARGET_TMPDIR"), "/tutorial");
+                let script = format!("export CARGO_TARGET_DIR='{target}'\ncd {folder}\n{text}");
+                shown += &project.shell(&script, "").exits(status).out;
             }
             ("console", _) => {
                 let (command, talk) = text.split_once('\n').unwrap();

@@ -24,7 +24,7 @@ fn the_committed_tests_are_fresh() {
         let out = format!("{ROOT}/generated-tests");
         let arguments = ["--spec", &spec, "--hyp", &hypotheses, "--out", &out, "--check"];
         Project::empty().mbtgen(&arguments).exits(0).says("up to date");
-        if hypotheses.ends_with("sessions.hyp") || hypotheses.ends_with("payments.hyp") {
+        if hypotheses.ends_with("payments.hyp") {
             let arguments = [&arguments[..], &["--emit=rust,explore"]].concat();
             Project::empty().mbtgen(&arguments).exits(0).says("up to date");
         }

@@ -1,10 +1,8 @@
-//! The explorer as a library, on systems with seeded faults. `generated-tests` has it on correct ones.
+//! The explorer as a library, on systems with seeded faults. `generated-tests` has it on a correct one.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use mbtgen_explore::{Data, Datum, Reply, Request, Sources, Spec, System};
-
-use crate::project::Project;
 
 const FILES: &str = "
 system Files { sizes : Map(Integer, Integer) }
@@ -156,17 +154,4 @@ fn any_bytes_are_calls_and_some_find_the_fault() {
             usize::from(report_of(|| spec.fuzz(Files::<PANICS>::default, &bytes)).is_some());
     }
     assert!(failures > 0);
-}
-
-#[cfg(unix)]
-#[test]
-fn the_library_that_init_copies_is_whole() {
-    let project = Project::empty();
-    project.mbtgen(&["init", "."]).exits(0).says("tests/wallet_explore.rs");
-    // The versions are those that this build has fetched already.
-    project.copy(&["Cargo.lock"]);
-    let target = concat!(env!("CARGO_TARGET_TMPDIR"), "/explorer");
-    let check = ["check", "--offline", "--tests", "--target-dir", target];
-    let checked = project.run(env!("CARGO"), &check, "").exits(0);
-    assert!(!checked.err.contains("warning"), "{}", checked.err);
 }

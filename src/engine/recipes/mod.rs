@@ -71,6 +71,8 @@ struct Built {
 /// Builds some tests, or finds that the model allows none.
 type Job<'a> = Box<dyn FnOnce(&mut Builder<'a>) -> Vec<Built> + 'a>;
 
+type Jobs<'a> = fn(&Builder<'a>) -> Vec<Job<'a>>;
+
 /// The jobs of one kind, and its part of the steps.
 struct Queue<'a> {
     kind: GoalKind,
@@ -99,7 +101,7 @@ pub fn add_tests<'a>(
         plans.iter().map(|plan| plan.calls.len()).filter(|length| *length <= LONGEST_COUNTED);
     let mut room = options.max_steps.saturating_sub(lengths.sum());
     let mut builder = Builder::new(stepper, options, examples, plans);
-    let kinds: [(_, _, fn(&Builder<'a>) -> Vec<Job<'a>>); 5] = [
+    let kinds: [(_, _, Jobs<'a>); 5] = [
         (GoalKind::Library, 2, |builder| {
             in_turns(vec![patterns::jobs(builder), deadlines::jobs(builder)])
         }),
