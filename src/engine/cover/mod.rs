@@ -105,7 +105,7 @@ fn meet_goals(
     let is_pattern_empty = is_settled && pool.is_empty();
     let so_far = partitioner.explorer.reduction.clone();
     let progress = &|fraction| (job.progress)(&so_far, fraction);
-    let (plans, mut reports);
+    let (mut plans, mut reports);
     if can_follow && !is_settled {
         let strategy = Strategy::Cover {
             trials: goals::trials(&problem),
@@ -113,12 +113,11 @@ fn meet_goals(
         };
         let mut reached =
             reach(&problem, Request { seeds: pool, progress, ..Request::new(strategy) });
-        let mut all = packed(job, block, &problem, &reached);
+        plans = packed(job, block, &problem, &reached);
         let mut recipes = Recipes::default();
         if reached.faults().is_empty() {
-            recipes = with_recipes(&problem, &mut reached, &mut all);
+            recipes = with_recipes(&problem, &mut reached, &mut plans);
         }
-        plans = all;
         for calls in reached.faults() {
             partitioner.explorer.findings.add_sequence(job.model, calls.clone());
         }

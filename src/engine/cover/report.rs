@@ -60,6 +60,29 @@ pub enum Status {
 }
 
 impl Report {
+    /// For what is no goal of the search.
+    pub(crate) fn unsought(
+        set: &Name,
+        kind: GoalKind,
+        what: String,
+        span: Span,
+        status: Status,
+    ) -> Self {
+        Self {
+            goal: None,
+            set: set.clone(),
+            kind,
+            what,
+            span,
+            status,
+            operation: None,
+            edit: None,
+            step: None,
+            is_dead_code: false,
+            is_cut_short: false,
+        }
+    }
+
     /// The operation, if this is the goal that it is accepted, which is neither met nor proved impossible.
     pub fn unaccepted(&self) -> Option<OperationId> {
         let is_settled = matches!(self.status, Status::Covered(_) | Status::Infeasible { .. });
@@ -108,19 +131,7 @@ pub fn reports(
 
 /// Their goals are what the tests do, so none is infeasible or unreached.
 pub fn add_recipes(reports: &mut Vec<Report>, recipes: Recipes, block: &Block, first: usize) {
-    let report = |kind, what, span, status| Report {
-        goal: None,
-        set: block.name.clone(),
-        kind,
-        what,
-        span,
-        status,
-        operation: None,
-        edit: None,
-        step: None,
-        is_dead_code: false,
-        is_cut_short: false,
-    };
+    let report = |kind, what, span, status| Report::unsought(&block.name, kind, what, span, status);
     for (place, goal) in recipes.goals {
         reports.push(report(goal.kind, goal.what, goal.span, Status::Covered(first + place)));
     }

@@ -93,19 +93,7 @@ impl Conformance<'_, '_> {
             Status::Unreached("no call is allowed".into())
         };
         let kind = GoalKind::Conformance;
-        Ok(Some(Report {
-            goal: None,
-            set,
-            kind,
-            what,
-            span,
-            status,
-            operation: None,
-            edit: None,
-            step: None,
-            is_dead_code: false,
-            is_cut_short: false,
-        }))
+        Ok(Some(Report::unsought(&set, kind, what, span, status)))
     }
 
     fn unfit(&self, why: &str, help: &str) -> Halt {

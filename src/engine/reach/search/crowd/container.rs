@@ -9,24 +9,17 @@ use crate::reach::trace::Stepper;
 use mbtgen_core::model::{
     AttributeId, ClassId, Domain, Footprint, Model, Name, ObjectId, OperationId, State, Value,
 };
+use mbtgen_walk::growth::Growing;
 
 /// The attributes of an element's objects are columns too, through so many references.
 const REFERENCES: usize = 2;
 
 pub struct Container {
     pub name: Name,
-    holder: Holder,
+    part: Growing,
     pub writers: Vec<OperationId>,
     /// Those that read it or write it.
     pub users: Vec<OperationId>,
-}
-
-#[derive(Clone, Copy)]
-enum Holder {
-    /// In whichever object has the largest.
-    Attribute(AttributeId),
-    /// The objects that steps have made.
-    Class(ClassId),
 }
 
 /// A column is known by the names of the fields that lead to it.
@@ -45,27 +38,21 @@ impl Container {
         let attributes = (0..model.attributes.len())
             .map(AttributeId)
             .filter(|id| matches!(model[*id].domain.bare(), Domain::Collection(..)));
-        let container = |holder| {
+        let container = |part: Growing| {
             let mut footprint = Footprint::default();
-            let name = match holder {
-                Holder::Attribute(id) => {
-                    footprint.add(id);
-                    &model[id].name
-                }
-                Holder::Class(id) => {
-                    footprint.add_population(id);
-                    &model[id].name
-                }
-            };
+            match part {
+                Growing::Attribute(id) => footprint.add(id),
+                Growing::Class(id) => footprint.add_population(id),
+            }
             let offered = || model.operation_ids().filter(|id| stepper.matcher.scope.occurs[id.0]);
             let writes = |id: &OperationId| summaries[id.0].writes.overlaps(&footprint);
             let uses = |id: &OperationId| writes(id) || summaries[id.0].reads.overlaps(&footprint);
             let (writers, users) =
                 (offered().filter(writes).collect(), offered().filter(uses).collect());
-            Self { name: name.clone(), holder, writers, users }
+            Self { name: part.name(model).clone(), part, writers, users }
         };
         let all =
-            attributes.map(Holder::Attribute).chain(classes.map(Holder::Class)).map(container);
+            attributes.map(Growing::Attribute).chain(classes.map(Growing::Class)).map(container);
         all.filter(|container| !container.writers.is_empty()).collect()
     }
 
@@ -78,12 +65,12 @@ impl Container {
                     .is_some_and(|object| object.alive && model.is_kind_of(object.class, class))
             })
         };
-        match self.holder {
-            Holder::Class(class) => of_class(class)
+        match self.part {
+            Growing::Class(class) => of_class(class)
                 .filter(|id| id.0 >= model.initial.count())
                 .map(Value::Object)
                 .collect(),
-            Holder::Attribute(attribute) => {
+            Growing::Attribute(attribute) => {
                 let values = of_class(model[attribute].owner)
                     .filter_map(|id| state.field(model, id, attribute));
                 values
