@@ -5,15 +5,19 @@ use std::path::Path;
 
 use super::generate::Generated;
 use mbtgen_core::diagnostic::{Diagnostic, listed};
-use mbtgen_core::matcher::Matcher;
+use mbtgen_core::interpret::Response;
+use mbtgen_core::model::Model;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::source::FileId;
 use mbtgen_emit::{Artifact, Content, Exploring};
-use mbtgen_engine::select::Selection;
+use mbtgen_engine::cover::{Report, Status};
+use mbtgen_engine::select::{Selection, ways_to_operations};
 use mbtgen_lang::Session;
 use mbtgen_lang::files::has_extension;
 use mbtgen_run::records::oracle_block;
-use mbtgen_walk::follower::follows_exactly;
+use mbtgen_suite::Step;
+use mbtgen_walk::bytes;
+use mbtgen_walk::gaps::Gaps;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// Where `init` puts the library, within the folder of the tests.
@@ -44,58 +48,76 @@ pub fn exploring(
             Diagnostic::unplaced(message).help("write the pattern in a `.hyp` file").into_warning(),
         );
         hypotheses = oracle_block(model, generated.rules).map(|text| [name, text]);
-    } else {
-        warnings.extend(unfollowed_patterns(session, blocks, generated));
     }
-    let inexact =
-        model.operations.iter().filter(|each| !follows_exactly(model, each, generated.rules));
-    let inexact = Vec::from_iter(inexact);
-    let mut gaps = Vec::new();
-    if let Some(first) = inexact.first() {
-        let names = listed(&Vec::from_iter(inexact.iter().map(|each| &*each.name)), "or");
-        let gap = format!(
-            "after {names}, exploring cannot tell a wrong answer from a pick that does not show"
-        );
-        warnings.push(
-            Diagnostic::warning(first.span, &gap).help("`mbtgen run --walk` can, with its solver"),
-        );
-        gaps.push(gap);
-    }
+    let (ways, unreached) = ways(session, blocks, generated);
+    let gaps = [unjudged(model, generated), unreached].concat();
+    let sentences = gaps.iter().map(|gap| gap.message.clone()).collect();
+    warnings.extend(gaps);
     let exploring = Exploring {
         version: VERSION,
         files: generated.spec.iter().flat_map(|origin| &origin.0).map(file).collect(),
         hypotheses,
         settings: settings.to_vec(),
-        starts: selection
-            .starts()
-            .iter()
-            .map(|calls| mbtgen_walk::bytes::encode(model, calls))
-            .collect(),
-        gaps,
+        starts: selection.starts().iter().map(|calls| bytes::encode(model, calls)).collect(),
+        ways,
+        gaps: sentences,
     };
     (exploring, warnings)
 }
 
-/// A warning for each block whose pattern no walk can keep to.
-pub fn unfollowed_patterns(
+/// A warning for the answers, and for each assertion, that exploring may be unable to judge.
+fn unjudged(model: &Model, generated: &Generated<'_>) -> Vec<Diagnostic> {
+    let Gaps { operations, assertions } = Gaps::of(model, generated.rules);
+    let mut warnings = Vec::new();
+    if let Some(first) = operations.first() {
+        let names = listed(&Vec::from_iter(operations.iter().map(|id| &*model[*id].name)), "or");
+        let gap = format!(
+            "after {names}, exploring cannot tell a wrong answer from a pick that does not show"
+        );
+        let warning = Diagnostic::warning(model[*first].span, gap);
+        warnings.push(warning.help("`mbtgen run --walk` can, with its solver"));
+    }
+    for (place, why) in assertions {
+        let assertion = &model.claims.assertions[place];
+        let gap = format!("exploring may be unable to judge `{}`: {why}", assertion.name);
+        let warning = Diagnostic::warning(assertion.span, gap);
+        warnings.push(warning.help("`mbtgen verify` decides whether the model keeps it"));
+    }
+    warnings
+}
+
+/// For each operation, the calls that get it accepted, or else a warning unless there provably are none.
+fn ways(
     session: &Session,
     blocks: &[Block],
     generated: &Generated<'_>,
-) -> Vec<Diagnostic> {
-    let is_followed = |block: &&Block| {
-        Matcher::new(&session.model, block, generated.options).can_follow_pattern()
-    };
-    let outcome = match blocks.iter().any(|block| is_followed(&block)) {
-        true => "so it leaves this block out",
-        false => "so it may call any operation",
-    };
-    let warning = |block: &Block| {
-        let message = format!("a walk cannot follow the pattern of `{}`, {outcome}", block.name);
-        Diagnostic::warning(block.span, message).help(
-            "it follows no `and` or `not`, and no argument that reads a variable of a later event",
-        )
-    };
-    blocks.iter().filter(|block| !is_followed(block)).map(warning).collect()
+) -> (Vec<Vec<u8>>, Vec<Diagnostic>) {
+    let model = &session.model;
+    let selection = ways_to_operations(model, &session.sources, blocks, generated.options);
+    let (mut ways, mut warnings) = (Vec::new(), Vec::new());
+    for id in model.operation_ids() {
+        let is_accepted =
+            |step: &Step| step.call.operation == id && step.response != Response::Refused;
+        let starts = selection.tests.iter().filter_map(|test| {
+            let last = test.steps.iter().position(|step| is_accepted(step))?;
+            Some(test.calls()[..=last].to_vec())
+        });
+        let is_open = |goal: &Report| {
+            goal.operation == Some(id)
+                && !matches!(goal.status, Status::Infeasible { .. } | Status::LeftOut)
+        };
+        if let Some(calls) = starts.min_by_key(Vec::len) {
+            ways.push(bytes::encode(model, &calls));
+        } else if selection.goals.iter().any(is_open) {
+            let gap = format!(
+                "exploring may never have `{}` accepted: no way to it was found, and it was not proved impossible",
+                model[id].name
+            );
+            let warning = Diagnostic::warning(model[id].span, gap);
+            warnings.push(warning.help("raise `--budget`, or write a pattern that leads there"));
+        }
+    }
+    (ways, warnings)
 }
 
 /// The files of the library, within the folder of the tests.

@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use super::generate::{self, Generated};
 use super::load::{self, Origin};
 use super::output::{self, Earlier};
-use super::{Outcome, Status, arguments, explorer, print, print_diagnostics};
+use super::{Outcome, Status, arguments, explorer, manifest, print, print_diagnostics};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_emit::{Artifact, Content, Format};
 use mbtgen_lang::Session;
@@ -25,6 +25,9 @@ pub struct Init {
     /// The language of the system and its tests
     #[arg(long, value_name = "LANGUAGE", default_value = "rust")]
     lang: Language,
+    /// In a crate that exists, also sets up exploring, which adds lines to its Cargo.toml
+    #[arg(long)]
+    explore: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -41,19 +44,25 @@ struct Layout {
     driver: String,
     /// Its manifest has what the exploring test needs.
     explores: bool,
+    /// The manifests that exist and get more lines, each with its new text.
+    manifests: Vec<(PathBuf, String)>,
     others: Vec<(&'static str, String)>,
     /// The commands that run the tests, and the flags that generate them.
     runner: &'static str,
     flags: &'static str,
 }
 
-pub fn run(session: &mut Session, Init { folder, lang }: &Init) -> Outcome {
+pub fn run(session: &mut Session, Init { folder, lang, explore }: &Init) -> Outcome {
     if folder.exists() && !folder.is_dir() {
         let error = Diagnostic::unplaced(format!("`{}` is not a folder", folder.display()));
         return Err(error.help("name a folder, which need not exist yet").into());
     }
     let layout = match lang {
-        Language::Rust => rust(session, folder)?,
+        Language::Rust => rust(session, folder, *explore)?,
+        Language::Python if *explore => {
+            let error = Diagnostic::unplaced("`--explore` is for a system in Rust");
+            return Err(error.help("in another language, use `mbtgen run --walk`").into());
+        }
         Language::Python => python(folder),
     };
     let (settings, limits) = arguments::defaults();
@@ -80,14 +89,13 @@ pub fn run(session: &mut Session, Init { folder, lang }: &Init) -> Outcome {
         rules: &blocks[0].oracle,
         options,
     };
-    let (exploring, _) = explorer::exploring(session, &generated, (&blocks, &selection), &[]);
+    let exploring = (layout.explores)
+        .then(|| explorer::exploring(session, &generated, (&blocks, &selection), &[]));
     let suite = generated.standing_alone(session, selection)?;
     let templates = load::templates(None)?;
     let mut rendering = templates.prepare(&suite, "wallet", &[layout.format]);
-    if layout.explores {
+    if let Some((exploring, _)) = exploring {
         rendering.add_explorer(&suite, "wallet", &exploring);
-    }
-    if layout.format == Format::Rust {
         rendering.artifacts.extend(explorer::library());
     }
     for artifact in &mut rendering.artifacts {
@@ -106,33 +114,37 @@ pub fn run(session: &mut Session, Init { folder, lang }: &Init) -> Outcome {
     rendering.artifacts.splice(0..0, sources);
     print(|out| writeln!(out, "{} has {}", HYPOTHESES.0, counted(suite.tests.len(), "test")))?;
     output::write(&rendering, folder, Earlier::Kept)?;
+    for (path, text) in &layout.manifests {
+        output::replace(path, text.as_bytes())?;
+        print(|out| writeln!(out, "added lines to {}", path.display()))?;
+    }
     let Layout { runner, flags, tests, format, explores, .. } = layout;
     print(|out| {
         writeln!(out, "\nin {}, run the tests with\n  {runner}", folder.display())?;
         writeln!(out, "and after a change to the spec, generate them again with")?;
         writeln!(out, "  mbtgen --spec wallet.spec --hyp wallet.hyp {flags} --out {tests}")?;
         if format == Format::Rust && !explores {
-            writeln!(
-                out,
-                "\nto explore too, add these lines to Cargo.toml, and say `--emit rust,explore`\n"
-            )?;
-            write!(out, "{}", explorer::manifest_lines(tests))?;
+            writeln!(out, "to explore too, let mbtgen add to Cargo.toml with")?;
+            writeln!(out, "  mbtgen init . --explore")?;
         }
         Ok(())
     })?;
     Ok(Status::Well)
 }
 
-fn rust(session: &Session, folder: &Path) -> Outcome<Layout> {
+fn rust(session: &Session, folder: &Path, may_add_lines: bool) -> Outcome<Layout> {
     let (system, driver) = (include_str!("starter/system.rs"), include_str!("starter/driver.rs"));
     let manifest = folder.join("Cargo.toml");
     let mut others = Vec::new();
     let is_new = !manifest.exists() && !folder.join("src").exists();
-    let mut explores = true;
+    let (mut explores, mut manifests) = (true, Vec::new());
     if manifest.exists() {
         let table = require_package(session, &manifest)?;
-        explores =
-            table.get("dev-dependencies").is_some_and(|all| all.get("mbtgen-explore").is_some());
+        explores = may_add_lines
+            || table.get("dev-dependencies").is_some_and(|all| all.get("mbtgen-explore").is_some());
+        if may_add_lines {
+            manifests = manifest::with_lines(&manifest, &explorer::manifest_lines("tests"))?;
+        }
     } else {
         // Without it, cargo would take the crate for a forgotten member of a workspace around it.
         let is_nested = std::path::absolute(folder)
@@ -158,6 +170,7 @@ fn rust(session: &Session, folder: &Path) -> Outcome<Layout> {
         driver,
         others,
         explores,
+        manifests,
         runner: if explores { "cargo test" } else { "cargo test --test wallet" },
         flags: if explores { "--emit rust,explore" } else { "--emit rust" },
     })
@@ -224,6 +237,7 @@ fn python(folder: &Path) -> Layout {
         driver,
         others,
         explores: false,
+        manifests: Vec::new(),
         runner: "pytest",
         flags: "--emit pytest",
     }

@@ -14,6 +14,7 @@ mod heartbeat;
 mod import;
 mod init;
 mod load;
+mod manifest;
 mod messages;
 mod monitor;
 mod origins;

@@ -11,9 +11,7 @@ use serde_json::{Map, json};
 use super::arguments::{self, Shard};
 use super::generate::{self, Generated};
 use super::reports::{self, RUN_PAGE, Report};
-use super::{
-    Outcome, Status, explorer, load, page, print, print_diagnostics, regressions, verdicts,
-};
+use super::{Outcome, Status, load, page, print, print_diagnostics, regressions, verdicts};
 use crate::page::Coverage;
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::interpret::Call;
@@ -198,12 +196,6 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
             rules: &rules,
             options,
         };
-        if arguments.walk.is_some() {
-            print_diagnostics(
-                session,
-                &explorer::unfollowed_patterns(session, &blocks, &generated),
-            );
-        }
         let coverage = (arguments.html.is_some() && arguments.walk.is_none())
             .then(|| page::coverage(session, &generated, &blocks, &selection))
             .transpose()?;

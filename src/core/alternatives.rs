@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use crate::model::OperationId;
 use crate::model::hypothesis::{Argument, Block, Event, Letter, Pattern, Regularity, VariableId};
@@ -143,6 +143,61 @@ pub fn renamed_event(event: &Event, mut rename: impl FnMut(VariableId) -> Variab
         }
     }
     event
+}
+
+/// The variables that an expression may read before an event has given them a value.
+pub fn early_variables(pattern: &Pattern) -> Vec<VariableId> {
+    let mut early = IndexSet::new();
+    bound_after(pattern, FxHashSet::default(), &mut early);
+    Vec::from_iter(early)
+}
+
+/// The variables that surely have a value after the pattern.
+fn bound_after(
+    pattern: &Pattern,
+    mut bound: FxHashSet<VariableId>,
+    early: &mut IndexSet<VariableId>,
+) -> FxHashSet<VariableId> {
+    match pattern {
+        Pattern::Empty => bound,
+        Pattern::Letter(Letter::Guard(guard)) => {
+            early.extend(guard.variables.iter().filter(|id| !bound.contains(id)));
+            bound
+        }
+        Pattern::Letter(Letter::Event(event)) => {
+            let variable = |argument: &Argument| {
+                if let Argument::Variable(id) = argument { Some(*id) } else { None }
+            };
+            bound.extend(event.arguments.iter().chain([&event.sender]).filter_map(variable));
+            let mut event = (**event).clone();
+            let places = event.arguments_mut();
+            for place in &places {
+                if let Argument::Formula(formula) = place {
+                    early.extend(formula.variables.iter().filter(|id| !bound.contains(id)));
+                }
+            }
+            bound.extend(places.iter().filter_map(|place| variable(place)));
+            bound
+        }
+        Pattern::Either(options) | Pattern::Letter(Letter::Both(options)) => {
+            let each = options.iter().map(|option| bound_after(option, bound.clone(), early));
+            each.reduce(|a, b| &a & &b).unwrap_or(bound)
+        }
+        Pattern::Sequence(first, second) => {
+            let between = bound_after(first, bound, early);
+            bound_after(second, between, early)
+        }
+        Pattern::Interleave(left, right) => {
+            &bound_after(left, bound.clone(), early) | &bound_after(right, bound, early)
+        }
+        Pattern::Repeat(body, least, _) => {
+            let after = bound_after(body, bound.clone(), early);
+            if *least > 0 { after } else { bound }
+        }
+        Pattern::Scope(_, body) | Pattern::Letter(Letter::Not(body)) => {
+            bound_after(body, bound, early)
+        }
+    }
 }
 
 /// How many lists of events the pattern spells out within the bounds, if they can be counted.

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxBuildHasher;
 
-use crate::alternatives::{Counts, first_letters, offset};
+use crate::alternatives::{Counts, early_variables, first_letters, offset};
 use crate::budget::{USUAL_UNITS, WORK_PER_UNIT};
 use crate::interpret::{self, Call, Output, Response};
 use crate::limits;
@@ -72,6 +72,16 @@ pub struct Choice {
     pub event: Arc<Event>,
     pub rest: Arc<Pattern>,
     bindings: Bindings,
+    /// It stands under a `not`, so a test ends where the model answers otherwise than written.
+    is_negated: bool,
+}
+
+/// One way in which the calls so far are the start of the pattern.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Thread {
+    rest: Arc<Pattern>,
+    bindings: Bindings,
+    is_negated: bool,
 }
 
 impl<'a> Matcher<'a> {
@@ -196,12 +206,13 @@ impl<'a> Matcher<'a> {
             && block.uniform.is_empty()
             && block.exhaustive.is_empty()
             && (block.observe == Observe::None || !block.cover.contains(&GoalKind::One))
-            && self.can_follow_pattern()
+            && !has_formulas(&block.pattern)
+            && self.early_variables().is_empty()
     }
 
-    /// Whether each call tells by itself how the pattern goes on.
-    pub fn can_follow_pattern(&self) -> bool {
-        bound_after(&self.block.pattern, FxHashSet::default()).is_some()
+    /// Those that an expression may read before an event has given them a value.
+    pub fn early_variables(&self) -> Vec<VariableId> {
+        early_variables(&self.block.pattern)
     }
 
     pub fn block(&self) -> &Block {
@@ -209,8 +220,14 @@ impl<'a> Matcher<'a> {
     }
 
     pub fn start(&self) -> Position {
-        let threads =
-            Vec::from_iter(self.meets_where(&[]).then(|| (self.block.pattern.clone(), Vec::new())));
+        self.start_with(Vec::new())
+    }
+
+    /// The guesses are values for the early variables. An event that reads one without a value never matches.
+    pub fn start_with(&self, guesses: Bindings) -> Position {
+        let thread =
+            Thread { rest: self.block.pattern.clone(), bindings: guesses, is_negated: false };
+        let threads = Vec::from_iter(self.meets_where(&thread.bindings).then_some(thread));
         self.position(threads, Counts::new(&self.block.regularity), &self.model.initial)
     }
 
@@ -244,14 +261,36 @@ impl<'a> Matcher<'a> {
             return (!is_refused || self.refuses_anywhere).then(|| unmoved(counts));
         }
         let matching = at.choices.iter().filter(|choice| choice.event.operation == call.operation);
-        let threads = matching.filter_map(|choice| {
-            Some((choice.rest.clone(), self.bind(choice, call, response, [before, after])?))
-        });
+        let threads = matching
+            .filter_map(|choice| self.thread_after(choice, call, response, [before, after]));
         match threads.collect::<Vec<_>>() {
             none if none.is_empty() => {
                 (is_refused && self.refuses_anywhere).then(|| unmoved(counts))
             }
             threads => Some(self.position(threads, counts, after)),
+        }
+    }
+
+    fn thread_after(
+        &self,
+        choice: &Choice,
+        call: &Call,
+        response: &Response,
+        states: [&State; 2],
+    ) -> Option<Thread> {
+        let Choice { rest, is_negated, .. } = choice;
+        match self.bind(choice, call, response, states) {
+            // The whole of what a `not` denies is no test.
+            Some(_) if *is_negated && **rest == Pattern::Empty => None,
+            Some(bindings) => {
+                Some(Thread { rest: rest.clone(), bindings, is_negated: *is_negated })
+            }
+            None if *is_negated => {
+                let bindings = self.bind_inputs(choice, call, states[0])?;
+                let thread = Thread { rest: Pattern::Empty.into(), bindings, is_negated: false };
+                self.meets_where(&thread.bindings).then_some(thread)
+            }
+            None => None,
         }
     }
 
@@ -282,46 +321,42 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn position(
-        &self,
-        threads: Vec<(Arc<Pattern>, Bindings)>,
-        counts: Counts,
-        state: &State,
-    ) -> Position {
+    fn position(&self, threads: Vec<Thread>, counts: Counts, state: &State) -> Position {
         let (mut reached, mut choices) =
             (IndexSet::<_, FxBuildHasher>::from_iter(threads), Vec::new());
         let mut next = if self.is_free { usize::MAX } else { 0 };
-        while let Some((pattern, bindings)) = reached.get_index(next).cloned() {
-            for (letter, rest) in first_letters(&pattern, offset(&self.block, &counts)) {
+        while let Some(thread) = reached.get_index(next).cloned() {
+            let Thread { bindings, is_negated, .. } = &thread;
+            let going_on = |rest| Thread { rest, ..thread.clone() };
+            for (letter, rest) in first_letters(&thread.rest, offset(&self.block, &counts)) {
                 match letter {
                     Letter::Event(event) => {
-                        choices.push(Choice { event, rest, bindings: bindings.clone() })
+                        let (bindings, is_negated) = (bindings.clone(), *is_negated);
+                        choices.push(Choice { event, rest, bindings, is_negated })
                     }
                     Letter::Guard(guard)
                         if self
-                            .evaluate(&guard, &bindings, state)
+                            .evaluate(&guard, bindings, state)
                             .is_some_and(|value| value.is_true()) =>
                     {
-                        reached.insert((rest, bindings.clone()));
+                        reached.insert(going_on(rest));
                     }
-                    Letter::Guard(_) | Letter::Both(_) | Letter::Not(_) => {}
+                    Letter::Guard(_) => {}
+                    // Each branch is a test of its own.
+                    Letter::Both(branches) => reached.extend(branches.into_iter().map(going_on)),
+                    Letter::Not(body) => {
+                        reached.insert(Thread { is_negated: !is_negated, ..going_on(body) });
+                    }
                 }
             }
             next += 1;
         }
-        let pattern_may_end = self.is_free || reached.iter().any(|thread| thread.0.may_end());
+        let pattern_may_end = self.is_free || reached.iter().any(|thread| thread.rest.may_end());
         let may_end = pattern_may_end && counts.length > 0 && counts.meet(&self.block.regularity);
         Position { choices: choices.into(), counts, pattern_may_end, may_end }
     }
 
-    /// The values of the variables after the step, if it is the choice's event.
-    pub fn bind(
-        &self,
-        choice: &Choice,
-        call: &Call,
-        response: &Response,
-        [before, after]: [&State; 2],
-    ) -> Option<Bindings> {
+    fn bind_inputs(&self, choice: &Choice, call: &Call, before: &State) -> Option<Bindings> {
         let (event, mut bindings) = (&choice.event, choice.bindings.clone());
         let sender = call.sender.map(Value::Object);
         let mut places: Vec<_> = event
@@ -334,8 +369,19 @@ impl<'a> Matcher<'a> {
         places
             .into_iter()
             .all(|(argument, value)| self.fits(argument, value, &mut bindings, before))
-            .then_some(())?;
-        let bindings = match (&event.observation, response) {
+            .then_some(bindings)
+    }
+
+    /// The values of the variables after the step, if it is the choice's event.
+    pub fn bind(
+        &self,
+        choice: &Choice,
+        call: &Call,
+        response: &Response,
+        [before, after]: [&State; 2],
+    ) -> Option<Bindings> {
+        let mut bindings = self.bind_inputs(choice, call, before)?;
+        let bindings = match (&choice.event.observation, response) {
             (Observation::Refused, Response::Refused) => bindings,
             (Observation::Accepted { messages, result }, Response::Accepted(output)) => {
                 output
@@ -418,7 +464,10 @@ impl<'a> Matcher<'a> {
         match argument {
             Argument::Free => None,
             Argument::Variable(id) => {
-                bindings.iter().find(|binding| binding.0 == *id).map(|binding| binding.1.clone())
+                // A guess stands for a named pattern's variable at each use.
+                let declared = VariableId(id.0 % self.block.variables.len().max(1));
+                let binding = bindings.iter().find(|binding| [*id, declared].contains(&binding.0));
+                binding.map(|binding| binding.1.clone())
             }
             Argument::Value(value) => Some(value.clone()),
             Argument::Formula(formula) => self.evaluate(formula, bindings, state),
@@ -443,7 +492,7 @@ impl<'a> Matcher<'a> {
         )
     }
 
-    fn meets_where(&self, bindings: &[(VariableId, Value)]) -> bool {
+    pub fn meets_where(&self, bindings: &[(VariableId, Value)]) -> bool {
         let mut verdicts = self
             .block
             .constraints
@@ -492,44 +541,10 @@ fn is_any(pattern: &Pattern) -> bool {
     }
 }
 
-/// The variables that surely have a value after the pattern. There are none if an expression may read
-/// one too early, or if the pattern has `and` or `not`.
-fn bound_after(
-    pattern: &Pattern,
-    mut bound: FxHashSet<VariableId>,
-) -> Option<FxHashSet<VariableId>> {
-    let is_ready = |formula: &Formula, bound: &FxHashSet<_>| {
-        formula.variables.iter().all(|id| bound.contains(id))
-    };
-    match pattern {
-        Pattern::Empty => Some(bound),
-        Pattern::Letter(Letter::Both(_) | Letter::Not(_)) => None,
-        Pattern::Letter(Letter::Guard(guard)) => is_ready(guard, &bound).then_some(bound),
-        Pattern::Letter(Letter::Event(event)) => {
-            let variable = |argument: &Argument| {
-                if let Argument::Variable(id) = argument { Some(*id) } else { None }
-            };
-            bound.extend(event.arguments.iter().chain([&event.sender]).filter_map(variable));
-            let mut event = (**event).clone();
-            let places = event.arguments_mut();
-            places.iter().all(|place| !matches!(place, Argument::Formula(formula) if !is_ready(formula, &bound))).then_some(())?;
-            bound.extend(places.iter().filter_map(|place| variable(place)));
-            Some(bound)
-        }
-        Pattern::Either(options) => {
-            let each = options
-                .iter()
-                .map(|option| bound_after(option, bound.clone()))
-                .collect::<Option<Vec<_>>>()?;
-            each.into_iter().reduce(|a, b| &a & &b).or(Some(bound))
-        }
-        Pattern::Sequence(first, second) => bound_after(second, bound_after(first, bound)?),
-        Pattern::Interleave(left, right) => {
-            Some(&bound_after(left, bound.clone())? | &bound_after(right, bound)?)
-        }
-        Pattern::Repeat(body, least, _) => {
-            bound_after(body, bound.clone()).map(|after| if *least > 0 { after } else { bound })
-        }
-        Pattern::Scope(_, body) => bound_after(body, bound),
-    }
+/// Whether it has `and` or `not`.
+fn has_formulas(pattern: &Pattern) -> bool {
+    let mut has_one = false;
+    pattern
+        .each_letter(&mut |letter| has_one |= matches!(letter, Letter::Both(_) | Letter::Not(_)));
+    has_one
 }

@@ -6,7 +6,7 @@ use crate::cover::{self, Report};
 use crate::partition::{Death, Findings, Halt, Partitioner, broken_assertions, shortfall};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::interpret::Call;
-use mbtgen_core::model::hypothesis::Block;
+use mbtgen_core::model::hypothesis::{Block, GoalKind, Regularity};
 use mbtgen_core::model::{Model, Name};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
@@ -81,6 +81,21 @@ pub struct Job<'a> {
     pub sources: &'a Sources,
     pub options: Options<'a>,
     pub progress: Progress<'a>,
+}
+
+/// A test for each operation that the blocks' patterns let the system accept, however long it has to be.
+pub fn ways_to_operations(
+    model: &Model,
+    sources: &Sources,
+    blocks: &[Block],
+    options: Options<'_>,
+) -> Selection {
+    let covering = |block: &Block| Block {
+        cover: vec![GoalKind::Operations],
+        regularity: Regularity::default(),
+        ..block.clone()
+    };
+    select(model, sources, &Vec::from_iter(blocks.iter().map(covering)), options, &|_, _| {})
 }
 
 pub fn select(

@@ -43,6 +43,8 @@ pub struct Sources {
     pub seed: u64,
     /// The solved tests, as the bytes that [`Spec::fuzz`] takes, in hexadecimal.
     pub starts: &'static [&'static str],
+    /// In the same form, calls whose last the system has to be able to accept.
+    pub ways: &'static [&'static str],
 }
 
 /// A system under test. Operations, actors and messages are known by their names in the spec.
@@ -88,6 +90,7 @@ impl Spec {
     /// # Panics
     ///
     /// If a system answers wrongly, panics or hangs. The message has the fewest steps that show it.
+    /// Also if the verdict is inconclusive, since cargo has only passes and failures.
     #[track_caller]
     pub fn explore<S: System + 'static>(&'static self, start: fn() -> S) {
         let loaded = self.loaded();

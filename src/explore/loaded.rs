@@ -15,6 +15,7 @@ use mbtgen_core::options::{Bounds, Options};
 use mbtgen_lang::Session;
 use mbtgen_lang::files::{ReadSpec, check_hypotheses, parse_override};
 use mbtgen_walk::bytes;
+use mbtgen_walk::gaps::Gaps;
 use mbtgen_walk::walker::Walker;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -27,6 +28,8 @@ pub struct Loaded {
     /// There is at least one.
     pub blocks: Vec<Block>,
     pub starts: Vec<Vec<Call>>,
+    pub ways: Vec<Vec<Call>>,
+    pub gaps: Gaps,
     pub numbers: IndexSet<Value>,
 }
 
@@ -49,6 +52,8 @@ impl Loaded {
         let decoded = |digits: &&str| bytes::decode(&session.model, &from_hexadecimal(digits));
         Ok(Self {
             starts: sources.starts.iter().map(decoded).collect(),
+            ways: sources.ways.iter().map(decoded).collect(),
+            gaps: Gaps::of(&session.model, &blocks[0].oracle),
             numbers: Walker::numbers(&session.model),
             blocks,
             model: session.model,

@@ -1,16 +1,13 @@
 //! The words for what went wrong.
 
 use crate::loaded::Loaded;
-use mbtgen_core::diagnostic::grouped;
-use mbtgen_core::interpret::{Call, Fault, Response};
+use mbtgen_core::diagnostic::{Diagnostic, grouped};
+use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::Model;
 use mbtgen_core::source::Span;
 use mbtgen_suite::shown::shown_by;
 use mbtgen_suite::{Step, describe_call, describe_response, line_name, line_text, regression};
 use mbtgen_walk::trial::{Failure, Seen};
-
-/// The call that shows it, and the fault.
-pub type SpecFault = (Call, Box<Fault>);
 
 pub fn failure(loaded: &Loaded, Failure { calls, answers, expected, seen }: &Failure) -> String {
     let model = &loaded.model;
@@ -73,10 +70,29 @@ pub fn failed_reset(how: &str) -> String {
     format!("the system could not be started or dropped: {how}")
 }
 
-pub fn spec_fault(loaded: &Loaded, (call, fault): &SpecFault, earlier: &[Call]) -> String {
-    let calls = [earlier, std::slice::from_ref(call)].concat();
-    let diagnostic = fault.diagnostic().note(shown_by(&loaded.model, &calls));
+pub fn spec_fault(loaded: &Loaded, fault: Diagnostic, calls: &[Call]) -> String {
+    let diagnostic = fault.note(shown_by(&loaded.model, calls));
     format!("the spec has a fault\n{}", diagnostic.render(&loaded.sources))
+}
+
+pub fn unexplained(loaded: &Loaded, call: &Call) -> String {
+    format!(
+        "inconclusive: no pick was found that explains the answer to {}, and there are too many to try all\n\
+         `mbtgen run --walk` judges such answers with its solver",
+        describe_call(&loaded.model, call)
+    )
+}
+
+/// The operation is that of the last call.
+pub fn never_accepted(loaded: &Loaded, way: &[Call]) -> String {
+    let model = &loaded.model;
+    let name = way.last().map_or("", |call| &model[call.operation].name);
+    let calls = Vec::from_iter(way.iter().map(|call| describe_call(model, call)));
+    format!(
+        "inconclusive: the system never accepted `{name}`, so what it does then is not tested\n\
+         each answer was allowed, but its picks also kept it off this way there: {}",
+        calls.join(" ; ")
+    )
 }
 
 fn test_to_paste(model: &Model, calls: &[Call]) -> String {

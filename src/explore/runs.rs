@@ -8,8 +8,9 @@ use crate::harness::Harness;
 use crate::loaded::Loaded;
 use crate::report;
 use crate::watch::Progress;
-use mbtgen_core::diagnostic::{counted, listed};
-use mbtgen_core::interpret::Response;
+use mbtgen_core::assertion;
+use mbtgen_core::diagnostic::{Diagnostic, counted};
+use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::limits;
 use mbtgen_walk::bytes;
 use mbtgen_walk::trial::{Stop, Trial};
@@ -17,20 +18,20 @@ use mbtgen_walk::walker::{Tried, Walker};
 
 /// It gives up once so many runs in a row have found no call to make.
 const MOST_EMPTY_RUNS: usize = 20;
+/// The way to an operation is tried so often before the system's picks are taken to keep it off.
+const TRIES_OF_A_WAY: usize = 64;
 
 #[derive(Default)]
 pub struct Summary {
     steps: u64,
     runs: u64,
     time: Duration,
-    /// The runs with an answer or an assertion that could not be judged.
+    /// The runs that met one of the gaps, for which the generated file has its ignored tests.
     unjudged: u64,
-    /// The operations that the patterns have, and that no run had accepted.
-    unaccepted: Vec<String>,
 }
 
 impl Summary {
-    /// What was left out gets past the capture of a test's output, since the test passes all the same.
+    /// What was left out gets past the capture of a test's output.
     pub fn print(&self) {
         let seconds = self.time.as_secs_f64();
         println!(
@@ -38,19 +39,32 @@ impl Summary {
             counted(self.steps, "step"),
             counted(self.runs, "run")
         );
-        let mut stderr = std::io::stderr();
         if self.unjudged > 0 {
             let runs = counted(self.unjudged, "run");
             _ = writeln!(
-                stderr,
-                "warning: {runs} could not be judged to the end without a solver; `mbtgen run --walk` has one"
+                std::io::stderr(),
+                "warning: {runs} could not be judged to the end; the ignored tests of this file say why"
             );
         }
-        if !self.unaccepted.is_empty() {
-            let names = listed(&Vec::from_iter(self.unaccepted.iter().map(String::as_str)), "or");
-            _ = writeln!(stderr, "warning: exploring never had {names} accepted");
-        }
     }
+}
+
+/// Why a run has not passed.
+enum End {
+    Stop(Stop),
+    /// With the calls that show it.
+    SpecFault(Box<Diagnostic>, Vec<Call>),
+}
+
+struct Exploration<'a, S> {
+    loaded: &'a Loaded,
+    seed: u64,
+    progress: &'a Progress,
+    harness: Harness<'a, S>,
+    trial: Trial<'a>,
+    /// By operation.
+    is_accepted: Vec<bool>,
+    summary: Summary,
 }
 
 pub fn explore<S: System>(
@@ -60,72 +74,117 @@ pub fn explore<S: System>(
     progress: &Progress,
 ) -> Result<Summary, String> {
     let (model, options, began) = (&loaded.model, loaded.options(seed), Instant::now());
-    let mut harness = Harness::new(loaded, start, progress);
-    let mut trial = Trial::new((model, loaded.rules()), &loaded.blocks, options, &loaded.numbers);
     let mut walker = Walker::new(model, options, &loaded.numbers, seed)
         .obeying(&loaded.blocks)
         .starting_from(&loaded.starts)
         .keeping_off_rounding_borders(loaded.rules());
-    let mut is_accepted = vec![false; model.operations.len()];
-    let (mut summary, mut empty_runs) = (Summary::default(), 0);
-    while harness.steps < steps {
-        let first = harness.steps;
+    let mut exploration = Exploration {
+        loaded,
+        seed,
+        progress,
+        harness: Harness::new(loaded, start, progress),
+        trial: Trial::new((model, loaded.rules()), &loaded.blocks, options, &loaded.numbers),
+        is_accepted: vec![false; model.operations.len()],
+        summary: Summary::default(),
+    };
+    exploration.walk(&mut walker, steps)?;
+    exploration.lead_to_the_rest()?;
+    Ok(Summary { steps: exploration.harness.steps, time: began.elapsed(), ..exploration.summary })
+}
+
+impl<S: System> Exploration<'_, S> {
+    fn walk(&mut self, walker: &mut Walker<'_>, steps: u64) -> Result<(), String> {
+        let mut empty_runs = 0;
+        while self.harness.steps < steps {
+            let first = self.harness.steps;
+            let end = self.run(walker, steps);
+            self.conclude(end)?;
+            empty_runs = if self.harness.steps == first { empty_runs + 1 } else { 0 };
+            if empty_runs > MOST_EMPTY_RUNS * self.loaded.blocks.len() {
+                return Err("nothing was explored: no first call was found that its `assume` and the pattern allow".to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    /// From one reset to the next.
+    fn run(&mut self, walker: &mut Walker<'_>, most_steps: u64) -> Result<(), End> {
+        let Self { trial, harness, loaded, .. } = self;
+        walker.reset();
+        trial.guesses = walker.guesses();
+        trial.reset(harness).map_err(End::Stop)?;
+        while harness.steps < most_steps {
+            let before = trial.follower.state().clone();
+            let next = walker.next(&before).map_err(|(call, fault)| {
+                End::SpecFault(fault.diagnostic().into(), [trial.calls(), &[call]].concat())
+            })?;
+            let Some(Tried { subdomain, call, step, .. }) = next else { break };
+            if !trial.follower.is_safe(&call) {
+                continue;
+            }
+            let (call, step) = trial.step(harness, call, step).map_err(End::Stop)?;
+            walker.took((subdomain, call), subdomain, &step.response, [&before, &step.state]);
+            // Later steps could not be judged in full, and no ignored test would say so.
+            let follower = &trial.follower;
+            if !follower.is_sure() && loaded.gaps.operations.is_empty()
+                || follower.blind_assertions().any(|place| !loaded.gaps.has_assertion(place))
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each answer of a system that is always `busy` may be allowed, and yet `pay` was never tested.
+    fn lead_to_the_rest(&mut self) -> Result<(), String> {
+        for way in &self.loaded.ways {
+            let Some(last) = way.last() else { continue };
+            for _ in 0..TRIES_OF_A_WAY {
+                if self.is_accepted[last.operation.0] {
+                    break;
+                }
+                let end = self.trial.replay_solved(&mut self.harness, way);
+                self.conclude(end.map_err(End::Stop))?;
+            }
+            if !self.is_accepted[last.operation.0] {
+                return Err(report::never_accepted(self.loaded, way));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes note of a run. An error is the test's report.
+    fn conclude(&mut self, end: Result<(), End>) -> Result<(), String> {
+        let Self { trial, harness, loaded, summary, .. } = self;
         summary.runs += 1;
-        match run(&mut walker, &mut trial, &mut harness, steps, &mut is_accepted) {
-            Ok(()) => summary.unjudged += u64::from(trial.follower.is_blind()),
-            Err(End::Stop(Stop::Unjudged)) => summary.unjudged += 1,
+        for (call, answer) in trial.calls().iter().zip(trial.answers()) {
+            self.is_accepted[call.operation.0] |= *answer != Response::Refused;
+        }
+        let origin = report::origin(self.seed, harness.steps);
+        match end {
+            Ok(()) if let Some(span) = trial.follower.undefined_code() => {
+                return Err(report::spec_fault(loaded, assertion::undefined(span), trial.calls()));
+            }
+            Ok(()) => {
+                let mut blind = trial.follower.blind_assertions();
+                summary.unjudged += u64::from(blind.any(|place| loaded.gaps.has_assertion(place)));
+            }
+            Err(End::Stop(Stop::Unjudged(call))) if loaded.gaps.operations.is_empty() => {
+                return Err(report::unexplained(loaded, &call) + &origin);
+            }
+            Err(End::Stop(Stop::Unjudged(_))) => summary.unjudged += 1,
             Err(End::Stop(Stop::ResetFailed(how))) => return Err(report::failed_reset(&how)),
-            Err(End::SpecFault(fault)) => {
-                return Err(report::spec_fault(loaded, &fault, trial.calls()));
+            Err(End::SpecFault(fault, calls)) => {
+                return Err(report::spec_fault(loaded, *fault, &calls));
             }
             Err(End::Stop(Stop::Failed(failure))) => {
-                let step = harness.steps;
-                progress.find(&failure, step);
+                self.progress.find(&failure, harness.steps);
                 harness.begin_shrinking();
-                let smallest = trial.shrink(&mut harness, *failure);
-                return Err(report::failure(loaded, &smallest) + &report::origin(seed, step));
+                return Err(report::failure(loaded, &trial.shrink(harness, *failure)) + &origin);
             }
         }
-        empty_runs = if harness.steps == first { empty_runs + 1 } else { 0 };
-        if empty_runs > MOST_EMPTY_RUNS * loaded.blocks.len() {
-            return Err("nothing was explored: no first call was found that its `assume` and the pattern allow".to_owned());
-        }
+        Ok(())
     }
-    let unaccepted = model.operation_ids().filter(|id| !is_accepted[id.0] && walker.may_call(*id));
-    let unaccepted = unaccepted.map(|id| model[id].name.to_string()).collect();
-    Ok(Summary { steps: harness.steps, time: began.elapsed(), unaccepted, ..summary })
-}
-
-enum End {
-    Stop(Stop),
-    SpecFault(report::SpecFault),
-}
-
-/// From one reset to the next.
-fn run<S: System>(
-    walker: &mut Walker<'_>,
-    trial: &mut Trial<'_>,
-    harness: &mut Harness<'_, S>,
-    most_steps: u64,
-    is_accepted: &mut [bool],
-) -> Result<(), End> {
-    walker.reset();
-    trial.reset(harness).map_err(End::Stop)?;
-    while harness.steps < most_steps {
-        let before = trial.follower.state().clone();
-        let Some(Tried { subdomain, call, step, .. }) =
-            walker.next(&before).map_err(End::SpecFault)?
-        else {
-            break;
-        };
-        if !trial.follower.is_safe(&call) {
-            continue;
-        }
-        let (call, step) = trial.step(harness, call, step).map_err(End::Stop)?;
-        is_accepted[call.operation.0] |= step.response != Response::Refused;
-        walker.took((subdomain, call), subdomain, &step.response, [&before, &step.state]);
-    }
-    Ok(())
 }
 
 pub fn fuzz<S: System>(loaded: &Loaded, start: fn() -> S, input: &[u8]) -> Result<(), String> {
@@ -139,7 +198,7 @@ pub fn fuzz<S: System>(loaded: &Loaded, start: fn() -> S, input: &[u8]) -> Resul
     );
     limits::with_deep_stack(|| {
         match trial.replay(&mut harness, &bytes::decode(&loaded.model, input)) {
-            Ok(()) | Err(Stop::Unjudged) => Ok(()),
+            Ok(()) | Err(Stop::Unjudged(_)) => Ok(()),
             Err(Stop::ResetFailed(how)) => Err(report::failed_reset(&how)),
             Err(Stop::Failed(failure)) => {
                 harness.begin_shrinking();

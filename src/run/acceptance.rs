@@ -8,7 +8,7 @@ use super::test::Harness;
 use super::{Outcome, Problem, Spec, TestRun, is_interrupted, words};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::Name;
-use mbtgen_core::model::hypothesis::{Block, GoalKind, Regularity};
+use mbtgen_core::model::hypothesis::Block;
 use mbtgen_engine::cover::Status;
 use mbtgen_engine::select;
 
@@ -44,13 +44,7 @@ impl TestRun<'_> {
         if model.operations.iter().all(|operation| accepted.contains(&operation.name)) {
             return;
         }
-        let covering = |block: &Block| Block {
-            cover: vec![GoalKind::Operations],
-            regularity: Regularity::default(),
-            ..block.clone()
-        };
-        let blocks = Vec::from_iter(blocks.iter().map(covering));
-        let selection = select::select(model, spec.sources, &blocks, spec.options, &|_, _| {});
+        let selection = select::ways_to_operations(model, spec.sources, blocks, spec.options);
         if let Some(fault) = selection.diagnostics.into_iter().find(Diagnostic::is_error) {
             let summary = format!("the spec has a fault: {}", fault.message);
             return ended(

@@ -13,9 +13,13 @@ use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::{self, Call, Probing, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Decomposition, Model, Operation, Pick, PickKind, Post, State, Value};
+use mbtgen_core::source::Span;
 use mbtgen_suite::compare::agree;
 
-const MOST_TRIES: usize = 4_096;
+/// No call is made whose states and picks among few values have more combinations.
+const MOST_COMBINATIONS: usize = 4_096;
+/// The values that the answer shows multiply those.
+const MOST_TRIES: usize = 64 * MOST_COMBINATIONS;
 const MOST_STATES: usize = 256;
 /// Of finding every order of a network's moves.
 const MOST_WORK: usize = 5_000_000;
@@ -56,11 +60,32 @@ pub enum Judgement {
 
 /// Whether the follower can tell every wrong answer of the operation from a right one.
 pub fn follows_exactly(model: &Model, operation: &Operation, rules: &Rules) -> bool {
+    let all = options_of(model, operation, rules);
     operation.only_orders_moves()
-        || operation
-            .picks
-            .iter()
-            .all(|pick| !matches!(options(model, operation, pick, rules), Options::Hidden))
+        || combinations(&all) <= MOST_COMBINATIONS
+            && all.iter().all(|options| !matches!(options, Options::Hidden))
+}
+
+/// Whether more than one state may explain an answer of the operation.
+pub fn may_hide_a_pick(model: &Model, operation: &Operation, rules: &Rules) -> bool {
+    options_of(model, operation, rules).iter().any(|options| !matches!(options, Options::Shown))
+}
+
+fn options_of(model: &Model, operation: &Operation, rules: &Rules) -> Vec<Options> {
+    operation.picks.iter().map(|pick| options(model, operation, pick, rules)).collect()
+}
+
+fn combinations(picks: &[Options]) -> usize {
+    picks.iter().fold(1, |count, options| match options {
+        Options::Few(values) => count.saturating_mul(values.len()),
+        Options::Shown | Options::Place | Options::Hidden => count,
+    })
+}
+
+fn makes_objects(operation: &Operation) -> bool {
+    let mut makes = false;
+    operation.post.walk(&mut |post| makes |= matches!(post, Post::Create(..)));
+    makes
 }
 
 fn options(model: &Model, operation: &Operation, pick: &Pick, rules: &Rules) -> Options {
@@ -68,7 +93,10 @@ fn options(model: &Model, operation: &Operation, pick: &Pick, rules: &Rules) -> 
         Options::Shown
     } else if let Some(values) = first_values(model, pick) {
         Options::Few(values)
-    } else if pick.kind == PickKind::Object && pick.input.domain.parts().is_empty() {
+    } else if pick.kind == PickKind::Object
+        && pick.input.domain.parts().is_empty()
+        && !makes_objects(operation)
+    {
         Options::Place
     } else {
         Options::Hidden
@@ -77,9 +105,7 @@ fn options(model: &Model, operation: &Operation, pick: &Pick, rules: &Rules) -> 
 
 impl<'a> Follower<'a> {
     pub fn new(model: &'a Model, rules: &'a Rules) -> Self {
-        let of_operation = |operation: &Operation| {
-            operation.picks.iter().map(|pick| options(model, operation, pick, rules)).collect()
-        };
+        let of_operation = |operation| options_of(model, operation, rules);
         Self {
             model,
             rules,
@@ -100,24 +126,37 @@ impl<'a> Follower<'a> {
         &self.states[0]
     }
 
-    /// Whether it is sure that the call meets its `assume`, given that it does so in `state`.
+    pub fn is_sure(&self) -> bool {
+        self.is_sure
+    }
+
+    /// Whether it can judge the call, and is sure that the call meets its `assume`, given that it does so in `state`.
     pub fn is_safe(&self, call: &Call) -> bool {
         let is_assumed = |state| {
             let step = interpret::step(self.model, state, call, Decomposition::None);
             step.is_ok_and(|step| step.is_dropped || step.response != Response::Unassumed)
         };
         if self.is_sure {
-            self.states[1..].iter().all(is_assumed)
+            let picks = combinations(&self.options[call.operation.0]);
+            (self.states.len() == 1 || picks.saturating_mul(self.states.len()) <= MOST_COMBINATIONS)
+                && self.states[1..].iter().all(is_assumed)
         } else {
             self.model[call.operation].assume.is_none()
         }
     }
 
-    /// Whether some assertion could not be judged.
-    pub fn is_blind(&self) -> bool {
-        self.runners
-            .iter()
-            .any(|runner| matches!(runner.end, Some(End::Blind(_) | End::Undefined(_))))
+    /// The places of the assertions that it has lost track of in this run.
+    pub fn blind_assertions(&self) -> impl Iterator<Item = usize> {
+        let is_blind = |place: &usize| matches!(self.runners[*place].end, Some(End::Blind(_)));
+        (0..self.runners.len()).filter(is_blind)
+    }
+
+    /// Code of an assertion that has had no value in this run.
+    pub fn undefined_code(&self) -> Option<Span> {
+        self.runners.iter().find_map(|runner| match runner.end {
+            Some(End::Undefined(span)) => Some(span),
+            _ => None,
+        })
     }
 
     /// `planned` is the step of the call from `state`, with some picks.
@@ -232,14 +271,8 @@ impl<'a> Follower<'a> {
                 Options::Few(all) => all.clone(),
                 Options::Shown => Vec::from_iter(values),
                 Options::Place => {
-                    // The step itself may have made the object.
-                    let mut made = 0;
-                    operation.post.walk(&mut |post| {
-                        made += usize::from(matches!(post, Post::Create(..)));
-                    });
-                    self.is_sure &= made == 0;
                     let most = self.states.iter().map(State::count).max().unwrap_or(0);
-                    (1..=most + made).map(Value::integer).collect()
+                    (1..=most).map(Value::integer).collect()
                 }
                 Options::Hidden => {
                     // A refusal comes before any pick.

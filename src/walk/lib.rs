@@ -6,6 +6,7 @@
 //! | `walker` | chooses the next call |
 //! | `drift` | keeps it off the borders where a rounding error would show |
 //! | `follower` | judges answers, and follows the picks that they show |
+//! | `gaps` | says beforehand what the follower cannot judge |
 //! | `trial` | makes calls on a system, and shrinks those that fail |
 //! | `script`, `bytes` | make known calls again whatever the system picks, and store them |
 
@@ -13,6 +14,7 @@ pub mod bytes;
 pub mod draws;
 pub mod drift;
 pub mod follower;
+pub mod gaps;
 pub mod growth;
 pub mod script;
 mod shown;

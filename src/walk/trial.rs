@@ -8,7 +8,7 @@ use crate::script::Renaming;
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::inputs::awkward::fits_a_system;
 use mbtgen_core::interpret::{self, Call, Response, Step};
-use mbtgen_core::matcher::Matcher;
+use mbtgen_core::matcher::{Bindings, Matcher, Position};
 use mbtgen_core::model::hypothesis::{Block, Oracle as Rules};
 use mbtgen_core::model::{Decomposition, Model, State, Value};
 use mbtgen_core::options::Options;
@@ -53,8 +53,8 @@ pub enum Seen {
 /// Why a run cannot go on.
 pub enum Stop {
     Failed(Box<Failure>),
-    /// The follower could not tell whether the answer is right.
-    Unjudged,
+    /// The follower could not tell whether the answer to this call is right.
+    Unjudged(Call),
     ResetFailed(String),
 }
 
@@ -63,6 +63,8 @@ pub struct Trial<'a> {
     rules: &'a Rules,
     options: Options<'a>,
     matchers: Vec<Matcher<'a>>,
+    /// The place of a block, and what a replay takes for the variables that its pattern reads early.
+    pub guesses: Option<(usize, Bindings)>,
     computes_reals: bool,
     pub follower: Follower<'a>,
     inputs: Inputs<'a>,
@@ -85,7 +87,8 @@ impl<'a> Trial<'a> {
             model,
             rules,
             options,
-            matchers: matchers.filter(Matcher::can_follow_pattern).collect(),
+            matchers: matchers.collect(),
+            guesses: None,
             computes_reals: computes_reals(model),
             follower: Follower::new(model, rules),
             inputs: Inputs { model, numbers, rng, most_elements: options.bounds.collection },
@@ -97,6 +100,10 @@ impl<'a> Trial<'a> {
     /// Those of this run.
     pub fn calls(&self) -> &[Call] {
         &self.calls
+    }
+
+    pub fn answers(&self) -> &[Response] {
+        &self.answers
     }
 
     pub fn reset(&mut self, subject: &mut dyn Subject) -> Result<(), Stop> {
@@ -123,7 +130,7 @@ impl<'a> Trial<'a> {
                     self.answers.push(answer);
                     return Ok((&self.calls[self.calls.len() - 1], step));
                 }
-                Judgement::Unknown => return Err(Stop::Unjudged),
+                Judgement::Unknown => return Err(Stop::Unjudged(call)),
                 Judgement::Wrong => Seen::Answer(answer),
                 Judgement::Breaks(assertion, how) => Seen::Breach(answer, assertion, how),
             },
@@ -162,11 +169,36 @@ impl<'a> Trial<'a> {
 
     /// Makes those of the calls that a test may make. Arguments follow what the system picks this time.
     pub fn replay(&mut self, subject: &mut dyn Subject, calls: &[Call]) -> Result<(), Stop> {
-        let model = self.model;
+        let start = |(place, matcher): (usize, &Matcher<'_>)| {
+            let guesses = self.guesses.as_ref().filter(|guesses| guesses.0 == place);
+            (place, matcher.start_with(guesses.map_or(Vec::new(), |guesses| guesses.1.clone())))
+        };
+        let courses = self.matchers.iter().enumerate().map(start).collect();
+        self.replay_along(subject, calls, courses)
+    }
+
+    /// For calls that are known to keep to a pattern.
+    pub fn replay_solved(&mut self, subject: &mut dyn Subject, calls: &[Call]) -> Result<(), Stop> {
+        self.guesses = None;
+        let keeps_to_patterns = self.matchers.iter().all(|each| each.early_variables().is_empty());
+        if keeps_to_patterns {
+            self.replay(subject, calls)
+        } else {
+            self.replay_along(subject, calls, Vec::new())
+        }
+    }
+
+    /// The courses are the places of the blocks, each with its start. Without any, any call will do.
+    fn replay_along(
+        &mut self,
+        subject: &mut dyn Subject,
+        calls: &[Call],
+        mut courses: Vec<(usize, Position)>,
+    ) -> Result<(), Stop> {
+        let (model, is_free) = (self.model, courses.is_empty());
         self.reset(subject)?;
         let mut renaming = Renaming::default();
         let mut drift = Drift::none(&model.initial);
-        let mut courses = Vec::from_iter(self.matchers.iter().map(Matcher::start).enumerate());
         for then in calls {
             let before = self.follower.state().clone();
             let renamed = renaming.applied(model, then);
@@ -182,7 +214,7 @@ impl<'a> Trial<'a> {
                 };
                 Vec::from_iter(courses.iter().filter_map(after))
             };
-            let is_in_pattern = self.matchers.is_empty()
+            let is_in_pattern = is_free
                 || match step.is_dropped {
                     true => courses
                         .iter()

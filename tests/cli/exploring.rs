@@ -61,15 +61,25 @@ impl<const FAULT: u8> System for Files<FAULT> {
     }
 }
 
-fn files(hypotheses: Option<&'static str>, seed: u64) -> &'static Spec {
-    Box::leak(Box::new(Spec::new(Sources {
+fn sources(spec: &'static str) -> Sources {
+    Sources {
         version: env!("CARGO_PKG_VERSION"),
-        files: &[("files.spec", FILES)],
-        hypotheses: hypotheses.map(|text| ("files.hyp", text)),
+        files: vec![("files.spec", spec)].leak(),
+        hypotheses: None,
         settings: &[],
-        seed,
+        seed: 0,
         starts: &[],
-    })))
+        ways: &[],
+    }
+}
+
+fn leaked(sources: Sources) -> &'static Spec {
+    Box::leak(Box::new(Spec::new(sources)))
+}
+
+fn files(hypotheses: Option<&'static str>, seed: u64) -> &'static Spec {
+    let hypotheses = hypotheses.map(|text| ("files.hyp", text));
+    leaked(Sources { hypotheses, seed, ..sources(FILES) })
 }
 
 /// There is none if the system passes.
@@ -141,6 +151,101 @@ fn a_hang_fails_with_the_steps_before_it() {
 fn it_keeps_to_the_pattern() {
     let hypotheses = "tests others { pattern: (open ; close)*  cover: one }";
     assert_eq!(explored::<PANICS>(Some(hypotheses), 0), None);
+}
+
+#[test]
+fn it_takes_each_branch_of_an_and() {
+    let branches = "tests t { pattern: open ; (close and write ; write) }";
+    assert!(explored::<PANICS>(Some(branches), 0).unwrap().contains("the disk is full"));
+    let harmless = "tests t { pattern: open ; (close and write) }";
+    assert_eq!(explored::<PANICS>(Some(harmless), 0), None);
+}
+
+#[test]
+fn under_a_not_it_makes_only_the_calls_that_are_refused() {
+    let refused = "tests t { pattern: open returns id ; write(id) ; not write }";
+    assert_eq!(explored::<PANICS>(Some(refused), 0), None);
+    let deviating = "tests t { pattern: open returns id ; write(id) ; not write refused }";
+    assert!(explored::<PANICS>(Some(deviating), 0).unwrap().contains("the disk is full"));
+}
+
+/// It panics if its second argument is not the half of its first, or is large.
+struct Echo(Option<i64>);
+
+impl System for Echo {
+    fn perform(&mut self, mut request: Request<'_>) -> Option<Reply> {
+        let number: i64 = request.argument();
+        let last = self.0.replace(number);
+        assert!(last.is_none_or(|last| last == 2 * number + 1), "outside the pattern");
+        assert!(last.is_none() || number < 40, "too large");
+        Some(Reply { result: Datum::Null, messages: Vec::new() })
+    }
+}
+
+#[test]
+fn an_argument_may_read_a_variable_of_a_later_event() {
+    let spec = "system Echo {} operation put(n : 0..1000)";
+    let explored = |hypotheses| {
+        let spec = leaked(Sources { hypotheses: Some(("echo.hyp", hypotheses)), ..sources(spec) });
+        report_of(|| spec.explore(|| Echo(None)))
+    };
+    assert_eq!(explored("tests t { pattern: put(2 * n + 1) ; put(n)  where: n < 40 }"), None);
+    let report = explored("tests t { pattern: put(2 * n + 1) ; put(n) }").unwrap();
+    assert!(report.contains("too large"), "{report}");
+}
+
+const SHOP: &str = "
+system Shop { isOpen : Boolean = false }
+operation knock : Boolean { post: (isOpen = true and result = true) or result = false }
+operation pay { pre: isOpen }
+";
+
+struct Shop<const OPENS: bool>(bool);
+
+impl<const OPENS: bool> System for Shop<OPENS> {
+    fn perform(&mut self, request: Request<'_>) -> Option<Reply> {
+        let result = match request.operation {
+            "knock" => {
+                self.0 = OPENS;
+                OPENS.into_datum()
+            }
+            _ => self.0.then_some(Datum::Null)?,
+        };
+        Some(Reply { result, messages: Vec::new() })
+    }
+}
+
+/// The ways that generating solves for the spec, and the file that holds them.
+fn ways_of(spec: &str) -> (&'static [&'static str], String) {
+    let project = crate::project::Project::empty();
+    project.write("s.spec", spec);
+    project.mbtgen(&["--spec=s.spec", "--emit=explore", "--out=."]).exits(0);
+    let file = project.read("s_explore.rs");
+    let (_, ways) = file.clone().leak().split_once("ways: &[").unwrap();
+    let (ways, _) = ways.split_once(']').unwrap();
+    (Vec::from_iter(ways.split('"').skip(1).step_by(2)).leak(), file)
+}
+
+#[test]
+fn a_system_that_never_accepts_an_operation_is_not_green() {
+    let (ways, file) = ways_of(SHOP);
+    assert!(!file.contains("not_judged"), "{file}");
+    let spec = leaked(Sources { ways, ..sources(SHOP) });
+    assert_eq!(report_of(|| spec.explore(|| Shop::<true>(false))), None);
+    let report = report_of(|| spec.explore(|| Shop::<false>(false))).unwrap();
+    assert!(report.starts_with("inconclusive: the system never accepted `pay`"), "{report}");
+}
+
+#[test]
+fn what_it_may_be_unable_to_judge_is_an_ignored_test() {
+    let spec = "system Die { face : Integer = 0 }
+        operation roll { post: choose n : Integer where n > 0 in face = n }
+        query look : Integer = face
+        assertion positive: never look returns 0 ; roll ; [face = 0]";
+    let (_, file) = ways_of(spec);
+    assert!(file.contains("after roll, exploring cannot tell a wrong answer"), "{file}");
+    assert!(file.contains("exploring may be unable to judge `positive`"), "{file}");
+    assert_eq!(file.matches("#[ignore").count(), 2);
 }
 
 #[test]

@@ -21,6 +21,31 @@ fn a_crate_keeps_its_files_and_gets_tests_that_pass() {
 }
 
 #[test]
+fn on_request_a_crate_gets_the_lines_for_exploring_and_keeps_its_own() {
+    let project = Project::empty();
+    let root =
+        "# ours\r\n[workspace]\r\nmembers = [\"shop\"]\r\n\r\n[profile.test]\r\ndebug = 1\r\n";
+    let member = "[package]\nname = \"shop\"\nedition = \"2021\"\n\n[dev-dependencies] # few\n\n[features]\n";
+    project.write("Cargo.toml", root);
+    project.write("shop/Cargo.toml", member);
+    project.write("shop/src/lib.rs", "");
+    project.mbtgen(&["init", "shop"]).exits(0).says("mbtgen init . --explore");
+    assert!(!project.path("shop/tests/mbtgen_support/crates").exists());
+
+    project.mbtgen(&["init", "shop", "--explore"]).exits(0).says("wallet_explore.rs");
+    let dependency = "mbtgen-explore = { path = \"tests/mbtgen_support/crates/explore\" }\n";
+    assert_eq!(
+        project.read("shop/Cargo.toml"),
+        member.replace("# few\n", &format!("# few\n{dependency}"))
+    );
+    let added = project.read("Cargo.toml").strip_prefix(root).unwrap().to_owned();
+    assert!(added.starts_with("\r\n[profile.test.package]\r\nmbtgen-core = {"), "{added}");
+    project.shell("cargo metadata --format-version 1 --no-deps", "").exits(0).says("mbtgen-walk");
+    let again = project.mbtgen(&["init", "shop", "--explore"]);
+    assert!(!again.exits(0).out.contains("added lines"));
+}
+
+#[test]
 fn a_second_call_adds_only_what_is_missing() {
     let project = Project::empty();
     project.mbtgen(&["init", "my wallet"]).exits(0);

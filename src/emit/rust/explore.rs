@@ -19,6 +19,8 @@ pub struct Exploring {
     pub hypotheses: Option<[String; 2]>,
     pub settings: Vec<String>,
     pub starts: Vec<Vec<u8>>,
+    /// Each ends with an operation that the model accepts there.
+    pub ways: Vec<Vec<u8>>,
     /// What it cannot judge, in sentences.
     pub gaps: Vec<String>,
 }
@@ -44,22 +46,24 @@ impl Rendering<'_> {
         if !self.context.contains_key("rust") {
             self.context.insert_value("rust", extended(&bindings.interface, []));
         }
-        let starts = exploring.starts.iter().map(|bytes| {
-            let digits =
-                |line: &[u8]| String::from_iter(line.iter().map(|byte| format!("{byte:02x}")));
-            Vec::from_iter(bytes.chunks(LINE_BYTES).map(digits))
-        });
         let explore = serde_json::json!({
             "version": exploring.version,
             "files": Vec::from_iter(exploring.files.iter().map(File::new)),
             "hypotheses": exploring.hypotheses.as_ref().map(File::new),
             "settings": exploring.settings,
             "seed": suite.head.environment.seed.to_string(),
-            "starts": Vec::from_iter(starts),
+            "starts": hexadecimal(&exploring.starts),
+            "ways": hexadecimal(&exploring.ways),
             "gaps": exploring.gaps,
         });
         self.context.insert_value("explore", Value::from_serializable(&explore));
     }
+}
+
+/// The lines of each test.
+fn hexadecimal(tests: &[Vec<u8>]) -> Vec<Vec<String>> {
+    let digits = |line: &[u8]| String::from_iter(line.iter().map(|byte| format!("{byte:02x}")));
+    tests.iter().map(|bytes| bytes.chunks(LINE_BYTES).map(digits).collect()).collect()
 }
 
 impl File {

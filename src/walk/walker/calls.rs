@@ -6,6 +6,7 @@ use crate::weights;
 use mbtgen_core::budget::WORK_PER_STEP;
 use mbtgen_core::inputs::awkward::fits_a_system;
 use mbtgen_core::interpret::{self, Call, Response, Step};
+use mbtgen_core::matcher::Bindings;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{DecisionPath, Decomposition, OperationId, State};
 
@@ -16,8 +17,38 @@ const RIVALS: usize = 3;
 /// The solver gets a turn for each of so many steps, and one for each that it has put to use.
 const STEPS_PER_SOLVING: usize = 10_000;
 const FIRST_SOLVINGS_PER_OPERATION: usize = 12;
+/// Values for a pattern's early variables are drawn so often, until its `where` holds.
+const GUESSES: usize = 64;
 
 impl Walker<'_> {
+    /// In `put(n + 1) ; get(n)`, the first call needs `n`. A solved test may hold a value that chance misses.
+    pub(super) fn guess_early_variables(&mut self, place: usize) -> Bindings {
+        let (model, matcher) = (self.model, &self.matchers[place]);
+        let early = matcher.early_variables();
+        let mut guesses = Vec::new();
+        for _ in 0..if early.is_empty() { 0 } else { GUESSES } {
+            guesses.clear();
+            for id in &early {
+                let variable = &matcher.block().variables[id.0];
+                let inputs = &mut self.draws.inputs;
+                let solved = inputs
+                    .pick(self.starts)
+                    .and_then(|test| inputs.pick(test))
+                    .and_then(|call| inputs.pick(&call.arguments))
+                    .filter(|value| variable.domain.suits(value, model));
+                let value = match solved {
+                    Some(value) if inputs.chance(50) => value.clone(),
+                    _ => self.draws.value(&variable.domain, &variable.name, &model.initial),
+                };
+                guesses.push((*id, value));
+            }
+            if matcher.meets_where(&guesses) {
+                break;
+            }
+        }
+        guesses
+    }
+
     /// A call that the pre accepts no more is taken all the same, as it stands just past a limit.
     pub(super) fn repeat(
         &mut self,

@@ -25,7 +25,7 @@ use crate::weights;
 use mbtgen_core::features::feature_of;
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::{Call, Fault, Response, Step};
-use mbtgen_core::matcher::{Matcher, Position};
+use mbtgen_core::matcher::{Bindings, Matcher, Position};
 use mbtgen_core::model::hypothesis::{Block, Oracle as Rules};
 use mbtgen_core::model::{DecisionPath, ExprKind, Model, Operation, OperationId, State, Value};
 use mbtgen_core::options::Options;
@@ -71,6 +71,8 @@ pub struct Walker<'a> {
     matchers: Vec<Matcher<'a>>,
     /// The place of this run's pattern, and where the run is in it. There is none if any call will do.
     course: Option<(usize, Position)>,
+    /// This run's values of the variables that its pattern reads early.
+    guesses: Bindings,
     may_be_awkward: bool,
     /// Solved tests, what is left of the one that this run starts with, and the last call taken from it.
     starts: &'a [Vec<Call>],
@@ -191,6 +193,7 @@ impl<'a> Walker<'a> {
             draws: Draws::new(inputs, Scale::plain(options.bounds.collection)),
             matchers: Vec::new(),
             course: None,
+            guesses: Vec::new(),
             may_be_awkward: true,
             starts: &[],
             start_left: &[],
@@ -230,7 +233,7 @@ impl<'a> Walker<'a> {
     pub fn obeying(self, blocks: &[Block]) -> Self {
         let matchers =
             blocks.iter().map(|block| Matcher::without_regularity(self.model, block, self.options));
-        Self { matchers: matchers.filter(Matcher::can_follow_pattern).collect(), ..self }
+        Self { matchers: matchers.collect(), ..self }
     }
 
     pub fn starting_from(self, starts: &'a [Vec<Call>]) -> Self {
@@ -241,9 +244,9 @@ impl<'a> Walker<'a> {
         Self { may_be_awkward: false, ..self }
     }
 
-    /// Whether some pattern has the operation.
-    pub fn may_call(&self, operation: OperationId) -> bool {
-        self.matchers.is_empty() || self.matchers.iter().any(|each| each.scope.occurs[operation.0])
+    /// The place of this run's block, and what the run takes for the variables that its pattern reads early.
+    pub fn guesses(&self) -> Option<(usize, Bindings)> {
+        self.course.as_ref().map(|(place, _)| (*place, self.guesses.clone()))
     }
 
     /// What its steps on the model have cost.
@@ -274,12 +277,13 @@ impl<'a> Walker<'a> {
         let mut may_be_awkward = self.may_be_awkward;
         self.course = None;
         if let Some(place) = self.runs.checked_rem(self.matchers.len()) {
+            self.guesses = self.guess_early_variables(place);
             let matcher = &self.matchers[place];
             may_be_awkward &= !matcher.block().keeps_values_plain;
             let allows_all = matcher.is_free
                 && matcher.block().select_invalid
                 && matcher.scope.occurs.iter().all(|occurs| *occurs);
-            self.course = (!allows_all).then(|| (place, matcher.start()));
+            self.course = (!allows_all).then(|| (place, matcher.start_with(self.guesses.clone())));
         }
         self.runs += 1;
         self.end = self.draw_swarm(may_be_awkward);
