@@ -87,6 +87,15 @@ impl Diagnostic {
 
     /// The text holds colour codes, which the stream that prints it may strip.
     pub fn render(&self, sources: &Sources) -> String {
+        self.render_with(&Renderer::styled(), sources)
+    }
+
+    /// For text that does not pass through a stream that knows whether it is a terminal.
+    pub fn render_plainly(&self, sources: &Sources) -> String {
+        self.render_with(&Renderer::plain(), sources)
+    }
+
+    fn render_with(&self, renderer: &Renderer, sources: &Sources) -> String {
         let level = if self.is_error() { Level::ERROR } else { Level::WARNING };
         let mut group = Group::with_title(level.primary_title(&self.message));
         let primary = self.span.map(|span| (span, AnnotationKind::Primary, None));
@@ -107,7 +116,7 @@ impl Diagnostic {
         }
         group = group.elements(self.notes.iter().map(|note| Level::NOTE.message(note)));
         group = group.elements(self.help.iter().map(|help| Level::HELP.message(help)));
-        Renderer::styled().render(&[group])
+        renderer.render(&[group])
     }
 }
 

@@ -45,7 +45,7 @@ impl Loaded {
         let blocks = limits::with_deep_stack(|| checked(&mut session, sources));
         if session.has_errors() {
             let errors = session.take_diagnostics().into_iter().filter(Diagnostic::is_error);
-            return Err(errors.map(|error| error.render(&session.sources)).collect());
+            return Err(errors.map(|error| error.render_plainly(&session.sources)).collect());
         }
         let blocks = blocks
             .unwrap_or_else(|| vec![Block::default_for(&session.model, session.system_span())]);

@@ -72,7 +72,7 @@ pub fn failed_reset(how: &str) -> String {
 
 pub fn spec_fault(loaded: &Loaded, fault: Diagnostic, calls: &[Call]) -> String {
     let diagnostic = fault.note(shown_by(&loaded.model, calls));
-    format!("the spec has a fault\n{}", diagnostic.render(&loaded.sources))
+    format!("the spec has a fault\n{}", diagnostic.render_plainly(&loaded.sources))
 }
 
 pub fn unexplained(loaded: &Loaded, call: &Call) -> String {

@@ -110,7 +110,14 @@ pub fn fits_a_system(
     let stores_what_fits = |id| {
         let Some(object) = after.object(id) else { return true };
         let mut fields = object.fields.iter().zip(&model[object.class].attributes);
-        fields.all(|(value, attribute)| fits_a_machine(value, &model[*attribute].domain))
+        fields.all(|(value, attribute)| match (value, model[*attribute].domain.bare()) {
+            // The old elements were looked at by the steps that stored them.
+            (Value::Collection(new), Domain::Collection(_, element)) => {
+                let old = before.field(model, id, *attribute).map_or(&[][..], Value::items);
+                new.items.new_since(old).iter().all(|item| fits_a_machine(item, element))
+            }
+            (_, domain) => fits_a_machine(value, domain),
+        })
     };
     result.all(|(value, domain)| fits_a_machine(value, domain))
         && sent.all(|(value, parameter)| fits_a_machine(value, &parameter.domain))

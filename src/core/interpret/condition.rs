@@ -153,9 +153,50 @@ impl Machine<'_, '_> {
                 };
                 (self.view(*time).field(self.model, id, *attribute)?, Some((id, *attribute)))
             }
+            ExprKind::Apply(part @ (Primitive::Field(_) | Primitive::OrEmpty(_)), whole) => {
+                self.part_in_place(part, &whole[0])?
+            }
             _ => return None,
         };
         (!found.0.is_invalid()).then_some(found)
+    }
+
+    fn part_in_place<'a>(&'a self, part: &Primitive, whole: &'a Expr) -> Option<InPlace<'a>> {
+        let (whole, cell) = self.in_place(whole)?;
+        match (part, whole) {
+            (Primitive::Field(name), _) => Some((whole.field(name)?, cell)),
+            (_, Value::Collection(_)) => Some((whole, cell)),
+            _ => None,
+        }
+    }
+
+    /// A part or the size of a value that is read where it lies, which spares copying the whole.
+    #[inline]
+    pub(super) fn read_in_place(
+        &mut self,
+        primitive: &Primitive,
+        operands: &[Expr],
+    ) -> Option<Value> {
+        use Primitive as P;
+        let (value, cells) = match (primitive, operands) {
+            (P::Field(_) | P::OrEmpty(_), [whole]) => {
+                let (part, cell) = self.part_in_place(primitive, whole)?;
+                (part.clone(), [cell, None])
+            }
+            (P::Size, [all]) => {
+                let (all, cell) = self.in_place(all)?;
+                (Value::integer(all.as_collection()?.items.len()), [cell, None])
+            }
+            (P::At, [all, place]) => {
+                let ((all, first), (place, second)) = (self.in_place(all)?, self.in_place(place)?);
+                let place = usize::try_from(place.as_integer()?).ok()?.checked_sub(1)?;
+                (all.items().get(place)?.clone(), [first, second])
+            }
+            _ => return None,
+        };
+        cells.into_iter().for_each(|cell| self.note_cell(cell));
+        self.work += 2;
+        Some(value)
     }
 
     #[inline(always)]

@@ -28,6 +28,9 @@ impl Machine<'_, '_> {
                     if let Some(holds) = self.compared(primitive, operands) {
                         return Ok(Value::Boolean(holds));
                     }
+                    if let Some(value) = self.read_in_place(primitive, operands) {
+                        return Ok(value);
+                    }
                     return self.apply(primitive, operands, expr.span);
                 }
                 ExprKind::If(parts) => {

@@ -4,7 +4,7 @@
 //! new in the value is looked at. If that shows anything wrong, the invariant itself says what.
 
 use super::{Faulty, Machine};
-use crate::model::{AttributeId, Domain, Invariant, Value};
+use crate::model::{AttributeId, Collection, Domain, Invariant, Value};
 
 impl Machine<'_, '_> {
     pub(super) fn check_invariants(&mut self) -> Faulty<()> {
@@ -60,9 +60,9 @@ impl Machine<'_, '_> {
                 value.as_integer().is_some_and(|number| low <= number && number <= high)
             }
             (Domain::Collection(_, element), _) => {
-                let items = value.items();
+                let Value::Collection(Collection { items, .. }) = value else { return true };
                 self.work += items.len() / 16;
-                let new = new_stretch(items, old.map_or(&[], Value::items));
+                let new = items.new_since(old.map_or(&[], Value::items));
                 new.iter().all(|item| self.conforms(item, None, element))
             }
             (Domain::Tuple(fields), _) => fields.iter().all(|(name, domain)| {
@@ -86,21 +86,4 @@ fn refers_to_objects(domain: &Domain) -> bool {
         Domain::Named(named) => refers_to_objects(&named.base),
         _ => false,
     }
-}
-
-/// What is left without the start and the end that the old elements have too.
-fn new_stretch<'v>(new: &'v [Value], old: &[Value]) -> &'v [Value] {
-    let is_same = |(a, b): &(&Value, &Value)| match (a, b) {
-        (Value::Tuple(a), Value::Tuple(b)) => std::sync::Arc::ptr_eq(a, b),
-        _ => a.is_identical(b),
-    };
-    // A queue loses its first element.
-    let is_shifted = old.len() > 1 && new.first().is_some_and(|first| is_same(&(first, &old[1])));
-    let old = if is_shifted { &old[1..] } else { old };
-    let start = match std::ptr::eq(new.as_ptr(), old.as_ptr()) {
-        true => new.len().min(old.len()),
-        false => new.iter().zip(old).take_while(is_same).count(),
-    };
-    let end = new[start..].iter().rev().zip(old.iter().rev()).take_while(is_same).count();
-    &new[start..new.len() - end]
 }

@@ -22,6 +22,9 @@ const FEW: usize = 8;
 impl Machine<'_, '_> {
     /// What the definition gives, if this call is one that is run directly. No operand is `invalid`.
     pub(super) fn library(&mut self, name: &str, operands: &[Value]) -> Option<Value> {
+        if let "min" | "max" = name {
+            return self.extreme(name == "max", operands);
+        }
         let [Value::Collection(source), arguments @ ..] = operands else { return None };
         let (kind, items) = (source.kind, &source.items);
         let of = |kind, items| Value::Collection(Collection { kind, items });
@@ -60,6 +63,19 @@ impl Machine<'_, '_> {
             ("including", [key, value]) => of(Kind::Sequence, self.with_entry(source, key, value)?),
             _ => return None,
         })
+    }
+
+    /// Of two Integers, or of a collection of them. A search has to hear of each comparison.
+    fn extreme(&mut self, is_greatest: bool, operands: &[Value]) -> Option<Value> {
+        let all = if let [only] = operands { only.items() } else { operands };
+        if matches!(self.mode, Mode::Probed(_))
+            || all.iter().any(|item| item.as_integer().is_none())
+        {
+            return None;
+        }
+        self.work += 2 + all.len() / COPIED_PER_WORK;
+        let numbers = all.iter().filter_map(Value::as_integer);
+        if is_greatest { numbers.max() } else { numbers.min() }.cloned().map(Value::Integer)
     }
 
     /// The place of the first such element, or in a Map that of the key.

@@ -46,6 +46,25 @@ impl Items {
         std::ptr::eq::<[Value]>(&**self, &**other)
     }
 
+    /// What is left without the start and the end that the old elements have too.
+    pub fn new_since(&self, old: &[Value]) -> &[Value] {
+        let new = &**self;
+        let is_same = |(a, b): &(&Value, &Value)| match (a, b) {
+            (Value::Tuple(a), Value::Tuple(b)) => Arc::ptr_eq(a, b),
+            _ => a.is_identical(b),
+        };
+        // A queue loses its first element.
+        let is_shifted =
+            old.len() > 1 && new.first().is_some_and(|first| is_same(&(first, &old[1])));
+        let old = if is_shifted { &old[1..] } else { old };
+        let start = match std::ptr::eq(new.as_ptr(), old.as_ptr()) {
+            true => new.len().min(old.len()),
+            false => new.iter().zip(old).take_while(is_same).count(),
+        };
+        let end = new[start..].iter().rev().zip(old.iter().rev()).take_while(is_same).count();
+        &new[start..new.len() - end]
+    }
+
     pub fn appended(&self, item: Value) -> Self {
         if self.len() < SHARED_FROM {
             return self.iter().cloned().chain([item]).collect();

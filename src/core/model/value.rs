@@ -195,7 +195,9 @@ impl Value {
 
     pub fn field(&self, name: &str) -> Option<&Self> {
         let Self::Tuple(fields) = self else { return None };
-        fields.iter().find(|(key, _)| &**key == name).map(|(_, value)| value)
+        // Most names differ in their first letter, which spares a call of `memcmp`.
+        let is_named = |key: &str| key.bytes().next() == name.bytes().next() && key == name;
+        fields.iter().find(|(key, _)| is_named(key)).map(|(_, value)| value)
     }
 
     /// Numbers are ordered by size and strings by code point. Nothing else is ordered.
