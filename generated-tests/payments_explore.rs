@@ -299,8 +299,8 @@ mod adapter {
         Adapter(driver::start())
     }
 
-    impl<D: Driver> System for Adapter<D> {
-        fn perform(&mut self, mut request: Request<'_>) -> Option<Reply> {
+    impl<D: interface::Driver> System for Adapter<D> {
+        fn perform(&mut self, mut request: Request<'_>) -> Result<Reply, Datum> {
             match request.operation {
                 "loginUserName" => reply(Driver::login_user_name(&mut self.0, request.sender(), &request.argument::<String>())),
                 "loginPasswd" => reply(Driver::login_passwd(&mut self.0, request.sender(), &request.argument::<String>())),
@@ -314,10 +314,10 @@ mod adapter {
         }
     }
 
-    fn reply<T: Data>(answer: oracle::Answer<T>) -> Option<Reply> {
-        let reply = answer.ok()?;
+    fn reply<T: Data>(answer: oracle::Answer<T>) -> Result<Reply, Datum> {
+        let reply = answer.map_err(|_| Datum::Null)?;
         let messages = reply.messages.into_iter().map(message).collect();
-        Some(Reply { result: reply.result.into_datum(), messages })
+        Ok(Reply { result: reply.result.into_datum(), messages })
     }
 
     fn message(sent: (Option<interface::Actor>, interface::Message)) -> Message {

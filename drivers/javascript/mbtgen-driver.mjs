@@ -17,8 +17,24 @@ import { fileURLToPath } from "node:url";
  * @property {Record<string, {class: string, attributes: Record<string, any>}>} objects
  */
 
-/** Throw this when the system turns the call down. */
-export class Refused extends Error {}
+/**
+ * Throw this when the system turns the call down. If the spec has reasons, give one with its
+ * arguments: `new Refused("tooLong", { limit: 8 })`.
+ */
+export class Refused extends Error {
+  /**
+   * @param {string} [reason]
+   * @param {Record<string, unknown>} [args]
+   */
+  constructor(reason, args = {}) {
+    super(reason, args);
+    // `cause` is an option of any error, and may be anything.
+    const own = Object.entries(args ?? {}).filter(([, value]) => !(value instanceof Error));
+    if (typeof reason === "string") reasons.set(this, { name: reason, args: Object.fromEntries(own) });
+  }
+}
+
+const reasons = /** @type {WeakMap<Refused, object>} */ (new WeakMap());
 
 /** Throw this when the driver, not the system, is at fault. The test is then inconclusive. */
 export class DriverError extends Error {}
@@ -157,7 +173,8 @@ class Session {
       return { result: result === undefined ? result : toJson(result), messages: outbox.splice(0) };
     } catch (error) {
       if (error instanceof Refused) {
-        return { refused: true, messages: outbox.length > 0 ? outbox.splice(0) : undefined };
+        const reason = reasons.has(error) ? toJson(reasons.get(error)) : undefined;
+        return { refused: true, reason, messages: outbox.length > 0 ? outbox.splice(0) : undefined };
       }
       // The browser's driver takes the blame for a browser that died.
       throw (await Reflect.get(driver, Symbol.for("mbtgen.ownFault"))?.call(driver)) ?? error;
@@ -181,7 +198,8 @@ function parse(line) {
  */
 function findMethod(driver, op) {
   const isTaken = ["setup", "close", "send", "constructor"].includes(op);
-  const name = isTaken ? `${op}_` : op;
+  // `List::push` is `List_push`.
+  const name = isTaken ? `${op}_` : op in driver ? op : op.replace("::", "_");
   let method;
   try {
     method = Reflect.get(driver, name);

@@ -58,7 +58,14 @@ _WELL_KNOWN: dict[str, Any] = {
 
 
 class Refused(Exception):
-    """Raise this when the system turns the call down."""
+    """Raise this when the system turns the call down.
+
+    If the spec has reasons, give one with its arguments: `Refused("tooLong", limit=8)`.
+    """
+
+    def __init__(self, /, *reason: Any, **args: Any) -> None:
+        super().__init__(*reason)
+        self._mbtgen_args = args
 
 
 class DriverError(Exception):
@@ -163,8 +170,11 @@ class Session:
                 result = self._wait(call.start())
             if result is not None:
                 answer["result"] = _to_json(result)
-        except Refused:
+        except Refused as refusal:
             answer["refused"] = True
+            if refusal.args and isinstance(refusal.args[0], (str, enum.Enum)):
+                args = _record(getattr(refusal, "_mbtgen_args", {}).items())
+                answer["reason"] = {"name": _to_json(refusal.args[0]), "args": args}
         # Another thread may be sending, so the list is never replaced.
         outbox = _outbox(self._driver)
         messages = [outbox.pop(0) for _ in range(len(outbox))]
@@ -199,8 +209,10 @@ class _Call:
             _match(name, names) or name: _with_integers(value, kinds.get(name))
             for name, value in args.items()
         }
+        # The object of a class's operation comes first, under whatever name the method has for it.
+        receivers = [keywords.pop("self")] if "::" in op and "self" in keywords else []
         try:
-            bound = signature.bind(*senders, **keywords)
+            bound = signature.bind(*senders, *receivers, **keywords)
         except TypeError as error:
             given = ", ".join(["sender"] * len(senders) + [_python_name(name) for name in args])
             raise DriverError(f"the method for `{op}` must take ({given}): {error}") from None
@@ -417,6 +429,9 @@ def _with_integers(value: Any, kind: Mapping[str, Any] | None) -> Any:
         return _with_integers(value, kind["of"])
     if kind["type"] == "Tuple":
         return {name: _with_integers(item, kind["fields"][name]) for name, item in value.items()}
+    if kind["type"] == "Variants" and isinstance(value, dict):
+        [(name, payload)] = value.items()
+        return {name: _with_integers(payload, {"type": "Tuple", "fields": kind["variants"][name]})}
     if kind["type"] == "Map":
         return [
             [_with_integers(k, kind["key"]), _with_integers(v, kind["value"])] for k, v in value
@@ -461,7 +476,7 @@ def _from_json(value: Any, annotation: Any, scope: dict[str, Any], unresolved: l
     if kind in (dict, Mapping):
         return {convert(k, first): convert(v, second) for k, v in value}
     items = [convert(item, first) for item in value]
-    return kind(items) if kind in (set, frozenset, tuple) else items
+    return kind(items) if kind in (set, frozenset, tuple, bytes, bytearray) else items
 
 
 def _resolve(annotation: Any, scope: dict[str, Any], unresolved: list[str]) -> Any:

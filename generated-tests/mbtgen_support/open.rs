@@ -4,7 +4,7 @@
 
 // All suites of the folder share this file. Each has it as a module of its own, beside its own
 // `interface`, and need not use all of it.
-#![allow(dead_code, unused_imports, unused_macros, clippy::duplicate_mod)]
+#![allow(dead_code, unused_imports, unused_macros, clippy::duplicate_mod, clippy::type_complexity)]
 
 use std::cell::RefCell;
 use std::fmt::Debug;
@@ -13,7 +13,7 @@ use std::sync::{Mutex, PoisonError};
 
 use super::PATTERNS;
 use super::interface::{Actor, Answer, Message};
-use super::oracle::{BigInteger, Log, Order, Real, Test, agree, describe};
+use super::oracle::{BigInteger, Log, Order, Real, Test, agree, describe, describe_all};
 
 /// How often a test is run, if the system's picks keep it from its end.
 const TRIES: usize = 8;
@@ -100,7 +100,8 @@ macro_rules! outline {
 
 /// An answer that the spec allows. It is worked out only if its condition holds.
 macro_rules! answer {
-    ($expected:expr $(, if $condition:expr)? $(, any order $start:literal..$end:literal)*
+    ($expected:expr $(, or $reason:expr)* $(, if $condition:expr)?
+        $(, any order $start:literal..$end:literal)*
         $(, but $first:literal..$middle:literal before ..$last:literal)*) => {
         open::Allowed {
             written: stringify!($expected),
@@ -109,7 +110,7 @@ macro_rules! answer {
                 runs: &[$(($start, $end)),*],
                 cuts: &[$([$first, $middle, $last]),*],
             },
-            fill: &|| Ok(if true $(&& $condition)? { Some($expected) } else { None }),
+            fill: &|| Ok(if true $(&& $condition)? { Some(vec![$expected $(, Err($reason))*]) } else { None }),
         }
     };
 }
@@ -130,7 +131,8 @@ pub struct Allowed<'a, T> {
     pub written: &'a str,
     pub condition: &'a str,
     pub order: Order,
-    pub fill: &'a dyn Fn() -> Outcome<Option<Answer<T>>>,
+    /// It gives several answers only for a refusal that may have any of several reasons.
+    pub fill: &'a dyn Fn() -> Outcome<Option<Vec<Answer<T>>>>,
 }
 
 impl<T> Seen<T> {
@@ -251,11 +253,11 @@ impl Log {
         let mut difference = String::new();
         for (place, answer) in (0..).zip(answers) {
             let (expected, holds) = match (answer.fill)() {
-                Ok(Some(expected)) if agree(&expected, &seen.0, answer.order) => {
+                Ok(Some(all)) if all.iter().any(|each| agree(each, &seen.0, answer.order)) => {
                     self.pass(call, &seen.0);
                     return Ok(Ok(place));
                 }
-                Ok(Some(expected)) => (describe(&expected), true),
+                Ok(Some(all)) => (describe_all(&all), true),
                 Ok(None) => (one_line(answer.written), false),
                 Err(Stop::NoLiteral(_)) => (one_line(answer.written), true),
                 Err(stop) => return Err(stop),
@@ -307,7 +309,7 @@ macro_rules! plain {
 macro_rules! literals {
     ($name:ident { $($variant:ident: $spelling:literal),* }) => {
         plain!(interface::$name as &'static str,
-            |value| Ok(match value { $(Self::$variant => $spelling),* }),
+            |value| Ok([$((matches!(value, Self::$variant), $spelling)),*].iter().find(|it| it.0).map_or("", |it| it.1)),
             |name| match name {
                 $($spelling => Ok(Self::$variant),)*
                 _ => Err(Stop::NoLiteral(format!("{name:?} is no {}", stringify!($name)))),
@@ -320,7 +322,13 @@ mod conversions {
     use super::*;
 
     plain!(bool as bool, |value| Ok(*value), Ok);
-    plain!(i64 as i128, |value| Ok((*value).into()), |value| within("i64", value.try_into().ok()));
+    macro_rules! integers {
+        ($($name:ty),*) => {
+            $(plain!($name as i128, |value| Ok(*value as i128), |value| within(stringify!($name), value.try_into().ok()));)*
+        };
+    }
+
+    integers!(i8, i16, i32, i64, u8, u16, u32, u64, usize);
     plain!(i128 as i128, |value| Ok(*value), Ok);
     plain!(String as &'static str, |text| Ok(kept(text.clone())), |text| Ok(text.into()));
     plain!(BigInteger as i128, |value| functions::parse(&value.0), |value| Ok(value.into()));
@@ -329,7 +337,7 @@ mod conversions {
 
 /// The spec's numbers have no bounds, so it is no fault of the system that Rust's have.
 fn within<T>(name: &str, value: Option<T>) -> Outcome<T> {
-    value.ok_or_else(|| Stop::Inconclusive(format!("a number does not fit an {name}")))
+    value.ok_or_else(|| Stop::Inconclusive(format!("a number does not fit the type {name}")))
 }
 
 /// Each string of a test is a `&'static str`. The list keeps a leak checker quiet.

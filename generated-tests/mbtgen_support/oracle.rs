@@ -6,18 +6,39 @@
 // `interface`, and need not use all of it.
 #![allow(dead_code, unused_macros, clippy::duplicate_mod)]
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::fmt::Debug;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
-use super::interface::oracle_settings::{IS_ORDER_FREE, TOLERANCE, is_ignored};
+use super::interface::oracle_settings::{IS_ORDER_FREE, NO_REASON, Refusal, TOLERANCE, is_ignored};
 use super::interface::{Actor, Message, SPEC_LINES};
 
 /// What the system did with an operation whose result is a `T`.
-pub type Answer<T = ()> = Result<Reply<T>, Refused>;
+pub type Answer<T = ()> = Result<Reply<T>, Refusal>;
 
 /// The system refused the operation, and so changed nothing and sent nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Refused;
+
+/// For a call that is documented to panic: gives the refusal in that case, and prints nothing.
+pub fn refuse_on_panic<T>(refusal: Refusal, call: impl FnOnce() -> T) -> Result<T, Refusal> {
+    thread_local!(static IS_EXPECTED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if !IS_EXPECTED.get() {
+                usual(info);
+            }
+        }));
+    });
+    let was_expected = IS_EXPECTED.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(call));
+    IS_EXPECTED.set(was_expected);
+    outcome.map_err(|_| refusal)
+}
 
 /// The result of an accepted operation, and the messages that it sent, in order.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -112,6 +133,7 @@ impl<T> IntoIterator for Unordered<T> {
 /// Calls the driver, and fails the test unless its answer is the expected one.
 macro_rules! step {
     ($test:ident.$operation:ident($($argument:expr),*) => $expected:expr, $line:literal
+        $(, or $reason:expr)*
         $(, any order $start:literal..$end:literal)*
         $(, but $first:literal..$middle:literal before ..$last:literal)*) => {
         let call = concat!(stringify!($operation), stringify!(($($argument),*)));
@@ -122,7 +144,7 @@ macro_rules! step {
             runs: &[$(($start, $end)),*],
             cuts: &[$([$first, $middle, $last]),*],
         };
-        $test.judge(&$expected, &seen, order);
+        $test.judge(&[$expected $(, Err($reason))*], &seen, order);
     };
 }
 
@@ -170,13 +192,13 @@ impl<D> Test<D> {
     }
 
     #[track_caller]
-    pub fn judge<T>(&mut self, expected: &Answer<T>, seen: &Answer<T>, order: Order)
+    pub fn judge<T>(&mut self, allowed: &[Answer<T>], seen: &Answer<T>, order: Order)
     where
         T: Debug + PartialEq,
     {
         let (call, line) = self.log.pending.take().unwrap_or_default();
-        if !agree(expected, seen, order) {
-            let [expected, seen] = [expected, seen].map(describe);
+        if !allowed.iter().any(|expected| agree(expected, seen, order)) {
+            let (expected, seen) = (describe_all(allowed), describe(seen));
             let difference = format!("expected: {expected}\n    seen: {seen}");
             let report = self.log.report(&call, line, &difference);
             panic!("the system differs from its spec\n{}", report);
@@ -220,9 +242,15 @@ impl Drop for Log {
     }
 }
 
+pub fn describe_all<T: Debug>(answers: &[Answer<T>]) -> String {
+    answers.iter().map(describe).collect::<Vec<_>>().join(", or ")
+}
+
 pub fn describe<T: Debug>(answer: &Answer<T>) -> String {
-    let Ok(reply) = answer else {
-        return "refused".to_owned();
+    let reply = match answer {
+        Ok(reply) => reply,
+        Err(reason) if *reason == NO_REASON => return "refused".to_owned(),
+        Err(reason) => return format!("refused with {reason:?}"),
     };
     let mut parts = Vec::new();
     let result = format!("{:?}", reply.result);
@@ -240,8 +268,10 @@ pub fn describe<T: Debug>(answer: &Answer<T>) -> String {
 }
 
 pub fn agree<T: PartialEq>(wanted: &Answer<T>, seen: &Answer<T>, order: Order) -> bool {
-    let (Ok(expected), Ok(seen)) = (wanted, seen) else {
-        return wanted.is_err() && seen.is_err();
+    let (expected, seen) = match (wanted, seen) {
+        (Ok(expected), Ok(seen)) => (expected, seen),
+        (Err(wanted), Err(seen)) => return *wanted == NO_REASON || wanted == seen,
+        _ => return false,
     };
     let (wanted, sent) = (&expected.messages, &seen.messages);
     let all = [(0, wanted.len())];

@@ -12,8 +12,9 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use super::interface::oracle_settings::{NO_REASON, Refusal};
 use super::interface::{self, Actor, Answer};
-use super::oracle::{BigInteger, Real, Unordered};
+use super::oracle::{BigInteger, Real, Refused, Unordered};
 
 /// An error says why a request cannot be carried out.
 pub type Fallible<T> = Result<T, String>;
@@ -88,8 +89,9 @@ fn require_same_constants(initial: &Json) -> Fallible<()> {
 }
 
 pub fn answer<T: Wire>(answer: Answer<T>) -> Json {
-    let Ok(reply) = answer else {
-        return object([("refused", Json::Boolean(true))]);
+    let reply = match answer {
+        Ok(reply) => reply,
+        Err(reason) => return refusal(&reason),
     };
     let messages = reply.messages.iter().map(|sent| {
         let (name, args) = super::message(&sent.1);
@@ -100,6 +102,16 @@ pub fn answer<T: Wire>(answer: Answer<T>) -> Json {
     let mut fields = vec![("messages", Json::Array(messages.collect()))];
     fields.extend(T::IS_A_VALUE.then(|| ("result", reply.result.write())));
     object(fields)
+}
+
+fn refusal(reason: &Refusal) -> Json {
+    let refused = ("refused", Json::Boolean(true));
+    let (name, args) = match reason.write() {
+        _ if *reason == NO_REASON => return object([refused]),
+        Json::Object(mut only) => only.pop().map(|(name, args)| (Json::String(name), args)).expect("a variant"),
+        name => (name, object([])),
+    };
+    object([refused, ("reason", object([("name", name), ("args", args)]))])
 }
 
 pub fn sender(request: &Json) -> Fallible<Actor> {
@@ -150,6 +162,46 @@ macro_rules! fields {
     };
 }
 
+/// Gives the variants of an enum with payloads, and their fields, their names in the spec.
+macro_rules! variants {
+    ($name:ident { $($variant:ident: $tag:literal { $($field:ident: $spelling:literal),* },)* }) => {
+        #[allow(unused_variables, clippy::unneeded_struct_pattern)]
+        impl Wire for interface::$name {
+            fn read(json: &Json) -> Fallible<Self> {
+                $(
+                    let is_named = matches!(json, Json::String(name) if name == $tag);
+                    if let Some(payload) = json.get($tag).or(is_named.then_some(json)) {
+                        return Ok(Self::$variant { $($field: payload.field($spelling)?),* });
+                    }
+                )*
+                json.is_not(concat!("a variant of ", stringify!($name)))
+            }
+
+            fn write(&self) -> Json {
+                match self {
+                    $(Self::$variant { $($field),* } => {
+                        protocol::variant($tag, vec![$(($spelling, $field.write())),*])
+                    })*
+                }
+            }
+        }
+    };
+}
+
+pub fn variant(name: &'static str, fields: Vec<(&'static str, Json)>) -> Json {
+    if fields.is_empty() { Json::String(name.to_owned()) } else { object([(name, object(fields))]) }
+}
+
+impl Wire for Refused {
+    fn read(_: &Json) -> Fallible<Self> {
+        Ok(Self)
+    }
+
+    fn write(&self) -> Json {
+        Json::Null
+    }
+}
+
 impl Wire for () {
     const IS_A_VALUE: bool = false;
 
@@ -175,25 +227,22 @@ impl Wire for bool {
     }
 }
 
-impl Wire for i64 {
-    fn read(json: &Json) -> Fallible<Self> {
-        json.digits()?.parse().or_else(|_| json.is_not("an i64"))
-    }
+macro_rules! integers {
+    ($($name:ty: $what:literal),*) => {$(
+        impl Wire for $name {
+            fn read(json: &Json) -> Fallible<Self> {
+                json.digits()?.parse().or_else(|_| json.is_not($what))
+            }
 
-    fn write(&self) -> Json {
-        integer(self.to_string())
-    }
+            fn write(&self) -> Json {
+                integer(self.to_string())
+            }
+        }
+    )*};
 }
 
-impl Wire for i128 {
-    fn read(json: &Json) -> Fallible<Self> {
-        json.digits()?.parse().or_else(|_| json.is_not("an i128"))
-    }
-
-    fn write(&self) -> Json {
-        integer(self.to_string())
-    }
-}
+integers!(i8: "an i8", i16: "an i16", i32: "an i32", i64: "an i64", i128: "an i128");
+integers!(u8: "a u8", u16: "a u16", u32: "a u32", u64: "a u64", usize: "a usize");
 
 impl Wire for BigInteger {
     fn read(json: &Json) -> Fallible<Self> {

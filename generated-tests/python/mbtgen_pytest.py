@@ -59,6 +59,11 @@ class Reply:
     runs: list[range] = field(default_factory=list)
     cuts: list[tuple[int, int, int]] = field(default_factory=list)
     is_refusal: bool = False
+    reasons: list[Message] = field(default_factory=list)
+
+    def because(self, name: str, /, **args: Any) -> Reply:
+        """A refusal may have any of its reasons. If it has none, any will do."""
+        return replace(self, reasons=[*self.reasons, Message(name, args)])
 
     def send(self, to: str | None, name: str, /, **args: Any) -> Reply:
         return replace(self, messages=[*self.messages, Message(name, args, to)])
@@ -75,6 +80,8 @@ class Reply:
         return replace(self, cuts=[*self.cuts, (start, middle, end)])
 
     def __str__(self) -> str:
+        if self.reasons:
+            return f"refused with {' or '.join(map(str, self.reasons))}"
         parts = ["refused"] * self.is_refusal
         parts += [f"returns {self.result!r}"] * (self.result is not None)
         parts += [f"sends {message}" for message in self.messages]
@@ -142,6 +149,7 @@ class System:
 
     def reset(self) -> None:
         self._steps.clear()
+        self._types.handles = _Handles(self._suite["signatures"])
         answer = self._session.answer({"reset": copy.deepcopy(self._suite["initial"])})
         if "error" in answer:
             pytest.fail(f"the driver cannot start the system: {answer['error']}", False)
@@ -153,10 +161,14 @@ class System:
         if not self._accepts(expected, seen):
             self._fail(f"expected: {expected}\n    seen: {seen}")
 
+    def release(self, class_: str, numbers: list[int]) -> None:
+        """These objects are deleted, so a new one may have the handle of one of them."""
+        self._types.handles.released.update((class_, number) for number in numbers)
+
     def _perform(self, call: Call, line: str) -> Reply:
         __tracebackhide__ = True
         self._call, self._line = call, line
-        request = {"op": call.operation, "args": _write(call.args)}
+        request = {"op": call.operation, "args": self._types.write_arguments(call)}
         request.update({} if call.sender is None else {"from": call.sender})
         try:
             answer = self._session.answer(request)
@@ -187,6 +199,8 @@ class System:
         steps = [*self._steps, str(self._call)]
         numbered = "".join(f"{number:>8}. {step}\n" for number, step in enumerate(steps, 1))
         quoted = self._suite["lines"].get(self._line, "")
+        if handles := str(self._types.handles):
+            outcome += f"\n handles: {handles}"
         return f"{numbered}{outcome}{self._values()}\n    spec: {self._line}: {quoted}"
 
     def _values(self) -> str:
@@ -198,18 +212,62 @@ class _Misfit(Exception):
     """A value is not of its type."""
 
 
-@dataclass(frozen=True)
+class _Handles:
+    """A test has a number for each object: from 1 in each class, in the order first shown."""
+
+    def __init__(self, signatures: Json) -> None:
+        classes = signatures.get("handles", {}).items()
+        self.shown: dict[str, list[Any]] = {name: list(each["named"]) for name, each in classes}
+        self.released: set[tuple[str, int]] = set()
+
+    def number(self, class_: str, handle: str | float) -> int:
+        for number, known in enumerate(self.shown[class_], 1):
+            if known == handle and (class_, number) not in self.released:
+                return number
+        self.shown[class_].append(handle)
+        return len(self.shown[class_])
+
+    def __str__(self) -> str:
+        return ", ".join(
+            f"{class_} {number} is {handle!r}"
+            for class_, handles in self.shown.items()
+            for number, handle in enumerate(handles, 1)
+        )
+
+
 class _Types:
     """Reads and compares values as their types in the spec say. A Map is a list of pairs."""
 
-    signatures: Json
-    oracle: Json
+    def __init__(self, signatures: Json, oracle: Json) -> None:
+        self.signatures, self.oracle = signatures, oracle
+        self.handles = _Handles(signatures)
+
+    def write_arguments(self, call: Call) -> Any:
+        types = self.signatures["operations"][call.operation].get("parameters")
+        args = _write(call.args)
+        return args if types is None else self._with_handles(_tuple(types), args)
+
+    def _with_handles(self, type_: Json, value: Any) -> Any:
+        kind, inner = type_["type"], self._with_handles
+        if value is None:
+            return None
+        if kind == "Handle":
+            return self.handles.shown[type_["class"]][value - 1]
+        if kind == "Optional":
+            return inner(type_["of"], value)
+        if kind == "Tuple":
+            return {name: inner(of, value[name]) for name, of in type_["fields"].items()}
+        if kind == "Variants" and isinstance(value, dict):
+            return {name: inner(_tuple(type_["variants"][name]), value[name]) for name in value}
+        if kind == "Map":
+            return [[inner(type_["key"], k), inner(type_["value"], v)] for k, v in value]
+        return [inner(type_["of"], item) for item in value] if "of" in type_ else value
 
     def read_reply(self, operation: str, answer: Json) -> Reply:
+        """New objects are numbered in the order of reading: the messages, and then the result."""
         reply = Reply(is_refusal=bool(answer.get("refused")))
-        result = self.signatures["operations"][operation].get("result")
-        if result and not reply.is_refusal:
-            reply = Reply(self.read(result, answer.get("result")))
+        if "reason" in answer and "refusals" in self.signatures:
+            reply.reasons.append(self._read_reason(**answer["reason"]))
         for sent in answer.get("messages", []):
             name = sent["name"]
             if not isinstance(name, str) or name not in self.signatures["messages"]:
@@ -217,7 +275,17 @@ class _Types:
             if name not in self.oracle["ignore"]:
                 args = self.read(self._arguments(name), sent["args"])
                 reply.messages.append(Message(name, args, sent.get("to")))
+        result = self.signatures["operations"][operation].get("result")
+        if result and not reply.is_refusal:
+            return replace(reply, result=self.read(result, answer.get("result")))
         return reply
+
+    def _read_reason(self, name: str, args: Json) -> Message:
+        """One that the spec lacks will do where any reason does."""
+        try:
+            return Message(name, self.read(_tuple(self.signatures["refusals"][name]), args))
+        except (KeyError, _Misfit):
+            return Message(f"unknown reason {name}", args)
 
     def read(self, type_: Json, value: Any) -> Any:
         kind, given = type_["type"], type(value)
@@ -227,6 +295,14 @@ class _Types:
             return value
         if kind == "Enum" and value in self.signatures["enums"][type_["name"]]:
             return value
+        if kind == "Handle" and given in (str, int, float):
+            return self.handles.number(type_["class"], value)
+        if kind == "Variants" and given is str and type_["variants"].get(value) == {}:
+            return value
+        if kind == "Variants" and given is dict and len(value) == 1:
+            [(name, payload)] = value.items()
+            if type_["variants"].get(name):
+                return {name: self.read(_tuple(type_["variants"][name]), payload)}
         # The driver writes a long whole number as a string.
         is_digits = given is str and re.fullmatch("-?[0-9]+", value)
         is_whole = given is int or is_digits or (given is float and value.is_integer())
@@ -250,6 +326,8 @@ class _Types:
         wanted, sent = expected.messages, seen.messages
         if expected.is_refusal != seen.is_refusal or len(wanted) != len(sent):
             return False
+        if expected.reasons:
+            return any(self._same_reason(a, b) for a in expected.reasons for b in seen.reasons)
         runs = [range(len(wanted))] if self.oracle["order"] == "any" else expected.runs
         alone = [[at] for at in range(len(wanted)) if not any(at in run for run in runs)]
         result = self.signatures["operations"][operation].get("result")
@@ -297,6 +375,9 @@ class _Types:
         if kind == "Tuple":
             fields = type_["fields"].items()
             return all(self.same(of, expected[name], seen[name]) for name, of in fields)
+        if kind == "Variants" and isinstance(expected, dict) and isinstance(seen, dict):
+            [name] = expected
+            return self.same(_tuple(type_["variants"][name]), expected[name], seen.get(name))
         if kind == "Map":
             parts = type_["key"], type_["value"]
             return _pair_up(expected, seen, lambda a, b: all(map(self.same, parts, a, b)))
@@ -312,8 +393,16 @@ class _Types:
             return False
         return self.same(self._arguments(seen.name), expected.args, seen.args)
 
+    def _same_reason(self, expected: Message, seen: Message) -> bool:
+        arguments = _tuple(self.signatures["refusals"][expected.name])
+        return expected.name == seen.name and self.same(arguments, expected.args, seen.args)
+
     def _arguments(self, message: str) -> Json:
-        return {"type": "Tuple", "fields": self.signatures["messages"][message]}
+        return _tuple(self.signatures["messages"][message])
+
+
+def _tuple(fields: Json) -> Json:
+    return {"type": "Tuple", "fields": fields}
 
 
 def _pair_up(expected: list[Any], seen: list[Any], same: Callable[[Any, Any], bool]) -> bool:

@@ -9,7 +9,7 @@
 #![allow(clippy::too_many_arguments, clippy::type_complexity)]
 #![allow(clippy::upper_case_acronyms)]
 
-pub use super::oracle::{Answer, Refused, Reply};
+pub use super::oracle::{Answer, Refused, Reply, refuse_on_panic};
 
 /// Connects the tests to the system: one method for each operation of the spec.
 pub trait Driver {
@@ -141,6 +141,9 @@ pub mod asynchronous {
 pub mod oracle_settings {
     use super::Message;
 
+    pub type Refusal = super::Refused;
+
+    pub const NO_REASON: Refusal = super::Refused;
     pub const TOLERANCE: f64 = 1e-9;
     pub const IS_ORDER_FREE: bool = false;
 

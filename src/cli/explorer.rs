@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::generate::Generated;
 use mbtgen_core::diagnostic::{Diagnostic, listed};
-use mbtgen_core::interpret::Response;
 use mbtgen_core::model::Model;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::source::FileId;
@@ -96,8 +95,7 @@ fn ways(
     let selection = ways_to_operations(model, &session.sources, blocks, generated.options);
     let (mut ways, mut warnings) = (Vec::new(), Vec::new());
     for id in model.operation_ids() {
-        let is_accepted =
-            |step: &Step| step.call.operation == id && step.response != Response::Refused;
+        let is_accepted = |step: &Step| step.call.operation == id && !step.response.is_refusal();
         let starts = selection.tests.iter().filter_map(|test| {
             let last = test.steps.iter().position(|step| is_accepted(step))?;
             Some(test.calls()[..=last].to_vec())

@@ -215,6 +215,7 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
     for test in &suite.tests {
         run::script::validate(&suite.head, test).map_err(wrong)?;
     }
+    session.model.takes_any_reason = suite.head.oracle.any_reason;
     let modelled = origin.as_ref().map(|_| {
         let calls = read::tests(&session.model, &text)?.into_iter().map(|test| test.1);
         Ok((Arc::new(read::rules(&session.model, &suite.head.oracle)), Vec::from_iter(calls)))

@@ -29,6 +29,7 @@ pub fn run(session: &mut Session, arguments: &Score) -> Outcome {
             let text = load::read_suite(path)?;
             let stored =
                 suite::read::stored(&text).map(|suite| suite.head.oracle).unwrap_or_default();
+            session.model.takes_any_reason = stored.any_reason;
             oracle = suite::read::rules(&session.model, &stored).into();
             saved_tests(session, path, &text)?.into_iter().unzip()
         }

@@ -1,5 +1,7 @@
 //! `mbtgen simulate`: the model as a system that speaks the driver protocol.
 
+use std::borrow::Cow;
+
 use serde_json::{Map, json};
 
 use super::arguments::Simulate;
@@ -11,10 +13,13 @@ use mbtgen_core::options::Options;
 use mbtgen_engine::partition::picks::step_with_picks;
 use mbtgen_lang::Session;
 use mbtgen_suite::format::Json;
+use mbtgen_suite::format::Signatures;
+use mbtgen_suite::handles;
 use mbtgen_suite::{self as suite, describe_call, read};
 
 struct Simulator<'a> {
     session: &'a Session,
+    signatures: Signatures,
     state: State,
     status: Status,
     options: Options<'a>,
@@ -27,12 +32,34 @@ pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
     let state = session.model.initial.clone();
     let options = arguments.limits.options(&arguments.settings);
     let rng = fastrand::Rng::with_seed(options.seed);
-    let mut simulator = Simulator { session, state, status: Status::Well, options, rng };
+    let signatures = suite::signatures(&session.model);
+    let mut simulator =
+        Simulator { session, signatures, state, status: Status::Well, options, rng };
     serve(|request| simulator.answer(request))?;
     Ok(simulator.status)
 }
 
 impl Simulator<'_> {
+    /// Its handles are the model's numbers, but an object of `objects` goes by its name.
+    fn number_named_objects(&self, request: &mut Map<String, Json>) {
+        let operation =
+            request.get("op").and_then(|name| self.signatures.operations.get(name.as_str()?));
+        let (Some(operation), Some(Json::Object(args))) = (operation, request.get_mut("args"))
+        else {
+            return;
+        };
+        for (name, argument) in args {
+            let Some(ty) = operation.parameters.get(name.as_str()) else { continue };
+            handles::in_value(ty, argument, &mut |class, handle| {
+                if let Some(place) =
+                    self.signatures.handles[class].named.iter().position(|name| *handle == **name)
+                {
+                    *handle = (place + 1).into();
+                }
+            });
+        }
+    }
+
     fn answer(&mut self, request: &Map<String, Json>) -> Result<Json, String> {
         let model = &self.session.model;
         if let Some(initial) = request.get("reset") {
@@ -40,7 +67,11 @@ impl Simulator<'_> {
             self.state = model.initial.clone();
             return Ok(json!({ "pipelined": true }));
         }
-        let call = read::call(model, request)?;
+        let mut request = Cow::Borrowed(request);
+        if !model.handles.is_empty() {
+            self.number_named_objects(request.to_mut());
+        }
+        let call = read::call(model, &request)?;
         let how = (self.options, Decomposition::None);
         let shown = || describe_call(model, &call);
         match step_with_picks(model, &self.state, &call, how, &mut self.rng) {
@@ -52,7 +83,27 @@ impl Simulator<'_> {
                 shown()
             )),
             Ok(Some((_, step))) => {
-                let answer = suite::answer(model, &model[call.operation], &step.response)?;
+                let operation = &model[call.operation];
+                let mut response = step.response;
+                if let Response::Refused(reasons) = &mut response {
+                    reasons.truncate(1);
+                }
+                let mut answer = suite::answer(model, operation, &response)?;
+                handles::in_answer(
+                    &self.signatures,
+                    &operation.name,
+                    &mut answer,
+                    &mut |class, number| {
+                        let place = number
+                            .as_u64()
+                            .and_then(|number| usize::try_from(number).ok()?.checked_sub(1));
+                        if let Some(name) =
+                            place.and_then(|place| self.signatures.handles[class].named.get(place))
+                        {
+                            *number = (**name).into();
+                        }
+                    },
+                );
                 self.state = step.state;
                 Ok(json!(answer))
             }

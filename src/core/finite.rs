@@ -20,6 +20,19 @@ pub fn values_of(model: &Model, domain: &Domain) -> Option<Vec<Value>> {
         }
         Domain::Class(class) => model.actors(*class).map(Value::Object).collect(),
         Domain::Optional(inner) => [vec![Value::Null], values_of(model, inner)?].concat(),
+        Domain::Tuple(_) if let Some(variants) = domain.variants() => {
+            let mut all = Vec::new();
+            for literal in variants.literals(model) {
+                let payloads = match variants.payload(model, literal) {
+                    Some(payload) => values_of(model, payload)?,
+                    None => vec![Value::Null],
+                };
+                all.extend(
+                    payloads.into_iter().map(|payload| variants.value(model, literal, |_| payload)),
+                );
+            }
+            all
+        }
         Domain::Tuple(fields) => {
             let each = fields
                 .iter()

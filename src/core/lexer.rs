@@ -251,6 +251,13 @@ impl<'a> Lexer<'a> {
 
     fn number(&mut self) -> Result<Token, Fatal> {
         let start = self.at;
+        if self
+            .rest()
+            .strip_prefix("0x")
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_hexdigit()))
+        {
+            return self.hexadecimal();
+        }
         let is_digit = |c: char| c.is_ascii_digit();
         let leads_digit = |text: Option<&str>| text.is_some_and(|text| text.starts_with(is_digit));
         let mut digits = self.eat_while(is_digit).to_owned();
@@ -272,8 +279,7 @@ impl<'a> Lexer<'a> {
         }
         let shift = exponent.unsigned_abs() as usize;
         if digits.len().max(shift) > limits::NUMBER_DIGITS {
-            let message = format!("a number has at most {} digits", grouped(limits::NUMBER_DIGITS));
-            return Err(Diagnostic::error(self.since(start), message).into());
+            return Err(self.too_many_digits(start));
         }
         let scale = RBig::from(UBig::from(10u8).pow(shift));
         let mantissa = RBig::from(digits.parse::<IBig>().expect("it starts at a digit"));
@@ -286,10 +292,32 @@ impl<'a> Lexer<'a> {
                 self.complain(start, "a duration is a whole number of milliseconds", "round it");
             }
         } else if !unit.is_empty() {
-            let help = "a number is plain digits; the units are `ms`, `s`, `min`, `h` and `d`";
+            let help = "a number is plain digits, or hexadecimal as in `0x1f`; the units are `ms`, `s`, `min`, `h` and `d`";
             self.complain(start, format!("`{unit}` is not a unit"), help);
         }
         Ok(if is_real { Token::Real(value) } else { Token::Integer(value.trunc()) })
+    }
+
+    fn hexadecimal(&mut self) -> Result<Token, Fatal> {
+        let start = self.at;
+        self.eat("0x");
+        let digits = self.eat_while(|c| c.is_ascii_hexdigit());
+        if digits.len() > limits::NUMBER_DIGITS {
+            return Err(self.too_many_digits(start));
+        }
+        if !self.eat_while(continues_name).is_empty() {
+            self.complain(
+                start,
+                "this is no hexadecimal number",
+                "write only the digits 0 to 9 and a to f after `0x`",
+            );
+        }
+        Ok(Token::Integer(IBig::from_str_radix(digits, 16).expect("they are digits")))
+    }
+
+    fn too_many_digits(&self, start: usize) -> Fatal {
+        let message = format!("a number has at most {} digits", grouped(limits::NUMBER_DIGITS));
+        Diagnostic::error(self.since(start), message).into()
     }
 
     fn string(&mut self) -> Result<Name, Fatal> {

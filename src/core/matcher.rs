@@ -127,7 +127,8 @@ impl<'a> Matcher<'a> {
         block.pattern.each_letter(&mut |letter| match letter {
             Letter::Event(event) => {
                 occurs[event.operation.0] = true;
-                may_be_refused[event.operation.0] |= event.observation == Observation::Refused;
+                may_be_refused[event.operation.0] |=
+                    matches!(event.observation, Observation::Refused(_));
             }
             Letter::Guard(guard) => _ = guards.insert(guard.clone()),
             Letter::Not(_) => may_be_refused.fill(true),
@@ -248,7 +249,7 @@ impl<'a> Matcher<'a> {
             .counts
             .after(call.operation, &self.block.regularity)
             .filter(|counts| counts.length <= self.most_steps)?;
-        let is_refused = *response == Response::Refused;
+        let is_refused = response.is_refusal();
         if self.scope.occurs.get(id) != Some(&true) {
             return None;
         }
@@ -382,7 +383,11 @@ impl<'a> Matcher<'a> {
     ) -> Option<Bindings> {
         let mut bindings = self.bind_inputs(choice, call, before)?;
         let bindings = match (&choice.event.observation, response) {
-            (Observation::Refused, Response::Refused) => bindings,
+            (Observation::Refused(None), Response::Refused(_)) => bindings,
+            (Observation::Refused(Some(reason)), Response::Refused(reasons)) => {
+                let output = Output { messages: reasons.clone(), ..Output::default() };
+                self.pair(std::slice::from_ref(reason), &output, &mut Vec::new(), bindings, after)?
+            }
             (Observation::Accepted { messages, result }, Response::Accepted(output)) => {
                 output
                     .result

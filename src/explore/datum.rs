@@ -21,6 +21,8 @@ pub enum Datum {
     Text(Arc<str>),
     /// The elements of a collection, or the fields of a tuple in their written order.
     List(Vec<Datum>),
+    /// A variant of an enum with payloads, or a reason: its name, and its fields in their written order.
+    Variant(Arc<str>, Vec<Datum>),
 }
 
 /// A type of the generated interface.
@@ -57,6 +59,16 @@ impl Datum {
             (Value::String(text), _) => Self::Text(text.clone()),
             (Value::Literal(id), _) => Self::Text(model[*id].name.clone()),
             (Value::Object(id), _) => Self::Text(model.object_names[id.0].clone()),
+            (Value::Tuple(_), _)
+                if let Some((variants, literal)) = domain.variants().zip(value.variant()) =>
+            {
+                let name = &model[literal].name;
+                let payload = value.field(name).zip(variants.payload(model, literal));
+                let fields = payload
+                    .into_iter()
+                    .flat_map(|(payload, ty)| Self::of(model, payload, ty).into_parts());
+                Self::Variant(name.clone(), fields.collect())
+            }
             (Value::Tuple(_), Domain::Tuple(fields)) => {
                 let field = |(name, domain): &(Arc<str>, Domain)| {
                     Self::of(model, value.field(name).unwrap_or(&Value::Null), domain)
@@ -116,7 +128,19 @@ impl Datum {
                 }
                 all
             }
-            (list @ Self::List(_), _) => list.is_not(&model.show_domain(domain)),
+            (Self::Variant(name, fields), _)
+                if let Some(variants) = domain.variants()
+                    && let Some(literal) = model.literal_named(variants.id, &name) =>
+            {
+                let payload = variants
+                    .payload(model, literal)
+                    .map(|ty| Self::List(fields).into_value(model, ty));
+                let payload = payload.transpose()?;
+                variants.value(model, literal, |_| payload.unwrap_or(Value::Null))
+            }
+            (other @ (Self::List(_) | Self::Variant(..)), _) => {
+                other.is_not(&model.show_domain(domain))
+            }
         })
     }
 }
@@ -149,16 +173,23 @@ impl Data for i128 {
     }
 }
 
-impl Data for i64 {
-    fn from_datum(datum: Datum) -> Self {
-        let number = i128::from_datum(datum);
-        number.try_into().unwrap_or_else(|_| Datum::Integer(number).is_not("an i64"))
-    }
+macro_rules! integers {
+    ($($name:ty),*) => {$(
+        impl Data for $name {
+            fn from_datum(datum: Datum) -> Self {
+                let number = i128::from_datum(datum);
+                let misfit = |_| Datum::Integer(number).is_not(concat!("a Rust ", stringify!($name)));
+                number.try_into().unwrap_or_else(misfit)
+            }
 
-    fn into_datum(self) -> Datum {
-        Datum::Integer(self.into())
-    }
+            fn into_datum(self) -> Datum {
+                Datum::Integer(self as i128)
+            }
+        }
+    )*};
 }
+
+integers!(i8, i16, i32, i64, u8, u16, u32, u64, usize);
 
 impl Data for f64 {
     fn from_datum(datum: Datum) -> Self {
@@ -177,9 +208,11 @@ impl Data for String {
             Datum::Text(text) => (*text).to_owned(),
             Datum::Digits(digits) => digits,
             Datum::Integer(number) => number.to_string(),
-            Datum::Null | Datum::Boolean(_) | Datum::Real(_) | Datum::List(_) => {
-                datum.is_not("a String")
-            }
+            Datum::Null
+            | Datum::Boolean(_)
+            | Datum::Real(_)
+            | Datum::List(_)
+            | Datum::Variant(..) => datum.is_not("a String"),
         }
     }
 

@@ -8,7 +8,8 @@ use crate::loaded::Loaded;
 use crate::watch::Progress;
 use crate::{Datum, Message, Reply, Request, System};
 use mbtgen_core::interpret::{Call, Output, Response, Sent};
-use mbtgen_core::model::{MessageId, ObjectId};
+use mbtgen_core::model::{MessageId, ObjectId, Value};
+use mbtgen_suite::format::Released;
 use mbtgen_walk::trial::{Failure, Subject};
 
 /// Shrinking stops after so many steps.
@@ -60,17 +61,40 @@ impl<'a, S> Harness<'a, S> {
         })
     }
 
-    fn response(&self, call: &Call, reply: Option<Reply>) -> Result<Response, String> {
+    fn arguments(&self, message: MessageId, given: Vec<Datum>) -> Result<Vec<Value>, String> {
         let model = &self.loaded.model;
-        let Some(Reply { result, messages }) = reply else { return Ok(Response::Refused) };
+        let typed = given.into_iter().zip(&model[message].parameters);
+        typed.map(|(datum, parameter)| datum.into_value(model, &parameter.domain)).collect()
+    }
+
+    fn refusal(&self, reason: Datum) -> Result<Response, String> {
+        let model = &self.loaded.model;
+        let mut reasons = Vec::new();
+        if let Datum::Variant(name, given) = reason
+            && let Some(message) = model.reason_ids().find(|id| model[*id].name == name)
+        {
+            reasons.push(Sent {
+                message,
+                receiver: None,
+                arguments: self.arguments(message, given)?,
+            });
+        }
+        Ok(Response::Refused(reasons))
+    }
+
+    fn acceptance(
+        &self,
+        call: &Call,
+        Reply { result, messages }: Reply,
+    ) -> Result<Response, String> {
+        let model = &self.loaded.model;
         let result =
             model[call.operation].result.as_ref().map(|domain| result.into_value(model, domain));
         let mut output = Output { result: result.transpose()?, ..Output::default() };
         for Message { name, receiver, arguments } in messages {
-            let message = model.messages.iter().position(|each| *each.name == *name);
-            let message = MessageId(
-                message.ok_or_else(|| format!("the message `{name}`, which the spec lacks"))?,
-            );
+            let message = model.message_ids().find(|id| *model[*id].name == *name);
+            let message =
+                message.ok_or_else(|| format!("the message `{name}`, which the spec lacks"))?;
             if self.loaded.rules().ignored.contains(&message) {
                 continue;
             }
@@ -80,13 +104,10 @@ impl<'a, S> Harness<'a, S> {
                 }
                 _ => None,
             };
-            let arguments = arguments.into_iter().zip(&model[message].parameters);
-            let arguments =
-                arguments.map(|(datum, parameter)| datum.into_value(model, &parameter.domain));
             output.messages.push(Sent {
                 message,
                 receiver,
-                arguments: arguments.collect::<Result<_, _>>()?,
+                arguments: self.arguments(message, arguments)?,
             });
         }
         Ok(Response::Accepted(output))
@@ -125,8 +146,16 @@ impl<S: System> Subject for Harness<'_, S> {
         self.steps += 1;
         self.progress.note(call);
         let system = self.system.as_mut().expect("a run starts with a reset");
-        let reply = Self::guarded(self.progress, || system.perform(request))?;
-        self.response(call, reply)
+        match Self::guarded(self.progress, || system.perform(request))? {
+            Ok(reply) => self.acceptance(call, reply),
+            Err(reason) => self.refusal(reason),
+        }
+    }
+
+    fn release(&mut self, released: &Released) {
+        if let Some(system) = &mut self.system {
+            released.iter().for_each(|(class, numbers)| system.release(class, numbers));
+        }
     }
 
     fn is_spent(&self) -> bool {

@@ -49,8 +49,11 @@ pub struct Sources {
 
 /// A system under test. Operations, actors and messages are known by their names in the spec.
 pub trait System {
-    /// There is no reply if it refuses.
-    fn perform(&mut self, request: Request<'_>) -> Option<Reply>;
+    /// If it refuses, the error is the reason as a [`Datum::Variant`], or [`Datum::Null`] for none.
+    fn perform(&mut self, request: Request<'_>) -> Result<Reply, Datum>;
+
+    /// The objects of the class that have these numbers are deleted, so a new one may have the handle of one.
+    fn release(&mut self, _class: &str, _numbers: &[usize]) {}
 }
 
 pub struct Request<'a> {

@@ -10,7 +10,7 @@ use crate::report;
 use crate::watch::Progress;
 use mbtgen_core::assertion;
 use mbtgen_core::diagnostic::{Diagnostic, counted};
-use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::interpret::Call;
 use mbtgen_core::limits;
 use mbtgen_walk::bytes;
 use mbtgen_walk::trial::{Stop, Trial};
@@ -158,7 +158,7 @@ impl<S: System> Exploration<'_, S> {
         let Self { trial, harness, loaded, summary, .. } = self;
         summary.runs += 1;
         for (call, answer) in trial.calls().iter().zip(trial.answers()) {
-            self.is_accepted[call.operation.0] |= *answer != Response::Refused;
+            self.is_accepted[call.operation.0] |= !answer.is_refusal();
         }
         let origin = report::origin(self.seed, harness.steps);
         match end {

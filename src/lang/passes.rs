@@ -5,7 +5,7 @@
 use crate::check::Checker;
 use crate::lower::assertion::Library;
 use crate::lower::net::{self, Nets};
-use crate::lower::{claims, network, statechart, time};
+use crate::lower::{claims, contexts, network, statechart, time};
 use crate::syntax::ast::{self, Declaration};
 use mbtgen_core::model::Operation;
 use mbtgen_core::source::FileId;
@@ -17,10 +17,12 @@ pub fn lower_spec(
     declarations: &[Declaration],
     overrides: &[(ast::Ident, ast::Expr)],
 ) -> Nets {
+    let declarations = &contexts::without_contexts(checker, declarations);
     let outline = checker.declare(root, declarations, overrides);
     statechart::declare_charts(checker, declarations);
     network::declare_moves(checker);
     checker.resolve_types(&outline, declarations);
+    checker.declare_handles();
     statechart::resolve_signals(checker, declarations);
     let mut nets = Nets::declare(checker, &outline.classes);
 
@@ -44,6 +46,7 @@ pub fn lower_spec(
     let mut library = Library::default();
     checker.model.claims = claims::lower_claims(checker, &mut library, declarations).into();
     time::add_elapse(checker);
+    checker.forget_stale_handles_on_creation();
     statechart::add_assurances(checker);
     network::add_assurance(checker);
     time::at_time_zero(checker, |checker| checker.initial_state(&outline.objects, &start));
@@ -65,5 +68,6 @@ fn lower_operation(checker: &mut Checker, nets: &mut Nets, written: &ast::Operat
         if !sets_result {
             checker.leave_result_open(operation);
         }
+        checker.hand_out_result(operation);
     })
 }

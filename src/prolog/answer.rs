@@ -30,7 +30,8 @@ pub struct Call<Argument> {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Outputs<Argument> {
-    Refused,
+    /// With its reason, if one is asked for.
+    Refused(Option<Call<Argument>>),
     Any,
     Among(Call<Argument>),
     Exactly(Vec<Call<Argument>>),
@@ -81,7 +82,7 @@ impl<A> Event<A> {
         };
         let first = call(&self.call)?;
         let outputs = match &self.outputs {
-            Outputs::Refused => Outputs::Refused,
+            Outputs::Refused(reason) => Outputs::Refused(reason.as_ref().map(call).transpose()?),
             Outputs::Any => Outputs::Any,
             Outputs::Among(one) => Outputs::Among(call(one)?),
             Outputs::Exactly(all) => {
@@ -254,6 +255,10 @@ impl<'a> Reader<'a> {
             (Some(_), None) => return Err(lacks("result", "write its messages without `returns`")),
             (None, _) => None,
         };
+        let declared = |is_reason: bool| {
+            let all = model.messages.iter().filter(move |each| each.is_reason == is_reason);
+            all.map(|each| (&each.name, &each.parameters[..]))
+        };
         let message = |term: &'t Term| {
             if let (":", [_, _]) = term.parts() {
                 return Err(mistake(
@@ -261,12 +266,14 @@ impl<'a> Reader<'a> {
                     "remove it",
                 ));
             }
-            let all = model.messages.iter().map(|each| (&each.name, &each.parameters[..]));
-            called("message", term, all).map(|found| found.1)
+            called("message", term, declared(false)).map(|found| found.1)
         };
         let outputs = match messages.map(|term| (term, term.parts())) {
             None | Some((Term::Variable(_), _)) => Outputs::Any,
-            Some((_, ("refused", []))) if result.is_none() => Outputs::Refused,
+            Some((_, ("refused", []))) if result.is_none() => Outputs::Refused(None),
+            Some((_, ("refused", [reason]))) if result.is_none() => {
+                Outputs::Refused(Some(called("refusal", reason, declared(true))?.1))
+            }
             Some((_, ("with", [one]))) => Outputs::Among(message(one)?),
             Some((Term::List(all), _)) => {
                 Outputs::Exactly(all.iter().map(message).collect::<Result<_, _>>()?)

@@ -110,7 +110,7 @@ impl Builder<'_> {
         let accepted =
             |messages| ast::Observation::Accepted { messages, result: event.result.map(Box::new) };
         let observation = match event.outputs {
-            Outputs::Refused => ast::Observation::Refused,
+            Outputs::Refused(reason) => ast::Observation::Refused(reason.map(call)),
             Outputs::Any => accepted(None),
             Outputs::Among(one) => accepted(Some(ast::Messages::Among(call(one)))),
             Outputs::Exactly(all) => {

@@ -36,7 +36,8 @@ pub fn facts_with(model: &Model, type_term: &mut dyn FnMut(&Domain) -> Term) -> 
         facts.extend(sent.into_iter().map(|message| about("sends", Term::atom(message))));
     }
     for each in &model.messages {
-        facts.push(fact("message", &each.name, Some(parameters(&each.parameters, type_term))));
+        let predicate = if each.is_reason { "refusal" } else { "message" };
+        facts.push(fact(predicate, &each.name, Some(parameters(&each.parameters, type_term))));
     }
     for (id, object) in model.initial.objects() {
         if id != SYSTEM && model[object.class].is_actor {
@@ -56,7 +57,15 @@ pub fn facts_with(model: &Model, type_term: &mut dyn FnMut(&Domain) -> Term) -> 
 }
 
 pub fn type_term(model: &Model, domain: &Domain) -> Term {
-    type_with(model, domain, &mut |_| None)
+    type_with(model, domain, &mut |part| {
+        let variants = part.variants()?;
+        let variant = |literal| {
+            let fields = variants.fields_of(model, literal).iter();
+            let fields = fields.map(|(name, domain)| field(name, type_term(model, domain)));
+            field(&model[literal].name, Term::list(fields))
+        };
+        Some(Term::new("variants", [Term::list(variants.literals(model).map(variant))]))
+    })
 }
 
 /// `special` may write any part of the type in its own way.
@@ -124,6 +133,10 @@ pub fn value(model: &Model, given: &Value) -> Term {
         Value::Literal(id) => text(&model[*id].name),
         Value::Object(id) => {
             model.object_names.get(id.0).map_or(Term::number(id.0), |name| Term::atom(name))
+        }
+        Value::Tuple(_) if let Some(literal) = given.variant() => {
+            let name = &model[literal].name;
+            Term::new(name, given.field(name).map(inner))
         }
         Value::Tuple(fields) => Term::list(
             fields.iter().map(|(name, field)| Term::new("=", [Term::atom(name), inner(field)])),

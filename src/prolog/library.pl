@@ -9,6 +9,7 @@
 :- dynamic(sender/2).
 :- dynamic(sends/2).
 :- dynamic(message/2).
+:- dynamic(refusal/2).
 :- dynamic(actor/2).
 :- dynamic(constant/2).
 

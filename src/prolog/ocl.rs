@@ -82,19 +82,52 @@ impl Writer<'_> {
                 };
                 format!("{}{{{}}}", kind.name(), joined(items.iter().map(item), ", ")?)
             }
+            (_, (name, given), _) if let Some(variants) = domain.variants() => {
+                let Some(literal) = self.model.literal_named(variants.id, name) else {
+                    let all = variants.literals(self.model).map(|each| &*self.model[each].name);
+                    return Err(missing(
+                        &format!("`{}` has no variant", self.model[variants.id].name),
+                        name,
+                        all,
+                    ));
+                };
+                let name = self.model.show(&Value::Literal(literal));
+                match (given, variants.fields_of(self.model, literal)) {
+                    ([], []) => name,
+                    ([Term::List(given)], fields)
+                        if !fields.is_empty() && given.len() == fields.len() =>
+                    {
+                        format!(
+                            "{name}({})",
+                            joined(
+                                fields.iter().map(|field| self
+                                    .field(given, field)
+                                    .unwrap_or_else(|| Err(self.unsuited(term, domain)))),
+                                ", "
+                            )?
+                        )
+                    }
+                    _ => return Err(self.unsuited(term, domain)),
+                }
+            }
             (Term::List(given), _, Domain::Tuple(fields)) if given.len() == fields.len() => {
-                let field = |(name, field_domain): &(Name, Domain)| {
-                    let value = given.iter().find_map(|each| match each.parts() {
-                        ("=", [Term::Atom(found), value]) if found == name => Some(value),
-                        _ => None,
-                    });
-                    let value = value.ok_or_else(|| self.unsuited(term, domain))?;
-                    Ok(format!("{} = {}", spelled(name), self.operand(value, field_domain)?))
+                let field = |field: &(Name, Domain)| {
+                    let value =
+                        self.field(given, field).ok_or_else(|| self.unsuited(term, domain))??;
+                    Ok(format!("{} = {value}", spelled(&field.0)))
                 };
                 format!("Tuple{{{}}}", joined(fields.iter().map(field), ", ")?)
             }
             _ if is_number && let Some(written) = self.arithmetic(term) => written?,
             _ => return Err(self.unsuited(term, domain)),
+        })
+    }
+
+    /// The value that a list of `name = Value` has for the field.
+    fn field(&self, given: &[Term], (name, domain): &(Name, Domain)) -> Option<Written> {
+        given.iter().find_map(|each| match each.parts() {
+            ("=", [Term::Atom(found), value]) if found == name => Some(self.operand(value, domain)),
+            _ => None,
         })
     }
 
@@ -205,6 +238,9 @@ impl Writer<'_> {
                     Domain::Boolean => "write `true` or `false`",
                     Domain::Collection(Kind::Map, _) => "write a list of `Key-Value` pairs",
                     Domain::Collection(..) => "write a list",
+                    Domain::Tuple(_) if domain.variants().is_some() => {
+                        "write `variant`, or `variant([name = Value, …])` if it has fields"
+                    }
                     Domain::Tuple(_) => "write a list with `name = Value` for each field",
                     Domain::Integer | Domain::Range(..) => {
                         "write a whole number; a variable starts with a capital"

@@ -61,7 +61,9 @@ pub fn of_fields(
     };
     messages.retain(|message| !ignored.contains(&message.name));
     match (fields.get("refused"), messages.first()) {
-        (Some(Json::Bool(true)), None) => Ok(Answer::Refused { refused: true }),
+        (Some(Json::Bool(true)), None) => {
+            Ok(Answer::refused(reason(signatures, fields.get("reason"))))
+        }
         (Some(Json::Bool(true)), Some(first)) => Err(Trouble::fail(
             TroubleKind::RefusalWithMessages,
             format!("refused, but sends {}", first.name),
@@ -148,32 +150,26 @@ fn message(signatures: &Signatures, mut given: Json) -> Result<Message, Trouble>
     Ok(Message { name: name.clone(), to: given["to"].as_str().map(Into::into), args })
 }
 
+/// One that the spec lacks is kept, so that a report can show it. A spec without reasons looks at none.
+fn reason(signatures: &Signatures, given: Option<&Json>) -> Option<Message> {
+    let given = given.filter(|_| !signatures.refusals.is_empty())?;
+    let name = given.as_str().or(given["name"].as_str())?;
+    let args = given["args"].as_object().into_iter().flatten();
+    let mut args = Fields::from_iter(args.map(|(key, value)| (key.as_str().into(), value.clone())));
+    for (key, ty) in signatures.refusals.get(name).into_iter().flatten() {
+        args.get_mut(key).into_iter().for_each(|value| with_maps_as_pairs(ty, value));
+    }
+    Some(Message { name: name.into(), to: None, args })
+}
+
 /// Many languages write a Map as an object.
 fn with_maps_as_pairs(ty: &Type, json: &mut Json) {
-    match (ty, &mut *json) {
-        (Type::Optional { of }, _) => with_maps_as_pairs(of, json),
-        (Type::Map { .. }, Json::Object(entries)) => {
-            *json = std::mem::take(entries)
-                .into_iter()
-                .map(|(key, value)| Json::from([key.into(), value]))
-                .collect();
-            with_maps_as_pairs(ty, json);
-        }
-        (Type::Map { value, .. }, Json::Array(entries)) => entries
-            .iter_mut()
-            .filter_map(|entry| entry.get_mut(1))
-            .for_each(|each| with_maps_as_pairs(value, each)),
-        (_, Json::Array(items)) if let Some(of) = ty.element() => {
-            items.iter_mut().for_each(|item| with_maps_as_pairs(of, item))
-        }
-        (Type::Tuple { fields, .. }, Json::Object(given)) => {
-            for (name, ty) in fields {
-                if let Some(field) = given.get_mut(&**name) {
-                    with_maps_as_pairs(ty, field);
-                }
-            }
-        }
-        _ => {}
+    if let (Type::Map { .. }, Json::Object(entries)) = (ty, &mut *json) {
+        let entries = std::mem::take(entries).into_iter();
+        *json = entries.map(|(key, value)| Json::from([key.into(), value])).collect();
+    }
+    if ty.parts().iter().any(|part| part.contains(&|each| matches!(each, Type::Map { .. }))) {
+        ty.parts_of(json).into_iter().for_each(|(ty, part)| with_maps_as_pairs(ty, part));
     }
 }
 

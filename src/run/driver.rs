@@ -13,7 +13,8 @@ use super::{Verdict, answer};
 use mbtgen_core::diagnostic::grouped;
 use mbtgen_core::limits;
 use mbtgen_core::model::Name;
-use mbtgen_suite::format::{Answer, Fields, Head, Json, Late};
+use mbtgen_suite::format::{Answer, Fields, Head, Json, Late, Released};
+use mbtgen_suite::handles::Table;
 
 const HOPELESS_RESETS: usize = 3;
 /// Those of 2^53.
@@ -38,14 +39,19 @@ pub struct Driver<'a> {
     failed_resets: usize,
     /// The driver has said so in its answer to the reset.
     pub is_pipelined: bool,
+    /// Those that the system has shown since the reset. Requests and answers have numbers in their place.
+    pub handles: Table,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Request {
     pub op: Name,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<Name>,
     pub args: Fields<Json>,
+    /// From its answer on.
+    #[serde(skip)]
+    pub released: Released,
 }
 
 /// Why a process gave no line. Some come with what it wrote instead.
@@ -69,6 +75,7 @@ impl<'a> Driver<'a> {
             last_words: Vec::new(),
             failed_resets: 0,
             is_pipelined: false,
+            handles: Table::new(&head.signatures),
         }
     }
 
@@ -78,6 +85,7 @@ impl<'a> Driver<'a> {
 
     /// A process that has served a test gets replaced if it fails to reset.
     pub fn reset(&mut self) -> Result<(), Trouble> {
+        self.handles = Table::new(&self.head.signatures);
         // After a wrong answer, the requests that were sent ahead may break an `assume`.
         if self.process.as_ref().is_some_and(Process::is_awaited) {
             self.end();
@@ -102,18 +110,31 @@ impl<'a> Driver<'a> {
 
     /// Only a pipelined driver may be sent another before it has answered.
     pub fn send(&mut self, request: &Request) -> Result<(), Trouble> {
-        self.send_line(&self.step_line(request))
+        let operation = self.head.signatures.operations.get(&request.op);
+        let Some(operation) = operation.filter(|_| !self.handles.is_empty()) else {
+            return self.send_line(&self.step_line(request));
+        };
+        let mut request = request.clone();
+        self.handles.with_handles(&operation.parameters, &mut request.args).map_err(|why| {
+            Trouble::inconclusive(TroubleKind::NoPath, format!("nothing, since {why}"))
+        })?;
+        self.send_line(&self.step_line(&request))
     }
 
     /// It is the first that has none yet. The ignored messages are dropped.
     pub fn answer_to(&mut self, request: &Request) -> Result<Answer, Trouble> {
         let line = self.receive_line(Duration::from_millis(self.head.oracle.timeout_ms))?;
-        answer::read(self.head, &request.op, &line).inspect_err(|trouble| {
+        let mut answer = answer::read(self.head, &request.op, &line).inspect_err(|trouble| {
             // After a stray line, the answers may be out of step with the requests.
             if trouble.kind == TroubleKind::Unreadable {
                 self.end();
             }
-        })
+        })?;
+        if !self.handles.is_empty() {
+            self.handles.release(&request.released);
+            self.handles.number(&self.head.signatures, &request.op, &mut answer);
+        }
+        Ok(answer)
     }
 
     /// A large Integer is written as a string, so only the types tell it from one.
@@ -154,7 +175,8 @@ impl<'a> Driver<'a> {
             .send_line(&request)
             .and_then(|()| answer::read_reset(&self.receive_line(timeout)?));
         self.reset = request;
-        self.is_pipelined = outcome.inspect_err(|_| self.end())?;
+        // A request cannot name an object before an answer has.
+        self.is_pipelined = outcome.inspect_err(|_| self.end())? && self.handles.is_empty();
         Ok(())
     }
 

@@ -122,6 +122,8 @@ pub struct Problem {
     pub step: Option<WrongStep>,
     /// The tail of the driver's standard error.
     pub stderr: String,
+    /// What the numbers of objects in the steps stand for.
+    pub handles: Vec<String>,
     /// With the model: the calls up to the wrong one.
     pub calls: Vec<Call>,
     /// The run ended before the test's turn.
@@ -176,6 +178,7 @@ impl Problem {
             step: None,
             stderr: String::new(),
             calls: Vec::new(),
+            handles: Vec::new(),
             was_not_run: false,
             is_late: false,
             is_wrong_answer: false,

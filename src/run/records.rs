@@ -154,6 +154,7 @@ pub fn oracle_block(model: &Model, rules: &Rules) -> Option<String> {
         (!rules.fails_when_late, "late: inconclusive".to_owned()),
         (rules.tolerance != usual.tolerance, format!("tolerance: {}", rules.tolerance)),
         (!rules.keeps_order, "order: any".to_owned()),
+        (rules.takes_any_reason, "reasons: any".to_owned()),
         (!ignored.is_empty(), format!("ignore: {}", ignored.join(", "))),
     ] {
         if differs {

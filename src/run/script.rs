@@ -117,12 +117,12 @@ impl<'a> Script<'a> {
         }
         self.prepare(step)?;
         let comparer = Comparer { signatures: self.signatures, tolerance: 0.0 };
-        self.fit(step, &Answer::Refused { refused: true }, &comparer)?;
+        self.fit(step, &Answer::refused([]), &comparer)?;
         self.conclude(step)?;
         step.allowed().try_for_each(|Allowed { condition, expect: expected, order }| {
             self.holds(condition)?;
             let messages = match expected {
-                Answer::Refused { refused: false } => {
+                Answer::Refused { refused: false, .. } => {
                     return Err("`refused` is true, or is left out".to_owned());
                 }
                 Answer::Refused { .. } => &[][..],
@@ -132,6 +132,13 @@ impl<'a> Script<'a> {
                 messages.iter().find(|each| !self.signatures.messages.contains_key(&each.name))
             {
                 return Err(format!("`signatures` has no message `{}`", odd.name));
+            }
+            if let Some(odd) = expected
+                .reasons()
+                .iter()
+                .find(|each| !self.signatures.refusals.contains_key(&each.name))
+            {
+                return Err(format!("`signatures` has no refusal `{}`", odd.name));
             }
             if !order.is_within(messages.len()) {
                 return Err("`any_order` or `kept_order` lies outside the messages".to_owned());
@@ -220,12 +227,18 @@ impl<'a> Script<'a> {
     }
 
     fn filled_answer(&self, step: &Step, answer: &Answer) -> Result<Answer, String> {
-        let Answer::Accepted { messages, result } = answer else { return Ok(answer.clone()) };
-        let messages = messages.iter().map(|message| {
-            let args =
-                self.filled_fields(&message.args, self.signatures.messages.get(&message.name))?;
+        let filled = |message: &Message, declared: &Fields<Fields<Type>>| {
+            let args = self.filled_fields(&message.args, declared.get(&message.name))?;
             Ok(Message { name: message.name.clone(), to: message.to.clone(), args })
-        });
+        };
+        let Answer::Accepted { messages, result } = answer else {
+            let reasons = answer
+                .reasons()
+                .into_iter()
+                .map(|reason| filled(reason, &self.signatures.refusals));
+            return reasons.collect::<Result<Vec<_>, String>>().map(Answer::refused);
+        };
+        let messages = messages.iter().map(|message| filled(message, &self.signatures.messages));
         let ty = self.signatures.operations.get(&step.op).and_then(|each| each.result.as_ref());
         let result = result.as_ref().map(|result| self.filled(result, ty)).transpose()?;
         Ok(Answer::Accepted { messages: messages.collect::<Result<_, String>>()?, result })
@@ -249,6 +262,11 @@ impl<'a> Script<'a> {
                     Ok((name.clone(), self.filled(json, fields.get(name.as_str()))?))
                 })
                 .collect(),
+            (Some(ty), Json::Object(_)) if let Some((name, fields, payload)) = ty.variant(json) => {
+                let payload = self
+                    .filled(payload, Some(&Type::Tuple { name: None, fields: fields.clone() }))?;
+                Ok(serde_json::json!({ &**name: payload }))
+            }
             (Some(Type::Map { key, value }), Json::Array(entries)) => {
                 let entry = |entry: &Json| {
                     Ok(Json::from([

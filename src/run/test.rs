@@ -22,10 +22,12 @@ use mbtgen_smt::oracle::{Judgement, Oracle};
 use mbtgen_smt::term::Terms;
 use mbtgen_suite::compare::Comparer;
 use mbtgen_suite::format::{Answer, Head, Json, Step};
+use mbtgen_suite::handles;
 use mbtgen_suite::open::Break;
 use mbtgen_suite::shown::shown_by;
 use mbtgen_suite::{self as suite, read};
 use mbtgen_walk::drift::{computes_reals, may_round_apart};
+use mbtgen_walk::follower::may_reuse_a_handle_unseen;
 
 /// One job: a driver, and what is needed to judge its answers.
 pub struct Harness<'a> {
@@ -176,8 +178,10 @@ impl<'a> Harness<'a> {
             .map(|(call, seen)| format!("{call}: {}", words::answer(seen, &Json::to_string)))
             .collect();
         problem.stderr = self.driver.stderr();
+        problem.handles = self.driver.handles.legend();
         if let Some(spec) = self.spec {
             excuse_rounding(spec, &mut problem);
+            excuse_hidden_deletion(spec, &mut problem);
         }
         problem
     }
@@ -186,12 +190,16 @@ impl<'a> Harness<'a> {
         let broken =
             |why| Box::new(Problem::inconclusive(format!("the stored test cannot go on: {why}")));
         let (mut may_go, args) = trial.script.prepare(step).map_err(broken)?;
-        let request = Request { op: step.op.clone(), from: step.from.clone(), args };
+        let released = step.released.clone();
+        let mut request = Request { op: step.op.clone(), from: step.from.clone(), args, released };
         let mut call = None;
         if let Some((spec, oracle)) = &mut trial.oracle {
             call = serde_json::json!(request)
                 .as_object()
                 .and_then(|fields| read::call(spec.model, fields).ok());
+            if let Some(call) = &call {
+                request.released = handles::released_by(spec.model, oracle.state(), call);
+            }
             may_go = call.as_ref().map(|call| oracle.outlook(call)).is_some_and(|outlook| {
                 let is_refusal = step.expect.is_refusal();
                 outlook.is_safe && if is_refusal { outlook.may_refuse } else { outlook.may_accept }
@@ -386,8 +394,14 @@ impl<'a> Harness<'a> {
         let op = &request.op;
         let shape = Shape::of(seen);
         let summary = match (&expected.shape, &shape) {
-            (Some(Shape::Refused), _) => format!("`{op}` is accepted where it must be refused"),
-            (_, Shape::Refused) => format!("`{op}` is refused where it must be accepted"),
+            (Some(Shape::Refused(_)), Shape::Refused(None)) => {
+                format!("`{op}` is refused without its reason")
+            }
+            (Some(Shape::Refused(_)), Shape::Refused(_)) => {
+                format!("`{op}` is refused for a wrong reason")
+            }
+            (Some(Shape::Refused(_)), _) => format!("`{op}` is accepted where it must be refused"),
+            (_, Shape::Refused(_)) => format!("`{op}` is refused where it must be accepted"),
             (None, Shape::Accepted(_)) => format!("`{op}` gives an answer that no pick explains"),
             (Some(wanted), _) if *wanted == shape => format!("`{op}` answers with a wrong value"),
             (Some(Shape::Accepted(_)), Shape::Accepted(_)) => {
@@ -396,8 +410,8 @@ impl<'a> Harness<'a> {
         };
         let difference = match &expected.shape {
             // A missing refusal is one cause, whatever was sent in its place.
-            Some(Shape::Refused) => " for refused".to_owned(),
-            Some(wanted @ Shape::Accepted(_)) => format!("{shape} for {wanted}"),
+            Some(Shape::Refused(_)) if !seen.is_refusal() => " for refused".to_owned(),
+            Some(wanted) => format!("{shape} for {wanted}"),
             None => format!("{shape} for "),
         };
         let cause = format!("{op} at {}: {difference}", expected.line);
@@ -455,6 +469,20 @@ fn excuse_rounding(spec: Spec<'_>, problem: &mut Problem) {
         problem.verdict = Verdict::Inconclusive;
         problem.cause += " on a rounding border";
         problem.summary += ", but a rounding error could explain that; `tolerance: 0` says that the system makes none";
+    }
+}
+
+/// The system may have deleted another object than the oracle supposes, and have used its handle again.
+fn excuse_hidden_deletion(Spec { model, rules, .. }: Spec<'_>, problem: &mut Problem) {
+    let Some((last, earlier)) = problem.calls.split_last().filter(|_| problem.is_wrong_answer)
+    else {
+        return;
+    };
+    if may_reuse_a_handle_unseen(model, rules, earlier, last) {
+        problem.verdict = Verdict::Inconclusive;
+        problem.cause += " after a hidden deletion";
+        problem.summary +=
+            ", but the handle of an object that a hidden pick has deleted could explain that";
     }
 }
 

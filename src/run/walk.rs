@@ -239,8 +239,9 @@ impl Walk<'_> {
         let start = Instant::now();
         let is_sent = sent_ahead.is_some();
         let request = sent_ahead.map_or_else(|| request(spec.model, &call), Ok);
-        let request = request
+        let mut request = request
             .map_err(|why| Problem::inconclusive(format!("a call cannot be sent: {why}")))?;
+        request.released = suite::handles::released_by(spec.model, oracle.state(), &call);
         self.sent += 1;
         let seen = if is_sent {
             harness.driver.answer_to(&request)
@@ -291,5 +292,6 @@ pub fn request(model: &Model, call: &Call) -> Result<Request, String> {
         op: operation.name.clone(),
         from: call.sender.and_then(|sender| model.object_names.get(sender.0).cloned()),
         args: suite::arguments(model, &operation.parameters, &call.arguments)?,
+        released: Default::default(),
     })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::driver::Request;
 use super::{Problem, WrongStep};
 use crate::drive::secrets::hidden_in_value;
-use mbtgen_core::model::{Name, spelled};
+use mbtgen_core::model::{Name, spelled, spelled_operation};
 use mbtgen_suite::format::{Answer, Fields, Json};
 
 /// A longer line is cut.
@@ -20,7 +20,14 @@ pub fn call(request: &Request) -> String {
 }
 
 pub fn answer(answer: &Answer, value: &dyn Fn(&Json) -> String) -> String {
-    let Answer::Accepted { messages, result } = answer else { return "refused".to_owned() };
+    let Answer::Accepted { messages, result } = answer else {
+        let reasons =
+            answer.reasons().into_iter().map(|reason| applied(&reason.name, &reason.args, value));
+        return match Vec::from_iter(reasons) {
+            none if none.is_empty() => "refused".to_owned(),
+            reasons => printable(&format!("refused with {}", reasons.join(" or "))),
+        };
+    };
     let sent = messages.iter().map(|message| {
         let to = message.to.as_ref().map(|actor| format!(" to {}", spelled(actor)));
         format!("sends {}{}", applied(&message.name, &message.args, value), to.unwrap_or_default())
@@ -36,7 +43,8 @@ pub fn answer(answer: &Answer, value: &dyn Fn(&Json) -> String) -> String {
 /// The answer without its values.
 #[derive(PartialEq, Eq)]
 pub enum Shape {
-    Refused,
+    /// With the name of its first reason.
+    Refused(Option<Name>),
     /// With the names of its messages. A name that repeats is there once.
     Accepted(Vec<Name>),
 }
@@ -44,7 +52,9 @@ pub enum Shape {
 impl Shape {
     pub fn of(answer: &Answer) -> Self {
         match answer {
-            Answer::Refused { .. } => Self::Refused,
+            Answer::Refused { reason, .. } => {
+                Self::Refused(reason.as_ref().map(|reason| reason.name.clone()))
+            }
             Answer::Accepted { messages, .. } => {
                 let mut names = Vec::from_iter(messages.iter().map(|message| message.name.clone()));
                 names.dedup();
@@ -57,7 +67,8 @@ impl Shape {
 impl std::fmt::Display for Shape {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Refused => out.write_str("refused"),
+            Self::Refused(None) => out.write_str("refused"),
+            Self::Refused(Some(reason)) => write!(out, "refused with {reason}"),
             Self::Accepted(names) => write!(out, "[{}]", names.join(", ")),
         }
     }
@@ -67,8 +78,8 @@ pub fn applied(name: &Name, args: &Fields<Json>, value: &dyn Fn(&Json) -> String
     let named =
         |(name, json): (&Name, _)| format!("{}: {}", spelled(name), hidden_in_value(&value(json)));
     match Vec::from_iter(args.iter().map(named)) {
-        none if none.is_empty() => spelled(name),
-        args => format!("{}({})", spelled(name), args.join(", ")),
+        none if none.is_empty() => spelled_operation(name),
+        args => format!("{}({})", spelled_operation(name), args.join(", ")),
     }
 }
 
@@ -116,6 +127,9 @@ impl Problem {
             if !line.is_empty() {
                 lines.push(printable(&format!("    spec: {line}: {text}")));
             }
+        }
+        if !self.handles.is_empty() {
+            lines.push(printable(&format!(" handles: {}", self.handles.join(", "))));
         }
         let labels = std::iter::once("  stderr:").chain(std::iter::repeat("         "));
         lines

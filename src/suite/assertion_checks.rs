@@ -204,7 +204,9 @@ impl<'m> Tracker<'m> {
     }
 
     fn response(&self, runner: &Runner<'_>, call: &Call, answer: &Answer) -> Option<Response> {
-        let Answer::Accepted { messages, result } = answer else { return Some(Response::Refused) };
+        let Answer::Accepted { messages, result } = answer else {
+            return Some(Response::Refused(Vec::new()));
+        };
         let model = self.model;
         let value =
             |source: Source, json: &Json, domain: &Domain| match runner.reads_values_of(source) {

@@ -3,7 +3,7 @@
 
 use petgraph::graph::UnGraph;
 
-use crate::format::{Answer, Json, Message, Signatures, Type};
+use crate::format::{Answer, Fields, Json, Message, Signatures, Type};
 use crate::{self as suite, json};
 use mbtgen_core::interpret::Response;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
@@ -22,24 +22,48 @@ pub fn agree(
     expected: &Response,
     seen: &Response,
 ) -> bool {
-    let (Response::Accepted(output), Response::Accepted(given)) = (expected, seen) else {
-        return expected == seen;
+    let (output, given) = match (expected, seen) {
+        (Response::Accepted(output), Response::Accepted(given)) => (output, given),
+        (Response::Refused(allowed), Response::Refused(given)) => {
+            let Some(given) = given.first().filter(|_| !allowed.is_empty()) else {
+                return allowed.is_empty();
+            };
+            let has_real =
+                model[given.message].parameters.iter().any(|each| has_real(&each.domain));
+            return allowed.contains(given)
+                || has_real && agree_as_stored(model, rules, id, [expected, seen]);
+        }
+        _ => return expected == seen,
     };
     if output.messages == given.messages && output.result == given.result {
         return true;
     }
     let output = output.observable(rules);
-    let order = output.order.clone();
     // Most answers have no Real and no free order, and are spared the stored form.
     let parameters = output.messages.iter().flat_map(|sent| &model[sent.message].parameters);
     let mut domains = parameters.map(|parameter| &parameter.domain).chain(&model[id].result);
-    if order.runs.is_empty()
-        && !domains.any(|domain| domain.contains(&|part| *part == Domain::Real))
-    {
+    if output.order.runs.is_empty() && !domains.any(has_real) {
         return output.messages == given.messages && output.result == given.result;
     }
-    let answers =
-        [&Response::Accepted(output), seen].map(|each| suite::answer(model, &model[id], each));
+    agree_as_stored(model, rules, id, [&Response::Accepted(output), seen])
+}
+
+fn has_real(domain: &Domain) -> bool {
+    domain.contains(&|part| *part == Domain::Real)
+}
+
+fn agree_as_stored(
+    model: &Model,
+    rules: &Rules,
+    id: OperationId,
+    [expected, seen]: [&Response; 2],
+) -> bool {
+    let order = if let Response::Accepted(output) = expected {
+        output.order.clone()
+    } else {
+        MessageOrder::default()
+    };
+    let answers = [expected, seen].map(|each| suite::answer(model, &model[id], each));
     let comparer = Comparer { signatures: &suite::signatures(model), tolerance: rules.tolerance };
     matches!(&answers, [Ok(expected), Ok(seen)] if comparer.answers(&model[id].name, expected, &order, seen))
 }
@@ -57,7 +81,7 @@ impl Comparer<'_> {
             Answer::Accepted { messages: sent, result: given },
         ) = (expected, seen)
         else {
-            return matches!((expected, seen), (Answer::Refused { .. }, Answer::Refused { .. }));
+            return expected.is_refusal() && seen.is_refusal() && self.reasons(expected, seen);
         };
         let [result, given] = [result, given].map(|each| each.as_ref().unwrap_or(&Json::Null));
         let ty = self.signatures.operations.get(operation).and_then(|each| each.result.as_ref());
@@ -74,8 +98,27 @@ impl Comparer<'_> {
             && (order.cuts.is_empty() || order.arranges(&Vec::from_iter(messages.iter().map(fits))))
     }
 
+    fn reasons(&self, expected: &Answer, seen: &Answer) -> bool {
+        let (allowed, given) = (expected.reasons(), seen.reasons());
+        let is_given = |reason: &&Message| {
+            given
+                .first()
+                .is_some_and(|given| self.are_alike(&self.signatures.refusals, reason, given))
+        };
+        allowed.is_empty() || allowed.iter().any(is_given)
+    }
+
     fn messages(&self, expected: &Message, seen: &Message) -> bool {
-        let mut parameters = self.signatures.messages.get(&expected.name).into_iter().flatten();
+        self.are_alike(&self.signatures.messages, expected, seen)
+    }
+
+    fn are_alike(
+        &self,
+        declared: &Fields<Fields<Type>>,
+        expected: &Message,
+        seen: &Message,
+    ) -> bool {
+        let mut parameters = declared.get(&expected.name).into_iter().flatten();
         (&expected.name, &expected.to) == (&seen.name, &seen.to)
             && parameters.all(|(name, ty)| {
                 let [a, b] =
@@ -89,7 +132,7 @@ impl Comparer<'_> {
         match ty {
             _ if expected == seen => true,
             Type::Boolean | Type::String | Type::Enum { .. } => false,
-            Type::Integer | Type::Range { .. } => {
+            Type::Integer | Type::Range { .. } | Type::Handle { .. } => {
                 json::whole(expected).is_some_and(|expected| json::whole(seen) == Some(expected))
             }
             Type::Real => {
@@ -111,15 +154,23 @@ impl Comparer<'_> {
                         && self.values(value, &a[1], &b[1])
                 })
             }),
-            Type::Tuple { fields, .. } => seen.as_object().is_some_and(|given| {
-                given.len() == fields.len()
-                    && fields.iter().all(|(name, ty)| {
-                        given
-                            .get(&**name)
-                            .is_some_and(|seen| self.values(ty, &expected[&**name], seen))
-                    })
-            }),
+            Type::Tuple { fields, .. } => self.tuples(fields, expected, seen),
+            Type::Variants { .. } => match (ty.variant(expected), ty.variant(seen)) {
+                (Some((name, fields, expected)), Some((given, _, seen))) => {
+                    name == given && self.tuples(fields, expected, seen)
+                }
+                _ => false,
+            },
         }
+    }
+
+    fn tuples(&self, fields: &Fields<Type>, expected: &Json, seen: &Json) -> bool {
+        seen.as_object().is_some_and(|given| {
+            given.len() == fields.len()
+                && fields.iter().all(|(name, ty)| {
+                    given.get(&**name).is_some_and(|seen| self.values(ty, &expected[&**name], seen))
+                })
+        })
     }
 }
 

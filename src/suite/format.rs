@@ -11,6 +11,8 @@ use super::open::{Expr, Open};
 use mbtgen_core::model::{MessageOrder, Name, Outline};
 
 pub const FORMAT: &str = "mbtgen-suite/1";
+/// That of a suite with reasons, payloads or handles. A runner that knows only the first would misjudge it.
+pub const SECOND_FORMAT: &str = "mbtgen-suite/2";
 
 pub type Fields<T> = IndexMap<Name, T>;
 
@@ -71,7 +73,23 @@ pub struct Signatures {
     /// The class of each.
     pub actors: Fields<Name>,
     pub constants: Fields<Type>,
+    #[serde(default, skip_serializing_if = "Fields::is_empty")]
+    pub refusals: Fields<Fields<Type>>,
+    /// By the class that handles name.
+    #[serde(default, skip_serializing_if = "Fields::is_empty")]
+    pub handles: Fields<Handles>,
 }
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Handles {
+    /// The objects that are there at first. They have the numbers from 1, and go by these names.
+    pub named: Vec<Name>,
+    /// No answer shows an object for a second time.
+    pub always_new: bool,
+}
+
+/// By class: numbers of deleted objects, whose handles the system may give to others.
+pub type Released = Fields<Vec<usize>>;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Operation {
@@ -81,6 +99,12 @@ pub struct Operation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<Name>,
     pub query: bool,
+    /// The parameters whose objects each call deletes, and whose handles no later call sends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub consumes: Vec<Name>,
+    /// Pairs of parameters that an `assume`, or a `pre` before any with a reason, requires to be different objects.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub apart: Vec<[Name; 2]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<Name>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -97,6 +121,9 @@ pub enum Type {
     Range {
         min: Json,
         max: Json,
+        /// The name of a predeclared range, such as `U8`.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        machine: Option<Name>,
     },
     Real,
     String,
@@ -127,6 +154,15 @@ pub enum Type {
         name: Option<Name>,
         fields: Fields<Type>,
     },
+    /// An enum with payloads.
+    Variants {
+        name: Name,
+        variants: Fields<Fields<Type>>,
+    },
+    /// The number of an object. The class is one without a base.
+    Handle {
+        class: Name,
+    },
 }
 
 impl Type {
@@ -136,10 +172,93 @@ impl Type {
             Self::Boolean | Self::Integer | Self::Range { .. } | Self::Real => true,
             Self::String | Self::Enum { .. } => true,
             Self::Optional { .. } | Self::Map { .. } | Self::Tuple { .. } => false,
+            Self::Variants { .. } | Self::Handle { .. } => false,
             Self::Sequence { .. }
             | Self::OrderedSet { .. }
             | Self::Set { .. }
             | Self::Bag { .. } => false,
+        }
+    }
+
+    /// The types directly inside this one.
+    pub fn parts(&self) -> Vec<&Self> {
+        match self {
+            Self::Optional { of }
+            | Self::Sequence { of }
+            | Self::OrderedSet { of }
+            | Self::Set { of }
+            | Self::Bag { of } => vec![of],
+            Self::Map { key, value } => vec![key, value],
+            Self::Tuple { fields, .. } => fields.values().collect(),
+            Self::Variants { variants, .. } => variants.values().flat_map(Fields::values).collect(),
+            Self::Boolean
+            | Self::Integer
+            | Self::Range { .. }
+            | Self::Real
+            | Self::String
+            | Self::Enum { .. }
+            | Self::Handle { .. } => Vec::new(),
+        }
+    }
+
+    pub fn contains(&self, wanted: &impl Fn(&Self) -> bool) -> bool {
+        wanted(self) || self.parts().into_iter().any(|part| part.contains(wanted))
+    }
+
+    /// Whether it is `Bytes`.
+    pub fn is_bytes(&self) -> bool {
+        matches!(self, Self::Sequence { of } if matches!(&**of, Self::Range { machine: Some(name), .. } if &**name == "U8"))
+    }
+
+    /// For a value of an enum with payloads: the name of its variant, the types of its fields, and its payload.
+    pub fn variant<'j>(&self, json: &'j Json) -> Option<(&Name, &Fields<Self>, &'j Json)> {
+        let Self::Variants { variants, .. } = self else { return None };
+        let (name, payload) = match json {
+            Json::String(name) => (name, &Json::Null),
+            Json::Object(only) if only.len() == 1 => only.iter().next()?,
+            _ => return None,
+        };
+        let (name, fields) = variants.get_key_value(name.as_str())?;
+        (json.is_string() == fields.is_empty()).then_some((name, fields, payload))
+    }
+
+    /// The parts of the value that are directly inside it, each with its type.
+    pub fn parts_of<'j>(&self, json: &'j mut Json) -> Vec<(&Self, &'j mut Json)> {
+        fn fields_of<'t, 'j>(
+            types: &'t Fields<Type>,
+            json: &'j mut Json,
+        ) -> Vec<(&'t Type, &'j mut Json)> {
+            let given = json.as_object_mut().into_iter().flatten();
+            let given =
+                given.filter_map(|(name, field)| Some((types.get_full(name.as_str())?, field)));
+            let mut given = Vec::from_iter(given);
+            given.sort_by_key(|((place, ..), _)| *place);
+            given.into_iter().map(|((.., ty), field)| (ty, field)).collect()
+        }
+        match self {
+            _ if json.is_null() => Vec::new(),
+            Self::Optional { of } => vec![(of, json)],
+            Self::Map { key, value } => {
+                let entries =
+                    json.as_array_mut().into_iter().flatten().filter_map(Json::as_array_mut);
+                entries.flat_map(|entry| [&**key, value].into_iter().zip(entry)).collect()
+            }
+            Self::Tuple { fields, .. } => fields_of(fields, json),
+            Self::Variants { variants, .. } => {
+                let given = json.as_object_mut().into_iter().flatten();
+                given
+                    .filter_map(|(name, payload)| {
+                        Some(fields_of(variants.get(name.as_str())?, payload))
+                    })
+                    .flatten()
+                    .collect()
+            }
+            _ => self
+                .element()
+                .into_iter()
+                .cycle()
+                .zip(json.as_array_mut().into_iter().flatten())
+                .collect(),
         }
     }
 
@@ -175,6 +294,9 @@ pub struct Oracle {
     pub late: Late,
     pub tolerance: f64,
     pub order: Order,
+    /// The steps list the reasons that they allow, so only a run with the spec needs this.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub any_reason: bool,
     pub ignore: Vec<Name>,
 }
 
@@ -251,6 +373,9 @@ pub struct Step {
     pub open: Option<Box<Open>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Plan>,
+    /// From this step's answer on.
+    #[serde(default, skip_serializing_if = "Fields::is_empty")]
+    pub released: Released,
     #[serde(default)]
     pub subdomain: Vec<String>,
     #[serde(default)]
@@ -262,6 +387,12 @@ pub struct Step {
 pub enum Answer {
     Refused {
         refused: bool,
+        /// Without one, a step allows any.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reason: Option<Message>,
+        /// Those that a step allows beside it.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        other_reasons: Vec<Message>,
     },
     Accepted {
         messages: Vec<Message>,
@@ -285,6 +416,30 @@ pub struct Allowed<'a> {
     pub order: &'a MessageOrder,
 }
 
+impl Signatures {
+    /// Each type of a parameter, a result or a constant.
+    pub fn types(&self) -> impl Iterator<Item = &Type> {
+        let operations = self.operations.values();
+        let lists = operations.clone().map(|operation| &operation.parameters);
+        let lists = lists
+            .chain(self.messages.values())
+            .chain(self.refusals.values())
+            .chain([&self.constants]);
+        lists.flat_map(Fields::values).chain(operations.flat_map(|operation| &operation.result))
+    }
+
+    /// The oldest one whose runners can judge such a suite.
+    pub fn format(&self) -> &'static str {
+        let has_payloads =
+            self.types().any(|ty| ty.contains(&|part| matches!(part, Type::Variants { .. })));
+        if has_payloads || !self.refusals.is_empty() || !self.handles.is_empty() {
+            SECOND_FORMAT
+        } else {
+            FORMAT
+        }
+    }
+}
+
 impl Test {
     /// What it cannot judge, even if each step gets an answer that it allows.
     pub fn gaps(&self) -> IndexSet<String> {
@@ -296,6 +451,20 @@ impl Test {
 }
 
 impl Answer {
+    pub fn refused(reasons: impl IntoIterator<Item = Message>) -> Self {
+        let mut reasons = reasons.into_iter();
+        Self::Refused { refused: true, reason: reasons.next(), other_reasons: reasons.collect() }
+    }
+
+    pub fn reasons(&self) -> Vec<&Message> {
+        match self {
+            Self::Refused { reason, other_reasons, .. } => {
+                reason.iter().chain(other_reasons).collect()
+            }
+            Self::Accepted { .. } => Vec::new(),
+        }
+    }
+
     pub fn is_refusal(&self) -> bool {
         matches!(self, Self::Refused { .. })
     }
@@ -330,6 +499,7 @@ impl Default for Oracle {
             late: Late::Fail,
             tolerance: 1e-9,
             order: Order::Kept,
+            any_reason: false,
             ignore: Vec::new(),
         }
     }

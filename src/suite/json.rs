@@ -23,6 +23,17 @@ pub fn write(model: &Model, value: &Value, domain: &Domain) -> Result<Json, Stri
         Value::String(text) => (**text).into(),
         Value::Literal(id) => (*model[*id].name).into(),
         Value::Object(id) => model.object_names.get(id.0).map(|name| &**name).into(),
+        Value::Tuple(_) if let Some(literal) = value.variant() => {
+            let name = &*model[literal].name;
+            match value.field(name).filter(|payload| **payload != Value::Null) {
+                Some(payload) => {
+                    let ty =
+                        domain.variants().and_then(|variants| variants.payload(model, literal));
+                    serde_json::json!({ name: write(model, payload, ty.unwrap_or(&Domain::Unknown))? })
+                }
+                None => name.into(),
+            }
+        }
         Value::Tuple(fields) => {
             let field =
                 |name: &str, value, domain| Ok((name.to_owned(), write(model, value, domain)?));
@@ -117,6 +128,24 @@ pub fn read(model: &Model, json: &Json, domain: &Domain) -> Result<Value, String
                     .collect();
                 format!("{}, which is {}", mismatch(), listed(&literals, "or"))
             })?)
+        }
+        (_, Domain::Tuple(_)) if let Some(variants) = domain.variants() => {
+            let (name, payload) = match json {
+                Json::String(name) => (name, None),
+                Json::Object(only) if only.len() == 1 => only
+                    .iter()
+                    .map(|(name, payload)| (name, Some(payload)))
+                    .next()
+                    .ok_or_else(mismatch)?,
+                _ => return Err(mismatch()),
+            };
+            let literal = model.literal_named(variants.id, name).ok_or_else(mismatch)?;
+            let payload = match (payload, variants.payload(model, literal)) {
+                (Some(payload), Some(domain)) => read(model, payload, domain)?,
+                (None, None) => Value::Null,
+                _ => return Err(mismatch()),
+            };
+            variants.value(model, literal, |_| payload)
         }
         (Json::Object(given), Domain::Tuple(fields)) if given.len() == fields.len() => {
             let fields = fields.iter().map(|(name, domain)| {

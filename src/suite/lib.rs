@@ -4,6 +4,7 @@ pub mod assertion_checks;
 pub mod compare;
 pub mod counter;
 pub mod format;
+pub mod handles;
 pub mod json;
 pub mod loops;
 pub mod names;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 use mbtgen_core::interpret::{self, Call, Response, Sent};
 use mbtgen_core::model::{
     DecisionId, DecisionKind, DecisionPath, Decomposition, MessageOrder, Model, Name, Outcome,
-    PickKind, State, Value, Wording, spelled,
+    PickKind, State, Value, Wording, spelled_operation,
 };
 use mbtgen_core::source::Span;
 
@@ -80,7 +81,7 @@ impl Step {
         let operation = &model[self.call.operation];
         let place = match &self.response {
             Response::Accepted(output) => output.source,
-            Response::Refused | Response::Unassumed => {
+            Response::Refused(_) | Response::Unassumed => {
                 let mut decisions = self.decision_path.iter().map(|(id, _)| &model[*id]);
                 let failed = decisions.rfind(|decision| {
                     matches!(
@@ -115,7 +116,8 @@ pub fn replayed(model: &Model, calls: &[Call]) -> Option<Vec<(Arc<Step>, State)>
 /// The sender is named only where another actor could have made the call.
 pub fn describe_call(model: &Model, call: &Call) -> String {
     let operation = &model[call.operation];
-    let text = applied(model, &operation.name, &call.arguments[..operation.parameters.len()]);
+    let arguments = &call.arguments[..operation.parameters.len()];
+    let text = applied(model, &operation.name, arguments);
     match (call.sender, operation.actor) {
         (Some(sender), Some(class)) if model.actors(class).nth(1).is_some() => {
             format!("{text} from {}", model.show(&Value::Object(sender)))
@@ -168,8 +170,14 @@ pub fn describe_decisions(model: &Model, decision_path: &DecisionPath) -> Vec<St
 }
 
 pub fn describe_response(model: &Model, call: &Call, response: &Response) -> String {
-    let Response::Accepted(output) = response else { return " refused".to_owned() };
     let message = |sent: &Sent| applied(model, &model[sent.message].name, &sent.arguments);
+    let output = match response {
+        Response::Accepted(output) => output,
+        Response::Refused(reasons) if let Some(reason) = reasons.first() => {
+            return format!(" refused with {}", message(reason));
+        }
+        Response::Refused(_) | Response::Unassumed => return " refused".to_owned(),
+    };
     let messages: Vec<_> = output.messages.iter().map(message).collect();
     let mut text = format!(" with [{}]", messages.join(", "));
     if let (Some(result), Some(domain)) = (&output.result, &model[call.operation].result) {
@@ -184,8 +192,8 @@ pub fn describe_response(model: &Model, call: &Call, response: &Response) -> Str
 pub fn applied(model: &Model, name: &str, arguments: &[Value]) -> String {
     let arguments: Vec<_> = arguments.iter().map(|argument| model.show(argument)).collect();
     if arguments.is_empty() {
-        spelled(name)
+        spelled_operation(name)
     } else {
-        format!("{}({})", spelled(name), arguments.join(", "))
+        format!("{}({})", spelled_operation(name), arguments.join(", "))
     }
 }

@@ -81,6 +81,8 @@ fn loop_at(
 fn are_alike(a: &Step, b: &Step) -> bool {
     a.open.is_none()
         && b.open.is_none()
+        && a.released.is_empty()
+        && b.released.is_empty()
         && (&a.op, &a.from, &a.line) == (&b.op, &b.from, &b.line)
         && (&a.order, &a.subdomain) == (&b.order, &b.subdomain)
 }
@@ -153,13 +155,13 @@ impl Comparison<'_> {
             return Some(first.clone());
         }
         match ty {
-            Type::Integer | Type::Range { .. } => {
+            Type::Integer | Type::Range { .. } | Type::Handle { .. } => {
                 Some(Counter::of_integers(first, later, self.round)?.to_json())
             }
             Type::String => {
                 Some(Counter::of_strings(first.as_str()?, later.as_str()?, self.round)?.to_json())
             }
-            Type::Boolean | Type::Real | Type::Enum { .. } => None,
+            Type::Boolean | Type::Real | Type::Enum { .. } | Type::Variants { .. } => None,
             Type::Optional { of } => self.value(of, first, later),
             Type::Sequence { of }
             | Type::OrderedSet { of }

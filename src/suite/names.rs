@@ -42,7 +42,10 @@ impl Label {
             Response::Accepted(output) => {
                 output.messages.first().map(|sent| &*model[sent.message].name)
             }
-            Response::Refused | Response::Unassumed => Some("refused"),
+            Response::Refused(reasons) if let Some(reason) = reasons.first() => {
+                Some(&*model[reason.message].name)
+            }
+            Response::Refused(_) | Response::Unassumed => Some("refused"),
         };
         let words = snake(&format!("{operation} {}", outcome.unwrap_or_default()));
         let identity = format!(

@@ -2,7 +2,7 @@
 
 use serde_json::Map;
 
-use super::format::{self, Answer, FORMAT, Head, Json, Suite, Test};
+use super::format::{self, Answer, FORMAT, Head, Json, SECOND_FORMAT, Suite, Test};
 use mbtgen_core::diagnostic::{listed, nearest};
 use mbtgen_core::interpret::{self, Call, Output, Response};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
@@ -31,8 +31,10 @@ pub fn stored(text: &str) -> Result<Suite, String> {
 }
 
 fn require_known_format(format: Option<&Json>) -> Result<(), String> {
-    match format.filter(|format| *format != FORMAT) {
-        Some(other) => Err(format!("has the format {other}, and this mbtgen reads \"{FORMAT}\"")),
+    match format.filter(|format| *format != FORMAT && *format != SECOND_FORMAT) {
+        Some(other) => Err(format!(
+            "has the format {other}, and this mbtgen reads \"{FORMAT}\" and \"{SECOND_FORMAT}\""
+        )),
         None => Ok(()),
     }
 }
@@ -103,7 +105,16 @@ fn replay(model: &Model, rules: &Rules, state: &mut State, step: &Json) -> Resul
 }
 
 fn is_expected(model: &Model, operation: &Operation, response: &Response, expected: &Json) -> bool {
-    let Response::Accepted(output) = response else { return expected["refused"] == true };
+    let output = match response {
+        Response::Accepted(output) => output,
+        Response::Refused(reasons) => {
+            let stored = serde_json::from_value(expected.clone()).ok();
+            let stored = stored.and_then(|stored| response_with(model, None, &stored));
+            // A step may ask for less than the spec does.
+            return matches!(stored, Some(Response::Refused(asked)) if asked.is_empty() || !reasons.is_empty() && reasons.iter().all(|each| asked.iter().any(|asked| asked.message == each.message && is_same(model, asked, each))));
+        }
+        Response::Unassumed => return false,
+    };
     let is_value = |json: &Json, value: &Value, domain| {
         super::json::write(model, value, domain).is_ok_and(|written| written == *json)
             || super::json::read(model, json, domain).is_ok_and(|read| read == *value)
@@ -129,6 +140,14 @@ fn is_expected(model: &Model, operation: &Operation, response: &Response, expect
             .all(|(value, domain)| is_value(&expected["result"], value, domain))
         && messages.len() == output.messages.len()
         && output.messages.iter().enumerate().all(is_sent)
+}
+
+/// As JSON has them, since a Real is stored rounded.
+fn is_same(model: &Model, a: &interpret::Sent, b: &interpret::Sent) -> bool {
+    let stored = |sent: &interpret::Sent| {
+        super::arguments(model, &model[sent.message].parameters, &sent.arguments)
+    };
+    stored(a) == stored(b)
 }
 
 /// A suite that was made with other constants would fail for no fault of its own.
@@ -187,12 +206,14 @@ pub fn response(model: &Model, operation: OperationId, answer: &Answer) -> Optio
 
 /// `domain` is that of the result.
 pub fn response_with(model: &Model, domain: Option<&Domain>, answer: &Answer) -> Option<Response> {
-    let Answer::Accepted { messages, result } = answer else { return Some(Response::Refused) };
     let value = |json: Option<&Json>, domain| {
         super::json::read(model, json.unwrap_or(&Json::Null), domain).ok()
     };
-    let messages = messages.iter().map(|given| {
-        let message = MessageId(model.messages.iter().position(|each| each.name == given.name)?);
+    let sent = |given: &format::Message, is_reason: bool| {
+        let is_it = |each: &mbtgen_core::model::Message| {
+            each.name == given.name && each.is_reason == is_reason
+        };
+        let message = MessageId(model.messages.iter().position(is_it)?);
         let receiver = match &given.to {
             Some(name) => Some(ObjectId(model.object_names.iter().rposition(|each| each == name)?)),
             None => None,
@@ -202,7 +223,13 @@ pub fn response_with(model: &Model, domain: Option<&Domain>, answer: &Answer) ->
             .iter()
             .map(|each| value(given.args.get(&each.name), &each.domain));
         Some(interpret::Sent { message, receiver, arguments: arguments.collect::<Option<_>>()? })
-    });
+    };
+    let Answer::Accepted { messages, result } = answer else {
+        // A reason that the spec does not have is as good as none.
+        let reasons = answer.reasons().into_iter().filter_map(|reason| sent(reason, true));
+        return Some(Response::Refused(reasons.collect()));
+    };
+    let messages = messages.iter().map(|given| sent(given, false));
     let result = match domain {
         Some(domain) => Some(value(result.as_ref(), domain)?),
         None => None,
@@ -215,14 +242,13 @@ pub fn response_with(model: &Model, domain: Option<&Domain>, answer: &Answer) ->
 }
 
 pub fn rules(model: &Model, stored: &format::Oracle) -> Rules {
-    let ignored = (0..model.messages.len())
-        .map(MessageId)
-        .filter(|id| stored.ignore.contains(&model[*id].name));
+    let ignored = model.message_ids().filter(|id| stored.ignore.contains(&model[*id].name));
     Rules {
         timeout_ms: stored.timeout_ms,
         fails_when_late: stored.late == format::Late::Fail,
         tolerance: stored.tolerance,
         keeps_order: stored.order == format::Order::Kept,
+        takes_any_reason: stored.any_reason,
         ignored: ignored.collect(),
     }
 }

@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::format::Released;
 use super::format::{
     self, Answer, Environment, Fields, Head, Initial, Json, Signatures, Suite, Type, Undecided,
 };
+use super::handles;
 use super::{Opened, Step, Test, describe_decisions, json, names};
 use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::interpret;
 use mbtgen_core::interpret::{Response, Sent};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{
-    Domain, Kind, MessageOrder, Model, Name, Object, ObjectId, Operation, Parameter, SYSTEM, Value,
+    Decomposition, Domain, Handles, Kind, Meaning, MessageId, MessageOrder, Model, Name, Object,
+    ObjectId, Operation, Parameter, Role, SYSTEM, State, Value,
 };
 use mbtgen_core::source::{Sources, Span};
 
@@ -33,21 +37,23 @@ pub fn build(
     // The steps stay alive to the end, so that no address is used twice.
     for (test, name) in tests.iter().zip(names::settle(&tests)) {
         let mut steps = Vec::with_capacity(test.steps.len());
+        let mut releases = Releases::new(model);
         for (index, step) in test.steps.iter().enumerate() {
             let address = Arc::as_ptr(step);
             let opened = test.opened.get(index).and_then(Option::as_ref);
-            if opened.is_none()
-                && let Some(known) = shared.get(&address)
-            {
+            let release = releases.next(step);
+            let is_plain = opened.is_none() && release.is_nothing();
+            if is_plain && let Some(known) = shared.get(&address) {
                 steps.push(known.clone());
                 continue;
             }
             let span = step.source(model);
             let stored = stored_step(model, rules, step, opened, line_name(sources, span));
-            let stored = Arc::new(stored.map_err(|why| {
-                Diagnostic::error(span, format!("the test `{name}` cannot be stored: {why}"))
-            })?);
-            if opened.is_none() {
+            let stored =
+                Arc::new(stored.map(|stored| release.added_to(stored)).map_err(|why| {
+                    Diagnostic::error(span, format!("the test `{name}` cannot be stored: {why}"))
+                })?);
+            if is_plain {
                 shared.insert(address, stored.clone());
             }
             lines.insert((span.file, sources.line(span)), span);
@@ -62,11 +68,12 @@ pub fn build(
             steps,
         });
     }
+    let signatures = signatures(model);
     let head = Head {
-        format: format::FORMAT.into(),
+        format: signatures.format().into(),
         system: model.system_name().clone(),
         environment,
-        signatures: signatures(model),
+        signatures,
         initial: initial(model).map_err(|why| {
             Diagnostic::unplaced(format!("the initial state cannot be stored: {why}"))
         })?,
@@ -82,7 +89,6 @@ pub fn build(
 }
 
 pub fn answer(model: &Model, operation: &Operation, response: &Response) -> Result<Answer, String> {
-    let Response::Accepted(output) = response else { return Ok(Answer::Refused { refused: true }) };
     let message = |sent: &Sent| {
         let message = &model[sent.message];
         let args = arguments(model, &message.parameters, &sent.arguments)?;
@@ -91,6 +97,17 @@ pub fn answer(model: &Model, operation: &Operation, response: &Response) -> Resu
             to: actor_name(model, sent.receiver),
             args,
         })
+    };
+    let output = match response {
+        Response::Accepted(output) => output,
+        Response::Refused(reasons) => {
+            return reasons
+                .iter()
+                .map(message)
+                .collect::<Result<Vec<_>, String>>()
+                .map(Answer::refused);
+        }
+        Response::Unassumed => return Ok(Answer::refused([])),
     };
     let result = output.result.as_ref().zip(operation.result.as_ref());
     let result = result.map(|(value, domain)| json::write(model, value, domain));
@@ -119,6 +136,7 @@ pub fn initial(model: &Model) -> Result<Initial, String> {
             .attributes
             .iter()
             .zip(fields)
+            .filter(|(id, _)| model[**id].role != Role::Handle)
             .map(|(id, value)| field(&model[*id].name, value, &model[*id].domain));
         let attributes = attributes.collect::<Result<_, String>>()?;
         if id == SYSTEM {
@@ -140,12 +158,71 @@ pub fn stored_steps(
     rules: &Rules,
     (steps, opened): (&[Arc<Step>], &[Option<Opened>]),
 ) -> Result<Vec<Arc<format::Step>>, String> {
+    let mut releases = Releases::new(model);
     let stored = steps.iter().enumerate().map(|(index, step)| {
         let opened = opened.get(index).and_then(Option::as_ref);
         let line = line_name(sources, step.source(model));
-        stored_step(model, rules, step, opened, line).map(Arc::new)
+        Ok(releases.next(step).added_to(stored_step(model, rules, step, opened, line)?).into())
     });
     stored.collect()
+}
+
+/// Follows a test, to say in each step which handles the system may use again.
+struct Releases<'a> {
+    model: &'a Model,
+    /// There is none if no handle is ever released.
+    state: Option<State>,
+    so_far: Released,
+    has_picked: bool,
+    /// Other picks may have deleted other objects than the plan does.
+    is_doubtful: bool,
+}
+
+#[derive(Default)]
+struct Release {
+    numbers: Released,
+    /// A handle that differs may be no fault.
+    is_partial: bool,
+}
+
+impl<'a> Releases<'a> {
+    fn new(model: &'a Model) -> Self {
+        let state =
+            (!model.handles.is_empty() && !model.deleted.is_empty()).then(|| model.initial.clone());
+        Self { model, state, so_far: Released::new(), has_picked: false, is_doubtful: false }
+    }
+
+    fn next(&mut self, step: &Step) -> Release {
+        let (model, operation) = (self.model, &self.model[step.call.operation]);
+        let Some(state) = &mut self.state else { return Release::default() };
+        if let Ok(taken) = interpret::step(model, state, &step.call, Decomposition::None) {
+            *state = taken.state;
+        }
+        let mut numbers = handles::released(model, state, Some((&step.call, &step.response)));
+        for (class, numbers) in &mut numbers {
+            let earlier = self.so_far.entry(class.clone()).or_default();
+            numbers.retain(|number| !earlier.contains(number));
+            earlier.extend(&*numbers);
+        }
+        numbers.retain(|_, numbers| !numbers.is_empty());
+        let is_partial = self.is_doubtful && handles::may_show_handles(model, operation);
+        self.has_picked |= !operation.picks.is_empty();
+        self.is_doubtful |= self.has_picked && handles::may_delete_by_picks(model, operation);
+        Release { numbers, is_partial }
+    }
+}
+
+impl Release {
+    fn is_nothing(&self) -> bool {
+        self.numbers.is_empty() && !self.is_partial
+    }
+
+    fn added_to(self, mut step: format::Step) -> format::Step {
+        if self.is_partial {
+            step.open.get_or_insert_default().partial = true;
+        }
+        format::Step { released: self.numbers, ..step }
+    }
 }
 
 fn stored_rules(model: &Model, rules: &Rules) -> format::Oracle {
@@ -154,6 +231,7 @@ fn stored_rules(model: &Model, rules: &Rules) -> format::Oracle {
         late: if rules.fails_when_late { format::Late::Fail } else { format::Late::Inconclusive },
         tolerance: rules.tolerance,
         order: if rules.keeps_order { format::Order::Kept } else { format::Order::Any },
+        any_reason: rules.takes_any_reason,
         ignore: rules.ignored.iter().map(|id| model[*id].name.clone()).collect(),
     }
 }
@@ -188,6 +266,7 @@ pub(crate) fn stored_step(
         expect,
         order,
         open: opened.map(|opened| opened.open.clone().into()),
+        released: Released::new(),
         subdomain: describe_decisions(model, &step.decision_path),
         line,
     })
@@ -237,6 +316,8 @@ pub fn signatures(model: &Model) -> Signatures {
             result: operation.result.as_ref().map(|domain| stored_type(model, domain)),
             from: operation.actor.map(|class| model[class].name.clone()),
             query: operation.is_query,
+            consumes: handles::consumed(model, operation),
+            apart: handles::apart(operation),
             description: operation.documentation.description.clone(),
             use_cases: operation.documentation.use_cases.clone(),
             requirements: operation.documentation.requirements.clone(),
@@ -246,17 +327,30 @@ pub fn signatures(model: &Model) -> Signatures {
     let literals = |range: &std::ops::Range<usize>| {
         model.literals[range.clone()].iter().map(|literal| literal.name.clone()).collect()
     };
+    let declared = |id: MessageId| (model[id].name.clone(), types(&model[id].parameters));
+    let of_class = |Handles { class, .. }: &Handles| {
+        let named =
+            model.initial.instances(model, *class).map(|id| model.object_names[id.0].clone());
+        let stored = format::Handles {
+            named: named.collect(),
+            always_new: handles::is_always_new(model, *class),
+        };
+        (model[*class].name.clone(), stored)
+    };
     let actors = model.initial.objects().filter(|(_, object)| model[object.class].is_actor);
     Signatures {
         operations: operations.collect(),
-        messages: model
-            .messages
-            .iter()
-            .map(|message| (message.name.clone(), types(&message.parameters)))
-            .collect(),
+        messages: model.message_ids().map(declared).collect(),
+        refusals: model.reason_ids().map(declared).collect(),
+        handles: model.handles.iter().map(of_class).collect(),
         enums: model
             .enums
             .iter()
+            .filter(|each| {
+                model.literals[each.literals.clone()]
+                    .iter()
+                    .all(|literal| literal.fields.is_empty())
+            })
             .map(|each| (each.name.clone(), literals(&each.literals)))
             .collect(),
         actors: actors
@@ -278,7 +372,7 @@ fn stored_type(model: &Model, domain: &Domain) -> Type {
         Domain::Boolean => Type::Boolean,
         Domain::Integer => Type::Integer,
         Domain::Range(low, high) => {
-            Type::Range { min: json::integer(low), max: json::integer(high) }
+            Type::Range { min: json::integer(low), max: json::integer(high), machine: None }
         }
         Domain::Real => Type::Real,
         // An object is written as its name.
@@ -293,6 +387,22 @@ fn stored_type(model: &Model, domain: &Domain) -> Type {
         Domain::Collection(Kind::Map, entry) => {
             Type::Map { key: inner(entry.parts()[0]), value: inner(entry.parts()[1]) }
         }
+        Domain::Tuple(_) if let Some(variants) = domain.variants() => {
+            let variant = |literal| {
+                let fields = variants.fields_of(model, literal).iter();
+                (
+                    model[literal].name.clone(),
+                    fields.map(|(name, field)| (name.clone(), stored_type(model, field))).collect(),
+                )
+            };
+            Type::Variants {
+                name: model[variants.id].name.clone(),
+                variants: variants.literals(model).map(variant).collect(),
+            }
+        }
+        Domain::Named(named) if let Meaning::Handle(handle) = named.meaning => Type::Handle {
+            class: model[model.lineage(handle.class).last().unwrap_or(handle.class)].name.clone(),
+        },
         Domain::Tuple(fields) => Type::Tuple {
             name: None,
             fields: fields
@@ -303,6 +413,9 @@ fn stored_type(model: &Model, domain: &Domain) -> Type {
         Domain::Named(named) => match stored_type(model, &named.base) {
             Type::Tuple { name: None, fields } => {
                 Type::Tuple { name: Some(named.name.clone()), fields }
+            }
+            Type::Range { min, max, .. } if named.meaning == Meaning::Machine => {
+                Type::Range { min, max, machine: Some(named.name.clone()) }
             }
             other => other,
         },

@@ -117,6 +117,15 @@ impl Writer<'_> {
                 self.scalar(&Value::Integer(scaled), &Domain::Integer);
             }
             (bare, Value::Integer(_) | Value::String(_)) => self.scalar(value, bare),
+            (Domain::Tuple(_), _)
+                if let Some((variants, literal)) = domain.variants().zip(value.variant()) =>
+            {
+                self.value(&Value::Literal(literal), &Domain::Enum(variants.id));
+                let payload = value
+                    .field(&self.model[literal].name)
+                    .zip(variants.payload(self.model, literal));
+                payload.into_iter().for_each(|(payload, domain)| self.value(payload, domain));
+            }
             (Domain::Tuple(fields), Value::Tuple(_)) => {
                 for (name, domain) in fields.iter() {
                     self.value(value.field(name).unwrap_or(&Value::Null), domain);
@@ -230,6 +239,12 @@ impl<'a> Reader<'a> {
                 let count = high - low + 1u8;
                 let number = self.scalar(bare).as_integer().cloned().unwrap_or_default();
                 Value::Integer(low + ((number - low) % &count + &count) % count)
+            }
+            Domain::Tuple(_)
+                if let Some(variants) = domain.variants()
+                    && let Value::Literal(literal) = self.value(&Domain::Enum(variants.id)) =>
+            {
+                variants.value(self.model, literal, |payload| self.value(payload))
             }
             Domain::Tuple(fields) => {
                 Value::tuple(fields.iter().map(|(name, field)| (name.clone(), self.value(field))))

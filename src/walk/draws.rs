@@ -137,7 +137,7 @@ impl<'a> Draws<'a> {
             }
         }
         arguments.extend(self.picks(operation, state));
-        Call { operation, sender, arguments }
+        self.inputs.aim_handles(Call { operation, sender, arguments }, state)
     }
 
     /// An Integer is small if a parameter could not take it otherwise, as an id is that later calls name.
@@ -162,6 +162,16 @@ impl<'a> Draws<'a> {
         {
             return value.clone();
         }
+        if let Some(handle) = domain.handle() {
+            // The oldest objects come often, so that they get a history.
+            let sendable = self.inputs.model.sendable_handles(handle, state);
+            let place = if self.inputs.rng.bool() {
+                self.inputs.mostly_low(sendable.len())
+            } else {
+                self.inputs.below(sendable.len())
+            };
+            return sendable.get(place).cloned().unwrap_or(Value::integer(0));
+        }
         let has_few_values = matches!(domain.bare(), Domain::Boolean | Domain::Enum(_));
         if !has_few_values
             && self.inputs.chance(self.scale.reuse)
@@ -182,6 +192,12 @@ impl<'a> Draws<'a> {
                 if !has_predicate && !self.inputs.chance(weights::DRAW_AS_THE_SEARCH_DOES) =>
             {
                 self.text(name)
+            }
+            Domain::Tuple(_) if let Some(variants) = domain.variants() => {
+                let model = self.inputs.model;
+                let literals = Vec::from_iter(variants.literals(model));
+                let literal = literals[self.inputs.below(literals.len())];
+                variants.value(model, literal, |payload| self.new_value(payload, name, state))
             }
             Domain::Tuple(fields) => Value::tuple(
                 fields.iter().map(|(name, field)| (name.clone(), self.value(field, name, state))),
@@ -320,6 +336,9 @@ impl<'a> Draws<'a> {
                     _ => items.push(self.new_value(element, name, state)),
                 }
                 Value::collection(*kind, items)
+            }
+            (Value::Tuple(_), _) if domain.variants().is_some() => {
+                self.new_value(domain, name, state)
             }
             (Value::Tuple(old), Domain::Tuple(fields)) => {
                 let (name, domain) = &fields[self.inputs.below(fields.len())];

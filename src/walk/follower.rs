@@ -15,6 +15,7 @@ use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Decomposition, Model, Operation, Pick, PickKind, Post, State, Value};
 use mbtgen_core::source::Span;
 use mbtgen_suite::compare::agree;
+use mbtgen_suite::handles;
 
 /// No call is made whose states and picks among few values have more combinations.
 const MOST_COMBINATIONS: usize = 4_096;
@@ -69,6 +70,20 @@ pub fn follows_exactly(model: &Model, operation: &Operation, rules: &Rules) -> b
 /// Whether more than one state may explain an answer of the operation.
 pub fn may_hide_a_pick(model: &Model, operation: &Operation, rules: &Rules) -> bool {
     options_of(model, operation, rules).iter().any(|options| !matches!(options, Options::Shown))
+}
+
+/// Whether a hidden pick of the earlier calls may have deleted another object than is supposed, so that the last
+/// call may show its handle again.
+pub fn may_reuse_a_handle_unseen(
+    model: &Model,
+    rules: &Rules,
+    earlier: &[Call],
+    last: &Call,
+) -> bool {
+    let earlier = earlier.iter().map(|call| &model[call.operation]);
+    let mut since_a_hidden_pick = earlier.skip_while(|each| !may_hide_a_pick(model, each, rules));
+    handles::may_show_handles(model, &model[last.operation])
+        && since_a_hidden_pick.any(|each| handles::may_delete_by_picks(model, each))
 }
 
 fn options_of(model: &Model, operation: &Operation, rules: &Rules) -> Vec<Options> {
@@ -276,7 +291,7 @@ impl<'a> Follower<'a> {
                 }
                 Options::Hidden => {
                     // A refusal comes before any pick.
-                    self.is_sure &= *seen == Response::Refused;
+                    self.is_sure &= seen.is_refusal();
                     values.extend((0..GUESSES).map(|_| inputs.picked(operation, pick)));
                     Vec::from_iter(values)
                 }

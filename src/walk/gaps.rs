@@ -4,7 +4,7 @@ use crate::follower::{follows_exactly, may_hide_a_pick};
 use mbtgen_core::assertion::runners;
 use mbtgen_core::model::assertion::Source;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{MessageId, Model, OperationId};
+use mbtgen_core::model::{Model, OperationId};
 
 pub struct Gaps {
     /// After these, a wrong answer may look like a pick that does not show.
@@ -22,7 +22,7 @@ impl Gaps {
         for (place, runner) in runners(model, rules).iter().enumerate() {
             let automaton = runner.automaton();
             let watches_messages =
-                (0..model.messages.len()).any(|id| runner.watches(Source::Message(MessageId(id))));
+                model.message_ids().any(|id| runner.watches(Source::Message(id)));
             let why = if runner.end.is_some() {
                 "it watches a message that the `oracle` block ignores"
             } else if automaton.reads_state && hides_picks {

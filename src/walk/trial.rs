@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::drift::{Drift, computes_reals};
+use crate::follower::may_reuse_a_handle_unseen;
 use crate::follower::{Follower, Judgement};
 use crate::script::Renaming;
 use mbtgen_core::inputs::Inputs;
@@ -13,6 +14,8 @@ use mbtgen_core::model::hypothesis::{Block, Oracle as Rules};
 use mbtgen_core::model::{Decomposition, Model, State, Value};
 use mbtgen_core::options::Options;
 use mbtgen_core::shrink::{Judge, Pass, shrink};
+use mbtgen_suite::format::Released;
+use mbtgen_suite::handles::released_by;
 
 /// So many sets of picks are tried for a step that shows what the model allows.
 const PLANNED_PICKS: usize = 4;
@@ -23,6 +26,9 @@ pub trait Subject {
 
     /// The ignored messages are missing from the answer.
     fn call(&mut self, call: &Call) -> Result<Response, String>;
+
+    /// From the next answer on, a new object may have the handle of one of these.
+    fn release(&mut self, _: &Released) {}
 
     /// Shrinking stops once this holds.
     fn is_spent(&self) -> bool;
@@ -122,6 +128,7 @@ impl<'a> Trial<'a> {
         planned: Step,
     ) -> Result<(&Call, Step), Stop> {
         let before = self.follower.state().clone();
+        subject.release(&released_by(self.model, &before, &call));
         let seen = match subject.call(&call) {
             Err(how) => Seen::NoAnswer(how),
             Ok(answer) => match self.follower.judge(&call, planned, &answer, &mut self.inputs) {
@@ -131,6 +138,11 @@ impl<'a> Trial<'a> {
                     return Ok((&self.calls[self.calls.len() - 1], step));
                 }
                 Judgement::Unknown => return Err(Stop::Unjudged(call)),
+                Judgement::Wrong
+                    if may_reuse_a_handle_unseen(self.model, self.rules, &self.calls, &call) =>
+                {
+                    return Err(Stop::Unjudged(call));
+                }
                 Judgement::Wrong => Seen::Answer(answer),
                 Judgement::Breaks(assertion, how) => Seen::Breach(answer, assertion, how),
             },

@@ -17,6 +17,7 @@ fn the_committed_tests_are_fresh() {
         ("circuit_breaker", "circuit_breaker"),
         ("drinks_network", "drinks_network"),
         ("bank_net", "bank_net"),
+        ("deques", "deques"),
     ];
     for (spec, hypotheses) in suites {
         let spec = format!("{ROOT}/specs/{spec}.spec");
@@ -24,7 +25,7 @@ fn the_committed_tests_are_fresh() {
         let out = format!("{ROOT}/generated-tests");
         let arguments = ["--spec", &spec, "--hyp", &hypotheses, "--out", &out, "--check"];
         Project::empty().mbtgen(&arguments).exits(0).says("up to date");
-        if hypotheses.ends_with("payments.hyp") {
+        if hypotheses.ends_with("payments.hyp") || hypotheses.ends_with("deques.hyp") {
             let arguments = [&arguments[..], &["--emit=rust,explore"]].concat();
             Project::empty().mbtgen(&arguments).exits(0).says("up to date");
         }

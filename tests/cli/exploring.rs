@@ -36,7 +36,7 @@ struct Files<const FAULT: u8> {
 }
 
 impl<const FAULT: u8> System for Files<FAULT> {
-    fn perform(&mut self, mut request: Request<'_>) -> Option<Reply> {
+    fn perform(&mut self, mut request: Request<'_>) -> Result<Reply, Datum> {
         let result = match request.operation {
             "open" => {
                 self.opened += 1;
@@ -44,7 +44,7 @@ impl<const FAULT: u8> System for Files<FAULT> {
                 (1_000 + 7 * self.opened).into_datum()
             }
             "write" => {
-                let size = self.sizes.get_mut(&request.argument())?;
+                let size = self.sizes.get_mut(&request.argument()).ok_or(Datum::Null)?;
                 match (FAULT, *size) {
                     (LOSES, 2) => {}
                     (PANICS, 1) => panic!("the disk is full"),
@@ -53,11 +53,11 @@ impl<const FAULT: u8> System for Files<FAULT> {
                 }
                 Datum::Null
             }
-            "close" => self.sizes.remove(&request.argument())?.into_datum(),
+            "close" => self.sizes.remove(&request.argument()).ok_or(Datum::Null)?.into_datum(),
             _ if FAULT == SATURATES => (self.sizes.len().min(40) as i64).into_datum(),
             _ => (self.sizes.len() as i64).into_datum(),
         };
-        Some(Reply { result, messages: Vec::new() })
+        Ok(Reply { result, messages: Vec::new() })
     }
 }
 
@@ -173,12 +173,12 @@ fn under_a_not_it_makes_only_the_calls_that_are_refused() {
 struct Echo(Option<i64>);
 
 impl System for Echo {
-    fn perform(&mut self, mut request: Request<'_>) -> Option<Reply> {
+    fn perform(&mut self, mut request: Request<'_>) -> Result<Reply, Datum> {
         let number: i64 = request.argument();
         let last = self.0.replace(number);
         assert!(last.is_none_or(|last| last == 2 * number + 1), "outside the pattern");
         assert!(last.is_none() || number < 40, "too large");
-        Some(Reply { result: Datum::Null, messages: Vec::new() })
+        Ok(Reply { result: Datum::Null, messages: Vec::new() })
     }
 }
 
@@ -203,15 +203,15 @@ operation pay { pre: isOpen }
 struct Shop<const OPENS: bool>(bool);
 
 impl<const OPENS: bool> System for Shop<OPENS> {
-    fn perform(&mut self, request: Request<'_>) -> Option<Reply> {
+    fn perform(&mut self, request: Request<'_>) -> Result<Reply, Datum> {
         let result = match request.operation {
             "knock" => {
                 self.0 = OPENS;
                 OPENS.into_datum()
             }
-            _ => self.0.then_some(Datum::Null)?,
+            _ => self.0.then_some(Datum::Null).ok_or(Datum::Null)?,
         };
-        Some(Reply { result, messages: Vec::new() })
+        Ok(Reply { result, messages: Vec::new() })
     }
 }
 

@@ -33,6 +33,8 @@ mod project;
 mod prolog;
 mod proofs;
 mod reaching;
+#[cfg(unix)]
+mod real_apis;
 mod recipes;
 #[cfg(unix)]
 mod released;

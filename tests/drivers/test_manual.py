@@ -15,6 +15,7 @@ RUN_BY_CI = (
     "drivers/test",
     "benches/case-studies/run",
     "MBTGEN=path benches/case-studies/run",
+    "examples/study",
     "cargo build",
     "cd wallet",
     "cargo test",

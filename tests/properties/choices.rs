@@ -168,7 +168,7 @@ pub fn altered(response: Response, rng: &mut Rng) -> Response {
         .collect();
     numbers.retain(|value| value.as_integer().is_some());
     match (rng.u8(..6), rng.choice(0..numbers.len())) {
-        (0, _) | (3.., None) => return Response::Refused,
+        (0, _) | (3.., None) => return Response::Refused(Vec::new()),
         (1, _) => _ = output.messages.pop(),
         (2, _) => output.messages.reverse(),
         (_, Some(at)) => *numbers[at] = Value::integer(rng.u8(..5)),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 
 use super::choices::{compare, outcomes};
-use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{Model, ObjectId, OperationId, State, Value};
 use mbtgen_testing::{compile, count_over_seeds};
 
@@ -159,9 +159,7 @@ fn nets_fire_as_the_rules_for_multisets_say() {
             let call = Call { operation: OperationId(number), sender: None, arguments };
             let steps = outcomes(&model, &model.initial, &call).into_iter().map(|own| own.1);
             let found = BTreeSet::from_iter(
-                steps
-                    .filter(|own| own.response != Response::Refused)
-                    .map(|own| marking(&own.state)),
+                steps.filter(|own| !own.response.is_refusal()).map(|own| marking(&own.state)),
             );
             let wanted = syncs[number].fire(argument, marking(&model.initial), [0; 4]);
             assert_eq!(found, wanted, "op{number}({argument}) of seed {seed}: {spec}");

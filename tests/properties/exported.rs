@@ -187,7 +187,7 @@ fn run(model: &Model, calls: impl Iterator<Item = Call>, mut chance: Option<&mut
     for call in calls {
         let is_fault = |state| interpret::step(model, state, &call, Decomposition::Paths).is_err();
         if model[call.operation].picks.is_empty() && states.iter().any(is_fault) {
-            events.push(event(model, &call, &Response::Refused));
+            events.push(event(model, &call, &Response::Refused(Vec::new())));
             return (events, "fault_of_the_spec");
         }
         let steps = states.iter().flat_map(|state| outcomes(model, state, &call));
@@ -198,9 +198,7 @@ fn run(model: &Model, calls: impl Iterator<Item = Call>, mut chance: Option<&mut
         let mut seen = steps[0].response.clone();
         if let Some(rng) = &mut chance {
             seen = steps[rng.usize(..steps.len())].response.clone();
-            if rng.u8(..8) == 0
-                && (seen != Response::Refused || model[call.operation].result.is_some())
-            {
+            if rng.u8(..8) == 0 && (!seen.is_refusal() || model[call.operation].result.is_some()) {
                 seen = altered(seen, rng);
             }
         }

@@ -99,6 +99,9 @@ impl Prompt<'_> {
             {
                 matches!(rest.first(), None | Some((Token::Fixed("(" | ";") | Token::Name(_), _)))
             }
+            [(Token::Name(class), _), (Token::Fixed("::"), _), (Token::Name(name), _), ..] => {
+                self.session.is_operation(&format!("{class}::{name}"))
+            }
             _ => false,
         };
         if is_call { self.calls(file) } else { self.evaluate(file, &tokens) }

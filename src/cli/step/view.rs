@@ -45,7 +45,14 @@ impl View {
         let Response::Accepted(output) = &step.response else {
             let span = step.source(model);
             let (place, text) = (suite::line_name(sources, span), suite::line_text(sources, span));
-            lines.push(format!("  refused, by {place}: {text}"));
+            let reason = match &step.response {
+                Response::Refused(reasons) if let Some(reason) = reasons.first() => format!(
+                    " with {}",
+                    suite::applied(model, &model[reason.message].name, &reason.arguments)
+                ),
+                _ => String::new(),
+            };
+            lines.push(format!("  refused{reason}, by {place}: {text}"));
             return lines;
         };
         for sent in &output.messages {
@@ -116,6 +123,9 @@ impl View {
             let name = match attribute.role {
                 Role::Written => spelled(&attribute.name),
                 Role::Clock => "now".to_owned(),
+                Role::Handle if id != SYSTEM && *value != Value::integer(0) => {
+                    "its handle".to_owned()
+                }
                 Role::Timer if *value != Value::Null => {
                     format!("ms left of the {}", attribute.name)
                 }

@@ -63,6 +63,11 @@ fn nth_value(model: &Model, domain: &Domain, count: usize) -> Value {
         Domain::Collection(kind, element) => {
             Value::collection(*kind, (0..count).map(|index| nth_value(model, element, index)))
         }
+        Domain::Tuple(_) if let Some(variants) = domain.variants() => {
+            let literal =
+                variants.literals(model).take(count + 1).last().expect("an enum has a literal");
+            variants.value(model, literal, |payload| nth_value(model, payload, count))
+        }
         Domain::Tuple(fields) => Value::tuple(
             fields.iter().map(|(name, field)| (name.clone(), nth_value(model, field, count))),
         ),

@@ -61,7 +61,7 @@ impl<'m> Runner<'m> {
                 self.with_actor(Source::Operation(id), arguments, call.sender, before);
                 (&output.messages[..], output.result.clone())
             }
-            Response::Refused | Response::Unassumed => {
+            Response::Refused(_) | Response::Unassumed => {
                 self.with_actor(Source::Refusal(id), arguments, call.sender, before);
                 (&[][..], None)
             }

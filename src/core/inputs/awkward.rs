@@ -14,6 +14,7 @@ pub struct Class {
 /// The classes of a number or a string. A predicate of the type may still rule some values out.
 pub fn classes(domain: &Domain) -> Vec<Class> {
     let mut classes = match domain.bare() {
+        _ if domain.handle().is_some() => Vec::new(),
         Domain::Integer => integers(&i64::MIN.into(), &i64::MAX.into()),
         Domain::Range(low, high) => {
             let mut classes = integers(low, high);

@@ -10,7 +10,7 @@ use dashu_ratio::RBig;
 use fastrand::Rng;
 
 use crate::interpret::Call;
-use crate::model::{Domain, LiteralId, Model, OperationId, State, Value};
+use crate::model::{Domain, LiteralId, Meaning, Model, OperationId, State, Value};
 
 pub use strings::Patterns;
 
@@ -73,6 +73,14 @@ impl<'a> Inputs<'a> {
 
     pub fn fresh(&mut self, domain: &Domain, name: &str) -> Value {
         match domain {
+            Domain::Named(named) if matches!(named.meaning, Meaning::Handle(_)) => {
+                Value::integer(1 + self.mostly_low(4))
+            }
+            Domain::Tuple(_) if let Some(variants) = domain.variants() => {
+                let literals = &self.model[variants.id].literals;
+                let literal = LiteralId(literals.start + self.below(literals.len()));
+                variants.value(self.model, literal, |payload| self.fresh(payload, name))
+            }
             Domain::Named(named) => {
                 let of_text = named.predicate.filter(|_| *named.base.bare() == Domain::String);
                 let matching = of_text.and_then(|predicate| self.of_predicate(predicate));
@@ -140,6 +148,25 @@ impl<'a> Inputs<'a> {
             });
         let aimed = aimed.or(wait.as_integer().cloned()).unwrap_or(IBig::ONE);
         *wait = Value::Integer(aimed.clamp(IBig::ONE, i64::MAX.into()));
+    }
+
+    /// Replaces each handle that a test may not send in this state by one that it may.
+    pub fn aim_handles(&mut self, call: Call, state: &State) -> Call {
+        let model = self.model;
+        if model.handles.is_empty() {
+            return call;
+        }
+        let inputs = model[call.operation].inputs().zip(&call.arguments);
+        let arguments = inputs.map(|(parameter, argument)| {
+            rebuilt(argument, &parameter.domain, &parameter.name, &mut |value, domain, _| {
+                let sendable = model.sendable_handles(domain.handle()?, state);
+                if *value == Value::Null || sendable.contains(value) {
+                    return None;
+                }
+                self.pick(&sendable).cloned()
+            })
+        });
+        Call { arguments: arguments.collect(), ..call }
     }
 
     pub fn near_constant(&mut self, domain: &Domain) -> Option<Value> {
@@ -405,6 +432,21 @@ fn rebuilt<'a>(
             let items = value.items().iter().map(|item| rebuilt(item, element, name, visit));
             Value::collection(*kind, Vec::from_iter(items))
         }
+        (_, Domain::Tuple(fields), Value::Tuple(_)) if domain.variants().is_some() => {
+            // The variant changes only with the whole value.
+            Value::tuple(fields.iter().filter_map(|(name, field)| {
+                let part = value.field(name)?;
+                let is_payload = matches!(part, Value::Tuple(_));
+                Some((
+                    name.clone(),
+                    if is_payload {
+                        rebuilt(part, field.bare(), name, visit)
+                    } else {
+                        part.clone()
+                    },
+                ))
+            }))
+        }
         (_, Domain::Tuple(fields), Value::Tuple(_)) => {
             Value::tuple(fields.iter().filter_map(|(name, field)| {
                 Some((name.clone(), rebuilt(value.field(name)?, field, name, visit)))
@@ -459,6 +501,11 @@ pub fn plainer(model: &Model, value: &Value, domain: &Domain) -> Vec<Value> {
             options.extend(nearer.chain(whole).filter_map(|new| fitted(new, domain)));
         }
         Value::Null => options.clear(),
+        Value::Tuple(_) if let Some(variants) = domain.variants() => {
+            let bare =
+                variants.literals(model).find(|each| variants.payload(model, *each).is_none());
+            options.extend(bare.map(|literal| variants.value(model, literal, |_| Value::Null)));
+        }
         Value::Invalid(_) | Value::Object(_) | Value::Tuple(_) => {}
     }
     options.retain(|new| new != value);

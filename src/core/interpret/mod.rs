@@ -17,8 +17,8 @@ use crate::diagnostic::{Diagnostic, grouped};
 use crate::limits;
 use crate::model::hypothesis::Oracle;
 use crate::model::{
-    DecisionPath, Decomposition, Domain, Expr, FaultSite, Footprint, Gate, MessageId, MessageOrder,
-    Milestone, Model, ObjectId, OperationId, Post, Slot, State, Value,
+    DecisionPath, Decomposition, Domain, Expr, FaultSite, Footprint, Gate, Ground, MessageId,
+    MessageOrder, Milestone, Model, ObjectId, OperationId, Post, Slot, State, Value,
 };
 use crate::source::Span;
 use interleavings::Branching;
@@ -67,7 +67,8 @@ pub struct Round {
 pub enum Response {
     /// The caller broke an `assume` or a parameter's type, or waits past a limit, so the model says nothing.
     Unassumed,
-    Refused,
+    /// With the reasons that the model allows, or the one that a system gave. Without any, the model allows all.
+    Refused(Vec<Sent>),
     Accepted(Output),
 }
 
@@ -164,6 +165,12 @@ impl Call {
             arguments: self.arguments[..model[self.operation].parameters.len()].to_vec(),
             ..*self
         }
+    }
+}
+
+impl Response {
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Refused(_))
     }
 }
 
@@ -348,7 +355,7 @@ impl<'m> Machine<'m, '_> {
         let response = if !admitted || !self.passes(assume)? {
             Response::Unassumed
         } else if !self.passes(operation.pre.as_ref())? {
-            Response::Refused
+            Response::Refused(self.reasons(&operation.grounds)?)
         } else if !self.has_outcome(&operation.post)? {
             Response::Unassumed
         } else {
@@ -372,6 +379,21 @@ impl<'m> Machine<'m, '_> {
             rounds: std::mem::take(&mut self.rounds),
             milestones: self.milestones.take().unwrap_or_default(),
         })
+    }
+
+    fn reasons(&mut self, grounds: &[Ground]) -> Faulty<Vec<Sent>> {
+        // The `pre` has taken these decisions already.
+        self.splitting = Decomposition::None;
+        for Ground { is_unmet, reason } in grounds {
+            if self.holds(is_unmet)? {
+                let Some(reason) = reason else { return Ok(Vec::new()) };
+                self.run(reason)?;
+                if !self.model.takes_any_reason {
+                    break;
+                }
+            }
+        }
+        Ok(std::mem::take(&mut self.output.messages))
     }
 
     fn has_outcome(&mut self, post: &Post) -> Faulty<bool> {

@@ -177,6 +177,16 @@ fn on_numbers(primitive: &Primitive, operands: &[Value]) -> Applied {
         (P::Multiply, [Integer(a), Integer(b)]) => Integer(a * b),
         (P::Quotient, [Integer(a), Integer(b)]) => Integer(a / b),
         (P::Remainder, [Integer(a), Integer(b)]) => Integer(a % b),
+        (P::BitAnd | P::PowerOfTwo, _)
+            if operands.iter().any(|each| each.as_integer() < Some(&IBig::ZERO)) =>
+        {
+            return Err(Why::Negative.into());
+        }
+        (P::BitAnd, [Integer(a), Integer(b)]) => Integer(a & b),
+        (P::PowerOfTwo, [Integer(exponent)]) => match usize::try_from(exponent) {
+            Ok(exponent) if exponent < limits::INTEGER_BITS => Integer(IBig::ONE << exponent),
+            _ => return Err(Failure::Past(Excess::Integer)),
+        },
         (P::ShowInteger, [Integer(a)]) => Value::string(a.to_string()),
         (P::Add, _) => Value::number(number(0)? + number(1)?),
         (P::Subtract, _) => Value::number(number(0)? - number(1)?),
@@ -235,6 +245,7 @@ fn on_string(primitive: &Primitive, text: &str, rest: &[Value]) -> Applied {
         }
         (P::ToUpperCase, []) => Value::string(text.to_uppercase()),
         (P::ToLowerCase, []) => Value::string(text.to_lowercase()),
+        (P::Utf8, []) => Value::of_distinct(Kind::Sequence, text.bytes().map(Value::integer)),
         (P::Characters, []) => {
             Value::of_distinct(Kind::Sequence, text.chars().map(|c| Value::string(c.to_string())))
         }

@@ -149,6 +149,9 @@ pub enum Primitive {
     Quotient,
     Remainder,
     Floor,
+    /// These two take no negative Integer.
+    BitAnd,
+    PowerOfTwo,
     /// These two compare numbers or strings.
     AtMost,
     AtLeast,
@@ -168,6 +171,8 @@ pub enum Primitive {
     ShowInteger,
     ShowReal,
     Characters,
+    /// The UTF-8 of a string, as a Sequence of Integers.
+    Utf8,
 
     /// The field names are sorted. Fields and elements may be `null`.
     Tuple(Arc<[Name]>),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dashu_int::IBig;
 
-use super::{ClassId, DefId, EnumId, Kind, Model, Name, Value};
+use super::{ClassId, DefId, EnumId, Handle, Kind, Model, Name, Value};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Domain {
@@ -30,6 +30,17 @@ pub struct NamedDomain {
     pub name: Name,
     pub base: Domain,
     pub predicate: Option<DefId>,
+    pub meaning: Meaning,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Meaning {
+    /// The spec declares it with `type`.
+    Declared,
+    /// One of the predeclared ranges, such as `U8`.
+    Machine,
+    /// An Integer that stands for an object where that crosses the system's boundary.
+    Handle(Handle),
 }
 
 impl Domain {
@@ -118,6 +129,7 @@ impl Domain {
             }
             (Self::Tuple(fields), Value::Tuple(given)) => {
                 fields.len() == given.len()
+                    && self.variants().is_none_or(|variants| variants.is_well_formed(model, value))
                     && fields.iter().all(|(name, field)| {
                         value.field(name).is_some_and(|value| field.suits(value, model))
                     })
@@ -155,6 +167,14 @@ impl Domain {
                 elements.saturating_add(1).saturating_pow(exponent)
             }
             Self::Collection(..) => return None,
+            Self::Tuple(_) if let Some(variants) = self.variants() => {
+                variants.literals(model).try_fold(0, |sum: usize, literal| {
+                    let payload = variants.payload(model, literal);
+                    Some(sum.saturating_add(
+                        payload.map_or(Some(1), |payload| payload.cardinality(model))?,
+                    ))
+                })?
+            }
             Self::Tuple(fields) => fields.iter().try_fold(1, |product: usize, field| {
                 Some(product.saturating_mul(field.1.cardinality(model)?))
             })?,

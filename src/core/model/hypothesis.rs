@@ -44,6 +44,8 @@ pub struct Oracle {
     pub fails_when_late: bool,
     pub tolerance: f64,
     pub keeps_order: bool,
+    /// The model has the same flag, and its steps heed it.
+    pub takes_any_reason: bool,
     pub ignored: Vec<MessageId>,
 }
 
@@ -66,6 +68,7 @@ impl Default for Oracle {
             fails_when_late: true,
             tolerance: 1e-9,
             keeps_order: true,
+            takes_any_reason: false,
             ignored: Vec::new(),
         }
     }
@@ -177,8 +180,12 @@ pub enum Argument {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Observation {
-    Refused,
-    Accepted { messages: Messages, result: Argument },
+    /// Perhaps for this reason.
+    Refused(Option<Expected>),
+    Accepted {
+        messages: Messages,
+        result: Argument,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -423,14 +430,19 @@ impl Event {
     /// Every place where a variable may stand.
     pub fn arguments_mut(&mut self) -> Vec<&mut Argument> {
         let mut all: Vec<_> = self.arguments.iter_mut().chain([&mut self.sender]).collect();
-        if let Observation::Accepted { messages, result } = &mut self.observation {
-            let expected = match messages {
-                Messages::Any => &mut [],
-                Messages::Among(expected) => std::slice::from_mut(expected),
-                Messages::Exactly(expected) => expected.as_mut_slice(),
-            };
-            all.extend(expected.iter_mut().flat_map(|expected| &mut expected.arguments));
-            all.push(result);
+        match &mut self.observation {
+            Observation::Accepted { messages, result } => {
+                let expected = match messages {
+                    Messages::Any => &mut [],
+                    Messages::Among(expected) => std::slice::from_mut(expected),
+                    Messages::Exactly(expected) => expected.as_mut_slice(),
+                };
+                all.extend(expected.iter_mut().flat_map(|expected| &mut expected.arguments));
+                all.push(result);
+            }
+            Observation::Refused(reason) => {
+                all.extend(reason.iter_mut().flat_map(|reason| &mut reason.arguments));
+            }
         }
         all
     }

@@ -6,6 +6,7 @@ mod chart;
 mod code;
 mod domain;
 mod fixed;
+mod handles;
 pub mod hypothesis;
 mod items;
 mod net;
@@ -18,6 +19,7 @@ mod slots;
 mod state;
 mod time;
 mod value;
+mod variants;
 mod written;
 
 use std::ops::{Index, IndexMut};
@@ -29,17 +31,19 @@ use crate::source::Span;
 
 pub use chart::*;
 pub use code::*;
-pub use domain::{Domain, NamedDomain};
+pub use domain::{Domain, Meaning, NamedDomain};
 pub use fixed::Fixed;
+pub use handles::{Handle, Handles};
 pub use items::Items;
 pub use net::{ArcKind, Caller, Method, Net};
-pub use notation::{decimal, quoted, spelled};
+pub use notation::{decimal, quoted, spelled, spelled_operation};
 pub use order::MessageOrder;
 pub use outline::Outline;
 pub use rewrite::Rewriter;
 pub use state::{Object, State};
 pub use time::Clock;
 pub use value::{Collection, Kind, Value, Why};
+pub use variants::{TAG, Variants};
 pub use written::{Form, Operand, Written};
 
 pub type Name = Arc<str>;
@@ -95,7 +99,11 @@ pub struct Model {
     pub links: Vec<[(AttributeId, String); 2]>,
     pub enums: Vec<Enum>,
     pub literals: Vec<Literal>,
+    /// The reasons for refusals follow the messages that are sent.
     pub messages: Vec<Message>,
+    /// Any `pre` that is false may give its reason, and not only the first. The `oracle` block says so.
+    pub takes_any_reason: bool,
+    pub handles: Vec<Handles>,
     pub defs: Vec<Def>,
     pub operations: Vec<Operation>,
     pub decisions: Vec<Decision>,
@@ -152,6 +160,8 @@ pub enum Role {
     Timer,
     /// It is `now`.
     Clock,
+    /// It keeps track of the handles that the system has shown.
+    Handle,
     /// Only a copy of the model has these two, for the sake of goals.
     Ghost,
     StoppedTimer,
@@ -168,6 +178,8 @@ pub struct Enum {
 #[derive(Clone, Debug)]
 pub struct Literal {
     pub name: Name,
+    /// Those of its payload, in the order written.
+    pub fields: Vec<Name>,
     pub owner: EnumId,
 }
 
@@ -175,6 +187,8 @@ pub struct Literal {
 pub struct Message {
     pub name: Name,
     pub span: Span,
+    /// It is declared with `refusal`, and only a refusal gives it.
+    pub is_reason: bool,
     pub parameters: Vec<Parameter>,
 }
 
@@ -207,9 +221,19 @@ pub struct Operation {
     pub admits: Vec<Expr>,
     pub assume: Option<Gate>,
     pub pre: Option<Gate>,
+    /// The parts of `pre` in their order, if any has a reason.
+    pub grounds: Vec<Ground>,
     pub post: Post,
     pub picks: Vec<Pick>,
     pub offers: Vec<Offer>,
+}
+
+/// A `pre` clause, as a ground for refusing a call.
+#[derive(Clone, Debug)]
+pub struct Ground {
+    pub is_unmet: Expr,
+    /// It sends the reason. Without one, any will do.
+    pub reason: Option<Post>,
 }
 
 /// An input that the system supplies. A call has a value for each, after its arguments.
@@ -327,6 +351,11 @@ impl Operation {
         self.parameters.iter().chain(self.picks.iter().map(|pick| &pick.input))
     }
 
+    /// The places of the parameters that hold handles. The first aliases are their objects, in this order.
+    pub fn object_parameters(&self) -> impl Iterator<Item = usize> {
+        (0..self.parameters.len()).filter(|place| self.parameters[*place].domain.has_handles())
+    }
+
     /// Whether its conditions may leave the system nothing to pick. Some move or firing is always possible.
     pub fn may_drop_picks(&self) -> bool {
         let is_implied =
@@ -352,6 +381,12 @@ impl Operation {
         let gates = self.assume.iter().chain(&self.pre).map(|gate| &gate.condition);
         let mut all: Vec<_> = self.aliases.iter().chain(gates).collect();
         self.post.walk(&mut |post| all.extend(post.expressions()));
+        for Ground { is_unmet, reason } in &self.grounds {
+            all.push(is_unmet);
+            reason
+                .iter()
+                .for_each(|reason| reason.walk(&mut |post| all.extend(post.expressions())));
+        }
         all
     }
 }
@@ -500,6 +535,19 @@ impl Model {
 
     pub fn operation_ids(&self) -> impl Iterator<Item = OperationId> + use<> {
         (0..self.operations.len()).map(OperationId)
+    }
+
+    /// Those that accepted calls may send.
+    pub fn message_ids(&self) -> impl Iterator<Item = MessageId> + Clone + use<> {
+        (0..self.first_reason()).map(MessageId)
+    }
+
+    pub fn reason_ids(&self) -> impl Iterator<Item = MessageId> + Clone + use<> {
+        (self.first_reason()..self.messages.len()).map(MessageId)
+    }
+
+    fn first_reason(&self) -> usize {
+        self.messages.partition_point(|message| !message.is_reason)
     }
 
     pub fn attribute_named(&self, class: ClassId, name: &str) -> Option<AttributeId> {

@@ -12,6 +12,14 @@ pub fn spelled(name: &str) -> String {
     if is_identifier(name) { name.to_owned() } else { format!("_{}", quoted(name)) }
 }
 
+/// An operation of a class is written `List::push`.
+pub fn spelled_operation(name: &str) -> String {
+    match name.split_once("::") {
+        Some((class, own)) => format!("{}::{}", spelled(class), spelled(own)),
+        None => spelled(name),
+    }
+}
+
 pub fn quoted(text: &str) -> String {
     let mut quoted = String::from("'");
     for c in text.chars() {
@@ -62,6 +70,20 @@ impl Model {
                 format!("{}::{}", spelled(&self[self[*id].owner].name), spelled(&self[*id].name))
             }
             Value::Object(id) => self.show_object(*id, state),
+            Value::Tuple(_) if let Some(literal) = value.variant() => {
+                let start = self.show(&Value::Literal(literal));
+                let Some(payload) = value.field(&self[literal].name) else { return start };
+                let fields = self[literal].fields.iter().filter_map(|name| payload.field(name));
+                let types = domain.variants().map_or(&[][..], |all| all.fields_of(self, literal));
+                let fields = fields.enumerate().map(|(place, field)| {
+                    self.show_in(
+                        field,
+                        types.get(place).map_or(&Domain::Unknown, |each| &each.1),
+                        state,
+                    )
+                });
+                format!("{start}({})", joined(fields.collect()))
+            }
             Value::Tuple(_) => {
                 let fields = self.show_fields(value, domain, state).into_iter();
                 let fields = fields.map(|(name, shown)| format!("{} = {shown}", spelled(name)));
@@ -126,11 +148,18 @@ impl Model {
                 let parts: Vec<_> = parts.into_iter().map(|part| self.show_domain(part)).collect();
                 format!("{}({})", kind.name(), parts.join(", "))
             }
+            Domain::Tuple(_) if let Some(variants) = domain.variants() => {
+                spelled(&self[variants.id].name)
+            }
             Domain::Tuple(fields) => {
                 let fields = fields.iter().map(|(name, field)| {
                     format!("{} : {}", spelled(name), self.show_domain(field))
                 });
                 format!("Tuple({})", Vec::from_iter(fields).join(", "))
+            }
+            Domain::Named(named) if matches!(named.meaning, super::Meaning::Handle(handle) if handle.may_be_deleted) =>
+            {
+                format!("{} or deleted", spelled(&named.name))
             }
             Domain::Named(named) => spelled(&named.name),
         }

@@ -27,7 +27,7 @@ pub struct Count {
 impl Outline {
     pub fn of(model: &Model, rules: &Rules, operation: &Operation) -> Self {
         let mut messages = IndexMap::new();
-        for id in (0..model.messages.len()).map(MessageId) {
+        for id in model.message_ids() {
             let count = Count::in_post(&operation.post, id);
             if count.most != Some(0) && !rules.ignored.contains(&id) {
                 messages.insert(model[id].name.clone(), count);

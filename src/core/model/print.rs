@@ -128,6 +128,10 @@ impl Printer<'_> {
                 self.line(format!("{word} {}", self.expr(&gate.condition)));
             }
         }
+        for ground in &operation.grounds {
+            self.line(format!("refuses if {}", self.expr(&ground.is_unmet)));
+            ground.reason.iter().for_each(|reason| self.post(reason));
+        }
         self.post(&operation.post);
     }
 

@@ -47,10 +47,14 @@ pub struct StepCode {
 impl<'a> Bindings<'a> {
     pub fn new(suite: &'a Suite) -> Self {
         let (head, signatures) = (&suite.head, &suite.head.signatures);
-        let results = signatures.operations.iter();
-        let results: Fields<_> =
-            results.map(|(name, each)| (name.clone(), json!({"result": each.result}))).collect();
-        let needed = json!({
+        let operation = |each: &format::Operation| match signatures.handles.is_empty() {
+            true => json!({"result": each.result}),
+            false => json!({"parameters": each.parameters, "result": each.result}),
+        };
+        let results = Fields::from_iter(
+            signatures.operations.iter().map(|(name, each)| (name.clone(), operation(each))),
+        );
+        let mut needed = json!({
             "signatures": {
                 "operations": results,
                 "messages": signatures.messages,
@@ -64,6 +68,12 @@ impl<'a> Bindings<'a> {
             },
             "lines": head.lines,
         });
+        if !signatures.refusals.is_empty() {
+            needed["signatures"]["refusals"] = json!(signatures.refusals);
+        }
+        if !signatures.handles.is_empty() {
+            needed["signatures"]["handles"] = json!(signatures.handles);
+        }
         Self {
             driver: Skeleton::new(head),
             has_open_steps: has_open_steps(suite),
@@ -95,9 +105,12 @@ impl<'a> Bindings<'a> {
                 vec![fitted("system.step(", &parts, ")", indent, LINE_WIDTH)]
             }
         };
+        let releases = step.released.iter().map(|(class, numbers)| {
+            format!("system.release({}, {numbers:?})", string_literal(class))
+        });
         StepCode {
             subdomain: step.subdomain.iter().map(|each| comment(each)).collect(),
-            statements,
+            statements: releases.chain(statements).collect(),
         }
     }
 
@@ -109,7 +122,11 @@ impl<'a> Bindings<'a> {
 
     fn reply(&self, step: &format::Step, answer: &Allowed) -> String {
         let Answer::Accepted { messages, result } = answer.expect else {
-            return "REFUSED".to_owned();
+            let reasons = answer.expect.reasons().into_iter().map(|reason| {
+                let arguments = keywords(&self.signatures.refusals[&reason.name], &reason.args);
+                format!(".because({}{arguments})", string_literal(&reason.name))
+            });
+            return format!("REFUSED{}", String::from_iter(reasons));
         };
         let ty = self.signatures.operations[&step.op].result.as_ref();
         let result = ty.map(|ty| literal(ty, result.as_ref().unwrap_or_default()));
@@ -192,6 +209,13 @@ fn keywords(types: &Fields<Type>, values: &Fields<Json>) -> String {
     types.iter().map(keyword).collect()
 }
 
+fn record(fields: &Fields<Type>, value: &Json) -> String {
+    let fields = fields
+        .iter()
+        .map(|(name, ty)| format!("{}: {}", string_literal(name), literal(ty, &value[&**name])));
+    format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+}
+
 fn literal(ty: &Type, value: &Json) -> String {
     let list = |item: &dyn Fn(&Json) -> String| {
         let items: Vec<_> = value.as_array().into_iter().flatten().map(item).collect();
@@ -206,11 +230,12 @@ fn literal(ty: &Type, value: &Json) -> String {
         Type::Map { key, value } => {
             list(&|pair| format!("({}, {})", literal(key, &pair[0]), literal(value, &pair[1])))
         }
-        Type::Tuple { fields, .. } => {
-            let fields = fields.iter().map(|(name, ty)| {
-                format!("{}: {}", string_literal(name), literal(ty, &value[&**name]))
-            });
-            format!("{{{}}}", fields.collect::<Vec<_>>().join(", "))
+        Type::Tuple { fields, .. } => record(fields, value),
+        Type::Variants { .. }
+            if let Some((name, fields, payload)) = ty.variant(value)
+                && !fields.is_empty() =>
+        {
+            format!("{{{}: {}}}", string_literal(name), record(fields, payload))
         }
         _ if let Some(expr) = hole(value) => render(&expr).text,
         Type::String if let Some(counter) = Counter::in_place_of(value) => {
@@ -230,6 +255,8 @@ fn literal(ty: &Type, value: &Json) -> String {
         | Type::Range { .. }
         | Type::Real
         | Type::String
-        | Type::Enum { .. } => data(value, 0, 0),
+        | Type::Enum { .. }
+        | Type::Variants { .. }
+        | Type::Handle { .. } => data(value, 0, 0),
     }
 }

@@ -15,8 +15,10 @@ const LINE_WIDTH: usize = 88;
 const RESERVED_TYPES: &[&str] =
     &["Any", "Driver", "DriverError", "False", "Literal", "None", "Refused", "True"];
 /// The methods of `Driver`, and the types that a method of this name would hide from annotations.
-const RESERVED_METHODS: &[&str] =
-    &["close", "send", "setup", "bool", "dict", "float", "int", "list", "set", "str", "tuple"];
+const RESERVED_METHODS: &[&str] = &[
+    "close", "send", "setup", "bool", "bytes", "dict", "float", "int", "list", "set", "str",
+    "tuple",
+];
 
 #[derive(Serialize)]
 pub struct Skeleton {
@@ -25,6 +27,7 @@ pub struct Skeleton {
     aliases: Vec<String>,
     records: Vec<Record>,
     messages: Vec<String>,
+    reasons: Vec<String>,
     methods: Vec<Method>,
     /// Each operation that only its exact spelling tells from another, and its method.
     spellings: Vec<[String; 2]>,
@@ -74,14 +77,15 @@ impl Skeleton {
                 spellings.push([string_literal(name), spelling]);
             }
         }
-        let messages = signatures.messages.iter().map(|(name, fields)| {
+        let mut listed = |(name, fields): (&Name, &Fields<Type>)| {
             let fields = fields.iter().map(|(field, ty)| {
                 format!("{field}: {}", declared.annotation(ty, &format!("{name} {field}")))
             });
             let text = format!("{name}({})", fields.collect::<Vec<_>>().join(", "));
             wrapped(&text, "# - ".len()).join("\n#   ")
-        });
-        let messages = messages.collect();
+        };
+        let messages = signatures.messages.iter().map(&mut listed).collect();
+        let reasons = signatures.refusals.iter().map(listed).collect();
         let Declarations { aliases, records, .. } = declared;
         Self {
             module: format!("driver_{}", file_words(&head.system)),
@@ -89,6 +93,7 @@ impl Skeleton {
             aliases,
             records,
             messages,
+            reasons,
             methods,
             spellings,
         }
@@ -97,7 +102,12 @@ impl Skeleton {
 
 impl Declarations<'_> {
     fn method(&mut self, spelling: &str, name: &str, operation: &Operation) -> Method {
-        let names = member_names(operation.parameters.keys(), &["self"]);
+        let mut names = member_names(operation.parameters.keys(), &["self"]);
+        if matches!(operation.parameters.get("self"), Some(Type::Handle { .. }))
+            && names.iter().all(|name| name.0 != "this")
+        {
+            names[0].0 = "this".to_owned();
+        }
         let mut parameters = vec!["self".to_owned()];
         if operation.from.is_some() {
             let mut sender = "sender".to_owned();
@@ -126,6 +136,9 @@ impl Declarations<'_> {
     /// A tuple that has no name of its own is named for its `place`.
     fn annotation(&mut self, ty: &Type, place: &str) -> String {
         match ty {
+            _ if ty.is_bytes() => "bytes".to_owned(),
+            Type::Handle { .. } => "Any".to_owned(),
+            Type::Variants { .. } => "str | dict[str, Any]".to_owned(),
             Type::Boolean => "bool".to_owned(),
             Type::Integer | Type::Range { .. } => "int".to_owned(),
             Type::Real => "float".to_owned(),

@@ -39,6 +39,9 @@ impl Backend for Rust {
         if bindings.interface.has_open_steps {
             rendering.add_file(&files.open, "open.rs.tera");
         }
+        if !bindings.classes.is_empty() {
+            rendering.add_file(&files.handles, "handles.rs.tera");
+        }
         rendering.add_file(&files.protocol, "protocol.rs.tera");
         rendering.add_skeleton(&files.driver, "driver.rs.tera");
         // Release 0.1.0 gave each suite a copy of the support code.

@@ -42,6 +42,9 @@ impl Rendering<'_> {
         self.add_file(&format!("{stem}_explore.rs"), "explore.rs.tera");
         self.add_file(&files.interface, "interface.rs.tera");
         self.add_file(&files.oracle, "oracle.rs.tera");
+        if !bindings.classes.is_empty() {
+            self.add_file(&files.handles, "handles.rs.tera");
+        }
         self.add_skeleton(&files.driver, "driver.rs.tera");
         if !self.context.contains_key("rust") {
             self.context.insert_value("rust", extended(&bindings.interface, []));

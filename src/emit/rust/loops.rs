@@ -28,6 +28,9 @@ pub fn computed(ty: &RustType, counter: &Counter) -> String {
     match ty {
         RustType::String => formatted(counter.prefix, &formula, counter.suffix),
         RustType::Integer(Width::Unbounded) => format!("BigInteger::from({formula})"),
+        RustType::Machine(name) if formula == ROUND => format!("{ROUND} as {name}"),
+        RustType::Machine(name) => format!("({formula}) as {name}"),
+        RustType::Handle(_) => format!("Handle(({formula}) as usize)"),
         _ => formula,
     }
 }
@@ -43,6 +46,7 @@ pub fn marked(ty: &RustType, counter: &Counter) -> String {
             format!("{}{number}{}", &prefix[..prefix.len() - 1], &suffix[1..])
         }
         RustType::Integer(Width::Unbounded) => format!("BigInteger(\"{number}\".into())"),
+        RustType::Handle(_) => format!("Handle({number})"),
         _ => number,
     }
 }
@@ -66,6 +70,9 @@ pub fn format_arguments(marked_call: &str) -> Option<String> {
 fn formula(ty: &RustType, counter: &Counter) -> String {
     match ty {
         RustType::Integer(Width::I128 | Width::Unbounded) => {
+            progression(counter, &format!("i128::from({ROUND})"))
+        }
+        RustType::Machine(name) if name == "u64" || name == "usize" => {
             progression(counter, &format!("i128::from({ROUND})"))
         }
         _ => progression(counter, ROUND),

@@ -3,10 +3,13 @@
 mod backend;
 mod explore;
 mod expression;
+mod handles;
 mod loops;
 mod step;
 mod text;
 mod types;
+
+use std::rc::Rc;
 
 use serde::Serialize;
 
@@ -14,12 +17,13 @@ use super::code::{has_open_steps, patterns};
 
 pub use backend::Rust;
 pub use explore::Exploring;
+use handles::Class;
 use mbtgen_core::model::Name;
 use mbtgen_suite::format::{self, Answer, Fields, Suite, Type};
 use mbtgen_suite::names::Namespace;
 use text::{LINE_WIDTH, constant_name, member_name, paragraph, signature};
 pub use text::{comment, file_words, string_literal, words};
-use types::{Declarations, Enum, Record, RustType, Width};
+use types::{Declarations, Enum, Record, RustType, Union, Width};
 
 /// rustfmt keeps a variant on one line while its fields are no wider than this.
 const VARIANT_WIDTH: usize = 35;
@@ -30,10 +34,16 @@ const CRATE_BYTES: usize = 80;
 /// Holds the code that depends on no suite. It has no `main.rs`, so cargo takes it for no test.
 const SUPPORT_FOLDER: &str = "mbtgen_support";
 
+/// The variant of `Refusal` for a reason that the spec does not name.
+const NO_REASON: &str = "Other";
+
 pub struct Bindings {
     pub interface: Interface,
     operations: Fields<Operation>,
-    messages: Fields<Record>,
+    messages: Union,
+    /// It has no variants if the spec has no reasons.
+    reasons: Union,
+    classes: Fields<Rc<Class>>,
     actors: Enum,
 }
 
@@ -49,8 +59,11 @@ pub struct Interface {
     actors: Vec<String>,
     actor_enum: Item,
     messages: Vec<Item>,
-    /// Whether the fields of every message are short enough for one line.
-    messages_are_short: bool,
+    message_enum: UnionItem,
+    /// The enums with payloads, and that of the reasons.
+    unions: Vec<UnionItem>,
+    has_reasons: bool,
+    classes: Vec<Class>,
     enums: Vec<Item>,
     structs: Vec<Item>,
     constants: Vec<Constant>,
@@ -72,6 +85,7 @@ pub struct Files {
     pub driver: String,
     pub open: String,
     pub protocol: String,
+    pub handles: String,
 }
 
 #[derive(Serialize)]
@@ -87,7 +101,10 @@ struct Method {
     parameters: Vec<String>,
     served: Served,
     /// The arguments of the call, from the explorer's `request`.
-    explored: Vec<&'static str>,
+    explored: Vec<String>,
+    /// If the spec has handles: the signature of the method that the tests call, and its statements.
+    numbered: String,
+    forwarding: Vec<String>,
 }
 
 /// How a request becomes a call.
@@ -102,10 +119,19 @@ struct Served {
 struct Item {
     name: String,
     parts: Vec<String>,
-    /// Only a message has one.
+    /// Only a variant of a union has one.
     spelling: String,
     /// The name of each part, and its spelling.
     spellings: Vec<[String; 2]>,
+}
+
+/// An enum whose variants may have fields.
+#[derive(Serialize)]
+struct UnionItem {
+    name: String,
+    variants: Vec<Item>,
+    /// Whether the fields of every variant are short enough for one line.
+    is_short: bool,
 }
 
 #[derive(Serialize)]
@@ -120,7 +146,7 @@ struct Constant {
 impl Bindings {
     pub fn new(suite: &Suite, stem: &str) -> Self {
         let (head, signatures) = (&suite.head, &suite.head.signatures);
-        let mut declared = Declarations::new(&signatures.enums);
+        let mut declared = Declarations::new(signatures);
         let mut method_names = Namespace::default();
         let operations = signatures.operations.iter().map(|(name, operation)| {
             let mut taken = Namespace::default();
@@ -134,37 +160,32 @@ impl Bindings {
             (name.clone(), Operation { parameters, result })
         });
         let operations: Fields<_> = operations.collect();
-        let variants = Enum::new("Message".to_owned(), signatures.messages.keys()).variants;
-        let messages = signatures.messages.iter().map(|(name, fields)| {
-            let mut taken = Namespace::default();
-            (name.clone(), declared.record(variants[name].clone(), fields, name, &mut taken))
-        });
-        let messages: Fields<_> = messages.collect();
+        let messages = declared.union("Message".to_owned(), &signatures.messages, &[]);
         let constants = constants(head, &mut declared);
-        let records = || {
-            operations
-                .values()
-                .map(|each| &each.parameters)
-                .chain(messages.values())
-                .chain(declared.structs.iter().map(|each| &**each))
-        };
-        let mut types = records()
+        let reasons = declared.union("Refusal".to_owned(), &signatures.refusals, &[NO_REASON]);
+        let records = operations.values().map(|each| &each.parameters);
+        let records = records.chain(messages.variants.values()).chain(reasons.variants.values());
+        let mut types = records
             .flat_map(|record| record.fields.values().map(|field| &field.1))
             .chain(operations.values().flat_map(|each| &each.result));
         let support = [
             ("Answer", true),
-            ("BigInteger", types.any(RustType::has_big_integer)),
+            ("BigInteger", types.any(|ty| ty.contains(RustType::is_big_integer))),
             ("Real", declared.has_real),
             ("Refused", true),
             ("Reply", true),
             ("Unordered", declared.has_unordered),
         ];
         let actors = Enum::new("Actor".to_owned(), signatures.actors.keys());
-        let is_short = |Item { name, parts, .. }: Item| {
-            parts.join(", ").len() <= VARIANT_WIDTH
-                && format!("    {name} {{ {} }},", parts.join(", ")).len() <= LINE_WIDTH
-        };
-        let ignored = head.oracle.ignore.iter().flat_map(|name| variants.get(name));
+        let ignored = head.oracle.ignore.iter().flat_map(|name| messages.variants.get(name));
+        let mut unions = Vec::from_iter(declared.unions.values().map(|each| UnionItem::new(each)));
+        let has_reasons = !reasons.variants.is_empty();
+        if has_reasons {
+            let mut item = UnionItem::new(&reasons);
+            let other = Item::new(NO_REASON, Vec::new(), std::iter::empty());
+            item.variants.push(Item { spelling: string_literal(""), ..other });
+            unions.push(item);
+        }
         let support = support.into_iter().filter_map(|(name, is_used)| is_used.then_some(name));
         let mut interface = Interface {
             files: Files {
@@ -173,34 +194,32 @@ impl Bindings {
                 driver: format!("drivers/{}.rs", driver_name(&head.system)),
                 open: format!("{SUPPORT_FOLDER}/open.rs"),
                 protocol: format!("{SUPPORT_FOLDER}/protocol.rs"),
+                handles: format!("{SUPPORT_FOLDER}/handles.rs"),
             },
             methods: operations
                 .values()
                 .zip(&signatures.operations)
-                .map(|(operation, (name, stored))| method(name, operation, stored))
+                .map(|(operation, (name, stored))| method(name, operation, stored, &messages))
                 .collect(),
             actors: actors.variants.values().cloned().collect(),
             actor_enum: Item::of_enum(&actors),
-            messages: messages
-                .iter()
-                .map(|(name, each)| Item {
-                    spelling: string_literal(name),
-                    ..Item::of_record(each)
-                })
-                .collect(),
-            messages_are_short: messages.values().map(Item::of_record).all(is_short),
+            messages: UnionItem::new(&messages).variants,
+            message_enum: UnionItem::new(&messages),
+            unions,
+            has_reasons,
+            classes: declared.classes.values().map(|class| Class::clone(class)).collect(),
             enums: declared.enums.values().map(|each| Item::of_enum(each)).collect(),
             structs: declared.structs.iter().map(|each| Item::of_record(each)).collect(),
             constants,
             support: support.collect(),
             has_foreign_names: false,
-            ignored: ignored.cloned().collect(),
+            ignored: ignored.map(|message| message.name.clone()).collect(),
             has_open_steps: has_open_steps(suite),
             patterns: patterns(suite, string_literal, expression::pattern),
         };
         interface.has_foreign_names = !interface.names().all(|name| name.is_ascii())
             || !suite.tests.iter().all(|test| test.name.is_ascii());
-        Self { interface, operations, messages, actors }
+        Self { interface, operations, messages, reasons, classes: declared.classes, actors }
     }
 
     pub fn method_name(&self, operation: &str) -> &str {
@@ -211,11 +230,11 @@ impl Bindings {
     pub fn can_carry(&self, step: &format::Step) -> bool {
         let operation = &self.operations[&step.op];
         let fits = |answer: &Answer| {
-            let Answer::Accepted { messages, result } = answer else { return true };
+            let Answer::Accepted { messages, result } = answer else {
+                return answer.reasons().into_iter().all(|reason| self.reasons.holds(reason));
+            };
             operation.result.iter().zip(result).all(|(ty, value)| ty.holds(value))
-                && messages
-                    .iter()
-                    .all(|sent| self.messages[&sent.name].holds(|name| &sent.args[name]))
+                && messages.iter().all(|sent| self.messages.holds(sent))
         };
         operation.parameters.holds(|name| &step.args[name])
             && step.allowed().all(|answer| fits(answer.expect))
@@ -244,12 +263,30 @@ impl Item {
     }
 }
 
+impl UnionItem {
+    fn new(union: &Union) -> Self {
+        let variant = |(name, record): (&Name, _)| Item {
+            spelling: string_literal(name),
+            ..Item::of_record(record)
+        };
+        let variants = Vec::from_iter(union.variants.iter().map(variant));
+        let is_short = variants.iter().all(|Item { name, parts, .. }| {
+            parts.join(", ").len() <= VARIANT_WIDTH
+                && format!("    {name} {{ {} }},", parts.join(", ")).len() <= LINE_WIDTH
+        });
+        Self { name: union.name.clone(), variants, is_short }
+    }
+}
+
 impl Interface {
     fn names(&self) -> impl Iterator<Item = &String> {
         let items = self.messages.iter().chain(&self.enums).chain(&self.structs);
         items
+            .chain(self.unions.iter().flat_map(|union| &union.variants))
             .flat_map(|item| item.parts.iter().chain([&item.name]))
             .chain(&self.actors)
+            .chain(self.unions.iter().map(|union| &union.name))
+            .chain(self.classes.iter().map(|class| &class.name))
             .chain(self.methods.iter().map(|method| &method.declaration))
             .chain(self.constants.iter().map(|constant| &constant.name))
     }
@@ -285,7 +322,7 @@ fn constants(head: &format::Head, declared: &mut Declarations) -> Vec<Constant> 
             Type::Integer => RustType::Integer(Width::of(value)),
             _ => declared.resolve(stored, name),
         };
-        (!ty.has_big_integer()).then(|| Constant {
+        (!ty.is_big_integer()).then(|| Constant {
             name: constant_name(name, &mut taken),
             r#type: ty.borrowed_name(),
             value: ty.constant_literal(value),
@@ -296,23 +333,36 @@ fn constants(head: &format::Head, declared: &mut Declarations) -> Vec<Constant> 
     constants.collect()
 }
 
-fn method(spelling: &str, operation: &Operation, stored: &format::Operation) -> Method {
+fn method(
+    spelling: &str,
+    operation: &Operation,
+    stored: &format::Operation,
+    messages: &Union,
+) -> Method {
     let name = &operation.parameters.name;
     let fields = &operation.parameters.fields;
-    let declared = fields.values().map(|(name, ty)| format!("{name}: {}", ty.borrowed_name()));
-    let parameters: Vec<_> =
-        stored.from.iter().map(|_| "sender: Actor".to_owned()).chain(declared).collect();
-    let result = operation
-        .result
-        .as_ref()
-        .map_or("Answer".to_owned(), |ty| format!("Answer<{}>", ty.name()));
-    let read = fields.iter().map(|(name, (_, ty))| match ty {
-        RustType::String => format!("&args.field::<String>({})?", string_literal(name)),
-        _ => format!("args.field({})?", string_literal(name)),
+    let with_sender = |declared: Vec<String>| {
+        Vec::from_iter(stored.from.iter().map(|_| "sender: Actor".to_owned()).chain(declared))
+    };
+    let answer = |name: fn(&RustType) -> String| {
+        operation.result.as_ref().map_or("Answer".to_owned(), |ty| format!("Answer<{}>", name(ty)))
+    };
+    let one_line = |parameters: &[String], result: &str| {
+        let listed = String::from_iter(parameters.iter().map(|each| format!(", {each}")));
+        format!("fn {name}(&mut self{listed}) -> {result}")
+    };
+    let declared = fields.iter().map(|(name, (field, ty))| {
+        format!("{field}: {}", handles::parameter_type(stored, name, ty))
     });
-    let explored = fields.values().map(|(_, ty)| match ty {
-        RustType::String => "&request.argument::<String>()",
-        _ => "request.argument()",
+    let (parameters, result) = (with_sender(declared.collect()), answer(handles::result_type));
+    let numbered = fields.values().map(|(name, ty)| format!("{name}: {}", ty.borrowed_name()));
+    let read = fields.iter().map(|(name, (_, ty))| match ty.is_borrowed() {
+        true => format!("&args.field::<{}>({})?", ty.name(), string_literal(name)),
+        false => format!("args.field({})?", string_literal(name)),
+    });
+    let explored = fields.values().map(|(_, ty)| match ty.is_borrowed() {
+        true => format!("&request.argument::<{}>()", ty.name()),
+        false => "request.argument()".to_owned(),
     });
     let sender = |code: &str| stored.from.as_ref().map(|_| code.to_owned());
     let served = Served {
@@ -323,17 +373,19 @@ fn method(spelling: &str, operation: &Operation, stored: &format::Operation) -> 
             .chain(read)
             .collect(),
     };
-    let listed: String = parameters.iter().map(|parameter| format!(", {parameter}")).collect();
+
     Method {
         name: name.clone(),
         spelling: string_literal(spelling),
-        signature: format!("fn {name}(&mut self{listed}) -> {result}"),
+        signature: one_line(&parameters, &result),
+        numbered: one_line(&with_sender(numbered.collect()), &answer(RustType::name)),
+        forwarding: handles::forwarding(operation, stored, messages),
         parameters: sender("sender")
             .into_iter()
             .chain(fields.values().map(|field| field.0.clone()))
             .collect(),
         served,
-        explored: stored.from.iter().map(|_| "request.sender()").chain(explored).collect(),
+        explored: sender("request.sender()").into_iter().chain(explored).collect(),
         documentation: paragraph(stored.description.as_deref().unwrap_or_default(), 4),
         declaration: signature(name, &parameters, &result, ";"),
         definition: signature(name, &parameters, &result, " {"),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::expression::{ANY_SIZE, I64_SIZE, Scope};
 use super::text::{LINE_WIDTH, comment, string_literal};
 use super::types::{RustType, Width};
-use super::{Bindings, Operation, loops};
+use super::{Bindings, NO_REASON, Operation, loops};
 use mbtgen_core::model::{MessageOrder, Outline};
 use mbtgen_suite::format::{self, Allowed, Answer};
 use mbtgen_suite::open::{Binder, Break, Definition, Key, Open, Sort};
@@ -17,6 +17,10 @@ const MARGIN: usize = 8;
 pub struct StepCode<'a> {
     call: String,
     expected: String,
+    /// The reasons that it allows beside the expected one.
+    other_reasons: Vec<String>,
+    /// The statements before it, which say what objects are deleted.
+    releases: Vec<String>,
     any_order: &'a [[usize; 2]],
     kept_order: &'a [[usize; 3]],
     subdomain: Vec<String>,
@@ -35,9 +39,18 @@ impl Bindings {
         let (call, expected) = (self.call(step, scope), self.answer(step, &step.expect, scope));
         let line = string_literal(&step.line);
         let is_long = is_long("    step!(test. => , );", [&call, &expected, &line]);
+        let other_reasons = step.expect.reasons().into_iter().skip(1);
+        let released = step.released.iter().map(|(class, numbers)| (&self.classes[class], numbers));
+        let releases = released.filter(|(class, _)| !class.always_new).map(|(class, numbers)| {
+            format!("test.driver.objects.{}.release(&{numbers:?});", class.field)
+        });
         StepCode {
             call,
             expected,
+            other_reasons: other_reasons
+                .map(|reason| self.reasons.literal(reason, scope))
+                .collect(),
+            releases: releases.collect(),
             any_order: &step.order.runs,
             kept_order: &step.order.cuts,
             subdomain: step.subdomain.iter().map(|each| comment(each)).collect(),
@@ -71,7 +84,11 @@ impl Bindings {
 
     fn answer(&self, step: &format::Step, answer: &Answer, scope: &Scope) -> String {
         let Answer::Accepted { messages, result } = answer else {
-            return "Err(Refused)".to_owned();
+            return match answer.reasons().first() {
+                Some(reason) => format!("Err({})", self.reasons.literal(reason, scope)),
+                None if self.reasons.variants.is_empty() => "Err(Refused)".to_owned(),
+                None => format!("Err(Refusal::{NO_REASON})"),
+            };
         };
         let start = match &self.operations[&step.op].result {
             Some(ty) => {
@@ -84,10 +101,10 @@ impl Bindings {
     }
 
     fn sending(&self, message: &format::Message, scope: &Scope) -> String {
-        let literal = self.messages[&message.name].literal(|name| &message.args[name], scope);
+        let literal = self.messages.literal(message, scope);
         match &message.to {
-            Some(actor) => format!(".send({}, Message::{literal})", self.actors.literal(actor)),
-            None => format!(".emit(Message::{literal})"),
+            Some(actor) => format!(".send({}, {literal})", self.actors.literal(actor)),
+            None => format!(".emit({literal})"),
         }
     }
 
@@ -140,7 +157,7 @@ impl Bindings {
     fn outline(&self, outline: &Outline) -> String {
         let counts = outline.messages.iter().map(|(name, count)| {
             let most = count.most.map(|most| format!("={most}")).unwrap_or_default();
-            format!(", {}: {}..{most}", self.messages[name].name, count.least)
+            format!(", {}: {}..{most}", self.messages.variants[name].name, count.least)
         });
         let counts = String::from_iter(counts);
         format!("outline!(test, seen, may refuse: {}{counts});", outline.may_refuse)
@@ -148,6 +165,10 @@ impl Bindings {
 
     fn allowed(&self, step: &format::Step, answer: &Allowed, scope: &Scope) -> String {
         let mut parts = vec![self.answer(step, answer.expect, scope)];
+        let other_reasons = answer.expect.reasons().into_iter().skip(1);
+        parts.extend(
+            other_reasons.map(|reason| format!("or {}", self.reasons.literal(reason, scope))),
+        );
         parts.extend(answer.condition.map(|it| format!("if {}", scope.render(it).code.text)));
         let MessageOrder { runs, cuts } = answer.order;
         parts.extend(runs.iter().map(|[start, end]| format!("any order {start}..{end}")));
@@ -163,6 +184,7 @@ impl Bindings {
         let part = self.part(operation, binder).filter(|(_, ty)| ty.sort() == Some(sort));
         let size = match part {
             Some((_, RustType::Integer(width))) if *width != Width::I64 => ANY_SIZE,
+            Some((_, RustType::Machine(_))) => I64_SIZE + 1,
             _ => I64_SIZE,
         };
         scope.declare(name, (sort == Sort::Integer).then_some(size));
@@ -183,7 +205,7 @@ impl Bindings {
             None => ("seen.result()?".to_owned(), operation.result.as_ref()?),
             Some(which) => {
                 let Key::Field(argument) = path.next()? else { return None };
-                let message = self.messages.get(&which.name)?;
+                let message = self.messages.variants.get(&which.name)?;
                 let (field, ty) = message.fields.get(argument)?;
                 let to = which.to.as_ref().map(|to| format!("Some({})", self.actors.literal(to)));
                 let to = to.as_deref().unwrap_or("None");
@@ -206,6 +228,16 @@ impl Bindings {
                 (RustType::Struct(record), Key::Field(name)) => {
                     let (field, ty) = record.fields.get(name)?;
                     (format!("{code}.{field}"), ty)
+                }
+                (RustType::Union(union), Key::Field(variant)) => {
+                    let (variant, Key::Field(name)) = (union.variants.get(variant)?, path.next()?)
+                    else {
+                        return None;
+                    };
+                    let (field, ty) = variant.fields.get(name)?;
+                    let pattern =
+                        format!("{}::{} {{ {field}: part, .. }}", union.name, variant.name);
+                    (format!("(match &{code} {{ {pattern} => Some(part), _ => None }})?"), ty)
                 }
                 _ => return None,
             };

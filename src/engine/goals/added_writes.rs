@@ -17,7 +17,8 @@ const MOST_ATTRIBUTES: usize = 2;
 impl Instrumenter<'_> {
     /// It may reset what it reads, or anything if it reads nothing.
     pub fn with_writes_in_idle_operation(&mut self, operation: &Operation, probed: Post) -> Post {
-        if !self.plain.writes_of(&operation.post).is_empty() {
+        // A query writes only the numbers of the objects that it shows.
+        if !operation.is_query && !self.plain.writes_of(&operation.post).is_empty() {
             return probed;
         }
         let mut attributes = IndexSet::new();

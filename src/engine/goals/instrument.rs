@@ -58,6 +58,8 @@ pub struct Body<'a> {
     pub dereferenced: FxHashSet<usize>,
     /// It only says what the system may pick. No test can make a system pick more, so it gets no mutants.
     pub only_limits_picks: bool,
+    /// It repeats the `pre` to find a reason. It shares the mutants of that, and meets no other goal.
+    pub is_a_copy: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -175,23 +177,34 @@ impl<'a> Instrumenter<'a> {
         let mut aliases = Vec::new();
         for (index, alias) in operation.aliases.iter().enumerate() {
             self.body.only_limits_picks = only_limits_picks(operation, index);
-            aliases.push(self.wrap(alias, &Context::default()));
+            let probed = self.wrap(alias, &Context::default());
+            aliases.push(self.with_wrong_object(operation, index, probed));
         }
         self.body.only_limits_picks = false;
         self.body.clause = Clause::Pre;
         let pre = operation.pre.as_ref().map(|gate| Gate {
-            condition: self
-                .wrap(&gate.condition, &Context { is_required: true, ..Context::default() }),
+            condition: self.precondition(&gate.condition),
             undefined: gate.undefined.clone(),
         });
+        let grounds = self.grounds(operation);
         self.body.clause = Clause::Post;
         let post = self.post(&operation.post);
         let post = self.with_writes_in_idle_operation(operation, post);
         let assume = self.measuring_inputs(id, operation);
-        Operation { aliases, assume, pre, post, ..operation.clone() }
+        Operation { aliases, assume, pre, grounds, post, ..operation.clone() }
     }
 
-    fn wrap<'e>(&mut self, expr: &'e Expr, context: &Context<'e>) -> Expr {
+    /// Where a `pre` has a reason, each clause shows on its own, so no later one masks it.
+    fn precondition(&mut self, condition: &Expr) -> Expr {
+        match &condition.kind {
+            ExprKind::Logic(Connective::And, clauses) if condition.written.is_none() => {
+                self.precondition(&clauses[0]).and(self.precondition(&clauses[1]))
+            }
+            _ => self.wrap(condition, &Context { is_required: true, ..Context::default() }),
+        }
+    }
+
+    pub fn wrap<'e>(&mut self, expr: &'e Expr, context: &Context<'e>) -> Expr {
         let inner = self.wrap_parts(expr, context);
         if expr.written.is_none() && !matches!(expr.kind, ExprKind::Decision(..)) {
             return inner;
@@ -199,10 +212,14 @@ impl<'a> Instrumenter<'a> {
         let slot = self.slot();
         let value = build::local(slot, expr.span);
         let mut probes = Vec::new();
-        self.add_measures(expr, &value, context, &mut probes);
+        if !self.body.is_a_copy {
+            self.add_measures(expr, &value, context, &mut probes);
+        }
         if let Some(written) = &expr.written {
             self.add_mutants(expr, written, &value, context, &mut probes);
-            self.add_library_cases(expr, written, &value, &mut probes);
+            if !self.body.is_a_copy {
+                self.add_library_cases(expr, written, &value, &mut probes);
+            }
             self.body.kept.insert(written.span, (slot, written.domain.clone()));
         }
         let domain =
@@ -534,6 +551,7 @@ fn guard_query(condition: &Expr, variables: &[Domain]) -> Operation {
         admits: Vec::new(),
         assume: None,
         pre: None,
+        grounds: Vec::new(),
         post: Post::Return(condition.clone()),
         picks: Vec::new(),
         offers: Vec::new(),

@@ -99,6 +99,15 @@ impl Instrumenter<'_> {
                 })
                 .collect()
             }
+            ("bitAnd" | "bitOr" | "bitXor", [left, right])
+                if !is_constant(left.code) || !is_constant(right.code) =>
+            {
+                // Only then do `and`, `or`, `xor`, a sum and either operand all differ.
+                let common = left.value.clone().against(P::BitAnd, right.value.clone());
+                let has_more = |operand: &Given<'_>| below(&common, &operand.value);
+                let overlaps = below(&number(0), &common).and(has_more(left)).and(has_more(right));
+                vec![(overlaps, "has a bit in both operands, and one in each alone")]
+            }
             ("round" | "floor", [real])
                 if real.domain == Domain::Real && !is_constant(real.code) =>
             {

@@ -434,6 +434,19 @@ impl Instrumenter<'_> {
                     wanted,
                 ));
             }
+            if let Some(variants) = parameter.domain.variants() {
+                for literal in variants.literals(self.plain).map(Value::Literal) {
+                    let wanted = vec![(
+                        format!("{subject} is {}", self.plain.show(&literal)),
+                        Wanted::Is(true),
+                    )];
+                    let is_it = value
+                        .clone()
+                        .field(mbtgen_core::model::TAG)
+                        .equals(build::constant(literal, span));
+                    probes.push(self.measure(GoalKind::Boundaries, span, is_it, wanted));
+                }
+            }
             let (code, wanted) = match parameter.domain.bare() {
                 Domain::Range(low, high) => (
                     value,

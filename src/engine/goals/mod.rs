@@ -15,6 +15,7 @@ mod measures;
 mod mutants;
 mod pairs;
 mod paths;
+mod refusals;
 mod trials;
 mod visibility;
 mod wishes;
@@ -29,7 +30,7 @@ use mbtgen_core::lexer::one_line;
 use mbtgen_core::matcher::Matcher;
 use mbtgen_core::matcher::Scope;
 use mbtgen_core::model::hypothesis::GoalKind;
-use mbtgen_core::model::{Attribute, MessageId, Model, OperationId, Post, Role, quoted};
+use mbtgen_core::model::{Attribute, Model, OperationId, Post, Role, quoted};
 use mbtgen_core::options::Options;
 use mbtgen_core::source::{Sources, Span};
 pub use pairs::describe;
@@ -87,7 +88,7 @@ pub fn even_quota(mut sizes: Vec<usize>, mut total: usize) -> usize {
 
 fn template(model: &Model, attribute: &Attribute) -> Template {
     match attribute.role {
-        Role::Written | Role::Scratch | Role::Clock => Template::ByType,
+        Role::Written | Role::Scratch | Role::Clock | Role::Handle => Template::ByType,
         Role::Configuration => Template::Cases,
         Role::Timer => Template::Countdown,
         Role::Ghost => Template::ExcludedValues,
@@ -161,7 +162,7 @@ fn message_goals(model: &Model, occurring: &[OperationId]) -> Vec<Goal> {
         });
     }
     let mut goals = Vec::new();
-    for id in (0..model.messages.len()).map(MessageId) {
+    for id in model.message_ids() {
         let (span, mut senders) = match sendings.swap_remove(&id) {
             Some(sending) => sending,
             None if occurring.len() == model.operations.len() => (model[id].span, Vec::new()),

@@ -268,7 +268,7 @@ impl<'a> Explorer<'a> {
         );
         let minds_messages = !matches!(
             event.observation,
-            Observation::Refused | Observation::Accepted { messages: Messages::Any, .. }
+            Observation::Refused(_) | Observation::Accepted { messages: Messages::Any, .. }
         );
         let mut meetings = Meetings { seen: Default::default(), minds_messages };
         let mut paths = 0;
@@ -284,7 +284,13 @@ impl<'a> Explorer<'a> {
                 continue;
             };
             let (allowed, disallowed) = match (&event.observation, &planned.output) {
-                (Observation::Refused, None) => (Some(child), None),
+                (Observation::Refused(None), None) => (Some(child), None),
+                (Observation::Refused(Some(reason)), None) => self.observe(
+                    child,
+                    &Messages::Among(reason.clone()),
+                    &Argument::Free,
+                    &planned.refusal,
+                ),
                 (Observation::Accepted { messages, result }, Some(output)) => {
                     self.observe(child, messages, result, output)
                 }
@@ -292,7 +298,10 @@ impl<'a> Explorer<'a> {
             };
             if allowed.is_none() && pending.len() == first_child && self.wants_death(node) {
                 death = match (&event.observation, &planned.output) {
-                    (Observation::Refused, _) => format!("the model never refuses `{name}`"),
+                    (Observation::Refused(None), _) => format!("the model never refuses `{name}`"),
+                    (Observation::Refused(Some(_)), _) => {
+                        format!("the model never refuses `{name}` for this reason")
+                    }
                     (_, None) if !death.contains("answers") => {
                         format!("the model refuses `{name}`")
                     }
@@ -336,12 +345,12 @@ impl<'a> Explorer<'a> {
         );
         executor.most_terms = most_terms.unwrap_or(executor.most_terms);
         let outcome = executor.step(call, self.block.decomposition);
-        let Executor { world, decision_path, faults, lints, .. } = executor;
+        let Executor { world, decision_path, faults, lints, refusal, .. } = executor;
         let Forker { conditions, mut others, infeasible, suspects, .. } = forker;
         forks.append(&mut others);
         self.reduction.infeasible += infeasible;
-        let is_refusal_of_interest =
-            event.observation == Observation::Refused || base.aim.if_disallowed.is_some();
+        let is_refusal_of_interest = matches!(event.observation, Observation::Refused(_))
+            || base.aim.if_disallowed.is_some();
         let mut child = match outcome {
             Ok(None)
                 if !is_refusal_of_interest
@@ -372,7 +381,8 @@ impl<'a> Explorer<'a> {
         }
         Ok(Some((
             child,
-            Planned { event: event.clone(), call: call.clone(), decision_path, output }.into(),
+            Planned { event: event.clone(), call: call.clone(), decision_path, output, refusal }
+                .into(),
         )))
     }
 

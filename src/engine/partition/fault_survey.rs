@@ -9,7 +9,7 @@ use super::node::{Node, Planned};
 use super::writer::Replayed;
 use super::{Explorer, Halt, Halted};
 use mbtgen_core::budget::Phase;
-use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Model;
 use mbtgen_core::model::hypothesis::{Block, Event, Letter, Observation, Pattern};
 use mbtgen_core::model::{DecisionPath, OperationId, State};
@@ -81,7 +81,7 @@ impl<'a> FaultSurvey<'a> {
         let mut before = &explorer.model.initial;
         for (index, (step, after)) in steps.iter().enumerate() {
             let operation = step.call.operation;
-            if step.response != Response::Refused
+            if !step.response.is_refusal()
                 && self.paths.insert((operation, step.decision_path.clone()))
             {
                 self.step(explorer, &calls[..index], before, operation)?;
@@ -149,9 +149,11 @@ fn accepting(explorer: &Explorer<'_>, pattern: Arc<Pattern>) -> Node {
 }
 
 fn planned(model: &Model, call: &Call) -> Planned {
-    let event = Event { observation: Observation::Refused, ..Event::free(model, call.operation) };
+    let event =
+        Event { observation: Observation::Refused(None), ..Event::free(model, call.operation) };
     let call = symbolic::Call::known(call);
-    Planned { event: Arc::new(event), call, decision_path: Vec::new(), output: None }
+    let refusal = symbolic::Output::empty();
+    Planned { event: Arc::new(event), call, decision_path: Vec::new(), output: None, refusal }
 }
 
 fn unless_enough(halt: Halt) -> Halted<()> {

@@ -43,6 +43,8 @@ pub struct Planned {
     pub decision_path: DecisionPath,
     /// There is none if the model refuses.
     pub output: Option<Output>,
+    /// If it does: the reasons that it allows, as messages.
+    pub refusal: Output,
 }
 
 /// A piece of a Hennessy-Milner formula.

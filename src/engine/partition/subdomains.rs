@@ -215,7 +215,7 @@ fn as_planned<'a>(
 
 fn agrees(terms: &Terms, planned: &Planned, step: &Step, witness: &[Value]) -> bool {
     let outputs_agree = match (&planned.output, &step.response) {
-        (None, Response::Refused) => true,
+        (None, Response::Refused(_)) => true,
         (Some(open), Response::Accepted(output)) => {
             let sent =
                 open.messages.iter().filter(|sent| terms.all_hold(&[sent.guard], witness)).map(

@@ -199,7 +199,10 @@ impl<'a> TestWriter<'a> {
                 let (how, rng) =
                     ((self.options, self.block.decomposition), &mut fastrand::Rng::with_seed(0));
                 match step_with_picks(model, &state, &call, how, rng) {
-                    Ok(Some((call, step))) if step.response != Response::Unassumed => {
+                    // A query that shows an object for the first time would renumber the later ones.
+                    Ok(Some((call, step)))
+                        if step.response != Response::Unassumed && step.state == state =>
+                    {
                         observed.push(self.intern(call, step.response, step.decision_path))
                     }
                     Ok(_) => {}

@@ -65,7 +65,7 @@ fn charts_follow_the_rules_of_the_manual() {
             );
             let step = interpret::step(&model, &state, &call, Decomposition::Paths);
             assert_eq!(
-                step.as_ref().ok().map(|step| step.response != Response::Refused),
+                step.as_ref().ok().map(|step| !step.response.is_refusal()),
                 expected,
                 "{case}"
             );
@@ -113,7 +113,7 @@ pub fn count_paths(spec: &str) -> usize {
         let accepted = steps
             .into_iter()
             .map(|(path, id, step)| (path, id, step.unwrap()))
-            .filter(|step| step.2.response != Response::Refused);
+            .filter(|step| !step.2.response.is_refusal());
         ends = accepted
             .map(|(path, id, step)| (format!("{path}{id:?}{:?}", step.decision_path), step.state))
             .collect();

@@ -106,7 +106,7 @@ fn answers(model: &Model, calls: &[Call]) -> Vec<Option<(Vec<Sent>, Option<Value
         state = step.state;
         answers.push(match step.response {
             Response::Accepted(output) => Some((output.messages, output.result)),
-            Response::Refused | Response::Unassumed => None,
+            Response::Refused(_) | Response::Unassumed => None,
         });
     }
     answers

@@ -138,18 +138,25 @@ pub fn open_call(
 /// It heeds the order of all messages, so it may hold where the oracle sees no difference.
 pub fn answers_differ(algebra: &mut Algebra<'_>, a: &Merged, b: &Merged) -> Term {
     let terms = algebra.terms;
+    let differences = [
+        terms.not(terms.equal(a.is_accepted, b.is_accepted)),
+        terms.and_not(a.is_accepted, are_equal(algebra, &a.output.result, &b.output.result)),
+        messages_differ(algebra, &a.output.messages, &b.output.messages),
+        messages_differ(algebra, &a.refusal.messages, &b.refusal.messages),
+    ];
+    terms.any(differences)
+}
+
+fn messages_differ(algebra: &mut Algebra<'_>, sent: &[Sent], other: &[Sent]) -> Term {
+    let terms = algebra.terms;
     let ranked = |algebra: &Algebra<'_>, messages: &[Sent]| -> Vec<Term> {
         (0..=messages.len())
             .map(|count| algebra.count(messages[..count].iter().map(|sent| sent.guard)))
             .collect()
     };
-    let (sent, other) = (&a.output.messages, &b.output.messages);
+
     let ranks = [ranked(algebra, sent), ranked(algebra, other)];
-    let mut differences = vec![
-        terms.not(terms.equal(a.is_accepted, b.is_accepted)),
-        terms.not(terms.equal(ranks[0][sent.len()], ranks[1][other.len()])),
-        terms.and_not(a.is_accepted, are_equal(algebra, &a.output.result, &b.output.result)),
-    ];
+    let mut differences = vec![terms.not(terms.equal(ranks[0][sent.len()], ranks[1][other.len()]))];
     for (x, y) in (0..sent.len()).flat_map(|x| (0..other.len()).map(move |y| (x, y))) {
         let are_partners =
             terms.all([sent[x].guard, other[y].guard, terms.equal(ranks[0][x], ranks[1][y])]);

@@ -108,7 +108,7 @@ impl Stepper<'_> {
         };
         if step.is_dropped {
             // It has got past the `pre`, so it does not refuse, whatever else it might pick.
-            let is_refused = taken.response == Response::Refused;
+            let is_refused = taken.response.is_refusal();
             return if is_refused { Sight::Shows } else { Sight::Hides(None) };
         }
         if !self.looks_alike(call, &taken.response, &step.response) {
@@ -116,7 +116,7 @@ impl Stepper<'_> {
             return if is_explained { Sight::Hides(None) } else { Sight::Shows };
         }
         if let Some(mutant) =
-            mutant.filter(|mutant| mutant.only_writes && step.response == Response::Refused)
+            mutant.filter(|mutant| mutant.only_writes && step.response.is_refusal())
         {
             step = run(Some(mutant.variant)).ok().filter(|step| !step.is_dropped).unwrap_or(step);
         }
@@ -143,7 +143,7 @@ impl Stepper<'_> {
                 run(mutant.filter(|mutant| !mutant.only_writes).map(|mutant| mutant.variant))
                     .ok()?;
             let seen = match &step.response {
-                Response::Unassumed if usual.response == Response::Refused => return None,
+                Response::Unassumed if usual.response.is_refusal() => return None,
                 // As in `sight`, a mutant with nothing to pick is taken to do as the model does.
                 Response::Unassumed if step.is_dropped && !usual.is_dropped => {
                     step = usual.clone();
@@ -152,9 +152,7 @@ impl Stepper<'_> {
                 Response::Unassumed => break,
                 answer => observable(answer),
             };
-            if let Some(mutant) =
-                mutant.filter(|mutant| mutant.only_writes && seen == Response::Refused)
-            {
+            if let Some(mutant) = mutant.filter(|mutant| mutant.only_writes && seen.is_refusal()) {
                 step =
                     run(Some(mutant.variant)).ok().filter(|step| !step.is_dropped).unwrap_or(step);
             }

@@ -176,7 +176,7 @@ impl Stepper<'_> {
                 from.precision.after(how, &probing.notes, (&from.state, call, &step))?
             }
         };
-        let is_refused = step.response == Response::Refused;
+        let is_refused = step.response.is_refusal();
         let paths: SmallVec<_> = summary
             .paths
             .iter()

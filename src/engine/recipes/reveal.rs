@@ -334,6 +334,18 @@ pub fn disturbed(model: &Model, value: &Value, domain: &Domain) -> Option<Value>
             let all = &model[*id].literals;
             Value::Literal(LiteralId(all.start + (literal.0 + 1 - all.start) % all.len()))
         }
+        (_, Domain::Tuple(_))
+            if let Some((variants, literal)) = domain.variants().zip(value.variant()) =>
+        {
+            let payload = value.field(&model[literal].name).zip(variants.payload(model, literal));
+            match payload.and_then(|(payload, domain)| disturbed(model, payload, domain)) {
+                Some(other) => variants.value(model, literal, |_| other),
+                None => {
+                    let other = variants.literals(model).find(|other| *other != literal)?;
+                    variants.value(model, other, |payload| plain_value(model, payload))
+                }
+            }
+        }
         (Value::Tuple(fields), Domain::Tuple(domains)) => {
             let (name, domain) = domains.last()?;
             let other = disturbed(model, value.field(name)?, domain)?;

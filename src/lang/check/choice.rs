@@ -87,6 +87,17 @@ impl Checker<'_> {
         if post.always_returns() {
             return;
         }
+        if domain.contains(&|part| matches!(part, Domain::Class(_))) {
+            let help = "write `result = …` on each path; if the system picks one, `choose x : Class in result = x`";
+            if !self.has_errors() {
+                self.error(
+                    *span,
+                    "this result holds objects, and the post can end without setting it",
+                    help,
+                );
+            }
+            return;
+        }
         let mut posts = Vec::new();
         let value =
             self.pick(&"result".into(), domain.clone(), PickKind::Result, *span, &mut posts);

@@ -56,11 +56,13 @@ impl Checker<'_> {
                 let slot = self.slot();
                 Some(value.for_all(slot, self.conforms(build::local(slot, span), element, depth)))
             }
-            Domain::Tuple(fields) => build::all(
-                fields
+            Domain::Tuple(fields) => {
+                let is_well_formed = self.is_well_formed(&value, domain);
+                let fields = fields
                     .iter()
-                    .map(|(name, domain)| self.conforms(value.clone().field(name), domain, depth)),
-            ),
+                    .map(|(name, domain)| self.conforms(value.clone().field(name), domain, depth));
+                build::all(fields.chain(is_well_formed))
+            }
             Domain::Named(named) => {
                 let base = self.restriction(value.clone(), &named.base, depth);
                 let call =

@@ -131,8 +131,12 @@ impl Checker<'_> {
                 self.named_domain(index, &ast::Ident { text: name, span });
             }
         }
+        for id in (0..self.model.enums.len()).map(EnumId) {
+            self.enum_domain(id, self.system_span());
+        }
         self.resolve_constants();
         self.resolve_messages(declarations);
+        self.resolve_signatures(declarations);
     }
 
     pub fn check_defs(&mut self) {
@@ -187,6 +191,7 @@ impl Checker<'_> {
                 attributes: Vec::new(),
                 places: Vec::new(),
                 methods: Vec::new(),
+                operations: Vec::new(),
             });
         }
         systems.extend(others);
@@ -247,7 +252,12 @@ impl Checker<'_> {
                     let id = MessageId(self.model.messages.len());
                     entered.push(enter(&mut self.declared.messages, name, id));
                     let ast::Ident { text: name, span } = name.clone();
-                    self.model.messages.push(Message { name, span, parameters: Vec::new() });
+                    self.model.messages.push(Message {
+                        name,
+                        span,
+                        is_reason: false,
+                        parameters: Vec::new(),
+                    });
                 }
                 Declaration::Operation(operation) => {
                     let id = OperationId(operations);
@@ -258,6 +268,7 @@ impl Checker<'_> {
                 Declaration::Import(_)
                 | Declaration::Class(_)
                 | Declaration::Association { .. }
+                | Declaration::Refusal { .. }
                 | Declaration::Invariant(_)
                 | Declaration::Property { .. }
                 | Declaration::Signal { .. }
@@ -269,19 +280,25 @@ impl Checker<'_> {
             }
             entered.into_iter().filter_map(Result::err).for_each(|error| self.report(*error));
         }
+        self.declare_reasons(declarations);
         objects
     }
 
-    fn declare_enum(&mut self, name: &ast::Ident, literals: &[ast::Ident]) {
+    fn declare_enum(&mut self, name: &ast::Ident, literals: &[ast::Literal]) {
         let owner = EnumId(self.model.enums.len());
         let first = self.model.literals.len();
         self.enter_type(name, TypeName::Enum(owner));
-        self.require_distinct(literals);
+        self.require_distinct(literals.iter().map(|literal| &literal.name));
+        let has_payloads = literals.iter().any(|literal| !literal.payload.is_empty());
+        self.declared.variants.push(has_payloads.then(|| Lazy::Waiting(literals.to_vec().into())));
         if literals.is_empty() {
             let message = format!("the enum `{}` has no literal", name.text);
             self.error(name.span, message, "list its literals between the braces");
         }
-        let literal = |literal: &ast::Ident| Literal { name: literal.text.clone(), owner };
+        let literal = |literal: &ast::Literal| {
+            let fields = literal.payload.iter().map(|field| field.name.text.clone()).collect();
+            Literal { name: literal.name.text.clone(), fields, owner }
+        };
         self.model.literals.extend(literals.iter().map(literal));
         let literals = first..first + literals.len();
         self.model.enums.push(Enum { name: name.text.clone(), literals });
@@ -400,8 +417,25 @@ impl Checker<'_> {
             Declaration::Message { parameters, .. } => Some(parameters),
             _ => None,
         });
-        for (index, parameters) in messages.enumerate() {
-            self.model.messages[index].parameters = self.value_parameters(parameters);
+        for parameters in messages {
+            let parameters = self.parameters(parameters);
+            self.declared.message_parameters.push(parameters);
+        }
+        self.resolve_reasons(declarations);
+    }
+
+    fn resolve_signatures(&mut self, declarations: &[Declaration]) {
+        for declaration in declarations {
+            let Declaration::Operation(written) = declaration else { continue };
+            let is_or_deleted = |parameter: &ast::Binding| {
+                parameter.annotation.iter().any(|ty| matches!(ty.kind, ast::TypeKind::OrDeleted(_)))
+            };
+            let signature = super::OperationSignature {
+                parameters: self.parameters(&written.parameters),
+                may_be_deleted: written.parameters.iter().map(is_or_deleted).collect(),
+                result: written.result.as_ref().map(|result| self.domain(result)),
+            };
+            self.declared.signatures.push(signature);
         }
     }
 

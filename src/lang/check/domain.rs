@@ -7,9 +7,10 @@ use dashu_int::IBig;
 use super::types::Type;
 use super::{Checker, DefEntry, Lazy, Signature, TypeName, build, names};
 use crate::syntax::ast::{self, TypeKind};
+use crate::syntax::foreign;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
-use mbtgen_core::model::{ClassId, Domain, Kind, NamedDomain, Parameter, Value};
+use mbtgen_core::model::{ClassId, Domain, Kind, Meaning, NamedDomain, Parameter, Value};
 use mbtgen_core::source::Span;
 
 const PRIMITIVES: [(&str, Domain); 4] = [
@@ -19,12 +20,29 @@ const PRIMITIVES: [(&str, Domain); 4] = [
     ("String", Domain::String),
 ];
 
+/// Each with its bits, and whether it has a sign. A spec's own type of such a name hides it.
+const MACHINE_INTEGERS: [(&str, usize, bool); 9] = [
+    ("U8", 8, false),
+    ("U16", 16, false),
+    ("U32", 32, false),
+    ("U64", 64, false),
+    ("USize", 64, false),
+    ("I8", 8, true),
+    ("I16", 16, true),
+    ("I32", 32, true),
+    ("I64", 64, true),
+];
+const BYTES: &str = "Bytes";
+
 /// What other languages call the primitive types.
 const FOREIGN: &[(&str, &str)] = &[
     ("int", "Integer"),
     ("long", "Integer"),
-    ("i32", "Integer"),
-    ("i64", "Integer"),
+    ("UnlimitedNatural", "U64"),
+    ("isize", "I64"),
+    ("byte", "U8"),
+    ("char", "String"),
+    ("f32", "Real"),
     ("number", "Integer"),
     ("bool", "Boolean"),
     ("str", "String"),
@@ -67,10 +85,20 @@ impl Checker<'_> {
                 let fields = self.parameters(fields).into_iter();
                 Domain::Tuple(fields.map(|field| (field.name, field.domain)).collect())
             }
+            TypeKind::OrDeleted(class) => match self.domain(class) {
+                Domain::Unknown => Domain::Unknown,
+                class @ Domain::Class(_) => Domain::Optional(class.into()),
+                _ => self.no_domain(
+                    Diagnostic::error(span, "only an object can have been deleted")
+                        .help("write `or deleted` after the name of a class"),
+                ),
+            },
             TypeKind::Counted { element, least, most } => match (self.domain(element), most) {
-                (inner, Some(most)) if most.is_one() && (least.is_one() || inner.is_optional()) => {
-                    inner
-                }
+                (inner, Some(most)) if most.is_one() && least.is_one() => inner,
+                (inner, Some(most)) if most.is_one() && inner.is_optional() => self.no_domain(
+                    Diagnostic::error(span, "this type is optional already")
+                        .help(foreign::NESTED_OPTIONAL),
+                ),
                 (inner, Some(most)) if most.is_one() && least.is_zero() => {
                     Domain::Optional(inner.into())
                 }
@@ -98,21 +126,27 @@ impl Checker<'_> {
         }
         match self.declared.types.get(&name.text).map(|entry| entry.0) {
             Some(TypeName::Class(class)) => Domain::Class(class),
-            Some(TypeName::Enum(id)) => Domain::Enum(id),
+            Some(TypeName::Enum(id)) => self.enum_domain(id, name.span),
             Some(TypeName::Named(index)) => self.named_domain(index, name),
+            None if let Some(predeclared) = predeclared(&name.text) => predeclared,
             None if Kind::named(&name.text).is_some() => self.no_domain(needs_arguments(name)),
             None => {
-                let known =
-                    names(&self.declared.types).chain(PRIMITIVES.map(|primitive| primitive.0));
+                let known = names(&self.declared.types)
+                    .chain(PRIMITIVES.map(|primitive| primitive.0))
+                    .chain(MACHINE_INTEGERS.map(|integer| integer.0))
+                    .chain([BYTES]);
                 let error =
                     Diagnostic::error(name.span, format!("there is no type `{}`", name.text))
                         .help("declare it with `class`, `enum` or `type`")
                         .suggest(&name.text, known);
-                let error =
-                    match FOREIGN.iter().find(|(word, _)| word.eq_ignore_ascii_case(&name.text)) {
-                        Some((_, ours)) => error.help(format!("write `{ours}`")),
-                        None => error,
-                    };
+                let error = match FOREIGN
+                    .iter()
+                    .find(|(word, _)| word.eq_ignore_ascii_case(&name.text))
+                {
+                    Some((_, ours)) => error.help(format!("write `{ours}`")),
+                    None if let Some(form) = foreign::generic_type(&name.text) => error.help(form),
+                    None => error,
+                };
                 self.report_unknown(name, error);
                 Domain::Unknown
             }
@@ -128,15 +162,12 @@ impl Checker<'_> {
             }
             Lazy::Waiting(written) => written,
         };
-        let mut base = if self.is_out_of_stack(name.span) {
+        let base = if self.is_out_of_stack(name.span) {
             Domain::Unknown
         } else {
             self.domain(&written.base)
         };
-        let parts = Cell::new(0);
-        if base.contains(&|_| parts.replace(parts.get() + 1) >= limits::TYPE_PARTS) {
-            base = self.no_domain(too_many_parts(written.base.span));
-        }
+        let base = self.within_limit(base, written.base.span);
         let predicate = written.predicate.clone().map(|body| {
             // It is checked later, since it may call a def that takes this very type.
             let unchecked = build::constant(Value::INVALID, body.span);
@@ -158,8 +189,19 @@ impl Checker<'_> {
             };
             def
         });
-        let domain = Domain::Named(NamedDomain { name: name.text.clone(), base, predicate }.into());
+        let domain = Domain::Named(
+            NamedDomain { name: name.text.clone(), base, predicate, meaning: Meaning::Declared }
+                .into(),
+        );
         self.declared.named_types[index] = Lazy::Done(domain.clone());
+        domain
+    }
+
+    pub(super) fn within_limit(&mut self, domain: Domain, span: Span) -> Domain {
+        let parts = Cell::new(0);
+        if domain.contains(&|_| parts.replace(parts.get() + 1) >= limits::TYPE_PARTS) {
+            return self.no_domain(too_many_parts(span));
+        }
         domain
     }
 
@@ -173,7 +215,7 @@ impl Checker<'_> {
         bindings.iter().map(parameter).collect()
     }
 
-    /// The parameters of an operation or a message.
+    /// Those whose values cross the boundary, and hold no objects.
     pub(super) fn value_parameters(&mut self, bindings: &[ast::Binding]) -> Vec<Parameter> {
         self.require_distinct(bindings.iter().map(|binding| &binding.name));
         bindings.iter().map(|binding| self.value_parameter(binding)).collect()
@@ -184,13 +226,12 @@ impl Checker<'_> {
         Parameter { name: binding.name.text.clone(), domain: domain.unwrap_or(Domain::Unknown) }
     }
 
-    /// A type whose values cross the system's boundary.
-    pub(super) fn value_domain(&mut self, written: &ast::Type) -> Domain {
+    fn value_domain(&mut self, written: &ast::Type) -> Domain {
         let domain = self.domain(written);
         if !domain.contains(&|part| matches!(part, Domain::Class(_))) {
             return domain;
         }
-        let message = "parameters, results and message arguments are values, never objects";
+        let message = "only the parameters and results of operations, and messages, hold objects";
         let error = Diagnostic::error(written.span, message);
         self.no_domain(error.help(
             "pass what identifies the object, such as its name, and look it up with `->any(…)`",
@@ -244,6 +285,22 @@ impl Checker<'_> {
             _ => format!("`{}`", self.model.show_domain(domain)),
         }
     }
+}
+
+fn predeclared(name: &str) -> Option<Domain> {
+    let named = |base, meaning| {
+        Domain::Named(NamedDomain { name: name.into(), base, predicate: None, meaning }.into())
+    };
+    if name == BYTES {
+        return Some(named(
+            Domain::Collection(Kind::Sequence, predeclared("U8")?.into()),
+            Meaning::Declared,
+        ));
+    }
+    let (_, bits, is_signed) = MACHINE_INTEGERS.into_iter().find(|integer| integer.0 == name)?;
+    let low = if is_signed { -(IBig::ONE << (bits - 1)) } else { IBig::ZERO };
+    let high = &low + (IBig::ONE << bits) - 1u8;
+    Some(named(Domain::Range(low, high), Meaning::Machine))
 }
 
 fn needs_arguments(constructor: &ast::Ident) -> Diagnostic {

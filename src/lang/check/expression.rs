@@ -40,7 +40,8 @@ impl Checker<'_> {
                 literal(Value::invalid(span, why), Type::Void)
             }
             Written::SelfValue | Written::Sender | Written::Result => self.keyword(expr),
-            Written::EnumLiteral(owner, name) => self.enum_literal(owner, name),
+            Written::EnumLiteral(owner, name) => self.enum_value([owner, name], &[], span),
+            Written::Variant(owner, name, payload) => self.enum_value([owner, name], payload, span),
             Written::Group(inner) => return self.expression(inner),
             Written::Member(member) => {
                 let found = self.member(member, span);
@@ -64,6 +65,13 @@ impl Checker<'_> {
             Written::Map(entries) => self.map(entries, span),
             Written::Tuple(fields) => self.tuple(fields, span),
             Written::Choose(_) => self.misplaced("the system chooses", span),
+            Written::Send { receiver: Some(receiver), .. }
+                if self.expression(receiver).ty == Type::Integer =>
+            {
+                let error =
+                    Diagnostic::error(span, "`^` sends a message, and a number receives none");
+                self.fail(error.help("for bits, write `a.bitXor(b)`"))
+            }
             Written::Send { .. } => self.misplaced("a message is sent", span),
             Written::New { .. } => self.misplaced("an object is made", span),
             Written::Type(_) => {
@@ -221,12 +229,12 @@ impl Checker<'_> {
         found.unwrap_or_else(|| self.fail(Diagnostic::error(span, message).help(help)))
     }
 
-    fn enum_literal(&mut self, owner: &ast::Ident, name: &ast::Ident) -> Typed {
+    pub(super) fn literal(&mut self, owner: &ast::Ident, name: &ast::Ident) -> Option<LiteralId> {
         let found = match self.declared.types.get(&owner.text).map(|entry| entry.0) {
             Some(TypeName::Enum(id)) => Some(id),
             Some(TypeName::Named(index)) => match Type::of(&self.named_domain(index, owner)) {
                 Type::Enum(id) => Some(id),
-                _ => None,
+                other => other.variants(),
             },
             _ => None,
         };
@@ -234,13 +242,11 @@ impl Checker<'_> {
             let error = Diagnostic::error(owner.span, format!("there is no enum `{}`", owner.text))
                 .help(format!("declare it: `enum {} {{ {}, … }}`", owner.text, name.text))
                 .suggest(&owner.text, names(&self.declared.types));
-            return self.report_unknown(owner, error);
+            self.report_unknown(owner, error);
+            return None;
         };
         if let Some(literal) = self.model.literal_named(id, &name.text) {
-            return Typed {
-                code: build::constant(Value::Literal(literal), name.span),
-                ty: Type::Enum(id),
-            };
+            return Some(literal);
         }
         let literals: Vec<&str> = self.model[id]
             .literals
@@ -251,7 +257,8 @@ impl Checker<'_> {
         let error = Diagnostic::error(name.span, message)
             .help(format!("its literals are {}", listed(&literals, "and")))
             .suggest(&name.text, literals);
-        self.fail(error)
+        self.report(error);
+        None
     }
 
     fn unary(&mut self, operator: UnaryOperator, operand: &ast::Expr, span: Span) -> Typed {
@@ -356,6 +363,26 @@ impl Checker<'_> {
             B::Less | B::Greater | B::LessOrEqual | B::GreaterOrEqual if numbers || strings => {
                 (Primitive::AtMost, Type::Boolean)
             }
+            B::Less | B::Greater | B::LessOrEqual | B::GreaterOrEqual
+                if self.are_ordered_sequences(&left.ty, &right.ty) =>
+            {
+                let name = if matches!(operator, B::Less | B::GreaterOrEqual) {
+                    "precedes"
+                } else {
+                    "follows"
+                };
+                let strict = self.library_call(
+                    left,
+                    &ast::Ident { text: name.into(), span },
+                    vec![right],
+                    span,
+                );
+                let is_strict = matches!(operator, B::Less | B::Greater);
+                return Typed {
+                    code: if is_strict { strict.code } else { strict.code.negated() },
+                    ty: Type::Boolean,
+                };
+            }
             _ => return self.fail(self.unsuited_operands(operator, &left.ty, &right.ty, span)),
         };
         let code = match operator {
@@ -369,6 +396,18 @@ impl Checker<'_> {
             code: if matches!(operator, B::Less | B::Greater) { code.negated() } else { code },
             ty,
         }
+    }
+
+    /// Whether both are Sequences whose elements `<` compares.
+    fn are_ordered_sequences(&self, left: &Type, right: &Type) -> bool {
+        fn is_ordered(ty: &Type) -> bool {
+            match ty {
+                Type::Collection(Kind::Sequence, element) => is_ordered(element),
+                other => other.is_number() || *other == Type::String,
+            }
+        }
+        [left, right].iter().all(|ty| ty.kind() == Some(Kind::Sequence))
+            && left.join(right, self.model).is_some_and(|both| is_ordered(&both))
     }
 
     fn unsuited_operands(
@@ -389,7 +428,7 @@ impl Checker<'_> {
             (B::Div | B::Mod, ..) => "it takes two Integers; `/` divides Reals",
             (B::Plus | B::Minus | B::Times | B::Divide, ..) => "it takes two numbers",
             (_, Type::Boolean, _) => "comparisons do not chain: write `a < b and b < c`",
-            _ => "it compares two numbers or two Strings",
+            _ => "it compares two numbers, two Strings, or two Sequences of those",
         };
         let (left, right) = (left.shown(self.model), right.shown(self.model));
         Diagnostic::error(

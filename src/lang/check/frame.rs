@@ -18,6 +18,8 @@ pub struct Frame {
     pub slots: usize,
     pub schema: Option<Schema>,
     pub mixes_types: bool,
+    /// The post has said `result.oclIsNew()`.
+    pub has_new_result: bool,
     /// The effects being expanded, and how many have been.
     pub effects: Vec<Name>,
     pub expansions: usize,

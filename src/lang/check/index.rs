@@ -128,6 +128,9 @@ impl SymbolIndex<'_> {
         for (name, &(id, span)) in &self.declared.messages {
             all.push(headed(SymbolKind::Message, "message", name, span, &model[id].parameters));
         }
+        for (name, &(id, span)) in &self.declared.reasons {
+            all.push(headed(SymbolKind::Message, "refusal", name, span, &model[id].parameters));
+        }
         for (word, name, (parameters, span)) in self.charts.events() {
             all.push(headed(SymbolKind::Message, word, name, *span, parameters));
         }
@@ -237,7 +240,7 @@ impl SymbolIndex<'_> {
             format!("{} : {}", spelled(&parameter.name), self.model.show_domain(&parameter.domain))
         };
         let list = Vec::from_iter(parameters.iter().map(typed)).join(", ");
-        let name = spelled(name);
+        let name = mbtgen_core::model::spelled_operation(name);
         if parameters.is_empty() {
             format!("{word} {name}")
         } else {

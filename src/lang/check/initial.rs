@@ -220,6 +220,7 @@ impl Checker<'_> {
                 break;
             }
         }
+        self.number_named_objects(&mut state);
         if faults.is_empty() {
             match interpret::execute(self.model, &mut state, start) {
                 Ok(milestones) => self.model.start = milestones,

@@ -4,7 +4,7 @@ use super::Checker;
 use super::frame::Frame;
 use super::types::Type;
 use crate::syntax::ast;
-use mbtgen_core::model::{ClassId, Domain, Expr, Name, OperationId};
+use mbtgen_core::model::{ClassId, Domain, Expr, Name, OperationId, build};
 
 /// Objects that the spec has no names for. They fill the first slots of the code's frame.
 pub type Objects<'a> = &'a [(Name, ClassId)];
@@ -51,7 +51,10 @@ impl Checker<'_> {
         Some(self.among(objects, |checker| {
             let arguments = given.iter().zip(&parameters);
             let arguments = arguments
-                .map(|(given, parameter)| checker.expecting(given, &Type::of(&parameter.domain)))
+                .map(|(given, parameter)| match checker.named_handle(given, parameter) {
+                    Some(number) => build::constant(number, given.span),
+                    None => checker.expecting(given, &Type::of(&parameter.domain)),
+                })
                 .collect();
             let sender = written_sender.zip(actor).map(|(sender, class)| {
                 checker.expecting(&ast::Expr::of_name(sender), &Type::Class(class))

@@ -104,8 +104,8 @@ impl Checker<'_> {
         }
         let scope = &self.frame.scope;
         let system = (!self.model.classes.is_empty()).then(|| system(span));
-        let mut owners = scope.implicit.iter().rev().chain(&scope.this).chain(&system);
-        let feature = owners.find_map(|owner| {
+        let owners = scope.implicit.iter().rev().chain(&scope.this).chain(&system);
+        let feature = Vec::from_iter(owners.cloned()).into_iter().find_map(|owner| {
             let owner = Typed { code: owner.code.clone().at(span), ty: owner.ty.clone() };
             self.feature(&owner, member, span)
         });
@@ -152,7 +152,7 @@ impl Checker<'_> {
     }
 
     /// An attribute of an object, or a field of a tuple.
-    fn feature(&self, source: &Typed, member: &Member, span: Span) -> Option<Typed> {
+    fn feature(&mut self, source: &Typed, member: &Member, span: Span) -> Option<Typed> {
         let name = &member.name.text;
         match &source.ty {
             Type::Class(class) => {
@@ -162,6 +162,9 @@ impl Checker<'_> {
                     code: Expr::new(span, kind),
                     ty: Type::of(&self.model[attribute].domain),
                 })
+            }
+            Type::Tuple(_) if source.ty.variants().is_some() => {
+                self.payload_field(source, name, span)
             }
             Type::Tuple(_) => {
                 let ty = source.ty.field(name)?;
@@ -185,6 +188,9 @@ impl Checker<'_> {
                 .filter(|id| self.model[**id].role == mbtgen_core::model::Role::Written)
                 .map(|id| self.model[*id].name.to_string())
                 .collect(),
+            Type::Tuple(variants) if ty.variants().is_some() => {
+                variants.iter().flat_map(|(_, payload)| self.feature_names(payload)).collect()
+            }
             Type::Tuple(fields) => fields.iter().map(|field| field.0.to_string()).collect(),
             _ => Vec::new(),
         }
@@ -192,6 +198,11 @@ impl Checker<'_> {
 
     fn unknown_name(&self, member: &Member) -> Diagnostic {
         let ast::Ident { text, span } = &member.name;
+        if let Some(form) = crate::syntax::foreign::value(text)
+            && self.model.literals.iter().all(|literal| literal.name != *text)
+        {
+            return Diagnostic::error(*span, format!("there is no `{text}` here")).help(form);
+        }
         if member.arguments.is_some() {
             let error = Diagnostic::error(*span, format!("there is no def `{text}`"));
             return if self.declared.operations.contains_key(text) {
@@ -320,6 +331,13 @@ impl Checker<'_> {
     fn all_instances(&mut self, name: &ast::Ident, member: &Member, span: Span) -> Typed {
         let given = self.plain_arguments(member).len();
         self.require_arity(&member.name, &[], given);
+        if let Some((TypeName::Enum(id), _)) = self.declared.types.get(&name.text)
+            && self.declared.variants[id.0].is_some()
+        {
+            let error =
+                Diagnostic::error(name.span, "an enum with payloads has no list of its values");
+            return self.fail(error.help("write the values that are meant in a `Set{…}`"));
+        }
         if let Some((TypeName::Enum(id), _)) = self.declared.types.get(&name.text) {
             let literals =
                 self.model[*id].literals.clone().map(|each| Value::Literal(LiteralId(each)));
@@ -341,6 +359,12 @@ impl Checker<'_> {
             return found;
         }
         match &source.ty {
+            ty if &*name.text == "is"
+                && member.arguments.is_some()
+                && (matches!(ty, Type::Enum(_)) || ty.variants().is_some()) =>
+            {
+                self.variant_test(source, member, span)
+            }
             Type::Unknown => self.poisoned(span),
             Type::Collection(kind, element) if !ABOUT_THE_WHOLE.contains(&&*name.text) => {
                 let suits_elements = library::applies(&name.text, element)
@@ -445,6 +469,8 @@ impl Checker<'_> {
                 || self.feature_names(&ty.element()).iter().any(|name| **name == **text));
         if features.iter().any(|name| **name == **text) {
             error.help("it is an attribute: leave out the parentheses")
+        } else if &**text == "oclIsNew" {
+            error.help("it stands by itself in a post, after `result` or an attribute; elsewhere write `let x = new Class(…) in …`")
         } else if let Some(attribute) = in_subclass {
             error.help(format!(
                 "cast it first: `.oclAsType({}).{text}`",

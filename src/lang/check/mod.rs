@@ -10,6 +10,7 @@ mod declare;
 mod domain;
 mod expression;
 pub mod frame;
+mod handles;
 mod index;
 mod initial;
 mod iterator;
@@ -19,8 +20,11 @@ mod member;
 mod objects;
 mod operation;
 pub mod post;
+mod reasons;
+mod setters;
 mod standard;
 pub mod types;
+mod variants;
 mod written;
 
 use std::rc::Rc;
@@ -40,7 +44,7 @@ pub use lone::{LoneCall, Objects};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
     AttributeId, ClassId, DefId, Domain, EnumId, Expr, MessageId, Model, Name, ObjectId,
-    OperationId, Value, build,
+    OperationId, Parameter, Value, build,
 };
 use mbtgen_core::source::{Sources, Span};
 use types::Type;
@@ -66,7 +70,14 @@ pub struct Declarations {
     pub values: Table<ValueName>,
     callables: Table<Callable>,
     pub messages: Table<MessageId>,
+    pub reasons: Table<MessageId>,
     pub operations: Table<OperationId>,
+    /// By operation, as the spec sees them from within.
+    signatures: Vec<OperationSignature>,
+    /// By message: its parameters as the spec sees them from within.
+    message_parameters: Vec<Vec<Parameter>>,
+    /// By enum: the type of one that has payloads.
+    variants: Vec<Option<Lazy<Vec<ast::Literal>, Domain>>>,
     named_types: Vec<Lazy<ast::NamedType, Domain>>,
     constants: Vec<Lazy<ast::Definition, Option<(Domain, Value)>>>,
     defs: Vec<DefEntry>,
@@ -106,6 +117,14 @@ pub enum Lazy<Written, Resolved> {
     Waiting(Rc<Written>),
     Started,
     Done(Resolved),
+}
+
+#[derive(Clone)]
+struct OperationSignature {
+    parameters: Vec<Parameter>,
+    /// By parameter: whether it is `or deleted`.
+    may_be_deleted: Vec<bool>,
+    result: Option<Domain>,
 }
 
 struct DefEntry {

@@ -40,9 +40,19 @@ impl Checker<'_> {
         let ast::ExprKind::New { class: name, fields } = &expr.ungrouped().kind else {
             return self.expression(expr);
         };
-        let span = expr.span;
+        let Some(class) = self.class_named(name) else { return self.poisoned(expr.span) };
+        self.creation((class, name), Some(fields), expr.span, posts)
+    }
+
+    /// Without `fields`, later equations have to give the attributes their values.
+    pub(super) fn creation(
+        &mut self,
+        (class, name): (ClassId, &ast::Ident),
+        fields: Option<&[(ast::Ident, ast::Expr)]>,
+        span: Span,
+        posts: &mut Vec<Post>,
+    ) -> Typed {
         self.forbid_in_query("makes an object", span);
-        let Some(class) = self.class_named(name) else { return self.poisoned(span) };
         if class == SYSTEM_CLASS || self.model[class].is_actor {
             let error = Diagnostic::error(name.span, "`new` makes neither an actor nor the system");
             return self.fail(error.help("list every actor in `objects { … }`"));
@@ -56,7 +66,9 @@ impl Checker<'_> {
                 .fail(Diagnostic::error(name.span, message).help("list each in `objects { … }`"));
         }
         let mut given = Vec::new();
-        for (attribute, value) in self.given_fields(class, name, fields) {
+        for (attribute, value) in
+            fields.map_or(Vec::new(), |fields| self.given_fields(class, name, fields))
+        {
             let value = self.value_or_new(value, posts);
             given.push((attribute, self.value_for(attribute, value, posts)));
         }
@@ -261,6 +273,7 @@ impl Checker<'_> {
     pub fn destroy(&mut self, victim: &Expr, class: ClassId, posts: &mut Vec<Post>) {
         let span = victim.span;
         posts.push(Post::Destroy(victim.clone(), class));
+        posts.extend(self.keeping_stale_handle(victim, class));
         for attribute in (0..self.model.attributes.len()).map(AttributeId) {
             let element = self.slot();
             let domain = self.model[attribute].domain.clone();

@@ -8,8 +8,7 @@ use super::{Callable, Checker, Lazy, build};
 use crate::syntax::ast::{self, Clause};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
-    ClassId, DecisionKind, Documentation, Domain, Expr, Gate, Name, Operation, Parameter, Post,
-    Slot, Wording,
+    ClassId, Documentation, Domain, Expr, Gate, Name, Operation, Parameter, Post, Slot,
 };
 
 impl Checker<'_> {
@@ -19,8 +18,9 @@ impl Checker<'_> {
         written: &ast::Operation,
         add_post: impl FnOnce(&mut Self, &mut Operation),
     ) -> Operation {
-        let parameters = self.value_parameters(&written.parameters);
-        let result = written.result.as_ref().map(|result| self.value_domain(result));
+        let signature = self.declared.signatures[self.model.operations.len()].clone();
+        let parameters = self.outer_parameters(&signature);
+        let result = signature.result.clone();
         let actor = written.actor.as_ref().and_then(|name| self.sending_actor(name));
         if written.is_query && result.is_none() {
             let help = format!("write `query {} : Type`", written.name.text);
@@ -28,14 +28,20 @@ impl Checker<'_> {
         }
         let frame = self.schema_frame(written, &parameters, result.clone(), actor);
         self.in_frame(frame, |checker| {
+            checker.take_objects(written, &signature, &parameters);
+            let admits = checker.admits(written, &signature.parameters, &parameters);
+            let aliases = checker.aliases(written);
+            let assume = checker.assumption(written);
+            let (pre, grounds) = checker.precondition(written);
             let mut operation = Operation {
                 name: written.name.text.clone(),
                 span: written.name.span,
                 is_query: written.is_query,
-                admits: checker.admits(written, &parameters),
-                aliases: checker.aliases(written),
-                assume: checker.assumption(written),
-                pre: checker.precondition(written),
+                admits,
+                aliases,
+                assume,
+                pre,
+                grounds,
                 parameters,
                 result,
                 actor,
@@ -76,6 +82,8 @@ impl Checker<'_> {
         actor: Option<ClassId>,
     ) -> Frame {
         let typed = written.parameters.iter().zip(parameters).enumerate();
+        // One that holds objects is an alias, which `take_objects` adds.
+        let typed = typed.filter(|(_, (_, parameter))| !parameter.domain.has_handles());
         let variables = typed.map(|(index, (written, parameter))| {
             Variable::written(&written.name, Slot(index), Type::of(&parameter.domain))
         });
@@ -111,12 +119,26 @@ impl Checker<'_> {
         Frame { scope, slots: parameters.len(), schema: Some(schema), ..Frame::default() }
     }
 
-    fn admits(&mut self, written: &ast::Operation, parameters: &[Parameter]) -> Vec<Expr> {
+    fn admits(
+        &mut self,
+        written: &ast::Operation,
+        inner: &[Parameter],
+        parameters: &[Parameter],
+    ) -> Vec<Expr> {
         let paired = parameters.iter().zip(&written.parameters).enumerate();
         paired
             .map(|(index, (parameter, binding))| {
                 let argument = build::local(Slot(index), binding.name.span);
-                self.conforms(argument, &parameter.domain, Depth::Input)
+                if !parameter.domain.has_handles() {
+                    return self.conforms(argument, &parameter.domain, Depth::Input);
+                }
+                let (objects, slot) = (self.with_objects(argument, &parameter.domain), self.slot());
+                let are_there = self.conforms(
+                    build::local(slot, binding.name.span),
+                    &inner[index].domain,
+                    Depth::Input,
+                );
+                build::bind(slot, objects, are_there)
             })
             .collect()
     }
@@ -139,27 +161,6 @@ impl Checker<'_> {
         Some(gate(build::all(conditions)?, "this `assume`"))
     }
 
-    /// All the `pre` clauses, as one decision.
-    fn precondition(&mut self, written: &ast::Operation) -> Option<Gate> {
-        let clauses = Vec::from_iter(written.clauses.iter().filter_map(|clause| match clause {
-            Clause::Pre(condition) => Some(condition),
-            _ => None,
-        }));
-        let (condition, wording) = self.deciding(|checker| match clauses[..] {
-            [only] => (Some(checker.expecting(only, &Type::Boolean)), checker.wording_of(only)),
-            _ => {
-                let texts: Vec<_> =
-                    clauses.iter().map(|clause| format!("({})", checker.text_of(clause))).collect();
-                let written = texts.join(" and ");
-                (
-                    build::all(clauses.iter().map(|clause| checker.operand(clause))),
-                    Wording { denied: format!("not ({written})"), written },
-                )
-            }
-        });
-        Some(gate(self.decision(DecisionKind::Pre, wording, condition?), "this `pre`"))
-    }
-
     pub fn posts(&mut self, written: &ast::Operation, result: Option<&Domain>) -> Post {
         let mut posts = Vec::new();
         for clause in &written.clauses {
@@ -175,7 +176,7 @@ impl Checker<'_> {
                 Clause::Unreadable => self.diagnostics.failures += 1,
                 Clause::Description(_) | Clause::UseCases(_) | Clause::Requirements(_) => {}
                 Clause::Aliases(_) | Clause::Messages(_) | Clause::Assume(_) => {}
-                Clause::Pre(_) | Clause::Sync(_) => {}
+                Clause::Pre(..) | Clause::Sync(_) => {}
             }
         }
         Post::Sequence(posts)

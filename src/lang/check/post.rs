@@ -11,15 +11,15 @@ use crate::syntax::ast::{self, BinaryOperator, Member, UnaryOperator};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::limits;
 use mbtgen_core::model::{
-    AttributeId, Domain, Expr, ExprKind, FaultSite, Form, Gate, IteratorKind, Kind, Post,
-    Primitive, SYSTEM_CLASS, Send, StatementKind, Time,
+    AttributeId, Domain, Expr, ExprKind, FaultSite, Form, Gate, IteratorKind, Kind, Parameter,
+    Post, Primitive, SYSTEM_CLASS, Send, StatementKind, Time,
 };
 use mbtgen_core::source::Span;
 
 /// An attribute of one object, as the left side of an equation.
-struct Target {
-    object: Expr,
-    attribute: AttributeId,
+pub(super) struct Target {
+    pub object: Expr,
+    pub attribute: AttributeId,
 }
 
 /// What one conjunct of a post turned out to be.
@@ -122,6 +122,12 @@ impl Checker<'_> {
 
     fn condition(&mut self, expr: &ast::Expr, posts: &mut Vec<Post>) -> Reading {
         let failures = self.diagnostics.failures;
+        if self.setter(expr, posts) {
+            // After `ok = a and`, it is as likely to be meant as a part of the value.
+            return Reading::Condition;
+        } else if self.diagnostics.failures > failures {
+            return Reading::Other;
+        }
         let condition = self.expecting(expr, &Type::Boolean);
         let help = "only an equation sets something: write `name = value`. \
                     A value that the system picks is written with `choose`";
@@ -222,7 +228,7 @@ impl Checker<'_> {
     }
 
     /// The attribute that an expression names, if it names one in the current state.
-    fn target_of(&mut self, target: &ast::Expr) -> Option<Target> {
+    pub(super) fn target_of(&mut self, target: &ast::Expr) -> Option<Target> {
         let ast::ExprKind::Member(member) = &target.ungrouped().kind else { return None };
         if member.arrow || member.arguments.is_some() {
             return None;
@@ -264,14 +270,29 @@ impl Checker<'_> {
         } else if self.diagnostics.failures > failures {
             self.value_or_new(value, posts);
             Domain::Unknown
+        } else if self.conditions_set()
+            && !self.is_about_result(target)
+            && self.settable(value).is_some()
+        {
+            return self.equation(whole, value, target, posts);
+        } else if self.diagnostics.failures > failures {
+            Domain::Unknown
         } else {
             return self.comparison(whole, target, value, posts);
         };
         if *domain.bare() == Domain::Boolean { Reading::BooleanEquation } else { Reading::Other }
     }
 
+    /// Then an equation may describe a result that the system picks. A chain of `=` is a slip.
+    fn is_about_result(&self, expr: &ast::Expr) -> bool {
+        let tokens = mbtgen_core::lexer::tokens(expr.span.file, self.sources.text(expr.span));
+        tokens.iter().any(|(token, _)| *token == mbtgen_core::lexer::Token::Fixed("result"))
+            || matches!(expr.kind, ast::ExprKind::Binary(BinaryOperator::Equal, ..))
+    }
+
     pub(super) fn set_result(&mut self, value: &ast::Expr, domain: &Domain, posts: &mut Vec<Post>) {
-        let value = self.expecting(value, &Type::of(domain));
+        let value = self.value_or_new(value, posts);
+        let value = self.coerce(value, &Type::of(domain));
         let value = self.held_within(value, domain, "the result", posts);
         posts.push(Post::Return(value));
     }
@@ -408,11 +429,13 @@ impl Checker<'_> {
         let items = self.held(source.code, false, "this collection", posts);
         let loops = self.declare_loops(&source.ty, binders, span);
         self.frame.loops.extend(loops.iter().map(|_| Default::default()));
-        posts.push(loops.into_iter().rfold(self.post(body), |body, each| {
+        let all = loops.into_iter().rfold(self.post(body), |body, each| {
             let parts = each.parts.into_iter().map(|(slot, part)| Post::Let(slot, part));
             let body = Post::Sequence(parts.chain([body]).collect());
             self.repeated(each.element, (&items, source.ty.kind()), body)
-        }));
+        });
+        let is_ordered = source.ty.kind().is_some_and(Kind::is_ordered);
+        posts.push(if is_ordered { all } else { self.showing_at_most_one_new(all, span) });
     }
 
     fn send(
@@ -441,15 +464,30 @@ impl Checker<'_> {
             let error = Diagnostic::error(name.span, message);
             self.report(error.related(*clause, "in this operation").help("add it to the list"));
         }
-        let parameters = self.model[message].parameters.clone();
-        self.require_arguments(name, &parameters, arguments.len());
-        let arguments = arguments.iter().zip(&parameters).map(|(argument, parameter)| {
+        let parameters = self.declared.message_parameters[message.0].clone();
+        let arguments = self.sent_arguments(name, &parameters, arguments, posts);
+        let outer = self.model[message].parameters.clone();
+        let arguments = arguments.into_iter().zip(&outer);
+        let arguments =
+            arguments.map(|(value, outer)| self.hand_out(value, &outer.domain, posts)).collect();
+        posts.push(Post::Send(Send { receiver, message, arguments, span }));
+    }
+
+    /// Those of a message or a reason.
+    pub(super) fn sent_arguments(
+        &mut self,
+        name: &ast::Ident,
+        parameters: &[Parameter],
+        arguments: &[ast::Expr],
+        posts: &mut Vec<Post>,
+    ) -> Vec<Expr> {
+        self.require_arguments(name, parameters, arguments.len());
+        let arguments = arguments.iter().zip(parameters).map(|(argument, parameter)| {
             let value = self.expecting(argument, &Type::of(&parameter.domain));
             let subject = format!("`{}` of `{}`", parameter.name, name.text);
             self.held_within(value, &parameter.domain, &subject, posts)
         });
-        let arguments = arguments.collect();
-        posts.push(Post::Send(Send { receiver, message, arguments, span }));
+        arguments.collect()
     }
 
     fn effect(

@@ -20,6 +20,10 @@ pub static PRIVATE: &[Function] = &[
     ("slice", On::Ordered, &[Takes::Integer, Takes::Integer], Native(P::Slice, Gives::Receiver)),
     ("join", On::Collection, &[Takes::Elements], Native(P::Join, Gives::Collection(Kind::Sequence))),
     ("entries", On::Map, &[], Native(P::Retag(Kind::Sequence), Gives::Collection(Kind::Sequence))),
+    ("powerOfTwo", On::Integer, &[], Native(P::PowerOfTwo, Gives::Integer)),
+    ("precedes", On::Ordered, &[Takes::AnyCollection], Text("let i = self->firstDifference(a) in if i = 0 then self->size() < a->size() else self->at(i) < a->at(i) endif")),
+    ("follows", On::Ordered, &[Takes::AnyCollection], Text("a < self")),
+    ("firstDifference", On::Ordered, &[Takes::AnyCollection], Text("self->iterate(x; so = Tuple{seen = 0, found = 0} | Tuple{seen = so.seen + 1, found = if so.found = 0 and so.seen < a->size() and x <> a->at(so.seen + 1) then so.seen + 1 else so.found endif}).found")),
     ("distinct", On::Collection, &[], Native(P::Retag(Kind::Set), Gives::Collection(Kind::Set))),
 ];
 
@@ -46,6 +50,11 @@ pub static PUBLIC: &[Function] = &[
     ("min", On::Number, &[Takes::Number], Text("if self <= a then self else a endif")),
     ("div", On::Integer, &[Takes::Integer], Native(P::Quotient, Gives::Integer)),
     ("mod", On::Integer, &[Takes::Integer], Native(P::Remainder, Gives::Integer)),
+    ("bitAnd", On::Integer, &[Takes::Integer], Native(P::BitAnd, Gives::Integer)),
+    ("bitOr", On::Integer, &[Takes::Integer], Text("self + a - self.bitAnd(a)")),
+    ("bitXor", On::Integer, &[Takes::Integer], Text("self + a - 2 * self.bitAnd(a)")),
+    ("shiftLeft", On::Integer, &[Takes::Integer], Text("if self < 0 then self.bitAnd(0) else self * a.powerOfTwo() endif")),
+    ("shiftRight", On::Integer, &[Takes::Integer], Text("if self < 0 then self.bitAnd(0) else self.div(a.powerOfTwo()) endif")),
 
     ("size", On::String, &[], Native(P::Length, Gives::Integer)),
     ("concat", On::String, &[Takes::String], Native(P::Concat, Gives::String)),
@@ -62,6 +71,7 @@ pub static PUBLIC: &[Function] = &[
     ("toLowerCase", On::String, &[], Native(P::ToLowerCase, Gives::String)),
     ("equalsIgnoreCase", On::String, &[Takes::String], Text("self.toUpperCase() = a.toUpperCase()")),
     ("characters", On::String, &[], Native(P::Characters, Gives::Strings)),
+    ("toBytes", On::String, &[], Native(P::Utf8, Gives::Integers)),
 
     ("size", On::CollectionOrMap, &[], Native(P::Size, Gives::Integer)),
     ("isEmpty", On::CollectionOrMap, &[], Native(P::IsEmpty, Gives::Boolean)),
@@ -104,6 +114,7 @@ pub static PUBLIC: &[Function] = &[
     ("append", On::Ordered, &[Takes::Element], Text("self->join(Sequence{a})")),
     ("prepend", On::OrderedSet, &[Takes::Element], Retagged("Sequence{a}->join(self->excluding(a))")),
     ("prepend", On::Ordered, &[Takes::Element], Text("Sequence{a}->join(self)")),
+    ("insertAt", On::OrderedSet, &[Takes::Integer, Takes::Element], Retagged("if a < 1 or a > self->size() + 1 then invalid else self->excluding(b)->take(a - 1)->join(Sequence{b})->join(self->excluding(b)->drop(a - 1)) endif")),
     ("insertAt", On::Ordered, &[Takes::Integer, Takes::Element], Converted("if a < 1 or a > self->size() + 1 then invalid else self->take(a - 1)->join(Sequence{b})->join(self->drop(a - 1)) endif")),
     ("excludingAt", On::Ordered, &[Takes::Integer], Retagged("if a < 1 or a > self->size() then invalid else self->take(a - 1)->join(self->drop(a)) endif")),
     ("subSequence", On::Ordered, &[Takes::Integer, Takes::Integer], Text("if a < 1 or b < a or b > self->size() then invalid else self->slice(a, b) endif")),

@@ -90,6 +90,16 @@ impl Type {
         }
     }
 
+    /// The enum, if this is the type of one with payloads.
+    pub fn variants(&self) -> Option<EnumId> {
+        match self {
+            Self::Tuple(_) if let Some(Self::Enum(id)) = self.field(mbtgen_core::model::TAG) => {
+                Some(id)
+            }
+            _ => None,
+        }
+    }
+
     pub fn is_number(&self) -> bool {
         matches!(self, Self::Integer | Self::Real) || self.is_bottom()
     }

@@ -7,6 +7,7 @@ use crate::syntax::ast::{self, OracleClause};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Oracle;
+use mbtgen_core::model::{MessageId, Operation, Outline};
 use mbtgen_core::source::Span;
 
 pub fn check_oracle(checker: &mut Checker, clauses: &[(Span, OracleClause)]) -> Oracle {
@@ -30,14 +31,64 @@ pub fn check_oracle(checker: &mut Checker, clauses: &[(Span, OracleClause)]) -> 
                 oracle.keeps_order =
                     checker.diagnostics.one_of(word, [("kept", true), ("any", false)])
             }
+            OracleClause::Reasons(word) => {
+                oracle.takes_any_reason =
+                    checker.diagnostics.one_of(word, [("first", false), ("any", true)])
+            }
             OracleClause::Ignore(names) => {
                 oracle.ignored.extend(names.iter().filter_map(|name| checker.message_named(name)))
             }
         }
     }
+    checker.model.takes_any_reason = oracle.takes_any_reason;
+    require_handles_in_order(checker, &oracle, clauses);
     oracle.ignored.sort_unstable();
     oracle.ignored.dedup();
     oracle
+}
+
+/// A test numbers new handles as they come, so it has to see each, and in their order.
+fn require_handles_in_order(
+    checker: &mut Checker,
+    oracle: &Oracle,
+    clauses: &[(Span, OracleClause)],
+) {
+    let model = &*checker.model;
+    let has_handles =
+        |id: &MessageId| model[*id].parameters.iter().any(|each| each.domain.has_handles());
+    let shows_several = |operation: &&Operation| {
+        let outline = Outline::of(model, oracle, operation);
+        let counts = model
+            .message_ids()
+            .filter(has_handles)
+            .filter_map(|id| outline.messages.get(&model[id].name));
+        counts.map(|count| count.most.unwrap_or(2)).sum::<usize>() > 1
+    };
+    let mut errors = Vec::new();
+    for (span, clause) in clauses {
+        let message = match clause {
+            OracleClause::Ignore(_)
+                if let Some(id) = oracle.ignored.iter().find(|id| has_handles(id)) =>
+            {
+                format!("`{}` holds objects, so it cannot be ignored", model[*id].name)
+            }
+            OracleClause::Order(_)
+                if !oracle.keeps_order
+                    && let Some(operation) = model.operations.iter().find(shows_several) =>
+            {
+                format!(
+                    "`{}` may send several messages that hold objects, so their order counts",
+                    operation.name
+                )
+            }
+            _ => continue,
+        };
+        errors.push(
+            Diagnostic::error(*span, message)
+                .help("tests learn the handles of objects from them: remove this"),
+        );
+    }
+    errors.into_iter().for_each(|error| checker.report(error));
 }
 
 fn check_timeout(checker: &mut Checker, written: &ast::Expr) -> Option<u64> {

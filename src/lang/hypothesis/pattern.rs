@@ -271,8 +271,13 @@ impl Expander<'_, '_> {
             observation,
             span: Unequal(span),
         };
-        let ast::Observation::Accepted { messages, result: returned } = &written.observation else {
-            return event(Observation::Refused);
+        let (messages, returned) = match &written.observation {
+            ast::Observation::Accepted { messages, result } => (messages, result),
+            ast::Observation::Refused(reason) => {
+                return event(Observation::Refused(
+                    reason.as_ref().and_then(|call| self.reason(call)),
+                ));
+            }
         };
         let messages = match messages {
             None => Messages::Any,
@@ -304,6 +309,12 @@ impl Expander<'_, '_> {
         })
     }
 
+    fn reason(&mut self, call: &ast::Call) -> Option<Expected> {
+        let message = self.checker.reason_named(&call.name)?;
+        let arguments = self.arguments(call, &self.checker.model[message].parameters.clone());
+        Some(Expected { message, arguments })
+    }
+
     fn arguments(&mut self, call: &ast::Call, parameters: &[Parameter]) -> Vec<Argument> {
         match &call.arguments {
             Some(given)
@@ -321,6 +332,9 @@ impl Expander<'_, '_> {
     }
 
     fn argument(&mut self, written: &ast::Expr, parameter: &Parameter) -> Argument {
+        if let Some(number) = self.checker.named_handle(written, parameter) {
+            return Argument::Value(number);
+        }
         let span = written.span;
         let wanted = Type::of(&parameter.domain);
         let (mut argument, mut ty) = self.untyped_argument(written);

@@ -19,6 +19,7 @@
 
 pub mod assertion;
 pub mod claims;
+pub mod contexts;
 pub mod net;
 pub mod network;
 pub mod statechart;

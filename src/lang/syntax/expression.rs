@@ -249,6 +249,7 @@ fn atom<'t>(expression: &Rule<'t, Expr>, annotation: &Rule<'t, Type>) -> Rule<'t
         .map(|((variable, condition), body)| super::ast::Choice { variable, condition, body });
     let creation = fixed("new").ignore_then(name()).then(fields(expression));
     let qualified = name().then_ignore(fixed("::").labelled(CONTINUATION)).then(name());
+    let payload = list("(", expression.clone(), ")").labelled(CONTINUATION).or_not();
     choice((
         literal,
         group,
@@ -262,7 +263,10 @@ fn atom<'t>(expression: &Rule<'t, Expr>, annotation: &Rule<'t, Type>) -> Rule<'t
             arguments,
         }),
         composite(expression, annotation),
-        qualified.map(|(enumeration, literal)| ExprKind::EnumLiteral(enumeration, literal)),
+        qualified.then(payload).map(|((enumeration, literal), payload)| match payload {
+            Some(payload) => ExprKind::Variant(enumeration, literal, payload),
+            None => ExprKind::EnumLiteral(enumeration, literal),
+        }),
         member(name(), expression, annotation).map(|member| ExprKind::Member(Box::new(member))),
     ))
     .labelled("an expression")

@@ -70,6 +70,7 @@ fn oracle_clause<'t>(rules: &Rules<'t>) -> Rule<'t, OracleClause> {
         labelled("late").ignore_then(name()).map(OracleClause::Late),
         labelled("tolerance").ignore_then(rules.expression.clone()).map(OracleClause::Tolerance),
         labelled("order").ignore_then(name()).map(OracleClause::Order),
+        labelled("reasons").ignore_then(name()).map(OracleClause::Reasons),
         labelled("ignore").ignore_then(names).map(OracleClause::Ignore),
     ))
     .boxed()
@@ -80,7 +81,8 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, TestsClause> {
     let labelled = |text| label(text).then(fixed(":"));
     let names = clause_start().not().ignore_then(name());
     let names = names.separated_by(fixed(",")).at_least(1).collect::<Vec<_>>();
-    let counted = word("count").ignore_then(name().delimited_by(fixed("("), fixed(")")));
+    let counted = word("count")
+        .ignore_then(super::parser::operation_name().delimited_by(fixed("("), fixed(")")));
     let bound = word("length")
         .to(None)
         .or(counted.map(Some))

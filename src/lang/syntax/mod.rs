@@ -8,6 +8,7 @@ pub mod ast;
 mod chart;
 mod depth;
 mod expression;
+pub mod foreign;
 mod hypothesis;
 mod net;
 mod parser;

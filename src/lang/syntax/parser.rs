@@ -150,6 +150,21 @@ pub fn name<'t>() -> Rule<'t, Ident> {
     .boxed()
 }
 
+/// `push`, or `List::push` as one name.
+pub fn operation_name<'t>() -> Rule<'t, Ident> {
+    let own = fixed("::").labelled(CONTINUATION).ignore_then(name());
+    name()
+        .then(own.or_not())
+        .map(|(first, own)| match own {
+            Some(own) => Ident {
+                text: format!("{}::{}", first.text, own.text).into(),
+                span: first.span.to(own.span),
+            },
+            None => first,
+        })
+        .boxed()
+}
+
 pub fn string<'t>() -> Rule<'t, Name> {
     select! { Token::String(text) => text }.labelled("a string").boxed()
 }
@@ -186,11 +201,15 @@ fn explain(rejection: &Rich<'_, Token, Span>, tokens: &[(Token, Span)]) -> Diagn
         }
     }
     let seen = found.map_or("the end of the text".to_owned(), Token::to_string);
+    let before = index.checked_sub(1).map(|index| &tokens[index].0);
+    if let Some(form) = super::foreign::our_form(before, found, &expected) {
+        // What else could stand here is beside the point.
+        return Diagnostic::error(span, format!("{seen} cannot stand here")).help(form);
+    }
     let error = match expected.len() {
         0 => Diagnostic::error(span, format!("{seen} cannot stand here")),
         _ => Diagnostic::error(span, format!("expected {}, found {seen}", listed(&expected, "or"))),
     };
-    let before = index.checked_sub(1).map(|index| &tokens[index].0);
     advise(error, &expected, before, found)
 }
 
@@ -219,8 +238,8 @@ fn advise(
     } else {
         error
     };
+
     match found {
-        Some(Token::Fixed("&")) => error.help("write `and`"),
         Some(Token::Fixed("||")) => error.help("write `or`"),
         Some(Token::Fixed(word)) if wants("a name") && RESERVED.contains(word) => {
             error.help(format!("`{word}` is reserved: pick another name, or write `_'{word}'`"))

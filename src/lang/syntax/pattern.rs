@@ -6,7 +6,9 @@ use super::ast::{
     Call, Event, Expr, ExprKind, Messages, Observation, Pattern, PatternKind, UnaryOperator,
 };
 use super::expression::Rules;
-use super::parser::{CONTINUATION, Grammar, Recovery, Rule, fixed, list, name, word};
+use super::parser::{
+    CONTINUATION, Grammar, Recovery, Rule, fixed, list, name, operation_name, word,
+};
 use mbtgen_core::source::Span;
 
 /// A text that is one pattern.
@@ -85,7 +87,8 @@ fn repetition<'t>(rules: &Rules<'t>) -> Rule<'t, Counts> {
 
 fn event<'t>(rules: &Rules<'t>) -> Rule<'t, Event> {
     let arguments = list("(", rules.expression.clone(), ")").labelled(CONTINUATION).or_not();
-    let call = name().then(arguments).map(|(name, arguments)| Call { name, arguments }).boxed();
+    let call =
+        operation_name().then(arguments).map(|(name, arguments)| Call { name, arguments }).boxed();
     let after = |keyword| word(keyword).labelled(CONTINUATION);
     let messages =
         list("[", call.clone(), "]").map(Messages::Exactly).or(call.clone().map(Messages::Among));
@@ -99,9 +102,11 @@ fn event<'t>(rules: &Rules<'t>) -> Rule<'t, Event> {
         .or_not()
         .then(after("returns").ignore_then(result).or_not())
         .map(|(messages, result)| Observation::Accepted { messages, result });
-    call.then(after("except").ignore_then(list("(", name(), ")")).or_not())
+    let refused = after("refused").ignore_then(after("with").ignore_then(call.clone()).or_not());
+    let refused = refused.map(Observation::Refused);
+    call.then(after("except").ignore_then(list("(", operation_name(), ")")).or_not())
         .then(after("from").ignore_then(name()).or_not())
-        .then(after("refused").to(Observation::Refused).or(accepted))
+        .then(refused.or(accepted))
         .map(|(((call, except), sender), observation)| Event {
             call,
             except: except.unwrap_or_default(),

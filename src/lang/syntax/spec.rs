@@ -3,8 +3,8 @@
 use chumsky::prelude::*;
 
 use super::ast::{
-    Binding, Claim, Class, ClassKind, Clause, Declaration, Definition, Ident, Invariant, Method,
-    NamedType, Object, Operation,
+    Binding, Call, Claim, Class, ClassKind, Clause, Declaration, Definition, Expr, Ident,
+    Invariant, Literal, Method, NamedType, Object, Operation, Type, TypeKind,
 };
 use super::expression::{Rules, fields, typed, valued};
 use super::net;
@@ -43,6 +43,7 @@ enum Feature {
     Attribute(Binding),
     Place(Binding),
     Method(Method),
+    Operation(Operation),
 }
 
 impl Grammar for Spec {
@@ -57,22 +58,32 @@ impl Grammar for Spec {
             super::chart::declaration(&rules, recovery, declaration_start()),
             super::assertion::declaration(&rules, recovery, declaration_start()),
         ));
+        let declarations = context(&rules).or(declaration.map(|one| vec![one]));
         recovery
-            .items(declaration.boxed(), declaration_start(), end().boxed())
-            .map(readable)
+            .items(declarations.boxed(), declaration_start(), end().boxed())
+            .map(|all| readable(all).concat())
             .boxed()
     }
 }
 
 /// Keywords are names too, so the tokens after one tell whether a declaration starts.
 fn declaration_start<'t>() -> Rule<'t, ()> {
-    let typed =
-        word_among(&["const", "def", "invariant", "operation", "query", "property", "assertion"]);
+    let typed = word_among(&[
+        "const",
+        "def",
+        "invariant",
+        "operation",
+        "query",
+        "property",
+        "assertion",
+        "refusal",
+    ]);
     let clause = clause_start().or(word_among(&["with", "from", "returns", "refused"]).ignored());
     choice((
         typed.then(clause.not()).then(name()).ignored(),
         word_among(KEYWORDS).then(name()).then(fixed(":").not()).ignored(),
         word("external").then(word("signal")).then(name()).ignored(),
+        word("context").then(name()).then(fixed("::").or(word("inv"))).ignored(),
         word("objects").then(fixed("{")).ignored(),
         word("import").then(string()).ignored(),
     ))
@@ -96,6 +107,7 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
     let feature = choice((
         attribute.clone().map(Feature::Attribute),
         net::place(rules).map(Feature::Place),
+        operation(rules, recovery).labelled(CONTINUATION).map(Feature::Operation),
         net::method(rules, parameters(rules), (recovery, declaration_start())).map(Feature::Method),
     ));
     let feature_start =
@@ -112,8 +124,8 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
     let class =
         kind.then(name()).then(word("extends").ignore_then(name()).or_not()).then(features).map(
             |(((kind, name), base), features)| {
-                let (attributes, places, methods) = Default::default();
-                let mut class = Class { kind, name, base, attributes, places, methods };
+                let (attributes, places, methods, operations) = Default::default();
+                let mut class = Class { kind, name, base, attributes, places, methods, operations };
                 for feature in features {
                     match feature {
                         Feature::Attribute(written) => class.attributes.push(written),
@@ -122,12 +134,17 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
                             class.attributes.push(written);
                         }
                         Feature::Method(written) => class.methods.push(written),
+                        Feature::Operation(written) => class.operations.push(written),
                     }
                 }
                 class
             },
         );
-    let literals = name().then_ignore(fixed(",").or(fixed(";")).or_not()).repeated().collect();
+    let payload = list("(", typed(&rules.annotation), ")").labelled(CONTINUATION).or_not();
+    let literal = name()
+        .then(payload)
+        .map(|(name, payload)| Literal { name, payload: payload.unwrap_or_default() });
+    let literals = literal.then_ignore(fixed(",").or(fixed(";")).or_not()).repeated().collect();
     let enumeration =
         word("enum").ignore_then(name()).then(literals.delimited_by(fixed("{"), fixed("}")));
     let object = name()
@@ -138,6 +155,7 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
     let objects = recovery.block(object.boxed(), entry_start, declaration_start()).map(readable);
     let association = word("association").ignore_then(name()).then(attributes);
     let message = word("message").ignore_then(name()).then(parameters(rules));
+    let refusal = word("refusal").ignore_then(name()).then(parameters(rules));
     let is_external = word("external").labelled(CONTINUATION).or_not().map(|word| word.is_some());
     let signal = is_external.then_ignore(word("signal")).then(name()).then(parameters(rules));
     let channel = word("channel").ignore_then(name()).then(parameters(rules));
@@ -147,6 +165,7 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
         enumeration.map(|(name, literals)| Declaration::Enum { name, literals }),
         association.map(|(name, ends)| Declaration::Association { name, ends }),
         message.map(|(name, parameters)| Declaration::Message { name, parameters }),
+        refusal.map(|(name, parameters)| Declaration::Refusal { name, parameters }),
         signal.map(|((is_external, name), parameters)| Declaration::Signal {
             name,
             parameters,
@@ -216,20 +235,74 @@ fn operation<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Operation> 
     word("operation")
         .to(false)
         .or(word("query").to(true))
-        .then(name())
-        .then(parameters(rules))
+        .then(operation_head(rules))
+        .then(choice((block, body, bare)))
+        .map(|((is_query, head), clauses)| Operation { is_query, clauses, ..head })
+        .boxed()
+}
+
+/// From the name up to the clauses.
+fn operation_head<'t>(rules: &Rules<'t>) -> Rule<'t, Operation> {
+    let or_deleted =
+        fixed("or").labelled(CONTINUATION).then(word("deleted")).map_with(|_, e| e.span());
+    let parameter =
+        typed(&rules.annotation).then(or_deleted.or_not()).map(|(mut parameter, or_deleted)| {
+            if let Some(end) = or_deleted {
+                parameter.annotation = parameter.annotation.map(|class| Type {
+                    span: class.span.to(end),
+                    kind: TypeKind::OrDeleted(class.into()),
+                });
+            }
+            parameter
+        });
+    name()
+        .then(list("(", parameter.boxed(), ")").or_not())
         .then(fixed(":").ignore_then(rules.annotation.clone()).or_not())
         .then(word("from").ignore_then(name()).or_not())
-        .then(choice((block, body, bare)))
-        .map(|(((((is_query, name), parameters), result), actor), clauses)| Operation {
-            is_query,
+        .map(|(((name, parameters), result), actor)| Operation {
+            is_query: false,
+            class: None,
+            is_in_context: false,
             name,
-            parameters,
+            parameters: parameters.unwrap_or_default(),
             result,
             actor,
-            clauses,
+            clauses: Vec::new(),
         })
         .boxed()
+}
+
+/// OCL's own form of an operation of a class, or of its invariants. It has no braces.
+fn context<'t>(rules: &Rules<'t>) -> Rule<'t, Vec<Declaration>> {
+    let body = plain_label("body").ignore_then(rules.expression.clone()).map(Clause::Body);
+    let clauses = clause(rules).or(body).labelled(CONTINUATION).repeated().collect::<Vec<_>>();
+    let operation = fixed("::").ignore_then(operation_head(rules)).then(clauses);
+    let inv = word("inv").map_with(|(), e| Ident { text: "".into(), span: e.span() });
+    let invariant =
+        inv.then(name().or_not()).then_ignore(fixed(":")).then(rules.expression.clone());
+    let class = word("context").ignore_then(name());
+    let operation = class.clone().then(operation).map(|(class, (head, clauses))| {
+        let is_query = clauses.iter().any(|clause| matches!(clause, Clause::Body(_)));
+        vec![Declaration::Operation(Operation {
+            is_query,
+            class: Some(class),
+            is_in_context: true,
+            clauses,
+            ..head
+        })]
+    });
+    let invariants =
+        class.then(invariant.repeated().at_least(1).collect::<Vec<_>>()).map(|(class, all)| {
+            let invariant = |((unnamed, name), condition): ((Ident, Option<Ident>), Expr)| {
+                Declaration::Invariant(Invariant {
+                    name: name.unwrap_or(unnamed),
+                    class: Some(class.clone()),
+                    condition,
+                })
+            };
+            all.into_iter().map(invariant).collect()
+        });
+    operation.or(invariants).boxed()
 }
 
 fn plain_label<'t>(text: &'static str) -> Rule<'t, ()> {
@@ -256,6 +329,9 @@ fn clause_start<'t>() -> Rule<'t, ()> {
 
 fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, Clause> {
     let expression = rules.expression.clone();
+    let arguments = list("(", expression.clone(), ")").labelled(CONTINUATION).or_not();
+    let reason = fixed("else").labelled(CONTINUATION).ignore_then(name()).then(arguments);
+    let reason = reason.map(|(name, arguments)| Call { name, arguments });
     let strings = string().separated_by(fixed(",")).at_least(1).collect::<Vec<_>>();
     let alias = clause_start().not().ignore_then(valued(&expression, &rules.annotation));
     let aliases = alias.separated_by(fixed(",").or(fixed(";")).or_not()).at_least(1).collect();
@@ -267,7 +343,10 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, Clause> {
         plain_label("aliases").ignore_then(aliases).map(Clause::Aliases),
         plain_label("messages").ignore_then(messages).map(Clause::Messages),
         named_label("assume").ignore_then(expression.clone()).map(Clause::Assume),
-        named_label("pre").ignore_then(expression.clone()).map(Clause::Pre),
+        named_label("pre")
+            .ignore_then(expression.clone())
+            .then(reason.or_not())
+            .map(|(condition, reason)| Clause::Pre(condition, reason)),
         plain_label("sync").ignore_then(net::sync(rules, clause_start())).map(Clause::Sync),
         named_label("post").ignore_then(expression).map(Clause::Post),
     ))

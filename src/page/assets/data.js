@@ -2,9 +2,9 @@
 
 /**
  * @typedef {{file: number, start: [number, number], end: [number, number]}} Place
- * @typedef {{call: string, from: string | null, refused: boolean, returns: string | null,
- *   sends: {message: string, to: string | null}[], others: number, conditions: string[],
- *   line: string}} Step
+ * @typedef {{call: string, from: string | null, refused: boolean, reasons: string[],
+ *   returns: string | null, sends: {message: string, to: string | null}[], others: number,
+ *   conditions: string[], line: string}} Step
  * @typedef {{verdict: string, steps: number, strayed: boolean, summary: string | null,
  *   details: string | null, wrong: {step: number, seen: string} | null}} Outcome
  * @typedef {{name: string, set: string, steps: number[], marks: number[],

@@ -21,7 +21,8 @@ export function sequenceDiagram(test) {
     add(`${place + 1}. ${step.call}`, "call");
     step.sends.forEach((sent) => add(sent.message, "message", sent.to ?? caller));
     if (step.returns !== null) add(`returns ${step.returns}`, "answer");
-    if (step.refused) add("refused", "answer refusal");
+    const reasons = step.reasons.length > 0 ? ` with ${step.reasons.join(" or ")}` : "";
+    if (step.refused) add(`refused${reasons}`, "answer refusal");
     if (step.others) add("or another answer that the spec allows", "answer");
     if (wrong?.step === place) add(`seen: ${wrong.seen}`, "answer wrong");
   });

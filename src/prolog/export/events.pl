@@ -44,12 +44,27 @@ from_term(enum(Enum), Term, Enum:Literal) :-
     enum(Enum, Literals),
     one_of(Literal, Literals).
 from_term(class(Class), Actor, object(Actor)) :- actor(Actor, Class).
-from_term(tuple(Types), Terms, tuple(Fields)) :-
+from_term(tuple(Types), Term, tuple(Fields)) :-
+    ( one_of('$variant'-_, Types) -> variant_fields(Types, Term, Terms) ; Terms = Term ),
     keysort(Types, Sorted), from_fields(Sorted, Terms, Fields).
 from_term(Type, Terms, Value) :-
     holding(Type, Kind, Element),
     from_items(Terms, Kind, Element, Items),
     collection(Kind, Items, Value).
+
+% An enum with payloads is a tuple: its literal, and for each variant a payload or `null`.
+variant_fields(Types, Term, Terms) :-
+    Term =.. [Name|Payload],
+    ( one_of(Name-_, Types) -> Payload = [Own], Own \== null ; Payload = [] ),
+    findall(Field = Part,
+            ( one_of(Field-_, Types),
+              ( Field == '$variant' -> Part = text(Name) ; Field == Name -> Part = Own ; Part = null ) ),
+            Terms).
+
+% The payloads are one or none.
+variant(Fields, Name, Payloads) :-
+    one_of('$variant' = _:Name, Fields),
+    findall(Payload, one_of(Name = Payload, Fields), Payloads).
 
 from_fields([], [], []).
 from_fields([Name-Type|Types], Terms, [Name = Value|Fields]) :-
@@ -97,6 +112,11 @@ reserved(Text) :- one_of(Text, [true, false, null, invalid, '[]']).
 to_term(text(Text), Term) :- !, ( reserved(Text) -> Term = text(Text) ; Term = Text ).
 to_term(_:Literal, Term) :- !, to_term(text(Literal), Term).
 to_term(object(Id), Id) :- !.
+to_term(tuple(Fields), Term) :-
+    variant(Fields, Name, Payloads),
+    !,
+    findall(Own, ( one_of(Payload, Payloads), to_term(Payload, Own) ), Terms),
+    Term =.. [Name|Terms].
 to_term(tuple(Fields), Terms) :-
     !,
     findall(Name = Term, ( one_of(Name = Field, Fields), to_term(Field, Term) ), Terms).
@@ -107,6 +127,11 @@ to_term(Value, Value).
 
 % The term may have variables. A float may be off by one part in 10^9.
 agrees(Term, Value) :- var(Term), !, to_term(Value, Term).
+agrees(Term, tuple(Fields)) :-
+    variant(Fields, Name, Payloads),
+    !,
+    Term =.. [Name|Terms],
+    matched(Payloads, in_order, agrees, Terms, []).
 agrees(Terms, tuple(Fields)) :- !, matched(Fields, any_order, field_agrees, Terms, []).
 agrees(Terms, collection(Kind, Items)) :-
     !,

@@ -30,6 +30,7 @@ const SIGNATURES: &[(&str, usize)] = &[
     ("sender", 2),
     ("sends", 2),
     ("message", 2),
+    ("refusal", 2),
     ("actor", 2),
     ("constant", 2),
     ("enum", 2),

@@ -55,14 +55,23 @@ pub fn schema<'a>(code: &mut Translator<'a>, operation: &'a Operation) -> (Term,
             &operation.name,
             slots.map(|(slot, parameter)| code.clause.bind(Slot(slot), &parameter.name)),
         );
-        let gates = [("assume", &operation.assume), ("pre", &operation.pre)].into_iter();
+        let pre = operation.pre.as_ref().filter(|_| operation.grounds.is_empty());
+        let gates = [("assume", operation.assume.as_ref()), ("pre", pre)].into_iter();
         let mut acts = Vec::from_iter(gates.filter_map(|(name, gate)| {
-            Some(Act::Change(name, vec![code.expression(&gate.as_ref()?.condition)]))
+            Some(Act::Change(name, vec![code.expression(&gate?.condition)]))
         }));
         let is_open = operation.picks.iter().any(|pick| pick.kind == PickKind::Result);
         let returns_once = most_returns(&operation.post) <= 1 + usize::from(is_open);
-        let reads = reads(&operation.post);
+        let reasons = operation.grounds.iter().filter_map(|ground| ground.reason.clone());
+        let reads = reads(&Post::Sequence(reasons.chain([operation.post.clone()]).collect()));
         let mut writer = Writer { code, picks: &operation.picks, reads, returns_once, runs: 0 };
+        for ground in &operation.grounds {
+            let is_unmet = writer.code.expression(&ground.is_unmet);
+            acts.push(match &ground.reason {
+                Some(reason) => Act::Branch(Some(is_unmet), [writer.acts(reason), Vec::new()]),
+                None => Act::Change("pre", vec![Term::new("not", [is_unmet])]),
+            });
+        }
         acts.extend(writer.acts(&operation.post));
         let body = writer.threaded(acts, &first, &last);
         let aliases = code.clause.used_aliases.values().cloned();
@@ -203,7 +212,7 @@ impl Writer<'_, '_> {
             Post::Send(send) => {
                 let arguments = terms.split_off(usize::from(send.receiver.is_some()));
                 terms.push(Term::new(&model[send.message].name, arguments));
-                Act::Change("send", terms)
+                Act::Change(if model[send.message].is_reason { "refuse" } else { "send" }, terms)
             }
             Post::Condition(_, Some(_)) if self.picks.is_empty() => {
                 Act::Test("require", terms.remove(0))

@@ -13,6 +13,15 @@ assume(Condition, Run0, Run) :- ( holds(Condition, Run0) -> Run = Run0 ; Run = u
 pre(Condition, Run0, Run) :-
     ( ( atom(Run0) ; holds(Condition, Run0) ) -> Run = Run0 ; Run = refused ).
 
+% The run keeps nothing once it has ended, so the reason is held to the outputs here.
+refuse(Reason, Run0, refused) :-
+    Run0 = run(_, _, _, _, _, asked(_, Outputs, _)),
+    filled(refusal, Reason, Run0, Name, Values),
+    (   Outputs == refused
+    ->  true
+    ;   Outputs = refused(Term), message_agrees(Term, sent(null, Name, Values))
+    ).
+
 require(Condition, Run) :-
     (   ( atom(Run) ; holds(Condition, Run) )
     ->  true
@@ -64,13 +73,17 @@ send(Receiver, Message, Run0, Run) :-
     posted(object(Id), Message, Run0, Run).
 
 posted(Receiver, Message, Run0, Run) :-
-    Message =.. [Name|Arguments],
-    message(Name, Parameters),
+    filled(message, Message, Run0, Name, Values),
+    resent(Run0, Sent, [sent(Receiver, Name, Values)|Sent], Run).
+
+% The name of a message or of a reason, and the values of its arguments.
+filled(Table, Term, Run, Name, Values) :-
+    Term =.. [Name|Arguments],
+    call(Table, Name, Parameters),
     findall(Value,
             ( paired(Parameter-Type, Argument, Parameters, Arguments),
-              within(Type, Argument, Parameter, Run0, Value) ),
-            Values),
-    resent(Run0, Sent, [sent(Receiver, Name, Values)|Sent], Run).
+              within(Type, Argument, Parameter, Run, Value) ),
+            Values).
 
 return(_, Run, Run) :- atom(Run), !.
 return(Expression, Run0, run(Sender, Before, State, Sent, Result, Asked)) :-

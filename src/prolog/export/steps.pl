@@ -42,7 +42,7 @@ most_states(1000).
 % In an event, outputs that are left open still say that the call is accepted.
 observed(State0, Call, Outputs, Later, State) :-
     (   var(Outputs)
-    ->  advance(State0, Call, Outputs, Later, State), Outputs \== refused
+    ->  advance(State0, Call, Outputs, Later, State), \+ ( nonvar(Outputs), refusing(Outputs) )
     ;   advance(State0, Call, Outputs, Later, State)
     ).
 
@@ -80,6 +80,8 @@ checked(Call, Outputs) :-
     ->  \+ ( named_message(Wanted, Message), \+ declared(message, Message) )
     ;   Outputs == refused
     ->  true
+    ;   Outputs = refused(Reason)
+    ->  ( var(Reason) -> true ; declared(refusal, Reason) )
     ;   throw(error(domain_error(outputs, Outputs), Call))
     ).
 
@@ -104,6 +106,9 @@ addressed(Term, Actor, Bare) :-
     ->  Bare = Inner
     ;   Bare = Term
     ).
+
+refusing(refused).
+refusing(refused(_)).
 
 wanted([], [], _).
 wanted([First|Rest], [First|Rest], _).
@@ -152,7 +157,7 @@ admitted(Sender, Parameters, Values, Run) :-
     \+ ( paired(_-Type, Value, Parameters, Values), \+ fits(Type, Value, input, Run) ).
 
 ending(unknown, _, _, unknown).
-ending(refused, State, refused, State).
+ending(refused, State, Outputs, State) :- once(refusing(Outputs)).
 ending(run(_, _, State, Sent, Result, asked(Name, _, _)), State0, Outputs, State) :-
     ( State == State0 -> true ; sound(State) ),
     reversed(Sent, Messages),

@@ -20,6 +20,11 @@ primitive(A / B, V) :- fraction(A, N, D), fraction(B, M, E), ratio(N * E, D * M,
 primitive(A // B, V) :- integer(A), integer(B), B =\= 0, V is (A - A rem B) // B.
 primitive(A rem B, V) :- integer(A), integer(B), B =\= 0, V is A rem B.
 primitive(floor(A), V) :- fraction(A, N, D), V is (N - N mod D) // D.
+primitive(bit_and(A, B), V) :- integer(A), integer(B), A >= 0, B >= 0, V is A /\ B.
+primitive(power_of_two(A), V) :- integer(A), A >= 0, V is 1 << A.
+primitive(utf8(text(A)), collection(sequence, V)) :-
+    atom_codes(A, Codes),
+    findall(Byte, ( one_of(Code, Codes), utf8_byte(Code, Byte) ), V).
 primitive(concat(text(A), text(B)), text(V)) :- atom_concat(A, B, V).
 primitive(length(text(A)), V) :- atom_length(A, V).
 primitive(substring(text(A), First, Last), text(V)) :-
@@ -89,6 +94,18 @@ normal(tuple(Fields), tuple(Forms)) :-
     !,
     findall(Name = Form, ( one_of(Name = Field, Fields), normal(Field, Form) ), Forms).
 normal(Value, Value).
+
+% Each byte of a character's UTF-8, in order.
+utf8_byte(Code, Byte) :-
+    (   Code < 128 -> Lead = 0, Shifts = [0]
+    ;   Code < 2048 -> Lead = 192, Shifts = [6, 0]
+    ;   Code < 65536 -> Lead = 224, Shifts = [12, 6, 0]
+    ;   Lead = 240, Shifts = [18, 12, 6, 0]
+    ),
+    Shifts = [First|Later],
+    (   Byte is Lead + (Code >> First)
+    ;   one_of(Shift, Later), Byte is 128 + (Code >> Shift) mod 64
+    ).
 
 compared(Order, text(A), text(B)) :-
     !,

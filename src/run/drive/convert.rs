@@ -60,6 +60,13 @@ fn for_system(data: &mut Data, ty: &Type) {
             }
         }
         (Data::Table(values), Type::Tuple { fields, .. }) => all_for_system(values, fields),
+        (Data::Table(only), Type::Variants { variants, .. }) => {
+            for (name, payload) in only {
+                if let (Some(fields), Data::Table(values)) = (variants.get(&**name), payload) {
+                    all_for_system(values, fields);
+                }
+            }
+        }
         (Data::List(pairs), Type::Map { key, value }) => {
             let mut object = Table::new();
             for pair in pairs {
@@ -130,6 +137,22 @@ pub fn from_system(
             let literal = literals.find(|literal| ***literal == text || ***literal == *text.trim());
             literal.map(|literal| json!(literal)).ok_or_else(mismatch)
         }
+        (Data::Text(handle), Type::Handle { .. }) => Ok(handle.as_str().into()),
+        (Data::Number(_), Type::Handle { .. }) => convert(data, &Type::Integer),
+        (Data::Text(name), Type::Variants { variants, .. })
+            if variants.get(name.trim()).is_some_and(Fields::is_empty) =>
+        {
+            Ok(name.trim().into())
+        }
+        (Data::Table(only), Type::Variants { variants, .. })
+            if only.len() == 1
+                && let Some((name, payload)) = only.first()
+                && let Some(fields) = variants.get(&**name).filter(|fields| !fields.is_empty()) =>
+        {
+            Ok(
+                json!({ name: convert(payload, &Type::Tuple { name: None, fields: fields.clone() })? }),
+            )
+        }
         (Data::Table(values), Type::Tuple { fields, .. }) => {
             let fields = fields.iter().map(|(name, expected)| {
                 let value = from_system(values.get(&**name), expected, signatures);
@@ -176,6 +199,8 @@ pub fn described(expected: &Type, signatures: &Signatures) -> String {
         }
         Type::Optional { of } => described(of, signatures),
         Type::Map { .. } => "a Map".to_owned(),
+        Type::Variants { name, .. } => format!("a variant of `{name}`"),
+        Type::Handle { class } => format!("a handle of `{class}`"),
         Type::Tuple { .. } => "a Tuple".to_owned(),
         Type::Sequence { .. } | Type::OrderedSet { .. } | Type::Set { .. } | Type::Bag { .. } => {
             "a collection".to_owned()

@@ -5,7 +5,7 @@ use super::quote::{excerpt, plain};
 use super::template::Scope;
 use super::value::{self, Condition, Entries, Value};
 use super::{Fault, Sender, convert};
-use mbtgen_suite::format::{Answer, Message, Operation, Signatures};
+use mbtgen_suite::format::{Answer, Fields, Message, Operation, Signatures, Type};
 
 pub struct Rule {
     pub condition: Condition,
@@ -19,7 +19,8 @@ pub enum Meaning {
         messages: Value,
         result: Option<Value>,
     },
-    Refused,
+    /// Its reason is a table as a message is.
+    Refused(Option<Value>),
     Error(Value),
 }
 
@@ -57,13 +58,20 @@ pub fn judge<'r>(
     let (rule, groups) = first_to_fit(rules, seen, scope)?;
     let scope = &scope.with("match", &groups);
     let kept = value::table(&rule.keep, scope)?;
-    let Meaning::Accepted { messages, result } = &rule.meaning else {
-        return Ok((Answer::Refused { refused: true }, kept));
+    let (messages, result) = match &rule.meaning {
+        Meaning::Accepted { messages, result } => (messages, result),
+        Meaning::Refused(Some(reason)) => {
+            let written = reason.data(scope)?.unwrap_or_default();
+            let reason = message(&written, (signatures, &signatures.refusals), &None)?;
+            return Ok((Answer::refused([reason]), kept));
+        }
+        Meaning::Refused(None) | Meaning::Error(_) => return Ok((Answer::refused([]), kept)),
     };
     let mut sent = Vec::new();
     messages.leaves(scope, &mut |leaf, scope| {
         let written = leaf.data(scope)?.unwrap_or_default();
-        message(&written, signatures, sender).map(|message| sent.push(message))
+        message(&written, (signatures, &signatures.messages), sender)
+            .map(|message| sent.push(message))
     })?;
     let given = result.as_ref().map(|result| result.data(scope)).transpose()?.flatten();
     let result = operation.result.as_ref().map(|expected| {
@@ -105,9 +113,13 @@ fn first_to_fit<'r>(
     Err(Fault::System("no rule of `answers` fits that".to_owned()))
 }
 
-fn message(written: &Data, signatures: &Signatures, sender: &Sender) -> Result<Message, Fault> {
+fn message(
+    written: &Data,
+    (signatures, declared): (&Signatures, &Fields<Fields<Type>>),
+    sender: &Sender,
+) -> Result<Message, Fault> {
     let name = &*written.field("name").map(Data::text).unwrap_or_default();
-    let args = signatures.messages.get(name).into_iter().flatten().map(|(parameter, expected)| {
+    let args = declared.get(name).into_iter().flatten().map(|(parameter, expected)| {
         let given = written.field("args").and_then(|args| args.field(parameter));
         let value = convert::from_system(given, expected, signatures);
         let placed = |why| format!("in `{parameter}` of `{name}`, {why}");

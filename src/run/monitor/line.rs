@@ -3,12 +3,16 @@
 use crate::trouble::TroubleKind;
 use crate::{Verdict, answer, words};
 use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::model::State;
 use mbtgen_core::model::{Model, Name, OperationId};
 use mbtgen_suite::format::{Answer, Json, Signatures};
+use mbtgen_suite::handles::{Table, released_by};
 use mbtgen_suite::{json, read};
 
 pub enum Line {
     Blank,
+    /// What its handles stand for depends on the lines before it, so it is read in its turn.
+    Unread,
     Reset,
     /// Without a call, it has the messages that came by its time.
     Step {
@@ -41,7 +45,12 @@ pub struct Reader<'m> {
 }
 
 impl Reader<'_> {
-    pub fn read(&self, text: &[u8]) -> Result<Line, String> {
+    /// The handles are those of the trace so far, with the state that it has led to.
+    pub fn read(
+        &self,
+        text: &[u8],
+        mut handles: Option<(&mut Table, &State)>,
+    ) -> Result<Line, String> {
         if text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii().is_empty() {
             return Ok(Line::Blank);
         }
@@ -56,7 +65,20 @@ impl Reader<'_> {
             return Err("it has no `op` that is a string, and is no line of `at` and `saw` alone"
                 .to_owned());
         }
+        let operation =
+            fields.get("op").and_then(|name| self.signatures.operations.get(name.as_str()?));
+        if let (Some((table, _)), Some(operation), Some(given)) =
+            (&handles, operation, fields.get_mut("args"))
+            && let Ok(mut args) = serde_json::from_value(given.clone())
+        {
+            table.with_numbers(&operation.parameters, &mut args)?;
+            *given = serde_json::json!(args);
+        }
         let call = has_call.then(|| read::call(self.model, &fields)).transpose()?;
+        if let (Some((table, state)), Some(call)) = (&mut handles, &call) {
+            table.release(&released_by(self.model, state, call));
+        }
+        let mut table = handles.map(|(table, _)| table);
         let operation =
             call.as_ref().map(|call| call.operation).filter(|id| !self.model.is_elapse(*id));
         if operation.is_none()
@@ -86,9 +108,14 @@ impl Reader<'_> {
             && at.is_some()
             && let Some(messages) = saw.swap_remove_entry("messages")
         {
-            earlier = Some(Box::new(self.saw(None, [messages].into_iter().collect(), text)?));
+            earlier = Some(Box::new(self.saw(
+                None,
+                [messages].into_iter().collect(),
+                text,
+                table.as_deref_mut(),
+            )?));
         }
-        Ok(Line::Step { at, call, earlier, saw: self.saw(operation, saw, text)?.into() })
+        Ok(Line::Step { at, call, earlier, saw: self.saw(operation, saw, text, table)?.into() })
     }
 
     /// There is no operation where only time passes.
@@ -97,9 +124,10 @@ impl Reader<'_> {
         operation: Option<OperationId>,
         saw: serde_json::Map<String, Json>,
         text: &[u8],
+        handles: Option<&mut Table>,
     ) -> Result<Saw, String> {
         let name = operation.map_or("", |id| &self.model[id].name);
-        let answer: Answer =
+        let mut answer: Answer =
             match answer::of_fields((&self.signatures, &self.ignored), name, saw, text) {
                 Ok(answer) => answer,
                 Err(trouble) if trouble.verdict == Verdict::Fail => {
@@ -110,6 +138,9 @@ impl Reader<'_> {
                 }
                 Err(trouble) => return Err(format!("in `saw`, {}", trouble.what)),
             };
+        if let Some(table) = handles {
+            table.number(&self.signatures, name, &mut answer);
+        }
         let domain = operation.and_then(|id| self.model[id].result.as_ref());
         if let Some(response) = read::response_with(self.model, domain, &answer) {
             return Ok(Saw::Response(response));

@@ -19,6 +19,7 @@ use mbtgen_core::model::{Decomposition, MessageId, Model, OperationId, Post, Val
 use mbtgen_core::options::Options;
 use mbtgen_smt::oracle::{Judgement, Oracle};
 use mbtgen_smt::term::Terms;
+use mbtgen_suite::handles::Table;
 use mbtgen_suite::{describe_call, describe_response};
 
 use line::{Line, Saw};
@@ -67,6 +68,8 @@ pub struct Monitor<'m> {
     starts_at_first: bool,
     is_following: bool,
     senders: FxHashSet<(OperationId, MessageId)>,
+    reader: line::Reader<'m>,
+    handles: Table,
 }
 
 /// The model to judge by. Its `elapse` also takes a wait of 0, for timers that are due at once.
@@ -94,7 +97,11 @@ impl<'m> Monitor<'m> {
                 })
             });
         }
+        let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
+        let reader = line::Reader { model, signatures: mbtgen_suite::signatures(model), ignored };
         Self {
+            handles: Table::new(&reader.signatures),
+            reader,
             model,
             rules,
             options,
@@ -178,11 +185,16 @@ impl<'m> Monitor<'m> {
         tell: &mut dyn FnMut(usize, &Finding),
     ) -> Result<(), Stop> {
         let number = entry.number;
-        let line = std::mem::replace(&mut entry.line, Ok(Line::Blank))
-            .map_err(|why| Stop::BadLine(number, why))?;
-        match line {
-            Line::Blank => return Ok(()),
+        let line = match std::mem::replace(&mut entry.line, Ok(Line::Blank)) {
+            Ok(Line::Unread) => {
+                self.reader.read(&entry.text, Some((&mut self.handles, oracle.state())))
+            }
+            line => line,
+        };
+        match line.map_err(|why| Stop::BadLine(number, why))? {
+            Line::Blank | Line::Unread => return Ok(()),
             Line::Reset => {
+                self.handles = Table::new(&self.reader.signatures);
                 self.end_run(&oracle.runners);
                 oracle.reset();
                 self.recent.clear();

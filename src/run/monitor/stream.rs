@@ -61,7 +61,8 @@ fn entry(reader: &Reader<'_>, input: &mut impl BufRead, number: usize) -> Option
         Ok(length) if length > limits::ANSWER_BYTES => {
             Err(format!("it is past the limit of {} bytes", grouped(limits::ANSWER_BYTES)))
         }
-        Ok(_) => reader.read(&text),
+        Ok(_) if !reader.model.handles.is_empty() => Ok(Line::Unread),
+        Ok(_) => reader.read(&text, None),
         Err(error) => Err(format!("it cannot be read: {error}")),
     };
     Some(Entry { number, text, line })

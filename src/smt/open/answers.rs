@@ -26,8 +26,8 @@ pub struct Answers {
     pub shown: Vec<(Term, Term)>,
 }
 
-/// `None` stands for a refusal.
-type Form = Option<Output>;
+/// An error stands for a refusal, with the reasons that it allows.
+type Form = Result<Output, Vec<Sent>>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct Output {
@@ -83,9 +83,14 @@ impl Opener<'_> {
             is_loose: false,
         };
         let bound = forms.iter().map(|(form, condition)| {
-            let (form, links) =
-                form.as_ref().map(|form| self.bound(operation, form, &mut binding)).unzip();
-            (form, terms.all([is_legal, *condition].into_iter().chain(links)))
+            let (form, links) = match form {
+                Ok(output) => {
+                    let (output, links) = self.bound(operation, output, &mut binding);
+                    (Ok(output), links)
+                }
+                Err(reasons) => (Err(binding.reasons(reasons)), Term::TRUE),
+            };
+            (form, terms.all([is_legal, *condition, links]))
         });
         let bound: Vec<_> = bound.collect();
         let Binding { at, binders, shown, is_unsure, is_loose, .. } = binding;
@@ -118,7 +123,10 @@ impl Opener<'_> {
         }
         at.path.add(terms, news);
         let is_fixed = |part: &OpenJson| part.all_terms(&|term| terms.as_constant(term).is_some());
-        let has_holes = !bound[0].0.iter().flat_map(Output::parts).all(is_fixed);
+        let has_holes = match &bound[0].0 {
+            Ok(output) => !output.parts().all(is_fixed),
+            Err(reasons) => !reasons.iter().all(|reason| is_fixed(&reason.arguments)),
+        };
         Some(Answers { expect: (expect, order), has_holes, news, shown })
     }
 
@@ -237,18 +245,24 @@ impl Opener<'_> {
         form: &Form,
         exporter: &mut Exporter<'_>,
     ) -> Option<(format::Answer, MessageOrder)> {
-        let Some(output) = form else {
-            return Some((format::Answer::Refused { refused: true }, MessageOrder::default()));
+        let messages = form
+            .as_ref()
+            .map_or_else(|reasons| reasons, |output| &output.messages)
+            .iter()
+            .map(|sent| {
+                let format::Json::Object(args) = sent.arguments.json(exporter)? else {
+                    return None;
+                };
+                Some(format::Message {
+                    name: self.model[sent.kind.0].name.clone(),
+                    to: sent.kind.1.and_then(|actor| self.model.object_names.get(actor.0).cloned()),
+                    args: args.into_iter().map(|(name, value)| (name.into(), value)).collect(),
+                })
+            });
+        let messages: Vec<_> = messages.collect::<Option<_>>()?;
+        let Ok(output) = form else {
+            return Some((format::Answer::refused(messages), MessageOrder::default()));
         };
-        let messages = output.messages.iter().map(|sent| {
-            let format::Json::Object(args) = sent.arguments.json(exporter)? else { return None };
-            Some(format::Message {
-                name: self.model[sent.kind.0].name.clone(),
-                to: sent.kind.1.and_then(|actor| self.model.object_names.get(actor.0).cloned()),
-                args: args.into_iter().map(|(name, value)| (name.into(), value)).collect(),
-            })
-        });
-        let messages = messages.collect::<Option<_>>()?;
         let result = match &output.result {
             Some(result) => Some(result.json(exporter)?),
             None => None,
@@ -265,9 +279,17 @@ fn form(
     merged: &Merged,
 ) -> Option<Form> {
     if !(shaper.decide)(merged.is_accepted) {
-        return Some(None);
+        let mut reasons = Vec::new();
+        for reason in &merged.refusal.messages {
+            if (shaper.decide)(reason.guard) {
+                reasons.push(Sent {
+                    kind: (reason.message, None),
+                    arguments: arguments(shaper, reason)?,
+                });
+            }
+        }
+        return Some(Err(reasons));
     }
-    let model = shaper.model;
     let output = &merged.output;
     let mut messages = Vec::new();
     let mut places = vec![0];
@@ -277,11 +299,7 @@ fn form(
                 sent.receiver.iter().flat_map(|each| Algebra::new(shaper.terms).objects(each));
             let receiver =
                 Vec::from_iter(receivers).into_iter().find(|(guard, _)| (shaper.decide)(*guard));
-            let arguments = model[sent.message].parameters.iter().zip(&sent.arguments);
-            let arguments = arguments.map(|(place, value)| {
-                Some((place.name.clone(), shaper.part(value, &place.domain)?))
-            });
-            let arguments = OpenJson::Fields(arguments.collect::<Option<_>>()?);
+            let arguments = arguments(shaper, sent)?;
             messages.push(Sent { kind: (sent.message, receiver.map(|(_, id)| id)), arguments });
         }
         places.push(messages.len());
@@ -291,13 +309,28 @@ fn form(
         Some(domain) => Some(shaper.part(&output.result, domain)?),
         None => None,
     };
-    Some(Some(Output { messages, order, result }))
+    Some(Ok(Output { messages, order, result }))
+}
+
+fn arguments(shaper: &mut Shaper<'_>, sent: &crate::symbolic::Sent) -> Option<OpenJson> {
+    let places = shaper.model[sent.message].parameters.iter().zip(&sent.arguments);
+    let fields =
+        places.map(|(place, value)| Some((place.name.clone(), shaper.part(value, &place.domain)?)));
+    fields.collect::<Option<_>>().map(OpenJson::Fields)
 }
 
 fn may_look_alike(a: &Form, b: &Form, terms: &Terms) -> bool {
-    let (Some(a), Some(b)) = (a, b) else { return a.is_none() && b.is_none() };
     let are_alike =
         |a: &Sent, b: &Sent| a.kind == b.kind && a.arguments.may_look_like(&b.arguments, terms);
+    let (a, b) = match (a, b) {
+        (Ok(a), Ok(b)) => (a, b),
+        (Err(a), Err(b)) => {
+            return a.is_empty()
+                || b.is_empty()
+                || a.iter().any(|a| b.iter().any(|b| are_alike(a, b)));
+        }
+        _ => return false,
+    };
     let is_ordered = a.order.runs.is_empty() && b.order.runs.is_empty();
     a.result.iter().zip(&b.result).all(|(a, b)| a.may_look_like(b, terms))
         && may_pair_off(&a.messages, &b.messages, are_alike)
@@ -311,6 +344,14 @@ impl Output {
 }
 
 impl Binding<'_> {
+    /// A test binds nothing in a reason. Where it cannot work one out, it allows any.
+    fn reasons(&mut self, reasons: &[Sent]) -> Vec<Sent> {
+        let can_read = |term| self.at.can_read(self.terms, term);
+        let are_known = reasons.iter().all(|reason| reason.arguments.all_terms(&can_read));
+        self.is_loose |= !are_known;
+        if are_known { reasons.to_vec() } else { Vec::new() }
+    }
+
     /// Where any order is right, one unknown value makes the place of every other unknown.
     fn must_bind_all(&mut self, part: &OpenJson) -> bool {
         let OpenJson::List { is_ordered: false, items } = part else { return false };

@@ -265,7 +265,7 @@ impl<'t> Opener<'t> {
         let merged = &step.merged;
         let as_planned = match planned.response {
             Response::Accepted(_) => merged.is_accepted,
-            Response::Refused | Response::Unassumed => terms.not(merged.is_accepted),
+            Response::Refused(_) | Response::Unassumed => terms.not(merged.is_accepted),
         };
         let is_unsafe = terms.not(terms.all([merged.is_admitted, merged.is_assumed, is_shaped]));
         let [may_be_unsafe, may_be_as_planned] =

@@ -3,7 +3,7 @@
 use super::export::Exporter;
 use crate::symbolic::{Algebra, Shape, Symbolic};
 use crate::term::{Term, Terms};
-use mbtgen_core::model::{Domain, Kind, Model, Name, Value};
+use mbtgen_core::model::{Domain, Kind, Model, Name, TAG, Value};
 use mbtgen_suite::format::Json;
 use mbtgen_suite::json;
 use mbtgen_suite::open::Sort;
@@ -45,6 +45,22 @@ impl Shaper<'_> {
                     terms.choose(terms.equal(*term, terms.integer(index)), name(index), rest)
                 });
                 OpenJson::Plain(named, Sort::String)
+            }
+            (Shape::Tuple(_), Domain::Tuple(_)) if let Some(variants) = domain.variants() => {
+                let tag = algebra.field(value, TAG);
+                let literal = variants.literals(self.model).find(|literal| {
+                    (self.decide)(
+                        Algebra::new(terms).equal(&tag, &Symbolic::Known(Value::Literal(*literal))),
+                    )
+                })?;
+                let name = &self.model[literal].name;
+                match variants.payload(self.model, literal) {
+                    Some(payload) => OpenJson::Fields(vec![(
+                        name.clone(),
+                        self.part(&algebra.field(value, name), payload)?,
+                    )]),
+                    None => OpenJson::Plain(terms.string(name), Sort::String),
+                }
             }
             (Shape::Tuple(_), Domain::Tuple(fields)) => {
                 let fields = fields.iter().map(|(name, domain)| {
@@ -93,9 +109,20 @@ impl OpenJson {
 
     pub fn has_form_of(&self, other: &Self) -> bool {
         let (parts, others) = (self.inner(), other.inner());
-        std::mem::discriminant(self) == std::mem::discriminant(other)
-            && parts.len() == others.len()
-            && parts.into_iter().zip(others).all(|(a, b)| a.has_form_of(b))
+        self.has_outline_of(other) && parts.into_iter().zip(others).all(|(a, b)| a.has_form_of(b))
+    }
+
+    /// Two variants of an enum differ in the name of their one field.
+    fn has_outline_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Fields(a), Self::Fields(b)) => {
+                a.iter().map(|field| &field.0).eq(b.iter().map(|field| &field.0))
+            }
+            _ => {
+                std::mem::discriminant(self) == std::mem::discriminant(other)
+                    && self.inner().len() == other.inner().len()
+            }
+        }
     }
 
     /// Whether one answer could be taken for both.
@@ -109,8 +136,7 @@ impl OpenJson {
             }
             _ => {
                 let (parts, others) = (self.inner(), other.inner());
-                std::mem::discriminant(self) == std::mem::discriminant(other)
-                    && parts.len() == others.len()
+                self.has_outline_of(other)
                     && parts.into_iter().zip(others).all(|(a, b)| a.may_look_like(b, terms))
             }
         }

@@ -65,6 +65,27 @@ pub fn outputs(
     Some(terms.or(terms.all([count, are_paired].into_iter().chain(result)), open.form_doubt))
 }
 
+/// That the model allows the reason that was given, or the lack of one.
+pub fn reasons(
+    model: &Model,
+    rules: &Rules,
+    terms: &Terms,
+    refusal: &Output,
+    given: Option<&Sent>,
+) -> Term {
+    let matcher = Matcher { terms, algebra: Algebra::new(terms), tolerance: rules.tolerance };
+    let allows_any = terms.not(terms.any(refusal.messages.iter().map(|reason| reason.guard)));
+    let fitting = refusal.messages.iter().filter_map(|reason| {
+        let given = given.filter(|given| given.message == reason.message)?;
+        let places =
+            reason.arguments.iter().zip(&given.arguments).zip(&model[reason.message].parameters);
+        let arguments =
+            places.map(|((open, seen), place)| matcher.value(open, seen, &place.domain));
+        Some(terms.all(arguments.chain([reason.guard])))
+    });
+    terms.any(fitting.chain([allows_any, refusal.doubt]))
+}
+
 /// By how much a Real may be off.
 pub fn leeway(terms: &Terms, tolerance: f64, expected: Term) -> Term {
     let tolerance = RBig::simplest_from_f64(tolerance.max(ROUNDING)).unwrap_or_default();

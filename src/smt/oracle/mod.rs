@@ -173,20 +173,19 @@ impl<'t> Oracle<'t> {
     pub fn outlook(&mut self, call: &Call) -> Outlook {
         if self.is_certain(call) {
             let step = interpret::step(self.model, &self.state, call, Decomposition::None);
-            let is = |wanted| step.as_ref().is_ok_and(|step| step.response == wanted);
-            let may_refuse = is(Response::Refused);
-            let is_safe = !is(Response::Unassumed);
+            let may_refuse = step.as_ref().is_ok_and(|step| step.response.is_refusal());
+            let is_safe = !step.is_ok_and(|step| step.response == Response::Unassumed);
             return Outlook { is_safe, may_accept: !may_refuse, may_refuse };
         }
         let candidates = self.listed_states();
         let Some(moves) = self.moves(&candidates, call) else {
             return self.outlook_by_solving(call);
         };
-        let may = |wanted: Response| moves.iter().any(|each| each.step.response == wanted);
+
         Outlook {
-            is_safe: !may(Response::Unassumed),
-            may_accept: moves.iter().any(|each| each.step.response != Response::Refused),
-            may_refuse: may(Response::Refused),
+            is_safe: moves.iter().all(|each| each.step.response != Response::Unassumed),
+            may_accept: moves.iter().any(|each| !each.step.response.is_refusal()),
+            may_refuse: moves.iter().any(|each| each.step.response.is_refusal()),
         }
     }
 

@@ -135,8 +135,17 @@ impl Oracle<'_> {
                 let Some(matches) = matches else { return Judgement::Unknown(TOO_LARGE) };
                 terms.all([merged.is_accepted, merged.is_kept, picks.is_typed, matches])
             }
-            Some(_) => terms.not(merged.is_accepted),
-            None => Term::FALSE,
+            Some(Response::Refused(given)) => {
+                let is_allowed = matching::reasons(
+                    self.model,
+                    self.rules,
+                    terms,
+                    &merged.refusal,
+                    given.first(),
+                );
+                terms.and_not(is_allowed, merged.is_accepted)
+            }
+            Some(Response::Unassumed) | None => Term::FALSE,
         };
         match self.solver.assume(&mut path, explains) {
             Answer::No => return self.example(call, bounds),

@@ -5,7 +5,7 @@ use dashu_int::IBig;
 use super::value::{Algebra, List, Shape, Symbolic};
 use crate::term::{Sort, Term, Terms};
 use mbtgen_core::limits;
-use mbtgen_core::model::{ClassId, Domain, Kind, Model, ObjectId};
+use mbtgen_core::model::{ClassId, Domain, Kind, Model, ObjectId, Value};
 
 /// A Set over at most so many values is unrolled whole, whatever the bound.
 const SMALL_UNIVERSE: usize = 8;
@@ -173,6 +173,22 @@ impl<'a> Builder<'a> {
                 let null = terms.or(is_null, inner.null());
                 let shape = self.algebra.open(&inner).shape.clone();
                 return self.algebra.value(Term::FALSE, null, shape);
+            }
+            Domain::Tuple(_) if let Some(variants) = domain.variants() => {
+                let tag = self.value(&Domain::Enum(variants.id), matters);
+                let mut all = vec![(mbtgen_core::model::TAG.into(), tag.clone())];
+                for literal in variants.literals(self.model) {
+                    let Some(payload) = variants.payload(self.model, literal) else { continue };
+                    let is_it = self.algebra.equal(&tag, &Symbolic::Known(Value::Literal(literal)));
+                    let payload = self.value(payload, terms.and(matters, is_it));
+                    let shape = self.algebra.open(&payload).shape.clone();
+                    all.push((
+                        self.model[literal].name.clone(),
+                        self.algebra.value(Term::FALSE, terms.not(is_it), shape),
+                    ));
+                }
+                all.sort_by(|a, b| a.0.cmp(&b.0));
+                Shape::Tuple(all)
             }
             Domain::Tuple(fields) => {
                 let fields =

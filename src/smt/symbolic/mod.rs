@@ -4,6 +4,7 @@
 //! so far. Each value therefore comes with a *doubt*: a condition, false within the bounds, under
 //! which the value may be wrong. A branch counts as infeasible only if it is so despite its doubt.
 
+mod bits;
 mod expression;
 mod guarded_states;
 mod input;
@@ -23,7 +24,8 @@ use lint::Accesses;
 use mbtgen_core::limits;
 use mbtgen_core::model::{
     AttributeId, ClassId, Connective, DecisionPath, Decomposition, Expr, ExprKind, Footprint, Gate,
-    MessageId, MessageOrder, Model, Object, ObjectId, OperationId, Pick, Slot, State, Value,
+    Ground, MessageId, MessageOrder, Model, Object, ObjectId, OperationId, Pick, Slot, State,
+    Value,
 };
 use mbtgen_core::options::Bounds;
 
@@ -135,6 +137,8 @@ pub struct Executor<'a> {
     /// Each holds for the inputs that show some fault of the spec.
     pub faults: Vec<Term>,
     pub lints: Vec<(Term, Lint)>,
+    /// After a step that is refused: its messages are the reasons that the model allows.
+    pub refusal: Output,
     pub probing: Probing<'a>,
     pub checks_invariants: bool,
     /// An `elapse` stops after its first round. Proofs take each round for a step of its own.
@@ -236,7 +240,7 @@ impl Call {
 }
 
 impl Output {
-    fn empty() -> Self {
+    pub fn empty() -> Self {
         Self {
             messages: Vec::new(),
             order: MessageOrder::default(),
@@ -261,6 +265,7 @@ impl<'a> Executor<'a> {
             decision_path: DecisionPath::new(),
             faults: Vec::new(),
             lints: Vec::new(),
+            refusal: Output::empty(),
             probing: Probing::default(),
             checks_invariants: true,
             takes_one_round: false,
@@ -322,6 +327,7 @@ impl<'a> Executor<'a> {
             return Err(Stop::DeadEnd);
         }
         if !self.passes(operation.pre.as_ref())? {
+            self.refusal = self.reasons(&operation.grounds)?;
             return Ok(None);
         }
         self.accesses = Accesses::watching();
@@ -334,6 +340,36 @@ impl<'a> Executor<'a> {
         self.check_invariants()?;
         self.meet(&[], [].into_iter())?;
         Ok(Some(std::mem::replace(&mut self.output, Output::empty())))
+    }
+
+    /// For the inputs that are refused. Where none of its messages is sent, any reason will do.
+    fn reasons(&mut self, grounds: &[Ground]) -> Stopped<Output> {
+        let terms = self.terms;
+        self.without_decisions(|executor| {
+            let (mut is_open, mut allows_any) = (Term::TRUE, Term::FALSE);
+            for Ground { is_unmet, reason } in grounds {
+                let Some((value, doubt)) =
+                    executor.under(is_open, |executor| executor.doubted(is_unmet))?
+                else {
+                    break;
+                };
+                let applies = terms.and(is_open, executor.algebra.truth(&value).holds);
+                executor.output.doubt = terms.or(executor.output.doubt, doubt);
+                match reason {
+                    Some(reason) => _ = executor.under(applies, |executor| executor.run(reason))?,
+                    None => allows_any = terms.or(allows_any, applies),
+                }
+                if reason.is_none() || !executor.model.takes_any_reason {
+                    is_open = terms.and_not(is_open, applies);
+                }
+            }
+            let mut output = std::mem::replace(&mut executor.output, Output::empty());
+            output
+                .messages
+                .iter_mut()
+                .for_each(|sent| sent.guard = terms.and_not(sent.guard, allows_any));
+            Ok(output)
+        })
     }
 
     /// Takes the call's inputs, and gives the condition that its sender exists.

@@ -115,6 +115,9 @@ impl Executor<'_> {
                 .unrolled(terms.length(*text), |offset| {
                     terms.apply(&Operator::Substring, &[*text, offset, terms.integer(1)])
                 })?,
+            (P::Utf8, [Shape::Scalar(text)]) => self.utf8(*text)?,
+            (P::BitAnd, [Shape::Scalar(a), Shape::Scalar(b)]) => self.bit_and(*a, *b),
+            (P::PowerOfTwo, [Shape::Scalar(exponent)]) => self.power_of_two(*exponent),
             (P::ToReal, [Shape::Scalar(text)]) => self.parse_real(*text),
             _ => match scalars.and_then(|scalars| self.on_scalars(primitive, &scalars)) {
                 Some((invalid, term)) => {
@@ -259,7 +262,11 @@ impl Executor<'_> {
     }
 
     /// A sequence of a size that the inputs decide, as far as the bound on depth lets it go.
-    fn unrolled(&mut self, size: Term, item: impl Fn(Term) -> Term) -> Stopped<Symbolic> {
+    pub(super) fn unrolled(
+        &mut self,
+        size: Term,
+        item: impl Fn(Term) -> Term,
+    ) -> Stopped<Symbolic> {
         let terms = self.terms;
         let mut list = List::new(Kind::Sequence, []);
         let is_fixed = terms.as_constant(size).is_some();

@@ -41,6 +41,8 @@ pub struct Merged {
     /// No condition surely drops the picks.
     pub is_kept: Term,
     pub output: Output,
+    /// Its messages are the reasons that the model allows.
+    pub refusal: Output,
     /// The `assume` is itself a fault.
     is_undecidable: Term,
     /// A round of `elapse` starts a timer without delay, so the rounds may not end.
@@ -87,6 +89,12 @@ impl Executor<'_> {
         let is_assumed = terms.any(self.opens(operation.assume.as_ref())?);
         let is_undecidable = terms.any(self.faults.iter().copied());
         let [is_accepted, pre_doubt] = self.opens(operation.pre.as_ref())?;
+        let mut refusal = Output::empty();
+        if !operation.grounds.is_empty() {
+            let reasons = self
+                .under(terms.not(is_accepted), |executor| executor.reasons(&operation.grounds))?;
+            refusal = reasons.unwrap_or(refusal);
+        }
         self.kept = Some(Term::TRUE);
         self.branch_doubt = pre_doubt;
         self.under(is_accepted, |executor| executor.run(&operation.post))?;
@@ -100,6 +108,7 @@ impl Executor<'_> {
             pre_doubt,
             is_kept,
             output,
+            refusal,
             is_undecidable,
             may_stand_still: self.may_stand_still,
         })

@@ -405,7 +405,7 @@ impl<'a> Walker<'a> {
         }
         // A query with arguments may have changed something too.
         if let Some(swarm) = &mut self.swarm {
-            swarm.writer = (*response != Response::Refused).then_some(call.operation);
+            swarm.writer = (!response.is_refusal()).then_some(call.operation);
             swarm.owes_a_query = !operation.is_query || !operation.parameters.is_empty();
         }
         let is_rare = is_rare && self.swarm.is_none();

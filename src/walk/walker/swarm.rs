@@ -203,7 +203,7 @@ impl Walker<'_> {
                 Response::Accepted(_) => {
                     self.may_write[operation.0] && tried.step.state.is_identical(state)
                 }
-                Response::Refused => true,
+                Response::Refused(_) => true,
                 Response::Unassumed => false,
             };
             let is_wanted =
@@ -263,7 +263,7 @@ impl Walker<'_> {
         let tried = self.attempt(state, call, false)?;
         match ordered {
             Some(ordered)
-                if tried.as_ref().is_none_or(|tried| tried.step.response == Response::Refused) =>
+                if tried.as_ref().is_none_or(|tried| tried.step.response.is_refusal()) =>
             {
                 Ok(self.attempt(state, ordered, false)?.or(tried))
             }

@@ -124,6 +124,10 @@ pub fn mirrored(model: &Model, readings: &[Reading<'_>]) -> Model {
         for (new, old) in new.pre.iter_mut().zip(&old.pre) {
             new.condition = mirror.expression(&old.condition);
         }
+        for (new, old) in new.grounds.iter_mut().zip(&old.grounds) {
+            new.is_unmet = mirror.expression(&old.is_unmet);
+            new.reason = old.reason.as_ref().map(|reason| mirror.post(reason));
+        }
         new.post = mirror.post(&old.post);
     }
     copy

@@ -196,8 +196,12 @@ impl Conformance<'_, '_> {
                 }
                 let visit = space.offer(&step.state, from, input, step.state.clone());
                 work += step.work + visit.size;
+                // If the system may choose among reasons, they cannot tell states apart.
+                let has_open_reason = rules.takes_any_reason
+                    || model[call.operation].grounds.iter().any(|ground| ground.reason.is_none());
                 let is_alike = |known: &Response| {
-                    look_alike(model, rules, call, known, &step.response)
+                    has_open_reason && known.is_refusal() && step.response.is_refusal()
+                        || look_alike(model, rules, call, known, &step.response)
                         || look_alike(model, rules, call, &step.response, known)
                 };
                 let output =

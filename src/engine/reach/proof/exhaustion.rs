@@ -204,6 +204,10 @@ impl Explorer<'_> {
             for operation in self.operations.iter().copied().filter(|operation| {
                 !states[0].is_identical(&states[1])
                     || !self.plain[*operation].is_query
+                    || self.plain[*operation]
+                        .result
+                        .iter()
+                        .any(mbtgen_core::model::Domain::has_handles)
                     || goal.operations.contains(operation)
             }) {
                 let Some((call, path, usual)) = self.open_step(&worlds[0], operation, &[])? else {

@@ -184,7 +184,7 @@ impl<'a> Table<'a> {
         let next = match &mut response {
             Response::Unassumed if is_dropped => return Entry::Dropped,
             Response::Unassumed => return Entry::Unassumed,
-            Response::Refused => from,
+            Response::Refused(_) => from,
             Response::Accepted(output) => {
                 output.source = None;
                 self.place_of(&state)
@@ -212,7 +212,7 @@ impl<'a> Table<'a> {
         match usual {
             Entry::Answers { answer, .. }
                 if mutant.is_some()
-                    && self.answers[answer] == Response::Refused
+                    && self.answers[answer].is_refusal()
                     && let Entry::Answers { next, .. } = run(self, variant) =>
             {
                 Entry::Answers { answer, next }

@@ -92,7 +92,7 @@ impl Worker<'_> {
                 },
             )
         });
-        Call { operation, sender, arguments }
+        self.inputs.aim_handles(Call { operation, sender, arguments }, &from.state)
     }
 
     fn recent(&mut self, from: &Arc<Trace>, wanted: &Parameter) -> Option<Value> {

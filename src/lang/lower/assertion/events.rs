@@ -14,7 +14,7 @@ use crate::syntax::ast;
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_core::model::assertion::{Automaton, Cause, EventForm, Letter, PlaceKind, Source};
 use mbtgen_core::model::{
-    ClassId, Domain, Expr, ExprKind, MessageId, Model, Name, Parameter, Slot, Value, build,
+    ClassId, Domain, Expr, ExprKind, Model, Name, Parameter, Slot, Value, build,
 };
 
 /// A variable in one event.
@@ -86,7 +86,7 @@ fn sources_of(
         .model
         .operation_ids()
         .filter(|id| !checker.model[*id].is_query && !checker.model.is_elapse(*id));
-    let messages = (0..checker.model.messages.len()).map(MessageId).map(Source::Message);
+    let messages = checker.model.message_ids().map(Source::Message);
     operations
         .map(Source::Operation)
         .chain(messages)

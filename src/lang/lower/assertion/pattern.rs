@@ -18,9 +18,7 @@ use mbtgen_core::model::assertion::{
 use mbtgen_core::model::hypothesis::{
     self, Argument, Block, Event, Expected, Formula, Messages, Observation, Pattern, VariableId,
 };
-use mbtgen_core::model::{
-    DefId, Expr, ExprKind, MessageId, OperationId, Parameter, Slot, Time, build,
-};
+use mbtgen_core::model::{DefId, Expr, ExprKind, OperationId, Parameter, Slot, Time, build};
 
 const MATCHED: usize = 0;
 const DEAD: usize = 1;
@@ -182,15 +180,23 @@ impl Compiler<'_, '_> {
             let hypothesis::Letter::Event(event) = letter else { continue };
             let Event { operation, arguments, sender, observation, .. } = &*event;
             let (source, messages, result) = match observation.clone() {
-                Observation::Refused => {
+                Observation::Refused(reason) => {
+                    if reason.is_some() {
+                        let help = "write `refused` alone; a `tests` block or a `scenario` can name the reason";
+                        self.checker.error(
+                            event.span.0,
+                            "an assertion sees a refusal, but not its reason",
+                            help,
+                        );
+                    }
                     (Source::Refusal(*operation), Messages::Any, Argument::Free)
                 }
                 Observation::Accepted { messages, result } => {
                     (Source::Operation(*operation), messages, result)
                 }
             };
-            let changes_nothing =
-                self.checker.model[*operation].is_query || *observation == Observation::Refused;
+            let changes_nothing = self.checker.model[*operation].is_query
+                || matches!(observation, Observation::Refused(_));
             if changes_nothing {
                 optional.insert(source);
             }
@@ -221,7 +227,7 @@ impl Compiler<'_, '_> {
         let mut edges = vec![Edge { rank: 1, ..edge(end, DEAD) }];
         let mut bound = stage.bound.clone();
         if let Messages::Exactly(_) = messages {
-            let all = (0..self.checker.model.messages.len()).map(MessageId).map(Source::Message);
+            let all = self.checker.model.message_ids().map(Source::Message);
             edges.push(Edge { rank: 1, ..edge(self.on(all), DEAD) });
         }
         let next = match messages {

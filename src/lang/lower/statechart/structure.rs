@@ -249,7 +249,7 @@ impl ChartReader<'_> {
             self.charts.holders.insert(id, holder);
             for (place, child) in state.children.into_iter().enumerate() {
                 let name = self.model[child].name.clone();
-                self.model.literals.push(Literal { name, owner: children });
+                self.model.literals.push(Literal { name, fields: Vec::new(), owner: children });
                 self.model[child].activity = Activity::Holds(holder, LiteralId(first + place));
             }
         }

@@ -166,6 +166,7 @@ pub fn add_elapse(checker: &mut Checker) {
         admits: vec![ms.clone().defined()],
         assume: Some(gate(code::integer(1, span).at_most(ms), "`ms`")),
         pre: None,
+        grounds: Vec::new(),
         post,
         picks,
         offers: Vec::new(),

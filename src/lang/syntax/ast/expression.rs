@@ -34,6 +34,8 @@ pub enum TypeKind {
     /// `Set(T)`, `Map(K, V)` and the like.
     Applied(Ident, Vec<Type>),
     Tuple(Vec<Binding>),
+    /// `Class or deleted`, which only a parameter of an operation has.
+    OrDeleted(Box<Type>),
     /// `T[least..most]`, where no `most` is `*`.
     Counted {
         element: Box<Type>,
@@ -60,6 +62,8 @@ pub enum ExprKind {
     Sender,
     Result,
     EnumLiteral(Ident, Ident),
+    /// A literal with its payload.
+    Variant(Ident, Ident, Vec<Expr>),
     Group(Box<Expr>),
     Member(Box<Member>),
     /// `(…)@pre`: the whole expression in the state before.

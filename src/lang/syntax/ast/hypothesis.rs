@@ -16,6 +16,7 @@ pub enum OracleClause {
     Late(Ident),
     Tolerance(Expr),
     Order(Ident),
+    Reasons(Ident),
     Ignore(Vec<Ident>),
 }
 
@@ -91,8 +92,12 @@ pub struct Call {
 
 #[derive(Clone, Debug)]
 pub enum Observation {
-    Refused,
-    Accepted { messages: Option<Messages>, result: Option<Box<Expr>> },
+    /// Perhaps with a reason.
+    Refused(Option<Call>),
+    Accepted {
+        messages: Option<Messages>,
+        result: Option<Box<Expr>>,
+    },
 }
 
 #[derive(Clone, Debug)]

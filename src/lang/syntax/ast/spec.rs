@@ -8,10 +8,11 @@ pub enum Declaration {
     Import(Ident),
     Class(Class),
     Constant(Definition),
-    Enum { name: Ident, literals: Vec<Ident> },
+    Enum { name: Ident, literals: Vec<Literal> },
     Type(NamedType),
     Association { name: Ident, ends: Vec<Binding> },
     Message { name: Ident, parameters: Vec<Binding> },
+    Refusal { name: Ident, parameters: Vec<Binding> },
     Objects(Vec<Object>),
     Def(Definition),
     Effect(Definition),
@@ -24,6 +25,12 @@ pub enum Declaration {
     States { name: Ident, states: Vec<State> },
     Assertion(Assertion),
     AssertionChart(AssertionChart),
+}
+
+#[derive(Clone, Debug)]
+pub struct Literal {
+    pub name: Ident,
+    pub payload: Vec<Binding>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +49,7 @@ pub struct Class {
     /// Where the names of the attributes that are places stand.
     pub places: Vec<Span>,
     pub methods: Vec<Method>,
+    pub operations: Vec<Operation>,
 }
 
 #[derive(Clone, Debug)]
@@ -124,6 +132,10 @@ pub struct Invariant {
 #[derive(Clone, Debug)]
 pub struct Operation {
     pub is_query: bool,
+    /// The class whose objects it is called on.
+    pub class: Option<Ident>,
+    /// It is written with `context`, so it may add clauses to one that is declared elsewhere.
+    pub is_in_context: bool,
     pub name: Ident,
     pub parameters: Vec<Binding>,
     pub result: Option<Type>,
@@ -139,7 +151,8 @@ pub enum Clause {
     Aliases(Vec<Binding>),
     Messages(Vec<Ident>),
     Assume(Expr),
-    Pre(Expr),
+    /// With the reason for refusing.
+    Pre(Expr, Option<super::Call>),
     Sync(Sync),
     Post(Expr),
     /// The `= expr` of a query.

@@ -115,6 +115,17 @@ impl Reader<'_> {
             (Type::Tuple { fields, .. }, _) => {
                 self.fields(at, path, fields, "the Tuple has no field")
             }
+            (Type::Variants { variants, .. }, [variant, rest @ ..]) => {
+                match variants.get(&**variant) {
+                    Some(fields) => self.fields(at, rest, fields, "the variant has no field"),
+                    None => self.unknown(
+                        at,
+                        format!("the enum has no variant `{variant}`"),
+                        variant,
+                        variants.keys(),
+                    ),
+                }
+            }
             (_, [part, rest @ ..]) => match whole.element() {
                 Some(of) if part.parse::<usize>().is_ok() => self.parts(at, rest, of),
                 _ => {

@@ -8,7 +8,7 @@ use crate::drive::rules::{Meaning, Rule};
 use crate::drive::value::Value;
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::Name;
-use mbtgen_suite::format::{Operation, Type};
+use mbtgen_suite::format::{Fields, Operation, Type};
 
 #[derive(Clone, Copy)]
 pub enum Purpose<'a> {
@@ -39,9 +39,12 @@ impl Reader<'_> {
         let meaning = if let Some(why) = table.get("error") {
             self.at_most_one(&table, &["error", "refused", "messages", "result", "keep"]);
             Meaning::Error(self.value(why, names, Expected::Text))
+        } else if let Some(reason) = table.get("refused").filter(|each| !each.get_ref().is_bool()) {
+            self.at_most_one(&table, &["refused", "messages", "result"]);
+            Meaning::Refused(Some(self.reason(reason, names)))
         } else if self.flag(&table, "refused") == Some(true) {
             self.at_most_one(&table, &["refused", "messages", "result"]);
-            Meaning::Refused
+            Meaning::Refused(None)
         } else {
             let messages = table.get("messages");
             Meaning::Accepted {
@@ -74,14 +77,33 @@ impl Reader<'_> {
 
     /// A name, or a table that has one.
     pub fn message(&mut self, node: &Node, names: &Names) -> Value {
-        let table = node.get_ref().is_table().then(|| self.table(node, &["name", "to", "args"]));
+        self.message_among(
+            node,
+            names,
+            ("message", &self.signatures.messages),
+            &["name", "to", "args"],
+        )
+    }
+
+    fn reason(&mut self, node: &Node, names: &Names) -> Value {
+        self.message_among(node, names, ("refusal", &self.signatures.refusals), &["name", "args"])
+    }
+
+    fn message_among(
+        &mut self,
+        node: &Node,
+        names: &Names,
+        (word, messages): (&str, &Fields<Fields<Type>>),
+        keys: &[&'static str],
+    ) -> Value {
+        let table = node.get_ref().is_table().then(|| self.table(node, keys));
         let named = table.as_ref().map_or(Some(node), |table| self.required(table, "name"));
         let Some((at, name)) = named.and_then(|at| Some((at, self.string(at)?))) else {
             return NOTHING;
         };
-        let messages = &self.signatures.messages;
+
         let Some(parameters) = messages.get(name) else {
-            self.unknown(at, format!("the spec has no message `{name}`"), name, messages.keys());
+            self.unknown(at, format!("the spec has no {word} `{name}`"), name, messages.keys());
             return NOTHING;
         };
         let get = |key| node.get_ref().get(key);

@@ -1,0 +1,2 @@
+system Store { data : Map(String, String) }
+const MaxKey : Integer = 8

@@ -1,0 +1,1 @@
+system Store { data : Map(String, Value) }
