@@ -17,41 +17,39 @@ use interface::*;
 use oracle::Test;
 
 #[test]
-fn paths_ending_in_deque_split_off_then_deque_insert_then_deque_binary_search_21ebbb() {
+fn paths_ending_in_deque_split_off_then_deque_append_then_deque_append_refused_2b3761() {
     let mut test = Test::new(numbered::hold(driver::start()));
     step!(test.make() => Ok(Reply::returning(Handle(1))), "deques.spec:32");
-    step!(test.make() => Ok(Reply::returning(Handle(2))), "deques.spec:32");
-    step!(test.make() => Ok(Reply::returning(Handle(3))), "deques.spec:32");
-    step!(test.make() => Ok(Reply::returning(Handle(4))), "deques.spec:32");
-    step!(test.deque_push_back(Handle(4), 2) => Ok(Reply::new()), "deques.spec:10");
-    // at <= items->size()
-    step!(test.deque_insert(Handle(4), 0, 1) => Ok(Reply::new()), "deques.spec:17");
-    // not items->includes(item)
-    step!(test.deque_binary_search(Handle(4), 3)
-        => Ok(Reply::returning(Search::Missing { at: 2 })), "deques.spec:28");
-    // other <> self
-    step!(test.deque_append(Handle(2), Handle(3)) => Ok(Reply::new()), "deques.spec:36");
-    // items@pre->isEmpty()
-    step!(test.deque_pop_front(Handle(2)) => Ok(Reply::returning(None)), "deques.spec:13");
-    // at > items->size()
-    step!(test.deque_insert(Handle(1), 5, 6) => Err(Refusal::OutOfBounds), "deques.spec:16");
-    // at > items->size()
-    step!(test.deque_split_off(Handle(1), 7) => Err(Refusal::OutOfBounds), "deques.spec:20");
-    // not items->includes(item)
-    step!(test.deque_binary_search(Handle(1), 8)
-        => Ok(Reply::returning(Search::Missing { at: 0 })), "deques.spec:28");
-    // other = self
-    step!(test.deque_append(Handle(1), Handle(1)) => Err(Refusal::Other), "deques.spec:35");
-    step!(test.deque_push_back(Handle(1), 9) => Ok(Reply::new()), "deques.spec:10");
-    // not items@pre->isEmpty()
-    step!(test.deque_pop_front(Handle(1)) => Ok(Reply::returning(Some(9))), "deques.spec:13");
-    // at <= items->size()
-    step!(test.deque_insert(Handle(1), 0, 2) => Ok(Reply::new()), "deques.spec:17");
-    // at <= items->size()
-    step!(test.deque_split_off(Handle(1), 1) => Ok(Reply::returning(Handle(5))), "deques.spec:21");
+    step!(test.deque_push_back(Handle(1), 2) => Ok(Reply::new()), "deques.spec:10");
     // at <= items->size()
     step!(test.deque_insert(Handle(1), 0, 1) => Ok(Reply::new()), "deques.spec:17");
+    // not items->includes(item)
+    step!(test.deque_binary_search(Handle(1), 4)
+        => Ok(Reply::returning(Search::Missing { at: 2 })), "deques.spec:28");
     // items->includes(item)
     step!(test.deque_binary_search(Handle(1), 2)
         => Ok(Reply::returning(Search::Found { at: 1 })), "deques.spec:28");
+    // not items@pre->isEmpty()
+    step!(test.deque_pop_front(Handle(1)) => Ok(Reply::returning(Some(1))), "deques.spec:13");
+    // at <= items->size()
+    step!(test.deque_split_off(Handle(1), 1) => Ok(Reply::returning(Handle(2))), "deques.spec:21");
+    // other <> self
+    step!(test.deque_append(Handle(1), Handle(2)) => Ok(Reply::new()), "deques.spec:36");
+    // other = self
+    step!(test.deque_append(Handle(1), Handle(1)) => Err(Refusal::Other), "deques.spec:35");
+}
+
+#[test]
+fn paths_ending_in_deque_split_off_out_of_bounds_then_deque_binary_search_a75640() {
+    let mut test = Test::new(numbered::hold(driver::start()));
+    step!(test.make() => Ok(Reply::returning(Handle(1))), "deques.spec:32");
+    // items@pre->isEmpty()
+    step!(test.deque_pop_front(Handle(1)) => Ok(Reply::returning(None)), "deques.spec:13");
+    // at > items->size()
+    step!(test.deque_insert(Handle(1), 2, 3) => Err(Refusal::OutOfBounds), "deques.spec:16");
+    // at > items->size()
+    step!(test.deque_split_off(Handle(1), 4) => Err(Refusal::OutOfBounds), "deques.spec:20");
+    // not items->includes(item)
+    step!(test.deque_binary_search(Handle(1), 5)
+        => Ok(Reply::returning(Search::Missing { at: 0 })), "deques.spec:28");
 }

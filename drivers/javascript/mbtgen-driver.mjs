@@ -30,7 +30,8 @@ export class Refused extends Error {
     super(reason, args);
     // `cause` is an option of any error, and may be anything.
     const own = Object.entries(args ?? {}).filter(([, value]) => !(value instanceof Error));
-    if (typeof reason === "string") reasons.set(this, { name: reason, args: Object.fromEntries(own) });
+    if (typeof reason === "string")
+      reasons.set(this, { name: reason, args: Object.fromEntries(own) });
   }
 }
 
@@ -174,7 +175,11 @@ class Session {
     } catch (error) {
       if (error instanceof Refused) {
         const reason = reasons.has(error) ? toJson(reasons.get(error)) : undefined;
-        return { refused: true, reason, messages: outbox.length > 0 ? outbox.splice(0) : undefined };
+        return {
+          refused: true,
+          reason,
+          messages: outbox.length > 0 ? outbox.splice(0) : undefined,
+        };
       }
       // The browser's driver takes the blame for a browser that died.
       throw (await Reflect.get(driver, Symbol.for("mbtgen.ownFault"))?.call(driver)) ?? error;

@@ -50,9 +50,7 @@ class RealRedis(Driver):
             connection.disconnect()
 
     def _connect(self) -> Any:
-        return redis.Connection(
-            host="127.0.0.1", port=server_port(), decode_responses=True
-        )
+        return redis.Connection(host="127.0.0.1", port=server_port(), decode_responses=True)
 
     def _call(self, client: str, *command: str | int) -> Any:
         connection = self.connections[client]

@@ -24,27 +24,44 @@ pub struct Handle {
 /// The object with this number, as a test writes it.
 #[allow(non_snake_case)]
 pub fn Handle(number: usize) -> Handle {
-    Handle { number, ..Handle::default() }
+    Handle {
+        number,
+        ..Handle::default()
+    }
 }
 
 impl Handle {
     /// For an answer. `T` is the driver's type for the class.
     pub fn of<T: 'static>(object: T) -> Self {
-        Self { object: Some(Rc::new(RefCell::new(object))), ..Self::default() }
+        Self {
+            object: Some(Rc::new(RefCell::new(object))),
+            ..Self::default()
+        }
     }
 
     /// The object in an argument. `T` is the driver's type for the class.
     pub fn object<T: 'static>(&self) -> &RefCell<T> {
-        let object = self.object.as_ref().and_then(|object| object.downcast_ref());
-        object.expect(OTHER_TYPE)
+        let object = self
+            .object
+            .as_ref()
+            .and_then(|object| object.downcast_ref());
+        object.unwrap_or_else(|| other_type::<T>())
     }
 
     pub fn named(name: String) -> Self {
-        Self { name: Some(name), ..Self::default() }
+        Self {
+            name: Some(name),
+            ..Self::default()
+        }
     }
 }
 
-const OTHER_TYPE: &str = "the object of a `Handle` must be of the driver's type for its class";
+fn other_type<T>() -> ! {
+    let name = std::any::type_name::<T>();
+    panic!(
+        "a `Handle` is taken for a `{name}`, but holds another type: use the driver's for its class"
+    )
+}
 
 impl PartialEq for Handle {
     fn eq(&self, other: &Self) -> bool {
@@ -70,7 +87,12 @@ pub struct Table<T> {
 
 impl<T: 'static> Table<T> {
     pub fn new(is_same: fn(&T, &T) -> bool) -> Self {
-        Self { objects: Vec::new(), is_released: Vec::new(), names: &[], is_same }
+        Self {
+            objects: Vec::new(),
+            is_released: Vec::new(),
+            names: &[],
+            is_same,
+        }
     }
 
     pub fn with_named(mut self, names: &'static [&str], mut get: impl FnMut(&str) -> T) -> Self {
@@ -87,12 +109,19 @@ impl<T: 'static> Table<T> {
 
     pub fn take(&mut self, handle: Handle) -> T {
         let place = self.place(&handle);
-        let object = self.objects[place].take().and_then(|object| Rc::try_unwrap(object).ok());
-        object.expect("the driver must not keep a `Handle` of an object that is consumed").into_inner()
+        let object = self.objects[place]
+            .take()
+            .and_then(|object| Rc::try_unwrap(object).ok());
+        object
+            .expect("the driver must not keep a `Handle` of an object that is consumed")
+            .into_inner()
     }
 
     pub fn with_object(&self, handle: Handle) -> Handle {
-        Handle { object: Some(self.held(&handle).clone()), ..self.handle(self.place(&handle)) }
+        Handle {
+            object: Some(self.held(&handle).clone()),
+            ..self.handle(self.place(&handle))
+        }
     }
 
     pub fn number(&mut self, object: T) -> Handle {
@@ -101,13 +130,18 @@ impl<T: 'static> Table<T> {
 
     /// An object that is shown for the first time gets the next number.
     pub fn with_number(&mut self, handle: Handle) -> Handle {
-        let object = handle.object.and_then(|object| object.downcast::<RefCell<T>>().ok());
-        let object = object.expect(OTHER_TYPE);
+        let object = handle
+            .object
+            .and_then(|object| object.downcast::<RefCell<T>>().ok());
+        let object = object.unwrap_or_else(|| other_type::<T>());
         let is_same = |known: &Rc<RefCell<T>>| {
             Rc::ptr_eq(known, &object) || (self.is_same)(&known.borrow(), &object.borrow())
         };
-        let is_it = |place: &usize| !self.is_released[*place] && self.objects[*place].iter().any(is_same);
-        let place = (0..self.objects.len()).find(is_it).unwrap_or_else(|| self.add(object));
+        let is_it =
+            |place: &usize| !self.is_released[*place] && self.objects[*place].iter().any(is_same);
+        let place = (0..self.objects.len())
+            .find(is_it)
+            .unwrap_or_else(|| self.add(object));
         self.handle(place)
     }
 
@@ -125,16 +159,26 @@ impl<T: 'static> Table<T> {
     }
 
     fn handle(&self, place: usize) -> Handle {
-        Handle { name: self.names.get(place).map(|name| (*name).to_owned()), ..Handle(place + 1) }
+        Handle {
+            name: self.names.get(place).map(|name| (*name).to_owned()),
+            ..Handle(place + 1)
+        }
     }
 
     fn place(&self, handle: &Handle) -> usize {
-        let named = self.names.iter().position(|name| handle.name.as_deref() == Some(name));
+        let named = self
+            .names
+            .iter()
+            .position(|name| handle.name.as_deref() == Some(name));
         let place = named.or(handle.number.checked_sub(1));
-        place.filter(|place| *place < self.objects.len()).expect("the system has shown no such object")
+        place
+            .filter(|place| *place < self.objects.len())
+            .expect("the system has shown no such object")
     }
 
     fn held(&self, handle: &Handle) -> &Rc<RefCell<T>> {
-        self.objects[self.place(handle)].as_ref().expect("an operation has consumed the object")
+        self.objects[self.place(handle)]
+            .as_ref()
+            .expect("an operation has consumed the object")
     }
 }

@@ -4,7 +4,8 @@
 
 // All suites of the folder share this file. Each has it as a module of its own, beside its own
 // `interface`, and need not use all of it.
-#![allow(dead_code, unused_imports, unused_macros, clippy::duplicate_mod, clippy::type_complexity)]
+#![allow(dead_code, unused_imports, unused_macros, clippy::duplicate_mod)]
+#![allow(clippy::type_complexity)]
 
 use std::cell::RefCell;
 use std::fmt::Debug;

@@ -243,7 +243,11 @@ impl Drop for Log {
 }
 
 pub fn describe_all<T: Debug>(answers: &[Answer<T>]) -> String {
-    answers.iter().map(describe).collect::<Vec<_>>().join(", or ")
+    answers
+        .iter()
+        .map(describe)
+        .collect::<Vec<_>>()
+        .join(", or ")
 }
 
 pub fn describe<T: Debug>(answer: &Answer<T>) -> String {

@@ -108,10 +108,16 @@ fn refusal(reason: &Refusal) -> Json {
     let refused = ("refused", Json::Boolean(true));
     let (name, args) = match reason.write() {
         _ if *reason == NO_REASON => return object([refused]),
-        Json::Object(mut only) => only.pop().map(|(name, args)| (Json::String(name), args)).expect("a variant"),
+        Json::Object(mut only) => only
+            .pop()
+            .map(|(name, args)| (Json::String(name), args))
+            .expect("a variant"),
         name => (name, object([])),
     };
-    object([refused, ("reason", object([("name", name), ("args", args)]))])
+    object([
+        refused,
+        ("reason", object([("name", name), ("args", args)])),
+    ])
 }
 
 pub fn sender(request: &Json) -> Fallible<Actor> {
@@ -189,7 +195,11 @@ macro_rules! variants {
 }
 
 pub fn variant(name: &'static str, fields: Vec<(&'static str, Json)>) -> Json {
-    if fields.is_empty() { Json::String(name.to_owned()) } else { object([(name, object(fields))]) }
+    if fields.is_empty() {
+        Json::String(name.to_owned())
+    } else {
+        object([(name, object(fields))])
+    }
 }
 
 impl Wire for Refused {

@@ -51,6 +51,8 @@ __all__ = ["Driver", "DriverError", "Refused", "Session", "serve"]
 
 _LARGEST_SAFE_INTEGER = 2**53 - 1
 _OUTBOX = "_mbtgen_outbox"
+# The integers of this test that went out as strings. One that is a handle comes back as an `int`.
+_written_as_digits: set[str] = set()
 # An annotation may use these though only the type checker imports them.
 _WELL_KNOWN: dict[str, Any] = {
     **{name: getattr(typing, name) for name in ("Annotated", "Any", "Optional", "Union")},
@@ -149,6 +151,7 @@ class Session:
 
     def _reset(self, initial: Any) -> dict[str, Any]:
         self.close()
+        _written_as_digits.clear()
         make = self._driver_class
         driver = make(initial) if _takes_argument(make) else make()
         if not isinstance(driver, Driver):
@@ -176,7 +179,8 @@ class Session:
         except Refused as refusal:
             answer["refused"] = True
             if refusal.args and isinstance(refusal.args[0], (str, enum.Enum)):
-                args = _record(getattr(refusal, "_mbtgen_args", {}).items())
+                given = getattr(refusal, "_mbtgen_args", {})
+                args = {name: _to_json(value) for name, value in given.items()}
                 answer["reason"] = {"name": _to_json(refusal.args[0]), "args": args}
         # Another thread may be sending, so the list is never replaced.
         outbox = _outbox(self._driver)
@@ -425,7 +429,8 @@ def _with_integers(value: Any, kind: Mapping[str, Any] | None) -> Any:
     """A large integer comes as a string. Its request then has the types of the spec."""
     if kind is None or value is None:
         return value
-    if kind["type"] in ("Integer", "Range"):
+    is_large_handle = kind["type"] == "Handle" and value in _written_as_digits
+    if kind["type"] in ("Integer", "Range") or is_large_handle:
         # By way of Decimal, since `int` refuses very long strings.
         return int(Decimal(value))
     if kind["type"] == "Optional":
@@ -527,7 +532,11 @@ def _plain(value: Any) -> Any:
     if isinstance(value, numbers.Integral):
         whole = int(value)
         # By way of Decimal, since `str` refuses very long integers.
-        return whole if abs(whole) <= _LARGEST_SAFE_INTEGER else str(Decimal(whole))
+        if abs(whole) <= _LARGEST_SAFE_INTEGER:
+            return whole
+        digits = str(Decimal(whole))
+        _written_as_digits.add(digits)
+        return digits
     if isinstance(value, (numbers.Real, Decimal)):
         if isinstance(value, (Fraction, Decimal)) and math.isfinite(value) and value == int(value):
             return int(value)

@@ -156,7 +156,23 @@ impl Shrinker<'_> {
     fn attempt_without(&mut self, is_dropped: impl Fn(usize) -> bool) -> bool {
         let last = self.best.len() - 1;
         let kept = (0..=last).filter(|index| *index == last || !is_dropped(*index));
-        self.attempt(kept.map(|index| self.best[index].clone()).collect())
+        let mut calls = Vec::from_iter(kept.map(|index| self.best[index].clone()));
+        for handles in &self.model.handles {
+            // The objects that are shown after a dropped one get lower numbers.
+            let counts =
+                Vec::from_iter(self.states().iter().map(|state| handles.count(self.model, state)));
+            let dropped =
+                counts.windows(2).take(last).enumerate().filter(|(index, _)| is_dropped(*index));
+            let gone = Vec::from_iter(dropped.flat_map(|(_, around)| around[0] + 1..=around[1]));
+            for call in calls.iter_mut().filter(|_| !gone.is_empty()) {
+                for (parameter, value) in
+                    self.model[call.operation].parameters.iter().zip(&mut call.arguments)
+                {
+                    *value = handles.renumbered(self.model, (value, &parameter.domain), &gone);
+                }
+            }
+        }
+        self.attempt(calls)
     }
 
     fn join_waits(&mut self) {

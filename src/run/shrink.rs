@@ -7,11 +7,13 @@ use super::test::{Harness, Stored};
 use super::trouble::TroubleKind;
 use super::walk::request;
 use super::{Problem, Spec, Verdict, is_interrupted};
+use crate::driver::Request;
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::Model;
 use mbtgen_core::shrink::{Judge, Pass, shrink};
 use mbtgen_smt::open::Opener;
 use mbtgen_smt::term::Terms;
+use mbtgen_suite::format::Released;
 use mbtgen_suite::{read, replayed};
 use mbtgen_walk::drift::{computes_reals, may_round_apart};
 use mbtgen_walk::trial::{Stop, Subject, Trial};
@@ -30,6 +32,8 @@ struct Trials<'b, 'a, 't> {
     spec: Spec<'a>,
     opener: Opener<'t>,
     has_reals: bool,
+    /// For the next call.
+    released: Released,
     best: Problem,
     steps: usize,
     runs: usize,
@@ -52,6 +56,7 @@ impl Harness<'_> {
                 .following_equal_values(),
             has_reals: computes_reals(spec.model),
             best: problem.clone(),
+            released: Released::new(),
             steps: 0,
             runs: 0,
         };
@@ -92,17 +97,22 @@ impl Subject for Trials<'_, '_, '_> {
 
     fn call(&mut self, call: &Call) -> Result<Response, String> {
         self.steps += 1;
-        let seen =
-            self.harness.driver.step(&request(self.spec.model, call)?).map_err(|trouble| {
-                self.waited_ms += if trouble.kind == TroubleKind::Late {
-                    self.harness.head.oracle.timeout_ms
-                } else {
-                    0
-                };
-                trouble.what
-            })?;
+        let released = std::mem::take(&mut self.released);
+        let request = Request { released, ..request(self.spec.model, call)? };
+        let seen = self.harness.driver.step(&request).map_err(|trouble| {
+            self.waited_ms += if trouble.kind == TroubleKind::Late {
+                self.harness.head.oracle.timeout_ms
+            } else {
+                0
+            };
+            trouble.what
+        })?;
         read::response(self.spec.model, call.operation, &seen)
             .ok_or_else(|| "an answer of another type".to_owned())
+    }
+
+    fn release(&mut self, released: &Released) {
+        self.released.clone_from(released);
     }
 
     fn is_spent(&self) -> bool {

@@ -75,8 +75,10 @@ impl std::fmt::Display for Shape {
 }
 
 pub fn applied(name: &Name, args: &Fields<Json>, value: &dyn Fn(&Json) -> String) -> String {
-    let named =
-        |(name, json): (&Name, _)| format!("{}: {}", spelled(name), hidden_in_value(&value(json)));
+    let named = |(name, json): (&Name, _)| {
+        let name = if &**name == "self" { name.to_string() } else { spelled(name) };
+        format!("{name}: {}", hidden_in_value(&value(json)))
+    };
     match Vec::from_iter(args.iter().map(named)) {
         none if none.is_empty() => spelled_operation(name),
         args => format!("{}({})", spelled_operation(name), args.join(", ")),

@@ -10,7 +10,7 @@ use mbtgen_core::inputs::Inputs;
 use mbtgen_core::inputs::awkward::fits_a_system;
 use mbtgen_core::interpret::{self, Call, Response, Step};
 use mbtgen_core::matcher::{Bindings, Matcher, Position};
-use mbtgen_core::model::hypothesis::{Block, Oracle as Rules};
+use mbtgen_core::model::hypothesis::{Block, Observe, Oracle as Rules};
 use mbtgen_core::model::{Decomposition, Model, State, Value};
 use mbtgen_core::options::Options;
 use mbtgen_core::shrink::{Judge, Pass, shrink};
@@ -72,6 +72,8 @@ pub struct Trial<'a> {
     /// The place of a block, and what a replay takes for the variables that its pattern reads early.
     pub guesses: Option<(usize, Bindings)>,
     computes_reals: bool,
+    /// Some block adds queries to the calls of its pattern.
+    observes: bool,
     pub follower: Follower<'a>,
     inputs: Inputs<'a>,
     calls: Vec<Call>,
@@ -96,6 +98,7 @@ impl<'a> Trial<'a> {
             matchers: matchers.collect(),
             guesses: None,
             computes_reals: computes_reals(model),
+            observes: blocks.iter().any(|block| block.observe != Observe::None),
             follower: Follower::new(model, rules),
             inputs: Inputs { model, numbers, rng, most_elements: options.bounds.collection },
             calls: Vec::new(),
@@ -226,7 +229,11 @@ impl<'a> Trial<'a> {
                 };
                 Vec::from_iter(courses.iter().filter_map(after))
             };
+            let is_observation = self.observes
+                && model[call.operation].is_query
+                && onward(&self.matchers, &call, &step).is_empty();
             let is_in_pattern = is_free
+                || is_observation
                 || match step.is_dropped {
                     true => courses
                         .iter()
@@ -248,7 +255,9 @@ impl<'a> Trial<'a> {
             let (now, step) = self.step(subject, call, step)?;
             let now = now.clone();
             renaming.note(model, then, &now);
-            courses = onward(&self.matchers, &now, &step);
+            if !is_observation {
+                courses = onward(&self.matchers, &now, &step);
+            }
         }
         Ok(())
     }

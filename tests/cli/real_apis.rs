@@ -1,7 +1,7 @@
 //! Reasons, payloads, bytes and handles, from the spec to a verdict.
 
 use crate::project::{Project, suite};
-use crate::rust::{SERVE, TESTS};
+use crate::rust::{SERVE, TESTS, assert_clean};
 
 const FILES: &str = include_str!("../drivers/files.spec");
 const DOOR: &str = "system Door { locked : Boolean = true }
@@ -21,6 +21,7 @@ fn with_spec(spec: &str) -> Project {
 fn a_rust_driver_passes_with_real_values_and_each_seeded_fault_shows() {
     let project = with_spec(FILES);
     project.generate(&[]).exits(0);
+    assert_clean(&project);
     project.write("generated-tests/drivers/files.rs", include_str!("../drivers/files.rs"));
     let run = project.run_tests(TESTS).exits(0);
     assert!(!run.err.contains("documented"), "an expected panic is quiet: {}", run.err);
@@ -32,6 +33,12 @@ fn a_rust_driver_passes_with_real_values_and_each_seeded_fault_shows() {
     }
     project.run("rustc", &["--edition=2024", "-Dwarnings", SERVE, "-o", "driver"], "").exits(0);
     project.mbtgen(&["run", "--suite=generated-tests/x.json", "--driver=./driver"]).exits(0);
+    // Shrinking drops the first file, though the second then has another number.
+    project.write("late.hyp", "tests t { pattern: open ; open ; File::lock(2) ; File::write(2, Sequence{1, 2, 3}) refused }");
+    project
+        .mbtgen(&["run", "--spec=x.spec", "--hyp=late.hyp", "--driver=FAULT=order ./driver"])
+        .exits(1)
+        .says("2. File::lock(self: 1)");
     project.mbtgen(&["run", "--spec=x.spec", "--walk=2000", "--driver=./driver"]).exits(0);
     project
         .mbtgen(&["run", "--spec=x.spec", "--walk=2000", "--driver=FAULT=handle ./driver"])
@@ -83,7 +90,7 @@ fn only_a_suite_that_the_first_release_would_misjudge_has_the_second_format() {
         (DOOR, 2),
     ];
     for (spec, version) in cases {
-        let project = Project::new(spec, "tests t { pattern: any }");
+        let project = Project::new(spec, "tests t { cover: operations  select: both }");
         project.generate(&["--emit=json"]).exits(0);
         assert!(
             project.read("generated-tests/x.json").contains(&format!("\"mbtgen-suite/{version}\"")),
@@ -154,6 +161,40 @@ fn posts_set_what_they_describe() {
     let results =
         Vec::from_iter(suite.steps().filter_map(|step| step["expect"]["result"].as_str()));
     assert_eq!(results, ["true01true", "false50false", "true50false"]);
+}
+
+#[test]
+fn a_condition_after_a_result_that_the_system_picks_sets_nothing() {
+    let project = with_spec(
+        "system S { ready : Boolean = false }
+        operation probe : Boolean { post: result implies ready }
+        query isIdle : Boolean { post: if ready then not result else result endif }",
+    );
+    let judged = |line| project.talk(&["monitor", "--spec=x.spec"], line);
+    judged(r#"{"op": "probe", "saw": {"result": false}}"#).exits(0);
+    judged(r#"{"op": "probe", "saw": {"result": true}}"#).exits(1);
+    judged(r#"{"op": "isIdle", "saw": {"result": true}}"#).exits(0);
+    judged(r#"{"op": "isIdle", "saw": {"result": false}}"#).exits(1);
+}
+
+#[test]
+fn charts_and_assertions_name_the_operations_of_a_class() {
+    let project = with_spec(
+        "system S {}
+        class C { operation ping  operation done }
+        objects { c : C }
+        statechart X { state A { on C::ping -> B } state B { on C::done -> A } }
+        assertion Ordered: C::done only after C::ping",
+    );
+    project.mbtgen(&["verify", "--spec=x.spec"]).exits(0).says("holds    Ordered");
+}
+
+#[test]
+fn a_read_after_a_delete_is_not_taken_for_the_old_value() {
+    let project = with_spec("system S { jobs : Sequence(Job) }  class Job {}
+        operation add : Job { post: result = new Job() and jobs = jobs@pre->append(result) }
+        operation replace(old : Job) : Job { post: delete old and result = new Job() and jobs = jobs->append(result) }");
+    assert_eq!(project.mbtgen(&["check", "--spec=x.spec"]).exits(0).err, "");
 }
 
 #[test]

@@ -23,7 +23,7 @@ class File:
 class FilesDriver(Driver):
     def __init__(self): self.files, self.secret = {}, 0
     def open(self, folder):
-        free = [name for name in "xyz" if name not in self.files]
+        free = [name for name in ("x", 7, 2**63) if name not in self.files]
         if not free: raise Refused("tooMany", most=3)
         self.files[free[0]] = File(folder)
         file = "x" if FAULT == "handle" else free[0]

@@ -289,7 +289,11 @@ fn unassumed(model: &Model, state: &State, call: &Call, span: Span) -> Diagnosti
             parameter.name,
             model.show_domain(&parameter.domain)
         ))
-        .note("an argument keeps to its type, and its Integers to 64 bits"),
+        .note(if parameter.domain.has_handles() {
+            "an object goes by its number, once an answer has shown it"
+        } else {
+            "an argument keeps to its type, and its Integers to 64 bits"
+        }),
         (_, Some(gate)) => {
             error("this breaks an `assume`".to_owned()).related(gate.condition.span, "assumed here")
         }

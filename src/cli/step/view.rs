@@ -124,7 +124,7 @@ impl View {
                 Role::Written => spelled(&attribute.name),
                 Role::Clock => "now".to_owned(),
                 Role::Handle if id != SYSTEM && *value != Value::integer(0) => {
-                    "its handle".to_owned()
+                    "(number)".to_owned()
                 }
                 Role::Timer if *value != Value::Null => {
                     format!("ms left of the {}", attribute.name)

@@ -55,10 +55,41 @@ impl Handles {
         })
     }
 
+    /// The highest number so far.
+    pub fn count(&self, model: &Model, state: &State) -> usize {
+        let shown = state.field(model, SYSTEM, self.shown).and_then(Value::as_integer);
+        shown.and_then(|count| count.try_into().ok()).unwrap_or(0)
+    }
+
+    /// The value as it would be if the objects with these numbers had never been shown.
+    pub fn renumbered(
+        &self,
+        model: &Model,
+        (value, domain): (&Value, &Domain),
+        gone: &[usize],
+    ) -> Value {
+        let inner = |part, domain| self.renumbered(model, (part, domain), gone);
+        let is_own =
+            domain.handle().is_some_and(|handle| model.is_kind_of(handle.class, self.class));
+        match (value, domain.bare()) {
+            (Value::Integer(number), _) if is_own => Value::integer(
+                number - gone.iter().filter(|each| *number > (**each).into()).count(),
+            ),
+            (Value::Collection(all), Domain::Collection(_, element)) if domain.has_handles() => {
+                Value::collection(all.kind, all.items.iter().map(|item| inner(item, element)))
+            }
+            (Value::Tuple(_), Domain::Tuple(fields)) if domain.has_handles() => {
+                Value::tuple(fields.iter().filter_map(|(name, field)| {
+                    Some((name.clone(), inner(value.field(name)?, field)))
+                }))
+            }
+            _ => value.clone(),
+        }
+    }
+
     /// The numbers of the objects that were shown and are gone.
     pub fn deleted(&self, model: &Model, state: &State) -> Vec<usize> {
-        let shown = state.field(model, SYSTEM, self.shown).and_then(Value::as_integer);
-        let mut is_live = vec![false; shown.and_then(|count| count.try_into().ok()).unwrap_or(0)];
+        let mut is_live = vec![false; self.count(model, state)];
         self.live(model, state).for_each(|(_, number)| is_live[number - 1] = true);
         (1..=is_live.len()).filter(|number| !is_live[number - 1]).collect()
     }

@@ -166,6 +166,9 @@ class System:
         __tracebackhide__ = True
         self._call, self._line = call, line
         request = {"op": call.operation, "args": self._types.write_arguments(call)}
+        # Only a suite with handles has them.
+        types = self._suite["signatures"]["operations"][call.operation].get("parameters")
+        request.update({} if types is None else {"parameters": types})
         request.update({} if call.sender is None else {"from": call.sender})
         try:
             answer = self._session.answer(request)

@@ -226,6 +226,8 @@ impl Checker<'_> {
             ),
             _ => (scope.this.clone(), "there is no `self` here", "give a spec with `--spec`"),
         };
+        self.frame.has_read_result |=
+            matches!(found, Some(Typed { code: Expr { kind: ExprKind::Result, .. }, .. }));
         found.unwrap_or_else(|| self.fail(Diagnostic::error(span, message).help(help)))
     }
 

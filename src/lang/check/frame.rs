@@ -20,6 +20,9 @@ pub struct Frame {
     pub mixes_types: bool,
     /// The post has said `result.oclIsNew()`.
     pub has_new_result: bool,
+    /// No equation sets `result` on each path, so the system picks it.
+    pub is_result_open: bool,
+    pub has_read_result: bool,
     /// The effects being expanded, and how many have been.
     pub effects: Vec<Name>,
     pub expansions: usize,

@@ -13,6 +13,7 @@ use super::types::Type;
 use super::{Checker, Lazy, OperationSignature, Typed, ValueName};
 use crate::code;
 use crate::syntax::ast;
+use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::model::{
     ClassId, Domain, Expr, ExprKind, FaultSite, Handle, Handles, IteratorKind, Kind, Meaning,
     NamedDomain, ObjectId, Operation, Parameter, Post, Primitive, Role, SYSTEM, SYSTEM_CLASS, Slot,
@@ -30,6 +31,9 @@ impl Checker<'_> {
         let (signatures, messages) = (&self.declared.signatures, &self.declared.message_parameters);
         let parameters = signatures.iter().map(|each| &each.parameters).chain(messages).flatten();
         let results = signatures.iter().flat_map(|each| &each.result);
+        let shown = Vec::from_iter(
+            messages.iter().flatten().map(|each| &each.domain).chain(results.clone()).cloned(),
+        );
         let domains = Vec::from_iter(parameters.map(|each| &each.domain).chain(results).cloned());
         let deletable =
             signatures.iter().flat_map(|each| each.parameters.iter().zip(&each.may_be_deleted));
@@ -40,8 +44,13 @@ impl Checker<'_> {
                 let is_kind = |part: &Domain| matches!(part, Domain::Class(each) if self.model.is_kind_of(*each, class));
                 domains.iter().any(|domain| domain.contains(&is_kind))
             };
+            let is_shown = is_among(&shown);
             if self.model[class].base.is_none() && is_among(&domains) {
                 self.add_handles(class, is_among(&deletable));
+                let is_kind = |each: &ClassId| self.model.is_kind_of(*each, class);
+                if !is_shown && !self.declared.object_classes.iter().flatten().any(is_kind) {
+                    self.warn_of_unseen_objects(class);
+                }
             }
         }
         for (place, inner) in self.declared.message_parameters.clone().into_iter().enumerate() {
@@ -50,6 +59,14 @@ impl Checker<'_> {
                 .map(|each| Parameter { domain: self.outer(&each.domain), ..each });
             self.model.messages[place].parameters = outer.collect();
         }
+    }
+
+    fn warn_of_unseen_objects(&mut self, class: ClassId) {
+        let name = &self.model[class].name;
+        let span = self.declared.types.get(name).map_or(self.system_span(), |entry| entry.1);
+        let message = format!("no answer shows a `{name}`, so no test can send one");
+        let help = format!("add an operation that returns a `{name}`, or name one in `objects`");
+        self.report(Diagnostic::warning(span, message).help(help));
     }
 
     fn add_handles(&mut self, class: ClassId, keeps_stale: bool) {
@@ -105,7 +122,7 @@ impl Checker<'_> {
     }
 
     /// The type as it crosses the boundary. Its predicates are about objects, and stay inside.
-    fn outer(&self, domain: &Domain) -> Domain {
+    pub(super) fn outer(&self, domain: &Domain) -> Domain {
         match domain {
             _ if !has_objects(domain) => domain.clone(),
             Domain::Class(class) => {

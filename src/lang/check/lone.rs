@@ -53,7 +53,12 @@ impl Checker<'_> {
             let arguments = arguments
                 .map(|(given, parameter)| match checker.named_handle(given, parameter) {
                     Some(number) => build::constant(number, given.span),
-                    None => checker.expecting(given, &Type::of(&parameter.domain)),
+                    None => {
+                        checker.declared.is_on_the_boundary = parameter.domain.has_handles();
+                        let code = checker.expecting(given, &Type::of(&parameter.domain));
+                        checker.declared.is_on_the_boundary = false;
+                        code
+                    }
                 })
                 .collect();
             let sender = written_sender.zip(actor).map(|(sender, class)| {

@@ -471,6 +471,9 @@ impl Checker<'_> {
             error.help("it is an attribute: leave out the parentheses")
         } else if &**text == "oclIsNew" {
             error.help("it stands by itself in a post, after `result` or an attribute; elsewhere write `let x = new Class(…) in …`")
+        } else if matches!(ty, Type::Class(class) if self.declared.operations.contains_key(&*format!("{}::{text}", self.model[*class].name)))
+        {
+            error.help("a spec cannot call its operations: put what they share into a `def` or an `effect`")
         } else if let Some(attribute) = in_subclass {
             error.help(format!(
                 "cast it first: `.oclAsType({}).{text}`",

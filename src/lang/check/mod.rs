@@ -71,6 +71,8 @@ pub struct Declarations {
     callables: Table<Callable>,
     pub messages: Table<MessageId>,
     pub reasons: Table<MessageId>,
+    /// While the argument of an event is checked: a variant holds the numbers of objects.
+    pub is_on_the_boundary: bool,
     pub operations: Table<OperationId>,
     /// By operation, as the spec sees them from within.
     signatures: Vec<OperationSignature>,

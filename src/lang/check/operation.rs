@@ -162,6 +162,9 @@ impl Checker<'_> {
     }
 
     pub fn posts(&mut self, written: &ast::Operation, result: Option<&Domain>) -> Post {
+        self.frame.is_result_open = !written.clauses.iter().any(
+            |clause| matches!(clause, Clause::Post(post) if super::setters::sets_result(post)),
+        );
         let mut posts = Vec::new();
         for clause in &written.clauses {
             match clause {

@@ -4,16 +4,60 @@
 use super::Checker;
 use super::post::Target;
 use super::types::Type;
-use crate::syntax::ast::{self, ExprKind, UnaryOperator};
+use crate::syntax::ast::{self, BinaryOperator, ExprKind, UnaryOperator};
 use mbtgen_core::model::{Domain, Expr, Post, Value, build};
 use mbtgen_core::source::Span;
+
+/// Whether each way through the post has an equation for `result`, or makes it anew.
+pub(super) fn sets_result(post: &ast::Expr) -> bool {
+    let is_result = |expr: &ast::Expr| matches!(expr.ungrouped().kind, ExprKind::Result);
+    match &post.ungrouped().kind {
+        ExprKind::Binary(BinaryOperator::Equal, left, _) => is_result(left),
+        ExprKind::Binary(BinaryOperator::And, left, right) => {
+            sets_result(left) || sets_result(right)
+        }
+        ExprKind::If { branches, otherwise: Some(otherwise) } => {
+            branches.iter().all(|(_, then)| sets_result(then)) && sets_result(otherwise)
+        }
+        ExprKind::Let(_, body) => sets_result(body),
+        ExprKind::Member(member) => {
+            &*member.name.text == "oclIsNew" && member.source.iter().any(is_result)
+        }
+        _ => false,
+    }
+}
+
+/// The one value of the type that passes the test.
+fn described(test: &str, domain: &Domain) -> Option<Value> {
+    Some(match (test, domain.bare()) {
+        ("true" | "false", Domain::Boolean) => Value::Boolean(test == "true"),
+        // Both `null` and an empty collection would do.
+        ("isEmpty", Domain::Collection(..)) if domain.is_optional() => return None,
+        ("isEmpty", Domain::Collection(kind, _)) => Value::of_distinct(*kind, []),
+        ("isEmpty" | "oclIsUndefined" | "isUndefined", _) if domain.is_optional() => Value::Null,
+        _ => return None,
+    })
+}
 
 impl Checker<'_> {
     /// Once the system has picked something, a condition says what it may pick. A query sets nothing.
     pub(super) fn conditions_set(&self) -> bool {
-        self.frame.choices == 0
-            && self.frame.picks.is_empty()
-            && self.frame.schema.as_ref().is_some_and(|schema| !schema.is_query)
+        !self.follows_a_pick() && self.frame.schema.as_ref().is_some_and(|schema| !schema.is_query)
+    }
+
+    fn follows_a_pick(&self) -> bool {
+        let frame = &self.frame;
+        frame.choices > 0
+            || !frame.picks.is_empty()
+            || frame.is_result_open && frame.has_read_result
+    }
+
+    /// The type of the result, if the expression is `result` and nothing has been said of it so far.
+    fn unread_result(&self, target: &ast::Expr) -> Option<Domain> {
+        let is_unread = matches!(target.ungrouped().kind, ExprKind::Result)
+            && !self.frame.has_read_result
+            && !self.follows_a_pick();
+        self.frame.schema.as_ref()?.result.clone().filter(|_| is_unread)
     }
 
     /// The attribute that an expression names, where asking must leave no trace if it names none.
@@ -47,12 +91,20 @@ impl Checker<'_> {
                 }
                 (source, &*member.name.text)
             }
-            ExprKind::Member(_) => (expr, "true"),
+            ExprKind::Member(_) | ExprKind::Result => (expr, "true"),
             ExprKind::Unary(UnaryOperator::Not, inner) => (&**inner, "false"),
             _ => return false,
         };
         if test == "oclIsNew" {
             return self.new_object(target, span, posts);
+        }
+        if let Some(domain) = self.unread_result(target)
+            && let Some(value) = described(test, &domain)
+        {
+            let value =
+                self.held_within(build::constant(value, span), &domain, "the result", posts);
+            posts.push(Post::Return(value));
+            return true;
         }
         let is_known =
             matches!(test, "true" | "false" | "isEmpty" | "oclIsUndefined" | "isUndefined");
@@ -60,16 +112,8 @@ impl Checker<'_> {
             return false;
         }
         let Some(target) = self.settable(target) else { return false };
-        let domain = &self.model[target.attribute].domain;
-        let value = match (test, domain.bare()) {
-            ("true" | "false", Domain::Boolean) => Value::Boolean(test == "true"),
-            // Both `null` and an empty collection would do.
-            ("isEmpty", Domain::Collection(..)) if domain.is_optional() => return false,
-            ("isEmpty", Domain::Collection(kind, _)) => Value::of_distinct(*kind, []),
-            ("isEmpty" | "oclIsUndefined" | "isUndefined", _) if domain.is_optional() => {
-                Value::Null
-            }
-            _ => return false,
+        let Some(value) = described(test, &self.model[target.attribute].domain) else {
+            return false;
         };
         self.set(target, build::constant(value, span), span, posts);
         true

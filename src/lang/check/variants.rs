@@ -48,7 +48,10 @@ impl Checker<'_> {
         span: Span,
     ) -> Typed {
         let Some(literal) = self.literal(owner, name) else { return self.poisoned(span) };
-        let domain = self.enum_domain(self.model[literal].owner, span);
+        let mut domain = self.enum_domain(self.model[literal].owner, span);
+        if self.declared.is_on_the_boundary {
+            domain = self.outer(&domain);
+        }
         let fields = domain.variants().map_or(&[][..], |all| all.fields_of(self.model, literal));
         let whole = ast::Ident { text: format!("{}::{}", owner.text, name.text).into(), span };
         let names = Vec::from_iter(fields.iter().map(|(name, _)| &**name));

@@ -337,7 +337,9 @@ impl Expander<'_, '_> {
         }
         let span = written.span;
         let wanted = Type::of(&parameter.domain);
+        self.checker.declared.is_on_the_boundary = parameter.domain.has_handles();
         let (mut argument, mut ty) = self.untyped_argument(written);
+        self.checker.declared.is_on_the_boundary = false;
         // Only after `from` is the name of an object not a variable.
         if let (Argument::Variable(id), Type::Class(_)) = (&argument, &wanted)
             && let Some((ValueName::Object(actor), _)) =

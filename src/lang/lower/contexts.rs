@@ -42,7 +42,42 @@ pub fn without_contexts(checker: &mut Checker, declarations: &[Declaration]) -> 
             }));
         }
     }
-    joined(checker, plain)
+    let plain = joined(checker, plain);
+    report_overriding(checker, &plain);
+    plain
+}
+
+/// A system would call the subclass's operation where a test asks for that of the base.
+fn report_overriding(checker: &mut Checker, declarations: &[Declaration]) {
+    let (mut bases, mut operations) = (FxHashMap::default(), indexmap::IndexMap::new());
+    for declaration in declarations {
+        match declaration {
+            Declaration::Class(class) => {
+                bases.extend(class.base.as_ref().map(|base| (&*class.name.text, &*base.text)))
+            }
+            Declaration::Operation(Operation { name, class: Some(_), .. }) => {
+                operations.extend(name.text.split_once("::").map(|parts| (parts, name.span)))
+            }
+            _ => {}
+        }
+    }
+    for ((class, name), span) in &operations {
+        let ancestors = std::iter::successors(bases.get(class), |base| bases.get(*base));
+        // A cycle of classes is reported later.
+        let mut ancestors = ancestors.take(bases.len()).filter(|base| *base != class);
+        if let Some((base, first)) =
+            ancestors.find_map(|base| Some((base, operations.get(&(*base, *name))?)))
+        {
+            let error = Diagnostic::error(
+                *span,
+                format!("`{class}::{name}` cannot override `{base}::{name}`"),
+            );
+            let help = format!(
+                "tell the two apart in `{base}::{name}`, with `if self.oclIsKindOf({class}) then … else … endif`"
+            );
+            checker.report(error.related(*first, "first declared here").help(help));
+        }
+    }
 }
 
 /// An operation of the system is called on no object.

@@ -7,7 +7,9 @@ use super::ast::{
     Moment, Scenario, StateItem,
 };
 use super::expression::{Rules, typed};
-use super::parser::{CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, word};
+use super::parser::{
+    CONTINUATION, Grammar, Recovery, Rule, fixed, label, list, name, operation_name, word,
+};
 use super::pattern::pattern;
 use mbtgen_core::lexer::Token;
 
@@ -115,9 +117,9 @@ fn event<'t>(rules: &Rules<'t>) -> Rule<'t, EventForm> {
     let arguments = list("(", rules.expression.clone(), ")").labelled(CONTINUATION).or_not();
     let after = |keyword| word(keyword).labelled(CONTINUATION);
     let guard = rules.expression.clone().delimited_by(fixed("["), fixed("]"));
-    name()
+    operation_name()
         .then(arguments)
-        .then(after("except").ignore_then(list("(", name(), ")")).or_not())
+        .then(after("except").ignore_then(list("(", operation_name(), ")")).or_not())
         .then(after("from").or(after("to")).ignore_then(name()).or_not())
         .then(guard.labelled(CONTINUATION).or_not())
         .map(|((((name, arguments), except), actor), guard)| EventForm {

@@ -7,7 +7,8 @@ use super::ast::{
 };
 use super::expression::Rules;
 use super::parser::{
-    CONTINUATION, Recovery, Rule, fixed, label, list, name, string, word, word_among,
+    CONTINUATION, Recovery, Rule, fixed, label, list, name, operation_name, string, word,
+    word_among,
 };
 
 /// `outer` starts a declaration of the spec.
@@ -118,7 +119,10 @@ fn transition<'t>(rules: &Rules<'t>, watches: bool) -> Rule<'t, Transition> {
     let trigger = choice((
         marked("!").then(values).map(|(name, values)| Trigger::Send(name, values)),
         marked("?").then(names.clone()).map(|(name, names)| Trigger::Receive(name, names)),
-        word("on").ignore_then(name()).then(names).map(|(name, names)| Trigger::On(name, names)),
+        word("on")
+            .ignore_then(operation_name())
+            .then(names)
+            .map(|(name, names)| Trigger::On(name, names)),
         word("step").to(Trigger::Step),
         word("always").to(Trigger::Always),
         word("after").ignore_then(delay(rules)).map(Trigger::After),

@@ -67,7 +67,9 @@ const K : 0..3 = 4 ==> is 4, which is outside its type
 type T = 0..null ==> this is `null`
 type T = 3..1 ==> the range 3..1 is empty
 type T = Integer[2..3] ==> only the end of an association has such a multiplicity
-class C {} operation c(x : C) ==> parameters, results and message arguments are values, never objects
+class C {} refusal r(x : C) ==> and messages, hold objects
+class C {} operation c(x : C) ==> no answer shows a `C`, so no test can send one
+class C { operation c } class D extends C { operation c } objects { o : C } ==> `D::c` cannot override `C::c`
 query q { pre: true } ==> a query needs a result type
 class C {} operation c from C ==> `C` is not an actor
 actor U {} operation c from U ==> there is no `U` to send this operation

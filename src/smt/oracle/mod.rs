@@ -71,7 +71,7 @@ pub struct Outlook {
     pub may_refuse: bool,
 }
 
-const UNASSUMED: &str = "the call breaks an `assume`, so the spec says nothing about it";
+const UNASSUMED: &str = "the call breaks an `assume`, or has an argument that no test may send, so the spec says nothing about it";
 const TOO_LONG: &str = "the wait fires more timers than the limit for one `elapse`";
 const UNORDERED: &str = "it watches messages whose order the `oracle` block leaves free";
 

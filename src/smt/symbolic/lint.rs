@@ -64,7 +64,8 @@ impl Executor<'_> {
             let happens = terms.and(self.guard, *way);
             let field = self.accesses.fields.entry((*id, attribute)).or_default();
             if field.early_reads.len() < REMEMBERED {
-                let is_set = terms.any(field.equations.iter().map(|(when, _)| *when));
+                // A `delete` or a `+=` changes it too, and a later read is then not of the old value.
+                let is_set = terms.any(field.stores.iter().copied());
                 field.early_reads.push((terms.and_not(happens, is_set), span));
             }
             if self.accesses.is_in_condition {

@@ -182,10 +182,10 @@ impl Compiler<'_, '_> {
             let (source, messages, result) = match observation.clone() {
                 Observation::Refused(reason) => {
                     if reason.is_some() {
-                        let help = "write `refused` alone; a `tests` block or a `scenario` can name the reason";
+                        let help = "write `refused` alone; a `tests` block can name the reason";
                         self.checker.error(
                             event.span.0,
-                            "an assertion sees a refusal, but not its reason",
+                            "an assertion or a scenario sees a refusal, but not its reason",
                             help,
                         );
                     }
