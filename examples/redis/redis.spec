@@ -22,8 +22,8 @@ def dropFirst(l : Sequence(String), v : String, n : Integer) : Sequence(String) 
   if n = 0 or l->excludes(v) then l else dropFirst(l->excludingAt(l->indexOf(v)), v, n - 1) endif
 
 effect store(k : Key, v : Value) =
-  data = if Set{Value::nil, Value::list(Sequence{}), Value::zset(Map{})}->includes(v) then data@pre->excluding(k) else data@pre->including(k, v) endif and touch(k)
-effect touch(k : Key) = Client.allInstances()->forAll(c | c.watched->includes(k) implies c.dirty)
+  data = if Set{Value::nil, Value::list(Sequence{}), Value::zset(Map{})}->includes(v) then data@pre->excluding(k) else data@pre->including(k, v) endif and touch(Set{k})
+effect touch(keys : Set(Key)) = Client.allInstances()->forAll(c | not c.watched->excludesAll(keys) implies c.dirty)
 
 operation set(key : Key, value : String, nx : Boolean) : Boolean from Client {
   post: result = not (nx and has@pre(key)) and (result implies store(key, Value::text(value)))
@@ -43,7 +43,7 @@ operation incrBy(key : Key, by : I64) : Integer from Client {
 operation del(key : Key) : Boolean from Client { post: result = has@pre(key) and (result implies store(key, Value::nil)) }
 operation rename(source : Key, target : Key) from Client {
   pre: has(source) else noSuchKey
-  post: source <> target implies (data = data@pre->excluding(source)->including(target, at@pre(source)) and touch(source) and touch(target))
+  post: source <> target implies (data = data@pre->excluding(source)->including(target, at@pre(source)) and touch(Set{source, target}))
 }
 
 operation rpush(key : Key, value : String) : Integer from Client {

@@ -87,8 +87,9 @@ await serve(class extends Driver {
 
 TOOL = """
 case $1 in
-add) [ "$(printf %s "$2" | tr -cd , | wc -c)" -lt 2 ] || { echo "at most MOST"; exit 3; }
-  id=1; while [ -e $id ]; do id=$((id + 1)); done; echo "$2" > $id; echo "{\\"id\\": $id}" ;;
+add) read -r text
+  [ "$(printf %s "$text" | tr -cd , | wc -c)" -lt 2 ] || { echo MOST; exit 3; }
+  id=1; while [ -e $id ]; do id=$((id + 1)); done; echo "$text" > $id; echo "{\\"id\\": $id}" ;;
 read) cat "$2" ;;
 remove) rm "$2" 2>/dev/null || exit 4 ;;
 esac
@@ -99,10 +100,11 @@ MAPPED = """
 program = ["sh", TOOL]
 
 [operations.add]
-arguments = ["add", "{args.text}"]
+arguments = ["add"]
+json = "{args.text}"
 answers = [
   { when.status = 0, result = "{json.id}" },
-  { match.text = 'most (?<n>\\d+)', refused = { name = "tooLong", args.most = "{match.n}" } },
+  { when.status = 3, refused = { name = "tooLong", args.most = "{text}" } },
 ]
 
 [operations."Note::read"]
