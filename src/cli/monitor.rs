@@ -13,6 +13,7 @@ use super::{Outcome, Status, load, print};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::model::Model;
 use mbtgen_core::model::assertion::Verdict;
+use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_lang::Session;
 use mbtgen_run::monitor::{self, Finding, Stop, Stream};
 use mbtgen_run::{answer, words};
@@ -23,9 +24,9 @@ pub struct Monitor {
     /// The spec
     #[arg(long, value_name = "FILE")]
     spec: PathBuf,
-    /// The trace, in JSON Lines; `-` for standard input
-    #[arg(default_value = "-")]
-    trace: PathBuf,
+    /// The traces, in JSON Lines; `-` for standard input
+    #[arg(default_value = "-", value_name = "TRACE")]
+    traces: Vec<PathBuf>,
     /// Hypotheses whose `oracle` block says how answers are compared
     #[arg(long, value_name = "FILE")]
     hyp: Option<PathBuf>,
@@ -42,43 +43,78 @@ pub struct Monitor {
 }
 
 pub fn run(session: &mut Session, arguments: &Monitor) -> Outcome {
-    let inputs = [&arguments.spec, &arguments.trace].into_iter().chain(&arguments.hyp);
+    let inputs = [&arguments.spec].into_iter().chain(&arguments.traces).chain(&arguments.hyp);
     reports::require_own_files(inputs, &[(Report::Verdicts, &arguments.json)])?;
     load::spec(session, &arguments.spec, &arguments.settings)?;
     let (blocks, _) =
         load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
     let model = Arc::new(monitor::with_instants(&session.model));
     let rules = &blocks[0].oracle;
-    let (name, input) = open(&arguments.trace);
-    let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
-    let mut stream = input
-        .and_then(|input| Stream::new(input, model.clone(), ignored))
-        .map_err(|error| Diagnostic::unplaced(format!("cannot read `{name}`: {error}")))?;
-    let options = arguments.limits.options(&arguments.settings);
-    let mut monitor = monitor::Monitor::new(&model, rules, options, arguments.relative);
-    let mut printed = Ok(());
-    let findings =
-        monitor.judge(&mut stream, &mut |place, Finding { verdict, reason, line, .. }| {
-            let line = line.map_or(String::new(), |number| format!("in line {number}, "));
-            let text = words::printable(&format!("{}: {line}{reason}", name_of(&model, place)));
-            printed = std::mem::replace(&mut printed, Ok(()))
-                .and(print(|out| writeln!(out, "{:8} {text}", verdict.name())));
-        });
-    let findings = findings.map_err(|stop| match stop {
-        Stop::BadLine(number, why) => Diagnostic::unplaced(words::printable(&format!("{name}:{number}: {why}")))
-            .help("each line is like {\"op\": \"…\", \"args\": {…}, \"saw\": {\"messages\": […]}}, and may have an \"at\""),
-        Stop::SpecFault(number, error) => error.note(format!("shown by {name}:{number}")),
-    })?;
-    arguments.json.iter().try_for_each(|path| {
-        Report::Verdicts.write(path, &record(&model, &findings, monitor.steps))
-    })?;
-    printed.and(print(|out| writeln!(out, "\njudged {}", counted(monitor.steps, "step"))))?;
-    let has = |verdict| findings.iter().any(|finding| finding.verdict == verdict);
+    let (mut judged, mut printed) = (Vec::new(), Ok(()));
+    for path in &arguments.traces {
+        judged.push(judge((&model, rules), path, arguments, &mut printed)?);
+    }
+    arguments
+        .json
+        .iter()
+        .try_for_each(|path| Report::Verdicts.write(path, &record(&model, &judged)))?;
+    let steps = counted(judged.iter().map(|trace| trace.steps).sum::<usize>(), "step");
+    let traces = if judged.len() > 1 {
+        format!(" in {}", counted(judged.len(), "trace"))
+    } else {
+        String::new()
+    };
+    printed.and(print(|out| writeln!(out, "\njudged {steps}{traces}")))?;
+
+    let has = |verdict| {
+        judged.iter().flat_map(|trace| &trace.findings).any(|finding| finding.verdict == verdict)
+    };
     Ok(match (has(Verdict::Fails), has(Verdict::Unknown)) {
         (true, _) => Status::Failed,
         (_, true) => Status::Inconclusive,
         _ => Status::Well,
     })
+}
+
+struct Judged {
+    name: String,
+    steps: usize,
+    findings: Vec<Finding>,
+}
+
+/// Prints each finding as it is made. A failure to print is kept until the report has been written.
+fn judge(
+    (model, rules): (&Arc<Model>, &Rules),
+    path: &Path,
+    arguments: &Monitor,
+    printed: &mut Outcome<()>,
+) -> Outcome<Judged> {
+    let (name, input) = open(path);
+    let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
+    let mut stream = input
+        .and_then(|input| Stream::new(input, model.clone(), ignored))
+        .map_err(|error| Diagnostic::unplaced(format!("cannot read `{name}`: {error}")))?;
+    let options = arguments.limits.options(&arguments.settings);
+    let mut monitor = monitor::Monitor::new(model, rules, options, arguments.relative);
+    let trace = if arguments.traces.len() > 1 { format!("{name}: ") } else { String::new() };
+    let findings = monitor.judge(
+        &mut stream,
+        &mut |place, Finding { verdict, reason, line, timeline, .. }| {
+            let line = line.map_or(String::new(), |number| format!("in line {number}, "));
+            let text =
+                words::printable(&format!("{trace}{}: {line}{reason}", name_of(model, place)));
+            let timeline =
+                String::from_iter(timeline.iter().map(|row| words::printable(row) + "\n"));
+            *printed = std::mem::replace(printed, Ok(()))
+                .and(print(|out| write!(out, "{:8} {text}\n{timeline}", verdict.name())));
+        },
+    );
+    let findings = findings.map_err(|stop| match stop {
+        Stop::BadLine(number, why) => Diagnostic::unplaced(words::printable(&format!("{name}:{number}: {why}")))
+            .help("each line is like {\"op\": \"…\", \"args\": {…}, \"saw\": {\"messages\": […]}}, and may have an \"at\""),
+        Stop::SpecFault(number, error) => error.note(format!("shown by {name}:{number}")),
+    })?;
+    Ok(Judged { name, steps: monitor.steps, findings })
 }
 
 fn open(path: &Path) -> (String, std::io::Result<Box<dyn Read + Send>>) {
@@ -94,15 +130,20 @@ fn name_of(model: &Model, place: usize) -> &str {
     place.checked_sub(1).map_or(monitor::MODEL, |index| &model.claims.assertions[index].name)
 }
 
-fn record(model: &Model, findings: &[Finding], steps: usize) -> String {
-    let results = findings.iter().enumerate().map(|(place, finding)| {
-        json!({
+fn record(model: &Model, judged: &[Judged]) -> String {
+    let steps = judged.iter().map(|trace| trace.steps).sum::<usize>();
+    let findings = judged
+        .iter()
+        .flat_map(|trace| trace.findings.iter().enumerate().map(move |each| (trace, each)));
+    let results = findings.map(|(trace, (place, finding))| { json!({
+            "trace": trace.name,
             "name": name_of(model, place),
             "kind": if place == 0 { "model" } else { "assertion" },
             "verdict": finding.verdict,
             "vacuous": finding.is_vacuous,
             "reason": finding.reason,
             "trace_line": finding.line,
+            "timeline": finding.timeline,
             "witness": Json::from_iter(finding.witness.iter().filter_map(|text| answer::object(text).ok())),
         })
     });

@@ -157,7 +157,7 @@ impl Shrinker<'_> {
         let last = self.best.len() - 1;
         let kept = (0..=last).filter(|index| *index == last || !is_dropped(*index));
         let mut calls = Vec::from_iter(kept.map(|index| self.best[index].clone()));
-        for handles in &self.model.handles {
+        for (place, handles) in self.model.handles.iter().enumerate() {
             // The objects that are shown after a dropped one get lower numbers.
             let counts =
                 Vec::from_iter(self.states().iter().map(|state| handles.count(self.model, state)));
@@ -168,7 +168,17 @@ impl Shrinker<'_> {
                 for (parameter, value) in
                     self.model[call.operation].parameters.iter().zip(&mut call.arguments)
                 {
-                    *value = handles.renumbered(self.model, (value, &parameter.domain), &gone);
+                    *value = self.model.with_other_handles(
+                        value,
+                        &parameter.domain,
+                        &mut |class, number| {
+                            number
+                                - gone
+                                    .iter()
+                                    .filter(|each| class == place && **each < number)
+                                    .count()
+                        },
+                    );
                 }
             }
         }

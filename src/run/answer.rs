@@ -42,6 +42,9 @@ pub fn of_fields(
     if !fields.is_empty()
         && !["refused", "messages", "result", "error", "failed"].into_iter().any(is_known)
     {
+        if let Some(why) = fields.get("unknown").and_then(Json::as_str) {
+            return Err(Trouble::inconclusive(TroubleKind::Lost, printable(why)));
+        }
         return Err(unreadable(format!(
             "{}, which has no `messages`, `result` or `refused`",
             excerpt(line)

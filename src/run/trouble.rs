@@ -26,6 +26,9 @@ pub enum TroubleKind {
     RefusalWithMessages,
     SystemFailed,
     DriverFailed,
+    /// The call may take effect at any later time, or never.
+    Lost,
+
     // The test.
     NoPath,
     PickOutsideTest,
@@ -63,6 +66,7 @@ impl fmt::Display for TroubleKind {
             Self::RefusalWithMessages => "a refusal sends nothing",
             Self::SystemFailed => "the driver saw the system fail",
             Self::DriverFailed => "the driver could not do it",
+Self::Lost => "the answer was lost",
             Self::NoPath => {
                 "the test has no path, after a legal choice of the system in an earlier step"
             }

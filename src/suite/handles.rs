@@ -113,6 +113,15 @@ impl Table {
         });
     }
 
+    /// From here on, a handle keeps its latest number. Gives that for each number so far, by class.
+    pub fn freeze(&mut self) -> Vec<Vec<usize>> {
+        let of_class = |known: &mut OfClass| {
+            known.numbers.values_mut().for_each(|(_, is_free)| *is_free = false);
+            known.handles.iter().map(|handle| known.numbers[&handle.to_string()].0).collect()
+        };
+        self.0.values_mut().map(of_class).collect()
+    }
+
     /// A line for each handle, as in `List 1 is "a3f"`.
     pub fn legend(&self) -> Vec<String> {
         let of_class = |(class, known): (&Name, &OfClass)| {

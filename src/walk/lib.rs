@@ -6,6 +6,8 @@
 //! | `walker` | chooses the next call |
 //! | `drift` | keeps it off the borders where a rounding error would show |
 //! | `follower` | judges answers, and follows the picks that they show |
+//! | `picking` | finds the picks that could explain an answer |
+//! | `overlap` | judges calls that overlap, or whose answers are lost |
 //! | `gaps` | says beforehand what the follower cannot judge |
 //! | `trial` | makes calls on a system, and shrinks those that fail |
 //! | `script`, `bytes` | make known calls again whatever the system picks, and store them |
@@ -16,6 +18,8 @@ pub mod drift;
 pub mod follower;
 pub mod gaps;
 pub mod growth;
+pub mod overlap;
+mod picking;
 pub mod script;
 mod shown;
 pub mod trial;

@@ -61,32 +61,6 @@ impl Handles {
         shown.and_then(|count| count.try_into().ok()).unwrap_or(0)
     }
 
-    /// The value as it would be if the objects with these numbers had never been shown.
-    pub fn renumbered(
-        &self,
-        model: &Model,
-        (value, domain): (&Value, &Domain),
-        gone: &[usize],
-    ) -> Value {
-        let inner = |part, domain| self.renumbered(model, (part, domain), gone);
-        let is_own =
-            domain.handle().is_some_and(|handle| model.is_kind_of(handle.class, self.class));
-        match (value, domain.bare()) {
-            (Value::Integer(number), _) if is_own => Value::integer(
-                number - gone.iter().filter(|each| *number > (**each).into()).count(),
-            ),
-            (Value::Collection(all), Domain::Collection(_, element)) if domain.has_handles() => {
-                Value::collection(all.kind, all.items.iter().map(|item| inner(item, element)))
-            }
-            (Value::Tuple(_), Domain::Tuple(fields)) if domain.has_handles() => {
-                Value::tuple(fields.iter().filter_map(|(name, field)| {
-                    Some((name.clone(), inner(value.field(name)?, field)))
-                }))
-            }
-            _ => value.clone(),
-        }
-    }
-
     /// The numbers of the objects that were shown and are gone.
     pub fn deleted(&self, model: &Model, state: &State) -> Vec<usize> {
         let mut is_live = vec![false; self.count(model, state)];
@@ -99,6 +73,35 @@ impl Model {
     /// There are none if no object of the class crosses the boundary.
     pub fn handles_of(&self, class: ClassId) -> Option<&Handles> {
         self.handles.iter().find(|handles| self.is_kind_of(class, handles.class))
+    }
+
+    /// Changes each handle in the value. `change` gets the place of its class in `handles`, and its number.
+    pub fn with_other_handles(
+        &self,
+        value: &Value,
+        domain: &Domain,
+        change: &mut dyn FnMut(usize, usize) -> usize,
+    ) -> Value {
+        match (value, domain.bare()) {
+            _ if !domain.has_handles() => value.clone(),
+            (Value::Integer(number), _) if let Some(handle) = domain.handle() => {
+                let place =
+                    self.handles.iter().position(|each| self.is_kind_of(handle.class, each.class));
+                let changed =
+                    place.zip(number.try_into().ok()).map(|(place, number)| change(place, number));
+                changed.map_or_else(|| value.clone(), Value::integer)
+            }
+            (Value::Collection(all), Domain::Collection(_, element)) => Value::collection(
+                all.kind,
+                all.items.iter().map(|item| self.with_other_handles(item, element, change)),
+            ),
+            (Value::Tuple(_), Domain::Tuple(fields)) => {
+                Value::tuple(fields.iter().filter_map(|(name, field)| {
+                    Some((name.clone(), self.with_other_handles(value.field(name)?, field, change)))
+                }))
+            }
+            _ => value.clone(),
+        }
     }
 
     /// The numbers that a test may send as such a handle.

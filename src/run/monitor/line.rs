@@ -14,6 +14,17 @@ pub enum Line {
     /// What its handles stand for depends on the lines before it, so it is read in its turn.
     Unread,
     Reset,
+    /// Each id is as JSON writes it.
+    Call {
+        id: String,
+        at: Option<u128>,
+        call: Call,
+    },
+    /// Its answer can be read only with the operation of the call.
+    Return {
+        id: String,
+        saw: serde_json::Map<String, Json>,
+    },
     /// Without a call, it has the messages that came by its time.
     Step {
         at: Option<u128>,
@@ -30,6 +41,8 @@ pub enum Saw {
     Impossible(String),
     /// The recorder could not tell what the system did.
     Nothing(String),
+    /// The call may take effect at any later time, or never.
+    Lost,
 }
 
 impl Saw {
@@ -45,11 +58,11 @@ pub struct Reader<'m> {
 }
 
 impl Reader<'_> {
-    /// The handles are those of the trace so far, with the state that it has led to.
+    /// The handles are those of the trace so far, with the state that it has led to if its calls come one by one.
     pub fn read(
         &self,
         text: &[u8],
-        mut handles: Option<(&mut Table, &State)>,
+        mut handles: Option<(&mut Table, Option<&State>)>,
     ) -> Result<Line, String> {
         if text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii().is_empty() {
             return Ok(Line::Blank);
@@ -58,6 +71,15 @@ impl Reader<'_> {
             answer::object(text).map_err(|trouble| format!("it is {}", trouble.what))?;
         if fields.contains_key("reset") && !fields.contains_key("op") {
             return Ok(Line::Reset);
+        }
+        // A line of one whole step may have a field of the recorder's with such a name.
+        let is_whole = fields.contains_key("op") && fields.contains_key("saw");
+        if let Some(id) = fields.get("return").filter(|_| !fields.contains_key("op")) {
+            let id = self::id("return", id)?;
+            return match fields.swap_remove("saw") {
+                Some(Json::Object(saw)) => Ok(Line::Return { id, saw }),
+                _ => Err("it has no `saw` that is an object, as in {\"messages\": []}".to_owned()),
+            };
         }
         let at = fields.get("at").filter(|at| !at.is_null()).map(time).transpose()?;
         let has_call = ["op", "args"].iter().any(|key| fields.contains_key(*key)) || at.is_none();
@@ -75,7 +97,12 @@ impl Reader<'_> {
             *given = serde_json::json!(args);
         }
         let call = has_call.then(|| read::call(self.model, &fields)).transpose()?;
-        if let (Some((table, state)), Some(call)) = (&mut handles, &call) {
+        if let Some((id, call)) =
+            fields.get("call").filter(|_| !is_whole).and_then(|id| Some((id, call.clone()?)))
+        {
+            return Ok(Line::Call { id: self::id("call", id)?, at, call });
+        }
+        if let (Some((table, Some(state))), Some(call)) = (&mut handles, &call) {
             table.release(&released_by(self.model, state, call));
         }
         let mut table = handles.map(|(table, _)| table);
@@ -119,7 +146,7 @@ impl Reader<'_> {
     }
 
     /// There is no operation where only time passes.
-    fn saw(
+    pub fn saw(
         &self,
         operation: Option<OperationId>,
         saw: serde_json::Map<String, Json>,
@@ -133,7 +160,12 @@ impl Reader<'_> {
                 Err(trouble) if trouble.verdict == Verdict::Fail => {
                     return Ok(Saw::Impossible(trouble.to_string()));
                 }
-                Err(trouble) if trouble.kind == TroubleKind::DriverFailed => {
+                Err(trouble) if trouble.kind == TroubleKind::Lost && operation.is_some() => {
+                    return Ok(Saw::Lost);
+                }
+                Err(trouble)
+                    if matches!(trouble.kind, TroubleKind::DriverFailed | TroubleKind::Lost) =>
+                {
                     return Ok(Saw::Nothing(trouble.to_string()));
                 }
                 Err(trouble) => return Err(format!("in `saw`, {}", trouble.what)),
@@ -147,6 +179,13 @@ impl Reader<'_> {
         }
         let shown = words::answer(&answer, &Json::to_string);
         Ok(Saw::Impossible(format!("a value is missing or outside its type in {shown}")))
+    }
+}
+
+fn id(field: &str, given: &Json) -> Result<String, String> {
+    match given {
+        Json::String(_) | Json::Number(_) => Ok(given.to_string()),
+        other => Err(format!("`{field}` is {}, not a string or a number", json::excerpt(other))),
     }
 }
 

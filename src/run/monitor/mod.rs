@@ -3,6 +3,7 @@
 //! Once the model has failed, the assertions go on with what the trace itself says.
 
 mod line;
+mod overlap;
 mod stream;
 
 use std::collections::VecDeque;
@@ -34,6 +35,9 @@ const UNCLEAR: &str =
     "a timer or the call may have sent these messages; give those of timers a line of their own";
 const MISSED: &str = "a line does not say which of its events happened";
 
+/// Hears of each finding as it is made, with its place.
+type Tell<'t> = &'t mut dyn FnMut(usize, &Finding);
+
 /// About the model, or one assertion.
 #[derive(Clone)]
 pub struct Finding {
@@ -43,6 +47,8 @@ pub struct Finding {
     pub is_vacuous: bool,
     /// The last lines up to the one that decides it.
     pub witness: Vec<Vec<u8>>,
+    /// In their place, if calls overlap.
+    pub timeline: Vec<String>,
 }
 
 /// Why the trace cannot be judged any further.
@@ -70,6 +76,10 @@ pub struct Monitor<'m> {
     senders: FxHashSet<(OperationId, MessageId)>,
     reader: line::Reader<'m>,
     handles: Table,
+    /// The steps whose answers are known.
+    answers: usize,
+    /// It takes the place of the oracle, up to the next reset.
+    overlap: Option<overlap::Overlap<'m>>,
 }
 
 /// The model to judge by. Its `elapse` also takes a wait of 0, for timers that are due at once.
@@ -110,6 +120,8 @@ impl<'m> Monitor<'m> {
             was_triggered: vec![false; count],
             recent: VecDeque::new(),
             steps: 0,
+            answers: 0,
+            overlap: None,
             now: 0,
             origin: (!starts_at_first).then_some(0),
             starts_at_first,
@@ -118,11 +130,11 @@ impl<'m> Monitor<'m> {
         }
     }
 
-    /// `tell` hears of each finding as it is made, with its place. The last are those of the trace's end.
+    /// The last findings are those of the trace's end.
     pub fn judge(
         &mut self,
         entries: &mut dyn Iterator<Item = Entry>,
-        tell: &mut dyn FnMut(usize, &Finding),
+        tell: Tell<'_>,
     ) -> Result<Vec<Finding>, Stop> {
         let mut state = self.model.initial.clone();
         let mut runners = mbtgen_core::assertion::runners(self.model, self.rules);
@@ -132,6 +144,7 @@ impl<'m> Monitor<'m> {
             oracle.resume(state, runners);
             while terms.count() < MOST_TERMS || !oracle.is_known() && self.is_following {
                 let Some(entry) = entries.next() else {
+                    self.conclude_overlap(tell)?;
                     self.end_run(&oracle.runners);
                     break 'trace;
                 };
@@ -161,6 +174,7 @@ impl<'m> Monitor<'m> {
             place.checked_sub(1).is_some_and(|assertion| !self.was_triggered[assertion]);
         let (verdict, reason) = match place.checked_sub(1) {
             _ if self.steps == 0 => (Verdict::Unknown, "the trace has no step"),
+            None if self.answers == 0 => (Verdict::Unknown, "no call has a known answer"),
             None => (Verdict::Holds, "it allows every answer"),
             Some(assertion) if self.was_open[assertion] => {
                 (Verdict::Unknown, "it is still open where the trace ends")
@@ -168,7 +182,14 @@ impl<'m> Monitor<'m> {
             Some(_) if is_vacuous => (Verdict::Holds, "vacuous, since it is never triggered"),
             Some(_) => (Verdict::Holds, "it is met each time"),
         };
-        Finding { verdict, reason: reason.to_owned(), line: None, is_vacuous, witness: Vec::new() }
+        Finding {
+            verdict,
+            reason: reason.to_owned(),
+            line: None,
+            is_vacuous,
+            witness: Vec::new(),
+            timeline: Vec::new(),
+        }
     }
 
     fn end_run(&mut self, runners: &[Runner<'_>]) {
@@ -182,18 +203,21 @@ impl<'m> Monitor<'m> {
         &mut self,
         mut entry: Entry,
         oracle: &mut Oracle<'_>,
-        tell: &mut dyn FnMut(usize, &Finding),
+        tell: Tell<'_>,
     ) -> Result<(), Stop> {
         let number = entry.number;
         let line = match std::mem::replace(&mut entry.line, Ok(Line::Blank)) {
             Ok(Line::Unread) => {
-                self.reader.read(&entry.text, Some((&mut self.handles, oracle.state())))
+                let state = self.overlap.is_none().then(|| oracle.state());
+                self.reader.read(&entry.text, Some((&mut self.handles, state)))
             }
             line => line,
         };
         match line.map_err(|why| Stop::BadLine(number, why))? {
             Line::Blank | Line::Unread => return Ok(()),
             Line::Reset => {
+                self.conclude_overlap(tell)?;
+                self.overlap = None;
                 self.handles = Table::new(&self.reader.signatures);
                 self.end_run(&oracle.runners);
                 oracle.reset();
@@ -204,7 +228,18 @@ impl<'m> Monitor<'m> {
                     self.origin = None;
                 }
             }
+            line if self.overlap.is_some() || overlap::starts_overlap(&line) => {
+                // Only its number is shown.
+                self.recent.clear();
+                self.recent.push_back(Entry { number, text: Vec::new(), line: Ok(Line::Blank) });
+                if self.overlap.is_none() {
+                    self.start_overlap(oracle, tell);
+                }
+                self.overlapping(line, &entry, tell)?;
+            }
+            Line::Call { .. } | Line::Return { .. } => unreachable!("these overlap"),
             Line::Step { at, call, earlier, saw } => {
+                self.answers += 1;
                 self.recent.drain(..self.recent.len().saturating_sub(KEPT_LINES - 1));
                 self.recent.push_back(entry);
                 self.steps += 1;
@@ -238,7 +273,7 @@ impl<'m> Monitor<'m> {
         call: Option<Call>,
         (earlier, mut saw): (Option<Saw>, Saw),
         oracle: &mut Oracle<'_>,
-        tell: &mut dyn FnMut(usize, &Finding),
+        tell: Tell<'_>,
     ) -> Result<(), Stop> {
         let gap = at.map_or(Ok(0), |at| self.gap_until(at))?;
         let wait = self.model.clock.elapse.map(|operation| Call {
@@ -306,7 +341,7 @@ impl<'m> Monitor<'m> {
         wait: Option<Call>,
         saw: Saw,
         oracle: &mut Oracle<'_>,
-        tell: &mut dyn FnMut(usize, &Finding),
+        tell: Tell<'_>,
     ) -> Result<(), Stop> {
         let messages = match (&saw, wait) {
             (Saw::Response(seen), Some(wait)) => {
@@ -328,7 +363,7 @@ impl<'m> Monitor<'m> {
             }
             (_, Some(wait)) => return self.step(wait, saw, oracle, tell),
             (Saw::Response(Response::Accepted(output)), None) => &output.messages[..],
-            (Saw::Response(_), None) => &[],
+            (Saw::Response(_) | Saw::Lost, None) => &[],
             (Saw::Impossible(why) | Saw::Nothing(why), None) => {
                 let verdict =
                     if let Saw::Impossible(_) = saw { Verdict::Fails } else { Verdict::Unknown };
@@ -354,13 +389,14 @@ impl<'m> Monitor<'m> {
         call: Call,
         saw: Saw,
         oracle: &mut Oracle<'_>,
-        tell: &mut dyn FnMut(usize, &Finding),
+        tell: Tell<'_>,
     ) -> Result<(), Stop> {
         let model = self.model;
         let is_wait = self.model.is_elapse(call.operation);
         let (verdict, why, seen) = match saw {
             Saw::Impossible(why) => (Verdict::Fails, why, None),
             Saw::Nothing(why) => (Verdict::Unknown, why, None),
+            Saw::Lost => unreachable!("a lost answer starts an overlap"),
             Saw::Response(seen) if !self.is_following => {
                 (Verdict::Unknown, String::new(), Some(seen))
             }
@@ -416,34 +452,33 @@ impl<'m> Monitor<'m> {
         Ok(())
     }
 
-    fn lose_model(
-        &mut self,
-        verdict: Verdict,
-        reason: String,
-        tell: &mut dyn FnMut(usize, &Finding),
-    ) {
+    fn lose_model(&mut self, verdict: Verdict, reason: String, tell: Tell<'_>) {
         self.is_following = false;
         self.find(0, verdict, reason, tell);
     }
 
-    /// The first failure counts, or else the first doubt.
-    fn find(
-        &mut self,
-        place: usize,
-        verdict: Verdict,
-        reason: String,
-        tell: &mut dyn FnMut(usize, &Finding),
-    ) {
-        if self.findings[place]
-            .as_ref()
-            .is_none_or(|found| found.verdict == Verdict::Unknown && verdict == Verdict::Fails)
-        {
-            let (line, witness) = (
-                self.recent.back().map(|entry| entry.number),
-                self.recent.iter().map(|entry| entry.text.clone()).collect(),
+    fn find(&mut self, place: usize, verdict: Verdict, reason: String, tell: Tell<'_>) {
+        if self.counts(place, verdict) {
+            let line = self.recent.back().map(|entry| entry.number);
+            let witness = self.recent.iter().map(|entry| entry.text.clone()).collect();
+            self.keep(
+                place,
+                Finding { verdict, reason, line, is_vacuous: false, witness, timeline: Vec::new() },
+                tell,
             );
-            let finding = Finding { verdict, reason, line, is_vacuous: false, witness };
+        }
+    }
+
+    fn keep(&mut self, place: usize, finding: Finding, tell: Tell<'_>) {
+        if self.counts(place, finding.verdict) {
             tell(place, self.findings[place].insert(finding));
         }
+    }
+
+    /// The first failure counts, or else the first doubt.
+    fn counts(&self, place: usize, verdict: Verdict) -> bool {
+        self.findings[place]
+            .as_ref()
+            .is_none_or(|found| found.verdict == Verdict::Unknown && verdict == Verdict::Fails)
     }
 }

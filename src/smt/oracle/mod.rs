@@ -143,6 +143,13 @@ impl<'t> Oracle<'t> {
         &self.state
     }
 
+    /// All that explain the answers, unless they cannot be listed.
+    pub fn states(&self) -> Option<Vec<State>> {
+        self.open
+            .is_none()
+            .then(|| self.listed_states().into_iter().map(|each| each.state).collect())
+    }
+
     /// How many unknowns the state has. Judging slows down with each.
     pub fn unknowns(&self) -> usize {
         let terms = self.solver.terms();

@@ -1,0 +1,428 @@
+//! Seeks an order for the calls of a history, with memoised states as Wing, Gong and Lowe do.
+//!
+//! Each return is a *level*. A *configuration* at a level is a state, and which of the calls under way have taken
+//! effect. It passes the level once the returning call is among those. So a call takes effect only when some return
+//! forces it to, which is Lowe's just-in-time linearization.
+//!
+//! The search goes on from the deepest level that has something left to try, so one good order is found without the
+//! others. A level that has become old is searched to its end and dropped, which keeps the memory bounded.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
+
+use super::Moment;
+use super::situation::{Mover, Situation};
+use super::witness::{self, Witness};
+use mbtgen_core::interpret::{Call, Faulty, Response};
+
+/// With more levels than these, the older half is dropped.
+const WINDOW: usize = 1_000;
+/// What the levels may hold in all, and what one may that is about to be dropped. A configuration counts as one.
+const MOST_HELD: usize = 2_000_000;
+const MOST_HELD_BY_AN_OLD_LEVEL: usize = 20_000;
+/// A state that took so many evaluations to make counts as one more.
+const WORK_PER_HELD: usize = 16;
+const MOST_SITUATIONS: usize = 256;
+
+const SPENT: &str = "there are more orders to try than the limit allows";
+const CROWDED: &str = "more than 128 calls that can affect each other are under way at once";
+const FORGOTTEN: &str =
+    "no order explains it among those that were kept, and there were too many to keep all";
+
+/// A bit for each call under way.
+type Slots = u128;
+/// By kind of lost call: how many there are, or how many have taken effect. The rest are 0.
+type Counts = Rc<[u32]>;
+
+pub struct Entry {
+    pub call: Call,
+    pub seen: Option<Response>,
+    pub began: Moment,
+    pub ended: Cell<Option<Moment>>,
+    pub slot: Slots,
+    pub is_idle: bool,
+    targets: RefCell<FxHashMap<Situation, Rc<[Situation]>>>,
+}
+
+#[derive(Clone)]
+pub struct Configuration {
+    pub situation: Situation,
+    pub done: Slots,
+    pub used: Counts,
+}
+
+pub struct Level {
+    /// The first is the one that returns.
+    pub pending: Vec<Rc<Entry>>,
+    pub lost: Counts,
+    /// One that has used fewer lost calls can do all that another can.
+    seen: FxHashMap<(Slots, Situation), Vec<Counts>>,
+    /// Each with the place of its next move: among `pending`, and then among the kinds of lost calls.
+    todo: Vec<(Configuration, usize)>,
+    held: usize,
+    pub arrivals: Arrivals,
+}
+
+/// What the configurations that have come to a level have in common.
+#[derive(Default)]
+pub enum Arrivals {
+    #[default]
+    None,
+    /// With every call that one of them has done, and the fewest lost calls that one has used.
+    Alike(Configuration),
+    Unlike,
+}
+
+#[derive(Default)]
+pub struct Search {
+    pub levels: VecDeque<Level>,
+    /// Those that have passed every level.
+    ahead: Vec<Configuration>,
+    /// No deeper level has anything left to try.
+    cursor: usize,
+    pending: Vec<Rc<Entry>>,
+    /// Equal calls can stand for each other, so they take effect in their order.
+    pub lost: Vec<Vec<Rc<Entry>>>,
+    lost_counts: Counts,
+    held: usize,
+    /// Why finding no order would prove nothing.
+    reservation: Option<&'static str>,
+    given_up: Option<&'static str>,
+}
+
+impl Level {
+    pub fn new(pending: Vec<Rc<Entry>>, lost: Counts) -> Self {
+        Self {
+            pending,
+            lost,
+            seen: FxHashMap::default(),
+            todo: Vec::new(),
+            held: 0,
+            arrivals: Arrivals::None,
+        }
+    }
+}
+
+impl Arrivals {
+    fn note(&mut self, new: &Configuration) {
+        match self {
+            Self::None => *self = Self::Alike(new.clone()),
+            Self::Alike(known) if known.situation == new.situation => {
+                known.done |= new.done;
+                if !is_within(&known.used, &new.used) {
+                    known.used =
+                        known.used.iter().zip(&*new.used).map(|(a, b)| *a.min(b)).collect();
+                }
+            }
+            _ => *self = Self::Unlike,
+        }
+    }
+}
+
+pub fn count_of(counts: &[u32], kind: usize) -> u32 {
+    counts.get(kind).copied().unwrap_or(0)
+}
+
+fn is_within(counts: &[u32], most: &[u32]) -> bool {
+    counts.iter().enumerate().all(|(kind, count)| *count <= count_of(most, kind))
+}
+
+fn with_one_more(counts: &[u32], kind: usize) -> Counts {
+    (0..counts.len().max(kind + 1))
+        .map(|each| count_of(counts, each) + u32::from(each == kind))
+        .collect()
+}
+
+impl Search {
+    pub fn new(starts: &[Situation]) -> Self {
+        let start = |situation: &Situation| Configuration {
+            situation: situation.clone(),
+            done: 0,
+            used: Counts::default(),
+        };
+        Self { ahead: starts.iter().map(start).collect(), ..Self::default() }
+    }
+
+    /// Whether no order leads from the start through these levels.
+    pub fn fails_anew(
+        &self,
+        mover: &Mover<'_>,
+        start: Configuration,
+        levels: VecDeque<Level>,
+        tries: usize,
+    ) -> bool {
+        let mut search =
+            Self { levels, lost: self.lost.clone(), ahead: vec![start], ..Self::default() };
+        search.let_in(mover, 0).is_ok()
+            && search.try_moves(mover, tries).is_ok()
+            && search.is_exhausted()
+    }
+
+    pub fn begin(&mut self, mover: &Mover<'_>, began: Moment, call: Call, seen: Option<Response>) {
+        let is_idle = mover.is_idle(&call, seen.as_ref());
+        let is_lost = seen.is_none();
+        if self.given_up.is_some() || is_lost && is_idle {
+            return;
+        }
+        let taken = self.pending.iter().fold(0, |taken: Slots, entry| taken | entry.slot);
+        let Some(slot) = Slots::checked_shl(1, taken.trailing_ones()) else {
+            return self.give_up(CROWDED);
+        };
+        let entry = Rc::new(Entry {
+            call,
+            seen,
+            began,
+            ended: Cell::new(None),
+            slot,
+            is_idle,
+            targets: RefCell::default(),
+        });
+        if !is_lost {
+            return self.pending.push(entry);
+        }
+        let kind = self
+            .lost
+            .iter()
+            .position(|equal| equal[0].call == entry.call)
+            .unwrap_or(self.lost.len());
+        self.lost.resize_with(self.lost.len().max(kind + 1), Vec::new);
+        self.lost[kind].push(entry);
+        self.lost_counts = with_one_more(&self.lost_counts, kind);
+    }
+
+    pub fn end(&mut self, began: Moment, at: Moment) {
+        let Some(place) = self.pending.iter().position(|entry| entry.began == began) else {
+            return;
+        };
+        let entry = self.pending.remove(place);
+        entry.ended.set(Some(at));
+        let pending = [entry].into_iter().chain(self.pending.iter().cloned()).collect();
+        self.levels.push_back(Level::new(pending, self.lost_counts.clone()));
+    }
+
+    /// Whether it has neither an order nor a verdict.
+    pub fn is_busy(&self) -> bool {
+        self.given_up.is_none() && self.ahead.is_empty()
+    }
+
+    pub fn doubt(&self) -> Option<&'static str> {
+        self.given_up
+    }
+
+    pub fn situation(&self) -> Option<&Situation> {
+        self.ahead.first().map(|found| &found.situation)
+    }
+
+    /// It is called after each `end`. It gives a witness if there is no order.
+    pub fn work(&mut self, mover: &Mover<'_>, tries: usize) -> Faulty<Option<Box<Witness>>> {
+        if self.given_up.is_some() {
+            return Ok(None);
+        }
+        if self.levels.back().is_some_and(|level| matches!(level.arrivals, Arrivals::None)) {
+            self.let_in(mover, self.levels.len() - 1)?;
+        }
+        let is_long = self.levels.len() > WINDOW;
+        self.try_moves(mover, if is_long { usize::MAX } else { tries })?;
+        if self.is_exhausted() {
+            let witness = witness::of(self, mover);
+            self.give_up(SPENT);
+            return Ok(Some(witness.into()));
+        }
+        if self.held > MOST_HELD {
+            self.give_up(SPENT);
+        } else if self.is_busy() && self.has_nothing_to_try() {
+            self.give_up(self.reservation.unwrap_or(SPENT));
+        } else if is_long {
+            self.drop_old_levels(mover)?;
+        }
+        Ok(None)
+    }
+
+    fn give_up(&mut self, why: &'static str) {
+        *self = Self { given_up: Some(why), ..Self::default() };
+    }
+
+    fn has_nothing_to_try(&self) -> bool {
+        self.cursor == 0 && self.levels.front().is_none_or(|level| level.todo.is_empty())
+    }
+
+    fn is_exhausted(&self) -> bool {
+        self.ahead.is_empty() && self.has_nothing_to_try() && self.reservation.is_none()
+    }
+
+    fn let_in(&mut self, mover: &Mover<'_>, level: usize) -> Faulty<()> {
+        for configuration in std::mem::take(&mut self.ahead).into_iter().rev() {
+            self.levels
+                .get_mut(level)
+                .into_iter()
+                .for_each(|level| level.arrivals.note(&configuration));
+            self.add(mover, level, configuration)?;
+        }
+        Ok(())
+    }
+
+    fn try_moves(&mut self, mover: &Mover<'_>, mut tries: usize) -> Faulty<()> {
+        while self.ahead.is_empty()
+            && !self.has_nothing_to_try()
+            && tries > 0
+            && self.held <= MOST_HELD
+        {
+            if self.levels[self.cursor].todo.is_empty() {
+                self.cursor -= 1;
+            } else {
+                tries -= 1;
+                self.try_next_move(mover, self.cursor)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn try_next_move(&mut self, mover: &Mover<'_>, place: usize) -> Faulty<()> {
+        let level = &mut self.levels[place];
+        let Some((from, next)) = level.todo.pop() else { return Ok(()) };
+        // An idle call has been taken already, if it can be.
+        let is_open = |at: &usize| match level.pending.get(*at) {
+            Some(entry) => !entry.is_idle && from.done & entry.slot == 0,
+            None => {
+                count_of(&from.used, at - level.pending.len())
+                    < level.lost[at - level.pending.len()]
+            }
+        };
+        let Some(at) = (next..level.pending.len() + level.lost.len()).find(is_open) else {
+            return Ok(());
+        };
+        let (entry, done, used) = match level.pending.get(at) {
+            Some(entry) => (entry.clone(), from.done | entry.slot, from.used.clone()),
+            None => {
+                let kind = at - level.pending.len();
+                (self.lost[kind][0].clone(), from.done, with_one_more(&from.used, kind))
+            }
+        };
+        let situation = from.situation.clone();
+        level.todo.push((from, at + 1));
+        for situation in self.targets(mover, place, &entry, &situation)?.iter().rev().cloned() {
+            self.add(mover, place, Configuration { situation, done, used: used.clone() })?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, mover: &Mover<'_>, mut place: usize, mut new: Configuration) -> Faulty<()> {
+        while place < self.levels.len() {
+            // A call that changes nothing loses nothing by taking effect as early as it can.
+            for at in 0..self.levels[place].pending.len() {
+                let entry = &self.levels[place].pending[at];
+                if entry.is_idle && new.done & entry.slot == 0 {
+                    let entry = entry.clone();
+                    if !self.targets(mover, place, &entry, &new.situation)?.is_empty() {
+                        new.done |= entry.slot;
+                    }
+                }
+            }
+            let level = &mut self.levels[place];
+            let known = level.seen.entry((new.done, new.situation.clone())).or_default();
+            if known.iter().any(|used| is_within(used, &new.used)) {
+                return Ok(());
+            }
+            known.retain(|used| !is_within(&new.used, used));
+            known.push(new.used.clone());
+            (level.held, self.held) = (level.held + 1, self.held + 1);
+            let returning = level.pending[0].slot;
+            if new.done & returning == 0 {
+                level.todo.push((new, 0));
+                self.cursor = self.cursor.max(place);
+                return Ok(());
+            }
+            (new.done, place) = (new.done & !returning, place + 1);
+            self.levels.get_mut(place).into_iter().for_each(|level| level.arrivals.note(&new));
+        }
+        self.ahead.push(new);
+        Ok(())
+    }
+
+    fn targets(
+        &mut self,
+        mover: &Mover<'_>,
+        place: usize,
+        entry: &Entry,
+        from: &Situation,
+    ) -> Faulty<Rc<[Situation]>> {
+        if let Some(known) = entry.targets.borrow().get(from) {
+            return Ok(known.clone());
+        }
+        let moves = mover.moves(from, &entry.call, entry.seen.as_ref())?;
+        let weight = moves.targets.len().min(1) * moves.work / WORK_PER_HELD;
+        (self.levels[place].held, self.held) =
+            (self.levels[place].held + weight, self.held + weight);
+        self.reservation = self.reservation.or(moves.doubt);
+        let targets = Rc::<[_]>::from(moves.targets);
+        entry.targets.borrow_mut().insert(from.clone(), targets.clone());
+        Ok(targets)
+    }
+
+    /// Says whether nothing is left to try there.
+    fn exhaust(&mut self, mover: &Mover<'_>, place: usize) -> Faulty<bool> {
+        while !self.levels[place].todo.is_empty()
+            && self.levels[place].held < MOST_HELD_BY_AN_OLD_LEVEL
+            && self.held < MOST_HELD / 2
+        {
+            self.try_next_move(mover, place)?;
+        }
+        Ok(self.levels[place].todo.is_empty())
+    }
+
+    fn drop_old_levels(&mut self, mover: &Mover<'_>) -> Faulty<()> {
+        while self.levels.len() > WINDOW / 2 {
+            // Once one order has been dropped, keeping the others proves nothing either.
+            if self.reservation.is_none() && !self.exhaust(mover, 0)? {
+                self.reservation = Some(FORGOTTEN);
+            }
+            self.held -= self.levels.pop_front().map_or(0, |level| level.held);
+            self.cursor = self.cursor.saturating_sub(1);
+        }
+        self.lost.iter().for_each(|equal| equal[0].targets.borrow_mut().clear());
+        Ok(())
+    }
+
+    /// Those that the system may be in while no call is under way, unless they are many or some may be missing.
+    pub fn all_situations(&mut self, mover: &Mover<'_>) -> Option<Vec<Situation>> {
+        for place in 0..self.levels.len() {
+            self.exhaust(mover, place).ok().filter(|is_done| *is_done)?;
+        }
+        let mut all = IndexSet::<_>::from_iter(
+            self.ahead.iter().map(|each| (each.situation.clone(), each.used.clone())),
+        );
+        let mut next = 0;
+        while let Some((from, used)) = all.get_index(next).cloned() {
+            for (kind, equal) in self
+                .lost
+                .iter()
+                .enumerate()
+                .filter(|(kind, _)| count_of(&used, *kind) < self.lost_counts[*kind])
+            {
+                let moves = mover
+                    .moves(&from, &equal[0].call, None)
+                    .ok()
+                    .filter(|moves| moves.doubt.is_none())?;
+                all.extend(
+                    moves
+                        .targets
+                        .into_iter()
+                        .filter(|target| *target != from)
+                        .map(|target| (target, with_one_more(&used, kind))),
+                );
+            }
+            next += 1;
+            if all.len() > MOST_SITUATIONS {
+                return None;
+            }
+        }
+        self.reservation
+            .or(self.given_up)
+            .is_none()
+            .then(|| all.into_iter().map(|each| each.0).collect())
+    }
+}
