@@ -13,6 +13,9 @@ operation request(id : Integer)
 operation response(id : Integer)
 assertion Reply: whenever request(id) then response(id) within 30s";
 const RATE: &str = "assertion Rate: at most 20 of request within 10ms";
+const COUNTER: &str = "system Counter { n : Integer = 0 }
+operation add : Integer { post: n = n@pre + 1 and result = n }";
+const CLIENTS: usize = 10;
 const RUNS: usize = 3;
 /// So many requests are open at any time.
 const OPEN: usize = 1_000;
@@ -22,10 +25,11 @@ type Lines = fn(usize) -> Box<dyn Iterator<Item = Value>>;
 fn main() -> io::Result<()> {
     println!("{:16}     lines    lines/s  peak MiB", "");
     let limited = format!("{REQUESTS}\n{RATE}");
-    let cases: [(_, _, Lines); 3] = [
+    let cases: [(_, _, Lines); 4] = [
         ("circuit breaker", BREAKER, outages),
         ("requests", REQUESTS, requests),
         ("with a rate", &limited, requests),
+        ("ten clients", COUNTER, overlapping),
     ];
     for (name, spec, lines) in cases {
         for count in [200_000, 2_000_000] {
@@ -86,6 +90,17 @@ fn outages(count: usize) -> Box<dyn Iterator<Item = Value>> {
         report(6, 200, json!([{"name": "recovered", "args": {"rejected": 1}}])),
     ]));
     Box::new(round.into_iter().cycle().take(count))
+}
+
+/// The calls of each round all overlap, and take effect in another order than they begin or return.
+fn overlapping(count: usize) -> Box<dyn Iterator<Item = Value>> {
+    Box::new((0..count).map(|line| {
+        let (round, client) = (line / (2 * CLIENTS), line % CLIENTS);
+        if line % (2 * CLIENTS) < CLIENTS {
+            return json!({"call": client, "op": "add"});
+        }
+        json!({"return": client, "saw": {"result": round * CLIENTS + (client * 7 + 3) % CLIENTS + 1}})
+    }))
 }
 
 fn requests(count: usize) -> Box<dyn Iterator<Item = Value>> {

@@ -8,7 +8,7 @@ import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 
-export { DriverError, Refused, serve } from "../javascript/mbtgen-driver.mjs";
+export { DriverError, Refused, serve, Unknown } from "../javascript/mbtgen-driver.mjs";
 
 /** @import { Browser, BrowserContext, BrowserContextOptions, Page } from "playwright-core" */
 

@@ -2,6 +2,7 @@
 // Makes a class into a driver for mbtgen. Needs Node.js 20 or later, and nothing else.
 // docs/drivers.md in mbtgen's repository is the manual.
 
+import { AsyncLocalStorage } from "node:async_hooks";
 import { spawn } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { Socket } from "node:net";
@@ -37,11 +38,17 @@ export class Refused extends Error {
 
 const reasons = /** @type {WeakMap<Refused, object>} */ (new WeakMap());
 
+/** Throw this when the answer is lost, as after a timeout. The call may yet take effect. */
+export class Unknown extends Error {}
+
 /** Throw this when the driver, not the system, is at fault. The test is then inconclusive. */
 export class DriverError extends Error {}
 
 /** The messages of the step in progress. There is none while a driver is constructed. */
 const outboxes = /** @type {WeakMap<Driver, object[]>} */ (new WeakMap());
+
+/** Those of the call in progress, while several are made at once. */
+const ownOutbox = /** @type {AsyncLocalStorage<object[]>} */ (new AsyncLocalStorage());
 
 /**
  * One instance serves one test, and its constructor gets the `Initial` state. Add a method for
@@ -67,7 +74,7 @@ export class Driver {
    * @param {{to?: string}} [options]
    */
   send(name, args = {}, { to } = {}) {
-    outboxes.get(this)?.push({ name, to, args: toJson(args) });
+    (ownOutbox.getStore() ?? outboxes.get(this))?.push({ name, to, args: toJson(args) });
   }
 }
 
@@ -127,6 +134,9 @@ class Session {
       const request = parse(line);
       if (request?.reset !== undefined) return await this.#reset(request.reset);
       if (typeof request?.op === "string") return await this.#step(request);
+      if (Array.isArray(request?.together)) {
+        return { together: await Promise.all(request.together.map(this.#client, this)) };
+      }
       throw new DriverError("a request must have `reset` or `op`");
     } catch (error) {
       if (error instanceof DriverError) return { error: error.message };
@@ -162,17 +172,44 @@ class Session {
     }
   }
 
-  /** @param {{op: string, from?: string, args?: object}} request */
-  async #step({ op, from, args = {} }) {
+  /** @param {{op: string, from?: string, args?: object}[]} steps */
+  async #client(steps) {
+    const microseconds = () => Math.floor(performance.now() * 1000);
+    const answers = [];
+    for (const step of steps) {
+      const start = microseconds();
+      let end = start;
+      const answer = await ownOutbox.run([], () => this.#step(step, () => (end = microseconds())));
+      answers.push({ ...answer, start, end });
+    }
+    return answers;
+  }
+
+  /**
+   * @param {{op: string, from?: string, args?: object}} request
+   * @param {() => unknown} [hasEnded] hears when the method has ended
+   */
+  async #step({ op, from, args = {} }, hasEnded) {
     const driver = this.#driver;
-    const outbox = driver && outboxes.get(driver);
+    const outbox = driver && (ownOutbox.getStore() ?? outboxes.get(driver));
     if (!outbox) throw new DriverError("the first request must be a reset");
     const method = findMethod(driver, op);
     requireCallable(method, op, from !== undefined, args);
     try {
-      const result = await method.apply(driver, from === undefined ? [args] : [from, args]);
+      let result;
+      try {
+        result = method.apply(driver, from === undefined ? [args] : [from, args]);
+        // To await a plain value would let the other clients start, and so seem to overlap.
+        if (typeof result?.then === "function") result = await result;
+      } finally {
+        hasEnded?.();
+      }
       return { result: result === undefined ? result : toJson(result), messages: outbox.splice(0) };
     } catch (error) {
+      if (error instanceof Unknown) {
+        outbox.length = 0;
+        return { unknown: error.message };
+      }
       if (error instanceof Refused) {
         const reason = reasons.has(error) ? toJson(reasons.get(error)) : undefined;
         return {

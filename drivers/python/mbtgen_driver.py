@@ -20,6 +20,7 @@ from __future__ import annotations
 import asyncio
 import collections.abc
 import contextlib
+import contextvars
 import dataclasses
 import enum
 import functools
@@ -32,11 +33,14 @@ import os
 import re
 import runpy
 import sys
+import threading
+import time
 import traceback
 import types
 import typing
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, BinaryIO
@@ -44,10 +48,12 @@ from typing import Any, BinaryIO
 if sys.version_info >= (3, 14):
     import annotationlib
 
-__all__ = ["Driver", "DriverError", "Refused", "Session", "serve"]
+__all__ = ["Driver", "DriverError", "Refused", "Session", "Unknown", "serve"]
 
 _LARGEST_SAFE_INTEGER = 2**53 - 1
 _OUTBOX = "_mbtgen_outbox"
+# The messages of the call that this thread or task makes, while several are made at once.
+_own_outbox: contextvars.ContextVar[list[dict[str, Any]]] = contextvars.ContextVar("outbox")
 # The integers of this test that went out as strings. One that is a handle comes back as an `int`.
 _written_as_digits: set[str] = set()
 # An annotation may use these though only the type checker imports them.
@@ -68,6 +74,10 @@ class Refused(Exception):
     def __init__(self, /, *reason: Any, **args: Any) -> None:
         super().__init__(*reason)
         self._mbtgen_args = args
+
+
+class Unknown(Exception):
+    """Raise this when the answer is lost, as after a timeout. The call may yet take effect."""
 
 
 class DriverError(Exception):
@@ -105,7 +115,7 @@ class Driver:
         message = {"name": _to_json(name), "args": {k: _to_json(v) for k, v in values.items()}}
         if to is not None:
             message["to"] = _to_json(to)
-        _outbox(self).append(message)
+        _own_outbox.get(_outbox(self)).append(message)
 
 
 class Session:
@@ -123,12 +133,14 @@ class Session:
         self.close()
 
     def answer(self, request: Mapping[str, Any]) -> dict[str, Any]:
-        """Both are plain JSON data. Any exception but `Refused` and `DriverError` propagates."""
+        """Both are plain JSON data. An exception that is none of this file's propagates."""
         try:
             if isinstance(request, Mapping) and "reset" in request:
                 return self._reset(request["reset"])
             if isinstance(request, Mapping) and isinstance(request.get("op"), str):
                 return self._step(request)
+            if isinstance(request, Mapping) and isinstance(request.get("together"), list):
+                return {"together": self._together(request["together"])}
             raise DriverError("a request must have `reset` or `op`")
         except DriverError as error:
             return {"error": str(error)}
@@ -158,33 +170,31 @@ class Session:
         _outbox(driver).clear()
         return {}
 
-    def _step(self, request: Mapping[str, Any]) -> dict[str, Any]:
+    def _call(self, request: Mapping[str, Any]) -> _Call:
         if self._driver is None:
             raise DriverError("the first request must be a reset")
         try:
-            call = _Call(self._driver, request)
+            return _Call(self._driver, request)
         except DriverError:
             raise
         except Exception as error:
             raise DriverError(f"cannot call the method for `{request['op']}`: {error!r}") from error
-        answer: dict[str, Any] = {}
-        try:
-            with call.taking_the_blame():
-                result = self._wait(call.start())
-            if result is not None:
-                answer["result"] = _to_json(result)
-        except Refused as refusal:
-            answer["refused"] = True
-            if refusal.args and isinstance(refusal.args[0], (str, enum.Enum)):
-                given = getattr(refusal, "_mbtgen_args", {})
-                args = {name: _to_json(value) for name, value in given.items()}
-                answer["reason"] = {"name": _to_json(refusal.args[0]), "args": args}
-        # Another thread may be sending, so the list is never replaced.
-        outbox = _outbox(self._driver)
-        messages = [outbox.pop(0) for _ in range(len(outbox))]
-        if messages or "refused" not in answer:
-            answer["messages"] = messages
+
+    def _step(self, request: Mapping[str, Any]) -> dict[str, Any]:
+        call = self._call(request)
+        with call.answering(_outbox(call.driver)) as answer:
+            call.result = self._wait(call.start())
         return answer
+
+    def _together(self, lists: list[list[Mapping[str, Any]]]) -> Any:
+        clients = [[self._call(step) for step in steps] for steps in lists]
+        threads = sum(not calls[0].is_async for calls in clients if calls)
+        gate = threading.Barrier(max(threads, 1))
+
+        async def run_all() -> Any:
+            return await asyncio.gather(*(_run_client(calls, gate) for calls in clients))
+
+        return self._wait(run_all())
 
     def _wait(self, value: Any) -> Any:
         # No loop runs around a plain method, which may well start one of its own.
@@ -192,6 +202,33 @@ class Session:
             return value
         self._loop = self._loop or asyncio.new_event_loop()
         return self._loop.run_until_complete(value)
+
+
+async def _run_client(calls: list[_Call], gate: threading.Barrier) -> list[dict[str, Any]]:
+    """An async method runs in this task, and any other on a thread of the client's own."""
+    answers: list[dict[str, Any]] = []
+    with ThreadPoolExecutor(1) as thread:
+        for call in calls:
+            outbox: list[dict[str, Any]] = []
+            _own_outbox.set(outbox)
+            with call.answering(outbox) as answer:
+                if call.is_async:
+                    call.result = call.start_timed(None)
+                else:
+                    context, own_gate = contextvars.copy_context(), None if answers else gate
+                    running = thread.submit(context.run, call.start_timed, own_gate)
+                    call.result = await asyncio.wrap_future(running)
+                if inspect.isawaitable(call.result):
+                    try:
+                        call.result = await call.result
+                    finally:
+                        call.times["end"] = _microseconds() + 1
+            answers.append({**answer, **call.times})
+    return answers
+
+
+def _microseconds() -> int:
+    return time.perf_counter_ns() // 1000
 
 
 class _Call:
@@ -230,6 +267,40 @@ class _Call:
                     why = f"`{name}` of `{op}` does not fit its type: {error}"
                     raise DriverError(why) from None
         self._bound = bound
+        self.driver, self.is_async = driver, inspect.iscoroutinefunction(self._method)
+        self.result: Any = None
+        self.times: dict[str, int] = {}
+
+    @contextlib.contextmanager
+    def answering(self, outbox: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+        """Fills the answer in, once the block has set `result` or has raised an exception."""
+        answer: dict[str, Any] = {}
+        try:
+            with self._taking_the_blame():
+                yield answer
+            if self.result is not None:
+                answer["result"] = _to_json(self.result)
+        except Refused as refusal:
+            answer["refused"] = True
+            if refusal.args and isinstance(refusal.args[0], (str, enum.Enum)):
+                given = getattr(refusal, "_mbtgen_args", {})
+                args = {name: _to_json(value) for name, value in given.items()}
+                answer["reason"] = {"name": _to_json(refusal.args[0]), "args": args}
+        except Unknown as loss:
+            answer["unknown"] = str(loss)
+        # Another thread may be sending, so the list is never replaced.
+        messages = [outbox.pop(0) for _ in range(len(outbox))]
+        if "unknown" not in answer and (messages or "refused" not in answer):
+            answer["messages"] = messages
+
+    def start_timed(self, gate: threading.Barrier | None) -> Any:
+        if gate is not None:
+            gate.wait()
+        self.times["start"] = _microseconds()
+        try:
+            return self.start()
+        finally:
+            self.times["end"] = _microseconds() + 1
 
     def start(self) -> Any:
         """Passes as many arguments by position as the method's decorators take."""
@@ -256,11 +327,11 @@ class _Call:
         return len(self._layers)
 
     @contextlib.contextmanager
-    def taking_the_blame(self) -> Iterator[None]:
+    def _taking_the_blame(self) -> Iterator[None]:
         """Turns an exception that the system may not have caused into a `DriverError`."""
         try:
             yield
-        except (Refused, DriverError):
+        except (Refused, Unknown, DriverError):
             raise
         except Exception as error:
             if isinstance(error, TypeError) and self._is_from_outside_the_method(error):

@@ -25,10 +25,10 @@ pub struct Bank {
 }
 
 /// One visitor's progress through the site.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Session(Phase);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 enum Phase {
     #[default]
     Anonymous,
@@ -40,6 +40,7 @@ enum Phase {
     },
 }
 
+#[derive(Clone)]
 struct Draft {
     source: String,
     amount: i64,

@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use axum::extract::{Query, State};
 use axum::http::header::{COOKIE, SET_COOKIE};
@@ -16,13 +17,14 @@ use ebanking::{Bank, Error, Session};
 use serde::Deserialize;
 use serde_json::json;
 
-const USAGE: &str =
-    "usage: ebanking-server --port N [--fault logout-is-ignored|unknown-user-panics]";
+const USAGE: &str = "usage: ebanking-server --port N \
+    [--fault logout-is-ignored|unknown-user-panics|pays-without-a-lock]";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Fault {
     LogoutIsIgnored,
     UnknownUserPanics,
+    PaysWithoutALock,
 }
 
 #[derive(Clone)]
@@ -46,6 +48,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
         ["--port", port, "--fault", "unknown-user-panics"] => {
             (port, Some(Fault::UnknownUserPanics))
         }
+        ["--port", port, "--fault", "pays-without-a-lock"] => (port, Some(Fault::PaysWithoutALock)),
         _ => return Err(USAGE.into()),
     };
     let data = Arc::default();
@@ -211,7 +214,19 @@ struct Number {
 }
 
 async fn pay(State(site): State<Site>, headers: HeaderMap, Json(given): Json<Number>) -> Response {
+    let mut checked = None;
+    if site.fault == Some(Fault::PaysWithoutALock) {
+        // It reads the draft, lets other requests in, and then debits what it has read.
+        site.visit(&headers, |_, session| {
+            checked = Some(session.clone());
+            Ok(())
+        });
+        tokio::time::sleep(Duration::from_millis(2)).await;
+    }
     site.visit(&headers, |bank, session| {
+        if let Some(checked) = checked {
+            *session = checked;
+        }
         let left = bank.pay(session, &given.account)?;
         Ok(Json(json!({ "balance": left })))
     })

@@ -22,6 +22,12 @@ pub trait Driver {
     fn change_pin(&mut self, holder: Holder, old: i64, fresh: i64) -> Answer;
 
     fn balance_of(&mut self, holder: Holder, code: i64) -> Answer<i64>;
+
+    /// Only `shared::sharing` has a reason to implement this.
+    #[rustfmt::skip]
+    fn mbtgen_sharing() -> Option<shared::Sharing_<Self>> where Self: std::marker::Sized {
+        None
+    }
 }
 
 /// Who sends an operation, or receives a message.
@@ -124,6 +130,69 @@ pub mod asynchronous {
         }
         fn balance_of(&mut self, holder: Holder, code: i64) -> Answer<i64> {
             wait!(self.1, Driver::balance_of(&mut self.0, holder, code))
+        }
+    }
+}
+
+/// For a system that threads share, which races need.
+#[rustfmt::skip]
+pub mod shared {
+    use super::*;
+    pub use super::super::oracle::races;
+
+    /// The twin of the `Driver` that the tests call. `sharing` makes one of the other.
+    pub trait Driver: std::marker::Send + std::marker::Sync + 'static {
+        fn add_money(&self, holder: Holder, amount: i64) -> Answer;
+        fn withdraw(&self, holder: Holder, code: i64, amount: i64) -> Answer;
+        fn transfer(&self, from: Holder, code: i64, to: Holder, amount: i64) -> Answer;
+        fn change_pin(&self, holder: Holder, old: i64, fresh: i64) -> Answer;
+        fn balance_of(&self, holder: Holder, code: i64) -> Answer<i64>;
+    }
+
+    /// Runs each client of a race on a thread.
+    pub fn sharing(system: impl Driver) -> impl super::Driver {
+        sharing_on(system, races::Threads)
+    }
+
+    /// Leaves the races to another scheduler, such as shuttle's.
+    pub fn sharing_on(system: impl Driver, scheduler: impl races::Scheduler + 'static) -> impl super::Driver {
+        Client_(std::sync::Arc::new(system), kind_of(&scheduler))
+    }
+
+    pub type Sharing_<D_> = races::Sharing<D_, dyn super::Driver + std::marker::Send>;
+
+    pub fn of<D_: super::Driver>(_start: fn() -> D_) -> Sharing_<D_> {
+        <D_ as super::Driver>::mbtgen_sharing().expect(races::NOT_SHARED)
+    }
+
+    struct Client_<D_, S_>(std::sync::Arc<D_>, std::marker::PhantomData<fn(S_)>);
+
+    fn kind_of<S_>(_: &S_) -> std::marker::PhantomData<fn(S_)> {
+        std::marker::PhantomData
+    }
+
+    impl<D_: Driver, S_: races::Scheduler + 'static> super::Driver for Client_<D_, S_> {
+        fn add_money(&mut self, holder: Holder, amount: i64) -> Answer {
+            Driver::add_money(&*self.0, holder, amount)
+        }
+        fn withdraw(&mut self, holder: Holder, code: i64, amount: i64) -> Answer {
+            Driver::withdraw(&*self.0, holder, code, amount)
+        }
+        fn transfer(&mut self, from: Holder, code: i64, to: Holder, amount: i64) -> Answer {
+            Driver::transfer(&*self.0, from, code, to, amount)
+        }
+        fn change_pin(&mut self, holder: Holder, old: i64, fresh: i64) -> Answer {
+            Driver::change_pin(&*self.0, holder, old, fresh)
+        }
+        fn balance_of(&mut self, holder: Holder, code: i64) -> Answer<i64> {
+            Driver::balance_of(&*self.0, holder, code)
+        }
+        fn mbtgen_sharing() -> Option<Sharing_<Self>> {
+            Some(races::Sharing {
+                client: |own| std::boxed::Box::new(Self(own.0.clone(), own.1)),
+                repeat: S_::repeat,
+                together: S_::together,
+            })
         }
     }
 }

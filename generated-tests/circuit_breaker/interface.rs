@@ -27,6 +27,12 @@ pub trait Driver {
 
     /// Moves the system's clock on by so many milliseconds.
     fn elapse(&mut self, ms: i64) -> Answer;
+
+    /// Only `shared::sharing` has a reason to implement this.
+    #[rustfmt::skip]
+    fn mbtgen_sharing() -> Option<shared::Sharing_<Self>> where Self: std::marker::Sized {
+        None
+    }
 }
 
 /// Who sends an operation, or receives a message.
@@ -156,6 +162,77 @@ pub mod asynchronous {
         }
         fn elapse(&mut self, ms: i64) -> Answer {
             wait!(self.1, Driver::elapse(&mut self.0, ms))
+        }
+    }
+}
+
+/// For a system that threads share, which races need.
+#[rustfmt::skip]
+pub mod shared {
+    use super::*;
+    pub use super::super::oracle::races;
+
+    /// The twin of the `Driver` that the tests call. `sharing` makes one of the other.
+    pub trait Driver: std::marker::Send + std::marker::Sync + 'static {
+        fn admit(&self, id: i64) -> Answer<bool>;
+        fn report(&self, id: i64, status: i64) -> Answer;
+        fn isolate(&self) -> Answer;
+        fn restore(&self) -> Answer;
+        fn counters(&self) -> Answer<Counters>;
+        fn phase(&self) -> Answer<Phase>;
+        fn elapse(&self, ms: i64) -> Answer;
+    }
+
+    /// Runs each client of a race on a thread.
+    pub fn sharing(system: impl Driver) -> impl super::Driver {
+        sharing_on(system, races::Threads)
+    }
+
+    /// Leaves the races to another scheduler, such as shuttle's.
+    pub fn sharing_on(system: impl Driver, scheduler: impl races::Scheduler + 'static) -> impl super::Driver {
+        Client_(std::sync::Arc::new(system), kind_of(&scheduler))
+    }
+
+    pub type Sharing_<D_> = races::Sharing<D_, dyn super::Driver + std::marker::Send>;
+
+    pub fn of<D_: super::Driver>(_start: fn() -> D_) -> Sharing_<D_> {
+        <D_ as super::Driver>::mbtgen_sharing().expect(races::NOT_SHARED)
+    }
+
+    struct Client_<D_, S_>(std::sync::Arc<D_>, std::marker::PhantomData<fn(S_)>);
+
+    fn kind_of<S_>(_: &S_) -> std::marker::PhantomData<fn(S_)> {
+        std::marker::PhantomData
+    }
+
+    impl<D_: Driver, S_: races::Scheduler + 'static> super::Driver for Client_<D_, S_> {
+        fn admit(&mut self, id: i64) -> Answer<bool> {
+            Driver::admit(&*self.0, id)
+        }
+        fn report(&mut self, id: i64, status: i64) -> Answer {
+            Driver::report(&*self.0, id, status)
+        }
+        fn isolate(&mut self) -> Answer {
+            Driver::isolate(&*self.0)
+        }
+        fn restore(&mut self) -> Answer {
+            Driver::restore(&*self.0)
+        }
+        fn counters(&mut self) -> Answer<Counters> {
+            Driver::counters(&*self.0)
+        }
+        fn phase(&mut self) -> Answer<Phase> {
+            Driver::phase(&*self.0)
+        }
+        fn elapse(&mut self, ms: i64) -> Answer {
+            Driver::elapse(&*self.0, ms)
+        }
+        fn mbtgen_sharing() -> Option<Sharing_<Self>> {
+            Some(races::Sharing {
+                client: |own| std::boxed::Box::new(Self(own.0.clone(), own.1)),
+                repeat: S_::repeat,
+                together: S_::together,
+            })
         }
     }
 }

@@ -28,6 +28,12 @@ pub trait Driver {
     fn logout(&mut self, sender: Actor) -> Answer;
 
     fn balance(&mut self, sender: Actor, account: &str) -> Answer<i64>;
+
+    /// Only `shared::sharing` has a reason to implement this.
+    #[rustfmt::skip]
+    fn mbtgen_sharing() -> Option<shared::Sharing_<Self>> where Self: std::marker::Sized {
+        None
+    }
 }
 
 /// Who sends an operation, or receives a message.
@@ -144,6 +150,77 @@ pub mod asynchronous {
         }
         fn balance(&mut self, sender: Actor, account: &str) -> Answer<i64> {
             wait!(self.1, Driver::balance(&mut self.0, sender, account))
+        }
+    }
+}
+
+/// For a system that threads share, which races need.
+#[rustfmt::skip]
+pub mod shared {
+    use super::*;
+    pub use super::super::oracle::races;
+
+    /// The twin of the `Driver` that the tests call. `sharing` makes one of the other.
+    pub trait Driver: std::marker::Send + std::marker::Sync + 'static {
+        fn login_user_name(&self, sender: Actor, name: &str) -> Answer;
+        fn login_passwd(&self, sender: Actor, passwd: &str) -> Answer;
+        fn login_challenge(&self, sender: Actor, answer: i64) -> Answer;
+        fn create_payment(&self, sender: Actor, account: &str, amount: i64) -> Answer;
+        fn give_details_beneficiary(&self, sender: Actor, account: &str) -> Answer;
+        fn logout(&self, sender: Actor) -> Answer;
+        fn balance(&self, sender: Actor, account: &str) -> Answer<i64>;
+    }
+
+    /// Runs each client of a race on a thread.
+    pub fn sharing(system: impl Driver) -> impl super::Driver {
+        sharing_on(system, races::Threads)
+    }
+
+    /// Leaves the races to another scheduler, such as shuttle's.
+    pub fn sharing_on(system: impl Driver, scheduler: impl races::Scheduler + 'static) -> impl super::Driver {
+        Client_(std::sync::Arc::new(system), kind_of(&scheduler))
+    }
+
+    pub type Sharing_<D_> = races::Sharing<D_, dyn super::Driver + std::marker::Send>;
+
+    pub fn of<D_: super::Driver>(_start: fn() -> D_) -> Sharing_<D_> {
+        <D_ as super::Driver>::mbtgen_sharing().expect(races::NOT_SHARED)
+    }
+
+    struct Client_<D_, S_>(std::sync::Arc<D_>, std::marker::PhantomData<fn(S_)>);
+
+    fn kind_of<S_>(_: &S_) -> std::marker::PhantomData<fn(S_)> {
+        std::marker::PhantomData
+    }
+
+    impl<D_: Driver, S_: races::Scheduler + 'static> super::Driver for Client_<D_, S_> {
+        fn login_user_name(&mut self, sender: Actor, name: &str) -> Answer {
+            Driver::login_user_name(&*self.0, sender, name)
+        }
+        fn login_passwd(&mut self, sender: Actor, passwd: &str) -> Answer {
+            Driver::login_passwd(&*self.0, sender, passwd)
+        }
+        fn login_challenge(&mut self, sender: Actor, answer: i64) -> Answer {
+            Driver::login_challenge(&*self.0, sender, answer)
+        }
+        fn create_payment(&mut self, sender: Actor, account: &str, amount: i64) -> Answer {
+            Driver::create_payment(&*self.0, sender, account, amount)
+        }
+        fn give_details_beneficiary(&mut self, sender: Actor, account: &str) -> Answer {
+            Driver::give_details_beneficiary(&*self.0, sender, account)
+        }
+        fn logout(&mut self, sender: Actor) -> Answer {
+            Driver::logout(&*self.0, sender)
+        }
+        fn balance(&mut self, sender: Actor, account: &str) -> Answer<i64> {
+            Driver::balance(&*self.0, sender, account)
+        }
+        fn mbtgen_sharing() -> Option<Sharing_<Self>> {
+            Some(races::Sharing {
+                client: |own| std::boxed::Box::new(Self(own.0.clone(), own.1)),
+                repeat: S_::repeat,
+                together: S_::together,
+            })
         }
     }
 }

@@ -348,3 +348,164 @@ fn pair<T: PartialEq>(
     }
     false
 }
+
+/// Makes a call at or after a race. It has the answers that are right for each order of the race.
+#[rustfmt::skip]
+macro_rules! race_step {
+    ($notes:ident, $number:literal, $client:ident.$operation:ident($($argument:expr),*) =>
+        $([$($allowed:expr),+ $(; $order:expr)?]),+) => {
+        $notes.call(
+            ($number, concat!(stringify!($operation), stringify!(($($argument),*)))),
+            || Driver::$operation(&mut *$client, $($argument),*),
+            &[$((&[$($allowed),+], [$($order,)? oracle::Order { runs: &[], cuts: &[] }][0])),+],
+        );
+    };
+}
+
+/// Calls that several clients make at once.
+#[rustfmt::skip]
+pub mod races {
+    use std::io::Write;
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+    use std::sync::{Arc, Mutex};
+
+    use super::{Answer, Debug, Log, Order, agree, describe, describe_all, observed};
+
+    pub const NOT_SHARED: &str = "the driver cannot make calls at once: implement \
+        `shared::Driver`, and let `start` give `shared::sharing(system)`";
+
+    /// All the calls of one client.
+    pub type Job = Box<dyn FnOnce() + Send>;
+
+    /// Decides how the clients of a race interleave.
+    pub trait Scheduler {
+        /// Runs the test again and again. Each run says whether its calls have overlapped.
+        fn repeat(test: fn() -> bool);
+        /// Runs the clients at once, to their ends.
+        fn together(clients: Vec<Job>);
+    }
+
+    /// Leaves the order to the operating system.
+    pub struct Threads;
+
+    const OVERLAPS: usize = 100;
+    const MOST_TRIES: usize = 2_000;
+
+    impl Scheduler for Threads {
+        /// Cargo knows no inconclusive test, so one passes, and says so past the capture of output.
+        fn repeat(test: fn() -> bool) {
+            if (0..MOST_TRIES).filter(|_| test()).take(OVERLAPS).count() == 0 {
+                let name = std::thread::current().name().unwrap_or_default().to_owned();
+                let why = format!("its calls never overlapped in {MOST_TRIES} tries");
+                _ = writeln!(std::io::stderr(), "{name} is inconclusive: {why}");
+            }
+        }
+
+        fn together(clients: Vec<Job>) {
+            let waiting = &AtomicUsize::new(clients.len());
+            std::thread::scope(|scope| {
+                for client in clients {
+                    scope.spawn(move || {
+                        // To wake from a barrier takes longer than most calls do.
+                        waiting.fetch_sub(1, SeqCst);
+                        while waiting.load(SeqCst) > 0 {
+                            std::thread::yield_now();
+                        }
+                        client();
+                    });
+                }
+            });
+        }
+    }
+
+    /// How a driver `D` gets more clients `C` of its system, and runs them.
+    pub struct Sharing<D, C: ?Sized> {
+        pub client: fn(&D) -> Box<C>,
+        pub repeat: fn(fn() -> bool),
+        pub together: fn(Vec<Job>),
+    }
+
+    pub struct Race<D, C: ?Sized> {
+        sharing: Sharing<D, C>,
+        clients: Vec<Job>,
+        notes: Arc<Notes>,
+    }
+
+    #[derive(Default)]
+    pub struct Notes {
+        clock: AtomicUsize,
+        made: Mutex<Vec<Made>>,
+    }
+
+    struct Made {
+        number: usize,
+        words: String,
+        began: usize,
+        ended: usize,
+        /// By order: what it expects, if that is not what was seen.
+        misfits: Vec<Option<String>>,
+    }
+
+    impl<D, C: ?Sized + Send + 'static> Race<D, C> {
+        pub fn new(sharing: Sharing<D, C>) -> Self {
+            Self { sharing, clients: Vec::new(), notes: Arc::default() }
+        }
+
+        pub fn client(&mut self, driver: &D, calls: fn(&mut C, &Notes)) {
+            let (mut client, notes) = ((self.sharing.client)(driver), self.notes.clone());
+            self.clients.push(Box::new(move || calls(&mut client, &notes)));
+        }
+
+        pub fn run(self) -> Arc<Notes> {
+            (self.sharing.together)(self.clients);
+            self.notes
+        }
+    }
+
+    impl Notes {
+        pub fn call<T: Debug + PartialEq>(
+            &self,
+            (number, call): (usize, &str),
+            make: impl FnOnce() -> Answer<T>,
+            allowed: &[(&[Answer<T>], Order)],
+        ) {
+            let began = self.clock.fetch_add(1, SeqCst);
+            let seen = make();
+            let (ended, seen) = (self.clock.fetch_add(1, SeqCst), observed(seen));
+            let misfits = Vec::from_iter(allowed.iter().map(|(answers, order)| {
+                let fits = answers.iter().any(|expected| agree(expected, &seen, *order));
+                (!fits).then(|| describe_all(answers))
+            }));
+            let words = format!("{call}: {}", describe(&seen));
+            self.made.lock().unwrap().push(Made { number, words, began, ended, misfits });
+        }
+
+        /// Fails unless one of the orders explains all answers. Says whether calls have overlapped.
+        #[track_caller]
+        pub fn judge(&self, before: &Log, orders: &[&[usize]]) -> bool {
+            let mut made = std::mem::take(&mut *self.made.lock().unwrap());
+            made.sort_by_key(|call| call.number);
+            let step = |number: &usize| &made[number - made[0].number];
+            let mut report = String::new();
+            let all = before.steps.iter().chain(made.iter().map(|call| &call.words));
+            for (index, words) in all.enumerate() {
+                let sign = if orders[0].contains(&(index + 1)) { "& " } else { "" };
+                report += &format!("\n{:>8}. {sign}{words}", index + 1);
+            }
+            for (place, order) in orders.iter().enumerate() {
+                let is_too_late = |at: usize| {
+                    order[at + 1..].iter().any(|later| step(later).ended < step(&order[at]).began)
+                };
+                if (0..order.len()).any(is_too_late) {
+                    continue;
+                }
+                let misfit = made.iter().find_map(|call| Some((call.number, call.misfits[place].as_ref()?)));
+                let Some((number, expected)) = misfit else {
+                    return made.iter().any(|call| call.ended > call.began + 1);
+                };
+                report += &format!("\nexpected: in the order {order:?}, step {number} {expected}");
+            }
+            panic!("no order of the calls marked & explains the answers{}", report);
+        }
+    }
+}

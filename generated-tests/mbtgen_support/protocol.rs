@@ -11,9 +11,11 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
 
 use super::interface::oracle_settings::{NO_REASON, Refusal};
 use super::interface::{self, Actor, Answer};
+use super::oracle::races::{Job, NOT_SHARED, Scheduler, Sharing, Threads};
 use super::oracle::{BigInteger, Real, Refused, Unordered};
 
 /// An error says why a request cannot be carried out.
@@ -45,6 +47,40 @@ pub fn serve<D>(start: fn() -> D, perform: fn(&mut D, &Json) -> Fallible<Json>) 
         answers.write_all(format!("{answer}\n").as_bytes())?;
     }
     Ok(())
+}
+
+/// Gives each list a thread, and each answer its times.
+pub fn together<D, C: ?Sized + Send + 'static>(
+    driver: &D,
+    sharing: Option<Sharing<D, C>>,
+    lists: &Json,
+    perform: fn(&mut C, &Json) -> Fallible<Json>,
+) -> Fallible<Json> {
+    let (sharing, origin) = (sharing.ok_or(NOT_SHARED)?, Instant::now());
+    let time = move |more: u128| Json::Number((origin.elapsed().as_micros() + more).to_string());
+    let (mut clients, mut outcomes) = (Vec::<Job>::new(), Vec::new());
+    for steps in Vec::<Vec<Json>>::read(lists)? {
+        let mut client = (sharing.client)(driver);
+        let (sender, receiver) = std::sync::mpsc::channel();
+        outcomes.push(receiver);
+        clients.push(Box::new(move || {
+            for step in &steps {
+                let start = time(0);
+                let mut answer = match guarded(|| perform(&mut client, step)) {
+                    Ok(Ok(answer)) => answer,
+                    Ok(Err(why)) => object([("error", Json::String(why))]),
+                    Err(why) => object([("failed", Json::String(why))]),
+                };
+                if let Json::Object(fields) = &mut answer {
+                    fields.extend([("start".to_owned(), start), ("end".to_owned(), time(1))]);
+                }
+                _ = sender.send(answer);
+            }
+        }));
+    }
+    Threads::together(clients);
+    let lists = outcomes.iter().map(|own| Json::Array(own.iter().collect()));
+    Ok(object([("together", Json::Array(lists.collect()))]))
 }
 
 /// From here on the system, and each process that it starts, reads nothing and prints to stderr.
@@ -202,6 +238,16 @@ pub fn variant(name: &'static str, fields: Vec<(&'static str, Json)>) -> Json {
     }
 }
 
+impl Wire for Json {
+    fn read(json: &Json) -> Fallible<Self> {
+        Ok(json.clone())
+    }
+
+    fn write(&self) -> Json {
+        self.clone()
+    }
+}
+
 impl Wire for Refused {
     fn read(_: &Json) -> Fallible<Self> {
         Ok(Self)
@@ -338,7 +384,7 @@ impl<K: Wire, V: Wire> Wire for (K, V) {
     }
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Json {
     Null,
     Boolean(bool),

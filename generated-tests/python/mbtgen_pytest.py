@@ -180,6 +180,8 @@ class System:
             raise pytest.fail.Exception(f"the system crashed\n{report}") from error
         if "error" in answer:
             self._fail(f"   error: {answer['error']}", "the driver could not do a step")
+        if "unknown" in answer:
+            pytest.skip(f"inconclusive: the answer is lost: {answer['unknown']}")
         try:
             return self._types.read_reply(call.operation, answer)
         except _Misfit as misfit:

@@ -24,6 +24,12 @@ pub trait Driver {
     fn logout(&mut self, token: &str) -> Answer;
 
     fn balance(&mut self, token: &str, account: &str) -> Answer<i64>;
+
+    /// Only `shared::sharing` has a reason to implement this.
+    #[rustfmt::skip]
+    fn mbtgen_sharing() -> Option<shared::Sharing_<Self>> where Self: std::marker::Sized {
+        None
+    }
 }
 
 /// Who sends an operation, or receives a message.
@@ -131,6 +137,69 @@ pub mod asynchronous {
         }
         fn balance(&mut self, token: &str, account: &str) -> Answer<i64> {
             wait!(self.1, Driver::balance(&mut self.0, token, account))
+        }
+    }
+}
+
+/// For a system that threads share, which races need.
+#[rustfmt::skip]
+pub mod shared {
+    use super::*;
+    pub use super::super::oracle::races;
+
+    /// The twin of the `Driver` that the tests call. `sharing` makes one of the other.
+    pub trait Driver: std::marker::Send + std::marker::Sync + 'static {
+        fn login(&self, name: &str, password: &str) -> Answer;
+        fn answer(&self, token: &str, code: i64) -> Answer;
+        fn pay(&self, token: &str, source: &str, target: &str, amount: i64) -> Answer;
+        fn logout(&self, token: &str) -> Answer;
+        fn balance(&self, token: &str, account: &str) -> Answer<i64>;
+    }
+
+    /// Runs each client of a race on a thread.
+    pub fn sharing(system: impl Driver) -> impl super::Driver {
+        sharing_on(system, races::Threads)
+    }
+
+    /// Leaves the races to another scheduler, such as shuttle's.
+    pub fn sharing_on(system: impl Driver, scheduler: impl races::Scheduler + 'static) -> impl super::Driver {
+        Client_(std::sync::Arc::new(system), kind_of(&scheduler))
+    }
+
+    pub type Sharing_<D_> = races::Sharing<D_, dyn super::Driver + std::marker::Send>;
+
+    pub fn of<D_: super::Driver>(_start: fn() -> D_) -> Sharing_<D_> {
+        <D_ as super::Driver>::mbtgen_sharing().expect(races::NOT_SHARED)
+    }
+
+    struct Client_<D_, S_>(std::sync::Arc<D_>, std::marker::PhantomData<fn(S_)>);
+
+    fn kind_of<S_>(_: &S_) -> std::marker::PhantomData<fn(S_)> {
+        std::marker::PhantomData
+    }
+
+    impl<D_: Driver, S_: races::Scheduler + 'static> super::Driver for Client_<D_, S_> {
+        fn login(&mut self, name: &str, password: &str) -> Answer {
+            Driver::login(&*self.0, name, password)
+        }
+        fn answer(&mut self, token: &str, code: i64) -> Answer {
+            Driver::answer(&*self.0, token, code)
+        }
+        fn pay(&mut self, token: &str, source: &str, target: &str, amount: i64) -> Answer {
+            Driver::pay(&*self.0, token, source, target, amount)
+        }
+        fn logout(&mut self, token: &str) -> Answer {
+            Driver::logout(&*self.0, token)
+        }
+        fn balance(&mut self, token: &str, account: &str) -> Answer<i64> {
+            Driver::balance(&*self.0, token, account)
+        }
+        fn mbtgen_sharing() -> Option<Sharing_<Self>> {
+            Some(races::Sharing {
+                client: |own| std::boxed::Box::new(Self(own.0.clone(), own.1)),
+                repeat: S_::repeat,
+                together: S_::together,
+            })
         }
     }
 }

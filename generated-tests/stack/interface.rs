@@ -18,6 +18,12 @@ pub trait Driver {
     fn pop(&mut self) -> Answer<i64>;
 
     fn size(&mut self) -> Answer<i64>;
+
+    /// Only `shared::sharing` has a reason to implement this.
+    #[rustfmt::skip]
+    fn mbtgen_sharing() -> Option<shared::Sharing_<Self>> where Self: std::marker::Sized {
+        None
+    }
 }
 
 /// Who sends an operation, or receives a message.
@@ -104,6 +110,61 @@ pub mod asynchronous {
         }
         fn size(&mut self) -> Answer<i64> {
             wait!(self.1, Driver::size(&mut self.0))
+        }
+    }
+}
+
+/// For a system that threads share, which races need.
+#[rustfmt::skip]
+pub mod shared {
+    use super::*;
+    pub use super::super::oracle::races;
+
+    /// The twin of the `Driver` that the tests call. `sharing` makes one of the other.
+    pub trait Driver: std::marker::Send + std::marker::Sync + 'static {
+        fn push(&self, item: i64) -> Answer;
+        fn pop(&self) -> Answer<i64>;
+        fn size(&self) -> Answer<i64>;
+    }
+
+    /// Runs each client of a race on a thread.
+    pub fn sharing(system: impl Driver) -> impl super::Driver {
+        sharing_on(system, races::Threads)
+    }
+
+    /// Leaves the races to another scheduler, such as shuttle's.
+    pub fn sharing_on(system: impl Driver, scheduler: impl races::Scheduler + 'static) -> impl super::Driver {
+        Client_(std::sync::Arc::new(system), kind_of(&scheduler))
+    }
+
+    pub type Sharing_<D_> = races::Sharing<D_, dyn super::Driver + std::marker::Send>;
+
+    pub fn of<D_: super::Driver>(_start: fn() -> D_) -> Sharing_<D_> {
+        <D_ as super::Driver>::mbtgen_sharing().expect(races::NOT_SHARED)
+    }
+
+    struct Client_<D_, S_>(std::sync::Arc<D_>, std::marker::PhantomData<fn(S_)>);
+
+    fn kind_of<S_>(_: &S_) -> std::marker::PhantomData<fn(S_)> {
+        std::marker::PhantomData
+    }
+
+    impl<D_: Driver, S_: races::Scheduler + 'static> super::Driver for Client_<D_, S_> {
+        fn push(&mut self, item: i64) -> Answer {
+            Driver::push(&*self.0, item)
+        }
+        fn pop(&mut self) -> Answer<i64> {
+            Driver::pop(&*self.0)
+        }
+        fn size(&mut self) -> Answer<i64> {
+            Driver::size(&*self.0)
+        }
+        fn mbtgen_sharing() -> Option<Sharing_<Self>> {
+            Some(races::Sharing {
+                client: |own| std::boxed::Box::new(Self(own.0.clone(), own.1)),
+                repeat: S_::repeat,
+                together: S_::together,
+            })
         }
     }
 }

@@ -159,6 +159,12 @@ pub struct Run {
     /// In place of a suite, run so many steps that are chosen on line
     #[arg(long, value_name = "N", conflicts_with_all = ["suite", "filter"], value_parser = value_parser!(u32).range(1..))]
     pub walk: Option<u32>,
+    /// Let so many clients of a walk call at once, now and then
+    #[arg(long, value_name = "K", default_value_t = 1, requires = "walk", value_parser = value_parser!(u8).range(1..=16))]
+    pub clients: u8,
+    /// Repeat each race until its calls have overlapped so often
+    #[arg(long, value_name = "N", default_value_t = 10, conflicts_with = "walk", value_parser = value_parser!(u16).range(1..))]
+    pub tries: u16,
     #[command(flatten)]
     pub settings: Settings,
     /// Write a JSON report

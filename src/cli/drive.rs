@@ -3,14 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde_json::json;
 
 use super::arguments::Settings;
 use super::serve::serve;
 use super::{Outcome, Status, Stop, load, print_diagnostics};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_lang::Session;
-use mbtgen_run::drive::{self, Fault, Mapping};
+use mbtgen_run::drive::{self, Mapping};
 use mbtgen_suite::format::Signatures;
 use mbtgen_suite::{self as suite, read};
 
@@ -34,12 +33,7 @@ pub fn run(session: &mut Session, arguments: &Drive) -> Outcome {
     // A job was started by `run`, which has shown the warnings.
     let (mapping, folder) = mapping(session, &arguments.file, &signatures, job.is_none())?;
     let mut driver = drive::driver(&mapping, &signatures, &folder, job.unwrap_or(0));
-    serve(|request| {
-        driver(request).or_else(|fault| match fault {
-            Fault::System(why) => Ok(json!({ "failed": why })),
-            Fault::Driver(why) => Err(why),
-        })
-    })?;
+    serve(|request| Ok(driver(request)))?;
     Ok(Status::Well)
 }
 

@@ -83,6 +83,8 @@ pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
         jobs: arguments.jobs.into(),
         fails_fast: arguments.fail_fast,
         retries: arguments.retries.into(),
+        tries: arguments.tries.into(),
+        clients: arguments.clients.into(),
         progress: &|outcome| bar.advance(outcome),
         ended: Default::default(),
     };
@@ -168,7 +170,9 @@ impl Reporter<'_> {
             groups.iter().filter_map(|group| group.problem.spec_fault.clone()).collect();
         print_diagnostics(session, &faults);
         let falls_short = self.falls_short || arguments.strict && record.unreached > 0;
-        let is_whole = !falls_short && !run::is_interrupted() && !outcomes.is_empty();
+        let has_no_race = arguments.clients > 1 && record.tries().overlapped == 0;
+        let is_whole =
+            !falls_short && !has_no_race && !run::is_interrupted() && !outcomes.is_empty();
         Ok(match (record.count(Verdict::Fail), record.count(Verdict::Inconclusive)) {
             _ if !faults.is_empty() => Status::Wrong,
             (0, 0) if is_whole => Status::Well,

@@ -60,12 +60,31 @@ impl Simulator<'_> {
         }
     }
 
+    /// Takes the steps in an order that it picks. The answers have no times, so they count as overlapping.
+    fn together(&mut self, lists: &Json) -> Result<Json, String> {
+        let lists: Vec<Vec<Map<String, Json>>> = serde_json::from_value(lists.clone())
+            .map_err(|_| "`together` is a list of lists of steps")?;
+        let mut turns = Vec::from_iter(
+            lists.iter().enumerate().flat_map(|(client, list)| list.iter().map(move |_| client)),
+        );
+        self.rng.shuffle(&mut turns);
+        let mut answers = vec![Vec::new(); lists.len()];
+        for client in turns {
+            let answer = self.answer(&lists[client][answers[client].len()])?;
+            answers[client].push(answer);
+        }
+        Ok(json!({ "together": answers }))
+    }
+
     fn answer(&mut self, request: &Map<String, Json>) -> Result<Json, String> {
         let model = &self.session.model;
         if let Some(initial) = request.get("reset") {
             read::require_same_constants(model, initial)?;
             self.state = model.initial.clone();
             return Ok(json!({ "pipelined": true }));
+        }
+        if let Some(lists) = request.get("together") {
+            return self.together(lists);
         }
         let mut request = Cow::Borrowed(request);
         if !model.handles.is_empty() {

@@ -8,6 +8,7 @@ use indicatif::ProgressBar;
 use super::arguments::Run;
 use super::report::progress_bar;
 use mbtgen_core::diagnostic::{counted, grouped, listed};
+use mbtgen_run::Tries;
 use mbtgen_run::records::Record;
 use mbtgen_run::{self as run, Group, Outcome, Verdict};
 
@@ -79,6 +80,16 @@ pub fn report(
     if let Some(walk) = &record.walk {
         let subdomains = counted(&walk["subdomains"], "sub-domain");
         writeln!(out, "the steps took {subdomains}, from `--seed {}`", arguments.settings.seed)?;
+    }
+    match record.tries() {
+        Tries { all: 0, .. } if arguments.clients == 1 => {}
+        Tries { overlapped: 0, .. } => writeln!(out, "no calls overlapped, so no race was tested")?,
+        Tries { all, overlapped } => writeln!(
+            out,
+            "the calls overlapped in {} of {} tries",
+            grouped(overlapped),
+            grouped(all)
+        )?,
     }
     let strayed =
         record.outcomes.iter().filter(|outcome| outcome.has_strayed && outcome.problem.is_none());

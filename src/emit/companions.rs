@@ -15,6 +15,8 @@ use mbtgen_suite::names::{Namespace, snake};
 
 /// So many of the shortest ways to an operation are tried.
 const MOST_WAYS: usize = 3;
+/// The gap of a test that is left out for its race.
+pub const RACES: &str = "a race, which `mbtgen run` tests";
 
 /// An operation that all tests could pass without, if the system picks so.
 #[derive(Serialize)]

@@ -30,12 +30,13 @@ fn copied(module: &str) -> String {
     format!("{HEAD}{{% raw %}}{module}{{% endraw %}}")
 }
 
-const BUILT_IN: [(&str, &str); 13] = [
+const BUILT_IN: [(&str, &str); 14] = [
     ("suite.json.tera", include_str!("templates/suite.json.tera")),
     ("tests.rs.tera", include_str!("templates/tests.rs.tera")),
     ("explore.rs.tera", include_str!("templates/explore.rs.tera")),
     ("interface.rs.tera", include_str!("templates/interface.rs.tera")),
     ("oracle.rs.tera", include_str!("templates/oracle.rs.tera")),
+    ("races.rs.tera", include_str!("templates/races.rs.tera")),
     ("handles.rs.tera", include_str!("templates/handles.rs.tera")),
     ("driver.rs.tera", include_str!("templates/driver.rs.tera")),
     ("open.rs.tera", include_str!("templates/open.rs.tera")),

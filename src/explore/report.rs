@@ -98,7 +98,7 @@ pub fn never_accepted(loaded: &Loaded, way: &[Call]) -> String {
 fn test_to_paste(model: &Model, calls: &[Call]) -> String {
     let Some(last) = calls.last() else { return String::new() };
     let name = format!("regression {}", model[last.operation].name);
-    match regression::block(model, &name, "Found by exploring.", calls) {
+    match regression::block(model, &name, "Found by exploring.", (calls, None)) {
         Some((_, block)) => format!("\nto keep it as a test, add this to a .hyp file:\n\n{block}"),
         None => String::new(),
     }

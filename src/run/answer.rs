@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::{Captures, Regex};
 use serde_json::Map;
 
+use super::driver::{Request, Timed};
 use super::trouble::{Trouble, TroubleKind};
 use super::words::{excerpt, printable};
 use mbtgen_core::model::Name;
@@ -28,6 +29,40 @@ pub fn read_reset(line: &[u8]) -> Result<bool, Trouble> {
 
 pub fn read(head: &Head, operation: &str, line: &[u8]) -> Result<Answer, Trouble> {
     of_fields((&head.signatures, &head.oracle.ignore), operation, object(line)?, line)
+}
+
+pub(crate) fn read_together(
+    head: &Head,
+    lists: &[Vec<Request>],
+    line: &[u8],
+) -> Result<Vec<Vec<Timed>>, Trouble> {
+    let given = object(line).and_then(without_trouble)?.swap_remove("together");
+    let given =
+        given.and_then(|given| serde_json::from_value::<Vec<Vec<Map<String, Json>>>>(given).ok());
+    let given = given.filter(|given| given.iter().map(Vec::len).eq(lists.iter().map(Vec::len)));
+    let given = given.ok_or_else(|| {
+        unreadable(format!(
+            "{}, which has no `together` with an answer for each step",
+            excerpt(line)
+        ))
+    })?;
+    let timed = |(request, mut fields): (&Request, Map<String, Json>)| {
+        let [start, end] =
+            ["start", "end"].map(|name| fields.swap_remove(name).and_then(|time| time.as_f64()));
+        let times = start
+            .zip(end)
+            .filter(|(start, end)| start <= end)
+            .map(|(start, end)| [start.floor() as u64, end.ceil() as u64]);
+        Timed {
+            answer: of_fields((&head.signatures, &head.oracle.ignore), &request.op, fields, line),
+            times,
+        }
+    };
+    Ok(lists
+        .iter()
+        .zip(given)
+        .map(|(list, answers)| list.iter().zip(answers).map(timed).collect())
+        .collect())
 }
 
 /// The messages of `ignored` are left out. The line is for errors to quote.

@@ -41,6 +41,15 @@ pub struct Driver<'a> {
     pub is_pipelined: bool,
     /// Those that the system has shown since the reset. Requests and answers have numbers in their place.
     pub handles: Table,
+    /// Whether it takes `together`, once it has been asked. An error is what it did instead.
+    takes_together: Option<Result<(), String>>,
+}
+
+/// The answer to one of several calls at once.
+pub struct Timed {
+    pub answer: Result<Answer, Trouble>,
+    /// Its start and its end, in microseconds.
+    pub times: Option<[u64; 2]>,
 }
 
 #[derive(Clone, Serialize)]
@@ -74,6 +83,7 @@ impl<'a> Driver<'a> {
             process: None,
             last_words: Vec::new(),
             failed_resets: 0,
+            takes_together: None,
             is_pipelined: false,
             handles: Table::new(&head.signatures),
         }
@@ -110,15 +120,39 @@ impl<'a> Driver<'a> {
 
     /// Only a pipelined driver may be sent another before it has answered.
     pub fn send(&mut self, request: &Request) -> Result<(), Trouble> {
-        let operation = self.head.signatures.operations.get(&request.op);
-        let Some(operation) = operation.filter(|_| !self.handles.is_empty()) else {
-            return self.send_line(&self.step_line(request));
-        };
-        let mut request = request.clone();
-        self.handles.with_handles(&operation.parameters, &mut request.args).map_err(|why| {
-            Trouble::inconclusive(TroubleKind::NoPath, format!("nothing, since {why}"))
-        })?;
-        self.send_line(&self.step_line(&request))
+        self.send_line(&self.step_line(request)?)
+    }
+
+    /// Asks only once, with no call, so that a driver which dies of the request does not fail the system. The system
+    /// needs a reset after it.
+    pub fn require_together(&mut self) -> Result<(), Trouble> {
+        if self.takes_together.is_none() {
+            self.reset()?;
+            self.takes_together =
+                Some(self.together(&[Vec::new()]).map(drop).map_err(|trouble| trouble.to_string()));
+        }
+        let known = self.takes_together.clone().unwrap_or(Ok(()));
+        known.map_err(|what| Trouble::inconclusive(TroubleKind::NotTogether, what))
+    }
+
+    /// The lists start at once. No handle is released.
+    pub fn together(&mut self, lists: &[Vec<Request>]) -> Result<Vec<Vec<Timed>>, Trouble> {
+        let step = |request| answer::object(&self.step_line(request)?);
+        let steps = lists.iter().map(|list| list.iter().map(step).collect::<Result<Vec<_>, _>>());
+        self.send_line(&line(
+            &serde_json::json!({ "together": steps.collect::<Result<Vec<_>, _>>()? }),
+        ))?;
+        let longest = lists.iter().map(Vec::len).max().unwrap_or(0).max(1) as u32;
+        let line =
+            self.receive_line(Duration::from_millis(self.head.oracle.timeout_ms) * longest)?;
+        let mut all = answer::read_together(self.head, lists, &line).inspect_err(|_| self.end())?;
+        for (request, timed) in lists.iter().flatten().zip(all.iter_mut().flatten()) {
+            timed
+                .answer
+                .iter_mut()
+                .for_each(|answer| self.handles.number(&self.head.signatures, &request.op, answer));
+        }
+        Ok(all)
     }
 
     /// It is the first that has none yet. The ignored messages are dropped.
@@ -137,8 +171,20 @@ impl<'a> Driver<'a> {
         Ok(answer)
     }
 
+    fn step_line(&self, request: &Request) -> Result<Vec<u8>, Trouble> {
+        let operation = self.head.signatures.operations.get(&request.op);
+        let Some(operation) = operation.filter(|_| !self.handles.is_empty()) else {
+            return Ok(self.typed_line(request));
+        };
+        let mut request = request.clone();
+        self.handles.with_handles(&operation.parameters, &mut request.args).map_err(|why| {
+            Trouble::inconclusive(TroubleKind::NoPath, format!("nothing, since {why}"))
+        })?;
+        Ok(self.typed_line(&request))
+    }
+
     /// A large Integer is written as a string, so only the types tell it from one.
-    fn step_line(&self, request: &Request) -> Vec<u8> {
+    fn typed_line(&self, request: &Request) -> Vec<u8> {
         let plain = line(request);
         if plain.split(|byte| !byte.is_ascii_digit()).all(|run| run.len() < LARGE_INTEGER_DIGITS) {
             return plain;

@@ -7,17 +7,20 @@ mod driver;
 mod guard;
 pub mod interruption;
 pub mod monitor;
+mod overlap;
 #[cfg(unix)]
 mod process;
 #[cfg(not(unix))]
 #[path = "no_process.rs"]
 mod process;
+mod race;
 pub mod records;
 pub mod script;
 mod shrink;
 mod test;
 mod trouble;
 mod walk;
+mod walk_overlapping;
 pub mod words;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -41,6 +44,7 @@ use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
 use mbtgen_engine::verify::ProvedAssertions;
 use mbtgen_suite::format::{self, Head};
+use mbtgen_suite::race::Race;
 use test::Harness;
 pub use walk::request;
 
@@ -64,6 +68,10 @@ pub struct TestRun<'a> {
     pub fails_fast: bool,
     /// How often a test is run again when the system's choices keep it from its end.
     pub retries: usize,
+    /// How often the calls of each race are to overlap.
+    pub tries: usize,
+    /// How many clients of a walk may call at once.
+    pub clients: usize,
     /// Hears of each test as it ends.
     pub progress: &'a (dyn Fn(&Outcome) + Sync),
     /// All jobs add to it, so that it can be reported though one of them is stuck.
@@ -106,7 +114,15 @@ pub struct Outcome {
     pub accepted: BTreeSet<Name>,
     /// Those that it was to accept, and has kept from that by its choices.
     pub missed: BTreeSet<Name>,
+    pub tries: Tries,
     pub problem: Option<Box<Problem>>,
+}
+
+/// How often calls were made at once, and how often they did overlap.
+#[derive(Clone, Copy, Default)]
+pub struct Tries {
+    pub all: usize,
+    pub overlapped: usize,
 }
 
 /// Why a test did not pass.
@@ -126,6 +142,10 @@ pub struct Problem {
     pub handles: Vec<String>,
     /// With the model: the calls up to the wrong one.
     pub calls: Vec<Call>,
+    /// Which of those were made at once.
+    pub race: Option<Race>,
+    /// In the place of a wrong step, if calls overlap or have lost their answers.
+    pub timeline: Vec<String>,
     /// The run ended before the test's turn.
     pub was_not_run: bool,
     pub is_late: bool,
@@ -179,6 +199,8 @@ impl Problem {
             stderr: String::new(),
             calls: Vec::new(),
             handles: Vec::new(),
+            race: None,
+            timeline: Vec::new(),
             was_not_run: false,
             is_late: false,
             is_wrong_answer: false,
@@ -201,7 +223,10 @@ impl TestRun<'_> {
             while !is_over() && !harness.driver.is_hopeless() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some((test, plan)) = tests.get(index) else { break };
-                let mut outcome = harness.test_with_retries(&test.steps, *plan, self.retries);
+                let mut outcome = match &test.race {
+                    Some(race) => harness.race((&test.steps, race), *plan, self.tries),
+                    None => harness.test_with_retries(&test.steps, *plan, self.retries),
+                };
                 if outcome.problem.is_none() && self.spec.is_none() {
                     outcome.problem = test.gaps().first().map(|gap| {
                         let summary = format!(
@@ -254,7 +279,11 @@ impl TestRun<'_> {
         let mut groups = merged(problems);
         let mut harness = Harness::new(self, 0);
         for group in groups.iter_mut().take(SHRUNK_CAUSES) {
-            if shrinks && let Some(shrunk) = harness.shrink(&group.problem) {
+            let mut shrink = |problem: &Problem| match &problem.race {
+                Some(race) => harness.shrink_race(problem, race, self.tries),
+                None => harness.shrink(problem),
+            };
+            if shrinks && let Some(shrunk) = shrink(&group.problem) {
                 group.shrunk_from = Some(group.problem.calls.len());
                 group.problem = shrunk;
             }

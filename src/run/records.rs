@@ -6,6 +6,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Map, json};
 
+use super::Tries;
 use super::{Group, Outcome, Problem, Spec, Verdict, words};
 use crate::drive::secrets::hidden_in_value;
 use mbtgen_core::interpret::Call;
@@ -30,6 +31,14 @@ impl Record<'_> {
         self.outcomes.iter().filter(|outcome| outcome.verdict() == verdict).count()
     }
 
+    /// Those of all races.
+    pub fn tries(&self) -> Tries {
+        self.outcomes.iter().fold(Tries::default(), |sum, outcome| Tries {
+            all: sum.all + outcome.tries.all,
+            overlapped: sum.overlapped + outcome.tries.overlapped,
+        })
+    }
+
     pub fn json(&self) -> String {
         let groups = self.groups.iter().enumerate();
         let causes =
@@ -43,6 +52,8 @@ impl Record<'_> {
                 "steps": outcome.steps,
                 "seconds": seconds(outcome.time),
                 "strayed": outcome.has_strayed.then_some(true),
+                "tries": (outcome.tries.all > 0).then_some(outcome.tries.all),
+                "overlapped": (outcome.tries.all > 0).then_some(outcome.tries.overlapped),
                 "message": outcome.problem.as_deref().map(message),
                 "cause": causes.get(&index),
             }))
@@ -55,6 +66,7 @@ impl Record<'_> {
                 "shrunk_from": shrunk_from,
                 "history": problem.history,
                 "step": problem.step,
+                "timeline": Some(&problem.timeline).filter(|rows| !rows.is_empty()),
                 "stderr": problem.stderr,
             }))
         });
@@ -124,7 +136,9 @@ pub fn regressions(spec: Spec<'_>, groups: &[Group]) -> Vec<(String, String)> {
         .filter(|problem| problem.verdict == Verdict::Fail && !holds_a_secret(spec.model, problem));
     let blocks = failures.filter_map(|problem| {
         let name = format!("regression {}", spec.model[problem.calls.last()?.operation].name);
-        block(spec.model, &name, &problem.summary, &problem.calls)
+        let (comment, test) =
+            (words::printable(&problem.summary), (&problem.calls[..], problem.race.as_ref()));
+        mbtgen_suite::regression::block(spec.model, &name, &comment, test)
     });
     blocks.collect()
 }
@@ -138,7 +152,7 @@ pub fn holds_a_secret(model: &Model, problem: &Problem) -> bool {
 
 /// The comment may be any text.
 pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option<(String, String)> {
-    mbtgen_suite::regression::block(model, name, &words::printable(comment), calls)
+    mbtgen_suite::regression::block(model, name, &words::printable(comment), (calls, None))
 }
 
 /// There is none if all is at its default.

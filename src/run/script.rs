@@ -27,6 +27,9 @@ pub fn validate(head: &Head, test: &Test) -> Result<(), String> {
     if test.steps.is_empty() {
         return Err(format!("has no steps in `{}`, which would pass on any system", test.name));
     }
+    if test.race.as_ref().is_some_and(|race| !race.fits(test.steps.len())) {
+        return Err(format!("has a `race` in `{}` that does not fit its steps", test.name));
+    }
     let mut script = Script::new(&head.signatures);
     test.steps.iter().enumerate().try_for_each(|(index, step)| {
         script

@@ -7,6 +7,7 @@ use std::time::Instant;
 use indexmap::IndexMap;
 
 use super::driver::{Driver, Request};
+use super::overlap::{self, Overlap};
 use super::script::Script;
 use super::trouble::{Trouble, TroubleKind};
 use super::words::Shape;
@@ -36,6 +37,8 @@ pub struct Harness<'a> {
     pub spec: Option<Spec<'a>>,
     /// The lines of the spec that the suite's own steps do not name.
     pub more_lines: IndexMap<String, String>,
+    /// A walk has lost one, so the next ones plan no step ahead and can go on from a loss.
+    pub loses_answers: bool,
 }
 
 /// What a step ought to have given.
@@ -57,20 +60,46 @@ pub enum Stored {
 }
 
 /// One test under way.
-struct Trial<'a> {
+pub struct Trial<'a> {
     stored: Stored,
     script: Script<'a>,
     oracle: Option<(Spec<'a>, Oracle<'a>)>,
+    /// It judges in the place of the oracle and the stored steps, once calls have overlapped or an answer was lost.
+    overlap: Option<Overlap<'a>>,
     history: Vec<(Request, Answer)>,
-    accepted: BTreeSet<Name>,
-    sent: usize,
+    pub accepted: BTreeSet<Name>,
+    pub sent: usize,
+    lost: usize,
     has_strayed: bool,
+    pub did_overlap: bool,
+}
+
+impl<'a> Trial<'a> {
+    pub fn overlap(&mut self, spec: Spec<'a>) -> Result<&mut Overlap<'a>, Box<Problem>> {
+        let earlier = self.history.iter().map(|(request, answer)| (request, answer));
+        let overlap = self.overlap.take().map_or_else(|| Overlap::new(spec, earlier), Ok)?;
+        Ok(self.overlap.insert(overlap))
+    }
+
+    /// Gives the names of an open step their values, for the arguments of later steps.
+    pub fn bind(&mut self, head: &Head, step: &Step, answer: Option<&Answer>) {
+        let comparer = Comparer { signatures: &head.signatures, tolerance: head.oracle.tolerance };
+        // A name that gets no value ends the test where it is used.
+        _ = self.script.fit(step, answer.unwrap_or(&Answer::refused([])), &comparer);
+        _ = self.script.conclude(step);
+    }
 }
 
 impl<'a> Harness<'a> {
     pub fn new(run: &'a TestRun<'a>, job: usize) -> Self {
         let driver = Driver::new(&run.launch, run.head, job);
-        Self { driver, head: run.head, spec: run.spec, more_lines: IndexMap::new() }
+        Self {
+            driver,
+            head: run.head,
+            spec: run.spec,
+            more_lines: IndexMap::new(),
+            loses_answers: false,
+        }
     }
 
     /// Tries again for as long as the system's choices keep the test from what it is there for.
@@ -104,43 +133,72 @@ impl<'a> Harness<'a> {
         outcome
     }
 
-    /// The outcome has no name.
-    pub fn test(&mut self, steps: &[Arc<Step>], plan: Option<&[Call]>, stored: Stored) -> Outcome {
-        let start = Instant::now();
-        let terms = Terms::default();
+    pub fn trial<'t>(&self, steps: &[Arc<Step>], stored: Stored, terms: &'t Terms) -> Trial<'t>
+    where
+        'a: 't,
+    {
         let spec = self.spec.filter(|spec| {
             stored == Stored::Example
                 || !spec.model.claims.assertions.is_empty()
                 || steps.iter().any(|step| step.open.is_some())
         });
         let oracle = spec.map(|spec| {
-            let oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving());
+            let oracle = Oracle::new(spec.model, spec.rules, terms, spec.options.solving());
             (spec, oracle.watching_assertions())
         });
-        let script = Script::new(&self.head.signatures);
-        let mut trial = Trial {
+        Trial {
             stored,
-            script,
+            script: Script::new(&self.head.signatures),
             oracle,
+            overlap: None,
             history: Vec::new(),
             accepted: BTreeSet::new(),
             sent: 0,
+            lost: 0,
             has_strayed: false,
-        };
-        let outcome = self
-            .reset()
-            .and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)));
-        let problem = match outcome {
-            Ok(()) => trial.oracle.and_then(|(spec, oracle)| unjudged_assertion(spec, &oracle)),
-            Err(mut problem) => {
+            did_overlap: false,
+        }
+    }
+
+    /// The problem of a test that has ended in this way, if it has any.
+    pub fn concluded(
+        &mut self,
+        trial: &mut Trial<'_>,
+        ended: Result<(), Box<Problem>>,
+        plan: Option<&[Call]>,
+    ) -> Option<Box<Problem>> {
+        if let Some(overlap) = &mut trial.overlap {
+            trial.accepted.append(&mut overlap.accepted);
+        }
+        match (ended, &trial.overlap) {
+            (Ok(()), _) if trial.lost == trial.sent => Some(
+                Problem { is_bad_luck: true, ..Problem::inconclusive(overlap::NO_ANSWER) }.into(),
+            ),
+            (Ok(()), Some(_)) => overlap::unjudged_assertion(self.spec?),
+            (Ok(()), None) => {
+                trial.oracle.as_ref().and_then(|(spec, oracle)| unjudged_assertion(*spec, oracle))
+            }
+            (Err(problem), Some(overlap)) => Some(self.completed_in(overlap, problem)),
+            (Err(mut problem), None) => {
                 let planned = || plan.map_or(Vec::new(), |plan| plan[..trial.sent].to_vec());
-                let calls = trial.oracle.map_or_else(planned, |oracle| oracle.1.calls());
+                let calls = trial.oracle.as_ref().map_or_else(planned, |oracle| oracle.1.calls());
                 problem.calls.splice(0..0, calls);
                 let history =
                     trial.history.iter().map(|(request, seen)| (words::call(request), seen));
                 Some(self.completed(problem, history))
             }
-        };
+        }
+    }
+
+    /// The outcome has no name.
+    pub fn test(&mut self, steps: &[Arc<Step>], plan: Option<&[Call]>, stored: Stored) -> Outcome {
+        let start = Instant::now();
+        let terms = Terms::default();
+        let mut trial = self.trial(steps, stored, &terms);
+        let ended = self
+            .reset()
+            .and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)));
+        let problem = self.concluded(&mut trial, ended, plan);
         let accepted = trial.accepted;
         let mut missed = BTreeSet::new();
         if problem.iter().all(|problem| problem.is_bad_luck) {
@@ -186,7 +244,13 @@ impl<'a> Harness<'a> {
         problem
     }
 
-    fn step(&mut self, trial: &mut Trial<'_>, step: &Step) -> Result<(), Box<Problem>> {
+    pub fn step<'t>(&mut self, trial: &mut Trial<'t>, step: &Step) -> Result<(), Box<Problem>>
+    where
+        'a: 't,
+    {
+        if trial.overlap.is_some() {
+            return self.step_in_overlap(trial, step);
+        }
         let broken =
             |why| Box::new(Problem::inconclusive(format!("the stored test cannot go on: {why}")));
         let (mut may_go, args) = trial.script.prepare(step).map_err(broken)?;
@@ -218,7 +282,13 @@ impl<'a> Harness<'a> {
             return Err(self.troubled(&request, expectation(&trial.script), trouble));
         }
         trial.sent += 1;
-        let seen = self.driver.step(&request).map_err(|trouble| {
+        let seen = match self.driver.step(&request) {
+            Err(trouble) if trouble.kind == TroubleKind::Lost => {
+                return self.lose_answer(trial, (step, &request), trouble);
+            }
+            seen => seen,
+        };
+        let seen = seen.map_err(|trouble| {
             let mut problem = self.troubled(&request, expectation(&trial.script), trouble);
             if let (Some((spec, oracle)), Some(call)) = (&trial.oracle, &call) {
                 problem.calls.extend(with_picks(*spec, oracle, call));
@@ -267,6 +337,70 @@ impl<'a> Harness<'a> {
         }
         trial.has_strayed |= fit.is_some_and(|place| place > 0);
         trial.history.push((request, seen));
+        Ok(())
+    }
+
+    fn lose_answer<'t>(
+        &mut self,
+        trial: &mut Trial<'t>,
+        (step, request): (&Step, &Request),
+        trouble: Trouble,
+    ) -> Result<(), Box<Problem>>
+    where
+        'a: 't,
+    {
+        trial.lost += 1;
+        let is_query = self.head.signatures.operations.get(&step.op).is_some_and(|each| each.query);
+        match self.spec {
+            Some(spec) => trial.overlap(spec)?.note(request, None)?,
+            // Any other call may take effect at a later time, when even one that was to be refused is not.
+            None if is_query && step.open.is_none() && self.driver.handles.is_empty() => {}
+            None => {
+                let mut problem = self.troubled(request, Expectation::default(), trouble);
+                problem.summary +=
+                    ", and the stored test cannot go on without it; `--spec` lets the model judge";
+                return Err(Problem { is_bad_luck: true, ..*problem }.into());
+            }
+        }
+        trial.bind(self.head, step, None);
+        Ok(())
+    }
+
+    /// What a stored step `needs` is about the order that was planned, and so is passed over.
+    pub fn request_in_overlap(
+        &self,
+        trial: &mut Trial<'_>,
+        step: &Step,
+    ) -> Result<Request, Box<Problem>> {
+        let (_, args) = trial.script.prepare(step).map_err(|why| Problem {
+            is_bad_luck: true,
+            ..Problem::inconclusive(format!("the stored test cannot go on: {why}"))
+        })?;
+        Ok(Request {
+            op: step.op.clone(),
+            from: step.from.clone(),
+            args,
+            released: Default::default(),
+        })
+    }
+
+    fn step_in_overlap(&mut self, trial: &mut Trial<'_>, step: &Step) -> Result<(), Box<Problem>> {
+        let request = self.request_in_overlap(trial, step)?;
+        let Some(overlap) = &mut trial.overlap else { return Ok(()) };
+        let call = overlap.call_of(&request)?;
+        if !overlap.history.is_safe(&[call]) {
+            let what =
+                "nothing, since the step might break an `assume` and was not sent".to_owned();
+            return Err(self.troubled(
+                &request,
+                Expectation::default(),
+                Trouble::inconclusive(TroubleKind::NoPath, what),
+            ));
+        }
+        trial.sent += 1;
+        let answer = self.step_in(overlap, &request)?;
+        trial.lost += usize::from(answer.is_none());
+        trial.bind(self.head, step, answer.as_ref());
         Ok(())
     }
 

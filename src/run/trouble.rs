@@ -28,6 +28,7 @@ pub enum TroubleKind {
     DriverFailed,
     /// The call may take effect at any later time, or never.
     Lost,
+    NotTogether,
 
     // The test.
     NoPath,
@@ -67,6 +68,7 @@ impl fmt::Display for TroubleKind {
             Self::SystemFailed => "the driver saw the system fail",
             Self::DriverFailed => "the driver could not do it",
 Self::Lost => "the answer was lost",
+Self::NotTogether => "the driver cannot make calls at once; it has to answer {\"together\": [[step, …], …]} with {\"together\": [[answer, …], …]}, as the helpers of this release do",
             Self::NoPath => {
                 "the test has no path, after a legal choice of the system in an earlier step"
             }

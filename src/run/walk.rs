@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::driver::Request;
 use super::test::{Harness, spec_fault, unjudged_assertion, with_picks};
+use super::trouble::TroubleKind;
 use super::{Outcome, Problem, Spec, TestRun, Verdict, acceptance, is_interrupted, words};
 use mbtgen_core::budget::Budget;
 use mbtgen_core::interpret::{Call, Response};
@@ -35,6 +36,8 @@ struct Walk<'a> {
     accepted: BTreeSet<Name>,
     sent: usize,
     driver_time: Duration,
+    /// The last request, if its answer was lost.
+    lost: Option<Request>,
 }
 
 impl TestRun<'_> {
@@ -120,6 +123,9 @@ impl TestRun<'_> {
         walker: &mut Walker<'_>,
         most: usize,
     ) -> Outcome {
+        if self.clients > 1 {
+            return self.walk_overlapping(harness, (spec, walker), None, most);
+        }
         let start = Instant::now();
         let terms = Terms::default();
         let mut oracle = Oracle::new(spec.model, spec.rules, &terms, spec.options.solving())
@@ -127,7 +133,8 @@ impl TestRun<'_> {
         let reset = Instant::now();
         let outcome = harness.reset();
         let (history, accepted) = Default::default();
-        let mut walk = Walk { spec, history, accepted, sent: 0, driver_time: reset.elapsed() };
+        let mut walk =
+            Walk { spec, history, accepted, sent: 0, driver_time: reset.elapsed(), lost: None };
         walker.reset();
         let outcome = outcome.and_then(|()| {
             while walk.sent < most
@@ -141,6 +148,17 @@ impl TestRun<'_> {
             };
             Err(Problem::inconclusive(why).into())
         });
+        if let Some(lost) = walk.lost {
+            let requests =
+                oracle.calls().into_iter().filter_map(|call| request(spec.model, &call).ok());
+            let earlier = Vec::from_iter(requests.zip(walk.history));
+            // At the first loss, the walker has planned steps that were never sent.
+            let most = if harness.loses_answers { most } else { earlier.len() + 1 };
+            harness.loses_answers = true;
+            let outcome =
+                self.walk_overlapping(harness, (spec, walker), Some((&earlier, lost)), most);
+            return Outcome { time: start.elapsed(), ..outcome };
+        }
         let time = start.elapsed();
         self.ended().model_time += time.saturating_sub(walk.driver_time);
         let problem = match outcome {
@@ -174,7 +192,9 @@ impl Walk<'_> {
         let end = loop {
             let state = planned.last().map_or(&start, |last| &last.step.state);
             match (self.sent + planned.len() < most).then(|| walker.next(state)) {
-                Some(Ok(Some(tried))) if oracle.is_certain(&tried.call) => {
+                Some(Ok(Some(tried)))
+                    if oracle.is_certain(&tried.call) && !harness.loses_answers =>
+                {
                     let Tried { subdomain, call, step, .. } = &tried;
                     let states = [state, &step.state];
                     walker.took((*subdomain, call), *subdomain, &step.response, states);
@@ -251,6 +271,10 @@ impl Walk<'_> {
         let seen = match seen {
             Ok(seen) => seen,
             Err(trouble) => {
+                // The answers to requests that were sent ahead could not be told from later ones.
+                if trouble.kind == TroubleKind::Lost && !harness.driver.is_pipelined {
+                    self.lost = Some(request.clone());
+                }
                 let expectation = harness.expectation(spec, &call, step, !is_certain);
                 let mut problem = harness.troubled(&request, expectation, trouble);
                 problem.calls.extend(with_picks(spec, oracle, &call.without_picks(spec.model)));

@@ -121,6 +121,7 @@ impl Problem {
             let hidden = SHOWN_STEPS / 2..lines.len() - SHOWN_STEPS / 2;
             lines.splice(hidden.clone(), [format!("          … {} more", hidden.len())]);
         }
+        lines.extend(self.timeline.iter().cloned());
         if let Some(WrongStep { call, expected, seen, line, text }) = &self.step {
             lines.push(numbered((self.history.len(), call)));
             let labels = std::iter::once("expected").chain(std::iter::repeat("or"));

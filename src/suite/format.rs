@@ -11,7 +11,7 @@ use super::open::{Expr, Open};
 use mbtgen_core::model::{MessageOrder, Name, Outline};
 
 pub const FORMAT: &str = "mbtgen-suite/1";
-/// That of a suite with reasons, payloads or handles. A runner that knows only the first would misjudge it.
+/// That of a suite with reasons, payloads, handles or races. A runner that knows only the first would misjudge it.
 pub const SECOND_FORMAT: &str = "mbtgen-suite/2";
 
 pub type Fields<T> = IndexMap<Name, T>;
@@ -354,6 +354,8 @@ pub struct Test {
     /// The assertions that it cannot check. With any, it cannot pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unchecked: Vec<Name>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub race: Option<crate::race::Race>,
     /// Equal steps are shared, so that whoever writes them out can prepare each once.
     #[serde(skip_serializing)]
     pub steps: Vec<Arc<Step>>,
@@ -446,7 +448,9 @@ impl Test {
         let loose = self.steps.iter().filter(|step| step.open.iter().any(|open| open.loose));
         let loose = loose.map(|step| format!("every answer of `{}`", step.op));
         let unchecked = self.unchecked.iter().map(|name| format!("the assertion `{name}`"));
-        loose.chain(unchecked).collect()
+        let race =
+            self.race.iter().filter(|race| race.orders.is_empty()).map(|_| "its race".to_owned());
+        loose.chain(unchecked).chain(race).collect()
     }
 }
 

@@ -9,6 +9,7 @@ pub mod json;
 pub mod loops;
 pub mod names;
 pub mod open;
+pub mod race;
 pub mod read;
 pub mod regression;
 pub mod shown;
@@ -49,6 +50,7 @@ pub struct Test {
     pub recipe: Option<Name>,
     /// By step, if some step lets the system pick.
     pub opened: Vec<Option<Opened>>,
+    pub race: Option<race::Race>,
 }
 
 /// A step that depends on what the system picks. What it lacks is as planned.

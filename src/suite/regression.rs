@@ -3,6 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::names::snake;
+use crate::race::Race;
 use crate::{describe_decisions, replayed};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::Model;
@@ -10,7 +11,12 @@ use mbtgen_core::model::Model;
 /// The name and the text. The comment is one line.
 ///
 /// A digest of the calls is added to the name. There is none for no calls, too many, or ones that no test may make.
-pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option<(String, String)> {
+pub fn block(
+    model: &Model,
+    name: &str,
+    comment: &str,
+    (calls, race): (&[Call], Option<&Race>),
+) -> Option<(String, String)> {
     let steps = replayed(model, calls)
         .filter(|steps| (1..=mbtgen_core::limits::TEST_EVENTS).contains(&steps.len()))?;
     let has_picks = calls.iter().any(|call| !model[call.operation].picks.is_empty());
@@ -23,7 +29,9 @@ pub fn block(model: &Model, name: &str, comment: &str, calls: &[Call]) -> Option
     });
     let digest = Sha256::digest(shapes.collect::<String>());
     let name = snake(&format!("{name} {:02x}{:02x}{:02x}", digest[0], digest[1], digest[2]));
-    let pattern = Vec::from_iter(steps.iter().map(|step| &*step.0.event)).join(" ;\n    ");
+    let events = Vec::from_iter(steps.iter().map(|step| &*step.0.event));
+    let then = " ;\n    ";
+    let pattern = race.map_or_else(|| events.join(then), |race| race.pattern(&events, then));
     let block = format!(
         "-- {comment}\ntests {name} {{\n  pattern:\n    {pattern}\n  decompose: none\n}}\n"
     );

@@ -59,18 +59,33 @@ pub fn build(
             lines.insert((span.file, sources.line(span)), span);
             steps.push(stored);
         }
+        let race = test
+            .race
+            .as_ref()
+            .map(|race| race.with_orders(model, rules, &test.calls()))
+            .transpose();
+        let race = race.map_err(|why| {
+            Diagnostic::unplaced(format!("the test `{name}` cannot be stored: {why}"))
+        })?;
+        for (client, list) in (1..).zip(race.iter().flat_map(|race| race.lists())) {
+            for step in &mut steps[list] {
+                Arc::make_mut(step).subdomain.insert(0, format!("client {client} of the race"));
+            }
+        }
         stored_tests.push(format::Test {
             name,
             set: test.set.clone(),
             valid: test.valid,
             formula: test.formula.clone(),
             unchecked: Vec::new(),
+            race,
             steps,
         });
     }
     let signatures = signatures(model);
+    let has_races = tests.iter().any(|test| test.race.is_some());
     let head = Head {
-        format: signatures.format().into(),
+        format: if has_races { format::SECOND_FORMAT } else { signatures.format() }.into(),
         system: model.system_name().clone(),
         environment,
         signatures,

@@ -29,6 +29,8 @@ mod lsp;
 mod monitor;
 mod nets;
 mod networks;
+#[cfg(unix)]
+mod overlap;
 mod project;
 mod prolog;
 mod proofs;

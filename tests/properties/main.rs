@@ -6,3 +6,4 @@ mod concurrency;
 mod emitted;
 mod exported;
 mod fuzzed;
+mod overlap;

@@ -90,6 +90,7 @@ pub enum GoalKind {
     Frames,
     Collections,
     Values,
+    Races,
     Assertions,
     States,
     Transitions,
@@ -167,6 +168,8 @@ pub struct Event {
     pub arguments: Vec<Argument>,
     pub sender: Argument,
     pub observation: Observation,
+    /// Its side of a `&`, from 1. It is 0 outside any.
+    pub client: usize,
     pub span: Unequal<Span>,
 }
 
@@ -332,7 +335,7 @@ impl Block {
 }
 
 impl GoalKind {
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::One,
         Self::Operations,
         Self::Messages,
@@ -347,6 +350,7 @@ impl GoalKind {
         Self::Frames,
         Self::Collections,
         Self::Values,
+        Self::Races,
         Self::Assertions,
         Self::States,
         Self::Transitions,
@@ -397,6 +401,7 @@ impl GoalKind {
             Self::Frames => "frames",
             Self::Collections => "collections",
             Self::Values => "values",
+            Self::Races => "races",
             Self::Assertions => "assertions",
             Self::States => "states",
             Self::Transitions => "transitions",
@@ -423,6 +428,7 @@ impl Event {
             arguments: vec![Argument::Free; model[operation].parameters.len()],
             sender: Argument::Free,
             observation: Observation::Accepted { messages: Messages::Any, result: Argument::Free },
+            client: 0,
             span: Unequal(model[operation].span),
         }
     }

@@ -36,7 +36,9 @@ impl Backend for Pytest {
 fn value(bindings: &Bindings, suite: &Suite) -> Value {
     let mut shared = SharedSteps::default();
     let mut tests = Vec::new();
-    for test in &suite.tests {
+    let (races, plain): (Vec<_>, Vec<_>) =
+        suite.tests.iter().cloned().partition(|test| test.race.is_some());
+    for test in &plain {
         let steps = test.steps.iter().map(|step| shared.value(step, || bindings.step(step)));
         let steps = Vec::from_iter(steps);
         let loops = loops::find(&suite.head.signatures, &test.steps);
@@ -50,6 +52,11 @@ fn value(bindings: &Bindings, suite: &Suite) -> Value {
         tests.push(extended(test, fields));
     }
     // A test with a gap ends as skipped, so no other test need tell of it.
-    let companions = companions::fields(&suite.head, &suite.tests, Vec::new(), str::to_owned);
+    let companions = companions::fields(
+        &suite.head,
+        &plain,
+        vec![companions::RACES.to_owned(); races.len()],
+        str::to_owned,
+    );
     extended(bindings, [("tests", tests.into())].into_iter().chain(companions))
 }

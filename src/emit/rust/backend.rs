@@ -68,6 +68,10 @@ impl Carried {
     fn new(bindings: &Bindings, suite: &Suite) -> Self {
         let mut carried = Self::default();
         for test in &suite.tests {
+            if test.race.as_ref().is_some_and(|race| bindings.race(test, race).is_none()) {
+                carried.gaps.push(companions::RACES.to_owned());
+                continue;
+            }
             let mut test = test.clone();
             if let Some(place) = test.steps.iter().position(|step| !bindings.can_carry(step)) {
                 let operation = test.steps[place].op.clone();
@@ -102,20 +106,26 @@ fn value(bindings: &Bindings, suite: &Suite, carried: Carried) -> Value {
     let mut has_counting_steps = false;
     for test in &carried.tests {
         let mut scope = Scope::default();
-        let steps = Vec::from_iter(test.steps.iter().map(|step| match step.open {
+        let in_turn = &test.steps[..test.race.as_ref().map_or(test.steps.len(), |race| race.start)];
+        let race = test.race.as_ref().and_then(|race| bindings.race(test, race));
+        let steps = Vec::from_iter(in_turn.iter().map(|step| match step.open {
             // The code of an open step depends on the steps before it.
             Some(_) => Value::from_serializable(&bindings.step(step, &mut scope)),
             None => shared.value(step, || bindings.step(step, &mut scope)),
         }));
-        let loops = loops::find(&suite.head.signatures, &test.steps);
+        let loops = loops::find(&suite.head.signatures, in_turn);
         let sections = sections(&steps, &loops, |found| {
             let body = Vec::from_iter(found.body.iter().map(|step| bindings.looped_step(step)));
             has_counting_steps |= body.iter().any(|step| step.shown.is_some());
             let body = body.iter().map(Value::from_serializable).collect();
             LoopCode { header: header(found), body }
         });
-        let fields =
-            [("steps", steps.into()), ("sections", sections), ("is_open", is_open(test).into())];
+        let fields = [
+            ("steps", steps.into()),
+            ("sections", sections),
+            ("is_open", is_open(test).into()),
+            ("race_code", Value::from_serializable(&race)),
+        ];
         tests.push(extended(test, fields));
     }
     let companions = companions::fields(&suite.head, &carried.tests, carried.gaps, |operation| {

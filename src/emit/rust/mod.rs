@@ -5,6 +5,7 @@ mod explore;
 mod expression;
 mod handles;
 mod loops;
+mod race;
 mod step;
 mod text;
 mod types;

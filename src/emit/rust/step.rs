@@ -15,10 +15,10 @@ const MARGIN: usize = 8;
 
 #[derive(Serialize)]
 pub struct StepCode<'a> {
-    call: String,
-    expected: String,
+    pub call: String,
+    pub expected: String,
     /// The reasons that it allows beside the expected one.
-    other_reasons: Vec<String>,
+    pub other_reasons: Vec<String>,
     /// The statements before it, which say what objects are deleted.
     releases: Vec<String>,
     any_order: &'a [[usize; 2]],

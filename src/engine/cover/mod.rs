@@ -7,6 +7,7 @@
 mod assertions;
 pub(crate) mod choice;
 mod exposure;
+mod races;
 mod report;
 
 use rustc_hash::FxHashSet;
@@ -53,7 +54,10 @@ pub(crate) fn cover(
 ) -> Halted<Vec<Report>> {
     let first = partitioner.writer.tests.len();
     let mut reports = Vec::new();
-    if block.cover.iter().any(|kind| !matches!(kind, GoalKind::Conformance | GoalKind::Assertions))
+    if block
+        .cover
+        .iter()
+        .any(|kind| !matches!(kind, GoalKind::Conformance | GoalKind::Assertions | GoalKind::Races))
     {
         let meet = |problem: Problem<'_>| meet_goals(job, block, problem, partitioner);
         reports = fsm::with_problem(job.model, job.sources, block, job.options, meet)?;
@@ -64,6 +68,9 @@ pub(crate) fn cover(
     }
     if block.cover.contains(&GoalKind::Conformance) && !partitioner.has_faults() {
         reports.extend(conformance::add_tests(job, block, partitioner)?);
+    }
+    if block.cover.contains(&GoalKind::Races) && !partitioner.has_faults() {
+        reports.extend(races::add_tests(job, block, partitioner)?);
     }
     partitioner.explorer.reduction.tests = partitioner.writer.tests.len() - first;
     for goal in reports.iter().filter(|goal| block.is_default && goal.unaccepted().is_some()) {
@@ -265,8 +272,11 @@ pub fn score(
     options: Options,
     tests: &[Vec<Call>],
 ) -> Result<Vec<Report>, Vec<Diagnostic>> {
-    if block.cover.contains(&GoalKind::Conformance) {
-        let error = Diagnostic::error(block.span, "`score` cannot judge `conformance`");
+    if let Some(kind) =
+        block.cover.iter().find(|kind| matches!(kind, GoalKind::Conformance | GoalKind::Races))
+    {
+        let error =
+            Diagnostic::error(block.span, format!("`score` cannot judge `{}`", kind.name()));
         return Err(vec![error.help("score the block's other goals")]);
     }
     options.budget.renew();

@@ -45,6 +45,7 @@ pub struct Plan {
     pub exposed: Vec<GoalId>,
     /// How its steps follow the system's picks, if that has been worked out.
     pub opened: Option<Vec<Option<Opened>>>,
+    pub race: Option<mbtgen_suite::race::Race>,
 }
 
 /// Like `pack`, but a step that the system's picks may well leave without a path holds up only the

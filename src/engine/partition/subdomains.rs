@@ -19,11 +19,14 @@ use mbtgen_smt::open::{Restriction, Sighting, Sightings, Written};
 use mbtgen_smt::picker::concrete;
 use mbtgen_smt::term::Terms;
 use mbtgen_suite::names::Draft;
+use mbtgen_suite::race::Race;
 use mbtgen_suite::{Step, Test, describe_call};
 
 use super::writer::{Replayed, TestWriter};
 use mbtgen_core::model::hypothesis::Block;
 use rustc_hash::FxHashSet;
+
+const UNSAFE_RACE: &str = "in some order of its race a call breaks an `assume` or shows a fault of the spec, or the orders are more than 720";
 
 /// An alternative, its decisions, and the values of the `exhaustive` variables.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -128,11 +131,28 @@ impl SubDomains {
                 let Some(steps) = writer.replay(calls, agrees, explorer.findings)? else {
                     continue;
                 };
-                let formula = formula_text(explorer, node, run, &steps, &witness);
+                let mut formula = formula_text(explorer, node, run, &steps, &witness);
                 let set = block.name.clone();
                 let name =
                     Draft::new(model, &set, valid, steps.iter().map(|(step, _)| step), &labels);
-                let steps = writer.with_observers(steps, explorer.findings);
+                let race =
+                    Race::of(&Vec::from_iter(run.iter().map(|planned| planned.event.client)));
+                let planned = steps.len();
+                let mut steps = writer.with_observers(steps, explorer.findings);
+                if let Some(race) = &race {
+                    let all = Vec::from_iter(steps.iter().map(|step| step.call.clone()));
+                    let Some(length) =
+                        race.safe_length(model, &all).filter(|length| *length >= planned)
+                    else {
+                        explorer.reduction.undecided.push((formula, UNSAFE_RACE));
+                        continue;
+                    };
+                    steps.truncate(length);
+                    formula = race.pattern(
+                        &Vec::from_iter(steps[..planned].iter().map(|step| &*step.event)),
+                        " ; ",
+                    );
+                }
                 let mut opened = Vec::new();
                 if model.has_picks() {
                     let (written, sightings) =
@@ -143,7 +163,16 @@ impl SubDomains {
                         &Restriction::all(block, &sightings),
                     );
                 }
-                writer.tests.push(Test { name, set, valid, formula, steps, recipe: None, opened });
+                writer.tests.push(Test {
+                    name,
+                    set,
+                    valid,
+                    formula,
+                    steps,
+                    recipe: None,
+                    opened,
+                    race,
+                });
                 explorer.reduction.tests += 1;
                 writer.require_room(explorer.undecided.len())?;
             }

@@ -103,9 +103,17 @@ impl<'a> TestWriter<'a> {
         let (set, recipe) = (block.name.clone(), plan.recipe.clone());
         let name =
             Draft::for_goals(model, &set, steps.iter().map(|(step, _)| step), recipe.as_deref());
-        let formula =
-            String::from_iter(steps.iter().flat_map(|(step, _)| ["<", &step.event, ">"])) + "T";
-        let observed = self.with_observers(steps.clone(), findings);
+        let (formula, observed) = match &plan.race {
+            // A race comes with its observations.
+            Some(race) => (
+                race.pattern(&Vec::from_iter(steps.iter().map(|(step, _)| &*step.event)), " ; "),
+                steps.iter().map(|(step, _)| step.clone()).collect(),
+            ),
+            None => (
+                String::from_iter(steps.iter().flat_map(|(step, _)| ["<", &step.event, ">"])) + "T",
+                self.with_observers(steps.clone(), findings),
+            ),
+        };
         let sightings = match model.has_picks() && !block.constraints.is_empty() {
             true => sightings(model, block, options, &steps, &observed),
             false => Sightings::new(),
@@ -116,7 +124,17 @@ impl<'a> TestWriter<'a> {
             let test = (&observed[..], &restrictions[..]);
             mbtgen_smt::open::opened(model, &block.oracle, options, test, self.work_per_step)
         });
-        self.tests.push(Test { name, set, valid: true, formula, steps: observed, recipe, opened });
+        let race = plan.race.clone();
+        self.tests.push(Test {
+            name,
+            set,
+            valid: true,
+            formula,
+            steps: observed,
+            recipe,
+            opened,
+            race,
+        });
         self.require_room(0)
     }
 

@@ -19,6 +19,7 @@ mod deadlines;
 mod equality;
 mod frames;
 mod patterns;
+pub mod races;
 mod reveal;
 mod values;
 mod writes;

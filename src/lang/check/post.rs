@@ -275,10 +275,12 @@ impl Checker<'_> {
             && self.settable(value).is_some()
         {
             return self.equation(whole, value, target, posts);
-        } else if self.diagnostics.failures > failures {
-            Domain::Unknown
         } else {
-            return self.comparison(whole, target, value, posts);
+            // Trying the other side may have reported an error too.
+            if self.diagnostics.failures == failures {
+                return self.comparison(whole, target, value, posts);
+            }
+            Domain::Unknown
         };
         if *domain.bare() == Domain::Boolean { Reading::BooleanEquation } else { Reading::Other }
     }

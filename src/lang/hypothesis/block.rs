@@ -46,7 +46,8 @@ pub fn check_block(
     });
     let written = written.unwrap_or_else(|| any_sequence(name.span));
     let covers = has(|clause| matches!(clause, Clause::Cover(_)));
-    let Expansion { pattern, bindings, used_patterns } = expand(checker, &written, named, covers);
+    let Expansion { pattern, bindings, used_patterns, race } =
+        expand(checker, &written, named, covers);
     let mut block = Block::new(name.text.clone(), name.span, pattern);
     // After an error in the pattern, its variables may be missing.
     let is_readable = checker.diagnostics.failures == failures
@@ -60,8 +61,14 @@ pub fn check_block(
             add_clause(checker, clause, &bindings, &mut block);
         }
     }
+    if let Some(span) = race.filter(|_| covers || block.observe == Observe::Each) {
+        let help =
+            "`cover: races` finds its own races, and `observe: end` looks at the state after one";
+        checker.error(span, "`&` goes with neither `cover` nor `observe: each`", help);
+    }
     // These goals are about refusals, so they bring them in unless the block says otherwise.
-    let needs_refusals = |kind| matches!(kind, &GoalKind::SneakPaths | &GoalKind::Conformance);
+    let needs_refusals =
+        |kind| matches!(kind, &GoalKind::SneakPaths | &GoalKind::Conformance | &GoalKind::Races);
     block.select_invalid |= block.cover.iter().any(needs_refusals)
         && !has(|clause| matches!(clause, Clause::Select(_)));
     if block.keeps_values_plain {

@@ -23,6 +23,8 @@ pub struct Expansion {
     pub pattern: Arc<Pattern>,
     pub bindings: Bindings,
     pub used_patterns: FxHashSet<Name>,
+    /// Where its first `&` stands.
+    pub race: Option<Span>,
 }
 
 /// It runs twice, because an expression may use a variable before the event that gives the variable
@@ -36,6 +38,10 @@ struct Expander<'a, 's> {
     /// From the first run: the names of each use of a named pattern, in the order entered.
     scopes: Vec<Names>,
     entered: usize,
+    /// The side of the `&` that is being expanded, from 1.
+    client: usize,
+    /// The `&`s that a test may have run by the end of what has been expanded.
+    races: Vec<Span>,
     /// The named patterns that are being expanded.
     open: Vec<Name>,
     used_patterns: FxHashSet<Name>,
@@ -62,14 +68,18 @@ pub fn expand(
         bindings: Bindings::default(),
         scopes: Vec::new(),
         entered: 0,
+        client: 0,
+        races: Vec::new(),
         open: Vec::new(),
         used_patterns: FxHashSet::default(),
     };
     expander.pattern(written, Position::Last);
     expander.entered = 0;
+    expander.races.clear();
     expander.is_first_run = false;
     let pattern = expander.pattern(written, Position::Last);
-    Expansion { pattern, bindings: expander.bindings, used_patterns: expander.used_patterns }
+    let race = expander.races.first().copied();
+    Expansion { race, pattern, bindings: expander.bindings, used_patterns: expander.used_patterns }
 }
 
 impl Expander<'_, '_> {
@@ -86,6 +96,27 @@ impl Expander<'_, '_> {
     }
 
     fn pattern(&mut self, pattern: &ast::Pattern, position: Position) -> Arc<Pattern> {
+        let races = self.races.len();
+        let expanded = self.expanded(pattern, position);
+        if matches!(
+            pattern.kind,
+            PatternKind::Repeat { .. }
+                | PatternKind::Interleave(_)
+                | PatternKind::Both(_)
+                | PatternKind::Not(_)
+        ) && self.races.len() > races
+        {
+            let message = "a race stands outside repetition, `||`, `and` and `not`";
+            self.checker.error(
+                self.races[races],
+                message,
+                "`run` repeats each race; for alternatives, write `|`",
+            );
+        }
+        expanded
+    }
+
+    fn expanded(&mut self, pattern: &ast::Pattern, position: Position) -> Arc<Pattern> {
         if let (PatternKind::Both(_) | PatternKind::Not(_), Position::Inner) =
             (&pattern.kind, position)
         {
@@ -96,7 +127,35 @@ impl Expander<'_, '_> {
         }
         match &pattern.kind {
             PatternKind::Either(options) => {
-                Pattern::Either(self.patterns(options, position)).into()
+                // Each alternative may have a race of its own.
+                let (before, mut after) = (self.races.clone(), Vec::new());
+                let options = Vec::from_iter(options.iter().map(|option| {
+                    self.races.clone_from(&before);
+                    let option = self.pattern(option, position);
+                    after.append(&mut self.races);
+                    option
+                }));
+                self.races.extend(after.first());
+                Pattern::Either(options).into()
+            }
+            PatternKind::Race(sides) => {
+                if let Some(first) = self.races.first() {
+                    let error = Diagnostic::error(pattern.span, "a test has at most one race")
+                        .related(*first, "the first is here");
+                    self.checker.report(
+                        error.help("write `a & b & c` for more clients, or another `tests` block"),
+                    );
+                }
+                self.races.push(pattern.span);
+                // The tests are solved for one order, and `run` allows each.
+                let sides = Vec::from_iter((1..).zip(sides).map(|(client, side)| {
+                    self.client = client;
+                    self.pattern(side, Position::Inner)
+                }));
+                self.client = 0;
+                sides
+                    .into_iter()
+                    .rfold(Pattern::Empty.into(), |rest, first| Pattern::sequence(first, rest))
             }
             PatternKind::Both(branches) => {
                 Pattern::Letter(Letter::Both(self.patterns(branches, Position::Last))).into()
@@ -264,7 +323,9 @@ impl Expander<'_, '_> {
             }
             (None, _) => Argument::Free,
         };
+        let client = self.client;
         let event = |observation| Event {
+            client,
             operation: id,
             arguments,
             sender,

@@ -43,7 +43,8 @@ pub fn pattern<'t>(rules: &Rules<'t>, outer: Rule<'t, ()>) -> Rule<'t, Pattern> 
         });
         let sequence = joined(negated.labelled("an event").boxed(), ";", PatternKind::Sequence);
         let both = joined(sequence, "and", PatternKind::Both);
-        joined(joined(both, "||", PatternKind::Interleave), "|", PatternKind::Either)
+        let race = joined(both, "&", PatternKind::Race);
+        joined(joined(race, "||", PatternKind::Interleave), "|", PatternKind::Either)
     })
     .boxed()
 }

@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use super::quote::{plain, shown};
 use super::rules::Seen;
 use super::template::{Scope, Text};
 use super::value::Value;
-use super::{Channel, Fault, Sender};
+use super::{Channel, Fault, Sender, locked};
 use crate::guard::Group;
 use mbtgen_core::diagnostic::grouped;
 use mbtgen_core::limits;
@@ -26,6 +27,7 @@ pub struct Call {
     pub arguments: Value,
     pub stdin: Option<Input>,
     pub allows_dashes: bool,
+    pub timeout: Option<Duration>,
 }
 
 pub enum Input {
@@ -36,7 +38,7 @@ pub enum Input {
 pub struct Runner<'a> {
     folder: &'a Path,
     /// In this order, the programs end before their folder goes.
-    test: Option<(Group, Scratch)>,
+    test: Mutex<Option<(Group, Scratch)>>,
 }
 
 enum Event {
@@ -47,7 +49,7 @@ enum Event {
 
 impl<'a> Runner<'a> {
     pub fn new(folder: &'a Path) -> Self {
-        Self { folder, test: None }
+        Self { folder, test: Mutex::default() }
     }
 }
 
@@ -55,18 +57,20 @@ impl Channel for Runner<'_> {
     type Request = Call;
 
     fn begin(&mut self, _: &Scope) -> Result<bool, Fault> {
-        self.test = None;
-        self.test = Some((new_group()?, Scratch::new()?));
+        let mut test = locked(&self.test);
+        *test = None;
+        *test = Some((new_group()?, Scratch::new()?));
         Ok(true)
     }
 
     fn names(&self, _: &Sender) -> Vec<(&'static str, Data)> {
-        self.test.iter().map(|(_, scratch)| ("scratch", scratch.name())).collect()
+        locked(&self.test).iter().map(|(_, scratch)| ("scratch", scratch.name())).collect()
     }
 
-    fn send(&mut self, call: &Call, _: &Sender, scope: &Scope) -> Result<Seen, Fault> {
+    fn send(&self, call: &Call, _: &Sender, scope: &Scope) -> Result<Seen, Fault> {
         let over = || Fault::Driver("the test was stopped, and needs a `reset`".to_owned());
-        let (group, scratch) = self.test.as_ref().ok_or_else(over)?;
+        let test = locked(&self.test);
+        let (group, scratch) = test.as_ref().ok_or_else(over)?;
         let mut command = call.program.command(self.folder, scope)?;
         add_arguments(&mut command, call, scope)?;
         let input = call.stdin.as_ref().map(|value| input(value, scope)).transpose()?;
@@ -75,8 +79,14 @@ impl Channel for Runner<'_> {
         let program = plain(command.get_program().display());
         let name = mbtgen_core::source::file_name(Path::new(&program));
         let events = watch(spawn(group, command)?, input.unwrap_or_default());
+        drop(test);
         let (status, [stdout, stderr]) =
-            collect(&events, &name).inspect_err(|_| self.test = None)?;
+            collect(&events, &name, call.timeout).inspect_err(|fault| {
+                // One that is only late may yet do its work.
+                if !matches!(fault, Fault::Lost(_)) {
+                    *locked(&self.test) = None;
+                }
+            })?;
         let outputs = [("output", &stdout), ("error", &stderr)].map(|(stream, text)| {
             let wrote = || format!(", with {} on standard {stream}", shown(text.trim_end()));
             if text.is_empty() { String::new() } else { wrote() }
@@ -163,11 +173,19 @@ fn watch(mut child: Child, input: String) -> Receiver<Event> {
     received
 }
 
-fn collect(events: &Receiver<Event>, name: &str) -> Result<(ExitStatus, [String; 2]), Fault> {
+fn collect(
+    events: &Receiver<Event>,
+    name: &str,
+    timeout: Option<Duration>,
+) -> Result<(ExitStatus, [String; 2]), Fault> {
     let mut outputs = [Vec::new(), Vec::new()];
     let mut end = None::<(ExitStatus, Instant)>;
+    let start = Instant::now();
     loop {
         let event = match end {
+            None if let Some(timeout) = timeout => {
+                events.recv_timeout(timeout.saturating_sub(start.elapsed()))
+            }
             None => events.recv().map_err(RecvTimeoutError::from),
             Some((_, at)) => events.recv_timeout(LINGER.saturating_sub(at.elapsed())),
         };
@@ -175,6 +193,9 @@ fn collect(events: &Receiver<Event>, name: &str) -> Result<(ExitStatus, [String;
             Ok(Event::Wrote(stream, bytes)) => outputs[stream].extend(bytes),
             Ok(Event::Ended(status)) => {
                 end = Some((status.map_err(cannot("wait for the program"))?, Instant::now()));
+            }
+            Err(RecvTimeoutError::Timeout) if end.is_none() => {
+                return Err(Fault::Lost(format!("`{name}` has not ended in time")));
             }
             Err(_) => break,
         }

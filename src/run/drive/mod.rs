@@ -15,6 +15,8 @@ mod template;
 mod value;
 
 use std::path::Path;
+use std::sync::{Barrier, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 use serde_json::{Map, json};
@@ -36,30 +38,28 @@ pub enum Fault {
     System(String),
     /// The driver could not do its part, which says nothing of the system.
     Driver(String),
+    /// The call may take effect at any later time, or never.
+    Lost(String),
 }
 
 /// The actor that makes a call, if there is one.
 type Sender = Option<Name>;
 
 /// A way to reach the system.
-trait Channel {
-    type Request;
+trait Channel: Sync {
+    type Request: Sync;
     /// Forgets the last test, and says whether that has also made the system new.
     fn begin(&mut self, scope: &Scope) -> Result<bool, Fault>;
     /// Makes the next `begin` start the system anew.
     fn give_up(&mut self) {}
     /// The placeholders that only this channel has.
     fn names(&self, sender: &Sender) -> Vec<(&'static str, Data)>;
-    fn send(
-        &mut self,
-        request: &Self::Request,
-        sender: &Sender,
-        scope: &Scope,
-    ) -> Result<Seen, Fault>;
+    /// Several clients may call it at once. It gives `Lost` past the request's own timeout.
+    fn send(&self, request: &Self::Request, sender: &Sender, scope: &Scope) -> Result<Seen, Fault>;
 }
 
 pub type Request = Map<String, Json>;
-pub type Driver<'a> = Box<dyn FnMut(&Request) -> Result<Json, Fault> + 'a>;
+pub type Driver<'a> = Box<dyn FnMut(&Request) -> Json + 'a>;
 
 /// `folder` holds the file. Dropping the driver stops whatever it has started.
 pub fn driver<'a>(
@@ -75,11 +75,14 @@ pub fn driver<'a>(
         settings: Vec<(&'static str, Data)>,
     ) -> Driver<'a> {
         let initial = None;
-        let kept = FxHashMap::default();
+        let kept = Mutex::default();
         let mut session = Session { channel, plan, signatures, settings, initial, kept };
-        Box::new(move |request| match request.get("reset") {
-            Some(initial) => session.reset(initial).map(|()| json!({})),
-            None => session.step(request).map(|answer| json!(answer)),
+        Box::new(move |request| {
+            in_protocol(match (request.get("reset"), request.get("together")) {
+                (Some(initial), _) => session.reset(initial).map(|()| json!({})),
+                (_, Some(lists)) => session.together(lists),
+                _ => session.step(request).map(|answer| json!(answer)),
+            })
         })
     }
     let variables = std::env::vars_os().filter_map(|(name, value)| {
@@ -106,7 +109,7 @@ struct Session<'a, C: Channel> {
     settings: Vec<(&'static str, Data)>,
     /// There is none until a reset has worked.
     initial: Option<Data>,
-    kept: FxHashMap<Sender, Table>,
+    kept: Mutex<FxHashMap<Sender, Table>>,
 }
 
 impl<C: Channel> Session<'_, C> {
@@ -119,7 +122,7 @@ impl<C: Channel> Session<'_, C> {
             convert::all_for_system(constants, &self.signatures.constants);
         }
         loop {
-            self.kept.clear();
+            locked(&self.kept).clear();
             let nobody = [("kept", Data::Table(Table::new())), ("from", Data::Null)];
             let scope = test_scope(&self.settings, &initial).and(&nobody);
             let is_new = self.channel.begin(&scope).map_err(Fault::of_driver)?;
@@ -139,7 +142,68 @@ impl<C: Channel> Session<'_, C> {
         Ok(())
     }
 
-    fn step(&mut self, request: &Request) -> Result<Answer, Fault> {
+    /// Each list has a thread.
+    fn together(&self, lists: &Json) -> Result<Json, Fault> {
+        let lists: Vec<Vec<Request>> = serde_json::from_value(lists.clone())
+            .map_err(|_| Fault::Driver("`together` is a list of lists of steps".to_owned()))?;
+        let senders = self.shared_senders(&lists);
+        let credentials = || {
+            Vec::from_iter(
+                senders.iter().map(|sender| (self.channel.names(sender), self.kept_for(sender))),
+            )
+        };
+        let before = credentials();
+        let (gate, origin) = (Barrier::new(lists.len()), Instant::now());
+        let timed = |request| {
+            let start = origin.elapsed().as_micros() as u64;
+            let mut answer = in_protocol(self.step(request).map(|answer| json!(answer)));
+            (answer["start"], answer["end"]) =
+                (start.into(), (origin.elapsed().as_micros() as u64 + 1).into());
+            answer
+        };
+        let answers = std::thread::scope(|scope| {
+            let clients = Vec::from_iter(lists.iter().map(|list| {
+                scope.spawn(|| {
+                    gate.wait();
+                    Json::from_iter(list.iter().map(timed))
+                })
+            }));
+            clients.into_iter().map(|client| client.join().ok()).collect::<Option<Vec<_>>>()
+        });
+        if credentials() != before {
+            // One of its calls may have gone out with a session that another had just begun or replaced.
+            let why = "the cookies or kept values of a sender changed while it made calls at once";
+            return Err(Fault::Driver(why.to_owned()));
+        }
+        Ok(
+            json!({ "together": answers.ok_or_else(|| Fault::Driver("a client has stopped".to_owned()))? }),
+        )
+    }
+
+    /// Those that make calls in more than one list.
+    fn shared_senders(&self, lists: &[Vec<Request>]) -> Vec<Sender> {
+        let sender = |request: &Request| {
+            let operation = self.signatures.operations.get(request.get("op")?.as_str()?)?;
+            Some(convert::call(self.signatures, operation, request).ok()?.0)
+        };
+        let lists =
+            Vec::from_iter(lists.iter().map(|list| Vec::from_iter(list.iter().filter_map(sender))));
+        let is_shared =
+            |sender: &&Sender| lists.iter().filter(|list| list.contains(sender)).count() > 1;
+        lists.iter().flatten().filter(is_shared).cloned().collect()
+    }
+
+    /// An actor sees what was kept for no actor, unless it has its own of that name.
+    fn kept_for(&self, sender: &Sender) -> Data {
+        let kept = locked(&self.kept);
+        [&None, sender]
+            .into_iter()
+            .filter_map(|owner| kept.get(owner))
+            .flat_map(Table::clone)
+            .collect()
+    }
+
+    fn step(&self, request: &Request) -> Result<Answer, Fault> {
         let plan = self.plan;
         let signatures = self.signatures;
         let name = request.get("op").and_then(Json::as_str);
@@ -156,41 +220,53 @@ impl<C: Channel> Session<'_, C> {
         })?;
         let (sender, args) = convert::call(signatures, operation, request)
             .map_err(|why| Fault::Driver(format!("`{name}` {why}")))?;
-        let initial = self.initial.take();
-        let initial = initial.ok_or_else(|| {
+        let initial = self.initial.as_ref().ok_or_else(|| {
             Fault::Driver("a step needs a `reset` that has worked before it".to_owned())
         })?;
-        let answer = self.exchange(exchange, &sender, &initial, args, |seen, scope| {
+        self.exchange(exchange, &sender, initial, args, |seen, scope| {
             let rules = exchange.answers.iter().chain(&plan.answers);
             rules::judge(rules, seen, scope, signatures, operation, &sender)
-        });
-        self.initial = Some(initial);
-        answer
+        })
     }
 
     fn exchange<T>(
-        &mut self,
+        &self,
         exchange: &Exchange<C::Request>,
         sender: &Sender,
         initial: &Data,
         args: Data,
         judge: impl FnOnce(&Seen, &Scope) -> Result<(T, Table), Fault>,
     ) -> Result<T, Fault> {
-        // An actor sees what was kept for no actor, unless it has its own of that name.
-        let kept = [&None, sender].into_iter().filter_map(|owner| self.kept.get(owner));
         let mut names = self.channel.names(sender);
         names.extend([
-            ("kept", kept.flatten().map(|(k, v)| (k.clone(), v.clone())).collect()),
+            ("kept", self.kept_for(sender)),
             ("from", sender.as_deref().map_or(Data::Null, Data::from)),
             ("args", args),
         ]);
         let scope = test_scope(&self.settings, initial).and(&names);
-        let seen = self.channel.send(&exchange.request, sender, &scope)?;
+        let seen = match self.channel.send(&exchange.request, sender, &scope) {
+            Err(Fault::Lost(description)) => {
+                Seen { names: vec![("status", "timeout".into())], is_success: false, description }
+            }
+            seen => seen?,
+        };
         let (answer, kept) =
             judge(&seen, &scope.and(&seen.names)).map_err(|fault| seen.explain(fault))?;
-        self.kept.entry(sender.clone()).or_default().extend(kept);
+        locked(&self.kept).entry(sender.clone()).or_default().extend(kept);
         Ok(answer)
     }
+}
+
+fn in_protocol(answer: Result<Json, Fault>) -> Json {
+    answer.unwrap_or_else(|fault| match fault {
+        Fault::System(why) => json!({ "failed": why }),
+        Fault::Driver(why) => json!({ "error": why }),
+        Fault::Lost(why) => json!({ "unknown": why }),
+    })
+}
+
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// What holds for a whole test.
@@ -201,7 +277,7 @@ fn test_scope<'a>(settings: &'a [(&'static str, Data)], initial: &'a Data) -> Sc
 
 impl Fault {
     fn of_driver(self) -> Self {
-        let (Self::System(why) | Self::Driver(why)) = self;
+        let (Self::System(why) | Self::Driver(why) | Self::Lost(why)) = self;
         Self::Driver(why)
     }
 
@@ -209,6 +285,7 @@ impl Fault {
         match self {
             Self::System(why) => Self::System(reword(why)),
             Self::Driver(why) => Self::Driver(reword(why)),
+            Self::Lost(why) => Self::Lost(reword(why)),
         }
     }
 }

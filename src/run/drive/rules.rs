@@ -22,6 +22,7 @@ pub enum Meaning {
     /// Its reason is a table as a message is.
     Refused(Option<Value>),
     Error(Value),
+    Unknown(Value),
 }
 
 /// A response, or how a command ended.
@@ -65,7 +66,9 @@ pub fn judge<'r>(
             let reason = message(&written, (signatures, &signatures.refusals), &None)?;
             return Ok((Answer::refused([reason]), kept));
         }
-        Meaning::Refused(None) | Meaning::Error(_) => return Ok((Answer::refused([]), kept)),
+        Meaning::Refused(None) | Meaning::Error(_) | Meaning::Unknown(_) => {
+            return Ok((Answer::refused([]), kept));
+        }
     };
     let mut sent = Vec::new();
     messages.leaves(scope, &mut |leaf, scope| {
@@ -104,9 +107,14 @@ fn first_to_fit<'r>(
             continue;
         }
         let Some(groups) = rule.condition.test(scope)? else { continue };
-        if let Meaning::Error(why) = &rule.meaning {
+        if let Meaning::Error(why) | Meaning::Unknown(why) = &rule.meaning {
             let why = why.text(&scope.with("match", &groups))?;
-            return Err(Fault::Driver(why.map(|why| plain(why.joined())).unwrap_or_default()));
+            let why = why.map(|why| plain(why.joined())).unwrap_or_default();
+            return Err(if let Meaning::Error(_) = rule.meaning {
+                Fault::Driver(why)
+            } else {
+                Fault::Lost(why)
+            });
         }
         return Ok((rule, groups));
     }

@@ -15,7 +15,7 @@ mod situation;
 mod split;
 mod witness;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use mbtgen_core::interpret::{Call, Fault, Response};
@@ -28,6 +28,8 @@ pub use witness::{Span, Witness};
 
 /// The tries that a part gets in one turn. A hard part must not hide a failure in an easy one.
 const TURN: usize = 2_000;
+/// Calls are not made at once if their orders lead through more states.
+const MOST_REHEARSED: usize = 2_000;
 
 /// The place of an event in real time. No two events have the same.
 pub type Moment = usize;
@@ -86,10 +88,26 @@ impl<'a> History<'a> {
 
     /// Events come in their order. `seen` is the answer that the call is going to get, if it gets any.
     pub fn begin(&mut self, at: Moment, call: Call, seen: Option<Response>) {
+        self.begin_after(None, at, call, seen);
+    }
+
+    /// For a call that takes effect after an earlier one, whose return may be given later since its time is not known.
+    pub fn begin_after(
+        &mut self,
+        earlier: Option<Moment>,
+        at: Moment,
+        call: Call,
+        seen: Option<Response>,
+    ) {
         let part = self.split.as_ref().map(|split| split.part_of(&call)).unwrap_or_default();
         let entry = self.parts.entry(part);
         self.pending.extend(seen.is_some().then(|| (at, entry.index())));
-        entry.or_insert_with(|| Search::new(&self.starts)).begin(&self.mover, at, call, seen);
+        entry.or_insert_with(|| Search::new(&self.starts)).begin(
+            &self.mover,
+            (at, earlier),
+            call,
+            seen,
+        );
     }
 
     pub fn end(&mut self, began: Moment, at: Moment) {
@@ -138,16 +156,47 @@ impl<'a> History<'a> {
         found.unwrap_or(&self.starts[0]).with_handles(self.mover.model, call)
     }
 
-    /// For such a history: whether the call is sure to meet its `assume`, whichever state the system is in.
-    pub fn is_safe(&mut self, call: &Call) -> bool {
-        let operation = &self.mover.model[call.operation];
-        if operation.assume.is_none() && operation.object_parameters().next().is_none() {
+    /// For such a history: whether each call is sure to meet its `assume` if they are made at once, whichever state
+    /// the system is in.
+    pub fn is_safe(&mut self, calls: &[Call]) -> bool {
+        let mut operations = calls.iter().map(|call| &self.mover.model[call.operation]);
+        if operations.all(|each| each.assume.is_none() && each.object_parameters().next().is_none())
+        {
             return true;
         }
         let all = match self.parts.values_mut().next() {
             Some(search) => search.all_situations(&self.mover),
             None => Some(self.starts.clone()),
         };
-        all.is_some_and(|all| all.iter().all(|situation| self.mover.is_assumed(situation, call)))
+        let Some(all) = all else { return false };
+        // Each with a bit for each call that has been taken.
+        let mut reached = IndexSet::<(u64, Situation), FxBuildHasher>::from_iter(
+            all.into_iter().map(|each| (0, each)),
+        );
+        let mut next = 0;
+        while let Some((taken, from)) = reached.get_index(next).cloned() {
+            for (place, call) in
+                calls.iter().enumerate().filter(|(place, _)| taken & 1 << place == 0)
+            {
+                if !self.mover.is_assumed(&from, call) || reached.len() > MOST_REHEARSED {
+                    return false;
+                }
+                if taken.count_ones() as usize + 1 < calls.len() {
+                    let Some(moves) = self
+                        .mover
+                        .moves(&from, call, None)
+                        .ok()
+                        .filter(|moves| moves.doubt.is_none())
+                    else {
+                        return false;
+                    };
+                    reached.extend(
+                        moves.targets.into_iter().map(|target| (taken | 1 << place, target)),
+                    );
+                }
+            }
+            next += 1;
+        }
+        true
     }
 }

@@ -43,6 +43,8 @@ pub struct Entry {
     pub seen: Option<Response>,
     pub began: Moment,
     pub ended: Cell<Option<Moment>>,
+    /// The beginning of a call that comes first, though the two seem to overlap.
+    follows: Option<Moment>,
     pub slot: Slots,
     pub is_idle: bool,
     targets: RefCell<FxHashMap<Situation, Rc<[Situation]>>>,
@@ -94,6 +96,18 @@ pub struct Search {
     given_up: Option<&'static str>,
 }
 
+impl Entry {
+    /// Whether it has changed any state in which it was tried.
+    pub fn has_had_an_effect(&self) -> bool {
+        !self.is_idle
+            && self
+                .targets
+                .borrow()
+                .iter()
+                .any(|(from, targets)| targets.iter().any(|target| target != from))
+    }
+}
+
 impl Level {
     pub fn new(pending: Vec<Rc<Entry>>, lost: Counts) -> Self {
         Self {
@@ -104,6 +118,12 @@ impl Level {
             held: 0,
             arrivals: Arrivals::None,
         }
+    }
+
+    fn may_take(&self, entry: &Entry, done: Slots) -> bool {
+        let waits_for =
+            |began| self.pending.iter().any(|other| other.began == began && done & other.slot == 0);
+        done & entry.slot == 0 && !entry.follows.is_some_and(waits_for)
     }
 }
 
@@ -162,7 +182,13 @@ impl Search {
             && search.is_exhausted()
     }
 
-    pub fn begin(&mut self, mover: &Mover<'_>, began: Moment, call: Call, seen: Option<Response>) {
+    pub fn begin(
+        &mut self,
+        mover: &Mover<'_>,
+        (began, follows): (Moment, Option<Moment>),
+        call: Call,
+        seen: Option<Response>,
+    ) {
         let is_idle = mover.is_idle(&call, seen.as_ref());
         let is_lost = seen.is_none();
         if self.given_up.is_some() || is_lost && is_idle {
@@ -177,6 +203,7 @@ impl Search {
             seen,
             began,
             ended: Cell::new(None),
+            follows,
             slot,
             is_idle,
             targets: RefCell::default(),
@@ -285,14 +312,20 @@ impl Search {
         let level = &mut self.levels[place];
         let Some((from, next)) = level.todo.pop() else { return Ok(()) };
         // An idle call has been taken already, if it can be.
-        let is_open = |at: &usize| match level.pending.get(*at) {
-            Some(entry) => !entry.is_idle && from.done & entry.slot == 0,
+        let is_open = |at: usize| match level.pending.get(at) {
+            Some(entry) => !entry.is_idle && level.may_take(entry, from.done),
             None => {
                 count_of(&from.used, at - level.pending.len())
                     < level.lost[at - level.pending.len()]
             }
         };
-        let Some(at) = (next..level.pending.len() + level.lost.len()).find(is_open) else {
+        // Calls tend to take effect in the order in which they begin, so they are tried in that order.
+        let older =
+            level.pending.iter().filter(|entry| entry.began < level.pending[0].began).count();
+        let in_turn = |turn: usize| if turn <= older { (turn + 1) % (older + 1) } else { turn };
+        let turns = next..level.pending.len() + level.lost.len();
+        let Some((turn, at)) = turns.map(|turn| (turn, in_turn(turn))).find(|(_, at)| is_open(*at))
+        else {
             return Ok(());
         };
         let (entry, done, used) = match level.pending.get(at) {
@@ -303,7 +336,7 @@ impl Search {
             }
         };
         let situation = from.situation.clone();
-        level.todo.push((from, at + 1));
+        level.todo.push((from, turn + 1));
         for situation in self.targets(mover, place, &entry, &situation)?.iter().rev().cloned() {
             self.add(mover, place, Configuration { situation, done, used: used.clone() })?;
         }
@@ -315,7 +348,7 @@ impl Search {
             // A call that changes nothing loses nothing by taking effect as early as it can.
             for at in 0..self.levels[place].pending.len() {
                 let entry = &self.levels[place].pending[at];
-                if entry.is_idle && new.done & entry.slot == 0 {
+                if entry.is_idle && self.levels[place].may_take(entry, new.done) {
                     let entry = entry.clone();
                     if !self.targets(mover, place, &entry, &new.situation)?.is_empty() {
                         new.done |= entry.slot;

@@ -8,7 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{
-    AttributeId, Domain, Expr, ExprKind, IteratorKind, Kind, Model, Operation, Post, SYSTEM, Value,
+    AttributeId, Domain, Expr, ExprKind, IteratorKind, Kind, Model, Operation, Post, Primitive,
+    SYSTEM, Value,
 };
 
 /// A spec whose defs unfold to more expressions than these is not split.
@@ -257,6 +258,12 @@ impl<'a> Accesses<'a> {
                     return sides[0];
                 }
                 sides.into_iter().for_each(|side| self.use_whole(side));
+            }
+            ExprKind::Apply(
+                Primitive::Retag(Kind::Map | Kind::Set) | Primitive::OrEmpty(_),
+                only,
+            ) => {
+                return self.known(&only[0], variables);
             }
             ExprKind::Logic(_, operands) => {
                 operands.iter().for_each(|each| self.read(each, variables))

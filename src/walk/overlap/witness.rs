@@ -4,6 +4,7 @@
 //! rest fails without them. No other call is, since the rest might then fail for the lack of it.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 
 use indexmap::IndexMap;
 
@@ -11,7 +12,7 @@ use super::Moment;
 use super::search::{Arrivals, Configuration, Entry, Level, Search, count_of};
 use super::situation::Mover;
 use mbtgen_core::interpret::{Call, Response};
-use mbtgen_core::model::{Model, Role, SYSTEM, State, Value};
+use mbtgen_core::model::{Domain, Model, Role, SYSTEM, State, Value};
 use mbtgen_suite::{describe_call, describe_response};
 
 /// It goes back by at most so many returns, and shows at most so many lost calls.
@@ -45,7 +46,7 @@ pub(super) fn of(search: &Search, mover: &Mover<'_>) -> Witness {
         search.levels.iter().rposition(is_reached).expect("the start has come to the first level");
     let earliest = last.saturating_sub(MOST_RETURNS);
     let from = |first: usize, dropped: &[Moment]| {
-        let is_kept = |entry: &&std::rc::Rc<Entry>| !dropped.contains(&entry.began);
+        let is_kept = |entry: &&Rc<Entry>| !dropped.contains(&entry.began);
         let levels = search.levels.range(first..=last).filter(|level| is_kept(&&level.pending[0]));
         VecDeque::from_iter(levels.map(|level| {
             Level::new(level.pending.iter().filter(is_kept).cloned().collect(), level.lost.clone())
@@ -54,7 +55,7 @@ pub(super) fn of(search: &Search, mover: &Mover<'_>) -> Witness {
     for first in (earliest..=last).rev() {
         let Arrivals::Alike(known) = &search.levels[first].arrivals else { continue };
         let done = search.levels[first].pending.iter().filter(|entry| known.done & entry.slot != 0);
-        if done.clone().any(|entry| !entry.is_idle) {
+        if done.clone().any(|entry| entry.has_had_an_effect()) {
             continue;
         }
         let start = Configuration { done: 0, ..known.clone() };
@@ -67,7 +68,7 @@ pub(super) fn of(search: &Search, mover: &Mover<'_>) -> Witness {
             continue;
         }
         let entries = search.levels.range(first..=last).flat_map(|level| &level.pending);
-        for entry in entries.filter(|entry| entry.is_idle && entry.began != culprit) {
+        for entry in entries.filter(|entry| !entry.has_had_an_effect() && entry.began != culprit) {
             if !dropped.contains(&entry.began) && fails(&[&dropped[..], &[entry.began]].concat()) {
                 dropped.push(entry.began);
             }
@@ -84,13 +85,16 @@ fn shown(search: &Search, levels: &VecDeque<Level>, used: &[u32]) -> Witness {
     let lost = last.lost.iter().enumerate().flat_map(|(kind, count)| {
         &search.lost[kind][count_of(used, kind) as usize..*count as usize]
     });
-    let mut lost = Vec::from_iter(lost);
+    let has_had_an_effect = |lost: &&Rc<Entry>| {
+        search.lost.iter().any(|equal| equal[0].call == lost.call && equal[0].has_had_an_effect())
+    };
+    let mut lost = Vec::from_iter(lost.filter(has_had_an_effect));
     lost.sort_by_key(|entry| std::cmp::Reverse(entry.began));
     let entries =
         levels.iter().flat_map(|level| &level.pending).chain(lost.into_iter().take(MOST_LOST));
     let mut entries = IndexMap::<_, _>::from_iter(entries.map(|entry| (entry.began, entry)));
     entries.sort_keys();
-    let span = |entry: &&std::rc::Rc<Entry>| Span {
+    let span = |entry: &&Rc<Entry>| Span {
         call: entry.call.clone(),
         seen: entry.seen.clone(),
         began: entry.began,
@@ -172,7 +176,7 @@ impl Witness {
             let owner = if id == SYSTEM {
                 String::new()
             } else {
-                model.show_in(&Value::Object(id), &mbtgen_core::model::Domain::Unknown, state) + "."
+                model.show_in(&Value::Object(id), &Domain::Unknown, state) + "."
             };
             for (attribute, value) in model[object.class].attributes.iter().zip(&object.fields) {
                 if model[*attribute].role == Role::Written

@@ -64,6 +64,8 @@ pub enum PatternKind {
     Guard(Box<Expr>),
     Either(Vec<Pattern>),
     Interleave(Vec<Pattern>),
+    /// The sides run at once.
+    Race(Vec<Pattern>),
     Both(Vec<Pattern>),
     Sequence(Vec<Pattern>),
     Not(Box<Pattern>),

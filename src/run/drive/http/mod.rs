@@ -9,6 +9,8 @@ mod tls;
 mod visit;
 
 use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
@@ -19,7 +21,7 @@ use super::quote::{plain, shown};
 use super::rules::Seen;
 use super::template::Scope;
 use super::value::Value;
-use super::{Channel, Fault, Sender};
+use super::{Channel, Fault, Sender, locked};
 use cookies::Jar;
 use response::Content;
 use server::Running;
@@ -46,10 +48,10 @@ pub struct Client<'a> {
     folder: &'a Path,
     job: u32,
     agent: Agent,
-    running: Option<Running>,
-    cookies: FxHashMap<Sender, Jar>,
+    running: Mutex<Option<Running>>,
+    cookies: Mutex<FxHashMap<Sender, Arc<Mutex<Jar>>>>,
     /// The server has been up during this test, so it is at fault if it is not now.
-    was_up: bool,
+    was_up: AtomicBool,
 }
 
 impl<'a> Client<'a> {
@@ -69,8 +71,12 @@ impl<'a> Client<'a> {
             Some(trust) => trust.agent(config),
             None => config.new_agent(),
         };
-        let cookies = FxHashMap::default();
-        Self { site, folder, job, agent, running: None, cookies, was_up: false }
+        let (running, cookies, was_up) = Default::default();
+        Self { site, folder, job, agent, running, cookies, was_up }
+    }
+
+    fn jar(&self, sender: &Sender) -> Arc<Mutex<Jar>> {
+        locked(&self.cookies).entry(sender.clone()).or_default().clone()
     }
 }
 
@@ -78,8 +84,8 @@ impl Channel for Client<'_> {
     type Request = Request;
 
     fn begin(&mut self, scope: &Scope) -> Result<bool, Fault> {
-        self.cookies.clear();
-        self.was_up = self.site.server.is_some();
+        locked(&self.cookies).clear();
+        self.was_up = self.site.server.is_some().into();
         let Some(server) = &self.site.server else {
             if self.site.is_for_one_job && self.job > 0 {
                 let why = "jobs would reset the server under each other's tests: use `--jobs 1`, \
@@ -88,36 +94,38 @@ impl Channel for Client<'_> {
             }
             return Ok(true);
         };
-        if !server.restarts && self.running.as_mut().is_some_and(|it| it.ending().is_none()) {
+        let mut running = locked(&self.running);
+        if !server.restarts && running.as_mut().is_some_and(|it| it.ending().is_none()) {
             return Ok(false);
         }
-        self.running = None;
-        self.running = Some(server.start(&self.site.url, &self.agent, self.folder, scope)?);
+        *running = None;
+        *running = Some(server.start(&self.site.url, &self.agent, self.folder, scope)?);
         Ok(true)
     }
 
     fn give_up(&mut self) {
-        self.running = None;
+        *locked(&self.running) = None;
     }
 
     fn names(&self, sender: &Sender) -> Vec<(&'static str, Data)> {
-        let mut names = self.running.as_ref().map(Running::names).unwrap_or_default();
-        names.push(("cookies", self.cookies.get(sender).unwrap_or(&Jar::default()).values()));
+        let mut names = locked(&self.running).as_ref().map(Running::names).unwrap_or_default();
+        names.push(("cookies", locked(&self.jar(sender)).values()));
         names
     }
 
-    fn send(&mut self, request: &Request, sender: &Sender, scope: &Scope) -> Result<Seen, Fault> {
+    fn send(&self, request: &Request, sender: &Sender, scope: &Scope) -> Result<Seen, Fault> {
         let prepared = request.prepare(&self.site.url, scope)?;
         // The query is not shown, since it may hold a key.
         let line = format!("{} {}", prepared.method, plain(prepared.url.path()));
-        let jar = self.cookies.entry(sender.clone()).or_default();
-        let visit = Visit { agent: &self.agent, jar, was_up: &mut self.was_up, patience: None };
+        let jar = &self.jar(sender);
+        let visit =
+            Visit { agent: &self.agent, jar, was_up: &self.was_up, patience: request.timeout };
         let fetched = visit
             .fetch(prepared)
             .and_then(|mut response| Ok((response::content(&mut response)?, response)));
-        self.running.iter_mut().for_each(Running::catch_up);
+        locked(&self.running).iter_mut().for_each(Running::catch_up);
         let (content, response) = fetched.map_err(|fault| {
-            let ending = self.running.as_mut().and_then(Running::ending);
+            let ending = locked(&self.running).as_mut().and_then(Running::ending);
             let ending = ending.map(|status| format!("; the server has ended ({status})"));
             fault.reworded(|why| {
                 format!("{line} got no answer: {why}{}", ending.unwrap_or_default())

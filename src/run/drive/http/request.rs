@@ -23,6 +23,7 @@ pub struct Request {
     pub headers: Vec<(HeaderName, Value)>,
     pub body: Option<Body>,
     pub follows_redirects: bool,
+    pub timeout: Option<std::time::Duration>,
 }
 
 pub enum Body {

@@ -80,14 +80,14 @@ impl Server {
         let mut is_ready = |left| match &probe {
             None => is_listening(&address, left),
             Some(probe) => {
-                let jar = &mut Jar::default();
+                let (jar, was_up) = &Default::default();
                 let start = Instant::now();
-                let visit = Visit { agent, jar, was_up: &mut false, patience: Some(left) };
+                let visit = Visit { agent, jar, was_up, patience: Some(left) };
                 let status = visit.fetch(probe.clone()).map(|response| response.status());
                 match &status {
                     Ok(status) => last_answer = format!("; it answered {}", status.as_u16()),
                     Err(_) if start.elapsed() >= left => {}
-                    Err(Fault::System(why) | Fault::Driver(why)) => {
+                    Err(Fault::System(why) | Fault::Driver(why) | Fault::Lost(why)) => {
                         last_answer = format!("; {why}")
                     }
                 }

@@ -1,6 +1,8 @@
 //! Sends one request, and those that its redirects call for.
 
 use std::io::ErrorKind;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use ureq::http::header::{
@@ -15,21 +17,22 @@ use super::request::{Prepared, without_user};
 use super::response::header_text;
 use super::tls;
 use crate::drive::Fault;
+use crate::drive::locked;
 use crate::drive::quote::plain;
 
 const REDIRECTS: usize = 10;
 
 pub struct Visit<'a> {
     pub agent: &'a Agent,
-    pub jar: &'a mut Jar,
+    pub jar: &'a Mutex<Jar>,
     /// The server has been up during this test, so it is at fault if it is not now.
-    pub was_up: &'a mut bool,
+    pub was_up: &'a AtomicBool,
     /// How long each request may take, unless it is left to `run` to end it.
     pub patience: Option<Duration>,
 }
 
 impl Visit<'_> {
-    pub fn fetch(mut self, mut prepared: Prepared) -> Result<Response<Body>, Fault> {
+    pub fn fetch(self, mut prepared: Prepared) -> Result<Response<Body>, Fault> {
         for _ in 0..=REDIRECTS {
             let response = self.send(&prepared)?;
             if !prepared.follows_redirects {
@@ -54,12 +57,12 @@ impl Visit<'_> {
         Err(Fault::System(format!("it was redirected more than {REDIRECTS} times")))
     }
 
-    fn send(&mut self, prepared: &Prepared) -> Result<Response<Body>, Fault> {
+    fn send(&self, prepared: &Prepared) -> Result<Response<Body>, Fault> {
         let request = ureq::http::Request::builder().method(&prepared.method);
         let request = request.uri(prepared.url.as_str()).body(());
         let mut request = request.map_err(|error| Fault::Driver(plain(error)))?;
         *request.headers_mut() = prepared.headers.clone();
-        self.jar.add_to(request.headers_mut(), &prepared.url);
+        locked(self.jar).add_to(request.headers_mut(), &prepared.url);
         if self.patience.is_some() {
             request = self.agent.configure_request(request).timeout_global(self.patience).build();
         }
@@ -74,9 +77,10 @@ impl Visit<'_> {
             }
             None => self.agent.run(request),
         };
-        let response = response.map_err(|error| blame(&error, *self.was_up))?;
-        *self.was_up = true;
-        self.jar.take_from(response.headers(), &prepared.url, prepared.headers.get(HOST));
+        let response =
+            response.map_err(|error| blame(&error, self.was_up.load(Ordering::Relaxed)))?;
+        self.was_up.store(true, Ordering::Relaxed);
+        locked(self.jar).take_from(response.headers(), &prepared.url, prepared.headers.get(HOST));
         Ok(response)
     }
 }
@@ -107,6 +111,7 @@ fn blame(error: &Error, was_up: bool) -> Fault {
         {
             Fault::Driver(why.to_owned())
         }
+        Error::Timeout(ureq::Timeout::Global) => Fault::Lost("the time is up".to_owned()),
         Error::Protocol(ureq_proto::Error::HttpParseTooManyHeaders) => {
             Fault::Driver("the response has more headers than the driver can read".to_owned())
         }

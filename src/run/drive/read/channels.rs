@@ -54,6 +54,7 @@ impl Reader<'_> {
             headers: headers.clone(),
             body: None,
             follows_redirects: follows,
+            timeout: None,
         };
         let has_reset = root.get("reset").is_some();
         let server =
@@ -68,6 +69,7 @@ impl Reader<'_> {
                 "form",
                 "body",
                 "follow-redirects",
+                "timeout-ms",
             ],
             names,
             observed: &["status", "headers", "text", "lines", "json"],
@@ -120,20 +122,23 @@ impl Reader<'_> {
     ) -> Server {
         let table = self.table(node, &["program", "env", "ready", "wait-ms", "restart"]);
         let words = self.required(&table, "program").map_or(NOTHING, |it| self.words(it, names));
-        let wait = table.get("wait-ms").map_or(WAIT, |node| {
-            let whole = node.get_ref().as_integer();
-            let wait = whole.and_then(|it| u32::from_str_radix(it.as_str(), it.radix()).ok());
-            if wait.is_none_or(|wait| wait == 0) {
-                self.error(node, "`wait-ms` is a whole number of milliseconds, above 0");
-            }
-            Duration::from_millis(wait.unwrap_or_default().into())
-        });
+        let wait = self.milliseconds(&table, "wait-ms").unwrap_or(WAIT);
         Server {
             program: Program { words, env: self.environment(&table, names) },
             ready: table.get("ready").map(|path| probe(self.value(path, names, Expected::Path))),
             wait,
             restarts: self.flag(&table, "restart").unwrap_or(!has_reset),
         }
+    }
+
+    fn milliseconds(&mut self, table: &Table, key: &str) -> Option<Duration> {
+        let node = table.get(key)?;
+        let whole = node.get_ref().as_integer();
+        let time = whole.and_then(|it| u32::from_str_radix(it.as_str(), it.radix()).ok());
+        if time.is_none_or(|time| time == 0) {
+            self.error(node, format!("`{key}` is a whole number of milliseconds, above 0"));
+        }
+        Some(Duration::from_millis(time?.into()))
     }
 
     fn request(
@@ -161,6 +166,7 @@ impl Reader<'_> {
             headers: overridden(shared, self.headers(table, names)),
             body,
             follows_redirects: self.flag(table, "follow-redirects").unwrap_or(follows),
+            timeout: self.milliseconds(table, "timeout-ms"),
         }
     }
 
@@ -216,9 +222,10 @@ impl Reader<'_> {
                 arguments: arguments.map_or(NOTHING, |all| reader.arguments(all, names)),
                 stdin: json.map(Input::Json).or(text.map(Input::Text)),
                 allows_dashes: reader.flag(table, "allow-dashes").unwrap_or(allows_dashes),
+                timeout: reader.milliseconds(table, "timeout-ms"),
             }
         };
-        let keys = &["program", "arguments", "env", "stdin", "json", "allow-dashes"];
+        let keys = &["program", "arguments", "env", "stdin", "json", "allow-dashes", "timeout-ms"];
         let observed = &["status", "text", "lines", "json", "stdout", "stderr"];
         Mapping::Command(self.plan(root, Requests { keys, names, observed, read }))
     }

@@ -29,7 +29,7 @@ impl Reader<'_> {
     fn rule(&mut self, node: &Node, names: &Names, purpose: Purpose) -> Rule {
         let keys: &[_] = match purpose {
             Purpose::Reset => &["when", "match", "keep", "error"],
-            _ => &["when", "match", "keep", "error", "refused", "messages", "result"],
+            _ => &["when", "match", "keep", "error", "unknown", "refused", "messages", "result"],
         };
         let table = self.table(node, keys);
         let condition = self.condition(&table, names);
@@ -37,8 +37,14 @@ impl Reader<'_> {
         let keep = self.named_values(table.get("keep"), names, Expected::Anything);
         self.kept.extend(keep.iter().map(|(name, _)| name.clone()));
         let meaning = if let Some(why) = table.get("error") {
-            self.at_most_one(&table, &["error", "refused", "messages", "result", "keep"]);
+            self.at_most_one(
+                &table,
+                &["error", "unknown", "refused", "messages", "result", "keep"],
+            );
             Meaning::Error(self.value(why, names, Expected::Text))
+        } else if let Some(why) = table.get("unknown") {
+            self.at_most_one(&table, &["unknown", "refused", "messages", "result", "keep"]);
+            Meaning::Unknown(self.value(why, names, Expected::Text))
         } else if let Some(reason) = table.get("refused").filter(|each| !each.get_ref().is_bool()) {
             self.at_most_one(&table, &["refused", "messages", "result"]);
             Meaning::Refused(Some(self.reason(reason, names)))

@@ -248,11 +248,14 @@ impl Reader<'_> {
             let allowed = allowed.iter().map(|each| self.value(each, names, Expected::Anything));
             let allowed: Vec<_> = allowed.collect();
             let is_word = |value: &Value| match value {
-                Value::Text(text) => text.constant().is_some_and(|it| it.parse::<i32>().is_err()),
+                Value::Text(text) => {
+                    text.constant().is_some_and(|it| it != "timeout" && it.parse::<i32>().is_err())
+                }
                 _ => false,
             };
             if place.name == "status" && allowed.iter().any(is_word) {
-                let error = Diagnostic::error(self.span(node), "a status is a number");
+                let error =
+                    Diagnostic::error(self.span(node), "a status is a number, or \"timeout\"");
                 self.report(error.help("for a class of them, write `match.status = '^4'`"));
             }
             if allowed.is_empty() {
