@@ -144,3 +144,15 @@ fn a_lost_update_of_a_rust_system_shows_in_cargo_test_and_in_run() {
     project.shell(run, "").exits(0);
     project.shell(&format!("FAULT=1 {run}"), "").exits(1).says("no order explains");
 }
+
+#[test]
+fn a_race_that_no_test_can_have_is_explained() {
+    for (pattern, status, words) in [
+        ("(add & add)*", 2, "a race stands outside repetition"),
+        ("(add & add) ; (add & add)", 2, "a test has at most one race"),
+        ("add{9} & add{9}", 3, "the orders are more than 720"),
+    ] {
+        let project = Project::new(COUNTER, &format!("tests t {{ pattern: {pattern} }}"));
+        project.generate(&["--emit=json"]).exits(status).says(words);
+    }
+}

@@ -186,3 +186,12 @@ def test_shuttle_finds_a_lost_update_in_generated_rust(root, shell):
     example = f"'{root}/examples/shuttle/run' --locked"
     assert "0 failed; 0 ignored" in shell(example)
     assert "no order of the calls marked &" in shell(f"{example} --features fault", 101)
+
+
+def test_a_failing_race_is_shrunk_and_saved(run, tmp_path, counter):
+    (tmp_path / "driver.py").write_text(TASKS.replace("LOCKS", "0"))
+    (tmp_path / "t.hyp").write_text("tests t { pattern: add{4} ; (add & add) }")
+    flags = (*counter, "--driver", f"'{sys.executable}' '{tmp_path}/driver.py'")
+    assert run(*flags, "--hyp", tmp_path / "t.hyp", "--save", tmp_path / "saved.hyp")[0] == 1
+    status, report, output = run(*flags, "--hyp", tmp_path / "saved.hyp")
+    assert (status, report["summary"]["steps"]) == (1, 2), output
