@@ -365,7 +365,6 @@ macro_rules! race_step {
 /// Calls that several clients make at once.
 #[rustfmt::skip]
 pub mod races {
-    use std::io::Write;
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
     use std::sync::{Arc, Mutex};
 
@@ -392,13 +391,14 @@ pub mod races {
     const MOST_TRIES: usize = 2_000;
 
     impl Scheduler for Threads {
-        /// Cargo knows no inconclusive test, so one passes, and says so past the capture of output.
+        /// Cargo knows no inconclusive test, and one that has tested no race must not pass.
         fn repeat(test: fn() -> bool) {
-            if (0..MOST_TRIES).filter(|_| test()).take(OVERLAPS).count() == 0 {
-                let name = std::thread::current().name().unwrap_or_default().to_owned();
-                let why = format!("its calls never overlapped in {MOST_TRIES} tries");
-                _ = writeln!(std::io::stderr(), "{name} is inconclusive: {why}");
-            }
+            assert!(
+                (0..MOST_TRIES).filter(|_| test()).take(OVERLAPS).count() > 0,
+                "inconclusive: the calls never overlapped in {} tries, so no race was tested\n\
+                each answer was right; use more cores, or a scheduler with `shared::sharing_on`",
+                MOST_TRIES
+            );
         }
 
         fn together(clients: Vec<Job>) {

@@ -123,6 +123,9 @@ fn a_lost_update_of_a_rust_system_shows_in_cargo_test_and_in_run() {
         use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
         struct Counter(AtomicI64);
         pub fn start() -> impl Driver { shared::sharing(Counter(0.into())) }
+        #[test]
+        #[ignore]
+        fn never_overlaps() { <shared::races::Threads as shared::races::Scheduler>::repeat(|| false) }
         impl shared::Driver for Counter {
             fn add(&self) -> Answer<i64> {
                 let old = self.0.load(SeqCst);
@@ -138,6 +141,7 @@ fn a_lost_update_of_a_rust_system_shows_in_cargo_test_and_in_run() {
     project.run_tests(TESTS).exits(101).says("implement `shared::Driver`");
     project.write("generated-tests/drivers/counter.rs", driver);
     project.run_tests(TESTS).exits(0).says("1 passed");
+    project.shell("./tests.bin --ignored", "").exits(101).says("no race was tested");
     project.shell("FAULT=1 ./tests.bin", "").exits(101).says("no order of the calls");
     project.run("rustc", &["--edition=2024", "-Dwarnings", SERVE, "-o", "driver"], "").exits(0);
     let run = "mbtgen run --suite generated-tests/x.json --driver ./driver";
