@@ -45,6 +45,7 @@ use mbtgen_core::source::Sources;
 use mbtgen_engine::verify::ProvedAssertions;
 use mbtgen_suite::format::{self, Head};
 use mbtgen_suite::race::Race;
+use mbtgen_walk::overlap::Timeline;
 use test::Harness;
 pub use walk::request;
 
@@ -146,6 +147,8 @@ pub struct Problem {
     pub race: Option<Race>,
     /// In the place of a wrong step, if calls overlap or have lost their answers.
     pub timeline: Vec<String>,
+    /// The same for drawing, if the model has judged.
+    pub lanes: Option<Timeline>,
     /// The run ended before the test's turn.
     pub was_not_run: bool,
     pub is_late: bool,
@@ -201,6 +204,7 @@ impl Problem {
             handles: Vec::new(),
             race: None,
             timeline: Vec::new(),
+            lanes: None,
             was_not_run: false,
             is_late: false,
             is_wrong_answer: false,

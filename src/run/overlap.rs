@@ -7,7 +7,7 @@ use super::test::{Expectation, Harness};
 use super::trouble::{Trouble, TroubleKind};
 use super::{Problem, Spec, Verdict, words};
 use crate::drive::secrets::hidden_in_value;
-use mbtgen_core::interpret::{Call, Response};
+use mbtgen_core::interpret::{Call, Fault, Response};
 use mbtgen_core::model::Name;
 use mbtgen_suite::format::{Answer, Json};
 use mbtgen_suite::read;
@@ -70,6 +70,11 @@ pub fn given(answer: Result<Answer, Trouble>) -> Result<Given, Trouble> {
         Err(trouble) if trouble.kind == TroubleKind::Lost => Ok(None),
         other => other.map(Some),
     }
+}
+
+pub fn spec_fault(fault: &Fault) -> Problem {
+    let problem = Problem::inconclusive(format!("the spec has a fault: {}", fault.site.message));
+    Problem { spec_fault: Some(fault.diagnostic()), ..problem }
 }
 
 pub fn in_words(request: &Request, answer: Option<&Answer>) -> String {
@@ -191,11 +196,7 @@ impl<'a> Overlap<'a> {
             overlap::Verdict::Unknown(why) => self
                 .problem(format!("the answers cannot be judged, since {why}"), self.moments.len()),
             overlap::Verdict::SpecFault(fault) => {
-                let problem = self.problem(
-                    format!("the spec has a fault: {}", fault.site.message),
-                    self.moments.len(),
-                );
-                Problem { spec_fault: Some(fault.diagnostic()), ..problem }
+                Problem { history: self.so_far(), ..spec_fault(&fault) }
             }
             overlap::Verdict::Fails(witness) => self.failure(&witness),
         }))
@@ -246,11 +247,13 @@ impl<'a> Overlap<'a> {
                 format!("no order explains the answers when {} race", racing.join(", "))
             }
         };
-        let timeline = witness.timeline(model, &|at| format!("{}.", self.moments[at] + 1), &client);
-        let timeline = timeline.iter().map(|row| words::printable(&hidden_in_value(row))).collect();
+        let mut timeline =
+            witness.timeline(model, &|at| format!("{}.", self.moments[at] + 1), &client);
+        timeline.rewrite(|text| words::printable(&hidden_in_value(text)));
         Problem {
             verdict: Verdict::Fail,
-            timeline,
+            timeline: timeline.lines(),
+            lanes: Some(timeline),
             ..self.problem(words::printable(&summary), witness.spans[0].began)
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::driver::Request;
+use super::overlap::{Given, given};
 use super::test::{Harness, spec_fault, unjudged_assertion, with_picks};
 use super::trouble::TroubleKind;
 use super::{Outcome, Problem, Spec, TestRun, Verdict, acceptance, is_interrupted, words};
@@ -36,8 +37,8 @@ struct Walk<'a> {
     accepted: BTreeSet<Name>,
     sent: usize,
     driver_time: Duration,
-    /// The last request, if its answer was lost.
-    lost: Option<Request>,
+    /// The request whose answer was lost, if there is one, and those that were sent ahead of that answer.
+    lost: Vec<(Request, Given)>,
 }
 
 impl TestRun<'_> {
@@ -133,8 +134,14 @@ impl TestRun<'_> {
         let reset = Instant::now();
         let outcome = harness.reset();
         let (history, accepted) = Default::default();
-        let mut walk =
-            Walk { spec, history, accepted, sent: 0, driver_time: reset.elapsed(), lost: None };
+        let mut walk = Walk {
+            spec,
+            history,
+            accepted,
+            sent: 0,
+            driver_time: reset.elapsed(),
+            lost: Vec::new(),
+        };
         walker.reset();
         let outcome = outcome.and_then(|()| {
             while walk.sent < most
@@ -148,15 +155,15 @@ impl TestRun<'_> {
             };
             Err(Problem::inconclusive(why).into())
         });
-        if let Some(lost) = walk.lost {
+        if !walk.lost.is_empty() {
             let requests =
                 oracle.calls().into_iter().filter_map(|call| request(spec.model, &call).ok());
             let earlier = Vec::from_iter(requests.zip(walk.history));
             // At the first loss, the walker has planned steps that were never sent.
-            let most = if harness.loses_answers { most } else { earlier.len() + 1 };
+            let most = if harness.loses_answers { most } else { earlier.len() + walk.lost.len() };
             harness.loses_answers = true;
             let outcome =
-                self.walk_overlapping(harness, (spec, walker), Some((&earlier, lost)), most);
+                self.walk_overlapping(harness, (spec, walker), Some((&earlier, walk.lost)), most);
             return Outcome { time: start.elapsed(), ..outcome };
         }
         let time = start.elapsed();
@@ -209,7 +216,11 @@ impl Walk<'_> {
         let mut sent_ahead = sent_ahead.into_iter();
         for tried in planned.into_iter().take_while(|_| !is_interrupted()) {
             let subdomain = tried.subdomain;
-            self.step(harness, oracle, tried, sent_ahead.next())?;
+            let outcome = self.step(harness, oracle, tried, sent_ahead.next());
+            if !self.lost.is_empty() {
+                self.take_answers_after_a_loss(harness, sent_ahead.by_ref());
+            }
+            outcome?;
             walker.subdomain_is_met(subdomain);
         }
         let faulty = |(call, fault): (Call, Box<_>)| {
@@ -235,6 +246,20 @@ impl Walk<'_> {
             walker.subdomain_is_met(taken);
         }
         Ok(oracle.unknowns() <= MOST_UNKNOWNS)
+    }
+
+    /// After any other trouble the walk cannot go on, and stays inconclusive.
+    fn take_answers_after_a_loss(
+        &mut self,
+        harness: &mut Harness<'_>,
+        sent: impl Iterator<Item = Request>,
+    ) {
+        for request in sent {
+            let Ok(answer) = given(harness.driver.answer_to(&request)) else {
+                return self.lost.clear();
+            };
+            self.lost.push((request, answer));
+        }
     }
 
     /// There is none if it has not been sent. Whatever has kept it back will come up again in its turn.
@@ -271,9 +296,8 @@ impl Walk<'_> {
         let seen = match seen {
             Ok(seen) => seen,
             Err(trouble) => {
-                // The answers to requests that were sent ahead could not be told from later ones.
-                if trouble.kind == TroubleKind::Lost && !harness.driver.is_pipelined {
-                    self.lost = Some(request.clone());
+                if trouble.kind == TroubleKind::Lost {
+                    self.lost.push((request.clone(), None));
                 }
                 let expectation = harness.expectation(spec, &call, step, !is_certain);
                 let mut problem = harness.troubled(&request, expectation, trouble);

@@ -3,21 +3,18 @@
 use std::time::Instant;
 
 use super::driver::Request;
-use super::overlap::{self, Overlap, Together};
+use super::overlap::{self, Given, Overlap, Together};
 use super::test::Harness;
 use super::{Outcome, Problem, Spec, TestRun, is_interrupted, request};
 use mbtgen_suite::format::Answer;
-use mbtgen_walk::walker::{Tried, Walker};
+use mbtgen_walk::overlap::TURNS_PER_RACE;
+use mbtgen_walk::walker::Walker;
 
-/// A walk ends once so many calls in a row could break an `assume`.
-const MOST_MISSES: usize = 50;
-/// It also ends after so many lost answers, since each makes the rest harder to judge.
+/// A walk ends after so many lost answers, since each makes the rest harder to judge.
 const MOST_LOST: usize = 8;
-/// With several clients, they call at once after each so many turns.
-const TURNS_PER_RACE: usize = 3;
 
-/// The steps so far, and the request after them whose answer was lost.
-type Loss<'r> = (&'r [(Request, Answer)], Request);
+/// The steps so far, and those from the first whose answer was lost.
+type Loss<'r> = (&'r [(Request, Answer)], Vec<(Request, Given)>);
 
 struct Walk<'a> {
     spec: Spec<'a>,
@@ -70,10 +67,13 @@ impl<'a> Walk<'a> {
             lost: 0,
         };
         match loss {
-            Some((earlier, lost)) => {
-                walk.overlap.note(&lost, None)?;
+            Some((earlier, later)) => {
+                for (request, answer) in &later {
+                    walk.overlap.note(request, answer.as_ref())?;
+                    walk.lost += usize::from(answer.is_none());
+                }
                 walk.overlap.judge()?;
-                (walk.outcome.steps, walk.lost) = (earlier.len() + 1, 1);
+                walk.outcome.steps = earlier.len() + later.len();
             }
             None => {
                 harness.require_together()?;
@@ -117,39 +117,11 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// At most so many calls that may be made at once. They are chosen one after the other, so that each tends to
-    /// bear on the one before.
     fn plan(&mut self, walker: &mut Walker<'_>, most: usize) -> Result<Vec<Request>, Box<Problem>> {
-        let (model, history) = (self.spec.model, &mut self.overlap.history);
-        let (mut state, mut calls, mut misses) = (history.state().clone(), Vec::new(), 0);
-        while calls.len() < most && misses < MOST_MISSES {
-            let next = walker.next(&state).map_err(|(_, fault)| {
-                let problem =
-                    Problem::inconclusive(format!("the spec has a fault: {}", fault.site.message));
-                Problem { spec_fault: Some(fault.diagnostic()), ..problem }
-            })?;
-            let Some(Tried { subdomain, call, step, .. }) = next else { break };
-            // Time passes for all clients alike.
-            let is_alone = model.is_elapse(call.operation);
-            let sent = history.with_handles(&call.without_picks(model));
-            let more = sent.map(|sent| [&calls[..], &[sent]].concat());
-            match more.filter(|more| (!is_alone || more.len() == 1) && history.is_safe(more)) {
-                Some(more) => calls = more,
-                None if calls.is_empty() => {
-                    misses += 1;
-                    continue;
-                }
-                None => break,
-            }
-            walker.took((subdomain, &call), subdomain, &step.response, [&state, &step.state]);
-            walker.subdomain_is_met(subdomain);
-            state = step.state;
-            if is_alone {
-                break;
-            }
-        }
+        let calls =
+            self.overlap.history.plan(walker, most).map_err(|fault| overlap::spec_fault(&fault))?;
         let unsendable =
             |why| Problem::inconclusive(format!("a call cannot be sent: {why}")).into();
-        calls.iter().map(|call| request(model, call).map_err(unsendable)).collect()
+        calls.iter().map(|call| request(self.spec.model, call).map_err(unsendable)).collect()
     }
 }

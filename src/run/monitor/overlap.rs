@@ -204,11 +204,9 @@ impl<'m> Monitor<'m> {
                     line: witness.spans[witness.culprit].ended.map(|at| at / 2),
                     is_vacuous: false,
                     witness: Vec::new(),
-                    timeline: witness.timeline(
-                        self.model,
-                        &|at| format!("line {}", at / 2),
-                        &|_| None,
-                    ),
+                    timeline: witness
+                        .timeline(self.model, &|at| format!("line {}", at / 2), &|_| None)
+                        .lines(),
                 };
                 self.keep(0, finding, tell);
             }

@@ -7,29 +7,35 @@
 //! | --- | --- |
 //! | `situation` | takes one call in one state, with its picks and its handles |
 //! | `search` | seeks an order |
+//! | `sightings` | guesses which order to try first |
 //! | `split` | finds the calls that cannot affect each other, which are judged apart |
-//! | `witness` | cuts a failure down, and draws it as a timeline |
+//! | `witness` | cuts a failure down |
+//! | `timeline` | lays it out, with a lane for each client |
+//! | `plan` | chooses the next calls of a walk |
 
+mod plan;
 mod search;
+mod sightings;
 mod situation;
 mod split;
+mod timeline;
 mod witness;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use mbtgen_core::interpret::{Call, Fault, Response};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Model, State};
+pub use plan::TURNS_PER_RACE;
 use search::Search;
 use situation::{Mover, Situation};
 use split::{Part, Split};
+pub use timeline::Timeline;
 pub use witness::{Span, Witness};
 
 /// The tries that a part gets in one turn. A hard part must not hide a failure in an easy one.
 const TURN: usize = 2_000;
-/// Calls are not made at once if their orders lead through more states.
-const MOST_REHEARSED: usize = 2_000;
 
 /// The place of an event in real time. No two events have the same.
 pub type Moment = usize;
@@ -99,7 +105,11 @@ impl<'a> History<'a> {
         call: Call,
         seen: Option<Response>,
     ) {
-        let part = self.split.as_ref().map(|split| split.part_of(&call)).unwrap_or_default();
+        let part = self
+            .split
+            .as_ref()
+            .map(|split| split.part_of(&call, seen.as_ref()))
+            .unwrap_or_default();
         let entry = self.parts.entry(part);
         self.pending.extend(seen.is_some().then(|| (at, entry.index())));
         entry.or_insert_with(|| Search::new(&self.starts)).begin(
@@ -113,7 +123,7 @@ impl<'a> History<'a> {
     pub fn end(&mut self, began: Moment, at: Moment) {
         if let Some(part) = self.pending.remove(&began).filter(|_| self.end.is_none()) {
             self.parts[part].end(began, at);
-            self.take_turn(part);
+            self.take_turn(part, false);
         }
     }
 
@@ -127,7 +137,7 @@ impl<'a> History<'a> {
         let mut busy = Vec::from_iter(0..self.parts.len());
         while !busy.is_empty() && self.end.is_none() {
             busy.retain(|part| {
-                self.take_turn(*part);
+                self.take_turn(*part, true);
                 self.parts[*part].is_busy()
             });
         }
@@ -135,68 +145,12 @@ impl<'a> History<'a> {
         self.end.take().or_else(doubt).unwrap_or(Verdict::Linearizable)
     }
 
-    fn take_turn(&mut self, part: usize) {
+    fn take_turn(&mut self, part: usize, is_last: bool) {
         if self.end.is_none() {
-            self.end = match self.parts[part].work(&self.mover, TURN) {
+            self.end = match self.parts[part].work(&self.mover, TURN, is_last) {
                 Err(fault) => Some(Verdict::SpecFault(fault)),
                 Ok(witness) => witness.map(Verdict::Fails),
             };
         }
-    }
-
-    /// For a whole history that is linearizable: one state that explains it.
-    pub fn state(&self) -> &State {
-        let found = self.parts.values().next().and_then(Search::situation);
-        found.unwrap_or(&self.starts[0]).state()
-    }
-
-    /// For such a history: the call, whose objects have their numbers in `state`, with those of their handles.
-    pub fn with_handles(&self, call: &Call) -> Option<Call> {
-        let found = self.parts.values().next().and_then(Search::situation);
-        found.unwrap_or(&self.starts[0]).with_handles(self.mover.model, call)
-    }
-
-    /// For such a history: whether each call is sure to meet its `assume` if they are made at once, whichever state
-    /// the system is in.
-    pub fn is_safe(&mut self, calls: &[Call]) -> bool {
-        let mut operations = calls.iter().map(|call| &self.mover.model[call.operation]);
-        if operations.all(|each| each.assume.is_none() && each.object_parameters().next().is_none())
-        {
-            return true;
-        }
-        let all = match self.parts.values_mut().next() {
-            Some(search) => search.all_situations(&self.mover),
-            None => Some(self.starts.clone()),
-        };
-        let Some(all) = all else { return false };
-        // Each with a bit for each call that has been taken.
-        let mut reached = IndexSet::<(u64, Situation), FxBuildHasher>::from_iter(
-            all.into_iter().map(|each| (0, each)),
-        );
-        let mut next = 0;
-        while let Some((taken, from)) = reached.get_index(next).cloned() {
-            for (place, call) in
-                calls.iter().enumerate().filter(|(place, _)| taken & 1 << place == 0)
-            {
-                if !self.mover.is_assumed(&from, call) || reached.len() > MOST_REHEARSED {
-                    return false;
-                }
-                if taken.count_ones() as usize + 1 < calls.len() {
-                    let Some(moves) = self
-                        .mover
-                        .moves(&from, call, None)
-                        .ok()
-                        .filter(|moves| moves.doubt.is_none())
-                    else {
-                        return false;
-                    };
-                    reached.extend(
-                        moves.targets.into_iter().map(|target| (taken | 1 << place, target)),
-                    );
-                }
-            }
-            next += 1;
-        }
-        true
     }
 }

@@ -15,6 +15,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
 use super::Moment;
+use super::sightings::{Sighting, Unseen};
 use super::situation::{Mover, Situation};
 use super::witness::{self, Witness};
 use mbtgen_core::interpret::{Call, Faulty, Response};
@@ -27,6 +28,9 @@ const MOST_HELD_BY_AN_OLD_LEVEL: usize = 20_000;
 /// A state that took so many evaluations to make counts as one more.
 const WORK_PER_HELD: usize = 16;
 const MOST_SITUATIONS: usize = 256;
+/// Once so many calls that write their arguments overlap, the search stays some returns behind, to see the answers ahead.
+const MANY_WRITERS: usize = 3;
+const LOOKAHEAD: usize = 64;
 
 const SPENT: &str = "there are more orders to try than the limit allows";
 const CROWDED: &str = "more than 128 calls that can affect each other are under way at once";
@@ -47,6 +51,7 @@ pub struct Entry {
     follows: Option<Moment>,
     pub slot: Slots,
     pub is_idle: bool,
+    pub sighting: Cell<Option<Sighting>>,
     targets: RefCell<FxHashMap<Situation, Rc<[Situation]>>>,
 }
 
@@ -61,9 +66,11 @@ pub struct Level {
     /// The first is the one that returns.
     pub pending: Vec<Rc<Entry>>,
     pub lost: Counts,
+    /// The places among `pending` in the order in which they are tried.
+    turns: Vec<usize>,
     /// One that has used fewer lost calls can do all that another can.
     seen: FxHashMap<(Slots, Situation), Vec<Counts>>,
-    /// Each with the place of its next move: among `pending`, and then among the kinds of lost calls.
+    /// Each with the place of its next move: among `turns`, and then among the kinds of lost calls.
     todo: Vec<(Configuration, usize)>,
     held: usize,
     pub arrivals: Arrivals,
@@ -82,6 +89,10 @@ pub enum Arrivals {
 #[derive(Default)]
 pub struct Search {
     pub levels: VecDeque<Level>,
+    /// The returns that it has not come to, each with what its level will have.
+    coming: VecDeque<(Vec<Rc<Entry>>, Counts)>,
+    lookahead: usize,
+    unseen: Unseen,
     /// Those that have passed every level.
     ahead: Vec<Configuration>,
     /// No deeper level has anything left to try.
@@ -97,6 +108,11 @@ pub struct Search {
 }
 
 impl Entry {
+    /// Whether a later answer could show its arguments.
+    pub fn may_be_shown(&self) -> bool {
+        !self.is_idle && !self.call.arguments.is_empty()
+    }
+
     /// Whether it has changed any state in which it was tried.
     pub fn has_had_an_effect(&self) -> bool {
         !self.is_idle
@@ -110,9 +126,13 @@ impl Entry {
 
 impl Level {
     pub fn new(pending: Vec<Rc<Entry>>, lost: Counts) -> Self {
+        // A call that no answer shows has likely been overwritten, and the others tend to keep the order of their starts.
+        let mut turns = Vec::from_iter(0..pending.len());
+        turns.sort_by_key(|place| (pending[*place].sighting.get(), pending[*place].began));
         Self {
             pending,
             lost,
+            turns,
             seen: FxHashMap::default(),
             todo: Vec::new(),
             held: 0,
@@ -206,9 +226,11 @@ impl Search {
             follows,
             slot,
             is_idle,
+            sighting: Cell::new(None),
             targets: RefCell::default(),
         });
         if !is_lost {
+            self.unseen.watch(&entry);
             return self.pending.push(entry);
         }
         let kind = self
@@ -225,15 +247,21 @@ impl Search {
         let Some(place) = self.pending.iter().position(|entry| entry.began == began) else {
             return;
         };
+        if self.pending.iter().filter(|entry| entry.may_be_shown()).count() >= MANY_WRITERS {
+            self.lookahead = LOOKAHEAD;
+        }
         let entry = self.pending.remove(place);
         entry.ended.set(Some(at));
+        if self.lookahead > 0 {
+            self.unseen.look_at(&entry, at);
+        }
         let pending = [entry].into_iter().chain(self.pending.iter().cloned()).collect();
-        self.levels.push_back(Level::new(pending, self.lost_counts.clone()));
+        self.coming.push_back((pending, self.lost_counts.clone()));
     }
 
     /// Whether it has neither an order nor a verdict.
     pub fn is_busy(&self) -> bool {
-        self.given_up.is_none() && self.ahead.is_empty()
+        self.given_up.is_none() && (self.ahead.is_empty() || !self.coming.is_empty())
     }
 
     pub fn doubt(&self) -> Option<&'static str> {
@@ -244,14 +272,24 @@ impl Search {
         self.ahead.first().map(|found| &found.situation)
     }
 
-    /// It is called after each `end`. It gives a witness if there is no order.
-    pub fn work(&mut self, mover: &Mover<'_>, tries: usize) -> Faulty<Option<Box<Witness>>> {
+    /// It is called after each `end`. It gives a witness if there is no order. With `is_last`, it waits for no more answers.
+    pub fn work(
+        &mut self,
+        mover: &Mover<'_>,
+        tries: usize,
+        is_last: bool,
+    ) -> Faulty<Option<Box<Witness>>> {
         if self.given_up.is_some() {
             return Ok(None);
         }
-        if self.levels.back().is_some_and(|level| matches!(level.arrivals, Arrivals::None)) {
-            self.let_in(mover, self.levels.len() - 1)?;
+        let due = self.coming.len().saturating_sub(if is_last { 0 } else { self.lookahead });
+        if due > 0 {
+            let first = self.levels.len();
+            self.levels
+                .extend(self.coming.drain(..due).map(|(pending, lost)| Level::new(pending, lost)));
+            self.let_in(mover, first)?;
         }
+
         let is_long = self.levels.len() > WINDOW;
         self.try_moves(mover, if is_long { usize::MAX } else { tries })?;
         if self.is_exhausted() {
@@ -261,7 +299,7 @@ impl Search {
         }
         if self.held > MOST_HELD {
             self.give_up(SPENT);
-        } else if self.is_busy() && self.has_nothing_to_try() {
+        } else if self.ahead.is_empty() && self.has_nothing_to_try() {
             self.give_up(self.reservation.unwrap_or(SPENT));
         } else if is_long {
             self.drop_old_levels(mover)?;
@@ -319,10 +357,7 @@ impl Search {
                     < level.lost[at - level.pending.len()]
             }
         };
-        // Calls tend to take effect in the order in which they begin, so they are tried in that order.
-        let older =
-            level.pending.iter().filter(|entry| entry.began < level.pending[0].began).count();
-        let in_turn = |turn: usize| if turn <= older { (turn + 1) % (older + 1) } else { turn };
+        let in_turn = |turn: usize| level.turns.get(turn).copied().unwrap_or(turn);
         let turns = next..level.pending.len() + level.lost.len();
         let Some((turn, at)) = turns.map(|turn| (turn, in_turn(turn))).find(|(_, at)| is_open(*at))
         else {

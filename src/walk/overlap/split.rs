@@ -2,14 +2,14 @@
 //!
 //! Operations that share no changing attribute are apart. Within a *group* that does, calls are apart too if each
 //! touches the state only at one *key*: the entry of a Map or the element of a Set that an argument names, or the
-//! attributes of an argument or of the sender.
+//! attributes of an argument, of the sender, or of the object that the call makes and returns.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use mbtgen_core::interpret::Call;
+use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::{
     AttributeId, Domain, Expr, ExprKind, IteratorKind, Kind, Model, Operation, Post, Primitive,
-    SYSTEM, Value,
+    Role, SYSTEM, Value,
 };
 
 /// A spec whose defs unfold to more expressions than these is not split.
@@ -27,6 +27,8 @@ enum Key {
     Value(usize),
     Object(usize),
     Sender,
+    /// The object that the call makes. Its answer has the handle.
+    Made,
 }
 
 /// An attribute, or with `None` which objects exist.
@@ -54,6 +56,10 @@ struct Accesses<'a> {
     aliases: FxHashMap<usize, Known>,
     /// The variables of the post that are set in several places.
     unsteady: FxHashSet<usize>,
+    /// What the post returns, apart from constants.
+    result: Option<Known>,
+    /// It makes one object at most, and no message shows any.
+    makes_one: bool,
     expressions: usize,
 }
 
@@ -80,7 +86,10 @@ impl Split {
             let first = keys.next()?;
             first.filter(|_| keys.all(|key| key == first))
         }));
-        let kind = |place: usize| keys[place].as_ref().map(std::mem::discriminant);
+        let kind = |place: usize| {
+            let key = keys[place].map(|key| if key == Key::Made { Key::Object(0) } else { key });
+            key.as_ref().map(std::mem::discriminant)
+        };
         let is_keyed = |place: usize| {
             (0..all.len()).all(|other| groups[other] != groups[place] || kind(other) == kind(place))
         };
@@ -91,21 +100,62 @@ impl Split {
         ))
     }
 
-    pub fn part_of(&self, call: &Call) -> Part {
+    /// There is no `seen` if the answer was lost.
+    pub fn part_of(&self, call: &Call, seen: Option<&Response>) -> Part {
         let (group, key) = self.0[call.operation.0];
         let value = key.and_then(|key| match key {
             Key::Value(place) | Key::Object(place) => Some(call.arguments[place].clone()),
             Key::Sender => call.sender.map(Value::Object),
+            Key::Made => match seen? {
+                Response::Accepted(output) => output.result.clone(),
+                _ => None,
+            },
         });
         (group, value)
     }
 }
 
+impl Known {
+    fn as_object(self) -> Option<Key> {
+        match self {
+            Self::Key(key @ (Key::Object(_) | Key::Sender | Key::Made)) => Some(key),
+            _ => None,
+        }
+    }
+}
+
+fn makes_one(model: &Model, operation: &Operation) -> bool {
+    let (mut made, mut is_plain) = (0, true);
+    operation.post.walk(&mut |post| match post {
+        Post::Create(..) => made += 1,
+        Post::Send(send) => {
+            is_plain &= model[send.message].parameters.iter().all(|each| !each.domain.has_handles())
+        }
+        Post::ForAll { body, .. } => {
+            body.walk(&mut |inner| is_plain &= !matches!(inner, Post::Create(..)))
+        }
+        Post::Repeat(_) => is_plain = false,
+        _ => {}
+    });
+    made == 1
+        && is_plain
+        && operation.result.as_ref().is_some_and(|result| result.handle().is_some())
+}
+
 impl<'a> Accesses<'a> {
     fn of(model: &'a Model, operation: &'a Operation) -> Self {
         let (touched, written, aliases, unsteady) = Default::default();
-        let mut this =
-            Self { model, operation, touched, written, aliases, unsteady, expressions: 0 };
+        let mut this = Self {
+            model,
+            operation,
+            touched,
+            written,
+            aliases,
+            unsteady,
+            result: None,
+            makes_one: makes_one(model, operation),
+            expressions: 0,
+        };
         let mut variables = this.parameters();
         let mut bound = FxHashSet::from_iter(0..operation.parameters.len());
         operation.post.walk(&mut |post| {
@@ -125,6 +175,12 @@ impl<'a> Accesses<'a> {
             operation.grounds.iter().flat_map(|ground| &ground.reason).chain([&operation.post])
         {
             post.walk(&mut |part| this.run(part, &mut variables));
+        }
+        // The answer must say which object it was.
+        if this.touched.contains(&(None, Some(Key::Made)))
+            && this.result != Some(Known::Key(Key::Made))
+        {
+            this.touched.insert((None, None));
         }
         this
     }
@@ -148,6 +204,29 @@ impl<'a> Accesses<'a> {
                 let known = self.known(value, variables);
                 variables.insert(slot.0, known);
             }
+            // The numbers of handles only name objects, so each part may count its own.
+            Post::Store(store) if self.counts_handles(store.attribute) => {}
+            Post::Return(value) => {
+                let known = self.known(value, variables);
+                self.use_whole(known);
+                if !matches!(value.kind, ExprKind::Constant(_)) {
+                    self.result = Some(if self.result.is_none_or(|earlier| earlier == known) {
+                        known
+                    } else {
+                        Known::Nothing
+                    });
+                }
+            }
+            Post::Create(slot, ..) if self.makes_one && !self.unsteady.contains(&slot.0) => {
+                variables.insert(slot.0, Known::Key(Key::Made));
+                self.written.insert(None);
+                self.touched.insert((None, Some(Key::Made)));
+            }
+            Post::Destroy(object, _) => {
+                let object = self.known(object, variables);
+                self.written.insert(None);
+                self.touched.insert((None, object.as_object()));
+            }
             Post::Store(store) => {
                 let (owner, cell) = (self.known(&store.object, variables), Some(store.attribute));
                 let value = self.known(&store.value, variables);
@@ -162,7 +241,7 @@ impl<'a> Accesses<'a> {
                 if let Post::Create(slot, ..) | Post::ForAll { element: slot, .. } = post {
                     variables.remove(&slot.0);
                 }
-                if let Post::Create(..) | Post::Destroy(..) = post {
+                if let Post::Create(..) = post {
                     self.written.insert(None);
                     self.touched.insert((None, None));
                 }
@@ -171,13 +250,16 @@ impl<'a> Accesses<'a> {
     }
 
     fn touch(&mut self, owner: Known, attribute: AttributeId) {
-        let key = if let Known::Key(key @ (Key::Object(_) | Key::Sender)) = owner {
-            Some(key)
-        } else {
-            None
-        };
+        let key = owner.as_object();
         self.touched.insert((Some(attribute), key));
-        self.touched.extend((owner != Known::System).then_some((None, None)));
+        self.touched.extend((owner != Known::System).then_some((None, key)));
+    }
+
+    fn counts_handles(&self, attribute: AttributeId) -> bool {
+        self.model
+            .handles
+            .iter()
+            .any(|each| each.shown == attribute || each.stale == Some(attribute))
     }
 
     fn use_whole(&mut self, value: Known) {
@@ -196,7 +278,10 @@ impl<'a> Accesses<'a> {
         self.expressions += 1;
         match &expr.kind {
             _ if self.expressions > MOST_EXPRESSIONS => {}
-            ExprKind::Constant(_) | ExprKind::Result => {}
+            ExprKind::Constant(_) => {}
+            ExprKind::Result => {
+                return self.result.and_then(Known::as_object).map_or(Known::Nothing, Known::Key);
+            }
             ExprKind::Local(slot) => {
                 return variables.get(&slot.0).copied().unwrap_or(Known::Nothing);
             }
@@ -205,9 +290,10 @@ impl<'a> Accesses<'a> {
             ExprKind::Named(SYSTEM) => return Known::System,
             ExprKind::Named(_) | ExprKind::AllInstances(_) => _ = self.touched.insert((None, None)),
             ExprKind::IsInstance(object, _) => {
-                self.read(object, variables);
-                self.touched.insert((None, None));
+                let object = self.known(object, variables);
+                self.touched.insert((None, object.as_object()));
             }
+            ExprKind::Attribute(_, attribute, _) if self.counts_handles(*attribute) => {}
             ExprKind::Attribute(object, attribute, _) => {
                 let owner = self.known(object, variables);
                 if owner == Known::System
@@ -219,6 +305,10 @@ impl<'a> Accesses<'a> {
                     return Known::Table(*attribute);
                 }
                 self.touch(owner, *attribute);
+                // At the boundary, an object's number stands for it.
+                if model[*attribute].role == Role::Handle {
+                    return owner;
+                }
             }
             ExprKind::Before(inner) | ExprKind::Decision(_, inner) => {
                 return self.known(inner, variables);
@@ -290,12 +380,16 @@ impl<'a> Accesses<'a> {
             return *known;
         }
         let operation = self.operation;
-        let mut known = self.known(&operation.aliases[index], &mut self.parameters());
-        if let Some(place) = operation.object_parameters().nth(index)
-            && operation.parameters[place].domain.handle().is_some()
+        let known = if let Some(place) = operation.object_parameters().nth(index)
+            && let Some(handle) = operation.parameters[place].domain.handle()
+            && let Some(handles) = self.model.handles_of(handle.class)
         {
-            known = Known::Key(Key::Object(place));
-        }
+            // It seeks the object among all, but no other has a bearing on what it finds.
+            self.touch(Known::Key(Key::Object(place)), handles.number);
+            Known::Key(Key::Object(place))
+        } else {
+            self.known(&operation.aliases[index], &mut self.parameters())
+        };
         self.aliases.insert(index, known);
         known
     }

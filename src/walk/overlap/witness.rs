@@ -1,4 +1,4 @@
-//! The smallest part of a history that no order explains, and its timeline.
+//! The smallest part of a history that no order explains.
 //!
 //! It starts at the last return before which the state is beyond doubt. Calls that change nothing are left out if the
 //! rest fails without them. No other call is, since the rest might then fail for the lack of it.
@@ -12,8 +12,7 @@ use super::Moment;
 use super::search::{Arrivals, Configuration, Entry, Level, Search, count_of};
 use super::situation::Mover;
 use mbtgen_core::interpret::{Call, Response};
-use mbtgen_core::model::{Domain, Model, Role, SYSTEM, State, Value};
-use mbtgen_suite::{describe_call, describe_response};
+use mbtgen_core::model::State;
 
 /// It goes back by at most so many returns, and shows at most so many lost calls.
 const MOST_RETURNS: usize = 40;
@@ -52,7 +51,12 @@ pub(super) fn of(search: &Search, mover: &Mover<'_>) -> Witness {
             Level::new(level.pending.iter().filter(is_kept).cloned().collect(), level.lost.clone())
         }))
     };
-    for first in (earliest..=last).rev() {
+    let culprit = search.levels[last].pending[0].began;
+    // The calls that overlap the culprit are what a reader looks for, so a start before those comes first.
+    let is_under_way =
+        |place: &usize| search.levels[*place].pending.iter().any(|entry| entry.began == culprit);
+    let begun = (earliest..=last).find(is_under_way).unwrap_or(last);
+    for first in (earliest..=begun).rev().chain(begun + 1..=last) {
         let Arrivals::Alike(known) = &search.levels[first].arrivals else { continue };
         let done = search.levels[first].pending.iter().filter(|entry| known.done & entry.slot != 0);
         if done.clone().any(|entry| entry.has_had_an_effect()) {
@@ -63,7 +67,6 @@ pub(super) fn of(search: &Search, mover: &Mover<'_>) -> Witness {
             search.fails_anew(mover, start.clone(), from(first, dropped), TRIES)
         };
         let mut dropped = Vec::from_iter(done.map(|entry| entry.began));
-        let culprit = search.levels[last].pending[0].began;
         if dropped.contains(&culprit) || !fails(&dropped) {
             continue;
         }
@@ -104,102 +107,5 @@ fn shown(search: &Search, levels: &VecDeque<Level>, used: &[u32]) -> Witness {
         state: None,
         culprit: entries.get_index_of(&culprit).unwrap_or(0),
         spans: entries.values().map(span).collect(),
-    }
-}
-
-impl Witness {
-    /// A row for each event, and a lane for each client. `label` names a moment, and `client` says whose a call is,
-    /// if that is known.
-    ///
-    /// ```text
-    ///  ┬     book(7, 'ann')
-    ///  │ ┬   book(7, 'bob')
-    ///  ┴ │   book(7, 'ann') is accepted
-    ///    ┴   book(7, 'bob') is accepted   <- no order explains this
-    /// ```
-    pub fn timeline(
-        &self,
-        model: &Model,
-        label: &dyn Fn(Moment) -> String,
-        client: &dyn Fn(Moment) -> Option<usize>,
-    ) -> Vec<String> {
-        let mut lanes = Vec::new();
-        for span in &self.spans {
-            let is_taken = |lane: &usize| {
-                self.spans.iter().zip(&lanes).any(|(other, taken)| {
-                    taken == lane && other.ended.is_none_or(|end| end > span.began)
-                })
-            };
-            let wanted = client(span.began).into_iter().chain(0..);
-            lanes.extend(Vec::from_iter(wanted.filter(|lane| !is_taken(lane)).take(1)));
-        }
-        let events = self.spans.iter().enumerate().flat_map(|(place, span)| {
-            [Some((span.began, place)), span.ended.map(|at| (at, place))]
-        });
-        let mut events = Vec::from_iter(events.flatten());
-        events.sort_unstable();
-        let mut rows = Vec::from_iter(self.start(model));
-        for (at, place) in events {
-            let mut marks = vec![' '; lanes.iter().max().map_or(0, |last| last + 1)];
-            for (span, lane) in self.spans.iter().zip(&lanes) {
-                if span.began < at && span.ended.is_none_or(|end| at < end) {
-                    marks[*lane] = if span.seen.is_some() { '│' } else { '┊' };
-                }
-            }
-            let span = &self.spans[place];
-            marks[lanes[place]] = if at == span.began { '┬' } else { '┴' };
-            let mut text = describe_call(model, &span.call);
-            match &span.seen {
-                None => text += ", whose answer is lost",
-                Some(seen) if at != span.began => text += &answered(model, &span.call, seen),
-                Some(seen) if span.ended.is_none() => {
-                    text += &format!(", which later{}", answered(model, &span.call, seen))
-                }
-                Some(_) => {}
-            }
-            if place == self.culprit && at != span.began {
-                text += "   <- no order explains this";
-            }
-            let marks = String::from_iter(marks.into_iter().flat_map(|mark| [mark, ' ']));
-            rows.push(format!("{:>9} {marks} {text}", label(at)));
-        }
-        rows
-    }
-
-    /// What differs from the initial state.
-    fn start(&self, model: &Model) -> Option<String> {
-        let Some(state) = &self.state else {
-            return Some("   before: earlier calls have left one of several states".to_owned());
-        };
-        let mut facts = Vec::new();
-        for (id, object) in state.objects().filter(|(_, object)| object.alive) {
-            let owner = if id == SYSTEM {
-                String::new()
-            } else {
-                model.show_in(&Value::Object(id), &Domain::Unknown, state) + "."
-            };
-            for (attribute, value) in model[object.class].attributes.iter().zip(&object.fields) {
-                if model[*attribute].role == Role::Written
-                    && model.initial.field(model, id, *attribute) != Some(value)
-                {
-                    facts.push(format!(
-                        "{owner}{} = {}",
-                        model[*attribute].name,
-                        model.show_in(value, &model[*attribute].domain, state)
-                    ));
-                }
-            }
-        }
-        (!facts.is_empty()).then(|| format!("   before: {}", facts.join(", ")))
-    }
-}
-
-fn answered(model: &Model, call: &Call, seen: &Response) -> String {
-    let words = describe_response(model, call, seen);
-    match words.strip_prefix(" with []") {
-        Some("") => " is accepted".to_owned(),
-        Some(result) => result.to_owned(),
-        None if seen.is_refusal() => format!(" is{words}"),
-        None => words.replacen(" with [", " sends [", 1),
     }
 }
