@@ -26,6 +26,7 @@ const SCRIPT: &str = concat!(
     include_str!("assets/goals.js"),
     include_str!("assets/source.js"),
     include_str!("assets/sequence.js"),
+    include_str!("assets/timeline.js"),
     include_str!("assets/tests.js"),
     include_str!("assets/layout.js"),
     include_str!("assets/charts.js"),

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Marks;
 use mbtgen_core::model::{Name, quoted};
 use mbtgen_run::records::Record;
-use mbtgen_run::{Outcome, words};
+use mbtgen_run::{Outcome, Problem, words};
 use mbtgen_suite::format::{Answer, Head, Json, Step, Suite};
 use mbtgen_suite::open::Expr;
 
@@ -80,7 +80,7 @@ pub fn listed(
             *numbers.entry(Arc::as_ptr(shared)).or_insert_with(|| steps.insert_full(step(shared)).0)
         });
         let outcome = outcomes.swap_remove(&*test.name).map(outcome);
-        tests.push(json!({ "name": test.name, "set": test.set, "steps": Vec::from_iter(numbered), "marks": touched, "outcome": outcome }));
+        tests.push(json!({ "name": test.name, "set": test.set, "steps": Vec::from_iter(numbered), "race": test.race.as_ref().map(|race| json!({ "start": race.start, "clients": race.clients })), "marks": touched, "outcome": outcome }));
     }
     // Walks are in no suite.
     tests.extend(outcomes.values().map(|walk| json!({ "name": walk.name, "set": walk.set, "steps": [], "marks": [], "outcome": outcome(walk) })));
@@ -93,6 +93,7 @@ pub fn causes(run: &Record<'_>) -> Json {
             "verdict": group.problem.verdict,
             "summary": group.problem.summary,
             "details": group.problem.details(),
+            "timeline": timeline(&group.problem),
             "shrunk": group.shrunk_from.is_some(),
             "tests": Vec::from_iter(group.tests.iter().map(|test| &run.outcomes[*test].name)),
         })
@@ -112,7 +113,20 @@ fn outcome(outcome: &Outcome) -> Json {
         "summary": problem.map(|problem| &problem.summary),
         "details": problem.map(|problem| problem.details()),
         "wrong": wrong,
+        "timeline": problem.and_then(timeline),
     })
+}
+
+fn timeline(problem: &Problem) -> Option<Json> {
+    let timeline = problem.lanes.as_ref()?;
+    let rows = timeline
+        .rows
+        .iter()
+        .map(|row| json!({ "label": row.label, "text": row.text, "wrong": row.is_wrong }));
+    let bars = timeline.bars.iter().map(|bar| json!({ "lane": bar.lane, "first": bar.first, "last": bar.last, "lost": bar.is_lost }));
+    Some(
+        json!({ "before": timeline.before, "rows": Vec::from_iter(rows), "bars": Vec::from_iter(bars) }),
+    )
 }
 
 fn step(step: &Step) -> Json {

@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from test_races import COUNTER, TASKS
 
 VIEWS = ["overview", "spec", "tests", "charts", "requirements", "mutants", "goals"]
 MARKUP = '</script><img src=x onerror=alert(1)><!--"&amp;'
@@ -153,3 +154,18 @@ def test_ten_thousand_tests_are_shown_a_page_at_a_time(browser, show, shell, tmp
     browser("search", "o9_4_times")
     browser("click", ".tests a")
     assert browser("texts", ".call text") == [f"{n}. o9" for n in range(1, 5)]
+
+
+def test_a_failed_race_is_drawn_with_a_lane_for_each_client(browser, show, shell, root, tmp_path):
+    (tmp_path / "counter.spec").write_text(COUNTER)
+    (tmp_path / "t.hyp").write_text("tests t { pattern: add ; (add & add) }")
+    (tmp_path / "driver.py").write_text(TASKS.replace("LOCKS", "0"))
+    run = "mbtgen run --spec counter.spec --hyp t.hyp --driver 'python driver.py' --html race.html"
+    shell(f"PYTHONPATH='{root}/drivers/python' {run}", 1)
+    for view in ["overview", "tests"]:
+        show("race.html", view)
+        assert browser("texts", ".timeline .lifeline text") == ["1", "2"]
+        assert len(browser("texts", ".timeline .span")) == 2
+        [wrong] = browser("texts", ".timeline .culprit text")
+        assert "no order explains this" in wrong
+    assert "3. at once, as client 2: add" in browser("texts", ".sequence text")

@@ -5,10 +5,13 @@
  * @typedef {{call: string, from: string | null, refused: boolean, reasons: string[],
  *   returns: string | null, sends: {message: string, to: string | null}[], others: number,
  *   conditions: string[], line: string}} Step
+ * @typedef {{before: string | null, rows: {label: string, text: string, wrong: boolean}[],
+ *   bars: {lane: number, first: number, last: number | null, lost: boolean}[]}} Timeline
  * @typedef {{verdict: string, steps: number, strayed: boolean, summary: string | null,
- *   details: string | null, wrong: {step: number, seen: string} | null}} Outcome
+ *   details: string | null, wrong: {step: number, seen: string} | null,
+ *   timeline: Timeline | null}} Outcome
  * @typedef {{name: string, set: string, steps: number[], marks: number[],
- *   outcome: Outcome | null}} Test
+ *   race?: {start: number, clients: number[]} | null, outcome: Outcome | null}} Test
  * @typedef {{kind: string, what: string, at: Place | null, status: string, test: number | null,
  *   why: string | null, witness: string | null, diff: [string, string] | null}} Goal
  * @typedef {{at: Place, goals: number[], marks: number[]}} Decision
@@ -20,7 +23,7 @@
  * @typedef {{name: string, at: Place | null,
  *   stages: {name: string, states: string, left: string, unit: string}[]}} TestSet
  * @typedef {{verdict: string, summary: string, details: string, shrunk: boolean,
- *   tests: string[]}} Cause
+ *   timeline: Timeline | null, tests: string[]}} Cause
  * @typedef {{files: {name: string, text: string}[], goals: Goal[], decisions: Decision[],
  *   charts: Chart[], sets: TestSet[]}} Coverage
  */

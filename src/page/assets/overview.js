@@ -15,6 +15,7 @@ import {
   table,
   testLink,
 } from "./dom.js";
+import { timelineDiagram } from "./timeline.js";
 
 const TESTS_OF_A_CAUSE = 3;
 
@@ -55,6 +56,7 @@ function verdicts() {
       "article",
       { "data-status": cause.verdict },
       html("h3", {}, badge(cause.verdict), " ", prose(cause.summary)),
+      cause.timeline && timelineDiagram(cause.timeline),
       cause.details && html("pre", {}, cause.details),
       html("p", { class: "links" }, among, some, more > 0 && `and ${grouped(more)} more`),
     );

@@ -12,13 +12,17 @@ const CALLER = "caller";
 export function sequenceDiagram(test) {
   const steps = test.steps.map((number) => page.steps[number]);
   const wrong = test.outcome?.wrong;
+  const racing = (test.race?.clients ?? []).flatMap((count, client) =>
+    Array.from({ length: count }, () => `client ${client + 1}`),
+  );
   /** @type {{step: number, actor: string, text: string, kind: string}[]} */
   const arrows = [];
   steps.forEach((step, place) => {
-    const caller = step.from ?? CALLER;
+    const client = racing[place - (test.race?.start ?? 0)];
+    const caller = step.from ?? client ?? CALLER;
     /** @type {(text: string, kind: string, actor?: string) => void} */
     const add = (text, kind, actor = caller) => arrows.push({ step: place, actor, text, kind });
-    add(`${place + 1}. ${step.call}`, "call");
+    add(`${place + 1}. ${client ? `at once, as ${client}: ` : ""}${step.call}`, "call");
     step.sends.forEach((sent) => add(sent.message, "message", sent.to ?? caller));
     if (step.returns !== null) add(`returns ${step.returns}`, "answer");
     const reasons = step.reasons.length > 0 ? ` with ${step.reasons.join(" or ")}` : "";

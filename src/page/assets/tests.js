@@ -3,6 +3,7 @@
 import { coverage, page, testsByMark, verdictOf } from "./data.js";
 import { address, badge, counted, html, paged, placeLink, prose } from "./dom.js";
 import { sequenceDiagram } from "./sequence.js";
+import { timelineDiagram } from "./timeline.js";
 
 /** @param {URLSearchParams} query */
 export function testsView(query) {
@@ -104,6 +105,7 @@ function testInFull(number) {
     outcome?.strayed === true &&
       html("p", {}, "The system took another legal branch than the one drawn here."),
     outcome?.summary && html("p", {}, prose(outcome.summary)),
+    outcome?.timeline && timelineDiagram(outcome.timeline),
     test.steps.length > 0 && html("div", { class: "drawing" }, sequenceDiagram(test)),
     outcome?.details && html("pre", {}, outcome.details),
     test.steps.length > 0 &&
