@@ -288,7 +288,7 @@ static SPEC: mbtgen_explore::Spec = mbtgen_explore::Spec::new(mbtgen_explore::So
 #[rustfmt::skip]
 #[allow(unreachable_code, unused_macros, unused_mut, unused_variables, dead_code)]
 mod adapter {
-    use mbtgen_explore::{Data, Datum, Message, Reply, Request, System};
+    use mbtgen_explore::{Client, Data, Datum, Message, Reply, Request, System};
 
     use super::{driver, interface, oracle};
     use interface::Driver;
@@ -299,7 +299,13 @@ mod adapter {
         Adapter(driver::start())
     }
 
-    impl<D: interface::Driver> System for Adapter<D> {
+    impl<D: interface::Driver + 'static> System for Adapter<D> {
+        fn together(&mut self, clients: Vec<Client>) -> Result<(), &'static str> {
+            let calls = |calls: Client| -> oracle::races::Calls<_> { Box::new(|driver| calls(&mut Self(driver))) };
+            let sharing = D::mbtgen_sharing().ok_or(oracle::races::NOT_SHARED)?;
+            sharing.at_once(&mut self.0, clients.into_iter().map(calls).collect());
+            Ok(())
+        }
         fn perform(&mut self, mut request: Request<'_>) -> Result<Reply, Datum> {
             match request.operation {
                 "loginUserName" => reply(Driver::login_user_name(&mut self.0, request.sender(), &request.argument::<String>())),

@@ -41,6 +41,12 @@ pub trait Driver {
     fn make(&mut self) -> Answer<Self::Deque>;
 
     fn deque_append(&mut self, this: &mut Self::Deque, other: &mut Self::Deque) -> Answer;
+
+    /// Only `shared::sharing` has a reason to implement this.
+    #[rustfmt::skip]
+    fn mbtgen_sharing() -> Option<shared::Sharing_<Self>> where Self: std::marker::Sized {
+        None
+    }
 }
 
 /// Who sends an operation, or receives a message.
@@ -175,7 +181,7 @@ pub mod numbered {
     /// The objects come first, so that they are dropped before the system.
     pub struct Driver<D_: super::Driver> {
         pub objects: Objects<D_>,
-        driver: D_,
+        pub(super) driver: D_,
     }
 
     pub struct Objects<D_: super::Driver> {
@@ -244,6 +250,105 @@ pub mod numbered {
             if other == this { return Err(oracle_settings::NO_REASON); }
             let Reply { result, messages } = super::Driver::deque_append(_driver, &mut *_objects.deque.get(this).borrow_mut(), &mut *_objects.deque.get(other).borrow_mut())?;
             Ok(Reply { result, messages })
+        }
+    }
+}
+
+/// For a system that threads share, which races need.
+#[rustfmt::skip]
+pub mod shared {
+    use super::*;
+    pub use super::super::oracle::races;
+
+    /// The twin of the `Driver` that the tests call. `sharing` makes one of the other.
+    pub trait Driver: std::marker::Send + std::marker::Sync + 'static {
+        /// Each client of a race gets a clone.
+        type Deque: std::clone::Clone + std::marker::Send + 'static;
+        fn deque_push_back(&self, this: &mut Self::Deque, item: u8) -> Answer;
+        fn deque_extend(&self, this: &mut Self::Deque, more: &[u8]) -> Answer;
+        fn deque_pop_front(&self, this: &mut Self::Deque) -> Answer<Option<u8>>;
+        fn deque_insert(&self, this: &mut Self::Deque, at: usize, item: u8) -> Answer;
+        fn deque_split_off(&self, this: &mut Self::Deque, at: usize) -> Answer<Self::Deque>;
+        fn deque_into_vec(&self, this: Self::Deque) -> Answer<Vec<u8>>;
+        fn deque_is_less(&self, this: &Self::Deque, other: &Self::Deque) -> Answer<bool>;
+        fn deque_binary_search(&self, this: &Self::Deque, item: u8) -> Answer<Search>;
+        fn make(&self) -> Answer<Self::Deque>;
+        fn deque_append(&self, this: &mut Self::Deque, other: &mut Self::Deque) -> Answer;
+    }
+
+    /// Runs each client of a race on a thread.
+    pub fn sharing(system: impl Driver) -> impl super::Driver {
+        sharing_on(system, races::Threads)
+    }
+
+    /// Leaves the races to another scheduler, such as shuttle's.
+    pub fn sharing_on(system: impl Driver, scheduler: impl races::Scheduler + 'static) -> impl super::Driver {
+        Client_(std::sync::Arc::new(system), kind_of(&scheduler))
+    }
+
+    pub type Sharing_<D_> = races::Sharing<numbered::Driver<D_>>;
+
+    pub fn of<D_: super::Driver>(_start: fn() -> D_) -> Sharing_<D_> {
+        <D_ as super::Driver>::mbtgen_sharing().expect(races::NOT_SHARED)
+    }
+
+    struct Client_<D_, S_>(std::sync::Arc<D_>, std::marker::PhantomData<fn(S_)>);
+
+    fn kind_of<S_>(_: &S_) -> std::marker::PhantomData<fn(S_)> {
+        std::marker::PhantomData
+    }
+
+    impl<D_: Driver, S_: races::Scheduler + 'static> super::Driver for Client_<D_, S_> {
+        type Deque = D_::Deque;
+        fn deque_push_back(&mut self, this: &mut Self::Deque, item: u8) -> Answer {
+            Driver::deque_push_back(&*self.0, this, item)
+        }
+        fn deque_extend(&mut self, this: &mut Self::Deque, more: &[u8]) -> Answer {
+            Driver::deque_extend(&*self.0, this, more)
+        }
+        fn deque_pop_front(&mut self, this: &mut Self::Deque) -> Answer<Option<u8>> {
+            Driver::deque_pop_front(&*self.0, this)
+        }
+        fn deque_insert(&mut self, this: &mut Self::Deque, at: usize, item: u8) -> Answer {
+            Driver::deque_insert(&*self.0, this, at, item)
+        }
+        fn deque_split_off(&mut self, this: &mut Self::Deque, at: usize) -> Answer<Self::Deque> {
+            Driver::deque_split_off(&*self.0, this, at)
+        }
+        fn deque_into_vec(&mut self, this: Self::Deque) -> Answer<Vec<u8>> {
+            Driver::deque_into_vec(&*self.0, this)
+        }
+        fn deque_is_less(&mut self, this: &Self::Deque, other: &Self::Deque) -> Answer<bool> {
+            Driver::deque_is_less(&*self.0, this, other)
+        }
+        fn deque_binary_search(&mut self, this: &Self::Deque, item: u8) -> Answer<Search> {
+            Driver::deque_binary_search(&*self.0, this, item)
+        }
+        fn make(&mut self) -> Answer<Self::Deque> {
+            Driver::make(&*self.0)
+        }
+        fn deque_append(&mut self, this: &mut Self::Deque, other: &mut Self::Deque) -> Answer {
+            Driver::deque_append(&*self.0, this, other)
+        }
+        fn mbtgen_sharing() -> Option<Sharing_<Self>> {
+            Some(races::Sharing { fork, repeat: S_::repeat, together: S_::together })
+        }
+    }
+
+    type Numbered_<D_, S_> = numbered::Driver<Client_<D_, S_>>;
+
+    fn fork<D_: Driver, S_: races::Scheduler + 'static>(first: &Numbered_<D_, S_>) -> races::Fork<Numbered_<D_, S_>> {
+        let (system, kind) = (first.driver.0.clone(), first.driver.1);
+        let tables = (first.objects.deque.share(),);
+        let common = tables.clone();
+        races::Fork {
+            client: std::sync::Arc::new(move || numbered::Driver {
+                objects: numbered::Objects { deque: common.0.table() },
+                driver: Client_(system.clone(), kind),
+            }),
+            join: std::boxed::Box::new(move |first| {
+                first.objects.deque.catch_up(&tables.0);
+            }),
         }
     }
 }

@@ -19,7 +19,15 @@ use interface::{Handle, Message};
 use protocol::*;
 
 fn main() -> std::io::Result<()> {
-    serve(|| numbered::hold(driver::start()), perform)
+    serve(|| numbered::hold(driver::start()), perform_all)
+}
+
+#[rustfmt::skip]
+fn perform_all<D: interface::Driver + 'static>(driver: &mut Driver<D>, request: &Json) -> Fallible<Json> {
+    match request.get("together") {
+        Some(lists) => together(driver, D::mbtgen_sharing(), lists, perform),
+        None => perform(driver, request),
+    }
 }
 
 #[rustfmt::skip]

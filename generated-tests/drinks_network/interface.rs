@@ -159,7 +159,7 @@ pub mod shared {
         Client_(std::sync::Arc::new(system), kind_of(&scheduler))
     }
 
-    pub type Sharing_<D_> = races::Sharing<D_, dyn super::Driver + std::marker::Send>;
+    pub type Sharing_<D_> = races::Sharing<D_>;
 
     pub fn of<D_: super::Driver>(_start: fn() -> D_) -> Sharing_<D_> {
         <D_ as super::Driver>::mbtgen_sharing().expect(races::NOT_SHARED)
@@ -185,11 +185,15 @@ pub mod shared {
             Driver::visit(&*self.0)
         }
         fn mbtgen_sharing() -> Option<Sharing_<Self>> {
-            Some(races::Sharing {
-                client: |own| std::boxed::Box::new(Self(own.0.clone(), own.1)),
-                repeat: S_::repeat,
-                together: S_::together,
-            })
+            Some(races::Sharing { fork, repeat: S_::repeat, together: S_::together })
+        }
+    }
+
+    fn fork<D_: Driver, S_: 'static>(first: &Client_<D_, S_>) -> races::Fork<Client_<D_, S_>> {
+        let (system, kind) = (first.0.clone(), first.1);
+        races::Fork {
+            client: std::sync::Arc::new(move || Client_(system.clone(), kind)),
+            join: std::boxed::Box::new(|_| {}),
         }
     }
 }

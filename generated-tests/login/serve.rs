@@ -21,7 +21,8 @@ fn main() -> std::io::Result<()> {
     serve(driver::start, perform_all)
 }
 
-fn perform_all<D: Driver>(driver: &mut D, request: &Json) -> Fallible<Json> {
+#[rustfmt::skip]
+fn perform_all<D: interface::Driver + 'static>(driver: &mut D, request: &Json) -> Fallible<Json> {
     match request.get("together") {
         Some(lists) => together(driver, D::mbtgen_sharing(), lists, perform),
         None => perform(driver, request),
@@ -30,7 +31,7 @@ fn perform_all<D: Driver>(driver: &mut D, request: &Json) -> Fallible<Json> {
 
 #[rustfmt::skip]
 #[allow(unreachable_code)]
-fn perform(driver: &mut (impl Driver + ?Sized), request: &Json) -> Fallible<Json> {
+fn perform(driver: &mut impl Driver, request: &Json) -> Fallible<Json> {
     let none = object([]);
     let args = request.get("args").filter(|args| **args != Json::Null).unwrap_or(&none);
     match request.field::<String>("op")?.as_str() {

@@ -10,6 +10,7 @@ use std::any::Any;
 use std::cell::RefCell;
 use std::fmt::{self, Debug};
 use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
 /// An object where the driver's own type cannot stand: in a struct, an enum or a message.
 #[derive(Clone, Default)]
@@ -83,6 +84,68 @@ pub struct Table<T> {
     is_released: Vec<bool>,
     names: &'static [&'static str],
     is_same: fn(&T, &T) -> bool,
+    /// In a race, a new object gets its place among those of all clients.
+    common: Option<Box<dyn Places<T>>>,
+}
+
+trait Places<T> {
+    fn place_of(&self, object: &T) -> usize;
+}
+
+/// The objects of one class, for the clients of a race.
+#[derive(Clone)]
+pub struct Common<T> {
+    /// The clients add to these.
+    objects: Arc<Mutex<Vec<Option<T>>>>,
+    /// Of those that were there before the race.
+    is_released: Vec<bool>,
+    names: &'static [&'static str],
+    is_same: fn(&T, &T) -> bool,
+}
+
+impl<T: Clone + 'static> Common<T> {
+    pub fn table(&self) -> Table<T> {
+        let mut table = Table::new(self.is_same);
+        table.catch_up(self);
+        table.is_released[..self.is_released.len()].copy_from_slice(&self.is_released);
+        table.names = self.names;
+        table.common = Some(Box::new(self.clone()));
+        table
+    }
+}
+
+impl<T: Clone> Places<T> for Common<T> {
+    fn place_of(&self, object: &T) -> usize {
+        let mut all = self.objects.lock().unwrap();
+        let is_same = |known: &T| (self.is_same)(known, object);
+        let found =
+            (self.is_released.len()..all.len()).find(|place| all[*place].iter().any(is_same));
+        found.unwrap_or_else(|| {
+            all.push(Some(object.clone()));
+            all.len() - 1
+        })
+    }
+}
+
+impl<T: Clone + 'static> Table<T> {
+    pub fn share(&self) -> Common<T> {
+        let copy = |held: &Option<Rc<RefCell<T>>>| Some(held.as_ref()?.borrow().clone());
+        Common {
+            objects: Arc::new(Mutex::new(self.objects.iter().map(copy).collect())),
+            is_released: self.is_released.clone(),
+            names: self.names,
+            is_same: self.is_same,
+        }
+    }
+
+    /// Takes the objects that it lacks.
+    pub fn catch_up(&mut self, common: &Common<T>) {
+        for object in &common.objects.lock().unwrap()[self.objects.len()..] {
+            let held = object.clone().map(|object| Rc::new(RefCell::new(object)));
+            self.objects.push(held);
+            self.is_released.push(false);
+        }
+    }
 }
 
 impl<T: 'static> Table<T> {
@@ -92,6 +155,7 @@ impl<T: 'static> Table<T> {
             is_released: Vec::new(),
             names: &[],
             is_same,
+            common: None,
         }
     }
 
@@ -153,9 +217,14 @@ impl<T: 'static> Table<T> {
     }
 
     fn add(&mut self, object: Rc<RefCell<T>>) -> usize {
-        self.objects.push(Some(object));
-        self.is_released.push(false);
-        self.objects.len() - 1
+        let place = match &self.common {
+            Some(common) => common.place_of(&object.borrow()),
+            None => self.objects.len(),
+        };
+        self.objects.resize(self.objects.len().max(place + 1), None);
+        self.is_released.resize(self.objects.len(), false);
+        self.objects[place] = Some(object);
+        place
     }
 
     fn handle(&self, place: usize) -> Handle {

@@ -418,16 +418,38 @@ pub mod races {
         }
     }
 
-    /// How a driver `D` gets more clients `C` of its system, and runs them.
-    pub struct Sharing<D, C: ?Sized> {
-        pub client: fn(&D) -> Box<C>,
+    /// How a driver `D` gets more clients of its system, and runs them.
+    pub struct Sharing<D> {
+        pub fork: fn(&D) -> Fork<D>,
         pub repeat: fn(fn() -> bool),
         pub together: fn(Vec<Job>),
     }
 
-    pub struct Race<D, C: ?Sized> {
-        sharing: Sharing<D, C>,
-        clients: Vec<Job>,
+    pub struct Fork<D> {
+        /// Each client makes its driver on its own thread.
+        pub client: Arc<dyn Fn() -> D + Send + Sync>,
+        /// Gives the first driver the objects that the clients have got.
+        pub join: Box<dyn FnOnce(&mut D)>,
+    }
+
+    /// What one client does with its driver.
+    pub type Calls<D> = Box<dyn FnOnce(D) + Send>;
+
+    impl<D: 'static> Sharing<D> {
+        pub fn at_once(&self, driver: &mut D, clients: Vec<Calls<D>>) {
+            let Fork { client, join } = (self.fork)(driver);
+            let job = |calls: Calls<D>| -> Job {
+                let client = client.clone();
+                Box::new(move || calls(client()))
+            };
+            (self.together)(clients.into_iter().map(job).collect());
+            join(driver);
+        }
+    }
+
+    pub struct Race<D> {
+        sharing: Sharing<D>,
+        clients: Vec<Calls<D>>,
         notes: Arc<Notes>,
     }
 
@@ -446,18 +468,18 @@ pub mod races {
         misfits: Vec<Option<String>>,
     }
 
-    impl<D, C: ?Sized + Send + 'static> Race<D, C> {
-        pub fn new(sharing: Sharing<D, C>) -> Self {
+    impl<D: 'static> Race<D> {
+        pub fn new(sharing: Sharing<D>) -> Self {
             Self { sharing, clients: Vec::new(), notes: Arc::default() }
         }
 
-        pub fn client(&mut self, driver: &D, calls: fn(&mut C, &Notes)) {
-            let (mut client, notes) = ((self.sharing.client)(driver), self.notes.clone());
-            self.clients.push(Box::new(move || calls(&mut client, &notes)));
+        pub fn client(&mut self, calls: fn(&mut D, &Notes)) {
+            let notes = self.notes.clone();
+            self.clients.push(Box::new(move |mut client| calls(&mut client, &notes)));
         }
 
-        pub fn run(self) -> Arc<Notes> {
-            (self.sharing.together)(self.clients);
+        pub fn run(self, driver: &mut D) -> Arc<Notes> {
+            self.sharing.at_once(driver, self.clients);
             self.notes
         }
     }

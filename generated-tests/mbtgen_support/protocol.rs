@@ -15,7 +15,7 @@ use std::time::Instant;
 
 use super::interface::oracle_settings::{NO_REASON, Refusal};
 use super::interface::{self, Actor, Answer};
-use super::oracle::races::{Job, NOT_SHARED, Scheduler, Sharing, Threads};
+use super::oracle::races::{Calls, NOT_SHARED, Sharing};
 use super::oracle::{BigInteger, Real, Refused, Unordered};
 
 /// An error says why a request cannot be carried out.
@@ -50,20 +50,19 @@ pub fn serve<D>(start: fn() -> D, perform: fn(&mut D, &Json) -> Fallible<Json>) 
 }
 
 /// Gives each list a thread, and each answer its times.
-pub fn together<D, C: ?Sized + Send + 'static>(
-    driver: &D,
-    sharing: Option<Sharing<D, C>>,
+pub fn together<D: 'static>(
+    driver: &mut D,
+    sharing: Option<Sharing<D>>,
     lists: &Json,
-    perform: fn(&mut C, &Json) -> Fallible<Json>,
+    perform: fn(&mut D, &Json) -> Fallible<Json>,
 ) -> Fallible<Json> {
     let (sharing, origin) = (sharing.ok_or(NOT_SHARED)?, Instant::now());
     let time = move |more: u128| Json::Number((origin.elapsed().as_micros() + more).to_string());
-    let (mut clients, mut outcomes) = (Vec::<Job>::new(), Vec::new());
+    let (mut clients, mut outcomes) = (Vec::<Calls<D>>::new(), Vec::new());
     for steps in Vec::<Vec<Json>>::read(lists)? {
-        let mut client = (sharing.client)(driver);
         let (sender, receiver) = std::sync::mpsc::channel();
         outcomes.push(receiver);
-        clients.push(Box::new(move || {
+        clients.push(Box::new(move |mut client| {
             for step in &steps {
                 let start = time(0);
                 let mut answer = match guarded(|| perform(&mut client, step)) {
@@ -78,7 +77,7 @@ pub fn together<D, C: ?Sized + Send + 'static>(
             }
         }));
     }
-    Threads::together(clients);
+    sharing.at_once(driver, clients);
     let lists = outcomes.iter().map(|own| Json::Array(own.iter().collect()));
     Ok(object([("together", Json::Array(lists.collect()))]))
 }

@@ -135,6 +135,8 @@ class System:
         self._steps: list[str] = []
         self._accepted: set[str] = set()
         self._call, self._line = call("reset"), ""
+        # The tries of a race, and those in which its calls have overlapped.
+        self.tries = self.overlaps = 0
 
     def __enter__(self) -> System:
         try:
@@ -165,14 +167,17 @@ class System:
         """These objects are deleted, so a new one may have the handle of one of them."""
         self._types.handles.released.update((class_, number) for number in numbers)
 
-    def _perform(self, call: Call, line: str) -> Reply:
-        __tracebackhide__ = True
-        self._call, self._line = call, line
+    def request(self, call: Call) -> Json:
         request = {"op": call.operation, "args": self._types.write_arguments(call)}
         # Only a suite with handles has them.
         types = self._suite["signatures"]["operations"][call.operation].get("parameters")
         request.update({} if types is None else {"parameters": types})
         request.update({} if call.sender is None else {"from": call.sender})
+        return request
+
+    def ask(self, call: Call, line: str, request: Json) -> Json:
+        __tracebackhide__ = True
+        self._call, self._line = call, line
         try:
             answer = self._session.answer(request)
         except (Exception, SystemExit) as error:
@@ -180,6 +185,11 @@ class System:
             raise pytest.fail.Exception(f"the system crashed\n{report}") from error
         if "error" in answer:
             self._fail(f"   error: {answer['error']}", "the driver could not do a step")
+        return answer
+
+    def read(self, call: Call, answer: Json) -> Reply:
+        __tracebackhide__ = True
+        self._call = call
         if "unknown" in answer:
             pytest.skip(f"inconclusive: the answer is lost: {answer['unknown']}")
         try:
@@ -188,11 +198,24 @@ class System:
             why = str(misfit)
         self._fail(f"    seen: {answer}\n   error: {why}", "the answer does not fit the spec")
 
+    def agrees(self, call: Call, expected: Reply, seen: Reply) -> bool:
+        return self._types.same_reply(call.operation, expected, seen)
+
+    def note(self, step: str) -> None:
+        self._steps.append(step)
+
+    def steps_so_far(self) -> str:
+        return "".join(f"{number:>8}. {step}\n" for number, step in enumerate(self._steps, 1))
+
+    def _perform(self, call: Call, line: str) -> Reply:
+        __tracebackhide__ = True
+        return self.read(call, self.ask(call, line, self.request(call)))
+
     def _accepts(self, expected: Reply, seen: Reply) -> bool:
         """An answer that is right ends the step."""
-        is_right = self._types.same_reply(self._call.operation, expected, seen)
+        is_right = self.agrees(self._call, expected, seen)
         if is_right:
-            self._steps.append(f"{self._call}: {seen}")
+            self.note(f"{self._call}: {seen}")
         if is_right and not seen.is_refusal:
             self._accepted.add(self._call.operation)
         return is_right
@@ -201,8 +224,7 @@ class System:
         pytest.fail(f"{heading}\n{self._report(outcome)}", pytrace=False)
 
     def _report(self, outcome: str) -> str:
-        steps = [*self._steps, str(self._call)]
-        numbered = "".join(f"{number:>8}. {step}\n" for number, step in enumerate(steps, 1))
+        numbered = f"{self.steps_so_far()}{len(self._steps) + 1:>8}. {self._call}\n"
         quoted = self._suite["lines"].get(self._line, "")
         if handles := str(self._types.handles):
             outcome += f"\n handles: {handles}"

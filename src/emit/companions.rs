@@ -16,7 +16,7 @@ use mbtgen_suite::names::{Namespace, snake};
 /// So many of the shortest ways to an operation are tried.
 const MOST_WAYS: usize = 3;
 /// The gap of a test that is left out for its race.
-pub const RACES: &str = "a race, which `mbtgen run` tests";
+pub const RACES: &str = "a race with picks or new objects, which `mbtgen run` tests";
 
 /// An operation that all tests could pass without, if the system picks so.
 #[derive(Serialize)]
@@ -37,7 +37,7 @@ struct Way<'a> {
 /// Both kinds, for a template. `spell` gives the name that an operation has in the generated code.
 pub fn fields(
     head: &Head,
-    tests: &[Test],
+    tests: &[&Test],
     gaps: Vec<String>,
     spell: impl Fn(&str) -> String,
 ) -> [(&'static str, Value); 2] {
@@ -61,13 +61,15 @@ pub fn fields(
 }
 
 /// Those that no test is sure to have accepted, each with the tests that may.
-fn unsure_operations(tests: &[Test]) -> IndexMap<&Name, Vec<Way<'_>>> {
+fn unsure_operations<'t>(tests: &[&'t Test]) -> IndexMap<&'t Name, Vec<Way<'t>>> {
     let mut sure = FxHashSet::default();
     let mut ways = IndexMap::<&Name, Vec<_>>::new();
     for test in tests {
         let mut is_reached = true;
         let mut met = FxHashSet::default();
-        for (steps_before, step) in test.steps.iter().enumerate() {
+        // What is accepted from a race on depends on its order.
+        let in_turn = test.race.as_ref().map_or(test.steps.len(), |race| race.start);
+        for (steps_before, step) in test.steps[..in_turn].iter().enumerate() {
             is_reached &= !may_stop_at(step);
             if is_reached && step.allowed().all(|answer| !answer.expect.is_refusal()) {
                 sure.insert(&step.op);

@@ -47,8 +47,9 @@ const BUILT_IN: [(&str, &str); 14] = [
     ("driver.py.tera", include_str!("templates/driver.py.tera")),
 ];
 const PYTHON_HELPER: &str = "mbtgen_driver.py.tera";
-const PYTHON_MODULES: [(&str, &str); 2] = [
+const PYTHON_MODULES: [(&str, &str); 3] = [
     ("mbtgen_pytest.py.tera", include_str!("templates/mbtgen_pytest.py")),
+    ("mbtgen_races.py.tera", include_str!("templates/mbtgen_races.py")),
     ("mbtgen_open.py.tera", include_str!("templates/mbtgen_open.py")),
 ];
 

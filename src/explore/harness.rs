@@ -2,11 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Once;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Once, mpsc};
 
 use crate::loaded::Loaded;
 use crate::watch::Progress;
-use crate::{Datum, Message, Reply, Request, System};
+use crate::{Client, Datum, Message, Reply, Request, System};
 use mbtgen_core::interpret::{Call, Output, Response, Sent};
 use mbtgen_core::model::{MessageId, ObjectId, Value};
 use mbtgen_suite::format::Released;
@@ -53,12 +54,30 @@ impl<'a, S> Harness<'a, S> {
     }
 
     fn guarded<T>(progress: &Progress, work: impl FnOnce() -> T) -> Result<T, String> {
-        IS_QUIET.set(true);
-        let outcome = progress.in_system(|| catch_unwind(AssertUnwindSafe(work)));
-        IS_QUIET.set(false);
-        outcome.map_err(|_| {
-            Some(LAST_PANIC.take()).filter(|text| !text.is_empty()).unwrap_or("a panic".to_owned())
-        })
+        progress.in_system(|| caught(work))
+    }
+
+    fn request(&mut self, call: &Call) -> Request<'a> {
+        let model = &self.loaded.model;
+        let operation = &model[call.operation];
+        let arguments = operation.parameters.iter().zip(&call.arguments);
+        let arguments = Vec::from_iter(
+            arguments.map(|(parameter, value)| Datum::of(model, value, &parameter.domain)),
+        );
+        self.steps += 1;
+        self.progress.note(call);
+        Request {
+            operation: &operation.name,
+            sender: call.sender.map(|actor| &*model.object_names[actor.0]),
+            arguments: arguments.into_iter(),
+        }
+    }
+
+    fn response(&self, call: &Call, answer: Result<Reply, Datum>) -> Result<Response, String> {
+        match answer {
+            Ok(reply) => self.acceptance(call, reply),
+            Err(reason) => self.refusal(reason),
+        }
     }
 
     fn arguments(&self, message: MessageId, given: Vec<Datum>) -> Result<Vec<Value>, String> {
@@ -120,6 +139,49 @@ impl<'a, S> Harness<'a, S> {
     }
 }
 
+/// A call of a race. Its two moments are among those of all its calls, from 0.
+pub struct Timed {
+    pub moments: [usize; 2],
+    pub answer: Result<Response, String>,
+}
+
+impl<S: System> Harness<'_, S> {
+    /// Makes each call on a thread. An error says why the system cannot.
+    pub fn together(&mut self, calls: &[Call]) -> Result<Vec<Timed>, &'static str> {
+        let clock = Arc::new(AtomicUsize::new(0));
+        let (mut clients, mut answers) = (Vec::<Client>::new(), Vec::new());
+        for call in calls {
+            let Request { operation, sender, arguments } = self.request(call);
+            let (operation, sender) = (operation.to_owned(), sender.map(str::to_owned));
+            let (clock, (outlet, answer)) = (clock.clone(), mpsc::channel());
+            answers.push(answer);
+            clients.push(Box::new(move |system| {
+                let request =
+                    Request { operation: &operation, sender: sender.as_deref(), arguments };
+                let began = clock.fetch_add(1, SeqCst);
+                let answer = caught(|| system.perform(request));
+                _ = outlet.send(([began, clock.fetch_add(1, SeqCst)], answer));
+            }));
+        }
+        let system = self.system.as_mut().expect("a run starts with a reset");
+        self.progress.in_system(|| system.together(clients))?;
+        let timed = |(call, answer): (&Call, mpsc::Receiver<(_, Result<_, String>)>)| {
+            let (moments, answer) = answer.try_recv().map_err(|_| "a client has not been run")?;
+            Ok(Timed { moments, answer: answer.and_then(|answer| self.response(call, answer)) })
+        };
+        calls.iter().zip(answers).map(timed).collect()
+    }
+}
+
+fn caught<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    IS_QUIET.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(work));
+    IS_QUIET.set(false);
+    outcome.map_err(|_| {
+        Some(LAST_PANIC.take()).filter(|text| !text.is_empty()).unwrap_or("a panic".to_owned())
+    })
+}
+
 impl<S: System> Subject for Harness<'_, S> {
     fn reset(&mut self) -> Result<(), String> {
         let ended = self.end();
@@ -132,24 +194,10 @@ impl<S: System> Subject for Harness<'_, S> {
     }
 
     fn call(&mut self, call: &Call) -> Result<Response, String> {
-        let model = &self.loaded.model;
-        let operation = &model[call.operation];
-        let arguments = operation.parameters.iter().zip(&call.arguments);
-        let arguments = Vec::from_iter(
-            arguments.map(|(parameter, value)| Datum::of(model, value, &parameter.domain)),
-        );
-        let request = Request {
-            operation: &operation.name,
-            sender: call.sender.map(|actor| &*model.object_names[actor.0]),
-            arguments: arguments.into_iter(),
-        };
-        self.steps += 1;
-        self.progress.note(call);
+        let request = self.request(call);
         let system = self.system.as_mut().expect("a run starts with a reset");
-        match Self::guarded(self.progress, || system.perform(request))? {
-            Ok(reply) => self.acceptance(call, reply),
-            Err(reason) => self.refusal(reason),
-        }
+        let answer = Self::guarded(self.progress, || system.perform(request))?;
+        self.response(call, answer)
     }
 
     fn release(&mut self, released: &Released) {

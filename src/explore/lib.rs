@@ -7,6 +7,7 @@
 //! | --- | --- |
 //! | `MBTGEN_SEED` | the seed |
 //! | `MBTGEN_STEPS` | the steps, 100,000 by default |
+//! | `MBTGEN_CLIENTS` | how many clients call at once in a race, 2 by default |
 //! | `MBTGEN_CORPUS` | a folder, to which the solved tests are written as seeds for a fuzzer |
 //!
 //! [mbtgen]: https://crates.io/crates/mbtgen
@@ -14,6 +15,7 @@
 mod datum;
 mod harness;
 mod loaded;
+mod races;
 mod report;
 mod runs;
 mod watch;
@@ -24,6 +26,9 @@ pub use datum::{Data, Datum};
 use loaded::Loaded;
 
 const USUAL_STEPS: u64 = 100_000;
+/// A race starts threads, so it gets only a part of the steps.
+const STEPS_PER_RACING_STEP: u64 = 5;
+const CLIENTS: std::ops::RangeInclusive<u64> = 2..=16;
 
 /// What a generated test knows of the system.
 pub struct Spec {
@@ -54,7 +59,15 @@ pub trait System {
 
     /// The objects of the class that have these numbers are deleted, so a new one may have the handle of one.
     fn release(&mut self, _class: &str, _numbers: &[usize]) {}
+
+    /// Runs the clients at once, each with its own way to this system. An error says why it cannot.
+    fn together(&mut self, _clients: Vec<Client>) -> Result<(), &'static str> {
+        Err("the system cannot make calls at once")
+    }
 }
+
+/// What one client of a race does.
+pub type Client = Box<dyn FnOnce(&mut dyn System) + Send>;
 
 pub struct Request<'a> {
     pub operation: &'a str,
@@ -102,14 +115,44 @@ impl Spec {
         {
             panic!("cannot write the corpus to `{}`: {error}", folder.display());
         }
-        let seed = number_from("MBTGEN_SEED").unwrap_or(self.sources.seed);
-        let steps = number_from("MBTGEN_STEPS").unwrap_or(USUAL_STEPS);
+        let (seed, steps) = self.seed_and_steps();
         let explore =
             move |progress: &watch::Progress| runs::explore(loaded, start, (seed, steps), progress);
         match watch::watched(loaded, seed, explore) {
             Ok(summary) => summary.print(),
             Err(report) => panic!("{report}"),
         }
+    }
+
+    /// As [`Spec::explore`], with several clients that call at once. Their answers have to be linearizable.
+    ///
+    /// # Panics
+    ///
+    /// Also if no calls have overlapped.
+    #[track_caller]
+    pub fn explore_races<S: System + 'static>(&'static self, start: fn() -> S) {
+        let (loaded, (seed, steps)) = (self.loaded(), self.seed_and_steps());
+        let clients = number_from("MBTGEN_CLIENTS").unwrap_or(*CLIENTS.start());
+        assert!(
+            CLIENTS.contains(&clients),
+            "MBTGEN_CLIENTS is {clients}, and has to be in {CLIENTS:?}"
+        );
+        let size =
+            races::Size { steps: steps.div_ceil(STEPS_PER_RACING_STEP), clients: clients as usize };
+        let explore =
+            move |progress: &watch::Progress| races::explore(loaded, start, (seed, size), progress);
+        match watch::watched(loaded, seed, explore) {
+            Ok(summary) => summary.print(),
+            Err(report) => panic!("{report}"),
+        }
+    }
+
+    #[track_caller]
+    fn seed_and_steps(&self) -> (u64, u64) {
+        (
+            number_from("MBTGEN_SEED").unwrap_or(self.sources.seed),
+            number_from("MBTGEN_STEPS").unwrap_or(USUAL_STEPS),
+        )
     }
 
     /// Makes the calls that the bytes stand for, on a new system. Any bytes will do.

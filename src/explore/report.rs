@@ -104,7 +104,7 @@ fn test_to_paste(model: &Model, calls: &[Call]) -> String {
     }
 }
 
-fn described(model: &Model, call: &Call, answer: &Response) -> String {
+pub fn described(model: &Model, call: &Call, answer: &Response) -> String {
     let words = describe_response(model, call, answer);
     match words.strip_prefix(" with []") {
         Some("") => "accepted, with no message".to_owned(),

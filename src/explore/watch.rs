@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use crate::loaded::Loaded;
 use crate::report;
-use crate::runs::Summary;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::limits;
 use mbtgen_walk::trial::Failure;
@@ -62,7 +61,7 @@ impl Progress {
 }
 
 /// A thread that hangs is left behind, and ends with the process.
-pub fn watched(
+pub fn watched<Summary: Send + 'static>(
     loaded: &'static Loaded,
     seed: u64,
     explore: impl FnOnce(&Progress) -> Result<Summary, String> + Send + 'static,

@@ -1,8 +1,9 @@
 //! The explorer as a library, on systems with seeded faults. `generated-tests` has it on a correct one.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex};
 
-use mbtgen_explore::{Data, Datum, Reply, Request, Sources, Spec, System};
+use mbtgen_explore::{Client, Data, Datum, Reply, Request, Sources, Spec, System};
 
 const FILES: &str = "
 system Files { sizes : Map(Integer, Integer) }
@@ -259,4 +260,45 @@ fn any_bytes_are_calls_and_some_find_the_fault() {
             usize::from(report_of(|| spec.fuzz(Files::<PANICS>::default, &bytes)).is_some());
     }
     assert!(failures > 0);
+}
+
+/// Its `open` takes long between finding a free id and using it.
+#[derive(Clone, Default)]
+struct SharedFiles<const LOCKS: bool>(Arc<Mutex<Files<NONE>>>);
+
+impl<const LOCKS: bool> System for SharedFiles<LOCKS> {
+    fn perform(&mut self, request: Request<'_>) -> Result<Reply, Datum> {
+        let opened = self.0.lock().unwrap().opened;
+        if request.operation == "open" {
+            std::thread::sleep(std::time::Duration::from_micros(100));
+        }
+        let mut files = self.0.lock().unwrap();
+        if !LOCKS && request.operation == "open" {
+            files.opened = opened;
+        }
+        files.perform(request)
+    }
+
+    fn together(&mut self, clients: Vec<Client>) -> Result<(), &'static str> {
+        let gate = &std::sync::Barrier::new(clients.len());
+        std::thread::scope(|scope| {
+            for client in clients {
+                let mut own = self.clone();
+                scope.spawn(move || {
+                    gate.wait();
+                    client(&mut own);
+                });
+            }
+        });
+        Ok(())
+    }
+}
+
+#[test]
+fn clients_that_call_at_once_find_an_id_that_is_given_twice() {
+    assert_eq!(report_of(|| files(None, 0).explore_races(SharedFiles::<true>::default)), None);
+    let report = report_of(|| files(None, 0).explore_races(SharedFiles::<false>::default)).unwrap();
+    assert!(report.contains("<- no order explains this"), "{report}");
+    let report = report_of(|| files(None, 0).explore_races(Files::<NONE>::default));
+    assert_eq!(report.as_deref(), Some("the system cannot make calls at once"));
 }

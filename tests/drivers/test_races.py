@@ -130,6 +130,9 @@ def test_a_call_whose_answer_is_lost_takes_effect_at_most_once(
     for tests in [["--hyp", tmp_path / "t.hyp"], ["--walk", 200]]:
         seen, _, output = run(*counter, *tests, "--driver", driver)
         assert seen == status, output
+    pipelined = f"{driver} | sed -u 's/^{{}}$/{{\"pipelined\": true}}/'"
+    seen, _, output = run(*counter, "--walk", 200, "--driver", pipelined)
+    assert seen == status, output
     output = shell("mbtgen --spec counter.spec --hyp t.hyp --emit pytest --out . && pytest -q -rs")
     assert "1 skipped" in output
     assert "the answer is lost" in output
@@ -195,3 +198,31 @@ def test_a_failing_race_is_shrunk_and_saved(run, tmp_path, counter):
     assert run(*flags, "--hyp", tmp_path / "t.hyp", "--save", tmp_path / "saved.hyp")[0] == 1
     status, report, output = run(*flags, "--hyp", tmp_path / "saved.hyp")
     assert (status, report["summary"]["steps"]) == (1, 2), output
+
+
+@pytest.mark.parametrize("locks", [1, 0])
+@pytest.mark.parametrize("driver", [THREADS, TASKS], ids=["threads", "tasks"])
+def test_generated_pytest_finds_a_lost_update(shell, tmp_path, counter, driver, locks):
+    text = driver.replace("LOCKS", str(locks)).replace("serve(Counter)", "CounterDriver = Counter")
+    (tmp_path / "driver_counter.py").write_text(text)
+    generate = "mbtgen --spec counter.spec --hyp races.hyp --emit pytest --out ."
+    output = shell(f"{generate} && pytest -q", 1 - locks)
+    assert "skipped" not in output
+    assert locks or "no order of the calls marked &" in output
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_rust_races_on_objects(root, run, shell, tmp_path, status):
+    (tmp_path / "boxes.spec").write_text("""system Boxes {}  class Crate { n : Integer = 0 }
+        operation make : Crate { post: result = new Crate() }
+        operation bump(b : Crate) : Integer { post: b.n += 1 and result = b.n }""")
+    (tmp_path / "t.hyp").write_text("tests t { pattern: make ; (bump & bump) }")
+    (tmp_path / "drivers").mkdir()
+    (tmp_path / "drivers/boxes.rs").write_text((root / "tests/drivers/shared_boxes.rs").read_text())
+    shell("mbtgen --spec boxes.spec --hyp t.hyp --emit rust --out .")
+    rustc = "rustc --edition=2021" + " --cfg fault" * status
+    output = shell(f"{rustc} t/serve.rs && {rustc} --test t.rs -o tested && ./tested", 101 * status)
+    assert "0 ignored" in output
+    flags = ("--spec", tmp_path / "boxes.spec", "--driver", tmp_path / "serve")
+    seen, _, output = run(*flags, "--walk", 400, "--clients", 3)
+    assert seen == status, output

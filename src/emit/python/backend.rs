@@ -5,7 +5,7 @@ use tera::Value;
 use super::Bindings;
 use crate::context::{SharedSteps, extended, is_open, sections};
 use crate::{Backend, Format, Rendering, companions};
-use mbtgen_suite::format::Suite;
+use mbtgen_suite::format::{Suite, Test};
 use mbtgen_suite::loops;
 
 /// pytest adds its own and Python's versions to this part of a name, which may have 255 bytes in all.
@@ -28,6 +28,9 @@ impl Backend for Pytest {
         if bindings.has_open_steps {
             rendering.add_file("mbtgen_open.py", "mbtgen_open.py.tera");
         }
+        if bindings.has_races {
+            rendering.add_file("mbtgen_races.py", "mbtgen_races.py.tera");
+        }
         rendering.add_skeleton(&format!("{}.py", bindings.driver.module), "driver.py.tera");
         rendering.context.insert_value("python", value(&bindings, suite));
     }
@@ -36,17 +39,20 @@ impl Backend for Pytest {
 fn value(bindings: &Bindings, suite: &Suite) -> Value {
     let mut shared = SharedSteps::default();
     let mut tests = Vec::new();
-    let (races, plain): (Vec<_>, Vec<_>) =
-        suite.tests.iter().cloned().partition(|test| test.race.is_some());
-    for test in &plain {
-        let steps = test.steps.iter().map(|step| shared.value(step, || bindings.step(step)));
-        let steps = Vec::from_iter(steps);
-        let loops = loops::find(&suite.head.signatures, &test.steps);
+    let is_listed = |test: &&Test| test.race.as_ref().is_none_or(|race| !race.orders.is_empty());
+    let listed = Vec::from_iter(suite.tests.iter().filter(is_listed));
+    for test in listed.iter().copied() {
+        let in_turn = &test.steps[..test.race.as_ref().map_or(test.steps.len(), |race| race.start)];
+        let steps =
+            Vec::from_iter(in_turn.iter().map(|step| shared.value(step, || bindings.step(step))));
+        let loops = loops::find(&suite.head.signatures, in_turn);
+        let race = test.race.as_ref().map(|race| bindings.race(test, race));
         let sections = sections(&steps, &loops, |found| bindings.loop_code(found));
         let fields = [
             ("steps", steps.into()),
             ("sections", sections),
             ("is_open", is_open(test).into()),
+            ("race_code", Value::from_serializable(&race)),
             ("gaps", Value::from_serializable(&test.gaps())),
         ];
         tests.push(extended(test, fields));
@@ -54,8 +60,8 @@ fn value(bindings: &Bindings, suite: &Suite) -> Value {
     // A test with a gap ends as skipped, so no other test need tell of it.
     let companions = companions::fields(
         &suite.head,
-        &plain,
-        vec![companions::RACES.to_owned(); races.len()],
+        &listed,
+        vec![companions::RACES.to_owned(); suite.tests.len() - listed.len()],
         str::to_owned,
     );
     extended(bindings, [("tests", tests.into())].into_iter().chain(companions))

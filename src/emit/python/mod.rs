@@ -2,6 +2,7 @@
 
 mod backend;
 mod expression;
+mod race;
 mod skeleton;
 mod text;
 
@@ -30,6 +31,7 @@ const LINE_WIDTH: usize = 100;
 pub struct Bindings<'a> {
     pub driver: Skeleton,
     pub has_open_steps: bool,
+    pub has_races: bool,
     /// What the tests need of the suite when they run.
     head: String,
     /// The source and the parts of each regular expression.
@@ -77,6 +79,11 @@ impl<'a> Bindings<'a> {
         Self {
             driver: Skeleton::new(head),
             has_open_steps: has_open_steps(suite),
+            has_races: suite
+                .tests
+                .iter()
+                .flat_map(|test| &test.race)
+                .any(|race| !race.orders.is_empty()),
             head: data(&needed, 3, 0),
             patterns: patterns(suite, string_literal, expression::pattern),
             signatures,

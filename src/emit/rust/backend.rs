@@ -13,6 +13,7 @@ use tera::Value;
 
 use super::expression::Scope;
 use super::loops::header;
+use super::race::RaceCode;
 use super::{Bindings, crate_name};
 use crate::context::{LoopCode, SharedSteps, extended, is_open, sections};
 use crate::{Backend, Format, Rendering, companions};
@@ -58,6 +59,8 @@ impl Backend for Rust {
 #[derive(Default)]
 struct Carried {
     tests: Vec<Test>,
+    /// By test.
+    races: Vec<Option<RaceCode>>,
     /// What the tests cannot judge, once for each test.
     gaps: Vec<String>,
     /// For each test that ends early, the operation that it ends before.
@@ -68,7 +71,8 @@ impl Carried {
     fn new(bindings: &Bindings, suite: &Suite) -> Self {
         let mut carried = Self::default();
         for test in &suite.tests {
-            if test.race.as_ref().is_some_and(|race| bindings.race(test, race).is_none()) {
+            let race = test.race.as_ref().and_then(|race| bindings.race(test, race));
+            if test.race.is_some() && race.is_none() {
                 carried.gaps.push(companions::RACES.to_owned());
                 continue;
             }
@@ -84,6 +88,7 @@ impl Carried {
             carried.gaps.extend(test.gaps());
             if !test.steps.is_empty() {
                 carried.tests.push(test);
+                carried.races.push(race);
             }
         }
         carried
@@ -104,10 +109,9 @@ fn value(bindings: &Bindings, suite: &Suite, carried: Carried) -> Value {
     let mut shared = SharedSteps::default();
     let mut tests = Vec::new();
     let mut has_counting_steps = false;
-    for test in &carried.tests {
+    for (test, race) in carried.tests.iter().zip(&carried.races) {
         let mut scope = Scope::default();
         let in_turn = &test.steps[..test.race.as_ref().map_or(test.steps.len(), |race| race.start)];
-        let race = test.race.as_ref().and_then(|race| bindings.race(test, race));
         let steps = Vec::from_iter(in_turn.iter().map(|step| match step.open {
             // The code of an open step depends on the steps before it.
             Some(_) => Value::from_serializable(&bindings.step(step, &mut scope)),
@@ -124,13 +128,16 @@ fn value(bindings: &Bindings, suite: &Suite, carried: Carried) -> Value {
             ("steps", steps.into()),
             ("sections", sections),
             ("is_open", is_open(test).into()),
-            ("race_code", Value::from_serializable(&race)),
+            ("race_code", Value::from_serializable(race)),
         ];
         tests.push(extended(test, fields));
     }
-    let companions = companions::fields(&suite.head, &carried.tests, carried.gaps, |operation| {
-        bindings.method_name(operation).to_owned()
-    });
+    let companions = companions::fields(
+        &suite.head,
+        &Vec::from_iter(&carried.tests),
+        carried.gaps,
+        |operation| bindings.method_name(operation).to_owned(),
+    );
     let fields = [("tests", tests.into()), ("has_counting_steps", has_counting_steps.into())];
     extended(&bindings.interface, fields.into_iter().chain(companions))
 }

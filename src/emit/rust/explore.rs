@@ -58,6 +58,7 @@ impl Rendering<'_> {
             "starts": hexadecimal(&exploring.starts),
             "ways": hexadecimal(&exploring.ways),
             "gaps": exploring.gaps,
+            "has_races": suite.tests.iter().any(|test| test.race.is_some()),
         });
         self.context.insert_value("explore", Value::from_serializable(&explore));
     }

@@ -27,7 +27,7 @@ impl Bindings {
     /// There is none if only the model can judge the race, or if the trait cannot carry it.
     pub fn race(&self, test: &Test, race: &Race) -> Option<RaceCode> {
         let can_start = test.steps[..race.start].iter().all(|step| self.can_carry(step));
-        if race.orders.is_empty() || !self.classes.is_empty() || !can_start {
+        if race.orders.is_empty() || !can_start {
             return None;
         }
         let step = |index| self.race_step(race, index, &test.steps[index]);
