@@ -108,6 +108,10 @@ impl<'a> Overlap<'a> {
             .map_err(|why| Problem::inconclusive(format!("a call cannot be judged: {why}")).into())
     }
 
+    pub fn is_safe(&mut self, request: &Request) -> bool {
+        self.call_of(request).is_ok_and(|call| self.history.is_safe(&[call]))
+    }
+
     /// A call that overlaps no other.
     pub fn note(&mut self, request: &Request, answer: Option<&Answer>) -> Result<(), Box<Problem>> {
         let began = self.begin((None, None), request, answer)?;

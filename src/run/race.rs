@@ -54,7 +54,7 @@ impl<'a> Harness<'a> {
             outcome.steps += trial.sent;
             outcome.tries.all += 1;
             outcome.tries.overlapped += usize::from(*ended.as_ref().unwrap_or(&trial.did_overlap));
-            let has_raced = trial.sent > test.1.start;
+            let has_raced = trial.has_raced;
             let problem = self.concluded(&mut trial, ended.map(drop), plan);
             outcome.accepted.append(&mut trial.accepted);
             match problem {
@@ -95,16 +95,29 @@ impl<'a> Harness<'a> {
         let mut places = race.lists();
         let count = places.len();
         places.rotate_left(round % count);
+        if let Some(spec) = self.spec {
+            trial.overlap(spec)?;
+        }
         let mut lists = Vec::new();
         for place in &places {
-            lists.push(
-                steps[place.clone()]
-                    .iter()
-                    .map(|step| self.request_in_overlap(trial, step))
-                    .collect::<Result<Vec<_>, _>>()?,
-            );
+            let mut list = Vec::new();
+            for step in &steps[place.clone()] {
+                let is_first = list.is_empty();
+                if !is_first && trial.script.prepare(step).is_err() {
+                    let summary = format!(
+                        "`{}` cannot take a value that an answer of the same race gives, since a driver gets all the calls at once",
+                        step.op
+                    );
+                    return Err(Problem::inconclusive(words::printable(&summary)).into());
+                }
+                list.push(
+                    self.request_in_overlap(trial, step, is_first)
+                        .ok_or_else(|| self.unsendable(step))?,
+                );
+            }
+            lists.push(list);
         }
-        trial.sent = race.end();
+        (trial.sent, trial.has_raced) = (race.end(), true);
         let Together { answers, events, did_overlap } = self.together(&lists)?;
         trial.did_overlap = did_overlap;
         let Some(spec) = self.spec else {
@@ -144,7 +157,8 @@ impl<'a> Harness<'a> {
         events: &[Event],
     ) -> Result<bool, Box<Problem>> {
         for step in &steps[race.end()..] {
-            let request = self.request_in_overlap(trial, step)?;
+            let request =
+                self.request_in_overlap(trial, step, false).ok_or_else(|| self.unsendable(step))?;
             trial.sent += 1;
             let answer = overlap::given(self.driver.step(&request))
                 .map_err(|trouble| self.troubled(&request, Expectation::default(), trouble))?;

@@ -64,7 +64,7 @@ pub enum Stored {
 /// One test under way.
 pub struct Trial<'a> {
     stored: Stored,
-    script: Script<'a>,
+    pub script: Script<'a>,
     oracle: Option<(Spec<'a>, Oracle<'a>)>,
     /// It judges in the place of the oracle and the stored steps, once calls have overlapped or an answer was lost.
     overlap: Option<Overlap<'a>>,
@@ -73,6 +73,7 @@ pub struct Trial<'a> {
     pub sent: usize,
     lost: usize,
     has_strayed: bool,
+    pub has_raced: bool,
     pub did_overlap: bool,
 }
 
@@ -158,6 +159,7 @@ impl<'a> Harness<'a> {
             sent: 0,
             lost: 0,
             has_strayed: false,
+            has_raced: false,
             did_overlap: false,
         }
     }

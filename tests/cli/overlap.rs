@@ -160,3 +160,30 @@ fn a_race_that_no_test_can_have_is_explained() {
         project.generate(&["--emit=json"]).exits(status).says(words);
     }
 }
+
+#[test]
+fn a_deleted_object_stays_known_while_others_are_made() {
+    let spec = "system Fs {}  class File { n : Integer = 0 }
+        operation open : File { post: result = new File() }
+        operation shut(f : File) { post: delete f }
+        operation bump(f : File or deleted) : Integer { pre: f <> null  post: f.n += 1 and result = f.n }";
+    let project = Project::new(spec, "");
+    let on_file =
+        |id: usize, op: &str| format!("{}\n", json!({"call": id, "op": op, "args": {"f": 7}}));
+    let start = [
+        call(0, "open"),
+        returns(0, 7),
+        call(1, "open"),
+        on_file(2, "bump"),
+        on_file(3, "shut"),
+        returns(1, 8),
+    ];
+    let judge = |n| {
+        project.talk(
+            &["monitor", "--spec=x.spec"],
+            &(start.concat() + &returns(2, n) + "{\"return\": 3, \"saw\": {}}"),
+        )
+    };
+    judge(1).exits(0);
+    judge(99).exits(1).says("handles: File 1 is 7");
+}

@@ -226,3 +226,34 @@ def test_rust_races_on_objects(root, run, shell, tmp_path, status):
     flags = ("--spec", tmp_path / "boxes.spec", "--driver", tmp_path / "serve")
     seen, _, output = run(*flags, "--walk", 400, "--clients", 3)
     assert seen == status, output
+
+
+def test_a_step_after_a_race_takes_no_value_from_a_call_that_was_refused(run, tmp_path, counter):
+    (tmp_path / "pool.spec").write_text("""system Pool { used : Set(1..3) }
+        operation lease : 1..3 {
+          pre: used->size() < 3
+          post: choose x : 1..3 where used@pre->excludes(x) in used->includes(x) and result = x
+        }
+        operation free(x : 1..3) { pre: used->includes(x)  post: used->excludes(x) }""")
+    (tmp_path / "pool.py").write_text("""
+import asyncio
+from mbtgen_driver import Driver, Refused, serve
+
+class Pool(Driver):
+    def __init__(self): self.is_used = {1: False, 2: False, 3: False}
+    async def lease(self):
+        await asyncio.sleep(0.001)
+        if all(self.is_used.values()): raise Refused
+        x = min(self.is_used, key=self.is_used.get)
+        self.is_used[x] = True
+        return x
+    async def free(self, x):
+        await asyncio.sleep(0.001)
+        if not self.is_used[x]: raise Refused
+        self.is_used[x] = False
+
+serve(Pool)
+""")
+    flags = ("--spec", tmp_path / "pool.spec", "--hyp", tmp_path / "races.hyp")
+    status, _, output = run(*flags, "--driver", f"'{sys.executable}' '{tmp_path}/pool.py'")
+    assert status == 0, output

@@ -38,8 +38,8 @@ pub struct Races {
 /// Pairs of one shape are taken to test the same.
 #[derive(PartialEq, Eq, Hash)]
 struct Shape {
-    /// For each call: its operation, and its decisions when it comes first and when it comes second.
-    sides: [(OperationId, [DecisionPath; 2]); 2],
+    /// For each call: its operation, whether it changes anything, and its decisions when it comes first and second.
+    sides: [(OperationId, bool, [DecisionPath; 2]); 2],
     does_order_show: bool,
 }
 
@@ -76,7 +76,11 @@ pub fn races<'a>(
         for b in known[place..].iter().copied().filter(|b| disturbs(a, *b) || disturbs(*b, a)) {
             if finder.builder.is_spent() {
                 races.trimmed += 1;
-            } else if !finder.try_paths(a, b) && !finder.try_paths(b, a) {
+                continue;
+            }
+            finder.try_after_the_other(a, b);
+            finder.try_after_the_other(b, a);
+            if !finder.try_paths(a, b) && !finder.try_paths(b, a) {
                 let [first, second] = [a, b].map(|path| describe(model, &paths[path.0]));
                 races.unreached.push((
                     format!("{first} races with {second}"),
@@ -108,7 +112,7 @@ pub fn races<'a>(
 
 impl Shape {
     fn turns_a_decision(&self) -> bool {
-        self.sides.iter().any(|(_, [first, second])| first != second)
+        self.sides.iter().any(|(.., [first, second])| first != second)
     }
 }
 
@@ -123,6 +127,16 @@ impl Finder<'_> {
                 self.try_calls(&lead, &first, &second);
             }
             end = before;
+        }
+    }
+
+    /// A `purge` has nothing to do until a `submit` has been, though it takes the same path.
+    fn try_after_the_other(&mut self, a: PathId, b: PathId) {
+        let [first, second] = [a, b].map(|path| self.builder.examples(path)[0].clone());
+        if !first.has_changed_state
+            && let Some((first, again)) = first.call().zip(second.call())
+        {
+            self.try_calls(&second, first, again);
         }
     }
 
@@ -185,8 +199,16 @@ impl Finder<'_> {
             || a_second.state != b_second.state;
         let mut shape = Shape {
             sides: [
-                (a.operation, [a_first.decision_path, a_second.decision_path]),
-                (b.operation, [b_first.decision_path, b_second.decision_path]),
+                (
+                    a.operation,
+                    a_first.state != lead.state,
+                    [a_first.decision_path, a_second.decision_path],
+                ),
+                (
+                    b.operation,
+                    b_first.state != lead.state,
+                    [b_first.decision_path, b_second.decision_path],
+                ),
             ],
             does_order_show,
         };
@@ -247,7 +269,7 @@ fn observed(
     let turned = shape
         .sides
         .iter()
-        .find_map(|(_, [early, late])| early.iter().zip(late).find(|(a, b)| a != b));
+        .find_map(|(.., [early, late])| early.iter().zip(late).find(|(a, b)| a != b));
     match turned {
         Some(((decision, _), _)) => {
             what += &format!(", where the order decides `{}`", model[*decision].wording.written)
@@ -259,6 +281,21 @@ fn observed(
     let end = builder.reveal(trace.clone(), twins);
     let mut calls = Vec::from_iter(end.steps().iter().filter_map(|step| step.call().cloned()));
     calls.truncate(race.safe_length(model, &calls)?);
+    if calls.len() == race.end() {
+        // What was to show the effect may suit only one of the orders.
+        let is_plain = |id: &OperationId| {
+            model[*id].is_query
+                && model[*id].inputs().next().is_none()
+                && model[*id].actor.is_none()
+        };
+        let queries = model.operation_ids().filter(is_plain).take(FEW);
+        calls.extend(queries.map(|operation| Call {
+            operation,
+            sender: None,
+            arguments: Vec::new(),
+        }));
+        calls.truncate(race.safe_length(model, &calls)?);
+    }
     Some((
         Plan { calls, recipe: Some(title.into()), race: Some(race), ..Plan::default() },
         what,

@@ -198,6 +198,9 @@ impl<'m> Monitor<'m> {
             }
             overlap::Verdict::Fails(witness) => {
                 self.is_following = false;
+                let handles = self.handles.legend();
+                let legend =
+                    (!handles.is_empty()).then(|| format!("  handles: {}", handles.join(", ")));
                 let finding = Finding {
                     verdict: Verdict::Fails,
                     reason: "no order of the calls explains their answers".to_owned(),
@@ -206,7 +209,10 @@ impl<'m> Monitor<'m> {
                     witness: Vec::new(),
                     timeline: witness
                         .timeline(self.model, &|at| format!("line {}", at / 2), &|_| None)
-                        .lines(),
+                        .lines()
+                        .into_iter()
+                        .chain(legend)
+                        .collect(),
                 };
                 self.keep(0, finding, tell);
             }

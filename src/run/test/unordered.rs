@@ -1,9 +1,9 @@
 //! The steps of a test once an answer is lost or calls have overlapped, so that their order is open.
 
 use super::{Expectation, Harness, Trial};
-use crate::Problem;
 use crate::driver::Request;
-use crate::trouble::{Trouble, TroubleKind};
+use crate::trouble::Trouble;
+use crate::{Problem, words};
 use mbtgen_suite::format::Step;
 
 impl<'a> Harness<'a> {
@@ -33,22 +33,33 @@ impl<'a> Harness<'a> {
         Ok(())
     }
 
-    /// What a stored step `needs` is about the order that was planned, and so is passed over.
+    /// What a stored step `needs` is about the order that was planned, and so is passed over. Its arguments follow
+    /// what the system has picked, or else are the planned ones. There is none if neither may be sent.
     pub fn request_in_overlap(
         &self,
         trial: &mut Trial<'_>,
         step: &Step,
-    ) -> Result<Request, Box<Problem>> {
-        let (_, args) = trial.script.prepare(step).map_err(|why| Problem {
-            is_bad_luck: true,
-            ..Problem::inconclusive(format!("the stored test cannot go on: {why}"))
-        })?;
-        Ok(Request {
+        checks: bool,
+    ) -> Option<Request> {
+        let following = trial.script.prepare(step).ok().map(|(_, args)| args);
+        let planned = step.plan.as_ref().map(|plan| plan.args.clone());
+        let request = |args| Request {
             op: step.op.clone(),
             from: step.from.clone(),
             args,
             released: Default::default(),
+        };
+        following.into_iter().chain(planned).map(request).find(|request| {
+            trial.overlap.as_mut().filter(|_| checks).is_none_or(|overlap| overlap.is_safe(request))
         })
+    }
+
+    pub fn unsendable(&self, step: &Step) -> Box<Problem> {
+        let summary = format!(
+            "`{}` was not sent, since it might break an `assume` or a type after what the system has done",
+            step.op
+        );
+        Problem { is_bad_luck: true, ..Problem::inconclusive(words::printable(&summary)) }.into()
     }
 
     pub(super) fn step_in_overlap(
@@ -56,19 +67,14 @@ impl<'a> Harness<'a> {
         trial: &mut Trial<'_>,
         step: &Step,
     ) -> Result<(), Box<Problem>> {
-        let request = self.request_in_overlap(trial, step)?;
+        let request = self.request_in_overlap(trial, step, true);
         let Some(overlap) = &mut trial.overlap else { return Ok(()) };
-        let call = overlap.call_of(&request)?;
-        if !overlap.history.is_safe(&[call]) {
-            let what =
-                "nothing, since the step might break an `assume` and was not sent".to_owned();
-            return Err(self.troubled(
-                &request,
-                Expectation::default(),
-                Trouble::inconclusive(TroubleKind::NoPath, what),
-            ));
+        if request.is_none() && !trial.has_raced {
+            return Err(self.unsendable(step));
         }
         trial.sent += 1;
+        // A step after a race only observes, and may suit another order than the one that was taken.
+        let Some(request) = request else { return Ok(()) };
         let answer = self.step_in(overlap, &request)?;
         trial.lost += usize::from(answer.is_none());
         trial.bind(self.head, step, answer.as_ref());

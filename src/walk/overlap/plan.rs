@@ -56,7 +56,8 @@ impl History<'_> {
         let mut operations = calls.iter().map(|call| &self.mover.model[call.operation]);
         if operations.all(|each| each.assume.is_none() && each.object_parameters().next().is_none())
         {
-            return true;
+            // An argument that was taken from an answer may still be outside its type.
+            return calls.iter().all(|call| self.mover.is_assumed(&self.starts[0], call));
         }
         let all = match self.parts.values_mut().next() {
             Some(search) => search.all_situations(&self.mover),

@@ -10,11 +10,11 @@ use crate::picking::Picking;
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::{self, Call, Faulty, Response, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{Decomposition, Model, State, Value};
+use mbtgen_core::model::{Decomposition, Kind, Model, SYSTEM, State, Value};
 use mbtgen_suite::compare::agree;
 use mbtgen_suite::handles::released;
 
-const UNASSUMED: &str = "in some order a call breaks an `assume`, or names an object that is gone, and the spec says nothing about that";
+const UNASSUMED: &str = "in some order a call breaks an `assume` or a type, or names an object that is gone, and the spec says nothing about that";
 const HIDDEN_PICK: &str = "the system may have picked a value that was not tried";
 const HIDDEN_HANDLE: &str = "a lost answer may have shown one of these handles";
 /// It stands for the handle in an answer that was lost.
@@ -55,6 +55,19 @@ impl Situation {
 
     pub fn state(&self) -> &State {
         &self.0.state
+    }
+
+    /// The model forgets the deleted objects when one is made, since it may have the handle of any. Here that is known.
+    fn with_all_stale_handles(&self, model: &Model) -> State {
+        let mut state = self.state().clone();
+        for (class, known) in model.handles.iter().zip(&self.0.handles) {
+            if let Some(stale) = class.stale.filter(|_| !known.contains(&UNSEEN)) {
+                let deleted = class.deleted(model, &state).into_iter().map(Value::integer);
+                state.object_mut(SYSTEM).fields[model[stale].position] =
+                    Value::of_distinct(Kind::Set, deleted);
+            }
+        }
+        state
     }
 
     /// There is none if it names a handle that no object has here.
@@ -152,16 +165,13 @@ impl<'a> Mover<'a> {
         let mut moves = Moves::default();
         let Some(call) = from.with_numbers(model, call) else { return Ok(moves) };
         let call = self.with_some_picks(call);
+        let state = &from.with_all_stale_handles(model);
         let steps = if model[call.operation].picks.is_empty() {
-            let step = interpret::step(model, from.state(), &call, Decomposition::None)?;
+            let step = interpret::step(model, state, &call, Decomposition::None)?;
             vec![(call, step)]
         } else {
-            let found = self.picking.steps(
-                std::slice::from_ref(from.state()),
-                &call,
-                seen,
-                &mut self.inputs(),
-            );
+            let found =
+                self.picking.steps(std::slice::from_ref(state), &call, seen, &mut self.inputs());
             moves.doubt = (!found.is_complete).then_some(HIDDEN_PICK);
             found.steps
         };
@@ -193,7 +203,7 @@ impl<'a> Mover<'a> {
             for (known, class) in handles.iter_mut().zip(&model.handles) {
                 known.resize(class.count(model, &step.state), UNSEEN);
             }
-            let is_same = handles == from.0.handles && step.state.is_identical(from.state());
+            let is_same = handles == from.0.handles && step.state.is_identical(state);
             let target = if is_same { from.clone() } else { Situation::new(step.state, handles) };
             if !moves.targets.contains(&target) {
                 moves.targets.push(target);
