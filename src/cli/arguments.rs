@@ -179,6 +179,12 @@ pub struct Run {
     /// Add each shrunk failure to this .hyp file, as a `tests` block
     #[arg(long, value_name = "FILE", requires = "spec")]
     pub save: Option<PathBuf>,
+    /// A TOML file of known differences, which are reported apart and do not fail the run
+    #[arg(long, value_name = "FILE")]
+    pub known: Option<PathBuf>,
+    /// Add each cause of a failure to the file of `--known`, with this note
+    #[arg(long, value_name = "NOTE", requires = "known", value_parser = note)]
+    pub accept: Option<String>,
     /// Run so many drivers at once; each finds its number, from 0, in MBTGEN_JOB
     #[arg(long, short, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=256))]
     pub jobs: u16,
@@ -443,6 +449,12 @@ impl Limits {
             explains: false,
         }
     }
+}
+
+fn note(text: &str) -> Result<String, &'static str> {
+    Some(text.trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .ok_or("say why the differences are accepted")
 }
 
 fn shard(text: &str) -> Result<Shard, &'static str> {

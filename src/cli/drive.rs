@@ -32,7 +32,7 @@ pub fn run(session: &mut Session, arguments: &Drive) -> Outcome {
     let job = std::env::var("MBTGEN_JOB").ok().and_then(|job| job.parse().ok());
     // A job was started by `run`, which has shown the warnings.
     let (mapping, folder) = mapping(session, &arguments.file, &signatures, job.is_none())?;
-    let mut driver = drive::driver(&mapping, &signatures, &folder, job.unwrap_or(0));
+    let mut driver = drive::driver(&mapping, &signatures, &folder, job);
     serve(|request| Ok(driver(request)))?;
     Ok(Status::Well)
 }

@@ -42,6 +42,7 @@ pub fn run(session: &mut Session, arguments: &Generate) -> Outcome {
         print(|out| report::list(out, &session.model, &selection))?;
     }
     print(|out| report::reductions(out, &session.sources, &selection))?;
+    print(|out| report::waiting(out, &session.model, &blocks[0].oracle, &selection))?;
     if arguments.list || selection.tests.is_empty() {
         return Ok(status);
     }
@@ -55,7 +56,16 @@ pub fn run(session: &mut Session, arguments: &Generate) -> Outcome {
     if arguments.emit.contains(&Format::Html) {
         coverage = Some(page::coverage(session, &generated, &blocks, &selection)?);
     }
-    let explores = arguments.emit.contains(&Format::Explore);
+    let mut explores = arguments.emit.contains(&Format::Explore);
+    if explores && (session.model.acts_alone(generated.rules) || session.model.live.start.is_some())
+    {
+        let message = "no exploring test is written, since it cannot judge internal actions, the real clock or a start that is not known";
+        print_diagnostics(
+            session,
+            &[Diagnostic::unplaced(message).help("`mbtgen run --walk` can").into_warning()],
+        );
+        explores = false;
+    }
     let settings = &arguments.settings.set;
     let exploring =
         explores.then(|| explorer::exploring(session, &generated, (&blocks, &selection), settings));

@@ -13,6 +13,7 @@ mod goals;
 mod heartbeat;
 mod import;
 mod init;
+mod known;
 mod load;
 mod manifest;
 mod messages;

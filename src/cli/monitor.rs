@@ -15,7 +15,7 @@ use mbtgen_core::model::Model;
 use mbtgen_core::model::assertion::Verdict;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_lang::Session;
-use mbtgen_run::monitor::{self, Finding, Stop, Stream};
+use mbtgen_run::monitor::{self, Finding, Reader, Stop, Stream};
 use mbtgen_run::{answer, words};
 use mbtgen_suite::format::Json;
 
@@ -36,10 +36,21 @@ pub struct Monitor {
     /// Start the clock at the first `at`, as for timestamps of a calendar
     #[arg(long)]
     relative: bool,
+    /// What a number in `at` counts
+    #[arg(long, value_enum, default_value_t = Unit::Ms)]
+    unit: Unit,
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
     pub limits: Limits,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Unit {
+    S,
+    Ms,
+    Us,
+    Ns,
 }
 
 pub fn run(session: &mut Session, arguments: &Monitor) -> Outcome {
@@ -49,10 +60,18 @@ pub fn run(session: &mut Session, arguments: &Monitor) -> Outcome {
     let (blocks, _) =
         load::hypotheses_or_default(session, arguments.hyp.as_deref(), &arguments.limits)?;
     let model = Arc::new(monitor::with_instants(&session.model));
-    let rules = &blocks[0].oracle;
+    // A trace has done its waiting.
+    let rules = &Rules { longest_ms: u64::MAX, ..(*blocks[0].oracle).clone() };
+    let unit = match arguments.unit {
+        Unit::S => 1e3,
+        Unit::Ms => 1.0,
+        Unit::Us => 1e-3,
+        Unit::Ns => 1e-6,
+    };
+    let reader = Arc::new(Reader::new(model.clone(), rules, unit));
     let (mut judged, mut printed) = (Vec::new(), Ok(()));
     for path in &arguments.traces {
-        judged.push(judge((&model, rules), path, arguments, &mut printed)?);
+        judged.push(judge((&reader, rules), path, arguments, &mut printed)?);
     }
     arguments
         .json
@@ -84,18 +103,18 @@ struct Judged {
 
 /// Prints each finding as it is made. A failure to print is kept until the report has been written.
 fn judge(
-    (model, rules): (&Arc<Model>, &Rules),
+    (reader, rules): (&Arc<Reader>, &Rules),
     path: &Path,
     arguments: &Monitor,
     printed: &mut Outcome<()>,
 ) -> Outcome<Judged> {
     let (name, input) = open(path);
-    let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
+    let model = &*reader.model;
     let mut stream = input
-        .and_then(|input| Stream::new(input, model.clone(), ignored))
+        .and_then(|input| Stream::new(input, reader.clone()))
         .map_err(|error| Diagnostic::unplaced(format!("cannot read `{name}`: {error}")))?;
     let options = arguments.limits.options(&arguments.settings);
-    let mut monitor = monitor::Monitor::new(model, rules, options, arguments.relative);
+    let mut monitor = monitor::Monitor::new(reader, rules, options, arguments.relative);
     let trace = if arguments.traces.len() > 1 { format!("{name}: ") } else { String::new() };
     let findings = monitor.judge(
         &mut stream,

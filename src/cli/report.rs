@@ -8,6 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use mbtgen_core::diagnostic::{counted, grouped};
 use mbtgen_core::model::Model;
 use mbtgen_core::model::hypothesis::Block;
+use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::options::Options;
 use mbtgen_core::source::Sources;
 use mbtgen_engine::select;
@@ -15,6 +16,7 @@ use mbtgen_engine::select::{Reduction, Selection};
 use mbtgen_lang::Session;
 use mbtgen_suite::shown::{Shown, shortened};
 use mbtgen_suite::{describe_decisions, names};
+use mbtgen_walk::waits::milliseconds_of;
 
 /// The bar has so many cells for each block.
 const BAR_UNITS: f64 = 1_000.0;
@@ -46,6 +48,30 @@ pub fn reductions(out: &mut dyn Write, sources: &Sources, selection: &Selection)
     if !covering.is_empty() {
         write!(out, "{}", if enumerating.is_empty() { "" } else { "\n" })?;
         super::goals::summary(out, sources, selection)?;
+    }
+    Ok(())
+}
+
+/// How long the tests take at least and at most, if the system acts without a call.
+pub fn waiting(
+    out: &mut dyn Write,
+    model: &Model,
+    rules: &Rules,
+    selection: &Selection,
+) -> io::Result<()> {
+    let calls = || selection.tests.iter().flat_map(|test| &test.steps).map(|step| &step.call);
+    let seconds = |milliseconds: u64| format!("{:.1} s", milliseconds as f64 / 1e3);
+    let sleeps =
+        calls().filter_map(|call| milliseconds_of(model, call)).filter(|_| rules.is_clock_real);
+    if let sleep @ 1.. = sleeps.fold(0, u64::saturating_add) {
+        writeln!(out, "the tests sleep for {} in all", seconds(sleep))?;
+    }
+    if let wait @ 1.. = calls().filter_map(|call| model.internal(call.operation)?.within_ms).sum() {
+        writeln!(
+            out,
+            "the tests wait for internal actions, whose `within` comes to {} in all",
+            seconds(wait)
+        )?;
     }
     Ok(())
 }

@@ -11,7 +11,7 @@ use serde_json::{Map, json};
 use super::arguments::{self, Shard};
 use super::generate::{self, Generated};
 use super::reports::{self, RUN_PAGE, Report};
-use super::{Outcome, Status, load, page, print, print_diagnostics, regressions, verdicts};
+use super::{Outcome, Status, known, load, page, print, print_diagnostics, regressions, verdicts};
 use crate::page::Coverage;
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::interpret::Call;
@@ -45,6 +45,7 @@ struct Reporter<'a> {
     arguments: &'a arguments::Run,
     suite: &'a Suite,
     spec: Option<Spec<'a>>,
+    known: &'a [run::known::Difference],
     falls_short: bool,
     coverage: Cell<Option<Coverage>>,
     start: Instant,
@@ -54,6 +55,13 @@ pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
     require_own_outputs(arguments)?;
     let Material { mut suite, modelled, blocks, falls_short, coverage } =
         material(session, arguments)?;
+    if modelled.is_none() && suite.head.oracle.live.is_some() {
+        let error = Diagnostic::unplaced(
+            "the system of this suite acts without a call, so only its model can judge the answers",
+        );
+        return Err(error.help("pass the spec too, with `--spec`").into());
+    }
+    let known = known::read(session, arguments)?;
     suite.head.oracle.timeout_ms =
         arguments.timeout.map_or(suite.head.oracle.timeout_ms, |time| time.as_millis() as u64);
     let (command, kept_file) = command(session, arguments, &suite)?;
@@ -85,13 +93,22 @@ pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
         retries: arguments.retries.into(),
         tries: arguments.tries.into(),
         clients: arguments.clients.into(),
+        known: &known,
         progress: &|outcome| bar.advance(outcome),
         ended: Default::default(),
     };
     let coverage = Cell::new(coverage);
     let start = Instant::now();
-    let reporter =
-        Reporter { session, arguments, suite: &suite, spec, falls_short, coverage, start };
+    let reporter = Reporter {
+        session,
+        arguments,
+        suite: &suite,
+        spec,
+        known: &known,
+        falls_short,
+        coverage,
+        start,
+    };
     let walk = walk.zip(spec).filter(|walk| walk.0 > 0);
     let seed = options.seed ^ (place as u64 - 1) << 48;
     let work = || match walk {
@@ -108,7 +125,7 @@ pub fn run(session: &mut Session, arguments: &arguments::Run) -> Outcome {
         let figures = walk.map(|(steps, _)| {
             let ended = run.ended();
             let seconds = records::seconds(ended.model_time);
-            json!({ "steps": steps, "subdomains": ended.subdomains.len(), "model_seconds": seconds })
+            json!({ "steps": steps, "subdomains": ended.subdomains.len(), "avoided": ended.avoided.len(), "model_seconds": seconds })
         });
         reporter.report(outcomes, groups, figures)
     };
@@ -129,7 +146,12 @@ impl Reporter<'_> {
     fn report(&self, outcomes: &[run::Outcome], groups: &[Group], walk: Option<Json>) -> Outcome {
         let Self { session, arguments, suite, spec, .. } = *self;
         let unreached = suite.head.goals.iter().filter(|goal| goal.status == GoalStatus::Unreached);
+        let is_shown = |place: &usize| outcomes.iter().any(|outcome| outcome.known.contains(place));
         let record = Record {
+            unshown: (0..self.known.len())
+                .filter(|place| !is_shown(place))
+                .map(|place| &self.known[place])
+                .collect(),
             system: &suite.head.system,
             environment: environment(arguments, suite),
             outcomes,
@@ -149,6 +171,7 @@ impl Reporter<'_> {
                 Report::Page.write(path, &page)
             }),
             print(|out| verdicts::report(out, &record, arguments, spec.is_some())),
+            known::accept(arguments, outcomes),
             arguments.save.iter().zip(spec).try_for_each(|(path, spec)| {
                 if groups.iter().any(|group| records::holds_a_secret(spec.model, &group.problem)) {
                     let why =
@@ -171,8 +194,14 @@ impl Reporter<'_> {
         print_diagnostics(session, &faults);
         let falls_short = self.falls_short || arguments.strict && record.unreached > 0;
         let has_no_race = arguments.clients > 1 && record.tries().overlapped == 0;
-        let is_whole =
-            !falls_short && !has_no_race && !run::is_interrupted() && !outcomes.is_empty();
+        // A run in which every test ends in a known difference has shown nothing to be right.
+        let has_judged = record.count(Verdict::Pass) > 0
+            || outcomes.iter().any(|outcome| !outcome.accepted.is_empty());
+        let is_whole = has_judged
+            && !falls_short
+            && !has_no_race
+            && !run::is_interrupted()
+            && !outcomes.is_empty();
         Ok(match (record.count(Verdict::Fail), record.count(Verdict::Inconclusive)) {
             _ if !faults.is_empty() => Status::Wrong,
             (0, 0) if is_whole => Status::Well,
@@ -193,6 +222,7 @@ fn material(session: &mut Session, arguments: &arguments::Run) -> Outcome<Materi
         let selected: &[Block] = if arguments.walk.is_some() { &[] } else { &blocks };
         let selection = generate::select(session, selected, options)?;
         let falls_short = generate::falls_short(&selection, false);
+        print(|out| super::report::waiting(out, &session.model, &rules, &selection))?;
         let calls = selection.tests.iter().map(|test| test.calls()).collect();
         let generated = Generated {
             spec: origin.as_ref(),
@@ -274,7 +304,14 @@ fn command(
 
 fn require_own_outputs(arguments: &arguments::Run) -> Outcome<()> {
     let driver = Some(arguments.driver.clone().into());
-    let inputs = [&arguments.spec, &arguments.hyp, &arguments.suite, &arguments.save, &driver];
+    let inputs = [
+        &arguments.spec,
+        &arguments.hyp,
+        &arguments.suite,
+        &arguments.save,
+        &arguments.known,
+        &driver,
+    ];
     let reports = [
         (Report::Run, &arguments.json),
         (Report::JUnit, &arguments.junit),

@@ -7,7 +7,7 @@ use serde_json::{Map, json};
 use super::arguments::Simulate;
 use super::serve::serve;
 use super::{Outcome, Status, load, print_diagnostics};
-use mbtgen_core::interpret::Response;
+use mbtgen_core::interpret::{Call, Response, Sent};
 use mbtgen_core::model::{Decomposition, State};
 use mbtgen_core::options::Options;
 use mbtgen_engine::partition::picks::step_with_picks;
@@ -17,11 +17,16 @@ use mbtgen_suite::format::Signatures;
 use mbtgen_suite::handles;
 use mbtgen_suite::{self as suite, describe_call, read};
 
+/// An action may enable itself again without end.
+const MOST_ACTIONS: usize = 100;
+
 struct Simulator<'a> {
     session: &'a Session,
     signatures: Signatures,
     state: State,
     status: Status,
+    /// What its internal actions have sent, and no answer has brought yet.
+    outbox: Vec<Sent>,
     options: Options<'a>,
     /// For what the system picks.
     rng: fastrand::Rng,
@@ -33,8 +38,15 @@ pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
     let options = arguments.limits.options(&arguments.settings);
     let rng = fastrand::Rng::with_seed(options.seed);
     let signatures = suite::signatures(&session.model);
-    let mut simulator =
-        Simulator { session, signatures, state, status: Status::Well, options, rng };
+    let mut simulator = Simulator {
+        session,
+        signatures,
+        state,
+        outbox: Vec::new(),
+        status: Status::Well,
+        options,
+        rng,
+    };
     serve(|request| simulator.answer(request))?;
     Ok(simulator.status)
 }
@@ -76,11 +88,47 @@ impl Simulator<'_> {
         Ok(json!({ "together": answers }))
     }
 
+    /// Takes each enabled action that has a `within`, and the others by chance.
+    fn work_in_the_background(&mut self) {
+        let model = &self.session.model;
+        for _ in 0..MOST_ACTIONS {
+            let internal = model
+                .live
+                .internal
+                .iter()
+                .filter(|each| each.within_ms.is_some() || self.rng.u8(..4) == 0);
+            let actions = Vec::from_iter(
+                internal.flat_map(|each| each.actions(model, &self.state)).flatten(),
+            );
+            if !actions.iter().any(|action| self.take_unasked(&action.call)) {
+                return;
+            }
+        }
+    }
+
+    /// Says whether the model allows it.
+    fn take_unasked(&mut self, call: &Call) -> bool {
+        let how = (self.options, Decomposition::None);
+        let Ok(Some((_, step))) =
+            step_with_picks(&self.session.model, &self.state, call, how, &mut self.rng)
+        else {
+            return false;
+        };
+        let Response::Accepted(output) = step.response else { return false };
+        self.outbox.extend(output.messages);
+        self.state = step.state;
+        true
+    }
+
     fn answer(&mut self, request: &Map<String, Json>) -> Result<Json, String> {
         let model = &self.session.model;
         if let Some(initial) = request.get("reset") {
             read::require_same_constants(model, initial)?;
             self.state = model.initial.clone();
+            self.outbox.clear();
+            if model.start_call().is_some_and(|start| !self.take_unasked(&start)) {
+                return Err("no start was found that meets the `where` of each `choose`".to_owned());
+            }
             return Ok(json!({ "pipelined": true }));
         }
         if let Some(lists) = request.get("together") {
@@ -91,6 +139,10 @@ impl Simulator<'_> {
             self.number_named_objects(request.to_mut());
         }
         let call = read::call(model, &request)?;
+        if model.internal(call.operation).is_some() {
+            return Err(format!("`{}` is internal, and no call", model[call.operation].name));
+        }
+        self.work_in_the_background();
         let how = (self.options, Decomposition::None);
         let shown = || describe_call(model, &call);
         match step_with_picks(model, &self.state, &call, how, &mut self.rng) {
@@ -104,6 +156,9 @@ impl Simulator<'_> {
             Ok(Some((_, step))) => {
                 let operation = &model[call.operation];
                 let mut response = step.response;
+                if let Response::Accepted(output) = &mut response {
+                    output.messages.splice(0..0, self.outbox.drain(..));
+                }
                 if let Response::Refused(reasons) = &mut response {
                     reasons.truncate(1);
                 }

@@ -69,10 +69,14 @@ pub fn report(
     let steps = counted(record.outcomes.iter().map(|outcome| outcome.steps).sum::<usize>(), "step");
     let [passed, failed, inconclusive] =
         [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive].map(|verdict| record.count(verdict));
+    let known = match record.count(Verdict::Known) {
+        0 => String::new(),
+        count => format!(", {} with a known difference", grouped(count)),
+    };
     let all = counted(record.outcomes.len(), if record.walk.is_some() { "walk" } else { "test" });
     writeln!(
         out,
-        "{all}, {steps}: {} passed, {} failed, {} inconclusive",
+        "{all}, {steps}: {} passed, {} failed, {} inconclusive{known}",
         grouped(passed),
         grouped(failed),
         grouped(inconclusive)
@@ -80,6 +84,13 @@ pub fn report(
     if let Some(walk) = &record.walk {
         let subdomains = counted(&walk["subdomains"], "sub-domain");
         writeln!(out, "the steps took {subdomains}, from `--seed {}`", arguments.settings.seed)?;
+        if walk["avoided"] != 0 {
+            writeln!(
+                out,
+                "they steered round {} for known differences",
+                counted(&walk["avoided"], "sub-domain")
+            )?;
+        }
     }
     match record.tries() {
         Tries { all: 0, .. } if arguments.clients == 1 => {}
@@ -103,6 +114,17 @@ pub fn report(
             .take(SHOWN_TESTS)
             .try_for_each(|outcome| writeln!(out, "  {}", outcome.name.escape_debug()))?;
     }
+    if let count @ 1.. = record.outcomes.iter().filter(|outcome| outcome.was_late_once).count() {
+        writeln!(
+            out,
+            "{} missed a deadline and passed when tried again, which a busy machine could explain",
+            counted(count, "test")
+        )?;
+    }
+    for entry in &record.unshown {
+        let text = run::words::printable(&format!("{} ({})", entry.summary, entry.note));
+        writeln!(out, "this known difference did not show, and may be mended: {text}")?;
+    }
     let never = run::never_accepted(record.outcomes);
     if !never.is_empty() && failed == 0 {
         let names = Vec::from_iter(never.iter().map(|name| format!("`{}`", name.escape_debug())));
@@ -125,6 +147,14 @@ pub fn report(
 
 fn cause(out: &mut dyn Write, record: &Record<'_>, group: &Group) -> io::Result<()> {
     let Group { problem, tests, shrunk_from } = group;
+    if let Some(note) = &problem.note {
+        return writeln!(
+            out,
+            "known: {}, in {}\n    note: {note}\n",
+            problem.summary,
+            counted(tests.len(), if record.walk.is_some() { "walk" } else { "test" })
+        );
+    }
     let verdict = if problem.verdict == Verdict::Fail { "fail" } else { "inconclusive" };
     writeln!(out, "{verdict}: {}", problem.summary)?;
     problem.details().lines().try_for_each(|line| writeln!(out, "{line}"))?;

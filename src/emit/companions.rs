@@ -10,13 +10,23 @@ use tera::Value;
 
 use mbtgen_core::diagnostic::counted;
 use mbtgen_core::model::Name;
-use mbtgen_suite::format::{Head, Step, Test};
+use mbtgen_suite::format::{Head, Step, Suite, Test};
 use mbtgen_suite::names::{Namespace, snake};
 
 /// So many of the shortest ways to an operation are tried.
 const MOST_WAYS: usize = 3;
 /// The gap of a test that is left out for its race.
 pub const RACES: &str = "a race with picks or new objects, which `mbtgen run` tests";
+
+pub const LIVE: &str =
+    "internal actions, the real clock or a start that is not known, which `mbtgen run` tests";
+
+/// With no test, and only the operations that a driver is sent.
+pub fn for_drivers(suite: &Suite) -> Suite {
+    let mut head = suite.head.clone();
+    head.signatures.operations.retain(|_, operation| operation.unsent.is_none());
+    Suite { head, tests: Vec::new() }
+}
 
 /// An operation that all tests could pass without, if the system picks so.
 #[derive(Serialize)]

@@ -97,6 +97,8 @@ pub struct Rendering<'a> {
     /// Files that an earlier release wrote for this suite, and that nothing uses any more.
     pub obsolete: Vec<PathBuf>,
     pub warnings: Vec<Diagnostic>,
+    /// What generated code cannot judge, once for each test that it is not given.
+    left_out: Vec<String>,
     templates: &'a Templates,
     context: Context,
 }
@@ -145,13 +147,27 @@ impl Templates {
             artifacts: Vec::new(),
             obsolete: Vec::new(),
             warnings: Vec::new(),
+            left_out: Vec::new(),
             templates: self,
             context: Context::new(),
         };
         rendering.context.insert_value("suite", context::stored(suite));
+        let for_drivers =
+            suite.head.signatures.has_unsent().then(|| companions::for_drivers(suite));
+        if for_drivers.is_some()
+            && (formats.contains(&Format::Rust) || formats.contains(&Format::Pytest))
+        {
+            rendering.left_out = vec![companions::LIVE.to_owned(); suite.tests.len()];
+            let warning =
+                Diagnostic::unplaced(format!("generated code cannot judge {}", companions::LIVE));
+            rendering.warnings.push(
+                warning.note("the files have the driver's interface, and no test").into_warning(),
+            );
+        }
         for backend in BACKENDS {
             if formats.contains(&backend.format()) {
-                backend.prepare(suite, stem, &mut rendering);
+                let own = for_drivers.as_ref().filter(|_| backend.format() != Format::Json);
+                backend.prepare(own.unwrap_or(suite), stem, &mut rendering);
             }
         }
         rendering

@@ -13,6 +13,7 @@ use mbtgen_core::source::Sources;
 use mbtgen_suite::shown::shown_by;
 use mbtgen_suite::{Opened, Test};
 use mbtgen_walk::drift::{computes_reals, may_round_apart};
+use mbtgen_walk::waits::Waits;
 
 const MOST_STARTS: usize = 100;
 const LONGEST_START: usize = 500;
@@ -173,6 +174,11 @@ fn select_set(
             selection.tests.append(&mut tests);
         }
         selection.diagnostics.extend(shortfall(block, &reduction, death));
+        if let Some(waits) = Waits::new(model, &block.oracle) {
+            selection.tests[first..]
+                .iter_mut()
+                .for_each(|test| move_waits(model, &waits, test, !block.cover.is_empty()));
+        }
         let tests = &selection.tests[first..];
         selection.inexact.extend(broken_assertions(model, tests));
         selection.inexact.extend(inexactness(model, block, tests));
@@ -180,6 +186,16 @@ fn select_set(
         selection.reductions.push(reduction);
     }
     Ok(())
+}
+
+fn move_waits(model: &Model, waits: &Waits<'_>, test: &mut Test, shortens: bool) {
+    let Some(steps) = mbtgen_suite::replayed(model, &waits.moved(&test.calls(), shortens)) else {
+        return;
+    };
+    for (old, (new, _)) in test.steps.iter_mut().zip(steps) {
+        test.formula = test.formula.replacen(&old.event, &new.event, 1);
+        *old = new;
+    }
 }
 
 fn inexactness(model: &Model, block: &Block, tests: &[Test]) -> Option<Diagnostic> {

@@ -29,9 +29,11 @@ pub fn lower_spec(
     checker.check_defs();
     statechart::define_abstract_states(checker);
     checker.resolve_defaults(&outline);
+    let chosen = checker.declare_chosen(declarations);
     for declaration in declarations {
         if let Declaration::Operation(written) = declaration {
-            let operation = lower_operation(checker, &mut nets, written);
+            let mut operation = lower_operation(checker, &mut nets, written);
+            checker.make_internal(written, &mut operation);
             checker.model.operations.push(operation);
         }
     }
@@ -49,6 +51,7 @@ pub fn lower_spec(
     checker.forget_stale_handles_on_creation();
     statechart::add_assurances(checker);
     network::add_assurance(checker);
+    checker.add_start(&chosen);
     time::at_time_zero(checker, |checker| checker.initial_state(&outline.objects, &start));
     checker.model.claims = claims::lower_claims(checker, &mut library, declarations).into();
     checker.finish();

@@ -13,7 +13,7 @@ use mbtgen_core::model::hypothesis::{
 use mbtgen_core::model::{Decomposition, Model};
 use mbtgen_engine::select::{Reduction, Selection};
 use mbtgen_run::words;
-use mbtgen_suite::format::{Head, Json, Order};
+use mbtgen_suite::format::{Head, Json, Order, Unsent};
 
 const ENDLESS: &str = "∞";
 
@@ -33,7 +33,33 @@ pub fn of_the_oracle(head: &Head) -> Vec<String> {
         Some(format!("No fault needs an argument with more than {}.", counted(bounds.max_collection, "element"))),
         bounds.max_timers.map(|most| format!("No fault needs a wait that fires more than {}.", counted(most, "timer"))),
     ];
-    all.into_iter().flatten().collect()
+    all.into_iter().flatten().chain(of_a_live_system(head)).collect()
+}
+
+fn of_a_live_system(head: &Head) -> Vec<String> {
+    let time = |milliseconds| words::duration(Duration::from_millis(milliseconds));
+    let mut all = Vec::new();
+    for (name, operation) in &head.signatures.operations {
+        all.extend(operation.unsent.map(|unsent| match (unsent, operation.within_ms) {
+            (Unsent::Start, _) => "The system may start with any value for an attribute that is `= choose`, and one such value stands for all.".to_owned(),
+            (Unsent::Sleep, _) => "The system runs on the real clock, from the answer to the reset on. A call happens at some instant between its request and its answer.".to_owned(),
+            (Unsent::Internal, None) => format!("The system may take `{name}` whenever it is enabled, or never."),
+            (Unsent::Internal, Some(within)) => format!("The system may take `{name}` whenever it is enabled, and has to once it has been so for {}.", time(within)),
+        }));
+    }
+    if let Some(live) = head.oracle.live {
+        all.push(format!("The system's clock may be off by {}. A deadline counts as missed only if that shows three times in a row.", time(live.slack_ms)));
+        all.push(match live.delivery_ms {
+            Some(delivery) => format!(
+                "A message that is sent without a call comes with an answer within {}.",
+                time(delivery)
+            ),
+            None => {
+                "A message that is sent without a call may come with any later answer.".to_owned()
+            }
+        });
+    }
+    all
 }
 
 /// A row for each hypothesis: its name, what it states, and how much is left after it.

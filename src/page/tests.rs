@@ -104,7 +104,9 @@ pub fn causes(run: &Record<'_>) -> Json {
 fn outcome(outcome: &Outcome) -> Json {
     let problem = outcome.problem.as_deref();
     let wrong = problem.and_then(|problem| {
-        Some(json!({ "step": problem.history.len(), "seen": problem.step.as_ref()?.seen }))
+        // The history of a live test has polls, and lacks the waits.
+        let step = problem.calls.len().checked_sub(1).unwrap_or(problem.history.len());
+        Some(json!({ "step": if problem.is_wrong_answer { step } else { problem.history.len() }, "seen": problem.step.as_ref()?.seen }))
     });
     json!({
         "verdict": outcome.verdict(),

@@ -22,7 +22,15 @@ pub fn never_accepted(outcomes: &[Outcome]) -> BTreeSet<Name> {
 /// A test that was to have one of those accepted has not passed.
 pub fn withhold_passes(outcomes: &mut [Outcome]) {
     let never = never_accepted(outcomes);
+    let received =
+        BTreeSet::from_iter(outcomes.iter().flat_map(|outcome| outcome.received.clone()));
     for outcome in outcomes.iter_mut().filter(|outcome| outcome.problem.is_none()) {
+        if let Some(name) = outcome.undelivered.difference(&received).next() {
+            let summary = format!(
+                "`{name}` was due, and no answer of any test has brought one; `delivery` in the `oracle` block sets a time for that"
+            );
+            outcome.problem = Some(Problem::inconclusive(words::printable(&summary)).into());
+        }
         if let Some(name) = outcome.missed.intersection(&never).next() {
             let summary = format!("`{name}` is refused in every try, as the system's picks allow");
             outcome.problem = Some(Problem::inconclusive(words::printable(&summary)).into());
@@ -61,10 +69,10 @@ impl TestRun<'_> {
             }
             let test = goal.status.test().map(|test| &selection.tests[test]);
             let stored = test.and_then(|test| harness.stored(spec, &test.steps, &test.opened));
-            let outcome = match (test.zip(stored), &goal.status) {
-                (Some((test, steps)), _) => {
+            let mut outcome = match (test.zip(stored), &goal.status) {
+                (Some((test, steps)), _) => harness.confirmed(|harness| {
                     harness.test_with_retries(&steps, Some(&test.calls()), self.retries)
-                }
+                }),
                 (None, Status::Infeasible { .. } | Status::LeftOut) => continue,
                 (None, _) => {
                     let summary = format!(
@@ -74,6 +82,7 @@ impl TestRun<'_> {
                 }
             };
             accepted.extend(outcome.accepted.iter().cloned());
+            super::known::recognise(self.known, &mut outcome);
             ended(outcome);
         }
     }

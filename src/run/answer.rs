@@ -27,8 +27,41 @@ pub fn read_reset(line: &[u8]) -> Result<bool, Trouble> {
     }
 }
 
-pub fn read(head: &Head, operation: &str, line: &[u8]) -> Result<Answer, Trouble> {
-    of_fields((&head.signatures, &head.oracle.ignore), operation, object(line)?, line)
+/// What an answer tells beside the outcome of its call.
+#[derive(Clone, Default)]
+pub struct Aside {
+    /// The notifications that came with a refusal, or with an answer that is lost.
+    pub messages: Vec<Message>,
+    /// The system was stopped and started again.
+    pub has_restarted: bool,
+    /// What was sent and received, in lines.
+    pub wire: Vec<String>,
+}
+
+pub fn read(
+    head: &Head,
+    operation: &str,
+    mut fields: Map<String, Json>,
+    line: &[u8],
+) -> (Result<Answer, Trouble>, Aside) {
+    let known = (&head.signatures, &*head.oracle.ignore);
+    let mut aside = Aside::default();
+    if let Some(Json::Array(lines)) = fields.swap_remove("wire") {
+        aside.wire.extend(lines.iter().filter_map(Json::as_str).map(printable));
+    }
+    aside.has_restarted = fields.swap_remove("restarted") == Some(Json::Bool(true));
+    let has_none_of_its_own =
+        fields.get("refused") == Some(&Json::Bool(true)) || fields.contains_key("unknown");
+    if head.oracle.live.is_some()
+        && has_none_of_its_own
+        && let Some(messages) = fields.swap_remove_entry("messages")
+    {
+        match of_fields(known, "", Map::from_iter([messages]), line) {
+            Ok(Answer::Accepted { messages, .. }) => aside.messages = messages,
+            other => return (other, aside),
+        }
+    }
+    (of_fields(known, operation, fields, line), aside)
 }
 
 pub(crate) fn read_together(
@@ -53,10 +86,8 @@ pub(crate) fn read_together(
             .zip(end)
             .filter(|(start, end)| start <= end)
             .map(|(start, end)| [start.floor() as u64, end.ceil() as u64]);
-        Timed {
-            answer: of_fields((&head.signatures, &head.oracle.ignore), &request.op, fields, line),
-            times,
-        }
+        let (answer, aside) = read(head, &request.op, fields, line);
+        Timed { answer, aside, times }
     };
     Ok(lists
         .iter()

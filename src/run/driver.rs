@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
+use super::answer::Aside;
 use super::process::Process;
 use super::trouble::{Trouble, TroubleKind};
 use super::words::{duration, excerpt, printable};
@@ -13,13 +14,14 @@ use super::{Verdict, answer};
 use mbtgen_core::diagnostic::grouped;
 use mbtgen_core::limits;
 use mbtgen_core::model::Name;
-use mbtgen_suite::format::{Answer, Fields, Head, Json, Late, Released};
+use mbtgen_suite::format::{Answer, Fields, Head, Json, Late, Released, Unsent};
 use mbtgen_suite::handles::Table;
 
 const HOPELESS_RESETS: usize = 3;
 /// Those of 2^53.
 const LARGE_INTEGER_DIGITS: usize = 16;
 const STDERR_LINES: usize = 20;
+const WIRE_LINES: usize = 24;
 
 pub struct Launch {
     /// The program and its arguments.
@@ -43,11 +45,26 @@ pub struct Driver<'a> {
     pub handles: Table,
     /// Whether it takes `together`, once it has been asked. An error is what it did instead.
     takes_together: Option<Result<(), String>>,
+    /// When the reset was answered.
+    origin: Instant,
+    /// Of the last step that was made alone.
+    pub passage: Passage,
+    /// The last lines since the reset, if the driver tells them.
+    pub wire: Vec<String>,
+}
+
+/// What a call has had beside its answer.
+#[derive(Clone, Default)]
+pub struct Passage {
+    /// It has begun no sooner than the first, and has returned by the second. Both count from the reset.
+    pub milliseconds: [u64; 2],
+    pub aside: Aside,
 }
 
 /// The answer to one of several calls at once.
 pub struct Timed {
     pub answer: Result<Answer, Trouble>,
+    pub aside: Aside,
     /// Its start and its end, in microseconds.
     pub times: Option<[u64; 2]>,
 }
@@ -84,6 +101,9 @@ impl<'a> Driver<'a> {
             last_words: Vec::new(),
             failed_resets: 0,
             takes_together: None,
+            origin: Instant::now(),
+            passage: Passage::default(),
+            wire: Vec::new(),
             is_pipelined: false,
             handles: Table::new(&head.signatures),
         }
@@ -95,6 +115,7 @@ impl<'a> Driver<'a> {
 
     /// A process that has served a test gets replaced if it fails to reset.
     pub fn reset(&mut self) -> Result<(), Trouble> {
+        self.wire.clear();
         self.handles = Table::new(&self.head.signatures);
         // After a wrong answer, the requests that were sent ahead may break an `assume`.
         if self.process.as_ref().is_some_and(Process::is_awaited) {
@@ -114,8 +135,30 @@ impl<'a> Driver<'a> {
     }
 
     pub fn step(&mut self, request: &Request) -> Result<Answer, Trouble> {
-        self.send(request)?;
-        self.answer_to(request)
+        // The system has made its choice by the end of the reset.
+        if self.head.signatures.unsent(&request.op) == Some(Unsent::Start) {
+            return Ok(Answer::SILENT);
+        }
+        let began = self.now();
+        let answer = self.send(request).and_then(|()| self.answer_to(request));
+        self.passage.milliseconds = [began, self.now() + 1];
+        answer
+    }
+
+    /// The whole milliseconds since the reset.
+    pub fn now(&self) -> u64 {
+        self.origin.elapsed().as_millis() as u64
+    }
+
+    fn take_note(&mut self, aside: &mut Aside) {
+        self.wire.append(&mut aside.wire);
+        self.wire.drain(..self.wire.len().saturating_sub(WIRE_LINES));
+        let mut brought =
+            Answer::Accepted { messages: std::mem::take(&mut aside.messages), result: None };
+        self.handles.number(&self.head.signatures, "", &mut brought);
+        if let Answer::Accepted { messages, .. } = brought {
+            aside.messages = messages;
+        }
     }
 
     /// Only a pipelined driver may be sent another before it has answered.
@@ -147,6 +190,7 @@ impl<'a> Driver<'a> {
             self.receive_line(Duration::from_millis(self.head.oracle.timeout_ms) * longest)?;
         let mut all = answer::read_together(self.head, lists, &line).inspect_err(|_| self.end())?;
         for (request, timed) in lists.iter().flatten().zip(all.iter_mut().flatten()) {
+            self.take_note(&mut timed.aside);
             timed
                 .answer
                 .iter_mut()
@@ -158,7 +202,11 @@ impl<'a> Driver<'a> {
     /// It is the first that has none yet. The ignored messages are dropped.
     pub fn answer_to(&mut self, request: &Request) -> Result<Answer, Trouble> {
         let line = self.receive_line(Duration::from_millis(self.head.oracle.timeout_ms))?;
-        let mut answer = answer::read(self.head, &request.op, &line).inspect_err(|trouble| {
+        let fields = answer::object(&line).inspect_err(|_| self.end())?;
+        let (answer, mut aside) = answer::read(self.head, &request.op, fields, &line);
+        self.take_note(&mut aside);
+        self.passage.aside = aside;
+        let mut answer = answer.inspect_err(|trouble| {
             // After a stray line, the answers may be out of step with the requests.
             if trouble.kind == TroubleKind::Unreadable {
                 self.end();
@@ -223,6 +271,7 @@ impl<'a> Driver<'a> {
         self.reset = request;
         // A request cannot name an object before an answer has.
         self.is_pipelined = outcome.inspect_err(|_| self.end())? && self.handles.is_empty();
+        self.origin = Instant::now();
         Ok(())
     }
 

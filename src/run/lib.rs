@@ -2,10 +2,13 @@
 
 mod acceptance;
 pub mod answer;
+mod calendar;
 pub mod drive;
 mod driver;
 mod guard;
 pub mod interruption;
+pub mod known;
+mod live;
 pub mod monitor;
 mod overlap;
 #[cfg(unix)]
@@ -15,6 +18,7 @@ mod process;
 mod process;
 mod race;
 pub mod records;
+mod repeat;
 pub mod script;
 mod shrink;
 mod test;
@@ -58,6 +62,8 @@ pub enum Verdict {
     Pass,
     Fail,
     Inconclusive,
+    /// It is a failure that the file of known differences lists.
+    Known,
 }
 
 pub struct TestRun<'a> {
@@ -73,6 +79,7 @@ pub struct TestRun<'a> {
     pub tries: usize,
     /// How many clients of a walk may call at once.
     pub clients: usize,
+    pub known: &'a [known::Difference],
     /// Hears of each test as it ends.
     pub progress: &'a (dyn Fn(&Outcome) + Sync),
     /// All jobs add to it, so that it can be reported though one of them is stuck.
@@ -86,6 +93,8 @@ pub struct Ended {
     outcomes: BTreeMap<(usize, usize), Outcome>,
     /// Those that walks have taken.
     pub subdomains: FxHashSet<(OperationId, DecisionPath)>,
+    /// Those that they have steered round, for a known difference.
+    pub avoided: FxHashSet<(OperationId, DecisionPath)>,
     /// What choosing the steps of walks and judging the answers took, without the driver's part.
     pub model_time: Duration,
 }
@@ -116,6 +125,13 @@ pub struct Outcome {
     /// Those that it was to accept, and has kept from that by its choices.
     pub missed: BTreeSet<Name>,
     pub tries: Tries,
+    /// The notifications that have come, and those that were due to be sent and have not.
+    pub received: BTreeSet<Name>,
+    pub undelivered: BTreeSet<Name>,
+    /// It missed a deadline, and then passed when it was tried again.
+    pub was_late_once: bool,
+    /// The places of the known differences that it has shown.
+    pub known: BTreeSet<usize>,
     pub problem: Option<Box<Problem>>,
 }
 
@@ -139,6 +155,8 @@ pub struct Problem {
     pub step: Option<WrongStep>,
     /// The tail of the driver's standard error.
     pub stderr: String,
+    /// What the driver has sent to the system and received, in the last steps.
+    pub wire: Vec<String>,
     /// What the numbers of objects in the steps stand for.
     pub handles: Vec<String>,
     /// With the model: the calls up to the wrong one.
@@ -157,6 +175,14 @@ pub struct Problem {
     /// It comes of a legal choice of the system, so another try may pass.
     pub is_bad_luck: bool,
     pub spec_fault: Option<Diagnostic>,
+    /// The search for an order has given up.
+    pub is_undecided: bool,
+    /// A machine that stalls could explain it.
+    pub is_about_timing: bool,
+    /// The wrong answer without its values.
+    pub seen_shape: Option<String>,
+    /// That of the known difference.
+    pub note: Option<String>,
 }
 
 #[derive(Clone, Serialize)]
@@ -210,6 +236,11 @@ impl Problem {
             is_wrong_answer: false,
             is_bad_luck: false,
             spec_fault: None,
+            wire: Vec::new(),
+            is_undecided: false,
+            is_about_timing: false,
+            seen_shape: None,
+            note: None,
         }
     }
 }
@@ -227,10 +258,15 @@ impl TestRun<'_> {
             while !is_over() && !harness.driver.is_hopeless() {
                 let index = next.fetch_add(1, Ordering::Relaxed);
                 let Some((test, plan)) = tests.get(index) else { break };
-                let mut outcome = match &test.race {
+                let mut outcome = harness.confirmed(|harness| match &test.race {
                     Some(race) => harness.race((&test.steps, race), *plan, self.tries),
                     None => harness.test_with_retries(&test.steps, *plan, self.retries),
-                };
+                });
+                if known::recognise(self.known, &mut outcome)
+                    && let Some(plan) = plan.filter(|_| test.race.is_none())
+                {
+                    harness.test_the_rest(plan, &mut outcome);
+                }
                 if outcome.problem.is_none() && self.spec.is_none() {
                     outcome.problem = test.gaps().first().map(|gap| {
                         let summary = format!(
@@ -287,7 +323,10 @@ impl TestRun<'_> {
                 Some(race) => harness.shrink_race(problem, race, self.tries),
                 None => harness.shrink(problem),
             };
-            if shrinks && let Some(shrunk) = shrink(&group.problem) {
+            if shrinks
+                && group.problem.verdict == Verdict::Fail
+                && let Some(shrunk) = shrink(&group.problem)
+            {
                 group.shrunk_from = Some(group.problem.calls.len());
                 group.problem = shrunk;
             }
@@ -295,7 +334,7 @@ impl TestRun<'_> {
         merged(groups.into_iter())
     }
 
-    fn in_jobs(&self, most: usize, work: impl Fn(&mut Harness<'_>) + Sync) {
+    fn in_jobs<'s>(&'s self, most: usize, work: impl Fn(&mut Harness<'s>) + Sync) {
         let work = |job| work(&mut Harness::new(self, job));
         std::thread::scope(|scope| {
             // The work of a thread that cannot be started is done on this one.
@@ -329,7 +368,12 @@ fn merged(groups: impl Iterator<Item = Group>) -> Vec<Group> {
     groups.sort_by_key(|group| {
         let problem = &group.problem;
         let most_tests_first = std::cmp::Reverse(group.tests.len());
-        (problem.verdict != Verdict::Fail, problem.was_not_run, most_tests_first)
+        (
+            problem.verdict != Verdict::Fail,
+            problem.verdict == Verdict::Known,
+            problem.was_not_run,
+            most_tests_first,
+        )
     });
     groups
 }

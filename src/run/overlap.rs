@@ -1,37 +1,70 @@
-//! Judges a test or a walk from its first call that overlaps another, or that loses its answer.
+//! Judges a test or a walk from its first call that overlaps another, or that loses its answer. A system that
+//! acts without a call is judged so from the start.
 
 use std::collections::BTreeSet;
 
-use super::driver::{Request, Timed};
+use super::driver::{Passage, Request, Timed};
 use super::test::{Expectation, Harness};
 use super::trouble::{Trouble, TroubleKind};
 use super::{Problem, Spec, Verdict, words};
 use crate::drive::secrets::hidden_in_value;
-use mbtgen_core::interpret::{Call, Fault, Response};
-use mbtgen_core::model::Name;
+use mbtgen_core::interpret::{Call, Fault, Response, Sent};
+use mbtgen_core::model::{Name, State};
 use mbtgen_suite::format::{Answer, Json};
 use mbtgen_suite::read;
-use mbtgen_walk::overlap::{self, History, Moment, Witness};
+use mbtgen_walk::overlap::{self, Beginning, History, Millis, Moment, Witness};
 
 pub const NO_ANSWER: &str = "no call got a known answer";
 
+/// A run's oracle answers after each step, so on the real clock it spends only a part of what a monitor's may.
+pub const HASTE: usize = 4;
+const UNKNOWN_START: &str = "no answer has shown the state that the system has started in, so calls in an open order cannot be judged";
+
 /// All the calls since the reset.
 pub struct Overlap<'a> {
-    spec: Spec<'a>,
+    pub spec: Spec<'a>,
     pub history: History<'a>,
-    calls: Vec<Made>,
+    pub starts: Vec<State>,
+    /// All that the history was told, each with its time, if the system acts without a call.
+    pub log: Vec<(Millis, Told)>,
+    pub calls: Vec<Made>,
     /// For each moment, the place of its call.
     moments: Vec<usize>,
     pub accepted: BTreeSet<Name>,
+    /// The messages that have come.
+    pub received: BTreeSet<Name>,
 }
 
-struct Made {
+#[derive(Clone)]
+pub enum Told {
+    Begin(Beginning),
+    Receipt(Moment, Vec<Sent>),
+    /// Of what began at the first moment.
+    End(Moment, Moment),
+}
+
+pub struct Made {
     began: Moment,
+    /// That of the notifications which came beside its answer.
+    receipt: Option<Moment>,
     /// It has one if others called at once.
-    client: Option<usize>,
-    operation: Name,
+    pub client: Option<usize>,
+    pub request: Request,
+    pub answer: Given,
+    pub milliseconds: [Millis; 2],
     /// With its answer.
-    words: String,
+    pub words: String,
+}
+
+impl Told {
+    pub fn tell(self, history: &mut History<'_>, now: Millis) {
+        history.now = now;
+        match self {
+            Self::Begin(beginning) => history.begin_with(beginning),
+            Self::Receipt(at, messages) => history.begin_receipt(at, messages),
+            Self::End(began, at) => history.end(began, at),
+        }
+    }
 }
 
 /// There is none if it was lost.
@@ -72,6 +105,10 @@ pub fn given(answer: Result<Answer, Trouble>) -> Result<Given, Trouble> {
     }
 }
 
+fn brought(passage: &Passage) -> Answer {
+    Answer::Accepted { messages: passage.aside.messages.clone(), result: None }
+}
+
 pub fn spec_fault(fault: &Fault) -> Problem {
     let problem = Problem::inconclusive(format!("the spec has a fault: {}", fault.site.message));
     Problem { spec_fault: Some(fault.diagnostic()), ..problem }
@@ -84,22 +121,71 @@ pub fn in_words(request: &Request, answer: Option<&Answer>) -> String {
 }
 
 impl<'a> Overlap<'a> {
+    /// `states` are those that the earlier steps may have led to. They are needed if the start is not known.
     pub fn new<'r>(
         spec: Spec<'a>,
         earlier: impl Iterator<Item = (&'r Request, &'r Answer)>,
+        states: Option<Vec<State>>,
     ) -> Result<Self, Box<Problem>> {
-        let history = History::whole((spec.model, spec.rules));
-        let mut this = Self {
-            spec,
-            history,
-            calls: Vec::new(),
-            moments: Vec::new(),
-            accepted: BTreeSet::new(),
+        let Spec { model, rules, .. } = spec;
+        let starts = match model.live.start {
+            Some(_) => states.ok_or_else(|| Problem::inconclusive(UNKNOWN_START))?,
+            None => vec![model.initial.clone()],
         };
+        let history = History::whole_from((model, rules), starts.clone());
+        let (log, calls, moments, accepted, received) = Default::default();
+        let history = history.hasty(if model.acts_alone(rules) { HASTE } else { 1 });
+        let mut this = Self { spec, history, starts, log, calls, moments, accepted, received };
         for (request, answer) in earlier {
-            this.note(request, Some(answer))?;
+            if model.live.start.is_some() {
+                this.list(None, request, Some(answer), &Passage::default());
+            } else {
+                this.note(request, Some(answer), &Passage::default())?;
+            }
         }
         Ok(this)
+    }
+
+    fn tell(&mut self, told: Told, now: Millis) {
+        if self.spec.model.acts_alone(self.spec.rules) {
+            self.log.push((now, told.clone()));
+        }
+        told.tell(&mut self.history, now);
+    }
+
+    /// Adds the call to those that a report shows, and gives its moment.
+    fn list(
+        &mut self,
+        client: Option<usize>,
+        request: &Request,
+        answer: Option<&Answer>,
+        passage: &Passage,
+    ) -> Moment {
+        self.accepted
+            .extend(answer.filter(|answer| !answer.is_refusal()).map(|_| request.op.clone()));
+        let own =
+            if let Some(Answer::Accepted { messages, .. }) = answer { &messages[..] } else { &[] };
+        self.received
+            .extend(own.iter().chain(&passage.aside.messages).map(|sent| sent.name.clone()));
+        let mut words = client.map(|client| format!("client {}: ", client + 1)).unwrap_or_default()
+            + &in_words(request, answer);
+        if !passage.aside.messages.is_empty() {
+            words += &format!(", and {}", words::answer(&brought(passage), &Json::to_string));
+        }
+        let began = self.moments.len();
+        self.moments.push(self.calls.len());
+        let (request, answer, milliseconds) =
+            (request.clone(), answer.cloned(), passage.milliseconds);
+        self.calls.push(Made {
+            began,
+            receipt: None,
+            client,
+            request,
+            answer,
+            milliseconds,
+            words,
+        });
+        began
     }
 
     pub fn call_of(&self, request: &Request) -> Result<Call, Box<Problem>> {
@@ -113,58 +199,77 @@ impl<'a> Overlap<'a> {
     }
 
     /// A call that overlaps no other.
-    pub fn note(&mut self, request: &Request, answer: Option<&Answer>) -> Result<(), Box<Problem>> {
-        let began = self.begin((None, None), request, answer)?;
+    pub fn note(
+        &mut self,
+        request: &Request,
+        answer: Option<&Answer>,
+        passage: &Passage,
+    ) -> Result<(), Box<Problem>> {
+        let began = self.begin((None, None), request, answer, passage)?;
         self.end(began);
         Ok(())
     }
 
     fn begin(
         &mut self,
-        (client, earlier): (Option<usize>, Option<Moment>),
+        (client, follows): (Option<usize>, Option<Moment>),
         request: &Request,
         answer: Option<&Answer>,
+        passage: &Passage,
     ) -> Result<Moment, Box<Problem>> {
-        let (call, now) = (self.call_of(request)?, self.moments.len());
-        let words = in_words(request, answer);
+        let (model, call) = (self.spec.model, self.call_of(request)?);
+        let seen = answer
+            .map(|answer| read::response(model, call.operation, answer).ok_or(()))
+            .transpose();
         // No step of the model gives an answer of another type.
-        let seen =
-            answer.map(|answer| read::response(self.spec.model, call.operation, answer).ok_or(()));
-        let Ok(seen): Result<Option<Response>, ()> = seen.transpose() else {
+        let (Ok(seen), Some(Response::Accepted(aside))) =
+            (seen, read::response_with(model, None, &brought(passage)))
+        else {
             let summary = words::printable(&format!(
                 "`{}` answers with a value that is missing or outside its type",
                 request.op
             ));
+            let timeline = vec![format!("    seen: {}", in_words(request, answer))];
             return Err(Problem {
                 verdict: Verdict::Fail,
-                timeline: vec![format!("    seen: {words}")],
-                ..self.problem(summary, now)
+                timeline,
+                ..self.problem(summary, self.moments.len())
             }
             .into());
         };
-        self.accepted
-            .extend(answer.filter(|answer| !answer.is_refusal()).map(|_| request.op.clone()));
-        self.history.begin_after(earlier, now, call, seen);
-        self.moments.push(self.calls.len());
-        let words = match client {
-            Some(client) => format!("client {}: {words}", client + 1),
-            None => words,
-        };
-        self.calls.push(Made { began: now, client, operation: request.op.clone(), words });
-        Ok(now)
+        let (at, now) = (self.list(client, request, answer, passage), passage.milliseconds[0]);
+        self.tell(
+            Told::Begin(Beginning {
+                call,
+                seen,
+                at,
+                follows,
+                restarts: passage.aside.has_restarted,
+            }),
+            now,
+        );
+        if !aside.messages.is_empty() {
+            let place = self.moments[at];
+            self.calls[place].receipt = Some(self.moments.len());
+            self.tell(Told::Receipt(self.moments.len(), aside.messages), now);
+            self.moments.push(place);
+        }
+        Ok(at)
     }
 
     fn end(&mut self, began: Moment) {
-        self.history.end(began, self.moments.len());
-        self.moments.push(self.moments[began]);
+        let place = self.moments[began];
+        for began in [began].into_iter().chain(self.calls[place].receipt) {
+            self.tell(Told::End(began, self.moments.len()), self.calls[place].milliseconds[1]);
+            self.moments.push(place);
+        }
     }
 
     /// Calls that were made at once.
     pub fn note_together(
         &mut self,
         lists: &[Vec<Request>],
-        answers: &[Vec<Given>],
-        events: Option<Vec<Event>>,
+        Together { answers, events, passages, .. }: &Together,
     ) -> Result<(), Box<Problem>> {
         let steps = || {
             lists
@@ -176,7 +281,7 @@ impl<'a> Overlap<'a> {
             .into_iter()
             .flat_map(|returns| steps().map(move |(client, place)| (client, place, returns)));
         let mut began = vec![Vec::new(); lists.len()];
-        for (client, place, returns) in events.unwrap_or_else(|| untimed.collect()) {
+        for (client, place, returns) in events.clone().unwrap_or_else(|| untimed.collect()) {
             if returns {
                 self.end(began[client][place]);
             } else {
@@ -187,6 +292,7 @@ impl<'a> Overlap<'a> {
                     (Some(client), earlier),
                     &lists[client][place],
                     answers[client][place].as_ref(),
+                    &passages[client][place],
                 )?;
                 began[client].push(now);
             }
@@ -197,8 +303,13 @@ impl<'a> Overlap<'a> {
     pub fn judge(&mut self) -> Result<(), Box<Problem>> {
         Err(Box::new(match self.history.verdict() {
             overlap::Verdict::Linearizable => return Ok(()),
-            overlap::Verdict::Unknown(why) => self
-                .problem(format!("the answers cannot be judged, since {why}"), self.moments.len()),
+            overlap::Verdict::Unknown(why) => Problem {
+                is_undecided: true,
+                ..self.problem(
+                    format!("the answers cannot be judged, since {why}"),
+                    self.moments.len(),
+                )
+            },
             overlap::Verdict::SpecFault(fault) => {
                 Problem { history: self.so_far(), ..spec_fault(&fault) }
             }
@@ -217,13 +328,21 @@ impl<'a> Overlap<'a> {
         Problem { history, ..Problem::inconclusive(summary) }
     }
 
+    /// The messages that have come, and those that have been sent and have not.
+    pub fn notifications(self) -> (BTreeSet<Name>, BTreeSet<Name>) {
+        let undelivered =
+            self.history.undelivered().map(|id| self.spec.model[id].name.clone()).collect();
+        (self.received, undelivered)
+    }
+
     pub fn so_far(&self) -> Vec<String> {
         self.calls.iter().map(|call| call.words.clone()).collect()
     }
 
     fn failure(&self, witness: &Witness) -> Problem {
         let model = self.spec.model;
-        let name = |span: &overlap::Span| format!("`{}`", model[span.call.operation].name);
+        let name =
+            |span: &overlap::Span| format!("`{}`", self.calls[self.moments[span.began]].request.op);
         let client = |at: Moment| self.calls[self.moments[at]].client;
         // The smallest part that fails may leave out the call that has got in the way, so the whole race is named.
         let last = witness
@@ -236,7 +355,7 @@ impl<'a> Overlap<'a> {
         let is_racing = |call: &&Made| last.is_some() && call.client.is_some();
         let race =
             earlier.iter().rev().take_while(is_racing).chain(later.iter().take_while(is_racing));
-        let mut racing = Vec::from_iter(race.map(|call| format!("`{}`", call.operation)));
+        let mut racing = Vec::from_iter(race.map(|call| format!("`{}`", call.request.op)));
         racing.sort();
         let summary = match racing.len() {
             0 | 1 => format!(
@@ -266,6 +385,7 @@ impl<'a> Overlap<'a> {
 impl Harness<'_> {
     /// An error is the problem of the first call that got neither an answer nor lost it.
     pub fn together(&mut self, lists: &[Vec<Request>]) -> Result<Together, Box<Problem>> {
+        let began = self.driver.now();
         let timed = self.driver.together(lists).map_err(|trouble| {
             let mut problem = self.troubled(&lists[0][0], Expectation::default(), trouble);
             let calls =
@@ -277,6 +397,9 @@ impl Harness<'_> {
             problem
         })?;
         let (events, did_overlap) = (events(&timed), did_overlap(&timed));
+        let milliseconds = [began, self.driver.now() + 1];
+        let passage = |timed: &Timed| Passage { milliseconds, aside: timed.aside.clone() };
+        let passages = timed.iter().map(|list| list.iter().map(passage).collect()).collect();
         let answer = |(request, timed): (&Request, Timed)| {
             given(timed.answer)
                 .map_err(|trouble| self.troubled(request, Expectation::default(), trouble))
@@ -285,7 +408,7 @@ impl Harness<'_> {
             .iter()
             .zip(timed)
             .map(|(list, timed)| list.iter().zip(timed).map(answer).collect());
-        Ok(Together { answers: answers.collect::<Result<_, _>>()?, events, did_overlap })
+        Ok(Together { answers: answers.collect::<Result<_, _>>()?, events, passages, did_overlap })
     }
 
     /// Makes a call that overlaps no other, and judges all so far.
@@ -296,8 +419,8 @@ impl Harness<'_> {
     ) -> Result<Given, Box<Problem>> {
         let answer = given(self.driver.step(request))
             .map_err(|trouble| self.troubled(request, Expectation::default(), trouble))?;
-        overlap.note(request, answer.as_ref())?;
-        overlap.judge().map(|()| answer)
+        overlap.note(request, answer.as_ref(), &self.driver.passage)?;
+        self.judge(overlap).map(|()| answer)
     }
 
     pub fn require_together(&mut self) -> Result<(), Box<Problem>> {
@@ -320,10 +443,10 @@ impl Harness<'_> {
         overlap: &Overlap<'_>,
         mut problem: Box<Problem>,
     ) -> Box<Problem> {
-        if problem.step.is_some() {
+        if problem.step.is_some() && problem.history.is_empty() && !problem.is_wrong_answer {
             problem.history = overlap.so_far();
         }
-        (problem.stderr, problem.handles) = (self.driver.stderr(), self.driver.handles.legend());
+        self.add_surroundings(&mut problem);
         problem
     }
 }
@@ -331,6 +454,7 @@ impl Harness<'_> {
 pub struct Together {
     pub answers: Vec<Vec<Given>>,
     pub events: Option<Vec<Event>>,
+    pub passages: Vec<Vec<Passage>>,
     pub did_overlap: bool,
 }
 

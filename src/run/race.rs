@@ -96,7 +96,14 @@ impl<'a> Harness<'a> {
         let count = places.len();
         places.rotate_left(round % count);
         if let Some(spec) = self.spec {
-            trial.overlap(spec)?;
+            self.leave_the_order_open(spec, trial)?;
+        }
+        if let Some(step) = steps[race.start..race.end()]
+            .iter()
+            .find(|step| self.head.signatures.unsent(&step.op).is_some())
+        {
+            let summary = format!("`{}` is no call, so no client of a race can make it", step.op);
+            return Err(Problem::inconclusive(words::printable(&summary)).into());
         }
         let mut lists = Vec::new();
         for place in &places {
@@ -118,9 +125,11 @@ impl<'a> Harness<'a> {
             lists.push(list);
         }
         (trial.sent, trial.has_raced) = (race.end(), true);
-        let Together { answers, events, did_overlap } = self.together(&lists)?;
+        let together = self.together(&lists)?;
+        let did_overlap = together.did_overlap;
         trial.did_overlap = did_overlap;
         let Some(spec) = self.spec else {
+            let Together { answers, events, .. } = together;
             let indices = places.iter().cloned().flatten();
             let mut made = Vec::from_iter(
                 indices.zip(lists.into_iter().flatten().zip(answers.into_iter().flatten())),
@@ -139,8 +148,9 @@ impl<'a> Harness<'a> {
             return Ok(did_overlap && is_judged);
         };
         let overlap = trial.overlap(spec)?;
-        overlap.note_together(&lists, &answers, events)?;
-        overlap.judge()?;
+        overlap.note_together(&lists, &together)?;
+        self.judge(overlap)?;
+        let answers = together.answers;
         for (index, answer) in places.into_iter().flatten().zip(answers.iter().flatten()) {
             trial.bind(self.head, &steps[index], answer.as_ref());
         }

@@ -7,6 +7,7 @@ use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Map, json};
 
 use super::Tries;
+use super::known::Difference;
 use super::{Group, Outcome, Problem, Spec, Verdict, words};
 use crate::drive::secrets::hidden_in_value;
 use mbtgen_core::interpret::Call;
@@ -22,6 +23,8 @@ pub struct Record<'a> {
     pub time: Duration,
     /// How many goals the suite has left unreached.
     pub unreached: usize,
+    /// The known differences that no test has shown.
+    pub unshown: Vec<&'a Difference>,
     /// The figures of a walk.
     pub walk: Option<Json>,
 }
@@ -54,6 +57,7 @@ impl Record<'_> {
                 "strayed": outcome.has_strayed.then_some(true),
                 "tries": (outcome.tries.all > 0).then_some(outcome.tries.all),
                 "overlapped": (outcome.tries.all > 0).then_some(outcome.tries.overlapped),
+                "late_once": outcome.was_late_once.then_some(true),
                 "message": outcome.problem.as_deref().map(message),
                 "cause": causes.get(&index),
             }))
@@ -68,6 +72,8 @@ impl Record<'_> {
                 "step": problem.step,
                 "timeline": Some(&problem.timeline).filter(|rows| !rows.is_empty()),
                 "stderr": problem.stderr,
+                "wire": Some(&problem.wire).filter(|lines| !lines.is_empty()),
+                "note": problem.note,
             }))
         });
         let record = without_nulls(json!({
@@ -78,12 +84,14 @@ impl Record<'_> {
                 "pass": self.count(Verdict::Pass),
                 "fail": self.count(Verdict::Fail),
                 "inconclusive": self.count(Verdict::Inconclusive),
+                "known": self.count(Verdict::Known),
                 "steps": self.outcomes.iter().map(|outcome| outcome.steps).sum::<usize>(),
                 "seconds": seconds(self.time),
                 "unreached": self.unreached,
                 "never_accepted": super::never_accepted(self.outcomes),
             },
             "walk": self.walk,
+            "unshown": Some(Vec::from_iter(self.unshown.iter().map(|entry| &entry.summary))).filter(|all| !all.is_empty()),
             "causes": Vec::from_iter(causes),
             "tests": Vec::from_iter(tests),
         }));
@@ -102,6 +110,11 @@ impl Record<'_> {
             shrunk.map(|group| (group.tests[0], &group.problem)).collect();
         for (index, outcome) in self.outcomes.iter().enumerate() {
             let status = outcome.problem.as_ref().map_or_else(TestCaseStatus::success, |problem| {
+                if let Some(note) = &problem.note {
+                    let mut status = TestCaseStatus::skipped();
+                    status.set_message(format!("known: {note}")).set_description(message(problem));
+                    return status;
+                }
                 let is_failure = problem.verdict == Verdict::Fail;
                 let mut status = TestCaseStatus::non_success(if is_failure {
                     NonSuccessKind::Failure
@@ -170,6 +183,10 @@ pub fn oracle_block(model: &Model, rules: &Rules) -> Option<String> {
         (!rules.keeps_order, "order: any".to_owned()),
         (rules.takes_any_reason, "reasons: any".to_owned()),
         (!ignored.is_empty(), format!("ignore: {}", ignored.join(", "))),
+        (rules.is_clock_real, "clock: real".to_owned()),
+        (rules.slack_ms != usual.slack_ms, format!("slack: {}ms", rules.slack_ms)),
+        (rules.delivery_ms.is_some(), format!("delivery: {}ms", rules.delivery_ms.unwrap_or(0))),
+        (rules.longest_ms != usual.longest_ms, format!("longest: {}ms", rules.longest_ms)),
     ] {
         if differs {
             _ = writeln!(clauses, "  {clause}");

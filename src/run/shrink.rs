@@ -60,7 +60,8 @@ impl Harness<'_> {
             steps: 0,
             runs: 0,
         };
-        if problem.calls.iter().any(|call| has_written_picks(spec.model, call))
+        if !spec.model.acts_alone(spec.rules)
+            && problem.calls.iter().any(|call| has_written_picks(spec.model, call))
             && let Some(calls) = trials.following_picks()
         {
             trials.still_fails(calls);
@@ -148,9 +149,17 @@ impl Judge for Trials<'_, '_, '_> {
             let outcome = self.harness.test(&stored, Some(&calls), kind);
             self.steps += outcome.steps;
             self.runs += 1;
+            if model.acts_alone(rules) {
+                self.waited_ms += outcome.time.as_millis() as u64;
+            }
             let Some(problem) = outcome.problem else { continue };
             self.waited_ms += if problem.is_late { self.harness.head.oracle.timeout_ms } else { 0 };
-            if problem.verdict == Verdict::Fail && last(&problem) == last(&self.best) {
+            let is_alike = last(&problem) == last(&self.best)
+                && problem.is_about_timing == self.best.is_about_timing;
+            if problem.verdict == Verdict::Fail
+                && is_alike
+                && super::known::entry_for(self.harness.known, &problem).is_none()
+            {
                 self.best = *problem;
                 return Some(self.best.calls.clone());
             }

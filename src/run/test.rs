@@ -1,5 +1,6 @@
 //! Runs one test. The stored steps are its oracle, unless the model is at hand and has picks or assertions.
 
+mod problems;
 mod unordered;
 
 use std::collections::BTreeSet;
@@ -9,26 +10,26 @@ use std::time::Instant;
 use indexmap::IndexMap;
 
 use super::driver::{Driver, Request};
+use super::known::Difference;
 use super::overlap::{self, Overlap};
 use super::script::Script;
 use super::trouble::{Trouble, TroubleKind};
 use super::words::Shape;
-use super::{Outcome, Problem, Spec, TestRun, Verdict, WrongStep, words};
+use super::{Outcome, Problem, Spec, TestRun, Verdict, words};
 use crate::drive::secrets::hidden_in_value;
 use mbtgen_core::assertion::End;
 use mbtgen_core::interpret::{self, Call};
-use mbtgen_core::model::{DecisionPath, Decomposition, Name};
-use mbtgen_core::source::Span;
+use mbtgen_core::model::{Decomposition, Name};
 use mbtgen_engine::partition::fault_diagnostics;
 use mbtgen_engine::partition::picks::step_with_picks;
-use mbtgen_smt::oracle::{Judgement, Oracle};
+use mbtgen_smt::oracle::Oracle;
 use mbtgen_smt::term::Terms;
 use mbtgen_suite::compare::Comparer;
-use mbtgen_suite::format::{Answer, Head, Json, Step};
+use mbtgen_suite::format::{Answer, Head, Json, Step, Unsent};
 use mbtgen_suite::handles;
 use mbtgen_suite::open::Break;
+use mbtgen_suite::read;
 use mbtgen_suite::shown::shown_by;
-use mbtgen_suite::{self as suite, read};
 use mbtgen_walk::drift::{computes_reals, may_round_apart};
 use mbtgen_walk::follower::may_reuse_a_handle_unseen;
 
@@ -37,10 +38,13 @@ pub struct Harness<'a> {
     pub driver: Driver<'a>,
     pub head: &'a Head,
     pub spec: Option<Spec<'a>>,
+    pub known: &'a [Difference],
     /// The lines of the spec that the suite's own steps do not name.
     pub more_lines: IndexMap<String, String>,
     /// A walk has lost one, so the next ones plan no step ahead and can go on from a loss.
     pub loses_answers: bool,
+    /// The milliseconds that its walks may yet sleep.
+    pub sleep_earned: u64,
 }
 
 /// What a step ought to have given.
@@ -80,7 +84,10 @@ pub struct Trial<'a> {
 impl<'a> Trial<'a> {
     pub fn overlap(&mut self, spec: Spec<'a>) -> Result<&mut Overlap<'a>, Box<Problem>> {
         let earlier = self.history.iter().map(|(request, answer)| (request, answer));
-        let overlap = self.overlap.take().map_or_else(|| Overlap::new(spec, earlier), Ok)?;
+        let overlap = self.overlap.take().map_or_else(
+            || Overlap::new(spec, earlier, self.oracle.as_ref().and_then(|each| each.1.states())),
+            Ok,
+        )?;
         Ok(self.overlap.insert(overlap))
     }
 
@@ -100,40 +107,11 @@ impl<'a> Harness<'a> {
             driver,
             head: run.head,
             spec: run.spec,
+            known: run.known,
             more_lines: IndexMap::new(),
             loses_answers: false,
+            sleep_earned: 0,
         }
-    }
-
-    /// Tries again for as long as the system's choices keep the test from what it is there for.
-    pub fn test_with_retries(
-        &mut self,
-        steps: &[Arc<Step>],
-        plan: Option<&[Call]>,
-        retries: usize,
-    ) -> Outcome {
-        let mut outcome = self.test(steps, plan, Stored::Whole);
-        for _ in 0..retries {
-            let is_unlucky = match &outcome.problem {
-                Some(problem) => problem.is_bad_luck,
-                None => !outcome.missed.is_empty(),
-            };
-            if !is_unlucky {
-                break;
-            }
-            let mut again = self.test(steps, plan, Stored::Whole);
-            outcome.steps += again.steps;
-            outcome.time += again.time;
-            outcome.accepted.append(&mut again.accepted);
-            outcome.missed.retain(|name| !outcome.accepted.contains(name));
-            // Bad luck does not take back a pass.
-            if outcome.problem.is_some() || again.problem.iter().all(|problem| !problem.is_bad_luck)
-            {
-                outcome.problem = again.problem;
-                outcome.has_strayed = again.has_strayed;
-            }
-        }
-        outcome
     }
 
     pub fn trial<'t>(&self, steps: &[Arc<Step>], stored: Stored, terms: &'t Terms) -> Trial<'t>
@@ -142,6 +120,7 @@ impl<'a> Harness<'a> {
     {
         let spec = self.spec.filter(|spec| {
             stored == Stored::Example
+                || spec.model.live.start.is_some()
                 || !spec.model.claims.assertions.is_empty()
                 || steps.iter().any(|step| step.open.is_some())
         });
@@ -182,7 +161,12 @@ impl<'a> Harness<'a> {
             (Ok(()), None) => {
                 trial.oracle.as_ref().and_then(|(spec, oracle)| unjudged_assertion(*spec, oracle))
             }
-            (Err(problem), Some(overlap)) => Some(self.completed_in(overlap, problem)),
+            (Err(mut problem), Some(overlap)) => {
+                if overlap.spec.model.acts_alone(overlap.spec.rules) {
+                    problem.calls = plan.map_or(Vec::new(), |plan| plan[..trial.sent].to_vec());
+                }
+                Some(self.completed_in(overlap, problem))
+            }
             (Err(mut problem), None) => {
                 let planned = || plan.map_or(Vec::new(), |plan| plan[..trial.sent].to_vec());
                 let calls = trial.oracle.as_ref().map_or_else(planned, |oracle| oracle.1.calls());
@@ -201,9 +185,11 @@ impl<'a> Harness<'a> {
         let mut trial = self.trial(steps, stored, &terms);
         let ended = self
             .reset()
-            .and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)));
+            .and_then(|()| steps.iter().try_for_each(|step| self.step(&mut trial, step)))
+            .and_then(|()| trial.overlap.iter_mut().try_for_each(|overlap| self.settle(overlap)));
         let problem = self.concluded(&mut trial, ended, plan);
         let accepted = trial.accepted;
+        let (received, undelivered) = trial.overlap.map(Overlap::notifications).unwrap_or_default();
         let mut missed = BTreeSet::new();
         if problem.iter().all(|problem| problem.is_bad_luck) {
             let is_missed =
@@ -216,6 +202,8 @@ impl<'a> Harness<'a> {
             has_strayed: trial.has_strayed,
             accepted,
             missed,
+            received,
+            undelivered,
             problem,
             ..Outcome::default()
         }
@@ -239,8 +227,7 @@ impl<'a> Harness<'a> {
         problem.history = history
             .map(|(call, seen)| format!("{call}: {}", words::answer(seen, &Json::to_string)))
             .collect();
-        problem.stderr = self.driver.stderr();
-        problem.handles = self.driver.handles.legend();
+        self.add_surroundings(&mut problem);
         if let Some(spec) = self.spec {
             excuse_rounding(spec, &mut problem);
             excuse_hidden_deletion(spec, &mut problem);
@@ -252,6 +239,11 @@ impl<'a> Harness<'a> {
     where
         'a: 't,
     {
+        if let Some(spec) = self.spec.filter(|spec| spec.model.acts_alone(spec.rules))
+            && self.head.signatures.unsent(&step.op) != Some(Unsent::Start)
+        {
+            self.leave_the_order_open(spec, trial)?;
+        }
         if trial.overlap.is_some() {
             return self.step_in_overlap(trial, step);
         }
@@ -342,194 +334,6 @@ impl<'a> Harness<'a> {
         trial.has_strayed |= fit.is_some_and(|place| place > 0);
         trial.history.push((request, seen));
         Ok(())
-    }
-
-    /// A stored step tells more of what is allowed than the oracle's one example does.
-    pub fn judged(
-        &mut self,
-        (spec, oracle): (Spec<'_>, &Oracle<'_>),
-        judgement: Judgement,
-        (request, seen): (&Request, &Answer),
-        stored: Option<Expectation>,
-    ) -> Result<DecisionPath, Box<Problem>> {
-        Err(match judgement {
-            Judgement::Allowed(decision_path) => {
-                match self.broken_assertion((spec, oracle), request, seen) {
-                    Some(problem) => problem,
-                    None => return Ok(decision_path),
-                }
-            }
-            Judgement::Unknown(why) => {
-                let trouble = Trouble::inconclusive(
-                    TroubleKind::Undecided(why),
-                    words::answer(seen, &Json::to_string),
-                );
-                self.troubled(request, Expectation::default(), trouble)
-            }
-            Judgement::Faulty(fault) => spec_fault(spec, &fault, &oracle.calls()),
-            Judgement::Wrong(example) => {
-                let stored = stored.filter(|stored| !stored.answers.is_empty());
-                let modelled = match (oracle.calls().pop(), example) {
-                    (Some(call), Some(example)) => {
-                        self.expectation(spec, &call, *example, !oracle.is_certain(&call))
-                    }
-                    (Some(call), None) => {
-                        let line = self.line(spec, spec.model[call.operation].span);
-                        let answers = vec!["what the spec lets the system pick".to_owned()];
-                        Expectation { answers, shape: None, line }
-                    }
-                    (None, _) => Expectation::default(),
-                };
-                let stored = stored
-                    .filter(|stored| stored.line == modelled.line || modelled.shape.is_none());
-                self.wrong(request, stored.unwrap_or(modelled), seen)
-            }
-        })
-    }
-
-    fn broken_assertion(
-        &mut self,
-        (spec, oracle): (Spec<'_>, &Oracle<'_>),
-        request: &Request,
-        seen: &Answer,
-    ) -> Option<Box<Problem>> {
-        spec.model.claims.assertions.iter().zip(&oracle.runners).find_map(|(assertion, runner)| {
-            if let Some(End::Undefined(span)) = runner.end {
-                let calls = hidden_in_value(&shown_by(spec.model, &oracle.calls()));
-                let spec_fault = Some(mbtgen_core::assertion::undefined(span).note(calls));
-                let problem = Problem::inconclusive("an assertion of the spec has a fault");
-                return Some(Problem { spec_fault, ..problem }.into());
-            }
-            let how = format!(": {}", hidden_in_value(&runner.failure()?));
-            let line = self.line(spec, assertion.span);
-            Some(self.failed_assertion((&assertion.name, &line), &how, request, seen))
-        })
-    }
-
-    fn failed_assertion(
-        &self,
-        (name, line): (&str, &str),
-        how: &str,
-        request: &Request,
-        seen: &Answer,
-    ) -> Box<Problem> {
-        let summary =
-            format!("the assertion `{name}` fails, though the model allows each answer{how}");
-        let expectation = Expectation { line: line.to_owned(), ..Expectation::default() };
-        let step = self.wrong_step(request, expectation, words::answer(seen, &Json::to_string));
-        Box::new(Problem {
-            verdict: Verdict::Fail,
-            cause: format!("assertion {name}"),
-            step: Some(step),
-            ..Problem::inconclusive(words::printable(&summary))
-        })
-    }
-
-    /// Names the line, and keeps its text for the report.
-    fn line(&mut self, spec: Spec<'_>, span: Span) -> String {
-        let name = suite::line_name(spec.sources, span);
-        self.more_lines.entry(name.clone()).or_insert_with(|| suite::line_text(spec.sources, span));
-        name
-    }
-
-    pub fn expectation(
-        &mut self,
-        spec: Spec<'_>,
-        call: &Call,
-        step: interpret::Step,
-        is_example: bool,
-    ) -> Expectation {
-        let step =
-            Arc::new(suite::Step::new(spec.model, call.clone(), step.response, step.decision_path));
-        let Some(step) = self.stored(spec, &[step], &[]).and_then(|mut steps| steps.pop()) else {
-            return Expectation::default();
-        };
-        let suffix = if is_example { ", or what else the spec lets the system pick" } else { "" };
-        Expectation {
-            answers: vec![words::answer(&step.expect, &Json::to_string) + suffix],
-            shape: Some(Shape::of(&step.expect)),
-            line: step.line.clone(),
-        }
-    }
-
-    pub fn stored(
-        &mut self,
-        spec: Spec<'_>,
-        steps: &[Arc<suite::Step>],
-        opened: &[Option<suite::Opened>],
-    ) -> Option<Vec<Arc<Step>>> {
-        for step in steps {
-            self.line(spec, step.source(spec.model));
-        }
-        suite::stored_steps(spec.model, spec.sources, spec.rules, (steps, opened)).ok()
-    }
-
-    fn wrong(&self, request: &Request, expected: Expectation, seen: &Answer) -> Box<Problem> {
-        let op = &request.op;
-        let shape = Shape::of(seen);
-        let summary = match (&expected.shape, &shape) {
-            (Some(Shape::Refused(_)), Shape::Refused(None)) => {
-                format!("`{op}` is refused without its reason")
-            }
-            (Some(Shape::Refused(_)), Shape::Refused(_)) => {
-                format!("`{op}` is refused for a wrong reason")
-            }
-            (Some(Shape::Refused(_)), _) => format!("`{op}` is accepted where it must be refused"),
-            (_, Shape::Refused(_)) => format!("`{op}` is refused where it must be accepted"),
-            (None, Shape::Accepted(_)) => format!("`{op}` gives an answer that no pick explains"),
-            (Some(wanted), _) if *wanted == shape => format!("`{op}` answers with a wrong value"),
-            (Some(Shape::Accepted(_)), Shape::Accepted(_)) => {
-                format!("`{op}` sends the wrong messages")
-            }
-        };
-        let difference = match &expected.shape {
-            // A missing refusal is one cause, whatever was sent in its place.
-            Some(Shape::Refused(_)) if !seen.is_refusal() => " for refused".to_owned(),
-            Some(wanted) => format!("{shape} for {wanted}"),
-            None => format!("{shape} for "),
-        };
-        let cause = format!("{op} at {}: {difference}", expected.line);
-        let step = Some(self.wrong_step(request, expected, words::answer(seen, &Json::to_string)));
-        Problem {
-            verdict: Verdict::Fail,
-            cause,
-            step,
-            is_wrong_answer: true,
-            ..Problem::inconclusive(words::printable(&summary))
-        }
-        .into()
-    }
-
-    pub fn troubled(
-        &self,
-        request: &Request,
-        expected: Expectation,
-        Trouble { verdict, kind, what }: Trouble,
-    ) -> Box<Problem> {
-        let line = if verdict == Verdict::Fail { &expected.line } else { "" };
-        let cause = format!("{} at {line}: {kind}", request.op);
-        let step = Some(self.wrong_step(request, expected, what));
-        let summary = words::printable(&format!("in `{}`, {kind}", request.op));
-        Problem {
-            verdict,
-            cause,
-            step,
-            is_late: kind == TroubleKind::Late,
-            is_bad_luck: matches!(kind, TroubleKind::NoPath | TroubleKind::PickOutsideTest),
-            ..Problem::inconclusive(summary)
-        }
-        .into()
-    }
-
-    fn wrong_step(
-        &self,
-        request: &Request,
-        Expectation { answers, line, .. }: Expectation,
-        seen: String,
-    ) -> WrongStep {
-        let text =
-            self.head.lines.get(&line).or(self.more_lines.get(&line)).cloned().unwrap_or_default();
-        WrongStep { call: words::call(request), expected: answers, seen, line, text }
     }
 }
 

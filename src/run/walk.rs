@@ -7,6 +7,7 @@ use super::driver::Request;
 use super::overlap::{Given, given};
 use super::test::{Harness, spec_fault, unjudged_assertion, with_picks};
 use super::trouble::TroubleKind;
+use super::walk_overlapping::Loss;
 use super::{Outcome, Problem, Spec, TestRun, Verdict, acceptance, is_interrupted, words};
 use mbtgen_core::budget::Budget;
 use mbtgen_core::interpret::{Call, Response};
@@ -43,7 +44,7 @@ struct Walk<'a> {
 
 impl TestRun<'_> {
     /// The steps are shared out among the jobs. Each walks from a seed of its own.
-    pub fn walk(&self, spec: Spec<'_>, blocks: &[Block], steps: usize, seed: u64) {
+    pub fn walk<'s>(&'s self, spec: Spec<'s>, blocks: &[Block], steps: usize, seed: u64) {
         let jobs = self.jobs.min(steps);
         let numbers = Walker::numbers(spec.model);
         let solver = WalkSolver { model: spec.model, options: spec.options };
@@ -63,7 +64,7 @@ impl TestRun<'_> {
         });
         let mut accepted = BTreeSet::new();
         for outcome in self.ended().outcomes.values() {
-            if outcome.problem.is_some() || is_interrupted() {
+            if !matches!(outcome.verdict(), Verdict::Pass | Verdict::Known) || is_interrupted() {
                 return;
             }
             accepted.extend(outcome.accepted.iter().cloned());
@@ -90,16 +91,19 @@ impl TestRun<'_> {
         outcomes.insert((job, outcomes.len()), outcome);
     }
 
-    fn walk_alone(
+    fn walk_alone<'h>(
         &self,
-        harness: &mut Harness<'_>,
-        spec: Spec<'_>,
+        harness: &mut Harness<'h>,
+        spec: Spec<'h>,
         mut left: usize,
         mut walker: Walker<'_>,
     ) {
         let (mut failures, mut problems) = (0, 0);
         while left > 0 && !is_interrupted() && !harness.driver.is_hopeless() {
-            let outcome = self.walk_once(harness, spec, &mut walker, left);
+            let mut outcome = self.walk_once(harness, spec, &mut walker, left);
+            if super::known::recognise(self.known, &mut outcome) {
+                walker.avoid_the_last();
+            }
             let is_spec_wrong = outcome.problem.iter().any(|problem| problem.spec_fault.is_some());
             let got_somewhere = outcome.verdict() == Verdict::Pass || outcome.steps > 1;
             failures += usize::from(outcome.verdict() == Verdict::Fail);
@@ -114,17 +118,18 @@ impl TestRun<'_> {
             }
         }
         self.ended().subdomains.extend(walker.subdomains());
+        self.ended().avoided.extend(walker.avoided());
     }
 
     /// From a reset to the next, in at most so many steps.
-    fn walk_once(
+    fn walk_once<'h>(
         &self,
-        harness: &mut Harness<'_>,
-        spec: Spec<'_>,
+        harness: &mut Harness<'h>,
+        spec: Spec<'h>,
         walker: &mut Walker<'_>,
         most: usize,
     ) -> Outcome {
-        if self.clients > 1 {
+        if self.clients > 1 || spec.model.acts_alone(spec.rules) {
             return self.walk_overlapping(harness, (spec, walker), None, most);
         }
         let start = Instant::now();
@@ -162,8 +167,12 @@ impl TestRun<'_> {
             // At the first loss, the walker has planned steps that were never sent.
             let most = if harness.loses_answers { most } else { earlier.len() + walk.lost.len() };
             harness.loses_answers = true;
-            let outcome =
-                self.walk_overlapping(harness, (spec, walker), Some((&earlier, walk.lost)), most);
+            let outcome = self.walk_overlapping(
+                harness,
+                (spec, walker),
+                Some(Loss { earlier: &earlier, states: oracle.states(), later: walk.lost }),
+                most,
+            );
             return Outcome { time: start.elapsed(), ..outcome };
         }
         let time = start.elapsed();
@@ -216,6 +225,7 @@ impl Walk<'_> {
         let mut sent_ahead = sent_ahead.into_iter();
         for tried in planned.into_iter().take_while(|_| !is_interrupted()) {
             let subdomain = tried.subdomain;
+            walker.last_given = Some(subdomain);
             let outcome = self.step(harness, oracle, tried, sent_ahead.next());
             if !self.lost.is_empty() {
                 self.take_answers_after_a_loss(harness, sent_ahead.by_ref());
@@ -230,6 +240,7 @@ impl Walk<'_> {
             return Ok(false);
         };
         let planned = tried.subdomain;
+        walker.last_given = Some(planned);
         let call = tried.call.clone();
         let before = oracle.state().clone();
         if oracle.outlook(&call.without_picks(self.spec.model)).is_safe

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::driver::Request;
 use super::{Problem, WrongStep};
 use crate::drive::secrets::hidden_in_value;
-use mbtgen_core::model::{Name, spelled, spelled_operation};
+use mbtgen_core::model::{Name, Start, spelled, spelled_operation};
 use mbtgen_suite::format::{Answer, Fields, Json};
 
 /// A longer line is cut.
@@ -15,6 +15,9 @@ const EXCERPT_CHARACTERS: usize = 120;
 const SHOWN_STEPS: usize = 60;
 
 pub fn call(request: &Request) -> String {
+    if *request.op == *Start::NAME {
+        return "(start)".to_owned();
+    }
     let from = request.from.as_ref().map(|actor| format!(" from {}", spelled(actor)));
     printable(&(applied(&request.op, &request.args, &Json::to_string) + &from.unwrap_or_default()))
 }
@@ -134,9 +137,14 @@ impl Problem {
         if !self.handles.is_empty() {
             lines.push(printable(&format!(" handles: {}", self.handles.join(", "))));
         }
-        let labels = std::iter::once("  stderr:").chain(std::iter::repeat("         "));
-        lines
-            .extend(labels.zip(self.stderr.lines()).map(|(label, line)| format!("{label} {line}")));
+        let note = Vec::from_iter(self.note.as_deref());
+        let wire = Vec::from_iter(self.wire.iter().map(String::as_str));
+        for (label, own) in
+            [("wire:", wire), ("stderr:", self.stderr.lines().collect()), ("note:", note)]
+        {
+            let labels = std::iter::once(label).chain(std::iter::repeat(""));
+            lines.extend(labels.zip(own).map(|(label, line)| format!("{label:>9} {line}")));
+        }
         lines.join("\n")
     }
 }

@@ -11,7 +11,7 @@ use super::open::{Expr, Open};
 use mbtgen_core::model::{MessageOrder, Name, Outline};
 
 pub const FORMAT: &str = "mbtgen-suite/1";
-/// That of a suite with reasons, payloads, handles or races. A runner that knows only the first would misjudge it.
+/// That of a suite with reasons, payloads, handles, races or steps that are not sent. A runner that knows only the first would misjudge it.
 pub const SECOND_FORMAT: &str = "mbtgen-suite/2";
 
 pub type Fields<T> = IndexMap<Name, T>;
@@ -99,6 +99,12 @@ pub struct Operation {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<Name>,
     pub query: bool,
+    /// No driver is sent an operation that has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unsent: Option<Unsent>,
+    /// Of an internal action.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within_ms: Option<u64>,
     /// The parameters whose objects each call deletes, and whose handles no later call sends.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub consumes: Vec<Name>,
@@ -111,6 +117,17 @@ pub struct Operation {
     pub use_cases: Vec<Name>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub requirements: Vec<Name>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Unsent {
+    /// The system picks the state that it starts in.
+    Start,
+    /// The runner waits for the system to take the action.
+    Internal,
+    /// It is `elapse` on the real clock.
+    Sleep,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -298,6 +315,18 @@ pub struct Oracle {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub any_reason: bool,
     pub ignore: Vec<Name>,
+    /// Only a suite whose system acts without a call has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub live: Option<Live>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Live {
+    pub real_clock: bool,
+    pub slack_ms: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delivery_ms: Option<u64>,
+    pub longest_ms: u64,
 }
 
 /// The verdict on a step that takes longer than the timeout.
@@ -430,11 +459,23 @@ impl Signatures {
         lists.flat_map(Fields::values).chain(operations.flat_map(|operation| &operation.result))
     }
 
+    pub fn has_unsent(&self) -> bool {
+        self.operations.values().any(|operation| operation.unsent.is_some())
+    }
+
+    pub fn unsent(&self, operation: &str) -> Option<Unsent> {
+        self.operations.get(operation)?.unsent
+    }
+
     /// The oldest one whose runners can judge such a suite.
     pub fn format(&self) -> &'static str {
         let has_payloads =
             self.types().any(|ty| ty.contains(&|part| matches!(part, Type::Variants { .. })));
-        if has_payloads || !self.refusals.is_empty() || !self.handles.is_empty() {
+        if has_payloads
+            || self.has_unsent()
+            || !self.refusals.is_empty()
+            || !self.handles.is_empty()
+        {
             SECOND_FORMAT
         } else {
             FORMAT
@@ -455,6 +496,9 @@ impl Test {
 }
 
 impl Answer {
+    /// Accepted, with no result and no message.
+    pub const SILENT: Self = Self::Accepted { messages: Vec::new(), result: None };
+
     pub fn refused(reasons: impl IntoIterator<Item = Message>) -> Self {
         let mut reasons = reasons.into_iter();
         Self::Refused { refused: true, reason: reasons.next(), other_reasons: reasons.collect() }
@@ -505,6 +549,7 @@ impl Default for Oracle {
             order: Order::Kept,
             any_reason: false,
             ignore: Vec::new(),
+            live: None,
         }
     }
 }

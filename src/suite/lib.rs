@@ -117,6 +117,9 @@ pub fn replayed(model: &Model, calls: &[Call]) -> Option<Vec<(Arc<Step>, State)>
 
 /// The sender is named only where another actor could have made the call.
 pub fn describe_call(model: &Model, call: &Call) -> String {
+    if model.is_start(call.operation) {
+        return "(start)".to_owned();
+    }
     let operation = &model[call.operation];
     let arguments = &call.arguments[..operation.parameters.len()];
     let text = applied(model, &operation.name, arguments);

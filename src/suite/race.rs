@@ -122,7 +122,8 @@ impl Race {
     ) -> Result<Self, String> {
         let shows_handles =
             |call: &Call| crate::handles::may_show_handles(model, &model[call.operation]);
-        let can_list = calls.iter().all(|call| model[call.operation].picks.is_empty())
+        let can_list = !model.acts_alone(rules)
+            && calls.iter().all(|call| model[call.operation].picks.is_empty())
             && !calls[self.start..].iter().any(shows_handles);
         let mut orders = Vec::new();
         for (steps, responses) in self.runs(model, calls).filter(|_| can_list).unwrap_or_default() {

@@ -5,6 +5,7 @@ use serde_json::Map;
 use super::format::{self, Answer, FORMAT, Head, Json, SECOND_FORMAT, Suite, Test};
 use mbtgen_core::diagnostic::{listed, nearest};
 use mbtgen_core::interpret::{self, Call, Output, Response};
+use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{
     Decomposition, Domain, MessageId, Model, ObjectId, Operation, OperationId, State, Value,
@@ -243,7 +244,13 @@ pub fn response_with(model: &Model, domain: Option<&Domain>, answer: &Answer) ->
 
 pub fn rules(model: &Model, stored: &format::Oracle) -> Rules {
     let ignored = model.message_ids().filter(|id| stored.ignore.contains(&model[*id].name));
+    let (live, usual) = (stored.live, Rules::default());
     Rules {
+        is_clock_real: live.is_some_and(|live| live.real_clock),
+        slack_ms: live.map_or(usual.slack_ms, |live| live.slack_ms.min(limits::TIMEOUT_MS)),
+        delivery_ms: live.and_then(|live| Some(live.delivery_ms?.min(limits::TIMEOUT_MS))),
+        longest_ms: live
+            .map_or(usual.longest_ms, |live| live.longest_ms.clamp(1, limits::TIMEOUT_MS)),
         timeout_ms: stored.timeout_ms,
         fails_when_late: stored.late == format::Late::Fail,
         tolerance: stored.tolerance,

@@ -29,7 +29,10 @@ pub fn block(
     });
     let digest = Sha256::digest(shapes.collect::<String>());
     let name = snake(&format!("{name} {:02x}{:02x}{:02x}", digest[0], digest[1], digest[2]));
-    let events = Vec::from_iter(steps.iter().map(|step| &*step.0.event));
+    // Every pattern comes after the start.
+    let unwritten = usize::from(model.live.start.is_some());
+    let events = Vec::from_iter(steps.iter().skip(unwritten).map(|step| &*step.0.event));
+    let race = race.map(|race| Race { start: race.start - unwritten, ..race.clone() });
     let then = " ;\n    ";
     let pattern = race.map_or_else(|| events.join(then), |race| race.pattern(&events, then));
     let block = format!(

@@ -82,7 +82,10 @@ pub fn build(
             steps,
         });
     }
-    let signatures = signatures(model);
+    let mut signatures = signatures(model);
+    if let Some(elapse) = model.clock.elapse.filter(|_| rules.is_clock_real) {
+        signatures.operations[elapse.0].unsent = Some(format::Unsent::Sleep);
+    }
     let has_races = tests.iter().any(|test| test.race.is_some());
     let head = Head {
         format: if has_races { format::SECOND_FORMAT } else { signatures.format() }.into(),
@@ -151,7 +154,8 @@ pub fn initial(model: &Model) -> Result<Initial, String> {
             .attributes
             .iter()
             .zip(fields)
-            .filter(|(id, _)| model[**id].role != Role::Handle)
+            .filter(|(id, _)| !matches!(model[**id].role, Role::Handle | Role::Started))
+            .filter(|(id, _)| model.live.start.iter().all(|start| !start.chosen.contains(id)))
             .map(|(id, value)| field(&model[*id].name, value, &model[*id].domain));
         let attributes = attributes.collect::<Result<_, String>>()?;
         if id == SYSTEM {
@@ -248,6 +252,12 @@ fn stored_rules(model: &Model, rules: &Rules) -> format::Oracle {
         order: if rules.keeps_order { format::Order::Kept } else { format::Order::Any },
         any_reason: rules.takes_any_reason,
         ignore: rules.ignored.iter().map(|id| model[*id].name.clone()).collect(),
+        live: model.acts_alone(rules).then_some(format::Live {
+            real_clock: rules.is_clock_real,
+            slack_ms: rules.slack_ms,
+            delivery_ms: rules.delivery_ms,
+            longest_ms: rules.longest_ms,
+        }),
     }
 }
 
@@ -325,8 +335,14 @@ pub fn signatures(model: &Model) -> Signatures {
             .map(|each| (each.name.clone(), stored_type(model, &each.domain)))
             .collect()
     };
-    let operations = model.operations.iter().map(|operation| {
+    let operations = model.operation_ids().map(|id| {
+        let (operation, internal) = (&model[id], model.internal(id));
+        let unsent = internal
+            .map(|_| format::Unsent::Internal)
+            .or(model.is_start(id).then_some(format::Unsent::Start));
         let stored = format::Operation {
+            unsent,
+            within_ms: internal.and_then(|internal| internal.within_ms),
             parameters: types(&operation.parameters),
             result: operation.result.as_ref().map(|domain| stored_type(model, domain)),
             from: operation.actor.map(|class| model[class].name.clone()),

@@ -60,6 +60,10 @@ pub fn run(session: &mut Session, arguments: &Simulate) -> Outcome {
     let rng = fastrand::Rng::with_seed(options.seed);
     let mut prompt = Prompt { session, view, history: Vec::new(), options, rng };
     loop {
+        if let Some(start) = prompt.session.model.start_call().filter(|_| prompt.history.is_empty())
+        {
+            prompt.perform(&start, prompt.session.model[start.operation].span)?;
+        }
         let line = match editor.readline(if is_typed { "> " } else { "" }) {
             Ok(line) if line.trim() == ":quit" => return Ok(Status::Well),
             Ok(line) => line,

@@ -7,6 +7,7 @@ mod dot;
 mod graphwalker;
 mod mealy;
 mod names;
+pub mod openapi;
 mod outline;
 mod scanner;
 mod script;

@@ -47,6 +47,14 @@ pub struct Oracle {
     /// The model has the same flag, and its steps heed it.
     pub takes_any_reason: bool,
     pub ignored: Vec<MessageId>,
+    /// The runner sleeps for an `elapse`, and does not send it.
+    pub is_clock_real: bool,
+    /// How far the system's clock may be off.
+    pub slack_ms: u64,
+    /// How long a message that is sent without a call may take to come. Without it, it may take for ever.
+    pub delivery_ms: Option<u64>,
+    /// The most that one `elapse` may sleep. The model's `assume` says the same.
+    pub longest_ms: u64,
 }
 
 impl Oracle {
@@ -70,6 +78,10 @@ impl Default for Oracle {
             keeps_order: true,
             takes_any_reason: false,
             ignored: Vec::new(),
+            is_clock_real: false,
+            slack_ms: 50,
+            delivery_ms: None,
+            longest_ms: 10_000,
         }
     }
 }

@@ -9,6 +9,7 @@ mod fixed;
 mod handles;
 pub mod hypothesis;
 mod items;
+mod live;
 mod net;
 mod notation;
 mod order;
@@ -35,6 +36,7 @@ pub use domain::{Domain, Meaning, NamedDomain};
 pub use fixed::Fixed;
 pub use handles::{Handle, Handles};
 pub use items::Items;
+pub use live::{Action, Candidates, Internal, Live, Start};
 pub use net::{ArcKind, Caller, Method, Net};
 pub use notation::{decimal, quoted, spelled, spelled_operation};
 pub use order::MessageOrder;
@@ -118,6 +120,7 @@ pub struct Model {
     /// What the machines did on their way to the initial state.
     pub start: Vec<Milestone>,
     pub clock: Clock,
+    pub live: Live,
     pub net: Net,
     pub claims: Arc<assertion::Claims>,
     pub constants: IndexMap<Name, (Domain, Value)>,
@@ -162,6 +165,8 @@ pub enum Role {
     Clock,
     /// It keeps track of the handles that the system has shown.
     Handle,
+    /// The system has chosen the state that it starts in.
+    Started,
     /// Only a copy of the model has these two, for the sake of goals.
     Ghost,
     StoppedTimer,
@@ -217,7 +222,7 @@ pub struct Operation {
     pub actor: Option<ClassId>,
     pub documentation: Documentation,
     pub aliases: Vec<Expr>,
-    /// For each parameter: whether its argument is one that a test may send.
+    /// For each parameter: whether its argument is one that a test may send. Any further ones are about the state.
     pub admits: Vec<Expr>,
     pub assume: Option<Gate>,
     pub pre: Option<Gate>,

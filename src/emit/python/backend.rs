@@ -32,11 +32,13 @@ impl Backend for Pytest {
             rendering.add_file("mbtgen_races.py", "mbtgen_races.py.tera");
         }
         rendering.add_skeleton(&format!("{}.py", bindings.driver.module), "driver.py.tera");
-        rendering.context.insert_value("python", value(&bindings, suite));
+        rendering
+            .context
+            .insert_value("python", value(&bindings, suite, rendering.left_out.clone()));
     }
 }
 
-fn value(bindings: &Bindings, suite: &Suite) -> Value {
+fn value(bindings: &Bindings, suite: &Suite, mut gaps: Vec<String>) -> Value {
     let mut shared = SharedSteps::default();
     let mut tests = Vec::new();
     let is_listed = |test: &&Test| test.race.as_ref().is_none_or(|race| !race.orders.is_empty());
@@ -57,12 +59,8 @@ fn value(bindings: &Bindings, suite: &Suite) -> Value {
         ];
         tests.push(extended(test, fields));
     }
+    gaps.extend(vec![companions::RACES.to_owned(); suite.tests.len() - listed.len()]);
     // A test with a gap ends as skipped, so no other test need tell of it.
-    let companions = companions::fields(
-        &suite.head,
-        &listed,
-        vec![companions::RACES.to_owned(); suite.tests.len() - listed.len()],
-        str::to_owned,
-    );
+    let companions = companions::fields(&suite.head, &listed, gaps, str::to_owned);
     extended(bindings, [("tests", tests.into())].into_iter().chain(companions))
 }

@@ -49,7 +49,8 @@ impl Backend for Rust {
         for copy in ["oracle.rs", "open.rs", "protocol.rs"] {
             rendering.obsolete.push(Path::new(&stem).join(copy));
         }
-        let carried = Carried::new(&bindings, suite);
+        let mut carried = Carried::new(&bindings, suite);
+        carried.gaps.extend_from_slice(&rendering.left_out);
         rendering.warnings.extend(carried.warning());
         rendering.context.insert_value("rust", value(&bindings, suite, carried));
     }

@@ -14,6 +14,7 @@ use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::options::Options;
 use mbtgen_smt::oracle::{Judgement, Oracle};
 use mbtgen_smt::term::Terms;
+use mbtgen_walk::waits::Waits;
 
 /// The percentage of the budget that it may spend.
 const BUDGET_PERCENT: u64 = 20;
@@ -28,8 +29,14 @@ pub enum Exposure {
 pub struct Exposer<'a> {
     stepper: &'a Stepper<'a>,
     oracle: Oracle<'a>,
+    waits: Option<Waits<'a>>,
     /// Many mutants give the same answers.
     known: FxHashMap<Vec<(Call, Response)>, Exposure>,
+}
+
+/// Whether a mutant's answer can differ from the planned one, and yet be allowed.
+pub fn is_needed(stepper: &Stepper<'_>) -> bool {
+    stepper.plain.has_picks() || stepper.plain.acts_alone(stepper.matcher.rules())
 }
 
 /// A long test may leave the system so many picks that one of them explains a mutant's answer. Such a
@@ -72,15 +79,26 @@ impl<'a> Exposer<'a> {
         let allowance = options.budget.limit() / 100 * BUDGET_PERCENT / WORK_PER_EFFORT;
         let oracle = Oracle::new(stepper.plain, stepper.matcher.rules(), terms, options.solving());
         let oracle = oracle.only_rejecting(allowance, (options.budget, Phase::Opening));
-        Self { stepper, oracle, known: FxHashMap::default() }
+        Self {
+            stepper,
+            oracle,
+            waits: Waits::new(stepper.plain, stepper.matcher.rules()),
+            known: FxHashMap::default(),
+        }
     }
 
     pub fn exposure(&mut self, mutant: GoalId, calls: &[Call]) -> Exposure {
+        let moved = self.waits.as_ref().map(|waits| waits.moved(calls, true));
+        let calls = moved.as_deref().unwrap_or(calls);
         let Some(answers) = self.stepper.mutants_answers(mutant, calls) else {
             return Exposure::Rejected;
         };
         let oracle = &mut self.oracle;
+        let (model, rules) = (self.stepper.plain, self.stepper.matcher.rules());
         *self.known.entry(answers).or_insert_with_key(|answers| {
+            if let Some(first) = calls.first().filter(|_| model.acts_alone(rules)) {
+                return super::live::exposure((model, rules), first, answers);
+            }
             oracle.reset();
             for (call, seen) in answers {
                 match oracle.judge(call.clone(), Some(seen)) {

@@ -7,6 +7,7 @@
 mod assertions;
 pub(crate) mod choice;
 mod exposure;
+mod live;
 mod races;
 mod report;
 
@@ -248,7 +249,7 @@ fn add_chance_goals(
         let met = FxHashSet::from_iter(judge.met(&plan.calls, &open));
         plan.goals.extend(open.extract_if(.., |goal| met.contains(goal)));
     }
-    if stepper.plain.has_picks() && first < plans.len() {
+    if exposure::is_needed(stepper) && first < plans.len() {
         exposure::expose_mutants(stepper, reached, plans, first);
     }
 }

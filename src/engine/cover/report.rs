@@ -20,6 +20,7 @@ const EXPLAINED: &str =
     "it changes an answer of a test, but other picks of the system explain that answer";
 
 const PERHAPS_EXPLAINED: &str = "it changes an answer of a test, but the solver could not tell whether other picks of the system explain that answer; `--budget` and `--effort` let it try longer";
+const UNTIMED: &str = "it changes an answer of a test, but work in the background or the slack of the clock may explain that answer";
 const OMITTED: &str = "there are too many to seek them all; `--budget` takes more of them";
 
 pub struct Report {
@@ -177,7 +178,8 @@ fn reports_here(
     let mut reasons = reached.reasons(&Vec::from_iter(asked.iter().copied().filter(needs_reasons)));
     let is_whole = matcher.scope.occurs.iter().all(|occurs| *occurs);
     let terms = Terms::default();
-    let mut exposer = model.has_picks().then(|| Exposer::new(&stepper, &terms, reached.options()));
+    let mut exposer = super::exposure::is_needed(&stepper)
+        .then(|| Exposer::new(&stepper, &terms, reached.options()));
     let mut reports = Vec::new();
     for id in asked {
         let goal = &catalogue[id];
@@ -188,6 +190,9 @@ fn reports_here(
                 .filter(|_| goal.mutant().is_some() && !plans[*place].exposed.contains(&id));
             match exposer.map(|exposer| exposer.exposure(id, &plans[*place].calls)) {
                 None | Some(Exposure::Rejected) => Status::Covered(first + place),
+                Some(_) if model.acts_alone(stepper.matcher.rules()) => {
+                    Status::Unreached(UNTIMED.to_owned())
+                }
                 Some(Exposure::Explained) => Status::Unreached(EXPLAINED.to_owned()),
                 Some(Exposure::Unknown) => Status::Unreached(PERHAPS_EXPLAINED.to_owned()),
             }

@@ -89,7 +89,7 @@ pub fn even_quota(mut sizes: Vec<usize>, mut total: usize) -> usize {
 fn template(model: &Model, attribute: &Attribute) -> Template {
     match attribute.role {
         Role::Written | Role::Scratch | Role::Clock | Role::Handle => Template::ByType,
-        Role::Configuration => Template::Cases,
+        Role::Configuration | Role::Started => Template::Cases,
         Role::Timer => Template::Countdown,
         Role::Ghost => Template::ExcludedValues,
         Role::StoppedTimer => Template::Nothing,

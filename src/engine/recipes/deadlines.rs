@@ -3,6 +3,8 @@
 //! A spec may compare `now` with an expiry in each of several operations. The twin's clock is on the other
 //! side of that border, so the test ends in a step whose answer depends on it.
 
+use std::sync::Arc;
+
 use dashu_int::IBig;
 
 use super::builder::Builder;
@@ -10,6 +12,7 @@ use super::reveal::{Twin, hints_of, scalars_of};
 use super::{Built, Job};
 use crate::goals::describe;
 use crate::reach::catalogue::PathId;
+use crate::reach::trace::Trace;
 use mbtgen_core::interpret::Call;
 use mbtgen_core::model::{Role, SYSTEM, Value};
 
@@ -26,15 +29,40 @@ pub fn jobs<'a>(builder: &Builder<'a>) -> Vec<Job<'a>> {
             && path.reads.attributes.contains(&now)
     };
     let job = |path| -> Job<'a> {
-        Box::new(move |builder| around_deadline(builder, path).unwrap_or_default())
+        Box::new(move |builder| {
+            let stored = builder.examples(path)[0].clone();
+            let mut tests = around_deadline(builder, path, stored.clone(), "").unwrap_or_default();
+            // On the real clock, two calls in a row store times that the slack does not tell apart.
+            if builder.stepper.matcher.rules().is_clock_real
+                && let Some(renewed) = repeated_later(builder, &stored)
+            {
+                tests.extend(
+                    around_deadline(builder, path, renewed, " again").into_iter().flatten().take(1),
+                );
+            }
+            tests
+        })
     };
     builder.known_paths().filter(may_store_a_time).map(job).collect()
 }
 
-fn around_deadline(builder: &mut Builder<'_>, path: PathId) -> Option<Vec<Built>> {
+fn repeated_later(builder: &mut Builder<'_>, stored: &Arc<Trace>) -> Option<Arc<Trace>> {
+    let operation = builder.model.clock.elapse?;
+    let arguments =
+        [vec![Value::integer(1)], builder.draws.picks(operation, &stored.state)].concat();
+    let calls = [Call { operation, sender: None, arguments }, stored.call()?.clone()];
+    builder.take_all(stored, &calls).filter(|renewed| renewed.has_changed_state)
+}
+
+/// `stored` ends in a step on the path.
+fn around_deadline(
+    builder: &mut Builder<'_>,
+    path: PathId,
+    stored: Arc<Trace>,
+    again: &str,
+) -> Option<Vec<Built>> {
     let (model, taken) = (builder.model, &builder.stepper.catalogue.paths[path.0]);
     let (clock, elapse) = (model.clock.now?, model.clock.elapse?);
-    let stored = builder.examples(path)[0].clone();
     let now = stored.state.field(model, SYSTEM, clock)?.as_integer()?.clone();
     let mut times = Vec::new();
     for (object, attribute) in &stored.write.as_ref()?.cells {
@@ -74,9 +102,11 @@ fn around_deadline(builder: &mut Builder<'_>, path: PathId) -> Option<Vec<Built>
             let twin = Twin { state, hints: hints.clone(), subject: None };
             let trace = builder.reveal_by_each_reader(waited.clone(), &twin, clock);
             if trace.length > waited.length {
-                let what =
-                    format!("the clock is {words} the time that {} stores", describe(model, taken));
-                let title = format!("{words} the time of {}", operation.name);
+                let what = format!(
+                    "the clock is {words} the time that {} stores{again}",
+                    describe(model, taken)
+                );
+                let title = format!("{words} the time of {}{again}", operation.name);
                 tests.push(Built { title, trace, goals: vec![(what, operation.span)] });
             }
         }

@@ -66,7 +66,7 @@ pub fn races<'a>(
     witnesses.iter().for_each(|calls| finder.try_the_end_of(calls));
     let (model, paths) = (stepper.plain, &stepper.catalogue.paths);
     let known = Vec::from_iter(
-        finder.builder.known_paths().filter(|id| !model.is_elapse(paths[id.0].operation)),
+        finder.builder.known_paths().filter(|id| can_race(model, paths[id.0].operation)),
     );
     let disturbs = |a: PathId, b: PathId| {
         paths[a.0].writes.overlaps(&paths[b.0].reads)
@@ -108,6 +108,10 @@ pub fn races<'a>(
         }
     }
     races
+}
+
+fn can_race(model: &Model, operation: OperationId) -> bool {
+    !model.is_elapse(operation) && !model.is_start(operation) && model.internal(operation).is_none()
 }
 
 impl Shape {
@@ -190,7 +194,7 @@ impl Finder<'_> {
             return false;
         };
         if a_first.state == lead.state && b_first.state == lead.state
-            || [a, b].iter().any(|call| model.is_elapse(call.operation))
+            || ![a, b].iter().all(|call| can_race(model, call.operation))
         {
             return true;
         }

@@ -5,6 +5,7 @@
 
 use super::conformance::Depth;
 use super::frame::instances;
+use super::handles::has_objects;
 use super::post::gate;
 use super::types::Type;
 use super::{Checker, build};
@@ -37,7 +38,7 @@ impl Checker<'_> {
                 all.against(Primitive::At, place)
             }
             _ => {
-                if domain.contains(&|part| matches!(part, Domain::Class(_))) {
+                if has_objects(&domain) {
                     let message = "the system picks one object, or a value that holds none";
                     let help = "use a `choose` for each object, with `or` for `null`";
                     self.error(name.span, message, help);
@@ -87,7 +88,7 @@ impl Checker<'_> {
         if post.always_returns() {
             return;
         }
-        if domain.contains(&|part| matches!(part, Domain::Class(_))) {
+        if has_objects(domain) {
             let help = "write `result = …` on each path; if the system picks one, `choose x : Class in result = x`";
             if !self.has_errors() {
                 self.error(

@@ -188,3 +188,21 @@ impl Checker<'_> {
         verdict.is_true()
     }
 }
+
+impl Checker<'_> {
+    /// A time on the runner's clock. `what` names it in an error.
+    pub fn milliseconds(&mut self, written: &ast::Expr, what: &str, least: u64) -> Option<u64> {
+        let time = u64::try_from(self.constant_integer(written)?).ok();
+        let time = time.filter(|ms| (least..=mbtgen_core::limits::TIMEOUT_MS).contains(ms));
+        let number = self.text_of(written);
+        if time.is_none() {
+            let help = "write it with its unit, as in `30s`";
+            self.error(written.span, format!("{what} lies between {least}ms and 7d"), help);
+        } else if number.bytes().all(|c| c.is_ascii_digit()) && matches!(time, Some(1..1_000)) {
+            let warning =
+                Diagnostic::warning(written.span, "without a unit, this counts milliseconds");
+            self.report(warning.help(format!("write `{number}s` or `{number}ms`")));
+        }
+        time
+    }
+}

@@ -190,6 +190,7 @@ impl Checker<'_> {
                 base: None,
                 attributes: Vec::new(),
                 places: Vec::new(),
+                chosen: Vec::new(),
                 methods: Vec::new(),
                 operations: Vec::new(),
             });
@@ -431,6 +432,7 @@ impl Checker<'_> {
                 parameter.annotation.iter().any(|ty| matches!(ty.kind, ast::TypeKind::OrDeleted(_)))
             };
             let signature = super::OperationSignature {
+                is_internal: written.is_internal,
                 parameters: self.parameters(&written.parameters),
                 may_be_deleted: written.parameters.iter().map(is_or_deleted).collect(),
                 result: written.result.as_ref().map(|result| self.domain(result)),

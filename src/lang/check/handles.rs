@@ -21,7 +21,7 @@ use mbtgen_core::model::{
 };
 use mbtgen_core::source::Span;
 
-fn has_objects(domain: &Domain) -> bool {
+pub fn has_objects(domain: &Domain) -> bool {
     domain.contains(&|part| matches!(part, Domain::Class(_)))
 }
 
@@ -29,7 +29,12 @@ impl Checker<'_> {
     /// Adds the hidden attributes of each class that crosses the boundary, and gives messages their outer types.
     pub fn declare_handles(&mut self) {
         let (signatures, messages) = (&self.declared.signatures, &self.declared.message_parameters);
-        let parameters = signatures.iter().map(|each| &each.parameters).chain(messages).flatten();
+        let parameters = signatures
+            .iter()
+            .filter(|each| !each.is_internal)
+            .map(|each| &each.parameters)
+            .chain(messages)
+            .flatten();
         let results = signatures.iter().flat_map(|each| &each.result);
         let shown = Vec::from_iter(
             messages.iter().flatten().map(|each| &each.domain).chain(results.clone()).cloned(),
@@ -159,6 +164,7 @@ impl Checker<'_> {
     pub(super) fn outer_parameters(&self, signature: &OperationSignature) -> Vec<Parameter> {
         let outer = |(parameter, may_be_deleted): (&Parameter, &bool)| {
             let domain = match parameter.domain.bare() {
+                Domain::Class(_) if signature.is_internal => Domain::Integer,
                 Domain::Class(class) if *may_be_deleted => {
                     self.handle_domain(Handle { class: *class, may_be_deleted: true })
                 }
@@ -178,9 +184,16 @@ impl Checker<'_> {
     ) {
         let mut aliases = Vec::new();
         for (place, (inner, outer)) in signature.parameters.iter().zip(outer).enumerate() {
-            if outer.domain.has_handles() {
+            if has_objects(&inner.domain) {
                 let numbers = build::local(Slot(place), written.parameters[place].name.span);
-                let code = self.with_objects(numbers, &outer.domain);
+                let code = match inner.domain.bare() {
+                    Domain::Class(class) if signature.is_internal => {
+                        let all =
+                            instances(*class, numbers.span).with(Primitive::Retag(Kind::Sequence));
+                        all.against(Primitive::At, numbers)
+                    }
+                    _ => self.with_objects(numbers, &outer.domain),
+                };
                 let objects = Typed { code, ty: Type::of(&inner.domain) };
                 aliases.push((inner.name.clone(), Lazy::Done(objects.into())));
             }

@@ -203,6 +203,7 @@ impl Checker<'_> {
             let fields = fields.collect();
             state.add(Object { class, alive: true, fields });
         }
+        pending.iter().chain([start]).for_each(|post| self.require_known_at_first(post));
         if self.has_errors() {
             return;
         }

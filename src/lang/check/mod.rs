@@ -13,6 +13,7 @@ pub mod frame;
 mod handles;
 mod index;
 mod initial;
+mod internal;
 mod iterator;
 mod library;
 mod lone;
@@ -23,6 +24,7 @@ pub mod post;
 mod reasons;
 mod setters;
 mod standard;
+mod start;
 pub mod types;
 mod variants;
 mod written;
@@ -123,6 +125,8 @@ pub enum Lazy<Written, Resolved> {
 
 #[derive(Clone)]
 struct OperationSignature {
+    /// Its objects never cross the boundary, so it takes their places and not their handles.
+    is_internal: bool,
     parameters: Vec<Parameter>,
     /// By parameter: whether it is `or deleted`.
     may_be_deleted: Vec<bool>,

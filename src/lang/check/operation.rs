@@ -2,6 +2,7 @@
 
 use super::conformance::Depth;
 use super::frame::{Frame, Schema, Scope, Variable};
+use super::handles::has_objects;
 use super::post::gate;
 use super::types::Type;
 use super::{Callable, Checker, Lazy, build};
@@ -83,7 +84,8 @@ impl Checker<'_> {
     ) -> Frame {
         let typed = written.parameters.iter().zip(parameters).enumerate();
         // One that holds objects is an alias, which `take_objects` adds.
-        let typed = typed.filter(|(_, (_, parameter))| !parameter.domain.has_handles());
+        let inner = &self.declared.signatures[self.model.operations.len()].parameters;
+        let typed = typed.filter(|(index, _)| !has_objects(&inner[*index].domain));
         let variables = typed.map(|(index, (written, parameter))| {
             Variable::written(&written.name, Slot(index), Type::of(&parameter.domain))
         });
@@ -179,7 +181,7 @@ impl Checker<'_> {
                 Clause::Unreadable => self.diagnostics.failures += 1,
                 Clause::Description(_) | Clause::UseCases(_) | Clause::Requirements(_) => {}
                 Clause::Aliases(_) | Clause::Messages(_) | Clause::Assume(_) => {}
-                Clause::Pre(..) | Clause::Sync(_) => {}
+                Clause::Pre(..) | Clause::Sync(_) | Clause::Within(_) => {}
             }
         }
         Post::Sequence(posts)

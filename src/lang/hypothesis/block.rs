@@ -82,7 +82,7 @@ pub fn check_block(
     if is_readable && checker.diagnostics.failures == failures {
         require_bounded(checker, &block, written.span);
     }
-    (Block { variables: bindings.variables, ..block }, used_patterns)
+    (checker.after_the_start(Block { variables: bindings.variables, ..block }), used_patterns)
 }
 
 fn add_clause(checker: &mut Checker, clause: &TestsClause, bindings: &Bindings, block: &mut Block) {

@@ -89,7 +89,11 @@ pub fn check_prolog_blocks(
 pub fn pattern_block(checker: &mut Checker, name: &ast::Ident, written: &ast::Pattern) -> Block {
     let expansion = pattern::expand(checker, written, &Table::new(), false);
     let block = Block::new(name.text.clone(), written.span, expansion.pattern);
-    Block { variables: expansion.bindings.variables, cover: vec![GoalKind::One], ..block }
+    checker.after_the_start(Block {
+        variables: expansion.bindings.variables,
+        cover: vec![GoalKind::One],
+        ..block
+    })
 }
 
 fn declare_pattern<'a>(

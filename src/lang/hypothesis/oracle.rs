@@ -3,11 +3,11 @@
 use super::report_if_repeated;
 use crate::check::Checker;
 use crate::check::types::Type;
+use crate::code;
 use crate::syntax::ast::{self, OracleClause};
 use mbtgen_core::diagnostic::Diagnostic;
-use mbtgen_core::limits;
 use mbtgen_core::model::hypothesis::Oracle;
-use mbtgen_core::model::{MessageId, Operation, Outline};
+use mbtgen_core::model::{MessageId, Operation, Outline, Slot, build};
 use mbtgen_core::source::Span;
 
 pub fn check_oracle(checker: &mut Checker, clauses: &[(Span, OracleClause)]) -> Oracle {
@@ -18,7 +18,8 @@ pub fn check_oracle(checker: &mut Checker, clauses: &[(Span, OracleClause)]) -> 
         }
         match clause {
             OracleClause::Timeout(written) => {
-                oracle.timeout_ms = check_timeout(checker, written).unwrap_or(oracle.timeout_ms)
+                oracle.timeout_ms =
+                    checker.milliseconds(written, "a timeout", 1).unwrap_or(oracle.timeout_ms)
             }
             OracleClause::Late(word) => {
                 oracle.fails_when_late =
@@ -35,6 +36,22 @@ pub fn check_oracle(checker: &mut Checker, clauses: &[(Span, OracleClause)]) -> 
                 oracle.takes_any_reason =
                     checker.diagnostics.one_of(word, [("first", false), ("any", true)])
             }
+            OracleClause::Clock(word) => {
+                oracle.is_clock_real =
+                    checker.diagnostics.one_of(word, [("driven", false), ("real", true)])
+            }
+            OracleClause::Slack(written) => {
+                oracle.slack_ms =
+                    checker.milliseconds(written, "a slack", 0).unwrap_or(oracle.slack_ms)
+            }
+            OracleClause::Delivery(written) => {
+                oracle.delivery_ms = checker.milliseconds(written, "a delivery", 0)
+            }
+            OracleClause::Longest(written) => {
+                oracle.longest_ms = checker
+                    .milliseconds(written, "the longest wait", 1)
+                    .unwrap_or(oracle.longest_ms)
+            }
             OracleClause::Ignore(names) => {
                 oracle.ignored.extend(names.iter().filter_map(|name| checker.message_named(name)))
             }
@@ -42,6 +59,13 @@ pub fn check_oracle(checker: &mut Checker, clauses: &[(Span, OracleClause)]) -> 
     }
     checker.model.takes_any_reason = oracle.takes_any_reason;
     require_handles_in_order(checker, &oracle, clauses);
+    if let Some(elapse) = checker.model.clock.elapse.filter(|_| oracle.is_clock_real)
+        && let Some(gate) = &mut checker.model[elapse].assume
+    {
+        let span = gate.condition.span;
+        let is_short = build::local(Slot(0), span).at_most(code::integer(oracle.longest_ms, span));
+        gate.condition = gate.condition.clone().and(is_short);
+    }
     oracle.ignored.sort_unstable();
     oracle.ignored.dedup();
     oracle
@@ -89,21 +113,6 @@ fn require_handles_in_order(
         );
     }
     errors.into_iter().for_each(|error| checker.report(error));
-}
-
-fn check_timeout(checker: &mut Checker, written: &ast::Expr) -> Option<u64> {
-    let milliseconds = u64::try_from(checker.constant_integer(written)?).ok();
-    let timeout = milliseconds.filter(|ms| (1..=limits::TIMEOUT_MS).contains(ms));
-    if timeout.is_none() {
-        let help = "write it with its unit, as in `30s`";
-        checker.error(written.span, "a timeout lies between 1ms and 7d", help);
-    } else if checker.text_of(written).bytes().all(|c| c.is_ascii_digit()) && timeout < Some(1_000)
-    {
-        let warning = Diagnostic::warning(written.span, "without a unit, this counts milliseconds");
-        let number = checker.text_of(written);
-        checker.report(warning.help(format!("write `{number}s` or `{number}ms`")));
-    }
-    timeout
 }
 
 fn check_tolerance(checker: &mut Checker, written: &ast::Expr) -> Option<f64> {

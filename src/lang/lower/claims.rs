@@ -45,24 +45,32 @@ pub fn lower_claims(
 
 fn lower_claim(checker: &mut Checker, name: &ast::Ident, written: &ast::Claim) -> Claim {
     match written {
-        ast::Claim::Possibly(condition) => Claim::Possibly(about_the_state(checker, condition)),
+        ast::Claim::Possibly(condition) => Claim::Possibly(once_started(checker, condition, false)),
         ast::Claim::Always(condition) => {
             let premise = match &condition.ungrouped().kind {
                 ast::ExprKind::Binary(BinaryOperator::Implies, premise, _) => {
-                    Some(about_the_state(checker, premise))
+                    Some(once_started(checker, premise, false))
                 }
                 _ => None,
             };
-            Claim::Always(about_the_state(checker, condition), premise)
+            Claim::Always(once_started(checker, condition, true), premise)
         }
         ast::Claim::Scenario(pattern) => {
             let block = pattern_block(checker, name, pattern);
+
             let automaton = automaton_of_pattern(checker, &block).ok().map(Arc::new);
             Claim::Scenario(block.into(), automaton)
         }
     }
 }
 
-fn about_the_state(checker: &mut Checker, condition: &ast::Expr) -> Expr {
-    checker.in_frame(checker.system_frame(), |checker| checker.expecting(condition, &Type::Boolean))
+/// A condition on the state. It has the value `before` until the system has chosen its start.
+fn once_started(checker: &mut Checker, condition: &ast::Expr, before: bool) -> Expr {
+    let code = checker
+        .in_frame(checker.system_frame(), |checker| checker.expecting(condition, &Type::Boolean));
+    match checker.has_started(code.span) {
+        None => code,
+        Some(has_started) if before => has_started.negated().or(code),
+        Some(has_started) => has_started.and(code),
+    }
 }

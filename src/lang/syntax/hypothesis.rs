@@ -72,6 +72,10 @@ fn oracle_clause<'t>(rules: &Rules<'t>) -> Rule<'t, OracleClause> {
         labelled("order").ignore_then(name()).map(OracleClause::Order),
         labelled("reasons").ignore_then(name()).map(OracleClause::Reasons),
         labelled("ignore").ignore_then(names).map(OracleClause::Ignore),
+        labelled("clock").ignore_then(name()).map(OracleClause::Clock),
+        labelled("slack").ignore_then(rules.expression.clone()).map(OracleClause::Slack),
+        labelled("delivery").ignore_then(rules.expression.clone()).map(OracleClause::Delivery),
+        labelled("longest").ignore_then(rules.expression.clone()).map(OracleClause::Longest),
     ))
     .boxed()
 }

@@ -41,6 +41,7 @@ pub struct Spec;
 #[derive(Clone)]
 enum Feature {
     Attribute(Binding),
+    Chosen(Binding, Option<Expr>),
     Place(Binding),
     Method(Method),
     Operation(Operation),
@@ -77,6 +78,7 @@ fn declaration_start<'t>() -> Rule<'t, ()> {
         "property",
         "assertion",
         "refusal",
+        "internal",
     ]);
     let clause = clause_start().or(word_among(&["with", "from", "returns", "refused"]).ignored());
     choice((
@@ -104,7 +106,13 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
     let attribute = typed(&rules.annotation)
         .then(fixed("=").ignore_then(rules.expression.clone()).or_not())
         .map(|(binding, value)| Binding { value, ..binding });
+    let condition = fixed("where").labelled(CONTINUATION).ignore_then(rules.expression.clone());
+    let chosen = typed(&rules.annotation)
+        .then_ignore(fixed("="))
+        .then_ignore(fixed("choose").labelled(CONTINUATION))
+        .then(condition.or_not());
     let feature = choice((
+        chosen.map(|(binding, condition)| Feature::Chosen(binding, condition)),
         attribute.clone().map(Feature::Attribute),
         net::place(rules).map(Feature::Place),
         operation(rules, recovery).labelled(CONTINUATION).map(Feature::Operation),
@@ -124,11 +132,16 @@ fn structure<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Declaration
     let class =
         kind.then(name()).then(word("extends").ignore_then(name()).or_not()).then(features).map(
             |(((kind, name), base), features)| {
-                let (attributes, places, methods, operations) = Default::default();
-                let mut class = Class { kind, name, base, attributes, places, methods, operations };
+                let (attributes, places, chosen, methods, operations) = Default::default();
+                let mut class =
+                    Class { kind, name, base, attributes, places, chosen, methods, operations };
                 for feature in features {
                     match feature {
                         Feature::Attribute(written) => class.attributes.push(written),
+                        Feature::Chosen(written, condition) => {
+                            class.chosen.push((written.name.clone(), condition));
+                            class.attributes.push(written);
+                        }
                         Feature::Place(written) => {
                             class.places.push(written.name.span);
                             class.attributes.push(written);
@@ -232,12 +245,16 @@ fn operation<'t>(rules: &Rules<'t>, recovery: &Recovery) -> Rule<'t, Operation> 
     let body =
         fixed("=").ignore_then(rules.expression.clone()).map(|body| vec![Clause::Body(body)]);
     let bare = fixed("{").or(fixed("=")).not().to(Vec::new());
-    word("operation")
-        .to(false)
-        .or(word("query").to(true))
+    let internal = word("internal").labelled(CONTINUATION).to("internal");
+    choice((word("operation").to("operation"), word("query").to("query"), internal))
         .then(operation_head(rules))
         .then(choice((block, body, bare)))
-        .map(|((is_query, head), clauses)| Operation { is_query, clauses, ..head })
+        .map(|((word, head), clauses)| Operation {
+            is_query: word == "query",
+            is_internal: word == "internal",
+            clauses,
+            ..head
+        })
         .boxed()
 }
 
@@ -261,6 +278,7 @@ fn operation_head<'t>(rules: &Rules<'t>) -> Rule<'t, Operation> {
         .then(word("from").ignore_then(name()).or_not())
         .map(|(((name, parameters), result), actor)| Operation {
             is_query: false,
+            is_internal: false,
             class: None,
             is_in_context: false,
             name,
@@ -348,6 +366,10 @@ fn clause<'t>(rules: &Rules<'t>) -> Rule<'t, Clause> {
             .then(reason.or_not())
             .map(|(condition, reason)| Clause::Pre(condition, reason)),
         plain_label("sync").ignore_then(net::sync(rules, clause_start())).map(Clause::Sync),
+        plain_label("within")
+            .labelled(CONTINUATION)
+            .ignore_then(expression.clone())
+            .map(Clause::Within),
         named_label("post").ignore_then(expression).map(Clause::Post),
     ))
     .boxed()

@@ -47,7 +47,7 @@ export const coverage = page.coverage ?? {
 
 /** The worst comes first. */
 export const STATUSES = ["missed", "unreached", "infeasible", "covered"];
-export const VERDICTS = ["fail", "inconclusive", "not run", "pass"];
+export const VERDICTS = ["fail", "inconclusive", "not run", "known", "pass"];
 
 /** @type {number[][]} The tests that have each mark. */
 export const testsByMark = page.marks.map(() => []);

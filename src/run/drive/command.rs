@@ -67,7 +67,13 @@ impl Channel for Runner<'_> {
         locked(&self.test).iter().map(|(_, scratch)| ("scratch", scratch.name())).collect()
     }
 
-    fn send(&self, call: &Call, _: &Sender, scope: &Scope) -> Result<Seen, Fault> {
+    fn send(
+        &self,
+        call: &Call,
+        _: &Sender,
+        scope: &Scope,
+        wire: &mut Vec<String>,
+    ) -> Result<Seen, Fault> {
         let over = || Fault::Driver("the test was stopped, and needs a `reset`".to_owned());
         let test = locked(&self.test);
         let (group, scratch) = test.as_ref().ok_or_else(over)?;
@@ -78,6 +84,14 @@ impl Channel for Runner<'_> {
         command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
         let program = plain(command.get_program().display());
         let name = mbtgen_core::source::file_name(Path::new(&program));
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let line = super::wire::command(&Vec::from_iter(
+            words.map(|word| word.to_string_lossy().into_owned()),
+        ));
+        let piped = input
+            .as_deref()
+            .map(|text| format!("printf %b {} | ", super::wire::word(&text.replace('\\', r"\\"))));
+        wire.push(piped.unwrap_or_default() + &line);
         let events = watch(spawn(group, command)?, input.unwrap_or_default());
         drop(test);
         let (status, [stdout, stderr]) =
@@ -95,6 +109,7 @@ impl Channel for Runner<'_> {
             return Err(Fault::System(format!("`{name}` crashed ({status}){}", outputs.concat())));
         };
         let description = format!("`{name}` exited {code}{}", outputs.concat());
+        wire.push(format!("  -> exit {code}{}", outputs.concat()));
         let text = stdout.strip_prefix('\u{feff}').unwrap_or(&stdout);
         let lines = text.lines().map(Data::from).collect();
         let text = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text);
@@ -106,7 +121,7 @@ impl Channel for Runner<'_> {
             ("stdout", Data::Text(stdout)),
             ("stderr", Data::Text(stderr)),
         ]);
-        Ok(Seen { names, is_success: code == 0, description })
+        Ok(Seen::new(names, code == 0, description))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Turns what the system did into the protocol's answer, by the first rule that fits.
 
 use super::data::{Data, Table};
+use super::http::Stream;
 use super::quote::{excerpt, plain};
 use super::template::Scope;
 use super::value::{self, Condition, Entries, Value};
@@ -30,11 +31,17 @@ pub struct Seen {
     pub names: Vec<(&'static str, Data)>,
     pub is_success: bool,
     pub description: String,
+    /// The rest of the response, if it is a stream.
+    pub stream: Option<Stream>,
 }
 
 type Kept = Table;
 
 impl Seen {
+    pub fn new(names: Vec<(&'static str, Data)>, is_success: bool, description: String) -> Self {
+        Self { names, is_success, description, stream: None }
+    }
+
     /// The names for a body, or for an output.
     pub fn of_text(text: &str) -> Vec<(&'static str, Data)> {
         let mut names =
@@ -70,18 +77,41 @@ pub fn judge<'r>(
             return Ok((Answer::refused([]), kept));
         }
     };
-    let mut sent = Vec::new();
-    messages.leaves(scope, &mut |leaf, scope| {
-        let written = leaf.data(scope)?.unwrap_or_default();
-        message(&written, (signatures, &signatures.messages), sender)
-            .map(|message| sent.push(message))
-    })?;
+    let sent = sent(messages, scope, signatures, sender)?;
     let given = result.as_ref().map(|result| result.data(scope)).transpose()?.flatten();
     let result = operation.result.as_ref().map(|expected| {
         convert::from_system(given.as_ref(), expected, signatures)
             .map_err(|fault| fault.reworded(|why| format!("in the result, {why}")))
     });
     Ok((Answer::Accepted { messages: sent, result: result.transpose()? }, kept))
+}
+
+/// The messages for one line or event of a stream.
+pub fn judge_part(
+    rules: &[Rule],
+    seen: &Seen,
+    scope: &Scope,
+    signatures: &Signatures,
+    sender: &Sender,
+) -> Result<Vec<Message>, Fault> {
+    let (rule, groups) = first_to_fit(rules.iter(), seen, scope)?;
+    let Meaning::Accepted { messages, .. } = &rule.meaning else { return Ok(Vec::new()) };
+    sent(messages, &scope.with("match", &groups), signatures, sender)
+}
+
+fn sent(
+    messages: &Value,
+    scope: &Scope,
+    signatures: &Signatures,
+    sender: &Sender,
+) -> Result<Vec<Message>, Fault> {
+    let mut sent = Vec::new();
+    messages.leaves(scope, &mut |leaf, scope| {
+        let written = leaf.data(scope)?.unwrap_or_default();
+        message(&written, (signatures, &signatures.messages), sender)
+            .map(|message| sent.push(message))
+    })?;
+    Ok(sent)
 }
 
 /// Without rules, any success will do.

@@ -4,12 +4,16 @@ use std::fmt;
 
 use super::Fault;
 use super::data::Data;
+use super::filter::Filter;
 
 /// The names whose values come from the system, which is at fault if a part of one is missing.
-const OBSERVED: [&str; 9] =
-    ["status", "text", "lines", "json", "headers", "stdout", "stderr", "match", "item"];
+const OBSERVED: [&str; 10] =
+    ["event", "status", "text", "lines", "json", "headers", "stdout", "stderr", "match", "item"];
 /// The names whose parts come and go, and are null meanwhile.
 const PASSING: [&str; 2] = ["kept", "cookies"];
+
+const UNCLOSED: &str = "this string has a `{` that is not closed";
+const MALFORMED: &str = "a placeholder is names with dots between, as in `{args.amount}`";
 
 /// A name, then the fields and indices that lead into its value.
 #[derive(Clone, PartialEq)]
@@ -25,6 +29,7 @@ pub struct Template(pub Vec<Segment>);
 pub enum Segment {
     Written(String),
     Placeholder(Reference),
+    Filtered(Reference, Vec<Filter>),
 }
 
 /// A template that is filled in. It knows its values apart, so that each can be kept from
@@ -53,10 +58,15 @@ impl Template {
                 return Err("this string has a `}` that closes nothing");
             } else {
                 let (place, after) = Reference::parse(after)?;
+                let (filters, after) = filters(after)?;
                 if !written.is_empty() {
                     parts.push(Segment::Written(std::mem::take(&mut written)));
                 }
-                parts.push(Segment::Placeholder(place));
+                parts.push(if filters.is_empty() {
+                    Segment::Placeholder(place)
+                } else {
+                    Segment::Filtered(place, filters)
+                });
                 rest = after;
             }
         }
@@ -70,6 +80,15 @@ impl Template {
         match &self.0[..] {
             [Segment::Placeholder(place)] => Some(place),
             _ => None,
+        }
+    }
+
+    /// The value itself, with its type, if one placeholder is all there is to it.
+    pub fn lone_value(&self, scope: &Scope) -> Result<Option<Data>, Fault> {
+        match &self.0[..] {
+            [Segment::Placeholder(place)] => scope.get(place).cloned().map(Some),
+            [Segment::Filtered(place, filters)] => scope.filtered(place, filters).map(Some),
+            _ => Ok(None),
         }
     }
 
@@ -87,16 +106,31 @@ impl Template {
         let pieces = self.0.iter().map(|part| match part {
             Segment::Written(text) => Ok(Some(Fragment { text: text.clone(), is_value: false })),
             Segment::Placeholder(place) => Ok(Fragment::of(scope.get(place)?)),
+            Segment::Filtered(place, filters) => Ok(Fragment::of(&scope.filtered(place, filters)?)),
         });
         Ok(pieces.collect::<Result<Option<_>, _>>()?.map(Text))
     }
 }
 
+/// Reads up to and past the closing brace.
+fn filters(mut rest: &str) -> Result<(Vec<Filter>, &str), &'static str> {
+    let mut filters = Vec::new();
+    while let Some(after) = rest.trim_start().strip_prefix('|') {
+        let mut is_quoted = false;
+        let end = after.find(|each| {
+            is_quoted ^= each == '\'';
+            !is_quoted && matches!(each, '|' | '}')
+        });
+        let (filter, after) = after.split_at(end.ok_or(UNCLOSED)?);
+        filters.push(Filter::parse(filter.trim())?);
+        rest = after;
+    }
+    Ok((filters, rest.strip_prefix('}').ok_or(MALFORMED)?))
+}
+
 impl Reference {
-    /// Reads up to and past the closing brace.
+    /// Reads up to what follows its last name.
     fn parse(mut rest: &str) -> Result<(Self, &str), &'static str> {
-        const UNCLOSED: &str = "this string has a `{` that is not closed";
-        const MALFORMED: &str = "a placeholder is names with dots between, as in `{args.amount}`";
         let mut names = Vec::new();
         loop {
             let (name, after) = match rest.strip_prefix('\'') {
@@ -107,10 +141,8 @@ impl Reference {
                 },
             };
             names.push(name.to_owned());
-            if let Some(after) = after.strip_prefix('}') {
-                return Ok((Self::new(names), after));
-            }
-            rest = after.strip_prefix('.').ok_or(MALFORMED)?;
+            let Some(more) = after.strip_prefix('.') else { return Ok((Self::new(names), after)) };
+            rest = more;
         }
     }
 
@@ -183,6 +215,13 @@ impl<'a> Scope<'a> {
             None if PASSING.contains(&&*place.name) => Ok(&Data::Null),
             None => Err(Fault::Driver(format!("there is no `{place}`"))),
         }
+    }
+
+    fn filtered(&self, place: &Reference, filters: &[Filter]) -> Result<Data, Fault> {
+        let has_fallback = filters.iter().any(|filter| matches!(filter, Filter::Or(_)));
+        let value =
+            if has_fallback { self.find(place)?.unwrap_or(&Data::Null) } else { self.get(place)? };
+        filters.iter().try_fold(value.clone(), |value, filter| filter.apply(value, self))
     }
 
     /// Finds nothing if a field or an index is missing.

@@ -5,7 +5,7 @@ use regex::Regex;
 use super::Fault;
 use super::data::{Data, Table};
 use super::quote::excerpt;
-use super::template::{Fragment, Reference, Scope, Template, Text};
+use super::template::{Fragment, Reference, Scope, Segment, Template, Text};
 
 #[derive(Clone)]
 pub enum Value {
@@ -36,8 +36,8 @@ impl Value {
     pub fn data(&self, scope: &Scope) -> Result<Option<Data>, Fault> {
         Ok(Some(match self {
             Self::Constant(value) => value.clone(),
-            Self::Text(template) => match template.lone() {
-                Some(place) => scope.get(place)?.clone(),
+            Self::Text(template) => match template.lone_value(scope)? {
+                Some(value) => value,
                 None => template.fill(scope)?.map_or(Data::Null, |text| Data::Text(text.joined())),
             },
             Self::Optional(place) => scope.find(place)?.cloned().unwrap_or_default(),
@@ -94,10 +94,10 @@ impl Value {
         let mut texts = Vec::new();
         let mut add = |leaf: &Self, scope: &Scope| {
             if let Self::Text(template) = leaf
-                && let Some(place) = template.lone()
-                && let Data::List(items) = scope.get(place)?
+                && let Some(Data::List(items)) = template.lone_value(scope)?
+                && let [Segment::Placeholder(place) | Segment::Filtered(place, _)] = &template.0[..]
             {
-                for item in items {
+                for item in &items {
                     let lost = || Fault::Driver(format!("the null in `{place}` has no text"));
                     texts.push(Text(vec![Fragment::of(item).ok_or_else(lost)?]));
                 }

@@ -1,9 +1,12 @@
 //! Reads one line of a trace.
 
+use std::sync::Arc;
+
 use crate::trouble::TroubleKind;
-use crate::{Verdict, answer, words};
+use crate::{Verdict, answer, calendar, words};
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::State;
+use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Model, Name, OperationId};
 use mbtgen_suite::format::{Answer, Json, Signatures};
 use mbtgen_suite::handles::{Table, released_by};
@@ -17,22 +20,30 @@ pub enum Line {
     /// Each id is as JSON writes it.
     Call {
         id: String,
-        at: Option<u128>,
+        at: Option<At>,
         call: Call,
     },
     /// Its answer can be read only with the operation of the call.
     Return {
         id: String,
+        at: Option<At>,
         saw: serde_json::Map<String, Json>,
     },
     /// Without a call, it has the messages that came by its time.
     Step {
-        at: Option<u128>,
+        at: Option<At>,
         call: Option<Call>,
         /// The messages beside a refusal, which can only be those of timers.
         earlier: Option<Box<Saw>>,
         saw: Box<Saw>,
     },
+}
+
+#[derive(Clone, Copy)]
+pub struct At {
+    pub milliseconds: u128,
+    /// It counts from 1970, and not from the reset.
+    pub is_of_a_calendar: bool,
 }
 
 pub enum Saw {
@@ -51,13 +62,20 @@ impl Saw {
     }
 }
 
-pub struct Reader<'m> {
-    pub model: &'m Model,
+pub struct Reader {
+    pub model: Arc<Model>,
+    /// How many milliseconds an `at` of 1 stands for.
+    pub unit: f64,
     pub signatures: Signatures,
     pub ignored: Vec<Name>,
 }
 
-impl Reader<'_> {
+impl Reader {
+    pub fn new(model: Arc<Model>, rules: &Rules, unit: f64) -> Self {
+        let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
+        Self { signatures: mbtgen_suite::signatures(&model), model, unit, ignored }
+    }
+
     /// The handles are those of the trace so far, with the state that it has led to if its calls come one by one.
     pub fn read(
         &self,
@@ -72,16 +90,20 @@ impl Reader<'_> {
         if fields.contains_key("reset") && !fields.contains_key("op") {
             return Ok(Line::Reset);
         }
+        let at = fields.get("at").filter(|at| !at.is_null()).map(|at| time(at, self.unit));
         // A line of one whole step may have a field of the recorder's with such a name.
         let is_whole = fields.contains_key("op") && fields.contains_key("saw");
         if let Some(id) = fields.get("return").filter(|_| !fields.contains_key("op")) {
             let id = self::id("return", id)?;
             return match fields.swap_remove("saw") {
-                Some(Json::Object(saw)) => Ok(Line::Return { id, saw }),
+                Some(Json::Object(saw)) => {
+                    Ok(Line::Return { id, at: at.and_then(Result::ok), saw })
+                }
                 _ => Err("it has no `saw` that is an object, as in {\"messages\": []}".to_owned()),
             };
         }
-        let at = fields.get("at").filter(|at| !at.is_null()).map(time).transpose()?;
+
+        let at = at.transpose()?;
         let has_call = ["op", "args"].iter().any(|key| fields.contains_key(*key)) || at.is_none();
         if has_call && !fields.get("op").is_some_and(Json::is_string) {
             return Err("it has no `op` that is a string, and is no line of `at` and `saw` alone"
@@ -96,14 +118,23 @@ impl Reader<'_> {
             table.with_numbers(&operation.parameters, &mut args)?;
             *given = serde_json::json!(args);
         }
-        let call = has_call.then(|| read::call(self.model, &fields)).transpose()?;
+        let call = has_call.then(|| read::call(&self.model, &fields)).transpose()?;
+        if let Some(name) = fields
+            .get("op")
+            .and_then(Json::as_str)
+            .filter(|name| self.signatures.unsent(name).is_some())
+        {
+            return Err(format!(
+                "`{name}` is no call: the system does that on its own, so leave the line out"
+            ));
+        }
         if let Some((id, call)) =
             fields.get("call").filter(|_| !is_whole).and_then(|id| Some((id, call.clone()?)))
         {
             return Ok(Line::Call { id: self::id("call", id)?, at, call });
         }
         if let (Some((table, Some(state))), Some(call)) = (&mut handles, &call) {
-            table.release(&released_by(self.model, state, call));
+            table.release(&released_by(&self.model, state, call));
         }
         let mut table = handles.map(|(table, _)| table);
         let operation =
@@ -132,7 +163,7 @@ impl Reader<'_> {
         }
         let mut earlier = None;
         if is_refused
-            && at.is_some()
+            && (at.is_some() || !self.model.live.internal.is_empty())
             && let Some(messages) = saw.swap_remove_entry("messages")
         {
             earlier = Some(Box::new(self.saw(
@@ -174,7 +205,7 @@ impl Reader<'_> {
             table.number(&self.signatures, name, &mut answer);
         }
         let domain = operation.and_then(|id| self.model[id].result.as_ref());
-        if let Some(response) = read::response_with(self.model, domain, &answer) {
+        if let Some(response) = read::response_with(&self.model, domain, &answer) {
             return Ok(Saw::Response(response));
         }
         let shown = words::answer(&answer, &Json::to_string);
@@ -189,12 +220,21 @@ fn id(field: &str, given: &Json) -> Result<String, String> {
     }
 }
 
-fn time(at: &Json) -> Result<u128, String> {
-    let whole = at.as_u64().or_else(|| at.as_str()?.parse().ok());
-    let whole = whole.or_else(|| {
-        at.as_f64().filter(|ms| ms.fract() == 0.0 && (0.0..9e15).contains(ms)).map(|ms| ms as u64)
-    });
-    whole
-        .map(u128::from)
-        .ok_or_else(|| format!("`at` is {}, not a whole number of milliseconds", json::excerpt(at)))
+/// A fraction of a millisecond is dropped.
+fn time(at: &Json, unit: f64) -> Result<At, String> {
+    let text = at.as_str().map_or_else(|| at.to_string(), str::to_owned);
+    let whole = text.parse::<u64>().ok().filter(|_| unit == 1.0).map(u128::from);
+    // The product may fall just short of a whole number, as that of 1.001 s does.
+    let scaled = text
+        .parse::<f64>()
+        .ok()
+        .map(|number| number * unit + 1e-3)
+        .filter(|ms| (0.0..9e15).contains(ms));
+    if let Some(milliseconds) = whole.or(scaled.map(|ms| ms as u128)) {
+        return Ok(At { milliseconds, is_of_a_calendar: false });
+    }
+    let milliseconds = calendar::milliseconds(&text).and_then(|ms| ms.try_into().ok());
+    milliseconds.map(|milliseconds| At { milliseconds, is_of_a_calendar: true }).ok_or_else(|| {
+        format!("`at` is {}, which is neither a number from 0 up nor a time such as \"2026-01-31T12:00:00.250Z\"", json::excerpt(at))
+    })
 }

@@ -23,7 +23,8 @@ use mbtgen_smt::term::Terms;
 use mbtgen_suite::handles::Table;
 use mbtgen_suite::{describe_call, describe_response};
 
-use line::{Line, Saw};
+pub use line::Reader;
+use line::{At, Line, Saw};
 pub use stream::{Entry, Stream};
 
 pub const MODEL: &str = "the model";
@@ -72,9 +73,11 @@ pub struct Monitor<'m> {
     /// The `at` that is the model's 0. There is none while it waits for a first.
     origin: Option<u128>,
     starts_at_first: bool,
+    /// Whether the lines of this run have an `at`, where the system acts without a call.
+    is_timed: Option<bool>,
     is_following: bool,
     senders: FxHashSet<(OperationId, MessageId)>,
-    reader: line::Reader<'m>,
+    reader: &'m Reader,
     handles: Table,
     /// The steps whose answers are known.
     answers: usize,
@@ -91,11 +94,12 @@ pub fn with_instants(model: &Model) -> Model {
 
 impl<'m> Monitor<'m> {
     pub fn new(
-        model: &'m Model,
+        reader: &'m Reader,
         rules: &'m Rules,
         options: Options<'m>,
         starts_at_first: bool,
     ) -> Self {
+        let model = &*reader.model;
         let count = model.claims.assertions.len();
         let mut senders = FxHashSet::default();
         for id in model.operation_ids() {
@@ -107,8 +111,7 @@ impl<'m> Monitor<'m> {
                 })
             });
         }
-        let ignored = rules.ignored.iter().map(|id| model[*id].name.clone()).collect();
-        let reader = line::Reader { model, signatures: mbtgen_suite::signatures(model), ignored };
+
         Self {
             handles: Table::new(&reader.signatures),
             reader,
@@ -123,7 +126,8 @@ impl<'m> Monitor<'m> {
             answers: 0,
             overlap: None,
             now: 0,
-            origin: (!starts_at_first).then_some(0),
+            origin: None,
+            is_timed: None,
             starts_at_first,
             is_following: true,
             senders,
@@ -138,10 +142,14 @@ impl<'m> Monitor<'m> {
     ) -> Result<Vec<Finding>, Stop> {
         let mut state = self.model.initial.clone();
         let mut runners = mbtgen_core::assertion::runners(self.model, self.rules);
+        let mut is_first = true;
         'trace: loop {
             let terms = Terms::default();
             let mut oracle = Oracle::new(self.model, self.rules, &terms, self.options.solving());
             oracle.resume(state, runners);
+            if std::mem::take(&mut is_first) {
+                self.take_the_start(&mut oracle, tell)?;
+            }
             while terms.count() < MOST_TERMS || !oracle.is_known() && self.is_following {
                 let Some(entry) = entries.next() else {
                     self.conclude_overlap(tell)?;
@@ -224,11 +232,10 @@ impl<'m> Monitor<'m> {
                 self.recent.clear();
                 self.now = 0;
                 self.is_following = true;
-                if self.starts_at_first {
-                    self.origin = None;
-                }
+                (self.origin, self.is_timed) = (None, None);
+                self.take_the_start(oracle, tell)?;
             }
-            line if self.overlap.is_some() || overlap::starts_overlap(&line) => {
+            line if self.overlap.is_some() || self.leaves_the_order_open(&line, oracle) => {
                 // Only its number is shown.
                 self.recent.clear();
                 self.recent.push_back(Entry { number, text: Vec::new(), line: Ok(Line::Blank) });
@@ -269,13 +276,20 @@ impl<'m> Monitor<'m> {
 
     fn timed_step(
         &mut self,
-        at: Option<u128>,
+        at: Option<At>,
         call: Option<Call>,
         (earlier, mut saw): (Option<Saw>, Saw),
         oracle: &mut Oracle<'_>,
         tell: Tell<'_>,
     ) -> Result<(), Stop> {
         let gap = at.map_or(Ok(0), |at| self.gap_until(at))?;
+        // The checker of histories is going to take over, and moves the clock itself.
+        if self.rules.is_clock_real
+            && let Some(call) = call.clone()
+        {
+            self.now += gap;
+            return self.step(call, saw, oracle, tell);
+        }
         let wait = self.model.clock.elapse.map(|operation| Call {
             operation,
             sender: None,
@@ -301,8 +315,15 @@ impl<'m> Monitor<'m> {
         self.step(call, saw, oracle, tell)
     }
 
-    fn gap_until(&mut self, at: u128) -> Result<u128, Stop> {
-        let now = *self.origin.get_or_insert(at.saturating_sub(self.now)) + self.now;
+    fn take_the_start(&mut self, oracle: &mut Oracle<'_>, tell: Tell<'_>) -> Result<(), Stop> {
+        let silence = || Saw::Response(Response::Accepted(Output::default()));
+        self.model.start_call().map_or(Ok(()), |start| self.step(start, silence(), oracle, tell))
+    }
+
+    fn gap_until(&mut self, At { milliseconds: at, is_of_a_calendar }: At) -> Result<u128, Stop> {
+        let first =
+            if self.starts_at_first || is_of_a_calendar { at.saturating_sub(self.now) } else { 0 };
+        let now = *self.origin.get_or_insert(first) + self.now;
         let number = self.recent.back().map_or(0, |entry| entry.number);
         at.checked_sub(now).ok_or_else(|| {
             Stop::BadLine(number, format!("`at` is {at}, but the time is {now} already"))

@@ -9,7 +9,6 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::line::{Line, Reader};
 use mbtgen_core::diagnostic::grouped;
 use mbtgen_core::limits;
-use mbtgen_core::model::{Model, Name};
 
 const BUFFER_BYTES: usize = 1 << 16;
 const BATCHES_AHEAD: usize = 4;
@@ -27,15 +26,9 @@ pub struct Stream {
 
 impl Stream {
     /// The thread is never joined, since it may wait on a pipe that stays open.
-    pub fn new(
-        input: Box<dyn Read + Send>,
-        model: Arc<Model>,
-        ignored: Vec<Name>,
-    ) -> std::io::Result<Self> {
+    pub fn new(input: Box<dyn Read + Send>, reader: Arc<Reader>) -> std::io::Result<Self> {
         let (sender, batches) = sync_channel(BATCHES_AHEAD);
         std::thread::Builder::new().stack_size(limits::stack_bytes()).spawn(move || {
-            let reader =
-                Reader { model: &model, signatures: mbtgen_suite::signatures(&model), ignored };
             let input = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(input);
             let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
             let mut batch = Vec::new();
@@ -54,7 +47,7 @@ impl Stream {
     }
 }
 
-fn entry(reader: &Reader<'_>, input: &mut impl BufRead, number: usize) -> Option<Entry> {
+fn entry(reader: &Reader, input: &mut impl BufRead, number: usize) -> Option<Entry> {
     let mut text = Vec::new();
     let line = match input.take(limits::ANSWER_BYTES as u64 + 1).read_until(b'\n', &mut text) {
         Ok(0) => return None,

@@ -3,10 +3,25 @@
 use super::{Expectation, Harness, Trial};
 use crate::driver::Request;
 use crate::trouble::Trouble;
-use crate::{Problem, words};
+use crate::{Problem, Spec, words};
 use mbtgen_suite::format::Step;
 
 impl<'a> Harness<'a> {
+    /// From here on the checker of histories judges the test.
+    pub fn leave_the_order_open<'t>(
+        &mut self,
+        spec: Spec<'t>,
+        trial: &mut Trial<'t>,
+    ) -> Result<(), Box<Problem>> {
+        if trial.overlap.is_none()
+            && spec.model.live.start.is_some()
+            && let Some((_, oracle)) = &mut trial.oracle
+        {
+            self.reveal_start((spec, oracle), &mut trial.history)?;
+        }
+        trial.overlap(spec).map(drop)
+    }
+
     pub(super) fn lose_answer<'t>(
         &mut self,
         trial: &mut Trial<'t>,
@@ -19,7 +34,7 @@ impl<'a> Harness<'a> {
         trial.lost += 1;
         let is_query = self.head.signatures.operations.get(&step.op).is_some_and(|each| each.query);
         match self.spec {
-            Some(spec) => trial.overlap(spec)?.note(request, None)?,
+            Some(spec) => trial.overlap(spec)?.note(request, None, &self.driver.passage)?,
             // Any other call may take effect at a later time, when even one that was to be refused is not.
             None if is_query && step.open.is_none() && self.driver.handles.is_empty() => {}
             None => {
@@ -67,7 +82,11 @@ impl<'a> Harness<'a> {
         trial: &mut Trial<'_>,
         step: &Step,
     ) -> Result<(), Box<Problem>> {
-        let request = self.request_in_overlap(trial, step, true);
+        let is_sent = self.head.signatures.unsent(&step.op).is_none();
+        if let Some(overlap) = &mut trial.overlap {
+            overlap.history.now = self.driver.now();
+        }
+        let request = self.request_in_overlap(trial, step, is_sent);
         let Some(overlap) = &mut trial.overlap else { return Ok(()) };
         if request.is_none() && !trial.has_raced {
             return Err(self.unsendable(step));
@@ -75,6 +94,12 @@ impl<'a> Harness<'a> {
         trial.sent += 1;
         // A step after a race only observes, and may suit another order than the one that was taken.
         let Some(request) = request else { return Ok(()) };
+        if !is_sent {
+            let call = overlap.call_of(&request)?;
+            self.wait_for(overlap, &call)?;
+            trial.bind(self.head, step, Some(&step.expect));
+            return Ok(());
+        }
         let answer = self.step_in(overlap, &request)?;
         trial.lost += usize::from(answer.is_none());
         trial.bind(self.head, step, answer.as_ref());

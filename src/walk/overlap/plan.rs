@@ -4,7 +4,6 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use super::History;
-use super::search::Search;
 use super::situation::Situation;
 use crate::walker::{Tried, Walker};
 use mbtgen_core::interpret::{Call, Faulty};
@@ -22,17 +21,23 @@ impl History<'_> {
     /// the other, so that each tends to bear on the one before. There are none if the walk is over.
     pub fn plan(&mut self, walker: &mut Walker<'_>, most: usize) -> Faulty<Vec<Call>> {
         let model = self.mover.model;
-        let found = self.parts.values().next().and_then(Search::situation);
-        let found = found.unwrap_or(&self.starts[0]).clone();
+        let found = self.likely();
         let (mut state, mut calls, mut misses) = (found.state().clone(), Vec::new(), 0);
         while calls.len() < most && misses < MOST_MISSES {
             let next = walker.next(&state).map_err(|(_, fault)| fault)?;
             let Some(Tried { subdomain, call, step, .. }) = next else { break };
-            // Time passes for all clients alike.
-            let is_alone = model.is_elapse(call.operation);
+            // Time passes for all clients alike, and so does work in the background.
+            let is_alone =
+                model.is_elapse(call.operation) || model.internal(call.operation).is_some();
             let sent = found.with_handles(model, &call.without_picks(model));
             let more = sent.map(|sent| [&calls[..], &[sent]].concat());
-            match more.filter(|more| (!is_alone || more.len() == 1) && self.is_safe(more)) {
+            match more.filter(|more| {
+                if is_alone {
+                    more.len() == 1 && self.mover.is_assumed(&found, &more[0])
+                } else {
+                    self.is_safe(more)
+                }
+            }) {
                 Some(more) => calls = more,
                 None if calls.is_empty() => {
                     misses += 1;
@@ -42,12 +47,30 @@ impl History<'_> {
             }
             walker.took((subdomain, &call), subdomain, &step.response, [&state, &step.state]);
             walker.subdomain_is_met(subdomain);
+            walker.last_given = Some(subdomain);
             state = step.state;
             if is_alone {
                 break;
             }
         }
         Ok(calls)
+    }
+
+    /// For a spec whose start is not known: lets the walker take that step, which the history is past.
+    pub fn pass_the_start(&self, walker: &mut Walker<'_>) -> Faulty<()> {
+        let initial = &self.mover.model.initial;
+        if self.mover.model.live.start.is_some()
+            && let Some(Tried { subdomain, call, step, .. }) =
+                walker.next(initial).map_err(|(_, fault)| fault)?
+        {
+            walker.took(
+                (subdomain, &call),
+                subdomain,
+                &step.response,
+                [initial, self.found.state()],
+            );
+        }
+        Ok(())
     }
 
     /// Whether each call is sure to meet its `assume` if they are made at once, whichever state
@@ -57,13 +80,17 @@ impl History<'_> {
         if operations.all(|each| each.assume.is_none() && each.object_parameters().next().is_none())
         {
             // An argument that was taken from an answer may still be outside its type.
-            return calls.iter().all(|call| self.mover.is_assumed(&self.starts[0], call));
+            return calls.iter().all(|call| self.mover.is_assumed(&self.found, call));
         }
         let all = match self.parts.values_mut().next() {
+            // Each instant would be a situation of its own.
+            _ if self.mover.life.is_some() => None,
             Some(search) => search.all_situations(&self.mover),
             None => Some(self.starts.clone()),
         };
-        let Some(all) = all else { return false };
+        let Some(all) = all.or_else(|| Some(self.likely_ones(self.mover.living()?))) else {
+            return false;
+        };
         // Each with a bit for each call that has been taken.
         let mut reached = IndexSet::<(u64, Situation), FxBuildHasher>::from_iter(
             all.into_iter().map(|each| (0, each)),

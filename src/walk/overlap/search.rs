@@ -14,16 +14,16 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
-use super::Moment;
 use super::sightings::{Sighting, Unseen};
-use super::situation::{Mover, Situation};
+use super::situation::{Mover, Moves, Situation};
 use super::witness::{self, Witness};
+use super::{Millis, Moment};
 use mbtgen_core::interpret::{Call, Faulty, Response};
 
 /// With more levels than these, the older half is dropped.
 const WINDOW: usize = 1_000;
 /// What the levels may hold in all, and what one may that is about to be dropped. A configuration counts as one.
-const MOST_HELD: usize = 2_000_000;
+pub const MOST_HELD: usize = 2_000_000;
 const MOST_HELD_BY_AN_OLD_LEVEL: usize = 20_000;
 /// A state that took so many evaluations to make counts as one more.
 const WORK_PER_HELD: usize = 16;
@@ -32,7 +32,7 @@ const MOST_SITUATIONS: usize = 256;
 const MANY_WRITERS: usize = 3;
 const LOOKAHEAD: usize = 64;
 
-const SPENT: &str = "there are more orders to try than the limit allows";
+const SPENT: &str = "there are more orders and instants to try than the limit allows";
 const CROWDED: &str = "more than 128 calls that can affect each other are under way at once";
 const FORGOTTEN: &str =
     "no order explains it among those that were kept, and there were too many to keep all";
@@ -42,7 +42,31 @@ type Slots = u128;
 /// By kind of lost call: how many there are, or how many have taken effect. The rest are 0.
 type Counts = Rc<[u32]>;
 
+/// An answer may tell of several things, each of which has happened at some time during its call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Part {
+    Call,
+    /// The notifications that it has brought were taken from the outbox.
+    Receipt,
+    /// The system was stopped, and started again.
+    Restart,
+}
+
+/// What is known of a call when it begins.
+#[derive(Clone)]
+pub struct Beginning {
+    pub call: Call,
+    /// The answer that it is going to get, if it gets any.
+    pub seen: Option<Response>,
+    pub at: Moment,
+    /// For a call that takes effect after an earlier one, whose return may be given later since its time is not known.
+    pub follows: Option<Moment>,
+    pub restarts: bool,
+}
+
 pub struct Entry {
+    pub part: Part,
+    pub began_ms: Millis,
     pub call: Call,
     pub seen: Option<Response>,
     pub began: Moment,
@@ -66,11 +90,13 @@ pub struct Level {
     /// The first is the one that returns.
     pub pending: Vec<Rc<Entry>>,
     pub lost: Counts,
+    /// The time of the return.
+    until: Millis,
     /// The places among `pending` in the order in which they are tried.
     turns: Vec<usize>,
     /// One that has used fewer lost calls can do all that another can.
     seen: FxHashMap<(Slots, Situation), Vec<Counts>>,
-    /// Each with the place of its next move: among `turns`, and then among the kinds of lost calls.
+    /// Each with the place of its next move: among `turns`, then among the kinds of lost calls, and last an internal action.
     todo: Vec<(Configuration, usize)>,
     held: usize,
     pub arrivals: Arrivals,
@@ -90,7 +116,7 @@ pub enum Arrivals {
 pub struct Search {
     pub levels: VecDeque<Level>,
     /// The returns that it has not come to, each with what its level will have.
-    coming: VecDeque<(Vec<Rc<Entry>>, Counts)>,
+    coming: VecDeque<(Vec<Rc<Entry>>, Counts, Millis)>,
     lookahead: usize,
     unseen: Unseen,
     /// Those that have passed every level.
@@ -102,6 +128,7 @@ pub struct Search {
     pub lost: Vec<Vec<Rc<Entry>>>,
     lost_counts: Counts,
     held: usize,
+    most_held: usize,
     /// Why finding no order would prove nothing.
     reservation: Option<&'static str>,
     given_up: Option<&'static str>,
@@ -132,6 +159,7 @@ impl Level {
         Self {
             pending,
             lost,
+            until: 0,
             turns,
             seen: FxHashMap::default(),
             todo: Vec::new(),
@@ -178,13 +206,13 @@ fn with_one_more(counts: &[u32], kind: usize) -> Counts {
 }
 
 impl Search {
-    pub fn new(starts: &[Situation]) -> Self {
+    pub fn new(starts: &[Situation], most_held: usize) -> Self {
         let start = |situation: &Situation| Configuration {
             situation: situation.clone(),
             done: 0,
             used: Counts::default(),
         };
-        Self { ahead: starts.iter().map(start).collect(), ..Self::default() }
+        Self { ahead: starts.iter().map(start).collect(), most_held, ..Self::default() }
     }
 
     /// Whether no order leads from the start through these levels.
@@ -195,8 +223,13 @@ impl Search {
         levels: VecDeque<Level>,
         tries: usize,
     ) -> bool {
-        let mut search =
-            Self { levels, lost: self.lost.clone(), ahead: vec![start], ..Self::default() };
+        let mut search = Self {
+            levels,
+            lost: self.lost.clone(),
+            ahead: vec![start],
+            most_held: self.most_held,
+            ..Self::default()
+        };
         search.let_in(mover, 0).is_ok()
             && search.try_moves(mover, tries).is_ok()
             && search.is_exhausted()
@@ -205,11 +238,11 @@ impl Search {
     pub fn begin(
         &mut self,
         mover: &Mover<'_>,
-        (began, follows): (Moment, Option<Moment>),
-        call: Call,
-        seen: Option<Response>,
+        Beginning { call, seen, at: began, follows, .. }: Beginning,
+        part: Part,
+        began_ms: Millis,
     ) {
-        let is_idle = mover.is_idle(&call, seen.as_ref());
+        let is_idle = part == Part::Call && mover.is_idle(&call, seen.as_ref());
         let is_lost = seen.is_none();
         if self.given_up.is_some() || is_lost && is_idle {
             return;
@@ -225,7 +258,10 @@ impl Search {
             ended: Cell::new(None),
             follows,
             slot,
-            is_idle,
+            part,
+            began_ms,
+            // An answer may show that time has passed.
+            is_idle: is_idle && mover.life.is_none(),
             sighting: Cell::new(None),
             targets: RefCell::default(),
         });
@@ -236,17 +272,22 @@ impl Search {
         let kind = self
             .lost
             .iter()
-            .position(|equal| equal[0].call == entry.call)
+            .position(|equal| {
+                equal[0].part == part && (part != Part::Call || equal[0].call == entry.call)
+            })
             .unwrap_or(self.lost.len());
         self.lost.resize_with(self.lost.len().max(kind + 1), Vec::new);
         self.lost[kind].push(entry);
         self.lost_counts = with_one_more(&self.lost_counts, kind);
     }
 
-    pub fn end(&mut self, began: Moment, at: Moment) {
-        let Some(place) = self.pending.iter().position(|entry| entry.began == began) else {
-            return;
-        };
+    pub fn end(&mut self, began: Moment, at: Moment, until: Millis) {
+        while let Some(place) = self.pending.iter().position(|entry| entry.began == began) {
+            self.end_part(place, at, until);
+        }
+    }
+
+    fn end_part(&mut self, place: usize, at: Moment, until: Millis) {
         if self.pending.iter().filter(|entry| entry.may_be_shown()).count() >= MANY_WRITERS {
             self.lookahead = LOOKAHEAD;
         }
@@ -256,7 +297,7 @@ impl Search {
             self.unseen.look_at(&entry, at);
         }
         let pending = [entry].into_iter().chain(self.pending.iter().cloned()).collect();
-        self.coming.push_back((pending, self.lost_counts.clone()));
+        self.coming.push_back((pending, self.lost_counts.clone(), until));
     }
 
     /// Whether it has neither an order nor a verdict.
@@ -285,8 +326,11 @@ impl Search {
         let due = self.coming.len().saturating_sub(if is_last { 0 } else { self.lookahead });
         if due > 0 {
             let first = self.levels.len();
-            self.levels
-                .extend(self.coming.drain(..due).map(|(pending, lost)| Level::new(pending, lost)));
+            self.levels.extend(
+                self.coming
+                    .drain(..due)
+                    .map(|(pending, lost, until)| Level { until, ..Level::new(pending, lost) }),
+            );
             self.let_in(mover, first)?;
         }
 
@@ -297,7 +341,7 @@ impl Search {
             self.give_up(SPENT);
             return Ok(Some(witness.into()));
         }
-        if self.held > MOST_HELD {
+        if self.held > self.most_held {
             self.give_up(SPENT);
         } else if self.ahead.is_empty() && self.has_nothing_to_try() {
             self.give_up(self.reservation.unwrap_or(SPENT));
@@ -334,7 +378,7 @@ impl Search {
         while self.ahead.is_empty()
             && !self.has_nothing_to_try()
             && tries > 0
-            && self.held <= MOST_HELD
+            && self.held <= self.most_held
         {
             if self.levels[self.cursor].todo.is_empty() {
                 self.cursor -= 1;
@@ -361,7 +405,7 @@ impl Search {
         let turns = next..level.pending.len() + level.lost.len();
         let Some((turn, at)) = turns.map(|turn| (turn, in_turn(turn))).find(|(_, at)| is_open(*at))
         else {
-            return Ok(());
+            return self.try_internal_actions(mover, place, from);
         };
         let (entry, done, used) = match level.pending.get(at) {
             Some(entry) => (entry.clone(), from.done | entry.slot, from.used.clone()),
@@ -376,6 +420,31 @@ impl Search {
             self.add(mover, place, Configuration { situation, done, used: used.clone() })?;
         }
         Ok(())
+    }
+
+    fn try_internal_actions(
+        &mut self,
+        mover: &Mover<'_>,
+        place: usize,
+        from: Configuration,
+    ) -> Faulty<()> {
+        let Some(living) = mover.living() else { return Ok(()) };
+        let level = &self.levels[place];
+        let moves = living.internal_moves(&from.situation, &level.pending[0].call, level.until)?;
+        self.charge(mover, place, &moves);
+        for situation in moves.targets.into_iter().rev() {
+            self.add(mover, place, Configuration { situation, ..from.clone() })?;
+        }
+        Ok(())
+    }
+
+    fn charge(&mut self, mover: &Mover<'_>, place: usize, moves: &Moves) {
+        // Trying many instants takes long, even where it gives no state to hold.
+        let counts = !moves.targets.is_empty() || mover.life.is_some();
+        let weight = usize::from(counts) * moves.work / WORK_PER_HELD;
+        self.levels[place].held += weight;
+        self.held += weight;
+        self.reservation = self.reservation.or(moves.doubt);
     }
 
     fn add(&mut self, mover: &Mover<'_>, mut place: usize, mut new: Configuration) -> Faulty<()> {
@@ -418,14 +487,16 @@ impl Search {
         entry: &Entry,
         from: &Situation,
     ) -> Faulty<Rc<[Situation]>> {
+        if let Some(living) = mover.living() {
+            let moves = living.moves(from, entry, self.levels[place].until)?;
+            self.charge(mover, place, &moves);
+            return Ok(moves.targets.into());
+        }
         if let Some(known) = entry.targets.borrow().get(from) {
             return Ok(known.clone());
         }
         let moves = mover.moves(from, &entry.call, entry.seen.as_ref())?;
-        let weight = moves.targets.len().min(1) * moves.work / WORK_PER_HELD;
-        (self.levels[place].held, self.held) =
-            (self.levels[place].held + weight, self.held + weight);
-        self.reservation = self.reservation.or(moves.doubt);
+        self.charge(mover, place, &moves);
         let targets = Rc::<[_]>::from(moves.targets);
         entry.targets.borrow_mut().insert(from.clone(), targets.clone());
         Ok(targets)
@@ -435,7 +506,7 @@ impl Search {
     fn exhaust(&mut self, mover: &Mover<'_>, place: usize) -> Faulty<bool> {
         while !self.levels[place].todo.is_empty()
             && self.levels[place].held < MOST_HELD_BY_AN_OLD_LEVEL
-            && self.held < MOST_HELD / 2
+            && self.held < self.most_held / 2
         {
             self.try_next_move(mover, place)?;
         }

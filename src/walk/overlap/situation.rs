@@ -6,23 +6,24 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
+use super::background::{Background, Life};
 use crate::picking::Picking;
 use mbtgen_core::inputs::Inputs;
-use mbtgen_core::interpret::{self, Call, Faulty, Response, Step};
+use mbtgen_core::interpret::{self, Call, Faulty, Response, Sent, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{Decomposition, Kind, Model, SYSTEM, State, Value};
+use mbtgen_core::model::{Decomposition, Kind, Model, Parameter, SYSTEM, State, Value};
 use mbtgen_suite::compare::agree;
 use mbtgen_suite::handles::released;
 
 const UNASSUMED: &str = "in some order a call breaks an `assume` or a type, or names an object that is gone, and the spec says nothing about that";
 const HIDDEN_PICK: &str = "the system may have picked a value that was not tried";
-const HIDDEN_HANDLE: &str = "a lost answer may have shown one of these handles";
+pub const HIDDEN_HANDLE: &str = "an object may have a handle that no answer has shown in time";
 /// It stands for the handle in an answer that was lost.
 const UNSEEN: usize = 0;
 
 /// A state of the model, and the handle of each of its objects. Which object has which number depends on the order.
 #[derive(Clone)]
-pub struct Situation(Rc<Hashed>);
+pub struct Situation(Rc<Hashed>, Option<Rc<Background>>);
 
 struct Hashed {
     state: State,
@@ -33,7 +34,10 @@ struct Hashed {
 
 pub struct Mover<'a> {
     pub model: &'a Model,
-    rules: &'a Rules,
+    /// They ignore the notifications, which are judged apart from the answer that brings them.
+    rules: Rules,
+    /// There is none unless the system acts without a call.
+    pub life: Option<Life<'a>>,
     picking: Picking<'a>,
     numbers: IndexSet<Value>,
 }
@@ -42,6 +46,8 @@ pub struct Mover<'a> {
 #[derive(Default)]
 pub struct Moves {
     pub targets: Vec<Situation>,
+    /// By target, if the system acts without a call.
+    pub responses: Vec<Response>,
     /// Why it might also lead elsewhere.
     pub doubt: Option<&'static str>,
     pub work: usize,
@@ -50,7 +56,31 @@ pub struct Moves {
 impl Situation {
     pub fn new(state: State, handles: Vec<Vec<usize>>) -> Self {
         let hash = FxBuildHasher.hash_one((&state, &handles));
-        Self(Rc::new(Hashed { state, handles, hash }))
+        Self(Rc::new(Hashed { state, handles, hash }), None)
+    }
+
+    pub fn background(&self) -> &Background {
+        self.1.as_deref().unwrap_or(const { &Background::NONE })
+    }
+
+    pub fn with_background(&self, background: Background) -> Self {
+        Self(self.0.clone(), Some(background.into()))
+    }
+
+    /// There is none if the handle of one of its objects is not known.
+    pub fn message_with_handles(&self, model: &Model, sent: &Sent) -> Option<Sent> {
+        let arguments =
+            changed(model, &model[sent.message].parameters, &sent.arguments, |class, number| {
+                self.handle(class, number)
+            })?;
+        Some(Sent { arguments, ..*sent })
+    }
+
+    fn handle(&self, class: usize, number: usize) -> Option<usize> {
+        self.0.handles[class]
+            .get(number.checked_sub(1)?)
+            .copied()
+            .filter(|handle| *handle != UNSEEN)
     }
 
     pub fn state(&self) -> &State {
@@ -71,31 +101,35 @@ impl Situation {
     }
 
     /// There is none if it names a handle that no object has here.
-    fn with_numbers(&self, model: &Model, call: &Call) -> Option<Call> {
-        changed(model, call, |class, handle| {
+    pub fn with_numbers(&self, model: &Model, call: &Call) -> Option<Call> {
+        let number = |class: usize, handle| {
             Some(1 + self.0.handles[class].iter().rposition(|each| *each == handle)?)
+        };
+        Some(Call {
+            arguments: changed(model, &model[call.operation].parameters, &call.arguments, number)?,
+            ..*call
         })
     }
 
     /// There is none if the handle of one of its objects is not known.
     pub fn with_handles(&self, model: &Model, call: &Call) -> Option<Call> {
-        changed(model, call, |class, number| {
-            self.0.handles[class]
-                .get(number.checked_sub(1)?)
-                .copied()
-                .filter(|handle| *handle != UNSEEN)
+        let handle = |class, number| self.handle(class, number);
+        Some(Call {
+            arguments: changed(model, &model[call.operation].parameters, &call.arguments, handle)?,
+            ..*call
         })
     }
 }
 
 fn changed(
     model: &Model,
-    call: &Call,
+    parameters: &[Parameter],
+    arguments: &[Value],
     change: impl Fn(usize, usize) -> Option<usize>,
-) -> Option<Call> {
-    let (mut call, mut is_whole) = (call.clone(), true);
+) -> Option<Vec<Value>> {
+    let (mut arguments, mut is_whole) = (arguments.to_vec(), true);
     if !model.handles.is_empty() {
-        for (parameter, value) in model[call.operation].parameters.iter().zip(&mut call.arguments) {
+        for (parameter, value) in parameters.iter().zip(&mut arguments) {
             *value = model.with_other_handles(value, &parameter.domain, &mut |class, old| {
                 let new = change(class, old);
                 is_whole &= new.is_some();
@@ -103,14 +137,15 @@ fn changed(
             });
         }
     }
-    is_whole.then_some(call)
+    is_whole.then_some(arguments)
 }
 
 impl PartialEq for Situation {
     fn eq(&self, other: &Self) -> bool {
         let (a, b) = (&self.0, &other.0);
-        Rc::ptr_eq(a, b)
-            || a.hash == b.hash && a.handles == b.handles && a.state.is_identical(&b.state)
+        (Rc::ptr_eq(a, b)
+            || a.hash == b.hash && a.handles == b.handles && a.state.is_identical(&b.state))
+            && self.1 == other.1
     }
 }
 
@@ -119,12 +154,18 @@ impl Eq for Situation {}
 impl Hash for Situation {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         hasher.write_u64(self.0.hash);
+        self.1.hash(hasher);
     }
 }
 
 impl<'a> Mover<'a> {
     pub fn new(model: &'a Model, rules: &'a Rules) -> Self {
-        Self { model, rules, picking: Picking::new(model, rules), numbers: IndexSet::new() }
+        let life = Life::new(model, rules);
+        let rules = Rules {
+            ignored: [rules.ignored.clone(), model.notifications(rules)].concat(),
+            ..rules.clone()
+        };
+        Self { model, picking: Picking::new(model, &rules), rules, life, numbers: IndexSet::new() }
     }
 
     /// Whether the call changes nothing wherever it gets this answer.
@@ -151,7 +192,7 @@ impl<'a> Mover<'a> {
         }
     }
 
-    fn with_some_picks(&self, mut call: Call) -> Call {
+    pub fn with_some_picks(&self, mut call: Call) -> Call {
         let operation = &self.model[call.operation];
         if !operation.picks.is_empty() {
             call.arguments.extend(self.inputs().picks(operation));
@@ -161,7 +202,7 @@ impl<'a> Mover<'a> {
 
     /// The call has no picks. There is no `seen` if its answer was lost.
     pub fn moves(&self, from: &Situation, call: &Call, seen: Option<&Response>) -> Faulty<Moves> {
-        let Self { model, rules, .. } = *self;
+        let (model, rules) = (self.model, &self.rules);
         let mut moves = Moves::default();
         let Some(call) = from.with_numbers(model, call) else { return Ok(moves) };
         let call = self.with_some_picks(call);
@@ -205,7 +246,10 @@ impl<'a> Mover<'a> {
             }
             let is_same = handles == from.0.handles && step.state.is_identical(state);
             let target = if is_same { from.clone() } else { Situation::new(step.state, handles) };
-            if !moves.targets.contains(&target) {
+            if self.life.is_some() {
+                moves.responses.push(step.response);
+                moves.targets.push(target);
+            } else if !moves.targets.contains(&target) {
                 moves.targets.push(target);
             }
         }

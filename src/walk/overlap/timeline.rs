@@ -99,7 +99,10 @@ impl Witness {
         }
         let row = |(at, place): &(Moment, usize)| {
             let span = &self.spans[*place];
-            let mut text = describe_call(model, &span.call);
+            let is_sent = model.internal(span.call.operation).is_none()
+                && !(model.is_elapse(span.call.operation) && span.call.arguments[0] == Value::Null);
+            let mut text =
+                if is_sent { describe_call(model, &span.call) } else { "the system".to_owned() };
             match &span.seen {
                 None => text += ", whose answer is lost",
                 Some(seen) if *at != span.began => text += &answered(model, &span.call, seen),

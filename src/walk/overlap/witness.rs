@@ -56,7 +56,9 @@ pub(super) fn of(search: &Search, mover: &Mover<'_>) -> Witness {
     let is_under_way =
         |place: &usize| search.levels[*place].pending.iter().any(|entry| entry.began == culprit);
     let begun = (earliest..=last).find(is_under_way).unwrap_or(last);
-    for first in (earliest..=begun).rev().chain(begun + 1..=last) {
+    // What happens in the background depends on all that came before.
+    let starts = (earliest..=begun).rev().chain(begun + 1..=last).filter(|_| mover.life.is_none());
+    for first in starts {
         let Arrivals::Alike(known) = &search.levels[first].arrivals else { continue };
         let done = search.levels[first].pending.iter().filter(|entry| known.done & entry.slot != 0);
         if done.clone().any(|entry| entry.has_had_an_effect()) {
@@ -89,7 +91,9 @@ fn shown(search: &Search, levels: &VecDeque<Level>, used: &[u32]) -> Witness {
         &search.lost[kind][count_of(used, kind) as usize..*count as usize]
     });
     let has_had_an_effect = |lost: &&Rc<Entry>| {
-        search.lost.iter().any(|equal| equal[0].call == lost.call && equal[0].has_had_an_effect())
+        search.lost.iter().any(|equal| {
+            equal[0].call == lost.call && (equal[0].has_had_an_effect() || lost.began_ms > 0)
+        })
     };
     let mut lost = Vec::from_iter(lost.filter(has_had_an_effect));
     lost.sort_by_key(|entry| std::cmp::Reverse(entry.began));

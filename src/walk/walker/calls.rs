@@ -264,6 +264,9 @@ impl Walker<'_> {
             drift = Some(after);
         }
         let subdomain = self.subdomain(call.operation, &step.decision_path);
+        if self.subdomains[subdomain].is_avoided() {
+            return Ok(None);
+        }
         let context = self.here();
         if context.arms.len() < MOST_ARMS
             && context.arms.iter().all(|arm| arm.subdomain != subdomain)

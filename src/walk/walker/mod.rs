@@ -104,6 +104,8 @@ pub struct Walker<'a> {
     /// The sub-domain and the call of the last step, and how often it is still to be repeated.
     last: Option<(usize, Call)>,
     repeats: usize,
+    /// The sub-domain of the last step that the system was given. The walker may have planned further.
+    pub last_given: Option<usize>,
     steps: usize,
     solvings: usize,
     /// Of this walk: the steps so far, those since the last change, and where it ends.
@@ -119,7 +121,16 @@ struct SubDomain {
     is_met: bool,
     /// Only the solver has found calls for it.
     is_narrow: bool,
+    /// How often it has shown a difference that is known.
+    known_failures: usize,
     after: Context,
+}
+
+impl SubDomain {
+    /// One failure may be due to a rare value, or to an earlier step.
+    fn is_avoided(&self) -> bool {
+        self.known_failures > 1
+    }
 }
 
 #[derive(Default)]
@@ -217,6 +228,7 @@ impl<'a> Walker<'a> {
             comparisons,
             last,
             repeats,
+            last_given: None,
             steps,
             solvings,
             length,
@@ -372,6 +384,17 @@ impl<'a> Walker<'a> {
             };
         }
         Ok(found)
+    }
+
+    /// The last step that the system was given has shown a known difference, so later runs steer round such steps.
+    pub fn avoid_the_last(&mut self) {
+        if let Some(subdomain) = self.last_given.take() {
+            self.subdomains[subdomain].known_failures += 1;
+        }
+    }
+
+    pub fn avoided(&self) -> impl Iterator<Item = (OperationId, DecisionPath)> {
+        self.subdomains.iter().filter(|each| each.1.is_avoided()).map(|each| each.0.clone())
     }
 
     pub fn subdomain_is_met(&mut self, subdomain: usize) {

@@ -82,10 +82,11 @@ fn sources_of(
     let except = Vec::from_iter(
         form.except.iter().filter_map(|name| source_named(checker, name, automaton, setting)),
     );
-    let operations = checker
-        .model
-        .operation_ids()
-        .filter(|id| !checker.model[*id].is_query && !checker.model.is_elapse(*id));
+    let operations = checker.model.operation_ids().filter(|id| {
+        !checker.model[*id].is_query
+            && !checker.model.is_elapse(*id)
+            && !checker.model.is_start(*id)
+    });
     let messages = checker.model.message_ids().map(Source::Message);
     operations
         .map(Source::Operation)

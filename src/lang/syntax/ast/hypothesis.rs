@@ -18,6 +18,10 @@ pub enum OracleClause {
     Order(Ident),
     Reasons(Ident),
     Ignore(Vec<Ident>),
+    Clock(Ident),
+    Slack(Expr),
+    Delivery(Expr),
+    Longest(Expr),
 }
 
 #[derive(Clone, Debug)]

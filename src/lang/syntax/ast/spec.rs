@@ -48,6 +48,8 @@ pub struct Class {
     pub attributes: Vec<Binding>,
     /// Where the names of the attributes that are places stand.
     pub places: Vec<Span>,
+    /// The attributes that are `= choose`, each with its `where`.
+    pub chosen: Vec<(Ident, Option<Expr>)>,
     pub methods: Vec<Method>,
     pub operations: Vec<Operation>,
 }
@@ -132,6 +134,7 @@ pub struct Invariant {
 #[derive(Clone, Debug)]
 pub struct Operation {
     pub is_query: bool,
+    pub is_internal: bool,
     /// The class whose objects it is called on.
     pub class: Option<Ident>,
     /// It is written with `context`, so it may add clauses to one that is declared elsewhere.
@@ -154,6 +157,7 @@ pub enum Clause {
     /// With the reason for refusing.
     Pre(Expr, Option<super::Call>),
     Sync(Sync),
+    Within(Expr),
     Post(Expr),
     /// The `= expr` of a query.
     Body(Expr),

@@ -5,6 +5,7 @@ mod log;
 mod request;
 mod response;
 mod server;
+mod stream;
 mod tls;
 mod visit;
 
@@ -15,8 +16,12 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use ureq::Agent;
+use ureq::http::StatusCode;
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{Connector, RustlsConnector, TcpConnector};
 
 use super::data::Data;
+use super::mapping::Stop;
 use super::quote::{plain, shown};
 use super::rules::Seen;
 use super::template::Scope;
@@ -29,6 +34,7 @@ use visit::Visit;
 
 pub use request::{Body, Request, base_url};
 pub use server::Server;
+pub use stream::{Framing, Stream};
 pub use tls::Trust;
 
 /// Shorter than a step's default timeout, so that a host that is not there fails no test.
@@ -69,7 +75,13 @@ impl<'a> Client<'a> {
             .build();
         let agent = match &site.trust {
             Some(trust) => trust.agent(config),
-            None => config.new_agent(),
+            None => {
+                let connector =
+                    ().chain(TcpConnector::default())
+                        .chain(stream::Closable(()))
+                        .chain(RustlsConnector::default());
+                Agent::with_parts(config, connector, DefaultResolver::default())
+            }
         };
         let (running, cookies, was_up) = Default::default();
         Self { site, folder, job, agent, running, cookies, was_up }
@@ -113,16 +125,36 @@ impl Channel for Client<'_> {
         names
     }
 
-    fn send(&self, request: &Request, sender: &Sender, scope: &Scope) -> Result<Seen, Fault> {
+    fn restart(&self, stop: Stop, scope: &Scope) -> Result<(), Fault> {
+        let mut running = locked(&self.running);
+        let both = self.site.server.as_ref().zip(running.as_mut());
+        let (server, running) = both.ok_or_else(|| Fault::Driver("no server runs".to_owned()))?;
+        if let Some(status) = running.ending() {
+            return Err(Fault::System(format!("the server has ended on its own ({status})")));
+        }
+        server.restart(running, stop, (&self.site.url, &self.agent), self.folder, scope)
+    }
+
+    fn send(
+        &self,
+        request: &Request,
+        sender: &Sender,
+        scope: &Scope,
+        wire: &mut Vec<String>,
+    ) -> Result<Seen, Fault> {
         let prepared = request.prepare(&self.site.url, scope)?;
         // The query is not shown, since it may hold a key.
         let line = format!("{} {}", prepared.method, plain(prepared.url.path()));
         let jar = &self.jar(sender);
-        let visit =
-            Visit { agent: &self.agent, jar, was_up: &self.was_up, patience: request.timeout };
-        let fetched = visit
-            .fetch(prepared)
-            .and_then(|mut response| Ok((response::content(&mut response)?, response)));
+        wire.push(prepared.as_curl(locked(jar).values() != Data::Table(Default::default())));
+        let patience = request.timeout.filter(|_| request.stream.is_none());
+        let visit = Visit { agent: &self.agent, jar, was_up: &self.was_up, patience };
+        let framing = |status: StatusCode| request.stream.filter(|_| status.is_success());
+        let fetched =
+            visit.fetch(prepared).and_then(|mut response| match framing(response.status()) {
+                Some(_) => Ok((Content::Text(String::new()), response)),
+                None => Ok((response::content(&mut response)?, response)),
+            });
         locked(&self.running).iter_mut().for_each(Running::catch_up);
         let (content, response) = fetched.map_err(|fault| {
             let ending = locked(&self.running).as_mut().and_then(Running::ending);
@@ -143,6 +175,14 @@ impl Channel for Client<'_> {
         names.push(("status", i64::from(status.as_u16()).into()));
         names.push(("headers", response::header_fields(response.headers())));
         let description = format!("{line} answered {} with {body}", status.as_u16());
-        Ok(Seen { names, is_success: status.is_success(), description })
+        let stream = framing(status)
+            .map(|framing| Stream::read(response.into_body().into_reader(), framing));
+        let stream = stream.transpose().map_err(super::process::cannot("read the stream"))?;
+        wire.push(format!(
+            "  -> {} with {}",
+            status.as_u16(),
+            if stream.is_some() { "a stream" } else { &body }
+        ));
+        Ok(Seen { stream, ..Seen::new(names, status.is_success(), description) })
     }
 }

@@ -3,14 +3,15 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use ureq::http::header::{AUTHORIZATION, CONNECTION, CONTENT_TYPE, COOKIE, HOST};
+use ureq::http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONNECTION, CONTENT_TYPE, COOKIE, HOST};
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, Method};
 use url::Url;
 
-use crate::drive::Fault;
+use super::response::header_text;
 use crate::drive::quote::shown;
 use crate::drive::template::{Fragment, Scope, Text};
 use crate::drive::value::{Entries, Value};
+use crate::drive::{Fault, wire};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 /// What a server cuts from the ends of a header.
@@ -24,6 +25,7 @@ pub struct Request {
     pub body: Option<Body>,
     pub follows_redirects: bool,
     pub timeout: Option<std::time::Duration>,
+    pub stream: Option<super::Framing>,
 }
 
 pub enum Body {
@@ -39,6 +41,26 @@ pub struct Prepared {
     pub headers: HeaderMap,
     pub body: Option<String>,
     pub follows_redirects: bool,
+}
+
+impl Prepared {
+    /// A line that sends the same.
+    pub fn as_curl(&self, has_cookies: bool) -> String {
+        let method = match self.method {
+            Method::GET if self.body.is_none() => String::new(),
+            Method::HEAD => " --head".to_owned(),
+            _ => format!(" -X {}", self.method),
+        };
+        let mut line = format!("curl{method} {}", wire::word(self.url.as_str()));
+        for (name, value) in self.headers.iter().filter(|(name, _)| **name != CONNECTION) {
+            line += &format!(" -H {}", wire::header(name.as_str(), &header_text(value)));
+        }
+        if has_cookies {
+            line += &format!(" -H {}", wire::header(COOKIE.as_str(), ""));
+        }
+        line.extend(self.body.as_deref().map(|body| format!(" --data-raw {}", wire::word(body))));
+        line + if self.follows_redirects { " -L" } else { "" }
+    }
 }
 
 impl Request {
@@ -58,6 +80,9 @@ impl Request {
             headers.entry(AUTHORIZATION).or_insert(credentials);
         }
         headers.insert(CONNECTION, HeaderValue::from_static("close"));
+        if self.stream.is_some() {
+            headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        }
         let (body, kind) = match &self.body {
             None => (None, ""),
             Some(Body::Json(value)) => {

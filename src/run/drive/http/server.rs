@@ -14,6 +14,7 @@ use super::log::Log;
 use super::request::{Request, site_url};
 use super::visit::Visit;
 use crate::drive::data::Data;
+use crate::drive::mapping::Stop;
 use crate::drive::process::{Program, Scratch, cannot, new_group, spawn};
 use crate::drive::quote::plain;
 use crate::drive::template::Scope;
@@ -36,11 +37,17 @@ pub struct Server {
 
 /// The fields are dropped in this order, so the processes end before their folder goes.
 pub struct Running {
-    child: Child,
-    group: Group,
-    log: Option<Log>,
+    /// There is none while it is being started.
+    process: Option<Process>,
     scratch: Scratch,
     port: Port,
+}
+
+struct Process {
+    child: Child,
+    /// Dropping it kills all that the server has started.
+    group: Option<Group>,
+    log: Option<Log>,
 }
 
 struct Port {
@@ -57,9 +64,39 @@ impl Server {
         scope: &Scope,
     ) -> Result<Running, Fault> {
         let port = Port::free().map_err(cannot("find a free port"))?;
+        let mut running = Running { process: None, scratch: Scratch::new()?, port };
+        self.launch(&mut running, (site, agent), folder, scope).map_err(Fault::of_driver)?;
+        Ok(running)
+    }
+
+    /// On the same port and the same data. A server that then ends is at fault.
+    pub fn restart(
+        &self,
+        running: &mut Running,
+        stop: Stop,
+        (site, agent): (&Value, &Agent),
+        folder: &Path,
+        scope: &Scope,
+    ) -> Result<(), Fault> {
+        if let (Stop::Kill, Some(process)) = (stop, &mut running.process) {
+            let _ = process.child.kill();
+            process.group = None;
+        }
+        running.process = None;
+        let address = site_url(site, &scope.and(&running.names()))?;
+        poll(self.wait, |left| !is_listening(&address, left));
+        self.launch(running, (site, agent), folder, scope)
+    }
+
+    fn launch(
+        &self,
+        running: &mut Running,
+        (site, agent): (&Value, &Agent),
+        folder: &Path,
+        scope: &Scope,
+    ) -> Result<(), Fault> {
         let group = new_group()?;
-        let scratch = Scratch::new()?;
-        let names = names(&port, &scratch);
+        let names = running.names();
         let no_cookies = Jar::default().values();
         let scope = &scope.and(&names).with("cookies", &no_cookies);
         let address = site_url(site, scope)?;
@@ -75,7 +112,7 @@ impl Server {
         if secrets::exist() {
             log = Some(Log::of(&mut command).map_err(cannot("read the server's output"))?);
         }
-        let mut running = Running { child: spawn(&group, command)?, group, log, scratch, port };
+        running.process = Some(Process { child: spawn(&group, command)?, group: Some(group), log });
         let mut last_answer = String::new();
         let mut is_ready = |left| match &probe {
             None => is_listening(&address, left),
@@ -96,14 +133,14 @@ impl Server {
         };
         let is_over = poll(self.wait, |left| running.ending().is_some() || is_ready(left));
         match running.ending() {
-            None if is_over => Ok(running),
+            None if is_over => Ok(()),
             None => Err(Fault::Driver(format!(
                 "the server was not ready at {} within {} ms, which `wait-ms` sets{last_answer}",
                 plain(probe.map_or(address, |probe| probe.url).path()),
                 self.wait.as_millis()
             ))),
             Some(status) => {
-                Err(Fault::Driver(format!("the server ended before it was ready ({status})")))
+                Err(Fault::System(format!("the server ended before it was ready ({status})")))
             }
         }
     }
@@ -111,22 +148,22 @@ impl Server {
 
 impl Running {
     pub fn ending(&mut self) -> Option<ExitStatus> {
-        self.child.try_wait().ok().flatten()
+        self.process.as_mut()?.child.try_wait().ok().flatten()
     }
 
     pub fn catch_up(&mut self) {
-        self.log.iter_mut().for_each(Log::catch_up);
+        self.process.iter_mut().flat_map(|process| &mut process.log).for_each(Log::catch_up);
     }
 
     pub fn names(&self) -> Vec<(&'static str, Data)> {
-        names(&self.port, &self.scratch)
+        vec![("port", i64::from(self.port.number).into()), ("scratch", self.scratch.name())]
     }
 }
 
-impl Drop for Running {
+impl Drop for Process {
     fn drop(&mut self) {
-        self.group.ask_to_end();
-        poll(GRACE, |_| self.ending().is_some());
+        self.group.iter_mut().for_each(|group| group.ask_to_end());
+        poll(GRACE, |_| matches!(self.child.try_wait(), Ok(Some(_))));
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
@@ -143,10 +180,6 @@ impl Port {
         };
         (1..PORT_TRIES).find_map(|_| pick().ok()).map_or_else(pick, Ok)
     }
-}
-
-fn names(port: &Port, scratch: &Scratch) -> Vec<(&'static str, Data)> {
-    vec![("port", i64::from(port.number).into()), ("scratch", scratch.name())]
 }
 
 fn is_listening(url: &Url, patience: Duration) -> bool {

@@ -55,7 +55,10 @@ impl Trust {
     }
 
     pub fn agent(&self, config: Config) -> Agent {
-        let connector = ().chain(TcpConnector::default()).chain(self.clone());
+        let connector =
+            ().chain(TcpConnector::default())
+                .chain(super::stream::Closable(()))
+                .chain(self.clone());
         Agent::with_parts(config, connector, DefaultResolver::default())
     }
 }

@@ -13,7 +13,7 @@ use super::tables::{Node, Table};
 use super::values::{Expected, NOTHING};
 use super::{Reader, Requests};
 use crate::drive::command::{Call, Input};
-use crate::drive::http::{Body, Request, Server, Site, Trust, base_url};
+use crate::drive::http::{Body, Framing, Request, Server, Site, Trust, base_url};
 use crate::drive::mapping::Mapping;
 use crate::drive::process::{Program, located};
 use crate::drive::template::{Segment, Template};
@@ -29,7 +29,7 @@ type Headers = Vec<(HeaderName, Value)>;
 
 impl Reader<'_> {
     pub fn http(&mut self, root: &Table, node: &Node) -> Mapping {
-        let http = self.table(node, &["url", "headers", "follow-redirects", "ca"]);
+        let http = self.table(node, &["url", "method", "headers", "follow-redirects", "ca"]);
         let mut settings = Names::default().and(&SETTINGS);
         if root.get("server").is_some() {
             settings = settings.and(&["port", "scratch"]);
@@ -55,7 +55,9 @@ impl Reader<'_> {
             body: None,
             follows_redirects: follows,
             timeout: None,
+            stream: None,
         };
+        let method = http.get("method").map(|method| self.method(method).unwrap_or_default());
         let has_reset = root.get("reset").is_some();
         let server =
             root.get("server").map(|table| self.server(table, &settings, has_reset, probe));
@@ -70,11 +72,12 @@ impl Reader<'_> {
                 "body",
                 "follow-redirects",
                 "timeout-ms",
+                "stream",
             ],
             names,
             observed: &["status", "headers", "text", "lines", "json"],
             read: |reader: &mut Self, table: &Table, names: &Names| {
-                reader.request(table, names, &headers, follows)
+                reader.request(table, names, (&method, &headers), follows)
             },
         };
         let plan = self.plan(root, requests);
@@ -89,6 +92,7 @@ impl Reader<'_> {
         let sample = parts.iter().map(|part| match part {
             Segment::Written(text) => Some(&**text),
             Segment::Placeholder(place) => (place.name == "port").then_some("1"),
+            Segment::Filtered(..) => None,
         });
         if let Some(Err(why)) = sample.collect::<Option<String>>().map(|text| base_url(&text)) {
             self.error(node, why);
@@ -145,7 +149,7 @@ impl Reader<'_> {
         &mut self,
         table: &Table,
         names: &Names,
-        shared: &Headers,
+        (method, shared): (&Option<Method>, &Headers),
         follows: bool,
     ) -> Request {
         self.at_most_one(table, &["json", "form", "body"]);
@@ -157,10 +161,18 @@ impl Reader<'_> {
             (.., text) => text.map(|text| Body::Text(self.value(text, names, Expected::Body))),
         };
         Request {
-            method: self
-                .required(table, "method")
-                .and_then(|it| self.method(it))
-                .unwrap_or_default(),
+            method: match (table.get("method"), method) {
+                (None, Some(usual)) => usual.clone(),
+                _ => self
+                    .required(table, "method")
+                    .and_then(|it| self.method(it))
+                    .unwrap_or_default(),
+            },
+            stream: self.word(
+                table,
+                "stream",
+                [("lines", Framing::Lines), ("events", Framing::Events)],
+            ),
             path: self.required_value(table, "path", names, Expected::Path),
             query: self.named_values(table.get("query"), names, Expected::Texts),
             headers: overridden(shared, self.headers(table, names)),

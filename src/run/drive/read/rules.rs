@@ -14,6 +14,8 @@ use mbtgen_suite::format::{Fields, Operation, Type};
 pub enum Purpose<'a> {
     Reset,
     Shared,
+    /// For a line or an event of a stream.
+    Stream,
     Operation(&'a Operation),
 }
 
@@ -29,6 +31,7 @@ impl Reader<'_> {
     fn rule(&mut self, node: &Node, names: &Names, purpose: Purpose) -> Rule {
         let keys: &[_] = match purpose {
             Purpose::Reset => &["when", "match", "keep", "error"],
+            Purpose::Stream => &["when", "match", "error", "messages"],
             _ => &["when", "match", "keep", "error", "unknown", "refused", "messages", "result"],
         };
         let table = self.table(node, keys);

@@ -89,6 +89,21 @@ impl Reader<'_> {
         self.expect(table.get(key), "`true` or `false`", DeValue::as_bool)
     }
 
+    pub fn word<T, const N: usize>(
+        &mut self,
+        table: &Table,
+        key: &str,
+        words: [(&str, T); N],
+    ) -> Option<T> {
+        let node = table.get(key)?;
+        let (word, known) = (self.string(node)?, words.each_ref().map(|each| each.0));
+        let found = words.into_iter().find(|each| each.0 == word);
+        if found.is_none() {
+            self.unknown(node, format!("`{key}` cannot be `{word}`"), word, known);
+        }
+        found.map(|each| each.1)
+    }
+
     /// One with no other keys than these.
     pub fn table<'t>(&mut self, node: &'t Node<'t>, keys: &[&str]) -> Table<'t> {
         let before = self.diagnostics.len();

@@ -8,6 +8,7 @@ use super::names::Names;
 use super::tables::{Node, Table};
 use crate::drive::convert::{described, from_system};
 use crate::drive::data::Data;
+use crate::drive::filter::Filter;
 use crate::drive::template::{Reference, Segment, Template};
 use crate::drive::value::{Condition, Entries, Value};
 use crate::drive::{Fault, secrets};
@@ -193,7 +194,7 @@ impl Reader<'_> {
     }
 
     fn template(&mut self, node: &Node, text: &str, names: &Names, expected: Expected) -> Value {
-        let template = match Template::parse(text) {
+        let mut template = match Template::parse(text) {
             Ok(template) => template,
             Err(why) => {
                 let error = Diagnostic::error(self.span(node), why);
@@ -201,8 +202,16 @@ impl Reader<'_> {
                 return NOTHING;
             }
         };
-        for part in &template.0 {
+        for part in &mut template.0 {
             match (part, expected) {
+                (Segment::Filtered(place, filters), _) => {
+                    // A fallback tests it.
+                    match filters[0] {
+                        Filter::Or(_) => self.place(node, place, names),
+                        _ => self.placeholder(node, place, names),
+                    }
+                    filters.iter_mut().for_each(|filter| self.look_up(node, filter));
+                }
                 (Segment::Placeholder(place), _) => self.placeholder(node, place, names),
                 (Segment::Written(text), Expected::Path) if text.contains(['?', '#']) => {
                     self.error(node, "a path has no `?` or `#`: put its parameters in `query`");
@@ -224,6 +233,7 @@ impl Reader<'_> {
             _ if let Some(constant) = template.constant() => {
                 self.require_type(node, &constant.into(), expected);
             }
+            _ if matches!(template.0[..], [Segment::Filtered(..)]) => {}
             (_, lone) if lone.is_none_or(is_text) && !self.takes_text(expected) => {
                 self.unexpected(node, expected);
             }
