@@ -5,6 +5,7 @@ system Etcd {
   store : Map(Key, Entry)
   -- The time from which each may expire.
   leases : Map(LeaseId, Integer)
+  restarted : Integer = 0
   watched : Key[0..1]
   -- The changes of that key that the watcher is yet to be told.
   untold : Sequence(Change)
@@ -80,7 +81,7 @@ query live : Set(LeaseId) = leases->keys()->asSet()
 -- The server looks for expired leases twice a second.
 internal expire(id : LeaseId) {
   within: 2s
-  pre: leases->includesKey(id) and now >= leases->at(id)
+  pre: leases->includesKey(id) and now >= leases->at(id) and now >= restarted + Ttl
   post: drop(id)
 }
 
@@ -97,5 +98,5 @@ internal tell {
 
 -- Keys and leases survive, and each lease starts anew. The watch ends with its connection.
 operation kill {
-  post: watched = null and untold = Sequence{}
+  post: restarted = now and watched = null and untold = Sequence{}
 }

@@ -150,8 +150,13 @@ impl<'a> Driver<'a> {
         self.origin.elapsed().as_millis() as u64
     }
 
-    fn take_note(&mut self, aside: &mut Aside) {
-        self.wire.append(&mut aside.wire);
+    fn take_note(&mut self, aside: &mut Aside, operation: &str) {
+        let is_query =
+            self.head.signatures.operations.get(operation).is_some_and(|each| each.query);
+        // Polls with one answer would push out the rest.
+        if !(is_query && self.wire.ends_with(&aside.wire)) {
+            self.wire.append(&mut aside.wire);
+        }
         self.wire.drain(..self.wire.len().saturating_sub(WIRE_LINES));
         let mut brought =
             Answer::Accepted { messages: std::mem::take(&mut aside.messages), result: None };
@@ -190,7 +195,7 @@ impl<'a> Driver<'a> {
             self.receive_line(Duration::from_millis(self.head.oracle.timeout_ms) * longest)?;
         let mut all = answer::read_together(self.head, lists, &line).inspect_err(|_| self.end())?;
         for (request, timed) in lists.iter().flatten().zip(all.iter_mut().flatten()) {
-            self.take_note(&mut timed.aside);
+            self.take_note(&mut timed.aside, &request.op);
             timed
                 .answer
                 .iter_mut()
@@ -204,7 +209,7 @@ impl<'a> Driver<'a> {
         let line = self.receive_line(Duration::from_millis(self.head.oracle.timeout_ms))?;
         let fields = answer::object(&line).inspect_err(|_| self.end())?;
         let (answer, mut aside) = answer::read(self.head, &request.op, fields, &line);
-        self.take_note(&mut aside);
+        self.take_note(&mut aside, &request.op);
         self.passage.aside = aside;
         let mut answer = answer.inspect_err(|trouble| {
             // After a stray line, the answers may be out of step with the requests.

@@ -117,13 +117,31 @@ impl<'a> Harness<'a> {
             };
             self.watch(overlap, &awaited)?;
         }
+        self.see_nothing_happen(overlap)
+    }
+
+    /// Waits until the actions that were called off would have been due, and looks for their effects.
+    fn see_nothing_happen(&mut self, overlap: &mut Overlap<'_>) -> Result<(), Box<Problem>> {
+        let latest = self.driver.now() + overlap.spec.rules.longest_ms;
+        for Awaited { by, polls, .. } in
+            std::mem::take(&mut overlap.called_off).into_iter().rev().take(MOST_SETTLED)
+        {
+            let Some(by) = by.filter(|by| *by <= latest && !polls.is_empty()) else { continue };
+            self.sleep_until(by + 1)?;
+            for poll in &polls {
+                let request = sendable(overlap.spec, poll)?;
+                if overlap.is_safe(&request) {
+                    self.step_in(overlap, &request)?;
+                }
+            }
+        }
         Ok(())
     }
 
     /// Polls until it has happened. The last poll begins after its deadline.
     fn watch(&mut self, overlap: &mut Overlap<'_>, awaited: &Awaited) -> Result<(), Box<Problem>> {
         let deadline = awaited.by.unwrap_or(self.driver.now() + PATIENCE_MS);
-        let Some(poll) = &awaited.poll else {
+        let Some(poll) = awaited.polls.first() else {
             return self.sleep_until(awaited.by.map_or(0, |by| by + 1));
         };
         let (request, mut pause) = (sendable(overlap.spec, poll)?, 1);
@@ -201,7 +219,7 @@ impl<'a> Harness<'a> {
         Some(problem)
     }
 
-    fn is_query(&self, request: &Request) -> bool {
+    pub fn is_query(&self, request: &Request) -> bool {
         self.head.signatures.operations.get(&request.op).is_some_and(|operation| operation.query)
     }
 

@@ -12,7 +12,7 @@ use mbtgen_core::interpret::{Call, Fault, Response, Sent};
 use mbtgen_core::model::{Name, State};
 use mbtgen_suite::format::{Answer, Json};
 use mbtgen_suite::read;
-use mbtgen_walk::overlap::{self, Beginning, History, Millis, Moment, Witness};
+use mbtgen_walk::overlap::{self, Awaited, Beginning, History, Millis, Moment, Witness};
 
 pub const NO_ANSWER: &str = "no call got a known answer";
 
@@ -33,6 +33,8 @@ pub struct Overlap<'a> {
     pub accepted: BTreeSet<Name>,
     /// The messages that have come.
     pub received: BTreeSet<Name>,
+    /// The internal actions that calls have disabled before they were due.
+    pub called_off: Vec<Awaited>,
 }
 
 #[derive(Clone)]
@@ -133,9 +135,10 @@ impl<'a> Overlap<'a> {
             None => vec![model.initial.clone()],
         };
         let history = History::whole_from((model, rules), starts.clone());
-        let (log, calls, moments, accepted, received) = Default::default();
+        let (log, calls, moments, accepted, received, called_off) = Default::default();
         let history = history.hasty(if model.acts_alone(rules) { HASTE } else { 1 });
-        let mut this = Self { spec, history, starts, log, calls, moments, accepted, received };
+        let mut this =
+            Self { spec, history, starts, log, calls, moments, accepted, received, called_off };
         for (request, answer) in earlier {
             if model.live.start.is_some() {
                 this.list(None, request, Some(answer), &Passage::default());
@@ -417,6 +420,11 @@ impl Harness<'_> {
         overlap: &mut Overlap<'_>,
         request: &Request,
     ) -> Result<Given, Box<Problem>> {
+        if !overlap.spec.model.live.internal.is_empty() && !self.is_query(request) {
+            overlap.history.now = self.driver.now();
+            let called_off = overlap.history.called_off_by(&overlap.call_of(request)?);
+            overlap.called_off.extend(called_off);
+        }
         let answer = given(self.driver.step(request))
             .map_err(|trouble| self.troubled(request, Expectation::default(), trouble))?;
         overlap.note(request, answer.as_ref(), &self.driver.passage)?;

@@ -4,6 +4,7 @@
 mod command;
 mod file;
 mod http;
+mod mappings;
 mod secrets;
 mod standards;
 

@@ -2,6 +2,7 @@
 
 mod graphwalker;
 mod mealy;
+mod openapi;
 mod scxml;
 
 use serde_json::{Value as Json, json};

@@ -24,7 +24,10 @@ mod init;
 mod judged;
 #[cfg(unix)]
 mod keeping;
+#[cfg(unix)]
+mod known;
 mod limits;
+mod live;
 mod lsp;
 mod monitor;
 mod nets;

@@ -5,7 +5,7 @@ syntax keyword mbtgenKeyword and or xor not implies div mod self sender result
 syntax keyword mbtgenConstant true false null invalid
 syntax keyword mbtgenType Boolean Integer Real String Set OrderedSet Bag Sequence Map Tuple
 " These are keywords only before a name or a brace.
-syntax match mbtgenStructure /\v[.>]@1<!<(system|class|actor|enum|type|association|const|def|effect|message|refusal|context|external|signal|channel|operation|query|invariant|property|assertion|statechart|states?|region|final|history|place|method|objects|import|tests|pattern|oracle)\ze\s+[[:alpha:]_{'"]/
+syntax match mbtgenStructure /\v[.>]@1<!<(system|class|actor|enum|type|association|const|def|effect|message|refusal|context|external|signal|channel|operation|query|internal|invariant|property|assertion|statechart|states?|region|final|history|place|method|objects|import|tests|pattern|oracle)\ze\s+[[:alpha:]_{'"]/
 syntax match mbtgenKeyword /\v[.>]@1<!<(on|after|always|step|from|for|extends|with|returns|refused|except)>|\@pre/
 syntax match mbtgenLabel /\v<(use\s+)?\l+\ze::@!/
 syntax match mbtgenNumber /\v<0x\x+>|<\d+(\.\d+)?([eE][+-]?\d+)?(ms|min|[shd])?>/

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::exposure::{Exposer, Exposure};
 use crate::pack::Plan;
-use crate::reach::catalogue::{Edit, GoalId};
+use crate::reach::catalogue::{Edit, Goal, GoalId};
 use crate::reach::trim::Trimmer;
 use crate::reach::{Cause, Outcome, Problem, Proof, Reached, in_parallel};
 use crate::recipes::Recipes;
@@ -180,6 +180,23 @@ fn reports_here(
     let terms = Terms::default();
     let mut exposer = super::exposure::is_needed(&stepper)
         .then(|| Exposer::new(&stepper, &terms, reached.options()));
+    let is_for_good = |proof| is_whole || proof == Proof::Induction;
+    // An effect has goals of its own wherever it is used.
+    let is_used_by = |operation: OperationId, span| {
+        let mut is_used = false;
+        for expr in model[operation].expressions() {
+            model.walk_with_defs(expr, &mut |part| is_used |= part.span == span);
+        }
+        is_used
+    };
+    let is_alive_elsewhere = |goal: &Goal| {
+        let mut left_out = model.operation_ids().filter(|id| !matcher.scope.occurs[id.0]);
+        let is_twin = |other: &Goal| other.span == goal.span && other.what == goal.what;
+        left_out.any(|id| is_used_by(id, goal.span))
+            || catalogue.ids().any(|other| {
+                is_twin(&catalogue[other]) && !reached.proof(other).is_some_and(is_for_good)
+            })
+    };
     let mut reports = Vec::new();
     for id in asked {
         let goal = &catalogue[id];
@@ -201,7 +218,8 @@ fn reports_here(
                 Outcome::Witness(calls) if options.budget.is_spent() => Status::Missed(calls),
                 Outcome::Witness(calls) => Status::Missed(trimmer.fewer_steps(calls, &[id])),
                 Outcome::Proof(proof) => {
-                    is_dead_code = goal.is_about_code && (is_whole || proof == Proof::Induction);
+                    is_dead_code =
+                        goal.is_about_code && is_for_good(proof) && !is_alive_elsewhere(goal);
                     let reasons = reasons.remove(&id).unwrap_or_default();
                     Status::Infeasible { proof: proof.in_words(goal, is_whole), reasons }
                 }

@@ -6,7 +6,7 @@
 use super::Millis;
 use super::search::{Entry, Part};
 use super::situation::{HIDDEN_HANDLE, Mover, Moves, Situation};
-use crate::instants::Instants;
+use crate::instants::{ClockUse, Instants};
 use mbtgen_core::interpret::{Call, Faulty, Output, Response, Sent};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Action, MessageId, Model, OperationId, Value};
@@ -95,15 +95,28 @@ fn has_work_left(moves: &mut Moves) -> bool {
 pub struct Living<'m, 'a> {
     pub mover: &'m Mover<'a>,
     pub life: &'m Life<'a>,
+    grain: Grain,
+}
+
+/// At which instants a step is tried that keeps the time, and so differs at each of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Grain {
+    /// The first, the middle and the last. They explain nearly all that a correct system does.
+    Coarse,
+    Fine,
 }
 
 impl<'a> Mover<'a> {
     pub fn living(&self) -> Option<Living<'_, 'a>> {
-        Some(Living { mover: self, life: self.life.as_ref()? })
+        Some(Living { mover: self, life: self.life.as_ref()?, grain: Grain::Fine })
     }
 }
 
 impl Living<'_, '_> {
+    pub fn with_grain(self, grain: Grain) -> Self {
+        Self { grain, ..self }
+    }
+
     pub fn start(self, plain: &Situation) -> Situation {
         self.with_dues(plain, Background::NONE, 0, &mut Moves::default())
     }
@@ -211,6 +224,7 @@ impl Living<'_, '_> {
         moves: &mut Moves,
     ) -> Faulty<()> {
         let call = self.mover.with_some_picks(call.clone());
+        let middle = first.max(from.background().clock).midpoint(last);
         let starts = self.advanced(from, first, moves)?;
         let mut todo = Vec::from_iter(starts.into_iter().map(|start| (start, Vec::new())));
         while let Some((now, known)) = todo.pop().filter(|_| has_work_left(moves)) {
@@ -219,7 +233,14 @@ impl Living<'_, '_> {
             let wait =
                 self.life.elapse.and_then(|_| self.life.instants.until_a_turn(now.state(), &call));
             let next = wait.map(|wait| now.background().clock.saturating_add(wait));
-            let Some(next) = next.filter(|next| *next <= last) else { continue };
+            let Some(mut next) = next.filter(|next| *next <= last) else { continue };
+            if self.grain == Grain::Coarse
+                && self.life.instants.clock_use(call.operation) == ClockUse::Keeps
+            {
+                let stop = if next <= middle { middle } else { last };
+                moves.has_skipped_instants |= next < stop;
+                next = stop;
+            }
             let mut known = Vec::new();
             for target in &found {
                 known.extend(self.advanced(target, next, moves)?);
@@ -288,7 +309,7 @@ impl Living<'_, '_> {
         latest: Millis,
         moves: &mut Moves,
     ) -> Faulty<Vec<Situation>> {
-        let Self { mover, life } = self;
+        let Self { mover, life, .. } = self;
         let plain = mover.moves(from, call, seen)?;
         (moves.doubt, moves.work) = (moves.doubt.or(plain.doubt), moves.work + plain.work);
         let is_direct = !mover.model.is_unprompted(call.operation, &life.rules);

@@ -14,6 +14,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 
+use super::background::Grain;
 use super::sightings::{Sighting, Unseen};
 use super::situation::{Mover, Moves, Situation};
 use super::witness::{self, Witness};
@@ -98,8 +99,17 @@ pub struct Level {
     seen: FxHashMap<(Slots, Situation), Vec<Counts>>,
     /// Each with the place of its next move: among `turns`, then among the kinds of lost calls, and last an internal action.
     todo: Vec<(Configuration, usize)>,
+    /// The moves that have been tried at only a few of their instants. The others wait until nothing else is left.
+    postponed: Vec<(Configuration, Move)>,
     held: usize,
     pub arrivals: Arrivals,
+}
+
+#[derive(Clone, Copy)]
+enum Move {
+    /// By its place among `pending`, and then among the kinds of lost calls.
+    Call(usize),
+    Internal,
 }
 
 /// What the configurations that have come to a level have in common.
@@ -163,9 +173,14 @@ impl Level {
             turns,
             seen: FxHashMap::default(),
             todo: Vec::new(),
+            postponed: Vec::new(),
             held: 0,
             arrivals: Arrivals::None,
         }
+    }
+
+    fn is_done(&self) -> bool {
+        self.todo.is_empty() && self.postponed.is_empty()
     }
 
     fn may_take(&self, entry: &Entry, done: Slots) -> bool {
@@ -356,7 +371,9 @@ impl Search {
     }
 
     fn has_nothing_to_try(&self) -> bool {
-        self.cursor == 0 && self.levels.front().is_none_or(|level| level.todo.is_empty())
+        self.cursor == 0
+            && self.levels.front().is_none_or(|level| level.todo.is_empty())
+            && self.levels.iter().all(|level| level.postponed.is_empty())
     }
 
     fn is_exhausted(&self) -> bool {
@@ -380,11 +397,16 @@ impl Search {
             && tries > 0
             && self.held <= self.most_held
         {
-            if self.levels[self.cursor].todo.is_empty() {
-                self.cursor -= 1;
-            } else {
+            if !self.levels[self.cursor].todo.is_empty() {
                 tries -= 1;
                 self.try_next_move(mover, self.cursor)?;
+            } else if self.cursor > 0 {
+                self.cursor -= 1;
+            } else if let Some(place) =
+                self.levels.iter().rposition(|level| !level.postponed.is_empty())
+            {
+                tries -= 1;
+                self.try_next_move(mover, place)?;
             }
         }
         Ok(())
@@ -392,7 +414,10 @@ impl Search {
 
     fn try_next_move(&mut self, mover: &Mover<'_>, place: usize) -> Faulty<()> {
         let level = &mut self.levels[place];
-        let Some((from, next)) = level.todo.pop() else { return Ok(()) };
+        let Some((from, next)) = level.todo.pop() else {
+            let Some((from, step)) = level.postponed.pop() else { return Ok(()) };
+            return self.try_move(mover, place, (from, step), Grain::Fine);
+        };
         // An idle call has been taken already, if it can be.
         let is_open = |at: usize| match level.pending.get(at) {
             Some(entry) => !entry.is_idle && level.may_take(entry, from.done),
@@ -405,35 +430,55 @@ impl Search {
         let turns = next..level.pending.len() + level.lost.len();
         let Some((turn, at)) = turns.map(|turn| (turn, in_turn(turn))).find(|(_, at)| is_open(*at))
         else {
-            return self.try_internal_actions(mover, place, from);
+            return self.try_move(mover, place, (from, Move::Internal), Grain::Coarse);
         };
-        let (entry, done, used) = match level.pending.get(at) {
-            Some(entry) => (entry.clone(), from.done | entry.slot, from.used.clone()),
-            None => {
-                let kind = at - level.pending.len();
-                (self.lost[kind][0].clone(), from.done, with_one_more(&from.used, kind))
-            }
-        };
-        let situation = from.situation.clone();
-        level.todo.push((from, turn + 1));
-        for situation in self.targets(mover, place, &entry, &situation)?.iter().rev().cloned() {
-            self.add(mover, place, Configuration { situation, done, used: used.clone() })?;
-        }
-        Ok(())
+        level.todo.push((from.clone(), turn + 1));
+        self.try_move(mover, place, (from, Move::Call(at)), Grain::Coarse)
     }
 
-    fn try_internal_actions(
+    fn try_move(
         &mut self,
         mover: &Mover<'_>,
         place: usize,
-        from: Configuration,
+        (from, step): (Configuration, Move),
+        grain: Grain,
     ) -> Faulty<()> {
-        let Some(living) = mover.living() else { return Ok(()) };
         let level = &self.levels[place];
-        let moves = living.internal_moves(&from.situation, &level.pending[0].call, level.until)?;
-        self.charge(mover, place, &moves);
-        for situation in moves.targets.into_iter().rev() {
-            self.add(mover, place, Configuration { situation, ..from.clone() })?;
+        let (mut done, mut used) = (from.done, from.used.clone());
+        let entry = match step {
+            Move::Internal => None,
+            Move::Call(at) if at < level.pending.len() => {
+                done |= level.pending[at].slot;
+                Some(level.pending[at].clone())
+            }
+            Move::Call(at) => {
+                let kind = at - level.pending.len();
+                used = with_one_more(&used, kind);
+                Some(self.lost[kind][0].clone())
+            }
+        };
+        let targets = match (mover.living(), entry) {
+            (None, None) => return Ok(()),
+            (None, Some(entry)) => self.targets(mover, place, &entry, &from.situation)?,
+            (Some(living), entry) => {
+                let living = living.with_grain(grain);
+                let moves = match entry {
+                    Some(entry) => living.moves(&from.situation, &entry, level.until)?,
+                    None => living.internal_moves(
+                        &from.situation,
+                        &level.pending[0].call,
+                        level.until,
+                    )?,
+                };
+                self.charge(mover, place, &moves);
+                if moves.has_skipped_instants {
+                    self.levels[place].postponed.push((from, step));
+                }
+                moves.targets.into()
+            }
+        };
+        for situation in targets.iter().rev().cloned() {
+            self.add(mover, place, Configuration { situation, done, used: used.clone() })?;
         }
         Ok(())
     }
@@ -487,11 +532,6 @@ impl Search {
         entry: &Entry,
         from: &Situation,
     ) -> Faulty<Rc<[Situation]>> {
-        if let Some(living) = mover.living() {
-            let moves = living.moves(from, entry, self.levels[place].until)?;
-            self.charge(mover, place, &moves);
-            return Ok(moves.targets.into());
-        }
         if let Some(known) = entry.targets.borrow().get(from) {
             return Ok(known.clone());
         }
@@ -504,13 +544,13 @@ impl Search {
 
     /// Says whether nothing is left to try there.
     fn exhaust(&mut self, mover: &Mover<'_>, place: usize) -> Faulty<bool> {
-        while !self.levels[place].todo.is_empty()
+        while !self.levels[place].is_done()
             && self.levels[place].held < MOST_HELD_BY_AN_OLD_LEVEL
             && self.held < self.most_held / 2
         {
             self.try_next_move(mover, place)?;
         }
-        Ok(self.levels[place].todo.is_empty())
+        Ok(self.levels[place].is_done())
     }
 
     fn drop_old_levels(&mut self, mover: &Mover<'_>) -> Faulty<()> {

@@ -51,6 +51,7 @@ pub struct Moves {
     /// Why it might also lead elsewhere.
     pub doubt: Option<&'static str>,
     pub work: usize,
+    pub has_skipped_instants: bool,
 }
 
 impl Situation {

@@ -23,8 +23,8 @@ pub struct Awaited {
     identity: Option<Call>,
     /// There is none if it may never happen.
     pub by: Option<Millis>,
-    /// A query that would show it, with the numbers of its handles.
-    pub poll: Option<Call>,
+    /// Queries that would show it, with the numbers of their handles.
+    pub polls: Vec<Call>,
 }
 
 impl History<'_> {
@@ -113,12 +113,32 @@ impl History<'_> {
         let posted = posted.take(1).map(|posted| Awaited {
             identity: None,
             by: posted.by,
-            poll: poll(living, [&now, &now], &[], true),
+            polls: polls(living, [&now, &now], &[], true),
         });
         actions
             .chain(posted)
-            .filter(|each| each.by.is_some() && each.poll.is_some())
+            .filter(|each| each.by.is_some() && !each.polls.is_empty())
             .min_by_key(|each| each.by)
+    }
+
+    /// The actions with a deadline that the call would disable. A faulty system may take them all the same.
+    pub fn called_off_by(&self, call: &Call) -> Vec<Awaited> {
+        let (model, likely) = (self.mover.model, self.likely());
+        let (Some(living), Some((_, after))) = (self.mover.living(), self.example(call)) else {
+            return Vec::new();
+        };
+        let is_disabled = |action: &Action| {
+            interpret::step(model, &after.state, &action.call, Decomposition::None)
+                .is_ok_and(|step| step.response == Response::Unassumed)
+        };
+        let is_due = |action: &Action| {
+            likely.background().due.iter().any(|due| due.identity == action.identity)
+        };
+        let actions = living.actions(&likely, &mut Moves::default()).into_iter();
+        actions
+            .filter(|action| is_due(action) && is_disabled(action))
+            .filter_map(|action| awaited(living, &likely, action, self.now))
+            .collect()
     }
 
     pub fn has_happened(&self, awaited: &Awaited) -> bool {
@@ -148,36 +168,38 @@ fn awaited(
     let due = from.background().due.iter().find(|due| due.identity == action.identity);
     Some(Awaited {
         by: due.map(|due| due.by),
-        poll: poll(living, [from, &after], &action.call.arguments, sends),
+        polls: polls(living, [from, &after], &action.call.arguments, sends),
         identity: Some(action.identity),
     })
 }
 
-/// A query that tells the two apart, or else, with `sends`, any that could bring a notification.
-fn poll(
-    living: Living<'_, '_>,
-    both: [&Situation; 2],
-    hints: &[Value],
-    sends: bool,
-) -> Option<Call> {
+/// Of each query, a call that tells the two apart. Or else, with `sends`, any that could bring a notification.
+fn polls(living: Living<'_, '_>, both: [&Situation; 2], hints: &[Value], sends: bool) -> Vec<Call> {
     let model = living.mover.model;
     let queries =
         model.operation_ids().filter(|id| model[*id].is_query && model[*id].picks.is_empty());
-    let mut carrier = None;
-    for call in queries.flat_map(|id| likely_calls(model, id, both[0].state(), hints)) {
-        let answers = both.map(|each| {
-            Some(interpret::step(model, each.state(), &call, Decomposition::None).ok()?.response)
-        });
-        match answers {
-            [None | Some(Response::Unassumed), _] | [_, None | Some(Response::Unassumed)] => {}
-            [before, after] if before != after => return both[0].with_handles(model, &call),
-            [_, after] if sends && matches!(after, Some(Response::Accepted(_))) => {
-                carrier = carrier.or_else(|| both[0].with_handles(model, &call));
+    let (mut telling, mut carrier) = (Vec::new(), None);
+    for query in queries {
+        for call in likely_calls(model, query, both[0].state(), hints) {
+            let answers = both.map(|each| {
+                Some(
+                    interpret::step(model, each.state(), &call, Decomposition::None).ok()?.response,
+                )
+            });
+            match answers {
+                [None | Some(Response::Unassumed), _] | [_, None | Some(Response::Unassumed)] => {}
+                [before, after] if before != after => {
+                    telling.extend(both[0].with_handles(model, &call));
+                    break;
+                }
+                [_, after] if sends && matches!(after, Some(Response::Accepted(_))) => {
+                    carrier = carrier.or_else(|| both[0].with_handles(model, &call));
+                }
+                _ => {}
             }
-            _ => {}
         }
     }
-    carrier
+    if telling.is_empty() { Vec::from_iter(carrier) } else { telling }
 }
 
 /// Calls of the operation whose arguments are among the hints, or in the state.

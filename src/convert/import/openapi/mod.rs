@@ -140,7 +140,8 @@ impl Translator<'_> {
     /// The document's own servers may be in production, so the user has to name one.
     fn site(&mut self) -> String {
         let mut text =
-            "# Until the spec has state, no test needs a reset.\nreset = []\n\n[http]\n".to_owned();
+            "# A status that the document does not list fails. To allow it, add a rule here and a `pre` in the spec.\n\n\
+            # Until the spec has state, no test needs a reset.\nreset = []\n\n[http]\n".to_owned();
         if let Some(url) = self.document.root["servers"][0]["url"].as_str() {
             _ = writeln!(
                 text,

@@ -58,8 +58,8 @@ impl<'a> Translator<'a> {
     /// Says whether it could be translated.
     pub(super) fn operation(&mut self, method: &str, path: &str, item: &'a Json) -> bool {
         let (written, line) = (&item[method], format!("{} {path}", method.to_ascii_uppercase()));
-        let name =
-            self.names.of_a_value(written["operationId"].as_str().unwrap_or(&line.to_lowercase()));
+        let id = written["operationId"].as_str().map(|id| without_route(id, path, method));
+        let name = self.names.of_a_value(id.unwrap_or(&line.to_lowercase()));
         let request = self
             .request(&name, [item, written])
             .and_then(|request| Ok((template(path, &request.in_path)?, request)));
@@ -288,6 +288,12 @@ impl<'a> Translator<'a> {
         }
         answers
     }
+}
+
+/// FastAPI ends the name of each function with its path and its method.
+fn without_route<'i>(id: &'i str, path: &str, method: &str) -> &'i str {
+    let route = format!("{}_{method}", path.replace(|each: char| !each.is_alphanumeric(), "_"));
+    id.strip_suffix(&route).filter(|name| !name.is_empty()).unwrap_or(id)
 }
 
 /// The media type, and its schema.

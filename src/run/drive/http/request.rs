@@ -58,7 +58,12 @@ impl Prepared {
         if has_cookies {
             line += &format!(" -H {}", wire::header(COOKIE.as_str(), ""));
         }
-        line.extend(self.body.as_deref().map(|body| format!(" --data-raw {}", wire::word(body))));
+        line.extend(
+            self.body
+                .as_deref()
+                .filter(|body| !body.is_empty())
+                .map(|body| format!(" --data-raw {}", wire::word(body))),
+        );
         line + if self.follows_redirects { " -L" } else { "" }
     }
 }
