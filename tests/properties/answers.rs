@@ -91,7 +91,9 @@ fn the_comparer_gives_each_verdict() {
                 Order::Kept => step.order.clone(),
                 Order::Any => MessageOrder::any(case.expect["messages"].as_array().unwrap().len()),
             };
-            let seen = mbtgen_run::answer::read(&head, &step.op, case.seen.to_string().as_bytes());
+            let line = case.seen.to_string().into_bytes();
+            let seen = mbtgen_run::answer::object(&line)
+                .and_then(|fields| mbtgen_run::answer::read(&head, &step.op, fields, &line).0);
             let verdict = match seen {
                 Ok(seen) if comparer.answers(&step.op, &step.expect, &order, &seen) => {
                     Verdict::Pass
