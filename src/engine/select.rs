@@ -174,7 +174,7 @@ fn select_set(
             selection.tests.append(&mut tests);
         }
         selection.diagnostics.extend(shortfall(block, &reduction, death));
-        if let Some(waits) = Waits::new(model, &block.oracle) {
+        if let Some(waits) = Waits::new(model, block) {
             selection.tests[first..]
                 .iter_mut()
                 .for_each(|test| move_waits(model, &waits, test, !block.cover.is_empty()));

@@ -178,15 +178,20 @@ impl<'a> Harness<'a> {
         {
             return Err(problem);
         }
-        if let Some(plain) = self.wrong_answer(overlap) {
+        let is_about_timing = could_be_a_stall(overlap);
+        if let Some(plain) = self.wrong_answer(overlap, is_about_timing) {
             problem = plain;
         }
-        problem.is_about_timing = could_be_a_stall(overlap);
+        problem.is_about_timing = is_about_timing;
         Err(problem)
     }
 
     /// The failure as that of one step, if the calls came one by one and have their answers.
-    fn wrong_answer(&mut self, overlap: &mut Overlap<'_>) -> Option<Box<Problem>> {
+    fn wrong_answer(
+        &mut self,
+        overlap: &mut Overlap<'_>,
+        is_about_timing: bool,
+    ) -> Option<Box<Problem>> {
         let (last, earlier) = overlap.calls.split_last()?;
         if overlap.calls.iter().any(|made| made.client.is_some() || made.answer.is_none()) {
             return None;
@@ -197,10 +202,9 @@ impl<'a> Harness<'a> {
             Some((call, step)) => self.expectation(spec, &call, step, false),
             None => Default::default(),
         };
-        expectation
-            .answers
-            .iter_mut()
-            .for_each(|answer| *answer += ", or what else the timing allows");
+        let proviso =
+            if is_about_timing { ", at this time" } else { ", or what else the timing allows" };
+        expectation.answers.iter_mut().for_each(|answer| *answer += proviso);
         let mut problem = self.wrong(&last.request, expectation, last.answer.as_ref()?);
         let timed = |words: &str, made: &Made| {
             format!("{words}   (at {} ms)", grouped(made.milliseconds[0]))
@@ -252,6 +256,7 @@ fn could_be_a_stall(overlap: &Overlap<'_>) -> bool {
         History::whole_from((model, rules), overlap.starts.clone()).hasty(overlap::HASTE).lenient();
     overlap.log.iter().cloned().for_each(|(now, told)| told.tell(&mut history, now));
     !matches!(history.verdict(), mbtgen_walk::overlap::Verdict::Fails(_))
+        && !solving::has_an_impossible_answer(overlap)
 }
 
 pub fn sendable(spec: Spec<'_>, call: &Call) -> Result<Request, Box<Problem>> {

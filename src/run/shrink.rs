@@ -133,6 +133,12 @@ impl Judge for Trials<'_, '_, '_> {
     /// It has to fail in the same operation, so that one fault does not hide another.
     fn still_fails(&mut self, calls: Vec<Call>) -> Option<Vec<Call>> {
         let Spec { model, rules, .. } = self.spec;
+        // A shorter wait would end just where the fault begins to show, and then fail only now and then.
+        let is_new_wait =
+            |call: &Call| model.is_elapse(call.operation) && !self.best.calls.contains(call);
+        if rules.is_clock_real && calls.iter().any(is_new_wait) {
+            return None;
+        }
         let steps = Vec::from_iter(replayed(model, &calls)?.into_iter().map(|(step, _)| step));
         if self.has_reals && may_round_apart(model, rules, &calls) {
             return None;

@@ -5,7 +5,7 @@
 
 use crate::instants::{ClockUse, Instants};
 use mbtgen_core::interpret::{self, Call, Response};
-use mbtgen_core::model::hypothesis::Oracle as Rules;
+use mbtgen_core::model::hypothesis::{Argument, Block, Letter};
 use mbtgen_core::model::{DecisionPath, Decomposition, Model, State, Value};
 
 /// A call needs some time too.
@@ -19,6 +19,8 @@ pub struct Waits<'a> {
     instants: Instants<'a>,
     /// Both the call that sets a deadline and the one that meets it may be off by the slack.
     margin: u64,
+    /// The waits that the pattern spells out. They stay as they are.
+    written: Vec<Value>,
 }
 
 /// There are none unless it is an `elapse`.
@@ -29,10 +31,20 @@ pub fn milliseconds_of(model: &Model, call: &Call) -> Option<u64> {
 
 impl<'a> Waits<'a> {
     /// There are none unless the spec has time, on the real clock.
-    pub fn new(model: &'a Model, rules: &Rules) -> Option<Self> {
-        model.clock.elapse.filter(|_| rules.is_clock_real)?;
+    pub fn new(model: &'a Model, block: &Block) -> Option<Self> {
+        let rules = &block.oracle;
+        let elapse = model.clock.elapse.filter(|_| rules.is_clock_real)?;
         let margin = 2 * rules.slack_ms + LEAST_ROOM_MS.max(rules.slack_ms / 2);
-        Some(Self { model, instants: Instants::new(model), margin })
+        let written = block.pattern.letters().into_iter().filter_map(|letter| match letter {
+            Letter::Event(event)
+                if event.operation == elapse
+                    && let [Argument::Value(wait)] = &event.arguments[..] =>
+            {
+                Some(wait.clone())
+            }
+            _ => None,
+        });
+        Some(Self { model, instants: Instants::new(model), margin, written: written.collect() })
     }
 
     /// The calls take the same course. With `shortens`, a wait that is near no deadline is as short as will do.
@@ -49,7 +61,9 @@ impl<'a> Waits<'a> {
             let course;
             (course, planned) = self.course(&planned, stretch)?;
             let mut stretch = stretch.to_vec();
-            if let Some(wait) = milliseconds_of(self.model, &stretch[0]) {
+            if let Some(wait) = milliseconds_of(self.model, &stretch[0])
+                && !self.written.contains(&stretch[0].arguments[0])
+            {
                 let keeps_course = |wait: u64| {
                     let mut other = stretch.clone();
                     other[0].arguments[0] = Value::integer(wait);
@@ -61,7 +75,12 @@ impl<'a> Waits<'a> {
                 let guess = guess.min_by_key(|guess| {
                     keeps_course(guess.saturating_add(2)) && keeps_course(guess.saturating_sub(2))
                 })?;
-                let better = self.away_from_deadlines(guess, &keeps_course, shortens);
+                // Nothing looks at the system between two waits, so the margin is all for the last.
+                let is_followed_by_a_wait = stretch.len() == 1 && moved.len() + 1 < calls.len();
+                let better = match is_followed_by_a_wait {
+                    true => guess,
+                    false => self.away_from_deadlines(guess, &keeps_course, shortens),
+                };
                 ahead += i128::from(better) - i128::from(wait);
                 stretch[0].arguments[0] = Value::integer(better);
             }
@@ -84,6 +103,7 @@ impl<'a> Waits<'a> {
         let earliest = if first == 1 { margin + margin / 2 } else { first.saturating_add(margin) };
         let latest = last.saturating_sub(margin);
         let better = match wait {
+            _ if earliest > latest && first == 1 => latest.max(1),
             _ if earliest > latest => first.midpoint(last),
             _ if wait > latest => latest,
             _ if shortens => earliest,

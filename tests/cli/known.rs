@@ -22,7 +22,7 @@ fn run(project: &Project, system: &str, flags: &str) -> Run {
 /// With an entry for `getA`.
 fn project() -> Project {
     let project = Project::new(SPEC, BOTH);
-    run(&project, &wrong(SPEC, "a"), "--accept 'it stops at \"2\"'")
+    run(&project, &wrong(SPEC, "a"), "--hyp x.hyp --accept 'it stops at \"2\"'")
         .says("added 1 known difference");
     project
 }
@@ -30,11 +30,13 @@ fn project() -> Project {
 #[test]
 fn a_known_difference_is_reported_apart_and_does_not_fail() {
     let project = project();
-    run(&project, &wrong(SPEC, "a"), "--json report.json").exits(0).says("it stops at \"2\"");
+    run(&project, &wrong(SPEC, "a"), "--hyp x.hyp --json report.json")
+        .exits(0)
+        .says("it stops at \"2\"");
     assert!(project.read("report.json").contains("\"known\""));
     // An entry does not hang on the number of its line.
     project.write("x.spec", format!("\n\n{SPEC}"));
-    run(&project, &wrong(SPEC, "a"), "").exits(0);
+    run(&project, &wrong(SPEC, "a"), "--hyp x.hyp").exits(0);
 }
 
 #[test]
@@ -54,7 +56,7 @@ fn a_walk_goes_on_past_it() {
 
 #[test]
 fn an_entry_that_no_longer_shows_is_pointed_out() {
-    run(&project(), SPEC, "").exits(0).says("did not show");
+    run(&project(), SPEC, "--hyp x.hyp").exits(0).says("did not show");
 }
 
 #[test]

@@ -141,10 +141,10 @@ fn a_run_finds_out_the_start_and_judges_by_it() {
 #[test]
 fn verify_covers_internal_actions_and_every_start() {
     let verify = |spec: String| Project::new(&spec, "").mbtgen(&["verify", "--spec=x.spec"]);
-    verify(format!("{JOBS}\nproperty idle: total = 0")).exits(1).says("finish");
-    verify(format!("{JOBS}\nproperty grows: total >= 0")).exits(0);
-    verify(format!("{TICKETS}\nproperty high: last >= 5")).exits(0);
-    verify(format!("{TICKETS}\nproperty higher: last >= 6")).exits(1);
+    verify(format!("{JOBS}\nproperty idle: always total = 0")).exits(1).says("finish");
+    verify(format!("{JOBS}\nproperty grows: always total >= 0")).exits(0);
+    verify(format!("{TICKETS}\nproperty high: always last >= 5")).exits(0);
+    verify(format!("{TICKETS}\nproperty higher: always last >= 6")).exits(1);
 }
 
 #[test]
@@ -157,15 +157,29 @@ fn a_suite_marks_what_no_driver_is_sent() {
 
 #[test]
 fn tests_stand_outside_the_slack_and_generating_says_how_long_they_sleep() {
-    let project = Project::new(
-        CACHE,
-        &format!("{REAL} tests t {{ pattern: put ; elapse ; has  boundaries: all }}"),
-    );
+    let project = Project::new(CACHE, REAL);
     project.generate(&["--emit=json"]).exits(0).says("the tests sleep for");
     let waits = project.suite().integers("ms");
     assert!(waits.iter().all(|wait| (wait - 1_000).abs() > 40), "{waits:?}");
     assert!(waits.iter().any(|wait| (800..1_000).contains(wait)), "{waits:?}");
     assert!(waits.iter().any(|wait| (1_000..1_200).contains(wait)), "{waits:?}");
+}
+
+#[test]
+fn a_wait_that_the_pattern_spells_out_stays() {
+    let suite = suite(CACHE, &format!("{REAL} tests t {{ pattern: put ; elapse(990) ; has }}"));
+    assert_eq!(suite.integers("ms"), [990]);
+}
+
+#[test]
+fn a_line_of_a_time_alone_says_that_nothing_more_has_come() {
+    let spec = "system Door {} message alarm operation open
+        statechart Chart { state Shut { on open -> Open } state Open { after 150ms / ^alarm() } }";
+    let project = Project::new(spec, "oracle { clock: real  slack: 20ms  delivery: 200ms }");
+    let by = |at: i32, count| json!({"at": at, "saw": {"messages": vec![json!({"name": "alarm"}); count]}});
+    for (later, status) in [(by(300, 0), 0), (by(9_000, 0), 1), (by(9_000, 1), 0), (by(50, 1), 1)] {
+        monitor(&project, &[], &[step(0, "open", ()), later]).exits(status);
+    }
 }
 
 #[test]

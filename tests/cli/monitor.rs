@@ -103,7 +103,7 @@ fn a_bad_line_is_named_by_its_number() {
         (r#""op": "request", "args": {"id": "x"}, "saw": {}"#, "in the argument `id`"),
         (REQUEST, "it has no `saw`"),
         (r#""at": 4"#, "`at` is 4, but the time is 7 already"),
-        (r#""at": 8.5"#, "not a whole number"),
+        (r#""at": "soon""#, "neither a number from 0 up nor a time"),
         (r#""op": "elapse", "args": {"ms": 0}"#, "at least 1 millisecond"),
         (r#""at": 9, "saw": {"messages": [{"name": "other"}]}"#, "`other`"),
         (r#""at": 9, "opp": "request", "args": {}"#, "it has no `op`"),

@@ -41,11 +41,12 @@ class Handler(BaseHTTPRequestHandler):
             self.send_response_only(200)
             self.end_headers()
             while True:
-                self.wfile.write(f": beat\\r\\nevent: said\\r\\ndata: {own.get()}\\r\\n\\r\\n".encode())
+                lines = [": beat", "event: said", f"data: {own.get()}", "", ""]
+                self.wfile.write("\\r\\n".join(lines).encode())
         elif FAULT in ["400", "500"]:
             self.reply(int(FAULT), None)
         else:
-            self.reply(200, {"size": -1 if FAULT == "bound" else 3})
+            self.reply(200, {"size": -1 if FAULT == "bound" else 3, "weight": 0.1})
 
 ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
 """
@@ -149,7 +150,8 @@ def test_server_sent_events_are_messages(served, fault, status):
 
 @pytest.mark.parametrize(("fault", "status"), [("none", 0), ("bound", 1), ("500", 1), ("400", 3)])
 def test_an_imported_api_checks_statuses_and_shapes(served, shell, tmp_path, fault, status):
-    box = {"required": ["size"], "properties": {"size": {"type": "integer", "minimum": 0}}}
+    fields = {"size": {"type": "integer", "minimum": 0}, "weight": {"type": "number"}}
+    box = {"required": ["size"], "properties": fields}
     responses = {"200": {"content": {"application/json": {"schema": box}}}, "400": {}}
     document = {"openapi": "3.1.0", "paths": {"/box": {"get": {"responses": responses}}}}
     (tmp_path / "x.json").write_text(json.dumps(document))

@@ -14,6 +14,8 @@ pub struct Block {
     pub name: Name,
     pub span: Span,
     pub pattern: Arc<Pattern>,
+    /// Where the pattern is written, if it is.
+    pub pattern_span: Option<Span>,
     pub variables: Vec<Variable>,
     /// The conjuncts of `where`.
     pub constraints: Vec<Formula>,
@@ -291,6 +293,7 @@ impl Block {
             name,
             span,
             pattern,
+            pattern_span: None,
             variables: Vec::new(),
             constraints: Vec::new(),
             regularity: Regularity::default(),
@@ -467,6 +470,23 @@ impl Event {
 }
 
 impl Pattern {
+    /// Its events, guards and `not`s.
+    pub fn letters(&self) -> Vec<&Letter> {
+        let (mut letters, mut pending) = (Vec::new(), vec![self]);
+        while let Some(pattern) = pending.pop() {
+            match pattern {
+                Self::Empty => {}
+                Self::Repeat(body, ..) | Self::Scope(_, body) => pending.push(body),
+                Self::Either(parts) | Self::Letter(Letter::Both(parts)) => {
+                    pending.extend(parts.iter().map(|part| &**part))
+                }
+                Self::Sequence(a, b) | Self::Interleave(a, b) => pending.extend([&**a, &**b]),
+                Self::Letter(letter) => letters.push(letter),
+            }
+        }
+        letters
+    }
+
     pub fn sequence(first: Arc<Self>, second: Arc<Self>) -> Arc<Self> {
         match (&*first, &*second) {
             (Self::Empty, _) => second,

@@ -82,7 +82,7 @@ impl<'a> Exposer<'a> {
         Self {
             stepper,
             oracle,
-            waits: Waits::new(stepper.plain, stepper.matcher.rules()),
+            waits: Waits::new(stepper.plain, stepper.matcher.block()),
             known: FxHashMap::default(),
         }
     }

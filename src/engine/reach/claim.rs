@@ -3,12 +3,16 @@
 use std::sync::Arc;
 
 use super::proof::{Candidate, CandidateForm};
-use mbtgen_core::interpret;
+use mbtgen_core::inputs::Inputs;
+use mbtgen_core::interpret::{self, Call, Response};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
-    ClassId, Def, DefId, Domain, Expr, ExprKind, Form, Invariant, Measure, Model, OperationId,
-    Post, SYSTEM, SYSTEM_CLASS, Slot, Time, Value, Written, build,
+    ClassId, Decomposition, Def, DefId, Domain, Expr, ExprKind, Form, Invariant, Measure, Model,
+    OperationId, Post, SYSTEM, SYSTEM_CLASS, Slot, Time, Value, Written, build,
 };
+use mbtgen_walk::walker::Walker;
+
+const START_TRIES: usize = 1_000;
 
 #[derive(Clone)]
 pub struct Claim {
@@ -156,10 +160,28 @@ pub fn with_goals(
     (model, broken)
 }
 
+/// The start comes in only one state, so one pick that it takes is a proof.
+fn can_start(model: &Model) -> bool {
+    let (Some(start), numbers) = (model.start_call(), Walker::numbers(model)) else { return false };
+    let mut inputs =
+        Inputs { model, numbers: &numbers, rng: fastrand::Rng::with_seed(0), most_elements: 2 };
+    (0..START_TRIES).any(|_| {
+        let call = Call {
+            arguments: inputs.picks(&model[start.operation]).into_iter().collect(),
+            ..start.clone()
+        };
+        interpret::step(model, &model.initial, &call, Decomposition::None)
+            .is_ok_and(|step| !step.is_dropped && step.response != Response::Unassumed)
+    })
+}
+
 /// Whether there is always something to pick is a question about all picks at once.
 pub fn may_lack_an_outcome(model: &Model) -> bool {
     let mut has_conditions = false;
-    for operation in model.operations.iter().filter(|operation| operation.may_drop_picks()) {
+    let doubtful = model
+        .operation_ids()
+        .filter(|id| model[*id].may_drop_picks() && !(model.is_start(*id) && can_start(model)));
+    for operation in doubtful.map(|id| &model[id]) {
         operation.post.walk(&mut |post| has_conditions |= matches!(post, Post::Condition(..)));
     }
     has_conditions

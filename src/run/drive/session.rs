@@ -196,10 +196,15 @@ impl<C: Channel> Session<'_, C> {
         if is_restart {
             answer["restarted"] = true.into();
         }
+        let sender = self.sender_of(request).flatten();
+        let mut held = self.channel.names(&sender);
+        held.push(("kept", self.kept_for(&sender)));
+        for key in ["failed", "error", "unknown"] {
+            if let Some(Json::String(why)) = answer.get_mut(key) {
+                *why = wire::without_credentials(std::mem::take(why), &held);
+            }
+        }
         if self.shows_wire {
-            let sender = self.sender_of(request).flatten();
-            let mut held = self.channel.names(&sender);
-            held.push(("kept", self.kept_for(&sender)));
             answer["wire"] =
                 lines.into_iter().map(|line| wire::without_credentials(line, &held)).collect();
         }

@@ -1,10 +1,12 @@
 //! What went to the system, as a line for a shell, and with no secret in it.
 
-use std::sync::LazyLock;
+use std::collections::VecDeque;
+use std::sync::{LazyLock, Mutex};
 
 use regex::{Captures, Regex};
 
 use super::data::Data;
+use super::locked;
 use super::quote::plain;
 
 const HIDDEN: &str = "…";
@@ -14,13 +16,21 @@ const KEY_BYTES: usize = 8;
 const TELLING: &str =
     "authorization|cookie|token|secret|passw|api[-_]?key|session|signature|credential";
 
+/// So many of the credentials that headers have had are remembered.
+const MOST_SENT: usize = 64;
+
+/// A server may repeat them anywhere in its response.
+static SENT: Mutex<VecDeque<String>> = Mutex::new(VecDeque::new());
 static SECRET_NAME: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(&format!("(?i){TELLING}")).ok());
 /// The group `start` goes up to the value, in JSON or in a query or a form.
 static SECRET_FIELDS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let json = format!(r#"(?i)(?<start>"[^"]*(?:{TELLING})[^"]*"\s*:\s*")(?:[^"\\]|\\.)*"#);
+    let list = format!(
+        r#"(?i)(?<start>"[^"]*(?:{TELLING})[^"]*"\s*:\s*[\[{{])(?:"(?:[^"\\]|\\.)*"?|[^\]}}"`])*"#
+    );
     let pair = format!(r#"(?i)(?<start>(?:{TELLING})[-\w]*=)[^&\s'"`]+"#);
-    [json, pair].iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
+    [json, list, pair].iter().filter_map(|pattern| Regex::new(pattern).ok()).collect()
 });
 
 pub fn is_secret(name: &str) -> bool {
@@ -28,6 +38,13 @@ pub fn is_secret(name: &str) -> bool {
 }
 
 pub fn header(name: &str, value: &str) -> String {
+    // A scheme such as `Bearer` may stand before it.
+    let key = value.rsplit(' ').next().filter(|key| is_secret(name) && key.len() >= KEY_BYTES);
+    let mut sent = locked(&SENT);
+    if let Some(key) = key.filter(|key| !sent.iter().any(|known| known == key)) {
+        sent.push_front(key.to_owned());
+        sent.truncate(MOST_SENT);
+    }
     word(&format!("{name}: {}", if is_secret(name) { HIDDEN } else { value }))
 }
 
@@ -59,6 +76,9 @@ pub fn without_credentials(mut line: String, held: &[(&str, Data)]) -> String {
         for (name, value) in values.iter().filter(|(_, value)| value.text().len() >= KEY_BYTES) {
             line = line.replace(&value.text(), &format!("{{{owner}.{name}}}"));
         }
+    }
+    for key in &*locked(&SENT) {
+        line = line.replace(key, HIDDEN);
     }
     for field in &*SECRET_FIELDS {
         line = field

@@ -1,4 +1,4 @@
-//! Asks the solver about a history on the real clock that has too many instants to try one by one.
+//! Asks the solver about a history that the search for an order has given up on.
 //!
 //! A rate limiter keeps the time of each of its last requests, and their combinations soon outgrow any search. For the
 //! solver, the wait before each call is one more value that the system picks.
@@ -11,9 +11,45 @@ use mbtgen_core::model::{
 };
 use mbtgen_smt::oracle::{Judgement, Oracle};
 use mbtgen_smt::term::Terms;
+use mbtgen_walk::overlap::Beginning;
+
+pub fn is_refuted(overlap: &Overlap<'_>) -> bool {
+    has_an_impossible_answer(overlap) || has_no_instants(overlap)
+}
+
+/// Whether the last answer is wrong for an operation whose post reads no state, and so is wrong in every order.
+pub fn has_an_impossible_answer(overlap: &Overlap<'_>) -> bool {
+    let (spec, model) = (overlap.spec, overlap.spec.model);
+    let last = overlap
+        .log
+        .iter()
+        .rev()
+        .find_map(|(_, told)| if let Told::Begin(last) = told { Some(last) } else { None });
+    let Some(Beginning { call, seen: Some(seen @ Response::Accepted(_)), .. }) = last else {
+        return false;
+    };
+    let operation = &model[call.operation];
+    let mut expressions = Vec::from_iter(&operation.aliases);
+    operation.post.walk(&mut |post| expressions.extend(post.expressions()));
+    let mut reads_state = !model.handles.is_empty() || model.classes.len() > 1;
+    for expr in expressions {
+        model.walk_with_defs(expr, &mut |part| {
+            reads_state |= matches!(part.kind, ExprKind::Attribute(..))
+        });
+    }
+    if reads_state || model.live.start.is_some() || !model.notifications(spec.rules).is_empty() {
+        return false;
+    }
+    let terms = Terms::default();
+    let mut oracle = Oracle::new(model, spec.rules, &terms, spec.options.solving());
+    let outlook = oracle.outlook(call);
+    outlook.is_safe
+        && !outlook.may_refuse
+        && matches!(oracle.judge(call.clone(), Some(seen)), Judgement::Wrong(_))
+}
 
 /// Whether no instants explain the answers. It tells only for calls one by one, and time as all that passes between them.
-pub fn is_refuted(overlap: &Overlap<'_>) -> bool {
+fn has_no_instants(overlap: &Overlap<'_>) -> bool {
     let (spec, model) = (overlap.spec, overlap.spec.model);
     let is_plain = model.live.internal.is_empty()
         && model.notifications(spec.rules).is_empty()

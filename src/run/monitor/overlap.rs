@@ -102,7 +102,21 @@ impl<'m> Monitor<'m> {
     }
 
     fn note_receipt(&mut self, at: Moment, saw: Saw, tell: Tell<'_>) {
+        let notifications = self.model.notifications(self.rules);
         match (saw, &mut self.overlap) {
+            (Saw::Response(Response::Accepted(output)), _)
+                if self.is_following
+                    && output
+                        .messages
+                        .iter()
+                        .any(|sent| !notifications.contains(&sent.message)) =>
+            {
+                self.lose_model(
+                    Verdict::Fails,
+                    "it sends this message only with the answer to a call".to_owned(),
+                    tell,
+                )
+            }
             (Saw::Response(Response::Accepted(output)), Some(overlap))
                 if !output.messages.is_empty() =>
             {
@@ -158,7 +172,7 @@ impl<'m> Monitor<'m> {
         }
         let mut aside = None;
         let Some(overlap) = &mut self.overlap else { return Ok(()) };
-        let mut is_timed = false;
+        let (mut is_timed, mut is_all_so_far) = (false, false);
         let returned = match line {
             Line::Call { id, at, call } => {
                 if let Some((began, _)) =
@@ -206,7 +220,7 @@ impl<'m> Monitor<'m> {
                 Some((now, *saw))
             }
             Line::Step { saw, .. } if is_live => {
-                aside = Some(*saw);
+                (aside, is_all_so_far) = (Some(*saw), true);
                 None
             }
             Line::Step { saw, earlier, .. } => {
@@ -231,7 +245,7 @@ impl<'m> Monitor<'m> {
             self.lose_model(Verdict::Unknown, TIMED.to_owned(), tell);
         }
         if let Some(aside) = aside {
-            self.note_receipt(now + 1, aside, tell);
+            self.note_receipt(if is_all_so_far { now } else { now + 1 }, aside, tell);
         }
         if let Some((began, saw)) = returned {
             self.note_return(began, (now + 3, time), saw, tell);
@@ -240,6 +254,12 @@ impl<'m> Monitor<'m> {
         if !self.is_following {
             overlap.waiting.clear();
             return Ok(());
+        }
+        if is_all_so_far {
+            overlap.waiting.extend([
+                (now + 2, time, Event::Receipt(Vec::new())),
+                (now + 3, time, Event::Return(now + 2)),
+            ]);
         }
         overlap.hand_on(false);
         if overlap.history.is_decided() { self.conclude_overlap(tell) } else { Ok(()) }
@@ -307,7 +327,10 @@ impl<'m> Monitor<'m> {
                     (!handles.is_empty()).then(|| format!("  handles: {}", handles.join(", ")));
                 let finding = Finding {
                     verdict: Verdict::Fails,
-                    reason: "no order of the calls explains their answers".to_owned(),
+                    reason: match self.is_timed {
+                        Some(true) => "no order of the calls and of what it does on its own explains these answers at these times",
+                        _ => "no order of the calls explains their answers",
+                    }.to_owned(),
                     line: witness.spans[witness.culprit].ended.map(|at| at / MOMENTS_PER_LINE),
                     is_vacuous: false,
                     witness: Vec::new(),

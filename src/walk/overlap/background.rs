@@ -56,6 +56,12 @@ pub struct Posted {
 
 impl Background {
     pub const NONE: Self = Self { clock: 0, due: Vec::new(), outbox: Vec::new() };
+
+    /// Whether an action had to be taken before this time, or else, `with_messages`, a notification had to come.
+    fn is_overdue(&self, time: Millis, with_messages: bool) -> bool {
+        let posted = self.outbox.iter().filter(|_| with_messages).flat_map(|each| each.by);
+        self.due.iter().map(|due| due.by).chain(posted).any(|by| by < time)
+    }
 }
 
 impl<'a> Life<'a> {
@@ -126,6 +132,11 @@ impl Living<'_, '_> {
         let mut moves = Moves::default();
         match entry.part {
             Part::Call => self.call(from, entry, until, &mut moves)?,
+            Part::Silence => {
+                let first = entry.began_ms.saturating_sub(self.life.rules.slack_ms);
+                moves.targets = self.advanced(from, first, &mut moves)?;
+                moves.targets.retain(|now| !now.background().is_overdue(entry.began_ms, true));
+            }
             Part::Receipt => self.receipt(from, entry.seen.as_ref(), until, &mut moves)?,
             Part::Restart => moves.targets.push(self.restarted(from, until)),
         }
@@ -197,9 +208,7 @@ impl Living<'_, '_> {
         let could_bring_messages = matches!(seen, Some(Response::Accepted(_)));
         let take = |now: &Situation, moves: &mut Moves| {
             let background = now.background();
-            let posted =
-                background.outbox.iter().filter(|_| could_bring_messages).flat_map(|each| each.by);
-            if background.due.iter().map(|due| due.by).chain(posted).any(|by| by < began) {
+            if background.is_overdue(began, could_bring_messages) {
                 return Ok(Vec::new());
             }
             self.step((now, background), (&entry.call, seen.as_ref()), until, moves)

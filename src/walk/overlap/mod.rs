@@ -147,7 +147,8 @@ impl<'a> History<'a> {
         receipt.into_iter().for_each(|receipt| self.begin_part(receipt, search::Part::Receipt));
     }
 
-    /// Notifications that came with no answer, or with a refusal. They need an `end` as a call does.
+    /// Notifications that came with no answer, or with a refusal. With none, it says that no more have come by now.
+    /// It needs an `end` as a call does.
     pub fn begin_receipt(&mut self, at: Moment, messages: Vec<Sent>) {
         let model = self.mover.model;
         let Some(operation) =
@@ -160,11 +161,9 @@ impl<'a> History<'a> {
             sender: None,
             arguments: vec![Value::Null; model[operation].parameters.len()],
         };
+        let part = if messages.is_empty() { search::Part::Silence } else { search::Part::Receipt };
         let seen = Some(Response::Accepted(Output { messages, ..Output::default() }));
-        self.begin_part(
-            Beginning { call, seen, at, follows: None, restarts: false },
-            search::Part::Receipt,
-        );
+        self.begin_part(Beginning { call, seen, at, follows: None, restarts: false }, part);
     }
 
     fn begin_part(&mut self, beginning: Beginning, part: search::Part) {

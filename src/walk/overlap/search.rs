@@ -49,6 +49,8 @@ pub enum Part {
     Call,
     /// The notifications that it has brought were taken from the outbox.
     Receipt,
+    /// No more notifications had come by then.
+    Silence,
     /// The system was stopped, and started again.
     Restart,
 }

@@ -11,7 +11,9 @@ use crate::picking::Picking;
 use mbtgen_core::inputs::Inputs;
 use mbtgen_core::interpret::{self, Call, Faulty, Response, Sent, Step};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
-use mbtgen_core::model::{Decomposition, Kind, Model, Parameter, SYSTEM, State, Value};
+use mbtgen_core::model::{
+    Decomposition, Kind, Model, Operation, Parameter, Post, SYSTEM, State, Value,
+};
 use mbtgen_suite::compare::agree;
 use mbtgen_suite::handles::released;
 
@@ -159,6 +161,16 @@ impl Hash for Situation {
     }
 }
 
+/// Whether it changes nothing, and sends nothing.
+fn only_answers(operation: &Operation) -> bool {
+    let mut acts = false;
+    operation.post.walk(&mut |post| {
+        acts |=
+            matches!(post, Post::Store(_) | Post::Create(..) | Post::Destroy(..) | Post::Send(_))
+    });
+    !acts
+}
+
 impl<'a> Mover<'a> {
     pub fn new(model: &'a Model, rules: &'a Rules) -> Self {
         let life = Life::new(model, rules);
@@ -207,8 +219,8 @@ impl<'a> Mover<'a> {
         let mut moves = Moves::default();
         let Some(call) = from.with_numbers(model, call) else { return Ok(moves) };
         let call = self.with_some_picks(call);
-        let state = &from.with_all_stale_handles(model);
-        let steps = if model[call.operation].picks.is_empty() {
+        let (state, operation) = (&from.with_all_stale_handles(model), &model[call.operation]);
+        let steps = if operation.picks.is_empty() {
             let step = interpret::step(model, state, &call, Decomposition::None)?;
             vec![(call, step)]
         } else {
@@ -253,6 +265,14 @@ impl<'a> Mover<'a> {
             } else if !moves.targets.contains(&target) {
                 moves.targets.push(target);
             }
+        }
+        // Whatever else the system may have picked, such a call leads nowhere else.
+        if moves.doubt == Some(HIDDEN_PICK)
+            && !moves.targets.is_empty()
+            && only_answers(operation)
+            && model.handles.is_empty()
+        {
+            moves.doubt = None;
         }
         Ok(moves)
     }

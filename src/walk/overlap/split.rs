@@ -168,9 +168,20 @@ impl<'a> Accesses<'a> {
         });
         this.touched.extend(operation.actor.map(|_| (None, None)));
         let gates = operation.assume.iter().chain(&operation.pre).map(|gate| &gate.condition);
-        for condition in operation.admits.iter().chain(gates) {
-            this.read(condition, &mut variables);
+        for (place, condition) in operation.admits.iter().enumerate() {
+            let is_object =
+                operation.parameters.get(place).is_some_and(|each| each.domain.handle().is_some());
+            match (&condition.kind, operation.object_parameters().position(|each| each == place)) {
+                // It seeks the object just as the parameter's alias does.
+                (ExprKind::Let(slot, _, is_there), Some(alias)) if is_object => {
+                    let mut inner = variables.clone();
+                    inner.insert(slot.0, this.alias(alias));
+                    this.read(is_there, &mut inner);
+                }
+                _ => this.read(condition, &mut variables),
+            }
         }
+        gates.for_each(|condition| this.read(condition, &mut variables));
         for post in
             operation.grounds.iter().flat_map(|ground| &ground.reason).chain([&operation.post])
         {

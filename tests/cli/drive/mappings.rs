@@ -11,7 +11,7 @@ fn filters_change_what_is_read() {
     for (operation, filters, body, result) in [
         ("echo", "from-base64", r#"{"x": "w6k_"}"#, json!("é?")),
         ("echo", "or 'none'", "{}", json!("none")),
-        ("echo", "iso", r#"{"x": 1500}"#, json!("1970-01-01T00:00:01.500Z")),
+        ("echo", "iso", r#"{"x": 1500}"#, json!("1970-01-01T00:00:01.5Z")),
         ("number", "from-iso", r#"{"x": "1970-01-01T01:00:01.25+01:00"}"#, json!(1250)),
         ("number", "from-iso | or 0", r#"{"x": null}"#, json!(0)),
     ] {
@@ -53,7 +53,11 @@ fn a_mapping_that_is_not_there_is_an_error() {
 #[cfg(unix)]
 #[test]
 fn a_failure_shows_its_requests_and_no_secret() {
-    let mock = Mock::new([response(500, "", r#"{"token": "from-the-server", "why": "broken"}"#)]);
+    let mock = Mock::new([response(
+        500,
+        "",
+        r#"{"token": "from-the-server", "tokens": ["in-a-list"], "got": "in-the-file"}"#,
+    )]);
     let project = Project::new(SPEC, "tests t { pattern: echo('it\\'s') }");
     let file = mock.file(
         "headers = { Authorization = 'Bearer in-the-file', X-Team = '{env.TEAM}' }
@@ -67,7 +71,7 @@ fn a_failure_shows_its_requests_and_no_secret() {
     let command = "TEAM=from-outside mbtgen run --spec x.spec --hyp x.hyp --driver x.toml --no-shrink --json r.json";
     let run = project.shell(command, "").exits(1).says("curl -X PUT http://127.0.0.1:");
     let run = run.says(r#"--data-raw '{"text":"it'\''s","password":"…"}'"#).says("-> 500");
-    for secret in ["in-the-file", "hunter2", "from-outside", "from-the-server"] {
+    for secret in ["in-the-file", "hunter2", "from-outside", "from-the-server", "in-a-list"] {
         assert!(!(run.out.clone() + &project.read("r.json")).contains(secret), "{}", run.out);
     }
 }

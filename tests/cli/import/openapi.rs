@@ -68,6 +68,17 @@ paths:
 }
 
 #[test]
+fn no_request_has_a_null_that_its_schema_forbids() {
+    let document = "openapi: 3.1.0
+paths: {/x: {post: {responses: {}, requestBody: {content: {application/json: {schema: {
+  required: [note], properties: {note: {type: [string, 'null']}, price: {type: number}}}}}}}}}
+";
+    let project = imported("x.yaml", document);
+    assert!(project.read("x.spec").contains("Tuple(note : String, price : Real[0..1])"));
+    assert!(project.read("x.toml").contains("| without-nulls"));
+}
+
+#[test]
 fn an_import_overwrites_nothing() {
     let project = imported("x.json", SERVED[0].1);
     project.write("x.spec", "mine");

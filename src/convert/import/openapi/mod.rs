@@ -68,7 +68,7 @@ pub fn translate(input: Input<'_>, is_yaml: bool) -> Imported<Translation> {
     let system = names.of_a_type(
         document.root["info"]["title"]
             .as_str()
-            .unwrap_or(&names::system(&input.source.stable_name)),
+            .unwrap_or(&names::system(&input.source().stable_name)),
     );
     let (reasons, spec, driver) = Default::default();
     let mut this =

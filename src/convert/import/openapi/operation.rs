@@ -213,11 +213,6 @@ impl<'a> Translator<'a> {
                     toml_string(&format!("{{args.{own}.'{name}'}}"))
                 ));
             }
-        } else if found.has_required_null {
-            self.types.note(format!(
-                "the body of `{operation}` has a null for each optional field that is not given"
-            ));
-            request.keys.push(format!("json = \"{{args.{own}}}\""));
         } else {
             request.keys.push(format!("json = \"{{args.{own} | without-nulls}}\""));
         }

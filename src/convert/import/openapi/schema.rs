@@ -49,8 +49,6 @@ pub enum Use {
 pub struct Type {
     text: String,
     pub is_nullable: bool,
-    /// Somewhere in it, a field is required and may be null.
-    pub has_required_null: bool,
     /// Those of a Tuple.
     pub fields: Vec<String>,
 }
@@ -81,7 +79,7 @@ struct Merged<'a> {
 
 impl Type {
     fn of(text: impl Into<String>) -> Self {
-        Self { text: text.into(), is_nullable: false, has_required_null: false, fields: Vec::new() }
+        Self { text: text.into(), is_nullable: false, fields: Vec::new() }
     }
 
     pub fn written(&self, is_optional: bool) -> String {
@@ -300,12 +298,11 @@ impl<'a> Types<'a> {
     fn array(&mut self, schema: &Merged<'a>, title: &str, usage: Use) -> Translated {
         let element = self.of(schema.get("items"), &format!("{title} item"), usage)?;
         let kind = if schema.get("uniqueItems") == true { "Set" } else { "Sequence" };
-        let whole = self.restricted(
+        Ok(self.restricted(
             &format!("{kind}({})", element.written(false)),
             title,
             sizes(schema, "self->size()", ["minItems", "maxItems"]),
-        );
-        Ok(Type { has_required_null: element.has_required_null, ..whole })
+        ))
     }
 
     fn object(&mut self, schema: &Merged<'a>, title: &str, usage: Use) -> Translated {
@@ -314,12 +311,9 @@ impl<'a> Types<'a> {
                 .filter(|values| values.as_object().is_some_and(|keys| !keys.is_empty()));
             let value =
                 self.of(values.ok_or("it may be anything")?, &format!("{title} value"), usage)?;
-            return Ok(Type {
-                has_required_null: value.has_required_null,
-                ..Type::of(format!("Map(String, {})", value.written(false)))
-            });
+            return Ok(Type::of(format!("Map(String, {})", value.written(false))));
         }
-        let (mut fields, mut has_required_null) = (IndexMap::new(), false);
+        let mut fields = IndexMap::new();
         for (name, property) in &schema.properties {
             let flag = if usage == Use::Answer { "writeOnly" } else { "readOnly" };
             if property[flag] == true
@@ -329,9 +323,15 @@ impl<'a> Types<'a> {
             }
             let (place, is_required) = (format!("{title} {name}"), schema.required.contains(name));
             match self.of(property, &place, usage) {
-                Ok(field) => {
-                    has_required_null |=
-                        field.has_required_null || is_required && field.is_nullable;
+                Ok(mut field) => {
+                    // A spec has `null` for both a missing field and a null one.
+                    let place = format!("the field {} of {}", code(name), code(title));
+                    if is_required && field.is_nullable && usage == Use::Answer {
+                        self.note(format!("{place} counts as null if it is missing"));
+                    } else if is_required && field.is_nullable {
+                        field.is_nullable = false;
+                        self.note(format!("{place} is never sent as null"));
+                    }
                     fields.insert(
                         name.to_string(),
                         format!("{} : {}", spelled(name), field.written(!is_required)),
@@ -352,7 +352,6 @@ impl<'a> Types<'a> {
         }
         let (fields, written): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
         Ok(Type {
-            has_required_null,
             fields,
             ..self.declare("type", title, format!("= Tuple({})", written.join(", ")))
         })

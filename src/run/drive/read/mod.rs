@@ -227,7 +227,11 @@ impl Reader<'_> {
             let span = self.span(root.get("operations").unwrap_or(root.node));
             let message = format!("nothing under `operations` maps {}", listed(&names, "or"));
             let warning = Diagnostic::warning(span, message);
-            self.report(warning.note("a test that calls such an operation is inconclusive"));
+            let mut warning = warning.note("a test that calls such an operation is inconclusive");
+            if names.iter().any(|name| name == "`elapse`") {
+                warning = warning.help("if the system runs on the real clock, give `--hyp` a file with `oracle { clock: real }`");
+            }
+            self.report(warning);
         }
     }
 }
