@@ -1,10 +1,10 @@
 //! `mbtgen export`: the model in another notation.
 
 use super::arguments::Export;
-use super::{Outcome, Status, load, print, prolog};
+use super::{Outcome, Status, load, print, print_diagnostics, prolog};
 use crate::cli::arguments::Notation;
 use mbtgen_convert::diagram::{Drawer, Subject, dot, mermaid};
-use mbtgen_core::diagnostic::{Diagnostic, listed};
+use mbtgen_core::diagnostic::{Diagnostic, grouped, listed};
 use mbtgen_core::model::{Model, Trigger};
 use mbtgen_engine::fsm;
 use mbtgen_lang::Session;
@@ -27,6 +27,14 @@ pub fn run(session: &mut Session, arguments: &Export) -> Outcome {
                 model: &with_abstract_transitions(session, arguments),
                 sources: &session.sources,
             };
+            if matches!(notation, Notation::Mermaid) {
+                print_diagnostics(
+                    session,
+                    &Vec::from_iter(
+                        subjects.iter().filter_map(|subject| too_long(&drawer, *subject)),
+                    ),
+                );
+            }
             match notation {
                 Notation::Dot => dot::graph(&drawer, &subjects),
                 _ if arguments.only.is_some() => mermaid::diagram(&drawer, subjects[0]),
@@ -36,6 +44,18 @@ pub fn run(session: &mut Session, arguments: &Export) -> Outcome {
     };
     print(|out| out.write_all(text.as_bytes()))?;
     Ok(Status::Well)
+}
+
+fn too_long(drawer: &Drawer<'_>, subject: Subject) -> Option<Diagnostic> {
+    let length = mermaid::diagram(drawer, subject).encode_utf16().count();
+    let [own, most] = [length, mermaid::MOST_CHARACTERS].map(grouped);
+    let message = format!(
+        "the diagram `{}` has {own} characters, and Mermaid draws none past {most}",
+        drawer.title(subject)
+    );
+    let help = "raise Mermaid's `maxTextSize`, or export with `--to dot`";
+    (length > mermaid::MOST_CHARACTERS)
+        .then(|| Diagnostic::unplaced(message).into_warning().help(help))
 }
 
 fn subjects(model: &Model, only: Option<&str>) -> Outcome<Vec<Subject>> {

@@ -2,6 +2,7 @@
 
 mod graphwalker;
 mod mealy;
+mod mermaid;
 mod openapi;
 mod scxml;
 
@@ -60,7 +61,8 @@ fn assert_posts_are_plain(spec: &str) {
 
 #[test]
 fn a_file_of_no_known_format_is_refused() {
-    refused("model.graphml", "<graphml/>", "does not tell its format");
+    refused("model.txt", "", "does not tell its format");
+    refused("model.graphml", "<graphml/>", "convert --input model.graphml --format json");
     Project::empty().mbtgen(&["import", "gone.dot"]).exits(2).says("cannot read `gone.dot`");
     for name in ["empty.dot", "empty.json", "empty.scxml"] {
         refused(name, "", &format!("{name}:1:1"));

@@ -27,7 +27,7 @@ pub fn import(text: &str) -> Vec<String> {
     let file = session.sources.add("model", "model", text);
     let translated = EXTENSIONS.iter().map(|(_, format)| {
         limits::with_deep_stack(|| {
-            format.translate(Input { file, source: session.sources.file(file) })
+            format.translate(Input { file, sources: &session.sources }, &Default::default())
         })
     });
     translated

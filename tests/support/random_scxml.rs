@@ -281,7 +281,7 @@ impl Content {
 pub fn imported(document: &Document) -> Option<String> {
     let mut sources = Sources::default();
     let file = sources.add("random.scxml", "random.scxml", &document.xml());
-    let spec = Format::Scxml.translate(Input { file, source: sources.file(file) });
+    let spec = Format::Scxml.translate(Input { file, sources: &sources }, &Default::default());
     if let Err(error) = &spec {
         let reasons = ["only some ways into its state", "without leaving it"];
         assert!(reasons.iter().any(|reason| error.message.contains(reason)), "{error:?}");

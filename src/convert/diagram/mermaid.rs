@@ -6,6 +6,10 @@ use super::net::{Arrow, Line, Node, Shape};
 use super::{Drawer, Subject};
 use mbtgen_core::model::{ClassId, StateId, StateKind};
 
+/// Mermaid draws no diagram with more UTF-16 code units, unless its `maxTextSize` is raised.
+pub const MOST_CHARACTERS: usize = 50_000;
+const SETTING: &[u8] = b"direction";
+
 pub fn markdown(drawer: &Drawer<'_>, subjects: &[Subject]) -> String {
     let section = |subject: &Subject| {
         let title = drawer
@@ -158,6 +162,12 @@ fn is_plain(c: char) -> bool {
 fn escaped(text: &str) -> String {
     let text =
         text.chars().map(|c| if is_plain(c) { c.to_string() } else { format!("#{};", c as u32) });
-    // A line with this word and a direction after it would be taken for a setting.
-    text.collect::<String>().replace("direction ", "direction#32;")
+    let mut escaped = String::new();
+    for piece in text {
+        // A line with this word, in any case, and a direction after it would be taken for a setting.
+        let start = escaped.len().saturating_sub(SETTING.len());
+        let is_risky = piece == " " && escaped.as_bytes()[start..].eq_ignore_ascii_case(SETTING);
+        escaped += if is_risky { "#32;" } else { &piece };
+    }
+    escaped
 }

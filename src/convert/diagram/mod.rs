@@ -28,7 +28,7 @@ pub struct Drawer<'a> {
 }
 
 impl Drawer<'_> {
-    fn title(&self, subject: Subject) -> String {
+    pub fn title(&self, subject: Subject) -> String {
         let id = match subject {
             Subject::Classes => return "Classes".to_owned(),
             Subject::Net => return "Net".to_owned(),

@@ -3,9 +3,9 @@
 //! The reader of each format makes an `Outline`, in which guards and actions are still JavaScript.
 //! Writing it infers the types of the variables, and gives the text of the spec.
 
-mod dot;
 mod graphwalker;
-mod mealy;
+mod machine;
+mod mermaid;
 mod names;
 pub mod openapi;
 mod outline;
@@ -17,7 +17,7 @@ mod write;
 use std::ops::Range;
 
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
-use mbtgen_core::source::{FileId, SourceFile, Span};
+use mbtgen_core::source::{FileId, SourceFile, Sources, Span};
 
 /// One line of a model may stand for many transitions, so the size of its file does not bound them.
 const MOST_TRANSITIONS: usize = 100_000;
@@ -26,43 +26,61 @@ const MOST_NESTING: usize = 64;
 /// A name is written again for each transition that it is in.
 const MOST_NAME_BYTES: usize = 1_000;
 
-pub const EXTENSIONS: [(&str, Format); 5] = [
+pub const EXTENSIONS: [(&str, Format); 8] = [
     ("json", Format::GraphWalker),
-    ("dot", Format::Mealy),
-    ("gv", Format::Mealy),
+    ("dot", Format::Dot),
+    ("gv", Format::Dot),
     ("scxml", Format::Scxml),
     ("xml", Format::Scxml),
+    ("mmd", Format::Mermaid),
+    ("mermaid", Format::Mermaid),
+    ("md", Format::Mermaid),
 ];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     GraphWalker,
-    Mealy,
+    Dot,
     Scxml,
+    Mermaid,
 }
 
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
     pub file: FileId,
-    pub source: &'a SourceFile,
+    pub sources: &'a Sources,
+}
+
+/// What only some formats take.
+#[derive(Default)]
+pub struct Extras<'a> {
+    /// Further files of a GraphWalker model.
+    pub files: &'a [FileId],
+    /// Events that an SCXML chart gets from outside, though no transition has their whole name.
+    pub events: &'a [String],
 }
 
 type Imported<T> = Result<T, Box<Diagnostic>>;
 
 impl Format {
-    pub fn translate(self, input: Input<'_>) -> Imported<String> {
-        let (kind, outline) = match self {
-            Self::GraphWalker => ("GraphWalker model", graphwalker::read(input)?),
-            Self::Mealy => ("Mealy machine", mealy::read(input)?),
-            Self::Scxml => ("SCXML statechart", scxml::read(input)?),
+    pub fn translate(self, input: Input<'_>, extras: &Extras<'_>) -> Imported<String> {
+        let outline = match self {
+            Self::GraphWalker => graphwalker::read(input, extras.files)?,
+            Self::Dot => machine::read(input)?,
+            Self::Scxml => scxml::read(input, extras.events)?,
+            Self::Mermaid => mermaid::read(input)?,
         };
-        write::spec(input, kind, &outline)
+        write::spec(input, &outline)
     }
 }
 
 impl<'a> Input<'a> {
+    fn source(self) -> &'a SourceFile {
+        self.sources.file(self.file)
+    }
+
     fn text(self) -> &'a str {
-        &self.source.text
+        &self.source().text
     }
 
     fn span(self, bytes: Range<usize>) -> Span {
@@ -92,7 +110,7 @@ impl<'a> Input<'a> {
     fn error(self, span: Option<Span>, message: impl Into<String>) -> Diagnostic {
         match span {
             Some(span) => Diagnostic::error(span, message),
-            None => Diagnostic::unplaced(format!("{}: {}", self.source.path, message.into())),
+            None => Diagnostic::unplaced(format!("{}: {}", self.source().path, message.into())),
         }
     }
 }

@@ -6,20 +6,27 @@ use indexmap::IndexSet;
 
 use super::names::spelled;
 use super::script::{Code, Statement};
+use mbtgen_core::model::quoted;
 
 /// The name of the statechart.
 pub const CHART: &str = "Machine";
+/// The name of the query for the active states.
+pub const CONFIGURATION: &str = "configuration";
 
 #[derive(Default)]
 pub struct Outline {
+    /// What the model is, as in "Mealy machine".
+    pub kind: &'static str,
     /// What the reader of the spec should know, a line each.
     pub notes: Vec<String>,
     /// Parts of the model that say nothing about its behaviour.
     pub left_out: IndexSet<String>,
     /// Groups of declarations, as text.
     pub declarations: Vec<Vec<String>>,
-    /// The names of the parameters, which would hide attributes.
-    pub parameters: &'static [&'static str],
+    /// The messages that only those send.
+    pub messages: Vec<String>,
+    /// The names that no attribute may have, such as those of the parameters.
+    pub taken_names: &'static [&'static str],
     /// It then also ignores the events that it has no transition for.
     pub follows_scxml: bool,
     /// Its entry gives the variables their initial values.
@@ -52,8 +59,10 @@ pub enum Kind {
 
 #[derive(Clone, Default)]
 pub struct Transition {
-    /// Without one, it fires as soon as its guard holds.
+    /// Without one, it fires after its delay, or else as soon as its guard holds.
     pub trigger: Option<String>,
+    /// As a spec writes it.
+    pub delay: Option<String>,
     /// The trigger's parameter, and the value that picks this transition.
     pub argument: Option<(&'static str, String)>,
     pub guard: Option<Code>,
@@ -83,4 +92,15 @@ impl State {
 
 pub fn is_in(state: &str) -> String {
     format!("{CHART}.isIn({})", spelled(state))
+}
+
+/// The query that tells which of these states are active.
+pub fn configuration(atomic: &[String]) -> Vec<String> {
+    let entries = atomic.iter().map(|name| format!("  {} <- {}", quoted(name), is_in(name)));
+    vec![
+        "-- The active states that have no substates.".to_owned(),
+        format!("query {CONFIGURATION} : Set(String) = Map{{"),
+        Vec::from_iter(entries).join(",\n"),
+        "}->select(id <- isActive | isActive)->keys()".to_owned(),
+    ]
 }

@@ -17,7 +17,7 @@ struct Writer<'a> {
     text: String,
 }
 
-pub fn spec<'a>(input: Input<'a>, kind: &str, outline: &'a Outline) -> Imported<String> {
+pub fn spec<'a>(input: Input<'a>, outline: &'a Outline) -> Imported<String> {
     let mut translator = Translator::new(input, outline);
     let (attributes, start) = translator.attributes(&outline.chart.entry)?;
     let mut writer = Writer { input, translator, text: String::new() };
@@ -29,8 +29,8 @@ pub fn spec<'a>(input: Input<'a>, kind: &str, outline: &'a Outline) -> Imported<
     writer.body(0, &outline.chart, &start)?;
     // The messages are known once the chart is written.
     let chart = std::mem::take(&mut writer.text);
-    writer.header(kind, outline)?;
-    let system = format!("system {} {{", names::system(&input.source.stable_name));
+    writer.header(outline)?;
+    let system = format!("system {} {{", names::system(&input.source().stable_name));
     let system = match attributes.is_empty() {
         true => system + "}",
         false => format!("{system}\n  {}\n}}", attributes.join("\n  ")),
@@ -54,8 +54,9 @@ impl Writer<'_> {
         Err(self.input.error(None, message).into())
     }
 
-    fn header(&mut self, kind: &str, outline: &Outline) -> Imported<()> {
-        let source = format!("Imported from the {kind} {}.", self.input.source.stable_name);
+    fn header(&mut self, outline: &Outline) -> Imported<()> {
+        let source =
+            format!("Imported from the {} {}.", outline.kind, self.input.source().stable_name);
         let left_out = Vec::from_iter(outline.left_out.iter().map(|name| format!("`{name}`")));
         let left_out =
             (!left_out.is_empty()).then(|| format!("Left out: {}.", listed(&left_out, "and")));
@@ -115,8 +116,11 @@ impl Writer<'_> {
 
     fn transition(&mut self, depth: usize, transition: &Transition) -> Imported<()> {
         let Transition { trigger, argument, guard, is_local, result, actions, .. } = transition;
-        let mut head =
-            trigger.as_ref().map_or("always".to_owned(), |name| format!("on {}", spelled(name)));
+        let mut head = match (trigger, &transition.delay) {
+            (Some(name), _) => format!("on {}", spelled(name)),
+            (None, Some(delay)) => format!("after {delay}"),
+            (None, None) => "always".to_owned(),
+        };
         let mut conditions = Vec::new();
         if let Some((parameter, value)) = argument {
             head += &format!("({parameter})");

@@ -183,3 +183,49 @@ fn a_broken_file_is_refused() {
     let stray = json!([{ "edges": [edge("e", "go", ["", "gone"], json!({}))] }]);
     refused("x.json", &file(stray), "the edge `e` of the model `Model` names the vertex `gone`");
 }
+
+fn walk(name: &str, id: &str) -> serde_json::Value {
+    json!({"op": name, "args": {"edge": id}})
+}
+
+#[test]
+fn a_file_is_read_as_graphwalker_reads_it() {
+    let file = json!({"models": [{
+        "startElementId": "0", "actions": ["global.n = 5;", "mine = 0;"],
+        "vertices": [{"id": "a"}, {"id": "b"}, {"id": "c", "properties": {"blocked": true}}],
+        "edges": [
+            {"id": "0", "name": "open", "sourceVertexId": "Start", "targetVertexId": "a"},
+            {"id": "1", "name": "copy", "sourceVertexId": "a", "targetVertexId": "b", "actions": ["mine = global.n;"]},
+            {"id": "2", "name": "back", "sourceVertexId": "b", "targetVertexId": "a", "guard": "mine == 0"},
+            {"id": "3", "name": "toBlocked", "sourceVertexId": "a", "targetVertexId": "c"},
+            {"id": "4", "name": "wipe", "sourceVertexId": "a", "targetVertexId": "a", "properties": {"blocked": true}},
+        ],
+    }]});
+    let spec = spec_of("x.json", &format!("/* a licence */\n{file} // the end"));
+    assert_eq!(
+        results(&spec, [walk("open", "0"), walk("copy", "1"), walk("back", "2")]),
+        ["a", "b", "a"]
+    );
+    assert!(spec.contains("Blocked, and so left out: `c`, `toBlocked` and `wipe`."), "{spec}");
+    assert!(!spec.contains("operation wipe"), "{spec}");
+}
+
+#[test]
+fn a_model_may_be_in_several_files() {
+    let project = crate::project::Project::empty();
+    let home = json!({"id": "a", "sharedState": "home"});
+    project.write(
+        "front.json",
+        json!({"models": [{"startElementId": "a", "vertices": [home]}]}).to_string(),
+    );
+    let back = |guard: &str| {
+        let edge = json!({"id": "1", "name": "help", "sourceVertexId": "a", "targetVertexId": "b", "guard": guard});
+        project.write(
+            "back.json",
+            json!({"models": [{"vertices": [home, {"id": "b"}], "edges": [edge]}]}).to_string(),
+        );
+        project.mbtgen(&["import", "front.json", "back.json"])
+    };
+    assert_eq!(results(&back("true").exits(0).out, [walk("help", "1")]), ["b"]);
+    back("nothing > 0").exits(2).says("back.json:1:");
+}

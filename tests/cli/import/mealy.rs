@@ -83,3 +83,30 @@ fn what_is_no_mealy_machine_is_refused() {
     let many = String::from_iter((0..400).map(|number| format!("n{number} ")));
     bad(&format!("{{{many}}} -> {{{many}}}"), "limit of 100,000 edges");
 }
+
+#[test]
+fn entities_and_strict_graphs_are_read_as_graphviz_shows_them() {
+    for (graph, input, output) in [
+        (r#"digraph { __start0 -> s; s -> s [label="a&amp;b / &lt;ok&gt;"] }"#, "a&b", "<ok>"),
+        ("digraph { __start0 -> s; s -> s [label=<a / &epsilon;&amp;lt;>] }", "a", "ε&lt;"),
+        (
+            r#"strict digraph { __start0 -> s; s -> s [label="a/x"]; s -> s [label="a/y"] }"#,
+            "a",
+            "y",
+        ),
+    ] {
+        assert_eq!(results(&spec_of("x.dot", graph), [call(input)]), [output]);
+    }
+}
+
+#[test]
+fn a_moore_machine_answers_with_the_output_of_the_state_reached() {
+    let graph = r#"digraph {
+        s0 [label="s0|normal", shape=record]; s1 [label="editing / insert"]; __start0 -> s0
+        s0 -> s1 [label="<Tab>"]; s1 -> s1 [label="<Tab>"]; s1 -> s0 [label="esc"] }"#;
+    let calls = ["output", "esc", "<Tab>", "output", "esc"].map(call);
+    assert_eq!(
+        results(&spec_of("x.dot", graph), calls),
+        ["normal", "refused", "insert", "insert", "normal"]
+    );
+}

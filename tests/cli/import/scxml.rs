@@ -144,7 +144,10 @@ fn what_cannot_be_translated_names_its_element() {
         refused("x.scxml", &document(&format!("<state id='a'>{body}</state>")), message)
     };
     bad("<invoke src='x'/>", "this `<invoke>` cannot be translated").says("x.scxml:2:15");
-    bad("<onentry><send event='e' delay='1s'/></onentry>", "the attribute `delay` of `<send>`");
+    bad(
+        "<onentry><send event='e' delayexpr='soon'/></onentry>",
+        "no constant number of whole milliseconds",
+    );
     bad("<onentry><x:run xmlns:x='x'/></onentry>", "this `<run>` is not of SCXML");
     bad("<raise event='e'/>", "cannot stand in `<state>`");
     bad("<transition target='gone'/>", "names the state `gone`");
@@ -248,4 +251,102 @@ fn a_variable_is_there_only_once_it_is_made_and_only_in_its_block() {
          <state id='b'/>",
     );
     assert_eq!(configurations(&spec, "go"), ["a", "b"]);
+}
+
+/// The active states after each step, which is an event or a number of milliseconds.
+#[track_caller]
+fn timed(spec: &str, steps: &str) -> Vec<String> {
+    let request = |step: &str| {
+        step.parse()
+            .map_or_else(|_| call(step), |ms: u64| json!({"op": "elapse", "args": {"ms": ms}}))
+    };
+    let all =
+        answers(spec, steps.split(' ').flat_map(|step| [request(step), call("configuration")]));
+    all.iter()
+        .skip(1)
+        .step_by(2)
+        .map(|answer| answer["result"][0].as_str().unwrap().to_owned())
+        .collect()
+}
+
+const RINGING: &str = "
+    <state id='ringing'>
+      <onentry><send id='timer' event='giveUp' delay='1.5s'/></onentry>
+      <transition event='giveUp' target='missed'/>
+      <transition event='hold' target='held'/>
+      EXIT
+    </state>
+    <state id='held'>
+      <transition event='ring' target='ringing'/>
+      <transition event='forget'>FORGET</transition>
+    </state>
+    <state id='missed'><transition event='ring' target='ringing'/></state>";
+
+#[test]
+fn a_delay_that_its_state_cancels_is_an_after() {
+    let spec = spec(
+        &RINGING.replace("EXIT", "<onexit><cancel sendid='timer'/></onexit>").replace("FORGET", ""),
+    );
+    assert!(spec.contains("after 1500ms / ^giveUp"), "{spec}");
+    assert_eq!(
+        timed(&spec, "1000 hold ring 1499 1"),
+        ["ringing", "held", "ringing", "ringing", "missed"]
+    );
+}
+
+#[test]
+fn any_other_delayed_event_comes_in_whatever_state_until_it_is_cancelled() {
+    let spec = spec(&RINGING.replace("EXIT", "").replace("FORGET", "<cancel sendid='timer'/>"));
+    let both = ["ringing", "held", "ringing", "ringing", "missed", "ringing", "ringing", "missed"];
+    assert_eq!(timed(&spec, "1000 hold ring 499 1 ring 999 1"), both);
+    assert_eq!(timed(&spec, "1000 hold forget ring 1499 1")[4..], ["ringing", "missed"]);
+}
+
+#[test]
+fn a_delayed_message_is_not_sent_once_the_chart_has_ended() {
+    let spec = spec(
+        "<state id='a'>
+           <onentry><send target='#_parent' event='late' delayexpr=\"'1s'\"/></onentry>
+           <transition event='leave' target='b'/><transition event='quit' target='end'/>
+         </state><state id='b'/><final id='end'/>",
+    );
+    for (event, count) in [("leave", 1), ("quit", 0)] {
+        let all = answers(&spec, [call(event), json!({"op": "elapse", "args": {"ms": 1000}})]);
+        assert_eq!(all[1]["messages"].as_array().unwrap().len(), count);
+    }
+}
+
+#[test]
+fn scripts_have_the_values_that_javascript_gives() {
+    let data = "<datamodel><data id='e' expr=\"''\"/><data id='u'/><data id='z' expr='null'/><data id='n' expr='7'/></datamodel>";
+    for condition in [
+        "e.includes('') &amp;&amp; e.indexOf('') == 0 &amp;&amp; 'ab'.indexOf('c') == -1",
+        "'a😀'.length == 3 &amp;&amp; '😀b'.indexOf('b') == 2 &amp;&amp; '😀'.indexOf('b') == -1",
+        "'😀' &lt; '～' &amp;&amp; 'z' &lt; '😀'",
+        "u !== null &amp;&amp; u === undefined &amp;&amp; u == null &amp;&amp; z === null &amp;&amp; z !== u",
+        "n == 7 &amp;&amp; fresh === undefined",
+    ] {
+        let spec = spec(&format!(
+            "{data}<state id='a'><onentry><script>var n, fresh;</script></onentry>
+             <transition event='go' cond=\"{condition}\" target='good'/></state><state id='good'/>"
+        ));
+        assert_eq!(configurations(&spec, "go"), ["a", "good"], "{spec}");
+    }
+    let mixed = format!(
+        "{data}<state><transition event='go' cond='u === null'><assign location='u' expr='null'/></transition></state>"
+    );
+    refused("x.scxml", &document(&mixed), "may be `null` or `undefined`");
+}
+
+#[test]
+fn a_longer_event_is_an_operation_on_request() {
+    let project = crate::project::Project::empty();
+    project.write(
+        "x.scxml",
+        document("<state id='a'><transition event='key' target='b'/></state><state id='b'/>"),
+    );
+    project.mbtgen(&["import", "x.scxml"]).says("`key` also stands for longer events");
+    let spec = project.mbtgen(&["import", "x.scxml", "--event=key.enter"]).exits(0).out;
+    assert_eq!(configurations(&spec, "key.enter"), ["a", "b"]);
+    project.mbtgen(&["import", "x.scxml", "--event=keyboard"]).exits(2).says("no transition takes");
 }

@@ -92,14 +92,46 @@ fn texts<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<String>, D::Error> {
     Ok(all.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).collect())
 }
 
+/// GraphWalker's own parser takes comments.
 pub fn parse(input: Input<'_>) -> Imported<File> {
-    serde_json::from_str(input.text()).map_err(|error| {
-        let span = input.span_at(input.line_start(error.line()) + error.column().saturating_sub(1));
+    let mut text = input.text().to_owned();
+    // A `/` that starts no comment stays, so the parser finds it.
+    if json_strip_comments::strip(&mut text).is_err() {
+        input.text().clone_into(&mut text);
+    }
+    serde_json::from_str(&text).map_err(|error| {
+        let line: usize =
+            text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+        let span = input.span_at(line + error.column().saturating_sub(1));
         let message = error.to_string();
         let problem = message.rsplit_once(" at line ").map_or(&*message, |parts| parts.0);
         let format = if error.is_data() { "a GraphWalker model" } else { "JSON" };
         Diagnostic::error(span, format!("this is not {format}: {problem}")).into()
     })
+}
+
+impl Model {
+    /// Takes out what GraphWalker does not walk by default, and gives the names of it.
+    pub fn remove_blocked(&mut self) -> Vec<String> {
+        let is_blocked = |others: &Others| {
+            others
+                .get("properties")
+                .is_some_and(|all| all["blocked"] == true || all["blocked"] == "true")
+        };
+        let vertices =
+            Vec::from_iter(self.vertices.extract_if(.., |vertex| is_blocked(&vertex.others)));
+        let ids = IndexSet::<_>::from_iter(vertices.iter().map(|vertex| &vertex.id));
+        let edges = self.edges.extract_if(.., |edge| {
+            is_blocked(&edge.others)
+                || edge
+                    .source_vertex_id
+                    .iter()
+                    .chain([&edge.target_vertex_id])
+                    .any(|id| ids.contains(id))
+        });
+        let edges = Vec::from_iter(edges.map(|edge| edge.title().to_owned()));
+        vertices.iter().map(|vertex| vertex.title().to_owned()).chain(edges).collect()
+    }
 }
 
 impl File {

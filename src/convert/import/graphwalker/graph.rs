@@ -1,4 +1,4 @@
-//! All the models of a file as one graph, with the places at which a walk starts.
+//! All the models of some files as one graph, with the places at which a walk starts.
 
 use std::rc::Rc;
 
@@ -52,10 +52,12 @@ struct Reader<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn of(input: Input<'_>, file: &'a File) -> Imported<Self> {
+    pub fn of(files: &'a [(Input<'_>, File)]) -> Imported<Self> {
         let mut graph = Self::default();
         let mut names = Namespace::default();
-        for model in &file.models {
+        for (input, model) in
+            files.iter().flat_map(|(input, file)| file.models.iter().map(|model| (*input, model)))
+        {
             let name = names.claim(model.name.as_deref().unwrap_or("Model"), "_");
             if name.len() > MOST_NAME_BYTES {
                 return Err(input
@@ -71,8 +73,9 @@ impl<'a> Graph<'a> {
         });
         graph.settle_starts();
         if graph.starts.is_empty() {
-            let error = input.error(None, "no model has a start element");
-            return Err(error.help("set `startElementId` to the id of a vertex or an edge").into());
+            let error = files[0].0.error(None, "no model has a start element");
+            let help = "set `startElementId` to the id of a vertex or an edge, or name all the files of the model at once";
+            return Err(error.help(help).into());
         }
         Ok(graph)
     }
@@ -109,7 +112,13 @@ impl<'a> Graph<'a> {
                     reader.fail(id, &title, &format!("names the vertex `{id}`, which is not there"))
                 }
             };
-            let source = written.source_vertex_id.as_ref().map(vertex).transpose()?;
+            // The source of a start edge need not be there.
+            let is_start = model.start_element_id.as_ref() == Some(&written.id);
+            let source = written
+                .source_vertex_id
+                .as_ref()
+                .filter(|id| !is_start || vertices.contains_key(id));
+            let source = source.map(vertex).transpose()?;
             source.iter().for_each(|source| self.vertices[*source].outgoing.push(index));
             let guard = written.guard.as_ref().map(|text| reader.guard(text, &title));
             self.edges.push(Edge {
@@ -184,8 +193,9 @@ impl Reader<'_> {
         let title = format!("{part} of {element} of the model `{}`", self.model);
         Origin {
             title,
-            place: Location::JsonString(text.to_owned()),
-            owner: Some(self.model.clone()),
+            place: Location::JsonString(self.input.file, text.to_owned()),
+            // GraphWalker runs all of such a script among the global variables.
+            owner: (!text.contains("global.")).then(|| self.model.clone()),
         }
         .into()
     }

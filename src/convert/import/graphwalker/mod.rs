@@ -18,6 +18,7 @@ use super::{Imported, Input, write};
 use graph::{Graph, Start};
 use mbtgen_core::diagnostic::listed;
 use mbtgen_core::namespace::Namespace;
+use mbtgen_core::source::FileId;
 
 const EDGE: &str = "edge";
 const VERTEX: &str = "vertex";
@@ -33,20 +34,39 @@ struct Builder<'a> {
     jump: String,
 }
 
-pub fn read(input: Input<'_>) -> Imported<Outline> {
-    let file = file::parse(input)?;
-    let graph = Graph::of(input, &file)?;
+pub fn read(first: Input<'_>, others: &[FileId]) -> Imported<Outline> {
+    let inputs =
+        [first].into_iter().chain(others.iter().map(|file| Input { file: *file, ..first }));
+    let mut files =
+        inputs.map(|input| Ok((input, file::parse(input)?))).collect::<Imported<Vec<_>>>()?;
+    let blocked = files
+        .iter_mut()
+        .flat_map(|(_, file)| &mut file.models)
+        .flat_map(file::Model::remove_blocked);
+    let blocked = Vec::from_iter(blocked.map(|name| format!("`{name}`")));
+    let graph = Graph::of(&files)?;
     let mut builder = Builder::new(&graph);
     let mut chart = builder.chart();
-    chart.requirements = distinct(file.models.iter().flat_map(|model| &model.requirements));
-    let note = "Each operation walks the edge with the given id, and returns the name of the vertex reached.";
+    let models = files.iter().flat_map(|(_, file)| &file.models);
+    chart.requirements = distinct(models.flat_map(|model| &model.requirements));
+    let mut notes = Vec::from_iter(
+        files[1..]
+            .iter()
+            .map(|(input, _)| format!("With the models of {}.", input.source().stable_name)),
+    );
+    notes.push("Each operation walks the edge with the given id, and returns the name of the vertex reached.".to_owned());
+    notes.extend(graph.notes.iter().cloned());
+    if !blocked.is_empty() {
+        notes.push(format!("Blocked, and so left out: {}.", listed(&blocked, "and")));
+    }
     Ok(Outline {
-        notes: [vec![note.to_owned()], graph.notes.clone()].concat(),
-        left_out: file.left_out(),
+        kind: "GraphWalker model",
+        notes,
+        left_out: files.iter().flat_map(|(_, file)| file.left_out()).collect(),
         declarations: vec![operations(&graph), builder.jump_operation(&chart)],
-        parameters: &[EDGE, VERTEX],
-        follows_scxml: false,
+        taken_names: &[EDGE, VERTEX],
         chart,
+        ..Outline::default()
     })
 }
 

@@ -40,6 +40,8 @@ pub struct Scope<'a> {
     pub states: FxHashSet<&'a str>,
     /// Those that the post under way has yet to set, and so reads with `@pre`.
     pub unset: FxHashSet<Variable>,
+    /// Some string has a character past U+FFFF, which JavaScript counts and orders as two code units.
+    pub has_wide_text: bool,
 }
 
 pub type Translated<T = Ocl> = Result<T, String>;
@@ -87,15 +89,41 @@ impl Ocl {
         let is_not_blank = match self.ty.base {
             _ if self.ty.is_array => return compared("<>", "null"),
             Base::Unknown => return compared("<>", "null"),
-            Base::Boolean if self.ty.is_optional => return compared("=", "true"),
+            Base::Boolean if self.ty.is_optional() => return compared("=", "true"),
             Base::Boolean => return self,
             Base::Integer | Base::Real => compared("<>", "0"),
             Base::String => compared("<>", "''"),
         };
-        match self.ty.is_optional {
+        match self.ty.is_optional() {
             true => compared("<>", "null").infix(("and", Level::And), &is_not_blank, Base::Boolean),
             false => is_not_blank,
         }
+    }
+
+    /// How many code units the first so many characters of a string have.
+    fn units(&self, count: &str) -> Self {
+        let wide = format!(
+            "{}.characters()->take({count})->select(_c | _c > '\\u{{ffff}}')->size()",
+            self.at(Level::Postfix)
+        );
+        Self::new(format!("{count} + {wide}"), Level::Sum, Base::Integer)
+    }
+
+    /// The first code unit of a wide character lies between U+D7FF and U+E000.
+    fn in_order_of_units(&self) -> Self {
+        let key = "if _c > '\\u{ffff}' then '\\u{d7ff}' + _c else _c endif";
+        Self::atom(
+            format!("{}.characters()->collect(_c | {key})", self.at(Level::Postfix)),
+            Base::String,
+        )
+    }
+
+    /// Whether it is a literal with some text in it.
+    fn is_filled(&self) -> bool {
+        self.level == Level::Postfix
+            && self.text.starts_with('\'')
+            && self.text.ends_with('\'')
+            && self.text != "''"
     }
 
     fn into_string(self) -> Translated {
@@ -145,6 +173,8 @@ impl Scope<'_> {
         let value = match expr {
             Expr::Counter(depth) => Ocl::atom(counter(*depth), Base::Integer),
             Expr::Null => Ocl::atom("null", Type::NULL),
+            Expr::Undefined => Ocl::atom("null", Type::UNDEFINED),
+            Expr::Deadline(delay) => Ocl::new(format!("now + {delay}"), Level::Sum, Base::Integer),
             Expr::Boolean(value) => Ocl::atom(value.to_string(), Base::Boolean),
             Expr::Number(digits) if digits.contains('.') => Ocl::atom(digits, Base::Real),
             Expr::Number(digits) => Ocl::atom(digits, Base::Integer),
@@ -168,7 +198,17 @@ impl Scope<'_> {
                 other => return Err(unfit("-", &[other])),
             },
             Expr::Binary(operator, both) => {
-                binary(operator, self.value(&both[0])?, self.value(&both[1])?)?
+                let [left, right] = [self.value(&both[0])?, self.value(&both[1])?];
+                let are_wide =
+                    self.has_wide_text && left.ty.is(Base::String) && right.ty.is(Base::String);
+                match *operator {
+                    "<" | "<=" | ">" | ">=" if are_wide => left.in_order_of_units().infix(
+                        (operator, Level::Order),
+                        &right.in_order_of_units(),
+                        Base::Boolean,
+                    ),
+                    _ => binary(operator, left, right)?,
+                }
             }
             Expr::Conditional(all) => {
                 let (then, otherwise) = (self.value(&all[1])?, self.value(&all[2])?);
@@ -177,8 +217,8 @@ impl Scope<'_> {
                     format!("if {condition} then {} else {} endif", then.text, otherwise.text);
                 Ocl::new(text, Level::Unary, then.ty.join(otherwise.ty)?)
             }
-            Expr::Index(_) => call("[]", &parts()?)?,
-            Expr::Call(name, _) => call(name, &parts()?)?,
+            Expr::Index(_) => call("[]", &parts()?, self.has_wide_text)?,
+            Expr::Call(name, _) => call(name, &parts()?, self.has_wide_text)?,
             Expr::Changed(method, _) => changed(method, &parts()?)?,
         };
         // Some calls write their operands several times.
@@ -196,12 +236,39 @@ fn unfit(name: &str, operands: &[Ocl]) -> String {
 
 fn array(items: &[Ocl]) -> Translated {
     let element = items.iter().try_fold(Base::Unknown.into(), |ty: Type, item| match item.ty {
-        element if element.is_array || element.is_optional => {
+        element if element.is_array || element.is_optional() => {
             Err("an array may only hold plain values".to_owned())
         }
         element => ty.join(element),
     })?;
     Ok(Ocl::atom(format!("Sequence{{{}}}", joined(items)), Type { is_array: true, ..element }))
+}
+
+fn may_confuse_absences(left: Type, right: Type) -> bool {
+    left.may_be_null && right.may_be_undefined || left.may_be_undefined && right.may_be_null
+}
+
+/// One side may be `null` where the other is `undefined`.
+fn strictly_equal(operator: &str, left: &Ocl, right: &Ocl) -> Translated {
+    if let Some(both) =
+        [left, right].into_iter().find(|side| side.ty.may_be_null && side.ty.may_be_undefined)
+    {
+        return Err(format!(
+            "`{}` may be `null` or `undefined`, which a spec cannot tell apart; use `{}`",
+            both.text,
+            &operator[..2]
+        ));
+    }
+    if left.ty.is(Base::Unknown) || right.ty.is(Base::Unknown) {
+        return Ok(Ocl::atom((operator == "!==").to_string(), Base::Boolean));
+    }
+    let [left, right] = [left, right].map(|side| side.at(Level::Order));
+    Ok(match operator {
+        "===" => {
+            Ocl::new(format!("{left} <> null and {left} = {right}"), Level::And, Base::Boolean)
+        }
+        _ => Ocl::new(format!("{left} = null or {left} <> {right}"), Level::Or, Base::Boolean),
+    })
 }
 
 fn binary(operator: &str, left: Ocl, right: Ocl) -> Translated {
@@ -213,6 +280,9 @@ fn binary(operator: &str, left: Ocl, right: Ocl) -> Translated {
     let (written, level, base) = match operator {
         "&&" if both(Base::Boolean) => ("and", Level::And, Base::Boolean),
         "||" if both(Base::Boolean) => ("or", Level::Or, Base::Boolean),
+        "===" | "!==" if are_comparable && may_confuse_absences(left.ty, right.ty) => {
+            return strictly_equal(operator, &left, &right);
+        }
         "==" | "===" if are_comparable => ("=", Level::Equality, Base::Boolean),
         "!=" | "!==" if are_comparable => ("<>", Level::Equality, Base::Boolean),
         "<" | "<=" | ">" | ">=" if are_numbers || both(Base::String) => {
@@ -231,7 +301,7 @@ fn binary(operator: &str, left: Ocl, right: Ocl) -> Translated {
     Ok(left.infix((written, level), &right, base))
 }
 
-fn call(name: &str, all: &[Ocl]) -> Translated {
+fn call(name: &str, all: &[Ocl], has_wide_text: bool) -> Translated {
     let [source, rest @ ..] = all else { return Err(format!("`{name}` is not translated")) };
     let ty = source.ty;
     let are_numbers = all.iter().all(|each| each.ty.is_number());
@@ -239,16 +309,52 @@ fn call(name: &str, all: &[Ocl]) -> Translated {
     let is_element =
         |item: &Ocl| ty.is_array && !item.ty.is_array && item.ty.join(ty.base.into()).is_ok();
     Ok(match (name, rest) {
+        ("length", []) if are_strings && has_wide_text => {
+            source.units(&source.call("size", &[], Base::Integer).text)
+        }
+        ("[]", _) if ty.is(Base::String) && has_wide_text => {
+            return Err(
+                "an index into a string may give half of a character past U+FFFF".to_owned()
+            );
+        }
         ("length", []) if ty.is_array || are_strings => source.call("size", &[], Base::Integer),
         ("[]", [index]) if (ty.is_array || ty.is(Base::String)) && index.ty.is(Base::Integer) => {
             source.call("at", &[index.shifted("+")], ty.base)
         }
         ("includes", [item]) if is_element(item) => source.call(name, rest, Base::Boolean),
-        ("includes", [_]) if are_strings => {
+        // Every string has the empty one in JavaScript, and in OCL the empty one does not.
+        ("includes", [part]) if are_strings => {
             let place = source.call("indexOf", rest, Base::Integer);
-            place.infix((">", Level::Order), &Ocl::atom("0", Base::Integer), Base::Boolean)
+            let is_there =
+                place.infix((">", Level::Order), &Ocl::atom("0", Base::Integer), Base::Boolean);
+            match part.is_filled() {
+                true => is_there,
+                false => Ocl::new(
+                    format!("{} = '' or {}", part.at(Level::Order), is_there.text),
+                    Level::Or,
+                    Base::Boolean,
+                ),
+            }
         }
-        ("indexOf", [_]) if are_strings => source.call(name, rest, Base::Integer).shifted("-"),
+        ("indexOf", [part]) if are_strings => {
+            let mut place = source.call(name, rest, Base::Integer).shifted("-");
+            if has_wide_text {
+                let text = format!(
+                    "if {} < 0 then -1 else {} endif",
+                    place.text,
+                    source.units(&place.text).text
+                );
+                place = Ocl::new(text, Level::Unary, Base::Integer);
+            }
+            match part.is_filled() {
+                true => place,
+                false => Ocl::new(
+                    format!("if {} = '' then 0 else {} endif", part.at(Level::Order), place.text),
+                    Level::Unary,
+                    Base::Integer,
+                ),
+            }
+        }
         ("indexOf", [item]) if is_element(item) => {
             let is_there = source.call("includes", rest, Base::Boolean).text;
             let place = source.call(name, rest, Base::Integer).shifted("-").text;

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use super::Input;
 use mbtgen_core::diagnostic::Diagnostic;
-use mbtgen_core::source::Span;
+use mbtgen_core::source::{FileId, Span};
 pub use parse::{assignment, expression, statements, variable};
 pub use post::Translator;
 
@@ -25,7 +25,7 @@ pub struct Origin {
 pub enum Location {
     At(Span),
     /// Wherever the file has this string. It is sought only for an error.
-    JsonString(String),
+    JsonString(FileId, String),
     Nowhere,
 }
 
@@ -38,6 +38,8 @@ pub struct Code {
 #[derive(Clone)]
 pub enum Statement {
     Assign(Variable, Code),
+    /// `var x`, which keeps any value that it has. The code is `undefined`.
+    Declare(Variable, Code),
     /// The first branch whose condition holds, or else the last part.
     If(Vec<(Code, Vec<Statement>)>, Vec<Statement>),
     /// The body runs for each place in the array. The depth tells nested loops apart.
@@ -63,6 +65,9 @@ pub struct Variable {
 #[derive(Clone)]
 enum Expr {
     Null,
+    Undefined,
+    /// The time when this delay, as a spec writes it, has passed.
+    Deadline(String),
     Boolean(bool),
     /// As OCL writes it.
     Number(String),
@@ -86,10 +91,13 @@ enum Expr {
 
 impl Origin {
     fn error(&self, input: Input<'_>, problem: &str) -> Box<Diagnostic> {
-        let span = match &self.place {
-            Location::At(span) => Some(*span),
-            Location::JsonString(text) => input.find_json_string(text),
-            Location::Nowhere => None,
+        let (input, span) = match &self.place {
+            Location::At(span) => (input, Some(*span)),
+            Location::JsonString(file, text) => {
+                let input = Input { file: *file, ..input };
+                (input, input.find_json_string(text))
+            }
+            Location::Nowhere => (input, None),
         };
         input.error(span, format!("cannot translate {}: {problem}", self.title)).into()
     }
@@ -108,6 +116,13 @@ impl Code {
         Some(Self::new(all.into_iter().reduce(join("&&"))?, origin))
     }
 
+    /// Whether it has a character that takes two of JavaScript's code units.
+    fn has_wide_text(&self) -> bool {
+        self.expr.all().any(
+            |part| matches!(part, Expr::String(text) if text.chars().any(|c| c.len_utf16() > 1)),
+        )
+    }
+
     pub fn not_in(state: &str, origin: &Rc<Origin>) -> Self {
         Self::new(Expr::Not(Expr::IsIn(state.to_owned()).into()), origin)
     }
@@ -121,35 +136,49 @@ impl Variable {
 }
 
 impl Statement {
-    /// The variables that it sets, apart from those of its blocks.
+    /// The variables that it sets or declares, apart from those of its blocks.
     pub fn variables(&self) -> impl Iterator<Item = &Variable> {
         self.all().into_iter().filter_map(|statement| match statement {
-            Self::Assign(variable, _) if variable.depth == 0 => Some(variable),
+            Self::Assign(variable, _) | Self::Declare(variable, _) if variable.depth == 0 => {
+                Some(variable)
+            }
             _ => None,
         })
     }
 
     /// The states that an `In` names anywhere in it.
     pub fn tested_states(&self) -> Vec<&str> {
-        let mut pending = Vec::<&Expr>::new();
+        let parts = self.codes().into_iter().flat_map(|code| code.expr.all());
+        parts
+            .filter_map(|part| if let Expr::IsIn(state) = part { Some(&**state) } else { None })
+            .collect()
+    }
+
+    /// The expressions anywhere in it.
+    fn codes(&self) -> Vec<&Code> {
+        let mut codes = Vec::new();
         for statement in self.all() {
             match statement {
-                Self::Assign(_, code) | Self::ForEach { array: code, .. } => {
-                    pending.push(&code.expr)
-                }
-                Self::If(branches, _) => pending.extend(branches.iter().map(|each| &*each.0.expr)),
-                Self::Send(_, values) => pending.extend(values.iter().map(|each| &*each.1.expr)),
-                Self::Raise(_) => {}
+                Self::Assign(_, code) | Self::ForEach { array: code, .. } => codes.push(code),
+                Self::If(branches, _) => codes.extend(branches.iter().map(|each| &each.0)),
+                Self::Send(_, values) => codes.extend(values.iter().map(|each| &each.1)),
+                Self::Raise(_) | Self::Declare(..) => {}
             }
         }
-        let mut states = Vec::new();
-        while let Some(expr) = pending.pop() {
-            if let Expr::IsIn(state) = expr {
-                states.push(&**state);
-            }
-            pending.extend(expr.parts());
-        }
-        states
+        codes
+    }
+
+    /// Adds a deadline to the array of this name. Without a delay, it empties the array.
+    pub fn of_deadlines(name: &str, delay: Option<&str>, origin: &Rc<Origin>) -> Self {
+        let variable = Variable { owner: None, name: name.to_owned(), depth: 0 };
+        let value = match delay {
+            Some(delay) => Expr::Changed(
+                "push",
+                vec![Expr::Variable(variable.clone()), Expr::Deadline(delay.to_owned())],
+            ),
+            None => Expr::Array(Vec::new()),
+        };
+        Self::Assign(variable, Code::new(value, origin))
     }
 
     pub fn for_each(
@@ -189,13 +218,19 @@ impl Expr {
         }
     }
 
+    /// It and all inside it.
+    fn all(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|expr| pending.extend(expr.parts())))
+    }
+
     fn reads(&self, variable: &Variable) -> bool {
         matches!(self, Self::Variable(read) if read == variable)
             || self.parts().iter().any(|part| part.reads(variable))
     }
 
     fn is_constant(&self) -> bool {
-        !matches!(self, Self::Variable(_) | Self::IsIn(_))
+        !matches!(self, Self::Variable(_) | Self::IsIn(_) | Self::Deadline(_))
             && self.parts().iter().all(Self::is_constant)
     }
 }

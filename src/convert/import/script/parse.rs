@@ -42,6 +42,14 @@ const CHANGING_METHODS: [&str; 4] = ["push", "unshift", "pop", "shift"];
 /// A chain of operators or calls makes a tree as deep as it is long.
 const MOST_LINKS: usize = 2_000;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Declaration {
+    None,
+    Var,
+    /// Or `const`.
+    Let,
+}
+
 struct Parser<'a> {
     scanner: Scanner<'a>,
     origin: &'a Rc<Origin>,
@@ -153,13 +161,19 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         let is_of_block = self.keyword("let") || self.keyword("const");
-        let declares = is_of_block || self.keyword("var");
+        let declaration = if is_of_block {
+            Declaration::Let
+        } else if self.keyword("var") {
+            Declaration::Var
+        } else {
+            Declaration::None
+        };
         loop {
             let name = self.peek_word();
             if is_of_block && let Some(block) = self.blocks.last_mut() {
                 block.insert(name);
             }
-            self.change(declares, all)?;
+            self.change(declaration, all)?;
             if !self.scanner.eat(",") {
                 break;
             }
@@ -195,7 +209,7 @@ impl<'a> Parser<'a> {
         ["++", "--"].into_iter().find(|step| self.scanner.eat(step)).map(|step| &step[..1])
     }
 
-    fn change(&mut self, declares: bool, all: &mut Vec<Statement>) -> Scanned<()> {
+    fn change(&mut self, declaration: Declaration, all: &mut Vec<Statement>) -> Scanned<()> {
         let step = self.step();
         let target = self.postfix()?;
         if let Expr::Call(name, arguments) = &target {
@@ -214,8 +228,11 @@ impl<'a> Parser<'a> {
             Expr::Binary(&operator[..1], [target, self.expression()?].into())
         } else if !self.scanner.rest().starts_with("==") && self.scanner.eat("=") {
             return self.value_of(variable, false, all);
-        } else if declares {
-            Expr::Null
+        } else if declaration == Declaration::Var {
+            all.push(Statement::Declare(variable, Code::new(Expr::Undefined, self.origin)));
+            return Ok(());
+        } else if declaration == Declaration::Let {
+            Expr::Undefined
         } else {
             return Err(self.scanner.expected(&format!("an assignment to `{}`", variable.name)));
         };
@@ -361,7 +378,8 @@ impl<'a> Parser<'a> {
         }
         Ok(match self.name()? {
             word @ ("true" | "false") => Expr::Boolean(word == "true"),
-            "null" | "undefined" => Expr::Null,
+            "null" => Expr::Null,
+            "undefined" => Expr::Undefined,
             "In" if self.scanner.eat("(") => {
                 let state = self.string()?.map_or_else(|| self.name().map(str::to_owned), Ok)?;
                 self.scanner.expect(")")?;

@@ -27,14 +27,19 @@ pub struct Translator<'a> {
 impl<'a> Translator<'a> {
     pub fn new(input: Input<'a>, outline: &'a Outline) -> Self {
         let states = outline.chart.all();
-        let assignments =
-            Vec::from_iter(states.iter().flat_map(|state| state.scripts()).flat_map(assignments));
+        let scripts = Vec::from_iter(states.iter().flat_map(|state| state.scripts()));
+        let mut assignments = Vec::from_iter(scripts.iter().flat_map(|script| assignments(script)));
+        assignments.extend(first_declarations(&outline.chart.entry, &scripts));
+        let guards =
+            states.iter().flat_map(|state| &state.transitions).flat_map(|each| &each.guard);
+        let mut codes = scripts.iter().copied().flatten().flat_map(Statement::codes).chain(guards);
         let scope = Scope {
-            attributes: attributes(&assignments, outline.parameters),
+            attributes: attributes(&assignments, outline.taken_names),
             states: states[1..].iter().map(|state| &*state.name).collect(),
+            has_wide_text: codes.any(Code::has_wide_text),
             ..Scope::default()
         };
-        let messages = IndexMap::new();
+        let messages = outline.messages.iter().map(|name| (name.clone(), Vec::new())).collect();
         let has_late_variables = outline.follows_scxml;
         let mut translator = Self { input, scope, messages, has_late_variables };
         (0..INFERENCE_ROUNDS).find(|_| !translator.widen(&assignments));
@@ -72,11 +77,12 @@ impl<'a> Translator<'a> {
                 _ => rest.push(statement.clone()),
             }
             seen.extend(assignments(std::slice::from_ref(statement)).map(|each| each.0));
+            seen.extend(statement.variables());
         }
         let declarations = self.scope.attributes.iter().filter_map(|(variable, attribute)| {
             let name = &attribute.name;
             let mut ty = attribute.ty?;
-            ty.is_optional |= self.has_late_variables && !seen.contains(variable);
+            ty.may_be_undefined |= self.has_late_variables && !seen.contains(variable);
             Some(match defaults.get(variable).map(String::as_str).or(ty.blank()) {
                 Some(value) => format!("{name} : {ty} = {value}"),
                 None => format!("{name} : {ty}"),
@@ -112,18 +118,22 @@ impl<'a> Translator<'a> {
     }
 
     fn parts(&mut self, statements: &[Statement]) -> Imported<Vec<String>> {
-        let parts = statements.iter().map(|statement| match statement {
-            Statement::Assign(variable, code) => {
-                let equation = self.placed(code, self.equation(variable, &code.expr));
-                self.scope.unset.remove(variable);
-                equation
-            }
-            Statement::If(branches, otherwise) => self.decision(branches, otherwise),
-            Statement::ForEach { array, depth, body } => self.repetition(array, *depth, body),
-            Statement::Raise(signal) => Ok(format!("^{}", spelled(signal))),
-            Statement::Send(message, arguments) => self.sending(message, arguments),
-        });
-        parts.collect()
+        let mut parts = Vec::new();
+        for statement in statements {
+            parts.push(match statement {
+                Statement::Declare(..) => continue,
+                Statement::Assign(variable, code) => {
+                    let equation = self.placed(code, self.equation(variable, &code.expr));
+                    self.scope.unset.remove(variable);
+                    equation
+                }
+                Statement::If(branches, otherwise) => self.decision(branches, otherwise),
+                Statement::ForEach { array, depth, body } => self.repetition(array, *depth, body),
+                Statement::Raise(signal) => Ok(format!("^{}", spelled(signal))),
+                Statement::Send(message, arguments) => self.sending(message, arguments),
+            }?);
+        }
+        Ok(parts)
     }
 
     fn value_for(&self, variable: &Variable, expr: &Expr) -> Translated<Ocl> {
@@ -222,15 +232,35 @@ fn assignments(statements: &[Statement]) -> impl Iterator<Item = (&Variable, &Co
     })
 }
 
+/// The `var`s that may find their variable without a value, since the start has not given it one by then.
+fn first_declarations<'s>(
+    start: &'s [Statement],
+    scripts: &[&'s [Statement]],
+) -> Vec<(&'s Variable, &'s Code)> {
+    let (mut given, mut first) = (FxHashSet::default(), Vec::new());
+    let later = scripts.iter().copied().flatten().map(|statement| (statement, false));
+    for (statement, is_of_the_start) in start.iter().map(|statement| (statement, true)).chain(later)
+    {
+        for inner in statement.all() {
+            if let Statement::Declare(variable, code) = inner
+                && !given.contains(variable)
+            {
+                first.push((variable, code));
+            }
+        }
+        if is_of_the_start && let Statement::Assign(variable, _) = statement {
+            given.insert(variable);
+        }
+    }
+    first
+}
+
 /// A name that several models use is told apart by the name of the model.
-fn attributes(
-    assignments: &[(&Variable, &Code)],
-    parameters: &[&str],
-) -> IndexMap<Variable, Attribute> {
+fn attributes(assignments: &[(&Variable, &Code)], taken: &[&str]) -> IndexMap<Variable, Attribute> {
     let variables = indexmap::IndexSet::<_>::from_iter(assignments.iter().map(|each| each.0));
     let mut uses = FxHashMap::<&str, usize>::default();
     variables.iter().for_each(|variable| *uses.entry(&variable.name).or_default() += 1);
-    let mut names = Namespace::without(parameters.iter().copied().chain([CHART]));
+    let mut names = Namespace::without(taken.iter().copied().chain([CHART]));
     let named = variables.iter().map(|variable| {
         let owner = variable.owner.as_ref().filter(|_| uses[&*variable.name] > 1);
         let wish =

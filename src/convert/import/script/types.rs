@@ -16,17 +16,25 @@ pub enum Base {
 pub struct Type {
     pub base: Base,
     pub is_array: bool,
-    pub is_optional: bool,
+    /// A spec has `null` for both.
+    pub may_be_null: bool,
+    pub may_be_undefined: bool,
 }
 
 impl From<Base> for Type {
     fn from(base: Base) -> Self {
-        Self { base, is_array: false, is_optional: false }
+        Self { base, is_array: false, may_be_null: false, may_be_undefined: false }
     }
 }
 
 impl Type {
-    pub const NULL: Self = Self { base: Base::Unknown, is_array: false, is_optional: true };
+    pub const NULL: Self =
+        Self { base: Base::Unknown, is_array: false, may_be_null: true, may_be_undefined: false };
+    pub const UNDEFINED: Self = Self { may_be_null: false, may_be_undefined: true, ..Self::NULL };
+
+    pub fn is_optional(self) -> bool {
+        self.may_be_null || self.may_be_undefined
+    }
 
     pub fn is(self, base: Base) -> bool {
         self.base == base && !self.is_array
@@ -45,17 +53,21 @@ impl Type {
             (left, right) if left == right => left,
             _ => return Err(clash()),
         };
-        if self.is_array != other.is_array && self != Self::NULL && other != Self::NULL {
+        if self.is_array != other.is_array && !self.is(Base::Unknown) && !other.is(Base::Unknown) {
             return Err(clash());
         }
-        let is_optional = self.is_optional || other.is_optional;
-        Ok(Self { base, is_array: self.is_array || other.is_array, is_optional })
+        Ok(Self {
+            base,
+            is_array: self.is_array || other.is_array,
+            may_be_null: self.may_be_null || other.may_be_null,
+            may_be_undefined: self.may_be_undefined || other.may_be_undefined,
+        })
     }
 
     /// What a variable holds before it is set, where a spec does not imply that.
     pub fn blank(self) -> Option<&'static str> {
         match self.base {
-            _ if self.is_array || self.is_optional => None,
+            _ if self.is_array || self.is_optional() => None,
             Base::Boolean => Some("false"),
             Base::Integer | Base::Real => Some("0"),
             Base::String | Base::Unknown => Some("''"),
@@ -71,7 +83,7 @@ impl fmt::Display for Type {
             Base::Real => "Real",
             Base::String | Base::Unknown => "String",
         };
-        let optional = if self.is_optional { "[0..1]" } else { "" };
+        let optional = if self.is_optional() { "[0..1]" } else { "" };
         match self.is_array {
             true => write!(out, "Sequence({base}){optional}"),
             false => write!(out, "{base}{optional}"),

@@ -83,11 +83,34 @@ impl<'a> Reader<'a> {
                 Ok(statements)
             }
             "if" => self.decision(element).map(Vec::from_iter),
-            "raise" | "send" if stays_inside(element) => self.raising(element).map(Vec::from_iter),
             "foreach" => Ok(vec![self.repetition(element)?]),
-            "send" => Ok(vec![self.sending(element)?]),
+            "raise" | "send" => {
+                let at_once = self.sent_at_once(element)?;
+                let Some(delayed) = self.delays.0.get(&element.id()) else { return Ok(at_once) };
+                let origin = document.origin(element, "");
+                let noted = delayed
+                    .deadlines
+                    .iter()
+                    .map(|list| Statement::of_deadlines(list, Some(&delayed.delay), &origin));
+                Ok(noted.collect())
+            }
+            "cancel" => Ok(self.cancelling(element, Some(document.required(element, "sendid")?))),
             _ => Ok(Vec::new()),
         }
+    }
+
+    /// What a `<raise>` or a `<send>` does if it has no delay.
+    pub fn sent_at_once(&mut self, element: Element<'a>) -> Imported<Vec<Statement>> {
+        match stays_inside(element) {
+            true => self.raising(element).map(Vec::from_iter),
+            false => Ok(vec![self.sending(element)?]),
+        }
+    }
+
+    /// Forgets the delayed sends that have this id, or else all.
+    pub fn cancelling(&self, element: Element<'a>, id: Option<&str>) -> Vec<Statement> {
+        let origin = self.document.origin(element, "");
+        self.delays.lists(id).map(|list| Statement::of_deadlines(list, None, &origin)).collect()
     }
 
     /// Text in the element is JSON, or else a string.

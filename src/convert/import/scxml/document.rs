@@ -15,7 +15,7 @@ use mbtgen_core::source::Span;
 pub type Element<'a> = Node<'a, 'a>;
 
 const NAMESPACE: &str = "http://www.w3.org/2005/07/scxml";
-const EXECUTABLE: &str = "raise send assign if foreach script log";
+const EXECUTABLE: &str = "raise send cancel assign if foreach script log";
 
 /// Each element that is translated, with its attributes and the elements that it may hold.
 const GRAMMAR: &[(&str, &str, &[&str])] = &[
@@ -44,7 +44,8 @@ const GRAMMAR: &[(&str, &str, &[&str])] = &[
     ("else", "", &[]),
     ("foreach", "array item index", &[EXECUTABLE]),
     ("raise", "event", &[]),
-    ("send", "event target type id namelist", &["param"]),
+    ("send", "event target type id namelist delay delayexpr", &["param"]),
+    ("cancel", "sendid", &[]),
     ("param", "name expr location", &[]),
     ("script", "", &[]),
     ("log", "label expr level", &[]),

@@ -8,11 +8,10 @@ use indexmap::{IndexMap, IndexSet};
 use super::document::{Document, Element, attribute, is_state, substates, tag};
 use crate::import::Imported;
 use crate::import::names::spelled;
-use crate::import::outline::Transition;
+use crate::import::outline::{CONFIGURATION, Transition};
 use crate::import::script::Statement;
 use mbtgen_core::namespace::Namespace;
 
-pub const CONFIGURATION: &str = "configuration";
 const DONE: &str = "done.state";
 
 pub struct Events {
@@ -68,7 +67,8 @@ fn can_finish(state: Element<'_>) -> bool {
 }
 
 impl Events {
-    pub fn of(document: &Document<'_>) -> Imported<Self> {
+    /// `given` are further events from outside.
+    pub fn of(document: &Document<'_>, given: &[String]) -> Imported<Self> {
         let mut matches = IndexMap::<String, Vec<usize>>::new();
         for transition in document.all("transition") {
             if descriptors(transition).any(|name| name == CONFIGURATION) {
@@ -83,8 +83,17 @@ impl Events {
         let inputs = matches
             .keys()
             .filter(|name| !name.is_empty() && !prefixes(name).any(|prefix| prefix == DONE));
-        let inputs =
-            inputs.map(|name| (name.clone(), Event { is_operation: true, ..Event::default() }));
+        if let Some(stray) = given.iter().find(|name| {
+            *name == CONFIGURATION || !prefixes(name).any(|prefix| matches.contains_key(prefix))
+        }) {
+            return Err(document
+                .input
+                .error(None, format!("no transition takes the event `{}`", stray.escape_debug()))
+                .into());
+        }
+        let inputs = inputs
+            .chain(given)
+            .map(|name| (name.clone(), Event { is_operation: true, ..Event::default() }));
         let mut events = Self { all: inputs.collect(), matches, other: None };
         let sent = document.all("send").filter(|send| !stays_inside(*send));
         let sent = sent.filter_map(|send| attribute(send, "event"));
@@ -158,6 +167,28 @@ impl Events {
             Some(relayed) if sends_to_itself(element) => Some(relayed.clone()),
             _ => event.signal.clone(),
         }
+    }
+
+    pub fn is_relayed(&self, signal: &str) -> bool {
+        self.all.values().any(|event| event.relayed.as_deref() == Some(signal))
+    }
+
+    /// What the operations do not say by their names.
+    pub fn notes(&self) -> Vec<String> {
+        let mut operations = self
+            .all
+            .iter()
+            .filter(|(name, event)| event.is_operation && self.other.as_ref() != Some(*name));
+        let mut notes = Vec::from_iter(operations.next().map(|(name, _)| {
+            format!("The operation `{name}` also stands for longer events, such as `{name}.x`, and so do the others. `--event {name}.x` makes that an operation too.")
+        }));
+        if self.matches.keys().any(|name| prefixes(name).any(|prefix| prefix == "error")) {
+            notes.push(
+                "No script raises an `error` event here: one that fails is a fault of the spec."
+                    .to_owned(),
+            );
+        }
+        notes
     }
 
     /// There is none if no transition takes it.

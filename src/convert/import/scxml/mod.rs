@@ -1,6 +1,7 @@
 //! An SCXML document as a statechart with `semantics: scxml`.
 
 mod content;
+mod delays;
 mod document;
 mod events;
 mod history;
@@ -9,18 +10,19 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::outline::{Kind, Outline, State, Transition, is_in};
+use super::outline::{Kind, Outline, State, Transition, configuration};
 use super::script::{Code, Statement};
 use super::{Imported, Input, require_few_transitions};
+use delays::Delays;
 use document::{
     Document, Element, attribute, children, children_named, is_inside, is_state, substates, tag,
 };
-use events::{CONFIGURATION, Events};
-use mbtgen_core::model::quoted;
+use events::{Events, stays_inside};
 
 struct Reader<'a> {
     document: &'a Document<'a>,
     events: &'a Events,
+    delays: &'a Delays<'a>,
     /// Where each was first sent, and with which parameters.
     messages: FxHashMap<&'a str, (Element<'a>, Vec<String>)>,
     transition_count: usize,
@@ -28,21 +30,24 @@ struct Reader<'a> {
     declared: FxHashSet<String>,
 }
 
-pub fn read(input: Input<'_>) -> Imported<Outline> {
+pub fn read(input: Input<'_>, given_events: &[String]) -> Imported<Outline> {
     let xml = document::parse(input)?;
     let document = &Document::of(input, xml.root_element())?;
     if substates(document.root).next().is_none() {
         return Err(document.error(document.root, "has no state").into());
     }
-    let events = &Events::of(document)?;
+    let events = &Events::of(document, given_events)?;
+    let delays = &Delays::of(document, events)?;
     let mut reader = Reader {
         document,
         events,
+        delays,
         messages: FxHashMap::default(),
         transition_count: 0,
         declared: FxHashSet::default(),
     };
-    let mut start = reader.start()?;
+    let mut start = reader.cancelling(document.root, None);
+    start.extend(reader.start()?);
     let mut chart = reader.state(document.root)?;
     start.append(&mut chart.entry);
     chart.entry = start;
@@ -54,22 +59,22 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
         &scripts.flat_map(Statement::tested_states).collect(),
     )?;
     let mut declarations = events.declarations();
-    declarations.push(configuration(document));
-    let left_out = document.left_out.clone();
-    Ok(Outline { left_out, declarations, follows_scxml: true, chart, ..Outline::default() })
-}
-
-fn configuration(document: &Document<'_>) -> Vec<String> {
     let is_atomic =
         |element: &Element<'_>| is_state(*element) && substates(*element).next().is_none();
-    let atomic = document.names(document.elements.iter().copied().filter(is_atomic));
-    let entries = atomic.iter().map(|name| format!("  {} <- {}", quoted(name), is_in(name)));
-    vec![
-        "-- The active states that have no substates.".to_owned(),
-        format!("query {CONFIGURATION} : Set(String) = Map{{"),
-        Vec::from_iter(entries).join(",\n"),
-        "}->select(id <- isActive | isActive)->keys()".to_owned(),
-    ]
+    declarations
+        .push(configuration(&document.names(document.elements.iter().copied().filter(is_atomic))));
+    declarations.extend(delays.charts(events));
+    let outgoing = delays.0.values().map(|each| each.send).filter(|send| !stays_inside(*send));
+    Ok(Outline {
+        kind: "SCXML statechart",
+        notes: events.notes(),
+        left_out: document.left_out.clone(),
+        declarations,
+        messages: outgoing.filter_map(|send| attribute(send, "event")).map(str::to_owned).collect(),
+        taken_names: if delays.0.is_empty() { &[] } else { &["now"] },
+        follows_scxml: true,
+        chart,
+    })
 }
 
 impl<'a> Reader<'a> {
@@ -88,10 +93,14 @@ impl<'a> Reader<'a> {
         self.add_initial(element, &mut state)?;
         match parent.filter(|_| state.kind == Kind::Final) {
             // The machine stops there, and leaves the state as it does.
-            Some(parent) if parent == document.root => state.entry.append(&mut state.exit),
+            Some(parent) if parent == document.root => {
+                state.entry.append(&mut state.exit);
+                state.entry.extend(self.cancelling(element, None));
+            }
             Some(parent) => state.entry.extend(self.completion(parent)),
             None => {}
         }
+        state.transitions = self.timers(element)?;
         for child in children(element) {
             if tag(child) == "transition" {
                 state.transitions.extend(self.transitions(element, child)?);
@@ -100,6 +109,23 @@ impl<'a> Reader<'a> {
             }
         }
         Ok(state)
+    }
+
+    /// The delayed sends of its entry that end with the state.
+    fn timers(&mut self, state: Element<'a>) -> Imported<Vec<Transition>> {
+        let (delays, mut timers) = (self.delays, Vec::new());
+        for send in children_named(state, "onentry").flat_map(children) {
+            if let Some(delayed) = delays.0.get(&send.id()).filter(|each| each.deadlines.is_none())
+            {
+                let actions = self.sent_at_once(send)?.into();
+                timers.push(Transition {
+                    delay: Some(delayed.delay.clone()),
+                    actions,
+                    ..Transition::default()
+                });
+            }
+        }
+        Ok(timers)
     }
 
     fn history(&mut self, element: Element<'a>, mut state: State) -> Imported<State> {

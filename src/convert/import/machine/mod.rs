@@ -1,16 +1,21 @@
-//! A Mealy machine, from a graph whose edges are labelled `input / output`.
+//! A Mealy or a Moore machine, from a graph in DOT. The edges of a Mealy machine are labelled `input / output`.
+
+mod dot;
+mod label;
+mod moore;
 
 use indexmap::{IndexMap, IndexSet};
-use roxmltree::Document;
 
-use super::dot::{self, Attributes, Edge, Graph, Id};
 use super::names::spelled;
 use super::outline::{Outline, State, Transition};
 use super::{Imported, Input, MOST_NAME_BYTES, require_few_transitions};
+use dot::{Attributes, Edge, Graph};
+use label::lines;
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::lexer::is_identifier;
 use mbtgen_core::limits;
 use mbtgen_core::namespace::Namespace;
+use moore::Outputs;
 
 const SHAPES_WITHOUT_OUTLINE: [&str; 4] = ["none", "point", "plain", "plaintext"];
 
@@ -18,7 +23,8 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
     let graph = dot::parse(input)?;
     let is_marker = start_markers(&graph);
     let initial = initial_state(input, &graph, &is_marker)?;
-    let mut states = states(&graph, &is_marker);
+    let outputs = moore::outputs(&graph, &is_marker);
+    let mut states = states(&graph, &is_marker, outputs.as_ref());
     let mut table = IndexMap::new();
     let mut inputs = IndexSet::new();
     let mut bytes = 0;
@@ -30,7 +36,11 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
         let Some(target) = states.get(&edge.target).map(|state| state.name.clone()) else {
             return Err(edge_error(&graph, edge, "leads to the mark of the start").into());
         };
-        for (inputs_of_line, output) in behaviours(&graph, edge)? {
+        let groups = match &outputs {
+            Some(outputs) => vec![(moore_inputs(&graph, edge)?, outputs[&edge.target].1.clone())],
+            None => behaviours(&graph, edge)?,
+        };
+        for (inputs_of_line, output) in groups {
             for name in inputs_of_line {
                 bytes += name.len() + output.len() + target.len();
                 require_small(edge, table.len(), bytes)?;
@@ -51,12 +61,18 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
         }
     }
     let operations = inputs.iter().map(|name| format!("operation {} : String", spelled(name)));
+    let mut declarations = vec![Vec::from_iter(operations)];
+    if let Some(outputs) = &outputs {
+        let name = Namespace::without(inputs.iter().map(String::as_str)).claim("output", "_");
+        declarations.push(moore::query(&name, &states, outputs));
+    }
+    let kind = if outputs.is_some() { "Moore machine" } else { "Mealy machine" };
     let chart = State {
         initial: Vec::from_iter(states.get(&initial).map(|state| state.name.clone())),
         children: states.into_values().collect(),
         ..State::default()
     };
-    Ok(Outline { declarations: vec![operations.collect()], chart, ..Outline::default() })
+    Ok(Outline { kind, declarations, chart, ..Outline::default() })
 }
 
 fn require_small(edge: &Edge, transitions: usize, bytes: usize) -> Imported<()> {
@@ -81,7 +97,7 @@ fn require_alike(
     let state = id(graph, first.0.source);
     let message = format!("the state `{state}` has two transitions for the input `{input}`");
     let error = Diagnostic::error(second.0.span, message).related(first.0.span, "the first one");
-    Err(error.help("a Mealy machine is deterministic: keep one of them").into())
+    Err(error.help("the machine has to be deterministic: keep one of them").into())
 }
 
 fn id(graph: &Graph, node: usize) -> &str {
@@ -136,7 +152,7 @@ fn initial_state(input: Input<'_>, graph: &Graph, is_marker: &[bool]) -> Importe
 }
 
 /// By node. Each is named by its label, unless only its id is a plain name.
-fn states(graph: &Graph, is_marker: &[bool]) -> IndexMap<usize, State> {
+fn states(graph: &Graph, is_marker: &[bool], outputs: Option<&Outputs>) -> IndexMap<usize, State> {
     let mut names = Namespace::default();
     let nodes = graph.nodes.iter().enumerate().filter(|(index, _)| !is_marker[*index]);
     let states = nodes.map(|(index, (id, node))| {
@@ -145,7 +161,10 @@ fn states(graph: &Graph, is_marker: &[bool]) -> IndexMap<usize, State> {
             .as_ref()
             .filter(|label| &*label.text != "\\N" && label.text.len() <= MOST_NAME_BYTES);
         let label = label.and_then(|label| lines(label).ok()).unwrap_or_default().join(" ");
-        let label = label.trim();
+        let label = outputs
+            .map(|outputs| outputs[&index].0.trim())
+            .filter(|name| name.len() <= MOST_NAME_BYTES)
+            .unwrap_or(label.trim());
         let is_named = is_identifier(label) || !label.is_empty() && !is_identifier(id);
         let mut state = State::named(names.claim(if is_named { label } else { id }, "_"));
         state.comment = (!state.name.contains(label)).then(|| label.to_owned());
@@ -154,9 +173,26 @@ fn states(graph: &Graph, is_marker: &[bool]) -> IndexMap<usize, State> {
     states.collect()
 }
 
+/// Each line of the label is one.
+fn moore_inputs(graph: &Graph, edge: &Edge) -> Imported<Vec<String>> {
+    let shown =
+        edge.attributes.label.as_ref().and_then(|label| lines(label).ok()).unwrap_or_default();
+    let inputs = Vec::from_iter(
+        shown.iter().map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()),
+    );
+    if inputs.is_empty() {
+        return Err(edge_error(graph, edge, "has no input").help("label it with its input").into());
+    }
+    Ok(inputs)
+}
+
 /// The inputs that an edge stands for, in groups with the same output.
 fn behaviours(graph: &Graph, edge: &Edge) -> Imported<Vec<(Vec<String>, String)>> {
-    let error = |problem: &str| edge_error(graph, edge, problem).help("label it `input / output`");
+    let error = |problem: &str| {
+        edge_error(graph, edge, problem).help(
+            "label it `input / output`, or for a Moore machine label each state `name | output`",
+        )
+    };
     let label = if has_label(&edge.attributes) { edge.attributes.label.as_ref() } else { None };
     let label = label.ok_or_else(|| error("has no label"))?;
     let mut lines =
@@ -184,29 +220,4 @@ fn behaviours(graph: &Graph, edge: &Edge) -> Imported<Vec<(Vec<String>, String)>
         }
     });
     groups.collect()
-}
-
-/// A label as Graphviz shows it. A row of a table is a line.
-fn lines(label: &Id) -> Result<Vec<String>, roxmltree::Error> {
-    let mut shown = String::new();
-    if label.is_html {
-        let markup = format!("<label>{}</label>", label.text.replace("&nbsp;", " "));
-        for node in Document::parse(&markup)?.descendants() {
-            if ["br", "tr"].iter().any(|tag| node.tag_name().name().eq_ignore_ascii_case(tag)) {
-                shown.push('\n');
-            } else if node.is_text() {
-                shown += &node.text().unwrap_or_default().replace('\n', " ");
-            }
-        }
-    } else {
-        let mut characters = label.text.chars();
-        while let Some(c) = characters.next() {
-            let escaped = if c == '\\' { characters.next() } else { None };
-            match escaped {
-                Some('n' | 'l' | 'r') => shown.push('\n'),
-                _ => shown.push(escaped.unwrap_or(c)),
-            }
-        }
-    }
-    Ok(shown.split('\n').map(str::to_owned).collect())
 }

@@ -5,9 +5,10 @@
 use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
+use rustc_hash::FxHashMap;
 
-use super::scanner::{Scanned, Scanner};
-use super::{Imported, Input, MOST_TRANSITIONS};
+use crate::import::scanner::{Scanned, Scanner};
+use crate::import::{Imported, Input, MOST_TRANSITIONS};
 use mbtgen_core::diagnostic::{Diagnostic, grouped};
 use mbtgen_core::source::Span;
 
@@ -50,11 +51,13 @@ struct Parser<'a> {
     input: Input<'a>,
     scanner: Scanner<'a>,
     graph: Graph,
+    /// A strict graph has one edge from a node to another. These are their places.
+    strict_edges: Option<FxHashMap<(usize, usize), usize>>,
 }
 
 pub fn parse(input: Input<'_>) -> Imported<Graph> {
     let scanner = Scanner::new(input.text(), &["//", "#"]);
-    let mut parser = Parser { input, scanner, graph: Graph::default() };
+    let mut parser = Parser { input, scanner, graph: Graph::default(), strict_edges: None };
     match parser.file() {
         Ok(()) => Ok(parser.graph),
         Err(message) => Err(Diagnostic::error(input.span_at(parser.scanner.at), message).into()),
@@ -67,7 +70,7 @@ fn is_in_word(c: char) -> bool {
 
 impl Parser<'_> {
     fn file(&mut self) -> Scanned<()> {
-        self.keyword("strict");
+        self.strict_edges = self.keyword("strict").then(FxHashMap::default);
         if !self.keyword("digraph") {
             return Err(self.scanner.expected("`digraph`"));
         }
@@ -137,11 +140,26 @@ impl Parser<'_> {
                 ));
             }
             for &source in sources {
-                let edge = |&target| Edge { source, target, attributes: attributes.clone(), span };
-                self.graph.edges.extend(targets.iter().map(edge));
+                for &target in targets {
+                    self.add(
+                        Edge { source, target, attributes: attributes.clone(), span },
+                        &written,
+                    );
+                }
             }
         }
         Ok(ends.concat())
+    }
+
+    fn add(&mut self, edge: Edge, written: &Attributes) {
+        let new = self.graph.edges.len();
+        let places = self.strict_edges.as_mut();
+        let place =
+            places.map_or(new, |places| *places.entry((edge.source, edge.target)).or_insert(new));
+        match self.graph.edges.get_mut(place) {
+            Some(earlier) => earlier.attributes.update(written),
+            None => self.graph.edges.push(edge),
+        }
     }
 
     fn end(&mut self, defaults: &Defaults) -> Scanned<Vec<usize>> {
