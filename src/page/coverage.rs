@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::{Marks, Subject, hypotheses};
+use super::{Marks, Met, Subject, hypotheses};
 use mbtgen_core::interpret::{self, Call};
 use mbtgen_core::model::hypothesis::{Block, GoalKind};
 use mbtgen_core::model::{
@@ -22,7 +22,7 @@ use mbtgen_suite::format::Json;
 pub struct Coverage {
     pub(super) shown: Json,
     pub(super) marks: Marks,
-    pub(super) marks_of_tests: Vec<Vec<usize>>,
+    pub(super) marks_of_tests: Vec<Vec<Met>>,
     /// Each with the mark of a state that has it.
     pub(super) state_requirements: Vec<(Name, usize)>,
 }
@@ -109,7 +109,7 @@ impl<'a> Marker<'a> {
     }
 
     /// Neighbours mostly start alike, so each test goes on from what it shares with the one before.
-    fn of_tests(&self, tests: &[Vec<Call>]) -> Vec<Vec<usize>> {
+    fn of_tests(&self, tests: &[Vec<Call>]) -> Vec<Vec<Met>> {
         let model = self.model;
         let at_start = self.of_milestones(&model.start);
         let mut way: Vec<(&Call, State, Vec<usize>)> = Vec::new();
@@ -126,7 +126,11 @@ impl<'a> Marker<'a> {
                 );
                 way.push((call, step.state, marks));
             }
-            at_start.iter().chain(way.iter().flat_map(|(_, _, marks)| marks)).copied().collect()
+            let by_step =
+                [&at_start].into_iter().chain(way.iter().map(|(_, _, marks)| marks)).enumerate();
+            by_step
+                .flat_map(|(steps, marks)| marks.iter().map(move |mark| Met { mark: *mark, steps }))
+                .collect()
         });
         all.collect()
     }
@@ -191,7 +195,8 @@ fn chart(
             StateKind::Plain => "plain",
             StateKind::Parallel => "parallel",
             StateKind::Final => "final",
-            StateKind::History { .. } => "history",
+            StateKind::History { is_deep: false } => "history",
+            StateKind::History { is_deep: true } => "deep history",
         };
         let is_start = state.parent.is_some_and(|parent| {
             !model[id].is_abstract
@@ -225,6 +230,7 @@ fn chart(
         Some(json!({
             "title": transition.title,
             "trigger": trigger.strip_prefix("on ").unwrap_or(&trigger),
+            "guard": transition.guard.map(|span| mbtgen_core::lexer::one_line(subject.sources.text(span))),
             "source": number(&transition.source),
             "targets": Vec::from_iter(transition.targets.iter().map(number)),
             "at": subject.place(transition.span),

@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::Subject;
 use mbtgen_core::alternatives::count_sequences;
 use mbtgen_core::diagnostic::{counted, grouped, listed};
+use mbtgen_core::lexer::one_line;
 use mbtgen_core::model::hypothesis::{
-    Block, Boundaries, GoalKind, Interval, Letter, Observe, Pattern, Regularity, VariableId,
+    Block, Boundaries, GoalKind, Interval, Letter, Observe, Pattern, Phrases, Regularity,
+    VariableId,
 };
 use mbtgen_core::model::{Decomposition, Model};
 use mbtgen_engine::select::{Reduction, Selection};
@@ -73,17 +76,20 @@ pub fn set(
     let block = &parts[0];
     let mut stages = Vec::new();
     let mut add = |name: &str, states: String, left: String, unit: &str| {
+        let unit = if left == "1" { unit.trim_end_matches('s') } else { unit };
         stages.push(json!({ "name": name, "states": states, "left": left, "unit": unit }));
     };
     let operations = counted(model.operations.len(), "operation");
-    let everything = format!("Every sequence of the {operations}, with every input.");
+    let everything = format!(
+        "The spec has {operations}. A complete test set would have every sequence of them, with every input."
+    );
     add("exhaustive", everything, ENDLESS.to_owned(), "sequences");
     let unbounded = Vec::from_iter(
         parts.iter().map(|part| Block { regularity: Regularity::default(), ..part.clone() }),
     );
-    let source = block.phrases.pattern;
-    let only = format!("Only the sequences of {source} are tested, and nothing is said of others.");
-    add("pattern", only, sequences(&unbounded), "sequences");
+    if let Some(only) = narrowing(subject, parts) {
+        add("pattern", only, sequences(&unbounded), "sequences");
+    }
     if let Some(bounds) = regularity(model, &block.regularity) {
         let assumed = format!("If the sequences with {bounds} work, then all do.");
         add("regularity", assumed, sequences(parts), "sequences");
@@ -116,6 +122,42 @@ pub fn set(
         add("tests", choice_of_tests(block), grouped(reduction.tests), "tests");
     }
     json!({ "name": reduction.set, "at": subject.place(block.span), "stages": stages })
+}
+
+/// There is none if any sequence of any operations may be tested.
+fn narrowing(subject: &Subject<'_>, parts: &[Block]) -> Option<String> {
+    let (model, block) = (subject.model, &parts[0]);
+    let mut named = FxHashSet::default();
+    for letter in parts.iter().flat_map(|part| part.pattern.letters()) {
+        match letter {
+            Letter::Event(event) => _ = named.insert(event.operation),
+            Letter::Not(_) => named.extend(model.operation_ids()),
+            Letter::Guard(_) | Letter::Both(_) => {}
+        }
+    }
+    let left_out = model.operation_ids().filter(|id| !named.contains(id)).map(|id| &model[id]);
+    let (queries, others): (Vec<_>, Vec<_>) = left_out.partition(|operation| operation.is_query);
+    let source = match block.pattern_span {
+        Some(span) => Some(format!("`{}`", one_line(subject.sources.text(span)))),
+        None if block.phrases.pattern == Phrases::OF_PROLOG.pattern => {
+            Some(block.phrases.pattern.to_owned())
+        }
+        None => None,
+    };
+    let mut sentences = vec![match source {
+        Some(source) => format!("Only the sequences of {source} are tested, and nothing is said of others."),
+        None if queries.is_empty() && others.is_empty() => return None,
+        None => "The block has no pattern, so it takes every sequence of the operations that are not queries.".to_owned(),
+    }];
+    if !queries.is_empty() {
+        let names =
+            listed(&Vec::from_iter(queries.iter().map(|query| format!("`{}`", query.name))), "and");
+        sentences.push(match block.observe {
+            Observe::None => format!("Queries are left out: {names}."),
+            _ => format!("Queries are only added to observe: {names}."),
+        });
+    }
+    Some(sentences.join(" "))
 }
 
 fn sequences(parts: &[Block]) -> String {

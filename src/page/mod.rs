@@ -8,6 +8,7 @@ mod tests;
 
 use indexmap::IndexSet;
 use regex::Regex;
+use rustc_hash::FxHashMap;
 use serde_json::json;
 
 pub use coverage::Coverage;
@@ -21,14 +22,17 @@ const STYLE: &str = include_str!("assets/page.css");
 /// Each module stands after those that it imports.
 const SCRIPT: &str = concat!(
     include_str!("assets/data.js"),
+    include_str!("assets/navigation.js"),
     include_str!("assets/dom.js"),
     include_str!("assets/overview.js"),
     include_str!("assets/goals.js"),
     include_str!("assets/source.js"),
     include_str!("assets/sequence.js"),
     include_str!("assets/timeline.js"),
+    include_str!("assets/test.js"),
     include_str!("assets/tests.js"),
     include_str!("assets/layout.js"),
+    include_str!("assets/drawing.js"),
     include_str!("assets/charts.js"),
     include_str!("assets/requirements.js"),
     include_str!("assets/main.js"),
@@ -47,6 +51,13 @@ pub struct Subject<'a> {
 /// Each is a sentence that goes on from "tests in which", and its place if two may read alike.
 #[derive(Default)]
 struct Marks(IndexSet<(String, Option<Span>)>);
+
+/// A mark that a test has, once it has come through so many steps.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Met {
+    mark: usize,
+    steps: usize,
+}
 
 /// `comment` is the page's first, and mbtgen's own text.
 pub fn html(
@@ -67,7 +78,7 @@ pub fn html(
         "steps": steps,
         "tests": tests,
         "requirements": requirements.shown(),
-        "marks": Vec::from_iter(marks.0.iter().map(|mark| &mark.0)),
+        "marks": marks.shown(),
         "coverage": shown,
         "run": run.map(tests::causes),
     });
@@ -97,6 +108,17 @@ pub fn html(
 }
 
 impl Marks {
+    /// A link names a mark by its key, so that it finds the same one or none once the suite has changed.
+    fn shown(&self) -> Json {
+        let mut uses = FxHashMap::<&str, usize>::default();
+        self.0.iter().for_each(|(words, _)| *uses.entry(words).or_default() += 1);
+        let shown = self.0.iter().map(|(words, place)| {
+            let place = place.filter(|_| uses[&**words] > 1);
+            json!({ "words": words, "suffix": place.map_or(String::new(), |span| format!("@{}", span.start)) })
+        });
+        shown.collect()
+    }
+
     fn number(&mut self, words: String, place: Option<Span>) -> usize {
         self.0.insert_full((words, place)).0
     }

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::json;
 
-use super::Marks;
+use super::{Marks, Met};
 use mbtgen_core::model::{Name, quoted};
 use mbtgen_run::records::Record;
 use mbtgen_run::{Outcome, Problem, words};
-use mbtgen_suite::format::{Answer, Head, Json, Step, Suite};
+use mbtgen_suite::format::{Answer, Head, Json, Step, Suite, Test};
 use mbtgen_suite::open::Expr;
 
 /// Requirements and use cases, each with its mark.
@@ -43,6 +43,24 @@ impl Requirements {
         requirements
     }
 
+    /// Adds the requirements to the other marks of the test, and keeps the first time that each is met.
+    fn with_those_of(&self, test: &Test, mut met: Vec<Met>) -> Vec<Met> {
+        let after = |steps: usize, marks: Option<&Vec<usize>>| {
+            Vec::from_iter(marks.into_iter().flatten().map(|mark| Met { mark: *mark, steps }))
+        };
+        met.extend(Vec::from_iter(
+            met.iter().flat_map(|each| after(each.steps, self.of_marks.get(&each.mark))),
+        ));
+        for (place, step) in
+            test.steps.iter().enumerate().filter(|(_, step)| !step.expect.is_refusal())
+        {
+            met.extend(after(place + 1, self.of_operations.get(&step.op)));
+        }
+        met.sort_unstable();
+        met.dedup_by_key(|each| each.mark);
+        met
+    }
+
     pub fn shown(&self) -> Json {
         self.all
             .iter()
@@ -54,7 +72,7 @@ impl Requirements {
 /// The distinct steps, and the tests, which name them by their numbers.
 pub fn listed(
     suite: &Suite,
-    marks: Vec<Vec<usize>>,
+    marks: Vec<Vec<Met>>,
     requirements: &Requirements,
     run: Option<&Record<'_>>,
 ) -> (Vec<Json>, Vec<Json>) {
@@ -65,25 +83,19 @@ pub fn listed(
     let mut numbers = FxHashMap::default();
     let mut marks = marks.into_iter();
     let mut tests = Vec::new();
+    let required = FxHashSet::from_iter(requirements.all.values());
     for test in &suite.tests {
-        let mut touched = marks.next().unwrap_or_default();
-        touched.extend(Vec::from_iter(
-            touched.iter().filter_map(|mark| requirements.of_marks.get(mark)).flatten().copied(),
-        ));
-        let accepted =
-            test.steps.iter().filter(|step| matches!(step.expect, Answer::Accepted { .. }));
-        touched
-            .extend(accepted.filter_map(|step| requirements.of_operations.get(&step.op)).flatten());
-        touched.sort_unstable();
-        touched.dedup();
+        let met = requirements.with_those_of(test, marks.next().unwrap_or_default());
+        let needs = met.iter().filter(|each| required.contains(&each.mark));
+        let needs = Json::from_iter(needs.map(|each| (each.mark.to_string(), each.steps)));
         let numbered = test.steps.iter().map(|shared| {
             *numbers.entry(Arc::as_ptr(shared)).or_insert_with(|| steps.insert_full(step(shared)).0)
         });
         let outcome = outcomes.swap_remove(&*test.name).map(outcome);
-        tests.push(json!({ "name": test.name, "set": test.set, "steps": Vec::from_iter(numbered), "race": test.race.as_ref().map(|race| json!({ "start": race.start, "clients": race.clients })), "marks": touched, "outcome": outcome }));
+        tests.push(json!({ "name": test.name, "set": test.set, "steps": Vec::from_iter(numbered), "race": test.race.as_ref().map(|race| json!({ "start": race.start, "clients": race.clients })), "marks": Vec::from_iter(met.iter().map(|each| each.mark)), "needs": needs, "outcome": outcome }));
     }
     // Walks are in no suite.
-    tests.extend(outcomes.values().map(|walk| json!({ "name": walk.name, "set": walk.set, "steps": [], "marks": [], "outcome": outcome(walk) })));
+    tests.extend(outcomes.values().map(|walk| json!({ "name": walk.name, "set": walk.set, "steps": [], "marks": [], "needs": {}, "outcome": outcome(walk) })));
     (steps.into_iter().collect(), tests)
 }
 
@@ -106,7 +118,7 @@ fn outcome(outcome: &Outcome) -> Json {
     let wrong = problem.and_then(|problem| {
         // The history of a live test has polls, and lacks the waits.
         let step = problem.calls.len().checked_sub(1).unwrap_or(problem.history.len());
-        Some(json!({ "step": if problem.is_wrong_answer { step } else { problem.history.len() }, "seen": problem.step.as_ref()?.seen }))
+        Some(json!({ "step": if problem.is_wrong_answer { step } else { problem.history.len() }, "details": problem.step.as_ref()? }))
     });
     json!({
         "verdict": outcome.verdict(),
@@ -142,7 +154,7 @@ fn step(step: &Step) -> Json {
         "from": step.from,
         "refused": matches!(step.expect, Answer::Refused { .. }),
         "reasons": Vec::from_iter(step.expect.reasons().iter().map(|reason| applied(&reason.name, &reason.args))),
-    "sends": Vec::from_iter(messages.iter().map(|sent| json!({ "message": applied(&sent.name, &sent.args), "to": sent.to }))),
+        "sends": Vec::from_iter(messages.iter().map(|sent| json!({ "message": applied(&sent.name, &sent.args), "to": sent.to }))),
         "returns": result.map(|result| words::printable(&value(result))),
         "others": step.open.as_ref().map_or(0, |open| open.or.len()),
         "conditions": step.subdomain,

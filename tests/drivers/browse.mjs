@@ -19,11 +19,19 @@ page.on("request", (request) => request.isNavigationRequest() || problems.push(r
 
 const actions = {
   open: async (address) => {
+    await page.setViewportSize({ width: 1280, height: 720 });
     await page.goto("about:blank");
     await page.goto(address);
   },
   click: (selector) => page.locator(selector).first().click(),
   search: (text) => page.getByRole("searchbox").fill(text),
+  press: (key) => page.keyboard.press(key),
+  focus: (selector) => page.locator(selector).first().focus(),
+  back: () => page.goBack().then(() => null),
+  reload: () => page.reload().then(() => null),
+  width: (width) => page.setViewportSize({ width, height: 720 }),
+  evaluate: (code) => page.evaluate(code),
+  photograph: (path) => page.screenshot({ path, fullPage: true }).then(() => null),
   texts: (selector) => page.locator(selector).allTextContents(),
 };
 for await (const line of createInterface({ input: process.stdin })) {

@@ -44,6 +44,7 @@ pub fn check_block(
     let written = clauses.iter().find_map(|(_, clause)| {
         if let Clause::Pattern(pattern) = clause { Some(pattern.clone()) } else { None }
     });
+    let pattern_span = written.as_ref().map(|pattern| pattern.span);
     let written = written.unwrap_or_else(|| any_sequence(name.span));
     let covers = has(|clause| matches!(clause, Clause::Cover(_)));
     let Expansion { pattern, bindings, used_patterns, race } =
@@ -82,7 +83,10 @@ pub fn check_block(
     if is_readable && checker.diagnostics.failures == failures {
         require_bounded(checker, &block, written.span);
     }
-    (checker.after_the_start(Block { variables: bindings.variables, ..block }), used_patterns)
+    (
+        checker.after_the_start(Block { variables: bindings.variables, pattern_span, ..block }),
+        used_patterns,
+    )
 }
 
 fn add_clause(checker: &mut Checker, clause: &TestsClause, bindings: &Bindings, block: &mut Block) {

@@ -7,18 +7,19 @@
  *   conditions: string[], line: string}} Step
  * @typedef {{before: string | null, rows: {label: string, text: string, wrong: boolean}[],
  *   bars: {lane: number, first: number, last: number | null, lost: boolean}[]}} Timeline
+ * @typedef {{call: string, expected: string[], seen: string, line: string, text: string}} WrongStep
  * @typedef {{verdict: string, steps: number, strayed: boolean, summary: string | null,
- *   details: string | null, wrong: {step: number, seen: string} | null,
+ *   details: string | null, wrong: {step: number, details: WrongStep} | null,
  *   timeline: Timeline | null}} Outcome
  * @typedef {{name: string, set: string, steps: number[], marks: number[],
- *   race?: {start: number, clients: number[]} | null, outcome: Outcome | null}} Test
+ *   needs: Record<number, number>, race?: {start: number, clients: number[]} | null, outcome: Outcome | null}} Test
  * @typedef {{kind: string, what: string, at: Place | null, status: string, test: number | null,
  *   why: string | null, witness: string | null, diff: [string, string] | null}} Goal
  * @typedef {{at: Place, goals: number[], marks: number[]}} Decision
  * @typedef {{name: string, kind: string, parent: number | null, start: boolean,
  *   at: Place | null, mark: number}} State
- * @typedef {{title: string, trigger: string, source: number, targets: number[], at: Place | null,
- *   mark: number, goal: number | null}} Transition
+ * @typedef {{title: string, trigger: string, guard: string | null, source: number,
+ *   targets: number[], at: Place | null, mark: number, goal: number | null}} Transition
  * @typedef {{states: State[], transitions: Transition[]}} Chart
  * @typedef {{name: string, at: Place | null,
  *   stages: {name: string, states: string, left: string, unit: string}[]}} TestSet
@@ -31,7 +32,8 @@
 /**
  * @type {{system: string, environment: Record<string, unknown>, assumptions: string[],
  *   undecided: {set: string, what: string, why: string}[], steps: Step[], tests: Test[],
- *   requirements: {kind: string, name: string, mark: number}[], marks: string[],
+ *   requirements: {kind: string, name: string, mark: number}[],
+ *   marks: {words: string, suffix: string}[],
  *   coverage: Coverage | null, run: {causes: Cause[], interrupted: boolean} | null}}
  */
 export const page = JSON.parse(document.getElementById("data")?.textContent ?? "");
@@ -52,6 +54,24 @@ export const VERDICTS = ["fail", "inconclusive", "not run", "known", "pass"];
 /** @type {number[][]} The tests that have each mark. */
 export const testsByMark = page.marks.map(() => []);
 page.tests.forEach((test, number) => test.marks.forEach((mark) => testsByMark[mark].push(number)));
+
+/** Links name tests and marks, since their numbers change with the suite. */
+export const testNumbers = new Map(page.tests.map((test, number) => [test.name, number]));
+export const markKeys = page.marks.map((mark) => mark.words + mark.suffix);
+
+/** @type {(marks: number[]) => number[]} The tests that have any of the marks. */
+export const testsWith = (marks) =>
+  [...new Set(marks.flatMap((mark) => testsByMark[mark]))].sort((a, b) => a - b);
+
+/** @param {string} name That of a test. */
+export const causeOf = (name) => page.run?.causes.find((cause) => cause.tests.includes(name));
+
+/** @param {Test} test How many of its planned steps the system was sent. */
+export function stepsSent({ outcome, steps }) {
+  if (!outcome) return 0;
+  if (outcome.verdict === "pass") return steps.length;
+  return Math.min(outcome.steps, outcome.wrong ? outcome.wrong.step + 1 : steps.length);
+}
 
 /** @param {Test} test */
 export const verdictOf = (test) => test.outcome?.verdict ?? "not run";

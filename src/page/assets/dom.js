@@ -1,11 +1,14 @@
 // Builds elements. Strings become text nodes and attribute values, and never markup.
 
-import { coverage, page, testsByMark } from "./data.js";
+import { coverage, markKeys, testsByMark } from "./data.js";
+import { address, currentQuery, remember } from "./navigation.js";
 
 /** @typedef {Node | string | null | undefined | false} Child */
 /** @typedef {Record<string, string | number | null>} Attributes */
 
 const PAGE_SIZE = 100;
+/** The width of a character in a drawing. */
+export const CHARACTER = 7.3;
 
 /**
  * @template {Element} E
@@ -49,6 +52,21 @@ export const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 
 /** @type {(text: string, most: number) => string} */
 export const cut = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
+/**
+ * Breaks a text into at most so many lines, at spaces where it can.
+ * @type {(text: string, width: number, most: number) => string[]}
+ */
+export function wrapped(text, width, most) {
+  const lines = [];
+  while (text.length > width && lines.length < most - 1) {
+    const space = text.lastIndexOf(" ", width);
+    const end = space > width / 3 ? space : width;
+    lines.push(text.slice(0, end));
+    text = text.slice(end).replace(/^ /, "");
+  }
+  return [...lines, cut(text, width)];
+}
+
 /** @param {string} text What stands between backticks is code. */
 export const prose = (text) =>
   text.split("`").map((part, place) => (place % 2 ? html("code", {}, part) : part));
@@ -57,30 +75,34 @@ export const prose = (text) =>
 export const badge = (status, text = status) =>
   html("span", { class: "badge", "data-status": status }, text);
 
-/** @type {(view: string, query?: Record<string, string | number>) => string} */
-export function address(view, query = {}) {
-  const pairs = Object.entries(query).map(([name, value]) => [name, String(value)]);
-  return `#${view}${pairs.length ? "?" : ""}${new URLSearchParams(pairs)}`;
-}
+/** @param {string} name */
+export const testLink = (name) =>
+  html("a", { href: address("tests", { test: name }), class: "name" }, name);
 
-/** @type {(number: number) => HTMLElement} */
-export const testLink = (number) =>
-  html("a", { href: address("tests", { test: number }), class: "name" }, page.tests[number].name);
+/** @param {number[]} marks */
+export const markAddress = (marks) =>
+  address("tests", { mark: marks.map((mark) => markKeys[mark]) });
 
 /** @param {number} mark */
 export function markLink(mark) {
   const count = testsByMark[mark].length;
   return count
-    ? html("a", { href: address("tests", { mark }), class: "count" }, counted(count, "test"))
+    ? html("a", { href: markAddress([mark]), class: "count" }, counted(count, "test"))
     : "no test";
 }
 
-/** @param {import("./data.js").Place | null} at */
-export function placeLink(at) {
-  if (!at) return null;
-  const href = address("spec", { file: at.file, line: at.start[0] });
-  return html("a", { href, class: "place" }, `${coverage.files[at.file].name}:${at.start[0]}`);
+/** @param {string} place As in `wallet.spec:12`. It is plain text if the page lacks the file. */
+export function lineLink(place) {
+  const colon = place.lastIndexOf(":");
+  const [file, line] = [place.slice(0, colon), place.slice(colon + 1)];
+  const href = coverage.files.some((own) => own.name === file)
+    ? address("spec", { file, line })
+    : null;
+  return html(href ? "a" : "span", { href, class: "place" }, place);
 }
+
+/** @param {import("./data.js").Place | null} at */
+export const placeLink = (at) => at && lineLink(`${coverage.files[at.file].name}:${at.start[0]}`);
 
 /** @type {(cells: (Child | Child[])[]) => HTMLElement} */
 export const row = (cells) =>
@@ -103,35 +125,39 @@ export function table(titles, rows, kind = "") {
 /**
  * Shows a long list a page at a time, which keeps it quick.
  * @template Item
+ * @param {string} name What the address calls the number of the page.
  * @param {Item[]} items
  * @param {(items: Item[]) => HTMLElement} render
- * @param {number} shownFirst The place of an item that the first page shown has.
+ * @param {number} shownFirst Unless the address has a page, that of this item is shown.
  */
-export function paged(items, render, shownFirst = 0) {
-  const box = html("div");
-  /** @param {number} start */
-  const show = (start) => {
-    const end = Math.min(start + PAGE_SIZE, items.length);
+export function paged(name, items, render, shownFirst = 0) {
+  const [box, pages] = [html("div"), Math.ceil(items.length / PAGE_SIZE)];
+  /** @param {number} number */
+  const show = (number) => {
+    const [start, end] = [(number - 1) * PAGE_SIZE, Math.min(number * PAGE_SIZE, items.length)];
     /** @type {(text: string, to: number) => HTMLElement} */
     const button = (text, to) => {
-      const own = html("button", { disabled: to < 0 || to >= items.length ? "" : null }, text);
-      own.onclick = () => show(to);
+      const own = html("button", { disabled: to < 1 || to > pages ? "" : null }, text);
+      own.onclick = () => {
+        remember({ [name]: to });
+        show(to);
+        const usable = [...box.querySelectorAll("button")].filter((other) => !other.disabled);
+        (usable.find((other) => other.textContent === text) ?? usable[0]).focus();
+      };
       return own;
     };
     const range = `${grouped(start + 1)}–${grouped(end)} of ${grouped(items.length)}`;
     const pager = html(
       "p",
       { class: "pager" },
-      button("Previous", start - PAGE_SIZE),
+      button("Previous", number - 1),
       range,
-      button("Next", end),
+      button("Next", number + 1),
     );
-    box.replaceChildren(
-      ...(items.length > PAGE_SIZE ? [pager] : []),
-      render(items.slice(start, end)),
-    );
+    box.replaceChildren(...(pages > 1 ? [pager] : []), render(items.slice(start, end)));
   };
-  show(Math.floor(Math.max(shownFirst, 0) / PAGE_SIZE) * PAGE_SIZE);
+  const wanted = parseInt(currentQuery().get(name) ?? "") || Math.floor(shownFirst / PAGE_SIZE) + 1;
+  show(Math.max(1, Math.min(wanted, pages)));
   return box;
 }
 

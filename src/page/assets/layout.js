@@ -1,11 +1,12 @@
 // Places the states of a chart, and routes its arrows around them.
 
-import { CHARACTER } from "./sequence.js";
-
 /** @typedef {{x: number, y: number, width: number, height: number}} Box */
 /** @typedef {[number, number]} Point */
+/** @typedef {{width: number, height: number}} Size */
 
-const [PADDING, TITLE, GAP_X, GAP_Y, LEAF_HEIGHT] = [34, 22, 110, 76, 36];
+/** The height of a state's name, and of a line in a label. */
+export const [HEAD, LINE] = [36, 14];
+const [PADDING, TITLE] = [34, 22];
 const MOST_IN_A_ROW = 5;
 /** How far an arrow may bow out, with the best first. */
 const BOWS = [22, 56, -22, 96, -56, 144, -96, 200, -144, 280, -200];
@@ -13,15 +14,14 @@ const BOWS = [22, 56, -22, 96, -56, 144, -96, 200, -144, 280, -200];
 /**
  * The children of each state stand in rows, by how many arrows lead to them from the first.
  * @param {import("./data.js").Chart} chart
+ * @param {Size[]} heads By state: the width that its own text needs, and the height of that below its name.
+ * @param {Size[]} labels Those of the arrows, for which the gaps leave room.
  * @returns {Box[]}
  */
-export function placeStates({ states, transitions }) {
-  const boxes = states.map((state) => ({
-    x: 0,
-    y: 0,
-    width: state.name.length * CHARACTER + 36,
-    height: LEAF_HEIGHT,
-  }));
+export function placeStates({ states, transitions }, heads, labels) {
+  const boxes = heads.map(({ width, height }) => ({ x: 0, y: 0, width, height: HEAD + height }));
+  const gapX = Math.max(110, ...labels.map((label) => label.width + 40));
+  const gapY = Math.max(76, ...labels.map((label) => 2 * label.height + 44));
   /** @type {number[][]} */
   const children = states.map(() => []);
   states.forEach((state, number) => state.parent !== null && children[state.parent].push(number));
@@ -47,24 +47,24 @@ export function placeStates({ states, transitions }) {
     const isParallel = states[state].kind === "parallel";
     const first = children[state].find((own) => states[own].start);
     const rows = isParallel ? [children[state]] : inRows(children[state], next, first);
-    const gap = isParallel ? 16 : GAP_X;
+    const gap = isParallel ? 16 : gapX;
     const widths = rows.map((own) =>
       own.reduce((sum, child) => sum + boxes[child].width + gap, -gap),
     );
     // There is room on the right for the arrows that return to their state.
     const hasLoop = children[state].some((child) => looping.has(child));
-    const room = isParallel ? 0 : hasLoop ? GAP_X : PADDING;
+    const room = isParallel ? 0 : hasLoop ? gapX : PADDING;
     const width = Math.max(boxes[state].width, ...widths) + 2 * PADDING + 2 * room;
-    let y = TITLE + (isParallel ? 12 : PADDING);
+    let y = TITLE + heads[state].height + (isParallel ? 12 : PADDING);
     rows.forEach((own, place) => {
       let x = (width - widths[place]) / 2;
       for (const child of own) {
         Object.assign(boxes[child], { x, y });
         x += boxes[child].width + gap;
       }
-      y += Math.max(...own.map((child) => boxes[child].height)) + GAP_Y;
+      y += Math.max(...own.map((child) => boxes[child].height)) + gapY;
     });
-    Object.assign(boxes[state], { width, height: y - GAP_Y + PADDING });
+    Object.assign(boxes[state], { width, height: y - gapY + PADDING });
   }
   states.forEach(({ parent }, state) => {
     if (parent === null) return;
@@ -119,28 +119,28 @@ const along = ([a, b, c], t) => [
  * A quadratic curve between two boxes, and its label's box, clear of the obstacles where that can be.
  * @param {Box} from
  * @param {Box} to
- * @param {string} label
+ * @param {Size} label
  * @param {Box[]} obstacles
- * @returns {{curve: Point[], label: Box}}
+ * @returns {{curve: Point[], place: Box}}
  */
 export function route(from, to, label, obstacles) {
-  const width = label.length * CHARACTER * 0.92 + 6;
+  const { width, height } = label;
   /** @type {(point: Point) => Box} */
-  const labelAt = ([x, y]) => ({ x: x - width / 2, y: y - 8, width, height: 16 });
+  const labelAt = ([x, y]) => ({ x: x - width / 2, y: y - height / 2, width, height });
   if (from === to) {
-    const [x, y] = [from.x + from.width, from.y + LEAF_HEIGHT / 2];
+    const [x, y] = [from.x + from.width, from.y + HEAD / 2];
     return {
       curve: [
         [x, y - 12],
         [x + 56, y],
         [x, y + 12],
       ],
-      label: labelAt([x + 32 + width / 2, y]),
+      place: labelAt([x + 32 + width / 2, y]),
     };
   }
   const [outer, inner] = from.width > to.width ? [from, to] : [to, from];
   if (contains(outer, centre(inner))) {
-    const y = inner.y + LEAF_HEIGHT / 2 + (from === outer ? -8 : 8);
+    const y = inner.y + HEAD / 2 + (from === outer ? -8 : 8);
     const curve = /** @type {Point[]} */ ([
       [outer.x, y],
       [(outer.x + inner.x) / 2, y + (from === outer ? -30 : 30)],
@@ -148,7 +148,7 @@ export function route(from, to, label, obstacles) {
     ]);
     return {
       curve: from === outer ? curve : [...curve].reverse(),
-      label: labelAt(along(curve, 0.5)),
+      place: labelAt(along(curve, 0.5)),
     };
   }
   const [start, end] = [border(from, centre(to)), border(to, centre(from))];
@@ -163,11 +163,17 @@ export function route(from, to, label, obstacles) {
     const curve = [border(from, control), control, border(to, control)];
     const points = Array.from({ length: 15 }, (_, place) => along(curve, (place + 1) / 16));
     const crossed = others.filter((box) => points.some((point) => contains(box, point))).length;
-    return [0.5, 0.3, 0.7].map((t) => {
-      const own = labelAt(along(curve, t));
+    return [0.5, 0.35, 0.65, 0.2, 0.8].map((t) => {
+      // The label stands on the outer side of the bow, clear of an arrow that goes back.
+      const [x, y] = along(curve, t);
+      const outwards = Math.sign(bow) / length;
+      const own = labelAt([
+        x + (end[1] - start[1]) * outwards * (width / 2 + 2),
+        y - (end[0] - start[0]) * outwards * (height / 2 + 2),
+      ]);
       return {
         curve,
-        label: own,
+        place: own,
         cost: 2 * crossed + 3 * obstacles.filter((box) => overlap(box, own)).length,
       };
     });

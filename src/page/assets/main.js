@@ -2,8 +2,9 @@
 
 import { chartsView } from "./charts.js";
 import { coverage, page } from "./data.js";
-import { address, counted, html } from "./dom.js";
+import { counted, html } from "./dom.js";
 import { goalsView, mutantsView, survivors } from "./goals.js";
+import { address, currentQuery, goTo, rememberScroll, viewName } from "./navigation.js";
 import { headline, overviewView } from "./overview.js";
 import { requirementsView } from "./requirements.js";
 import { sourceView } from "./source.js";
@@ -33,8 +34,10 @@ const views = ALL_VIEWS.filter((view) => view.exists);
 const [navigation, content] = [html("nav"), html("main")];
 
 function showView() {
-  const [name, query] = location.hash.slice(1).split("?");
-  const current = views.find((view) => view.name === name) ?? views[0];
+  const current = views.find((view) => view.name === viewName()) ?? views[0];
+  const { scroll } = history.state ?? {};
+  const isSameView = navigation.querySelector("[aria-current]")?.textContent === current.title;
+  const scrolled = isSameView ? scrollY : 0;
   navigation.replaceChildren(
     ...views.map((view) =>
       html(
@@ -44,9 +47,12 @@ function showView() {
       ),
     ),
   );
-  content.replaceChildren(current.render(new URLSearchParams(query)));
-  scrollTo(0, 0);
-  content.querySelector(".current")?.scrollIntoView({ block: "center" });
+  content.replaceChildren(current.render(currentQuery()));
+  // A view marks what its address has chosen.
+  const chosen = content.querySelector(".chosen");
+  scrollTo(0, chosen ? scrolled : 0);
+  goTo(chosen instanceof HTMLElement ? chosen : content);
+  if (scroll !== undefined) scrollTo(0, scroll);
 }
 
 const stepCount = page.tests.reduce(
@@ -70,5 +76,8 @@ document.body.append(
   ),
   content,
 );
+history.scrollRestoration = "manual";
+addEventListener("click", rememberScroll, { capture: true });
+addEventListener("scrollend", rememberScroll);
 addEventListener("hashchange", showView);
 showView();

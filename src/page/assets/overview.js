@@ -2,7 +2,6 @@
 
 import { STATUSES, VERDICTS, coverage, page, statusOf, verdictOf } from "./data.js";
 import {
-  address,
   badge,
   counted,
   grouped,
@@ -15,6 +14,7 @@ import {
   table,
   testLink,
 } from "./dom.js";
+import { address } from "./navigation.js";
 import { timelineDiagram } from "./timeline.js";
 
 const TESTS_OF_A_CAUSE = 3;
@@ -44,12 +44,9 @@ function verdicts() {
     const href = address("tests", { verdict });
     return count > 0 && html("a", { href }, badge(verdict, `${verdict}: ${grouped(count)}`));
   });
-  const numbers = new Map(page.tests.map((test, number) => [test.name, number]));
   /** @param {import("./data.js").Cause} cause */
   const shown = (cause) => {
-    const some = cause.tests
-      .slice(0, TESTS_OF_A_CAUSE)
-      .map((name) => testLink(numbers.get(name) ?? 0));
+    const some = cause.tests.slice(0, TESTS_OF_A_CAUSE).map(testLink);
     const more = cause.tests.length - some.length;
     const among = `In ${counted(cause.tests.length, "test")}${cause.shrunk ? ", shrunk from the first" : ""}:`;
     return html(
@@ -58,14 +55,25 @@ function verdicts() {
       html("h3", {}, badge(cause.verdict), " ", prose(cause.summary)),
       cause.timeline && timelineDiagram(cause.timeline),
       cause.details && html("pre", {}, cause.details),
-      html("p", { class: "links" }, among, some, more > 0 && `and ${grouped(more)} more`),
+      html(
+        "p",
+        { class: "links" },
+        among,
+        some,
+        more > 0 &&
+          html(
+            "a",
+            { href: address("tests", { cause: cause.tests[0] }) },
+            `and ${grouped(more)} more`,
+          ),
+      ),
     );
   };
   return section(
     "Verdicts",
     html("p", { class: "links" }, counts),
     page.run.interrupted && html("p", {}, "mbtgen was interrupted, so the run is not whole."),
-    paged(page.run.causes, (causes) => html("div", {}, causes.map(shown))),
+    paged("causes", page.run.causes, (causes) => html("div", {}, causes.map(shown))),
   );
 }
 
@@ -101,7 +109,7 @@ function meaning() {
   /** @param {import("./data.js").TestSet} set */
   const reduction = (set) => {
     const rows = set.stages.map((stage) =>
-      row([stage.name, prose(stage.states), html("b", {}, stage.left), stage.unit]),
+      row([stage.name, prose(stage.states), [html("b", {}, stage.left), ` ${stage.unit}`]]),
     );
     return html(
       "div",
@@ -112,7 +120,7 @@ function meaning() {
         html("a", { href: address("tests", { set: set.name }) }, set.name),
         placeLink(set.at),
       ),
-      table(["hypothesis", "states", "leaves", ""], rows, "reduction"),
+      table(["hypothesis", "states", "leaves"], rows, "reduction"),
     );
   };
   const unknown =
@@ -138,7 +146,7 @@ function undecided() {
   if (!page.undecided.length) return null;
   return section(
     "Undecided, and so untested",
-    paged(page.undecided, (some) =>
+    paged("undecided", page.undecided, (some) =>
       table(
         ["set", "what", "why"],
         some.map((own) => row([own.set, html("code", {}, own.what), prose(own.why)])),

@@ -1,15 +1,29 @@
 // The matrix of requirements and use cases against tests.
 
-import { VERDICTS, page, testsByMark, verdictOf } from "./data.js";
+import { VERDICTS, page, stepsSent, testsByMark, verdictOf } from "./data.js";
 import { badge, grouped, html, markLink, paged, row, section, table, testLink } from "./dom.js";
+
+const NOT_REACHED = "not reached";
+/** @type {Record<string, string>} */
+const SIGNS = { fail: "✕", [NOT_REACHED]: "○", "not run": "○" };
+
+/**
+ * A test says nothing of a requirement that it stopped short of.
+ * @type {(test: import("./data.js").Test, mark: number) => string}
+ */
+const verdictOn = (test, mark) =>
+  test.outcome && stepsSent(test) < test.needs[mark] && verdictOf(test) !== "not run"
+    ? NOT_REACHED
+    : verdictOf(test);
 
 export function requirementsView() {
   const summary = page.requirements.map(({ kind, name, mark }, place) => {
-    const verdicts = testsByMark[mark].map((number) => verdictOf(page.tests[number]));
-    const counts = VERDICTS.filter((verdict) => page.run && verdicts.includes(verdict)).map(
-      (verdict) =>
+    const verdicts = testsByMark[mark].map((number) => verdictOn(page.tests[number], mark));
+    const counts = [...VERDICTS, NOT_REACHED]
+      .filter((verdict) => page.run && verdicts.includes(verdict))
+      .map((verdict) =>
         badge(verdict, `${verdict}: ${grouped(verdicts.filter((own) => own === verdict).length)}`),
-    );
+      );
     return row([
       String(place + 1),
       name,
@@ -18,20 +32,18 @@ export function requirementsView() {
       verdicts.length ? html("span", { class: "links" }, counts) : badge("missed", "untested"),
     ]);
   });
-  /** @param {number} number */
-  const touched = (number) => {
-    const test = page.tests[number];
-    const status = page.run ? verdictOf(test) : "covered";
-    const cells = page.requirements.map(
-      ({ name, mark }) =>
-        test.marks.includes(mark) &&
-        html(
-          "span",
-          { "data-status": status, title: `${name}: ${status}` },
-          status === "fail" ? "✕" : "●",
-        ),
-    );
-    return row([testLink(number), ...cells]);
+  /** @param {import("./data.js").Test} test */
+  const touched = (test) => {
+    const cells = page.requirements.map(({ name, mark }) => {
+      const status = page.run ? verdictOn(test, mark) : "covered";
+      const sign = html(
+        "span",
+        { "data-status": status, title: `${name}: ${status}` },
+        SIGNS[status] ?? "●",
+      );
+      return mark in test.needs && sign;
+    });
+    return row([testLink(test.name), ...cells]);
   };
   const titles = ["test", ...page.requirements.map((_, place) => String(place + 1))];
   return html(
@@ -44,13 +56,12 @@ export function requirementsView() {
         {},
         "A test touches those of each operation that it has accepted, and of each state that it enters.",
       ),
-      table(["", "name", "kind", "touched by", ""], summary),
+      table(["", "name", "kind", "planned in", ""], summary, "requirements"),
     ),
     section(
       "Against the tests",
-      paged(
-        page.tests.map((_, number) => number),
-        (some) => html("div", { class: "drawing" }, table(titles, some.map(touched), "matrix")),
+      paged("page", page.tests, (some) =>
+        html("div", { class: "drawing" }, table(titles, some.map(touched), "matrix")),
       ),
     ),
   );

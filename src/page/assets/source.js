@@ -1,10 +1,12 @@
 // The spec, with each decision coloured by its status.
 
 import { STATUSES, coverage, page, statusOf, worst } from "./data.js";
-import { address, badge, html, markLink, prose } from "./dom.js";
+import { badge, html, markLink, prose } from "./dom.js";
 import { goalCard } from "./goals.js";
+import { address, goTo, remember } from "./navigation.js";
 
 /** @typedef {import("./data.js").Decision} Decision */
+/** @typedef {(piece: HTMLElement, column: number, decisions: Decision[]) => void} Offer Lets the piece be chosen. */
 
 /** @param {Decision} decision */
 const statusOfDecision = (decision) =>
@@ -12,7 +14,9 @@ const statusOfDecision = (decision) =>
 
 /** @param {URLSearchParams} query */
 export function sourceView(query) {
-  const [number, wanted] = [Number(query.get("file")), Number(query.get("line"))];
+  const name = query.get("file") ?? coverage.files[0].name;
+  const number = coverage.files.findIndex((file) => file.name === name);
+  const [wanted, column] = [Number(query.get("line")), query.get("column")];
   const lines = (coverage.files[number]?.text ?? "").split("\n");
   /** @type {Decision[][]} */
   const onLine = lines.map(() => []);
@@ -22,23 +26,45 @@ export function sourceView(query) {
   }
   const panel = html(
     "aside",
-    { "aria-live": "polite" },
+    { "aria-label": "The chosen decision" },
     html("p", { class: "note" }, "Choose a coloured decision to see its goals and its tests."),
   );
-  /** @param {Decision[]} decisions */
-  const select = (decisions) => panel.replaceChildren(...decisions.flatMap(explained));
-  if (onLine[wanted - 1]?.length) select(onLine[wanted - 1]);
+  if (onLine[wanted - 1]?.length) panel.replaceChildren(...onLine[wanted - 1].flatMap(explained));
+  /** @type {(piece: HTMLElement, decisions: Decision[]) => void} */
+  const select = (piece, decisions) => {
+    const back = html("button", {}, "Back to the decision");
+    back.onclick = () => goTo(piece);
+    panel.onkeydown = (event) => event.key === "Escape" && goTo(piece);
+    panel.replaceChildren(...decisions.flatMap(explained), back);
+  };
+  /** @type {(line: number) => Offer} */
+  const offerOn = (line) => (piece, from, decisions) => {
+    if (line === wanted && String(from) === column) select(piece, decisions);
+    piece.onclick = () => {
+      remember({ file: name, line, column: from });
+      select(piece, decisions);
+      goTo(panel);
+    };
+    piece.onkeydown = (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      piece.click();
+    };
+  };
   const shown = lines.map((text, place) =>
     html(
       "div",
-      { class: place + 1 === wanted ? "line current" : "line", "data-number": place + 1 },
-      painted(text, place + 1, onLine[place], select),
+      { class: place + 1 === wanted ? "line chosen" : "line", "data-number": place + 1 },
+      painted(text, place + 1, onLine[place], offerOn(place + 1)),
     ),
   );
   const files = coverage.files.map((file, own) =>
     html(
       "a",
-      { href: address("spec", { file: own }), "aria-current": own === number ? "page" : null },
+      {
+        href: address("spec", { file: file.name }),
+        "aria-current": own === number ? "page" : null,
+      },
       file.name,
     ),
   );
@@ -52,6 +78,7 @@ export function sourceView(query) {
       html("span", { class: "gap" }),
       STATUSES.map((own) => badge(own)),
     ),
+    number < 0 && html("p", {}, "This page has no such file."),
     html("div", { class: "split wide" }, html("div", { class: "source" }, shown), panel),
   );
 }
@@ -59,7 +86,7 @@ export function sourceView(query) {
 /** @param {Decision} decision */
 function explained(decision) {
   const outcomes = decision.marks.map((mark) =>
-    html("li", {}, prose(page.marks[mark]), ": ", markLink(mark)),
+    html("li", {}, prose(page.marks[mark].words), ": ", markLink(mark)),
   );
   return [
     html("ul", {}, outcomes),
@@ -72,9 +99,9 @@ function explained(decision) {
  * @param {string} text
  * @param {number} line
  * @param {Decision[]} decisions
- * @param {(decisions: Decision[]) => void} select
+ * @param {Offer} offer
  */
-function painted(text, line, decisions, select) {
+function painted(text, line, decisions, offer) {
   const ranges = decisions.map((decision) => {
     const { start, end } = decision.at;
     const from = start[0] === line ? start[1] : text.length - text.trimStart().length;
@@ -93,10 +120,10 @@ function painted(text, line, decisions, select) {
     const status = statusOfDecision(around[0]);
     const piece = html(
       "mark",
-      { "data-status": status, title: status, tabindex: 0 },
+      { "data-status": status, title: status, tabindex: 0, role: "button" },
       text.slice(from, to),
     );
-    piece.onfocus = () => select(around);
+    offer(piece, from, around);
     return piece;
   });
 }

@@ -1,132 +1,114 @@
-// The list of tests, and one test in full.
+// The list of tests, beside the one that is open.
 
-import { coverage, page, testsByMark, verdictOf } from "./data.js";
-import { address, badge, counted, html, paged, placeLink, prose } from "./dom.js";
-import { sequenceDiagram } from "./sequence.js";
-import { timelineDiagram } from "./timeline.js";
+import { causeOf, markKeys, page, testNumbers, testsWith, verdictOf } from "./data.js";
+import { counted, html, paged, prose } from "./dom.js";
+import { address, changedAddress, remember } from "./navigation.js";
+import { testInFull } from "./test.js";
+
+/** @typedef {import("./data.js").Test} Test */
 
 /** @param {URLSearchParams} query */
 export function testsView(query) {
-  const [mark, set, verdict] = ["mark", "set", "verdict"].map((name) => query.get(name));
-  const marked =
-    mark === null ? page.tests.map((_, number) => number) : (testsByMark[Number(mark)] ?? []);
-  const chosen = marked.filter((number) => {
-    const test = page.tests[number];
-    return (set === null || test.set === set) && (verdict === null || verdictOf(test) === verdict);
-  });
-  let current = Number(query.get("test") ?? chosen[0]);
+  const { tests, description } = filtered(query);
   const [list, detail] = [html("div", { class: "tests" }), html("div", { class: "detail" })];
-  const showCurrent = () =>
-    detail.replaceChildren(page.tests[current] ? testInFull(current) : "There is no such test.");
-  /** @param {number} number */
-  const entry = (number) => {
-    const test = page.tests[number];
-    const href = address("tests", { ...Object.fromEntries(query), test: number });
-    const link = html(
-      "a",
-      {
-        href,
-        "aria-current": number === current ? "true" : null,
-        "data-status": page.run && verdictOf(test),
-      },
-      test.name,
-    );
-    // The list stays as it is, with its search and its page.
-    link.onclick = (event) => {
-      event.preventDefault();
-      history.replaceState(null, "", href);
-      list.querySelector("[aria-current]")?.removeAttribute("aria-current");
-      link.setAttribute("aria-current", "true");
-      current = number;
-      showCurrent();
-    };
-    return link;
-  };
-  const search = html("input", {
-    type: "search",
-    placeholder: "Search names and calls",
-    "aria-label": "Search names and calls",
-  });
-  const showList = () => {
-    const text = search.value.toLowerCase();
-    const fitting = page.steps.map((step) => step.call.toLowerCase().includes(text));
-    const found = chosen.filter((number) => {
-      const test = page.tests[number];
-      return test.name.toLowerCase().includes(text) || test.steps.some((step) => fitting[step]);
-    });
+  const hint = "Search names, calls and answers";
+  const search = html("input", { type: "search", placeholder: hint, "aria-label": hint });
+  /** @param {string | null} name Without one, the first test that is found is open. */
+  const show = (name) => {
+    const found = tests.filter(matcher(search.value));
+    const current = name === null ? found[0] : page.tests[testNumbers.get(name) ?? -1];
+    /** @param {Test[]} some */
+    const entries = (some) =>
+      html(
+        "div",
+        {},
+        some.map((test) => entry(test, test === current)),
+      );
     list.replaceChildren(
       html("p", { class: "note" }, counted(found.length, "test")),
-      paged(found, (some) => html("div", {}, some.map(entry)), found.indexOf(current)),
+      paged("page", found, entries, found.indexOf(current)),
     );
+    const missing = name === null ? "No test is found." : "This suite has no such test.";
+    detail.replaceChildren(current ? testInFull(current) : missing);
   };
-  search.oninput = showList;
-  showList();
-  showCurrent();
-  const filter =
-    mark !== null
-      ? `in which ${page.marks[Number(mark)]}`
-      : set !== null
-        ? `of \`${set}\``
-        : verdict && `with the verdict “${verdict}”`;
+  search.value = query.get("search") ?? "";
+  search.oninput = () => {
+    remember({ search: search.value || null, test: null, page: null });
+    show(null);
+  };
+  show(query.get("test"));
+  detail.classList.toggle("chosen", query.has("test"));
+  requestAnimationFrame(() => {
+    const current = list.querySelector("[aria-current]");
+    if (current instanceof HTMLElement) list.scrollTop = current.offsetTop - list.clientHeight / 2;
+  });
   return html(
     "div",
     {},
-    filter &&
-      html("p", {}, prose(`Tests ${filter}. `), html("a", { href: address("tests") }, "Show all")),
+    description &&
+      html(
+        "p",
+        {},
+        prose(`Tests ${description}. `),
+        html("a", { href: address("tests") }, "Show all"),
+      ),
     html("div", { class: "split" }, html("div", {}, search, list), detail),
   );
 }
 
-/** @param {number} number */
-function testInFull(number) {
-  const test = page.tests[number];
-  const { outcome } = test;
-  const goals = coverage.goals.filter((goal) => goal.test === number);
-  const conditions = test.steps.map((step) => {
-    const own = page.steps[step];
-    return html(
-      "li",
-      {},
-      html("code", {}, own.call),
-      html("div", { class: "note" }, own.conditions.join("; ")),
-    );
-  });
-  return html(
-    "div",
-    {},
-    html("h2", { class: "name" }, test.name),
-    html(
-      "p",
-      {},
-      page.run && badge(verdictOf(test)),
-      ` ${counted(test.steps.length || (outcome?.steps ?? 0), "step")}, in the set `,
-      html("code", {}, test.set),
-    ),
-    outcome?.strayed === true &&
-      html("p", {}, "The system took another legal branch than the one drawn here."),
-    outcome?.summary && html("p", {}, prose(outcome.summary)),
-    outcome?.timeline && timelineDiagram(outcome.timeline),
-    test.steps.length > 0 && html("div", { class: "drawing" }, sequenceDiagram(test)),
-    outcome?.details && html("pre", {}, outcome.details),
-    test.steps.length > 0 &&
-      html(
-        "details",
-        {},
-        html("summary", {}, "The decisions of each step"),
-        html("ol", {}, conditions),
-      ),
-    goals.length > 0 &&
-      html(
-        "details",
-        {},
-        html("summary", {}, `${counted(goals.length, "goal")} credited to it`),
-        html(
-          "ul",
-          {},
-          goals.map((goal) =>
-            html("li", {}, `${goal.kind}: `, prose(goal.what), " ", placeLink(goal.at)),
-          ),
-        ),
-      ),
+/** @type {(test: Test, isCurrent: boolean) => HTMLElement} */
+const entry = (test, isCurrent) =>
+  html(
+    "a",
+    {
+      href: changedAddress({ test: test.name }),
+      "aria-current": isCurrent ? "true" : null,
+      "data-status": page.run && verdictOf(test),
+    },
+    test.name,
   );
+
+/** @type {(query: URLSearchParams) => {tests: Test[], description: string | null}} */
+function filtered(query) {
+  const [set, verdict, cause] = ["set", "verdict", "cause"].map((name) => query.get(name));
+  if (query.has("mark")) {
+    const marks = query
+      .getAll("mark")
+      .map((key) => markKeys.indexOf(key))
+      .filter((mark) => mark >= 0);
+    const words = marks.map((mark) => page.marks[mark].words).join(", or ");
+    return {
+      tests: testsWith(marks).map((number) => page.tests[number]),
+      description: words ? `in which ${words}` : "of something that this suite does not have",
+    };
+  } else if (cause !== null) {
+    const names = new Set(causeOf(cause)?.tests);
+    const tests = page.tests.filter((test) => names.has(test.name));
+    return { tests, description: `with the same cause as \`${cause}\`` };
+  } else if (set !== null) {
+    return { tests: page.tests.filter((test) => test.set === set), description: `of \`${set}\`` };
+  } else if (verdict !== null) {
+    const tests = page.tests.filter((test) => verdictOf(test) === verdict);
+    return { tests, description: `with the verdict “${verdict}”` };
+  }
+  return { tests: page.tests, description: null };
+}
+
+/**
+ * A test is found if it has each word somewhere in its name or its steps.
+ * @type {(text: string) => (test: Test) => boolean}
+ */
+function matcher(text) {
+  const words = text.toLowerCase().split(/\s+/).filter(Boolean);
+  const steps = page.steps.map(({ call, sends, reasons, returns }) =>
+    [call, ...sends.map((sent) => sent.message), ...reasons, returns ?? ""]
+      .join("\n")
+      .toLowerCase(),
+  );
+  const fitting = words.map((word) => steps.map((step) => step.includes(word)));
+  return (test) =>
+    words.every(
+      (word, place) =>
+        test.name.toLowerCase().includes(word) || test.steps.some((step) => fitting[place][step]),
+    );
 }

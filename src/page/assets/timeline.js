@@ -1,7 +1,6 @@
 // Calls that no order explains, with a lane for each client.
 
-import { cut, html, svg } from "./dom.js";
-import { CHARACTER } from "./sequence.js";
+import { CHARACTER, cut, html, svg } from "./dom.js";
 
 const LANE = 34;
 const EVENT = 24;
