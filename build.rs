@@ -39,7 +39,10 @@ fn gather_library() {
             let manifest =
                 standing_alone(read_manifest(&folder.join("Cargo.toml")), &root["workspace"]);
             files.push((format!("{name}/Cargo.toml"), manifest.to_string()));
-            for path in sources_under(&folder) {
+            // Users of the library need no Z3, and so no script that seeks it.
+            for path in
+                sources_under(&folder).into_iter().filter(|path| *path != folder.join("build.rs"))
+            {
                 let text = fs::read_to_string(&path).expect("a source file is text");
                 let parts = Vec::from_iter(path.iter().skip(1).map(|part| part.to_string_lossy()));
                 files.push((parts.join("/"), text));
@@ -81,6 +84,7 @@ fn standing_alone(mut manifest: Table, workspace: &Value) -> Table {
         inherit(target.get_mut("dependencies"), &workspace["dependencies"]);
     }
     manifest.remove("dev-dependencies");
+    manifest.remove("features");
     manifest["lib"]
         .as_table_mut()
         .expect("it is a library")

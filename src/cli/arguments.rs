@@ -28,6 +28,8 @@ Examples:
   mbtgen --spec wallet.spec --out tests
   mbtgen --spec wallet.spec --hyp wallet.hyp --emit pytest,html
 
+`mbtgen help` also prints a reference of the spec and hypothesis languages.
+
 Exit status: 0 all is well; 1 a test or a claim failed, or files are stale; 2 the command, the spec or the hypotheses are wrong; 3 something is undecided, untested or inconclusive.")]
 pub struct Arguments {
     #[command(subcommand)]

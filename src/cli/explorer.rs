@@ -1,14 +1,14 @@
 //! `--emit explore`: what the exploring test holds, and the copy of its library that a project may keep.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::generate::Generated;
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_core::model::Model;
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::source::FileId;
-use mbtgen_emit::{Artifact, Content, Exploring};
+use mbtgen_emit::{Artifact, Content, Exploring, Walk};
 use mbtgen_engine::cover::{Report, Status};
 use mbtgen_engine::select::{Selection, ways_to_operations};
 use mbtgen_lang::Session;
@@ -62,6 +62,30 @@ pub fn exploring(
         gaps: sentences,
     };
     (exploring, warnings)
+}
+
+/// For pytest, whose exploring test is in the folder `tests` and reads the spec when it runs.
+pub fn walk<'a>(
+    tests: &Path,
+    spec: &Path,
+    hypotheses: Option<&Path>,
+    settings: &'a [String],
+) -> Walk<'a> {
+    let relative = |path: &Path| {
+        let path = resolved(path);
+        pathdiff::diff_paths(&path, resolved(tests)).unwrap_or(path).to_string_lossy().into_owned()
+    };
+    Walk { spec: relative(spec), hypotheses: hypotheses.map(relative), settings }
+}
+
+/// Absolute, and with no link among its folders. It need not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let existing = path
+        .ancestors()
+        .filter(|folder| folder.is_dir())
+        .find_map(|folder| Some(folder.canonicalize().ok()?.join(path.strip_prefix(folder).ok()?)));
+    existing.unwrap_or(path)
 }
 
 /// A warning for the answers, and for each assertion, that exploring may be unable to judge.

@@ -56,7 +56,9 @@ pub fn run(session: &mut Session, arguments: &Generate) -> Outcome {
     if arguments.emit.contains(&Format::Html) {
         coverage = Some(page::coverage(session, &generated, &blocks, &selection)?);
     }
-    let mut explores = arguments.emit.contains(&Format::Explore);
+    let [wants_exploring, has_rust, has_pytest] = [Format::Explore, Format::Rust, Format::Pytest]
+        .map(|format| arguments.emit.contains(&format));
+    let mut explores = wants_exploring && (has_rust || !has_pytest);
     if explores && (session.model.acts_alone(generated.rules) || session.model.live.start.is_some())
     {
         let message = "no exploring test is written, since it cannot judge internal actions, the real clock or a start that is not known";
@@ -73,6 +75,10 @@ pub fn run(session: &mut Session, arguments: &Generate) -> Outcome {
     let path = arguments.hyp.as_deref().unwrap_or(spec_path);
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let mut rendering = templates.prepare(&suite, &stem, &arguments.emit);
+    if wants_exploring && has_pytest {
+        let walk = explorer::walk(&arguments.out, spec_path, arguments.hyp.as_deref(), settings);
+        rendering.add_pytest_explorer(&stem, &walk);
+    }
     if let Some((exploring, warnings)) = exploring {
         rendering.add_explorer(&suite, &stem, &exploring);
         rendering.warnings.extend(warnings);

@@ -59,10 +59,6 @@ pub fn run(session: &mut Session, Init { folder, lang, explore }: &Init) -> Outc
     }
     let layout = match lang {
         Language::Rust => rust(session, folder, *explore)?,
-        Language::Python if *explore => {
-            let error = Diagnostic::unplaced("`--explore` is for a system in Rust");
-            return Err(error.help("in another language, use `mbtgen run --walk`").into());
-        }
         Language::Python => python(folder),
     };
     let (settings, limits) = arguments::defaults();
@@ -97,6 +93,11 @@ pub fn run(session: &mut Session, Init { folder, lang, explore }: &Init) -> Outc
     if let Some((exploring, _)) = exploring {
         rendering.add_explorer(&suite, "wallet", &exploring);
         rendering.artifacts.extend(explorer::library());
+    }
+    if layout.format == Format::Pytest {
+        let walk =
+            explorer::walk(&folder.join(layout.tests), &folder.join(SPEC.0), Some(&path), &[]);
+        rendering.add_pytest_explorer("wallet", &walk);
     }
     for artifact in &mut rendering.artifacts {
         artifact.path = Path::new(layout.tests).join(&artifact.path);
@@ -239,6 +240,6 @@ fn python(folder: &Path) -> Layout {
         explores: false,
         manifests: Vec::new(),
         runner: "pytest",
-        flags: "--emit pytest",
+        flags: "--emit pytest,explore",
     }
 }

@@ -64,6 +64,12 @@ enum Stop {
 type Outcome<T = Status> = Result<T, Stop>;
 
 pub fn main() -> ExitCode {
+    if std::env::args_os().skip(1).eq(["help"]) {
+        let usage = Arguments::command().render_help();
+        // A reader that stops early, as `head` does, is no error.
+        _ = write!(std::io::stdout(), "{usage}\n{}", include_str!("../../docs/reference.md"));
+        return ExitCode::SUCCESS;
+    }
     let arguments = Arguments::parse();
     messages::choose(arguments.message_format);
     let status = limits::with_deep_stack(|| {

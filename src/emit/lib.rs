@@ -22,6 +22,7 @@ use tera::{Context, Kwargs, State, Tera};
 
 use mbtgen_core::diagnostic::{Diagnostic, listed};
 use mbtgen_suite::format::Suite;
+pub use python::Walk;
 pub use rust::{Exploring, comment};
 
 /// A Python module that is emitted as it is. The linters of a user's project should pass it by.
@@ -30,7 +31,7 @@ fn copied(module: &str) -> String {
     format!("{HEAD}{{% raw %}}{module}{{% endraw %}}")
 }
 
-const BUILT_IN: [(&str, &str); 14] = [
+const BUILT_IN: [(&str, &str); 15] = [
     ("suite.json.tera", include_str!("templates/suite.json.tera")),
     ("tests.rs.tera", include_str!("templates/tests.rs.tera")),
     ("explore.rs.tera", include_str!("templates/explore.rs.tera")),
@@ -44,6 +45,7 @@ const BUILT_IN: [(&str, &str); 14] = [
     ("protocol.rs.tera", include_str!("templates/protocol.rs.tera")),
     ("json.rs.tera", include_str!("templates/json.rs.tera")),
     ("tests.py.tera", include_str!("templates/tests.py.tera")),
+    ("explore.py.tera", include_str!("templates/explore.py.tera")),
     ("driver.py.tera", include_str!("templates/driver.py.tera")),
 ];
 const PYTHON_HELPER: &str = "mbtgen_driver.py.tera";

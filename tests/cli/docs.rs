@@ -1,6 +1,6 @@
 //! The manual's specs are right, its links lead somewhere, and the tutorial does what it says.
 //!
-//! A block's first line says how to check it. `from=PATH` is an excerpt of that file, in which `…` skips lines.
+//! A block's first line says how to check it, unless it is a whole spec. `from=PATH` is an excerpt of that file, in which `…` skips lines.
 //! `after=NAME` goes on from `docs/NAME.spec` beside this file, and `spec=PATH` holds hypotheses about that spec.
 //! `tests/drivers/test_manual.py` runs the commands of the other pages.
 
@@ -46,6 +46,9 @@ fn each_spec_and_hypothesis_is_an_excerpt_or_is_checked() {
                     {
                         assert!(lines.any(|own| own == line), "{path:?}: {file} lacks {line:?}");
                     }
+                }
+                ("spec", None) => {
+                    _ = Project::new(text, "").mbtgen(&["check", "--spec=x.spec"]).exits(0)
                 }
                 ("spec", Some(("after", name))) => {
                     let spec = read(format!("tests/cli/docs/{name}.spec")) + text;
@@ -122,4 +125,10 @@ fn the_tutorial_works_word_for_word() {
     }
     assert!(shown.contains("96 passed") && page.contains("All 96 tests pass"));
     assert!(project.read("wallet/report/wallet.html").contains(r#""status":"missed""#));
+}
+
+#[test]
+fn help_prints_the_reference() {
+    let help = Project::empty().mbtgen(&["help"]).exits(0).says("Commands:");
+    assert!(help.out.ends_with(&read("docs/reference.md")));
 }

@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 # These take too long to run twice, or are the checks themselves.
 RUN_BY_CI = (
     "./demo",
+    "./wheel",
+    "pytest tests",
     "./with-z3 cargo test",
     "drivers/test",
     "benches/case-studies/run",
@@ -23,7 +25,15 @@ RUN_BY_CI = (
     "mbtgen verify --spec specs/drinks_network.spec",
 )
 # These install a program, or run one that the checks do not have.
-OTHER_TOOLS = ("cargo install", "./with-z3 cargo install", "cargo nextest", "npm ", "npx ", "code ")
+OTHER_TOOLS = (
+    "cargo install",
+    "./with-z3 cargo install",
+    "cargo nextest",
+    "pip install",
+    "npm ",
+    "npx ",
+    "code ",
+)
 
 
 def commands():
@@ -79,6 +89,6 @@ def test_init_gives_tests_that_pass_under_pytest(existing, shell, tmp_path):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text("# mine\n")
     again = shell("mbtgen init . --lang python").splitlines()[-1]
-    assert "96 passed" in shell("pytest")
+    assert "97 passed" in shell("pytest")
     shell(f"{again} --check")
     assert all((tmp_path / name).read_text() == "# mine\n" for name in existing)

@@ -274,3 +274,16 @@ def test_each_folder_has_its_own_driver(project):
         project.driver.write_text(re.sub("raise Driver.*", body, project.driver.read_text()))
         project.out.rename(project.folder / stem)
     assert "1 failed, 1 passed" in project.python("pytest", status=1)
+
+
+def test_exploring_finds_what_the_stored_tests_miss(shell, tmp_path):
+    shell("mbtgen init . --lang python")
+    system = tmp_path / "tests/wallet.py"
+    rich = "self.balance += amount + (self.balance > 3000)"
+    system.write_text(system.read_text().replace("self.balance += amount", rich))
+    printed = shell("cd tests && pytest", 1)
+    assert "1 failed, 96 passed" in printed
+    assert "expected: " in printed
+    missing = "import sysconfig; sysconfig.get_path = lambda *_, **__: '/nowhere'"
+    (tmp_path / "tests/conftest.py").write_text(missing)
+    assert "1 skipped" in shell('python=$(command -v python); PATH=/nowhere "$python" -m pytest')

@@ -1,5 +1,6 @@
 //! The back end for pytest: the files of a suite, and what their templates have as `python`.
 
+use serde::Serialize;
 use tera::Value;
 
 use super::Bindings;
@@ -13,6 +14,14 @@ const MODULE_BYTES: usize = 200;
 
 pub struct Pytest;
 
+/// What the exploring test gives to `mbtgen run`. The paths start at the folder of the tests.
+#[derive(Serialize)]
+pub struct Walk<'a> {
+    pub spec: String,
+    pub hypotheses: Option<String>,
+    pub settings: &'a [String],
+}
+
 impl Backend for Pytest {
     fn format(&self) -> Format {
         Format::Pytest
@@ -20,9 +29,7 @@ impl Backend for Pytest {
 
     fn prepare(&self, suite: &Suite, stem: &str, rendering: &mut Rendering<'_>) {
         let bindings = Bindings::new(suite);
-        // Python would take what is before a dot for a package.
-        let stem = stem[..stem.floor_char_boundary(MODULE_BYTES)].replace('.', "_");
-        rendering.add_file(&format!("test_{stem}.py"), "tests.py.tera");
+        rendering.add_file(&format!("{}.py", module(stem)), "tests.py.tera");
         rendering.add_file("mbtgen_driver.py", "mbtgen_driver.py.tera");
         rendering.add_file("mbtgen_pytest.py", "mbtgen_pytest.py.tera");
         if bindings.has_open_steps {
@@ -36,6 +43,19 @@ impl Backend for Pytest {
             .context
             .insert_value("python", value(&bindings, suite, rendering.left_out.clone()));
     }
+}
+
+impl Rendering<'_> {
+    /// For a rendering that has the files of pytest.
+    pub fn add_pytest_explorer(&mut self, stem: &str, walk: &Walk<'_>) {
+        self.add_file(&format!("{}_explore.py", module(stem)), "explore.py.tera");
+        self.context.insert_value("walk", Value::from_serializable(walk));
+    }
+}
+
+/// Python would take what is before a dot for a package.
+fn module(stem: &str) -> String {
+    format!("test_{}", stem[..stem.floor_char_boundary(MODULE_BYTES)].replace('.', "_"))
 }
 
 fn value(bindings: &Bindings, suite: &Suite, mut gaps: Vec<String>) -> Value {

@@ -15,7 +15,7 @@ use super::context::LoopCode;
 use super::repetition::Repetition;
 
 use super::rust::comment;
-pub use backend::Pytest;
+pub use backend::{Pytest, Walk};
 use expression::render;
 use mbtgen_suite::counter::Counter;
 use mbtgen_suite::format::{self, Allowed, Answer, Fields, Json, Signatures, Suite, Type};
