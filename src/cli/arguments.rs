@@ -61,7 +61,7 @@ pub enum Command {
         "run --spec wallet.spec --driver 'python3 tests/driver_wallet.py' --html run.html",
         "run --spec wallet.spec --driver 'python3 tests/driver_wallet.py' --walk 1000"
     ))]
-    Run(Run),
+    Run(Box<Run>),
     /// Report errors and warnings without generating
     #[command(after_help = examples!("check --spec wallet.spec --hyp wallet.hyp"))]
     Check(Check),

@@ -78,7 +78,7 @@ impl<'a> Waits<'a> {
                 // Nothing looks at the system between two waits, so the margin is all for the last.
                 let is_followed_by_a_wait = stretch.len() == 1 && moved.len() + 1 < calls.len();
                 let better = match is_followed_by_a_wait {
-                    true => guess,
+                    true => farthest(guess, 0, &keeps_course),
                     false => self.away_from_deadlines(guess, &keeps_course, shortens),
                 };
                 ahead += i128::from(better) - i128::from(wait);

@@ -159,7 +159,18 @@ fn a_suite_marks_what_no_driver_is_sent() {
 fn tests_stand_outside_the_slack_and_generating_says_how_long_they_sleep() {
     let project = Project::new(CACHE, REAL);
     project.generate(&["--emit=json"]).exits(0).says("the tests sleep for");
-    let waits = project.suite().integers("ms");
+    // The time from a `put` to each later `has`.
+    let mut waits = Vec::new();
+    for test in project.suite().tests() {
+        let mut since = None;
+        for step in test["steps"].as_array().unwrap() {
+            match step["op"].as_str().unwrap() {
+                "put" => since = Some(0),
+                "elapse" => since = since.map(|ms| ms + step["args"]["ms"].as_i64().unwrap()),
+                _ => waits.extend(since),
+            }
+        }
+    }
     assert!(waits.iter().all(|wait| (wait - 1_000).abs() > 40), "{waits:?}");
     assert!(waits.iter().any(|wait| (800..1_000).contains(wait)), "{waits:?}");
     assert!(waits.iter().any(|wait| (1_000..1_200).contains(wait)), "{waits:?}");

@@ -4,7 +4,7 @@
 //! an answer brings it. Every bound on a time errs on the side of allowing more, so that no correct system fails.
 
 use super::Millis;
-use super::search::{Entry, Part};
+use super::level::{Entry, Part};
 use super::situation::{HIDDEN_HANDLE, Mover, Moves, Situation};
 use crate::instants::{ClockUse, Instants};
 use mbtgen_core::interpret::{Call, Faulty, Output, Response, Sent};

@@ -15,6 +15,7 @@
 //! | `plan`, `waiting` | choose the next calls of a walk, and the queries that show work in the background |
 
 mod background;
+mod level;
 mod plan;
 mod search;
 mod sightings;
@@ -27,11 +28,11 @@ mod witness;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+pub use level::Beginning;
 use mbtgen_core::interpret::{Call, Fault, Output, Response, Sent};
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{Model, State, Value};
 pub use plan::TURNS_PER_RACE;
-pub use search::Beginning;
 use search::{MOST_HELD, Search};
 use situation::{Mover, Situation};
 use split::{Part, Split};
@@ -140,11 +141,11 @@ impl<'a> History<'a> {
             None => !life.notifications.is_empty(),
         });
         if beginning.restarts && self.mover.life.is_some() {
-            self.begin_part(beginning.clone(), search::Part::Restart);
+            self.begin_part(beginning.clone(), level::Part::Restart);
         }
         let receipt = brings_messages.then(|| beginning.clone());
-        self.begin_part(beginning, search::Part::Call);
-        receipt.into_iter().for_each(|receipt| self.begin_part(receipt, search::Part::Receipt));
+        self.begin_part(beginning, level::Part::Call);
+        receipt.into_iter().for_each(|receipt| self.begin_part(receipt, level::Part::Receipt));
     }
 
     /// Notifications that came with no answer, or with a refusal. With none, it says that no more have come by now.
@@ -161,12 +162,12 @@ impl<'a> History<'a> {
             sender: None,
             arguments: vec![Value::Null; model[operation].parameters.len()],
         };
-        let part = if messages.is_empty() { search::Part::Silence } else { search::Part::Receipt };
+        let part = if messages.is_empty() { level::Part::Silence } else { level::Part::Receipt };
         let seen = Some(Response::Accepted(Output { messages, ..Output::default() }));
         self.begin_part(Beginning { call, seen, at, follows: None, restarts: false }, part);
     }
 
-    fn begin_part(&mut self, beginning: Beginning, part: search::Part) {
+    fn begin_part(&mut self, beginning: Beginning, part: level::Part) {
         let Beginning { call, seen, at, .. } = &beginning;
         let entry = self.parts.entry(
             self.split.as_ref().map(|split| split.part_of(call, seen.as_ref())).unwrap_or_default(),

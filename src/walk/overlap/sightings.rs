@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::Moment;
-use super::search::Entry;
+use super::level::Entry;
 use mbtgen_core::interpret::Response;
 use mbtgen_core::model::Value;
 

@@ -105,6 +105,9 @@ impl Witness {
                 if is_sent { describe_call(model, &span.call) } else { "the system".to_owned() };
             match &span.seen {
                 None => text += ", whose answer is lost",
+                Some(Response::Accepted(output)) if !is_sent && output.messages.is_empty() => {
+                    text += " has sent nothing more"
+                }
                 Some(seen) if *at != span.began => text += &answered(model, &span.call, seen),
                 Some(seen) if span.ended.is_none() => {
                     text += &format!(", which later{}", answered(model, &span.call, seen))

@@ -9,7 +9,8 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::Moment;
-use super::search::{Arrivals, Configuration, Entry, Level, Search, count_of};
+use super::level::{Arrivals, Configuration, Entry, Level, count_of};
+use super::search::Search;
 use super::situation::Mover;
 use mbtgen_core::interpret::{Call, Response};
 use mbtgen_core::model::State;

@@ -72,7 +72,7 @@ fn two_models(arrival: &[&str]) -> String {
     let count = json!({ "guard": "n < 1", "actions": ["n += 1", "global.total++;"] });
     let models = json!([
         {
-            "name": "A", "startElementId": "n0", "actions": ["n = 0; global.total = 0"],
+            "name": "A", "startElementId": "n0", "actions": ["n = 0", "global.total = 0"],
             "vertices": [{ "id": "n0", "name": "a", "sharedState": "Hub" }],
             "edges": [edge("e0", "count", ["n0", "n0"], count.clone())],
         },
@@ -184,10 +184,6 @@ fn a_broken_file_is_refused() {
     refused("x.json", &file(stray), "the edge `e` of the model `Model` names the vertex `gone`");
 }
 
-fn walk(name: &str, id: &str) -> serde_json::Value {
-    json!({"op": name, "args": {"edge": id}})
-}
-
 #[test]
 fn a_file_is_read_as_graphwalker_reads_it() {
     let file = json!({"models": [{
@@ -202,10 +198,7 @@ fn a_file_is_read_as_graphwalker_reads_it() {
         ],
     }]});
     let spec = spec_of("x.json", &format!("/* a licence */\n{file} // the end"));
-    assert_eq!(
-        results(&spec, [walk("open", "0"), walk("copy", "1"), walk("back", "2")]),
-        ["a", "b", "a"]
-    );
+    assert_eq!(walk(&spec, "open:0 copy:1 back:2"), ["a", "b", "a"]);
     assert!(spec.contains("Blocked, and so left out: `c`, `toBlocked` and `wipe`."), "{spec}");
     assert!(!spec.contains("operation wipe"), "{spec}");
 }
@@ -226,6 +219,6 @@ fn a_model_may_be_in_several_files() {
         );
         project.mbtgen(&["import", "front.json", "back.json"])
     };
-    assert_eq!(results(&back("true").exits(0).out, [walk("help", "1")]), ["b"]);
+    assert_eq!(walk(&back("true").exits(0).out, "help:1"), ["b"]);
     back("nothing > 0").exits(2).says("back.json:1:");
 }

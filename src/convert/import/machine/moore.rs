@@ -16,7 +16,7 @@ pub fn outputs(graph: &Graph, is_marker: &[bool]) -> Option<Outputs> {
     let lacks_output = |edge: &Edge| {
         let is_bare = |label: &Id| {
             lines(label).is_ok_and(|lines| {
-                !lines.concat().contains('/') && !(label.is_html && lines.len() == 2)
+                !(lines.concat().contains('/') || label.is_html && lines.len() == 2)
             })
         };
         !is_marker[edge.source] && edge.attributes.label.as_ref().is_some_and(is_bare)

@@ -1,0 +1,1 @@
+../../python/mbtgen_driver.py
