@@ -95,7 +95,7 @@ pub enum Command {
     /// Print the model in another notation
     #[command(after_help = examples!("export --spec wallet.spec --to mermaid"))]
     Export(Export),
-    /// Print the spec of a GraphWalker model, a Mealy machine in DOT, or an SCXML statechart
+    /// Make the spec of an OpenAPI document, or of a model in Mermaid, SCXML, DOT or GraphWalker's JSON
     #[command(after_help = examples!("import machine.dot > machine.spec"))]
     Import(super::import::Import),
     /// Serve an editor over the Language Server Protocol, on standard input and output

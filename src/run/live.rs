@@ -6,7 +6,7 @@ mod solving;
 use std::time::Duration;
 
 use super::driver::Request;
-use super::overlap::{self, Made, Overlap};
+use super::overlap::{Made, Overlap};
 use super::test::Harness;
 use super::{Problem, Spec, Verdict, is_interrupted, request, words};
 use mbtgen_core::diagnostic::grouped;
@@ -21,6 +21,8 @@ use mbtgen_walk::waits::milliseconds_of;
 
 /// A failure that a stalled machine could explain has to show so many more times.
 pub const CONFIRMATIONS: usize = 2;
+/// Telling a stall from a fault gets only a part of the usual effort.
+const HASTE: usize = 4;
 /// A test polls so long for an action that has no `within`.
 const PATIENCE_MS: Millis = 100;
 /// The pauses between polls double, from 1 ms up to this.
@@ -253,7 +255,7 @@ impl<'a> Harness<'a> {
 fn could_be_a_stall(overlap: &Overlap<'_>) -> bool {
     let Spec { model, rules, .. } = overlap.spec;
     let mut history =
-        History::whole_from((model, rules), overlap.starts.clone()).hasty(overlap::HASTE).lenient();
+        History::whole_from((model, rules), overlap.starts.clone()).hasty(HASTE).lenient();
     overlap.log.iter().cloned().for_each(|(now, told)| told.tell(&mut history, now));
     !matches!(history.verdict(), mbtgen_walk::overlap::Verdict::Fails(_))
         && !solving::has_an_impossible_answer(overlap)

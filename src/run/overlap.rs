@@ -16,8 +16,6 @@ use mbtgen_walk::overlap::{self, Awaited, Beginning, History, Millis, Moment, Wi
 
 pub const NO_ANSWER: &str = "no call got a known answer";
 
-/// A run's oracle answers after each step, so on the real clock it spends only a part of what a monitor's may.
-pub const HASTE: usize = 4;
 const UNKNOWN_START: &str = "no answer has shown the state that the system has started in, so calls in an open order cannot be judged";
 
 /// All the calls since the reset.
@@ -136,7 +134,6 @@ impl<'a> Overlap<'a> {
         };
         let history = History::whole_from((model, rules), starts.clone());
         let (log, calls, moments, accepted, received, called_off) = Default::default();
-        let history = history.hasty(if model.acts_alone(rules) { HASTE } else { 1 });
         let mut this =
             Self { spec, history, starts, log, calls, moments, accepted, received, called_off };
         for (request, answer) in earlier {

@@ -121,6 +121,9 @@ impl<'a> Walk<'a> {
         let spec = self.overlap.spec;
         for turn in 1.. {
             let count = if turn % TURNS_PER_RACE == 0 { clients } else { 1 };
+            if self.overlap.history.is_strained() && spec.model.acts_alone(spec.rules) {
+                break;
+            }
             if self.lost >= MOST_LOST || is_interrupted() {
                 return Ok(());
             }

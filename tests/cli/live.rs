@@ -60,6 +60,19 @@ fn a_notification_comes_with_any_later_answer_but_once() {
 }
 
 #[test]
+fn an_answer_may_bring_an_old_notification_with_the_one_that_it_causes() {
+    let spec = "system Post { letters : 0..9 = 0 }
+        message delivered
+        operation send { assume: letters < 9  post: letters += 1 }
+        internal deliver { within: 100ms  pre: letters > 0  post: letters -= 1 and ^delivered() }";
+    let project = Project::new(spec, "oracle { delivery: 100ms }");
+    let send = |at: i32, count| json!({"at": at, "op": "send", "saw": {"messages": vec![json!({"name": "delivered"}); count]}});
+    for (count, status) in [(0, 1), (1, 0), (2, 0), (3, 1)] {
+        monitor(&project, &[], &[send(0, 0), send(5_000, count)]).exits(status);
+    }
+}
+
+#[test]
 fn on_the_real_clock_either_answer_is_right_within_the_slack() {
     let project = Project::new(CACHE, REAL);
     for (at, has, status) in

@@ -57,10 +57,10 @@ pub struct Posted {
 impl Background {
     pub const NONE: Self = Self { clock: 0, due: Vec::new(), outbox: Vec::new() };
 
-    /// Whether an action had to be taken before this time, or else, `with_messages`, a notification had to come.
-    fn is_overdue(&self, time: Millis, with_messages: bool) -> bool {
-        let posted = self.outbox.iter().filter(|_| with_messages).flat_map(|each| each.by);
-        self.due.iter().map(|due| due.by).chain(posted).any(|by| by < time)
+    /// Whether an action had to be taken before this time, or more notifications had to come than are brought.
+    fn is_overdue(&self, time: Millis, brought: usize) -> bool {
+        let late = self.outbox.iter().filter(|posted| posted.by.is_some_and(|by| by < time));
+        late.count() > brought || self.due.iter().any(|due| due.by < time)
     }
 }
 
@@ -135,7 +135,7 @@ impl Living<'_, '_> {
             Part::Silence => {
                 let first = entry.began_ms.saturating_sub(self.life.rules.slack_ms);
                 moves.targets = self.advanced(from, first, &mut moves)?;
-                moves.targets.retain(|now| !now.background().is_overdue(entry.began_ms, true));
+                moves.targets.retain(|now| !now.background().is_overdue(entry.began_ms, 0));
             }
             Part::Receipt => self.receipt(from, entry.seen.as_ref(), until, &mut moves)?,
             Part::Restart => moves.targets.push(self.restarted(from, until)),
@@ -205,10 +205,14 @@ impl Living<'_, '_> {
         if let Some(Response::Accepted(output)) = &mut seen {
             output.messages.retain(|sent| !life.notifications.contains(&sent.message));
         }
-        let could_bring_messages = matches!(seen, Some(Response::Accepted(_)));
+        // They leave the outbox together, and so after the call if it has caused the last of them.
+        let brought = match &entry.seen {
+            Some(seen @ Response::Accepted(_)) => life.notifications_in(seen).len(),
+            _ => usize::MAX,
+        };
         let take = |now: &Situation, moves: &mut Moves| {
             let background = now.background();
-            if background.is_overdue(began, could_bring_messages) {
+            if background.is_overdue(began, brought) {
                 return Ok(Vec::new());
             }
             self.step((now, background), (&entry.call, seen.as_ref()), until, moves)

@@ -73,8 +73,10 @@ pub struct Level {
     pub seen: FxHashMap<(Slots, Situation), Vec<Counts>>,
     /// Each with the place of its next move: among `turns`, then among the kinds of lost calls, and last an internal action.
     pub todo: Vec<(Configuration, usize)>,
-    /// The moves that have been tried at only a few of their instants. The others wait until nothing else is left.
+    /// For a system that acts alone, these wait until nothing else is left: first the moves of lost calls,
     pub postponed: Vec<(Configuration, Move)>,
+    /// and then the moves that have been tried at only a few of their instants.
+    pub unrefined: Vec<(Configuration, Move)>,
     pub held: usize,
     pub arrivals: Arrivals,
 }
@@ -126,13 +128,14 @@ impl Level {
             seen: FxHashMap::default(),
             todo: Vec::new(),
             postponed: Vec::new(),
+            unrefined: Vec::new(),
             held: 0,
             arrivals: Arrivals::None,
         }
     }
 
     pub fn is_done(&self) -> bool {
-        self.todo.is_empty() && self.postponed.is_empty()
+        self.todo.is_empty() && self.postponed.is_empty() && self.unrefined.is_empty()
     }
 
     pub fn may_take(&self, entry: &Entry, done: Slots) -> bool {

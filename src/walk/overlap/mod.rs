@@ -120,6 +120,10 @@ impl<'a> History<'a> {
         Self { most_held: self.most_held / factor, ..self }
     }
 
+    pub fn is_strained(&self) -> bool {
+        self.parts.values().any(Search::is_strained)
+    }
+
     /// It allows what a correct system might do on a machine that stalls.
     pub fn lenient(mut self) -> Self {
         self.mover.life.iter_mut().for_each(background::Life::relent);

@@ -31,6 +31,8 @@ pub const MOST_HELD: usize = 2_000_000;
 const MOST_HELD_BY_AN_OLD_LEVEL: usize = 20_000;
 /// A state that took so many evaluations to make counts as one more.
 const WORK_PER_HELD: usize = 16;
+/// A search is strained past this fraction of what it may hold.
+const STRAINED_FROM: usize = 16;
 const MOST_SITUATIONS: usize = 256;
 /// Once so many calls that write their arguments overlap, the search stays some returns behind, to see the answers ahead.
 const MANY_WRITERS: usize = 3;
@@ -163,6 +165,11 @@ impl Search {
         self.given_up.is_none() && (self.ahead.is_empty() || !self.coming.is_empty())
     }
 
+    /// Whether it holds so much that the next hard step might be too much.
+    pub fn is_strained(&self) -> bool {
+        self.held > self.most_held / STRAINED_FROM
+    }
+
     pub fn doubt(&self) -> Option<&'static str> {
         self.given_up
     }
@@ -216,7 +223,13 @@ impl Search {
     fn has_nothing_to_try(&self) -> bool {
         self.cursor == 0
             && self.levels.front().is_none_or(|level| level.todo.is_empty())
-            && self.levels.iter().all(|level| level.postponed.is_empty())
+            && self.deepest_waiting().is_none()
+    }
+
+    /// The level whose move comes next, once no level has any other.
+    fn deepest_waiting(&self) -> Option<usize> {
+        let postponed = self.levels.iter().rposition(|level| !level.postponed.is_empty());
+        postponed.or_else(|| self.levels.iter().rposition(|level| !level.unrefined.is_empty()))
     }
 
     fn is_exhausted(&self) -> bool {
@@ -245,9 +258,7 @@ impl Search {
                 self.try_next_move(mover, self.cursor)?;
             } else if self.cursor > 0 {
                 self.cursor -= 1;
-            } else if let Some(place) =
-                self.levels.iter().rposition(|level| !level.postponed.is_empty())
-            {
+            } else if let Some(place) = self.deepest_waiting() {
                 tries -= 1;
                 self.try_next_move(mover, place)?;
             }
@@ -258,8 +269,11 @@ impl Search {
     fn try_next_move(&mut self, mover: &Mover<'_>, place: usize) -> Faulty<()> {
         let level = &mut self.levels[place];
         let Some((from, next)) = level.todo.pop() else {
-            let Some((from, step)) = level.postponed.pop() else { return Ok(()) };
-            return self.try_move(mover, place, (from, step), Grain::Fine);
+            let postponed = level.postponed.pop().map(|waiting| (waiting, Grain::Coarse));
+            let waiting =
+                postponed.or_else(|| level.unrefined.pop().map(|waiting| (waiting, Grain::Fine)));
+            return waiting
+                .map_or(Ok(()), |(waiting, grain)| self.try_move(mover, place, waiting, grain));
         };
         // An idle call has been taken already, if it can be.
         let is_open = |at: usize| match level.pending.get(at) {
@@ -276,6 +290,10 @@ impl Search {
             return self.try_move(mover, place, (from, Move::Internal), Grain::Coarse);
         };
         level.todo.push((from.clone(), turn + 1));
+        if mover.life.is_some() && at >= level.pending.len() {
+            level.postponed.push((from, Move::Call(at)));
+            return Ok(());
+        }
         self.try_move(mover, place, (from, Move::Call(at)), Grain::Coarse)
     }
 
@@ -315,7 +333,7 @@ impl Search {
                 };
                 self.charge(mover, place, &moves);
                 if moves.has_skipped_instants {
-                    self.levels[place].postponed.push((from, step));
+                    self.levels[place].unrefined.push((from, step));
                 }
                 moves.targets.into()
             }
