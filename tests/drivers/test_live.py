@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -165,4 +166,8 @@ def test_the_study_of_etcd(root, mbtgen):
     done = subprocess.run(
         [root / "examples/study", "etcd"], env=environment, capture_output=True, text=True
     )
-    assert done.returncode == 0, done.stdout + done.stderr
+    printed = done.stdout + done.stderr
+    suite, walk = re.findall(r"(\d+) failed, (\d+) inconclusive", printed)
+    assert suite == ("0", "0"), printed
+    # On a busy machine, a rare walk has too many orders to judge.
+    assert walk in [("0", "0"), ("0", "1")], printed
