@@ -10,6 +10,7 @@ use mbtgen_core::model::{DecisionPath, Decomposition, Model, State, Value};
 
 /// A call needs some time too.
 const LEAST_ROOM_MS: u64 = 10;
+const MOST_GUESSES: usize = 8;
 
 /// What steps do, apart from the times that they keep.
 type Course = Vec<(DecisionPath, bool, Option<Response>)>;
@@ -55,8 +56,8 @@ impl<'a> Waits<'a> {
 
     fn all_moved(&self, calls: &[Call], shortens: bool) -> Option<Vec<Call>> {
         let (mut planned, mut state) = (self.model.initial.clone(), self.model.initial.clone());
-        // How far the test is ahead of its plan.
-        let (mut moved, mut ahead) = (Vec::new(), 0i128);
+        // How much longer the test has waited than planned: since its start, and since each of its last waits.
+        let (mut moved, mut ahead) = (Vec::new(), vec![0i128]);
         for stretch in calls.chunk_by(|_, next| !self.model.is_elapse(next.operation)) {
             let course;
             (course, planned) = self.course(&planned, stretch)?;
@@ -69,9 +70,10 @@ impl<'a> Waits<'a> {
                     other[0].arguments[0] = Value::integer(wait);
                     self.course(&state, &other).is_some_and(|other| other.0 == course)
                 };
-                let guesses = [u64::try_from(i128::from(wait) - ahead).unwrap_or(1), wait];
-                // The deadline that it aims at may have been set before an earlier wait, or after.
-                let guess = guesses.into_iter().filter(|guess| keeps_course(*guess));
+                // The deadline that it aims at may have been set before any earlier wait, or after.
+                let guesses =
+                    ahead.iter().map(|ahead| u64::try_from(i128::from(wait) - ahead).unwrap_or(1));
+                let guess = guesses.filter(|guess| keeps_course(*guess));
                 let guess = guess.min_by_key(|guess| {
                     keeps_course(guess.saturating_add(2)) && keeps_course(guess.saturating_sub(2))
                 })?;
@@ -81,7 +83,11 @@ impl<'a> Waits<'a> {
                     true => farthest(guess, 0, &keeps_course),
                     false => self.away_from_deadlines(guess, &keeps_course, shortens),
                 };
-                ahead += i128::from(better) - i128::from(wait);
+                ahead.iter_mut().for_each(|ahead| *ahead += i128::from(better) - i128::from(wait));
+                ahead.push(0);
+                if ahead.len() > MOST_GUESSES {
+                    ahead.remove(1);
+                }
                 stretch[0].arguments[0] = Value::integer(better);
             }
             state = self.course(&state, &stretch)?.1;
