@@ -34,7 +34,9 @@ export function sourceView(query) {
   const select = (piece, decisions) => {
     const back = html("button", {}, "Back to the decision");
     back.onclick = () => goTo(piece);
-    panel.onkeydown = (event) => event.key === "Escape" && goTo(piece);
+    panel.onkeydown = (event) => {
+      if (event.key === "Escape") goTo(piece);
+    };
     panel.replaceChildren(...decisions.flatMap(explained), back);
   };
   /** @type {(line: number) => Offer} */
