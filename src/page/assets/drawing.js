@@ -55,7 +55,7 @@ export function drawChart(chart) {
   });
   const arrows = pairs.map(({ source, target, transitions, label }) => {
     const { curve, place } = route(boxes[source], boxes[target], label, obstacles);
-    obstacles.push(place);
+    obstacles.push({ ...place, isLabel: true });
     const line = drawArrow(curve, worst(transitions.map(statusOfTransition)));
     return { curve, line, texts: drawLabel(label, place.x + place.width / 2, place.y, "middle") };
   });

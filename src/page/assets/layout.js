@@ -1,6 +1,6 @@
 // Places the states of a chart, and routes its arrows around them.
 
-/** @typedef {{x: number, y: number, width: number, height: number}} Box */
+/** @typedef {{x: number, y: number, width: number, height: number, isLabel?: boolean}} Box */
 /** @typedef {[number, number]} Point */
 /** @typedef {{width: number, height: number}} Size */
 
@@ -162,7 +162,9 @@ export function route(from, to, label, obstacles) {
     ];
     const curve = [border(from, control), control, border(to, control)];
     const points = Array.from({ length: 15 }, (_, place) => along(curve, (place + 1) / 16));
-    const crossed = others.filter((box) => points.some((point) => contains(box, point))).length;
+    const crossed = others.filter((box) => points.some((point) => contains(box, point)));
+    // An arrow through a state would seem to end there.
+    const crossing = crossed.reduce((sum, box) => sum + (box.isLabel ? 1 : 6), 0);
     return [0.5, 0.35, 0.65, 0.2, 0.8].map((t) => {
       // The label stands on the outer side of the bow, clear of an arrow that goes back.
       const [x, y] = along(curve, t);
@@ -174,7 +176,7 @@ export function route(from, to, label, obstacles) {
       return {
         curve,
         place: own,
-        cost: 2 * crossed + 3 * obstacles.filter((box) => overlap(box, own)).length,
+        cost: crossing + 3 * obstacles.filter((box) => overlap(box, own)).length,
       };
     });
   });
