@@ -73,6 +73,18 @@ fn an_answer_may_bring_an_old_notification_with_the_one_that_it_causes() {
 }
 
 #[test]
+fn notifications_that_never_come_are_refuted_however_they_might_have_been_spaced() {
+    let spec = "system Post { letters : Integer = 0 }
+        message delivered
+        operation send { post: letters += 1 }
+        internal deliver { within: 1s  pre: letters > 0  post: letters -= 1 and ^delivered() }
+        query ping : Boolean = true";
+    let sends = (0..10).map(|at| step(at, "send", ()));
+    let lines = Vec::from_iter(sends.chain((1..60).map(|turn| step(50 * turn, "ping", true))));
+    monitor(&Project::new(spec, "oracle { delivery: 1s }"), &[], &lines).exits(1);
+}
+
+#[test]
 fn on_the_real_clock_either_answer_is_right_within_the_slack() {
     let project = Project::new(CACHE, REAL);
     for (at, has, status) in

@@ -57,6 +57,15 @@ pub struct Posted {
 impl Background {
     pub const NONE: Self = Self { clock: 0, due: Vec::new(), outbox: Vec::new() };
 
+    /// It with each deadline at 0, and the deadlines. Later ones allow all that earlier ones do.
+    pub fn apart_from_deadlines(&self) -> (Self, Box<[Millis]>) {
+        let mut rest = self.clone();
+        let posted = rest.outbox.iter_mut().flat_map(|posted| &mut posted.by);
+        let deadlines =
+            rest.due.iter_mut().map(|due| &mut due.by).chain(posted).map(std::mem::take).collect();
+        (rest, deadlines)
+    }
+
     /// Whether an action had to be taken before this time, or more notifications had to come than are brought.
     fn is_overdue(&self, time: Millis, brought: usize) -> bool {
         let late = self.outbox.iter().filter(|posted| posted.by.is_some_and(|by| by < time));

@@ -69,8 +69,8 @@ pub struct Level {
     pub until: Millis,
     /// The places among `pending` in the order in which they are tried.
     pub turns: Vec<usize>,
-    /// One that has used fewer lost calls can do all that another can.
-    pub seen: FxHashMap<(Slots, Situation), Vec<Counts>>,
+    /// The situations are without their deadlines.
+    pub seen: FxHashMap<(Slots, Situation), Vec<Leeway>>,
     /// Each with the place of its next move: among `turns`, then among the kinds of lost calls, and last an internal action.
     pub todo: Vec<(Configuration, usize)>,
     /// For a system that acts alone, these wait until nothing else is left: first the moves of lost calls,
@@ -79,6 +79,12 @@ pub struct Level {
     pub unrefined: Vec<(Configuration, Move)>,
     pub held: usize,
     pub arrivals: Arrivals,
+}
+
+/// What a configuration has left, of its lost calls and of its time.
+pub struct Leeway {
+    pub used: Counts,
+    pub deadlines: Box<[Millis]>,
 }
 
 #[derive(Clone, Copy)]
@@ -145,6 +151,14 @@ impl Level {
     }
 }
 
+impl Leeway {
+    /// One that has used fewer lost calls, and has later deadlines, can do all that the other can.
+    pub fn covers(&self, other: &Self) -> bool {
+        is_within(&self.used, &other.used)
+            && self.deadlines.iter().zip(&other.deadlines).all(|(own, other)| own >= other)
+    }
+}
+
 impl Arrivals {
     pub fn note(&mut self, new: &Configuration) {
         match self {
@@ -165,7 +179,7 @@ pub fn count_of(counts: &[u32], kind: usize) -> u32 {
     counts.get(kind).copied().unwrap_or(0)
 }
 
-pub fn is_within(counts: &[u32], most: &[u32]) -> bool {
+fn is_within(counts: &[u32], most: &[u32]) -> bool {
     counts.iter().enumerate().all(|(kind, count)| *count <= count_of(most, kind))
 }
 

@@ -15,7 +15,7 @@ use indexmap::IndexSet;
 
 use super::background::Grain;
 use super::level::{
-    Beginning, Configuration, Counts, Entry, Level, Move, Part, Slots, count_of, is_within,
+    Beginning, Configuration, Counts, Entry, Leeway, Level, Move, Part, Slots, count_of,
     with_one_more,
 };
 use super::sightings::Unseen;
@@ -366,12 +366,20 @@ impl Search {
                 }
             }
             let level = &mut self.levels[place];
-            let known = level.seen.entry((new.done, new.situation.clone())).or_default();
-            if known.iter().any(|used| is_within(used, &new.used)) {
+            let (situation, deadlines) = match mover.life {
+                Some(_) => {
+                    let (rest, deadlines) = new.situation.background().apart_from_deadlines();
+                    (new.situation.with_background(rest), deadlines)
+                }
+                None => (new.situation.clone(), Box::default()),
+            };
+            let leeway = Leeway { used: new.used.clone(), deadlines };
+            let known = level.seen.entry((new.done, situation)).or_default();
+            if known.iter().any(|other| other.covers(&leeway)) {
                 return Ok(());
             }
-            known.retain(|used| !is_within(&new.used, used));
-            known.push(new.used.clone());
+            known.retain(|other| !leeway.covers(other));
+            known.push(leeway);
             (level.held, self.held) = (level.held + 1, self.held + 1);
             let returning = level.pending[0].slot;
             if new.done & returning == 0 {
