@@ -150,11 +150,13 @@ impl<'a> Driver<'a> {
         self.origin.elapsed().as_millis() as u64
     }
 
+    pub fn is_query(&self, operation: &str) -> bool {
+        self.head.signatures.operations.get(operation).is_some_and(|each| each.query)
+    }
+
     fn take_note(&mut self, aside: &mut Aside, operation: &str) {
-        let is_query =
-            self.head.signatures.operations.get(operation).is_some_and(|each| each.query);
         // Polls with one answer would push out the rest.
-        if !(is_query && self.wire.ends_with(&aside.wire)) {
+        if !(self.is_query(operation) && self.wire.ends_with(&aside.wire)) {
             self.wire.append(&mut aside.wire);
         }
         self.wire.drain(..self.wire.len().saturating_sub(WIRE_LINES));

@@ -213,7 +213,7 @@ impl<'a> Harness<'a> {
         };
         // Of polls with one answer, the last tells the most.
         let telling = earlier
-            .chunk_by(|a, b| a.words == b.words && self.is_query(&a.request))
+            .chunk_by(|a, b| a.words == b.words && self.driver.is_query(&a.request.op))
             .filter_map(<[Made]>::last);
         problem.history = telling.map(|made| timed(&made.words, made)).collect();
         if let Some(step) = &mut problem.step {
@@ -223,10 +223,6 @@ impl<'a> Harness<'a> {
             step.call = timed(&step.call, last);
         }
         Some(problem)
-    }
-
-    pub fn is_query(&self, request: &Request) -> bool {
-        self.head.signatures.operations.get(&request.op).is_some_and(|operation| operation.query)
     }
 
     /// Makes the calls of a walk again, one by one and with their pauses.

@@ -417,7 +417,7 @@ impl Harness<'_> {
         overlap: &mut Overlap<'_>,
         request: &Request,
     ) -> Result<Given, Box<Problem>> {
-        if !overlap.spec.model.live.internal.is_empty() && !self.is_query(request) {
+        if !overlap.spec.model.live.internal.is_empty() && !self.driver.is_query(&request.op) {
             overlap.history.now = self.driver.now();
             let called_off = overlap.history.called_off_by(&overlap.call_of(request)?);
             overlap.called_off.extend(called_off);

@@ -9,7 +9,6 @@ use super::test::{Expectation, Harness, Stored, Trial};
 use super::{Outcome, Problem, Tries, Verdict, is_interrupted, words};
 use mbtgen_core::interpret::Call;
 use mbtgen_core::shrink::{Judge, Pass, shrink};
-use mbtgen_smt::open::Opener;
 use mbtgen_smt::term::Terms;
 use mbtgen_suite::compare::Comparer;
 use mbtgen_suite::format::{Json, Step};
@@ -280,12 +279,7 @@ impl Judge for Trials<'_, '_> {
         let calls = [&lead[..], &self.best.calls[self.race.start + 1..]].concat();
         race.safe_length(spec.model, &calls).filter(|length| *length == calls.len())?;
         let steps = Vec::from_iter(replayed(spec.model, &calls)?.into_iter().map(|(step, _)| step));
-        let terms = Terms::default();
-        let mut opener = Opener::new(spec.model, spec.rules, &terms, spec.options.solving())
-            .following_equal_values();
-        let opened =
-            if spec.model.has_picks() { opener.open(&steps, None, &[]) } else { Vec::new() };
-        let stored = self.harness.stored(spec, &steps, &opened)?;
+        let stored = self.harness.stored_with_open_picks(spec, &steps)?;
         let outcome = self.harness.race((&stored, &race), Some(&calls), self.tries);
         self.steps += outcome.steps;
         self.best = *outcome.problem.filter(|problem| problem.race.is_some())?;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::live::CONFIRMATIONS;
 use super::test::{Harness, Stored};
-use super::{Outcome, Verdict, known};
+use super::{Outcome, Spec, Verdict, known};
 use mbtgen_core::interpret::{self, Call, Response};
 use mbtgen_core::model::{Decomposition, Model};
 use mbtgen_smt::open::Opener;
@@ -66,6 +66,20 @@ impl Harness<'_> {
         outcome
     }
 
+    /// For steps that are in no suite. They allow whatever the system may pick.
+    pub fn stored_with_open_picks(
+        &mut self,
+        spec: Spec<'_>,
+        steps: &[Arc<mbtgen_suite::Step>],
+    ) -> Option<Vec<Arc<Step>>> {
+        let terms = Terms::default();
+        let mut opener = Opener::new(spec.model, spec.rules, &terms, spec.options.solving())
+            .following_equal_values();
+        let opened =
+            if spec.model.has_picks() { opener.open(steps, None, &[]) } else { Vec::new() };
+        self.stored(spec, steps, &opened)
+    }
+
     /// For a test that a known difference has cut short. A problem of the rest takes the place of that.
     pub fn test_the_rest(&mut self, plan: &[Call], outcome: &mut Outcome) {
         let Some(spec) = self.spec else { return };
@@ -83,13 +97,8 @@ impl Harness<'_> {
             let steps = Vec::from_iter(
                 replayed(spec.model, &calls).into_iter().flatten().map(|(step, _)| step),
             );
-            let terms = Terms::default();
-            let mut opener = Opener::new(spec.model, spec.rules, &terms, spec.options.solving())
-                .following_equal_values();
-            let opened =
-                if spec.model.has_picks() { opener.open(&steps, None, &[]) } else { Vec::new() };
             let Some(stored) =
-                self.stored(spec, &steps, &opened).filter(|stored| stored.len() >= sent)
+                self.stored_with_open_picks(spec, &steps).filter(|stored| stored.len() >= sent)
             else {
                 return;
             };
