@@ -138,3 +138,38 @@ fn a_claim_about_each_object_is_not_proved_from_the_few_that_are_seen() {
       invariant Fits for Box: size <= limit";
     assert_eq!(verdicts(spec, &["--depth=2"], 1)[..2], ["Positive holds", "Fits fails 2"]);
 }
+
+#[test]
+fn an_assertion_that_may_wait_for_ever_does_not_hold() {
+    let spec = r#"system S { } operation ask message receipt message answer message never_
+      statechart C { state Idle { on ask -> Busy / ^receipt() } state Busy { after 2s -> Idle / ^answer() } }
+      assertion chart Polling(P : Event, Q : Event) {
+        phrase: "poll for Q on P"
+        state Idle { on P -> Waiting }
+        pending state Waiting { on Q -> Idle  after 1min -> Waiting  after 2min -> Late }
+        error Late
+      }
+      assertion chart Counted(P : Event, Q : Event) {
+        phrase: "count on Q on P"
+        var gap : Integer = 5s
+        state Idle { on P -> Waiting }
+        pending state Waiting { on Q -> Idle  after gap -> Late }
+        error Late
+      }
+      assertion Never: whenever ask then eventually never_
+      assertion Sequel: whenever ask happens then receipt ; never_ follows
+      assertion AtOnce: whenever ask then eventually receipt
+      assertion InTime: whenever ask then answer within 3s
+      assertion Polled: poll for never_ on ask
+      assertion Computed: count on answer on ask"#;
+    let expected = [
+        "Never unknown 1",
+        "Sequel unknown 1",
+        "AtOnce holds",
+        "InTime holds",
+        "Polled unknown depth=0",
+        "Computed holds",
+        "faults holds",
+    ];
+    assert_eq!(verdicts(spec, &[], 3), expected);
+}

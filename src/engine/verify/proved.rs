@@ -40,7 +40,7 @@ impl<'a> ProvedAssertions<'a> {
 
     pub fn has(&self, place: usize) -> bool {
         let assertion = &self.inquiry.model.claims.assertions[place];
-        let prove = || sequences::assertion(&self.inquiry, assertion).verdict == Verdict::Holds;
+        let prove = || sequences::safety(&self.inquiry, assertion).verdict == Verdict::Holds;
         self.sees_runs_as_they_are
             && *self.answers[place].get_or_init(|| mbtgen_smt::solver::in_new_context(prove))
     }

@@ -5,7 +5,7 @@ use super::{Decision, Kind, Sought};
 use crate::partition;
 use crate::reach::claim::Claim;
 use mbtgen_core::assertion::{End, Purpose, Runner, Woven};
-use mbtgen_core::diagnostic::Diagnostic;
+use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_core::model::assertion::{Assertion, Automaton, Verdict};
 use mbtgen_core::model::hypothesis::Block;
 use mbtgen_core::source::Span;
@@ -23,7 +23,36 @@ struct Watched {
     error: Option<Diagnostic>,
 }
 
+/// It holds if no run fails it, and none keeps it waiting without a deadline.
 pub fn assertion(inquiry: &Inquiry<'_>, assertion: &Assertion) -> Decision {
+    let decision = safety(inquiry, assertion);
+    if decision.verdict != Verdict::Holds || decision.is_vacuous == Some(true) {
+        return decision;
+    }
+    let woven = Woven::new(inquiry.model, &assertion.automaton, assertion.span, Purpose::Verdict);
+    let Some(waits) = woven.waits_without_deadline.clone() else { return decision };
+    let claim = Claim::never("its waiting without a deadline".to_owned(), waits);
+    let finding = Inquiry { model: &woven.model, ..*inquiry }.decide(&[claim], false).remove(0);
+    let witness = finding.counterexample.map(|calls| woven.plain(&calls));
+    let doubt = match &witness {
+        _ if finding.proof.is_some() => return decision,
+        Some(calls) => format!("after {} it waits", counted(calls.len(), "step")),
+        None => "it may wait".to_owned(),
+    };
+    Decision {
+        verdict: Verdict::Unknown,
+        reason: format!(
+            "no run fails it, but {doubt} without a deadline, perhaps for ever; only a wait with a deadline, as by `within`, can be proved to end"
+        ),
+        depth: witness.is_none().then_some(finding.depth),
+        is_bounded: witness.is_none() && finding.is_bounded,
+        witness,
+        ..decision
+    }
+}
+
+/// It holds if no run fails it.
+pub fn safety(inquiry: &Inquiry<'_>, assertion: &Assertion) -> Decision {
     let head = (&*assertion.name, Kind::Assertion, assertion.span);
     let automaton = &assertion.automaton;
     let mut watched = watch(inquiry, automaton, assertion.span, Sought::Counterexample);

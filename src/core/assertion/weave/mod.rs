@@ -5,6 +5,7 @@
 
 mod edges;
 mod patterns;
+mod waiting;
 
 use indexmap::IndexSet;
 
@@ -28,6 +29,8 @@ pub struct Woven {
     pub has_failed: Expr,
     pub is_triggered: Expr,
     pub is_lost: Expr,
+    /// There is none if a deadline ends every wait.
+    pub waits_without_deadline: Option<Expr>,
     /// Why a proof about the copy says nothing about the assertion.
     pub doubt: Option<&'static str>,
     /// By operation: how many inputs it had.
@@ -87,6 +90,7 @@ impl Woven {
             weaver.model[id] = weaver.operation(id, &model[id], &places);
         }
         let has_failed = weaver.has_failed();
+        let waits_without_deadline = weaver.waits_without_deadline();
         let [is_triggered, is_lost] = [weaver.triggered, weaver.lost].map(|flag| weaver.read(flag));
         weaver.model.clock.minds_whole_waits |= automaton.minds_whole_waits;
         weaver.model.fixed = Fixed::of(&weaver.model);
@@ -96,6 +100,7 @@ impl Woven {
             has_failed,
             is_triggered,
             is_lost,
+            waits_without_deadline,
             doubt: weaver.doubt,
             inputs,
             key: automaton.key.clone(),
