@@ -55,6 +55,17 @@ impl Growing {
     }
 }
 
+/// The objects of a state, with the elements and characters that they hold at any depth.
+pub fn bulk_of(state: &State) -> usize {
+    fn held(value: &Value) -> usize {
+        match value {
+            Value::Tuple(fields) => fields.iter().map(|(_, field)| held(field)).sum(),
+            other => size_of(other) + other.items().iter().map(held).sum::<usize>(),
+        }
+    }
+    state.objects().map(|(_, object)| 1 + object.fields.iter().map(held).sum::<usize>()).sum()
+}
+
 pub fn size_of(value: &Value) -> usize {
     match value {
         Value::String(text) => text.chars().count(),

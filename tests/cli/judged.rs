@@ -461,3 +461,12 @@ fn a_fault_of_the_spec_that_a_walk_meets_is_shrunk() {
         .exits(2)
         .says("shown by: up ; up ; up ; up ; share");
 }
+
+#[test]
+fn a_walk_that_piles_up_data_is_no_fault_of_the_spec() {
+    let spec =
+        "system S { text : String = 'ab' } operation double { post: text = text@pre + text@pre }";
+    let project =
+        Project::new(spec, "tests t { pattern: double+  regularity: length <= 2  values: plain }");
+    against(&project, spec, &["--walk", "300"]).exits(0);
+}

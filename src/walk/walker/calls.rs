@@ -2,6 +2,7 @@
 
 use super::{Arm, Key, Solved, Tried, Walker, Walking};
 use crate::drift::Drift;
+use crate::growth::bulk_of;
 use crate::weights;
 use mbtgen_core::budget::WORK_PER_STEP;
 use mbtgen_core::inputs::awkward::fits_a_system;
@@ -13,6 +14,8 @@ use mbtgen_core::model::{DecisionPath, Decomposition, OperationId, State};
 const MOST_ARMS: usize = 256;
 /// A step on large values is left out if it takes more evaluations than these.
 const MOST_WORK: usize = 200_000;
+/// A state counts as piled up once it has grown by so many objects, elements and characters.
+const PILED_UP: usize = 100;
 const RIVALS: usize = 3;
 /// The solver gets a turn for each of so many steps, and one for each that it has put to use.
 const STEPS_PER_SOLVING: usize = 10_000;
@@ -231,6 +234,14 @@ impl Walker<'_> {
             match step {
                 // A large value may lead past a limit, and that is no fault of the spec.
                 Err(fault) if fault.is_past_a_limit && self.draws.scale.goes_far() => {
+                    return Ok(None);
+                }
+                // Nor is what the run itself has piled up. It would only get worse, so the run ends.
+                Err(fault)
+                    if fault.is_past_a_limit
+                        && bulk_of(state) > bulk_of(&model.initial) + PILED_UP =>
+                {
+                    self.length = self.options.max_length;
                     return Ok(None);
                 }
                 Err(fault) => return Err((call, fault)),
