@@ -165,11 +165,11 @@ pub fn in_value(ty: &Type, json: &mut Json, visit: Visit<'_>) {
 /// What is released once a step has led to this state. An object that the answer itself shows is not, yet.
 pub fn released(model: &Model, after: &State, step: Option<(&Call, &Response)>) -> Released {
     let mut released = Released::new();
-    for handles in model.handles.iter().filter(|_| !model.deleted.is_empty()) {
+    for (class, handles) in model.handles.iter().enumerate().filter(|_| !model.deleted.is_empty()) {
         let mut numbers = handles.deleted(model, after);
         if let Some((call, response)) = step.filter(|_| !numbers.is_empty()) {
-            let shown = shown_numbers(model, handles.class, &model[call.operation], response);
-            numbers.retain(|number| !shown.contains(&Value::integer(*number)));
+            let shown = shown_numbers(model, &model[call.operation], response);
+            numbers.retain(|number| !shown.contains(&(class, *number)));
         }
         released
             .extend((!numbers.is_empty()).then(|| (model[handles.class].name.clone(), numbers)));
@@ -189,40 +189,18 @@ pub fn released_by(model: &Model, before: &State, call: &Call) -> Released {
     }
 }
 
-fn shown_numbers(
-    model: &Model,
-    class: ClassId,
-    operation: &Operation,
-    response: &Response,
-) -> Vec<Value> {
-    fn add(
-        model: &Model,
-        class: ClassId,
-        (value, domain): (&Value, &Domain),
-        all: &mut Vec<Value>,
-    ) {
-        match domain.bare() {
-            _ if let Some(handle) = domain.handle() => {
-                all.extend(model.is_kind_of(handle.class, class).then(|| value.clone()));
-            }
-            Domain::Collection(_, element) => {
-                value.items().iter().for_each(|item| add(model, class, (item, element), all));
-            }
-            Domain::Tuple(fields) => {
-                let fields =
-                    fields.iter().filter_map(|(name, field)| Some((value.field(name)?, field)));
-                fields.for_each(|field| add(model, class, field, all));
-            }
-            _ => {}
-        }
-    }
+/// The numbers in an answer, each with the place of its class in the model's `handles`.
+fn shown_numbers(model: &Model, operation: &Operation, response: &Response) -> Vec<(usize, usize)> {
     let mut all = Vec::new();
     let Response::Accepted(output) = response else { return all };
     let sent = output.messages.iter().flat_map(|sent| {
         sent.arguments.iter().zip(model[sent.message].parameters.iter().map(|each| &each.domain))
     });
-    for typed in sent.chain(output.result.iter().zip(&operation.result)) {
-        add(model, class, typed, &mut all);
+    for (value, domain) in sent.chain(output.result.iter().zip(&operation.result)) {
+        model.with_other_handles(value, domain, &mut |class, number| {
+            all.push((class, number));
+            number
+        });
     }
     all
 }

@@ -74,3 +74,19 @@ fn a_mistake_is_explained_and_ends_a_script() {
         assert_eq!(typed(&project, &format!("{line}\ndraw")).exits(2).says(says).out, "");
     }
 }
+
+#[test]
+fn an_object_is_given_by_its_name() {
+    let spec = "system S {} refusal gone class File { synced : Boolean = false }
+      operation open : File { post: result = new File() }
+      operation close(file : File or deleted) { pre: file <> null else gone  post: delete file }
+      internal sync(file : File) { pre: not file.synced  post: file.synced = true }";
+    let project = Project::new(spec, "");
+    typed(&project, ":operations\nopen ; open ; close(file1) ; close(file1) ; sync(file2)\n")
+        .exits(0)
+        .says("internal sync(file : File)")
+        .says("file1 is gone")
+        .says("refused with gone")
+        .says("file2.synced = true");
+    typed(&project, "open ; close(file1) ; sync(file1)\n").exits(2).says("an object has to exist");
+}

@@ -237,11 +237,20 @@ impl Prompt<'_> {
     }
 
     fn call_of(&self, checked: &LoneCall) -> Outcome<Call> {
-        let arguments = checked.arguments.iter().map(|code| match self.value_of(code)? {
-            Value::Invalid(_) => {
-                Err(Diagnostic::error(code.span, "this argument is `invalid`").into())
+        let model = &self.session.model;
+        let arguments = checked.arguments.iter().enumerate().map(|(place, code)| {
+            match self.value_of(code)? {
+                Value::Object(id)
+                    if let Some(number) =
+                        model.number_for((checked.operation, place), id, self.state()) =>
+                {
+                    Ok(number)
+                }
+                Value::Invalid(_) => {
+                    Err(Diagnostic::error(code.span, "this argument is `invalid`").into())
+                }
+                value => Ok(value),
             }
-            value => Ok(value),
         });
         let sender = checked.sender.as_ref().map(|code| match self.value_of(code)? {
             Value::Object(actor) => Ok(actor),
@@ -294,7 +303,9 @@ fn unassumed(model: &Model, state: &State, call: &Call, span: Span) -> Diagnosti
             model.show_domain(&parameter.domain)
         ))
         .note(if parameter.domain.has_handles() {
-            "an object goes by its number, once an answer has shown it"
+            "a test can send an object only once an answer has shown it, and one that is gone only if it is `or deleted`"
+        } else if model.internal(call.operation).is_some() {
+            "an argument keeps to its type, and an object has to exist"
         } else {
             "an argument keeps to its type, and its Integers to 64 bits"
         }),

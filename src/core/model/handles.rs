@@ -4,7 +4,10 @@
 //! number when an answer first shows it. So evaluators see only Integers, and whoever talks to a system pairs
 //! each number with the handle that the system has made up.
 
-use super::{AttributeId, ClassId, Domain, Meaning, Model, ObjectId, SYSTEM, State, Value};
+use super::{
+    AttributeId, Candidates, ClassId, Domain, Meaning, Model, ObjectId, OperationId, SYSTEM, State,
+    Value,
+};
 
 /// The hidden attributes for a class without a base, and all that extend it.
 #[derive(Clone, Debug)]
@@ -73,6 +76,29 @@ impl Model {
     /// There are none if no object of the class crosses the boundary.
     pub fn handles_of(&self, class: ClassId) -> Option<&Handles> {
         self.handles.iter().find(|handles| self.is_kind_of(class, handles.class))
+    }
+
+    /// The class of the object that this parameter stands for, if the call has a number in its place.
+    pub fn numbered_class(&self, operation: OperationId, parameter: usize) -> Option<ClassId> {
+        match self.internal(operation).map(|action| &action.arguments[parameter]) {
+            Some(Candidates::Instances(class)) => Some(*class),
+            _ => self[operation].parameters[parameter].domain.handle().map(|handle| handle.class),
+        }
+    }
+
+    /// The number that stands for the object as such a parameter. It is 0 if the object has none.
+    pub fn number_for(
+        &self,
+        (operation, parameter): (OperationId, usize),
+        object: ObjectId,
+        state: &State,
+    ) -> Option<Value> {
+        let class = self.numbered_class(operation, parameter)?;
+        if self.internal(operation).is_some() {
+            let place = state.instances(self, class).position(|each| each == object);
+            return Some(Value::integer(place.map_or(0, |place| place + 1)));
+        }
+        state.field(self, object, self.handles_of(class)?.number).cloned()
     }
 
     /// Changes each handle in the value. `change` gets the place of its class in `handles`, and its number.

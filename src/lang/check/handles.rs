@@ -157,14 +157,22 @@ impl Checker<'_> {
     }
 
     fn handle_domain(&self, handle: Handle) -> Domain {
-        let (name, meaning) = (self.model[handle.class].name.clone(), Meaning::Handle(handle));
+        self.numbers_of(handle.class, Meaning::Handle(handle))
+    }
+
+    /// Integers that stand for objects, and go by the name of their class.
+    fn numbers_of(&self, class: ClassId, meaning: Meaning) -> Domain {
+        let name = self.model[class].name.clone();
         Domain::Named(NamedDomain { name, base: Domain::Integer, predicate: None, meaning }.into())
     }
 
     pub(super) fn outer_parameters(&self, signature: &OperationSignature) -> Vec<Parameter> {
         let outer = |(parameter, may_be_deleted): (&Parameter, &bool)| {
             let domain = match parameter.domain.bare() {
-                Domain::Class(_) if signature.is_internal => Domain::Integer,
+                // It is the object's place among those of its class.
+                Domain::Class(class) if signature.is_internal => {
+                    self.numbers_of(*class, Meaning::Declared)
+                }
                 Domain::Class(class) if *may_be_deleted => {
                     self.handle_domain(Handle { class: *class, may_be_deleted: true })
                 }

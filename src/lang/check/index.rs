@@ -141,8 +141,13 @@ impl SymbolIndex<'_> {
         for (name, parameters) in self.nets.signatures() {
             all.push(headed(SymbolKind::Function, "method", &name.text, name.span, parameters));
         }
-        for operation @ Operation { name, span, parameters, .. } in &model.operations {
-            let word = if operation.is_query { "query" } else { "operation" };
+        for id in model.operation_ids() {
+            let operation @ Operation { name, span, parameters, .. } = &model[id];
+            let word = match model.internal(id) {
+                Some(_) => "internal",
+                None if operation.is_query => "query",
+                None => "operation",
+            };
             let mut symbol = headed(SymbolKind::Operation, word, name, *span, parameters);
             if let Some(result) = &operation.result {
                 symbol.signature += &format!(" : {}", model.show_domain(result));

@@ -4,13 +4,14 @@ use super::Checker;
 use super::frame::Frame;
 use super::types::Type;
 use crate::syntax::ast;
-use mbtgen_core::model::{ClassId, Domain, Expr, Name, OperationId, build};
+use mbtgen_core::model::{ClassId, Domain, Expr, Name, OperationId};
 
 /// Objects that the spec has no names for. They fill the first slots of the code's frame.
 pub type Objects<'a> = &'a [(Name, ClassId)];
 
 pub struct LoneCall {
     pub operation: OperationId,
+    /// One may give an object where the call has a number: see `Model::number_for`.
     pub arguments: Vec<Expr>,
     pub sender: Option<Expr>,
 }
@@ -49,23 +50,28 @@ impl Checker<'_> {
             (sender, _) => sender.clone(),
         };
         Some(self.among(objects, |checker| {
-            let arguments = given.iter().zip(&parameters);
+            let arguments = given.iter().enumerate();
             let arguments = arguments
-                .map(|(given, parameter)| match checker.named_handle(given, parameter) {
-                    Some(number) => build::constant(number, given.span),
-                    None => {
-                        checker.declared.is_on_the_boundary = parameter.domain.has_handles();
-                        let code = checker.expecting(given, &Type::of(&parameter.domain));
-                        checker.declared.is_on_the_boundary = false;
-                        code
-                    }
-                })
+                .map(|(place, given)| checker.lone_argument(given, operation, place))
                 .collect();
             let sender = written_sender.zip(actor).map(|(sender, class)| {
                 checker.expecting(&ast::Expr::of_name(sender), &Type::Class(class))
             });
             LoneCall { operation, arguments, sender }
         }))
+    }
+
+    /// Where an object's number is sent, the object itself may be written.
+    fn lone_argument(&mut self, given: &ast::Expr, operation: OperationId, place: usize) -> Expr {
+        let domain = self.model[operation].parameters[place].domain.clone();
+        self.declared.is_on_the_boundary = domain.has_handles();
+        let typed = self.expression(given);
+        self.declared.is_on_the_boundary = false;
+        let wanted = match (&typed.ty, self.model.numbered_class(operation, place)) {
+            (Type::Class(_), Some(class)) => Type::Class(class),
+            _ => Type::of(&domain),
+        };
+        self.coerce(typed, &wanted)
     }
 
     fn only_actor(&mut self, operation: &ast::Ident, class: ClassId) -> Option<ast::Ident> {
