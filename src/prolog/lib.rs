@@ -137,20 +137,24 @@ fn seconds(inferences: u64) -> u64 {
 fn oracle_clause(builder: &mut Builder<'_>, written: &Term) -> Option<(Span, OracleClause)> {
     let (name, arguments) = written.parts();
     let span = builder.text.term(name, arguments.len(), &[]);
+    let mut duration = |ms| builder.expression(&format!("{ms}ms"), span);
     let clause = match (name, arguments) {
-        ("timeout", [Term::Number(ms)]) => {
-            OracleClause::Timeout(builder.expression(&format!("{ms}ms"), span))
-        }
+        ("timeout", [Term::Number(ms)]) => OracleClause::Timeout(duration(ms)),
+        ("slack", [Term::Number(ms)]) => OracleClause::Slack(duration(ms)),
+        ("delivery", [Term::Number(ms)]) => OracleClause::Delivery(duration(ms)),
+        ("longest", [Term::Number(ms)]) => OracleClause::Longest(duration(ms)),
         ("tolerance", [Term::Number(part)]) => {
             OracleClause::Tolerance(builder.expression(part, span))
         }
         ("late", [Term::Atom(word)]) => OracleClause::Late(ident(word, span)),
         ("order", [Term::Atom(word)]) => OracleClause::Order(ident(word, span)),
+        ("reasons", [Term::Atom(word)]) => OracleClause::Reasons(ident(word, span)),
+        ("clock", [Term::Atom(word)]) => OracleClause::Clock(ident(word, span)),
         ("ignore", [Term::Atom(message)]) => OracleClause::Ignore(vec![ident(message, span)]),
         _ => {
             let error =
                 Diagnostic::error(span, format!("the oracle has no clause `{}`", shown(written)));
-            let help = "write `timeout(Milliseconds)`, `late(…)`, `tolerance(…)`, `order(…)` or `ignore(Message)`";
+            let help = "write a clause of the `oracle` block as a term, as in `order(any)`, `ignore(Message)` or `timeout(Milliseconds)`";
             builder.errors.push(error.help(help));
             return None;
         }

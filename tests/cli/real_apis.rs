@@ -149,6 +149,11 @@ fn the_prolog_export_and_prolog_hypotheses_have_reasons_variants_and_handles() {
     project.write("h.pl", "tests([ev(open(1), _), ev(clear(one([file = 1])), []), ev('File::write'(1, _), refused(tooLong(_)))]).");
     project.mbtgen(&["--spec=x.spec", "--hyp=h.pl", "--emit=json", "--out=."]).exits(0);
     assert!(project.read("h.json").contains("refused with tooLong"));
+
+    project.write("h.pl", project.read("h.pl") + "\noracle(reasons(any)).");
+    project.mbtgen(&["--spec=x.spec", "--hyp=h.pl", "--emit=json", "--out=."]).exits(0);
+    let suite: serde_json::Value = serde_json::from_str(&project.read("h.json")).unwrap();
+    assert_eq!(suite["oracle"]["any_reason"], true);
 }
 
 #[test]
