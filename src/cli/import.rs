@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::{Outcome, Status, load, print, print_diagnostics, require_no_errors};
-use mbtgen_convert::import::{EXTENSIONS, Extras, Format, Input, openapi};
+use mbtgen_convert::import::{CONVERTING_GRAPHML, EXTENSIONS, Extras, Format, Input, openapi};
 use mbtgen_core::diagnostic::{Diagnostic, counted};
 use mbtgen_lang::Session;
 use mbtgen_lang::{files, syntax};
@@ -48,6 +48,11 @@ pub fn run(session: &mut Session, arguments: &Import) -> Outcome {
         return of_openapi(session, path, out.as_deref().unwrap_or(Path::new("")));
     };
     let file = files::add_file(session, path)?;
+    for other in more_files {
+        if format_of(other)? != Some(format) {
+            return Err(load::about(other, "is no GraphWalker model in JSON").into());
+        }
+    }
     let others = more_files
         .iter()
         .map(|path| files::add_file(session, path))
@@ -66,8 +71,9 @@ fn format_of(path: &Path) -> Outcome<Option<Format>> {
     {
         return Ok(None);
     } else if files::has_extension(path, "graphml") {
-        let help = "GraphWalker turns it into JSON: `java -jar graphwalker-cli.jar convert --input model.graphml --format json > model.json`";
-        return Err(load::about(path, "is GraphML, which cannot be imported").help(help).into());
+        return Err(load::about(path, "is GraphML, which cannot be imported")
+            .help(CONVERTING_GRAPHML)
+            .into());
     }
     let known = EXTENSIONS.iter().find(|(extension, _)| files::has_extension(path, extension));
     let (_, format) = known.ok_or_else(|| {

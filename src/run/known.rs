@@ -1,11 +1,11 @@
 //! The differences that a team knows of, and has accepted for now.
 
 use serde::Deserialize;
+use toml_writer::{ToTomlValue, TomlStringBuilder};
 
 use super::{Outcome, Problem, Verdict};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::source::{FileId, Sources, Span};
-use mbtgen_suite::format::Json;
 
 /// It names a cause by what does not change when lines are added to the spec.
 #[derive(Clone, Deserialize)]
@@ -49,9 +49,8 @@ impl Difference {
             ("seen", self.seen.as_ref()),
             ("note", Some(&self.note)),
         ];
-        // TOML reads a string of JSON, but for this one character.
         let line = |(key, text): (&str, Option<&String>)| {
-            Some(format!("{key} = {}\n", Json::from(&**text?)).replace('\x7f', "\\u007f"))
+            Some(format!("{key} = {}\n", TomlStringBuilder::new(text?).as_basic().to_toml_value()))
         };
         format!("[[known]]\n{}", String::from_iter(keys.into_iter().filter_map(line)))
     }

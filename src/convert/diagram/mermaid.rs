@@ -37,7 +37,8 @@ pub fn diagram(drawer: &Drawer<'_>, subject: Subject) -> String {
         || !drawer.details(root).is_empty()
         || arrows.keys().any(|ends| ends[0] == root);
     if has_frame {
-        state(drawer, root, "  ", &mut out)
+        state(drawer, root, "  ", &mut out);
+        _ = writeln!(out, "  [*] --> s{}", root.0);
     } else {
         substates(drawer, root, "  ", &mut out)
     }

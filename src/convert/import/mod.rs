@@ -26,6 +26,8 @@ const MOST_NESTING: usize = 64;
 /// A name is written again for each transition that it is in.
 const MOST_NAME_BYTES: usize = 1_000;
 
+pub const CONVERTING_GRAPHML: &str = "GraphWalker turns it into JSON: `java -jar graphwalker-cli.jar convert --input model.graphml --format json > model.json`";
+
 pub const EXTENSIONS: [(&str, Format); 8] = [
     ("json", Format::GraphWalker),
     ("dot", Format::Dot),
@@ -64,6 +66,11 @@ type Imported<T> = Result<T, Box<Diagnostic>>;
 
 impl Format {
     pub fn translate(self, input: Input<'_>, extras: &Extras<'_>) -> Imported<String> {
+        if self != Self::Mermaid && input.text().trim_start().starts_with("```") {
+            let fence = input.span_at(input.text().find('`').unwrap_or(0));
+            let error = Diagnostic::error(fence, "this is the fence of a block of Markdown");
+            return Err(error.help("remove the first line and the last").into());
+        }
         let outline = match self {
             Self::GraphWalker => graphwalker::read(input, extras.files)?,
             Self::Dot => machine::read(input)?,

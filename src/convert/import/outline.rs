@@ -77,6 +77,10 @@ impl State {
         Self { name, ..Self::default() }
     }
 
+    pub fn is_history(&self) -> bool {
+        matches!(self.kind, Kind::History | Kind::DeepHistory)
+    }
+
     /// It and all inside it, in the order written.
     pub fn all(&self) -> Vec<&Self> {
         std::iter::once(self).chain(self.children.iter().flat_map(Self::all)).collect()

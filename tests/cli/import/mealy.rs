@@ -110,3 +110,21 @@ fn a_moore_machine_answers_with_the_output_of_the_state_reached() {
         ["normal", "refused", "insert", "insert", "normal"]
     );
 }
+
+#[test]
+fn a_machine_is_read_as_it_is_drawn() {
+    let graph = |body: &str| format!("digraph {{ __start0 -> s0 {body} }}");
+    let doors =
+        graph(r#"; s0 [label="s0|closed"]; s1 [label="s1|open"]; s0 -> s1 [label="GET /open"]"#);
+    assert_eq!(results(&spec_of("x.dot", &doors), [call("GET /open")]), ["open"]);
+    let by_ids = r#"digraph { __start0 -> "q0/0"; "q0/0" -> "q1/1" [label=a] }"#;
+    assert_eq!(results(&spec_of("x.dot", by_ids), [call("a")]), ["1"]);
+    assert_eq!(
+        outputs(&graph(r#"; s1 -> s0 [label="a/1" dir=back]"#), &["a", "a"]),
+        ["1", "refused"]
+    );
+    let spec = spec_of("x.dot", &graph(r#"[label="boot/hello"]; s0 -> s0 [label="a/0, b/1"]"#));
+    assert!(spec.contains("Left out: `boot/hello`") && spec.contains("give each a line"), "{spec}");
+    refused("x.dot", &graph(r#"; s0 -> s1 [label="a/1" dir=both]"#), "has `dir=both`");
+    refused("x.dot", &graph(r#"; s0 [label="s0|0"]; s0 -> s1 [label=a]"#), "`s1` has no output");
+}

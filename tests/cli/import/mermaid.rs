@@ -72,6 +72,13 @@ fn what_has_no_one_meaning_is_refused_with_its_line() {
         ("\nstate f <<fork>>", "a `<<fork>>` cannot be translated"),
         ("\nA -> B", "expected the name of a state, or an arrow"),
         ("\nstate A {", "this `{` is never closed"),
+        ("\nA<--B : go", "expected the name of a state, or an arrow"),
+        ("state A {\n---\n}", "expected the name of a state, or an arrow"),
+        ("\nB --> A[H] : back", "the history `A[H]` cannot be translated"),
+        (
+            "state A {\n[*] --> Off\n--\n[*] --> Off\n}",
+            "`Off`, which is in another state or region",
+        ),
         ("state c <<choice>>\nc --> c\nA --> c", "a way never comes to a state"),
     ] {
         refused("x.mmd", &format!("stateDiagram-v2\n[*] --> A\n{lines}"), message).says("x.mmd:4:");
@@ -97,4 +104,54 @@ fn an_export_that_mermaid_would_not_draw_gets_a_warning() {
         .mbtgen(&["export", "--spec=x.spec", "--to=mermaid"])
         .exits(0)
         .says("Mermaid draws none past 50,000");
+}
+
+#[test]
+fn statements_and_comments_end_where_mermaid_ends_them() {
+    let diagram = "stateDiagram-v2
+        %%{init: {
+          \"theme\": \"dark\"
+        }}%%
+        accDescr { about
+          it }
+        [*] --> A %% the start
+        #A --> B : old
+        A --> Hide : go; Hide:::red --> B : load 100%% done; all
+        state \"Long\" as B : with a description
+        state c <<Choice>>
+        B --> c : ask
+        c --> Both : yes
+        state Both
+        {
+          state Left { [*] --> L }
+          ----
+          [*] --> R
+        }";
+    let quoted = format!("> ```mermaid\n> {}\n> ```\n", diagram.replace('\n', "\n> "));
+    for page in [diagram.to_owned(), quoted, format!("::: mermaid\n{diagram}\n:::\nsome text")] {
+        let spec = spec_of("x.md", &page);
+        let operations = ["go", "load 100%% done; all", "ask, yes"];
+        assert_eq!(configurations(&spec, &operations), ["Hide", "Long", "L+R"]);
+        assert!(!spec.contains("old"), "{spec}");
+    }
+}
+
+#[test]
+fn a_history_comes_back_from_an_export() {
+    let spec = "system S {} operation next operation pause operation resume operation reset
+        statechart C {
+          on reset -> On
+          state On { history H  on pause -> Off  state A { on next -> B } state B }
+          state Off { on resume -> H }
+        }";
+    let export = ["export", "--spec=x.spec", "--to=mermaid", "--only=C"];
+    let diagram = Project::new(spec, "").mbtgen(&export).exits(0).out;
+    let operations = ["next", "pause", "resume", "reset"];
+    assert_eq!(configurations(&spec_of("x.mmd", &diagram), &operations), ["B", "Off", "B", "A"]);
+}
+
+#[test]
+fn a_state_that_mermaid_moves_is_named() {
+    let diagram = "stateDiagram-v2\n[*] --> Off\nOff --> On : go\nstate On {\n[*] --> Idle\nIdle --> Off : fail\n}";
+    assert!(spec_of("x.mmd", diagram).contains("`Off` is inside `On`, since Mermaid"));
 }

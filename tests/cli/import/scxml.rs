@@ -160,7 +160,7 @@ fn what_cannot_be_translated_names_its_element() {
     bad("<transition event='configuration'/>", "the query for the active states");
     bad(
         "<state id='b'/><state id='c'/><transition event='e' target='b c'/>",
-        "not in different regions",
+        "`b` and `c`, which cannot be active together",
     );
     let content =
         "<initial><transition target='b'><raise event='e'/></transition></initial><state id='b'/>";
@@ -349,4 +349,60 @@ fn a_longer_event_is_an_operation_on_request() {
     let spec = project.mbtgen(&["import", "x.scxml", "--event=key.enter"]).exits(0).out;
     assert_eq!(configurations(&spec, "key.enter"), ["a", "b"]);
     project.mbtgen(&["import", "x.scxml", "--event=keyboard"]).exits(2).says("no transition takes");
+}
+
+#[test]
+fn a_timer_runs_on_when_a_region_enters_its_parallel_again() {
+    let spec = spec(
+        "<parallel id='p'>
+           <onentry><send event='t' delay='10s'/></onentry><transition event='t' target='late'/>
+           <state id='a'><transition event='again' target='a'/></state><state id='b'/>
+         </parallel><state id='late'/>",
+    );
+    assert_eq!(timed(&spec, "6000 again 4000"), ["a", "a", "late"]);
+}
+
+#[test]
+fn events_that_are_sent_with_one_delay_keep_their_order() {
+    let spec = spec(
+        "<state id='s'>
+           <onentry><send id='a' event='first' delay='1s'/><send event='second' delay='1s'/></onentry>
+           <onexit><cancel sendid='a'/></onexit>
+           <transition event='first' target='won'/><transition event='second' target='lost'/>
+         </state><state id='won'><transition event='back' target='s'/></state><state id='lost'/>",
+    );
+    assert_eq!(timed(&spec, "1000"), ["won"]);
+    assert!(spec.contains("SCXML does not say which of two delayed events"), "{spec}");
+}
+
+#[test]
+fn an_event_that_is_cancelled_and_sent_anew_draws_no_warning() {
+    let spec = spec(
+        "<state id='typing'>
+           <transition event='key'><cancel sendid='d'/><send id='d' event='quiet' delay='300ms'/></transition>
+           <transition event='quiet' target='idle'/>
+         </state><state id='idle'/>",
+    );
+    assert_eq!(timed(&spec, "key 200 key 299 1")[3..], ["typing", "idle"]);
+    assert!(spec.contains("on key / _due1 = Sequence{now + 300ms}\n"), "{spec}");
+}
+
+#[test]
+fn what_would_change_the_meaning_is_named() {
+    let include = "<xi:include xmlns:xi='http://www.w3.org/2001/XInclude' href='more.scxml'/>";
+    for (content, message) in [
+        (include, "brings in another file"),
+        ("<onentry><send event='t' delay='500'/></onentry>", "a delay without a unit"),
+    ] {
+        refused(
+            "x.scxml",
+            &document(&format!("<state id='a'>{content}</state><state id='b'/>")),
+            message,
+        )
+        .says("x.scxml:");
+    }
+    let spec = spec("<state id='a'><onentry><send event='e' target='baz'/></onentry></state>");
+    assert!(spec.contains("A `<send>` to `baz` is a message"), "{spec}");
+    refused("x.xml", "<graphml/>", "graphwalker-cli.jar convert");
+    refused("x.scxml", "```xml\n<scxml/>\n```", "the fence of a block of Markdown");
 }

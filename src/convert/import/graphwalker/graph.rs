@@ -74,7 +74,7 @@ impl<'a> Graph<'a> {
         graph.settle_starts();
         if graph.starts.is_empty() {
             let error = files[0].0.error(None, "no model has a start element");
-            let help = "set `startElementId` to the id of a vertex or an edge, or name all the files of the model at once";
+            let help = "set `startElementId` to the id of a vertex or an edge that is not blocked, or name all the files of the model at once";
             return Err(error.help(help).into());
         }
         Ok(graph)

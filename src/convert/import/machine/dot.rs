@@ -32,6 +32,8 @@ pub struct Attributes {
     pub label: Option<Id>,
     pub shape: Option<Id>,
     pub style: Option<Id>,
+    /// Which ends of an edge have an arrowhead.
+    pub dir: Option<Id>,
 }
 
 #[derive(Clone)]
@@ -195,6 +197,7 @@ impl Parser<'_> {
                     "label" => attributes.label = value,
                     "shape" => attributes.shape = value,
                     "style" => attributes.style = value,
+                    "dir" => attributes.dir = value,
                     _ => {}
                 }
                 let _ = self.scanner.eat(",") || self.scanner.eat(";");
@@ -250,6 +253,11 @@ impl Attributes {
         self.label = later.label.clone().or(self.label.take());
         self.shape = later.shape.clone().or(self.shape.take());
         self.style = later.style.clone().or(self.style.take());
+        self.dir = later.dir.clone().or(self.dir.take());
+    }
+
+    pub fn direction(&self) -> &str {
+        self.dir.as_ref().map_or("forward", |dir| &dir.text)
     }
 
     pub fn is_invisible(&self) -> bool {

@@ -19,11 +19,20 @@ use moore::Outputs;
 
 const SHAPES_WITHOUT_OUTLINE: [&str; 4] = ["none", "point", "plain", "plaintext"];
 
+const SLASHES_IN_INPUTS: &str =
+    "The states have outputs, so all of an edge's label is its input, even with a `/` in it.";
+const SLASHES_IN_OUTPUTS: &str = "All after the first `/` of a label is its output. If a label lists several transitions, give each a line of its own.";
+
 pub fn read(input: Input<'_>) -> Imported<Outline> {
-    let graph = dot::parse(input)?;
+    let mut graph = dot::parse(input)?;
+    // A transition goes the way of the arrow that is drawn.
+    for edge in graph.edges.iter_mut().filter(|edge| edge.attributes.direction() == "back") {
+        std::mem::swap(&mut edge.source, &mut edge.target);
+    }
     let is_marker = start_markers(&graph);
     let initial = initial_state(input, &graph, &is_marker)?;
-    let outputs = moore::outputs(&graph, &is_marker);
+    let outputs = moore::outputs(input, &graph, &is_marker)?;
+    let mut notes = IndexSet::new();
     let mut states = states(&graph, &is_marker, outputs.as_ref());
     let mut table = IndexMap::new();
     let mut inputs = IndexSet::new();
@@ -36,11 +45,22 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
         let Some(target) = states.get(&edge.target).map(|state| state.name.clone()) else {
             return Err(edge_error(&graph, edge, "leads to the mark of the start").into());
         };
+        if let direction @ ("both" | "none") = edge.attributes.direction() {
+            let error = edge_error(&graph, edge, &format!("has `dir={direction}`"));
+            return Err(error.help("draw an edge of its own for each direction").into());
+        }
         let groups = match &outputs {
             Some(outputs) => vec![(moore_inputs(&graph, edge)?, outputs[&edge.target].1.clone())],
             None => behaviours(&graph, edge)?,
         };
         for (inputs_of_line, output) in groups {
+            if outputs.is_some() && inputs_of_line.iter().any(|name| name.contains('/')) {
+                notes.insert(SLASHES_IN_INPUTS.to_owned());
+            } else if outputs.is_none()
+                && output.split_once([',', ';']).is_some_and(|(_, rest)| rest.contains('/'))
+            {
+                notes.insert(SLASHES_IN_OUTPUTS.to_owned());
+            }
             for name in inputs_of_line {
                 bytes += name.len() + output.len() + target.len();
                 require_small(edge, table.len(), bytes)?;
@@ -72,7 +92,19 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
         children: states.into_values().collect(),
         ..State::default()
     };
-    Ok(Outline { kind, declarations, chart, ..Outline::default() })
+    let start_labels =
+        graph.edges.iter().filter(|edge| is_marker[edge.source] && has_label(&edge.attributes));
+    let left_out = start_labels
+        .filter_map(|edge| Some(edge.attributes.label.as_ref()?.text.to_string()))
+        .collect();
+    Ok(Outline {
+        kind,
+        notes: notes.into_iter().collect(),
+        left_out,
+        declarations,
+        chart,
+        ..Outline::default()
+    })
 }
 
 fn require_small(edge: &Edge, transitions: usize, bytes: usize) -> Imported<()> {

@@ -6,13 +6,20 @@ use super::dot::{Edge, Graph, Id};
 use super::label::lines;
 use crate::import::names::spelled;
 use crate::import::outline::{State, is_in};
+use crate::import::{Imported, Input};
 use mbtgen_core::model::quoted;
 
 /// By node: the name in its label, and its output.
 pub type Outputs = IndexMap<usize, (String, String)>;
 
-/// There are none unless each state has an output, and some edge has none.
-pub fn outputs(graph: &Graph, is_marker: &[bool]) -> Option<Outputs> {
+/// There are none in a Mealy machine. A `/` also stands in inputs such as `GET /open`, so states
+/// that all have a `|` make a Moore machine whatever their edges say.
+pub fn outputs(input: Input<'_>, graph: &Graph, is_marker: &[bool]) -> Imported<Option<Outputs>> {
+    let states = graph.nodes.iter().enumerate().filter(|(node, _)| !is_marker[*node]);
+    let labels = Vec::from_iter(states.map(|(node, (id, attributes))| {
+        let label = attributes.label.as_ref().and_then(|label| lines(label).ok());
+        (node, id, label.map_or_else(|| id.to_string(), |lines| lines.join(" ")))
+    }));
     let lacks_output = |edge: &Edge| {
         let is_bare = |label: &Id| {
             lines(label).is_ok_and(|lines| {
@@ -21,19 +28,26 @@ pub fn outputs(graph: &Graph, is_marker: &[bool]) -> Option<Outputs> {
         };
         !is_marker[edge.source] && edge.attributes.label.as_ref().is_some_and(is_bare)
     };
-    if !graph.edges.iter().any(lacks_output) {
-        return None;
+    let is_moore = labels.iter().all(|(.., label)| label.contains('|'))
+        || graph.edges.iter().any(lacks_output)
+            && labels.iter().any(|(.., label)| parts(label).is_some());
+    if !is_moore {
+        return Ok(None);
     }
-    let states = graph.nodes.values().enumerate().filter(|(node, _)| !is_marker[*node]);
-    let outputs = states.map(|(node, attributes)| {
-        let label = lines(attributes.label.as_ref()?).ok()?.join(" ");
-        // Braces only turn a record upright.
-        let label =
-            label.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(&label);
-        let (name, output) = label.split_once('|').or(label.split_once('/'))?;
-        Some((node, (name.trim().to_owned(), output.trim().to_owned())))
+    let outputs = labels.iter().map(|(node, id, label)| {
+        let (name, output) = parts(label).ok_or_else(|| {
+            let message = format!("the state `{id}` has no output, though other states have one");
+            input.error(None, message).help("in a Moore machine, label each state `name | output`")
+        })?;
+        Ok((*node, (name.trim().to_owned(), output.trim().to_owned())))
     });
-    outputs.collect()
+    outputs.collect::<Imported<_>>().map(Some)
+}
+
+fn parts(label: &str) -> Option<(&str, &str)> {
+    // Braces only turn a record upright.
+    let label = label.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or(label);
+    label.split_once('|').or(label.split_once('/'))
 }
 
 /// No transition shows the output of the initial state.

@@ -2,6 +2,7 @@
 //!
 //! A label is free text, so all of it names an operation, also where it looks like a guard or an action.
 
+mod lines;
 mod parse;
 
 use indexmap::{IndexMap, IndexSet};
@@ -46,9 +47,11 @@ pub fn read(input: Input<'_>) -> Imported<Outline> {
         let error = input.error(None, "the diagram has no start");
         return Err(error.help("point to the first state, as in `[*] --> Idle`").into());
     }
+    builder.require_starts_inside()?;
     let mut chart = State::default();
     builder.fill(&mut chart, Scope::default(), 0)?;
-    let atomic = chart.all().into_iter().filter(|state| state.children.is_empty());
+    let atomic =
+        chart.all().into_iter().filter(|state| state.children.is_empty() && !state.is_history());
     let query = configuration(&Vec::from_iter(atomic.map(|state| state.name.clone())));
     let operations = builder.operations.iter().map(|name| format!("operation {}", spelled(name)));
     Ok(Outline {
@@ -98,6 +101,26 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Two parts that each start with a state of one name are meant to have one each.
+    fn require_starts_inside(&self) -> Imported<()> {
+        let nodes = &self.diagram.nodes;
+        for arrow in self.diagram.arrows.iter().filter(|arrow| arrow.source.is_none()) {
+            let Some(target) = arrow.target else { continue };
+            let outwards = |scope: &Scope| scope.owner.map(|owner| nodes[owner].scope);
+            let around = std::iter::successors(Some(nodes[target].scope), outwards);
+            if !around.take(MOST_NESTING + 1).any(|scope| scope == arrow.scope) {
+                let name = &self.states[target];
+                let message =
+                    format!("this start leads to `{name}`, which is in another state or region");
+                let help = format!(
+                    "to Mermaid, a name is one state wherever it stands; name the other apart, as in `state \"{name}\" as {name}2`"
+                );
+                return Err(Diagnostic::error(arrow.span, message).help(help).into());
+            }
+        }
+        Ok(())
+    }
+
     /// Gives the state the substates and the start of the scope.
     fn fill(&mut self, state: &mut State, scope: Scope, depth: usize) -> Imported<()> {
         if depth > MOST_NESTING {
@@ -111,18 +134,16 @@ impl<'a> Builder<'a> {
                 .get(&scope)
                 .map(|name| State { kind: Kind::Final, ..State::named(name.clone()) }),
         );
-        let is_plain = |arrow: &Arrow| {
-            arrow.label.is_empty()
-                && arrow.target.is_none_or(|node| !self.diagram.nodes[node].is_choice)
-        };
         match self.leaving.get(&Err(scope)).map_or(&[][..], Vec::as_slice) {
-            [] if state.children.len() > 1 => {
-                let first = &state.children[0].name;
+            [] if let [first, _, ..] =
+                &Vec::from_iter(state.children.iter().filter(|child| !child.is_history()))[..] =>
+            {
+                let first = &first.name;
                 self.notes
                     .insert(format!("`{}` has no start, so it begins with `{first}`.", state.name));
             }
             [] => {}
-            [only] if is_plain(only) => state.initial = vec![self.target(only)],
+            [only] if self.is_plain(only) => state.initial = vec![self.target(only)],
             _ => {
                 let start = State {
                     transitions: self.transitions(Err(scope))?,
@@ -137,6 +158,19 @@ impl<'a> Builder<'a> {
     fn state(&mut self, number: usize, depth: usize) -> Imported<State> {
         let node = &self.diagram.nodes[number];
         let mut state = State::named(self.states[number].clone());
+        if let Some(owner) = node.scope.owner.filter(|_| node.has_moved) {
+            self.notes.insert(format!(
+                "`{}` is inside `{}`, since Mermaid puts a state in the last composite state that mentions it.",
+                state.name, self.states[owner]
+            ));
+        }
+        if let Some(history) = self.history(number)? {
+            self.notes.insert(format!(
+                "`{}` is taken for a history, which resumes the state around it.",
+                state.name
+            ));
+            return Ok(history);
+        }
         let words = Vec::from_iter(
             node.title
                 .iter()
@@ -157,6 +191,48 @@ impl<'a> Builder<'a> {
             state.children.push(own);
         }
         Ok(state)
+    }
+
+    /// Mermaid has no histories, so people draw a state that reads `H` or `[H]`, with a `*` if it is deep.
+    fn history(&self, number: usize) -> Imported<Option<State>> {
+        let Some((id, node)) = self.diagram.nodes.get_index(number) else { return Ok(None) };
+        let drawn = node.title.as_deref().unwrap_or(id);
+        let is_bracketed = drawn.ends_with("[H]") || drawn.ends_with("[H*]");
+        let kind = match drawn {
+            "[H]" => Some(Kind::History),
+            "H" if node.title.is_some() => Some(Kind::History),
+            "H*" | "[H*]" => Some(Kind::DeepHistory),
+            _ => None,
+        };
+        let leaving = self.leaving.get(&Ok(number)).map_or(&[][..], Vec::as_slice);
+        let has_only_a_default =
+            leaving.len() <= 1 && leaving.iter().all(|arrow| self.is_plain(arrow));
+        match kind.filter(|_| node.scope.owner.is_some() && has_only_a_default) {
+            Some(kind) => {
+                let initial = leaving.iter().map(|arrow| self.target(arrow)).collect();
+                Ok(Some(State { kind, initial, ..State::named(self.states[number].clone()) }))
+            }
+            None if is_bracketed => {
+                let arrow = self
+                    .diagram
+                    .arrows
+                    .iter()
+                    .find(|arrow| [arrow.source, arrow.target].contains(&Some(number)));
+                let error = self.input.error(
+                    arrow.map(|arrow| arrow.span),
+                    format!("the history `{drawn}` cannot be translated"),
+                );
+                let help = "declare it inside the state that it resumes, as `state \"[H]\" as Back`, with at most one arrow out of it and no label on that";
+                Err(error.help(help).into())
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// It has no label, and leads to no choice.
+    fn is_plain(&self, arrow: &Arrow) -> bool {
+        arrow.label.is_empty()
+            && arrow.target.is_none_or(|node| !self.diagram.nodes[node].is_choice)
     }
 
     fn target(&self, arrow: &Arrow) -> String {

@@ -1,8 +1,9 @@
-//! The lines of Mermaid's `stateDiagram-v2`, read into nodes and arrows.
+//! The statements of Mermaid's `stateDiagram-v2`, read into nodes and arrows.
 
 use html_escape::decode_html_entities;
 use indexmap::{IndexMap, IndexSet};
 
+use super::lines::{is_lone_colon, statements};
 use crate::import::{
     Imported, Input, MOST_NAME_BYTES, MOST_NESTING, require_few_transitions, too_deep, too_long,
 };
@@ -37,6 +38,8 @@ pub struct Node {
     pub is_choice: bool,
     /// How many `--` divide it.
     pub dividers: usize,
+    /// It was first mentioned in another scope than the one that it is drawn in.
+    pub has_moved: bool,
 }
 
 pub struct Arrow {
@@ -48,21 +51,21 @@ pub struct Arrow {
     pub span: Span,
 }
 
-/// The trimmed lines of a diagram, each with its place.
-type Lines<'a> = Vec<(&'a str, Span)>;
-
 struct Parser<'a> {
     diagram: Diagram<'a>,
     /// The composite states that are open, each with its line.
     open: Vec<(usize, Span)>,
-    /// The line that ends the note or the description under way.
+    /// The state that the last statement has declared. A `{` opens it.
+    declared: Option<usize>,
+    /// The statement that ends the note or the description under way.
     awaited: Option<&'static str>,
 }
 
 pub fn parse(input: Input<'_>) -> Imported<Diagram<'_>> {
-    let mut parser = Parser { diagram: Diagram::default(), open: Vec::new(), awaited: None };
-    for (line, span) in body(input)? {
-        parser.line(line, span).map_err(|why| Diagnostic::error(span, why))?;
+    let mut parser =
+        Parser { diagram: Diagram::default(), open: Vec::new(), declared: None, awaited: None };
+    for (line, span) in statements(input)? {
+        parser.statement(line, span).map_err(|why| Diagnostic::error(span, why))?;
         require_few_transitions(parser.diagram.arrows.len(), span)?;
     }
     match (parser.open.last(), parser.awaited) {
@@ -74,50 +77,27 @@ pub fn parse(input: Input<'_>) -> Imported<Diagram<'_>> {
     }
 }
 
-/// What follows the header. In Markdown, it ends with its block.
-fn body(input: Input<'_>) -> Imported<Lines<'_>> {
-    let (mut lines, mut start) = (Lines::new(), 0);
-    for line in input.text().split_inclusive('\n') {
-        let code = line.split("%%").next().unwrap_or_default();
-        let first = start + code.len() - code.trim_start().len();
-        let code = code.trim().trim_end_matches(|c| c == ';' && !code.contains(['#', '&']));
-        lines.push((code, input.span(first..first + code.len())));
-        start += line.len();
-    }
-    let is_header = |line: &(&str, Span)| ["stateDiagram", "stateDiagram-v2"].contains(&line.0);
-    let header = lines.iter().position(is_header).ok_or_else(|| {
-        input
-            .error(None, "there is no state diagram of Mermaid here")
-            .help("it starts with a line `stateDiagram-v2`")
-    })?;
-    let mut body = lines.split_off(header + 1);
-    if let Some((_, span)) = body.iter().find(|line| is_header(line)) {
-        return Err(Diagnostic::error(*span, "this is a second state diagram")
-            .help("put each in a file of its own")
-            .into());
-    }
-    body.truncate(
-        body.iter()
-            .take_while(|line| !line.0.starts_with("```") && !line.0.starts_with("~~~"))
-            .count(),
-    );
-    Ok(body)
-}
-
 impl<'a> Parser<'a> {
-    fn line(&mut self, line: &'a str, span: Span) -> Result<(), String> {
+    fn statement(&mut self, line: &'a str, span: Span) -> Result<(), String> {
         if let Some(end) = self.awaited {
             self.awaited.take_if(|_| line.to_ascii_lowercase().ends_with(end));
             return Ok(());
         }
+        let declared = self.declared.take();
         let (word, rest) = line.split_once([' ', '\t', ':']).unwrap_or((line, ""));
         let (word, rest) = (word.to_ascii_lowercase(), rest.trim_start());
         // A state may have the name of a keyword.
-        let is_keyword = !rest.starts_with("-->");
+        let is_keyword = !rest.starts_with("-->") && !rest.starts_with("::");
         match &*word {
-            "" if line.is_empty() => {}
+            "{" => {
+                self.open
+                    .push((declared.ok_or("expected `state` and a name before this `{`")?, span));
+                if self.open.len() > MOST_NESTING {
+                    return Err(too_deep());
+                }
+            }
             "}" => _ = self.open.pop().ok_or("this `}` closes nothing")?,
-            "--" => {
+            _ if line.trim_start_matches("--").is_empty() => {
                 let (owner, _) = self.open.last().ok_or("regions have to be inside a state")?;
                 self.diagram.nodes[*owner].dividers += 1;
             }
@@ -125,20 +105,16 @@ impl<'a> Parser<'a> {
                 self.diagram.left_out.insert("note".to_owned());
                 self.awaited = (!rest.contains([':', '"'])).then_some("end note");
             }
-            "accdescr" if rest.starts_with('{') => {
-                self.awaited = (!rest.ends_with('}')).then_some("}")
-            }
-            "state" if is_keyword => self.declaration(rest, span)?,
+            "accdescr" if line.len() == word.len() => self.awaited = Some("}"),
+            "state" if is_keyword => self.declared = Some(self.declaration(rest)?),
             _ if is_keyword && LOOKS.contains(&&*word) => {}
-            _ => self.statement(line, span)?,
+            _ => self.arrow_or_state(line, span)?,
         }
         Ok(())
     }
 
     /// All after `state`.
-    fn declaration(&mut self, text: &'a str, span: Span) -> Result<(), String> {
-        let (mut text, opens) =
-            text.strip_suffix('{').map_or((text, false), |text| (text.trim_end(), true));
+    fn declaration(&mut self, mut text: &'a str) -> Result<usize, String> {
         let mut title = None;
         if let Some((words, rest)) = text.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
             text = rest
@@ -147,32 +123,28 @@ impl<'a> Parser<'a> {
                 .ok_or("expected `as` and a name after the title")?;
             title = Some(shown(words));
         }
+        let (text, description) = with_label(text);
         let (id, kind) = text.split_once("<<").or(text.split_once("[[")).unwrap_or((text, ""));
         let node = self.mention(id)?.ok_or("`[*]` cannot be declared")?;
         let own = &mut self.diagram.nodes[node];
         own.title = title.or(own.title.take());
-        match kind.trim_end_matches(['>', ']']) {
+        own.descriptions.extend(Some(description).filter(|text| !text.is_empty()));
+        match &*kind.trim_end_matches(['>', ']', ' ']).to_ascii_lowercase() {
             "" => {}
             "choice" => own.is_choice = true,
-            other => {
+            other @ ("fork" | "join") => {
                 return Err(format!(
                     "a `<<{other}>>` cannot be translated; draw parts that run side by side as regions, with `--` between them"
                 ));
             }
+            other => return Err(format!("Mermaid has no `<<{other}>>`")),
         }
-        if opens {
-            self.open.push((node, span));
-        }
-        if self.open.len() > MOST_NESTING { Err(too_deep()) } else { Ok(()) }
+        Ok(node)
     }
 
-    /// An arrow, or a state with perhaps a description.
-    fn statement(&mut self, line: &'a str, span: Span) -> Result<(), String> {
-        // `:::` gives a state a style.
-        let is_lone = |at: &usize| !line[at + 1..].starts_with(':') && !line[..*at].ends_with(':');
-        let colon = line.match_indices(':').map(|(at, _)| at).find(is_lone);
-        let (head, label) =
-            colon.map_or((line, String::new()), |at| (&line[..at], shown(&line[at + 1..])));
+    /// A state may have a description.
+    fn arrow_or_state(&mut self, line: &'a str, span: Span) -> Result<(), String> {
+        let (head, label) = with_label(line);
         let Some((source, target)) = head.split_once("-->") else {
             let node = self.mention(head)?.filter(|_| !label.is_empty());
             node.into_iter()
@@ -199,12 +171,16 @@ impl<'a> Parser<'a> {
             return Ok(None);
         } else if id.len() > MOST_NAME_BYTES {
             return Err(format!("this state {}", too_long()));
-        } else if id.is_empty() || id.contains(|c: char| c.is_whitespace() || "{}>\"".contains(c)) {
+        } else if id.is_empty()
+            || id.contains("--")
+            || id.contains(|c: char| c.is_whitespace() || "<>\"".contains(c))
+        {
             return Err(
                 "expected the name of a state, or an arrow such as `A --> B : event`".to_owned()
             );
         }
         let (scope, nodes) = (self.scope(), &mut self.diagram.nodes);
+        let is_new = !nodes.contains_key(id);
         let node = nodes.entry(id).index();
         nodes.entry(id).or_default();
         let around = Vec::from_iter(
@@ -214,10 +190,17 @@ impl<'a> Parser<'a> {
         if around.len() > MOST_NESTING {
             return Err(too_deep());
         } else if !around.is_empty() && !around.contains(&node) {
+            nodes[node].has_moved |= !is_new && nodes[node].scope != scope;
             nodes[node].scope = scope;
         }
         Ok(Some(node))
     }
+}
+
+/// What stands before the colon, and the text after it.
+fn with_label(line: &str) -> (&str, String) {
+    let colon = line.match_indices(':').map(|(at, _)| at).find(|at| is_lone_colon(line, *at));
+    colon.map_or((line, String::new()), |at| (&line[..at], shown(&line[at + 1..])))
 }
 
 /// A text as it is drawn, on one line. Mermaid writes the entity `&name;` as `#name;`.

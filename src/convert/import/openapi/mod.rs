@@ -13,6 +13,7 @@ use std::fmt::Write;
 use heck::{ToLowerCamelCase, ToUpperCamelCase};
 use indexmap::IndexSet;
 use serde_json::Value as Json;
+use toml_writer::{ToTomlKey, ToTomlValue, TomlStringBuilder};
 
 use super::{Imported, Input, names};
 use document::Document;
@@ -170,7 +171,7 @@ impl Translator<'_> {
                 }
             };
             if headers.insert(header.clone()) {
-                _ = writeln!(text, "headers.{} = {}", toml_key(&header), toml_string(value));
+                _ = writeln!(text, "headers.{} = {}", header.to_toml_key(), toml_string(value));
             }
         }
         text
@@ -216,11 +217,5 @@ fn code(text: &str) -> String {
 
 /// TOML reads a string of JSON, but for this one character.
 fn toml_string(text: &str) -> String {
-    Json::from(text).to_string().replace('\x7f', "\\u007f")
-}
-
-fn toml_key(text: &str) -> String {
-    let is_bare = !text.is_empty()
-        && text.chars().all(|each| each.is_ascii_alphanumeric() || "-_".contains(each));
-    if is_bare { text.to_owned() } else { toml_string(text) }
+    TomlStringBuilder::new(text).as_basic().to_toml_value()
 }

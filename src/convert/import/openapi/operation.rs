@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 use serde_json::Value as Json;
+use toml_writer::ToTomlKey;
 
 use super::schema::Use;
-use super::{Names, Translator, code, toml_key, toml_string};
+use super::{Names, Translator, code, toml_string};
 use mbtgen_core::model::quoted;
 
 const REASONS: [(&str, &str); 14] = [
@@ -183,7 +184,7 @@ impl<'a> Translator<'a> {
         if table.is_empty() {
             request.in_path.insert(name, own);
         } else {
-            request.keys.push(format!("{table}.{} = \"{{args.{own}}}\"", toml_key(name)));
+            request.keys.push(format!("{table}.{} = \"{{args.{own}}}\"", name.to_toml_key()));
         }
         Ok(())
     }
@@ -209,7 +210,7 @@ impl<'a> Translator<'a> {
                 }
                 request.keys.push(format!(
                     "form.{} = {}",
-                    toml_key(name),
+                    name.to_toml_key(),
                     toml_string(&format!("{{args.{own}.'{name}'}}"))
                 ));
             }

@@ -152,7 +152,14 @@ impl Scope<'_> {
         let global = || self.attributes.get(&Variable { owner: None, ..variable.clone() });
         let found = self.attributes.get(variable).or_else(global);
         let found = found.and_then(|attribute| Some((&*attribute.name, attribute.ty?)));
-        found.ok_or_else(|| format!("the variable `{}` is never given a value", variable.name))
+        let name = &variable.name;
+        let is_of_a_model = |other: &Variable| other.name == *name && other.owner.is_some();
+        found.ok_or_else(|| match variable.owner {
+            None if self.attributes.keys().any(is_of_a_model) => format!(
+                "the variable `{name}` belongs to a model, but a script that mentions `global.` sees only global variables"
+            ),
+            _ => format!("the variable `{name}` is never given a value"),
+        })
     }
 
     pub fn condition(&self, expr: &Expr) -> Translated {

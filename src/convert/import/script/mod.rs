@@ -181,6 +181,21 @@ impl Statement {
         Self::Assign(variable, Code::new(value, origin))
     }
 
+    /// A deadline that is added to an array which the script has just emptied sets the array only once.
+    pub fn append_to(self, script: &mut Vec<Self>) {
+        if let Self::Assign(list, code) = &self
+            && let Expr::Changed(_, operands) = &*code.expr
+            && let [_, deadline @ Expr::Deadline(_)] = &operands[..]
+            && let Some(Self::Assign(_, emptying)) =
+                script.iter_mut().rfind(|earlier| earlier.variables().any(|set| set == list))
+            && matches!(&*emptying.expr, Expr::Array(items) if items.is_empty())
+        {
+            *emptying = Code::new(Expr::Array(vec![deadline.clone()]), &code.origin);
+        } else {
+            script.push(self);
+        }
+    }
+
     pub fn for_each(
         array: Code,
         depth: usize,

@@ -60,7 +60,9 @@ impl<'a> Reader<'a> {
     ) -> Imported<Vec<Statement>> {
         let mut statements = Vec::new();
         for element in blocks.into_iter().flat_map(children) {
-            statements.extend(self.statements(element)?);
+            for statement in self.statements(element)? {
+                statement.append_to(&mut statements);
+            }
         }
         Ok(statements)
     }

@@ -5,6 +5,7 @@
 
 use indexmap::IndexMap;
 use roxmltree::NodeId;
+use rustc_hash::FxHashSet;
 
 use super::document::{Document, Element, attribute, children, is_inside, tag};
 use super::events::{Events, stays_inside};
@@ -26,7 +27,7 @@ pub struct Delayed<'a> {
 
 impl<'a> Delays<'a> {
     pub fn of(document: &Document<'a>, events: &Events) -> Imported<Self> {
-        let mut all = IndexMap::new();
+        let mut sends = Vec::new();
         for send in document.all("send") {
             let Some(delay) = delay(document, send)? else { continue };
             if attribute(send, "target") == Some("#_internal") {
@@ -39,11 +40,23 @@ impl<'a> Delays<'a> {
                     .error(send, "has both a delay and data, which cannot be translated")
                     .into());
             }
-            let deadlines = (!ends_with_its_state(document, events, send)?)
-                .then(|| format!("_due{}", all.len() + 1));
-            all.insert(send.id(), Delayed { send, delay, deadlines });
+            sends.push((send, delay, ends_with_its_state(document, events, send)?));
         }
-        Ok(Self(all))
+        // Timers that are due together fire in the order written. So sends with one delay keep their
+        // order only if they are of one kind.
+        let listed = FxHashSet::from_iter(
+            sends.iter().filter(|(.., is_after)| !is_after).map(|(_, delay, _)| delay.clone()),
+        );
+        let delayed = sends.into_iter().zip(1..).map(|((send, delay, _), number)| {
+            let deadlines = listed.contains(&delay).then(|| format!("_due{number}"));
+            (send.id(), Delayed { send, delay, deadlines })
+        });
+        Ok(Self(delayed.collect()))
+    }
+
+    pub fn note(&self) -> Option<String> {
+        let note = "SCXML does not say which of two delayed events that are due at once comes first. Here, the timer that is written first does.";
+        (self.0.len() > 1).then(|| note.to_owned())
     }
 
     /// The lists of deadlines of the sends that have this id, or else of all.
@@ -91,9 +104,11 @@ fn delay(document: &Document<'_>, send: Element<'_>) -> Imported<Option<String>>
         return Ok(None);
     };
     let milliseconds = milliseconds(&written).ok_or_else(|| {
-        document
-            .error(send, "has a delay that is no constant number of whole milliseconds")
-            .help("write it as `delay=\"1.5s\"` or `delay=\"250ms\"`")
+        let problem = match written.parse::<f64>() {
+            Ok(_) => "has a delay without a unit",
+            Err(_) => "has a delay that is no constant number of whole milliseconds",
+        };
+        document.error(send, problem).help("write it as `delay=\"1.5s\"` or `delay=\"250ms\"`")
     })?;
     let unit = UNITS.into_iter().find(|unit| milliseconds > 0 && milliseconds % unit.1 == 0);
     Ok(unit.map(|(name, size)| format!("{}{name}", milliseconds / size)))
@@ -142,10 +157,15 @@ fn ends_with_its_state(
     let Some(signal) = signal.filter(|signal| !events.is_relayed(signal)) else { return Ok(false) };
     for transition in document.all("transition") {
         let is_own = is_inside(transition, state);
-        let stays = is_own && transition.parent_element() != Some(state);
+        let targets = document.states_in(transition, "target")?;
+        // A transition leaves all below the nearest state around it and its targets that is no `<parallel>`.
+        let holds_all = |outer: &Element<'_>| {
+            tag(*outer) != "parallel" && targets.iter().all(|target| is_inside(*target, *outer))
+        };
+        let domain = transition.ancestors().skip(2).find(holds_all);
+        let stays = domain.is_some_and(|domain| domain == state || is_inside(domain, state));
         let enters = |target: &Element<'_>| *target == state || is_inside(*target, state) && !stays;
-        if document.states_in(transition, "target")?.iter().any(enters)
-            || !is_own && events.triggers(transition).contains(&&*signal)
+        if targets.iter().any(enters) || !is_own && events.triggers(transition).contains(&&*signal)
         {
             return Ok(false);
         }

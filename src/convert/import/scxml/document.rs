@@ -7,7 +7,9 @@ use roxmltree::{Node, NodeId};
 use rustc_hash::FxHashMap;
 
 use crate::import::script::{Location, Origin};
-use crate::import::{Imported, Input, MOST_NAME_BYTES, MOST_NESTING, too_deep, too_long};
+use crate::import::{
+    CONVERTING_GRAPHML, Imported, Input, MOST_NAME_BYTES, MOST_NESTING, too_deep, too_long,
+};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::namespace::Namespace;
 use mbtgen_core::source::Span;
@@ -15,6 +17,7 @@ use mbtgen_core::source::Span;
 pub type Element<'a> = Node<'a, 'a>;
 
 const NAMESPACE: &str = "http://www.w3.org/2005/07/scxml";
+const XINCLUDE: &str = "http://www.w3.org/2001/XInclude";
 const EXECUTABLE: &str = "raise send cancel assign if foreach script log";
 
 /// Each element that is translated, with its attributes and the elements that it may hold.
@@ -126,7 +129,10 @@ impl<'a> Document<'a> {
             states: IndexMap::new(),
             made_up_names: FxHashMap::default(),
         };
-        if tag(root) != "scxml"
+        if tag(root) == "graphml" {
+            let error = document.error(root, "is the root of GraphML, which cannot be imported");
+            return Err(error.help(CONVERTING_GRAPHML).into());
+        } else if tag(root) != "scxml"
             || root.tag_name().namespace().is_some_and(|namespace| namespace != NAMESPACE)
         {
             return Err(document.error(root, "is not the root of an SCXML document").into());
@@ -160,7 +166,12 @@ impl<'a> Document<'a> {
         }
         self.enter(element)?;
         for child in element.children().filter(Node::is_element) {
-            if child.tag_name().namespace() != element.tag_name().namespace() {
+            if child.tag_name().namespace() == Some(XINCLUDE) {
+                let error = self.error(child, "brings in another file, which is not read");
+                return Err(error
+                    .help("put the file in its place, as `xmllint --xinclude` does")
+                    .into());
+            } else if child.tag_name().namespace() != element.tag_name().namespace() {
                 // Where something is run or is a value, a foreign element is more than a layout.
                 let is_active = contents.is_empty() || contents.contains(&EXECUTABLE);
                 if is_active && !["editorinfo", "metadata", "layout"].contains(&tag(child)) {
@@ -223,7 +234,29 @@ impl<'a> Document<'a> {
                 error.suggest(id, self.states.keys().copied()).into()
             })
         });
-        states.collect()
+        let states = states.collect::<Imported<Vec<_>>>()?;
+        self.require_side_by_side(element, states.clone())?;
+        Ok(states)
+    }
+
+    /// States that are entered together have to be in different regions of a `<parallel>`.
+    fn require_side_by_side(
+        &self,
+        element: Element<'a>,
+        mut states: Vec<Element<'a>>,
+    ) -> Imported<()> {
+        states.sort_by_key(|state| state.range().start);
+        for pair in states.windows(2) {
+            let shared =
+                pair[0].ancestors().find(|outer| *outer == pair[1] || is_inside(pair[1], *outer));
+            if shared.is_some_and(|shared| shared != pair[0] && tag(shared) != "parallel") {
+                let [first, second] = [pair[0], pair[1]].map(|state| self.name(state));
+                let problem =
+                    format!("leads to `{first}` and `{second}`, which cannot be active together");
+                return Err(self.error(element, &problem).into());
+            }
+        }
+        Ok(())
     }
 
     pub fn required(&self, element: Element<'a>, name: &str) -> Imported<&'a str> {

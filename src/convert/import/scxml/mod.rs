@@ -8,6 +8,7 @@ mod history;
 
 use std::rc::Rc;
 
+use indexmap::IndexSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outline::{Kind, Outline, State, Transition, configuration};
@@ -18,6 +19,7 @@ use document::{
     Document, Element, attribute, children, children_named, is_inside, is_state, substates, tag,
 };
 use events::{Events, stays_inside};
+use mbtgen_core::diagnostic::listed;
 
 struct Reader<'a> {
     document: &'a Document<'a>,
@@ -67,13 +69,34 @@ pub fn read(input: Input<'_>, given_events: &[String]) -> Imported<Outline> {
     let outgoing = delays.0.values().map(|each| each.send).filter(|send| !stays_inside(*send));
     Ok(Outline {
         kind: "SCXML statechart",
-        notes: events.notes(),
+        notes: events
+            .notes()
+            .into_iter()
+            .chain(delays.note())
+            .chain(note_on_targets(document))
+            .collect(),
         left_out: document.left_out.clone(),
         declarations,
         messages: outgoing.filter_map(|send| attribute(send, "event")).map(str::to_owned).collect(),
         taken_names: if delays.0.is_empty() { &[] } else { &["now"] },
         follows_scxml: true,
         chart,
+    })
+}
+
+/// SCXML raises an error event for a target that it cannot reach, and only `#_parent` is sure to be there.
+fn note_on_targets(document: &Document<'_>) -> Option<String> {
+    let targets = document
+        .all("send")
+        .filter(|send| !stays_inside(*send))
+        .filter_map(|send| attribute(send, "target"));
+    let targets = IndexSet::<_>::from_iter(targets.filter(|target| *target != "#_parent"));
+    let targets = Vec::from_iter(targets.into_iter().map(|target| format!("`{target}`")));
+    (!targets.is_empty()).then(|| {
+        format!(
+            "A `<send>` to {} is a message. It always arrives, and raises no `error` event.",
+            listed(&targets, "or")
+        )
     })
 }
 
