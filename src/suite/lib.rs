@@ -21,8 +21,8 @@ use std::sync::Arc;
 
 use mbtgen_core::interpret::{self, Call, Response, Sent};
 use mbtgen_core::model::{
-    DecisionId, DecisionKind, DecisionPath, Decomposition, MessageOrder, Model, Name, Outcome,
-    PickKind, State, Value, Wording, spelled_operation,
+    DecisionId, DecisionKind, DecisionPath, Decomposition, MessageOrder, Model, Name, Operation,
+    Outcome, PickKind, Post, State, Value, Wording, spelled_operation,
 };
 use mbtgen_core::source::Span;
 
@@ -91,12 +91,31 @@ impl Step {
                         DecisionKind::Pre | DecisionKind::Enabled | DecisionKind::Guard
                     )
                 });
-                failed
-                    .map(|decision| decision.span)
+                // Where a chart has refused too, the reason is still that of a `pre`.
+                let is_by_a_pre = failed.is_some_and(|decision| decision.kind == DecisionKind::Pre);
+                self.ground_of_reason(operation)
+                    .filter(|_| !is_by_a_pre)
+                    .or(failed.map(|decision| decision.span))
                     .or(operation.pre.as_ref().map(|pre| pre.condition.span))
             }
         };
         place.unwrap_or(operation.span)
+    }
+
+    /// The first `pre` that gives the reason of this refusal.
+    fn ground_of_reason(&self, operation: &Operation) -> Option<Span> {
+        let Response::Refused(reasons) = &self.response else { return None };
+        let given = reasons.first()?.message;
+        let gives_it = |reason: &Post| {
+            let mut is_sent = false;
+            reason.walk(&mut |part| {
+                is_sent |= matches!(part, Post::Send(send) if send.message == given)
+            });
+            is_sent
+        };
+        let ground =
+            operation.grounds.iter().find(|ground| ground.reason.as_ref().is_some_and(gives_it));
+        ground.map(|ground| ground.is_unmet.span)
     }
 }
 

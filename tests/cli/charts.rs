@@ -3,6 +3,7 @@
 use serde_json::{Value as Json, json};
 
 use crate::project::{Project, Run, suite};
+use crate::run::against;
 
 const DOOR: &str = "
 system House { knocks : Integer = 0 }
@@ -401,4 +402,32 @@ fn diagrams_show_charts_and_classes() {
     );
     assert!(export(&["--to=mermaid", "--only=Life"]).exits(0).out.starts_with("stateDiagram-v2\n"));
     export(&["--to=dot", "--only=Lif"]).exits(2).says("`Life`");
+}
+
+#[test]
+fn the_default_suite_finds_a_history_that_forgets() {
+    let spec =
+        "system S {} operation start operation stop operation go operation dim message dimmed
+      statechart C {
+        state Off { on start -> H }
+        state On {
+          deep history H
+          on stop -> Off
+          state Idle { on go -> Lit }
+          state Lit { state Bright { on dim -> Dim / ^dimmed() } state Dim }
+        }
+      }";
+    let project = Project::new(spec, "tests all { cover: default  select: both }");
+    against(&project, spec, &[]).exits(0);
+    against(&project, &spec.replace("start -> H", "start -> On"), &[]).exits(1);
+    against(&project, &spec.replace("deep history", "history"), &[]).exits(1);
+}
+
+#[test]
+fn a_reason_is_traced_to_its_pre_where_the_chart_refuses_too() {
+    let spec = "system S {} refusal tooLoud
+      operation set(v : Integer) { pre: v <= 10 else tooLoud }
+      statechart C { state Out state In { on set } }";
+    let project = Project::new(spec, "tests t { pattern: set(11) refused }");
+    against(&project, &spec.replace(" else tooLoud", ""), &[]).exits(1).says("spec: x.spec:2:");
 }

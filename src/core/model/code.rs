@@ -254,6 +254,8 @@ pub enum StatementKind {
     Loop,
     /// What the arrow of a transition leaves, or enters.
     Target,
+    /// An `if` whose first branch resumes a state by its history, and whose second enters it afresh.
+    Resumption,
     Take,
     Put,
 }

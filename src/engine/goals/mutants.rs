@@ -453,10 +453,26 @@ impl Instrumenter<'_> {
         let rest = match kind {
             StatementKind::Plain | StatementKind::Loop => "true",
             StatementKind::Target => "/* no target */",
+            StatementKind::Resumption => return self.forgettable(span, probed),
             StatementKind::Take => "/* the token stays */",
             StatementKind::Put => "/* no token */",
         };
         if acts && !returns { self.droppable(span, vec![new(rest)], probed) } else { probed }
+    }
+
+    /// A mutant enters the state afresh, where the model resumes it.
+    fn forgettable(&mut self, span: Span, probed: Post) -> Post {
+        match probed {
+            Post::If(has_memory, resumed, afresh)
+                if self.scope.asks(GoalKind::Mutants) && !self.is_in_pattern() =>
+            {
+                let truth = |value| build::constant(Value::Boolean(value), span);
+                let fragments = vec![Fragment::Kept(span), new(" /* not resumed */")];
+                let variant = self.mutant(span, truth(false), fragments, false);
+                Post::If(has_memory.and(self.beside(truth(true), vec![variant])), resumed, afresh)
+            }
+            other => other,
+        }
     }
 
     /// What a `delete`, or a link, does to the other objects that it concerns.

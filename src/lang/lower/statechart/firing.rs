@@ -223,7 +223,12 @@ fn enter_inside(
     {
         Some((history, sign)) => {
             let restored = restore(checker, state, history, machine);
-            Post::If(machine.clone().read(sign).defined(), restored.into(), usual.into())
+            let has_memory = machine.clone().read(sign).defined();
+            let entry = Post::If(has_memory, restored.into(), usual.into());
+            match checker.model.leaves(state).nth(1) {
+                Some(_) => StatementKind::Resumption.at(checker.model[history].span, entry),
+                None => entry,
+            }
         }
         None => usual,
     }
@@ -236,7 +241,7 @@ fn restore(checker: &mut Checker, state: StateId, history: StateId, machine: &Ex
     children.into_iter().rfold(Post::NOTHING, |others, child| {
         let entry = enter(checker, child, machine);
         let inside = match is_deep {
-            true => restore(checker, child, history, machine),
+            true => restore_deeper(checker, child, history, machine),
             false => enter_inside(checker, child, &[], machine),
         };
         let memory = &checker.charts.memories[&history];
@@ -252,6 +257,19 @@ fn restore(checker: &mut Checker, state: StateId, history: StateId, machine: &Ex
             _ => Post::Sequence(vec![entry, inside, others]),
         }
     })
+}
+
+/// The second branch is only for the mutant in which a deep history forgets this level.
+fn restore_deeper(checker: &mut Checker, state: StateId, history: StateId, machine: &Expr) -> Post {
+    let restored = restore(checker, state, history, machine);
+    let own = &checker.model[state];
+    if own.kind == StateKind::Parallel || own.children.len() < 2 {
+        return restored;
+    }
+    let span = own.span;
+    let afresh = enter_inside(checker, state, &[], machine);
+    StatementKind::Resumption
+        .at(span, Post::If(code::boolean(true, span), restored.into(), afresh.into()))
 }
 
 /// An object ends when its machine comes to a final state at the top.
