@@ -208,6 +208,7 @@ fn chart(
             "kind": kind,
             "parent": state.parent.as_ref().map(number),
             "start": is_start,
+"default": Vec::from_iter(state.initial.iter().filter(|_| state.is_history()).map(|id| &model[*id].name)),
             "at": subject.place(state.span),
             "mark": marker.milestones[&Milestone::Enters(state_id)],
         })

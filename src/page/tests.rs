@@ -17,7 +17,7 @@ use mbtgen_suite::open::Expr;
 #[derive(Default)]
 pub struct Requirements {
     all: IndexMap<(&'static str, Name), usize>,
-    /// A test touches those of each operation that it has accepted, and of each state that it enters.
+    /// A test touches those of each operation that it calls, and of each state that it enters.
     of_operations: FxHashMap<Name, Vec<usize>>,
     of_marks: FxHashMap<usize, Vec<usize>>,
 }
@@ -43,7 +43,7 @@ impl Requirements {
         requirements
     }
 
-    /// Adds the requirements to the other marks of the test, and keeps the first time that each is met.
+    /// Adds the requirements to the other marks of the test, in the order of the marks and then of the steps.
     fn with_those_of(&self, test: &Test, mut met: Vec<Met>) -> Vec<Met> {
         let after = |steps: usize, marks: Option<&Vec<usize>>| {
             Vec::from_iter(marks.into_iter().flatten().map(|mark| Met { mark: *mark, steps }))
@@ -51,13 +51,10 @@ impl Requirements {
         met.extend(Vec::from_iter(
             met.iter().flat_map(|each| after(each.steps, self.of_marks.get(&each.mark))),
         ));
-        for (place, step) in
-            test.steps.iter().enumerate().filter(|(_, step)| !step.expect.is_refusal())
-        {
+        for (place, step) in test.steps.iter().enumerate() {
             met.extend(after(place + 1, self.of_operations.get(&step.op)));
         }
         met.sort_unstable();
-        met.dedup_by_key(|each| each.mark);
         met
     }
 
@@ -85,17 +82,24 @@ pub fn listed(
     let mut tests = Vec::new();
     let required = FxHashSet::from_iter(requirements.all.values());
     for test in &suite.tests {
-        let met = requirements.with_those_of(test, marks.next().unwrap_or_default());
+        let mut met = requirements.with_those_of(test, marks.next().unwrap_or_default());
+        let outcome = outcomes.swap_remove(&*test.name);
+        let wrong = outcome.and_then(|outcome| wrong_step(outcome.problem.as_deref()?));
+        let blamed = met.iter().filter(|each| {
+            required.contains(&each.mark) && wrong.is_some_and(|step| each.steps == step + 1)
+        });
+        let blamed = Vec::from_iter(blamed.map(|each| each.mark));
+        met.dedup_by_key(|each| each.mark);
         let needs = met.iter().filter(|each| required.contains(&each.mark));
         let needs = Json::from_iter(needs.map(|each| (each.mark.to_string(), each.steps)));
         let numbered = test.steps.iter().map(|shared| {
             *numbers.entry(Arc::as_ptr(shared)).or_insert_with(|| steps.insert_full(step(shared)).0)
         });
-        let outcome = outcomes.swap_remove(&*test.name).map(outcome);
-        tests.push(json!({ "name": test.name, "set": test.set, "steps": Vec::from_iter(numbered), "race": test.race.as_ref().map(|race| json!({ "start": race.start, "clients": race.clients })), "marks": Vec::from_iter(met.iter().map(|each| each.mark)), "needs": needs, "outcome": outcome }));
+
+        tests.push(json!({ "name": test.name, "set": test.set, "steps": Vec::from_iter(numbered), "race": test.race.as_ref().map(|race| json!({ "start": race.start, "clients": race.clients })), "marks": Vec::from_iter(met.iter().map(|each| each.mark)), "needs": needs, "blamed": blamed, "outcome": outcome.map(shown_outcome) }));
     }
     // Walks are in no suite.
-    tests.extend(outcomes.values().map(|walk| json!({ "name": walk.name, "set": walk.set, "steps": [], "marks": [], "needs": {}, "outcome": outcome(walk) })));
+    tests.extend(outcomes.values().map(|walk| json!({ "name": walk.name, "set": walk.set, "steps": [], "marks": [], "needs": {}, "blamed": [], "outcome": shown_outcome(walk) })));
     (steps.into_iter().collect(), tests)
 }
 
@@ -110,16 +114,21 @@ pub fn causes(run: &Record<'_>) -> Json {
             "tests": Vec::from_iter(group.tests.iter().map(|test| &run.outcomes[*test].name)),
         })
     });
-    json!({ "causes": Vec::from_iter(causes), "interrupted": mbtgen_run::is_interrupted() })
+    json!({ "causes": Vec::from_iter(causes), "interrupted": mbtgen_run::is_interrupted(), "walks": run.walk.is_some() })
 }
 
-fn outcome(outcome: &Outcome) -> Json {
+/// Its place among the test's steps.
+fn wrong_step(problem: &Problem) -> Option<usize> {
+    problem.step.as_ref()?;
+    // The history of a live test has polls, and lacks the waits.
+    let last_call = problem.calls.len().checked_sub(1).filter(|_| problem.is_wrong_answer);
+    Some(last_call.unwrap_or(problem.history.len()))
+}
+
+fn shown_outcome(outcome: &Outcome) -> Json {
     let problem = outcome.problem.as_deref();
-    let wrong = problem.and_then(|problem| {
-        // The history of a live test has polls, and lacks the waits.
-        let step = problem.calls.len().checked_sub(1).unwrap_or(problem.history.len());
-        Some(json!({ "step": if problem.is_wrong_answer { step } else { problem.history.len() }, "details": problem.step.as_ref()? }))
-    });
+    let wrong = problem
+        .and_then(|problem| Some(json!({ "step": wrong_step(problem)?, "details": problem.step })));
     json!({
         "verdict": outcome.verdict(),
         "steps": outcome.steps,

@@ -347,6 +347,9 @@ def test_the_page_of_a_walk_has_its_failure(browser, show, shop):
     browser("click", "article a")
     assert browser("texts", ".problem dd b") == ["128", "129"]
     assert "seen: sends welcome" in browser("texts", ".detail pre")[0]
+    assert "Requirements" not in browser("texts", "nav a")
+    show("shop.html", "tests?search=welcome")
+    assert browser("texts", ".tests a") != []
 
 
 def test_an_inconclusive_or_interrupted_run_is_not_green(browser, show, shop, tmp_path):
@@ -368,3 +371,12 @@ for line in sys.stdin:
     show("shop.html", "overview")
     assert "mbtgen was interrupted" in browser("texts", "main")[0]
     assert browser("texts", "header .badge") != ["passed"]
+
+
+def test_a_requirement_fails_by_its_own_step_even_if_that_is_a_refusal(
+    browser, show, shop, tmp_path
+):
+    (tmp_path / "late.hyp").write_text("tests t { pattern: login ; logout ; pay  select: invalid }")
+    shop(SHOP.replace("'Pay'  pre: isIn", "'Pay'"), flags="--hyp late.hyp", status=1)
+    show("shop.html", "requirements")
+    assert browser("texts", ".requirements .badge") == ["fails later: 1", "fail: 1"]

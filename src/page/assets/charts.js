@@ -33,6 +33,7 @@ export function chartsView() {
           {},
           `The tests enter ${entered} states${chart.transitions.length ? `, and fire ${fired} transitions` : ""}.`,
         ),
+        html("label", { class: "zoom" }, html("input", { type: "checkbox" }), " Full size"),
         html("div", { class: "drawing" }, drawChart(chart)),
         chart.transitions.length > 0 &&
           paged(chart.states[0].name, chart.transitions, (some) =>

@@ -12,12 +12,13 @@
  *   details: string | null, wrong: {step: number, details: WrongStep} | null,
  *   timeline: Timeline | null}} Outcome
  * @typedef {{name: string, set: string, steps: number[], marks: number[],
- *   needs: Record<number, number>, race?: {start: number, clients: number[]} | null, outcome: Outcome | null}} Test
+ *   needs: Record<number, number>, blamed: number[],
+ *   race?: {start: number, clients: number[]} | null, outcome: Outcome | null}} Test
  * @typedef {{kind: string, what: string, at: Place | null, status: string, test: number | null,
  *   why: string | null, witness: string | null, diff: [string, string] | null}} Goal
  * @typedef {{at: Place, goals: number[], marks: number[]}} Decision
  * @typedef {{name: string, kind: string, parent: number | null, start: boolean,
- *   at: Place | null, mark: number}} State
+ *   default: string[], at: Place | null, mark: number}} State
  * @typedef {{title: string, trigger: string, guard: string | null, source: number,
  *   targets: number[], at: Place | null, mark: number, goal: number | null}} Transition
  * @typedef {{states: State[], transitions: Transition[]}} Chart
@@ -34,7 +35,7 @@
  *   undecided: {set: string, what: string, why: string}[], steps: Step[], tests: Test[],
  *   requirements: {kind: string, name: string, mark: number}[],
  *   marks: {words: string, suffix: string}[],
- *   coverage: Coverage | null, run: {causes: Cause[], interrupted: boolean} | null}}
+ *   coverage: Coverage | null, run: {causes: Cause[], interrupted: boolean, walks: boolean} | null}}
  */
 export const page = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
@@ -46,6 +47,9 @@ export const coverage = page.coverage ?? {
   charts: [],
   sets: [],
 };
+
+/** What the page calls one of its tests. */
+export const TEST = page.run?.walks ? "walk" : "test";
 
 /** The worst comes first. */
 export const STATUSES = ["missed", "unreached", "infeasible", "covered"];

@@ -26,9 +26,7 @@ export function statusOfTransition({ mark, goal }) {
 /** @param {Chart} chart */
 export function drawChart(chart) {
   const { inner, pairs } = sorted(chart);
-  const titles = chart.states.map((state) =>
-    isHistory(state) ? `${state.kind === "history" ? "H" : "H*"} ${state.name}` : state.name,
-  );
+  const titles = chart.states.map((state) => titleOf(chart, state));
   const heads = titles.map((title, number) => ({
     width: Math.max(title.length * CHARACTER + 36, inner[number].width + 20),
     height: inner[number].height,
@@ -70,6 +68,16 @@ export function drawChart(chart) {
     arrows.map((arrow) => arrow.line),
     arrows.flatMap((arrow) => arrow.texts),
   );
+}
+
+/** @type {(chart: Chart, state: import("./data.js").State) => string} */
+function titleOf({ states }, state) {
+  if (isHistory(state)) {
+    const first = state.default.length ? `, at first ${state.default.join(" and ")}` : "";
+    return `${state.kind === "history" ? "H" : "H*"} ${state.name}${first}`;
+  }
+  const isRegion = state.parent !== null && states[state.parent].kind === "parallel";
+  return isRegion ? `region ${state.name}` : state.name;
 }
 
 /**

@@ -1,7 +1,7 @@
 // The frame of the page. The address after `#` says which view it shows.
 
 import { chartsView } from "./charts.js";
-import { coverage, page } from "./data.js";
+import { TEST, coverage, page } from "./data.js";
 import { counted, html } from "./dom.js";
 import { goalsView, mutantsView, survivors } from "./goals.js";
 import { address, currentQuery, goTo, rememberScroll, viewName } from "./navigation.js";
@@ -19,7 +19,7 @@ const ALL_VIEWS = [
   {
     name: "requirements",
     title: "Requirements",
-    exists: page.requirements.length > 0,
+    exists: page.requirements.length > 0 && !page.run?.walks,
     render: requirementsView,
   },
   {
@@ -59,7 +59,7 @@ const stepCount = page.tests.reduce(
   (sum, test) => sum + (test.steps.length || (test.outcome?.steps ?? 0)),
   0,
 );
-const size = `${counted(page.tests.length, "test")}, ${counted(stepCount, page.run && page.steps.length ? "planned step" : "step")}`;
+const size = `${counted(page.tests.length, TEST)}, ${counted(stepCount, page.run && page.steps.length ? "planned step" : "step")}`;
 document.title = `${page.system} · mbtgen`;
 document.body.append(
   html(

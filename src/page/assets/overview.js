@@ -1,6 +1,6 @@
 // The first view: the verdicts, the goals, and what a pass means.
 
-import { STATUSES, VERDICTS, coverage, page, statusOf, verdictOf } from "./data.js";
+import { STATUSES, TEST, VERDICTS, coverage, page, statusOf, verdictOf } from "./data.js";
 import {
   badge,
   counted,
@@ -48,7 +48,7 @@ function verdicts() {
   const shown = (cause) => {
     const some = cause.tests.slice(0, TESTS_OF_A_CAUSE).map(testLink);
     const more = cause.tests.length - some.length;
-    const among = `In ${counted(cause.tests.length, "test")}${cause.shrunk ? ", shrunk from the first" : ""}:`;
+    const among = `In ${counted(cause.tests.length, TEST)}${cause.shrunk ? ", shrunk from the first" : ""}:`;
     return html(
       "article",
       { "data-status": cause.verdict },
@@ -123,8 +123,9 @@ function meaning() {
       table(["hypothesis", "states", "leaves"], rows, "reduction"),
     );
   };
-  const unknown =
-    "The hypotheses that chose these tests are not known here, and a pass says nothing of sequences that were not run.";
+  const unknown = page.run?.walks
+    ? "These are random walks. They show nothing of the sequences and the values that they did not draw."
+    : "The hypotheses that chose these tests are not known here, and a pass says nothing of sequences that were not run.";
   return section(
     "When a pass means “correct”",
     html(

@@ -1,6 +1,6 @@
 // One test in full. What went wrong comes first.
 
-import { causeOf, coverage, page, stepsSent, testNumbers, verdictOf } from "./data.js";
+import { TEST, causeOf, coverage, page, stepsSent, testNumbers, verdictOf } from "./data.js";
 import { badge, counted, html, lineLink, placeLink, prose } from "./dom.js";
 import { address } from "./navigation.js";
 import { sequenceDiagram } from "./sequence.js";
@@ -74,7 +74,7 @@ function problem(test, { verdict, summary, wrong }) {
     { class: "problem", "data-status": verdict },
     html("p", {}, prose(summary ?? "")),
     wrong && wrongStep(wrong.step, wrong.details),
-    count > 0 && html("p", {}, html("a", { href }, `${counted(count, "test")} with this cause`)),
+    count > 0 && html("p", {}, html("a", { href }, `${counted(count, TEST)} with this cause`)),
   );
 }
 
@@ -97,10 +97,11 @@ function wrongStep(place, { call, expected, seen, line, text }) {
 
 /**
  * The text, in which the words between its common start and end with the other are bold.
+ * A long word counts as several.
  * @type {(text: string, other: string) => (Node | string)[]}
  */
 function withDifference(text, other) {
-  const [own, others] = [text, other].map((whole) => whole.split(/\b/));
+  const [own, others] = [text, other].map((whole) => whole.match(/\w{1,20}|[^]/gu) ?? []);
   const most = Math.min(own.length, others.length);
   let [start, end] = [0, 0];
   while (start < most && own[start] === others[start]) start++;

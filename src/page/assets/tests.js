@@ -1,6 +1,6 @@
 // The list of tests, beside the one that is open.
 
-import { causeOf, markKeys, page, testNumbers, testsWith, verdictOf } from "./data.js";
+import { TEST, causeOf, markKeys, page, testNumbers, testsWith, verdictOf } from "./data.js";
 import { counted, html, paged, prose } from "./dom.js";
 import { address, changedAddress, remember } from "./navigation.js";
 import { testInFull } from "./test.js";
@@ -25,7 +25,7 @@ export function testsView(query) {
         some.map((test) => entry(test, test === current)),
       );
     list.replaceChildren(
-      html("p", { class: "note" }, counted(found.length, "test")),
+      html("p", { class: "note" }, counted(found.length, TEST)),
       paged("page", found, entries, found.indexOf(current)),
     );
     const missing = name === null ? "No test is found." : "This suite has no such test.";
@@ -95,7 +95,7 @@ function filtered(query) {
 }
 
 /**
- * A test is found if it has each word somewhere in its name or its steps.
+ * A test is found if it has each word somewhere in its name, its steps or the report of its failure.
  * @type {(text: string) => (test: Test) => boolean}
  */
 function matcher(text) {
@@ -109,6 +109,8 @@ function matcher(text) {
   return (test) =>
     words.every(
       (word, place) =>
-        test.name.toLowerCase().includes(word) || test.steps.some((step) => fitting[place][step]),
+        [test.name, test.outcome?.details ?? ""].some((text) =>
+          text.toLowerCase().includes(word),
+        ) || test.steps.some((step) => fitting[place][step]),
     );
 }
