@@ -51,12 +51,11 @@ fn cut(line: &str) -> Vec<&str> {
         let (before, rest) = (&line[start..at], &line[at..]);
         let starts_a_word = before.is_empty() || before.ends_with(char::is_whitespace);
         match character {
+            // In a label it is mostly meant as text, unless an arrow follows.
+            ';' if is_label && rest != ";" && last_arrow.is_none_or(|arrow| arrow < at) => {}
             ';' if !is_quoted && !ends_in_an_entity(before) => {
-                // In a label it is mostly meant as text, unless an arrow follows.
-                if !is_label || rest == ";" || last_arrow.is_some_and(|arrow| arrow > at) {
-                    all.push(before);
-                    (start, is_label) = (at + 1, false);
-                }
+                all.push(before);
+                (start, is_label) = (at + 1, false);
             }
             _ if is_label => {}
             '"' => is_quoted = !is_quoted,
