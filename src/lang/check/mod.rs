@@ -20,6 +20,7 @@ mod lone;
 mod member;
 mod objects;
 mod operation;
+mod operator;
 pub mod post;
 mod reasons;
 mod setters;
