@@ -155,3 +155,20 @@ fn a_state_that_mermaid_moves_is_named() {
     let diagram = "stateDiagram-v2\n[*] --> Off\nOff --> On : go\nstate On {\n[*] --> Idle\nIdle --> Off : fail\n}";
     assert!(spec_of("x.mmd", diagram).contains("`Off` is inside `On`, since Mermaid"));
 }
+
+#[test]
+fn an_arrow_without_a_label_waits_for_the_ends_of_its_state() {
+    let diagram = "stateDiagram-v2
+        [*] --> Checks
+        state Checks {
+          [*] --> Lint
+          Lint --> [*] : linted
+          --
+          [*] --> Test
+          Test --> [*] : tested
+        }
+        Checks --> Deploy";
+    let all =
+        configurations(&spec_of("x.mmd", diagram), &["linted", "to_Deploy", "tested", "to_Deploy"]);
+    assert_eq!([&all[1], &all[3]], ["refused", "Deploy"]);
+}

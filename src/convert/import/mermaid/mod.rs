@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::names::spelled;
 use super::outline::{CONFIGURATION, Kind, Outline, State, Transition, configuration};
+use super::script::{Code, Location, Origin};
 use super::{Imported, Input, MOST_NAME_BYTES, MOST_NESTING, require_few_transitions, too_deep};
 use mbtgen_core::diagnostic::Diagnostic;
 use mbtgen_core::lexer::is_identifier;
@@ -22,6 +23,15 @@ const LABELS: &str =
 const GUARDS: &str = "Guards and actions in labels are only parts of the names. To give them meaning, write them in OCL.";
 const UNLABELLED: &str = "An arrow without a label is an operation that is named after its target.";
 const CHOICES: &str = "Each way through a choice is an operation of its own.";
+
+const COMPLETION: &str = "An arrow without a label leaves a composite state that has an end only once it has come to that end.";
+
+/// It leads from a state to a state, through any choices.
+struct Way<'a> {
+    labels: Vec<&'a str>,
+    first: &'a Arrow,
+    last: &'a Arrow,
+}
 
 struct Builder<'a> {
     input: Input<'a>,
@@ -242,11 +252,13 @@ impl<'a> Builder<'a> {
     }
 
     fn transitions(&mut self, source: Result<usize, Scope>) -> Imported<Vec<Transition>> {
-        let mut all = IndexMap::<String, (String, Span)>::new();
-        for (labels, last) in self.ways(source, 0)? {
+        let mut all = IndexMap::<String, (String, Span, Option<Code>)>::new();
+        for Way { labels, first, last } in self.ways(source, 0)? {
             let target = self.target(last);
             let operation = self.operation(&labels, &target);
-            let (known, span) = all.entry(operation.clone()).or_insert((target.clone(), last.span));
+            let guard = self.completion(first);
+            let (known, span, _) =
+                all.entry(operation.clone()).or_insert((target.clone(), last.span, guard));
             if *known != target {
                 let error = Diagnostic::error(
                     last.span,
@@ -267,20 +279,30 @@ impl<'a> Builder<'a> {
             }
             self.operations.insert(operation);
         }
-        let transition = |(name, (target, _))| Transition {
+        let transition = |(name, (target, _, guard))| Transition {
             trigger: Some(name),
+            guard,
             targets: vec![target],
             ..Transition::default()
         };
         Ok(all.into_iter().map(transition).collect())
     }
 
-    /// Each way from there to a state, through any choices: its labels, and its last arrow.
-    fn ways(
-        &mut self,
-        source: Result<usize, Scope>,
-        depth: usize,
-    ) -> Imported<Vec<(Vec<&'a str>, &'a Arrow)>> {
+    /// As in UML, an arrow without a label waits for the ends inside the state that it leaves.
+    fn completion(&mut self, arrow: &Arrow) -> Option<Code> {
+        let owner = arrow.source.filter(|_| arrow.label.is_empty())?;
+        let regions = (0..=self.diagram.nodes[owner].dividers)
+            .map(|region| Scope { owner: Some(owner), region });
+        let ends =
+            Vec::from_iter(regions.filter_map(|scope| Some(vec![self.ends.get(&scope)?.clone()])));
+        let origin =
+            Origin { title: "this arrow".to_owned(), place: Location::At(arrow.span), owner: None };
+        let guard = Code::in_one_of_each(&ends, &origin.into())?;
+        self.notes.insert(COMPLETION.to_owned());
+        Some(guard)
+    }
+
+    fn ways(&mut self, source: Result<usize, Scope>, depth: usize) -> Imported<Vec<Way<'a>>> {
         let mut ways = Vec::new();
         for arrow in self.leaving.get(&source).cloned().unwrap_or_default() {
             self.followed += 1;
@@ -288,7 +310,7 @@ impl<'a> Builder<'a> {
             let own = Some(&*arrow.label).filter(|label| !label.is_empty());
             let Some(choice) = arrow.target.filter(|node| self.diagram.nodes[*node].is_choice)
             else {
-                ways.push((Vec::from_iter(own), arrow));
+                ways.push(Way { labels: Vec::from_iter(own), first: arrow, last: arrow });
                 continue;
             };
             let onward =
@@ -301,11 +323,11 @@ impl<'a> Builder<'a> {
                 .into());
             }
             self.notes.insert(CHOICES.to_owned());
-            ways.extend(
-                onward
-                    .into_iter()
-                    .map(|(labels, last)| (own.into_iter().chain(labels).collect(), last)),
-            );
+            ways.extend(onward.into_iter().map(|way| Way {
+                labels: own.into_iter().chain(way.labels).collect(),
+                first: arrow,
+                ..way
+            }));
         }
         Ok(ways)
     }
