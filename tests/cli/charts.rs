@@ -431,3 +431,31 @@ fn a_reason_is_traced_to_its_pre_where_the_chart_refuses_too() {
     let project = Project::new(spec, "tests t { pattern: set(11) refused }");
     against(&project, &spec.replace(" else tooLoud", ""), &[]).exits(1).says("spec: x.spec:2:");
 }
+
+#[test]
+fn the_default_suite_finds_timers_and_states_that_are_not_reset_as_they_should_be() {
+    let spec =
+        "system S {} operation start operation stop operation poke operation renew operation mute
+      message timedOut message muted
+      statechart C {
+        state Off { on start -> On }
+        state On {
+          on stop -> Off
+          on poke
+          on renew -> On
+          after 1min -> Off / ^timedOut()
+          state Loud { on mute -> Muted / ^muted() }
+          state Muted
+        }
+      }";
+    let project = Project::new(spec, "tests all { cover: mutants  select: both }");
+    against(&project, spec, &[]).exits(0);
+    let with_history = spec.replace("state Muted", "state Muted history H");
+    for faulty in [
+        with_history.replace("on poke\n", "on poke -> H\n"),
+        spec.replace("on renew -> On", "on renew local -> Loud"),
+        with_history.replace("on start -> On", "on start -> H"),
+    ] {
+        against(&project, &faulty, &[]).exits(1);
+    }
+}

@@ -1,6 +1,8 @@
 //! Goals about what a system may forget to clear when it leaves a state: a timer that runs on, or a
 //! readiness for a call. They count among the sneak paths.
 
+use indexmap::IndexMap;
+
 use super::ghosts::{add_ghost, follow};
 use crate::goals::Wishes;
 use mbtgen_core::limits;
@@ -35,26 +37,30 @@ fn graded(
     })
 }
 
-/// The transitions that may stop this timer.
-fn stoppers(model: &Model, timer: TransitionId) -> impl Iterator<Item = TransitionId> {
-    let state = model[timer].source;
+/// The transitions that may leave this state.
+pub fn leavers(model: &Model, state: StateId) -> impl Iterator<Item = TransitionId> {
     model.transition_ids().filter(move |id| {
         let source = model[*id].source;
         let is_there = model.is_within(source, state)
             || model.is_within(state, source)
             || model.are_orthogonal(source, state);
         let leaves = |domain| domain != state && model.is_within(state, domain);
-        *id != timer && is_there && model[*id].domain.is_some_and(leaves)
+        is_there && model[*id].domain.is_some_and(leaves)
     })
 }
 
 /// After each way of stopping a timer, a test waits until the deadline that it had.
-pub fn add_stopped_timers(model: &mut Model, wishes: &mut Wishes) {
+/// Gives, by timer, the ghost that holds the time that it had left.
+pub fn add_stopped_timers(
+    model: &mut Model,
+    wishes: &mut Wishes,
+) -> IndexMap<AttributeId, AttributeId> {
+    let mut stopped = IndexMap::new();
     let most_ways = (limits::DEFAULT_GOALS / model.clock.timers.len().max(1)).max(1);
     for (id, timer) in model.clock.timers.clone() {
         let state = model[id].source;
         let span = model[id].span;
-        let mut ways = Vec::from_iter(stoppers(model, id));
+        let mut ways = Vec::from_iter(leavers(model, state).filter(|way| *way != id));
         wishes.keep_at_most(most_ways, &mut ways, GoalKind::SneakPaths);
         if ways.is_empty() {
             continue;
@@ -65,6 +71,7 @@ pub fn add_stopped_timers(model: &mut Model, wishes: &mut Wishes) {
         ];
         let ghosts = ghosts.map(|(domain, initial)| add_ghost(model, state, domain, initial));
         let [left, way] = [ghosts[0].1, ghosts[1].1];
+        stopped.insert(timer, left);
         model[left].role = Role::StoppedTimer;
         model[way].role = Role::Ghost;
         model[way].name = format!("what has stopped the {}", model[timer].name).into();
@@ -135,6 +142,7 @@ pub fn add_stopped_timers(model: &mut Model, wishes: &mut Wishes) {
             }
         });
     }
+    stopped
 }
 
 /// Where the states that are entered have no transition at all for the operation.

@@ -5,6 +5,7 @@ mod flow;
 mod ghosts;
 mod inferred;
 mod leftovers;
+mod slips;
 mod survey;
 mod tour;
 
@@ -72,11 +73,19 @@ fn prepared<'m>(
             ghosts::add_round_trips(copy, &Vec::from_iter(seen), &mut wishes);
         }
     }
-    if kinds.contains(&GoalKind::SneakPaths)
-        && (!model.clock.timers.is_empty() || leftovers::losses(model).next().is_some())
-    {
-        leftovers::add_stopped_timers(prepared.to_mut(), &mut wishes);
+    let [sneaks, mutants] =
+        [GoalKind::SneakPaths, GoalKind::Mutants].map(|kind| kinds.contains(&kind));
+    if (sneaks || mutants) && !model.clock.timers.is_empty() {
+        let stopped = leftovers::add_stopped_timers(prepared.to_mut(), &mut wishes);
+        if mutants {
+            slips::add_timer_slips(model, &stopped, &mut wishes);
+        }
+    }
+    if sneaks && leftovers::losses(model).next().is_some() {
         leftovers::add_stale_calls(prepared.to_mut(), &mut wishes);
+    }
+    if mutants && slips::has_resuming_slips(model) {
+        slips::add_resuming_slips(prepared.to_mut(), &mut wishes);
     }
     (prepared, wishes)
 }

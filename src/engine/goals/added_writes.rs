@@ -1,9 +1,10 @@
-//! Mutants that write where the spec does not: in a query, in an operation with no post, or beside an error.
+//! Mutants that write where the spec does not: in a query, in an operation with no post, beside an error, or
+//! in a chart's own bookkeeping.
 
 use indexmap::IndexSet;
 
-use super::excerpt;
 use super::instrument::Instrumenter;
+use super::{Slip, SlipPlace, excerpt};
 use crate::reach::catalogue::Visibility;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
@@ -53,6 +54,25 @@ impl Instrumenter<'_> {
             }
             _ => probed,
         }
+    }
+
+    /// Adds the slips that a client has prepared for this place.
+    pub fn with_slips(&mut self, probed: Post, place: Option<SlipPlace>, machine: &Expr) -> Post {
+        let Some(slips) = place.and_then(|place| self.wishes.slips.get(&place)) else {
+            return probed;
+        };
+        let mut posts = vec![probed];
+        for Slip { what, span, attribute, source, value } in slips {
+            let truth = |value| build::constant(Value::Boolean(value), *span);
+            let words = (what.clone(), what.replace('`', ""));
+            let variant = self.named_mutant(GoalKind::Mutants, *span, truth(true), words);
+            let source = machine.clone().read(*source);
+            let value = value.clone().map_or(source.clone(), |value| build::constant(value, *span));
+            let write =
+                build::when(source.defined(), build::store(machine.clone(), *attribute, value));
+            posts.push(build::when(self.beside(truth(false), vec![variant]), write));
+        }
+        Post::Sequence(posts)
     }
 
     fn with_resets(

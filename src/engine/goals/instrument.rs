@@ -2,6 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::SlipPlace;
 use super::{ChartGoals, Wishes};
 use crate::reach::catalogue::{Aim, Catalogue, Fragment, Goal, Use, Wanted};
 use mbtgen_core::matcher::Scope;
@@ -9,8 +10,8 @@ use mbtgen_core::model::Statement;
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     Connective, DefId, Documentation, Domain, Expr, ExprKind, Footprint, Form, Gate, IteratorKind,
-    Model, Operand, Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId, Probed,
-    Rewriter, Slot, Value, build,
+    Milestone, Model, Operand, Operation, OperationId, Parameter, Post, Primitive, Probe, ProbeId,
+    Probed, Rewriter, Slot, StatementKind, Value, build,
 };
 use mbtgen_core::source::{Sources, Span};
 
@@ -52,6 +53,8 @@ pub struct Body<'a> {
     pub names: Vec<&'a Expr>,
     /// The innermost statement that is being walked.
     pub statement: Option<Statement>,
+    /// That of the transition whose exits or entries these are.
+    pub arrow: Option<Span>,
     /// By slot: the name that a variable only stands for, as the parameter of an effect may.
     pub synonyms: FxHashMap<usize, (u8, usize)>,
     /// The aliases that the post reads an attribute of, or deletes.
@@ -400,16 +403,35 @@ impl Rewriter for Instrumenter<'_> {
     fn post(&mut self, post: &Post) -> Post {
         match post {
             Post::Statement(statement, inner) => {
-                let outer = self.body.statement.replace(*statement);
+                let outer = (self.body.statement.replace(*statement), self.body.arrow);
+                if statement.kind == StatementKind::Target {
+                    self.body.arrow = Some(statement.span);
+                }
                 let probed = self.post(inner);
-                self.body.statement = outer;
+                (self.body.statement, self.body.arrow) = outer;
                 self.droppable_statement(*statement, inner, probed)
             }
-            Post::Mark(milestone, machine) => self.at_milestone(*milestone, machine),
+            Post::Mark(milestone, machine) => {
+                let place = match milestone {
+                    Milestone::Takes(id) => Some(SlipPlace::Transition(*id)),
+                    Milestone::Enters(state) => {
+                        self.body.arrow.map(|arrow| SlipPlace::Entry(arrow, *state))
+                    }
+                };
+                let probed = self.at_milestone(*milestone, machine);
+                self.with_slips(probed, place, machine)
+            }
             Post::Overlap(transitions, condition) => self.at_overlap(*transitions, condition),
             Post::Measure(measure) => self.at_measure(measure),
             Post::Store(store) => {
                 let probed = post.with_parts(self);
+                let is_stop = matches!(store.value.kind, ExprKind::Constant(Value::Null));
+                let start = self
+                    .body
+                    .arrow
+                    .filter(|_| !is_stop)
+                    .map(|arrow| SlipPlace::TimerStart(arrow, store.attribute));
+                let probed = self.with_slips(probed, start, &store.object);
                 self.droppable_upkeep(store, probed)
             }
             Post::Let(slot, value) => {

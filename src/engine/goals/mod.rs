@@ -35,7 +35,7 @@ use mbtgen_core::options::Options;
 use mbtgen_core::source::{Sources, Span};
 pub use pairs::describe;
 pub use trials::{plain_value, trials};
-pub use wishes::{Condition, Wish, Wishes};
+pub use wishes::{Condition, Slip, SlipPlace, Wish, Wishes};
 
 /// So many bytes of an expression stand in the wording of a goal.
 const QUOTED_BYTES: usize = 80;
