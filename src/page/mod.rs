@@ -77,7 +77,7 @@ pub fn html(
         "undecided": suite.head.undecided,
         "steps": steps,
         "tests": tests,
-        "requirements": requirements.shown(),
+        "requirements": requirements.shown(suite),
         "marks": marks.shown(),
         "coverage": shown,
         "run": run.map(tests::causes),

@@ -58,11 +58,18 @@ impl Requirements {
         met
     }
 
-    pub fn shown(&self) -> Json {
-        self.all
-            .iter()
-            .map(|((kind, name), mark)| json!({ "kind": kind, "name": name, "mark": mark }))
-            .collect()
+    /// One is only refused if no state has it, and no test has an operation with it accepted.
+    pub fn shown(&self, suite: &Suite) -> Json {
+        let steps = suite.tests.iter().flat_map(|test| &test.steps);
+        let accepted = FxHashSet::from_iter(
+            steps.filter(|step| !step.expect.is_refusal()).map(|step| &step.op),
+        );
+        let of_accepted = accepted.into_iter().filter_map(|name| self.of_operations.get(name));
+        let met = FxHashSet::from_iter(of_accepted.chain(self.of_marks.values()).flatten());
+        let shown = self.all.iter().map(|((kind, name), mark)| {
+            json!({ "kind": kind, "name": name, "mark": mark, "onlyRefused": !met.contains(mark) })
+        });
+        shown.collect()
     }
 }
 

@@ -379,4 +379,8 @@ def test_a_requirement_fails_by_its_own_step_even_if_that_is_a_refusal(
     (tmp_path / "late.hyp").write_text("tests t { pattern: login ; logout ; pay  select: invalid }")
     shop(SHOP.replace("'Pay'  pre: isIn", "'Pay'"), flags="--hyp late.hyp", status=1)
     show("shop.html", "requirements")
-    assert browser("texts", ".requirements .badge") == ["fails later: 1", "fail: 1"]
+    assert browser("texts", ".requirements .badge") == [
+        "fails later: 1",
+        "fail: 1",
+        "only refusals",
+    ]

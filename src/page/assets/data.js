@@ -33,7 +33,7 @@
 /**
  * @type {{system: string, environment: Record<string, unknown>, assumptions: string[],
  *   undecided: {set: string, what: string, why: string}[], steps: Step[], tests: Test[],
- *   requirements: {kind: string, name: string, mark: number}[],
+ *   requirements: {kind: string, name: string, mark: number, onlyRefused: boolean}[],
  *   marks: {words: string, suffix: string}[],
  *   coverage: Coverage | null, run: {causes: Cause[], interrupted: boolean, walks: boolean} | null}}
  */

@@ -42,13 +42,14 @@ function legend() {
 }
 
 export function requirementsView() {
-  const summary = page.requirements.map(({ kind, name, mark }, place) => {
+  const summary = page.requirements.map(({ kind, name, mark, onlyRefused }, place) => {
     const verdicts = testsByMark[mark].map((number) => verdictOn(page.tests[number], mark));
     const counts = [...VERDICTS, FAILS_LATER, NOT_REACHED]
       .filter((verdict) => page.run && verdicts.includes(verdict))
       .map((verdict) =>
         badge(verdict, `${verdict}: ${grouped(verdicts.filter((own) => own === verdict).length)}`),
       );
+    if (onlyRefused) counts.push(badge("missed", "only refusals"));
     return row([
       String(place + 1),
       name,
