@@ -459,3 +459,14 @@ fn the_default_suite_finds_timers_and_states_that_are_not_reset_as_they_should_b
         against(&project, &faulty, &[]).exits(1);
     }
 }
+
+#[test]
+fn a_large_chart_lists_the_mutants_that_it_has_no_work_for() {
+    let states =
+        (0..65).map(|n| format!("state S{n} {{ state A{n} {{ on go -> S0 }} state B{n} }} "));
+    let spec =
+        format!("system S {{}} operation go statechart C {{ {} }}", String::from_iter(states));
+    let project = Project::new(&spec, "tests all { cover: mutants }");
+    project.mbtgen(&["--spec=x.spec", "--hyp=x.hyp", "--emit=json", "--out=."]);
+    assert!(project.read("x.json").contains("65 more of this kind"));
+}

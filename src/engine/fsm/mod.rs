@@ -78,14 +78,14 @@ fn prepared<'m>(
     if (sneaks || mutants) && !model.clock.timers.is_empty() {
         let stopped = leftovers::add_stopped_timers(prepared.to_mut(), &mut wishes);
         if mutants {
-            slips::add_timer_slips(model, &stopped, &mut wishes);
+            slips::add_timer_slips(model, &stopped, options, &mut wishes);
         }
     }
     if sneaks && leftovers::losses(model).next().is_some() {
         leftovers::add_stale_calls(prepared.to_mut(), &mut wishes);
     }
     if mutants && slips::has_resuming_slips(model) {
-        slips::add_resuming_slips(prepared.to_mut(), &mut wishes);
+        slips::add_resuming_slips(prepared.to_mut(), options, &mut wishes);
     }
     (prepared, wishes)
 }

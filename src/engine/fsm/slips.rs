@@ -6,17 +6,30 @@ use indexmap::IndexMap;
 use super::ghosts::{add_ghost, follow};
 use super::leftovers::leavers;
 use crate::goals::{Slip, SlipPlace, Wishes};
-use mbtgen_core::limits;
+use mbtgen_core::budget::{USUAL_UNITS, WORK_PER_UNIT};
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     Activity, AttributeId, Expr, ExprKind, Milestone, Model, Post, Role, SYSTEM, SYSTEM_CLASS,
     StateId, StateKind, TransitionId, Value, build,
 };
+use mbtgen_core::options::Options;
+
+/// Of each sort, for the usual budget.
+const MOST_SLIPS: u64 = 64;
+
+/// On a large chart, slips would spend the work that its transitions need. So it gets none.
+fn omit_if_many<T>(slips: &mut Vec<T>, options: Options, wishes: &mut Wishes) {
+    let budgets = (options.budget.limit() / (USUAL_UNITS * WORK_PER_UNIT)).max(1);
+    if slips.len() as u64 > MOST_SLIPS.saturating_mul(budgets) {
+        wishes.keep_at_most(0, slips, GoalKind::Mutants);
+    }
+}
 
 /// `stopped` has a ghost for each timer, with the time that it had left when it was stopped.
 pub fn add_timer_slips(
     model: &Model,
     stopped: &IndexMap<AttributeId, AttributeId>,
+    options: Options,
     wishes: &mut Wishes,
 ) {
     let mut slips = Vec::new();
@@ -47,7 +60,7 @@ pub fn add_timer_slips(
             }
         }
     }
-    wishes.keep_at_most(limits::NAMED_GOALS, &mut slips, GoalKind::Mutants);
+    omit_if_many(&mut slips, options, wishes);
     wishes.add_slips(slips);
 }
 
@@ -103,12 +116,12 @@ pub fn has_resuming_slips(model: &Model) -> bool {
 }
 
 /// While such a state is not active, a ghost remembers the child in which it was left.
-pub fn add_resuming_slips(model: &mut Model, wishes: &mut Wishes) {
+pub fn add_resuming_slips(model: &mut Model, options: Options, wishes: &mut Wishes) {
     let entries = model.transition_ids().flat_map(|id| {
         entered_afresh(model, id).into_iter().map(move |(state, child)| (id, state, child))
     });
     let mut entries = Vec::from_iter(entries);
-    wishes.keep_at_most(limits::NAMED_GOALS, &mut entries, GoalKind::Mutants);
+    omit_if_many(&mut entries, options, wishes);
     let mut memories = IndexMap::new();
     let mut slips = Vec::new();
     for (id, state, child) in entries {
