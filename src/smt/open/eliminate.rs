@@ -6,6 +6,7 @@
 
 use dashu_int::IBig;
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
 
 use crate::oracle::leeway;
 use crate::term::{Node, Operator, Sort, Term, Terms};
@@ -121,9 +122,11 @@ pub fn points(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, bool
 /// The values at which some comparison turns, and whether the variable matters in no other way.
 pub fn borders(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, bool) {
     let (mut borders, mut are_all) = (Vec::new(), true);
-    for part in terms.parts(facts) {
+    let parts = terms.parts(facts);
+    let carriers = Carriers::among(terms, &parts, variable);
+    for part in parts {
         let Node::Apply(operator, operands) = terms.node(part) else { continue };
-        let is_free = |term: &Term| !stands_in(terms, *term, variable);
+        let is_free = |term: &Term| !carriers.terms.contains(term);
         if terms.sort(operands[0]) == Sort::Boolean
             || terms.sort(part) != Sort::Boolean
             || operands.iter().all(is_free)
@@ -134,7 +137,7 @@ pub fn borders(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, boo
             || *operator == Operator::AtMost && terms.sort(operands[0]) != Sort::String;
         match operands[..] {
             [side, other] | [other, side] if is_free(&other) => {
-                are_all &= roots(terms, variable, side, other, &mut borders)
+                are_all &= roots(terms, &carriers, side, other, &mut borders)
             }
             _ => are_all = false,
         }
@@ -149,28 +152,44 @@ pub fn borders(terms: &Terms, facts: &[Term], variable: Term) -> (Vec<Term>, boo
     (usable.into_iter().collect(), are_all)
 }
 
-/// Whether the variable is part of the term's value, and not only of the conditions in it.
-fn stands_in(terms: &Terms, term: Term, variable: Term) -> bool {
-    let (mut pending, mut seen) = (vec![term], rustc_hash::FxHashSet::default());
-    while let Some(term) = pending.pop() {
-        match terms.node(term) {
-            _ if term == variable => return true,
-            Node::Apply(operator, operands)
-                if terms.mentions(term, variable) && seen.insert(term) =>
+/// A variable, and the terms of whose value it is part, rather than only of the conditions in them.
+struct Carriers {
+    variable: Term,
+    terms: FxHashSet<Term>,
+}
+
+impl Carriers {
+    /// `parts` has all parts of each of its terms.
+    fn among(terms: &Terms, parts: &[Term], variable: Term) -> Self {
+        let mut mentions =
+            Vec::from_iter(parts.iter().copied().filter(|part| terms.mentions(*part, variable)));
+        // A term is made after its operands.
+        mentions.sort_unstable();
+        let mut carriers = FxHashSet::from_iter([variable]);
+        for part in mentions {
+            if let Node::Apply(operator, operands) = terms.node(part)
+                && operands[usize::from(*operator == Operator::If)..]
+                    .iter()
+                    .any(|each| carriers.contains(each))
             {
-                pending.extend(&operands[usize::from(*operator == Operator::If)..])
+                carriers.insert(part);
             }
-            _ => {}
         }
+        Self { variable, terms: carriers }
     }
-    false
 }
 
 /// Adds the values of the variable at which `side` comes to `other`. Says whether those are all.
-fn roots(terms: &Terms, variable: Term, side: Term, other: Term, found: &mut Vec<Term>) -> bool {
-    let is_free = |term: Term| !stands_in(terms, term, variable);
+fn roots(
+    terms: &Terms,
+    carriers: &Carriers,
+    side: Term,
+    other: Term,
+    found: &mut Vec<Term>,
+) -> bool {
+    let is_free = |term: Term| !carriers.terms.contains(&term);
     let Node::Apply(operator, operands) = terms.node(side) else {
-        if side == variable {
+        if side == carriers.variable {
             found.push(other);
         }
         return true;
@@ -178,7 +197,7 @@ fn roots(terms: &Terms, variable: Term, side: Term, other: Term, found: &mut Vec
     if is_free(side) || found.len() > MOST_PARTS {
         return is_free(side);
     }
-    let mut inner = |side, other| roots(terms, variable, side, other, found);
+    let mut inner = |side, other| roots(terms, carriers, side, other, found);
     let substring = |from, count| terms.apply(&Operator::Substring, &[other, from, count]);
     let rest = |known| terms.subtract(terms.length(other), terms.length(known));
     match (operator, &operands[..]) {
@@ -210,10 +229,12 @@ fn solved(terms: &Terms, fact: Term, variable: Term) -> Option<Term> {
     let at = sides.iter().position(|side| !terms.mentions(*side, variable))?;
     let side = sides[1 - at];
     let mut found = Vec::new();
-    let is_plain = terms.parts(&[side]).iter().all(|part| {
+    let parts = terms.parts(&[side]);
+    let is_plain = parts.iter().all(|part| {
         !terms.mentions(*part, variable) || terms.operands_of(*part, &Operator::If).is_none()
     });
-    let is_exact = is_plain && roots(terms, variable, side, sides[at], &mut found);
+    let is_exact = is_plain
+        && roots(terms, &Carriers::among(terms, &parts, variable), side, sides[at], &mut found);
     let suits =
         |only: &Term| terms.sort(variable) != Sort::Integer || terms.sort(*only) == Sort::Integer;
     found.pop().filter(|only| is_exact && suits(only))
@@ -229,7 +250,8 @@ fn read_back(terms: &Terms, fact: Term, variable: Term) -> Option<Vec<Term>> {
     if terms.sort(text) != Sort::String || !is_one_to_one(terms, text, variable) {
         return None;
     }
-    roots(terms, variable, text, sides[at], &mut found);
+    let carriers = Carriers::among(terms, &terms.parts(&[text]), variable);
+    roots(terms, &carriers, text, sides[at], &mut found);
     let is_usable = |point: &Term| {
         !terms.mentions(*point, variable) && terms.sort(*point) == terms.sort(variable)
     };

@@ -18,6 +18,10 @@ impl Opener<'_> {
         // A pick that is shown as it is comes first, since cases are then told in terms of it.
         for by_cases in [false, true] {
             hidden.retain(|variable| {
+                // What is learnt serves later steps, and none of those will be opened.
+                if self.solver.is_overdrawn() {
+                    return true;
+                }
                 let candidates = if by_cases {
                     self.by_cases(at, *variable)
                 } else {
