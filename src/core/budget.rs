@@ -161,6 +161,11 @@ impl Budget {
         self.limit
     }
 
+    /// How many times the usual budget it is, from 1 to 100. Limits on goals grow with that.
+    pub fn multiple(&self) -> usize {
+        (self.limit / (USUAL_UNITS * WORK_PER_UNIT)).clamp(1, 100) as usize
+    }
+
     /// Starts on the next question, whatever the last one has left.
     pub fn renew(&self) {
         self.ends_at.store(self.spent() + self.limit, Relaxed);

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use crate::alternatives::{Counts, early_variables, first_letters, offset};
-use crate::budget::{USUAL_UNITS, WORK_PER_UNIT};
+
 use crate::interpret::{self, Call, Output, Response};
 use crate::limits;
 use crate::model::hypothesis::{
@@ -526,8 +526,7 @@ impl Choice {
 /// A block that names a kind of goals gets more of them. A larger budget buys more too.
 fn most_goals(block: &Block, options: Options) -> usize {
     let usual = if block.is_default { limits::DEFAULT_GOALS } else { limits::NAMED_GOALS };
-    let budgets = options.budget.limit() / (USUAL_UNITS * WORK_PER_UNIT);
-    usual * budgets.clamp(1, 100) as usize
+    usual * options.budget.multiple()
 }
 
 fn is_any(pattern: &Pattern) -> bool {

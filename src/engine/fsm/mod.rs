@@ -84,8 +84,8 @@ fn prepared<'m>(
     if sneaks && leftovers::losses(model).next().is_some() {
         leftovers::add_stale_calls(prepared.to_mut(), &mut wishes);
     }
-    if mutants && slips::has_resuming_slips(model) {
-        slips::add_resuming_slips(prepared.to_mut(), options, &mut wishes);
+    if mutants {
+        slips::add_resuming_slips(&mut prepared, options, &mut wishes);
     }
     (prepared, wishes)
 }

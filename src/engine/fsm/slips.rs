@@ -1,12 +1,14 @@
 //! The mistakes in coding a chart that no edit of an expression stands for: a timer that starts anew
 //! or fails to, and a state that resumes where it should start afresh. They count among the mutants.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 
 use super::ghosts::{add_ghost, follow};
 use super::leftovers::leavers;
 use crate::goals::{Slip, SlipPlace, Wishes};
-use mbtgen_core::budget::{USUAL_UNITS, WORK_PER_UNIT};
+
 use mbtgen_core::model::hypothesis::GoalKind;
 use mbtgen_core::model::{
     Activity, AttributeId, Expr, ExprKind, Milestone, Model, Post, Role, SYSTEM, SYSTEM_CLASS,
@@ -15,12 +17,11 @@ use mbtgen_core::model::{
 use mbtgen_core::options::Options;
 
 /// Of each sort, for the usual budget.
-const MOST_SLIPS: u64 = 64;
+const MOST_SLIPS: usize = 64;
 
 /// On a large chart, slips would spend the work that its transitions need. So it gets none.
 fn omit_if_many<T>(slips: &mut Vec<T>, options: Options, wishes: &mut Wishes) {
-    let budgets = (options.budget.limit() / (USUAL_UNITS * WORK_PER_UNIT)).max(1);
-    if slips.len() as u64 > MOST_SLIPS.saturating_mul(budgets) {
+    if slips.len() > MOST_SLIPS * options.budget.multiple() {
         wishes.keep_at_most(0, slips, GoalKind::Mutants);
     }
 }
@@ -111,17 +112,17 @@ fn entered_afresh(model: &Model, id: TransitionId) -> Vec<(StateId, StateId)> {
         .collect()
 }
 
-pub fn has_resuming_slips(model: &Model) -> bool {
-    model.transition_ids().any(|id| !entered_afresh(model, id).is_empty())
-}
-
 /// While such a state is not active, a ghost remembers the child in which it was left.
-pub fn add_resuming_slips(model: &mut Model, options: Options, wishes: &mut Wishes) {
+pub fn add_resuming_slips(model: &mut Cow<'_, Model>, options: Options, wishes: &mut Wishes) {
     let entries = model.transition_ids().flat_map(|id| {
         entered_afresh(model, id).into_iter().map(move |(state, child)| (id, state, child))
     });
     let mut entries = Vec::from_iter(entries);
     omit_if_many(&mut entries, options, wishes);
+    if entries.is_empty() {
+        return;
+    }
+    let model = model.to_mut();
     let mut memories = IndexMap::new();
     let mut slips = Vec::new();
     for (id, state, child) in entries {
