@@ -259,15 +259,24 @@ fn restore(checker: &mut Checker, state: StateId, history: StateId, machine: &Ex
     })
 }
 
-/// The second branch is only for the mutant in which a deep history forgets this level.
+/// The second branch is only for the mutant in which a deep history forgets this level. It enters a part
+/// of what the first may enter, and so does not count towards the limit on expansions.
 fn restore_deeper(checker: &mut Checker, state: StateId, history: StateId, machine: &Expr) -> Post {
+    let before = checker.frame.expansions;
     let restored = restore(checker, state, history, machine);
-    let own = &checker.model[state];
-    if own.kind == StateKind::Parallel || own.children.len() < 2 {
+    let (model, own) = (&*checker.model, &checker.model[state]);
+    let resumes_anyway = model
+        .within(state)
+        .flat_map(|inner| &model[inner].initial)
+        .any(|default| model[*default].is_history());
+    if own.kind == StateKind::Parallel || own.children.len() < 2 || resumes_anyway {
         return restored;
     }
+
     let span = own.span;
+    let after = std::mem::replace(&mut checker.frame.expansions, before);
     let afresh = enter_inside(checker, state, &[], machine);
+    checker.frame.expansions = after;
     StatementKind::Resumption
         .at(span, Post::If(code::boolean(true, span), restored.into(), afresh.into()))
 }
