@@ -24,7 +24,7 @@ use oracle::Test;
 #[test]
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
-fn parts_ending_in_visit_then_cancel_refused_then_press_ask_for_coins_5ab413() {
+fn parts_ending_in_press_pour_then_insert_then_press_pour_then_visit_8a3bea() {
     Test::run(driver::start, |test| {
         // credit < MaxCredit
         // Collecting: on insert [credit < MaxCredit]
@@ -65,6 +65,33 @@ fn parts_ending_in_visit_then_cancel_refused_then_press_ask_for_coins_5ab413() {
         // wanted <> drink
         // wanted = drink
         // wanted <> drink
+        // Settling: step -> Collecting
+        // credit@pre <= 0
+        // wanted <> drink
+        // wanted = drink
+        // wanted <> drink
+        // Paid: on order!(choice) -> Ready
+        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+        // stock > 0
+        // stock <> 0
+        // Pouring: step [stock > 0] -> Stocked
+        step!(test.press(Drink::Tea)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+        // credit < MaxCredit
+        // Collecting: on insert [credit < MaxCredit]
+        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // Ready: on press(drink) -> Chosen
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // not (not isSoldOut(choice) and credit < price(choice))
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // amount <= credit
+        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+        // Collecting: on charge?(amount) [amount <= credit] -> Settling
+        // wanted = drink
+        // wanted <> drink
+        // wanted <> drink
         // Paid: on order!(choice) -> Ready
         // Stocked: on order?(wanted) [wanted = drink] -> Pouring
         // stock > 0
@@ -72,8 +99,11 @@ fn parts_ending_in_visit_then_cancel_refused_then_press_ask_for_coins_5ab413() {
         // Pouring: step [stock > 0] -> Stocked
         // Settling: step -> Collecting
         // credit@pre <= 0
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+        step!(test.press(Drink::Water)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Water })), "drinks_network.spec:80");
+        // credit <= 0
+        // no transition is enabled
+        step!(test.cancel() => Err(Refused), "drinks_network.spec:47");
         // credit < MaxCredit
         // Collecting: on insert [credit < MaxCredit]
         step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
@@ -124,70 +154,6 @@ fn parts_ending_in_visit_then_cancel_refused_then_press_ask_for_coins_5ab413() {
         // credit < MaxCredit
         // Collecting: on insert [credit < MaxCredit]
         step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // credit > 0
-        // Collecting: on cancel [credit > 0] -> Settling
-        // Settling: step -> Collecting
-        // credit@pre > 0
-        step!(test.cancel()
-            => Ok(Reply::new().emit(Message::ReturnCoins { count: 1 })), "drinks_network.spec:55");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // isSoldOut(choice)
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // isSoldOut(choice)
-        // Chosen: step [isSoldOut(choice)] -> Ready
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::ShowSoldOut)), "drinks_network.spec:65");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock > 0
-        // stock <> 0
-        // Pouring: step [stock > 0] -> Stocked
-        // Settling: step -> Collecting
-        // credit@pre > 0
-        let seen = call!(test.press(Drink::Water), "drinks_network.spec:80");
-        define!(test, case1: i128 = test.allow(&seen, &[
-            answer!(Ok(Reply::new().emit(Message::Pour { drink: Drink::Water }).emit(Message::ReturnCoins { count: 1 }))),
-            answer!(Ok(Reply::new().emit(Message::ReturnCoins { count: 1 }).emit(Message::Pour { drink: Drink::Water }))),
-        ])?);
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // credit > 0
-        // Collecting: on cancel [credit > 0] -> Settling
-        // Settling: step -> Collecting
-        // credit@pre > 0
-        step!(test.cancel()
-            => Ok(Reply::new().emit(Message::ReturnCoins { count: 1 })), "drinks_network.spec:55");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // isSoldOut(choice)
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // isSoldOut(choice)
-        // Chosen: step [isSoldOut(choice)] -> Ready
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::ShowSoldOut)), "drinks_network.spec:65");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
         // Ready: on press(drink) -> Chosen
         // not isSoldOut(choice)
         // drink <> Drink::coffee
@@ -205,24 +171,9 @@ fn parts_ending_in_visit_then_cancel_refused_then_press_ask_for_coins_5ab413() {
         // stock = 0
         // Pouring: step [stock = 0] -> Empty
         // Settling: step -> Collecting
-        // credit@pre > 0
-        let seen = call!(test.press(Drink::Water), "drinks_network.spec:80");
-        define!(test, case2: i128 = test.allow(&seen, &[
-            answer!(Ok(Reply::new().emit(Message::Pour { drink: Drink::Water }).emit(Message::ReturnCoins { count: 1 }))),
-            answer!(Ok(Reply::new().emit(Message::ReturnCoins { count: 1 }).emit(Message::Pour { drink: Drink::Water }))),
-        ])?);
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // credit > 0
-        // Collecting: on cancel [credit > 0] -> Settling
-        // Settling: step -> Collecting
-        // credit@pre > 0
-        step!(test.cancel()
-            => Ok(Reply::new().emit(Message::ReturnCoins { count: 1 })), "drinks_network.spec:55");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // credit@pre <= 0
+        step!(test.press(Drink::Water)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Water })), "drinks_network.spec:80");
         // Away: on visit -> Working
         // not Dispenser.allInstances()->forAll(stock > 0)
         // Working: on refill!
@@ -233,34 +184,10 @@ fn parts_ending_in_visit_then_cancel_refused_then_press_ask_for_coins_5ab413() {
         // Dispenser.allInstances()->forAll(stock > 0)
         // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
         let seen = call!(test.visit(), "drinks_network.spec:85");
-        define!(test, case3: i128 = test.allow(&seen, &[
+        define!(test, case1: i128 = test.allow(&seen, &[
             answer!(Ok(Reply::new().emit(Message::Refilled { drink: Drink::Water }).emit(Message::Refilled { drink: Drink::Tea }))),
             answer!(Ok(Reply::new().emit(Message::Refilled { drink: Drink::Tea }).emit(Message::Refilled { drink: Drink::Water }))),
         ])?);
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted = drink
-        // wanted <> drink
-        // wanted <> drink
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        // wanted = drink
-        // wanted <> drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock > 0
-        // stock <> 0
-        // Pouring: step [stock > 0] -> Stocked
-        step!(test.press(Drink::Water)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Water })), "drinks_network.spec:80");
         // Ready: on press(drink) -> Chosen
         // not isSoldOut(choice)
         // drink <> Drink::coffee
@@ -272,13 +199,15 @@ fn parts_ending_in_visit_then_cancel_refused_then_press_ask_for_coins_5ab413() {
         // drink <> Drink::coffee
         step!(test.press(Drink::Water)
             => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_network.spec:66");
-        // Away: on visit -> Working
-        // Dispenser.allInstances()->forAll(stock > 0)
-        // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
-        step!(test.visit() => Ok(Reply::new()), "drinks_network.spec:92");
-        // credit <= 0
-        // no transition is enabled
-        step!(test.cancel() => Err(Refused), "drinks_network.spec:47");
+        // credit < MaxCredit
+        // Collecting: on insert [credit < MaxCredit]
+        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // credit > 0
+        // Collecting: on cancel [credit > 0] -> Settling
+        // Settling: step -> Collecting
+        // credit@pre > 0
+        step!(test.cancel()
+            => Ok(Reply::new().emit(Message::ReturnCoins { count: 1 })), "drinks_network.spec:55");
         // Ready: on press(drink) -> Chosen
         // not isSoldOut(choice)
         // drink = Drink::coffee
@@ -290,145 +219,6 @@ fn parts_ending_in_visit_then_cancel_refused_then_press_ask_for_coins_5ab413() {
         // drink = Drink::coffee
         step!(test.press(Drink::Coffee)
             => Ok(Reply::new().emit(Message::AskForCoins { count: 2 })), "drinks_network.spec:66");
-        Ok(())
-    });
-}
-
-#[test]
-#[rustfmt::skip]
-#[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
-fn parts_ending_in_press_ask_for_coins_then_insert_2_times_then_press_pour_0629c6() {
-    Test::run(driver::start, |test| {
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted <> drink
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock > 0
-        // stock <> 0
-        // Pouring: step [stock > 0] -> Stocked
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted <> drink
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock > 0
-        // stock <> 0
-        // Pouring: step [stock > 0] -> Stocked
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted <> drink
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock <= 0
-        // stock = 0
-        // Pouring: step [stock = 0] -> Empty
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
-        // Away: on visit -> Working
-        // not Dispenser.allInstances()->forAll(stock > 0)
-        // Working: on refill!
-        // Empty: on refill? -> Stocked
-        // Dispenser.allInstances()->forAll(stock > 0)
-        // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
-        step!(test.visit()
-            => Ok(Reply::new().emit(Message::Refilled { drink: Drink::Tea })), "drinks_network.spec:85");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted <> drink
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock > 0
-        // stock <> 0
-        // Pouring: step [stock > 0] -> Stocked
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted <> drink
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock > 0
-        // stock <> 0
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        // stock > 0
-        // stock <> 0
-        // Pouring: step [stock > 0] -> Stocked
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
         // Away: on visit -> Working
         // Dispenser.allInstances()->forAll(stock > 0)
         // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
@@ -448,57 +238,6 @@ fn parts_ending_in_press_ask_for_coins_then_insert_2_times_then_press_pour_0629c
         step!(test.insert() => Ok(Reply::new().emit(Message::RejectCoin)), "drinks_network.spec:50");
         // Ready: on press(drink) -> Chosen
         // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted <> drink
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock <= 0
-        // stock = 0
-        // Pouring: step [stock = 0] -> Empty
-        // Settling: step -> Collecting
-        // credit@pre > 0
-        let seen = call!(test.press(Drink::Tea), "drinks_network.spec:80");
-        define!(test, case1: i128 = test.allow(&seen, &[
-            answer!(Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea }).emit(Message::ReturnCoins { count: 2 }))),
-            answer!(Ok(Reply::new().emit(Message::ReturnCoins { count: 2 }).emit(Message::Pour { drink: Drink::Tea }))),
-        ])?);
-        // Ready: on press(drink) -> Chosen
-        // isSoldOut(choice)
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // isSoldOut(choice)
-        // Chosen: step [isSoldOut(choice)] -> Ready
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::ShowSoldOut)), "drinks_network.spec:65");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink = Drink::coffee
-        // not isSoldOut(choice) and credit < price(choice)
-        // not isSoldOut(choice)
-        // drink = Drink::coffee
-        // amount > credit
-        // Chosen: step [not isSoldOut(choice) and credit < price(choice)] -> Ready
-        // drink = Drink::coffee
-        step!(test.press(Drink::Coffee)
-            => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_network.spec:66");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
         // drink = Drink::coffee
         // not (not isSoldOut(choice) and credit < price(choice))
         // not isSoldOut(choice)
@@ -506,6 +245,7 @@ fn parts_ending_in_press_ask_for_coins_then_insert_2_times_then_press_pour_0629c
         // amount <= credit
         // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
         // Collecting: on charge?(amount) [amount <= credit] -> Settling
+        // wanted <> drink
         // wanted <> drink
         // wanted = drink
         // Paid: on order!(choice) -> Ready
@@ -520,8 +260,246 @@ fn parts_ending_in_press_ask_for_coins_then_insert_2_times_then_press_pour_0629c
             answer!(Ok(Reply::new().emit(Message::Pour { drink: Drink::Coffee }).emit(Message::ReturnCoins { count: 1 }))),
             answer!(Ok(Reply::new().emit(Message::ReturnCoins { count: 1 }).emit(Message::Pour { drink: Drink::Coffee }))),
         ])?);
+        // credit < MaxCredit
+        // Collecting: on insert [credit < MaxCredit]
+        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // Ready: on press(drink) -> Chosen
+        // not isSoldOut(choice)
+        // drink = Drink::coffee
+        // not isSoldOut(choice) and credit < price(choice)
+        // not isSoldOut(choice)
+        // drink = Drink::coffee
+        // amount > credit
+        // Chosen: step [not isSoldOut(choice) and credit < price(choice)] -> Ready
+        // drink = Drink::coffee
+        step!(test.press(Drink::Coffee)
+            => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_network.spec:66");
+        // Ready: on press(drink) -> Chosen
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // not (not isSoldOut(choice) and credit < price(choice))
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // amount <= credit
+        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+        // Collecting: on charge?(amount) [amount <= credit] -> Settling
+        // wanted <> drink
+        // wanted = drink
+        // wanted <> drink
+        // Paid: on order!(choice) -> Ready
+        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+        // stock > 0
+        // stock <> 0
+        // Pouring: step [stock > 0] -> Stocked
+        // Settling: step -> Collecting
+        // credit@pre <= 0
+        step!(test.press(Drink::Tea)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+        // credit < MaxCredit
+        // Collecting: on insert [credit < MaxCredit]
+        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // Ready: on press(drink) -> Chosen
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // not (not isSoldOut(choice) and credit < price(choice))
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // amount <= credit
+        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+        // Collecting: on charge?(amount) [amount <= credit] -> Settling
+        // wanted <> drink
+        // wanted = drink
+        // wanted <> drink
+        // Paid: on order!(choice) -> Ready
+        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+        // stock > 0
+        // stock <> 0
+        // Pouring: step [stock > 0] -> Stocked
+        // Settling: step -> Collecting
+        // credit@pre <= 0
+        step!(test.press(Drink::Tea)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+        // Away: on visit -> Working
+        // Dispenser.allInstances()->forAll(stock > 0)
+        // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
+        step!(test.visit() => Ok(Reply::new()), "drinks_network.spec:92");
         Ok(())
     });
+}
+
+#[test]
+fn parts_ending_in_visit_then_insert_then_press_pour_then_press_show_sold_out_8a12f0() {
+    let mut test = Test::new(driver::start());
+    // credit < MaxCredit
+    // Collecting: on insert [credit < MaxCredit]
+    step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+    // Ready: on press(drink) -> Chosen
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // not (not isSoldOut(choice) and credit < price(choice))
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // amount <= credit
+    // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+    // Collecting: on charge?(amount) [amount <= credit] -> Settling
+    // wanted <> drink
+    // wanted = drink
+    // wanted <> drink
+    // Paid: on order!(choice) -> Ready
+    // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+    // stock > 0
+    // stock <> 0
+    // Pouring: step [stock > 0] -> Stocked
+    // Settling: step -> Collecting
+    // credit@pre <= 0
+    step!(test.press(Drink::Tea)
+        => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+    // credit < MaxCredit
+    // Collecting: on insert [credit < MaxCredit]
+    step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+    // Ready: on press(drink) -> Chosen
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // not (not isSoldOut(choice) and credit < price(choice))
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // amount <= credit
+    // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+    // Collecting: on charge?(amount) [amount <= credit] -> Settling
+    // wanted <> drink
+    // wanted = drink
+    // wanted <> drink
+    // Paid: on order!(choice) -> Ready
+    // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+    // stock > 0
+    // stock <> 0
+    // Pouring: step [stock > 0] -> Stocked
+    // Settling: step -> Collecting
+    // credit@pre <= 0
+    step!(test.press(Drink::Tea)
+        => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+    // credit < MaxCredit
+    // Collecting: on insert [credit < MaxCredit]
+    step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+    // Ready: on press(drink) -> Chosen
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // not (not isSoldOut(choice) and credit < price(choice))
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // amount <= credit
+    // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+    // Collecting: on charge?(amount) [amount <= credit] -> Settling
+    // wanted <> drink
+    // wanted = drink
+    // wanted <> drink
+    // Paid: on order!(choice) -> Ready
+    // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+    // stock <= 0
+    // stock = 0
+    // Pouring: step [stock = 0] -> Empty
+    // Settling: step -> Collecting
+    // credit@pre <= 0
+    step!(test.press(Drink::Tea)
+        => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+    // credit < MaxCredit
+    // Collecting: on insert [credit < MaxCredit]
+    step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+    // Ready: on press(drink) -> Chosen
+    // isSoldOut(choice)
+    // not (not isSoldOut(choice) and credit < price(choice))
+    // isSoldOut(choice)
+    // Chosen: step [isSoldOut(choice)] -> Ready
+    step!(test.press(Drink::Tea)
+        => Ok(Reply::new().emit(Message::ShowSoldOut)), "drinks_network.spec:65");
+    // Away: on visit -> Working
+    // not Dispenser.allInstances()->forAll(stock > 0)
+    // Working: on refill!
+    // Empty: on refill? -> Stocked
+    // Dispenser.allInstances()->forAll(stock > 0)
+    // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
+    step!(test.visit()
+        => Ok(Reply::new().emit(Message::Refilled { drink: Drink::Tea })), "drinks_network.spec:85");
+    // Ready: on press(drink) -> Chosen
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // not (not isSoldOut(choice) and credit < price(choice))
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // amount <= credit
+    // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+    // Collecting: on charge?(amount) [amount <= credit] -> Settling
+    // wanted <> drink
+    // wanted = drink
+    // wanted <> drink
+    // Paid: on order!(choice) -> Ready
+    // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+    // stock > 0
+    // stock <> 0
+    // Pouring: step [stock > 0] -> Stocked
+    // Settling: step -> Collecting
+    // credit@pre <= 0
+    step!(test.press(Drink::Tea)
+        => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+    // credit < MaxCredit
+    // Collecting: on insert [credit < MaxCredit]
+    step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+    // Ready: on press(drink) -> Chosen
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // not (not isSoldOut(choice) and credit < price(choice))
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // amount <= credit
+    // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+    // Collecting: on charge?(amount) [amount <= credit] -> Settling
+    // wanted <> drink
+    // wanted = drink
+    // wanted <> drink
+    // Paid: on order!(choice) -> Ready
+    // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+    // stock > 0
+    // stock <> 0
+    // Pouring: step [stock > 0] -> Stocked
+    // Settling: step -> Collecting
+    // credit@pre <= 0
+    step!(test.press(Drink::Tea)
+        => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+    // Away: on visit -> Working
+    // Dispenser.allInstances()->forAll(stock > 0)
+    // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
+    step!(test.visit() => Ok(Reply::new()), "drinks_network.spec:92");
+    // credit < MaxCredit
+    // Collecting: on insert [credit < MaxCredit]
+    step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+    // Ready: on press(drink) -> Chosen
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // not (not isSoldOut(choice) and credit < price(choice))
+    // not isSoldOut(choice)
+    // drink <> Drink::coffee
+    // amount <= credit
+    // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+    // Collecting: on charge?(amount) [amount <= credit] -> Settling
+    // wanted <> drink
+    // wanted = drink
+    // wanted <> drink
+    // Paid: on order!(choice) -> Ready
+    // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+    // stock <= 0
+    // stock = 0
+    // Pouring: step [stock = 0] -> Empty
+    // Settling: step -> Collecting
+    // credit@pre <= 0
+    step!(test.press(Drink::Tea)
+        => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+    // Ready: on press(drink) -> Chosen
+    // isSoldOut(choice)
+    // not (not isSoldOut(choice) and credit < price(choice))
+    // isSoldOut(choice)
+    // Chosen: step [isSoldOut(choice)] -> Ready
+    step!(test.press(Drink::Tea)
+        => Ok(Reply::new().emit(Message::ShowSoldOut)), "drinks_network.spec:65");
 }
 
 #[test]

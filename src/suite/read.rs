@@ -48,10 +48,13 @@ pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, Stri
     require_same_constants(model, &suite["initial"])
         .map_err(|why| format!("is of other constants: {why}"))?;
     let initial = serde_json::json!(super::initial(model)?);
-    let differs =
-        |part: &&str| suite["initial"].get(part).is_some_and(|given| *given != initial[part]);
-    if let Some(part) = ["system", "objects"].into_iter().find(differs) {
-        return Err(format!("starts from another state than the spec, in `initial.{part}`"));
+
+    for (part, agrees) in
+        [("system", has_attributes as fn(&Json, &Json) -> bool), ("objects", has_objects)]
+    {
+        if suite["initial"].get(part).is_some_and(|given| !agrees(given, &initial[part])) {
+            return Err(format!("starts from another state than the spec, in `initial.{part}`"));
+        }
     }
     let rules = rules(model, &serde_json::from_value(suite["oracle"].clone()).unwrap_or_default());
     let tests = suite["tests"].as_array().ok_or("has no array of `tests`")?.iter().enumerate().map(
@@ -70,6 +73,23 @@ pub fn tests(model: &Model, text: &str) -> Result<Vec<(String, Vec<Call>)>, Stri
         },
     );
     tests.collect()
+}
+
+/// It may have more. Release 0.1.0 also stored those that only serve to run a step, and their names
+/// depend on how the spec was compiled.
+fn has_attributes(given: &Json, wanted: &Json) -> bool {
+    wanted.as_object().into_iter().flatten().all(|(name, value)| given.get(name) == Some(value))
+}
+
+fn has_objects(given: &Json, wanted: &Json) -> bool {
+    let (Some(given), Some(wanted)) = (given.as_object(), wanted.as_object()) else { return false };
+    let has_object = |(name, wanted): (_, &Json)| {
+        given.get(name).is_some_and(|given| {
+            given["class"] == wanted["class"]
+                && has_attributes(&given["attributes"], &wanted["attributes"])
+        })
+    };
+    given.len() == wanted.len() && wanted.iter().all(has_object)
 }
 
 /// A step that expects something else than the model's answer would fail a correct system.

@@ -154,7 +154,12 @@ pub fn initial(model: &Model) -> Result<Initial, String> {
             .attributes
             .iter()
             .zip(fields)
-            .filter(|(id, _)| !matches!(model[**id].role, Role::Handle | Role::Started))
+            .filter(|(id, _)| {
+                !matches!(
+                    model[**id].role,
+                    Role::Handle | Role::Started | Role::Scratch | Role::Queue
+                )
+            })
             .filter(|(id, _)| model.live.start.iter().all(|start| !start.chosen.contains(id)))
             .map(|(id, value)| field(&model[*id].name, value, &model[*id].domain));
         let attributes = attributes.collect::<Result<_, String>>()?;

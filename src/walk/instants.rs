@@ -5,7 +5,7 @@
 use dashu_base::UnsignedAbs;
 use dashu_int::{IBig, Sign};
 
-use mbtgen_core::interpret::{self, Call};
+use mbtgen_core::interpret::{self, Call, Probing};
 use mbtgen_core::model::{
     Decomposition, Expr, ExprKind, Model, Operation, OperationId, Primitive, Role, SYSTEM, State,
     Value,
@@ -73,13 +73,8 @@ impl<'a> Instants<'a> {
         *clock = Value::Integer(clock.as_integer()? + 1u8);
         let [now, next] = [state, &later].map(|state| {
             let mut comparisons = Vec::new();
-            _ = interpret::comparing_step(
-                model,
-                state,
-                call,
-                Decomposition::None,
-                &mut comparisons,
-            );
+            let probing = Probing { comparisons: Some(&mut comparisons), ..Probing::default() };
+            _ = interpret::watched_step(model, state, call, Decomposition::None, probing);
             comparisons
         });
         if now.len() != next.len() {

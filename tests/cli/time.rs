@@ -146,3 +146,34 @@ statechart C {
         .says("this delay can be negative")
         .says("less ; less");
 }
+
+/// Regions that each switch a lamp every second.
+fn lamps(count: usize) -> String {
+    let signals = String::from_iter((0..count).map(|at| format!("external signal tick{at}\n")));
+    let region = |at| {
+        format!(
+            "region Lamp{at} {{ state On{at} {{ after 1s / ^tick{at}  on tick{at} -> On{at} }} }}\n"
+        )
+    };
+    let regions = String::from_iter((0..count).map(region));
+    format!("system S {{}}\n{signals}statechart C {{ semantics: scxml\n{regions}}}")
+}
+
+#[test]
+fn no_wait_that_mbtgen_chooses_goes_past_the_limit_on_races() {
+    let project = Project::new(&lamps(2), "");
+    project.mbtgen(&["check", "--spec=x.spec", "--max-timers=34"]).exits(0);
+    project.write("x.spec", lamps(3));
+    let driver = format!("--driver='{}' simulate --spec x.spec", env!("CARGO_BIN_EXE_mbtgen"));
+    project.mbtgen(&["run", "--spec=x.spec", "--walk=200", &driver]).exits(0);
+    let long = json!({"op": "elapse", "args": {"ms": 100_000}}).to_string();
+    let run = project.talk(&["simulate", "--spec=x.spec"], &long);
+    run.exits(2).says("timers that are due at once past the limit of 64 times");
+}
+
+#[test]
+fn a_timer_without_a_rival_leaves_the_system_no_choice() {
+    let chart = "system S {}\nmessage m\nstatechart C { semantics: scxml
+        state A { after 1s -> B / ^m }  state B { after 1s -> A } }";
+    assert_eq!(sent(chart, "200000")[0].matches('m').count(), 100);
+}

@@ -216,7 +216,7 @@ impl Machine<'_, '_> {
         self.branching.as_ref().is_some_and(|branching| self.work > branching.most_work)
     }
 
-    /// No signal waits where a move is made, so all that a step keeps aside is its count of choices.
+    /// Without the count of choices, which differs between the ways to one state.
     fn lasting_state(&self) -> StateKey {
         let mut state = self.state.clone();
         let system = state.object_mut(SYSTEM);

@@ -24,7 +24,7 @@ use crate::source::Span;
 use interleavings::Branching;
 pub use interleavings::{Interleavings, interleavings};
 use probing::Mode;
-pub use probing::{Cell, Demand, Probing, comparing_step, mutant_step, probed_step};
+pub use probing::{Cell, Demand, Probing, mutant_step, probed_step, watched_step};
 pub use rounded::{Direction, rounded_step};
 
 /// Making and dropping so many slots takes about as long as one evaluation.
@@ -285,6 +285,8 @@ struct Machine<'m, 'w> {
     is_dropped: bool,
     last_filter: Option<Span>,
     rounds: Vec<Round>,
+    /// The timers that have fired as moves. However many race, they share a round.
+    raced: usize,
     waits_too_long: bool,
     /// They are kept only outside operations, and in observed steps.
     milestones: Option<Vec<Milestone>>,
@@ -323,6 +325,7 @@ impl<'m> Machine<'m, '_> {
             is_dropped: false,
             last_filter: None,
             rounds: Vec::new(),
+            raced: 0,
             waits_too_long: false,
             microstep_start: None,
             milestones: None,

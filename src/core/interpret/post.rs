@@ -108,10 +108,14 @@ impl Machine<'_, '_> {
             let has_moved = passed.is_some_and(|passed| !passed.is_zero());
             let sent = self.output.messages.len();
             self.rounds.extend(passed.map(|passed| Round { passed: passed.clone(), sent }));
-            if self.is_dropped || !self.holds(&repeat.again)? {
+            if self.is_dropped || self.waits_too_long || !self.holds(&repeat.again)? {
                 return Ok(());
             }
-            if has_moved && self.rounds.len() > self.most_timers() {
+            let chosen = repeat.chosen_move.map(|slot| &self.slots[self.base + slot.0]);
+            self.raced += usize::from(chosen.is_some_and(|chosen| repeat.fires_a_timer(chosen)));
+            if has_moved && self.rounds.len() > self.most_timers()
+                || self.raced > self.most_timers()
+            {
                 self.waits_too_long = true;
                 return Ok(());
             }

@@ -75,15 +75,14 @@ pub fn probed_step(
     step
 }
 
-/// Also gathers the operands of each comparison. The model has no probes.
-pub fn comparing_step(
+/// For a model without probes, in which to gather comparisons or to bound a wait.
+pub fn watched_step(
     model: &Model,
     state: &State,
     call: &Call,
     splitting: Decomposition,
-    comparisons: &mut Vec<[Value; 2]>,
+    mut probing: Probing<'_>,
 ) -> Faulty<Step> {
-    let mut probing = Probing { comparisons: Some(comparisons), ..Probing::default() };
     let mut machine = Machine::new(model, state, &call.arguments);
     machine.mode = Mode::Probed(&mut probing);
     machine.step(call, splitting)

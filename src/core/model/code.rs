@@ -3,6 +3,7 @@
 //! Most of OCL's library, associations, deletion and every fault of a spec are lowered to these
 //! few constructs, so that each evaluator implements no more than them.
 
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use regex_automata::meta;
@@ -272,8 +273,10 @@ pub struct Repeat {
     /// Slots that the body sets at its top level, and whose values decide what a round does. Each is a
     /// Boolean, or one of a few numbers that picks alone choose among. Only speed depends on these.
     pub forks: Vec<Slot>,
-    /// In a network: where the body puts the number of the move that it makes.
+    /// In a network or a race of timers: where the body puts the number of the move that it makes.
     pub chosen_move: Option<Slot>,
+    /// The numbers of the moves that fire a timer.
+    pub timer_moves: Range<usize>,
 }
 
 /// It does nothing. Each of its goals is met where the code has that value.
@@ -318,6 +321,26 @@ pub struct FaultSite {
     pub span: Span,
     pub message: String,
     pub help: String,
+}
+
+impl Repeat {
+    /// It takes no time, and makes no moves.
+    pub fn new(body: Post, again: Expr, endless: Arc<FaultSite>) -> Self {
+        Self {
+            body,
+            again,
+            endless,
+            passed: None,
+            forks: Vec::new(),
+            chosen_move: None,
+            timer_moves: 0..0,
+        }
+    }
+
+    pub fn fires_a_timer(&self, chosen_move: &Value) -> bool {
+        let number = chosen_move.as_integer().and_then(|number| usize::try_from(number).ok());
+        number.is_some_and(|number| self.timer_moves.contains(&number))
+    }
 }
 
 impl FaultSite {

@@ -160,6 +160,8 @@ pub enum Role {
     Configuration,
     /// Between steps it has its initial value.
     Scratch,
+    /// It holds signals that wait, or their arguments. Between steps it is empty.
+    Queue,
     Timer,
     /// It is `now`.
     Clock,
@@ -258,7 +260,7 @@ pub enum PickKind {
     /// Whether the left side of an `or` is taken.
     Branch,
     Result,
-    /// Which move a network makes. Those of one place are used in their order, and an unused one may be `null`.
+    /// Which move a network makes, or which timer wins a race. Those of one place are used in their order, and an unused one may be `null`.
     Move,
     /// How a net fires: a Boolean for the side of an alternative, or the number of a binding, from 1.
     Firing,

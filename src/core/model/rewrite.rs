@@ -79,6 +79,7 @@ impl Post {
                 passed: repeat.passed,
                 forks: repeat.forks.clone(),
                 chosen_move: repeat.chosen_move,
+                timer_moves: repeat.timer_moves.clone(),
             })),
             Self::Sequence(posts) => {
                 Self::Sequence(posts.iter().map(|post| rewriter.post(post)).collect())

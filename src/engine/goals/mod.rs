@@ -88,7 +88,9 @@ pub fn even_quota(mut sizes: Vec<usize>, mut total: usize) -> usize {
 
 fn template(model: &Model, attribute: &Attribute) -> Template {
     match attribute.role {
-        Role::Written | Role::Scratch | Role::Clock | Role::Handle => Template::ByType,
+        Role::Written | Role::Scratch | Role::Queue | Role::Clock | Role::Handle => {
+            Template::ByType
+        }
         Role::Configuration | Role::Started => Template::Cases,
         Role::Timer => Template::Countdown,
         Role::Ghost => Template::ExcludedValues,

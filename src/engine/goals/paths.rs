@@ -102,7 +102,10 @@ impl Walker<'_> {
         }
         match post {
             Post::Store(store)
-                if matches!(self.model[store.attribute].role, Role::Scratch | Role::Handle) => {}
+                if matches!(
+                    self.model[store.attribute].role,
+                    Role::Scratch | Role::Queue | Role::Handle
+                ) => {}
             Post::Store(store) => writes.add(store.attribute),
             Post::Create(_, class, _) => writes.add_class(self.model, *class),
             Post::Destroy(_, class) => writes.add_class(self.model, *class),
@@ -183,7 +186,7 @@ impl Walker<'_> {
         while let Some(expr) = pending.pop() {
             self.model.walk_with_defs(expr, &mut |part| match part.kind {
                 ExprKind::Attribute(_, attribute, time) => match self.model[attribute].role {
-                    Role::Scratch | Role::Handle => {}
+                    Role::Scratch | Role::Queue | Role::Handle => {}
                     Role::Configuration if time == Time::Implied => reads.add(attribute),
                     Role::Ghost | Role::StoppedTimer => reads.add(attribute),
                     _ => data.add(attribute),

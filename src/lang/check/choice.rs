@@ -189,7 +189,12 @@ impl Checker<'_> {
         let span = uses.span;
         let most =
             if kind == PickKind::Move { limits::CHOICES_OF_MOVES } else { limits::PICKS_IN_ROUNDS };
-        let (what, help) = if kind == PickKind::Move {
+        let (what, help) = if kind == PickKind::Move && self.frame.macrostep.has_race {
+            (
+                "in one wait, the system chooses among timers that are due at once",
+                "make several shorter waits of it",
+            )
+        } else if kind == PickKind::Move {
             (
                 "in one step, the network has a choice of moves",
                 "look for moves that can go on without end, or join `step`s whose order does not matter",

@@ -17,6 +17,10 @@ use mbtgen_core::model::{
     State, Value,
 };
 
+/// In a wait of unknown length, each guarded state asks the solver which timers are due. That takes far
+/// longer than its evaluations, so it has to count towards the size of the step.
+const WORK_PER_RACE_QUESTION: usize = limits::STEP_WORK / 2_000;
+
 #[derive(Clone)]
 struct GuardedState {
     guard: Term,
@@ -255,6 +259,9 @@ impl Executor<'_> {
             ));
         }
         if !is_order {
+            if !shared.repeat.timer_moves.is_empty() {
+                self.charge(cases.len() * WORK_PER_RACE_QUESTION)?;
+            }
             std::mem::swap(&mut self.world, &mut guarded.world);
             cases.retain(|(condition, _)| {
                 let reach = self.chooser.reach(terms.and(guarded.is_possible, *condition));
@@ -342,6 +349,8 @@ impl Executor<'_> {
         self.rounds += 1;
         if is_endless {
             self.fault(Term::TRUE)?;
+        } else if self.races_past_the_bound(shared.repeat) {
+            return Err(Stop::PastTimers);
         } else if is_too_deep && self.splitting != Decomposition::None {
             return Err(Stop::TooLarge);
         } else if is_too_deep {
@@ -357,6 +366,19 @@ impl Executor<'_> {
             return Ok(None);
         }
         Ok(Some(guarded))
+    }
+
+    /// Counts a round that has fired a timer. Only on one path is that count exact.
+    fn races_past_the_bound(&mut self, repeat: &Repeat) -> bool {
+        let chosen = repeat.chosen_move.and_then(|slot| self.slots[slot.0].0.known());
+        if self.splitting == Decomposition::None
+            || !chosen.is_some_and(|each| repeat.fires_a_timer(each))
+        {
+            return false;
+        }
+        self.raced += 1;
+        let is_fixed = self.slots[0].0.known().is_some();
+        !is_fixed && self.raced > self.bounds.timers
     }
 
     /// Partial-order reduction: the chooser may end a path that has come to an earlier path's point by another order.

@@ -170,6 +170,8 @@ pub struct Executor<'a> {
     guard: Term,
     /// The world is only meant for the inputs that meet this.
     guarded: Term,
+    /// The timers that have fired as moves on this path.
+    raced: usize,
     /// The rounds run in guarded states, whether one of them had a choice, and the conditions of this path.
     rounds: usize,
     has_ordered: bool,
@@ -288,6 +290,7 @@ impl<'a> Executor<'a> {
             guard: Term::TRUE,
             guarded: Term::TRUE,
             rounds: 0,
+            raced: 0,
             has_ordered: false,
             chosen: Vec::new(),
             doubt: Term::FALSE,

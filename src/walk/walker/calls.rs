@@ -6,7 +6,7 @@ use crate::growth::bulk_of;
 use crate::weights;
 use mbtgen_core::budget::WORK_PER_STEP;
 use mbtgen_core::inputs::awkward::fits_a_system;
-use mbtgen_core::interpret::{self, Call, Response, Step};
+use mbtgen_core::interpret::{self, Call, Probing, Response, Step};
 use mbtgen_core::matcher::Bindings;
 use mbtgen_core::model::hypothesis::Oracle as Rules;
 use mbtgen_core::model::{DecisionPath, Decomposition, OperationId, State};
@@ -217,18 +217,19 @@ impl Walker<'_> {
                 matcher.conform(choice, &mut call, state);
             }
         }
+        let most_rounds = self.options.bounds.timers + 1;
         let mut tries = 0;
         let step = loop {
             self.comparisons.clear();
-            let step = match compares {
-                true => interpret::comparing_step(
-                    model,
-                    state,
-                    &call,
-                    Decomposition::Conditions,
-                    &mut self.comparisons,
-                ),
-                false => interpret::step(model, state, &call, Decomposition::Conditions),
+            let step = if compares || model.is_elapse(call.operation) {
+                let probing = Probing {
+                    comparisons: compares.then_some(&mut self.comparisons),
+                    most_timers: Some(most_rounds),
+                    ..Probing::default()
+                };
+                interpret::watched_step(model, state, &call, Decomposition::Conditions, probing)
+            } else {
+                interpret::step(model, state, &call, Decomposition::Conditions)
             };
             self.work += WORK_PER_STEP + step.as_ref().map_or(0, |step| step.work as u64);
             match step {
@@ -251,7 +252,7 @@ impl Walker<'_> {
                 Ok(step) if step.response == Response::Unassumed && !step.is_dropped => {
                     return Ok(None);
                 }
-                Ok(step) if step.rounds.len() > self.options.bounds.timers + 1 => return Ok(None),
+                Ok(step) if step.rounds.len() > most_rounds => return Ok(None),
                 Ok(step) => break step,
             }
             call.arguments.extend(self.draws.picks(call.operation, state));

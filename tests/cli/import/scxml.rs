@@ -1,8 +1,9 @@
 //! SCXML documents.
 
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::{answers, assert_posts_are_plain, call, refused, spec_of};
+use crate::project::Project;
 
 fn document(body: &str) -> String {
     format!("<scxml xmlns='http://www.w3.org/2005/07/scxml' version='1.0'>\n{body}\n</scxml>")
@@ -253,13 +254,14 @@ fn a_variable_is_there_only_once_it_is_made_and_only_in_its_block() {
     assert_eq!(configurations(&spec, "go"), ["a", "b"]);
 }
 
-/// The active states after each step, which is an event or a number of milliseconds.
+/// A step is an event or a number of milliseconds.
+fn request(step: &str) -> Json {
+    step.parse().map_or_else(|_| call(step), |ms: u64| json!({"op": "elapse", "args": {"ms": ms}}))
+}
+
+/// The active states after each step.
 #[track_caller]
 fn timed(spec: &str, steps: &str) -> Vec<String> {
-    let request = |step: &str| {
-        step.parse()
-            .map_or_else(|_| call(step), |ms: u64| json!({"op": "elapse", "args": {"ms": ms}}))
-    };
     let all =
         answers(spec, steps.split(' ').flat_map(|step| [request(step), call("configuration")]));
     all.iter()
@@ -268,6 +270,37 @@ fn timed(spec: &str, steps: &str) -> Vec<String> {
         .map(|answer| answer["result"][0].as_str().unwrap().to_owned())
         .collect()
 }
+
+/// Each state in which `monitor` lets the steps end.
+fn possible_ends(spec: &str, steps: &str) -> Vec<String> {
+    let project = Project::new(spec, "");
+    let is_possible = |state: &&str| {
+        let steps = steps.split(' ').map(|step| (request(step), json!({})));
+        let lines = steps.chain([(call("configuration"), json!({"result": [state]}))]);
+        let trace = String::from_iter(lines.map(|(mut line, saw)| {
+            line["saw"] = saw;
+            line.to_string() + "\n"
+        }));
+        let run = project.talk(&["monitor", "--spec=x.spec"], &trace);
+        assert!(matches!(run.status, Some(0 | 1)), "{run:?}");
+        run.status == Some(0)
+    };
+    let leaves = spec
+        .lines()
+        .filter_map(|line| Some(line.split_once("' <- Machine.isIn")?.0.split_once('\'')?.1));
+    let mut ends = Vec::from_iter(leaves.filter(is_possible).map(str::to_owned));
+    ends.sort();
+    ends
+}
+
+const CALL: &str = "
+    <state id='call'>
+      <onentry><send event='total' delay='2s'/></onentry>
+      <transition event='total' target='expired'/><transition event='idle' target='dropped'/>
+      <state id='a'><transition event='go' target='b'/></state>
+      <state id='b'><onentry><send event='idle' delay='1s'/></onentry></state>
+    </state>
+    <state id='expired'/><state id='dropped'/>";
 
 const RINGING: &str = "
     <state id='ringing'>
@@ -363,16 +396,59 @@ fn a_timer_runs_on_when_a_region_enters_its_parallel_again() {
 }
 
 #[test]
-fn events_that_are_sent_with_one_delay_keep_their_order() {
+fn events_that_are_due_at_once_come_in_any_order() {
+    let spec = spec(CALL);
+    assert_eq!(possible_ends(&spec, "1000 go 1000"), ["dropped", "expired"]);
+    assert_eq!(possible_ends(&spec, "999 go 1001"), ["dropped"]);
+    assert_eq!(possible_ends(&spec, "1001 go 1000"), ["expired"]);
+    assert!(spec.contains("SCXML does not say which of two delayed events"), "{spec}");
+}
+
+#[test]
+fn an_event_that_is_cancelled_at_its_deadline_may_have_been_delivered() {
     let spec = spec(
         "<state id='s'>
-           <onentry><send id='a' event='first' delay='1s'/><send event='second' delay='1s'/></onentry>
-           <onexit><cancel sendid='a'/></onexit>
-           <transition event='first' target='won'/><transition event='second' target='lost'/>
-         </state><state id='won'><transition event='back' target='s'/></state><state id='lost'/>",
+           <onentry><send id='a' event='first' delay='1s'/><send id='a' event='second' delay='1s'/></onentry>
+           <onexit><cancel sendid='a'/></onexit><transition event='first' target='next'/>
+         </state><state id='next'><transition event='second' target='stale'/></state><state id='stale'/>",
     );
-    assert_eq!(timed(&spec, "1000"), ["won"]);
-    assert!(spec.contains("SCXML does not say which of two delayed events"), "{spec}");
+    assert_eq!(possible_ends(&spec, "1000"), ["next", "stale"]);
+}
+
+#[test]
+fn an_event_that_is_due_twice_races_with_what_the_first_sends() {
+    let spec = spec(
+        "<state id='s'>
+           <transition event='go'><send event='due' delay='1s'/></transition>
+           <transition event='due' target='next'><send event='sent'/></transition>
+         </state>
+         <state id='next'><transition event='due' target='byDue'/><transition event='sent' target='bySent'/></state>
+         <state id='byDue'/><state id='bySent'/>",
+    );
+    assert_eq!(possible_ends(&spec, "go go 1000"), ["byDue", "bySent"]);
+    assert_eq!(possible_ends(&spec, "go 1 go 1000"), ["bySent"]);
+}
+
+#[test]
+fn the_default_suite_passes_whichever_timer_a_system_fires_first() {
+    let spec = spec(CALL);
+    let ordered = spec.replace("semantics: scxml", "");
+    let (start, end) =
+        (ordered.find("statechart Timer").unwrap(), ordered.find("statechart Machine").unwrap());
+    let project = Project::new(&spec, "");
+    project.write("idle_first.spec", &ordered);
+    project.write(
+        "total_first.spec",
+        [&ordered[..start], &ordered[end..], &ordered[start..end]].concat(),
+    );
+    project.write("late.spec", ordered.replace("now + 1s", "now + 1001ms"));
+    project.mbtgen(&["--spec=x.spec", "--emit=json", "--out=."]).exits(0);
+    for (system, status) in [("idle_first", 0), ("total_first", 0), ("late", 1)] {
+        let driver =
+            format!("--driver='{}' simulate --spec {system}.spec", env!("CARGO_BIN_EXE_mbtgen"));
+        project.mbtgen(&["run", "--suite=x.json", &driver]).exits(status);
+        project.mbtgen(&["run", "--spec=x.spec", "--walk=1000", &driver]).exits(status);
+    }
 }
 
 #[test]

@@ -5,7 +5,6 @@
 
 use indexmap::IndexMap;
 use roxmltree::NodeId;
-use rustc_hash::FxHashSet;
 
 use super::document::{Document, Element, attribute, children, is_inside, tag};
 use super::events::{Events, stays_inside};
@@ -27,7 +26,7 @@ pub struct Delayed<'a> {
 
 impl<'a> Delays<'a> {
     pub fn of(document: &Document<'a>, events: &Events) -> Imported<Self> {
-        let mut sends = Vec::new();
+        let mut all = IndexMap::new();
         for send in document.all("send") {
             let Some(delay) = delay(document, send)? else { continue };
             if attribute(send, "target") == Some("#_internal") {
@@ -40,22 +39,15 @@ impl<'a> Delays<'a> {
                     .error(send, "has both a delay and data, which cannot be translated")
                     .into());
             }
-            sends.push((send, delay, ends_with_its_state(document, events, send)?));
+            let is_after = ends_with_its_state(document, events, send)?;
+            let deadlines = (!is_after).then(|| format!("_due{}", all.len() + 1));
+            all.insert(send.id(), Delayed { send, delay, deadlines });
         }
-        // Timers that are due together fire in the order written. So sends with one delay keep their
-        // order only if they are of one kind.
-        let listed = FxHashSet::from_iter(
-            sends.iter().filter(|(.., is_after)| !is_after).map(|(_, delay, _)| delay.clone()),
-        );
-        let delayed = sends.into_iter().zip(1..).map(|((send, delay, _), number)| {
-            let deadlines = listed.contains(&delay).then(|| format!("_due{number}"));
-            (send.id(), Delayed { send, delay, deadlines })
-        });
-        Ok(Self(delayed.collect()))
+        Ok(Self(all))
     }
 
     pub fn note(&self) -> Option<String> {
-        let note = "SCXML does not say which of two delayed events that are due at once comes first. Here, the timer that is written first does.";
+        let note = "SCXML does not say which of two delayed events that are due at once comes first. The spec allows each order.";
         (self.0.len() > 1).then(|| note.to_owned())
     }
 
@@ -79,12 +71,8 @@ impl<'a> Delays<'a> {
                 format!("statechart Timer{list} {{"),
                 format!("  state Idle {{ always [{list}->notEmpty()] -> Waiting }}"),
                 "  state Waiting {".to_owned(),
-                format!("    after ({list}->first() - now) -> Idle /"),
-                format!(
-                    "      {list}@pre->select(_time | _time <= now)->forAll(_time | ^{})",
-                    spelled(&event)
-                ),
-                format!("      and {list} = {list}@pre->reject(_time | _time <= now)"),
+                format!("    after ({list}->first() - now) -> Idle / {list}@pre->includes(now)"),
+                format!("      implies (^{} and {list} = {list}@pre->tail())", spelled(&event)),
                 "  }\n}".to_owned(),
             ])
         };

@@ -204,7 +204,7 @@ impl Changes {
                     changes.made.insert(*class);
                 }
                 Post::Destroy(_, class) => _ = changes.deleted.insert(*class),
-                Post::Store(store) if model[store.attribute].role == Role::Scratch => {}
+                Post::Store(store) if matches!(model[store.attribute].role, Role::Scratch | Role::Queue) => {}
                 Post::Store(store) if !matches!(store.object.kind, ExprKind::Local(slot) if new.contains(&slot.0)) => {
                     changes.stored.insert(store.attribute);
                 }

@@ -19,6 +19,7 @@ mod deadlock;
 mod moves;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 
@@ -29,6 +30,8 @@ use crate::code;
 use crate::lower::{statechart, time};
 use crate::syntax::ast;
 pub use deadlock::freedom_from_deadlock;
+use mbtgen_core::diagnostic::grouped;
+use mbtgen_core::limits;
 use mbtgen_core::model::{
     AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, InstanceTest, ObjectId, Parameter,
     Post, Role, SYSTEM, SYSTEM_CLASS, Slot, Time, build,
@@ -58,19 +61,10 @@ pub fn declare_moves(checker: &mut Checker) {
 pub struct Options {
     pub guards: Post,
     /// By move. Each is a local.
-    enabled: Vec<Expr>,
-    pub slots: Vec<Slot>,
-    pub any: Expr,
+    pub enabled: Vec<Expr>,
+    any: Expr,
     /// What each send offers, or `null`s while it is not enabled.
     offered: IndexMap<Participant, Vec<(Parameter, Slot)>>,
-}
-
-/// The move that a round makes.
-pub struct Moving {
-    /// Puts its number into `chosen`, or 0 if none is enabled.
-    pub choice: Post,
-    pub chosen: Slot,
-    pub firing: Post,
 }
 
 pub fn has_class(checker: &Checker, class: ClassId) -> bool {
@@ -109,11 +103,8 @@ pub fn enabled_moves(checker: &mut Checker, is_free: Option<Expr>) -> Option<Opt
     }
     let any = build::any(enabled.iter().cloned())?;
     let any = kept(checker, any, &mut posts);
-    let slots = enabled.iter().filter_map(|local| match local.kind {
-        ExprKind::Local(slot) => Some(slot),
-        _ => None,
-    });
-    Some(Options { guards: Post::Sequence(posts), slots: slots.collect(), enabled, any, offered })
+
+    Some(Options { guards: Post::Sequence(posts), enabled, any, offered })
 }
 
 fn kept(checker: &mut Checker, value: Expr, posts: &mut Vec<Post>) -> Expr {
@@ -181,14 +172,20 @@ fn offer_values(
     slots
 }
 
-/// Makes one of the moves that are enabled. The sender's transition runs whole before the receiver's.
-pub fn make_move(checker: &mut Checker, options: &Options) -> Moving {
+/// The fault that it is for the moves to go on and on.
+pub fn endless(options: &Options) -> Arc<FaultSite> {
+    let message =
+        format!("the network does not come to rest within {} moves", grouped(limits::ROUNDS));
+    let help = "look for a cycle of `step`s, sends and receives that needs no operation";
+    FaultSite::new(options.any.span, message, help)
+}
+
+/// Makes the move whose number is in the slot. The sender's transition runs whole before the receiver's.
+pub fn fire(checker: &mut Checker, options: &Options, chosen: Slot) -> Post {
     let moves = checker.charts.network.moves.clone();
-    let mut choice = Vec::new();
+
     let mut posts = Vec::new();
-    let slot = checker.slot();
-    choose_move(checker, &options.enabled, slot, &mut choice);
-    let chosen = build::local(slot, options.any.span);
+    let chosen = build::local(chosen, options.any.span);
     let mut roles = [IndexMap::<_, Vec<_>>::new(), IndexMap::new()];
     for (&Move { first, receiver }, number) in moves.iter().zip(1..) {
         for (role, each) in roles.iter_mut().zip([first].into_iter().chain(receiver)) {
@@ -234,12 +231,12 @@ pub fn make_move(checker: &mut Checker, options: &Options) -> Moving {
             posts.extend(fires.map(|fires| build::when(fires, Post::Sequence(body))));
         }
     }
-    Moving { choice: Post::Sequence(choice), chosen: slot, firing: Post::Sequence(posts) }
+    Post::Sequence(posts)
 }
 
 /// The number of the first enabled move from the pick on, or else of the last. So each pick is a
 /// possible one, and none is used up where there is no choice.
-fn choose_move(checker: &mut Checker, enabled: &[Expr], chosen: Slot, posts: &mut Vec<Post>) {
+pub fn choose_move(checker: &mut Checker, enabled: &[Expr], chosen: Slot, posts: &mut Vec<Post>) {
     let span = enabled[0].span;
     let numbered = || enabled.iter().cloned().zip(1..enabled.len() + 1);
     let or_else = |otherwise, (is_it, number)| {

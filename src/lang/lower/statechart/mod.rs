@@ -15,9 +15,10 @@
 //!
 //! `structure` reads the charts. For one trigger, `guard` checks the guards, `selection` is an
 //! expression for the transitions that fire, and `firing` a post that fires them. `step` puts those
-//! into an operation, and `pool` makes it run to completion. `scxml` has what differs in a chart that
-//! follows SCXML to the letter.
+//! into an operation, `pool` keeps the signals, and `completion` makes the operation run to completion.
+//! `scxml` has what differs in a chart that follows SCXML to the letter.
 
+mod completion;
 mod firing;
 mod guard;
 mod pool;
@@ -40,6 +41,7 @@ use crate::diagnostics::Diagnostics;
 use crate::lower::network::Network;
 use crate::lower::time;
 use crate::syntax::ast::{self, Declaration, Member};
+pub(super) use completion::completion_loop;
 pub(super) use firing::phases_of;
 pub use firing::start_machines;
 pub(super) use guard::{check_guard, machine_scope, require_defined_guard};
@@ -50,7 +52,7 @@ use mbtgen_core::model::{
 };
 use mbtgen_core::source::Span;
 use pool::{Pool, Route};
-pub(super) use pool::{completion_loop, empty_queues, in_rounds};
+pub(super) use pool::{empty_queues, in_rounds};
 pub use pool::{raise, tally};
 pub(super) use step::{Reaction, offer_event, react};
 pub use step::{add_reactions, check_unused_parts, start_initial_machines};
@@ -94,6 +96,8 @@ pub struct Macrostep {
     tallies: Option<Vec<AttributeId>>,
     /// Some transition may leave the operation's result unset.
     leaves_result_open: bool,
+    /// Its moves include timers.
+    pub has_race: bool,
 }
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! Signals, and running a step to completion.
+//! Signals, and the pools in which they wait.
 //!
 //! The pool is a Sequence with the number of each signal's route. The arguments wait in a Sequence of
 //! the route's own. These are attributes of the system, and are empty between steps.
@@ -9,13 +9,13 @@ use crate::check::Checker;
 use crate::check::frame::system;
 use crate::check::types::{Type, are_related};
 use crate::code;
-use crate::lower::network;
+
 use crate::syntax::ast;
-use mbtgen_core::diagnostic::grouped;
+
 use mbtgen_core::limits;
 use mbtgen_core::model::{
-    AttributeId, ClassId, Domain, Expr, ExprKind, FaultSite, Kind, Milestone, Model, Name,
-    Parameter, Post, Primitive, Repeat, Role, Slot, TransitionId, Trigger, Value, build,
+    AttributeId, ClassId, Domain, Expr, Kind, Name, Parameter, Post, Primitive, Role, Slot,
+    Trigger, Value, build,
 };
 use mbtgen_core::source::Span;
 
@@ -43,11 +43,18 @@ fn pool_of(checker: &Checker, route: &Route) -> Pool {
 }
 
 /// Those that the code so far may fill, in the order in which they are served.
-fn pools_in_use(checker: &Checker) -> Vec<AttributeId> {
+pub fn pools_in_use(checker: &Checker) -> Vec<AttributeId> {
     let is_used = |pool: Pool| {
         checker.frame.macrostep.raised.iter().any(|route| pool_of(checker, route) == pool)
     };
     checker.charts.pools.iter().filter(|each| is_used(*each.0)).map(|each| *each.1).collect()
+}
+
+/// Whether a signal waits in the pool. There is nothing if the code so far cannot fill it.
+pub fn waits_in(checker: &Checker, pool: Pool) -> Option<Expr> {
+    let queue =
+        checker.charts.pools.get(&pool).filter(|queue| pools_in_use(checker).contains(queue))?;
+    Some(has_signal(*queue, checker.system_span()))
 }
 
 /// `^name(…)`, where `Charts::has_event` holds of the name.
@@ -139,7 +146,8 @@ pub fn in_rounds<T>(checker: &mut Checker, work: impl FnOnce(&mut Checker) -> T)
 pub fn tally(checker: &mut Checker, span: Span, posts: &mut Vec<Post>) -> Option<Expr> {
     checker.frame.macrostep.tallies.as_ref()?;
     let title = format!("tally {}", checker.model.attributes.len());
-    let tally = add_queue(checker, title, Domain::Integer, span);
+    let domain = Domain::Collection(Kind::Sequence, Domain::Integer.into());
+    let tally = checker.add_hidden(&title, span, domain, Role::Scratch);
     checker.frame.macrostep.tallies.as_mut()?.push(tally);
     let marks = system(span).code.read(tally);
     let more = marks.clone().followed_by(code::integer(1, span), Kind::Sequence);
@@ -149,97 +157,13 @@ pub fn tally(checker: &mut Checker, span: Span, posts: &mut Vec<Post>) -> Option
 
 fn add_queue(checker: &mut Checker, name: String, element: Domain, span: Span) -> AttributeId {
     let domain = Domain::Collection(Kind::Sequence, element.into());
-    checker.add_hidden(&name, span, domain, Role::Scratch)
+    checker.add_hidden(&name, span, domain, Role::Queue)
 }
 
 pub fn slots_for(checker: &mut Checker, trigger: &Trigger) -> Vec<(Parameter, Slot)> {
     let Trigger::Signal(name) = trigger else { return Vec::new() };
     let parameters = checker.charts.signals[name].0.clone();
     parameters.iter().map(|parameter| (parameter.clone(), checker.slot())).collect()
-}
-
-/// After the post, an `always` that is enabled fires, or else the first signal, or else a move of the
-/// network, until there is none of these.
-pub fn with_completion(checker: &mut Checker, post: Post) -> Post {
-    let rest = checker.without_sender_and_result(|checker| {
-        in_rounds(checker, |checker| {
-            Some([completion_loop(checker, &post)?, empty_queues(checker, checker.system_span())])
-        })
-    });
-    match rest {
-        Some([rest, emptying]) => Post::Sequence(vec![post, rest, emptying]),
-        None => post,
-    }
-}
-
-/// There is none if the post can set nothing going.
-pub fn completion_loop(checker: &mut Checker, post: &Post) -> Option<Post> {
-    let offers = offer_event(checker, &Trigger::Always, None, &[]);
-    let span = checker.system_span();
-    let mut transitions = Vec::new();
-    let mut guards = Vec::new();
-    let mut moves = None;
-    if checker.charts.network.has_moves() {
-        let is_free = checker.slot();
-        let options = network::enabled_moves(checker, Some(build::local(is_free, span)))?;
-        transitions = checker.charts.network_transitions();
-        options.guards.walk(&mut |post| guards.extend(post.expressions().into_iter().cloned()));
-        moves = Some((is_free, options));
-    }
-    for (transition, guard) in offers.iter().flat_map(|offer| &offer.candidates.transitions) {
-        transitions.push(*transition);
-        guards.extend(guard.clone());
-    }
-    if checker.frame.macrostep.raised.is_empty()
-        && !may_stir(checker.model, post, &transitions, &guards)
-    {
-        return None;
-    }
-    let always = react(checker, &offers, &[]);
-    let moving = moves.as_ref().map(|(_, options)| network::make_move(checker, options));
-    let dispatch = dispatch_signal(checker);
-    let pools = pools_in_use(checker);
-
-    // What a round does unless it makes a move: an `always`, or else a signal.
-    let mut posts = Vec::new();
-    let mut is_busy = build::any(pools.iter().map(|pool| has_signal(*pool, span)));
-    let mut act = is_busy.clone().zip(dispatch).map(|(waits, post)| build::when(waits, post));
-    if let Some(Reaction { guards, is_taken, firing }) = always {
-        posts.push(guards);
-        is_busy = build::any([is_taken.clone()].into_iter().chain(is_busy));
-        act = Some(Post::If(is_taken, firing.into(), act.unwrap_or(Post::NOTHING).into()));
-    }
-    let rounds = grouped(limits::ROUNDS);
-    if let Some(((is_free, options), moving)) = moves.zip(moving) {
-        let free = is_busy.map_or(code::boolean(true, span), Expr::negated);
-        let otherwise = act.unwrap_or(Post::NOTHING).into();
-        let act = Post::If(options.any.clone(), moving.firing.into(), otherwise);
-        let forks = [&[is_free, moving.chosen], &options.slots[..]].concat();
-        posts.extend([Post::Let(is_free, free), options.guards, moving.choice, act]);
-        let again = options.any.or(build::local(is_free, span).negated());
-        let message = format!("the network does not come to rest within {rounds} moves");
-        let help = "look for a cycle of `step`s, sends and receives that needs no operation";
-        let endless = FaultSite::new(again.span, message, help);
-        let body = Post::Sequence(posts);
-        let chosen_move = Some(moving.chosen);
-        let repeat = Repeat { body, again, endless, passed: None, forks, chosen_move };
-        return Some(Post::Repeat(repeat.into()));
-    }
-    let (span, body, again) = match offers.first() {
-        None => (checker.model[*pools.first()?].span, act?, is_busy?),
-        Some(offer) => {
-            let again = checker.keep(is_busy?, offer.selection.span, &mut posts);
-            posts.extend(act);
-            (again.span, Post::Sequence(posts), again)
-        }
-    };
-    let message =
-        format!("a step does not come to rest within {rounds} rounds of signals and `always`");
-    let help = "look for signals that send one another, or for an `always` that stays enabled";
-    let endless = FaultSite::new(span, message, help);
-    let repeat =
-        Repeat { body, again, endless, passed: None, forks: Vec::new(), chosen_move: None };
-    Some(Post::Repeat(repeat.into()))
 }
 
 /// The queues are empty already, but the solver would have to work that out at each later step.
@@ -253,32 +177,8 @@ pub fn empty_queues(checker: &Checker, span: Span) -> Post {
     Post::Sequence(all.map(|queue| build::store(system(span).code, queue, empty())).collect())
 }
 
-/// The machines were at rest, so a transition can be enabled only in a state that the post enters, or
-/// by a change to what its guard reads.
-fn may_stir(model: &Model, post: &Post, transitions: &[TransitionId], guards: &[Expr]) -> bool {
-    let model = &model;
-    let mut stirs = false;
-    let writes = model.writes_of(post);
-    for transition in transitions {
-        let entry = Milestone::Enters(model[*transition].source);
-        post.walk(&mut |part| stirs |= matches!(part, Post::Mark(mark, _) if *mark == entry));
-    }
-    for guard in guards {
-        model.walk_with_defs(guard, &mut |part| {
-            stirs |= match part.kind {
-                ExprKind::Attribute(_, attribute, _) => writes.attributes.contains(&attribute),
-                ExprKind::AllInstances(_) | ExprKind::Named(_) | ExprKind::IsInstance(..) => {
-                    !writes.classes.is_empty()
-                }
-                _ => false,
-            }
-        });
-    }
-    stirs
-}
-
 /// Takes the first signal out of the pool, and offers it. Its transitions may send further kinds.
-fn dispatch_signal(checker: &mut Checker) -> Option<Post> {
+pub fn dispatch_signal(checker: &mut Checker) -> Option<Post> {
     let span = checker.model[*checker.charts.pools.values().next()?].span;
     let slot = checker.slot();
     let mut handlers = Vec::new();

@@ -1,8 +1,9 @@
 //! Offers an event to every machine, and puts that into the operation that the event is.
 
+use super::completion::with_completion;
 use super::firing::{fire, note_taken, start_machines, state_action};
 use super::guard::{candidates_among, require_defined_guard, undefined_guard};
-use super::pool::{in_rounds, slots_for, with_completion};
+use super::pool::{in_rounds, slots_for};
 use super::selection::{Arguments, Candidates, Selector};
 use crate::check::Checker;
 use crate::check::frame::{Frame, Schema, instances, system};
@@ -231,7 +232,8 @@ pub fn check_unused_parts(checker: &mut Checker) {
             checker.in_frame(frame(checker), |checker| {
                 in_rounds(checker, |checker| {
                     let options = network::enabled_moves(checker, None)?;
-                    Some(network::make_move(checker, &options))
+                    let chosen = checker.slot();
+                    Some(network::fire(checker, &options, chosen))
                 })
             });
         } else if is_unused && !matches!(trigger, Trigger::Operation(_)) {

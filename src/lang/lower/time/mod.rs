@@ -13,6 +13,12 @@
 //!                                          if the timer is due: fire On -> Off
 //!                                        while a timer fired
 //! ```
+//!
+//! `race` has the timers that the system may fire in an order of its own.
+
+mod race;
+
+use std::sync::Arc;
 
 use crate::check::frame::{Frame, Schema, instances, system};
 use crate::check::post::gate;
@@ -30,6 +36,7 @@ use mbtgen_core::model::{
     SYSTEM_CLASS, Slot, StateId, Time, Transition, TransitionId, Trigger, Value, Wording, build,
 };
 use mbtgen_core::source::Span;
+pub(super) use race::Race;
 
 pub const ELAPSE: &str = "elapse";
 
@@ -191,37 +198,36 @@ fn elapse_post(checker: &mut Checker, span: Span) -> Post {
             build::when(deadline.clone().defined(), build::store(machine, timer, less(deadline)))
         }));
     }
+    let race = Race::of(checker);
+    checker.frame.macrostep.has_race = !race.is_empty();
     for (place, (transition, timer)) in checker.model.clock.timers.clone().into_iter().enumerate() {
-        let is_next = due.clone().equals(code::integer(place + 1, span));
-        round.push(build::when(is_next, expiry(checker, transition, timer)));
+        if !race.has(transition) {
+            let is_next = due.clone().equals(code::integer(place + 1, span));
+            round.push(build::when(is_next, expiry(checker, transition, timer)));
+        }
     }
     let mut round = Post::Sequence(round);
     let tick =
         checker.model.clock.now.map(|now| build::store(system.clone(), now, code::null(span)));
     let with_tick = Post::Sequence([round.clone()].into_iter().chain(tick).collect());
-    if let Some(rest) = statechart::completion_loop(checker, &with_tick) {
+    if let Some(rest) = statechart::completion_loop(checker, &with_tick, &race) {
         round = Post::Sequence(vec![round, rest]);
     }
-    let message = format!("more than {} timers fire at one instant", grouped(limits::ROUNDS));
-    let help = "look for timers without delay that start one another";
-    let endless = FaultSite::new(span, message, help);
+
     let again = code::integer(1, span).at_most(due);
     Post::Sequence(vec![
         build::store(system.clone(), wait, build::local(Slot(0), span)),
         Post::Repeat(
-            Repeat {
-                body: round,
-                again,
-                endless,
-                passed: Some(passed),
-                forks: Vec::new(),
-                chosen_move: None,
-            }
-            .into(),
+            Repeat { passed: Some(passed), ..Repeat::new(round, again, endless(span)) }.into(),
         ),
         build::store(system, wait, code::null(span)),
         statechart::empty_queues(checker, span),
     ])
+}
+
+fn endless(span: Span) -> Arc<FaultSite> {
+    let message = format!("more than {} timers fire at one instant", grouped(limits::ROUNDS));
+    FaultSite::new(span, message, "look for timers without delay that start one another")
 }
 
 /// Gives the number of the timer that fires next, or 0, and the slot of the time until then.
@@ -231,7 +237,13 @@ fn next_deadline(checker: &mut Checker, left: &Expr, posts: &mut Vec<Post>) -> (
     let mut soonest = None::<Expr>;
     let mut all = Vec::new();
     for (place, (id, timer)) in checker.model.clock.timers.clone().into_iter().enumerate().rev() {
-        let deadline = least_left(checker, id, timer);
+        // No machine may ever enter the state, and the delay is to be checked all the same.
+        let machine = match checker.model[timer].owner {
+            SYSTEM_CLASS => system(span).code,
+            _ => build::local(checker.slot(), span),
+        };
+        check_delay(checker, id, &machine);
+        let deadline = least_left(checker, timer);
         let deadline = checker.keep(deadline, span, posts);
         let goes_first = soonest.clone().map(|later| is_no_later(&deadline, later));
         let fires = code::both(deadline.clone().at_most(left.clone()), goes_first);
@@ -263,16 +275,14 @@ fn next_deadline(checker: &mut Checker, left: &Expr, posts: &mut Vec<Post>) -> (
 }
 
 /// What is left of the timer, in the machine where that is least.
-fn least_left(checker: &mut Checker, transition: TransitionId, timer: AttributeId) -> Expr {
+fn least_left(checker: &mut Checker, timer: AttributeId) -> Expr {
     let owner = checker.model[timer].owner;
     let span = checker.model[timer].span;
     let [element, accumulator, held] = [(); 3].map(|()| checker.slot());
     if owner == SYSTEM_CLASS {
-        check_delay(checker, transition, &system(span).code);
         return system(span).code.read(timer);
     }
-    // No machine may ever enter the state, and the delay is to be checked all the same.
-    check_delay(checker, transition, &build::local(element, span));
+
     let least = sooner(&build::local(held, span), build::local(accumulator, span));
     let body = build::bind(held, build::local(element, span).read(timer), least);
     let fold = IteratorKind::Fold { accumulator, initial: code::null(span) };
