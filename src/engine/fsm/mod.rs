@@ -101,7 +101,9 @@ pub(crate) fn toured(stepper: &Stepper<'_>, reached: &Reached<'_>) -> Option<Vec
     let graph = &reached.graph;
     let mut asked = stepper.catalogue.goals.iter().filter(|goal| goal.is_asked);
     let is_about_states = asked.all(|goal| goal.kind.is_about_states());
+    // A system that picks otherwise than planned would miss the rest of a tour.
     if graph.nodes.is_empty()
+        || stepper.plain.has_picks()
         || !is_about_states
         || !reached.faults().is_empty()
         || reached.witnesses().iter().any(|(goal, _)| !graph.meeting.contains_key(goal))

@@ -22,11 +22,15 @@ const DEEPEST_WITH_NUMBERS: usize = 10;
 
 /// For the goals about states. There are none unless the state alone says which steps may follow, and what they meet.
 pub fn trials(Problem { model, catalogue, matcher, .. }: &Problem<'_>) -> Option<Trials> {
+    // Where timers race, the graph follows one of their orders.
+    let is_followed = |id: OperationId| {
+        model[id].picks.is_empty() || model.is_elapse(id) && model[id].only_orders_moves()
+    };
     let suits_a_graph = !model.charts.is_empty()
         && matcher.scope.kinds.iter().any(|kind| kind.is_about_states())
         && matcher.is_free
         && matcher.bounds_only_length()
-        && !model.has_picks()
+        && model.operation_ids().all(is_followed)
         && catalogue.real_borders.is_empty();
     if !suits_a_graph {
         return None;

@@ -180,5 +180,7 @@ impl Graph {
 
 fn to_next_deadline(model: &Model, operation: OperationId, state: &State) -> Option<Call> {
     let wait = model.deadlines(state).into_iter().next()?.clamp(1.into(), i64::MAX.into());
-    Some(Call { operation, sender: None, arguments: vec![Value::Integer(wait)] })
+    let first_moves = model[operation].picks.iter().map(|_| Value::integer(1));
+    let arguments = [Value::Integer(wait)].into_iter().chain(first_moves).collect();
+    Some(Call { operation, sender: None, arguments })
 }
