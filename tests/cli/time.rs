@@ -177,3 +177,30 @@ fn a_timer_without_a_rival_leaves_the_system_no_choice() {
         state A { after 1s -> B / ^m }  state B { after 1s -> A } }";
     assert_eq!(sent(chart, "200000")[0].matches('m').count(), 100);
 }
+
+#[test]
+fn an_order_past_the_limit_on_choices_is_not_called_wrong() {
+    let spec = "system S { done : Integer = 0  seen : Integer = -1  query get : Integer = seen }
+        external signal work
+        statechart C { semantics: scxml
+          region A { state A1 { after 1s / ^work  on work [done < 70] / done += 1 and ^work } }
+          region B { state B1 { after 1s / seen = done } } }";
+    let project = Project::new(spec, "");
+    let monitor = |seen: i64| {
+        let wait = json!({"op": "elapse", "args": {"ms": 1000}, "saw": {}});
+        let trace = format!("{wait}\n{}", json!({"op": "get", "saw": {"result": seen}}));
+        project.talk(&["monitor", "--spec=x.spec"], &trace)
+    };
+    monitor(3).exits(0);
+    monitor(70).exits(3).says("the limit on choices");
+}
+
+#[test]
+fn a_distant_deadline_is_reached_beside_timers_that_race() {
+    let spec = lamps(2).replace(
+        "semantics: scxml",
+        "semantics: scxml region Late { state Waiting { after 1min / ^late } }",
+    );
+    let suite = suite(&format!("{spec}\nmessage late"), "tests t { cover: transitions }");
+    assert!(suite.steps().any(|step| step["expect"]["messages"][0]["name"] == "late"));
+}

@@ -43,7 +43,7 @@ pub fn any(conditions: impl IntoIterator<Item = Expr>) -> Option<Expr> {
 }
 
 pub fn require(condition: Expr, site: Arc<FaultSite>, culprit: Option<Expr>) -> Post {
-    Post::Require(Requirement { condition, site, culprit })
+    Post::Require(Requirement { condition, site, culprit, limits_picks: false })
 }
 
 /// A store that no equation stands for.

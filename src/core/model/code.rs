@@ -314,6 +314,8 @@ pub struct Requirement {
     pub site: Arc<FaultSite>,
     /// The value to show in the report.
     pub culprit: Option<Expr>,
+    /// It is the limit on how often a step comes to a pick. A correct system may go past that.
+    pub limits_picks: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -15,7 +15,7 @@ use crate::syntax::ast;
 use mbtgen_core::limits;
 use mbtgen_core::model::{
     DecisionKind, Domain, Expr, FaultSite, Kind, Name, Operation, Parameter, Pick, PickKind, Post,
-    Primitive, Slot, Wording,
+    Primitive, Requirement, Slot, Wording,
 };
 use mbtgen_core::source::Span;
 
@@ -206,7 +206,13 @@ impl Checker<'_> {
             )
         };
         let site = FaultSite::new(span, format!("{what} past the limit of {most} times"), help);
-        posts.push(build::require(uses.clone().at_most(code::integer(most, span)), site, None));
+        let condition = uses.clone().at_most(code::integer(most, span));
+        posts.push(Post::Require(Requirement {
+            condition,
+            site,
+            culprit: None,
+            limits_picks: true,
+        }));
         let slots = Vec::from_iter((0..most).map(|_| self.slot()));
         let pick = |&slot| Pick { input: input.clone(), kind, slot, span };
         self.frame.picks.extend(slots.iter().map(pick));

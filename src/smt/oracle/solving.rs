@@ -18,8 +18,7 @@ const MOST_ELEMENTS: usize = 5_000;
 const TOO_LARGE: &str = "the step is too large to tell whether the spec allows the answer";
 const PAST_EFFORT: &str =
     "the solver could not tell whether the spec allows the answer; `--effort` lets it try longer";
-const PAST_BOUNDS: &str =
-    "whether the spec allows the answer lies past `--max-collection` or `--max-depth`";
+const PAST_BOUNDS: &str = "whether the spec allows the answer lies past `--max-collection` or `--max-depth`, or past the limit on choices in one step";
 
 impl Oracle<'_> {
     pub(super) fn outlook_by_solving(&mut self, call: &Call) -> Outlook {

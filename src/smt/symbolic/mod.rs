@@ -24,7 +24,7 @@ use lint::Accesses;
 use mbtgen_core::limits;
 use mbtgen_core::model::{
     AttributeId, ClassId, Connective, DecisionPath, Decomposition, Expr, ExprKind, Footprint, Gate,
-    Ground, MessageId, MessageOrder, Model, Object, ObjectId, OperationId, Pick, Slot, State,
+    Ground, MessageId, MessageOrder, Model, Object, ObjectId, OperationId, Pick, Post, Slot, State,
     Value,
 };
 use mbtgen_core::options::Bounds;
@@ -193,6 +193,8 @@ pub struct Executor<'a> {
     written: Footprint,
     accesses: Accesses,
     picks: &'a [Pick],
+    /// That of the operation that runs.
+    post: Option<&'a Post>,
     /// Where this holds, the interpreter may have taken another branch of the post.
     branch_doubt: Term,
     /// While all paths are merged: no condition so far has surely dropped the picks.
@@ -309,6 +311,7 @@ impl<'a> Executor<'a> {
             written: Footprint::default(),
             accesses: Accesses::default(),
             picks: &[],
+            post: None,
             branch_doubt: Term::FALSE,
             kept: None,
             may_stand_still: Term::FALSE,
@@ -380,7 +383,7 @@ impl<'a> Executor<'a> {
         let (model, terms) = (self.model, self.terms);
         let operation = &model[call.operation];
         (self.slots, self.sender) = (call.arguments.clone(), call.sender.clone());
-        self.picks = &operation.picks;
+        (self.picks, self.post) = (&operation.picks, Some(&operation.post));
         for (pick, value) in
             operation.picks.iter().zip(&call.arguments[operation.parameters.len()..])
         {

@@ -87,6 +87,9 @@ impl Executor<'_> {
                 }
                 self.accesses.is_in_condition = false;
             }
+            Post::Require(requirement) if requirement.limits_picks => {
+                self.limit_picks(&requirement.condition)?
+            }
             Post::Require(requirement) => self.demand(&requirement.condition)?,
         }
         Ok(())
@@ -168,6 +171,17 @@ impl Executor<'_> {
             Some(kept) => *kept = terms.and(*kept, terms.or(holds, doubt)),
             // A run ends at its fault, so no later condition may rule that run out.
             None => self.require(terms.or(holds, terms.any(self.faults.iter().copied())), doubt)?,
+        }
+        Ok(())
+    }
+
+    /// What a system does past the limit is not known. Dropping such runs would make their answers wrong.
+    fn limit_picks(&mut self, is_within: &Expr) -> Stopped<()> {
+        let earlier = self.faults.len();
+        self.demand(is_within)?;
+        if let (Some(&is_past), Some(whole)) = (self.faults.get(earlier), self.post) {
+            self.doubt_effects(whole, is_past);
+            self.branch_doubt = self.terms.or(self.branch_doubt, is_past);
         }
         Ok(())
     }

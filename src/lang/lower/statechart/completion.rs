@@ -50,7 +50,7 @@ pub fn completion_loop(checker: &mut Checker, post: &Post, race: &Race) -> Optio
         .then(|| loop_with_moves(checker, &offers, is_free, network, race))
 }
 
-/// The code that may raise signals has been lowered, but for that of the signals themselves.
+/// It takes the signals that the code so far may raise, so all other code of the step comes first.
 fn routine(checker: &mut Checker, always: Option<Reaction>) -> Routine {
     let dispatch = dispatch_signal(checker);
     let taking = any_signal(checker).zip(dispatch).map(|(waits, post)| build::when(waits, post));
