@@ -118,7 +118,9 @@ impl<'a> Seeker<'a> {
         self.search.knowledge.faults.extend(graph.fault.clone());
         self.settle(&graph.infeasible, Proof::Exhaustion { states: graph.nodes.len() });
         let is_settled = |id| graph.meeting.contains_key(&id) || self.proofs.contains_key(&id);
-        if !graph.nodes.is_empty() && catalogue.asked().all(is_settled) || graph.fault.is_some() {
+        // A tour of the graph needs no witnesses, but a spec with picks gets no tour.
+        let may_tour = !graph.nodes.is_empty() && !self.stepper.plain.has_picks();
+        if may_tour && catalogue.asked().all(is_settled) || graph.fault.is_some() {
             return Vec::new();
         }
         let mut last_edges =
