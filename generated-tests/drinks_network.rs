@@ -24,7 +24,7 @@ use oracle::Test;
 #[test]
 #[rustfmt::skip]
 #[allow(non_snake_case, unused, unused_comparisons, clippy::all)]
-fn parts_ending_in_press_pour_then_insert_then_press_pour_then_visit_8a3bea() {
+fn parts_ending_in_visit_then_insert_then_press_pour_then_press_show_sold_out_e76ed0() {
     Test::run(driver::start, |test| {
         // credit < MaxCredit
         // Collecting: on insert [credit < MaxCredit]
@@ -65,16 +65,37 @@ fn parts_ending_in_press_pour_then_insert_then_press_pour_then_visit_8a3bea() {
         // wanted <> drink
         // wanted = drink
         // wanted <> drink
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        // wanted <> drink
-        // wanted = drink
-        // wanted <> drink
         // Paid: on order!(choice) -> Ready
         // Stocked: on order?(wanted) [wanted = drink] -> Pouring
         // stock > 0
         // stock <> 0
         // Pouring: step [stock > 0] -> Stocked
+        // Settling: step -> Collecting
+        // credit@pre <= 0
+        step!(test.press(Drink::Tea)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+        // credit < MaxCredit
+        // Collecting: on insert [credit < MaxCredit]
+        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // Ready: on press(drink) -> Chosen
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // not (not isSoldOut(choice) and credit < price(choice))
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // amount <= credit
+        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+        // Collecting: on charge?(amount) [amount <= credit] -> Settling
+        // wanted <> drink
+        // wanted = drink
+        // wanted <> drink
+        // Paid: on order!(choice) -> Ready
+        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+        // stock <= 0
+        // stock = 0
+        // Pouring: step [stock = 0] -> Empty
+        // Settling: step -> Collecting
+        // credit@pre <= 0
         step!(test.press(Drink::Tea)
             => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
         // credit < MaxCredit
@@ -91,12 +112,57 @@ fn parts_ending_in_press_pour_then_insert_then_press_pour_then_visit_8a3bea() {
         // Collecting: on charge?(amount) [amount <= credit] -> Settling
         // wanted = drink
         // wanted <> drink
+        // Paid: on order!(choice) -> Ready
+        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+        // stock > 0
+        // stock <> 0
+        // Pouring: step [stock > 0] -> Stocked
+        // Settling: step -> Collecting
+        // credit@pre <= 0
+        step!(test.press(Drink::Water)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Water })), "drinks_network.spec:80");
+        // credit < MaxCredit
+        // Collecting: on insert [credit < MaxCredit]
+        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // Ready: on press(drink) -> Chosen
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // not (not isSoldOut(choice) and credit < price(choice))
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // amount <= credit
+        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+        // Collecting: on charge?(amount) [amount <= credit] -> Settling
+        // wanted = drink
         // wanted <> drink
         // Paid: on order!(choice) -> Ready
         // Stocked: on order?(wanted) [wanted = drink] -> Pouring
         // stock > 0
         // stock <> 0
         // Pouring: step [stock > 0] -> Stocked
+        // Settling: step -> Collecting
+        // credit@pre <= 0
+        step!(test.press(Drink::Water)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Water })), "drinks_network.spec:80");
+        // credit < MaxCredit
+        // Collecting: on insert [credit < MaxCredit]
+        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // Ready: on press(drink) -> Chosen
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // not (not isSoldOut(choice) and credit < price(choice))
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // amount <= credit
+        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+        // Collecting: on charge?(amount) [amount <= credit] -> Settling
+        // wanted = drink
+        // wanted <> drink
+        // Paid: on order!(choice) -> Ready
+        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+        // stock <= 0
+        // stock = 0
+        // Pouring: step [stock = 0] -> Empty
         // Settling: step -> Collecting
         // credit@pre <= 0
         step!(test.press(Drink::Water)
@@ -104,76 +170,6 @@ fn parts_ending_in_press_pour_then_insert_then_press_pour_then_visit_8a3bea() {
         // credit <= 0
         // no transition is enabled
         step!(test.cancel() => Err(Refused), "drinks_network.spec:47");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted <> drink
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock <= 0
-        // stock = 0
-        // Pouring: step [stock = 0] -> Empty
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        step!(test.press(Drink::Tea)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock > 0
-        // stock <> 0
-        // Pouring: step [stock > 0] -> Stocked
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        step!(test.press(Drink::Water)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Water })), "drinks_network.spec:80");
-        // credit < MaxCredit
-        // Collecting: on insert [credit < MaxCredit]
-        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-        // Ready: on press(drink) -> Chosen
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // not (not isSoldOut(choice) and credit < price(choice))
-        // not isSoldOut(choice)
-        // drink <> Drink::coffee
-        // amount <= credit
-        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-        // Collecting: on charge?(amount) [amount <= credit] -> Settling
-        // wanted = drink
-        // wanted <> drink
-        // Paid: on order!(choice) -> Ready
-        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-        // stock <= 0
-        // stock = 0
-        // Pouring: step [stock = 0] -> Empty
-        // Settling: step -> Collecting
-        // credit@pre <= 0
-        step!(test.press(Drink::Water)
-            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Water })), "drinks_network.spec:80");
         // Away: on visit -> Working
         // not Dispenser.allInstances()->forAll(stock > 0)
         // Working: on refill!
@@ -197,8 +193,35 @@ fn parts_ending_in_press_pour_then_insert_then_press_pour_then_visit_8a3bea() {
         // amount > credit
         // Chosen: step [not isSoldOut(choice) and credit < price(choice)] -> Ready
         // drink <> Drink::coffee
-        step!(test.press(Drink::Water)
+        step!(test.press(Drink::Tea)
             => Ok(Reply::new().emit(Message::AskForCoins { count: 1 })), "drinks_network.spec:66");
+        // credit < MaxCredit
+        // Collecting: on insert [credit < MaxCredit]
+        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // Ready: on press(drink) -> Chosen
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // not (not isSoldOut(choice) and credit < price(choice))
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // amount <= credit
+        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+        // Collecting: on charge?(amount) [amount <= credit] -> Settling
+        // wanted = drink
+        // wanted <> drink
+        // wanted <> drink
+        // Settling: step -> Collecting
+        // credit@pre <= 0
+        // wanted = drink
+        // wanted <> drink
+        // wanted <> drink
+        // Paid: on order!(choice) -> Ready
+        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+        // stock > 0
+        // stock <> 0
+        // Pouring: step [stock > 0] -> Stocked
+        step!(test.press(Drink::Water)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Water })), "drinks_network.spec:80");
         // credit < MaxCredit
         // Collecting: on insert [credit < MaxCredit]
         step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
@@ -323,12 +346,43 @@ fn parts_ending_in_press_pour_then_insert_then_press_pour_then_visit_8a3bea() {
         // Dispenser.allInstances()->forAll(stock > 0)
         // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
         step!(test.visit() => Ok(Reply::new()), "drinks_network.spec:92");
+        // credit < MaxCredit
+        // Collecting: on insert [credit < MaxCredit]
+        step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
+        // Ready: on press(drink) -> Chosen
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // not (not isSoldOut(choice) and credit < price(choice))
+        // not isSoldOut(choice)
+        // drink <> Drink::coffee
+        // amount <= credit
+        // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
+        // Collecting: on charge?(amount) [amount <= credit] -> Settling
+        // wanted <> drink
+        // wanted = drink
+        // wanted <> drink
+        // Paid: on order!(choice) -> Ready
+        // Stocked: on order?(wanted) [wanted = drink] -> Pouring
+        // stock <= 0
+        // stock = 0
+        // Pouring: step [stock = 0] -> Empty
+        // Settling: step -> Collecting
+        // credit@pre <= 0
+        step!(test.press(Drink::Tea)
+            => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
+        // Ready: on press(drink) -> Chosen
+        // isSoldOut(choice)
+        // not (not isSoldOut(choice) and credit < price(choice))
+        // isSoldOut(choice)
+        // Chosen: step [isSoldOut(choice)] -> Ready
+        step!(test.press(Drink::Tea)
+            => Ok(Reply::new().emit(Message::ShowSoldOut)), "drinks_network.spec:65");
         Ok(())
     });
 }
 
 #[test]
-fn parts_ending_in_visit_then_insert_then_press_pour_then_press_show_sold_out_8a12f0() {
+fn parts_ending_in_insert_then_press_show_sold_out_then_visit_refilled_9a52b0() {
     let mut test = Test::new(driver::start());
     // credit < MaxCredit
     // Collecting: on insert [credit < MaxCredit]
@@ -420,86 +474,6 @@ fn parts_ending_in_visit_then_insert_then_press_pour_then_press_show_sold_out_8a
     // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
     step!(test.visit()
         => Ok(Reply::new().emit(Message::Refilled { drink: Drink::Tea })), "drinks_network.spec:85");
-    // Ready: on press(drink) -> Chosen
-    // not isSoldOut(choice)
-    // drink <> Drink::coffee
-    // not (not isSoldOut(choice) and credit < price(choice))
-    // not isSoldOut(choice)
-    // drink <> Drink::coffee
-    // amount <= credit
-    // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-    // Collecting: on charge?(amount) [amount <= credit] -> Settling
-    // wanted <> drink
-    // wanted = drink
-    // wanted <> drink
-    // Paid: on order!(choice) -> Ready
-    // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-    // stock > 0
-    // stock <> 0
-    // Pouring: step [stock > 0] -> Stocked
-    // Settling: step -> Collecting
-    // credit@pre <= 0
-    step!(test.press(Drink::Tea)
-        => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
-    // credit < MaxCredit
-    // Collecting: on insert [credit < MaxCredit]
-    step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-    // Ready: on press(drink) -> Chosen
-    // not isSoldOut(choice)
-    // drink <> Drink::coffee
-    // not (not isSoldOut(choice) and credit < price(choice))
-    // not isSoldOut(choice)
-    // drink <> Drink::coffee
-    // amount <= credit
-    // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-    // Collecting: on charge?(amount) [amount <= credit] -> Settling
-    // wanted <> drink
-    // wanted = drink
-    // wanted <> drink
-    // Paid: on order!(choice) -> Ready
-    // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-    // stock > 0
-    // stock <> 0
-    // Pouring: step [stock > 0] -> Stocked
-    // Settling: step -> Collecting
-    // credit@pre <= 0
-    step!(test.press(Drink::Tea)
-        => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
-    // Away: on visit -> Working
-    // Dispenser.allInstances()->forAll(stock > 0)
-    // Working: step [Dispenser.allInstances()->forAll(stock > 0)] -> Away
-    step!(test.visit() => Ok(Reply::new()), "drinks_network.spec:92");
-    // credit < MaxCredit
-    // Collecting: on insert [credit < MaxCredit]
-    step!(test.insert() => Ok(Reply::new()), "drinks_network.spec:49");
-    // Ready: on press(drink) -> Chosen
-    // not isSoldOut(choice)
-    // drink <> Drink::coffee
-    // not (not isSoldOut(choice) and credit < price(choice))
-    // not isSoldOut(choice)
-    // drink <> Drink::coffee
-    // amount <= credit
-    // Chosen: on charge!(price(choice)) [not isSoldOut(choice)] -> Paid
-    // Collecting: on charge?(amount) [amount <= credit] -> Settling
-    // wanted <> drink
-    // wanted = drink
-    // wanted <> drink
-    // Paid: on order!(choice) -> Ready
-    // Stocked: on order?(wanted) [wanted = drink] -> Pouring
-    // stock <= 0
-    // stock = 0
-    // Pouring: step [stock = 0] -> Empty
-    // Settling: step -> Collecting
-    // credit@pre <= 0
-    step!(test.press(Drink::Tea)
-        => Ok(Reply::new().emit(Message::Pour { drink: Drink::Tea })), "drinks_network.spec:80");
-    // Ready: on press(drink) -> Chosen
-    // isSoldOut(choice)
-    // not (not isSoldOut(choice) and credit < price(choice))
-    // isSoldOut(choice)
-    // Chosen: step [isSoldOut(choice)] -> Ready
-    step!(test.press(Drink::Tea)
-        => Ok(Reply::new().emit(Message::ShowSoldOut)), "drinks_network.spec:65");
 }
 
 #[test]

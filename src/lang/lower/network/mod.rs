@@ -102,7 +102,6 @@ pub fn enabled_moves(checker: &mut Checker, is_free: Option<Expr>) -> Option<Opt
         });
     }
     let any = build::any(enabled.iter().cloned())?;
-    let any = kept(checker, any, &mut posts);
 
     Some(Options { guards: Post::Sequence(posts), enabled, any, offered })
 }

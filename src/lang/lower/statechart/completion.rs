@@ -111,6 +111,8 @@ fn loop_with_moves(
     let timers = enabled.len() + 1..enabled.len() + 1 + due.len();
     enabled.extend(due.iter().map(|is_due| free.clone().and(is_due.clone()).at(is_due.span)));
     let any = build::any(enabled.iter().cloned()).expect("there are moves or timers");
+    let mut choice = Vec::new();
+    let any = checker.keep(any.clone(), any.span, &mut choice);
     let mut is_made = any.clone();
     let may_take_signal =
         (!race.is_empty() && !checker.charts.external_signals.is_empty()).then(|| checker.slot());
@@ -120,7 +122,7 @@ fn loop_with_moves(
         is_made =
             is_made.and(build::local(chosen, span).at_most(code::integer(timers.end - 1, span)));
     }
-    let mut choice = Vec::new();
+
     network::choose_move(checker, &enabled, chosen, &mut choice);
 
     let mut firing =
